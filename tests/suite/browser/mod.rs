@@ -1,0 +1,1 @@
+//! The tracker, the busuanzi script and the dashboard, in headless Chromium.

@@ -1,0 +1,1 @@
+//! The `hitmeter` command, as a real process.

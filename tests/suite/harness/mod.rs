@@ -1,0 +1,1 @@
+//! Real stores and a real server for each test.

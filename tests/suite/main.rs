@@ -1,0 +1,7 @@
+//! One test binary. Every test runs against real Redis and Postgres servers that the harness starts.
+
+mod api;
+mod browser;
+mod cli;
+mod faults;
+mod harness;
