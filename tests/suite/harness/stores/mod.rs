@@ -1,0 +1,13 @@
+//! Real Redis and Postgres servers for tests, and a proxy that breaks the way to them.
+
+mod daemon;
+mod port;
+mod postgres;
+mod proxy;
+mod redis;
+
+pub use self::redis::Redis;
+pub use daemon::Daemon;
+pub use port::Port;
+pub use postgres::Postgres;
+pub use proxy::{Proxy, Step};
