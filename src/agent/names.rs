@@ -1,0 +1,123 @@
+//! The browser, operating system and device that a lower-case user agent names.
+//!
+//! Every product also claims to be those it descends from, so each table goes from the most
+//! particular to the most general, and the first match wins.
+
+type Table = [(&'static str, &'static [&'static str])];
+
+const BROWSERS: &Table = &[
+    ("Instagram", &["instagram"]),
+    ("Facebook", &["fban/", "fbav/", "fb_iab", "metaiab"]),
+    ("WeChat", &["micromessenger"]),
+    ("TikTok", &["musical_ly", "bytedancewebview", "tiktok"]),
+    ("Snapchat", &["snapchat"]),
+    ("LinkedIn", &["linkedinapp"]),
+    ("Pinterest", &["[pinterest/"]),
+    ("X", &["twitter for", "twitterandroid"]),
+    ("LINE", &[" line/"]),
+    ("KakaoTalk", &["kakaotalk"]),
+    ("Naver", &["naver("]),
+    ("Weibo", &["weibo"]),
+    ("DingTalk", &["dingtalk"]),
+    ("Baidu", &["baiduboxapp", "baidubrowser", "bidubrowser"]),
+    ("Google app", &[" gsa/", "googleapp/"]),
+    ("Edge", &["edg/", "edge/", "edga/", "edgios/"]),
+    ("Opera", &["opr/", "opera", "opios/", " opt/", " opx/"]),
+    ("Samsung Internet", &["samsungbrowser"]),
+    ("Yandex Browser", &["yabrowser", "yasearchbrowser"]),
+    ("UC Browser", &["ucbrowser", "uc browser", "ucweb"]),
+    ("QQ Browser", &["qqbrowser"]),
+    ("Quark", &["quark/", "quarkpc/"]),
+    ("Sogou Browser", &["metasr", "sogoumobilebrowser"]),
+    ("Huawei Browser", &["huaweibrowser"]),
+    ("Mi Browser", &["miuibrowser"]),
+    ("Vivo Browser", &["vivobrowser"]),
+    ("Oppo Browser", &["heytapbrowser", "oppobrowser"]),
+    ("DuckDuckGo", &["duckduckgo", " ddg/"]),
+    ("Ecosia", &["ecosia"]),
+    ("Brave", &["brave"]),
+    ("Vivaldi", &["vivaldi"]),
+    ("Whale", &["whale/"]),
+    ("Silk", &["silk/"]),
+    ("Electron", &["electron/"]),
+    ("SeaMonkey", &["seamonkey"]),
+    ("Pale Moon", &["palemoon"]),
+    ("Thunderbird", &["thunderbird"]),
+    ("Firefox", &["firefox", "fxios/", "focus/", "iceweasel"]),
+    ("Internet Explorer", &["msie ", "trident/"]),
+    ("Android WebView", &["; wv)"]),
+    ("Chrome", &["chrome/", "crios/", "chromium/"]),
+    ("Konqueror", &["konqueror"]),
+    ("Lynx", &["lynx/"]),
+];
+
+const SYSTEMS: &Table = &[
+    ("Windows Phone", &["windows phone"]),
+    ("Xbox", &["xbox"]),
+    ("PlayStation", &["playstation"]),
+    ("Nintendo", &["nintendo"]),
+    ("Windows", &["windows"]),
+    ("HarmonyOS", &["harmony"]),
+    ("KaiOS", &["kaios"]),
+    ("Tizen", &["tizen"]),
+    ("webOS", &["web0s", "webos"]),
+    ("Android", &["android"]),
+    ("iOS", &["iphone", "ipad", "ipod", "(ios", " ios "]),
+    ("macOS", &["macintosh", "mac os x"]),
+    ("ChromeOS", &[" cros "]),
+    ("BlackBerry", &["blackberry", "bb10"]),
+    ("BSD", &["freebsd", "openbsd", "netbsd"]),
+    ("Linux", &["linux", "x11"]),
+];
+
+const DEVICES: &Table = &[
+    ("Console", &["xbox", "playstation", "nintendo"]),
+    (
+        "TV",
+        &[
+            "smarttv", "smart-tv", " tv", "googletv", "appletv", "hbbtv", "bravia", "crkey",
+            "roku", "; aft",
+        ],
+    ),
+    ("Tablet", &["ipad", "; tablet;", "(tablet;", "kindle"]),
+    (
+        "Mobile",
+        &["mobi", "phone", "ipod", "midp", "opera mini", "blackberry"],
+    ),
+];
+
+pub fn browser(text: &str) -> &'static str {
+    first_match(BROWSERS, text).unwrap_or_else(|| {
+        match (
+            os(text),
+            text.contains("safari"),
+            text.contains("applewebkit"),
+        ) {
+            ("iOS" | "macOS", true, _) => "Safari",
+            ("iOS", false, true) => "iOS WebView",
+            ("Android", true, _) => "Android Browser",
+            _ => "",
+        }
+    })
+}
+
+pub fn os(text: &str) -> &'static str {
+    first_match(SYSTEMS, text).unwrap_or_default()
+}
+
+pub fn device(text: &str, os: &str) -> &'static str {
+    first_match(DEVICES, text).unwrap_or(match os {
+        // Android's browsers say `Mobile` on a phone and nothing on a tablet. Its apps say neither.
+        "Android" if text.starts_with("mozilla") => "Tablet",
+        "Android" | "iOS" => "Mobile",
+        "Windows" | "macOS" | "ChromeOS" | "BSD" | "Linux" => "Desktop",
+        _ => "",
+    })
+}
+
+fn first_match(table: &Table, text: &str) -> Option<&'static str> {
+    table
+        .iter()
+        .find(|(_, signs)| signs.iter().any(|sign| text.contains(sign)))
+        .map(|(name, _)| *name)
+}
