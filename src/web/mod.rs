@@ -1,0 +1,75 @@
+//! What browsers load: the tracker, the busuanzi script and the dashboard.
+//!
+//! `public/` is embedded in the binary and laid out as it is served. There is no build step.
+
+mod asset;
+
+use std::sync::Arc;
+
+use axum::http::HeaderMap;
+use axum::routing::get;
+use rust_embed::Embed;
+use utoipa::openapi::path::{HttpMethod, Operation, OperationBuilder};
+use utoipa::openapi::{Content, ResponseBuilder};
+use utoipa_axum::router::OpenApiRouter;
+
+use asset::Asset;
+
+#[derive(Embed)]
+#[folder = "src/web/public"]
+struct Public;
+
+/// The files that people link to, as (path, operation id, summary). The rest are the dashboard's own.
+const DOCUMENTED: [(&str, &str, &str); 3] = [
+    ("/", "dashboard", "The dashboard"),
+    ("/script.js", "tracker", "The tracker script"),
+    (
+        "/busuanzi/2.3/busuanzi.pure.mini.js",
+        "busuanzi_script",
+        "The busuanzi-compatible script",
+    ),
+];
+
+/// One route for each file, so that any other path gets the router's ordinary 404.
+pub fn routes<S: Clone + Send + Sync + 'static>() -> OpenApiRouter<S> {
+    let mut router = OpenApiRouter::new();
+    for name in Public::iter() {
+        let file = Public::get(&name).expect("the name comes from the same embedded folder");
+        let media_type = file.metadata.mimetype();
+        let path = format!("/{}", name.trim_end_matches("index.html"));
+        if let Some((_, id, summary)) = DOCUMENTED.iter().find(|(known, ..)| *known == path) {
+            router.get_openapi_mut().paths.add_path_operation(
+                &path,
+                vec![HttpMethod::Get],
+                operation(id, summary, media_type),
+            );
+        }
+
+        let text = String::from_utf8_lossy(&file.data);
+        let asset = Arc::new(if path == "/" || path.starts_with("/assets/") {
+            Asset::for_dashboard(media_type, &text)
+        } else {
+            Asset::for_other_sites(media_type, &text)
+        });
+        router = router.route(
+            &path,
+            get(move |request: HeaderMap| async move { asset.respond(&request) }),
+        );
+    }
+    router
+}
+
+fn operation(id: &str, summary: &str, media_type: &str) -> Operation {
+    let file = ResponseBuilder::new()
+        .description("The file")
+        .content(media_type, Content::default());
+    let unchanged =
+        ResponseBuilder::new().description("The copy named in If-None-Match is current");
+    OperationBuilder::new()
+        .tag("web")
+        .operation_id(Some(id))
+        .summary(Some(summary))
+        .response("200", file)
+        .response("304", unchanged)
+        .build()
+}
