@@ -18,9 +18,8 @@ pub enum Kind {
 }
 
 /// Names of people's devices and apps that happen to hold a robot's word.
-static INNOCENT: LazyLock<Regex> = LazyLock::new(|| {
-    rule(r"cubot | google\s?(app|tv|pixel) | (node-|mozac)fetch | (super|user.?)agent")
-});
+static INNOCENT: LazyLock<Regex> =
+    LazyLock::new(|| rule(r"cubot | google\s?(app|tv|pixel) | (node-|mozac)fetch | (super|user.?)agent"));
 
 /// Signs of a robot, whatever else the text says.
 static ROBOT: LazyLock<Regex> = LazyLock::new(|| {
@@ -43,23 +42,19 @@ static ROBOT: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 /// A way to reach the operator, which polite robots give and browsers never do.
-static CONTACT: LazyLock<Regex> = LazyLock::new(|| {
-    rule(r"https?:// | \bwww\. | mailto: | \w(@|\(at\)|\[at\])[a-z0-9][\w.-]*\.[a-z]{2,}\b")
-});
+static CONTACT: LazyLock<Regex> =
+    LazyLock::new(|| rule(r"https?:// | \bwww\. | mailto: | \w(@|\(at\)|\[at\])[a-z0-9][\w.-]*\.[a-z]{2,}\b"));
 
 /// Libraries link to their source, which is no operator's address.
-static SOURCE_LINK: LazyLock<Regex> =
-    LazyLock::new(|| rule(r"https?://(github\.com|(www\.)?k6\.io)"));
+static SOURCE_LINK: LazyLock<Regex> = LazyLock::new(|| rule(r"https?://(github\.com|(www\.)?k6\.io)"));
 
 /// Robots borrowed `compatible` from Internet Explorer. Few browsers use it.
 static COMPATIBLE: LazyLock<Regex> = LazyLock::new(|| rule(r"\bcompatible\b"));
-static COMPATIBLE_BROWSER: LazyLock<Regex> = LazyLock::new(|| {
-    rule(r"\(compatible;\s*(u;|msie\s\d|konqueror|opera|ms-office|icab|omniweb|\w*browse|amiga)")
-});
+static COMPATIBLE_BROWSER: LazyLock<Regex> =
+    LazyLock::new(|| rule(r"\(compatible;\s*(u;|msie\s\d|konqueror|opera|ms-office|icab|omniweb|\w*browse|amiga)"));
 
-static ON_A_PHONE: LazyLock<Regex> = LazyLock::new(|| {
-    rule(r"(android|iphone|ipad|ipod|harmony).*(applewebkit|gecko)/ | \((iphone|ipad); | fban/")
-});
+static ON_A_PHONE: LazyLock<Regex> =
+    LazyLock::new(|| rule(r"(android|iphone|ipad|ipod|harmony).*(applewebkit|gecko)/ | \((iphone|ipad); | fban/"));
 
 /// Jobs that programs do, and bare domain names. An app on a phone may be called anything (a
 /// scanner, a news feed, a shop's domain), so these are not held against one.
@@ -124,9 +119,5 @@ impl Kind {
 }
 
 fn rule(pattern: &str) -> Regex {
-    RegexBuilder::new(pattern)
-        .ignore_whitespace(true)
-        .unicode(false)
-        .build()
-        .expect("the rules are valid patterns")
+    RegexBuilder::new(pattern).ignore_whitespace(true).unicode(false).build().expect("the rules are valid patterns")
 }

@@ -27,12 +27,7 @@ impl Agent {
         let kind = Kind::of(&text);
         let described = if kind == Kind::Person { &text } else { "" };
         let os = names::os(described);
-        Self {
-            kind,
-            browser: names::browser(described),
-            os,
-            device: names::device(described, os),
-        }
+        Self { kind, browser: names::browser(described), os, device: names::device(described, os) }
     }
 }
 
@@ -43,9 +38,7 @@ pub struct Agents {
 
 impl Default for Agents {
     fn default() -> Self {
-        Self {
-            cache: Cache::new(CACHED),
-        }
+        Self { cache: Cache::new(CACHED) }
     }
 }
 

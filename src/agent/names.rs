@@ -72,27 +72,14 @@ const SYSTEMS: &Table = &[
 
 const DEVICES: &Table = &[
     ("Console", &["xbox", "playstation", "nintendo"]),
-    (
-        "TV",
-        &[
-            "smarttv", "smart-tv", " tv", "googletv", "appletv", "hbbtv", "bravia", "crkey",
-            "roku", "; aft",
-        ],
-    ),
+    ("TV", &["smarttv", "smart-tv", " tv", "googletv", "appletv", "hbbtv", "bravia", "crkey", "roku", "; aft"]),
     ("Tablet", &["ipad", "; tablet;", "(tablet;", "kindle"]),
-    (
-        "Mobile",
-        &["mobi", "phone", "ipod", "midp", "opera mini", "blackberry"],
-    ),
+    ("Mobile", &["mobi", "phone", "ipod", "midp", "opera mini", "blackberry"]),
 ];
 
 pub fn browser(text: &str) -> &'static str {
     first_match(BROWSERS, text).unwrap_or_else(|| {
-        match (
-            os(text),
-            text.contains("safari"),
-            text.contains("applewebkit"),
-        ) {
+        match (os(text), text.contains("safari"), text.contains("applewebkit")) {
             ("iOS" | "macOS", true, _) => "Safari",
             ("iOS", false, true) => "iOS WebView",
             ("Android", true, _) => "Android Browser",
@@ -116,8 +103,5 @@ pub fn device(text: &str, os: &str) -> &'static str {
 }
 
 fn first_match(table: &Table, text: &str) -> Option<&'static str> {
-    table
-        .iter()
-        .find(|(_, signs)| signs.iter().any(|sign| text.contains(sign)))
-        .map(|(name, _)| *name)
+    table.iter().find(|(_, signs)| signs.iter().any(|sign| text.contains(sign))).map(|(name, _)| *name)
 }

@@ -7,9 +7,7 @@ fn windows(products: &str) -> String {
 }
 
 fn android(model: &str, app: &str) -> String {
-    format!(
-        "Mozilla/5.0 (Linux; Android 14; {model}) {WEBKIT} Chrome/131.0.0.0 Mobile Safari/537.36 {app}"
-    )
+    format!("Mozilla/5.0 (Linux; Android 14; {model}) {WEBKIT} Chrome/131.0.0.0 Mobile Safari/537.36 {app}")
 }
 
 fn apple(platform: &str, products: &str) -> String {
@@ -81,10 +79,7 @@ fn a_phone_or_app_with_a_robots_word_in_its_name_is_a_person() {
         Kind::Person,
         &[
             &android("CUBOT_X30", ""),
-            &android(
-                "KingKong 9",
-                "Instagram 350.0 Android (34/14; CUBOT; KingKong 9)",
-            ),
+            &android("KingKong 9", "Instagram 350.0 Android (34/14; CUBOT; KingKong 9)"),
             &android("Pixel 8; wv", "ReceiptScanner/5.1"),
             &android("Pixel 8", "(Ecosia android@131.0.0.0)"),
             &iphone("Mobile/15E148 Shop.com/4.2 NewsFeed/7"),
@@ -100,52 +95,21 @@ fn a_phone_or_app_with_a_robots_word_in_its_name_is_a_person() {
 fn the_most_particular_browser_system_and_device_are_named() {
     let safari = "Version/18.1 Safari/605.1.15";
     let cases = [
-        (
-            windows("Chrome/131.0.0.0 Safari/537.36"),
-            "Chrome, Windows, Desktop",
-        ),
-        (
-            windows("Chrome/131.0.0.0 Safari/537.36 Edg/131.0"),
-            "Edge, Windows, Desktop",
-        ),
-        (
-            apple("Macintosh; Intel Mac OS X 10_15_7", safari),
-            "Safari, macOS, Desktop",
-        ),
-        (
-            apple("iPad; CPU OS 18_1 like Mac OS X", safari),
-            "Safari, iOS, Tablet",
-        ),
-        (
-            iphone("CriOS/131.0 Mobile/15E148 Safari/604.1"),
-            "Chrome, iOS, Mobile",
-        ),
-        (
-            iphone("Mobile/15E148 MicroMessenger/8.0.54"),
-            "WeChat, iOS, Mobile",
-        ),
+        (windows("Chrome/131.0.0.0 Safari/537.36"), "Chrome, Windows, Desktop"),
+        (windows("Chrome/131.0.0.0 Safari/537.36 Edg/131.0"), "Edge, Windows, Desktop"),
+        (apple("Macintosh; Intel Mac OS X 10_15_7", safari), "Safari, macOS, Desktop"),
+        (apple("iPad; CPU OS 18_1 like Mac OS X", safari), "Safari, iOS, Tablet"),
+        (iphone("CriOS/131.0 Mobile/15E148 Safari/604.1"), "Chrome, iOS, Mobile"),
+        (iphone("Mobile/15E148 MicroMessenger/8.0.54"), "WeChat, iOS, Mobile"),
         (iphone("Mobile/15E148"), "iOS WebView, iOS, Mobile"),
-        (
-            android("K", "SamsungBrowser/27.0"),
-            "Samsung Internet, Android, Mobile",
-        ),
-        (
-            android("K", "").replace("Mobile ", ""),
-            "Chrome, Android, Tablet",
-        ),
-        (
-            "Mozilla/5.0 (X11; Linux x86_64; rv:133.0) Gecko/20100101 Firefox/133.0".into(),
-            "Firefox, Linux, Desktop",
-        ),
+        (android("K", "SamsungBrowser/27.0"), "Samsung Internet, Android, Mobile"),
+        (android("K", "").replace("Mobile ", ""), "Chrome, Android, Tablet"),
+        ("Mozilla/5.0 (X11; Linux x86_64; rv:133.0) Gecko/20100101 Firefox/133.0".into(), "Firefox, Linux, Desktop"),
         ("curl/8.9.1 (x86_64-pc-linux-gnu)".into(), ", , "),
     ];
     for (user_agent, expected) in cases {
         let agent = Agent::of(&user_agent);
-        assert_eq!(
-            [agent.browser, agent.os, agent.device].join(", "),
-            expected,
-            "{user_agent}"
-        );
+        assert_eq!([agent.browser, agent.os, agent.device].join(", "), expected, "{user_agent}");
     }
 }
 

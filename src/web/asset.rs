@@ -39,10 +39,7 @@ impl Asset {
 
     /// A script that every visitor downloads: cached, and sent without its comments.
     pub fn for_other_sites(media_type: &str, script: &str) -> Self {
-        let headers = [
-            (header::CACHE_CONTROL, "public, max-age=86400"),
-            (RESOURCE_POLICY, "cross-origin"),
-        ];
+        let headers = [(header::CACHE_CONTROL, "public, max-age=86400"), (RESOURCE_POLICY, "cross-origin")];
         Self::new(media_type, without_comment_lines(script), &headers)
     }
 
@@ -64,12 +61,7 @@ impl Asset {
         .chain(own_headers)
         .map(|(name, value)| (name.clone(), value.parse().expect("the values are ASCII")))
         .collect();
-        Self {
-            plain: text.into(),
-            gzipped: gzipped.into(),
-            version,
-            headers,
-        }
+        Self { plain: text.into(), gzipped: gzipped.into(), version, headers }
     }
 
     pub fn respond(&self, request: &HeaderMap) -> Response {
@@ -87,10 +79,7 @@ impl Asset {
 
 fn list(request: &HeaderMap, name: HeaderName) -> impl Iterator<Item = &str> {
     let lines = request.get_all(name).into_iter();
-    lines
-        .filter_map(|line| line.to_str().ok())
-        .flat_map(|line| line.split(','))
-        .map(str::trim)
+    lines.filter_map(|line| line.to_str().ok()).flat_map(|line| line.split(',')).map(str::trim)
 }
 
 /// Drops indentation and whole-line comments. Line breaks stay, so the code means the same as

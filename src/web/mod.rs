@@ -23,11 +23,7 @@ struct Public;
 const DOCUMENTED: [(&str, &str, &str); 3] = [
     ("/", "dashboard", "The dashboard"),
     ("/script.js", "tracker", "The tracker script"),
-    (
-        "/busuanzi/2.3/busuanzi.pure.mini.js",
-        "busuanzi_script",
-        "The busuanzi-compatible script",
-    ),
+    ("/busuanzi/2.3/busuanzi.pure.mini.js", "busuanzi_script", "The busuanzi-compatible script"),
 ];
 
 /// One route for each file, so that any other path gets the router's ordinary 404.
@@ -51,20 +47,14 @@ pub fn routes<S: Clone + Send + Sync + 'static>() -> OpenApiRouter<S> {
         } else {
             Asset::for_other_sites(media_type, &text)
         });
-        router = router.route(
-            &path,
-            get(move |request: HeaderMap| async move { asset.respond(&request) }),
-        );
+        router = router.route(&path, get(move |request: HeaderMap| async move { asset.respond(&request) }));
     }
     router
 }
 
 fn operation(id: &str, summary: &str, media_type: &str) -> Operation {
-    let file = ResponseBuilder::new()
-        .description("The file")
-        .content(media_type, Content::default());
-    let unchanged =
-        ResponseBuilder::new().description("The copy named in If-None-Match is current");
+    let file = ResponseBuilder::new().description("The file").content(media_type, Content::default());
+    let unchanged = ResponseBuilder::new().description("The copy named in If-None-Match is current");
     OperationBuilder::new()
         .tag("web")
         .operation_id(Some(id))

@@ -20,11 +20,7 @@ pub const ADMIN_KEY: &str = "admin-key-for-tests-only";
 pub const NOW: &str = "2025-06-18T12:00:00Z";
 
 /// Settings that would otherwise act behind a test's back.
-const QUIET: [(&str, &str); 3] = [
-    ("--checkpoint-seconds", "0"),
-    ("--rate-limit", "0"),
-    ("--timezone", "UTC"),
-];
+const QUIET: [(&str, &str); 3] = [("--checkpoint-seconds", "0"), ("--rate-limit", "0"), ("--timezone", "UTC")];
 
 pub struct Builder {
     now: String,
@@ -104,9 +100,7 @@ impl TestApp {
     pub fn builder() -> Builder {
         Builder {
             now: NOW.to_owned(),
-            flags: QUIET
-                .map(|(name, value)| (name.into(), value.into()))
-                .into(),
+            flags: QUIET.map(|(name, value)| (name.into(), value.into())).into(),
             proxied: false,
         }
     }

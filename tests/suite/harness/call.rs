@@ -117,15 +117,11 @@ impl Reply {
     #[track_caller]
     pub fn error(&self, status: u16, cause: &str) {
         let body = self.assert_status(status).json();
-        let [Some(code), Some(message)] = ["code", "message"].map(|f| body["error"][f].as_str())
-        else {
+        let [Some(code), Some(message)] = ["code", "message"].map(|f| body["error"][f].as_str()) else {
             panic!("not the error shape: {self}");
         };
         assert!(!code.is_empty() && !message.is_empty(), "{self}");
-        assert!(
-            code == cause || message.contains(cause),
-            "does not name {cause:?}: {self}"
-        );
+        assert!(code == cause || message.contains(cause), "does not name {cause:?}: {self}");
         if matches!(status, 429 | 503) {
             let wait = self.header("Retry-After").parse::<u32>();
             assert!(wait.is_ok(), "no Retry-After: {self}");

@@ -26,11 +26,7 @@ impl Daemon {
     /// Runs `command` with its output in `folder/log`. `stop_signal` must end it and its children at once.
     pub fn spawn(command: &mut Command, folder: &Path, stop_signal: Signal) -> Self {
         let log = folder.join("log");
-        let output = File::options()
-            .create(true)
-            .append(true)
-            .open(&log)
-            .unwrap();
+        let output = File::options().create(true).append(true).open(&log).unwrap();
         let process = command
             .current_dir(folder)
             .stdin(Stdio::null())
@@ -49,12 +45,7 @@ impl Daemon {
             .stderr(Stdio::null())
             .spawn()
             .unwrap();
-        Self {
-            process,
-            watchdog,
-            log,
-            stop_signal,
-        }
+        Self { process, watchdog, log, stop_signal }
     }
 
     pub fn wait_until(&mut self, mut is_ready: impl FnMut() -> bool) {
@@ -98,10 +89,8 @@ impl Daemon {
     fn signal_family(&self, signal: Signal) {
         // Stopped first, so that it starts no child behind our back.
         _ = kill(self.pid(), Signal::SIGSTOP);
-        let children = Command::new("pgrep")
-            .args(["-P", &self.pid().to_string()])
-            .output()
-            .expect("the tests need pgrep");
+        let children =
+            Command::new("pgrep").args(["-P", &self.pid().to_string()]).output().expect("the tests need pgrep");
         for child in String::from_utf8_lossy(&children.stdout).lines() {
             _ = kill(Pid::from_raw(child.parse().unwrap()), signal);
         }

@@ -18,10 +18,7 @@ impl Port {
             if let Ok(claim) = UdpSocket::bind(address)
                 && TcpListener::bind(address).is_ok()
             {
-                return Self {
-                    number,
-                    _claim: claim,
-                };
+                return Self { number, _claim: claim };
             }
         }
     }

@@ -50,12 +50,8 @@ impl Postgres {
             .output()
             .unwrap();
         assert!(init.status.success(), "initdb failed: {init:?}");
-        let postgres = Self {
-            daemon: Mutex::default(),
-            folder,
-            port: Port::reserve(),
-            databases: AtomicU32::default(),
-        };
+        let postgres =
+            Self { daemon: Mutex::default(), folder, port: Port::reserve(), databases: AtomicU32::default() };
         postgres.restart();
         postgres
     }
@@ -68,13 +64,8 @@ impl Postgres {
     pub async fn create_database(&self) -> String {
         let name = format!("test_{}", self.databases.fetch_add(1, Ordering::Relaxed));
         let server = format!("postgres://postgres@127.0.0.1:{}", self.port());
-        let mut connection = PgConnection::connect(&format!("{server}/postgres"))
-            .await
-            .unwrap();
-        sqlx::raw_sql(AssertSqlSafe(format!("CREATE DATABASE {name}")))
-            .execute(&mut connection)
-            .await
-            .unwrap();
+        let mut connection = PgConnection::connect(&format!("{server}/postgres")).await.unwrap();
+        sqlx::raw_sql(AssertSqlSafe(format!("CREATE DATABASE {name}"))).execute(&mut connection).await.unwrap();
         connection.close().await.unwrap();
         format!("{server}/{name}")
     }
@@ -84,8 +75,7 @@ impl Postgres {
         let mut file = tempfile::NamedTempFile::new_in(&self.folder).unwrap();
         std::io::Write::write_all(&mut file, content).unwrap();
         Self::hand_over(file.path());
-        file.persist(self.folder.path().join("data").join(name))
-            .unwrap();
+        file.persist(self.folder.path().join("data").join(name)).unwrap();
     }
 
     /// `kill -9` for the server and every backend.
@@ -106,9 +96,7 @@ impl Postgres {
         command.args(["-D", "data", "-p", &self.port().to_string()]);
         command.args(SETTINGS.iter().flat_map(|setting| ["-c", setting]));
         let mut daemon = Daemon::spawn(&mut command, self.folder.path(), Signal::SIGQUIT);
-        daemon.wait_until(|| {
-            fs::read_to_string(&status_file).is_ok_and(|status| status.contains("\nready"))
-        });
+        daemon.wait_until(|| fs::read_to_string(&status_file).is_ok_and(|status| status.contains("\nready")));
         *self.daemon.lock() = Some(daemon);
     }
 
@@ -152,7 +140,5 @@ impl Postgres {
 }
 
 fn stand_in_for_root() -> Option<User> {
-    Uid::effective()
-        .is_root()
-        .then(|| User::from_name("nobody").unwrap().unwrap())
+    Uid::effective().is_root().then(|| User::from_name("nobody").unwrap().unwrap())
 }

@@ -24,27 +24,17 @@ pub struct Step {
 impl Step {
     /// The client has sent the request, and the server has not seen it.
     pub fn before(nth: usize) -> Self {
-        Self {
-            nth,
-            served: false,
-            containing: String::new(),
-        }
+        Self { nth, served: false, containing: String::new() }
     }
 
     /// The server has answered the request, and the client has not heard.
     pub fn after(nth: usize) -> Self {
-        Self {
-            served: true,
-            ..Self::before(nth)
-        }
+        Self { served: true, ..Self::before(nth) }
     }
 
     /// Counts only requests that hold `text`, to pass over background chatter.
     pub fn containing(self, text: &str) -> Self {
-        Self {
-            containing: text.to_owned(),
-            ..self
-        }
+        Self { containing: text.to_owned(), ..self }
     }
 }
 
@@ -103,11 +93,7 @@ impl Proxy {
         let state = Arc::<Mutex<State>>::default();
         Self {
             port: listener.local_addr().unwrap().port(),
-            _acceptor: AbortOnDropHandle::new(tokio::spawn(accept(
-                listener,
-                target,
-                state.clone(),
-            ))),
+            _acceptor: AbortOnDropHandle::new(tokio::spawn(accept(listener, target, state.clone()))),
             state,
         }
     }

@@ -30,10 +30,8 @@ impl Redis {
     pub fn start_with(arguments: &[&str]) -> Self {
         let folder = TempDir::with_prefix("hitmeter-redis-").unwrap();
         let port = Port::reserve();
-        let defaults = format!(
-            "port {}\nbind 127.0.0.1\nsave \"\"\nappendonly yes\nappendfsync always\n",
-            port.number()
-        );
+        let defaults =
+            format!("port {}\nbind 127.0.0.1\nsave \"\"\nappendonly yes\nappendfsync always\n", port.number());
         fs::write(folder.path().join("redis.conf"), defaults).unwrap();
         let redis = Self {
             daemon: Mutex::default(),
@@ -59,22 +57,13 @@ impl Redis {
     }
 
     pub async fn command(&self, words: &[&str]) -> Value {
-        self.try_command(words)
-            .await
-            .unwrap_or_else(|error| panic!("{words:?}: {error}"))
+        self.try_command(words).await.unwrap_or_else(|error| panic!("{words:?}: {error}"))
     }
 
     pub async fn try_command(&self, words: &[&str]) -> RedisResult<Value> {
-        let patient = AsyncConnectionConfig::new()
-            .set_connection_timeout(None)
-            .set_response_timeout(None);
-        let mut connection = Client::open(self.url())?
-            .get_multiplexed_async_connection_with_config(&patient)
-            .await?;
-        redis::cmd(words[0])
-            .arg(&words[1..])
-            .query_async(&mut connection)
-            .await
+        let patient = AsyncConnectionConfig::new().set_connection_timeout(None).set_response_timeout(None);
+        let mut connection = Client::open(self.url())?.get_multiplexed_async_connection_with_config(&patient).await?;
+        redis::cmd(words[0]).arg(&words[1..]).query_async(&mut connection).await
     }
 
     /// `kill -9`.

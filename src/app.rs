@@ -1,0 +1,153 @@
+//! The state that routes, jobs and commands share.
+
+use std::ops::Deref;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context, bail};
+use chrono_tz::Tz;
+use tokio::sync::Semaphore;
+
+use crate::agent::Agents;
+use crate::articles::Articles;
+use crate::catalog::Catalog;
+use crate::config::{Config, StoreConfig};
+use crate::error::Result;
+use crate::http::Gate;
+use crate::installation::Installation;
+use crate::jobs::Runner;
+use crate::local::PrivateStores;
+use crate::metrics::Metrics;
+use crate::sites::{self, DEFAULT_SITE};
+use crate::stores::{Postgres, Redis};
+use crate::tally::{Engine, Spool};
+use crate::time::Clock;
+use crate::traffic::Countries;
+
+/// Batch requests in memory at once; each can be tens of megabytes.
+const BATCHES: usize = 4;
+
+/// The stores, opened: all that a command needs.
+pub struct Core {
+    pub clock: Clock,
+    /// The scheduler's.
+    pub zone: Tz,
+    pub installation: Installation,
+    pub engine: Arc<Engine>,
+    pub catalog: Catalog,
+    pub metrics: Arc<Metrics>,
+    pub agents: Agents,
+    pub countries: Countries,
+    pub private_stores: Option<PrivateStores>,
+}
+
+/// A running server's state.
+pub struct App {
+    core: Core,
+    pub gate: Gate,
+    pub articles: Articles,
+    pub jobs: Runner,
+    pub batches: Semaphore,
+    pub read_timeout: Duration,
+    pub retry_seconds: i64,
+}
+
+impl Core {
+    /// Opens the stores for a command, runs it, and closes them however it ends.
+    pub async fn with<T>(
+        config: &StoreConfig,
+        command: impl AsyncFnOnce(&Self) -> anyhow::Result<T>,
+    ) -> anyhow::Result<T> {
+        let core = Self::open(config, None, Clock::system()).await?;
+        let outcome = tokio::select! {
+            outcome = command(&core) => outcome,
+            _ = tokio::signal::ctrl_c() => Err(anyhow::anyhow!("interrupted")),
+        };
+        core.close().await;
+        outcome
+    }
+
+    async fn open(config: &StoreConfig, server: Option<&Config>, clock: Clock) -> anyhow::Result<Self> {
+        let countries = Countries::open(config.geoip_db.as_deref())?;
+        let data_dir = config.data_dir()?;
+        let given = |url: &Option<String>| url.clone().filter(|url| !url.is_empty());
+        let (private_stores, database_url, redis_url) = match (given(&config.database_url), given(&config.redis_url)) {
+            (Some(database_url), Some(redis_url)) => (None, database_url, redis_url),
+            (None, None) => {
+                let stores = PrivateStores::start(&data_dir).await?;
+                let (database_url, redis_url) = stores.urls();
+                (Some(stores), database_url, redis_url)
+            }
+            (Some(_), None) => {
+                bail!("DATABASE_URL is set but REDIS_URL is not: set both, or neither to use private servers")
+            }
+            (None, Some(_)) => {
+                bail!("REDIS_URL is set but DATABASE_URL is not: set both, or neither to use private servers")
+            }
+        };
+        let redis = Redis::new(&redis_url)?;
+        let postgres = Postgres::connect(&database_url).await?;
+        let installation = Installation::load(&postgres, config.minute_days, server.is_some(), clock.now()).await?;
+        sites::create_default(&postgres, config.timezone).await?;
+        let catalog = Catalog::load(postgres.clone()).await?;
+        let spool =
+            Spool::new(&data_dir, server.map_or(0, |server| u64::from(server.spool_mib) << 20), &installation.id);
+        let metrics = Arc::<Metrics>::default();
+        let engine = Engine::new(redis, postgres, spool, installation.id.clone(), clock.clone(), metrics.clone());
+        Ok(Self {
+            clock,
+            zone: config.timezone,
+            installation,
+            engine,
+            catalog,
+            metrics,
+            agents: Agents::default(),
+            countries,
+            private_stores,
+        })
+    }
+
+    /// Whether Redis runs scripts, as a master.
+    pub async fn check_redis(&self) -> Result<()> {
+        self.engine.live(self.catalog.site(DEFAULT_SITE)?.id).totals(&[""]).await.map(drop)
+    }
+
+    pub async fn close(&self) {
+        self.engine.drain().await;
+        self.engine.postgres.close().await;
+        if let Some(stores) = &self.private_stores {
+            stores.release();
+        }
+    }
+}
+
+impl App {
+    pub async fn open(config: &Config, clock: Clock) -> anyhow::Result<Self> {
+        let gate = Gate::new(config)?;
+        let core = Core::open(&config.stores, Some(config), clock).await?;
+        let (redis, spool) = (&core.engine.redis, &core.engine.spool);
+        if let Err(error) = core.check_redis().await {
+            bail!("cannot use Redis at {} ({error}): start it, or correct REDIS_URL", redis.place());
+        }
+        spool.prepare().with_context(|| {
+            format!("set HITMETER_DATA_DIR to a writable folder; cannot write to {}", spool.folder.display())
+        })?;
+        Ok(Self {
+            core,
+            gate,
+            articles: Articles::default(),
+            jobs: Runner::new(config.checkpoint_seconds),
+            batches: Semaphore::new(BATCHES),
+            read_timeout: Duration::from_secs(config.read_timeout_seconds.into()),
+            retry_seconds: i64::from(config.retry_hours) * 3600,
+        })
+    }
+}
+
+impl Deref for App {
+    type Target = Core;
+
+    fn deref(&self) -> &Core {
+        &self.core
+    }
+}

@@ -1,0 +1,48 @@
+//! Which tallies a view touches.
+
+use crate::error::{Error, Result};
+use crate::http::{Call, Fields, network_of};
+use crate::intake::{Sender, Stamp};
+use crate::sites::Site;
+use crate::tally::{Channel, Event, Series, Touch};
+use crate::text;
+use crate::time::{DAY, Step};
+
+const ID_BYTES: usize = 512;
+const MAX_LATE_SECONDS: i64 = 7 * DAY;
+
+/// An id without its outer slashes. One that is all slashes is the home page, `/`.
+pub fn article_id(decoded: &str) -> Result<&str> {
+    if decoded.is_empty() {
+        return Err(Error::field("article_id", "is empty"));
+    }
+    text::exact("article_id", without_outer_slashes(decoded), ID_BYTES)
+}
+
+/// The article that a page's name stands for.
+pub fn article_of_page(page: &str) -> &str {
+    without_outer_slashes(text::cut(without_outer_slashes(page), ID_BYTES))
+}
+
+fn without_outer_slashes(id: &str) -> &str {
+    Some(id.trim_matches('/')).filter(|inner| !inner.is_empty()).unwrap_or("/")
+}
+
+/// The view that a request's fields describe. `url_host` is that of the page, if they name one.
+pub fn read_view(call: &Call, site: &Site, fields: &Fields, article: &str, url_host: Option<&str>) -> Result<Event> {
+    let stamp = Stamp::read(call, site, Channel::Views, fields)?;
+    let sender = Sender::read(call, site, fields, url_host)?;
+    Ok(stamp.event(site, stamp.now - MAX_LATE_SECONDS, sender.refusal, || {
+        let secret = &call.app.installation.secret;
+        // Without a key, anybody could name as many readers as they liked.
+        let visitor = match sender.visitor.as_deref().filter(|_| call.key.is_some()) {
+            Some(visitor) => secret.hash(&[b"visitor", visitor.as_bytes()]),
+            None => secret.hash(&[b"network", &network_of(sender.address).octets()]),
+        };
+        let day = Step::Day.floor(stamp.at, site.zone());
+        Event {
+            visitor,
+            ..Event::counted(Channel::Views, day, vec![Touch::new(Series::ARTICLES, day, article.to_owned())])
+        }
+    }))
+}

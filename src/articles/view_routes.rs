@@ -1,0 +1,116 @@
+use axum::Json;
+use axum::http::header;
+use axum::response::{IntoResponse, Response};
+use serde::Serialize;
+use utoipa::ToSchema;
+use utoipa_axum::routes;
+
+use super::{article_id, badge, read_view};
+use crate::error::{Code, Error, Result};
+use crate::http::openapi::SiteParameter;
+use crate::http::{Call, Fields, Need, Routes};
+use crate::intake::{Intake, status_code};
+use crate::sites::Site;
+use crate::tally::{Channel, Status, Totals};
+
+const MAX_IDS: usize = 200;
+
+pub fn view_routes() -> Routes {
+    Routes::new().routes(routes!(post_view, get_view)).routes(routes!(get_views)).routes(routes!(get_badge))
+}
+
+#[derive(ToSchema)]
+#[expect(dead_code, reason = "describes what `read_view` reads")]
+struct ViewFields {
+    /// Makes a repeat of the event a `duplicate`.
+    id: Option<String>,
+    /// Names the reader, in place of the address. Ignored without a key.
+    visitor: Option<String>,
+    /// The reader's address. Needs a key.
+    ip: Option<String>,
+    /// The reader's user agent. Needs a key.
+    user_agent: Option<String>,
+    /// Up to 7 days ago. Needs a key.
+    at: Option<String>,
+}
+
+#[derive(Serialize, ToSchema)]
+struct ViewAnswer<'a> {
+    status: Status,
+    article_id: &'a str,
+    /// Null while a store that the total needs is away.
+    views: Option<i64>,
+    pv: Option<i64>,
+}
+
+#[derive(Serialize, ToSchema)]
+struct Article<'a> {
+    article_id: &'a str,
+    /// Its base, plus each day's distinct readers.
+    views: i64,
+    pv: i64,
+}
+
+#[derive(Serialize, ToSchema)]
+struct ArticleList<'a> {
+    articles: Vec<Article<'a>>,
+}
+
+/// Count a view of an article
+#[utoipa::path(post, path = "/view/{*article_id}", tag = "Writing", security((), ("key" = ["write"])),
+    params(("article_id" = String, Path, description = "Any text of up to 512 bytes; inner slashes are kept"), SiteParameter),
+    request_body = Option<ViewFields>, responses(
+        (status = 200, description = "Counted, or why not; the totals include this view", body = ViewAnswer),
+        (status = 202, description = "Queued while Redis is away", body = ViewAnswer)))]
+async fn post_view(call: Call) -> Result<Response> {
+    let id = call.path_from(1);
+    let event = |site: &Site, fields: &Fields| read_view(&call, site, fields, article_id(&id)?, None);
+    let intake = Intake { call: &call, need: Need::Beacon, channel: |_: &Site| Ok(Channel::Views), event };
+    let (site, event) = intake.read_one(&call.event_body().await?).await?;
+    let article_id = article_id(&id)?;
+    let (status, totals) = call.app.articles.count(&call.app, &site, article_id, vec![event]).await?;
+    let answer =
+        ViewAnswer { status, article_id, views: totals.map(|totals| totals.views), pv: totals.map(|totals| totals.pv) };
+    Ok((status_code(status), Json(answer)).into_response())
+}
+
+/// An article's totals; counts nothing
+#[utoipa::path(get, path = "/view/{*article_id}", tag = "Articles", params(("article_id" = String, Path), SiteParameter),
+    responses((status = 200, description = "Zeros for an unseen id", body = Article)))]
+async fn get_view(call: Call) -> Result<Response> {
+    Ok(Json(&read(&call, [&*call.path_from(1)]).await?[0]).into_response())
+}
+
+/// The totals of up to 200 articles
+#[utoipa::path(get, path = "/views", tag = "Articles",
+    params(("id" = Vec<String>, Query, description = "Once for each article"), SiteParameter),
+    responses((status = 200, description = "In the order asked", body = ArticleList)))]
+async fn get_views(call: Call) -> Result<Response> {
+    let query = call.query();
+    let ids: Vec<&str> = query.parameters("id").collect();
+    match ids.len() {
+        0 => Err(Error::field("id", "is missing: give it once for each article")),
+        1..=MAX_IDS => Ok(Json(ArticleList { articles: read(&call, ids).await? }).into_response()),
+        _ => Err(Code::InvalidField.because(format!("`id` is given {} times; the limit is {MAX_IDS}", ids.len()))),
+    }
+}
+
+/// An article's views as an image
+#[utoipa::path(get, path = "/badge/{*article_id}", tag = "Articles", params(("article_id" = String, Path), SiteParameter),
+    responses((status = 200, description = "An SVG badge", body = String, content_type = "image/svg+xml")))]
+async fn get_badge(call: Call) -> Result<Response> {
+    let views = read(&call, [&*call.path_from(1)]).await?[0].views;
+    let headers = [(header::CONTENT_TYPE, "image/svg+xml"), (header::CONTENT_SECURITY_POLICY, "default-src 'none'")];
+    Ok((headers, badge::svg(views)).into_response())
+}
+
+async fn read<'a>(call: &Call, ids: impl IntoIterator<Item = &'a str>) -> Result<Vec<Article<'a>>> {
+    let ids = ids.into_iter().map(article_id).collect::<Result<Vec<_>>>()?;
+    let site = call.site(&call.query(), Need::Nothing).await?;
+    let totals = call.app.articles.totals(&call.app, &site, &ids).await?;
+    Ok(ids
+        .into_iter()
+        .zip(totals)
+        .map(|(article_id, Totals { views, pv })| Article { article_id, views, pv })
+        .collect())
+}

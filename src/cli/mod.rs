@@ -1,0 +1,73 @@
+//! The `hitmeter` command.
+
+mod doctor;
+mod health;
+mod key;
+mod logging;
+mod serve;
+mod site;
+mod usage;
+
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+use crate::Config;
+
+#[derive(Parser)]
+#[command(name = "hitmeter", version, about)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+
+    /// What to log: error, warn, info or debug
+    #[arg(long, env = "HITMETER_LOG", default_value = "info", global = true)]
+    log: tracing::Level,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Migrate the database, then serve
+    Serve(Config),
+    /// Make, change, list and delete sites
+    Site(site::Args),
+    /// Make, list and revoke keys
+    Key(key::Args),
+    /// Check the stores, the clock and the spool, and say what to change
+    Doctor(doctor::Args),
+    /// Succeed if the server on this machine can take events
+    Health(health::Args),
+}
+
+/// Runs the `hitmeter` command with this process's arguments.
+pub fn run() -> ExitCode {
+    let cli: Cli = match usage::parse() {
+        Ok(cli) => cli,
+        Err(code) => return code,
+    };
+    logging::start(cli.log);
+    let outcome = tokio::runtime::Runtime::new().map_err(anyhow::Error::from).and_then(|runtime| {
+        let outcome = runtime.block_on(cli.command.run());
+        runtime.shutdown_background();
+        outcome
+    });
+    match outcome {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("error: {error:#}");
+            ExitCode::FAILURE
+        }
+    }
+}
+
+impl Command {
+    async fn run(self) -> anyhow::Result<()> {
+        match self {
+            Self::Serve(config) => serve::run(config).await,
+            Self::Site(args) => site::run(args).await,
+            Self::Key(args) => key::run(args).await,
+            Self::Doctor(args) => doctor::run(args).await,
+            Self::Health(args) => health::run(args).await,
+        }
+    }
+}

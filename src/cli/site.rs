@@ -1,0 +1,103 @@
+use serde::Serialize;
+
+use crate::app::Core;
+use crate::config::StoreConfig;
+use crate::sites::{self, Settings};
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(subcommand)]
+    action: Action,
+    #[command(flatten)]
+    stores: StoreConfig,
+}
+
+#[derive(clap::Subcommand)]
+enum Action {
+    /// Make a site, or change the settings that are given
+    #[command(visible_aliases = ["add", "create"])]
+    Set {
+        name: String,
+        #[command(flatten)]
+        changes: Changes,
+    },
+    /// Show a site's settings as JSON
+    Show { name: String },
+    /// List sites: name, zone and hosts
+    List,
+    /// Delete a site with its data and keys
+    Delete { name: String },
+}
+
+#[derive(clap::Args, Serialize)]
+struct Changes {
+    /// The zone in which its days are cut; it changes only while the site has no data
+    #[arg(long = "timezone", id = "site_timezone", value_name = "ZONE")]
+    timezone: Option<String>,
+    /// Hosts that keyless events must come from, separated by commas; "" for any
+    #[arg(long, visible_alias = "host", value_delimiter = ',')]
+    hosts: Option<Vec<String>>,
+    /// Let anyone read its figures
+    #[arg(long, num_args = 0..=1, default_missing_value = "true", require_equals = true)]
+    public: Option<bool>,
+    /// Refuse hits and views without a key
+    #[arg(long, num_args = 0..=1, default_missing_value = "true", require_equals = true)]
+    require_key: Option<bool>,
+    /// Answer busuanzi's clients, which shows its lifetime totals to anyone
+    #[arg(long, num_args = 0..=1, default_missing_value = "true", require_equals = true)]
+    busuanzi: Option<bool>,
+    /// Query parameters that are part of a page's name, separated by commas
+    #[arg(long, value_delimiter = ',')]
+    keep_params: Option<Vec<String>>,
+    /// Make a URL's fragment part of a page's name
+    #[arg(long, num_args = 0..=1, default_missing_value = "true", require_equals = true)]
+    hash_routes: Option<bool>,
+    /// Page views brought from an earlier counter
+    #[arg(long)]
+    #[serde(skip)]
+    base_pv: Option<u64>,
+    /// Visitors brought from an earlier counter
+    #[arg(long)]
+    #[serde(skip)]
+    base_uv: Option<u64>,
+    /// Values of one dimension in a day, past which new ones count as (other)
+    #[arg(long)]
+    max_values_per_day: Option<u32>,
+    /// New articles in a day, past which further new ones are refused
+    #[arg(long)]
+    max_new_articles_per_day: Option<u32>,
+}
+
+pub async fn run(args: Args) -> anyhow::Result<()> {
+    Core::with(&args.stores, async |core| match args.action {
+        Action::Set { name, changes } => show(&set(core, &name, changes).await?),
+        Action::Show { name } => show(&core.catalog.site(&name)?.settings),
+        Action::List => {
+            for site in core.catalog.sites() {
+                println!("{}\t{}\t{}", site.name, site.zone(), site.settings.hosts.join(","));
+            }
+            Ok(())
+        }
+        Action::Delete { name } => Ok(sites::delete(core, &name).await?),
+    })
+    .await
+}
+
+async fn set(core: &Core, name: &str, mut changes: Changes) -> anyhow::Result<Settings> {
+    for list in [&mut changes.hosts, &mut changes.keep_params].into_iter().flatten() {
+        list.retain(|entry| !entry.is_empty());
+    }
+    let mut object: serde_json::Map<_, _> = serde_json::from_value(serde_json::to_value(&changes)?)?;
+    object.retain(|_, value| !value.is_null());
+    let base = core.catalog.site(name).map(|site| site.settings.base).unwrap_or_default();
+    object.insert(
+        "base".to_owned(),
+        serde_json::json!({"pv": changes.base_pv.unwrap_or(base.pv), "uv": changes.base_uv.unwrap_or(base.uv)}),
+    );
+    Ok(sites::put(core, name, object).await?)
+}
+
+fn show(settings: &Settings) -> anyhow::Result<()> {
+    println!("{}", serde_json::to_string_pretty(settings)?);
+    Ok(())
+}

@@ -1,0 +1,106 @@
+//! Settings. Each is a flag and an environment variable.
+
+use std::net::{SocketAddr, ToSocketAddrs};
+use std::path::PathBuf;
+
+use anyhow::Context;
+use axum::http::HeaderName;
+use chrono_tz::Tz;
+use clap::builder::RangedI64ValueParser;
+
+use crate::http::TrustedProxies;
+use crate::time::parse_zone;
+
+pub(crate) const DEFAULT_LISTEN: &str = "127.0.0.1:8080";
+
+/// The settings of a [`Server`](crate::Server), parsed as `hitmeter serve` parses them.
+#[derive(Clone, clap::Parser)]
+pub struct Config {
+    /// Address and port to serve on
+    #[arg(long, env = "HITMETER_LISTEN", default_value = DEFAULT_LISTEN, value_parser = listen_address)]
+    pub(crate) listen: SocketAddr,
+
+    #[command(flatten)]
+    pub(crate) stores: StoreConfig,
+
+    /// A key with every right, of at least 16 characters [default: made at first start, shown once]
+    #[arg(long, env = "HITMETER_ADMIN_KEY", hide_env_values = true)]
+    pub(crate) admin_key: Option<String>,
+
+    /// Peers that may name the client: a CIDR list, or `none`
+    #[arg(long, env = "HITMETER_TRUSTED_PROXIES", default_value = "127.0.0.0/8,::1")]
+    pub(crate) trusted_proxies: TrustedProxies,
+
+    /// The header in which trusted proxies name the client
+    #[arg(long, env = "HITMETER_CLIENT_IP_HEADER", default_value = "X-Forwarded-For")]
+    pub(crate) client_ip_header: HeaderName,
+
+    /// Keyless requests a minute per client; 0 is no limit
+    #[arg(long, env = "HITMETER_RATE_LIMIT", default_value_t = 600)]
+    pub(crate) rate_limit: u32,
+
+    /// Seconds between saves to Postgres; 0 leaves only the nightly jobs
+    #[arg(long, env = "HITMETER_CHECKPOINT_SECONDS", default_value_t = 60)]
+    pub(crate) checkpoint_seconds: u32,
+
+    /// Hours for which a keyed caller's event id is remembered
+    #[arg(long, env = "HITMETER_RETRY_HOURS", default_value_t = 24, value_parser = from_one_to(24 * 366))]
+    pub(crate) retry_hours: u32,
+
+    /// Most disk space for events that wait for Redis
+    #[arg(long, env = "HITMETER_SPOOL_MIB", default_value_t = 1024)]
+    pub(crate) spool_mib: u32,
+
+    /// Most open connections
+    #[arg(long, env = "HITMETER_MAX_CONNECTIONS", default_value_t = 10_000, value_parser = from_one_to(1 << 24))]
+    pub(crate) max_connections: u32,
+
+    /// Seconds that a client may take over its headers or its body, or stay idle
+    #[arg(long, env = "HITMETER_READ_TIMEOUT_SECONDS", default_value_t = 15, value_parser = from_one_to(3600))]
+    pub(crate) read_timeout_seconds: u32,
+}
+
+/// What every command that opens the stores needs.
+#[derive(Clone, clap::Args)]
+pub struct StoreConfig {
+    /// Postgres; with neither URL, private servers run in the data folder
+    #[arg(long, env = "DATABASE_URL", global = true, hide_env_values = true)]
+    pub database_url: Option<String>,
+
+    /// Redis: redis://, rediss://, redis+unix://, redis+cluster:// or redis+sentinel://
+    #[arg(long, env = "REDIS_URL", global = true, hide_env_values = true)]
+    pub redis_url: Option<String>,
+
+    /// Folder for the spool and the private servers [default: the platform's data folder]
+    #[arg(long, env = "HITMETER_DATA_DIR", global = true)]
+    data_dir: Option<PathBuf>,
+
+    /// The scheduler's time zone, and the first zone of new sites
+    #[arg(long, env = "HITMETER_TIMEZONE", default_value = "UTC", value_parser = parse_zone)]
+    pub timezone: Tz,
+
+    /// Days for which minute curves are kept
+    #[arg(long, env = "HITMETER_MINUTE_DAYS", default_value_t = 35, value_parser = from_one_to(36_500))]
+    pub minute_days: u32,
+
+    /// An .mmdb file, for the top list of countries
+    #[arg(long, env = "HITMETER_GEOIP_DB")]
+    pub geoip_db: Option<PathBuf>,
+}
+
+impl StoreConfig {
+    pub fn data_dir(&self) -> anyhow::Result<PathBuf> {
+        let default = || Some(directories::BaseDirs::new()?.data_dir().join("hitmeter"));
+        let folder = self.data_dir.clone().or_else(default);
+        Ok(std::path::absolute(folder.context("this user has no home folder: set HITMETER_DATA_DIR")?)?)
+    }
+}
+
+pub(crate) fn listen_address(text: &str) -> Result<SocketAddr, &'static str> {
+    let mut addresses = text.to_socket_addrs().into_iter().flatten();
+    addresses.next().ok_or("expected an address and a port, such as 127.0.0.1:8080 or [::]:8080")
+}
+
+fn from_one_to(most: i64) -> RangedI64ValueParser<u32> {
+    clap::value_parser!(u32).range(1..=most)
+}

@@ -1,0 +1,141 @@
+//! Counts on their way in.
+
+use axum::Json;
+use axum::http::header;
+use axum::response::{IntoResponse, Response};
+use utoipa::ToSchema;
+use utoipa_axum::routes;
+
+use super::labels;
+use crate::error::{Code, Error, Result};
+use crate::http::openapi::SiteParameter;
+use crate::http::{Call, Fields, Items, Need, Routes};
+use crate::intake::{BatchAnswer, EventAnswer, Intake, Stamp};
+use crate::keys::Scope;
+use crate::sites::{Counter, NamedDefinition, Site};
+use crate::tally::{Channel, Event, Touch};
+use crate::time::Step;
+
+const MAX_N: u32 = 1_000_000_000;
+const EVENT_BYTES: usize = 64 << 10;
+
+pub fn count_routes() -> Routes {
+    Routes::new().routes(routes!(post_count, describe_counter))
+}
+
+#[derive(ToSchema)]
+#[expect(dead_code, reason = "describes what `read_count` reads")]
+struct CountFields {
+    /// Exactly the counter's labels. Numbers are taken as text.
+    #[schema(example = json!({"user": "alice", "action": "search"}))]
+    labels: std::collections::HashMap<String, String>,
+    /// Defaults to 1.
+    #[schema(minimum = 1, maximum = 1000000000)]
+    n: Option<u32>,
+    /// RFC 3339, or Unix seconds or milliseconds. Defaults to now.
+    at: Option<String>,
+    /// Makes a repeat of the event a `duplicate`.
+    id: Option<String>,
+}
+
+#[derive(ToSchema, serde::Serialize)]
+#[serde(untagged)]
+enum CountAnswer {
+    One(EventAnswer),
+    Batch(BatchAnswer),
+}
+
+/// Add to a counter
+///
+/// The body is one object, or a batch of up to 10,000 as a JSON array or JSON Lines.
+#[utoipa::path(post, path = "/count/{counter}", tag = "Writing", security(("key" = ["write"])),
+    params(("counter" = String, Path, example = "usage"), SiteParameter), request_body = CountFields, responses(
+        (status = 200, description = "Counted, or why not", body = CountAnswer),
+        (status = 202, description = "Queued while Redis is away", body = CountAnswer)))]
+async fn post_count(call: Call) -> Result<CountAnswer> {
+    call.require(Scope::Write)?;
+    let name = call.segment(1);
+    if call.known_site(call.query().parameter("site"), Need::Write).is_ok_and(|site| site.counter(&name).is_err()) {
+        call.app.catalog.refresh_after_miss().await;
+    }
+    let intake = Intake {
+        call: &call,
+        need: Need::Write,
+        channel: |site: &Site| Ok(Channel::Counter(site.counter(&name)?.number)),
+        event: |site: &Site, fields: &Fields| read_count(&call, site, site.counter(&name)?, fields),
+    };
+    let _turn = if call.body_fits(EVENT_BYTES) { None } else { Some(intake.turn_for_batch().await?) };
+    let body = call.batch_body().await?;
+    let declared_lines =
+        call.header(header::CONTENT_TYPE).is_some_and(|kind| kind.contains("ndjson") || kind.contains("jsonl"));
+    match Items::split(&body)? {
+        Items::One(one) if !declared_lines && one.len() > EVENT_BYTES => {
+            Err(Code::TooLarge.because(format!("one event is larger than {} KiB", EVENT_BYTES >> 10)))
+        }
+        Items::One(one) if !declared_lines => intake.accept_one(one).await.map(CountAnswer::One),
+        items => intake.accept_batch(items.into_vec()).await.map(CountAnswer::Batch),
+    }
+}
+
+/// The labels that a counter's events must have
+#[utoipa::path(get, path = "/count/{counter}", tag = "Writing", security(("key" = ["write"])),
+    params(("counter" = String, Path, example = "usage"), SiteParameter),
+    responses((status = 200, description = "Its definition", body = NamedDefinition)))]
+async fn describe_counter(call: Call) -> Result<Json<NamedDefinition>> {
+    call.require(Scope::Write)?;
+    call.app.catalog.refresh_after_miss().await;
+    Ok(Json(call.site(&call.query(), Need::Write).await?.counter(&call.segment(1))?.into()))
+}
+
+impl IntoResponse for CountAnswer {
+    fn into_response(self) -> Response {
+        match self {
+            Self::One(answer) => answer.into_response(),
+            Self::Batch(answer) => answer.into_response(),
+        }
+    }
+}
+
+fn read_count(call: &Call, site: &Site, counter: &Counter, fields: &Fields) -> Result<Event> {
+    let (channel, series, zone) = (Channel::Counter(counter.number), counter.series(), site.zone());
+    let stamp = Stamp::read(call, site, channel, fields)?;
+    let count = fields.number("n", 1..=MAX_N)?.unwrap_or(1);
+    let key = match fields.object("labels")? {
+        Some(labels) => key_of(counter, &labels, ""),
+        None => key_of(counter, fields, "label."),
+    }?;
+    let too_late = counter.max_late_seconds.map_or(0, |seconds| stamp.now - i64::from(seconds));
+    // An event older than all that is kept could never be read.
+    let (coarsest, retention) = counter.ladder[counter.ladder.len() - 1];
+    let kept_from = if retention.keeps_window_ending(stamp.at, stamp.now) {
+        0
+    } else {
+        retention.horizon(coarsest, zone, stamp.now)
+    };
+    Ok(stamp.event(site, too_late.max(kept_from), None, || {
+        let day = Step::Day.floor(stamp.at, zone);
+        let bucket = if series.step == Step::Day { day } else { series.step.floor(stamp.at, zone) };
+        Event::counted(channel, day, vec![Touch { count, ..Touch::new(series, bucket, key) }])
+    }))
+}
+
+/// The labels are the fields whose names start with `prefix`.
+fn key_of(counter: &Counter, fields: &Fields, prefix: &str) -> Result<String> {
+    let mut values = [const { None }; Counter::MAX_LABELS];
+    for field in fields.with_prefix(prefix) {
+        let (label, value) = field?;
+        if values[counter.position_of(label)?].replace(value).is_some() {
+            return Err(Error::field(label, "is given twice"));
+        }
+    }
+    let mut key = String::with_capacity(32);
+    for (label, value) in counter.labels.iter().zip(values) {
+        let value = value.flatten().ok_or_else(|| Error::field(label, "is missing from `labels`"))?;
+        key.push_str(&labels::encode(label, &value)?);
+        key.push(labels::END);
+    }
+    if key.len() > labels::KEY_BYTES {
+        return Err(Error::field("labels", format!("are longer than {} bytes together", labels::KEY_BYTES)));
+    }
+    Ok(key)
+}

@@ -1,0 +1,50 @@
+//! Labels as one key. Each value ends in U+0001; within a value, U+0001 and U+0002 are written as
+//! U+0002 followed by U+0002 or U+0003. Keys therefore sort as their labels do, those that share
+//! their first labels lie together, and SQL can take a key apart with `split_part`.
+
+use std::borrow::Cow;
+
+use crate::error::{Error, Result};
+use crate::http::parse_address;
+use crate::text;
+
+pub const END: char = '\u{1}';
+pub const ESCAPE: char = '\u{2}';
+const VALUE_BYTES: usize = 256;
+/// What fits in an index entry beside the other columns.
+pub const KEY_BYTES: usize = 2600;
+
+/// One value as it stands in a key, without its end.
+pub fn encode<'a>(label: &str, value: &'a str) -> Result<Cow<'a, str>> {
+    if label == "src_ip" {
+        return Ok(parse_address(value).ok_or_else(|| Error::field(label, "is not an IP address"))?.to_string().into());
+    }
+    Ok(match text::exact(label, value, VALUE_BYTES)?.contains([END, ESCAPE]) {
+        true => value.replace(ESCAPE, "\u{2}\u{3}").replace(END, "\u{2}\u{2}").into(),
+        false => value.into(),
+    })
+}
+
+pub fn decode(key: &str) -> impl Iterator<Item = String> {
+    // Scanning from the left, two escapes in a row are always one pair.
+    key.split_terminator(END).map(|value| value.replace("\u{2}\u{2}", "\u{1}").replace("\u{2}\u{3}", "\u{2}"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn keys_come_apart_into_their_labels_and_sort_as_they_do() {
+        let mut random = fastrand::Rng::with_seed(1);
+        let mut value = || (0..random.usize(..4)).map(|_| random.char('\u{1}'..='\u{4}')).collect::<String>();
+        let key = |labels: &[String; 2]| {
+            labels.each_ref().map(|value| format!("{}{END}", encode("user", value).unwrap())).concat()
+        };
+        for _ in 0..2000 {
+            let (a, b) = ([value(), value()], [value(), value()]);
+            assert_eq!(decode(&key(&a)).collect::<Vec<_>>(), a);
+            assert_eq!(key(&a).cmp(&key(&b)), a.cmp(&b));
+        }
+    }
+}

@@ -1,0 +1,12 @@
+//! Exact counts per set of labels, per window of event time.
+
+mod archive;
+mod count;
+mod labels;
+mod query;
+mod query_routes;
+mod rows;
+
+pub use archive::archive;
+pub use count::count_routes;
+pub use query_routes::query_routes;

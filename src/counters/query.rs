@@ -1,0 +1,79 @@
+//! A question to a counter, checked against the detail that the counter still keeps.
+
+use chrono_tz::Tz;
+
+use super::labels;
+use crate::error::{Code, Error, Result};
+use crate::http::Fields;
+use crate::sites::Counter;
+use crate::time::{Range, Step, format_time};
+
+pub struct Query {
+    pub counter: Counter,
+    pub range: Range,
+    /// The start of each window, if rows are split by time.
+    pub starts: Option<Vec<i64>>,
+    /// Positions of the labels to group by.
+    pub by: Vec<usize>,
+    /// For each label, the encoded values to keep; none keeps all.
+    pub filters: Vec<Vec<String>>,
+    pub largest_first: bool,
+}
+
+impl Query {
+    pub fn read(parameters: &Fields, counter: &Counter, zone: Tz, now: i64) -> Result<Self> {
+        let step = parameters.parameter("step").map(|name| Step::named(name, &Counter::STEPS)).transpose();
+        let step = step.map_err(|cause| Error::field("step", cause))?;
+        let range = parameters.range().resolve(step.unwrap_or(counter.series().step), zone, now)?;
+
+        let mut by = Vec::new();
+        for label in parameters
+            .parameters("by")
+            .flat_map(|list| list.split(','))
+            .map(str::trim)
+            .filter(|label| !label.is_empty())
+        {
+            let position =
+                counter.position_of(label).map_err(|error| Error::field("by", format!("is wrong: {error}")))?;
+            by.extend((!by.contains(&position)).then_some(position));
+        }
+        let mut filters = vec![Vec::new(); counter.labels.len()];
+        for filter in parameters.with_prefix("label.") {
+            let (label, value) = filter?;
+            filters[counter.position_of(label)?].push(labels::encode(label, &value.unwrap_or_default())?.into_owned());
+        }
+        let largest_first = match parameters.parameter("sort") {
+            None | Some("start") => false,
+            Some("count") => true,
+            Some(_) => return Err(Error::field("sort", "must be count or start")),
+        };
+        require_detail(counter, range, step, zone, now)?;
+        let starts = step.map(|step| range.points(step, zone)).transpose()?;
+        Ok(Self { counter: counter.clone(), range, starts, by, filters, largest_first })
+    }
+
+    pub fn grouped_labels(&self) -> impl Iterator<Item = &String> {
+        self.by.iter().map(|position| &self.counter.labels[*position])
+    }
+}
+
+/// The answer is exact only if no window that is kept as one figure straddles an edge of the
+/// range or is coarser than the step.
+fn require_detail(counter: &Counter, range: Range, step: Option<Step>, zone: Tz, now: i64) -> Result<()> {
+    let horizons: Vec<(Step, i64)> =
+        counter.ladder.iter().map(|(step, kept)| (*step, kept.horizon(*step, zone, now))).collect();
+    let finest_at = |time: i64| horizons.iter().find(|(_, horizon)| time >= *horizon).map(|(step, _)| *step);
+    let is_edge = |time: i64| finest_at(time).is_some_and(|finest| finest.floor(time, zone) == time);
+    if is_edge(range.from) && is_edge(range.to) && step.is_none_or(|step| finest_at(range.from) <= Some(step)) {
+        return Ok(());
+    }
+    let kept = horizons.iter().map(|&(step, horizon)| match horizon {
+        ..=0 => format!("{} for all time", step.name()),
+        _ => format!("{} from {}", step.name(), format_time(horizon, zone)),
+    });
+    Err(Code::ResolutionUnavailable.because(format!(
+        "that needs more detail than counter {} keeps. `from`, `to` and `step` must fit whole windows of: {}",
+        counter.name,
+        kept.collect::<Vec<_>>().join("; ")
+    )))
+}

@@ -1,0 +1,179 @@
+//! Reading counters, and defining them.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use axum::Json;
+use axum::body::Body;
+use axum::response::{IntoResponse, Response};
+use chrono_tz::Tz;
+use futures_util::{StreamExt, TryStreamExt, stream};
+use serde::Serialize;
+use serde_json::{Map, Value};
+use tokio::sync::mpsc;
+use utoipa::ToSchema;
+use utoipa_axum::routes;
+
+use super::labels;
+use super::query::Query;
+use super::rows::Row;
+use crate::app::App;
+use crate::error::{Code, Error, Result};
+use crate::http::csv::{self, Format};
+use crate::http::openapi::{FormatParameter, RangeParameters, SiteParameter};
+use crate::http::{Call, Need, Routes};
+use crate::keys::Scope;
+use crate::sites::{self, DEFAULT_SITE, Definition, NamedDefinition};
+use crate::tally::Snapshot;
+use crate::time::format_time;
+
+const CSV_CHUNK_ROWS: usize = 2000;
+/// A download holds a snapshot, so one that its client has stopped reading is cut.
+const CSV_PATIENCE: Duration = Duration::from_secs(30);
+
+pub fn query_routes() -> Routes {
+    Routes::new().routes(routes!(counter_stats)).routes(routes!(get_counter, put_counter))
+}
+
+#[derive(Serialize, ToSchema)]
+struct CounterPage {
+    site: String,
+    timezone: &'static str,
+    /// The range that was added up.
+    from: String,
+    to: String,
+    /// Over all pages.
+    total: i64,
+    rows: Vec<CounterRow>,
+    /// The `cursor` of the next page, or null on the last.
+    next: Option<String>,
+}
+
+#[derive(Serialize, ToSchema)]
+struct CounterRow {
+    /// Only with `step`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    start: Option<String>,
+    #[schema(value_type = HashMap<String, String>)]
+    labels: Map<String, Value>,
+    count: i64,
+}
+
+/// A counter's values, grouped, filtered and paged
+///
+/// `label.NAME=VALUE` filters by a label; given several times, it keeps any of the values.
+#[utoipa::path(get, path = "/stats/counters/{counter}", tag = "Stats", security(("key" = ["read"])),
+    params(
+        ("counter" = String, Path, example = "usage"), SiteParameter, RangeParameters,
+        ("step" = Option<String>, Query, description = "`1m`, `5m`, `hour`, `day`, `month` or `year`; adds `start` to rows"),
+        ("by" = Option<String>, Query, description = "Labels to group by, separated by commas"),
+        ("sort" = Option<String>, Query, description = "`count` for the largest first"),
+        ("limit" = Option<u32>, Query, description = "Rows in a page; defaults to 1,000", minimum = 1, maximum = 10000),
+        ("cursor" = Option<String>, Query, description = "The `next` of the page before"), FormatParameter),
+    responses((status = 200, description = "One page as JSON, or all rows as CSV",
+        content((CounterPage = "application/json"), (String = "text/csv")))))]
+async fn counter_stats(call: Call) -> Result<Response> {
+    let (app, parameters) = (&call.app, call.query());
+    call.require(Scope::Read)?;
+    // What is kept decides the answer, so a change on another replica must be known here.
+    app.catalog.refresh().await?;
+    let site = call.site(&parameters, Need::Read).await?;
+    let (counter, zone) = (site.counter(&call.segment(2))?, site.zone());
+    let query = Query::read(&parameters, counter, zone, app.clock.seconds())?;
+    let (format, limit) = (Format::of(&parameters)?, parameters.number("limit", 1..=10_000)?.unwrap_or(1000) as usize);
+    let after = parameters.parameter("cursor").map(Row::from_cursor).transpose()?;
+    let mut snapshot = app.engine.snapshot(site.reference(), &[(counter.series(), query.range)]).await?;
+    if format == Format::Csv {
+        return Ok(csv::download(&counter.name, stream_csv(app.clone(), query, snapshot).await?));
+    }
+
+    let total = query.total(&mut snapshot).await?;
+    let mut sql = query.rows(&snapshot, after);
+    sql.push(" LIMIT ").push_bind(limit as i64 + 1);
+    let rows: Vec<Row> = sql.build_query_as().fetch_all(&mut *snapshot.transaction).await?;
+    let next = (rows.len() > limit).then(|| rows[limit - 1].to_cursor()).transpose()?;
+    let rows = rows.iter().take(limit).map(|row| CounterRow {
+        start: start_of(&query, row, zone),
+        labels: query.grouped_labels().cloned().zip(labels::decode(&row.labels).map(Value::from)).collect(),
+        count: row.count,
+    });
+    let (from, to) = (format_time(query.range.from, zone), format_time(query.range.to, zone));
+    Ok(Json(CounterPage {
+        site: site.name.clone(),
+        timezone: zone.name(),
+        from,
+        to,
+        total,
+        rows: rows.collect(),
+        next,
+    })
+    .into_response())
+}
+
+fn start_of(query: &Query, row: &Row, zone: Tz) -> Option<String> {
+    query.starts.as_ref().map(|_| format_time(row.start, zone))
+}
+
+/// A failure before the first row is an ordinary error. One after it cuts the response short,
+/// so that a part is never taken for the whole.
+async fn stream_csv(app: Arc<App>, query: Query, mut snapshot: Snapshot) -> Result<Body> {
+    let (sender, mut chunks) = mpsc::channel::<Result<Option<Vec<u8>>>>(2);
+    tokio::spawn(async move {
+        let send = async |chunk| {
+            sender.send_timeout(chunk, CSV_PATIENCE).await.map_err(|_| Code::RequestTimeout.because("the client left"))
+        };
+        let all = app.engine.postgres.while_up(async {
+            let zone = snapshot.site.zone;
+            let start = query.starts.as_ref().map(|_| "start".to_owned());
+            let mut chunk =
+                csv::encode([start.into_iter().chain(query.grouped_labels().cloned()).chain(["count".to_owned()])])?;
+            let mut sql = query.rows(&snapshot, None);
+            let mut rows = sql.build_query_as::<Row>().fetch(&mut *snapshot.transaction).try_chunks(CSV_CHUNK_ROWS);
+            while let Some(rows) = rows.try_next().await.map_err(|failed| failed.1)? {
+                let cells = |row: &Row| {
+                    start_of(&query, row, zone)
+                        .into_iter()
+                        .chain(labels::decode(&row.labels))
+                        .chain([row.count.to_string()])
+                        .collect::<Vec<_>>()
+                };
+                chunk.extend(csv::encode(rows.iter().map(cells))?);
+                send(Ok(Some(std::mem::take(&mut chunk)))).await?;
+            }
+            send(Ok(Some(chunk))).await
+        });
+        let _ = send(all.await.map(|()| None)).await;
+    });
+    let first = chunks.recv().await.ok_or_else(cut_short)??;
+    let rest = stream::try_unfold(chunks, |mut chunks| async move {
+        let chunk = chunks.recv().await.ok_or_else(cut_short)??;
+        Ok::<_, Error>(chunk.map(|chunk| (chunk, chunks)))
+    });
+    Ok(Body::from_stream(stream::iter(first.map(Ok)).chain(rest)))
+}
+
+fn cut_short() -> Error {
+    Code::RequestTimeout.because("the download was cut short")
+}
+
+/// Show a counter's definition
+#[utoipa::path(get, path = "/admin/counters/{counter}", tag = "Administration", security(("key" = ["admin"])),
+    params(("counter" = String, Path, example = "usage"), SiteParameter),
+    responses((status = 200, description = "Its definition", body = NamedDefinition)))]
+async fn get_counter(call: Call) -> Result<Json<NamedDefinition>> {
+    call.require(Scope::Admin)?;
+    call.app.catalog.refresh().await?;
+    Ok(Json(call.site(&call.query(), Need::Admin).await?.counter(&call.segment(2))?.into()))
+}
+
+/// Define a counter, or change its days or lateness
+#[utoipa::path(put, path = "/admin/counters/{counter}", tag = "Administration", security(("key" = ["admin"])),
+    params(("counter" = String, Path, example = "downloads"), SiteParameter), request_body = Definition,
+    responses((status = 200, description = "Its definition", body = NamedDefinition)))]
+async fn put_counter(call: Call) -> Result<Json<NamedDefinition>> {
+    call.require(Scope::Admin)?;
+    let (site, changes) = call.object().await?;
+    let counter =
+        sites::put_counter(&call.app, site.as_deref().unwrap_or(DEFAULT_SITE), &call.segment(2), changes).await?;
+    Ok(Json((&counter).into()))
+}

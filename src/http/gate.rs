@@ -1,0 +1,94 @@
+//! Who is calling, and whether they may call this often.
+
+use std::net::IpAddr;
+use std::sync::Arc;
+
+use anyhow::{Context, ensure};
+use axum::http::{HeaderMap, header};
+use quick_cache::sync::Cache;
+
+use super::client::ClientFinder;
+use super::rate_limit::RateLimit;
+use crate::app::Core;
+use crate::config::Config;
+use crate::error::{Code, Error, Result};
+use crate::keys::{Key, Presented};
+
+const WRONG_KEYS_PER_MINUTE: u32 = 100;
+
+pub struct Gate {
+    pub clients: ClientFinder,
+    keyless: Option<RateLimit>,
+    wrong_keys: RateLimit,
+    /// From `HITMETER_ADMIN_KEY`.
+    chosen_key: Option<Arc<Key>>,
+    /// Clients that have shown the chosen key.
+    admins: Cache<IpAddr, ()>,
+}
+
+impl Gate {
+    pub fn new(config: &Config) -> anyhow::Result<Self> {
+        let chosen = config.admin_key.as_deref().map(str::trim).filter(|key| !key.is_empty());
+        ensure!(
+            chosen.is_none_or(|key| key.len() >= 16 && key.bytes().all(|byte| (b' '..=b'~').contains(&byte))),
+            "HITMETER_ADMIN_KEY must be at least 16 characters of printable ASCII; unset it to have one made"
+        );
+        Ok(Self {
+            clients: ClientFinder::new(config.trusted_proxies.clone(), config.client_ip_header.clone()),
+            keyless: RateLimit::per_minute(config.rate_limit),
+            wrong_keys: RateLimit::per_minute(WRONG_KEYS_PER_MINUTE).context("no limit on wrong keys")?,
+            chosen_key: chosen.map(|key| Arc::new(Key::chosen_admin(key))),
+            admins: Cache::new(1000),
+        })
+    }
+
+    pub fn has_chosen_key(&self) -> bool {
+        self.chosen_key.is_some()
+    }
+
+    /// The caller's key, or `None` for a keyless caller within the rate limit.
+    pub async fn admit(&self, core: &Core, client: IpAddr, headers: &HeaderMap) -> Result<Option<Arc<Key>>> {
+        let Some(authorization) = headers.get(header::AUTHORIZATION) else {
+            let taken = self.keyless.as_ref().map_or(Ok(()), |limit| limit.take(client, core.clock.now()));
+            return taken.map(|()| None).map_err(|wait| too_many("requests without a key (HITMETER_RATE_LIMIT)", wait));
+        };
+        let bearer = authorization.to_str().ok().and_then(|value| value.split_once(' '));
+        let secret =
+            bearer.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer")).map(|(_, secret)| secret.trim());
+        if let Some(key) = self.find_key(core, client, Presented::new(secret.unwrap_or_default())).await {
+            return Ok(Some(key));
+        }
+        self.wrong_keys.take(client, core.clock.now()).map_err(|wait| too_many("wrong keys", wait))?;
+        Err(Code::InvalidKey.because(match secret {
+            Some(_) => "the key is not known; it may have been revoked",
+            None => "the Authorization header must be `Bearer KEY`",
+        }))
+    }
+
+    /// Generated keys are too long to guess, so they always work. A person chose the other one: a
+    /// client that has run out of guesses does not learn whether it has found it.
+    async fn find_key(&self, core: &Core, client: IpAddr, presented: Presented<'_>) -> Option<Arc<Key>> {
+        if let Some(key) = core.catalog.key(&presented) {
+            return Some(key);
+        }
+        let may_guess = !self.wrong_keys.is_exhausted(client, core.clock.now());
+        if let Some(key) = self.chosen_key.as_ref().filter(|key| key.matches(&presented)) {
+            let known = self.admins.get(&client).is_some();
+            if may_guess && !known {
+                self.admins.insert(client, ());
+            }
+            return (may_guess || known).then(|| key.clone());
+        }
+        if may_guess && presented.id().is_some() {
+            core.catalog.refresh_after_miss().await;
+        }
+        core.catalog.key(&presented)
+    }
+}
+
+fn too_many(what: &str, retry_after: u32) -> Error {
+    Error {
+        retry_after,
+        ..Code::RateLimited.because(format!("too many {what} from this address; try again in {retry_after} s"))
+    }
+}

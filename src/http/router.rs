@@ -1,0 +1,66 @@
+use std::sync::Arc;
+use std::time::Duration;
+
+use axum::Router;
+use axum::extract::{Request, State};
+use axum::http::{Method, header};
+use axum::middleware::{Next, from_fn_with_state};
+use axum::response::Response;
+use tower::Layer;
+use tower_http::cors::{Cors, CorsLayer};
+use utoipa_axum::router::OpenApiRouter;
+use utoipa_swagger_ui::{Config, SwaggerUi};
+
+use super::{openapi, operations};
+use crate::app::App;
+use crate::error::{Code, Error, Result};
+use crate::{articles, busuanzi, counters, intake, jobs, keys, sites, traffic, web};
+
+const QUERY_DEADLINE: Duration = Duration::from_secs(600);
+
+pub type Routes = OpenApiRouter<Arc<App>>;
+
+pub fn router(app: &Arc<App>) -> Cors<Router> {
+    let needing_postgres = Routes::new()
+        .merge(traffic::stats_routes())
+        .merge(articles::admin_routes())
+        .merge(counters::query_routes())
+        .merge(intake::stats_routes())
+        .merge(sites::routes())
+        .merge(keys::routes())
+        .merge(jobs::log_routes())
+        .route_layer(from_fn_with_state(app.clone(), while_postgres_is_up));
+    let (router, document) = Routes::new()
+        .merge(traffic::hit_routes())
+        .merge(articles::view_routes())
+        .merge(counters::count_routes())
+        .merge(busuanzi::routes())
+        .merge(jobs::run_routes())
+        .merge(needing_postgres)
+        .merge(operations::routes())
+        .merge(web::routes())
+        .split_for_parts();
+    let docs = SwaggerUi::new("/docs")
+        .url("/openapi.json", openapi::complete(document))
+        .config(Config::from("../openapi.json").validator_url("none"));
+    let router = router.merge(docs).fallback(not_found).method_not_allowed_fallback(wrong_method);
+    // Any origin may call, with credentials too, as beacons insist on them: no cookie means anything here.
+    let cors = CorsLayer::very_permissive().expose_headers([header::RETRY_AFTER]).vary([header::ORIGIN]);
+    cors.max_age(Duration::from_secs(86_400)).layer(router.with_state(app.clone()))
+}
+
+async fn while_postgres_is_up(State(app): State<Arc<App>>, request: Request, next: Next) -> Result<Response> {
+    let too_long = |_| Code::Overloaded.because(format!("no answer within {QUERY_DEADLINE:?}"));
+    app.engine
+        .postgres
+        .while_up(async { tokio::time::timeout(QUERY_DEADLINE, next.run(request)).await.map_err(too_long) })
+        .await
+}
+
+async fn not_found() -> Error {
+    Code::NotFound.because("there is no such route; /docs lists them")
+}
+
+async fn wrong_method(method: Method) -> Error {
+    Code::MethodNotAllowed.because(format!("this route does not take {method}"))
+}

@@ -1,0 +1,65 @@
+//! Jobs move data and never decide a number, so each is safe to repeat, overlap, kill or miss.
+
+mod log;
+mod routes;
+mod runner;
+mod scheduler;
+mod work;
+
+use chrono::NaiveTime;
+use chrono_tz::Tz;
+use serde::Serialize;
+use utoipa::ToSchema;
+
+pub use self::log::last_successes;
+pub use self::routes::{log_routes, run_routes};
+pub use self::runner::Runner;
+pub use self::scheduler::Scheduler;
+use crate::error::{Code, Result};
+use crate::time::{date_of, first_instant};
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, ToSchema, sqlx::Type)]
+#[serde(rename_all = "lowercase")]
+#[sqlx(type_name = "text", rename_all = "lowercase")]
+pub enum Job {
+    Checkpoint = 0,
+    Persist = 1,
+    Reconcile = 2,
+    Archive = 3,
+}
+
+/// Each job's name, and for the nightly ones their local time.
+const JOBS: [(Job, &str, Option<NaiveTime>); 4] = [
+    (Job::Checkpoint, "checkpoint", None),
+    (Job::Persist, "persist", NaiveTime::from_hms_opt(23, 59, 0)),
+    (Job::Reconcile, "reconcile", NaiveTime::from_hms_opt(2, 0, 0)),
+    (Job::Archive, "archive", NaiveTime::from_hms_opt(3, 0, 0)),
+];
+
+impl Job {
+    pub fn all() -> [Self; 4] {
+        JOBS.map(|(job, ..)| job)
+    }
+
+    pub fn name(self) -> &'static str {
+        JOBS[self as usize].1
+    }
+
+    fn named(name: &str) -> Result<Self> {
+        Self::all().into_iter().find(|job| job.name() == name).ok_or_else(|| {
+            Code::UnknownJob.because(format!("the job must be one of {}", Self::all().map(Self::name).join(", ")))
+        })
+    }
+
+    fn time_of_day(self) -> Option<NaiveTime> {
+        JOBS[self as usize].2
+    }
+
+    /// A nightly job's last time up to `now`, and its first after. A time that the clocks skip
+    /// comes as they jump, and one that they repeat comes once.
+    fn slots_around(self, now: i64, zone: Tz) -> Option<(i64, i64)> {
+        let (time, today) = (self.time_of_day()?, date_of(now, zone));
+        let slots = (-2..=2).map(|days| first_instant((today + chrono::TimeDelta::days(days)).and_time(time), zone));
+        Some((slots.clone().rfind(|slot| *slot <= now)?, slots.clone().find(|slot| *slot > now)?))
+    }
+}

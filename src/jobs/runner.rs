@@ -1,0 +1,129 @@
+//! Runs a job on one replica at a time, and records how it went.
+
+use std::collections::VecDeque;
+use std::time::{Duration, Instant};
+
+use chrono::{DateTime, TimeDelta, Utc};
+use parking_lot::Mutex;
+use tokio::time::timeout;
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
+
+use super::Job;
+use super::log::{self, Outcome, Run};
+use super::work::work;
+use crate::app::Core;
+use crate::error::{Code, Result};
+use crate::stores::{Lock, Transaction};
+
+const RUN_DEADLINE: Duration = Duration::from_secs(6 * 3600);
+const MOST_UNRECORDED: usize = 1000;
+/// How far ahead of this replica's clock another's run may have started.
+const CLOCK_SKEW: TimeDelta = TimeDelta::minutes(5);
+
+pub struct Runner {
+    pub checkpoint_seconds: i64,
+    pub(super) tasks: TaskTracker,
+    pub(super) abandon: CancellationToken,
+    /// So that runs which wait for each other hold no connections.
+    turns: [tokio::sync::Mutex<()>; 4],
+    /// Runs that ended while Postgres was away.
+    unrecorded: Mutex<VecDeque<Run>>,
+}
+
+impl Runner {
+    pub fn new(checkpoint_seconds: u32) -> Self {
+        Self {
+            checkpoint_seconds: checkpoint_seconds.into(),
+            tasks: TaskTracker::new(),
+            abandon: CancellationToken::new(),
+            turns: Default::default(),
+            unrecorded: Mutex::default(),
+        }
+    }
+
+    /// When the job is next due by the log: in the past if it is overdue, `None` if it is off.
+    pub(super) async fn due_at(&self, core: &Core, job: Job) -> Result<Option<i64>> {
+        let now = core.clock.now();
+        let last = log::last_success(&core.engine.postgres, job, now + CLOCK_SKEW).await?;
+        let last = last.unwrap_or(core.installation.created_at.min(now)).timestamp();
+        Ok(match job.slots_around(now.timestamp(), core.zone) {
+            Some((previous, next)) => Some(if last < previous { previous } else { next }),
+            None => (self.checkpoint_seconds > 0).then_some(last + self.checkpoint_seconds),
+        })
+    }
+
+    /// Runs the job, after any run of it that is under way.
+    pub(super) async fn run_now(&self, core: &Core, job: Job) -> Run {
+        let _turn = self.turns[job as usize].lock().await;
+        let postgres = &core.engine.postgres;
+        self.run(core, job, self.guarded(core, postgres.locked(Lock::Job(job as i32))).await).await
+    }
+
+    /// Runs the job unless it is running or has been run, here or elsewhere.
+    pub(super) async fn run_if_due(&self, core: &Core, job: Job) -> Option<Run> {
+        let _turn = self.turns[job as usize].try_lock().ok()?;
+        let lock = self.guarded(core, async {
+            let lock = core.engine.postgres.try_locked(Lock::Job(job as i32)).await?;
+            let is_due = self.due_at(core, job).await?.is_some_and(|due| due <= core.clock.seconds());
+            Ok(lock.filter(|_| is_due))
+        });
+        Some(self.run(core, job, lock.await.transpose()?).await)
+    }
+
+    async fn run(&self, core: &Core, job: Job, lock: Result<Transaction>) -> Run {
+        let (started_at, started): (DateTime<Utc>, _) = (core.clock.now(), Instant::now());
+        let (mut id, held) = (None, lock.as_ref().map(drop).map_err(Clone::clone));
+        let outcome = self
+            .guarded(core, async {
+                held?;
+                id = Some(log::begin(&core.engine.postgres, job, started_at).await?);
+                work(core, job).await
+            })
+            .await;
+        let (status, remark) =
+            outcome.map_or_else(|error| (Outcome::Failed, error.message), |remark| (Outcome::Ok, remark));
+        let run = Run { id, job, started_at, duration_ms: started.elapsed().as_millis() as i64, status, remark };
+        match (status, job) {
+            (Outcome::Failed, _) => tracing::error!(job = job.name(), run.remark, "a job failed"),
+            (Outcome::Ok, Job::Checkpoint) => {
+                tracing::debug!(job = job.name(), run.duration_ms, run.remark, "a job ran")
+            }
+            (Outcome::Ok, _) => tracing::info!(job = job.name(), run.duration_ms, run.remark, "a job ran"),
+        }
+        self.keep_unrecorded(run.clone());
+        self.record(core).await;
+        if let Ok(lock) = lock {
+            let _ = timeout(Duration::from_secs(1), lock.rollback()).await;
+        }
+        run
+    }
+
+    /// Writes down the runs that are not in the log yet, if Postgres is there.
+    pub(super) async fn record(&self, core: &Core) {
+        let postgres = &core.engine.postgres;
+        while postgres.check().is_ok() {
+            let Some(run) = self.unrecorded.lock().pop_front() else { return };
+            if postgres.while_up(log::record(postgres, &run)).await.is_err() {
+                return self.unrecorded.lock().push_front(run);
+            }
+        }
+    }
+
+    fn keep_unrecorded(&self, run: Run) {
+        let mut runs = self.unrecorded.lock();
+        if runs.len() >= MOST_UNRECORDED {
+            runs.pop_front();
+        }
+        runs.push_back(run);
+    }
+
+    /// Ends `work` early if Postgres goes away, the server stops, or it takes absurdly long.
+    async fn guarded<T>(&self, core: &Core, work: impl Future<Output = Result<T>>) -> Result<T> {
+        match self.abandon.run_until_cancelled(timeout(RUN_DEADLINE, core.engine.postgres.while_up(work))).await {
+            Some(Ok(outcome)) => outcome,
+            Some(Err(_)) => Err(Code::Overloaded.because(format!("no end within {RUN_DEADLINE:?}"))),
+            None => Err(Code::Overloaded.because("interrupted by a shutdown")),
+        }
+    }
+}

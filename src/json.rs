@@ -1,0 +1,36 @@
+//! Checks on callers' JSON.
+
+use serde::de::DeserializeOwned;
+use serde_json::{Map, Value};
+
+use crate::error::{Code, Error, Result};
+
+const MAX_JSON_DEPTH: usize = 16;
+
+/// Reads settings from an object, naming the field that is wrong.
+pub fn from_object<T: DeserializeOwned>(object: Map<String, Value>) -> Result<T> {
+    serde_path_to_error::deserialize(Value::Object(object)).map_err(|error| match error.path().to_string().as_str() {
+        "." => Code::InvalidField.because(error.inner().to_string()),
+        path => Error::field(path, format!("is wrong: {}", error.inner())),
+    })
+}
+
+pub fn refuse_deep_json(json: &str) -> Result<()> {
+    if memchr::memchr2_iter(b'{', b'[', json.as_bytes()).nth(MAX_JSON_DEPTH).is_none() {
+        return Ok(());
+    }
+    let (mut depth, mut in_string, mut bytes) = (0usize, false, json.bytes());
+    while let Some(byte) = bytes.next() {
+        match (byte, in_string) {
+            (b'\\', true) => drop(bytes.next()),
+            (b'"', _) => in_string = !in_string,
+            (b'{' | b'[', false) => depth += 1,
+            (b'}' | b']', false) => depth = depth.saturating_sub(1),
+            _ => {}
+        }
+        if depth > MAX_JSON_DEPTH {
+            return Err(Code::InvalidBody.because(format!("the JSON is nested more than {MAX_JSON_DEPTH} levels deep")));
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,59 @@
+//! hitmeter counts page views, visitors, article views and exact counters in Redis, and keeps
+//! them in Postgres. Most people run the `hitmeter` command; [`Server`] embeds the same service.
+//!
+//! ```no_run
+//! use clap::Parser;
+//!
+//! # async fn example() -> anyhow::Result<()> {
+//! let config = hitmeter::Config::try_parse_from(["hitmeter", "--listen", "127.0.0.1:0"])?;
+//! let server = hitmeter::Server::start(config, hitmeter::Clock::system()).await?;
+//! println!("http://{}", server.address());
+//! server.stop().await;
+//! # Ok(())
+//! # }
+//! ```
+
+// A map of the source, from the outside in:
+//
+//   cli, server, app          commands, the running service, and the state that they share
+//   http, web, jobs           the listener and router; tracker and dashboard; the scheduler
+//   busuanzi, import          further ways in, built on the features
+//   traffic, articles,        the features: which tallies an event touches, and how they are read
+//     counters
+//   intake, agent             what events have in common on their way in; bots and browsers
+//   sites, keys, catalog      who may count and read, and their copy in memory
+//   tally                     the engine: writer, spool, Redis, Postgres, handover, sketches
+//   stores, local             connections with deadlines; the private servers
+//   time                      the clock, buckets and ranges
+
+mod agent;
+mod app;
+mod articles;
+mod busuanzi;
+mod catalog;
+mod cli;
+mod config;
+mod counters;
+mod doctor;
+mod error;
+mod http;
+mod installation;
+mod intake;
+mod jobs;
+mod json;
+mod keys;
+mod local;
+mod metrics;
+mod server;
+mod sites;
+mod stores;
+mod tally;
+mod text;
+mod time;
+mod traffic;
+mod web;
+
+pub use cli::run;
+pub use config::Config;
+pub use server::Server;
+pub use time::Clock;

@@ -1,0 +1,51 @@
+//! Sites: their settings, their counters' definitions, and how they are made and removed.
+
+mod admin;
+mod counter;
+mod routes;
+mod settings;
+
+use chrono_tz::Tz;
+
+pub use self::admin::{create_default, delete, put, put_counter, sweep_retired};
+pub use self::counter::{Counter, Definition, NamedDefinition};
+pub use self::routes::routes;
+pub use self::settings::{MAX_BASE, Settings, host_of};
+use crate::error::{Code, Error, Result};
+use crate::tally::{SiteId, SiteRef};
+use crate::text::cut;
+
+pub const DEFAULT_SITE: &str = "default";
+
+pub struct Site {
+    pub id: SiteId,
+    pub name: String,
+    pub settings: Settings,
+    pub counters: Vec<Counter>,
+}
+
+impl Site {
+    pub fn zone(&self) -> Tz {
+        self.settings.timezone
+    }
+
+    pub fn reference(&self) -> SiteRef {
+        SiteRef { id: self.id, zone: self.zone() }
+    }
+
+    pub fn counter(&self, name: &str) -> Result<&Counter> {
+        self.counters.iter().find(|counter| counter.name == name).ok_or_else(|| {
+            let known: Vec<&str> = self.counters.iter().map(|counter| counter.name.as_str()).collect();
+            Code::UnknownCounter.because(format!(
+                "site {:?} has no counter {:?}, only {}",
+                self.name,
+                cut(name, 80),
+                known.join(", ")
+            ))
+        })
+    }
+}
+
+pub fn unknown_site(name: &str) -> Error {
+    Code::UnknownSite.because(format!("there is no site {:?}", cut(name, 80)))
+}

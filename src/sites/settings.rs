@@ -1,0 +1,114 @@
+use std::borrow::Cow;
+
+use chrono_tz::Tz;
+use serde::{Deserialize, Deserializer, Serialize};
+use utoipa::ToSchema;
+
+use crate::error::{Error, Result};
+use crate::text;
+use crate::time::parse_zone;
+
+const MAX_LIST: usize = 100;
+/// Totals stay exact in JavaScript and Lua below 2^53.
+pub const MAX_BASE: u64 = 1_000_000_000_000_000;
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Settings {
+    /// Cuts days and hours. It changes only while the site has no data.
+    #[serde(deserialize_with = "zone")]
+    #[schema(value_type = String, example = "Europe/Berlin")]
+    pub timezone: Tz,
+    /// If any, keyless events must come from one of them.
+    pub hosts: Vec<String>,
+    /// Whether its figures, except counters, can be read without a key.
+    pub public: bool,
+    /// Whether hits and views need a key.
+    pub require_key: bool,
+    /// Whether `/busuanzi` counts for it, and shows its lifetime totals to anyone.
+    pub busuanzi: bool,
+    /// Query parameters that are part of a page's name.
+    pub keep_params: Vec<String>,
+    /// Whether a URL's fragment is part of a page's name.
+    pub hash_routes: bool,
+    /// Added to lifetime totals.
+    pub base: SiteBase,
+    /// Values of one dimension in a day, past which new ones count as `(other)`.
+    pub max_values_per_day: u32,
+    /// New articles in a day, past which further new ones are `over_limit`.
+    pub max_new_articles_per_day: u32,
+}
+
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize, ToSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct SiteBase {
+    pub pv: u64,
+    pub uv: u64,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            timezone: Tz::UTC,
+            hosts: Vec::new(),
+            public: false,
+            require_key: false,
+            busuanzi: false,
+            keep_params: Vec::new(),
+            hash_routes: false,
+            base: SiteBase::default(),
+            max_values_per_day: 10_000,
+            max_new_articles_per_day: 1_000,
+        }
+    }
+}
+
+impl Settings {
+    pub fn has_host(&self, host: &str) -> bool {
+        self.hosts.iter().any(|own| own == host)
+    }
+
+    /// Checks the settings, and puts hosts in the form in which they are compared.
+    pub(super) fn normalised(mut self) -> Result<Self> {
+        for (field, list) in [("hosts", &self.hosts), ("keep_params", &self.keep_params)] {
+            if list.len() > MAX_LIST {
+                return Err(Error::field(field, format!("has more than {MAX_LIST} entries")));
+            }
+            list.iter().try_for_each(|entry| text::exact(field, entry, 255).map(drop))?;
+        }
+        if self.base.pv.max(self.base.uv) > MAX_BASE {
+            return Err(Error::field("base", format!("must be at most {MAX_BASE}")));
+        }
+        let mut hosts = Vec::new();
+        for entry in &self.hosts {
+            let host = host_of(entry.trim()).filter(|host| !host.contains(['*', ',']));
+            let host = host.ok_or_else(|| {
+                Error::field("hosts", format!("has {entry:?}, which is not one host name, such as example.com"))
+            })?;
+            hosts.extend((!hosts.contains(&host)).then_some(host));
+        }
+        self.hosts = hosts.into_iter().map(Cow::into_owned).collect();
+        Ok(self)
+    }
+}
+
+/// The host of a URL, with or without its scheme: in lower-case ASCII, and with no port.
+pub fn host_of(url: &str) -> Option<Cow<'_, str>> {
+    let is_scheme = |scheme: &str| !scheme.contains(['/', '?', '#']);
+    let rest = url.split_once("://").filter(|(scheme, _)| is_scheme(scheme)).map_or(url, |(_, rest)| rest);
+    let authority = rest.split(['/', '\\', '?', '#']).next()?.rsplit('@').next()?;
+    let host = match authority.find(']') {
+        Some(end) => &authority[..=end],
+        None => authority.split(':').next()?.trim_end_matches('.'),
+    };
+    let is_plain = |byte: u8| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'.' | b'-');
+    match host.len() {
+        1..=255 if host.bytes().all(is_plain) => Some(host.into()),
+        1..=255 => Some(url::Host::parse(host).ok()?.to_string().into()),
+        _ => None,
+    }
+}
+
+fn zone<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Tz, D::Error> {
+    parse_zone(&String::deserialize(deserializer)?).map_err(serde::de::Error::custom)
+}

@@ -1,0 +1,8 @@
+//! Connections to the two stores, on which every wait has a deadline.
+
+mod postgres;
+mod redis;
+mod redis_url;
+
+pub use self::postgres::{Lock, Postgres, Transaction};
+pub use self::redis::{Redis, Script};

@@ -1,0 +1,187 @@
+use std::str::FromStr;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context, bail, ensure};
+use sqlx::postgres::{PgConnectOptions, PgPoolOptions};
+use sqlx::{ConnectOptions, Connection, PgConnection, PgPool};
+use tokio::sync::{Mutex, watch};
+use tokio::time::timeout;
+use uuid::Uuid;
+
+use crate::error::{Code, Error, Result};
+
+pub type Transaction = sqlx::Transaction<'static, sqlx::Postgres>;
+
+const POOL_SIZE: u32 = 20;
+const CONNECT_DEADLINE: Duration = Duration::from_secs(5);
+const PROBE_DEADLINE: Duration = Duration::from_secs(3);
+
+#[derive(Clone)]
+pub struct Postgres {
+    pub pool: PgPool,
+    /// A connection apart, so that a busy pool is not taken for an absent server.
+    probe: Arc<Mutex<Option<PgConnection>>>,
+    /// Why the last probe failed.
+    failure: Arc<watch::Sender<Option<Error>>>,
+}
+
+/// Advisory locks. All are held by a transaction, so they work through a transaction pooler and
+/// end with their holder.
+#[derive(Clone, Copy)]
+pub enum Lock {
+    /// Held by whatever changes a site's stored tallies.
+    Site(i32),
+    Job(i32),
+}
+
+impl Postgres {
+    /// Connects and migrates.
+    pub async fn connect(url: &str) -> anyhow::Result<Self> {
+        ensure!(
+            url.starts_with("postgres://") || url.starts_with("postgresql://"),
+            "DATABASE_URL must look like postgres://user:password@host:5432/database"
+        );
+        let options = PgConnectOptions::from_str(url)
+            .map_err(|error| anyhow::anyhow!("DATABASE_URL is not a Postgres URL ({error})"))?
+            .application_name("hitmeter")
+            .disable_statement_logging();
+        let place = format!("{}:{}", options.get_host(), options.get_port());
+        let connection = match timeout(CONNECT_DEADLINE, options.connect()).await {
+            Ok(Ok(connection)) => connection,
+            Ok(Err(error)) => bail!("cannot use Postgres at {place} ({error}): start it, or correct DATABASE_URL"),
+            Err(_) => bail!("Postgres at {place} does not answer: start it, or correct DATABASE_URL"),
+        };
+        migrate(connection).await?;
+        let pool = PgPoolOptions::new().max_connections(POOL_SIZE).acquire_timeout(CONNECT_DEADLINE);
+        Ok(Self {
+            pool: pool.connect_lazy_with(options),
+            probe: Arc::default(),
+            failure: Arc::new(watch::Sender::new(None)),
+        })
+    }
+
+    /// Finds out whether the server answers, and gives the catalog's version.
+    pub async fn probe(&self) -> Result<Uuid> {
+        let outcome = match timeout(PROBE_DEADLINE, self.catalog_version()).await {
+            Ok(outcome) => outcome.map_err(unavailable),
+            Err(_) => Err(unavailable("it does not answer")),
+        };
+        match (self.failure.send_replace(outcome.as_ref().err().cloned()), &outcome) {
+            (None, Err(error)) => tracing::warn!(%error, "counting goes on, but saves and reads wait for Postgres"),
+            (Some(_), Ok(_)) => tracing::info!("Postgres is back"),
+            _ => {}
+        }
+        outcome
+    }
+
+    async fn catalog_version(&self) -> sqlx::Result<Uuid> {
+        let query = || sqlx::query_scalar("SELECT catalog_version FROM installation");
+        let mut kept = self.probe.lock().await;
+        // Taken out, so that a connection that fails or hangs is not used again.
+        if let Some(mut connection) = kept.take()
+            && let Ok(version) = query().fetch_one(&mut connection).await
+        {
+            *kept = Some(connection);
+            return Ok(version);
+        }
+        let mut connection = self.pool.connect_options().connect().await?;
+        let version = query().fetch_one(&mut connection).await?;
+        *kept = Some(connection);
+        Ok(version)
+    }
+
+    /// Runs `work` unless or until a probe fails. Queries differ too much in length for one
+    /// deadline, and a frozen server would keep them waiting for ever.
+    pub async fn while_up<T>(&self, work: impl Future<Output = Result<T>>) -> Result<T> {
+        if self.check().is_err() {
+            self.probe().await?;
+        }
+        let mut failure = self.failure.subscribe();
+        let away = async {
+            loop {
+                if failure.changed().await.is_ok()
+                    && let Some(error) = failure.borrow_and_update().clone()
+                {
+                    return error;
+                }
+            }
+        };
+        tokio::select! {
+            outcome = work => outcome,
+            error = away => Err(error),
+        }
+    }
+
+    /// Whether the last probe was answered.
+    pub fn check(&self) -> Result<()> {
+        self.failure.borrow().clone().map_or(Ok(()), Err)
+    }
+
+    pub async fn locked(&self, lock: Lock) -> Result<Transaction> {
+        let mut transaction = self.pool.begin().await?;
+        let (class, id) = lock.key();
+        sqlx::query("SELECT pg_advisory_xact_lock($1, $2)").bind(class).bind(id).execute(&mut *transaction).await?;
+        Ok(transaction)
+    }
+
+    pub async fn try_locked(&self, lock: Lock) -> Result<Option<Transaction>> {
+        let mut transaction = self.pool.begin().await?;
+        let (class, id) = lock.key();
+        let query = sqlx::query_scalar("SELECT pg_try_advisory_xact_lock($1, $2)").bind(class).bind(id);
+        let taken: bool = query.fetch_one(&mut *transaction).await?;
+        Ok(taken.then_some(transaction))
+    }
+
+    /// A transaction whose queries all see one state of the database.
+    pub async fn snapshot(&self) -> Result<Transaction> {
+        // Compiling a plan takes longer than running any of these queries.
+        const BEGIN: &str = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; SET LOCAL jit = off";
+        Ok(self.pool.begin_with(BEGIN).await?)
+    }
+
+    pub async fn close(&self) {
+        let _ = timeout(PROBE_DEADLINE, self.pool.close()).await;
+    }
+}
+
+impl Lock {
+    fn key(self) -> (i32, i32) {
+        match self {
+            Self::Site(id) => (i32::from_be_bytes(*b"hmSI"), id),
+            Self::Job(id) => (i32::from_be_bytes(*b"hmJO"), id),
+        }
+    }
+}
+
+/// Takes a connection of its own, because a failed migration keeps its lock until that closes.
+async fn migrate(mut connection: PgConnection) -> anyhow::Result<()> {
+    let encoding: String = sqlx::query_scalar("SHOW server_encoding").fetch_one(&mut connection).await?;
+    ensure!(
+        ["UTF8", "SQL_ASCII"].contains(&encoding.as_str()),
+        "the database in DATABASE_URL is encoded in {encoding}: create one with ENCODING 'UTF8'"
+    );
+    let outcome = sqlx::migrate!().run(&mut connection).await;
+    connection.close().await?;
+    outcome.map_err(|error| anyhow::anyhow!("{error}")).context(
+        "cannot migrate the database in DATABASE_URL, which must be hitmeter's own, writable, and not from a later release",
+    )
+}
+
+fn unavailable(cause: impl std::fmt::Display) -> Error {
+    Code::PostgresUnavailable.because(format!("Postgres is unavailable: {cause}"))
+}
+
+impl From<sqlx::Error> for Error {
+    fn from(error: sqlx::Error) -> Self {
+        // Classes of SQLSTATE that blame the query: data, constraint, syntax.
+        let blames_query = |code: &str| ["22", "23", "42"].iter().any(|class| code.starts_with(class));
+        match &error {
+            sqlx::Error::Database(cause) if cause.code().is_some_and(|code| blames_query(&code)) => {
+                Self::internal(error)
+            }
+            sqlx::Error::ColumnDecode { .. } | sqlx::Error::RowNotFound => Self::internal(error),
+            _ => unavailable(error),
+        }
+    }
+}

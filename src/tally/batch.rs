@@ -1,0 +1,32 @@
+use serde::{Deserialize, Serialize};
+use uuid::Uuid;
+
+use super::Event;
+
+/// A place in a sequence: of a writer's batches, or of a lineage's generations. Both are applied
+/// in order, so one recorded mark stands for all the earlier ones.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Mark {
+    pub id: Uuid,
+    pub sequence: i64,
+}
+
+impl Mark {
+    /// The start of a new sequence.
+    pub fn first() -> Self {
+        Self { id: Uuid::new_v4(), sequence: 1 }
+    }
+
+    pub fn next(self) -> Self {
+        Self { sequence: self.sequence + 1, ..self }
+    }
+}
+
+/// Events that are written together. This is also a record of the spool.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Batch {
+    pub site: i32,
+    pub mark: Mark,
+    pub received: i64,
+    pub events: Vec<Event>,
+}

@@ -1,0 +1,76 @@
+//! Events straight into Postgres, for callers whose own progress commits along with them.
+
+use std::cmp::Reverse;
+
+use foldhash::{HashMap, HashSet};
+
+use super::sum::Sum;
+use super::{Engine, Event, OTHER, Series, SiteRef, Tally, stored};
+use crate::error::Result;
+use crate::stores::{Lock, Transaction};
+
+/// Events summed and sketched, which takes no store and can be done on any thread. Retry ids are
+/// not looked at, and views do not belong here, as running totals would miss them.
+pub struct Summed(Vec<(Series, Option<u32>, Vec<Tally>)>);
+
+impl Summed {
+    pub fn of(events: &[Event]) -> Self {
+        let cap = |series| events.iter().flat_map(|event| &event.touches).find(|touch| touch.series == series)?.cap;
+        let capped = |(series, tallies)| (series, cap(series).map(|cap| cap.keys), tallies);
+        Self(Sum::of(events).into_tallies().map(capped).collect())
+    }
+}
+
+/// A transaction that holds the site's lock. Nothing counts until it is committed.
+pub struct Direct {
+    pub transaction: Transaction,
+    site: SiteRef,
+}
+
+impl Engine {
+    pub async fn direct(&self, site: SiteRef) -> Result<Direct> {
+        Ok(Direct { transaction: self.postgres.locked(Lock::Site(site.id)).await?, site })
+    }
+}
+
+impl Direct {
+    pub async fn merge(&mut self, summed: Summed) -> Result<()> {
+        for (series, cap, mut tallies) in summed.0 {
+            if let Some(cap) = cap {
+                self.enforce_cap(series, cap as usize, &mut tallies).await?;
+            }
+            stored::merge(&mut self.transaction, self.site, series, &tallies).await?;
+        }
+        Ok(())
+    }
+
+    /// Renames the keys for which their day has no room, the rarest first.
+    async fn enforce_cap(&mut self, series: Series, cap: usize, tallies: &mut [Tally]) -> Result<()> {
+        let mut days: HashMap<i64, Vec<&mut Tally>> = HashMap::default();
+        tallies.iter_mut().for_each(|tally| days.entry(tally.bucket).or_default().push(tally));
+        let (buckets, rooms): (Vec<i64>, Vec<i64>) =
+            days.iter().map(|(day, new)| (*day, cap as i64 - new.len() as i64)).unzip();
+        let crowded: Vec<(i64, Vec<String>)> = sqlx::query_as(
+            "SELECT d.bucket, t.keys FROM unnest($4::bigint[], $5::bigint[]) d (bucket, room),
+             LATERAL (SELECT ARRAY(SELECT key FROM tallies WHERE site = $1 AND series = $2 AND step = $3
+                                   AND bucket = d.bucket AND key <> $6) AS keys OFFSET 0) t
+             WHERE cardinality(t.keys) > d.room",
+        )
+        .bind(self.site.id)
+        .bind(series.id)
+        .bind(series.step.code())
+        .bind(buckets)
+        .bind(rooms)
+        .bind(OTHER)
+        .fetch_all(&mut *self.transaction)
+        .await?;
+        for (day, known) in crowded {
+            let known: HashSet<String> = known.into_iter().collect();
+            let mut new = days.remove(&day).unwrap_or_default();
+            new.retain(|tally| !known.contains(&tally.key));
+            new.sort_by_key(|tally| (Reverse(tally.count), tally.key.clone()));
+            new.into_iter().skip(cap.saturating_sub(known.len())).for_each(|tally| tally.key = OTHER.to_owned());
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,146 @@
+//! What the engine counts. These types are also the spool's format: any change to their fields or
+//! variants needs a new version of it.
+
+use std::borrow::Cow;
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use super::Series;
+
+/// The value under which a full dimension counts new ones.
+pub const OTHER: &str = "(other)";
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Event {
+    pub channel: Channel,
+    /// The day under which the intake files it.
+    pub day: i64,
+    /// Only a `Counted` event's touches are applied.
+    pub status: Status,
+    pub retry_id: Option<RetryId>,
+    /// Keyed hashes, for the series that have sketches.
+    pub visitor: u64,
+    pub address: u64,
+    pub touches: Vec<Touch>,
+}
+
+impl Event {
+    /// An event that adds to no figure but the intake.
+    pub fn uncounted(channel: Channel, day: i64, status: Status) -> Self {
+        Self { channel, day, status, retry_id: None, visitor: 0, address: 0, touches: Vec::new() }
+    }
+
+    pub fn counted(channel: Channel, day: i64, touches: Vec<Touch>) -> Self {
+        Self { touches, ..Self::uncounted(channel, day, Status::Counted) }
+    }
+
+    pub fn is_counted(&self) -> bool {
+        self.status == Status::Counted
+    }
+
+    /// Roughly the number of Redis commands that it can cause.
+    pub fn weight(&self) -> usize {
+        let touches = self.touches.iter().map(|touch| 1 + touch.series.sketches() + usize::from(touch.cap.is_some()));
+        (touches.sum::<usize>() + usize::from(self.retry_id.is_some())).max(1)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Channel {
+    Hits,
+    Views,
+    Counter(i16),
+}
+
+impl Channel {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Hits => "hits",
+            Self::Views => "views",
+            Self::Counter(_) => "counters",
+        }
+    }
+
+    /// The key of a tally in [`Series::INTAKE`].
+    pub fn intake_key(self, status: Status) -> String {
+        match self {
+            Self::Counter(number) => format!("counter{number}:{}", status.name()),
+            _ => [self.name(), ":", status.name()].concat(),
+        }
+    }
+}
+
+/// What became of an event.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Status {
+    Counted,
+    Duplicate,
+    Bot,
+    ForeignHost,
+    Late,
+    Future,
+    OverLimit,
+    /// Malformed. The caller gets an error instead of this status.
+    Rejected,
+    /// On disk, waiting for Redis. The intake shows what became of it afterwards.
+    Queued,
+}
+
+impl Status {
+    pub const ALL: [Self; 9] = [
+        Self::Counted,
+        Self::Duplicate,
+        Self::Bot,
+        Self::ForeignHost,
+        Self::Late,
+        Self::Future,
+        Self::OverLimit,
+        Self::Rejected,
+        Self::Queued,
+    ];
+
+    pub fn name(self) -> &'static str {
+        ["counted", "duplicate", "bot", "foreign_host", "late", "future", "over_limit", "rejected", "queued"]
+            [self as usize]
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct RetryId {
+    /// A keyed hash of the caller's id and its scope.
+    pub hash: [u8; 16],
+    /// Until when a repeat is a duplicate.
+    pub expires: i64,
+}
+
+/// An event's addition to one tally.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Touch {
+    pub series: Series,
+    pub bucket: i64,
+    pub key: Cow<'static, str>,
+    pub count: u32,
+    pub cap: Option<Cap>,
+}
+
+impl Touch {
+    pub fn new(series: Series, bucket: i64, key: impl Into<Cow<'static, str>>) -> Self {
+        Self { series, bucket, key: key.into(), count: 1, cap: None }
+    }
+}
+
+/// A bound on the keys that a series takes in one day.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Cap {
+    pub day: i64,
+    pub keys: u32,
+    pub overflow: Overflow,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Overflow {
+    CountAsOther,
+    RefuseEvent,
+}

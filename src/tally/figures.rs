@@ -1,0 +1,68 @@
+//! Tallies, and the merge that turns any number of them into figures.
+
+use super::sketch::Corrupt;
+use super::{Sketch, Union};
+use crate::error::{Error, Result};
+
+/// An exact count and its sketches, for one bucket and key of a series.
+#[derive(Clone, Debug)]
+pub struct Tally {
+    pub bucket: i64,
+    pub key: String,
+    pub count: i64,
+    /// Of visitors, then of addresses.
+    pub sketches: [Option<Sketch>; 2],
+}
+
+/// Tallies merged: counts add, sketches union.
+#[derive(Clone, Default)]
+pub struct Figures {
+    pub count: i64,
+    pub unions: [Option<Union>; 2],
+}
+
+impl Figures {
+    pub fn of<'a>(tallies: impl IntoIterator<Item = &'a Tally>) -> Result<Self> {
+        let mut figures = Self::default();
+        tallies.into_iter().try_for_each(|tally| figures.add(tally))?;
+        Ok(figures)
+    }
+
+    pub fn add(&mut self, tally: &Tally) -> Result<()> {
+        self.count += tally.count;
+        for (union, sketch) in self.unions.iter_mut().zip(&tally.sketches) {
+            if let Some(sketch) = sketch {
+                union.get_or_insert_default().add(sketch)?;
+            }
+        }
+        Ok(())
+    }
+
+    pub fn merge(&mut self, other: &Self) {
+        self.count += other.count;
+        for (union, other) in self.unions.iter_mut().zip(&other.unions) {
+            if let Some(other) = other {
+                union.get_or_insert_default().merge(other);
+            }
+        }
+    }
+
+    pub fn visitors(&self) -> i64 {
+        self.uniques(0)
+    }
+
+    pub fn addresses(&self) -> i64 {
+        self.uniques(1)
+    }
+
+    /// An estimate can overshoot, but there are never more visitors than visits.
+    fn uniques(&self, sketch: usize) -> i64 {
+        self.unions[sketch].as_ref().map_or(0, |union| union.estimate().min(self.count))
+    }
+}
+
+impl From<Corrupt> for Error {
+    fn from(corrupt: Corrupt) -> Self {
+        Self::internal(corrupt)
+    }
+}

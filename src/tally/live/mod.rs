@@ -1,0 +1,88 @@
+//! The unsaved tallies in Redis. Every access is a script, and safe to repeat; `prelude.lua` lists
+//! the keys.
+
+mod generation;
+mod totals;
+mod write;
+
+use std::sync::LazyLock;
+
+use redis::{Cmd, FromRedisValue, ToRedisArgs};
+
+pub use self::generation::Generation;
+pub use self::totals::{Loaded, Loading, Totals};
+pub use self::write::{Claim, Written};
+use super::{Series, SiteId};
+use crate::error::{Error, Result};
+use crate::stores::{Redis, Script};
+use crate::time::Step;
+
+macro_rules! script {
+    ($name:ident, $file:literal) => {
+        static $name: LazyLock<Script> =
+            LazyLock::new(|| Script::new(concat!(include_str!("prelude.lua"), include_str!($file)).to_owned()));
+    };
+}
+script!(WRITE, "write.lua");
+script!(GENERATIONS, "generations.lua");
+script!(SCAN, "scan.lua");
+script!(UNLINK, "unlink.lua");
+script!(TOTALS, "totals.lua");
+script!(BEGIN_LOAD, "begin_load.lua");
+script!(FINISH_LOAD, "finish_load.lua");
+script!(FORGET, "forget.lua");
+
+/// One site's part of Redis.
+#[derive(Clone, Copy)]
+pub struct Live<'a> {
+    pub redis: &'a Redis,
+    pub installation: &'a str,
+    pub site: SiteId,
+}
+
+impl Live<'_> {
+    pub async fn forget_caps(self, day: i64) -> Result<()> {
+        self.run(&FORGET, ("caps", day)).await
+    }
+
+    pub async fn forget_state(self) -> Result<()> {
+        self.run(&FORGET, "state").await
+    }
+
+    fn call(self, script: &Script) -> Cmd {
+        let prefix = format!("hm:{{{}.{}}}:", self.installation, self.site);
+        let mut call = script.call();
+        call.arg(2).arg([&prefix, "state"].concat()).arg(prefix + "absent");
+        call
+    }
+
+    async fn run<T: FromRedisValue>(self, script: &Script, arguments: impl ToRedisArgs) -> Result<T> {
+        let mut call = self.call(script);
+        call.arg(arguments);
+        self.redis.run_repeatable(script, &call).await
+    }
+
+    /// Runs a script whose last argument and reply are a cursor, until that comes back as 0.
+    async fn run_to_end(self, script: &Script, arguments: impl ToRedisArgs + Copy) -> Result<()> {
+        let mut cursor = 0u64;
+        loop {
+            cursor = self.run(script, (arguments, cursor)).await?;
+            if cursor == 0 {
+                return Ok(());
+            }
+        }
+    }
+}
+
+fn series_name(series: Series) -> String {
+    format!("{}.{}", series.id, series.step.code())
+}
+
+fn parse_series(name: &str) -> Option<Series> {
+    let (id, step) = name.split_once('.')?;
+    Some(Series { id: id.parse().ok()?, step: Step::from_code(step.parse().ok()?)? })
+}
+
+fn unreadable(what: &str) -> Error {
+    Error::internal(format!("Redis holds an unreadable {what}"))
+}

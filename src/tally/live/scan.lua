@@ -1,0 +1,23 @@
+-- Reads a chunk of one series in one generation.
+-- ARGV: stamp, generation, series, sketches, cursor, chunk size, first bucket, end of the buckets
+-- Reply: {next cursor, {field, count, each sketch...}}
+
+-- A cursor means nothing to another server.
+if server_stamp() ~= ARGV[1] then error('Redis restarted during a read') end
+
+local counts, sketches = generation_key(ARGV[2], ARGV[3]), tonumber(ARGV[4])
+local chunk = call('HSCAN', counts, ARGV[5], 'COUNT', ARGV[6])
+if sketches == 0 then return chunk end
+
+local from, to, fields, reply = tonumber(ARGV[7]), tonumber(ARGV[8]), chunk[2], {}
+for i = 1, #fields, 2 do
+  local bucket = tonumber(string.match(fields[i], '^%d+'))
+  if bucket >= from and bucket < to then
+    reply[#reply + 1] = fields[i]
+    reply[#reply + 1] = fields[i + 1]
+    for n = 1, sketches do
+      reply[#reply + 1] = call('GET', sketch_prefix(counts, n) .. fields[i]) or ''
+    end
+  end
+end
+return { chunk[1], reply }

@@ -1,0 +1,103 @@
+//! The engine. Every figure is a [`Tally`]: for a site, series, bucket and key, an exact count and
+//! up to two sketches.
+//!
+//! ```text
+//! Event -> writer -> batch -> live (Redis) --handover--> stored (Postgres)
+//!             \-> spool, while Redis is away   \-- snapshot: both, merged --/
+//! ```
+
+mod batch;
+mod direct;
+mod event;
+mod figures;
+mod handover;
+mod lane;
+mod live;
+mod purge;
+mod series;
+mod sketch;
+mod snapshot;
+mod spool;
+mod stored;
+mod sum;
+mod writer;
+
+use std::sync::Arc;
+
+use chrono_tz::Tz;
+use foldhash::HashMap;
+use parking_lot::RwLock;
+use tokio::sync::Semaphore;
+use tokio_util::task::TaskTracker;
+
+pub use self::batch::Mark;
+pub use self::direct::{Direct, Summed};
+pub use self::event::{Cap, Channel, Event, OTHER, Overflow, RetryId, Status, Touch};
+pub use self::figures::{Figures, Tally};
+use self::lane::Lane;
+pub use self::live::{Live, Loaded, Loading, Totals};
+pub use self::series::Series;
+pub use self::sketch::{Sketch, Union};
+pub use self::snapshot::Snapshot;
+pub use self::spool::Spool;
+pub use self::stored::{TallyRow, first_bucket};
+pub use self::writer::{BATCH_WEIGHT, Receipt};
+use crate::metrics::Metrics;
+use crate::stores::{Postgres, Redis};
+use crate::time::Clock;
+
+/// Snapshots open at once. The rest of the pool stays free for jobs and replays.
+const READERS: usize = 8;
+/// The weight of all events that may wait for their writers: about 25,000 hits.
+const QUEUE_WEIGHT: usize = 500_000;
+
+/// A site's internal id, which is never reused.
+pub type SiteId = i32;
+
+/// As much of a site as the engine needs.
+#[derive(Clone, Copy, Debug)]
+pub struct SiteRef {
+    pub id: SiteId,
+    pub zone: Tz,
+}
+
+pub struct Engine {
+    pub redis: Redis,
+    pub postgres: Postgres,
+    pub spool: Spool,
+    installation: String,
+    clock: Clock,
+    metrics: Arc<Metrics>,
+    lanes: RwLock<HashMap<SiteId, Lane>>,
+    lane_tasks: TaskTracker,
+    queue: Arc<Semaphore>,
+    readers: Arc<Semaphore>,
+}
+
+impl Engine {
+    pub fn new(
+        redis: Redis,
+        postgres: Postgres,
+        spool: Spool,
+        installation: String,
+        clock: Clock,
+        metrics: Arc<Metrics>,
+    ) -> Arc<Self> {
+        Arc::new(Self {
+            redis,
+            postgres,
+            spool,
+            installation,
+            clock,
+            metrics,
+            lanes: RwLock::default(),
+            lane_tasks: TaskTracker::new(),
+            queue: Arc::new(Semaphore::new(QUEUE_WEIGHT)),
+            readers: Arc::new(Semaphore::new(READERS)),
+        })
+    }
+
+    pub fn live(&self, site: SiteId) -> Live<'_> {
+        Live { redis: &self.redis, installation: &self.installation, site }
+    }
+}

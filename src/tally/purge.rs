@@ -1,0 +1,94 @@
+//! Removing tallies: some days of a site, or all of a retired one.
+
+use super::{Engine, Series, SiteId, SiteRef, stored};
+use crate::error::{Code, Result};
+use crate::stores::{Lock, Transaction};
+use crate::time::{Range, Step, date_of};
+
+impl Engine {
+    /// Removes whole days. Gives the transaction back uncommitted, so that what is derived from
+    /// them can change along with them.
+    pub async fn purge_days(&self, site: SiteRef, days: Range) -> Result<Transaction> {
+        self.save(site).await?;
+        let mut transaction = self.postgres.locked(Lock::Site(site.id)).await?;
+        let held: Vec<(i16, i16)> = sqlx::query_as("SELECT DISTINCT series, step FROM tallies WHERE site = $1")
+            .bind(site.id)
+            .fetch_all(&mut *transaction)
+            .await?;
+        let held = held.into_iter().filter_map(|(id, step)| Some(Series { id, step: Step::from_code(step)? }));
+        let (rollups, others): (Vec<_>, Vec<_>) =
+            held.partition(|series| series.step > Step::Day && !series.is_counter());
+        for series in others {
+            refuse_to_split(&mut transaction, site, series, days).await?;
+            stored::delete(&mut transaction, site.id, series, days).await?;
+        }
+        for rollup in rollups {
+            rebuild(&mut transaction, site, rollup, days).await?;
+        }
+        Ok(transaction)
+    }
+
+    /// Drops the windows of a series that start before `horizon`.
+    pub async fn drop_before(&self, site: SiteId, series: Series, horizon: i64) -> Result<u64> {
+        let mut transaction = self.postgres.locked(Lock::Site(site)).await?;
+        let dropped = stored::delete(&mut transaction, site, series, Range { from: 0, to: horizon }).await?;
+        transaction.commit().await?;
+        Ok(dropped)
+    }
+
+    /// Removes a retired site from both stores. Retry ids and marks in Redis expire by themselves.
+    pub async fn erase(&self, site: SiteId) -> Result<()> {
+        let live = self.live(site);
+        for generation in live.seal().await? {
+            live.unlink(&generation).await?;
+        }
+        live.forget_all_totals().await?;
+        live.forget_state().await?;
+        let mut transaction = self.postgres.locked(Lock::Site(site)).await?;
+        sqlx::query(
+            "WITH t AS (DELETE FROM tallies WHERE site = $1), a AS (DELETE FROM articles WHERE site = $1),
+                  i AS (DELETE FROM imports WHERE site = $1)
+             DELETE FROM marks WHERE site = $1",
+        )
+        .bind(site)
+        .execute(&mut *transaction)
+        .await?;
+        Ok(transaction.commit().await?)
+    }
+
+    /// Whether the site has counted anything.
+    pub async fn has_data(&self, site: SiteRef) -> Result<bool> {
+        self.save(site).await?;
+        let query = sqlx::query_scalar("SELECT EXISTS (SELECT FROM tallies WHERE site = $1 AND series <> $2)");
+        Ok(query.bind(site.id).bind(Series::INTAKE.id).fetch_one(&self.postgres.pool).await?)
+    }
+}
+
+/// An archived window no longer knows its days.
+async fn refuse_to_split(transaction: &mut Transaction, site: SiteRef, series: Series, days: Range) -> Result<()> {
+    for edge in [days.from, days.to] {
+        let window = Range::around(edge, series.step, site.zone);
+        if window.from != edge && stored::first_bucket(transaction, site.id, series, window).await?.is_some() {
+            return Err(Code::ResolutionUnavailable.because(format!(
+                "a counter holds the {0} that starts on {1} as one figure: purge that whole {0}, or none of it",
+                series.step.name(),
+                date_of(window.from, site.zone)
+            )));
+        }
+    }
+    Ok(())
+}
+
+/// A sketch cannot forget, so the buckets that held the purged days are made again from the rest.
+async fn rebuild(transaction: &mut Transaction, site: SiteRef, rollup: Series, purged: Range) -> Result<()> {
+    let bucket = |time| Range::around(time, rollup.step, site.zone);
+    let mut left = Range { from: bucket(purged.from).from, to: bucket(purged.to - 1).to };
+    stored::delete(transaction, site.id, rollup, left).await?;
+    let days = rollup.at(Step::Day);
+    while let Some(day) = stored::first_bucket(transaction, site.id, days, left).await? {
+        let tallies = stored::select(transaction, site.id, days, Range { from: day, to: day + 1 }).await?;
+        stored::roll_up(transaction, site, rollup, &tallies).await?;
+        left.from = day + 1;
+    }
+    Ok(())
+}

@@ -1,0 +1,72 @@
+//! Every series that there is. The ids are stored, so they never change.
+
+use serde::{Deserialize, Serialize};
+
+use crate::time::Step;
+
+/// One kind of tally at one width of bucket.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct Series {
+    pub id: i16,
+    pub step: Step,
+}
+
+impl Series {
+    /// A site's page views, visitors and addresses.
+    pub const TRAFFIC: Self = Self::new(1, Step::Hour);
+    pub const MINUTES: Self = Self::new(2, Step::Minute);
+    /// The visitors of each minute, kept only while they count as "now".
+    pub const RECENT: Self = Self::new(3, Step::Minute);
+    /// What became of events, keyed by channel and status.
+    pub const INTAKE: Self = Self::new(4, Step::Day);
+    pub const ARTICLES: Self = Self::new(5, Step::Day);
+
+    const FIRST_DIMENSION: i16 = 10;
+    const FIRST_COUNTER: i16 = 100;
+
+    const fn new(id: i16, step: Step) -> Self {
+        Self { id, step }
+    }
+
+    /// The values of a top list's dimension.
+    pub const fn dimension(number: i16) -> Self {
+        Self::new(Self::FIRST_DIMENSION + number, Step::Day)
+    }
+
+    pub const fn counter(number: i16, step: Step) -> Self {
+        Self::new(Self::FIRST_COUNTER + number, step)
+    }
+
+    pub const fn at(self, step: Step) -> Self {
+        Self::new(self.id, step)
+    }
+
+    pub fn is_counter(self) -> bool {
+        self.id >= Self::FIRST_COUNTER
+    }
+
+    fn is_dimension(self) -> bool {
+        (Self::FIRST_DIMENSION..Self::FIRST_COUNTER).contains(&self.id)
+    }
+
+    /// How many sketches its tallies have: none, one of visitors, or also one of addresses.
+    pub fn sketches(self) -> usize {
+        match self {
+            _ if self.id == Self::TRAFFIC.id => 2,
+            _ if self.is_dimension() => 1,
+            // An article's readers are added up day by day, so its roll-ups need only counts.
+            Self::RECENT | Self::ARTICLES => 1,
+            _ => 0,
+        }
+    }
+
+    /// The coarser copies that a save keeps beside it, so that long ranges read few rows.
+    pub fn rollups(self) -> &'static [Step] {
+        match self {
+            Self::TRAFFIC => &[Step::Day, Step::Lifetime],
+            Self::ARTICLES => &[Step::Month, Step::Lifetime],
+            _ if self.is_dimension() && self.step == Step::Day => &[Step::Month],
+            _ => &[],
+        }
+    }
+}

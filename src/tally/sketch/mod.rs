@@ -1,0 +1,199 @@
+//! HyperLogLog sketches that agree with Redis's, register for register and estimate for estimate.
+//!
+//! A [`Sketch`] is the packed form, as stored in Postgres. Its first byte names its layout:
+//!
+//! - `1`, sparse: for each set register in order, a LEB128 number `gap << 2 | min(rank, 4) - 1`,
+//!   where `gap` counts the unset registers since the last one. A rank of 4 or more follows in a
+//!   byte of its own.
+//! - `2`, dense: a byte `base`, then 8,192 bytes whose low halves hold `rank - base` for the first
+//!   half of the registers and whose high halves hold it for the second. A register that does not
+//!   fit in four bits follows as its index (two bytes, little-endian) and its rank.
+
+mod estimate;
+mod hash;
+mod hyll;
+
+const REGISTERS: usize = 1 << 14;
+const HALF: usize = REGISTERS / 2;
+const MAX_RANK: u8 = 51;
+const SPARSE: u8 = 1;
+const DENSE: u8 = 2;
+/// Past this many set registers, dense is hardly larger and much quicker to merge.
+const SPARSE_REGISTERS: usize = 4096;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("a sketch is corrupt")]
+pub struct Corrupt;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Sketch(pub Vec<u8>);
+
+impl Sketch {
+    /// What `PFADD` would make of these hashes, each as its eight little-endian bytes.
+    pub fn of(hashes: &[u64]) -> Self {
+        let mut union = Union::default();
+        for (index, rank) in hashes.iter().copied().map(hash::register) {
+            union.raise(index, rank);
+        }
+        union.pack()
+    }
+}
+
+/// Sketches unpacked and merged.
+#[derive(Clone)]
+pub struct Union(Box<[u8; REGISTERS]>);
+
+impl Default for Union {
+    fn default() -> Self {
+        Self(Box::new([0; REGISTERS]))
+    }
+}
+
+impl Union {
+    pub fn clear(&mut self) {
+        self.0.fill(0);
+    }
+
+    pub fn add(&mut self, sketch: &Sketch) -> Result<(), Corrupt> {
+        match sketch.0.as_slice() {
+            [SPARSE, entries @ ..] => self.add_sparse(entries),
+            [DENSE, base @ 0..=MAX_RANK, rest @ ..] => self.add_dense(*base, rest),
+            _ => Err(Corrupt),
+        }
+    }
+
+    pub fn merge(&mut self, other: &Self) {
+        for (rank, other) in self.0.iter_mut().zip(other.0.iter()) {
+            *rank = (*rank).max(*other);
+        }
+    }
+
+    /// The number of distinct items, as `PFCOUNT` gives it.
+    pub fn estimate(&self) -> i64 {
+        estimate::estimate(&self.0)
+    }
+
+    pub fn pack(&self) -> Sketch {
+        if self.set_registers().nth(SPARSE_REGISTERS).is_some() { self.pack_dense() } else { self.pack_sparse() }
+    }
+
+    fn raise(&mut self, index: usize, rank: u8) {
+        self.0[index] = self.0[index].max(rank);
+    }
+
+    fn raise_checked(&mut self, index: usize, rank: u8) -> Result<(), Corrupt> {
+        if index >= REGISTERS || rank > MAX_RANK {
+            return Err(Corrupt);
+        }
+        self.raise(index, rank);
+        Ok(())
+    }
+
+    /// Most sketches are nearly empty, so unset registers are passed over in blocks.
+    fn set_registers(&self) -> impl Iterator<Item = (usize, u8)> {
+        let blocks = self.0.as_chunks::<16>().0.iter().enumerate();
+        blocks
+            .filter(|(_, block)| **block != [0; 16])
+            .flat_map(|(number, block)| (number * 16..).zip(block.iter().copied()).filter(|(_, rank)| *rank > 0))
+    }
+
+    fn add_sparse(&mut self, entries: &[u8]) -> Result<(), Corrupt> {
+        let mut bytes = entries.iter().copied();
+        let mut index = 0;
+        while let Some(mut byte) = bytes.next() {
+            let (mut number, mut shift) = (usize::from(byte & 0x7f), 7);
+            while byte >= 0x80 {
+                byte = bytes.next().filter(|_| shift <= 14).ok_or(Corrupt)?;
+                number |= usize::from(byte & 0x7f) << shift;
+                shift += 7;
+            }
+            let rank = if number & 3 == 3 { bytes.next().ok_or(Corrupt)? } else { (number & 3) as u8 + 1 };
+            index += number >> 2;
+            self.raise_checked(index, rank)?;
+            index += 1;
+        }
+        Ok(())
+    }
+
+    fn add_dense(&mut self, base: u8, rest: &[u8]) -> Result<(), Corrupt> {
+        let (pairs, overflows) = rest.split_at_checked(HALF).ok_or(Corrupt)?;
+        let (overflows, []) = overflows.as_chunks::<3>() else { return Err(Corrupt) };
+        let (first, second) = self.0.split_at_mut(HALF);
+        for ((first, second), pair) in first.iter_mut().zip(second).zip(pairs) {
+            *first = (*first).max(base.wrapping_add(pair & 15).min(MAX_RANK));
+            *second = (*second).max(base.wrapping_add(pair >> 4).min(MAX_RANK));
+        }
+        overflows
+            .iter()
+            .try_for_each(|&[low, high, rank]| self.raise_checked(u16::from_le_bytes([low, high]).into(), rank))
+    }
+
+    fn pack_sparse(&self) -> Sketch {
+        let mut bytes = vec![SPARSE];
+        let mut next = 0;
+        self.set_registers().for_each(|(index, rank)| {
+            let mut number = (index - next) << 2 | usize::from(rank.min(4) - 1);
+            while number >= 0x80 {
+                bytes.push(number as u8 | 0x80);
+                number >>= 7;
+            }
+            bytes.push(number as u8);
+            bytes.extend((rank >= 4).then_some(rank));
+            next = index + 1;
+        });
+        Sketch(bytes)
+    }
+
+    fn pack_dense(&self) -> Sketch {
+        let base = self.0.iter().copied().min().unwrap_or(0);
+        let nibble = |rank: &u8| (rank - base).min(15);
+        let (first, second) = self.0.split_at(HALF);
+        let mut bytes = vec![DENSE, base];
+        bytes.extend(first.iter().zip(second).map(|(first, second)| nibble(first) | nibble(second) << 4));
+        for (index, rank) in (0u16..).zip(self.0.iter()).filter(|(_, rank)| **rank - base > 15) {
+            bytes.extend(index.to_le_bytes());
+            bytes.push(*rank);
+        }
+        Sketch(bytes)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn unpacked(sketch: &Sketch) -> Union {
+        let mut union = Union::default();
+        union.add(sketch).unwrap();
+        union
+    }
+
+    #[test]
+    fn every_size_survives_both_codecs_and_is_estimated_within_four_standard_errors() {
+        for size in [0, 1, 10, 300, 4_000, 6_000, 50_000, 1_000_000u64] {
+            let sketch = Sketch::of(&(0..size).collect::<Vec<_>>());
+            let union = unpacked(&sketch);
+            assert_eq!(union.pack(), sketch);
+            assert_eq!(Sketch::from_hyll(&union.to_hyll()), Ok(sketch));
+            assert!(union.estimate().abs_diff(size as i64) as f64 <= 4.0 * 0.0081 * size as f64, "{size}");
+        }
+    }
+
+    #[test]
+    fn the_highest_ranks_survive_both_codecs() {
+        for filled in [3, REGISTERS] {
+            let mut union = Union::default();
+            (0..filled).for_each(|index| union.raise(index, [1, 33, MAX_RANK][index % 3]));
+            assert_eq!(unpacked(&union.pack()).0, union.0);
+            assert_eq!(Sketch::from_hyll(&union.to_hyll()), Ok(union.pack()));
+        }
+    }
+
+    #[test]
+    fn damaged_bytes_are_an_error() {
+        for bytes in [&[][..], &[9], &[SPARSE, 0x80], &[SPARSE, 3, 99], &[SPARSE, 0xfc, 0xff, 0x7f], &[DENSE, 0, 1]] {
+            assert_eq!(Union::default().add(&Sketch(bytes.to_vec())), Err(Corrupt), "{bytes:?}");
+            assert_eq!(Sketch::from_hyll(bytes), Err(Corrupt), "{bytes:?}");
+        }
+    }
+}

@@ -1,0 +1,112 @@
+//! Reading: Redis first, then one state of Postgres, leaving out the generations that this state
+//! has recorded. A generation leaves Redis only after it is recorded, so none is missed or doubled.
+
+use std::time::Duration;
+
+use foldhash::HashSet;
+use tokio::sync::OwnedSemaphorePermit;
+
+use super::stored::{self, Marks};
+use super::{Engine, Mark, Series, SiteRef, Tally};
+use crate::error::{Code, Result};
+use crate::stores::Transaction;
+use crate::time::Range;
+
+/// Past either bound a read saves first, which costs less than to carry that much in memory.
+const LIVE_TALLIES: usize = 25_000;
+const LIVE_SKETCH_BYTES: usize = 4 << 20;
+const WAIT_FOR_TURN: Duration = Duration::from_secs(5);
+
+pub struct Snapshot {
+    pub transaction: Transaction,
+    pub site: SiteRef,
+    live: Vec<Part>,
+    _turn: OwnedSemaphorePermit,
+}
+
+struct Part {
+    generation: Mark,
+    series: Series,
+    tallies: Vec<Tally>,
+}
+
+impl Engine {
+    /// A view of the site that holds, of Redis, these ranges of these series.
+    pub async fn snapshot(&self, site: SiteRef, wanted: &[(Series, Range)]) -> Result<Snapshot> {
+        let turn = tokio::time::timeout(WAIT_FOR_TURN, self.readers.clone().acquire_owned()).await;
+        let turn = turn
+            .ok()
+            .and_then(Result::ok)
+            .ok_or_else(|| Code::Overloaded.because("too many reads are running; try again"))?;
+        let mut live = match self.read_live(site, wanted).await? {
+            Some(live) => live,
+            None => self.save(site).await.map(|_| Vec::new())?,
+        };
+        let mut transaction = self.postgres.snapshot().await?;
+        let generations: Vec<Mark> = live.iter().map(|part| part.generation).collect();
+        let saved = stored::marks(&mut transaction, site.id, generations).await?;
+        live.retain(|part| !saved.covers(part.generation));
+        Ok(Snapshot { transaction, site, live, _turn: turn })
+    }
+
+    /// `None` if there is too much.
+    async fn read_live(&self, site: SiteRef, wanted: &[(Series, Range)]) -> Result<Option<Vec<Part>>> {
+        let mut parts = Vec::new();
+        if wanted.is_empty() {
+            return Ok(Some(parts));
+        }
+        let (mut scanned, mut bytes) = (0, 0);
+        for generation in self.live(site.id).generations().await? {
+            for &(series, range) in wanted {
+                let Some((_, size)) = generation.sizes.iter().find(|(held, _)| *held == series) else { continue };
+                scanned += size;
+                let (mut tallies, mut cursor) = (Vec::new(), Some(0));
+                while let Some(at) = cursor {
+                    if scanned > LIVE_TALLIES || bytes > LIVE_SKETCH_BYTES {
+                        return Ok(None);
+                    }
+                    let chunk: Vec<Tally>;
+                    (chunk, cursor) = self.live(site.id).scan(&generation, series, range, at).await?;
+                    bytes += chunk
+                        .iter()
+                        .flat_map(|tally| tally.sketches.iter().flatten())
+                        .map(|sketch| sketch.0.len())
+                        .sum::<usize>();
+                    tallies.extend(chunk);
+                }
+                // A scan may return a field twice while its hash is being resized.
+                let mut seen = HashSet::default();
+                tallies.retain(|tally| seen.insert((tally.bucket, tally.key.clone())));
+                parts.push(Part { generation: generation.mark, series, tallies });
+            }
+        }
+        Ok(Some(parts))
+    }
+}
+
+impl Snapshot {
+    /// The unsaved tallies of a series.
+    pub fn live(&self, series: Series) -> impl Iterator<Item = &Tally> {
+        self.live.iter().filter(move |part| part.series == series).flat_map(|part| &part.tallies)
+    }
+
+    /// Saved and unsaved tallies, by bucket. For a roll-up the unsaved ones are of the finer step.
+    pub async fn tallies(&mut self, series: Series, range: Range) -> Result<Vec<Tally>> {
+        let mut tallies = stored::select(&mut self.transaction, self.site.id, series, range).await?;
+        let live = self.live.iter().filter(|part| part.series.id == series.id).flat_map(|part| &part.tallies);
+        tallies.extend(live.filter(|tally| range.contains(tally.bucket)).cloned());
+        tallies.sort_by_key(|tally| tally.bucket);
+        Ok(tallies)
+    }
+
+    /// The first saved or unsaved bucket.
+    pub async fn first_bucket(&mut self, series: Series) -> Result<Option<i64>> {
+        let stored = stored::first_bucket(&mut self.transaction, self.site.id, series, Range::ALL).await?;
+        Ok(self.live(series).map(|tally| tally.bucket).chain(stored).min())
+    }
+
+    /// Which of these generations the snapshot has recorded.
+    pub async fn saved(&mut self, generations: Vec<Mark>) -> Result<Marks> {
+        stored::marks(&mut self.transaction, self.site.id, generations).await
+    }
+}

@@ -1,0 +1,133 @@
+//! Batches that wait on disk for Redis. A segment is one file of one writer's batches, in order.
+//! Its writer holds a lock on it, so any unlocked segment is ready to be replayed, whether it was
+//! closed or its process died.
+
+mod record;
+mod replay;
+
+use std::fs::{self, File};
+use std::io::{self, Write};
+use std::os::unix::fs::DirBuilderExt;
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use tokio::sync::Notify;
+
+use super::batch::Batch;
+use crate::error::{Code, Result};
+
+const EXTENSION: &str = "spool";
+/// Less room than this, and the next batch may not fit.
+const NEARLY_FULL: u64 = 64 << 10;
+
+pub struct Spool {
+    pub folder: PathBuf,
+    pub limit: u64,
+    installation: String,
+    bytes: AtomicU64,
+    closed_segment: Notify,
+}
+
+pub(super) struct Segment(File);
+
+impl Spool {
+    pub fn new(data_dir: &Path, limit: u64, installation: &str) -> Self {
+        Self {
+            folder: data_dir.join("spool"),
+            limit,
+            installation: installation.to_owned(),
+            bytes: AtomicU64::new(0),
+            closed_segment: Notify::new(),
+        }
+    }
+
+    /// Makes the folder, shows that it can be written, and measures it.
+    pub fn prepare(&self) -> io::Result<()> {
+        fs::DirBuilder::new().recursive(true).mode(0o700).create(&self.folder)?;
+        tempfile::tempfile_in(&self.folder)?;
+        self.segments().map(drop)
+    }
+
+    pub fn bytes(&self) -> u64 {
+        self.bytes.load(Ordering::Relaxed)
+    }
+
+    pub fn free_disk(&self) -> io::Result<u64> {
+        let disk = nix::sys::statvfs::statvfs(&self.folder)?;
+        Ok(disk.blocks_available() as u64 * disk.fragment_size() as u64)
+    }
+
+    pub fn has_room(&self) -> bool {
+        self.bytes() + NEARLY_FULL <= self.limit && self.free_disk().is_ok_and(|free| free >= NEARLY_FULL)
+    }
+
+    /// Files that will never be replayed: damaged ones, and those of another database.
+    pub fn strays(&self) -> io::Result<Vec<PathBuf>> {
+        let paths = fs::read_dir(&self.folder)?.map(|entry| Ok(entry?.path())).collect::<io::Result<Vec<_>>>()?;
+        Ok(paths.into_iter().filter(|path| !self.is_segment(path)).collect())
+    }
+
+    /// Returns once the batch is on disk. After an error the segment must not be used again.
+    pub(super) async fn append(&self, segment: &mut Option<Segment>, batch: &Batch) -> Result<()> {
+        let full =
+            |cause: &dyn std::fmt::Display| Code::SpoolFull.because(format!("Redis is unavailable, and {cause}"));
+        let record = record::encode(batch).map_err(|error| full(&error))?;
+        if self.bytes() + record.len() as u64 > self.limit {
+            return Err(full(&"the spool is full (HITMETER_SPOOL_MIB)"));
+        }
+        self.bytes.fetch_add(record.len() as u64, Ordering::Relaxed);
+        let name = format!("{}-{}-{}.{EXTENSION}", self.installation, batch.site, batch.mark.id.simple());
+        let (folder, file) = (self.folder.clone(), segment.take());
+        let appended = blocking(move || match file {
+            Some(Segment(file)) => append(&file, &record).map(|()| file),
+            None => create(&folder, &name, &record),
+        });
+        let file = appended.await.map_err(|error| full(&format_args!("the spool cannot be written: {error}")))?;
+        *segment = Some(Segment(file));
+        Ok(())
+    }
+
+    pub(super) fn wake_replay(&self) {
+        self.closed_segment.notify_one();
+    }
+
+    /// This installation's segments, oldest first. Also renews the spool's size, as other
+    /// processes may share the folder.
+    fn segments(&self) -> io::Result<Vec<PathBuf>> {
+        let mut found: Vec<_> = fs::read_dir(&self.folder)?
+            .flatten()
+            .filter_map(|entry| Some((entry.metadata().ok()?, entry.path())))
+            .filter(|(_, path)| self.is_segment(path))
+            .collect();
+        self.bytes.store(found.iter().map(|(metadata, _)| metadata.len()).sum(), Ordering::Relaxed);
+        found.sort_by_key(|(metadata, _)| metadata.modified().ok());
+        Ok(found.into_iter().map(|(_, path)| path).collect())
+    }
+
+    fn is_segment(&self, path: &Path) -> bool {
+        let name = path.file_name().unwrap_or_default().to_string_lossy();
+        name.starts_with(&self.installation) && path.extension().is_some_and(|extension| extension == EXTENSION)
+    }
+}
+
+/// The file gets its name only once it is locked, or a replay could take it for a finished one.
+fn create(folder: &Path, name: &str, record: &[u8]) -> io::Result<File> {
+    let draft = tempfile::NamedTempFile::new_in(folder)?;
+    draft.as_file().lock()?;
+    append(draft.as_file(), &[record::HEADER, record].concat())?;
+    let file = draft.persist(folder.join(name))?;
+    File::open(folder)?.sync_all()?;
+    Ok(file)
+}
+
+fn append(mut file: &File, bytes: &[u8]) -> io::Result<()> {
+    let length = file.metadata()?.len();
+    file.write_all(bytes).and_then(|()| file.sync_data()).inspect_err(|_| {
+        // The batch is about to be refused, so it must not be replayed.
+        let _ = file.set_len(length);
+    })
+}
+
+async fn blocking<T: Send + 'static>(work: impl FnOnce() -> io::Result<T> + Send + 'static) -> io::Result<T> {
+    tokio::task::spawn_blocking(work).await?
+}

@@ -1,0 +1,92 @@
+//! The spool's file format.
+//!
+//! A file starts with `HMSPOOL` and a version byte. Each record is three little-endian 32-bit
+//! numbers (the length of its payload, the CRC-32 of that length, the CRC-32 of the payload), then
+//! the payload: a batch in the postcard encoding.
+
+use std::io::{self, Read};
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+pub const HEADER: &[u8; 8] = b"HMSPOOL\x01";
+
+#[derive(Debug, PartialEq)]
+pub enum Record<T> {
+    Whole(T),
+    /// The end of the file. A last record that a crash cut short was never acknowledged.
+    End,
+    /// Bytes that fail their check. Whole records may follow.
+    Damaged,
+}
+
+pub fn encode(value: &impl Serialize) -> io::Result<Vec<u8>> {
+    let payload = postcard::to_stdvec(value).map_err(io::Error::other)?;
+    let length = u32::try_from(payload.len()).map_err(io::Error::other)?.to_le_bytes();
+    let checks = [crc32fast::hash(&length), crc32fast::hash(&payload)].map(u32::to_le_bytes);
+    Ok([&length, checks.as_flattened(), &payload].concat())
+}
+
+/// Fails on a file of another kind or version, which must then be left as it is.
+pub fn read_header(file: &mut impl Read) -> io::Result<()> {
+    if HEADER.starts_with(&read_up_to(file, HEADER.len() as u64)?) {
+        return Ok(());
+    }
+    Err(io::Error::new(io::ErrorKind::InvalidData, "it is not in a spool format that this release knows"))
+}
+
+pub fn read<T: DeserializeOwned>(file: &mut impl Read) -> io::Result<Record<T>> {
+    let head = read_up_to(file, 12)?;
+    let &[length, length_check, payload_check] = head.as_chunks::<4>().0 else { return Ok(Record::End) };
+    let passes = |bytes: &[u8], check: [u8; 4]| crc32fast::hash(bytes).to_le_bytes() == check;
+    if !passes(&length, length_check) {
+        // Without a length there is no finding the next record.
+        io::copy(file, &mut io::sink())?;
+        return Ok(Record::Damaged);
+    }
+    let length = u64::from(u32::from_le_bytes(length));
+    let payload = read_up_to(file, length)?;
+    if (payload.len() as u64) < length {
+        return Ok(Record::End);
+    }
+    let value = passes(&payload, payload_check).then(|| postcard::from_bytes(&payload).ok());
+    Ok(value.flatten().map_or(Record::Damaged, Record::Whole))
+}
+
+fn read_up_to(file: &mut impl Read, length: u64) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    file.take(length).read_to_end(&mut bytes)?;
+    Ok(bytes)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_record_cut_anywhere_ends_the_file_and_spares_the_one_before() {
+        let (first, second) = (encode(&"first").unwrap(), encode(&"second").unwrap());
+        for kept in 0..second.len() {
+            let bytes = [&first, &second[..kept]].concat();
+            let mut file = bytes.as_slice();
+            assert_eq!(read(&mut file).unwrap(), Record::Whole("first".to_owned()));
+            assert_eq!(read::<String>(&mut file).unwrap(), Record::End);
+        }
+    }
+
+    #[test]
+    fn any_changed_byte_is_noticed() {
+        let record = encode(&"first").unwrap();
+        for at in 0..record.len() {
+            let mut bytes = record.clone();
+            bytes[at] ^= 0x10;
+            assert_eq!(read::<String>(&mut bytes.as_slice()).unwrap(), Record::Damaged, "{at}");
+        }
+    }
+
+    #[test]
+    fn a_later_version_is_refused() {
+        assert!(read_header(&mut b"HMSPOOL\x01".as_slice()).is_ok());
+        assert!(read_header(&mut b"HMSPOOL\x02".as_slice()).is_err());
+    }
+}

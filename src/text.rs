@@ -1,0 +1,38 @@
+//! Bounds on users' text. Postgres holds no NUL, and at most 2,704 bytes in an index entry.
+
+use crate::error::{Error, Result};
+
+/// At most `bytes` of `text`, ending at a character boundary.
+pub fn cut(text: &str, bytes: usize) -> &str {
+    &text[..text.floor_char_boundary(bytes)]
+}
+
+/// Text that is stored as given, or not at all.
+pub fn exact<'a>(field: &str, text: &'a str, bytes: usize) -> Result<&'a str> {
+    if text.len() > bytes {
+        return Err(Error::field(field, format!("is {} bytes long; the limit is {bytes}", text.len())));
+    }
+    if text.contains('\0') {
+        return Err(Error::field(field, "contains a NUL character"));
+    }
+    Ok(text)
+}
+
+/// Text that describes an event, and is cleaned rather than cost the event its count.
+pub fn cleaned(text: &str, bytes: usize) -> String {
+    let mut text = if text.contains('\0') { text.replace('\0', "%00") } else { text.to_owned() };
+    text.truncate(text.floor_char_boundary(bytes));
+    text
+}
+
+/// The name of a site, a counter or a label.
+pub fn name<'a>(field: &str, text: &'a str) -> Result<&'a str> {
+    let allowed = |c: char| c.is_ascii_alphanumeric() || "._-".contains(c);
+    if text.len() > 64 || !text.chars().all(allowed) || !text.starts_with(|c: char| c.is_ascii_alphanumeric()) {
+        return Err(Error::field(
+            field,
+            "must be 1 to 64 letters, digits, dots, dashes or underscores, starting with a letter or digit",
+        ));
+    }
+    Ok(text)
+}

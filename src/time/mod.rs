@@ -1,0 +1,17 @@
+//! The clock, and pure arithmetic on buckets of local time. Instants are Unix seconds.
+
+mod clock;
+mod local;
+mod parse;
+mod range;
+mod retention;
+mod step;
+
+pub use clock::Clock;
+pub use local::{date_of, first_instant, format_time, start_of};
+pub use parse::{parse_time, parse_zone};
+pub use range::{Range, RangeRequest};
+pub use retention::Retention;
+pub use step::Step;
+
+pub const DAY: i64 = 86_400;

@@ -1,0 +1,105 @@
+//! Times, dates and zones as callers write them. An error completes the sentence "`field` ...".
+
+use std::ops::Range;
+
+use chrono::{DateTime, NaiveDate, NaiveDateTime, NaiveTime};
+use chrono_tz::Tz;
+
+use super::local::first_instant;
+
+/// From the start of 1990 in the easternmost zone to the start of 9999, in milliseconds.
+const SUPPORTED: Range<i64> = 631_101_600_000..253_370_764_800_000;
+const FIRST_MILLISECONDS: f64 = 1e11;
+const LOCAL_FORMATS: [&str; 2] = ["%Y-%m-%dT%H:%M:%S%.f", "%Y-%m-%dT%H:%M"];
+const OFFSET_FORMATS: [&str; 2] = ["%Y-%m-%dT%H:%M:%S%.f%#z", "%Y-%m-%dT%H:%M%#z"];
+
+pub fn parse_zone(name: &str) -> Result<Tz, String> {
+    Tz::from_str_insensitive(name.trim())
+        .map_err(|_| format!("{name:?} is not an IANA time zone, such as Europe/Berlin or UTC"))
+}
+
+pub fn parse_date(text: &str) -> Option<NaiveDate> {
+    NaiveDate::parse_from_str(text.trim(), "%Y-%m-%d").ok()
+}
+
+/// An instant in Unix seconds, rounded down.
+pub fn parse_time(text: &str, zone: Tz) -> Result<i64, &'static str> {
+    Ok(parse_milliseconds(text, zone)?.div_euclid(1000))
+}
+
+pub fn parse_milliseconds(text: &str, zone: Tz) -> Result<i64, &'static str> {
+    let text = text.trim();
+    let time = unix(text)
+        .or_else(|| calendar(text, zone))
+        .ok_or("is not a time: write it as 2026-03-08T14:30:00Z, or in Unix seconds or milliseconds")?;
+    match time {
+        _ if time < SUPPORTED.start => Err("is before 1990"),
+        _ if time >= SUPPORTED.end => Err("is after the year 9998: Unix times are in seconds or milliseconds"),
+        _ => Ok(time),
+    }
+}
+
+fn unix(text: &str) -> Option<i64> {
+    let number = text.parse::<f64>().ok().filter(|number| number.is_finite())?;
+    Some(if number < FIRST_MILLISECONDS { number * 1000.0 } else { number } as i64)
+}
+
+fn calendar(text: &str, zone: Tz) -> Option<i64> {
+    if let Ok(time) = DateTime::parse_from_rfc3339(text) {
+        return Some(time.timestamp_millis());
+    }
+    let text = text.to_ascii_uppercase().replacen(' ', "T", 1 - usize::from(text.contains(['T', 't'])));
+    // An unescaped plus in a query string arrives as a space.
+    let text = text.replace(" +", "+").replace(" -", "-").replace(' ', "+");
+    if let Some(time) = OFFSET_FORMATS.iter().find_map(|format| DateTime::parse_from_str(&text, format).ok()) {
+        return Some(time.timestamp_millis());
+    }
+    let local = LOCAL_FORMATS
+        .iter()
+        .find_map(|format| NaiveDateTime::parse_from_str(&text, format).ok())
+        .or_else(|| Some(parse_date(&text)?.and_time(NaiveTime::MIN)))?;
+    let as_utc = local.and_utc();
+    // Zone arithmetic overflows at the ends of chrono's range, which are refused anyway.
+    if !(0..SUPPORTED.end).contains(&as_utc.timestamp_millis()) {
+        return Some(as_utc.timestamp_millis());
+    }
+    Some(first_instant(local, zone) * 1000 + i64::from(as_utc.timestamp_subsec_millis()))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_spelling_of_a_time_gives_the_same_instant() {
+        for text in [
+            "2025-01-15T12:00:00Z",
+            "2025-01-15t12:00:00.25z",
+            "2025-01-15 13:00:00+01:00",
+            "2025-01-15T13:00:00 01:00",
+            "2025-01-15 13:00:00 +0100",
+            "2025-01-15 07:00:00-05",
+            "2025-01-15T12:00Z",
+            "2025-01-15 13:00",
+            "1736942400",
+            "1736942400.5",
+            "1736942400999",
+        ] {
+            assert_eq!(parse_time(text, Tz::Europe__Stockholm), Ok(1_736_942_400), "{text}");
+        }
+    }
+
+    #[test]
+    fn a_repeated_hour_means_the_first_and_a_skipped_one_its_end() {
+        let utc = |text| parse_time(text, Tz::UTC);
+        assert_eq!(parse_time("2025-10-26T02:30", Tz::Europe__Stockholm), utc("2025-10-26T00:30"));
+        assert_eq!(parse_time("2025-03-30T02:30", Tz::Europe__Stockholm), utc("2025-03-30T01:00"));
+    }
+
+    #[test]
+    fn what_is_no_supported_time_is_refused() {
+        for text in ["", "soon", "NaN", "inf", "0", "-5", "1e300", "1989-06-01", "+262142-12-31T23:59", "01/02/2025"] {
+            assert!(parse_time(text, Tz::America__Detroit).is_err(), "{text}");
+        }
+    }
+}

@@ -1,0 +1,36 @@
+use chrono_tz::Tz;
+use serde::{Deserialize, Serialize};
+
+use super::{DAY, Step};
+
+/// How long windows are kept after they end. The clock alone decides what is kept, so that no
+/// answer depends on whether `archive` has run.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Retention {
+    pub days: Option<u32>,
+    /// Windows that had ended by this instant were given up under an earlier, shorter setting.
+    pub expired_through: i64,
+}
+
+impl Retention {
+    pub const fn new(days: Option<u32>) -> Self {
+        Self { days, expired_through: 0 }
+    }
+
+    pub fn changed_to(self, days: Option<u32>, now: i64) -> Self {
+        if days == self.days { self } else { Self { days, expired_through: self.cutoff(now) } }
+    }
+
+    /// The start of the oldest window that is still kept.
+    pub fn horizon(self, step: Step, zone: Tz, now: i64) -> i64 {
+        step.floor(self.cutoff(now), zone)
+    }
+
+    pub fn keeps_window_ending(self, end: i64, now: i64) -> bool {
+        end > self.cutoff(now)
+    }
+
+    fn cutoff(self, now: i64) -> i64 {
+        self.days.map_or(0, |days| now - i64::from(days) * DAY).max(self.expired_through)
+    }
+}

@@ -1,0 +1,115 @@
+//! Which tallies a hit touches.
+
+use std::borrow::Cow;
+use std::net::IpAddr;
+
+use axum::http::header;
+
+use super::PageUrl;
+use super::dimension::Dimension;
+use crate::agent::Agent;
+use crate::app::Core;
+use crate::error::Result;
+use crate::http::{Call, Fields};
+use crate::intake::{Client, Sender, Stamp};
+use crate::sites::{Site, host_of};
+use crate::tally::{Cap, Channel, Event, Overflow, Series, Touch};
+use crate::text;
+use crate::time::Step;
+
+const VALUE_BYTES: usize = 256;
+/// A hit older than this is not part of "now".
+const RECENT_SECONDS: i64 = 360;
+
+/// A page view that has been found worth counting.
+pub struct Hit<'a> {
+    pub at: i64,
+    pub client: Client<'a>,
+    pub user_agent: &'a str,
+    pub agent: Agent,
+    pub visitor: Option<&'a str>,
+    pub url: &'a PageUrl<'a>,
+    pub referrer: &'a str,
+    /// The site's host as far as the request shows it, for a `url` that is only a path.
+    pub host: Option<&'a str>,
+}
+
+/// The hit that a request's fields describe.
+pub fn read_hit(call: &Call, site: &Site, fields: &Fields) -> Result<Event> {
+    let stamp = Stamp::read(call, site, Channel::Hits, fields)?;
+    let url = fields.text("url")?.or_else(|| call.header(header::REFERER)).unwrap_or_default();
+    let url = PageUrl::parse(&url);
+    let referrer = fields.text("referrer")?.unwrap_or_default();
+    let sender = Sender::read(call, site, fields, url.host.as_deref())?;
+    let hit = Hit {
+        at: stamp.at,
+        client: Client::Address(sender.address),
+        user_agent: &sender.user_agent,
+        agent: sender.agent,
+        visitor: sender.visitor.as_deref(),
+        url: &url,
+        referrer: &referrer,
+        host: sender.host.as_deref(),
+    };
+    Ok(stamp.event(site, 0, sender.refusal, || hit.event(&call.app, site, stamp.now)))
+}
+
+impl Hit<'_> {
+    pub fn event(&self, core: &Core, site: &Site, now: i64) -> Event {
+        let zone = site.zone();
+        let (minute, day) = (self.at - self.at.rem_euclid(60), Step::Day.floor(self.at, zone));
+        let mut touches = Vec::with_capacity(8);
+        touches.push(Touch::new(Series::TRAFFIC, Step::Hour.floor(self.at, zone), ""));
+        if core.installation.minute_retention.keeps_window_ending(minute + 60, now) {
+            touches.push(Touch::new(Series::MINUTES, minute, ""));
+        }
+        if self.at > now - RECENT_SECONDS {
+            touches.push(Touch::new(Series::RECENT, minute, ""));
+        }
+        let cap = Cap { day, keys: site.settings.max_values_per_day, overflow: Overflow::CountAsOther };
+        self.each_value(core, site, |dimension, value| {
+            let cap = dimension.is_open().then_some(cap);
+            touches.extend((!value.is_empty()).then(|| Touch { cap, ..Touch::new(dimension.series(), day, value) }));
+        });
+
+        let secret = &core.installation.secret;
+        let address = match self.client {
+            Client::Address(IpAddr::V4(address)) => secret.hash(&[b"address", &address.to_ipv6_mapped().octets()]),
+            Client::Address(IpAddr::V6(address)) => secret.hash(&[b"address", &address.octets()]),
+            Client::Name(name) => secret.hash(&[b"name", name.to_ascii_lowercase().as_bytes()]),
+        };
+        let visitor = match self.visitor {
+            Some(visitor) => secret.hash(&[b"visitor", visitor.as_bytes()]),
+            None => secret.hash(&[b"browser", &address.to_le_bytes(), self.user_agent.as_bytes()]),
+        };
+        Event { visitor, address, ..Event::counted(Channel::Hits, day, touches) }
+    }
+
+    fn each_value(&self, core: &Core, site: &Site, mut touch: impl FnMut(Dimension, Cow<'static, str>)) {
+        touch(Dimension::Page, self.url.page(&site.settings).into());
+        touch(Dimension::Referrer, self.referring_host(site).unwrap_or_default().into());
+        for dimension in Dimension::UTM {
+            let value = self.url.query.parameter(dimension.name()).unwrap_or_default();
+            touch(dimension, text::cleaned(value.trim(), VALUE_BYTES).into());
+        }
+        touch(Dimension::Browser, self.agent.browser.into());
+        touch(Dimension::Os, self.agent.os.into());
+        touch(Dimension::Device, self.agent.device.into());
+        if let Client::Address(address) = self.client {
+            touch(Dimension::Country, core.countries.of(address).unwrap_or_default().into());
+        }
+    }
+
+    /// A site's own pages are not referrers.
+    fn referring_host(&self, site: &Site) -> Option<String> {
+        fn bare(host: &str) -> &str {
+            host.strip_prefix("www.").unwrap_or(host)
+        }
+        let referrer = self.referrer.trim();
+        // Words such as "-", "null" and "about:blank" would otherwise pass for hosts.
+        let host = host_of(referrer).filter(|host| host.contains('.') || referrer.contains("://"))?;
+        let mut own =
+            self.url.host.as_deref().or(self.host).into_iter().chain(site.settings.hosts.iter().map(String::as_str));
+        (!own.any(|own| bare(own) == bare(&host))).then(|| bare(&host).to_owned())
+    }
+}

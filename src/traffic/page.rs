@@ -1,0 +1,72 @@
+//! Page names: one for all the spellings of a page's URL.
+
+use std::borrow::Cow;
+
+use crate::http::{Fields, percent_decoded};
+use crate::sites::{Settings, host_of};
+
+const PAGE_BYTES: usize = 1024;
+
+/// A full URL or a path, in parts. A URL library would refuse or rewrite much that real sites use.
+pub struct PageUrl<'a> {
+    pub host: Option<Cow<'a, str>>,
+    pub query: Fields<'a>,
+    path: &'a str,
+    fragment: &'a str,
+}
+
+impl<'a> PageUrl<'a> {
+    pub fn parse(url: &'a str) -> Self {
+        let url = url.trim();
+        let (rest, fragment) = url.split_once('#').unwrap_or((url, ""));
+        let (rest, query) = rest.split_once('?').unwrap_or((rest, ""));
+        let after_scheme = rest.split_once("://").filter(|(scheme, _)| !scheme.contains('/')).map(|(_, rest)| rest);
+        Self {
+            // An absolute URL with no sound host has an empty one, which no site owns.
+            host: after_scheme.map(|_| host_of(url).unwrap_or_default()),
+            query: Fields::from_query(query),
+            path: after_scheme.map_or(rest, |rest| rest.find('/').map_or("", |start| &rest[start..])),
+            fragment,
+        }
+    }
+
+    pub fn page(&self, settings: &Settings) -> String {
+        let mut page = String::with_capacity(self.path.len() + 1);
+        let path = self.path.strip_prefix('/').unwrap_or(self.path);
+        let folder = ["index.html", "index.htm"].iter().find_map(|index| path.strip_suffix(index));
+        let path = folder.filter(|folder| folder.is_empty() || folder.ends_with('/')).unwrap_or(path);
+        page.push('/');
+        push_path(&mut page, path);
+
+        let kept = settings.keep_params.iter().filter_map(|name| Some((name, self.query.parameter(name)?)));
+        for (position, (name, value)) in kept.enumerate() {
+            page.extend([if position == 0 { "?" } else { "&" }, name, "="]);
+            push_escaped(&mut page, value, &['&', '#']);
+        }
+        let route = self.fragment.split('?').next().unwrap_or_default();
+        if settings.hash_routes && !route.trim_matches(['/', '!']).is_empty() {
+            page.push('#');
+            push_path(&mut page, route);
+        }
+        page.truncate(page.floor_char_boundary(PAGE_BYTES));
+        page
+    }
+}
+
+fn push_path(page: &mut String, path: &str) {
+    for (position, segment) in path.trim_end_matches('/').split('/').enumerate() {
+        page.extend((position > 0).then_some('/'));
+        push_escaped(page, &percent_decoded(segment), &['/', '?', '#']);
+    }
+}
+
+/// Control characters, and those that would read as another part of the URL, stay encoded.
+fn push_escaped(page: &mut String, text: &str, reserved: &[char]) {
+    for character in text.chars() {
+        if character.is_ascii_control() || reserved.contains(&character) {
+            page.push_str(percent_encoding::percent_encode_byte(character as u8));
+        } else {
+            page.push(character);
+        }
+    }
+}

@@ -1,0 +1,205 @@
+use std::sync::Arc;
+
+use axum::response::Response;
+use chrono::NaiveDate;
+use serde::Serialize;
+use utoipa::ToSchema;
+use utoipa_axum::routes;
+
+use super::curves::{self, DayPoint, HourPoint, MinutePoint, Traffic, Visits};
+use super::dimension::ranked_series;
+use super::top::{TopRow, top};
+use crate::error::{Error, Result};
+use crate::http::csv::Format;
+use crate::http::openapi::{FormatParameter, RangeParameters, SiteParameter};
+use crate::http::{Call, Need, Routes};
+use crate::sites::{NamedDefinition, Site};
+use crate::tally::Series;
+use crate::time::{Range, Step, date_of};
+
+const MINUTE_STEPS: [Step; 4] = [Step::Minute, Step::FiveMinutes, Step::QuarterHour, Step::HalfHour];
+
+pub fn stats_routes() -> Routes {
+    Routes::new()
+        .routes(routes!(daily))
+        .routes(routes!(hourly))
+        .routes(routes!(minutely))
+        .routes(routes!(realtime))
+        .routes(routes!(top_list))
+        .routes(routes!(overview))
+}
+
+#[derive(Serialize, ToSchema)]
+struct Heading {
+    site: String,
+    timezone: &'static str,
+}
+
+#[derive(Serialize, ToSchema)]
+struct Curve<T, P> {
+    #[serde(flatten)]
+    heading: Heading,
+    /// Uniques are a union over the range, not a sum.
+    total: T,
+    points: Vec<P>,
+}
+
+#[derive(Serialize, ToSchema)]
+struct PageViews {
+    pv: i64,
+}
+
+#[derive(Serialize, ToSchema)]
+struct Realtime {
+    #[serde(flatten)]
+    heading: Heading,
+    #[serde(flatten)]
+    last_five_minutes: Visits,
+    points: Vec<MinutePoint>,
+}
+
+#[derive(Serialize, ToSchema)]
+struct TopList {
+    #[serde(flatten)]
+    heading: Heading,
+    rows: Vec<TopRow>,
+}
+
+#[derive(Serialize, ToSchema)]
+struct Overview {
+    #[serde(flatten)]
+    heading: Heading,
+    today: NaiveDate,
+    /// The first day with a hit.
+    first_date: Option<NaiveDate>,
+    /// With the site's `base`.
+    lifetime: Visits,
+    /// Empty for a caller who may not read counters.
+    counters: Vec<NamedDefinition>,
+}
+
+struct Question {
+    site: Arc<Site>,
+    format: Format,
+}
+
+impl Question {
+    async fn of(call: &Call) -> Result<Self> {
+        let query = call.query();
+        Ok(Self { site: call.site(&query, Need::Stats).await?, format: Format::of(&query)? })
+    }
+
+    fn range(&self, call: &Call, step: Step) -> Result<Range> {
+        call.query().range().resolve(step, self.site.zone(), call.app.clock.seconds())
+    }
+
+    fn heading(&self) -> Heading {
+        Heading { site: self.site.name.clone(), timezone: self.site.zone().name() }
+    }
+}
+
+/// Page views, visitors and addresses by day
+#[utoipa::path(get, path = "/stats/daily", tag = "Stats", security(("key" = ["read"]), ()),
+    params(SiteParameter, RangeParameters, FormatParameter), responses((status = 200, description = "A point for every day",
+    content((Curve<Traffic, DayPoint> = "application/json"), (String = "text/csv")))))]
+async fn daily(call: Call) -> Result<Response> {
+    let question = Question::of(&call).await?;
+    let (total, points) = curves::daily(&call.app, &question.site, question.range(&call, Step::Day)?).await?;
+    let curve = Curve { heading: question.heading(), total, points };
+    let rows = curve.points.iter().map(|DayPoint { date, start, traffic }| {
+        [date.to_string(), start.clone(), traffic.pv.to_string(), traffic.uv.to_string(), traffic.ip.to_string()]
+    });
+    question.format.answer(&curve, "daily", ["date", "start", "pv", "uv", "ip"], rows)
+}
+
+/// Page views, visitors and addresses by hour
+#[utoipa::path(get, path = "/stats/hourly", tag = "Stats", security(("key" = ["read"]), ()),
+    params(SiteParameter, RangeParameters, FormatParameter), responses((status = 200, description = "A point for every hour",
+    content((Curve<Traffic, HourPoint> = "application/json"), (String = "text/csv")))))]
+async fn hourly(call: Call) -> Result<Response> {
+    let question = Question::of(&call).await?;
+    let (total, points) = curves::hourly(&call.app, &question.site, question.range(&call, Step::Hour)?).await?;
+    let curve = Curve { heading: question.heading(), total, points };
+    let rows = curve.points.iter().map(|HourPoint { start, traffic, new_uv, new_ip }| {
+        let [pv, uv, ip, new_uv, new_ip] =
+            [traffic.pv, traffic.uv, traffic.ip, *new_uv, *new_ip].map(|figure| figure.to_string());
+        [start.clone(), pv, uv, ip, new_uv, new_ip]
+    });
+    question.format.answer(&curve, "hourly", ["start", "pv", "uv", "ip", "new_uv", "new_ip"], rows)
+}
+
+/// Page views by minute
+#[utoipa::path(get, path = "/stats/minutely", tag = "Stats", security(("key" = ["read"]), ()),
+    params(SiteParameter, RangeParameters, ("step" = Option<String>, Query, description = "`1m` (the default), `5m`, `15m` or `30m`"), FormatParameter),
+    responses((status = 200, description = "A point for every step",
+    content((Curve<PageViews, MinutePoint> = "application/json"), (String = "text/csv")))))]
+async fn minutely(call: Call) -> Result<Response> {
+    let question = Question::of(&call).await?;
+    let step = Step::named(call.query().parameter("step").unwrap_or("1m"), &MINUTE_STEPS)
+        .map_err(|cause| Error::field("step", cause))?;
+    let points = curves::minutely(&call.app, &question.site, question.range(&call, step)?, step).await?;
+    let total = PageViews { pv: points.iter().map(|point| point.pv).sum() };
+    let curve = Curve { heading: question.heading(), total, points };
+    question.format.answer(&curve, "minutely", ["start", "pv"], minute_rows(&curve.points))
+}
+
+/// The last 5 minutes' page views and visitors, and the last 30 minutes' curve
+#[utoipa::path(get, path = "/stats/realtime", tag = "Stats", security(("key" = ["read"]), ()),
+    params(SiteParameter, FormatParameter), responses((status = 200, description = "The current minute is the last point",
+    content((Realtime = "application/json"), (String = "text/csv")))))]
+async fn realtime(call: Call) -> Result<Response> {
+    let question = Question::of(&call).await?;
+    let (last_five_minutes, points) = curves::realtime(&call.app, &question.site).await?;
+    let answer = Realtime { heading: question.heading(), last_five_minutes, points };
+    question.format.answer(&answer, "realtime", ["start", "pv"], minute_rows(&answer.points))
+}
+
+fn minute_rows(points: &[MinutePoint]) -> impl Iterator<Item = [String; 2]> {
+    points.iter().map(|point| [point.start.clone(), point.pv.to_string()])
+}
+
+/// The values of a dimension with the most page views
+#[utoipa::path(get, path = "/stats/top/{dimension}", tag = "Stats", security(("key" = ["read"]), ()),
+    params(
+        ("dimension" = String, Path, example = "page",
+            description = "`page`, `referrer`, `utm_source`, `utm_medium`, `utm_campaign`, `browser`, `os`, `device`, `country` or `article`"),
+        SiteParameter, RangeParameters,
+        ("limit" = Option<u32>, Query, description = "Defaults to 100", minimum = 1, maximum = 10000), FormatParameter),
+    responses((status = 200, description = "Largest first", content((TopList = "application/json"), (String = "text/csv")))))]
+async fn top_list(call: Call) -> Result<Response> {
+    let (question, dimension) = (Question::of(&call).await?, call.segment(2));
+    let series = ranked_series(&dimension)?;
+    let limit = call.query().number("limit", 1..=10_000)?.unwrap_or(100);
+    let rows = top(&call.app, &question.site, series, question.range(&call, Step::Day)?, limit).await?;
+    let list = TopList { heading: question.heading(), rows };
+    let rows = list
+        .rows
+        .iter()
+        .map(|row| [row.value.clone(), row.pv.to_string(), row.uv.or(row.views).unwrap_or(0).to_string()]);
+    question.format.answer(
+        &list,
+        &dimension,
+        ["value", "pv", if series == Series::ARTICLES { "views" } else { "uv" }],
+        rows,
+    )
+}
+
+/// A site's zone, lifetime totals and counters
+#[utoipa::path(get, path = "/stats/site", tag = "Stats", security(("key" = ["read"]), ()),
+    params(SiteParameter, FormatParameter), responses((status = 200, description = "What a dashboard needs to begin",
+    content((Overview = "application/json"), (String = "text/csv")))))]
+async fn overview(call: Call) -> Result<Response> {
+    let question = Question::of(&call).await?;
+    let site = &question.site;
+    let (lifetime, first_hour) = curves::lifetime(&call.app, site).await?;
+    let may_read_counters = call.known_site(Some(&site.name), Need::Read).is_ok();
+    let row = [site.name.clone(), lifetime.pv.to_string(), lifetime.uv.to_string()];
+    let overview = Overview {
+        heading: question.heading(),
+        today: date_of(call.app.clock.seconds(), site.zone()),
+        first_date: first_hour.map(|hour| date_of(hour, site.zone())),
+        lifetime,
+        counters: site.counters.iter().filter(|_| may_read_counters).map(NamedDefinition::from).collect(),
+    };
+    question.format.answer(&overview, "site", ["site", "pv", "uv"], [row])
+}
