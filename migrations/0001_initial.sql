@@ -70,6 +70,19 @@ CREATE TABLE tallies (
 ALTER TABLE tallies ALTER visitors SET STORAGE EXTERNAL, ALTER addresses SET STORAGE EXTERNAL;
 CREATE INDEX article_days ON tallies (site, key, bucket) WHERE series = 5 AND step = 5;
 
+-- The hours and days of traffic, as estimated from their tallies in the same transaction.
+CREATE TABLE points (
+    bucket bigint NOT NULL,
+    pv     bigint NOT NULL,
+    uv     bigint NOT NULL,
+    ip     bigint NOT NULL,
+    new_uv bigint NOT NULL,
+    new_ip bigint NOT NULL,
+    site   integer NOT NULL,
+    step   smallint NOT NULL,
+    PRIMARY KEY (site, step, bucket)
+);
+
 -- How far each lineage of generations, and each writer's batches, have been saved. Never pruned.
 CREATE TABLE marks (
     site     integer NOT NULL,

@@ -103,7 +103,8 @@ impl Articles {
 
 async fn load(core: &Core, site: &Site, articles: &[&str]) -> Result<Vec<Totals>> {
     let live = core.engine.live(site.id);
-    let loadings = live.begin_load(articles, Step::Day.floor(core.clock.seconds(), site.zone())).await?;
+    let now = core.clock.seconds();
+    let loadings = live.begin_load(articles, Step::Day.floor(now, site.zone()), now).await?;
     let mut snapshot = core.engine.snapshot(site.reference(), &[]).await?;
     let saved = snapshot
         .saved(loadings.iter().flat_map(|loading| &loading.live).map(|(generation, _)| *generation).collect())

@@ -92,7 +92,8 @@ async fn metrics(call: Call) -> Result<Response> {
     metrics.store_up.get_or_create(&[("store", "redis")]).set(unsaved.iter().all(Result::is_ok).into());
     metrics.store_up.get_or_create(&[("store", "postgres")]).set(successes.is_ok().into());
     let with_events = unsaved.iter().flatten().flatten().filter(|generation| !generation.sizes.is_empty());
-    metrics.oldest_unsaved_seconds.set(with_events.map(|generation| generation.age_seconds).max().unwrap_or(0));
+    let oldest = with_events.map(|generation| generation.opened).min();
+    metrics.oldest_unsaved_seconds.set(oldest.map_or(0, |opened| (call.app.clock.seconds() - opened).max(0)));
     for (job, started_at) in successes.unwrap_or_default() {
         metrics.job_last_success.get_or_create(&[("job", job.name())]).set(started_at.timestamp());
     }

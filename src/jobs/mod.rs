@@ -47,7 +47,8 @@ impl Job {
 
     fn named(name: &str) -> Result<Self> {
         Self::all().into_iter().find(|job| job.name() == name).ok_or_else(|| {
-            Code::UnknownJob.because(format!("the job must be one of {}", Self::all().map(Self::name).join(", ")))
+            let known = Self::all().map(Self::name).join(", ");
+            Code::UnknownJob.because(format!("there is no job {:?}, only {known}", crate::text::cut(name, 80)))
         })
     }
 

@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use foldhash::{HashMap, HashSet};
 
 use super::sum::Sum;
-use super::{Engine, Event, OTHER, Series, SiteRef, Tally, stored};
+use super::{Engine, Event, OTHER, Series, SiteRef, Tally, points, stored};
 use crate::error::Result;
 use crate::stores::{Lock, Transaction};
 
@@ -41,7 +41,7 @@ impl Direct {
             }
             stored::merge(&mut self.transaction, self.site, series, &tallies).await?;
         }
-        Ok(())
+        points::refresh(&mut self.transaction, self.site).await
     }
 
     /// Renames the keys for which their day has no room, the rarest first.

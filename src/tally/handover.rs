@@ -1,7 +1,7 @@
 //! From Redis to Postgres: seal, merge in a transaction that records the generation, then unlink.
 
 use super::live::Generation;
-use super::{Engine, Series, SiteRef, stored};
+use super::{Engine, Series, SiteRef, points, stored};
 use crate::error::{Code, Result};
 use crate::stores::{Lock, Transaction};
 use crate::time::Range;
@@ -22,6 +22,7 @@ impl Engine {
                     self.save_series(&mut transaction, site, &generation, series, size).await?;
                     saved += size;
                 }
+                points::refresh(&mut transaction, site).await?;
                 let outdated = Range { from: 0, to: self.clock.seconds() - RECENT_SECONDS };
                 stored::delete(&mut transaction, site.id, Series::RECENT, outdated).await?;
                 stored::record(&mut transaction, site.id, &[&[generation.mark], &generation.batches[..]].concat())

@@ -1,6 +1,6 @@
 //! Removing tallies: some days of a site, or all of a retired one.
 
-use super::{Engine, Series, SiteId, SiteRef, stored};
+use super::{Engine, Series, SiteId, SiteRef, points, stored};
 use crate::error::{Code, Result};
 use crate::stores::{Lock, Transaction};
 use crate::time::{Range, Step, date_of};
@@ -25,6 +25,7 @@ impl Engine {
         for rollup in rollups {
             rebuild(&mut transaction, site, rollup, days).await?;
         }
+        points::delete(&mut transaction, site.id, days).await?;
         Ok(transaction)
     }
 
@@ -47,7 +48,7 @@ impl Engine {
         let mut transaction = self.postgres.locked(Lock::Site(site)).await?;
         sqlx::query(
             "WITH t AS (DELETE FROM tallies WHERE site = $1), a AS (DELETE FROM articles WHERE site = $1),
-                  i AS (DELETE FROM imports WHERE site = $1)
+                  i AS (DELETE FROM imports WHERE site = $1), p AS (DELETE FROM points WHERE site = $1)
              DELETE FROM marks WHERE site = $1",
         )
         .bind(site)

@@ -1,8 +1,9 @@
 //! Every series that there is. The ids are stored, so they never change.
 
+use chrono_tz::Tz;
 use serde::{Deserialize, Serialize};
 
-use crate::time::Step;
+use crate::time::{Range, Step};
 
 /// One kind of tally at one width of bucket.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -63,10 +64,24 @@ impl Series {
     /// The coarser copies that a save keeps beside it, so that long ranges read few rows.
     pub fn rollups(self) -> &'static [Step] {
         match self {
-            Self::TRAFFIC => &[Step::Day, Step::Lifetime],
+            Self::TRAFFIC => &[Step::Day, Step::Month, Step::Lifetime],
             Self::ARTICLES => &[Step::Month, Step::Lifetime],
             _ if self.is_dimension() && self.step == Step::Day => &[Step::Month],
             _ => &[],
         }
+    }
+
+    /// A range in parts: whole buckets of its roll-ups where they fit, and finer ones at the edges.
+    pub fn cover(self, range: Range, zone: Tz) -> Vec<(Step, Range)> {
+        let (mut parts, mut step, mut middle) = (Vec::new(), self.step, range);
+        for &coarser in self.rollups() {
+            let from = coarser.ceil(middle.from, zone).min(middle.to);
+            let to = coarser.floor(middle.to, zone).max(from);
+            parts.extend([(step, Range { to: from, ..middle }), (step, Range { from: to, ..middle })]);
+            (step, middle) = (coarser, Range { from, to });
+        }
+        parts.push((step, middle));
+        parts.retain(|(_, part)| part.from < part.to);
+        parts
     }
 }

@@ -7,7 +7,7 @@ use foldhash::HashSet;
 use tokio::sync::OwnedSemaphorePermit;
 
 use super::stored::{self, Marks};
-use super::{Engine, Mark, Series, SiteRef, Tally};
+use super::{Engine, Figures, Mark, Series, SiteRef, Tally};
 use crate::error::{Code, Result};
 use crate::stores::Transaction;
 use crate::time::Range;
@@ -97,6 +97,16 @@ impl Snapshot {
         tallies.extend(live.filter(|tally| range.contains(tally.bucket)).cloned());
         tallies.sort_by_key(|tally| tally.bucket);
         Ok(tallies)
+    }
+
+    /// Saved and unsaved tallies merged, read from the coarsest roll-ups that fit.
+    pub async fn figures(&mut self, series: Series, range: Range) -> Result<Figures> {
+        let mut figures = Figures::of(self.live(series).filter(|tally| range.contains(tally.bucket)))?;
+        for (step, part) in series.cover(range, self.site.zone) {
+            let saved = stored::select(&mut self.transaction, self.site.id, series.at(step), part).await?;
+            saved.iter().try_for_each(|tally| figures.add(tally))?;
+        }
+        Ok(figures)
     }
 
     /// The first saved or unsaved bucket.

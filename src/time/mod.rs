@@ -8,7 +8,7 @@ mod retention;
 mod step;
 
 pub use clock::Clock;
-pub use local::{date_of, first_instant, format_time, start_of};
+pub use local::{date_of, first_instant, format_time};
 pub use parse::{parse_time, parse_zone};
 pub use range::{Range, RangeRequest};
 pub use retention::Retention;

@@ -1,14 +1,13 @@
 //! Times, dates and zones as callers write them. An error completes the sentence "`field` ...".
 
-use std::ops::Range;
-
 use chrono::{DateTime, NaiveDate, NaiveDateTime, NaiveTime};
 use chrono_tz::Tz;
 
-use super::local::first_instant;
+use super::local::{first_instant, offset_at};
 
-/// From the start of 1990 in the easternmost zone to the start of 9999, in milliseconds.
-const SUPPORTED: Range<i64> = 631_101_600_000..253_370_764_800_000;
+/// The starts of these years, in Unix milliseconds.
+const YEAR_1990: i64 = 631_152_000_000;
+const YEAR_9999: i64 = 253_370_764_800_000;
 const FIRST_MILLISECONDS: f64 = 1e11;
 const LOCAL_FORMATS: [&str; 2] = ["%Y-%m-%dT%H:%M:%S%.f", "%Y-%m-%dT%H:%M"];
 const OFFSET_FORMATS: [&str; 2] = ["%Y-%m-%dT%H:%M:%S%.f%#z", "%Y-%m-%dT%H:%M%#z"];
@@ -33,8 +32,8 @@ pub fn parse_milliseconds(text: &str, zone: Tz) -> Result<i64, &'static str> {
         .or_else(|| calendar(text, zone))
         .ok_or("is not a time: write it as 2026-03-08T14:30:00Z, or in Unix seconds or milliseconds")?;
     match time {
-        _ if time < SUPPORTED.start => Err("is before 1990"),
-        _ if time >= SUPPORTED.end => Err("is after the year 9998: Unix times are in seconds or milliseconds"),
+        ..YEAR_1990 if time < YEAR_1990 - offset_at(YEAR_1990 / 1000, zone) * 1000 => Err("is before 1990"),
+        YEAR_9999.. => Err("is after the year 9998: Unix times are in seconds or milliseconds"),
         _ => Ok(time),
     }
 }
@@ -60,7 +59,7 @@ fn calendar(text: &str, zone: Tz) -> Option<i64> {
         .or_else(|| Some(parse_date(&text)?.and_time(NaiveTime::MIN)))?;
     let as_utc = local.and_utc();
     // Zone arithmetic overflows at the ends of chrono's range, which are refused anyway.
-    if !(0..SUPPORTED.end).contains(&as_utc.timestamp_millis()) {
+    if !(0..YEAR_9999).contains(&as_utc.timestamp_millis()) {
         return Some(as_utc.timestamp_millis());
     }
     Some(first_instant(local, zone) * 1000 + i64::from(as_utc.timestamp_subsec_millis()))
@@ -94,6 +93,13 @@ mod tests {
         let utc = |text| parse_time(text, Tz::UTC);
         assert_eq!(parse_time("2025-10-26T02:30", Tz::Europe__Stockholm), utc("2025-10-26T00:30"));
         assert_eq!(parse_time("2025-03-30T02:30", Tz::Europe__Stockholm), utc("2025-03-30T01:00"));
+    }
+
+    #[test]
+    fn the_year_1990_begins_in_utc_or_in_the_zone() {
+        assert_eq!(parse_time("1990-01-01", Tz::Asia__Tokyo), Ok(631_119_600));
+        assert_eq!(parse_time("1990-01-01T00:00Z", Tz::America__Detroit), Ok(631_152_000));
+        assert!(parse_time("1989-12-31T23:59:59Z", Tz::UTC).is_err());
     }
 
     #[test]

@@ -7,11 +7,8 @@ use utoipa::ToSchema;
 use crate::app::Core;
 use crate::error::{Code, Result};
 use crate::sites::Site;
-use crate::tally::{Figures, Series, Snapshot, Tally};
+use crate::tally::{Figures, Point, Series, Snapshot};
 use crate::time::{Range, Step, date_of, format_time};
-
-/// Buckets whose sketches are in memory at once.
-const CHUNK: usize = 128;
 
 #[derive(Clone, Copy, Default, Serialize, ToSchema)]
 pub struct Traffic {
@@ -23,6 +20,12 @@ pub struct Traffic {
 impl From<&Figures> for Traffic {
     fn from(figures: &Figures) -> Self {
         Self { pv: figures.count, uv: figures.visitors(), ip: figures.addresses() }
+    }
+}
+
+impl From<Point> for Traffic {
+    fn from(point: Point) -> Self {
+        Self { pv: point.pv, uv: point.uv, ip: point.ip }
     }
 }
 
@@ -57,53 +60,40 @@ pub struct Visits {
 }
 
 pub async fn daily(core: &Core, site: &Site, range: Range) -> Result<(Traffic, Vec<DayPoint>)> {
-    let (zone, series) = (site.zone(), Series::TRAFFIC.at(Step::Day));
-    let days = range.points(Step::Day, zone)?;
-    let mut snapshot = core.engine.snapshot(site.reference(), &[(Series::TRAFFIC, range)]).await?;
-    let (mut total, mut points) = (Figures::default(), Vec::new());
-    each_bucket(&mut snapshot, series, &days, range.to, |start, tallies| {
-        let day = Figures::of(tallies)?;
-        total.merge(&day);
-        points.push(DayPoint {
-            date: date_of(start, zone),
-            start: format_time(start, zone),
-            traffic: Traffic::from(&day),
-        });
-        Ok(())
+    let zone = site.zone();
+    curve(core, site, range, Step::Day, |start, point| DayPoint {
+        date: date_of(start, zone),
+        start: format_time(start, zone),
+        traffic: point.into(),
     })
-    .await?;
-    Ok((Traffic::from(&total), points))
+    .await
 }
 
 pub async fn hourly(core: &Core, site: &Site, range: Range) -> Result<(Traffic, Vec<HourPoint>)> {
-    let zone = site.zone();
-    range.points(Step::Hour, zone)?;
-    // Who is new in an hour depends on the hours of that day before it.
-    let read = Range { from: Step::Day.floor(range.from, zone), ..range };
-    let hours: Vec<i64> = read.buckets(Step::Hour, zone).collect();
-    let mut snapshot = core.engine.snapshot(site.reference(), &[(Series::TRAFFIC, read)]).await?;
-    let (mut total, mut points) = (Figures::default(), Vec::new());
-    let (mut day, mut day_end, mut seen) = (Figures::default(), 0, Traffic::default());
-    each_bucket(&mut snapshot, Series::TRAFFIC, &hours, read.to, |start, tallies| {
-        if start >= day_end {
-            (day, day_end, seen) = (Figures::default(), Step::Day.next(start, zone), Traffic::default());
-        }
-        let (hour, seen_before) = (Figures::of(tallies)?, seen);
-        if hour.count > 0 {
-            day.merge(&hour);
-            seen = Traffic::from(&day);
-        }
-        if range.contains(start) {
-            total.merge(&hour);
-            let traffic = Traffic::from(&hour);
-            let new_uv = (seen.uv - seen_before.uv).clamp(0, traffic.uv);
-            let new_ip = (seen.ip - seen_before.ip).clamp(0, traffic.ip);
-            points.push(HourPoint { start: format_time(start, zone), traffic, new_uv, new_ip });
-        }
-        Ok(())
+    curve(core, site, range, Step::Hour, |start, point| HourPoint {
+        start: format_time(start, site.zone()),
+        traffic: point.into(),
+        new_uv: point.new_uv,
+        new_ip: point.new_ip,
     })
-    .await?;
-    Ok((Traffic::from(&total), points))
+    .await
+}
+
+/// The range's total, and a point for every bucket, the empty ones too.
+async fn curve<P>(
+    core: &Core,
+    site: &Site,
+    range: Range,
+    step: Step,
+    show: impl Fn(i64, Point) -> P,
+) -> Result<(Traffic, Vec<P>)> {
+    let starts = range.points(step, site.zone())?;
+    // Who is new in an hour depends on the hours of that day before it.
+    let unsaved = Range { from: Step::Day.floor(range.from, site.zone()), ..range };
+    let mut snapshot = core.engine.snapshot(site.reference(), &[(Series::TRAFFIC, unsaved)]).await?;
+    let total = Traffic::from(&snapshot.figures(Series::TRAFFIC, range).await?);
+    let points = snapshot.points(step, range).await?;
+    Ok((total, starts.into_iter().map(|start| show(start, points.get(&start).copied().unwrap_or_default())).collect()))
 }
 
 pub async fn minutely(core: &Core, site: &Site, range: Range, step: Step) -> Result<Vec<MinutePoint>> {
@@ -125,7 +115,7 @@ pub async fn realtime(core: &Core, site: &Site) -> Result<(Visits, Vec<MinutePoi
     let [five, thirty] = [5, 30].map(|minutes| Range { from: to - minutes * 60, to });
     let mut snapshot =
         core.engine.snapshot(site.reference(), &[(Series::MINUTES, thirty), (Series::RECENT, five)]).await?;
-    let now = Figures::of(&snapshot.tallies(Series::RECENT, five).await?)?;
+    let now = snapshot.figures(Series::RECENT, five).await?;
     let points = minute_points(&mut snapshot, &thirty.points(Step::Minute, site.zone())?, to).await?;
     Ok((Visits { pv: now.count, uv: now.visitors() }, points))
 }
@@ -140,32 +130,11 @@ pub async fn lifetime(core: &Core, site: &Site) -> Result<(Visits, Option<i64>)>
 }
 
 async fn minute_points(snapshot: &mut Snapshot, starts: &[i64], end: i64) -> Result<Vec<MinutePoint>> {
-    let (zone, mut points) = (snapshot.site.zone, Vec::new());
-    each_bucket(snapshot, Series::MINUTES, starts, end, |start, tallies| {
-        points.push(MinutePoint { start: format_time(start, zone), pv: tallies.iter().map(|tally| tally.count).sum() });
-        Ok(())
-    })
-    .await?;
-    Ok(points)
-}
-
-/// Visits each bucket in order, the empty ones too, with its saved and unsaved tallies.
-async fn each_bucket(
-    snapshot: &mut Snapshot,
-    series: Series,
-    starts: &[i64],
-    end: i64,
-    mut visit: impl FnMut(i64, &[Tally]) -> Result<()>,
-) -> Result<()> {
-    let ends = starts.iter().copied().skip(1).chain([end]);
-    let buckets: Vec<Range> = starts.iter().zip(ends).map(|(&from, to)| Range { from, to }).collect();
-    for chunk in buckets.chunks(CHUNK) {
-        let tallies = snapshot.tallies(series, Range { from: chunk[0].from, to: chunk[chunk.len() - 1].to }).await?;
-        let mut rest = tallies.as_slice();
-        for bucket in chunk {
-            let within = rest.split_off(..rest.partition_point(|tally| tally.bucket < bucket.to));
-            visit(bucket.from, within.unwrap_or_default())?;
-        }
+    let zone = snapshot.site.zone;
+    let mut points: Vec<_> =
+        starts.iter().map(|start| MinutePoint { start: format_time(*start, zone), pv: 0 }).collect();
+    for tally in snapshot.tallies(Series::MINUTES, Range { from: starts[0], to: end }).await? {
+        points[starts.partition_point(|start| *start <= tally.bucket) - 1].pv += tally.count;
     }
-    Ok(())
+    Ok(points)
 }

@@ -1,5 +1,6 @@
 use crate::error::{Code, Result};
 use crate::tally::Series;
+use crate::text::cut;
 
 /// What a top list can rank hits by. The numbers are stored, so they never change.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -50,7 +51,7 @@ pub fn ranked_series(name: &str) -> Result<Series> {
         return Ok(Series::ARTICLES);
     }
     NAMES.iter().find(|(known, _)| *known == name).map(|(_, dimension)| dimension.series()).ok_or_else(|| {
-        Code::UnknownDimension
-            .because(format!("the dimension must be one of {}, article", NAMES.map(|(name, _)| name).join(", ")))
+        let known = NAMES.map(|(name, _)| name).join(", ");
+        Code::UnknownDimension.because(format!("there is no dimension {:?}, only {known}, article", cut(name, 80)))
     })
 }

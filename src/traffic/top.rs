@@ -28,38 +28,27 @@ pub struct TopRow {
 }
 
 /// Buckets that together make a range, as columns for `unnest`.
-#[derive(Default)]
 struct Cover {
     steps: Vec<i16>,
     buckets: Vec<i64>,
 }
 
 impl Cover {
-    /// Whole months where they fit, and days at the edges.
-    fn with_months(range: Range, zone: Tz) -> Self {
-        let from = Step::Month.ceil(range.from, zone).min(range.to);
-        let to = Step::Month.floor(range.to, zone).max(from);
-        Self::default()
-            .with(Step::Day, Range { from: range.from, to: from }, zone)
-            .with(Step::Month, Range { from, to }, zone)
-            .with(Step::Day, Range { from: to, to: range.to }, zone)
-    }
-
-    fn with(mut self, step: Step, range: Range, zone: Tz) -> Self {
-        self.buckets.extend(range.buckets(step, zone));
-        self.steps.resize(self.buckets.len(), step.code());
-        self
+    fn of(parts: impl IntoIterator<Item = (Step, Range)>, zone: Tz) -> Self {
+        let buckets = |(step, part): (Step, Range)| part.buckets(step, zone).map(move |bucket| (step.code(), bucket));
+        let (steps, buckets) = parts.into_iter().flat_map(buckets).unzip();
+        Self { steps, buckets }
     }
 }
 
 pub async fn top(core: &Core, site: &Site, series: Series, range: Range, limit: u32) -> Result<Vec<TopRow>> {
     let mut snapshot = core.engine.snapshot(site.reference(), &[(series, range)]).await?;
-    let mut cover = Cover::with_months(range, site.zone());
+    let mut cover = Cover::of(series.cover(range, site.zone()), site.zone());
     let winners = rank(&mut snapshot, series, &cover, limit).await?;
     let by_day = series == Series::ARTICLES;
     if by_day {
         let first = snapshot.first_bucket(series).await?.unwrap_or(range.to);
-        cover = Cover::default().with(Step::Day, Range { from: range.from.max(first), ..range }, site.zone());
+        cover = Cover::of([(Step::Day, Range { from: range.from.max(first), ..range })], site.zone());
     }
     let mut rows = Vec::new();
     for winners in winners.chunks((SKETCH_ROWS / cover.buckets.len().max(1)).max(1)) {

@@ -1,13 +1,13 @@
 -- Starts to load running totals: reads what Redis has of each article, and leaves a placeholder
 -- that collects the views which arrive until finish_load.lua.
--- ARGV: the articles' series, today, a random token, the articles
+-- ARGV: the articles' series, today, a random token, now, the articles
 -- Reply: {open generation, {{token, day, page views collected, {{generation, day, count, sketch}...}}...}}
 
 local series, today = ARGV[1], tonumber(ARGV[2])
 -- A full Redis takes no placeholder, but the figures can still be read.
 local writable = type(redis.pcall('HINCRBY', state_key, 'number', 0)) == 'number'
 local lineage, open = current_state()
-if writable then lineage, open = open_generation() end
+if writable then lineage, open = open_generation(ARGV[4]) end
 
 local buckets = {}
 for _, generation in ipairs(call('LRANGE', generations_key, 0, -1)) do
@@ -17,7 +17,7 @@ for _, generation in ipairs(call('LRANGE', generations_key, 0, -1)) do
 end
 
 local reply = {}
-for i = 4, #ARGV do
+for i = 5, #ARGV do
   local article, live = ARGV[i], {}
   for _, bucket in ipairs(buckets) do
     local field = bucket[2] .. ':' .. article
@@ -31,6 +31,6 @@ for i = 4, #ARGV do
     forget_total(article)
     store_total(article, t)
   end
-  reply[i - 3] = { t and t.token or '', t and t.day or today, t and t.day_pv or 0, live }
+  reply[i - 4] = { t and t.token or '', t and t.day or today, t and t.day_pv or 0, live }
 end
 return { open or '', reply }

@@ -16,7 +16,7 @@ const SKETCHES_CHUNK: usize = 100;
 pub struct Generation {
     /// Its lineage and number.
     pub mark: Mark,
-    pub age_seconds: i64,
+    pub opened: i64,
     /// The number of tallies in each series.
     pub sizes: Vec<(Series, usize)>,
     /// Each writer's last batch in it.
@@ -41,12 +41,12 @@ impl Live<'_> {
     async fn list(self, seal: bool) -> Result<Vec<Generation>> {
         let (stamp, listed): (String, Vec<Listed>) = self.run(&GENERATIONS, seal).await?;
         let stamp: Arc<str> = stamp.into();
-        let generation = |(name, age_seconds, sizes, batches): Listed| {
+        let generation = |(name, opened, sizes, batches): Listed| {
             let size = |(series, size): (String, usize)| Some((parse_series(&series)?, size));
             let batch = |(id, sequence): (String, i64)| Some(Mark { id: Uuid::try_parse(&id).ok()?, sequence });
             Some(Generation {
                 mark: parse_mark(&name)?,
-                age_seconds,
+                opened,
                 sizes: sizes.into_iter().map(size).collect::<Option<_>>()?,
                 batches: batches.into_iter().map(batch).collect::<Option<_>>()?,
                 name,

@@ -10,7 +10,7 @@ use std::sync::LazyLock;
 use redis::{Cmd, FromRedisValue, ToRedisArgs};
 
 pub use self::generation::Generation;
-pub use self::totals::{Loaded, Loading, Totals};
+pub use self::totals::{Loaded, Totals};
 pub use self::write::{Claim, Written};
 use super::{Series, SiteId};
 use crate::error::{Error, Result};

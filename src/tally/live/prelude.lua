@@ -50,18 +50,18 @@ local function current_state()
   return false, false, stamp
 end
 
-local function open_generation()
+local function open_generation(now)
   local lineage, open, stamp = current_state()
   if open then return lineage, open end
-  local time = call('TIME')
   if not lineage then
+    local time = call('TIME')
     lineage = string.sub(redis.sha1hex(stamp .. prefix .. time[1] .. '.' .. time[2]), 1, 32)
     call('HSET', state_key, 'stamp', stamp, 'lineage', lineage, 'number', 0)
   end
   open = lineage .. ':' .. call('HINCRBY', state_key, 'number', 1)
   call('HSET', state_key, 'open', open)
   call('RPUSH', generations_key, open)
-  call('SET', generation_key(open, 'opened'), time[1])
+  call('SET', generation_key(open, 'opened'), now)
   return lineage, open
 end
 

@@ -61,8 +61,8 @@ impl Live<'_> {
         self.run(&TOTALS, articles).await
     }
 
-    pub async fn begin_load(self, articles: &[&str], today: i64) -> Result<Vec<Loading>> {
-        let arguments = (series_name(Series::ARTICLES), today, Uuid::new_v4().simple().to_string(), articles);
+    pub async fn begin_load(self, articles: &[&str], today: i64, now: i64) -> Result<Vec<Loading>> {
+        let arguments = (series_name(Series::ARTICLES), today, Uuid::new_v4().simple().to_string(), now, articles);
         let (open, begun): (String, Vec<Begun>) = self.run(&BEGIN_LOAD, arguments).await?;
         let loading = |(article, (token, day, collected, live)): (&&str, Begun)| {
             let tally = |(generation, bucket, count, sketch): (String, i64, i64, Vec<u8>)| {

@@ -48,7 +48,7 @@ if #refused > 0 then return { 'over_cap', refused, {} } end
 -- A full Redis refuses this first write, and none after it.
 call('SET', mark_key(writer), sequence, 'EX', MARK_SECONDS)
 if not argv[at] then return { 'written', {}, {} } end
-local lineage, generation = open_generation()
+local lineage, generation = open_generation(now)
 call('HSET', generation_key(generation, 'marks'), writer, sequence)
 
 for i = 1, id_count do

@@ -1,1 +1,32 @@
 //! The HTTP contract, through the real router.
+
+mod answers;
+mod articles;
+mod batches;
+mod busuanzi;
+mod clients;
+mod connections;
+mod cors;
+mod counter_model;
+mod counter_queries;
+mod counting;
+mod countries;
+mod curves;
+mod exports;
+mod hits;
+mod intake;
+mod jobs;
+mod keys;
+mod limits;
+mod openapi;
+mod operations;
+mod outages;
+mod pages;
+mod purge;
+mod rate_limits;
+mod retention;
+mod retries;
+mod sites;
+mod top_lists;
+mod traffic_model;
+mod zones;

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 use chrono::{DateTime, Utc};
 
-pub use app::{ADMIN_KEY, NOW, TestApp};
+pub use app::{ADMIN_KEY, Builder, NOW, TestApp};
 pub use call::{BROWSER, Call, Reply};
 
 /// Generous, because tests share a busy machine. Only a failing test waits this long.

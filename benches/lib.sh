@@ -1,0 +1,107 @@
+# shellcheck shell=bash
+# What the benchmarks share: a server with private stores, nginx as the yardstick, and medians.
+#
+# HITMETER  the binary to measure (default: a release build of this checkout)
+# ROUNDS    turns for each side of a ratio (default: 3)
+set -euo pipefail
+cd "$(dirname "${BASH_SOURCE[0]}")/.."
+
+rounds=${ROUNDS:-3}
+export HITMETER_ADMIN_KEY=key-for-benchmarks
+unset DATABASE_URL REDIS_URL
+
+need() {
+    local program
+    for program in "$@"; do
+        command -v "$program" >/dev/null || fail "install $program first"
+    done
+}
+
+fail() {
+    echo "$1" >&2
+    exit 1
+}
+
+if [[ -z ${HITMETER:-} ]]; then
+    cargo build --release --locked
+    HITMETER=${CARGO_TARGET_DIR:-target}/release/hitmeter
+fi
+work=$(mktemp -d)
+chmod 711 "$work" # under root, Postgres runs as another user
+trap 'stop_hitmeter; kill $(jobs -p) 2>/dev/null || true; wait; rm -rf "$work"' EXIT
+
+# Starts on empty stores, with any flags given. Sets $url and $hitmeter_pid.
+start_hitmeter() {
+    stop_hitmeter
+    rm -rf "$work/data"
+    : >"$work/greeting"
+    "$HITMETER" serve --listen 127.0.0.1:0 --data-dir "$work/data" --log warn "$@" >"$work/greeting" &
+    hitmeter_pid=$!
+    until url=$(grep -om1 'http://[0-9.:]*' "$work/greeting"); do
+        kill -0 "$hitmeter_pid"
+        sleep 0.1
+    done
+}
+
+stop_hitmeter() {
+    [[ ${hitmeter_pid:-} ]] || return 0
+    kill "$hitmeter_pid"
+    wait "$hitmeter_pid"
+    hitmeter_pid=
+}
+
+redis() {
+    redis-cli -s "$work/data/stores/redis/redis.sock" "$@"
+}
+
+sql() {
+    psql --host "$work/data/stores/postgres" --username hitmeter --dbname postgres -AtqX -v ON_ERROR_STOP=1 "$@"
+}
+
+api() {
+    curl --silent --show-error --fail-with-body --header "Authorization: Bearer $HITMETER_ADMIN_KEY" "${@:2}" "$url$1"
+}
+
+# Sends the JSON Lines on standard input in batches of 10,000, all of which must be counted.
+send_lines() {
+    split --lines 10000 --filter "curl -sS -H 'Authorization: Bearer $HITMETER_ADMIN_KEY' -H Expect: \
+        -H 'Content-Type: application/x-ndjson' --data-binary @- '$url$1'" |
+        jq --exit-status --slurp 'all(.counted > 0 and .queued + .bot + .late + (.rejected | length) == 0)' >/dev/null ||
+        fail "not every event was counted"
+}
+
+# Prints the run's seconds.
+run_job() {
+    api "/admin/jobs/$1/run" --request POST | jq --exit-status 'select(.status == "ok").duration_ms / 1000'
+}
+
+# The median seconds of 21 answers, from the request's first byte to the answer's last.
+answer_seconds() {
+    for _ in {1..21}; do
+        api "$1" --output /dev/null --write-out '%{time_pretransfer} %{time_total}\n'
+    done | awk '{ print $2 - $1 }' | median -
+}
+
+seconds_of() {
+    local started=$EPOCHREALTIME
+    "$@" >/dev/null
+    calculate "$EPOCHREALTIME - $started"
+}
+
+peak_mib() {
+    awk '/VmHWM/ { printf "%.0f\n", $2 / 1024 }' "/proc/$hitmeter_pid/status"
+}
+
+# Of the numbers in a file; - is standard input.
+median() {
+    sort -g "$1" | awk '{ values[NR] = $1 } END { print values[int((NR + 1) / 2)] }'
+}
+
+calculate() {
+    awk "BEGIN { printf \"%.6f\\n\", $1 }"
+}
+
+# Prints the round numbers, for `for round in $(each_round)`.
+each_round() {
+    seq "$rounds"
+}

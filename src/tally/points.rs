@@ -1,0 +1,109 @@
+//! The points of traffic's curves. They are estimated when their day is saved, so that a curve
+//! reads sketches only for the days that have unsaved hits.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::{Figures, Series, SiteId, SiteRef, Snapshot, Tally, stored};
+use crate::error::Result;
+use crate::stores::Transaction;
+use crate::time::{Range, Step};
+
+#[derive(Clone, Copy, Default, sqlx::FromRow)]
+pub struct Point {
+    step: i16,
+    bucket: i64,
+    pub pv: i64,
+    pub uv: i64,
+    pub ip: i64,
+    /// Those first seen that day in this bucket.
+    pub new_uv: i64,
+    pub new_ip: i64,
+}
+
+impl Point {
+    fn new(step: Step, bucket: i64, figures: &Figures) -> Self {
+        let (uv, ip) = (figures.visitors(), figures.addresses());
+        Self { step: step.code(), bucket, pv: figures.count, uv, ip, new_uv: uv, new_ip: ip }
+    }
+}
+
+/// The points of a day's hours and of the day itself, from its tallies in order.
+fn estimate(day: i64, tallies: &[Tally]) -> Result<Vec<Point>> {
+    let (mut points, mut union, mut so_far) = (Vec::new(), Figures::default(), Point::default());
+    for hour in tallies.chunk_by(|a, b| a.bucket == b.bucket) {
+        let figures = Figures::of(hour)?;
+        union.merge(&figures);
+        let before = std::mem::replace(&mut so_far, Point::new(Step::Day, day, &union));
+        let point = Point::new(Step::Hour, hour[0].bucket, &figures);
+        let (new_uv, new_ip) = ((so_far.uv - before.uv).clamp(0, point.uv), (so_far.ip - before.ip).clamp(0, point.ip));
+        points.push(Point { new_uv, new_ip, ..point });
+    }
+    points.push(so_far);
+    Ok(points)
+}
+
+/// Estimates again the days whose page views have changed. Whatever merges traffic calls this
+/// before it commits.
+pub(super) async fn refresh(transaction: &mut Transaction, site: SiteRef) -> Result<()> {
+    let changed: Vec<i64> = sqlx::query_scalar(
+        "SELECT bucket FROM (SELECT bucket, count FROM tallies WHERE site = $1 AND series = $2 AND step = $3
+                             EXCEPT SELECT bucket, pv FROM points WHERE site = $1 AND step = $3) days",
+    )
+    .bind(site.id)
+    .bind(Series::TRAFFIC.id)
+    .bind(Step::Day.code())
+    .fetch_all(&mut **transaction)
+    .await?;
+    for day in changed {
+        let hours = Range::around(day, Step::Day, site.zone);
+        let points = estimate(day, &stored::select(transaction, site.id, Series::TRAFFIC, hours).await?)?;
+        let column = |pick: fn(&Point) -> i64| points.iter().map(pick).collect::<Vec<_>>();
+        sqlx::query(
+            "INSERT INTO points AS p (site, step, bucket, pv, uv, ip, new_uv, new_ip)
+             SELECT $1, * FROM unnest($2::bigint[], $3::bigint[], $4::bigint[], $5::bigint[], $6::bigint[],
+                                      $7::bigint[], $8::bigint[])
+             ON CONFLICT (site, step, bucket) DO UPDATE
+             SET (pv, uv, ip, new_uv, new_ip) = (excluded.pv, excluded.uv, excluded.ip, excluded.new_uv, excluded.new_ip)
+             WHERE p IS DISTINCT FROM excluded",
+        )
+        .bind(site.id)
+        .bind(column(|point| point.step.into()))
+        .bind(column(|point| point.bucket))
+        .bind(column(|point| point.pv))
+        .bind(column(|point| point.uv))
+        .bind(column(|point| point.ip))
+        .bind(column(|point| point.new_uv))
+        .bind(column(|point| point.new_ip))
+        .execute(&mut **transaction)
+        .await?;
+    }
+    Ok(())
+}
+
+pub(super) async fn delete(transaction: &mut Transaction, site: SiteId, days: Range) -> Result<()> {
+    let query = sqlx::query("DELETE FROM points WHERE site = $1 AND bucket >= $2 AND bucket < $3");
+    query.bind(site).bind(days.from).bind(days.to).execute(&mut **transaction).await?;
+    Ok(())
+}
+
+impl Snapshot {
+    /// The hours or days that have hits, by their start. The snapshot must hold the unsaved
+    /// traffic from the start of the range's first day.
+    pub async fn points(&mut self, step: Step, range: Range) -> Result<BTreeMap<i64, Point>> {
+        let query =
+            sqlx::query_as("SELECT * FROM points WHERE site = $1 AND step = $2 AND bucket >= $3 AND bucket < $4");
+        let query = query.bind(self.site.id).bind(step.code()).bind(range.from).bind(range.to);
+        let saved: Vec<Point> = query.fetch_all(&mut *self.transaction).await?;
+        let mut points: BTreeMap<i64, Point> = saved.into_iter().map(|point| (point.bucket, point)).collect();
+
+        let zone = self.site.zone;
+        let unsaved_days: BTreeSet<i64> =
+            self.live(Series::TRAFFIC).map(|tally| Step::Day.floor(tally.bucket, zone)).collect();
+        for day in unsaved_days {
+            let fresh = estimate(day, &self.tallies(Series::TRAFFIC, Range::around(day, Step::Day, zone)).await?)?;
+            points
+                .extend(fresh.into_iter().filter(|point| point.step == step.code()).map(|point| (point.bucket, point)));
+        }
+        Ok(points)
+    }
+}

@@ -1,0 +1,114 @@
+//! `GET /stats/counters/{counter}`.
+
+use serde_json::{Value, json};
+
+use super::answers::{items, source, steady, table, text, usage};
+use crate::harness::{NOW, TestApp};
+
+async fn app_with_usage() -> TestApp {
+    let app = TestApp::start().await;
+    let yesterday = "2025-06-17T09:00:00Z";
+    let saved = [
+        usage("bob", "search", 1, yesterday),
+        usage("alice", "search", 2, yesterday),
+        usage("alice", "search", 4, NOW),
+    ];
+    app.send("/count/usage", saved).await;
+    app.run_job("persist").await;
+    let live = [usage("alice", "search", 8, NOW), usage("bob", "upload", 16, NOW)];
+    app.send("/count/usage", live).await;
+    app
+}
+
+#[tokio::test]
+async fn a_query_groups_filters_and_sorts() {
+    let app = app_with_usage().await;
+    let [day_17, day_18] = [17, 18].map(|day| format!("2025-06-{day}T00:00:00+00:00"));
+    let cases: [(&str, &[&str], u64, Value); 7] = [
+        ("", &["count"], 31, json!([[31]])),
+        ("by=user", &["labels", "count"], 31, json!([[{"user": "alice"}, 14], [{"user": "bob"}, 17]])),
+        (
+            "by=user,action&sort=count&limit=2",
+            &["labels/user", "labels/action", "count"],
+            31,
+            json!([["bob", "upload", 16], ["alice", "search", 14]]),
+        ),
+        (
+            "by=user&step=day&label.action=search",
+            &["start", "labels/user", "count"],
+            15,
+            json!([[day_17, "alice", 2], [day_17, "bob", 1], [day_18, "alice", 12]]),
+        ),
+        ("label.user=bob&label.action=search", &["count"], 1, json!([[1]])),
+        ("label.user=ali&by=user", &[], 0, json!([])),
+        ("label.user=%25&step=day", &[], 0, json!([])),
+    ];
+    for (query, columns, total, rows) in cases {
+        let path = format!("/stats/counters/usage?from=2025-06-16&{query}");
+        let answer = app.read(&path).await;
+        assert_eq!(table(&answer["rows"], columns), rows, "{query}");
+        assert_eq!(answer["total"], total, "{query}");
+    }
+}
+
+#[tokio::test]
+async fn paging_is_stable_while_counts_change() {
+    let app = TestApp::start().await;
+    let users = ["b", "c", "d", "e", "f"];
+    let events = |users: &[&str]| users.iter().map(|u| usage(u, "x", 1, NOW)).collect::<Vec<_>>();
+    app.send("/count/usage", events(&users)).await;
+    let path = "/stats/counters/usage?by=user&step=day&limit=2";
+    let mut page = app.read(path).await;
+    assert_eq!(page["total"], 5);
+    let mut seen = Vec::new();
+    loop {
+        let rows = items(&page["rows"]).iter();
+        seen.extend(rows.map(|row| row["labels"]["user"].clone()));
+        if page["next"].is_null() {
+            break;
+        }
+        app.send("/count/usage", events(&["a", "f"])).await;
+        app.run_job("checkpoint").await;
+        let next = format!("{path}&cursor={}", text(&page["next"]));
+        page = app.read(&next).await;
+    }
+    assert_eq!(seen, users);
+    assert_eq!(page["total"], 9);
+}
+
+#[tokio::test]
+async fn a_windows_top_talkers_are_one_query() {
+    let app = TestApp::start().await;
+    let records = [
+        ("203.0.113.1", "11:54:59"),
+        ("203.0.113.1", "11:55:00"),
+        ("203.0.113.2", "11:56:00"),
+        ("203.0.113.2", "11:59:59"),
+        ("203.0.113.1", "12:00:00"),
+    ];
+    let records = records.map(|(ip, clock)| source(ip, &format!("2025-06-18T{clock}Z")));
+    app.send("/count/sources", records).await;
+    let window = "from=2025-06-18T11:57:00Z&to=2025-06-18T11:58:00Z";
+    let path = format!("/stats/counters/sources?{window}&by=src_ip&sort=count");
+    let [answer] = steady(&app, [&path]).await;
+    assert_eq!(table(&answer["rows"], &["labels/src_ip", "count"]), json!([["203.0.113.2", 2], ["203.0.113.1", 1]]));
+}
+
+#[tokio::test]
+async fn a_bad_query_is_refused_with_its_cause() {
+    let app = app_with_usage().await;
+    for (query, cause) in [
+        ("by=plan", "plan"),
+        ("label.plan=free", "plan"),
+        ("step=week", "step"),
+        ("step=hour", "resolution_unavailable"),
+        ("sort=name", "sort"),
+        ("limit=0", "limit"),
+        ("by=user&cursor=nonsense", "cursor"),
+    ] {
+        let path = format!("/stats/counters/usage?{query}");
+        app.get(&path).admin().await.error(400, cause);
+    }
+    let unknown = app.get("/stats/counters/clicks").admin();
+    unknown.await.error(404, "clicks");
+}

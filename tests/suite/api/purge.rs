@@ -1,0 +1,76 @@
+//! `DELETE /admin/sites/{site}/data`.
+
+use serde_json::json;
+
+use super::answers::{fields, steady, table, totals, usage, views};
+use crate::harness::{NOW, TestApp};
+
+/// On each of three days, two rounds of one hit, view and count. The second round is not saved.
+async fn app_with_three_days() -> TestApp {
+    let app = TestApp::start().await;
+    app.put_site("blog", json!({})).await;
+    for round in 0..2 {
+        for at in ["2025-06-16T09:00:00Z", "2025-06-17T09:00:00Z", NOW] {
+            let hit = json!({"at": at, "visitor": at, "url": format!("/{}", &at[8..10])});
+            app.send("/hits", [hit.clone()]).await;
+            app.send("/hits?site=blog", [hit.clone()]).await;
+            let view = app.post("/view/a").admin().json(hit);
+            view.await.outcome("counted");
+            app.send("/count/usage", [usage("alice", "search", 1, at)]).await;
+        }
+        if round == 0 {
+            app.run_job("reconcile").await;
+        }
+    }
+    app
+}
+
+const PATHS: [&str; 6] = [
+    "/stats/daily?from=2025-06-01&to=2025-06-30",
+    "/stats/hourly?date=2025-06-17",
+    "/stats/top/page?from=2025-06-01&to=2025-06-30",
+    "/stats/counters/usage?from=2025-06-01&to=2025-06-30",
+    "/stats/site",
+    "/view/a",
+];
+
+#[tokio::test]
+async fn purged_days_leave_every_figure_and_roll_up() {
+    let app = app_with_three_days().await;
+    let purge = app.delete("/admin/sites/default/data?from=2025-06-17&to=2025-06-17");
+    purge.admin().await.assert_status(204);
+    let [daily, hourly, pages, counts, site, article] = steady(&app, PATHS).await;
+    assert_eq!(daily["total"], json!({"pv": 4, "uv": 2, "ip": 1}));
+    assert_eq!(hourly["total"]["pv"], 0);
+    let pages = table(&pages["rows"], &["value", "pv"]);
+    assert_eq!(pages, json!([["/16", 2], ["/18", 2]]));
+    assert_eq!(counts["total"], 4);
+    assert_eq!(site["lifetime"], json!({"pv": 4, "uv": 2}));
+    assert_eq!(fields(&article, &["views", "pv"]), json!([2, 4]));
+    assert_eq!(totals(&app, "site=blog&from=2025-06-01").await[0], 6);
+}
+
+#[tokio::test]
+async fn without_a_range_everything_goes_and_counting_starts_afresh() {
+    let app = app_with_three_days().await;
+    let purge = app.delete("/admin/sites/default/data").admin();
+    purge.await.assert_status(204);
+    let [daily, _, pages, counts, site, _] = steady(&app, PATHS).await;
+    assert_eq!(daily["total"], json!({"pv": 0, "uv": 0, "ip": 0}));
+    assert_eq!(pages["rows"], json!([]));
+    assert_eq!(counts["total"], 0);
+    assert_eq!(site["lifetime"], json!({"pv": 0, "uv": 0}));
+    app.post("/view/a").await.outcome("counted");
+    assert_eq!(views(&app, "a").await, json!([1, 1]));
+    assert_eq!(totals(&app, "site=blog&from=2025-06-01").await[0], 6);
+}
+
+#[tokio::test]
+async fn a_mistyped_range_purges_nothing() {
+    let app = app_with_three_days().await;
+    for query in ["from=tuesday", "from=2025-06-18&to=2025-06-16", "from=&to=", "form=2025-06-17"] {
+        let purge = app.delete(&format!("/admin/sites/default/data?{query}"));
+        purge.admin().await.error(400, "");
+    }
+    assert_eq!(totals(&app, "from=2025-06-01").await[0], 6);
+}

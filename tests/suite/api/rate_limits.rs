@@ -1,0 +1,68 @@
+//! The limits on keyless requests and on wrong keys.
+
+use serde_json::json;
+
+use super::answers::totals;
+use crate::harness::TestApp;
+
+async fn limited_to_three() -> TestApp {
+    TestApp::builder().flag("--rate-limit", "3").start().await
+}
+
+#[tokio::test]
+async fn a_keyless_client_is_limited_until_its_wait_is_over() {
+    let app = limited_to_three().await;
+    app.put_site("default", json!({"busuanzi": true, "public": true})).await;
+    for _ in 0..3 {
+        app.post("/hit").await.outcome("counted");
+    }
+    for path in ["/hit", "/view/a", "/views?id=a", "/badge/a", "/stats/daily", "/busuanzi?jsonpCallback=f"] {
+        app.get(path).await.error(429, "");
+    }
+    let refusal = app.post("/view/a").await;
+    refusal.error(429, "");
+    app.get("/healthz").await.assert_status(200);
+    app.get("/readyz").await.assert_status(200);
+    app.post("/hit").admin().await.outcome("counted");
+    assert_eq!(totals(&app, "").await[0], 4);
+
+    let wait = chrono::TimeDelta::seconds(refusal.header("Retry-After").parse().unwrap());
+    app.clock.set(crate::harness::time(crate::harness::NOW) + wait);
+    app.post("/hit").await.outcome("counted");
+}
+
+#[tokio::test]
+async fn a_client_is_an_ipv4_address_or_an_ipv6_network() {
+    let app = limited_to_three().await;
+    for (client, status) in [
+        ("2001:db8:1:1::1", 200),
+        ("2001:db8:1:1::2", 200),
+        ("2001:db8:1:1:ffff::3", 200),
+        ("2001:db8:1:1::4", 429),
+        ("2001:db8:1:2::4", 200),
+        ("203.0.113.7", 200),
+        ("203.0.113.7:50001", 200),
+        ("::ffff:203.0.113.7", 200),
+        ("198.51.100.9, 203.0.113.7", 429),
+        ("::ffff:203.0.113.8", 200),
+    ] {
+        let reply = app.post("/hit").client(client).await;
+        assert_eq!(reply.status, status, "{client}");
+    }
+}
+
+#[tokio::test]
+async fn after_a_hundred_wrong_keys_a_client_learns_nothing_for_a_minute() {
+    let app = TestApp::start().await;
+    let ask = |client| app.get("/admin/sites").client(client);
+    for n in 0..100 {
+        let guess = ask("203.0.113.7").key(&format!("wrong-{n}"));
+        guess.await.error(401, "");
+    }
+    ask("203.0.113.7").key("wrong").await.error(429, "");
+    // Were the right key let through now, the limit would not slow guessing at all.
+    ask("203.0.113.7").admin().await.error(429, "");
+    ask("203.0.113.8").admin().await.ok();
+    app.set_time("2025-06-18T12:01:00Z");
+    ask("203.0.113.7").admin().await.ok();
+}
