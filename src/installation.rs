@@ -59,7 +59,7 @@ impl Secret {
         self.hasher(parts).finish128().as_bytes()
     }
 
-    fn hasher(&self, parts: &[&[u8]]) -> SipHasher13 {
+    pub fn hasher(&self, parts: &[&[u8]]) -> SipHasher13 {
         let mut hasher = SipHasher13::new_with_key(&self.0);
         for part in parts {
             hasher.write(&(part.len() as u64).to_le_bytes());

@@ -24,6 +24,7 @@
 //   sites, keys, catalog      who may count and read, and their copy in memory
 //   tally                     the engine: writer, spool, Redis, Postgres, handover, sketches
 //   stores, local             connections with deadlines; the private servers
+//   table                     CSV files as people save them
 //   time                      the clock, buckets and ranges
 
 mod agent;
@@ -37,6 +38,7 @@ mod counters;
 mod doctor;
 mod error;
 mod http;
+mod import;
 mod installation;
 mod intake;
 mod jobs;
@@ -47,6 +49,7 @@ mod metrics;
 mod server;
 mod sites;
 mod stores;
+mod table;
 mod tally;
 mod text;
 mod time;

@@ -1,7 +1,10 @@
 //! The `hitmeter` command.
 
+mod article;
+mod count;
 mod doctor;
 mod health;
+mod import;
 mod key;
 mod logging;
 mod serve;
@@ -33,6 +36,11 @@ enum Command {
     Site(site::Args),
     /// Make, list and revoke keys
     Key(key::Args),
+    /// Count access logs; each line counts once, however often it is imported
+    Import(import::Args),
+    /// Bring articles' totals from an earlier counter
+    Article(article::Args),
+    Count(count::Args),
     /// Check the stores, the clock and the spool, and say what to change
     Doctor(doctor::Args),
     /// Succeed if the server on this machine can take events
@@ -66,6 +74,9 @@ impl Command {
             Self::Serve(config) => serve::run(config).await,
             Self::Site(args) => site::run(args).await,
             Self::Key(args) => key::run(args).await,
+            Self::Import(args) => import::run(args).await,
+            Self::Article(args) => article::run(args).await,
+            Self::Count(args) => count::run(args).await,
             Self::Doctor(args) => doctor::run(args).await,
             Self::Health(args) => health::run(args).await,
         }

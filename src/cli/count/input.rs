@@ -1,0 +1,92 @@
+//! The file or pipe behind `hitmeter count`.
+//!
+//! A file is read twice. The first reading sends nothing: it finds what would stop the second
+//! half-way, settles the order of its dates, and takes the digest that its rows' ids come from.
+
+use std::fs::File;
+use std::io::{BufRead, BufReader};
+use std::path::Path;
+
+use anyhow::bail;
+use indicatif::ProgressBar;
+use sha2::{Digest, Sha256};
+use tokio::sync::mpsc::Sender;
+use uuid::Uuid;
+
+use super::rows::{Layout, Row, Rows};
+use crate::import::source;
+use crate::table::{DateOrder, TimeError, read_time};
+
+pub struct Input {
+    pub bar: ProgressBar,
+    rows: Rows,
+    /// With its line number, a row's id.
+    id: String,
+    date_order: Option<DateOrder>,
+}
+
+impl Input {
+    pub fn open(path: &Path, labels: Vec<String>, ignored: Vec<String>, date_order: Option<DateOrder>) -> anyhow::Result<Self> {
+        let is_json = path.extension().is_some_and(|extension| ["jsonl", "ndjson"].iter().any(|name| extension == *name));
+        let layout = Layout { labels, ignored, is_json };
+        let (id, date_order) = if source::is_file(path) {
+            let shown = survey(Rows::open(source::open(path)?, &layout)?, date_order)?;
+            (digest(path)?, shown)
+        } else {
+            (Uuid::new_v4().simple().to_string(), date_order)
+        };
+        let (reader, bar) = source::open_with_bar(path)?;
+        let rows = Rows::open(reader, &layout)?;
+        for name in rows.unused_columns() {
+            bar.suspend(|| eprintln!("leaving out the column {name:?}, which is not a label of this counter"));
+        }
+        Ok(Self { bar, rows, id, date_order })
+    }
+
+    /// Blocks until the input ends or nobody listens.
+    pub fn send_to(mut self, sender: &Sender<Row>) -> anyhow::Result<()> {
+        while let Some(draft) = self.rows.next_draft()? {
+            if sender.blocking_send(draft.finish(&self.id, self.date_order)).is_err() {
+                break;
+            }
+        }
+        Ok(())
+    }
+}
+
+fn survey(mut rows: Rows, given: Option<DateOrder>) -> anyhow::Result<Option<DateOrder>> {
+    let (mut shown, mut ambiguous) = (None, None);
+    while let Some(draft) = rows.next_draft()? {
+        let (None, Some(time)) = (given, draft.time()) else {
+            continue;
+        };
+        match (shown, DateOrder::shown_by(time)) {
+            (None, Some(order)) => shown = Some((order, draft.line)),
+            (Some((order, line)), Some(other)) if order != other => bail!(
+                "lines {line} and {} put the day and the month in different orders; nothing was sent",
+                draft.line
+            ),
+            (None, None) if ambiguous.is_none() => {
+                if let Err(error @ TimeError::Ambiguous(_)) = read_time(time, None) {
+                    ambiguous = Some(format!("line {}: {error}; nothing was sent", draft.line));
+                }
+            }
+            _ => {}
+        }
+    }
+    match (shown, ambiguous) {
+        (None, Some(message)) => bail!(message),
+        _ => Ok(given.or(shown.map(|(order, _)| order))),
+    }
+}
+
+fn digest(path: &Path) -> std::io::Result<String> {
+    let mut file = BufReader::new(File::open(path)?);
+    let mut digest = Sha256::new();
+    while let bytes @ [_, ..] = file.fill_buf()? {
+        digest.update(bytes);
+        let length = bytes.len();
+        file.consume(length);
+    }
+    Ok(hex::encode(&digest.finalize()[..12]))
+}

@@ -1,0 +1,50 @@
+use std::path::{Path, PathBuf};
+
+use anyhow::ensure;
+
+use crate::app::Core;
+use crate::config::StoreConfig;
+use crate::import::{Report, import, source};
+use crate::sites::{DEFAULT_SITE, Site};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Logs in the common, combined, virtual-host or Caddy JSON format, plain or gzipped; - for standard input
+    #[arg(required = true, value_name = "FILE")]
+    files: Vec<PathBuf>,
+    /// The site to count them for
+    #[arg(long, default_value = DEFAULT_SITE)]
+    site: String,
+    /// Count every line that has a method and a path, not only people's successful GETs of pages
+    #[arg(long)]
+    all: bool,
+    #[command(flatten)]
+    stores: StoreConfig,
+}
+
+pub async fn run(args: Args) -> anyhow::Result<()> {
+    Core::with(&args.stores, async |core| {
+        let site = core.catalog.site(&args.site)?;
+        let mut failures = 0;
+        for path in &args.files {
+            if let Err(error) = import_file(core, &site, args.all, path).await {
+                eprintln!("{}: {error:#}", source::name(path));
+                failures += 1;
+            }
+        }
+        ensure!(failures == 0, "{failures} of {} files could not be imported in full", args.files.len());
+        Ok(())
+    })
+    .await
+}
+
+async fn import_file(core: &Core, site: &Site, all: bool, path: &Path) -> anyhow::Result<()> {
+    let (source, bar) = source::open_with_bar(path)?;
+    let mut report = Report::default();
+    let outcome = import(core, site, all, source, &mut report).await;
+    bar.finish_and_clear();
+    if outcome.is_ok() || report.counted > 0 {
+        println!("{}: {report}", source::name(path));
+    }
+    outcome
+}

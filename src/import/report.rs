@@ -1,0 +1,100 @@
+//! What became of a log's lines.
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+use indicatif::HumanCount;
+
+use super::line::Flaw;
+
+/// How many line numbers are shown for each reason.
+const EXAMPLES: usize = 5;
+
+/// Why a line was not counted.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Skip {
+    AlreadyImported,
+    NotGet,
+    Unsuccessful,
+    NotAPage,
+    ForeignHost,
+    Bot,
+    Future,
+    BadTime,
+    NoRequest,
+    CutOff,
+    TooLong,
+    NotALogLine,
+    Blank,
+}
+
+impl Skip {
+    fn reason(self) -> &'static str {
+        match self {
+            Self::AlreadyImported => "already imported",
+            Self::NotGet => "not a GET",
+            Self::Unsuccessful => "errors and redirects",
+            Self::NotAPage => "not a page",
+            Self::ForeignHost => "for a host that is not the site's",
+            Self::Bot => "bots",
+            Self::Future => "in the future",
+            Self::BadTime => "with an unreadable time, or one before 1990",
+            Self::NoRequest => "without a method and a path",
+            Self::CutOff => "cut off",
+            Self::TooLong => "longer than 64 KiB",
+            Self::NotALogLine => "not in a known format",
+            Self::Blank => "blank",
+        }
+    }
+}
+
+impl From<Flaw> for Skip {
+    fn from(flaw: Flaw) -> Self {
+        match flaw {
+            Flaw::NotALogLine => Self::NotALogLine,
+            Flaw::CutOff => Self::CutOff,
+            Flaw::BadTime => Self::BadTime,
+            Flaw::NoRequest => Self::NoRequest,
+        }
+    }
+}
+
+#[derive(Default)]
+pub struct Report {
+    /// Lines whose counts Postgres has committed.
+    pub counted: u64,
+    skipped: BTreeMap<Skip, Lines>,
+}
+
+#[derive(Default)]
+struct Lines {
+    count: u64,
+    examples: Vec<u64>,
+}
+
+impl Report {
+    pub fn skip(&mut self, skip: Skip, line: u64) {
+        let lines = self.skipped.entry(skip).or_default();
+        lines.count += 1;
+        if lines.examples.len() < EXAMPLES {
+            lines.examples.push(line);
+        }
+    }
+}
+
+impl fmt::Display for Report {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        let skipped: u64 = self.skipped.values().map(|lines| lines.count).sum();
+        write!(out, "{} counted, {} skipped", HumanCount(self.counted), HumanCount(skipped))?;
+        for (skip, Lines { count, examples }) in &self.skipped {
+            let mut numbers: Vec<String> = examples.iter().map(u64::to_string).collect();
+            if *count > EXAMPLES as u64 {
+                numbers.push("...".into());
+            }
+            let word = if *count == 1 { "line" } else { "lines" };
+            let count = HumanCount(*count).to_string();
+            write!(out, "\n{count:>12} {} ({word} {})", skip.reason(), numbers.join(", "))?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,60 @@
+//! Opens a file or standard input, plain or gzipped, for a command that reads it through.
+
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, IsTerminal, Read};
+use std::path::Path;
+
+use flate2::bufread::MultiGzDecoder;
+use indicatif::{ProgressBar, ProgressStyle};
+
+const BUFFER: usize = 256 << 10;
+/// No text starts with gzip's first byte, which is all that a pipe is sure to show.
+const GZIP_START: u8 = 0x1f;
+
+pub type Source = Box<dyn BufRead + Send>;
+
+pub fn name(path: &Path) -> String {
+    if is_stdin(path) { "standard input".into() } else { path.display().to_string() }
+}
+
+/// Whether it can be read more than once.
+pub fn is_file(path: &Path) -> bool {
+    !is_stdin(path) && path.is_file()
+}
+
+pub fn open(path: &Path) -> io::Result<Source> {
+    unzipped(raw(path)?)
+}
+
+/// The bar follows the reader, and is drawn only on a terminal.
+pub fn open_with_bar(path: &Path) -> io::Result<(Source, ProgressBar)> {
+    let (bar, template) = if is_file(path) {
+        (ProgressBar::new(path.metadata()?.len()), "{prefix} {wide_bar} {bytes}/{total_bytes}, {eta} left")
+    } else {
+        (ProgressBar::no_length(), "{prefix} {spinner} {bytes}")
+    };
+    let style = ProgressStyle::with_template(template).expect("the templates are valid");
+    let bar = bar.with_style(style).with_prefix(name(path));
+    Ok((unzipped(bar.wrap_read(raw(path)?))?, bar))
+}
+
+fn is_stdin(path: &Path) -> bool {
+    path == Path::new("-")
+}
+
+fn raw(path: &Path) -> io::Result<Box<dyn Read + Send>> {
+    match io::stdin() {
+        _ if !is_stdin(path) => Ok(Box::new(File::open(path)?)),
+        stdin if stdin.is_terminal() => Err(io::Error::other("it is a terminal; pipe a file in, or name one")),
+        stdin => Ok(Box::new(stdin)),
+    }
+}
+
+fn unzipped(input: impl Read + Send + 'static) -> io::Result<Source> {
+    let mut input = BufReader::with_capacity(BUFFER, input);
+    Ok(if input.fill_buf()?.first() == Some(&GZIP_START) {
+        Box::new(BufReader::with_capacity(BUFFER, MultiGzDecoder::new(input)))
+    } else {
+        Box::new(input)
+    })
+}

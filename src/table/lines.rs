@@ -1,0 +1,108 @@
+//! A text file as numbered lines, whichever system saved it.
+
+use std::io::{self, BufRead, BufReader, Read};
+
+use encoding_rs_io::DecodeReaderBytesBuilder;
+
+/// The longest row, in bytes. It keeps a file with no line ends, or an open quote, out of memory.
+const LONGEST_ROW: usize = 1 << 20;
+
+pub struct Lines {
+    input: Box<dyn BufRead + Send>,
+    /// The current line, ended by `\n`.
+    line: Vec<u8>,
+    /// How much of it [`Read`] has handed over.
+    taken: usize,
+    number: u64,
+    after_return: bool,
+    row_bytes: usize,
+    ended: bool,
+}
+
+impl Lines {
+    pub fn new(input: impl Read + Send + 'static) -> Self {
+        let text = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(input);
+        Self {
+            input: Box::new(BufReader::new(text)),
+            line: Vec::new(),
+            taken: 0,
+            number: 0,
+            after_return: false,
+            row_bytes: 0,
+            ended: false,
+        }
+    }
+
+    /// Moves to the next line that is not blank. False at the end of the file.
+    pub fn advance(&mut self) -> io::Result<bool> {
+        loop {
+            self.start_row();
+            self.read_line()?;
+            if self.ended || !self.current().is_empty() {
+                return Ok(!self.ended);
+            }
+        }
+    }
+
+    pub fn current(&self) -> &[u8] {
+        self.line.trim_ascii()
+    }
+
+    pub fn number(&self) -> u64 {
+        self.number
+    }
+
+    pub fn ended(&self) -> bool {
+        self.ended
+    }
+
+    pub(super) fn start_row(&mut self) {
+        self.row_bytes = 0;
+    }
+
+    fn read_line(&mut self) -> io::Result<()> {
+        self.line.clear();
+        self.taken = 0;
+        if self.after_return && self.input.fill_buf()?.starts_with(b"\n") {
+            self.input.consume(1);
+        }
+        loop {
+            let buffer = self.input.fill_buf()?;
+            let end = memchr::memchr2(b'\n', b'\r', buffer);
+            let text = &buffer[..end.unwrap_or(buffer.len())];
+            self.line.extend_from_slice(text);
+            self.after_return = end.is_some_and(|end| buffer[end] == b'\r');
+            let used = text.len() + usize::from(end.is_some());
+            self.input.consume(used);
+            self.row_bytes += used;
+            if self.row_bytes > LONGEST_ROW {
+                return Err(io::Error::other(format!(
+                    "line {}: the row is longer than 1 MiB; is a quote left open, or a line end missing?",
+                    self.number + 1
+                )));
+            }
+            self.ended = used == 0 && self.line.is_empty();
+            if self.ended {
+                return Ok(());
+            }
+            if end.is_some() || used == 0 {
+                self.line.push(b'\n');
+                self.number += 1;
+                return Ok(());
+            }
+        }
+    }
+}
+
+/// Hands over the current line and those after it, never two at once, so that `number` stays the
+/// line that the reader has reached.
+impl Read for Lines {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        if self.taken == self.line.len() {
+            self.read_line()?;
+        }
+        let length = (&self.line[self.taken..]).read(buffer)?;
+        self.taken += length;
+        Ok(length)
+    }
+}

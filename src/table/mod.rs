@@ -1,0 +1,182 @@
+//! Reads CSV files as people save them: any usual separator, a title above the header, column
+//! names in any case, empty rows, and numbers and dates as spreadsheets write them.
+
+mod lines;
+mod number;
+mod time;
+
+use anyhow::bail;
+use csv::{ByteRecord, ReaderBuilder};
+
+pub use lines::Lines;
+pub use time::{DateOrder, TimeError, read_time};
+
+const SEPARATORS: [u8; 4] = *b",;\t|";
+/// How many lines may stand above the header.
+const TITLE_LINES: usize = 50;
+
+/// Column names, compared without regard to case, spaces or punctuation.
+#[derive(Default)]
+pub struct Header {
+    names: Vec<String>,
+    keys: Vec<String>,
+}
+
+impl Header {
+    fn new(names: Vec<String>) -> Self {
+        let keys = names.iter().map(|name| key(name)).collect();
+        Self { names, keys }
+    }
+
+    /// The column with the first of `names` that any column has.
+    pub fn find(&self, names: &[&str]) -> Option<usize> {
+        names.iter().find_map(|name| self.columns_named(name).next())
+    }
+
+    pub fn names(&self) -> &[String] {
+        &self.names
+    }
+
+    /// Fails if another column has the same name as one of these.
+    pub fn ensure_unique(&self, columns: impl IntoIterator<Item = usize>) -> anyhow::Result<()> {
+        for name in columns.into_iter().map(|column| &self.names[column]) {
+            if self.columns_named(name).count() > 1 {
+                bail!("two columns are named {name:?}; remove or rename one");
+            }
+        }
+        Ok(())
+    }
+
+    fn columns_named(&self, name: &str) -> impl Iterator<Item = usize> {
+        let wanted = key(name);
+        (0..self.keys.len()).filter(move |&column| self.keys[column] == wanted)
+    }
+}
+
+fn key(name: &str) -> String {
+    name.to_lowercase().replace(|letter: char| !letter.is_alphanumeric(), "")
+}
+
+pub struct Row {
+    pub line: u64,
+    /// One trimmed cell for each column, or why the row cannot be read.
+    pub cells: Result<Vec<String>, String>,
+}
+
+pub struct Table {
+    reader: csv::Reader<Lines>,
+    record: ByteRecord,
+    header: Header,
+    separator: u8,
+}
+
+impl Table {
+    /// Looks for the header from the current line on. `missing` names what a line lacks to be it.
+    pub fn open(mut lines: Lines, missing: impl Fn(&Header) -> Vec<String>) -> anyhow::Result<Self> {
+        let mut closest: Option<(Vec<String>, u64, String)> = None;
+        for _ in 0..TITLE_LINES {
+            let text = String::from_utf8_lossy(lines.current()).into_owned();
+            let (lacks, separator) = SEPARATORS
+                .map(|separator| (missing(&split(&text, separator)), separator))
+                .into_iter()
+                .min_by_key(|(lacks, _)| lacks.len())
+                .unwrap_or_default();
+            if lacks.is_empty() {
+                return Self::at_header(lines, separator);
+            }
+            if closest.as_ref().is_none_or(|(fewest, ..)| lacks.len() < fewest.len()) {
+                closest = Some((lacks, lines.number(), text.chars().take(200).collect()));
+            }
+            if !lines.advance()? {
+                break;
+            }
+        }
+        let (lacks, line, text) = closest.unwrap_or_default();
+        if text.starts_with("PK\u{3}\u{4}") {
+            bail!("this is a workbook or an archive; save the sheet as CSV");
+        }
+        bail!("found no header row with a column for {}; line {line} is {text:?}", lacks.join(" and "))
+    }
+
+    fn at_header(lines: Lines, separator: u8) -> anyhow::Result<Self> {
+        let mut reader = dialect(separator).from_reader(lines);
+        let mut record = ByteRecord::new();
+        reader.read_byte_record(&mut record)?;
+        let names = record.iter().map(|name| String::from_utf8_lossy(name).trim().to_owned());
+        let header = Header::new(names.collect());
+        Ok(Self { reader, record, header, separator })
+    }
+
+    pub fn header(&self) -> &Header {
+        &self.header
+    }
+
+    /// The next row, leaving out empty ones, totals and repeats of the header.
+    pub fn next_row(&mut self) -> anyhow::Result<Option<Row>> {
+        loop {
+            self.reader.get_mut().start_row();
+            if !self.reader.read_byte_record(&mut self.record)? {
+                return Ok(None);
+            }
+            let lines = self.reader.get_ref();
+            let breaks = memchr::memchr_iter(b'\n', self.record.as_slice()).count() as u64;
+            if lines.ended() {
+                let line = lines.number() + 1 - breaks;
+                bail!("line {line}: a quote is opened and never closed");
+            }
+            let cells = self.cells();
+            let line = lines.number() - breaks;
+            match &cells {
+                Ok(cells) if cells.iter().all(String::is_empty) || *cells == self.header.names => {}
+                Ok(cells) if self.is_total(cells) => {}
+                _ => return Ok(Some(Row { line, cells })),
+            }
+        }
+    }
+
+    /// Reads a cell of this table as a whole number.
+    pub fn whole_number(&self, cell: &str) -> Result<u64, String> {
+        // Spreadsheets separate with semicolons where the comma is the decimal mark.
+        number::whole(cell, if self.separator == b';' { '.' } else { ',' })
+    }
+
+    /// A spreadsheet's last row: the word, and nothing but numbers beside it.
+    fn is_total(&self, cells: &[String]) -> bool {
+        let mut filled = cells.iter().filter(|cell| !cell.is_empty());
+        filled.next().is_some_and(|first| matches!(first.trim_end_matches(':'), "Total" | "TOTAL" | "Totals" | "Grand Total" | "Grand total"))
+            && filled.all(|cell| self.whole_number(cell).is_ok())
+    }
+
+    fn cells(&self) -> Result<Vec<String>, String> {
+        let mut cells = self
+            .record
+            .iter()
+            .map(|cell| str::from_utf8(cell).map(|cell| cell.trim().to_owned()))
+            .collect::<Result<Vec<_>, _>>()
+            .map_err(|_| "the text is not UTF-8; save the file as \"CSV UTF-8\"")?;
+        let width = self.header.names.len();
+        if cells.iter().skip(width).any(|cell| !cell.is_empty()) {
+            return Err(format!(
+                "{} cells under {width} columns; put quotes around a value that holds {:?}",
+                cells.len(),
+                char::from(self.separator)
+            ));
+        }
+        cells.resize(width, String::new());
+        Ok(cells)
+    }
+}
+
+fn dialect(separator: u8) -> ReaderBuilder {
+    let mut builder = ReaderBuilder::new();
+    builder.delimiter(separator).has_headers(false).flexible(true);
+    builder
+}
+
+fn split(line: &str, separator: u8) -> Header {
+    let record = dialect(separator).from_reader(line.as_bytes()).into_records().flatten().next();
+    Header::new(record.iter().flatten().map(str::to_owned).collect())
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,77 @@
+//! `hitmeter article import`
+
+use serde_json::json;
+
+use super::command::{Hitmeter, Outcome};
+use crate::harness::TestApp;
+
+async fn import(app: &TestApp, file: &str) -> Outcome {
+    Hitmeter::beside(app, "article import -").input(file).run().await
+}
+
+/// `[views, pv]`
+async fn totals(app: &TestApp, article: &str) -> [u64; 2] {
+    let answer = app.read(&format!("/view/{article}")).await;
+    ["views", "pv"].map(|field| answer[field].as_u64().unwrap())
+}
+
+#[tokio::test]
+async fn totals_add_to_live_views_and_a_repeat_replaces_them() {
+    let app = TestApp::start().await;
+    app.post("/view/a").await.outcome("counted");
+    for _ in 0..2 {
+        import(&app, "article_id,views,pv\na,1200,3000\nb,5,\n").await.succeeds().says("2 articles");
+        assert_eq!(totals(&app, "a").await, [1201, 3001]);
+        assert_eq!(totals(&app, "b").await, [5, 5]);
+    }
+    import(&app, "article_id,views\na,10\n").await.succeeds();
+    assert_eq!(totals(&app, "a").await, [11, 11]);
+    assert_eq!(totals(&app, "b").await, [5, 5]);
+}
+
+#[tokio::test]
+async fn other_counters_exports_are_read_as_they_are() {
+    let app = TestApp::start().await;
+    for (number, file) in [
+        "\u{feff}# Pages\r\n\r\nPage path;Unique visitors;Pageviews\r\n/p/ID;1.200;3.000\r\n;;\r\nTotal;1.200;3.000",
+        "page_pv\tURL\ttitle\tuv\n3,000\thttps://example.com/p/ID/\tHello\t1,200\n",
+        "slug,views,pv\np/ID,1200.0,3 000\n",
+    ]
+    .into_iter()
+    .enumerate()
+    {
+        import(&app, &file.replace("ID", &number.to_string())).await.succeeds().says("1 article");
+        assert_eq!(totals(&app, &format!("p/{number}")).await, [1200, 3000], "{file}");
+    }
+}
+
+#[tokio::test]
+async fn spellings_of_a_page_add_up_to_the_article_that_busuanzi_shows() {
+    let app = TestApp::start().await;
+    app.put_site("default", json!({"busuanzi": true})).await;
+    let file = "url,page_pv\nhttps://example.com/p/%E4%BD%A0/index.html?utm_source=x#top,40\n/p/你/,5\n/,7\n";
+    import(&app, file).await.succeeds().says("2 articles");
+    for (page, expected) in [("p/%E4%BD%A0/", "\"page_pv\":46,"), ("", "\"page_pv\":8,")] {
+        let call = app.get("/busuanzi?jsonpCallback=show");
+        let body = call.header("Referer", &format!("https://example.com/{page}")).await.text();
+        assert!(body.contains(expected), "{body}");
+    }
+}
+
+#[tokio::test]
+async fn a_file_with_a_bad_row_names_each_and_imports_nothing() {
+    let app = TestApp::start().await;
+    let file = format!("article_id,views\na,1\nb,-2\nc,1.200\n,4\na,9\n{},1\nd,\n", "x".repeat(600));
+    import(&app, &file)
+        .await
+        .fails()
+        .says("line 3: views: \"-2\"")
+        .says("line 4: views: \"1.200\" may be 1200")
+        .says("line 5: ")
+        .says("line 6: \"a\" is also on line 2")
+        .says("line 7: ")
+        .says("line 8: views: the cell is empty")
+        .says("nothing was imported");
+    assert_eq!(totals(&app, "a").await, [0, 0]);
+    import(&app, "name,likes\na,1\n").await.fails().says("a column for article_id and views");
+}

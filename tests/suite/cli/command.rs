@@ -1,0 +1,104 @@
+//! The real binary, run as a user would run it.
+
+use std::path::Path;
+use std::process::Stdio;
+
+use tokio::io::AsyncWriteExt;
+use tokio::process::{Child, Command};
+
+use crate::harness::{PATIENCE, TestApp};
+
+/// A command that runs to its end when [`Hitmeter::run`] is awaited.
+pub struct Hitmeter {
+    command: Command,
+    input: Vec<u8>,
+}
+
+impl Hitmeter {
+    /// `words` are split at spaces. No setting comes from the developer's own environment.
+    pub fn new(words: &str, data_dir: &Path) -> Self {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_hitmeter"));
+        command
+            .args(words.split_whitespace())
+            .env_clear()
+            .envs(std::env::vars_os().filter(|(name, _)| name == "PATH" || name == "TMPDIR"))
+            .env("HITMETER_DATA_DIR", data_dir)
+            .env("HITMETER_LISTEN", "127.0.0.1:0")
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped())
+            .kill_on_drop(true);
+        Self { command, input: Vec::new() }
+    }
+
+    /// With the app's stores, in its data folder, where [`save`] puts files.
+    pub fn beside(app: &TestApp, words: &str) -> Self {
+        let mut hitmeter = Self::new(words, app.data_dir());
+        hitmeter.command.current_dir(app.data_dir());
+        hitmeter.env("DATABASE_URL", app.database_url()).env("REDIS_URL", &app.redis().url())
+    }
+
+    pub fn env(mut self, name: &str, value: &str) -> Self {
+        self.command.env(name, value);
+        self
+    }
+
+    pub fn input(mut self, input: impl Into<Vec<u8>>) -> Self {
+        self.input = input.into();
+        self
+    }
+
+    pub fn spawn(mut self) -> Child {
+        self.command.spawn().unwrap()
+    }
+
+    pub async fn run(mut self) -> Outcome {
+        let input = std::mem::take(&mut self.input);
+        let mut child = self.spawn();
+        let mut stdin = child.stdin.take().unwrap();
+        tokio::spawn(async move { stdin.write_all(&input).await });
+        Outcome::of(child).await
+    }
+}
+
+pub fn save(app: &TestApp, name: &str, content: impl AsRef<[u8]>) {
+    std::fs::write(app.data_dir().join(name), content).unwrap();
+}
+
+#[derive(Debug)]
+pub struct Outcome {
+    code: Option<i32>,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+impl Outcome {
+    pub async fn of(child: Child) -> Self {
+        let output = tokio::time::timeout(3 * PATIENCE, child.wait_with_output()).await;
+        let output = output.expect("a command that ends").unwrap();
+        Self {
+            code: output.status.code(),
+            stdout: String::from_utf8_lossy(&output.stdout).into_owned(),
+            stderr: String::from_utf8_lossy(&output.stderr).into_owned(),
+        }
+    }
+
+    #[track_caller]
+    pub fn succeeds(self) -> Self {
+        assert_eq!(self.code, Some(0), "{self:#?}");
+        self
+    }
+
+    /// With an error of its own, which a panic or a signal is not.
+    #[track_caller]
+    pub fn fails(self) -> Self {
+        assert!(matches!(self.code, Some(1 | 2)), "{self:#?}");
+        self
+    }
+
+    #[track_caller]
+    pub fn says(self, text: &str) -> Self {
+        assert!(self.stdout.contains(text) || self.stderr.contains(text), "no {text:?} in {self:#?}");
+        self
+    }
+}
