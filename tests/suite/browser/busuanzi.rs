@@ -1,0 +1,92 @@
+//! The busuanzi script in a page as the themes write it.
+
+use serde_json::json;
+
+use super::blog::Blog;
+use super::chromium::Chromium;
+use super::top_becomes;
+use crate::harness::TestApp;
+
+const THEME: &str = r#"<style>span { display: none }</style>
+    <script async src="HITMETER/busuanzi/2.3/busuanzi.pure.mini.js"></script>
+    <span id="busuanzi_container_site_pv">pv <b id="busuanzi_value_site_pv"></b></span>
+    <span id="busuanzi_container_site_uv">uv <b id="busuanzi_value_site_uv"></b></span>
+    <span id="busuanzi_container_page_pv">page <b id="busuanzi_value_page_pv"></b></span>
+    <a href="/b/">Next</a>"#;
+
+async fn themed_site(page: &str) -> (TestApp, Blog, Chromium) {
+    let app = TestApp::start().await;
+    let settings = json!({"busuanzi": true, "hosts": ["localhost"], "base": {"pv": 100, "uv": 40}});
+    app.put_site("blog", settings).await;
+    let blog = Blog::start(&app, &[("*", page)]).await;
+    (app, blog, Chromium::start().await)
+}
+
+#[tokio::test]
+async fn each_page_has_its_own_count_and_a_reload_is_no_new_visitor() {
+    let (app, blog, browser) = themed_site(THEME).await;
+    let base = json!({"base": {"views": 5, "pv": 20}});
+    app.put("/admin/articles/p/你好?site=blog")
+        .admin()
+        .json(base)
+        .await
+        .ok();
+
+    browser.open(&blog.url("/p/你好/")).await;
+    browser.sees("span", &["pv 101", "uv 41", "page 21"]).await;
+    browser.reload().await;
+    browser.sees("span", &["pv 102", "uv 41", "page 22"]).await;
+    browser.click("a").await;
+    browser.sees("span", &["pv 103", "uv 41", "page 1"]).await;
+    browser.back().await;
+    browser.sees("span", &["pv 104", "uv 41", "page 23"]).await;
+    top_becomes(&app, "page?site=blog", json!({"/p/你好": 3, "/b": 1})).await;
+    browser.assert_no_errors().await;
+}
+
+#[tokio::test]
+async fn pjax_runs_the_script_again_and_the_referrer_counts_once() {
+    let (app, blog, browser) = themed_site(THEME).await;
+    let link = format!("<a href={}>A blog</a>", blog.url("/a/"));
+    let forum = Blog::start(&app, &[("/", &link)]).await;
+    browser.open(&forum.elsewhere("/")).await;
+    browser.click("a").await;
+    browser.sees("span", &["pv 101", "uv 41", "page 1"]).await;
+    browser
+        .run(
+            "history.pushState(null, '', '/b/');
+             const old = document.querySelector('script[async]');
+             old.replaceWith(Object.assign(document.createElement('script'), {src: old.src}))",
+        )
+        .await;
+    browser.sees("span", &["pv 102", "uv 41", "page 1"]).await;
+    top_becomes(&app, "referrer?site=blog", json!({"127.0.0.1": 1})).await;
+    browser.assert_no_errors().await;
+}
+
+#[tokio::test]
+async fn a_single_page_site_calls_the_globals_with_the_old_address() {
+    let (_app, blog, browser) = themed_site(THEME).await;
+    browser.open(&blog.url("/")).await;
+    browser.sees("span", &["pv 101", "uv 41", "page 1"]).await;
+    browser.run("bszTag.hides()").await;
+    browser.sees("span", &[]).await;
+    browser
+        .run(
+            "bszCaller.fetch('/old-service?jsonpCallback=BusuanziCallback', (totals) => {
+               bszTag.texts(totals);
+               bszTag.shows();
+             })",
+        )
+        .await;
+    browser.sees("span", &["pv 102", "uv 41", "page 2"]).await;
+}
+
+#[tokio::test]
+async fn a_site_that_has_not_switched_it_on_shows_no_counter() {
+    let (app, blog, browser) = themed_site(&THEME.replace("display: none", "")).await;
+    app.put_site("blog", json!({"busuanzi": false})).await;
+    browser.open(&blog.url("/a/")).await;
+    browser.sees("span", &[]).await;
+    top_becomes(&app, "page?site=blog", json!({})).await;
+}

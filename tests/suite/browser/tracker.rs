@@ -1,0 +1,262 @@
+//! `/script.js` on a site at another origin.
+
+use serde_json::json;
+
+use super::blog::Blog;
+use super::chromium::Chromium;
+use super::{becomes, top_becomes};
+use crate::harness::{TestApp, eventually};
+
+const TRACKER: &str = r#"<script defer src="HITMETER/script.js"></script>"#;
+
+/// A site whose every page is the tracker and `body`.
+async fn site_with(body: &str) -> (TestApp, Blog, Chromium) {
+    let app = TestApp::start().await;
+    let blog = Blog::start(&app, &[("*", &format!("{TRACKER}{body}"))]).await;
+    (app, blog, Chromium::start().await)
+}
+
+async fn set_base(app: &TestApp, article: &str, views: u64) {
+    let base = json!({"base": {"views": views, "pv": views}});
+    let path = format!("/admin/articles/{article}");
+    app.put(&path).admin().json(base).await.ok();
+}
+
+#[tokio::test]
+async fn a_visit_shows_in_the_page_and_in_the_dashboard() {
+    let app = TestApp::start().await;
+    app.put_site("default", json!({"public": true})).await;
+    set_base(&app, "posts/a", 41).await;
+    let home = format!(r#"{TRACKER}<a href="/posts/a/"><b data-hitmeter-views></b> views</a>"#);
+    let post = format!("{TRACKER}<b data-hitmeter-article></b>");
+    let blog = Blog::start(&app, &[("/", &home), ("/posts/a/", &post)]).await;
+    let forum = Blog::start(
+        &app,
+        &[("/", &format!("<a href={}>A blog</a>", blog.url("/")))],
+    )
+    .await;
+    let browser = Chromium::start().await;
+
+    browser.open(&forum.elsewhere("/")).await;
+    browser.click("a").await;
+    browser.sees("b", &["41"]).await;
+    browser.click("a").await;
+    browser.sees("b", &["42"]).await;
+    top_becomes(&app, "page", json!({"/": 1, "/posts/a": 1})).await;
+
+    browser.open(&app.url()).await;
+    browser.sees(".tile .value", &["2", "1", "1", "2"]).await;
+    browser
+        .sees("#pages tbody tr", &["/ 1 1", "/posts/a 1 1"])
+        .await;
+    browser.sees("#sources tbody tr", &["127.0.0.1 1 1"]).await;
+    browser.sees("#articles tbody tr", &["posts/a 1 1"]).await;
+    browser.sees(".toolbar .live", &["1 visitor now"]).await;
+    browser.assert_no_errors().await;
+}
+
+#[tokio::test]
+async fn five_loads_are_one_visitor_with_no_cookie_and_no_storage() {
+    let (app, blog, browser) = site_with("").await;
+    for _ in 0..5 {
+        browser.open(&blog.url("/posts/a?utm_source=letter")).await;
+    }
+    top_becomes(&app, "page", json!({"/posts/a": 5})).await;
+    top_becomes(&app, "utm_source", json!({"letter": 5})).await;
+    assert_eq!(app.read("/stats/daily").await["total"]["uv"], 1);
+    let stored = browser.run("return localStorage.length + sessionStorage.length");
+    assert_eq!(stored.await, 0);
+    let jar = browser.devtools("Storage.getCookies", json!({})).await;
+    assert_eq!(jar["cookies"], json!([]));
+}
+
+#[tokio::test]
+async fn a_second_copy_and_changes_of_query_or_anchor_add_no_view() {
+    let (app, blog, browser) = site_with(TRACKER).await;
+    browser.open(&blog.url("/list")).await;
+    let asked = browser.run(
+        "history.replaceState(null, '', '?sort=a');
+         history.pushState(null, '', '?sort=b');
+         history.replaceState(null, '', '/list/');
+         location.hash = 'top';
+         history.pushState({kept: 1}, '', '/item');
+         history.replaceState(history.state, '');
+         return [asked, history.state]",
+    );
+    assert_eq!(asked.await, json!([["/hit", "/hit"], {"kept": 1}]));
+    top_becomes(&app, "page", json!({"/list": 1, "/item": 1})).await;
+
+    browser.back().await;
+    top_becomes(&app, "page", json!({"/list": 2, "/item": 1})).await;
+    browser.assert_no_errors().await;
+}
+
+#[tokio::test]
+async fn hash_routes_and_named_parameters_are_pages_of_the_named_site() {
+    let app = TestApp::start().await;
+    app.put_site("app", json!({"hash_routes": true, "keep_params": ["p"]}))
+        .await;
+    let page = r#"<script src="HITMETER/script.js" data-site="app" data-params="p"></script>"#;
+    let blog = Blog::start(&app, &[("/", page)]).await;
+    let browser = Chromium::start().await;
+    browser.open(&blog.url("/?p=1")).await;
+    browser
+        .run(
+            "for (const url of ['/?p=2', '/?p=2&sort=a', '/#/one']) history.pushState(null, '', url);
+             location.hash = '/two'",
+        )
+        .await;
+    let pages = json!({"/?p=1": 1, "/?p=2": 1, "/#/one": 1, "/#/two": 1});
+    top_becomes(&app, "page?site=app", pages).await;
+    assert_eq!(browser.run("return asked.length").await, 4);
+}
+
+#[tokio::test]
+async fn a_page_restored_from_the_back_forward_cache_counts_again() {
+    let (app, blog, browser) = site_with(
+        "<a href=/b>Next</a> <b data-hitmeter-article>?</b>
+         <script>onpageshow = (event) => window.restored = event.persisted</script>",
+    )
+    .await;
+    browser.open(&blog.url("/a")).await;
+    browser.sees("b", &["1"]).await;
+    browser.click("a").await;
+    top_becomes(&app, "article", json!({"a": 1, "b": 1})).await;
+    browser.back().await;
+    browser
+        .until("[location.pathname, restored]", json!(["/a", true]))
+        .await;
+    top_becomes(&app, "page", json!({"/a": 2, "/b": 1})).await;
+    top_becomes(&app, "article", json!({"a": 2, "b": 1})).await;
+}
+
+#[tokio::test]
+async fn a_prerendered_page_counts_only_once_shown() {
+    let app = TestApp::start().await;
+    app.put_site("default", json!({"busuanzi": true})).await;
+    let first = r#"<a href=/next>Next</a>
+        <script type="speculationrules">{"prerender": [{"urls": ["/next"]}]}</script>"#;
+    let next = r#"<script src="HITMETER/script.js"></script>
+        <script src="HITMETER/busuanzi/2.3/busuanzi.pure.mini.js"></script>
+        <script>
+          history.replaceState(null, "", "/next/page");
+          const calls = document.querySelectorAll("script[src*=jsonp]").length;
+          localStorage.early = JSON.stringify([document.prerendering, asked.length, calls]);
+        </script>"#;
+    let blog = Blog::start(&app, &[("/", first), ("/next", next)]).await;
+    let browser = Chromium::start().await;
+    browser.open(&blog.url("/")).await;
+    let early = "JSON.parse(localStorage.early)";
+    browser.until(early, json!([true, 0, 0])).await;
+    assert_eq!(app.read("/stats/daily").await["total"]["pv"], 0);
+
+    browser.click("a").await;
+    // One hit from each script.
+    top_becomes(&app, "page", json!({"/next/page": 2})).await;
+    browser.until(early, json!([true, 0, 0])).await;
+}
+
+#[tokio::test]
+async fn beacons_forms_and_pixels_from_another_origin_count() {
+    let app = TestApp::start().await;
+    let page = r#"<img src="HITMETER/hit?url=/pixel"><script>
+        const send = (body) => navigator.sendBeacon("HITMETER/hit", body);
+        send(new Blob(['{"url": "/blob"}'], {type: "application/json"}));
+        send('{"url": "/text"}');
+        send(new URLSearchParams({url: "/form"}));
+        send();
+    </script>"#;
+    let blog = Blog::start(&app, &[("/posts/a", page)]).await;
+    let browser = Chromium::start().await;
+    browser.open(&blog.url("/posts/a")).await;
+    // The empty beacon has only its Referer, which the browser cuts to the origin.
+    let pages = json!({"/blob": 1, "/text": 1, "/form": 1, "/pixel": 1, "/": 1});
+    top_becomes(&app, "page", pages).await;
+}
+
+#[tokio::test]
+async fn a_list_page_gets_its_counts_in_one_request_and_counts_no_article() {
+    let (app, blog, browser) = site_with(
+        r#"<b data-hitmeter-views="c++ & 100%?"></b> <b data-hitmeter-views="unseen"></b>
+           <a href="/p/你好/index.html"><b data-hitmeter-views></b></a>
+           <a href="/p/a+b&c?from=list"><b data-hitmeter-views></b></a>"#,
+    )
+    .await;
+    set_base(&app, "c%2B%2B%20%26%20100%25%3F", 7).await;
+    set_base(&app, "p/你好", 8).await;
+    set_base(&app, "p/a+b&c", 9).await;
+    browser.open(&blog.url("/")).await;
+    browser.sees("b", &["7", "0", "8", "9"]).await;
+    assert_eq!(browser.run("return asked").await, json!(["/hit", "/views"]));
+    top_becomes(&app, "article", json!({})).await;
+}
+
+#[tokio::test]
+async fn an_article_that_a_single_page_app_renders_later_counts_once() {
+    let (app, blog, browser) = site_with("<main><b data-hitmeter-article></b></main>").await;
+    set_base(&app, "second", 10).await;
+    set_base(&app, "third", 20).await;
+    browser.open(&blog.url("/first")).await;
+    browser.sees("b", &["1"]).await;
+
+    // The old article is still on the page when the next one starts to load.
+    let spinner = "<i data-hitmeter-views=third></i>";
+    let load = format!("document.body.insertAdjacentHTML('beforeend', '{spinner}')");
+    browser
+        .run(&format!("history.pushState(null, '', '/about'); {load}"))
+        .await;
+    browser.sees("i", &["20"]).await;
+
+    let article = "<b data-hitmeter-article></b><b data-hitmeter-article=second></b>";
+    let render = format!("document.body.innerHTML = '{article}'");
+    browser
+        .run(&format!("history.pushState(null, '', '/second'); {render}"))
+        .await;
+    browser.sees("b", &["11", "11"]).await;
+
+    browser
+        .run("document.querySelector('b').dataset.hitmeterArticle = 'third'")
+        .await;
+    browser.sees("b", &["21", "11"]).await;
+    top_becomes(
+        &app,
+        "article",
+        json!({"first": 1, "second": 1, "third": 1}),
+    )
+    .await;
+}
+
+#[tokio::test]
+async fn on_localhost_the_console_says_what_became_of_the_hit() {
+    let app = TestApp::start().await;
+    let lost = r#"<script src="HITMETER/script.js" data-site="absent"></script>
+        <b data-hitmeter-article>none yet</b>"#;
+    let blog = Blog::start(&app, &[("/", TRACKER), ("/lost", lost)]).await;
+    let headless = Chromium::with_flags(&[]).await;
+    let refusal = app.post("/hit?site=absent").await.json();
+    for (path, route, outcome) in [
+        ("/", "hit", "bot"),
+        (
+            "/lost",
+            "view/lost",
+            refusal["error"]["message"].as_str().unwrap(),
+        ),
+    ] {
+        headless.open(&blog.url(path)).await;
+        let line = format!(
+            r#""hitmeter:" "{route}" "{}" {}"#,
+            blog.url(path),
+            json!(outcome)
+        );
+        eventually(&line, async || {
+            let entries = headless.console().await;
+            entries
+                .iter()
+                .any(|entry| entry["message"].as_str().unwrap().ends_with(&line))
+        })
+        .await;
+    }
+    headless.sees("b", &["none yet"]).await;
+    let bots = async || app.read("/stats/intake").await["hits"]["bot"].take();
+    becomes("bots", json!(1), bots).await;
+}
