@@ -1,1 +1,14 @@
-//! The promises, under faults.
+//! The promises of `docs/reliability.md`, under faults, on real hitmeter processes.
+//!
+//! `rig` runs the processes, the clients and the ledger that judges them. The ignored tests are the
+//! long run: `scripts/faults` starts them.
+
+mod backup;
+mod connections;
+mod fault;
+mod jobs;
+mod outages;
+mod replicas;
+mod rig;
+mod spool;
+mod storm;

@@ -1,0 +1,57 @@
+//! Runs the commands of the manual, as they are printed there.
+
+use std::env;
+use std::path::Path;
+use std::process::Command;
+
+use serde_json::json;
+
+use super::jobs::assert_same;
+use super::rig::{ADMIN_KEY, Replica, Rig};
+use crate::harness::stores::{Postgres, Redis};
+
+const MANUAL: &str = include_str!("../../../docs/operations.md");
+
+fn follow_the_manual(heading: &str, folder: &Path, hitmeter_url: &str, database_url: &str) {
+    let (_, section) = MANUAL.split_once(heading).unwrap();
+    let (_, block) = section.split_once("```sh\n").unwrap();
+    let (commands, _) = block.split_once("```").unwrap();
+    let programs = Postgres::program("pg_dump").with_file_name("");
+    let output = Command::new("sh")
+        .args(["-ec", commands])
+        .current_dir(folder)
+        .env("PATH", format!("{}:{}", programs.display(), env::var("PATH").unwrap()))
+        .env("no_proxy", "127.0.0.1")
+        .env("HITMETER_URL", hitmeter_url)
+        .env("HITMETER_ADMIN_KEY", ADMIN_KEY)
+        .env("DATABASE_URL", database_url)
+        .output()
+        .unwrap();
+    assert!(output.status.success(), "{commands}{output:?}");
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_backup_restored_into_empty_stores_gives_the_same_answers() {
+    let rig = Rig::start(1).await;
+    let api = rig.api(0);
+    let key = api.post("/admin/keys", json!({"site": "second", "scope": "read"})).await.body;
+    rig.send_some(0).await;
+    api.run_job("reconcile").await;
+    api.run_job("archive").await;
+    rig.send_some(0).await;
+    let returning = json!({"visitor": "returning", "at": rig.ledger.opened_at.timestamp()});
+    api.post("/view/kept", &returning).await.into_result().unwrap();
+    let before = rig.answers(api).await;
+
+    let folder = tempfile::tempdir().unwrap();
+    follow_the_manual("## Back up", folder.path(), &api.url, &rig.database_url);
+    let (database_url, redis) = (Postgres::shared().create_database().await, Redis::start());
+    follow_the_manual("## Restore", folder.path(), "", &database_url);
+    let restored = Replica::start(&database_url, &redis.url(), &[]);
+
+    assert_same(&before, &rig.answers(&restored.api).await, "after the restore");
+    let reader = restored.api.with_key(key["key"].as_str().unwrap());
+    assert_eq!(reader.get("/stats/daily").await.status, Some(200));
+    let view = restored.api.post("/view/kept", &returning).await.body;
+    assert_eq!((&view["views"], &view["pv"]), (&json!(1), &json!(2)));
+}

@@ -1,0 +1,143 @@
+//! Stores, hitmeter processes and a ledger of all that they were sent.
+
+mod cluster;
+mod ledger;
+mod load;
+mod reading;
+mod replica;
+mod sentinel;
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use serde_json::json;
+
+pub use self::cluster::Cluster;
+pub use self::load::{Clients, Load};
+pub use self::replica::{ADMIN_KEY, Api, Replica};
+pub use self::sentinel::Sentinel;
+
+use self::ledger::{Ledger, SITES};
+use crate::harness::stores::{Postgres, Proxy, Redis};
+
+/// Long enough for a busy machine. A test that passes never waits it out.
+pub const PATIENCE: Duration = Duration::from_secs(90);
+
+/// Repeats `attempt` until it succeeds, and fails the test with its last error if it never does.
+pub async fn eventually<T>(mut attempt: impl AsyncFnMut() -> Result<T, String>) -> T {
+    let started = Instant::now();
+    loop {
+        match attempt().await {
+            Ok(value) => return value,
+            Err(error) => assert!(started.elapsed() < PATIENCE, "{error}"),
+        }
+        tokio::time::sleep(Duration::from_millis(25)).await;
+    }
+}
+
+/// Waits for `condition`, which `what` describes.
+pub async fn until(what: &str, mut condition: impl AsyncFnMut() -> bool) {
+    eventually(async || condition().await.then_some(()).ok_or_else(|| format!("gave up waiting until {what}"))).await;
+}
+
+/// The Redis side of a rig.
+pub enum Live {
+    Single(Redis),
+    Sentinel(Box<Sentinel>),
+    Cluster(Box<Cluster>),
+}
+
+/// One replica's ways to the stores. Sentinel and Cluster name their own addresses, so they get no proxy.
+pub struct Wires {
+    pub postgres: Proxy,
+    pub redis: Option<Proxy>,
+}
+
+pub struct Rig {
+    pub replicas: Vec<Replica>,
+    pub wires: Vec<Wires>,
+    pub live: Live,
+    pub postgres: Postgres,
+    pub database_url: String,
+    pub ledger: Arc<Ledger>,
+}
+
+impl Rig {
+    /// One Redis, and no checkpoint but those that the test asks for.
+    pub async fn start(replicas: usize) -> Self {
+        Self::start_with(Live::Single(Redis::start()), replicas, &[]).await
+    }
+
+    pub async fn start_with(live: Live, count: usize, settings: &[(&str, &str)]) -> Self {
+        let postgres = Postgres::start();
+        let database_url = postgres.create_database().await;
+        let (mut replicas, mut wires) = (Vec::new(), Vec::new());
+        for _ in 0..count {
+            let to_postgres = Proxy::to(postgres.port()).await;
+            let (redis_url, to_redis) = match &live {
+                Live::Single(redis) => {
+                    let proxy = Proxy::to(redis.port()).await;
+                    (format!("redis://127.0.0.1:{}", proxy.port()), Some(proxy))
+                }
+                Live::Sentinel(sentinel) => (sentinel.url(), None),
+                Live::Cluster(cluster) => (cluster.url(), None),
+            };
+            let proxied = database_url.replace(&postgres.port().to_string(), &to_postgres.port().to_string());
+            replicas.push(Replica::start(&proxied, &redis_url, settings));
+            wires.push(Wires { postgres: to_postgres, redis: to_redis });
+        }
+        let rig = Self { replicas, wires, live, postgres, database_url, ledger: Arc::default() };
+        for site in SITES {
+            rig.api(0).put(&format!("/admin/sites/{site}"), &json!({})).await;
+            for replica in &rig.replicas {
+                eventually(async || replica.api.get(&format!("/view/a?site={site}")).await.into_result()).await;
+            }
+        }
+        rig
+    }
+
+    pub fn api(&self, replica: usize) -> &Api {
+        &self.replicas[replica].api
+    }
+
+    pub fn redis(&self) -> &Redis {
+        match &self.live {
+            Live::Single(redis) => redis,
+            _ => panic!("this rig has more than one Redis"),
+        }
+    }
+
+    pub fn redis_wire(&self, replica: usize) -> &Proxy {
+        self.wires[replica].redis.as_ref().unwrap()
+    }
+
+    /// Starts writers and readers on every replica, with a new cohort of events.
+    pub fn load(&self, clients: Clients) -> Load {
+        let apis = self.replicas.iter().map(|replica| replica.api.clone());
+        Load::start(apis.collect(), self.ledger.clone(), clients)
+    }
+
+    /// Sends a new cohort with a few events of every kind, day and site through one replica.
+    pub async fn send_some(&self, replica: usize) {
+        load::send_some(self.api(replica), &self.ledger).await;
+    }
+
+    /// Waits for the spools to empty, then demands that every replica shows what was acknowledged.
+    pub async fn audit(&self) {
+        for replica in &self.replicas {
+            until("the spool is replayed", async || replica.spooled().is_empty()).await;
+        }
+        for replica in &self.replicas {
+            self.audit_through(&replica.api).await;
+        }
+    }
+
+    pub async fn audit_through(&self, api: &Api) {
+        reading::audit(api, &self.ledger).await;
+    }
+
+    /// Every kind of answer that a job or a restore could change.
+    pub async fn answers(&self, api: &Api) -> Vec<(String, serde_json::Value)> {
+        reading::answers(api, &self.ledger).await
+    }
+}

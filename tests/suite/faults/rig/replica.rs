@@ -1,0 +1,213 @@
+//! One `hitmeter serve` process, and a client for it.
+
+use std::path::PathBuf;
+use std::process::{Command, Output};
+use std::{env, fs, thread};
+
+use nix::sys::signal::Signal;
+use parking_lot::Mutex;
+use reqwest::{Client, Method};
+use serde_json::Value;
+use tempfile::TempDir;
+
+use super::{PATIENCE, eventually};
+use crate::harness::stores::{Daemon, Port};
+
+pub const ADMIN_KEY: &str = "the-admin-key-of-the-fault-suite";
+
+pub struct Replica {
+    pub api: Api,
+    daemon: Mutex<Option<Daemon>>,
+    command: Mutex<Command>,
+    folder: TempDir,
+    _port: Port,
+}
+
+impl Replica {
+    pub fn start(database_url: &str, redis_url: &str, settings: &[(&str, &str)]) -> Self {
+        let folder = TempDir::with_prefix("hitmeter-replica-").unwrap();
+        let port = Port::reserve();
+        let address = format!("127.0.0.1:{}", port.number());
+        let mut command = Command::new(env::var_os("HITMETER").unwrap_or(env!("CARGO_BIN_EXE_hitmeter").into()));
+        command
+            .arg("serve")
+            .env_clear()
+            .env("DATABASE_URL", database_url)
+            .env("REDIS_URL", redis_url)
+            .env("HITMETER_LISTEN", &address)
+            .env("HITMETER_DATA_DIR", folder.path())
+            .env("HITMETER_ADMIN_KEY", ADMIN_KEY)
+            .env("HITMETER_CHECKPOINT_SECONDS", "0")
+            .envs(settings.iter().copied());
+        let replica = Self {
+            api: Api {
+                client: Client::builder().no_proxy().tls_certs_only([]).timeout(PATIENCE).build().unwrap(),
+                url: format!("http://{address}"),
+                key: ADMIN_KEY.to_owned(),
+            },
+            daemon: Mutex::default(),
+            command: Mutex::new(command),
+            folder,
+            _port: port,
+        };
+        replica.restart();
+        replica
+    }
+
+    /// `kill -9`.
+    pub fn kill(&self) {
+        if let Some(daemon) = self.daemon.lock().take() {
+            daemon.kill();
+        }
+    }
+
+    /// SIGTERM, which must end in a clean exit.
+    pub fn stop(&self) {
+        assert!(self.daemon.lock().take().unwrap().terminate());
+    }
+
+    /// Kills the process if it runs, then starts it on the same port with the same data folder.
+    pub fn restart(&self) {
+        self.kill();
+        let starts = || self.log().matches("hitmeter is listening").count();
+        let earlier_starts = starts();
+        let mut daemon = Daemon::spawn(&mut self.command.lock(), self.folder.path(), Signal::SIGKILL);
+        daemon.wait_until(|| starts() > earlier_starts);
+        *self.daemon.lock() = Some(daemon);
+    }
+
+    pub fn freeze(&self) {
+        self.daemon.lock().as_ref().unwrap().freeze();
+    }
+
+    pub fn thaw(&self) {
+        self.daemon.lock().as_ref().unwrap().thaw();
+    }
+
+    /// Runs `hitmeter doctor` with this replica's settings, but for `changes`.
+    pub fn doctor(&self, changes: &[(&str, &str)]) -> Output {
+        let serve = self.command.lock();
+        Command::new(serve.get_program())
+            .arg("doctor")
+            .env_clear()
+            .envs(serve.get_envs().filter_map(|(name, value)| Some((name, value?))))
+            .envs(changes.iter().copied())
+            .output()
+            .unwrap()
+    }
+
+    pub fn spool_folder(&self) -> PathBuf {
+        self.folder.path().join("spool")
+    }
+
+    /// The files of events that wait for Redis.
+    pub fn spooled(&self) -> Vec<PathBuf> {
+        let entries = fs::read_dir(self.spool_folder()).unwrap();
+        entries
+            .map(|entry| entry.unwrap().path())
+            .filter(|path| path.extension().is_some_and(|extension| extension == "spool"))
+            .collect()
+    }
+
+    pub fn log(&self) -> String {
+        fs::read_to_string(self.folder.path().join("log")).unwrap_or_default()
+    }
+}
+
+impl Drop for Replica {
+    fn drop(&mut self) {
+        if thread::panicking() {
+            let log = self.log();
+            let lines: Vec<_> = log.lines().collect();
+            let tail = lines[lines.len().saturating_sub(20)..].join("\n");
+            eprintln!("The log of {} ends:\n{tail}", self.api.url);
+        }
+    }
+}
+
+#[derive(Clone)]
+pub struct Api {
+    client: Client,
+    pub url: String,
+    key: String,
+}
+
+#[derive(Debug)]
+pub struct Answer {
+    /// `None` if the connection broke.
+    pub status: Option<u16>,
+    pub body: Value,
+}
+
+impl Answer {
+    pub fn into_result(self) -> Result<Value, String> {
+        match self.status {
+            Some(200..300) => Ok(self.body),
+            _ => Err(format!("{self:?}")),
+        }
+    }
+
+    /// Whether this is a failure that a fault may cause, and that a client should retry.
+    pub fn is_unavailable(&self) -> bool {
+        matches!(self.status, None | Some(503))
+    }
+}
+
+impl Api {
+    pub fn with_key(&self, key: &str) -> Self {
+        Self { key: key.to_owned(), ..self.clone() }
+    }
+
+    pub async fn get(&self, path: &str) -> Answer {
+        self.request(Method::GET, path, String::new()).await
+    }
+
+    pub async fn post(&self, path: &str, body: impl ToString) -> Answer {
+        self.request(Method::POST, path, body.to_string()).await
+    }
+
+    pub async fn put(&self, path: &str, body: &Value) {
+        self.request(Method::PUT, path, body.to_string()).await.into_result().unwrap();
+    }
+
+    pub async fn delete(&self, path: &str) {
+        self.request(Method::DELETE, path, String::new()).await.into_result().unwrap();
+    }
+
+    /// Reads `path` as soon as the stores allow it.
+    pub async fn read(&self, path: &str) -> Value {
+        eventually(async || {
+            let answer = self.get(path).await;
+            assert!(answer.status == Some(200) || answer.is_unavailable(), "{path}: {answer:?}");
+            answer.into_result()
+        })
+        .await
+    }
+
+    pub async fn try_job(&self, job: &str) -> Result<(), String> {
+        let run = self.post(&format!("/admin/jobs/{job}/run"), "").await.into_result()?;
+        (run["status"] == "ok").then_some(()).ok_or(run.to_string())
+    }
+
+    /// Runs `job` until one run succeeds.
+    pub async fn run_job(&self, job: &str) {
+        eventually(async || self.try_job(job).await).await;
+    }
+
+    async fn request(&self, method: Method, path: &str, body: String) -> Answer {
+        let request = self.client.request(method, format!("{}{path}", self.url));
+        let exchange = async {
+            let response = request.bearer_auth(&self.key).body(body).send().await?;
+            reqwest::Result::Ok((response.status().as_u16(), response.text().await?))
+        };
+        match exchange.await {
+            Ok((status, text)) => {
+                Answer { status: Some(status), body: serde_json::from_str(&text).unwrap_or(Value::String(text)) }
+            }
+            Err(error) => {
+                assert!(!error.is_timeout(), "{path} hung");
+                Answer { status: None, body: format!("{error:?}").into() }
+            }
+        }
+    }
+}
