@@ -85,7 +85,7 @@ impl Catalog {
     }
 
     pub async fn edit(&self) -> Result<Edit<'_>> {
-        let mut transaction = self.postgres.pool.begin().await?;
+        let mut transaction = self.postgres.leased().await?;
         sqlx::query("SELECT FROM installation FOR UPDATE").execute(&mut *transaction).await?;
         Ok(Edit { entries: Entries::read(&mut transaction).await?, transaction, catalog: self })
     }

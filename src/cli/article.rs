@@ -13,7 +13,8 @@ use crate::sites::{DEFAULT_SITE, MAX_BASE, Settings};
 use crate::table::{Header, Lines, Row, Table};
 use crate::traffic::PageUrl;
 
-const ID_NAMES: &[&str] = &["article_id", "article", "url", "path", "page", "page path", "permalink", "link", "slug", "id"];
+const ID_NAMES: &[&str] =
+    &["article_id", "article", "url", "path", "page", "page path", "permalink", "link", "slug", "id"];
 const VIEWS_NAMES: &[&str] = &["views", "uv", "page_uv", "visitors", "unique visitors", "readers", "users"];
 const PV_NAMES: &[&str] = &["pv", "page_pv", "pageviews", "hits", "count"];
 

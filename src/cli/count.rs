@@ -76,10 +76,7 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
     report.print();
     sent?;
     reader.join().expect("reading does not panic").context(name)?;
-    ensure!(
-        report.refused == 0,
-        "not every row was counted; correct those named above and send only them"
-    );
+    ensure!(report.refused == 0, "not every row was counted; correct those named above and send only them");
     Ok(())
 }
 

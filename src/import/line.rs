@@ -38,11 +38,7 @@ pub enum Flaw {
 }
 
 pub fn parse(line: &[u8]) -> Result<Entry<'_>, Flaw> {
-    if line.starts_with(b"{") {
-        caddy(line)
-    } else {
-        common(line)
-    }
+    if line.starts_with(b"{") { caddy(line) } else { common(line) }
 }
 
 /// `[host] client ident user [time] "request" status size ["referrer" "user agent" ...]`
@@ -121,9 +117,7 @@ fn time(text: &[u8]) -> Option<DateTime<Utc>> {
 fn usual_time(text: &[u8]) -> Option<DateTime<Utc>> {
     let text: &[u8; 26] = text.try_into().ok()?;
     let field = |start: usize, length: usize| number(&text[start..start + length]);
-    let month = b"JanFebMarAprMayJunJulAugSepOctNovDec"
-        .chunks(3)
-        .position(|name| name == &text[3..6])?;
+    let month = b"JanFebMarAprMayJunJulAugSepOctNovDec".chunks(3).position(|name| name == &text[3..6])?;
     let local = NaiveDate::from_ymd_opt(field(7, 4)? as i32, month as u32 + 1, field(0, 2)?)?
         .and_hms_opt(field(12, 2)?, field(15, 2)?, field(18, 2)?)?
         .and_utc();
@@ -230,8 +224,8 @@ struct CaddyHeaders {
 }
 
 fn caddy(line: &[u8]) -> Result<Entry<'_>, Flaw> {
-    let CaddyLine { ts, logger, request, status } = serde_json::from_slice(line)
-        .map_err(|error| if error.is_eof() { Flaw::CutOff } else { Flaw::NotALogLine })?;
+    let CaddyLine { ts, logger, request, status } =
+        serde_json::from_slice(line).map_err(|error| if error.is_eof() { Flaw::CutOff } else { Flaw::NotALogLine })?;
     // The error log repeats requests that the access log also has.
     let is_access = logger.is_empty() || logger.starts_with("http.log.access");
     if !is_access || !is_request(request.method.as_bytes(), request.uri.as_bytes()) {
@@ -239,9 +233,9 @@ fn caddy(line: &[u8]) -> Result<Entry<'_>, Flaw> {
     }
     let client = [&request.client_ip, &request.remote_ip].into_iter().find(|client| !client.is_empty());
     let first = |values: Vec<String>| values.into_iter().next().map(Cow::Owned);
-    let (referrer, user_agent) = request.headers.map_or((None, None), |headers| {
-        (first(headers.referrer), Some(first(headers.user_agent).unwrap_or_default()))
-    });
+    let (referrer, user_agent) = request
+        .headers
+        .map_or((None, None), |headers| (first(headers.referrer), Some(first(headers.user_agent).unwrap_or_default())));
     Ok(Entry {
         host: (!request.host.is_empty()).then(|| without_port(&request.host).to_owned().into()),
         client: without_port(client.ok_or(Flaw::NotALogLine)?).to_owned().into(),

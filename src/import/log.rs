@@ -28,7 +28,11 @@ impl Log {
     }
 
     /// Gives the next request and its line number to `take`. `None` at the end of the file.
-    pub fn next<T>(&mut self, report: &mut Report, take: impl FnOnce(&Entry, u64, &mut Report) -> T) -> anyhow::Result<Option<T>> {
+    pub fn next<T>(
+        &mut self,
+        report: &mut Report,
+        take: impl FnOnce(&Entry, u64, &mut Report) -> T,
+    ) -> anyhow::Result<Option<T>> {
         while self.read_line().with_context(|| format!("cannot read past line {}", self.number))? {
             let is_ended = self.line.ends_with(b"\n");
             let text = self.line.as_slice();

@@ -49,7 +49,9 @@ pub async fn import(core: &Core, site: &Site, all: bool, source: Source, report:
     if head.is_empty() {
         return Ok(());
     }
-    let mut turn = core.engine.postgres.pool.begin().await?;
+    // It idles for as long as the log is read, which a server's own limit must not cut short.
+    let patient = "BEGIN; SET LOCAL idle_in_transaction_session_timeout = 0";
+    let mut turn = core.engine.postgres.pool.begin_with(patient).await?;
     let saved = trail.progress().take_turn(&mut turn, site.id).await?;
     let mut parts = Parts { core, site, saved, agreed_line: 0, events: Vec::new(), saving: None };
     for (trail, line, event) in head {
@@ -113,7 +115,8 @@ impl Parts<'_> {
             Comparison::Unchecked => report.skip(Skip::AlreadyImported, line),
             Comparison::Different => {
                 let first = self.agreed_line + 1;
-                let place = if first == line { format!("at line {line}") } else { format!("in lines {first} to {line}") };
+                let place =
+                    if first == line { format!("at line {line}") } else { format!("in lines {first} to {line}") };
                 bail!(
                     "this starts like a log that was imported before, but differs from it {place}; \
                      if all from there on is new, pipe `tail -n +{first}` of it into `hitmeter import -`"

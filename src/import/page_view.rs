@@ -24,8 +24,7 @@ const NOT_PAGES: &str = "
     pdf doc docx xls xlsx ppt pptx odt ods csv epub
     zip gz tgz bz2 xz zst 7z rar tar jar gem whl deb rpm apk dmg exe msi iso bin";
 
-static ENDINGS: LazyLock<foldhash::HashSet<&str>> =
-    LazyLock::new(|| NOT_PAGES.split_whitespace().collect());
+static ENDINGS: LazyLock<foldhash::HashSet<&str>> = LazyLock::new(|| NOT_PAGES.split_whitespace().collect());
 
 pub struct Judge<'a> {
     pub core: &'a Core,
@@ -100,7 +99,8 @@ mod tests {
         for page in ["/", "/a.html", "/a.php?image=b.png", "/releases/1.2", "/tags/node.js/"] {
             assert!(is_page(page), "{page}");
         }
-        for other in ["/a.css?v=2", "/IMG_1.JPG", "/robots.txt", "/a.js;jsessionid=1", "/.well-known/acme-challenge/a"] {
+        for other in ["/a.css?v=2", "/IMG_1.JPG", "/robots.txt", "/a.js;jsessionid=1", "/.well-known/acme-challenge/a"]
+        {
             assert!(!is_page(other), "{other}");
         }
     }

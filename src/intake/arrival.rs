@@ -14,7 +14,7 @@ use crate::text;
 use crate::time::{Step, parse_time};
 
 /// How far ahead of ours a sender's clock may be.
-const FUTURE_SECONDS: i64 = 300;
+pub const FUTURE_SECONDS: i64 = 300;
 const KEYLESS_RETRY_SECONDS: i64 = 600;
 const ID_BYTES: usize = 256;
 

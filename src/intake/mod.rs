@@ -5,5 +5,5 @@ mod arrival;
 mod stats;
 
 pub use accept::{BatchAnswer, EventAnswer, Intake, status_code};
-pub use arrival::{Client, Sender, Stamp};
+pub use arrival::{Client, FUTURE_SECONDS, Sender, Stamp};
 pub use stats::stats_routes;

@@ -14,7 +14,7 @@ use super::log::{self, Outcome, Run};
 use super::work::work;
 use crate::app::Core;
 use crate::error::{Code, Result};
-use crate::stores::{Lock, Transaction};
+use crate::stores::{Lock, Transaction, renewing};
 
 const RUN_DEADLINE: Duration = Duration::from_secs(6 * 3600);
 const MOST_UNRECORDED: usize = 1000;
@@ -71,14 +71,14 @@ impl Runner {
         Some(self.run(core, job, lock.await.transpose()?).await)
     }
 
-    async fn run(&self, core: &Core, job: Job, lock: Result<Transaction>) -> Run {
+    async fn run(&self, core: &Core, job: Job, mut lock: Result<Transaction>) -> Run {
         let (started_at, started): (DateTime<Utc>, _) = (core.clock.now(), Instant::now());
-        let (mut id, held) = (None, lock.as_ref().map(drop).map_err(Clone::clone));
+        let mut id = None;
         let outcome = self
             .guarded(core, async {
-                held?;
+                let lock = lock.as_mut().map_err(|error| error.clone())?;
                 id = Some(log::begin(&core.engine.postgres, job, started_at).await?);
-                work(core, job).await
+                renewing(lock, work(core, job)).await
             })
             .await;
         let (status, remark) =

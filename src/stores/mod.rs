@@ -4,5 +4,5 @@ mod postgres;
 mod redis;
 mod redis_url;
 
-pub use self::postgres::{Lock, Postgres, Transaction};
+pub use self::postgres::{Lock, Postgres, Transaction, renewing};
 pub use self::redis::{Redis, Script};

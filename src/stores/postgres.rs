@@ -6,7 +6,7 @@ use anyhow::{Context, bail, ensure};
 use sqlx::postgres::{PgConnectOptions, PgPoolOptions};
 use sqlx::{ConnectOptions, Connection, PgConnection, PgPool};
 use tokio::sync::{Mutex, watch};
-use tokio::time::timeout;
+use tokio::time::{sleep, timeout};
 use uuid::Uuid;
 
 use crate::error::{Code, Error, Result};
@@ -16,6 +16,7 @@ pub type Transaction = sqlx::Transaction<'static, sqlx::Postgres>;
 const POOL_SIZE: u32 = 20;
 const CONNECT_DEADLINE: Duration = Duration::from_secs(5);
 const PROBE_DEADLINE: Duration = Duration::from_secs(3);
+const RENEW_EVERY: Duration = Duration::from_secs(5);
 
 #[derive(Clone)]
 pub struct Postgres {
@@ -118,15 +119,21 @@ impl Postgres {
         self.failure.borrow().clone().map_or(Ok(()), Err)
     }
 
+    /// A transaction that Postgres ends once it has been idle for 20 seconds, so that a replica that
+    /// freezes or loses its network does not keep its locks from the others.
+    pub async fn leased(&self) -> Result<Transaction> {
+        Ok(self.pool.begin_with("BEGIN; SET LOCAL idle_in_transaction_session_timeout = '20s'").await?)
+    }
+
     pub async fn locked(&self, lock: Lock) -> Result<Transaction> {
-        let mut transaction = self.pool.begin().await?;
+        let mut transaction = self.leased().await?;
         let (class, id) = lock.key();
         sqlx::query("SELECT pg_advisory_xact_lock($1, $2)").bind(class).bind(id).execute(&mut *transaction).await?;
         Ok(transaction)
     }
 
     pub async fn try_locked(&self, lock: Lock) -> Result<Option<Transaction>> {
-        let mut transaction = self.pool.begin().await?;
+        let mut transaction = self.leased().await?;
         let (class, id) = lock.key();
         let query = sqlx::query_scalar("SELECT pg_try_advisory_xact_lock($1, $2)").bind(class).bind(id);
         let taken: bool = query.fetch_one(&mut *transaction).await?;
@@ -142,6 +149,22 @@ impl Postgres {
 
     pub async fn close(&self) {
         let _ = timeout(PROBE_DEADLINE, self.pool.close()).await;
+    }
+}
+
+/// Runs `work` while keeping a [leased](Postgres::leased) transaction from falling idle.
+pub async fn renewing<T>(lease: &mut Transaction, work: impl Future<Output = Result<T>>) -> Result<T> {
+    let renew = async {
+        loop {
+            sleep(RENEW_EVERY).await;
+            if let Err(error) = sqlx::query("SELECT").execute(&mut **lease).await {
+                return error;
+            }
+        }
+    };
+    tokio::select! {
+        outcome = work => outcome,
+        error = renew => Err(error.into()),
     }
 }
 

@@ -143,8 +143,9 @@ impl Table {
     /// A spreadsheet's last row: the word, and nothing but numbers beside it.
     fn is_total(&self, cells: &[String]) -> bool {
         let mut filled = cells.iter().filter(|cell| !cell.is_empty());
-        filled.next().is_some_and(|first| matches!(first.trim_end_matches(':'), "Total" | "TOTAL" | "Totals" | "Grand Total" | "Grand total"))
-            && filled.all(|cell| self.whole_number(cell).is_ok())
+        filled.next().is_some_and(|first| {
+            matches!(first.trim_end_matches(':'), "Total" | "TOTAL" | "Totals" | "Grand Total" | "Grand total")
+        }) && filled.all(|cell| self.whole_number(cell).is_ok())
     }
 
     fn cells(&self) -> Result<Vec<String>, String> {

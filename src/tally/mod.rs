@@ -32,7 +32,7 @@ use tokio::sync::Semaphore;
 use tokio_util::task::TaskTracker;
 
 pub use self::batch::Mark;
-pub use self::direct::{Direct, Summed};
+pub use self::direct::Summed;
 pub use self::event::{Cap, Channel, Event, OTHER, Overflow, RetryId, Status, Touch};
 pub use self::figures::{Figures, Tally};
 use self::lane::Lane;

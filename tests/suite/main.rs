@@ -5,3 +5,4 @@ mod browser;
 mod cli;
 mod faults;
 mod harness;
+mod released;

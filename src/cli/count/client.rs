@@ -89,7 +89,8 @@ impl Client {
         struct Definition {
             labels: Vec<String>,
         }
-        let definition: Definition = self.call(self.http.get(self.url.clone())).await.map_err(|failure| failure.error)?;
+        let definition: Definition =
+            self.call(self.http.get(self.url.clone())).await.map_err(|failure| failure.error)?;
         Ok(definition.labels)
     }
 
@@ -117,7 +118,10 @@ impl Client {
         let server = self.url.origin().ascii_serialization();
         let unreachable = |error: reqwest::Error| Failure {
             retry_after: Some(Duration::ZERO),
-            error: anyhow!("no answer from {server} ({}); check --url and that hitmeter is running", anyhow!(error).root_cause()),
+            error: anyhow!(
+                "no answer from {server} ({}); check --url and that hitmeter is running",
+                anyhow!(error).root_cause()
+            ),
         };
         let response = request.bearer_auth(&self.key).send().await.map_err(unreachable)?;
         let status = response.status();
@@ -130,7 +134,8 @@ impl Client {
         }
         let body: Value = serde_json::from_slice(&body).unwrap_or_default();
         let message = body["error"]["message"].as_str().unwrap_or("check --url");
-        let passes = status.is_server_error() || [StatusCode::TOO_MANY_REQUESTS, StatusCode::REQUEST_TIMEOUT].contains(&status);
+        let passes =
+            status.is_server_error() || [StatusCode::TOO_MANY_REQUESTS, StatusCode::REQUEST_TIMEOUT].contains(&status);
         Err(Failure {
             error: anyhow!("{server} answered {status}: {message}"),
             retry_after: passes.then(|| Duration::from_secs(asked.unwrap_or(0))),

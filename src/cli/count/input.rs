@@ -26,8 +26,14 @@ pub struct Input {
 }
 
 impl Input {
-    pub fn open(path: &Path, labels: Vec<String>, ignored: Vec<String>, date_order: Option<DateOrder>) -> anyhow::Result<Self> {
-        let is_json = path.extension().is_some_and(|extension| ["jsonl", "ndjson"].iter().any(|name| extension == *name));
+    pub fn open(
+        path: &Path,
+        labels: Vec<String>,
+        ignored: Vec<String>,
+        date_order: Option<DateOrder>,
+    ) -> anyhow::Result<Self> {
+        let is_json =
+            path.extension().is_some_and(|extension| ["jsonl", "ndjson"].iter().any(|name| extension == *name));
         let layout = Layout { labels, ignored, is_json };
         let (id, date_order) = if source::is_file(path) {
             let shown = survey(Rows::open(source::open(path)?, &layout)?, date_order)?;
@@ -62,10 +68,9 @@ fn survey(mut rows: Rows, given: Option<DateOrder>) -> anyhow::Result<Option<Dat
         };
         match (shown, DateOrder::shown_by(time)) {
             (None, Some(order)) => shown = Some((order, draft.line)),
-            (Some((order, line)), Some(other)) if order != other => bail!(
-                "lines {line} and {} put the day and the month in different orders; nothing was sent",
-                draft.line
-            ),
+            (Some((order, line)), Some(other)) if order != other => {
+                bail!("lines {line} and {} put the day and the month in different orders; nothing was sent", draft.line)
+            }
             (None, None) if ambiguous.is_none() => {
                 if let Err(error @ TimeError::Ambiguous(_)) = read_time(time, None) {
                     ambiguous = Some(format!("line {}: {error}; nothing was sent", draft.line));

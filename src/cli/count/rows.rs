@@ -131,7 +131,8 @@ impl Csv {
             layout.labels.iter().filter(|label| column_of(header, label).is_none()).cloned().collect()
         })?;
         let header = table.header();
-        let labels: Vec<_> = layout.labels.iter().filter_map(|label| Some((label.clone(), column_of(header, label)?))).collect();
+        let labels: Vec<_> =
+            layout.labels.iter().filter_map(|label| Some((label.clone(), column_of(header, label)?))).collect();
         let mut used: Vec<usize> = labels.iter().map(|(_, column)| *column).collect();
         let ignored: Vec<usize> = layout.ignored.iter().filter_map(|name| column_of(header, name)).collect();
         let [n, at, id] = [N_NAMES, AT_NAMES, &["id"]].map(|names| {

@@ -1,6 +1,6 @@
 //! The HTTP contract, through the real router.
 
-mod answers;
+pub mod answers;
 mod articles;
 mod batches;
 mod busuanzi;
@@ -27,6 +27,7 @@ mod rate_limits;
 mod retention;
 mod retries;
 mod sites;
+mod sketches;
 mod top_lists;
 mod traffic_model;
 mod zones;

@@ -10,14 +10,8 @@ use crate::harness::TestApp;
 async fn the_tracker_is_at_most_1500_bytes_gzipped() {
     let app = TestApp::start().await;
     let accepted = "gzip, deflate, br";
-    let gzipped = app
-        .get("/script.js")
-        .header("Accept-Encoding", accepted)
-        .await;
-    assert_eq!(
-        gzipped.assert_status(200).header("Content-Encoding"),
-        "gzip"
-    );
+    let gzipped = app.get("/script.js").header("Accept-Encoding", accepted).await;
+    assert_eq!(gzipped.assert_status(200).header("Content-Encoding"), "gzip");
     assert!(gzipped.body.len() <= 1500, "{} bytes", gzipped.body.len());
 
     let mut script = String::new();
@@ -42,10 +36,7 @@ async fn each_file_has_its_type_and_is_not_sent_again_while_unchanged() {
         assert_eq!(content_type, format!("{media_type}; charset=utf-8"));
         assert_eq!(file.header("X-Content-Type-Options"), "nosniff");
 
-        let again = app
-            .get(path)
-            .header("If-None-Match", file.header("ETag"))
-            .await;
+        let again = app.get(path).header("If-None-Match", file.header("ETag")).await;
         assert!(again.assert_status(304).body.is_empty());
     }
 }
@@ -56,14 +47,8 @@ async fn the_dashboard_may_reach_only_its_own_origin() {
     let page = app.get("/").await;
     let policy = page.header("Content-Security-Policy");
     assert!(policy.starts_with("default-src 'none'"), "{policy}");
-    for source in policy
-        .split(';')
-        .flat_map(|rule| rule.split_whitespace().skip(1))
-    {
-        assert!(
-            ["'none'", "'self'", "'script'"].contains(&source),
-            "{policy}"
-        );
+    for source in policy.split(';').flat_map(|rule| rule.split_whitespace().skip(1)) {
+        assert!(["'none'", "'self'", "'script'"].contains(&source), "{policy}");
     }
 }
 

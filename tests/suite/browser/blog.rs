@@ -41,17 +41,12 @@ impl Blog {
             let (status, headers) = (reply.status(), reply.headers().clone());
             (status, headers, reply.bytes().await.expect("a body"))
         });
-        let router = router
-            .route("/analytics/", proxy.clone())
-            .route("/analytics/{*path}", proxy);
+        let router = router.route("/analytics/", proxy.clone()).route("/analytics/{*path}", proxy);
 
         let listener = TcpListener::bind("127.0.0.1:0").await.expect("a port");
         let port = listener.local_addr().expect("an address").port();
         let server = tokio::spawn(async { axum::serve(listener, router).await.unwrap() });
-        Self {
-            port,
-            _server: AbortOnDropHandle::new(server),
-        }
+        Self { port, _server: AbortOnDropHandle::new(server) }
     }
 
     pub fn url(&self, path: &str) -> String {

@@ -26,11 +26,7 @@ async fn themed_site(page: &str) -> (TestApp, Blog, Chromium) {
 async fn each_page_has_its_own_count_and_a_reload_is_no_new_visitor() {
     let (app, blog, browser) = themed_site(THEME).await;
     let base = json!({"base": {"views": 5, "pv": 20}});
-    app.put("/admin/articles/p/你好?site=blog")
-        .admin()
-        .json(base)
-        .await
-        .ok();
+    app.put("/admin/articles/p/你好?site=blog").admin().json(base).await.ok();
 
     browser.open(&blog.url("/p/你好/")).await;
     browser.sees("span", &["pv 101", "uv 41", "page 21"]).await;

@@ -95,12 +95,7 @@ impl Chromium {
             .await
             .expect("a Chromium that starts");
         let id = client.session_id().await.unwrap().expect("a session");
-        Self {
-            client,
-            session: format!("{address}/session/{id}"),
-            _driver: driver,
-            folder,
-        }
+        Self { client, session: format!("{address}/session/{id}"), _driver: driver, folder }
     }
 
     pub async fn open(&self, url: &str) {
@@ -136,8 +131,7 @@ impl Chromium {
         let all = format!("[...document.querySelectorAll({})]", json!(selector));
         let visible = "filter((element) => element.checkVisibility())";
         let text = r"map((element) => element.innerText.replace(/\s+/g, ' ').trim())";
-        self.until(&format!("{all}.{visible}.{text}"), json!(texts))
-            .await;
+        self.until(&format!("{all}.{visible}.{text}"), json!(texts)).await;
     }
 
     async fn find(&self, selector: &str) -> Element {
@@ -188,15 +182,8 @@ impl Chromium {
     /// Chromium's own additions to WebDriver.
     async fn command(&self, path: &str, body: Value) -> Value {
         let client = reqwest::Client::builder().no_proxy().tls_certs_only([]);
-        let request = client
-            .build()
-            .unwrap()
-            .post(format!("{}/{path}", self.session));
-        let reply = request
-            .json(&body)
-            .send()
-            .await
-            .expect("chromedriver's reply");
+        let request = client.build().unwrap().post(format!("{}/{path}", self.session));
+        let reply = request.json(&body).send().await.expect("chromedriver's reply");
         let reply = reply.error_for_status().expect("a command that works");
         reply.json::<Value>().await.expect("JSON")["value"].take()
     }

@@ -18,8 +18,7 @@ fn hit(at: &str, visitor: &str, url: &str) -> Value {
 /// It is 17:30 on 18 June there.
 async fn site_in_kolkata() -> TestApp {
     let app = TestApp::start().await;
-    app.put_site("default", json!({"timezone": "Asia/Kolkata"}))
-        .await;
+    app.put_site("default", json!({"timezone": "Asia/Kolkata"})).await;
     let hits = [
         hit("2025-06-10T10:00:00", "ann", "/"),
         hit("2025-06-17T09:10:00", "ann", "/"),
@@ -48,9 +47,7 @@ async fn today_is_compared_with_yesterday_up_to_the_same_hour() {
     let changes = ["↑ 50% from 2", "↑ 100% from 1", "0% from 1", "↓ 25% from 2"];
     browser.sees(".tile .change", &changes).await;
     browser.sees(".toolbar .live", &["1 visitor now"]).await;
-    browser
-        .sees("#pages tbody tr", &["/ 2 1", "/new 1 1"])
-        .await;
+    browser.sees("#pages tbody tr", &["/ 2 1", "/new 1 1"]).await;
     browser.click("[data-focus='Sources:utm_campaign']").await;
     browser.sees("#sources tbody tr", &["spring 1 1"]).await;
     browser.assert_no_errors().await;
@@ -84,43 +81,23 @@ async fn the_keyboard_reads_daily_hourly_and_minute_values() {
     let app = site_in_kolkata().await;
     let browser = dashboard(&app, "?period=7d").await;
     let chart = "#traffic .chart";
-    browser
-        .press(chart, &format!("{}{}", Key::End, Key::Left))
-        .await;
-    browser
-        .sees(TIP, &["Tue, Jun 17, 2025 3", "Tue, Jun 10, 2025 1"])
-        .await;
+    browser.press(chart, &format!("{}{}", Key::End, Key::Left)).await;
+    browser.sees(TIP, &["Tue, Jun 17, 2025 3", "Tue, Jun 10, 2025 1"]).await;
 
-    browser
-        .press(chart, &format!("{}{}", Key::Right, Key::Enter))
-        .await;
+    browser.press(chart, &format!("{}{}", Key::Right, Key::Enter)).await;
     browser.sees(TILES, &["3", "2", "1", "1.5"]).await;
     browser.press(chart, &Key::Home).await;
-    browser
-        .sees(TIP, &["Jun 18, 00:00 2", "Jun 17, 00:00 0"])
-        .await;
+    browser.sees(TIP, &["Jun 18, 00:00 2", "Jun 17, 00:00 0"]).await;
 
     browser.press("[data-metric=uv]", &Key::Enter).await;
-    browser
-        .sees(".tile[aria-pressed=true]:focus .name", &["Visitors"])
-        .await;
+    browser.sees(".tile[aria-pressed=true]:focus .name", &["Visitors"]).await;
     browser.press(chart, &Key::End).await;
-    browser
-        .sees(TIP, &["Jun 18, 17:00 (so far) 1", "Jun 17, 17:00 0"])
-        .await;
+    browser.sees(TIP, &["Jun 18, 17:00 (so far) 1", "Jun 17, 17:00 0"]).await;
 
-    browser
-        .press("[data-focus='Step:minute']", &Key::Enter)
-        .await;
-    browser
-        .sees(".tile[aria-pressed=true] .name", &["Page views"])
-        .await;
-    browser
-        .press(chart, &format!("{}{}", Key::Home, Key::Right.repeat(5)))
-        .await;
-    browser
-        .sees(TIP, &["Jun 18, 00:05 2", "Jun 17, 00:05 0"])
-        .await;
+    browser.press("[data-focus='Step:minute']", &Key::Enter).await;
+    browser.sees(".tile[aria-pressed=true] .name", &["Page views"]).await;
+    browser.press(chart, &format!("{}{}", Key::Home, Key::Right.repeat(5))).await;
+    browser.sees(TIP, &["Jun 18, 00:05 2", "Jun 17, 00:05 0"]).await;
     browser.assert_no_errors().await;
 }
 
@@ -128,17 +105,10 @@ async fn the_keyboard_reads_daily_hourly_and_minute_values() {
 async fn a_download_is_the_csv_of_what_is_shown() {
     let app = site_in_kolkata().await;
     let browser = dashboard(&app, "?period=yesterday").await;
-    browser
-        .sees("#pages tbody tr", &["/old 2 2", "/ 1 1"])
-        .await;
+    browser.sees("#pages tbody tr", &["/old 2 2", "/ 1 1"]).await;
     browser.click("[aria-label='Download pages as CSV']").await;
-    let saved = browser
-        .downloaded("default-page-2025-06-17-2025-06-17.csv")
-        .await;
-    let expected = app
-        .get("/stats/top/page?date=2025-06-17&format=csv")
-        .admin()
-        .await;
+    let saved = browser.downloaded("default-page-2025-06-17-2025-06-17.csv").await;
+    let expected = app.get("/stats/top/page?date=2025-06-17&format=csv").admin().await;
     assert_eq!(saved, expected.assert_status(200).text());
     browser.assert_no_errors().await;
 }
@@ -146,8 +116,7 @@ async fn a_download_is_the_csv_of_what_is_shown() {
 #[tokio::test]
 async fn a_counter_is_widened_to_what_is_kept_and_says_so() {
     let app = site_in_kolkata().await;
-    let count =
-        |at, user, action, n| json!({"at": at, "labels": {"user": user, "action": action}, "n": n});
+    let count = |at, user, action, n| json!({"at": at, "labels": {"user": user, "action": action}, "n": n});
     let counts = [
         count("2025-05-02T10:00:00", "ann", "export", 100),
         count("2025-06-17T10:00:00", "ann", "search", 5),
@@ -157,14 +126,10 @@ async fn a_counter_is_widened_to_what_is_kept_and_says_so() {
     let browser = dashboard(&app, "?period=30d").await;
     let widened = "112 in May 1 – Jun 30, 2025, shown in whole months";
     browser.sees("#counters .now", &[widened]).await;
-    browser
-        .sees("#counters tbody tr", &["ann 105", "bob 7"])
-        .await;
+    browser.sees("#counters tbody tr", &["ann 105", "bob 7"]).await;
 
     browser.click("#period [value='7d']").await;
-    browser
-        .sees("#counters .now", &["12 in Jun 12 – 18, 2025"])
-        .await;
+    browser.sees("#counters .now", &["12 in Jun 12 – 18, 2025"]).await;
     browser.click("[data-focus='Label:action']").await;
     browser.sees("#counters tbody tr", &["search 12"]).await;
     browser.assert_no_errors().await;
@@ -176,28 +141,15 @@ async fn hostile_text_stays_text_and_fits_a_phone() {
     let markup = "<img src=x onerror=alert(1)><b>x</b>";
     let long = format!("/{}", "w".repeat(400));
     let page = json!({"url": format!("/{markup}?utm_source={markup}")});
-    app.send("/hits", [page.clone(), page, json!({"url": long})])
-        .await;
-    app.send(
-        "/count/usage",
-        [json!({"labels": {"user": markup, "action": "=1+1"}})],
-    )
-    .await;
-    app.post(&format!("/view/{markup}"))
-        .await
-        .outcome("counted");
+    app.send("/hits", [page.clone(), page, json!({"url": long})]).await;
+    app.send("/count/usage", [json!({"labels": {"user": markup, "action": "=1+1"}})]).await;
+    app.post(&format!("/view/{markup}")).await.outcome("counted");
 
     let browser = dashboard(&app, "?sources=utm_source").await;
     let phone = json!({"width": 360, "height": 740, "deviceScaleFactor": 2, "mobile": false});
-    browser
-        .devtools("Emulation.setDeviceMetricsOverride", phone)
-        .await;
-    browser
-        .sees("#pages tbody th", &[&format!("/{markup}"), &long])
-        .await;
-    browser
-        .sees(":is(#sources, #articles, #counters) tbody th", &[markup; 3])
-        .await;
+    browser.devtools("Emulation.setDeviceMetricsOverride", phone).await;
+    browser.sees("#pages tbody th", &[&format!("/{markup}"), &long]).await;
+    browser.sees(":is(#sources, #articles, #counters) tbody th", &[markup; 3]).await;
     browser.sees("main img, main th b", &[]).await;
     let overflow = "document.documentElement.scrollWidth - document.documentElement.clientWidth";
     browser.until(overflow, json!(0)).await;
@@ -209,16 +161,10 @@ async fn an_empty_site_gives_a_snippet_that_works_and_waits_for_it() {
     let app = TestApp::start().await;
     app.put_site("blog", json!({})).await;
     let browser = dashboard(&app, "?site=blog").await;
-    let snippet = format!(
-        r#"<script defer src="{}/script.js" data-site="blog"></script>"#,
-        app.url()
-    );
+    let snippet = format!(r#"<script defer src="{}/script.js" data-site="blog"></script>"#, app.url());
     browser.sees("#snippet", &[&snippet]).await;
 
-    app.post("/hit?site=blog")
-        .agent("Googlebot/2.1")
-        .await
-        .outcome("bot");
+    app.post("/hit?site=blog").agent("Googlebot/2.1").await.outcome("bot");
     browser.sees("#intake li", &["Bots 1"]).await;
     browser.sees("#snippet", &[&snippet]).await;
 
@@ -240,9 +186,7 @@ async fn the_theme_follows_the_system_until_it_is_switched() {
     browser.open(&app.url()).await;
     let is_dark = r"getComputedStyle(document.body).backgroundColor.match(/\d+/)[0] < 128";
     browser.until(is_dark, json!(true)).await;
-    browser
-        .click("[aria-label='Switch between light and dark']")
-        .await;
+    browser.click("[aria-label='Switch between light and dark']").await;
     browser.reload().await;
     browser.until(is_dark, json!(false)).await;
 }

@@ -32,8 +32,7 @@ async fn top_becomes(app: &TestApp, list: &str, expected: Value) {
     becomes(list, expected, async || {
         let answer = app.read(&format!("/stats/top/{list}")).await;
         let rows = answer["rows"].as_array().expect("rows").iter();
-        rows.map(|row| (row["value"].as_str().expect("a value"), row["pv"].clone()))
-            .collect()
+        rows.map(|row| (row["value"].as_str().expect("a value"), row["pv"].clone())).collect()
     })
     .await;
 }

@@ -17,11 +17,7 @@ async fn two_sites() -> (TestApp, Chromium) {
     let app = TestApp::start().await;
     for (site, hits) in [("blog", 2), ("shop", 3)] {
         app.put_site(site, json!({})).await;
-        app.send(
-            &format!("/hits?site={site}"),
-            vec![json!({"url": "/"}); hits],
-        )
-        .await;
+        app.send(&format!("/hits?site={site}"), vec![json!({"url": "/"}); hits]).await;
     }
     (app, Chromium::start().await)
 }
@@ -36,12 +32,7 @@ async fn a_read_key_opens_its_own_site_until_it_signs_out() {
     browser.reload().await;
     browser.sees(PAGE_VIEWS, &["3"]).await;
     browser.sees("#site, #jobs", &[]).await;
-    assert_eq!(
-        browser
-            .run("return [location.search, localStorage.length]")
-            .await,
-        json!(["", 0])
-    );
+    assert_eq!(browser.run("return [location.search, localStorage.length]").await, json!(["", 0]));
 
     browser.click("[aria-label='Sign out']").await;
     browser.sees("h1", &["Sign in"]).await;
@@ -79,9 +70,7 @@ async fn the_admin_key_picks_among_sites_and_runs_jobs() {
     browser.click("[aria-label='Run persist now']").await;
     let last_run = "document.querySelector('#jobs tr:has([data-focus=persist]) .ok + small time')";
     let started = format!("new Date({last_run}.dateTime).toISOString()");
-    browser
-        .until(&started, json!("2025-06-18T12:30:00.000Z"))
-        .await;
+    browser.until(&started, json!("2025-06-18T12:30:00.000Z")).await;
     browser.click("[data-focus='Jobs:runs']").await;
     let newest = "document.querySelector('.runs tbody th').firstChild.data";
     browser.until(newest, json!("persist")).await;
@@ -113,7 +102,5 @@ async fn an_unknown_site_is_named() {
     sign_in(&browser, ADMIN_KEY).await;
     browser.sees(PAGE_VIEWS, &["2"]).await;
     browser.open(&format!("{}/?site=shpo", app.url())).await;
-    browser
-        .sees(".notice", &[&format!("{reason} Back to the start")])
-        .await;
+    browser.sees(".notice", &[&format!("{reason} Back to the start")]).await;
 }

@@ -30,11 +30,7 @@ async fn a_visit_shows_in_the_page_and_in_the_dashboard() {
     let home = format!(r#"{TRACKER}<a href="/posts/a/"><b data-hitmeter-views></b> views</a>"#);
     let post = format!("{TRACKER}<b data-hitmeter-article></b>");
     let blog = Blog::start(&app, &[("/", &home), ("/posts/a/", &post)]).await;
-    let forum = Blog::start(
-        &app,
-        &[("/", &format!("<a href={}>A blog</a>", blog.url("/")))],
-    )
-    .await;
+    let forum = Blog::start(&app, &[("/", &format!("<a href={}>A blog</a>", blog.url("/")))]).await;
     let browser = Chromium::start().await;
 
     browser.open(&forum.elsewhere("/")).await;
@@ -46,9 +42,7 @@ async fn a_visit_shows_in_the_page_and_in_the_dashboard() {
 
     browser.open(&app.url()).await;
     browser.sees(".tile .value", &["2", "1", "1", "2"]).await;
-    browser
-        .sees("#pages tbody tr", &["/ 1 1", "/posts/a 1 1"])
-        .await;
+    browser.sees("#pages tbody tr", &["/ 1 1", "/posts/a 1 1"]).await;
     browser.sees("#sources tbody tr", &["127.0.0.1 1 1"]).await;
     browser.sees("#articles tbody tr", &["posts/a 1 1"]).await;
     browser.sees(".toolbar .live", &["1 visitor now"]).await;
@@ -94,8 +88,7 @@ async fn a_second_copy_and_changes_of_query_or_anchor_add_no_view() {
 #[tokio::test]
 async fn hash_routes_and_named_parameters_are_pages_of_the_named_site() {
     let app = TestApp::start().await;
-    app.put_site("app", json!({"hash_routes": true, "keep_params": ["p"]}))
-        .await;
+    app.put_site("app", json!({"hash_routes": true, "keep_params": ["p"]})).await;
     let page = r#"<script src="HITMETER/script.js" data-site="app" data-params="p"></script>"#;
     let blog = Blog::start(&app, &[("/", page)]).await;
     let browser = Chromium::start().await;
@@ -123,9 +116,7 @@ async fn a_page_restored_from_the_back_forward_cache_counts_again() {
     browser.click("a").await;
     top_becomes(&app, "article", json!({"a": 1, "b": 1})).await;
     browser.back().await;
-    browser
-        .until("[location.pathname, restored]", json!(["/a", true]))
-        .await;
+    browser.until("[location.pathname, restored]", json!(["/a", true])).await;
     top_becomes(&app, "page", json!({"/a": 2, "/b": 1})).await;
     top_becomes(&app, "article", json!({"a": 2, "b": 1})).await;
 }
@@ -202,28 +193,17 @@ async fn an_article_that_a_single_page_app_renders_later_counts_once() {
     // The old article is still on the page when the next one starts to load.
     let spinner = "<i data-hitmeter-views=third></i>";
     let load = format!("document.body.insertAdjacentHTML('beforeend', '{spinner}')");
-    browser
-        .run(&format!("history.pushState(null, '', '/about'); {load}"))
-        .await;
+    browser.run(&format!("history.pushState(null, '', '/about'); {load}")).await;
     browser.sees("i", &["20"]).await;
 
     let article = "<b data-hitmeter-article></b><b data-hitmeter-article=second></b>";
     let render = format!("document.body.innerHTML = '{article}'");
-    browser
-        .run(&format!("history.pushState(null, '', '/second'); {render}"))
-        .await;
+    browser.run(&format!("history.pushState(null, '', '/second'); {render}")).await;
     browser.sees("b", &["11", "11"]).await;
 
-    browser
-        .run("document.querySelector('b').dataset.hitmeterArticle = 'third'")
-        .await;
+    browser.run("document.querySelector('b').dataset.hitmeterArticle = 'third'").await;
     browser.sees("b", &["21", "11"]).await;
-    top_becomes(
-        &app,
-        "article",
-        json!({"first": 1, "second": 1, "third": 1}),
-    )
-    .await;
+    top_becomes(&app, "article", json!({"first": 1, "second": 1, "third": 1})).await;
 }
 
 #[tokio::test]
@@ -234,25 +214,14 @@ async fn on_localhost_the_console_says_what_became_of_the_hit() {
     let blog = Blog::start(&app, &[("/", TRACKER), ("/lost", lost)]).await;
     let headless = Chromium::with_flags(&[]).await;
     let refusal = app.post("/hit?site=absent").await.json();
-    for (path, route, outcome) in [
-        ("/", "hit", "bot"),
-        (
-            "/lost",
-            "view/lost",
-            refusal["error"]["message"].as_str().unwrap(),
-        ),
-    ] {
+    for (path, route, outcome) in
+        [("/", "hit", "bot"), ("/lost", "view/lost", refusal["error"]["message"].as_str().unwrap())]
+    {
         headless.open(&blog.url(path)).await;
-        let line = format!(
-            r#""hitmeter:" "{route}" "{}" {}"#,
-            blog.url(path),
-            json!(outcome)
-        );
+        let line = format!(r#""hitmeter:" "{route}" "{}" {}"#, blog.url(path), json!(outcome));
         eventually(&line, async || {
             let entries = headless.console().await;
-            entries
-                .iter()
-                .any(|entry| entry["message"].as_str().unwrap().ends_with(&line))
+            entries.iter().any(|entry| entry["message"].as_str().unwrap().ends_with(&line))
         })
         .await;
     }

@@ -119,8 +119,14 @@ async fn two_identical_lines_are_two_views() {
 async fn a_sites_zone_and_hosts_apply() {
     let app = TestApp::start().await;
     app.put_site("blog", json!({"timezone": "Pacific/Kiritimati", "hosts": ["blog.example"]})).await;
-    let visit = |host: &str, referrer: &str| format!("{host}:443 {}", view("/a").replace("\"-\"", &format!("\"https://{referrer}/\"")));
-    let log = [visit("blog.example", "blog.example"), visit("blog.example", "news.example"), visit("shop.example", "news.example")];
+    let visit = |host: &str, referrer: &str| {
+        format!("{host}:443 {}", view("/a").replace("\"-\"", &format!("\"https://{referrer}/\"")))
+    };
+    let log = [
+        visit("blog.example", "blog.example"),
+        visit("blog.example", "news.example"),
+        visit("shop.example", "news.example"),
+    ];
     let outcome = import(&app, "--site blog", log.concat()).await.succeeds();
     outcome.says("2 counted").says("not the site's (line 3)");
     let rows = app.read("/stats/top/referrer?site=blog&date=2025-06-18").await;

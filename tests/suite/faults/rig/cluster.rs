@@ -2,8 +2,6 @@
 
 use std::time::Duration;
 
-use redis::{FromRedisValue, from_redis_value};
-
 use super::until;
 use crate::harness::stores::{Port, Redis};
 
@@ -27,7 +25,7 @@ impl Cluster {
         }
         for node in &nodes {
             until("the cluster is formed", async || {
-                ask::<String>(node, &["CLUSTER", "INFO"]).await.contains("cluster_state:ok")
+                node.ask::<String>(&["CLUSTER", "INFO"]).await.contains("cluster_state:ok")
             })
             .await;
         }
@@ -42,7 +40,7 @@ impl Cluster {
     pub async fn nodes_with_keys(&self) -> Vec<usize> {
         let mut found = Vec::new();
         for (index, node) in self.nodes.iter().enumerate() {
-            if ask::<u64>(node, &["DBSIZE"]).await > 0 {
+            if node.ask::<u64>(&["DBSIZE"]).await > 0 {
                 found.push(index);
             }
         }
@@ -54,18 +52,18 @@ impl Cluster {
     pub async fn move_a_slot(&self) {
         let from = fastrand::choice(self.nodes_with_keys().await).unwrap();
         let [source, target, bystander] = [0, 1, 2].map(|offset| &self.nodes[(from + offset) % 3]);
-        let key: String = ask(source, &["RANDOMKEY"]).await;
-        let slot = ask::<u16>(source, &["CLUSTER", "KEYSLOT", &key]).await.to_string();
-        let source_id: String = ask(source, &["CLUSTER", "MYID"]).await;
-        let target_id: String = ask(target, &["CLUSTER", "MYID"]).await;
+        let key: String = source.ask(&["RANDOMKEY"]).await;
+        let slot = source.ask::<u16>(&["CLUSTER", "KEYSLOT", &key]).await.to_string();
+        let source_id: String = source.ask(&["CLUSTER", "MYID"]).await;
+        let target_id: String = target.ask(&["CLUSTER", "MYID"]).await;
         target.command(&["CLUSTER", "SETSLOT", &slot, "IMPORTING", &source_id]).await;
         source.command(&["CLUSTER", "SETSLOT", &slot, "MIGRATING", &target_id]).await;
 
         let mut connection = redis::Client::open(source.url()).unwrap().get_connection().unwrap();
-        let held: usize = ask(source, &["CLUSTER", "COUNTKEYSINSLOT", &slot]).await;
+        let held: usize = source.ask(&["CLUSTER", "COUNTKEYSINSLOT", &slot]).await;
         let at_once = (held / 10 + 1).to_string();
         loop {
-            let keys: Vec<Vec<u8>> = ask(source, &["CLUSTER", "GETKEYSINSLOT", &slot, &at_once]).await;
+            let keys: Vec<Vec<u8>> = source.ask(&["CLUSTER", "GETKEYSINSLOT", &slot, &at_once]).await;
             if keys.is_empty() {
                 break;
             }
@@ -77,8 +75,4 @@ impl Cluster {
             node.command(&["CLUSTER", "SETSLOT", &slot, "NODE", &target_id]).await;
         }
     }
-}
-
-async fn ask<T: FromRedisValue>(node: &Redis, words: &[&str]) -> T {
-    from_redis_value(node.command(words).await).unwrap()
 }

@@ -8,7 +8,7 @@ use std::process::Command;
 
 use nix::sys::signal::Signal;
 use parking_lot::Mutex;
-use redis::{AsyncConnectionConfig, Client, RedisResult, Value};
+use redis::{AsyncConnectionConfig, Client, FromRedisValue, RedisResult, Value};
 use tempfile::TempDir;
 
 use super::{Daemon, Port};
@@ -58,6 +58,10 @@ impl Redis {
 
     pub async fn command(&self, words: &[&str]) -> Value {
         self.try_command(words).await.unwrap_or_else(|error| panic!("{words:?}: {error}"))
+    }
+
+    pub async fn ask<T: FromRedisValue>(&self, words: &[&str]) -> T {
+        redis::from_redis_value(self.command(words).await).unwrap()
     }
 
     pub async fn try_command(&self, words: &[&str]) -> RedisResult<Value> {

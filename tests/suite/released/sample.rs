@@ -1,0 +1,71 @@
+//! An app's Postgres, Redis and spool, as files in a folder.
+
+use std::fs::{self, File};
+use std::path::Path;
+use std::process::Command;
+
+use redis::Commands;
+
+use crate::harness::TestApp;
+use crate::harness::stores::Postgres;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Upgrade {
+    /// Its open generation and its cached totals are used on.
+    RedisKeptRunning,
+    RedisRestarted,
+}
+
+pub async fn write(mut app: TestApp, folder: &Path) {
+    app.stop().await;
+    let dump = run(Command::new(Postgres::program("pg_dump")).args(["--inserts", "--no-owner", app.database_url()]));
+    // Comments and session settings belong to one version of Postgres.
+    let lasting = dump
+        .lines()
+        .filter(|line| !line.is_empty() && !["--", "\\", "SET "].iter().any(|start| line.starts_with(start)));
+    fs::write(folder.join("postgres.sql"), lasting.flat_map(|line| [line, "\n"]).collect::<String>()).unwrap();
+
+    let mut redis = redis::Client::open(app.redis().url()).unwrap().get_connection().unwrap();
+    let mut restore = redis::pipe();
+    for key in redis.keys::<_, Vec<Vec<u8>>>("*").unwrap() {
+        let value: Vec<u8> = redis::cmd("DUMP").arg(&key).query(&mut redis).unwrap();
+        restore.cmd("RESTORE").arg(key).arg(0).arg(value);
+    }
+    fs::write(folder.join("redis.resp"), restore.get_packed_pipeline()).unwrap();
+    copy_spool(app.data_dir(), folder);
+}
+
+pub async fn open(folder: &Path, upgrade: Upgrade) -> TestApp {
+    let mut app = TestApp::start().await;
+    app.stop().await;
+    run(Command::new(Postgres::program("psql"))
+        .args(["-X", "-v", "ON_ERROR_STOP=1", "-c", "DROP SCHEMA public CASCADE; CREATE SCHEMA public", "-f"])
+        .args([folder.join("postgres.sql").to_str().unwrap(), app.database_url()]));
+
+    let redis = app.redis();
+    redis.command(&["FLUSHALL"]).await;
+    let commands = File::open(folder.join("redis.resp")).unwrap();
+    run(Command::new("redis-cli").args(["-u", &redis.url(), "--pipe"]).stdin(commands));
+    if upgrade == Upgrade::RedisKeptRunning {
+        let replication: redis::InfoDict = redis.ask(&["INFO", "replication"]).await;
+        for state in redis.ask::<Vec<String>>(&["KEYS", "*:state"]).await {
+            redis.command(&["HSET", &state, "stamp", &replication.get::<String>("master_replid").unwrap()]).await;
+        }
+    }
+    copy_spool(folder, app.data_dir());
+    app.restart().await;
+    app
+}
+
+fn copy_spool(from: &Path, to: &Path) {
+    fs::create_dir_all(to.join("spool")).unwrap();
+    for segment in fs::read_dir(from.join("spool")).unwrap().flatten() {
+        fs::copy(segment.path(), to.join("spool").join(segment.file_name())).unwrap();
+    }
+}
+
+fn run(command: &mut Command) -> String {
+    let output = command.output().unwrap();
+    assert!(output.status.success(), "{command:?}: {output:?}");
+    String::from_utf8(output.stdout).unwrap()
+}
