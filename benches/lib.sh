@@ -97,6 +97,10 @@ median() {
     sort -g "$1" | awk '{ values[NR] = $1 } END { print values[int((NR + 1) / 2)] }'
 }
 
+largest() {
+    sort -g "$1" | tail -1
+}
+
 calculate() {
     awk "BEGIN { printf \"%.6f\\n\", $1 }"
 }

@@ -78,7 +78,8 @@ impl Runner {
             .guarded(core, async {
                 let lock = lock.as_mut().map_err(|error| error.clone())?;
                 id = Some(log::begin(&core.engine.postgres, job, started_at).await?);
-                renewing(lock, work(core, job)).await
+                // Boxed, as each wrapper around a future holds two copies of it.
+                renewing(lock, Box::pin(work(core, job))).await
             })
             .await;
         let (status, remark) =

@@ -9,22 +9,18 @@ mod sign_in;
 mod tracker;
 
 use std::fmt::Debug;
-use std::time::{Duration, Instant};
 
 use serde_json::Value;
 
-use crate::harness::{PATIENCE, TestApp};
+use crate::harness::{TestApp, retrying};
 
 /// Polls until `read` gives `expected`, and fails with the last value if it never does.
 async fn becomes<T: PartialEq + Debug>(what: &str, expected: T, mut read: impl AsyncFnMut() -> T) {
-    let deadline = Instant::now() + PATIENCE;
-    loop {
-        let found = read().await;
-        if found == expected || Instant::now() > deadline {
-            return assert_eq!(found, expected, "{what}");
-        }
-        tokio::time::sleep(Duration::from_millis(50)).await;
-    }
+    retrying(async || match read().await {
+        found if found == expected => Ok(()),
+        found => Err(format!("{what} is {found:?}, not {expected:?}")),
+    })
+    .await;
 }
 
 /// Waits until a top list holds exactly `expected`, as an object from value to `pv`.

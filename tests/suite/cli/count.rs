@@ -1,6 +1,6 @@
 //! `hitmeter count`
 
-use serde_json::{Value, json};
+use serde_json::Value;
 use tokio::io::AsyncWriteExt;
 
 use super::command::{Hitmeter, Outcome, save};

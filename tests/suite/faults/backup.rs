@@ -7,7 +7,8 @@ use std::process::Command;
 use serde_json::json;
 
 use super::jobs::assert_same;
-use super::rig::{ADMIN_KEY, Replica, Rig};
+use super::rig::{Replica, Rig};
+use crate::harness::ADMIN_KEY;
 use crate::harness::stores::{Postgres, Redis};
 
 const MANUAL: &str = include_str!("../../../docs/operations.md");

@@ -6,7 +6,8 @@ use std::time::Duration;
 use tokio::time::{sleep, timeout};
 
 use super::jobs::JOBS;
-use super::rig::{Clients, Live, Load, Rig, until};
+use super::rig::{Clients, Live, Load, Rig};
+use crate::harness::eventually;
 use crate::harness::stores::{Proxy, Step};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -106,7 +107,7 @@ impl Fault {
             (Self::KillInsideReplay, _) => {
                 let wire = rig.redis_wire(victim);
                 wire.cut();
-                until("events are spooled", async || !replica.spooled().is_empty()).await;
+                eventually("events are spooled", async || !replica.spooled().is_empty()).await;
                 load.advance(events).await;
                 wire.restore();
                 let held = wire.hold_at(Step::after(fastrand::usize(1..20))).await;
@@ -187,7 +188,7 @@ impl Fault {
 async fn drop_replies(wire: &Proxy, mut make_requests: impl AsyncFnMut()) {
     for _ in 0..3 {
         wire.close_at(Step::after(fastrand::usize(1..20)));
-        until("a reply is dropped", async || {
+        eventually("a reply is dropped", async || {
             make_requests().await;
             !wire.is_armed()
         })

@@ -3,7 +3,8 @@
 use chrono::{DateTime, Utc};
 use serde_json::json;
 
-use super::rig::{Api, Live, Rig, until};
+use super::rig::{Api, Live, Rig};
+use crate::harness::eventually;
 use crate::harness::stores::{Redis, Step};
 
 /// Sends a hit without an id, and returns its status.
@@ -17,7 +18,7 @@ pub async fn lifetime_pv(api: &Api) -> u64 {
 }
 
 async fn replayed(rig: &Rig) {
-    until("the spool is replayed", async || rig.replicas[0].spooled().is_empty()).await;
+    eventually("the spool is replayed", async || rig.replicas[0].spooled().is_empty()).await;
 }
 
 #[tokio::test(flavor = "multi_thread")]
@@ -63,7 +64,7 @@ async fn a_write_that_reaches_redis_after_its_replay_is_not_counted_again() {
     let connections = async || format!("{:?}", rig.redis().command(&["CLIENT", "LIST"]).await).matches("addr=").count();
     let with_the_stale_connection = connections().await;
     held.await.unwrap().release();
-    until("the stale connection ends", async || connections().await < with_the_stale_connection).await;
+    eventually("the stale connection ends", async || connections().await < with_the_stale_connection).await;
     assert_eq!(lifetime_pv(api).await, 2);
 }
 
@@ -96,7 +97,7 @@ async fn counting_goes_on_without_postgres_and_saving_catches_up_by_itself() {
     let back_at = Utc::now();
     rig.postgres.restart();
 
-    until("a checkpoint succeeds", async || {
+    eventually("a checkpoint succeeds", async || {
         let runs = api.read("/admin/jobs/runs?job=checkpoint").await;
         runs["runs"].as_array().unwrap().iter().any(|run| {
             let started_at: DateTime<Utc> = run["started_at"].as_str().unwrap().parse().unwrap();

@@ -4,7 +4,8 @@ use serde_json::json;
 
 use super::jobs::assert_same;
 use super::outages::{hit, lifetime_pv};
-use super::rig::{Cluster, Live, Rig, until};
+use super::rig::{Cluster, Live, Rig};
+use crate::harness::eventually;
 use crate::harness::stores::Step;
 
 #[tokio::test(flavor = "multi_thread")]
@@ -24,11 +25,11 @@ async fn a_new_key_and_its_revocation_reach_the_other_replica() {
     let rig = Rig::start(2).await;
     let key = rig.api(0).post("/admin/keys", json!({"site": "default", "scope": "read"})).await.body;
     let reader = rig.api(1).with_key(key["key"].as_str().unwrap());
-    until("the key works", async || reader.get("/stats/daily").await.status == Some(200)).await;
+    eventually("the key works", async || reader.get("/stats/daily").await.status == Some(200)).await;
 
     let id = key["id"].to_string();
     rig.api(0).delete(&format!("/admin/keys/{}", id.trim_matches('"'))).await;
-    until("the key is refused", async || reader.get("/stats/daily").await.status == Some(401)).await;
+    eventually("the key is refused", async || reader.get("/stats/daily").await.status == Some(401)).await;
 }
 
 #[tokio::test(flavor = "multi_thread")]
@@ -37,7 +38,7 @@ async fn a_change_to_a_site_reaches_a_replica_that_was_cut_off_at_the_time() {
     rig.wires[1].postgres.cut();
     rig.api(0).put("/admin/sites/default", &json!({"keep_params": ["p"]})).await;
     rig.wires[1].postgres.restore();
-    until("the other replica keeps the parameter", async || {
+    eventually("the other replica keeps the parameter", async || {
         hit(rig.api(1), "/?p=1").await;
         let top = rig.api(0).read("/stats/top/page").await;
         top["rows"].as_array().unwrap().iter().any(|row| row["value"] == "/?p=1")

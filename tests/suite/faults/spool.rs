@@ -5,11 +5,12 @@ use std::fs;
 use serde_json::json;
 
 use super::outages::{hit, lifetime_pv};
-use super::rig::{Live, Replica, Rig, until};
+use super::rig::{Live, Replica, Rig};
+use crate::harness::eventually;
 use crate::harness::stores::Redis;
 
 async fn pv_after_replay(replica: &Replica) -> u64 {
-    until("the spool is replayed", async || replica.spooled().is_empty()).await;
+    eventually("the spool is replayed", async || replica.spooled().is_empty()).await;
     lifetime_pv(&replica.api).await
 }
 

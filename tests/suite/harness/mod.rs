@@ -12,17 +12,25 @@ pub use app::{ADMIN_KEY, Builder, NOW, TestApp};
 pub use call::{BROWSER, Call, Reply};
 
 /// Generous, because tests share a busy machine. Only a failing test waits this long.
-pub const PATIENCE: Duration = Duration::from_secs(60);
+pub const PATIENCE: Duration = Duration::from_secs(90);
 
 pub fn time(rfc3339: &str) -> DateTime<Utc> {
     rfc3339.parse().expect("an RFC 3339 time")
 }
 
-/// Polls until `condition` holds, and fails with `what` if it never does.
-pub async fn eventually(what: &str, mut condition: impl AsyncFnMut() -> bool) {
-    let deadline = Instant::now() + PATIENCE;
-    while !condition().await {
-        assert!(Instant::now() < deadline, "gave up waiting until {what}");
-        tokio::time::sleep(Duration::from_millis(50)).await;
+/// Repeats `attempt` until it succeeds, and fails the test with its last error if it never does.
+pub async fn retrying<T>(mut attempt: impl AsyncFnMut() -> Result<T, String>) -> T {
+    let started = Instant::now();
+    loop {
+        match attempt().await {
+            Ok(value) => return value,
+            Err(error) => assert!(started.elapsed() < PATIENCE, "{error}"),
+        }
+        tokio::time::sleep(Duration::from_millis(25)).await;
     }
+}
+
+/// Waits for `condition`, which `what` describes.
+pub async fn eventually(what: &str, mut condition: impl AsyncFnMut() -> bool) {
+    retrying(async || condition().await.then_some(()).ok_or_else(|| format!("gave up waiting until {what}"))).await;
 }

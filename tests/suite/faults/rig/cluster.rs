@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::until;
+use crate::harness::eventually;
 use crate::harness::stores::{Port, Redis};
 
 const SLOTS: [(&str, &str); 3] = [("0", "5460"), ("5461", "10922"), ("10923", "16383")];
@@ -24,7 +24,7 @@ impl Cluster {
             node.command(&["CLUSTER", "MEET", "127.0.0.1", &first, &buses[0]]).await;
         }
         for node in &nodes {
-            until("the cluster is formed", async || {
+            eventually("the cluster is formed", async || {
                 node.ask::<String>(&["CLUSTER", "INFO"]).await.contains("cluster_state:ok")
             })
             .await;

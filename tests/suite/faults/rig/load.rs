@@ -12,7 +12,8 @@ use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
 
 use super::ledger::{Account, KINDS, Kind, Ledger, SITES};
-use super::{Api, PATIENCE, reading, until};
+use super::{Api, reading};
+use crate::harness::{PATIENCE, eventually};
 
 const WRITERS: usize = 4;
 const LONGEST_BATCH: u64 = 200;
@@ -125,7 +126,7 @@ impl Load {
     pub async fn advance(&mut self, events: u64) {
         let acknowledged = &self.crowd.ledger.acknowledged;
         let goal = acknowledged.load(SeqCst) + events;
-        until("more events are acknowledged", async || {
+        eventually("more events are acknowledged", async || {
             if let Some(client) = self.tasks.try_join_next() {
                 client.expect("a client saw a promise broken");
             }

@@ -8,37 +8,17 @@ mod replica;
 mod sentinel;
 
 use std::sync::Arc;
-use std::time::{Duration, Instant};
 
 use serde_json::json;
 
 pub use self::cluster::Cluster;
 pub use self::load::{Clients, Load};
-pub use self::replica::{ADMIN_KEY, Api, Replica};
+pub use self::replica::{Api, Replica};
 pub use self::sentinel::Sentinel;
 
 use self::ledger::{Ledger, SITES};
 use crate::harness::stores::{Postgres, Proxy, Redis};
-
-/// Long enough for a busy machine. A test that passes never waits it out.
-pub const PATIENCE: Duration = Duration::from_secs(90);
-
-/// Repeats `attempt` until it succeeds, and fails the test with its last error if it never does.
-pub async fn eventually<T>(mut attempt: impl AsyncFnMut() -> Result<T, String>) -> T {
-    let started = Instant::now();
-    loop {
-        match attempt().await {
-            Ok(value) => return value,
-            Err(error) => assert!(started.elapsed() < PATIENCE, "{error}"),
-        }
-        tokio::time::sleep(Duration::from_millis(25)).await;
-    }
-}
-
-/// Waits for `condition`, which `what` describes.
-pub async fn until(what: &str, mut condition: impl AsyncFnMut() -> bool) {
-    eventually(async || condition().await.then_some(()).ok_or_else(|| format!("gave up waiting until {what}"))).await;
-}
+use crate::harness::{eventually, retrying};
 
 /// The Redis side of a rig.
 pub enum Live {
@@ -90,7 +70,7 @@ impl Rig {
         for site in SITES {
             rig.api(0).put(&format!("/admin/sites/{site}"), &json!({})).await;
             for replica in &rig.replicas {
-                eventually(async || replica.api.get(&format!("/view/a?site={site}")).await.into_result()).await;
+                retrying(async || replica.api.get(&format!("/view/a?site={site}")).await.into_result()).await;
             }
         }
         rig
@@ -125,7 +105,7 @@ impl Rig {
     /// Waits for the spools to empty, then demands that every replica shows what was acknowledged.
     pub async fn audit(&self) {
         for replica in &self.replicas {
-            until("the spool is replayed", async || replica.spooled().is_empty()).await;
+            eventually("the spool is replayed", async || replica.spooled().is_empty()).await;
         }
         for replica in &self.replicas {
             self.audit_through(&replica.api).await;

@@ -10,10 +10,8 @@ use reqwest::{Client, Method};
 use serde_json::Value;
 use tempfile::TempDir;
 
-use super::{PATIENCE, eventually};
 use crate::harness::stores::{Daemon, Port};
-
-pub const ADMIN_KEY: &str = "the-admin-key-of-the-fault-suite";
+use crate::harness::{ADMIN_KEY, PATIENCE, retrying};
 
 pub struct Replica {
     pub api: Api,
@@ -176,7 +174,7 @@ impl Api {
 
     /// Reads `path` as soon as the stores allow it.
     pub async fn read(&self, path: &str) -> Value {
-        eventually(async || {
+        retrying(async || {
             let answer = self.get(path).await;
             assert!(answer.status == Some(200) || answer.is_unavailable(), "{path}: {answer:?}");
             answer.into_result()
@@ -191,7 +189,7 @@ impl Api {
 
     /// Runs `job` until one run succeeds.
     pub async fn run_job(&self, job: &str) {
-        eventually(async || self.try_job(job).await).await;
+        retrying(async || self.try_job(job).await).await;
     }
 
     async fn request(&self, method: Method, path: &str, body: String) -> Answer {

@@ -2,7 +2,7 @@
 
 use redis::from_redis_value;
 
-use super::until;
+use crate::harness::eventually;
 use crate::harness::stores::Redis;
 
 const NAME: &str = "counts";
@@ -33,7 +33,7 @@ impl Sentinel {
     pub async fn crash_primary(&self) {
         let (old, new) = self.roles().await;
         old.kill();
-        until("Sentinel promotes the replica", async || self.roles().await.0.port() == new.port()).await;
+        eventually("Sentinel promotes the replica", async || self.roles().await.0.port() == new.port()).await;
         old.restart();
         self.follow(old, new).await;
     }
@@ -41,7 +41,7 @@ impl Sentinel {
     /// A failover by command: the old primary lives on, and hitmeter's connections to it stay open.
     pub async fn switch_primary(&self) {
         let (old, new) = self.roles().await;
-        until("Sentinel promotes the replica", async || {
+        eventually("Sentinel promotes the replica", async || {
             // Refused while one is under way, or until Sentinel has met the replica.
             let promoted = self.roles().await.0.port() == new.port();
             if !promoted {
@@ -63,7 +63,7 @@ impl Sentinel {
     /// Sentinel would give the same order, but only after several seconds.
     async fn follow(&self, replica: &Redis, primary: &Redis) {
         replica.command(&["REPLICAOF", "127.0.0.1", &primary.port().to_string()]).await;
-        until("the replica is in step", async || {
+        eventually("the replica is in step", async || {
             let info = replica.try_command(&["INFO", "replication"]).await;
             format!("{info:?}").contains("master_link_status:up")
         })

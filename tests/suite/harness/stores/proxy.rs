@@ -62,13 +62,9 @@ struct State {
 }
 
 impl State {
-    fn close_connections(&mut self) {
-        std::mem::take(&mut self.open_connections).cancel();
-    }
-
     fn cut(&mut self) {
         self.is_cut = true;
-        self.close_connections();
+        std::mem::take(&mut self.open_connections).cancel();
     }
 
     fn count(&mut self, request: &[u8]) -> Option<(Step, Action)> {
@@ -117,15 +113,6 @@ impl Proxy {
         let mut state = self.state.lock();
         state.is_cut = false;
         state.trigger = None;
-    }
-
-    pub fn close_connections(&self) {
-        self.state.lock().close_connections();
-    }
-
-    /// The server gets the next request; the client gets a closed connection.
-    pub fn drop_next_reply(&self) {
-        self.close_at(Step::after(1));
     }
 
     /// Closes the one connection that reaches `step`.
