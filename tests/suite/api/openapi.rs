@@ -20,6 +20,7 @@ enum Needs {
 fn needs(method: &str, path: &str) -> Needs {
     match (method, path.split('/').nth(1).unwrap()) {
         ("GET", "" | "healthz" | "readyz" | "script.js") => Needs::Nothing,
+        ("GET", "busuanzi") if path.ends_with(".js") => Needs::Nothing,
         ("GET", "view" | "views" | "badge") => Needs::NoWrongKey,
         (_, "hit" | "view" | "busuanzi") => Needs::NoKeyOrWrite,
         (_, "hits" | "count") => Needs::Scope("write"),

@@ -12,11 +12,19 @@ pub const JOBS: [&str; 4] = ["checkpoint", "persist", "reconcile", "archive"];
 
 const VICTIM: usize = 0;
 const WITNESS: usize = 1;
+/// One for the whole walk: each new article would add steps to `reconcile`, and the walk would not end.
+const COHORT: u32 = 0;
 
 #[derive(Clone, Copy, Debug)]
 enum Mishap {
     Kill,
     LostReply,
+}
+
+async fn start() -> Rig {
+    let rig = Rig::start(2).await;
+    assert_eq!(rig.ledger.open_cohort(false), COHORT);
+    rig
 }
 
 /// Visits every `stride`th step of `job` on each store.
@@ -35,9 +43,9 @@ async fn walk(rig: &Rig, job: &str, mishap: Mishap, stride: usize) {
 async fn interrupt(rig: &Rig, job: &str, wire: &Proxy, step: Step, mishap: Mishap) -> bool {
     let (victim, witness) = (&rig.replicas[VICTIM], rig.api(WITNESS));
     // Work for every job: some events that are saved, and some that are not.
-    rig.send_some(WITNESS).await;
+    rig.send_in(COHORT, WITNESS).await;
     witness.run_job("checkpoint").await;
-    rig.send_some(WITNESS).await;
+    rig.send_in(COHORT, WITNESS).await;
     let before = rig.answers(witness).await;
     let context = format!("{job}, {mishap:?} at {step:?}");
 
@@ -77,15 +85,15 @@ pub fn assert_same(before: &[(String, Value)], after: &[(String, Value)], contex
 
 #[tokio::test(flavor = "multi_thread")]
 async fn a_kill_inside_a_job_changes_no_answer() {
-    let rig = Rig::start(2).await;
+    let rig = start().await;
     for job in JOBS {
-        walk(&rig, job, Mishap::Kill, 11).await;
+        walk(&rig, job, Mishap::Kill, 17).await;
     }
 }
 
 #[tokio::test(flavor = "multi_thread")]
 async fn a_save_that_commits_and_never_hears_of_it_is_not_merged_again() {
-    let rig = Rig::start(2).await;
+    let rig = start().await;
     for mishap in [Mishap::Kill, Mishap::LostReply] {
         let commit = Step::after(1).containing("COMMIT");
         assert!(interrupt(&rig, "checkpoint", &rig.wires[VICTIM].postgres, commit, mishap).await);
@@ -97,7 +105,7 @@ async fn a_save_that_commits_and_never_hears_of_it_is_not_merged_again() {
 async fn a_kill_or_a_lost_reply_at_every_step_of_every_job_changes_no_answer() {
     for job in JOBS {
         for mishap in [Mishap::Kill, Mishap::LostReply] {
-            walk(&Rig::start(2).await, job, mishap, 1).await;
+            walk(&start().await, job, mishap, 1).await;
         }
     }
 }

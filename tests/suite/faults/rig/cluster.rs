@@ -52,7 +52,8 @@ impl Cluster {
     pub async fn move_a_slot(&self) {
         let from = fastrand::choice(self.nodes_with_keys().await).unwrap();
         let [source, target, bystander] = [0, 1, 2].map(|offset| &self.nodes[(from + offset) % 3]);
-        let key: String = source.ask(&["RANDOMKEY"]).await;
+        let key: Vec<u8> = source.ask(&["RANDOMKEY"]).await;
+        let key = String::from_utf8_lossy(&key);
         let slot = source.ask::<u16>(&["CLUSTER", "KEYSLOT", &key]).await.to_string();
         let source_id: String = source.ask(&["CLUSTER", "MYID"]).await;
         let target_id: String = target.ask(&["CLUSTER", "MYID"]).await;

@@ -83,8 +83,7 @@ impl Parcel {
     }
 }
 
-pub async fn send_some(api: &Api, ledger: &Ledger) {
-    let cohort = ledger.open_cohort(false);
+pub async fn send_some(api: &Api, ledger: &Ledger, cohort: u32) {
     for site in SITES {
         for kind in KINDS {
             for old in [false, true] {

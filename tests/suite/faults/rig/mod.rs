@@ -99,7 +99,11 @@ impl Rig {
 
     /// Sends a new cohort with a few events of every kind, day and site through one replica.
     pub async fn send_some(&self, replica: usize) {
-        load::send_some(self.api(replica), &self.ledger).await;
+        self.send_in(self.ledger.open_cohort(false), replica).await;
+    }
+
+    pub async fn send_in(&self, cohort: u32, replica: usize) {
+        load::send_some(self.api(replica), &self.ledger, cohort).await;
     }
 
     /// Waits for the spools to empty, then demands that every replica shows what was acknowledged.
