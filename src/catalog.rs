@@ -80,7 +80,8 @@ impl Catalog {
     /// For a name that is not known here, but may just have been made elsewhere.
     pub async fn refresh_after_miss(&self) {
         if self.postgres.check().is_ok() {
-            let _ = self.refresh().await;
+            // Boxed, or every request's future would be as large as this rare one's.
+            let _ = Box::pin(self.refresh()).await;
         }
     }
 

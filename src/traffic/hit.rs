@@ -18,6 +18,8 @@ use crate::text;
 use crate::time::Step;
 
 const VALUE_BYTES: usize = 256;
+/// Empty, but at a real address: glibc's AVX-512 `memcmp` is very slow on the dangling one of `""`.
+const NO_KEY: &str = "-".split_at(0).0;
 /// A hit older than this is not part of "now".
 const RECENT_SECONDS: i64 = 360;
 
@@ -59,12 +61,12 @@ impl Hit<'_> {
         let zone = site.zone();
         let (minute, day) = (self.at - self.at.rem_euclid(60), Step::Day.floor(self.at, zone));
         let mut touches = Vec::with_capacity(8);
-        touches.push(Touch::new(Series::TRAFFIC, Step::Hour.floor(self.at, zone), ""));
+        touches.push(Touch::new(Series::TRAFFIC, Step::Hour.floor(self.at, zone), NO_KEY));
         if core.installation.minute_retention.keeps_window_ending(minute + 60, now) {
-            touches.push(Touch::new(Series::MINUTES, minute, ""));
+            touches.push(Touch::new(Series::MINUTES, minute, NO_KEY));
         }
         if self.at > now - RECENT_SECONDS {
-            touches.push(Touch::new(Series::RECENT, minute, ""));
+            touches.push(Touch::new(Series::RECENT, minute, NO_KEY));
         }
         let cap = Cap { day, keys: site.settings.max_values_per_day, overflow: Overflow::CountAsOther };
         self.each_value(core, site, |dimension, value| {

@@ -33,7 +33,7 @@ fn histogram(registers: &[u8; REGISTERS]) -> [f64; 64] {
     histogram
 }
 
-fn count_equal(registers: &[u8; REGISTERS], rank: u8) -> usize {
+pub fn count_equal(registers: &[u8; REGISTERS], rank: u8) -> usize {
     // 128 rows, so that a lane's count fits in a byte.
     let mut lanes = [0u8; 128];
     for row in registers.as_chunks::<128>().0 {

@@ -20,6 +20,8 @@ const SPARSE: u8 = 1;
 const DENSE: u8 = 2;
 /// Past this many set registers, dense is hardly larger and much quicker to merge.
 const SPARSE_REGISTERS: usize = 4096;
+/// Up to this many items are sorted sooner than a table of all registers is cleared and read.
+const SORTED_ITEMS: usize = 256;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("a sketch is corrupt")]
@@ -31,11 +33,34 @@ pub struct Sketch(pub Vec<u8>);
 impl Sketch {
     /// What `PFADD` would make of these hashes, each as its eight little-endian bytes.
     pub fn of(hashes: &[u64]) -> Self {
-        let mut union = Union::default();
-        for (index, rank) in hashes.iter().copied().map(hash::register) {
-            union.raise(index, rank);
+        let registers = hashes.iter().copied().map(hash::register);
+        if hashes.len() <= SORTED_ITEMS {
+            let mut registers: Vec<_> = registers.collect();
+            registers.sort_unstable();
+            return Self::sparse(registers.chunk_by(|a, b| a.0 == b.0).map(|ranks| ranks[ranks.len() - 1]));
         }
+        let mut union = Union::default();
+        registers.for_each(|(index, rank)| union.raise(index, rank));
         union.pack()
+    }
+
+    /// From the set registers, in order.
+    fn sparse(registers: impl Iterator<Item = (usize, u8)>) -> Self {
+        let mut bytes = vec![SPARSE];
+        let mut next = 0;
+        registers.for_each(|(index, rank)| {
+            let mut number = (index - next) << 2 | usize::from(rank.min(4) - 1);
+            while number >= 0x80 {
+                bytes.push(number as u8 | 0x80);
+                number >>= 7;
+            }
+            bytes.push(number as u8);
+            if rank >= 4 {
+                bytes.push(rank);
+            }
+            next = index + 1;
+        });
+        Self(bytes)
     }
 }
 
@@ -74,7 +99,8 @@ impl Union {
     }
 
     pub fn pack(&self) -> Sketch {
-        if self.set_registers().nth(SPARSE_REGISTERS).is_some() { self.pack_dense() } else { self.pack_sparse() }
+        let set = REGISTERS - estimate::count_equal(&self.0, 0);
+        if set > SPARSE_REGISTERS { self.pack_dense() } else { Sketch::sparse(self.set_registers()) }
     }
 
     fn raise(&mut self, index: usize, rank: u8) {
@@ -89,12 +115,17 @@ impl Union {
         Ok(())
     }
 
-    /// Most sketches are nearly empty, so unset registers are passed over in blocks.
+    /// Goes by a bit for each register, as a branch for each would mostly be mispredicted.
     fn set_registers(&self) -> impl Iterator<Item = (usize, u8)> {
-        let blocks = self.0.as_chunks::<16>().0.iter().enumerate();
-        blocks
-            .filter(|(_, block)| **block != [0; 16])
-            .flat_map(|(number, block)| (number * 16..).zip(block.iter().copied()).filter(|(_, rank)| *rank > 0))
+        let blocks = self.0.as_chunks::<64>().0.iter().enumerate();
+        blocks.flat_map(|(number, block)| {
+            let mut set = set_bits(block);
+            std::iter::from_fn(move || {
+                let at = set.trailing_zeros() as usize;
+                set &= set.wrapping_sub(1);
+                Some((number * 64 + at, *block.get(at)?))
+            })
+        })
     }
 
     fn add_sparse(&mut self, entries: &[u8]) -> Result<(), Corrupt> {
@@ -128,22 +159,6 @@ impl Union {
             .try_for_each(|&[low, high, rank]| self.raise_checked(u16::from_le_bytes([low, high]).into(), rank))
     }
 
-    fn pack_sparse(&self) -> Sketch {
-        let mut bytes = vec![SPARSE];
-        let mut next = 0;
-        self.set_registers().for_each(|(index, rank)| {
-            let mut number = (index - next) << 2 | usize::from(rank.min(4) - 1);
-            while number >= 0x80 {
-                bytes.push(number as u8 | 0x80);
-                number >>= 7;
-            }
-            bytes.push(number as u8);
-            bytes.extend((rank >= 4).then_some(rank));
-            next = index + 1;
-        });
-        Sketch(bytes)
-    }
-
     fn pack_dense(&self) -> Sketch {
         let base = self.0.iter().copied().min().unwrap_or(0);
         let nibble = |rank: &u8| (rank - base).min(15);
@@ -158,6 +173,15 @@ impl Union {
     }
 }
 
+/// A bit for each register that is set. Ranks are below 128, so adding 127 to one carries into its
+/// top bit and no further, and the multiplication gathers a word's eight top bits.
+fn set_bits(block: &[u8; 64]) -> u64 {
+    block.as_chunks::<8>().0.iter().rev().fold(0, |bits, word| {
+        let tops = (u64::from_le_bytes(*word) + 0x7f7f_7f7f_7f7f_7f7f) & 0x8080_8080_8080_8080;
+        bits << 8 | tops.wrapping_mul(0x0002_0408_1020_4081) >> 56
+    })
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -170,7 +194,7 @@ mod tests {
 
     #[test]
     fn every_size_survives_both_codecs_and_is_estimated_within_four_standard_errors() {
-        for size in [0, 1, 10, 300, 4_000, 6_000, 50_000, 1_000_000u64] {
+        for size in [0, 1, 10, 256, 300, 4_000, 6_000, 50_000, 1_000_000u64] {
             let sketch = Sketch::of(&(0..size).collect::<Vec<_>>());
             let union = unpacked(&sketch);
             assert_eq!(union.pack(), sketch);
