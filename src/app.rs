@@ -59,6 +59,10 @@ impl Core {
         command: impl AsyncFnOnce(&Self) -> anyhow::Result<T>,
     ) -> anyhow::Result<T> {
         let core = Self::open(config, None, Clock::system()).await?;
+        if let Some(stores) = core.private_stores.as_ref().filter(|stores| stores.are_new) {
+            let path = stores.path.display();
+            eprintln!("made new, empty stores in {path}; to reach a server's, give its --data-dir or store URLs");
+        }
         let outcome = tokio::select! {
             outcome = command(&core) => outcome,
             _ = tokio::signal::ctrl_c() => Err(anyhow::anyhow!("interrupted")),

@@ -1,7 +1,10 @@
 //! `hitmeter count`: sends a file of counts to a running server.
 
 mod client;
+mod columns;
+mod csv;
 mod input;
+mod json;
 mod rows;
 
 use std::collections::BTreeMap;
@@ -11,7 +14,6 @@ use std::time::Duration;
 use anyhow::{Context, ensure};
 use indicatif::{HumanCount, ProgressBar};
 use tokio::sync::mpsc;
-use url::Url;
 
 use crate::import::source;
 use crate::table::DateOrder;
@@ -39,7 +41,7 @@ pub struct Args {
     file: PathBuf,
     /// The server's address
     #[arg(long, env = "HITMETER_URL", default_value = "http://127.0.0.1:8080")]
-    url: Url,
+    url: String,
     /// A write key for the site, or the admin key
     #[arg(long, env = "HITMETER_KEY", hide_env_values = true)]
     key: String,
@@ -49,7 +51,7 @@ pub struct Args {
     /// How to read a date such as 01/02/2026, where the file does not show it
     #[arg(long)]
     date_order: Option<DateOrder>,
-    /// A CSV column to leave out; may be repeated
+    /// A column, or a field of JSON Lines, to leave out; may be repeated
     #[arg(long, value_name = "COLUMN")]
     ignore: Vec<String>,
     /// How long to go on trying a batch while the server is away or busy

@@ -37,6 +37,9 @@ impl Log {
             let is_ended = self.line.ends_with(b"\n");
             let text = self.line.as_slice();
             let text = text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text).trim_ascii();
+            if self.number == 1 && memchr::memchr(b'\r', text).is_some_and(|end| line::parse(&text[..end]).is_ok()) {
+                bail!("its lines end in a carriage return alone; pipe it in from `tr '\\r' '\\n'`");
+            }
             let skip = match line::parse(text) {
                 _ if text.is_empty() => Skip::Blank,
                 _ if self.line.len() as u64 > LONGEST_LINE => Skip::TooLong,

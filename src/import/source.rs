@@ -10,6 +10,7 @@ use indicatif::{ProgressBar, ProgressStyle};
 const BUFFER: usize = 256 << 10;
 /// No text starts with gzip's first byte, which is all that a pipe is sure to show.
 const GZIP_START: u8 = 0x1f;
+const OTHER_COMPRESSIONS: [(&[u8], &str); 3] = [(b"BZh", "bzip2"), (b"\xfd7zXZ", "xz"), (b"\x28\xb5\x2f\xfd", "zstd")];
 
 pub type Source = Box<dyn BufRead + Send>;
 
@@ -52,7 +53,11 @@ fn raw(path: &Path) -> io::Result<Box<dyn Read + Send>> {
 
 fn unzipped(input: impl Read + Send + 'static) -> io::Result<Source> {
     let mut input = BufReader::with_capacity(BUFFER, input);
-    Ok(if input.fill_buf()?.first() == Some(&GZIP_START) {
+    let start = input.fill_buf()?;
+    if let Some((_, tool)) = OTHER_COMPRESSIONS.iter().find(|(magic, _)| start.starts_with(magic)) {
+        return Err(io::Error::other(format!("it is compressed, but not by gzip; pipe it in from `{tool} -dc`")));
+    }
+    Ok(if start.first() == Some(&GZIP_START) {
         Box::new(BufReader::with_capacity(BUFFER, MultiGzDecoder::new(input)))
     } else {
         Box::new(input)

@@ -32,6 +32,8 @@ const POLL: Duration = Duration::from_millis(25);
 
 pub struct PrivateStores {
     pub path: PathBuf,
+    /// They did not exist before this start.
+    pub are_new: bool,
     postgres: PrivatePostgres,
     redis: PrivateRedis,
     users: File,
@@ -52,8 +54,10 @@ impl PrivateStores {
         Folder::private(&path)
             .with_context(|| format!("set HITMETER_DATA_DIR to a writable folder; cannot use {}", path.display()))?;
         let users = lock(path.join("users.lock"), File::lock_shared).await?;
+        let postgres = PrivatePostgres::new(&path)?;
         let stores = Self {
-            postgres: PrivatePostgres::new(&path)?,
+            are_new: !postgres.is_initialised(),
+            postgres,
             redis: PrivateRedis::new(&path)?,
             path,
             users,

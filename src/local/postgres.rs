@@ -55,9 +55,13 @@ impl PrivatePostgres {
         self.folder.path.join("data/postmaster.pid")
     }
 
+    pub fn is_initialised(&self) -> bool {
+        self.folder.path.join("data").exists()
+    }
+
     /// Makes the cluster under another name first, so that a kill leaves no half of one.
     pub async fn initialise(&self) -> anyhow::Result<()> {
-        if self.folder.path.join("data").exists() {
+        if self.is_initialised() {
             return Ok(());
         }
         let draft = format!("draft-{}", std::process::id());

@@ -2,6 +2,7 @@
 //! names in any case, empty rows, and numbers and dates as spreadsheets write them.
 
 mod lines;
+mod notices;
 mod number;
 mod time;
 
@@ -9,6 +10,7 @@ use anyhow::bail;
 use csv::{ByteRecord, ReaderBuilder};
 
 pub use lines::Lines;
+pub use notices::Notices;
 pub use time::{DateOrder, TimeError, read_time};
 
 const SEPARATORS: [u8; 4] = *b",;\t|";
@@ -23,7 +25,7 @@ pub struct Header {
 }
 
 impl Header {
-    fn new(names: Vec<String>) -> Self {
+    pub fn new(names: Vec<String>) -> Self {
         let keys = names.iter().map(|name| key(name)).collect();
         Self { names, keys }
     }
@@ -64,6 +66,7 @@ pub struct Row {
 }
 
 pub struct Table {
+    pub notices: Notices,
     reader: csv::Reader<Lines>,
     record: ByteRecord,
     header: Header,
@@ -104,7 +107,7 @@ impl Table {
         reader.read_byte_record(&mut record)?;
         let names = record.iter().map(|name| String::from_utf8_lossy(name).trim().to_owned());
         let header = Header::new(names.collect());
-        Ok(Self { reader, record, header, separator })
+        Ok(Self { notices: Notices::default(), reader, record, header, separator })
     }
 
     pub fn header(&self) -> &Header {
@@ -128,7 +131,7 @@ impl Table {
             let line = lines.number() - breaks;
             match &cells {
                 Ok(cells) if cells.iter().all(String::is_empty) || *cells == self.header.names => {}
-                Ok(cells) if self.is_total(cells) => {}
+                Ok(cells) if self.is_total(cells) => self.notices.add(line, "a row of totals was left out"),
                 _ => return Ok(Some(Row { line, cells })),
             }
         }

@@ -68,12 +68,10 @@ struct Failure {
 }
 
 impl Client {
-    pub fn new(server: &Url, counter: &str, site: Option<&str>, key: &str, patience: Duration) -> anyhow::Result<Self> {
-        let mut url = server.clone();
-        url.path_segments_mut()
-            .map_err(|()| anyhow!("--url must start with http:// or https://"))?
-            .pop_if_empty()
-            .extend(["count", counter]);
+    pub fn new(server: &str, counter: &str, site: Option<&str>, key: &str, patience: Duration) -> anyhow::Result<Self> {
+        let wrong = || anyhow!("--url must start with http:// or https://, and a host; it is {server:?}");
+        let mut url = Url::parse(server).map_err(|_| wrong())?;
+        url.path_segments_mut().map_err(|()| wrong())?.pop_if_empty().extend(["count", counter]);
         if let Some(site) = site {
             url.query_pairs_mut().append_pair("site", site);
         }

@@ -7,7 +7,7 @@ use std::fs::File;
 use std::io::{BufRead, BufReader};
 use std::path::Path;
 
-use anyhow::bail;
+use anyhow::{bail, ensure};
 use indicatif::ProgressBar;
 use sha2::{Digest, Sha256};
 use tokio::sync::mpsc::Sender;
@@ -15,7 +15,7 @@ use uuid::Uuid;
 
 use super::rows::{Layout, Row, Rows};
 use crate::import::source;
-use crate::table::{DateOrder, TimeError, read_time};
+use crate::table::{DateOrder, Lines, TimeError, read_time};
 
 pub struct Input {
     pub bar: ProgressBar,
@@ -36,6 +36,7 @@ impl Input {
             path.extension().is_some_and(|extension| ["jsonl", "ndjson"].iter().any(|name| extension == *name));
         let layout = Layout { labels, ignored, is_json };
         let (id, date_order) = if source::is_file(path) {
+            ensure!(Lines::new(source::open(path)?).advance()?, "the file is empty");
             let shown = survey(Rows::open(source::open(path)?, &layout)?, date_order)?;
             (digest(path)?, shown)
         } else {
@@ -43,9 +44,6 @@ impl Input {
         };
         let (reader, bar) = source::open_with_bar(path)?;
         let rows = Rows::open(reader, &layout)?;
-        for name in rows.unused_columns() {
-            bar.suspend(|| eprintln!("leaving out the column {name:?}, which is not a label of this counter"));
-        }
         Ok(Self { bar, rows, id, date_order })
     }
 
@@ -55,6 +53,9 @@ impl Input {
             if sender.blocking_send(draft.finish(&self.id, self.date_order)).is_err() {
                 break;
             }
+        }
+        for notice in self.rows.notices() {
+            self.bar.suspend(|| eprintln!("{notice}"));
         }
         Ok(())
     }

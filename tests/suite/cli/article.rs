@@ -20,7 +20,11 @@ async fn totals_add_to_live_views_and_a_repeat_replaces_them() {
     let app = TestApp::start().await;
     app.post("/view/a").await.outcome("counted");
     for _ in 0..2 {
-        import(&app, "article_id,views,pv\na,1200,3000\nb,5,\n").await.succeeds().says("2 articles");
+        import(&app, "article_id,views,pv\na,1200,3000\nb,5,\n")
+            .await
+            .succeeds()
+            .says("2 articles")
+            .says("line 3, an empty number");
         assert_eq!(totals(&app, "a").await, [1201, 3001]);
         assert_eq!(totals(&app, "b").await, [5, 5]);
     }
@@ -36,6 +40,9 @@ async fn other_counters_exports_are_read_as_they_are() {
         "\u{feff}# Pages\r\n\r\nPage path;Unique visitors;Pageviews\r\n/p/ID;1.200;3.000\r\n;;\r\nTotal;1.200;3.000",
         "page_pv\tURL\ttitle\tuv\n3,000\thttps://example.com/p/ID/\tHello\t1,200\n",
         "slug,views,pv\np/ID,1200.0,3 000\n",
+        "Page path and screen class,Views,Active users\n/p/ID/,3000,1200\n",
+        "url,views,pv\nexample.com/p/ID/,1200,3000\n",
+        "path,views,pv\n%70/ID/index.html,1200,3000\n",
     ]
     .into_iter()
     .enumerate()
@@ -74,4 +81,13 @@ async fn a_file_with_a_bad_row_names_each_and_imports_nothing() {
         .says("nothing was imported");
     assert_eq!(totals(&app, "a").await, [0, 0]);
     import(&app, "name,likes\na,1\n").await.fails().says("a column for article_id and views");
+}
+
+#[tokio::test]
+async fn an_id_is_kept_as_written_with_a_note_if_it_looks_like_a_path() {
+    let app = TestApp::start().await;
+    let outcome = import(&app, "article_id,views\nv1.2/notes,1\np/index.html,2\n").await;
+    outcome.succeeds().says("note on line 3, an id was kept as written");
+    assert_eq!(totals(&app, "v1.2/notes").await, [1, 1]);
+    assert_eq!(totals(&app, "p/index.html").await, [2, 2]);
 }

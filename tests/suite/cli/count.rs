@@ -44,6 +44,8 @@ async fn a_file_gives_the_same_counts_however_it_was_saved() {
         r#"{"labels": {"user": "ann", "action": "read"}, "n": 1200, "at": "2025-06-17 10:00"}
 
            {"user": "bo", "action": "a,b", "n": 2, "at": 1750068000}"#,
+        r#"{"User": "ann", "Action": "read", "Count": 1200, "timestamp": "2025-06-17T10:00:00Z", "status": 200}
+           {"labels": {"user": "bo", "action": "a,b"}, "quantity": 2, "ts": 1750068000}"#,
     ] {
         assert_eq!(count(&app, "", file).await.succeeds().stdout, "2 counted\n");
         assert_eq!(rows(&app).await, CLEAN_ROWS, "{file}");
@@ -68,7 +70,8 @@ async fn refused_rows_are_named_by_line_and_spoil_no_other() {
         .says("line 6: late")
         .says("line 7: future")
         .says("line 8: at: \"noon\"")
-        .says("line 9: src_ip");
+        .says("line 9: src_ip")
+        .says("line 2 and 2 more, an empty time was taken as now");
     assert_eq!(app.read("/stats/counters/sources").await["total"], 5);
 
     let file = "{\"user\": \"ann\", \"action\": \"read\"}\n{\"user\": \n{\"user\": \"bo\"}\n";
@@ -88,6 +91,7 @@ async fn an_ambiguous_file_is_not_sent_until_an_option_settles_it() {
         ("user,action,when\nann,read,2025-06-04\n", "rename it to at"),
         ("user,n\nann,1\n", "a column for action"),
         ("user,action\nann,read\n\"bo,read\n", "line 3: a quote"),
+        ("\n", "the file is empty"),
         ("[\n{\"user\": \"ann\"}\n]", "not JSON Lines"),
     ] {
         assert_eq!(count(&app, "", file).await.fails().says(cause).stdout, "");
@@ -97,6 +101,25 @@ async fn an_ambiguous_file_is_not_sent_until_an_option_settles_it() {
     count(&app, "", "user,action,at\na,b,06/04/2025\na,b,05/31/2025\n").await.succeeds();
     assert_eq!(app.read("/stats/counters/usage?date=2025-06-04").await["total"], 3);
     assert_eq!(app.read("/stats/counters/usage?date=2025-06-05").await["total"], 1);
+}
+
+#[tokio::test]
+async fn a_json_field_that_looks_like_the_amount_or_the_time_is_not_dropped_unasked() {
+    let app = TestApp::start().await;
+    let file = r#"{"user": "ann", "action": "read", "calls": 7}
+                  {"user": "ann", "action": "read", "when": "2025-06-17T10:00:00Z"}"#;
+    count(&app, "", file).await.fails().says("line 1: \"calls\"").says("rename it to n").says("rename it to at");
+    assert_eq!(usage(&app).await["total"], 0);
+    count(&app, "--ignore calls --ignore when", file).await.succeeds();
+    assert_eq!(rows(&app).await, ["2025-06-18 ann read 2"]);
+}
+
+#[tokio::test]
+async fn what_is_assumed_of_a_row_is_said() {
+    let app = TestApp::start().await;
+    let outcome = count(&app, "", "user,action,n\nann,read,3\nann,read\nTotal,,4\n").await;
+    outcome.succeeds().says("line 3, an empty n was taken as 1").says("line 4, a row of totals was left out");
+    assert_eq!(usage(&app).await["total"], 4);
 }
 
 #[tokio::test]
@@ -140,6 +163,7 @@ async fn a_wrong_address_key_counter_or_file_is_named() {
     for (words, cause) in [
         (format!("usage - --url http://127.0.0.1:{}", closed.number()), "check --url"),
         ("usage - --url localhost:8080".into(), "must start with http://"),
+        ("usage - --url 127.0.0.1:8080".into(), "must start with http://"),
         ("usage - --key wrong".into(), "401"),
         ("nothing -".into(), "nothing"),
         ("usage missing.csv".into(), "missing.csv"),

@@ -158,4 +158,6 @@ async fn a_file_that_cannot_be_imported_is_named_and_the_others_are_imported() {
         .says("access.log: 2 counted");
     assert_eq!(total(&app).await["pv"], 2);
     import(&app, "--site nowhere", views(0..2)).await.fails().says("nowhere");
+    import(&app, "", views(0..2).replace('\n', "\r")).await.fails().says("carriage return");
+    import(&app, "", "BZh91AY&SY").await.fails().says("bzip2 -dc");
 }

@@ -111,3 +111,10 @@ async fn private_servers_keep_their_data_through_a_stop_and_through_kills() {
     assert!(fourth.end(Signal::SIGINT).await);
     assert_eq!(data.running_stores(), []);
 }
+
+#[tokio::test]
+async fn a_command_says_when_it_has_made_new_stores() {
+    let data = DataDir(TempDir::new().unwrap());
+    Hitmeter::new("site list", data.path()).run().await.succeeds().says("made new, empty stores");
+    assert_eq!(Hitmeter::new("site list", data.path()).run().await.succeeds().stderr, "");
+}
