@@ -111,7 +111,8 @@ impl Entries {
     async fn read(transaction: &mut Transaction) -> Result<Self> {
         let version =
             sqlx::query_scalar("SELECT catalog_version FROM installation").fetch_one(&mut **transaction).await?;
-        let rows: Vec<(SiteId, String, Json<Settings>, Vec<Json<Counter>>)> = sqlx::query_as(
+        type SiteRow = (SiteId, String, Json<Settings>, Vec<Json<Counter>>);
+        let rows: Vec<SiteRow> = sqlx::query_as(
             "SELECT id, name, settings, ARRAY(SELECT definition FROM counters WHERE site = sites.name) FROM sites",
         )
         .fetch_all(&mut **transaction)

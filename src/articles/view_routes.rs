@@ -90,6 +90,7 @@ async fn get_views(call: Call) -> Result<Response> {
     let ids: Vec<&str> = query.parameters("id").collect();
     match ids.len() {
         0 => Err(Error::field("id", "is missing: give it once for each article")),
+        _ if ids.contains(&"") => Err(Error::field("id", "is empty")),
         1..=MAX_IDS => Ok(Json(ArticleList { articles: read(&call, ids).await? }).into_response()),
         _ => Err(Code::InvalidField.because(format!("`id` is given {} times; the limit is {MAX_IDS}", ids.len()))),
     }

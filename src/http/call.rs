@@ -23,6 +23,7 @@ use crate::sites::{DEFAULT_SITE, Site};
 
 const BODY_BYTES: usize = 64 << 10;
 const BATCH_BYTES: usize = 16 << 20;
+const COMPRESSIONS: [&str; 4] = ["gzip", "deflate", "br", "zstd"];
 
 pub struct Call {
     pub app: Arc<App>,
@@ -165,6 +166,9 @@ impl Call {
 
     async fn body(&self, limit: usize) -> Result<Bytes> {
         let too_large = || Code::TooLarge.because(format!("the body is larger than {} KiB", limit >> 10));
+        if self.header(header::CONTENT_ENCODING).is_some_and(|coding| COMPRESSIONS.contains(&&*coding)) {
+            return Err(Code::InvalidBody.because("the body is compressed; send it without a Content-Encoding"));
+        }
         let body = std::mem::take(&mut *self.body.lock());
         if body.size_hint().lower() > limit as u64 {
             return Err(too_large());

@@ -48,7 +48,9 @@ impl Gate {
 
     /// The caller's key, or `None` for a keyless caller within the rate limit.
     pub async fn admit(&self, core: &Core, client: IpAddr, headers: &HeaderMap) -> Result<Option<Arc<Key>>> {
-        let Some(authorization) = headers.get(header::AUTHORIZATION) else {
+        // Browsers send Basic credentials, meant for a proxy in front, with every beacon.
+        let is_basic = |value: &[u8]| value.get(..6).is_some_and(|scheme| scheme.eq_ignore_ascii_case(b"basic "));
+        let Some(authorization) = headers.get(header::AUTHORIZATION).filter(|value| !is_basic(value.as_bytes())) else {
             let taken = self.keyless.as_ref().map_or(Ok(()), |limit| limit.take(client, core.clock.now()));
             return taken.map(|()| None).map_err(|wait| too_many("requests without a key (HITMETER_RATE_LIMIT)", wait));
         };

@@ -1,5 +1,6 @@
 //! Routes for load balancers and monitors.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use axum::Json;
@@ -14,7 +15,7 @@ use utoipa_axum::routes;
 use super::{Call, Routes};
 use crate::app::App;
 use crate::error::{Code, Error, Result};
-use crate::jobs;
+use crate::jobs::{self, Job};
 use crate::keys::Scope;
 
 pub fn routes() -> Routes {
@@ -94,8 +95,13 @@ async fn metrics(call: Call) -> Result<Response> {
     let with_events = unsaved.iter().flatten().flatten().filter(|generation| !generation.sizes.is_empty());
     let oldest = with_events.map(|generation| generation.opened).min();
     metrics.oldest_unsaved_seconds.set(oldest.map_or(0, |opened| (call.app.clock.seconds() - opened).max(0)));
-    for (job, started_at) in successes.unwrap_or_default() {
-        metrics.job_last_success.get_or_create(&[("job", job.name())]).set(started_at.timestamp());
+    if let Ok(successes) = successes {
+        // A job that never succeeds must still have a series to alert on.
+        let never = Job::all().map(|job| (job, call.app.installation.created_at));
+        let latest: HashMap<_, _> = never.into_iter().chain(successes).map(|(job, at)| (job.name(), at)).collect();
+        for (job, started_at) in latest {
+            metrics.job_last_success.get_or_create(&[("job", job)]).set(started_at.timestamp());
+        }
     }
     metrics.spool_bytes.set(engine.spool.bytes() as i64);
     metrics.spool_limit_bytes.set(engine.spool.limit as i64);

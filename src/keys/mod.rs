@@ -89,6 +89,9 @@ pub async fn all(connection: &mut PgConnection) -> Result<Vec<Key>> {
 
 pub async fn create(core: &Core, site: Option<&str>, scope: Scope) -> Result<NewKey> {
     let site = site.map(|site| crate::text::name("site", site)).transpose()?;
+    if scope == Scope::Admin && site.is_some_and(|site| site != DEFAULT_SITE) {
+        return Err(Error::field("site", "cannot limit an admin key, which opens every site; use scope read or write"));
+    }
     let site = matches!(scope, Scope::Write | Scope::Read).then(|| site.unwrap_or(DEFAULT_SITE));
     let key = insert(&mut *core.engine.postgres.pool.acquire().await?, site, scope, core.clock.now()).await?;
     core.catalog.refresh().await?;

@@ -27,7 +27,7 @@ pub struct Redis {
 }
 
 enum Connection {
-    Single { connection: MultiplexedConnection, node: ConnectionInfo },
+    Single { connection: MultiplexedConnection, node: Box<ConnectionInfo> },
     Cluster(ClusterConnection),
 }
 
@@ -151,7 +151,7 @@ impl Redis {
             Connection::Cluster(client.build()?.get_async_connection().await?)
         } else {
             let node = self.find_node().await?;
-            Connection::Single { connection: open(node.clone()).await?, node }
+            Connection::Single { connection: open(node.clone()).await?, node: Box::new(node) }
         });
         self.connection.store(Some(connection.clone()));
         Ok(connection)

@@ -152,8 +152,9 @@ async fn stored_sketches(
     buckets: &[i64],
     keys: &[&str],
 ) -> Result<Vec<[Option<Sketch>; 2]>> {
+    type Packed = Option<Vec<u8>>;
     // LIMIT keeps this a lookup for each row, whatever the planner believes about the table.
-    let rows: Vec<(i64, Option<Vec<u8>>, Option<Vec<u8>>)> = sqlx::query_as(
+    let rows: Vec<(i64, Packed, Packed)> = sqlx::query_as(
         "SELECT w.position, t.* FROM unnest($4::bigint[], $5::text[]) WITH ORDINALITY w (bucket, key, position),
          LATERAL (SELECT visitors, addresses FROM tallies
                   WHERE site = $1 AND series = $2 AND step = $3 AND bucket = w.bucket AND key = w.key LIMIT 1) t",

@@ -28,11 +28,13 @@ pub fn parse_time(text: &str, zone: Tz) -> Result<i64, &'static str> {
 
 pub fn parse_milliseconds(text: &str, zone: Tz) -> Result<i64, &'static str> {
     let text = text.trim();
-    let time = unix(text)
-        .or_else(|| calendar(text, zone))
-        .ok_or("is not a time: write it as 2026-03-08T14:30:00Z, or in Unix seconds or milliseconds")?;
+    let time = unix(text).or_else(|| calendar(text, zone)).ok_or(
+        "is not a time or a day of the calendar: write it as 2026-03-08, 2026-03-08T14:30:00Z, or a Unix time",
+    )?;
     match time {
-        ..YEAR_1990 if time < YEAR_1990 - offset_at(YEAR_1990 / 1000, zone) * 1000 => Err("is before 1990"),
+        ..YEAR_1990 if time < YEAR_1990 - offset_at(YEAR_1990 / 1000, zone) * 1000 => {
+            Err("is before 1990: a number is a Unix time, and a date is written 2026-03-08")
+        }
         YEAR_9999.. => Err("is after the year 9998: Unix times are in seconds or milliseconds"),
         _ => Ok(time),
     }

@@ -87,6 +87,7 @@ async fn reading_counts_nothing_and_keeps_the_order_asked() {
     );
     assert_eq!(top(&app, "article").await, json!({"a": 1}));
 
+    app.get("/views?id=a&id=").await.error(400, "`id` is empty");
     let many = |n| app.get(&format!("/views?{}", "id=a&".repeat(n)));
     assert_eq!(many(200).await.ok()["articles"][199]["pv"], 1);
     many(201).await.error(400, "200");

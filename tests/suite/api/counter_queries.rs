@@ -100,6 +100,7 @@ async fn a_bad_query_is_refused_with_its_cause() {
     for (query, cause) in [
         ("by=plan", "plan"),
         ("label.plan=free", "plan"),
+        ("user=ann", "label.user"),
         ("step=week", "step"),
         ("step=hour", "resolution_unavailable"),
         ("sort=name", "sort"),

@@ -188,3 +188,9 @@ async fn crawlers_are_bots_and_libraries_only_when_reported() {
     assert_eq!(top(&app, "page").await, json!({"/": 4}));
     assert_eq!(top(&app, "article").await, json!({"a": 4}));
 }
+
+#[tokio::test]
+async fn a_compressed_body_is_refused_as_such() {
+    let app = TestApp::start().await;
+    app.post("/hits").admin().header("Content-Encoding", "gzip").await.error(400, "compressed");
+}

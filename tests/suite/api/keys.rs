@@ -59,6 +59,7 @@ async fn a_bad_wish_is_refused_with_its_cause() {
     let wish = |body| app.post("/admin/keys").admin().json(body);
     wish(json!({})).await.error(400, "scope");
     wish(json!({"scope": "root"})).await.error(400, "scope");
+    wish(json!({"site": "shop", "scope": "admin"})).await.error(400, "opens every site");
     let homeless = wish(json!({"site": "shop", "scope": "read"}));
     homeless.await.error(404, "unknown_site");
 }
@@ -76,6 +77,14 @@ async fn only_the_whole_key_as_a_bearer_opens_a_route() {
     ] {
         with(&wrong).await.error(401, "");
     }
+}
+
+#[tokio::test]
+async fn credentials_for_a_proxy_are_no_key() {
+    let app = TestApp::start().await;
+    let basic = "Basic c3RhZ2luZzpzZWNyZXQ=";
+    app.post("/hit").header("Authorization", basic).await.outcome("counted");
+    app.get("/stats/daily").header("Authorization", basic).await.error(401, "key_required");
 }
 
 #[tokio::test]

@@ -133,6 +133,12 @@ async fn a_counter_is_widened_to_what_is_kept_and_says_so() {
     browser.click("[data-focus='Label:action']").await;
     browser.sees("#counters tbody tr", &["search 12"]).await;
     browser.assert_no_errors().await;
+
+    let keep = json!([{"step": "day", "days": 62}, {"step": "month", "days": 730}, {"step": "year", "days": null}]);
+    app.put("/admin/counters/usage").admin().json(json!({"keep": keep})).await.ok();
+    browser.click("#period [value='30d']").await;
+    browser.reload().await;
+    browser.sees("#counters .now", &[widened]).await;
 }
 
 #[tokio::test]

@@ -1,7 +1,7 @@
 // One counter at a time: its curve, and its largest values by a label.
 
 import { note, oneOf } from "./address.js";
-import { get } from "./api.js";
+import { get, statusOf } from "./api.js";
 import { Card, choices, nothing, ranking } from "./card.js";
 import { Chart } from "./chart.js";
 import { addDays, length, monthStart, wholeMonths, wholeYears } from "./days.js";
@@ -9,6 +9,7 @@ import { html, replace, setOptions } from "./dom.js";
 import * as format from "./format.js";
 
 /** @typedef {"hour" | "day" | "month" | "year"} Step */
+/** @typedef {{step: Step, days: Days}} Span */
 
 const LADDER = ["1m", "5m", "hour", "day", "month", "year"];
 const MOST_BARS = 400;
@@ -49,13 +50,20 @@ export function counters() {
     picker.onchange = () => choose({ counter: picker.value, by: undefined });
     replace(labels, counter.labels.length > 1 && choices("Label", counter.labels.map((label) => [label, label]), by, (label) => choose({ by: label })));
 
-    const { step, days } = finestKept(counter, view.days, site.today);
     const path = `stats/counters/${encodeURIComponent(name)}`;
-    const query = { site: site.site, ...days };
-    card.offer({ path, query: { ...query, step, by: counter.labels.join() || undefined }, name });
-    /** @type {Promise<[CounterRows, CounterRows]>} */
-    const answers = Promise.all([get(path, { ...query, step, limit: MOST_BARS }), get(path, { ...query, by, sort: "count", limit: TOP })]);
-    card.load(answers, ([curve, top]) => {
+    /**
+     * Raising a counter's days brings no detail back, so a span that seems kept may be refused.
+     * @param {Span[]} spans
+     * @returns {Promise<[Span, CounterRows, CounterRows]>}
+     */
+    const ask = ([span, ...coarser]) => {
+      const query = { site: site.site, ...span.days };
+      /** @type {Promise<CounterRows>[]} */
+      const [curve, top] = [get(path, { ...query, step: span.step, limit: MOST_BARS }), get(path, { ...query, by, sort: "count", limit: TOP })];
+      return Promise.all([span, curve, top]).catch((error) => (statusOf(error) === 400 && coarser.length ? ask(coarser) : Promise.reject(error)));
+    };
+    card.load(ask(keptSpans(counter, view.days, site.today)), ([{ step, days }, curve, top]) => {
+      card.offer({ path, query: { site: site.site, ...days, step, by: counter.labels.join() || undefined }, name });
       if (!top.total) return [nothing("Nothing was counted in these days. Your server adds to this counter with ", html("code", {}, `POST /count/${name}`), ".")];
       const widened = length(days) > length(view.days) && `, shown in whole ${step}s`;
       const summary = html("p", { class: "now" }, html("b", {}, format.number(top.total)), ` in ${format.range(days)}`, widened);
@@ -73,18 +81,22 @@ export function counters() {
  * @param {Counter} counter
  * @param {Days} days
  * @param {string} today
- * @returns {{step: Step, days: Days}}
+ * @returns {Span[]} Finest first.
  */
-function finestKept({ keep }, days, today) {
+function keptSpans({ keep }, days, today) {
   /** @type {(step: Step, from: string) => boolean} */
   const kept = (step, from) =>
     keep.some((rung) => LADDER.indexOf(rung.step) <= LADDER.indexOf(step) && (rung.days === null || addDays(firstEnd(rung.step, from), rung.days) > today));
-  const months = wholeMonths(days);
-  if (length(days) === 1 && kept("hour", days.from)) return { step: "hour", days };
-  if (length(days) <= MOST_BARS && kept("day", days.from)) return { step: "day", days };
-  if (length(months) <= MOST_BARS * 28 && kept("month", months.from)) return { step: "month", days: months };
-  // With no coarser step to turn to, the API's refusal says what can be had.
-  return kept("year", wholeYears(days).from) ? { step: "year", days: wholeYears(days) } : { step: "day", days };
+  /** @type {[Span, mostDays: number][]} */
+  const ladder = [
+    [{ step: "hour", days }, 1],
+    [{ step: "day", days }, MOST_BARS],
+    [{ step: "month", days: wholeMonths(days) }, MOST_BARS * 28],
+    [{ step: "year", days: wholeYears(days) }, Infinity],
+  ];
+  const spans = ladder.filter(([span, mostDays]) => length(span.days) <= mostDays && kept(span.step, span.days.from)).map(([span]) => span);
+  // With no step to turn to, the API's refusal says what can be had.
+  return spans.length ? spans : [{ step: "day", days }];
 }
 
 /**

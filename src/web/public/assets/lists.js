@@ -13,6 +13,7 @@ const CSV_ROWS = 1000;
 /** @typedef {{dimension: string, label: string, empty: string, name?: (value: string) => string}} List */
 
 const NO_VIEWS = "No page views in these days.";
+const NO_AGENTS = "No page view in these days came with a browser's user agent.";
 
 /** @param {string} part */
 const campaign = (part) => ({ dimension: `utm_${part}`, label: capitalised(part), empty: `No visit came with utm_${part} in its link.` });
@@ -32,9 +33,9 @@ export const articles = () =>
 
 export const devices = () =>
   topLists("devices", "Devices", [
-    { dimension: "browser", label: "Browser", empty: NO_VIEWS },
-    { dimension: "os", label: "System", empty: NO_VIEWS },
-    { dimension: "device", label: "Type", empty: NO_VIEWS, name: capitalised },
+    { dimension: "browser", label: "Browser", empty: NO_AGENTS },
+    { dimension: "os", label: "System", empty: NO_AGENTS },
+    { dimension: "device", label: "Type", empty: NO_AGENTS, name: capitalised },
   ]);
 
 export const countries = () =>
