@@ -73,7 +73,7 @@ async fn with_hosts_a_keyless_event_must_come_from_one_of_them() {
     let app = TestApp::start().await;
     app.put_site("default", json!({"hosts": ["Example.com"]})).await;
     let (own, other) = ("https://example.com", "https://example.com.other.example");
-    let cases: [(&[(&str, &str)], &str, &str); 8] = [
+    let cases: [(&[_], _, _); 8] = [
         (&[("Origin", own)], "/a", "counted"),
         (&[("Origin", "http://EXAMPLE.com:8080")], own, "counted"),
         (&[("Referer", own)], "/a", "counted"),
