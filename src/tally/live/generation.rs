@@ -9,7 +9,7 @@ use crate::tally::{Mark, Series, Sketch, Tally};
 use crate::time::Range;
 
 /// Fields read by one call, few enough that Redis is never held up for long.
-const COUNTS_CHUNK: usize = 5000;
+const COUNTS_CHUNK: usize = 2000;
 const SKETCHES_CHUNK: usize = 100;
 
 /// What was written between two seals.
