@@ -91,6 +91,8 @@ async fn a_full_spool_refuses_events_and_keeps_those_it_took() {
 
     rig.redis().restart();
     assert_eq!(pv_after_replay(replica).await, queued);
+    // The refusal closed the segment, so the replay can find Redis before the writer does.
+    eventually("the writer has found Redis", async || replica.api.get("/readyz").await.body["redis"] == "up").await;
     assert_eq!(hit(&replica.api, "/later").await, "counted");
 }
 
