@@ -1,6 +1,5 @@
 //! Routes for load balancers and monitors.
 
-use std::collections::HashMap;
 use std::sync::Arc;
 
 use axum::Json;
@@ -96,11 +95,11 @@ async fn metrics(call: Call) -> Result<Response> {
     let oldest = with_events.map(|generation| generation.opened).min();
     metrics.oldest_unsaved_seconds.set(oldest.map_or(0, |opened| (call.app.clock.seconds() - opened).max(0)));
     if let Ok(successes) = successes {
-        // A job that never succeeds must still have a series to alert on.
-        let never = Job::all().map(|job| (job, call.app.installation.created_at));
-        let latest: HashMap<_, _> = never.into_iter().chain(successes).map(|(job, at)| (job.name(), at)).collect();
-        for (job, started_at) in latest {
-            metrics.job_last_success.get_or_create(&[("job", job)]).set(started_at.timestamp());
+        for job in Job::all() {
+            let success = successes.iter().find(|(succeeded, _)| *succeeded == job);
+            // A job that never succeeds must still have a series to alert on.
+            let started_at = success.map_or(call.app.installation.created_at, |(_, at)| *at);
+            metrics.job_last_success.get_or_create(&[("job", job.name())]).set(started_at.timestamp());
         }
     }
     metrics.spool_bytes.set(engine.spool.bytes() as i64);

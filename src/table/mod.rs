@@ -10,7 +10,7 @@ use anyhow::bail;
 use csv::{ByteRecord, ReaderBuilder};
 
 pub use lines::Lines;
-pub use notices::Notices;
+use notices::Notices;
 pub use time::{DateOrder, TimeError, read_time};
 
 const SEPARATORS: [u8; 4] = *b",;\t|";

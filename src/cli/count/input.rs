@@ -15,7 +15,7 @@ use uuid::Uuid;
 
 use super::rows::{Layout, Row, Rows};
 use crate::import::source;
-use crate::table::{DateOrder, Lines, TimeError, read_time};
+use crate::table::{DateOrder, TimeError, read_time};
 
 pub struct Input {
     pub bar: ProgressBar,
@@ -36,8 +36,9 @@ impl Input {
             path.extension().is_some_and(|extension| ["jsonl", "ndjson"].iter().any(|name| extension == *name));
         let layout = Layout { labels, ignored, is_json };
         let (id, date_order) = if source::is_file(path) {
-            ensure!(Lines::new(source::open(path)?).advance()?, "the file is empty");
-            let shown = survey(Rows::open(source::open(path)?, &layout)?, date_order)?;
+            let rows = Rows::open(source::open(path)?, &layout)?;
+            ensure!(!rows.is_empty(), "the file is empty");
+            let shown = survey(rows, date_order)?;
             (digest(path)?, shown)
         } else {
             (Uuid::new_v4().simple().to_string(), date_order)

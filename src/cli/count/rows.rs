@@ -77,6 +77,11 @@ impl Rows {
         })
     }
 
+    /// An input with no line at all opens as JSON Lines that have ended.
+    pub fn is_empty(&self) -> bool {
+        matches!(self, Self::Json { lines, .. } if lines.ended())
+    }
+
     pub fn notices(&self) -> Vec<String> {
         match self {
             Self::Json { .. } => Vec::new(),
