@@ -5,7 +5,6 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, bail};
-use chrono_tz::Tz;
 use tokio::sync::Semaphore;
 
 use crate::agent::Agents;
@@ -21,7 +20,7 @@ use crate::metrics::Metrics;
 use crate::sites::{self, DEFAULT_SITE};
 use crate::stores::{Postgres, Redis};
 use crate::tally::{Engine, Spool};
-use crate::time::Clock;
+use crate::time::{Clock, Zone};
 use crate::traffic::Countries;
 
 /// Batch requests in memory at once; each can be tens of megabytes.
@@ -31,7 +30,7 @@ const BATCHES: usize = 4;
 pub struct Core {
     pub clock: Clock,
     /// The scheduler's.
-    pub zone: Tz,
+    pub zone: Zone,
     pub installation: Installation,
     pub engine: Arc<Engine>,
     pub catalog: Catalog,

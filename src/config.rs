@@ -5,11 +5,10 @@ use std::path::PathBuf;
 
 use anyhow::Context;
 use axum::http::HeaderName;
-use chrono_tz::Tz;
 use clap::builder::RangedI64ValueParser;
 
 use crate::http::TrustedProxies;
-use crate::time::parse_zone;
+use crate::time::{Zone, parse_zone};
 
 pub(crate) const DEFAULT_LISTEN: &str = "127.0.0.1:8080";
 
@@ -77,7 +76,7 @@ pub struct StoreConfig {
 
     /// The scheduler's time zone, and the first zone of new sites
     #[arg(long, env = "HITMETER_TIMEZONE", default_value = "UTC", value_parser = parse_zone)]
-    pub timezone: Tz,
+    pub timezone: Zone,
 
     /// Days for which minute curves are kept
     #[arg(long, env = "HITMETER_MINUTE_DAYS", default_value_t = 35, value_parser = from_one_to(36_500))]

@@ -1,12 +1,10 @@
 //! A question to a counter, checked against the detail that the counter still keeps.
 
-use chrono_tz::Tz;
-
 use super::labels;
 use crate::error::{Code, Error, Result};
 use crate::http::Fields;
 use crate::sites::Counter;
-use crate::time::{Range, Step, format_time};
+use crate::time::{Range, Step, Zone, format_time};
 
 const PARAMETERS: [&str; 10] = ["site", "from", "to", "date", "step", "by", "sort", "limit", "cursor", "format"];
 
@@ -23,7 +21,7 @@ pub struct Query {
 }
 
 impl Query {
-    pub fn read(parameters: &Fields, counter: &Counter, zone: Tz, now: i64) -> Result<Self> {
+    pub fn read(parameters: &Fields, counter: &Counter, zone: Zone, now: i64) -> Result<Self> {
         let step = parameters.parameter("step").map(|name| Step::named(name, &Counter::STEPS)).transpose();
         let step = step.map_err(|cause| Error::field("step", cause))?;
         let range = parameters.range().resolve(step.unwrap_or(counter.series().step), zone, now)?;
@@ -66,7 +64,7 @@ impl Query {
 
 /// The answer is exact only if no window that is kept as one figure straddles an edge of the
 /// range or is coarser than the step.
-fn require_detail(counter: &Counter, range: Range, step: Option<Step>, zone: Tz, now: i64) -> Result<()> {
+fn require_detail(counter: &Counter, range: Range, step: Option<Step>, zone: Zone, now: i64) -> Result<()> {
     let horizons: Vec<(Step, i64)> =
         counter.ladder.iter().map(|(step, kept)| (*step, kept.horizon(*step, zone, now))).collect();
     let finest_at = |time: i64| horizons.iter().find(|(_, horizon)| time >= *horizon).map(|(step, _)| *step);

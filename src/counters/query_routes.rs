@@ -6,7 +6,6 @@ use std::time::Duration;
 use axum::Json;
 use axum::body::Body;
 use axum::response::{IntoResponse, Response};
-use chrono_tz::Tz;
 use futures_util::{StreamExt, TryStreamExt, stream};
 use serde::Serialize;
 use serde_json::{Map, Value};
@@ -25,7 +24,7 @@ use crate::http::{Call, Need, Routes};
 use crate::keys::Scope;
 use crate::sites::{self, DEFAULT_SITE, Definition, NamedDefinition};
 use crate::tally::Snapshot;
-use crate::time::format_time;
+use crate::time::{Zone, format_time};
 
 const CSV_CHUNK_ROWS: usize = 2000;
 /// A download holds a snapshot, so one that its client has stopped reading is cut.
@@ -110,7 +109,7 @@ async fn counter_stats(call: Call) -> Result<Response> {
     .into_response())
 }
 
-fn start_of(query: &Query, row: &Row, zone: Tz) -> Option<String> {
+fn start_of(query: &Query, row: &Row, zone: Zone) -> Option<String> {
     query.starts.as_ref().map(|_| format_time(row.start, zone))
 }
 

@@ -7,7 +7,6 @@ mod scheduler;
 mod work;
 
 use chrono::NaiveTime;
-use chrono_tz::Tz;
 use serde::Serialize;
 use utoipa::ToSchema;
 
@@ -16,7 +15,7 @@ pub use self::routes::{log_routes, run_routes};
 pub use self::runner::Runner;
 pub use self::scheduler::Scheduler;
 use crate::error::{Code, Result};
-use crate::time::{date_of, first_instant};
+use crate::time::{Zone, date_of, first_instant};
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, ToSchema, sqlx::Type)]
 #[serde(rename_all = "lowercase")]
@@ -58,7 +57,7 @@ impl Job {
 
     /// A nightly job's last time up to `now`, and its first after. A time that the clocks skip
     /// comes as they jump, and one that they repeat comes once.
-    fn slots_around(self, now: i64, zone: Tz) -> Option<(i64, i64)> {
+    fn slots_around(self, now: i64, zone: Zone) -> Option<(i64, i64)> {
         let (time, today) = (self.time_of_day()?, date_of(now, zone));
         let slots = (-2..=2).map(|days| first_instant((today + chrono::TimeDelta::days(days)).and_time(time), zone));
         Some((slots.clone().rfind(|slot| *slot <= now)?, slots.clone().find(|slot| *slot > now)?))

@@ -11,13 +11,13 @@ use crate::json::from_object;
 use crate::stores::Postgres;
 use crate::tally::SiteId;
 use crate::text;
-use crate::time::{DAY, Range, Step};
+use crate::time::{DAY, Range, Step, Zone};
 
 const MAX_COUNTERS: usize = 100;
 /// Replicas may write to a retired id until they hear of it, so it is swept for this long.
 const SWEEP_FOR: TimeDelta = TimeDelta::hours(1);
 
-pub async fn create_default(postgres: &Postgres, timezone: chrono_tz::Tz) -> Result<()> {
+pub async fn create_default(postgres: &Postgres, timezone: Zone) -> Result<()> {
     sqlx::query("INSERT INTO sites (name, settings) SELECT $1, $2 WHERE NOT EXISTS (SELECT FROM sites WHERE name = $1) ON CONFLICT DO NOTHING")
         .bind(DEFAULT_SITE)
         .bind(Json(Settings { timezone, ..Settings::default() }))
@@ -87,7 +87,7 @@ fn patched(before: &impl serde::Serialize, changes: Map<String, Value>) -> Map<S
 }
 
 /// True of two names for one zone, such as Asia/Calcutta and Asia/Kolkata.
-fn cut_days_alike(a: chrono_tz::Tz, b: chrono_tz::Tz) -> bool {
+fn cut_days_alike(a: Zone, b: Zone) -> bool {
     // Weekly from 1990 to 2040.
     a == b || (1043..3652).map(|week| week * 7 * DAY).all(|time| Step::Day.floor(time, a) == Step::Day.floor(time, b))
 }

@@ -5,8 +5,6 @@ mod counter;
 mod routes;
 mod settings;
 
-use chrono_tz::Tz;
-
 pub use self::admin::{create_default, delete, put, put_counter, sweep_retired};
 pub use self::counter::{Counter, Definition, NamedDefinition};
 pub use self::routes::routes;
@@ -14,6 +12,7 @@ pub use self::settings::{MAX_BASE, Settings, host_of};
 use crate::error::{Code, Error, Result};
 use crate::tally::{SiteId, SiteRef};
 use crate::text::cut;
+use crate::time::Zone;
 
 pub const DEFAULT_SITE: &str = "default";
 
@@ -25,7 +24,7 @@ pub struct Site {
 }
 
 impl Site {
-    pub fn zone(&self) -> Tz {
+    pub fn zone(&self) -> Zone {
         self.settings.timezone
     }
 

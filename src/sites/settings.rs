@@ -1,12 +1,11 @@
 use std::borrow::Cow;
 
-use chrono_tz::Tz;
 use serde::{Deserialize, Deserializer, Serialize};
 use utoipa::ToSchema;
 
 use crate::error::{Error, Result};
 use crate::text;
-use crate::time::parse_zone;
+use crate::time::{Zone, parse_zone};
 
 const MAX_LIST: usize = 100;
 /// Totals stay exact in JavaScript and Lua below 2^53.
@@ -18,7 +17,7 @@ pub struct Settings {
     /// Cuts days and hours. It changes only while the site has no data.
     #[serde(deserialize_with = "zone")]
     #[schema(value_type = String, example = "Europe/Berlin")]
-    pub timezone: Tz,
+    pub timezone: Zone,
     /// If any, keyless events must come from one of them.
     pub hosts: Vec<String>,
     /// Whether its figures, except counters, can be read without a key.
@@ -49,7 +48,7 @@ pub struct SiteBase {
 impl Default for Settings {
     fn default() -> Self {
         Self {
-            timezone: Tz::UTC,
+            timezone: Zone::UTC,
             hosts: Vec::new(),
             public: false,
             require_key: false,
@@ -109,6 +108,6 @@ pub fn host_of(url: &str) -> Option<Cow<'_, str>> {
     }
 }
 
-fn zone<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Tz, D::Error> {
+fn zone<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Zone, D::Error> {
     parse_zone(&String::deserialize(deserializer)?).map_err(serde::de::Error::custom)
 }

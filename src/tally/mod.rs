@@ -25,7 +25,6 @@ mod writer;
 
 use std::sync::Arc;
 
-use chrono_tz::Tz;
 use foldhash::HashMap;
 use parking_lot::RwLock;
 use tokio::sync::Semaphore;
@@ -46,7 +45,7 @@ pub use self::stored::{TallyRow, first_bucket};
 pub use self::writer::BATCH_WEIGHT;
 use crate::metrics::Metrics;
 use crate::stores::{Postgres, Redis};
-use crate::time::Clock;
+use crate::time::{Clock, Zone};
 
 /// Snapshots open at once. The rest of the pool stays free for jobs and replays.
 const READERS: usize = 8;
@@ -60,7 +59,7 @@ pub type SiteId = i32;
 #[derive(Clone, Copy, Debug)]
 pub struct SiteRef {
     pub id: SiteId,
-    pub zone: Tz,
+    pub zone: Zone,
 }
 
 pub struct Engine {

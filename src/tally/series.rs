@@ -1,9 +1,8 @@
 //! Every series that there is. The ids are stored, so they never change.
 
-use chrono_tz::Tz;
 use serde::{Deserialize, Serialize};
 
-use crate::time::{Range, Step};
+use crate::time::{Range, Step, Zone};
 
 /// One kind of tally at one width of bucket.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -72,7 +71,7 @@ impl Series {
     }
 
     /// A range in parts: whole buckets of its roll-ups where they fit, and finer ones at the edges.
-    pub fn cover(self, range: Range, zone: Tz) -> Vec<(Step, Range)> {
+    pub fn cover(self, range: Range, zone: Zone) -> Vec<(Step, Range)> {
         let (mut parts, mut step, mut middle) = (Vec::new(), self.step, range);
         for &coarser in self.rollups() {
             let from = coarser.ceil(middle.from, zone).min(middle.to);

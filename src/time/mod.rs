@@ -14,4 +14,7 @@ pub use range::{Range, RangeRequest};
 pub use retention::Retention;
 pub use step::Step;
 
+/// An IANA time zone.
+pub type Zone = chrono_tz::Tz;
+
 pub const DAY: i64 = 86_400;

@@ -1,8 +1,8 @@
 //! Times, dates and zones as callers write them. An error completes the sentence "`field` ...".
 
 use chrono::{DateTime, NaiveDate, NaiveDateTime, NaiveTime};
-use chrono_tz::Tz;
 
+use super::Zone;
 use super::local::{first_instant, offset_at};
 
 /// The starts of these years, in Unix milliseconds.
@@ -12,8 +12,8 @@ const FIRST_MILLISECONDS: f64 = 1e11;
 const LOCAL_FORMATS: [&str; 2] = ["%Y-%m-%dT%H:%M:%S%.f", "%Y-%m-%dT%H:%M"];
 const OFFSET_FORMATS: [&str; 2] = ["%Y-%m-%dT%H:%M:%S%.f%#z", "%Y-%m-%dT%H:%M%#z"];
 
-pub fn parse_zone(name: &str) -> Result<Tz, String> {
-    Tz::from_str_insensitive(name.trim())
+pub fn parse_zone(name: &str) -> Result<Zone, String> {
+    Zone::from_str_insensitive(name.trim())
         .map_err(|_| format!("{name:?} is not an IANA time zone, such as Europe/Berlin or UTC"))
 }
 
@@ -22,11 +22,11 @@ pub fn parse_date(text: &str) -> Option<NaiveDate> {
 }
 
 /// An instant in Unix seconds, rounded down.
-pub fn parse_time(text: &str, zone: Tz) -> Result<i64, &'static str> {
+pub fn parse_time(text: &str, zone: Zone) -> Result<i64, &'static str> {
     Ok(parse_milliseconds(text, zone)?.div_euclid(1000))
 }
 
-pub fn parse_milliseconds(text: &str, zone: Tz) -> Result<i64, &'static str> {
+pub fn parse_milliseconds(text: &str, zone: Zone) -> Result<i64, &'static str> {
     let text = text.trim();
     let time = unix(text).or_else(|| calendar(text, zone)).ok_or(
         "is not a time or a day of the calendar: write it as 2026-03-08, 2026-03-08T14:30:00Z, or a Unix time",
@@ -45,7 +45,7 @@ fn unix(text: &str) -> Option<i64> {
     Some(if number < FIRST_MILLISECONDS { number * 1000.0 } else { number } as i64)
 }
 
-fn calendar(text: &str, zone: Tz) -> Option<i64> {
+fn calendar(text: &str, zone: Zone) -> Option<i64> {
     if let Ok(time) = DateTime::parse_from_rfc3339(text) {
         return Some(time.timestamp_millis());
     }
@@ -86,28 +86,28 @@ mod tests {
             "1736942400.5",
             "1736942400999",
         ] {
-            assert_eq!(parse_time(text, Tz::Europe__Stockholm), Ok(1_736_942_400), "{text}");
+            assert_eq!(parse_time(text, Zone::Europe__Stockholm), Ok(1_736_942_400), "{text}");
         }
     }
 
     #[test]
     fn a_repeated_hour_means_the_first_and_a_skipped_one_its_end() {
-        let utc = |text| parse_time(text, Tz::UTC);
-        assert_eq!(parse_time("2025-10-26T02:30", Tz::Europe__Stockholm), utc("2025-10-26T00:30"));
-        assert_eq!(parse_time("2025-03-30T02:30", Tz::Europe__Stockholm), utc("2025-03-30T01:00"));
+        let utc = |text| parse_time(text, Zone::UTC);
+        assert_eq!(parse_time("2025-10-26T02:30", Zone::Europe__Stockholm), utc("2025-10-26T00:30"));
+        assert_eq!(parse_time("2025-03-30T02:30", Zone::Europe__Stockholm), utc("2025-03-30T01:00"));
     }
 
     #[test]
     fn the_year_1990_begins_in_utc_or_in_the_zone() {
-        assert_eq!(parse_time("1990-01-01", Tz::Asia__Tokyo), Ok(631_119_600));
-        assert_eq!(parse_time("1990-01-01T00:00Z", Tz::America__Detroit), Ok(631_152_000));
-        assert!(parse_time("1989-12-31T23:59:59Z", Tz::UTC).is_err());
+        assert_eq!(parse_time("1990-01-01", Zone::Asia__Tokyo), Ok(631_119_600));
+        assert_eq!(parse_time("1990-01-01T00:00Z", Zone::America__Detroit), Ok(631_152_000));
+        assert!(parse_time("1989-12-31T23:59:59Z", Zone::UTC).is_err());
     }
 
     #[test]
     fn what_is_no_supported_time_is_refused() {
         for text in ["", "soon", "NaN", "inf", "0", "-5", "1e300", "1989-06-01", "+262142-12-31T23:59", "01/02/2025"] {
-            assert!(parse_time(text, Tz::America__Detroit).is_err(), "{text}");
+            assert!(parse_time(text, Zone::America__Detroit).is_err(), "{text}");
         }
     }
 }

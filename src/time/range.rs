@@ -1,7 +1,5 @@
-use chrono_tz::Tz;
-
 use super::parse::{parse_date, parse_milliseconds};
-use super::{DAY, Step};
+use super::{DAY, Step, Zone};
 use crate::error::{Code, Error, Result};
 
 const MAX_POINTS: usize = 10_000;
@@ -18,7 +16,7 @@ impl Range {
     pub const ALL: Self = Self { from: 0, to: 1 << 52 };
 
     /// The bucket that holds `time`.
-    pub fn around(time: i64, step: Step, zone: Tz) -> Self {
+    pub fn around(time: i64, step: Step, zone: Zone) -> Self {
         Self { from: step.floor(time, zone), to: step.next(time, zone).min(Self::ALL.to) }
     }
 
@@ -27,13 +25,13 @@ impl Range {
     }
 
     /// The start of every bucket that the range touches.
-    pub fn buckets(self, step: Step, zone: Tz) -> impl Iterator<Item = i64> {
+    pub fn buckets(self, step: Step, zone: Zone) -> impl Iterator<Item = i64> {
         std::iter::successors(Some(step.floor(self.from, zone)), move |start| Some(step.next(*start, zone)))
             .take_while(move |start| *start < self.to && self.from < self.to)
     }
 
     /// The same, refused where it is more than one answer may hold.
-    pub fn points(self, step: Step, zone: Tz) -> Result<Vec<i64>> {
+    pub fn points(self, step: Step, zone: Zone) -> Result<Vec<i64>> {
         let points: Vec<i64> = self.buckets(step, zone).take(MAX_POINTS + 1).collect();
         if points.len() > MAX_POINTS {
             return Err(Code::RangeTooLong.because(format!(
@@ -59,7 +57,7 @@ impl RangeRequest<'_> {
     }
 
     /// Dates stand for whole days; times are widened to whole buckets of `step`.
-    pub fn resolve(self, step: Step, zone: Tz, now: i64) -> Result<Range> {
+    pub fn resolve(self, step: Step, zone: Zone, now: i64) -> Result<Range> {
         if let Some(date) = self.date {
             if self.from.or(self.to).is_some() {
                 return Err(Error::field("date", "cannot be combined with `from` or `to`"));
@@ -90,6 +88,6 @@ impl RangeRequest<'_> {
     }
 }
 
-fn milliseconds(field: &str, text: &str, zone: Tz) -> Result<i64> {
+fn milliseconds(field: &str, text: &str, zone: Zone) -> Result<i64> {
     parse_milliseconds(text, zone).map_err(|cause| Error::field(field, cause))
 }

@@ -1,7 +1,6 @@
-use chrono_tz::Tz;
 use serde::{Deserialize, Serialize};
 
-use super::{DAY, Step};
+use super::{DAY, Step, Zone};
 
 /// How long windows are kept after they end. The clock alone decides what is kept, so that no
 /// answer depends on whether `archive` has run.
@@ -22,7 +21,7 @@ impl Retention {
     }
 
     /// The start of the oldest window that is still kept.
-    pub fn horizon(self, step: Step, zone: Tz, now: i64) -> i64 {
+    pub fn horizon(self, step: Step, zone: Zone, now: i64) -> i64 {
         step.floor(self.cutoff(now), zone)
     }
 

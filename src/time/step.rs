@@ -1,7 +1,7 @@
 use chrono::{Datelike, Days, Months, NaiveDate};
-use chrono_tz::Tz;
 use serde::{Deserialize, Serialize};
 
+use super::Zone;
 use super::local::{date_of, offset_at, start_of};
 
 /// A width of bucket, finest first. The codes and their order are stored, so they never change.
@@ -57,7 +57,7 @@ impl Step {
     }
 
     /// The start of the bucket that holds `time`.
-    pub fn floor(self, time: i64, zone: Tz) -> i64 {
+    pub fn floor(self, time: i64, zone: Zone) -> i64 {
         if let Some(width) = self.seconds() {
             let start = time - (time + offset_at(time, zone)).rem_euclid(width);
             return clock_change(start, time, zone).unwrap_or(start);
@@ -66,7 +66,7 @@ impl Step {
     }
 
     /// The end of the bucket that holds `time`.
-    pub fn next(self, time: i64, zone: Tz) -> i64 {
+    pub fn next(self, time: i64, zone: Zone) -> i64 {
         if let Some(width) = self.seconds() {
             let end = time + width - (time + offset_at(time, zone)).rem_euclid(width);
             return clock_change(time, end, zone).unwrap_or(end);
@@ -81,7 +81,7 @@ impl Step {
     }
 
     /// The first bucket boundary at or after `time`.
-    pub fn ceil(self, time: i64, zone: Tz) -> i64 {
+    pub fn ceil(self, time: i64, zone: Zone) -> i64 {
         if self.floor(time, zone) == time { time } else { self.next(time, zone) }
     }
 
@@ -89,7 +89,7 @@ impl Step {
         [60, 300, 900, 1800, 3600].get(self as usize).copied()
     }
 
-    fn first_date(self, time: i64, zone: Tz) -> Option<NaiveDate> {
+    fn first_date(self, time: i64, zone: Zone) -> Option<NaiveDate> {
         let date = date_of(time, zone);
         match self {
             Self::Day => Some(date),
@@ -102,7 +102,7 @@ impl Step {
 
 /// When the offset changes in `(before, after]`. A change always ends a bucket, since it can
 /// fall inside one: Lord Howe Island moves its clocks by half an hour.
-fn clock_change(mut before: i64, mut after: i64, zone: Tz) -> Option<i64> {
+fn clock_change(mut before: i64, mut after: i64, zone: Zone) -> Option<i64> {
     let offset = offset_at(before, zone);
     if offset_at(after, zone) == offset {
         return None;
@@ -126,14 +126,14 @@ mod tests {
     #[test]
     fn buckets_tile_time_and_nest_around_odd_clock_changes() {
         for (zone, date) in [
-            (Tz::Europe__Stockholm, "2025-10-26"),
-            (Tz::America__Santiago, "2025-09-07"),
-            (Tz::America__Havana, "2025-11-02"),
-            (Tz::Australia__Lord_Howe, "2025-10-05"),
-            (Tz::Australia__Lord_Howe, "2025-04-06"),
-            (Tz::Asia__Kathmandu, "2025-01-01"),
-            (Tz::America__St_Johns, "2006-10-29"),
-            (Tz::Pacific__Apia, "2011-12-30"),
+            (Zone::Europe__Stockholm, "2025-10-26"),
+            (Zone::America__Santiago, "2025-09-07"),
+            (Zone::America__Havana, "2025-11-02"),
+            (Zone::Australia__Lord_Howe, "2025-10-05"),
+            (Zone::Australia__Lord_Howe, "2025-04-06"),
+            (Zone::Asia__Kathmandu, "2025-01-01"),
+            (Zone::America__St_Johns, "2006-10-29"),
+            (Zone::Pacific__Apia, "2011-12-30"),
         ] {
             let middle = parse_time(date, zone).unwrap();
             for time in (middle - DAY..middle + DAY).step_by(421) {

@@ -2,7 +2,6 @@
 
 use std::collections::BTreeMap;
 
-use chrono_tz::Tz;
 use serde::Serialize;
 use utoipa::ToSchema;
 
@@ -10,7 +9,7 @@ use crate::app::Core;
 use crate::error::Result;
 use crate::sites::Site;
 use crate::tally::{Figures, Series, Snapshot, Tally, TallyRow};
-use crate::time::{Range, Step};
+use crate::time::{Range, Step, Zone};
 
 /// Rows with sketches that are fetched at once.
 const SKETCH_ROWS: usize = 1000;
@@ -34,7 +33,7 @@ struct Cover {
 }
 
 impl Cover {
-    fn of(parts: impl IntoIterator<Item = (Step, Range)>, zone: Tz) -> Self {
+    fn of(parts: impl IntoIterator<Item = (Step, Range)>, zone: Zone) -> Self {
         let buckets = |(step, part): (Step, Range)| part.buckets(step, zone).map(move |bucket| (step.code(), bucket));
         let (steps, buckets) = parts.into_iter().flat_map(buckets).unzip();
         Self { steps, buckets }
