@@ -1,5 +1,6 @@
 //! Connections to the two stores, on which every wait has a deadline.
 
+mod migrate;
 mod postgres;
 mod redis;
 mod redis_url;

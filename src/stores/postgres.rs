@@ -2,13 +2,14 @@ use std::str::FromStr;
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Context, bail, ensure};
+use anyhow::{bail, ensure};
 use sqlx::postgres::{PgConnectOptions, PgPoolOptions};
-use sqlx::{ConnectOptions, Connection, PgConnection, PgPool};
+use sqlx::{ConnectOptions, PgConnection, PgPool};
 use tokio::sync::{Mutex, watch};
 use tokio::time::{sleep, timeout};
 use uuid::Uuid;
 
+use super::migrate::migrate;
 use crate::error::{Code, Error, Result};
 
 pub type Transaction = sqlx::Transaction<'static, sqlx::Postgres>;
@@ -175,20 +176,6 @@ impl Lock {
             Self::Job(id) => (i32::from_be_bytes(*b"hmJO"), id),
         }
     }
-}
-
-/// Takes a connection of its own, because a failed migration keeps its lock until that closes.
-async fn migrate(mut connection: PgConnection) -> anyhow::Result<()> {
-    let encoding: String = sqlx::query_scalar("SHOW server_encoding").fetch_one(&mut connection).await?;
-    ensure!(
-        ["UTF8", "SQL_ASCII"].contains(&encoding.as_str()),
-        "the database in DATABASE_URL is encoded in {encoding}: create one with ENCODING 'UTF8'"
-    );
-    let outcome = sqlx::migrate!().run(&mut connection).await;
-    connection.close().await?;
-    outcome.map_err(|error| anyhow::anyhow!("{error}")).context(
-        "cannot migrate the database in DATABASE_URL, which must be hitmeter's own, writable, and not from a later release",
-    )
 }
 
 fn unavailable(cause: impl std::fmt::Display) -> Error {

@@ -1,0 +1,62 @@
+//! Checks of what the promises rest on. Each finding says what to change.
+
+mod postgres;
+mod redis;
+mod spool;
+
+pub use self::redis::settings as redis_settings;
+use crate::app::Core;
+
+const CLOCK_TOLERANCE_SECONDS: i64 = 5;
+
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
+pub enum Level {
+    Fine,
+    Warning,
+    Problem,
+}
+
+pub struct Finding {
+    pub level: Level,
+    pub message: String,
+}
+
+impl Finding {
+    pub fn is_fine(&self) -> bool {
+        self.level == Level::Fine
+    }
+}
+
+impl Level {
+    fn of(self, message: impl Into<String>) -> Finding {
+        Finding { level: self, message: message.into() }
+    }
+}
+
+pub async fn examine(core: &Core) -> Vec<Finding> {
+    let mut findings = postgres::examine(core)
+        .await
+        .unwrap_or_else(|error| vec![Level::Problem.of(format!("{error}: check DATABASE_URL"))]);
+    match core.check_redis().await {
+        Ok(()) => {
+            findings.push(Level::Fine.of("Redis answers, as a master"));
+            findings.extend(redis::settings(core).await);
+            findings.extend(redis::clock(core).await);
+        }
+        Err(error) => findings.push(Level::Problem.of(format!("{error}: start it, or correct REDIS_URL"))),
+    }
+    findings.extend(spool::examine(core).unwrap_or_else(|error| {
+        let folder = core.engine.spool.folder.display();
+        vec![Level::Problem.of(format!(
+            "the spool folder {folder} cannot be used ({error}): set HITMETER_DATA_DIR to a writable folder"
+        ))]
+    }));
+    findings
+}
+
+fn compare_clocks(core: &Core, store: &str, theirs: i64) -> Finding {
+    match (core.clock.seconds() - theirs).abs() {
+        ..=CLOCK_TOLERANCE_SECONDS => Level::Fine.of(format!("the clock agrees with that of {store}")),
+        apart => Level::Problem.of(format!("the clock is {apart} s from that of {store}: run NTP on both machines")),
+    }
+}
