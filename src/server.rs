@@ -41,7 +41,7 @@ impl Server {
         for finding in doctor::redis_settings(&app).await.into_iter().filter(|finding| !finding.is_fine()) {
             tracing::warn!("{}", finding.message);
         }
-        let scheduler = jobs::Scheduler::start(&app).await?;
+        let scheduler = jobs::Scheduler::start(&app);
         let new_admin_key = if app.gate.has_chosen_key() { None } else { keys::create_first_admin(&app).await? };
 
         let mut background = JoinSet::new();

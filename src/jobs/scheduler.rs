@@ -1,56 +1,54 @@
-//! The cron library only ticks. It would freeze a zone's offset, forget missed runs and let runs
-//! overlap, so what is due is decided from the clock and the log.
+//! Looks once a second for jobs that are due, which follows from the clock and the log of runs.
 
 use std::sync::Arc;
 use std::time::Duration;
 
-use tokio::sync::Mutex;
-use tokio_cron_scheduler::JobScheduler;
+use tokio::task::JoinSet;
 
 use super::Job;
 use super::log::Outcome;
 use crate::app::App;
 
+const TICK: Duration = Duration::from_secs(1);
 const RETRY_SECONDS: i64 = 60;
 const SHUTDOWN_GRACE: Duration = Duration::from_secs(5);
 
 pub struct Scheduler {
     app: Arc<App>,
-    cron: JobScheduler,
+    tickers: JoinSet<()>,
 }
 
 impl Scheduler {
-    pub async fn start(app: &Arc<App>) -> anyhow::Result<Self> {
-        // For each job, the times between which there is no need to ask the log again.
-        let quiet = Job::all().map(|_| Arc::new(Mutex::new(0..0)));
-        let weak = Arc::downgrade(app);
-        let tick = tokio_cron_scheduler::Job::new("* * * * * *", move |_, _| {
-            let Some(app) = weak.upgrade().filter(|app| !app.jobs.tasks.is_closed()) else { return };
-            for (job, quiet) in Job::all().into_iter().zip(&quiet) {
-                let Ok(mut quiet) = quiet.clone().try_lock_owned() else { continue };
-                let (own_app, now) = (app.clone(), app.clock.seconds());
-                app.jobs.tasks.spawn(async move {
-                    own_app.jobs.record(&own_app).await;
-                    if !quiet.contains(&now) {
-                        *quiet = now..consider(&own_app, job, now).await;
-                    }
-                });
-            }
-        })?;
-        let cron = JobScheduler::new().await?;
-        cron.add(tick).await?;
-        cron.start().await?;
-        Ok(Self { app: app.clone(), cron })
+    pub fn start(app: &Arc<App>) -> Self {
+        let tickers = Job::all().into_iter().map(|job| tick(app.clone(), job)).collect();
+        Self { app: app.clone(), tickers }
     }
 
     /// Gives running jobs a moment to end, then interrupts them.
     pub async fn stop(&mut self) {
         let runner = &self.app.jobs;
+        self.tickers.shutdown().await;
         runner.tasks.close();
-        let _ = self.cron.shutdown().await;
         if tokio::time::timeout(SHUTDOWN_GRACE, runner.tasks.wait()).await.is_err() {
             runner.abandon.cancel();
             runner.tasks.wait().await;
+        }
+    }
+}
+
+/// Sleeps by elapsed time, so that it goes on when the clock is set back.
+async fn tick(app: Arc<App>, job: Job) {
+    // Between these times there is no need to ask the log again.
+    let mut quiet = 0..0;
+    loop {
+        tokio::time::sleep(TICK).await;
+        app.jobs.record(&app).await;
+        let now = app.clock.seconds();
+        if !quiet.contains(&now) {
+            // In a task of its own, a run can outlast this loop, and its panic does not end it.
+            let own_app = app.clone();
+            let considered = app.jobs.tasks.spawn(async move { consider(&own_app, job, now).await });
+            quiet = now..considered.await.unwrap_or(now + RETRY_SECONDS);
         }
     }
 }
