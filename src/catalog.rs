@@ -113,7 +113,8 @@ impl Entries {
             sqlx::query_scalar("SELECT catalog_version FROM installation").fetch_one(&mut **transaction).await?;
         type SiteRow = (SiteId, String, Json<Settings>, Vec<Json<Counter>>);
         let rows: Vec<SiteRow> = sqlx::query_as(
-            "SELECT id, name, settings, ARRAY(SELECT definition FROM counters WHERE site = sites.name) FROM sites",
+            "SELECT id, name, settings || later_settings,
+                    ARRAY(SELECT definition FROM counters WHERE site = sites.name) FROM sites",
         )
         .fetch_all(&mut **transaction)
         .await?;

@@ -66,6 +66,9 @@ struct Changes {
     /// New articles in a day, past which further new ones are refused
     #[arg(long)]
     max_new_articles_per_day: Option<u32>,
+    /// Prefixes of user agents that are the site's own app and so no bot, separated by commas
+    #[arg(long, value_delimiter = ',')]
+    app_agents: Option<Vec<String>>,
 }
 
 pub async fn run(args: Args) -> anyhow::Result<()> {
@@ -84,7 +87,7 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
 }
 
 async fn set(core: &Core, name: &str, mut changes: Changes) -> anyhow::Result<Settings> {
-    for list in [&mut changes.hosts, &mut changes.keep_params].into_iter().flatten() {
+    for list in [&mut changes.hosts, &mut changes.keep_params, &mut changes.app_agents].into_iter().flatten() {
         list.retain(|entry| !entry.is_empty());
     }
     let mut object: serde_json::Map<_, _> = serde_json::from_value(serde_json::to_value(&changes)?)?;

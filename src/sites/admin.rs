@@ -8,19 +8,22 @@ use super::{Counter, DEFAULT_SITE, NamedDefinition, Settings, Site, unknown_site
 use crate::app::Core;
 use crate::error::{Code, Result};
 use crate::json::from_object;
-use crate::stores::Postgres;
+use crate::stores::{Lock, Postgres};
 use crate::tally::SiteId;
 use crate::text;
 use crate::time::{DAY, Range, Step, Zone};
 
+/// These are stored in `later_settings`, out of sight of release 0.1.0.
+const LATER_SETTINGS: [&str; 1] = ["app_agents"];
 const MAX_COUNTERS: usize = 100;
 /// Replicas may write to a retired id until they hear of it, so it is swept for this long.
 const SWEEP_FOR: TimeDelta = TimeDelta::hours(1);
 
 pub async fn create_default(postgres: &Postgres, timezone: Zone) -> Result<()> {
-    sqlx::query("INSERT INTO sites (name, settings) SELECT $1, $2 WHERE NOT EXISTS (SELECT FROM sites WHERE name = $1) ON CONFLICT DO NOTHING")
+    sqlx::query("INSERT INTO sites (name, settings) SELECT $1, $2 - $3::text[] WHERE NOT EXISTS (SELECT FROM sites WHERE name = $1) ON CONFLICT DO NOTHING")
         .bind(DEFAULT_SITE)
         .bind(Json(Settings { timezone, ..Settings::default() }))
+        .bind(LATER_SETTINGS)
         .execute(&postgres.pool)
         .await?;
     Ok(())
@@ -48,11 +51,16 @@ pub async fn put(core: &Core, name: &str, changes: Map<String, Value>) -> Result
             Code::Conflict.because("`timezone` changes only while the site has no data, as its days are already cut")
         );
     }
-    sqlx::query("INSERT INTO sites (name, settings) VALUES ($1, $2) ON CONFLICT (name) DO UPDATE SET settings = $2")
-        .bind(name)
-        .bind(Json(&settings))
-        .execute(&mut *edit.transaction)
-        .await?;
+    sqlx::query(
+        "INSERT INTO sites (name, settings, later_settings)
+         VALUES ($1, $2 - $3::text[], (SELECT jsonb_object_agg(key, value) FROM jsonb_each($2) WHERE key = ANY($3)))
+         ON CONFLICT (name) DO UPDATE SET settings = excluded.settings, later_settings = excluded.later_settings",
+    )
+    .bind(name)
+    .bind(Json(&settings))
+    .bind(LATER_SETTINGS)
+    .execute(&mut *edit.transaction)
+    .await?;
     edit.commit().await?;
     Ok(settings)
 }
@@ -106,7 +114,9 @@ pub async fn purge_all(core: &Core, site: &Site) -> Result<()> {
 }
 
 pub async fn purge_days(core: &Core, site: &Site, days: Range) -> Result<()> {
-    let mut transaction = core.engine.purge_days(site.reference(), days).await?;
+    core.engine.save(site.reference()).await?;
+    let mut transaction = core.engine.postgres.locked(Lock::Site(site.id)).await?;
+    core.engine.purge_days(&mut transaction, site.reference(), days).await?;
     sqlx::query("UPDATE articles SET folded_before = 0, folded_views = 0, folded_pv = 0 WHERE site = $1")
         .bind(site.id)
         .execute(&mut *transaction)

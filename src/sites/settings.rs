@@ -36,6 +36,8 @@ pub struct Settings {
     pub max_values_per_day: u32,
     /// New articles in a day, past which further new ones are `over_limit`.
     pub max_new_articles_per_day: u32,
+    /// Prefixes of user agents, such as `okhttp/`, that are the site's own app and so no bot.
+    pub app_agents: Vec<String>,
 }
 
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize, ToSchema)]
@@ -58,6 +60,7 @@ impl Default for Settings {
             base: SiteBase::default(),
             max_values_per_day: 10_000,
             max_new_articles_per_day: 1_000,
+            app_agents: Vec::new(),
         }
     }
 }
@@ -69,7 +72,9 @@ impl Settings {
 
     /// Checks the settings, and puts hosts in the form in which they are compared.
     pub(super) fn normalised(mut self) -> Result<Self> {
-        for (field, list) in [("hosts", &self.hosts), ("keep_params", &self.keep_params)] {
+        for (field, list) in
+            [("hosts", &self.hosts), ("keep_params", &self.keep_params), ("app_agents", &self.app_agents)]
+        {
             if list.len() > MAX_LIST {
                 return Err(Error::field(field, format!("has more than {MAX_LIST} entries")));
             }

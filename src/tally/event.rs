@@ -86,10 +86,12 @@ pub enum Status {
     Rejected,
     /// On disk, waiting for Redis. The intake shows what became of it afterwards.
     Queued,
+    /// Fetched by a browser ahead of time, for a page that nobody has seen yet.
+    Prefetch,
 }
 
 impl Status {
-    pub const ALL: [Self; 9] = [
+    pub const ALL: [Self; 10] = [
         Self::Counted,
         Self::Duplicate,
         Self::Bot,
@@ -99,11 +101,22 @@ impl Status {
         Self::OverLimit,
         Self::Rejected,
         Self::Queued,
+        Self::Prefetch,
     ];
 
     pub fn name(self) -> &'static str {
-        ["counted", "duplicate", "bot", "foreign_host", "late", "future", "over_limit", "rejected", "queued"]
-            [self as usize]
+        [
+            "counted",
+            "duplicate",
+            "bot",
+            "foreign_host",
+            "late",
+            "future",
+            "over_limit",
+            "rejected",
+            "queued",
+            "prefetch",
+        ][self as usize]
     }
 }
 

@@ -6,27 +6,23 @@ use crate::stores::{Lock, Transaction};
 use crate::time::{Range, Step, date_of};
 
 impl Engine {
-    /// Removes whole days. Gives the transaction back uncommitted, so that what is derived from
-    /// them can change along with them.
-    pub async fn purge_days(&self, site: SiteRef, days: Range) -> Result<Transaction> {
-        self.save(site).await?;
-        let mut transaction = self.postgres.locked(Lock::Site(site.id)).await?;
+    /// Removes whole days of what is saved, in a transaction that holds the site's lock.
+    pub async fn purge_days(&self, transaction: &mut Transaction, site: SiteRef, days: Range) -> Result<()> {
         let held: Vec<(i16, i16)> = sqlx::query_as("SELECT DISTINCT series, step FROM tallies WHERE site = $1")
             .bind(site.id)
-            .fetch_all(&mut *transaction)
+            .fetch_all(&mut **transaction)
             .await?;
         let held = held.into_iter().filter_map(|(id, step)| Some(Series { id, step: Step::from_code(step)? }));
         let (rollups, others): (Vec<_>, Vec<_>) =
             held.partition(|series| series.step > Step::Day && !series.is_counter());
         for series in others {
-            refuse_to_split(&mut transaction, site, series, days).await?;
-            stored::delete(&mut transaction, site.id, series, days).await?;
+            refuse_to_split(transaction, site, series, days).await?;
+            stored::delete(transaction, site.id, series, days).await?;
         }
         for rollup in rollups {
-            rebuild(&mut transaction, site, rollup, days).await?;
+            rebuild(transaction, site, rollup, days).await?;
         }
-        points::delete(&mut transaction, site.id, days).await?;
-        Ok(transaction)
+        points::delete(transaction, site.id, days).await
     }
 
     /// Drops the windows of a series that start before `horizon`.
