@@ -56,11 +56,11 @@ pub async fn record(postgres: &Postgres, run: &Run) -> Result<()> {
     Ok(())
 }
 
-/// Finished runs, newest first.
+/// Finished runs, newest first. Their ids tell the order, since a clock can be set back.
 pub async fn runs(postgres: &Postgres, job: Option<Job>, limit: u32) -> Result<Vec<Run>> {
     let query = sqlx::query_as(
         "SELECT * FROM job_runs WHERE status <> 'running' AND ($1::text IS NULL OR job = $1)
-         ORDER BY started_at DESC, id DESC LIMIT $2",
+         ORDER BY id DESC LIMIT $2",
     );
     Ok(query.bind(job).bind(i64::from(limit)).fetch_all(&postgres.pool).await?)
 }
@@ -73,8 +73,16 @@ pub async fn last_success(postgres: &Postgres, job: Job, until: DateTime<Utc>) -
     Ok(query.bind(job).bind(until).fetch_one(&postgres.pool).await?)
 }
 
+/// The job's newest successful run, whatever the clock showed.
+pub async fn newest_success(postgres: &Postgres, job: Job) -> Result<Option<Run>> {
+    let query = sqlx::query_as("SELECT * FROM job_runs WHERE job = $1 AND status = 'ok' ORDER BY id DESC LIMIT 1");
+    Ok(query.bind(job).fetch_optional(&postgres.pool).await?)
+}
+
 pub async fn last_successes(postgres: &Postgres) -> Result<Vec<(Job, DateTime<Utc>)>> {
-    let query = sqlx::query_as("SELECT job, max(started_at) FROM job_runs WHERE status = 'ok' GROUP BY job");
+    let query = sqlx::query_as(
+        "SELECT DISTINCT ON (job) job, started_at FROM job_runs WHERE status = 'ok' ORDER BY job, id DESC",
+    );
     Ok(query.fetch_all(&postgres.pool).await?)
 }
 

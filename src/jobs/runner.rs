@@ -4,6 +4,7 @@ use std::collections::VecDeque;
 use std::time::{Duration, Instant};
 
 use chrono::{DateTime, TimeDelta, Utc};
+use futures_util::FutureExt;
 use parking_lot::Mutex;
 use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
@@ -15,6 +16,7 @@ use super::work::work;
 use crate::app::Core;
 use crate::error::{Code, Result};
 use crate::stores::{Lock, Transaction, renewing};
+use crate::time::Stopwatch;
 
 const RUN_DEADLINE: Duration = Duration::from_secs(6 * 3600);
 const MOST_UNRECORDED: usize = 1000;
@@ -29,6 +31,13 @@ pub struct Runner {
     turns: [tokio::sync::Mutex<()>; 4],
     /// Runs that ended while Postgres was away.
     unrecorded: Mutex<VecDeque<Run>>,
+    last_checkpoint: Mutex<Option<SeenCheckpoint>>,
+}
+
+struct SeenCheckpoint {
+    /// `None` before the installation's first.
+    run: Option<i64>,
+    age: Stopwatch,
 }
 
 impl Runner {
@@ -39,18 +48,34 @@ impl Runner {
             abandon: CancellationToken::new(),
             turns: Default::default(),
             unrecorded: Mutex::default(),
+            last_checkpoint: Mutex::default(),
         }
     }
 
     /// When the job is next due by the log: in the past if it is overdue, `None` if it is off.
     pub(super) async fn due_at(&self, core: &Core, job: Job) -> Result<Option<i64>> {
         let now = core.clock.now();
+        let Some((previous, next)) = job.slots_around(now.timestamp(), core.zone) else {
+            if self.checkpoint_seconds == 0 {
+                return Ok(None);
+            }
+            return Ok(Some(now.timestamp() + self.checkpoint_seconds - self.seconds_since_checkpoint(core).await?));
+        };
         let last = log::last_success(&core.engine.postgres, job, now + CLOCK_SKEW).await?;
         let last = last.unwrap_or(core.installation.created_at.min(now)).timestamp();
-        Ok(match job.slots_around(now.timestamp(), core.zone) {
-            Some((previous, next)) => Some(if last < previous { previous } else { next }),
-            None => (self.checkpoint_seconds > 0).then_some(last + self.checkpoint_seconds),
-        })
+        Ok(Some(if last < previous { previous } else { next }))
+    }
+
+    /// A run's time in the log is believed when the run is first seen. From then on its age follows
+    /// elapsed time, so that a step of the clock delays no checkpoint.
+    async fn seconds_since_checkpoint(&self, core: &Core) -> Result<i64> {
+        let newest = log::newest_success(&core.engine.postgres, Job::Checkpoint).await?;
+        let run = newest.as_ref().and_then(|run| run.id);
+        let started_at = newest.map_or(core.installation.created_at, |run| run.started_at);
+        let mut seen = self.last_checkpoint.lock();
+        seen.take_if(|seen| seen.run != run);
+        let first_sight = || SeenCheckpoint { run, age: core.clock.stopwatch_since(started_at.timestamp()) };
+        Ok(seen.get_or_insert_with(first_sight).age.seconds())
     }
 
     /// Runs the job, after any run of it that is under way.
@@ -79,7 +104,7 @@ impl Runner {
                 let lock = lock.as_mut().map_err(|error| error.clone())?;
                 id = Some(log::begin(&core.engine.postgres, job, started_at).await?);
                 // Boxed, as each wrapper around a future holds two copies of it.
-                renewing(lock, Box::pin(work(core, job))).await
+                renewing(lock, work(core, job).boxed()).await
             })
             .await;
         let (status, remark) =

@@ -40,11 +40,13 @@ impl Scheduler {
 async fn tick(app: Arc<App>, job: Job) {
     // Between these times there is no need to ask the log again.
     let mut quiet = 0..0;
+    let mut since_asked = app.clock.stopwatch();
     loop {
         tokio::time::sleep(TICK).await;
         app.jobs.record(&app).await;
         let now = app.clock.seconds();
-        if !quiet.contains(&now) {
+        if !quiet.contains(&now) || !quiet.contains(&(quiet.start + since_asked.seconds())) {
+            since_asked = app.clock.stopwatch();
             // In a task of its own, a run can outlast this loop, and its panic does not end it.
             let own_app = app.clone();
             let considered = app.jobs.tasks.spawn(async move { consider(&own_app, job, now).await });

@@ -7,7 +7,7 @@ mod range;
 mod retention;
 mod step;
 
-pub use clock::Clock;
+pub use clock::{Clock, Stopwatch};
 pub use local::{date_of, first_instant, format_time};
 pub use parse::{parse_time, parse_zone};
 pub use range::{Range, RangeRequest};

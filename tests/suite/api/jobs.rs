@@ -1,16 +1,11 @@
 //! The scheduler, and jobs run by hand.
 
-use std::time::Duration;
-
 use chrono::{DateTime, Utc};
 use serde_json::json;
 use sqlx::{Connection, PgConnection};
 
 use super::answers::{items, number, steady, table, text, totals};
 use crate::harness::{NOW, TestApp, eventually, time};
-
-/// Long enough for the scheduler, which looks once a second, to start what it should not.
-const TICKS: Duration = Duration::from_millis(2200);
 
 /// When the job's recorded runs began, newest first.
 async fn starts(app: &TestApp, job: &str) -> Vec<DateTime<Utc>> {
@@ -30,11 +25,10 @@ async fn expect_run_at(app: &TestApp, job: &str, now: &str) {
     eventually(&format!("{job} runs at {now}"), async || starts(app, job).await.first() == Some(&time(now))).await;
 }
 
-async fn expect_no_run_at(app: &TestApp, job: &str, now: &str) {
-    let before = starts(app, job).await;
+/// The scheduler goes by the same reckoning as `next_run`, which shows a job that is due as due now.
+async fn expect_not_due_at(app: &TestApp, job: &str, now: &str) {
     app.set_time(now);
-    tokio::time::sleep(TICKS).await;
-    assert_eq!(starts(app, job).await, before, "{job} at {now}");
+    assert!(next_run(app, job).await > time(now), "{job} at {now}");
 }
 
 async fn start_in(zone: &str, now: &str) -> TestApp {
@@ -53,9 +47,10 @@ async fn nightly_jobs_run_at_their_local_times() {
     for (job, due) in night {
         assert_eq!(next_run(&app, job).await, time(due), "{job}");
     }
-    expect_no_run_at(&app, "persist", "2025-06-18T23:58:59+08:00").await;
+    expect_not_due_at(&app, "persist", "2025-06-18T23:58:59+08:00").await;
     for (job, due) in night {
         expect_run_at(&app, job, due).await;
+        assert_eq!(starts(&app, job).await, [time(due)], "{job}");
     }
 }
 
@@ -72,9 +67,11 @@ async fn a_job_whose_time_is_skipped_runs_at_the_next_chance() {
 async fn a_job_whose_time_comes_twice_runs_once() {
     let app = start_in("Europe/Stockholm", "2025-10-26T01:59:00+02:00").await;
     expect_run_at(&app, "reconcile", "2025-10-26T02:00:00+02:00").await;
-    expect_no_run_at(&app, "reconcile", "2025-10-26T02:00:00+01:00").await;
+    expect_not_due_at(&app, "reconcile", "2025-10-26T02:00:00+01:00").await;
     let tonight = time("2025-10-26T23:59:00+01:00");
     assert_eq!(next_run(&app, "persist").await, tonight);
+    expect_run_at(&app, "reconcile", "2025-10-27T02:00:00+01:00").await;
+    assert_eq!(starts(&app, "reconcile").await.len(), 2);
 }
 
 #[tokio::test]
@@ -83,16 +80,28 @@ async fn missed_nights_are_caught_up_once_by_one_replica() {
     app.stop().await;
     let back = "2025-06-21T12:00:00Z";
     app.set_time(back);
-    let replicas = tokio::join!(app.replica(), app.replica());
-    for job in ["persist", "reconcile", "archive"] {
-        expect_run_at(&replicas.0, job, back).await;
+    let (mut first, mut second) = tokio::join!(app.replica(), app.replica());
+    let next_day = "2025-06-22T12:00:00Z";
+    for now in [back, next_day] {
+        for job in ["persist", "reconcile", "archive"] {
+            expect_run_at(&first, job, now).await;
+            expect_not_due_at(&second, job, now).await;
+        }
     }
-    tokio::time::sleep(TICKS).await;
+    // Stopping waits for any run that either has begun.
+    tokio::join!(first.stop(), second.stop());
+    app.restart().await;
     for job in ["persist", "reconcile", "archive"] {
-        let mut runs = starts(&replicas.1, job).await;
-        runs.retain(|start| *start > time(NOW));
-        assert_eq!(runs, [time(back)], "{job}");
+        assert_eq!(starts(&app, job).await, [next_day, back].map(time), "{job}");
     }
+}
+
+#[tokio::test]
+async fn checkpoints_keep_their_pace_when_the_clock_is_set_back() {
+    let app = TestApp::builder().flag("--checkpoint-seconds", "3600").start().await;
+    expect_run_at(&app, "checkpoint", "2025-06-18T13:00:00Z").await;
+    expect_not_due_at(&app, "checkpoint", "2025-06-18T12:58:00Z").await;
+    expect_run_at(&app, "checkpoint", "2025-06-18T13:58:00Z").await;
 }
 
 #[tokio::test]
