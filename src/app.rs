@@ -17,9 +17,9 @@ use crate::installation::Installation;
 use crate::jobs::Runner;
 use crate::local::PrivateStores;
 use crate::metrics::Metrics;
-use crate::sites::{self, DEFAULT_SITE};
+use crate::sites::{self, DEFAULT_SITE, Site};
 use crate::stores::{Postgres, Redis};
-use crate::tally::{Engine, Spool};
+use crate::tally::{Engine, Event, Receipt, Spool};
 use crate::time::{Clock, Zone};
 use crate::traffic::Countries;
 
@@ -108,6 +108,11 @@ impl Core {
             countries,
             private_stores,
         })
+    }
+
+    /// Queues events at once, and resolves when they are in Redis or the spool.
+    pub fn write(&self, site: &Site, events: Vec<Event>) -> impl Future<Output = Result<Receipt>> + use<> {
+        self.engine.write(site.reference(), &site.name, events)
     }
 
     /// Whether Redis runs scripts, as a master.

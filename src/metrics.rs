@@ -22,7 +22,7 @@ pub struct Metrics {
     pub spool_limit_bytes: Gauge,
     pub oldest_unsaved_seconds: Gauge,
     pub store_up: Family<Labels<1>, Gauge>,
-    pub job_last_success: Family<Labels<1>, Gauge>,
+    pub job_last_success: Family<Labels<2>, Gauge>,
 }
 
 impl Default for Metrics {
@@ -73,7 +73,7 @@ impl Default for Metrics {
             job_last_success: registered!(
                 "job_last_success_timestamp_seconds",
                 "Start of a job's last successful run on any replica",
-                Family::<Labels<1>, Gauge>::default()
+                Family::<Labels<2>, Gauge>::default()
             ),
             registry,
         }

@@ -13,8 +13,8 @@ use crate::http::openapi::SiteParameter;
 use crate::http::{Call, Need, Routes};
 use crate::keys::Scope;
 use crate::sites::{MAX_BASE, Site};
-use crate::stores::Lock;
-use crate::tally::Series;
+use crate::tally::{Series, Stale};
+use crate::time::Range;
 
 pub fn admin_routes() -> Routes {
     Routes::new().routes(routes!(put_article, delete_article))
@@ -51,8 +51,7 @@ pub async fn set_bases(core: &Core, site: &Site, bases: &[(&str, ArticleBase)]) 
     let column = |pick: fn(&ArticleBase) -> Option<u64>| {
         bases.iter().map(|(_, base)| pick(base).unwrap_or(0) as i64).collect::<Vec<_>>()
     };
-    // Were Redis away, its running totals would keep the old bases.
-    core.check_redis().await?;
+    let mut revision = core.engine.revise(site.id).await?;
     sqlx::query(
         "INSERT INTO articles (site, article, base_views, base_pv) SELECT $1, * FROM unnest($2::text[], $3::bigint[], $4::bigint[])
          ON CONFLICT (site, article) DO UPDATE SET base_views = excluded.base_views, base_pv = excluded.base_pv",
@@ -61,11 +60,10 @@ pub async fn set_bases(core: &Core, site: &Site, bases: &[(&str, ArticleBase)]) 
     .bind(&articles)
     .bind(column(|base| base.views.or(base.pv)))
     .bind(column(|base| base.pv.or(base.views)))
-    .execute(&core.engine.postgres.pool)
+    .execute(&mut *revision.transaction)
     .await?;
-    for articles in articles.chunks(1000) {
-        core.engine.live(site.id).forget_totals(articles).await?;
-    }
+    revision.commit(Stale::Articles(&articles)).await?;
+    tracing::info!(site = site.name, articles = articles.len(), "set the base of articles");
     Ok(())
 }
 
@@ -94,8 +92,8 @@ async fn delete_article(call: Call) -> Result<StatusCode> {
 }
 
 async fn delete(core: &Core, site: &Site, article: &str) -> Result<()> {
-    core.engine.save(site.reference()).await?;
-    let mut transaction = core.engine.postgres.locked(Lock::Site(site.id)).await?;
+    let mut revision = core.engine.revise(site.id).await?;
+    revision.record_purge(Range::ALL, Some(article)).await?;
     sqlx::query(
         "WITH days AS (DELETE FROM tallies WHERE site = $1 AND series = $3 AND key = $2)
          DELETE FROM articles WHERE site = $1 AND article = $2",
@@ -103,8 +101,9 @@ async fn delete(core: &Core, site: &Site, article: &str) -> Result<()> {
     .bind(site.id)
     .bind(article)
     .bind(Series::ARTICLES.id)
-    .execute(&mut *transaction)
+    .execute(&mut *revision.transaction)
     .await?;
-    transaction.commit().await?;
-    core.engine.live(site.id).forget_totals(&[article]).await
+    revision.commit(Stale::Articles(&[article])).await?;
+    tracing::info!(site = site.name, article, "deleted an article");
+    Ok(())
 }

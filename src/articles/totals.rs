@@ -35,8 +35,10 @@ impl Default for Articles {
 impl Articles {
     /// In the order asked, with zeros for an unseen article.
     pub async fn totals(&self, core: &Core, site: &Site, articles: &[&str]) -> Result<Vec<Totals>> {
-        let cached =
-            core.engine.cached_totals(site.id, articles.iter().map(|article| article.to_string()).collect()).await?;
+        let cached = core
+            .engine
+            .cached_totals(site.id, &site.name, articles.iter().map(|article| article.to_string()).collect())
+            .await?;
         let missing: Vec<&str> =
             articles.iter().zip(&cached).filter(|(_, cached)| cached.is_none()).map(|(article, _)| *article).collect();
         let loaded = if missing.is_empty() { Vec::new() } else { Box::pin(self.load(core, site, &missing)).await? };
@@ -56,13 +58,12 @@ impl Articles {
         let hash = self.hasher.hash_one((site.id, article));
         if let Some(touch) = events[0].touches.first_mut()
             && self.known.get(&hash).is_none()
-            && !Box::pin(self.exists(core, site, article)).await
+            && let Some(overflow) = Box::pin(self.overflow_for(core, site, article)).await
         {
             let day = Step::Day.floor(core.clock.seconds(), site.zone());
-            touch.cap =
-                Some(Cap { day, keys: site.settings.max_new_articles_per_day, overflow: Overflow::RefuseEvent });
+            touch.cap = Some(Cap { day, keys: site.settings.max_new_articles_per_day, overflow });
         }
-        let receipt = core.engine.write(site.id, events).await?;
+        let receipt = core.write(site, events).await?;
         let status = receipt.statuses[0];
         if status == Status::Counted && !self.known.contains_key(&hash) {
             self.known.insert(hash, ());
@@ -73,19 +74,23 @@ impl Articles {
         Ok((status, self.totals(core, site, &[article]).await.ok().map(|totals| totals[0])))
     }
 
-    /// As far as the stores that are up can tell.
-    async fn exists(&self, core: &Core, site: &Site, article: &str) -> bool {
-        let postgres = &core.engine.postgres;
-        let mut totals = None;
-        if !core.engine.is_spooling(site.id) {
-            totals = self.totals(core, site, &[article]).await.ok().map(|totals| totals[0]);
+    /// How the cap on new articles bears on a view of this one. It does not if the article exists.
+    async fn overflow_for(&self, core: &Core, site: &Site, article: &str) -> Option<Overflow> {
+        if core.engine.is_spooling(site.id) {
+            return Some(Overflow::Undecided);
         }
-        if totals.is_none() && postgres.check().is_ok() {
+        let postgres = &core.engine.postgres;
+        let mut totals = self.totals(core, site, &[article]).await.map(|totals| totals[0]);
+        if totals.is_err() && postgres.check().is_ok() {
             let saved =
                 async { History::read(&mut postgres.snapshot().await?, site.id, article, i64::MAX).await?.total() };
-            totals = postgres.while_up(saved).await.ok();
+            totals = postgres.while_up(saved).await;
         }
-        totals.is_some_and(|totals| totals != Totals::default())
+        match totals {
+            Ok(totals) if totals == Totals::default() => Some(Overflow::RefuseEvent),
+            Ok(_) => None,
+            Err(_) => Some(Overflow::Undecided),
+        }
     }
 
     async fn load(&self, core: &Core, site: &Site, articles: &[&str]) -> Result<Vec<Totals>> {
@@ -104,7 +109,10 @@ impl Articles {
 async fn load(core: &Core, site: &Site, articles: &[&str]) -> Result<Vec<Totals>> {
     let live = core.engine.live(site.id);
     let now = core.clock.seconds();
-    let loadings = live.begin_load(articles, Step::Day.floor(now, site.zone()), now).await?;
+    let load = live.begin_load(articles, Step::Day.floor(now, site.zone()), now).await?;
+    core.engine.note_opened(site.id, load.opened);
+    let loadings = load.articles;
+    let may_cache = core.engine.may_cache_totals(site.id).await?;
     let mut snapshot = core.engine.snapshot(site.reference(), &[]).await?;
     let saved = snapshot
         .saved(loadings.iter().flat_map(|loading| &loading.live).map(|(generation, _)| *generation).collect())
@@ -123,7 +131,9 @@ async fn load(core: &Core, site: &Site, articles: &[&str]) -> Result<Vec<Totals>
         }
     }
     drop(snapshot);
-    // The answer is right whether or not Redis takes it into its cache.
-    let _ = live.finish_load(&loaded).await;
+    if may_cache {
+        // The answer is right whether or not Redis takes it into its cache.
+        let _ = live.finish_load(&loaded).await;
+    }
     Ok(totals)
 }

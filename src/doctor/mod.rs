@@ -2,9 +2,11 @@
 
 mod postgres;
 mod redis;
+mod restore;
 mod spool;
 
 pub use self::redis::settings as redis_settings;
+pub use self::restore::examine as restore;
 use crate::app::Core;
 
 const CLOCK_TOLERANCE_SECONDS: i64 = 5;
@@ -37,14 +39,9 @@ pub async fn examine(core: &Core) -> Vec<Finding> {
     let mut findings = postgres::examine(core)
         .await
         .unwrap_or_else(|error| vec![Level::Problem.of(format!("{error}: check DATABASE_URL"))]);
-    match core.check_redis().await {
-        Ok(()) => {
-            findings.push(Level::Fine.of("Redis answers, as a master"));
-            findings.extend(redis::settings(core).await);
-            findings.extend(redis::clock(core).await);
-        }
-        Err(error) => findings.push(Level::Problem.of(format!("{error}: start it, or correct REDIS_URL"))),
-    }
+    findings.extend(redis::examine(core).await);
+    // Whatever keeps this from being checked is among the findings above.
+    findings.extend(restore(core).await.unwrap_or_default());
     findings.extend(spool::examine(core).unwrap_or_else(|error| {
         let folder = core.engine.spool.folder.display();
         vec![Level::Problem.of(format!(

@@ -4,6 +4,25 @@ use redis::Value;
 
 use super::{Finding, Level, compare_clocks};
 use crate::app::Core;
+use crate::stores::redis_cure;
+
+pub async fn examine(core: &Core) -> Vec<Finding> {
+    if let Err(error) = core.engine.rehearse().await {
+        return vec![Level::Problem.of(format!("{error}: {}", redis_cure(&error)))];
+    }
+    let mut findings = vec![Level::Fine.of("Redis answers as a master, and takes a write")];
+    findings.extend(settings(core).await);
+    findings.extend(clock(core).await);
+    for site in core.catalog.sites() {
+        if let Err(error) = core.engine.live(site.id).generations().await {
+            findings.push(Level::Problem.of(format!(
+                "site {} is held up ({error}): mend or delete that key, and its reads and saves go on",
+                site.name
+            )));
+        }
+    }
+    findings
+}
 
 pub async fn settings(core: &Core) -> Vec<Finding> {
     let setting = async |name: &str| {
@@ -31,7 +50,7 @@ pub async fn settings(core: &Core) -> Vec<Finding> {
     vec![persistence, eviction]
 }
 
-pub async fn clock(core: &Core) -> Option<Finding> {
+async fn clock(core: &Core) -> Option<Finding> {
     let reply: Value = core.engine.redis.send_to_masters(&redis::cmd("TIME")).await.ok()?.into_iter().next()?;
     let (seconds, _): (i64, i64) = redis::from_redis_value(reply).ok()?;
     Some(compare_clocks(core, "Redis", seconds))

@@ -13,9 +13,10 @@ use utoipa_axum::routes;
 
 use super::{Call, Routes};
 use crate::app::App;
-use crate::error::{Code, Error, Result};
+use crate::error::{Error, Result};
 use crate::jobs::{self, Job};
 use crate::keys::Scope;
+use crate::tally::no_room;
 
 pub fn routes() -> Routes {
     Routes::new().routes(routes!(healthz)).routes(routes!(readyz)).routes(routes!(metrics))
@@ -56,7 +57,8 @@ async fn readyz(State(app): State<Arc<App>>) -> Response {
     let engine = &app.engine;
     let (redis, postgres) = tokio::join!(app.check_redis(), engine.postgres.while_up(async { Ok(()) }));
     let redis_is_up = redis.is_ok() && !app.catalog.sites().iter().any(|site| engine.is_spooling(site.id));
-    let (has_room, spool_bytes) = (engine.spool.has_room(), engine.spool.bytes());
+    let (lack_of_room, spool_bytes) = (engine.spool.lack_of_room(), engine.spool.bytes());
+    let has_room = lack_of_room.is_none();
     let state = |up| if up { "up" } else { "down" };
     let ready = redis_is_up || has_room;
     let readiness = Json(Readiness {
@@ -69,7 +71,7 @@ async fn readyz(State(app): State<Arc<App>>) -> Response {
             _ => "waiting",
         },
         spool_bytes,
-        error: (!ready).then(|| Code::SpoolFull.because("Redis is unavailable, and the spool is full")),
+        error: lack_of_room.filter(|_| !ready).map(no_room),
     });
     if ready {
         readiness.into_response()
@@ -86,20 +88,20 @@ async fn metrics(call: Call) -> Result<Response> {
     let (metrics, engine) = (&call.app.metrics, &call.app.engine);
     let sites = call.app.catalog.sites();
     let (unsaved, successes) = tokio::join!(
-        join_all(sites.iter().map(|site| engine.live(site.id).generations())),
+        join_all(sites.iter().map(|site| engine.unsaved_seconds(site.id))),
         engine.postgres.while_up(jobs::last_successes(&engine.postgres)),
     );
     metrics.store_up.get_or_create(&[("store", "redis")]).set(unsaved.iter().all(Result::is_ok).into());
     metrics.store_up.get_or_create(&[("store", "postgres")]).set(successes.is_ok().into());
-    let with_events = unsaved.iter().flatten().flatten().filter(|generation| !generation.sizes.is_empty());
-    let oldest = with_events.map(|generation| generation.opened).min();
-    metrics.oldest_unsaved_seconds.set(oldest.map_or(0, |opened| (call.app.clock.seconds() - opened).max(0)));
+    metrics.oldest_unsaved_seconds.set(unsaved.into_iter().flatten().max().unwrap_or(0));
     if let Ok(successes) = successes {
         for job in Job::all() {
             let success = successes.iter().find(|(succeeded, _)| *succeeded == job);
             // A job that never succeeds must still have a series to alert on.
             let started_at = success.map_or(call.app.installation.created_at, |(_, at)| *at);
-            metrics.job_last_success.get_or_create(&[("job", job.name())]).set(started_at.timestamp());
+            // Prometheus renames `job`, which is a label of its own.
+            let labels = [("job", job.name()), ("task", job.name())];
+            metrics.job_last_success.get_or_create(&labels).set(started_at.timestamp());
         }
     }
     metrics.spool_bytes.set(engine.spool.bytes() as i64);

@@ -85,7 +85,7 @@ where
             Ok(event) => Ok((site, event)),
             Err(error) => {
                 if error.code.status() == StatusCode::BAD_REQUEST {
-                    let _ = self.call.app.engine.write(site.id, vec![self.rejected(&site)?]).await;
+                    let _ = self.call.app.write(&site, vec![self.rejected(&site)?]).await;
                 }
                 Err(error)
             }
@@ -94,7 +94,7 @@ where
 
     pub async fn accept_one(&self, body: &[u8]) -> Result<EventAnswer> {
         let (site, event) = self.read_one(body).await?;
-        Ok(EventAnswer { status: self.call.app.engine.write(site.id, vec![event]).await?.statuses[0] })
+        Ok(EventAnswer { status: self.call.app.write(&site, vec![event]).await?.statuses[0] })
     }
 
     /// Waits for room to hold a batch in memory.
@@ -110,7 +110,7 @@ where
         (self.channel)(&default_site)?;
         let mut answer = BatchAnswer::default();
         let mut writes = Vec::new();
-        let mut submit = |run: Run| writes.push((run.indices, self.call.app.engine.write(run.site.id, run.events)));
+        let mut submit = |run: Run| writes.push((run.indices, self.call.app.write(&run.site, run.events)));
         let mut run = Run::new(default_site.clone());
         for (index, item) in items.into_iter().enumerate() {
             let (site, event) = self.read_item(item, &default_site);
@@ -120,7 +120,7 @@ where
                 self.rejected(site)
             });
             let Ok(event) = event else { continue };
-            if run.site.id != site.id || run.weight >= BATCH_WEIGHT {
+            if !Arc::ptr_eq(&run.site, site) || run.weight >= BATCH_WEIGHT {
                 submit(std::mem::replace(&mut run, Run::new(site.clone())));
                 // Redis takes this run while the next is parsed, and other requests get their turn.
                 tokio::task::yield_now().await;
@@ -171,8 +171,9 @@ where
     }
 
     fn rejected(&self, site: &Site) -> Result<Event> {
-        let today = Step::Day.floor(self.call.app.clock.seconds(), site.zone());
-        Ok(Event::uncounted((self.channel)(site)?, today, Status::Rejected))
+        let now = self.call.app.clock.seconds();
+        let today = Step::Day.floor(now, site.zone());
+        Ok(Event { at: Some(now), ..Event::uncounted((self.channel)(site)?, today, Status::Rejected) })
     }
 }
 

@@ -44,13 +44,16 @@ impl Stamp {
 
     /// The event that `count` makes, unless it is refused for its time or as `refusal` says.
     pub fn event(&self, site: &Site, earliest: i64, refusal: Option<Status>, count: impl FnOnce() -> Event) -> Event {
-        let uncounted = |status, time| Event::uncounted(self.channel, Step::Day.floor(time, site.zone()), status);
+        let uncounted = |status, time| Event {
+            at: Some(time),
+            ..Event::uncounted(self.channel, Step::Day.floor(time, site.zone()), status)
+        };
         match refusal {
             // These are filed under today, where somebody will look for them.
             _ if self.at > self.now + FUTURE_SECONDS => uncounted(Status::Future, self.now),
             _ if self.at < earliest => uncounted(Status::Late, self.now),
             Some(status) => uncounted(status, self.at),
-            None => Event { retry_id: self.retry_id, ..count() },
+            None => Event { at: Some(self.at), retry_id: self.retry_id, ..count() },
         }
     }
 }

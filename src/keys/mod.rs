@@ -37,7 +37,7 @@ impl fmt::Display for Scope {
     }
 }
 
-#[derive(Clone, Serialize, ToSchema, sqlx::FromRow)]
+#[derive(Clone, Serialize, Deserialize, ToSchema, sqlx::FromRow)]
 pub struct Key {
     pub id: String,
     /// Null for the scopes that are not about one site.
@@ -45,7 +45,7 @@ pub struct Key {
     pub scope: Scope,
     pub created_at: DateTime<Utc>,
     #[serde(skip)]
-    digest: [u8; 32],
+    pub digest: [u8; 32],
 }
 
 /// A key at the one moment when its text is known.
@@ -94,6 +94,7 @@ pub async fn create(core: &Core, site: Option<&str>, scope: Scope) -> Result<New
     }
     let site = matches!(scope, Scope::Write | Scope::Read).then(|| site.unwrap_or(DEFAULT_SITE));
     let key = insert(&mut *core.engine.postgres.pool.acquire().await?, site, scope, core.clock.now()).await?;
+    tracing::info!(id = key.record.id, %scope, site, "made a key");
     core.catalog.refresh().await?;
     Ok(key)
 }
@@ -107,6 +108,7 @@ pub async fn create_first_admin(core: &Core) -> Result<Option<NewKey>> {
     }
     let key = insert(&mut transaction, None, Scope::Admin, core.clock.now()).await?;
     transaction.commit().await?;
+    tracing::info!(id = key.record.id, "made the first admin key");
     core.catalog.refresh().await?;
     Ok(Some(key))
 }
@@ -116,6 +118,7 @@ pub async fn revoke(core: &Core, id: &str) -> Result<()> {
     if delete.execute(&core.engine.postgres.pool).await?.rows_affected() == 0 {
         return Err(Code::UnknownKey.because("no key has that id"));
     }
+    tracing::info!(id, "revoked a key");
     core.catalog.refresh().await
 }
 

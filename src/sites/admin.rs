@@ -1,17 +1,18 @@
 //! Changes to sites, shared by the routes and the command line.
 
-use chrono::TimeDelta;
+use chrono::{DateTime, TimeDelta, Utc};
 use serde_json::{Map, Value};
+use sqlx::PgConnection;
 use sqlx::types::Json;
 
 use super::{Counter, DEFAULT_SITE, NamedDefinition, Settings, Site, unknown_site};
 use crate::app::Core;
 use crate::error::{Code, Result};
 use crate::json::from_object;
-use crate::stores::{Lock, Postgres};
-use crate::tally::SiteId;
+use crate::stores::{Postgres, confirmed_time};
+use crate::tally::{SiteId, Stale};
 use crate::text;
-use crate::time::{DAY, Range, Step, Zone};
+use crate::time::{DAY, Range, Step, Zone, date_of};
 
 /// These are stored in `later_settings`, out of sight of release 0.1.0.
 const LATER_SETTINGS: [&str; 1] = ["app_agents"];
@@ -20,18 +21,22 @@ const MAX_COUNTERS: usize = 100;
 const SWEEP_FOR: TimeDelta = TimeDelta::hours(1);
 
 pub async fn create_default(postgres: &Postgres, timezone: Zone) -> Result<()> {
-    sqlx::query("INSERT INTO sites (name, settings) SELECT $1, $2 - $3::text[] WHERE NOT EXISTS (SELECT FROM sites WHERE name = $1) ON CONFLICT DO NOTHING")
-        .bind(DEFAULT_SITE)
-        .bind(Json(Settings { timezone, ..Settings::default() }))
-        .bind(LATER_SETTINGS)
-        .execute(&postgres.pool)
-        .await?;
+    sqlx::query(
+        "INSERT INTO sites (id, name, settings) SELECT 1, $1, $2 - $3::text[]
+         WHERE NOT EXISTS (SELECT FROM sites WHERE name = $1) ON CONFLICT DO NOTHING",
+    )
+    .bind(DEFAULT_SITE)
+    .bind(Json(Settings { timezone, ..Settings::default() }))
+    .bind(LATER_SETTINGS)
+    .execute(&postgres.pool)
+    .await?;
     Ok(())
 }
 
 /// Makes a site, or changes those of its settings that `changes` names.
 pub async fn put(core: &Core, name: &str, changes: Map<String, Value>) -> Result<Settings> {
     let name = text::name("site", name)?;
+    let changed = changes.keys().cloned().collect::<Vec<_>>().join(",");
     let mut edit = core.catalog.edit().await?;
     let existing = edit.entries.site(name);
     let before = existing
@@ -43,9 +48,9 @@ pub async fn put(core: &Core, name: &str, changes: Map<String, Value>) -> Result
     if let Some((host, owner)) = settings.hosts.iter().find_map(|host| Some((host, owner(host)?))) {
         return Err(Code::Conflict.because(format!("host {host} belongs to site {:?}", owner.name)));
     }
-    if let Some(site) = existing
+    if let Some(site) = &existing
         && !cut_days_alike(site.zone(), settings.timezone)
-        && core.engine.has_data(site.reference()).await?
+        && !core.engine.prepare_for_zone(&mut edit.transaction, site.reference(), settings.timezone).await?
     {
         return Err(
             Code::Conflict.because("`timezone` changes only while the site has no data, as its days are already cut")
@@ -62,7 +67,20 @@ pub async fn put(core: &Core, name: &str, changes: Map<String, Value>) -> Result
     .execute(&mut *edit.transaction)
     .await?;
     edit.commit().await?;
+    if existing.is_some() {
+        tracing::info!(site = name, settings = changed, "changed a site");
+    } else {
+        tracing::info!(site = name, "made a site");
+        enrol(core, name).await;
+    }
     Ok(settings)
+}
+
+/// Tells Redis of a new id, by which a later restore of an older backup is noticed. No figure depends on it.
+async fn enrol(core: &Core, name: &str) {
+    if let Ok(site) = core.catalog.site(name) {
+        let _ = core.engine.live(site.id).enrol().await;
+    }
 }
 
 /// Defines a counter, or changes the parts of its definition that `changes` names.
@@ -74,7 +92,10 @@ pub async fn put_counter(core: &Core, site: &str, name: &str, changes: Map<Strin
     definition.remove("counter");
     let definition = from_object(definition)?;
     let counter = match existing {
-        Some(counter) => counter.changed_to(definition, core.clock.seconds())?,
+        Some(counter) => {
+            let now = confirmed_time(&mut edit.transaction, &core.clock).await?;
+            counter.changed_to(definition, now.timestamp())?
+        }
         None if site.counters.len() < MAX_COUNTERS => Counter::new(name, site.counters.len() as i16, definition)?,
         None => return Err(Code::Conflict.because(format!("a site has at most {MAX_COUNTERS} counters"))),
     };
@@ -85,6 +106,7 @@ pub async fn put_counter(core: &Core, site: &str, name: &str, changes: Map<Strin
         .execute(&mut *edit.transaction)
         .await?;
     edit.commit().await?;
+    tracing::info!(site = site.name, counter = name, "defined a counter");
     Ok(counter)
 }
 
@@ -105,54 +127,69 @@ pub async fn delete(core: &Core, name: &str) -> Result<()> {
     if name == DEFAULT_SITE {
         return Err(Code::Conflict.because("site \"default\" always exists; its data can be purged"));
     }
-    retire(core, name, "DELETE FROM sites WHERE name = $1").await
+    retire(core, name, "DELETE FROM sites WHERE name = $1").await?;
+    tracing::info!(site = name, "deleted a site");
+    Ok(())
 }
 
 /// Starts the site afresh under a new id, which also forgets its retry ids and imported logs.
 pub async fn purge_all(core: &Core, site: &Site) -> Result<()> {
-    retire(core, &site.name, "UPDATE sites SET id = DEFAULT WHERE name = $1").await
+    retire(core, &site.name, "UPDATE sites SET id = DEFAULT WHERE name = $1").await?;
+    tracing::info!(site = site.name, "purged all data");
+    enrol(core, &site.name).await;
+    Ok(())
 }
 
 pub async fn purge_days(core: &Core, site: &Site, days: Range) -> Result<()> {
-    core.engine.save(site.reference()).await?;
-    let mut transaction = core.engine.postgres.locked(Lock::Site(site.id)).await?;
-    core.engine.purge_days(&mut transaction, site.reference(), days).await?;
+    let mut revision = core.engine.revise(site.id).await?;
+    revision.record_purge(days, None).await?;
+    core.engine.purge_days(&mut revision.transaction, site.reference(), days).await?;
     sqlx::query("UPDATE articles SET folded_before = 0, folded_views = 0, folded_pv = 0 WHERE site = $1")
         .bind(site.id)
-        .execute(&mut *transaction)
+        .execute(&mut *revision.transaction)
         .await?;
-    transaction.commit().await?;
-    let (live, today) = (core.engine.live(site.id), Step::Day.floor(core.clock.seconds(), site.zone()));
+    let today = Step::Day.floor(core.clock.seconds(), site.zone());
     if days.contains(today) {
-        live.forget_caps(today).await?;
+        core.engine.live(site.id).forget_caps(today).await?;
     }
-    live.forget_all_totals().await
+    revision.commit(Stale::All).await?;
+    let (from, to) = (date_of(days.from, site.zone()), date_of(days.to - 1, site.zone()));
+    tracing::info!(site = site.name, %from, %to, "purged days");
+    Ok(())
 }
 
 async fn retire(core: &Core, name: &str, statement: &'static str) -> Result<()> {
     let mut edit = core.catalog.edit().await?;
     let site = edit.entries.site(name).ok_or_else(|| unknown_site(name))?;
     sqlx::query(statement).bind(name).execute(&mut *edit.transaction).await?;
-    sqlx::query("INSERT INTO retired_sites VALUES ($1, $2)")
-        .bind(site.id)
-        .bind(core.clock.now())
-        .execute(&mut *edit.transaction)
-        .await?;
+    add_retired(&mut edit.transaction, &[site.id], core.clock.now()).await?;
     edit.commit().await?;
     if let Err(error) = core.engine.erase(site.id).await {
-        tracing::warn!(%error, "the next save will finish removing the site's data");
+        tracing::warn!(site = name, %error, "the next save will finish removing the site's data");
     }
     Ok(())
 }
 
-/// Removes what is left of retired ids.
+/// Has the next job remove what the stores hold under these ids.
+pub async fn add_retired(connection: &mut PgConnection, ids: &[SiteId], now: DateTime<Utc>) -> Result<()> {
+    let query = sqlx::query("INSERT INTO retired_sites SELECT unnest($1::integer[]), $2 ON CONFLICT DO NOTHING");
+    query.bind(ids).bind(now).execute(connection).await?;
+    Ok(())
+}
+
+/// Removes what is left of retired ids. A failure with one does not keep the others from their turn.
 pub async fn sweep_retired(core: &Core) -> Result<()> {
     let pool = &core.engine.postgres.pool;
     let retired: Vec<SiteId> = sqlx::query_scalar("SELECT id FROM retired_sites").fetch_all(pool).await?;
+    let mut outcome = Ok(());
     for id in retired {
-        core.engine.erase(id).await?;
-        let done = sqlx::query("DELETE FROM retired_sites WHERE id = $1 AND retired_at < $2");
-        done.bind(id).bind(core.clock.now() - SWEEP_FOR).execute(pool).await?;
+        match core.engine.erase(id).await {
+            Ok(()) => {
+                let done = sqlx::query("DELETE FROM retired_sites WHERE id = $1 AND retired_at < $2");
+                done.bind(id).bind(core.clock.now() - SWEEP_FOR).execute(pool).await?;
+            }
+            Err(error) => outcome = Err(error),
+        }
     }
-    Ok(())
+    outcome
 }

@@ -5,7 +5,9 @@ mod counter;
 mod routes;
 mod settings;
 
-pub use self::admin::{create_default, delete, put, put_counter, sweep_retired};
+use serde::{Deserialize, Serialize};
+
+pub use self::admin::{add_retired, create_default, delete, put, put_counter, sweep_retired};
 pub use self::counter::{Counter, Definition, NamedDefinition};
 pub use self::routes::routes;
 pub use self::settings::{MAX_BASE, Settings, host_of};
@@ -16,6 +18,7 @@ use crate::time::Zone;
 
 pub const DEFAULT_SITE: &str = "default";
 
+#[derive(Serialize, Deserialize)]
 pub struct Site {
     pub id: SiteId,
     pub name: String,

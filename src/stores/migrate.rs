@@ -10,7 +10,7 @@ pub async fn migrate(mut connection: PgConnection) -> anyhow::Result<()> {
         ["UTF8", "SQL_ASCII"].contains(&encoding.as_str()),
         "the database in DATABASE_URL is encoded in {encoding}: create one with ENCODING 'UTF8'"
     );
-    let outcome = sqlx::migrate!().run(&mut connection).await;
+    let outcome = sqlx::migrate!().run_direct(None, &mut connection, false).await;
     connection.close().await?;
     outcome.map_err(|error| anyhow::anyhow!("{error}")).context(
         "cannot migrate the database in DATABASE_URL, which must be hitmeter's own, writable, and not from a later release",

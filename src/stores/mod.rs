@@ -4,6 +4,8 @@ mod migrate;
 mod postgres;
 mod redis;
 mod redis_url;
+mod second_opinion;
 
 pub use self::postgres::{Lock, Postgres, Transaction, renewing};
-pub use self::redis::{Redis, Script};
+pub use self::redis::{Redis, Script, is_refusal, redis_cure};
+pub use self::second_opinion::confirmed_time;

@@ -34,6 +34,9 @@ pub struct Postgres {
 pub enum Lock {
     /// Held by whatever changes a site's stored tallies.
     Site(i32),
+    /// Held by whatever changes a site's history or zone, and shared by those who rely on them
+    /// meanwhile. It is taken before `Site`.
+    Revision(i32),
     Job(i32),
 }
 
@@ -128,8 +131,7 @@ impl Postgres {
 
     pub async fn locked(&self, lock: Lock) -> Result<Transaction> {
         let mut transaction = self.leased().await?;
-        let (class, id) = lock.key();
-        sqlx::query("SELECT pg_advisory_xact_lock($1, $2)").bind(class).bind(id).execute(&mut *transaction).await?;
+        lock.take(&mut transaction).await?;
         Ok(transaction)
     }
 
@@ -170,9 +172,30 @@ pub async fn renewing<T>(lease: &mut Transaction, work: impl Future<Output = Res
 }
 
 impl Lock {
+    pub async fn take(self, transaction: &mut Transaction) -> Result<()> {
+        let (class, id) = self.key();
+        sqlx::query("SELECT pg_advisory_xact_lock($1, $2)").bind(class).bind(id).execute(&mut **transaction).await?;
+        Ok(())
+    }
+
+    pub async fn share(self, transaction: &mut Transaction) -> Result<()> {
+        let (class, id) = self.key();
+        let query = sqlx::query("SELECT pg_advisory_xact_lock_shared($1, $2)").bind(class).bind(id);
+        query.execute(&mut **transaction).await?;
+        Ok(())
+    }
+
+    /// Whether nobody holds it alone, or waits to.
+    pub async fn is_free(self, postgres: &Postgres) -> Result<bool> {
+        let (class, id) = self.key();
+        let query = sqlx::query_scalar("SELECT pg_try_advisory_xact_lock_shared($1, $2)").bind(class).bind(id);
+        Ok(query.fetch_one(&postgres.pool).await?)
+    }
+
     fn key(self) -> (i32, i32) {
         match self {
             Self::Site(id) => (i32::from_be_bytes(*b"hmSI"), id),
+            Self::Revision(id) => (i32::from_be_bytes(*b"hmRE"), id),
             Self::Job(id) => (i32::from_be_bytes(*b"hmJO"), id),
         }
     }

@@ -5,7 +5,7 @@ use super::Event;
 
 /// A place in a sequence: of a writer's batches, or of a lineage's generations. Both are applied
 /// in order, so one recorded mark stands for all the earlier ones.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Mark {
     pub id: Uuid,
     pub sequence: i64,
@@ -17,12 +17,16 @@ impl Mark {
         Self { id: Uuid::new_v4(), sequence: 1 }
     }
 
+    pub fn previous(self) -> Option<Self> {
+        (self.sequence > 1).then_some(Self { sequence: self.sequence - 1, ..self })
+    }
+
     pub fn next(self) -> Self {
         Self { sequence: self.sequence + 1, ..self }
     }
 }
 
-/// Events that are written together. This is also a record of the spool.
+/// Events that are written together. The spool holds them in this form.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Batch {
     pub site: i32,

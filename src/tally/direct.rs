@@ -6,8 +6,8 @@ use foldhash::{HashMap, HashSet};
 
 use super::sum::Sum;
 use super::{Engine, Event, OTHER, Series, SiteRef, Tally, points, stored};
-use crate::error::Result;
-use crate::stores::{Lock, Transaction};
+use crate::error::{Code, Result};
+use crate::stores::Transaction;
 
 /// Events summed and sketched, which takes no store and can be done on any thread. Retry ids are
 /// not looked at, and views do not belong here, as running totals would miss them.
@@ -28,8 +28,15 @@ pub struct Direct {
 }
 
 impl Engine {
+    /// Refuses a site that is no longer as the caller knew it when it cut its events into buckets.
     pub async fn direct(&self, site: SiteRef) -> Result<Direct> {
-        Ok(Direct { transaction: self.postgres.locked(Lock::Site(site.id)).await?, site })
+        let (transaction, current) = self.hold_still(site.id).await?;
+        let change = match current {
+            Some(current) if current.zone == site.zone => return Ok(Direct { transaction, site }),
+            Some(current) => format!("its time zone has become {}", current.zone),
+            None => "it has been deleted or purged".to_owned(),
+        };
+        Err(Code::Conflict.because(format!("the site changed during the import ({change}): run the import again")))
     }
 }
 

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::Series;
+use crate::time::{Step, Zone};
 
 /// The value under which a full dimension counts new ones.
 pub const OTHER: &str = "(other)";
@@ -16,6 +17,8 @@ pub struct Event {
     pub channel: Channel,
     /// The day under which the intake files it.
     pub day: i64,
+    /// The time from which `day` and the buckets come, if they may have to be cut again.
+    pub at: Option<i64>,
     /// Only a `Counted` event's touches are applied.
     pub status: Status,
     pub retry_id: Option<RetryId>,
@@ -28,7 +31,7 @@ pub struct Event {
 impl Event {
     /// An event that adds to no figure but the intake.
     pub fn uncounted(channel: Channel, day: i64, status: Status) -> Self {
-        Self { channel, day, status, retry_id: None, visitor: 0, address: 0, touches: Vec::new() }
+        Self { channel, day, at: None, status, retry_id: None, visitor: 0, address: 0, touches: Vec::new() }
     }
 
     pub fn counted(channel: Channel, day: i64, touches: Vec<Touch>) -> Self {
@@ -37,6 +40,21 @@ impl Event {
 
     pub fn is_counted(&self) -> bool {
         self.status == Status::Counted
+    }
+
+    /// Files it by the days and hours of `zone`. `received` is when it arrived.
+    pub fn cut_in(&mut self, zone: Zone, received: i64) {
+        let Some(at) = self.at else { return };
+        self.day = Step::Day.floor(at, zone);
+        for touch in &mut self.touches {
+            touch.bucket = touch.series.step.floor(at, zone);
+            if let Some(cap) = &mut touch.cap {
+                cap.day = match cap.overflow {
+                    Overflow::CountAsOther => self.day,
+                    Overflow::RefuseEvent | Overflow::Undecided => Step::Day.floor(received, zone),
+                };
+            }
+        }
     }
 
     /// Roughly the number of Redis commands that it can cause.
@@ -156,4 +174,6 @@ pub struct Cap {
 pub enum Overflow {
     CountAsOther,
     RefuseEvent,
+    /// No store could tell whether the key is new. Redis takes it as it is, and a replay asks again.
+    Undecided,
 }

@@ -1,9 +1,9 @@
 //! From Redis to Postgres: seal, merge in a transaction that records the generation, then unlink.
 
 use super::live::Generation;
-use super::{Engine, Series, SiteRef, points, stored};
+use super::{Engine, Series, SiteId, SiteRef, points, revision, stored};
 use crate::error::{Code, Result};
-use crate::stores::{Lock, Transaction};
+use crate::stores::{Lock, Transaction, confirmed_time};
 use crate::time::Range;
 
 /// For how long the visitors of a minute are kept.
@@ -12,26 +12,40 @@ const RECENT_SECONDS: i64 = 900;
 impl Engine {
     /// Saves all that Redis holds for a site, and gives the number of tallies. It is safe to
     /// repeat, to overlap and to stop at any point.
-    pub async fn save(&self, site: SiteRef) -> Result<usize> {
+    pub async fn save(&self, id: SiteId) -> Result<usize> {
         let mut saved = 0;
         // In order, and no further than the first failure: a recorded mark covers all before it.
-        for generation in self.live(site.id).seal().await? {
-            let mut transaction = self.postgres.locked(Lock::Site(site.id)).await?;
-            if !stored::marks(&mut transaction, site.id, [generation.mark]).await?.covers(generation.mark) {
+        for generation in self.live(id).seal().await? {
+            let mut transaction = self.postgres.locked(Lock::Site(id)).await?;
+            let Some(site) = revision::current(&mut transaction, id).await? else { break };
+            let recorded = stored::marks(&mut transaction, id, [generation.mark]).await?;
+            if generation.mark.previous().is_some_and(|previous| !recorded.covers(previous)) {
+                // The database has been restored from a backup, and lacks views that these totals have.
+                self.live(id).forget_all_totals().await?;
+            }
+            if !recorded.covers(generation.mark) {
                 for &(series, size) in &generation.sizes {
                     self.save_series(&mut transaction, site, &generation, series, size).await?;
                     saved += size;
                 }
                 points::refresh(&mut transaction, site).await?;
-                let outdated = Range { from: 0, to: self.clock.seconds() - RECENT_SECONDS };
-                stored::delete(&mut transaction, site.id, Series::RECENT, outdated).await?;
-                stored::record(&mut transaction, site.id, &[&[generation.mark], &generation.batches[..]].concat())
-                    .await?;
+                self.drop_outdated_visitors(&mut transaction, site).await?;
+                stored::record(&mut transaction, id, &[&[generation.mark], &generation.batches[..]].concat()).await?;
             }
             transaction.commit().await?;
-            self.live(site.id).unlink(&generation).await?;
+            self.live(id).unlink(&generation).await?;
         }
         Ok(saved)
+    }
+
+    /// A wrong clock must not stop a save, so this then waits for a later one.
+    async fn drop_outdated_visitors(&self, transaction: &mut Transaction, site: SiteRef) -> Result<()> {
+        let now = match confirmed_time(transaction, &self.clock).await {
+            Err(error) if error.code == Code::Conflict => return Ok(()),
+            now => now?.timestamp(),
+        };
+        stored::delete(transaction, site.id, Series::RECENT, Range { from: 0, to: now - RECENT_SECONDS }).await?;
+        Ok(())
     }
 
     async fn save_series(

@@ -13,20 +13,25 @@ mod figures;
 mod handover;
 mod lane;
 mod live;
+mod mend;
 mod points;
 mod purge;
+mod restored;
+mod revision;
 mod series;
 mod sketch;
 mod snapshot;
 mod spool;
 mod stored;
 mod sum;
+mod unsaved;
 mod writer;
 
 use std::sync::Arc;
 
 use foldhash::HashMap;
 use parking_lot::RwLock;
+use quick_cache::sync::Cache;
 use tokio::sync::Semaphore;
 use tokio_util::task::TaskTracker;
 
@@ -35,22 +40,26 @@ pub use self::direct::Summed;
 pub use self::event::{Cap, Channel, Event, OTHER, Overflow, RetryId, Status, Touch};
 pub use self::figures::{Figures, Tally};
 use self::lane::Lane;
+use self::live::NO_SITE;
 pub use self::live::{Live, Loaded, Totals};
 pub use self::points::Point;
+pub use self::revision::Stale;
 pub use self::series::Series;
 pub use self::sketch::{Sketch, Union};
 pub use self::snapshot::Snapshot;
-pub use self::spool::Spool;
+pub use self::spool::{Spool, no_room};
 pub use self::stored::{TallyRow, first_bucket};
-pub use self::writer::BATCH_WEIGHT;
+pub use self::writer::{BATCH_WEIGHT, Receipt};
+use crate::error::Result;
 use crate::metrics::Metrics;
 use crate::stores::{Postgres, Redis};
-use crate::time::{Clock, Zone};
+use crate::time::{Clock, Stopwatch, Zone};
 
 /// Snapshots open at once. The rest of the pool stays free for jobs and replays.
 const READERS: usize = 8;
 /// The weight of all events that may wait for their writers: about 25,000 hits.
 const QUEUE_WEIGHT: usize = 500_000;
+const GENERATION_AGES: usize = 10_000;
 
 /// A site's internal id, which is never reused.
 pub type SiteId = i32;
@@ -73,6 +82,7 @@ pub struct Engine {
     lane_tasks: TaskTracker,
     queue: Arc<Semaphore>,
     readers: Arc<Semaphore>,
+    generation_ages: Cache<(SiteId, Mark), Stopwatch>,
 }
 
 impl Engine {
@@ -95,7 +105,13 @@ impl Engine {
             lane_tasks: TaskTracker::new(),
             queue: Arc::new(Semaphore::new(QUEUE_WEIGHT)),
             readers: Arc::new(Semaphore::new(READERS)),
+            generation_ages: Cache::new(GENERATION_AGES),
         })
+    }
+
+    /// Finds out whether Redis runs all that the engine asks of it, by a real write.
+    pub async fn rehearse(&self) -> Result<()> {
+        self.live(NO_SITE).rehearse(self.clock.seconds()).await
     }
 
     pub fn live(&self, site: SiteId) -> Live<'_> {

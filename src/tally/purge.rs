@@ -35,16 +35,12 @@ impl Engine {
 
     /// Removes a retired site from both stores. Retry ids and marks in Redis expire by themselves.
     pub async fn erase(&self, site: SiteId) -> Result<()> {
-        let live = self.live(site);
-        for generation in live.seal().await? {
-            live.unlink(&generation).await?;
-        }
-        live.forget_all_totals().await?;
-        live.forget_state().await?;
+        self.live(site).erase().await?;
         let mut transaction = self.postgres.locked(Lock::Site(site)).await?;
         sqlx::query(
             "WITH t AS (DELETE FROM tallies WHERE site = $1), a AS (DELETE FROM articles WHERE site = $1),
-                  i AS (DELETE FROM imports WHERE site = $1), p AS (DELETE FROM points WHERE site = $1)
+                  i AS (DELETE FROM imports WHERE site = $1), p AS (DELETE FROM points WHERE site = $1),
+                  r AS (DELETE FROM purges WHERE site = $1)
              DELETE FROM marks WHERE site = $1",
         )
         .bind(site)
@@ -55,7 +51,7 @@ impl Engine {
 
     /// Whether the site has counted anything.
     pub async fn has_data(&self, site: SiteRef) -> Result<bool> {
-        self.save(site).await?;
+        self.save(site.id).await?;
         let query = sqlx::query_scalar("SELECT EXISTS (SELECT FROM tallies WHERE site = $1 AND series <> $2)");
         Ok(query.bind(site.id).bind(Series::INTAKE.id).fetch_one(&self.postgres.pool).await?)
     }

@@ -40,7 +40,7 @@ impl Engine {
             .ok_or_else(|| Code::Overloaded.because("too many reads are running; try again"))?;
         let mut live = match self.read_live(site, wanted).await? {
             Some(live) => live,
-            None => self.save(site).await.map(|_| Vec::new())?,
+            None => self.save(site.id).await.map(|_| Vec::new())?,
         };
         let mut transaction = self.postgres.snapshot().await?;
         let generations: Vec<Mark> = live.iter().map(|part| part.generation).collect();

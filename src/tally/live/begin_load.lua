@@ -1,13 +1,19 @@
 -- Starts to load running totals: reads what Redis has of each article, and leaves a placeholder
 -- that collects the views which arrive until finish_load.lua.
 -- ARGV: the articles' series, today, a random token, now, the articles
--- Reply: {open generation, {{token, day, page views collected, {{generation, day, count, sketch}...}}...}}
+-- Reply: {open generation, whether it is new,
+--         {{token, day, page views collected, {{generation, day, count, sketch}...}}...}}
 
 local series, today = ARGV[1], tonumber(ARGV[2])
+local state = current_state()
 -- A full Redis takes no placeholder, but the figures can still be read.
-local writable = type(redis.pcall('HINCRBY', state_key, 'number', 0)) == 'number'
-local lineage, open = current_state()
-if writable then lineage, open = open_generation(ARGV[4]) end
+local writable = try('HSET', state_key, 'unfinished', '')
+if writable and not state.open then
+  local writes = {}
+  state = with_open_generation(state, ARGV[4], writes)
+  commit(writes)
+end
+local lineage = state.lineage
 
 local buckets = {}
 for _, generation in ipairs(call('LRANGE', generations_key, 0, -1)) do
@@ -33,4 +39,4 @@ for i = 5, #ARGV do
   end
   reply[i - 4] = { t and t.token or '', t and t.day or today, t and t.day_pv or 0, live }
 end
-return { open or '', reply }
+return { state.open or '', state.is_new and 1 or 0, reply }

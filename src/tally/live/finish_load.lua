@@ -5,7 +5,9 @@
 -- Unseen articles are cached too, but only while the cache is small: anybody can make them up.
 local MOST_WITH_UNSEEN = 20000
 
-local lineage, open = current_state()
+-- A total loses its token with the last write, so after a failure it is still a placeholder.
+local state = current_state()
+local lineage, open = state.lineage, state.open
 for at = 2, #ARGV, 7 do
   local article = ARGV[at]
   local t = unpack_total(call('HGET', totals_key, article), lineage)
@@ -20,7 +22,7 @@ for at = 2, #ARGV, 7 do
     else
       if t.day_pv > 0 then
         local readers, loaded = readers_key(article), generation_key(open, 'loaded')
-        call('SET', loaded, ARGV[at + 6])
+        call('SET', loaded, ARGV[at + 6], 'EX', 60)
         call('PFMERGE', readers, loaded)
         call('UNLINK', loaded)
         t.day_views = math.min(call('PFCOUNT', readers), t.day_pv)

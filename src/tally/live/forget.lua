@@ -1,16 +1,26 @@
--- Drops what can be made again.
--- ARGV: 'totals' and articles | 'all_totals' and a cursor | 'caps' and a day | 'state'
+-- Drops what can be made again, or is of no use. ARGV[1] says what.
 -- Reply: the next cursor, which is 0 at the end
 
-if ARGV[1] == 'totals' then
-  for i = 2, #ARGV do forget_total(ARGV[i]) end
-elseif ARGV[1] == 'all_totals' then
-  local chunk = call('HSCAN', totals_key, ARGV[2], 'COUNT', 500)
-  for i = 1, #chunk[2], 2 do forget_total(chunk[2][i]) end
-  return chunk[1]
-elseif ARGV[1] == 'caps' then
-  call('UNLINK', caps_key(ARGV[2]))
-else
-  call('UNLINK', state_key)
+local forget = {}
+
+function forget.totals(...)
+  for _, article in ipairs({ ... }) do forget_total(article) end
 end
-return '0'
+
+function forget.all_totals(cursor)
+  local next_cursor, fields = unpack(call('HSCAN', totals_key, cursor, 'COUNT', 500))
+  for i = 1, #fields, 2 do forget_total(fields[i]) end
+  return next_cursor
+end
+
+function forget.caps(day) call('UNLINK', caps_key(day)) end
+
+function forget.state() call('UNLINK', state_key) end
+
+function forget.batch(writer, id) call('UNLINK', mark_key(writer), id_key(id)) end
+
+function forget.sketch(generation, series, number, field)
+  call('UNLINK', sketch_prefix(generation_key(generation, series), number) .. field)
+end
+
+return forget[ARGV[1]](unpack(ARGV, 2)) or '0'

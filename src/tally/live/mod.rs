@@ -1,7 +1,9 @@
 //! The unsaved tallies in Redis. Every access is a script, and safe to repeat; `prelude.lua` lists
-//! the keys.
+//! the keys, and `atomic.lua` says how a script that fails halfway is finished.
 
 mod generation;
+mod pack;
+mod rehearsal;
 mod totals;
 mod write;
 
@@ -11,26 +13,33 @@ use redis::{Cmd, FromRedisValue, ToRedisArgs};
 
 pub use self::generation::Generation;
 pub use self::totals::{Loaded, Totals};
-pub use self::write::{Claim, Written};
+pub use self::write::{Claim, Purpose, Write, Written};
 use super::{Series, SiteId};
 use crate::error::{Error, Result};
 use crate::stores::{Redis, Script};
-use crate::time::Step;
+use crate::time::{Step, Zone};
+
+/// No site has this id, so its keys can be the installation's own.
+pub const NO_SITE: SiteId = 0;
+
+const SHARED: &str = concat!(include_str!("prelude.lua"), include_str!("atomic.lua"), include_str!("state.lua"));
 
 macro_rules! script {
     ($name:ident, $file:literal) => {
-        static $name: LazyLock<Script> =
-            LazyLock::new(|| Script::new(concat!(include_str!("prelude.lua"), include_str!($file)).to_owned()));
+        static $name: LazyLock<Script> = LazyLock::new(|| Script::new([SHARED, include_str!($file)].concat()));
     };
 }
 script!(WRITE, "write.lua");
 script!(GENERATIONS, "generations.lua");
+script!(RELEASED, "released.lua");
 script!(SCAN, "scan.lua");
 script!(UNLINK, "unlink.lua");
 script!(TOTALS, "totals.lua");
 script!(BEGIN_LOAD, "begin_load.lua");
 script!(FINISH_LOAD, "finish_load.lua");
 script!(FORGET, "forget.lua");
+script!(SET_ZONE, "set_zone.lua");
+script!(SITES, "sites.lua");
 
 /// One site's part of Redis.
 #[derive(Clone, Copy)]
@@ -45,8 +54,33 @@ impl Live<'_> {
         self.run(&FORGET, ("caps", day)).await
     }
 
-    pub async fn forget_state(self) -> Result<()> {
-        self.run(&FORGET, "state").await
+    /// Removes all but the retry ids, marks and caps, which expire by themselves.
+    pub async fn erase(self) -> Result<()> {
+        for generation in self.seal().await? {
+            self.unlink(&generation).await?;
+        }
+        self.forget_all_totals().await?;
+        self.run::<()>(&FORGET, "state").await?;
+        self.installation_wide().run(&SITES, ("remove", self.site)).await
+    }
+
+    /// Sends the live batches of any other zone to the spool, whose replay asks Postgres for the zone.
+    pub async fn set_zone(self, zone: Zone) -> Result<()> {
+        self.run(&SET_ZONE, zone.name()).await
+    }
+
+    /// Notes that a site has been given this id.
+    pub async fn enrol(self) -> Result<()> {
+        self.installation_wide().run(&SITES, ("add", self.site)).await
+    }
+
+    /// The ids that have been enrolled and not erased, of all sites.
+    pub async fn enrolled(self) -> Result<Vec<SiteId>> {
+        self.installation_wide().run(&SITES, "list").await
+    }
+
+    fn installation_wide(self) -> Self {
+        Self { site: NO_SITE, ..self }
     }
 
     fn call(self, script: &Script) -> Cmd {

@@ -54,6 +54,12 @@ pub struct Loaded {
     pub day: Figures,
 }
 
+pub struct Load {
+    pub articles: Vec<Loading>,
+    /// The generation, if this load opened it.
+    pub opened: Option<Mark>,
+}
+
 type Begun = (String, i64, i64, Vec<(String, i64, i64, Vec<u8>)>);
 
 impl Live<'_> {
@@ -61,9 +67,9 @@ impl Live<'_> {
         self.run(&TOTALS, articles).await
     }
 
-    pub async fn begin_load(self, articles: &[&str], today: i64, now: i64) -> Result<Vec<Loading>> {
+    pub async fn begin_load(self, articles: &[&str], today: i64, now: i64) -> Result<Load> {
         let arguments = (series_name(Series::ARTICLES), today, Uuid::new_v4().simple().to_string(), now, articles);
-        let (open, begun): (String, Vec<Begun>) = self.run(&BEGIN_LOAD, arguments).await?;
+        let (open, is_new, begun): (String, bool, Vec<Begun>) = self.run(&BEGIN_LOAD, arguments).await?;
         let loading = |(article, (token, day, collected, live)): (&&str, Begun)| {
             let tally = |(generation, bucket, count, sketch): (String, i64, i64, Vec<u8>)| {
                 let sketches = [Some(Sketch::from_hyll(&sketch).ok()?), None];
@@ -72,7 +78,11 @@ impl Live<'_> {
             let live = live.into_iter().map(tally).collect::<Option<_>>()?;
             Some(Loading { day, live, article: article.to_string(), open_generation: open.clone(), token, collected })
         };
-        articles.iter().zip(begun).map(loading).collect::<Option<_>>().ok_or_else(|| unreadable("article"))
+        let articles = articles.iter().zip(begun).map(loading).collect::<Option<_>>();
+        Ok(Load {
+            articles: articles.ok_or_else(|| unreadable("article"))?,
+            opened: parse_mark(&open).filter(|_| is_new),
+        })
     }
 
     /// Takes articles from one call of [`begin_load`](Self::begin_load).

@@ -1,111 +1,142 @@
--- Applies one batch, wholly or not at all, and at most once. Lua has no rollback, so every check
--- comes before the first write.
+-- Applies one batch, wholly or not at all, and at most once.
 --
--- ARGV: writer, sequence, now,
---       the number of retry ids, then for each: hash, expiry,
---       the number of claims, then for each: day, series, limit, member,
---       then for each series: name, sketches, has running totals, the number of fields,
---         and for each field: field, count, and for each sketch: the number of items, the items.
--- Reply: {outcome, positions of the ids or claims refused, running totals}
+-- ARGV[1] is the batch in MessagePack, as write.rs packs it.
+-- Reply: {outcome, positions of the ids or claims refused, running totals, the generation if it is new}
 
 local MARK_SECONDS, CAPS_SECONDS = 7 * 86400, 2 * 86400
-local argv, tonumber, unpack = ARGV, tonumber, unpack
-local writer, sequence, now = argv[1], argv[2], tonumber(argv[3])
+local batch = cmsgpack.unpack(ARGV[1])
+local writes = {}
 
-if (tonumber(call('GET', mark_key(writer))) or 0) >= tonumber(sequence) then
-  return { 'repeated', {}, {} }
-end
-
-local refused = {}
-local id_count, ids_at = tonumber(argv[4]), 5
-local id_keys = {}
-for i = 1, id_count do id_keys[i] = id_key(argv[ids_at + 2 * i - 2]) end
-if id_count > 0 then
-  for i, expiry in ipairs(call('MGET', unpack(id_keys))) do
-    if expiry and tonumber(expiry) > now then refused[#refused + 1] = i - 1 end
+local function known_ids()
+  local keys, known = {}, {}
+  for position, id in ipairs(batch.ids) do keys[position] = id_key(id.hash) end
+  if #keys == 0 then return known end
+  for position, expires in ipairs(call('MGET', unpack(keys))) do
+    if expires and tonumber(expires) > batch.ids_expired_by then known[#known + 1] = position - 1 end
   end
-  if #refused > 0 then return { 'known_ids', refused, {} } end
+  return known
 end
 
-local at = ids_at + 2 * id_count + 1
-local admitted, used = {}, {}
-for i = 1, tonumber(argv[at - 1]) do
-  local key, series, member = caps_key(argv[at]), argv[at + 1], argv[at + 3]
-  if call('HEXISTS', key, member) == 0 then
-    local group = key .. ':' .. series
-    used[group] = used[group] or tonumber(call('HGET', key, series)) or 0
-    if used[group] < tonumber(argv[at + 2]) then
-      used[group] = used[group] + 1
-      admitted[#admitted + 1] = { key, series, member, used[group] }
-    else
-      refused[#refused + 1] = i - 1
+-- Lists the writes that admit the claims for which there is room, and gives the others.
+local function claims_over_cap()
+  local refused, used, expiring = {}, {}, {}
+  for position, claim in ipairs(batch.claims) do
+    local key = caps_key(claim.day)
+    if call('HEXISTS', key, claim.member) == 0 then
+      local group = key .. ':' .. claim.series
+      used[group] = used[group] or tonumber(call('HGET', key, claim.series)) or 0
+      if used[group] < claim.limit then
+        used[group] = used[group] + 1
+        writes[#writes + 1] = { 'HSET', key, claim.member, '', claim.series, used[group] }
+        if not expiring[key] then writes[#writes + 1] = { 'EXPIRE', key, CAPS_SECONDS } end
+        expiring[key] = true
+      else
+        refused[#refused + 1] = position - 1
+      end
     end
   end
-  at = at + 4
-end
-if #refused > 0 then return { 'over_cap', refused, {} } end
-
--- A full Redis refuses this first write, and none after it.
-call('SET', mark_key(writer), sequence, 'EX', MARK_SECONDS)
-if not argv[at] then return { 'written', {}, {} } end
-local lineage, generation = open_generation(now)
-call('HSET', generation_key(generation, 'marks'), writer, sequence)
-
-for i = 1, id_count do
-  local expiry = argv[ids_at + 2 * i - 1]
-  call('SET', id_keys[i], expiry, 'EX', math.max(expiry - now, 1))
-end
-local expiring = {}
-for _, claim in ipairs(admitted) do
-  call('HSET', claim[1], claim[3], '', claim[2], claim[4])
-  expiring[claim[1]] = expiring[claim[1]] or call('EXPIRE', claim[1], CAPS_SECONDS)
+  return refused
 end
 
-local totals, days = {}, {}
-local function update_total(field, count, first_item, last_item)
-  local day, article = string.match(field, '^(%d+):(.*)$')
-  days[day] = days[day] or call('SADD', generation_key(generation, 'days'), day)
-  day = tonumber(day)
-  local t = unpack_total(call('HGET', totals_key, article), lineage)
-  if t and (day < t.day or (day > t.day and t.token)) then
-    -- Only the newest day's readers are at hand, so the total has to be loaded again.
-    forget_total(article)
-    t = nil
-  elseif t then
-    local readers = readers_key(article)
-    if day > t.day then
-      t.past_pv, t.past_views = t.past_pv + t.day_pv, t.past_views + t.day_views
-      t.day, t.day_pv, t.day_views = day, 0, 0
-      call('UNLINK', readers)
-    end
-    -- An estimate that was held down to the day's page views can rise without a new reader.
-    local held_down = t.day_views == t.day_pv
-    t.day_pv = t.day_pv + count
-    if call('PFADD', readers, unpack(argv, first_item, last_item)) == 1 or held_down then
-      t.day_views = math.min(call('PFCOUNT', readers), t.day_pv)
-    end
-    store_total(article, t)
-  end
-  totals[#totals + 1] = total_reply(t)
-end
-
-local names = {}
-while argv[at] do
-  local counts, sketches, running = generation_key(generation, argv[at]), tonumber(argv[at + 1]), argv[at + 2] == '1'
-  local prefixes = { sketch_prefix(counts, '1'), sketch_prefix(counts, '2') }
-  names[#names + 1] = argv[at]
-  at = at + 4
-  for _ = 1, tonumber(argv[at - 1]) do
-    local field, count = argv[at], argv[at + 1]
-    call('HINCRBY', counts, field, count)
-    at = at + 2
-    for n = 1, sketches do
-      local last = at + argv[at]
-      call('PFADD', prefixes[n] .. field, unpack(argv, at + 1, last))
-      if running then update_total(field, count, at + 1, last) end
-      at = last + 1
-    end
+local function list_tallies(generation, series)
+  local counts = generation_key(generation, series.name)
+  local visitors_prefix, addresses_prefix = sketch_prefix(counts, '1'), sketch_prefix(counts, '2')
+  for _, tally in ipairs(series.tallies) do
+    local field, count, visitors, addresses = unpack(tally)
+    writes[#writes + 1] = { 'HINCRBY', counts, field, count }
+    if visitors then writes[#writes + 1] = { 'PFADD', visitors_prefix .. field, unpack(visitors) } end
+    if addresses then writes[#writes + 1] = { 'PFADD', addresses_prefix .. field, unpack(addresses) } end
   end
 end
-call('SADD', generation_key(generation, 'series'), unpack(names))
-return { 'written', {}, totals }
+
+-- Reads the running totals of the batch's articles, and lists their removal. They are put back once
+-- the batch is in, so a failure at any point leaves one missing and never wrong.
+local function take_totals(state, tallies, views, totals)
+  local articles, days = {}, {}
+  for position, tally in ipairs(tallies) do
+    local field, count, readers = unpack(tally)
+    local day, article = string.match(field, '^(%d+):(.*)$')
+    views[position] = { article = article, day = tonumber(day), count = count, readers = readers }
+    articles[position] = article
+    if not days[day] then writes[#writes + 1] = { 'SADD', generation_key(state.open, 'days'), day } end
+    days[day] = true
+  end
+  for position, packed in ipairs(call('HMGET', totals_key, unpack(articles))) do
+    totals[articles[position]] = unpack_total(packed, state.lineage)
+  end
+  writes[#writes + 1] = { 'HDEL', totals_key, unpack(articles) }
+end
+
+-- The total with these views, or nil if it has to be loaded again.
+local function with_views(t, view)
+  local readers = readers_key(view.article)
+  -- Only the newest day's readers are at hand.
+  if view.day < t.day or (view.day > t.day and t.token) then
+    call('UNLINK', readers)
+    return nil
+  end
+  if view.day > t.day then
+    t.past_pv, t.past_views = t.past_pv + t.day_pv, t.past_views + t.day_views
+    t.day, t.day_pv, t.day_views = view.day, 0, 0
+    call('UNLINK', readers)
+  end
+  -- An estimate that was held down to the day's page views can rise without a new reader.
+  local held_down = t.day_views == t.day_pv
+  t.day_pv = t.day_pv + view.count
+  if call('PFADD', readers, unpack(view.readers)) == 1 or held_down then
+    t.day_views = math.min(call('PFCOUNT', readers), t.day_pv)
+  end
+  return t
+end
+
+-- Gives the total of each view's article. One article may have views of several days.
+local function put_totals_back(views, totals)
+  for _, view in ipairs(views) do
+    totals[view.article] = totals[view.article] and with_views(totals[view.article], view)
+  end
+  local replies = {}
+  for position, view in ipairs(views) do
+    local t = totals[view.article]
+    if t then store_total(view.article, t) end
+    replies[position] = total_reply(t)
+  end
+  return replies
+end
+
+if (tonumber(call('GET', mark_key(batch.writer))) or 0) >= tonumber(batch.sequence) then
+  return { 'written', {}, {}, false }
+end
+
+if stored_state.zone and stored_state.zone ~= batch.zone then
+  if batch.purpose == 'live' then error('TRYAGAIN the time zone of the site is changing', 0) end
+  writes[#writes + 1] = { 'HSET', state_key, 'zone', batch.zone }
+end
+
+local refused = known_ids()
+if #refused > 0 then return { 'known_ids', refused, {}, false } end
+refused = claims_over_cap()
+if #refused > 0 then return { 'over_cap', refused, {}, false } end
+
+local state = with_open_generation(current_state(), batch.now, writes)
+local names, views, totals = {}, {}, {}
+for position, series in ipairs(batch.series) do
+  names[position] = series.name
+  list_tallies(state.open, series)
+  if series.has_totals then take_totals(state, series.tallies, views, totals) end
+end
+writes[#writes + 1] = { 'SADD', generation_key(state.open, 'series'), unpack(names) }
+for _, id in ipairs(batch.ids) do
+  writes[#writes + 1] = { 'SET', id_key(id.hash), id.expires, 'EX', math.max(id.expires - batch.now, 1) }
+end
+writes[#writes + 1] = { 'HSET', generation_key(state.open, 'marks'), batch.writer, batch.sequence }
+writes[#writes + 1] = { 'SET', mark_key(batch.writer), batch.sequence, 'EX', MARK_SECONDS }
+
+if batch.purpose == 'probe' then
+  refuse_denied(writes)
+  commit({})
+  return { 'written', {}, {}, false }
+end
+
+commit(writes)
+local is_cached, replies = pcall(put_totals_back, views, totals)
+return { 'written', {}, is_cached and replies or {}, state.is_new and state.open or false }

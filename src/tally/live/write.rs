@@ -1,11 +1,40 @@
-use std::io::Write;
+//! A batch on its way to `write.lua`. It goes as one argument, as some hosts of Redis limit their number.
+
+use std::io::Write as _;
 
 use foldhash::HashMap;
 
+use super::generation::parse_mark;
+use super::pack::Pack;
 use super::{Live, Totals, WRITE, series_name};
 use crate::error::Result;
-use crate::tally::sum::Sum;
+use crate::tally::sum::{Cells, Sum};
 use crate::tally::{Cap, Mark, RetryId, Series};
+use crate::time::Zone;
+
+pub struct Write<'a> {
+    pub purpose: Purpose,
+    pub mark: Mark,
+    pub now: i64,
+    /// The zone in which the buckets are cut.
+    pub zone: Zone,
+    pub ids: &'a [RetryId],
+    /// An id that Redis still has is a duplicate, unless it had expired by this time.
+    pub ids_expired_by: i64,
+    pub claims: &'a [Claim],
+    /// Never empty.
+    pub sum: &'a Sum<'a>,
+}
+
+#[derive(Clone, Copy)]
+pub enum Purpose {
+    /// Refused if the site's zone has changed since this replica last heard of it.
+    Live,
+    /// From the spool, in the zone that Postgres has.
+    Replay,
+    /// Counts nothing, but fails where a write would be refused.
+    Probe,
+}
 
 /// A request for one of a day's limited keys.
 #[derive(Clone, Copy)]
@@ -16,8 +45,13 @@ pub struct Claim {
 }
 
 pub enum Written {
-    /// Now or by an earlier call, with the running totals that Redis had for the batch's articles.
-    Yes(HashMap<String, Option<Totals>>),
+    /// Now or by an earlier call.
+    Yes {
+        /// The running totals that Redis had for the batch's articles.
+        totals: HashMap<String, Option<Totals>>,
+        /// The generation, if this batch opened it.
+        opened: Option<Mark>,
+    },
     /// Nothing was written, as the ids at these positions are known.
     KnownIds(Vec<usize>),
     /// Nothing was written, as the claims at these positions are over their cap.
@@ -25,53 +59,76 @@ pub enum Written {
 }
 
 impl Live<'_> {
-    /// Sends a batch once. After an error it may or may not have been written.
-    pub async fn write(
-        self,
-        mark: Mark,
-        now: i64,
-        ids: &[RetryId],
-        claims: &[Claim],
-        sum: &Sum<'_>,
-    ) -> Result<Written> {
+    /// Sends a batch once. After an error it may or may not count.
+    pub async fn write(self, write: &Write<'_>) -> Result<Written> {
         let mut call = self.call(&WRITE);
-        call.arg(mark.id.simple().to_string()).arg(mark.sequence).arg(now).arg(ids.len());
-        for id in ids {
-            call.arg(&id.hash[..]).arg(id.expires);
-        }
-        call.arg(claims.len());
-        for claim in claims {
-            call.arg(claim.cap.day).arg(claim.series.id).arg(claim.cap.keys).arg(&claim.member.to_le_bytes()[..]);
-        }
-        let mut articles = Vec::new();
-        let (mut field, mut field_bucket, mut key_at) = (Vec::new(), None, 0);
-        for (series, cells) in &sum.series {
-            let running = *series == Series::ARTICLES;
-            call.arg(series_name(*series)).arg(series.sketches()).arg(running).arg(cells.len());
-            for ((bucket, key), cell) in cells {
-                if field_bucket.replace(bucket) != Some(bucket) {
-                    field.clear();
-                    let _ = write!(field, "{bucket}:");
-                    key_at = field.len();
-                }
-                field.truncate(key_at);
-                field.extend(key.as_bytes());
-                call.arg(&field).arg(cell.count);
-                for items in &cell.items[..series.sketches()] {
-                    call.arg(items.len());
-                    for item in items {
-                        call.arg(&item.to_le_bytes()[..]);
-                    }
-                }
-                articles.extend(running.then(|| key.to_string()));
-            }
-        }
-        let (outcome, refused, totals): (String, Vec<usize>, Vec<Option<Totals>>) =
+        call.arg(write.packed().bytes());
+        let (outcome, refused, totals, opened): (String, Vec<usize>, Vec<Option<Totals>>, Option<String>) =
             self.redis.run(&WRITE, &call).await?;
         Ok(match outcome.as_str() {
             "known_ids" => Written::KnownIds(refused),
             "over_cap" => Written::OverCap(refused),
-            _ => Written::Yes(articles.into_iter().zip(totals).collect()),
+            _ => Written::Yes {
+                totals: write.articles().zip(totals).collect(),
+                opened: opened.as_deref().and_then(parse_mark),
+            },
         })
+    }
+}
+
+impl Write<'_> {
+    /// In the order in which they are packed.
+    fn articles(&self) -> impl Iterator<Item = String> {
+        let views = self.sum.series.iter().filter(|(series, _)| *series == Series::ARTICLES);
+        views.flat_map(|(_, cells)| cells.keys()).map(|(_, article)| article.to_string())
+    }
+
+    fn packed(&self) -> Pack {
+        let purpose = match self.purpose {
+            Purpose::Live => "live",
+            Purpose::Replay => "replay",
+            Purpose::Probe => "probe",
+        };
+        let mut pack = Pack::default();
+        pack.map(9);
+        pack.field("purpose").string(purpose);
+        pack.field("writer").string(self.mark.id.simple().to_string());
+        pack.field("sequence").digits(self.mark.sequence);
+        pack.field("now").number(self.now);
+        pack.field("zone").string(self.zone.name());
+        pack.field("ids_expired_by").number(self.ids_expired_by);
+        pack.field("ids").array(self.ids.len());
+        for id in self.ids {
+            pack.map(2).field("hash").string(id.hash).field("expires").digits(id.expires);
+        }
+        pack.field("claims").array(self.claims.len());
+        for claim in self.claims {
+            pack.map(4).field("day").digits(claim.cap.day).field("series").digits(claim.series.id.into());
+            pack.field("limit").number(claim.cap.keys.into()).field("member").string(claim.member.to_le_bytes());
+        }
+        pack.field("series").array(self.sum.series.len());
+        for (series, cells) in &self.sum.series {
+            pack.map(3).field("name").string(series_name(*series));
+            pack.field("has_totals").boolean(*series == Series::ARTICLES);
+            pack_tallies(pack.field("tallies"), *series, cells);
+        }
+        pack
+    }
+}
+
+/// Each is an array of its field, its count, and the items of each of its sketches.
+fn pack_tallies(pack: &mut Pack, series: Series, cells: &Cells) {
+    let mut field = Vec::new();
+    pack.array(cells.len());
+    for ((bucket, key), cell) in cells {
+        field.clear();
+        let _ = write!(field, "{bucket}:{key}");
+        pack.array(2 + series.sketches()).string(&field).digits(cell.count);
+        for items in &cell.items[..series.sketches()] {
+            pack.array(items.len());
+            for item in items {
+                pack.string(item.to_le_bytes());
+            }
+        }
     }
 }

@@ -2,6 +2,8 @@
 //! Its writer holds a lock on it, so any unlocked segment is ready to be replayed, whether it was
 //! closed or its process died.
 
+mod catch_up;
+mod entry;
 mod record;
 mod replay;
 
@@ -11,14 +13,18 @@ use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering};
 
+use chrono::Utc;
 use tokio::sync::Notify;
 
+use self::entry::Entry;
 use super::batch::Batch;
-use crate::error::{Code, Result};
+use crate::error::{Code, Error, Result};
 
 const EXTENSION: &str = "spool";
 /// Less room than this, and the next batch may not fit.
 const NEARLY_FULL: u64 = 64 << 10;
+const SPOOL_IS_FULL: &str = "the spool is full (HITMETER_SPOOL_MIB)";
+const DISK_IS_FULL: &str = "the disk of the data folder is full (HITMETER_DATA_DIR)";
 
 pub struct Spool {
     pub folder: PathBuf,
@@ -57,8 +63,14 @@ impl Spool {
         Ok(disk.blocks_available() as u64 * disk.fragment_size() as u64)
     }
 
-    pub fn has_room(&self) -> bool {
-        self.bytes() + NEARLY_FULL <= self.limit && self.free_disk().is_ok_and(|free| free >= NEARLY_FULL)
+    /// Why the next batch may not fit, if that is so.
+    pub fn lack_of_room(&self) -> Option<&'static str> {
+        match self.free_disk() {
+            _ if self.bytes() + NEARLY_FULL > self.limit => Some(SPOOL_IS_FULL),
+            Ok(NEARLY_FULL..) => None,
+            Ok(_) => Some(DISK_IS_FULL),
+            Err(_) => Some("the spool's folder cannot be used (HITMETER_DATA_DIR)"),
+        }
     }
 
     /// Files that will never be replayed: damaged ones, and those of another database.
@@ -69,11 +81,10 @@ impl Spool {
 
     /// Returns once the batch is on disk. After an error the segment must not be used again.
     pub(super) async fn append(&self, segment: &mut Option<Segment>, batch: &Batch) -> Result<()> {
-        let full =
-            |cause: &dyn std::fmt::Display| Code::SpoolFull.because(format!("Redis is unavailable, and {cause}"));
-        let record = record::encode(batch).map_err(|error| full(&error))?;
+        let entry = Entry { spooled_at: Utc::now().timestamp_micros(), batch };
+        let record = record::encode(&entry).map_err(Error::internal)?;
         if self.bytes() + record.len() as u64 > self.limit {
-            return Err(full(&"the spool is full (HITMETER_SPOOL_MIB)"));
+            return Err(no_room(SPOOL_IS_FULL));
         }
         self.bytes.fetch_add(record.len() as u64, Ordering::Relaxed);
         let name = format!("{}-{}-{}.{EXTENSION}", self.installation, batch.site, batch.mark.id.simple());
@@ -82,7 +93,10 @@ impl Spool {
             Some(Segment(file)) => append(&file, &record).map(|()| file),
             None => create(&folder, &name, &record),
         });
-        let file = appended.await.map_err(|error| full(&format_args!("the spool cannot be written: {error}")))?;
+        let file = appended.await.map_err(|error| match error.kind() {
+            io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded => no_room(DISK_IS_FULL),
+            kind => no_room(&format!("the spool cannot be written: {kind}")),
+        })?;
         *segment = Some(Segment(file));
         Ok(())
     }
@@ -108,6 +122,10 @@ impl Spool {
         let name = path.file_name().unwrap_or_default().to_string_lossy();
         name.starts_with(&self.installation) && path.extension().is_some_and(|extension| extension == EXTENSION)
     }
+}
+
+pub fn no_room(cause: &str) -> Error {
+    Code::SpoolFull.because(format!("Redis is unavailable, and {cause}"))
 }
 
 /// The file gets its name only once it is locked, or a replay could take it for a finished one.

@@ -2,14 +2,15 @@
 //!
 //! A file starts with `HMSPOOL` and a version byte. Each record is three little-endian 32-bit
 //! numbers (the length of its payload, the CRC-32 of that length, the CRC-32 of the payload), then
-//! the payload: a batch in the postcard encoding.
+//! the payload in the postcard encoding. `entry.rs` has each version's payload.
 
 use std::io::{self, Read};
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-pub const HEADER: &[u8; 8] = b"HMSPOOL\x01";
+pub const HEADER: &[u8; 8] = b"HMSPOOL\x02";
+const VERSION_AT: usize = HEADER.len() - 1;
 
 #[derive(Debug, PartialEq)]
 pub enum Record<T> {
@@ -20,6 +21,16 @@ pub enum Record<T> {
     Damaged,
 }
 
+impl<T> Record<T> {
+    pub fn map<U>(self, convert: impl FnOnce(T) -> U) -> Record<U> {
+        match self {
+            Self::Whole(value) => Record::Whole(convert(value)),
+            Self::End => Record::End,
+            Self::Damaged => Record::Damaged,
+        }
+    }
+}
+
 pub fn encode(value: &impl Serialize) -> io::Result<Vec<u8>> {
     let payload = postcard::to_stdvec(value).map_err(io::Error::other)?;
     let length = u32::try_from(payload.len()).map_err(io::Error::other)?.to_le_bytes();
@@ -27,10 +38,12 @@ pub fn encode(value: &impl Serialize) -> io::Result<Vec<u8>> {
     Ok([&length, checks.as_flattened(), &payload].concat())
 }
 
-/// Fails on a file of another kind or version, which must then be left as it is.
-pub fn read_header(file: &mut impl Read) -> io::Result<()> {
-    if HEADER.starts_with(&read_up_to(file, HEADER.len() as u64)?) {
-        return Ok(());
+/// Gives the file's version. Fails on another kind or a later version, which must be left as it is.
+pub fn read_header(file: &mut impl Read) -> io::Result<u8> {
+    let header = read_up_to(file, HEADER.len() as u64)?;
+    let version = header.get(VERSION_AT).copied().unwrap_or(HEADER[VERSION_AT]);
+    if HEADER.starts_with(&header[..header.len().min(VERSION_AT)]) && (1..=HEADER[VERSION_AT]).contains(&version) {
+        return Ok(version);
     }
     Err(io::Error::new(io::ErrorKind::InvalidData, "it is not in a spool format that this release knows"))
 }
@@ -86,7 +99,8 @@ mod tests {
 
     #[test]
     fn a_later_version_is_refused() {
-        assert!(read_header(&mut b"HMSPOOL\x01".as_slice()).is_ok());
-        assert!(read_header(&mut b"HMSPOOL\x02".as_slice()).is_err());
+        assert_eq!(read_header(&mut b"HMSPOOL\x01".as_slice()).unwrap(), 1);
+        assert_eq!(read_header(&mut b"HMSPOOL\x02".as_slice()).unwrap(), 2);
+        assert!(read_header(&mut b"HMSPOOL\x03".as_slice()).is_err());
     }
 }

@@ -5,11 +5,12 @@ use std::time::Duration;
 
 use anyhow::Context;
 
-use super::blocking;
+use super::entry::{self, Entry};
 use super::record::{self, Record};
+use super::{blocking, catch_up};
 use crate::error::Result;
-use crate::stores::Lock;
-use crate::tally::batch::Batch;
+use crate::stores::renewing;
+use crate::tally::live::Purpose;
 use crate::tally::writer::Admitted;
 use crate::tally::{Engine, stored};
 
@@ -19,6 +20,7 @@ const CHUNK_EVENTS: usize = 2000;
 
 struct Reader {
     file: BufReader<File>,
+    version: u8,
     damaged: bool,
 }
 
@@ -45,13 +47,13 @@ impl Engine {
         let Some(mut reader) = Reader::open(path).with_context(|| path.display().to_string())? else { return Ok(()) };
         let (mut admitted, mut events) = (Admitted::default(), 0);
         loop {
-            let batches;
-            (batches, reader) = blocking(move || Ok((reader.next_chunk()?, reader))).await?;
-            if batches.is_empty() {
+            let entries;
+            (entries, reader) = blocking(move || Ok((reader.next_chunk()?, reader))).await?;
+            if entries.is_empty() {
                 break;
             }
-            events += batches.iter().map(|batch| batch.events.len()).sum::<usize>();
-            self.postgres.while_up(self.replay_chunk(batches, &mut admitted)).await?;
+            events += entries.iter().map(|entry| entry.batch.events.len()).sum::<usize>();
+            self.postgres.while_up(self.replay_chunk(entries, &mut admitted)).await?;
         }
         if reader.damaged {
             let kept = path.with_extension("damaged");
@@ -67,18 +69,24 @@ impl Engine {
 
     /// A batch is already in if either store has its mark. The lock keeps a save from moving the
     /// mark between the two looks.
-    async fn replay_chunk(&self, batches: Vec<Batch>, admitted: &mut Admitted) -> Result<()> {
-        let (site, mark) = (batches[0].site, batches[0].mark);
-        let mut no_saves = self.postgres.locked(Lock::Site(site)).await?;
-        let exists = sqlx::query_scalar("SELECT EXISTS (SELECT FROM sites WHERE id = $1)").bind(site);
-        if !exists.fetch_one(&mut *no_saves).await? {
-            return Ok(());
+    async fn replay_chunk(&self, mut entries: Vec<Entry>, admitted: &mut Admitted) -> Result<()> {
+        let (id, mark) = (entries[0].batch.site, entries[0].batch.mark);
+        if catch_up::has_doubtful_views(&entries) {
+            // Postgres is about to be asked which articles exist, so it must have those that only Redis has.
+            self.save(id).await?;
         }
-        let saved = stored::marks(&mut no_saves, site, [mark]).await?;
-        for mut batch in batches.into_iter().filter(|batch| !saved.covers(batch.mark)) {
-            self.apply(&mut batch, admitted).await?;
-        }
-        Ok(())
+        let (mut no_saves, site) = self.hold_still(id).await?;
+        let Some(site) = site else { return Ok(()) };
+        let saved = stored::marks(&mut no_saves, id, [mark]).await?;
+        entries.retain(|entry| !saved.covers(entry.batch.mark));
+        catch_up::with_changes(&mut no_saves, site, &mut entries).await?;
+        renewing(&mut no_saves, async {
+            for entry in &mut entries {
+                self.apply(&mut entry.batch, site.zone, Purpose::Replay, admitted).await?;
+            }
+            Ok(())
+        })
+        .await
     }
 }
 
@@ -93,22 +101,22 @@ impl Reader {
             return Ok(None);
         }
         let mut file = BufReader::new(file);
-        record::read_header(&mut file)?;
-        Ok(Some(Self { file, damaged: false }))
+        let version = record::read_header(&mut file)?;
+        Ok(Some(Self { file, version, damaged: false }))
     }
 
-    fn next_chunk(&mut self) -> io::Result<Vec<Batch>> {
-        let (mut batches, mut events) = (Vec::new(), 0);
+    fn next_chunk(&mut self) -> io::Result<Vec<Entry>> {
+        let (mut entries, mut events) = (Vec::new(), 0);
         while events < CHUNK_EVENTS {
-            match record::read::<Batch>(&mut self.file)? {
-                Record::Whole(batch) => {
-                    events += batch.events.len();
-                    batches.push(batch);
+            match entry::read(&mut self.file, self.version)? {
+                Record::Whole(entry) => {
+                    events += entry.batch.events.len();
+                    entries.push(entry);
                 }
                 Record::Damaged => self.damaged = true,
                 Record::End => break,
             }
         }
-        Ok(batches)
+        Ok(entries)
     }
 }

@@ -8,9 +8,10 @@ use siphasher::sip::SipHasher13;
 
 use crate::error::Result;
 use crate::tally::batch::Batch;
-use crate::tally::live::{Claim, Written};
+use crate::tally::live::{Claim, Purpose, Write, Written};
 use crate::tally::sum::Sum;
 use crate::tally::{Engine, Event, OTHER, Overflow, RetryId, Status, Totals, Touch};
+use crate::time::Zone;
 
 const ADMITTED_MOST: usize = 100_000;
 /// Claims are made again now and then, in case Redis has lost them.
@@ -47,18 +48,39 @@ impl Admitted {
 impl Engine {
     /// Redis writes all of a batch or names what stands in the way, so each round settles some
     /// events and sums the batch again.
-    pub(in crate::tally) async fn apply(&self, batch: &mut Batch, admitted: &mut Admitted) -> Result<ArticleTotals> {
+    pub(in crate::tally) async fn apply(
+        &self,
+        batch: &mut Batch,
+        zone: Zone,
+        purpose: Purpose,
+        admitted: &mut Admitted,
+    ) -> Result<ArticleTotals> {
+        if batch.events.is_empty() {
+            return Ok(ArticleTotals::default());
+        }
         let mut seen = HashSet::default();
         for (event, _) in with_retry_ids(&mut batch.events).filter(|(_, id)| !seen.insert(id.hash)) {
             event.status = Status::Duplicate;
         }
+        // Redis expires ids by its own clock, so a jump of the machine's cannot make a repeat count.
+        let ids_expired_by = if self.clock.is_set() { batch.received } else { 0 };
         loop {
             let ids: Vec<RetryId> = with_retry_ids(&mut batch.events).map(|(_, id)| id).collect();
             let claims = admitted.claims(&batch.events);
-            let sum = Sum::of(&batch.events);
-            match self.live(batch.site).write(batch.mark, batch.received, &ids, &claims, &sum).await? {
-                Written::Yes(totals) => {
+            let write = Write {
+                purpose,
+                mark: batch.mark,
+                now: batch.received,
+                zone,
+                ids: &ids,
+                ids_expired_by,
+                claims: &claims,
+                sum: &Sum::of(&batch.events),
+            };
+            match self.live(batch.site).write(&write).await? {
+                Written::Yes { totals, opened } => {
                     admitted.members.extend(claims.iter().map(|claim| claim.member));
+                    self.note_opened(batch.site, opened);
                     return Ok(totals);
                 }
                 Written::KnownIds(positions) => {
@@ -83,7 +105,7 @@ fn with_retry_ids(events: &mut [Event]) -> impl Iterator<Item = (&mut Event, Ret
 }
 
 fn claim(touch: &Touch) -> Option<Claim> {
-    let cap = touch.cap?;
+    let cap = touch.cap.filter(|cap| cap.overflow != Overflow::Undecided)?;
     // The same on every replica, unlike the hashers of maps.
     let mut hasher = SipHasher13::new_with_keys(cap.day as u64, touch.series.id as u64);
     hasher.write(touch.key.as_bytes());
@@ -95,7 +117,7 @@ fn overflow(event: &mut Event, refused: &HashSet<u64>) {
         match claim(touch).filter(|claim| refused.contains(&claim.member)).map(|claim| claim.cap.overflow) {
             Some(Overflow::CountAsOther) => (touch.key, touch.cap) = (OTHER.into(), None),
             Some(Overflow::RefuseEvent) => event.status = Status::OverLimit,
-            None => {}
+            Some(Overflow::Undecided) | None => {}
         }
     }
 }

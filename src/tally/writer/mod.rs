@@ -6,6 +6,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
+use futures_util::future::{BoxFuture, OptionFuture};
 use tokio::sync::{OwnedSemaphorePermit, mpsc, oneshot};
 use tokio::time::{Instant, sleep, timeout_at};
 
@@ -13,11 +14,12 @@ pub(super) use self::apply::Admitted;
 use self::apply::ArticleTotals;
 use super::batch::Batch;
 use super::lane::gather;
+use super::live::Purpose;
 use super::spool::Segment;
-use super::sum::Sum;
 use super::{Engine, Event, Mark, Series, SiteId, Status, Totals, stored};
 use crate::error::Result;
 use crate::stores::Lock;
+use crate::time::Zone;
 
 /// A batch closes at this weight, which keeps its script to a few milliseconds.
 pub const BATCH_WEIGHT: usize = 2500;
@@ -27,6 +29,8 @@ const PROBE_INTERVAL: Duration = Duration::from_millis(200);
 
 pub(super) struct Submission {
     pub events: Vec<Event>,
+    /// The zone in which they are cut.
+    pub zone: Zone,
     pub permit: OwnedSemaphorePermit,
     pub reply: oneshot::Sender<Result<Receipt>>,
 }
@@ -41,27 +45,31 @@ pub struct Receipt {
 pub(super) struct Writer {
     engine: Arc<Engine>,
     site: SiteId,
+    /// The site's, for the log.
+    name: String,
     /// Of the next batch.
     mark: Mark,
     admitted: Admitted,
     spooling: Arc<AtomicBool>,
     segment: Option<Segment>,
+    /// While it is spooling, resolves once Redis takes writes again.
+    probe: Option<BoxFuture<'static, ()>>,
 }
 
 impl Writer {
-    pub fn new(engine: Arc<Engine>, site: SiteId, spooling: Arc<AtomicBool>) -> Self {
-        Self { engine, site, mark: Mark::first(), admitted: Admitted::default(), spooling, segment: None }
+    pub fn new(engine: Arc<Engine>, site: SiteId, name: String, spooling: Arc<AtomicBool>) -> Self {
+        let (mark, admitted) = (Mark::first(), Admitted::default());
+        Self { engine, site, name, mark, admitted, spooling, segment: None, probe: None }
     }
 
     pub async fn run(mut self, mut waiting: mpsc::UnboundedReceiver<Submission>) {
-        let mut redis_is_back = Box::pin(probe(self.engine.clone(), self.site));
         loop {
             let first = tokio::select! {
                 biased;
-                () = &mut redis_is_back, if self.spooling.load(Ordering::Relaxed) => {
-                    redis_is_back.set(probe(self.engine.clone(), self.site));
-                    tracing::info!(site = self.site, "Redis is back");
+                Some(()) = OptionFuture::from(self.probe.as_mut()) => {
+                    tracing::info!(site = self.name, "Redis is back");
                     self.close_segment();
+                    self.probe = None;
                     self.spooling.store(false, Ordering::Relaxed);
                     continue;
                 }
@@ -77,12 +85,18 @@ impl Writer {
 
     async fn commit(&mut self, mut submissions: Vec<Submission>) {
         let sizes: Vec<usize> = submissions.iter().map(|submission| submission.events.len()).collect();
+        let (zone, received) = (submissions[0].zone, self.engine.clock.seconds());
         let mut events = Vec::with_capacity(sizes.iter().sum());
-        submissions.iter_mut().for_each(|submission| events.append(&mut submission.events));
-        let mut batch = Batch { site: self.site, mark: self.mark, received: self.engine.clock.seconds(), events };
+        for submission in &mut submissions {
+            if submission.zone != zone {
+                submission.events.iter_mut().for_each(|event| event.cut_in(zone, received));
+            }
+            events.append(&mut submission.events);
+        }
+        let mut batch = Batch { site: self.site, mark: self.mark, received, events };
         self.mark = self.mark.next();
 
-        let outcome = self.store(&mut batch).await;
+        let outcome = self.store(&mut batch, zone).await;
         if outcome.is_ok() {
             self.engine.metrics.record_batch(&batch.events);
         }
@@ -94,12 +108,13 @@ impl Writer {
         }
     }
 
-    async fn store(&mut self, batch: &mut Batch) -> Result<ArticleTotals> {
-        if !self.spooling.load(Ordering::Relaxed) {
-            match self.write_to_redis(batch).await {
+    async fn store(&mut self, batch: &mut Batch, zone: Zone) -> Result<ArticleTotals> {
+        if self.probe.is_none() {
+            match self.write_to_redis(batch, zone).await {
                 Ok(totals) => return Ok(totals),
-                Err(error) => tracing::warn!(site = self.site, %error, "events wait in the spool"),
+                Err(error) => tracing::warn!(site = self.name, %error, "events wait in the spool"),
             }
+            self.probe = Some(Box::pin(probe(self.engine.clone(), batch.clone(), zone)));
             self.spooling.store(true, Ordering::Relaxed);
         }
         // The batch keeps its mark in the spool, since Redis may have applied it after all.
@@ -113,23 +128,23 @@ impl Writer {
         Ok(ArticleTotals::default())
     }
 
-    async fn write_to_redis(&mut self, batch: &mut Batch) -> Result<ArticleTotals> {
+    async fn write_to_redis(&mut self, batch: &mut Batch, zone: Zone) -> Result<ArticleTotals> {
         let deadline = Instant::now() + RETRY_WINDOW;
-        match self.engine.apply(batch, &mut self.admitted).await {
+        match self.engine.apply(batch, zone, Purpose::Live, &mut self.admitted).await {
             Err(error) if Instant::now() < deadline && self.engine.postgres.check().is_ok() => {
-                timeout_at(deadline, self.write_again(batch)).await.unwrap_or(Err(error))
+                timeout_at(deadline, self.write_again(batch, zone)).await.unwrap_or(Err(error))
             }
             outcome => outcome,
         }
     }
 
     /// The first try may have been applied, saved, and then lost by Redis along with its mark.
-    async fn write_again(&mut self, batch: &mut Batch) -> Result<ArticleTotals> {
+    async fn write_again(&mut self, batch: &mut Batch, zone: Zone) -> Result<ArticleTotals> {
         let mut no_saves = self.engine.postgres.locked(Lock::Site(self.site)).await?;
         if stored::marks(&mut no_saves, self.site, [batch.mark]).await?.covers(batch.mark) {
             return Ok(ArticleTotals::default());
         }
-        self.engine.apply(batch, &mut self.admitted).await
+        self.engine.apply(batch, zone, Purpose::Live, &mut self.admitted).await
     }
 
     /// Hands the segment to the replay. What follows needs a new writer id, or its marks would
@@ -152,11 +167,12 @@ impl Receipt {
     }
 }
 
-/// Resolves once Redis takes writes.
-async fn probe(engine: Arc<Engine>, site: SiteId) {
+/// Resolves once Redis would take a batch like the one that failed.
+async fn probe(engine: Arc<Engine>, failed: Batch, zone: Zone) {
+    let mut batch = Batch { mark: Mark::first(), ..failed };
     loop {
         sleep(PROBE_INTERVAL).await;
-        if engine.live(site).write(Mark::first(), 0, &[], &[], &Sum::default()).await.is_ok() {
+        if engine.apply(&mut batch, zone, Purpose::Probe, &mut Admitted::default()).await.is_ok() {
             return;
         }
     }

@@ -78,7 +78,7 @@ async fn metrics_tell_what_was_counted_and_what_is_unsaved() {
     app.run_job("persist").await;
     let metrics = scrape().await;
     assert_eq!(sample(&metrics, &["unsaved"]), 0.0);
-    let succeeded = sample(&metrics, &["last_success", "\"persist\""]);
+    let succeeded = sample(&metrics, &["last_success", "job=\"persist\"", "task=\"persist\""]);
     assert_eq!(succeeded as i64, time(NOW).timestamp() + 90);
     let never_run = sample(&metrics, &["last_success", "\"archive\""]);
     assert_eq!(never_run as i64, time(NOW).timestamp());

@@ -1,0 +1,55 @@
+//! MessagePack as Redis's Lua reads it: binary data is a string, since it knows no other kind.
+
+use std::io::Write;
+
+use rmp::encode::{self, ByteBuf};
+
+/// Writing to memory cannot fail, so no method here gives an error.
+#[derive(Default)]
+pub struct Pack(ByteBuf);
+
+impl Pack {
+    /// To be followed by this many values.
+    pub fn array(&mut self, length: usize) -> &mut Self {
+        let _ = encode::write_array_len(&mut self.0, length as u32);
+        self
+    }
+
+    /// To be followed by this many pairs of a [`field`](Self::field) and a value.
+    pub fn map(&mut self, length: u32) -> &mut Self {
+        let _ = encode::write_map_len(&mut self.0, length);
+        self
+    }
+
+    pub fn field(&mut self, name: &str) -> &mut Self {
+        self.string(name)
+    }
+
+    pub fn string(&mut self, bytes: impl AsRef<[u8]>) -> &mut Self {
+        let _ = encode::write_str_len(&mut self.0, bytes.as_ref().len() as u32);
+        self.0.as_mut_vec().extend_from_slice(bytes.as_ref());
+        self
+    }
+
+    /// Lua holds it as a double, which is exact below 2^53.
+    pub fn number(&mut self, number: i64) -> &mut Self {
+        let _ = encode::write_sint(&mut self.0, number);
+        self
+    }
+
+    /// A number as a string, for one that is only passed on to a command.
+    pub fn digits(&mut self, number: i64) -> &mut Self {
+        let mut digits = std::io::Cursor::new([0; 20]);
+        let _ = write!(digits, "{number}");
+        self.string(&digits.get_ref()[..digits.position() as usize])
+    }
+
+    pub fn boolean(&mut self, value: bool) -> &mut Self {
+        let _ = encode::write_bool(&mut self.0, value);
+        self
+    }
+
+    pub fn bytes(&self) -> &[u8] {
+        self.0.as_slice()
+    }
+}

@@ -1,0 +1,60 @@
+-- Runs in every script after atomic.lua: the open generation, and articles' running totals.
+
+-- The replication id is new after every restart and every promotion, which are the ways in which
+-- Redis can go back in time.
+local function server_stamp()
+  local info = call('INFO', 'replication')
+  if not string.find(info, 'role:master', 1, true) then error('READONLY this server is a replica', 0) end
+  local _, label_end = string.find(info, 'master_replid:', 1, true)
+  if not label_end then error('`INFO replication` shows no master_replid', 0) end
+  return string.sub(info, label_end + 1, label_end + 40)
+end
+
+-- The state, without a lineage or an open generation from before a restart or a promotion. That
+-- generation may have been saved since, and whatever joined it would be ignored.
+local function current_state()
+  local stamp = server_stamp()
+  if stored_state.stamp == stamp then return stored_state end
+  return { stamp = stamp, lineage = false, number = 0, open = false }
+end
+
+-- The state with an open generation. If that is a new one, `writes` gets what opens it.
+local function with_open_generation(state, now, writes)
+  if state.open then return state end
+  local lineage, number = state.lineage, state.number + 1
+  if not lineage then
+    local time = call('TIME')
+    lineage = string.sub(redis.sha1hex(state.stamp .. prefix .. time[1] .. '.' .. time[2]), 1, 32)
+  end
+  local open = lineage .. ':' .. number
+  writes[#writes + 1] = { 'RPUSH', generations_key, open }
+  writes[#writes + 1] = { 'SET', generation_key(open, 'opened'), now }
+  writes[#writes + 1] = { 'HSET', state_key, 'stamp', state.stamp, 'lineage', lineage, 'number', number, 'open', open }
+  return { stamp = state.stamp, lineage = lineage, number = number, open = open, is_new = true }
+end
+
+-- A running total is the sum of an article's past days and the figures of its newest day. While
+-- it has a `token` it is being loaded, and holds only the views since that began.
+local function unpack_total(packed, lineage)
+  if not packed then return nil end
+  local t = {}
+  t.lineage, t.token, t.day, t.day_pv, t.day_views, t.past_pv, t.past_views = cmsgpack.unpack(packed)
+  return t.lineage == lineage and t or nil
+end
+
+local function store_total(article, t)
+  call('HSET', totals_key, article,
+    cmsgpack.pack(t.lineage, t.token, t.day, t.day_pv, t.day_views, t.past_pv, t.past_views))
+end
+
+-- The total goes first. Readers without one are never used, so a failure in between is harmless.
+local function forget_total(article)
+  call('HDEL', totals_key, article)
+  call('UNLINK', readers_key(article))
+end
+
+local function total_reply(t)
+  if not t or t.token then return false end
+  return { t.past_views + t.day_views, t.past_pv + t.day_pv }
+end
+

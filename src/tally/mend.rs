@@ -1,0 +1,93 @@
+//! A sketch that cannot be read would stop every save of its site, and the exact counts with it.
+
+use futures_util::TryStreamExt;
+
+use super::{Engine, Figures, Series, SiteRef, Sketch, Union, stored};
+use crate::error::Result;
+use crate::stores::{Lock, Transaction};
+use crate::time::{Range, Step};
+
+#[derive(sqlx::FromRow)]
+struct Row {
+    series: i16,
+    step: i16,
+    bucket: i64,
+    key: String,
+    visitors: Option<Vec<u8>>,
+    addresses: Option<Vec<u8>>,
+}
+
+impl Engine {
+    /// Makes a site's corrupt sketches again from finer ones, or else empties them, and gives their
+    /// number. It reads all of the site's sketches, so it is for after a failure only.
+    pub async fn mend_sketches(&self, site: SiteRef) -> Result<usize> {
+        let (live, mut mended) = (self.live(site.id), 0);
+        for generation in live.generations().await? {
+            for (series, _) in generation.sizes.iter().filter(|(series, _)| series.sketches() > 0) {
+                mended += live.drop_corrupt_sketches(&generation, *series).await?;
+            }
+        }
+        let mut transaction = self.postgres.locked(Lock::Site(site.id)).await?;
+        let mut corrupt = corrupt_rows(&mut transaction, site).await?;
+        // The finest first, since the coarser are made from them.
+        corrupt.sort_by_key(|row| row.step);
+        for row in corrupt {
+            mended += mend_row(&mut transaction, site, row).await?;
+        }
+        transaction.commit().await?;
+        Ok(mended)
+    }
+}
+
+fn is_corrupt(sketch: &Option<Vec<u8>>) -> bool {
+    sketch.as_ref().is_some_and(|bytes| Union::default().add(&Sketch(bytes.clone())).is_err())
+}
+
+async fn corrupt_rows(transaction: &mut Transaction, site: SiteRef) -> Result<Vec<Row>> {
+    let query = sqlx::query_as::<_, Row>("SELECT * FROM tallies WHERE site = $1 AND visitors IS NOT NULL");
+    let mut rows = query.bind(site.id).fetch(&mut **transaction);
+    let mut corrupt = Vec::new();
+    while let Some(row) = rows.try_next().await? {
+        if is_corrupt(&row.visitors) || is_corrupt(&row.addresses) {
+            corrupt.push(row);
+        }
+    }
+    Ok(corrupt)
+}
+
+async fn mend_row(transaction: &mut Transaction, site: SiteRef, mut row: Row) -> Result<usize> {
+    let mut figures = Figures::default();
+    if let Some(step) = Step::from_code(row.step)
+        && let Some(finer) = made_from(Series { id: row.series, step })
+    {
+        let parts = stored::select(transaction, site.id, finer, Range::around(row.bucket, step, site.zone)).await?;
+        figures = Figures::of(parts.iter().filter(|part| part.key == row.key))?;
+    }
+    let mut mended = 0;
+    for (sketch, union) in [&mut row.visitors, &mut row.addresses].into_iter().zip(figures.unions) {
+        if is_corrupt(sketch) {
+            *sketch = Some(union.unwrap_or_default().pack().0);
+            mended += 1;
+        }
+    }
+    sqlx::query(
+        "UPDATE tallies SET visitors = $6, addresses = $7
+         WHERE site = $1 AND series = $2 AND step = $3 AND bucket = $4 AND key = $5",
+    )
+    .bind(site.id)
+    .bind(row.series)
+    .bind(row.step)
+    .bind(row.bucket)
+    .bind(row.key)
+    .bind(row.visitors)
+    .bind(row.addresses)
+    .execute(&mut **transaction)
+    .await?;
+    Ok(mended)
+}
+
+/// For a roll-up, the series whose tallies it adds up.
+fn made_from(rollup: Series) -> Option<Series> {
+    let mut finer = [Step::Day, Step::Hour].into_iter().map(|step| rollup.at(step));
+    finer.find(|finer| finer.rollups().contains(&rollup.step))
+}

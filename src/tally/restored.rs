@@ -1,0 +1,24 @@
+//! Signs that Redis is ahead of Postgres, as it is after a restore from a backup.
+
+use super::live::NO_SITE;
+use super::{Engine, SiteId, stored};
+use crate::error::Result;
+
+impl Engine {
+    /// Whether Redis has let go of a generation that Postgres has no record of.
+    pub async fn lacks_saved_events(&self, site: SiteId) -> Result<bool> {
+        let Some(released) = self.live(site).last_released().await? else { return Ok(false) };
+        let recorded = stored::marks(&mut self.postgres.snapshot().await?, site, [released]).await?;
+        Ok(!recorded.covers(released))
+    }
+
+    /// The ids of sites that Redis knows and Postgres does not. Redis is asked first, and hears of a
+    /// site last, so one that is just being made is not among them.
+    pub async fn lost_sites(&self) -> Result<Vec<SiteId>> {
+        let enrolled = self.live(NO_SITE).enrolled().await?;
+        let query = sqlx::query_scalar(
+            "SELECT unnest($1::integer[]) EXCEPT SELECT id FROM sites EXCEPT SELECT id FROM retired_sites",
+        );
+        Ok(query.bind(enrolled).fetch_all(&self.postgres.pool).await?)
+    }
+}

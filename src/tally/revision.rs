@@ -1,0 +1,135 @@
+//! Changes to a site's history, as opposed to counting: a purge, an article's base, another zone.
+//!
+//! A revision holds the site's `Lock::Revision` until it commits. Replays and imports wait for that
+//! lock, and a running total that is loaded meanwhile is not cached. So the cache can be cleared
+//! before the commit, and a kill at any point leaves nothing stale.
+
+use chrono::Utc;
+use futures_util::FutureExt;
+
+use super::{Engine, Event, Series, SiteId, SiteRef};
+use crate::error::{Error, Result};
+use crate::stores::{Lock, Transaction, confirmed_time, renewing};
+use crate::time::{Range, Zone, parse_zone};
+
+const ARTICLES_PER_CALL: usize = 1000;
+
+/// A transaction that holds both of the site's locks.
+pub struct Revision<'a> {
+    pub transaction: Transaction,
+    engine: &'a Engine,
+    site: SiteId,
+}
+
+/// The running totals that a revision makes wrong.
+#[derive(Clone, Copy)]
+pub enum Stale<'a> {
+    All,
+    Articles(&'a [&'a str]),
+}
+
+/// The record of a removal, by which the events that were then in a spool stay removed.
+#[derive(sqlx::FromRow)]
+pub(super) struct Purge {
+    /// By the machine's clock, in Unix microseconds.
+    pub purged_at: i64,
+    days_from: i64,
+    days_to: i64,
+    /// If there is one, only its views were removed.
+    article: Option<String>,
+}
+
+impl Engine {
+    /// Begins a revision, in which all that the site has counted so far is in Postgres.
+    pub async fn revise(&self, site: SiteId) -> Result<Revision<'_>> {
+        let mut transaction = self.postgres.locked(Lock::Revision(site)).await?;
+        renewing(&mut transaction, self.save(site).boxed()).await?;
+        Lock::Site(site).take(&mut transaction).await?;
+        Ok(Revision { transaction, engine: self, site })
+    }
+
+    /// A transaction during which nothing saves or revises the site, and the site as it is then.
+    pub(super) async fn hold_still(&self, site: SiteId) -> Result<(Transaction, Option<SiteRef>)> {
+        let mut transaction = self.postgres.leased().await?;
+        Lock::Revision(site).share(&mut transaction).await?;
+        Lock::Site(site).take(&mut transaction).await?;
+        let site = current(&mut transaction, site).await?;
+        Ok((transaction, site))
+    }
+
+    /// Whether what Postgres shows from now on may go into a running total whose loading has begun.
+    pub async fn may_cache_totals(&self, site: SiteId) -> Result<bool> {
+        Lock::Revision(site).is_free(&self.postgres).await
+    }
+
+    /// Whether the site has no data, and gets none in another zone until `transaction` ends. If that
+    /// never commits, the next replay tells Redis the zone that holds.
+    pub async fn prepare_for_zone(&self, transaction: &mut Transaction, site: SiteRef, zone: Zone) -> Result<bool> {
+        Lock::Revision(site.id).take(transaction).await?;
+        let live = self.live(site.id);
+        let is_empty = async {
+            if self.has_data(site).await? {
+                return Ok(false);
+            }
+            live.set_zone(zone).await?;
+            // A batch may have come in just before that.
+            if self.has_data(site).await? {
+                live.set_zone(site.zone).await?;
+                return Ok(false);
+            }
+            Ok(true)
+        };
+        renewing(transaction, is_empty.boxed()).await
+    }
+}
+
+impl Revision<'_> {
+    /// Keeps what waits in any spool from bringing back these days, or this article's views of them.
+    pub async fn record_purge(&mut self, days: Range, article: Option<&str>) -> Result<()> {
+        // A record from the future would go on removing events that come after it.
+        confirmed_time(&mut self.transaction, &self.engine.clock).await?;
+        sqlx::query("INSERT INTO purges (site, purged_at, days_from, days_to, article) VALUES ($1, $2, $3, $4, $5)")
+            .bind(self.site)
+            .bind(Utc::now().timestamp_micros())
+            .bind(days.from)
+            .bind(days.to)
+            .bind(article)
+            .execute(&mut *self.transaction)
+            .await?;
+        Ok(())
+    }
+
+    pub async fn commit(mut self, stale: Stale<'_>) -> Result<()> {
+        let live = self.engine.live(self.site);
+        let forget = async {
+            let Stale::Articles(articles) = stale else { return live.forget_all_totals().await };
+            for articles in articles.chunks(ARTICLES_PER_CALL) {
+                live.forget_totals(articles).await?;
+            }
+            Ok(())
+        };
+        renewing(&mut self.transaction, forget).await?;
+        Ok(self.transaction.commit().await?)
+    }
+}
+
+impl Purge {
+    pub async fn since(transaction: &mut Transaction, site: SiteId, time: i64) -> Result<Vec<Self>> {
+        let query = sqlx::query_as("SELECT * FROM purges WHERE site = $1 AND purged_at >= $2");
+        Ok(query.bind(site).bind(time).fetch_all(&mut **transaction).await?)
+    }
+
+    pub fn covers(&self, event: &Event) -> bool {
+        let is_view_of =
+            |article: &str| event.touches.iter().any(|touch| touch.series == Series::ARTICLES && touch.key == article);
+        (self.days_from..self.days_to).contains(&event.day) && self.article.as_deref().is_none_or(is_view_of)
+    }
+}
+
+/// The site as Postgres has it, which a replica's catalog can lag behind. `None` once it is retired.
+pub(super) async fn current(transaction: &mut Transaction, id: SiteId) -> Result<Option<SiteRef>> {
+    let query = sqlx::query_scalar("SELECT settings ->> 'timezone' FROM sites WHERE id = $1").bind(id);
+    let zone: Option<String> = query.fetch_optional(&mut **transaction).await?;
+    let Some(zone) = zone else { return Ok(None) };
+    Ok(Some(SiteRef { id, zone: parse_zone(&zone).map_err(Error::internal)? }))
+}

@@ -1,0 +1,30 @@
+//! How long events have been in Redis alone, by elapsed time. A generation's own note of when it was
+//! opened is from a clock, so that is believed only until this process has seen the generation.
+
+use std::convert::Infallible;
+
+use super::{Engine, Mark, SiteId};
+use crate::error::Result;
+
+impl Engine {
+    /// The age in seconds of the site's oldest generation that has events, or 0.
+    pub async fn unsaved_seconds(&self, site: SiteId) -> Result<i64> {
+        let mut oldest = 0;
+        for generation in self.live(site).generations().await? {
+            if generation.sizes.is_empty() {
+                continue;
+            }
+            let first_sight = || Ok::<_, Infallible>(self.clock.stopwatch_since(generation.opened));
+            let Ok(age) = self.generation_ages.get_or_insert_with(&(site, generation.mark), first_sight);
+            oldest = oldest.max(age.seconds());
+        }
+        Ok(oldest)
+    }
+
+    /// Starts the age of a generation, if this process has just opened one.
+    pub fn note_opened(&self, site: SiteId, generation: Option<Mark>) {
+        if let Some(generation) = generation {
+            self.generation_ages.insert((site, generation), self.clock.stopwatch());
+        }
+    }
+}
