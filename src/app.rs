@@ -4,7 +4,8 @@ use std::ops::Deref;
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Context, bail};
+use anyhow::{Context, bail, ensure};
+use sqlx::PgConnection;
 use tokio::sync::Semaphore;
 
 use crate::agent::Agents;
@@ -15,10 +16,11 @@ use crate::error::Result;
 use crate::http::Gate;
 use crate::installation::Installation;
 use crate::jobs::Runner;
+use crate::last_known::{Keeper, LastKnown, Places};
 use crate::local::PrivateStores;
 use crate::metrics::Metrics;
 use crate::sites::{self, DEFAULT_SITE, Site};
-use crate::stores::{Postgres, Redis};
+use crate::stores::{NoConnection, Postgres, Redis, is_refusal, migrate, redis_cure};
 use crate::tally::{Engine, Event, Receipt, Spool};
 use crate::time::{Clock, Zone};
 use crate::traffic::Countries;
@@ -38,6 +40,8 @@ pub struct Core {
     pub agents: Agents,
     pub countries: Countries,
     pub private_stores: Option<PrivateStores>,
+    /// Whether a server has run on this data folder and these stores, which lets it start without them.
+    has_run_here: bool,
 }
 
 /// A running server's state.
@@ -89,10 +93,22 @@ impl Core {
             }
         };
         let redis = Redis::new(&redis_url)?;
-        let postgres = Postgres::connect(&database_url).await?;
-        let installation = Installation::load(&postgres, config.minute_days, server.is_some(), clock.now()).await?;
-        sites::create_default(&postgres, config.timezone).await?;
-        let catalog = Catalog::load(postgres.clone()).await?;
+        let postgres = Postgres::new(&database_url)?;
+        let last_known = server.and_then(|_| LastKnown::read(&data_dir, &places(&postgres, &redis)));
+        let (installation, catalog) = match (postgres.connect().await, &last_known) {
+            (Ok(connection), _) => {
+                let installation = open_database(&postgres, connection, config, server.is_some(), &clock).await?;
+                (installation, Catalog::load(postgres.clone()).await?)
+            }
+            (Err(NoConnection::Away(error)), Some(known)) => {
+                tracing::warn!(error, "starting without Postgres, for the sites and keys that are known");
+                let mut installation = known.installation.clone();
+                installation.minute_retention =
+                    installation.minute_retention.changed_to(Some(config.minute_days), clock.seconds());
+                (installation, Catalog::remembered(postgres.clone(), known))
+            }
+            (Err(error), _) => return Err(error.into()),
+        };
         let spool =
             Spool::new(&data_dir, server.map_or(0, |server| u64::from(server.spool_mib) << 20), &installation.id);
         let metrics = Arc::<Metrics>::default();
@@ -107,7 +123,22 @@ impl Core {
             agents: Agents::default(),
             countries,
             private_stores,
+            has_run_here: last_known.is_some(),
         })
+    }
+
+    /// What a server that started without Postgres does once that is back.
+    pub async fn open_database_late(&self, config: &StoreConfig) -> anyhow::Result<()> {
+        let postgres = &self.engine.postgres;
+        let mut connection = postgres.connect().await?;
+        // Before any migration, as an empty database may be waiting for a backup to be restored into it.
+        let id = sqlx::query_scalar::<_, String>("SELECT id FROM installation").fetch_one(&mut connection).await;
+        ensure!(
+            id.is_ok_and(|id| id == self.installation.id),
+            "the database in DATABASE_URL is not the one that this data folder knows: restore that, or restart hitmeter"
+        );
+        open_database(postgres, connection, config, true, &self.clock).await?;
+        Ok(self.catalog.refresh().await?)
     }
 
     /// Queues events at once, and resolves when they are in Redis or the spool.
@@ -134,12 +165,21 @@ impl App {
         let gate = Gate::new(config)?;
         let core = Core::open(&config.stores, Some(config), clock).await?;
         let (redis, spool) = (&core.engine.redis, &core.engine.spool);
-        if let Err(error) = core.check_redis().await {
-            bail!("cannot use Redis at {} ({error}): start it, or correct REDIS_URL", redis.place());
-        }
         spool.prepare().with_context(|| {
             format!("set HITMETER_DATA_DIR to a writable folder; cannot write to {}", spool.folder.display())
         })?;
+        if let Err(error) = core.engine.rehearse().await {
+            // A Redis that is only full can be read, and it takes a running server to make room in it.
+            let will_pass = core.has_run_here || spool.bytes() > 0 || core.check_redis().await.is_ok();
+            if is_refusal(&error) || !will_pass {
+                bail!("cannot use Redis at {} ({error}): {}", redis.place(), redis_cure(&error));
+            }
+            tracing::warn!(%error, "starting without Redis; events wait in the spool");
+        }
+        if core.private_stores.is_none() {
+            let (data_dir, stores) = (config.stores.data_dir()?, places(&core.engine.postgres, redis));
+            core.catalog.keep_with(Keeper { data_dir, stores, installation: core.installation.clone() }).await;
+        }
         Ok(Self {
             core,
             gate,
@@ -150,6 +190,25 @@ impl App {
             retry_seconds: i64::from(config.retry_hours) * 3600,
         })
     }
+}
+
+fn places(postgres: &Postgres, redis: &Redis) -> Places {
+    Places { postgres: postgres.place(), redis: redis.place() }
+}
+
+/// Migrates it, and makes what a new installation starts with.
+async fn open_database(
+    postgres: &Postgres,
+    connection: PgConnection,
+    config: &StoreConfig,
+    is_server: bool,
+    clock: &Clock,
+) -> anyhow::Result<Installation> {
+    migrate(connection).await?;
+    let installation = Installation::load(postgres, config.minute_days, is_server, clock).await?;
+    sites::create_default(postgres, config.timezone).await?;
+    postgres.admit(&installation.id);
+    Ok(installation)
 }
 
 impl Deref for App {

@@ -1,7 +1,7 @@
 //! Sites, counters and keys, held in memory so that counting needs no Postgres.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::Instant;
 
 use arc_swap::ArcSwap;
@@ -10,8 +10,9 @@ use sqlx::types::Json;
 use tokio::sync::Mutex;
 use uuid::Uuid;
 
-use crate::error::Result;
+use crate::error::{Code, Result};
 use crate::keys::{self, Key, Presented};
+use crate::last_known::{Keeper, LastKnown};
 use crate::sites::{Counter, Settings, Site, unknown_site};
 use crate::stores::{Postgres, Transaction};
 use crate::tally::SiteId;
@@ -21,11 +22,13 @@ pub struct Catalog {
     entries: ArcSwap<Entries>,
     /// When the last refresh began.
     refreshed: Mutex<Instant>,
+    keeper: OnceLock<Keeper>,
 }
 
 #[derive(Default)]
 pub struct Entries {
-    version: Uuid,
+    /// `None` for entries that come from the data folder, and may be of any age.
+    version: Option<Uuid>,
     sites: BTreeMap<String, Arc<Site>>,
     keys: HashMap<String, Arc<Key>>,
 }
@@ -39,13 +42,49 @@ pub struct Edit<'a> {
 
 impl Catalog {
     pub async fn load(postgres: Postgres) -> Result<Self> {
-        let catalog = Self { postgres, entries: ArcSwap::default(), refreshed: Mutex::new(Instant::now()) };
+        let catalog = Self::new(postgres, Entries::default());
         catalog.refresh().await?;
         Ok(catalog)
     }
 
+    pub fn remembered(postgres: Postgres, known: &LastKnown) -> Self {
+        Self::new(postgres, Entries::new(None, known.sites.iter().cloned(), known.keys()))
+    }
+
+    fn new(postgres: Postgres, entries: Entries) -> Self {
+        let entries = ArcSwap::from_pointee(entries);
+        Self { postgres, entries, refreshed: Mutex::new(Instant::now()), keeper: OnceLock::new() }
+    }
+
+    /// Keeps a copy in the data folder, now and after every change.
+    pub async fn keep_with(&self, keeper: Keeper) {
+        let _no_refresh = self.refreshed.lock().await;
+        let _ = self.keeper.set(keeper);
+        self.keep().await;
+    }
+
+    async fn keep(&self) {
+        if let Some(keeper) = self.keeper.get() {
+            let keys = self.entries.load().keys.values().cloned().collect();
+            keeper.keep(self.sites(), keys).await;
+        }
+    }
+
+    /// Fails until Postgres has been heard, as a name that is not known may have been made since.
+    pub fn vouch_for_absence(&self, what: &str) -> Result<()> {
+        if self.entries.load().version.is_none() {
+            return Err(Code::PostgresUnavailable
+                .because(format!("Postgres is unavailable, and this server has not heard of that {what}")));
+        }
+        Ok(())
+    }
+
     pub fn site(&self, name: &str) -> Result<Arc<Site>> {
-        self.entries.load().site(name).ok_or_else(|| unknown_site(name))
+        if let Some(site) = self.entries.load().site(name) {
+            return Ok(site);
+        }
+        self.vouch_for_absence("site")?;
+        Err(unknown_site(name))
     }
 
     pub fn site_of_host(&self, host: &str) -> Option<Arc<Site>> {
@@ -69,9 +108,10 @@ impl Catalog {
         }
         let began = Instant::now();
         let version = self.postgres.probe().await;
-        if version.as_ref().is_ok_and(|version| *version != self.entries.load().version) {
+        if version.as_ref().is_ok_and(|version| Some(*version) != self.entries.load().version) {
             let read = async { Entries::read(&mut self.postgres.snapshot().await?).await };
             self.entries.store(Arc::new(self.postgres.while_up(read).await?));
+            self.keep().await;
         }
         *refreshed = began;
         version.map(drop)
@@ -100,6 +140,14 @@ impl Edit<'_> {
 }
 
 impl Entries {
+    fn new(version: Option<Uuid>, sites: impl Iterator<Item = Arc<Site>>, keys: Vec<Key>) -> Self {
+        Self {
+            version,
+            sites: sites.map(|site| (site.name.clone(), site)).collect(),
+            keys: keys.into_iter().map(|key| (key.id.clone(), Arc::new(key))).collect(),
+        }
+    }
+
     pub fn site(&self, name: &str) -> Option<Arc<Site>> {
         self.sites.get(name).cloned()
     }
@@ -122,9 +170,8 @@ impl Entries {
             let all = Counter::built_in().into_iter().chain(defined.into_iter().map(|Json(counter)| counter));
             let counters =
                 all.map(|counter| (counter.number, counter)).collect::<BTreeMap<_, _>>().into_values().collect();
-            (name.clone(), Arc::new(Site { id, name, settings, counters }))
+            Arc::new(Site { id, name, settings, counters })
         });
-        let keys = keys::all(transaction).await?.into_iter().map(|key| (key.id.clone(), Arc::new(key)));
-        Ok(Self { version, sites: sites.collect(), keys: keys.collect() })
+        Ok(Self::new(Some(version), sites, keys::all(transaction).await?))
     }
 }

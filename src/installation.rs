@@ -3,13 +3,15 @@
 use std::hash::Hasher;
 
 use chrono::{DateTime, Utc};
+use serde::{Deserialize, Serialize};
 use siphasher::sip128::{Hasher128, SipHasher13};
 use sqlx::types::Json;
 
 use crate::error::{Error, Result};
-use crate::stores::Postgres;
-use crate::time::Retention;
+use crate::stores::{Postgres, confirmed_time};
+use crate::time::{Clock, Retention};
 
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Installation {
     pub id: String,
     pub secret: Secret,
@@ -18,18 +20,18 @@ pub struct Installation {
 }
 
 /// Keys the hashes that stand for visitors, so that nobody can test a guess against a sketch.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Serialize, Deserialize)]
 pub struct Secret([u8; 16]);
 
 impl Installation {
     /// Only a server passes `minute_days` as `binding`: a command run without the server's
     /// settings must not change what is kept.
-    pub async fn load(postgres: &Postgres, minute_days: u32, binding: bool, now: DateTime<Utc>) -> Result<Self> {
+    pub async fn load(postgres: &Postgres, minute_days: u32, binding: bool, clock: &Clock) -> Result<Self> {
         let mut transaction = postgres.pool.begin().await?;
         sqlx::query("INSERT INTO installation (id, secret, created_at, minute_retention) VALUES ($1, $2, $3, $4) ON CONFLICT DO NOTHING")
             .bind(hex::encode(random::<4>()?))
             .bind(random::<16>()?)
-            .bind(now)
+            .bind(clock.now())
             .bind(Json(Retention::new(Some(minute_days))))
             .execute(&mut *transaction)
             .await?;
@@ -37,7 +39,8 @@ impl Installation {
             sqlx::query_as("SELECT id, secret, created_at, minute_retention FROM installation FOR UPDATE")
                 .fetch_one(&mut *transaction)
                 .await?;
-        if binding {
+        if binding && minute_retention.days != Some(minute_days) {
+            let now = confirmed_time(&mut transaction, clock).await?;
             minute_retention = minute_retention.changed_to(Some(minute_days), now.timestamp());
             sqlx::query("UPDATE installation SET minute_retention = $1")
                 .bind(Json(minute_retention))

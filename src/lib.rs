@@ -16,6 +16,7 @@
 // A map of the source, from the outside in:
 //
 //   cli, server, app          commands, the running service, and the state that they share
+//   upkeep, last_known        a server's background tasks; what lets it start in an outage
 //   http, web, jobs           the listener and router; tracker and dashboard; the scheduler
 //   busuanzi, import          further ways in, built on the features
 //   traffic, articles,        the features: which tallies an event touches, and how they are read
@@ -44,6 +45,7 @@ mod intake;
 mod jobs;
 mod json;
 mod keys;
+mod last_known;
 mod local;
 mod metrics;
 mod server;
@@ -54,6 +56,7 @@ mod tally;
 mod text;
 mod time;
 mod traffic;
+mod upkeep;
 mod web;
 
 pub use cli::run;

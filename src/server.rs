@@ -2,7 +2,6 @@
 
 use std::net::SocketAddr;
 use std::sync::Arc;
-use std::time::Duration;
 
 use anyhow::Context;
 use tokio::net::{TcpListener, TcpSocket};
@@ -12,9 +11,8 @@ use tokio_util::sync::{CancellationToken, DropGuard};
 use crate::app::App;
 use crate::config::Config;
 use crate::time::Clock;
-use crate::{doctor, http, jobs, keys};
+use crate::{http, jobs, keys, upkeep};
 
-const TICK: Duration = Duration::from_secs(1);
 const BACKLOG: u32 = 4096;
 
 /// A running hitmeter. Dropping it ends its tasks; [`stop`](Self::stop) also waits for them.
@@ -33,22 +31,16 @@ impl Server {
     ///
     /// # Errors
     ///
-    /// If a setting is wrong or a store cannot be reached. The message says what to change.
+    /// If a setting is wrong, a store refuses it, or a store is away at the first start on this data
+    /// folder. The message says what to change.
     pub async fn start(config: Config, clock: Clock) -> anyhow::Result<Self> {
         let listener = listen(config.listen)
             .with_context(|| format!("set HITMETER_LISTEN to a free address; cannot listen on {}", config.listen))?;
         let app = Arc::new(App::open(&config, clock).await?);
-        for finding in doctor::redis_settings(&app).await.into_iter().filter(|finding| !finding.is_fine()) {
-            tracing::warn!("{}", finding.message);
-        }
+        let background = upkeep::start(&app, &config.stores).await;
         let scheduler = jobs::Scheduler::start(&app);
-        let new_admin_key = if app.gate.has_chosen_key() { None } else { keys::create_first_admin(&app).await? };
-
-        let mut background = JoinSet::new();
-        let engine = app.engine.clone();
-        background.spawn(async move { engine.replay_spool().await });
-        background.spawn(follow_catalog(app.clone()));
-        background.spawn(watch_stores(app.clone()));
+        let needs_key = !app.gate.has_chosen_key() && app.engine.postgres.is_admitted();
+        let new_admin_key = if needs_key { keys::create_first_admin(&app).await? } else { None };
 
         let (address, stop) = (listener.local_addr()?, CancellationToken::new());
         let listening = tokio::spawn(http::serve(app.clone(), listener, config.max_connections as usize, stop.clone()));
@@ -80,30 +72,4 @@ fn listen(address: SocketAddr) -> std::io::Result<TcpListener> {
     socket.set_reuseaddr(true)?;
     socket.bind(address)?;
     socket.listen(BACKLOG)
-}
-
-async fn follow_catalog(app: Arc<App>) {
-    loop {
-        tokio::time::sleep(TICK).await;
-        if app.catalog.refresh().await.is_ok() {
-            let sites = app.catalog.sites();
-            app.engine.retain_lanes(|id| sites.iter().any(|site| site.id == id));
-        }
-    }
-}
-
-/// Apart from the catalog's refresh, which itself relies on these probes to end if Postgres hangs.
-async fn watch_stores(app: Arc<App>) {
-    loop {
-        tokio::time::sleep(TICK).await;
-        let (postgres, redis) = tokio::join!(app.engine.postgres.probe(), async {
-            app.engine.redis.follow_sentinels().await;
-            if app.private_stores.is_some() { app.check_redis().await } else { Ok(()) }
-        });
-        if let Some(stores) = app.private_stores.as_ref().filter(|_| postgres.is_err() || redis.is_err())
-            && let Err(error) = stores.ensure_running().await
-        {
-            tracing::error!("{error:#}");
-        }
-    }
 }

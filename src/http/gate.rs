@@ -57,10 +57,14 @@ impl Gate {
         let bearer = authorization.to_str().ok().and_then(|value| value.split_once(' '));
         let secret =
             bearer.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer")).map(|(_, secret)| secret.trim());
-        if let Some(key) = self.find_key(core, client, Presented::new(secret.unwrap_or_default())).await {
+        let presented = Presented::new(secret.unwrap_or_default());
+        if let Some(key) = self.find_key(core, client, &presented).await {
             return Ok(Some(key));
         }
         self.wrong_keys.take(client, core.clock.now()).map_err(|wait| too_many("wrong keys", wait))?;
+        if presented.id().is_some() {
+            core.catalog.vouch_for_absence("key")?;
+        }
         Err(Code::InvalidKey.because(match secret {
             Some(_) => "the key is not known; it may have been revoked",
             None => "the Authorization header must be `Bearer KEY`",
@@ -69,12 +73,12 @@ impl Gate {
 
     /// Generated keys are too long to guess, so they always work. A person chose the other one: a
     /// client that has run out of guesses does not learn whether it has found it.
-    async fn find_key(&self, core: &Core, client: IpAddr, presented: Presented<'_>) -> Option<Arc<Key>> {
-        if let Some(key) = core.catalog.key(&presented) {
+    async fn find_key(&self, core: &Core, client: IpAddr, presented: &Presented<'_>) -> Option<Arc<Key>> {
+        if let Some(key) = core.catalog.key(presented) {
             return Some(key);
         }
         let may_guess = !self.wrong_keys.is_exhausted(client, core.clock.now());
-        if let Some(key) = self.chosen_key.as_ref().filter(|key| key.matches(&presented)) {
+        if let Some(key) = self.chosen_key.as_ref().filter(|key| key.matches(presented)) {
             let known = self.admins.get(&client).is_some();
             if may_guess && !known {
                 self.admins.insert(client, ());
@@ -84,7 +88,7 @@ impl Gate {
         if may_guess && presented.id().is_some() {
             core.catalog.refresh_after_miss().await;
         }
-        core.catalog.key(&presented)
+        core.catalog.key(presented)
     }
 }
 

@@ -1,15 +1,14 @@
 use std::str::FromStr;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
-use anyhow::{bail, ensure};
+use anyhow::ensure;
 use sqlx::postgres::{PgConnectOptions, PgPoolOptions};
 use sqlx::{ConnectOptions, PgConnection, PgPool};
 use tokio::sync::{Mutex, watch};
 use tokio::time::{sleep, timeout};
 use uuid::Uuid;
 
-use super::migrate::migrate;
 use crate::error::{Code, Error, Result};
 
 pub type Transaction = sqlx::Transaction<'static, sqlx::Postgres>;
@@ -26,6 +25,8 @@ pub struct Postgres {
     probe: Arc<Mutex<Option<PgConnection>>>,
     /// Why the last probe failed.
     failure: Arc<watch::Sender<Option<Error>>>,
+    /// Whose database it must be. Until that is known and the schema is this release's, it counts as away.
+    installation: Arc<OnceLock<String>>,
 }
 
 /// Advisory locks. All are held by a transaction, so they work through a transaction pooler and
@@ -40,9 +41,19 @@ pub enum Lock {
     Job(i32),
 }
 
+/// Why there is no connection. The text says what to change.
+#[derive(Debug, thiserror::Error)]
+pub enum NoConnection {
+    /// It may come back by itself.
+    #[error("{0}")]
+    Away(String),
+    #[error("{0}")]
+    Refused(String),
+}
+
 impl Postgres {
-    /// Connects and migrates.
-    pub async fn connect(url: &str) -> anyhow::Result<Self> {
+    /// Connects only when it is used.
+    pub fn new(url: &str) -> anyhow::Result<Self> {
         ensure!(
             url.starts_with("postgres://") || url.starts_with("postgresql://"),
             "DATABASE_URL must look like postgres://user:password@host:5432/database"
@@ -51,24 +62,59 @@ impl Postgres {
             .map_err(|error| anyhow::anyhow!("DATABASE_URL is not a Postgres URL ({error})"))?
             .application_name("hitmeter")
             .disable_statement_logging();
-        let place = format!("{}:{}", options.get_host(), options.get_port());
-        let connection = match timeout(CONNECT_DEADLINE, options.connect()).await {
-            Ok(Ok(connection)) => connection,
-            Ok(Err(error)) => bail!("cannot use Postgres at {place} ({error}): start it, or correct DATABASE_URL"),
-            Err(_) => bail!("Postgres at {place} does not answer: start it, or correct DATABASE_URL"),
-        };
-        migrate(connection).await?;
         let pool = PgPoolOptions::new().max_connections(POOL_SIZE).acquire_timeout(CONNECT_DEADLINE);
         Ok(Self {
             pool: pool.connect_lazy_with(options),
             probe: Arc::default(),
-            failure: Arc::new(watch::Sender::new(None)),
+            failure: Arc::new(watch::Sender::new(Some(not_reached()))),
+            installation: Arc::default(),
         })
+    }
+
+    /// Which database this is, with no password.
+    pub fn place(&self) -> String {
+        let options = self.pool.connect_options();
+        let server = match options.get_socket() {
+            Some(folder) => folder.display().to_string(),
+            None => options.get_host().to_owned(),
+        };
+        format!("{server}:{}/{}", options.get_port(), options.get_database().unwrap_or(options.get_username()))
+    }
+
+    /// A connection outside the pool.
+    pub async fn connect(&self) -> Result<PgConnection, NoConnection> {
+        let (place, cure) = (self.place(), "start it, or correct DATABASE_URL");
+        let error = match timeout(CONNECT_DEADLINE, self.pool.connect_options().connect()).await {
+            Ok(Ok(connection)) => return Ok(connection),
+            Ok(Err(error)) => error,
+            Err(_) => return Err(NoConnection::Away(format!("Postgres at {place} does not answer: {cure}"))),
+        };
+        // These classes of SQLSTATE are a broken connection, a lack of resources, and a start or a stop.
+        let will_pass = |code: &str| ["08", "53", "57"].iter().any(|class| code.starts_with(class));
+        let is_away = match &error {
+            sqlx::Error::Database(cause) => cause.code().is_some_and(|code| will_pass(&code)),
+            sqlx::Error::Io(cause) => cause.kind() != std::io::ErrorKind::InvalidData,
+            _ => false,
+        };
+        let message = format!("cannot use Postgres at {place} ({error}): {cure}");
+        Err(if is_away { NoConnection::Away(message) } else { NoConnection::Refused(message) })
+    }
+
+    /// Opens it for use, once it is migrated and known to be this installation's.
+    pub fn admit(&self, installation: &str) {
+        let _ = self.installation.set(installation.to_owned());
+        self.failure.send_replace(None);
+    }
+
+    pub fn is_admitted(&self) -> bool {
+        self.installation.get().is_some()
     }
 
     /// Finds out whether the server answers, and gives the catalog's version.
     pub async fn probe(&self) -> Result<Uuid> {
-        let outcome = match timeout(PROBE_DEADLINE, self.catalog_version()).await {
+        let installation = self.installation.get().ok_or_else(not_reached)?;
+        let outcome = match timeout(PROBE_DEADLINE, self.catalog_version(installation)).await {
+            Ok(Err(sqlx::Error::RowNotFound)) => Err(unavailable("the database is now another installation's")),
             Ok(outcome) => outcome.map_err(unavailable),
             Err(_) => Err(unavailable("it does not answer")),
         };
@@ -80,8 +126,8 @@ impl Postgres {
         outcome
     }
 
-    async fn catalog_version(&self) -> sqlx::Result<Uuid> {
-        let query = || sqlx::query_scalar("SELECT catalog_version FROM installation");
+    async fn catalog_version(&self, installation: &str) -> sqlx::Result<Uuid> {
+        let query = || sqlx::query_scalar("SELECT catalog_version FROM installation WHERE id = $1").bind(installation);
         let mut kept = self.probe.lock().await;
         // Taken out, so that a connection that fails or hangs is not used again.
         if let Some(mut connection) = kept.take()
@@ -199,6 +245,10 @@ impl Lock {
             Self::Job(id) => (i32::from_be_bytes(*b"hmJO"), id),
         }
     }
+}
+
+fn not_reached() -> Error {
+    unavailable("it has not been reached since this server started")
 }
 
 fn unavailable(cause: impl std::fmt::Display) -> Error {
