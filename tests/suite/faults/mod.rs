@@ -4,11 +4,17 @@
 //! long run: `scripts/faults` starts them.
 
 mod backup;
+mod clocks;
 mod connections;
 mod fault;
 mod jobs;
 mod outages;
+mod recovery;
 mod replicas;
+mod restore;
 mod rig;
+mod scripts;
 mod spool;
+mod starts;
 mod storm;
+mod waiting;

@@ -17,10 +17,6 @@ pub async fn lifetime_pv(api: &Api) -> u64 {
     api.read("/stats/site").await["lifetime"]["pv"].as_u64().unwrap()
 }
 
-async fn replayed(rig: &Rig) {
-    eventually("the spool is replayed", async || rig.replicas[0].spooled().is_empty()).await;
-}
-
 #[tokio::test(flavor = "multi_thread")]
 async fn a_batch_is_counted_once_whether_its_request_or_its_reply_is_lost() {
     let rig = Rig::start(1).await;
@@ -31,7 +27,7 @@ async fn a_batch_is_counted_once_whether_its_request_or_its_reply_is_lost() {
         assert_eq!(hit(api, "/unconfirmed").await, "queued");
         assert!(!wire.is_armed());
         wire.restore();
-        replayed(&rig).await;
+        rig.replicas[0].replayed().await;
         assert_eq!(lifetime_pv(api).await, expected);
     }
 }
@@ -47,7 +43,7 @@ async fn a_spooled_batch_that_was_saved_is_not_replayed_into_an_emptied_redis() 
     assert_eq!(lifetime_pv(rig.api(1)).await, 2);
 
     rig.redis_wire(0).restore();
-    replayed(&rig).await;
+    rig.replicas[0].replayed().await;
     assert_eq!(lifetime_pv(rig.api(0)).await, 2);
 }
 
@@ -58,7 +54,7 @@ async fn a_write_that_reaches_redis_after_its_replay_is_not_counted_again() {
     assert_eq!(hit(api, "/loads-the-script").await, "counted");
     let held = rig.redis_wire(0).hold_at(Step::before(1).containing("/delayed"));
     assert_eq!(hit(api, "/delayed").await, "queued");
-    replayed(&rig).await;
+    rig.replicas[0].replayed().await;
     api.run_job("checkpoint").await;
 
     let connections = async || format!("{:?}", rig.redis().command(&["CLIENT", "LIST"]).await).matches("addr=").count();
@@ -122,7 +118,7 @@ async fn with_both_stores_frozen_writes_are_queued_and_reads_are_refused() {
 
     rig.redis().thaw();
     rig.postgres.thaw();
-    replayed(&rig).await;
+    rig.replicas[0].replayed().await;
     assert_eq!(lifetime_pv(api).await, 1);
     api.run_job("checkpoint").await;
 }

@@ -10,7 +10,7 @@ use crate::harness::eventually;
 use crate::harness::stores::Redis;
 
 async fn pv_after_replay(replica: &Replica) -> u64 {
-    eventually("the spool is replayed", async || replica.spooled().is_empty()).await;
+    replica.replayed().await;
     lifetime_pv(&replica.api).await
 }
 
@@ -87,6 +87,7 @@ async fn a_full_spool_refuses_events_and_keeps_those_it_took() {
         assert!(bytes <= 1 << 20, "the spool has grown to {bytes} bytes");
     };
     assert_eq!(refusal.status, Some(503), "{refusal:?}");
+    assert!(refusal.body["error"]["message"].to_string().contains("HITMETER_SPOOL_MIB"), "{refusal:?}");
     assert!(queued > 0);
 
     rig.redis().restart();

@@ -10,15 +10,16 @@ mod sentinel;
 use std::sync::Arc;
 
 use serde_json::json;
+use sqlx::{AssertSqlSafe, Connection, PgConnection};
 
 pub use self::cluster::Cluster;
 pub use self::load::{Clients, Load};
 pub use self::replica::{Api, Replica};
 pub use self::sentinel::Sentinel;
 
-use self::ledger::{Ledger, SITES};
+use self::ledger::{KINDS, Ledger, SITES};
+use crate::harness::retrying;
 use crate::harness::stores::{Postgres, Proxy, Redis};
-use crate::harness::{eventually, retrying};
 
 /// The Redis side of a rig.
 pub enum Live {
@@ -91,6 +92,11 @@ impl Rig {
         self.wires[replica].redis.as_ref().unwrap()
     }
 
+    /// Runs SQL past the proxies.
+    pub async fn sql(&self, statement: &str) -> u64 {
+        sql(&self.database_url, statement).await
+    }
+
     /// Starts writers and readers on every replica, with a new cohort of events.
     pub fn load(&self, clients: Clients) -> Load {
         let apis = self.replicas.iter().map(|replica| replica.api.clone());
@@ -109,10 +115,19 @@ impl Rig {
     /// Waits for the spools to empty, then demands that every replica shows what was acknowledged.
     pub async fn audit(&self) {
         for replica in &self.replicas {
-            eventually("the spool is replayed", async || replica.spooled().is_empty()).await;
+            replica.replayed().await;
         }
         for replica in &self.replicas {
             self.audit_through(&replica.api).await;
+        }
+    }
+
+    /// Reads every kind of number once. Each read may be refused, but none may be wrong.
+    pub async fn spot_check(&self, api: &Api) {
+        for site in SITES {
+            for kind in KINDS {
+                reading::spot_check(api, &self.ledger, site, kind).await;
+            }
         }
     }
 
@@ -124,4 +139,10 @@ impl Rig {
     pub async fn answers(&self, api: &Api) -> Vec<(String, serde_json::Value)> {
         reading::answers(api, &self.ledger).await
     }
+}
+
+/// Gives the number of rows that the statement found or changed.
+pub async fn sql(database_url: &str, statement: &str) -> u64 {
+    let mut connection = PgConnection::connect(database_url).await.unwrap();
+    sqlx::raw_sql(AssertSqlSafe(statement)).execute(&mut connection).await.unwrap().rows_affected()
 }

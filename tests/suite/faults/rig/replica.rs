@@ -1,7 +1,7 @@
 //! One `hitmeter serve` process, and a client for it.
 
 use std::path::PathBuf;
-use std::process::{Command, Output};
+use std::process::{Command, Output, Stdio};
 use std::{env, fs, thread};
 
 use nix::sys::signal::Signal;
@@ -9,9 +9,10 @@ use parking_lot::Mutex;
 use reqwest::{Client, Method};
 use serde_json::Value;
 use tempfile::TempDir;
+use tokio::io::{AsyncBufReadExt, BufReader};
 
 use crate::harness::stores::{Daemon, Port};
-use crate::harness::{ADMIN_KEY, PATIENCE, retrying};
+use crate::harness::{ADMIN_KEY, PATIENCE, eventually, retrying};
 
 pub struct Replica {
     pub api: Api,
@@ -82,16 +83,34 @@ impl Replica {
         self.daemon.lock().as_ref().unwrap().thaw();
     }
 
+    /// Changes a setting for the next start.
+    pub fn set(&self, name: &str, value: &str) {
+        self.command.lock().env(name, value);
+    }
+
     /// Runs `hitmeter doctor` with this replica's settings, but for `changes`.
     pub fn doctor(&self, changes: &[(&str, &str)]) -> Output {
+        self.beside(&["doctor"]).envs(changes.iter().copied()).output().unwrap()
+    }
+
+    /// Another command with this replica's settings.
+    pub fn beside(&self, arguments: &[&str]) -> Command {
         let serve = self.command.lock();
-        Command::new(serve.get_program())
-            .arg("doctor")
-            .env_clear()
-            .envs(serve.get_envs().filter_map(|(name, value)| Some((name, value?))))
-            .envs(changes.iter().copied())
-            .output()
-            .unwrap()
+        let mut command = Command::new(serve.get_program());
+        command.args(arguments).env_clear().envs(serve.get_envs().filter_map(|(name, value)| Some((name, value?))));
+        command
+    }
+
+    /// Kills the process, and gives the error with which the next start must end.
+    pub async fn refused_start(&self) -> String {
+        self.kill();
+        let mut serve = tokio::process::Command::from(self.beside(&["serve"]));
+        let mut child = serve.stdout(Stdio::piped()).stderr(Stdio::piped()).kill_on_drop(true).spawn().unwrap();
+        let greeting = BufReader::new(child.stdout.take().unwrap()).lines().next_line().await.unwrap();
+        assert_eq!(greeting, None, "it started");
+        let output = child.wait_with_output().await.unwrap();
+        assert_eq!(output.status.code(), Some(1));
+        String::from_utf8(output.stderr).unwrap()
     }
 
     pub fn spool_folder(&self) -> PathBuf {
@@ -105,6 +124,10 @@ impl Replica {
             .map(|entry| entry.unwrap().path())
             .filter(|path| path.extension().is_some_and(|extension| extension == "spool"))
             .collect()
+    }
+
+    pub async fn replayed(&self) {
+        eventually("the spool is replayed", async || self.spooled().is_empty()).await;
     }
 
     pub fn log(&self) -> String {
@@ -156,6 +179,11 @@ impl Api {
         Self { key: key.to_owned(), ..self.clone() }
     }
 
+    /// The same key, at another replica.
+    pub fn at(&self, url: &str) -> Self {
+        Self { url: url.to_owned(), ..self.clone() }
+    }
+
     pub async fn get(&self, path: &str) -> Answer {
         self.request(Method::GET, path, String::new()).await
     }
@@ -165,7 +193,11 @@ impl Api {
     }
 
     pub async fn put(&self, path: &str, body: &Value) {
-        self.request(Method::PUT, path, body.to_string()).await.into_result().unwrap();
+        self.try_put(path, body).await.into_result().unwrap();
+    }
+
+    pub async fn try_put(&self, path: &str, body: &Value) -> Answer {
+        self.request(Method::PUT, path, body.to_string()).await
     }
 
     pub async fn delete(&self, path: &str) {
@@ -182,6 +214,13 @@ impl Api {
         .await
     }
 
+    /// The value of the one sample of `/metrics` that starts with `name`.
+    pub async fn metric(&self, name: &str) -> i64 {
+        let metrics = self.read("/metrics").await;
+        let sample = metrics.as_str().unwrap().lines().find(|line| line.starts_with(name)).unwrap();
+        sample.rsplit(' ').next().unwrap().parse().unwrap()
+    }
+
     pub async fn try_job(&self, job: &str) -> Result<(), String> {
         let run = self.post(&format!("/admin/jobs/{job}/run"), "").await.into_result()?;
         (run["status"] == "ok").then_some(()).ok_or(run.to_string())
@@ -192,7 +231,7 @@ impl Api {
         retrying(async || self.try_job(job).await).await;
     }
 
-    async fn request(&self, method: Method, path: &str, body: String) -> Answer {
+    pub async fn request(&self, method: Method, path: &str, body: String) -> Answer {
         let request = self.client.request(method, format!("{}{path}", self.url));
         let exchange = async {
             let response = request.bearer_auth(&self.key).body(body).send().await?;

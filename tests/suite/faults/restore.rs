@@ -1,0 +1,75 @@
+//! An older dump of Postgres, restored under a Redis and a spool that went on.
+
+use std::process::Command;
+
+use serde_json::json;
+use tempfile::NamedTempFile;
+
+use super::rig::Rig;
+use crate::harness::stores::Postgres;
+
+fn dump(rig: &Rig) -> NamedTempFile {
+    let file = NamedTempFile::new().unwrap();
+    let mut pg_dump = Command::new(Postgres::program("pg_dump"));
+    assert!(
+        pg_dump.args(["--format=custom", "--file"]).arg(file.path()).arg(&rig.database_url).status().unwrap().success()
+    );
+    file
+}
+
+async fn restore(rig: &Rig, dump: &NamedTempFile) {
+    rig.replicas[0].kill();
+    rig.sql("DROP SCHEMA public CASCADE; CREATE SCHEMA public").await;
+    let mut pg_restore = Command::new(Postgres::program("pg_restore"));
+    assert!(pg_restore.args(["--dbname", &rig.database_url]).arg(dump.path()).status().unwrap().success());
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_site_made_after_a_restore_never_sees_the_data_of_a_lost_one() {
+    let rig = Rig::start(1).await;
+    let (replica, api) = (&rig.replicas[0], rig.api(0));
+    let backup = dump(&rig);
+    api.put("/admin/sites/lost", &json!({})).await;
+    api.post("/view/private?site=lost", "").await.into_result().unwrap();
+    assert_eq!(api.post("/hit?site=lost&url=/in-redis", "").await.status, Some(200));
+    rig.redis_wire(0).cut();
+    assert_eq!(api.post("/hit?site=lost&url=/in-the-spool", "").await.status, Some(202));
+
+    restore(&rig, &backup).await;
+    rig.redis_wire(0).restore();
+    let findings = String::from_utf8(replica.doctor(&[]).stdout).unwrap();
+    assert!(replica.beside(&["site", "set", "new"]).output().unwrap().status.success());
+    replica.restart();
+    replica.replayed().await;
+    assert_eq!(api.read("/stats/top/page?site=new").await["rows"], json!([]));
+    assert_eq!(api.read("/view/private?site=new").await["pv"], 0);
+
+    assert!(findings.contains("Redis is ahead of Postgres"), "{findings}");
+    assert!(replica.log().contains("Redis is ahead of Postgres"));
+    api.run_job("checkpoint").await;
+    assert_eq!(rig.redis().ask::<Vec<String>>(&["KEYS", "*/in-redis"]).await, [""; 0]);
+    assert!(!String::from_utf8(replica.doctor(&[]).stdout).unwrap().contains("ahead"));
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn after_a_restore_an_articles_total_is_what_the_stores_hold() {
+    let rig = Rig::start(1).await;
+    let (replica, api) = (&rig.replicas[0], rig.api(0));
+    let view = async || api.post("/view/a", "").await.into_result().unwrap()["pv"].clone();
+    view().await;
+    api.run_job("checkpoint").await;
+    let backup = dump(&rig);
+    api.put("/admin/articles/a", &json!({"base": {"pv": 100}})).await;
+    view().await;
+    api.run_job("checkpoint").await;
+    assert_eq!(view().await, 103);
+
+    restore(&rig, &backup).await;
+    replica.restart();
+    // The backup's view, and the one that Redis had not saved.
+    assert_eq!(api.read("/view/a").await["pv"], 2);
+    assert!(replica.log().contains("Postgres lacks events that were saved for site default"));
+    assert_eq!(view().await, 3);
+    api.run_job("reconcile").await;
+    assert_eq!(api.read("/view/a").await["pv"], 3);
+}
