@@ -6,8 +6,6 @@ use crate::http::Fields;
 use crate::sites::Counter;
 use crate::time::{Range, Step, Zone, format_time};
 
-const PARAMETERS: [&str; 10] = ["site", "from", "to", "date", "step", "by", "sort", "limit", "cursor", "format"];
-
 pub struct Query {
     pub counter: Counter,
     pub range: Range,
@@ -36,11 +34,6 @@ impl Query {
             let position =
                 counter.position_of(label).map_err(|error| Error::field("by", format!("is wrong: {error}")))?;
             by.extend((!by.contains(&position)).then_some(position));
-        }
-        // Ignored, a filter without its prefix would pass everybody's sum off as one user's.
-        let mut bare = counter.labels.iter().filter(|label| !PARAMETERS.contains(&label.as_str()));
-        if let Some(label) = bare.find(|label| parameters.parameter(label).is_some()) {
-            return Err(Error::field(label, format!("is a label: filter by it with `label.{label}`")));
         }
         let mut filters = vec![Vec::new(); counter.labels.len()];
         for filter in parameters.with_prefix("label.") {

@@ -65,7 +65,9 @@ struct CounterRow {
     params(
         ("counter" = String, Path, example = "usage"), SiteParameter, RangeParameters,
         ("step" = Option<String>, Query, description = "`1m`, `5m`, `hour`, `day`, `month` or `year`; adds `start` to rows"),
-        ("by" = Option<String>, Query, description = "Labels to group by, separated by commas"),
+        ("by" = Option<String>, Query, explode, description = "Labels to group by, separated by commas or given one by one"),
+        ("label.NAME" = Option<HashMap<String, String>>, Query, style = Form, explode,
+            description = "Filters: each is sent as a parameter of its own, such as `label.user=alice`"),
         ("sort" = Option<String>, Query, description = "`count` for the largest first"),
         ("limit" = Option<u32>, Query, description = "Rows in a page; defaults to 1,000", minimum = 1, maximum = 10000),
         ("cursor" = Option<String>, Query, description = "The `next` of the page before"), FormatParameter),
@@ -81,6 +83,9 @@ async fn counter_stats(call: Call) -> Result<Response> {
     let query = Query::read(&parameters, counter, zone, app.clock.seconds())?;
     let (format, limit) = (Format::of(&parameters)?, parameters.number("limit", 1..=10_000)?.unwrap_or(1000) as usize);
     let after = parameters.parameter("cursor").map(Row::from_cursor).transpose()?;
+    if format == Format::Csv && after.is_some() {
+        return Err(Error::field("cursor", "cannot be combined with `format=csv`, which gives all rows"));
+    }
     let mut snapshot = app.engine.snapshot(site.reference(), &[(counter.series(), query.range)]).await?;
     if format == Format::Csv {
         return Ok(csv::download(&counter.name, stream_csv(app.clone(), query, snapshot).await?));
@@ -167,7 +172,7 @@ async fn get_counter(call: Call) -> Result<Json<NamedDefinition>> {
 
 /// Define a counter, or change its days or lateness
 #[utoipa::path(put, path = "/admin/counters/{counter}", tag = "Administration", security(("key" = ["admin"])),
-    params(("counter" = String, Path, example = "downloads"), SiteParameter), request_body = Definition,
+    params(("counter" = String, Path), SiteParameter), request_body = Definition,
     responses((status = 200, description = "Its definition", body = NamedDefinition)))]
 async fn put_counter(call: Call) -> Result<Json<NamedDefinition>> {
     call.require(Scope::Admin)?;

@@ -1,4 +1,4 @@
-//! A request that has passed the gate.
+//! A request that has passed the gate, and the check of its parameters.
 
 use std::borrow::Cow;
 use std::convert::Infallible;
@@ -6,7 +6,7 @@ use std::net::{IpAddr, SocketAddr};
 use std::sync::Arc;
 
 use axum::body::{Body, Bytes, HttpBody};
-use axum::extract::{FromRequest, Request};
+use axum::extract::{FromRequest, MatchedPath, Request};
 use axum::http::{HeaderMap, HeaderName, Method, Uri, header};
 use http_body_util::{BodyExt, LengthLimitError, Limited};
 use parking_lot::Mutex;
@@ -14,7 +14,7 @@ use percent_encoding::{NON_ALPHANUMERIC, percent_encode};
 use serde_json::{Map, Value};
 use tokio::time::timeout;
 
-use super::{Fields, percent_decoded};
+use super::{Fields, parameters, percent_decoded};
 use crate::app::App;
 use crate::error::{Code, Error, Result};
 use crate::json::refuse_deep_json;
@@ -57,7 +57,7 @@ impl FromRequest<Arc<App>> for Call {
         let peer = parts.extensions.get::<SocketAddr>().ok_or_else(|| Error::internal("a request has no peer"))?;
         let client = app.gate.clients.find(peer.ip(), &parts.headers);
         let key = app.gate.admit(app, client, &parts.headers).await?;
-        Ok(Self {
+        let call = Self {
             app: app.clone(),
             client,
             key,
@@ -65,7 +65,11 @@ impl FromRequest<Arc<App>> for Call {
             uri: parts.uri,
             headers: parts.headers,
             body: Mutex::new(body),
-        })
+        };
+        if let Some(template) = parts.extensions.get::<MatchedPath>() {
+            parameters::check(&call, template.as_str()).await?;
+        }
+        Ok(call)
     }
 }
 

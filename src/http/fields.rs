@@ -88,6 +88,17 @@ impl<'a> Fields<'a> {
         })
     }
 
+    /// Every name with its value. Null is blank, and JSON that is not text stays as it was written.
+    pub fn pairs(&self) -> impl Iterator<Item = (&str, Cow<'_, str>)> {
+        self.0.iter().map(|(name, field)| {
+            let value = match field {
+                Field::Text(text) => Cow::Borrowed(&**text),
+                Field::Json(json) => field.text(name).map_or(Cow::Borrowed(*json), Option::unwrap_or_default),
+            };
+            (&**name, value)
+        })
+    }
+
     /// A parameter of a query string.
     pub fn parameter(&self, name: &str) -> Option<&str> {
         self.parameters(name).next().filter(|text| !text.is_empty())

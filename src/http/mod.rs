@@ -3,6 +3,7 @@
 mod call;
 mod client;
 pub mod csv;
+mod examples;
 mod fields;
 mod forwarded;
 mod gate;
@@ -10,6 +11,7 @@ mod items;
 mod listener;
 pub mod openapi;
 mod operations;
+mod parameters;
 mod rate_limit;
 mod router;
 

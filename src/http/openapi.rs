@@ -4,6 +4,7 @@ use utoipa::IntoParams;
 use utoipa::openapi::security::{Http, HttpAuthScheme, SecurityScheme};
 use utoipa::openapi::{Content, InfoBuilder, OpenApi, Ref, ResponseBuilder};
 
+use super::examples;
 use crate::error::ErrorAnswer;
 
 #[derive(IntoParams)]
@@ -50,6 +51,7 @@ pub fn complete(routes: OpenApi) -> OpenApi {
         .content("application/json", Content::new(Some(Ref::from_schema_name("ErrorAnswer"))))
         .build();
     for (path, mut item) in std::mem::take(&mut document.paths.paths) {
+        [&mut item.get, &mut item.post, &mut item.put].into_iter().flatten().for_each(examples::add_to);
         for operation in [&mut item.get, &mut item.post, &mut item.put, &mut item.delete].into_iter().flatten() {
             operation.responses.responses.insert("default".to_owned(), error.clone().into());
         }

@@ -8,6 +8,7 @@ use axum::middleware::{Next, from_fn_with_state};
 use axum::response::Response;
 use tower::Layer;
 use tower_http::cors::{Cors, CorsLayer};
+use utoipa::openapi::OpenApi;
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_swagger_ui::{Config, SwaggerUi};
 
@@ -21,22 +22,9 @@ const QUERY_DEADLINE: Duration = Duration::from_secs(600);
 pub type Routes = OpenApiRouter<Arc<App>>;
 
 pub fn router(app: &Arc<App>) -> Cors<Router> {
-    let needing_postgres = Routes::new()
-        .merge(traffic::stats_routes())
-        .merge(articles::admin_routes())
-        .merge(counters::query_routes())
-        .merge(intake::stats_routes())
-        .merge(sites::routes())
-        .merge(keys::routes())
-        .merge(jobs::log_routes())
-        .route_layer(from_fn_with_state(app.clone(), while_postgres_is_up));
     let (router, document) = Routes::new()
-        .merge(traffic::hit_routes())
-        .merge(articles::view_routes())
-        .merge(counters::count_routes())
-        .merge(busuanzi::routes())
-        .merge(jobs::run_routes())
-        .merge(needing_postgres)
+        .merge(api_without_postgres())
+        .merge(api_needing_postgres().route_layer(from_fn_with_state(app.clone(), while_postgres_is_up)))
         .merge(operations::routes())
         .merge(web::routes())
         .split_for_parts();
@@ -47,6 +35,31 @@ pub fn router(app: &Arc<App>) -> Cors<Router> {
     // Any origin may call, with credentials too, as beacons insist on them: no cookie means anything here.
     let cors = CorsLayer::very_permissive().expose_headers([header::RETRY_AFTER]).vary([header::ORIGIN]);
     cors.max_age(Duration::from_secs(86_400)).layer(router.with_state(app.clone()))
+}
+
+/// The definitions of the routes that programs call, under the paths that the router knows them by.
+pub fn api_document() -> OpenApi {
+    api_without_postgres().merge(api_needing_postgres()).into_openapi()
+}
+
+fn api_without_postgres() -> Routes {
+    Routes::new()
+        .merge(traffic::hit_routes())
+        .merge(articles::view_routes())
+        .merge(counters::count_routes())
+        .merge(busuanzi::routes())
+        .merge(jobs::run_routes())
+}
+
+fn api_needing_postgres() -> Routes {
+    Routes::new()
+        .merge(traffic::stats_routes())
+        .merge(articles::admin_routes())
+        .merge(counters::query_routes())
+        .merge(intake::stats_routes())
+        .merge(sites::routes())
+        .merge(keys::routes())
+        .merge(jobs::log_routes())
 }
 
 async fn while_postgres_is_up(State(app): State<Arc<App>>, request: Request, next: Next) -> Result<Response> {

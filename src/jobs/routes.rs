@@ -70,6 +70,7 @@ async fn run_job(call: Call) -> Result<Json<Run>> {
 
 /// List finished runs
 #[utoipa::path(get, path = "/admin/jobs/runs", tag = "Administration", security(("key" = ["admin"])),
+    extensions(("x-implied" = json!({"sort": ["desc"]}))),
     params(("job" = Option<Job>, Query), ("limit" = Option<u32>, Query, description = "Defaults to 100", minimum = 1, maximum = 10000)),
     responses((status = 200, description = "Newest first", body = RunList)))]
 async fn list_runs(call: Call) -> Result<Json<RunList>> {

@@ -6,7 +6,6 @@ use utoipa_axum::routes;
 
 use super::{Key, NewKey, Scope};
 use crate::error::Result;
-use crate::http::openapi::SiteParameter;
 use crate::http::{Call, Routes};
 
 pub fn routes() -> Routes {
@@ -38,7 +37,8 @@ async fn create_key(call: Call) -> Result<Json<NewKey>> {
 
 /// List keys: all of them, or one site's
 #[utoipa::path(get, path = "/admin/keys", tag = "Administration", security(("key" = ["admin"])),
-    params(SiteParameter), responses((status = 200, description = "Oldest first", body = KeyList)))]
+    params(("site" = Option<String>, Query, description = "Keeps only this site's keys")),
+    responses((status = 200, description = "Oldest first", body = KeyList)))]
 async fn list_keys(call: Call) -> Result<Json<KeyList>> {
     call.require(Scope::Admin)?;
     let mut keys = super::all(&mut *call.app.engine.postgres.pool.acquire().await?).await?;

@@ -5,7 +5,7 @@ use utoipa::ToSchema;
 use utoipa_axum::routes;
 
 use super::{Settings, Site, admin};
-use crate::error::{Code, Error, Result};
+use crate::error::{Error, Result};
 use crate::http::openapi::RangeParameters;
 use crate::http::{Call, Routes};
 use crate::keys::Scope;
@@ -80,19 +80,14 @@ async fn delete_site(call: Call) -> Result<StatusCode> {
 }
 
 /// Purge whole days of a site's data, or without a range all of it
+///
+/// A parameter that is blank or unknown is refused, so that a typo cannot purge everything.
 #[utoipa::path(delete, path = "/admin/sites/{site}/data", tag = "Administration", security(("key" = ["admin"])),
     params(("site" = String, Path), RangeParameters), responses((status = 204, description = "Purged")))]
 async fn purge_site(call: Call) -> Result<StatusCode> {
     call.require(Scope::Admin)?;
     call.app.catalog.refresh().await?;
     let (site, query) = (call.app.catalog.site(&call.segment(2))?, call.query());
-    // Elsewhere these are ignored. Here a blank or misspelt bound would purge more than was meant.
-    for parameter in query.with_prefix("") {
-        let (name, value) = parameter?;
-        if !["from", "to", "date", "site"].contains(&name) || value.is_none_or(|value| value.is_empty()) {
-            return Err(Code::InvalidRange.because("a purge takes only `from`, `to` and `date`, and none may be blank"));
-        }
-    }
     if query.range().is_empty() {
         admin::purge_all(&call.app, &site).await?;
     } else {

@@ -1,3 +1,6 @@
+use utoipa::openapi::{ObjectBuilder, RefOr, Schema, Type};
+use utoipa::{PartialSchema, ToSchema};
+
 use crate::error::{Code, Result};
 use crate::tally::Series;
 use crate::text::cut;
@@ -45,13 +48,28 @@ impl Dimension {
     }
 }
 
+/// Stands for the name of a top list in the OpenAPI document.
+pub struct RankedName;
+
+impl ToSchema for RankedName {}
+
+impl PartialSchema for RankedName {
+    fn schema() -> RefOr<Schema> {
+        ObjectBuilder::new().schema_type(Type::String).enum_values(Some(ranked_names())).into()
+    }
+}
+
+fn ranked_names() -> Vec<&'static str> {
+    NAMES.iter().map(|(name, _)| *name).chain(["article"]).collect()
+}
+
 /// The series behind a top list. Articles are ranked like any dimension.
 pub fn ranked_series(name: &str) -> Result<Series> {
     if name == "article" {
         return Ok(Series::ARTICLES);
     }
     NAMES.iter().find(|(known, _)| *known == name).map(|(_, dimension)| dimension.series()).ok_or_else(|| {
-        let known = NAMES.map(|(name, _)| name).join(", ");
-        Code::UnknownDimension.because(format!("there is no dimension {:?}, only {known}, article", cut(name, 80)))
+        let known = ranked_names().join(", ");
+        Code::UnknownDimension.because(format!("there is no dimension {:?}, only {known}", cut(name, 80)))
     })
 }

@@ -7,7 +7,7 @@ use utoipa::ToSchema;
 use utoipa_axum::routes;
 
 use super::curves::{self, DayPoint, HourPoint, MinutePoint, Traffic, Visits};
-use super::dimension::ranked_series;
+use super::dimension::{RankedName, ranked_series};
 use super::top::{TopRow, top};
 use crate::error::{Error, Result};
 use crate::http::csv::Format;
@@ -100,6 +100,7 @@ impl Question {
 
 /// Page views, visitors and addresses by day
 #[utoipa::path(get, path = "/stats/daily", tag = "Stats", security(("key" = ["read"]), ()),
+    extensions(("x-implied" = json!({"step": ["day", "1d", "daily"]}))),
     params(SiteParameter, RangeParameters, FormatParameter), responses((status = 200, description = "A point for every day",
     content((Curve<Traffic, DayPoint> = "application/json"), (String = "text/csv")))))]
 async fn daily(call: Call) -> Result<Response> {
@@ -114,6 +115,7 @@ async fn daily(call: Call) -> Result<Response> {
 
 /// Page views, visitors and addresses by hour
 #[utoipa::path(get, path = "/stats/hourly", tag = "Stats", security(("key" = ["read"]), ()),
+    extensions(("x-implied" = json!({"step": ["hour", "1h", "hourly"]}))),
     params(SiteParameter, RangeParameters, FormatParameter), responses((status = 200, description = "A point for every hour",
     content((Curve<Traffic, HourPoint> = "application/json"), (String = "text/csv")))))]
 async fn hourly(call: Call) -> Result<Response> {
@@ -130,6 +132,7 @@ async fn hourly(call: Call) -> Result<Response> {
 
 /// Page views by minute
 #[utoipa::path(get, path = "/stats/minutely", tag = "Stats", security(("key" = ["read"]), ()),
+    extensions(("x-implied" = json!({"step": ["minute", "1m"]}))),
     params(SiteParameter, RangeParameters, ("step" = Option<String>, Query, description = "`1m` (the default), `5m`, `15m` or `30m`"), FormatParameter),
     responses((status = 200, description = "A point for every step",
     content((Curve<PageViews, MinutePoint> = "application/json"), (String = "text/csv")))))]
@@ -145,6 +148,7 @@ async fn minutely(call: Call) -> Result<Response> {
 
 /// The last 5 minutes' page views and visitors, and the last 30 minutes' curve
 #[utoipa::path(get, path = "/stats/realtime", tag = "Stats", security(("key" = ["read"]), ()),
+    extensions(("x-implied" = json!({"step": ["minute", "1m"]}))),
     params(SiteParameter, FormatParameter), responses((status = 200, description = "The current minute is the last point",
     content((Realtime = "application/json"), (String = "text/csv")))))]
 async fn realtime(call: Call) -> Result<Response> {
@@ -160,9 +164,9 @@ fn minute_rows(points: &[MinutePoint]) -> impl Iterator<Item = [String; 2]> {
 
 /// The values of a dimension with the most page views
 #[utoipa::path(get, path = "/stats/top/{dimension}", tag = "Stats", security(("key" = ["read"]), ()),
+    extensions(("x-implied" = json!({"sort": ["pv", "-pv", "desc"]}))),
     params(
-        ("dimension" = String, Path, example = "page",
-            description = "`page`, `referrer`, `utm_source`, `utm_medium`, `utm_campaign`, `browser`, `os`, `device`, `country` or `article`"),
+        ("dimension" = inline(RankedName), Path, example = "page"),
         SiteParameter, RangeParameters,
         ("limit" = Option<u32>, Query, description = "Defaults to 100", minimum = 1, maximum = 10000), FormatParameter),
     responses((status = 200, description = "Largest first", content((TopList = "application/json"), (String = "text/csv")))))]

@@ -24,7 +24,7 @@ async fn app_with_usage() -> TestApp {
 async fn a_query_groups_filters_and_sorts() {
     let app = app_with_usage().await;
     let [day_17, day_18] = [17, 18].map(|day| format!("2025-06-{day}T00:00:00+00:00"));
-    let cases: [(&str, &[&str], u64, Value); 7] = [
+    let cases: [(&str, &[&str], u64, Value); 9] = [
         ("", &["count"], 31, json!([[31]])),
         ("by=user", &["labels", "count"], 31, json!([[{"user": "alice"}, 14], [{"user": "bob"}, 17]])),
         (
@@ -40,6 +40,8 @@ async fn a_query_groups_filters_and_sorts() {
             json!([[day_17, "alice", 2], [day_17, "bob", 1], [day_18, "alice", 12]]),
         ),
         ("label.user=bob&label.action=search", &["count"], 1, json!([[1]])),
+        ("label.user=bob&label.user=alice&label.action=search", &["count"], 15, json!([[15]])),
+        ("by=user&by=action&label.action=upload", &["labels"], 16, json!([[{"user": "bob", "action": "upload"}]])),
         ("label.user=ali&by=user", &[], 0, json!([])),
         ("label.user=%25&step=day", &[], 0, json!([])),
     ];
@@ -74,6 +76,17 @@ async fn paging_is_stable_while_counts_change() {
     }
     assert_eq!(seen, users);
     assert_eq!(page["total"], 9);
+}
+
+#[tokio::test]
+async fn a_csv_has_all_rows_whatever_the_limit_and_so_takes_no_cursor() {
+    let app = app_with_usage().await;
+    let path = "/stats/counters/usage?by=user&limit=1";
+    let csv = app.get(&format!("{path}&format=csv")).admin().await;
+    assert_eq!(csv.text(), "user,count\nalice,12\nbob,16\n");
+    let page = app.read(path).await;
+    let rest = format!("{path}&format=csv&cursor={}", text(&page["next"]));
+    app.get(&rest).admin().await.error(400, "`cursor` cannot be combined with `format=csv`");
 }
 
 #[tokio::test]

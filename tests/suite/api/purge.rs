@@ -37,7 +37,7 @@ const PATHS: [&str; 6] = [
 #[tokio::test]
 async fn purged_days_leave_every_figure_and_roll_up() {
     let app = app_with_three_days().await;
-    let purge = app.delete("/admin/sites/default/data?from=2025-06-17&to=2025-06-17");
+    let purge = app.delete("/admin/sites/default/data?from=2025-06-17&to=2025-06-17&site=default");
     purge.admin().await.assert_status(204);
     let [daily, hourly, pages, counts, site, article] = steady(&app, PATHS).await;
     assert_eq!(daily["total"], json!({"pv": 4, "uv": 2, "ip": 1}));
@@ -68,9 +68,23 @@ async fn without_a_range_everything_goes_and_counting_starts_afresh() {
 #[tokio::test]
 async fn a_mistyped_range_purges_nothing() {
     let app = app_with_three_days().await;
-    for query in ["from=tuesday", "from=2025-06-18&to=2025-06-16", "from=&to=", "form=2025-06-17"] {
+    for query in ["from=tuesday", "from=2025-06-18&to=2025-06-16"] {
         let purge = app.delete(&format!("/admin/sites/default/data?{query}"));
-        purge.admin().await.error(400, "");
+        purge.admin().await.error(400, "`from`");
+    }
+    for (query, body, cause) in [
+        ("from=&to=", "", "`from` is blank"),
+        ("form=2025-06-17", "", "`form` is not applied: a purge takes only `from`, `to`, `date`"),
+        ("_=123", "", "`_` is not applied"),
+        ("site=blog", "", "`site` is not applied"),
+        ("date=2025-06-16&date=2025-06-17", "", "`date` is given twice"),
+        ("", "date=2025-06-17", "`date` is in the body"),
+        ("", r#"{"from": "2025-06-17"}"#, "`from` is in the body"),
+    ] {
+        let purge = app.delete(&format!("/admin/sites/default/data?{query}"));
+        let reply = purge.body("text/plain", body).admin().await;
+        reply.error(400, "invalid_range");
+        reply.error(400, cause);
     }
     assert_eq!(totals(&app, "from=2025-06-01").await[0], 6);
 }

@@ -1,0 +1,59 @@
+//! What `/docs` fills in. Without these it would make up values such as `"string"`, which are refused.
+//!
+//! People run them against real data, so whatever they write is under a name of its own. A deletion
+//! has none: the page sends it only once the caller has typed what to delete.
+
+use serde_json::{Value, json};
+use utoipa::openapi::RefOr;
+use utoipa::openapi::path::{Operation, ParameterBuilder};
+
+const NAME: &str = "docs-example";
+
+pub fn add_to(operation: &mut Operation) {
+    let id = operation.operation_id.as_deref().unwrap_or_default();
+    for parameter in operation.parameters.iter_mut().flatten() {
+        if let RefOr::T(parameter) = parameter
+            && let Some(example) = parameter_example(id, &parameter.name)
+        {
+            *parameter = ParameterBuilder::from(parameter.clone()).example(Some(example)).build();
+        }
+    }
+    if let Some(RefOr::T(body)) = &mut operation.request_body
+        && let Some(example) = body_example(id)
+    {
+        for content in body.content.values_mut() {
+            if let RefOr::T(content) = content {
+                content.example = Some(example.clone());
+            }
+        }
+    }
+}
+
+fn parameter_example(operation: &str, parameter: &str) -> Option<Value> {
+    Some(match (operation, parameter) {
+        ("get_hit" | "busuanzi", "url") => json!(format!("/{NAME}")),
+        (_, "article_id") | ("put_site", "site") | ("put_counter", "counter") => json!(NAME),
+        ("get_views", "id") => json!([NAME]),
+        ("get_site", "site") => json!("default"),
+        ("run_job", "job") => json!("checkpoint"),
+        ("counter_stats", "label.NAME") => json!({"label.user": NAME}),
+        _ => return None,
+    })
+}
+
+fn body_example(operation: &str) -> Option<Value> {
+    let page = format!("/{NAME}");
+    Some(match operation {
+        "post_hit" => json!({"url": page}),
+        "post_hits" => json!([{"url": page, "ip": "203.0.113.7"}, {"url": page, "visitor": NAME}]),
+        "post_view" => json!({}),
+        "post_count" => json!({"labels": {"user": NAME, "action": "search"}, "n": 1}),
+        "put_article" => json!({"base": {"views": 1200}}),
+        "put_site" => json!({"timezone": "Europe/Berlin"}),
+        "put_counter" => {
+            json!({"labels": ["file"], "keep": [{"step": "day", "days": 90}, {"step": "month", "days": null}]})
+        }
+        "create_key" => json!({"scope": "read", "site": "default"}),
+        _ => return None,
+    })
+}

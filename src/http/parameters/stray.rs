@@ -1,0 +1,124 @@
+//! Whether a parameter that its route does not take can be ignored, and if not, what to write instead.
+
+use super::DEFINITIONS;
+use super::meaning::Meaning;
+use super::route::Route;
+use super::spelling::{Spelling, letters};
+use crate::http::Fields;
+use crate::sites::Site;
+
+/// Any name that means nothing here is ignored. These common ones are not even taken for typos.
+const CACHE_BUSTERS: [&str; 10] = ["", "t", "ts", "timestamp", "v", "cb", "rand", "nonce", "nocache", "callback"];
+/// Other services' badges are styled with these, which elsewhere would look like filters.
+const BADGE_STYLES: [&str; 8] = ["label", "labelcolor", "size", "type", "name", "format", "count", "ref"];
+const FIRST_PAGE: [(&str, &str); 3] = [("page", "1"), ("offset", "0"), ("skip", "0")];
+
+/// A request, as far as it is applied.
+pub struct Question<'a> {
+    pub route: &'a Route,
+    pub query: &'a Fields<'a>,
+    pub site: Option<&'a Site>,
+    /// What the path names.
+    pub subject: &'a str,
+    /// Those of the counter that is read.
+    pub labels: &'a [String],
+}
+
+impl Question<'_> {
+    /// Advice for the caller, unless the answer is right without this stray.
+    pub fn objection(&self, name: &str, value: &str) -> Option<String> {
+        let spelling = Spelling::of(name);
+        let is_cache_buster = CACHE_BUSTERS.contains(&spelling.whole());
+        let label = match self.labels.iter().find(|label| letters(label) == spelling.whole()) {
+            None if is_cache_buster => return None,
+            None => self.label_like(&spelling),
+            exact => exact,
+        };
+        if let Some(label) = label {
+            return Some(format!("filter by that label with `label.{label}=VALUE`"));
+        }
+        // A blank asks for nothing, unless its value is in the name, as in `country:DE`.
+        let is_blank = value.is_empty() && !name.contains([':', '=']);
+        let is_style = self.route.is_image && BADGE_STYLES.contains(&spelling.whole());
+        if is_blank || is_style || FIRST_PAGE.contains(&(name, value)) {
+            return None;
+        }
+        let meaning = self.meaning(&spelling, value)?;
+        if self.restates(meaning, value) { None } else { Some(self.advice(&spelling, meaning)) }
+    }
+
+    fn label_like(&self, spelling: &Spelling) -> Option<&String> {
+        let stems = spelling.stems();
+        let by_stem = stems.iter().find_map(|stem| self.labels.iter().find(|label| letters(label) == *stem));
+        by_stem.or_else(|| self.labels.iter().find(|label| spelling.is_typo_of(label)))
+    }
+
+    fn meaning(&self, spelling: &Spelling, value: &str) -> Option<Meaning> {
+        // `time=1699999999` is a cache buster, and `time=7d` a range.
+        if spelling.whole() == "time" {
+            return value.parse::<f64>().is_err().then_some(Meaning::Range);
+        }
+        let stems = spelling.stems();
+        if let Some(meaning) = stems.iter().find_map(|stem| Meaning::of(stem)) {
+            return Some(meaning);
+        }
+        let is_meant = |name: &&str| stems.contains(&letters(name).as_str()) || spelling.is_typo_of(name);
+        let known_elsewhere = DEFINITIONS.known_names.iter().map(String::as_str);
+        let meant = self.route.names().chain(known_elsewhere).chain(["label", "labels", "filter"]).find(is_meant)?;
+        Some(Meaning::of(meant).unwrap_or(Meaning::Filter))
+    }
+
+    /// Whether the stray asks for what is done anyway, as `step=day` does of a daily curve.
+    fn restates(&self, meaning: Meaning, value: &str) -> bool {
+        let given = meaning.parameter().and_then(|parameter| self.given(parameter));
+        if given == Some(value) {
+            return true;
+        }
+        let is_subject = !self.subject.is_empty() && value.trim_matches('/') == self.subject.trim_matches('/');
+        let is_step = self.given("step").is_none() && self.route.implies("step", value);
+        match meaning {
+            Meaning::Range => self.restates_range(value),
+            Meaning::Zone => self.site.is_some_and(|site| site.zone().name().eq_ignore_ascii_case(value)),
+            Meaning::Step => is_step,
+            Meaning::Group => is_step || is_subject,
+            Meaning::Sort if self.route.takes("sort") => value == if given == Some("count") { "desc" } else { "asc" },
+            Meaning::Sort => self.route.implies("sort", value),
+            Meaning::Format => value.eq_ignore_ascii_case(given.unwrap_or("json")),
+            // Clients add their site to every call, also where the answer is for all sites.
+            Meaning::Site if !self.route.is_about_one_site() => true,
+            Meaning::Site if !self.route.takes("site") => is_subject,
+            Meaning::Site => self.site.is_some_and(|site| site.name == value || site.settings.has_host(value)),
+            Meaning::Article | Meaning::Filter => is_subject,
+            Meaning::From | Meaning::To | Meaning::Limit | Meaning::Paging => false,
+        }
+    }
+
+    fn restates_range(&self, period: &str) -> bool {
+        let has_bounds = self.given("from").or(self.given("to")).is_some();
+        match period {
+            "custom" | "range" => has_bounds,
+            "day" => self.route.implies("step", period) || (self.route.takes("date") && !has_bounds),
+            "today" => self.route.takes("date") && self.query.range().is_empty(),
+            _ => false,
+        }
+    }
+
+    fn given(&self, parameter: &str) -> Option<&str> {
+        self.query.parameter(parameter).filter(|_| self.route.takes(parameter))
+    }
+
+    fn advice(&self, spelling: &Spelling, meaning: Meaning) -> String {
+        let by_meaning = meaning.parameter().filter(|parameter| self.route.takes(parameter));
+        let by_letters = self.route.names().find(|own| spelling.stems().contains(&letters(own).as_str()));
+        match by_meaning.or(by_letters.filter(|_| meaning == Meaning::Filter)) {
+            Some("date") => "write `from` and `to`, or `date` for one day".to_owned(),
+            Some("cursor") => "write `cursor`, with the `next` of the page before".to_owned(),
+            Some(parameter) => format!("write `{parameter}`"),
+            None if matches!(meaning, Meaning::Filter | Meaning::Article) && !self.labels.is_empty() => {
+                let filters: Vec<String> = self.labels.iter().map(|label| format!("`label.{label}=VALUE`")).collect();
+                format!("this counter's filters are {}", filters.join(", "))
+            }
+            None => format!("this route has {}. It takes {}", meaning.lack(), self.route.listing()),
+        }
+    }
+}

@@ -1,0 +1,138 @@
+//! Every route of the OpenAPI document applies a parameter or refuses it.
+
+use std::collections::BTreeSet;
+
+use serde_json::{Value, json};
+
+use super::answers::{text, totals, usage, views};
+use super::examples::prefilled_url;
+use crate::harness::{NOW, TestApp};
+
+/// Beacons, files and what monitors call. Any other `GET` is a read, so a new one is walked.
+const NO_READS: [&str; 8] =
+    ["/hit", "/busuanzi", "/", "/script.js", "/busuanzi/2.3/busuanzi.pure.mini.js", "/healthz", "/readyz", "/metrics"];
+const HARMLESS: &str = "_=123&t=123&ts=1&time=1699999999&timestamp=1699999999&v=2&cb=x&nocache&rand=0.5&r=1&1699999\
+                        &0.8312&callback=show&fbclid=x&gclid=x&request_id=7&api_key=x&lang=en&pretty=true&country=";
+
+struct Read {
+    /// With the examples of its required parameters, and ready for one more.
+    url: String,
+    parameters: BTreeSet<String>,
+    needs_key: bool,
+}
+
+async fn reads(app: &TestApp) -> Vec<Read> {
+    let document = app.get("/openapi.json").await.ok();
+    let mut reads = Vec::new();
+    for (template, operations) in document["paths"].as_object().unwrap() {
+        let Some(operation) = operations.get("get").filter(|_| !NO_READS.contains(&template.as_str())) else {
+            continue;
+        };
+        let parameters = operation["parameters"].as_array().into_iter().flatten();
+        let in_query = parameters.filter(|parameter| parameter["in"] == "query");
+        reads.push(Read {
+            url: prefilled_url(template, operation).expect("an example") + "&",
+            parameters: in_query.map(|parameter| text(&parameter["name"]).to_owned()).collect(),
+            needs_key: operation["security"] != Value::Null,
+        });
+    }
+    assert!(reads.len() >= 18, "only {} reads are documented", reads.len());
+    reads
+}
+
+#[tokio::test]
+async fn every_read_refuses_the_filters_and_ranges_that_it_does_not_apply() {
+    let app = TestApp::start().await;
+    let reads = reads(&app).await;
+    let of_any_read: BTreeSet<String> = reads.iter().flat_map(|read| read.parameters.clone()).collect();
+    for read in &reads {
+        // `site` is harmless on a list of all sites, and other services' badges take `format` as a style.
+        let is_harmless = |name: &str| name == "site" || (name == "format" && read.url.starts_with("/badge"));
+        let of_others = of_any_read.difference(&read.parameters).map(String::as_str).filter(|name| !is_harmless(name));
+        for name in of_others.chain(["period", "country", "labels.user", "From"]) {
+            let reply = app.get(&format!("{}{name}=7", read.url)).admin().await;
+            reply.error(400, "invalid_field");
+            reply.error(400, &format!("`{name}` is not applied"));
+        }
+    }
+}
+
+#[tokio::test]
+async fn every_read_looks_at_each_parameter_that_it_declares() {
+    let app = TestApp::start().await;
+    for read in reads(&app).await {
+        let plain = app.get(&read.url).admin().await;
+        for name in &read.parameters {
+            let reply = app.get(&format!("{}{name}=nonsense", read.url)).admin().await;
+            assert!(!reply.text().contains("is not applied"), "{reply}");
+            // The list of a site's keys is empty here, as the list of all is.
+            assert!(reply.body != plain.body || read.url.starts_with("/admin/keys"), "{reply}");
+        }
+    }
+}
+
+#[tokio::test]
+async fn every_read_ignores_cache_busters_and_other_harmless_strays() {
+    let app = TestApp::start().await;
+    app.send("/hits", [json!({"url": "/a"})]).await;
+    app.send("/count/usage", [usage("docs-example", "search", 3, NOW)]).await;
+    app.post("/view/docs-example").await.outcome("counted");
+    app.run_job("persist").await;
+    for read in reads(&app).await {
+        let plain = app.get(&read.url).admin().await;
+        let with_strays = app.get(&format!("{}{HARMLESS}&site=default&format=json", read.url)).admin().await;
+        if !read.url.starts_with("/admin/jobs") {
+            assert_eq!(with_strays.text(), plain.text(), "{with_strays}");
+        }
+        with_strays.assert_status(200);
+    }
+}
+
+#[tokio::test]
+async fn every_read_judges_the_key_before_the_parameters() {
+    let app = TestApp::start().await;
+    app.put_site("other", json!({})).await;
+    let foreign = app.create_key("other", "read").await;
+    for read in reads(&app).await {
+        let url = format!("{}site=default&USER=alice", read.url);
+        app.get(&url).key("wrong").await.error(401, "invalid_key");
+        if read.needs_key {
+            app.get(&url).await.error(401, "key_required");
+            app.get(&url).key(&foreign).await.error(403, "forbidden");
+        } else {
+            app.get(&url).await.error(400, "`USER`");
+        }
+    }
+    app.put_site("default", json!({"public": true})).await;
+    app.get("/stats/daily?period=7d").await.error(400, "`period`");
+    app.get("/stats/counters/usage?user=alice").await.error(401, "key_required");
+}
+
+#[tokio::test]
+async fn a_deletion_with_a_filter_deletes_nothing() {
+    let app = TestApp::start().await;
+    app.put_site("blog", json!({})).await;
+    app.post("/view/a").await.outcome("counted");
+    app.delete("/admin/articles/a?date=2025-06-01").admin().await.error(400, "this route has no range");
+    app.delete("/admin/articles/a?site_id=blog").admin().await.error(400, "write `site`");
+    app.delete("/admin/sites/blog?before=2025-06-01").admin().await.error(400, "this route has no range");
+    assert_eq!(views(&app, "a").await, json!([1, 1]));
+    app.delete("/admin/sites/blog?site=blog&_=123").admin().await.assert_status(204);
+}
+
+#[tokio::test]
+async fn events_count_whatever_else_their_query_holds() {
+    let app = TestApp::start().await;
+    app.put_site("default", json!({"busuanzi": true})).await;
+    let strays = "period=7d&country=DE&from=x&url=/a&url=/b";
+    app.get(&format!("/hit?{strays}")).await.assert_status(200);
+    app.post(&format!("/hit?{strays}")).await.outcome("counted");
+    app.get(&format!("/busuanzi?jsonpCallback=f&{strays}")).await.assert_status(200);
+    app.post(&format!("/view/a?{strays}")).await.outcome("counted");
+    app.send(&format!("/hits?{strays}"), [json!({})]).await;
+    app.send(&format!("/count/usage?{strays}"), [usage("alice", "search", 1, NOW)]).await;
+    assert_eq!(totals(&app, "").await[0], 4);
+    for path in ["/", "/script.js", "/healthz", "/metrics"] {
+        app.get(&format!("{path}?{strays}")).admin().await.assert_status(200);
+    }
+}
