@@ -1,15 +1,27 @@
 //! Any text, in any zone, is refused or is an instant that falls within its own date and can be written.
 #![no_main]
 
+#[path = "../../src/time/database.rs"]
+mod database;
 #[path = "../../src/time/local.rs"]
 mod local;
 #[path = "../../src/time/parse.rs"]
 mod parse;
+#[path = "../../src/time/zone.rs"]
+mod zone;
 
-use chrono_tz::TZ_VARIANTS;
+use std::sync::LazyLock;
+
+use database::Database;
+use zone::Zone;
+
+const DAY: i64 = 86_400;
+
+static ZONES: LazyLock<Vec<Zone>> =
+    LazyLock::new(|| Database::names().map(|name| parse::parse_zone(name).unwrap()).collect());
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
-    let zone = TZ_VARIANTS[crc32fast::hash(text.as_bytes()) as usize % TZ_VARIANTS.len()];
+    let zone = ZONES[crc32fast::hash(text.as_bytes()) as usize % ZONES.len()];
     let _ = parse::parse_zone(text);
     let Ok(time) = parse::parse_time(text, zone) else { return };
     assert_eq!(parse::parse_time(&local::format_time(time, zone), zone), Ok(time), "{zone}");

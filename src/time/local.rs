@@ -1,24 +1,45 @@
 //! Between instants and a zone's wall clock, which skips and repeats.
 
-use chrono::{DateTime, NaiveDate, NaiveDateTime, NaiveTime, Offset, SecondsFormat, TimeZone};
-use chrono_tz::GapInfo;
+use chrono::{DateTime, FixedOffset, NaiveDate, NaiveDateTime, NaiveTime, SecondsFormat};
 
-use super::Zone;
+use super::{DAY, Zone};
 
-fn in_zone(time: i64, zone: Zone) -> DateTime<Zone> {
-    DateTime::from_timestamp(time, 0).unwrap_or_default().with_timezone(&zone)
+fn in_zone(time: i64, zone: Zone) -> DateTime<FixedOffset> {
+    let utc = DateTime::from_timestamp(time, 0).unwrap_or_default();
+    FixedOffset::east_opt(zone.offsets.at(time)).map_or(utc.fixed_offset(), |offset| utc.with_timezone(&offset))
 }
 
 pub fn offset_at(time: i64, zone: Zone) -> i64 {
-    in_zone(time, zone).offset().fix().local_minus_utc().into()
+    zone.offsets.at(time).into()
 }
 
 /// When the wall clock first shows `local`, or jumps over it.
 pub fn first_instant(local: NaiveDateTime, zone: Zone) -> i64 {
-    zone.from_local_datetime(&local)
-        .earliest()
-        .or_else(|| GapInfo::new(&local, &zone)?.end)
-        .map_or_else(|| local.and_utc().timestamp(), |time| time.timestamp())
+    // No offset is as large as a day, so these two are the offsets on either side of any change near `local`.
+    let wall = local.and_utc().timestamp();
+    let earlier_offset = offset_at(wall - DAY, zone);
+    if offset_at(wall - earlier_offset, zone) == earlier_offset {
+        return wall - earlier_offset;
+    }
+    let later_offset = offset_at(wall + DAY, zone);
+    clock_change(wall - later_offset, wall - earlier_offset, zone).unwrap_or(wall - later_offset)
+}
+
+/// When the offset changes in `(before, after]`.
+pub fn clock_change(mut before: i64, mut after: i64, zone: Zone) -> Option<i64> {
+    let offset = offset_at(before, zone);
+    if offset_at(after, zone) == offset {
+        return None;
+    }
+    while after - before > 1 {
+        let middle = before.midpoint(after);
+        if offset_at(middle, zone) == offset {
+            before = middle;
+        } else {
+            after = middle;
+        }
+    }
+    Some(after)
 }
 
 pub fn start_of(date: NaiveDate, zone: Zone) -> i64 {

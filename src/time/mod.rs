@@ -1,20 +1,23 @@
 //! The clock, and pure arithmetic on buckets of local time. Instants are Unix seconds.
 
 mod clock;
+mod database;
 mod local;
 mod parse;
 mod range;
 mod retention;
 mod step;
+mod zone;
+#[cfg(test)]
+mod zone_tests;
 
 pub use clock::{Clock, Stopwatch};
+pub use database::{Database, Version};
 pub use local::{date_of, first_instant, format_time};
 pub use parse::{parse_time, parse_zone};
 pub use range::{Range, RangeRequest};
 pub use retention::Retention;
 pub use step::Step;
-
-/// An IANA time zone.
-pub type Zone = chrono_tz::Tz;
+pub use zone::Zone;
 
 pub const DAY: i64 = 86_400;

@@ -3,6 +3,7 @@
 use chrono::{DateTime, NaiveDate, NaiveDateTime, NaiveTime};
 
 use super::Zone;
+use super::database::Database;
 use super::local::{first_instant, offset_at};
 
 /// The starts of these years, in Unix milliseconds.
@@ -13,8 +14,9 @@ const LOCAL_FORMATS: [&str; 2] = ["%Y-%m-%dT%H:%M:%S%.f", "%Y-%m-%dT%H:%M"];
 const OFFSET_FORMATS: [&str; 2] = ["%Y-%m-%dT%H:%M:%S%.f%#z", "%Y-%m-%dT%H:%M%#z"];
 
 pub fn parse_zone(name: &str) -> Result<Zone, String> {
-    Zone::from_str_insensitive(name.trim())
-        .map_err(|_| format!("{name:?} is not an IANA time zone, such as Europe/Berlin or UTC"))
+    Database::in_use()
+        .zone(name.trim())
+        .ok_or_else(|| format!("{name:?} is not an IANA time zone, such as Europe/Berlin or UTC"))
 }
 
 pub fn parse_date(text: &str) -> Option<NaiveDate> {
@@ -71,6 +73,10 @@ fn calendar(text: &str, zone: Zone) -> Option<i64> {
 mod tests {
     use super::*;
 
+    fn zone(name: &str) -> Zone {
+        parse_zone(name).unwrap()
+    }
+
     #[test]
     fn every_spelling_of_a_time_gives_the_same_instant() {
         for text in [
@@ -86,28 +92,28 @@ mod tests {
             "1736942400.5",
             "1736942400999",
         ] {
-            assert_eq!(parse_time(text, Zone::Europe__Stockholm), Ok(1_736_942_400), "{text}");
+            assert_eq!(parse_time(text, zone("Europe/Stockholm")), Ok(1_736_942_400), "{text}");
         }
     }
 
     #[test]
     fn a_repeated_hour_means_the_first_and_a_skipped_one_its_end() {
         let utc = |text| parse_time(text, Zone::UTC);
-        assert_eq!(parse_time("2025-10-26T02:30", Zone::Europe__Stockholm), utc("2025-10-26T00:30"));
-        assert_eq!(parse_time("2025-03-30T02:30", Zone::Europe__Stockholm), utc("2025-03-30T01:00"));
+        assert_eq!(parse_time("2025-10-26T02:30", zone("Europe/Stockholm")), utc("2025-10-26T00:30"));
+        assert_eq!(parse_time("2025-03-30T02:30", zone("Europe/Stockholm")), utc("2025-03-30T01:00"));
     }
 
     #[test]
     fn the_year_1990_begins_in_utc_or_in_the_zone() {
-        assert_eq!(parse_time("1990-01-01", Zone::Asia__Tokyo), Ok(631_119_600));
-        assert_eq!(parse_time("1990-01-01T00:00Z", Zone::America__Detroit), Ok(631_152_000));
+        assert_eq!(parse_time("1990-01-01", zone("Asia/Tokyo")), Ok(631_119_600));
+        assert_eq!(parse_time("1990-01-01T00:00Z", zone("America/Detroit")), Ok(631_152_000));
         assert!(parse_time("1989-12-31T23:59:59Z", Zone::UTC).is_err());
     }
 
     #[test]
     fn what_is_no_supported_time_is_refused() {
         for text in ["", "soon", "NaN", "inf", "0", "-5", "1e300", "1989-06-01", "+262142-12-31T23:59", "01/02/2025"] {
-            assert!(parse_time(text, Zone::America__Detroit).is_err(), "{text}");
+            assert!(parse_time(text, zone("America/Detroit")).is_err(), "{text}");
         }
     }
 }

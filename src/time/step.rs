@@ -2,7 +2,7 @@ use chrono::{Datelike, Days, Months, NaiveDate};
 use serde::{Deserialize, Serialize};
 
 use super::Zone;
-use super::local::{date_of, offset_at, start_of};
+use super::local::{clock_change, date_of, offset_at, start_of};
 
 /// A width of bucket, finest first. The codes and their order are stored, so they never change.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -56,7 +56,8 @@ impl Step {
         })
     }
 
-    /// The start of the bucket that holds `time`.
+    /// The start of the bucket that holds `time`. A change of the clocks always ends a bucket of an
+    /// hour or less, since it can fall inside one: Lord Howe Island moves its clocks by half an hour.
     pub fn floor(self, time: i64, zone: Zone) -> i64 {
         if let Some(width) = self.seconds() {
             let start = time - (time + offset_at(time, zone)).rem_euclid(width);
@@ -100,41 +101,24 @@ impl Step {
     }
 }
 
-/// When the offset changes in `(before, after]`. A change always ends a bucket, since it can
-/// fall inside one: Lord Howe Island moves its clocks by half an hour.
-fn clock_change(mut before: i64, mut after: i64, zone: Zone) -> Option<i64> {
-    let offset = offset_at(before, zone);
-    if offset_at(after, zone) == offset {
-        return None;
-    }
-    while after - before > 1 {
-        let middle = before.midpoint(after);
-        if offset_at(middle, zone) == offset {
-            before = middle;
-        } else {
-            after = middle;
-        }
-    }
-    Some(after)
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::time::{DAY, parse_time};
+    use crate::time::{DAY, parse_time, parse_zone};
 
     #[test]
     fn buckets_tile_time_and_nest_around_odd_clock_changes() {
         for (zone, date) in [
-            (Zone::Europe__Stockholm, "2025-10-26"),
-            (Zone::America__Santiago, "2025-09-07"),
-            (Zone::America__Havana, "2025-11-02"),
-            (Zone::Australia__Lord_Howe, "2025-10-05"),
-            (Zone::Australia__Lord_Howe, "2025-04-06"),
-            (Zone::Asia__Kathmandu, "2025-01-01"),
-            (Zone::America__St_Johns, "2006-10-29"),
-            (Zone::Pacific__Apia, "2011-12-30"),
+            ("Europe/Stockholm", "2025-10-26"),
+            ("America/Santiago", "2025-09-07"),
+            ("America/Havana", "2025-11-02"),
+            ("Australia/Lord_Howe", "2025-10-05"),
+            ("Australia/Lord_Howe", "2025-04-06"),
+            ("Asia/Kathmandu", "2025-01-01"),
+            ("America/St_Johns", "2006-10-29"),
+            ("Pacific/Apia", "2011-12-30"),
         ] {
+            let zone = parse_zone(zone).unwrap();
             let middle = parse_time(date, zone).unwrap();
             for time in (middle - DAY..middle + DAY).step_by(421) {
                 for pair in Step::ALL[..8].windows(2) {

@@ -88,3 +88,13 @@ async fn today_is_the_sites_today() {
         assert_eq!(daily["timezone"], zone);
     }
 }
+
+#[tokio::test]
+async fn vancouver_keeps_its_summer_time_from_2026() {
+    let app = TestApp::builder().at("2026-12-02T12:00:00Z").flag("--timezone", "America/Vancouver").start().await;
+    app.send("/hits", [json!({"at": "2026-12-01T07:30:00Z"})]).await;
+    assert_hours(&app, "2026-12-01", 24, &["00:00:00-07:00"]).await;
+    assert_hours(&app, "2026-11-30", 24, &[]).await;
+    assert_hours(&app, "2026-11-01", 24, &[]).await;
+    assert_hours(&app, "2025-11-02", 25, &[]).await;
+}
