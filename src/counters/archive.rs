@@ -14,7 +14,7 @@ pub async fn archive(core: &Core, site: &Site, counter: &Counter, now: i64) -> R
         let (series, horizon) = (counter.series().at(*step), retention.horizon(*step, site.zone(), now));
         rows += match counter.ladder.get(rung + 1) {
             Some((coarser, _)) => roll_up(core, site, series, *coarser, horizon).await?,
-            None => core.engine.drop_before(site.id, series, horizon).await?,
+            None => core.engine.drop_before(site.id, series, horizon - step.leeway()).await?,
         };
     }
     Ok(rows)
@@ -23,13 +23,16 @@ pub async fn archive(core: &Core, site: &Site, counter: &Counter, now: i64) -> R
 /// Each statement deletes some windows and adds them to the coarser one, so that a kill or a
 /// repeat changes no sum, and late events are taken in like any others.
 async fn roll_up(core: &Core, site: &Site, series: Series, coarser: Step, horizon: i64) -> Result<u64> {
-    let (mut rows, mut left) = (0, Range { from: 0, to: horizon });
+    let zone = site.zone();
+    let (mut rows, mut left) = (0, Range { from: 0, to: horizon }.stored(series.step, zone));
     loop {
         let mut transaction = core.engine.postgres.locked(Lock::Site(site.id)).await?;
         let Some(first) = first_bucket(&mut transaction, site.id, series, left).await? else { return Ok(rows) };
-        let target = Range::around(first, coarser, site.zone());
+        let from = series.step.owner(first, zone);
+        let target = Range::around(from, coarser, zone);
         // At most a day of finer windows at a time, so that saves get their turn at the lock.
-        let end = target.to.min(horizon).min(series.step.max(Step::Day).next(first, site.zone()));
+        let to = target.to.min(horizon).min(series.step.max(Step::Day).next(from, zone));
+        let end = Range { from, to }.stored(series.step, zone).to;
         let moved: i64 = sqlx::query_scalar(
             "WITH moved AS (
                  DELETE FROM tallies WHERE site = $1 AND series = $2 AND step = $3 AND bucket >= $4 AND bucket < $5

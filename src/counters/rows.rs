@@ -7,6 +7,7 @@ use super::labels::{END, ESCAPE};
 use super::query::Query;
 use crate::error::{Error, Result};
 use crate::tally::Snapshot;
+use crate::time::Step;
 
 /// A row of the answer, and as a cursor the place after it.
 #[derive(Serialize, Deserialize, sqlx::FromRow)]
@@ -68,24 +69,32 @@ impl Query {
     }
 
     /// Defines `matching (bucket, key, count)`. It hops through the index from window to window,
-    /// so that a filter on the first labels reads only its own rows of each.
+    /// so that a filter on the first labels reads only its own rows of each. With its step's
+    /// leeway added, `bucket` lies in the window that [owns](Step::owner) it.
     fn matching(&self, snapshot: &Snapshot) -> QueryBuilder<Postgres> {
         let (series, range) = (self.counter.series(), self.range);
         let own = format!("site = {} AND series = {}", snapshot.site.id, series.id);
-        let steps = self.counter.steps().map(|step| step.code().to_string()).collect::<Vec<_>>().join(",");
+        let steps: Vec<Step> = self.counter.steps().collect();
+        let column = |pick: &dyn Fn(Step) -> i64| steps.iter().map(|step| pick(*step)).collect::<Vec<_>>();
+        let zone = snapshot.site.zone;
         let mut sql = QueryBuilder::new(format!(
-            "WITH RECURSIVE windows (step, bucket) AS (
-                 SELECT s, (SELECT min(bucket) FROM tallies WHERE {own} AND step = s AND bucket >= "
+            "WITH RECURSIVE windows (step, leeway, stop, bucket) AS (
+                 SELECT s.step, s.leeway, s.stop,
+                        (SELECT min(bucket) FROM tallies WHERE {own} AND step = s.step AND bucket >= s.start)
+                 FROM unnest("
         ));
-        sql.push_bind(range.from).push(format!(
-            ") FROM unnest('{{{steps}}}'::smallint[]) s
+        sql.push_bind(steps.iter().map(|step| step.code()).collect::<Vec<_>>()).push(", ");
+        sql.push_bind(column(&Step::leeway)).push(", ");
+        sql.push_bind(column(&|step| range.stored(step, zone).from)).push(", ");
+        sql.push_bind(column(&|step| range.stored(step, zone).to));
+        sql.push(format!(
+            ") s (step, leeway, start, stop)
              UNION ALL
-             SELECT step, (SELECT min(bucket) FROM tallies WHERE {own} AND step = w.step AND bucket > w.bucket)
-             FROM windows w WHERE bucket < "
-        ));
-        sql.push_bind(range.to).push(format!(
-            "), parts AS (
-             SELECT w.bucket, t.* FROM windows w,
+             SELECT step, leeway, stop,
+                    (SELECT min(bucket) FROM tallies WHERE {own} AND step = w.step AND bucket > w.bucket)
+             FROM windows w WHERE bucket < stop
+             ), parts AS (
+             SELECT w.bucket + w.leeway AS bucket, t.* FROM windows w,
              LATERAL (SELECT key, count FROM tallies WHERE {own} AND step = w.step AND bucket = w.bucket"
         ));
         let leading = self.filters.iter().take_while(|values| values.len() == 1);
@@ -93,7 +102,7 @@ impl Query {
         if let Some(stem) = prefix.strip_suffix(END) {
             sql.push(" AND key >= ").push_bind(&prefix).push(" AND key < ").push_bind(format!("{stem}{ESCAPE}"));
         }
-        sql.push(" OFFSET 0) t WHERE w.bucket < ").push_bind(range.to);
+        sql.push(" OFFSET 0) t WHERE w.bucket < w.stop");
 
         let live: Vec<_> = snapshot.live(series).filter(|tally| tally.key.starts_with(&prefix)).collect();
         sql.push(" UNION ALL SELECT * FROM unnest(");

@@ -4,6 +4,7 @@ mod postgres;
 mod redis;
 mod restore;
 mod spool;
+mod zones;
 
 pub use self::redis::settings as redis_settings;
 pub use self::restore::examine as restore;
@@ -48,6 +49,7 @@ pub async fn examine(core: &Core) -> Vec<Finding> {
             "the spool folder {folder} cannot be used ({error}): set HITMETER_DATA_DIR to a writable folder"
         ))]
     }));
+    findings.extend(zones::examine());
     findings
 }
 

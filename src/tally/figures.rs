@@ -3,6 +3,7 @@
 use super::sketch::Corrupt;
 use super::{Sketch, Union};
 use crate::error::{Error, Result};
+use crate::time::{Step, Zone};
 
 /// An exact count and its sketches, for one bucket and key of a series.
 #[derive(Clone, Debug)]
@@ -12,6 +13,16 @@ pub struct Tally {
     pub count: i64,
     /// Of visitors, then of addresses.
     pub sketches: [Option<Sketch>; 2],
+}
+
+impl Tally {
+    /// Replaces each stored start by its [owner](Step::owner). Several tallies may then share a bucket and a key.
+    pub fn move_to_owners(tallies: &mut [Self], step: Step, zone: Zone) {
+        for bucket in tallies.chunk_by_mut(|a, b| a.bucket == b.bucket) {
+            let owner = step.owner(bucket[0].bucket, zone);
+            bucket.iter_mut().for_each(|tally| tally.bucket = owner);
+        }
+    }
 }
 
 /// Tallies merged: counts add, sketches union.

@@ -60,7 +60,8 @@ async fn mend_row(transaction: &mut Transaction, site: SiteRef, mut row: Row) ->
     if let Some(step) = Step::from_code(row.step)
         && let Some(finer) = made_from(Series { id: row.series, step })
     {
-        let parts = stored::select(transaction, site.id, finer, Range::around(row.bucket, step, site.zone)).await?;
+        let whole = Range::around(step.owner(row.bucket, site.zone), step, site.zone);
+        let parts = stored::select(transaction, site.id, finer, whole.stored(finer.step, site.zone)).await?;
         figures = Figures::of(parts.iter().filter(|part| part.key == row.key))?;
     }
     let mut mended = 0;

@@ -7,6 +7,7 @@
 //! ```
 
 mod batch;
+mod curve;
 mod direct;
 mod event;
 mod figures;

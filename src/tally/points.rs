@@ -1,9 +1,7 @@
 //! The points of traffic's curves. They are estimated when their day is saved, so that a curve
 //! reads sketches only for the days that have unsaved hits.
 
-use std::collections::{BTreeMap, BTreeSet};
-
-use super::{Figures, Series, SiteId, SiteRef, Snapshot, Tally, stored};
+use super::{Figures, Series, SiteId, SiteRef, Tally, stored};
 use crate::error::Result;
 use crate::stores::Transaction;
 use crate::time::{Range, Step};
@@ -11,7 +9,7 @@ use crate::time::{Range, Step};
 #[derive(Clone, Copy, Default, sqlx::FromRow)]
 pub struct Point {
     step: i16,
-    bucket: i64,
+    pub(super) bucket: i64,
     pub pv: i64,
     pub uv: i64,
     pub ip: i64,
@@ -21,24 +19,23 @@ pub struct Point {
 }
 
 impl Point {
-    fn new(step: Step, bucket: i64, figures: &Figures) -> Self {
+    pub(super) fn new(step: Step, bucket: i64, figures: &Figures) -> Self {
         let (uv, ip) = (figures.visitors(), figures.addresses());
         Self { step: step.code(), bucket, pv: figures.count, uv, ip, new_uv: uv, new_ip: ip }
     }
 }
 
-/// The points of a day's hours and of the day itself, from its tallies in order.
-fn estimate(day: i64, tallies: &[Tally]) -> Result<Vec<Point>> {
+/// The points of one day's hours, from their tallies in order.
+pub(super) fn estimate_hours(tallies: &[Tally]) -> Result<Vec<Point>> {
     let (mut points, mut union, mut so_far) = (Vec::new(), Figures::default(), Point::default());
     for hour in tallies.chunk_by(|a, b| a.bucket == b.bucket) {
         let figures = Figures::of(hour)?;
         union.merge(&figures);
-        let before = std::mem::replace(&mut so_far, Point::new(Step::Day, day, &union));
+        let before = std::mem::replace(&mut so_far, Point::new(Step::Day, 0, &union));
         let point = Point::new(Step::Hour, hour[0].bucket, &figures);
         let (new_uv, new_ip) = ((so_far.uv - before.uv).clamp(0, point.uv), (so_far.ip - before.ip).clamp(0, point.ip));
         points.push(Point { new_uv, new_ip, ..point });
     }
-    points.push(so_far);
     Ok(points)
 }
 
@@ -55,8 +52,12 @@ pub(super) async fn refresh(transaction: &mut Transaction, site: SiteRef) -> Res
     .fetch_all(&mut **transaction)
     .await?;
     for day in changed {
-        let hours = Range::around(day, Step::Day, site.zone);
-        let points = estimate(day, &stored::select(transaction, site.id, Series::TRAFFIC, hours).await?)?;
+        let hours = Range::around(Step::Day.owner(day, site.zone), Step::Day, site.zone);
+        let mut points = estimate_hours(&stored::select_owned(transaction, site, Series::TRAFFIC, hours).await?)?;
+        // A day's point mirrors the day's own row. Counted under other rules, it does not hold these same hours.
+        let row = stored::select(transaction, site.id, Series::TRAFFIC.at(Step::Day), Range { from: day, to: day + 1 })
+            .await?;
+        points.push(Point::new(Step::Day, day, &Figures::of(&row)?));
         let column = |pick: fn(&Point) -> i64| points.iter().map(pick).collect::<Vec<_>>();
         sqlx::query(
             "INSERT INTO points AS p (site, step, bucket, pv, uv, ip, new_uv, new_ip)
@@ -80,30 +81,21 @@ pub(super) async fn refresh(transaction: &mut Transaction, site: SiteRef) -> Res
     Ok(())
 }
 
-pub(super) async fn delete(transaction: &mut Transaction, site: SiteId, days: Range) -> Result<()> {
-    let query = sqlx::query("DELETE FROM points WHERE site = $1 AND bucket >= $2 AND bucket < $3");
-    query.bind(site).bind(days.from).bind(days.to).execute(&mut **transaction).await?;
-    Ok(())
+/// By their stored starts, in order.
+pub(super) async fn select(
+    transaction: &mut Transaction,
+    site: SiteId,
+    step: Step,
+    starts: Range,
+) -> Result<Vec<Point>> {
+    let query = sqlx::query_as(
+        "SELECT * FROM points WHERE site = $1 AND step = $2 AND bucket >= $3 AND bucket < $4 ORDER BY bucket",
+    );
+    Ok(query.bind(site).bind(step.code()).bind(starts.from).bind(starts.to).fetch_all(&mut **transaction).await?)
 }
 
-impl Snapshot {
-    /// The hours or days that have hits, by their start. The snapshot must hold the unsaved
-    /// traffic from the start of the range's first day.
-    pub async fn points(&mut self, step: Step, range: Range) -> Result<BTreeMap<i64, Point>> {
-        let query =
-            sqlx::query_as("SELECT * FROM points WHERE site = $1 AND step = $2 AND bucket >= $3 AND bucket < $4");
-        let query = query.bind(self.site.id).bind(step.code()).bind(range.from).bind(range.to);
-        let saved: Vec<Point> = query.fetch_all(&mut *self.transaction).await?;
-        let mut points: BTreeMap<i64, Point> = saved.into_iter().map(|point| (point.bucket, point)).collect();
-
-        let zone = self.site.zone;
-        let unsaved_days: BTreeSet<i64> =
-            self.live(Series::TRAFFIC).map(|tally| Step::Day.floor(tally.bucket, zone)).collect();
-        for day in unsaved_days {
-            let fresh = estimate(day, &self.tallies(Series::TRAFFIC, Range::around(day, Step::Day, zone)).await?)?;
-            points
-                .extend(fresh.into_iter().filter(|point| point.step == step.code()).map(|point| (point.bucket, point)));
-        }
-        Ok(points)
-    }
+pub(super) async fn delete(transaction: &mut Transaction, site: SiteId, step: Step, starts: Range) -> Result<()> {
+    let query = sqlx::query("DELETE FROM points WHERE site = $1 AND step = $2 AND bucket >= $3 AND bucket < $4");
+    query.bind(site).bind(step.code()).bind(starts.from).bind(starts.to).execute(&mut **transaction).await?;
+    Ok(())
 }

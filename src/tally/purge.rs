@@ -1,6 +1,6 @@
 //! Removing tallies: some days of a site, or all of a retired one.
 
-use super::{Engine, Series, SiteId, SiteRef, points, stored};
+use super::{Engine, Series, SiteId, SiteRef, Tally, points, stored};
 use crate::error::{Code, Result};
 use crate::stores::{Lock, Transaction};
 use crate::time::{Range, Step, date_of};
@@ -15,17 +15,24 @@ impl Engine {
         let held = held.into_iter().filter_map(|(id, step)| Some(Series { id, step: Step::from_code(step)? }));
         let (rollups, others): (Vec<_>, Vec<_>) =
             held.partition(|series| series.step > Step::Day && !series.is_counter());
+        let counted = Range {
+            from: counted_midnight(transaction, site, days.from).await?,
+            to: counted_midnight(transaction, site, days.to).await?,
+        };
         for series in others {
             refuse_to_split(transaction, site, series, days).await?;
-            stored::delete(transaction, site.id, series, days).await?;
+            let is_part_of_traffics_day = series.step < Step::Day && !series.is_counter();
+            let starts = if is_part_of_traffics_day { counted } else { days.stored(series.step, site.zone) };
+            stored::delete(transaction, site.id, series, starts).await?;
         }
         for rollup in rollups {
             rebuild(transaction, site, rollup, days).await?;
         }
-        points::delete(transaction, site.id, days).await
+        points::delete(transaction, site.id, Step::Hour, counted).await?;
+        points::delete(transaction, site.id, Step::Day, days.stored(Step::Day, site.zone)).await
     }
 
-    /// Drops the windows of a series that start before `horizon`.
+    /// Drops the windows of a series whose stored starts are before `horizon`.
     pub async fn drop_before(&self, site: SiteId, series: Series, horizon: i64) -> Result<u64> {
         let mut transaction = self.postgres.locked(Lock::Site(site)).await?;
         let dropped = stored::delete(&mut transaction, site, series, Range { from: 0, to: horizon }).await?;
@@ -57,11 +64,24 @@ impl Engine {
     }
 }
 
+/// Where traffic was cut at this midnight when it was counted. A purge cuts hours and minutes there
+/// too, so that it takes the hits that it takes from their days, and none of a neighbour's.
+async fn counted_midnight(transaction: &mut Transaction, site: SiteRef, midnight: i64) -> Result<i64> {
+    let near = Range::same_day(midnight);
+    let starts = stored::buckets(transaction, site.id, Series::TRAFFIC.at(Step::Day), near).await?;
+    if starts.is_empty() {
+        // Nothing was counted for the day that starts here, so any early hour is the day before's.
+        return Ok(near.to);
+    }
+    Ok(starts.into_iter().find(|start| *start != midnight).unwrap_or(midnight))
+}
+
 /// An archived window no longer knows its days.
 async fn refuse_to_split(transaction: &mut Transaction, site: SiteRef, series: Series, days: Range) -> Result<()> {
     for edge in [days.from, days.to] {
         let window = Range::around(edge, series.step, site.zone);
-        if window.from != edge && stored::first_bucket(transaction, site.id, series, window).await?.is_some() {
+        let starts = window.stored(series.step, site.zone);
+        if window.from != edge && stored::first_bucket(transaction, site.id, series, starts).await?.is_some() {
             return Err(Code::ResolutionUnavailable.because(format!(
                 "a counter holds the {0} that starts on {1} as one figure: purge that whole {0}, or none of it",
                 series.step.name(),
@@ -75,13 +95,13 @@ async fn refuse_to_split(transaction: &mut Transaction, site: SiteRef, series: S
 /// A sketch cannot forget, so the buckets that held the purged days are made again from the rest.
 async fn rebuild(transaction: &mut Transaction, site: SiteRef, rollup: Series, purged: Range) -> Result<()> {
     let bucket = |time| Range::around(time, rollup.step, site.zone);
-    let mut left = Range { from: bucket(purged.from).from, to: bucket(purged.to - 1).to };
-    stored::delete(transaction, site.id, rollup, left).await?;
+    let whole = Range { from: bucket(purged.from).from, to: bucket(purged.to - 1).to };
+    stored::delete(transaction, site.id, rollup, whole.stored(rollup.step, site.zone)).await?;
     let days = rollup.at(Step::Day);
-    while let Some(day) = stored::first_bucket(transaction, site.id, days, left).await? {
-        let tallies = stored::select(transaction, site.id, days, Range { from: day, to: day + 1 }).await?;
+    for day in stored::buckets(transaction, site.id, days, whole.stored(Step::Day, site.zone)).await? {
+        let mut tallies = stored::select(transaction, site.id, days, Range { from: day, to: day + 1 }).await?;
+        Tally::move_to_owners(&mut tallies, Step::Day, site.zone);
         stored::roll_up(transaction, site, rollup, &tallies).await?;
-        left.from = day + 1;
     }
     Ok(())
 }

@@ -10,7 +10,7 @@ use futures_util::FutureExt;
 use super::{Engine, Event, Series, SiteId, SiteRef};
 use crate::error::{Error, Result};
 use crate::stores::{Lock, Transaction, confirmed_time, renewing};
-use crate::time::{Range, Zone, parse_zone};
+use crate::time::{Range, Step, Zone, parse_zone};
 
 const ARTICLES_PER_CALL: usize = 1000;
 
@@ -122,7 +122,9 @@ impl Purge {
     pub fn covers(&self, event: &Event) -> bool {
         let is_view_of =
             |article: &str| event.touches.iter().any(|touch| touch.series == Series::ARTICLES && touch.key == article);
-        (self.days_from..self.days_to).contains(&event.day) && self.article.as_deref().is_none_or(is_view_of)
+        // The two may have been cut under different zone rules, and noon is within the day under any.
+        let noon = event.day + Step::Day.leeway();
+        (self.days_from..self.days_to).contains(&noon) && self.article.as_deref().is_none_or(is_view_of)
     }
 }
 

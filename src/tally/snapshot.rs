@@ -1,5 +1,7 @@
 //! Reading: Redis first, then one state of Postgres, leaving out the generations that this state
 //! has recorded. A generation leaves Redis only after it is recorded, so none is missed or doubled.
+//!
+//! A snapshot takes ranges and gives buckets as today's rules cut them, whichever rules they were stored under.
 
 use std::time::Duration;
 
@@ -60,13 +62,14 @@ impl Engine {
             for &(series, range) in wanted {
                 let Some((_, size)) = generation.sizes.iter().find(|(held, _)| *held == series) else { continue };
                 scanned += size;
+                let starts = range.stored(series.step, site.zone);
                 let (mut tallies, mut cursor) = (Vec::new(), Some(0));
                 while let Some(at) = cursor {
                     if scanned > LIVE_TALLIES || bytes > LIVE_SKETCH_BYTES {
                         return Ok(None);
                     }
                     let chunk: Vec<Tally>;
-                    (chunk, cursor) = self.live(site.id).scan(&generation, series, range, at).await?;
+                    (chunk, cursor) = self.live(site.id).scan(&generation, series, starts, at).await?;
                     bytes += chunk
                         .iter()
                         .flat_map(|tally| tally.sketches.iter().flatten())
@@ -77,6 +80,7 @@ impl Engine {
                 // A scan may return a field twice while its hash is being resized.
                 let mut seen = HashSet::default();
                 tallies.retain(|tally| seen.insert((tally.bucket, tally.key.clone())));
+                Tally::move_to_owners(&mut tallies, series.step, site.zone);
                 parts.push(Part { generation: generation.mark, series, tallies });
             }
         }
@@ -92,7 +96,7 @@ impl Snapshot {
 
     /// Saved and unsaved tallies, by bucket. For a roll-up the unsaved ones are of the finer step.
     pub async fn tallies(&mut self, series: Series, range: Range) -> Result<Vec<Tally>> {
-        let mut tallies = stored::select(&mut self.transaction, self.site.id, series, range).await?;
+        let mut tallies = stored::select_owned(&mut self.transaction, self.site, series, range).await?;
         let live = self.live.iter().filter(|part| part.series.id == series.id).flat_map(|part| &part.tallies);
         tallies.extend(live.filter(|tally| range.contains(tally.bucket)).cloned());
         tallies.sort_by_key(|tally| tally.bucket);
@@ -103,16 +107,28 @@ impl Snapshot {
     pub async fn figures(&mut self, series: Series, range: Range) -> Result<Figures> {
         let mut figures = Figures::of(self.live(series).filter(|tally| range.contains(tally.bucket)))?;
         for (step, part) in series.cover(range, self.site.zone) {
-            let saved = stored::select(&mut self.transaction, self.site.id, series.at(step), part).await?;
+            let saved = stored::select_owned(&mut self.transaction, self.site, series.at(step), part).await?;
             saved.iter().try_for_each(|tally| figures.add(tally))?;
         }
         Ok(figures)
     }
 
-    /// The first saved or unsaved bucket.
+    /// The starts under which a range of a series is saved, for queries that look rows up by them.
+    pub async fn stored_buckets(&mut self, series: Series, range: Range) -> Result<Vec<i64>> {
+        stored::buckets(&mut self.transaction, self.site.id, series, range.stored(series.step, self.site.zone)).await
+    }
+
+    /// The first saved or unsaved bucket of a series, or of one of its roll-ups.
     pub async fn first_bucket(&mut self, series: Series) -> Result<Option<i64>> {
-        let stored = stored::first_bucket(&mut self.transaction, self.site.id, series, Range::ALL).await?;
-        Ok(self.live(series).map(|tally| tally.bucket).chain(stored).min())
+        let (step, zone) = (series.step, self.site.zone);
+        let saved = stored::first_bucket(&mut self.transaction, self.site.id, series, Range::ALL).await?;
+        let live = self.live.iter().filter(|part| part.series.id == series.id).flat_map(|part| &part.tallies);
+        let unsaved = live.map(|tally| tally.bucket).min();
+        Ok(saved
+            .map(|saved| step.owner(saved, zone))
+            .into_iter()
+            .chain(unsaved.map(|fine| step.floor(fine, zone)))
+            .min())
     }
 
     /// Which of these generations the snapshot has recorded.

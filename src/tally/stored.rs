@@ -1,4 +1,6 @@
 //! The saved tallies and marks in Postgres. Whatever writes here holds the site's lock.
+//!
+//! Unless a function says otherwise, its ranges and buckets are starts as they are stored: see [`Range::stored`].
 
 use foldhash::HashMap;
 use uuid::Uuid;
@@ -69,6 +71,18 @@ pub async fn select(transaction: &mut Transaction, site: SiteId, series: Series,
     Ok(rows.into_iter().map(Tally::from).collect())
 }
 
+/// The tallies that belong to a range under today's rules, each with its owner as its bucket, in order of that.
+pub async fn select_owned(
+    transaction: &mut Transaction,
+    site: SiteRef,
+    series: Series,
+    range: Range,
+) -> Result<Vec<Tally>> {
+    let mut tallies = select(transaction, site.id, series, range.stored(series.step, site.zone)).await?;
+    Tally::move_to_owners(&mut tallies, series.step, site.zone);
+    Ok(tallies)
+}
+
 pub async fn first_bucket(
     transaction: &mut Transaction,
     site: SiteId,
@@ -82,6 +96,21 @@ pub async fn first_bucket(
     Ok(query.fetch_one(&mut **transaction).await?)
 }
 
+/// The distinct buckets, in order. It hops through the index, past the keys of each.
+pub async fn buckets(transaction: &mut Transaction, site: SiteId, series: Series, range: Range) -> Result<Vec<i64>> {
+    let query = sqlx::query_scalar(
+        "WITH RECURSIVE hops (bucket) AS (
+             SELECT min(bucket) FROM tallies WHERE site = $1 AND series = $2 AND step = $3 AND bucket >= $4
+             UNION ALL
+             SELECT (SELECT min(bucket) FROM tallies WHERE site = $1 AND series = $2 AND step = $3 AND bucket > h.bucket)
+             FROM hops h WHERE h.bucket < $5
+         )
+         SELECT bucket FROM hops WHERE bucket < $5 ORDER BY bucket",
+    );
+    let query = query.bind(site).bind(series.id).bind(series.step.code()).bind(range.from).bind(range.to);
+    Ok(query.fetch_all(&mut **transaction).await?)
+}
+
 pub async fn delete(transaction: &mut Transaction, site: SiteId, series: Series, range: Range) -> Result<u64> {
     let query = sqlx::query(
         "DELETE FROM tallies WHERE site = $1 AND series = $2 AND step = $3 AND bucket >= $4 AND bucket < $5",
@@ -93,17 +122,22 @@ pub async fn delete(transaction: &mut Transaction, site: SiteId, series: Series,
 /// Adds tallies to their series and to its roll-ups.
 pub async fn merge(transaction: &mut Transaction, site: SiteRef, series: Series, tallies: &[Tally]) -> Result<()> {
     add(transaction, site.id, series, tallies.iter().map(|tally| (tally.bucket, tally)).collect()).await?;
-    for step in series.rollups() {
-        roll_up(transaction, site, series.at(*step), tallies).await?;
+    for &coarser in series.rollups() {
+        let parts = filed_under(tallies, |stored| coarser.floor(series.step.owner(stored, site.zone), site.zone));
+        add(transaction, site.id, series.at(coarser), parts).await?;
     }
     Ok(())
 }
 
-/// Adds tallies of a finer step to `rollup`.
+/// Adds tallies of a finer step, whose buckets start as today's rules have it, to `rollup`.
 pub async fn roll_up(transaction: &mut Transaction, site: SiteRef, rollup: Series, tallies: &[Tally]) -> Result<()> {
-    let mut buckets = HashMap::default();
-    let mut bucket = |fine: i64| *buckets.entry(fine).or_insert_with(|| rollup.step.floor(fine, site.zone));
-    add(transaction, site.id, rollup, tallies.iter().map(|tally| (bucket(tally.bucket), tally)).collect()).await
+    add(transaction, site.id, rollup, filed_under(tallies, |fine| rollup.step.floor(fine, site.zone))).await
+}
+
+fn filed_under(tallies: &[Tally], coarse_bucket: impl Fn(i64) -> i64) -> Vec<(i64, &Tally)> {
+    let mut known = HashMap::default();
+    let mut bucket = |fine: i64| *known.entry(fine).or_insert_with(|| coarse_bucket(fine));
+    tallies.iter().map(|tally| (bucket(tally.bucket), tally)).collect()
 }
 
 /// The parts of one row: tallies, each with the bucket that it goes to.

@@ -6,6 +6,7 @@ mod local;
 mod parse;
 mod range;
 mod retention;
+mod shift;
 mod step;
 mod zone;
 #[cfg(test)]

@@ -91,9 +91,12 @@ async fn curve<P>(
     // Who is new in an hour depends on the hours of that day before it.
     let unsaved = Range { from: Step::Day.floor(range.from, site.zone()), ..range };
     let mut snapshot = core.engine.snapshot(site.reference(), &[(Series::TRAFFIC, unsaved)]).await?;
-    let total = Traffic::from(&snapshot.figures(Series::TRAFFIC, range).await?);
-    let points = snapshot.points(step, range).await?;
-    Ok((total, starts.into_iter().map(|start| show(start, points.get(&start).copied().unwrap_or_default())).collect()))
+    let curve = match step {
+        Step::Day => snapshot.daily_curve(range).await?,
+        _ => snapshot.hourly_curve(range).await?,
+    };
+    let point_at = |start| show(start, curve.points.get(&start).copied().unwrap_or_default());
+    Ok((Traffic::from(&curve.total), starts.into_iter().map(point_at).collect()))
 }
 
 pub async fn minutely(core: &Core, site: &Site, range: Range, step: Step) -> Result<Vec<MinutePoint>> {
@@ -120,13 +123,13 @@ pub async fn realtime(core: &Core, site: &Site) -> Result<(Visits, Vec<MinutePoi
     Ok((Visits { pv: now.count, uv: now.visitors() }, points))
 }
 
-/// All that the site has counted, plus its base; and its first hour.
+/// All that the site has counted, plus its base; and the start of its first day.
 pub async fn lifetime(core: &Core, site: &Site) -> Result<(Visits, Option<i64>)> {
     let mut snapshot = core.engine.snapshot(site.reference(), &[(Series::TRAFFIC, Range::ALL)]).await?;
     let all = Figures::of(&snapshot.tallies(Series::TRAFFIC.at(Step::Lifetime), Range::ALL).await?)?;
     let base = site.settings.base;
     let visits = Visits { pv: all.count + base.pv as i64, uv: all.visitors() + base.uv as i64 };
-    Ok((visits, snapshot.first_bucket(Series::TRAFFIC).await?))
+    Ok((visits, snapshot.first_bucket(Series::TRAFFIC.at(Step::Day)).await?))
 }
 
 async fn minute_points(snapshot: &mut Snapshot, starts: &[i64], end: i64) -> Result<Vec<MinutePoint>> {

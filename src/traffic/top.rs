@@ -26,28 +26,33 @@ pub struct TopRow {
     pub views: Option<i64>,
 }
 
-/// Buckets that together make a range, as columns for `unnest`.
+/// The saved buckets that together make a range, as columns for `unnest`.
+#[derive(Default)]
 struct Cover {
     steps: Vec<i16>,
     buckets: Vec<i64>,
 }
 
 impl Cover {
-    fn of(parts: impl IntoIterator<Item = (Step, Range)>, zone: Zone) -> Self {
-        let buckets = |(step, part): (Step, Range)| part.buckets(step, zone).map(move |bucket| (step.code(), bucket));
-        let (steps, buckets) = parts.into_iter().flat_map(buckets).unzip();
-        Self { steps, buckets }
+    async fn of(snapshot: &mut Snapshot, series: Series, parts: &[(Step, Range)]) -> Result<Self> {
+        let mut cover = Self::default();
+        for &(step, part) in parts {
+            for bucket in snapshot.stored_buckets(series.at(step), part).await? {
+                cover.steps.push(step.code());
+                cover.buckets.push(bucket);
+            }
+        }
+        Ok(cover)
     }
 }
 
 pub async fn top(core: &Core, site: &Site, series: Series, range: Range, limit: u32) -> Result<Vec<TopRow>> {
     let mut snapshot = core.engine.snapshot(site.reference(), &[(series, range)]).await?;
-    let mut cover = Cover::of(series.cover(range, site.zone()), site.zone());
+    let mut cover = Cover::of(&mut snapshot, series, &series.cover(range, site.zone())).await?;
     let winners = rank(&mut snapshot, series, &cover, limit).await?;
     let by_day = series == Series::ARTICLES;
     if by_day {
-        let first = snapshot.first_bucket(series).await?.unwrap_or(range.to);
-        cover = Cover::of([(Step::Day, Range { from: range.from.max(first), ..range })], site.zone());
+        cover = Cover::of(&mut snapshot, series, &[(Step::Day, range)]).await?;
     }
     let mut rows = Vec::new();
     for winners in winners.chunks((SKETCH_ROWS / cover.buckets.len().max(1)).max(1)) {
@@ -56,7 +61,7 @@ pub async fn top(core: &Core, site: &Site, series: Series, range: Range, limit: 
         for (key, pv) in winners {
             let tallies = stored.iter().chain(snapshot.live(series)).filter(|tally| tally.key == *key);
             let (uv, views) = if by_day {
-                (None, Some(daily_readers(tallies)?))
+                (None, Some(daily_readers(tallies, site.zone())?))
             } else {
                 (Some(Figures::of(tallies)?.visitors()), None)
             };
@@ -66,9 +71,9 @@ pub async fn top(core: &Core, site: &Site, series: Series, range: Range, limit: 
     Ok(rows)
 }
 
-fn daily_readers<'a>(tallies: impl Iterator<Item = &'a Tally>) -> Result<i64> {
+fn daily_readers<'a>(tallies: impl Iterator<Item = &'a Tally>, zone: Zone) -> Result<i64> {
     let mut days: BTreeMap<i64, Vec<&Tally>> = BTreeMap::new();
-    tallies.for_each(|tally| days.entry(tally.bucket).or_default().push(tally));
+    tallies.for_each(|tally| days.entry(Step::Day.owner(tally.bucket, zone)).or_default().push(tally));
     days.into_values().map(|day| Ok(Figures::of(day)?.visitors())).sum()
 }
 

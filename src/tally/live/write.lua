@@ -3,7 +3,8 @@
 -- ARGV[1] is the batch in MessagePack, as write.rs packs it.
 -- Reply: {outcome, positions of the ids or claims refused, running totals, the generation if it is new}
 
-local MARK_SECONDS, CAPS_SECONDS = 7 * 86400, 2 * 86400
+local DAY = 86400
+local HALF_DAY, MARK_SECONDS, CAPS_SECONDS = DAY / 2, 7 * DAY, 2 * DAY
 local batch = cmsgpack.unpack(ARGV[1])
 local writes = {}
 
@@ -70,14 +71,16 @@ end
 -- The total with these views, or nil if it has to be loaded again.
 local function with_views(t, view)
   local readers = readers_key(view.article)
+  -- Under other zone rules the same day has another start, less than half a day away.
+  local day = math.abs(view.day - t.day) < HALF_DAY and t.day or view.day
   -- Only the newest day's readers are at hand.
-  if view.day < t.day or (view.day > t.day and t.token) then
+  if day < t.day or (day > t.day and t.token) then
     call('UNLINK', readers)
     return nil
   end
-  if view.day > t.day then
+  if day > t.day then
     t.past_pv, t.past_views = t.past_pv + t.day_pv, t.past_views + t.day_views
-    t.day, t.day_pv, t.day_views = view.day, 0, 0
+    t.day, t.day_pv, t.day_views = day, 0, 0
     call('UNLINK', readers)
   end
   -- An estimate that was held down to the day's page views can rise without a new reader.

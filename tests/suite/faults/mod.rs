@@ -18,3 +18,4 @@ mod spool;
 mod starts;
 mod storm;
 mod waiting;
+mod zone_rules;

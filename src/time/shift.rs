@@ -1,0 +1,71 @@
+//! Which of today's buckets a stored one belongs to, when the zone's rules have changed since.
+//!
+//! A bucket is stored as the instant of its local start. So a day that was counted under other
+//! rules starts a little before or after today's midnight, and one date may be stored under several
+//! starts. A day, a month or a year keeps its date: it belongs to the nearest boundary. A finer
+//! bucket keeps its instant: it belongs to the bucket that holds its start.
+
+use super::{DAY, Range, Step, Zone};
+
+/// More than any change of rules moves a midnight, and less than the shortest day.
+const HALF_DAY: i64 = DAY / 2;
+
+impl Step {
+    /// How long before its boundary a stored bucket may start.
+    pub fn leeway(self) -> i64 {
+        if self >= Self::Day { HALF_DAY } else { 0 }
+    }
+
+    /// The start of the bucket to which a stored one of this step belongs.
+    pub fn owner(self, stored: i64, zone: Zone) -> i64 {
+        self.floor(stored + self.leeway(), zone)
+    }
+}
+
+impl Range {
+    /// The stored starts whose [owners](Step::owner) start in this range.
+    pub fn stored(self, step: Step, zone: Zone) -> Self {
+        let edge = |time| if time >= Self::ALL.to { time } else { step.ceil(time, zone) - step.leeway() };
+        Self { from: edge(self.from), to: edge(self.to) }
+    }
+
+    /// The starts that a day may have under any rules, given its start under some.
+    pub fn same_day(start: i64) -> Self {
+        Self { from: start - HALF_DAY, to: start + HALF_DAY }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::time::{parse_time, parse_zone};
+
+    #[test]
+    fn a_start_that_has_moved_either_way_keeps_its_date() {
+        let zone = parse_zone("America/Vancouver").unwrap();
+        let new_year = parse_time("2027-01-01", zone).unwrap();
+        for step in [Step::Day, Step::Month, Step::Year] {
+            for minutes in [-180, -60, -30, 0, 30, 60, 180] {
+                let stored = new_year + minutes * 60;
+                assert_eq!(step.owner(stored, zone), new_year, "{step:?} {minutes}");
+                assert!(Range::same_day(stored).contains(new_year), "{minutes}");
+            }
+        }
+    }
+
+    #[test]
+    fn a_range_holds_a_stored_start_exactly_if_it_holds_its_owner() {
+        let zone = parse_zone("Australia/Lord_Howe").unwrap();
+        let middle = parse_time("2025-04-01", zone).unwrap();
+        let mut random = fastrand::Rng::with_seed(9);
+        let mut near = || middle + random.i64(-400..400) * 1800;
+        for _ in 0..5000 {
+            let (range, stored) = (Range { from: near(), to: near() }, near());
+            for step in [Step::FiveMinutes, Step::Hour, Step::Day, Step::Month, Step::Year] {
+                let is_owned = range.contains(step.owner(stored, zone));
+                assert_eq!(range.stored(step, zone).contains(stored), is_owned, "{step:?} {range:?} {stored}");
+            }
+        }
+        assert!(Range::ALL.stored(Step::Lifetime, zone).contains(0));
+    }
+}
