@@ -10,7 +10,7 @@ use tracing_subscriber::layer::{Context, Layer, SubscriberExt};
 use super::outages::{hit, lifetime_pv};
 use super::rig::Rig;
 use crate::harness::stores::Step;
-use crate::harness::{TestApp, eventually};
+use crate::harness::{PATIENCE, TestApp, eventually};
 
 #[tokio::test(flavor = "multi_thread")]
 async fn a_kill_just_after_an_articles_change_commits_leaves_its_total_right() {
@@ -18,9 +18,9 @@ async fn a_kill_just_after_an_articles_change_commits_leaves_its_total_right() {
     let (victim, witness) = (&rig.replicas[0], rig.api(1));
     let purge = format!("/admin/sites/default/data?date={}", rig.ledger.opened_at.date_naive());
     let changes = [
+        (Method::DELETE, purge.as_str(), "UPDATE articles", [1, 0]),
         (Method::PUT, "/admin/articles/a", "INSERT INTO articles", [1, 101]),
-        (Method::DELETE, &purge, "UPDATE articles", [102, 100]),
-        (Method::DELETE, "/admin/articles/a", "DELETE FROM articles", [101, 0]),
+        (Method::DELETE, "/admin/articles/a", "DELETE FROM articles", [102, 0]),
     ];
     for (method, path, statement, [before, after]) in changes {
         witness.post("/view/a", json!({"at": rig.ledger.opened_at})).await.into_result().unwrap();
@@ -39,7 +39,8 @@ async fn a_kill_just_after_an_articles_change_commits_leaves_its_total_right() {
             victim.kill();
             before_commit.release();
         };
-        tokio::join!(interrupt, change);
+        let both = async { tokio::join!(interrupt, change) };
+        tokio::time::timeout(PATIENCE, both).await.expect("a change that commits");
         let is_over = "SELECT FROM pg_locks WHERE locktype = 'advisory' OR mode = 'RowExclusiveLock'";
         eventually("the change commits", async || rig.sql(is_over).await == 0).await;
         assert_eq!(witness.read("/view/a").await["pv"], after, "{path}");
