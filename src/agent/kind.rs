@@ -18,8 +18,15 @@ pub enum Kind {
 }
 
 /// Names of people's devices and apps that happen to hold a robot's word.
-static INNOCENT: LazyLock<Regex> =
-    LazyLock::new(|| rule(r"cubot | google\s?(app|tv|pixel) | (node-|mozac)fetch | (super|user.?)agent"));
+static INNOCENT: LazyLock<Regex> = LazyLock::new(|| {
+    rule(
+        r"
+        cubot | google\s?(app|tv|pixel) | (node-|mozac)fetch | (super|user.?)agent
+        # Televisions do tack their name on after a semicolon.
+        | ;\s(lg\s|webos\.tv|smarttv|hbbtv)
+        ",
+    )
+});
 
 /// Signs of a robot, whatever else the text says.
 static ROBOT: LazyLock<Regex> = LazyLock::new(|| {
@@ -33,7 +40,8 @@ static ROBOT: LazyLock<Regex> = LazyLock::new(|| {
         # A name tacked on after a whole browser's text, as no browser or app does it.
         | safari/[\d.]+;\s[a-z]
         # Google's many fetchers, and assistants that fetch on a user's behalf.
-        | google[-\s]?(other|web|page|read|search|site|image|inspect|favicon) | \bgoogle- | -google\b | \w-user/\d
+        | google[-\s]?(other|web|page|read|search|site|image|inspect|favicon) | \bgoogle- | -google\b
+        | \w-user(/\d|$) | ^\w+-user[\s;(]
         # Speed and uptime services, which run real browsers.
         | lighthouse | page\s?speed | \bptst\b | gtmetrix | pingdom | catchpoint | statuscake | site24x7
         | datadog | newrelic | dynatrace | cloudflare | uptime
@@ -55,6 +63,22 @@ static COMPATIBLE_BROWSER: LazyLock<Regex> =
 
 static ON_A_PHONE: LazyLock<Regex> =
     LazyLock::new(|| rule(r"(android|iphone|ipad|ipod|harmony).*(applewebkit|gecko)/ | \((iphone|ipad); | fban/"));
+
+/// Televisions add what their makers like: `compatible`, a domain, the word `monitor`.
+static ON_A_TELEVISION: LazyLock<Regex> = LazyLock::new(|| {
+    rule(r"smart.?tv | hbbtv/ | netcast | web0s | webos\.tv | \bviera | bravia | vidaa | nettv/ | ^appletv | \btvos\b")
+});
+
+/// Makers of language models, whose fetchers may send nothing but a name. Their apps and their
+/// libraries have these names too, and are told by their shape.
+static ASSISTANT: LazyLock<Regex> = LazyLock::new(|| {
+    rule(
+        r"
+        ^(chatgpt | claude | anthropic | perplexity | mistralai | cohere | gemini | omgili | novaact)
+        (-[a-z]+)* (/[\d.]+)? $
+        ",
+    )
+});
 
 /// Jobs that programs do, and bare domain names. An app on a phone may be called anything (a
 /// scanner, a news feed, a shop's domain), so these are not held against one.
@@ -89,7 +113,7 @@ static BROWSER_OR_APP: LazyLock<Regex> = LazyLock::new(|| {
         webkit | gecko | khtml | trident | presto | msie | firefox | chrome/ | safari | opera | browse
         | ^mozilla/[1-4]\.\d+\s[(\[] | ^(lynx|e?links|w3m|dillo|netsurf)\b | mosaic | midp | textmode
         | cfnetwork | dalvik | android | \b(ios|iphone|ipad)\b | windows\s(nt|phone) | blackberry | symbian
-        | fban/ | googleapp/ | mozac | amiga | morphos | playstation | nintendo | xbox | roku | smart.?tv | upnp | office | outlook
+        | fban/ | googleapp/ | mozac | amiga | morphos | playstation | nintendo | xbox | roku | upnp | office | outlook
         ",
     )
 });
@@ -102,10 +126,12 @@ impl Kind {
         let is_library = LIBRARY.is_match(user_agent.as_bytes()) && !has(&ON_A_PHONE);
         let has_contact = has(&CONTACT) && !(is_library && has(&SOURCE_LINK));
 
-        if has(&ROBOT) || has_contact {
+        if has(&ROBOT) || has(&ASSISTANT) || has_contact {
             Self::Bot
         } else if is_library {
             Self::Tool
+        } else if ON_A_TELEVISION.is_match(user_agent.as_bytes()) {
+            Self::Person
         } else if COMPATIBLE.find_iter(&text).count() > COMPATIBLE_BROWSER.find_iter(&text).count()
             || (has(&JOB) && !has(&ON_A_PHONE))
         {

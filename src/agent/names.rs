@@ -56,8 +56,8 @@ const SYSTEMS: &Table = &[
     ("Xbox", &["xbox"]),
     ("PlayStation", &["playstation"]),
     ("Nintendo", &["nintendo"]),
-    ("Windows", &["windows"]),
     ("HarmonyOS", &["harmony"]),
+    ("Windows", &["windows"]),
     ("KaiOS", &["kaios"]),
     ("Tizen", &["tizen"]),
     ("webOS", &["web0s", "webos"]),
@@ -72,9 +72,11 @@ const SYSTEMS: &Table = &[
 
 const DEVICES: &Table = &[
     ("Console", &["xbox", "playstation", "nintendo"]),
-    ("TV", &["smarttv", "smart-tv", " tv", "googletv", "appletv", "hbbtv", "bravia", "crkey", "roku", "; aft"]),
-    ("Tablet", &["ipad", "; tablet;", "(tablet;", "kindle"]),
-    ("Mobile", &["mobi", "phone", "ipod", "midp", "opera mini", "blackberry"]),
+    ("TV", &["smarttv", "smart-tv", " tv", "(tv;", "(dtv", "hbbtv", "nettv/", "googletv", "appletv", "tvos"]),
+    ("TV", &["netcast", "web0s", "bravia", " viera", "vidaa", "; mitv", "crkey", "chromecast", "roku", "; aft"]),
+    ("Tablet", &["ipad", "; tablet;", "(tablet;", " tablet safari", "kindle", "playbook", "hp-tablet"]),
+    ("Mobile", &["mobi", "phone", "ipod", "midp", "opera mini", "blackberry", "symbian", "up.browser", "fban/fb4a"]),
+    ("Desktop", &["(pc;", "(2in1;", "mac_powerpc", "cygwin", "haiku", "(os/2", "amiga", "morphos"]),
 ];
 
 pub fn browser(text: &str) -> &'static str {
@@ -94,9 +96,9 @@ pub fn os(text: &str) -> &'static str {
 
 pub fn device(text: &str, os: &str) -> &'static str {
     first_match(DEVICES, text).unwrap_or(match os {
-        // Android's browsers say `Mobile` on a phone and nothing on a tablet. Its apps say neither.
-        "Android" if text.starts_with("mozilla") => "Tablet",
-        "Android" | "iOS" => "Mobile",
+        // Their browsers say `Mobile` on a phone and nothing on a tablet. Their apps say neither.
+        "Android" | "HarmonyOS" if text.starts_with("mozilla") => "Tablet",
+        "Android" | "HarmonyOS" | "iOS" | "KaiOS" => "Mobile",
         "Windows" | "macOS" | "ChromeOS" | "BSD" | "Linux" => "Desktop",
         _ => "",
     })

@@ -105,11 +105,69 @@ fn the_most_particular_browser_system_and_device_are_named() {
         (android("K", "SamsungBrowser/27.0"), "Samsung Internet, Android, Mobile"),
         (android("K", "").replace("Mobile ", ""), "Chrome, Android, Tablet"),
         ("Mozilla/5.0 (X11; Linux x86_64; rv:133.0) Gecko/20100101 Firefox/133.0".into(), "Firefox, Linux, Desktop"),
+        (apple("Haiku R1", "WebPositive/1.3"), ", , Desktop"),
+        ("[FBAN/FB4A;FBAV/450.0;FBLC/en_GB]".into(), "Facebook, , Mobile"),
         ("curl/8.9.1 (x86_64-pc-linux-gnu)".into(), ", , "),
     ];
     for (user_agent, expected) in cases {
         let agent = Agent::of(&user_agent);
         assert_eq!([agent.browser, agent.os, agent.device].join(", "), expected, "{user_agent}");
+    }
+}
+
+#[test]
+fn an_assistant_that_gives_only_its_name_is_a_bot_unlike_its_makers_apps_and_libraries() {
+    let bare =
+        ["ChatGPT-User", "Claude-User (cli/2.0)", "Perplexity-User", "Heron-User", "Claude-Web/1.0", "cohere-ai"];
+    assert_all(Kind::Bot, &bare);
+    assert_all(Kind::Bot, &[&windows("Chrome/131.0.0.0 Safari/537.36 ChatGPT-User")]);
+    assert_all(Kind::Tool, &["OpenAI/Python 1.58.1", "Anthropic/JS 0.33.1", "billing-user-service/2"]);
+    assert_all(
+        Kind::Person,
+        &[
+            "ChatGPT/1.2025.21 (iOS 18.1; iPhone16,2)",
+            &windows("Claude/0.9.3 Chrome/132.0.0.0 Electron/34.0.0 Safari/537.36"),
+            &android("sdk_gphone-user 14", ""),
+        ],
+    );
+}
+
+fn television(platform: &str, products: &str) -> String {
+    format!("Mozilla/5.0 ({platform}) {WEBKIT} Chrome/94.0.0.0 Safari/537.36{products}")
+}
+
+#[test]
+fn a_television_is_a_person_unless_it_says_that_it_is_a_robot() {
+    for user_agent in [
+        television("Web0S; Linux/SmartTV", " LG Browser/8.00.00(LGE; 43UP); LG NetCast.TV-2013 Compatible (LGE, 43UP)"),
+        television("Web0S; Linux/SmartTV", "; LG NetCast.TV-2013 Compatible"),
+        television("DirectFB; Linux", " LG Browser/6.00.00(LGE; 47LM); LG NetCast.TV-2012"),
+        television("SMART-TV; Linux; Tizen 6.5", " SmartMonitor/2022"),
+        television("Linux armv7l", " HbbTV/1.5.1 (+DRM; Maker; 55X; 1.0; ; tv.maker.com;)"),
+        television("X11; FreeBSD; U; Viera", ""),
+        television("Linux; Android 12; Chromecast", ""),
+        "HbbTV/1.2.1 (;Maker;40X;3.6;;)".into(),
+        "AppleTV11,1/17.1".into(),
+    ] {
+        let agent = Agent::of(&user_agent);
+        assert_eq!((agent.kind, agent.device), (Kind::Person, "TV"), "{user_agent}");
+    }
+    assert_all(Kind::Bot, &[&television("Web0S; Linux/SmartTV", " (compatible; Heronbot/2.1)")]);
+}
+
+#[test]
+fn every_form_of_harmonyos_has_a_device() {
+    for (platform, products, device) in [
+        ("Linux; Android 12; HarmonyOS; ABC-W09", "HuaweiBrowser/16.0 Safari/537.36", "Tablet"),
+        ("Linux; Android 12; HarmonyOS; ABC-AL00", "HuaweiBrowser/16.0 Mobile Safari/537.36", "Mobile"),
+        ("Phone; OpenHarmony 5.0", "Safari/537.36 ArkWeb/4.1 Mobile", "Mobile"),
+        ("Tablet; OpenHarmony 5.0", "Safari/537.36 ArkWeb/4.1", "Tablet"),
+        ("PC; OpenHarmony 5.0", "Safari/537.36 ArkWeb/4.1", "Desktop"),
+        ("PC; OpenHarmony 5.0; Windows NT 10.0", "Safari/537.36 ArkWeb/4.1", "Desktop"),
+        ("TV; OpenHarmony 5.0", "Safari/537.36 ArkWeb/4.1", "TV"),
+    ] {
+        let agent = Agent::of(&format!("Mozilla/5.0 ({platform}) {WEBKIT} Chrome/114.0.0.0 {products}"));
+        assert_eq!([agent.os, agent.device], ["HarmonyOS", device], "{platform}");
     }
 }
 

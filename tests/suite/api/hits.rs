@@ -171,9 +171,13 @@ async fn crawlers_are_bots_and_libraries_only_when_reported() {
     let crawler = "Mozilla/5.0 (compatible; Googlebot/2.1; +http://www.google.com/bot.html)";
     let phone = "Mozilla/5.0 (Linux; Android 10; CUBOT_X30) AppleWebKit/537.36 \
                  (KHTML, like Gecko) Chrome/110.0.0.0 Mobile Safari/537.36";
+    let television = "Mozilla/5.0 (Web0S; Linux/SmartTV) AppleWebKit/537.36 (KHTML, like Gecko) \
+                      Chrome/94.0.0.0 Safari/537.36 LG NetCast.TV-2013 Compatible (LGE, 43UP, wired)";
     for (agent, calling, reported) in [
         (headless, "bot", "bot"),
         (crawler, "bot", "bot"),
+        ("ChatGPT-User", "bot", "bot"),
+        (television, "counted", "counted"),
         (phone, "counted", "counted"),
         ("curl/8.5.0", "counted", "bot"),
         ("python-requests/2.31.0", "counted", "bot"),
@@ -184,9 +188,9 @@ async fn crawlers_are_bots_and_libraries_only_when_reported() {
             report.await.outcome(reported);
         }
     }
-    assert_eq!(totals(&app, "").await[0], 4);
-    assert_eq!(top(&app, "page").await, json!({"/": 4}));
-    assert_eq!(top(&app, "article").await, json!({"a": 4}));
+    assert_eq!(totals(&app, "").await[0], 6);
+    assert_eq!(top(&app, "page").await, json!({"/": 6}));
+    assert_eq!(top(&app, "article").await, json!({"a": 6}));
 }
 
 #[tokio::test]
