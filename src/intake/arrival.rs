@@ -5,6 +5,7 @@ use std::net::IpAddr;
 
 use axum::http::header;
 
+use super::prefetch::is_prefetch;
 use crate::agent::{Agent, Kind};
 use crate::error::{Code, Error, Result};
 use crate::http::{Call, Fields, network_of, parse_address};
@@ -87,22 +88,39 @@ impl<'a> Sender<'a> {
         let is_named = named_agent.is_some();
         let user_agent = named_agent.or_else(|| call.header(header::USER_AGENT)).unwrap_or_default();
         let agent = call.app.agents.classify(&user_agent);
-        let origin =
-            call.header(header::ORIGIN).filter(|origin| origin != "null").or_else(|| call.header(header::REFERER));
-        let host = origin.and_then(|origin| Some(host_of(&origin)?.into_owned()));
+        let origin = origin(call);
+        let host = origin.as_deref().and_then(host_of).map(Cow::into_owned);
 
         let settings = &site.settings;
-        let is_own = |host: &str| settings.has_host(host);
-        let is_foreign = || !(host.as_deref().is_some_and(is_own) && url_host.is_none_or(is_own));
-        let refusal = match agent.kind {
-            Kind::Bot => Some(Status::Bot),
+        let is_program = match agent.kind {
+            Kind::Bot => true,
             // A tool that calls by itself was meant to count; one that fetched a page was not.
-            Kind::Tool if is_named => Some(Status::Bot),
-            _ if call.key.is_none() && !settings.hosts.is_empty() && is_foreign() => Some(Status::ForeignHost),
-            _ => None,
+            Kind::Tool => is_named,
+            Kind::Person => false,
+        };
+        let is_own = |host: &str| settings.has_host(host);
+        let is_from_own_page = || match origin {
+            Some(_) => host.as_deref().is_some_and(is_own) && url_host.is_none_or(is_own),
+            None => url_host.is_some_and(is_own),
+        };
+        let refusal = if is_program && !settings.is_app_agent(&user_agent) {
+            Some(Status::Bot)
+        } else if call.key.is_none() && !settings.hosts.is_empty() && !is_from_own_page() {
+            Some(Status::ForeignHost)
+        } else if is_prefetch(call) {
+            Some(Status::Prefetch)
+        } else {
+            None
         };
         Ok(Self { address, user_agent, agent, visitor: identifier(fields, "visitor")?, host, refusal })
     }
+}
+
+/// Where the browser says that the request comes from. A page with the policy `no-referrer` sends no
+/// Referer, and either no Origin or `null`.
+fn origin(call: &Call) -> Option<Cow<'_, str>> {
+    let given = |name| call.header(name).filter(|value| !value.is_empty() && value != "null");
+    given(header::ORIGIN).or_else(|| given(header::REFERER))
 }
 
 fn keyed_field<'a>(call: &Call, fields: &Fields<'a>, name: &str) -> Result<Option<Cow<'a, str>>> {

@@ -2,6 +2,7 @@
 
 mod accept;
 mod arrival;
+mod prefetch;
 mod stats;
 
 pub use accept::{BatchAnswer, EventAnswer, Intake, status_code};

@@ -70,7 +70,11 @@ impl Settings {
         self.hosts.iter().any(|own| own == host)
     }
 
-    /// Checks the settings, and puts hosts in the form in which they are compared.
+    pub fn is_app_agent(&self, user_agent: &str) -> bool {
+        self.app_agents.iter().any(|prefix| starts_with(user_agent.trim_start(), prefix))
+    }
+
+    /// Checks the settings, and puts hosts and prefixes in the form in which they are compared.
     pub(super) fn normalised(mut self) -> Result<Self> {
         for (field, list) in
             [("hosts", &self.hosts), ("keep_params", &self.keep_params), ("app_agents", &self.app_agents)]
@@ -83,6 +87,7 @@ impl Settings {
         if self.base.pv.max(self.base.uv) > MAX_BASE {
             return Err(Error::field("base", format!("must be at most {MAX_BASE}")));
         }
+        self.app_agents = self.app_agents.iter().map(|entry| app_prefix(entry)).collect::<Result<_>>()?;
         let mut hosts = Vec::new();
         for entry in &self.hosts {
             let host = host_of(entry.trim()).filter(|host| !host.contains(['*', ',']));
@@ -94,6 +99,23 @@ impl Settings {
         self.hosts = hosts.into_iter().map(Cow::into_owned).collect();
         Ok(self)
     }
+}
+
+fn app_prefix(entry: &str) -> Result<String> {
+    let prefix = entry.trim_start();
+    let refuse = |cause: &str| Err(Error::field("app_agents", format!("has {entry:?}, which {cause}")));
+    if starts_with("Mozilla/5.0 (compatible; ", prefix) {
+        return refuse("would let crawlers count: give the start of the app's own user agent, such as okhttp/");
+    }
+    if prefix.contains('*') {
+        return refuse("is a pattern: give only the start of the user agent, such as okhttp/");
+    }
+    Ok(prefix.to_owned())
+}
+
+/// In any letter case.
+fn starts_with(text: &str, prefix: &str) -> bool {
+    text.get(..prefix.len()).is_some_and(|start| start.eq_ignore_ascii_case(prefix))
 }
 
 /// The host of a URL, with or without its scheme: in lower-case ASCII, and with no port.

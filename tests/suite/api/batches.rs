@@ -37,8 +37,8 @@ async fn a_bad_item_never_spoils_the_others() {
     let answer = app.post("/hits").admin().json(batch).await.ok();
     let happened = fields(&answer, &["counted", "duplicate", "bot", "future"]);
     assert_eq!(happened, json!([2, 1, 1, 1]));
-    let others = fields(&answer, &["foreign_host", "late", "over_limit", "queued"]);
-    assert_eq!(others, json!([0, 0, 0, 0]));
+    let others = fields(&answer, &["foreign_host", "late", "over_limit", "prefetch", "queued"]);
+    assert_eq!(others, json!([0, 0, 0, 0, 0]));
     assert_eq!(table(&answer["rejected"], &["index"]), json!([[4], [5]]));
     assert!(text(&answer["rejected"][0]["message"]).contains("ip"));
     assert!(!text(&answer["rejected"][0]["code"]).is_empty());

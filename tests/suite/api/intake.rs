@@ -22,6 +22,7 @@ async fn every_event_is_accounted_for() {
         keyed("user_agent=Googlebot").await.outcome("bot");
         keyed("at=2026-01-01T00:00:00Z").await.outcome("future");
         keyed("ip=nowhere").await.error(400, "ip");
+        keyed("").header("Sec-Purpose", "prefetch").await.outcome("prefetch");
         let stranger = app.post(path).header("Origin", "https://other.example");
         stranger.await.outcome("foreign_host");
     }
@@ -38,7 +39,7 @@ async fn every_event_is_accounted_for() {
 
     let [intake] = steady(&app, ["/stats/intake"]).await;
     let mut expected = json!({
-        "counted": 1, "duplicate": 1, "bot": 1, "future": 1, "rejected": 1, "foreign_host": 1,
+        "counted": 1, "duplicate": 1, "bot": 1, "future": 1, "rejected": 1, "foreign_host": 1, "prefetch": 1,
     });
     assert_eq!(nonzero(&intake["hits"]), expected);
     expected["over_limit"] = json!(1);

@@ -28,6 +28,7 @@ mod purge;
 mod rate_limits;
 mod retention;
 mod retries;
+mod senders;
 mod sites;
 mod sketches;
 mod strays;

@@ -16,10 +16,12 @@ async fn a_site_has_defaults_and_changes_only_the_fields_given() {
     let mut expected = json!({
         "site": "blog", "timezone": "UTC", "hosts": [], "public": false, "require_key": false,
         "busuanzi": false, "keep_params": [], "hash_routes": false, "base": {"pv": 0, "uv": 0},
-        "max_values_per_day": 10_000, "max_new_articles_per_day": 1000,
+        "max_values_per_day": 10_000, "max_new_articles_per_day": 1000, "app_agents": [],
     });
     assert_eq!(app.put("/admin/sites/blog").admin().await.ok(), expected);
-    for (field, value) in [("timezone", json!("Asia/Tokyo")), ("public", json!(true))] {
+    for (field, value) in
+        [("timezone", json!("Asia/Tokyo")), ("app_agents", json!(["okhttp/"])), ("public", json!(true))]
+    {
         app.put_site("blog", json!({field: value})).await;
         expected[field] = value;
     }
@@ -39,6 +41,11 @@ async fn a_bad_setting_is_refused_by_name() {
         ("timezone", json!("Mars/Olympus")),
         ("hosts", json!("example.com")),
         ("hosts", json!(["not a host"])),
+        ("app_agents", json!("okhttp/")),
+        ("app_agents", json!(["okhttp/", ""])),
+        ("app_agents", json!([" "])),
+        ("app_agents", json!(["Mozilla/5.0"])),
+        ("app_agents", json!(["okhttp/*"])),
         ("public", json!("yes")),
         ("base", json!({"pv": -1, "uv": 0})),
         ("publik", json!(true)),

@@ -7,6 +7,7 @@ mod chromium;
 mod dashboard;
 mod sign_in;
 mod tracker;
+mod unseen;
 
 use std::fmt::Debug;
 

@@ -9,6 +9,7 @@ import { amount, number } from "./format.js";
 const OUTCOMES = {
   counted: ["Counted", "In the figures"],
   bot: ["Bots", "From a crawler or a headless browser"],
+  prefetch: ["Prefetched", "Fetched by a browser ahead of time, for a page that nobody had seen"],
   duplicate: ["Duplicates", "Its id had been seen before"],
   foreign_host: ["Foreign host", "From a page that is not among the site's hosts"],
   late: ["Late", "Older than allowed"],

@@ -1,0 +1,54 @@
+//! Pages that hide where they are, and pages that nobody has seen yet.
+
+use serde_json::json;
+
+use super::blog::Blog;
+use super::chromium::Chromium;
+use super::{becomes, top_becomes};
+use crate::harness::TestApp;
+
+/// The manual's line, for a page of the test's own site.
+fn documented_pixel() -> String {
+    let manual = include_str!("../../../docs/tracker.md");
+    let line = manual.lines().find(|line| line.starts_with("<noscript>")).expect("the pixel's line");
+    let image = line.replace("<noscript>", "").replace("</noscript>", "");
+    image.replace("https://stats.example.com", "HITMETER").replace("blog.example.com", "localhost")
+}
+
+#[tokio::test]
+async fn a_page_that_sends_no_referer_counts_for_a_site_with_hosts() {
+    let app = TestApp::start().await;
+    app.put_site("blog", json!({"hosts": ["localhost"], "busuanzi": true})).await;
+    let scripts = r#"<script src="HITMETER/script.js" data-site="blog"></script>
+        <script src="HITMETER/busuanzi/2.3/busuanzi.pure.mini.js"></script>
+        <b data-hitmeter-article="tracked"></b> <b id="busuanzi_value_page_pv"></b>
+        <script>navigator.sendBeacon("HITMETER/hit?site=blog&url=" + location.origin + "/beacon")</script>"#;
+    let page = format!(r#"<meta name="referrer" content="no-referrer">{}{scripts}"#, documented_pixel());
+    let blog = Blog::start(&app, &[("/a", &page)]).await;
+    let browser = Chromium::start().await;
+    browser.open(&blog.url("/a")).await;
+    browser.sees("b", &["1", "1"]).await;
+    top_becomes(&app, "page?site=blog", json!({"/a": 2, "/beacon": 1, "/posts/hello": 1})).await;
+}
+
+#[tokio::test]
+async fn a_prerendered_pixel_is_a_prefetch_and_the_scripts_count_once_the_page_is_shown() {
+    let app = TestApp::start().await;
+    app.put_site("default", json!({"busuanzi": true, "public": true})).await;
+    let first = r#"<a href=/next>Next</a>
+        <script type="speculationrules">{"prerender": [{"urls": ["/next"]}]}</script>"#;
+    let next = r#"<img src="HITMETER/hit?url=/pixel">
+        <script src="HITMETER/script.js"></script>
+        <script src="HITMETER/busuanzi/2.3/busuanzi.pure.mini.js"></script>
+        <b data-hitmeter-article="tracked"></b> <b id="busuanzi_value_page_pv"></b>"#;
+    let blog = Blog::start(&app, &[("/", first), ("/next", next)]).await;
+    let browser = Chromium::start().await;
+    browser.open(&blog.url("/")).await;
+    becomes("prefetches", json!(1), async || app.read("/stats/intake").await["hits"]["prefetch"].take()).await;
+
+    browser.click("a").await;
+    top_becomes(&app, "article", json!({"tracked": 1, "next": 1})).await;
+    top_becomes(&app, "page", json!({"/next": 2})).await;
+    browser.open(&app.url()).await;
+    browser.sees("#intake li", &["Counted 2", "Prefetched 1", "Counted 2"]).await;
+}
