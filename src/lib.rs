@@ -50,6 +50,7 @@ mod local;
 mod metrics;
 mod server;
 mod sites;
+mod spelling;
 mod stores;
 mod table;
 mod tally;

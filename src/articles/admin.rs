@@ -76,7 +76,7 @@ async fn put_article(call: Call) -> Result<Json<BaseAnswer>> {
     let (site, object) = call.object().await?;
     call.app.catalog.refresh().await?;
     let (site, id) = (call.known_site(site.as_deref(), Need::Admin)?, call.path_from(2));
-    let article = article_id(&id)?;
+    let article: &str = &article_id(&id)?;
     set_bases(&call.app, &site, &[(article, crate::json::from_object::<ArticleRequest>(object)?.base)]).await?;
     let totals = call.app.articles.totals(&call.app, &site, &[article]).await?[0];
     Ok(Json(BaseAnswer { article_id: article.to_owned(), views: totals.views, pv: totals.pv }))
@@ -87,7 +87,7 @@ async fn put_article(call: Call) -> Result<Json<BaseAnswer>> {
     params(("article_id" = String, Path), SiteParameter), responses((status = 204, description = "Deleted")))]
 async fn delete_article(call: Call) -> Result<StatusCode> {
     let (site, id) = (call.site(&call.query(), Need::Admin).await?, call.path_from(2));
-    delete(&call.app, &site, article_id(&id)?).await?;
+    delete(&call.app, &site, &article_id(&id)?).await?;
     Ok(StatusCode::NO_CONTENT)
 }
 

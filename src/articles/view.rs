@@ -1,31 +1,36 @@
 //! Which tallies a view touches.
 
+use std::borrow::Cow;
+
 use crate::error::{Error, Result};
 use crate::http::{Call, Fields, network_of};
 use crate::intake::{Sender, Stamp};
 use crate::sites::Site;
+use crate::spelling::{self, ARTICLE_BYTES};
 use crate::tally::{Channel, Event, Series, Touch};
 use crate::text;
 use crate::time::{DAY, Step};
 
-const ID_BYTES: usize = 512;
 const MAX_LATE_SECONDS: i64 = 7 * DAY;
 
-/// An id without its outer slashes. One that is all slashes is the home page, `/`.
-pub fn article_id(decoded: &str) -> Result<&str> {
+/// The one id for all the spellings of this one.
+pub fn article_id(decoded: &str) -> Result<Cow<'_, str>> {
     if decoded.is_empty() {
         return Err(Error::field("article_id", "is empty"));
     }
-    text::exact("article_id", without_outer_slashes(decoded), ID_BYTES)
+    let id = spelling::article(decoded);
+    if id.len() <= ARTICLE_BYTES {
+        text::exact("article_id", &id, ARTICLE_BYTES)?;
+        return Ok(id);
+    }
+    // Composing makes a few letters longer, which is not held against an id that fits as it was sent.
+    text::exact("article_id", decoded.trim_matches('/'), ARTICLE_BYTES)?;
+    Ok(spelling::cut_article(&id).to_owned().into())
 }
 
 /// The article that a page's name stands for.
 pub fn article_of_page(page: &str) -> &str {
-    without_outer_slashes(text::cut(without_outer_slashes(page), ID_BYTES))
-}
-
-fn without_outer_slashes(id: &str) -> &str {
-    Some(id.trim_matches('/')).filter(|inner| !inner.is_empty()).unwrap_or("/")
+    spelling::cut_article(page)
 }
 
 /// The view that a request's fields describe. `url_host` is that of the page, if they name one.

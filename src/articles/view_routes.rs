@@ -1,3 +1,5 @@
+use std::borrow::Cow;
+
 use axum::Json;
 use axum::http::header;
 use axum::response::{IntoResponse, Response};
@@ -45,7 +47,7 @@ struct ViewAnswer<'a> {
 
 #[derive(Serialize, ToSchema)]
 struct Article<'a> {
-    article_id: &'a str,
+    article_id: Cow<'a, str>,
     /// Its base, plus each day's distinct readers.
     views: i64,
     pv: i64,
@@ -64,10 +66,10 @@ struct ArticleList<'a> {
         (status = 202, description = "Queued while Redis is away", body = ViewAnswer)))]
 async fn post_view(call: Call) -> Result<Response> {
     let id = call.path_from(1);
-    let event = |site: &Site, fields: &Fields| read_view(&call, site, fields, article_id(&id)?, None);
+    let event = |site: &Site, fields: &Fields| read_view(&call, site, fields, &article_id(&id)?, None);
     let intake = Intake { call: &call, need: Need::Beacon, channel: |_: &Site| Ok(Channel::Views), event };
     let (site, event) = intake.read_one(&call.event_body().await?).await?;
-    let article_id = article_id(&id)?;
+    let article_id = &article_id(&id)?;
     let (status, totals) = call.app.articles.count(&call.app, &site, article_id, vec![event]).await?;
     let answer =
         ViewAnswer { status, article_id, views: totals.map(|totals| totals.views), pv: totals.map(|totals| totals.pv) };
@@ -108,7 +110,8 @@ async fn get_badge(call: Call) -> Result<Response> {
 async fn read<'a>(call: &Call, ids: impl IntoIterator<Item = &'a str>) -> Result<Vec<Article<'a>>> {
     let ids = ids.into_iter().map(article_id).collect::<Result<Vec<_>>>()?;
     let site = call.site(&call.query(), Need::Nothing).await?;
-    let totals = call.app.articles.totals(&call.app, &site, &ids).await?;
+    let articles: Vec<&str> = ids.iter().map(AsRef::as_ref).collect();
+    let totals = call.app.articles.totals(&call.app, &site, &articles).await?;
     Ok(ids
         .into_iter()
         .zip(totals)

@@ -13,11 +13,10 @@ use crate::error::Result;
 use crate::http::{Call, Fields};
 use crate::intake::{Client, Sender, Stamp};
 use crate::sites::{Site, host_of};
+use crate::spelling;
 use crate::tally::{Cap, Channel, Event, Overflow, Series, Touch};
-use crate::text;
 use crate::time::Step;
 
-const VALUE_BYTES: usize = 256;
 /// Empty, but at a real address: glibc's AVX-512 `memcmp` is very slow on the dangling one of `""`.
 const NO_KEY: &str = "-".split_at(0).0;
 /// A hit older than this is not part of "now".
@@ -91,8 +90,8 @@ impl Hit<'_> {
         touch(Dimension::Page, self.url.page(&site.settings).into());
         touch(Dimension::Referrer, self.referring_host(site).unwrap_or_default().into());
         for dimension in Dimension::UTM {
-            let value = self.url.query.parameter(dimension.name()).unwrap_or_default();
-            touch(dimension, text::cleaned(value.trim(), VALUE_BYTES).into());
+            let value = self.url.parameter(dimension.name()).unwrap_or_default();
+            touch(dimension, spelling::utm_value(value.trim()).into());
         }
         touch(Dimension::Browser, self.agent.browser.into());
         touch(Dimension::Os, self.agent.os.into());
@@ -112,6 +111,6 @@ impl Hit<'_> {
         let host = host_of(referrer).filter(|host| host.contains('.') || referrer.contains("://"))?;
         let mut own =
             self.url.host.as_deref().or(self.host).into_iter().chain(site.settings.hosts.iter().map(String::as_str));
-        (!own.any(|own| bare(own) == bare(&host))).then(|| bare(&host).to_owned())
+        (!own.any(|own| bare(own) == bare(&host))).then(|| spelling::referrer(bare(&host)))
     }
 }

@@ -4,15 +4,15 @@ use std::borrow::Cow;
 
 use crate::http::{Fields, percent_decoded};
 use crate::sites::{Settings, host_of};
-
-const PAGE_BYTES: usize = 1024;
+use crate::spelling;
 
 /// A full URL or a path, in parts. A URL library would refuse or rewrite much that real sites use.
 pub struct PageUrl<'a> {
     pub host: Option<Cow<'a, str>>,
     pub query: Fields<'a>,
     path: &'a str,
-    fragment: &'a str,
+    route: &'a str,
+    route_query: Fields<'a>,
 }
 
 impl<'a> PageUrl<'a> {
@@ -20,36 +20,44 @@ impl<'a> PageUrl<'a> {
         let url = url.trim();
         let (rest, fragment) = url.split_once('#').unwrap_or((url, ""));
         let (rest, query) = rest.split_once('?').unwrap_or((rest, ""));
+        let (route, route_query) = fragment.split_once('?').unwrap_or((fragment, ""));
         let after_scheme = rest.split_once("://").filter(|(scheme, _)| !scheme.contains('/')).map(|(_, rest)| rest);
         Self {
             // An absolute URL with no sound host has an empty one, which no site owns.
             host: after_scheme.map(|_| host_of(url).unwrap_or_default()),
             query: Fields::from_query(query),
             path: after_scheme.map_or(rest, |rest| rest.find('/').map_or("", |start| &rest[start..])),
-            fragment,
+            route,
+            route_query: Fields::from_query(route_query),
         }
+    }
+
+    /// From the query, or else from the query of a hash route, as in `/#/pricing?utm_source=mail`.
+    pub fn parameter(&self, name: &str) -> Option<&str> {
+        self.query.parameter(name).or_else(|| self.route_query.parameter(name))
     }
 
     pub fn page(&self, settings: &Settings) -> String {
         let mut page = String::with_capacity(self.path.len() + 1);
-        let path = self.path.strip_prefix('/').unwrap_or(self.path);
-        let folder = ["index.html", "index.htm"].iter().find_map(|index| path.strip_suffix(index));
-        let path = folder.filter(|folder| folder.is_empty() || folder.ends_with('/')).unwrap_or(path);
         page.push('/');
-        push_path(&mut page, path);
-
-        let kept = settings.keep_params.iter().filter_map(|name| Some((name, self.query.parameter(name)?)));
-        for (position, (name, value)) in kept.enumerate() {
-            page.extend([if position == 0 { "?" } else { "&" }, name, "="]);
-            push_escaped(&mut page, value, &['&', '#']);
-        }
-        let route = self.fragment.split('?').next().unwrap_or_default();
-        if settings.hash_routes && !route.trim_matches(['/', '!']).is_empty() {
+        push_path(&mut page, spelling::without_index(self.path.strip_prefix('/').unwrap_or(self.path)));
+        if settings.hash_routes && !self.route.trim_matches(['/', '!']).is_empty() {
+            push_kept(&mut page, settings, |name| self.query.parameter(name));
             page.push('#');
-            push_path(&mut page, route);
+            push_path(&mut page, self.route);
+            push_kept(&mut page, settings, |name| self.route_query.parameter(name));
+        } else {
+            push_kept(&mut page, settings, |name| self.parameter(name));
         }
-        page.truncate(page.floor_char_boundary(PAGE_BYTES));
-        page
+        spelling::page(page)
+    }
+}
+
+fn push_kept<'a>(page: &mut String, settings: &Settings, parameter: impl Fn(&str) -> Option<&'a str>) {
+    let kept = settings.keep_params.iter().filter_map(|name| Some((name, parameter(name)?)));
+    for (position, (name, value)) in kept.enumerate() {
+        page.extend([if position == 0 { "?" } else { "&" }, name, "="]);
+        push_escaped(page, value, &['&', '#']);
     }
 }
 

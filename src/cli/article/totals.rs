@@ -91,7 +91,7 @@ fn number_columns(header: &Header) -> [Option<usize>; 2] {
 fn article(cell: &str, naming: Naming, settings: &Settings) -> Result<String, String> {
     let is_page = cell.starts_with('/') || cell.contains("://");
     if cell.is_empty() || (naming == Naming::Id && !is_page) {
-        return article_id(cell).map(str::to_owned).map_err(|error| error.message);
+        return article_id(cell).map(String::from).map_err(|error| error.message);
     }
     let (start, path) = cell.split_at(cell.find('/').unwrap_or(cell.len()));
     let is_host = settings.has_host(start) || (naming == Naming::Url && start.contains('.') && !path.is_empty());

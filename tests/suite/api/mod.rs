@@ -31,6 +31,7 @@ mod retries;
 mod senders;
 mod sites;
 mod sketches;
+mod spellings;
 mod strays;
 mod top_lists;
 mod traffic_model;
