@@ -19,9 +19,11 @@
 //   upkeep, last_known        a server's background tasks; what lets it start in an outage
 //   http, web, jobs           the listener and router; tracker and dashboard; the scheduler
 //   busuanzi, import          further ways in, built on the features
+//   stored_names              moves what was stored under older spellings to today's names
 //   traffic, articles,        the features: which tallies an event touches, and how they are read
 //     counters
 //   intake, agent             what events have in common on their way in; bots and browsers
+//   spelling                  one name for all the spellings of a page, article, referrer or UTM value
 //   sites, keys, catalog      who may count and read, and their copy in memory
 //   tally                     the engine: writer, spool, Redis, Postgres, handover, sketches
 //   stores, local             connections with deadlines; the private servers
@@ -51,6 +53,7 @@ mod metrics;
 mod server;
 mod sites;
 mod spelling;
+mod stored_names;
 mod stores;
 mod table;
 mod tally;

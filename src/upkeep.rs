@@ -6,28 +6,31 @@ use std::time::Duration;
 
 use foldhash::HashSet;
 use futures_util::{FutureExt, StreamExt, stream};
+use tokio::sync::oneshot;
 use tokio::task::JoinSet;
-use tokio::time::sleep;
+use tokio::time::{sleep, timeout};
 
 use crate::app::{App, Core};
 use crate::config::StoreConfig;
 use crate::doctor;
 use crate::error::Result;
 use crate::sites::{self, Site};
+use crate::stored_names::update_stored_names;
 
 const TICK: Duration = Duration::from_secs(1);
+/// After this, beacons matter more than what is left to do, such as renaming a long history.
+const LONGEST_WAIT: Duration = Duration::from_secs(20);
 const SITES_AT_ONCE: usize = 8;
 
-/// If both stores answer, they are brought into step before this returns.
+/// If both stores answer, they are brought into step before this returns, unless that takes very long.
 pub async fn start(app: &Arc<App>, config: &StoreConfig) -> JoinSet<()> {
     let mut tasks = JoinSet::new();
-    let mut meeting = Meeting::default();
-    if meeting.hold(app).await.is_err() {
-        tasks.spawn(wait_for_stores(app.clone(), config.clone(), meeting));
-    }
+    let (tried, first_try) = oneshot::channel();
+    tasks.spawn(meet_stores(app.clone(), config.clone(), tried));
     tasks.spawn(for_ever(app.clone(), |app| async move { app.engine.replay_spool().await }));
     tasks.spawn(for_ever(app.clone(), follow_catalog));
     tasks.spawn(for_ever(app.clone(), watch_stores));
+    let _ = timeout(LONGEST_WAIT, first_try).await;
     tasks
 }
 
@@ -61,11 +64,12 @@ impl Meeting {
                 core.catalog.sites()
             }
         };
-        let meetings: Vec<_> = sites.iter().map(|site| meet_site(core, site)).collect();
-        let outcomes: Vec<Result<()>> = stream::iter(meetings).buffered(SITES_AT_ONCE).collect().await;
+        // This also clears the running totals, which may hold views or bases that a restored database lacks.
+        let updates: Vec<_> = sites.iter().map(|site| update_stored_names(core, site)).collect();
+        let outcomes: Vec<Result<usize>> = stream::iter(updates).buffered(SITES_AT_ONCE).collect().await;
         let failed = sites.iter().zip(&outcomes).filter(|(_, outcome)| outcome.is_err());
         self.sites_left = Some(failed.map(|(site, _)| site.clone()).collect());
-        outcomes.into_iter().collect()
+        outcomes.into_iter().find_map(Result::err).map_or(Ok(()), Err)
     }
 }
 
@@ -79,12 +83,13 @@ async fn check_installation(core: &Core) -> Result<()> {
     sites::add_retired(&mut *core.engine.postgres.pool.acquire().await?, &lost, core.clock.now()).await
 }
 
-async fn meet_site(core: &Core, site: &Site) -> Result<()> {
-    // A restored database may lack views or bases that these totals hold, and not every lack shows.
-    core.engine.live(site.id).forget_all_totals().await
-}
-
-async fn wait_for_stores(app: Arc<App>, config: StoreConfig, mut meeting: Meeting) {
+async fn meet_stores(app: Arc<App>, config: StoreConfig, tried: oneshot::Sender<()>) {
+    let mut meeting = Meeting::default();
+    let outcome = meeting.hold(&app).await;
+    drop(tried);
+    if outcome.is_ok() {
+        return;
+    }
     let mut last_failure = String::new();
     loop {
         sleep(TICK).await;

@@ -11,6 +11,7 @@ use crate::articles::{ArticleBase, set_bases};
 use crate::config::StoreConfig;
 use crate::import::source;
 use crate::sites::DEFAULT_SITE;
+use crate::stored_names::update_stored_names;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -39,6 +40,8 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
         let totals = totals::read(&file, &site.settings).context(source::name(&file))?;
         let base = |&[views, pv]: &[u64; 2]| ArticleBase { views: Some(views), pv: Some(pv) };
         let bases: Vec<_> = totals.iter().map(|(article, totals)| (article.as_str(), base(totals))).collect();
+        // A base that is still under an older spelling would be added to the new one, not replaced by it.
+        update_stored_names(core, &site).await?;
         set_bases(core, &site, &bases).await?;
         println!("set the totals of {} article{}", bases.len(), if bases.len() == 1 { "" } else { "s" });
         Ok(())

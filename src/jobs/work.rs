@@ -4,6 +4,7 @@ use super::{Job, log};
 use crate::app::Core;
 use crate::error::{Code, Error, Result};
 use crate::sites::{self, Site};
+use crate::stored_names::update_stored_names;
 use crate::stores::confirmed_time;
 use crate::tally::Series;
 use crate::time::Step;
@@ -68,7 +69,11 @@ async fn work_on(core: &Core, job: Job, site: &Site, done: &mut Done) -> Result<
     done.saved += core.engine.save(site.id).await?;
     match job {
         Job::Checkpoint | Job::Persist => {}
-        Job::Reconcile => done.folded += articles::reconcile(core, site).await?,
+        Job::Reconcile => {
+            // A replica of release 0.1.0 may have stored more since this one started.
+            update_stored_names(core, site).await?;
+            done.folded += articles::reconcile(core, site).await?;
+        }
         Job::Archive => {
             let now = confirmed_time(&mut *core.engine.postgres.pool.acquire().await?, &core.clock).await?;
             let now = now.timestamp() - ARCHIVE_LAG_SECONDS;

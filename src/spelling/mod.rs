@@ -23,8 +23,8 @@ const UTM_SOURCES: Series = Series::dimension(2);
 const UTM_MEDIUMS: Series = Series::dimension(3);
 const UTM_CAMPAIGNS: Series = Series::dimension(4);
 
-/// The series whose keys these rules name.
-pub const NAMED_SERIES: [Series; 6] = [PAGES, REFERRERS, UTM_SOURCES, UTM_MEDIUMS, UTM_CAMPAIGNS, Series::ARTICLES];
+/// The top lists whose values these rules name. They name articles too.
+pub const NAMED_DIMENSIONS: [Series; 5] = [PAGES, REFERRERS, UTM_SOURCES, UTM_MEDIUMS, UTM_CAMPAIGNS];
 
 /// A pattern for Postgres, which matches at least every name that [`current_name`] changes: one that
 /// has more than ASCII, a parameter, a bracket, an escape or punycode.

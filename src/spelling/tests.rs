@@ -79,7 +79,7 @@ fn a_current_name_is_final_and_postgres_is_shown_every_other() {
     let mut renamed = 0;
     for _ in 0..3000 {
         let text: String = (0..random.usize(1..7)).map(|_| pieces[random.usize(..pieces.len())]).collect();
-        for series in NAMED_SERIES {
+        for series in NAMED_DIMENSIONS.into_iter().chain([Series::ARTICLES]) {
             let stored = if series == Series::ARTICLES { cut_article(&text).to_owned() } else { format!("/{text}") };
             let Some(name) = current_name(series, &stored) else { continue };
             assert!(pattern.is_match(&stored), "{stored:?}");

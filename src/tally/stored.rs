@@ -143,7 +143,12 @@ fn filed_under(tallies: &[Tally], coarse_bucket: impl Fn(i64) -> i64) -> Vec<(i6
 /// The parts of one row: tallies, each with the bucket that it goes to.
 type Parts<'a> = &'a [(i64, &'a Tally)];
 
-async fn add(transaction: &mut Transaction, site: SiteId, series: Series, mut parts: Vec<(i64, &Tally)>) -> Result<()> {
+pub async fn add(
+    transaction: &mut Transaction,
+    site: SiteId,
+    series: Series,
+    mut parts: Vec<(i64, &Tally)>,
+) -> Result<()> {
     parts.sort_unstable_by(|a, b| (a.0, &a.1.key).cmp(&(b.0, &b.1.key)));
     let rows: Vec<Parts> = parts.chunk_by(|a, b| (a.0, &a.1.key) == (b.0, &b.1.key)).collect();
     for rows in rows.chunks(if series.sketches() == 0 { COUNTS_CHUNK } else { SKETCHES_CHUNK }) {

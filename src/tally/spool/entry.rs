@@ -5,6 +5,7 @@ use std::io::{self, Read};
 use serde::{Deserialize, Serialize};
 
 use super::record::{self, Record};
+use crate::spelling::current_name;
 use crate::tally::batch::Batch;
 use crate::tally::{Channel, Event, Mark, RetryId, SiteId, Status, Touch};
 
@@ -50,7 +51,13 @@ impl From<BatchOfVersion1> for Entry {
 }
 
 impl From<EventOfVersion1> for Event {
-    fn from(EventOfVersion1 { channel, day, status, retry_id, visitor, address, touches }: EventOfVersion1) -> Self {
+    fn from(event: EventOfVersion1) -> Self {
+        let EventOfVersion1 { channel, day, status, retry_id, visitor, address, mut touches } = event;
+        for touch in &mut touches {
+            if let Some(name) = current_name(touch.series, &touch.key) {
+                touch.key = name.into();
+            }
+        }
         Self { channel, day, at: None, status, retry_id, visitor, address, touches }
     }
 }

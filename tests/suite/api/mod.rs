@@ -19,6 +19,7 @@ mod intake;
 mod jobs;
 mod keys;
 mod limits;
+mod old_names;
 mod openapi;
 mod operations;
 mod outages;
