@@ -4,7 +4,9 @@ use futures_util::future::join_all;
 use serde_json::{Value, json};
 
 use super::answers::{fields, number, steady, table, top, totals, views};
+use super::room::redis_entries;
 use crate::harness::TestApp;
+use crate::harness::stores::Step;
 
 /// Counts a view of article `a`, and returns `[views, pv]` from the answer.
 async fn view(app: &TestApp, query: &str) -> Value {
@@ -179,35 +181,51 @@ async fn new_articles_past_the_days_cap_are_over_limit() {
 }
 
 #[tokio::test]
-async fn a_flood_of_made_up_ids_takes_no_more_room() {
+async fn made_up_ids_take_room_only_until_20_000_totals_are_cached() {
     let app = TestApp::start().await;
     app.put_site("default", json!({"max_new_articles_per_day": 1})).await;
     view(&app, "").await;
+    // Fills the cache but for ten places, which through the API would take long.
+    let fill = "local totals = redis.call('KEYS', '*:totals')[1]
+                local total = redis.call('HGET', totals, 'a')
+                for n = redis.call('HLEN', totals) + 1, 19990 do redis.call('HSET', totals, 'other-' .. n, total) end";
+    app.redis().command(&["EVAL", fill, "0"]).await;
+    let before = redis_entries(&app).await;
     let flood = async |ids: std::ops::Range<u32>| {
         for id in ids {
             app.post(&format!("/view/{id}")).await.outcome("over_limit");
             assert_eq!(views(&app, &format!("read-{id}")).await, json!([0, 0]));
         }
-        app.redis().command(&["DBSIZE"]).await
+        redis_entries(&app).await - before
     };
-    assert_eq!(flood(0..5).await, flood(5..50).await);
+    // The first refusal also starts the intake's count of `over_limit`.
+    assert_eq!(flood(0..10).await, 10 + 1);
+    assert_eq!(flood(10..50).await, 10 + 1);
     assert_eq!(views(&app, "a").await, json!([1, 1]));
 }
 
 #[tokio::test]
 async fn views_do_not_ask_postgres_on_each_call() {
+    const ROUNDS: usize = 200;
     let app = TestApp::builder().proxied().start().await;
-    view(&app, "").await;
+    let postgres = app.postgres_proxy();
+    app.post("/view/well-read").await.outcome("counted");
     app.run_job("persist").await;
-    // Sites and keys are refreshed in the background, so a quiet moment may take several tries.
-    crate::harness::eventually("calls pass without a query", async || {
-        let before = app.postgres_proxy().requests();
-        app.post("/view/a").await.outcome("counted");
-        app.get("/view/a").await.ok();
-        app.get("/views?id=a").await.ok();
-        app.postgres_proxy().requests() == before
-    })
-    .await;
+    // With nobody to take the connection, the proxy only notes that the step was reached.
+    drop(postgres.hold_at(Step::before(1).containing("well-read")));
+    let before = postgres.requests();
+    for _ in 0..ROUNDS {
+        app.post("/view/well-read").await.outcome("counted");
+        app.get("/view/well-read").await.ok();
+        app.get("/views?id=well-read").await.ok();
+    }
+    assert!(postgres.is_armed(), "a query named the article");
+    // The few others are the background's probes.
+    assert!(postgres.requests() - before < ROUNDS);
+
+    app.redis().command(&["FLUSHALL"]).await;
+    app.get("/view/well-read").await.ok();
+    assert!(!postgres.is_armed(), "the proxy missed the query that loads a total");
 }
 
 #[tokio::test]

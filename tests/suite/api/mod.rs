@@ -29,6 +29,7 @@ mod purge;
 mod rate_limits;
 mod retention;
 mod retries;
+mod room;
 mod senders;
 mod sites;
 mod sketches;

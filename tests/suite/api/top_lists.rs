@@ -3,6 +3,7 @@
 use serde_json::{Value, json};
 
 use super::answers::{items, steady, table, top, totals};
+use super::room::redis_entries;
 use crate::harness::{BROWSER, NOW, TestApp};
 
 fn pages(urls: &[&str]) -> Vec<Value> {
@@ -135,9 +136,9 @@ async fn a_flood_of_made_up_paths_takes_no_more_room_and_harms_no_count() {
     app.send("/hits", pages(&["/real"])).await;
     let made_up = |n| json!({"url": format!("/{n}"), "referrer": format!("https://{n}.example")});
     app.send("/hits", (0..100).map(made_up)).await;
-    let keys = app.redis().command(&["DBSIZE"]).await;
+    let entries = redis_entries(&app).await;
     app.send("/hits", (100..3000).map(made_up)).await;
-    assert_eq!(app.redis().command(&["DBSIZE"]).await, keys);
+    assert_eq!(redis_entries(&app).await, entries);
 
     let [list] = steady(&app, ["/stats/top/page?limit=100"]).await;
     assert_eq!(items(&list["rows"]).len(), 21);
@@ -149,8 +150,8 @@ async fn a_flood_of_made_up_paths_takes_no_more_room_and_harms_no_count() {
 async fn a_wrong_dimension_or_limit_is_named() {
     let app = TestApp::start().await;
     let reply = app.get("/stats/top/colour").admin().await;
-    assert!(matches!(reply.status, 400 | 404), "{reply}");
-    reply.error(reply.status, "referrer");
+    reply.error(404, "unknown_dimension");
+    reply.error(404, "referrer");
     for limit in ["0", "-1", "ten", "99999999"] {
         let list = app.get(&format!("/stats/top/page?limit={limit}"));
         list.admin().await.error(400, "limit");
