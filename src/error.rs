@@ -1,5 +1,7 @@
 //! The one error that routes, jobs and the engine share.
 
+mod answer;
+
 use std::fmt::Display;
 
 use axum::Json;
@@ -65,8 +67,10 @@ impl Code {
     }
 }
 
+// `message` and `Display` have the whole cause. Serializing gives only what a caller may know.
 #[derive(Clone, Debug, thiserror::Error, Serialize, ToSchema)]
 #[error("{message}")]
+#[serde(into = "answer::ForCaller")]
 pub struct Error {
     pub code: Code,
     pub message: String,

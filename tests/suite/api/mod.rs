@@ -4,6 +4,7 @@ pub mod answers;
 mod articles;
 mod batches;
 mod busuanzi;
+mod causes;
 mod clients;
 mod connections;
 mod cors;
