@@ -204,7 +204,7 @@ async fn open_database(
     is_server: bool,
     clock: &Clock,
 ) -> anyhow::Result<Installation> {
-    migrate(connection).await?;
+    migrate(connection, &postgres.pool.connect_options()).await?;
     let installation = Installation::load(postgres, config.minute_days, is_server, clock).await?;
     sites::create_default(postgres, config.timezone).await?;
     postgres.admit(&installation.id);

@@ -1,18 +1,55 @@
 //! Brings a database to this release's schema.
 
+mod grants;
+mod pooler;
+
 use anyhow::{Context, ensure};
+use sqlx::migrate::Migrator;
+use sqlx::postgres::PgConnectOptions;
 use sqlx::{Connection, PgConnection};
 
-/// Takes a connection of its own, because a failed migration keeps its lock until that closes.
-pub async fn migrate(mut connection: PgConnection) -> anyhow::Result<()> {
+pub use self::grants::open_to_strangers;
+
+/// The statements after the lock must see what its last holder committed, whatever the database's
+/// default isolation is. A replica that freezes here must not keep the lock from the others.
+const BEGIN: &str = "BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL idle_in_transaction_session_timeout = '20s'";
+
+/// Refuses a database that hitmeter cannot work with, migrates it, and closes its tables to strangers.
+/// `options` are those that made `connection`.
+pub async fn migrate(mut connection: PgConnection, options: &PgConnectOptions) -> anyhow::Result<()> {
+    pooler::require_prepared_statements(options).await?;
     let encoding: String = sqlx::query_scalar("SHOW server_encoding").fetch_one(&mut connection).await?;
     ensure!(
         ["UTF8", "SQL_ASCII"].contains(&encoding.as_str()),
         "the database in DATABASE_URL is encoded in {encoding}: create one with ENCODING 'UTF8'"
     );
-    let outcome = sqlx::migrate!().run_direct(None, &mut connection, false).await;
-    connection.close().await?;
+    let outcome = in_one_transaction(&mut connection).await;
+    let closed = connection.close().await;
+    // The library's errors repeat their source in their own text, so only the outermost is kept.
     outcome.map_err(|error| anyhow::anyhow!("{error}")).context(
         "cannot migrate the database in DATABASE_URL, which must be hitmeter's own, writable, and not from a later release",
-    )
+    )?;
+    Ok(closed?)
+}
+
+/// A transaction pooler keeps no session, so the lock is the transaction's. That also means that
+/// no one sees a new table before its default grants are gone.
+async fn in_one_transaction(connection: &mut PgConnection) -> anyhow::Result<()> {
+    let mut transaction = connection.begin_with(BEGIN).await?;
+    let database: String = sqlx::query_scalar("SELECT current_database()").fetch_one(&mut *transaction).await?;
+    sqlx::query("SELECT pg_advisory_xact_lock($1)").bind(lock_key(&database)).execute(&mut *transaction).await?;
+    // `run` does the same, but its future cannot be spawned.
+    migrations().set_locking(false).run_direct(None, &mut *transaction, false).await?;
+    grants::close_to_strangers(&mut transaction).await?;
+    Ok(transaction.commit().await?)
+}
+
+fn migrations() -> Migrator {
+    sqlx::migrate!()
+}
+
+/// The key of the session lock under which sqlx migrates for release 0.1.0, so that the two exclude each other.
+fn lock_key(database: &str) -> i64 {
+    const SQLX_FACTOR: i64 = 0x3d32_ad9e;
+    SQLX_FACTOR * i64::from(crc32fast::hash(database.as_bytes()))
 }

@@ -6,7 +6,7 @@ mod redis;
 mod redis_url;
 mod second_opinion;
 
-pub use self::migrate::migrate;
+pub use self::migrate::{migrate, open_to_strangers};
 pub use self::postgres::{Lock, NoConnection, Postgres, Transaction, renewing};
 pub use self::redis::{Redis, Script, is_refusal, redis_cure};
 pub use self::second_opinion::confirmed_time;

@@ -4,6 +4,7 @@ mod article;
 pub mod command;
 mod count;
 mod doctor;
+mod hosted_postgres;
 mod import_lines;
 mod import_once;
 pub mod logs;

@@ -1,0 +1,83 @@
+//! Keeps hitmeter's tables from roles that anyone can act as.
+//!
+//! Supabase grants every new table to `anon` and `authenticated`, and serves both over HTTP. Grants
+//! to other roles are the operator's own, and so are other tables in the schema.
+
+use regex::Regex;
+use sqlx::{AssertSqlSafe, PgConnection};
+
+use super::migrations;
+
+/// `public` is every role.
+const STRANGERS: [&str; 3] = ["public", "anon", "authenticated"];
+
+/// What one of the strangers may read or change, by a grant of its own or through another role.
+#[derive(sqlx::FromRow)]
+pub struct Opening {
+    pub role: String,
+    /// Tables and sequences, as a list for SQL.
+    pub relations: String,
+    /// Those of them on which hitmeter's role can revoke grants.
+    owned_relations: Option<String>,
+}
+
+/// Runs at every start, since a restore applies the default grants again.
+pub async fn close_to_strangers(connection: &mut PgConnection) -> sqlx::Result<()> {
+    let before = open_to_strangers(connection).await?;
+    if before.is_empty() {
+        return Ok(());
+    }
+    for opening in &before {
+        if let Some(relations) = &opening.owned_relations {
+            let revoke = format!("REVOKE ALL ON {relations} FROM {} CASCADE", opening.role);
+            sqlx::raw_sql(AssertSqlSafe(revoke)).execute(&mut *connection).await?;
+        }
+    }
+    let after = open_to_strangers(connection).await?;
+    for Opening { role, .. } in &before {
+        if after.iter().any(|opening| opening.role == *role) {
+            tracing::warn!(role, "hitmeter's tables are open to this role: `hitmeter doctor` says what to change");
+        } else {
+            tracing::warn!(role, "took hitmeter's tables, which hold its secret, away from this role");
+        }
+    }
+    Ok(())
+}
+
+pub async fn open_to_strangers(connection: &mut PgConnection) -> sqlx::Result<Vec<Opening>> {
+    sqlx::query_as(
+        "WITH tables AS (SELECT to_regclass(name)::oid AS oid FROM unnest($1::text[]) name),
+              dependents AS (SELECT objid FROM pg_depend JOIN tables ON refobjid = tables.oid
+                             WHERE classid = 'pg_class'::regclass AND refclassid = 'pg_class'::regclass),
+              relations AS MATERIALIZED (
+                  SELECT oid, oid::regclass::text AS name, relkind, relowner FROM pg_class
+                  WHERE oid IN (TABLE tables) OR relkind = 'S' AND oid IN (TABLE dependents)),
+              strangers AS MATERIALIZED (
+                  SELECT role FROM unnest($2::text[]) role
+                  WHERE role = 'public' OR role IN (SELECT rolname FROM pg_roles WHERE rolname <> current_user))
+         SELECT role, string_agg(name, ', ' ORDER BY name) AS relations,
+                string_agg(name, ', ') FILTER (WHERE pg_has_role(relowner, 'USAGE')) AS owned_relations
+         FROM relations, strangers
+         WHERE CASE relkind
+                   WHEN 'S' THEN has_sequence_privilege(role, oid, 'USAGE, SELECT, UPDATE')
+                   ELSE has_table_privilege(role, oid, 'DELETE, TRUNCATE, TRIGGER')
+                        OR has_any_column_privilege(role, oid, 'SELECT, INSERT, UPDATE, REFERENCES')
+               END
+         GROUP BY role ORDER BY role",
+    )
+    .bind(table_names())
+    .bind(STRANGERS)
+    .fetch_all(connection)
+    .await
+}
+
+/// Read from the migrations, so that a new table cannot be forgotten.
+fn table_names() -> Vec<String> {
+    let creation = Regex::new(r"CREATE (?:TABLE|VIEW|SEQUENCE) (?:IF NOT EXISTS )?(\w+)").expect("a valid pattern");
+    let migrations = migrations();
+    let mut names = vec![migrations.table_name.to_string()];
+    for migration in migrations.iter() {
+        names.extend(creation.captures_iter(migration.sql.as_str()).map(|found| found[1].to_owned()));
+    }
+    names
+}

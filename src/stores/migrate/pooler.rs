@@ -1,0 +1,66 @@
+//! Finds a pooler that loses prepared statements. Behind one, queries would fail at random, or run
+//! the statement that another client has prepared under the same name.
+
+use std::time::Duration;
+
+use anyhow::bail;
+use sqlx::postgres::PgConnectOptions;
+use sqlx::{AssertSqlSafe, ConnectOptions, Connection, PgConnection};
+use uuid::Uuid;
+
+const DEADLINE: Duration = Duration::from_secs(5);
+/// The SQLSTATEs of a prepared statement that already exists, and of one that does not.
+const LOST_STATEMENT: [&str; 2] = ["42P05", "26000"];
+
+pub async fn require_prepared_statements(options: &PgConnectOptions) -> anyhow::Result<()> {
+    let is_lost = match tokio::time::timeout(DEADLINE, keeps_statements_apart(options)).await {
+        Ok(Ok(kept_apart)) => !kept_apart,
+        Ok(Err(sqlx::Error::Database(error))) => error.code().is_some_and(|code| LOST_STATEMENT.contains(&&*code)),
+        // A server or a session pool with no room for two more clients shows nothing either way.
+        Ok(Err(_)) | Err(_) => false,
+    };
+    if is_lost {
+        bail!(
+            "DATABASE_URL leads to a pooler that does not carry prepared statements from one transaction to the next: \
+             use session pooling, a direct connection, or PgBouncer 1.21 or later with `max_prepared_statements = 200`"
+        );
+    }
+    Ok(())
+}
+
+/// Two new clients give their first statements the same name. A pooler that hands both the same
+/// server makes the names clash, and one that changes servers loses a statement.
+async fn keeps_statements_apart(options: &PgConnectOptions) -> sqlx::Result<bool> {
+    // Without a cache statements have no names. They would be mixed up just the same, but unseen.
+    let options = options.clone().statement_cache_capacity(1);
+    let (mut first, mut second) = tokio::try_join!(Client::connect(&options), Client::connect(&options))?;
+    let kept_apart = take_turns(&mut first, &mut second).await;
+    for mut client in [first, second] {
+        // A pooler would leave the statement on its server, where the next client would trip over it.
+        let _ = client.connection.clear_cached_statements().await;
+        let _ = client.connection.close().await;
+    }
+    kept_apart
+}
+
+async fn take_turns(first: &mut Client, second: &mut Client) -> sqlx::Result<bool> {
+    Ok(first.runs_its_own().await? && second.runs_its_own().await? && first.runs_its_own().await?)
+}
+
+struct Client {
+    connection: PgConnection,
+    /// What its statement gives, and no other does.
+    token: String,
+}
+
+impl Client {
+    async fn connect(options: &PgConnectOptions) -> sqlx::Result<Self> {
+        Ok(Self { connection: options.connect().await?, token: Uuid::new_v4().to_string() })
+    }
+
+    async fn runs_its_own(&mut self) -> sqlx::Result<bool> {
+        let statement = AssertSqlSafe(format!("SELECT '{}'", self.token));
+        let answer: String = sqlx::query_scalar(statement).fetch_one(&mut self.connection).await?;
+        Ok(answer == self.token)
+    }
+}
