@@ -5,28 +5,28 @@
 //! them, and the last to leave stops them. Servers orphaned by a kill are simply used again.
 
 mod folder;
+mod launch;
+mod owners;
 mod postgres;
+mod postgres_programs;
 mod redis;
+mod redis_log;
 
 use std::fs::File;
 use std::path::{Path, PathBuf};
-use std::process::Stdio;
 use std::sync::Once;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, bail};
+use anyhow::Context;
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
-use tokio::process::Command;
 
 use self::folder::Folder;
+use self::launch::bring_up;
 use self::postgres::PrivatePostgres;
 use self::redis::PrivateRedis;
 
-/// Recovery after a crash can take a while.
-const START_DEADLINE: Duration = Duration::from_secs(300);
-/// A killed server's children take a moment to let go of its files.
-const RESTARTS: u32 = 10;
+const FOLDER: &str = "stores";
 const STOP_DEADLINE: Duration = Duration::from_secs(30);
 const POLL: Duration = Duration::from_millis(25);
 
@@ -40,17 +40,21 @@ pub struct PrivateStores {
     released: Once,
 }
 
-/// What a server's socket says of it.
-#[derive(PartialEq)]
-enum State {
-    Down,
-    Starting,
-    Up,
-}
-
 impl PrivateStores {
+    /// Whether a start has made stores in this data folder. Makes nothing.
+    pub fn exist(data_dir: &Path) -> anyhow::Result<bool> {
+        let path = data_dir.join(FOLDER);
+        let found = postgres::data_folder(&path).try_exists();
+        found.with_context(|| format!("cannot read {}", path.display())).map_err(|error| owners::explain(&path, error))
+    }
+
     pub async fn start(data_dir: &Path) -> anyhow::Result<Self> {
-        let path = data_dir.join("stores");
+        let path = data_dir.join(FOLDER);
+        owners::keep_root_from_another_users(&path)?;
+        Self::start_in(path.clone()).await.map_err(|error| owners::explain(&path, error))
+    }
+
+    async fn start_in(path: PathBuf) -> anyhow::Result<Self> {
         Folder::private(&path)
             .with_context(|| format!("set HITMETER_DATA_DIR to a writable folder; cannot use {}", path.display()))?;
         let users = lock(path.join("users.lock"), File::lock_shared).await?;
@@ -75,11 +79,9 @@ impl PrivateStores {
     pub async fn ensure_running(&self) -> anyhow::Result<()> {
         let _alone = lock(self.path.join("start.lock"), File::lock).await?;
         self.postgres.initialise().await?;
-        tokio::try_join!(
-            self.bring_up("postgres", || self.postgres.state(), || self.postgres.command()),
-            self.bring_up("redis", || self.redis.state(), || self.redis.command()),
-        )?;
-        Ok(())
+        // Both run to their end, since a server that is left half started could not be stopped.
+        let (postgres, redis) = tokio::join!(bring_up(&self.postgres, &self.path), bring_up(&self.redis, &self.path));
+        postgres.and(redis)
     }
 
     /// Stops the servers unless another process is using them.
@@ -91,37 +93,6 @@ impl PrivateStores {
                 let _ = self.users.unlock();
             }
         });
-    }
-
-    async fn bring_up<S: Future<Output = State>>(
-        &self,
-        name: &str,
-        state: impl Fn() -> S,
-        command: impl Fn() -> anyhow::Result<Command>,
-    ) -> anyhow::Result<()> {
-        let log_path = self.path.join(format!("{name}.log"));
-        let (started, mut starts, mut child) = (Instant::now(), 0, None::<tokio::process::Child>);
-        loop {
-            let state = state().await;
-            if state == State::Up {
-                return Ok(());
-            }
-            if starts > RESTARTS || started.elapsed() > START_DEADLINE {
-                let log = std::fs::read_to_string(&log_path).unwrap_or_default();
-                let cause = log.lines().rfind(|line| line.contains("FATAL")).or(log.lines().last()).unwrap_or_default();
-                bail!("the private {name} does not start ({cause}): see {}", log_path.display());
-            }
-            if state == State::Down && child.as_mut().is_none_or(|child| !matches!(child.try_wait(), Ok(None))) {
-                tokio::time::sleep(POLL * 4 * starts).await;
-                let log = File::options().create(true).append(true).open(&log_path)?;
-                let mut command = command()?;
-                // In a group of its own, or Ctrl-C would stop it before the last requests are answered.
-                command.process_group(0).stdin(Stdio::null()).stdout(log.try_clone()?).stderr(log);
-                child = Some(command.spawn().with_context(|| format!("cannot start the private {name}"))?);
-                starts += 1;
-            }
-            tokio::time::sleep(POLL).await;
-        }
     }
 }
 
@@ -159,4 +130,9 @@ fn not_installed(program: &str, apt: &str, brew: &str) -> anyhow::Error {
     anyhow::anyhow!(
         "{program} is not installed: install it (apt install {apt}, or brew install {brew}), or set DATABASE_URL and REDIS_URL"
     )
+}
+
+/// A path as one word of a command that is to be pasted into a shell.
+fn quoted(path: &Path) -> String {
+    format!("'{}'", path.display().to_string().replace('\'', r"'\''"))
 }

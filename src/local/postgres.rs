@@ -1,4 +1,5 @@
-use std::fs;
+use std::fs::{self, Permissions};
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -8,15 +9,12 @@ use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use sqlx::{Connection, PgConnection};
 use tokio::process::Command;
 
-use super::{Folder, State, is_listening, not_installed};
+use super::launch::{Failure, PrivateServer, State, last_line};
+use super::postgres_programs::find_programs;
+use super::{Folder, is_listening, owners};
 
-/// Folders whose children are installations, with their programs in `bin`.
-const INSTALLATIONS: [(&str, &str); 4] = [
-    ("/usr/lib/postgresql", ""),
-    ("/usr", "pgsql-"),
-    ("/opt/homebrew/opt", "postgresql"),
-    ("/usr/local/opt", "postgresql"),
-];
+/// Postgres refuses a data folder that its group may write to, or that others may enter.
+const FORBIDDEN_MODE: u32 = 0o027;
 
 pub struct PrivatePostgres {
     folder: Folder,
@@ -29,8 +27,7 @@ impl PrivatePostgres {
         let folder = Folder::private(&stores.join("postgres"))?;
         let mut user = None;
         if Uid::effective().is_root() {
-            let found = ["postgres", "nobody"].into_iter().find_map(|name| User::from_name(name).ok()?);
-            let found = found.context(
+            let found = owners::stand_in_for_root().context(
                 "Postgres does not run as root, and there is no user postgres or nobody: run hitmeter as another user",
             )?;
             nix::unistd::chown(&folder.path, Some(found.uid), Some(found.gid))?;
@@ -76,23 +73,16 @@ impl PrivatePostgres {
         Ok(fs::rename(self.folder.path.join(draft), self.folder.path.join("data"))?)
     }
 
-    pub fn command(&self) -> anyhow::Result<Command> {
-        self.remove_stale_locks();
-        let mut postgres = self.program("postgres")?;
-        postgres.arg("-D").arg(self.folder.shortcut().join("data"));
-        postgres.arg("-k").arg(format!("\"{}\"", self.folder.shortcut().display()));
-        postgres.args(["-p", "5432", "-c", "listen_addresses=", "-c", "log_checkpoints=off"]);
-        Ok(postgres)
-    }
-
-    pub async fn state(&self) -> State {
-        if !is_listening(&self.socket()) {
-            return State::Down;
+    /// A copy of the folder may have lost the owner and the mode without which Postgres does not start.
+    fn reclaim_data(&self) -> anyhow::Result<()> {
+        if let Some(user) = &self.user {
+            owners::give(&self.folder.path, user)?;
         }
-        match tokio::time::timeout(Duration::from_secs(5), PgConnection::connect(&self.url())).await {
-            Ok(Ok(connection)) => connection.close().await.map_or(State::Starting, |()| State::Up),
-            _ => State::Starting,
+        let data = self.folder.path.join("data");
+        if fs::metadata(&data)?.permissions().mode() & FORBIDDEN_MODE != 0 {
+            fs::set_permissions(&data, Permissions::from_mode(0o700))?;
         }
+        Ok(())
     }
 
     /// Postgres clears these itself, unless the pid in them still exists. In a container without
@@ -108,38 +98,55 @@ impl PrivatePostgres {
     }
 
     fn program(&self, name: &str) -> anyhow::Result<Command> {
-        let mut command = Command::new(self.programs()?.join(name));
+        let mut command = Command::new(find_programs(&self.folder.path)?.join(name));
         command.current_dir("/").env("LC_ALL", "C");
         if let Some(user) = &self.user {
             command.uid(user.uid.as_raw()).gid(user.gid.as_raw());
         }
         Ok(command)
     }
+}
 
-    /// The folder of the version that made the data, or for new data of the newest.
-    fn programs(&self) -> anyhow::Result<PathBuf> {
-        let installed = INSTALLATIONS.iter().flat_map(|(parent, prefix)| {
-            let children = fs::read_dir(parent).into_iter().flatten().flatten();
-            children
-                .filter(move |child| child.file_name().to_string_lossy().starts_with(prefix))
-                .map(|child| child.path().join("bin"))
-        });
-        let on_path =
-            which::which("initdb").ok().and_then(|initdb| Some(initdb.canonicalize().ok()?.parent()?.to_owned()));
-        let versions = installed.chain(on_path).filter_map(|folder| Some((major_version(&folder)?, folder)));
-        let Ok(needed) = fs::read_to_string(self.folder.path.join("data/PG_VERSION")) else {
-            return Ok(versions.max().ok_or_else(|| not_installed("Postgres", "postgresql", "postgresql@17"))?.1);
+impl PrivateServer for PrivatePostgres {
+    const NAME: &str = "postgres";
+
+    fn command(&self) -> anyhow::Result<Command> {
+        self.reclaim_data().with_context(|| format!("cannot take over {}", self.folder.path.display()))?;
+        self.remove_stale_locks();
+        let mut postgres = self.program("postgres")?;
+        postgres.arg("-D").arg(self.folder.shortcut().join("data"));
+        postgres.arg("-k").arg(format!("\"{}\"", self.folder.shortcut().display()));
+        postgres.args(["-p", "5432", "-c", "listen_addresses=", "-c", "log_checkpoints=off"]);
+        Ok(postgres)
+    }
+
+    async fn state(&self) -> State {
+        if !is_listening(&self.socket()) {
+            return State::Down;
+        }
+        // The classes of SQLSTATE that pass: too many clients, and a start or a stop under way.
+        let passes = |code: &str| code.starts_with("53") || code.starts_with("57");
+        match tokio::time::timeout(Duration::from_secs(5), PgConnection::connect(&self.url())).await {
+            Ok(Ok(connection)) => connection.close().await.map_or(State::Starting, |()| State::Up),
+            Ok(Err(sqlx::Error::Database(error))) if !error.code().is_some_and(|code| passes(&code)) => {
+                State::Refusing(error.message().to_owned())
+            }
+            _ => State::Starting,
+        }
+    }
+
+    fn failure(&self, output: &str) -> Failure {
+        // Each look at a server that is still starting is logged as fatal too.
+        let is_cause = |line: &&str| {
+            (line.contains("FATAL:") || line.contains("PANIC:")) && !line.contains("the database system is")
         };
-        let needed = needed.trim();
-        let found = versions.filter(|(version, _)| version.to_string() == needed).max();
-        let program = format!("Postgres {needed}, which made {},", self.folder.path.display());
-        Ok(found
-            .ok_or_else(|| not_installed(&program, &format!("postgresql-{needed}"), &format!("postgresql@{needed}")))?
-            .1)
+        let cause = output.lines().find(is_cause).map_or_else(|| last_line(output), str::trim);
+        // A killed server's children take a moment to let go of its lock files and its memory.
+        let may_pass = cause.contains("already exists") || cause.contains("still in use");
+        Failure { cause: cause.to_owned(), advice: None, may_pass }
     }
 }
 
-fn major_version(programs: &Path) -> Option<u32> {
-    let output = std::process::Command::new(programs.join("postgres")).arg("--version").output().ok()?;
-    String::from_utf8_lossy(&output.stdout).split(|c: char| !c.is_ascii_digit()).find_map(|digits| digits.parse().ok())
+pub fn data_folder(stores: &Path) -> PathBuf {
+    stores.join("postgres/data")
 }

@@ -1,8 +1,10 @@
 use std::path::{Path, PathBuf};
 
+use anyhow::Context;
 use tokio::process::Command;
 
-use super::{Folder, State, is_listening, not_installed};
+use super::launch::{Failure, PrivateServer, State, last_line};
+use super::{Folder, is_listening, not_installed, quoted, redis_log};
 use crate::stores::Redis;
 
 /// Every write is synced before it is answered, and nothing is ever evicted.
@@ -16,6 +18,14 @@ const SETTINGS: [(&str, &str); 8] = [
     ("--save", ""),
     ("--maxmemory-policy", "noeviction"),
 ];
+
+/// What Redis logs of damage that its checker can cut off.
+const BROKEN_COMMAND: [&str; 3] = ["Bad file format", "Unknown command", "Unexpected end of file"];
+/// What it logs of a snapshot from a later version, or from the other of Redis and Valkey.
+const FOREIGN_SNAPSHOT: [&str; 3] = ["Can't handle RDB format", "Wrong signature", ".base.rdb: make a backup"];
+/// What it logs of a damaged snapshot or manifest, and of a missing part.
+const BROKEN_FILE: [&str; 5] =
+    ["error in RDB", "Error reading the RDB", "AOF manifest", "Unable to obtain the AOF", "doesn't exist"];
 
 pub struct PrivateRedis {
     folder: Folder,
@@ -37,15 +47,22 @@ impl PrivateRedis {
     pub fn pid_file(&self) -> PathBuf {
         self.folder.path.join("redis.pid")
     }
+}
 
-    pub fn command(&self) -> anyhow::Result<Command> {
-        let program = ["redis-server", "valkey-server"].into_iter().find_map(|name| which::which(name).ok());
-        let mut command = Command::new(program.ok_or_else(|| not_installed("Redis", "redis-server", "redis"))?);
+impl PrivateServer for PrivateRedis {
+    const NAME: &str = "redis";
+
+    fn command(&self) -> anyhow::Result<Command> {
+        let mut command =
+            Command::new(program("server").ok_or_else(|| not_installed("Redis", "redis-server", "redis"))?);
         command.current_dir(&self.folder.path).args(SETTINGS.into_iter().flat_map(<[&str; 2]>::from));
+        if let Some(log) = redis_log::newest_part(&self.folder.path) {
+            redis_log::cut_zero_tail(&log).with_context(|| format!("cannot check {}", log.display()))?;
+        }
         Ok(command)
     }
 
-    pub async fn state(&self) -> State {
+    async fn state(&self) -> State {
         if !is_listening(&self.socket()) {
             return State::Down;
         }
@@ -55,4 +72,35 @@ impl PrivateRedis {
             _ => State::Starting,
         }
     }
+
+    fn failure(&self, output: &str) -> Failure {
+        let line_with = |signs: &[&str]| output.lines().find(|line| signs.iter().any(|sign| line.contains(sign)));
+        let folder = self.folder.path.display();
+        let start_empty =
+            format!("move {folder} away to start with an empty Redis, which loses what came since the last checkpoint");
+        let (cause, advice) = if let Some(cause) = line_with(&FOREIGN_SNAPSHOT) {
+            (cause, Some(format!("install the Redis or Valkey that wrote its data, or {start_empty}")))
+        } else if let Some(cause) = line_with(&BROKEN_COMMAND)
+            && let Some(log) = redis_log::newest_part(&self.folder.path)
+        {
+            let checker = program("check-aof").unwrap_or("redis-check-aof".into());
+            // Not the manifest, on which the checker of Valkey 9.1 fails.
+            let fix = format!("{} --fix {}", quoted(&checker), quoted(&log));
+            let advice = format!(
+                "its log of writes is damaged. Keep a copy of {folder} and run `{fix}`, which drops the writes \
+                 from the damage on. If that does not help, {start_empty}"
+            );
+            (cause, Some(advice))
+        } else if let Some(cause) = line_with(&BROKEN_FILE) {
+            (cause, Some(format!("its data cannot be read, so {start_empty}")))
+        } else {
+            (last_line(output), None)
+        };
+        Failure { cause: cause.trim().to_owned(), advice, may_pass: false }
+    }
+}
+
+/// Finds `redis-NAME`, or else `valkey-NAME`.
+fn program(name: &str) -> Option<PathBuf> {
+    ["redis", "valkey"].into_iter().find_map(|maker| which::which(format!("{maker}-{name}")).ok())
 }

@@ -3,6 +3,7 @@
 mod article;
 pub mod command;
 mod count;
+mod damaged_stores;
 mod doctor;
 mod hosted_postgres;
 mod import_lines;
