@@ -3,6 +3,7 @@ use anyhow::ensure;
 use crate::app::Core;
 use crate::config::StoreConfig;
 use crate::doctor::{Level, examine};
+use crate::local::PrivateStores;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -11,6 +12,7 @@ pub struct Args {
 }
 
 pub async fn run(args: Args) -> anyhow::Result<()> {
+    require_stores(&args.stores)?;
     let findings = Core::with(&args.stores, async |core| Ok(examine(core).await)).await?;
     for finding in &findings {
         let level = match finding.level {
@@ -21,5 +23,19 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
         println!("{level:8} {}", finding.message);
     }
     ensure!(findings.iter().all(|finding| finding.level < Level::Problem), "there are problems to mend");
+    Ok(())
+}
+
+/// On a mistyped folder, new and empty stores would be reported on as if they were the server's.
+fn require_stores(config: &StoreConfig) -> anyhow::Result<()> {
+    if [&config.database_url, &config.redis_url].into_iter().flatten().any(|url| !url.is_empty()) {
+        return Ok(());
+    }
+    let data_dir = config.data_dir()?;
+    ensure!(
+        PrivateStores::exist(&data_dir)?,
+        "there are no stores in {}: give the server's --data-dir (HITMETER_DATA_DIR), or its DATABASE_URL and REDIS_URL",
+        data_dir.display()
+    );
     Ok(())
 }

@@ -1,8 +1,11 @@
+use std::io::{IsTerminal, stderr, stdin};
+
+use anyhow::ensure;
 use serde::Serialize;
 
 use crate::app::Core;
 use crate::config::StoreConfig;
-use crate::sites::{self, Settings};
+use crate::sites::{self, DEFAULT_SITE, Settings};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -25,8 +28,13 @@ enum Action {
     Show { name: String },
     /// List sites: name, zone and hosts
     List,
-    /// Delete a site with its data and keys
-    Delete { name: String },
+    /// Delete a site with its data and keys; at a terminal, it asks first
+    Delete {
+        name: String,
+        /// Do not ask
+        #[arg(long, short)]
+        yes: bool,
+    },
 }
 
 #[derive(clap::Args, Serialize)]
@@ -81,7 +89,7 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
             }
             Ok(())
         }
-        Action::Delete { name } => Ok(sites::delete(core, &name).await?),
+        Action::Delete { name, yes } => delete(core, &name, yes).await,
     })
     .await
 }
@@ -98,6 +106,20 @@ async fn set(core: &Core, name: &str, mut changes: Changes) -> anyhow::Result<Se
         serde_json::json!({"pv": changes.base_pv.unwrap_or(base.pv), "uv": changes.base_uv.unwrap_or(base.uv)}),
     );
     Ok(sites::put(core, name, object).await?)
+}
+
+async fn delete(core: &Core, name: &str, yes: bool) -> anyhow::Result<()> {
+    // A script would hang on a question that nobody sees, or that nobody can answer.
+    let can_ask = stdin().is_terminal() && stderr().is_terminal();
+    // An unknown site and the default one are refused, with no question.
+    let is_deletable = name != DEFAULT_SITE && core.catalog.site(name).is_ok();
+    if can_ask && is_deletable && !yes {
+        eprint!("This deletes site {name} with all its data and keys, for good. Type its name to go on: ");
+        // On a thread of its own, so that Ctrl-C is heard meanwhile.
+        let typed = tokio::task::spawn_blocking(|| stdin().lines().next().transpose()).await??;
+        ensure!(typed.is_some_and(|typed| typed.trim() == name), "that is not {name:?}, so nothing was deleted");
+    }
+    Ok(sites::delete(core, name).await?)
 }
 
 fn show(settings: &Settings) -> anyhow::Result<()> {

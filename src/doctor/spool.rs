@@ -5,8 +5,12 @@ const LOW_DISK_BYTES: u64 = 1 << 30;
 
 pub fn examine(core: &Core) -> std::io::Result<Vec<Finding>> {
     let spool = &core.engine.spool;
-    spool.prepare()?;
     let folder = spool.folder.display();
+    if !spool.folder.try_exists()? {
+        let advice = "if a server has run, give its --data-dir or HITMETER_DATA_DIR";
+        return Ok(vec![Level::Warning.of(format!("there is no spool {folder}: {advice}"))]);
+    }
+    spool.prepare()?;
     let mut findings = vec![match spool.bytes() {
         0 => Level::Fine.of(format!("the spool {folder} is writable and empty")),
         bytes => Level::Warning.of(format!(

@@ -1,8 +1,12 @@
 //! The real binary, run as a user would run it.
 
+use std::fs::File;
+use std::io::{BufRead, BufReader, Write};
 use std::path::Path;
 use std::process::Stdio;
 
+use nix::pty::openpty;
+use nix::unistd::User;
 use tokio::io::AsyncWriteExt;
 use tokio::process::{Child, Command};
 
@@ -17,7 +21,11 @@ pub struct Hitmeter {
 impl Hitmeter {
     /// `words` are split at spaces. No setting comes from the developer's own environment.
     pub fn new(words: &str, data_dir: &Path) -> Self {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_hitmeter"));
+        Self::of_binary(Path::new(env!("CARGO_BIN_EXE_hitmeter")), words, data_dir)
+    }
+
+    pub fn of_binary(binary: &Path, words: &str, data_dir: &Path) -> Self {
+        let mut command = Command::new(binary);
         command
             .args(words.split_whitespace())
             .env_clear()
@@ -41,6 +49,27 @@ impl Hitmeter {
     pub fn env(mut self, name: &str, value: &str) -> Self {
         self.command.env(name, value);
         self
+    }
+
+    pub fn user(mut self, user: &User) -> Self {
+        self.command.uid(user.uid.as_raw()).gid(user.gid.as_raw());
+        self
+    }
+
+    /// Runs it at a terminal on which `typed` is typed. What the terminal shows counts as its `stderr`.
+    pub async fn run_at_terminal(mut self, typed: &str) -> Outcome {
+        let terminal = openpty(None, None).unwrap();
+        let mut screen = File::from(terminal.master);
+        screen.write_all(typed.as_bytes()).unwrap();
+        let mut own_end = File::from(terminal.slave);
+        self.command.stdin(own_end.try_clone().unwrap()).stderr(own_end.try_clone().unwrap());
+        let mut outcome = Outcome::of(self.spawn()).await;
+        // Other tests' children may have inherited the terminal, so its end of file cannot be waited for.
+        own_end.write_all(b"\0").unwrap();
+        let mut shown = Vec::new();
+        BufReader::new(screen).read_until(0, &mut shown).unwrap();
+        outcome.stderr = String::from_utf8(shown).unwrap();
+        outcome
     }
 
     pub fn input(mut self, input: impl Into<Vec<u8>>) -> Self {

@@ -20,3 +20,11 @@ async fn sound_stores_pass_and_each_unsafe_setting_is_named_with_its_cure() {
     app.redis().kill();
     doctor().await.fails().says("correct REDIS_URL");
 }
+
+#[tokio::test]
+async fn a_mistyped_data_folder_beside_the_right_stores_is_named_and_not_made() {
+    let app = TestApp::start().await;
+    let outcome = Hitmeter::beside(&app, "doctor --data-dir hitmetre").run().await;
+    outcome.succeeds().says("warning  there is no spool").says("--data-dir");
+    assert!(!app.data_dir().join("hitmetre").exists());
+}

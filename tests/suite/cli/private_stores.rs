@@ -17,14 +17,18 @@ use crate::harness::eventually;
 const PID_FILES: [&str; 2] = ["stores/postgres/data/postmaster.pid", "stores/redis/redis.pid"];
 
 /// A data folder whose private servers end with the test, however that ends.
-struct DataDir(TempDir);
+pub struct DataDir(TempDir);
 
 impl DataDir {
-    fn path(&self) -> &Path {
+    pub fn new() -> Self {
+        Self(TempDir::new().unwrap())
+    }
+
+    pub fn path(&self) -> &Path {
         self.0.path()
     }
 
-    fn running_stores(&self) -> Vec<Pid> {
+    pub fn running_stores(&self) -> Vec<Pid> {
         let pid = |file| fs::read_to_string(self.path().join(file)).ok()?.lines().next()?.parse().ok();
         PID_FILES.into_iter().filter_map(pid).map(Pid::from_raw).collect()
     }
@@ -40,14 +44,18 @@ impl Drop for DataDir {
     }
 }
 
-struct Serving {
+pub struct Serving {
     process: Child,
     greeting: String,
 }
 
 impl Serving {
     async fn start(data: &DataDir) -> Self {
-        let mut process = Hitmeter::new("serve", data.path()).spawn();
+        Self::start_with_key(data, "").await
+    }
+
+    pub async fn start_with_key(data: &DataDir, admin_key: &str) -> Self {
+        let mut process = Hitmeter::new("serve", data.path()).env("HITMETER_ADMIN_KEY", admin_key).spawn();
         let mut lines = BufReader::new(process.stdout.take().unwrap()).lines();
         let mut greeting = String::new();
         while !greeting.contains("Dashboard:") {
@@ -64,13 +72,13 @@ impl Serving {
     }
 
     /// Counts a view, and gives the article's page views.
-    async fn view(&self, key: &str) -> Value {
+    pub async fn view(&self, key: &str) -> Value {
         let client = reqwest::Client::builder().no_proxy().tls_certs_only([]).build().unwrap();
         let request = client.post(format!("{}/view/a", self.after("listening on ").unwrap())).bearer_auth(key);
         request.send().await.unwrap().json::<Value>().await.unwrap()["pv"].take()
     }
 
-    async fn end(mut self, signal: Signal) -> bool {
+    pub async fn end(mut self, signal: Signal) -> bool {
         kill(Pid::from_raw(self.process.id().unwrap().cast_signed()), signal).unwrap();
         self.process.wait().await.unwrap().success()
     }
@@ -78,7 +86,7 @@ impl Serving {
 
 #[tokio::test]
 async fn private_servers_keep_their_data_through_a_stop_and_through_kills() {
-    let data = DataDir(TempDir::new().unwrap());
+    let data = DataDir::new();
     let first = Serving::start(&data).await;
     let key = first.after("shown only this once: ").unwrap().to_owned();
     assert!(first.greeting.contains("private Postgres and Redis") && first.greeting.contains("curl "));
@@ -114,7 +122,17 @@ async fn private_servers_keep_their_data_through_a_stop_and_through_kills() {
 
 #[tokio::test]
 async fn a_command_says_when_it_has_made_new_stores() {
-    let data = DataDir(TempDir::new().unwrap());
+    let data = DataDir::new();
     Hitmeter::new("site list", data.path()).run().await.succeeds().says("made new, empty stores");
     assert_eq!(Hitmeter::new("site list", data.path()).run().await.succeeds().stderr, "");
+}
+
+#[tokio::test]
+async fn doctor_makes_nothing_in_a_mistyped_folder() {
+    let data = DataDir::new();
+    for folder in [data.path(), &data.path().join("hitmetre")] {
+        let outcome = Hitmeter::new("doctor", folder).env("DATABASE_URL", "").run().await;
+        outcome.fails().says(&format!("there are no stores in {}:", folder.display())).says("--data-dir");
+    }
+    assert_eq!(fs::read_dir(data.path()).unwrap().count(), 0);
 }

@@ -39,3 +39,26 @@ async fn a_key_works_at_once_is_never_listed_whole_and_can_be_revoked() {
     eventually("the key is refused", async || status().await == 401).await;
     run(&app, "key create --scope write --site absent").await.fails().says("there is no site \"absent\"");
 }
+
+#[tokio::test]
+async fn at_a_terminal_a_site_is_deleted_only_once_its_name_is_typed() {
+    const QUESTION: &str = "Type its name";
+    const END_OF_INPUT: &str = "\x04";
+    let app = TestApp::start().await;
+    let at_terminal = async |words, typed| Hitmeter::beside(&app, words).run_at_terminal(typed).await;
+    app.put_site("blog", json!({})).await;
+    for typed in ["y\n", "\n", "blogs\n", END_OF_INPUT] {
+        at_terminal("site delete blog", typed).await.fails().says(QUESTION).says("nothing was deleted");
+    }
+    assert_eq!(run(&app, "site list").await.stdout, "blog\tUTC\t\ndefault\tUTC\t\n");
+    at_terminal("site delete blog", "blog \n").await.succeeds().says(QUESTION);
+
+    app.put_site("shop", json!({})).await;
+    let unasked = [
+        at_terminal("site delete shop --yes", "").await.succeeds(),
+        at_terminal("site delete absent", "").await.fails().says("there is no site"),
+        at_terminal("site delete default", "").await.fails().says("always exists"),
+    ];
+    assert!(unasked.iter().all(|outcome| !outcome.stderr.contains(QUESTION)), "{unasked:#?}");
+    assert_eq!(run(&app, "site list").await.stdout, "default\tUTC\t\n");
+}
