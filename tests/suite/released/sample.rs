@@ -45,7 +45,8 @@ pub async fn open(folder: &Path, upgrade: Upgrade) -> TestApp {
     let redis = app.redis();
     redis.command(&["FLUSHALL"]).await;
     let commands = File::open(folder.join("redis.resp")).unwrap();
-    run(Command::new("redis-cli").args(["-u", &redis.url(), "--pipe"]).stdin(commands));
+    let client = which::which("redis-cli").unwrap_or("valkey-cli".into());
+    run(Command::new(client).args(["-u", &redis.url(), "--pipe"]).stdin(commands));
     if upgrade == Upgrade::RedisKeptRunning {
         let replication: redis::InfoDict = redis.ask(&["INFO", "replication"]).await;
         for state in redis.ask::<Vec<String>>(&["KEYS", "*:state"]).await {

@@ -80,7 +80,7 @@ impl Redis {
     /// Kills the server if it runs, then starts it on the same port with the same folder.
     pub fn restart(&self) {
         self.kill();
-        let mut command = Command::new("redis-server");
+        let mut command = Command::new(which::which("redis-server").unwrap_or("valkey-server".into()));
         command.arg("./redis.conf").args(&self.arguments);
         let mut daemon = Daemon::spawn(&mut command, self.folder(), Signal::SIGKILL);
         daemon.wait_until(|| self.has_loaded().unwrap_or(false));
