@@ -5,4 +5,5 @@ mod browser;
 mod cli;
 mod faults;
 mod harness;
+mod manual;
 mod released;

@@ -10,21 +10,18 @@ use super::jobs::assert_same;
 use super::rig::{Replica, Rig};
 use crate::harness::ADMIN_KEY;
 use crate::harness::stores::{Postgres, Redis};
+use crate::manual::block;
 
-const MANUAL: &str = include_str!("../../../docs/operations.md");
-
+/// Runs the API page's block, which sets the variables, and then the one under `heading`.
 fn follow_the_manual(heading: &str, folder: &Path, hitmeter_url: &str, database_url: &str) {
-    let (_, section) = MANUAL.split_once(heading).unwrap();
-    let (_, block) = section.split_once("```sh\n").unwrap();
-    let (commands, _) = block.split_once("```").unwrap();
+    let variables = block("api.md", "API", "sh").with("http://127.0.0.1:8080", hitmeter_url).with("hm_...", ADMIN_KEY);
+    let commands = variables.text + &block("operations.md", heading, "sh").text;
     let programs = Postgres::program("pg_dump").with_file_name("");
     let output = Command::new("sh")
-        .args(["-ec", commands])
+        .args(["-euc", &commands])
+        .env_clear()
         .current_dir(folder)
         .env("PATH", format!("{}:{}", programs.display(), env::var("PATH").unwrap()))
-        .env("no_proxy", "127.0.0.1")
-        .env("HITMETER_URL", hitmeter_url)
-        .env("HITMETER_ADMIN_KEY", ADMIN_KEY)
         .env("DATABASE_URL", database_url)
         .output()
         .unwrap();
@@ -45,9 +42,9 @@ async fn a_backup_restored_into_empty_stores_gives_the_same_answers() {
     let before = rig.answers(api).await;
 
     let folder = tempfile::tempdir().unwrap();
-    follow_the_manual("## Back up", folder.path(), &api.url, &rig.database_url);
+    follow_the_manual("Back up", folder.path(), &api.url, &rig.database_url);
     let (database_url, redis) = (Postgres::shared().create_database().await, Redis::start());
-    follow_the_manual("## Restore", folder.path(), "", &database_url);
+    follow_the_manual("Restore", folder.path(), &api.url, &database_url);
     let restored = Replica::start(&database_url, &redis.url(), &[]);
 
     assert_same(&before, &rig.answers(&restored.api).await, "after the restore");

@@ -1,30 +1,10 @@
-//! The other ways to reach the stores: TLS, and PgBouncer.
+//! Reaching the stores over TLS.
 
 use std::fs;
-use std::net::{Ipv4Addr, TcpStream};
-use std::path::Path;
-use std::process::Command;
 
-use nix::sys::signal::Signal;
-
-use super::jobs::JOBS;
 use super::outages::{hit, lifetime_pv};
 use super::rig::Replica;
-use crate::harness::stores::{Daemon, Port, Postgres, Redis};
-
-/// Makes `ca.crt`, a `server.crt` for 127.0.0.1 that it signed, and a `stranger.crt` that signed nothing.
-fn make_certificates(folder: &Path) {
-    fs::write(folder.join("server.ext"), "subjectAltName=IP:127.0.0.1").unwrap();
-    for arguments in [
-        "req -x509 -newkey rsa:2048 -nodes -subj /CN=ca -keyout ca.key -out ca.crt",
-        "req -x509 -newkey rsa:2048 -nodes -subj /CN=stranger -keyout stranger.key -out stranger.crt",
-        "req -newkey rsa:2048 -nodes -subj /CN=server -keyout server.key -out server.csr",
-        "x509 -req -sha256 -in server.csr -CA ca.crt -CAkey ca.key -set_serial 1 -extfile server.ext -out server.crt",
-    ] {
-        let output = Command::new("openssl").args(arguments.split(' ')).current_dir(folder).output().unwrap();
-        assert!(output.status.success(), "{output:?}");
-    }
-}
+use crate::harness::stores::{Port, Postgres, Redis, make_certificates};
 
 #[tokio::test(flavor = "multi_thread")]
 async fn both_stores_are_reached_over_tls_and_an_unknown_certificate_is_refused() {
@@ -64,35 +44,4 @@ async fn both_stores_are_reached_over_tls_and_an_unknown_certificate_is_refused(
         let refusal = trusting.doctor(&[change]);
         assert!(!refusal.status.success() && format!("{refusal:?}").contains("certificate"), "{refusal:?}");
     }
-}
-
-#[tokio::test(flavor = "multi_thread")]
-async fn two_replicas_count_and_run_every_job_through_pgbouncer() {
-    let postgres = Postgres::shared();
-    let database_url = postgres.create_database().await;
-    let (folder, port) = (tempfile::tempdir().unwrap(), Port::reserve());
-    let settings = format!(
-        "[databases]\n* = host=127.0.0.1 port={} user=postgres\n\
-         [pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {}\nunix_socket_dir =\nauth_type = any\n\
-         pool_mode = session\ndefault_pool_size = 40\nignore_startup_parameters = extra_float_digits\n",
-        postgres.port(),
-        port.number()
-    );
-    fs::write(folder.path().join("pgbouncer.ini"), settings).unwrap();
-    Postgres::hand_over(folder.path());
-    let program = which::which("pgbouncer").unwrap_or("/usr/sbin/pgbouncer".into());
-    let mut command = Postgres::unprivileged(&program);
-    let mut pgbouncer = Daemon::spawn(command.arg("pgbouncer.ini"), folder.path(), Signal::SIGKILL);
-    pgbouncer.wait_until(|| TcpStream::connect((Ipv4Addr::LOCALHOST, port.number())).is_ok());
-
-    let pooled = database_url.replace(&postgres.port().to_string(), &port.number().to_string());
-    let redis = Redis::start();
-    let replicas = [(); 2].map(|()| Replica::start(&pooled, &redis.url(), &[]));
-    for job in JOBS {
-        for replica in &replicas {
-            assert_eq!(hit(&replica.api, "/a").await, "counted");
-            replica.api.run_job(job).await;
-        }
-    }
-    assert_eq!(lifetime_pv(&replicas[0].api).await, 8);
 }

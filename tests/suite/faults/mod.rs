@@ -12,7 +12,7 @@ mod outages;
 mod recovery;
 mod replicas;
 mod restore;
-mod rig;
+pub mod rig;
 mod scripts;
 mod spool;
 mod starts;

@@ -109,3 +109,8 @@ impl Drop for Daemon {
         }
     }
 }
+
+/// Debian keeps some servers in a folder that is only on root's PATH.
+pub fn system_program(name: &str) -> PathBuf {
+    which::which(name).unwrap_or_else(|_| Path::new("/usr/sbin").join(name))
+}

@@ -1,0 +1,10 @@
+//! What the manual says to paste or to install, tried with the real programs.
+
+mod blocks;
+mod front;
+mod pgbouncer;
+mod proxies;
+mod requirements;
+mod variables;
+
+pub use blocks::block;
