@@ -5,8 +5,6 @@
 //! ```
 
 mod line;
-#[cfg(test)]
-mod line_tests;
 mod log;
 mod page_view;
 mod progress;

@@ -1,4 +1,4 @@
-use super::line::{Entry, Flaw, parse};
+use super::{Entry, Flaw, parse};
 
 const REST: &str = r#"[08/Mar/2026:14:05:09 +0530] "GET /a?b=1 HTTP/1.1" 200 512"#;
 const CADDY: &str = r#"{"level":"info","ts":1772958909.52,"logger":"http.log.access.log0","msg":"handled request","request":{"remote_ip":"10.0.0.1","client_ip":"203.0.113.7","method":"GET","host":"example.com:8443","uri":"/a?b=1\u0026c","headers":{"User-Agent":["Lynx/2.9"],"Referer":["https://example.org/"]}},"status":200}"#;

@@ -1,0 +1,97 @@
+//! A line in the common or the combined format of Apache and nginx.
+
+use std::borrow::Cow;
+use std::fmt::Write;
+
+use memchr::{memchr, memchr2, memmem, memrchr};
+
+use super::client::{host_and_client, without_port};
+use super::time::{number, time};
+use super::{Entry, Flaw, is_request};
+
+/// `[host] client ident user [time] "request" status size ["referrer" "user agent" ...]`
+pub fn parse(line: &[u8]) -> Result<Entry<'_>, Flaw> {
+    let time_end = memmem::find(line, b"] \"").ok_or(Flaw::NotALogLine)?;
+    let time_start = memrchr(b'[', &line[..time_end]).ok_or(Flaw::NotALogLine)?;
+    let (host, client) = host_and_client(&line[..time_start]).ok_or(Flaw::NotALogLine)?;
+    let at = time(&line[time_start + 1..time_end]).ok_or(Flaw::BadTime)?;
+    let (request, rest) = quoted(&line[time_end + 3..])?;
+    let (status, mut rest) = rest.trim_ascii_start().split_at_checked(3).ok_or(Flaw::CutOff)?;
+    let status = number(status).ok_or(Flaw::NotALogLine)? as u16;
+    if rest.trim_ascii().is_empty() {
+        return Err(Flaw::CutOff);
+    }
+
+    let (mut referrer, mut user_agent) = (None, None);
+    if let Some(open) = memchr(b'"', rest) {
+        let (first, after) = quoted(&rest[open + 1..])?;
+        let open = memchr(b'"', after).ok_or(Flaw::CutOff)?;
+        let (second, after) = quoted(&after[open + 1..])?;
+        referrer = (first != b"-" && !first.is_empty()).then(|| unescape(first));
+        user_agent = Some(unescape(if second == b"-" { b"" } else { second }));
+        rest = after;
+    }
+
+    let (method, target) = method_and_target(request).ok_or(Flaw::NoRequest)?;
+    Ok(Entry {
+        host: host.map(|host| without_port(host).into()),
+        client: without_port(client).into(),
+        at,
+        method: unescape(method),
+        target: unescape(target),
+        status,
+        referrer,
+        user_agent,
+        text: &line[..line.len() - rest.len()],
+    })
+}
+
+/// Splits what follows an opening quote into the field, and what follows its closing quote.
+fn quoted(text: &[u8]) -> Result<(&[u8], &[u8]), Flaw> {
+    let mut next = 0;
+    loop {
+        let unread = text.get(next..).ok_or(Flaw::CutOff)?;
+        next += memchr2(b'"', b'\\', unread).ok_or(Flaw::CutOff)?;
+        if text[next] == b'"' {
+            return Ok((&text[..next], &text[next + 1..]));
+        }
+        next += 2;
+    }
+}
+
+fn method_and_target(request: &[u8]) -> Option<(&[u8], &[u8])> {
+    let (method, rest) = request.split_at(memchr(b' ', request)?);
+    let target = match memrchr(b' ', rest) {
+        Some(space) if rest[space..].starts_with(b" HTTP/") => &rest[..space],
+        _ => rest,
+    };
+    let target = target.trim_ascii();
+    is_request(method, target).then_some((method, target))
+}
+
+/// Undoes `\"`, `\\` and `\xHH`. Bytes that are not UTF-8 become `%HH`, as a browser sends them.
+fn unescape(field: &[u8]) -> Cow<'_, str> {
+    if let (None, Ok(text)) = (memchr(b'\\', field), str::from_utf8(field)) {
+        return text.into();
+    }
+    let mut bytes = Vec::with_capacity(field.len());
+    let mut rest = field;
+    while let Some(&first) = rest.first() {
+        let mut escaped = [0];
+        let (byte, length) = match *rest {
+            [b'\\', b'x', high, low, ..] if hex::decode_to_slice([high, low], &mut escaped).is_ok() => (escaped[0], 4),
+            [b'\\', byte @ (b'"' | b'\\'), ..] => (byte, 2),
+            _ => (first, 1),
+        };
+        bytes.push(byte);
+        rest = &rest[length..];
+    }
+    let mut text = String::with_capacity(bytes.len());
+    for chunk in bytes.utf8_chunks() {
+        text.push_str(chunk.valid());
+        for byte in chunk.invalid() {
+            let _ = write!(text, "%{byte:02X}");
+        }
+    }
+    text.into()
+}

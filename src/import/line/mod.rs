@@ -1,0 +1,53 @@
+//! One line of an access log: Apache's and nginx's formats, or Caddy's JSON.
+//!
+//! This module uses nothing else in the crate, so that a fuzz target can include it.
+
+mod caddy;
+mod client;
+mod common;
+#[cfg(test)]
+mod tests;
+mod time;
+
+use std::borrow::Cow;
+
+use chrono::{DateTime, Utc};
+
+/// A request, as a log tells it.
+#[derive(Debug, PartialEq)]
+pub struct Entry<'a> {
+    /// The virtual host, where the format has one.
+    pub host: Option<Cow<'a, str>>,
+    /// An address or a host name, without a port.
+    pub client: Cow<'a, str>,
+    pub at: DateTime<Utc>,
+    pub method: Cow<'a, str>,
+    /// A path with its query, or a full URL.
+    pub target: Cow<'a, str>,
+    pub status: u16,
+    pub referrer: Option<Cow<'a, str>>,
+    /// `None` where the format has no such field, and empty where the client sent none.
+    pub user_agent: Option<Cow<'a, str>>,
+    /// The line up to the end of the last field above.
+    pub text: &'a [u8],
+}
+
+/// Why a line is not an [`Entry`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Flaw {
+    NotALogLine,
+    CutOff,
+    BadTime,
+    NoRequest,
+}
+
+pub fn parse(line: &[u8]) -> Result<Entry<'_>, Flaw> {
+    if line.starts_with(b"{") { caddy::parse(line) } else { common::parse(line) }
+}
+
+fn is_request(method: &[u8], target: &[u8]) -> bool {
+    let starts: [&[u8]; 3] = [b"/", b"http://", b"https://"];
+    method.first().is_some_and(u8::is_ascii_alphabetic)
+        && method.iter().all(|byte| byte.is_ascii_alphabetic() || b"-_".contains(byte))
+        && starts.iter().any(|start| target.starts_with(start))
+}

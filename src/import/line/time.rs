@@ -1,0 +1,34 @@
+//! The time of a line.
+
+use chrono::{DateTime, NaiveDate, TimeDelta, Utc};
+
+pub fn time(text: &[u8]) -> Option<DateTime<Utc>> {
+    usual_time(text).or_else(|| {
+        let text = str::from_utf8(text).ok()?;
+        DateTime::parse_from_str(text, "%d/%b/%Y:%H:%M:%S%.f %z")
+            .or_else(|_| text.parse())
+            .ok()
+            .map(|time| time.to_utc())
+    })
+}
+
+/// `17/May/2015:10:05:03 +0200`, by position: chrono's parser would cost more than the rest of
+/// the line.
+fn usual_time(text: &[u8]) -> Option<DateTime<Utc>> {
+    let text: &[u8; 26] = text.try_into().ok()?;
+    let field = |start: usize, length: usize| number(&text[start..start + length]);
+    let month = b"JanFebMarAprMayJunJulAugSepOctNovDec".chunks(3).position(|name| name == &text[3..6])?;
+    let local = NaiveDate::from_ymd_opt(field(7, 4)? as i32, month as u32 + 1, field(0, 2)?)?
+        .and_hms_opt(field(12, 2)?, field(15, 2)?, field(18, 2)?)?
+        .and_utc();
+    let offset = TimeDelta::minutes((field(22, 2)? * 60 + field(24, 2)?).into());
+    match text[21] {
+        b'+' => Some(local - offset),
+        b'-' => Some(local + offset),
+        _ => None,
+    }
+}
+
+pub fn number(digits: &[u8]) -> Option<u32> {
+    digits.iter().try_fold(0, |sum, &digit| Some(sum * 10 + char::from(digit).to_digit(10)?))
+}
