@@ -1,11 +1,12 @@
 //! `hitmeter count`: sends a file of counts to a running server.
 
 mod client;
-mod columns;
 mod csv;
+mod draft;
 mod input;
 mod json;
 mod rows;
+mod strays;
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -18,10 +19,10 @@ use tokio::sync::mpsc;
 use crate::import::source;
 use crate::table::DateOrder;
 use client::Client;
+use draft::Row;
 use input::Input;
-use rows::Row;
 
-/// Times [`rows::LONGEST_EVENT`], this stays under the server's limit for a batch.
+/// Times [`draft::LONGEST_EVENT`], this stays under the server's limit for a batch.
 const BATCH_ROWS: usize = 1000;
 
 /// Send a CSV or JSON Lines file to a counter of a running server

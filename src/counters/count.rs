@@ -7,16 +7,17 @@ use utoipa::ToSchema;
 use utoipa_axum::routes;
 
 use super::labels;
+use super::record::{Given, Record};
 use crate::error::{Code, Error, Result};
 use crate::http::openapi::SiteParameter;
 use crate::http::{Call, Fields, Items, Need, Routes};
 use crate::intake::{BatchAnswer, EventAnswer, Intake, Stamp};
 use crate::keys::Scope;
 use crate::sites::{Counter, NamedDefinition, Site};
+use crate::table::{TimeError, read_time};
 use crate::tally::{Channel, Event, Touch};
-use crate::time::Step;
+use crate::time::{Step, parse_time};
 
-const MAX_N: u32 = 1_000_000_000;
 const EVENT_BYTES: usize = 64 << 10;
 
 pub fn count_routes() -> Routes {
@@ -98,12 +99,11 @@ impl IntoResponse for CountAnswer {
 
 fn read_count(call: &Call, site: &Site, counter: &Counter, fields: &Fields) -> Result<Event> {
     let (channel, series, zone) = (Channel::Counter(counter.number), counter.series(), site.zone());
-    let stamp = Stamp::read(call, site, channel, fields)?;
-    let count = fields.number("n", 1..=MAX_N)?.unwrap_or(1);
-    let key = match fields.object("labels")? {
-        Some(labels) => key_of(counter, &labels, ""),
-        None => key_of(counter, fields, "label."),
-    }?;
+    let record = Record::from_fields(fields, &counter.labels, &[])?;
+    let at = record.time.as_ref().map(|time| instant(time, site)).transpose()?;
+    let stamp = Stamp::new(call, channel, at, record.id.as_ref().map(|id| &*id.text))?;
+    let count = record.amount()?.unwrap_or(1);
+    let key = key_of(&record)?;
     let too_late = counter.max_late_seconds.map_or(0, |seconds| stamp.now - i64::from(seconds));
     // An event older than all that is kept could never be read.
     let (coarsest, retention) = counter.ladder[counter.ladder.len() - 1];
@@ -119,19 +119,24 @@ fn read_count(call: &Call, site: &Site, counter: &Counter, fields: &Fields) -> R
     }))
 }
 
-/// The labels are the fields whose names start with `prefix`.
-fn key_of(counter: &Counter, fields: &Fields, prefix: &str) -> Result<String> {
-    let mut values = [const { None }; Counter::MAX_LABELS];
-    for field in fields.with_prefix(prefix) {
-        let (label, value) = field?;
-        if values[counter.position_of(label)?].replace(value).is_some() {
-            return Err(Error::field(label, "is given twice"));
-        }
-    }
+/// Takes the API's own spellings of a time, and those of files where they have one meaning.
+fn instant(time: &Given, site: &Site) -> Result<i64> {
+    let parsed = parse_time(&time.text, site.zone()).or_else(|cause| match read_time(time.text.trim(), None) {
+        Ok(respelled) => parse_time(&respelled, site.zone()),
+        Err(TimeError::Ambiguous(_)) => Err("may have the day or the month first: write it as 2026-03-08"),
+        Err(TimeError::Unreadable(_)) => Err(cause),
+    });
+    parsed.map_err(|cause| Error::field(time.name, cause))
+}
+
+fn key_of(record: &Record) -> Result<String> {
     let mut key = String::with_capacity(32);
-    for (label, value) in counter.labels.iter().zip(values) {
-        let value = value.flatten().ok_or_else(|| Error::field(label, "is missing from `labels`"))?;
-        key.push_str(&labels::encode(label, &value)?);
+    for label in record.labels() {
+        let (label, value) = label?;
+        if value.name == "site" {
+            return Err(Error::field("site", "names the site; give the label of that name under `labels`"));
+        }
+        key.push_str(&labels::encode(label, &value.text)?);
         key.push(labels::END);
     }
     if key.len() > labels::KEY_BYTES {

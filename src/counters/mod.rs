@@ -5,8 +5,10 @@ mod count;
 mod labels;
 mod query;
 mod query_routes;
+mod record;
 mod rows;
 
 pub use archive::archive;
 pub use count::count_routes;
 pub use query_routes::query_routes;
+pub use record::{Flaw, Given, Record, Role, looks_like_number, looks_like_time};

@@ -15,7 +15,7 @@ use crate::time::RangeRequest;
 #[derive(Default)]
 pub struct Fields<'a>(Vec<(Cow<'a, str>, Field<'a>)>);
 
-enum Field<'a> {
+pub enum Field<'a> {
     Text(Cow<'a, str>),
     /// Parsed only when it is asked for, so that an error can name it.
     Json(&'a str),
@@ -80,6 +80,11 @@ impl<'a> Fields<'a> {
         serde_json::from_str(json).map(Some).map_err(|_| Error::field(name, "must be a JSON object"))
     }
 
+    /// Every field with its name, in the order given.
+    pub fn each(&self) -> impl Iterator<Item = (&str, &Field<'a>)> {
+        self.0.iter().map(|(name, field)| (&**name, field))
+    }
+
     /// Every field whose name starts with `prefix`, without it. Blank values are kept.
     pub fn with_prefix(&self, prefix: &str) -> impl Iterator<Item = Result<(&str, Option<Cow<'a, str>>)>> {
         self.0.iter().filter_map(move |(name, field)| {
@@ -122,7 +127,7 @@ impl<'a> Fields<'a> {
 
 impl<'a> Field<'a> {
     /// A number is taken as it was written.
-    fn text(&self, name: &str) -> Result<Option<Cow<'a, str>>> {
+    pub fn text(&self, name: &str) -> Result<Option<Cow<'a, str>>> {
         let json = match self {
             Self::Text(text) => return Ok(Some(text.clone())),
             Self::Json(json) => *json,

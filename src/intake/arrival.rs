@@ -29,10 +29,16 @@ pub struct Stamp {
 
 impl Stamp {
     pub fn read(call: &Call, site: &Site, channel: Channel, fields: &Fields) -> Result<Self> {
-        let now = call.app.clock.seconds();
         let at = keyed_field(call, fields, "at")?.map(|at| parse_time(&at, site.zone())).transpose();
-        let at = at.map_err(|cause| Error::field("at", cause))?.unwrap_or(now);
-        let retry_id = identifier(fields, "id")?.map(|id| {
+        let at = at.map_err(|cause| Error::field("at", cause))?;
+        Self::new(call, channel, at, fields.text("id")?.as_deref())
+    }
+
+    /// An event that gives no time happened now.
+    pub fn new(call: &Call, channel: Channel, at: Option<i64>, id: Option<&str>) -> Result<Self> {
+        let now = call.app.clock.seconds();
+        let at = at.unwrap_or(now);
+        let retry_id = id.map(|id| text::exact("id", id, ID_BYTES)).transpose()?.map(|id| {
             // A keyless caller must not be able to use up the ids of others.
             let client = call.key.is_none().then(|| network_of(call.client).octets());
             let scope = channel.intake_key(Status::Counted);

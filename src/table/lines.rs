@@ -7,6 +7,11 @@ use encoding_rs_io::DecodeReaderBytesBuilder;
 /// The longest row, in bytes. It keeps a file with no line ends, or an open quote, out of memory.
 const LONGEST_ROW: usize = 1 << 20;
 
+/// The text as UTF-8, without a byte-order mark.
+pub fn decoded(input: impl Read) -> impl Read {
+    DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(input)
+}
+
 pub struct Lines {
     input: Box<dyn BufRead + Send>,
     /// The current line, ended by `\n`.
@@ -21,9 +26,8 @@ pub struct Lines {
 
 impl Lines {
     pub fn new(input: impl Read + Send + 'static) -> Self {
-        let text = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(input);
         Self {
-            input: Box::new(BufReader::new(text)),
+            input: Box::new(BufReader::new(decoded(input))),
             line: Vec::new(),
             taken: 0,
             number: 0,

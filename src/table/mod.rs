@@ -1,6 +1,7 @@
 //! Reads CSV files as people save them: any usual separator, a title above the header, column
 //! names in any case, empty rows, and numbers and dates as spreadsheets write them.
 
+mod header;
 mod lines;
 mod notices;
 mod number;
@@ -9,55 +10,16 @@ mod time;
 use anyhow::bail;
 use csv::{ByteRecord, ReaderBuilder};
 
-pub use lines::Lines;
-use notices::Notices;
+pub use header::{Header, same_name};
+pub use lines::{Lines, decoded};
+pub use notices::Notices;
+pub use number::whole as whole_number;
 pub use time::{DateOrder, TimeError, read_time};
 
 const SEPARATORS: [u8; 4] = *b",;\t|";
 /// How many lines may stand above the header.
 const TITLE_LINES: usize = 50;
-
-/// Column names, compared without regard to case, spaces or punctuation.
-#[derive(Default)]
-pub struct Header {
-    names: Vec<String>,
-    keys: Vec<String>,
-}
-
-impl Header {
-    pub fn new(names: Vec<String>) -> Self {
-        let keys = names.iter().map(|name| key(name)).collect();
-        Self { names, keys }
-    }
-
-    /// The column with the first of `names` that any column has.
-    pub fn find(&self, names: &[&str]) -> Option<usize> {
-        names.iter().find_map(|name| self.columns_named(name).next())
-    }
-
-    pub fn names(&self) -> &[String] {
-        &self.names
-    }
-
-    /// Fails if another column has the same name as one of these.
-    pub fn ensure_unique(&self, columns: impl IntoIterator<Item = usize>) -> anyhow::Result<()> {
-        for name in columns.into_iter().map(|column| &self.names[column]) {
-            if self.columns_named(name).count() > 1 {
-                bail!("two columns are named {name:?}; remove or rename one");
-            }
-        }
-        Ok(())
-    }
-
-    fn columns_named(&self, name: &str) -> impl Iterator<Item = usize> {
-        let wanted = key(name);
-        (0..self.keys.len()).filter(move |&column| self.keys[column] == wanted)
-    }
-}
-
-fn key(name: &str) -> String {
-    name.to_lowercase().replace(|letter: char| !letter.is_alphanumeric(), "")
-}
+const TOTAL_WORDS: [&str; 5] = ["Total", "TOTAL", "Totals", "Grand Total", "Grand total"];
 
 pub struct Row {
     pub line: u64,
@@ -107,7 +69,7 @@ impl Table {
         reader.read_byte_record(&mut record)?;
         let names = record.iter().map(|name| String::from_utf8_lossy(name).trim().to_owned());
         let header = Header::new(names.collect());
-        Ok(Self { notices: Notices::default(), reader, record, header, separator })
+        Ok(Self { notices: Notices::of("line"), reader, record, header, separator })
     }
 
     pub fn header(&self) -> &Header {
@@ -130,8 +92,8 @@ impl Table {
             let cells = self.cells();
             let line = lines.number() - breaks;
             match &cells {
-                Ok(cells) if cells.iter().all(String::is_empty) || *cells == self.header.names => {}
-                Ok(cells) if self.is_total(cells) => self.notices.add(line, "a row of totals was left out"),
+                Ok(cells) if cells.iter().all(String::is_empty) || *cells == self.header.names() => {}
+                _ if self.is_total() => self.notices.add(line, "a row of totals was left out"),
                 _ => return Ok(Some(Row { line, cells })),
             }
         }
@@ -143,22 +105,33 @@ impl Table {
         number::whole(cell, if self.separator == b';' { '.' } else { ',' })
     }
 
-    /// A spreadsheet's last row: the word, and nothing but numbers beside it.
-    fn is_total(&self, cells: &[String]) -> bool {
-        let mut filled = cells.iter().filter(|cell| !cell.is_empty());
-        filled.next().is_some_and(|first| {
-            matches!(first.trim_end_matches(':'), "Total" | "TOTAL" | "Totals" | "Grand Total" | "Grand total")
-        }) && filled.all(|cell| self.whole_number(cell).is_ok())
+    /// The word, and nothing but numbers beside it. Spreadsheets put the word first, and Google
+    /// Analytics puts it past the last column.
+    fn is_total(&self) -> bool {
+        let cells = self.record.iter().map(<[u8]>::trim_ascii);
+        let mut filled = cells.enumerate().filter(|(_, cell)| !cell.is_empty()).peekable();
+        let Some(&(first, _)) = filled.peek() else { return false };
+        let mut has_word = false;
+        for (column, cell) in filled {
+            let cell = String::from_utf8_lossy(cell);
+            let may_be_word = column == first || column == self.header.names().len();
+            if may_be_word && TOTAL_WORDS.contains(&cell.trim_end_matches(':')) {
+                has_word = true;
+            } else if self.whole_number(&cell).is_err() && !cell.parse().is_ok_and(f64::is_finite) {
+                return false;
+            }
+        }
+        has_word
     }
 
     fn cells(&self) -> Result<Vec<String>, String> {
         let mut cells = self
             .record
             .iter()
-            .map(|cell| str::from_utf8(cell).map(|cell| cell.trim().to_owned()))
+            .map(|cell| str::from_utf8(cell).map(|cell| without_formula_guard(cell.trim()).to_owned()))
             .collect::<Result<Vec<_>, _>>()
             .map_err(|_| "the text is not UTF-8; save the file as \"CSV UTF-8\"")?;
-        let width = self.header.names.len();
+        let width = self.header.names().len();
         if cells.iter().skip(width).any(|cell| !cell.is_empty()) {
             return Err(format!(
                 "{} cells under {width} columns; put quotes around a value that holds {:?}",
@@ -169,6 +142,13 @@ impl Table {
         cells.resize(width, String::new());
         Ok(cells)
     }
+}
+
+/// Exports, hitmeter's among them, put an apostrophe before what a spreadsheet would run.
+fn without_formula_guard(cell: &str) -> &str {
+    let is_formula =
+        |text: &&str| text.starts_with(['\t', '\r', '\n']) || text.trim_start().starts_with(['=', '+', '-', '@']);
+    cell.strip_prefix('\'').filter(is_formula).unwrap_or(cell)
 }
 
 fn dialect(separator: u8) -> ReaderBuilder {

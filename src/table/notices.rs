@@ -1,8 +1,11 @@
 use std::collections::BTreeMap;
 
 /// What was assumed of rows that could mean something else, so that no guess is silent.
-#[derive(Default)]
-pub struct Notices(BTreeMap<&'static str, Seen>);
+pub struct Notices {
+    /// What the file's rows are numbered as, such as "line".
+    pub unit: &'static str,
+    seen: BTreeMap<&'static str, Seen>,
+}
 
 struct Seen {
     first_line: u64,
@@ -10,15 +13,20 @@ struct Seen {
 }
 
 impl Notices {
+    pub fn of(unit: &'static str) -> Self {
+        Self { unit, seen: BTreeMap::new() }
+    }
+
     pub fn add(&mut self, line: u64, text: &'static str) {
-        self.0.entry(text).and_modify(|seen| seen.more += 1).or_insert(Seen { first_line: line, more: 0 });
+        self.seen.entry(text).and_modify(|seen| seen.more += 1).or_insert(Seen { first_line: line, more: 0 });
     }
 
     /// One for each kind.
     pub fn lines(&self) -> impl Iterator<Item = String> {
-        self.0.iter().map(|(text, Seen { first_line, more })| match more {
-            0 => format!("note on line {first_line}, {text}"),
-            _ => format!("note on line {first_line} and {more} more, {text}"),
+        let unit = self.unit;
+        self.seen.iter().map(move |(text, Seen { first_line, more })| match more {
+            0 => format!("note on {unit} {first_line}, {text}"),
+            _ => format!("note on {unit} {first_line} and {more} more, {text}"),
         })
     }
 }

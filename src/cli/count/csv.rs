@@ -1,16 +1,29 @@
 //! The rows of a CSV file as events.
 
-use anyhow::anyhow;
-use serde_json::Map;
+use std::collections::HashSet;
 
-use super::columns::Columns;
-use super::rows::{Draft, Event, Layout};
+use anyhow::bail;
+
+use super::draft::{self, Draft, Event, Problem};
+use super::rows::Layout;
+use super::strays::{Places, is_placeholder};
+use crate::counters::{Record, Role};
 use crate::table::{Lines, Row, Table};
 
 pub struct Csv {
     table: Table,
-    columns: Columns,
-    checked: bool,
+    layout: Layout,
+    /// Those that have a name, and are not named in `--ignore`.
+    columns: Vec<Column>,
+    places: Places,
+    /// Left-out columns whose first value raised no doubt, so that a number further down means nothing.
+    harmless: HashSet<String>,
+}
+
+struct Column {
+    position: usize,
+    name: String,
+    role: Role,
 }
 
 impl Csv {
@@ -18,14 +31,22 @@ impl Csv {
         let table = Table::open(lines, |header| {
             layout.labels.iter().filter(|label| header.find(&[label]).is_none()).cloned().collect()
         })?;
-        let columns = Columns::find(table.header(), &layout.labels, &layout.ignored)?;
-        Ok(Self { table, columns, checked: false })
+        let named = table.header().names().iter().enumerate().filter(|(_, name)| !name.is_empty());
+        let columns: Vec<Column> = named
+            .filter_map(|(position, name)| Some(Column { position, name: name.clone(), role: layout.role(name)? }))
+            .collect();
+        let used = columns.iter().filter(|column| column.role != Role::Other);
+        table.header().ensure_unique(used.map(|column| column.position))?;
+        let has = |role| columns.iter().any(|column| column.role == role);
+        let places = Places { amount: has(Role::Amount), time: has(Role::Time) };
+        Ok(Self { table, layout: layout.clone(), columns, places, harmless: HashSet::new() })
     }
 
     /// What has been left out or assumed so far.
     pub fn notices(&self) -> Vec<String> {
-        let unused = self.columns.unused.iter().map(|&column| self.name(column));
-        let unused = unused.map(|name| format!("left out the column {name:?}, which is not a label of this counter"));
+        let unused = self.columns.iter().filter(|column| column.role == Role::Other);
+        let unused = unused
+            .map(|Column { name, .. }| format!("left out the column {name:?}, which is not a label of this counter"));
         unused.chain(self.table.notices.lines()).collect()
     }
 
@@ -33,41 +54,39 @@ impl Csv {
         let Some(Row { line, cells }) = self.table.next_row()? else {
             return Ok(None);
         };
-        if let (Ok(cells), false) = (&cells, self.checked) {
-            for &column in &self.columns.unused {
-                let is_number = self.table.whole_number(&cells[column]).is_ok();
-                let checked = self.columns.check_unused(self.name(column), &cells[column], is_number);
-                checked.map_err(|problem| anyhow!("the column {problem}"))?;
-            }
-            self.checked = true;
+        match cells.map_err(Problem::Row).and_then(|cells| self.event(line, cells)) {
+            Err(Problem::Layout(problem)) => bail!("line {line}: the column {problem}"),
+            event => Ok(Some(Draft { line, event })),
         }
-        Ok(Some(Draft { line, event: cells.and_then(|cells| self.event(line, &cells)) }))
     }
 
-    fn name(&self, column: usize) -> &str {
-        &self.table.header().names()[column]
-    }
-
-    fn event(&mut self, line: u64, cells: &[String]) -> Result<Event, String> {
-        let Columns { n, at, id, .. } = self.columns;
-        let filled = |column: usize| Some(cells[column].as_str()).filter(|cell| !cell.is_empty());
-        let mut labels = Map::new();
-        for (label, column) in &self.columns.labels {
-            let value = filled(*column).ok_or_else(|| format!("{label}: the cell is empty"))?;
-            labels.insert(label.clone(), value.into());
-        }
-        let mut event = Event::from_iter([("labels".into(), labels.into())]);
-        if let Some(n) = n.and_then(filled) {
-            let n = self.table.whole_number(n).map_err(|problem| format!("n: {problem}"))?;
-            event.insert("n".into(), n.into());
-        }
-        for (field, column) in [("at", at), ("id", id)] {
-            event.extend(column.and_then(filled).map(|cell| (field.into(), cell.into())));
-        }
-        for (column, assumed) in [(n, "an empty n was taken as 1"), (at, "an empty time was taken as now")] {
-            if column.is_some_and(|column| filled(column).is_none()) {
-                self.table.notices.add(line, assumed);
+    fn event(&mut self, line: u64, mut cells: Vec<String>) -> Result<Event, Problem> {
+        for Column { position, name, role } in &self.columns {
+            let cell = &mut cells[*position];
+            let refusal = |problem: &str| Problem::Row(format!("{name}: {problem}"));
+            match role {
+                Role::Label(_) if cell.is_empty() => return Err(refusal("the cell is empty")),
+                Role::Amount if !cell.is_empty() => {
+                    *cell = self.table.whole_number(cell).map_err(|problem| refusal(&problem))?.to_string();
+                }
+                _ => {}
             }
+        }
+        let named_cells = self.columns.iter().map(|column| (column.name.as_str(), cells[column.position].as_str()));
+        let record = Record::from_cells(named_cells, &self.layout.labels)?;
+        for other in &record.others {
+            if !self.harmless.contains(other.name) && !is_placeholder(&other.text) {
+                self.places.check(other)?;
+                self.harmless.insert(other.name.to_owned());
+            }
+        }
+
+        let event = draft::event(&record)?;
+        if self.places.amount && !event.contains_key("n") {
+            self.table.notices.add(line, "an empty n was taken as 1");
+        }
+        if self.places.time && !event.contains_key("at") {
+            self.table.notices.add(line, "an empty time was taken as now");
         }
         Ok(event)
     }

@@ -13,7 +13,8 @@ use sha2::{Digest, Sha256};
 use tokio::sync::mpsc::Sender;
 use uuid::Uuid;
 
-use super::rows::{Layout, Row, Rows};
+use super::draft::{Problem, Row};
+use super::rows::{Layout, Rows};
 use crate::import::source;
 use crate::table::{DateOrder, TimeError, read_time};
 
@@ -65,6 +66,9 @@ impl Input {
 fn survey(mut rows: Rows, given: Option<DateOrder>) -> anyhow::Result<Option<DateOrder>> {
     let (mut shown, mut ambiguous) = (None, None);
     while let Some(draft) = rows.next_draft()? {
+        if let Err(Problem::Layout(problem)) = &draft.event {
+            bail!("line {}: {problem}; nothing was sent", draft.line);
+        }
         let (None, Some(time)) = (given, draft.time()) else {
             continue;
         };

@@ -1,18 +1,14 @@
-//! Turns rows of CSV or JSON Lines into the events of `POST /count/{counter}`.
+//! The rows of a file, whether it is CSV or JSON Lines.
 
 use std::io::Read;
 
 use anyhow::ensure;
-use serde_json::{Map, Value};
 
 use super::csv::Csv;
+use super::draft::Draft;
 use super::json;
-use crate::table::{DateOrder, Lines, read_time};
-
-/// In bytes: more than the longest labels and id that the server takes, fully escaped.
-pub const LONGEST_EVENT: usize = 16_000;
-
-pub type Event = Map<String, Value>;
+use crate::counters::Role;
+use crate::table::{Lines, same_name};
 
 #[derive(Clone)]
 pub struct Layout {
@@ -22,37 +18,12 @@ pub struct Layout {
     pub is_json: bool,
 }
 
-/// An event as JSON, or why the row is refused.
-pub struct Row {
-    pub line: u64,
-    pub event: Result<String, String>,
-}
-
-/// A row whose time is still as written, and which may have no id.
-pub struct Draft {
-    pub line: u64,
-    pub event: Result<Event, String>,
-}
-
-impl Draft {
-    pub fn time(&self) -> Option<&str> {
-        self.event.as_ref().ok()?.get("at")?.as_str()
-    }
-
-    pub fn finish(self, input_id: &str, date_order: Option<DateOrder>) -> Row {
-        let line = self.line;
-        let event = self.event.and_then(|mut event| {
-            if let Some(Value::String(at)) = event.get_mut("at") {
-                *at = read_time(at.trim(), date_order).map_err(|error| format!("at: {error}"))?;
-            }
-            if event.get("id").is_none_or(|id| id.is_null() || id == "") {
-                event.insert("id".into(), format!("{input_id}-{line}").into());
-            }
-            Some(Value::Object(event).to_string())
-                .filter(|json| json.len() <= LONGEST_EVENT)
-                .ok_or_else(|| format!("the row is longer than {LONGEST_EVENT} bytes"))
-        });
-        Row { line, event }
+impl Layout {
+    /// `None` for a name in `--ignore`, which cannot leave out a label.
+    pub fn role(&self, name: &str) -> Option<Role> {
+        let role = Role::of(name, &self.labels);
+        let is_ignored = self.ignored.iter().any(|ignored| same_name(ignored, name));
+        (matches!(role, Role::Label(_)) || !is_ignored).then_some(role)
     }
 }
 

@@ -141,3 +141,52 @@ async fn records_too_late_or_too_early_are_refused_by_name() {
     let outcomes = fields(&answer, &["late", "counted", "future"]);
     assert_eq!(outcomes, json!([1, 2, 1]));
 }
+
+#[tokio::test]
+async fn other_names_are_read_in_a_batch_a_form_and_a_query_string() {
+    let app = TestApp::start().await;
+    let event = json!({"user": "ann", "action": "batch", "quantity": 40, "timestamp": "2025-06-17T10:00:00Z"});
+    app.send("/count/usage", [event]).await;
+    let form = "label.user=ann&action=form&Qty=40&date=17.06.2025";
+    app.post("/count/usage").admin().body("application/x-www-form-urlencoded", form).await.outcome("counted");
+    app.post("/count/usage?user=ann&action=query&count=40&ts=1750154400&_=123&t=123").admin().await.outcome("counted");
+    let body = json!({"labels": {"user": "ann", "action": "wins"}, "n": 40});
+    app.post("/count/usage?n=1&at=2025-06-17").admin().json(body).await.outcome("counted");
+    let answer = app.read("/stats/counters/usage?date=2025-06-17&by=action").await;
+    let rows = table(&answer["rows"], &["labels/action", "count"]);
+    assert_eq!(rows, json!([["batch", 40], ["form", 40], ["query", 40], ["wins", 40]]));
+}
+
+#[tokio::test]
+async fn a_name_that_is_a_label_is_that_label() {
+    let app = TestApp::start().await;
+    let definition = json!({"labels": ["count", "date", "id"], "keep": [{"step": "day", "days": null}]});
+    app.put("/admin/counters/votes").admin().json(definition).await.ok();
+    let labels = json!({"count": 7, "date": "2020-01-01", "id": "a"});
+    let count = |body: &Value| app.post("/count/votes").admin().json(body.clone());
+    count(&labels).await.outcome("counted");
+    count(&labels).await.outcome("counted");
+    let with_id = json!({"labels": labels, "count": 7, "n": 3, "id": "once"});
+    count(&with_id).await.outcome("counted");
+    count(&with_id).await.outcome("duplicate");
+    let answer = app.read("/stats/counters/votes?by=count,date,id").await;
+    let expected = json!([[{"count": "7", "date": "2020-01-01", "id": "a"}, 5]]);
+    assert_eq!(table(&answer["rows"], &["labels", "count"]), expected);
+}
+
+#[tokio::test]
+async fn harmless_fields_of_a_count_and_all_unknown_fields_of_a_beacon_are_ignored() {
+    let app = TestApp::start().await;
+    let event = json!({
+        "labels": {"user": "ann", "action": "sms"}, "status": 200, "response_time": 2026, "retry_count": 2, "value": 1,
+        "expires_at": "2030-01-01", "period": "monthly", "meta": {"amount": 3}, "cached": true, "user": {"id": 7},
+    });
+    app.post("/count/usage").admin().json(event).await.outcome("counted");
+    assert_eq!(app.read("/stats/counters/usage").await["total"], 1);
+
+    let beacon = json!({"url": "/a", "quantity": 40, "amount": 2.5, "timestamp": "2025-06-01", "month": "2025-03"});
+    app.post("/hit").json(beacon.clone()).await.outcome("counted");
+    assert_eq!(app.post("/view/a").json(beacon.clone()).await.outcome("counted")["pv"], 1);
+    app.send("/hits", [beacon]).await;
+    assert_eq!(app.read("/stats/daily").await["total"]["pv"], 2);
+}

@@ -15,7 +15,7 @@ async fn command(app: &TestApp, words: &str) -> Hitmeter {
     Hitmeter::beside(app, &format!("count {words}")).env("HITMETER_URL", &app.url()).env("HITMETER_KEY", &key)
 }
 
-async fn count(app: &TestApp, options: &str, file: impl AsRef<[u8]>) -> Outcome {
+pub async fn count(app: &TestApp, options: &str, file: impl AsRef<[u8]>) -> Outcome {
     save(app, "counts", file);
     command(app, &format!("usage counts {options}")).await.run().await
 }
@@ -25,7 +25,7 @@ async fn usage(app: &TestApp) -> Value {
 }
 
 /// Each as `date user action count`.
-async fn rows(app: &TestApp) -> Vec<String> {
+pub async fn rows(app: &TestApp) -> Vec<String> {
     let text = |value: &Value| value.as_str().unwrap().to_owned();
     let row = |row: &Value| {
         let [start, user, action] = [&row["start"], &row["labels"]["user"], &row["labels"]["action"]].map(text);
@@ -108,7 +108,8 @@ async fn a_json_field_that_looks_like_the_amount_or_the_time_is_not_dropped_unas
     let app = TestApp::start().await;
     let file = r#"{"user": "ann", "action": "read", "calls": 7}
                   {"user": "ann", "action": "read", "when": "2025-06-17T10:00:00Z"}"#;
-    count(&app, "", file).await.fails().says("line 1: \"calls\"").says("rename it to n").says("rename it to at");
+    count(&app, "", file).await.fails().says("line 1: \"calls\"").says("rename it to n");
+    count(&app, "--ignore calls", file).await.fails().says("line 2: \"when\"").says("rename it to at");
     assert_eq!(usage(&app).await["total"], 0);
     count(&app, "--ignore calls --ignore when", file).await.succeeds();
     assert_eq!(rows(&app).await, ["2025-06-18 ann read 2"]);

@@ -1,0 +1,56 @@
+//! One field of a count, and what can be wrong with it.
+
+use std::borrow::Cow;
+
+use crate::error::Error;
+use crate::text;
+
+/// A value, and the name of the field that gave it.
+pub struct Given<'a> {
+    pub name: &'a str,
+    pub text: Cow<'a, str>,
+}
+
+pub enum Flaw {
+    /// A wrong value, which says nothing about the sender's other records.
+    Value(Error),
+    /// A field that has to be renamed or left out. `cause` continues from its name.
+    Stray { name: String, cause: String },
+}
+
+impl Given<'_> {
+    pub fn as_stray_amount(&self) -> Flaw {
+        self.as_stray("which may be the amount; rename it to n, as a whole number")
+    }
+
+    pub fn as_stray_time(&self) -> Flaw {
+        self.as_stray("which may be the time; rename it to at, as a whole date or time")
+    }
+
+    pub(super) fn as_stray(&self, problem: &str) -> Flaw {
+        Flaw::Stray { name: text::cut(self.name, 80).to_owned(), cause: format!("holds {:?}, {problem}", self.shown()) }
+    }
+
+    pub(super) fn shown(&self) -> &str {
+        text::cut(&self.text, 80)
+    }
+
+    pub(super) fn number(&self) -> Option<f64> {
+        self.text.trim().parse().ok()
+    }
+}
+
+impl From<Error> for Flaw {
+    fn from(error: Error) -> Self {
+        Self::Value(error)
+    }
+}
+
+impl From<Flaw> for Error {
+    fn from(flaw: Flaw) -> Self {
+        match flaw {
+            Flaw::Value(error) => error,
+            Flaw::Stray { name, cause } => Self::field(&name, format!("{cause}, or leave it out")),
+        }
+    }
+}

@@ -1,0 +1,151 @@
+//! A count as its sender wrote it. `POST /count` and `hitmeter count` both read it here, so that
+//! a record means the same by either way.
+
+mod given;
+mod lookalikes;
+mod names;
+mod twice;
+
+use std::borrow::Cow;
+
+pub use given::{Flaw, Given};
+pub use lookalikes::{looks_like_number, looks_like_time};
+pub use names::Role;
+
+use crate::error::{Error, Result};
+use crate::http::Fields;
+use crate::sites::Counter;
+use crate::table::same_name;
+
+const MAX_N: u32 = 1_000_000_000;
+/// The name that a [`Given`] label has if it stood under `labels`, or as `label.NAME`.
+const LABELS: &str = "labels";
+
+pub struct Record<'a> {
+    label_names: &'a [String],
+    labels: [Option<Given<'a>>; Counter::MAX_LABELS],
+    amount: Option<Given<'a>>,
+    pub time: Option<Given<'a>>,
+    pub id: Option<Given<'a>>,
+    /// The fields that hold something and were left out.
+    pub others: Vec<Given<'a>>,
+}
+
+impl<'a> Record<'a> {
+    /// Reads a JSON object, a form or a query string, apart from the `ignored` fields.
+    pub fn from_fields(fields: &'a Fields, label_names: &'a [String], ignored: &[String]) -> Result<Self, Flaw> {
+        let mut record = Self::new(label_names);
+        let group = fields.each().map(|(name, _)| name).find(|name| same_name(name, LABELS));
+        match group.map(|name| fields.object(name)).transpose()?.flatten() {
+            Some(labels) => record.add_labels(&labels, "")?,
+            None => record.add_labels(fields, "label.")?,
+        }
+        for (name, field) in fields.each() {
+            let is_group = Some(name) == group || name.starts_with("label.");
+            if !is_group {
+                record.add(name, field.text(name), ignored)?;
+            }
+        }
+        record.checked()
+    }
+
+    /// Reads a table's row, given as each column's name and cell.
+    pub fn from_cells(
+        cells: impl Iterator<Item = (&'a str, &'a str)>,
+        label_names: &'a [String],
+    ) -> Result<Self, Flaw> {
+        let mut record = Self::new(label_names);
+        for (name, cell) in cells {
+            record.add(name, Ok(Some(cell.into())), &[])?;
+        }
+        record.checked()
+    }
+
+    /// Each of the counter's labels with its value, in the counter's order.
+    pub fn labels(&self) -> impl Iterator<Item = Result<(&str, &Given<'a>)>> {
+        self.label_names.iter().zip(&self.labels).map(|(label, value)| match value {
+            Some(value) => Ok((label.as_str(), value)),
+            None => Err(Error::field(label, "is missing from `labels`")),
+        })
+    }
+
+    pub fn amount(&self) -> Result<Option<u32>> {
+        let Some(amount) = &self.amount else { return Ok(None) };
+        // Many serialisers write whole numbers as 3.0 or 1e9.
+        match amount.number() {
+            Some(number) if number.fract() == 0.0 && (1.0..=f64::from(MAX_N)).contains(&number) => {
+                Ok(Some(number as u32))
+            }
+            _ => Err(Error::field(amount.name, format!("must be a whole number from 1 to {MAX_N}"))),
+        }
+    }
+
+    fn new(label_names: &'a [String]) -> Self {
+        Self { label_names, labels: Default::default(), amount: None, time: None, id: None, others: Vec::new() }
+    }
+
+    /// Takes the fields whose names start with `prefix`, which must all be labels.
+    fn add_labels(&mut self, fields: &Fields<'a>, prefix: &str) -> Result<()> {
+        for field in fields.with_prefix(prefix) {
+            let (label, value) = field?;
+            let position = self.label_names.iter().position(|known| known == label).ok_or_else(|| {
+                Error::field(
+                    label,
+                    format!("is not a label of this counter, which has: {}", self.label_names.join(", ")),
+                )
+            })?;
+            if self.labels[position].is_some() {
+                return Err(Error::field(label, "is given twice"));
+            }
+            self.labels[position] = value.map(|text| Given { name: LABELS, text });
+        }
+        Ok(())
+    }
+
+    /// `text` is an error where the field holds something other than text or a number.
+    fn add(&mut self, name: &'a str, text: Result<Option<Cow<'a, str>>>, ignored: &[String]) -> Result<(), Flaw> {
+        let mut role = Role::of(name, self.label_names);
+        if let Role::Label(position) = role
+            && self.labels[position].as_ref().is_some_and(|label| label.name == LABELS)
+        {
+            // The label is settled, which frees `n`, `at` and `id` for their usual meanings.
+            let Some(usual) = Role::of_own_name(name) else { return Ok(()) };
+            role = usual;
+        }
+        let is_label = matches!(role, Role::Label(_));
+        if !is_label && ignored.iter().any(|ignored| same_name(ignored, name)) {
+            return Ok(());
+        }
+        let text = if role == Role::Other { text.unwrap_or_default() } else { text? };
+        let Some(text) = text.filter(|text| is_label || !text.is_empty()) else { return Ok(()) };
+        let given = Given { name, text };
+        let place = match role {
+            Role::Label(position) => &mut self.labels[position],
+            Role::Amount => &mut self.amount,
+            Role::Time => &mut self.time,
+            Role::Id => &mut self.id,
+            Role::Other => {
+                self.others.push(given);
+                return Ok(());
+            }
+        };
+        *place = Some(match place.take() {
+            Some(earlier) => twice::settle(role, earlier, given)?,
+            None => given,
+        });
+        Ok(())
+    }
+
+    /// Leaving out what is really the amount or the time would count the record as 1, or as now.
+    fn checked(self) -> Result<Self, Flaw> {
+        for other in &self.others {
+            if self.time.is_none() && lookalikes::may_be_time(other.name, other.text.trim()) {
+                return Err(other.as_stray_time());
+            }
+            if self.amount.is_none() && lookalikes::may_be_amount(other.name, other.text.trim()) {
+                return Err(other.as_stray_amount());
+            }
+        }
+        Ok(self)
+    }
+}
