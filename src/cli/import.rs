@@ -4,7 +4,7 @@ use anyhow::ensure;
 
 use crate::app::Core;
 use crate::config::StoreConfig;
-use crate::import::{Report, import, source};
+use crate::import::{Options, Report, import, source};
 use crate::sites::{DEFAULT_SITE, Site};
 
 #[derive(clap::Args)]
@@ -15,9 +15,8 @@ pub struct Args {
     /// The site to count them for
     #[arg(long, default_value = DEFAULT_SITE)]
     site: String,
-    /// Count every line that has a method and a path, not only people's successful GETs of pages
-    #[arg(long)]
-    all: bool,
+    #[command(flatten)]
+    options: Options,
     #[command(flatten)]
     stores: StoreConfig,
 }
@@ -27,7 +26,7 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
         let site = core.catalog.site(&args.site)?;
         let mut failures = 0;
         for path in &args.files {
-            if let Err(error) = import_file(core, &site, args.all, path).await {
+            if let Err(error) = import_file(core, &site, args.options, path).await {
                 eprintln!("{}: {error:#}", source::name(path));
                 failures += 1;
             }
@@ -38,10 +37,10 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
     .await
 }
 
-async fn import_file(core: &Core, site: &Site, all: bool, path: &Path) -> anyhow::Result<()> {
+async fn import_file(core: &Core, site: &Site, options: Options, path: &Path) -> anyhow::Result<()> {
     let (source, bar) = source::open_with_bar(path)?;
     let mut report = Report::default();
-    let outcome = import(core, site, all, source, &mut report).await;
+    let outcome = import(core, site, options, source, &mut report).await;
     bar.finish_and_clear();
     if outcome.is_ok() || report.counted > 0 {
         println!("{}: {report}", source::name(path));

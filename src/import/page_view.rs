@@ -1,11 +1,10 @@
 //! Which requests are somebody opening a page, and the event that each makes.
 
-use std::sync::LazyLock;
-
 use chrono::Datelike;
 
-use super::line::Entry;
+use super::line::{Entry, Purpose};
 use super::report::Skip;
+use super::target::Target;
 use crate::agent::Kind;
 use crate::app::Core;
 use crate::http::parse_address;
@@ -15,22 +14,30 @@ use crate::tally::{Channel, Event, Status};
 use crate::time::Step;
 use crate::traffic::{Hit, PageUrl};
 
-/// What pages load, and what people download. Listing pages' endings instead would lose
-/// `/releases/1.2` and `/people/ann.lee`.
-const NOT_PAGES: &str = "
-    css js mjs map json xml xsl rss atom rdf txt wasm webmanifest
-    png jpg jpeg gif webp avif heic svg svgz ico bmp tif tiff cur woff woff2 ttf otf eot
-    mp3 mp4 m4a m4v m4s m3u8 ts mpd ogg ogv opus wav flac webm mov avi mkv flv swf vtt
-    pdf doc docx xls xlsx ppt pptx odt ods csv epub
-    zip gz tgz bz2 xz zst 7z rar tar jar gem whl deb rpm apk dmg exe msi iso bin";
+/// What a log cannot say about itself.
+#[derive(Clone, Copy, clap::Args)]
+pub struct Options {
+    /// Count every line that has a method and a path, not only people's successful GETs of pages
+    #[arg(long)]
+    pub all: bool,
+    /// Take a line with no user agent for a person's, as in Traefik's default log
+    #[arg(long)]
+    allow_no_agent: bool,
+    /// Which is the visitor, where a line starts with two addresses and either could be
+    #[arg(long)]
+    client: Option<Place>,
+}
 
-static ENDINGS: LazyLock<foldhash::HashSet<&str>> = LazyLock::new(|| NOT_PAGES.split_whitespace().collect());
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Place {
+    First,
+    Last,
+}
 
 pub struct Judge<'a> {
     pub core: &'a Core,
     pub site: &'a Site,
-    /// Whether every request counts.
-    pub all: bool,
+    pub options: Options,
 }
 
 pub struct Uncounted {
@@ -41,38 +48,38 @@ pub struct Uncounted {
 
 impl Judge<'_> {
     pub fn event(&self, entry: &Entry) -> Result<Event, Uncounted> {
-        let Self { core, site, all } = *self;
+        let Self { core, site, options } = *self;
         let (at, now) = (entry.at.timestamp(), core.clock.seconds());
-        let skip = |skip| Err(Uncounted { skip, intake: None });
-        let refuse = |skip, status, time| {
-            let intake = Event::uncounted(Channel::Hits, Step::Day.floor(time, site.zone()), status);
-            Err(Uncounted { skip, intake: Some(intake) })
-        };
-        match entry.status {
-            _ if entry.at.year() < 1990 => return skip(Skip::BadTime),
-            _ if at > now + FUTURE_SECONDS => return refuse(Skip::Future, Status::Future, now),
-            _ if all => {}
-            _ if entry.method != "GET" => return skip(Skip::NotGet),
-            // A 304 is a page shown from the browser's cache.
-            200..300 | 304 if is_page(&entry.target) => {}
-            200..300 | 304 => return skip(Skip::NotAPage),
-            _ => return skip(Skip::Unsuccessful),
+        if entry.at.year() < 1990 {
+            return Err(Skip::BadTime.into());
+        }
+        if at > now + FUTURE_SECONDS {
+            return Err(self.refusal(Skip::Future, Status::Future, now));
+        }
+        if !options.all {
+            check_page_request(entry)?;
         }
 
         let user_agent = entry.user_agent.as_deref().unwrap_or_default();
         let agent = core.agents.classify(user_agent);
-        if !all && entry.user_agent.is_some() && agent.kind != Kind::Person {
-            return refuse(Skip::Bot, Status::Bot, at);
-        }
         let url = PageUrl::parse(&entry.target);
         let host = entry.host.as_deref().and_then(host_of);
-        let is_foreign = |host: &str| !site.settings.hosts.is_empty() && !site.settings.has_host(host);
-        if !all && url.host.as_deref().or(host.as_deref()).is_some_and(is_foreign) {
-            return refuse(Skip::ForeignHost, Status::ForeignHost, at);
+        if !options.all {
+            let is_unknown = entry.user_agent.is_none() || (user_agent.is_empty() && options.allow_no_agent);
+            if agent.kind != Kind::Person && !is_unknown && !site.settings.is_app_agent(user_agent) {
+                return Err(self.refusal(Skip::Bot, Status::Bot, at));
+            }
+            let is_foreign = |host: &str| !site.settings.hosts.is_empty() && !site.settings.has_host(host);
+            if url.host.as_deref().or(host.as_deref()).is_some_and(is_foreign) {
+                return Err(self.refusal(Skip::ForeignHost, Status::ForeignHost, at));
+            }
+            if entry.purpose == Purpose::Prefetch {
+                return Err(self.refusal(Skip::Prefetch, Status::Prefetch, at));
+            }
         }
         let hit = Hit {
             at,
-            client: parse_address(&entry.client).map_or(Client::Name(&entry.client), Client::Address),
+            client: self.client(entry)?,
             user_agent,
             agent,
             visitor: None,
@@ -82,26 +89,47 @@ impl Judge<'_> {
         };
         Ok(hit.event(core, site, now))
     }
+
+    pub fn is_crawler(&self, entry: &Entry) -> bool {
+        self.core.agents.classify(entry.user_agent.as_deref().unwrap_or_default()).kind == Kind::Bot
+    }
+
+    fn client<'e>(&self, entry: &'e Entry) -> Result<Client<'e>, Skip> {
+        let client = match (entry.rival_client, self.options.client) {
+            (None, _) | (_, Some(Place::First)) => &entry.client,
+            (Some(last), Some(Place::Last)) => last,
+            (Some(_), None) => return Err(Skip::UnclearClient),
+        };
+        match parse_address(client) {
+            Some(address) => Ok(Client::Address(address)),
+            // This is the site's own name in the client's place, which would make all visitors one.
+            None if self.site.settings.has_host(client) => Err(Skip::UnclearClient),
+            None => Ok(Client::Name(client)),
+        }
+    }
+
+    fn refusal(&self, skip: Skip, status: Status, time: i64) -> Uncounted {
+        let intake = Event::uncounted(Channel::Hits, Step::Day.floor(time, self.site.zone()), status);
+        Uncounted { skip, intake: Some(intake) }
+    }
 }
 
-fn is_page(target: &str) -> bool {
-    let path = target.split(['?', '#', ';']).next().unwrap_or_default();
-    let ending = path.rsplit_once('.').map(|(_, ending)| ending.to_ascii_lowercase());
-    !path.starts_with("/.well-known/") && !ending.is_some_and(|ending| ENDINGS.contains(&*ending))
+impl From<Skip> for Uncounted {
+    fn from(skip: Skip) -> Self {
+        Self { skip, intake: None }
+    }
 }
 
-#[cfg(test)]
-mod tests {
-    use super::is_page;
-
-    #[test]
-    fn a_path_is_a_page_unless_its_ending_says_otherwise() {
-        for page in ["/", "/a.html", "/a.php?image=b.png", "/releases/1.2", "/tags/node.js/"] {
-            assert!(is_page(page), "{page}");
-        }
-        for other in ["/a.css?v=2", "/IMG_1.JPG", "/robots.txt", "/a.js;jsessionid=1", "/.well-known/acme-challenge/a"]
-        {
-            assert!(!is_page(other), "{other}");
-        }
+fn check_page_request(entry: &Entry) -> Result<(), Skip> {
+    if entry.method != "GET" {
+        return Err(Skip::NotGet);
+    }
+    if !entry.is_successful() {
+        return Err(Skip::Unsuccessful);
+    }
+    match (Target::of(&entry.target), entry.purpose) {
+        (Target::File, _) => Err(Skip::NotAPage),
+        (Target::Data, _) | (_, Purpose::Resource) | (Target::LikelyData, Purpose::Unknown) => Err(Skip::Data),
+        _ => Ok(()),
     }
 }

@@ -99,6 +99,11 @@ impl Trail {
 }
 
 impl Progress {
+    /// Whether nothing of the log has been imported.
+    pub fn is_empty(&self) -> bool {
+        self.lines == 0
+    }
+
     /// Waits for this log's turn, which lasts until the connection's transaction ends. Gives the saved
     /// progress of the log that starts like this one, if any. Either may have had only one request.
     pub async fn take_turn(&self, connection: &mut PgConnection, site: i32) -> sqlx::Result<Self> {

@@ -17,8 +17,11 @@ pub enum Skip {
     NotGet,
     Unsuccessful,
     NotAPage,
+    Data,
     ForeignHost,
     Bot,
+    Prefetch,
+    UnclearClient,
     Future,
     BadTime,
     NoRequest,
@@ -35,8 +38,11 @@ impl Skip {
             Self::NotGet => "not a GET",
             Self::Unsuccessful => "errors and redirects",
             Self::NotAPage => "not a page",
+            Self::Data => "feeds, API calls and other data",
             Self::ForeignHost => "for a host that is not the site's",
             Self::Bot => "bots",
+            Self::Prefetch => "prefetched",
+            Self::UnclearClient => "with no clear client; see --client",
             Self::Future => "in the future",
             Self::BadTime => "with an unreadable time, or one before 1990",
             Self::NoRequest => "without a method and a path",
@@ -63,6 +69,8 @@ impl From<Flaw> for Skip {
 pub struct Report {
     /// Lines whose counts Postgres has committed.
     pub counted: u64,
+    /// Whether the lines were read, and left for a later import.
+    pub is_unsaved: bool,
     skipped: BTreeMap<Skip, Lines>,
 }
 
@@ -94,6 +102,9 @@ impl fmt::Display for Report {
             let word = if *count == 1 { "line" } else { "lines" };
             let count = HumanCount(*count).to_string();
             write!(out, "\n{count:>12} {} ({word} {})", skip.reason(), numbers.join(", "))?;
+        }
+        if self.is_unsaved {
+            write!(out, "\nno progress was saved, so --all, --allow-no-agent or other settings can still count it")?;
         }
         Ok(())
     }

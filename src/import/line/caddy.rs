@@ -4,18 +4,26 @@ use std::borrow::Cow;
 
 use chrono::{DateTime, Utc};
 use serde::Deserialize;
+use serde_json::Value;
 
 use super::client::without_port;
 use super::time::time;
-use super::{Entry, Flaw, is_request};
+use super::{Entry, Flaw, Purpose, is_request};
 
 #[derive(Deserialize)]
 struct CaddyLine<'a> {
-    ts: serde_json::Value,
+    ts: Value,
     #[serde(borrow, default)]
     logger: Cow<'a, str>,
     request: CaddyRequest<'a>,
     status: u16,
+    resp_headers: Option<AnswerHeaders>,
+}
+
+#[derive(Deserialize)]
+struct AnswerHeaders {
+    #[serde(rename = "Content-Type", default)]
+    content_type: Value,
 }
 
 #[derive(Deserialize)]
@@ -40,10 +48,22 @@ struct CaddyHeaders {
     user_agent: Vec<String>,
     #[serde(rename = "Referer")]
     referrer: Vec<String>,
+    #[serde(rename = "Sec-Fetch-Dest")]
+    destination: Value,
+    #[serde(rename = "Sec-Fetch-Mode")]
+    mode: Value,
+    #[serde(rename = "Sec-Purpose")]
+    purpose: Value,
+    #[serde(rename = "Purpose")]
+    older_purpose: Value,
+    #[serde(rename = "X-Moz")]
+    firefox_purpose: Value,
+    #[serde(rename = "X-Purpose")]
+    safari_purpose: Value,
 }
 
 pub fn parse(line: &[u8]) -> Result<Entry<'_>, Flaw> {
-    let CaddyLine { ts, logger, request, status } =
+    let CaddyLine { ts, logger, request, status, resp_headers } =
         serde_json::from_slice(line).map_err(|error| if error.is_eof() { Flaw::CutOff } else { Flaw::NotALogLine })?;
     // The error log repeats requests that the access log also has.
     let is_access = logger.is_empty() || logger.starts_with("http.log.access");
@@ -51,6 +71,8 @@ pub fn parse(line: &[u8]) -> Result<Entry<'_>, Flaw> {
         return Err(Flaw::NoRequest);
     }
     let client = [&request.client_ip, &request.remote_ip].into_iter().find(|client| !client.is_empty());
+    let content_type = resp_headers.map(|headers| headers.content_type).unwrap_or_default();
+    let purpose = purpose(request.headers.as_ref().unwrap_or(&CaddyHeaders::default()), &content_type);
     let first = |values: Vec<String>| values.into_iter().next().map(Cow::Owned);
     let (referrer, user_agent) = request
         .headers
@@ -58,18 +80,47 @@ pub fn parse(line: &[u8]) -> Result<Entry<'_>, Flaw> {
     Ok(Entry {
         host: (!request.host.is_empty()).then(|| without_port(&request.host).to_owned().into()),
         client: without_port(client.ok_or(Flaw::NotALogLine)?).to_owned().into(),
+        rival_client: None,
         at: caddy_time(&ts).ok_or(Flaw::BadTime)?,
         method: request.method,
         target: request.uri,
         status,
         referrer,
         user_agent,
+        purpose,
         text: line.trim_ascii_end(),
+        rest: b"",
     })
 }
 
+fn purpose(headers: &CaddyHeaders, content_type: &Value) -> Purpose {
+    let is_html = first_value(content_type).map(|kind| {
+        let kind = kind.split(';').next().unwrap_or_default().trim();
+        kind.eq_ignore_ascii_case("text/html") || kind.eq_ignore_ascii_case("application/xhtml+xml")
+    });
+    // A navigation that a service worker passes on has no destination.
+    let is_document = first_value(&headers.destination).map(|destination| {
+        destination == "document" || (destination == "empty" && first_value(&headers.mode) == Some("navigate"))
+    });
+    let purposes = [&headers.purpose, &headers.older_purpose, &headers.firefox_purpose, &headers.safari_purpose];
+    let is_early = |purpose: &str| ["prefetch", "prerender", "preview"].iter().any(|word| purpose.contains(word));
+    let is_prefetch = purposes.into_iter().filter_map(first_value).any(is_early);
+    match (is_html, is_document) {
+        (Some(false), _) => Purpose::Resource,
+        _ if is_prefetch => Purpose::Prefetch,
+        (_, Some(false)) => Purpose::Resource,
+        (None, None) => Purpose::Unknown,
+        _ => Purpose::Page,
+    }
+}
+
+/// A header is a list, unless one of Caddy's log filters has made text of it.
+fn first_value(header: &Value) -> Option<&str> {
+    header.get(0).unwrap_or(header).as_str().filter(|value| !value.is_empty())
+}
+
 /// Caddy's `time_format` gives text, or Unix seconds, milliseconds or nanoseconds.
-fn caddy_time(ts: &serde_json::Value) -> Option<DateTime<Utc>> {
+fn caddy_time(ts: &Value) -> Option<DateTime<Utc>> {
     if let Some(text) = ts.as_str() {
         return time(text.as_bytes());
     }

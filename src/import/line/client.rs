@@ -1,18 +1,62 @@
 //! Finds the client among the words that start a line.
+//!
+//! Formats put a virtual host, a proxy or `X-Forwarded-For` on either side of the client, and
+//! collectors put their own words before the whole line. So words are told apart by what they
+//! are, and by their places only where none is an address.
 
-/// Reads what comes before the time. A user's name may hold spaces, so the fields are found from
-/// the ident, which in practice is `-`.
-pub fn host_and_client(fields: &[u8]) -> Option<(Option<&str>, &str)> {
+use std::net::IpAddr;
+
+/// Ports that a server listens on, and that no client's connection comes from.
+const SERVER_PORTS: [&str; 4] = [":80", ":443", ":8080", ":8443"];
+
+pub struct Parties<'a> {
+    pub host: Option<&'a str>,
+    pub client: &'a str,
+    /// A later address that is as likely to be the client.
+    pub rival: Option<&'a str>,
+}
+
+#[derive(Clone, Copy)]
+struct Address<'a> {
+    text: &'a str,
+    ip: IpAddr,
+    /// The word that it was found in.
+    word: &'a str,
+    place: usize,
+}
+
+/// Reads what comes before the time, which ends in an ident and a user.
+pub fn parties(fields: &[u8]) -> Option<Parties<'_>> {
     let fields = fields.utf8_chunks().next()?.valid();
-    let before_ident = match fields.find(" - ") {
-        Some(ident) if ident + 3 < fields.len() => &fields[..ident],
-        _ => fields.trim_end().rsplitn(3, ' ').nth(2)?,
+    // A line is a request only if it has a word before its ident.
+    before_ident(fields)?.split(',').next()?.split_ascii_whitespace().next()?;
+
+    let fields = without_prefix(fields);
+    let mut addresses = words(fields).enumerate().filter_map(|(place, word)| address(word, place));
+    let Some(first) = addresses.next() else {
+        return Some(named_parties(before_ident(fields).unwrap_or(fields)));
     };
-    // Where X-Forwarded-For is logged as the client, the proxies follow it.
-    let mut words = before_ident.split(',').next()?.split_ascii_whitespace();
-    let client = words.next_back()?;
-    // More than one word before the client is a prefix, such as syslog's.
-    Some((words.next_back().filter(|_| words.next().is_none()), client))
+    let Some(last) = addresses.filter(|other| other.ip != first.ip).last() else {
+        return Some(Parties { host: host_beside(first, first, fields), client: first.text, rival: None });
+    };
+    if SERVER_PORTS.iter().any(|port| first.word.strip_suffix(port).is_some_and(|rest| !rest.ends_with(':'))) {
+        return Some(Parties { host: Some(first.text), client: last.text, rival: None });
+    }
+    let (client, rival) = match (is_private(first.ip), is_private(last.ip)) {
+        (true, false) => (last, None),
+        (false, true) => (first, None),
+        _ => (first, Some(last.text)),
+    };
+    Some(Parties { host: host_beside(first, last, fields), client: client.text, rival })
+}
+
+/// The visitor behind a `client` that is a local proxy. `after` follows the user agent, where
+/// nginx's `main` format has `X-Forwarded-For`.
+pub fn forwarded<'a>(client: &str, after: &'a [u8]) -> Option<&'a str> {
+    let list = after.strip_prefix(b" \"")?;
+    let first = &list[..list.iter().position(|byte| b",\"".contains(byte))?];
+    let visitor = address(str::from_utf8(first).ok()?, 0)?;
+    (client.parse().is_ok_and(is_private) && !is_private(visitor.ip)).then_some(visitor.text)
 }
 
 pub fn without_port(name: &str) -> &str {
@@ -22,4 +66,87 @@ pub fn without_port(name: &str) -> &str {
     let has_port = !before.contains(':') || before.ends_with(']');
     let name = if has_port && !before.is_empty() { before } else { name };
     name.trim_start_matches('[').trim_end_matches(']')
+}
+
+/// A user's name may hold spaces, so the fields are found from the ident, which in practice is `-`.
+fn before_ident(fields: &str) -> Option<&str> {
+    match fields.find(" - ") {
+        Some(ident) if ident + 3 < fields.len() => Some(&fields[..ident]),
+        _ => fields.trim_end().rsplitn(3, ' ').nth(2),
+    }
+}
+
+/// The tags of syslog and journald end in a colon, and that of `docker compose logs` in a bar.
+fn without_prefix(fields: &str) -> &str {
+    let mut rest = fields;
+    let mut end = 0;
+    // A visitor chooses the user name, so no tag is looked for there.
+    for word in fields.split_inclusive(' ').take_while(|word| *word != "- ") {
+        end += word.len();
+        let is_tag = (word.ends_with(": ") && !word.ends_with(":: ")) || word.contains('|');
+        if is_tag && fields[end..].split_ascii_whitespace().nth(2).is_some() {
+            rest = &fields[end..];
+        }
+    }
+    rest
+}
+
+/// Of a list, which is how `X-Forwarded-For` is logged, only the first: the proxies follow it.
+fn words(fields: &str) -> impl Iterator<Item = &str> {
+    let mut is_in_list = false;
+    fields.split_ascii_whitespace().filter_map(move |word| {
+        let is_proxy = std::mem::replace(&mut is_in_list, word.ends_with(','));
+        word.split(',').next().filter(|_| !is_proxy)
+    })
+}
+
+fn address(word: &str, place: usize) -> Option<Address<'_>> {
+    let word = word.trim_matches(['(', ')', '"']);
+    let mut rest = word;
+    // `grep` puts a file's name, and maybe a line number, before the line.
+    for _ in 0..3 {
+        let text = without_port(rest).trim_matches(['[', ']']);
+        let without_zone = text.split('%').next()?;
+        if let Ok(ip) = without_zone.parse::<IpAddr>() {
+            return Some(Address { text, ip: ip.to_canonical(), word, place });
+        }
+        rest = rest.split_once(':')?.1;
+    }
+    None
+}
+
+/// The word before the addresses, or else the one between them and the ident.
+fn host_beside<'a>(first: Address, last: Address, fields: &'a str) -> Option<&'a str> {
+    let word = |place: usize| words(fields).nth(place);
+    let before = first.place.checked_sub(1).and_then(word).and_then(|word| host(word, first.place == 1));
+    before.or_else(|| word(last.place + 3).and(word(last.place + 1)).and_then(|word| host(word, false)))
+}
+
+/// Where the client is a name or a hash, it is the last word that is not a time stamp.
+fn named_parties(before_ident: &str) -> Parties<'_> {
+    let is_stamp = |word: &&str| word.bytes().all(|byte| b"0123456789-+:./TZ[]".contains(&byte)) && word.contains(':');
+    let names = || words(before_ident).filter(|word| !is_stamp(word));
+    let count = names().count();
+    let host = count.checked_sub(2).and_then(|place| host(names().nth(place)?, place == 0));
+    Parties { host, client: without_port(names().last().unwrap_or("-")), rival: None }
+}
+
+/// A name without a dot, such as `localhost`, is a host only as the first word of a line.
+fn host(word: &str, starts_line: bool) -> Option<&str> {
+    let name = without_port(word);
+    let last_label = name.trim_end_matches('.').rsplit('.').next()?;
+    let is_name = name.chars().all(|letter| letter.is_alphanumeric() || ".-_*".contains(letter))
+        && last_label.starts_with(|letter: char| letter.is_alphabetic() || letter == '_');
+    (is_name && (starts_line || name.contains('.'))).then_some(name)
+}
+
+/// Whether it is of a local network, where a site's own proxy stands.
+fn is_private(ip: IpAddr) -> bool {
+    match ip.to_canonical() {
+        IpAddr::V4(ip) => {
+            let is_carrier_grade = matches!(ip.octets(), [100, 64..128, ..]);
+            ip.is_private() || ip.is_loopback() || ip.is_link_local() || is_carrier_grade
+        }
+        IpAddr::V6(ip) => ip.is_loopback() || ip.is_unique_local() || ip.is_unicast_link_local(),
+    }
 }

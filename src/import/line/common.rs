@@ -5,15 +5,15 @@ use std::fmt::Write;
 
 use memchr::{memchr, memchr2, memmem, memrchr};
 
-use super::client::{host_and_client, without_port};
+use super::client::{forwarded, parties};
 use super::time::{number, time};
-use super::{Entry, Flaw, is_request};
+use super::{Entry, Flaw, Purpose, is_request};
 
 /// `[host] client ident user [time] "request" status size ["referrer" "user agent" ...]`
 pub fn parse(line: &[u8]) -> Result<Entry<'_>, Flaw> {
     let time_end = memmem::find(line, b"] \"").ok_or(Flaw::NotALogLine)?;
     let time_start = memrchr(b'[', &line[..time_end]).ok_or(Flaw::NotALogLine)?;
-    let (host, client) = host_and_client(&line[..time_start]).ok_or(Flaw::NotALogLine)?;
+    let parties = parties(&line[..time_start]).ok_or(Flaw::NotALogLine)?;
     let at = time(&line[time_start + 1..time_end]).ok_or(Flaw::BadTime)?;
     let (request, rest) = quoted(&line[time_end + 3..])?;
     let (status, mut rest) = rest.trim_ascii_start().split_at_checked(3).ok_or(Flaw::CutOff)?;
@@ -33,16 +33,20 @@ pub fn parse(line: &[u8]) -> Result<Entry<'_>, Flaw> {
     }
 
     let (method, target) = method_and_target(request).ok_or(Flaw::NoRequest)?;
+    let visitor = forwarded(parties.client, rest);
     Ok(Entry {
-        host: host.map(|host| without_port(host).into()),
-        client: without_port(client).into(),
+        host: parties.host.map(Cow::from),
+        client: visitor.unwrap_or(parties.client).into(),
+        rival_client: parties.rival.filter(|_| visitor.is_none()),
         at,
         method: unescape(method),
         target: unescape(target),
         status,
         referrer,
         user_agent,
+        purpose: Purpose::Unknown,
         text: &line[..line.len() - rest.len()],
+        rest,
     })
 }
 

@@ -20,6 +20,8 @@ pub struct Entry<'a> {
     pub host: Option<Cow<'a, str>>,
     /// An address or a host name, without a port.
     pub client: Cow<'a, str>,
+    /// A later address that is as likely to be the client.
+    pub rival_client: Option<&'a str>,
     pub at: DateTime<Utc>,
     pub method: Cow<'a, str>,
     /// A path with its query, or a full URL.
@@ -28,8 +30,30 @@ pub struct Entry<'a> {
     pub referrer: Option<Cow<'a, str>>,
     /// `None` where the format has no such field, and empty where the client sent none.
     pub user_agent: Option<Cow<'a, str>>,
-    /// The line up to the end of the last field above.
+    pub purpose: Purpose,
+    /// The line up to the end of its user agent, or of its status where it has none.
     pub text: &'a [u8],
+    /// What a longer format adds to that.
+    pub rest: &'a [u8],
+}
+
+/// What the headers say that a request was for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Purpose {
+    /// The log has no such headers.
+    Unknown,
+    Page,
+    /// A page that nobody has opened yet.
+    Prefetch,
+    /// Something that a page or a program loads.
+    Resource,
+}
+
+impl Entry<'_> {
+    /// A 304 is a page shown from the browser's cache.
+    pub fn is_successful(&self) -> bool {
+        matches!(self.status, 200..300 | 304)
+    }
 }
 
 /// Why a line is not an [`Entry`].

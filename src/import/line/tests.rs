@@ -1,4 +1,4 @@
-use super::{Entry, Flaw, parse};
+use super::{Entry, Flaw, Purpose, parse};
 
 const REST: &str = r#"[08/Mar/2026:14:05:09 +0530] "GET /a?b=1 HTTP/1.1" 200 512"#;
 const CADDY: &str = r#"{"level":"info","ts":1772958909.52,"logger":"http.log.access.log0","msg":"handled request","request":{"remote_ip":"10.0.0.1","client_ip":"203.0.113.7","method":"GET","host":"example.com:8443","uri":"/a?b=1\u0026c","headers":{"User-Agent":["Lynx/2.9"],"Referer":["https://example.org/"]}},"status":200}"#;
@@ -10,13 +10,16 @@ fn a_combined_line_gives_every_field_and_ignores_extra_ones() {
     let expected = Entry {
         host: None,
         client: "203.0.113.7".into(),
+        rival_client: None,
         at: "2026-03-08T08:35:09Z".parse().unwrap(),
         method: "GET".into(),
         target: "/a?b=1".into(),
         status: 200,
         referrer: Some("https://example.org/".into()),
         user_agent: Some("Lynx/2.9".into()),
+        purpose: Purpose::Unknown,
         text: text.as_bytes(),
+        rest: br#" "198.51.100.9" rt=0.004"#,
     };
     assert_eq!(parse(line.as_bytes()), Ok(expected));
 }
@@ -35,10 +38,56 @@ fn the_client_is_found_whatever_stands_around_it() {
         ("203.0.113.7, 10.0.0.1, 10.0.0.2 - -", (None, v4)),
         ("Mar  8 14:05:09 web nginx: 203.0.113.7 - -", (None, v4)),
         ("dsl-7.isp.example - -", (None, "dsl-7.isp.example")),
+        ("example.com dsl-7.isp.example - -", (host, "dsl-7.isp.example")),
+        ("dsl-7.isp.example 2026-03-08T08:35:09Z - -", (None, "dsl-7.isp.example")),
+        ("localhost 203.0.113.7 - -", (Some("localhost"), v4)),
+        ("198.51.100.1:443 203.0.113.7 - -", (Some("198.51.100.1"), v4)),
+        ("203.0.113.7 example.com - -", (host, v4)),
+        ("203.0.113.7 example.com:443 - ann.lee", (host, v4)),
+        ("203.0.113.7 - ann.lee", (None, v4)),
+        ("example.com 203.0.113.7 -", (host, v4)),
+        ("10.0.0.5 (203.0.113.7) - -", (None, v4)),
+        ("10.0.0.5 (203.0.113.7, 198.51.100.9) - -", (None, v4)),
+        ("10.0.0.5 \"2001:db8::7\" example.com - -", (host, v6)),
+        ("203.0.113.7 (-) - -", (None, v4)),
+        ("203.0.113.7,198.51.100.9 172.18.0.1 - -", (None, v4)),
+        ("- 203.0.113.7 - -", (None, v4)),
+        ("10.0.0.5 - [203.0.113.7] - -", (None, v4)),
+        ("2026-03-08T08:35:09.123456789Z 203.0.113.7 - -", (None, v4)),
+        ("2026-03-08T08:35:09Z example.com 203.0.113.7 - -", (host, v4)),
+        ("2026-03-08 08:35:09,123 203.0.113.7 - -", (None, v4)),
+        ("1772958909.520 203.0.113.7 - -", (None, v4)),
+        ("203.0.113.7 2026-03-08T08:35:09+00:00 - -", (None, v4)),
+        ("2026-03-08T08:35:09Z stdout F 203.0.113.7 - -", (None, v4)),
+        ("Mar 08 14:05:09 198.51.100.1 nginx[81]: example.com:443 203.0.113.7 - -", (host, v4)),
+        ("<190>1 2026-03-08T08:35:09Z web.lan nginx - - - 203.0.113.7 - -", (None, v4)),
+        ("nginx: 203.0.113.7 - -", (None, v4)),
+        ("web-1  | 203.0.113.7 - -", (None, v4)),
+        ("[pod/web-1/nginx] 203.0.113.7 - -", (None, v4)),
+        ("access.log.1:203.0.113.7 - -", (None, v4)),
+        ("access.log:12:203.0.113.7 - -", (None, v4)),
     ] {
         let line = format!("{start} {REST}");
         let entry = parse(line.as_bytes()).unwrap();
         assert_eq!((entry.host.as_deref(), &*entry.client), expected, "{start}");
+        assert_eq!(entry.rival_client, None, "{start}");
+    }
+}
+
+#[test]
+fn of_two_addresses_that_could_each_be_the_client_both_are_given() {
+    for (first, last) in [("198.51.100.9", "203.0.113.7"), ("10.0.0.5", "192.168.1.7")] {
+        let line = format!("{first} ({last}) - - {REST}");
+        let entry = parse(line.as_bytes()).unwrap();
+        assert_eq!((&*entry.client, entry.rival_client), (first, Some(last)));
+    }
+}
+
+#[test]
+fn a_local_proxy_gives_way_to_the_address_after_the_user_agent() {
+    for (forwarded, client) in [("203.0.113.7, 10.0.0.2", "203.0.113.7"), ("-", "10.0.0.5"), ("10.0.0.9", "10.0.0.5")] {
+        let line = format!(r#"10.0.0.5 - - {REST} "-" "Lynx/2.9" "{forwarded}""#);
+        assert_eq!(parse(line.as_bytes()).unwrap().client, client);
     }
 }
 
@@ -104,6 +153,7 @@ fn a_damaged_line_never_panics_and_its_text_is_its_start() {
         line.truncate(random.usize(..2 * line.len()));
         if let Ok(entry) = parse(&line) {
             assert!(line.starts_with(entry.text));
+            assert_eq!(parse(&[entry.text, entry.rest].concat()), Ok(entry));
         }
     }
 }

@@ -1,0 +1,132 @@
+//! Tells a log that was misread from one that honestly has nothing to count.
+//!
+//! Saved progress cannot be taken back, so a misread log is refused before any is saved. But a
+//! quiet site's log may hold only bots and files, and cron must not fail over that. Each refusal
+//! therefore needs a sign that such a log does not give.
+
+use std::collections::BTreeSet;
+use std::net::IpAddr;
+
+use anyhow::bail;
+use memchr::memmem;
+
+use super::line::Entry;
+use super::report::Skip;
+use crate::sites::{Settings, host_of};
+
+/// Health checks and scanners also send no user agent, but they fetch a page or two.
+const PAGES_OF_A_READER: usize = 3;
+const HOSTS_SHOWN: usize = 5;
+const BROWSER: &str = "Mozilla/";
+
+#[derive(Default)]
+pub struct Doubts {
+    // These are of the whole log, with the lines that were imported before.
+    requests: u64,
+    clear_clients: u64,
+    has_hosts: bool,
+    has_user_agent: bool,
+    has_browser: bool,
+    has_own_host: bool,
+
+    // These are of its new lines.
+    judged: u64,
+    pub counted: u64,
+    out_of_time: u64,
+    unclear_clients: u64,
+    first_unclear_line: u64,
+    pages_without_agent: BTreeSet<String>,
+    is_traefiks: bool,
+    misplaced_agent_line: Option<u64>,
+    foreign_hosts: BTreeSet<String>,
+}
+
+impl Doubts {
+    /// Takes every request of the log.
+    pub fn see(&mut self, entry: &Entry, settings: &Settings) {
+        let user_agent = entry.user_agent.as_deref().unwrap_or_default();
+        self.has_user_agent |= !user_agent.is_empty();
+        self.has_browser |= user_agent.starts_with(BROWSER);
+        self.has_hosts |= entry.host.is_some();
+        self.clear_clients += u64::from(entry.rival_client.is_none() && !settings.has_host(&entry.client));
+        self.requests += 1;
+        // A host that only redirects to another is not where the site's pages are.
+        if !self.has_own_host && entry.is_successful() {
+            self.has_own_host = entry.host.as_deref().and_then(host_of).is_some_and(|host| settings.has_host(&host));
+        }
+    }
+
+    /// Takes each new request, with the reason if it was not counted.
+    pub fn note(&mut self, entry: &Entry, line: u64, skip: Option<Skip>) {
+        self.judged += 1;
+        match skip {
+            None => self.counted += 1,
+            Some(Skip::Future | Skip::BadTime) => self.out_of_time += 1,
+            // Where other lines start with a host, this one asked for the server by its address.
+            Some(Skip::UnclearClient) if self.has_hosts && entry.host.is_none() && entry.rival_client.is_some() => {}
+            Some(Skip::UnclearClient) => {
+                if self.unclear_clients == 0 {
+                    self.first_unclear_line = line;
+                }
+                self.unclear_clients += 1;
+            }
+            Some(Skip::Bot) if !self.has_browser => self.note_bot(entry, line),
+            Some(Skip::ForeignHost) if self.foreign_hosts.len() < HOSTS_SHOWN => {
+                // Scanners ask for a server by its address.
+                let host = entry.host.as_deref().filter(|host| host.parse::<IpAddr>().is_err());
+                self.foreign_hosts.extend(host.map(str::to_owned));
+            }
+            Some(_) => {}
+        }
+    }
+
+    fn note_bot(&mut self, entry: &Entry, line: u64) {
+        let browser_field = format!("\"{BROWSER}");
+        if [entry.text, entry.rest].iter().any(|text| memmem::find(text, browser_field.as_bytes()).is_some()) {
+            self.misplaced_agent_line.get_or_insert(line);
+        }
+        if entry.user_agent.as_deref() == Some("") && self.pages_without_agent.len() < PAGES_OF_A_READER {
+            let path = entry.target.split('?').next().unwrap_or_default();
+            self.pages_without_agent.insert(path.to_owned());
+            // Traefik adds a request's number, its router, its server and its duration.
+            self.is_traefiks |= entry.rest.get(1).is_some_and(u8::is_ascii_digit) && entry.rest.ends_with(b"ms");
+        }
+    }
+
+    /// Fails if the lines so far have their user agent out of place, or mostly no clear client.
+    pub fn check_fields(&self) -> anyhow::Result<()> {
+        if let (false, Some(line)) = (self.has_browser, self.misplaced_agent_line) {
+            bail!(
+                "in line {line} the user agent is not the second quoted field after the status, so people pass for bots"
+            );
+        }
+        // A few new lines say little about a log that has grown, so its old lines are asked too.
+        let is_new_log = self.judged == self.requests;
+        if self.unclear_clients > self.counted && (is_new_log || self.clear_clients * 2 < self.requests) {
+            bail!(
+                "in line {} and most others it is not clear which field is the visitor; if they have two addresses, \
+                 say which with --client first or --client last",
+                self.first_unclear_line
+            );
+        }
+        Ok(())
+    }
+
+    /// For a log that was read to its end without a count. Fails if it shows a cause.
+    pub fn check_uncounted(&self, settings: &Settings) -> anyhow::Result<()> {
+        if !self.has_user_agent && (self.is_traefiks || self.pages_without_agent.len() >= PAGES_OF_A_READER) {
+            bail!(
+                "no line has a user agent, so all are bots; have the server log User-Agent (Traefik drops it by \
+                 default), and count this log with --allow-no-agent"
+            );
+        }
+        if !self.has_own_host && !self.foreign_hosts.is_empty() {
+            let found: Vec<&str> = self.foreign_hosts.iter().map(String::as_str).collect();
+            bail!("its pages are those of {found:?}, and the site's `hosts` are {:?}", settings.hosts);
+        }
+        if self.out_of_time > 0 && self.out_of_time == self.judged {
+            bail!("all its times are in the future or before 1990; check this machine's clock and the log's");
+        }
+        Ok(())
+    }
+}
