@@ -1,5 +1,8 @@
 //! `hitmeter article import`: totals from an earlier counter.
 
+mod columns;
+mod export;
+mod pages;
 mod totals;
 
 use std::path::PathBuf;
@@ -12,6 +15,7 @@ use crate::config::StoreConfig;
 use crate::import::source;
 use crate::sites::DEFAULT_SITE;
 use crate::stored_names::update_stored_names;
+use totals::Total;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -25,20 +29,24 @@ pub struct Args {
 enum Action {
     /// Set the totals that articles bring from an earlier counter; safe to repeat
     Import {
-        /// A CSV file with the columns article_id (or url), and views, pv or both; - for standard input
+        /// CSV or JSON with article_id (or url), and views, pv or both, or an export from Waline,
+        /// LeanCloud, Plausible or Google Analytics; - for standard input
         file: PathBuf,
         /// The site that has the articles
         #[arg(long, default_value = DEFAULT_SITE)]
         site: String,
+        /// A query parameter that does not tell pages apart, so that their rows add up; may be repeated
+        #[arg(long, value_name = "NAME")]
+        ignore_param: Vec<String>,
     },
 }
 
 pub async fn run(args: Args) -> anyhow::Result<()> {
-    let Action::Import { file, site } = args.action;
+    let Action::Import { file, site, ignore_param } = args.action;
     Core::with(&args.stores, async |core| {
         let site = core.catalog.site(&site)?;
-        let totals = totals::read(&file, &site.settings).context(source::name(&file))?;
-        let base = |&[views, pv]: &[u64; 2]| ArticleBase { views: Some(views), pv: Some(pv) };
+        let totals = totals::read(&file, &site.settings, &ignore_param).context(source::name(&file))?;
+        let base = |&Total { views, pv }: &Total| ArticleBase { views: Some(views), pv: Some(pv) };
         let bases: Vec<_> = totals.iter().map(|(article, totals)| (article.as_str(), base(totals))).collect();
         // A base that is still under an older spelling would be added to the new one, not replaced by it.
         update_stored_names(core, &site).await?;

@@ -5,110 +5,145 @@ use std::path::Path;
 
 use anyhow::ensure;
 
-use crate::articles::{article_id, article_of_page};
-use crate::import::source;
+use super::columns::{Columns, Naming};
+use super::export::Export;
+use super::pages::Pages;
 use crate::sites::{MAX_BASE, Settings};
-use crate::table::{Header, Lines, Row, Table};
-use crate::traffic::PageUrl;
+use crate::table::Row;
+use crate::text;
 
-const ID_NAMES: &[&str] = &["article_id", "article"];
-const URL_NAMES: &[&str] = &["url", "permalink", "link"];
-const PATH_NAMES: &[&str] = &["path", "page", "page path", "page path and screen class"];
-const LOOSE_ID_NAMES: &[&str] = &["slug", "id"];
-const READER_NAMES: &[&str] =
-    &["uv", "page_uv", "visitors", "unique visitors", "readers", "users", "active users", "total users"];
-const PV_NAMES: &[&str] = &["pv", "page_pv", "pageviews", "hits", "count"];
+const PROBLEMS_SHOWN: u64 = 20;
+const PROBLEM_BYTES: usize = 1000;
+/// What Google Analytics puts in a page's place.
+const NO_PAGE: [&str; 2] = ["(not set)", "(other)"];
+/// What databases write for null.
+const NULLS: [&str; 4] = ["", "NULL", "null", "\\N"];
+/// A `time` past the start of 1990, as a Unix time, is a time after all.
+const MOST_TIMES_VIEWED: u64 = 631_152_000;
 
-/// What the column that names the articles holds.
-#[derive(Clone, Copy, PartialEq)]
-enum Naming {
-    Id,
-    Url,
-    Path,
+#[derive(Clone, Copy, Default)]
+pub struct Total {
+    pub views: u64,
+    pub pv: u64,
 }
 
-/// Each article's `[views, pv]`. Spellings of one page add up.
-pub fn read(file: &Path, settings: &Settings) -> anyhow::Result<BTreeMap<String, [u64; 2]>> {
-    let mut lines = Lines::new(source::open(file)?);
-    ensure!(lines.advance()?, "the file is empty");
-    let mut table = Table::open(lines, missing_columns)?;
-    let (id, naming) = id_column(table.header()).expect("the header lacks no column");
-    let columns = number_columns(table.header());
-    table.header().ensure_unique(columns.into_iter().flatten().chain([id]))?;
-
-    let mut totals: BTreeMap<String, [u64; 2]> = BTreeMap::new();
-    let mut first_lines: HashMap<String, u64> = HashMap::new();
-    let mut is_sound = true;
-    while let Some(Row { line, cells }) = table.next_row()? {
-        let added = cells.and_then(|cells| {
-            if let Some(first) = first_lines.insert(cells[id].clone(), line) {
-                return Err(format!("{:?} is also on line {first}", cells[id]));
+/// Each article's total. Spellings of one page add up.
+pub fn read(file: &Path, settings: &Settings, ignored_params: &[String]) -> anyhow::Result<BTreeMap<String, Total>> {
+    let export = Export::open(file)?;
+    let mut reader = Reader {
+        columns: Columns::find(export.header())?,
+        export,
+        pages: Pages::new(settings, ignored_params),
+        totals: BTreeMap::new(),
+        seen: HashMap::new(),
+    };
+    let unit = reader.export.notices().unit;
+    let mut problems = 0;
+    while let Some(Row { line, cells }) = reader.export.next_row()? {
+        if let Err(problem) = cells.and_then(|cells| reader.add(line, &cells)) {
+            problems += 1;
+            if problems <= PROBLEMS_SHOWN {
+                eprintln!("{unit} {line}: {}", text::cut(&problem, PROBLEM_BYTES));
             }
-            let numbers = numbers(&table, &cells, columns)?;
-            let article = article(&cells[id], naming, settings)?;
-            if naming == Naming::Id && article != page_article(&cells[id], settings) {
-                table.notices.add(line, "an id was kept as written; if it is a page's path, name the column path");
-            }
-            if columns.into_iter().flatten().any(|column| cells[column].is_empty()) {
-                table.notices.add(line, "an empty number was taken from the row's other one");
-            }
-            let total = totals.entry(article).or_default();
-            *total = [0, 1].map(|which| total[which].saturating_add(numbers[which]));
-            if total.iter().any(|total| *total > MAX_BASE) {
-                return Err(format!("a total must be at most {MAX_BASE}"));
-            }
-            Ok(())
-        });
-        if let Err(problem) = added {
-            eprintln!("line {line}: {problem}");
-            is_sound = false;
         }
     }
-    ensure!(is_sound, "nothing was imported; correct the rows named above");
-    table.notices.lines().for_each(|notice| eprintln!("{notice}"));
-    Ok(totals)
+    ensure!(
+        problems <= PROBLEMS_SHOWN,
+        "nothing was imported; correct the rows named above, and {} more",
+        problems - PROBLEMS_SHOWN
+    );
+    ensure!(problems == 0, "nothing was imported; correct the rows named above");
+    reader.export.notices().lines().for_each(|notice| eprintln!("{notice}"));
+    Ok(reader.totals)
 }
 
-fn missing_columns(header: &Header) -> Vec<String> {
-    let wanted = [("article_id", id_column(header).is_some()), ("views", number_columns(header) != [None, None])];
-    wanted.iter().filter(|(_, found)| !found).map(|(name, _)| name.to_string()).collect()
+struct Reader<'a> {
+    export: Export,
+    columns: Columns,
+    pages: Pages<'a>,
+    totals: BTreeMap<String, Total>,
+    /// By the cells that name a row: its article's, and those of its breakdown.
+    seen: HashMap<Vec<String>, Seen>,
 }
 
-fn id_column(header: &Header) -> Option<(usize, Naming)> {
-    [(ID_NAMES, Naming::Id), (URL_NAMES, Naming::Url), (PATH_NAMES, Naming::Path), (LOOSE_ID_NAMES, Naming::Id)]
-        .into_iter()
-        .find_map(|(names, naming)| Some((header.find(names)?, naming)))
+struct Seen {
+    line: u64,
+    /// What it has added to its article's `pv`.
+    pv: u64,
 }
 
-/// Of `views` and `pv`. Beside a count of people, other counters mean page views by "views".
-fn number_columns(header: &Header) -> [Option<usize>; 2] {
-    match [&["views"], READER_NAMES, PV_NAMES].map(|names| header.find(names)) {
-        [views @ Some(_), readers @ Some(_), None] => [readers, views],
-        [views, readers, pv] => [views.or(readers), pv],
+impl Reader<'_> {
+    fn add(&mut self, line: u64, cells: &[String]) -> Result<(), String> {
+        if let Some(notice) = self.reason_to_leave_out(cells) {
+            self.export.notices().add(line, notice);
+            return Ok(());
+        }
+        let name = &cells[self.columns.article];
+        let numbers = self.numbers(line, cells)?;
+        let article = self.pages.article(name, self.columns.naming)?;
+        if self.columns.naming == Naming::Id && article != self.pages.article_of_url(name) {
+            self.export.notices().add(line, "an id was kept as written; if it is a page's path, name the column path");
+        }
+        let added = self.without_repeat(line, cells, numbers)?;
+        let total = self.totals.entry(article).or_default();
+        total.views = total.views.saturating_add(added.views);
+        total.pv = total.pv.saturating_add(added.pv);
+        if total.views.max(total.pv) > MAX_BASE {
+            return Err(format!("a total must be at most {MAX_BASE}"));
+        }
+        Ok(())
     }
-}
 
-fn article(cell: &str, naming: Naming, settings: &Settings) -> Result<String, String> {
-    let is_page = cell.starts_with('/') || cell.contains("://");
-    if cell.is_empty() || (naming == Naming::Id && !is_page) {
-        return article_id(cell).map(String::from).map_err(|error| error.message);
+    fn reason_to_leave_out(&self, cells: &[String]) -> Option<&'static str> {
+        let Columns { article, naming, pv, is_counter_table, .. } = self.columns;
+        if naming != Naming::Id && NO_PAGE.contains(&cells[article].as_str()) {
+            Some("a row that names no page was left out")
+        } else if cells[0].starts_with('#') && cells[1..].iter().all(String::is_empty) {
+            Some("a comment was left out")
+        } else if is_counter_table && pv.is_some_and(|pv| NULLS.contains(&cells[pv].as_str())) {
+            // Waline makes such a row for a page that has reactions and no views.
+            Some("a page with no count was left out")
+        } else {
+            None
+        }
     }
-    let (start, path) = cell.split_at(cell.find('/').unwrap_or(cell.len()));
-    let is_host = settings.has_host(start) || (naming == Naming::Url && start.contains('.') && !path.is_empty());
-    Ok(page_article(if is_host && !is_page { path } else { cell }, settings))
-}
 
-/// The article that busuanzi counts for a URL or a path.
-fn page_article(url: &str, settings: &Settings) -> String {
-    article_of_page(&PageUrl::parse(url).page(settings)).to_owned()
-}
+    /// Either number stands for the other where that is missing.
+    fn numbers(&mut self, line: u64, cells: &[String]) -> Result<Total, String> {
+        let Columns { views, pv, is_counter_table, .. } = self.columns;
+        let filled = |column: Option<usize>| column.filter(|&column| !cells[column].is_empty());
+        let number = |own: Option<usize>, other: Option<usize>| {
+            let column = filled(own).or(filled(other)).or(own).or(other).expect("the header lacks no column");
+            let name = &self.export.header().names()[column];
+            self.export.whole_number(&cells[column]).map_err(|problem| format!("{name}: {problem}"))
+        };
+        let numbers = Total { views: number(views, pv)?, pv: number(pv, views)? };
+        if is_counter_table && numbers.pv > MOST_TIMES_VIEWED {
+            return Err(format!("time: {} looks like a Unix time; if it counts views, name the column pv", numbers.pv));
+        }
+        if filled(views) != views || filled(pv) != pv {
+            self.export.notices().add(line, "an empty number was taken from the row's other one");
+        }
+        Ok(numbers)
+    }
 
-/// Either number stands for the other where that is missing.
-fn numbers(table: &Table, cells: &[String], [views, pv]: [Option<usize>; 2]) -> Result<[u64; 2], String> {
-    let filled = |column: Option<usize>| column.filter(|&column| !cells[column].is_empty());
-    let number = |own: Option<usize>, other: Option<usize>| {
-        let column = filled(own).or(filled(other)).or(own).or(other).expect("the header lacks no column");
-        table.whole_number(&cells[column]).map_err(|problem| format!("{}: {problem}", table.header().names()[column]))
-    };
-    Ok([number(views, pv)?, number(pv, views)?])
+    /// What the row adds, given the rows before it that have the same name.
+    fn without_repeat(&mut self, line: u64, cells: &[String], numbers: Total) -> Result<Total, String> {
+        let Columns { article, ref breakdown, is_counter_table, .. } = self.columns;
+        let key: Vec<String> = breakdown.iter().chain([&article]).map(|&column| cells[column].clone()).collect();
+        let Some(seen) = self.seen.get_mut(&key) else {
+            self.seen.insert(key, Seen { line, pv: numbers.pv });
+            return Ok(numbers);
+        };
+        let notices = self.export.notices();
+        if !is_counter_table {
+            return Err(format!("{:?} is also on {} {}", cells[article], notices.unit, seen.line));
+        }
+        // Two first views at once make two rows. Waline then adds each view to both, so their sum
+        // would count it twice.
+        notices.add(line, "of the rows with the same url, the largest was taken");
+        let excess = numbers.pv.saturating_sub(seen.pv);
+        seen.pv += excess;
+        Ok(Total { views: excess, pv: excess })
+    }
 }

@@ -5,12 +5,12 @@ use serde_json::json;
 use super::command::{Hitmeter, Outcome};
 use crate::harness::TestApp;
 
-async fn import(app: &TestApp, file: &str) -> Outcome {
+pub async fn import(app: &TestApp, file: &str) -> Outcome {
     Hitmeter::beside(app, "article import -").input(file).run().await
 }
 
 /// `[views, pv]`
-async fn totals(app: &TestApp, article: &str) -> [u64; 2] {
+pub async fn totals(app: &TestApp, article: &str) -> [u64; 2] {
     let answer = app.read(&format!("/view/{article}")).await;
     ["views", "pv"].map(|field| answer[field].as_u64().unwrap())
 }
@@ -90,4 +90,48 @@ async fn an_id_is_kept_as_written_with_a_note_if_it_looks_like_a_path() {
     outcome.succeeds().says("note on line 3, an id was kept as written");
     assert_eq!(totals(&app, "v1.2/notes").await, [1, 1]);
     assert_eq!(totals(&app, "p/index.html").await, [2, 2]);
+}
+
+#[tokio::test]
+async fn of_many_bad_rows_the_first_are_named_and_the_rest_are_counted() {
+    let app = TestApp::start().await;
+    let rows: String = (0..5000).map(|number| format!("a{number},many\n")).collect();
+    let outcome = import(&app, &format!("article_id,views\n{rows}")).await;
+    let outcome = outcome.fails().says("line 21: ").says("and 4980 more");
+    assert_eq!(outcome.stderr.lines().count(), 21);
+}
+
+#[tokio::test]
+async fn pages_that_would_become_one_are_refused_until_the_site_tells_them_apart() {
+    let app = TestApp::start().await;
+    let posts = "url,views\nhttps://blog.example/?p=1,10\nhttps://blog.example/?p=2,20\n/?utm_source=a&p=2,3\n";
+    let routes = "path,views\n/#/a,1\n/#!/b,2\n";
+    for (file, setting) in [
+        (posts, "keep_params"),
+        ("url,views\n/?p=1,10\n", "keep_params"),
+        ("url,views\n/read.php?story=1,10\n/read.php?story=2,20\n", "add \"story\" to the site's `keep_params`"),
+        ("url,views\n/read.php?story=1,10\n/read.php,20\n", "keep_params"),
+        (routes, "hash_routes"),
+    ] {
+        import(&app, file).await.fails().says(setting).says("nothing was imported");
+    }
+    assert_eq!(totals(&app, "%2F").await, [0, 0]);
+
+    app.put_site("default", json!({"keep_params": ["p"], "hash_routes": true})).await;
+    import(&app, posts).await.succeeds().says("2 articles");
+    import(&app, routes).await.succeeds().says("2 articles");
+    for (article, views) in [("%3Fp=1", 10), ("%3Fp=2", 23), ("%23/a", 1), ("%2F", 0)] {
+        assert_eq!(totals(&app, article).await, [views, views], "{article}");
+    }
+    import(&app, "path,views\n/#/read?story=1,1\n/#/read?story=2,2\n").await.fails().says("keep_params");
+}
+
+#[tokio::test]
+async fn campaigns_click_ids_anchors_and_ignored_parameters_are_spellings_of_one_page() {
+    let app = TestApp::start().await;
+    let urls = ["/a", "/a/", "/a?utm_source=x&UTM_Medium=y", "/a/?fbclid=1", "/a?gclid=2#top", "/a#/", "/a?theme=dark"];
+    let file = format!("url,views\n{}", urls.map(|url| format!("{url},2\n")).concat());
+    import(&app, &file).await.fails().says("line 8: ").says("--ignore-param \"theme\"");
+    Hitmeter::beside(&app, "article import --ignore-param theme -").input(file).run().await.succeeds();
+    assert_eq!(totals(&app, "a").await, [14, 14]);
 }

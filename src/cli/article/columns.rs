@@ -1,0 +1,95 @@
+//! Which of an export's columns hold the articles and their numbers.
+
+use crate::table::Header;
+
+const ID_NAMES: &[&str] = &["article_id", "article"];
+const URL_NAMES: &[&str] = &["url", "permalink", "link", "page location", "full page url"];
+const PATH_NAMES: &[&str] = &["path", "page"];
+const GOOGLE_PATH_NAMES: &[&str] = &[
+    "page path",
+    "page path and screen class",
+    "page path + query string",
+    "page path + query string and screen class",
+];
+const LOOSE_ID_NAMES: &[&str] = &["slug", "id"];
+const READER_NAMES: &[&str] =
+    &["uv", "page_uv", "visitors", "unique visitors", "readers", "users", "active users", "total users"];
+const PV_NAMES: &[&str] = &["pv", "page_pv", "pageviews", "screenPageViews", "hits", "count"];
+/// What Plausible and Google Analytics split a page's numbers by.
+const BREAKDOWN_NAMES: &[&str] = &["date", "hostname", "page title", "page title and screen class"];
+
+/// What the column that names the articles holds.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Naming {
+    Id,
+    Url,
+    Path,
+    /// Plausible's `name`, which in its other files is a browser's or a country's.
+    Name,
+}
+
+pub struct Columns {
+    pub article: usize,
+    pub naming: Naming,
+    /// At least one of these two is given.
+    pub views: Option<usize>,
+    pub pv: Option<usize>,
+    /// Whether this is the `Counter` table of Waline or LeanCloud, whose `time` means "times viewed".
+    pub is_counter_table: bool,
+    /// Rows of one page that differ in these add up.
+    pub breakdown: Vec<usize>,
+}
+
+impl Columns {
+    /// For a header that lacks nothing.
+    pub fn find(header: &Header) -> anyhow::Result<Self> {
+        let (article, naming) = article_column(header).expect("the header lacks no column");
+        let (views, pv) = number_columns(header);
+        let is_counter_table = views.is_none() && pv.is_none();
+        let pv = if is_counter_table { times_viewed(header) } else { pv };
+        header.ensure_unique([Some(article), views, pv].into_iter().flatten())?;
+
+        // In any other file, a page under two dates may be two snapshots of one total.
+        let is_plausibles = header.find(&["page"]) == Some(article) && header.find(&["visits", "hostname"]).is_some();
+        let mut breakdown = Vec::new();
+        if is_plausibles || header.find(GOOGLE_PATH_NAMES) == Some(article) {
+            breakdown.extend(BREAKDOWN_NAMES.iter().filter_map(|name| header.find(&[name])));
+        }
+        Ok(Self { article, naming, views, pv, is_counter_table, breakdown })
+    }
+}
+
+/// What a header lacks to be that of an export of totals.
+pub fn missing(header: &Header) -> Vec<String> {
+    let mut missing = Vec::new();
+    if article_column(header).is_none() {
+        missing.push("article_id".to_owned());
+    }
+    if number_columns(header) == (None, None) && times_viewed(header).is_none() {
+        missing.push("views".to_owned());
+    }
+    missing
+}
+
+fn article_column(header: &Header) -> Option<(usize, Naming)> {
+    let find = |names, naming| Some((header.find(names)?, naming));
+    let is_plausibles_pages = || header.find(&["pageviews", "time_on_page"]).is_some();
+    find(ID_NAMES, Naming::Id)
+        .or_else(|| find(URL_NAMES, Naming::Url))
+        .or_else(|| find(PATH_NAMES, Naming::Path))
+        .or_else(|| find(GOOGLE_PATH_NAMES, Naming::Path))
+        .or_else(|| find(LOOSE_ID_NAMES, Naming::Id))
+        .or_else(|| find(&["name"], Naming::Name).filter(|_| is_plausibles_pages()))
+}
+
+/// Of `views` and `pv`. Beside a count of people, other counters mean page views by "views".
+fn number_columns(header: &Header) -> (Option<usize>, Option<usize>) {
+    match [&["views"], READER_NAMES, PV_NAMES].map(|names| header.find(names)) {
+        [views @ Some(_), readers @ Some(_), None] => (readers, views),
+        [views, readers, pv] => (views.or(readers), pv),
+    }
+}
+
+fn times_viewed(header: &Header) -> Option<usize> {
+    header.find(&["url"]).and(header.find(&["time"]))
+}

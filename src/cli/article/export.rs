@@ -1,0 +1,144 @@
+//! An export as rows under a header, whether it is CSV or JSON.
+
+use std::io::{Cursor, Read};
+use std::path::Path;
+
+use anyhow::{Context, bail, ensure};
+use serde_json::{Deserializer, Map, Value};
+
+use super::columns;
+use crate::import::source;
+use crate::table::{Header, Lines, Notices, Row, Table, decoded, whole_number};
+
+/// JSON is read whole, and Waline's also holds all the comments.
+const JSON_BYTES: u64 = 64 << 20;
+const MOST_FIELDS: usize = 200;
+/// Enough to see past the blank space before JSON.
+const START_BYTES: u64 = 1024;
+/// Starts the first line of LeanCloud's JSON Lines.
+const LEANCLOUD_MARK: &str = "#filetype:JSON";
+/// Where LeanCloud's and Plausible's APIs, and Waline's export, keep their list.
+const LIST_PLACES: [&str; 2] = ["/results", "/data/Counter"];
+
+type Object = Map<String, Value>;
+
+pub enum Export {
+    Csv(Box<Table>),
+    Json { header: Header, records: std::vec::IntoIter<Object>, number: u64, notices: Notices },
+}
+
+impl Export {
+    pub fn open(file: &Path) -> anyhow::Result<Self> {
+        let mut input = decoded(source::open(file)?);
+        let mut start = Vec::new();
+        (&mut input).take(START_BYTES).read_to_end(&mut start)?;
+        let is_json = starts_json(&start);
+        let input = Cursor::new(start).chain(input);
+        if is_json {
+            return Self::of_records(records(input)?);
+        }
+        let mut lines = Lines::new(input);
+        ensure!(lines.advance()?, "the file is empty");
+        Ok(Self::Csv(Box::new(Table::open(lines, columns::missing)?)))
+    }
+
+    fn of_records(records: Vec<Object>) -> anyhow::Result<Self> {
+        ensure!(!records.is_empty(), "the export has no records");
+        // LeanCloud leaves out a record's empty fields.
+        let mut names: Vec<String> = Vec::new();
+        for name in records.iter().flat_map(Map::keys) {
+            if !names.contains(name) {
+                ensure!(names.len() < MOST_FIELDS, "the records have more than {MOST_FIELDS} different fields");
+                names.push(name.clone());
+            }
+        }
+        let header = Header::new(names);
+        let missing = columns::missing(&header);
+        if !missing.is_empty() {
+            bail!(
+                "the records have no field for {}; they have {:.300}",
+                missing.join(" and "),
+                header.names().join(", ")
+            );
+        }
+        Ok(Self::Json { header, records: records.into_iter(), number: 0, notices: Notices::of("record") })
+    }
+
+    pub fn header(&self) -> &Header {
+        match self {
+            Self::Csv(table) => table.header(),
+            Self::Json { header, .. } => header,
+        }
+    }
+
+    pub fn notices(&mut self) -> &mut Notices {
+        match self {
+            Self::Csv(table) => &mut table.notices,
+            Self::Json { notices, .. } => notices,
+        }
+    }
+
+    pub fn next_row(&mut self) -> anyhow::Result<Option<Row>> {
+        match self {
+            Self::Csv(table) => table.next_row(),
+            Self::Json { header, records, number, .. } => Ok(records.next().map(|record| {
+                *number += 1;
+                let cells = header.names().iter().map(|name| cell(record.get(name))).collect();
+                Row { line: *number, cells: Ok(cells) }
+            })),
+        }
+    }
+
+    pub fn whole_number(&self, cell: &str) -> Result<u64, String> {
+        match self {
+            Self::Csv(table) => table.whole_number(cell),
+            Self::Json { .. } => whole_number(cell, ','),
+        }
+    }
+}
+
+/// A title above a CSV header may start with a bracket too, but not with an object in it.
+fn starts_json(start: &[u8]) -> bool {
+    let mut marks = start.iter().filter(|byte| !byte.is_ascii_whitespace());
+    start.trim_ascii_start().starts_with(LEANCLOUD_MARK.as_bytes())
+        || matches!((marks.next(), marks.next()), (Some(b'{'), Some(b'"')) | (Some(b'['), Some(b'{' | b']')))
+}
+
+/// Reads JSON Lines, an array, or an object with a list in one of the known places.
+fn records(input: impl Read) -> anyhow::Result<Vec<Object>> {
+    let mut text = Vec::new();
+    input.take(JSON_BYTES + 1).read_to_end(&mut text)?;
+    ensure!(
+        text.len() as u64 <= JSON_BYTES,
+        "the JSON is larger than {} MiB; keep only its counters, as `jq .data.Counter` does for Waline's",
+        JSON_BYTES >> 20
+    );
+    // Blanking LeanCloud's marks keeps the line numbers in a syntax error right.
+    for line in text.split_mut(|byte| *byte == b'\n') {
+        if line.starts_with(LEANCLOUD_MARK.as_bytes()) {
+            line.fill(b' ');
+        }
+    }
+    let mut records = Vec::new();
+    for value in Deserializer::from_slice(&text).into_iter::<Value>() {
+        let mut value = value.context("the JSON cannot be read")?;
+        let list = LIST_PLACES.iter().find_map(|place| value.pointer_mut(place).map(Value::take));
+        let items = match list.unwrap_or(value) {
+            Value::Array(items) => items,
+            one => vec![one],
+        };
+        for item in items {
+            let Value::Object(record) = item else { bail!("record {} is not a JSON object", records.len() + 1) };
+            records.push(record);
+        }
+    }
+    Ok(records)
+}
+
+fn cell(value: Option<&Value>) -> String {
+    match value {
+        None | Some(Value::Null) => String::new(),
+        Some(Value::String(text)) => text.trim().to_owned(),
+        Some(other) => other.to_string(),
+    }
+}
