@@ -1,13 +1,17 @@
 //! The `hitmeter` command, as a real process.
 
 mod article;
+mod article_exports;
 pub mod command;
 mod count;
+mod count_fields;
 mod damaged_stores;
 mod doctor;
 mod hosted_postgres;
 mod import_lines;
+mod import_misread;
 mod import_once;
+mod import_pages;
 pub mod logs;
 mod private_stores;
 mod site_and_key;

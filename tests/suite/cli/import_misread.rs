@@ -1,0 +1,110 @@
+//! A log that cannot be read rightly is refused, and can still be counted afterwards.
+
+use serde_json::json;
+
+use super::logs::{DAY, import, line, total, view};
+use crate::harness::{BROWSER, TestApp};
+
+const CRAWLER: &str = "Larkbot/2.1";
+
+/// Three visitors, each on a page of their own. `VISITOR` in `start` is their address.
+fn three_visitors(start: &str, user_agent: &str) -> String {
+    let visit = |number| {
+        let start = start.replace("VISITOR", &format!("203.0.113.{number}"));
+        line(&start, &format!("GET /page-{number}"), 200, user_agent)
+    };
+    [1, 2, 3].map(visit).concat()
+}
+
+#[tokio::test]
+async fn a_log_without_user_agents_is_refused_until_they_are_waived() {
+    let app = TestApp::start().await;
+    let traefik = line("203.0.113.9", "GET /", 200, "-").replace('\n', " 7 \"web@docker\" \"http://10.0.0.3\" 3ms\n");
+    let stripped = three_visitors("VISITOR", "-") + &line("203.0.113.1", "GET /a.css", 200, "-");
+    for log in [traefik, stripped] {
+        import(&app, "", &*log).await.fails().says("no line has a user agent").says("no progress was saved");
+        import(&app, "--allow-no-agent", log).await.succeeds();
+    }
+    assert_eq!(total(&app).await, json!({"pv": 4, "uv": 4, "ip": 4}));
+    assert_eq!(app.read(&format!("/stats/intake?{DAY}")).await["hits"]["bot"], 0);
+}
+
+#[tokio::test]
+async fn a_log_whose_user_agent_is_in_another_field_or_whose_times_are_all_ahead_is_refused() {
+    let app = TestApp::start().await;
+    let log = three_visitors("VISITOR", &format!("https://news.example/\" \"{BROWSER}"));
+    let log = log.replacen("https://news.example/", "android-app://mail", 1);
+    import(&app, "", &*log).await.fails().says("line 2 the user agent is not the second quoted field");
+    import(&app, "--all", log).await.succeeds().says("3 counted");
+    import(&app, "", view("/a").replace("2025", "2999")).await.fails().says("clock");
+}
+
+#[tokio::test]
+async fn a_log_for_none_of_the_sites_hosts_is_refused_and_counts_once_they_are_right() {
+    let app = TestApp::start().await;
+    app.put_site("default", json!({"hosts": ["blog.example"]})).await;
+    let log =
+        line("blog.example 203.0.113.1", "GET /", 301, BROWSER) + &three_visitors("www.blog.example VISITOR", BROWSER);
+    import(&app, "", &*log).await.fails().says("[\"www.blog.example\"]").says("`hosts`");
+    app.put_site("default", json!({"hosts": ["www.blog.example"]})).await;
+    import(&app, "", log).await.succeeds();
+    assert_eq!(total(&app).await, json!({"pv": 3, "uv": 3, "ip": 3}));
+}
+
+#[tokio::test]
+async fn parts_without_a_count_are_saved_with_the_first_count_or_not_at_all() {
+    let app = TestApp::start().await;
+    app.put_site("default", json!({"hosts": ["blog.example"]})).await;
+    let foreign = line("shop.example ::1", "GET /", 200, "Lynx/2.9").repeat(50_001);
+    import(&app, "", &*foreign).await.fails().says("shop.example");
+    import(&app, "", foreign + &line("blog.example ::1", "GET /", 200, BROWSER)).await.succeeds().says("1 counted");
+    let intake = app.read(&format!("/stats/intake?{DAY}")).await;
+    assert_eq!([&intake["hits"]["counted"], &intake["hits"]["foreign_host"]], [1, 50_001]);
+}
+
+#[tokio::test]
+async fn an_honest_log_with_nothing_to_count_is_no_failure() {
+    let app = TestApp::start().await;
+    app.put_site("default", json!({"hosts": ["blog.example"]})).await;
+    let own_file = line("blog.example 203.0.113.1", "GET /a.css", 200, BROWSER);
+    for log in [
+        three_visitors("VISITOR", CRAWLER) + &three_visitors("VISITOR", "-"),
+        view("/a.css") + &view("/b.png"),
+        line("10.0.0.2", "GET /health", 200, "-").repeat(5),
+        view("http://proxy-test.example/"),
+        line("198.51.100.1:443 203.0.113.1", "GET /", 200, BROWSER),
+        own_file.clone() + &three_visitors("shop.example VISITOR", BROWSER),
+        own_file + &three_visitors("198.51.100.1 VISITOR", BROWSER),
+    ] {
+        for _ in 0..2 {
+            import(&app, "", &*log).await.succeeds().says("0 counted");
+        }
+    }
+    assert_eq!(app.read(&format!("/stats/intake?{DAY}")).await["hits"]["bot"], 6);
+}
+
+#[tokio::test]
+async fn visitors_stay_apart_with_a_host_a_proxy_or_a_time_stamp_beside_them() {
+    let app = TestApp::start().await;
+    app.put_site("default", json!({"hosts": ["blog.example"]})).await;
+    let starts = ["VISITOR blog.example", "10.0.0.5 (VISITOR)", "2025-06-17T10:05:03.5Z VISITOR", "nginx[8]: VISITOR"];
+    let log = starts.map(|start| three_visitors(start, BROWSER)).concat();
+    import(&app, "", log).await.succeeds();
+    assert_eq!(total(&app).await, json!({"pv": 12, "uv": 3, "ip": 3}));
+}
+
+#[tokio::test]
+async fn two_addresses_that_could_each_be_the_visitor_need_an_option() {
+    let app = TestApp::start().await;
+    for (start, option) in [("198.51.100.1 VISITOR", "--client last"), ("VISITOR (198.51.100.1)", "--client first")] {
+        let log = three_visitors(start, BROWSER);
+        import(&app, "", &*log).await.fails().says("line 1").says(option);
+        import(&app, option, log).await.succeeds().says("3 counted");
+    }
+    assert_eq!(total(&app).await, json!({"pv": 6, "uv": 3, "ip": 3}));
+
+    let clear = three_visitors("VISITOR", BROWSER);
+    import(&app, "", &*clear).await.succeeds();
+    let odd = line("198.51.100.1 (203.0.113.1)", "GET /", 200, BROWSER);
+    import(&app, "", clear + &odd).await.succeeds().says("1 with no clear client");
+}
