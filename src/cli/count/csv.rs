@@ -75,6 +75,9 @@ impl Csv {
         let named_cells = self.columns.iter().map(|column| (column.name.as_str(), cells[column.position].as_str()));
         let record = Record::from_cells(named_cells, &self.layout.labels)?;
         for other in &record.others {
+            if self.columns.iter().any(|column| column.name == other.name && column.role != Role::Other) {
+                self.table.notices.add(line, "n and at were taken, and columns with other names for them left out");
+            }
             if !self.harmless.contains(other.name) && !is_placeholder(&other.text) {
                 self.places.check(other)?;
                 self.harmless.insert(other.name.to_owned());

@@ -40,7 +40,7 @@ impl<'a> Record<'a> {
             Some(labels) => record.add_labels(&labels, "")?,
             None => record.add_labels(fields, "label.")?,
         }
-        for (name, field) in fields.each() {
+        for (name, field) in own_names_first(|| fields.each()) {
             let is_group = Some(name) == group || name.starts_with("label.");
             if !is_group {
                 record.add(name, field.text(name), ignored)?;
@@ -51,11 +51,11 @@ impl<'a> Record<'a> {
 
     /// Reads a table's row, given as each column's name and cell.
     pub fn from_cells(
-        cells: impl Iterator<Item = (&'a str, &'a str)>,
+        cells: impl Iterator<Item = (&'a str, &'a str)> + Clone,
         label_names: &'a [String],
     ) -> Result<Self, Flaw> {
         let mut record = Self::new(label_names);
-        for (name, cell) in cells {
+        for (name, cell) in own_names_first(|| cells.clone()) {
             record.add(name, Ok(Some(cell.into())), &[])?;
         }
         record.checked()
@@ -112,6 +112,10 @@ impl<'a> Record<'a> {
             let Some(usual) = Role::of_own_name(name) else { return Ok(()) };
             role = usual;
         }
+        // Senders have always been free to use the other names for something else beside `n` and `at`.
+        if self.has_under_own_name(role) {
+            role = Role::Other;
+        }
         let is_label = matches!(role, Role::Label(_));
         if !is_label && ignored.iter().any(|ignored| same_name(ignored, name)) {
             return Ok(());
@@ -136,6 +140,15 @@ impl<'a> Record<'a> {
         Ok(())
     }
 
+    fn has_under_own_name(&self, role: Role) -> bool {
+        let given = match role {
+            Role::Amount => &self.amount,
+            Role::Time => &self.time,
+            _ => return false,
+        };
+        given.as_ref().is_some_and(|given| Role::of_own_name(given.name).is_some())
+    }
+
     /// Leaving out what is really the amount or the time would count the record as 1, or as now.
     fn checked(self) -> Result<Self, Flaw> {
         for other in &self.others {
@@ -148,4 +161,11 @@ impl<'a> Record<'a> {
         }
         Ok(self)
     }
+}
+
+fn own_names_first<'a, T, I: Iterator<Item = (&'a str, T)>>(
+    fields: impl Fn() -> I,
+) -> impl Iterator<Item = (&'a str, T)> {
+    let is_own = |name: &str| Role::of_own_name(name).is_some();
+    fields().filter(move |(name, _)| is_own(name)).chain(fields().filter(move |(name, _)| !is_own(name)))
 }

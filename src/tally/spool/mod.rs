@@ -95,7 +95,7 @@ impl Spool {
         });
         let file = appended.await.map_err(|error| match error.kind() {
             io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded => no_room(DISK_IS_FULL),
-            kind => no_room(&format!("the spool cannot be written: {kind}")),
+            _ => no_room(&format!("the spool cannot be written: {error}")),
         })?;
         *segment = Some(Segment(file));
         Ok(())

@@ -28,6 +28,7 @@ async fn other_names_for_the_amount_and_the_time_are_read_by_every_way() {
         json!({"count": 40, "date": "2025-06-17", "@timestamp": "2025-06-17T10:00:00Z"}),
         json!({"count": 40, "date": "6/17/2025", "time": "10:00 AM"}),
         json!({"n": 40, "at": "2025-06-17", "amount": 2.5, "month": "2025-06"}),
+        json!({"count": 7, "time": 125, "start": true, "n": 40, "at": "2025-06-17", "timestamp": "2025-06-18"}),
     ];
     let mut expected = Vec::new();
     for (number, fields) in cases.iter().enumerate() {
@@ -49,7 +50,7 @@ async fn what_may_be_the_amount_or_the_time_is_refused_by_name_by_every_way() {
         (json!({"usage_gb": "40 GB"}), "usage_gb"),
         (json!({"totalTokens": 900}), "totalTokens"),
         (json!({"qty": 2.5}), "qty"),
-        (json!({"n": 2, "quantity": 3}), "quantity"),
+        (json!({"count": 2, "quantity": 3}), "quantity"),
         (json!({"n": 20, "month": "2025-03"}), "month"),
         (json!({"n": 20, "Month": "März"}), "Month"),
         (json!({"n": 20, "year": 2025}), "year"),
@@ -58,7 +59,7 @@ async fn what_may_be_the_amount_or_the_time_is_refused_by_name_by_every_way() {
         (json!({"n": 20, "period": 202_503}), "period"),
         (json!({"n": 20, "createdAt": 1_750_154_400}), "createdAt"),
         (json!({"n": 20, "created_at": "Tue Jun 17 10:00:00 CEST 2025"}), "created_at"),
-        (json!({"at": "2025-06-17", "timestamp": "2025-06-16T10:00:00Z"}), "timestamp"),
+        (json!({"date": "2025-06-17", "timestamp": "2025-06-16T10:00:00Z"}), "timestamp"),
         (json!({"date": "01/02/2025"}), "the day or the month first"),
     ] {
         let record = record("sms", &fields);
