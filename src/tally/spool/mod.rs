@@ -65,12 +65,7 @@ impl Spool {
 
     /// Why the next batch may not fit, if that is so.
     pub fn lack_of_room(&self) -> Option<&'static str> {
-        match self.free_disk() {
-            _ if self.bytes() + NEARLY_FULL > self.limit => Some(SPOOL_IS_FULL),
-            Ok(NEARLY_FULL..) => None,
-            Ok(_) => Some(DISK_IS_FULL),
-            Err(_) => Some("the spool's folder cannot be used (HITMETER_DATA_DIR)"),
-        }
+        lack_of_room(self.limit.saturating_sub(self.bytes()), self.free_disk().ok())
     }
 
     /// Files that will never be replayed: damaged ones, and those of another database.
@@ -93,10 +88,7 @@ impl Spool {
             Some(Segment(file)) => append(&file, &record).map(|()| file),
             None => create(&folder, &name, &record),
         });
-        let file = appended.await.map_err(|error| match error.kind() {
-            io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded => no_room(DISK_IS_FULL),
-            _ => no_room(&format!("the spool cannot be written: {error}")),
-        })?;
+        let file = appended.await.map_err(unwritable)?;
         *segment = Some(Segment(file));
         Ok(())
     }
@@ -128,6 +120,22 @@ pub fn no_room(cause: &str) -> Error {
     Code::SpoolFull.because(format!("Redis is unavailable, and {cause}"))
 }
 
+fn lack_of_room(left_in_spool: u64, left_on_disk: Option<u64>) -> Option<&'static str> {
+    match left_on_disk {
+        _ if left_in_spool < NEARLY_FULL => Some(SPOOL_IS_FULL),
+        Some(NEARLY_FULL..) => None,
+        Some(_) => Some(DISK_IS_FULL),
+        None => Some("the spool's folder cannot be used (HITMETER_DATA_DIR)"),
+    }
+}
+
+fn unwritable(error: io::Error) -> Error {
+    match error.kind() {
+        io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded => no_room(DISK_IS_FULL),
+        _ => no_room(&format!("the spool cannot be written: {error}")),
+    }
+}
+
 /// The file gets its name only once it is locked, or a replay could take it for a finished one.
 fn create(folder: &Path, name: &str, record: &[u8]) -> io::Result<File> {
     let draft = tempfile::NamedTempFile::new_in(folder)?;
@@ -148,4 +156,22 @@ fn append(mut file: &File, bytes: &[u8]) -> io::Result<()> {
 
 async fn blocking<T: Send + 'static>(work: impl FnOnce() -> io::Result<T> + Send + 'static) -> io::Result<T> {
     tokio::task::spawn_blocking(work).await?
+}
+
+#[cfg(test)]
+mod tests {
+    use nix::errno::Errno;
+
+    use super::*;
+
+    #[test]
+    fn a_full_disk_is_not_called_a_full_spool() {
+        const PLENTY: u64 = 1 << 30;
+        assert_eq!(lack_of_room(PLENTY, Some(PLENTY)), None);
+        assert_eq!(lack_of_room(0, Some(PLENTY)), Some(SPOOL_IS_FULL));
+        assert_eq!(lack_of_room(PLENTY, Some(0)), Some(DISK_IS_FULL));
+        for cause in [Errno::ENOSPC, Errno::EDQUOT] {
+            assert!(unwritable(cause.into()).message.ends_with(DISK_IS_FULL), "{cause}");
+        }
+    }
 }

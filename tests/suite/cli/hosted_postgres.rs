@@ -90,7 +90,7 @@ async fn strangers_lose_their_grants_on_hitmeters_tables_and_no_other_grant_chan
         assert_eq!(hosted.readable_by(role).await, ["recipes"]);
     }
     let everything = hosted.readable_by("app").await;
-    assert!(everything.contains(&"installation".to_owned()) && everything.contains(&"sites_id_seq".to_owned()));
+    assert!(everything.contains(&"installation".to_owned()) && everything.contains(&"job_runs_id_seq".to_owned()));
     assert_eq!(hosted.readable_by("reports").await, everything);
 
     // Grants that come after the migrations, as those of a restore do.
