@@ -73,28 +73,31 @@ async fn a_writer_that_panics_is_replaced() {
 
 #[tokio::test(flavor = "multi_thread")]
 async fn a_replay_keeps_its_lock_for_as_long_as_it_takes() {
-    const BATCHES: u64 = 24;
+    /// Each takes a second, which together is more than an idle lock lasts.
+    const SLOW_BATCHES: u64 = 22;
     let rig = Rig::start(1).await;
     let (api, wire) = (rig.api(0), rig.redis_wire(0));
     wire.cut();
-    for _ in 0..BATCHES {
+    assert_eq!(hit(api, "/first").await, "queued");
+    for _ in 0..2 * SLOW_BATCHES {
         assert_eq!(hit(api, "/slow").await, "queued");
     }
-    rig.replicas[0].kill();
+    // The replay waits for Postgres, so that it cannot start before the first hold is set.
+    rig.wires[0].postgres.cut();
     wire.restore();
     let mut next = wire.hold_at(Step::before(1).containing("/slow"));
-    rig.replicas[0].restart();
-    // Each batch takes a second, which together is more than an idle lock lasts.
-    for batch in 1..BATCHES {
-        let held = next.await.unwrap();
+    rig.wires[0].postgres.restore();
+    for batch in 0..SLOW_BATCHES {
+        let held = tokio::time::timeout(PATIENCE, next).await.expect("another batch").unwrap();
+        let has_lock = rig.sql("SELECT FROM pg_locks WHERE locktype = 'advisory'").await > 0;
+        assert!(has_lock, "no lock at batch {batch}");
         tokio::time::sleep(Duration::from_secs(1)).await;
-        assert!(rig.sql("SELECT FROM pg_locks WHERE locktype = 'advisory'").await > 0, "no lock at batch {batch}");
         next = wire.hold_at(Step::before(1).containing("/slow"));
         held.release();
     }
-    next.await.unwrap().release();
+    wire.restore();
     rig.replicas[0].replayed().await;
-    assert_eq!(lifetime_pv(api).await, BATCHES);
+    assert_eq!(lifetime_pv(api).await, 1 + 2 * SLOW_BATCHES);
 }
 
 #[tokio::test(flavor = "multi_thread")]
