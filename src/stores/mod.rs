@@ -1,12 +1,16 @@
 //! Connections to the two stores, on which every wait has a deadline.
 
+mod lock;
 mod migrate;
 mod postgres;
 mod redis;
+mod redis_error;
 mod redis_url;
 mod second_opinion;
 
+pub use self::lock::{Lock, renewing};
 pub use self::migrate::{migrate, open_to_strangers};
-pub use self::postgres::{Lock, NoConnection, Postgres, Transaction, renewing};
-pub use self::redis::{Redis, Script, is_refusal, redis_cure};
+pub use self::postgres::{NoConnection, Postgres, Transaction};
+pub use self::redis::{Redis, Script};
+pub use self::redis_error::{is_refusal, redis_cure};
 pub use self::second_opinion::confirmed_time;

@@ -6,7 +6,7 @@ use anyhow::ensure;
 use sqlx::postgres::{PgConnectOptions, PgPoolOptions};
 use sqlx::{ConnectOptions, PgConnection, PgPool};
 use tokio::sync::{Mutex, watch};
-use tokio::time::{sleep, timeout};
+use tokio::time::timeout;
 use uuid::Uuid;
 
 use crate::error::{Code, Error, Result};
@@ -16,7 +16,6 @@ pub type Transaction = sqlx::Transaction<'static, sqlx::Postgres>;
 const POOL_SIZE: u32 = 20;
 const CONNECT_DEADLINE: Duration = Duration::from_secs(5);
 const PROBE_DEADLINE: Duration = Duration::from_secs(3);
-const RENEW_EVERY: Duration = Duration::from_secs(5);
 
 #[derive(Clone)]
 pub struct Postgres {
@@ -27,18 +26,6 @@ pub struct Postgres {
     failure: Arc<watch::Sender<Option<Error>>>,
     /// Whose database it must be. Until that is known and the schema is this release's, it counts as away.
     installation: Arc<OnceLock<String>>,
-}
-
-/// Advisory locks. All are held by a transaction, so they work through a transaction pooler and
-/// end with their holder.
-#[derive(Clone, Copy)]
-pub enum Lock {
-    /// Held by whatever changes a site's stored tallies.
-    Site(i32),
-    /// Held by whatever changes a site's history or zone, and shared by those who rely on them
-    /// meanwhile. It is taken before `Site`.
-    Revision(i32),
-    Job(i32),
 }
 
 /// Why there is no connection. The text says what to change.
@@ -169,26 +156,6 @@ impl Postgres {
         self.failure.borrow().clone().map_or(Ok(()), Err)
     }
 
-    /// A transaction that Postgres ends once it has been idle for 20 seconds, so that a replica that
-    /// freezes or loses its network does not keep its locks from the others.
-    pub async fn leased(&self) -> Result<Transaction> {
-        Ok(self.pool.begin_with("BEGIN; SET LOCAL idle_in_transaction_session_timeout = '20s'").await?)
-    }
-
-    pub async fn locked(&self, lock: Lock) -> Result<Transaction> {
-        let mut transaction = self.leased().await?;
-        lock.take(&mut transaction).await?;
-        Ok(transaction)
-    }
-
-    pub async fn try_locked(&self, lock: Lock) -> Result<Option<Transaction>> {
-        let mut transaction = self.leased().await?;
-        let (class, id) = lock.key();
-        let query = sqlx::query_scalar("SELECT pg_try_advisory_xact_lock($1, $2)").bind(class).bind(id);
-        let taken: bool = query.fetch_one(&mut *transaction).await?;
-        Ok(taken.then_some(transaction))
-    }
-
     /// A transaction whose queries all see one state of the database.
     pub async fn snapshot(&self) -> Result<Transaction> {
         // Compiling a plan takes longer than running any of these queries.
@@ -198,52 +165,6 @@ impl Postgres {
 
     pub async fn close(&self) {
         let _ = timeout(PROBE_DEADLINE, self.pool.close()).await;
-    }
-}
-
-/// Runs `work` while keeping a [leased](Postgres::leased) transaction from falling idle.
-pub async fn renewing<T>(lease: &mut Transaction, work: impl Future<Output = Result<T>>) -> Result<T> {
-    let renew = async {
-        loop {
-            sleep(RENEW_EVERY).await;
-            if let Err(error) = sqlx::query("SELECT").execute(&mut **lease).await {
-                return error;
-            }
-        }
-    };
-    tokio::select! {
-        outcome = work => outcome,
-        error = renew => Err(error.into()),
-    }
-}
-
-impl Lock {
-    pub async fn take(self, transaction: &mut Transaction) -> Result<()> {
-        let (class, id) = self.key();
-        sqlx::query("SELECT pg_advisory_xact_lock($1, $2)").bind(class).bind(id).execute(&mut **transaction).await?;
-        Ok(())
-    }
-
-    pub async fn share(self, transaction: &mut Transaction) -> Result<()> {
-        let (class, id) = self.key();
-        let query = sqlx::query("SELECT pg_advisory_xact_lock_shared($1, $2)").bind(class).bind(id);
-        query.execute(&mut **transaction).await?;
-        Ok(())
-    }
-
-    /// Whether nobody holds it alone, or waits to.
-    pub async fn is_free(self, postgres: &Postgres) -> Result<bool> {
-        let (class, id) = self.key();
-        let query = sqlx::query_scalar("SELECT pg_try_advisory_xact_lock_shared($1, $2)").bind(class).bind(id);
-        Ok(query.fetch_one(&postgres.pool).await?)
-    }
-
-    fn key(self) -> (i32, i32) {
-        match self {
-            Self::Site(id) => (i32::from_be_bytes(*b"hmSI"), id),
-            Self::Revision(id) => (i32::from_be_bytes(*b"hmRE"), id),
-            Self::Job(id) => (i32::from_be_bytes(*b"hmJO"), id),
-        }
     }
 }
 

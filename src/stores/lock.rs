@@ -1,0 +1,90 @@
+//! Locks in Postgres, and the leases that end them when their holder falls silent.
+
+use std::time::Duration;
+
+use tokio::time::sleep;
+
+use super::{Postgres, Transaction};
+use crate::error::Result;
+
+const RENEW_EVERY: Duration = Duration::from_secs(5);
+
+/// Advisory locks. All are held by a transaction, so they work through a transaction pooler and
+/// end with their holder.
+#[derive(Clone, Copy)]
+pub enum Lock {
+    /// Held by whatever changes a site's stored tallies.
+    Site(i32),
+    /// Held by whatever changes a site's history or zone, and shared by those who rely on them
+    /// meanwhile. It is taken before `Site`.
+    Revision(i32),
+    Job(i32),
+}
+
+impl Postgres {
+    /// A transaction that Postgres ends once it has been idle for 20 seconds, so that a replica that
+    /// freezes or loses its network does not keep its locks from the others.
+    pub async fn leased(&self) -> Result<Transaction> {
+        Ok(self.pool.begin_with("BEGIN; SET LOCAL idle_in_transaction_session_timeout = '20s'").await?)
+    }
+
+    pub async fn locked(&self, lock: Lock) -> Result<Transaction> {
+        let mut transaction = self.leased().await?;
+        lock.take(&mut transaction).await?;
+        Ok(transaction)
+    }
+
+    pub async fn try_locked(&self, lock: Lock) -> Result<Option<Transaction>> {
+        let mut transaction = self.leased().await?;
+        let (class, id) = lock.key();
+        let query = sqlx::query_scalar("SELECT pg_try_advisory_xact_lock($1, $2)").bind(class).bind(id);
+        let taken: bool = query.fetch_one(&mut *transaction).await?;
+        Ok(taken.then_some(transaction))
+    }
+}
+
+/// Runs `work` while keeping a [leased](Postgres::leased) transaction from falling idle.
+pub async fn renewing<T>(lease: &mut Transaction, work: impl Future<Output = Result<T>>) -> Result<T> {
+    let renew = async {
+        loop {
+            sleep(RENEW_EVERY).await;
+            if let Err(error) = sqlx::query("SELECT").execute(&mut **lease).await {
+                return error;
+            }
+        }
+    };
+    tokio::select! {
+        outcome = work => outcome,
+        error = renew => Err(error.into()),
+    }
+}
+
+impl Lock {
+    pub async fn take(self, transaction: &mut Transaction) -> Result<()> {
+        let (class, id) = self.key();
+        sqlx::query("SELECT pg_advisory_xact_lock($1, $2)").bind(class).bind(id).execute(&mut **transaction).await?;
+        Ok(())
+    }
+
+    pub async fn share(self, transaction: &mut Transaction) -> Result<()> {
+        let (class, id) = self.key();
+        let query = sqlx::query("SELECT pg_advisory_xact_lock_shared($1, $2)").bind(class).bind(id);
+        query.execute(&mut **transaction).await?;
+        Ok(())
+    }
+
+    /// Whether nobody holds it alone, or waits to.
+    pub async fn is_free(self, postgres: &Postgres) -> Result<bool> {
+        let (class, id) = self.key();
+        let query = sqlx::query_scalar("SELECT pg_try_advisory_xact_lock_shared($1, $2)").bind(class).bind(id);
+        Ok(query.fetch_one(&postgres.pool).await?)
+    }
+
+    fn key(self) -> (i32, i32) {
+        match self {
+            Self::Site(id) => (i32::from_be_bytes(*b"hmSI"), id),
+            Self::Revision(id) => (i32::from_be_bytes(*b"hmRE"), id),
+            Self::Job(id) => (i32::from_be_bytes(*b"hmJO"), id),
+        }
+    }
+}
