@@ -52,7 +52,7 @@ struct Meeting {
 impl Meeting {
     async fn hold(&mut self, core: &Core) -> Result<()> {
         core.engine.postgres.check()?;
-        core.check_redis().await?;
+        core.engine.check_redis().await?;
         core.engine.postgres.while_up(self.go_on(core)).await
     }
 
@@ -124,7 +124,7 @@ async fn watch_stores(app: Arc<App>) {
         sleep(TICK).await;
         let (postgres, redis) = tokio::join!(app.engine.postgres.probe(), async {
             app.engine.redis.follow_sentinels().await;
-            if app.private_stores.is_some() { app.check_redis().await } else { Ok(()) }
+            if app.private_stores.is_some() { app.engine.check_redis().await } else { Ok(()) }
         });
         if let Some(stores) = app.private_stores.as_ref().filter(|_| postgres.is_err() || redis.is_err())
             && let Err(error) = stores.ensure_running().await

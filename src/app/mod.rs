@@ -18,7 +18,7 @@ use crate::installation::Installation;
 use crate::jobs::Runner;
 use crate::local::PrivateStores;
 use crate::metrics::Metrics;
-use crate::sites::{DEFAULT_SITE, Site};
+use crate::sites::Site;
 use crate::tally::{Engine, Event, Receipt};
 use crate::time::{Clock, Zone};
 use crate::traffic::Countries;
@@ -72,11 +72,6 @@ impl Core {
     /// Queues events at once, and resolves when they are in Redis or the spool.
     pub fn write(&self, site: &Site, events: Vec<Event>) -> impl Future<Output = Result<Receipt>> + use<> {
         self.engine.write(site.reference(), &site.name, events)
-    }
-
-    /// Whether Redis runs scripts, as a master.
-    pub async fn check_redis(&self) -> Result<()> {
-        self.engine.live(self.catalog.site(DEFAULT_SITE)?.id).totals(&[""]).await.map(drop)
     }
 
     pub async fn close(&self) {

@@ -106,7 +106,7 @@ impl App {
         })?;
         if let Err(error) = core.engine.rehearse().await {
             // A Redis that is only full can be read, and it takes a running server to make room in it.
-            let will_pass = core.has_run_here || spool.bytes() > 0 || core.check_redis().await.is_ok();
+            let will_pass = core.has_run_here || spool.bytes() > 0 || core.engine.check_redis().await.is_ok();
             if is_refusal(&error) || !will_pass {
                 bail!("cannot use Redis at {} ({error}): {}", redis.place(), redis_cure(&error));
             }

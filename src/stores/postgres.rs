@@ -71,7 +71,13 @@ impl Postgres {
     /// A connection outside the pool.
     pub async fn connect(&self) -> Result<PgConnection, NoConnection> {
         let (place, cure) = (self.place(), "start it, or correct DATABASE_URL");
-        let error = match timeout(CONNECT_DEADLINE, self.pool.connect_options().connect()).await {
+        let connect = async {
+            let mut connection = self.pool.connect_options().connect().await?;
+            // A pooler takes connections even while the server behind it is away.
+            sqlx::raw_sql("SELECT").execute(&mut connection).await?;
+            sqlx::Result::Ok(connection)
+        };
+        let error = match timeout(CONNECT_DEADLINE, connect).await {
             Ok(Ok(connection)) => return Ok(connection),
             Ok(Err(error)) => error,
             Err(_) => return Err(NoConnection::Away(format!("Postgres at {place} does not answer: {cure}"))),

@@ -112,6 +112,11 @@ impl Engine {
         })
     }
 
+    /// Whether Redis runs scripts, as a master. No site's own trouble shows here.
+    pub async fn check_redis(&self) -> Result<()> {
+        self.live(NO_SITE).totals(&[""]).await.map(drop)
+    }
+
     /// Finds out whether Redis runs all that the engine asks of it, by a real write.
     pub async fn rehearse(&self) -> Result<()> {
         self.live(NO_SITE).rehearse(self.clock.seconds()).await

@@ -23,7 +23,10 @@ struct PgBouncer {
 
 impl PgBouncer {
     async fn start(settings: &str) -> Self {
-        let postgres = Postgres::shared();
+        Self::before(Postgres::shared(), settings).await
+    }
+
+    async fn before(postgres: &Postgres, settings: &str) -> Self {
         let direct_url = postgres.create_database().await;
         let (folder, port) = (TempDir::new().unwrap(), Port::reserve());
         let settings = format!(
@@ -88,4 +91,17 @@ async fn transaction_pooling_is_refused_at_start_unless_it_carries_prepared_stat
             serve.run().await.fails().says("does not carry prepared statements").says("use session pooling");
         }
     }
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_server_starts_while_the_postgres_behind_pgbouncer_is_away() {
+    let (postgres, redis) = (Postgres::start(), Redis::start());
+    let pgbouncer = PgBouncer::before(&postgres, &format!("{}\nserver_login_retry = 1", manuals_block().text)).await;
+    let replica = Replica::start(&pgbouncer.url, &redis.url(), &[]);
+    replica.kill();
+    postgres.kill();
+    replica.restart();
+    assert_eq!(replica.api.post("/hit", "").await.body["status"], "counted");
+    postgres.restart();
+    assert_eq!(replica.api.read("/stats/site").await["lifetime"]["pv"], 1);
 }
