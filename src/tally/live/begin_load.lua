@@ -16,7 +16,7 @@ end
 local lineage = state.lineage
 
 local buckets = {}
-for _, generation in ipairs(call('LRANGE', generations_key, 0, -1)) do
+for _, generation in ipairs(unsaved_generations()) do
   for _, day in ipairs(call('SMEMBERS', generation_key(generation, 'days'))) do
     buckets[#buckets + 1] = { generation, day, generation_key(generation, series) }
   end

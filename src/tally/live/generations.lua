@@ -6,7 +6,7 @@ local stamp = server_stamp()
 if ARGV[1] == '1' then call('HDEL', state_key, 'open') end
 
 local reply = {}
-for i, generation in ipairs(call('LRANGE', generations_key, 0, -1)) do
+for i, generation in ipairs(unsaved_generations()) do
   local sizes = {}
   for n, series in ipairs(call('SMEMBERS', generation_key(generation, 'series'))) do
     sizes[n] = { series, call('HLEN', generation_key(generation, series)) }

@@ -2,7 +2,7 @@
 
 if not stored_state.lineage then return false end
 local number = tonumber(stored_state.number)
-for _, generation in ipairs(call('LRANGE', generations_key, 0, -1)) do
+for _, generation in ipairs(unsaved_generations()) do
   local lineage, listed = string.match(generation, '^(.*):(%d+)$')
   if lineage == stored_state.lineage then number = math.min(number, listed - 1) end
 end

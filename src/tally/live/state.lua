@@ -33,6 +33,28 @@ local function with_open_generation(state, now, writes)
   return { stamp = state.stamp, lineage = lineage, number = number, open = open, is_new = true }
 end
 
+-- The unsaved generations, oldest first. Those of the state's lineage are found even if something has
+-- removed the list, or else writes would go on into a generation that nothing reads or saves.
+local function unsaved_generations()
+  local generations = call('LRANGE', generations_key, 0, -1)
+  if not stored_state.lineage then return generations end
+  local positions = {}
+  for position, generation in ipairs(generations) do positions[generation] = position end
+  -- From the newest back, each missing one goes just before the one that followed it.
+  local next_position = #generations + 1
+  for number = tonumber(stored_state.number), 1, -1 do
+    local generation = stored_state.lineage .. ':' .. number
+    if positions[generation] then
+      next_position = positions[generation]
+    elseif call('GET', generation_key(generation, 'opened')) then
+      table.insert(generations, next_position, generation)
+    else
+      break
+    end
+  end
+  return generations
+end
+
 -- A running total is the sum of an article's past days and the figures of its newest day. While
 -- it has a `token` it is being loaded, and holds only the views since that began.
 local function unpack_total(packed, lineage)

@@ -143,6 +143,22 @@ async fn with_each_key_of_the_wrong_type_in_turn_every_event_counts_once() {
     rig.audit().await;
 }
 
+#[tokio::test(flavor = "multi_thread")]
+async fn no_event_is_lost_with_the_list_of_generations() {
+    let rig = start().await;
+    rig.send_in(COHORT, 0).await;
+    let list = rig.redis().ask::<Vec<String>>(&["KEYS", "hm:{*.1}:generations"]).await.remove(0);
+    for spoil in [&["SET", &list, "stranger"][..], &["DEL", &list]] {
+        rig.redis().command(spoil).await;
+        rig.send_in(COHORT, 0).await;
+    }
+    rig.audit().await;
+    rig.api(0).run_job("checkpoint").await;
+    assert!(!String::from_utf8(rig.replicas[0].doctor(&[]).stdout).unwrap().contains("ahead"));
+    rig.redis().command(&["FLUSHALL"]).await;
+    rig.audit().await;
+}
+
 async fn count(api: &Api, users: impl IntoIterator<Item = String>) -> serde_json::Value {
     let counts = users.into_iter().map(|user| json!({"labels": {"user": user, "action": "call"}, "n": 5}));
     api.post("/count/usage", json!(counts.collect::<Vec<_>>())).await.into_result().unwrap()
