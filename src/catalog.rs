@@ -168,8 +168,10 @@ impl Entries {
         .await?;
         let sites = rows.into_iter().map(|(id, name, Json(settings), defined)| {
             let all = Counter::built_in().into_iter().chain(defined.into_iter().map(|Json(counter)| counter));
-            let counters =
-                all.map(|counter| (counter.number, counter)).collect::<BTreeMap<_, _>>().into_values().collect();
+            // A built-in counter that has been changed replaces the one of its number.
+            let by_number: BTreeMap<i16, Counter> = all.map(|counter| (counter.number, counter)).collect();
+            let mut counters: Vec<Counter> = by_number.into_values().collect();
+            counters.sort_by_key(Counter::place);
             Arc::new(Site { id, name, settings, counters })
         });
         Ok(Self::new(Some(version), sites, keys::all(transaction).await?))

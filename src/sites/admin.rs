@@ -8,9 +8,10 @@ use sqlx::types::Json;
 use super::{Counter, DEFAULT_SITE, NamedDefinition, Settings, Site, unknown_site};
 use crate::app::Core;
 use crate::error::{Code, Result};
+use crate::installation::random;
 use crate::json::from_object;
 use crate::stores::{Postgres, confirmed_time};
-use crate::tally::{SiteId, Stale};
+use crate::tally::{Series, SiteId, Stale};
 use crate::text;
 use crate::time::{DAY, Range, Step, Zone, date_of};
 
@@ -96,7 +97,10 @@ pub async fn put_counter(core: &Core, site: &str, name: &str, changes: Map<Strin
             let now = confirmed_time(&mut edit.transaction, &core.clock).await?;
             counter.changed_to(definition, now.timestamp())?
         }
-        None if site.counters.len() < MAX_COUNTERS => Counter::new(name, site.counters.len() as i16, definition)?,
+        None if site.counters.len() < MAX_COUNTERS => {
+            let number = unused_number(&mut edit.transaction, &site).await?;
+            Counter::new(name, number, site.counters.len() as i16, definition)?
+        }
         None => return Err(Code::Conflict.because(format!("a site has at most {MAX_COUNTERS} counters"))),
     };
     sqlx::query("INSERT INTO counters VALUES ($1, $2, $3) ON CONFLICT (site, name) DO UPDATE SET definition = $3")
@@ -108,6 +112,20 @@ pub async fn put_counter(core: &Core, site: &str, name: &str, changes: Map<Strin
     edit.commit().await?;
     tracing::info!(site = site.name, counter = name, "defined a counter");
     Ok(counter)
+}
+
+/// Drawn at random, since after a restore Redis and the spools may hold counts of a counter that the backup lacks.
+async fn unused_number(connection: &mut PgConnection, site: &Site) -> Result<i16> {
+    let numbers = Counter::DRAWN_NUMBERS;
+    loop {
+        let number = numbers.start + i16::from_le_bytes(random()?).rem_euclid(numbers.end - numbers.start);
+        let query = sqlx::query_scalar("SELECT EXISTS (SELECT FROM tallies WHERE site = $1 AND series = $2)");
+        let series = Series::counter(number, Step::Day);
+        let has_counts: bool = query.bind(site.id).bind(series.id).fetch_one(&mut *connection).await?;
+        if !has_counts && site.counters.iter().all(|counter| counter.number != number) {
+            return Ok(number);
+        }
+    }
 }
 
 fn patched(before: &impl serde::Serialize, changes: Map<String, Value>) -> Map<String, Value> {

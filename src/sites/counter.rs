@@ -1,5 +1,7 @@
 //! What a counter is: its labels, and the ladder of steps at which it is kept.
 
+use std::ops::Range;
+
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -56,6 +58,9 @@ pub struct Counter {
     pub name: String,
     /// Names its series within the site.
     pub number: i16,
+    /// Its place in lists of the site's counters, unless that is its number.
+    #[serde(default)]
+    place: Option<i16>,
     pub labels: Vec<String>,
     pub max_late_seconds: Option<u32>,
     /// Never empty.
@@ -64,6 +69,8 @@ pub struct Counter {
 
 impl Counter {
     pub const MAX_LABELS: usize = 8;
+    /// The numbers that new counters are drawn from. Release 0.1.0 gave the lower ones, in order.
+    pub const DRAWN_NUMBERS: Range<i16> = 100..32_000;
     pub const STEPS: [Step; 6] = [Step::Minute, Step::FiveMinutes, Step::Hour, Step::Day, Step::Month, Step::Year];
 
     /// The counters that every site starts with.
@@ -71,6 +78,7 @@ impl Counter {
         let counter = |name: &str, number, labels: &[&str], max_late_seconds, ladder: [(Step, Option<u32>); 3]| Self {
             name: name.to_owned(),
             number,
+            place: None,
             labels: labels.iter().map(|label| label.to_string()).collect(),
             max_late_seconds,
             ladder: ladder.map(|(step, days)| (step, Retention::new(days))).into(),
@@ -93,16 +101,23 @@ impl Counter {
         ]
     }
 
-    pub fn new(name: &str, number: i16, definition: Definition) -> Result<Self> {
+    pub fn new(name: &str, number: i16, place: i16, definition: Definition) -> Result<Self> {
         definition.check()?;
         let Definition { labels, max_late_seconds, keep } = definition;
         let ladder = keep.into_iter().map(|keep| (keep.step, Retention::new(keep.days))).collect();
-        Ok(Self { name: text::name("counter", name)?.to_owned(), number, labels, max_late_seconds, ladder })
+        Ok(Self {
+            name: text::name("counter", name)?.to_owned(),
+            number,
+            place: Some(place),
+            labels,
+            max_late_seconds,
+            ladder,
+        })
     }
 
     /// The same counter with other days or lateness. Detail that was given up stays given up.
     pub fn changed_to(&self, definition: Definition, now: i64) -> Result<Self> {
-        let mut changed = Self::new(&self.name, self.number, definition)?;
+        let mut changed = Self::new(&self.name, self.number, self.place(), definition)?;
         if changed.labels != self.labels || !changed.steps().eq(self.steps()) {
             return Err(
                 Code::Conflict.because("a counter's `labels` and the steps of its `keep` are fixed once it is made")
@@ -112,6 +127,10 @@ impl Counter {
             *new = old.changed_to(new.days, now);
         }
         Ok(changed)
+    }
+
+    pub fn place(&self) -> i16 {
+        self.place.unwrap_or(self.number)
     }
 
     pub fn position_of(&self, label: &str) -> Result<usize> {

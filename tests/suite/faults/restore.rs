@@ -73,3 +73,28 @@ async fn after_a_restore_an_articles_total_is_what_the_stores_hold() {
     api.run_job("reconcile").await;
     assert_eq!(api.read("/view/a").await["pv"], 3);
 }
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_counter_made_after_a_restore_never_shows_the_counts_of_a_lost_one() {
+    let rig = Rig::start(1).await;
+    let (replica, api) = (&rig.replicas[0], rig.api(0));
+    let definition = json!({"labels": ["file"], "keep": [{"step": "day", "days": null}]});
+    let backup = dump(&rig);
+    api.put("/admin/counters/lost", &definition).await;
+    assert_eq!(api.post("/count/lost?label.file=unsaved", "").await.status, Some(200));
+    rig.redis_wire(0).cut();
+    assert_eq!(api.post("/count/lost?label.file=spooled", "").await.status, Some(202));
+
+    restore(&rig, &backup).await;
+    rig.redis_wire(0).restore();
+    replica.restart();
+    replica.replayed().await;
+    let names = ["usage", "sources", "d", "c", "b", "a"];
+    for name in &names[2..] {
+        api.put(&format!("/admin/counters/{name}"), &definition).await;
+        assert_eq!(api.read(&format!("/stats/counters/{name}")).await["total"], 0, "{name}");
+    }
+    let site = api.read("/stats/site").await;
+    let listed: Vec<_> = site["counters"].as_array().unwrap().iter().map(|counter| &counter["counter"]).collect();
+    assert_eq!(listed, names, "counters are listed in the order in which they were made");
+}
