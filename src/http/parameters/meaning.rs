@@ -39,7 +39,9 @@ const WORDS: [(Meaning, &str); 13] = [
         Meaning::Filter,
         "not like did prop props where segment exclude include match prefix search query q min name type value tag \
          category path url uri host source ref medium campaign channel countries region city platform useragent ip \
-         visitor user customer action event goal counter status scope",
+         visitor user customer action event goal counter status scope task mobile desktop account \
+         tenant org organization organisation company team workspace member owner client uid email endpoint route \
+         service feature product plan",
     ),
 ];
 
@@ -50,6 +52,13 @@ impl Meaning {
     pub fn of(word: &str) -> Option<Self> {
         if FILTER_STARTS.iter().any(|start| word.starts_with(start)) {
             return Some(Self::Filter);
+        }
+        // Such as `last7days`.
+        if ["last", "past"]
+            .iter()
+            .any(|start| word.strip_prefix(start).is_some_and(|rest| rest.starts_with(char::is_numeric)))
+        {
+            return Some(Self::Range);
         }
         let (meaning, _) = WORDS.iter().find(|(_, words)| words.split(' ').any(|known| known == word))?;
         Some(*meaning)

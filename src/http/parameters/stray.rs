@@ -37,8 +37,9 @@ impl Question<'_> {
         if let Some(label) = label {
             return Some(format!("filter by that label with `label.{label}=VALUE`"));
         }
-        // A blank asks for nothing, unless its value is in the name, as in `country:DE`.
-        let is_blank = value.is_empty() && !name.contains([':', '=']);
+        // A blank asks for nothing, unless its value is in the name, as in `country:DE` and `yesterday`.
+        let is_period = name == "yesterday" || name.starts_with("last") || name.starts_with("past");
+        let is_blank = value.is_empty() && !name.contains([':', '=']) && !is_period;
         let is_style = self.route.is_image && BADGE_STYLES.contains(&spelling.whole());
         if is_blank || is_style || FIRST_PAGE.contains(&(name, value)) {
             return None;
@@ -55,7 +56,7 @@ impl Question<'_> {
 
     fn meaning(&self, spelling: &Spelling, value: &str) -> Option<Meaning> {
         // `time=1699999999` is a cache buster, and `time=7d` a range.
-        if spelling.whole() == "time" {
+        if ["time", "dt", "d"].contains(&spelling.whole()) {
             return value.parse::<f64>().is_err().then_some(Meaning::Range);
         }
         let stems = spelling.stems();

@@ -21,7 +21,7 @@ async fn a_misspelt_label_filter_never_gives_everybodys_counts() {
                  label-user label:user labelUser Label.user lable.user filter[user] filter.user tags.user not.user \
                  not.label.user like.user amp;label.user";
     assert_refused(&app, path, users, "filter by that label with `label.user=VALUE`").await;
-    let others = "label labels filter filters where q customer country labels.plan lables.plan";
+    let others = "label labels filter filters where q customer account tenant org client email uid endpoint country labels.plan lables.plan";
     assert_refused(&app, path, others, "this counter's filters are `label.user=VALUE`, `label.action=VALUE`").await;
     assert_refused(&app, "/stats/counters/sources", "src_ip srcIp src-ip", "filter by that label with `label.src_ip")
         .await;
@@ -48,7 +48,8 @@ async fn a_label_is_known_by_any_name_and_at_once_on_every_replica() {
 async fn another_name_for_a_parameter_is_refused_with_the_right_one() {
     let app = TestApp::start().await;
     let counter = "/stats/counters/usage";
-    let ranges = "month year day days week hours period range date_range timeRange last last_days time at Date dat";
+    let ranges =
+        "month year day days week hours period range date_range timeRange last last_days time dt d at Date dat";
     for (path, names, advice) in [
         ("/stats/daily", ranges, "write `from` and `to`, or `date` for one day"),
         (counter, "month period", "write `from` and `to`"),
@@ -67,6 +68,10 @@ async fn another_name_for_a_parameter_is_refused_with_the_right_one() {
     ] {
         assert_refused(&app, path, names, advice).await;
     }
+    for name in ["yesterday", "last7days"] {
+        app.get(&format!("/stats/daily?{name}")).admin().await.error(400, "write `from` and `to`");
+    }
+    app.get("/admin/jobs/runs?task=archive").admin().await.error(400, "`job`");
 }
 
 #[tokio::test]
