@@ -7,17 +7,19 @@ use utoipa::ToSchema;
 use utoipa_axum::routes;
 
 use super::labels;
-use super::record::{Given, Record};
+use super::record::{Flaw, Given, Record};
 use crate::error::{Code, Error, Result};
 use crate::http::openapi::SiteParameter;
 use crate::http::{Call, Fields, Items, Need, Routes};
-use crate::intake::{BatchAnswer, EventAnswer, Intake, Stamp};
+use crate::intake::{BatchAnswer, EventAnswer, FUTURE_SECONDS, Intake, Stamp};
 use crate::keys::Scope;
 use crate::sites::{Counter, NamedDefinition, Site};
 use crate::table::{TimeError, read_time};
 use crate::tally::{Channel, Event, Touch};
 use crate::time::{Step, parse_time};
 
+/// Each costs another reading of the record.
+const MAX_FIELDS_OF_THE_PRESENT: usize = 4;
 const EVENT_BYTES: usize = 64 << 10;
 
 pub fn count_routes() -> Routes {
@@ -74,7 +76,11 @@ async fn post_count(call: Call) -> Result<CountAnswer> {
             Err(Code::TooLarge.because(format!("one event is larger than {} KiB", EVENT_BYTES >> 10)))
         }
         Items::One(one) if !declared_lines => intake.accept_one(one).await.map(CountAnswer::One),
-        items => intake.accept_batch(items.into_vec()).await.map(CountAnswer::Batch),
+        items => {
+            let site = call.site(&call.query(), Need::Write).await?;
+            refuse_fields_in_query(&call, &site, site.counter(&name)?)?;
+            intake.accept_batch(items.into_vec()).await.map(CountAnswer::Batch)
+        }
     }
 }
 
@@ -99,7 +105,7 @@ impl IntoResponse for CountAnswer {
 
 fn read_count(call: &Call, site: &Site, counter: &Counter, fields: &Fields) -> Result<Event> {
     let (channel, series, zone) = (Channel::Counter(counter.number), counter.series(), site.zone());
-    let record = Record::from_fields(fields, &counter.labels, &[])?;
+    let record = read_record(call, site, counter, fields)?;
     let at = record.time.as_ref().map(|time| instant(time, site)).transpose()?;
     let stamp = Stamp::new(call, channel, at, record.id.as_ref().map(|id| &*id.text))?;
     let count = record.amount()?.unwrap_or(1);
@@ -117,6 +123,39 @@ fn read_count(call: &Call, site: &Site, counter: &Counter, fields: &Fields) -> R
         let bucket = if series.step == Step::Day { day } else { series.step.floor(stamp.at, zone) };
         Event::counted(channel, day, vec![Touch { count, ..Touch::new(series, bucket, key) }])
     }))
+}
+
+/// A field that may be the time is refused, unless it holds the present: then it changes nothing.
+fn read_record<'a>(call: &Call, site: &Site, counter: &'a Counter, fields: &'a Fields) -> Result<Record<'a>> {
+    let mut ignored = Vec::new();
+    loop {
+        match Record::from_fields(fields, &counter.labels, &ignored) {
+            Err(Flaw::Stray { name, .. })
+                if !ignored.contains(&name)
+                    && ignored.len() < MAX_FIELDS_OF_THE_PRESENT
+                    && fields.text(&name).ok().flatten().is_some_and(|text| is_present(call, site, &text)) =>
+            {
+                ignored.push(name);
+            }
+            record => return Ok(record?),
+        }
+    }
+}
+
+fn is_present(call: &Call, site: &Site, text: &str) -> bool {
+    parse_time(text, site.zone()).is_ok_and(|time| (time - call.app.clock.seconds()).abs() <= FUTURE_SECONDS)
+}
+
+/// A batch's items take nothing from the query but their site.
+fn refuse_fields_in_query(call: &Call, site: &Site, counter: &Counter) -> Result<()> {
+    let query = call.query();
+    let record = read_record(call, site, counter, &query)?;
+    let amount = record.amount.iter().filter(|amount| amount.text != "1");
+    let time = record.time.iter().filter(|time| !is_present(call, site, &time.text));
+    match amount.chain(time).next() {
+        Some(given) => Err(Error::field(given.name, "in the query is not applied to a batch: give it in each item")),
+        None => Ok(()),
+    }
 }
 
 /// Takes the API's own spellings of a time, and those of files where they have one meaning.

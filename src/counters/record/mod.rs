@@ -18,13 +18,15 @@ use crate::sites::Counter;
 use crate::table::same_name;
 
 const MAX_N: u32 = 1_000_000_000;
+/// From 19900101 on, a number may be meant as a date or a Unix time.
+const SMALLEST_DATE: f64 = 19_900_101.0;
 /// The name that a [`Given`] label has if it stood under `labels`, or as `label.NAME`.
 const LABELS: &str = "labels";
 
 pub struct Record<'a> {
     label_names: &'a [String],
     labels: [Option<Given<'a>>; Counter::MAX_LABELS],
-    amount: Option<Given<'a>>,
+    pub amount: Option<Given<'a>>,
     pub time: Option<Given<'a>>,
     pub id: Option<Given<'a>>,
     /// The fields that hold something and were left out.
@@ -42,8 +44,9 @@ impl<'a> Record<'a> {
         }
         for (name, field) in own_names_first(|| fields.each()) {
             let is_group = Some(name) == group || name.starts_with("label.");
-            if !is_group {
-                record.add(name, field.text(name), ignored)?;
+            let text = field.text(name);
+            if !is_group && !holds_no_time(name, &text, label_names) {
+                record.add(name, text, ignored)?;
             }
         }
         record.checked()
@@ -161,6 +164,15 @@ impl<'a> Record<'a> {
         }
         Ok(self)
     }
+}
+
+/// Whether a field has one of the time's other names, and holds a duration or a number too small to be a time.
+fn holds_no_time(name: &str, text: &Result<Option<Cow<str>>>, label_names: &[String]) -> bool {
+    let is_small =
+        |text: &str| text.trim_end_matches(['m', 's']).parse::<f64>().is_ok_and(|number| number < SMALLEST_DATE);
+    ["ts", "time", "timestamp"].contains(&name)
+        && !label_names.iter().any(|label| same_name(label, name))
+        && matches!(text, Ok(Some(text)) if is_small(text))
 }
 
 fn own_names_first<'a, T, I: Iterator<Item = (&'a str, T)>>(

@@ -190,3 +190,28 @@ async fn harmless_fields_of_a_count_and_all_unknown_fields_of_a_beacon_are_ignor
     app.send("/hits", [beacon]).await;
     assert_eq!(app.read("/stats/daily").await["total"]["pv"], 2);
 }
+
+#[tokio::test]
+async fn a_batch_refuses_an_amount_or_a_time_in_its_query() {
+    let app = TestApp::start().await;
+    let batch = |query: &str| {
+        app.post(&format!("/count/usage?{query}")).admin().json(json!([{"labels": {"user": "ann", "action": "sms"}}]))
+    };
+    for (query, name) in [("n=40", "`n`"), ("quantity=40", "`quantity`"), ("timestamp=2025-06-01", "`timestamp`")] {
+        batch(query).await.error(400, name);
+    }
+    for query in ["ts=123", "timestamp=1750248000000", "_=1&n=1"] {
+        assert_eq!(batch(query).await.ok()["counted"], 1, "{query}");
+    }
+    assert_eq!(app.read("/stats/counters/usage?from=2025-06-01").await["total"], 3);
+}
+
+#[tokio::test]
+async fn a_duration_or_the_present_under_a_name_for_the_time_changes_nothing() {
+    let app = TestApp::start().await;
+    for stray in [json!({"time": 123}), json!({"time": "12ms"}), json!({"created_at": NOW, "updated_at": NOW})] {
+        let count = app.post("/count/usage?label.user=ann&label.action=sms&ts=123");
+        count.admin().json(stray).await.outcome("counted");
+    }
+    assert_eq!(app.read("/stats/counters/usage").await["total"], 3);
+}
