@@ -44,7 +44,7 @@ impl Csv {
 
     /// What has been left out or assumed so far.
     pub fn notices(&self) -> Vec<String> {
-        let unused = self.columns.iter().filter(|column| column.role == Role::Other);
+        let unused = self.columns.iter().filter(|column| column.role == Role::Other && column.name != "site");
         let unused = unused
             .map(|Column { name, .. }| format!("left out the column {name:?}, which is not a label of this counter"));
         unused.chain(self.table.notices.lines()).collect()
@@ -74,7 +74,12 @@ impl Csv {
         }
         let named_cells = self.columns.iter().map(|column| (column.name.as_str(), cells[column.position].as_str()));
         let record = Record::from_cells(named_cells, &self.layout.labels)?;
+        let mut event = draft::event(&record)?;
         for other in &record.others {
+            if other.name == "site" {
+                event.insert("site".into(), other.text.as_ref().into());
+                continue;
+            }
             if self.columns.iter().any(|column| column.name == other.name && column.role != Role::Other) {
                 self.table.notices.add(line, "n and at were taken, and columns with other names for them left out");
             }
@@ -84,7 +89,6 @@ impl Csv {
             }
         }
 
-        let event = draft::event(&record)?;
         if self.places.amount && !event.contains_key("n") {
             self.table.notices.add(line, "an empty n was taken as 1");
         }

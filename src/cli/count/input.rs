@@ -18,6 +18,8 @@ use super::rows::{Layout, Rows};
 use crate::import::source;
 use crate::table::{DateOrder, TimeError, read_time};
 
+const STRAYS_SHOWN: usize = 5;
+
 pub struct Input {
     pub bar: ProgressBar,
     rows: Rows,
@@ -65,9 +67,13 @@ impl Input {
 
 fn survey(mut rows: Rows, given: Option<DateOrder>) -> anyhow::Result<Option<DateOrder>> {
     let (mut shown, mut ambiguous) = (None, None);
+    let mut strays = Vec::new();
     while let Some(draft) = rows.next_draft()? {
         if let Err(Problem::Layout(problem)) = &draft.event {
-            bail!("line {}: {problem}; nothing was sent", draft.line);
+            strays.push(format!("line {}: {problem}", draft.line));
+            if strays.len() == STRAYS_SHOWN {
+                break;
+            }
         }
         let (None, Some(time)) = (given, draft.time()) else {
             continue;
@@ -85,6 +91,7 @@ fn survey(mut rows: Rows, given: Option<DateOrder>) -> anyhow::Result<Option<Dat
             _ => {}
         }
     }
+    ensure!(strays.is_empty(), "{}; nothing was sent", strays.join("\n"));
     match (shown, ambiguous) {
         (None, Some(message)) => bail!(message),
         _ => Ok(given.or(shown.map(|(order, _)| order))),

@@ -108,8 +108,7 @@ async fn a_json_field_that_looks_like_the_amount_or_the_time_is_not_dropped_unas
     let app = TestApp::start().await;
     let file = r#"{"user": "ann", "action": "read", "calls": 7}
                   {"user": "ann", "action": "read", "when": "2025-06-17T10:00:00Z"}"#;
-    count(&app, "", file).await.fails().says("line 1: \"calls\"").says("rename it to n");
-    count(&app, "--ignore calls", file).await.fails().says("line 2: \"when\"").says("rename it to at");
+    count(&app, "", file).await.fails().says("line 1: \"calls\"").says("rename it to n").says("rename it to at");
     assert_eq!(usage(&app).await["total"], 0);
     count(&app, "--ignore calls --ignore when", file).await.succeeds();
     assert_eq!(rows(&app).await, ["2025-06-18 ann read 2"]);

@@ -2,8 +2,9 @@
 
 use serde_json::{Value, json};
 
+use super::command::Hitmeter;
 use super::count::{count, rows};
-use crate::harness::TestApp;
+use crate::harness::{ADMIN_KEY, TestApp};
 
 fn record(action: &str, fields: &Value) -> Value {
     let mut record = json!({"user": "ann", "action": action});
@@ -98,4 +99,17 @@ async fn a_counters_own_export_is_read_back_with_the_same_labels() {
     app.delete("/admin/sites/default/data").admin().await.assert_status(204);
     count(&app, "", export).await.succeeds().says("7 counted");
     assert_eq!(rows(&app).await, before);
+}
+
+#[tokio::test]
+async fn a_records_own_site_is_read_by_every_way() {
+    let app = TestApp::start().await;
+    app.put_site("shop", json!({})).await;
+    let record = record("sms", &json!({"site": "shop"}));
+    app.post("/count/usage").admin().json(record.clone()).await.outcome("counted");
+    for file in [record.to_string(), as_csv(&record)] {
+        let command = Hitmeter::beside(&app, "count usage -").env("HITMETER_URL", &app.url());
+        command.env("HITMETER_KEY", ADMIN_KEY).input(file).run().await.succeeds();
+    }
+    assert_eq!(app.read("/stats/counters/usage?site=shop").await["total"], 3);
 }
