@@ -11,6 +11,7 @@ use anyhow::bail;
 use memchr::memmem;
 
 use super::line::Entry;
+use super::page_view::Options;
 use super::report::Skip;
 use crate::sites::{Settings, host_of};
 
@@ -24,6 +25,10 @@ pub struct Doubts {
     // These are of the whole log, with the lines that were imported before.
     requests: u64,
     clear_clients: u64,
+    forwarded_clients: u64,
+    first_forwarded_client: Option<String>,
+    /// One address that never changes is a server's.
+    forwarded_clients_differ: bool,
     has_hosts: bool,
     has_user_agent: bool,
     has_browser: bool,
@@ -50,6 +55,11 @@ impl Doubts {
         self.has_hosts |= entry.host.is_some();
         self.clear_clients += u64::from(entry.rival_client.is_none() && !settings.has_host(&entry.client));
         self.requests += 1;
+        if let Some(forwarded) = entry.forwarded_client {
+            self.forwarded_clients += 1;
+            self.forwarded_clients_differ |=
+                self.first_forwarded_client.get_or_insert_with(|| forwarded.into()) != forwarded;
+        }
         // A host that only redirects to another is not where the site's pages are.
         if !self.has_own_host && entry.is_successful() {
             self.has_own_host = entry.host.as_deref().and_then(host_of).is_some_and(|host| settings.has_host(&host));
@@ -94,7 +104,14 @@ impl Doubts {
     }
 
     /// Fails if the lines so far have their user agent out of place, or mostly no clear client.
-    pub fn check_fields(&self) -> anyhow::Result<()> {
+    pub fn check_fields(&self, options: Options) -> anyhow::Result<()> {
+        let is_behind_proxy = self.forwarded_clients_differ && self.forwarded_clients * 2 > self.requests;
+        if is_behind_proxy && self.judged > 0 && !options.names_the_client() {
+            bail!(
+                "most lines have a second address after the user agent; if that is the visitor and the first is a \
+                 proxy, give --client last, or else --client first"
+            );
+        }
         if let (false, Some(line)) = (self.has_browser, self.misplaced_agent_line) {
             bail!(
                 "in line {line} the user agent is not the second quoted field after the status, so people pass for bots"

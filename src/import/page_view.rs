@@ -23,9 +23,15 @@ pub struct Options {
     /// Take a line with no user agent for a person's, as in Traefik's default log
     #[arg(long)]
     allow_no_agent: bool,
-    /// Which is the visitor, where a line starts with two addresses and either could be
+    /// Which is the visitor, where a line has two addresses and either could be
     #[arg(long)]
     client: Option<Place>,
+}
+
+impl Options {
+    pub fn names_the_client(self) -> bool {
+        self.client.is_some()
+    }
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -96,6 +102,7 @@ impl Judge<'_> {
 
     fn client<'e>(&self, entry: &'e Entry) -> Result<Client<'e>, Skip> {
         let client = match (entry.rival_client, self.options.client) {
+            (None, Some(Place::Last)) => entry.forwarded_client.unwrap_or(&entry.client),
             (None, _) | (_, Some(Place::First)) => &entry.client,
             (Some(last), Some(Place::Last)) => last,
             (Some(_), None) => return Err(Skip::UnclearClient),

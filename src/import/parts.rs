@@ -79,7 +79,7 @@ impl<'a> Parts<'a> {
     pub async fn end_part(&mut self, trail: &Trail, report: &mut Report) -> anyhow::Result<()> {
         self.sum_part();
         self.wait(report).await?;
-        self.doubts.check_fields()?;
+        self.doubts.check_fields(self.judge.options)?;
         if self.doubts.counted > 0 {
             self.save(trail, report);
         } else {
@@ -95,7 +95,7 @@ impl<'a> Parts<'a> {
         if trail.compare(&self.saved) != Comparison::New {
             return Ok(());
         }
-        self.doubts.check_fields()?;
+        self.doubts.check_fields(self.judge.options)?;
         if self.doubts.counted == 0 {
             let checked = self.doubts.check_uncounted(&self.judge.site.settings);
             checked.context("nothing was counted, and no progress was saved")?;

@@ -81,6 +81,7 @@ pub fn parse(line: &[u8]) -> Result<Entry<'_>, Flaw> {
         host: (!request.host.is_empty()).then(|| without_port(&request.host).to_owned().into()),
         client: without_port(client.ok_or(Flaw::NotALogLine)?).to_owned().into(),
         rival_client: None,
+        forwarded_client: None,
         at: caddy_time(&ts).ok_or(Flaw::BadTime)?,
         method: request.method,
         target: request.uri,

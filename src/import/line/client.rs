@@ -9,6 +9,9 @@ use std::net::IpAddr;
 /// Ports that a server listens on, and that no client's connection comes from.
 const SERVER_PORTS: [&str; 4] = [":80", ":443", ":8080", ":8443"];
 
+/// What a proxy writes in `X-Forwarded-For` for a hop that it will not name.
+const UNKNOWN: &str = "unknown";
+
 pub struct Parties<'a> {
     pub host: Option<&'a str>,
     pub client: &'a str,
@@ -50,13 +53,13 @@ pub fn parties(fields: &[u8]) -> Option<Parties<'_>> {
     Some(Parties { host: host_beside(first, last, fields), client: client.text, rival })
 }
 
-/// The visitor behind a `client` that is a local proxy. `after` follows the user agent, where
-/// nginx's `main` format has `X-Forwarded-For`.
+/// An address among the fields after the user agent that may be the visitor behind `client`, as
+/// `X-Forwarded-For` is in nginx's `main` format. One with a port is the server behind a proxy.
 pub fn forwarded<'a>(client: &str, after: &'a [u8]) -> Option<&'a str> {
-    let list = after.strip_prefix(b" \"")?;
-    let first = &list[..list.iter().position(|byte| b",\"".contains(byte))?];
-    let visitor = address(str::from_utf8(first).ok()?, 0)?;
-    (client.parse().is_ok_and(is_private) && !is_private(visitor.ip)).then_some(visitor.text)
+    let mut words = after.utf8_chunks().next()?.valid().split([' ', '"', ',', '=', '(', ')']);
+    let (text, ip) = words.find_map(|word| Some((word, word.parse::<IpAddr>().ok()?)))?;
+    let client: IpAddr = client.parse().ok()?;
+    (ip != client && (is_private(client) || !is_private(ip))).then_some(text)
 }
 
 pub fn without_port(name: &str) -> &str {
@@ -95,7 +98,7 @@ fn without_prefix(fields: &str) -> &str {
 fn words(fields: &str) -> impl Iterator<Item = &str> {
     let mut is_in_list = false;
     fields.split_ascii_whitespace().filter_map(move |word| {
-        let is_proxy = std::mem::replace(&mut is_in_list, word.ends_with(','));
+        let is_proxy = std::mem::replace(&mut is_in_list, word.strip_suffix(',').is_some_and(|hop| hop != UNKNOWN));
         word.split(',').next().filter(|_| !is_proxy)
     })
 }
@@ -137,7 +140,7 @@ fn host(word: &str, starts_line: bool) -> Option<&str> {
     let last_label = name.trim_end_matches('.').rsplit('.').next()?;
     let is_name = name.chars().all(|letter| letter.is_alphanumeric() || ".-_*".contains(letter))
         && last_label.starts_with(|letter: char| letter.is_alphabetic() || letter == '_');
-    (is_name && (starts_line || name.contains('.'))).then_some(name)
+    (is_name && name != UNKNOWN && (starts_line || name.contains('.'))).then_some(name)
 }
 
 /// Whether it is of a local network, where a site's own proxy stands.

@@ -33,11 +33,11 @@ pub fn parse(line: &[u8]) -> Result<Entry<'_>, Flaw> {
     }
 
     let (method, target) = method_and_target(request).ok_or(Flaw::NoRequest)?;
-    let visitor = forwarded(parties.client, rest);
     Ok(Entry {
         host: parties.host.map(Cow::from),
-        client: visitor.unwrap_or(parties.client).into(),
-        rival_client: parties.rival.filter(|_| visitor.is_none()),
+        client: parties.client.into(),
+        rival_client: parties.rival,
+        forwarded_client: forwarded(parties.client, rest),
         at,
         method: unescape(method),
         target: unescape(target),

@@ -22,6 +22,8 @@ pub struct Entry<'a> {
     pub client: Cow<'a, str>,
     /// A later address that is as likely to be the client.
     pub rival_client: Option<&'a str>,
+    /// Another address, after the user agent. In a few lines it is a visitor's own proxy or claim.
+    pub forwarded_client: Option<&'a str>,
     pub at: DateTime<Utc>,
     pub method: Cow<'a, str>,
     /// A path with its query, or a full URL.

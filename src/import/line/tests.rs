@@ -11,6 +11,7 @@ fn a_combined_line_gives_every_field_and_ignores_extra_ones() {
         host: None,
         client: "203.0.113.7".into(),
         rival_client: None,
+        forwarded_client: Some("198.51.100.9"),
         at: "2026-03-08T08:35:09Z".parse().unwrap(),
         method: "GET".into(),
         target: "/a?b=1".into(),
@@ -51,6 +52,7 @@ fn the_client_is_found_whatever_stands_around_it() {
         ("10.0.0.5 \"2001:db8::7\" example.com - -", (host, v6)),
         ("203.0.113.7 (-) - -", (None, v4)),
         ("203.0.113.7,198.51.100.9 172.18.0.1 - -", (None, v4)),
+        ("unknown, 203.0.113.7 - -", (None, v4)),
         ("- 203.0.113.7 - -", (None, v4)),
         ("10.0.0.5 - [203.0.113.7] - -", (None, v4)),
         ("2026-03-08T08:35:09.123456789Z 203.0.113.7 - -", (None, v4)),
@@ -84,10 +86,18 @@ fn of_two_addresses_that_could_each_be_the_client_both_are_given() {
 }
 
 #[test]
-fn a_local_proxy_gives_way_to_the_address_after_the_user_agent() {
-    for (forwarded, client) in [("203.0.113.7, 10.0.0.2", "203.0.113.7"), ("-", "10.0.0.5"), ("10.0.0.9", "10.0.0.5")] {
-        let line = format!(r#"10.0.0.5 - - {REST} "-" "Lynx/2.9" "{forwarded}""#);
-        assert_eq!(parse(line.as_bytes()).unwrap().client, client);
+fn an_address_after_the_user_agent_is_given_if_it_could_be_the_visitors() {
+    for (client, after, forwarded) in [
+        ("10.0.0.5", r#""203.0.113.7, 10.0.0.2""#, Some("203.0.113.7")),
+        ("10.0.0.5", r#""-" rt=0.1 xff="192.168.1.7""#, Some("192.168.1.7")),
+        ("198.51.100.9", "2001:db8::7", Some("2001:db8::7")),
+        ("198.51.100.9", r#""198.51.100.9""#, None),
+        ("198.51.100.9", r#""10.0.0.3""#, None),
+        ("10.0.0.5", r#""-" 10.0.0.3:8080 "http://10.0.0.3""#, None),
+    ] {
+        let line = format!(r#"{client} - - {REST} "-" "Lynx/2.9" {after}"#);
+        let entry = parse(line.as_bytes()).unwrap();
+        assert_eq!((&*entry.client, entry.forwarded_client), (client, forwarded), "{after}");
     }
 }
 

@@ -74,7 +74,7 @@ async fn every_format_counts_and_names_the_same_visitor_as_a_live_hit() {
 async fn quotes_in_a_user_agent_and_extra_fields_do_no_harm() {
     let app = TestApp::start().await;
     let endings = [r#" \"a\""#, r" \x22a\x22", r#"" "198.51.100.9" rt=0.1 "x"#];
-    let log = endings.map(|ending| line("2001:db8::7", "GET /", 200, &format!("{BROWSER}{ending}")));
+    let log = endings.map(|ending| line("::1", "GET /", 200, &format!("{BROWSER}{ending}")));
     import(&app, "", log.concat()).await.succeeds();
     assert_eq!(total(&app).await, json!({"pv": 3, "uv": 2, "ip": 1}));
 }

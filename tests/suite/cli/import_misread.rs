@@ -108,3 +108,18 @@ async fn two_addresses_that_could_each_be_the_visitor_need_an_option() {
     let odd = line("198.51.100.1 (203.0.113.1)", "GET /", 200, BROWSER);
     import(&app, "", clear + &odd).await.succeeds().says("1 with no clear client");
 }
+
+#[tokio::test]
+async fn a_log_whose_visitors_follow_the_user_agent_needs_an_option() {
+    let app = TestApp::start().await;
+    for (proxy, field) in [("198.51.100.1", "\"VISITOR\""), ("10.0.0.5", "\"-\" xff=VISITOR")] {
+        let visit = |number| {
+            let field = field.replace("VISITOR", &format!("203.0.113.{number}"));
+            line(proxy, "GET /", 200, BROWSER).replace('\n', &format!(" {field}\n"))
+        };
+        let log = [1, 2, 3].map(visit).concat();
+        import(&app, "", &*log).await.fails().says("second address after the user agent").says("--client last");
+        import(&app, "--client last", log).await.succeeds().says("3 counted");
+    }
+    assert_eq!(total(&app).await, json!({"pv": 6, "uv": 3, "ip": 3}));
+}
