@@ -50,6 +50,10 @@ impl LastKnown {
         (known.stores == *stores).then_some(known)
     }
 
+    pub fn exists(data_dir: &Path) -> bool {
+        data_dir.join(FILE).exists()
+    }
+
     pub fn keys(&self) -> Vec<Key> {
         self.keys.iter().map(|known| Key { digest: known.digest, ..Key::clone(&known.key) }).collect()
     }

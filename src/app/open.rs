@@ -101,19 +101,22 @@ impl App {
         let gate = Gate::new(config)?;
         let core = Core::open(&config.stores, Some(config), clock).await?;
         let (redis, spool) = (&core.engine.redis, &core.engine.spool);
-        spool.prepare().with_context(|| {
-            format!("set HITMETER_DATA_DIR to a writable folder; cannot write to {}", spool.folder.display())
-        })?;
+        let data_dir = config.stores.data_dir()?;
+        // Release 0.1.0 left only its spool's folder to show that it had run here.
+        let has_run_here = core.has_run_here || (spool.folder.is_dir() && !LastKnown::exists(&data_dir));
         if let Err(error) = core.engine.rehearse().await {
             // A Redis that is only full can be read, and it takes a running server to make room in it.
-            let will_pass = core.has_run_here || spool.bytes() > 0 || core.engine.check_redis().await.is_ok();
+            let will_pass = has_run_here || core.engine.check_redis().await.is_ok();
             if is_refusal(&error) || !will_pass {
                 bail!("cannot use Redis at {} ({error}): {}", redis.place(), redis_cure(&error));
             }
             tracing::warn!(%error, "starting without Redis; events wait in the spool");
         }
+        spool.prepare().with_context(|| {
+            format!("set HITMETER_DATA_DIR to a writable folder; cannot write to {}", spool.folder.display())
+        })?;
         if core.private_stores.is_none() {
-            let (data_dir, stores) = (config.stores.data_dir()?, places(&core.engine.postgres, redis));
+            let stores = places(&core.engine.postgres, redis);
             core.catalog.keep_with(Keeper { data_dir, stores, installation: core.installation.clone() }).await;
         }
         Ok(Self {

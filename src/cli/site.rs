@@ -100,11 +100,13 @@ async fn set(core: &Core, name: &str, mut changes: Changes) -> anyhow::Result<Se
     }
     let mut object: serde_json::Map<_, _> = serde_json::from_value(serde_json::to_value(&changes)?)?;
     object.retain(|_, value| !value.is_null());
-    let base = core.catalog.site(name).map(|site| site.settings.base).unwrap_or_default();
-    object.insert(
-        "base".to_owned(),
-        serde_json::json!({"pv": changes.base_pv.unwrap_or(base.pv), "uv": changes.base_uv.unwrap_or(base.uv)}),
-    );
+    if changes.base_pv.or(changes.base_uv).is_some() {
+        let base = core.catalog.site(name).map(|site| site.settings.base).unwrap_or_default();
+        object.insert(
+            "base".to_owned(),
+            serde_json::json!({"pv": changes.base_pv.unwrap_or(base.pv), "uv": changes.base_uv.unwrap_or(base.uv)}),
+        );
+    }
     Ok(sites::put(core, name, object).await?)
 }
 
