@@ -26,12 +26,30 @@ local function call(...)
   return reply
 end
 
+-- A write is a command and its arguments. One that also has `fields` and `values` stands for that
+-- command on its key once for each field, and `done` says how many of those have been written.
+-- Gives the failure, if there is one.
+local function try_write(write)
+  local command, key, fields, values = write[1], write[2], write.fields, write.values
+  if not fields then
+    local reply = redis_pcall(unpack(write))
+    return type(reply) == 'table' and reply.err and describe(command, key, reply.err)
+  end
+  for position = write.done + 1, #fields do
+    local reply = redis_pcall(command, key, fields[position], values[position])
+    if type(reply) == 'table' and reply.err then
+      write.done = position - 1
+      return describe(command, key, reply.err)
+    end
+  end
+end
+
 local function write_all(writes)
   -- A full Redis refuses this first write and none after it. Since nothing else runs during a
   -- script, it also shows that the same field can be written below.
   call('HSET', state_key, 'unfinished', '')
   for position = 1, #writes do
-    local _, failure = try(unpack(writes[position]))
+    local failure = try_write(writes[position])
     if failure then
       local rest = {}
       for later = position, #writes do rest[#rest + 1] = writes[later] end
@@ -47,16 +65,17 @@ local function refuse_denied(writes)
   if not may_run then return end
   local allowed = {}
   for position = 1, #writes do
-    local command, key = writes[position][1], writes[position][2]
-    if not allowed[command] then
-      local exists, is_allowed = pcall(may_run, unpack(writes[position]))
+    local write = writes[position]
+    if not allowed[write[1]] then
+      local command, key = write[1], write[2]
+      local example = write.fields and { command, key, write.fields[1], write.values[1] } or write
+      local exists, is_allowed = pcall(may_run, unpack(example))
       if not (exists and is_allowed) then error(describe(command, key, 'this user may not run it'), 0) end
       allowed[command] = true
     end
   end
 end
 
--- Each write is a command and its arguments.
 local function commit(writes)
   refuse_denied(writes)
   write_all(writes)

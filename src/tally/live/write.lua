@@ -41,21 +41,21 @@ end
 
 local function list_tallies(generation, series)
   local counts = generation_key(generation, series.name)
-  local visitors_prefix, addresses_prefix = sketch_prefix(counts, '1'), sketch_prefix(counts, '2')
-  for _, tally in ipairs(series.tallies) do
-    local field, count, visitors, addresses = unpack(tally)
-    writes[#writes + 1] = { 'HINCRBY', counts, field, count }
-    if visitors then writes[#writes + 1] = { 'PFADD', visitors_prefix .. field, unpack(visitors) } end
-    if addresses then writes[#writes + 1] = { 'PFADD', addresses_prefix .. field, unpack(addresses) } end
+  writes[#writes + 1] = { 'HINCRBY', counts, fields = series.fields, values = series.counts, done = 0 }
+  for number, sketches in ipairs(series.sketches) do
+    local key_start, fields, last = sketch_prefix(counts, number), series.fields, #writes
+    for position = 1, #fields do
+      writes[last + position] = { 'PFADD', key_start .. fields[position], unpack(sketches[position]) }
+    end
   end
 end
 
 -- Reads the running totals of the batch's articles, and lists their removal. They are put back once
 -- the batch is in, so a failure at any point leaves one missing and never wrong.
-local function take_totals(state, tallies, views, totals)
+local function take_totals(state, series, views, totals)
   local articles, days = {}, {}
-  for position, tally in ipairs(tallies) do
-    local field, count, readers = unpack(tally)
+  for position, field in ipairs(series.fields) do
+    local count, readers = series.counts[position], series.sketches[1][position]
     local day, article = string.match(field, '^(%d+):(.*)$')
     views[position] = { article = article, day = tonumber(day), count = count, readers = readers }
     articles[position] = article
@@ -125,7 +125,7 @@ local names, views, totals = {}, {}, {}
 for position, series in ipairs(batch.series) do
   names[position] = series.name
   list_tallies(state.open, series)
-  if series.has_totals then take_totals(state, series.tallies, views, totals) end
+  if series.has_totals then take_totals(state, series, views, totals) end
 end
 writes[#writes + 1] = { 'SADD', generation_key(state.open, 'series'), unpack(names) }
 for _, id in ipairs(batch.ids) do

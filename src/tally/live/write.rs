@@ -108,23 +108,31 @@ impl Write<'_> {
         }
         pack.field("series").array(self.sum.series.len());
         for (series, cells) in &self.sum.series {
-            pack.map(3).field("name").string(series_name(*series));
+            pack.map(5).field("name").string(series_name(*series));
             pack.field("has_totals").boolean(*series == Series::ARTICLES);
-            pack_tallies(pack.field("tallies"), *series, cells);
+            pack_columns(&mut pack, *series, cells);
         }
         pack
     }
 }
 
-/// Each is an array of its field, its count, and the items of each of its sketches.
-fn pack_tallies(pack: &mut Pack, series: Series, cells: &Cells) {
+/// Columns, because Lua is slow to make a table for each tally.
+fn pack_columns(pack: &mut Pack, series: Series, cells: &Cells) {
     let mut field = Vec::new();
-    pack.array(cells.len());
-    for ((bucket, key), cell) in cells {
+    pack.field("fields").array(cells.len());
+    for (bucket, key) in cells.keys() {
         field.clear();
         let _ = write!(field, "{bucket}:{key}");
-        pack.array(2 + series.sketches()).string(&field).digits(cell.count);
-        for items in &cell.items[..series.sketches()] {
+        pack.string(&field);
+    }
+    pack.field("counts").array(cells.len());
+    for cell in cells.values() {
+        pack.digits(cell.count);
+    }
+    pack.field("sketches").array(series.sketches());
+    for sketch in 0..series.sketches() {
+        pack.array(cells.len());
+        for items in cells.values().map(|cell| &cell.items[sketch]) {
             pack.array(items.len());
             for item in items {
                 pack.string(item.to_le_bytes());
