@@ -78,6 +78,7 @@ impl Parcel {
             _ => answer.body[status].as_u64().unwrap_or(0),
         };
         let duplicates = if may_be_repeat { with("duplicate") } else { 0 };
+        assert!(with("duplicate") == duplicates, "taken for a repeat: {}: {answer:?}", self.path);
         assert_eq!(with("counted") + with("queued") + duplicates, self.events, "{}: {answer:?}", self.path);
         Some(with("queued"))
     }

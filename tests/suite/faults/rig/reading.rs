@@ -41,10 +41,17 @@ pub async fn audit(api: &Api, ledger: &Ledger) {
         }
         let total = |kind| ledger.balances(site, kind).iter().map(|(_, balance)| balance.sent).sum::<u64>();
         let daily = api.read(&format!("/stats/daily?site={site}&{}", days(ledger))).await;
-        assert_eq!(daily["total"]["pv"], total(Kind::Hit), "the daily curve of {site}");
+        assert_total(&daily["total"]["pv"], total(Kind::Hit), &format!("the daily curve of {site}"));
         let intake = api.read(&format!("/stats/intake?site={site}&{}", days(ledger))).await;
-        assert_eq!(intake["views"]["counted"], total(Kind::View), "the intake of {site}");
+        assert_total(&intake["views"]["counted"], total(Kind::View), &format!("the intake of {site}"));
     }
+}
+
+/// Fails in the ledger's words, by which `scripts/faults` tells a wrong number from any other failure.
+fn assert_total(seen: &Value, acknowledged: u64, what: &str) {
+    let seen = seen.as_u64().unwrap();
+    assert!(seen <= acknowledged, "too high: {what} shows {seen} of {acknowledged} acknowledged");
+    assert!(seen >= acknowledged, "too low: {what} shows {seen} of {acknowledged} acknowledged");
 }
 
 pub async fn answers(api: &Api, ledger: &Ledger) -> Vec<(String, Value)> {
