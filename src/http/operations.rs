@@ -55,7 +55,7 @@ async fn healthz() -> Json<Health> {
 ))]
 async fn readyz(State(app): State<Arc<App>>) -> Response {
     let engine = &app.engine;
-    let (redis, postgres) = tokio::join!(app.engine.check_redis(), engine.postgres.while_up(async { Ok(()) }));
+    let (redis, postgres) = tokio::join!(engine.check_redis(), engine.postgres.while_up(async { Ok(()) }));
     let redis_is_up = redis.is_ok() && !app.catalog.sites().iter().any(|site| engine.is_spooling(site.id));
     let (lack_of_room, spool_bytes) = (engine.spool.lack_of_room(), engine.spool.bytes());
     let has_room = lack_of_room.is_none();

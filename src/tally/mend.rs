@@ -61,7 +61,7 @@ async fn mend_row(transaction: &mut Transaction, site: SiteRef, mut row: Row) ->
         && let Some(finer) = made_from(Series { id: row.series, step })
     {
         let whole = Range::around(step.owner(row.bucket, site.zone), step, site.zone);
-        let parts = stored::select(transaction, site.id, finer, whole.stored(finer.step, site.zone)).await?;
+        let parts = stored::select_owned(transaction, site, finer, whole).await?;
         figures = Figures::of(parts.iter().filter(|part| part.key == row.key))?;
     }
     let mut mended = 0;

@@ -115,10 +115,9 @@ impl Engine {
             let days = rollup.at(Step::Day);
             // Wider than any month, since its days may have been cut by other rules of the zone. A
             // neighbour's day that is caught as well only moves before its own month does.
-            let mut left = Range { from: bucket - DAY, to: bucket + 32 * DAY };
-            while let Some(day) = stored::first_bucket(&mut transaction, site, days, left).await? {
+            let around = Range { from: bucket - DAY, to: bucket + 32 * DAY };
+            for day in stored::buckets(&mut transaction, site, days, around).await? {
                 moved += move_rows(&mut transaction, site, days, day, &names).await?;
-                left.from = day + 1;
             }
         }
         transaction.commit().await?;

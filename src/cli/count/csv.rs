@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use anyhow::bail;
 
-use super::draft::{self, Draft, Event, Problem};
+use super::draft::{self, Draft, Event, Problem, SITE};
 use super::rows::Layout;
 use super::strays::{Places, is_placeholder};
 use crate::counters::{Record, Role};
@@ -44,7 +44,7 @@ impl Csv {
 
     /// What has been left out or assumed so far.
     pub fn notices(&self) -> Vec<String> {
-        let unused = self.columns.iter().filter(|column| column.role == Role::Other && column.name != "site");
+        let unused = self.columns.iter().filter(|column| column.role == Role::Other && column.name != SITE);
         let unused = unused
             .map(|Column { name, .. }| format!("left out the column {name:?}, which is not a label of this counter"));
         unused.chain(self.table.notices.lines()).collect()
@@ -74,12 +74,8 @@ impl Csv {
         }
         let named_cells = self.columns.iter().map(|column| (column.name.as_str(), cells[column.position].as_str()));
         let record = Record::from_cells(named_cells, &self.layout.labels)?;
-        let mut event = draft::event(&record)?;
-        for other in &record.others {
-            if other.name == "site" {
-                event.insert("site".into(), other.text.as_ref().into());
-                continue;
-            }
+        let event = draft::event(&record)?;
+        for other in record.others.iter().filter(|other| other.name != SITE) {
             if self.columns.iter().any(|column| column.name == other.name && column.role != Role::Other) {
                 self.table.notices.add(line, "n and at were taken, and columns with other names for them left out");
             }

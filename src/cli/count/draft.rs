@@ -9,6 +9,9 @@ use crate::table::{DateOrder, read_time};
 /// In bytes: more than the longest labels and id that the server takes, fully escaped.
 pub const LONGEST_EVENT: usize = 16_000;
 
+/// It is no part of a record, but goes along, since a row may name a site other than the request's.
+pub const SITE: &str = "site";
+
 pub type Event = Map<String, Value>;
 
 /// An event as JSON, or why the row is refused.
@@ -45,6 +48,9 @@ pub fn event(record: &Record) -> Result<Event, Problem> {
         if let Some(given) = given {
             event.insert(name.into(), given.text.as_ref().into());
         }
+    }
+    for site in record.others.iter().filter(|other| other.name == SITE) {
+        event.insert(SITE.into(), site.text.as_ref().into());
     }
     Ok(event)
 }

@@ -1,6 +1,6 @@
 //! A line of JSON Lines as an event.
 
-use super::draft::{self, Event, Problem};
+use super::draft::{self, Event, Problem, SITE};
 use super::rows::Layout;
 use super::strays::Places;
 use crate::counters::{Record, Role};
@@ -15,13 +15,9 @@ pub fn event(text: &[u8], layout: &Layout) -> Result<Event, Problem> {
         amount: record.amount()?.is_some() || has_place(Role::Amount),
         time: record.time.is_some() || has_place(Role::Time),
     };
-    let mut event = draft::event(&record)?;
-    for other in &record.others {
-        if other.name == "site" {
-            event.insert("site".into(), other.text.as_ref().into());
-        } else {
-            places.check(other)?;
-        }
+    let event = draft::event(&record)?;
+    for other in record.others.iter().filter(|other| other.name != SITE) {
+        places.check(other)?;
     }
     Ok(event)
 }
