@@ -1,4 +1,4 @@
-//! Bounds on users' text. Postgres holds no NUL, and at most 2,704 bytes in an index entry.
+//! Users' text: its words, and its bounds. Postgres holds no NUL, and at most 2,704 bytes in an index entry.
 
 use crate::error::{Error, Result};
 
@@ -35,4 +35,18 @@ pub fn name<'a>(field: &str, text: &'a str) -> Result<&'a str> {
         ));
     }
     Ok(text)
+}
+
+/// The words of `createdAt`, `created_at` or `Created At`, in lower case.
+pub fn words(name: &str) -> Vec<String> {
+    let mut spaced = String::with_capacity(name.len());
+    let mut after_lower_case = false;
+    for letter in name.chars() {
+        if after_lower_case && letter.is_uppercase() {
+            spaced.push(' ');
+        }
+        spaced.push(if letter.is_alphanumeric() { letter } else { ' ' });
+        after_lower_case = letter.is_lowercase();
+    }
+    spaced.split_whitespace().map(str::to_lowercase).collect()
 }

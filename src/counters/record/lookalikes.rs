@@ -8,6 +8,7 @@ use chrono::Month;
 use regex::Regex;
 
 use crate::table::{TimeError, read_time};
+use crate::text::words;
 
 /// Any one of these makes a name that of an amount, as in `usage_minutes`.
 const AMOUNT_WORDS: &[&str] = &["amount", "amt", "quantity", "qty", "units", "usage", "count", "counts", "cnt"];
@@ -141,20 +142,6 @@ pub fn looks_like_time(value: &str) -> bool {
         Ok(number) => number.is_finite() && number >= YEAR_2001,
         Err(_) => PERIOD.is_match(value) || !matches!(read_time(value, None), Err(TimeError::Unreadable(_))),
     }
-}
-
-/// The words of `createdAt`, `created_at` or `Created At`, in lower case.
-fn words(name: &str) -> Vec<String> {
-    let mut spaced = String::with_capacity(name.len());
-    let mut after_lower_case = false;
-    for letter in name.chars() {
-        if after_lower_case && letter.is_uppercase() {
-            spaced.push(' ');
-        }
-        spaced.push(if letter.is_alphanumeric() { letter } else { ' ' });
-        after_lower_case = letter.is_lowercase();
-    }
-    spaced.split_whitespace().map(str::to_lowercase).collect()
 }
 
 fn has_any(words: &[String], wanted: &[&str]) -> bool {
