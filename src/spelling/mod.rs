@@ -7,7 +7,10 @@ mod path;
 mod session;
 
 use std::borrow::Cow;
+use std::sync::LazyLock;
 
+use percent_encoding::percent_decode_str;
+use regex::{Captures, Regex};
 use unicode_normalization::{UnicodeNormalization, is_nfc};
 
 pub use self::path::{ARTICLE_BYTES, article, cut_article, page, without_index};
@@ -16,6 +19,10 @@ use crate::text;
 use crate::time::Step;
 
 const UTM_BYTES: usize = 256;
+
+/// A long name may have been cut in the middle of its last escape.
+static ESCAPE: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new("%[[:xdigit:]]([[:xdigit:]]|$)").expect("a valid pattern"));
 
 const PAGES: Series = Series::dimension(0);
 const REFERRERS: Series = Series::dimension(1);
@@ -53,7 +60,15 @@ pub fn referrer(host: &str) -> String {
 }
 
 pub fn utm_value(value: &str) -> String {
-    text::cleaned(&composed(value), UTM_BYTES)
+    let value = text::cleaned(&composed(value), UTM_BYTES);
+    with_upper_case_escapes(&value).unwrap_or(value)
+}
+
+/// Escapes of another encoding than UTF-8 are left in a name, and clients write them in either case.
+/// `None` for a name that has no such escapes.
+fn with_upper_case_escapes(name: &str) -> Option<String> {
+    let has_any = name.contains('%') && percent_decode_str(name).decode_utf8().is_err();
+    has_any.then(|| ESCAPE.replace_all(name, |escape: &Captures| escape[0].to_ascii_uppercase()).into_owned())
 }
 
 /// Unicode's form C. macOS, for one, writes an accented letter as two characters.

@@ -2,21 +2,13 @@
 //! follow the same rules.
 
 use std::borrow::Cow;
-use std::sync::LazyLock;
 
-use percent_encoding::percent_decode_str;
-use regex::{Captures, Regex};
-
-use super::composed;
 use super::session::without_sessions;
+use super::{composed, with_upper_case_escapes};
 use crate::text;
 
 const PAGE_BYTES: usize = 1024;
 pub const ARTICLE_BYTES: usize = 512;
-
-/// A long name may have been cut in the middle of its last escape.
-static ESCAPE: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new("%[[:xdigit:]]([[:xdigit:]]|$)").expect("a valid pattern"));
 
 /// `name` starts with a slash, and may have kept parameters and a route.
 pub fn page(name: String) -> String {
@@ -55,10 +47,8 @@ fn respelt(name: &str) -> Option<String> {
     if let Some(shorter) = without_session_ids(&name) {
         name = Cow::Owned(shorter);
     }
-    // Escapes of another encoding than UTF-8 are left in a name, and clients write them in either case.
-    if name.contains('%') && percent_decode_str(&name).decode_utf8().is_err() {
-        let in_upper_case = ESCAPE.replace_all(&name, |escape: &Captures| escape[0].to_ascii_uppercase());
-        return Some(in_upper_case.into_owned());
+    if let Some(changed) = with_upper_case_escapes(&name) {
+        return Some(changed);
     }
     match name {
         Cow::Owned(changed) => Some(changed),

@@ -47,6 +47,12 @@ fn ordinary_semicolons_brackets_and_percent_signs_stay() {
 }
 
 #[test]
+fn escapes_of_another_encoding_have_one_case_in_a_utm_value() {
+    assert_eq!(utm_value("%d6%d0"), "%D6%D0");
+    assert_eq!(utm_value("sale 100%"), "sale 100%");
+}
+
+#[test]
 fn only_the_series_of_names_are_renamed() {
     assert_eq!(current_name(Series::ARTICLES.at(Step::Lifetime), "e\u{301}").as_deref(), Some("é"));
     assert_eq!(current_name(Series::counter(0, Step::Day), "e\u{301}"), None);
