@@ -24,7 +24,7 @@ const WORDS: [(Meaning, &str); 13] = [
     (
         Meaning::Range,
         "date datetime minute hour day week month quarter year period range window timeframe timespan duration \
-         last past lookback between on at asof when today yesterday",
+         last past lookback between on at asof when today yesterday alltime",
     ),
     (Meaning::Zone, "timezone tz zone tzoffset timezoneoffset utcoffset"),
     (Meaning::Step, "step interval granularity unit resolution bucket grain frequency"),
@@ -41,7 +41,7 @@ const WORDS: [(Meaning, &str); 13] = [
          category path url uri host source ref medium campaign channel countries region city platform useragent ip \
          visitor user customer action event goal counter status scope task mobile desktop account \
          tenant org organization organisation company team workspace member owner client uid email endpoint route \
-         service feature product plan",
+         service feature product plan login operation subscription geo operatingsystem",
     ),
 ];
 

@@ -1,6 +1,6 @@
 //! A parameter's name, cut down to the words that it may stand for.
 
-use crate::text::cut;
+use crate::text::{cut, words};
 
 /// Room for the longest label with a prefix.
 const NAME_BYTES: usize = 100;
@@ -9,12 +9,19 @@ const SEPARATORS: [char; 6] = ['.', '[', ']', ':', ';', '='];
 /// Words that qualify another, as in `date_from` and `countryCode`.
 const PREFIXES: &str = "label labels filter not like exclude include only by id date time created last page entry exit";
 const SUFFIXES: &str = "s id ids name code type by date time timestamp ts ms day count pv views in not ne eq like";
+/// These say little inside a longer name, such as `request_id`, `redirect_to` or `max_age`.
+const WEAK_WORDS: &str = "id name type value min max size count first next take skip top unit at on to by not like q \
+                          query include exclude host ip path url uri ref status format window";
+/// A name with one of these describes the request, as `client_version` and `cache_date` do.
+const REQUEST_WORDS: &str = "cache bust buster nonce rand random version build release request trace token auth \
+                             signature sig callback redirect lang language locale color amz";
 /// A shorter word is one slip away from too many others.
 const TYPO_LETTERS: usize = 4;
 
 pub struct Spelling {
     /// The whole name's letters, then those of each part.
     parts: Vec<String>,
+    words: Vec<String>,
 }
 
 impl Spelling {
@@ -24,7 +31,7 @@ impl Spelling {
         if name.contains(SEPARATORS) {
             parts.extend(name.split(SEPARATORS).map(letters));
         }
-        Self { parts }
+        Self { parts, words: words(name) }
     }
 
     pub fn whole(&self) -> &str {
@@ -44,6 +51,27 @@ impl Spelling {
         stems
     }
 
+    /// Whether `name` stands in it word for word, as `user` does in `user_email`.
+    pub fn contains(&self, name: &str) -> bool {
+        let wanted = words(name);
+        !wanted.is_empty() && self.words.windows(wanted.len()).any(|run| run == wanted)
+    }
+
+    /// Its words that may tell what it asks for, each also without a final `s`.
+    pub fn telling_words(&self) -> Vec<&str> {
+        let mut telling = Vec::new();
+        for word in &self.words {
+            telling.push(word.as_str());
+            telling.extend(word.strip_suffix('s'));
+        }
+        telling.retain(|word| !is_among(WEAK_WORDS, word));
+        telling
+    }
+
+    pub fn describes_the_request(&self) -> bool {
+        self.words.iter().any(|word| is_among(REQUEST_WORDS, word))
+    }
+
     /// Whether one letter was added, dropped, changed or swapped with the next.
     pub fn is_typo_of(&self, name: &str) -> bool {
         let name = letters(name);
@@ -55,4 +83,8 @@ impl Spelling {
 /// Only the letters and digits, in lower case, so that `startAt` and `start_at` are one name.
 pub fn letters(name: &str) -> String {
     name.chars().filter(char::is_ascii_alphanumeric).map(|letter| letter.to_ascii_lowercase()).collect()
+}
+
+fn is_among(list: &str, word: &str) -> bool {
+    list.split(' ').any(|known| known == word)
 }

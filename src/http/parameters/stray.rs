@@ -1,5 +1,7 @@
 //! Whether a parameter that its route does not take can be ignored, and if not, what to write instead.
 
+use chrono::NaiveDate;
+
 use super::DEFINITIONS;
 use super::meaning::Meaning;
 use super::route::Route;
@@ -11,6 +13,8 @@ use crate::sites::Site;
 const CACHE_BUSTERS: [&str; 10] = ["", "t", "ts", "timestamp", "v", "cb", "rand", "nonce", "nocache", "callback"];
 /// Other services' badges are styled with these, which elsewhere would look like filters.
 const BADGE_STYLES: [&str; 8] = ["label", "labelcolor", "size", "type", "name", "format", "count", "ref"];
+/// These, and any `utm_` parameter, say where a badge is shown.
+const BADGE_PLACES: [&str; 3] = ["source", "service", "q"];
 const FIRST_PAGE: [(&str, &str); 3] = [("page", "1"), ("offset", "0"), ("skip", "0")];
 
 /// A request, as far as it is applied.
@@ -28,7 +32,8 @@ impl Question<'_> {
     /// Advice for the caller, unless the answer is right without this stray.
     pub fn objection(&self, name: &str, value: &str) -> Option<String> {
         let spelling = Spelling::of(name);
-        let is_cache_buster = CACHE_BUSTERS.contains(&spelling.whole());
+        let is_dated = ["ts", "timestamp"].contains(&spelling.whole()) && is_date_or_month(value);
+        let is_cache_buster = CACHE_BUSTERS.contains(&spelling.whole()) && !is_dated;
         let label = match self.labels.iter().find(|label| letters(label) == spelling.whole()) {
             None if is_cache_buster => return None,
             None => self.label_like(&spelling),
@@ -40,7 +45,7 @@ impl Question<'_> {
         // A blank asks for nothing, unless its value is in the name, as in `country:DE` and `yesterday`.
         let is_period = name == "yesterday" || name.starts_with("last") || name.starts_with("past");
         let is_blank = value.is_empty() && !name.contains([':', '=']) && !is_period;
-        let is_style = self.route.is_image && BADGE_STYLES.contains(&spelling.whole());
+        let is_style = self.route.is_image && decorates_a_badge(spelling.whole());
         if is_blank || is_style || FIRST_PAGE.contains(&(name, value)) {
             return None;
         }
@@ -51,7 +56,7 @@ impl Question<'_> {
     fn label_like(&self, spelling: &Spelling) -> Option<&String> {
         let stems = spelling.stems();
         let by_stem = stems.iter().find_map(|stem| self.labels.iter().find(|label| letters(label) == *stem));
-        by_stem.or_else(|| self.labels.iter().find(|label| spelling.is_typo_of(label)))
+        by_stem.or_else(|| self.labels.iter().find(|label| spelling.is_typo_of(label) || spelling.contains(label)))
     }
 
     fn meaning(&self, spelling: &Spelling, value: &str) -> Option<Meaning> {
@@ -65,8 +70,15 @@ impl Question<'_> {
         }
         let is_meant = |name: &&str| stems.contains(&letters(name).as_str()) || spelling.is_typo_of(name);
         let known_elsewhere = DEFINITIONS.known_names.iter().map(String::as_str);
-        let meant = self.route.names().chain(known_elsewhere).chain(["label", "labels", "filter"]).find(is_meant)?;
-        Some(Meaning::of(meant).unwrap_or(Meaning::Filter))
+        let mut known = self.route.names().chain(known_elsewhere).chain(["label", "labels", "filter"]);
+        if let Some(meant) = known.find(is_meant) {
+            return Some(Meaning::of(meant).unwrap_or(Meaning::Filter));
+        }
+        if spelling.describes_the_request() {
+            return None;
+        }
+        let by_value = (self.route.takes("from") && is_date_or_month(value)).then_some(Meaning::Range);
+        meaning_by_words(spelling).or(by_value)
     }
 
     /// Whether the stray asks for what is done anyway, as `step=day` does of a daily curve.
@@ -79,7 +91,7 @@ impl Question<'_> {
         let is_step = self.given("step").is_none() && self.route.implies("step", value);
         match meaning {
             Meaning::Range => self.restates_range(value),
-            Meaning::Zone => self.site.is_some_and(|site| site.zone().name().eq_ignore_ascii_case(value)),
+            Meaning::Zone => self.site.is_some_and(|site| is_same_zone(site.zone().name(), value)),
             Meaning::Step => is_step,
             Meaning::Group => is_step || is_subject,
             Meaning::Sort if self.route.takes("sort") => value == if given == Some("count") { "desc" } else { "asc" },
@@ -122,4 +134,27 @@ impl Question<'_> {
             None => format!("this route has {}. It takes {}", meaning.lack(), self.route.listing()),
         }
     }
+}
+
+/// In `period_start` the bound says more than the period does, so a bound wins.
+fn meaning_by_words(spelling: &Spelling) -> Option<Meaning> {
+    let is_known = |word: &str| DEFINITIONS.known_names.iter().any(|known| known == word);
+    let meaning = |word: &str| Meaning::of(word).or_else(|| is_known(word).then_some(Meaning::Filter));
+    let meanings: Vec<Meaning> = spelling.telling_words().into_iter().filter_map(meaning).collect();
+    let bound = meanings.iter().find(|meaning| matches!(meaning, Meaning::From | Meaning::To));
+    bound.or(meanings.first()).copied()
+}
+
+/// A cache buster has a time of day too.
+fn is_date_or_month(value: &str) -> bool {
+    let has_year = value.find('-') == Some("2026".len());
+    has_year && (value.parse::<NaiveDate>().is_ok() || format!("{value}-01").parse::<NaiveDate>().is_ok())
+}
+
+fn decorates_a_badge(name: &str) -> bool {
+    BADGE_STYLES.contains(&name) || BADGE_PLACES.contains(&name) || name.starts_with("utm")
+}
+
+fn is_same_zone(own: &str, asked: &str) -> bool {
+    own.trim_start_matches("Etc/").eq_ignore_ascii_case(asked.trim_start_matches("Etc/"))
 }
