@@ -1,5 +1,6 @@
 //! What a request's target says about whether a page was asked for.
 
+use std::borrow::Cow;
 use std::sync::LazyLock;
 
 /// What pages load, and what people download. Listing pages' endings instead would lose
@@ -14,7 +15,7 @@ const NOT_PAGES: &str = "
 /// Folders that frameworks, blog engines and hosts keep for themselves, at any depth.
 const OWN_FOLDERS: &str = "
     _next _nuxt _ipx _i18n __nuxt_island _app _astro _server-islands _gatsby _serverFn _blazor _framework
-    _vercel .netlify cdn-cgi @vite sockjs-node wp-json wp-content wp-includes";
+    _vercel .netlify .ghost cdn-cgi @vite sockjs-node wp-json wp-content wp-includes";
 
 /// Their routes that need no folder.
 const OWN_ROUTES: &str = "
@@ -54,7 +55,7 @@ impl Target {
     pub fn of(target: &str) -> Self {
         let target = target.split('#').next().unwrap_or_default();
         let (path, query) = target.split_once('?').unwrap_or((target, ""));
-        let path = without_origin(path.split(';').next().unwrap_or_default());
+        let path = without_path_parameters(without_origin(path));
         let ending = path.rsplit_once('.').map(|(_, ending)| ending.to_ascii_lowercase());
         if path.starts_with("/.well-known/") || ending.is_some_and(|ending| ENDINGS.contains(&*ending)) {
             return Self::File;
@@ -64,7 +65,7 @@ impl Target {
         let mut parameters = query.split('&').map(|pair| pair.split_once('=').unwrap_or((pair, "")));
         if is_own_path(&segments) || parameters.clone().any(|(name, _)| DATA_PARAMETERS.contains(&name)) {
             Self::Data
-        } else if parameters.any(asks_for_feed) || is_feed(&segments) || is_api_route(&segments, path, query) {
+        } else if parameters.any(asks_for_feed) || is_feed(&segments) || is_api_route(&segments, &path, query) {
             Self::LikelyData
         } else {
             Self::Page
@@ -77,6 +78,15 @@ fn without_origin(url: &str) -> &str {
         Some((_, rest)) if !url.starts_with('/') => rest.find('/').map_or("/", |start| &rest[start..]),
         _ => url,
     }
+}
+
+/// Any segment may have them, as in `/shop;jsessionid=1A2B/style.css`.
+fn without_path_parameters(path: &str) -> Cow<'_, str> {
+    if !path.contains(';') {
+        return path.into();
+    }
+    let segments: Vec<&str> = path.split('/').map(|segment| segment.split(';').next().unwrap_or_default()).collect();
+    segments.join("/").into()
 }
 
 fn is_own_path(segments: &[&str]) -> bool {
@@ -131,7 +141,7 @@ mod tests {
     fn a_path_is_a_page_unless_its_ending_says_otherwise() {
         assert_all(Target::Page, "/ /a.html /a.php?image=b.png /releases/1.2 /tags/node.js/ http://example.zip");
         assert_all(Target::File, "/a.css?v=2 /IMG_1.JPG /robots.txt /a.js;jsessionid=1 /.well-known/acme-challenge/a");
-        assert_all(Target::File, "/page-data/a/page-data.json /a/__data.json /a/_payload.json /index.xml");
+        assert_all(Target::File, "/page-data/a/page-data.json /a/__data.json /a/_payload.json /index.xml /a;b=1/c.css");
     }
 
     #[test]
@@ -141,7 +151,7 @@ mod tests {
             "/a?_rsc=1x /a?b=1&_rsc /_next/image?url=%2Fa.png /shop/_next/webpack-hmr /_ipx/w_64/a /_image?href=a
              /_server-islands/Cart /a?_data=routes%2Fa /a.data /_root.data /__manifest?p=/a /wp-json/ /?rest_route=/a
              /blog/wp-json/wp/v2/posts /wp-admin/admin-ajax.php?action=a /wp-cron.php?doing_wp_cron=1 /?wc-ajax=a
-             /ghost/api/content/posts/ /members/api/member/ /socket.io/?EIO=4 https://example.com/_next/image",
+             /.ghost/analytics/a /ghost/api/content/posts/ /members/api/member/ /socket.io/?EIO=4 https://example.com/_next/image",
         );
         assert_all(
             Target::LikelyData,

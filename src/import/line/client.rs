@@ -4,10 +4,13 @@
 //! collectors put their own words before the whole line. So words are told apart by what they
 //! are, and by their places only where none is an address.
 
-use std::net::IpAddr;
+use std::net::{IpAddr, SocketAddr};
 
 /// Ports that a server listens on, and that no client's connection comes from.
 const SERVER_PORTS: [&str; 4] = [":80", ":443", ":8080", ":8443"];
+
+/// What servers write for a client on their own machine, such as a proxy on a Unix socket.
+const LOCAL_CLIENTS: [&str; 3] = ["unix", "localhost", "-"];
 
 /// What a proxy writes in `X-Forwarded-For` for a hop that it will not name.
 const UNKNOWN: &str = "unknown";
@@ -54,12 +57,25 @@ pub fn parties(fields: &[u8]) -> Option<Parties<'_>> {
 }
 
 /// An address among the fields after the user agent that may be the visitor behind `client`, as
-/// `X-Forwarded-For` is in nginx's `main` format. One with a port is the server behind a proxy.
+/// `X-Forwarded-For` is in nginx's `main` format.
 pub fn forwarded<'a>(client: &str, after: &'a [u8]) -> Option<&'a str> {
     let mut words = after.utf8_chunks().next()?.valid().split([' ', '"', ',', '=', '(', ')']);
-    let (text, ip) = words.find_map(|word| Some((word, word.parse::<IpAddr>().ok()?)))?;
-    let client: IpAddr = client.parse().ok()?;
-    (ip != client && (is_private(client) || !is_private(ip))).then_some(text)
+    let (text, ip) = words.find_map(forwarded_address)?;
+    let is_another = match client.parse::<IpAddr>() {
+        Ok(client) => ip != client && (is_private(client) || !is_private(ip)),
+        Err(_) => LOCAL_CLIENTS.contains(&client) || !is_private(ip),
+    };
+    is_another.then_some(text)
+}
+
+/// One with a port is the server behind a proxy, unless it is public and the port is not a server's.
+fn forwarded_address(word: &str) -> Option<(&str, IpAddr)> {
+    if let Ok(ip) = word.parse() {
+        return Some((word, ip));
+    }
+    let ip = word.parse::<SocketAddr>().ok()?.ip();
+    let is_server = is_private(ip) || SERVER_PORTS.iter().any(|port| word.ends_with(port));
+    (!is_server).then(|| (without_port(word), ip))
 }
 
 pub fn without_port(name: &str) -> &str {

@@ -94,6 +94,12 @@ fn an_address_after_the_user_agent_is_given_if_it_could_be_the_visitors() {
         ("198.51.100.9", r#""198.51.100.9""#, None),
         ("198.51.100.9", r#""10.0.0.3""#, None),
         ("10.0.0.5", r#""-" 10.0.0.3:8080 "http://10.0.0.3""#, None),
+        ("10.0.0.5", r#""-" 198.51.100.3:443"#, None),
+        ("10.0.0.5", r#""203.0.113.7:51234""#, Some("203.0.113.7")),
+        ("10.0.0.5", r#""[2001:db8::7]:51234""#, Some("2001:db8::7")),
+        ("localhost", r#""192.168.1.7""#, Some("192.168.1.7")),
+        ("proxy.example", r#""203.0.113.7""#, Some("203.0.113.7")),
+        ("dsl-7.isp.example", r#""192.168.1.7""#, None),
     ] {
         let line = format!(r#"{client} - - {REST} "-" "Lynx/2.9" {after}"#);
         let entry = parse(line.as_bytes()).unwrap();
