@@ -28,7 +28,9 @@ pub async fn examine(core: &Core) -> Result<Vec<Finding>> {
     .fetch_all(pool)
     .await?;
     findings.extend(failed.into_iter().map(|(job, remark)| {
-        Level::Warning.of(format!("the last {job} failed ({remark}): it is tried again within a minute"))
+        Level::Warning.of(format!(
+            "the last {job} failed ({remark}): a job that is due is tried every minute, and POST /admin/jobs/{job}/run runs it now"
+        ))
     }));
     Ok(findings)
 }

@@ -40,6 +40,7 @@ impl Scheduler {
 async fn tick(app: Arc<App>, job: Job) {
     // Between these times there is no need to ask the log again.
     let mut quiet = 0..0;
+    let started = app.clock.seconds();
     let mut since_asked = app.clock.stopwatch();
     loop {
         tokio::time::sleep(TICK).await;
@@ -49,14 +50,14 @@ async fn tick(app: Arc<App>, job: Job) {
             since_asked = app.clock.stopwatch();
             // In a task of its own, a run can outlast this loop, and its panic does not end it.
             let own_app = app.clone();
-            let considered = app.jobs.tasks.spawn(async move { consider(&own_app, job, now).await });
+            let considered = app.jobs.tasks.spawn(async move { consider(&own_app, job, started, now).await });
             quiet = now..considered.await.unwrap_or(now + RETRY_SECONDS);
         }
     }
 }
 
 /// Runs the job if it is due, and says when to think about it next.
-async fn consider(app: &App, job: Job, now: i64) -> i64 {
+async fn consider(app: &App, job: Job, started: i64, now: i64) -> i64 {
     let runner = &app.jobs;
     let retry_seconds = match (job, runner.checkpoint_seconds) {
         (Job::Checkpoint, 0) => return i64::MAX,
@@ -65,6 +66,10 @@ async fn consider(app: &App, job: Job, now: i64) -> i64 {
     };
     match app.engine.postgres.while_up(runner.due_at(app, job)).await {
         Ok(Some(due)) if due > now => due,
+        // Only the log knows whether a night before this start was missed, so no failure is recorded for it.
+        Err(_) if job.slots_around(now, app.zone).is_some_and(|(previous, _)| previous < started) => {
+            now + retry_seconds
+        }
         _ => match runner.run_if_due(app, job).await {
             Some(run) if run.status == Outcome::Failed => now + retry_seconds,
             _ => now,
