@@ -63,12 +63,20 @@ async fn a_writer_that_panics_is_replaced() {
     let _logs =
         tracing::subscriber::set_default(tracing_subscriber::registry().with(PanicOnce(AtomicBool::new(false))));
     let app = TestApp::builder().proxied().start().await;
-    app.post("/hit").await.outcome("counted");
+    app.put_site("shop", json!({})).await;
+    let count_on_both = async || {
+        for site in ["default", "shop"] {
+            app.post(&format!("/hit?site={site}")).await.outcome("counted");
+        }
+    };
+    count_on_both().await;
     app.redis_proxy().cut();
     app.post("/hit").await.assert_status(503);
     app.redis_proxy().restore();
-    app.post("/hit").await.outcome("counted");
-    assert_eq!(app.read("/stats/daily").await["total"]["pv"], 2);
+    count_on_both().await;
+    for site in ["default", "shop"] {
+        assert_eq!(app.read(&format!("/stats/daily?site={site}")).await["total"]["pv"], 2);
+    }
 }
 
 #[tokio::test(flavor = "multi_thread")]
@@ -115,6 +123,7 @@ async fn a_corrupt_sketch_is_mended_and_stops_no_sweeping_or_pruning() {
     rig.sql(r"UPDATE tallies SET visitors = '\xff' WHERE series = 1 AND step IN (5, 6)").await;
     let addresses: Vec<String> = rig.redis().ask(&["KEYS", "*:1.4:2:*"]).await;
     rig.redis().command(&["SET", &addresses[0], "no sketch"]).await;
+    api.post("/hit?site=second", "").await.into_result().unwrap();
     rig.sql("INSERT INTO retired_sites VALUES (77, now() - interval '1 day')").await;
     rig.sql("INSERT INTO job_runs (job, started_at, status) VALUES ('persist', '2001-01-01', 'ok')").await;
 
@@ -124,6 +133,8 @@ async fn a_corrupt_sketch_is_mended_and_stops_no_sweeping_or_pruning() {
         0
     );
     assert!(failure.contains("site default: 3 corrupt sketches"), "{failure}");
+    let of_second = "SELECT FROM tallies, sites WHERE site = id AND name = 'second' AND series = 1 AND step = 4";
+    assert_eq!(rig.sql(of_second).await, 1, "the other site is saved by the same run");
     api.try_job("archive").await.unwrap();
     rig.redis().command(&["FLUSHALL"]).await;
     let day = api.read(&format!("/stats/daily?date={}", rig.ledger.opened_at.date_naive())).await;
