@@ -87,6 +87,13 @@ impl Catalog {
         Err(unknown_site(name))
     }
 
+    pub fn counter<'a>(&self, site: &'a Site, name: &str) -> Result<&'a Counter> {
+        site.counter(name).or_else(|unknown| {
+            self.vouch_for_absence("counter")?;
+            Err(unknown)
+        })
+    }
+
     pub fn site_of_host(&self, host: &str) -> Option<Arc<Site>> {
         self.entries.load().site_of_host(host)
     }

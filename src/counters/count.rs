@@ -57,15 +57,15 @@ enum CountAnswer {
         (status = 202, description = "Queued while Redis is away", body = CountAnswer)))]
 async fn post_count(call: Call) -> Result<CountAnswer> {
     call.require(Scope::Write)?;
-    let name = call.segment(1);
+    let (name, catalog) = (call.segment(1), &call.app.catalog);
     if call.known_site(call.query().parameter("site"), Need::Write).is_ok_and(|site| site.counter(&name).is_err()) {
-        call.app.catalog.refresh_after_miss().await;
+        catalog.refresh_after_miss().await;
     }
     let intake = Intake {
         call: &call,
         need: Need::Write,
-        channel: |site: &Site| Ok(Channel::Counter(site.counter(&name)?.number)),
-        event: |site: &Site, fields: &Fields| read_count(&call, site, site.counter(&name)?, fields),
+        channel: |site: &Site| Ok(Channel::Counter(catalog.counter(site, &name)?.number)),
+        event: |site: &Site, fields: &Fields| read_count(&call, site, catalog.counter(site, &name)?, fields),
     };
     let _turn = if call.body_fits(EVENT_BYTES) { None } else { Some(intake.turn_for_batch().await?) };
     let body = call.batch_body().await?;
@@ -78,7 +78,7 @@ async fn post_count(call: Call) -> Result<CountAnswer> {
         Items::One(one) if !declared_lines => intake.accept_one(one).await.map(CountAnswer::One),
         items => {
             let site = call.site(&call.query(), Need::Write).await?;
-            refuse_fields_in_query(&call, &site, site.counter(&name)?)?;
+            refuse_fields_in_query(&call, &site, catalog.counter(&site, &name)?)?;
             intake.accept_batch(items.into_vec()).await.map(CountAnswer::Batch)
         }
     }
@@ -91,7 +91,8 @@ async fn post_count(call: Call) -> Result<CountAnswer> {
 async fn describe_counter(call: Call) -> Result<Json<NamedDefinition>> {
     call.require(Scope::Write)?;
     call.app.catalog.refresh_after_miss().await;
-    Ok(Json(call.site(&call.query(), Need::Write).await?.counter(&call.segment(1))?.into()))
+    let site = call.site(&call.query(), Need::Write).await?;
+    Ok(Json(call.app.catalog.counter(&site, &call.segment(1))?.into()))
 }
 
 impl IntoResponse for CountAnswer {

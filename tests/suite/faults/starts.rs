@@ -50,21 +50,45 @@ async fn it_takes_the_keys_and_visitors_that_it_knew_and_guesses_at_no_others() 
     assert_eq!(hit(&known, "/a").await, "counted");
     replica.kill();
     rig.api(1).put("/admin/sites/later", &json!({})).await;
+    let definition = json!({"labels": ["user"], "keep": [{"step": "day", "days": null}]});
+    rig.api(1).put("/admin/counters/seats", &definition).await;
+    let seat = || api.post("/count/seats", json!({"user": "ann"}));
     let later = writer(rig.api(1)).await.0.at(&api.url);
 
     rig.wires[0].postgres.cut();
     replica.restart();
     assert_eq!(hit(&known, "/a").await, "counted");
-    for unknown in [revoked.post("/hit", "").await, later.post("/hit", "").await, api.post("/hit?site=later", "").await]
-    {
+    for unknown in [
+        revoked.post("/hit", "").await,
+        later.post("/hit", "").await,
+        api.post("/hit?site=later", "").await,
+        seat().await,
+        api.get("/count/seats").await,
+    ] {
         assert_eq!(unknown.body["error"]["code"], "postgres_unavailable", "{unknown:?}");
     }
 
     rig.wires[0].postgres.restore();
     eventually("the later site is known", async || api.post("/hit?site=later", "").await.status == Some(200)).await;
     assert_eq!(revoked.post("/hit", "").await.status, Some(401));
+    assert_eq!(seat().await.status, Some(200));
     assert_eq!(later.post("/count/sources", json!({"labels": {"src_ip": "::1"}})).await.status, Some(200));
     assert_eq!(api.read("/stats/site?site=second").await["lifetime"], json!({"pv": 2, "uv": 1}));
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_nightly_job_that_is_not_due_does_not_fail_for_want_of_postgres() {
+    let rig = Rig::start(1).await;
+    let replica = &rig.replicas[0];
+    replica.kill();
+    rig.postgres.kill();
+    replica.set("HITMETER_CHECKPOINT_SECONDS", "1");
+    replica.restart();
+    let failures =
+        |job: &str| replica.log().lines().filter(|line| line.contains("a job failed") && line.contains(job)).count();
+    // All jobs are considered at the scheduler's first tick.
+    eventually("two checkpoints have failed", async || failures("checkpoint") >= 2).await;
+    assert_eq!(failures("archive"), 0);
 }
 
 #[tokio::test(flavor = "multi_thread")]
