@@ -17,7 +17,7 @@ mod router;
 
 pub use call::{Call, Need};
 pub use client::{TrustedProxies, network_of};
-pub use fields::{Fields, percent_decoded};
+pub use fields::{Field, Fields, percent_decoded};
 pub use forwarded::parse_address;
 pub use gate::Gate;
 pub use items::Items;

@@ -13,7 +13,7 @@ use crate::table::{Lines, Row, Table};
 pub struct Csv {
     table: Table,
     layout: Layout,
-    /// Those that have a name, and are not named in `--ignore`.
+    /// All but a nameless first one, which numbers the rows, and those named in `--ignore`.
     columns: Vec<Column>,
     places: Places,
     /// Left-out columns whose first value raised no doubt, so that a number further down means nothing.
@@ -22,6 +22,7 @@ pub struct Csv {
 
 struct Column {
     position: usize,
+    /// From the header, or else one such as `column 3`.
     name: String,
     role: Role,
 }
@@ -31,10 +32,15 @@ impl Csv {
         let table = Table::open(lines, |header| {
             layout.labels.iter().filter(|label| header.find(&[label]).is_none()).cloned().collect()
         })?;
-        let named = table.header().names().iter().enumerate().filter(|(_, name)| !name.is_empty());
-        let columns: Vec<Column> = named
-            .filter_map(|(position, name)| Some(Column { position, name: name.clone(), role: layout.role(name)? }))
-            .collect();
+        let mut columns = Vec::new();
+        for (position, name) in table.header().names().iter().enumerate() {
+            let name = match (name.as_str(), position) {
+                ("", 0) => continue,
+                ("", _) => format!("column {}", position + 1),
+                _ => name.clone(),
+            };
+            columns.extend(layout.role(&name).map(|role| Column { position, name, role }));
+        }
         let used = columns.iter().filter(|column| column.role != Role::Other);
         table.header().ensure_unique(used.map(|column| column.position))?;
         let has = |role| columns.iter().any(|column| column.role == role);
@@ -45,7 +51,9 @@ impl Csv {
     /// What has been left out or assumed so far.
     pub fn notices(&self) -> Vec<String> {
         let unused = self.columns.iter().filter(|column| column.role == Role::Other && column.name != SITE);
+        let has_name = |column: &Column| !self.table.header().names()[column.position].is_empty();
         let unused = unused
+            .filter(|column| has_name(column) || self.harmless.contains(&column.name))
             .map(|Column { name, .. }| format!("left out the column {name:?}, which is not a label of this counter"));
         unused.chain(self.table.notices.lines()).collect()
     }

@@ -95,7 +95,9 @@ static NUMBER: LazyLock<Regex> = LazyLock::new(|| {
 /// A stretch of days: `2026-03`, `03/2026`, `March 2026`, `Mar-26`, `Q1 2026`, `2026-W10`.
 static PERIOD: LazyLock<Regex> = LazyLock::new(|| {
     let year = "(?:199[0-9]|20[0-9]{2})";
-    let name = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*";
+    // German, French and Spanish names mostly start as the English ones do.
+    let name = "(?: (?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]* | märz? | mrz | mai | okt(?:ober)?
+        | dez(?:ember)? | février | avril | juin | juillet | août | décembre | enero | abril | agosto | diciembre )";
     let part = format!("(?: {name} | q[1-4] | w[0-9]{{1,2}} )");
     let month = "(?:0?[1-9]|1[0-2])";
     pattern(&format!(
@@ -112,12 +114,15 @@ static PART_OF_A_TIME: LazyLock<Regex> = LazyLock::new(|| {
 
 pub fn may_be_amount(name: &str, value: &str) -> bool {
     // Leaving out a 1 changes nothing.
-    if value == "1" || !looks_like_number(value) {
-        return false;
-    }
+    value != "1" && looks_like_number(value) && names_an_amount(name)
+}
+
+pub fn names_an_amount(name: &str) -> bool {
     let words = words(name);
     let is_loose = |word: &String| LOOSE_AMOUNT_WORDS.contains(&word.as_str());
-    let is_named = has_any(&words, AMOUNT_WORDS) || (!words.is_empty() && words.iter().all(is_loose));
+    let is_named = has_any(&words, AMOUNT_WORDS)
+        || words.iter().any(|word| is_mistyped_amount(word))
+        || (!words.is_empty() && words.iter().all(is_loose));
     is_named && !has_any(&words, UNRELATED_WORDS)
 }
 
@@ -144,6 +149,12 @@ pub fn looks_like_time(value: &str) -> bool {
     }
 }
 
+/// The other words for an amount are so short that one slip makes other words of them.
+fn is_mistyped_amount(word: &str) -> bool {
+    let is_near = |meant: &&str| word.len().abs_diff(meant.len()) <= 1 && strsim::osa_distance(word, meant) == 1;
+    word != "mount" && ["amount", "quantity"].iter().any(is_near)
+}
+
 fn has_any(words: &[String], wanted: &[&str]) -> bool {
     words.iter().any(|word| wanted.contains(&word.as_str()))
 }
@@ -168,8 +179,17 @@ mod tests {
 
     #[test]
     fn a_time_is_known_in_any_spelling() {
-        for value in ["2026-03", "03/2026", "March 2026", "Mar-26", "Q1 2026", "2026-W10", "2026年3月", "01/02/2026"]
-        {
+        for value in [
+            "2026-03",
+            "03/2026",
+            "March 2026",
+            "Mar-26",
+            "Q1 2026",
+            "2026-W10",
+            "2026年3月",
+            "01/02/2026",
+            "März 2026",
+        ] {
             assert!(looks_like_time(value), "{value}");
         }
         for value in ["", "2026", "inf", "1.2.3", "2026-1234", "monthly"] {

@@ -4,6 +4,7 @@
 mod given;
 mod lookalikes;
 mod names;
+mod nested;
 mod twice;
 
 use std::borrow::Cow;
@@ -13,7 +14,7 @@ pub use lookalikes::{looks_like_number, looks_like_time};
 pub use names::Role;
 
 use crate::error::{Error, Result};
-use crate::http::Fields;
+use crate::http::{Field, Fields};
 use crate::sites::Counter;
 use crate::table::same_name;
 
@@ -44,7 +45,12 @@ impl<'a> Record<'a> {
         }
         for (name, field) in own_names_first(|| fields.each()) {
             let is_group = Some(name) == group || name.starts_with("label.");
-            let text = field.text(name);
+            let text = match field {
+                Field::Json(json) if json.starts_with('{') && is_looked_into(name, label_names) => {
+                    Ok(Some((*json).into()))
+                }
+                _ => field.text(name),
+            };
             if !is_group && !holds_no_time(name, &text, label_names) {
                 record.add(name, text, ignored)?;
             }
@@ -60,6 +66,13 @@ impl<'a> Record<'a> {
         let mut record = Self::new(label_names);
         for (name, cell) in own_names_first(|| cells.clone()) {
             record.add(name, Ok(Some(cell.into())), &[])?;
+        }
+        // In a table a small number is not ignored, as it may be a spreadsheet's own form of a date.
+        if let Some(time) =
+            record.time.as_ref().filter(|time| time.number().is_some_and(|number| number < SMALLEST_DATE))
+        {
+            let problem = format!("holds {}, which is no time: write it as 2026-03-08, or leave it out", time.shown());
+            return Err(Error::field(time.name, problem).into());
         }
         record.checked()
     }
@@ -161,9 +174,20 @@ impl<'a> Record<'a> {
             if self.amount.is_none() && lookalikes::may_be_amount(other.name, other.text.trim()) {
                 return Err(other.as_stray_amount());
             }
+            // The amount is first, since a field that only holds the present is then left out whole.
+            if self.amount.is_none() {
+                nested::check_for_amount(other)?;
+            }
+            if self.time.is_none() {
+                nested::check_for_time(other)?;
+            }
         }
         Ok(self)
     }
+}
+
+fn is_looked_into(name: &str, label_names: &[String]) -> bool {
+    Role::of(name, label_names) == Role::Other && nested::may_hold_parts(name)
 }
 
 /// Whether a field has one of the time's other names, and holds a duration or a number too small to be a time.

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::command::Hitmeter;
 use super::count::{count, rows};
-use crate::harness::{ADMIN_KEY, TestApp};
+use crate::harness::{ADMIN_KEY, NOW, TestApp};
 
 fn record(action: &str, fields: &Value) -> Value {
     let mut record = json!({"user": "ann", "action": action});
@@ -15,7 +15,11 @@ fn record(action: &str, fields: &Value) -> Value {
 fn as_csv(record: &Value) -> String {
     let record = record.as_object().unwrap();
     let names: Vec<&str> = record.keys().map(String::as_str).collect();
-    let cells: Vec<String> = record.values().map(Value::to_string).collect();
+    let cell = |value: &Value| match value {
+        Value::Object(_) => format!("\"{}\"", value.to_string().replace('"', "\"\"")),
+        _ => value.to_string(),
+    };
+    let cells: Vec<String> = record.values().map(cell).collect();
     format!("{}\n{}\n", names.join(","), cells.join(","))
 }
 
@@ -29,6 +33,7 @@ async fn other_names_for_the_amount_and_the_time_are_read_by_every_way() {
         json!({"count": 40, "date": "2025-06-17", "@timestamp": "2025-06-17T10:00:00Z"}),
         json!({"count": 40, "date": "6/17/2025", "time": "10:00 AM"}),
         json!({"n": 40, "at": "2025-06-17", "amount": 2.5, "month": "2025-06"}),
+        json!({"n": 40, "at": "2025-06-17", "data": {"quantity": 7, "date": "2025-06-01"}}),
         json!({"count": 7, "time": 125, "start": true, "n": 40, "at": "2025-06-17", "timestamp": "2025-06-18"}),
     ];
     let mut expected = Vec::new();
@@ -51,6 +56,10 @@ async fn what_may_be_the_amount_or_the_time_is_refused_by_name_by_every_way() {
         (json!({"usage_gb": "40 GB"}), "usage_gb"),
         (json!({"totalTokens": 900}), "totalTokens"),
         (json!({"qty": 2.5}), "qty"),
+        (json!({"quanity": 40}), "quanity"),
+        (json!({"data": {"quantity": 40, "timestamp": NOW}}), "quantity"),
+        (json!({"amount": {"value": 40}}), "amount"),
+        (json!({"n": 20, "properties": {"timestamp": "2025-06-16T10:00:00Z"}}), "timestamp"),
         (json!({"count": 2, "quantity": 3}), "quantity"),
         (json!({"n": 20, "month": "2025-03"}), "month"),
         (json!({"n": 20, "Month": "März"}), "Month"),
@@ -79,6 +88,9 @@ async fn a_stray_further_down_a_file_stops_it_before_anything_is_sent() {
         ("user,action,Menge\nann,a,\nann,a,n/a\nann,a,\"2,5\"\n", "line 4: the column \"Menge\""),
         ("user,action,n,Monat\nann,a,1,\nann,a,1,03/2025\n", "line 3: the column \"Monat\""),
         ("user,action,n,units\nann,a,1,\nann,a,,7\n", "line 3: the column \"units\""),
+        ("user,action,\nann,a,\nann,a,40\n", "line 3: the column \"column 3\""),
+        ("user,action,n,\nann,a,3,2025-03-08\n", "line 2: the column \"column 4\""),
+        ("user,action,Monat\nann,a,März 2025\n", "line 2: the column \"Monat\""),
         (json, "line 2: \"amount\""),
     ] {
         assert_eq!(count(&app, "", file).await.fails().says(cause).stdout, "");
@@ -112,4 +124,15 @@ async fn a_records_own_site_is_read_by_every_way() {
         command.env("HITMETER_KEY", ADMIN_KEY).input(file).run().await.succeeds();
     }
     assert_eq!(app.read("/stats/counters/usage?site=shop").await["total"], 3);
+}
+
+#[tokio::test]
+async fn objects_and_nameless_columns_that_hold_no_amount_or_time_are_left_out() {
+    let app = TestApp::start().await;
+    let fields = json!({"data": {"plan": "pro", "timestamp": NOW}, "order": {"count": 3}});
+    app.post("/count/usage").admin().json(record("a", &fields)).await.outcome("counted");
+    count(&app, "", ",user,action,\n0,ann,a,\n1,ann,a,\n").await.succeeds().says("2 counted");
+    count(&app, "--ignore column3", "user,action,\nann,a,40\n").await.succeeds().says("1 counted");
+    count(&app, "", "user,action,timestamp\nann,a,45825\n").await.fails().says("`timestamp` holds 45825");
+    assert_eq!(rows(&app).await, ["2025-06-18 ann a 4"]);
 }
