@@ -8,13 +8,14 @@ const NAME_BYTES: usize = 100;
 const SEPARATORS: [char; 6] = ['.', '[', ']', ':', ';', '='];
 /// Words that qualify another, as in `date_from` and `countryCode`.
 const PREFIXES: &str = "label labels filter not like exclude include only by id date time created last page entry exit";
-const SUFFIXES: &str = "s id ids name code type by date time timestamp ts ms day count pv views in not ne eq like";
+const SUFFIXES: &str =
+    "s id ids name code type by date time timestamp ts ms day count pv views in not ne eq like email";
 /// These say little inside a longer name, such as `request_id`, `redirect_to` or `max_age`.
 const WEAK_WORDS: &str = "id name type value min max size count first next take skip top unit at on to by not like q \
-                          query include exclude host ip path url uri ref status format window";
+                          query include exclude host ip path url uri ref status format client source uid";
 /// A name with one of these describes the request, as `client_version` and `cache_date` do.
-const REQUEST_WORDS: &str = "cache bust buster nonce rand random version build release request trace token auth \
-                             signature sig callback redirect lang language locale color amz";
+const REQUEST_WORDS: &str = "cache bust buster nonce rand random version ver rev build trace token key secret auth \
+                             signature sig callback redirect lang language locale refresh poll x ngrok spm";
 /// A shorter word is one slip away from too many others.
 const TYPO_LETTERS: usize = 4;
 
@@ -51,10 +52,12 @@ impl Spelling {
         stems
     }
 
-    /// Whether `name` stands in it word for word, as `user` does in `user_email`.
-    pub fn contains(&self, name: &str) -> bool {
+    /// Whether `name` stands in it word for word, as `user` does in `user_email` but not in `user_token`.
+    pub fn is_about(&self, name: &str) -> bool {
         let wanted = words(name);
-        !wanted.is_empty() && self.words.windows(wanted.len()).any(|run| run == wanted)
+        let is_aside = |word: &String| is_among(REQUEST_WORDS, word) && !wanted.contains(word);
+        let has_run = !wanted.is_empty() && self.words.windows(wanted.len()).any(|run| run == wanted);
+        has_run && !self.words.iter().any(is_aside)
     }
 
     /// Its words that may tell what it asks for, each also without a final `s`.

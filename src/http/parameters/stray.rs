@@ -56,7 +56,7 @@ impl Question<'_> {
     fn label_like(&self, spelling: &Spelling) -> Option<&String> {
         let stems = spelling.stems();
         let by_stem = stems.iter().find_map(|stem| self.labels.iter().find(|label| letters(label) == *stem));
-        by_stem.or_else(|| self.labels.iter().find(|label| spelling.is_typo_of(label) || spelling.contains(label)))
+        by_stem.or_else(|| self.labels.iter().find(|label| spelling.is_typo_of(label) || spelling.is_about(label)))
     }
 
     fn meaning(&self, spelling: &Spelling, value: &str) -> Option<Meaning> {
@@ -74,10 +74,11 @@ impl Question<'_> {
         if let Some(meant) = known.find(is_meant) {
             return Some(Meaning::of(meant).unwrap_or(Meaning::Filter));
         }
-        if spelling.describes_the_request() {
+        // What follows is less sure, so it spares the totals and badges that pages show to their readers.
+        if !self.route.takes("from") || spelling.describes_the_request() {
             return None;
         }
-        let by_value = (self.route.takes("from") && is_date_or_month(value)).then_some(Meaning::Range);
+        let by_value = (self.route.takes_labels() && is_date_or_month(value)).then_some(Meaning::Range);
         meaning_by_words(spelling).or(by_value)
     }
 

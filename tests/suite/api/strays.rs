@@ -80,13 +80,13 @@ async fn a_longer_name_is_known_by_its_words_and_any_name_by_a_date() {
     let counter = "/stats/counters/usage";
     let filters = "country_iso geo_country referrer_domain operating_system landing_page browserFamily device_category";
     for (path, names, advice) in [
-        (counter, "user_email user__exact endUser", "filter by that label with `label.user=VALUE`"),
+        (counter, "user_email useremail user__exact endUser", "filter by that label with `label.user=VALUE`"),
         (counter, "action__contains", "filter by that label with `label.action=VALUE`"),
         ("/stats/counters/sources", "src_ip__startswith", "filter by that label with `label.src_ip=VALUE`"),
         (counter, "customer_email login operation subscription_id", "this counter's filters are"),
         (counter, "period_start start_month from_month date_range_start timestamp_gte", "write `from`"),
         (counter, "period_end end_month", "write `to`"),
-        (counter, "billing_month usage_date", "write `from` and `to`"),
+        (counter, "billing_month usage_date request_month", "write `from` and `to`"),
         ("/stats/daily", "num_days days_back last_n_days date_preset all_time", "write `from` and `to`"),
         ("/stats/top/device", filters, "this route has no such filter"),
     ] {
@@ -96,8 +96,11 @@ async fn a_longer_name_is_known_by_its_words_and_any_name_by_a_date() {
         app.get(&format!("{counter}?{query}")).admin().await.error(400, "write `from` and `to`");
     }
     let harmless = "ts=2025-06-01T10:00:00Z&v=2025-06-01&api_version=2025-06-01&client_version=3&cache_date=1\
-                    &session_id=1&redirect_to=a&max_age=5&access_token=a&trace_parent=a&x=1-2&tz=Etc/UTC";
+                    &session_id=1&redirect_to=a&max_age=5&access_token=a&trace_parent=a&z=1-2&tz=Etc/UTC\
+                    &user_token=a&subscription-key=a&client_secret=a&X-Goog-Date=1&ngrok-skip-browser-warning=1\
+                    &__amp_source_origin=a&refresh_interval=5&dashboardUid=a&rev=2025-06-01";
     assert_eq!(app.read(&format!("{counter}?{harmless}")).await, app.read(counter).await);
+    app.get("/views?id=a&pk_campaign=a&current_page=2").await.ok();
     app.get("/badge/a?utm_source=github&service=github&left_color=red&count_bg=blue").await.assert_status(200);
 }
 
