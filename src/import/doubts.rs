@@ -17,8 +17,8 @@ use crate::sites::{Settings, host_of};
 
 /// Health checks and scanners also send no user agent, but they fetch a page or two.
 const PAGES_OF_A_READER: usize = 3;
-/// More page views than this in a row, all without a user agent, show a log that leaves it out.
-const VIEWS_OF_A_SCANNER: u64 = 100;
+/// So many scanners seldom come one after the other.
+const CLIENTS_OF_A_SITE: usize = 3;
 const HOSTS_SHOWN: usize = 5;
 const BROWSER: &str = "Mozilla/";
 
@@ -28,24 +28,25 @@ pub struct Doubts {
     requests: u64,
     clear_clients: u64,
     forwarded_clients: u64,
-    /// Health checks go past a proxy, and may outnumber the visitors who come through it.
-    browsers: u64,
-    forwarded_browsers: u64,
     first_forwarded_client: Option<String>,
     /// One address that never changes is a server's.
     forwarded_clients_differ: bool,
     has_hosts: bool,
     has_user_agent: bool,
+    has_browser: bool,
     has_own_host: bool,
 
     // These are of its new lines.
     judged: u64,
     pub counted: u64,
+    /// Health checks and scanners go past a proxy, and may outnumber the visitors who come through it.
+    counted_with_forwarded_client: u64,
     out_of_time: u64,
     unclear_clients: u64,
     first_unclear_line: u64,
     pages_without_agent: BTreeSet<String>,
     views_before_any_agent: u64,
+    clients_before_any_agent: BTreeSet<String>,
     is_traefiks: bool,
     misplaced_agent_line: Option<u64>,
     foreign_hosts: BTreeSet<String>,
@@ -56,14 +57,12 @@ impl Doubts {
     pub fn see(&mut self, entry: &Entry, settings: &Settings) {
         let user_agent = entry.user_agent.as_deref().unwrap_or_default();
         self.has_user_agent |= !user_agent.is_empty();
-        let is_browser = user_agent.starts_with(BROWSER);
-        self.browsers += u64::from(is_browser);
+        self.has_browser |= user_agent.starts_with(BROWSER);
         self.has_hosts |= entry.host.is_some();
         self.clear_clients += u64::from(entry.rival_client.is_none() && !settings.has_host(&entry.client));
         self.requests += 1;
         if let Some(forwarded) = entry.forwarded_client {
             self.forwarded_clients += 1;
-            self.forwarded_browsers += u64::from(is_browser);
             self.forwarded_clients_differ |=
                 self.first_forwarded_client.get_or_insert_with(|| forwarded.into()) != forwarded;
         }
@@ -77,7 +76,10 @@ impl Doubts {
     pub fn note(&mut self, entry: &Entry, line: u64, skip: Option<Skip>) {
         self.judged += 1;
         match skip {
-            None => self.counted += 1,
+            None => {
+                self.counted += 1;
+                self.counted_with_forwarded_client += u64::from(entry.forwarded_client.is_some());
+            }
             Some(Skip::Future | Skip::BadTime) => self.out_of_time += 1,
             // Where other lines start with a host, this one asked for the server by its address.
             Some(Skip::UnclearClient) if self.has_hosts && entry.host.is_none() && entry.rival_client.is_some() => {}
@@ -87,7 +89,7 @@ impl Doubts {
                 }
                 self.unclear_clients += 1;
             }
-            Some(Skip::Bot) if self.browsers == 0 => self.note_bot(entry, line),
+            Some(Skip::Bot) if !self.has_browser => self.note_bot(entry, line),
             Some(Skip::ForeignHost) if self.foreign_hosts.len() < HOSTS_SHOWN => {
                 // Scanners ask for a server by its address.
                 let host = entry.host.as_deref().filter(|host| host.parse::<IpAddr>().is_err());
@@ -102,7 +104,12 @@ impl Doubts {
         if [entry.text, entry.rest].iter().any(|text| memmem::find(text, browser_field.as_bytes()).is_some()) {
             self.misplaced_agent_line.get_or_insert(line);
         }
-        self.views_before_any_agent += u64::from(!self.has_user_agent);
+        if !self.has_user_agent {
+            self.views_before_any_agent += 1;
+            if self.clients_before_any_agent.len() < CLIENTS_OF_A_SITE {
+                self.clients_before_any_agent.insert(entry.client.to_string());
+            }
+        }
         if entry.user_agent.as_deref() == Some("") && self.pages_without_agent.len() < PAGES_OF_A_READER {
             let path = entry.target.split('?').next().unwrap_or_default();
             self.pages_without_agent.insert(path.to_owned());
@@ -113,8 +120,10 @@ impl Doubts {
 
     /// Fails if the lines so far have their user agent out of place, or mostly no clear client.
     pub fn check_fields(&self, options: Options) -> anyhow::Result<()> {
-        let are_most_forwarded =
-            self.forwarded_clients * 2 > self.requests || self.forwarded_browsers * 2 > self.browsers;
+        // A few new lines say little about a log that has grown, so its old lines are asked too.
+        let is_new_log = self.judged == self.requests;
+        let are_most_forwarded = self.forwarded_clients * 2 > self.requests
+            || (is_new_log && self.counted_with_forwarded_client * 2 > self.counted);
         let is_behind_proxy = self.forwarded_clients_differ && are_most_forwarded;
         if is_behind_proxy && self.judged > 0 && !options.names_the_client() {
             bail!(
@@ -122,7 +131,7 @@ impl Doubts {
                  proxy, give --client last, or else --client first"
             );
         }
-        if let (0, Some(line)) = (self.browsers, self.misplaced_agent_line) {
+        if let (false, Some(line)) = (self.has_browser, self.misplaced_agent_line) {
             bail!(
                 "in line {line} the user agent is not the second quoted field after the status, so people pass for bots"
             );
@@ -134,8 +143,6 @@ impl Doubts {
                 self.views_before_any_agent
             );
         }
-        // A few new lines say little about a log that has grown, so its old lines are asked too.
-        let is_new_log = self.judged == self.requests;
         if self.unclear_clients > self.counted && (is_new_log || self.clear_clients * 2 < self.requests) {
             bail!(
                 "in line {} and most others it is not clear which field is the visitor; if they have two addresses, \
@@ -150,7 +157,7 @@ impl Doubts {
         self.is_traefiks
             && self.has_user_agent
             && self.pages_without_agent.len() >= PAGES_OF_A_READER
-            && self.views_before_any_agent > self.counted.min(VIEWS_OF_A_SCANNER)
+            && self.clients_before_any_agent.len() >= CLIENTS_OF_A_SITE
     }
 
     /// For a log that was read to its end without a count. Fails if it shows a cause.

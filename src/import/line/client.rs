@@ -59,8 +59,9 @@ pub fn parties(fields: &[u8]) -> Option<Parties<'_>> {
 /// An address among the fields after the user agent that may be the visitor behind `client`, as
 /// `X-Forwarded-For` is in nginx's `main` format.
 pub fn forwarded<'a>(client: &str, after: &'a [u8]) -> Option<&'a str> {
-    let mut words = after.utf8_chunks().next()?.valid().split([' ', '"', ',', '=', '(', ')']);
-    let (text, ip) = words.find_map(forwarded_address)?;
+    let after = after.utf8_chunks().next()?.valid();
+    let mut words = after.split([' ', '"', ',', '=', '(', ')']);
+    let (text, ip) = words.find_map(|word| forwarded_address(word, after))?;
     let is_another = match client.parse::<IpAddr>() {
         Ok(client) => ip != client && (is_private(client) || !is_private(ip)),
         Err(_) => LOCAL_CLIENTS.contains(&client) || !is_private(ip),
@@ -68,14 +69,15 @@ pub fn forwarded<'a>(client: &str, after: &'a [u8]) -> Option<&'a str> {
     is_another.then_some(text)
 }
 
-/// One with a port is the server behind a proxy, unless it is public and the port is not a server's.
-fn forwarded_address(word: &str) -> Option<(&str, IpAddr)> {
+/// One with a port is the server behind a proxy, unless it is public, quoted as headers are, and
+/// its port is not a server's.
+fn forwarded_address<'a>(word: &'a str, fields: &str) -> Option<(&'a str, IpAddr)> {
     if let Ok(ip) = word.parse() {
         return Some((word, ip));
     }
     let ip = word.parse::<SocketAddr>().ok()?.ip();
     let is_server = is_private(ip) || SERVER_PORTS.iter().any(|port| word.ends_with(port));
-    (!is_server).then(|| (without_port(word), ip))
+    (!is_server && fields.contains(&format!("\"{word}"))).then(|| (without_port(word), ip))
 }
 
 pub fn without_port(name: &str) -> &str {

@@ -112,7 +112,9 @@ async fn two_addresses_that_could_each_be_the_visitor_need_an_option() {
 #[tokio::test]
 async fn a_log_whose_visitors_follow_the_user_agent_needs_an_option() {
     let app = TestApp::start().await;
-    let health_checks = line("10.0.0.9", "GET /", 200, "kube-probe/1.31").replace('\n', " \"-\"\n").repeat(6);
+    let bypassing =
+        line("10.0.0.9", "GET /", 200, "kube-probe/1.31") + &line("198.51.100.7", "GET /.env", 404, BROWSER);
+    let bypassing = bypassing.replace('\n', " \"-\"\n").repeat(6);
     for (proxy, field) in [
         ("198.51.100.1", "\"VISITOR\""),
         ("10.0.0.5", "\"-\" xff=VISITOR"),
@@ -124,7 +126,7 @@ async fn a_log_whose_visitors_follow_the_user_agent_needs_an_option() {
             let field = field.replace("VISITOR", &format!("203.0.113.{number}"));
             line(proxy, "GET /", 200, BROWSER).replace('\n', &format!(" {field}\n"))
         };
-        let log = [1, 2, 3].map(visit).concat() + &health_checks;
+        let log = [1, 2, 3].map(visit).concat() + &bypassing;
         import(&app, "", &*log).await.fails().says("second address after the user agent").says("--client last");
         import(&app, "--client last", log).await.succeeds().says("3 counted");
     }
@@ -135,10 +137,10 @@ async fn a_log_whose_visitors_follow_the_user_agent_needs_an_option() {
 async fn a_log_in_which_traefik_starts_to_keep_user_agents_loses_none_of_its_earlier_views() {
     let app = TestApp::start().await;
     let traefiks = |log: String| log.replace('\n', " 7 \"web@docker\" \"http://10.0.0.3\" 3ms\n");
-    let log = traefiks(three_visitors("VISITOR", "-") + &view("/a"));
+    let log = traefiks(three_visitors("VISITOR", "-") + &view("/a").repeat(5));
     import(&app, "", &*log).await.fails().says("first 3 page views").says("--allow-no-agent");
-    import(&app, "--allow-no-agent", log).await.succeeds().says("4 counted");
+    import(&app, "--allow-no-agent", log).await.succeeds().says("8 counted");
 
-    let scanned = traefiks(three_visitors("198.51.100.1", "-") + &three_visitors("VISITOR", BROWSER));
-    import(&app, "", scanned).await.succeeds().says("3 counted");
+    let scanned = traefiks(three_visitors("198.51.100.1", "-") + &view("/a"));
+    import(&app, "", scanned).await.succeeds().says("1 counted");
 }
