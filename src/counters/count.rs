@@ -131,10 +131,10 @@ fn read_record<'a>(call: &Call, site: &Site, counter: &'a Counter, fields: &'a F
     let mut ignored = Vec::new();
     loop {
         match Record::from_fields(fields, &counter.labels, &ignored) {
-            Err(Flaw::Stray { name, value, .. })
+            Err(Flaw::Stray { name, .. })
                 if !ignored.contains(&name)
                     && ignored.len() < MAX_FIELDS_OF_THE_PRESENT
-                    && is_present(call, site, &value) =>
+                    && fields.text(&name).ok().flatten().is_some_and(|text| is_present(call, site, &text)) =>
             {
                 ignored.push(name);
             }

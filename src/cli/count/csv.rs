@@ -7,13 +7,13 @@ use anyhow::bail;
 use super::draft::{self, Draft, Event, Problem, SITE};
 use super::rows::Layout;
 use super::strays::{Places, is_placeholder};
-use crate::counters::{Record, Role};
+use crate::counters::{Given, Record, Role, looks_like_time};
 use crate::table::{Lines, Row, Table};
 
 pub struct Csv {
     table: Table,
     layout: Layout,
-    /// All but a nameless first one, which numbers the rows, and those named in `--ignore`.
+    /// Those that are not named in `--ignore`.
     columns: Vec<Column>,
     places: Places,
     /// Left-out columns whose first value raised no doubt, so that a number further down means nothing.
@@ -34,11 +34,7 @@ impl Csv {
         })?;
         let mut columns = Vec::new();
         for (position, name) in table.header().names().iter().enumerate() {
-            let name = match (name.as_str(), position) {
-                ("", 0) => continue,
-                ("", _) => format!("column {}", position + 1),
-                _ => name.clone(),
-            };
+            let name = if name.is_empty() { format!("column {}", position + 1) } else { name.clone() };
             columns.extend(layout.role(&name).map(|role| Column { position, name, role }));
         }
         let used = columns.iter().filter(|column| column.role != Role::Other);
@@ -88,7 +84,9 @@ impl Csv {
                 self.table.notices.add(line, "n and at were taken, and columns with other names for them left out");
             }
             if !self.harmless.contains(other.name) && !is_placeholder(&other.text) {
-                self.places.check(other)?;
+                if !is_row_number(other) {
+                    self.places.check(other)?;
+                }
                 self.harmless.insert(other.name.to_owned());
             }
         }
@@ -101,4 +99,9 @@ impl Csv {
         }
         Ok(event)
     }
+}
+
+/// pandas and R number the rows in a first column that has no header.
+fn is_row_number(other: &Given) -> bool {
+    other.name == "column 1" && other.text.parse::<u32>().is_ok() && !looks_like_time(&other.text)
 }

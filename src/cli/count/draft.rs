@@ -86,7 +86,7 @@ impl From<Flaw> for Problem {
     fn from(flaw: Flaw) -> Self {
         match flaw {
             Flaw::Value(error) => error.into(),
-            Flaw::Stray { name, cause, .. } => {
+            Flaw::Stray { name, cause } => {
                 Self::Layout(format!("{name:?} {cause}, or leave it out with --ignore {name:?}"))
             }
         }

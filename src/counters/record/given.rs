@@ -15,7 +15,7 @@ pub enum Flaw {
     /// A wrong value, which says nothing about the sender's other records.
     Value(Error),
     /// A field that has to be renamed or left out. `cause` continues from its name.
-    Stray { name: String, value: String, cause: String },
+    Stray { name: String, cause: String },
 }
 
 impl Given<'_> {
@@ -28,8 +28,7 @@ impl Given<'_> {
     }
 
     pub(super) fn as_stray(&self, problem: &str) -> Flaw {
-        let cause = format!("holds {:?}, {problem}", self.shown());
-        Flaw::Stray { name: text::cut(self.name, 80).to_owned(), value: self.shown().to_owned(), cause }
+        Flaw::Stray { name: text::cut(self.name, 80).to_owned(), cause: format!("holds {:?}, {problem}", self.shown()) }
     }
 
     pub(super) fn shown(&self) -> &str {
@@ -51,7 +50,7 @@ impl From<Flaw> for Error {
     fn from(flaw: Flaw) -> Self {
         match flaw {
             Flaw::Value(error) => error,
-            Flaw::Stray { name, cause, .. } => Self::field(&name, format!("{cause}, or leave it out")),
+            Flaw::Stray { name, cause } => Self::field(&name, format!("{cause}, or leave it out")),
         }
     }
 }

@@ -117,7 +117,7 @@ pub fn may_be_amount(name: &str, value: &str) -> bool {
     value != "1" && looks_like_number(value) && names_an_amount(name)
 }
 
-pub fn names_an_amount(name: &str) -> bool {
+fn names_an_amount(name: &str) -> bool {
     let words = words(name);
     let is_loose = |word: &String| LOOSE_AMOUNT_WORDS.contains(&word.as_str());
     let is_named = has_any(&words, AMOUNT_WORDS)

@@ -174,12 +174,8 @@ impl<'a> Record<'a> {
             if self.amount.is_none() && lookalikes::may_be_amount(other.name, other.text.trim()) {
                 return Err(other.as_stray_amount());
             }
-            // The amount is first, since a field that only holds the present is then left out whole.
             if self.amount.is_none() {
-                nested::check_for_amount(other)?;
-            }
-            if self.time.is_none() {
-                nested::check_for_time(other)?;
+                nested::check(other)?;
             }
         }
         Ok(self)
@@ -187,7 +183,7 @@ impl<'a> Record<'a> {
 }
 
 fn is_looked_into(name: &str, label_names: &[String]) -> bool {
-    Role::of(name, label_names) == Role::Other && nested::may_hold_parts(name)
+    Role::of(name, label_names) == Role::Other && !nested::amount_names(name).is_empty()
 }
 
 /// Whether a field has one of the time's other names, and holds a duration or a number too small to be a time.

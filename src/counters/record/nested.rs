@@ -1,41 +1,38 @@
-//! An amount or a time one level down, as in `{"data": {"quantity": 40}}` or `{"amount": {"value": 40}}`.
+//! An amount one level down, as in `{"data": {"quantity": 40}}` or `{"amount": {"value": 40}}`.
+//!
+//! Senders keep all kinds of context in objects, so only names that leave no doubt are looked for.
 
 use super::{Flaw, Given, lookalikes};
 use crate::http::Fields;
 use crate::table::same_name;
 
 /// Under these names, event buses and metering services keep an event's own fields.
-const ENVELOPES: [&str; 6] = ["data", "payload", "properties", "props", "attributes", "event"];
+const ENVELOPES: &[&str] = &["data", "payload", "properties"];
+const AMOUNTS_IN_ENVELOPES: &[&str] = &["n", "quantity", "qty"];
 
-/// Whether an object under this name is looked into.
-pub fn may_hold_parts(name: &str) -> bool {
-    is_envelope(name) || lookalikes::names_an_amount(name)
+/// The names that the amount may have in an object of this name. For most objects there are none.
+pub fn amount_names(object: &str) -> &'static [&'static str] {
+    if ENVELOPES.iter().any(|envelope| same_name(envelope, object)) {
+        AMOUNTS_IN_ENVELOPES
+    } else if same_name("amount", object) {
+        &["value"]
+    } else {
+        &[]
+    }
 }
 
-pub fn check_for_amount(other: &Given) -> Result<(), Flaw> {
-    let may_be_amount = |name: &str, value: &str| {
-        lookalikes::may_be_amount(if is_envelope(other.name) { name } else { other.name }, value)
-    };
-    check(other, may_be_amount, "the amount; give it as n")
-}
-
-pub fn check_for_time(other: &Given) -> Result<(), Flaw> {
-    check(other, lookalikes::may_be_time, "the time; give it as at")
-}
-
-fn check(other: &Given, is_suspect: impl Fn(&str, &str) -> bool, advice: &str) -> Result<(), Flaw> {
-    if !other.text.starts_with('{') || !may_hold_parts(other.name) {
+/// Checks a field that was left out of a record which has no amount.
+pub fn check(other: &Given) -> Result<(), Flaw> {
+    if !other.text.starts_with('{') {
         return Ok(());
     }
     let inner = Fields::from_json(other.text.as_bytes()).unwrap_or_default();
-    let Some((name, text)) = inner.pairs().find(|(name, value)| !value.is_empty() && is_suspect(name, value.trim()))
-    else {
-        return Ok(());
-    };
-    let problem = format!("in its field {:?}, which may be {advice}, beside the labels", crate::text::cut(name, 80));
-    Err(Given { name: other.name, text }.as_stray(&problem))
-}
-
-fn is_envelope(name: &str) -> bool {
-    ENVELOPES.iter().any(|envelope| same_name(envelope, name))
+    for (name, text) in inner.pairs() {
+        let known = amount_names(other.name).iter().find(|known| same_name(known, name));
+        if let Some(known) = known.filter(|known| lookalikes::may_be_amount(known, &text)) {
+            let problem = format!("as its {known}, which may be the amount; give that as n, beside the labels");
+            return Err(Given { name: other.name, text }.as_stray(&problem));
+        }
+    }
+    Ok(())
 }

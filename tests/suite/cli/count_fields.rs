@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::command::Hitmeter;
 use super::count::{count, rows};
-use crate::harness::{ADMIN_KEY, NOW, TestApp};
+use crate::harness::{ADMIN_KEY, TestApp};
 
 fn record(action: &str, fields: &Value) -> Value {
     let mut record = json!({"user": "ann", "action": action});
@@ -57,9 +57,8 @@ async fn what_may_be_the_amount_or_the_time_is_refused_by_name_by_every_way() {
         (json!({"totalTokens": 900}), "totalTokens"),
         (json!({"qty": 2.5}), "qty"),
         (json!({"quanity": 40}), "quanity"),
-        (json!({"data": {"quantity": 40, "timestamp": NOW}}), "quantity"),
+        (json!({"data": {"plan": "pro", "quantity": 40}}), "quantity"),
         (json!({"amount": {"value": 40}}), "amount"),
-        (json!({"n": 20, "properties": {"timestamp": "2025-06-16T10:00:00Z"}}), "timestamp"),
         (json!({"count": 2, "quantity": 3}), "quantity"),
         (json!({"n": 20, "month": "2025-03"}), "month"),
         (json!({"n": 20, "Month": "März"}), "Month"),
@@ -90,6 +89,7 @@ async fn a_stray_further_down_a_file_stops_it_before_anything_is_sent() {
         ("user,action,n,units\nann,a,1,\nann,a,,7\n", "line 3: the column \"units\""),
         ("user,action,\nann,a,\nann,a,40\n", "line 3: the column \"column 3\""),
         ("user,action,n,\nann,a,3,2025-03-08\n", "line 2: the column \"column 4\""),
+        (",user,action,n\n2025-03-08,ann,a,3\n", "line 2: the column \"column 1\""),
         ("user,action,Monat\nann,a,März 2025\n", "line 2: the column \"Monat\""),
         (json, "line 2: \"amount\""),
     ] {
@@ -129,7 +129,7 @@ async fn a_records_own_site_is_read_by_every_way() {
 #[tokio::test]
 async fn objects_and_nameless_columns_that_hold_no_amount_or_time_are_left_out() {
     let app = TestApp::start().await;
-    let fields = json!({"data": {"plan": "pro", "timestamp": NOW}, "order": {"count": 3}});
+    let fields = json!({"data": {"word_count": 250, "created_at": "2024-01-05"}, "usage": {"cpu": 2}});
     app.post("/count/usage").admin().json(record("a", &fields)).await.outcome("counted");
     count(&app, "", ",user,action,\n0,ann,a,\n1,ann,a,\n").await.succeeds().says("2 counted");
     count(&app, "--ignore column3", "user,action,\nann,a,40\n").await.succeeds().says("1 counted");
