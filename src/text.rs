@@ -50,3 +50,8 @@ pub fn words(name: &str) -> Vec<String> {
     }
     spaced.split_whitespace().map(str::to_lowercase).collect()
 }
+
+/// Whether at most one letter was added, dropped, changed or swapped with the next.
+pub fn is_within_a_slip(typed: &str, meant: &str) -> bool {
+    typed.len().abs_diff(meant.len()) <= 1 && strsim::osa_distance(typed, meant) <= 1
+}

@@ -79,7 +79,7 @@ async fn counter_stats(call: Call) -> Result<Response> {
     // What is kept decides the answer, so a change on another replica must be known here.
     app.catalog.refresh().await?;
     let site = call.site(&parameters, Need::Read).await?;
-    let (counter, zone) = (call.app.catalog.counter(&site, &call.segment(2))?, site.zone());
+    let (counter, zone) = (site.counter(&call.segment(2))?, site.zone());
     let query = Query::read(&parameters, counter, zone, app.clock.seconds())?;
     let (format, limit) = (Format::of(&parameters)?, parameters.number("limit", 1..=10_000)?.unwrap_or(1000) as usize);
     let after = parameters.parameter("cursor").map(Row::from_cursor).transpose()?;
@@ -167,8 +167,7 @@ fn cut_short() -> Error {
 async fn get_counter(call: Call) -> Result<Json<NamedDefinition>> {
     call.require(Scope::Admin)?;
     call.app.catalog.refresh().await?;
-    let site = call.site(&call.query(), Need::Admin).await?;
-    Ok(Json(call.app.catalog.counter(&site, &call.segment(2))?.into()))
+    Ok(Json(call.site(&call.query(), Need::Admin).await?.counter(&call.segment(2))?.into()))
 }
 
 /// Define a counter, or change its days or lateness

@@ -118,7 +118,7 @@ impl Doubts {
         }
     }
 
-    /// Fails if the lines so far have their user agent out of place, or mostly no clear client.
+    /// Fails if the lines so far have their user agent missing or out of place, or mostly no clear client.
     pub fn check_fields(&self, options: Options) -> anyhow::Result<()> {
         // A few new lines say little about a log that has grown, so its old lines are asked too.
         let is_new_log = self.judged == self.requests;

@@ -8,7 +8,7 @@ use chrono::Month;
 use regex::Regex;
 
 use crate::table::{TimeError, read_time};
-use crate::text::words;
+use crate::text::{is_within_a_slip, words};
 
 /// Any one of these makes a name that of an amount, as in `usage_minutes`.
 const AMOUNT_WORDS: &[&str] = &["amount", "amt", "quantity", "qty", "units", "usage", "count", "counts", "cnt"];
@@ -151,8 +151,7 @@ pub fn looks_like_time(value: &str) -> bool {
 
 /// The other words for an amount are so short that one slip makes other words of them.
 fn is_mistyped_amount(word: &str) -> bool {
-    let is_near = |meant: &&str| word.len().abs_diff(meant.len()) <= 1 && strsim::osa_distance(word, meant) == 1;
-    word != "mount" && ["amount", "quantity"].iter().any(is_near)
+    word != "mount" && ["amount", "quantity"].iter().any(|meant| is_within_a_slip(word, meant))
 }
 
 fn has_any(words: &[String], wanted: &[&str]) -> bool {

@@ -26,9 +26,13 @@ pub fn check(other: &Given) -> Result<(), Flaw> {
     if !other.text.starts_with('{') {
         return Ok(());
     }
+    let names = amount_names(other.name);
+    if names.is_empty() {
+        return Ok(());
+    }
     let inner = Fields::from_json(other.text.as_bytes()).unwrap_or_default();
     for (name, text) in inner.pairs() {
-        let known = amount_names(other.name).iter().find(|known| same_name(known, name));
+        let known = names.iter().find(|known| same_name(known, name));
         if let Some(known) = known.filter(|known| lookalikes::may_be_amount(known, &text)) {
             let problem = format!("as its {known}, which may be the amount; give that as n, beside the labels");
             return Err(Given { name: other.name, text }.as_stray(&problem));

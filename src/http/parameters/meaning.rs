@@ -1,5 +1,7 @@
 //! What people ask for under names that they know from other tools, or guess.
 
+use super::spelling::is_among;
+
 #[derive(Clone, Copy, PartialEq)]
 pub enum Meaning {
     From,
@@ -60,7 +62,7 @@ impl Meaning {
         {
             return Some(Self::Range);
         }
-        let (meaning, _) = WORDS.iter().find(|(_, words)| words.split(' ').any(|known| known == word))?;
+        let (meaning, _) = WORDS.iter().find(|(_, words)| is_among(words, word))?;
         Some(*meaning)
     }
 

@@ -1,6 +1,6 @@
 //! A parameter's name, cut down to the words that it may stand for.
 
-use crate::text::{cut, words};
+use crate::text::{cut, is_within_a_slip, words};
 
 /// Room for the longest label with a prefix.
 const NAME_BYTES: usize = 100;
@@ -75,11 +75,9 @@ impl Spelling {
         self.words.iter().any(|word| is_among(REQUEST_WORDS, word))
     }
 
-    /// Whether one letter was added, dropped, changed or swapped with the next.
     pub fn is_typo_of(&self, name: &str) -> bool {
         let name = letters(name);
-        let is_near = |part: &String| part.len().abs_diff(name.len()) <= 1 && strsim::osa_distance(part, &name) <= 1;
-        name.len() >= TYPO_LETTERS && self.parts.iter().any(is_near)
+        name.len() >= TYPO_LETTERS && self.parts.iter().any(|part| is_within_a_slip(part, &name))
     }
 }
 
@@ -88,6 +86,7 @@ pub fn letters(name: &str) -> String {
     name.chars().filter(char::is_ascii_alphanumeric).map(|letter| letter.to_ascii_lowercase()).collect()
 }
 
-fn is_among(list: &str, word: &str) -> bool {
+/// `list` has spaces between its words.
+pub fn is_among(list: &str, word: &str) -> bool {
     list.split(' ').any(|known| known == word)
 }

@@ -12,6 +12,9 @@ const SERVER_PORTS: [&str; 4] = [":80", ":443", ":8080", ":8443"];
 /// What servers write for a client on their own machine, such as a proxy on a Unix socket.
 const LOCAL_CLIENTS: [&str; 3] = ["unix", "localhost", "-"];
 
+/// These part the fields that follow the user agent, and the addresses of a list.
+const SEPARATORS: [char; 6] = [' ', '"', ',', '=', '(', ')'];
+
 /// What a proxy writes in `X-Forwarded-For` for a hop that it will not name.
 const UNKNOWN: &str = "unknown";
 
@@ -59,9 +62,12 @@ pub fn parties(fields: &[u8]) -> Option<Parties<'_>> {
 /// An address among the fields after the user agent that may be the visitor behind `client`, as
 /// `X-Forwarded-For` is in nginx's `main` format.
 pub fn forwarded<'a>(client: &str, after: &'a [u8]) -> Option<&'a str> {
-    let after = after.utf8_chunks().next()?.valid();
-    let mut words = after.split([' ', '"', ',', '=', '(', ')']);
-    let (text, ip) = words.find_map(|word| forwarded_address(word, after))?;
+    let mut follows_quote = false;
+    let mut words = after.utf8_chunks().next()?.valid().split_inclusive(SEPARATORS);
+    let (text, ip) = words.find_map(|word| {
+        let is_quoted = std::mem::replace(&mut follows_quote, word.ends_with('"'));
+        forwarded_address(word.trim_end_matches(SEPARATORS), is_quoted)
+    })?;
     let is_another = match client.parse::<IpAddr>() {
         Ok(client) => ip != client && (is_private(client) || !is_private(ip)),
         Err(_) => LOCAL_CLIENTS.contains(&client) || !is_private(ip),
@@ -71,13 +77,13 @@ pub fn forwarded<'a>(client: &str, after: &'a [u8]) -> Option<&'a str> {
 
 /// One with a port is the server behind a proxy, unless it is public, quoted as headers are, and
 /// its port is not a server's.
-fn forwarded_address<'a>(word: &'a str, fields: &str) -> Option<(&'a str, IpAddr)> {
+fn forwarded_address(word: &str, is_quoted: bool) -> Option<(&str, IpAddr)> {
     if let Ok(ip) = word.parse() {
         return Some((word, ip));
     }
     let ip = word.parse::<SocketAddr>().ok()?.ip();
     let is_server = is_private(ip) || SERVER_PORTS.iter().any(|port| word.ends_with(port));
-    (!is_server && fields.contains(&format!("\"{word}"))).then(|| (without_port(word), ip))
+    (!is_server && is_quoted).then(|| (without_port(word), ip))
 }
 
 pub fn without_port(name: &str) -> &str {
