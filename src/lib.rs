@@ -30,40 +30,31 @@
 //   table                     CSV files as people save them
 //   time                      the clock, buckets and ranges
 
+mod admin;
 mod agent;
-mod app;
 mod articles;
-mod busuanzi;
 mod catalog;
 mod cli;
-mod config;
+mod compat;
 mod counters;
-mod doctor;
+mod country;
+mod engine;
 mod error;
 mod http;
 mod import;
-mod installation;
 mod intake;
 mod jobs;
 mod json;
-mod keys;
-mod last_known;
-mod local;
 mod metrics;
 mod server;
-mod sites;
 mod spelling;
-mod stored_names;
+mod spreadsheet;
 mod stores;
-mod table;
-mod tally;
 mod text;
 mod time;
 mod traffic;
-mod upkeep;
 mod web;
 
 pub use cli::run;
-pub use config::Config;
-pub use server::Server;
+pub use server::{Config, Server};
 pub use time::Clock;

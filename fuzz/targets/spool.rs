@@ -1,7 +1,7 @@
 //! Whatever follows whole records in a spool file, they are read back, and reading ends.
 #![no_main]
 
-#[path = "../../src/tally/spool/record.rs"]
+#[path = "../../src/engine/spool/record.rs"]
 mod record;
 
 use record::Record;

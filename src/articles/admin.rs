@@ -7,13 +7,13 @@ use utoipa::ToSchema;
 use utoipa_axum::routes;
 
 use super::article_id;
-use crate::app::Core;
+use crate::catalog::keys::Scope;
+use crate::catalog::sites::{MAX_BASE, Site};
+use crate::engine::{Series, Stale};
 use crate::error::{Error, Result};
 use crate::http::openapi::SiteParameter;
 use crate::http::{Call, Need, Routes};
-use crate::keys::Scope;
-use crate::sites::{MAX_BASE, Site};
-use crate::tally::{Series, Stale};
+use crate::server::Core;
 use crate::time::Range;
 
 pub fn admin_routes() -> Routes {

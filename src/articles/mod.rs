@@ -2,14 +2,9 @@
 
 mod admin;
 mod badge;
-mod history;
-mod reconcile;
-mod totals;
 mod view;
 mod view_routes;
 
 pub use admin::{ArticleBase, admin_routes, set_bases};
-pub use reconcile::reconcile;
-pub use totals::Articles;
 pub use view::{article_id, article_of_page, read_view};
 pub use view_routes::view_routes;

@@ -2,12 +2,12 @@
 
 use std::borrow::Cow;
 
+use crate::catalog::sites::Site;
+use crate::engine::{Channel, Event, Series, Touch};
 use crate::error::{Error, Result};
 use crate::http::{Call, Fields, network_of};
 use crate::intake::{Sender, Stamp};
-use crate::sites::Site;
 use crate::spelling::{self, ARTICLE_BYTES};
-use crate::tally::{Channel, Event, Series, Touch};
 use crate::text;
 use crate::time::{DAY, Step};
 

@@ -8,12 +8,12 @@ use utoipa::ToSchema;
 use utoipa_axum::routes;
 
 use super::{article_id, badge, read_view};
+use crate::catalog::sites::Site;
+use crate::engine::{Channel, Status, Totals};
 use crate::error::{Code, Error, Result};
 use crate::http::openapi::SiteParameter;
 use crate::http::{Call, Fields, Need, Routes};
 use crate::intake::{Intake, status_code};
-use crate::sites::Site;
-use crate::tally::{Channel, Status, Totals};
 
 const MAX_IDS: usize = 200;
 

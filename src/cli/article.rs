@@ -9,12 +9,12 @@ use std::path::PathBuf;
 
 use anyhow::Context;
 
-use crate::app::Core;
 use crate::articles::{ArticleBase, set_bases};
-use crate::config::StoreConfig;
+use crate::catalog::sites::DEFAULT_SITE;
 use crate::import::source;
-use crate::sites::DEFAULT_SITE;
-use crate::stored_names::update_stored_names;
+use crate::server::Core;
+use crate::server::config::StoreConfig;
+use crate::server::stored_names::update_stored_names;
 use totals::Total;
 
 #[derive(clap::Args)]

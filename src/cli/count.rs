@@ -17,7 +17,7 @@ use indicatif::{HumanCount, ProgressBar};
 use tokio::sync::mpsc;
 
 use crate::import::source;
-use crate::table::DateOrder;
+use crate::spreadsheet::DateOrder;
 use client::Client;
 use draft::Row;
 use input::Input;

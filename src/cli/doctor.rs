@@ -1,9 +1,9 @@
 use anyhow::ensure;
 
-use crate::app::Core;
-use crate::config::StoreConfig;
-use crate::doctor::{Level, examine};
-use crate::local::PrivateStores;
+use crate::server::Core;
+use crate::server::config::StoreConfig;
+use crate::server::doctor::{Level, examine};
+use crate::stores::PrivateStores;
 
 #[derive(clap::Args)]
 pub struct Args {

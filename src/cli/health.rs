@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use anyhow::{Context, ensure};
 
-use crate::config::{DEFAULT_LISTEN, listen_address};
+use crate::server::config::{DEFAULT_LISTEN, listen_address};
 
 #[derive(clap::Args)]
 pub struct Args {

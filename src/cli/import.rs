@@ -2,10 +2,10 @@ use std::path::{Path, PathBuf};
 
 use anyhow::ensure;
 
-use crate::app::Core;
-use crate::config::StoreConfig;
+use crate::catalog::sites::{DEFAULT_SITE, Site};
 use crate::import::{Options, Report, import, source};
-use crate::sites::{DEFAULT_SITE, Site};
+use crate::server::Core;
+use crate::server::config::StoreConfig;
 
 #[derive(clap::Args)]
 pub struct Args {

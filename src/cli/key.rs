@@ -1,6 +1,6 @@
-use crate::app::Core;
-use crate::config::StoreConfig;
-use crate::keys::{self, Scope};
+use crate::catalog::keys::{self, Scope};
+use crate::server::Core;
+use crate::server::config::StoreConfig;
 
 #[derive(clap::Args)]
 pub struct Args {

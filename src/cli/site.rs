@@ -3,9 +3,9 @@ use std::io::{IsTerminal, stderr, stdin};
 use anyhow::ensure;
 use serde::Serialize;
 
-use crate::app::Core;
-use crate::config::StoreConfig;
-use crate::sites::{self, DEFAULT_SITE, Settings};
+use crate::catalog::sites::{self, DEFAULT_SITE, Settings};
+use crate::server::Core;
+use crate::server::config::StoreConfig;
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -8,14 +8,14 @@ use utoipa_axum::routes;
 
 use super::labels;
 use super::record::{Flaw, Given, Record};
+use crate::catalog::keys::Scope;
+use crate::catalog::sites::{Counter, NamedDefinition, Site};
+use crate::engine::{Channel, Event, Touch};
 use crate::error::{Code, Error, Result};
 use crate::http::openapi::SiteParameter;
 use crate::http::{Call, Fields, Items, Need, Routes};
 use crate::intake::{BatchAnswer, EventAnswer, FUTURE_SECONDS, Intake, Stamp};
-use crate::keys::Scope;
-use crate::sites::{Counter, NamedDefinition, Site};
-use crate::table::{TimeError, read_time};
-use crate::tally::{Channel, Event, Touch};
+use crate::spreadsheet::{TimeError, read_time};
 use crate::time::{Step, parse_time};
 
 /// Each costs another reading of the record.

@@ -1,14 +1,11 @@
 //! Exact counts per set of labels, per window of event time.
 
-mod archive;
 mod count;
-mod labels;
-mod query;
+pub mod labels;
+pub mod query;
 mod query_routes;
 mod record;
-mod rows;
 
-pub use archive::archive;
 pub use count::count_routes;
 pub use query_routes::query_routes;
 pub use record::{Flaw, Given, Record, Role, looks_like_number, looks_like_time};

@@ -1,9 +1,9 @@
 //! A question to a counter, checked against the detail that the counter still keeps.
 
 use super::labels;
+use crate::catalog::sites::Counter;
 use crate::error::{Code, Error, Result};
 use crate::http::Fields;
-use crate::sites::Counter;
 use crate::time::{Range, Step, Zone, format_time};
 
 pub struct Query {

@@ -15,15 +15,15 @@ use utoipa_axum::routes;
 
 use super::labels;
 use super::query::Query;
-use super::rows::Row;
-use crate::app::App;
+use crate::catalog::keys::Scope;
+use crate::catalog::sites::{self, DEFAULT_SITE, Definition, NamedDefinition};
+use crate::engine::Row;
+use crate::engine::Snapshot;
 use crate::error::{Code, Error, Result};
 use crate::http::csv::{self, Format};
 use crate::http::openapi::{FormatParameter, RangeParameters, SiteParameter};
 use crate::http::{Call, Need, Routes};
-use crate::keys::Scope;
-use crate::sites::{self, DEFAULT_SITE, Definition, NamedDefinition};
-use crate::tally::Snapshot;
+use crate::server::App;
 use crate::time::{Zone, format_time};
 
 const CSV_CHUNK_ROWS: usize = 2000;

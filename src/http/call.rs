@@ -15,11 +15,11 @@ use serde_json::{Map, Value};
 use tokio::time::timeout;
 
 use super::{Fields, parameters, percent_decoded};
-use crate::app::App;
+use crate::catalog::keys::{Key, Scope};
+use crate::catalog::sites::{DEFAULT_SITE, Site};
 use crate::error::{Code, Error, Result};
 use crate::json::refuse_deep_json;
-use crate::keys::{Key, Scope};
-use crate::sites::{DEFAULT_SITE, Site};
+use crate::server::App;
 
 const BODY_BYTES: usize = 64 << 10;
 const BATCH_BYTES: usize = 16 << 20;

@@ -9,10 +9,10 @@ use quick_cache::sync::Cache;
 
 use super::client::ClientFinder;
 use super::rate_limit::RateLimit;
-use crate::app::Core;
-use crate::config::Config;
+use crate::catalog::keys::{Key, Presented};
 use crate::error::{Code, Error, Result};
-use crate::keys::{Key, Presented};
+use crate::server::Core;
+use crate::server::config::Config;
 
 const WRONG_KEYS_PER_MINUTE: u32 = 100;
 

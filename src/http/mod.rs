@@ -3,17 +3,13 @@
 mod call;
 mod client;
 pub mod csv;
-mod examples;
 mod fields;
 mod forwarded;
 mod gate;
 mod items;
-mod listener;
 pub mod openapi;
-mod operations;
 mod parameters;
 mod rate_limit;
-mod router;
 
 pub use call::{Call, Need};
 pub use client::{TrustedProxies, network_of};
@@ -21,5 +17,5 @@ pub use fields::{Field, Fields, percent_decoded};
 pub use forwarded::parse_address;
 pub use gate::Gate;
 pub use items::Items;
-pub use listener::serve;
-pub use router::Routes;
+
+pub type Routes = utoipa_axum::router::OpenApiRouter<std::sync::Arc<crate::server::App>>;

@@ -21,8 +21,8 @@ use self::parts::Parts;
 use self::progress::Trail;
 pub use self::report::Report;
 use self::source::Source;
-use crate::app::Core;
-use crate::sites::Site;
+use crate::catalog::sites::Site;
+use crate::server::Core;
 
 /// Requests in one transaction. Their events are most of an import's memory, and fewer would
 /// rewrite a month's rows more often.

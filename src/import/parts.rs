@@ -8,7 +8,7 @@ use super::line::Entry;
 use super::page_view::{Judge, Uncounted};
 use super::progress::{Comparison, Progress, Trail};
 use super::report::{Report, Skip};
-use crate::tally::{Event, Summed};
+use crate::engine::{Event, Summed};
 
 pub struct Parts<'a> {
     judge: Judge<'a>,

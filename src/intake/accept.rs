@@ -11,10 +11,10 @@ use tokio::sync::SemaphorePermit;
 use tokio::time::timeout;
 use utoipa::ToSchema;
 
+use crate::catalog::sites::Site;
+use crate::engine::{BATCH_WEIGHT, Channel, Event, Status};
 use crate::error::{Code, Error, Result};
 use crate::http::{Call, Fields, Need};
-use crate::sites::Site;
-use crate::tally::{BATCH_WEIGHT, Channel, Event, Status};
 use crate::time::Step;
 
 const ITEM_BYTES: usize = 64 << 10;

@@ -7,10 +7,10 @@ use axum::http::header;
 
 use super::prefetch::is_prefetch;
 use crate::agent::{Agent, Kind};
+use crate::catalog::sites::{Site, host_of};
+use crate::engine::{Channel, Event, RetryId, Status};
 use crate::error::{Code, Error, Result};
 use crate::http::{Call, Fields, network_of, parse_address};
-use crate::sites::{Site, host_of};
-use crate::tally::{Channel, Event, RetryId, Status};
 use crate::text;
 use crate::time::{Step, parse_time};
 

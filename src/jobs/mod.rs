@@ -1,17 +1,14 @@
 //! Jobs move data and never decide a number, so each is safe to repeat, overlap, kill or miss.
 
-mod log;
-mod routes;
+pub mod log;
 mod runner;
 mod scheduler;
-mod work;
 
 use chrono::NaiveTime;
 use serde::Serialize;
 use utoipa::ToSchema;
 
 pub use self::log::last_successes;
-pub use self::routes::{log_routes, run_routes};
 pub use self::runner::Runner;
 pub use self::scheduler::Scheduler;
 use crate::error::{Code, Result};
@@ -44,14 +41,14 @@ impl Job {
         JOBS[self as usize].1
     }
 
-    fn named(name: &str) -> Result<Self> {
+    pub fn named(name: &str) -> Result<Self> {
         Self::all().into_iter().find(|job| job.name() == name).ok_or_else(|| {
             let known = Self::all().map(Self::name).join(", ");
             Code::UnknownJob.because(format!("there is no job {:?}, only {known}", crate::text::cut(name, 80)))
         })
     }
 
-    fn time_of_day(self) -> Option<NaiveTime> {
+    pub fn time_of_day(self) -> Option<NaiveTime> {
         JOBS[self as usize].2
     }
 

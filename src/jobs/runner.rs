@@ -12,9 +12,9 @@ use tokio_util::task::TaskTracker;
 
 use super::Job;
 use super::log::{self, Outcome, Run};
-use super::work::work;
-use crate::app::Core;
 use crate::error::{Code, Result};
+use crate::server::Core;
+use crate::server::work::work;
 use crate::stores::{Lock, Transaction, renewing};
 use crate::time::Stopwatch;
 
@@ -25,7 +25,7 @@ const CLOCK_SKEW: TimeDelta = TimeDelta::minutes(5);
 
 pub struct Runner {
     pub checkpoint_seconds: i64,
-    pub(super) tasks: TaskTracker,
+    pub tasks: TaskTracker,
     pub(super) abandon: CancellationToken,
     /// So that runs which wait for each other hold no connections.
     turns: [tokio::sync::Mutex<()>; 4],
@@ -53,7 +53,7 @@ impl Runner {
     }
 
     /// When the job is next due by the log: in the past if it is overdue, `None` if it is off.
-    pub(super) async fn due_at(&self, core: &Core, job: Job) -> Result<Option<i64>> {
+    pub async fn due_at(&self, core: &Core, job: Job) -> Result<Option<i64>> {
         let now = core.clock.now();
         let Some((previous, next)) = job.slots_around(now.timestamp(), core.zone) else {
             if self.checkpoint_seconds == 0 {
@@ -79,14 +79,14 @@ impl Runner {
     }
 
     /// Runs the job, after any run of it that is under way.
-    pub(super) async fn run_now(&self, core: &Core, job: Job) -> Run {
+    pub async fn run_now(&self, core: &Core, job: Job) -> Run {
         let _turn = self.turns[job as usize].lock().await;
         let postgres = &core.engine.postgres;
         self.run(core, job, self.guarded(core, postgres.locked(Lock::Job(job as i32))).await).await
     }
 
     /// Runs the job unless it is running or has been run, here or elsewhere.
-    pub(super) async fn run_if_due(&self, core: &Core, job: Job) -> Option<Run> {
+    pub async fn run_if_due(&self, core: &Core, job: Job) -> Option<Run> {
         let _turn = self.turns[job as usize].try_lock().ok()?;
         let lock = self.guarded(core, async {
             let lock = core.engine.postgres.try_locked(Lock::Job(job as i32)).await?;
@@ -126,7 +126,7 @@ impl Runner {
     }
 
     /// Writes down the runs that are not in the log yet, if Postgres is there.
-    pub(super) async fn record(&self, core: &Core) {
+    pub async fn record(&self, core: &Core) {
         let postgres = &core.engine.postgres;
         while postgres.check().is_ok() {
             let Some(run) = self.unrecorded.lock().pop_front() else { return };

@@ -7,7 +7,7 @@ use tokio::task::JoinSet;
 
 use super::Job;
 use super::log::Outcome;
-use crate::app::App;
+use crate::server::App;
 
 const TICK: Duration = Duration::from_secs(1);
 const RETRY_SECONDS: i64 = 60;

@@ -14,7 +14,7 @@ use regex::{Captures, Regex};
 use unicode_normalization::{UnicodeNormalization, is_nfc};
 
 pub use self::path::{ARTICLE_BYTES, article, cut_article, page, without_index};
-use crate::tally::Series;
+use crate::engine::Series;
 use crate::text;
 use crate::time::Step;
 

@@ -3,6 +3,7 @@
 mod lock;
 mod migrate;
 mod postgres;
+mod private;
 mod redis;
 mod redis_error;
 mod redis_url;
@@ -11,6 +12,7 @@ mod second_opinion;
 pub use self::lock::{Lock, renewing};
 pub use self::migrate::{migrate, open_to_strangers};
 pub use self::postgres::{NoConnection, Postgres, Transaction};
+pub use self::private::PrivateStores;
 pub use self::redis::{Redis, Script};
 pub use self::redis_error::{is_refusal, redis_cure};
 pub use self::second_opinion::confirmed_time;

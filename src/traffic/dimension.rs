@@ -1,8 +1,8 @@
 use utoipa::openapi::{ObjectBuilder, RefOr, Schema, Type};
 use utoipa::{PartialSchema, ToSchema};
 
+use crate::engine::Series;
 use crate::error::{Code, Result};
-use crate::tally::Series;
 use crate::text::cut;
 
 /// What a top list can rank hits by. The numbers are stored, so they never change.

@@ -8,13 +8,13 @@ use axum::http::header;
 use super::PageUrl;
 use super::dimension::Dimension;
 use crate::agent::Agent;
-use crate::app::Core;
+use crate::catalog::sites::{Site, host_of};
+use crate::engine::{Cap, Channel, Event, Overflow, Series, Touch};
 use crate::error::Result;
 use crate::http::{Call, Fields};
 use crate::intake::{Client, Sender, Stamp};
-use crate::sites::{Site, host_of};
+use crate::server::Core;
 use crate::spelling;
-use crate::tally::{Cap, Channel, Event, Overflow, Series, Touch};
 use crate::time::Step;
 
 /// Empty, but at a real address: glibc's AVX-512 `memcmp` is very slow on the dangling one of `""`.

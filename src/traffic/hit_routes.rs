@@ -4,13 +4,13 @@ use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::routes;
 
 use super::read_hit;
+use crate::catalog::keys::Scope;
+use crate::catalog::sites::Site;
+use crate::engine::{Channel, Event, Status};
 use crate::error::Result;
 use crate::http::openapi::SiteParameter;
 use crate::http::{Call, Fields, Items, Need, Routes};
 use crate::intake::{BatchAnswer, EventAnswer, Intake, status_code};
-use crate::keys::Scope;
-use crate::sites::Site;
-use crate::tally::{Channel, Event, Status};
 
 /// One transparent pixel.
 const GIF: &[u8] =

@@ -1,17 +1,16 @@
 //! Site traffic: hits in; curves and top lists out.
 
-mod country;
 mod curves;
 mod dimension;
 mod hit;
 mod hit_routes;
+mod intake_routes;
 mod page;
 mod stats_routes;
-mod top;
 
-pub use country::Countries;
 pub use curves::lifetime;
 pub use hit::{Hit, read_hit};
 pub use hit_routes::hit_routes;
+pub use intake_routes::intake_routes;
 pub use page::PageUrl;
 pub use stats_routes::stats_routes;

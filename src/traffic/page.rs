@@ -2,8 +2,8 @@
 
 use std::borrow::Cow;
 
+use crate::catalog::sites::{Settings, host_of};
 use crate::http::{Fields, percent_decoded};
-use crate::sites::{Settings, host_of};
 use crate::spelling;
 
 /// A full URL or a path, in parts. A URL library would refuse or rewrite much that real sites use.

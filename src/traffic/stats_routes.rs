@@ -8,13 +8,13 @@ use utoipa_axum::routes;
 
 use super::curves::{self, DayPoint, HourPoint, MinutePoint, Traffic, Visits};
 use super::dimension::{RankedName, ranked_series};
-use super::top::{TopRow, top};
+use crate::catalog::sites::{NamedDefinition, Site};
+use crate::engine::Series;
+use crate::engine::{TopRow, top};
 use crate::error::{Error, Result};
 use crate::http::csv::Format;
 use crate::http::openapi::{FormatParameter, RangeParameters, SiteParameter};
 use crate::http::{Call, Need, Routes};
-use crate::sites::{NamedDefinition, Site};
-use crate::tally::Series;
 use crate::time::{Range, Step, date_of};
 
 const MINUTE_STEPS: [Step; 4] = [Step::Minute, Step::FiveMinutes, Step::QuarterHour, Step::HalfHour];

@@ -1,6 +1,6 @@
 //! Which of an export's columns hold the articles and their numbers.
 
-use crate::table::Header;
+use crate::spreadsheet::Header;
 
 const ID_NAMES: &[&str] = &["article_id", "article"];
 const URL_NAMES: &[&str] = &["url", "permalink", "link", "page location", "full page url"];

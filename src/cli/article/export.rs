@@ -8,7 +8,7 @@ use serde_json::{Deserializer, Map, Value};
 
 use super::columns;
 use crate::import::source;
-use crate::table::{Header, Lines, Notices, Row, Table, decoded, whole_number};
+use crate::spreadsheet::{Header, Lines, Notices, Row, Table, decoded, whole_number};
 
 /// JSON is read whole, and Waline's also holds all the comments.
 const JSON_BYTES: u64 = 64 << 20;

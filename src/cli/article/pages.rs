@@ -4,8 +4,8 @@ use std::collections::HashMap;
 
 use super::columns::Naming;
 use crate::articles::{article_id, article_of_page};
+use crate::catalog::sites::Settings;
 use crate::http::Fields;
-use crate::sites::Settings;
 use crate::traffic::PageUrl;
 
 /// Parameters that say how a reader came, and so never tell pages apart. Nor do those that start

@@ -8,8 +8,8 @@ use anyhow::ensure;
 use super::columns::{Columns, Naming};
 use super::export::Export;
 use super::pages::Pages;
-use crate::sites::{MAX_BASE, Settings};
-use crate::table::Row;
+use crate::catalog::sites::{MAX_BASE, Settings};
+use crate::spreadsheet::Row;
 use crate::text;
 
 const PROBLEMS_SHOWN: u64 = 20;

@@ -8,7 +8,7 @@ use super::draft::{self, Draft, Event, Problem, SITE};
 use super::rows::Layout;
 use super::strays::{Places, is_placeholder};
 use crate::counters::{Given, Record, Role, looks_like_time};
-use crate::table::{Lines, Row, Table};
+use crate::spreadsheet::{Lines, Row, Table};
 
 pub struct Csv {
     table: Table,

@@ -4,7 +4,7 @@ use serde_json::{Map, Value};
 
 use crate::counters::{Flaw, Record};
 use crate::error::Error;
-use crate::table::{DateOrder, read_time};
+use crate::spreadsheet::{DateOrder, read_time};
 
 /// In bytes: more than the longest labels and id that the server takes, fully escaped.
 pub const LONGEST_EVENT: usize = 16_000;

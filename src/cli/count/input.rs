@@ -16,7 +16,7 @@ use uuid::Uuid;
 use super::draft::{Problem, Row};
 use super::rows::{Layout, Rows};
 use crate::import::source;
-use crate::table::{DateOrder, TimeError, read_time};
+use crate::spreadsheet::{DateOrder, TimeError, read_time};
 
 const STRAYS_SHOWN: usize = 5;
 

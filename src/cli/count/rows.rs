@@ -8,7 +8,7 @@ use super::csv::Csv;
 use super::draft::Draft;
 use super::json;
 use crate::counters::Role;
-use crate::table::{Lines, same_name};
+use crate::spreadsheet::{Lines, same_name};
 
 #[derive(Clone)]
 pub struct Layout {

@@ -7,7 +7,7 @@ use std::sync::LazyLock;
 use chrono::Month;
 use regex::Regex;
 
-use crate::table::{TimeError, read_time};
+use crate::spreadsheet::{TimeError, read_time};
 use crate::text::{is_within_a_slip, words};
 
 /// Any one of these makes a name that of an amount, as in `usage_minutes`.

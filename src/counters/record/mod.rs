@@ -13,10 +13,10 @@ pub use given::{Flaw, Given};
 pub use lookalikes::{looks_like_number, looks_like_time};
 pub use names::Role;
 
+use crate::catalog::sites::Counter;
 use crate::error::{Error, Result};
 use crate::http::{Field, Fields};
-use crate::sites::Counter;
-use crate::table::same_name;
+use crate::spreadsheet::same_name;
 
 const MAX_N: u32 = 1_000_000_000;
 /// From 19900101 on, a number may be meant as a date or a Unix time.

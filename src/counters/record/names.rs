@@ -1,6 +1,6 @@
 //! What a field of a count is, by its name. Case, spaces and punctuation do not matter.
 
-use crate::table::same_name;
+use crate::spreadsheet::same_name;
 
 const AMOUNT_NAMES: &[&str] = &["n", "count", "quantity", "qty"];
 const TIME_NAMES: &[&str] = &["at", "timestamp", "datetime", "start", "start_time", "time", "date", "ts"];

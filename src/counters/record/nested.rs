@@ -4,7 +4,7 @@
 
 use super::{Flaw, Given, lookalikes};
 use crate::http::Fields;
-use crate::table::same_name;
+use crate::spreadsheet::same_name;
 
 /// Under these names, event buses and metering services keep an event's own fields.
 const ENVELOPES: &[&str] = &["data", "payload", "properties"];

@@ -3,7 +3,7 @@
 use chrono::DateTime;
 
 use super::{Flaw, Given, Role};
-use crate::table::read_time;
+use crate::spreadsheet::read_time;
 
 const MIDNIGHT: &str = "T00:00:00";
 

@@ -13,10 +13,11 @@ use std::sync::{Arc, LazyLock};
 
 use self::route::{Definitions, Route};
 use self::stray::Question;
-use super::{Call, Fields, Need, router};
+use super::{Call, Fields, Need};
+use crate::catalog::keys::Scope;
+use crate::catalog::sites::Site;
 use crate::error::{Code, Error, Result};
-use crate::keys::Scope;
-use crate::sites::Site;
+use crate::server::router;
 use crate::text::cut;
 
 /// Judging a stray takes many comparisons, and a URL has room for thousands of them.

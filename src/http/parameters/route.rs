@@ -9,8 +9,8 @@ use serde::Deserialize;
 use serde_json::Value;
 use utoipa::openapi::{self, OpenApi};
 
+use crate::catalog::keys::Scope;
 use crate::http::{Call, Fields, Need};
-use crate::keys::Scope;
 
 /// A parameter that is declared as `label.NAME` stands for all that start with `label.`.
 const ANY_NAME: &str = "NAME";

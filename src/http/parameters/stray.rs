@@ -6,8 +6,8 @@ use super::DEFINITIONS;
 use super::meaning::Meaning;
 use super::route::Route;
 use super::spelling::{Spelling, letters};
+use crate::catalog::sites::Site;
 use crate::http::Fields;
-use crate::sites::Site;
 
 /// Any name that means nothing here is ignored. These common ones are not even taken for typos.
 const CACHE_BUSTERS: [&str; 10] = ["", "t", "ts", "timestamp", "v", "cb", "rand", "nonce", "nocache", "callback"];

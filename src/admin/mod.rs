@@ -1,0 +1,5 @@
+//! The routes by which sites, keys and jobs are administered.
+
+pub mod jobs;
+pub mod keys;
+pub mod sites;

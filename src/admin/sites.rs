@@ -1,0 +1,98 @@
+use axum::Json;
+use axum::http::StatusCode;
+use serde::Serialize;
+use utoipa::ToSchema;
+use utoipa_axum::routes;
+
+use crate::catalog::keys::Scope;
+use crate::catalog::sites::{self, Settings, Site};
+use crate::error::{Error, Result};
+use crate::http::openapi::RangeParameters;
+use crate::http::{Call, Routes};
+use crate::time::Step;
+
+pub fn routes() -> Routes {
+    Routes::new()
+        .routes(routes!(list_sites))
+        .routes(routes!(get_site, put_site, delete_site))
+        .routes(routes!(purge_site))
+}
+
+#[derive(Serialize, ToSchema)]
+struct SiteAnswer {
+    site: String,
+    #[serde(flatten)]
+    #[schema(value_type = Object)]
+    settings: Settings,
+}
+
+impl From<&Site> for SiteAnswer {
+    fn from(site: &Site) -> Self {
+        Self { site: site.name.clone(), settings: site.settings.clone() }
+    }
+}
+
+#[derive(Serialize, ToSchema)]
+struct SiteList {
+    sites: Vec<SiteAnswer>,
+}
+
+/// List sites
+#[utoipa::path(get, path = "/admin/sites", tag = "Administration", security(("key" = ["admin"])),
+    responses((status = 200, description = "By name", body = SiteList)))]
+async fn list_sites(call: Call) -> Result<Json<SiteList>> {
+    call.require(Scope::Admin)?;
+    call.app.catalog.refresh().await?;
+    Ok(Json(SiteList { sites: call.app.catalog.sites().iter().map(|site| SiteAnswer::from(&**site)).collect() }))
+}
+
+/// Show a site's settings
+#[utoipa::path(get, path = "/admin/sites/{site}", tag = "Administration", security(("key" = ["admin"])),
+    params(("site" = String, Path)), responses((status = 200, description = "The site and its settings", body = SiteAnswer)))]
+async fn get_site(call: Call) -> Result<Json<SiteAnswer>> {
+    call.require(Scope::Admin)?;
+    call.app.catalog.refresh().await?;
+    Ok(Json(SiteAnswer::from(&*call.app.catalog.site(&call.segment(2))?)))
+}
+
+/// Make a site, or change the settings that are given
+#[utoipa::path(put, path = "/admin/sites/{site}", tag = "Administration", security(("key" = ["admin"])),
+    params(("site" = String, Path)), request_body = Settings,
+    responses((status = 200, description = "The site and all its settings", body = SiteAnswer)))]
+async fn put_site(call: Call) -> Result<Json<SiteAnswer>> {
+    call.require(Scope::Admin)?;
+    let site = call.segment(2).into_owned();
+    let (named, changes) = call.object().await?;
+    if named.is_some_and(|named| named != site) {
+        return Err(Error::field("site", "differs from the site in the path"));
+    }
+    let settings = sites::put(&call.app, &site, changes).await?;
+    Ok(Json(SiteAnswer { site, settings }))
+}
+
+/// Delete a site with its data and keys
+#[utoipa::path(delete, path = "/admin/sites/{site}", tag = "Administration", security(("key" = ["admin"])),
+    params(("site" = String, Path)), responses((status = 204, description = "Deleted")))]
+async fn delete_site(call: Call) -> Result<StatusCode> {
+    call.require(Scope::Admin)?;
+    sites::delete(&call.app, &call.segment(2)).await?;
+    Ok(StatusCode::NO_CONTENT)
+}
+
+/// Purge whole days of a site's data, or without a range all of it
+///
+/// A parameter that is blank or unknown is refused, so that a typo cannot purge everything.
+#[utoipa::path(delete, path = "/admin/sites/{site}/data", tag = "Administration", security(("key" = ["admin"])),
+    params(("site" = String, Path), RangeParameters), responses((status = 204, description = "Purged")))]
+async fn purge_site(call: Call) -> Result<StatusCode> {
+    call.require(Scope::Admin)?;
+    call.app.catalog.refresh().await?;
+    let (site, query) = (call.app.catalog.site(&call.segment(2))?, call.query());
+    if query.range().is_empty() {
+        sites::purge_all(&call.app, &site).await?;
+    } else {
+        let days = query.range().resolve(Step::Day, site.zone(), call.app.clock.seconds())?;
+        sites::purge_days(&call.app, &site, days).await?;
+    }
+    Ok(StatusCode::NO_CONTENT)
+}

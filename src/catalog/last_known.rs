@@ -1,0 +1,85 @@
+//! What a server last knew of its installation, sites and keys. It is kept in the data folder, so
+//! that the server can start and take events while a store is away.
+
+use std::fs;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use crate::catalog::installation::Installation;
+use crate::catalog::keys::Key;
+use crate::catalog::sites::Site;
+
+const FILE: &str = "last-known.json";
+
+#[derive(Serialize, Deserialize)]
+pub struct LastKnown {
+    pub stores: Places,
+    pub installation: Installation,
+    pub sites: Vec<Arc<Site>>,
+    keys: Vec<KnownKey>,
+}
+
+/// Where the stores are. Nothing that is known of one says anything about another.
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub struct Places {
+    pub postgres: String,
+    pub redis: String,
+}
+
+/// A key's own JSON leaves its digest out, as that is what the API shows.
+#[derive(Serialize, Deserialize)]
+struct KnownKey {
+    key: Arc<Key>,
+    digest: [u8; 32],
+}
+
+/// Writes the file whenever the catalog changes.
+pub struct Keeper {
+    pub data_dir: PathBuf,
+    pub stores: Places,
+    pub installation: Installation,
+}
+
+impl LastKnown {
+    /// `None` unless a server has run on this folder and these stores.
+    pub fn read(data_dir: &Path, stores: &Places) -> Option<Self> {
+        let known: Self = serde_json::from_slice(&fs::read(data_dir.join(FILE)).ok()?).ok()?;
+        (known.stores == *stores).then_some(known)
+    }
+
+    pub fn exists(data_dir: &Path) -> bool {
+        data_dir.join(FILE).exists()
+    }
+
+    pub fn keys(&self) -> Vec<Key> {
+        self.keys.iter().map(|known| Key { digest: known.digest, ..Key::clone(&known.key) }).collect()
+    }
+}
+
+impl Keeper {
+    /// After a failure there is no file, since an old one could hold a key that has been revoked.
+    pub async fn keep(&self, sites: Vec<Arc<Site>>, keys: Vec<Arc<Key>>) {
+        let keys = keys.into_iter().map(|key| KnownKey { digest: key.digest, key }).collect();
+        let known = LastKnown { stores: self.stores.clone(), installation: self.installation.clone(), sites, keys };
+        let data_dir = self.data_dir.clone();
+        let keep = move || {
+            if let Err(error) = write(&data_dir, &known) {
+                let _ = fs::remove_file(data_dir.join(FILE));
+                tracing::warn!(%error, "cannot write {FILE} in the data folder, so the next start needs both stores");
+            }
+        };
+        let _ = tokio::task::spawn_blocking(keep).await;
+    }
+}
+
+/// The file is its owner's alone, as it holds the installation's secret.
+fn write(data_dir: &Path, known: &LastKnown) -> io::Result<()> {
+    let mut draft = tempfile::NamedTempFile::new_in(data_dir)?;
+    draft.write_all(&serde_json::to_vec(known)?)?;
+    draft.as_file().sync_all()?;
+    draft.persist(data_dir.join(FILE))?;
+    fs::File::open(data_dir)?.sync_all()
+}

@@ -1,0 +1,191 @@
+//! Sites, counters and keys, held in memory so that counting needs no Postgres.
+
+pub mod installation;
+pub mod keys;
+pub mod last_known;
+pub mod sites;
+
+use std::collections::BTreeMap;
+use std::sync::{Arc, OnceLock};
+use std::time::Instant;
+
+use arc_swap::ArcSwap;
+use foldhash::HashMap;
+use sqlx::types::Json;
+use tokio::sync::Mutex;
+use uuid::Uuid;
+
+use crate::catalog::keys::{Key, Presented};
+use crate::catalog::last_known::{Keeper, LastKnown};
+use crate::catalog::sites::{Counter, Settings, Site, unknown_site};
+use crate::engine::SiteId;
+use crate::error::{Code, Result};
+use crate::stores::{Postgres, Transaction};
+
+pub struct Catalog {
+    postgres: Postgres,
+    entries: ArcSwap<Entries>,
+    /// When the last refresh began.
+    refreshed: Mutex<Instant>,
+    keeper: OnceLock<Keeper>,
+}
+
+#[derive(Default)]
+pub struct Entries {
+    /// `None` for entries that come from the data folder, and may be of any age.
+    version: Option<Uuid>,
+    sites: BTreeMap<String, Arc<Site>>,
+    keys: HashMap<String, Arc<Key>>,
+}
+
+/// A change to the catalog, during which nobody else can make one.
+pub struct Edit<'a> {
+    pub transaction: Transaction,
+    pub entries: Entries,
+    catalog: &'a Catalog,
+}
+
+impl Catalog {
+    pub async fn load(postgres: Postgres) -> Result<Self> {
+        let catalog = Self::new(postgres, Entries::default());
+        catalog.refresh().await?;
+        Ok(catalog)
+    }
+
+    pub fn remembered(postgres: Postgres, known: &LastKnown) -> Self {
+        Self::new(postgres, Entries::new(None, known.sites.iter().cloned(), known.keys()))
+    }
+
+    fn new(postgres: Postgres, entries: Entries) -> Self {
+        let entries = ArcSwap::from_pointee(entries);
+        Self { postgres, entries, refreshed: Mutex::new(Instant::now()), keeper: OnceLock::new() }
+    }
+
+    /// Keeps a copy in the data folder, now and after every change.
+    pub async fn keep_with(&self, keeper: Keeper) {
+        let _no_refresh = self.refreshed.lock().await;
+        let _ = self.keeper.set(keeper);
+        self.keep().await;
+    }
+
+    async fn keep(&self) {
+        if let Some(keeper) = self.keeper.get() {
+            let keys = self.entries.load().keys.values().cloned().collect();
+            keeper.keep(self.sites(), keys).await;
+        }
+    }
+
+    /// Fails until Postgres has been heard, as a name that is not known may have been made since.
+    pub fn vouch_for_absence(&self, what: &str) -> Result<()> {
+        if self.entries.load().version.is_none() {
+            return Err(Code::PostgresUnavailable
+                .because(format!("Postgres is unavailable, and this server has not heard of that {what}")));
+        }
+        Ok(())
+    }
+
+    pub fn site(&self, name: &str) -> Result<Arc<Site>> {
+        if let Some(site) = self.entries.load().site(name) {
+            return Ok(site);
+        }
+        self.vouch_for_absence("site")?;
+        Err(unknown_site(name))
+    }
+
+    pub fn counter<'a>(&self, site: &'a Site, name: &str) -> Result<&'a Counter> {
+        site.counter(name).or_else(|unknown| {
+            self.vouch_for_absence("counter")?;
+            Err(unknown)
+        })
+    }
+
+    pub fn site_of_host(&self, host: &str) -> Option<Arc<Site>> {
+        self.entries.load().site_of_host(host)
+    }
+
+    pub fn sites(&self) -> Vec<Arc<Site>> {
+        self.entries.load().sites.values().cloned().collect()
+    }
+
+    pub fn key(&self, presented: &Presented) -> Option<Arc<Key>> {
+        self.entries.load().keys.get(presented.id()?).filter(|key| key.matches(presented)).cloned()
+    }
+
+    /// Takes in every change committed before the call. Calls that wait together share one query.
+    pub async fn refresh(&self) -> Result<()> {
+        let asked = Instant::now();
+        let mut refreshed = self.refreshed.lock().await;
+        if *refreshed > asked {
+            return self.postgres.check();
+        }
+        let began = Instant::now();
+        let version = self.postgres.probe().await;
+        if version.as_ref().is_ok_and(|version| Some(*version) != self.entries.load().version) {
+            let read = async { Entries::read(&mut self.postgres.snapshot().await?).await };
+            self.entries.store(Arc::new(self.postgres.while_up(read).await?));
+            self.keep().await;
+        }
+        *refreshed = began;
+        version.map(drop)
+    }
+
+    /// For a name that is not known here, but may just have been made elsewhere.
+    pub async fn refresh_after_miss(&self) {
+        if self.postgres.check().is_ok() {
+            // Boxed, or every request's future would be as large as this rare one's.
+            let _ = Box::pin(self.refresh()).await;
+        }
+    }
+
+    pub async fn edit(&self) -> Result<Edit<'_>> {
+        let mut transaction = self.postgres.leased().await?;
+        sqlx::query("SELECT FROM installation FOR UPDATE").execute(&mut *transaction).await?;
+        Ok(Edit { entries: Entries::read(&mut transaction).await?, transaction, catalog: self })
+    }
+}
+
+impl Edit<'_> {
+    pub async fn commit(self) -> Result<()> {
+        self.transaction.commit().await?;
+        self.catalog.refresh().await
+    }
+}
+
+impl Entries {
+    fn new(version: Option<Uuid>, sites: impl Iterator<Item = Arc<Site>>, keys: Vec<Key>) -> Self {
+        Self {
+            version,
+            sites: sites.map(|site| (site.name.clone(), site)).collect(),
+            keys: keys.into_iter().map(|key| (key.id.clone(), Arc::new(key))).collect(),
+        }
+    }
+
+    pub fn site(&self, name: &str) -> Option<Arc<Site>> {
+        self.sites.get(name).cloned()
+    }
+
+    pub fn site_of_host(&self, host: &str) -> Option<Arc<Site>> {
+        self.sites.values().find(|site| site.settings.has_host(host)).cloned()
+    }
+
+    async fn read(transaction: &mut Transaction) -> Result<Self> {
+        let version =
+            sqlx::query_scalar("SELECT catalog_version FROM installation").fetch_one(&mut **transaction).await?;
+        type SiteRow = (SiteId, String, Json<Settings>, Vec<Json<Counter>>);
+        let rows: Vec<SiteRow> = sqlx::query_as(
+            "SELECT id, name, settings || later_settings,
+                    ARRAY(SELECT definition FROM counters WHERE site = sites.name) FROM sites",
+        )
+        .fetch_all(&mut **transaction)
+        .await?;
+        let sites = rows.into_iter().map(|(id, name, Json(settings), defined)| {
+            let all = Counter::built_in().into_iter().chain(defined.into_iter().map(|Json(counter)| counter));
+            // A built-in counter that has been changed replaces the one of its number.
+            let by_number: BTreeMap<i16, Counter> = all.map(|counter| (counter.number, counter)).collect();
+            let mut counters: Vec<Counter> = by_number.into_values().collect();
+            counters.sort_by_key(Counter::place);
+            Arc::new(Site { id, name, settings, counters })
+        });
+        Ok(Self::new(Some(version), sites, keys::all(transaction).await?))
+    }
+}

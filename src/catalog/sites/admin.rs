@@ -1,0 +1,213 @@
+//! Changes to sites, shared by the routes and the command line.
+
+use chrono::{DateTime, TimeDelta, Utc};
+use serde_json::{Map, Value};
+use sqlx::PgConnection;
+use sqlx::types::Json;
+
+use super::{Counter, DEFAULT_SITE, NamedDefinition, Settings, Site, unknown_site};
+use crate::catalog::installation::random;
+use crate::engine::{Series, SiteId, Stale};
+use crate::error::{Code, Result};
+use crate::json::from_object;
+use crate::server::Core;
+use crate::stores::{Postgres, confirmed_time};
+use crate::text;
+use crate::time::{DAY, Range, Step, Zone, date_of};
+
+/// These are stored in `later_settings`, out of sight of release 0.1.0.
+const LATER_SETTINGS: [&str; 1] = ["app_agents"];
+const MAX_COUNTERS: usize = 100;
+/// Replicas may write to a retired id until they hear of it, so it is swept for this long.
+const SWEEP_FOR: TimeDelta = TimeDelta::hours(1);
+
+pub async fn create_default(postgres: &Postgres, timezone: Zone) -> Result<()> {
+    sqlx::query(
+        "INSERT INTO sites (id, name, settings) SELECT 1, $1, $2 - $3::text[]
+         WHERE NOT EXISTS (SELECT FROM sites WHERE name = $1) ON CONFLICT DO NOTHING",
+    )
+    .bind(DEFAULT_SITE)
+    .bind(Json(Settings { timezone, ..Settings::default() }))
+    .bind(LATER_SETTINGS)
+    .execute(&postgres.pool)
+    .await?;
+    Ok(())
+}
+
+/// Makes a site, or changes those of its settings that `changes` names.
+pub async fn put(core: &Core, name: &str, changes: Map<String, Value>) -> Result<Settings> {
+    let name = text::name("site", name)?;
+    let changed = changes.keys().cloned().collect::<Vec<_>>().join(",");
+    let mut edit = core.catalog.edit().await?;
+    let existing = edit.entries.site(name);
+    let before = existing
+        .as_ref()
+        .map_or_else(|| Settings { timezone: core.zone, ..Settings::default() }, |site| site.settings.clone());
+    let settings = from_object::<Settings>(patched(&before, changes))?.normalised()?;
+
+    let owner = |host: &String| edit.entries.site_of_host(host).filter(|owner| owner.name != name);
+    if let Some((host, owner)) = settings.hosts.iter().find_map(|host| Some((host, owner(host)?))) {
+        return Err(Code::Conflict.because(format!("host {host} belongs to site {:?}", owner.name)));
+    }
+    if let Some(site) = &existing
+        && !cut_days_alike(site.zone(), settings.timezone)
+        && !core.engine.prepare_for_zone(&mut edit.transaction, site.reference(), settings.timezone).await?
+    {
+        return Err(
+            Code::Conflict.because("`timezone` changes only while the site has no data, as its days are already cut")
+        );
+    }
+    sqlx::query(
+        "INSERT INTO sites (name, settings, later_settings)
+         VALUES ($1, $2 - $3::text[], (SELECT jsonb_object_agg(key, value) FROM jsonb_each($2) WHERE key = ANY($3)))
+         ON CONFLICT (name) DO UPDATE SET settings = excluded.settings, later_settings = excluded.later_settings",
+    )
+    .bind(name)
+    .bind(Json(&settings))
+    .bind(LATER_SETTINGS)
+    .execute(&mut *edit.transaction)
+    .await?;
+    edit.commit().await?;
+    if existing.is_some() {
+        tracing::info!(site = name, settings = changed, "changed a site");
+    } else {
+        tracing::info!(site = name, "made a site");
+        enrol(core, name).await;
+    }
+    Ok(settings)
+}
+
+/// Tells Redis of a new id, by which a later restore of an older backup is noticed. No figure depends on it.
+async fn enrol(core: &Core, name: &str) {
+    if let Ok(site) = core.catalog.site(name) {
+        let _ = core.engine.live(site.id).enrol().await;
+    }
+}
+
+/// Defines a counter, or changes the parts of its definition that `changes` names.
+pub async fn put_counter(core: &Core, site: &str, name: &str, changes: Map<String, Value>) -> Result<Counter> {
+    let mut edit = core.catalog.edit().await?;
+    let site = edit.entries.site(site).ok_or_else(|| unknown_site(site))?;
+    let existing = site.counter(name).ok();
+    let mut definition = patched(&existing.map(NamedDefinition::from), changes);
+    definition.remove("counter");
+    let definition = from_object(definition)?;
+    let counter = match existing {
+        Some(counter) => {
+            let now = confirmed_time(&mut edit.transaction, &core.clock).await?;
+            counter.changed_to(definition, now.timestamp())?
+        }
+        None if site.counters.len() < MAX_COUNTERS => {
+            let number = unused_number(&mut edit.transaction, &site).await?;
+            Counter::new(name, number, site.counters.len() as i16, definition)?
+        }
+        None => return Err(Code::Conflict.because(format!("a site has at most {MAX_COUNTERS} counters"))),
+    };
+    sqlx::query("INSERT INTO counters VALUES ($1, $2, $3) ON CONFLICT (site, name) DO UPDATE SET definition = $3")
+        .bind(&site.name)
+        .bind(name)
+        .bind(Json(&counter))
+        .execute(&mut *edit.transaction)
+        .await?;
+    edit.commit().await?;
+    tracing::info!(site = site.name, counter = name, "defined a counter");
+    Ok(counter)
+}
+
+/// Drawn at random, since after a restore Redis and the spools may hold counts of a counter that the backup lacks.
+async fn unused_number(connection: &mut PgConnection, site: &Site) -> Result<i16> {
+    let numbers = Counter::DRAWN_NUMBERS;
+    loop {
+        let number = numbers.start + i16::from_le_bytes(random()?).rem_euclid(numbers.end - numbers.start);
+        let query = sqlx::query_scalar("SELECT EXISTS (SELECT FROM tallies WHERE site = $1 AND series = $2)");
+        let series = Series::counter(number, Step::Day);
+        let has_counts: bool = query.bind(site.id).bind(series.id).fetch_one(&mut *connection).await?;
+        if !has_counts && site.counters.iter().all(|counter| counter.number != number) {
+            return Ok(number);
+        }
+    }
+}
+
+fn patched(before: &impl serde::Serialize, changes: Map<String, Value>) -> Map<String, Value> {
+    let mut object = serde_json::json!(before).as_object().cloned().unwrap_or_default();
+    object.extend(changes);
+    object
+}
+
+/// True of two names for one zone, such as Asia/Calcutta and Asia/Kolkata.
+fn cut_days_alike(a: Zone, b: Zone) -> bool {
+    // Weekly from 1990 to 2040.
+    a == b || (1043..3652).map(|week| week * 7 * DAY).all(|time| Step::Day.floor(time, a) == Step::Day.floor(time, b))
+}
+
+/// Removes a site with its data, counters and keys.
+pub async fn delete(core: &Core, name: &str) -> Result<()> {
+    if name == DEFAULT_SITE {
+        return Err(Code::Conflict.because("site \"default\" always exists; its data can be purged"));
+    }
+    retire(core, name, "DELETE FROM sites WHERE name = $1").await?;
+    tracing::info!(site = name, "deleted a site");
+    Ok(())
+}
+
+/// Starts the site afresh under a new id, which also forgets its retry ids and imported logs.
+pub async fn purge_all(core: &Core, site: &Site) -> Result<()> {
+    retire(core, &site.name, "UPDATE sites SET id = DEFAULT WHERE name = $1").await?;
+    tracing::info!(site = site.name, "purged all data");
+    enrol(core, &site.name).await;
+    Ok(())
+}
+
+pub async fn purge_days(core: &Core, site: &Site, days: Range) -> Result<()> {
+    let mut revision = core.engine.revise(site.id).await?;
+    revision.record_purge(days, None).await?;
+    core.engine.purge_days(&mut revision.transaction, site.reference(), days).await?;
+    sqlx::query("UPDATE articles SET folded_before = 0, folded_views = 0, folded_pv = 0 WHERE site = $1")
+        .bind(site.id)
+        .execute(&mut *revision.transaction)
+        .await?;
+    let today = Step::Day.floor(core.clock.seconds(), site.zone());
+    if days.contains(today) {
+        core.engine.live(site.id).forget_caps(today).await?;
+    }
+    revision.commit(Stale::All).await?;
+    let (from, to) = (date_of(days.from, site.zone()), date_of(days.to - 1, site.zone()));
+    tracing::info!(site = site.name, %from, %to, "purged days");
+    Ok(())
+}
+
+async fn retire(core: &Core, name: &str, statement: &'static str) -> Result<()> {
+    let mut edit = core.catalog.edit().await?;
+    let site = edit.entries.site(name).ok_or_else(|| unknown_site(name))?;
+    sqlx::query(statement).bind(name).execute(&mut *edit.transaction).await?;
+    add_retired(&mut edit.transaction, &[site.id], core.clock.now()).await?;
+    edit.commit().await?;
+    if let Err(error) = core.engine.erase(site.id).await {
+        tracing::warn!(site = name, %error, "the next save will finish removing the site's data");
+    }
+    Ok(())
+}
+
+/// Has the next job remove what the stores hold under these ids.
+pub async fn add_retired(connection: &mut PgConnection, ids: &[SiteId], now: DateTime<Utc>) -> Result<()> {
+    let query = sqlx::query("INSERT INTO retired_sites SELECT unnest($1::integer[]), $2 ON CONFLICT DO NOTHING");
+    query.bind(ids).bind(now).execute(connection).await?;
+    Ok(())
+}
+
+/// Removes what is left of retired ids. A failure with one does not keep the others from their turn.
+pub async fn sweep_retired(core: &Core) -> Result<()> {
+    let pool = &core.engine.postgres.pool;
+    let retired: Vec<SiteId> = sqlx::query_scalar("SELECT id FROM retired_sites").fetch_all(pool).await?;
+    let mut outcome = Ok(());
+    for id in retired {
+        match core.engine.erase(id).await {
+            Ok(()) => {
+                let done = sqlx::query("DELETE FROM retired_sites WHERE id = $1 AND retired_at < $2");
+                done.bind(id).bind(core.clock.now() - SWEEP_FOR).execute(pool).await?;
+            }
+            Err(error) => outcome = Err(error),
+        }
+    }
+    outcome
+}

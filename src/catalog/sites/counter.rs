@@ -1,0 +1,182 @@
+//! What a counter is: its labels, and the ladder of steps at which it is kept.
+
+use std::ops::Range;
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use crate::engine::Series;
+use crate::error::{Code, Error, Result};
+use crate::text;
+use crate::time::{Retention, Step};
+
+const MAX_DAYS: u32 = 36_500;
+
+/// A counter as an admin defines it.
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Definition {
+    pub labels: Vec<String>,
+    /// How far back an event's time may be. Null is no limit.
+    pub max_late_seconds: Option<u32>,
+    /// From the finest step to the coarsest.
+    pub keep: Vec<Keep>,
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Keep {
+    /// `1m`, `5m`, `hour`, `day`, `month` or `year`.
+    #[schema(value_type = String, example = "day")]
+    pub step: Step,
+    /// For how long after its end a window is kept at this step. Null is for ever.
+    pub days: Option<u32>,
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct NamedDefinition {
+    counter: String,
+    labels: Vec<String>,
+    max_late_seconds: Option<u32>,
+    keep: Vec<Keep>,
+}
+
+impl From<&Counter> for NamedDefinition {
+    fn from(counter: &Counter) -> Self {
+        Self {
+            counter: counter.name.clone(),
+            labels: counter.labels.clone(),
+            max_late_seconds: counter.max_late_seconds,
+            keep: counter.ladder.iter().map(|(step, retention)| Keep { step: *step, days: retention.days }).collect(),
+        }
+    }
+}
+
+/// A counter as it is stored.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Counter {
+    pub name: String,
+    /// Names its series within the site.
+    pub number: i16,
+    /// Its place in lists of the site's counters, unless that is its number.
+    #[serde(default)]
+    place: Option<i16>,
+    pub labels: Vec<String>,
+    pub max_late_seconds: Option<u32>,
+    /// Never empty.
+    pub ladder: Vec<(Step, Retention)>,
+}
+
+impl Counter {
+    pub const MAX_LABELS: usize = 8;
+    /// The numbers that new counters are drawn from. Release 0.1.0 gave the lower ones, in order.
+    pub const DRAWN_NUMBERS: Range<i16> = 100..32_000;
+    pub const STEPS: [Step; 6] = [Step::Minute, Step::FiveMinutes, Step::Hour, Step::Day, Step::Month, Step::Year];
+
+    /// The counters that every site starts with.
+    pub fn built_in() -> Vec<Self> {
+        let counter = |name: &str, number, labels: &[&str], max_late_seconds, ladder: [(Step, Option<u32>); 3]| Self {
+            name: name.to_owned(),
+            number,
+            place: None,
+            labels: labels.iter().map(|label| label.to_string()).collect(),
+            max_late_seconds,
+            ladder: ladder.map(|(step, days)| (step, Retention::new(days))).into(),
+        };
+        vec![
+            counter(
+                "usage",
+                0,
+                &["user", "action"],
+                None,
+                [(Step::Day, Some(7)), (Step::Month, Some(730)), (Step::Year, None)],
+            ),
+            counter(
+                "sources",
+                1,
+                &["src_ip"],
+                Some(86_400),
+                [(Step::FiveMinutes, Some(7)), (Step::Hour, Some(90)), (Step::Day, None)],
+            ),
+        ]
+    }
+
+    pub fn new(name: &str, number: i16, place: i16, definition: Definition) -> Result<Self> {
+        definition.check()?;
+        let Definition { labels, max_late_seconds, keep } = definition;
+        let ladder = keep.into_iter().map(|keep| (keep.step, Retention::new(keep.days))).collect();
+        Ok(Self {
+            name: text::name("counter", name)?.to_owned(),
+            number,
+            place: Some(place),
+            labels,
+            max_late_seconds,
+            ladder,
+        })
+    }
+
+    /// The same counter with other days or lateness. Detail that was given up stays given up.
+    pub fn changed_to(&self, definition: Definition, now: i64) -> Result<Self> {
+        let mut changed = Self::new(&self.name, self.number, self.place(), definition)?;
+        if changed.labels != self.labels || !changed.steps().eq(self.steps()) {
+            return Err(
+                Code::Conflict.because("a counter's `labels` and the steps of its `keep` are fixed once it is made")
+            );
+        }
+        for ((_, new), (_, old)) in changed.ladder.iter_mut().zip(&self.ladder) {
+            *new = old.changed_to(new.days, now);
+        }
+        Ok(changed)
+    }
+
+    pub fn place(&self) -> i16 {
+        self.place.unwrap_or(self.number)
+    }
+
+    pub fn position_of(&self, label: &str) -> Result<usize> {
+        self.labels.iter().position(|known| known == label).ok_or_else(|| {
+            Error::field(
+                label,
+                format!("is not a label of counter {}, which has: {}", self.name, self.labels.join(", ")),
+            )
+        })
+    }
+
+    pub fn steps(&self) -> impl Iterator<Item = Step> {
+        self.ladder.iter().map(|(step, _)| *step)
+    }
+
+    /// Where its events are written: at the finest step, however late they are.
+    pub fn series(&self) -> Series {
+        Series::counter(self.number, self.ladder[0].0)
+    }
+}
+
+impl Definition {
+    fn check(&self) -> Result<()> {
+        if self.labels.len() > Counter::MAX_LABELS {
+            return Err(Error::field("labels", format!("has more than {} names", Counter::MAX_LABELS)));
+        }
+        for (index, label) in self.labels.iter().enumerate() {
+            if self.labels[..index].iter().any(|earlier| earlier == label) {
+                return Err(Error::field("labels", format!("has {label:?} twice")));
+            }
+            text::name("labels", label)?;
+        }
+        let cause = match self.keep.as_slice() {
+            [] => "needs at least one step",
+            keep if !keep.iter().all(|keep| Counter::STEPS.contains(&keep.step)) => {
+                "may have the steps 1m, 5m, hour, day, month and year"
+            }
+            keep if !keep.is_sorted_by(|a, b| a.step < b.step) => "must go from finer steps to coarser ones",
+            keep if keep.iter().any(|keep| keep.days > Some(MAX_DAYS)) => {
+                "may have at most 36500 days; null is for ever"
+            }
+            keep if !keep.is_sorted_by_key(|keep| keep.days.unwrap_or(u32::MAX)) => {
+                "must keep each step at least as many days as the one before"
+            }
+            _ => return Ok(()),
+        };
+        Err(Error::field("keep", cause))
+    }
+}

@@ -1,0 +1,51 @@
+//! Sites: their settings, their counters' definitions, and how they are made and removed.
+
+mod admin;
+mod counter;
+mod settings;
+
+use serde::{Deserialize, Serialize};
+
+pub use self::admin::{add_retired, create_default, delete, purge_all, purge_days, put, put_counter, sweep_retired};
+pub use self::counter::{Counter, Definition, NamedDefinition};
+pub use self::settings::{MAX_BASE, Settings, host_of};
+use crate::engine::{SiteId, SiteRef};
+use crate::error::{Code, Error, Result};
+use crate::text::cut;
+use crate::time::Zone;
+
+pub const DEFAULT_SITE: &str = "default";
+
+#[derive(Serialize, Deserialize)]
+pub struct Site {
+    pub id: SiteId,
+    pub name: String,
+    pub settings: Settings,
+    pub counters: Vec<Counter>,
+}
+
+impl Site {
+    pub fn zone(&self) -> Zone {
+        self.settings.timezone
+    }
+
+    pub fn reference(&self) -> SiteRef {
+        SiteRef { id: self.id, zone: self.zone() }
+    }
+
+    pub fn counter(&self, name: &str) -> Result<&Counter> {
+        self.counters.iter().find(|counter| counter.name == name).ok_or_else(|| {
+            let known: Vec<&str> = self.counters.iter().map(|counter| counter.name.as_str()).collect();
+            Code::UnknownCounter.because(format!(
+                "site {:?} has no counter {:?}, only {}",
+                self.name,
+                cut(name, 80),
+                known.join(", ")
+            ))
+        })
+    }
+}
+
+pub fn unknown_site(name: &str) -> Error {
+    Code::UnknownSite.because(format!("there is no site {:?}", cut(name, 80)))
+}

@@ -1,0 +1,71 @@
+//! The route that busuanzi's clients call. One call is a hit, and a view of the page's article.
+
+use axum::http::{Method, header};
+use axum::response::{IntoResponse, Response};
+use serde_json::json;
+use utoipa_axum::routes;
+
+use crate::articles::{article_of_page, read_view};
+use crate::engine::Status;
+use crate::error::{Code, Error, Result};
+use crate::http::openapi::SiteParameter;
+use crate::http::{Call, Need, Routes};
+use crate::intake::status_code;
+use crate::traffic::{PageUrl, lifetime, read_hit};
+
+pub fn routes() -> Routes {
+    Routes::new().routes(routes!(busuanzi))
+}
+
+/// Count a page as busuanzi does, and answer its lifetime totals as JSONP
+#[utoipa::path(get, path = "/busuanzi", tag = "Writing", security((), ("key" = ["write"])),
+    params(
+        ("jsonpCallback" = String, Query, description = "A plain identifier", example = "show"),
+        ("url" = Option<String>, Query, description = "The page. Defaults to the Referer."),
+        ("referrer" = Option<String>, Query), SiteParameter),
+    responses(
+        (status = 200, description = "A call of the callback", body = String, content_type = "application/javascript"),
+        (status = 202, description = "The same with nulls, queued while Redis is away", body = String, content_type = "application/javascript")))]
+async fn busuanzi(call: Call) -> Result<Response> {
+    if call.method == Method::HEAD {
+        return Err(Code::MethodNotAllowed.because("this route does not take HEAD"));
+    }
+    let (app, query) = (&call.app, call.query());
+    let callback = query.parameter("jsonpCallback").filter(|name| is_identifier(name));
+    let callback = callback.ok_or_else(|| Error::field("jsonpCallback", "must be a plain identifier"))?;
+    let url = query.text("url")?.or_else(|| call.header(header::REFERER));
+    let url = url.ok_or_else(|| Error::field("url", "is missing, and there is no Referer to name the page"))?;
+    let url = PageUrl::parse(&url);
+    let owner = url.host.as_deref().and_then(|host| app.catalog.site_of_host(host));
+    let site =
+        call.known_site(query.parameter("site").or(owner.as_ref().map(|site| site.name.as_str())), Need::Beacon)?;
+    if !site.settings.busuanzi {
+        return Err(Code::Forbidden
+            .because(format!("site {:?} needs `busuanzi: true`, which shows its totals to anyone", site.name)));
+    }
+
+    let page = url.page(&site.settings);
+    let article = article_of_page(&page);
+    let events = vec![read_view(&call, &site, &query, article, url.host.as_deref())?, read_hit(&call, &site, &query)?];
+    let (status, totals) = app.articles.count(app, &site, article, events).await?;
+    // The call is counted by now, so a store that is away costs it only its numbers.
+    let postgres = &app.engine.postgres;
+    let mut visits = None;
+    if status != Status::Queued && postgres.check().is_ok() {
+        visits = postgres.while_up(lifetime(app, &site)).await.ok().map(|(visits, _)| visits);
+    }
+    // Some callers cut the body at fixed offsets, so its order and spacing are fixed.
+    let numbers = json!({
+        "site_uv": visits.as_ref().map(|visits| visits.uv),
+        "page_pv": totals.map(|totals| totals.pv),
+        "version": 2.4,
+        "site_pv": visits.as_ref().map(|visits| visits.pv),
+    });
+    let script = format!("try{{{callback}({numbers});}}catch(e){{}}");
+    Ok((status_code(status), [(header::CONTENT_TYPE, "application/javascript; charset=utf-8")], script).into_response())
+}
+
+fn is_identifier(name: &str) -> bool {
+    let allowed = |c: char| c.is_ascii_alphanumeric() || c == '_' || c == '$';
+    name.len() <= 128 && name.chars().all(allowed) && !name.starts_with(|c: char| c.is_ascii_digit())
+}

@@ -1,0 +1,3 @@
+//! The routes that other counters' clients call.
+
+pub mod busuanzi;

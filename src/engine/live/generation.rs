@@ -1,0 +1,152 @@
+use std::sync::Arc;
+
+use redis::Value;
+use uuid::Uuid;
+
+use super::{FORGET, GENERATIONS, Live, RELEASED, SCAN, UNLINK, parse_series, series_name, unreadable};
+use crate::engine::{Mark, Series, Sketch, Tally};
+use crate::error::Result;
+use crate::time::Range;
+
+/// Fields read by one call, few enough that Redis is never held up for long.
+const COUNTS_CHUNK: usize = 2000;
+const SKETCHES_CHUNK: usize = 100;
+/// A scanned row starts with its field and its count.
+const COLUMNS_BEFORE_SKETCHES: usize = 2;
+
+/// What was written between two seals.
+pub struct Generation {
+    /// Its lineage and number.
+    pub mark: Mark,
+    pub opened: i64,
+    /// The number of tallies in each series.
+    pub sizes: Vec<(Series, usize)>,
+    /// Each writer's last batch in it.
+    pub batches: Vec<Mark>,
+    name: String,
+    stamp: Arc<str>,
+}
+
+type Listed = (String, i64, Vec<(String, usize)>, Vec<(String, i64)>);
+
+impl Live<'_> {
+    /// The generations in Redis, oldest first.
+    pub async fn generations(self) -> Result<Vec<Generation>> {
+        self.list(false).await
+    }
+
+    /// The same, none of which will be written to again.
+    pub async fn seal(self) -> Result<Vec<Generation>> {
+        self.list(true).await
+    }
+
+    /// The newest generation that has been saved and unlinked.
+    pub async fn last_released(self) -> Result<Option<Mark>> {
+        let name: Option<String> = self.run(&RELEASED, &[""; 0]).await?;
+        Ok(name.as_deref().and_then(parse_mark))
+    }
+
+    async fn list(self, seal: bool) -> Result<Vec<Generation>> {
+        let (stamp, listed): (String, Vec<Listed>) = self.run(&GENERATIONS, seal).await?;
+        let stamp: Arc<str> = stamp.into();
+        let generation = |(name, opened, sizes, batches): Listed| {
+            let size = |(series, size): (String, usize)| Some((parse_series(&series)?, size));
+            let batch = |(id, sequence): (String, i64)| Some(Mark { id: Uuid::try_parse(&id).ok()?, sequence });
+            Some(Generation {
+                mark: parse_mark(&name)?,
+                opened,
+                sizes: sizes.into_iter().map(size).collect::<Option<_>>()?,
+                batches: batches.into_iter().map(batch).collect::<Option<_>>()?,
+                name,
+                stamp: stamp.clone(),
+            })
+        };
+        listed.into_iter().map(generation).collect::<Option<_>>().ok_or_else(|| unreadable("generation"))
+    }
+
+    /// The chunk of a series at `cursor`, and the next cursor unless it was the last.
+    pub async fn scan(
+        self,
+        generation: &Generation,
+        series: Series,
+        range: Range,
+        cursor: u64,
+    ) -> Result<(Vec<Tally>, Option<u64>)> {
+        let (values, next) = self.scan_values(generation, series, range, cursor).await?;
+        let rows = values.chunks_exact(COLUMNS_BEFORE_SKETCHES + series.sketches());
+        let mut tallies = Vec::with_capacity(rows.len());
+        for row in rows {
+            let tally = parse_tally(row).ok_or_else(|| unreadable("tally"))?;
+            tallies.extend(range.contains(tally.bucket).then_some(tally));
+        }
+        Ok((tallies, next))
+    }
+
+    /// Removes the sketches of a series that cannot be read, and gives their number. Counts stay.
+    pub async fn drop_corrupt_sketches(self, generation: &Generation, series: Series) -> Result<usize> {
+        let (mut dropped, mut cursor) = (0, Some(0));
+        while let Some(at) = cursor {
+            let values;
+            (values, cursor) = self.scan_values(generation, series, Range::ALL, at).await?;
+            for row in values.chunks_exact(COLUMNS_BEFORE_SKETCHES + series.sketches()) {
+                let field = bytes_of(&row[0]);
+                for (number, sketch) in (1..).zip(&row[COLUMNS_BEFORE_SKETCHES..]) {
+                    if bytes_of(sketch).is_some_and(|bytes| Sketch::from_hyll(bytes).is_err()) {
+                        let place = (&generation.name, series_name(series), number, field);
+                        self.run::<()>(&FORGET, ("sketch", place)).await?;
+                        dropped += 1;
+                    }
+                }
+            }
+        }
+        Ok(dropped)
+    }
+
+    /// The rows of a chunk, end to end.
+    async fn scan_values(
+        self,
+        generation: &Generation,
+        series: Series,
+        range: Range,
+        cursor: u64,
+    ) -> Result<(Vec<Value>, Option<u64>)> {
+        let sketches = series.sketches();
+        let size = if sketches == 0 { COUNTS_CHUNK } else { SKETCHES_CHUNK };
+        let place = (&*generation.stamp, &generation.name, series_name(series));
+        let (next, values): (u64, Value) =
+            self.run(&SCAN, (place, sketches, cursor, size, range.from, range.to)).await?;
+        Ok((values.into_sequence().map_err(|_| unreadable("chunk"))?, (next != 0).then_some(next)))
+    }
+
+    pub async fn unlink(self, generation: &Generation) -> Result<()> {
+        for (series, _) in &generation.sizes {
+            self.run_to_end(&UNLINK, (&generation.name, &series_name(*series), series.sketches())).await?;
+        }
+        self.run(&UNLINK, &generation.name).await
+    }
+}
+
+pub(super) fn parse_mark(generation: &str) -> Option<Mark> {
+    let (lineage, number) = generation.split_once(':')?;
+    Some(Mark { id: Uuid::try_parse(lineage).ok()?, sequence: number.parse().ok()? })
+}
+
+fn bytes_of(value: &Value) -> Option<&[u8]> {
+    match value {
+        Value::BulkString(bytes) if !bytes.is_empty() => Some(bytes),
+        _ => None,
+    }
+}
+
+fn parse_tally(row: &[Value]) -> Option<Tally> {
+    let bytes = |index: usize| bytes_of(row.get(index)?);
+    let text = |index: usize| str::from_utf8(bytes(index)?).ok();
+    let sketch = |index: usize| bytes(index).map(Sketch::from_hyll).transpose().ok();
+    let (bucket, key) = text(0)?.split_once(':')?;
+    Some(Tally {
+        bucket: bucket.parse().ok()?,
+        key: key.to_owned(),
+        count: text(1)?.parse().ok()?,
+        sketches: [sketch(2)?, sketch(3)?],
+    })
+}

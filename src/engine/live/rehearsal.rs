@@ -1,0 +1,46 @@
+//! A real write, under an id that no site has, which finds whatever Redis would deny.
+
+use super::{Claim, FORGET, Live, Loaded, Purpose, Write};
+use crate::engine::sum::Sum;
+use crate::engine::{Cap, Channel, Event, Figures, Mark, Overflow, RetryId, Series, Totals, Touch};
+use crate::error::Result;
+use crate::time::{Range, Zone};
+
+const ARTICLE: &str = "rehearsal";
+const DAY: i64 = 0;
+
+impl Live<'_> {
+    /// Takes one view through every command of every script, and leaves nothing behind.
+    pub async fn rehearse(self, now: i64) -> Result<()> {
+        let live = self.installation_wide();
+        let mark = Mark::first();
+        let id = RetryId { hash: mark.id.into_bytes(), expires: now + 60 };
+        let cap = Cap { day: DAY, keys: u32::MAX, overflow: Overflow::RefuseEvent };
+        let claim = Claim { series: Series::ARTICLES, cap, member: mark.id.as_u64_pair().0 };
+        let view = Event::counted(Channel::Views, DAY, vec![Touch::new(Series::ARTICLES, DAY, ARTICLE)]);
+        live.write(&Write {
+            purpose: Purpose::Live,
+            mark,
+            now,
+            zone: Zone::UTC,
+            ids: &[id],
+            ids_expired_by: now,
+            claims: &[claim],
+            sum: &Sum::of(&[view]),
+        })
+        .await?;
+
+        for loading in live.begin_load(&[ARTICLE], DAY, now).await?.articles {
+            let day = Figures::of(loading.live.iter().map(|(_, tally)| tally))?;
+            live.finish_load(&[Loaded { loading, past: Totals::default(), day }]).await?;
+        }
+        live.totals(&[ARTICLE]).await?;
+        for generation in live.generations().await? {
+            live.scan(&generation, Series::ARTICLES, Range::ALL, 0).await?;
+        }
+
+        live.run::<()>(&FORGET, ("batch", mark.id.simple().to_string(), &id.hash[..])).await?;
+        live.forget_caps(DAY).await?;
+        live.erase().await
+    }
+}

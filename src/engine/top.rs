@@ -1,0 +1,105 @@
+//! Top lists: rank by count, then merge sketches for the winners only.
+
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+use utoipa::ToSchema;
+
+use crate::catalog::sites::Site;
+use crate::engine::{Figures, Series, Snapshot, Tally, TallyRow};
+use crate::error::Result;
+use crate::server::Core;
+use crate::time::{Range, Step, Zone};
+
+/// Rows with sketches that are fetched at once.
+const SKETCH_ROWS: usize = 1000;
+
+#[derive(Serialize, ToSchema)]
+pub struct TopRow {
+    pub value: String,
+    pub pv: i64,
+    /// Distinct visitors over the whole range.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub uv: Option<i64>,
+    /// For articles, in place of `uv`: each day's distinct readers, added up.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub views: Option<i64>,
+}
+
+/// The saved buckets that together make a range, as columns for `unnest`.
+#[derive(Default)]
+struct Cover {
+    steps: Vec<i16>,
+    buckets: Vec<i64>,
+}
+
+impl Cover {
+    async fn of(snapshot: &mut Snapshot, series: Series, parts: &[(Step, Range)]) -> Result<Self> {
+        let mut cover = Self::default();
+        for &(step, part) in parts {
+            for bucket in snapshot.stored_buckets(series.at(step), part).await? {
+                cover.steps.push(step.code());
+                cover.buckets.push(bucket);
+            }
+        }
+        Ok(cover)
+    }
+}
+
+pub async fn top(core: &Core, site: &Site, series: Series, range: Range, limit: u32) -> Result<Vec<TopRow>> {
+    let mut snapshot = core.engine.snapshot(site.reference(), &[(series, range)]).await?;
+    let mut cover = Cover::of(&mut snapshot, series, &series.cover(range, site.zone())).await?;
+    let winners = rank(&mut snapshot, series, &cover, limit).await?;
+    let by_day = series == Series::ARTICLES;
+    if by_day {
+        cover = Cover::of(&mut snapshot, series, &[(Step::Day, range)]).await?;
+    }
+    let mut rows = Vec::new();
+    for winners in winners.chunks((SKETCH_ROWS / cover.buckets.len().max(1)).max(1)) {
+        let keys: Vec<&str> = winners.iter().map(|(key, _)| key.as_str()).collect();
+        let stored = sketches(&mut snapshot, series, &cover, &keys).await?;
+        for (key, pv) in winners {
+            let tallies = stored.iter().chain(snapshot.live(series)).filter(|tally| tally.key == *key);
+            let (uv, views) = if by_day {
+                (None, Some(daily_readers(tallies, site.zone())?))
+            } else {
+                (Some(Figures::of(tallies)?.visitors()), None)
+            };
+            rows.push(TopRow { value: key.clone(), pv: *pv, uv, views });
+        }
+    }
+    Ok(rows)
+}
+
+fn daily_readers<'a>(tallies: impl Iterator<Item = &'a Tally>, zone: Zone) -> Result<i64> {
+    let mut days: BTreeMap<i64, Vec<&Tally>> = BTreeMap::new();
+    tallies.for_each(|tally| days.entry(Step::Day.owner(tally.bucket, zone)).or_default().push(tally));
+    days.into_values().map(|day| Ok(Figures::of(day)?.visitors())).sum()
+}
+
+async fn rank(snapshot: &mut Snapshot, series: Series, cover: &Cover, limit: u32) -> Result<Vec<(String, i64)>> {
+    let (keys, counts): (Vec<String>, Vec<i64>) =
+        snapshot.live(series).map(|tally| (tally.key.clone(), tally.count)).unzip();
+    // OFFSET keeps this an index scan for each bucket, whatever the planner believes about the table.
+    let query = sqlx::query_as(
+        r#"SELECT key COLLATE "C", sum(count)::bigint FROM (
+               SELECT t.* FROM unnest($3::smallint[], $4::bigint[]) c (step, bucket),
+               LATERAL (SELECT key, count FROM tallies
+                        WHERE site = $1 AND series = $2 AND step = c.step AND bucket = c.bucket OFFSET 0) t
+               UNION ALL SELECT * FROM unnest($5::text[], $6::bigint[])
+           ) parts GROUP BY 1 ORDER BY 2 DESC, 1 LIMIT $7"#,
+    );
+    let query = query.bind(snapshot.site.id).bind(series.id).bind(&cover.steps).bind(&cover.buckets);
+    Ok(query.bind(keys).bind(counts).bind(i64::from(limit)).fetch_all(&mut *snapshot.transaction).await?)
+}
+
+async fn sketches(snapshot: &mut Snapshot, series: Series, cover: &Cover, keys: &[&str]) -> Result<Vec<Tally>> {
+    let query = sqlx::query_as(
+        "SELECT t.* FROM unnest($3::smallint[], $4::bigint[]) c (step, bucket), unnest($5::text[]) k (key),
+         LATERAL (SELECT bucket, key, count, visitors, addresses FROM tallies
+                  WHERE site = $1 AND series = $2 AND step = c.step AND bucket = c.bucket AND key = k.key LIMIT 1) t",
+    );
+    let query = query.bind(snapshot.site.id).bind(series.id).bind(&cover.steps).bind(&cover.buckets).bind(keys);
+    let rows: Vec<TallyRow> = query.fetch_all(&mut *snapshot.transaction).await?;
+    Ok(rows.into_iter().map(Tally::from).collect())
+}

@@ -1,0 +1,103 @@
+//! What Postgres holds of an article: its base, its folded total, and the days since.
+
+use std::collections::BTreeMap;
+
+use crate::engine::{Figures, SiteId, Tally, TallyRow, Totals};
+use crate::error::Result;
+use crate::stores::Transaction;
+use crate::time::{Range, Step};
+
+pub struct History {
+    pub base: Totals,
+    folded: Totals,
+    /// By the first start met of each day, which has others if the zone's rules have changed.
+    days: BTreeMap<i64, Vec<Tally>>,
+}
+
+#[derive(sqlx::FromRow)]
+struct Summary {
+    base_views: i64,
+    base_pv: i64,
+    /// The earliest start that a day which is not folded can have.
+    unfolded_from: i64,
+    folded_views: i64,
+    folded_pv: i64,
+    lifetime_pv: i64,
+    unfolded_pv: i64,
+}
+
+impl History {
+    /// Has every day from `needed_from` on by itself, so that unsaved views can be added to it.
+    pub async fn read(transaction: &mut Transaction, site: SiteId, article: &str, needed_from: i64) -> Result<Self> {
+        // The series and steps are literals so that the index of article days applies.
+        let summary: Summary = sqlx::query_as(
+            "SELECT coalesce(base_views, 0) AS base_views, coalesce(base_pv, 0) AS base_pv,
+                    coalesce(folded_before, 0) - $3 AS unfolded_from,
+                    coalesce(folded_views, 0) AS folded_views, coalesce(folded_pv, 0) AS folded_pv,
+                    coalesce((SELECT count FROM tallies
+                              WHERE site = $1 AND series = 5 AND step = 8 AND bucket = 0 AND key = $2), 0) AS lifetime_pv,
+                    (SELECT coalesce(sum(count), 0)::bigint FROM tallies WHERE site = $1 AND series = 5
+                     AND step = 5 AND key = $2 AND bucket >= coalesce(folded_before, 0) - $3) AS unfolded_pv
+             FROM (SELECT) one LEFT JOIN articles ON site = $1 AND article = $2",
+        )
+        .bind(site)
+        .bind(article)
+        .bind(Step::Day.leeway())
+        .fetch_one(&mut **transaction)
+        .await?;
+        // A late view of a folded day shows as page views that the fold lacks. The days are then
+        // added up afresh, so that it adds only the difference it makes.
+        let fold_holds =
+            summary.folded_pv + summary.unfolded_pv == summary.lifetime_pv && summary.unfolded_from <= needed_from;
+        let (from, folded) = if fold_holds {
+            (summary.unfolded_from, Totals { views: summary.folded_views, pv: summary.folded_pv })
+        } else {
+            (0, Totals::default())
+        };
+        let base = Totals { views: summary.base_views, pv: summary.base_pv };
+        let mut history = Self { base, folded, days: BTreeMap::new() };
+        if summary.lifetime_pv > folded.pv {
+            let rows: Vec<TallyRow> = sqlx::query_as(
+                "SELECT bucket, key, count, visitors, addresses FROM tallies
+                 WHERE site = $1 AND series = 5 AND step = 5 AND key = $2 AND bucket >= $3",
+            )
+            .bind(site)
+            .bind(article)
+            .bind(from)
+            .fetch_all(&mut **transaction)
+            .await?;
+            rows.into_iter().for_each(|row| history.add(row.into()));
+        }
+        Ok(history)
+    }
+
+    pub fn add(&mut self, tally: Tally) {
+        let same_day = Range::same_day(tally.bucket);
+        let start = self.days.range(same_day.from..same_day.to).next().map_or(tally.bucket, |(start, _)| *start);
+        self.days.entry(start).or_default().push(tally);
+    }
+
+    /// Without the base.
+    pub fn total_before(&self, day: i64) -> Result<Totals> {
+        let mut total = self.folded;
+        for (_, tallies) in self.days.range(..Range::same_day(day).from) {
+            total += Totals::from(&Figures::of(tallies)?);
+        }
+        Ok(total)
+    }
+
+    pub fn total(&self) -> Result<Totals> {
+        let mut total = self.total_before(Range::ALL.to)?;
+        total += self.base;
+        Ok(total)
+    }
+
+    /// The figures of `day`, unless there are views of a later one.
+    pub fn newest_day(&self, day: i64) -> Result<Option<Figures>> {
+        let same_day = Range::same_day(day);
+        if self.days.range(same_day.to..).next().is_some() {
+            return Ok(None);
+        }
+        Figures::of(self.days.range(same_day.from..).flat_map(|(_, tallies)| tallies)).map(Some)
+    }
+}

@@ -1,0 +1,143 @@
+//! Articles' totals: from Redis's running ones, which are loaded from both stores when missing.
+
+mod history;
+mod reconcile;
+
+use std::hash::BuildHasher;
+use std::time::Duration;
+
+use foldhash::quality::RandomState;
+use quick_cache::sync::Cache;
+use tokio::sync::Semaphore;
+use tokio::time::timeout;
+
+use self::history::History;
+pub use self::reconcile::reconcile;
+use crate::catalog::sites::Site;
+use crate::engine::{Cap, Event, Loaded, Overflow, Status, Totals};
+use crate::error::{Code, Result};
+use crate::server::Core;
+use crate::time::Step;
+
+const KNOWN_ARTICLES: usize = 50_000;
+const LOADS: usize = 4;
+const LOAD_DEADLINE: Duration = Duration::from_secs(10);
+
+pub struct Articles {
+    /// Hashes of articles that exist, whose views need not be held against the cap on new ones.
+    known: Cache<u64, ()>,
+    hasher: RandomState,
+    loads: Semaphore,
+}
+
+impl Default for Articles {
+    fn default() -> Self {
+        Self { known: Cache::new(KNOWN_ARTICLES), hasher: RandomState::default(), loads: Semaphore::new(LOADS) }
+    }
+}
+
+impl Articles {
+    /// In the order asked, with zeros for an unseen article.
+    pub async fn totals(&self, core: &Core, site: &Site, articles: &[&str]) -> Result<Vec<Totals>> {
+        let cached = core
+            .engine
+            .cached_totals(site.id, &site.name, articles.iter().map(|article| article.to_string()).collect())
+            .await?;
+        let missing: Vec<&str> =
+            articles.iter().zip(&cached).filter(|(_, cached)| cached.is_none()).map(|(article, _)| *article).collect();
+        let loaded = if missing.is_empty() { Vec::new() } else { Box::pin(self.load(core, site, &missing)).await? };
+        let mut loaded = loaded.into_iter();
+        Ok(cached.into_iter().filter_map(|cached| cached.or_else(|| loaded.next())).collect())
+    }
+
+    /// Writes `events`, of which the first is a view of `article`. The totals include it, and are
+    /// `None` when a store that they need is away.
+    pub async fn count(
+        &self,
+        core: &Core,
+        site: &Site,
+        article: &str,
+        mut events: Vec<Event>,
+    ) -> Result<(Status, Option<Totals>)> {
+        let hash = self.hasher.hash_one((site.id, article));
+        if let Some(touch) = events[0].touches.first_mut()
+            && self.known.get(&hash).is_none()
+            && let Some(overflow) = Box::pin(self.overflow_for(core, site, article)).await
+        {
+            let day = Step::Day.floor(core.clock.seconds(), site.zone());
+            touch.cap = Some(Cap { day, keys: site.settings.max_new_articles_per_day, overflow });
+        }
+        let receipt = core.write(site, events).await?;
+        let status = receipt.statuses[0];
+        if status == Status::Counted && !self.known.contains_key(&hash) {
+            self.known.insert(hash, ());
+        }
+        if receipt.totals.is_some() || core.engine.is_spooling(site.id) || status == Status::Queued {
+            return Ok((status, receipt.totals));
+        }
+        Ok((status, self.totals(core, site, &[article]).await.ok().map(|totals| totals[0])))
+    }
+
+    /// How the cap on new articles bears on a view of this one. It does not if the article exists.
+    async fn overflow_for(&self, core: &Core, site: &Site, article: &str) -> Option<Overflow> {
+        if core.engine.is_spooling(site.id) {
+            return Some(Overflow::Undecided);
+        }
+        let postgres = &core.engine.postgres;
+        let mut totals = self.totals(core, site, &[article]).await.map(|totals| totals[0]);
+        if totals.is_err() && postgres.check().is_ok() {
+            let saved =
+                async { History::read(&mut postgres.snapshot().await?, site.id, article, i64::MAX).await?.total() };
+            totals = postgres.while_up(saved).await;
+        }
+        match totals {
+            Ok(totals) if totals == Totals::default() => Some(Overflow::RefuseEvent),
+            Ok(_) => None,
+            Err(_) => Some(Overflow::Undecided),
+        }
+    }
+
+    async fn load(&self, core: &Core, site: &Site, articles: &[&str]) -> Result<Vec<Totals>> {
+        // Views must not each wait on a Postgres that is known to be away.
+        core.engine.postgres.check()?;
+        let load = core.engine.postgres.while_up(async {
+            let _turn = self.loads.acquire().await;
+            load(core, site, articles).await
+        });
+        timeout(LOAD_DEADLINE, load)
+            .await
+            .map_err(|_| Code::Overloaded.because("too many article totals are being loaded; try again"))?
+    }
+}
+
+async fn load(core: &Core, site: &Site, articles: &[&str]) -> Result<Vec<Totals>> {
+    let live = core.engine.live(site.id);
+    let now = core.clock.seconds();
+    let load = live.begin_load(articles, Step::Day.floor(now, site.zone()), now).await?;
+    core.engine.note_opened(site.id, load.opened);
+    let loadings = load.articles;
+    let may_cache = core.engine.may_cache_totals(site.id).await?;
+    let mut snapshot = core.engine.snapshot(site.reference(), &[]).await?;
+    let saved = snapshot
+        .saved(loadings.iter().flat_map(|loading| &loading.live).map(|(generation, _)| *generation).collect())
+        .await?;
+    let (mut totals, mut loaded) = (Vec::new(), Vec::new());
+    for (article, mut loading) in articles.iter().zip(loadings) {
+        let unsaved: Vec<_> = loading.live.drain(..).filter(|(generation, _)| !saved.covers(*generation)).collect();
+        let needed_from = unsaved.iter().map(|(_, tally)| tally.bucket).fold(loading.day, i64::min);
+        let mut history = History::read(&mut snapshot.transaction, site.id, article, needed_from).await?;
+        unsaved.into_iter().for_each(|(_, tally)| history.add(tally));
+        totals.push(history.total()?);
+        if let Some(day) = history.newest_day(loading.day)? {
+            let mut past = history.total_before(loading.day)?;
+            past += history.base;
+            loaded.push(Loaded { loading, past, day });
+        }
+    }
+    drop(snapshot);
+    if may_cache {
+        // The answer is right whether or not Redis takes it into its cache.
+        let _ = live.finish_load(&loaded).await;
+    }
+    Ok(totals)
+}

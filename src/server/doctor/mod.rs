@@ -1,0 +1,61 @@
+//! Checks of what the promises rest on. Each finding says what to change.
+
+mod postgres;
+mod redis;
+mod restore;
+mod spool;
+mod zones;
+
+pub use self::redis::settings as redis_settings;
+pub use self::restore::examine as restore;
+use crate::server::Core;
+
+const CLOCK_TOLERANCE_SECONDS: i64 = 5;
+
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
+pub enum Level {
+    Fine,
+    Warning,
+    Problem,
+}
+
+pub struct Finding {
+    pub level: Level,
+    pub message: String,
+}
+
+impl Finding {
+    pub fn is_fine(&self) -> bool {
+        self.level == Level::Fine
+    }
+}
+
+impl Level {
+    fn of(self, message: impl Into<String>) -> Finding {
+        Finding { level: self, message: message.into() }
+    }
+}
+
+pub async fn examine(core: &Core) -> Vec<Finding> {
+    let mut findings = postgres::examine(core)
+        .await
+        .unwrap_or_else(|error| vec![Level::Problem.of(format!("{error}: check DATABASE_URL"))]);
+    findings.extend(redis::examine(core).await);
+    // Whatever keeps this from being checked is among the findings above.
+    findings.extend(restore(core).await.unwrap_or_default());
+    findings.extend(spool::examine(core).unwrap_or_else(|error| {
+        let folder = core.engine.spool.folder.display();
+        vec![Level::Problem.of(format!(
+            "the spool folder {folder} cannot be used ({error}): set HITMETER_DATA_DIR to a writable folder"
+        ))]
+    }));
+    findings.extend(zones::examine());
+    findings
+}
+
+fn compare_clocks(core: &Core, store: &str, theirs: i64) -> Finding {
+    match (core.clock.seconds() - theirs).abs() {
+        ..=CLOCK_TOLERANCE_SECONDS => Level::Fine.of(format!("the clock agrees with that of {store}")),
+        apart => Level::Problem.of(format!("the clock is {apart} s from that of {store}: run NTP on both machines")),
+    }
+}

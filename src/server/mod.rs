@@ -1,0 +1,90 @@
+//! A running service: the listener and the tasks behind it.
+
+mod backend;
+pub mod config;
+pub mod doctor;
+mod examples;
+mod listener;
+mod open;
+mod openapi;
+mod operations;
+pub mod router;
+pub mod stored_names;
+mod upkeep;
+pub mod work;
+
+use std::net::SocketAddr;
+use std::sync::Arc;
+
+use anyhow::Context;
+use tokio::net::{TcpListener, TcpSocket};
+use tokio::task::{JoinHandle, JoinSet};
+use tokio_util::sync::{CancellationToken, DropGuard};
+
+pub use self::backend::{App, Core};
+pub use self::config::Config;
+use crate::catalog::keys;
+use crate::jobs;
+use crate::time::Clock;
+
+const BACKLOG: u32 = 4096;
+
+/// A running hitmeter. Dropping it ends its tasks; [`stop`](Self::stop) also waits for them.
+pub struct Server {
+    pub(crate) app: Arc<App>,
+    address: SocketAddr,
+    new_admin_key: Option<String>,
+    stop_listening: DropGuard,
+    listening: JoinHandle<()>,
+    scheduler: jobs::Scheduler,
+    background: JoinSet<()>,
+}
+
+impl Server {
+    /// Opens the stores, migrates the database and starts to serve.
+    ///
+    /// # Errors
+    ///
+    /// If a setting is wrong, a store refuses it, or a store is away at the first start on this data
+    /// folder. The message says what to change.
+    pub async fn start(config: Config, clock: Clock) -> anyhow::Result<Self> {
+        let listener = listen(config.listen)
+            .with_context(|| format!("set HITMETER_LISTEN to a free address; cannot listen on {}", config.listen))?;
+        let app = Arc::new(App::open(&config, clock).await?);
+        let background = upkeep::start(&app, &config.stores).await;
+        let scheduler = jobs::Scheduler::start(&app);
+        let needs_key = !app.gate.has_chosen_key() && app.engine.postgres.is_admitted();
+        let new_admin_key = if needs_key { keys::create_first_admin(&app).await? } else { None };
+
+        let (address, stop) = (listener.local_addr()?, CancellationToken::new());
+        let listening =
+            tokio::spawn(listener::serve(app.clone(), listener, config.max_connections as usize, stop.clone()));
+        let new_admin_key = new_admin_key.map(|new| new.key);
+        Ok(Self { app, address, new_admin_key, stop_listening: stop.drop_guard(), listening, scheduler, background })
+    }
+
+    /// Where it listens.
+    pub fn address(&self) -> SocketAddr {
+        self.address
+    }
+
+    /// The admin key, if this start made it. It cannot be had again.
+    pub fn new_admin_key(&self) -> Option<&str> {
+        self.new_admin_key.as_deref()
+    }
+
+    /// Answers the requests that it has taken, and stops.
+    pub async fn stop(mut self) {
+        drop(self.stop_listening);
+        let _ = tokio::join!(self.listening, self.scheduler.stop());
+        self.background.shutdown().await;
+        self.app.close().await;
+    }
+}
+
+fn listen(address: SocketAddr) -> std::io::Result<TcpListener> {
+    let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
+    socket.set_reuseaddr(true)?;
+    socket.bind(address)?;
+    socket.listen(BACKLOG)
+}

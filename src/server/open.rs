@@ -1,0 +1,151 @@
+//! Opening the stores, which a server that has run before can do while they are away.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context, bail, ensure};
+use sqlx::PgConnection;
+use tokio::sync::Semaphore;
+
+use super::{App, Core};
+use crate::agent::Agents;
+use crate::catalog::Catalog;
+use crate::catalog::installation::Installation;
+use crate::catalog::last_known::{Keeper, LastKnown, Places};
+use crate::catalog::sites;
+use crate::country::Countries;
+use crate::engine::Articles;
+use crate::engine::{Engine, Spool};
+use crate::http::Gate;
+use crate::jobs::Runner;
+use crate::metrics::Metrics;
+use crate::server::config::{Config, StoreConfig};
+use crate::stores::PrivateStores;
+use crate::stores::{NoConnection, Postgres, Redis, is_refusal, migrate, redis_cure};
+use crate::time::Clock;
+
+/// Batch requests in memory at once; each can be tens of megabytes.
+const BATCHES: usize = 4;
+
+impl Core {
+    pub(super) async fn open(config: &StoreConfig, server: Option<&Config>, clock: Clock) -> anyhow::Result<Self> {
+        let countries = Countries::open(config.geoip_db.as_deref())?;
+        let data_dir = config.data_dir()?;
+        let given = |url: &Option<String>| url.clone().filter(|url| !url.is_empty());
+        let (private_stores, database_url, redis_url) = match (given(&config.database_url), given(&config.redis_url)) {
+            (Some(database_url), Some(redis_url)) => (None, database_url, redis_url),
+            (None, None) => {
+                let stores = PrivateStores::start(&data_dir).await?;
+                let (database_url, redis_url) = stores.urls();
+                (Some(stores), database_url, redis_url)
+            }
+            (Some(_), None) => {
+                bail!("DATABASE_URL is set but REDIS_URL is not: set both, or neither to use private servers")
+            }
+            (None, Some(_)) => {
+                bail!("REDIS_URL is set but DATABASE_URL is not: set both, or neither to use private servers")
+            }
+        };
+        let redis = Redis::new(&redis_url)?;
+        let postgres = Postgres::new(&database_url)?;
+        let last_known = server.and_then(|_| LastKnown::read(&data_dir, &places(&postgres, &redis)));
+        let (installation, catalog) = match (postgres.connect().await, &last_known) {
+            (Ok(connection), _) => {
+                let installation = open_database(&postgres, connection, config, server.is_some(), &clock).await?;
+                (installation, Catalog::load(postgres.clone()).await?)
+            }
+            (Err(NoConnection::Away(error)), Some(known)) => {
+                tracing::warn!(error, "starting without Postgres, for the sites and keys that are known");
+                let mut installation = known.installation.clone();
+                installation.minute_retention =
+                    installation.minute_retention.changed_to(Some(config.minute_days), clock.seconds());
+                (installation, Catalog::remembered(postgres.clone(), known))
+            }
+            (Err(error), _) => return Err(error.into()),
+        };
+        let spool =
+            Spool::new(&data_dir, server.map_or(0, |server| u64::from(server.spool_mib) << 20), &installation.id);
+        let metrics = Arc::<Metrics>::default();
+        let engine = Engine::new(redis, postgres, spool, installation.id.clone(), clock.clone(), metrics.clone());
+        Ok(Self {
+            clock,
+            zone: config.timezone,
+            installation,
+            engine,
+            catalog,
+            metrics,
+            agents: Agents::default(),
+            countries,
+            private_stores,
+            has_run_here: last_known.is_some(),
+        })
+    }
+
+    /// What a server that started without Postgres does once that is back.
+    pub async fn open_database_late(&self, config: &StoreConfig) -> anyhow::Result<()> {
+        let postgres = &self.engine.postgres;
+        let mut connection = postgres.connect().await?;
+        // Before any migration, as an empty database may be waiting for a backup to be restored into it.
+        let id = sqlx::query_scalar::<_, String>("SELECT id FROM installation").fetch_one(&mut connection).await;
+        ensure!(
+            id.is_ok_and(|id| id == self.installation.id),
+            "the database in DATABASE_URL is not the one that this data folder knows: restore that, or restart hitmeter"
+        );
+        open_database(postgres, connection, config, true, &self.clock).await?;
+        Ok(self.catalog.refresh().await?)
+    }
+}
+
+impl App {
+    pub async fn open(config: &Config, clock: Clock) -> anyhow::Result<Self> {
+        let gate = Gate::new(config)?;
+        let core = Core::open(&config.stores, Some(config), clock).await?;
+        let (redis, spool) = (&core.engine.redis, &core.engine.spool);
+        let data_dir = config.stores.data_dir()?;
+        // Release 0.1.0 left only its spool's folder to show that it had run here.
+        let has_run_here = core.has_run_here || (spool.folder.is_dir() && !LastKnown::exists(&data_dir));
+        if let Err(error) = core.engine.rehearse().await {
+            // A Redis that is only full can be read, and it takes a running server to make room in it.
+            let will_pass = has_run_here || core.engine.check_redis().await.is_ok();
+            if is_refusal(&error) || !will_pass {
+                bail!("cannot use Redis at {} ({error}): {}", redis.place(), redis_cure(&error));
+            }
+            tracing::warn!(%error, "starting without Redis; events wait in the spool");
+        }
+        spool.prepare().with_context(|| {
+            format!("set HITMETER_DATA_DIR to a writable folder; cannot write to {}", spool.folder.display())
+        })?;
+        if core.private_stores.is_none() {
+            let stores = places(&core.engine.postgres, redis);
+            core.catalog.keep_with(Keeper { data_dir, stores, installation: core.installation.clone() }).await;
+        }
+        Ok(Self {
+            core,
+            gate,
+            articles: Articles::default(),
+            jobs: Runner::new(config.checkpoint_seconds),
+            batches: Semaphore::new(BATCHES),
+            read_timeout: Duration::from_secs(config.read_timeout_seconds.into()),
+            retry_seconds: i64::from(config.retry_hours) * 3600,
+        })
+    }
+}
+
+fn places(postgres: &Postgres, redis: &Redis) -> Places {
+    Places { postgres: postgres.place(), redis: redis.place() }
+}
+
+/// Migrates it, and makes what a new installation starts with.
+async fn open_database(
+    postgres: &Postgres,
+    connection: PgConnection,
+    config: &StoreConfig,
+    is_server: bool,
+    clock: &Clock,
+) -> anyhow::Result<Installation> {
+    migrate(connection, &postgres.pool.connect_options()).await?;
+    let installation = Installation::load(postgres, config.minute_days, is_server, clock).await?;
+    sites::create_default(postgres, config.timezone).await?;
+    postgres.admit(&installation.id);
+    Ok(installation)
+}

@@ -1,0 +1,111 @@
+//! Routes for load balancers and monitors.
+
+use std::sync::Arc;
+
+use axum::Json;
+use axum::extract::State;
+use axum::http::{StatusCode, header};
+use axum::response::{IntoResponse, Response};
+use futures_util::future::join_all;
+use serde::Serialize;
+use utoipa::ToSchema;
+use utoipa_axum::routes;
+
+use crate::catalog::keys::Scope;
+use crate::engine::no_room;
+use crate::error::{Error, Result};
+use crate::http::{Call, Routes};
+use crate::jobs::{self, Job};
+use crate::server::App;
+
+pub fn routes() -> Routes {
+    Routes::new().routes(routes!(healthz)).routes(routes!(readyz)).routes(routes!(metrics))
+}
+
+#[derive(Serialize, ToSchema)]
+struct Health {
+    status: &'static str,
+}
+
+#[derive(Serialize, ToSchema)]
+struct Readiness {
+    /// Whether events can be taken, by Redis or by the spool.
+    ready: bool,
+    /// `up` or `down`.
+    redis: &'static str,
+    /// `up` or `down`.
+    postgres: &'static str,
+    /// `empty`, `waiting` or `full`.
+    spool: &'static str,
+    spool_bytes: u64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    error: Option<Error>,
+}
+
+/// Whether the process lives
+#[utoipa::path(get, path = "/healthz", tag = "Operations", responses((status = 200, description = "It does", body = Health)))]
+async fn healthz() -> Json<Health> {
+    Json(Health { status: "ok" })
+}
+
+/// Whether events can be taken, and the state of each store
+#[utoipa::path(get, path = "/readyz", tag = "Operations", responses(
+    (status = 200, description = "They can", body = Readiness),
+    (status = 503, description = "Redis is away and the spool is full", body = Readiness),
+))]
+async fn readyz(State(app): State<Arc<App>>) -> Response {
+    let engine = &app.engine;
+    let (redis, postgres) = tokio::join!(engine.check_redis(), engine.postgres.while_up(async { Ok(()) }));
+    let redis_is_up = redis.is_ok() && !app.catalog.sites().iter().any(|site| engine.is_spooling(site.id));
+    let (lack_of_room, spool_bytes) = (engine.spool.lack_of_room(), engine.spool.bytes());
+    let has_room = lack_of_room.is_none();
+    let state = |up| if up { "up" } else { "down" };
+    let ready = redis_is_up || has_room;
+    let readiness = Json(Readiness {
+        ready,
+        redis: state(redis_is_up),
+        postgres: state(postgres.is_ok()),
+        spool: match spool_bytes {
+            _ if !has_room => "full",
+            0 => "empty",
+            _ => "waiting",
+        },
+        spool_bytes,
+        error: lack_of_room.filter(|_| !ready).map(no_room),
+    });
+    if ready {
+        readiness.into_response()
+    } else {
+        (StatusCode::SERVICE_UNAVAILABLE, [(header::RETRY_AFTER, "1")], readiness).into_response()
+    }
+}
+
+/// Metrics for Prometheus
+#[utoipa::path(get, path = "/metrics", tag = "Operations", security(("key" = ["metrics"])),
+    responses((status = 200, description = "OpenMetrics text", body = String, content_type = "application/openmetrics-text")))]
+async fn metrics(call: Call) -> Result<Response> {
+    call.require(Scope::Metrics)?;
+    let (metrics, engine) = (&call.app.metrics, &call.app.engine);
+    let sites = call.app.catalog.sites();
+    let (unsaved, successes) = tokio::join!(
+        join_all(sites.iter().map(|site| engine.unsaved_seconds(site.id))),
+        engine.postgres.while_up(jobs::last_successes(&engine.postgres)),
+    );
+    metrics.store_up.get_or_create(&[("store", "redis")]).set(unsaved.iter().all(Result::is_ok).into());
+    metrics.store_up.get_or_create(&[("store", "postgres")]).set(successes.is_ok().into());
+    metrics.oldest_unsaved_seconds.set(unsaved.into_iter().flatten().max().unwrap_or(0));
+    if let Ok(successes) = successes {
+        for job in Job::all() {
+            let success = successes.iter().find(|(succeeded, _)| *succeeded == job);
+            // A job that never succeeds must still have a series to alert on.
+            let started_at = success.map_or(call.app.installation.created_at, |(_, at)| *at);
+            // Prometheus renames `job`, which is a label of its own.
+            let labels = [("job", job.name()), ("task", job.name())];
+            metrics.job_last_success.get_or_create(&labels).set(started_at.timestamp());
+        }
+    }
+    metrics.spool_bytes.set(engine.spool.bytes() as i64);
+    metrics.spool_limit_bytes.set(engine.spool.limit as i64);
+    let text = metrics.encode().map_err(Error::internal)?;
+    Ok(([(header::CONTENT_TYPE, "application/openmetrics-text; version=1.0.0; charset=utf-8")], text).into_response())
+}

@@ -1,0 +1,79 @@
+use std::sync::Arc;
+use std::time::Duration;
+
+use axum::Router;
+use axum::extract::{Request, State};
+use axum::http::{Method, header};
+use axum::middleware::{Next, from_fn_with_state};
+use axum::response::Response;
+use tower::Layer;
+use tower_http::cors::{Cors, CorsLayer};
+use utoipa::openapi::OpenApi;
+use utoipa_swagger_ui::{Config, SwaggerUi};
+
+use super::{openapi, operations};
+use crate::admin::{jobs, keys, sites};
+use crate::compat::busuanzi;
+use crate::error::{Code, Error, Result};
+use crate::http::Routes;
+use crate::server::App;
+use crate::{articles, counters, traffic, web};
+
+const QUERY_DEADLINE: Duration = Duration::from_secs(600);
+
+pub fn router(app: &Arc<App>) -> Cors<Router> {
+    let (router, document) = Routes::new()
+        .merge(api_without_postgres())
+        .merge(api_needing_postgres().route_layer(from_fn_with_state(app.clone(), while_postgres_is_up)))
+        .merge(operations::routes())
+        .merge(web::routes())
+        .split_for_parts();
+    let docs = SwaggerUi::new("/docs")
+        .url("/openapi.json", openapi::complete(document))
+        .config(Config::from("../openapi.json").validator_url("none"));
+    let router = router.merge(docs).fallback(not_found).method_not_allowed_fallback(wrong_method);
+    // Any origin may call, with credentials too, as beacons insist on them: no cookie means anything here.
+    let cors = CorsLayer::very_permissive().expose_headers([header::RETRY_AFTER]).vary([header::ORIGIN]);
+    cors.max_age(Duration::from_secs(86_400)).layer(router.with_state(app.clone()))
+}
+
+/// The definitions of the routes that programs call, under the paths that the router knows them by.
+pub fn api_document() -> OpenApi {
+    api_without_postgres().merge(api_needing_postgres()).into_openapi()
+}
+
+fn api_without_postgres() -> Routes {
+    Routes::new()
+        .merge(traffic::hit_routes())
+        .merge(articles::view_routes())
+        .merge(counters::count_routes())
+        .merge(busuanzi::routes())
+        .merge(jobs::run_routes())
+}
+
+fn api_needing_postgres() -> Routes {
+    Routes::new()
+        .merge(traffic::stats_routes())
+        .merge(articles::admin_routes())
+        .merge(counters::query_routes())
+        .merge(traffic::intake_routes())
+        .merge(sites::routes())
+        .merge(keys::routes())
+        .merge(jobs::log_routes())
+}
+
+async fn while_postgres_is_up(State(app): State<Arc<App>>, request: Request, next: Next) -> Result<Response> {
+    let too_long = |_| Code::Overloaded.because(format!("no answer within {QUERY_DEADLINE:?}"));
+    app.engine
+        .postgres
+        .while_up(async { tokio::time::timeout(QUERY_DEADLINE, next.run(request)).await.map_err(too_long) })
+        .await
+}
+
+async fn not_found() -> Error {
+    Code::NotFound.because("there is no such route; /docs lists them")
+}
+
+async fn wrong_method(method: Method) -> Error {
+    Code::MethodNotAllowed.because(format!("this route does not take {method}"))
+}

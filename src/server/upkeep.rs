@@ -1,0 +1,135 @@
+//! What a server does in the background, beside its jobs.
+
+use std::panic::AssertUnwindSafe;
+use std::sync::Arc;
+use std::time::Duration;
+
+use foldhash::HashSet;
+use futures_util::{FutureExt, StreamExt, stream};
+use tokio::sync::oneshot;
+use tokio::task::JoinSet;
+use tokio::time::{sleep, timeout};
+
+use crate::catalog::sites::{self, Site};
+use crate::error::Result;
+use crate::server::config::StoreConfig;
+use crate::server::doctor;
+use crate::server::stored_names::update_stored_names;
+use crate::server::{App, Core};
+
+const TICK: Duration = Duration::from_secs(1);
+/// After this, beacons matter more than what is left to do, such as renaming a long history.
+const LONGEST_WAIT: Duration = Duration::from_secs(20);
+const SITES_AT_ONCE: usize = 8;
+
+/// If both stores answer, they are brought into step before this returns, unless that takes very long.
+pub async fn start(app: &Arc<App>, config: &StoreConfig) -> JoinSet<()> {
+    let mut tasks = JoinSet::new();
+    let (tried, first_try) = oneshot::channel();
+    tasks.spawn(meet_stores(app.clone(), config.clone(), tried));
+    tasks.spawn(for_ever(app.clone(), |app| async move { app.engine.replay_spool().await }));
+    tasks.spawn(for_ever(app.clone(), follow_catalog));
+    tasks.spawn(for_ever(app.clone(), watch_stores));
+    let _ = timeout(LONGEST_WAIT, first_try).await;
+    tasks
+}
+
+/// Starts the task again if it panics.
+async fn for_ever<T: Future<Output = ()>>(app: Arc<App>, task: impl Fn(Arc<App>) -> T) {
+    while AssertUnwindSafe(task(app.clone())).catch_unwind().await.is_err() {
+        tracing::error!("a background task has panicked, and is started again");
+        sleep(TICK).await;
+    }
+}
+
+/// What a server does once, as soon as it has both stores. Either may have been replaced while it was stopped.
+#[derive(Default)]
+struct Meeting {
+    /// `None` until the checks of the whole installation are done.
+    sites_left: Option<Vec<Arc<Site>>>,
+}
+
+impl Meeting {
+    async fn hold(&mut self, core: &Core) -> Result<()> {
+        core.engine.postgres.check()?;
+        core.engine.check_redis().await?;
+        core.engine.postgres.while_up(self.go_on(core)).await
+    }
+
+    async fn go_on(&mut self, core: &Core) -> Result<()> {
+        let sites = match &self.sites_left {
+            Some(sites) => sites.clone(),
+            None => {
+                check_installation(core).await?;
+                core.catalog.sites()
+            }
+        };
+        // This also clears the running totals, which may hold views or bases that a restored database lacks.
+        let updates: Vec<_> = sites.iter().map(|site| update_stored_names(core, site)).collect();
+        let outcomes: Vec<Result<usize>> = stream::iter(updates).buffered(SITES_AT_ONCE).collect().await;
+        let failed = sites.iter().zip(&outcomes).filter(|(_, outcome)| outcome.is_err());
+        self.sites_left = Some(failed.map(|(site, _)| site.clone()).collect());
+        outcomes.into_iter().find_map(Result::err).map_or(Ok(()), Err)
+    }
+}
+
+async fn check_installation(core: &Core) -> Result<()> {
+    let mut findings = doctor::redis_settings(core).await;
+    findings.extend(doctor::restore(core).await?);
+    for finding in findings.iter().filter(|finding| !finding.is_fine()) {
+        tracing::warn!("{}", finding.message);
+    }
+    let lost = core.engine.lost_sites().await?;
+    sites::add_retired(&mut *core.engine.postgres.pool.acquire().await?, &lost, core.clock.now()).await
+}
+
+async fn meet_stores(app: Arc<App>, config: StoreConfig, tried: oneshot::Sender<()>) {
+    let mut meeting = Meeting::default();
+    let outcome = meeting.hold(&app).await;
+    drop(tried);
+    if outcome.is_ok() {
+        return;
+    }
+    let mut last_failure = String::new();
+    loop {
+        sleep(TICK).await;
+        let attempt = async {
+            if !app.engine.postgres.is_admitted() {
+                app.open_database_late(&config).await?;
+            }
+            anyhow::Ok(meeting.hold(&app).await?)
+        };
+        let Err(error) = attempt.await else { return tracing::info!("both stores are in use") };
+        let failure = format!("{error:#}");
+        if failure != last_failure {
+            tracing::warn!(error = failure, "waiting for a store");
+        }
+        last_failure = failure;
+    }
+}
+
+async fn follow_catalog(app: Arc<App>) {
+    loop {
+        sleep(TICK).await;
+        if app.catalog.refresh().await.is_ok() {
+            let sites: HashSet<_> = app.catalog.sites().iter().map(|site| site.id).collect();
+            app.engine.retain_lanes(|id| sites.contains(&id));
+        }
+    }
+}
+
+/// Apart from the catalog's refresh, which itself relies on these probes to end if Postgres hangs.
+async fn watch_stores(app: Arc<App>) {
+    loop {
+        sleep(TICK).await;
+        let (postgres, redis) = tokio::join!(app.engine.postgres.probe(), async {
+            app.engine.redis.follow_sentinels().await;
+            if app.private_stores.is_some() { app.engine.check_redis().await } else { Ok(()) }
+        });
+        if let Some(stores) = app.private_stores.as_ref().filter(|_| postgres.is_err() || redis.is_err())
+            && let Err(error) = stores.ensure_running().await
+        {
+            tracing::error!("{error:#}");
+        }
+    }
+}

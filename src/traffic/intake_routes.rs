@@ -1,0 +1,76 @@
+use std::collections::BTreeMap;
+
+use axum::response::Response;
+use foldhash::HashMap;
+use serde::Serialize;
+use utoipa::ToSchema;
+use utoipa_axum::routes;
+
+use crate::engine::{Channel, Series, Status};
+use crate::error::Result;
+use crate::http::csv::Format;
+use crate::http::openapi::{FormatParameter, RangeParameters, SiteParameter};
+use crate::http::{Call, Need, Routes};
+use crate::time::Step;
+
+pub fn intake_routes() -> Routes {
+    Routes::new().routes(routes!(intake))
+}
+
+/// Events by status.
+#[derive(Serialize, ToSchema)]
+#[schema(value_type = HashMap<String, i64>, example = json!({"counted": 9, "bot": 1}))]
+struct Outcomes(BTreeMap<&'static str, i64>);
+
+#[derive(Serialize, ToSchema)]
+struct IntakeAnswer {
+    site: String,
+    timezone: &'static str,
+    hits: Outcomes,
+    views: Outcomes,
+    /// Empty for a caller who may not read counters.
+    counters: BTreeMap<String, Outcomes>,
+}
+
+/// What became of every event
+#[utoipa::path(get, path = "/stats/intake", tag = "Stats", security(("key" = ["read"]), ()),
+    params(SiteParameter, RangeParameters, FormatParameter),
+    responses((status = 200, description = "Events by status", content((IntakeAnswer = "application/json"), (String = "text/csv")))))]
+async fn intake(call: Call) -> Result<Response> {
+    let query = call.query();
+    let site = call.site(&query, Need::Stats).await?;
+    let (format, range) =
+        (Format::of(&query)?, query.range().resolve(Step::Day, site.zone(), call.app.clock.seconds())?);
+    let mut snapshot = call.app.engine.snapshot(site.reference(), &[(Series::INTAKE, range)]).await?;
+    let mut counts: HashMap<String, i64> = HashMap::default();
+    for tally in snapshot.tallies(Series::INTAKE, range).await? {
+        *counts.entry(tally.key).or_default() += tally.count;
+    }
+    let outcomes = |channel: Channel| {
+        let statuses = Status::ALL.into_iter().filter(|status| *status != Status::Queued);
+        Outcomes(
+            statuses
+                .map(|status| (status.name(), counts.get(&channel.intake_key(status)).copied().unwrap_or(0)))
+                .collect(),
+        )
+    };
+    let may_read_counters = call.known_site(Some(&site.name), Need::Read).is_ok();
+    let counters = site.counters.iter().filter(|_| may_read_counters);
+    let answer = IntakeAnswer {
+        site: site.name.clone(),
+        timezone: site.zone().name(),
+        hits: outcomes(Channel::Hits),
+        views: outcomes(Channel::Views),
+        counters: counters.map(|counter| (counter.name.clone(), outcomes(Channel::Counter(counter.number)))).collect(),
+    };
+    let counters = answer.counters.iter().map(|(name, outcomes)| ("counters", name.as_str(), outcomes));
+    let rows = [("hits", "", &answer.hits), ("views", "", &answer.views)].into_iter().chain(counters).flat_map(
+        |(channel, counter, outcomes)| {
+            outcomes
+                .0
+                .iter()
+                .map(move |(status, count)| [channel.into(), counter.into(), status.to_string(), count.to_string()])
+        },
+    );
+    format.answer(&answer, "intake", ["channel", "counter", "status", "count"], rows)
+}
