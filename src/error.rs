@@ -10,6 +10,8 @@ use axum::response::{IntoResponse, Response};
 use serde::Serialize;
 use utoipa::ToSchema;
 
+const SHOWN_NAME_BYTES: usize = 80;
+
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// Stable names for what went wrong.
@@ -87,7 +89,8 @@ pub struct ErrorAnswer {
 impl Error {
     /// `cause` completes a sentence that starts with the field's name.
     pub fn field(name: &str, cause: impl Display) -> Self {
-        Code::InvalidField.because(format!("`{}` {cause}", crate::text::cut(name, 80)))
+        let shown = &name[..name.floor_char_boundary(SHOWN_NAME_BYTES)];
+        Code::InvalidField.because(format!("`{shown}` {cause}"))
     }
 
     pub fn internal(cause: impl Display) -> Self {

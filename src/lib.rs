@@ -13,22 +13,21 @@
 //! # }
 //! ```
 
-// A map of the source, from the outside in:
+// The layers of the source. Each line uses only the lines under it, and a test holds it to that.
 //
-//   cli, server, app          commands, the running service, and the state that they share
-//   upkeep, last_known        a server's background tasks; what lets it start in an outage
-//   http, web, jobs           the listener and router; tracker and dashboard; the scheduler
-//   busuanzi, import          further ways in, built on the features
-//   stored_names              moves what was stored under older spellings to today's names
-//   traffic, articles,        the features: which tallies an event touches, and how they are read
-//     counters
-//   intake, agent             what events have in common on their way in; bots and browsers
-//   spelling                  one name for all the spellings of a page, article, referrer or UTM value
-//   sites, keys, catalog      who may count and read, and their copy in memory
-//   tally                     the engine: writer, spool, Redis, Postgres, handover, sketches
-//   stores, local             connections with deadlines; the private servers
-//   table                     CSV files as people save them
-//   time                      the clock, buckets and ranges
+//   cli                            commands, and the files that they read
+//   server                         start, listener, router, the work of jobs, health, doctor
+//   import compat admin web        further ways in and out
+//   traffic articles counters      the features, each with its routes
+//   intake                         what events have in common on their way in
+//   http jobs                      toolkits that know no feature
+//   catalog                        installation, sites, keys, definitions of counters
+//   engine                         writer, spool, journal, Redis, Postgres, handover, sketches
+//   stores                         connections with deadlines, and the private servers
+//   agent country metrics          plain tools
+//   spelling spreadsheet json      readers of users' text
+//   time text                      the clock, buckets and ranges; the bounds of text
+//   error                          the one error
 
 mod admin;
 mod agent;

@@ -8,8 +8,6 @@ use prometheus_client::metrics::gauge::Gauge;
 use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
 use prometheus_client::registry::Registry;
 
-use crate::engine::Event;
-
 type Labels<const N: usize> = [(&'static str, &'static str); N];
 
 pub struct Metrics {
@@ -81,12 +79,12 @@ impl Default for Metrics {
 }
 
 impl Metrics {
-    pub fn record_batch(&self, events: &[Event]) {
-        self.batch_events.observe(events.len() as f64);
-        for run in events.chunk_by(|a, b| (a.channel, a.status) == (b.channel, b.status)) {
-            let labels = [("channel", run[0].channel.name()), ("status", run[0].status.name())];
-            self.events.get_or_create(&labels).inc_by(run.len() as u64);
-        }
+    pub fn record_batch(&self, events: usize) {
+        self.batch_events.observe(events as f64);
+    }
+
+    pub fn record_events(&self, channel: &'static str, status: &'static str, events: usize) {
+        self.events.get_or_create(&[("channel", channel), ("status", status)]).inc_by(events as u64);
     }
 
     pub fn record_response(&self, status: u16, took: Duration) {

@@ -1,13 +1,15 @@
-use axum::Json;
+use std::sync::Arc;
+
+use axum::{Extension, Json};
 use serde::Serialize;
 use utoipa::ToSchema;
 use utoipa_axum::routes;
 
 use crate::catalog::keys::Scope;
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::http::{Call, Routes};
-use crate::jobs::Job;
-use crate::jobs::log::{self, Run};
+use crate::jobs::log::Run;
+use crate::jobs::{Job, Runner};
 use crate::time::format_time;
 
 pub fn log_routes() -> Routes {
@@ -42,16 +44,16 @@ struct RunList {
 /// List jobs and when they run next
 #[utoipa::path(get, path = "/admin/jobs", tag = "Administration", security(("key" = ["admin"])),
     responses((status = 200, description = "The jobs", body = JobList)))]
-async fn list_jobs(call: Call) -> Result<Json<JobList>> {
+async fn list_jobs(Extension(runner): Extension<Arc<Runner>>, call: Call) -> Result<Json<JobList>> {
     call.require(Scope::Admin)?;
     let (app, mut jobs) = (&call.app, Vec::new());
     for job in Job::all() {
-        let schedule = match (job.time_of_day(), app.jobs.checkpoint_seconds) {
+        let schedule = match (job.time_of_day(), runner.checkpoint_seconds) {
             (Some(time), _) => time.format("%H:%M").to_string(),
             (None, 0) => "off".to_owned(),
             (None, seconds) => format!("every {seconds} s"),
         };
-        let next_run = app.jobs.due_at(app, job).await?.map(|due| format_time(due.max(app.clock.seconds()), app.zone));
+        let next_run = runner.due_at(job).await?.map(|due| format_time(due.max(app.clock.seconds()), app.zone));
         jobs.push(Schedule { job, schedule, timezone: app.zone.name(), next_run });
     }
     Ok(Json(JobList { jobs }))
@@ -60,12 +62,9 @@ async fn list_jobs(call: Call) -> Result<Json<JobList>> {
 /// Run a job now, and wait for it
 #[utoipa::path(post, path = "/admin/jobs/{job}/run", tag = "Administration", security(("key" = ["admin"])),
     params(("job" = Job, Path)), responses((status = 200, description = "The run, which may have failed", body = Run)))]
-async fn run_job(call: Call) -> Result<Json<Run>> {
+async fn run_job(Extension(runner): Extension<Arc<Runner>>, call: Call) -> Result<Json<Run>> {
     call.require(Scope::Admin)?;
-    let (job, app) = (Job::named(&call.segment(2))?, call.app.clone());
-    // A task of its own, so that the run goes on if the caller hangs up.
-    let run = call.app.jobs.tasks.spawn(async move { app.jobs.run_now(&app, job).await });
-    Ok(Json(run.await.map_err(Error::internal)?))
+    Ok(Json(runner.run_now(Job::named(&call.subject())?).await?))
 }
 
 /// List finished runs
@@ -73,11 +72,10 @@ async fn run_job(call: Call) -> Result<Json<Run>> {
     extensions(("x-implied" = json!({"sort": ["desc"]}))),
     params(("job" = Option<Job>, Query), ("limit" = Option<u32>, Query, description = "Defaults to 100", minimum = 1, maximum = 10000)),
     responses((status = 200, description = "Newest first", body = RunList)))]
-async fn list_runs(call: Call) -> Result<Json<RunList>> {
+async fn list_runs(Extension(runner): Extension<Arc<Runner>>, call: Call) -> Result<Json<RunList>> {
     call.require(Scope::Admin)?;
     let query = call.query();
     let job = query.parameter("job").map(Job::named).transpose()?;
     let limit = query.number("limit", 1..=10_000)?.unwrap_or(100);
-    call.app.jobs.record(&call.app).await;
-    Ok(Json(RunList { runs: log::runs(&call.app.engine.postgres, job, limit).await? }))
+    Ok(Json(RunList { runs: runner.runs(job, limit).await? }))
 }

@@ -41,7 +41,7 @@ async fn create_key(call: Call) -> Result<Json<NewKey>> {
     responses((status = 200, description = "Oldest first", body = KeyList)))]
 async fn list_keys(call: Call) -> Result<Json<KeyList>> {
     call.require(Scope::Admin)?;
-    let mut keys = keys::all(&mut *call.app.engine.postgres.pool.acquire().await?).await?;
+    let mut keys = keys::list(&call.app).await?;
     if let Some(site) = call.query().parameter("site") {
         keys.retain(|key| key.site.as_deref() == Some(site));
     }
@@ -53,6 +53,6 @@ async fn list_keys(call: Call) -> Result<Json<KeyList>> {
     params(("id" = String, Path)), responses((status = 204, description = "Revoked")))]
 async fn revoke_key(call: Call) -> Result<StatusCode> {
     call.require(Scope::Admin)?;
-    keys::revoke(&call.app, &call.segment(2)).await?;
+    keys::revoke(&call.app, &call.subject()).await?;
     Ok(StatusCode::NO_CONTENT)
 }

@@ -6,7 +6,7 @@ use crate::catalog::sites::Site;
 use crate::engine::{Channel, Event, Series, Touch};
 use crate::error::{Error, Result};
 use crate::http::{Call, Fields, network_of};
-use crate::intake::{Sender, Stamp};
+use crate::intake::{Arrival, Sender};
 use crate::spelling::{self, ARTICLE_BYTES};
 use crate::text;
 use crate::time::{DAY, Step};
@@ -35,16 +35,16 @@ pub fn article_of_page(page: &str) -> &str {
 
 /// The view that a request's fields describe. `url_host` is that of the page, if they name one.
 pub fn read_view(call: &Call, site: &Site, fields: &Fields, article: &str, url_host: Option<&str>) -> Result<Event> {
-    let stamp = Stamp::read(call, site, Channel::Views, fields)?;
+    let arrival = Arrival::read(call, site, Channel::Views, fields)?;
     let sender = Sender::read(call, site, fields, url_host)?;
-    Ok(stamp.event(site, stamp.now - MAX_LATE_SECONDS, sender.refusal, || {
+    Ok(arrival.event(site, arrival.now - MAX_LATE_SECONDS, sender.refusal, || {
         let secret = &call.app.installation.secret;
         // Without a key, anybody could name as many readers as they liked.
         let visitor = match sender.visitor.as_deref().filter(|_| call.key.is_some()) {
             Some(visitor) => secret.hash(&[b"visitor", visitor.as_bytes()]),
             None => secret.hash(&[b"network", &network_of(sender.address).octets()]),
         };
-        let day = Step::Day.floor(stamp.at, site.zone());
+        let day = Step::Day.floor(arrival.at, site.zone());
         Event {
             visitor,
             ..Event::counted(Channel::Views, day, vec![Touch::new(Series::ARTICLES, day, article.to_owned())])

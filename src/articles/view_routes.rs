@@ -65,12 +65,16 @@ struct ArticleList<'a> {
         (status = 200, description = "Counted, or why not; the totals include this view", body = ViewAnswer),
         (status = 202, description = "Queued while Redis is away", body = ViewAnswer)))]
 async fn post_view(call: Call) -> Result<Response> {
-    let id = call.path_from(1);
+    let id = call.subject();
     let event = |site: &Site, fields: &Fields| read_view(&call, site, fields, &article_id(&id)?, None);
     let intake = Intake { call: &call, need: Need::Beacon, channel: |_: &Site| Ok(Channel::Views), event };
     let (site, event) = intake.read_one(&call.event_body().await?).await?;
     let article_id = &article_id(&id)?;
-    let (status, totals) = call.app.articles.count(&call.app, &site, article_id, vec![event]).await?;
+    let (status, totals) = call
+        .app
+        .engine
+        .count_view(site.reference(), site.settings.max_new_articles_per_day, article_id, vec![event])
+        .await?;
     let answer =
         ViewAnswer { status, article_id, views: totals.map(|totals| totals.views), pv: totals.map(|totals| totals.pv) };
     Ok((status_code(status), Json(answer)).into_response())
@@ -80,7 +84,7 @@ async fn post_view(call: Call) -> Result<Response> {
 #[utoipa::path(get, path = "/view/{*article_id}", tag = "Articles", params(("article_id" = String, Path), SiteParameter),
     responses((status = 200, description = "Zeros for an unseen id", body = Article)))]
 async fn get_view(call: Call) -> Result<Response> {
-    Ok(Json(&read(&call, [&*call.path_from(1)]).await?[0]).into_response())
+    Ok(Json(&read(&call, [&*call.subject()]).await?[0]).into_response())
 }
 
 /// The totals of up to 200 articles
@@ -102,7 +106,7 @@ async fn get_views(call: Call) -> Result<Response> {
 #[utoipa::path(get, path = "/badge/{*article_id}", tag = "Articles", params(("article_id" = String, Path), SiteParameter),
     responses((status = 200, description = "An SVG badge", body = String, content_type = "image/svg+xml")))]
 async fn get_badge(call: Call) -> Result<Response> {
-    let views = read(&call, [&*call.path_from(1)]).await?[0].views;
+    let views = read(&call, [&*call.subject()]).await?[0].views;
     let headers = [(header::CONTENT_TYPE, "image/svg+xml"), (header::CONTENT_SECURITY_POLICY, "default-src 'none'")];
     Ok((headers, badge::svg(views)).into_response())
 }
@@ -111,7 +115,7 @@ async fn read<'a>(call: &Call, ids: impl IntoIterator<Item = &'a str>) -> Result
     let ids = ids.into_iter().map(article_id).collect::<Result<Vec<_>>>()?;
     let site = call.site(&call.query(), Need::Nothing).await?;
     let articles: Vec<&str> = ids.iter().map(AsRef::as_ref).collect();
-    let totals = call.app.articles.totals(&call.app, &site, &articles).await?;
+    let totals = call.app.engine.totals(site.reference(), &articles).await?;
     Ok(ids
         .into_iter()
         .zip(totals)

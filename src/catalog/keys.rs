@@ -9,10 +9,10 @@ use sqlx::PgConnection;
 use subtle::ConstantTimeEq;
 use utoipa::ToSchema;
 
+use crate::catalog::Core;
 use crate::catalog::installation::random;
 use crate::catalog::sites::{DEFAULT_SITE, unknown_site};
 use crate::error::{Code, Error, Result};
-use crate::server::Core;
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ToSchema, clap::ValueEnum, sqlx::Type)]
 #[serde(rename_all = "lowercase")]
@@ -80,7 +80,11 @@ impl Key {
     }
 }
 
-pub async fn all(connection: &mut PgConnection) -> Result<Vec<Key>> {
+pub async fn list(core: &Core) -> Result<Vec<Key>> {
+    all(&mut *core.catalog.postgres.pool.acquire().await?).await
+}
+
+pub(super) async fn all(connection: &mut PgConnection) -> Result<Vec<Key>> {
     Ok(sqlx::query_as("SELECT * FROM keys ORDER BY created_at, id").fetch_all(connection).await?)
 }
 
@@ -90,7 +94,7 @@ pub async fn create(core: &Core, site: Option<&str>, scope: Scope) -> Result<New
         return Err(Error::field("site", "cannot limit an admin key, which opens every site; use scope read or write"));
     }
     let site = matches!(scope, Scope::Write | Scope::Read).then(|| site.unwrap_or(DEFAULT_SITE));
-    let key = insert(&mut *core.engine.postgres.pool.acquire().await?, site, scope, core.clock.now()).await?;
+    let key = insert(&mut *core.catalog.postgres.pool.acquire().await?, site, scope, core.clock.now()).await?;
     tracing::info!(id = key.record.id, %scope, site, "made a key");
     core.catalog.refresh().await?;
     Ok(key)
@@ -98,7 +102,7 @@ pub async fn create(core: &Core, site: Option<&str>, scope: Scope) -> Result<New
 
 /// Makes an admin key if the installation never had one made, once for all replicas.
 pub async fn create_first_admin(core: &Core) -> Result<Option<NewKey>> {
-    let mut transaction = core.engine.postgres.pool.begin().await?;
+    let mut transaction = core.catalog.postgres.pool.begin().await?;
     let claim = sqlx::query("UPDATE installation SET admin_key_made = true WHERE NOT admin_key_made");
     if claim.execute(&mut *transaction).await?.rows_affected() == 0 {
         return Ok(None);
@@ -112,7 +116,7 @@ pub async fn create_first_admin(core: &Core) -> Result<Option<NewKey>> {
 
 pub async fn revoke(core: &Core, id: &str) -> Result<()> {
     let delete = sqlx::query("DELETE FROM keys WHERE id = $1").bind(crate::text::cleaned(id, 64));
-    if delete.execute(&core.engine.postgres.pool).await?.rows_affected() == 0 {
+    if delete.execute(&core.catalog.postgres.pool).await?.rows_affected() == 0 {
         return Err(Code::UnknownKey.because("no key has that id"));
     }
     tracing::info!(id, "revoked a key");

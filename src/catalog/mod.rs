@@ -1,5 +1,6 @@
 //! Sites, counters and keys, held in memory so that counting needs no Postgres.
 
+mod core;
 pub mod installation;
 pub mod keys;
 pub mod last_known;
@@ -15,6 +16,7 @@ use sqlx::types::Json;
 use tokio::sync::Mutex;
 use uuid::Uuid;
 
+pub use self::core::Core;
 use crate::catalog::keys::{Key, Presented};
 use crate::catalog::last_known::{Keeper, LastKnown};
 use crate::catalog::sites::{Counter, Settings, Site, unknown_site};
@@ -38,8 +40,16 @@ pub struct Entries {
     keys: HashMap<String, Arc<Key>>,
 }
 
+#[derive(sqlx::FromRow)]
+struct SiteRow {
+    id: SiteId,
+    name: String,
+    settings: Json<Settings>,
+    defined: Vec<Json<Counter>>,
+}
+
 /// A change to the catalog, during which nobody else can make one.
-pub struct Edit<'a> {
+struct Edit<'a> {
     pub transaction: Transaction,
     pub entries: Entries,
     catalog: &'a Catalog,
@@ -137,7 +147,7 @@ impl Catalog {
         }
     }
 
-    pub async fn edit(&self) -> Result<Edit<'_>> {
+    async fn edit(&self) -> Result<Edit<'_>> {
         let mut transaction = self.postgres.leased().await?;
         sqlx::query("SELECT FROM installation FOR UPDATE").execute(&mut *transaction).await?;
         Ok(Edit { entries: Entries::read(&mut transaction).await?, transaction, catalog: self })
@@ -171,14 +181,13 @@ impl Entries {
     async fn read(transaction: &mut Transaction) -> Result<Self> {
         let version =
             sqlx::query_scalar("SELECT catalog_version FROM installation").fetch_one(&mut **transaction).await?;
-        type SiteRow = (SiteId, String, Json<Settings>, Vec<Json<Counter>>);
         let rows: Vec<SiteRow> = sqlx::query_as(
-            "SELECT id, name, settings || later_settings,
-                    ARRAY(SELECT definition FROM counters WHERE site = sites.name) FROM sites",
+            "SELECT id, name, settings || later_settings AS settings,
+                    ARRAY(SELECT definition FROM counters WHERE site = sites.name) AS defined FROM sites",
         )
         .fetch_all(&mut **transaction)
         .await?;
-        let sites = rows.into_iter().map(|(id, name, Json(settings), defined)| {
+        let sites = rows.into_iter().map(|SiteRow { id, name, settings: Json(settings), defined }| {
             let all = Counter::built_in().into_iter().chain(defined.into_iter().map(|Json(counter)| counter));
             // A built-in counter that has been changed replaces the one of its number.
             let by_number: BTreeMap<i16, Counter> = all.map(|counter| (counter.number, counter)).collect();

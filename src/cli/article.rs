@@ -12,9 +12,8 @@ use anyhow::Context;
 use crate::articles::{ArticleBase, set_bases};
 use crate::catalog::sites::DEFAULT_SITE;
 use crate::import::source;
-use crate::server::Core;
+use crate::server::Backend;
 use crate::server::config::StoreConfig;
-use crate::server::stored_names::update_stored_names;
 use totals::Total;
 
 #[derive(clap::Args)]
@@ -43,13 +42,13 @@ enum Action {
 
 pub async fn run(args: Args) -> anyhow::Result<()> {
     let Action::Import { file, site, ignore_param } = args.action;
-    Core::with(&args.stores, async |core| {
+    Backend::with(&args.stores, async |core| {
         let site = core.catalog.site(&site)?;
         let totals = totals::read(&file, &site.settings, &ignore_param).context(source::name(&file))?;
         let base = |&Total { views, pv }: &Total| ArticleBase { views: Some(views), pv: Some(pv) };
         let bases: Vec<_> = totals.iter().map(|(article, totals)| (article.as_str(), base(totals))).collect();
         // A base that is still under an older spelling would be added to the new one, not replaced by it.
-        update_stored_names(core, &site).await?;
+        core.engine.update_stored_names(site.id).await?;
         set_bases(core, &site, &bases).await?;
         println!("set the totals of {} article{}", bases.len(), if bases.len() == 1 { "" } else { "s" });
         Ok(())

@@ -1,6 +1,6 @@
 use anyhow::ensure;
 
-use crate::server::Core;
+use crate::server::Backend;
 use crate::server::config::StoreConfig;
 use crate::server::doctor::{Level, examine};
 use crate::stores::PrivateStores;
@@ -13,7 +13,7 @@ pub struct Args {
 
 pub async fn run(args: Args) -> anyhow::Result<()> {
     require_stores(&args.stores)?;
-    let findings = Core::with(&args.stores, async |core| Ok(examine(core).await)).await?;
+    let findings = Backend::with(&args.stores, async |core| Ok(examine(core).await)).await?;
     for finding in &findings {
         let level = match finding.level {
             Level::Fine => "ok",

@@ -4,7 +4,7 @@ use anyhow::ensure;
 
 use crate::catalog::sites::{DEFAULT_SITE, Site};
 use crate::import::{Options, Report, import, source};
-use crate::server::Core;
+use crate::server::Backend;
 use crate::server::config::StoreConfig;
 
 #[derive(clap::Args)]
@@ -22,11 +22,11 @@ pub struct Args {
 }
 
 pub async fn run(args: Args) -> anyhow::Result<()> {
-    Core::with(&args.stores, async |core| {
-        let site = core.catalog.site(&args.site)?;
+    Backend::with(&args.stores, async |backend| {
+        let site = backend.catalog.site(&args.site)?;
         let mut failures = 0;
         for path in &args.files {
-            if let Err(error) = import_file(core, &site, args.options, path).await {
+            if let Err(error) = import_file(backend, &site, args.options, path).await {
                 eprintln!("{}: {error:#}", source::name(path));
                 failures += 1;
             }
@@ -37,10 +37,10 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
     .await
 }
 
-async fn import_file(core: &Core, site: &Site, options: Options, path: &Path) -> anyhow::Result<()> {
+async fn import_file(backend: &Backend, site: &Site, options: Options, path: &Path) -> anyhow::Result<()> {
     let (source, bar) = source::open_with_bar(path)?;
     let mut report = Report::default();
-    let outcome = import(core, site, options, source, &mut report).await;
+    let outcome = import(backend, &backend.postgres, site, options, source, &mut report).await;
     bar.finish_and_clear();
     if outcome.is_ok() || report.counted > 0 {
         println!("{}: {report}", source::name(path));

@@ -1,5 +1,5 @@
 use crate::catalog::keys::{self, Scope};
-use crate::server::Core;
+use crate::server::Backend;
 use crate::server::config::StoreConfig;
 
 #[derive(clap::Args)]
@@ -29,11 +29,11 @@ enum Action {
 }
 
 pub async fn run(args: Args) -> anyhow::Result<()> {
-    Core::with(&args.stores, async |core| {
+    Backend::with(&args.stores, async |core| {
         match args.action {
             Action::Create { scope, site } => println!("{}", keys::create(core, site.as_deref(), scope).await?.key),
             Action::List => {
-                for key in keys::all(&mut *core.engine.postgres.pool.acquire().await?).await? {
+                for key in keys::list(core).await? {
                     println!(
                         "{}\t{}\t{}\t{}",
                         key.id,

@@ -38,7 +38,7 @@ pub async fn run(config: Config) -> anyhow::Result<()> {
 
 fn greeting(server: &Server) -> Result<String, std::fmt::Error> {
     let mut text = format!("hitmeter is listening on http://{}\n", server.address());
-    if let Some(stores) = &server.app.private_stores {
+    if let Some(stores) = &server.backend.private_stores {
         writeln!(
             text,
             "No DATABASE_URL or REDIS_URL is set, so private Postgres and Redis servers run in {}",

@@ -3,8 +3,9 @@ use std::io::{IsTerminal, stderr, stdin};
 use anyhow::ensure;
 use serde::Serialize;
 
+use crate::catalog::Core;
 use crate::catalog::sites::{self, DEFAULT_SITE, Settings};
-use crate::server::Core;
+use crate::server::Backend;
 use crate::server::config::StoreConfig;
 
 #[derive(clap::Args)]
@@ -80,7 +81,7 @@ struct Changes {
 }
 
 pub async fn run(args: Args) -> anyhow::Result<()> {
-    Core::with(&args.stores, async |core| match args.action {
+    Backend::with(&args.stores, async |core| match args.action {
         Action::Set { name, changes } => show(&set(core, &name, changes).await?),
         Action::Show { name } => show(&core.catalog.site(&name)?.settings),
         Action::List => {

@@ -47,12 +47,12 @@ async fn busuanzi(call: Call) -> Result<Response> {
     let page = url.page(&site.settings);
     let article = article_of_page(&page);
     let events = vec![read_view(&call, &site, &query, article, url.host.as_deref())?, read_hit(&call, &site, &query)?];
-    let (status, totals) = app.articles.count(app, &site, article, events).await?;
+    let (status, totals) =
+        app.engine.count_view(site.reference(), site.settings.max_new_articles_per_day, article, events).await?;
     // The call is counted by now, so a store that is away costs it only its numbers.
-    let postgres = &app.engine.postgres;
     let mut visits = None;
-    if status != Status::Queued && postgres.check().is_ok() {
-        visits = postgres.while_up(lifetime(app, &site)).await.ok().map(|(visits, _)| visits);
+    if status != Status::Queued && app.engine.check_postgres().is_ok() {
+        visits = app.engine.while_postgres_is_up(lifetime(app, &site)).await.ok().map(|(visits, _)| visits);
     }
     // Some callers cut the body at fixed offsets, so its order and spacing are fixed.
     let numbers = json!({

@@ -10,11 +10,11 @@ use super::labels;
 use super::record::{Flaw, Given, Record};
 use crate::catalog::keys::Scope;
 use crate::catalog::sites::{Counter, NamedDefinition, Site};
-use crate::engine::{Channel, Event, Touch};
+use crate::engine::{Channel, END, Event, Touch};
 use crate::error::{Code, Error, Result};
 use crate::http::openapi::SiteParameter;
 use crate::http::{Call, Fields, Items, Need, Routes};
-use crate::intake::{BatchAnswer, EventAnswer, FUTURE_SECONDS, Intake, Stamp};
+use crate::intake::{Arrival, BatchAnswer, EventAnswer, FUTURE_SECONDS, Intake};
 use crate::spreadsheet::{TimeError, read_time};
 use crate::time::{Step, parse_time};
 
@@ -57,7 +57,7 @@ enum CountAnswer {
         (status = 202, description = "Queued while Redis is away", body = CountAnswer)))]
 async fn post_count(call: Call) -> Result<CountAnswer> {
     call.require(Scope::Write)?;
-    let (name, catalog) = (call.segment(1), &call.app.catalog);
+    let (name, catalog) = (call.subject(), &call.app.catalog);
     if call.known_site(call.query().parameter("site"), Need::Write).is_ok_and(|site| site.counter(&name).is_err()) {
         catalog.refresh_after_miss().await;
     }
@@ -92,7 +92,7 @@ async fn describe_counter(call: Call) -> Result<Json<NamedDefinition>> {
     call.require(Scope::Write)?;
     call.app.catalog.refresh_after_miss().await;
     let site = call.site(&call.query(), Need::Write).await?;
-    Ok(Json(call.app.catalog.counter(&site, &call.segment(1))?.into()))
+    Ok(Json(call.app.catalog.counter(&site, &call.subject())?.into()))
 }
 
 impl IntoResponse for CountAnswer {
@@ -108,20 +108,20 @@ fn read_count(call: &Call, site: &Site, counter: &Counter, fields: &Fields) -> R
     let (channel, series, zone) = (Channel::Counter(counter.number), counter.series(), site.zone());
     let record = read_record(call, site, counter, fields)?;
     let at = record.time.as_ref().map(|time| instant(time, site)).transpose()?;
-    let stamp = Stamp::new(call, channel, at, record.id.as_ref().map(|id| &*id.text))?;
+    let arrival = Arrival::new(call, channel, at, record.id.as_ref().map(|id| &*id.text))?;
     let count = record.amount()?.unwrap_or(1);
     let key = key_of(&record)?;
-    let too_late = counter.max_late_seconds.map_or(0, |seconds| stamp.now - i64::from(seconds));
+    let too_late = counter.max_late_seconds.map_or(0, |seconds| arrival.now - i64::from(seconds));
     // An event older than all that is kept could never be read.
     let (coarsest, retention) = counter.ladder[counter.ladder.len() - 1];
-    let kept_from = if retention.keeps_window_ending(stamp.at, stamp.now) {
+    let kept_from = if retention.keeps_window_ending(arrival.at, arrival.now) {
         0
     } else {
-        retention.horizon(coarsest, zone, stamp.now)
+        retention.horizon(coarsest, zone, arrival.now)
     };
-    Ok(stamp.event(site, too_late.max(kept_from), None, || {
-        let day = Step::Day.floor(stamp.at, zone);
-        let bucket = if series.step == Step::Day { day } else { series.step.floor(stamp.at, zone) };
+    Ok(arrival.event(site, too_late.max(kept_from), None, || {
+        let day = Step::Day.floor(arrival.at, zone);
+        let bucket = if series.step == Step::Day { day } else { series.step.floor(arrival.at, zone) };
         Event::counted(channel, day, vec![Touch { count, ..Touch::new(series, bucket, key) }])
     }))
 }
@@ -177,7 +177,7 @@ fn key_of(record: &Record) -> Result<String> {
             return Err(Error::field("site", "names the site; give the label of that name under `labels`"));
         }
         key.push_str(&labels::encode(label, &value.text)?);
-        key.push(labels::END);
+        key.push(END);
     }
     if key.len() > labels::KEY_BYTES {
         return Err(Error::field("labels", format!("are longer than {} bytes together", labels::KEY_BYTES)));

@@ -4,12 +4,11 @@
 
 use std::borrow::Cow;
 
+use crate::engine::{END, ESCAPE};
 use crate::error::{Error, Result};
 use crate::http::parse_address;
 use crate::text;
 
-pub const END: char = '\u{1}';
-pub const ESCAPE: char = '\u{2}';
 const VALUE_BYTES: usize = 256;
 /// What fits in an index entry beside the other columns.
 pub const KEY_BYTES: usize = 2600;

@@ -1,8 +1,8 @@
 //! Exact counts per set of labels, per window of event time.
 
 mod count;
-pub mod labels;
-pub mod query;
+mod labels;
+mod query;
 mod query_routes;
 mod record;
 

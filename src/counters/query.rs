@@ -2,20 +2,14 @@
 
 use super::labels;
 use crate::catalog::sites::Counter;
+use crate::engine::{Row, Selection};
 use crate::error::{Code, Error, Result};
 use crate::http::Fields;
 use crate::time::{Range, Step, Zone, format_time};
 
 pub struct Query {
     pub counter: Counter,
-    pub range: Range,
-    /// The start of each window, if rows are split by time.
-    pub starts: Option<Vec<i64>>,
-    /// Positions of the labels to group by.
-    pub by: Vec<usize>,
-    /// For each label, the encoded values to keep; none keeps all.
-    pub filters: Vec<Vec<String>>,
-    pub largest_first: bool,
+    pub selection: Selection,
 }
 
 impl Query {
@@ -33,7 +27,9 @@ impl Query {
         {
             let position =
                 counter.position_of(label).map_err(|error| Error::field("by", format!("is wrong: {error}")))?;
-            by.extend((!by.contains(&position)).then_some(position));
+            if !by.contains(&position) {
+                by.push(position);
+            }
         }
         let mut filters = vec![Vec::new(); counter.labels.len()];
         for filter in parameters.with_prefix("label.") {
@@ -47,12 +43,25 @@ impl Query {
         };
         require_detail(counter, range, step, zone, now)?;
         let starts = step.map(|step| range.points(step, zone)).transpose()?;
-        Ok(Self { counter: counter.clone(), range, starts, by, filters, largest_first })
+        let steps = counter.steps().collect();
+        let selection = Selection { series: counter.series(), steps, range, starts, by, filters, largest_first };
+        Ok(Self { counter: counter.clone(), selection })
     }
 
     pub fn grouped_labels(&self) -> impl Iterator<Item = &String> {
-        self.by.iter().map(|position| &self.counter.labels[*position])
+        self.selection.by.iter().map(|position| &self.counter.labels[*position])
     }
+}
+
+/// The place after this row.
+pub fn cursor_of(row: &Row) -> Result<String> {
+    Ok(hex::encode(postcard::to_stdvec(row).map_err(Error::internal)?))
+}
+
+pub fn row_of(cursor: &str) -> Result<Row> {
+    let row = hex::decode(cursor).ok().and_then(|bytes| postcard::from_bytes::<Row>(&bytes).ok());
+    row.filter(|row| !row.labels.contains('\0') && row.count >= 0)
+        .ok_or_else(|| Error::field("cursor", "is not the `next` of an earlier answer"))
 }
 
 /// The answer is exact only if no window that is kept as one figure straddles an edge of the

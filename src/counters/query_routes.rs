@@ -14,16 +14,16 @@ use utoipa::ToSchema;
 use utoipa_axum::routes;
 
 use super::labels;
-use super::query::Query;
+use super::query::{Query, cursor_of, row_of};
 use crate::catalog::keys::Scope;
 use crate::catalog::sites::{self, DEFAULT_SITE, Definition, NamedDefinition};
 use crate::engine::Row;
 use crate::engine::Snapshot;
 use crate::error::{Code, Error, Result};
+use crate::http::App;
 use crate::http::csv::{self, Format};
 use crate::http::openapi::{FormatParameter, RangeParameters, SiteParameter};
 use crate::http::{Call, Need, Routes};
-use crate::server::App;
 use crate::time::{Zone, format_time};
 
 const CSV_CHUNK_ROWS: usize = 2000;
@@ -79,29 +79,27 @@ async fn counter_stats(call: Call) -> Result<Response> {
     // What is kept decides the answer, so a change on another replica must be known here.
     app.catalog.refresh().await?;
     let site = call.site(&parameters, Need::Read).await?;
-    let (counter, zone) = (site.counter(&call.segment(2))?, site.zone());
+    let (counter, zone) = (site.counter(&call.subject())?, site.zone());
     let query = Query::read(&parameters, counter, zone, app.clock.seconds())?;
     let (format, limit) = (Format::of(&parameters)?, parameters.number("limit", 1..=10_000)?.unwrap_or(1000) as usize);
-    let after = parameters.parameter("cursor").map(Row::from_cursor).transpose()?;
+    let after = parameters.parameter("cursor").map(row_of).transpose()?;
     if format == Format::Csv && after.is_some() {
         return Err(Error::field("cursor", "cannot be combined with `format=csv`, which gives all rows"));
     }
-    let mut snapshot = app.engine.snapshot(site.reference(), &[(counter.series(), query.range)]).await?;
+    let mut snapshot = app.engine.snapshot(site.reference(), &[(counter.series(), query.selection.range)]).await?;
     if format == Format::Csv {
         return Ok(csv::download(&counter.name, stream_csv(app.clone(), query, snapshot).await?));
     }
 
-    let total = query.total(&mut snapshot).await?;
-    let mut sql = query.rows(&snapshot, after);
-    sql.push(" LIMIT ").push_bind(limit as i64 + 1);
-    let rows: Vec<Row> = sql.build_query_as().fetch_all(&mut *snapshot.transaction).await?;
-    let next = (rows.len() > limit).then(|| rows[limit - 1].to_cursor()).transpose()?;
+    let total = snapshot.total(&query.selection).await?;
+    let rows = snapshot.page(&query.selection, after, limit + 1).await?;
+    let next = (rows.len() > limit).then(|| cursor_of(&rows[limit - 1])).transpose()?;
     let rows = rows.iter().take(limit).map(|row| CounterRow {
         start: start_of(&query, row, zone),
         labels: query.grouped_labels().cloned().zip(labels::decode(&row.labels).map(Value::from)).collect(),
         count: row.count,
     });
-    let (from, to) = (format_time(query.range.from, zone), format_time(query.range.to, zone));
+    let (from, to) = (format_time(query.selection.range.from, zone), format_time(query.selection.range.to, zone));
     Ok(Json(CounterPage {
         site: site.name.clone(),
         timezone: zone.name(),
@@ -115,7 +113,7 @@ async fn counter_stats(call: Call) -> Result<Response> {
 }
 
 fn start_of(query: &Query, row: &Row, zone: Zone) -> Option<String> {
-    query.starts.as_ref().map(|_| format_time(row.start, zone))
+    query.selection.starts.as_ref().map(|_| format_time(row.start, zone))
 }
 
 /// A failure before the first row is an ordinary error. One after it cuts the response short,
@@ -126,13 +124,13 @@ async fn stream_csv(app: Arc<App>, query: Query, mut snapshot: Snapshot) -> Resu
         let send = async |chunk| {
             sender.send_timeout(chunk, CSV_PATIENCE).await.map_err(|_| Code::RequestTimeout.because("the client left"))
         };
-        let all = app.engine.postgres.while_up(async {
+        let all = app.engine.while_postgres_is_up(async {
             let zone = snapshot.site.zone;
-            let start = query.starts.as_ref().map(|_| "start".to_owned());
+            let start = query.selection.starts.as_ref().map(|_| "start".to_owned());
             let mut chunk =
                 csv::encode([start.into_iter().chain(query.grouped_labels().cloned()).chain(["count".to_owned()])])?;
-            let mut sql = query.rows(&snapshot, None);
-            let mut rows = sql.build_query_as::<Row>().fetch(&mut *snapshot.transaction).try_chunks(CSV_CHUNK_ROWS);
+            let mut statement = snapshot.all_rows(&query.selection);
+            let mut rows = snapshot.stream(&mut statement).try_chunks(CSV_CHUNK_ROWS);
             while let Some(rows) = rows.try_next().await.map_err(|failed| failed.1)? {
                 let cells = |row: &Row| {
                     start_of(&query, row, zone)
@@ -167,7 +165,7 @@ fn cut_short() -> Error {
 async fn get_counter(call: Call) -> Result<Json<NamedDefinition>> {
     call.require(Scope::Admin)?;
     call.app.catalog.refresh().await?;
-    Ok(Json(call.site(&call.query(), Need::Admin).await?.counter(&call.segment(2))?.into()))
+    Ok(Json(call.site(&call.query(), Need::Admin).await?.counter(&call.subject())?.into()))
 }
 
 /// Define a counter, or change its days or lateness
@@ -178,6 +176,6 @@ async fn put_counter(call: Call) -> Result<Json<NamedDefinition>> {
     call.require(Scope::Admin)?;
     let (site, changes) = call.object().await?;
     let counter =
-        sites::put_counter(&call.app, site.as_deref().unwrap_or(DEFAULT_SITE), &call.segment(2), changes).await?;
+        sites::put_counter(&call.app, site.as_deref().unwrap_or(DEFAULT_SITE), &call.subject(), changes).await?;
     Ok(Json((&counter).into()))
 }

@@ -9,11 +9,11 @@ use super::{Engine, Event, OTHER, Series, SiteRef, Tally, points, stored};
 use crate::error::{Code, Result};
 use crate::stores::Transaction;
 
-/// Events summed and sketched, which takes no store and can be done on any thread. Retry ids are
+/// Events tallied and sketched, which takes no store and can be done on any thread. Retry ids are
 /// not looked at, and views do not belong here, as running totals would miss them.
-pub struct Summed(Vec<(Series, Option<u32>, Vec<Tally>)>);
+pub struct Tallied(Vec<(Series, Option<u32>, Vec<Tally>)>);
 
-impl Summed {
+impl Tallied {
     pub fn of(events: &[Event]) -> Self {
         let cap = |series| events.iter().flat_map(|event| &event.touches).find(|touch| touch.series == series)?.cap;
         let capped = |(series, tallies)| (series, cap(series).map(|cap| cap.keys), tallies);
@@ -41,8 +41,8 @@ impl Engine {
 }
 
 impl Direct {
-    pub async fn merge(&mut self, summed: Summed) -> Result<()> {
-        for (series, cap, mut tallies) in summed.0 {
+    pub async fn merge(&mut self, tallied: Tallied) -> Result<()> {
+        for (series, cap, mut tallies) in tallied.0 {
             if let Some(cap) = cap {
                 self.enforce_cap(series, cap as usize, &mut tallies).await?;
             }

@@ -34,30 +34,20 @@ struct Lookup {
 impl Engine {
     /// Queues events at once, and resolves when they are in Redis or the spool. Together they
     /// should weigh no more than [`BATCH_WEIGHT`](super::BATCH_WEIGHT).
-    pub fn write(
-        self: &Arc<Self>,
-        site: SiteRef,
-        name: &str,
-        events: Vec<Event>,
-    ) -> impl Future<Output = Result<Receipt>> + use<> {
+    pub fn write(self: &Arc<Self>, site: SiteRef, events: Vec<Event>) -> impl Future<Output = Result<Receipt>> + use<> {
         let (reply, receipt) = oneshot::channel();
         let weight = events.iter().map(Event::weight).sum::<usize>();
         if let Ok(permit) = self.queue.clone().try_acquire_many_owned(weight as u32) {
             let submission = Submission { events, zone: site.zone, permit, reply };
-            let _ = self.with_lane(site.id, name, |lane| lane.submissions.send(submission));
+            let _ = self.with_lane(site.id, |lane| lane.submissions.send(submission));
         }
         async { receipt.await.map_err(|_| overloaded())? }
     }
 
     /// The running totals that Redis has.
-    pub async fn cached_totals(
-        self: &Arc<Self>,
-        site: SiteId,
-        name: &str,
-        articles: Vec<String>,
-    ) -> Result<Vec<Option<Totals>>> {
+    pub async fn cached_totals(self: &Arc<Self>, site: SiteId, articles: Vec<String>) -> Result<Vec<Option<Totals>>> {
         let (reply, totals) = oneshot::channel();
-        let _ = self.with_lane(site, name, |lane| lane.lookups.try_send(Lookup { articles, reply }));
+        let _ = self.with_lane(site, |lane| lane.lookups.try_send(Lookup { articles, reply }));
         totals.await.map_err(|_| overloaded())?
     }
 
@@ -76,23 +66,23 @@ impl Engine {
         self.lane_tasks.wait().await;
     }
 
-    fn with_lane<T>(self: &Arc<Self>, site: SiteId, name: &str, use_lane: impl FnOnce(&Lane) -> T) -> T {
+    fn with_lane<T>(self: &Arc<Self>, site: SiteId, use_lane: impl FnOnce(&Lane) -> T) -> T {
         if let Some(lane) = self.lanes.read().get(&site).filter(|lane| lane.is_alive()) {
             return use_lane(lane);
         }
         let mut lanes = self.lanes.write();
         if lanes.get(&site).is_some_and(|lane| !lane.is_alive()) {
-            tracing::error!(site = name, "a task of the site has panicked, and is started again");
+            tracing::error!(site, "a task of the site has panicked, and is started again");
             lanes.remove(&site);
         }
-        use_lane(lanes.entry(site).or_insert_with(|| self.start_lane(site, name)))
+        use_lane(lanes.entry(site).or_insert_with(|| self.start_lane(site)))
     }
 
-    fn start_lane(self: &Arc<Self>, site: SiteId, name: &str) -> Lane {
+    fn start_lane(self: &Arc<Self>, site: SiteId) -> Lane {
         let (submissions, waiting_submissions) = mpsc::unbounded_channel();
         let (lookups, waiting_lookups) = mpsc::channel(LOOKUPS_WAITING);
         let spooling = Arc::new(AtomicBool::new(false));
-        let writer = Writer::new(self.clone(), site, name.to_owned(), spooling.clone());
+        let writer = Writer::new(self.clone(), site, spooling.clone());
         self.lane_tasks.spawn(writer.run(waiting_submissions));
         self.lane_tasks.spawn(self.clone().answer_lookups(site, waiting_lookups));
         Lane { submissions, lookups, spooling }

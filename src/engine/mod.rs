@@ -15,6 +15,7 @@ mod handover;
 mod lane;
 mod live;
 mod mend;
+mod names;
 mod points;
 mod purge;
 mod rename;
@@ -40,25 +41,24 @@ use quick_cache::sync::Cache;
 use tokio::sync::Semaphore;
 use tokio_util::task::TaskTracker;
 
-pub use self::batch::Mark;
-pub use self::direct::Summed;
+use self::batch::Mark;
+pub use self::direct::Tallied;
 pub use self::event::{Cap, Channel, Event, OTHER, Overflow, RetryId, Status, Touch};
 pub use self::figures::{Figures, Tally};
 use self::lane::Lane;
-use self::live::NO_SITE;
-pub use self::live::{Live, Loaded, Totals};
+pub use self::live::Totals;
+use self::live::{Live, NO_SITE};
 pub use self::points::Point;
-pub use self::rename::Renaming;
-pub use self::revision::Stale;
 pub use self::series::Series;
-pub use self::sketch::{Sketch, Union};
+use self::sketch::{Sketch, Union};
 pub use self::snapshot::Snapshot;
 pub use self::spool::{Spool, no_room};
-pub use self::stored::{TallyRow, first_bucket};
-pub use self::top::{TopRow, top};
-pub use self::totals::{Articles, reconcile};
-pub use self::windows::{Row, archive};
-pub use self::writer::{BATCH_WEIGHT, Receipt};
+use self::stored::TallyRow;
+pub use self::top::TopRow;
+use self::totals::Articles;
+pub use self::totals::{Base, MAX_BASE};
+pub use self::windows::{END, ESCAPE, Row, Selection};
+pub use self::writer::BATCH_WEIGHT;
 use crate::error::Result;
 use crate::metrics::Metrics;
 use crate::stores::{Postgres, Redis};
@@ -81,8 +81,9 @@ pub struct SiteRef {
 }
 
 pub struct Engine {
-    pub redis: Redis,
-    pub postgres: Postgres,
+    redis: Arc<Redis>,
+    postgres: Postgres,
+    articles: Articles,
     pub spool: Spool,
     installation: String,
     clock: Clock,
@@ -96,7 +97,7 @@ pub struct Engine {
 
 impl Engine {
     pub fn new(
-        redis: Redis,
+        redis: Arc<Redis>,
         postgres: Postgres,
         spool: Spool,
         installation: String,
@@ -107,6 +108,7 @@ impl Engine {
             redis,
             postgres,
             spool,
+            articles: Articles::default(),
             installation,
             clock,
             metrics,
@@ -128,7 +130,22 @@ impl Engine {
         self.live(NO_SITE).rehearse(self.clock.seconds()).await
     }
 
-    pub fn live(&self, site: SiteId) -> Live<'_> {
+    /// Fails if Redis cannot serve this one site.
+    pub async fn check_site(&self, site: SiteId) -> Result<()> {
+        self.live(site).generations().await.map(drop)
+    }
+
+    /// Whether the last probe of Postgres was answered.
+    pub fn check_postgres(&self) -> Result<()> {
+        self.postgres.check()
+    }
+
+    /// Runs `work` unless or until Postgres is found to be away.
+    pub async fn while_postgres_is_up<T>(&self, work: impl Future<Output = Result<T>>) -> Result<T> {
+        self.postgres.while_up(work).await
+    }
+
+    fn live(&self, site: SiteId) -> Live<'_> {
         Live { redis: &self.redis, installation: &self.installation, site }
     }
 }

@@ -1,13 +1,29 @@
 //! Removing tallies: some days of a site, or all of a retired one.
 
+use super::revision::Stale;
 use super::{Engine, Series, SiteId, SiteRef, Tally, points, stored};
 use crate::error::{Code, Result};
 use crate::stores::{Lock, Transaction};
 use crate::time::{Range, Step, date_of};
 
 impl Engine {
-    /// Removes whole days of what is saved, in a transaction that holds the site's lock.
-    pub async fn purge_days(&self, transaction: &mut Transaction, site: SiteRef, days: Range) -> Result<()> {
+    /// Removes whole days of all that the site has counted.
+    pub async fn purge_days(&self, site: SiteRef, days: Range) -> Result<()> {
+        let mut revision = self.revise(site.id).await?;
+        revision.record_purge(days, None).await?;
+        Self::delete_days(&mut revision.transaction, site, days).await?;
+        sqlx::query("UPDATE articles SET folded_before = 0, folded_views = 0, folded_pv = 0 WHERE site = $1")
+            .bind(site.id)
+            .execute(&mut *revision.transaction)
+            .await?;
+        let today = Step::Day.floor(self.clock.seconds(), site.zone);
+        if days.contains(today) {
+            self.live(site.id).forget_caps(today).await?;
+        }
+        revision.commit(Stale::All).await
+    }
+
+    async fn delete_days(transaction: &mut Transaction, site: SiteRef, days: Range) -> Result<()> {
         let held: Vec<(i16, i16)> = sqlx::query_as("SELECT DISTINCT series, step FROM tallies WHERE site = $1")
             .bind(site.id)
             .fetch_all(&mut **transaction)
@@ -54,6 +70,12 @@ impl Engine {
         .execute(&mut *transaction)
         .await?;
         Ok(transaction.commit().await?)
+    }
+
+    /// Whether Postgres has tallies of the series, at any step. It asks through the caller's own transaction.
+    pub async fn has_saved(&self, transaction: &mut Transaction, site: SiteId, series: Series) -> Result<bool> {
+        let query = sqlx::query_scalar("SELECT EXISTS (SELECT FROM tallies WHERE site = $1 AND series = $2)");
+        Ok(query.bind(site).bind(series.id).fetch_one(&mut **transaction).await?)
     }
 
     /// Whether the site has counted anything.

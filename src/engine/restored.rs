@@ -5,6 +5,11 @@ use super::{Engine, SiteId, stored};
 use crate::error::Result;
 
 impl Engine {
+    /// Tells Redis of a new site's id, by which a later restore of an older backup is noticed.
+    pub async fn enrol(&self, site: SiteId) -> Result<()> {
+        self.live(site).enrol().await
+    }
+
     /// Whether Redis has let go of a generation that Postgres has no record of.
     pub async fn lacks_saved_events(&self, site: SiteId) -> Result<bool> {
         let Some(released) = self.live(site).last_released().await? else { return Ok(false) };

@@ -41,7 +41,7 @@ pub(super) struct Purge {
 
 impl Engine {
     /// Begins a revision, in which all that the site has counted so far is in Postgres.
-    pub async fn revise(&self, site: SiteId) -> Result<Revision<'_>> {
+    pub(super) async fn revise(&self, site: SiteId) -> Result<Revision<'_>> {
         let mut transaction = self.postgres.locked(Lock::Revision(site)).await?;
         renewing(&mut transaction, self.save(site).boxed()).await?;
         Lock::Site(site).take(&mut transaction).await?;

@@ -20,7 +20,7 @@ const LIVE_SKETCH_BYTES: usize = 4 << 20;
 const WAIT_FOR_TURN: Duration = Duration::from_secs(5);
 
 pub struct Snapshot {
-    pub transaction: Transaction,
+    pub(super) transaction: Transaction,
     pub site: SiteRef,
     live: Vec<Part>,
     _turn: OwnedSemaphorePermit,
@@ -132,7 +132,7 @@ impl Snapshot {
     }
 
     /// Which of these generations the snapshot has recorded.
-    pub async fn saved(&mut self, generations: Vec<Mark>) -> Result<Marks> {
+    pub(super) async fn saved(&mut self, generations: Vec<Mark>) -> Result<Marks> {
         stored::marks(&mut self.transaction, self.site.id, generations).await
     }
 }

@@ -5,10 +5,8 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 use utoipa::ToSchema;
 
-use crate::catalog::sites::Site;
-use crate::engine::{Figures, Series, Snapshot, Tally, TallyRow};
+use crate::engine::{Engine, Figures, Series, SiteRef, Snapshot, Tally, TallyRow};
 use crate::error::Result;
-use crate::server::Core;
 use crate::time::{Range, Step, Zone};
 
 /// Rows with sketches that are fetched at once.
@@ -46,29 +44,31 @@ impl Cover {
     }
 }
 
-pub async fn top(core: &Core, site: &Site, series: Series, range: Range, limit: u32) -> Result<Vec<TopRow>> {
-    let mut snapshot = core.engine.snapshot(site.reference(), &[(series, range)]).await?;
-    let mut cover = Cover::of(&mut snapshot, series, &series.cover(range, site.zone())).await?;
-    let winners = rank(&mut snapshot, series, &cover, limit).await?;
-    let by_day = series == Series::ARTICLES;
-    if by_day {
-        cover = Cover::of(&mut snapshot, series, &[(Step::Day, range)]).await?;
-    }
-    let mut rows = Vec::new();
-    for winners in winners.chunks((SKETCH_ROWS / cover.buckets.len().max(1)).max(1)) {
-        let keys: Vec<&str> = winners.iter().map(|(key, _)| key.as_str()).collect();
-        let stored = sketches(&mut snapshot, series, &cover, &keys).await?;
-        for (key, pv) in winners {
-            let tallies = stored.iter().chain(snapshot.live(series)).filter(|tally| tally.key == *key);
-            let (uv, views) = if by_day {
-                (None, Some(daily_readers(tallies, site.zone())?))
-            } else {
-                (Some(Figures::of(tallies)?.visitors()), None)
-            };
-            rows.push(TopRow { value: key.clone(), pv: *pv, uv, views });
+impl Engine {
+    pub async fn top(&self, site: SiteRef, series: Series, range: Range, limit: u32) -> Result<Vec<TopRow>> {
+        let mut snapshot = self.snapshot(site, &[(series, range)]).await?;
+        let mut cover = Cover::of(&mut snapshot, series, &series.cover(range, site.zone)).await?;
+        let winners = rank(&mut snapshot, series, &cover, limit).await?;
+        let by_day = series == Series::ARTICLES;
+        if by_day {
+            cover = Cover::of(&mut snapshot, series, &[(Step::Day, range)]).await?;
         }
+        let mut rows = Vec::new();
+        for winners in winners.chunks((SKETCH_ROWS / cover.buckets.len().max(1)).max(1)) {
+            let keys: Vec<&str> = winners.iter().map(|(key, _)| key.as_str()).collect();
+            let stored = sketches(&mut snapshot, series, &cover, &keys).await?;
+            for (key, pv) in winners {
+                let tallies = stored.iter().chain(snapshot.live(series)).filter(|tally| tally.key == *key);
+                let (uv, views) = if by_day {
+                    (None, Some(daily_readers(tallies, site.zone)?))
+                } else {
+                    (Some(Figures::of(tallies)?.visitors()), None)
+                };
+                rows.push(TopRow { value: key.clone(), pv: *pv, uv, views });
+            }
+        }
+        Ok(rows)
     }
-    Ok(rows)
 }
 
 fn daily_readers<'a>(tallies: impl Iterator<Item = &'a Tally>, zone: Zone) -> Result<i64> {

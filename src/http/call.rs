@@ -18,8 +18,8 @@ use super::{Fields, parameters, percent_decoded};
 use crate::catalog::keys::{Key, Scope};
 use crate::catalog::sites::{DEFAULT_SITE, Site};
 use crate::error::{Code, Error, Result};
+use crate::http::App;
 use crate::json::refuse_deep_json;
-use crate::server::App;
 
 const BODY_BYTES: usize = 64 << 10;
 const BATCH_BYTES: usize = 16 << 20;
@@ -30,6 +30,7 @@ pub struct Call {
     pub client: IpAddr,
     pub key: Option<Arc<Key>>,
     pub method: Method,
+    template: Option<MatchedPath>,
     uri: Uri,
     headers: HeaderMap,
     /// The lock is never contended: it only lets a call be shared across an await.
@@ -62,13 +63,12 @@ impl FromRequest<Arc<App>> for Call {
             client,
             key,
             method: parts.method,
+            template: parts.extensions.get::<MatchedPath>().cloned(),
             uri: parts.uri,
             headers: parts.headers,
             body: Mutex::new(body),
         };
-        if let Some(template) = parts.extensions.get::<MatchedPath>() {
-            parameters::check(&call, template.as_str()).await?;
-        }
+        parameters::check(&call).await?;
         Ok(call)
     }
 }
@@ -82,14 +82,17 @@ impl Call {
         self.headers.get(name).map(|value| String::from_utf8_lossy(value.as_bytes()))
     }
 
-    /// The path's segment at `index`, decoded.
-    pub fn segment(&self, index: usize) -> Cow<'_, str> {
-        percent_decoded(self.uri.path().split('/').nth(index + 1).unwrap_or_default())
+    /// The path as the router knows it, such as `/view/{*article_id}`.
+    pub fn template(&self) -> &str {
+        self.template.as_ref().map_or("", MatchedPath::as_str)
     }
 
-    /// The path from that segment on, decoded.
-    pub fn path_from(&self, index: usize) -> Cow<'_, str> {
-        percent_decoded(self.uri.path().splitn(index + 2, '/').last().unwrap_or_default())
+    /// What the path names, such as a counter or an article, decoded. It is empty where the path is fixed.
+    pub fn subject(&self) -> Cow<'_, str> {
+        let Some((fixed, parameter)) = self.template().split_once('{') else { return Cow::Borrowed("") };
+        let rest = self.uri.path().strip_prefix(fixed).unwrap_or_default();
+        let holds_slashes = parameter.starts_with('*');
+        percent_decoded(if holds_slashes { rest } else { rest.split('/').next().unwrap_or_default() })
     }
 
     /// The caller's key, which must have this scope or be an admin's.

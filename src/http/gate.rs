@@ -4,17 +4,23 @@ use std::net::IpAddr;
 use std::sync::Arc;
 
 use anyhow::{Context, ensure};
-use axum::http::{HeaderMap, header};
+use axum::http::{HeaderMap, HeaderName, header};
 use quick_cache::sync::Cache;
 
-use super::client::ClientFinder;
+use super::client::{ClientFinder, TrustedProxies};
 use super::rate_limit::RateLimit;
+use crate::catalog::Core;
 use crate::catalog::keys::{Key, Presented};
 use crate::error::{Code, Error, Result};
-use crate::server::Core;
-use crate::server::config::Config;
 
 const WRONG_KEYS_PER_MINUTE: u32 = 100;
+
+pub struct GateSettings<'a> {
+    pub admin_key: Option<&'a str>,
+    pub trusted_proxies: TrustedProxies,
+    pub client_ip_header: HeaderName,
+    pub rate_limit: u32,
+}
 
 pub struct Gate {
     pub clients: ClientFinder,
@@ -27,15 +33,15 @@ pub struct Gate {
 }
 
 impl Gate {
-    pub fn new(config: &Config) -> anyhow::Result<Self> {
-        let chosen = config.admin_key.as_deref().map(str::trim).filter(|key| !key.is_empty());
+    pub fn new(settings: GateSettings) -> anyhow::Result<Self> {
+        let chosen = settings.admin_key.map(str::trim).filter(|key| !key.is_empty());
         ensure!(
             chosen.is_none_or(|key| key.len() >= 16 && key.bytes().all(|byte| (b' '..=b'~').contains(&byte))),
             "HITMETER_ADMIN_KEY must be at least 16 characters of printable ASCII; unset it to have one made"
         );
         Ok(Self {
-            clients: ClientFinder::new(config.trusted_proxies.clone(), config.client_ip_header.clone()),
-            keyless: RateLimit::per_minute(config.rate_limit),
+            clients: ClientFinder::new(settings.trusted_proxies, settings.client_ip_header),
+            keyless: RateLimit::per_minute(settings.rate_limit),
             wrong_keys: RateLimit::per_minute(WRONG_KEYS_PER_MINUTE).context("no limit on wrong keys")?,
             chosen_key: chosen.map(|key| Arc::new(Key::chosen_admin(key))),
             admins: Cache::new(1000),

@@ -1,5 +1,6 @@
-//! What every route shares: the listener, the router, who is calling, and what they sent.
+//! What every route shares: who is calling, and what they sent. It knows no route.
 
+mod app;
 mod call;
 mod client;
 pub mod csv;
@@ -11,11 +12,13 @@ pub mod openapi;
 mod parameters;
 mod rate_limit;
 
+pub use app::App;
 pub use call::{Call, Need};
 pub use client::{TrustedProxies, network_of};
 pub use fields::{Field, Fields, percent_decoded};
 pub use forwarded::parse_address;
-pub use gate::Gate;
+pub use gate::{Gate, GateSettings};
 pub use items::Items;
+pub use parameters::Definitions;
 
-pub type Routes = utoipa_axum::router::OpenApiRouter<std::sync::Arc<crate::server::App>>;
+pub type Routes = utoipa_axum::router::OpenApiRouter<std::sync::Arc<App>>;

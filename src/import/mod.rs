@@ -21,8 +21,9 @@ use self::parts::Parts;
 use self::progress::Trail;
 pub use self::report::Report;
 use self::source::Source;
+use crate::catalog::Core;
 use crate::catalog::sites::Site;
-use crate::server::Core;
+use crate::stores::Postgres;
 
 /// Requests in one transaction. Their events are most of an import's memory, and fewer would
 /// rewrite a month's rows more often.
@@ -31,6 +32,7 @@ const PART: u64 = 50_000;
 /// Counts the lines that `site` has not had yet. `report` holds what was done even after an error.
 pub async fn import(
     core: &Core,
+    postgres: &Postgres,
     site: &Site,
     options: Options,
     source: Source,
@@ -54,7 +56,7 @@ pub async fn import(
     }
     // It idles for as long as the log is read, which a server's own limit must not cut short.
     let patient = "BEGIN; SET LOCAL idle_in_transaction_session_timeout = 0";
-    let mut turn = core.engine.postgres.pool.begin_with(patient).await?;
+    let mut turn = postgres.pool.begin_with(patient).await?;
     let saved = trail.progress().take_turn(&mut turn, site.id).await?;
     let mut parts = Parts::new(Judge { core, site, options }, saved);
     for (trail, line, text) in head {

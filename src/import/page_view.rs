@@ -6,11 +6,11 @@ use super::line::{Entry, Purpose};
 use super::report::Skip;
 use super::target::Target;
 use crate::agent::Kind;
+use crate::catalog::Core;
 use crate::catalog::sites::{Site, host_of};
 use crate::engine::{Channel, Event, Status};
 use crate::http::parse_address;
 use crate::intake::{Client, FUTURE_SECONDS};
-use crate::server::Core;
 use crate::time::Step;
 use crate::traffic::{Hit, PageUrl};
 

@@ -8,7 +8,7 @@ use super::line::Entry;
 use super::page_view::{Judge, Uncounted};
 use super::progress::{Comparison, Progress, Trail};
 use super::report::{Report, Skip};
-use crate::engine::{Event, Summed};
+use crate::engine::{Event, Tallied};
 
 pub struct Parts<'a> {
     judge: Judge<'a>,
@@ -19,9 +19,9 @@ pub struct Parts<'a> {
     doubts: Doubts,
     has_crawler: bool,
     events: Vec<Event>,
-    /// Summed parts that are not yet saved. They wait for the first count, since until then the log
+    /// Tallied parts that are not yet saved. They wait for the first count, since until then the log
     /// may yet be refused.
-    held: Vec<Summed>,
+    held: Vec<Tallied>,
     /// Gives the number of lines that it counted.
     saving: Option<JoinHandle<anyhow::Result<u64>>>,
 }
@@ -112,7 +112,7 @@ impl<'a> Parts<'a> {
 
     fn sum_part(&mut self) {
         if !self.events.is_empty() {
-            self.held.push(Summed::of(&self.events));
+            self.held.push(Tallied::of(&self.events));
             self.events.clear();
         }
     }

@@ -85,7 +85,7 @@ where
             Ok(event) => Ok((site, event)),
             Err(error) => {
                 if error.code.status() == StatusCode::BAD_REQUEST {
-                    let _ = self.call.app.write(&site, vec![self.rejected(&site)?]).await;
+                    let _ = self.call.app.engine.write(site.reference(), vec![self.rejected(&site)?]).await;
                 }
                 Err(error)
             }
@@ -94,7 +94,7 @@ where
 
     pub async fn accept_one(&self, body: &[u8]) -> Result<EventAnswer> {
         let (site, event) = self.read_one(body).await?;
-        Ok(EventAnswer { status: self.call.app.write(&site, vec![event]).await?.statuses[0] })
+        Ok(EventAnswer { status: self.call.app.engine.write(site.reference(), vec![event]).await?.statuses[0] })
     }
 
     /// Waits for room to hold a batch in memory.
@@ -110,7 +110,8 @@ where
         (self.channel)(&default_site)?;
         let mut answer = BatchAnswer::default();
         let mut writes = Vec::new();
-        let mut submit = |run: Run| writes.push((run.indices, self.call.app.write(&run.site, run.events)));
+        let mut submit =
+            |run: Run| writes.push((run.indices, self.call.app.engine.write(run.site.reference(), run.events)));
         let mut run = Run::new(default_site.clone());
         for (index, item) in items.into_iter().enumerate() {
             let (site, event) = self.read_item(item, &default_site);

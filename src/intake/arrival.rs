@@ -20,14 +20,14 @@ const KEYLESS_RETRY_SECONDS: i64 = 600;
 const ID_BYTES: usize = 256;
 
 /// When an event happened, and how its repeats are known.
-pub struct Stamp {
+pub struct Arrival {
     pub at: i64,
     pub now: i64,
     retry_id: Option<RetryId>,
     channel: Channel,
 }
 
-impl Stamp {
+impl Arrival {
     pub fn read(call: &Call, site: &Site, channel: Channel, fields: &Fields) -> Result<Self> {
         let at = keyed_field(call, fields, "at")?.map(|at| parse_time(&at, site.zone())).transpose();
         let at = at.map_err(|cause| Error::field("at", cause))?;

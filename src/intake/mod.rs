@@ -5,4 +5,4 @@ mod arrival;
 mod prefetch;
 
 pub use accept::{BatchAnswer, EventAnswer, Intake, status_code};
-pub use arrival::{Client, FUTURE_SECONDS, Sender, Stamp};
+pub use arrival::{Arrival, Client, FUTURE_SECONDS, Sender};

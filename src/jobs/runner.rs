@@ -1,10 +1,11 @@
 //! Runs a job on one replica at a time, and records how it went.
 
 use std::collections::VecDeque;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use chrono::{DateTime, TimeDelta, Utc};
-use futures_util::FutureExt;
+use futures_util::future::BoxFuture;
 use parking_lot::Mutex;
 use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
@@ -12,10 +13,9 @@ use tokio_util::task::TaskTracker;
 
 use super::Job;
 use super::log::{self, Outcome, Run};
-use crate::error::{Code, Result};
-use crate::server::Core;
-use crate::server::work::work;
-use crate::stores::{Lock, Transaction, renewing};
+use crate::catalog::Core;
+use crate::error::{Code, Error, Result};
+use crate::stores::{Lock, Postgres, Transaction, renewing};
 use crate::time::Stopwatch;
 
 const RUN_DEADLINE: Duration = Duration::from_secs(6 * 3600);
@@ -23,11 +23,17 @@ const MOST_UNRECORDED: usize = 1000;
 /// How far ahead of this replica's clock another's run may have started.
 const CLOCK_SKEW: TimeDelta = TimeDelta::minutes(5);
 
+/// What a job does. It gives the run's remark.
+pub type Work = Box<dyn Fn(Job) -> BoxFuture<'static, Result<String>> + Send + Sync>;
+
 pub struct Runner {
+    pub(super) core: Arc<Core>,
+    pub(super) postgres: Postgres,
+    work: Work,
     pub checkpoint_seconds: i64,
-    pub tasks: TaskTracker,
+    pub(super) tasks: TaskTracker,
     pub(super) abandon: CancellationToken,
-    /// So that runs which wait for each other hold no connections.
+    /// Runs of one job wait for each other here, where waiting holds no connection.
     turns: [tokio::sync::Mutex<()>; 4],
     /// Runs that ended while Postgres was away.
     unrecorded: Mutex<VecDeque<Run>>,
@@ -41,8 +47,11 @@ struct SeenCheckpoint {
 }
 
 impl Runner {
-    pub fn new(checkpoint_seconds: u32) -> Self {
+    pub fn new(core: Arc<Core>, postgres: Postgres, checkpoint_seconds: u32, work: Work) -> Self {
         Self {
+            core,
+            postgres,
+            work,
             checkpoint_seconds: checkpoint_seconds.into(),
             tasks: TaskTracker::new(),
             abandon: CancellationToken::new(),
@@ -53,58 +62,67 @@ impl Runner {
     }
 
     /// When the job is next due by the log: in the past if it is overdue, `None` if it is off.
-    pub async fn due_at(&self, core: &Core, job: Job) -> Result<Option<i64>> {
-        let now = core.clock.now();
-        let Some((previous, next)) = job.slots_around(now.timestamp(), core.zone) else {
+    pub async fn due_at(&self, job: Job) -> Result<Option<i64>> {
+        let now = self.core.clock.now();
+        let Some((previous, next)) = job.slots_around(now.timestamp(), self.core.zone) else {
             if self.checkpoint_seconds == 0 {
                 return Ok(None);
             }
-            return Ok(Some(now.timestamp() + self.checkpoint_seconds - self.seconds_since_checkpoint(core).await?));
+            return Ok(Some(now.timestamp() + self.checkpoint_seconds - self.seconds_since_checkpoint().await?));
         };
-        let last = log::last_success(&core.engine.postgres, job, now + CLOCK_SKEW).await?;
-        let last = last.unwrap_or(core.installation.created_at.min(now)).timestamp();
+        let last = log::last_success(&self.postgres, job, now + CLOCK_SKEW).await?;
+        let last = last.unwrap_or(self.core.installation.created_at.min(now)).timestamp();
         Ok(Some(if last < previous { previous } else { next }))
     }
 
-    /// A run's time in the log is believed when the run is first seen. From then on its age follows
-    /// elapsed time, so that a step of the clock delays no checkpoint.
-    async fn seconds_since_checkpoint(&self, core: &Core) -> Result<i64> {
-        let newest = log::newest_success(&core.engine.postgres, Job::Checkpoint).await?;
+    /// If the clock were set back an hour, the last run would seem to lie in the future, and no checkpoint
+    /// would come for that hour. So the log gives a run's age only once, and a stopwatch goes on from there.
+    async fn seconds_since_checkpoint(&self) -> Result<i64> {
+        let newest = log::newest_success(&self.postgres, Job::Checkpoint).await?;
         let run = newest.as_ref().and_then(|run| run.id);
-        let started_at = newest.map_or(core.installation.created_at, |run| run.started_at);
+        let started_at = newest.map_or(self.core.installation.created_at, |run| run.started_at);
         let mut seen = self.last_checkpoint.lock();
         seen.take_if(|seen| seen.run != run);
-        let first_sight = || SeenCheckpoint { run, age: core.clock.stopwatch_since(started_at.timestamp()) };
+        let first_sight = || SeenCheckpoint { run, age: self.core.clock.stopwatch_since(started_at.timestamp()) };
         Ok(seen.get_or_insert_with(first_sight).age.seconds())
     }
 
     /// Runs the job, after any run of it that is under way.
-    pub async fn run_now(&self, core: &Core, job: Job) -> Run {
-        let _turn = self.turns[job as usize].lock().await;
-        let postgres = &core.engine.postgres;
-        self.run(core, job, self.guarded(core, postgres.locked(Lock::Job(job as i32))).await).await
+    pub async fn run_now(self: Arc<Self>, job: Job) -> Result<Run> {
+        // In a task of its own, the run goes on if the caller hangs up.
+        let run = self.tasks.clone().spawn(async move {
+            let _turn = self.turns[job as usize].lock().await;
+            let lock = self.guarded(self.postgres.locked(Lock::Job(job as i32))).await;
+            self.run(job, lock).await
+        });
+        run.await.map_err(Error::internal)
+    }
+
+    /// Finished runs, newest first.
+    pub async fn runs(&self, job: Option<Job>, limit: u32) -> Result<Vec<Run>> {
+        self.record().await;
+        log::runs(&self.postgres, job, limit).await
     }
 
     /// Runs the job unless it is running or has been run, here or elsewhere.
-    pub async fn run_if_due(&self, core: &Core, job: Job) -> Option<Run> {
+    pub(super) async fn run_if_due(&self, job: Job) -> Option<Run> {
         let _turn = self.turns[job as usize].try_lock().ok()?;
-        let lock = self.guarded(core, async {
-            let lock = core.engine.postgres.try_locked(Lock::Job(job as i32)).await?;
-            let is_due = self.due_at(core, job).await?.is_some_and(|due| due <= core.clock.seconds());
+        let lock = self.guarded(async {
+            let lock = self.postgres.try_locked(Lock::Job(job as i32)).await?;
+            let is_due = self.due_at(job).await?.is_some_and(|due| due <= self.core.clock.seconds());
             Ok(lock.filter(|_| is_due))
         });
-        Some(self.run(core, job, lock.await.transpose()?).await)
+        Some(self.run(job, lock.await.transpose()?).await)
     }
 
-    async fn run(&self, core: &Core, job: Job, mut lock: Result<Transaction>) -> Run {
-        let (started_at, started): (DateTime<Utc>, _) = (core.clock.now(), Instant::now());
+    async fn run(&self, job: Job, mut lock: Result<Transaction>) -> Run {
+        let (started_at, started): (DateTime<Utc>, _) = (self.core.clock.now(), Instant::now());
         let mut id = None;
         let outcome = self
-            .guarded(core, async {
+            .guarded(async {
                 let lock = lock.as_mut().map_err(|error| error.clone())?;
-                id = Some(log::begin(&core.engine.postgres, job, started_at).await?);
-                // Boxed, as each wrapper around a future holds two copies of it.
-                renewing(lock, work(core, job).boxed()).await
+                id = Some(log::begin(&self.postgres, job, started_at).await?);
+                renewing(lock, (self.work)(job)).await
             })
             .await;
         let (status, remark) =
@@ -118,7 +136,7 @@ impl Runner {
             (Outcome::Ok, _) => tracing::info!(job = job.name(), run.duration_ms, run.remark, "a job ran"),
         }
         self.keep_unrecorded(run.clone());
-        self.record(core).await;
+        self.record().await;
         if let Ok(lock) = lock {
             let _ = timeout(Duration::from_secs(1), lock.rollback()).await;
         }
@@ -126,8 +144,8 @@ impl Runner {
     }
 
     /// Writes down the runs that are not in the log yet, if Postgres is there.
-    pub async fn record(&self, core: &Core) {
-        let postgres = &core.engine.postgres;
+    pub(super) async fn record(&self) {
+        let postgres = &self.postgres;
         while postgres.check().is_ok() {
             let Some(run) = self.unrecorded.lock().pop_front() else { return };
             if postgres.while_up(log::record(postgres, &run)).await.is_err() {
@@ -145,8 +163,8 @@ impl Runner {
     }
 
     /// Ends `work` early if Postgres goes away, the server stops, or it takes absurdly long.
-    async fn guarded<T>(&self, core: &Core, work: impl Future<Output = Result<T>>) -> Result<T> {
-        match self.abandon.run_until_cancelled(timeout(RUN_DEADLINE, core.engine.postgres.while_up(work))).await {
+    async fn guarded<T>(&self, work: impl Future<Output = Result<T>>) -> Result<T> {
+        match self.abandon.run_until_cancelled(timeout(RUN_DEADLINE, self.postgres.while_up(work))).await {
             Some(Ok(outcome)) => outcome,
             Some(Err(_)) => Err(Code::Overloaded.because(format!("no end within {RUN_DEADLINE:?}"))),
             None => Err(Code::Overloaded.because("interrupted by a shutdown")),

@@ -20,9 +20,9 @@ use tokio_util::task::TaskTracker;
 use tower::Service;
 use tower_http::cors::Cors;
 
-use super::router::router;
 use crate::error::Code;
-use crate::server::App;
+use crate::http::App;
+use crate::metrics::Metrics;
 
 /// The request line and headers together.
 const HEAD_BYTES: usize = 256 << 10;
@@ -31,8 +31,14 @@ const SHUTDOWN_GRACE: Duration = Duration::from_secs(20);
 const REFUSALS: usize = 256;
 
 /// Serves until `stop`, then answers the requests that it has taken.
-pub async fn serve(app: Arc<App>, listener: TcpListener, max_connections: usize, stop: CancellationToken) {
-    let router = router(&app);
+pub async fn serve(
+    app: Arc<App>,
+    router: Cors<Router>,
+    metrics: Arc<Metrics>,
+    listener: TcpListener,
+    max_connections: usize,
+    stop: CancellationToken,
+) {
     let (open, refusals) = (Arc::new(Semaphore::new(max_connections)), Arc::new(Semaphore::new(REFUSALS)));
     let connections = TaskTracker::new();
     while let Some(accepted) = stop.run_until_cancelled(listener.accept()).await {
@@ -42,7 +48,8 @@ pub async fn serve(app: Arc<App>, listener: TcpListener, max_connections: usize,
             continue;
         };
         if let Ok(place) = open.clone().try_acquire_owned() {
-            let served = serve_connection(app.clone(), router.clone(), stream, peer, stop.child_token());
+            let served =
+                serve_connection(app.clone(), router.clone(), metrics.clone(), stream, peer, stop.child_token());
             connections.spawn(async move { (served.await, place).0 });
         } else if let Ok(place) = refusals.clone().try_acquire_owned() {
             tokio::spawn(async move { (refuse(stream).await, place).0 });
@@ -58,6 +65,7 @@ pub async fn serve(app: Arc<App>, listener: TcpListener, max_connections: usize,
 async fn serve_connection(
     app: Arc<App>,
     router: Cors<Router>,
+    metrics: Arc<Metrics>,
     stream: TcpStream,
     peer: SocketAddr,
     stop: CancellationToken,
@@ -66,7 +74,7 @@ async fn serve_connection(
     // Ends a connection whose client has stopped reading its answer.
     #[cfg(target_os = "linux")]
     let _ = socket2::SockRef::from(&stream).set_tcp_user_timeout(Some(app.read_timeout * 4));
-    let service = hyper::service::service_fn(|request| answer(&app, router.clone(), peer, request));
+    let service = hyper::service::service_fn(|request| answer(&metrics, router.clone(), peer, request));
     let connection = http1::Builder::new()
         .timer(TokioTimer::new())
         .header_read_timeout(app.read_timeout)
@@ -82,7 +90,7 @@ async fn serve_connection(
 }
 
 async fn answer(
-    app: &App,
+    metrics: &Metrics,
     mut router: Cors<Router>,
     peer: SocketAddr,
     mut request: Request<Incoming>,
@@ -96,7 +104,7 @@ async fn answer(
         headers.entry(header::CACHE_CONTROL).or_insert(HeaderValue::from_static("no-store"));
         headers.insert(header::X_CONTENT_TYPE_OPTIONS, HeaderValue::from_static("nosniff"));
     }
-    app.metrics.record_response(response.status().as_u16(), started.elapsed());
+    metrics.record_response(response.status().as_u16(), started.elapsed());
     Ok(response)
 }
 

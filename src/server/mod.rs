@@ -8,22 +8,23 @@ mod listener;
 mod open;
 mod openapi;
 mod operations;
-pub mod router;
-pub mod stored_names;
+mod router;
 mod upkeep;
-pub mod work;
+mod work;
 
 use std::net::SocketAddr;
 use std::sync::Arc;
+use std::time::Duration;
 
 use anyhow::Context;
 use tokio::net::{TcpListener, TcpSocket};
 use tokio::task::{JoinHandle, JoinSet};
 use tokio_util::sync::{CancellationToken, DropGuard};
 
-pub use self::backend::{App, Core};
+pub use self::backend::Backend;
 pub use self::config::Config;
 use crate::catalog::keys;
+use crate::http::{App, Definitions, Gate, GateSettings};
 use crate::jobs;
 use crate::time::Clock;
 
@@ -31,7 +32,7 @@ const BACKLOG: u32 = 4096;
 
 /// A running hitmeter. Dropping it ends its tasks; [`stop`](Self::stop) also waits for them.
 pub struct Server {
-    pub(crate) app: Arc<App>,
+    pub(crate) backend: Arc<Backend>,
     address: SocketAddr,
     new_admin_key: Option<String>,
     stop_listening: DropGuard,
@@ -50,17 +51,47 @@ impl Server {
     pub async fn start(config: Config, clock: Clock) -> anyhow::Result<Self> {
         let listener = listen(config.listen)
             .with_context(|| format!("set HITMETER_LISTEN to a free address; cannot listen on {}", config.listen))?;
-        let app = Arc::new(App::open(&config, clock).await?);
-        let background = upkeep::start(&app, &config.stores).await;
-        let scheduler = jobs::Scheduler::start(&app);
-        let needs_key = !app.gate.has_chosen_key() && app.engine.postgres.is_admitted();
-        let new_admin_key = if needs_key { keys::create_first_admin(&app).await? } else { None };
+        let gate = Gate::new(GateSettings {
+            admin_key: config.admin_key.as_deref(),
+            trusted_proxies: config.trusted_proxies.clone(),
+            client_ip_header: config.client_ip_header.clone(),
+            rate_limit: config.rate_limit,
+        })?;
+        let backend = Arc::new(Backend::open_for_server(&config, clock).await?);
+        let background = upkeep::start(&backend, &config.stores).await;
+        let runner = Arc::new(work::runner(&backend, config.checkpoint_seconds));
+        let scheduler = jobs::Scheduler::start(&runner);
+        let needs_key = !gate.has_chosen_key() && backend.postgres.is_admitted();
+        let new_admin_key = if needs_key { keys::create_first_admin(&backend).await? } else { None };
 
+        let app = Arc::new(App {
+            core: backend.core.clone(),
+            gate,
+            definitions: Definitions::of(&router::api_document()),
+            batches: tokio::sync::Semaphore::new(4),
+            read_timeout: Duration::from_secs(config.read_timeout_seconds.into()),
+            retry_seconds: i64::from(config.retry_hours) * 3600,
+        });
+        let router = router::router(&app, &backend, &runner);
         let (address, stop) = (listener.local_addr()?, CancellationToken::new());
-        let listening =
-            tokio::spawn(listener::serve(app.clone(), listener, config.max_connections as usize, stop.clone()));
+        let listening = tokio::spawn(listener::serve(
+            app,
+            router,
+            backend.metrics.clone(),
+            listener,
+            config.max_connections as usize,
+            stop.clone(),
+        ));
         let new_admin_key = new_admin_key.map(|new| new.key);
-        Ok(Self { app, address, new_admin_key, stop_listening: stop.drop_guard(), listening, scheduler, background })
+        Ok(Self {
+            backend,
+            address,
+            new_admin_key,
+            stop_listening: stop.drop_guard(),
+            listening,
+            scheduler,
+            background,
+        })
     }
 
     /// Where it listens.
@@ -78,7 +109,7 @@ impl Server {
         drop(self.stop_listening);
         let _ = tokio::join!(self.listening, self.scheduler.stop());
         self.background.shutdown().await;
-        self.app.close().await;
+        self.backend.close().await;
     }
 }
 

@@ -1,33 +1,25 @@
 //! Opening the stores, which a server that has run before can do while they are away.
 
 use std::sync::Arc;
-use std::time::Duration;
 
 use anyhow::{Context, bail, ensure};
 use sqlx::PgConnection;
-use tokio::sync::Semaphore;
 
-use super::{App, Core};
+use super::Backend;
 use crate::agent::Agents;
-use crate::catalog::Catalog;
 use crate::catalog::installation::Installation;
 use crate::catalog::last_known::{Keeper, LastKnown, Places};
 use crate::catalog::sites;
+use crate::catalog::{Catalog, Core};
 use crate::country::Countries;
-use crate::engine::Articles;
 use crate::engine::{Engine, Spool};
-use crate::http::Gate;
-use crate::jobs::Runner;
 use crate::metrics::Metrics;
 use crate::server::config::{Config, StoreConfig};
 use crate::stores::PrivateStores;
 use crate::stores::{NoConnection, Postgres, Redis, is_refusal, migrate, redis_cure};
 use crate::time::Clock;
 
-/// Batch requests in memory at once; each can be tens of megabytes.
-const BATCHES: usize = 4;
-
-impl Core {
+impl Backend {
     pub(super) async fn open(config: &StoreConfig, server: Option<&Config>, clock: Clock) -> anyhow::Result<Self> {
         let countries = Countries::open(config.geoip_db.as_deref())?;
         let data_dir = config.data_dir()?;
@@ -46,7 +38,7 @@ impl Core {
                 bail!("REDIS_URL is set but DATABASE_URL is not: set both, or neither to use private servers")
             }
         };
-        let redis = Redis::new(&redis_url)?;
+        let redis = Arc::new(Redis::new(&redis_url)?);
         let postgres = Postgres::new(&database_url)?;
         let last_known = server.and_then(|_| LastKnown::read(&data_dir, &places(&postgres, &redis)));
         let (installation, catalog) = match (postgres.connect().await, &last_known) {
@@ -66,24 +58,22 @@ impl Core {
         let spool =
             Spool::new(&data_dir, server.map_or(0, |server| u64::from(server.spool_mib) << 20), &installation.id);
         let metrics = Arc::<Metrics>::default();
-        let engine = Engine::new(redis, postgres, spool, installation.id.clone(), clock.clone(), metrics.clone());
-        Ok(Self {
-            clock,
-            zone: config.timezone,
-            installation,
-            engine,
-            catalog,
-            metrics,
-            agents: Agents::default(),
-            countries,
-            private_stores,
-            has_run_here: last_known.is_some(),
-        })
+        let engine = Engine::new(
+            redis.clone(),
+            postgres.clone(),
+            spool,
+            installation.id.clone(),
+            clock.clone(),
+            metrics.clone(),
+        );
+        let core =
+            Core { clock, zone: config.timezone, installation, engine, catalog, agents: Agents::default(), countries };
+        Ok(Self { core: Arc::new(core), postgres, redis, metrics, private_stores, has_run_here: last_known.is_some() })
     }
 
     /// What a server that started without Postgres does once that is back.
     pub async fn open_database_late(&self, config: &StoreConfig) -> anyhow::Result<()> {
-        let postgres = &self.engine.postgres;
+        let postgres = &self.postgres;
         let mut connection = postgres.connect().await?;
         // Before any migration, as an empty database may be waiting for a backup to be restored into it.
         let id = sqlx::query_scalar::<_, String>("SELECT id FROM installation").fetch_one(&mut connection).await;
@@ -94,19 +84,16 @@ impl Core {
         open_database(postgres, connection, config, true, &self.clock).await?;
         Ok(self.catalog.refresh().await?)
     }
-}
 
-impl App {
-    pub async fn open(config: &Config, clock: Clock) -> anyhow::Result<Self> {
-        let gate = Gate::new(config)?;
-        let core = Core::open(&config.stores, Some(config), clock).await?;
-        let (redis, spool) = (&core.engine.redis, &core.engine.spool);
+    pub(super) async fn open_for_server(config: &Config, clock: Clock) -> anyhow::Result<Self> {
+        let backend = Self::open(&config.stores, Some(config), clock).await?;
+        let (redis, spool) = (&backend.redis, &backend.engine.spool);
         let data_dir = config.stores.data_dir()?;
         // Release 0.1.0 left only its spool's folder to show that it had run here.
-        let has_run_here = core.has_run_here || (spool.folder.is_dir() && !LastKnown::exists(&data_dir));
-        if let Err(error) = core.engine.rehearse().await {
+        let has_run_here = backend.has_run_here || (spool.folder.is_dir() && !LastKnown::exists(&data_dir));
+        if let Err(error) = backend.engine.rehearse().await {
             // A Redis that is only full can be read, and it takes a running server to make room in it.
-            let will_pass = has_run_here || core.engine.check_redis().await.is_ok();
+            let will_pass = has_run_here || backend.engine.check_redis().await.is_ok();
             if is_refusal(&error) || !will_pass {
                 bail!("cannot use Redis at {} ({error}): {}", redis.place(), redis_cure(&error));
             }
@@ -115,19 +102,11 @@ impl App {
         spool.prepare().with_context(|| {
             format!("set HITMETER_DATA_DIR to a writable folder; cannot write to {}", spool.folder.display())
         })?;
-        if core.private_stores.is_none() {
-            let stores = places(&core.engine.postgres, redis);
-            core.catalog.keep_with(Keeper { data_dir, stores, installation: core.installation.clone() }).await;
+        if backend.private_stores.is_none() {
+            let stores = places(&backend.postgres, redis);
+            backend.catalog.keep_with(Keeper { data_dir, stores, installation: backend.installation.clone() }).await;
         }
-        Ok(Self {
-            core,
-            gate,
-            articles: Articles::default(),
-            jobs: Runner::new(config.checkpoint_seconds),
-            batches: Semaphore::new(BATCHES),
-            read_timeout: Duration::from_secs(config.read_timeout_seconds.into()),
-            retry_seconds: i64::from(config.retry_hours) * 3600,
-        })
+        Ok(backend)
     }
 }
 

@@ -2,21 +2,20 @@
 
 use std::sync::Arc;
 
-use axum::Json;
-use axum::extract::State;
 use axum::http::{StatusCode, header};
 use axum::response::{IntoResponse, Response};
+use axum::{Extension, Json};
 use futures_util::future::join_all;
 use serde::Serialize;
 use utoipa::ToSchema;
 use utoipa_axum::routes;
 
+use super::Backend;
 use crate::catalog::keys::Scope;
 use crate::engine::no_room;
 use crate::error::{Error, Result};
 use crate::http::{Call, Routes};
 use crate::jobs::{self, Job};
-use crate::server::App;
 
 pub fn routes() -> Routes {
     Routes::new().routes(routes!(healthz)).routes(routes!(readyz)).routes(routes!(metrics))
@@ -53,10 +52,10 @@ async fn healthz() -> Json<Health> {
     (status = 200, description = "They can", body = Readiness),
     (status = 503, description = "Redis is away and the spool is full", body = Readiness),
 ))]
-async fn readyz(State(app): State<Arc<App>>) -> Response {
-    let engine = &app.engine;
-    let (redis, postgres) = tokio::join!(engine.check_redis(), engine.postgres.while_up(async { Ok(()) }));
-    let redis_is_up = redis.is_ok() && !app.catalog.sites().iter().any(|site| engine.is_spooling(site.id));
+async fn readyz(Extension(backend): Extension<Arc<Backend>>) -> Response {
+    let engine = &backend.engine;
+    let (redis, postgres) = tokio::join!(engine.check_redis(), backend.postgres.while_up(async { Ok(()) }));
+    let redis_is_up = redis.is_ok() && !backend.catalog.sites().iter().any(|site| engine.is_spooling(site.id));
     let (lack_of_room, spool_bytes) = (engine.spool.lack_of_room(), engine.spool.bytes());
     let has_room = lack_of_room.is_none();
     let state = |up| if up { "up" } else { "down" };
@@ -83,13 +82,13 @@ async fn readyz(State(app): State<Arc<App>>) -> Response {
 /// Metrics for Prometheus
 #[utoipa::path(get, path = "/metrics", tag = "Operations", security(("key" = ["metrics"])),
     responses((status = 200, description = "OpenMetrics text", body = String, content_type = "application/openmetrics-text")))]
-async fn metrics(call: Call) -> Result<Response> {
+async fn metrics(Extension(backend): Extension<Arc<Backend>>, call: Call) -> Result<Response> {
     call.require(Scope::Metrics)?;
-    let (metrics, engine) = (&call.app.metrics, &call.app.engine);
-    let sites = call.app.catalog.sites();
+    let (metrics, engine) = (&backend.metrics, &backend.engine);
+    let sites = backend.catalog.sites();
     let (unsaved, successes) = tokio::join!(
         join_all(sites.iter().map(|site| engine.unsaved_seconds(site.id))),
-        engine.postgres.while_up(jobs::last_successes(&engine.postgres)),
+        backend.postgres.while_up(jobs::last_successes(&backend.postgres)),
     );
     metrics.store_up.get_or_create(&[("store", "redis")]).set(unsaved.iter().all(Result::is_ok).into());
     metrics.store_up.get_or_create(&[("store", "postgres")]).set(successes.is_ok().into());
@@ -98,7 +97,7 @@ async fn metrics(call: Call) -> Result<Response> {
         for job in Job::all() {
             let success = successes.iter().find(|(succeeded, _)| *succeeded == job);
             // A job that never succeeds must still have a series to alert on.
-            let started_at = success.map_or(call.app.installation.created_at, |(_, at)| *at);
+            let started_at = success.map_or(backend.installation.created_at, |(_, at)| *at);
             // Prometheus renames `job`, which is a label of its own.
             let labels = [("job", job.name()), ("task", job.name())];
             metrics.job_last_success.get_or_create(&labels).set(started_at.timestamp());

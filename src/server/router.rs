@@ -1,31 +1,35 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use axum::Router;
 use axum::extract::{Request, State};
 use axum::http::{Method, header};
 use axum::middleware::{Next, from_fn_with_state};
 use axum::response::Response;
+use axum::{Extension, Router};
 use tower::Layer;
 use tower_http::cors::{Cors, CorsLayer};
 use utoipa::openapi::OpenApi;
 use utoipa_swagger_ui::{Config, SwaggerUi};
 
-use super::{openapi, operations};
+use super::{Backend, openapi, operations};
 use crate::admin::{jobs, keys, sites};
 use crate::compat::busuanzi;
 use crate::error::{Code, Error, Result};
+use crate::http::App;
 use crate::http::Routes;
-use crate::server::App;
+use crate::jobs::Runner;
 use crate::{articles, counters, traffic, web};
 
 const QUERY_DEADLINE: Duration = Duration::from_secs(600);
 
-pub fn router(app: &Arc<App>) -> Cors<Router> {
+pub fn router(app: &Arc<App>, backend: &Arc<Backend>, runner: &Arc<Runner>) -> Cors<Router> {
+    let guard = from_fn_with_state(app.clone(), while_postgres_is_up);
+    let with_runner = |routes: Routes| routes.layer(Extension(runner.clone()));
     let (router, document) = Routes::new()
         .merge(api_without_postgres())
-        .merge(api_needing_postgres().route_layer(from_fn_with_state(app.clone(), while_postgres_is_up)))
-        .merge(operations::routes())
+        .merge(with_runner(jobs::run_routes()))
+        .merge(api_needing_postgres().merge(with_runner(jobs::log_routes())).route_layer(guard))
+        .merge(operations::routes().layer(Extension(backend.clone())))
         .merge(web::routes())
         .split_for_parts();
     let docs = SwaggerUi::new("/docs")
@@ -39,7 +43,7 @@ pub fn router(app: &Arc<App>) -> Cors<Router> {
 
 /// The definitions of the routes that programs call, under the paths that the router knows them by.
 pub fn api_document() -> OpenApi {
-    api_without_postgres().merge(api_needing_postgres()).into_openapi()
+    api_without_postgres().merge(api_needing_postgres()).merge(jobs::log_routes()).into_openapi()
 }
 
 fn api_without_postgres() -> Routes {
@@ -48,7 +52,6 @@ fn api_without_postgres() -> Routes {
         .merge(articles::view_routes())
         .merge(counters::count_routes())
         .merge(busuanzi::routes())
-        .merge(jobs::run_routes())
 }
 
 fn api_needing_postgres() -> Routes {
@@ -59,14 +62,12 @@ fn api_needing_postgres() -> Routes {
         .merge(traffic::intake_routes())
         .merge(sites::routes())
         .merge(keys::routes())
-        .merge(jobs::log_routes())
 }
 
 async fn while_postgres_is_up(State(app): State<Arc<App>>, request: Request, next: Next) -> Result<Response> {
     let too_long = |_| Code::Overloaded.because(format!("no answer within {QUERY_DEADLINE:?}"));
     app.engine
-        .postgres
-        .while_up(async { tokio::time::timeout(QUERY_DEADLINE, next.run(request)).await.map_err(too_long) })
+        .while_postgres_is_up(async { tokio::time::timeout(QUERY_DEADLINE, next.run(request)).await.map_err(too_long) })
         .await
 }
 

@@ -10,12 +10,11 @@ use tokio::sync::oneshot;
 use tokio::task::JoinSet;
 use tokio::time::{sleep, timeout};
 
+use super::Backend;
 use crate::catalog::sites::{self, Site};
 use crate::error::Result;
 use crate::server::config::StoreConfig;
 use crate::server::doctor;
-use crate::server::stored_names::update_stored_names;
-use crate::server::{App, Core};
 
 const TICK: Duration = Duration::from_secs(1);
 /// After this, beacons matter more than what is left to do, such as renaming a long history.
@@ -23,20 +22,20 @@ const LONGEST_WAIT: Duration = Duration::from_secs(20);
 const SITES_AT_ONCE: usize = 8;
 
 /// If both stores answer, they are brought into step before this returns, unless that takes very long.
-pub async fn start(app: &Arc<App>, config: &StoreConfig) -> JoinSet<()> {
+pub async fn start(backend: &Arc<Backend>, config: &StoreConfig) -> JoinSet<()> {
     let mut tasks = JoinSet::new();
     let (tried, first_try) = oneshot::channel();
-    tasks.spawn(meet_stores(app.clone(), config.clone(), tried));
-    tasks.spawn(for_ever(app.clone(), |app| async move { app.engine.replay_spool().await }));
-    tasks.spawn(for_ever(app.clone(), follow_catalog));
-    tasks.spawn(for_ever(app.clone(), watch_stores));
+    tasks.spawn(meet_stores(backend.clone(), config.clone(), tried));
+    tasks.spawn(for_ever(backend.clone(), |backend| async move { backend.engine.replay_spool().await }));
+    tasks.spawn(for_ever(backend.clone(), follow_catalog));
+    tasks.spawn(for_ever(backend.clone(), watch_stores));
     let _ = timeout(LONGEST_WAIT, first_try).await;
     tasks
 }
 
 /// Starts the task again if it panics.
-async fn for_ever<T: Future<Output = ()>>(app: Arc<App>, task: impl Fn(Arc<App>) -> T) {
-    while AssertUnwindSafe(task(app.clone())).catch_unwind().await.is_err() {
+async fn for_ever<T: Future<Output = ()>>(backend: Arc<Backend>, task: impl Fn(Arc<Backend>) -> T) {
+    while AssertUnwindSafe(task(backend.clone())).catch_unwind().await.is_err() {
         tracing::error!("a background task has panicked, and is started again");
         sleep(TICK).await;
     }
@@ -50,22 +49,22 @@ struct Meeting {
 }
 
 impl Meeting {
-    async fn hold(&mut self, core: &Core) -> Result<()> {
-        core.engine.postgres.check()?;
-        core.engine.check_redis().await?;
-        core.engine.postgres.while_up(self.go_on(core)).await
+    async fn hold(&mut self, backend: &Backend) -> Result<()> {
+        backend.postgres.check()?;
+        backend.engine.check_redis().await?;
+        backend.postgres.while_up(self.go_on(backend)).await
     }
 
-    async fn go_on(&mut self, core: &Core) -> Result<()> {
+    async fn go_on(&mut self, backend: &Backend) -> Result<()> {
         let sites = match &self.sites_left {
             Some(sites) => sites.clone(),
             None => {
-                check_installation(core).await?;
-                core.catalog.sites()
+                check_installation(backend).await?;
+                backend.catalog.sites()
             }
         };
         // This also clears the running totals, which may hold views or bases that a restored database lacks.
-        let updates: Vec<_> = sites.iter().map(|site| update_stored_names(core, site)).collect();
+        let updates: Vec<_> = sites.iter().map(|site| backend.engine.update_stored_names(site.id)).collect();
         let outcomes: Vec<Result<usize>> = stream::iter(updates).buffered(SITES_AT_ONCE).collect().await;
         let failed = sites.iter().zip(&outcomes).filter(|(_, outcome)| outcome.is_err());
         self.sites_left = Some(failed.map(|(site, _)| site.clone()).collect());
@@ -73,19 +72,19 @@ impl Meeting {
     }
 }
 
-async fn check_installation(core: &Core) -> Result<()> {
-    let mut findings = doctor::redis_settings(core).await;
-    findings.extend(doctor::restore(core).await?);
+async fn check_installation(backend: &Backend) -> Result<()> {
+    let mut findings = doctor::redis_settings(backend).await;
+    findings.extend(doctor::restore(backend).await?);
     for finding in findings.iter().filter(|finding| !finding.is_fine()) {
         tracing::warn!("{}", finding.message);
     }
-    let lost = core.engine.lost_sites().await?;
-    sites::add_retired(&mut *core.engine.postgres.pool.acquire().await?, &lost, core.clock.now()).await
+    let lost = backend.engine.lost_sites().await?;
+    sites::add_retired(&mut *backend.postgres.pool.acquire().await?, &lost, backend.clock.now()).await
 }
 
-async fn meet_stores(app: Arc<App>, config: StoreConfig, tried: oneshot::Sender<()>) {
+async fn meet_stores(backend: Arc<Backend>, config: StoreConfig, tried: oneshot::Sender<()>) {
     let mut meeting = Meeting::default();
-    let outcome = meeting.hold(&app).await;
+    let outcome = meeting.hold(&backend).await;
     drop(tried);
     if outcome.is_ok() {
         return;
@@ -94,10 +93,10 @@ async fn meet_stores(app: Arc<App>, config: StoreConfig, tried: oneshot::Sender<
     loop {
         sleep(TICK).await;
         let attempt = async {
-            if !app.engine.postgres.is_admitted() {
-                app.open_database_late(&config).await?;
+            if !backend.postgres.is_admitted() {
+                backend.open_database_late(&config).await?;
             }
-            anyhow::Ok(meeting.hold(&app).await?)
+            anyhow::Ok(meeting.hold(&backend).await?)
         };
         let Err(error) = attempt.await else { return tracing::info!("both stores are in use") };
         let failure = format!("{error:#}");
@@ -108,25 +107,25 @@ async fn meet_stores(app: Arc<App>, config: StoreConfig, tried: oneshot::Sender<
     }
 }
 
-async fn follow_catalog(app: Arc<App>) {
+async fn follow_catalog(backend: Arc<Backend>) {
     loop {
         sleep(TICK).await;
-        if app.catalog.refresh().await.is_ok() {
-            let sites: HashSet<_> = app.catalog.sites().iter().map(|site| site.id).collect();
-            app.engine.retain_lanes(|id| sites.contains(&id));
+        if backend.catalog.refresh().await.is_ok() {
+            let sites: HashSet<_> = backend.catalog.sites().iter().map(|site| site.id).collect();
+            backend.engine.retain_lanes(|id| sites.contains(&id));
         }
     }
 }
 
 /// Apart from the catalog's refresh, which itself relies on these probes to end if Postgres hangs.
-async fn watch_stores(app: Arc<App>) {
+async fn watch_stores(backend: Arc<Backend>) {
     loop {
         sleep(TICK).await;
-        let (postgres, redis) = tokio::join!(app.engine.postgres.probe(), async {
-            app.engine.redis.follow_sentinels().await;
-            if app.private_stores.is_some() { app.engine.check_redis().await } else { Ok(()) }
+        let (postgres, redis) = tokio::join!(backend.postgres.probe(), async {
+            backend.redis.follow_sentinels().await;
+            if backend.private_stores.is_some() { backend.engine.check_redis().await } else { Ok(()) }
         });
-        if let Some(stores) = app.private_stores.as_ref().filter(|_| postgres.is_err() || redis.is_err())
+        if let Some(stores) = backend.private_stores.as_ref().filter(|_| postgres.is_err() || redis.is_err())
             && let Err(error) = stores.ensure_running().await
         {
             tracing::error!("{error:#}");

@@ -4,10 +4,10 @@ use chrono::NaiveDate;
 use serde::Serialize;
 use utoipa::ToSchema;
 
+use crate::catalog::Core;
 use crate::catalog::sites::Site;
 use crate::engine::{Figures, Point, Series, Snapshot};
 use crate::error::{Code, Result};
-use crate::server::Core;
 use crate::time::{Range, Step, date_of, format_time};
 
 #[derive(Clone, Copy, Default, Serialize, ToSchema)]

@@ -8,12 +8,12 @@ use axum::http::header;
 use super::PageUrl;
 use super::dimension::Dimension;
 use crate::agent::Agent;
+use crate::catalog::Core;
 use crate::catalog::sites::{Site, host_of};
 use crate::engine::{Cap, Channel, Event, Overflow, Series, Touch};
 use crate::error::Result;
 use crate::http::{Call, Fields};
-use crate::intake::{Client, Sender, Stamp};
-use crate::server::Core;
+use crate::intake::{Arrival, Client, Sender};
 use crate::spelling;
 use crate::time::Step;
 
@@ -37,13 +37,13 @@ pub struct Hit<'a> {
 
 /// The hit that a request's fields describe.
 pub fn read_hit(call: &Call, site: &Site, fields: &Fields) -> Result<Event> {
-    let stamp = Stamp::read(call, site, Channel::Hits, fields)?;
+    let arrival = Arrival::read(call, site, Channel::Hits, fields)?;
     let url = fields.text("url")?.or_else(|| call.header(header::REFERER)).unwrap_or_default();
     let url = PageUrl::parse(&url);
     let referrer = fields.text("referrer")?.unwrap_or_default();
     let sender = Sender::read(call, site, fields, url.host.as_deref())?;
     let hit = Hit {
-        at: stamp.at,
+        at: arrival.at,
         client: Client::Address(sender.address),
         user_agent: &sender.user_agent,
         agent: sender.agent,
@@ -52,7 +52,7 @@ pub fn read_hit(call: &Call, site: &Site, fields: &Fields) -> Result<Event> {
         referrer: &referrer,
         host: sender.host.as_deref(),
     };
-    Ok(stamp.event(site, 0, sender.refusal, || hit.event(&call.app, site, stamp.now)))
+    Ok(arrival.event(site, 0, sender.refusal, || hit.event(&call.app, site, arrival.now)))
 }
 
 impl Hit<'_> {

@@ -63,7 +63,9 @@ fn push_kept<'a>(page: &mut String, settings: &Settings, parameter: impl Fn(&str
 
 fn push_path(page: &mut String, path: &str) {
     for (position, segment) in path.trim_end_matches('/').split('/').enumerate() {
-        page.extend((position > 0).then_some('/'));
+        if position > 0 {
+            page.push('/');
+        }
         push_escaped(page, &percent_decoded(segment), &['/', '?', '#']);
     }
 }

@@ -10,7 +10,7 @@ use super::curves::{self, DayPoint, HourPoint, MinutePoint, Traffic, Visits};
 use super::dimension::{RankedName, ranked_series};
 use crate::catalog::sites::{NamedDefinition, Site};
 use crate::engine::Series;
-use crate::engine::{TopRow, top};
+use crate::engine::TopRow;
 use crate::error::{Error, Result};
 use crate::http::csv::Format;
 use crate::http::openapi::{FormatParameter, RangeParameters, SiteParameter};
@@ -171,10 +171,10 @@ fn minute_rows(points: &[MinutePoint]) -> impl Iterator<Item = [String; 2]> {
         ("limit" = Option<u32>, Query, description = "Defaults to 100", minimum = 1, maximum = 10000), FormatParameter),
     responses((status = 200, description = "Largest first", content((TopList = "application/json"), (String = "text/csv")))))]
 async fn top_list(call: Call) -> Result<Response> {
-    let (question, dimension) = (Question::of(&call).await?, call.segment(2));
+    let (question, dimension) = (Question::of(&call).await?, call.subject());
     let series = ranked_series(&dimension)?;
     let limit = call.query().number("limit", 1..=10_000)?.unwrap_or(100);
-    let rows = top(&call.app, &question.site, series, question.range(&call, Step::Day)?, limit).await?;
+    let rows = call.app.engine.top(question.site.reference(), series, question.range(&call, Step::Day)?, limit).await?;
     let list = TopList { heading: question.heading(), rows };
     let rows = list
         .rows

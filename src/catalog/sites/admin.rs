@@ -6,12 +6,12 @@ use sqlx::PgConnection;
 use sqlx::types::Json;
 
 use super::{Counter, DEFAULT_SITE, NamedDefinition, Settings, Site, unknown_site};
+use crate::catalog::Core;
 use crate::catalog::installation::random;
-use crate::engine::{Series, SiteId, Stale};
+use crate::engine::{Series, SiteId};
 use crate::error::{Code, Result};
 use crate::json::from_object;
-use crate::server::Core;
-use crate::stores::{Postgres, confirmed_time};
+use crate::stores::{Postgres, Transaction, confirmed_time};
 use crate::text;
 use crate::time::{DAY, Range, Step, Zone, date_of};
 
@@ -80,7 +80,7 @@ pub async fn put(core: &Core, name: &str, changes: Map<String, Value>) -> Result
 /// Tells Redis of a new id, by which a later restore of an older backup is noticed. No figure depends on it.
 async fn enrol(core: &Core, name: &str) {
     if let Ok(site) = core.catalog.site(name) {
-        let _ = core.engine.live(site.id).enrol().await;
+        let _ = core.engine.enrol(site.id).await;
     }
 }
 
@@ -98,7 +98,7 @@ pub async fn put_counter(core: &Core, site: &str, name: &str, changes: Map<Strin
             counter.changed_to(definition, now.timestamp())?
         }
         None if site.counters.len() < MAX_COUNTERS => {
-            let number = unused_number(&mut edit.transaction, &site).await?;
+            let number = unused_number(core, &mut edit.transaction, &site).await?;
             Counter::new(name, number, site.counters.len() as i16, definition)?
         }
         None => return Err(Code::Conflict.because(format!("a site has at most {MAX_COUNTERS} counters"))),
@@ -115,13 +115,11 @@ pub async fn put_counter(core: &Core, site: &str, name: &str, changes: Map<Strin
 }
 
 /// Drawn at random, since after a restore Redis and the spools may hold counts of a counter that the backup lacks.
-async fn unused_number(connection: &mut PgConnection, site: &Site) -> Result<i16> {
+async fn unused_number(core: &Core, transaction: &mut Transaction, site: &Site) -> Result<i16> {
     let numbers = Counter::DRAWN_NUMBERS;
     loop {
         let number = numbers.start + i16::from_le_bytes(random()?).rem_euclid(numbers.end - numbers.start);
-        let query = sqlx::query_scalar("SELECT EXISTS (SELECT FROM tallies WHERE site = $1 AND series = $2)");
-        let series = Series::counter(number, Step::Day);
-        let has_counts: bool = query.bind(site.id).bind(series.id).fetch_one(&mut *connection).await?;
+        let has_counts = core.engine.has_saved(transaction, site.id, Series::counter(number, Step::Day)).await?;
         if !has_counts && site.counters.iter().all(|counter| counter.number != number) {
             return Ok(number);
         }
@@ -136,8 +134,10 @@ fn patched(before: &impl serde::Serialize, changes: Map<String, Value>) -> Map<S
 
 /// True of two names for one zone, such as Asia/Calcutta and Asia/Kolkata.
 fn cut_days_alike(a: Zone, b: Zone) -> bool {
-    // Weekly from 1990 to 2040.
-    a == b || (1043..3652).map(|week| week * 7 * DAY).all(|time| Step::Day.floor(time, a) == Step::Day.floor(time, b))
+    const START_OF_1990: i64 = 631_152_000;
+    const START_OF_2040: i64 = 2_208_988_800;
+    let mut weeks = (START_OF_1990..START_OF_2040).step_by(7 * DAY as usize);
+    a == b || weeks.all(|time| Step::Day.floor(time, a) == Step::Day.floor(time, b))
 }
 
 /// Removes a site with its data, counters and keys.
@@ -159,18 +159,7 @@ pub async fn purge_all(core: &Core, site: &Site) -> Result<()> {
 }
 
 pub async fn purge_days(core: &Core, site: &Site, days: Range) -> Result<()> {
-    let mut revision = core.engine.revise(site.id).await?;
-    revision.record_purge(days, None).await?;
-    core.engine.purge_days(&mut revision.transaction, site.reference(), days).await?;
-    sqlx::query("UPDATE articles SET folded_before = 0, folded_views = 0, folded_pv = 0 WHERE site = $1")
-        .bind(site.id)
-        .execute(&mut *revision.transaction)
-        .await?;
-    let today = Step::Day.floor(core.clock.seconds(), site.zone());
-    if days.contains(today) {
-        core.engine.live(site.id).forget_caps(today).await?;
-    }
-    revision.commit(Stale::All).await?;
+    core.engine.purge_days(site.reference(), days).await?;
     let (from, to) = (date_of(days.from, site.zone()), date_of(days.to - 1, site.zone()));
     tracing::info!(site = site.name, %from, %to, "purged days");
     Ok(())
@@ -197,7 +186,7 @@ pub async fn add_retired(connection: &mut PgConnection, ids: &[SiteId], now: Dat
 
 /// Removes what is left of retired ids. A failure with one does not keep the others from their turn.
 pub async fn sweep_retired(core: &Core) -> Result<()> {
-    let pool = &core.engine.postgres.pool;
+    let pool = &core.catalog.postgres.pool;
     let retired: Vec<SiteId> = sqlx::query_scalar("SELECT id FROM retired_sites").fetch_all(pool).await?;
     let mut outcome = Ok(());
     for id in retired {

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 pub use self::admin::{add_retired, create_default, delete, purge_all, purge_days, put, put_counter, sweep_retired};
 pub use self::counter::{Counter, Definition, NamedDefinition};
-pub use self::settings::{MAX_BASE, Settings, host_of};
+pub use self::settings::{Settings, host_of};
 use crate::engine::{SiteId, SiteRef};
 use crate::error::{Code, Error, Result};
 use crate::text::cut;

@@ -3,13 +3,12 @@ use std::borrow::Cow;
 use serde::{Deserialize, Deserializer, Serialize};
 use utoipa::ToSchema;
 
+use crate::engine::MAX_BASE;
 use crate::error::{Error, Result};
 use crate::text;
 use crate::time::{Zone, parse_zone};
 
 const MAX_LIST: usize = 100;
-/// Totals stay exact in JavaScript and Lua below 2^53.
-pub const MAX_BASE: u64 = 1_000_000_000_000_000;
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 #[serde(default, deny_unknown_fields)]
@@ -94,7 +93,9 @@ impl Settings {
             let host = host.ok_or_else(|| {
                 Error::field("hosts", format!("has {entry:?}, which is not one host name, such as example.com"))
             })?;
-            hosts.extend((!hosts.contains(&host)).then_some(host));
+            if !hosts.contains(&host) {
+                hosts.push(host);
+            }
         }
         self.hosts = hosts.into_iter().map(Cow::into_owned).collect();
         Ok(self)

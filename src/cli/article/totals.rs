@@ -8,7 +8,8 @@ use anyhow::ensure;
 use super::columns::{Columns, Naming};
 use super::export::Export;
 use super::pages::Pages;
-use crate::catalog::sites::{MAX_BASE, Settings};
+use crate::catalog::sites::Settings;
+use crate::engine::MAX_BASE;
 use crate::spreadsheet::Row;
 use crate::text;
 

@@ -6,8 +6,8 @@ use serde::{Deserialize, Serialize};
 
 use super::record::{self, Record};
 use crate::engine::batch::Batch;
+use crate::engine::names::current_name;
 use crate::engine::{Channel, Event, Mark, RetryId, SiteId, Status, Touch};
-use crate::spelling::current_name;
 
 /// Version 2. `B` is a batch, or for writing a reference to one.
 #[derive(Serialize, Deserialize)]

@@ -1,9 +1,11 @@
 //! Articles' totals: from Redis's running ones, which are loaded from both stores when missing.
 
+mod bases;
 mod history;
 mod reconcile;
 
 use std::hash::BuildHasher;
+use std::sync::Arc;
 use std::time::Duration;
 
 use foldhash::quality::RandomState;
@@ -11,12 +13,11 @@ use quick_cache::sync::Cache;
 use tokio::sync::Semaphore;
 use tokio::time::timeout;
 
+pub use self::bases::{Base, MAX_BASE};
 use self::history::History;
-pub use self::reconcile::reconcile;
-use crate::catalog::sites::Site;
-use crate::engine::{Cap, Event, Loaded, Overflow, Status, Totals};
+use crate::engine::live::Loaded;
+use crate::engine::{Cap, Engine, Event, Overflow, SiteRef, Status, Totals};
 use crate::error::{Code, Result};
-use crate::server::Core;
 use crate::time::Step;
 
 const KNOWN_ARTICLES: usize = 50_000;
@@ -36,55 +37,52 @@ impl Default for Articles {
     }
 }
 
-impl Articles {
+impl Engine {
     /// In the order asked, with zeros for an unseen article.
-    pub async fn totals(&self, core: &Core, site: &Site, articles: &[&str]) -> Result<Vec<Totals>> {
-        let cached = core
-            .engine
-            .cached_totals(site.id, &site.name, articles.iter().map(|article| article.to_string()).collect())
-            .await?;
+    pub async fn totals(self: &Arc<Self>, site: SiteRef, articles: &[&str]) -> Result<Vec<Totals>> {
+        let cached = self.cached_totals(site.id, articles.iter().map(|article| article.to_string()).collect()).await?;
         let missing: Vec<&str> =
             articles.iter().zip(&cached).filter(|(_, cached)| cached.is_none()).map(|(article, _)| *article).collect();
-        let loaded = if missing.is_empty() { Vec::new() } else { Box::pin(self.load(core, site, &missing)).await? };
+        let loaded = if missing.is_empty() { Vec::new() } else { Box::pin(self.load(site, &missing)).await? };
         let mut loaded = loaded.into_iter();
         Ok(cached.into_iter().filter_map(|cached| cached.or_else(|| loaded.next())).collect())
     }
 
     /// Writes `events`, of which the first is a view of `article`. The totals include it, and are
     /// `None` when a store that they need is away.
-    pub async fn count(
-        &self,
-        core: &Core,
-        site: &Site,
+    pub async fn count_view(
+        self: &Arc<Self>,
+        site: SiteRef,
+        cap: u32,
         article: &str,
         mut events: Vec<Event>,
     ) -> Result<(Status, Option<Totals>)> {
-        let hash = self.hasher.hash_one((site.id, article));
+        let hash = self.articles.hasher.hash_one((site.id, article));
         if let Some(touch) = events[0].touches.first_mut()
-            && self.known.get(&hash).is_none()
-            && let Some(overflow) = Box::pin(self.overflow_for(core, site, article)).await
+            && self.articles.known.get(&hash).is_none()
+            && let Some(overflow) = Box::pin(self.overflow_for(site, article)).await
         {
-            let day = Step::Day.floor(core.clock.seconds(), site.zone());
-            touch.cap = Some(Cap { day, keys: site.settings.max_new_articles_per_day, overflow });
+            let day = Step::Day.floor(self.clock.seconds(), site.zone);
+            touch.cap = Some(Cap { day, keys: cap, overflow });
         }
-        let receipt = core.write(site, events).await?;
+        let receipt = self.write(site, events).await?;
         let status = receipt.statuses[0];
-        if status == Status::Counted && !self.known.contains_key(&hash) {
-            self.known.insert(hash, ());
+        if status == Status::Counted && !self.articles.known.contains_key(&hash) {
+            self.articles.known.insert(hash, ());
         }
-        if receipt.totals.is_some() || core.engine.is_spooling(site.id) || status == Status::Queued {
+        if receipt.totals.is_some() || self.is_spooling(site.id) || status == Status::Queued {
             return Ok((status, receipt.totals));
         }
-        Ok((status, self.totals(core, site, &[article]).await.ok().map(|totals| totals[0])))
+        Ok((status, self.totals(site, &[article]).await.ok().map(|totals| totals[0])))
     }
 
     /// How the cap on new articles bears on a view of this one. It does not if the article exists.
-    async fn overflow_for(&self, core: &Core, site: &Site, article: &str) -> Option<Overflow> {
-        if core.engine.is_spooling(site.id) {
+    async fn overflow_for(self: &Arc<Self>, site: SiteRef, article: &str) -> Option<Overflow> {
+        if self.is_spooling(site.id) {
             return Some(Overflow::Undecided);
         }
-        let postgres = &core.engine.postgres;
-        let mut totals = self.totals(core, site, &[article]).await.map(|totals| totals[0]);
+        let postgres = &self.postgres;
+        let mut totals = self.totals(site, &[article]).await.map(|totals| totals[0]);
         if totals.is_err() && postgres.check().is_ok() {
             let saved =
                 async { History::read(&mut postgres.snapshot().await?, site.id, article, i64::MAX).await?.total() };
@@ -97,12 +95,12 @@ impl Articles {
         }
     }
 
-    async fn load(&self, core: &Core, site: &Site, articles: &[&str]) -> Result<Vec<Totals>> {
+    async fn load(self: &Arc<Self>, site: SiteRef, articles: &[&str]) -> Result<Vec<Totals>> {
         // Views must not each wait on a Postgres that is known to be away.
-        core.engine.postgres.check()?;
-        let load = core.engine.postgres.while_up(async {
-            let _turn = self.loads.acquire().await;
-            load(core, site, articles).await
+        self.postgres.check()?;
+        let load = self.postgres.while_up(async {
+            let _turn = self.articles.loads.acquire().await;
+            load(self, site, articles).await
         });
         timeout(LOAD_DEADLINE, load)
             .await
@@ -110,14 +108,14 @@ impl Articles {
     }
 }
 
-async fn load(core: &Core, site: &Site, articles: &[&str]) -> Result<Vec<Totals>> {
-    let live = core.engine.live(site.id);
-    let now = core.clock.seconds();
-    let load = live.begin_load(articles, Step::Day.floor(now, site.zone()), now).await?;
-    core.engine.note_opened(site.id, load.opened);
+async fn load(engine: &Engine, site: SiteRef, articles: &[&str]) -> Result<Vec<Totals>> {
+    let live = engine.live(site.id);
+    let now = engine.clock.seconds();
+    let load = live.begin_load(articles, Step::Day.floor(now, site.zone), now).await?;
+    engine.note_opened(site.id, load.opened);
     let loadings = load.articles;
-    let may_cache = core.engine.may_cache_totals(site.id).await?;
-    let mut snapshot = core.engine.snapshot(site.reference(), &[]).await?;
+    let may_cache = engine.may_cache_totals(site.id).await?;
+    let mut snapshot = engine.snapshot(site, &[]).await?;
     let saved = snapshot
         .saved(loadings.iter().flat_map(|loading| &loading.live).map(|(generation, _)| *generation).collect())
         .await?;

@@ -1,34 +1,38 @@
+//! The nightly job's work on articles.
+
 use super::history::History;
-use crate::catalog::sites::Site;
+use crate::engine::{Engine, Series, SiteRef};
 use crate::error::Result;
-use crate::server::Core;
 use crate::stores::Lock;
 use crate::time::Step;
 
 /// Articles folded under one hold of the site's lock.
 const CHUNK: i64 = 200;
 
-/// Folds finished days into each article's stored total, so that loading it reads few rows, and
-/// frees the running totals. Gives the number of articles folded.
-pub async fn reconcile(core: &Core, site: &Site) -> Result<usize> {
-    let today = Step::Day.floor(core.clock.seconds(), site.zone());
-    let (mut after, mut folded) = (String::new(), 0);
-    loop {
-        let mut transaction = core.engine.postgres.locked(Lock::Site(site.id)).await?;
-        let articles: Vec<String> = sqlx::query_scalar(
-            "SELECT key FROM tallies t WHERE site = $1 AND series = 5 AND step = 8 AND bucket = 0 AND key > $2
+impl Engine {
+    /// Folds finished days into each article's stored total, so that loading it reads few rows, and
+    /// frees the running totals. Gives the number of articles folded.
+    pub async fn reconcile(&self, site: SiteRef) -> Result<usize> {
+        let today = Step::Day.floor(self.clock.seconds(), site.zone);
+        let (mut after, mut folded) = (String::new(), 0);
+        loop {
+            let mut transaction = self.postgres.locked(Lock::Site(site.id)).await?;
+            let articles: Vec<String> = sqlx::query_scalar(
+                "SELECT key FROM tallies t WHERE site = $1 AND series = $4 AND step = $5 AND bucket = 0 AND key > $2
              AND count <> coalesce((SELECT folded_pv FROM articles WHERE site = $1 AND article = t.key), 0)
              ORDER BY key LIMIT $3",
-        )
-        .bind(site.id)
-        .bind(&after)
-        .bind(CHUNK)
-        .fetch_all(&mut *transaction)
-        .await?;
-        let Some(last) = articles.last() else { break };
-        for article in &articles {
-            let total = History::read(&mut transaction, site.id, article, today).await?.total_before(today)?;
-            sqlx::query(
+            )
+            .bind(site.id)
+            .bind(&after)
+            .bind(CHUNK)
+            .bind(Series::ARTICLES.id)
+            .bind(Step::Lifetime.code())
+            .fetch_all(&mut *transaction)
+            .await?;
+            let Some(last) = articles.last() else { break };
+            for article in &articles {
+                let total = History::read(&mut transaction, site.id, article, today).await?.total_before(today)?;
+                sqlx::query(
                 "INSERT INTO articles (site, article, folded_before, folded_views, folded_pv) VALUES ($1, $2, $3, $4, $5)
                  ON CONFLICT (site, article) DO UPDATE SET folded_before = $3, folded_views = $4, folded_pv = $5",
             )
@@ -39,10 +43,12 @@ pub async fn reconcile(core: &Core, site: &Site) -> Result<usize> {
             .bind(total.pv)
             .execute(&mut *transaction)
             .await?;
+            }
+            transaction.commit().await?;
+            after = last.clone();
+            folded += articles.len();
         }
-        transaction.commit().await?;
-        (after, folded) = (last.clone(), folded + articles.len());
+        self.live(site.id).forget_all_totals().await?;
+        Ok(folded)
     }
-    core.engine.live(site.id).forget_all_totals().await?;
-    Ok(folded)
 }

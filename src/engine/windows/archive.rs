@@ -1,40 +1,41 @@
 //! Moves windows up a counter's ladder once their days are over.
 
-use crate::catalog::sites::{Counter, Site};
-use crate::engine::{Series, first_bucket};
+use crate::engine::stored::first_bucket;
+use crate::engine::{Engine, Series, SiteRef};
 use crate::error::Result;
-use crate::server::Core;
 use crate::stores::Lock;
-use crate::time::{Range, Step};
+use crate::time::{Range, Retention, Step};
 
-/// Gives the number of rows moved or dropped. `now` decides what is past its days.
-pub async fn archive(core: &Core, site: &Site, counter: &Counter, now: i64) -> Result<u64> {
-    let mut rows = 0;
-    for (rung, (step, retention)) in counter.ladder.iter().enumerate() {
-        let (series, horizon) = (counter.series().at(*step), retention.horizon(*step, site.zone(), now));
-        rows += match counter.ladder.get(rung + 1) {
-            Some((coarser, _)) => roll_up(core, site, series, *coarser, horizon).await?,
-            None => core.engine.drop_before(site.id, series, horizon - step.leeway()).await?,
-        };
+impl Engine {
+    /// Gives the number of rows moved or dropped. `now` decides what is past its days.
+    pub async fn archive(&self, site: SiteRef, counter: Series, ladder: &[(Step, Retention)], now: i64) -> Result<u64> {
+        let mut rows = 0;
+        for (rung, (step, retention)) in ladder.iter().enumerate() {
+            let series = counter.at(*step);
+            let horizon = retention.horizon(*step, site.zone, now);
+            rows += match ladder.get(rung + 1) {
+                Some((coarser, _)) => self.roll_up(site, series, *coarser, horizon).await?,
+                None => self.drop_before(site.id, series, horizon - step.leeway()).await?,
+            };
+        }
+        Ok(rows)
     }
-    Ok(rows)
-}
 
-/// Each statement deletes some windows and adds them to the coarser one, so that a kill or a
-/// repeat changes no sum, and late events are taken in like any others.
-async fn roll_up(core: &Core, site: &Site, series: Series, coarser: Step, horizon: i64) -> Result<u64> {
-    let zone = site.zone();
-    let (mut rows, mut left) = (0, Range { from: 0, to: horizon }.stored(series.step, zone));
-    loop {
-        let mut transaction = core.engine.postgres.locked(Lock::Site(site.id)).await?;
-        let Some(first) = first_bucket(&mut transaction, site.id, series, left).await? else { return Ok(rows) };
-        let from = series.step.owner(first, zone);
-        let target = Range::around(from, coarser, zone);
-        // At most a day of finer windows at a time, so that saves get their turn at the lock.
-        let to = target.to.min(horizon).min(series.step.max(Step::Day).next(from, zone));
-        let end = Range { from, to }.stored(series.step, zone).to;
-        let moved: i64 = sqlx::query_scalar(
-            "WITH moved AS (
+    /// Each statement deletes some windows and adds them to the coarser one, so that a kill or a
+    /// repeat changes no sum, and late events are taken in like any others.
+    async fn roll_up(&self, site: SiteRef, series: Series, coarser: Step, horizon: i64) -> Result<u64> {
+        let zone = site.zone;
+        let (mut rows, mut left) = (0, Range { from: 0, to: horizon }.stored(series.step, zone));
+        loop {
+            let mut transaction = self.postgres.locked(Lock::Site(site.id)).await?;
+            let Some(first) = first_bucket(&mut transaction, site.id, series, left).await? else { return Ok(rows) };
+            let from = series.step.owner(first, zone);
+            let target = Range::around(from, coarser, zone);
+            // At most a day of finer windows at a time, so that saves get their turn at the lock.
+            let to = target.to.min(horizon).min(series.step.max(Step::Day).next(from, zone));
+            let end = Range { from, to }.stored(series.step, zone).to;
+            let moved: i64 = sqlx::query_scalar(
+                "WITH moved AS (
                  DELETE FROM tallies WHERE site = $1 AND series = $2 AND step = $3 AND bucket >= $4 AND bucket < $5
                  RETURNING key, count
              ), added AS (
@@ -43,17 +44,19 @@ async fn roll_up(core: &Core, site: &Site, series: Series, coarser: Step, horizo
                  ON CONFLICT (site, series, step, bucket, key) DO UPDATE SET count = t.count + excluded.count
              )
              SELECT count(*) FROM moved",
-        )
-        .bind(site.id)
-        .bind(series.id)
-        .bind(series.step.code())
-        .bind(first)
-        .bind(end)
-        .bind(coarser.code())
-        .bind(target.from)
-        .fetch_one(&mut *transaction)
-        .await?;
-        transaction.commit().await?;
-        (rows, left.from) = (rows + moved as u64, end);
+            )
+            .bind(site.id)
+            .bind(series.id)
+            .bind(series.step.code())
+            .bind(first)
+            .bind(end)
+            .bind(coarser.code())
+            .bind(target.from)
+            .fetch_one(&mut *transaction)
+            .await?;
+            transaction.commit().await?;
+            rows += moved as u64;
+            left.from = end;
+        }
     }
 }

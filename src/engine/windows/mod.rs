@@ -1,16 +1,34 @@
-//! Answers a [`Query`] in SQL, over the stored windows and the unsaved ones passed in beside them.
+//! A counter's windows, summed in SQL over the stored ones and the unsaved ones passed in beside them.
 
 mod archive;
 
+use futures_util::{Stream, TryStreamExt};
 use serde::{Deserialize, Serialize};
 use sqlx::{Postgres, QueryBuilder};
 
-pub use self::archive::archive;
-use crate::counters::labels::{END, ESCAPE};
-use crate::counters::query::Query;
-use crate::engine::Snapshot;
+use super::{Series, Snapshot};
 use crate::error::{Error, Result};
-use crate::time::Step;
+use crate::time::{Range, Step};
+
+/// Ends each label's value in a key.
+pub const END: char = '\u{1}';
+/// The character after [`END`], by which a value escapes both.
+pub const ESCAPE: char = '\u{2}';
+
+/// Which windows to add up, and how.
+pub struct Selection {
+    pub series: Series,
+    /// The steps at which its windows may be stored.
+    pub steps: Vec<Step>,
+    pub range: Range,
+    /// The start of each window, if rows are split by time.
+    pub starts: Option<Vec<i64>>,
+    /// Positions of the labels to group by.
+    pub by: Vec<usize>,
+    /// For each label, the encoded values to keep; none keeps all.
+    pub filters: Vec<Vec<String>>,
+    pub largest_first: bool,
+}
 
 /// A row of the answer, and as a cursor the place after it.
 #[derive(Serialize, Deserialize, sqlx::FromRow)]
@@ -22,27 +40,34 @@ pub struct Row {
     pub count: i64,
 }
 
-impl Row {
-    pub fn to_cursor(&self) -> Result<String> {
-        Ok(hex::encode(postcard::to_stdvec(self).map_err(Error::internal)?))
+/// A statement that gives rows, ready to be run by the snapshot for which it was made.
+pub struct Statement(QueryBuilder<Postgres>);
+
+impl Snapshot {
+    pub async fn total(&mut self, selection: &Selection) -> Result<i64> {
+        let mut sql = selection.matching(self);
+        sql.push("SELECT coalesce(sum(count), 0)::bigint FROM matching");
+        Ok(sql.build_query_scalar().fetch_one(&mut *self.transaction).await?)
     }
 
-    pub fn from_cursor(cursor: &str) -> Result<Self> {
-        let row = hex::decode(cursor).ok().and_then(|bytes| postcard::from_bytes::<Self>(&bytes).ok());
-        row.filter(|row| !row.labels.contains('\0') && row.count >= 0)
-            .ok_or_else(|| Error::field("cursor", "is not the `next` of an earlier answer"))
+    pub async fn page(&mut self, selection: &Selection, after: Option<Row>, limit: usize) -> Result<Vec<Row>> {
+        let mut sql = selection.rows(self, after);
+        sql.push(" LIMIT ").push_bind(limit as i64);
+        Ok(sql.build_query_as().fetch_all(&mut *self.transaction).await?)
+    }
+
+    pub fn all_rows(&self, selection: &Selection) -> Statement {
+        Statement(selection.rows(self, None))
+    }
+
+    pub fn stream<'a>(&'a mut self, statement: &'a mut Statement) -> impl Stream<Item = Result<Row>> + 'a {
+        statement.0.build_query_as().fetch(&mut *self.transaction).map_err(Error::from)
     }
 }
 
-impl Query {
-    pub async fn total(&self, snapshot: &mut Snapshot) -> Result<i64> {
-        let mut sql = self.matching(snapshot);
-        sql.push("SELECT coalesce(sum(count), 0)::bigint FROM matching");
-        Ok(sql.build_query_scalar().fetch_one(&mut *snapshot.transaction).await?)
-    }
-
+impl Selection {
     /// SQL for the rows in order, from the start or after a cursor.
-    pub fn rows(&self, snapshot: &Snapshot, after: Option<Row>) -> QueryBuilder<Postgres> {
+    fn rows(&self, snapshot: &Snapshot, after: Option<Row>) -> QueryBuilder<Postgres> {
         let mut sql = self.matching(snapshot);
         sql.push("SELECT * FROM (SELECT ");
         match &self.starts {
@@ -53,7 +78,7 @@ impl Query {
         };
         let labels = match self.by.as_slice() {
             [] => "''::text".to_owned(),
-            by if by.iter().copied().eq(0..self.counter.labels.len()) => "key".to_owned(),
+            by if by.iter().copied().eq(0..self.filters.len()) => "key".to_owned(),
             by => {
                 by.iter().map(|position| format!("{} || chr(1)", label_at(*position))).collect::<Vec<_>>().join(" || ")
             }
@@ -75,9 +100,9 @@ impl Query {
     /// so that a filter on the first labels reads only its own rows of each. With its step's
     /// leeway added, `bucket` lies in the window that [owns](Step::owner) it.
     fn matching(&self, snapshot: &Snapshot) -> QueryBuilder<Postgres> {
-        let (series, range) = (self.counter.series(), self.range);
+        let (series, range) = (self.series, self.range);
         let own = format!("site = {} AND series = {}", snapshot.site.id, series.id);
-        let steps: Vec<Step> = self.counter.steps().collect();
+        let steps = &self.steps;
         let column = |pick: &dyn Fn(Step) -> i64| steps.iter().map(|step| pick(*step)).collect::<Vec<_>>();
         let zone = snapshot.site.zone;
         let mut sql = QueryBuilder::new(format!(

@@ -45,8 +45,6 @@ pub struct Receipt {
 pub(super) struct Writer {
     engine: Arc<Engine>,
     site: SiteId,
-    /// The site's, for the log.
-    name: String,
     /// Of the next batch.
     mark: Mark,
     admitted: Admitted,
@@ -57,9 +55,9 @@ pub(super) struct Writer {
 }
 
 impl Writer {
-    pub fn new(engine: Arc<Engine>, site: SiteId, name: String, spooling: Arc<AtomicBool>) -> Self {
+    pub fn new(engine: Arc<Engine>, site: SiteId, spooling: Arc<AtomicBool>) -> Self {
         let (mark, admitted) = (Mark::first(), Admitted::default());
-        Self { engine, site, name, mark, admitted, spooling, segment: None, probe: None }
+        Self { engine, site, mark, admitted, spooling, segment: None, probe: None }
     }
 
     pub async fn run(mut self, mut waiting: mpsc::UnboundedReceiver<Submission>) {
@@ -67,7 +65,7 @@ impl Writer {
             let first = tokio::select! {
                 biased;
                 Some(()) = OptionFuture::from(self.probe.as_mut()) => {
-                    tracing::info!(site = self.name, "Redis is back");
+                    tracing::info!(site = self.site, "Redis is back");
                     self.close_segment();
                     self.probe = None;
                     self.spooling.store(false, Ordering::Relaxed);
@@ -98,7 +96,10 @@ impl Writer {
 
         let outcome = self.store(&mut batch, zone).await;
         if outcome.is_ok() {
-            self.engine.metrics.record_batch(&batch.events);
+            self.engine.metrics.record_batch(batch.events.len());
+            for alike in batch.events.chunk_by(|a, b| a.channel == b.channel && a.status == b.status) {
+                self.engine.metrics.record_events(alike[0].channel.name(), alike[0].status.name(), alike.len());
+            }
         }
         let mut rest = batch.events.as_slice();
         for (submission, size) in submissions.into_iter().zip(sizes) {
@@ -112,7 +113,7 @@ impl Writer {
         if self.probe.is_none() {
             match self.write_to_redis(batch, zone).await {
                 Ok(totals) => return Ok(totals),
-                Err(error) => tracing::warn!(site = self.name, %error, "events wait in the spool"),
+                Err(error) => tracing::warn!(site = self.site, %error, "events wait in the spool"),
             }
             self.probe = Some(Box::pin(probe(self.engine.clone(), batch.clone(), zone)));
             self.spooling.store(true, Ordering::Relaxed);

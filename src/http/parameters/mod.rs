@@ -9,25 +9,22 @@ mod route;
 mod spelling;
 mod stray;
 
-use std::sync::{Arc, LazyLock};
+use std::sync::Arc;
 
-use self::route::{Definitions, Route};
+pub use self::route::Definitions;
+use self::route::Route;
 use self::stray::Question;
 use super::{Call, Fields, Need};
 use crate::catalog::keys::Scope;
 use crate::catalog::sites::Site;
 use crate::error::{Code, Error, Result};
-use crate::server::router;
 use crate::text::cut;
 
 /// Judging a stray takes many comparisons, and a URL has room for thousands of them.
 const MAX_STRAYS: usize = 100;
 
-static DEFINITIONS: LazyLock<Definitions> = LazyLock::new(|| Definitions::of(&router::api_document()));
-
-/// `template` is the path as the router knows it, such as `/view/{*article_id}`.
-pub async fn check(call: &Call, template: &str) -> Result<()> {
-    let Some(route) = DEFINITIONS.route(&call.method, template) else { return Ok(()) };
+pub async fn check(call: &Call) -> Result<()> {
+    let Some(route) = call.app.definitions.route(&call.method, call.template()) else { return Ok(()) };
     let query = call.query();
     let all_declared = query.pairs().all(|(name, _)| route.takes(name));
     if all_declared && route.given_twice(&query).is_none() && call.body_fits(0) && !route.is_purge {
@@ -40,7 +37,7 @@ pub async fn check(call: &Call, template: &str) -> Result<()> {
 async fn examine(call: &Call, route: &Route, query: &Fields<'_>) -> Result<()> {
     // A refusal can tell of a counter's labels, so the caller's key is judged first.
     let site = authorise(call, route, query).await?;
-    let subject = route.subject(call);
+    let subject = call.subject();
     let labels = match &site {
         Some(site) if route.takes_labels() => labels_of(call, site, &subject).await?,
         _ => Vec::new(),
@@ -59,7 +56,14 @@ async fn examine(call: &Call, route: &Route, query: &Fields<'_>) -> Result<()> {
     if strays().count() + body.pairs().count() > MAX_STRAYS {
         return Err(Code::InvalidField.because(format!("more than {MAX_STRAYS} parameters are not this route's")));
     }
-    let question = Question { route, query, site: site.as_deref(), subject: &subject, labels: &labels };
+    let question = Question {
+        known_names: &call.app.definitions.known_names,
+        route,
+        query,
+        site: site.as_deref(),
+        subject: &subject,
+        labels: &labels,
+    };
     for (name, value) in strays() {
         if let Some(advice) = question.objection(name, &value) {
             return Err(Error::field(name, format!("is not applied: {advice}")));

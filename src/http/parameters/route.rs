@@ -1,6 +1,5 @@
 //! What each route takes, read from the OpenAPI document.
 
-use std::borrow::Cow;
 use std::collections::BTreeMap;
 
 use axum::http::Method;
@@ -10,7 +9,7 @@ use serde_json::Value;
 use utoipa::openapi::{self, OpenApi};
 
 use crate::catalog::keys::Scope;
-use crate::http::{Call, Fields, Need};
+use crate::http::{Fields, Need};
 
 /// A parameter that is declared as `label.NAME` stands for all that start with `label.`.
 const ANY_NAME: &str = "NAME";
@@ -156,15 +155,5 @@ impl Route {
         };
         let twice = self.parameters.iter().find(|parameter| !may_repeat(parameter) && differs(parameter))?;
         Some(&twice.name)
-    }
-
-    /// What the path names, such as a counter or an article. It is empty where the path is fixed.
-    pub fn subject<'a>(&self, call: &'a Call) -> Cow<'a, str> {
-        let mut segments = self.template.split('/').skip(1).enumerate();
-        match segments.find(|(_, segment)| segment.starts_with('{')) {
-            Some((index, segment)) if segment.starts_with("{*") => call.path_from(index),
-            Some((index, _)) => call.segment(index),
-            None => Cow::Borrowed(""),
-        }
     }
 }

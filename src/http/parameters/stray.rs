@@ -2,7 +2,6 @@
 
 use chrono::NaiveDate;
 
-use super::DEFINITIONS;
 use super::meaning::Meaning;
 use super::route::Route;
 use super::spelling::{Spelling, letters};
@@ -19,6 +18,8 @@ const FIRST_PAGE: [(&str, &str); 3] = [("page", "1"), ("offset", "0"), ("skip", 
 
 /// A request, as far as it is applied.
 pub struct Question<'a> {
+    /// The dimensions, and the query parameters of every route.
+    pub known_names: &'a [String],
     pub route: &'a Route,
     pub query: &'a Fields<'a>,
     pub site: Option<&'a Site>,
@@ -69,7 +70,7 @@ impl Question<'_> {
             return Some(meaning);
         }
         let is_meant = |name: &&str| stems.contains(&letters(name).as_str()) || spelling.is_typo_of(name);
-        let known_elsewhere = DEFINITIONS.known_names.iter().map(String::as_str);
+        let known_elsewhere = self.known_names.iter().map(String::as_str);
         let mut known = self.route.names().chain(known_elsewhere).chain(["label", "labels", "filter"]);
         if let Some(meant) = known.find(is_meant) {
             return Some(Meaning::of(meant).unwrap_or(Meaning::Filter));
@@ -79,7 +80,7 @@ impl Question<'_> {
             return None;
         }
         let by_value = (self.route.takes_labels() && is_date_or_month(value)).then_some(Meaning::Range);
-        meaning_by_words(spelling).or(by_value)
+        meaning_by_words(spelling, self.known_names).or(by_value)
     }
 
     /// Whether the stray asks for what is done anyway, as `step=day` does of a daily curve.
@@ -138,8 +139,8 @@ impl Question<'_> {
 }
 
 /// In `period_start` the bound says more than the period does, so a bound wins.
-fn meaning_by_words(spelling: &Spelling) -> Option<Meaning> {
-    let is_known = |word: &str| DEFINITIONS.known_names.iter().any(|known| known == word);
+fn meaning_by_words(spelling: &Spelling, known_names: &[String]) -> Option<Meaning> {
+    let is_known = |word: &str| known_names.iter().any(|known| known == word);
     let meaning = |word: &str| Meaning::of(word).or_else(|| is_known(word).then_some(Meaning::Filter));
     let meanings: Vec<Meaning> = spelling.telling_words().into_iter().filter_map(meaning).collect();
     let bound = meanings.iter().find(|meaning| matches!(meaning, Meaning::From | Meaning::To));

@@ -8,7 +8,7 @@ mod zones;
 
 pub use self::redis::settings as redis_settings;
 pub use self::restore::examine as restore;
-use crate::server::Core;
+use crate::server::Backend;
 
 const CLOCK_TOLERANCE_SECONDS: i64 = 5;
 
@@ -36,15 +36,15 @@ impl Level {
     }
 }
 
-pub async fn examine(core: &Core) -> Vec<Finding> {
-    let mut findings = postgres::examine(core)
+pub async fn examine(backend: &Backend) -> Vec<Finding> {
+    let mut findings = postgres::examine(backend)
         .await
         .unwrap_or_else(|error| vec![Level::Problem.of(format!("{error}: check DATABASE_URL"))]);
-    findings.extend(redis::examine(core).await);
+    findings.extend(redis::examine(backend).await);
     // Whatever keeps this from being checked is among the findings above.
-    findings.extend(restore(core).await.unwrap_or_default());
-    findings.extend(spool::examine(core).unwrap_or_else(|error| {
-        let folder = core.engine.spool.folder.display();
+    findings.extend(restore(backend).await.unwrap_or_default());
+    findings.extend(spool::examine(backend).unwrap_or_else(|error| {
+        let folder = backend.engine.spool.folder.display();
         vec![Level::Problem.of(format!(
             "the spool folder {folder} cannot be used ({error}): set HITMETER_DATA_DIR to a writable folder"
         ))]
@@ -53,8 +53,8 @@ pub async fn examine(core: &Core) -> Vec<Finding> {
     findings
 }
 
-fn compare_clocks(core: &Core, store: &str, theirs: i64) -> Finding {
-    match (core.clock.seconds() - theirs).abs() {
+fn compare_clocks(backend: &Backend, store: &str, theirs: i64) -> Finding {
+    match (backend.clock.seconds() - theirs).abs() {
         ..=CLOCK_TOLERANCE_SECONDS => Level::Fine.of(format!("the clock agrees with that of {store}")),
         apart => Level::Problem.of(format!("the clock is {apart} s from that of {store}: run NTP on both machines")),
     }

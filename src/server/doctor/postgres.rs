@@ -2,11 +2,11 @@ use chrono::{DateTime, Utc};
 
 use super::{Finding, Level, compare_clocks};
 use crate::error::Result;
-use crate::server::Core;
+use crate::server::Backend;
 use crate::stores::open_to_strangers;
 
-pub async fn examine(core: &Core) -> Result<Vec<Finding>> {
-    let pool = &core.engine.postgres.pool;
+pub async fn examine(backend: &Backend) -> Result<Vec<Finding>> {
+    let pool = &backend.postgres.pool;
     let (version, durable, now): (String, bool, DateTime<Utc>) = sqlx::query_as(
         "SELECT current_setting('server_version'),
                 current_setting('fsync') = 'on' AND current_setting('synchronous_commit') <> 'off', now()",
@@ -15,12 +15,12 @@ pub async fn examine(core: &Core) -> Result<Vec<Finding>> {
     .await?;
     let mut findings = vec![
         Level::Fine.of(format!("Postgres {version} answers, and is migrated")),
-        compare_clocks(core, "Postgres", now.timestamp()),
+        compare_clocks(backend, "Postgres", now.timestamp()),
     ];
     if !durable {
         findings.push(Level::Warning.of("Postgres does not sync its commits, so its crash can lose saved counts: set `fsync` and `synchronous_commit` to on"));
     }
-    findings.extend(grants(core).await?);
+    findings.extend(grants(backend).await?);
     let failed: Vec<(String, String)> = sqlx::query_as(
         "SELECT job, remark FROM (SELECT DISTINCT ON (job) * FROM job_runs WHERE status <> 'running'
                                   ORDER BY job, id DESC) last WHERE status = 'failed'",
@@ -36,8 +36,8 @@ pub async fn examine(core: &Core) -> Result<Vec<Finding>> {
 }
 
 /// Opening the stores has revoked what hitmeter can revoke, so what is left needs an administrator.
-async fn grants(core: &Core) -> Result<Vec<Finding>> {
-    let openings = open_to_strangers(&mut *core.engine.postgres.pool.acquire().await?).await?;
+async fn grants(backend: &Backend) -> Result<Vec<Finding>> {
+    let openings = open_to_strangers(&mut *backend.postgres.pool.acquire().await?).await?;
     let mut findings = Vec::new();
     for opening in openings {
         let (role, relations) = (opening.role, opening.relations);

@@ -3,18 +3,18 @@ use std::collections::BTreeSet;
 use redis::Value;
 
 use super::{Finding, Level, compare_clocks};
-use crate::server::Core;
+use crate::server::Backend;
 use crate::stores::redis_cure;
 
-pub async fn examine(core: &Core) -> Vec<Finding> {
-    if let Err(error) = core.engine.rehearse().await {
+pub async fn examine(backend: &Backend) -> Vec<Finding> {
+    if let Err(error) = backend.engine.rehearse().await {
         return vec![Level::Problem.of(format!("{error}: {}", redis_cure(&error)))];
     }
     let mut findings = vec![Level::Fine.of("Redis answers as a master, and takes a write")];
-    findings.extend(settings(core).await);
-    findings.extend(clock(core).await);
-    for site in core.catalog.sites() {
-        if let Err(error) = core.engine.live(site.id).generations().await {
+    findings.extend(settings(backend).await);
+    findings.extend(clock(backend).await);
+    for site in backend.catalog.sites() {
+        if let Err(error) = backend.engine.check_site(site.id).await {
             findings.push(Level::Problem.of(format!(
                 "site {} is held up ({error}): mend or delete that key, and its reads and saves go on",
                 site.name
@@ -24,9 +24,9 @@ pub async fn examine(core: &Core) -> Vec<Finding> {
     findings
 }
 
-pub async fn settings(core: &Core) -> Vec<Finding> {
+pub async fn settings(backend: &Backend) -> Vec<Finding> {
     let setting = async |name: &str| {
-        let reply = core.engine.redis.send_to_masters(redis::cmd("CONFIG").arg("GET").arg(name)).await.ok()?;
+        let reply = backend.redis.send_to_masters(redis::cmd("CONFIG").arg("GET").arg(name)).await.ok()?;
         let values = reply.into_iter().filter_map(|reply| redis::from_redis_value::<(String, String)>(reply).ok());
         Some(values.map(|(_, value)| value).collect::<BTreeSet<_>>()).filter(|values| !values.is_empty())
     };
@@ -50,8 +50,8 @@ pub async fn settings(core: &Core) -> Vec<Finding> {
     vec![persistence, eviction]
 }
 
-async fn clock(core: &Core) -> Option<Finding> {
-    let reply: Value = core.engine.redis.send_to_masters(&redis::cmd("TIME")).await.ok()?.into_iter().next()?;
+async fn clock(backend: &Backend) -> Option<Finding> {
+    let reply: Value = backend.redis.send_to_masters(&redis::cmd("TIME")).await.ok()?.into_iter().next()?;
     let (seconds, _): (i64, i64) = redis::from_redis_value(reply).ok()?;
-    Some(compare_clocks(core, "Redis", seconds))
+    Some(compare_clocks(backend, "Redis", seconds))
 }

@@ -2,21 +2,21 @@
 
 use super::{Finding, Level};
 use crate::error::Result;
-use crate::server::Core;
+use crate::server::Backend;
 
 const AHEAD: &str = "Redis is ahead of Postgres, as after a restore from a backup";
 
-pub async fn examine(core: &Core) -> Result<Vec<Finding>> {
+pub async fn examine(backend: &Backend) -> Result<Vec<Finding>> {
     let mut findings = Vec::new();
-    let lost = core.engine.lost_sites().await?.len();
+    let lost = backend.engine.lost_sites().await?.len();
     if lost > 0 {
         findings.push(Level::Warning.of(format!(
             "{AHEAD}: it knows sites that Postgres does not ({lost}), whose data a server removes and never shows"
         )));
     }
-    for site in core.catalog.sites() {
+    for site in backend.catalog.sites() {
         // A site that Redis cannot serve is a finding of its own, and must not hide the others.
-        if core.engine.lacks_saved_events(site.id).await.unwrap_or(false) {
+        if backend.engine.lacks_saved_events(site.id).await.unwrap_or(false) {
             findings.push(Level::Warning.of(format!(
                 "{AHEAD}: Postgres lacks events that were saved for site {}. Redis still knows their ids, \
                  so empty it before you send them again",

@@ -1,10 +1,10 @@
 use super::{Finding, Level};
-use crate::server::Core;
+use crate::server::Backend;
 
 const LOW_DISK_BYTES: u64 = 1 << 30;
 
-pub fn examine(core: &Core) -> std::io::Result<Vec<Finding>> {
-    let spool = &core.engine.spool;
+pub fn examine(backend: &Backend) -> std::io::Result<Vec<Finding>> {
+    let spool = &backend.engine.spool;
     let folder = spool.folder.display();
     if !spool.folder.try_exists()? {
         let advice = "if a server has run, give its --data-dir or HITMETER_DATA_DIR";

@@ -1,0 +1,54 @@
+//! Today's names for the keys that an earlier release stored under other spellings.
+
+use super::rename::Renaming;
+use super::{Engine, Series, SiteId};
+use crate::error::Result;
+use crate::spelling::{article, cut_article, page, referrer, utm_value};
+use crate::time::Step;
+
+const PAGES: Series = Series::dimension(0);
+const REFERRERS: Series = Series::dimension(1);
+const UTM_SOURCES: Series = Series::dimension(2);
+const UTM_MEDIUMS: Series = Series::dimension(3);
+const UTM_CAMPAIGNS: Series = Series::dimension(4);
+
+/// The top lists whose values these rules name. They name articles too.
+const NAMED_DIMENSIONS: [Series; 5] = [PAGES, REFERRERS, UTM_SOURCES, UTM_MEDIUMS, UTM_CAMPAIGNS];
+
+/// A pattern for Postgres, which matches at least every name that [`current_name`] changes: one that
+/// has more than ASCII, a parameter, a bracket, an escape or punycode.
+pub const MAY_BE_OUTDATED: &str = r"[^ -~]|[;(%]|xn--";
+
+/// The name under which a stored key is counted today, or `None` if that is the key itself.
+pub fn current_name(series: Series, key: &str) -> Option<String> {
+    let name = match series.at(Step::Day) {
+        PAGES => page(key.to_owned()),
+        REFERRERS => referrer(key),
+        UTM_SOURCES | UTM_MEDIUMS | UTM_CAMPAIGNS => utm_value(key),
+        Series::ARTICLES => cut_article(&article(key)).to_owned(),
+        _ => return None,
+    };
+    (name != key).then_some(name)
+}
+
+impl Engine {
+    /// Gives the number of rows renamed. It is safe to repeat, to overlap and to stop at any point.
+    pub async fn update_stored_names(&self, site: SiteId) -> Result<usize> {
+        self.save(site).await?;
+        let rename = async |series: &[Series]| {
+            self.rename(site, &Renaming { series, candidates: MAY_BE_OUTDATED, new_name: current_name }).await
+        };
+        // Articles go first, as their totals are on show while a long list of pages is still being moved.
+        let articles = rename(&[Series::ARTICLES]).await? + self.rename_bases(site).await?;
+        // The last run may have been killed just before this step, so it is done even if nothing was renamed.
+        self.live(site).forget_all_totals().await?;
+        let rows = articles + rename(&NAMED_DIMENSIONS).await?;
+        if rows > 0 {
+            tracing::info!(site, rows, "moved figures from older spellings to today's names");
+        }
+        Ok(rows)
+    }
+}
+
+#[cfg(test)]
+mod tests;
