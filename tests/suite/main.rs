@@ -5,5 +5,6 @@ mod browser;
 mod cli;
 mod faults;
 mod harness;
+mod layers;
 mod manual;
 mod released;
