@@ -1,10 +1,10 @@
-//! What a record of the spool holds, in each version.
+//! What a frame of the spool holds, in each version.
 
 use std::io::{self, Read};
 
 use serde::{Deserialize, Serialize};
 
-use super::record::{self, Record};
+use super::frame::{self, Frame};
 use crate::engine::batch::Batch;
 use crate::engine::names::current_name;
 use crate::engine::{Channel, Event, Mark, RetryId, SiteId, Status, Touch};
@@ -36,10 +36,10 @@ struct EventOfVersion1 {
     touches: Vec<Touch>,
 }
 
-pub fn read(file: &mut impl Read, version: u8) -> io::Result<Record<Entry>> {
+pub fn read(file: &mut impl Read, version: u8) -> io::Result<Frame<Entry>> {
     match version {
-        1 => Ok(record::read::<BatchOfVersion1>(file)?.map(Entry::from)),
-        _ => record::read(file),
+        1 => Ok(frame::read::<BatchOfVersion1>(file)?.map(Entry::from)),
+        _ => frame::read(file),
     }
 }
 

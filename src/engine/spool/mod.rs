@@ -4,7 +4,7 @@
 
 mod catch_up;
 mod entry;
-mod record;
+mod frame;
 mod replay;
 
 use std::fs::{self, File};
@@ -77,16 +77,16 @@ impl Spool {
     /// Returns once the batch is on disk. After an error the segment must not be used again.
     pub(super) async fn append(&self, segment: &mut Option<Segment>, batch: &Batch) -> Result<()> {
         let entry = Entry { spooled_at: Utc::now().timestamp_micros(), batch };
-        let record = record::encode(&entry).map_err(Error::internal)?;
-        if self.bytes() + record.len() as u64 > self.limit {
+        let frame = frame::encode(&entry).map_err(Error::internal)?;
+        if self.bytes() + frame.len() as u64 > self.limit {
             return Err(no_room(SPOOL_IS_FULL));
         }
-        self.bytes.fetch_add(record.len() as u64, Ordering::Relaxed);
+        self.bytes.fetch_add(frame.len() as u64, Ordering::Relaxed);
         let name = format!("{}-{}-{}.{EXTENSION}", self.installation, batch.site, batch.mark.id.simple());
         let (folder, file) = (self.folder.clone(), segment.take());
         let appended = blocking(move || match file {
-            Some(Segment(file)) => append(&file, &record).map(|()| file),
-            None => create(&folder, &name, &record),
+            Some(Segment(file)) => append(&file, &frame).map(|()| file),
+            None => create(&folder, &name, &frame),
         });
         let file = appended.await.map_err(unwritable)?;
         *segment = Some(Segment(file));
@@ -137,10 +137,10 @@ fn unwritable(error: io::Error) -> Error {
 }
 
 /// The file gets its name only once it is locked, or a replay could take it for a finished one.
-fn create(folder: &Path, name: &str, record: &[u8]) -> io::Result<File> {
+fn create(folder: &Path, name: &str, frame: &[u8]) -> io::Result<File> {
     let draft = tempfile::NamedTempFile::new_in(folder)?;
     draft.as_file().lock()?;
-    append(draft.as_file(), &[record::HEADER, record].concat())?;
+    append(draft.as_file(), &[frame::HEADER, frame].concat())?;
     let file = draft.persist(folder.join(name))?;
     File::open(folder)?.sync_all()?;
     Ok(file)

@@ -6,7 +6,7 @@ use std::time::Duration;
 use anyhow::Context;
 
 use super::entry::{self, Entry};
-use super::record::{self, Record};
+use super::frame::{self, Frame};
 use super::{blocking, catch_up};
 use crate::engine::live::Purpose;
 use crate::engine::writer::Admitted;
@@ -101,7 +101,7 @@ impl Reader {
             return Ok(None);
         }
         let mut file = BufReader::new(file);
-        let version = record::read_header(&mut file)?;
+        let version = frame::read_header(&mut file)?;
         Ok(Some(Self { file, version, damaged: false }))
     }
 
@@ -109,12 +109,12 @@ impl Reader {
         let (mut entries, mut events) = (Vec::new(), 0);
         while events < CHUNK_EVENTS {
             match entry::read(&mut self.file, self.version)? {
-                Record::Whole(entry) => {
+                Frame::Whole(entry) => {
                     events += entry.batch.events.len();
                     entries.push(entry);
                 }
-                Record::Damaged => self.damaged = true,
-                Record::End => break,
+                Frame::Damaged => self.damaged = true,
+                Frame::End => break,
             }
         }
         Ok(entries)

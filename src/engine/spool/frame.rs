@@ -1,6 +1,6 @@
 //! The spool's file format.
 //!
-//! A file starts with `HMSPOOL` and a version byte. Each record is three little-endian 32-bit
+//! A file starts with `HMSPOOL` and a version byte. Each frame is three little-endian 32-bit
 //! numbers (the length of its payload, the CRC-32 of that length, the CRC-32 of the payload), then
 //! the payload in the postcard encoding. `entry.rs` has each version's payload.
 
@@ -13,20 +13,20 @@ pub const HEADER: &[u8; 8] = b"HMSPOOL\x02";
 const VERSION_AT: usize = HEADER.len() - 1;
 
 #[derive(Debug, PartialEq)]
-pub enum Record<T> {
+pub enum Frame<T> {
     Whole(T),
-    /// The end of the file. A last record that a crash cut short was never acknowledged.
+    /// The end of the file. A last frame that a crash cut short was never acknowledged.
     End,
-    /// Bytes that fail their check. Whole records may follow.
+    /// Bytes that fail their check. Whole frames may follow.
     Damaged,
 }
 
-impl<T> Record<T> {
-    pub fn map<U>(self, convert: impl FnOnce(T) -> U) -> Record<U> {
+impl<T> Frame<T> {
+    pub fn map<U>(self, convert: impl FnOnce(T) -> U) -> Frame<U> {
         match self {
-            Self::Whole(value) => Record::Whole(convert(value)),
-            Self::End => Record::End,
-            Self::Damaged => Record::Damaged,
+            Self::Whole(value) => Frame::Whole(convert(value)),
+            Self::End => Frame::End,
+            Self::Damaged => Frame::Damaged,
         }
     }
 }
@@ -48,22 +48,22 @@ pub fn read_header(file: &mut impl Read) -> io::Result<u8> {
     Err(io::Error::new(io::ErrorKind::InvalidData, "it is not in a spool format that this release knows"))
 }
 
-pub fn read<T: DeserializeOwned>(file: &mut impl Read) -> io::Result<Record<T>> {
+pub fn read<T: DeserializeOwned>(file: &mut impl Read) -> io::Result<Frame<T>> {
     let head = read_up_to(file, 12)?;
-    let &[length, length_check, payload_check] = head.as_chunks::<4>().0 else { return Ok(Record::End) };
+    let &[length, length_check, payload_check] = head.as_chunks::<4>().0 else { return Ok(Frame::End) };
     let passes = |bytes: &[u8], check: [u8; 4]| crc32fast::hash(bytes).to_le_bytes() == check;
     if !passes(&length, length_check) {
-        // Without a length there is no finding the next record.
+        // Without a length there is no finding the next frame.
         io::copy(file, &mut io::sink())?;
-        return Ok(Record::Damaged);
+        return Ok(Frame::Damaged);
     }
     let length = u64::from(u32::from_le_bytes(length));
     let payload = read_up_to(file, length)?;
     if (payload.len() as u64) < length {
-        return Ok(Record::End);
+        return Ok(Frame::End);
     }
     let value = passes(&payload, payload_check).then(|| postcard::from_bytes(&payload).ok());
-    Ok(value.flatten().map_or(Record::Damaged, Record::Whole))
+    Ok(value.flatten().map_or(Frame::Damaged, Frame::Whole))
 }
 
 fn read_up_to(file: &mut impl Read, length: u64) -> io::Result<Vec<u8>> {
@@ -77,23 +77,23 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_record_cut_anywhere_ends_the_file_and_spares_the_one_before() {
+    fn a_frame_cut_anywhere_ends_the_file_and_spares_the_one_before() {
         let (first, second) = (encode(&"first").unwrap(), encode(&"second").unwrap());
         for kept in 0..second.len() {
             let bytes = [&first, &second[..kept]].concat();
             let mut file = bytes.as_slice();
-            assert_eq!(read(&mut file).unwrap(), Record::Whole("first".to_owned()));
-            assert_eq!(read::<String>(&mut file).unwrap(), Record::End);
+            assert_eq!(read(&mut file).unwrap(), Frame::Whole("first".to_owned()));
+            assert_eq!(read::<String>(&mut file).unwrap(), Frame::End);
         }
     }
 
     #[test]
     fn any_changed_byte_is_noticed() {
-        let record = encode(&"first").unwrap();
-        for at in 0..record.len() {
-            let mut bytes = record.clone();
+        let frame = encode(&"first").unwrap();
+        for at in 0..frame.len() {
+            let mut bytes = frame.clone();
             bytes[at] ^= 0x10;
-            assert_eq!(read::<String>(&mut bytes.as_slice()).unwrap(), Record::Damaged, "{at}");
+            assert_eq!(read::<String>(&mut bytes.as_slice()).unwrap(), Frame::Damaged, "{at}");
         }
     }
 
