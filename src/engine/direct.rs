@@ -4,8 +4,9 @@ use std::cmp::Reverse;
 
 use foldhash::{HashMap, HashSet};
 
+use super::merge::merge_all;
 use super::sum::Sum;
-use super::{Engine, Event, OTHER, Series, SiteRef, Tally, points, stored};
+use super::{Engine, Event, OTHER, Series, SiteRef, Tally, points};
 use crate::error::{Code, Result};
 use crate::stores::Transaction;
 
@@ -42,12 +43,14 @@ impl Engine {
 
 impl Direct {
     pub async fn merge(&mut self, tallied: Tallied) -> Result<()> {
+        let mut all = Vec::new();
         for (series, cap, mut tallies) in tallied.0 {
             if let Some(cap) = cap {
                 self.enforce_cap(series, cap as usize, &mut tallies).await?;
             }
-            stored::merge(&mut self.transaction, self.site, series, &tallies).await?;
+            all.push((series, tallies));
         }
+        merge_all(&mut self.transaction, self.site, &all).await?;
         points::refresh(&mut self.transaction, self.site).await
     }
 

@@ -1,6 +1,7 @@
 //! From Redis to Postgres: seal, merge in a transaction that records the generation, then unlink.
 
 use super::live::Generation;
+use super::merge::Merge;
 use super::{Engine, Series, SiteId, SiteRef, points, revision, stored};
 use crate::error::{Code, Result};
 use crate::stores::{Lock, Transaction, confirmed_time};
@@ -63,8 +64,10 @@ impl Engine {
         let (mut chunk, mut read) = (scan(Some(0)).await?, 0);
         while let Some((tallies, cursor)) = chunk {
             read += tallies.len();
+            let mut merge = Merge::default();
+            merge.add_with_rollups(series, &tallies, site.zone);
             // Redis reads the next chunk while Postgres takes this one.
-            let (merged, next) = tokio::join!(stored::merge(transaction, site, series, &tallies), scan(cursor));
+            let (merged, next) = tokio::join!(merge.write(transaction, site.id), scan(cursor));
             merged?;
             chunk = next?;
         }

@@ -15,6 +15,7 @@ mod handover;
 mod lane;
 mod live;
 mod mend;
+mod merge;
 mod names;
 mod points;
 mod purge;

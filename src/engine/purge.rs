@@ -1,5 +1,6 @@
 //! Removing tallies: some days of a site, or all of a retired one.
 
+use super::merge::Merge;
 use super::revision::Stale;
 use super::{Engine, Series, SiteId, SiteRef, Tally, points, stored};
 use crate::error::{Code, Result};
@@ -123,7 +124,9 @@ async fn rebuild(transaction: &mut Transaction, site: SiteRef, rollup: Series, p
     for day in stored::buckets(transaction, site.id, days, whole.stored(Step::Day, site.zone)).await? {
         let mut tallies = stored::select(transaction, site.id, days, Range { from: day, to: day + 1 }).await?;
         Tally::move_to_owners(&mut tallies, Step::Day, site.zone);
-        stored::roll_up(transaction, site, rollup, &tallies).await?;
+        let mut merge = Merge::default();
+        merge.add(rollup, &tallies, |day| rollup.step.floor(day, site.zone));
+        merge.write(transaction, site.id).await?;
     }
     Ok(())
 }

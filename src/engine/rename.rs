@@ -1,5 +1,6 @@
 //! Moving saved tallies to other keys: counts add, and sketches union.
 
+use super::merge::Merge;
 use super::{Engine, Series, SiteId, Tally, TallyRow, stored};
 use crate::error::Result;
 use crate::stores::{Lock, Transaction};
@@ -154,6 +155,8 @@ async fn move_rows(
     for tally in &mut tallies {
         tally.key = names[tally.key.as_str()].clone();
     }
-    stored::add(transaction, site, series, tallies.iter().map(|tally| (bucket, tally)).collect()).await?;
+    let mut merge = Merge::default();
+    merge.add(series, &tallies, |_| bucket);
+    merge.write(transaction, site).await?;
     Ok(tallies.len())
 }

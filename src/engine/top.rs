@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use foldhash::HashMap;
 use serde::Serialize;
 use utoipa::ToSchema;
 
@@ -22,6 +23,12 @@ pub struct TopRow {
     /// For articles, in place of `uv`: each day's distinct readers, added up.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub views: Option<i64>,
+}
+
+#[derive(sqlx::FromRow)]
+struct Winner {
+    key: String,
+    count: i64,
 }
 
 /// The saved buckets that together make a range, as columns for `unnest`.
@@ -55,16 +62,23 @@ impl Engine {
         }
         let mut rows = Vec::new();
         for winners in winners.chunks((SKETCH_ROWS / cover.buckets.len().max(1)).max(1)) {
-            let keys: Vec<&str> = winners.iter().map(|(key, _)| key.as_str()).collect();
-            let stored = sketches(&mut snapshot, series, &cover, &keys).await?;
-            for (key, pv) in winners {
-                let tallies = stored.iter().chain(snapshot.live(series)).filter(|tally| tally.key == *key);
-                let (uv, views) = if by_day {
-                    (None, Some(daily_readers(tallies, site.zone)?))
+            let keys: Vec<&str> = winners.iter().map(|winner| winner.key.as_str()).collect();
+            let saved = sketches(&mut snapshot, series, &cover, &keys).await?;
+            let mut by_key: HashMap<&str, Vec<&Tally>> = keys.iter().map(|key| (*key, Vec::new())).collect();
+            for tally in saved.iter().chain(snapshot.live(series)) {
+                if let Some(tallies) = by_key.get_mut(tally.key.as_str()) {
+                    tallies.push(tally);
+                }
+            }
+            for winner in winners {
+                let tallies = by_key[winner.key.as_str()].iter().copied();
+                let mut row = TopRow { value: winner.key.clone(), pv: winner.count, uv: None, views: None };
+                if by_day {
+                    row.views = Some(daily_readers(tallies, site.zone)?);
                 } else {
-                    (Some(Figures::of(tallies)?.visitors()), None)
-                };
-                rows.push(TopRow { value: key.clone(), pv: *pv, uv, views });
+                    row.uv = Some(Figures::of(tallies)?.visitors());
+                }
+                rows.push(row);
             }
         }
         Ok(rows)
@@ -77,12 +91,12 @@ fn daily_readers<'a>(tallies: impl Iterator<Item = &'a Tally>, zone: Zone) -> Re
     days.into_values().map(|day| Ok(Figures::of(day)?.visitors())).sum()
 }
 
-async fn rank(snapshot: &mut Snapshot, series: Series, cover: &Cover, limit: u32) -> Result<Vec<(String, i64)>> {
+async fn rank(snapshot: &mut Snapshot, series: Series, cover: &Cover, limit: u32) -> Result<Vec<Winner>> {
     let (keys, counts): (Vec<String>, Vec<i64>) =
         snapshot.live(series).map(|tally| (tally.key.clone(), tally.count)).unzip();
     // OFFSET keeps this an index scan for each bucket, whatever the planner believes about the table.
     let query = sqlx::query_as(
-        r#"SELECT key COLLATE "C", sum(count)::bigint FROM (
+        r#"SELECT key COLLATE "C", sum(count)::bigint AS count FROM (
                SELECT t.* FROM unnest($3::smallint[], $4::bigint[]) c (step, bucket),
                LATERAL (SELECT key, count FROM tallies
                         WHERE site = $1 AND series = $2 AND step = c.step AND bucket = c.bucket OFFSET 0) t

@@ -1,0 +1,186 @@
+//! Adding tallies to the saved ones. Whatever does so holds the site's lock.
+
+use foldhash::HashMap;
+
+use super::{Series, SiteId, SiteRef, Sketch, Tally, Union};
+use crate::error::Result;
+use crate::stores::Transaction;
+use crate::time::Zone;
+
+/// Rows in one statement. A row with sketches can be a thousand times as large as one without.
+const ROWS_WITHOUT_SKETCHES: usize = 10_000;
+const ROWS_WITH_SKETCHES: usize = 500;
+
+/// Tallies on their way into Postgres. All series share their statements, so a small save makes few.
+#[derive(Default)]
+pub struct Merge<'a> {
+    parts: Vec<Part<'a>>,
+}
+
+/// A tally, and the row that it goes to.
+struct Part<'a> {
+    place: Place<'a>,
+    tally: &'a Tally,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Place<'a> {
+    series: Series,
+    bucket: i64,
+    key: &'a str,
+}
+
+/// The places of some rows, as columns for `unnest`.
+#[derive(Default)]
+struct Places<'a> {
+    series: Vec<i16>,
+    steps: Vec<i16>,
+    buckets: Vec<i64>,
+    keys: Vec<&'a str>,
+}
+
+#[derive(sqlx::FromRow)]
+struct SavedSketches {
+    /// Counted from 1.
+    position: i64,
+    visitors: Option<Vec<u8>>,
+    addresses: Option<Vec<u8>>,
+}
+
+/// Adds the tallies of some series to those series and their roll-ups.
+pub async fn merge_all(transaction: &mut Transaction, site: SiteRef, all: &[(Series, Vec<Tally>)]) -> Result<()> {
+    let mut merge = Merge::default();
+    for (series, tallies) in all {
+        merge.add_with_rollups(*series, tallies, site.zone);
+    }
+    merge.write(transaction, site.id).await
+}
+
+impl<'a> Merge<'a> {
+    pub fn add_with_rollups(&mut self, series: Series, tallies: &'a [Tally], zone: Zone) {
+        self.add(series, tallies, |bucket| bucket);
+        for &coarser in series.rollups() {
+            self.add(series.at(coarser), tallies, |bucket| coarser.floor(series.step.owner(bucket, zone), zone));
+        }
+    }
+
+    /// Adds each tally to the bucket of `series` that `bucket_for` gives for its own.
+    pub fn add(&mut self, series: Series, tallies: &'a [Tally], bucket_for: impl Fn(i64) -> i64) {
+        let mut known = HashMap::default();
+        for tally in tallies {
+            let bucket = *known.entry(tally.bucket).or_insert_with(|| bucket_for(tally.bucket));
+            self.parts.push(Part { place: Place { series, bucket, key: &tally.key }, tally });
+        }
+    }
+
+    pub async fn write(mut self, transaction: &mut Transaction, site: SiteId) -> Result<()> {
+        self.parts.sort_unstable_by_key(|part| part.place);
+        let rows = self.parts.chunk_by(|a, b| a.place == b.place);
+        let (with_sketches, without): (Vec<&[Part]>, Vec<&[Part]>) =
+            rows.partition(|row| row[0].place.series.sketches() > 0);
+        for rows in without.chunks(ROWS_WITHOUT_SKETCHES) {
+            upsert(transaction, site, rows, &Default::default()).await?;
+        }
+        for rows in with_sketches.chunks(ROWS_WITH_SKETCHES) {
+            let saved = saved_sketches(transaction, site, rows).await?;
+            let sketches = [changed_sketches(rows, &saved, 0)?, changed_sketches(rows, &saved, 1)?];
+            upsert(transaction, site, rows, &sketches).await?;
+        }
+        Ok(())
+    }
+}
+
+impl<'a> Places<'a> {
+    fn of(rows: &[&[Part<'a>]]) -> Self {
+        let mut places = Self::default();
+        for row in rows {
+            let Place { series, bucket, key } = row[0].place;
+            places.series.push(series.id);
+            places.steps.push(series.step.code());
+            places.buckets.push(bucket);
+            places.keys.push(key);
+        }
+        places
+    }
+}
+
+async fn upsert(
+    transaction: &mut Transaction,
+    site: SiteId,
+    rows: &[&[Part<'_>]],
+    [visitors, addresses]: &[Vec<Option<Vec<u8>>>; 2],
+) -> Result<()> {
+    let places = Places::of(rows);
+    let counts: Vec<i64> = rows.iter().map(|row| row.iter().map(|part| part.tally.count).sum()).collect();
+    sqlx::query(
+        "INSERT INTO tallies AS t (site, series, step, bucket, key, count, visitors, addresses)
+         SELECT $1, * FROM unnest($2::smallint[], $3::smallint[], $4::bigint[], $5::text[], $6::bigint[],
+                                  $7::bytea[], $8::bytea[])
+         ON CONFLICT (site, series, step, bucket, key) DO UPDATE SET count = t.count + excluded.count,
+             visitors = coalesce(excluded.visitors, t.visitors),
+             addresses = coalesce(excluded.addresses, t.addresses)",
+    )
+    .bind(site)
+    .bind(places.series)
+    .bind(places.steps)
+    .bind(places.buckets)
+    .bind(places.keys)
+    .bind(counts)
+    .bind(visitors)
+    .bind(addresses)
+    .execute(&mut **transaction)
+    .await?;
+    Ok(())
+}
+
+/// One entry for each row, in their order.
+async fn saved_sketches(
+    transaction: &mut Transaction,
+    site: SiteId,
+    rows: &[&[Part<'_>]],
+) -> Result<Vec<[Option<Sketch>; 2]>> {
+    let places = Places::of(rows);
+    // LIMIT keeps this a lookup for each row, whatever the planner believes about the table.
+    let found: Vec<SavedSketches> = sqlx::query_as(
+        "SELECT w.position, t.*
+         FROM unnest($2::smallint[], $3::smallint[], $4::bigint[], $5::text[])
+              WITH ORDINALITY w (series, step, bucket, key, position),
+         LATERAL (SELECT visitors, addresses FROM tallies WHERE site = $1 AND series = w.series AND step = w.step
+                  AND bucket = w.bucket AND key = w.key LIMIT 1) t",
+    )
+    .bind(site)
+    .bind(places.series)
+    .bind(places.steps)
+    .bind(places.buckets)
+    .bind(places.keys)
+    .fetch_all(&mut **transaction)
+    .await?;
+    let mut sketches = vec![[None, None]; rows.len()];
+    for SavedSketches { position, visitors, addresses } in found {
+        sketches[position as usize - 1] = [visitors.map(Sketch), addresses.map(Sketch)];
+    }
+    Ok(sketches)
+}
+
+/// Each row's union of its sketches of this number. It is `None` where that is what is saved, as
+/// Postgres then keeps the value in place.
+fn changed_sketches(rows: &[&[Part]], saved: &[[Option<Sketch>; 2]], number: usize) -> Result<Vec<Option<Vec<u8>>>> {
+    let mut union = Union::default();
+    let mut column = Vec::with_capacity(rows.len());
+    for (row, saved) in rows.iter().zip(saved) {
+        let saved = saved[number].as_ref();
+        let changed = match (row, saved) {
+            _ if number >= row[0].place.series.sketches() => None,
+            ([only], None) => only.tally.sketches[number].clone(),
+            _ => {
+                union.clear();
+                for sketch in row.iter().filter_map(|part| part.tally.sketches[number].as_ref()).chain(saved) {
+                    union.add(sketch)?;
+                }
+                Some(union.pack()).filter(|merged| Some(merged) != saved)
+            }
+        };
+        column.push(changed.map(|sketch| sketch.0));
+    }
+    Ok(column)
+}
