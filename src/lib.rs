@@ -24,7 +24,7 @@
 //   catalog                        installation, sites, keys, definitions of counters
 //   engine                         writer, spool, journal, Redis, Postgres, handover, sketches
 //   stores                         connections with deadlines, and the private servers
-//   agent country metrics          plain tools
+//   agent country metrics turns    plain tools
 //   spelling spreadsheet json      readers of users' text
 //   time text                      the clock, buckets and ranges; the bounds of text
 //   error                          the one error
@@ -52,6 +52,7 @@ mod stores;
 mod text;
 mod time;
 mod traffic;
+mod turns;
 mod web;
 
 pub use cli::run;

@@ -73,7 +73,7 @@ async fn post_view(call: Call) -> Result<Response> {
     let (status, totals) = call
         .app
         .engine
-        .count_view(site.reference(), site.settings.max_new_articles_per_day, article_id, vec![event])
+        .count_view(site.reference(), site.settings.max_new_articles_per_day, article_id, event, None)
         .await?;
     let answer =
         ViewAnswer { status, article_id, views: totals.map(|totals| totals.views), pv: totals.map(|totals| totals.pv) };

@@ -46,9 +46,12 @@ async fn busuanzi(call: Call) -> Result<Response> {
 
     let page = url.page(&site.settings);
     let article = article_of_page(&page);
-    let events = vec![read_view(&call, &site, &query, article, url.host.as_deref())?, read_hit(&call, &site, &query)?];
-    let (status, totals) =
-        app.engine.count_view(site.reference(), site.settings.max_new_articles_per_day, article, events).await?;
+    let view = read_view(&call, &site, &query, article, url.host.as_deref())?;
+    let hit = read_hit(&call, &site, &query)?;
+    let (status, totals) = app
+        .engine
+        .count_view(site.reference(), site.settings.max_new_articles_per_day, article, view, Some(hit))
+        .await?;
     // The call is counted by now, so a store that is away costs it only its numbers.
     let mut visits = None;
     if status != Status::Queued && app.engine.check_postgres().is_ok() {

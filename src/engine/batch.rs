@@ -1,11 +1,12 @@
-use serde::{Deserialize, Serialize};
+//! Batches, and the marks by which none is applied twice.
+
 use uuid::Uuid;
 
-use super::Event;
+use super::{Event, SiteId};
 
 /// A place in a sequence: of a writer's batches, or of a lineage's generations. Both are applied
 /// in order, so one recorded mark stands for all the earlier ones.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Mark {
     pub id: Uuid,
     pub sequence: i64,
@@ -26,11 +27,12 @@ impl Mark {
     }
 }
 
-/// Events that are written together. The spool holds them in this form.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+/// Events that are written together.
+#[derive(Clone, Debug, PartialEq)]
 pub struct Batch {
-    pub site: i32,
+    pub site: SiteId,
     pub mark: Mark,
+    /// When the writer took them, in Unix seconds.
     pub received: i64,
     pub events: Vec<Event>,
 }

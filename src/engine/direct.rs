@@ -4,21 +4,30 @@ use std::cmp::Reverse;
 
 use foldhash::{HashMap, HashSet};
 
+use super::journal::Fold;
 use super::merge::merge_all;
 use super::sum::Sum;
-use super::{Engine, Event, OTHER, Series, SiteRef, Tally, points};
+use super::{Dimension, Engine, Event, OTHER, Series, SiteRef, Tally, points};
 use crate::error::{Code, Result};
 use crate::stores::Transaction;
 
 /// Events tallied and sketched, which takes no store and can be done on any thread. Retry ids are
 /// not looked at, and views do not belong here, as running totals would miss them.
-pub struct Tallied(Vec<(Series, Option<u32>, Vec<Tally>)>);
+pub struct Tallied {
+    series: Vec<(Series, Vec<Tally>)>,
+    values_per_day: Option<u32>,
+}
 
 impl Tallied {
     pub fn of(events: &[Event]) -> Self {
-        let cap = |series| events.iter().flat_map(|event| &event.touches).find(|touch| touch.series == series)?.cap;
-        let capped = |(series, tallies)| (series, cap(series).map(|cap| cap.keys), tallies);
-        Self(Sum::of(events).into_tallies().map(capped).collect())
+        let mut fold = Fold::default();
+        for record in events.iter().filter(|event| event.is_counted()).flat_map(|event| &event.record) {
+            fold.add(record);
+        }
+        Self {
+            series: Sum::of(events).into_tallies().chain(fold.all_tallies()).collect(),
+            values_per_day: events.iter().find_map(|event| event.cap).map(|cap| cap.keys),
+        }
     }
 }
 
@@ -42,15 +51,14 @@ impl Engine {
 }
 
 impl Direct {
-    pub async fn merge(&mut self, tallied: Tallied) -> Result<()> {
-        let mut all = Vec::new();
-        for (series, cap, mut tallies) in tallied.0 {
-            if let Some(cap) = cap {
-                self.enforce_cap(series, cap as usize, &mut tallies).await?;
+    pub async fn merge(&mut self, mut tallied: Tallied) -> Result<()> {
+        for (series, tallies) in &mut tallied.series {
+            let is_capped = Dimension::of(*series).is_some_and(Dimension::is_capped) && !tallies.is_empty();
+            if let Some(cap) = tallied.values_per_day.filter(|_| is_capped) {
+                self.enforce_cap(*series, cap as usize, tallies).await?;
             }
-            all.push((series, tallies));
         }
-        merge_all(&mut self.transaction, self.site, &all).await?;
+        merge_all(&mut self.transaction, self.site, &tallied.series).await?;
         points::refresh(&mut self.transaction, self.site).await
     }
 

@@ -1,37 +1,55 @@
-//! What the engine counts. These types are also the spool's format: any change to their fields or
-//! variants needs a new version of it.
+//! What the engine counts.
 
 use std::borrow::Cow;
 
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 use utoipa::ToSchema;
 
-use super::Series;
+use super::{Record, Series};
 use crate::time::{Step, Zone};
+use crate::turns::Caller;
 
 /// The value under which a full dimension counts new ones.
 pub const OTHER: &str = "(other)";
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Event {
     pub channel: Channel,
     /// The day under which the intake files it.
     pub day: i64,
     /// The time from which `day` and the buckets come, if they may have to be cut again.
     pub at: Option<i64>,
-    /// Only a `Counted` event's touches are applied.
+    /// Only a `Counted` event's touches and record are applied.
     pub status: Status,
     pub retry_id: Option<RetryId>,
     /// Keyed hashes, for the series that have sketches.
     pub visitor: u64,
     pub address: u64,
     pub touches: Vec<Touch>,
+    /// What a hit adds to the journal, and through that to the top lists.
+    pub record: Option<Record<'static>>,
+    /// It bounds the values of a hit's record, or the article of a view.
+    pub cap: Option<Cap>,
+    /// Whose share of the cap it uses.
+    pub caller: Caller,
 }
 
 impl Event {
     /// An event that adds to no figure but the intake.
     pub fn uncounted(channel: Channel, day: i64, status: Status) -> Self {
-        Self { channel, day, at: None, status, retry_id: None, visitor: 0, address: 0, touches: Vec::new() }
+        Self {
+            channel,
+            day,
+            at: None,
+            status,
+            retry_id: None,
+            visitor: 0,
+            address: 0,
+            touches: Vec::new(),
+            record: None,
+            cap: None,
+            caller: Caller::Keyed,
+        }
     }
 
     pub fn counted(channel: Channel, day: i64, touches: Vec<Touch>) -> Self {
@@ -42,29 +60,41 @@ impl Event {
         self.status == Status::Counted
     }
 
+    /// The article of which it is a view.
+    pub fn article(&self) -> Option<&str> {
+        self.touches.iter().find(|touch| touch.series == Series::ARTICLES).map(|touch| &*touch.key)
+    }
+
     /// Files it by the days and hours of `zone`. `received` is when it arrived.
     pub fn cut_in(&mut self, zone: Zone, received: i64) {
         let Some(at) = self.at else { return };
         self.day = Step::Day.floor(at, zone);
         for touch in &mut self.touches {
             touch.bucket = touch.series.step.floor(at, zone);
-            if let Some(cap) = &mut touch.cap {
-                cap.day = match cap.overflow {
-                    Overflow::CountAsOther => self.day,
-                    Overflow::RefuseEvent | Overflow::Undecided => Step::Day.floor(received, zone),
-                };
-            }
+        }
+        if let Some(record) = &mut self.record {
+            record.day = self.day;
+        }
+        if let Some(cap) = &mut self.cap {
+            cap.day = match cap.overflow {
+                Overflow::CountAsOther => self.day,
+                Overflow::RefuseEvent | Overflow::Undecided => Step::Day.floor(received, zone),
+            };
         }
     }
 
     /// Roughly the number of Redis commands that it can cause.
     pub fn weight(&self) -> usize {
-        let touches = self.touches.iter().map(|touch| 1 + touch.series.sketches() + usize::from(touch.cap.is_some()));
-        (touches.sum::<usize>() + usize::from(self.retry_id.is_some())).max(1)
+        let touches: usize = self.touches.iter().map(|touch| 1 + touch.series.sketches()).sum();
+        let claims = match &self.record {
+            Some(record) => record.values.iter().filter(|value| value.needs_room()).count(),
+            None => usize::from(self.cap.is_some()),
+        };
+        (touches + claims + usize::from(self.retry_id.is_some())).max(1)
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Channel {
     Hits,
     Views,
@@ -90,7 +120,7 @@ impl Channel {
 }
 
 /// What became of an event.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, ToSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Status {
     Counted,
@@ -123,22 +153,22 @@ impl Status {
     ];
 
     pub fn name(self) -> &'static str {
-        [
-            "counted",
-            "duplicate",
-            "bot",
-            "foreign_host",
-            "late",
-            "future",
-            "over_limit",
-            "rejected",
-            "queued",
-            "prefetch",
-        ][self as usize]
+        match self {
+            Self::Counted => "counted",
+            Self::Duplicate => "duplicate",
+            Self::Bot => "bot",
+            Self::ForeignHost => "foreign_host",
+            Self::Late => "late",
+            Self::Future => "future",
+            Self::OverLimit => "over_limit",
+            Self::Rejected => "rejected",
+            Self::Queued => "queued",
+            Self::Prefetch => "prefetch",
+        }
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub struct RetryId {
     /// A keyed hash of the caller's id and its scope.
     pub hash: [u8; 16],
@@ -147,30 +177,29 @@ pub struct RetryId {
 }
 
 /// An event's addition to one tally.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Touch {
     pub series: Series,
     pub bucket: i64,
     pub key: Cow<'static, str>,
     pub count: u32,
-    pub cap: Option<Cap>,
 }
 
 impl Touch {
     pub fn new(series: Series, bucket: i64, key: impl Into<Cow<'static, str>>) -> Self {
-        Self { series, bucket, key: key.into(), count: 1, cap: None }
+        Self { series, bucket, key: key.into(), count: 1 }
     }
 }
 
 /// A bound on the keys that a series takes in one day.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Cap {
     pub day: i64,
     pub keys: u32,
     pub overflow: Overflow,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Overflow {
     CountAsOther,
     RefuseEvent,

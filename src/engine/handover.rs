@@ -1,5 +1,7 @@
 //! From Redis to Postgres: seal, merge in a transaction that records the generation, then unlink.
 
+use std::time::Duration;
+
 use super::live::Generation;
 use super::merge::Merge;
 use super::{Engine, Series, SiteId, SiteRef, points, revision, stored};
@@ -9,15 +11,30 @@ use crate::time::Range;
 
 /// For how long the visitors of a minute are kept.
 const RECENT_SECONDS: i64 = 900;
+/// For how long a save that can be left for later waits for a site's lock.
+const WAIT_FOR_SITE: Duration = Duration::from_secs(5);
 
 impl Engine {
     /// Saves all that Redis holds for a site, and gives the number of tallies. It is safe to
     /// repeat, to overlap and to stop at any point.
-    pub async fn save(&self, id: SiteId) -> Result<usize> {
+    pub async fn save(&self, site: SiteId) -> Result<usize> {
+        self.save_within(site, None).await
+    }
+
+    /// The same, but it fails if something else keeps the site locked for long.
+    pub async fn save_unless_busy(&self, site: SiteId) -> Result<usize> {
+        self.save_within(site, Some(WAIT_FOR_SITE)).await
+    }
+
+    async fn save_within(&self, id: SiteId, patience: Option<Duration>) -> Result<usize> {
         let mut saved = 0;
         // In order, and no further than the first failure: a recorded mark covers all before it.
         for generation in self.live(id).seal().await? {
-            let mut transaction = self.postgres.locked(Lock::Site(id)).await?;
+            let mut transaction = self.postgres.leased().await?;
+            match patience {
+                Some(patience) => Lock::Site(id).take_within(&mut transaction, patience).await?,
+                None => Lock::Site(id).take(&mut transaction).await?,
+            }
             let Some(site) = revision::current(&mut transaction, id).await? else { break };
             let recorded = stored::marks(&mut transaction, id, [generation.mark]).await?;
             if generation.mark.previous().is_some_and(|previous| !recorded.covers(previous)) {
@@ -25,17 +42,29 @@ impl Engine {
                 self.live(id).forget_all_totals().await?;
             }
             if !recorded.covers(generation.mark) {
-                for &(series, size) in &generation.sizes {
-                    self.save_series(&mut transaction, site, &generation, series, size).await?;
-                    saved += size;
-                }
-                points::refresh(&mut transaction, site).await?;
-                self.drop_outdated_visitors(&mut transaction, site).await?;
-                stored::record(&mut transaction, id, &[&[generation.mark], &generation.batches[..]].concat()).await?;
+                saved += self.save_generation(&mut transaction, site, &generation).await?;
             }
             transaction.commit().await?;
             self.live(id).unlink(&generation).await?;
+            self.kept_folds.forget(id);
         }
+        Ok(saved)
+    }
+
+    async fn save_generation(
+        &self,
+        transaction: &mut Transaction,
+        site: SiteRef,
+        generation: &Generation,
+    ) -> Result<usize> {
+        let mut saved = self.save_journal(transaction, site, generation).await?;
+        for &(series, size) in &generation.sizes {
+            self.save_series(transaction, site, generation, series, size).await?;
+            saved += size;
+        }
+        points::refresh(transaction, site).await?;
+        self.drop_outdated_visitors(transaction, site).await?;
+        stored::record(transaction, site.id, &[&[generation.mark], &generation.batches[..]].concat()).await?;
         Ok(saved)
     }
 
@@ -61,15 +90,15 @@ impl Engine {
             Some(cursor) => self.live(site.id).scan(generation, series, Range::ALL, cursor).await.map(Some),
             None => Ok(None),
         };
-        let (mut chunk, mut read) = (scan(Some(0)).await?, 0);
-        while let Some((tallies, cursor)) = chunk {
+        let (mut scanned, mut read) = (scan(Some(0)).await?, 0);
+        while let Some((tallies, cursor)) = scanned {
             read += tallies.len();
             let mut merge = Merge::default();
             merge.add_with_rollups(series, &tallies, site.zone);
-            // Redis reads the next chunk while Postgres takes this one.
+            // Redis reads the next tallies while Postgres takes these.
             let (merged, next) = tokio::join!(merge.write(transaction, site.id), scan(cursor));
             merged?;
-            chunk = next?;
+            scanned = next?;
         }
         if read != size {
             return Err(

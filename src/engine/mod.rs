@@ -5,13 +5,18 @@
 //! Event -> writer -> batch -> live (Redis) --handover--> stored (Postgres)
 //!             \-> spool, while Redis is away   \-- snapshot: both, merged --/
 //! ```
+//!
+//! Redis adds up most tallies itself. Those of the top lists are folded from the journal.
 
 mod batch;
+mod caps;
 mod curve;
+mod dimension;
 mod direct;
 mod event;
 mod figures;
 mod handover;
+mod journal;
 mod lane;
 mod live;
 mod mend;
@@ -43,9 +48,14 @@ use tokio::sync::Semaphore;
 use tokio_util::task::TaskTracker;
 
 use self::batch::Mark;
+use self::caps::Caps;
+pub use self::caps::FullCap;
+pub use self::dimension::Dimension;
 pub use self::direct::Tallied;
 pub use self::event::{Cap, Channel, Event, OTHER, Overflow, RetryId, Status, Touch};
 pub use self::figures::{Figures, Tally};
+use self::journal::{FullJournals, KeptFolds};
+pub use self::journal::{Record, Value};
 use self::lane::Lane;
 pub use self::live::Totals;
 use self::live::{Live, NO_SITE};
@@ -60,7 +70,7 @@ use self::totals::Articles;
 pub use self::totals::{Base, MAX_BASE};
 pub use self::windows::{END, ESCAPE, Row, Selection};
 pub use self::writer::BATCH_WEIGHT;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::metrics::Metrics;
 use crate::stores::{Postgres, Redis};
 use crate::time::{Clock, Stopwatch, Zone};
@@ -85,6 +95,11 @@ pub struct Engine {
     redis: Arc<Redis>,
     postgres: Postgres,
     articles: Articles,
+    caps: Caps,
+    /// The bytes of journal at which a generation is sealed and saved.
+    journal_limit: u64,
+    full_journals: FullJournals,
+    kept_folds: KeptFolds,
     pub spool: Spool,
     installation: String,
     clock: Clock,
@@ -101,6 +116,7 @@ impl Engine {
         redis: Arc<Redis>,
         postgres: Postgres,
         spool: Spool,
+        journal_limit: u64,
         installation: String,
         clock: Clock,
         metrics: Arc<Metrics>,
@@ -110,6 +126,10 @@ impl Engine {
             postgres,
             spool,
             articles: Articles::default(),
+            caps: Caps::default(),
+            journal_limit,
+            full_journals: FullJournals::default(),
+            kept_folds: KeptFolds::default(),
             installation,
             clock,
             metrics,
@@ -149,4 +169,9 @@ impl Engine {
     fn live(&self, site: SiteId) -> Live<'_> {
         Live { redis: &self.redis, installation: &self.installation, site }
     }
+}
+
+/// Runs work that takes long enough to hold up the requests on its thread.
+async fn off_the_runtime<T: Send + 'static>(work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {
+    tokio::task::spawn_blocking(work).await.map_err(Error::internal)?
 }

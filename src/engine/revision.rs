@@ -7,7 +7,7 @@
 use chrono::Utc;
 use futures_util::FutureExt;
 
-use super::{Engine, Event, Series, SiteId, SiteRef};
+use super::{Engine, Event, SiteId, SiteRef};
 use crate::error::{Error, Result};
 use crate::stores::{Lock, Transaction, confirmed_time, renewing};
 use crate::time::{Range, Step, Zone, parse_zone};
@@ -120,8 +120,7 @@ impl Purge {
     }
 
     pub fn covers(&self, event: &Event) -> bool {
-        let is_view_of =
-            |article: &str| event.touches.iter().any(|touch| touch.series == Series::ARTICLES && touch.key == article);
+        let is_view_of = |article: &str| event.article() == Some(article);
         // The two may have been cut under different zone rules, and noon is within the day under any.
         let noon = event.day + Step::Day.leeway();
         (self.days_from..self.days_to).contains(&noon) && self.article.as_deref().is_none_or(is_view_of)

@@ -1,11 +1,9 @@
 //! Every series that there is. The ids are stored, so they never change.
 
-use serde::{Deserialize, Serialize};
-
 use crate::time::{Range, Step, Zone};
 
 /// One kind of tally at one width of bucket.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Series {
     pub id: i16,
     pub step: Step,
@@ -29,7 +27,7 @@ impl Series {
     }
 
     /// The values of a top list's dimension.
-    pub const fn dimension(number: i16) -> Self {
+    pub(super) const fn dimension(number: i16) -> Self {
         Self::new(Self::FIRST_DIMENSION + number, Step::Day)
     }
 

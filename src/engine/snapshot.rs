@@ -8,15 +8,17 @@ use std::time::Duration;
 use foldhash::HashSet;
 use tokio::sync::OwnedSemaphorePermit;
 
+use super::live::Generation;
 use super::stored::{self, Marks};
-use super::{Engine, Figures, Mark, Series, SiteRef, Tally};
+use super::{Dimension, Engine, Figures, Mark, Series, SiteId, SiteRef, Tally};
 use crate::error::{Code, Result};
 use crate::stores::Transaction;
 use crate::time::Range;
 
-/// Past either bound a read saves first, which costs less than to carry that much in memory.
+/// Past any of these bounds a read saves first, which costs less than to carry that much in memory.
 const LIVE_TALLIES: usize = 25_000;
 const LIVE_SKETCH_BYTES: usize = 4 << 20;
+const LIVE_JOURNAL_BYTES: u64 = 64 << 20;
 const WAIT_FOR_TURN: Duration = Duration::from_secs(5);
 
 pub struct Snapshot {
@@ -30,6 +32,13 @@ struct Part {
     generation: Mark,
     series: Series,
     tallies: Vec<Tally>,
+}
+
+/// What a read has taken out of Redis so far.
+#[derive(Default)]
+struct Load {
+    tallies: usize,
+    sketch_bytes: usize,
 }
 
 impl Engine {
@@ -51,40 +60,71 @@ impl Engine {
         Ok(Snapshot { transaction, site, live, _turn: turn })
     }
 
-    /// `None` if there is too much.
+    /// Gives `None` if there is too much.
     async fn read_live(&self, site: SiteRef, wanted: &[(Series, Range)]) -> Result<Option<Vec<Part>>> {
         let mut parts = Vec::new();
         if wanted.is_empty() {
             return Ok(Some(parts));
         }
-        let (mut scanned, mut bytes) = (0, 0);
-        for generation in self.live(site.id).generations().await? {
-            for &(series, range) in wanted {
-                let Some((_, size)) = generation.sizes.iter().find(|(held, _)| *held == series) else { continue };
-                scanned += size;
-                let starts = range.stored(series.step, site.zone);
-                let (mut tallies, mut cursor) = (Vec::new(), Some(0));
-                while let Some(at) = cursor {
-                    if scanned > LIVE_TALLIES || bytes > LIVE_SKETCH_BYTES {
-                        return Ok(None);
-                    }
-                    let chunk: Vec<Tally>;
-                    (chunk, cursor) = self.live(site.id).scan(&generation, series, starts, at).await?;
-                    bytes += chunk
-                        .iter()
-                        .flat_map(|tally| tally.sketches.iter().flatten())
-                        .map(|sketch| sketch.0.len())
-                        .sum::<usize>();
-                    tallies.extend(chunk);
-                }
-                // A scan may return a field twice while its hash is being resized.
-                let mut seen = HashSet::default();
-                tallies.retain(|tally| seen.insert((tally.bucket, tally.key.clone())));
-                Tally::move_to_owners(&mut tallies, series.step, site.zone);
+        let generations = self.live(site.id).generations().await?;
+        let mut load = Load::default();
+        for &(series, range) in wanted {
+            let starts = range.stored(series.step, site.zone);
+            // A top list is in the journal, and also in a hash where release 0.1.0 has counted.
+            for generation in &generations {
+                let Some(tallies) = self.scan_all(site.id, generation, series, starts, &mut load).await? else {
+                    return Ok(None);
+                };
+                parts.push(Part { generation: generation.mark, series, tallies });
+            }
+            let journal_bytes: u64 = generations.iter().map(|generation| generation.journal.bytes).sum();
+            let Some(dimension) = Dimension::of(series).filter(|_| journal_bytes > 0) else { continue };
+            if journal_bytes > LIVE_JOURNAL_BYTES {
+                return Ok(None);
+            }
+            let Some(folded) = self.read_journals(site.id, &generations, dimension, starts, LIVE_TALLIES).await? else {
+                return Ok(None);
+            };
+            for (generation, tallies) in generations.iter().zip(folded) {
                 parts.push(Part { generation: generation.mark, series, tallies });
             }
         }
+        parts.retain(|part| !part.tallies.is_empty());
+        for part in &mut parts {
+            Tally::move_to_owners(&mut part.tallies, part.series.step, site.zone);
+        }
         Ok(Some(parts))
+    }
+
+    /// Gives `None` once `load` is too much.
+    async fn scan_all(
+        &self,
+        site: SiteId,
+        generation: &Generation,
+        series: Series,
+        starts: Range,
+        load: &mut Load,
+    ) -> Result<Option<Vec<Tally>>> {
+        let mut tallies = Vec::new();
+        let Some((_, size)) = generation.sizes.iter().find(|(held, _)| *held == series) else {
+            return Ok(Some(tallies));
+        };
+        load.tallies += size;
+        let mut cursor = Some(0);
+        while let Some(at) = cursor {
+            if load.tallies > LIVE_TALLIES || load.sketch_bytes > LIVE_SKETCH_BYTES {
+                return Ok(None);
+            }
+            let scanned: Vec<Tally>;
+            (scanned, cursor) = self.live(site).scan(generation, series, starts, at).await?;
+            let sketches = scanned.iter().flat_map(|tally| tally.sketches.iter().flatten());
+            load.sketch_bytes += sketches.map(|sketch| sketch.0.len()).sum::<usize>();
+            tallies.extend(scanned);
+        }
+        // A scan may return a field twice while its hash is being resized.
+        let mut seen = HashSet::default();
+        tallies.retain(|tally| seen.insert((tally.bucket, tally.key.clone())));
+        Ok(Some(tallies))
     }
 }
 

@@ -1,10 +1,10 @@
-//! Events added up, so that each tally is written once.
+//! The touches of events added up, so that each tally is written once.
 
 use std::borrow::Cow;
 
 use foldhash::{HashMap, HashMapExt};
 
-use super::{Channel, Event, Series, Sketch, Status, Tally};
+use super::{Channel, Event, Series, Sketch, Status, Tally, Touch};
 
 #[derive(Default)]
 pub struct Cell {
@@ -17,32 +17,42 @@ pub type Cells<'a> = HashMap<(i64, Cow<'a, str>), Cell>;
 
 #[derive(Default)]
 pub struct Sum<'a> {
-    /// A batch touches a dozen series at most, so a list beats a map.
+    /// A batch touches few series, so a list beats a map.
     pub series: Vec<(Series, Cells<'a>)>,
+}
+
+#[derive(PartialEq, Eq, Hash)]
+struct Outcome {
+    day: i64,
+    channel: Channel,
+    status: Status,
 }
 
 impl<'a> Sum<'a> {
     pub fn of(events: &'a [Event]) -> Self {
         let mut sum = Self::default();
-        let mut intake: HashMap<(i64, Channel, Status), i64> = HashMap::new();
+        let mut intake: HashMap<Outcome, i64> = HashMap::new();
         for event in events {
-            *intake.entry((event.day, event.channel, event.status)).or_default() += 1;
-            for touch in event.touches.iter().filter(|_| event.is_counted()) {
-                let cell = sum.cell(touch.series, touch.bucket, Cow::Borrowed(&touch.key));
-                cell.count += i64::from(touch.count);
-                for (items, item) in
-                    cell.items.iter_mut().zip([event.visitor, event.address]).take(touch.series.sketches())
-                {
-                    if items.last() != Some(&item) {
-                        items.push(item);
-                    }
-                }
+            *intake.entry(Outcome { day: event.day, channel: event.channel, status: event.status }).or_default() += 1;
+            if event.is_counted() {
+                event.touches.iter().for_each(|touch| sum.add(event, touch));
             }
         }
-        for ((day, channel, status), count) in intake {
+        for (Outcome { day, channel, status }, count) in intake {
             sum.cell(Series::INTAKE, day, channel.intake_key(status).into()).count += count;
         }
         sum
+    }
+
+    fn add(&mut self, event: &Event, touch: &'a Touch) {
+        let cell = self.cell(touch.series, touch.bucket, Cow::Borrowed(&touch.key));
+        cell.count += i64::from(touch.count);
+        let sketches = &mut cell.items[..touch.series.sketches()];
+        for (items, item) in sketches.iter_mut().zip([event.visitor, event.address]) {
+            if items.last() != Some(&item) {
+                items.push(item);
+            }
+        }
     }
 
     pub fn into_tallies(self) -> impl Iterator<Item = (Series, Vec<Tally>)> {

@@ -14,12 +14,13 @@ use percent_encoding::{NON_ALPHANUMERIC, percent_encode};
 use serde_json::{Map, Value};
 use tokio::time::timeout;
 
-use super::{Fields, parameters, percent_decoded};
+use super::{Fields, network_of, parameters, percent_decoded};
 use crate::catalog::keys::{Key, Scope};
 use crate::catalog::sites::{DEFAULT_SITE, Site};
 use crate::error::{Code, Error, Result};
 use crate::http::App;
 use crate::json::refuse_deep_json;
+use crate::turns::{Caller, ClientTag};
 
 const BODY_BYTES: usize = 64 << 10;
 const BATCH_BYTES: usize = 16 << 20;
@@ -76,6 +77,14 @@ impl FromRequest<Arc<App>> for Call {
 impl Call {
     pub fn query(&self) -> Fields<'_> {
         Fields::from_query(self.uri.query().unwrap_or_default())
+    }
+
+    pub fn caller(&self) -> Caller {
+        if self.key.is_some() {
+            return Caller::Keyed;
+        }
+        let hash = self.app.installation.secret.hash(&[b"client", &network_of(self.client).octets()]);
+        Caller::Keyless(hash as ClientTag)
     }
 
     pub fn header(&self, name: HeaderName) -> Option<Cow<'_, str>> {

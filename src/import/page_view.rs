@@ -84,7 +84,7 @@ impl Judge<'_> {
             }
         }
         let hit = Hit {
-            at,
+            at_millis: entry.at.timestamp_millis(),
             client: self.client(entry)?,
             user_agent,
             agent,

@@ -13,6 +13,7 @@ use crate::error::{Code, Error, Result};
 use crate::http::{Call, Fields, network_of, parse_address};
 use crate::text;
 use crate::time::{Step, parse_time};
+use crate::turns::Caller;
 
 /// How far ahead of ours a sender's clock may be.
 pub const FUTURE_SECONDS: i64 = 300;
@@ -22,7 +23,10 @@ const ID_BYTES: usize = 256;
 /// When an event happened, and how its repeats are known.
 pub struct Arrival {
     pub at: i64,
+    /// The same in milliseconds, which only the time of arrival has.
+    pub at_millis: i64,
     pub now: i64,
+    caller: Caller,
     retry_id: Option<RetryId>,
     channel: Channel,
 }
@@ -36,7 +40,9 @@ impl Arrival {
 
     /// An event that gives no time happened now.
     pub fn new(call: &Call, channel: Channel, at: Option<i64>, id: Option<&str>) -> Result<Self> {
-        let now = call.app.clock.seconds();
+        let arrived = call.app.clock.now();
+        let at_millis = at.map_or(arrived.timestamp_millis(), |at| at.saturating_mul(1000));
+        let now = arrived.timestamp();
         let at = at.unwrap_or(now);
         let retry_id = id.map(|id| text::exact("id", id, ID_BYTES)).transpose()?.map(|id| {
             // A keyless caller must not be able to use up the ids of others.
@@ -46,7 +52,7 @@ impl Arrival {
             let seconds = if call.key.is_some() { call.app.retry_seconds } else { KEYLESS_RETRY_SECONDS };
             RetryId { hash: call.app.installation.secret.wide_hash(&parts), expires: now + seconds }
         });
-        Ok(Self { at, now, retry_id, channel })
+        Ok(Self { at, at_millis, now, caller: call.caller(), retry_id, channel })
     }
 
     /// The event that `count` makes, unless it is refused for its time or as `refusal` says.
@@ -60,7 +66,7 @@ impl Arrival {
             _ if self.at > self.now + FUTURE_SECONDS => uncounted(Status::Future, self.now),
             _ if self.at < earliest => uncounted(Status::Late, self.now),
             Some(status) => uncounted(status, self.at),
-            None => Event { at: Some(self.at), retry_id: self.retry_id, ..count() },
+            None => Event { at: Some(self.at), retry_id: self.retry_id, caller: self.caller, ..count() },
         }
     }
 }

@@ -50,6 +50,10 @@ pub struct Config {
     #[arg(long, env = "HITMETER_SPOOL_MIB", default_value_t = 1024)]
     pub(crate) spool_mib: u32,
 
+    /// Size at which a site's journal is saved without waiting for a checkpoint
+    #[arg(long, env = "HITMETER_JOURNAL_MIB", default_value_t = 32, value_parser = from_one_to(1024))]
+    pub(crate) journal_mib: u32,
+
     /// Most open connections
     #[arg(long, env = "HITMETER_MAX_CONNECTIONS", default_value_t = 10_000, value_parser = from_one_to(1 << 24))]
     pub(crate) max_connections: u32,

@@ -62,6 +62,7 @@ impl Backend {
             redis.clone(),
             postgres.clone(),
             spool,
+            server.map_or(0, |server| u64::from(server.journal_mib) << 20),
             installation.id.clone(),
             clock.clone(),
             metrics.clone(),

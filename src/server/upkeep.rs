@@ -27,6 +27,7 @@ pub async fn start(backend: &Arc<Backend>, config: &StoreConfig) -> JoinSet<()> 
     let (tried, first_try) = oneshot::channel();
     tasks.spawn(meet_stores(backend.clone(), config.clone(), tried));
     tasks.spawn(for_ever(backend.clone(), |backend| async move { backend.engine.replay_spool().await }));
+    tasks.spawn(for_ever(backend.clone(), |backend| async move { backend.engine.save_full_journals().await }));
     tasks.spawn(for_ever(backend.clone(), follow_catalog));
     tasks.spawn(for_ever(backend.clone(), watch_stores));
     let _ = timeout(LONGEST_WAIT, first_try).await;

@@ -2,12 +2,14 @@
 
 use std::time::Duration;
 
+use sqlx::AssertSqlSafe;
 use tokio::time::sleep;
 
 use super::{Postgres, Transaction};
-use crate::error::Result;
+use crate::error::{Code, Result};
 
 const RENEW_EVERY: Duration = Duration::from_secs(5);
+const LOCK_NOT_AVAILABLE: &str = "55P03";
 
 /// Advisory locks. All are held by a transaction, so they work through a transaction pooler and
 /// end with their holder.
@@ -64,6 +66,22 @@ impl Lock {
         let (class, id) = self.key();
         sqlx::query("SELECT pg_advisory_xact_lock($1, $2)").bind(class).bind(id).execute(&mut **transaction).await?;
         Ok(())
+    }
+
+    /// Fails if the lock is not had within `patience`.
+    pub async fn take_within(self, transaction: &mut Transaction, patience: Duration) -> Result<()> {
+        let (class, id) = self.key();
+        let statements = format!(
+            "SET LOCAL lock_timeout = {}; SELECT pg_advisory_xact_lock({class}, '{id}'); SET LOCAL lock_timeout TO DEFAULT",
+            patience.as_millis()
+        );
+        match sqlx::raw_sql(AssertSqlSafe(statements)).execute(&mut **transaction).await {
+            Err(sqlx::Error::Database(cause)) if cause.code().is_some_and(|code| code == LOCK_NOT_AVAILABLE) => {
+                Err(Code::Overloaded
+                    .because(format!("it was locked for more than {patience:?}, and is left for the next run")))
+            }
+            outcome => Ok(outcome.map(drop)?),
+        }
     }
 
     pub async fn share(self, transaction: &mut Transaction) -> Result<()> {

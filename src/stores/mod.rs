@@ -14,5 +14,5 @@ pub use self::migrate::{migrate, open_to_strangers};
 pub use self::postgres::{NoConnection, Postgres, Transaction};
 pub use self::private::PrivateStores;
 pub use self::redis::{Redis, Script};
-pub use self::redis_error::{is_refusal, redis_cure};
+pub use self::redis_error::{is_out_of_memory, is_refusal, redis_cure};
 pub use self::second_opinion::confirmed_time;

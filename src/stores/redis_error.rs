@@ -26,6 +26,10 @@ pub fn is_refusal(error: &Error) -> bool {
     error.message.starts_with(REFUSES)
 }
 
+pub fn is_out_of_memory(error: &Error) -> bool {
+    error.message.contains("OOM")
+}
+
 /// What an operator can do about an error.
 pub fn redis_cure(error: &Error) -> &'static str {
     if is_refusal(error) {

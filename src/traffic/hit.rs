@@ -1,4 +1,4 @@
-//! Which tallies a hit touches.
+//! Which tallies a hit touches, and what its record says.
 
 use std::borrow::Cow;
 use std::net::IpAddr;
@@ -6,11 +6,10 @@ use std::net::IpAddr;
 use axum::http::header;
 
 use super::PageUrl;
-use super::dimension::Dimension;
 use crate::agent::Agent;
 use crate::catalog::Core;
 use crate::catalog::sites::{Site, host_of};
-use crate::engine::{Cap, Channel, Event, Overflow, Series, Touch};
+use crate::engine::{Cap, Channel, Dimension, Event, Overflow, Record, Series, Touch, Value};
 use crate::error::Result;
 use crate::http::{Call, Fields};
 use crate::intake::{Arrival, Client, Sender};
@@ -21,10 +20,11 @@ use crate::time::Step;
 const NO_KEY: &str = "-".split_at(0).0;
 /// A hit older than this is not part of "now".
 const RECENT_SECONDS: i64 = 360;
+const UTM_DIMENSIONS: [Dimension; 3] = [Dimension::UtmSource, Dimension::UtmMedium, Dimension::UtmCampaign];
 
 /// A page view that has been found worth counting.
 pub struct Hit<'a> {
-    pub at: i64,
+    pub at_millis: i64,
     pub client: Client<'a>,
     pub user_agent: &'a str,
     pub agent: Agent,
@@ -43,7 +43,7 @@ pub fn read_hit(call: &Call, site: &Site, fields: &Fields) -> Result<Event> {
     let referrer = fields.text("referrer")?.unwrap_or_default();
     let sender = Sender::read(call, site, fields, url.host.as_deref())?;
     let hit = Hit {
-        at: arrival.at,
+        at_millis: arrival.at_millis,
         client: Client::Address(sender.address),
         user_agent: &sender.user_agent,
         agent: sender.agent,
@@ -57,21 +57,17 @@ pub fn read_hit(call: &Call, site: &Site, fields: &Fields) -> Result<Event> {
 
 impl Hit<'_> {
     pub fn event(&self, core: &Core, site: &Site, now: i64) -> Event {
-        let zone = site.zone();
-        let (minute, day) = (self.at - self.at.rem_euclid(60), Step::Day.floor(self.at, zone));
-        let mut touches = Vec::with_capacity(8);
-        touches.push(Touch::new(Series::TRAFFIC, Step::Hour.floor(self.at, zone), NO_KEY));
+        let (at, zone) = (self.at_millis.div_euclid(1000), site.zone());
+        let minute = at - at.rem_euclid(60);
+        let day = Step::Day.floor(at, zone);
+        let mut touches = Vec::with_capacity(3);
+        touches.push(Touch::new(Series::TRAFFIC, Step::Hour.floor(at, zone), NO_KEY));
         if core.installation.minute_retention.keeps_window_ending(minute + 60, now) {
             touches.push(Touch::new(Series::MINUTES, minute, NO_KEY));
         }
-        if self.at > now - RECENT_SECONDS {
+        if at > now - RECENT_SECONDS {
             touches.push(Touch::new(Series::RECENT, minute, NO_KEY));
         }
-        let cap = Cap { day, keys: site.settings.max_values_per_day, overflow: Overflow::CountAsOther };
-        self.each_value(core, site, |dimension, value| {
-            let cap = dimension.is_open().then_some(cap);
-            touches.extend((!value.is_empty()).then(|| Touch { cap, ..Touch::new(dimension.series(), day, value) }));
-        });
 
         let secret = &core.installation.secret;
         let address = match self.client {
@@ -83,22 +79,37 @@ impl Hit<'_> {
             Some(visitor) => secret.hash(&[b"visitor", visitor.as_bytes()]),
             None => secret.hash(&[b"browser", &address.to_le_bytes(), self.user_agent.as_bytes()]),
         };
-        Event { visitor, address, ..Event::counted(Channel::Hits, day, touches) }
+        let values = self.values(core, site);
+        Event {
+            visitor,
+            address,
+            record: Some(Record { at_millis: self.at_millis, day, visitor, values, ..Record::default() }),
+            cap: Some(Cap { day, keys: site.settings.max_values_per_day, overflow: Overflow::CountAsOther }),
+            ..Event::counted(Channel::Hits, day, touches)
+        }
     }
 
-    fn each_value(&self, core: &Core, site: &Site, mut touch: impl FnMut(Dimension, Cow<'static, str>)) {
-        touch(Dimension::Page, self.url.page(&site.settings).into());
-        touch(Dimension::Referrer, self.referring_host(site).unwrap_or_default().into());
-        for dimension in Dimension::UTM {
-            let value = self.url.parameter(dimension.name()).unwrap_or_default();
-            touch(dimension, spelling::utm_value(value.trim()).into());
+    fn values(&self, core: &Core, site: &Site) -> Vec<Value<'static>> {
+        let mut values = Vec::with_capacity(Dimension::RANKED.len());
+        let mut add = |dimension: Dimension, text: Cow<'static, str>| {
+            if !text.is_empty() {
+                values.push(Value::new(dimension, text));
+            }
+        };
+        add(Dimension::Page, self.url.page(&site.settings).into());
+        add(Dimension::Referrer, self.referring_host(site).unwrap_or_default().into());
+        for dimension in UTM_DIMENSIONS {
+            if let Some(text) = self.url.parameter(dimension.name()) {
+                add(dimension, spelling::utm_value(text.trim()).into());
+            }
         }
-        touch(Dimension::Browser, self.agent.browser.into());
-        touch(Dimension::Os, self.agent.os.into());
-        touch(Dimension::Device, self.agent.device.into());
+        add(Dimension::Browser, self.agent.browser.into());
+        add(Dimension::Os, self.agent.os.into());
+        add(Dimension::Device, self.agent.device.into());
         if let Client::Address(address) = self.client {
-            touch(Dimension::Country, core.countries.of(address).unwrap_or_default().into());
+            add(Dimension::Country, core.countries.of(address).unwrap_or_default().into());
         }
+        values
     }
 
     /// A site's own pages are not referrers.

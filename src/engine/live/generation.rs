@@ -3,14 +3,14 @@ use std::sync::Arc;
 use redis::Value;
 use uuid::Uuid;
 
-use super::{FORGET, GENERATIONS, Live, RELEASED, SCAN, UNLINK, parse_series, series_name, unreadable};
+use super::{CHUNKS, FORGET, GENERATIONS, Live, RELEASED, SCAN, UNLINK, parse_series, series_name, unreadable};
 use crate::engine::{Mark, Series, Sketch, Tally};
 use crate::error::Result;
 use crate::time::Range;
 
 /// Fields read by one call, few enough that Redis is never held up for long.
-const COUNTS_CHUNK: usize = 2000;
-const SKETCHES_CHUNK: usize = 100;
+const COUNTS_PER_SCAN: usize = 2000;
+const SKETCHES_PER_SCAN: usize = 100;
 /// A scanned row starts with its field and its count.
 const COLUMNS_BEFORE_SKETCHES: usize = 2;
 
@@ -23,11 +23,19 @@ pub struct Generation {
     pub sizes: Vec<(Series, usize)>,
     /// Each writer's last batch in it.
     pub batches: Vec<Mark>,
+    pub journal: JournalSize,
+    /// Tells the server that listed it from any that has restarted or been promoted since.
+    pub stamp: Arc<str>,
     name: String,
-    stamp: Arc<str>,
 }
 
-type Listed = (String, i64, Vec<(String, usize)>, Vec<(String, i64)>);
+pub struct JournalSize {
+    pub chunks: usize,
+    pub bytes: u64,
+}
+
+/// A generation as `generations.lua` lists it.
+type Listed = (String, i64, Vec<(String, usize)>, Vec<(String, i64)>, usize, u64);
 
 impl Live<'_> {
     /// The generations in Redis, oldest first.
@@ -49,7 +57,7 @@ impl Live<'_> {
     async fn list(self, seal: bool) -> Result<Vec<Generation>> {
         let (stamp, listed): (String, Vec<Listed>) = self.run(&GENERATIONS, seal).await?;
         let stamp: Arc<str> = stamp.into();
-        let generation = |(name, opened, sizes, batches): Listed| {
+        let generation = |(name, opened, sizes, batches, chunks, bytes): Listed| {
             let size = |(series, size): (String, usize)| Some((parse_series(&series)?, size));
             let batch = |(id, sequence): (String, i64)| Some(Mark { id: Uuid::try_parse(&id).ok()?, sequence });
             Some(Generation {
@@ -57,6 +65,7 @@ impl Live<'_> {
                 opened,
                 sizes: sizes.into_iter().map(size).collect::<Option<_>>()?,
                 batches: batches.into_iter().map(batch).collect::<Option<_>>()?,
+                journal: JournalSize { chunks, bytes },
                 name,
                 stamp: stamp.clone(),
             })
@@ -64,7 +73,12 @@ impl Live<'_> {
         listed.into_iter().map(generation).collect::<Option<_>>().ok_or_else(|| unreadable("generation"))
     }
 
-    /// The chunk of a series at `cursor`, and the next cursor unless it was the last.
+    /// Some chunks of the journal from this position on, or none if it has no more.
+    pub async fn chunks(self, generation: &Generation, first: usize) -> Result<Vec<Vec<u8>>> {
+        self.run(&CHUNKS, (&*generation.stamp, &generation.name, first)).await
+    }
+
+    /// The tallies of a series at `cursor`, and the next cursor unless they were the last.
     pub async fn scan(
         self,
         generation: &Generation,
@@ -102,7 +116,7 @@ impl Live<'_> {
         Ok(dropped)
     }
 
-    /// The rows of a chunk, end to end.
+    /// The rows of a scan, end to end.
     async fn scan_values(
         self,
         generation: &Generation,
@@ -111,11 +125,11 @@ impl Live<'_> {
         cursor: u64,
     ) -> Result<(Vec<Value>, Option<u64>)> {
         let sketches = series.sketches();
-        let size = if sketches == 0 { COUNTS_CHUNK } else { SKETCHES_CHUNK };
+        let size = if sketches == 0 { COUNTS_PER_SCAN } else { SKETCHES_PER_SCAN };
         let place = (&*generation.stamp, &generation.name, series_name(series));
         let (next, values): (u64, Value) =
             self.run(&SCAN, (place, sketches, cursor, size, range.from, range.to)).await?;
-        Ok((values.into_sequence().map_err(|_| unreadable("chunk"))?, (next != 0).then_some(next)))
+        Ok((values.into_sequence().map_err(|_| unreadable("scan"))?, (next != 0).then_some(next)))
     }
 
     pub async fn unlink(self, generation: &Generation) -> Result<()> {

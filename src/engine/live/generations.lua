@@ -1,17 +1,21 @@
 -- Lists the unsaved generations; with ARGV[1] = 1, seals the open one first.
--- Reply: {stamp, {{generation, when it was opened, {{series, fields}...}, {writer, sequence...}}...}}
+-- Reply: {stamp, {{generation, when it was opened, {{series, fields}...}, {writer, sequence...},
+--                  chunks of its journal, their bytes}...}}
 
 local stamp = server_stamp()
 -- HDEL is allowed when Redis is full, and saving is what makes room.
 if ARGV[1] == '1' then call('HDEL', state_key, 'open') end
 
 local reply = {}
-for i, generation in ipairs(unsaved_generations()) do
+for position, generation in ipairs(unsaved_generations()) do
   local sizes = {}
-  for n, series in ipairs(call('SMEMBERS', generation_key(generation, 'series'))) do
-    sizes[n] = { series, call('HLEN', generation_key(generation, series)) }
+  for _, series in ipairs(call('SMEMBERS', generation_key(generation, 'series'))) do
+    if series ~= JOURNAL then sizes[#sizes + 1] = { series, call('HLEN', generation_key(generation, series)) } end
   end
   local opened = call('GET', generation_key(generation, 'opened')) or 0
-  reply[i] = { generation, opened, sizes, call('HGETALL', generation_key(generation, 'marks')) }
+  local marks = call('HGETALL', generation_key(generation, 'marks'))
+  local chunks = call('LLEN', generation_key(generation, 'chunks'))
+  local bytes = call('HGET', generation_key(generation, JOURNAL), 'bytes') or 0
+  reply[position] = { generation, opened, sizes, marks, chunks, bytes }
 end
 return { stamp, reply }

@@ -9,11 +9,11 @@ mod write;
 
 use std::sync::LazyLock;
 
-use redis::{Cmd, FromRedisValue, ToRedisArgs};
+use redis::{Cmd, FromRedisValue, ToRedisArgs, Value};
 
 pub use self::generation::Generation;
 pub use self::totals::{Loaded, Totals};
-pub use self::write::{Claim, Purpose, Write, Written};
+pub use self::write::{Purpose, Write, Written};
 use super::{Series, SiteId};
 use crate::error::{Error, Result};
 use crate::stores::{Redis, Script};
@@ -32,6 +32,8 @@ macro_rules! script {
 script!(WRITE, "write.lua");
 script!(GENERATIONS, "generations.lua");
 script!(RELEASED, "released.lua");
+script!(CHUNKS, "chunks.lua");
+script!(CAPS, "caps.lua");
 script!(SCAN, "scan.lua");
 script!(UNLINK, "unlink.lua");
 script!(TOTALS, "totals.lua");
@@ -50,6 +52,11 @@ pub struct Live<'a> {
 }
 
 impl Live<'_> {
+    /// For each of these rooms of a day's caps, how much of it is taken.
+    pub async fn places_used(self, day: i64, rooms: &[&str]) -> Result<Vec<Option<u64>>> {
+        self.run(&CAPS, (day, rooms)).await
+    }
+
     pub async fn forget_caps(self, day: i64) -> Result<()> {
         self.run(&FORGET, ("caps", day)).await
     }
@@ -115,6 +122,10 @@ fn series_name(series: Series) -> String {
 fn parse_series(name: &str) -> Option<Series> {
     let (id, step) = name.split_once('.')?;
     Some(Series { id: id.parse().ok()?, step: Step::from_code(step.parse().ok()?)? })
+}
+
+fn parse<T: FromRedisValue>(reply: Value) -> Result<T> {
+    T::from_redis_value(reply).map_err(|_| unreadable("reply"))
 }
 
 fn unreadable(what: &str) -> Error {

@@ -7,13 +7,15 @@
 --   generations              list of unsaved generations, oldest first, each as LINEAGE:NUMBER
 --   g:GEN:opened             when the generation was opened
 --   g:GEN:marks              hash: each writer's last batch in it
---   g:GEN:series             set of the series in it, each as ID.STEP
+--   g:GEN:series             set of the series in it, each as ID.STEP, and `journal` if it has one
 --   g:GEN:SERIES             hash: BUCKET:KEY to its count
 --   g:GEN:SERIES:N:FIELD     HyperLogLog of that field: visitors (N = 1) or addresses (N = 2)
+--   g:GEN:chunks             list: its journal, as a chunk of records for each batch
+--   g:GEN:journal            hash: the `bytes` of those chunks
 --   g:GEN:days               set of the days for which it has article views
 --   mark:WRITER              a writer's last batch; outlives its generation, then expires
 --   id:HASH                  until when a retry id is a duplicate; expires
---   caps:DAY                 hash: the keys admitted that day, and their number by series; expires
+--   caps:DAY                 hash: the keys admitted that day, and the places used in each room; expires
 --   totals                   hash: article to its running total; a cache
 --   readers:ARTICLE          HyperLogLog of the running total's newest day; a cache
 --
@@ -23,6 +25,10 @@
 --
 -- KEYS[2] never exists. While a slot moves, a cluster refuses calls that declare a missing key,
 -- so no script can start and then fail halfway on a key that has already left.
+
+-- Release 0.1.0 would save a generation and drop its journal. It cannot parse this name among the
+-- series, and so fails instead.
+local JOURNAL = 'journal'
 
 local state_key = KEYS[1]
 local prefix = string.sub(state_key, 1, -#'state' - 1)

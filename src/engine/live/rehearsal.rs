@@ -1,10 +1,13 @@
 //! A real write, under an id that no site has, which finds whatever Redis would deny.
 
-use super::{Claim, FORGET, Live, Loaded, Purpose, Write};
+use super::{FORGET, Live, Loaded, Purpose, Write};
+use crate::engine::caps::Claim;
+use crate::engine::journal::{Record, chunk};
 use crate::engine::sum::Sum;
 use crate::engine::{Cap, Channel, Event, Figures, Mark, Overflow, RetryId, Series, Totals, Touch};
 use crate::error::Result;
 use crate::time::{Range, Zone};
+use crate::turns::Caller;
 
 const ARTICLE: &str = "rehearsal";
 const DAY: i64 = 0;
@@ -16,7 +19,7 @@ impl Live<'_> {
         let mark = Mark::first();
         let id = RetryId { hash: mark.id.into_bytes(), expires: now + 60 };
         let cap = Cap { day: DAY, keys: u32::MAX, overflow: Overflow::RefuseEvent };
-        let claim = Claim { series: Series::ARTICLES, cap, member: mark.id.as_u64_pair().0 };
+        let claim = Claim::new(Series::ARTICLES, &mark.id.to_string(), cap, Caller::Keyed);
         let view = Event::counted(Channel::Views, DAY, vec![Touch::new(Series::ARTICLES, DAY, ARTICLE)]);
         live.write(&Write {
             purpose: Purpose::Live,
@@ -27,6 +30,8 @@ impl Live<'_> {
             ids_expired_by: now,
             claims: &[claim],
             sum: &Sum::of(&[view]),
+            chunk: chunk::encode([&Record::default()]).as_deref(),
+            journal_limit: u32::MAX.into(),
         })
         .await?;
 
@@ -37,6 +42,7 @@ impl Live<'_> {
         live.totals(&[ARTICLE]).await?;
         for generation in live.generations().await? {
             live.scan(&generation, Series::ARTICLES, Range::ALL, 0).await?;
+            live.chunks(&generation, 0).await?;
         }
 
         live.run::<()>(&FORGET, ("batch", mark.id.simple().to_string(), &id.hash[..])).await?;

@@ -57,16 +57,23 @@ end
 
 -- A running total is the sum of an article's past days and the figures of its newest day. While
 -- it has a `token` it is being loaded, and holds only the views since that began.
-local function unpack_total(packed, lineage)
+local function unpack_total(packed, current_lineage)
   if not packed then return nil end
-  local t = {}
-  t.lineage, t.token, t.day, t.day_pv, t.day_views, t.past_pv, t.past_views = cmsgpack.unpack(packed)
-  return t.lineage == lineage and t or nil
+  local lineage, token, day, day_pv, day_views, past_pv, past_views = cmsgpack.unpack(packed)
+  if lineage ~= current_lineage then return nil end
+  return {
+    lineage = lineage, token = token, day = day,
+    day_pv = day_pv, day_views = day_views, past_pv = past_pv, past_views = past_views,
+  }
 end
 
-local function store_total(article, t)
-  call('HSET', totals_key, article,
-    cmsgpack.pack(t.lineage, t.token, t.day, t.day_pv, t.day_views, t.past_pv, t.past_views))
+local function pack_total(total)
+  return cmsgpack.pack(
+    total.lineage, total.token, total.day, total.day_pv, total.day_views, total.past_pv, total.past_views)
+end
+
+local function store_total(article, total)
+  call('HSET', totals_key, article, pack_total(total))
 end
 
 -- The total goes first. Readers without one are never used, so a failure in between is harmless.
@@ -75,8 +82,9 @@ local function forget_total(article)
   call('UNLINK', readers_key(article))
 end
 
-local function total_reply(t)
-  if not t or t.token then return false end
-  return { t.past_views + t.day_views, t.past_pv + t.day_pv }
+-- Gives a total's views and page views, or false for both if it is missing or still being loaded.
+local function figures_of(total)
+  if not total or total.token then return false, false end
+  return total.past_views + total.day_views, total.past_pv + total.day_pv
 end
 

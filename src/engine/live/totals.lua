@@ -2,5 +2,8 @@
 
 local lineage = current_state().lineage
 local reply = call('HMGET', totals_key, unpack(ARGV))
-for i = 1, #ARGV do reply[i] = total_reply(unpack_total(reply[i], lineage)) end
+for position = 1, #ARGV do
+  local views, pv = figures_of(unpack_total(reply[position], lineage))
+  reply[position] = views and { views, pv }
+end
 return reply

@@ -1,7 +1,10 @@
 -- Applies one batch, wholly or not at all, and at most once.
 --
 -- ARGV[1] is the batch in MessagePack, as write.rs packs it.
--- Reply: {outcome, positions of the ids or claims refused, running totals, the generation if it is new}
+-- The reply is one of:
+--   {'known_ids', their positions}
+--   {'over_cap', {{a refused claim's position, whether its room is full}...}}
+--   {'written', {views and page views of each article, the generation if it is new, whether it is full}}
 
 local DAY = 86400
 local HALF_DAY, MARK_SECONDS, CAPS_SECONDS = DAY / 2, 7 * DAY, 2 * DAY
@@ -18,25 +21,61 @@ local function known_ids()
   return known
 end
 
+-- What this batch makes of each day's hash of caps, by its key.
+local caps = {}
+
+local function caps_of(day)
+  local key = caps_key(day)
+  caps[key] = caps[key] or { key = key, used = {}, admitted = {} }
+  return caps[key]
+end
+
+local function is_full(day_caps, room)
+  local used = day_caps.used[room.field] or tonumber(call('HGET', day_caps.key, room.field)) or 0
+  day_caps.used[room.field] = used
+  return used >= room.limit
+end
+
+local function admit(day_caps, claim, rooms)
+  local is_first = next(day_caps.admitted) == nil
+  day_caps.admitted[claim.member] = true
+  local write = { 'HSET', day_caps.key, claim.member, '' }
+  for _, room in ipairs(rooms) do
+    day_caps.used[room.field] = day_caps.used[room.field] + claim.places
+    write[#write + 1] = room.field
+    write[#write + 1] = day_caps.used[room.field]
+  end
+  writes[#writes + 1] = write
+  if is_first then writes[#writes + 1] = { 'EXPIRE', day_caps.key, CAPS_SECONDS } end
+end
+
 -- Lists the writes that admit the claims for which there is room, and gives the others.
 local function claims_over_cap()
-  local refused, used, expiring = {}, {}, {}
+  local refused = {}
   for position, claim in ipairs(batch.claims) do
-    local key = caps_key(claim.day)
-    if call('HEXISTS', key, claim.member) == 0 then
-      local group = key .. ':' .. claim.series
-      used[group] = used[group] or tonumber(call('HGET', key, claim.series)) or 0
-      if used[group] < claim.limit then
-        used[group] = used[group] + 1
-        writes[#writes + 1] = { 'HSET', key, claim.member, '', claim.series, used[group] }
-        if not expiring[key] then writes[#writes + 1] = { 'EXPIRE', key, CAPS_SECONDS } end
-        expiring[key] = true
+    local day_caps = caps_of(claim.day)
+    if not day_caps.admitted[claim.member] and call('HEXISTS', day_caps.key, claim.member) == 0 then
+      local room_is_full = is_full(day_caps, claim.room)
+      local share_is_spent = claim.share and is_full(day_caps, claim.share)
+      if not room_is_full and not share_is_spent then
+        admit(day_caps, claim, { claim.room, claim.share or nil })
+      elseif claim.reserve and not is_full(day_caps, claim.reserve) then
+        admit(day_caps, claim, { claim.reserve })
       else
-        refused[#refused + 1] = position - 1
+        refused[#refused + 1] = { position - 1, room_is_full and 1 or 0 }
       end
     end
   end
   return refused
+end
+
+-- Lists the writes that append the batch's records, and tells whether they fill the journal.
+local function list_chunk(generation)
+  local sizes = generation_key(generation, JOURNAL)
+  local bytes = (tonumber(call('HGET', sizes, 'bytes')) or 0) + #batch.chunk
+  writes[#writes + 1] = { 'RPUSH', generation_key(generation, 'chunks'), batch.chunk }
+  writes[#writes + 1] = { 'HSET', sizes, 'bytes', bytes }
+  return bytes >= batch.journal_limit
 end
 
 local function list_tallies(generation, series)
@@ -50,64 +89,70 @@ local function list_tallies(generation, series)
   end
 end
 
--- Reads the running totals of the batch's articles, and lists their removal. They are put back once
+-- Gives the running totals of the batch's articles, and lists their removal. They are put back once
 -- the batch is in, so a failure at any point leaves one missing and never wrong.
-local function take_totals(state, series, views, totals)
-  local articles, days = {}, {}
-  for position, field in ipairs(series.fields) do
-    local count, readers = series.counts[position], series.sketches[1][position]
-    local day, article = string.match(field, '^(%d+):(.*)$')
-    views[position] = { article = article, day = tonumber(day), count = count, readers = readers }
-    articles[position] = article
-    if not days[day] then writes[#writes + 1] = { 'SADD', generation_key(state.open, 'days'), day } end
-    days[day] = true
+local function take_totals(state, views)
+  local is_listed = {}
+  for _, day in ipairs(views.days) do
+    if not is_listed[day] then writes[#writes + 1] = { 'SADD', generation_key(state.open, 'days'), day } end
+    is_listed[day] = true
   end
-  for position, packed in ipairs(call('HMGET', totals_key, unpack(articles))) do
-    totals[articles[position]] = unpack_total(packed, state.lineage)
+  local totals, articles = {}, views.articles
+  local packed = call('HMGET', totals_key, unpack(articles))
+  for position = 1, #articles do
+    totals[articles[position]] = unpack_total(packed[position], state.lineage)
   end
   writes[#writes + 1] = { 'HDEL', totals_key, unpack(articles) }
+  return totals
 end
 
--- The total with these views, or nil if it has to be loaded again.
-local function with_views(t, view)
-  local readers = readers_key(view.article)
+-- Adds one day's views to a total, and tells whether it still holds. If not, it has to be loaded again.
+local function add_views(total, article, day, count, readers)
+  local key = readers_key(article)
   -- Under other zone rules the same day has another start, less than half a day away.
-  local day = math.abs(view.day - t.day) < HALF_DAY and t.day or view.day
-  -- Only the newest day's readers are at hand.
-  if day < t.day or (day > t.day and t.token) then
-    call('UNLINK', readers)
-    return nil
-  end
-  if day > t.day then
-    t.past_pv, t.past_views = t.past_pv + t.day_pv, t.past_views + t.day_views
-    t.day, t.day_pv, t.day_views = day, 0, 0
-    call('UNLINK', readers)
+  if day ~= total.day and math.abs(day - total.day) >= HALF_DAY then
+    call('UNLINK', key)
+    -- Only the newest day's readers are at hand, and a total that is being loaded has not even those.
+    if day < total.day or total.token then return false end
+    total.past_pv, total.past_views = total.past_pv + total.day_pv, total.past_views + total.day_views
+    total.day, total.day_pv, total.day_views = day, 0, 0
   end
   -- An estimate that was held down to the day's page views can rise without a new reader.
-  local held_down = t.day_views == t.day_pv
-  t.day_pv = t.day_pv + view.count
-  if call('PFADD', readers, unpack(view.readers)) == 1 or held_down then
-    t.day_views = math.min(call('PFCOUNT', readers), t.day_pv)
+  local held_down = total.day_views == total.day_pv
+  total.day_pv = total.day_pv + count
+  if call('PFADD', key, unpack(readers)) == 1 or held_down then
+    total.day_views = math.min(call('PFCOUNT', key), total.day_pv)
   end
-  return t
+  return true
 end
 
--- Gives the total of each view's article. One article may have views of several days.
-local function put_totals_back(views, totals)
-  for _, view in ipairs(views) do
-    totals[view.article] = totals[view.article] and with_views(totals[view.article], view)
+-- Gives two figures for each tally of the series. One article may have tallies of several days.
+local function put_totals_back(series, totals)
+  local articles, days, counts, readers = series.views.articles, series.views.days, series.counts, series.sketches[1]
+  for position = 1, #articles do
+    local article = articles[position]
+    local total = totals[article]
+    if total and not add_views(total, article, days[position], counts[position], readers[position]) then
+      totals[article] = nil
+    end
   end
-  local replies = {}
-  for position, view in ipairs(views) do
-    local t = totals[view.article]
-    if t then store_total(view.article, t) end
-    replies[position] = total_reply(t)
+  local figures, fields = {}, {}
+  for position = 1, #articles do
+    local total = totals[articles[position]]
+    figures[2 * position - 1], figures[2 * position] = figures_of(total)
+    if total then
+      fields[#fields + 1] = articles[position]
+      fields[#fields + 1] = pack_total(total)
+    end
   end
-  return replies
+  if #fields > 0 then call('HSET', totals_key, unpack(fields)) end
+  return figures
 end
+
+local NOTHING_NEW = { 'written', { {}, false, 0 } }
 
 if (tonumber(call('GET', mark_key(batch.writer))) or 0) >= tonumber(batch.sequence) then
-  return { 'written', {}, {}, false }
+  return NOTHING_NEW
 end
 
 if stored_state.zone and stored_state.zone ~= batch.zone then
@@ -116,30 +161,38 @@ if stored_state.zone and stored_state.zone ~= batch.zone then
 end
 
 local refused = known_ids()
-if #refused > 0 then return { 'known_ids', refused, {}, false } end
+if #refused > 0 then return { 'known_ids', refused } end
 refused = claims_over_cap()
-if #refused > 0 then return { 'over_cap', refused, {}, false } end
+if #refused > 0 then return { 'over_cap', refused } end
 
 local state = with_open_generation(current_state(), batch.now, writes)
-local names, views, totals = {}, {}, {}
-for position, series in ipairs(batch.series) do
-  names[position] = series.name
-  list_tallies(state.open, series)
-  if series.has_totals then take_totals(state, series, views, totals) end
-end
+local names, viewed, totals = {}, nil, nil
+for position, series in ipairs(batch.series) do names[position] = series.name end
+if batch.chunk ~= '' then names[#names + 1] = JOURNAL end
+-- The names go first, so that release 0.1.0 never meets a journal that is not yet named.
 writes[#writes + 1] = { 'SADD', generation_key(state.open, 'series'), unpack(names) }
+for _, series in ipairs(batch.series) do
+  list_tallies(state.open, series)
+  if series.views then viewed, totals = series, take_totals(state, series.views) end
+end
+local is_journal_full = batch.chunk ~= '' and list_chunk(state.open)
 for _, id in ipairs(batch.ids) do
   writes[#writes + 1] = { 'SET', id_key(id.hash), id.expires, 'EX', math.max(id.expires - batch.now, 1) }
 end
 writes[#writes + 1] = { 'HSET', generation_key(state.open, 'marks'), batch.writer, batch.sequence }
 writes[#writes + 1] = { 'SET', mark_key(batch.writer), batch.sequence, 'EX', MARK_SECONDS }
+if is_journal_full then writes[#writes + 1] = { 'HDEL', state_key, 'open' } end
 
 if batch.purpose == 'probe' then
   refuse_denied(writes)
   commit({})
-  return { 'written', {}, {}, false }
+  return NOTHING_NEW
 end
 
 commit(writes)
-local is_cached, replies = pcall(put_totals_back, views, totals)
-return { 'written', {}, is_cached and replies or {}, state.is_new and state.open or false }
+local figures = {}
+if viewed then
+  local is_cached, result = pcall(put_totals_back, viewed, totals)
+  if is_cached then figures = result end
+end
+return { 'written', { figures, state.is_new and state.open or false, is_journal_full and 1 or 0 } }

@@ -2,13 +2,15 @@
 
 use std::io::Write as _;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
+use redis::Value;
 
 use super::generation::parse_mark;
 use super::pack::Pack;
-use super::{Live, Totals, WRITE, series_name};
+use super::{Live, Totals, WRITE, parse, series_name};
+use crate::engine::caps::{Claim, Refusal, Room};
 use crate::engine::sum::{Cells, Sum};
-use crate::engine::{Cap, Mark, RetryId, Series};
+use crate::engine::{Mark, RetryId, Series};
 use crate::error::Result;
 use crate::time::Zone;
 
@@ -24,9 +26,13 @@ pub struct Write<'a> {
     pub claims: &'a [Claim],
     /// Never empty.
     pub sum: &'a Sum<'a>,
+    /// The batch's part of the journal, if it has hits.
+    pub chunk: Option<&'a [u8]>,
+    /// The bytes of journal at which the generation is sealed.
+    pub journal_limit: u64,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub enum Purpose {
     /// Refused if the site's zone has changed since this replica last heard of it.
     Live,
@@ -36,26 +42,20 @@ pub enum Purpose {
     Probe,
 }
 
-/// A request for one of a day's limited keys.
-#[derive(Clone, Copy)]
-pub struct Claim {
-    pub series: Series,
-    pub cap: Cap,
-    pub member: u64,
-}
-
 pub enum Written {
     /// Now or by an earlier call.
     Yes {
         /// The running totals that Redis had for the batch's articles.
-        totals: HashMap<String, Option<Totals>>,
+        totals: HashMap<String, Totals>,
         /// The generation, if this batch opened it.
         opened: Option<Mark>,
+        /// Whether this batch filled the journal, and so sealed the generation.
+        is_journal_full: bool,
     },
-    /// Nothing was written, as the ids at these positions are known.
-    KnownIds(Vec<usize>),
-    /// Nothing was written, as the claims at these positions are over their cap.
-    OverCap(Vec<usize>),
+    /// Nothing was written, as the ids with these hashes are known.
+    KnownIds(HashSet<[u8; 16]>),
+    /// Nothing was written, as these claims found no room.
+    OverCap(Vec<Refusal>),
 }
 
 impl Live<'_> {
@@ -63,24 +63,44 @@ impl Live<'_> {
     pub async fn write(self, write: &Write<'_>) -> Result<Written> {
         let mut call = self.call(&WRITE);
         call.arg(write.packed().bytes());
-        let (outcome, refused, totals, opened): (String, Vec<usize>, Vec<Option<Totals>>, Option<String>) =
-            self.redis.run(&WRITE, &call).await?;
+        let (outcome, details): (String, Value) = self.redis.run(&WRITE, &call).await?;
         Ok(match outcome.as_str() {
-            "known_ids" => Written::KnownIds(refused),
-            "over_cap" => Written::OverCap(refused),
-            _ => Written::Yes {
-                totals: write.articles().zip(totals).collect(),
-                opened: opened.as_deref().and_then(parse_mark),
-            },
+            "known_ids" => {
+                let positions: Vec<usize> = parse(details)?;
+                Written::KnownIds(positions.into_iter().map(|position| write.ids[position].hash).collect())
+            }
+            "over_cap" => {
+                let refused: Vec<(usize, bool)> = parse(details)?;
+                let refusal =
+                    |(position, room_is_full): (usize, bool)| Refusal { claim: write.claims[position], room_is_full };
+                Written::OverCap(refused.into_iter().map(refusal).collect())
+            }
+            _ => {
+                let (figures, opened, is_journal_full): (Vec<Option<i64>>, Option<String>, bool) = parse(details)?;
+                Written::Yes {
+                    totals: write.totals_from(&figures),
+                    opened: opened.as_deref().and_then(parse_mark),
+                    is_journal_full,
+                }
+            }
         })
     }
 }
 
 impl Write<'_> {
-    /// In the order in which they are packed.
-    fn articles(&self) -> impl Iterator<Item = String> {
-        let views = self.sum.series.iter().filter(|(series, _)| *series == Series::ARTICLES);
-        views.flat_map(|(_, cells)| cells.keys()).map(|(_, article)| article.to_string())
+    fn views(&self) -> Option<&Cells<'_>> {
+        self.sum.series.iter().find(|(series, _)| *series == Series::ARTICLES).map(|(_, cells)| cells)
+    }
+
+    /// `figures` has two for each tally of views, in the order in which those were packed.
+    fn totals_from(&self, figures: &[Option<i64>]) -> HashMap<String, Totals> {
+        let mut totals = HashMap::default();
+        for ((_, article), pair) in self.views().into_iter().flat_map(Cells::keys).zip(figures.chunks_exact(2)) {
+            if let &[Some(views), Some(pv)] = pair {
+                totals.insert(article.to_string(), Totals { views, pv });
+            }
+        }
+        totals
     }
 
     fn packed(&self) -> Pack {
@@ -90,29 +110,57 @@ impl Write<'_> {
             Purpose::Probe => "probe",
         };
         let mut pack = Pack::default();
-        pack.map(9);
+        pack.map(11);
         pack.field("purpose").string(purpose);
         pack.field("writer").string(self.mark.id.simple().to_string());
         pack.field("sequence").digits(self.mark.sequence);
         pack.field("now").number(self.now);
         pack.field("zone").string(self.zone.name());
         pack.field("ids_expired_by").number(self.ids_expired_by);
+        pack.field("chunk").string(self.chunk.unwrap_or_default());
+        pack.field("journal_limit").number(self.journal_limit as i64);
         pack.field("ids").array(self.ids.len());
         for id in self.ids {
             pack.map(2).field("hash").string(id.hash).field("expires").digits(id.expires);
         }
         pack.field("claims").array(self.claims.len());
         for claim in self.claims {
-            pack.map(4).field("day").digits(claim.cap.day).field("series").digits(claim.series.id.into());
-            pack.field("limit").number(claim.cap.keys.into()).field("member").string(claim.member.to_le_bytes());
+            pack.map(6).field("day").digits(claim.day).field("member").string(claim.member.to_le_bytes());
+            pack.field("places").number(claim.places.into());
+            pack_room(pack.field("room"), Some(claim.room()));
+            pack_room(pack.field("share"), claim.share());
+            pack_room(pack.field("reserve"), claim.reserve());
         }
         pack.field("series").array(self.sum.series.len());
         for (series, cells) in &self.sum.series {
             pack.map(5).field("name").string(series_name(*series));
-            pack.field("has_totals").boolean(*series == Series::ARTICLES);
+            pack_views(pack.field("views"), (*series == Series::ARTICLES).then_some(cells));
             pack_columns(&mut pack, *series, cells);
         }
         pack
+    }
+}
+
+fn pack_room(pack: &mut Pack, room: Option<Room>) {
+    match room {
+        Some(room) => pack.map(2).field("field").string(room.field).field("limit").number(room.limit.into()),
+        None => pack.boolean(false),
+    };
+}
+
+/// The article and the day of each tally, which the running totals need.
+fn pack_views(pack: &mut Pack, views: Option<&Cells>) {
+    let Some(views) = views else {
+        pack.boolean(false);
+        return;
+    };
+    pack.map(2).field("articles").array(views.len());
+    for (_, article) in views.keys() {
+        pack.string(article.as_bytes());
+    }
+    pack.field("days").array(views.len());
+    for (day, _) in views.keys() {
+        pack.number(*day);
     }
 }
 

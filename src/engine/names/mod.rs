@@ -1,16 +1,16 @@
 //! Today's names for the keys that an earlier release stored under other spellings.
 
 use super::rename::Renaming;
-use super::{Engine, Series, SiteId};
+use super::{Dimension, Engine, Series, SiteId};
 use crate::error::Result;
 use crate::spelling::{article, cut_article, page, referrer, utm_value};
 use crate::time::Step;
 
-const PAGES: Series = Series::dimension(0);
-const REFERRERS: Series = Series::dimension(1);
-const UTM_SOURCES: Series = Series::dimension(2);
-const UTM_MEDIUMS: Series = Series::dimension(3);
-const UTM_CAMPAIGNS: Series = Series::dimension(4);
+const PAGES: Series = Dimension::Page.series();
+const REFERRERS: Series = Dimension::Referrer.series();
+const UTM_SOURCES: Series = Dimension::UtmSource.series();
+const UTM_MEDIUMS: Series = Dimension::UtmMedium.series();
+const UTM_CAMPAIGNS: Series = Dimension::UtmCampaign.series();
 
 /// The top lists whose values these rules name. They name articles too.
 const NAMED_DIMENSIONS: [Series; 5] = [PAGES, REFERRERS, UTM_SOURCES, UTM_MEDIUMS, UTM_CAMPAIGNS];

@@ -7,10 +7,18 @@ use super::REGISTERS;
 const SEED: u64 = 0xadc8_3b19;
 const MULTIPLIER: u64 = 0xc6a4_a793_5bd1_e995;
 
-pub fn register(item: u64) -> (usize, u8) {
-    let fold = |value: u64| value ^ (value >> 47);
-    let block = fold(item.wrapping_mul(MULTIPLIER)).wrapping_mul(MULTIPLIER);
-    let state = (SEED ^ MULTIPLIER.wrapping_mul(8) ^ block).wrapping_mul(MULTIPLIER);
-    let hash = fold(fold(state).wrapping_mul(MULTIPLIER));
-    (hash as usize % REGISTERS, (hash >> 14 | 1 << 50).trailing_zeros() as u8 + 1)
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Register {
+    pub(super) index: u16,
+    pub(super) rank: u8,
+}
+
+impl Register {
+    pub fn of(item: u64) -> Self {
+        let mix = |value: u64| value ^ (value >> 47);
+        let block = mix(item.wrapping_mul(MULTIPLIER)).wrapping_mul(MULTIPLIER);
+        let state = (SEED ^ MULTIPLIER.wrapping_mul(8) ^ block).wrapping_mul(MULTIPLIER);
+        let hash = mix(mix(state).wrapping_mul(MULTIPLIER));
+        Self { index: (hash as usize % REGISTERS) as u16, rank: (hash >> 14 | 1 << 50).trailing_zeros() as u8 + 1 }
+    }
 }

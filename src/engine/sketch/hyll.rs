@@ -5,7 +5,7 @@
 //! - sparse: runs, as `00xxxxxx` (x + 1 zeros), `01xxxxxx xxxxxxxx` (x + 1 zeros) or `1vvvvvxx`
 //!   (x + 1 registers of rank v + 1).
 
-use super::{Corrupt, MAX_RANK, REGISTERS, Sketch, Union};
+use super::{Corrupt, Draft, MAX_RANK, REGISTERS, Register, Sketch, Union};
 
 const DENSE: u8 = 0;
 const SPARSE: u8 = 1;
@@ -15,13 +15,11 @@ const SPARSE_BYTES: usize = 3000;
 
 impl Sketch {
     pub fn from_hyll(bytes: &[u8]) -> Result<Self, Corrupt> {
-        let mut union = Union::default();
         match bytes.split_first_chunk::<16>().ok_or(Corrupt)? {
-            ([b'H', b'Y', b'L', b'L', DENSE, ..], body) if body.len() == DENSE_BYTES => read_dense(body, &mut union)?,
-            ([b'H', b'Y', b'L', b'L', SPARSE, ..], body) => read_sparse(body, &mut union)?,
-            _ => return Err(Corrupt),
+            ([b'H', b'Y', b'L', b'L', DENSE, ..], body) if body.len() == DENSE_BYTES => read_dense(body),
+            ([b'H', b'Y', b'L', b'L', SPARSE, ..], body) => read_sparse(body),
+            _ => Err(Corrupt),
         }
-        Ok(union.pack())
     }
 }
 
@@ -42,7 +40,8 @@ impl Union {
     fn sparse_body(&self) -> Option<Vec<u8>> {
         let mut body = Vec::new();
         let mut next = 0;
-        for (index, rank) in self.set_registers() {
+        for Register { index, rank } in self.set_registers() {
+            let index = usize::from(index);
             if rank > 32 || body.len() > SPARSE_BYTES {
                 return None;
             }
@@ -63,27 +62,32 @@ fn push_zeros(body: &mut Vec<u8>, zeros: usize) {
     }
 }
 
-fn read_dense(body: &[u8], union: &mut Union) -> Result<(), Corrupt> {
+fn read_dense(body: &[u8]) -> Result<Sketch, Corrupt> {
+    let mut union = Union::default();
     for (ranks, &[a, b, c]) in union.0.as_chunks_mut::<4>().0.iter_mut().zip(body.as_chunks::<3>().0) {
         let bits = u32::from_le_bytes([a, b, c, 0]);
         *ranks = [0, 6, 12, 18].map(|shift| (bits >> shift) as u8 & 63);
     }
-    if union.0.iter().copied().max() > Some(MAX_RANK) { Err(Corrupt) } else { Ok(()) }
+    if union.0.iter().copied().max() > Some(MAX_RANK) { Err(Corrupt) } else { Ok(union.pack()) }
 }
 
-fn read_sparse(body: &[u8], union: &mut Union) -> Result<(), Corrupt> {
+fn read_sparse(body: &[u8]) -> Result<Sketch, Corrupt> {
+    let mut draft = Draft::default();
     let mut bytes = body.iter().copied().map(usize::from);
-    let mut index = 0;
+    let mut next = 0;
     while let Some(byte) = bytes.next() {
-        index += match byte >> 6 {
+        next += match byte >> 6 {
             0 => byte + 1,
             1 => ((byte & 63) << 8 | bytes.next().ok_or(Corrupt)?) + 1,
             _ => {
-                let run = (byte & 3) + 1;
-                union.0.get_mut(index..index + run).ok_or(Corrupt)?.fill((byte >> 2 & 31) as u8 + 1);
+                let (run, rank) = ((byte & 3) + 1, (byte >> 2 & 31) as u8 + 1);
+                if next + run > REGISTERS {
+                    return Err(Corrupt);
+                }
+                (next..next + run).for_each(|index| draft.add(Register { index: index as u16, rank }));
                 run
             }
         };
     }
-    if index == REGISTERS { Ok(()) } else { Err(Corrupt) }
+    if next == REGISTERS { Ok(draft.pack()) } else { Err(Corrupt) }
 }

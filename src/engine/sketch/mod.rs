@@ -9,9 +9,13 @@
 //!   half of the registers and whose high halves hold it for the second. A register that does not
 //!   fit in four bits follows as its index (two bytes, little-endian) and its rank.
 
+mod draft;
 mod estimate;
 mod hash;
 mod hyll;
+
+pub use self::draft::Draft;
+pub use self::hash::Register;
 
 const REGISTERS: usize = 1 << 14;
 const HALF: usize = REGISTERS / 2;
@@ -20,8 +24,6 @@ const SPARSE: u8 = 1;
 const DENSE: u8 = 2;
 /// Past this many set registers, dense is hardly larger and much quicker to merge.
 const SPARSE_REGISTERS: usize = 4096;
-/// Up to this many items are sorted sooner than a table of all registers is cleared and read.
-const SORTED_ITEMS: usize = 256;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("a sketch is corrupt")]
@@ -33,22 +35,17 @@ pub struct Sketch(pub Vec<u8>);
 impl Sketch {
     /// What `PFADD` would make of these hashes, each as its eight little-endian bytes.
     pub fn of(hashes: &[u64]) -> Self {
-        let registers = hashes.iter().copied().map(hash::register);
-        if hashes.len() <= SORTED_ITEMS {
-            let mut registers: Vec<_> = registers.collect();
-            registers.sort_unstable();
-            return Self::sparse(registers.chunk_by(|a, b| a.0 == b.0).map(|ranks| ranks[ranks.len() - 1]));
-        }
-        let mut union = Union::default();
-        registers.for_each(|(index, rank)| union.raise(index, rank));
-        union.pack()
+        let mut draft = Draft::default();
+        hashes.iter().for_each(|hash| draft.add(Register::of(*hash)));
+        draft.pack()
     }
 
     /// From the set registers, in order.
-    fn sparse(registers: impl Iterator<Item = (usize, u8)>) -> Self {
+    fn sparse(registers: impl Iterator<Item = Register>) -> Self {
         let mut bytes = vec![SPARSE];
         let mut next = 0;
-        registers.for_each(|(index, rank)| {
+        registers.for_each(|Register { index, rank }| {
+            let index = usize::from(index);
             let mut number = (index - next) << 2 | usize::from(rank.min(4) - 1);
             while number >= 0x80 {
                 bytes.push(number as u8 | 0x80);
@@ -116,14 +113,14 @@ impl Union {
     }
 
     /// Goes by a bit for each register, as a branch for each would mostly be mispredicted.
-    fn set_registers(&self) -> impl Iterator<Item = (usize, u8)> {
+    fn set_registers(&self) -> impl Iterator<Item = Register> {
         let blocks = self.0.as_chunks::<64>().0.iter().enumerate();
         blocks.flat_map(|(number, block)| {
             let mut set = set_bits(block);
             std::iter::from_fn(move || {
                 let at = set.trailing_zeros() as usize;
                 set &= set.wrapping_sub(1);
-                Some((number * 64 + at, *block.get(at)?))
+                Some(Register { rank: *block.get(at)?, index: (number * 64 + at) as u16 })
             })
         })
     }

@@ -2,14 +2,14 @@
 //!
 //! A file starts with `HMSPOOL` and a version byte. Each frame is three little-endian 32-bit
 //! numbers (the length of its payload, the CRC-32 of that length, the CRC-32 of the payload), then
-//! the payload in the postcard encoding. `entry.rs` has each version's payload.
+//! the payload in the postcard encoding. `stored.rs` and `earlier.rs` have each version's payload.
 
 use std::io::{self, Read};
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-pub const HEADER: &[u8; 8] = b"HMSPOOL\x02";
+pub const HEADER: &[u8; 8] = b"HMSPOOL\x03";
 const VERSION_AT: usize = HEADER.len() - 1;
 
 #[derive(Debug, PartialEq)]
@@ -22,9 +22,10 @@ pub enum Frame<T> {
 }
 
 impl<T> Frame<T> {
-    pub fn map<U>(self, convert: impl FnOnce(T) -> U) -> Frame<U> {
+    /// A payload that `convert` cannot make sense of is damaged.
+    pub fn and_then<U>(self, convert: impl FnOnce(T) -> Option<U>) -> Frame<U> {
         match self {
-            Self::Whole(value) => Frame::Whole(convert(value)),
+            Self::Whole(value) => convert(value).map_or(Frame::Damaged, Frame::Whole),
             Self::End => Frame::End,
             Self::Damaged => Frame::Damaged,
         }
@@ -101,6 +102,7 @@ mod tests {
     fn a_later_version_is_refused() {
         assert_eq!(read_header(&mut b"HMSPOOL\x01".as_slice()).unwrap(), 1);
         assert_eq!(read_header(&mut b"HMSPOOL\x02".as_slice()).unwrap(), 2);
-        assert!(read_header(&mut b"HMSPOOL\x03".as_slice()).is_err());
+        assert_eq!(read_header(&mut b"HMSPOOL\x03".as_slice()).unwrap(), 3);
+        assert!(read_header(&mut b"HMSPOOL\x04".as_slice()).is_err());
     }
 }

@@ -3,9 +3,11 @@
 //! closed or its process died.
 
 mod catch_up;
+mod earlier;
 mod entry;
 mod frame;
 mod replay;
+mod stored;
 
 use std::fs::{self, File};
 use std::io::{self, Write};
@@ -16,7 +18,6 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use chrono::Utc;
 use tokio::sync::Notify;
 
-use self::entry::Entry;
 use super::batch::Batch;
 use crate::error::{Code, Error, Result};
 
@@ -76,8 +77,7 @@ impl Spool {
 
     /// Returns once the batch is on disk. After an error the segment must not be used again.
     pub(super) async fn append(&self, segment: &mut Option<Segment>, batch: &Batch) -> Result<()> {
-        let entry = Entry { spooled_at: Utc::now().timestamp_micros(), batch };
-        let frame = frame::encode(&entry).map_err(Error::internal)?;
+        let frame = entry::encode(Utc::now().timestamp_micros(), batch).map_err(Error::internal)?;
         if self.bytes() + frame.len() as u64 > self.limit {
             return Err(no_room(SPOOL_IS_FULL));
         }

@@ -9,7 +9,6 @@ use super::entry::{self, Entry};
 use super::frame::{self, Frame};
 use super::{blocking, catch_up};
 use crate::engine::live::Purpose;
-use crate::engine::writer::Admitted;
 use crate::engine::{Engine, stored};
 use crate::error::Result;
 use crate::stores::renewing;
@@ -45,7 +44,7 @@ impl Engine {
 
     async fn replay_segment(&self, path: &Path) -> anyhow::Result<()> {
         let Some(mut reader) = Reader::open(path).with_context(|| path.display().to_string())? else { return Ok(()) };
-        let (mut admitted, mut events) = (Admitted::default(), 0);
+        let mut events = 0;
         loop {
             let entries;
             (entries, reader) = blocking(move || Ok((reader.next_chunk()?, reader))).await?;
@@ -53,7 +52,7 @@ impl Engine {
                 break;
             }
             events += entries.iter().map(|entry| entry.batch.events.len()).sum::<usize>();
-            self.postgres.while_up(self.replay_chunk(entries, &mut admitted)).await?;
+            self.postgres.while_up(self.replay_chunk(entries)).await?;
         }
         if reader.damaged {
             let kept = path.with_extension("damaged");
@@ -69,7 +68,7 @@ impl Engine {
 
     /// A batch is already in if either store has its mark. The lock keeps a save from moving the
     /// mark between the two looks.
-    async fn replay_chunk(&self, mut entries: Vec<Entry>, admitted: &mut Admitted) -> Result<()> {
+    async fn replay_chunk(&self, mut entries: Vec<Entry>) -> Result<()> {
         let (id, mark) = (entries[0].batch.site, entries[0].batch.mark);
         if catch_up::has_doubtful_views(&entries) {
             // Postgres is about to be asked which articles exist, so it must have those that only Redis has.
@@ -82,7 +81,7 @@ impl Engine {
         catch_up::with_changes(&mut no_saves, site, &mut entries).await?;
         renewing(&mut no_saves, async {
             for entry in &mut entries {
-                self.apply(&mut entry.batch, site.zone, Purpose::Replay, admitted).await?;
+                self.apply(&mut entry.batch, site.zone, Purpose::Replay).await?;
             }
             Ok(())
         })

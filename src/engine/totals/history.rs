@@ -2,7 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use crate::engine::{Figures, SiteId, Tally, TallyRow, Totals};
+use foldhash::HashSet;
+
+use crate::engine::{Figures, Series, SiteId, Tally, TallyRow, Totals};
 use crate::error::Result;
 use crate::stores::Transaction;
 use crate::time::{Range, Step};
@@ -100,4 +102,26 @@ impl History {
         }
         Figures::of(self.days.range(same_day.from..).flat_map(|(_, tallies)| tallies)).map(Some)
     }
+}
+
+/// Those of the articles that have saved views or a base.
+pub async fn saved_articles(transaction: &mut Transaction, site: SiteId, articles: &[&str]) -> Result<HashSet<String>> {
+    if articles.is_empty() {
+        return Ok(HashSet::default());
+    }
+    // LIMIT keeps these lookups for each article, whatever the planner believes about the tables.
+    let saved: Vec<String> = sqlx::query_scalar(
+        "SELECT name FROM unnest($4::text[]) wanted (name), LATERAL (
+             SELECT FROM tallies WHERE site = $1 AND series = $2 AND step = $3 AND bucket = 0 AND key = name
+             UNION ALL SELECT FROM articles WHERE site = $1 AND article = name AND base_pv + base_views > 0
+             LIMIT 1
+         ) found",
+    )
+    .bind(site)
+    .bind(Series::ARTICLES.id)
+    .bind(Step::Lifetime.code())
+    .bind(articles)
+    .fetch_all(&mut **transaction)
+    .await?;
+    Ok(saved.into_iter().collect())
 }

@@ -15,10 +15,12 @@ use tokio::time::timeout;
 
 pub use self::bases::{Base, MAX_BASE};
 use self::history::History;
+pub(super) use self::history::saved_articles;
 use crate::engine::live::Loaded;
 use crate::engine::{Cap, Engine, Event, Overflow, SiteRef, Status, Totals};
 use crate::error::{Code, Result};
 use crate::time::Step;
+use crate::turns::Caller;
 
 const KNOWN_ARTICLES: usize = 50_000;
 const LOADS: usize = 4;
@@ -48,24 +50,26 @@ impl Engine {
         Ok(cached.into_iter().filter_map(|cached| cached.or_else(|| loaded.next())).collect())
     }
 
-    /// Writes `events`, of which the first is a view of `article`. The totals include it, and are
+    /// Writes a view of `article`, and the hit that came with it. The totals include the view, and are
     /// `None` when a store that they need is away.
     pub async fn count_view(
         self: &Arc<Self>,
         site: SiteRef,
         cap: u32,
         article: &str,
-        mut events: Vec<Event>,
+        mut view: Event,
+        hit: Option<Event>,
     ) -> Result<(Status, Option<Totals>)> {
         let hash = self.articles.hasher.hash_one((site.id, article));
-        if let Some(touch) = events[0].touches.first_mut()
+        if view.is_counted()
+            && view.caller != Caller::Keyed
             && self.articles.known.get(&hash).is_none()
             && let Some(overflow) = Box::pin(self.overflow_for(site, article)).await
         {
             let day = Step::Day.floor(self.clock.seconds(), site.zone);
-            touch.cap = Some(Cap { day, keys: cap, overflow });
+            view.cap = Some(Cap { day, keys: cap, overflow });
         }
-        let receipt = self.write(site, events).await?;
+        let receipt = self.write(site, [view].into_iter().chain(hit).collect()).await?;
         let status = receipt.statuses[0];
         if status == Status::Counted && !self.articles.known.contains_key(&hash) {
             self.articles.known.insert(hash, ());

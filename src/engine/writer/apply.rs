@@ -1,49 +1,16 @@
 //! Settles each event's status with Redis, and writes the batch.
 
-use std::hash::Hasher;
-use std::time::{Duration, Instant};
-
 use foldhash::{HashMap, HashSet};
-use siphasher::sip::SipHasher13;
 
 use crate::engine::batch::Batch;
-use crate::engine::live::{Claim, Purpose, Write, Written};
+use crate::engine::journal::chunk;
+use crate::engine::live::{Purpose, Write, Written};
 use crate::engine::sum::Sum;
-use crate::engine::{Engine, Event, OTHER, Overflow, RetryId, Status, Totals, Touch};
+use crate::engine::{Engine, Event, RetryId, Status, Totals};
 use crate::error::Result;
 use crate::time::Zone;
 
-const ADMITTED_MOST: usize = 100_000;
-/// Claims are made again now and then, in case Redis has lost them.
-const ADMITTED_FOR: Duration = Duration::from_secs(600);
-
-pub type ArticleTotals = HashMap<String, Option<Totals>>;
-
-/// Keys known to be within their cap, which need no claim.
-pub struct Admitted {
-    members: HashSet<u64>,
-    since: Instant,
-}
-
-impl Default for Admitted {
-    fn default() -> Self {
-        Self { members: HashSet::default(), since: Instant::now() }
-    }
-}
-
-impl Admitted {
-    fn claims(&mut self, events: &[Event]) -> Vec<Claim> {
-        if self.members.len() > ADMITTED_MOST || self.since.elapsed() > ADMITTED_FOR {
-            *self = Self::default();
-        }
-        let mut claimed = HashSet::default();
-        let touches = events.iter().filter(|event| event.is_counted()).flat_map(|event| &event.touches);
-        touches
-            .filter_map(claim)
-            .filter(|claim| !self.members.contains(&claim.member) && claimed.insert(claim.member))
-            .collect()
-    }
-}
+pub type ArticleTotals = HashMap<String, Totals>;
 
 impl Engine {
     /// Redis writes all of a batch or names what stands in the way, so each round settles some
@@ -53,20 +20,19 @@ impl Engine {
         batch: &mut Batch,
         zone: Zone,
         purpose: Purpose,
-        admitted: &mut Admitted,
     ) -> Result<ArticleTotals> {
         if batch.events.is_empty() {
             return Ok(ArticleTotals::default());
         }
         let mut seen = HashSet::default();
-        for (event, _) in with_retry_ids(&mut batch.events).filter(|(_, id)| !seen.insert(id.hash)) {
-            event.status = Status::Duplicate;
-        }
+        mark_duplicates(&mut batch.events, |id| !seen.insert(id.hash));
         // Redis expires ids by its own clock, so a jump of the machine's cannot make a repeat count.
         let ids_expired_by = if self.clock.is_set() { batch.received } else { 0 };
         loop {
-            let ids: Vec<RetryId> = with_retry_ids(&mut batch.events).map(|(_, id)| id).collect();
-            let claims = admitted.claims(&batch.events);
+            let counted = || batch.events.iter().filter(|event| event.is_counted());
+            let ids: Vec<RetryId> = counted().filter_map(|event| event.retry_id).collect();
+            let claims = self.caps.claims(batch.site, &batch.events);
+            let chunk = chunk::encode(counted().flat_map(|event| &event.record));
             let write = Write {
                 purpose,
                 mark: batch.mark,
@@ -76,48 +42,31 @@ impl Engine {
                 ids_expired_by,
                 claims: &claims,
                 sum: &Sum::of(&batch.events),
+                chunk: chunk.as_deref(),
+                journal_limit: self.journal_limit,
             };
             match self.live(batch.site).write(&write).await? {
-                Written::Yes { totals, opened } => {
-                    admitted.members.extend(claims.iter().map(|claim| claim.member));
+                Written::Yes { totals, opened, is_journal_full } => {
+                    if purpose != Purpose::Probe {
+                        self.caps.admit(batch.site, &claims);
+                    }
                     self.note_opened(batch.site, opened);
+                    if is_journal_full {
+                        self.full_journals.add(batch.site);
+                    }
                     return Ok(totals);
                 }
-                Written::KnownIds(positions) => {
-                    let mut events: Vec<_> = with_retry_ids(&mut batch.events).collect();
-                    positions.into_iter().for_each(|position| events[position].0.status = Status::Duplicate);
-                }
-                Written::OverCap(positions) => {
-                    let refused = positions.into_iter().map(|position| claims[position].member).collect();
-                    batch
-                        .events
-                        .iter_mut()
-                        .filter(|event| event.is_counted())
-                        .for_each(|event| overflow(event, &refused));
-                }
+                Written::KnownIds(known) => mark_duplicates(&mut batch.events, |id| known.contains(&id.hash)),
+                Written::OverCap(refusals) => self.caps.refuse(batch.site, &refusals, &mut batch.events),
             }
         }
     }
 }
 
-fn with_retry_ids(events: &mut [Event]) -> impl Iterator<Item = (&mut Event, RetryId)> {
-    events.iter_mut().filter(|event| event.is_counted()).filter_map(|event| event.retry_id.map(|id| (event, id)))
-}
-
-fn claim(touch: &Touch) -> Option<Claim> {
-    let cap = touch.cap.filter(|cap| cap.overflow != Overflow::Undecided)?;
-    // The same on every replica, unlike the hashers of maps.
-    let mut hasher = SipHasher13::new_with_keys(cap.day as u64, touch.series.id as u64);
-    hasher.write(touch.key.as_bytes());
-    Some(Claim { series: touch.series, cap, member: hasher.finish() })
-}
-
-fn overflow(event: &mut Event, refused: &HashSet<u64>) {
-    for touch in &mut event.touches {
-        match claim(touch).filter(|claim| refused.contains(&claim.member)).map(|claim| claim.cap.overflow) {
-            Some(Overflow::CountAsOther) => (touch.key, touch.cap) = (OTHER.into(), None),
-            Some(Overflow::RefuseEvent) => event.status = Status::OverLimit,
-            Some(Overflow::Undecided) | None => {}
+fn mark_duplicates(events: &mut [Event], mut is_repeat: impl FnMut(RetryId) -> bool) {
+    for event in events.iter_mut().filter(|event| event.is_counted()) {
+        if event.retry_id.is_some_and(&mut is_repeat) {
+            event.status = Status::Duplicate;
         }
     }
 }

@@ -10,15 +10,14 @@ use futures_util::future::{BoxFuture, OptionFuture};
 use tokio::sync::{OwnedSemaphorePermit, mpsc, oneshot};
 use tokio::time::{Instant, sleep, timeout_at};
 
-pub(super) use self::apply::Admitted;
 use self::apply::ArticleTotals;
 use super::batch::Batch;
 use super::lane::gather;
 use super::live::Purpose;
 use super::spool::Segment;
-use super::{Engine, Event, Mark, Series, SiteId, Status, Totals, stored};
+use super::{Engine, Event, Mark, SiteId, Status, Totals, stored};
 use crate::error::Result;
-use crate::stores::Lock;
+use crate::stores::{Lock, is_out_of_memory};
 use crate::time::Zone;
 
 /// A batch closes at this weight, which keeps its script to a few milliseconds.
@@ -47,7 +46,6 @@ pub(super) struct Writer {
     site: SiteId,
     /// Of the next batch.
     mark: Mark,
-    admitted: Admitted,
     spooling: Arc<AtomicBool>,
     segment: Option<Segment>,
     /// While it is spooling, resolves once Redis takes writes again.
@@ -56,8 +54,7 @@ pub(super) struct Writer {
 
 impl Writer {
     pub fn new(engine: Arc<Engine>, site: SiteId, spooling: Arc<AtomicBool>) -> Self {
-        let (mark, admitted) = (Mark::first(), Admitted::default());
-        Self { engine, site, mark, admitted, spooling, segment: None, probe: None }
+        Self { engine, site, mark: Mark::first(), spooling, segment: None, probe: None }
     }
 
     pub async fn run(mut self, mut waiting: mpsc::UnboundedReceiver<Submission>) {
@@ -113,7 +110,12 @@ impl Writer {
         if self.probe.is_none() {
             match self.write_to_redis(batch, zone).await {
                 Ok(totals) => return Ok(totals),
-                Err(error) => tracing::warn!(site = self.site, %error, "events wait in the spool"),
+                Err(error) => {
+                    tracing::warn!(site = self.site, %error, "events wait in the spool");
+                    if is_out_of_memory(&error) {
+                        self.engine.full_journals.add(self.site);
+                    }
+                }
             }
             self.probe = Some(Box::pin(probe(self.engine.clone(), batch.clone(), zone)));
             self.spooling.store(true, Ordering::Relaxed);
@@ -131,7 +133,7 @@ impl Writer {
 
     async fn write_to_redis(&mut self, batch: &mut Batch, zone: Zone) -> Result<ArticleTotals> {
         let deadline = Instant::now() + RETRY_WINDOW;
-        match self.engine.apply(batch, zone, Purpose::Live, &mut self.admitted).await {
+        match self.engine.apply(batch, zone, Purpose::Live).await {
             Err(error) if Instant::now() < deadline && self.engine.postgres.check().is_ok() => {
                 timeout_at(deadline, self.write_again(batch, zone)).await.unwrap_or(Err(error))
             }
@@ -145,7 +147,7 @@ impl Writer {
         if stored::marks(&mut no_saves, self.site, [batch.mark]).await?.covers(batch.mark) {
             return Ok(ArticleTotals::default());
         }
-        self.engine.apply(batch, zone, Purpose::Live, &mut self.admitted).await
+        self.engine.apply(batch, zone, Purpose::Live).await
     }
 
     /// Hands the segment to the replay. What follows needs a new writer id, or its marks would
@@ -159,11 +161,10 @@ impl Writer {
 
 impl Receipt {
     fn new(events: &[Event], totals: &ArticleTotals) -> Self {
-        let view =
-            events.first().and_then(|event| event.touches.first()).filter(|touch| touch.series == Series::ARTICLES);
+        let article = events.iter().find_map(Event::article);
         Self {
             statuses: events.iter().map(|event| event.status).collect(),
-            totals: view.and_then(|view| *totals.get(&*view.key)?),
+            totals: article.and_then(|article| totals.get(article)).copied(),
         }
     }
 }
@@ -173,7 +174,7 @@ async fn probe(engine: Arc<Engine>, failed: Batch, zone: Zone) {
     let mut batch = Batch { mark: Mark::first(), ..failed };
     loop {
         sleep(PROBE_INTERVAL).await;
-        if engine.apply(&mut batch, zone, Purpose::Probe, &mut Admitted::default()).await.is_ok() {
+        if engine.apply(&mut batch, zone, Purpose::Probe).await.is_ok() {
             return;
         }
     }

@@ -3,6 +3,8 @@ use std::collections::BTreeSet;
 use redis::Value;
 
 use super::{Finding, Level, compare_clocks};
+use crate::catalog::sites::{Settings, Site};
+use crate::engine::FullCap;
 use crate::server::Backend;
 use crate::stores::redis_cure;
 
@@ -20,8 +22,23 @@ pub async fn examine(backend: &Backend) -> Vec<Finding> {
                 site.name
             )));
         }
+        findings.extend(full_caps(backend, &site).await);
     }
     findings
+}
+
+async fn full_caps(backend: &Backend, site: &Site) -> Vec<Finding> {
+    let Settings { max_values_per_day, max_new_articles_per_day, .. } = site.settings;
+    let caps = backend.engine.full_caps(site.reference(), max_values_per_day, max_new_articles_per_day).await;
+    let finding = |FullCap { list, setting, is_for_keys }| {
+        let callers = if is_for_keys { "with" } else { "without" };
+        Level::Warning.of(format!(
+            "site {} has no room today for a new {list} from callers {callers} a key: if they are real, raise `{setting}`",
+            site.name
+        ))
+    };
+    // A site that Redis cannot serve has a finding of its own.
+    caps.unwrap_or_default().into_iter().map(finding).collect()
 }
 
 pub async fn settings(backend: &Backend) -> Vec<Finding> {

@@ -1,0 +1,117 @@
+//! Which claims a batch must make, and what follows from the answers.
+
+use std::time::{Duration, Instant};
+
+use foldhash::HashSet;
+use quick_cache::sync::Cache;
+
+use super::{Claim, FullCap, Refusal, member};
+use crate::engine::{Event, Overflow, Series, SiteId, Status};
+use crate::turns::{Caller, ClientTag};
+
+const ADMITTED_KEYS: usize = 100_000;
+const REFUSED_KEYS: usize = 50_000;
+const LOGGED_ROOMS: usize = 10_000;
+/// Claims are made again now and then, in case Redis has lost them.
+const ADMITTED_FOR: Duration = Duration::from_secs(600);
+
+/// What this process remembers of claims, by site and member.
+pub struct Caps {
+    /// Keys that are within their cap, and need no claim.
+    admitted: Cache<(SiteId, u64), Instant>,
+    /// A bit for each client that has asked for a refused key.
+    askers: Cache<(SiteId, u64), u64>,
+    logged: Cache<LoggedRoom, ()>,
+}
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+struct LoggedRoom {
+    site: SiteId,
+    day: i64,
+    series: Series,
+    is_for_keys: bool,
+    room_is_full: bool,
+}
+
+impl Default for Caps {
+    fn default() -> Self {
+        Self { admitted: Cache::new(ADMITTED_KEYS), askers: Cache::new(REFUSED_KEYS), logged: Cache::new(LOGGED_ROOMS) }
+    }
+}
+
+impl Caps {
+    /// The distinct claims that these events must make.
+    pub fn claims(&self, site: SiteId, events: &[Event]) -> Vec<Claim> {
+        let now = Instant::now();
+        let (mut claims, mut seen) = (Vec::new(), HashSet::default());
+        let mut add = |mut claim: Claim| {
+            let admitted_at = self.admitted.get(&(site, claim.member));
+            if admitted_at.is_some_and(|at| now - at < ADMITTED_FOR) || !seen.insert(claim) {
+                return;
+            }
+            if let Caller::Keyless(client) = claim.caller {
+                claim.clients = self.askers_with(site, claim.member, client).count_ones();
+            }
+            claims.push(claim);
+        };
+        for event in events.iter().filter(|event| event.is_counted()) {
+            let Some(cap) = event.cap.filter(|cap| cap.overflow != Overflow::Undecided) else { continue };
+            if let Some(article) = event.article() {
+                add(Claim::new(Series::ARTICLES, article, cap, event.caller));
+            }
+            for value in event.record.iter().flat_map(|record| &record.values).filter(|value| value.needs_room()) {
+                add(Claim::new(value.dimension.series(), &value.text, cap, event.caller));
+            }
+        }
+        claims
+    }
+
+    pub fn admit(&self, site: SiteId, claims: &[Claim]) {
+        for claim in claims {
+            self.admitted.insert((site, claim.member), Instant::now());
+        }
+    }
+
+    /// Makes the refused views `over_limit`, and the refused values `(other)`.
+    pub fn refuse(&self, site: SiteId, refusals: &[Refusal], events: &mut [Event]) {
+        for refusal in refusals {
+            if let Caller::Keyless(client) = refusal.claim.caller {
+                let member = refusal.claim.member;
+                self.askers.insert((site, member), self.askers_with(site, member, client));
+            }
+            self.log_once(site, refusal);
+        }
+        let refused: HashSet<(u64, Caller)> =
+            refusals.iter().map(|refusal| (refusal.claim.member, refusal.claim.caller)).collect();
+        for event in events.iter_mut().filter(|event| event.is_counted()) {
+            let Some(cap) = event.cap.filter(|cap| cap.overflow != Overflow::Undecided) else { continue };
+            let caller = event.caller;
+            let is_refused = |series: Series, key: &str| refused.contains(&(member(series, key, cap.day), caller));
+            if event.article().is_some_and(|article| is_refused(Series::ARTICLES, article)) {
+                event.status = Status::OverLimit;
+            }
+            for value in event.record.iter_mut().flat_map(|record| &mut record.values) {
+                value.is_other |= value.needs_room() && is_refused(value.dimension.series(), &value.text);
+            }
+        }
+    }
+
+    fn askers_with(&self, site: SiteId, member: u64, client: ClientTag) -> u64 {
+        self.askers.get(&(site, member)).unwrap_or(0) | 1 << (u32::from(client) % u64::BITS)
+    }
+
+    fn log_once(&self, site: SiteId, &Refusal { claim, room_is_full }: &Refusal) {
+        let is_for_keys = claim.caller == Caller::Keyed;
+        let room = LoggedRoom { site, day: claim.day, series: claim.series, is_for_keys, room_is_full };
+        if self.logged.get(&room).is_some() {
+            return;
+        }
+        self.logged.insert(room, ());
+        let FullCap { list, setting, .. } = FullCap::of(claim.series, is_for_keys);
+        if room_is_full {
+            tracing::warn!(site, list, setting, is_for_keys, "a day's cap is full");
+        } else {
+            tracing::warn!(site, list, setting, "a client without a key has spent its share of a day's cap");
+        }
+    }
+}

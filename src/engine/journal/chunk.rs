@@ -1,0 +1,156 @@
+//! The journal's stored form.
+//!
+//! A chunk holds the records of one batch: a version byte, then each record in the postcard encoding.
+//! The types here are version 1, and any change to them is a new version.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Property, Record, Value};
+use crate::engine::Dimension;
+use crate::error::Error;
+
+const VERSION: u8 = 1;
+
+#[derive(Serialize, Deserialize)]
+struct StoredRecord<'a> {
+    at_millis: i64,
+    day: i64,
+    visitor: [u8; 8],
+    #[serde(borrow)]
+    values: Vec<StoredValue<'a>>,
+    #[serde(borrow)]
+    properties: Vec<StoredProperty<'a>>,
+    amount: Option<i64>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct StoredValue<'a> {
+    dimension: u8,
+    is_other: bool,
+    text: &'a str,
+}
+
+#[derive(Serialize, Deserialize)]
+struct StoredProperty<'a> {
+    name: &'a str,
+    text: &'a str,
+}
+
+#[derive(Debug, PartialEq, thiserror::Error)]
+pub enum Unreadable {
+    #[error("a chunk of the journal is damaged")]
+    Damaged,
+    #[error("a chunk of the journal was written by a later release")]
+    Later,
+}
+
+/// Gives `None` if there is no record.
+pub fn encode<'a>(records: impl IntoIterator<Item = &'a Record<'a>>) -> Option<Vec<u8>> {
+    let mut records = records.into_iter().peekable();
+    records.peek()?;
+    let mut chunk = vec![VERSION];
+    for record in records {
+        chunk = postcard::to_extend(&StoredRecord::of(record), chunk).expect("memory takes any record");
+    }
+    Some(chunk)
+}
+
+pub fn decode(chunk: &[u8]) -> Result<Vec<Record<'_>>, Unreadable> {
+    let mut rest = match chunk {
+        [VERSION, rest @ ..] => rest,
+        [version, ..] if *version > VERSION => return Err(Unreadable::Later),
+        _ => return Err(Unreadable::Damaged),
+    };
+    let mut records = Vec::new();
+    while !rest.is_empty() {
+        let stored: StoredRecord;
+        (stored, rest) = postcard::take_from_bytes(rest).map_err(|_| Unreadable::Damaged)?;
+        records.push(stored.into_record().ok_or(Unreadable::Damaged)?);
+    }
+    Ok(records)
+}
+
+impl<'a> StoredRecord<'a> {
+    fn of(record: &'a Record<'a>) -> Self {
+        let value = |value: &'a Value| StoredValue {
+            dimension: value.dimension as u8,
+            is_other: value.is_other,
+            text: &value.text,
+        };
+        let property = |property: &'a Property| StoredProperty { name: &property.name, text: &property.text };
+        Self {
+            at_millis: record.at_millis,
+            day: record.day,
+            visitor: record.visitor.to_le_bytes(),
+            values: record.values.iter().map(value).collect(),
+            properties: record.properties.iter().map(property).collect(),
+            amount: record.amount,
+        }
+    }
+
+    fn into_record(self) -> Option<Record<'a>> {
+        let mut values = Vec::with_capacity(self.values.len());
+        for StoredValue { dimension, is_other, text } in self.values {
+            values.push(Value { dimension: Dimension::from_code(dimension)?, text: text.into(), is_other });
+        }
+        let property = |stored: StoredProperty<'a>| Property { name: stored.name.into(), text: stored.text.into() };
+        Some(Record {
+            at_millis: self.at_millis,
+            day: self.day,
+            visitor: u64::from_le_bytes(self.visitor),
+            values,
+            properties: self.properties.into_iter().map(property).collect(),
+            amount: self.amount,
+        })
+    }
+}
+
+impl From<Unreadable> for Error {
+    fn from(cause: Unreadable) -> Self {
+        Self::internal(cause)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn purchase() -> Record<'static> {
+        Record {
+            at_millis: 1_750_248_000_123,
+            day: 1_750_204_800,
+            visitor: 0x0807_0605_0403_0201,
+            values: vec![
+                Value { is_other: true, ..Value::new(Dimension::Page, "/a") },
+                Value::new(Dimension::Event, "buy"),
+            ],
+            properties: vec![Property { name: "p".into(), text: "é".into() }],
+            amount: Some(-1),
+        }
+    }
+
+    #[test]
+    fn version_1_keeps_its_bytes() {
+        let stored = "01 f6f9e6c7f065 80849085 0d 0102030405060708 02 0001022f61 0d0003627579 01 017002c3a9 0101";
+        let stored = hex::decode(stored.replace(' ', "")).unwrap();
+        assert_eq!(hex::encode(encode([&purchase()]).unwrap()), hex::encode(&stored));
+        assert_eq!(decode(&stored), Ok(vec![purchase()]));
+    }
+
+    #[test]
+    fn a_value_of_every_dimension_survives() {
+        let dimensions: Vec<Dimension> = (0..=u8::MAX).filter_map(Dimension::from_code).collect();
+        assert_eq!(dimensions.len(), 14);
+        let values = dimensions.into_iter().map(|dimension| Value::new(dimension, dimension.name())).collect();
+        let records = vec![Record { values, ..purchase() }, Record::default()];
+        assert_eq!(decode(&encode(&records).unwrap()), Ok(records));
+    }
+
+    #[test]
+    fn damage_is_told_from_a_later_version() {
+        let chunk = encode([&purchase()]).unwrap();
+        assert_eq!(decode(&chunk[..chunk.len() - 1]), Err(Unreadable::Damaged));
+        assert_eq!(decode(&[]), Err(Unreadable::Damaged));
+        assert_eq!(decode(&[&[2], &chunk[1..]].concat()), Err(Unreadable::Later));
+    }
+}

@@ -1,0 +1,111 @@
+//! From records to the tallies of top lists. Reads, saves and imports all go through here.
+
+use foldhash::HashMap;
+
+use super::Record;
+use crate::engine::sketch::{Draft, Register};
+use crate::engine::{Dimension, OTHER, Series, Tally};
+
+/// Its tallies depend on which records it was given, and on nothing else, not even their order.
+#[derive(Default)]
+pub struct Fold {
+    lists: HashMap<List, HashMap<Box<str>, Row>>,
+    rows: usize,
+}
+
+/// One day of one top list.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct List {
+    dimension: Dimension,
+    day: i64,
+}
+
+#[derive(Default)]
+struct Row {
+    count: i64,
+    visitors: Draft,
+}
+
+impl Fold {
+    pub fn add(&mut self, record: &Record) {
+        let is_page_view = record.values.iter().all(|value| value.dimension != Dimension::Event);
+        if !is_page_view {
+            return;
+        }
+        let visitor = Register::of(record.visitor);
+        for value in record.values.iter().filter(|value| value.dimension.is_ranked()) {
+            let list = self.lists.entry(List { dimension: value.dimension, day: record.day }).or_default();
+            let key = if value.is_other { OTHER } else { &value.text };
+            let row = match list.get_mut(key) {
+                Some(row) => row,
+                None => {
+                    self.rows += 1;
+                    list.entry(key.into()).or_default()
+                }
+            };
+            row.count += 1;
+            row.visitors.add(visitor);
+        }
+    }
+
+    /// The number of its tallies, in all series.
+    pub fn size(&self) -> usize {
+        self.rows
+    }
+
+    pub fn tallies_of(&self, dimension: Dimension, is_wanted: impl Fn(i64) -> bool) -> Vec<Tally> {
+        let mut tallies = Vec::new();
+        for (list, rows) in self.lists.iter().filter(|(list, _)| list.dimension == dimension && is_wanted(list.day)) {
+            tallies.extend(rows.iter().map(|(key, row)| Tally {
+                bucket: list.day,
+                key: key.to_string(),
+                count: row.count,
+                sketches: [Some(row.visitors.pack()), None],
+            }));
+        }
+        tallies
+    }
+
+    pub fn all_tallies(&self) -> Vec<(Series, Vec<Tally>)> {
+        Dimension::RANKED.map(|dimension| (dimension.series(), self.tallies_of(dimension, |_| true))).into()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeMap;
+
+    use super::*;
+    use crate::engine::{Sketch, Value};
+
+    #[test]
+    fn shuffled_records_fold_to_what_a_plain_count_gives() {
+        let mut random = fastrand::Rng::with_seed(1);
+        let mut visitors_by_row: BTreeMap<(i64, String), Vec<u64>> = BTreeMap::new();
+        let mut records = Vec::new();
+        for _ in 0..30_000 {
+            // The rows differ in size, so that each form of a draft is met.
+            let page = format!("/{}", random.u32(1..).leading_zeros());
+            let (day, visitor, is_other) = (random.i64(0..2), random.u64(..20_000), random.u8(..10) == 0);
+            let mut values = vec![Value { is_other, ..Value::new(Dimension::Page, page.clone()) }];
+            values.push(Value::new(Dimension::Host, "example.com"));
+            if random.u8(..10) == 0 {
+                values.push(Value::new(Dimension::Event, "signup"));
+            } else {
+                visitors_by_row.entry((day, if is_other { OTHER.into() } else { page })).or_default().push(visitor);
+            }
+            records.push(Record { day, visitor, values, ..Record::default() });
+        }
+        random.shuffle(&mut records);
+
+        let mut fold = Fold::default();
+        records.iter().for_each(|record| fold.add(record));
+        let tallies = fold.tallies_of(Dimension::Page, |_| true);
+        assert_eq!([fold.size(), tallies.len()], [visitors_by_row.len(); 2]);
+        for tally in tallies {
+            let visitors = &visitors_by_row[&(tally.bucket, tally.key)];
+            assert_eq!(tally.count, visitors.len() as i64);
+            assert_eq!(tally.sketches, [Some(Sketch::of(visitors)), None]);
+        }
+    }
+}

@@ -1,0 +1,20 @@
+-- Reads on in a generation's journal, so little that Redis is never held up for long.
+-- ARGV: stamp, generation, the position of the first chunk
+-- Reply: the chunks, of which there are none past the end
+
+local CHUNKS_PER_LOOK, ENOUGH_BYTES = 8, 256 * 1024
+
+-- A position means nothing to another server.
+if server_stamp() ~= ARGV[1] then error('TRYAGAIN Redis restarted during a read', 0) end
+
+local key, first = generation_key(ARGV[2], 'chunks'), tonumber(ARGV[3])
+local reply, bytes = {}, 0
+repeat
+  local from = first + #reply
+  local chunks = call('LRANGE', key, from, from + CHUNKS_PER_LOOK - 1)
+  for _, chunk in ipairs(chunks) do
+    reply[#reply + 1] = chunk
+    bytes = bytes + #chunk
+  end
+until #chunks < CHUNKS_PER_LOOK or bytes >= ENOUGH_BYTES
+return reply
