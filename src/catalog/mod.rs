@@ -37,6 +37,7 @@ pub struct Entries {
     /// `None` for entries that come from the data folder, and may be of any age.
     version: Option<Uuid>,
     sites: BTreeMap<String, Arc<Site>>,
+    sites_by_host: HashMap<String, Arc<Site>>,
     keys: HashMap<String, Arc<Key>>,
 }
 
@@ -113,6 +114,11 @@ impl Catalog {
         self.entries.load().site_of_host(host)
     }
 
+    /// It changes with every edit.
+    pub fn version(&self) -> Option<Uuid> {
+        self.entries.load().version
+    }
+
     pub fn sites(&self) -> Vec<Arc<Site>> {
         self.entries.load().sites.values().cloned().collect()
     }
@@ -163,9 +169,17 @@ impl Edit<'_> {
 
 impl Entries {
     fn new(version: Option<Uuid>, sites: impl Iterator<Item = Arc<Site>>, keys: Vec<Key>) -> Self {
+        let sites: BTreeMap<String, Arc<Site>> = sites.map(|site| (site.name.clone(), site)).collect();
+        let mut sites_by_host = HashMap::default();
+        for site in sites.values() {
+            for host in &site.settings.hosts {
+                sites_by_host.entry(host.clone()).or_insert_with(|| site.clone());
+            }
+        }
         Self {
             version,
-            sites: sites.map(|site| (site.name.clone(), site)).collect(),
+            sites,
+            sites_by_host,
             keys: keys.into_iter().map(|key| (key.id.clone(), Arc::new(key))).collect(),
         }
     }
@@ -175,7 +189,7 @@ impl Entries {
     }
 
     pub fn site_of_host(&self, host: &str) -> Option<Arc<Site>> {
-        self.sites.values().find(|site| site.settings.has_host(host)).cloned()
+        self.sites_by_host.get(host).cloned()
     }
 
     async fn read(transaction: &mut Transaction) -> Result<Self> {

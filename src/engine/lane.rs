@@ -1,63 +1,89 @@
-//! Each site has a lane of two tasks: its writer, and a reader of running totals. Each takes all
-//! that is waiting and makes one call of it, and a site on a failed shard holds up no other.
+//! Each site has a lane, in which its writes and its lookups of running totals wait. A task serves
+//! each of the two for as long as anything waits, so an idle site has none, and a site on a failed
+//! shard holds up no other.
 
+use std::collections::VecDeque;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use tokio::sync::{mpsc, oneshot};
+use parking_lot::Mutex;
+use tokio::sync::{Notify, oneshot};
 
-use super::writer::{Receipt, Submission, Writer};
-use super::{Engine, Event, SiteId, SiteRef, Totals};
+use super::lookups::Lookups;
+use super::writer::{BATCH_WEIGHT, Receipt, Submission, Writer};
+use super::{Engine, Event, Mark, SiteId, SiteRef};
 use crate::error::{Code, Error, Result};
 
-const LOOKUPS_WAITING: usize = 10_000;
-const ARTICLES_PER_CALL: usize = 1000;
+/// Each has a connection of its own, so only callers who hang up can get near this.
+const SINGLES_WAITING: usize = 50_000;
 
 pub(super) struct Lane {
-    /// Bounded by the engine's queue, from which each submission holds its weight.
-    submissions: mpsc::UnboundedSender<Submission>,
-    lookups: mpsc::Sender<Lookup>,
-    spooling: Arc<AtomicBool>,
+    pub lookups: Mutex<Lookups>,
+    writes: Mutex<Writes>,
+    /// Wakes a writer that stays only to see whether Redis comes back.
+    pub has_news: Notify,
+    pub is_spooling: AtomicBool,
+    pub is_closed: AtomicBool,
 }
 
-impl Lane {
-    fn is_alive(&self) -> bool {
-        !self.submissions.is_closed() && !self.lookups.is_closed()
-    }
+struct Writes {
+    singles: VecDeque<Submission>,
+    /// Their number is bounded by the turns that batch requests take.
+    runs: VecDeque<Submission>,
+    /// The mark of the next batch, while no writer runs.
+    resting_mark: Option<Mark>,
 }
 
-struct Lookup {
-    articles: Vec<String>,
-    reply: oneshot::Sender<Result<Vec<Option<Totals>>>>,
+#[derive(Clone, Copy, PartialEq)]
+enum Size {
+    Single,
+    Run,
 }
 
 impl Engine {
-    /// Queues events at once, and resolves when they are in Redis or the spool. Together they
-    /// should weigh no more than [`BATCH_WEIGHT`](super::BATCH_WEIGHT).
+    /// Queues the events of one beacon at once, and resolves when they are in Redis or the spool.
     pub fn write(self: &Arc<Self>, site: SiteRef, events: Vec<Event>) -> impl Future<Output = Result<Receipt>> + use<> {
+        self.submit(site, events, Size::Single)
+    }
+
+    /// The same for a part of a batch request, which should weigh no more than [`BATCH_WEIGHT`].
+    pub fn write_run(
+        self: &Arc<Self>,
+        site: SiteRef,
+        events: Vec<Event>,
+    ) -> impl Future<Output = Result<Receipt>> + use<> {
+        self.submit(site, events, Size::Run)
+    }
+
+    fn submit(
+        self: &Arc<Self>,
+        site: SiteRef,
+        events: Vec<Event>,
+        size: Size,
+    ) -> impl Future<Output = Result<Receipt>> + use<> {
         let (reply, receipt) = oneshot::channel();
-        let weight = events.iter().map(Event::weight).sum::<usize>();
-        if let Ok(permit) = self.queue.clone().try_acquire_many_owned(weight as u32) {
-            let submission = Submission { events, zone: site.zone, permit, reply };
-            let _ = self.with_lane(site.id, |lane| lane.submissions.send(submission));
+        let weight = events.iter().map(Event::weight).sum();
+        let lane = self.lane(site.id);
+        if let Some(mark) = lane.add(Submission { events, zone: site.zone, weight, reply }, size) {
+            self.lane_tasks.spawn(Writer::serve(self.clone(), site.id, lane, mark));
         }
         async { receipt.await.map_err(|_| overloaded())? }
     }
 
-    /// The running totals that Redis has.
-    pub async fn cached_totals(self: &Arc<Self>, site: SiteId, articles: Vec<String>) -> Result<Vec<Option<Totals>>> {
-        let (reply, totals) = oneshot::channel();
-        let _ = self.with_lane(site, |lane| lane.lookups.try_send(Lookup { articles, reply }));
-        totals.await.map_err(|_| overloaded())?
+    pub(super) fn is_spooling(&self, site: SiteId) -> bool {
+        self.lanes.read().get(&site).is_some_and(|lane| lane.is_spooling.load(Ordering::Relaxed))
     }
 
-    pub fn is_spooling(&self, site: SiteId) -> bool {
-        self.lanes.read().get(&site).is_some_and(|lane| lane.is_alive() && lane.spooling.load(Ordering::Relaxed))
+    pub fn is_any_site_spooling(&self) -> bool {
+        self.lanes.read().values().any(|lane| lane.is_spooling.load(Ordering::Relaxed))
     }
 
     /// Ends the other lanes, once they have answered what they hold.
     pub fn retain_lanes(&self, keep: impl Fn(SiteId) -> bool) {
-        self.lanes.write().retain(|site, _| keep(*site));
+        for (_, lane) in self.lanes.write().extract_if(|site, _| !keep(*site)) {
+            lane.is_closed.store(true, Ordering::Relaxed);
+            lane.has_news.notify_one();
+        }
     }
 
     pub async fn drain(&self) {
@@ -66,69 +92,69 @@ impl Engine {
         self.lane_tasks.wait().await;
     }
 
-    fn with_lane<T>(self: &Arc<Self>, site: SiteId, use_lane: impl FnOnce(&Lane) -> T) -> T {
-        if let Some(lane) = self.lanes.read().get(&site).filter(|lane| lane.is_alive()) {
-            return use_lane(lane);
+    pub(super) fn lane(&self, site: SiteId) -> Arc<Lane> {
+        if let Some(lane) = self.lanes.read().get(&site) {
+            return lane.clone();
         }
-        let mut lanes = self.lanes.write();
-        if lanes.get(&site).is_some_and(|lane| !lane.is_alive()) {
-            tracing::error!(site, "a task of the site has panicked, and is started again");
-            lanes.remove(&site);
-        }
-        use_lane(lanes.entry(site).or_insert_with(|| self.start_lane(site)))
-    }
-
-    fn start_lane(self: &Arc<Self>, site: SiteId) -> Lane {
-        let (submissions, waiting_submissions) = mpsc::unbounded_channel();
-        let (lookups, waiting_lookups) = mpsc::channel(LOOKUPS_WAITING);
-        let spooling = Arc::new(AtomicBool::new(false));
-        let writer = Writer::new(self.clone(), site, spooling.clone());
-        self.lane_tasks.spawn(writer.run(waiting_submissions));
-        self.lane_tasks.spawn(self.clone().answer_lookups(site, waiting_lookups));
-        Lane { submissions, lookups, spooling }
-    }
-
-    async fn answer_lookups(self: Arc<Self>, site: SiteId, mut waiting: mpsc::Receiver<Lookup>) {
-        while let Some(first) = waiting.recv().await {
-            tokio::task::yield_now().await;
-            let lookups = gather(first, || waiting.try_recv().ok(), |lookup| lookup.articles.len(), ARTICLES_PER_CALL);
-            let articles: Vec<&str> = lookups.iter().flat_map(|lookup| &lookup.articles).map(String::as_str).collect();
-            match self.live(site).totals(&articles).await {
-                Ok(totals) => {
-                    let mut totals = totals.into_iter();
-                    for Lookup { articles, reply } in lookups {
-                        let _ = reply.send(Ok(totals.by_ref().take(articles.len()).collect()));
-                    }
-                }
-                // Those that queued meanwhile have waited as long, and must not each wait again.
-                Err(error) => {
-                    for lookup in lookups.into_iter().chain(std::iter::from_fn(|| waiting.try_recv().ok())) {
-                        let _ = lookup.reply.send(Err(error.clone()));
-                    }
-                }
-            }
-        }
+        self.lanes.write().entry(site).or_insert_with(|| Arc::new(Lane::new())).clone()
     }
 }
 
-/// `first`, and whatever else is waiting until together they weigh `limit`.
-pub(super) fn gather<T>(
-    first: T,
-    mut next: impl FnMut() -> Option<T>,
-    weigh: impl Fn(&T) -> usize,
-    limit: usize,
-) -> Vec<T> {
-    let mut weight = weigh(&first);
-    let mut group = vec![first];
-    while weight < limit
-        && let Some(item) = next()
-    {
-        weight += weigh(&item);
-        group.push(item);
+impl Lane {
+    fn new() -> Self {
+        let writes = Writes { singles: VecDeque::new(), runs: VecDeque::new(), resting_mark: Some(Mark::first()) };
+        Self {
+            lookups: Mutex::default(),
+            writes: Mutex::new(writes),
+            has_news: Notify::new(),
+            is_spooling: AtomicBool::new(false),
+            is_closed: AtomicBool::new(false),
+        }
     }
-    group
+
+    /// Gives a mark if no writer runs. The caller must then start one with it.
+    fn add(&self, submission: Submission, size: Size) -> Option<Mark> {
+        let mut writes = self.writes.lock();
+        match size {
+            Size::Single if writes.singles.len() >= SINGLES_WAITING => return None,
+            Size::Single => writes.singles.push_back(submission),
+            Size::Run => writes.runs.push_back(submission),
+        }
+        if self.is_spooling.load(Ordering::Relaxed) {
+            self.has_news.notify_one();
+        }
+        writes.resting_mark.take()
+    }
+
+    /// Every batch has room for both beacons and runs, so neither waits behind a queue of the other.
+    pub fn next_batch(&self) -> Vec<Submission> {
+        let mut writes = self.writes.lock();
+        let mut submissions = gather(&mut writes.singles, |single| single.weight, BATCH_WEIGHT);
+        submissions.extend(gather(&mut writes.runs, |run| run.weight, BATCH_WEIGHT));
+        submissions
+    }
+
+    /// Lets the writer end, unless something has come in since it last looked.
+    pub fn rest(&self, next_mark: Mark) -> bool {
+        let mut writes = self.writes.lock();
+        if !writes.singles.is_empty() || !writes.runs.is_empty() {
+            return false;
+        }
+        *writes = Writes { singles: VecDeque::new(), runs: VecDeque::new(), resting_mark: Some(next_mark) };
+        true
+    }
 }
 
-fn overloaded() -> Error {
+/// Takes from the front of `waiting` until together the items weigh `limit`.
+pub(super) fn gather<T>(waiting: &mut VecDeque<T>, weigh: impl Fn(&T) -> usize, limit: usize) -> Vec<T> {
+    let (mut count, mut weight) = (0, 0);
+    while count < waiting.len() && weight < limit {
+        weight += weigh(&waiting[count]);
+        count += 1;
+    }
+    waiting.drain(..count).collect()
+}
+
+pub(super) fn overloaded() -> Error {
     Code::Overloaded.because("too many requests are waiting for Redis; try again")
 }

@@ -19,6 +19,7 @@ mod handover;
 mod journal;
 mod lane;
 mod live;
+mod lookups;
 mod mend;
 mod merge;
 mod names;
@@ -77,8 +78,9 @@ use crate::time::{Clock, Stopwatch, Zone};
 
 /// Snapshots open at once. The rest of the pool stays free for jobs and replays.
 const READERS: usize = 8;
-/// The weight of all events that may wait for their writers: about 25,000 hits.
-const QUEUE_WEIGHT: usize = 500_000;
+/// Work on all sites asks Redis about this many at once. They then share system calls, and yet
+/// hold up no write for long.
+pub const SITES_ASKED_AT_ONCE: usize = 64;
 const GENERATION_AGES: usize = 10_000;
 
 /// A site's internal id, which is never reused.
@@ -104,9 +106,8 @@ pub struct Engine {
     installation: String,
     clock: Clock,
     metrics: Arc<Metrics>,
-    lanes: RwLock<HashMap<SiteId, Lane>>,
+    lanes: RwLock<HashMap<SiteId, Arc<Lane>>>,
     lane_tasks: TaskTracker,
-    queue: Arc<Semaphore>,
     readers: Arc<Semaphore>,
     generation_ages: Cache<(SiteId, Mark), Stopwatch>,
 }
@@ -135,7 +136,6 @@ impl Engine {
             metrics,
             lanes: RwLock::default(),
             lane_tasks: TaskTracker::new(),
-            queue: Arc::new(Semaphore::new(QUEUE_WEIGHT)),
             readers: Arc::new(Semaphore::new(READERS)),
             generation_ages: Cache::new(GENERATION_AGES),
         })

@@ -1,5 +1,7 @@
 //! Signs that Redis is ahead of Postgres, as it is after a restore from a backup.
 
+use foldhash::HashSet;
+
 use super::live::NO_SITE;
 use super::{Engine, SiteId, stored};
 use crate::error::Result;
@@ -8,6 +10,25 @@ impl Engine {
     /// Tells Redis of a new site's id, by which a later restore of an older backup is noticed.
     pub async fn enrol(&self, site: SiteId) -> Result<()> {
         self.live(site).enrol().await
+    }
+
+    /// The sites of which Postgres holds any tally or article.
+    pub async fn sites_with_history(&self) -> Result<HashSet<SiteId>> {
+        // LIMIT keeps these lookups for each site, whatever the planner believes about the tables.
+        let query = sqlx::query_scalar(
+            "SELECT id FROM sites, LATERAL (
+                 (SELECT FROM tallies WHERE site = sites.id ORDER BY series, step, bucket, key LIMIT 1)
+                 UNION ALL (SELECT FROM articles WHERE site = sites.id ORDER BY article LIMIT 1)
+                 LIMIT 1
+             ) found",
+        );
+        let sites: Vec<SiteId> = query.fetch_all(&mut *self.postgres.snapshot().await?).await?;
+        Ok(sites.into_iter().collect())
+    }
+
+    /// Drops the site's running totals, which are then loaded again.
+    pub async fn forget_totals(&self, site: SiteId) -> Result<()> {
+        self.live(site).forget_all_totals().await
     }
 
     /// Whether Redis has let go of a generation that Postgres has no record of.

@@ -7,6 +7,11 @@ use super::{Engine, Mark, SiteId};
 use crate::error::Result;
 
 impl Engine {
+    /// Whether a save would find anything to do. Only Redis is asked.
+    pub async fn has_unsaved(&self, site: SiteId) -> Result<bool> {
+        Ok(!self.live(site).generations().await?.is_empty())
+    }
+
     /// The age in seconds of the site's oldest generation that has events, or 0.
     pub async fn unsaved_seconds(&self, site: SiteId) -> Result<i64> {
         let mut oldest = 0;

@@ -111,7 +111,7 @@ where
         let mut answer = BatchAnswer::default();
         let mut writes = Vec::new();
         let mut submit =
-            |run: Run| writes.push((run.indices, self.call.app.engine.write(run.site.reference(), run.events)));
+            |run: Run| writes.push((run.indices, self.call.app.engine.write_run(run.site.reference(), run.events)));
         let mut run = Run::new(default_site.clone());
         for (index, item) in items.into_iter().enumerate() {
             let (site, event) = self.read_item(item, &default_site);

@@ -5,14 +5,14 @@ use std::sync::Arc;
 use axum::http::{StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use axum::{Extension, Json};
-use futures_util::future::join_all;
+use futures_util::{StreamExt, stream};
 use serde::Serialize;
 use utoipa::ToSchema;
 use utoipa_axum::routes;
 
 use super::Backend;
 use crate::catalog::keys::Scope;
-use crate::engine::no_room;
+use crate::engine::{SITES_ASKED_AT_ONCE, SiteId, no_room};
 use crate::error::{Error, Result};
 use crate::http::{Call, Routes};
 use crate::jobs::{self, Job};
@@ -55,7 +55,7 @@ async fn healthz() -> Json<Health> {
 async fn readyz(Extension(backend): Extension<Arc<Backend>>) -> Response {
     let engine = &backend.engine;
     let (redis, postgres) = tokio::join!(engine.check_redis(), backend.postgres.while_up(async { Ok(()) }));
-    let redis_is_up = redis.is_ok() && !backend.catalog.sites().iter().any(|site| engine.is_spooling(site.id));
+    let redis_is_up = redis.is_ok() && !engine.is_any_site_spooling();
     let (lack_of_room, spool_bytes) = (engine.spool.lack_of_room(), engine.spool.bytes());
     let has_room = lack_of_room.is_none();
     let state = |up| if up { "up" } else { "down" };
@@ -85,9 +85,10 @@ async fn readyz(Extension(backend): Extension<Arc<Backend>>) -> Response {
 async fn metrics(Extension(backend): Extension<Arc<Backend>>, call: Call) -> Result<Response> {
     call.require(Scope::Metrics)?;
     let (metrics, engine) = (&backend.metrics, &backend.engine);
-    let sites = backend.catalog.sites();
+    let sites: Vec<SiteId> = backend.catalog.sites().iter().map(|site| site.id).collect();
+    let ages = sites.into_iter().map(|site| engine.unsaved_seconds(site));
     let (unsaved, successes) = tokio::join!(
-        join_all(sites.iter().map(|site| engine.unsaved_seconds(site.id))),
+        stream::iter(ages).buffer_unordered(SITES_ASKED_AT_ONCE).collect::<Vec<_>>(),
         backend.postgres.while_up(jobs::last_successes(&backend.postgres)),
     );
     metrics.store_up.get_or_create(&[("store", "redis")]).set(unsaved.iter().all(Result::is_ok).into());

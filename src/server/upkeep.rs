@@ -6,12 +6,13 @@ use std::time::Duration;
 
 use foldhash::HashSet;
 use futures_util::{FutureExt, StreamExt, stream};
-use tokio::sync::oneshot;
+use tokio::sync::{Semaphore, oneshot};
 use tokio::task::JoinSet;
 use tokio::time::{sleep, timeout};
 
 use super::Backend;
 use crate::catalog::sites::{self, Site};
+use crate::engine::{SITES_ASKED_AT_ONCE, SiteId};
 use crate::error::Result;
 use crate::server::config::StoreConfig;
 use crate::server::doctor;
@@ -64,9 +65,21 @@ impl Meeting {
                 backend.catalog.sites()
             }
         };
-        // This also clears the running totals, which may hold views or bases that a restored database lacks.
-        let updates: Vec<_> = sites.iter().map(|site| backend.engine.update_stored_names(site.id)).collect();
-        let outcomes: Vec<Result<usize>> = stream::iter(updates).buffered(SITES_AT_ONCE).collect().await;
+        let with_history = backend.engine.sites_with_history().await?;
+        let turns = Semaphore::new(SITES_AT_ONCE);
+        let update = |site: SiteId| {
+            let (engine, turns, has_history) = (&backend.engine, &turns, with_history.contains(&site));
+            // Either way the running totals are cleared, as they may hold what a restored database lacks.
+            async move {
+                if !has_history && !engine.has_unsaved(site).await? {
+                    return engine.forget_totals(site).await;
+                }
+                let _turn = turns.acquire().await;
+                engine.update_stored_names(site).boxed().await.map(drop)
+            }
+        };
+        let ids: Vec<SiteId> = sites.iter().map(|site| site.id).collect();
+        let outcomes: Vec<Result<()>> = stream::iter(ids).map(update).buffered(SITES_ASKED_AT_ONCE).collect().await;
         let failed = sites.iter().zip(&outcomes).filter(|(_, outcome)| outcome.is_err());
         self.sites_left = Some(failed.map(|(site, _)| site.clone()).collect());
         outcomes.into_iter().find_map(Result::err).map_or(Ok(()), Err)
@@ -109,10 +122,12 @@ async fn meet_stores(backend: Arc<Backend>, config: StoreConfig, tried: oneshot:
 }
 
 async fn follow_catalog(backend: Arc<Backend>) {
+    let mut followed = None;
     loop {
         sleep(TICK).await;
-        if backend.catalog.refresh().await.is_ok() {
-            let sites: HashSet<_> = backend.catalog.sites().iter().map(|site| site.id).collect();
+        if backend.catalog.refresh().await.is_ok() && backend.catalog.version() != followed {
+            followed = backend.catalog.version();
+            let sites: HashSet<SiteId> = backend.catalog.sites().iter().map(|site| site.id).collect();
             backend.engine.retain_lanes(|id| sites.contains(&id));
         }
     }

@@ -1,11 +1,13 @@
 //! What each job does.
 
+use std::ops::AddAssign;
 use std::sync::Arc;
 
-use futures_util::FutureExt;
+use futures_util::{FutureExt, StreamExt, stream};
+use tokio::sync::Semaphore;
 
 use crate::catalog::sites::{self, Site};
-use crate::engine::Series;
+use crate::engine::{SITES_ASKED_AT_ONCE, Series};
 use crate::error::{Code, Error, Result};
 use crate::jobs::{Job, Runner, log};
 use crate::server::Backend;
@@ -14,6 +16,9 @@ use crate::time::Step;
 
 /// Detail is given up this long after reads stop asking for it, in case replicas' clocks differ.
 const ARCHIVE_LAG_SECONDS: i64 = 600;
+/// Sites that are worked on at once. Each takes a connection to Postgres.
+const SITES_IN_A_CHECKPOINT: usize = 4;
+const SITES_IN_NIGHTLY_JOBS: usize = 2;
 
 #[derive(Default)]
 struct Done {
@@ -23,24 +28,43 @@ struct Done {
     dropped_runs: u64,
 }
 
+impl AddAssign for Done {
+    fn add_assign(&mut self, other: Self) {
+        self.saved += other.saved;
+        self.folded += other.folded;
+        self.archived += other.archived;
+        self.dropped_runs += other.dropped_runs;
+    }
+}
+
 pub fn runner(backend: &Arc<Backend>, checkpoint_seconds: u32) -> Runner {
     let own_backend = backend.clone();
+    let for_checkpoints = Arc::new(Semaphore::new(SITES_IN_A_CHECKPOINT));
+    let for_the_rest = Arc::new(Semaphore::new(SITES_IN_NIGHTLY_JOBS));
     let work = move |job| {
         let backend = own_backend.clone();
-        async move { work(&backend, job).await }.boxed()
+        let turns = if job == Job::Checkpoint { for_checkpoints.clone() } else { for_the_rest.clone() };
+        async move { work(&backend, &turns, job).await }.boxed()
     };
     Runner::new(backend.core.clone(), backend.postgres.clone(), checkpoint_seconds, Box::new(work))
 }
 
 /// Gives the run's remark. No failure keeps another site or step from its turn.
-async fn work(backend: &Backend, job: Job) -> Result<String> {
+async fn work(backend: &Backend, turns: &Semaphore, job: Job) -> Result<String> {
     backend.catalog.refresh().await?;
+    let on_site = |site: Arc<Site>| async move {
+        let outcome = work_in_turn(backend, turns, job, &site).await;
+        outcome.map_err(|error| Error { message: format!("site {}: {error}", site.name), ..error })
+    };
+    let mut outcomes = stream::iter(backend.catalog.sites()).map(on_site).buffer_unordered(SITES_ASKED_AT_ONCE);
     let (mut done, mut failures) = (Done::default(), Vec::new());
-    for site in backend.catalog.sites() {
-        if let Err(error) = work_on_or_mend(backend, job, &site, &mut done).await {
-            failures.push(Error { message: format!("site {}: {error}", site.name), ..error });
+    while let Some(outcome) = outcomes.next().await {
+        match outcome {
+            Ok(site_done) => done += site_done,
+            Err(error) => failures.push(error),
         }
     }
+    failures.sort_by(|a, b| a.message.cmp(&b.message));
     failures.extend(sites::sweep_retired(backend).await.err());
     if job == Job::Archive {
         failures.extend(drop_old_runs(backend, &mut done).await.err());
@@ -57,6 +81,18 @@ async fn work(backend: &Backend, job: Job) -> Result<String> {
             format!("saved {saved} tallies; rolled up or dropped {archived} tallies; dropped {dropped_runs} job runs")
         }
     })
+}
+
+async fn work_in_turn(backend: &Backend, turns: &Semaphore, job: Job, site: &Site) -> Result<Done> {
+    let mut done = Done::default();
+    let only_saves = matches!(job, Job::Checkpoint | Job::Persist);
+    if only_saves && !backend.engine.has_unsaved(site.id).await? {
+        return Ok(done);
+    }
+    let _turn = turns.acquire().await;
+    // Boxed, or the future of every idle site would be as large as this one.
+    work_on_or_mend(backend, job, site, &mut done).boxed().await?;
+    Ok(done)
 }
 
 /// A run that had to mend sketches does its work and fails all the same, so that somebody hears of it.
@@ -77,7 +113,11 @@ async fn work_on_or_mend(backend: &Backend, job: Job, site: &Site, done: &mut Do
 }
 
 async fn work_on(backend: &Backend, job: Job, site: &Site, done: &mut Done) -> Result<()> {
-    done.saved += backend.engine.save(site.id).await?;
+    done.saved += match job {
+        // The next checkpoint cannot start until this one ends, so it does not wait long for one site.
+        Job::Checkpoint => backend.engine.save_unless_busy(site.id).await?,
+        _ => backend.engine.save(site.id).await?,
+    };
     match job {
         Job::Checkpoint | Job::Persist => {}
         Job::Reconcile => {

@@ -2,17 +2,19 @@
 
 mod apply;
 
+use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::Ordering;
 use std::time::Duration;
 
-use futures_util::future::{BoxFuture, OptionFuture};
-use tokio::sync::{OwnedSemaphorePermit, mpsc, oneshot};
+use futures_util::FutureExt;
+use futures_util::future::BoxFuture;
+use tokio::sync::oneshot;
 use tokio::time::{Instant, sleep, timeout_at};
 
 use self::apply::ArticleTotals;
 use super::batch::Batch;
-use super::lane::gather;
+use super::lane::Lane;
 use super::live::Purpose;
 use super::spool::Segment;
 use super::{Engine, Event, Mark, SiteId, Status, Totals, stored};
@@ -30,7 +32,7 @@ pub(super) struct Submission {
     pub events: Vec<Event>,
     /// The zone in which they are cut.
     pub zone: Zone,
-    pub permit: OwnedSemaphorePermit,
+    pub weight: usize,
     pub reply: oneshot::Sender<Result<Receipt>>,
 }
 
@@ -46,36 +48,55 @@ pub(super) struct Writer {
     site: SiteId,
     /// Of the next batch.
     mark: Mark,
-    spooling: Arc<AtomicBool>,
+    lane: Arc<Lane>,
     segment: Option<Segment>,
     /// While it is spooling, resolves once Redis takes writes again.
     probe: Option<BoxFuture<'static, ()>>,
 }
 
 impl Writer {
-    pub fn new(engine: Arc<Engine>, site: SiteId, spooling: Arc<AtomicBool>) -> Self {
-        Self { engine, site, mark: Mark::first(), spooling, segment: None, probe: None }
+    /// Writes until the lane is empty.
+    pub async fn serve(engine: Arc<Engine>, site: SiteId, lane: Arc<Lane>, mut mark: Mark) {
+        loop {
+            let writer = Self { engine: engine.clone(), site, mark, lane: lane.clone(), segment: None, probe: None };
+            if AssertUnwindSafe(writer.run()).catch_unwind().await.is_ok() {
+                return;
+            }
+            tracing::error!(site, "a site's writer has panicked, and is started again");
+            lane.is_spooling.store(false, Ordering::Relaxed);
+            mark = Mark::first();
+        }
     }
 
-    pub async fn run(mut self, mut waiting: mpsc::UnboundedReceiver<Submission>) {
+    async fn run(mut self) {
         loop {
-            let first = tokio::select! {
-                biased;
-                Some(()) = OptionFuture::from(self.probe.as_mut()) => {
-                    tracing::info!(site = self.site, "Redis is back");
-                    self.close_segment();
-                    self.probe = None;
-                    self.spooling.store(false, Ordering::Relaxed);
-                    continue;
-                }
-                submission = waiting.recv() => submission,
-            };
-            let Some(first) = first else { return };
             // Lets the requests that are already running join this batch.
             tokio::task::yield_now().await;
-            let weigh = |submission: &Submission| submission.permit.num_permits();
-            self.commit(gather(first, || waiting.try_recv().ok(), weigh, BATCH_WEIGHT)).await;
+            if self.probe.as_mut().and_then(FutureExt::now_or_never).is_some() {
+                self.leave_spool();
+            }
+            let submissions = self.lane.next_batch();
+            if !submissions.is_empty() {
+                self.commit(submissions).await;
+            } else if let Some(probe) = &mut self.probe {
+                if self.lane.is_closed.load(Ordering::Relaxed) && self.lane.rest(Mark::first()) {
+                    return;
+                }
+                tokio::select! {
+                    () = probe => self.leave_spool(),
+                    () = self.lane.has_news.notified() => {}
+                }
+            } else if self.lane.rest(self.mark) {
+                return;
+            }
         }
+    }
+
+    fn leave_spool(&mut self) {
+        tracing::info!(site = self.site, "Redis is back");
+        self.close_segment();
+        self.probe = None;
+        self.lane.is_spooling.store(false, Ordering::Relaxed);
     }
 
     async fn commit(&mut self, mut submissions: Vec<Submission>) {
@@ -118,7 +139,7 @@ impl Writer {
                 }
             }
             self.probe = Some(Box::pin(probe(self.engine.clone(), batch.clone(), zone)));
-            self.spooling.store(true, Ordering::Relaxed);
+            self.lane.is_spooling.store(true, Ordering::Relaxed);
         }
         // The batch keeps its mark in the spool, since Redis may have applied it after all.
         if let Err(error) = self.engine.spool.append(&mut self.segment, batch).await {
