@@ -1,4 +1,16 @@
-//! Whose share of something a request uses up.
+//! Turns at something that callers share. A caller waits first behind itself, then behind its site,
+//! then behind all callers without a key. So however much it asks, few of its requests stand before
+//! anybody else's.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use foldhash::HashMap;
+use parking_lot::Mutex;
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+use tokio::time::timeout;
+
+use crate::error::{Code, Result};
 
 /// A caller, as far as shares tell callers apart.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -9,3 +21,150 @@ pub enum Caller {
 
 /// A keyed hash of a client's network. It is too short to identify one, and may be stored.
 pub type ClientTag = u16;
+
+/// How many turns may be held at once.
+#[derive(Clone, Copy)]
+pub struct Shares {
+    pub all: usize,
+    /// By the callers of one site who have a key.
+    pub site_with_key: usize,
+    pub all_without_key: usize,
+    pub site_without_key: usize,
+    pub client: usize,
+}
+
+pub struct Turns {
+    /// Completes "too many", as in "reads are running".
+    what: &'static str,
+    shares: Shares,
+    patience: Duration,
+    lines: Arc<Lines>,
+}
+
+/// Lasts until it is dropped.
+pub struct Turn {
+    _places: Vec<Place>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Holder {
+    Client(ClientTag),
+    SiteWithoutKey(i32),
+    SiteWithKey(i32),
+    AllWithoutKey,
+    All,
+}
+
+/// Only those in which somebody waits or holds a turn.
+type Lines = Mutex<HashMap<Holder, Line>>;
+
+struct Line {
+    turns: Arc<Semaphore>,
+    members: usize,
+}
+
+struct Place {
+    lines: Arc<Lines>,
+    holder: Holder,
+    permit: Option<OwnedSemaphorePermit>,
+}
+
+impl Shares {
+    /// For what needs a key anyway.
+    pub const fn with_key_only(all: usize, site_with_key: usize) -> Self {
+        Self { all, site_with_key, all_without_key: 0, site_without_key: 0, client: 0 }
+    }
+
+    fn of(&self, holder: Holder) -> usize {
+        match holder {
+            Holder::Client(_) => self.client,
+            Holder::SiteWithoutKey(_) => self.site_without_key,
+            Holder::SiteWithKey(_) => self.site_with_key,
+            Holder::AllWithoutKey => self.all_without_key,
+            Holder::All => self.all,
+        }
+    }
+}
+
+impl Turns {
+    pub fn new(what: &'static str, shares: Shares, patience: Duration) -> Self {
+        Self { what, shares, patience, lines: Arc::default() }
+    }
+
+    /// Fails as overloaded if the wait is too long.
+    pub async fn take(&self, site: i32, caller: Caller) -> Result<Turn> {
+        let holders: &[Holder] = match caller {
+            Caller::Keyed => &[Holder::SiteWithKey(site), Holder::All],
+            Caller::Keyless(client) => {
+                &[Holder::Client(client), Holder::SiteWithoutKey(site), Holder::AllWithoutKey, Holder::All]
+            }
+        };
+        let through_each_line = async {
+            let mut places = Vec::with_capacity(holders.len());
+            for holder in holders {
+                places.push(self.wait_in_line(*holder).await);
+            }
+            Turn { _places: places }
+        };
+        let turn = timeout(self.patience, through_each_line).await;
+        turn.map_err(|_| Code::Overloaded.because(format!("too many {}; try again", self.what)))
+    }
+
+    async fn wait_in_line(&self, holder: Holder) -> Place {
+        let turns = {
+            let mut lines = self.lines.lock();
+            let empty_line = || Line { turns: Arc::new(Semaphore::new(self.shares.of(holder))), members: 0 };
+            let line = lines.entry(holder).or_insert_with(empty_line);
+            line.members += 1;
+            line.turns.clone()
+        };
+        // The place exists before the wait, so that one who gives up leaves the line too.
+        let mut place = Place { lines: self.lines.clone(), holder, permit: None };
+        place.permit = turns.acquire_owned().await.ok();
+        place
+    }
+}
+
+impl Drop for Place {
+    fn drop(&mut self) {
+        let mut lines = self.lines.lock();
+        if let Some(line) = lines.get_mut(&self.holder) {
+            line.members -= 1;
+            if line.members == 0 {
+                lines.remove(&self.holder);
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use futures_util::FutureExt;
+
+    use super::*;
+
+    #[tokio::test]
+    async fn each_share_binds_only_its_holder_and_leaves_nothing_behind() {
+        let shares = Shares { all: 5, site_with_key: 1, all_without_key: 3, site_without_key: 2, client: 1 };
+        let turns = Turns::new("tests", shares, Duration::from_secs(60));
+        let mut held = Vec::new();
+        for (site, caller, is_served) in [
+            (1, Caller::Keyless(1), true),
+            (2, Caller::Keyless(1), false),
+            (1, Caller::Keyless(2), true),
+            (1, Caller::Keyless(3), false),
+            (2, Caller::Keyless(3), true),
+            (3, Caller::Keyless(4), false),
+            (1, Caller::Keyed, true),
+            (1, Caller::Keyed, false),
+            (2, Caller::Keyed, true),
+            (3, Caller::Keyed, false),
+        ] {
+            let turn = turns.take(site, caller).now_or_never();
+            assert_eq!(turn.is_some(), is_served, "site {site}, {caller:?}");
+            held.extend(turn);
+        }
+        drop(held);
+        assert!(turns.lines.lock().is_empty());
+    }
+}

@@ -69,7 +69,7 @@ async fn put_article(call: Call) -> Result<Json<BaseAnswer>> {
     let (site, id) = (call.known_site(site.as_deref(), Need::Admin)?, call.subject());
     let article: &str = &article_id(&id)?;
     set_bases(&call.app, &site, &[(article, crate::json::from_object::<ArticleRequest>(object)?.base)]).await?;
-    let totals = call.app.engine.totals(site.reference(), &[article]).await?[0];
+    let totals = call.app.engine.totals(site.reference(), call.caller(), &[article]).await?[0];
     Ok(Json(BaseAnswer { article_id: article.to_owned(), views: totals.views, pv: totals.pv }))
 }
 

@@ -115,7 +115,7 @@ async fn read<'a>(call: &Call, ids: impl IntoIterator<Item = &'a str>) -> Result
     let ids = ids.into_iter().map(article_id).collect::<Result<Vec<_>>>()?;
     let site = call.site(&call.query(), Need::Nothing).await?;
     let articles: Vec<&str> = ids.iter().map(AsRef::as_ref).collect();
-    let totals = call.app.engine.totals(site.reference(), &articles).await?;
+    let totals = call.app.engine.totals(site.reference(), call.caller(), &articles).await?;
     Ok(ids
         .into_iter()
         .zip(totals)

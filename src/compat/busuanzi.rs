@@ -55,7 +55,7 @@ async fn busuanzi(call: Call) -> Result<Response> {
     // The call is counted by now, so a store that is away costs it only its numbers.
     let mut visits = None;
     if status != Status::Queued && app.engine.check_postgres().is_ok() {
-        visits = app.engine.while_postgres_is_up(lifetime(app, &site)).await.ok().map(|(visits, _)| visits);
+        visits = app.engine.while_postgres_is_up(lifetime(&call, &site)).await.ok().map(|(visits, _)| visits);
     }
     // Some callers cut the body at fixed offsets, so its order and spacing are fixed.
     let numbers = json!({

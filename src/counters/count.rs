@@ -67,11 +67,10 @@ async fn post_count(call: Call) -> Result<CountAnswer> {
         channel: |site: &Site| Ok(Channel::Counter(catalog.counter(site, &name)?.number)),
         event: |site: &Site, fields: &Fields| read_count(&call, site, catalog.counter(site, &name)?, fields),
     };
-    let _turn = if call.body_fits(EVENT_BYTES) { None } else { Some(intake.turn_for_batch().await?) };
-    let body = call.batch_body().await?;
+    let upload = call.batch_body().await?;
     let declared_lines =
         call.header(header::CONTENT_TYPE).is_some_and(|kind| kind.contains("ndjson") || kind.contains("jsonl"));
-    match Items::split(&body)? {
+    match Items::split(&upload.bytes)? {
         Items::One(one) if !declared_lines && one.len() > EVENT_BYTES => {
             Err(Code::TooLarge.because(format!("one event is larger than {} KiB", EVENT_BYTES >> 10)))
         }

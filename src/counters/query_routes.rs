@@ -86,7 +86,8 @@ async fn counter_stats(call: Call) -> Result<Response> {
     if format == Format::Csv && after.is_some() {
         return Err(Error::field("cursor", "cannot be combined with `format=csv`, which gives all rows"));
     }
-    let mut snapshot = app.engine.snapshot(site.reference(), &[(counter.series(), query.selection.range)]).await?;
+    let mut snapshot =
+        app.engine.snapshot(site.reference(), call.caller(), &[(counter.series(), query.selection.range)]).await?;
     if format == Format::Csv {
         return Ok(csv::download(&counter.name, stream_csv(app.clone(), query, snapshot).await?));
     }

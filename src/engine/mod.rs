@@ -45,7 +45,6 @@ use std::sync::Arc;
 use foldhash::HashMap;
 use parking_lot::RwLock;
 use quick_cache::sync::Cache;
-use tokio::sync::Semaphore;
 use tokio_util::task::TaskTracker;
 
 use self::batch::Mark;
@@ -75,9 +74,8 @@ use crate::error::{Error, Result};
 use crate::metrics::Metrics;
 use crate::stores::{Postgres, Redis};
 use crate::time::{Clock, Stopwatch, Zone};
+use crate::turns::Turns;
 
-/// Snapshots open at once. The rest of the pool stays free for jobs and replays.
-const READERS: usize = 8;
 /// Work on all sites asks Redis about this many at once. They then share system calls, and yet
 /// hold up no write for long.
 pub const SITES_ASKED_AT_ONCE: usize = 64;
@@ -108,7 +106,7 @@ pub struct Engine {
     metrics: Arc<Metrics>,
     lanes: RwLock<HashMap<SiteId, Arc<Lane>>>,
     lane_tasks: TaskTracker,
-    readers: Arc<Semaphore>,
+    reads: Turns,
     generation_ages: Cache<(SiteId, Mark), Stopwatch>,
 }
 
@@ -136,7 +134,7 @@ impl Engine {
             metrics,
             lanes: RwLock::default(),
             lane_tasks: TaskTracker::new(),
-            readers: Arc::new(Semaphore::new(READERS)),
+            reads: snapshot::turns_to_read(),
             generation_ages: Cache::new(GENERATION_AGES),
         })
     }

@@ -6,26 +6,27 @@
 use std::time::Duration;
 
 use foldhash::HashSet;
-use tokio::sync::OwnedSemaphorePermit;
 
 use super::live::Generation;
-use super::stored::{self, Marks};
+use super::stored;
 use super::{Dimension, Engine, Figures, Mark, Series, SiteId, SiteRef, Tally};
-use crate::error::{Code, Result};
-use crate::stores::Transaction;
+use crate::error::Result;
+use crate::stores::Reading;
 use crate::time::Range;
+use crate::turns::{Caller, Shares, Turns};
 
 /// Past any of these bounds a read saves first, which costs less than to carry that much in memory.
 const LIVE_TALLIES: usize = 25_000;
 const LIVE_SKETCH_BYTES: usize = 4 << 20;
 const LIVE_JOURNAL_BYTES: u64 = 64 << 20;
+/// Each read takes a connection to Postgres. The rest of the pool stays free for loads and jobs.
+const READS: Shares = Shares { all: 8, site_with_key: 4, all_without_key: 4, site_without_key: 3, client: 2 };
 const WAIT_FOR_TURN: Duration = Duration::from_secs(5);
 
 pub struct Snapshot {
-    pub(super) transaction: Transaction,
+    pub(super) transaction: Reading,
     pub site: SiteRef,
     live: Vec<Part>,
-    _turn: OwnedSemaphorePermit,
 }
 
 struct Part {
@@ -41,31 +42,28 @@ struct Load {
     sketch_bytes: usize,
 }
 
+pub(super) fn turns_to_read() -> Turns {
+    Turns::new("reads are running", READS, WAIT_FOR_TURN)
+}
+
 impl Engine {
     /// A view of the site that holds, of Redis, these ranges of these series.
-    pub async fn snapshot(&self, site: SiteRef, wanted: &[(Series, Range)]) -> Result<Snapshot> {
-        let turn = tokio::time::timeout(WAIT_FOR_TURN, self.readers.clone().acquire_owned()).await;
-        let turn = turn
-            .ok()
-            .and_then(Result::ok)
-            .ok_or_else(|| Code::Overloaded.because("too many reads are running; try again"))?;
+    pub async fn snapshot(&self, site: SiteRef, caller: Caller, wanted: &[(Series, Range)]) -> Result<Snapshot> {
+        let turn = self.reads.take(site.id, caller).await?;
         let mut live = match self.read_live(site, wanted).await? {
             Some(live) => live,
             None => self.save(site.id).await.map(|_| Vec::new())?,
         };
-        let mut transaction = self.postgres.snapshot().await?;
+        let mut transaction = self.postgres.reading(turn).await?;
         let generations: Vec<Mark> = live.iter().map(|part| part.generation).collect();
         let saved = stored::marks(&mut transaction, site.id, generations).await?;
         live.retain(|part| !saved.covers(part.generation));
-        Ok(Snapshot { transaction, site, live, _turn: turn })
+        Ok(Snapshot { transaction, site, live })
     }
 
     /// Gives `None` if there is too much.
     async fn read_live(&self, site: SiteRef, wanted: &[(Series, Range)]) -> Result<Option<Vec<Part>>> {
         let mut parts = Vec::new();
-        if wanted.is_empty() {
-            return Ok(Some(parts));
-        }
         let generations = self.live(site.id).generations().await?;
         let mut load = Load::default();
         for &(series, range) in wanted {
@@ -169,10 +167,5 @@ impl Snapshot {
             .into_iter()
             .chain(unsaved.map(|fine| step.floor(fine, zone)))
             .min())
-    }
-
-    /// Which of these generations the snapshot has recorded.
-    pub(super) async fn saved(&mut self, generations: Vec<Mark>) -> Result<Marks> {
-        stored::marks(&mut self.transaction, self.site.id, generations).await
     }
 }

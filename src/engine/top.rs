@@ -9,6 +9,7 @@ use utoipa::ToSchema;
 use crate::engine::{Engine, Figures, Series, SiteRef, Snapshot, Tally, TallyRow};
 use crate::error::Result;
 use crate::time::{Range, Step, Zone};
+use crate::turns::Caller;
 
 /// Rows with sketches that are fetched at once.
 const SKETCH_ROWS: usize = 1000;
@@ -52,8 +53,15 @@ impl Cover {
 }
 
 impl Engine {
-    pub async fn top(&self, site: SiteRef, series: Series, range: Range, limit: u32) -> Result<Vec<TopRow>> {
-        let mut snapshot = self.snapshot(site, &[(series, range)]).await?;
+    pub async fn top(
+        &self,
+        site: SiteRef,
+        caller: Caller,
+        series: Series,
+        range: Range,
+        limit: u32,
+    ) -> Result<Vec<TopRow>> {
+        let mut snapshot = self.snapshot(site, caller, &[(series, range)]).await?;
         let mut cover = Cover::of(&mut snapshot, series, &series.cover(range, site.zone)).await?;
         let winners = rank(&mut snapshot, series, &cover, limit).await?;
         let by_day = series == Series::ARTICLES;
@@ -104,7 +112,7 @@ async fn rank(snapshot: &mut Snapshot, series: Series, cover: &Cover, limit: u32
            ) parts GROUP BY 1 ORDER BY 2 DESC, 1 LIMIT $7"#,
     );
     let query = query.bind(snapshot.site.id).bind(series.id).bind(&cover.steps).bind(&cover.buckets);
-    Ok(query.bind(keys).bind(counts).bind(i64::from(limit)).fetch_all(&mut *snapshot.transaction).await?)
+    Ok(query.bind(keys).bind(counts).bind(i64::from(limit)).fetch_all(&mut **snapshot.transaction).await?)
 }
 
 async fn sketches(snapshot: &mut Snapshot, series: Series, cover: &Cover, keys: &[&str]) -> Result<Vec<Tally>> {
@@ -114,6 +122,6 @@ async fn sketches(snapshot: &mut Snapshot, series: Series, cover: &Cover, keys: 
                   WHERE site = $1 AND series = $2 AND step = c.step AND bucket = c.bucket AND key = k.key LIMIT 1) t",
     );
     let query = query.bind(snapshot.site.id).bind(series.id).bind(&cover.steps).bind(&cover.buckets).bind(keys);
-    let rows: Vec<TallyRow> = query.fetch_all(&mut *snapshot.transaction).await?;
+    let rows: Vec<TallyRow> = query.fetch_all(&mut **snapshot.transaction).await?;
     Ok(rows.into_iter().map(Tally::from).collect())
 }

@@ -1,30 +1,20 @@
 //! A request that has passed the gate, and the check of its parameters.
 
 use std::borrow::Cow;
-use std::convert::Infallible;
 use std::net::{IpAddr, SocketAddr};
 use std::sync::Arc;
 
-use axum::body::{Body, Bytes, HttpBody};
+use axum::body::Body;
 use axum::extract::{FromRequest, MatchedPath, Request};
-use axum::http::{HeaderMap, HeaderName, Method, Uri, header};
-use http_body_util::{BodyExt, LengthLimitError, Limited};
+use axum::http::{HeaderMap, HeaderName, Method, Uri};
 use parking_lot::Mutex;
-use percent_encoding::{NON_ALPHANUMERIC, percent_encode};
-use serde_json::{Map, Value};
-use tokio::time::timeout;
 
 use super::{Fields, network_of, parameters, percent_decoded};
 use crate::catalog::keys::{Key, Scope};
 use crate::catalog::sites::{DEFAULT_SITE, Site};
 use crate::error::{Code, Error, Result};
 use crate::http::App;
-use crate::json::refuse_deep_json;
 use crate::turns::{Caller, ClientTag};
-
-const BODY_BYTES: usize = 64 << 10;
-const BATCH_BYTES: usize = 16 << 20;
-const COMPRESSIONS: [&str; 4] = ["gzip", "deflate", "br", "zstd"];
 
 pub struct Call {
     pub app: Arc<App>,
@@ -35,7 +25,7 @@ pub struct Call {
     uri: Uri,
     headers: HeaderMap,
     /// The lock is never contended: it only lets a call be shared across an await.
-    body: Mutex<Body>,
+    pub(super) body: Mutex<Body>,
 }
 
 /// What a route asks of its caller.
@@ -147,75 +137,5 @@ impl Call {
             Some(own) if own != name => Err(Code::Forbidden.because(format!("the key is for site {own:?} only"))),
             _ => site,
         }
-    }
-
-    /// Whether the body is known to be no longer than this.
-    pub fn body_fits(&self, bytes: usize) -> bool {
-        self.body.lock().size_hint().upper().is_some_and(|length| length <= bytes as u64)
-    }
-
-    /// The body of one event. A multipart form comes back as an ordinary one.
-    pub async fn event_body(&self) -> Result<Bytes> {
-        self.as_plain_form(self.body(BODY_BYTES).await?).await
-    }
-
-    pub async fn batch_body(&self) -> Result<Bytes> {
-        self.as_plain_form(self.body(BATCH_BYTES).await?).await
-    }
-
-    /// A JSON object of settings, apart from its `site`. An empty body is an empty object.
-    pub async fn object(&self) -> Result<(Option<String>, Map<String, Value>)> {
-        let body = self.body(BODY_BYTES).await?;
-        refuse_deep_json(&String::from_utf8_lossy(&body))?;
-        let mut object: Map<String, Value> = match body.trim_ascii() {
-            [] => Map::new(),
-            json => serde_json::from_slice(json)
-                .map_err(|error| Code::InvalidBody.because(format!("not a JSON object: {error}")))?,
-        };
-        let site = match object.remove("site") {
-            None | Some(Value::Null) => self.query().parameter("site").map(str::to_owned),
-            Some(Value::String(site)) => Some(site),
-            Some(_) => return Err(Error::field("site", "must be text")),
-        };
-        Ok((site, object))
-    }
-
-    async fn body(&self, limit: usize) -> Result<Bytes> {
-        let too_large = || Code::TooLarge.because(format!("the body is larger than {} KiB", limit >> 10));
-        if self.header(header::CONTENT_ENCODING).is_some_and(|coding| COMPRESSIONS.contains(&&*coding)) {
-            return Err(Code::InvalidBody.because("the body is compressed; send it without a Content-Encoding"));
-        }
-        let body = std::mem::take(&mut *self.body.lock());
-        if body.size_hint().lower() > limit as u64 {
-            return Err(too_large());
-        }
-        let deadline = self.app.read_timeout;
-        let mut bytes = match timeout(deadline, Limited::new(body, limit).collect()).await {
-            Ok(Ok(body)) => body.to_bytes(),
-            Ok(Err(error)) if error.is::<LengthLimitError>() => return Err(too_large()),
-            Ok(Err(error)) => return Err(Code::InvalidBody.because(format!("the body cannot be read: {error}"))),
-            Err(_) => {
-                return Err(Code::RequestTimeout.because(format!("the body took more than {deadline:?} to arrive")));
-            }
-        };
-        let byte_order_mark = "\u{feff}".as_bytes();
-        Ok(if bytes.starts_with(byte_order_mark) { bytes.split_off(byte_order_mark.len()) } else { bytes })
-    }
-
-    async fn as_plain_form(&self, body: Bytes) -> Result<Bytes> {
-        let content_type = body.starts_with(b"--").then(|| self.header(header::CONTENT_TYPE)).flatten();
-        let Some(boundary) = content_type.and_then(|text| multer::parse_boundary(text).ok()) else { return Ok(body) };
-        let malformed = |error| Code::InvalidBody.because(format!("the multipart form is malformed: {error}"));
-        let read = async {
-            let mut parts = multer::Multipart::new(futures_util::stream::iter([Ok::<_, Infallible>(body)]), boundary);
-            let mut pairs = Vec::new();
-            while let Some(part) = parts.next_field().await? {
-                let name = percent_encode(part.name().unwrap_or_default().as_bytes(), NON_ALPHANUMERIC).to_string();
-                pairs.push(format!("{name}={}", percent_encode(&part.bytes().await?, NON_ALPHANUMERIC)));
-            }
-            Ok::<_, multer::Error>(pairs.join("&").into())
-        };
-        // Boxed, or every request's future would be as large as this rare one's.
-        Box::pin(read).await.map_err(malformed)
     }
 }

@@ -1,6 +1,7 @@
 //! What every route shares: who is calling, and what they sent. It knows no route.
 
 mod app;
+mod body;
 mod call;
 mod client;
 pub mod csv;

@@ -7,8 +7,6 @@ use axum::Json;
 use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
 use serde::Serialize;
-use tokio::sync::SemaphorePermit;
-use tokio::time::timeout;
 use utoipa::ToSchema;
 
 use crate::catalog::sites::Site;
@@ -16,6 +14,7 @@ use crate::engine::{BATCH_WEIGHT, Channel, Event, Status};
 use crate::error::{Code, Error, Result};
 use crate::http::{Call, Fields, Need};
 use crate::time::Step;
+use crate::turns::Caller;
 
 const ITEM_BYTES: usize = 64 << 10;
 
@@ -97,17 +96,11 @@ where
         Ok(EventAnswer { status: self.call.app.engine.write(site.reference(), vec![event]).await?.statuses[0] })
     }
 
-    /// Waits for room to hold a batch in memory.
-    pub async fn turn_for_batch(&self) -> Result<SemaphorePermit<'_>> {
-        let app = &self.call.app;
-        let turn = timeout(app.read_timeout, app.batches.acquire()).await.ok().and_then(Result::ok);
-        turn.ok_or_else(|| Code::Overloaded.because("too many batches are being read; try again"))
-    }
-
     /// A bad item never spoils the others.
     pub async fn accept_batch(&self, items: Vec<&[u8]>) -> Result<BatchAnswer> {
         let default_site = self.call.site(&self.call.query(), self.need).await?;
         (self.channel)(&default_site)?;
+        let _turn = self.call.app.batches.take(default_site.id, Caller::Keyed).await?;
         let mut answer = BatchAnswer::default();
         let mut writes = Vec::new();
         let mut submit =

@@ -59,6 +59,7 @@ impl Arrival {
     pub fn event(&self, site: &Site, earliest: i64, refusal: Option<Status>, count: impl FnOnce() -> Event) -> Event {
         let uncounted = |status, time| Event {
             at: Some(time),
+            caller: self.caller,
             ..Event::uncounted(self.channel, Step::Day.floor(time, site.zone()), status)
         };
         match refusal {

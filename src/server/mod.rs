@@ -64,14 +64,10 @@ impl Server {
         let needs_key = !gate.has_chosen_key() && backend.postgres.is_admitted();
         let new_admin_key = if needs_key { keys::create_first_admin(&backend).await? } else { None };
 
-        let app = Arc::new(App {
-            core: backend.core.clone(),
-            gate,
-            definitions: Definitions::of(&router::api_document()),
-            batches: tokio::sync::Semaphore::new(4),
-            read_timeout: Duration::from_secs(config.read_timeout_seconds.into()),
-            retry_seconds: i64::from(config.retry_hours) * 3600,
-        });
+        let definitions = Definitions::of(&router::api_document());
+        let read_timeout = Duration::from_secs(config.read_timeout_seconds.into());
+        let retry_seconds = i64::from(config.retry_hours) * 3600;
+        let app = Arc::new(App::new(backend.core.clone(), gate, definitions, read_timeout, retry_seconds));
         let router = router::router(&app, &backend, &runner);
         let (address, stop) = (listener.local_addr()?, CancellationToken::new());
         let listening = tokio::spawn(listener::serve(

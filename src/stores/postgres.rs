@@ -16,6 +16,8 @@ pub type Transaction = sqlx::Transaction<'static, sqlx::Postgres>;
 const POOL_SIZE: u32 = 20;
 const CONNECT_DEADLINE: Duration = Duration::from_secs(5);
 const PROBE_DEADLINE: Duration = Duration::from_secs(3);
+/// Compiling a plan would take longer than running any of the queries, so `jit` is off.
+pub(super) const BEGIN_SNAPSHOT: &str = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; SET LOCAL jit = off";
 
 #[derive(Clone)]
 pub struct Postgres {
@@ -164,9 +166,7 @@ impl Postgres {
 
     /// A transaction whose queries all see one state of the database.
     pub async fn snapshot(&self) -> Result<Transaction> {
-        // Compiling a plan takes longer than running any of these queries.
-        const BEGIN: &str = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; SET LOCAL jit = off";
-        Ok(self.pool.begin_with(BEGIN).await?)
+        Ok(self.pool.begin_with(BEGIN_SNAPSHOT).await?)
     }
 
     pub async fn close(&self) {

@@ -4,10 +4,10 @@ use chrono::NaiveDate;
 use serde::Serialize;
 use utoipa::ToSchema;
 
-use crate::catalog::Core;
 use crate::catalog::sites::Site;
 use crate::engine::{Figures, Point, Series, Snapshot};
 use crate::error::{Code, Result};
+use crate::http::Call;
 use crate::time::{Range, Step, date_of, format_time};
 
 #[derive(Clone, Copy, Default, Serialize, ToSchema)]
@@ -59,9 +59,9 @@ pub struct Visits {
     pub uv: i64,
 }
 
-pub async fn daily(core: &Core, site: &Site, range: Range) -> Result<(Traffic, Vec<DayPoint>)> {
+pub async fn daily(call: &Call, site: &Site, range: Range) -> Result<(Traffic, Vec<DayPoint>)> {
     let zone = site.zone();
-    curve(core, site, range, Step::Day, |start, point| DayPoint {
+    curve(call, site, range, Step::Day, |start, point| DayPoint {
         date: date_of(start, zone),
         start: format_time(start, zone),
         traffic: point.into(),
@@ -69,8 +69,8 @@ pub async fn daily(core: &Core, site: &Site, range: Range) -> Result<(Traffic, V
     .await
 }
 
-pub async fn hourly(core: &Core, site: &Site, range: Range) -> Result<(Traffic, Vec<HourPoint>)> {
-    curve(core, site, range, Step::Hour, |start, point| HourPoint {
+pub async fn hourly(call: &Call, site: &Site, range: Range) -> Result<(Traffic, Vec<HourPoint>)> {
+    curve(call, site, range, Step::Hour, |start, point| HourPoint {
         start: format_time(start, site.zone()),
         traffic: point.into(),
         new_uv: point.new_uv,
@@ -81,7 +81,7 @@ pub async fn hourly(core: &Core, site: &Site, range: Range) -> Result<(Traffic, 
 
 /// The range's total, and a point for every bucket, the empty ones too.
 async fn curve<P>(
-    core: &Core,
+    call: &Call,
     site: &Site,
     range: Range,
     step: Step,
@@ -90,7 +90,7 @@ async fn curve<P>(
     let starts = range.points(step, site.zone())?;
     // Who is new in an hour depends on the hours of that day before it.
     let unsaved = Range { from: Step::Day.floor(range.from, site.zone()), ..range };
-    let mut snapshot = core.engine.snapshot(site.reference(), &[(Series::TRAFFIC, unsaved)]).await?;
+    let mut snapshot = call.app.engine.snapshot(site.reference(), call.caller(), &[(Series::TRAFFIC, unsaved)]).await?;
     let curve = match step {
         Step::Day => snapshot.daily_curve(range).await?,
         _ => snapshot.hourly_curve(range).await?,
@@ -99,33 +99,37 @@ async fn curve<P>(
     Ok((Traffic::from(&curve.total), starts.into_iter().map(point_at).collect()))
 }
 
-pub async fn minutely(core: &Core, site: &Site, range: Range, step: Step) -> Result<Vec<MinutePoint>> {
+pub async fn minutely(call: &Call, site: &Site, range: Range, step: Step) -> Result<Vec<MinutePoint>> {
     let starts = range.points(step, site.zone())?;
-    let horizon = core.installation.minute_retention.horizon(Step::Minute, site.zone(), core.clock.seconds());
+    let horizon = call.app.installation.minute_retention.horizon(Step::Minute, site.zone(), call.app.clock.seconds());
     if range.from < horizon {
         return Err(Code::ResolutionUnavailable.because(format!(
             "minute curves are kept from {} (HITMETER_MINUTE_DAYS); before that there are hourly and daily ones",
             format_time(horizon, site.zone())
         )));
     }
-    let mut snapshot = core.engine.snapshot(site.reference(), &[(Series::MINUTES, range)]).await?;
+    let mut snapshot = call.app.engine.snapshot(site.reference(), call.caller(), &[(Series::MINUTES, range)]).await?;
     minute_points(&mut snapshot, &starts, range.to).await
 }
 
 /// The last five minutes, and the curve of the last thirty. Both include the current minute.
-pub async fn realtime(core: &Core, site: &Site) -> Result<(Visits, Vec<MinutePoint>)> {
-    let to = Step::Minute.next(core.clock.seconds(), site.zone());
+pub async fn realtime(call: &Call, site: &Site) -> Result<(Visits, Vec<MinutePoint>)> {
+    let to = Step::Minute.next(call.app.clock.seconds(), site.zone());
     let [five, thirty] = [5, 30].map(|minutes| Range { from: to - minutes * 60, to });
-    let mut snapshot =
-        core.engine.snapshot(site.reference(), &[(Series::MINUTES, thirty), (Series::RECENT, five)]).await?;
+    let mut snapshot = call
+        .app
+        .engine
+        .snapshot(site.reference(), call.caller(), &[(Series::MINUTES, thirty), (Series::RECENT, five)])
+        .await?;
     let now = snapshot.figures(Series::RECENT, five).await?;
     let points = minute_points(&mut snapshot, &thirty.points(Step::Minute, site.zone())?, to).await?;
     Ok((Visits { pv: now.count, uv: now.visitors() }, points))
 }
 
 /// All that the site has counted, plus its base; and the start of its first day.
-pub async fn lifetime(core: &Core, site: &Site) -> Result<(Visits, Option<i64>)> {
-    let mut snapshot = core.engine.snapshot(site.reference(), &[(Series::TRAFFIC, Range::ALL)]).await?;
+pub async fn lifetime(call: &Call, site: &Site) -> Result<(Visits, Option<i64>)> {
+    let mut snapshot =
+        call.app.engine.snapshot(site.reference(), call.caller(), &[(Series::TRAFFIC, Range::ALL)]).await?;
     let all = Figures::of(&snapshot.tallies(Series::TRAFFIC.at(Step::Lifetime), Range::ALL).await?)?;
     let base = site.settings.base;
     let visits = Visits { pv: all.count + base.pv as i64, uv: all.visitors() + base.uv as i64 };

@@ -87,8 +87,6 @@ async fn get_hit(call: Call) -> Result<Response> {
         (status = 202, description = "Some are queued while Redis is away", body = BatchAnswer)))]
 async fn post_hits(call: Call) -> Result<BatchAnswer> {
     call.require(Scope::Write)?;
-    let intake = intake(&call, Need::Write);
-    let _turn = intake.turn_for_batch().await?;
-    let body = call.batch_body().await?;
-    intake.accept_batch(Items::split(&body)?.into_vec()).await
+    let upload = call.batch_body().await?;
+    intake(&call, Need::Write).accept_batch(Items::split(&upload.bytes)?.into_vec()).await
 }

@@ -41,7 +41,7 @@ async fn intake(call: Call) -> Result<Response> {
     let site = call.site(&query, Need::Stats).await?;
     let (format, range) =
         (Format::of(&query)?, query.range().resolve(Step::Day, site.zone(), call.app.clock.seconds())?);
-    let mut snapshot = call.app.engine.snapshot(site.reference(), &[(Series::INTAKE, range)]).await?;
+    let mut snapshot = call.app.engine.snapshot(site.reference(), call.caller(), &[(Series::INTAKE, range)]).await?;
     let mut counts: HashMap<String, i64> = HashMap::default();
     for tally in snapshot.tallies(Series::INTAKE, range).await? {
         *counts.entry(tally.key).or_default() += tally.count;

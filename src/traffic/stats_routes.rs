@@ -105,7 +105,7 @@ impl Question {
     content((Curve<Traffic, DayPoint> = "application/json"), (String = "text/csv")))))]
 async fn daily(call: Call) -> Result<Response> {
     let question = Question::of(&call).await?;
-    let (total, points) = curves::daily(&call.app, &question.site, question.range(&call, Step::Day)?).await?;
+    let (total, points) = curves::daily(&call, &question.site, question.range(&call, Step::Day)?).await?;
     let curve = Curve { heading: question.heading(), total, points };
     let rows = curve.points.iter().map(|DayPoint { date, start, traffic }| {
         [date.to_string(), start.clone(), traffic.pv.to_string(), traffic.uv.to_string(), traffic.ip.to_string()]
@@ -120,7 +120,7 @@ async fn daily(call: Call) -> Result<Response> {
     content((Curve<Traffic, HourPoint> = "application/json"), (String = "text/csv")))))]
 async fn hourly(call: Call) -> Result<Response> {
     let question = Question::of(&call).await?;
-    let (total, points) = curves::hourly(&call.app, &question.site, question.range(&call, Step::Hour)?).await?;
+    let (total, points) = curves::hourly(&call, &question.site, question.range(&call, Step::Hour)?).await?;
     let curve = Curve { heading: question.heading(), total, points };
     let rows = curve.points.iter().map(|HourPoint { start, traffic, new_uv, new_ip }| {
         let [pv, uv, ip, new_uv, new_ip] =
@@ -140,7 +140,7 @@ async fn minutely(call: Call) -> Result<Response> {
     let question = Question::of(&call).await?;
     let step = Step::named(call.query().parameter("step").unwrap_or("1m"), &MINUTE_STEPS)
         .map_err(|cause| Error::field("step", cause))?;
-    let points = curves::minutely(&call.app, &question.site, question.range(&call, step)?, step).await?;
+    let points = curves::minutely(&call, &question.site, question.range(&call, step)?, step).await?;
     let total = PageViews { pv: points.iter().map(|point| point.pv).sum() };
     let curve = Curve { heading: question.heading(), total, points };
     question.format.answer(&curve, "minutely", ["start", "pv"], minute_rows(&curve.points))
@@ -153,7 +153,7 @@ async fn minutely(call: Call) -> Result<Response> {
     content((Realtime = "application/json"), (String = "text/csv")))))]
 async fn realtime(call: Call) -> Result<Response> {
     let question = Question::of(&call).await?;
-    let (last_five_minutes, points) = curves::realtime(&call.app, &question.site).await?;
+    let (last_five_minutes, points) = curves::realtime(&call, &question.site).await?;
     let answer = Realtime { heading: question.heading(), last_five_minutes, points };
     question.format.answer(&answer, "realtime", ["start", "pv"], minute_rows(&answer.points))
 }
@@ -174,7 +174,8 @@ async fn top_list(call: Call) -> Result<Response> {
     let (question, dimension) = (Question::of(&call).await?, call.subject());
     let series = ranked_series(&dimension)?;
     let limit = call.query().number("limit", 1..=10_000)?.unwrap_or(100);
-    let rows = call.app.engine.top(question.site.reference(), series, question.range(&call, Step::Day)?, limit).await?;
+    let range = question.range(&call, Step::Day)?;
+    let rows = call.app.engine.top(question.site.reference(), call.caller(), series, range, limit).await?;
     let list = TopList { heading: question.heading(), rows };
     let rows = list
         .rows
@@ -195,7 +196,7 @@ async fn top_list(call: Call) -> Result<Response> {
 async fn overview(call: Call) -> Result<Response> {
     let question = Question::of(&call).await?;
     let site = &question.site;
-    let (lifetime, first_hour) = curves::lifetime(&call.app, site).await?;
+    let (lifetime, first_hour) = curves::lifetime(&call, site).await?;
     let may_read_counters = call.known_site(Some(&site.name), Need::Read).is_ok();
     let row = [site.name.clone(), lifetime.pv.to_string(), lifetime.uv.to_string()];
     let overview = Overview {

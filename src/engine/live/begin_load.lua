@@ -4,39 +4,32 @@
 -- Reply: {open generation, whether it is new,
 --         {{token, day, page views collected, {{generation, day, count, sketch}...}}...}}
 
-local series, today = ARGV[1], tonumber(ARGV[2])
+local series, today, token, now = ARGV[1], tonumber(ARGV[2]), ARGV[3], ARGV[4]
+local articles = { unpack(ARGV, 5) }
 local state = current_state()
 -- A full Redis takes no placeholder, but the figures can still be read.
 local writable = try('HSET', state_key, 'unfinished', '')
 if writable and not state.open then
   local writes = {}
-  state = with_open_generation(state, ARGV[4], writes)
+  state = with_open_generation(state, now, writes)
   commit(writes)
 end
-local lineage = state.lineage
 
-local buckets = {}
-for _, generation in ipairs(unsaved_generations()) do
-  for _, day in ipairs(call('SMEMBERS', generation_key(generation, 'days'))) do
-    buckets[#buckets + 1] = { generation, day, generation_key(generation, series) }
+local viewed_days, reply = unsaved_days_of_views(series), {}
+for position, article in ipairs(articles) do
+  local unsaved = {}
+  for _, viewed in ipairs(viewed_days) do
+    local field = viewed.day .. ':' .. article
+    local count = call('HGET', viewed.counts, field)
+    local sketch = count and call('GET', sketch_prefix(viewed.counts, 1) .. field)
+    if sketch then unsaved[#unsaved + 1] = { viewed.generation, viewed.day, count, sketch } end
   end
-end
-
-local reply = {}
-for i = 5, #ARGV do
-  local article, live = ARGV[i], {}
-  for _, bucket in ipairs(buckets) do
-    local field = bucket[2] .. ':' .. article
-    local count = call('HGET', bucket[3], field)
-    local sketch = count and call('GET', sketch_prefix(bucket[3], 1) .. field)
-    if sketch then live[#live + 1] = { bucket[1], bucket[2], count, sketch } end
-  end
-  local t = unpack_total(call('HGET', totals_key, article), lineage)
-  if writable and not t then
-    t = { lineage = lineage, token = ARGV[3], day = today, day_pv = 0, day_views = 0, past_pv = 0, past_views = 0 }
+  local total = unpack_total(call('HGET', totals_key, article), state.lineage)
+  if writable and not total then
+    total = { lineage = state.lineage, token = token, day = today, day_pv = 0, day_views = 0, past_pv = 0, past_views = 0 }
     forget_total(article)
-    store_total(article, t)
+    store_total(article, total)
   end
-  reply[i - 4] = { t and t.token or '', t and t.day or today, t and t.day_pv or 0, live }
+  reply[position] = total and { total.token or '', total.day, total.day_pv, unsaved } or { '', today, 0, unsaved }
 end
 return { state.open or '', state.is_new and 1 or 0, reply }

@@ -2,33 +2,31 @@
 -- ARGV: the generation that was open at the start, then for each article: article, token,
 --       page views collected by then, and its day_pv, past_pv, past_views and readers
 
--- Unseen articles are cached too, but only while the cache is small: anybody can make them up.
-local MOST_WITH_UNSEEN = 20000
+local ARGUMENTS_PER_ARTICLE = 7
+local open_at_start = ARGV[1]
+local state = current_state()
 
 -- A total loses its token with the last write, so after a failure it is still a placeholder.
-local state = current_state()
-local lineage, open = state.lineage, state.open
-for at = 2, #ARGV, 7 do
-  local article = ARGV[at]
-  local t = unpack_total(call('HGET', totals_key, article), lineage)
-  if t and t.token == ARGV[at + 1] then
-    t.token = false
-    t.day_pv = t.day_pv - ARGV[at + 2] + ARGV[at + 3]
-    t.past_pv, t.past_views = tonumber(ARGV[at + 4]), tonumber(ARGV[at + 5])
-    local unseen = t.day_pv + t.past_pv + t.past_views == 0
-    -- After a seal, the collected views may also be in what the loader read from Postgres.
-    if open ~= ARGV[1] or (unseen and call('HLEN', totals_key) > MOST_WITH_UNSEEN) then
-      forget_total(article)
-    else
-      if t.day_pv > 0 then
-        local readers, loaded = readers_key(article), generation_key(open, 'loaded')
-        call('SET', loaded, ARGV[at + 6], 'EX', 60)
-        call('PFMERGE', readers, loaded)
-        call('UNLINK', loaded)
-        t.day_views = math.min(call('PFCOUNT', readers), t.day_pv)
-      end
-      store_total(article, t)
-    end
+local function finish(article, token, collected, day_pv, past_pv, past_views, readers)
+  local total = unpack_total(call('HGET', totals_key, article), state.lineage)
+  if not total or total.token ~= token then return end
+  total.token = false
+  total.day_pv = total.day_pv - collected + day_pv
+  total.past_pv, total.past_views = tonumber(past_pv), tonumber(past_views)
+  local is_unseen = total.day_pv + total.past_pv + total.past_views == 0
+  -- After a seal, the collected views may also be in what the loader read from Postgres.
+  if state.open ~= open_at_start or is_unseen then return forget_total(article) end
+  if total.day_pv > 0 then
+    local key, loaded = readers_key(article), generation_key(state.open, 'loaded')
+    call('SET', loaded, readers, 'EX', 60)
+    call('PFMERGE', key, loaded)
+    call('UNLINK', loaded)
+    total.day_views = math.min(call('PFCOUNT', key), total.day_pv)
   end
+  store_total(article, total)
+end
+
+for first = 2, #ARGV, ARGUMENTS_PER_ARTICLE do
+  finish(unpack(ARGV, first, first + ARGUMENTS_PER_ARTICLE - 1))
 end
 return 0

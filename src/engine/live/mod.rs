@@ -37,6 +37,7 @@ script!(CAPS, "caps.lua");
 script!(SCAN, "scan.lua");
 script!(UNLINK, "unlink.lua");
 script!(TOTALS, "totals.lua");
+script!(VIEWED, "viewed.lua");
 script!(BEGIN_LOAD, "begin_load.lua");
 script!(FINISH_LOAD, "finish_load.lua");
 script!(FORGET, "forget.lua");

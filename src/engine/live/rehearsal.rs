@@ -36,7 +36,7 @@ impl Live<'_> {
         .await?;
 
         for loading in live.begin_load(&[ARTICLE], DAY, now).await?.articles {
-            let day = Figures::of(loading.live.iter().map(|(_, tally)| tally))?;
+            let day = Figures::of(loading.unsaved.iter().map(|unsaved| &unsaved.tally))?;
             live.finish_load(&[Loaded { loading, past: Totals::default(), day }]).await?;
         }
         live.totals(&[ARTICLE]).await?;

@@ -55,6 +55,17 @@ local function unsaved_generations()
   return generations
 end
 
+-- Each day for which a generation has views, with the key of that generation's counts of them.
+local function unsaved_days_of_views(series)
+  local days = {}
+  for _, generation in ipairs(unsaved_generations()) do
+    for _, day in ipairs(call('SMEMBERS', generation_key(generation, 'days'))) do
+      days[#days + 1] = { generation = generation, day = day, counts = generation_key(generation, series) }
+    end
+  end
+  return days
+end
+
 -- A running total is the sum of an article's past days and the figures of its newest day. While
 -- it has a `token` it is being loaded, and holds only the views since that began.
 local function unpack_total(packed, current_lineage)

@@ -4,7 +4,7 @@ use redis::{FromRedisValue, ParsingError, Value};
 use uuid::Uuid;
 
 use super::generation::parse_mark;
-use super::{BEGIN_LOAD, FINISH_LOAD, FORGET, Live, TOTALS, series_name, unreadable};
+use super::{BEGIN_LOAD, FINISH_LOAD, FORGET, Live, TOTALS, VIEWED, series_name, unreadable};
 use crate::engine::{Figures, Mark, Series, Sketch, Tally};
 use crate::error::Result;
 
@@ -34,12 +34,18 @@ impl FromRedisValue for Totals {
     }
 }
 
+/// A tally in Redis, which counts unless Postgres has recorded its generation.
+pub struct Unsaved {
+    pub generation: Mark,
+    pub tally: Tally,
+}
+
 /// An article whose running total is being loaded.
 pub struct Loading {
     /// The day whose readers the running total will hold.
     pub day: i64,
-    /// Its unsaved days, each with its generation.
-    pub live: Vec<(Mark, Tally)>,
+    /// Its days in Redis.
+    pub unsaved: Vec<Unsaved>,
     article: String,
     open_generation: String,
     token: String,
@@ -60,11 +66,16 @@ pub struct Load {
     pub opened: Option<Mark>,
 }
 
+/// An article as `begin_load.lua` gives it.
 type Begun = (String, i64, i64, Vec<(String, i64, i64, Vec<u8>)>);
 
 impl Live<'_> {
     pub async fn totals(self, articles: &[&str]) -> Result<Vec<Option<Totals>>> {
         self.run(&TOTALS, articles).await
+    }
+
+    pub async fn have_unsaved_views(self, articles: &[&str]) -> Result<Vec<bool>> {
+        self.run(&VIEWED, (series_name(Series::ARTICLES), articles)).await
     }
 
     pub async fn begin_load(self, articles: &[&str], today: i64, now: i64) -> Result<Load> {
@@ -73,10 +84,18 @@ impl Live<'_> {
         let loading = |(article, (token, day, collected, live)): (&&str, Begun)| {
             let tally = |(generation, bucket, count, sketch): (String, i64, i64, Vec<u8>)| {
                 let sketches = [Some(Sketch::from_hyll(&sketch).ok()?), None];
-                Some((parse_mark(&generation)?, Tally { bucket, key: article.to_string(), count, sketches }))
+                let tally = Tally { bucket, key: article.to_string(), count, sketches };
+                Some(Unsaved { generation: parse_mark(&generation)?, tally })
             };
-            let live = live.into_iter().map(tally).collect::<Option<_>>()?;
-            Some(Loading { day, live, article: article.to_string(), open_generation: open.clone(), token, collected })
+            let unsaved = live.into_iter().map(tally).collect::<Option<_>>()?;
+            Some(Loading {
+                day,
+                unsaved,
+                article: article.to_string(),
+                open_generation: open.clone(),
+                token,
+                collected,
+            })
         };
         let articles = articles.iter().zip(begun).map(loading).collect::<Option<_>>();
         Ok(Load {

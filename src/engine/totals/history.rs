@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use foldhash::HashSet;
+use sqlx::PgConnection;
 
 use crate::engine::{Figures, Series, SiteId, Tally, TallyRow, Totals};
 use crate::error::Result;
@@ -105,7 +106,7 @@ impl History {
 }
 
 /// Those of the articles that have saved views or a base.
-pub async fn saved_articles(transaction: &mut Transaction, site: SiteId, articles: &[&str]) -> Result<HashSet<String>> {
+pub async fn saved_articles(connection: &mut PgConnection, site: SiteId, articles: &[&str]) -> Result<HashSet<String>> {
     if articles.is_empty() {
         return Ok(HashSet::default());
     }
@@ -121,7 +122,7 @@ pub async fn saved_articles(transaction: &mut Transaction, site: SiteId, article
     .bind(Series::ARTICLES.id)
     .bind(Step::Lifetime.code())
     .bind(articles)
-    .fetch_all(&mut **transaction)
+    .fetch_all(connection)
     .await?;
     Ok(saved.into_iter().collect())
 }

@@ -47,13 +47,13 @@ impl Snapshot {
     pub async fn total(&mut self, selection: &Selection) -> Result<i64> {
         let mut sql = selection.matching(self);
         sql.push("SELECT coalesce(sum(count), 0)::bigint FROM matching");
-        Ok(sql.build_query_scalar().fetch_one(&mut *self.transaction).await?)
+        Ok(sql.build_query_scalar().fetch_one(&mut **self.transaction).await?)
     }
 
     pub async fn page(&mut self, selection: &Selection, after: Option<Row>, limit: usize) -> Result<Vec<Row>> {
         let mut sql = selection.rows(self, after);
         sql.push(" LIMIT ").push_bind(limit as i64);
-        Ok(sql.build_query_as().fetch_all(&mut *self.transaction).await?)
+        Ok(sql.build_query_as().fetch_all(&mut **self.transaction).await?)
     }
 
     pub fn all_rows(&self, selection: &Selection) -> Statement {
@@ -61,7 +61,7 @@ impl Snapshot {
     }
 
     pub fn stream<'a>(&'a mut self, statement: &'a mut Statement) -> impl Stream<Item = Result<Row>> + 'a {
-        statement.0.build_query_as().fetch(&mut *self.transaction).map_err(Error::from)
+        statement.0.build_query_as().fetch(&mut **self.transaction).map_err(Error::from)
     }
 }
 

@@ -1,0 +1,87 @@
+//! Loading the running totals that Redis lacks, from both stores.
+
+use std::time::Duration;
+
+use foldhash::{HashMap, HashSet};
+use tokio::time::timeout;
+
+use super::history::{History, saved_articles};
+use crate::engine::live::Loaded;
+use crate::engine::{Engine, SiteId, SiteRef, Totals, stored};
+use crate::error::{Code, Result};
+use crate::time::Step;
+use crate::turns::{Caller, Shares, Turns};
+
+/// These are apart from the turns of reads, so that no report keeps a page from its number.
+const LOADS: Shares = Shares { all: 4, site_with_key: 2, all_without_key: 3, site_without_key: 2, client: 1 };
+const DEADLINE: Duration = Duration::from_secs(10);
+const WHAT: &str = "article totals are being loaded";
+
+pub fn turns_to_load() -> Turns {
+    Turns::new(WHAT, LOADS, DEADLINE)
+}
+
+impl Engine {
+    /// In the order asked. Anybody can make up an id, so nothing is stored for one that is unseen.
+    pub(super) async fn load(&self, site: SiteRef, caller: Caller, articles: &[&str]) -> Result<Vec<Totals>> {
+        // Views must not each wait on a Postgres that is known to be away.
+        self.postgres.check()?;
+        let load = self.postgres.while_up(async {
+            let _turn = self.articles.loads.take(site.id, caller).await?;
+            let existing = self.existing(site.id, articles).await?;
+            let totals = if existing.is_empty() { Vec::new() } else { self.load_existing(site, &existing).await? };
+            let totals: HashMap<&str, Totals> = existing.into_iter().zip(totals).collect();
+            Ok(articles.iter().map(|article| totals.get(article).copied().unwrap_or_default()).collect())
+        });
+        timeout(DEADLINE, load).await.map_err(|_| Code::Overloaded.because(format!("too many {WHAT}; try again")))?
+    }
+
+    /// Redis is asked first, as a view leaves it only once Postgres has that view.
+    async fn existing<'a>(&self, site: SiteId, articles: &[&'a str]) -> Result<Vec<&'a str>> {
+        let (mut existing, mut doubtful) = (HashSet::default(), Vec::new());
+        for (article, has_views) in articles.iter().zip(self.live(site).have_unsaved_views(articles).await?) {
+            if has_views {
+                existing.insert(*article);
+            } else {
+                doubtful.push(*article);
+            }
+        }
+        if !doubtful.is_empty() {
+            let saved = saved_articles(&mut *self.postgres.pool.acquire().await?, site, &doubtful).await?;
+            existing.extend(doubtful.into_iter().filter(|article| saved.contains(*article)));
+        }
+        Ok(existing.into_iter().collect())
+    }
+
+    async fn load_existing(&self, site: SiteRef, articles: &[&str]) -> Result<Vec<Totals>> {
+        let (live, now) = (self.live(site.id), self.clock.seconds());
+        let load = live.begin_load(articles, Step::Day.floor(now, site.zone), now).await?;
+        self.note_opened(site.id, load.opened);
+        let may_cache = self.may_cache_totals(site.id).await?;
+        let mut snapshot = self.postgres.snapshot().await?;
+        let unsaved_days = load.articles.iter().flat_map(|loading| &loading.unsaved);
+        let generations: Vec<_> = unsaved_days.map(|unsaved| unsaved.generation).collect();
+        let saved = stored::marks(&mut snapshot, site.id, generations).await?;
+
+        let (mut totals, mut loaded) = (Vec::new(), Vec::new());
+        for (article, mut loading) in articles.iter().zip(load.articles) {
+            let mut unsaved = std::mem::take(&mut loading.unsaved);
+            unsaved.retain(|unsaved| !saved.covers(unsaved.generation));
+            let needed_from = unsaved.iter().map(|unsaved| unsaved.tally.bucket).fold(loading.day, i64::min);
+            let mut history = History::read(&mut snapshot, site.id, article, needed_from).await?;
+            unsaved.into_iter().for_each(|unsaved| history.add(unsaved.tally));
+            totals.push(history.total()?);
+            if let Some(day) = history.newest_day(loading.day)? {
+                let mut past = history.total_before(loading.day)?;
+                past += history.base;
+                loaded.push(Loaded { loading, past, day });
+            }
+        }
+        drop(snapshot);
+        if may_cache {
+            // The answer is right whether or not Redis takes it into its cache.
+            let _ = live.finish_load(&loaded).await;
+        }
+        Ok(totals)
+    }
+}

@@ -1,0 +1,133 @@
+//! A request's body, read within its limits of size and time.
+
+use std::convert::Infallible;
+
+use axum::body::{Body, Bytes, HttpBody};
+use axum::http::header;
+use http_body_util::BodyExt;
+use percent_encoding::{NON_ALPHANUMERIC, percent_encode};
+use serde_json::{Map, Value};
+use tokio::time::timeout;
+
+use super::{Call, Need};
+use crate::error::{Code, Error, Result};
+use crate::json::refuse_deep_json;
+use crate::turns::{Caller, Turn};
+
+const BODY_BYTES: usize = 64 << 10;
+const BATCH_BYTES: usize = 16 << 20;
+const COMPRESSIONS: [&str; 4] = ["gzip", "deflate", "br", "zstd"];
+const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
+
+/// The body of a batch request. A large one keeps its turn for as long as it is in memory.
+pub struct Upload {
+    pub bytes: Bytes,
+    _turn: Option<Turn>,
+}
+
+impl Call {
+    /// Whether the body is known to be no longer than this.
+    pub fn body_fits(&self, bytes: usize) -> bool {
+        self.body.lock().size_hint().upper().is_some_and(|length| length <= bytes as u64)
+    }
+
+    /// The body of one event. A multipart form comes back as an ordinary one.
+    pub async fn event_body(&self) -> Result<Bytes> {
+        self.as_plain_form(self.body().await?).await
+    }
+
+    /// It takes a turn only once it has grown large, so that an upload which stalls early keeps nobody waiting.
+    pub async fn batch_body(&self) -> Result<Upload> {
+        let (mut body, mut bytes, mut turn) = (self.take_body(BATCH_BYTES)?, Vec::new(), None);
+        self.read_past(BODY_BYTES, &mut body, &mut bytes).await?;
+        if bytes.len() > BODY_BYTES {
+            // Those that name no site of theirs share the id that no site has.
+            let site = self.known_site(self.query().parameter("site"), Need::Write).map_or(0, |site| site.id);
+            turn = Some(self.app.uploads.take(site, Caller::Keyed).await?);
+            bytes.reserve_exact(body.size_hint().lower() as usize);
+            self.read_past(BATCH_BYTES, &mut body, &mut bytes).await?;
+        }
+        Ok(Upload { bytes: self.as_plain_form(within(BATCH_BYTES, bytes)?).await?, _turn: turn })
+    }
+
+    /// A JSON object of settings, apart from its `site`. An empty body is an empty object.
+    pub async fn object(&self) -> Result<(Option<String>, Map<String, Value>)> {
+        let body = self.body().await?;
+        refuse_deep_json(&String::from_utf8_lossy(&body))?;
+        let mut object: Map<String, Value> = match body.trim_ascii() {
+            [] => Map::new(),
+            json => serde_json::from_slice(json)
+                .map_err(|error| Code::InvalidBody.because(format!("not a JSON object: {error}")))?,
+        };
+        let site = match object.remove("site") {
+            None | Some(Value::Null) => self.query().parameter("site").map(str::to_owned),
+            Some(Value::String(site)) => Some(site),
+            Some(_) => return Err(Error::field("site", "must be text")),
+        };
+        Ok((site, object))
+    }
+
+    async fn body(&self) -> Result<Bytes> {
+        let (mut body, mut bytes) = (self.take_body(BODY_BYTES)?, Vec::new());
+        self.read_past(BODY_BYTES, &mut body, &mut bytes).await?;
+        within(BODY_BYTES, bytes)
+    }
+
+    fn take_body(&self, limit: usize) -> Result<Body> {
+        if self.header(header::CONTENT_ENCODING).is_some_and(|coding| COMPRESSIONS.contains(&&*coding)) {
+            return Err(Code::InvalidBody.because("the body is compressed; send it without a Content-Encoding"));
+        }
+        let body = std::mem::take(&mut *self.body.lock());
+        if body.size_hint().lower() > limit as u64 { Err(too_large(limit)) } else { Ok(body) }
+    }
+
+    /// Reads until the body ends, or there are more than `limit` bytes.
+    async fn read_past(&self, limit: usize, body: &mut Body, bytes: &mut Vec<u8>) -> Result<()> {
+        let read = async {
+            while bytes.len() <= limit
+                && !body.is_end_stream()
+                && let Some(frame) = body.frame().await
+            {
+                let frame =
+                    frame.map_err(|error| Code::InvalidBody.because(format!("the body cannot be read: {error}")))?;
+                if let Some(data) = frame.data_ref() {
+                    bytes.extend_from_slice(data);
+                }
+            }
+            Ok(())
+        };
+        let deadline = self.app.read_timeout;
+        let too_slow = |_| Code::RequestTimeout.because(format!("the body took more than {deadline:?} to arrive"));
+        timeout(deadline, read).await.map_err(too_slow)?
+    }
+
+    async fn as_plain_form(&self, body: Bytes) -> Result<Bytes> {
+        let content_type = body.starts_with(b"--").then(|| self.header(header::CONTENT_TYPE)).flatten();
+        let Some(boundary) = content_type.and_then(|text| multer::parse_boundary(text).ok()) else { return Ok(body) };
+        let malformed = |error| Code::InvalidBody.because(format!("the multipart form is malformed: {error}"));
+        let read = async {
+            let mut parts = multer::Multipart::new(futures_util::stream::iter([Ok::<_, Infallible>(body)]), boundary);
+            let mut pairs = Vec::new();
+            while let Some(part) = parts.next_field().await? {
+                let name = percent_encode(part.name().unwrap_or_default().as_bytes(), NON_ALPHANUMERIC).to_string();
+                pairs.push(format!("{name}={}", percent_encode(&part.bytes().await?, NON_ALPHANUMERIC)));
+            }
+            Ok::<_, multer::Error>(pairs.join("&").into())
+        };
+        // Boxed, or every request's future would be as large as this rare one's.
+        Box::pin(read).await.map_err(malformed)
+    }
+}
+
+/// A whole body, without its byte order mark.
+fn within(limit: usize, bytes: Vec<u8>) -> Result<Bytes> {
+    if bytes.len() > limit {
+        return Err(too_large(limit));
+    }
+    let mut bytes = Bytes::from(bytes);
+    Ok(if bytes.starts_with(BYTE_ORDER_MARK) { bytes.split_off(BYTE_ORDER_MARK.len()) } else { bytes })
+}
+
+fn too_large(limit: usize) -> Error {
+    Code::TooLarge.because(format!("the body is larger than {} KiB", limit >> 10))
+}

@@ -1,0 +1,72 @@
+//! A snapshot for a caller who may hang up. Dropping a query does not stop it in Postgres, so a
+//! caller could otherwise leave behind as many of them as it liked.
+
+use std::ops::{Deref, DerefMut};
+use std::time::Duration;
+
+use sqlx::{AssertSqlSafe, PgPool};
+use tokio::time::timeout;
+use uuid::Uuid;
+
+use super::postgres::BEGIN_SNAPSHOT;
+use super::{Postgres, Transaction};
+use crate::error::Result;
+use crate::turns::Turn;
+
+/// A rollback that takes longer than this is waiting for a query.
+const QUICK_ROLLBACK: Duration = Duration::from_millis(200);
+const CANCEL_DEADLINE: Duration = Duration::from_secs(10);
+
+/// Once it is dropped, its query is cancelled. Its turn lasts until Postgres has really stopped.
+pub struct Reading(Option<Open>);
+
+struct Open {
+    transaction: Transaction,
+    /// Its `application_name`, by which it can be found even behind a pooler.
+    name: String,
+    pool: PgPool,
+    _turn: Turn,
+}
+
+impl Postgres {
+    pub async fn reading(&self, turn: Turn) -> Result<Reading> {
+        let name = format!("hitmeter read {}", Uuid::new_v4().simple());
+        let begin = format!("{BEGIN_SNAPSHOT}; SET LOCAL application_name = '{name}'");
+        let transaction = self.pool.begin_with(AssertSqlSafe(begin)).await?;
+        Ok(Reading(Some(Open { transaction, name, pool: self.pool.clone(), _turn: turn })))
+    }
+}
+
+impl Open {
+    async fn end(self) {
+        let mut rollback = std::pin::pin!(self.transaction.rollback());
+        if timeout(QUICK_ROLLBACK, &mut rollback).await.is_ok() {
+            return;
+        }
+        let cancel = sqlx::query("SELECT pg_cancel_backend(pid) FROM pg_stat_activity WHERE application_name = $1");
+        let _ = timeout(CANCEL_DEADLINE, cancel.bind(&self.name).execute(&self.pool)).await;
+        let _ = timeout(CANCEL_DEADLINE, rollback).await;
+    }
+}
+
+impl Drop for Reading {
+    fn drop(&mut self) {
+        if let Some(open) = self.0.take() {
+            tokio::spawn(open.end());
+        }
+    }
+}
+
+impl Deref for Reading {
+    type Target = Transaction;
+
+    fn deref(&self) -> &Transaction {
+        &self.0.as_ref().expect("it is open until it is dropped").transaction
+    }
+}
+
+impl DerefMut for Reading {
+    fn deref_mut(&mut self) -> &mut Transaction {
+        &mut self.0.as_mut().expect("it is open until it is dropped").transaction
+    }
+}
