@@ -20,7 +20,7 @@ pub use self::core::Core;
 use crate::catalog::keys::{Key, Presented};
 use crate::catalog::last_known::{Keeper, LastKnown};
 use crate::catalog::sites::{Counter, Settings, Site, unknown_site};
-use crate::engine::SiteId;
+use crate::engine::{SiteId, SiteNames};
 use crate::error::{Code, Result};
 use crate::stores::{Postgres, Transaction};
 
@@ -30,6 +30,7 @@ pub struct Catalog {
     /// When the last refresh began.
     refreshed: Mutex<Instant>,
     keeper: OnceLock<Keeper>,
+    names: SiteNames,
 }
 
 #[derive(Default)]
@@ -68,8 +69,25 @@ impl Catalog {
     }
 
     fn new(postgres: Postgres, entries: Entries) -> Self {
-        let entries = ArcSwap::from_pointee(entries);
-        Self { postgres, entries, refreshed: Mutex::new(Instant::now()), keeper: OnceLock::new() }
+        let catalog = Self {
+            postgres,
+            entries: ArcSwap::default(),
+            refreshed: Mutex::new(Instant::now()),
+            keeper: OnceLock::new(),
+            names: SiteNames::default(),
+        };
+        catalog.replace(entries);
+        catalog
+    }
+
+    fn replace(&self, entries: Entries) {
+        self.names.replace(entries.sites.values().map(|site| (site.id, site.name.clone())).collect());
+        self.entries.store(Arc::new(entries));
+    }
+
+    /// They follow every change.
+    pub fn site_names(&self) -> SiteNames {
+        self.names.clone()
     }
 
     /// Keeps a copy in the data folder, now and after every change.
@@ -138,7 +156,7 @@ impl Catalog {
         let version = self.postgres.probe().await;
         if version.as_ref().is_ok_and(|version| Some(*version) != self.entries.load().version) {
             let read = async { Entries::read(&mut self.postgres.snapshot().await?).await };
-            self.entries.store(Arc::new(self.postgres.while_up(read).await?));
+            self.replace(self.postgres.while_up(read).await?);
             self.keep().await;
         }
         *refreshed = began;

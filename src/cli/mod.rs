@@ -15,7 +15,7 @@ use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 
-use crate::Config;
+use crate::server::Config;
 
 #[derive(Parser)]
 #[command(name = "hitmeter", version, about)]

@@ -5,7 +5,8 @@ use nix::sys::resource::{Resource, getrlimit, setrlimit};
 use tokio::signal::unix::{SignalKind, signal};
 
 use super::health::reachable;
-use crate::{Clock, Config, Server};
+use crate::server::{Config, Server};
+use crate::time::Clock;
 
 /// Descriptors needed beside those of clients.
 const SPARE_FILES: u64 = 1024;

@@ -61,7 +61,7 @@ impl Engine {
                 gather(&mut lookups.waiting, |lookup| lookup.articles.len(), ARTICLES_PER_CALL)
             };
             if AssertUnwindSafe(self.answer_lookups(site, &lane, group)).catch_unwind().await.is_err() {
-                tracing::error!(site, "a lookup of running totals has panicked");
+                tracing::error!(site = self.names.of(site), "a lookup of running totals has panicked");
             }
         }
     }

@@ -29,6 +29,7 @@ mod rename;
 mod restored;
 mod revision;
 mod series;
+mod site_names;
 mod sketch;
 mod snapshot;
 mod spool;
@@ -61,6 +62,7 @@ pub use self::live::Totals;
 use self::live::{Live, NO_SITE};
 pub use self::points::Point;
 pub use self::series::Series;
+pub use self::site_names::SiteNames;
 use self::sketch::{Sketch, Union};
 pub use self::snapshot::Snapshot;
 pub use self::spool::{Spool, no_room};
@@ -91,19 +93,31 @@ pub struct SiteRef {
     pub zone: Zone,
 }
 
+pub struct Setup {
+    pub redis: Arc<Redis>,
+    pub postgres: Postgres,
+    pub spool: Spool,
+    /// The bytes of journal at which a generation is sealed and saved.
+    pub journal_limit: u64,
+    pub installation: String,
+    pub names: SiteNames,
+    pub clock: Clock,
+    pub metrics: Arc<Metrics>,
+}
+
 pub struct Engine {
     redis: Arc<Redis>,
     postgres: Postgres,
-    articles: Articles,
-    caps: Caps,
-    /// The bytes of journal at which a generation is sealed and saved.
-    journal_limit: u64,
-    full_journals: FullJournals,
-    kept_folds: KeptFolds,
     pub spool: Spool,
+    journal_limit: u64,
     installation: String,
+    names: SiteNames,
     clock: Clock,
     metrics: Arc<Metrics>,
+    articles: Articles,
+    caps: Caps,
+    full_journals: FullJournals,
+    kept_folds: KeptFolds,
     lanes: RwLock<HashMap<SiteId, Arc<Lane>>>,
     lane_tasks: TaskTracker,
     reads: Turns,
@@ -111,27 +125,21 @@ pub struct Engine {
 }
 
 impl Engine {
-    pub fn new(
-        redis: Arc<Redis>,
-        postgres: Postgres,
-        spool: Spool,
-        journal_limit: u64,
-        installation: String,
-        clock: Clock,
-        metrics: Arc<Metrics>,
-    ) -> Arc<Self> {
+    pub fn new(setup: Setup) -> Arc<Self> {
+        let Setup { redis, postgres, spool, journal_limit, installation, names, clock, metrics } = setup;
         Arc::new(Self {
             redis,
             postgres,
             spool,
-            articles: Articles::default(),
-            caps: Caps::default(),
             journal_limit,
-            full_journals: FullJournals::default(),
-            kept_folds: KeptFolds::default(),
             installation,
+            caps: Caps::new(names.clone()),
+            names,
             clock,
             metrics,
+            articles: Articles::default(),
+            full_journals: FullJournals::default(),
+            kept_folds: KeptFolds::default(),
             lanes: RwLock::default(),
             lane_tasks: TaskTracker::new(),
             reads: snapshot::turns_to_read(),

@@ -12,7 +12,7 @@ use crate::catalog::last_known::{Keeper, LastKnown, Places};
 use crate::catalog::sites;
 use crate::catalog::{Catalog, Core};
 use crate::country::Countries;
-use crate::engine::{Engine, Spool};
+use crate::engine::{Engine, Setup, Spool};
 use crate::metrics::Metrics;
 use crate::server::config::{Config, StoreConfig};
 use crate::stores::PrivateStores;
@@ -58,15 +58,16 @@ impl Backend {
         let spool =
             Spool::new(&data_dir, server.map_or(0, |server| u64::from(server.spool_mib) << 20), &installation.id);
         let metrics = Arc::<Metrics>::default();
-        let engine = Engine::new(
-            redis.clone(),
-            postgres.clone(),
+        let engine = Engine::new(Setup {
+            redis: redis.clone(),
+            postgres: postgres.clone(),
             spool,
-            server.map_or(0, |server| u64::from(server.journal_mib) << 20),
-            installation.id.clone(),
-            clock.clone(),
-            metrics.clone(),
-        );
+            journal_limit: server.map_or(0, |server| u64::from(server.journal_mib) << 20),
+            installation: installation.id.clone(),
+            names: catalog.site_names(),
+            clock: clock.clone(),
+            metrics: metrics.clone(),
+        });
         let core =
             Core { clock, zone: config.timezone, installation, engine, catalog, agents: Agents::default(), countries };
         Ok(Self { core: Arc::new(core), postgres, redis, metrics, private_stores, has_run_here: last_known.is_some() })

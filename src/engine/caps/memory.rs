@@ -6,7 +6,7 @@ use foldhash::HashSet;
 use quick_cache::sync::Cache;
 
 use super::{Claim, FullCap, Refusal, member};
-use crate::engine::{Event, Overflow, Series, SiteId, Status};
+use crate::engine::{Event, Overflow, Series, SiteId, SiteNames, Status};
 use crate::turns::{Caller, ClientTag};
 
 const ADMITTED_KEYS: usize = 100_000;
@@ -22,6 +22,7 @@ pub struct Caps {
     /// A bit for each client that has asked for a refused key.
     askers: Cache<(SiteId, u64), u64>,
     logged: Cache<LoggedRoom, ()>,
+    names: SiteNames,
 }
 
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -33,13 +34,16 @@ struct LoggedRoom {
     room_is_full: bool,
 }
 
-impl Default for Caps {
-    fn default() -> Self {
-        Self { admitted: Cache::new(ADMITTED_KEYS), askers: Cache::new(REFUSED_KEYS), logged: Cache::new(LOGGED_ROOMS) }
-    }
-}
-
 impl Caps {
+    pub fn new(names: SiteNames) -> Self {
+        Self {
+            admitted: Cache::new(ADMITTED_KEYS),
+            askers: Cache::new(REFUSED_KEYS),
+            logged: Cache::new(LOGGED_ROOMS),
+            names,
+        }
+    }
+
     /// The distinct claims that these events must make.
     pub fn claims(&self, site: SiteId, events: &[Event]) -> Vec<Claim> {
         let now = Instant::now();
@@ -108,6 +112,7 @@ impl Caps {
         }
         self.logged.insert(room, ());
         let FullCap { list, setting, .. } = FullCap::of(claim.series, is_for_keys);
+        let site = self.names.of(site);
         if room_is_full {
             tracing::warn!(site, list, setting, is_for_keys, "a day's cap is full");
         } else {

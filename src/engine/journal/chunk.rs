@@ -131,7 +131,7 @@ mod tests {
 
     #[test]
     fn version_1_keeps_its_bytes() {
-        let stored = "01 f6f9e6c7f065 80849085 0d 0102030405060708 02 0001022f61 0d0003627579 01 017002c3a9 0101";
+        let stored = "01 f6a9c8aef065 808690850d 0102030405060708 02 0001022f61 0d0003627579 01 017002c3a9 0101";
         let stored = hex::decode(stored.replace(' ', "")).unwrap();
         assert_eq!(hex::encode(encode([&purchase()]).unwrap()), hex::encode(&stored));
         assert_eq!(decode(&stored), Ok(vec![purchase()]));

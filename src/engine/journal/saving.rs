@@ -58,7 +58,7 @@ impl Engine {
             let failure = saved.err().map(|error| error.message);
             if let Some(error) = &failure {
                 if failure != last_failure {
-                    tracing::warn!(site, error, "a full journal cannot be saved yet");
+                    tracing::warn!(site = self.names.of(site), error, "a full journal cannot be saved yet");
                 }
                 self.full_journals.add(site);
                 sleep(PAUSE_AFTER_FAILURE).await;
@@ -93,14 +93,15 @@ impl Engine {
                 return Err(Code::RedisUnavailable.because("Redis changed during a save: a journal ends early"));
             }
             *next_chunk += chunks.len();
-            fold = off_the_runtime(move || add_chunks(fold, site, &chunks)).await?;
+            let name = self.names.of(site);
+            fold = off_the_runtime(move || add_chunks(fold, &name, &chunks)).await?;
         }
         Ok(fold)
     }
 }
 
 /// A damaged chunk is left out, as it would otherwise stop every save of its site for good.
-fn add_chunks(mut fold: Fold, site: SiteId, chunks: &[Vec<u8>]) -> Result<Fold> {
+fn add_chunks(mut fold: Fold, site: &str, chunks: &[Vec<u8>]) -> Result<Fold> {
     for chunk in chunks {
         match chunk::decode(chunk) {
             Ok(records) => records.iter().for_each(|record| fold.add(record)),

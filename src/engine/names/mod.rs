@@ -44,7 +44,7 @@ impl Engine {
         self.live(site).forget_all_totals().await?;
         let rows = articles + rename(&NAMED_DIMENSIONS).await?;
         if rows > 0 {
-            tracing::info!(site, rows, "moved figures from older spellings to today's names");
+            tracing::info!(site = self.names.of(site), rows, "moved figures from older spellings to today's names");
         }
         Ok(rows)
     }

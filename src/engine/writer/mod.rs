@@ -62,7 +62,7 @@ impl Writer {
             if AssertUnwindSafe(writer.run()).catch_unwind().await.is_ok() {
                 return;
             }
-            tracing::error!(site, "a site's writer has panicked, and is started again");
+            tracing::error!(site = engine.names.of(site), "a site's writer has panicked, and is started again");
             lane.is_spooling.store(false, Ordering::Relaxed);
             mark = Mark::first();
         }
@@ -93,7 +93,7 @@ impl Writer {
     }
 
     fn leave_spool(&mut self) {
-        tracing::info!(site = self.site, "Redis is back");
+        tracing::info!(site = self.engine.names.of(self.site), "Redis is back");
         self.close_segment();
         self.probe = None;
         self.lane.is_spooling.store(false, Ordering::Relaxed);
@@ -132,7 +132,7 @@ impl Writer {
             match self.write_to_redis(batch, zone).await {
                 Ok(totals) => return Ok(totals),
                 Err(error) => {
-                    tracing::warn!(site = self.site, %error, "events wait in the spool");
+                    tracing::warn!(site = self.engine.names.of(self.site), %error, "events wait in the spool");
                     if is_out_of_memory(&error) {
                         self.engine.full_journals.add(self.site);
                     }
