@@ -11,7 +11,7 @@ use crate::error::{Code, Error, Result};
 use crate::http::openapi::SiteParameter;
 use crate::http::{Call, Need, Routes};
 use crate::intake::status_code;
-use crate::traffic::{PageUrl, lifetime, read_hit};
+use crate::traffic::{PageUrl, read_hit};
 
 pub fn routes() -> Routes {
     Routes::new().routes(routes!(busuanzi))
@@ -55,15 +55,14 @@ async fn busuanzi(call: Call) -> Result<Response> {
     // The call is counted by now, so a store that is away costs it only its numbers.
     let mut visits = None;
     if status != Status::Queued && app.engine.check_postgres().is_ok() {
-        visits = app.engine.while_postgres_is_up(lifetime(&call, &site)).await.ok().map(|(visits, _)| visits);
+        visits = app.engine.lifetime(site.reference()).await.ok();
     }
+    let base = site.settings.base;
+    let site_uv = json!(visits.map(|visits| visits.uv + base.uv as i64));
+    let site_pv = json!(visits.map(|visits| visits.pv + base.pv as i64));
+    let page_pv = json!(totals.map(|totals| totals.pv));
     // Some callers cut the body at fixed offsets, so its order and spacing are fixed.
-    let numbers = json!({
-        "site_uv": visits.as_ref().map(|visits| visits.uv),
-        "page_pv": totals.map(|totals| totals.pv),
-        "version": 2.4,
-        "site_pv": visits.as_ref().map(|visits| visits.pv),
-    });
+    let numbers = format!(r#"{{"site_uv":{site_uv},"page_pv":{page_pv},"version":2.4,"site_pv":{site_pv}}}"#);
     let script = format!("try{{{callback}({numbers});}}catch(e){{}}");
     Ok((status_code(status), [(header::CONTENT_TYPE, "application/javascript; charset=utf-8")], script).into_response())
 }

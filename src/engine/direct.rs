@@ -32,17 +32,18 @@ impl Tallied {
 }
 
 /// A transaction that holds the site's lock. Nothing counts until it is committed.
-pub struct Direct {
+pub struct Direct<'a> {
     pub transaction: Transaction,
+    engine: &'a Engine,
     site: SiteRef,
 }
 
 impl Engine {
     /// Refuses a site that is no longer as the caller knew it when it cut its events into buckets.
-    pub async fn direct(&self, site: SiteRef) -> Result<Direct> {
+    pub async fn direct(&self, site: SiteRef) -> Result<Direct<'_>> {
         let (transaction, current) = self.hold_still(site.id).await?;
         let change = match current {
-            Some(current) if current.zone == site.zone => return Ok(Direct { transaction, site }),
+            Some(current) if current.zone == site.zone => return Ok(Direct { transaction, engine: self, site }),
             Some(current) => format!("its time zone has become {}", current.zone),
             None => "it has been deleted or purged".to_owned(),
         };
@@ -50,7 +51,7 @@ impl Engine {
     }
 }
 
-impl Direct {
+impl Direct<'_> {
     pub async fn merge(&mut self, mut tallied: Tallied) -> Result<()> {
         for (series, tallies) in &mut tallied.series {
             let is_capped = Dimension::of(*series).is_some_and(Dimension::is_capped) && !tallies.is_empty();
@@ -60,6 +61,12 @@ impl Direct {
         }
         merge_all(&mut self.transaction, self.site, &tallied.series).await?;
         points::refresh(&mut self.transaction, self.site).await
+    }
+
+    pub async fn commit(self) -> Result<()> {
+        // An import needs no Redis. Without one, servers show its hits in their lifetime figures a minute late.
+        let _ = self.engine.live(self.site.id).end_epoch().await;
+        Ok(self.transaction.commit().await?)
     }
 
     /// Renames the keys for which their day has no room, the rarest first.

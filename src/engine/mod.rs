@@ -18,6 +18,7 @@ mod figures;
 mod handover;
 mod journal;
 mod lane;
+mod lifetime;
 mod live;
 mod lookups;
 mod mend;
@@ -58,6 +59,7 @@ pub use self::figures::{Figures, Tally};
 use self::journal::{FullJournals, KeptFolds};
 pub use self::journal::{Record, Value};
 use self::lane::Lane;
+use self::lifetime::Lifetimes;
 pub use self::live::Totals;
 use self::live::{Live, NO_SITE};
 pub use self::points::Point;
@@ -118,6 +120,7 @@ pub struct Engine {
     caps: Caps,
     full_journals: FullJournals,
     kept_folds: KeptFolds,
+    lifetimes: Lifetimes,
     lanes: RwLock<HashMap<SiteId, Arc<Lane>>>,
     lane_tasks: TaskTracker,
     reads: Turns,
@@ -140,6 +143,7 @@ impl Engine {
             articles: Articles::default(),
             full_journals: FullJournals::default(),
             kept_folds: KeptFolds::default(),
+            lifetimes: Lifetimes::default(),
             lanes: RwLock::default(),
             lane_tasks: TaskTracker::new(),
             reads: snapshot::turns_to_read(),

@@ -129,7 +129,7 @@ impl<'a> Parts<'a> {
             for part in parts {
                 direct.merge(part).await?;
             }
-            direct.transaction.commit().await?;
+            direct.commit().await?;
             Ok(counted)
         }));
     }

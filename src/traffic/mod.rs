@@ -8,7 +8,6 @@ mod intake_routes;
 mod page;
 mod stats_routes;
 
-pub use curves::lifetime;
 pub use hit::{Hit, read_hit};
 pub use hit_routes::hit_routes;
 pub use intake_routes::intake_routes;

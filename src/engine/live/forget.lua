@@ -7,7 +7,10 @@ function forget.totals(...)
   for _, article in ipairs({ ... }) do forget_total(article) end
 end
 
+function forget.epoch() end_epoch() end
+
 function forget.all_totals(cursor)
+  end_epoch()
   local next_cursor, fields = unpack(call('HSCAN', totals_key, cursor, 'COUNT', 500))
   for i = 1, #fields, 2 do forget_total(fields[i]) end
   return next_cursor

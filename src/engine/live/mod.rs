@@ -5,6 +5,7 @@ mod generation;
 mod pack;
 mod rehearsal;
 mod totals;
+mod traffic;
 mod write;
 
 use std::sync::LazyLock;
@@ -12,7 +13,8 @@ use std::sync::LazyLock;
 use redis::{Cmd, FromRedisValue, ToRedisArgs, Value};
 
 pub use self::generation::Generation;
-pub use self::totals::{Loaded, Totals};
+pub use self::totals::{Loaded, Totals, Unsaved};
+pub use self::traffic::UnsavedTraffic;
 pub use self::write::{Purpose, Write, Written};
 use super::{Series, SiteId};
 use crate::error::{Error, Result};
@@ -37,6 +39,7 @@ script!(CAPS, "caps.lua");
 script!(SCAN, "scan.lua");
 script!(UNLINK, "unlink.lua");
 script!(TOTALS, "totals.lua");
+script!(TRAFFIC, "traffic.lua");
 script!(VIEWED, "viewed.lua");
 script!(BEGIN_LOAD, "begin_load.lua");
 script!(FINISH_LOAD, "finish_load.lua");

@@ -3,7 +3,7 @@
 -- All of a site's keys start with `hm:{INSTALLATION.SITE}:`, so they share a cluster slot.
 --
 --   state                    hash: stamp, lineage, number, the open generation if there is one, the
---                            writes that a script left unfinished, and the zone once it has changed
+--                            writes that a script left unfinished, the zone once it has changed, and the epoch
 --   generations              list of unsaved generations, oldest first, each as LINEAGE:NUMBER
 --   g:GEN:opened             when the generation was opened
 --   g:GEN:marks              hash: each writer's last batch in it

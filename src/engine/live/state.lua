@@ -55,6 +55,11 @@ local function unsaved_generations()
   return generations
 end
 
+-- Tells every replica that the site's saved traffic is about to change, or has. See traffic.lua.
+local function end_epoch()
+  call('HDEL', state_key, 'epoch')
+end
+
 -- Each day for which a generation has views, with the key of that generation's counts of them.
 local function unsaved_days_of_views(series)
   local days = {}

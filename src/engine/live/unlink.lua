@@ -3,6 +3,7 @@
 -- ARGV: generation, then optionally: series, sketches, cursor
 -- Reply: the next cursor, which is 0 when the series or the generation is gone
 
+end_epoch()
 local generation = ARGV[1]
 if not ARGV[2] then
   for _, name in ipairs({ 'chunks', JOURNAL, 'marks', 'series', 'days', 'opened' }) do
