@@ -7,4 +7,4 @@ mod view_routes;
 
 pub use admin::{ArticleBase, admin_routes, set_bases};
 pub use view::{article_id, article_of_page, read_view};
-pub use view_routes::view_routes;
+pub use view_routes::{get_view, post_view, view_routes};

@@ -64,7 +64,7 @@ struct ArticleList<'a> {
     request_body = Option<ViewFields>, responses(
         (status = 200, description = "Counted, or why not; the totals include this view", body = ViewAnswer),
         (status = 202, description = "Queued while Redis is away", body = ViewAnswer)))]
-async fn post_view(call: Call) -> Result<Response> {
+pub async fn post_view(call: Call) -> Result<Response> {
     let id = call.subject();
     let event = |site: &Site, fields: &Fields| read_view(&call, site, fields, &article_id(&id)?, None);
     let intake = Intake { call: &call, need: Need::Beacon, channel: |_: &Site| Ok(Channel::Views), event };
@@ -83,7 +83,7 @@ async fn post_view(call: Call) -> Result<Response> {
 /// An article's totals; counts nothing
 #[utoipa::path(get, path = "/view/{*article_id}", tag = "Articles", params(("article_id" = String, Path), SiteParameter),
     responses((status = 200, description = "Zeros for an unseen id", body = Article)))]
-async fn get_view(call: Call) -> Result<Response> {
+pub async fn get_view(call: Call) -> Result<Response> {
     Ok(Json(&read(&call, [&*call.subject()]).await?[0]).into_response())
 }
 

@@ -26,7 +26,7 @@ pub fn routes() -> Routes {
     responses(
         (status = 200, description = "A call of the callback", body = String, content_type = "application/javascript"),
         (status = 202, description = "The same with nulls, queued while Redis is away", body = String, content_type = "application/javascript")))]
-async fn busuanzi(call: Call) -> Result<Response> {
+pub async fn busuanzi(call: Call) -> Result<Response> {
     if call.method == Method::HEAD {
         return Err(Code::MethodNotAllowed.because("this route does not take HEAD"));
     }

@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use axum::body::Body;
 use axum::extract::{FromRequest, MatchedPath, Request};
+use axum::http::request::Parts;
 use axum::http::{HeaderMap, HeaderName, Method, Uri};
 use parking_lot::Mutex;
 
@@ -21,7 +22,7 @@ pub struct Call {
     pub client: IpAddr,
     pub key: Option<Arc<Key>>,
     pub method: Method,
-    template: Option<MatchedPath>,
+    template: Cow<'static, str>,
     uri: Uri,
     headers: HeaderMap,
     /// The lock is never contended: it only lets a call be shared across an await.
@@ -45,26 +46,27 @@ impl FromRequest<Arc<App>> for Call {
     type Rejection = Error;
 
     async fn from_request(request: Request, app: &Arc<App>) -> Result<Self> {
-        let (parts, body) = request.into_parts();
-        let peer = parts.extensions.get::<SocketAddr>().ok_or_else(|| Error::internal("a request has no peer"))?;
-        let client = app.gate.clients.find(peer.ip(), &parts.headers);
-        let key = app.gate.admit(app, client, &parts.headers).await?;
-        let call = Self {
-            app: app.clone(),
-            client,
-            key,
-            method: parts.method,
-            template: parts.extensions.get::<MatchedPath>().cloned(),
-            uri: parts.uri,
-            headers: parts.headers,
-            body: Mutex::new(body),
-        };
-        parameters::check(&call).await?;
-        Ok(call)
+        let peer = *request.extensions().get().ok_or_else(|| Error::internal("a request has no peer"))?;
+        let template = request.extensions().get().map_or("", MatchedPath::as_str).to_owned();
+        Self::admit(app, peer, template.into(), request).await
     }
 }
 
 impl Call {
+    pub async fn admit(
+        app: &Arc<App>,
+        peer: SocketAddr,
+        template: Cow<'static, str>,
+        request: Request,
+    ) -> Result<Self> {
+        let (Parts { method, uri, headers, .. }, body) = request.into_parts();
+        let client = app.gate.clients.find(peer.ip(), &headers);
+        let key = app.gate.admit(app, client, &headers).await?;
+        let call = Self { app: app.clone(), client, key, method, template, uri, headers, body: Mutex::new(body) };
+        parameters::check(&call).await?;
+        Ok(call)
+    }
+
     pub fn query(&self) -> Fields<'_> {
         Fields::from_query(self.uri.query().unwrap_or_default())
     }
@@ -78,12 +80,14 @@ impl Call {
     }
 
     pub fn header(&self, name: HeaderName) -> Option<Cow<'_, str>> {
-        self.headers.get(name).map(|value| String::from_utf8_lossy(value.as_bytes()))
+        let bytes = self.headers.get(name)?.as_bytes();
+        // The strict check is several times as fast as the lossy one, and nearly always passes.
+        Some(str::from_utf8(bytes).map_or_else(|_| String::from_utf8_lossy(bytes), Cow::Borrowed))
     }
 
     /// The path as the router knows it, such as `/view/{*article_id}`.
     pub fn template(&self) -> &str {
-        self.template.as_ref().map_or("", MatchedPath::as_str)
+        &self.template
     }
 
     /// What the path names, such as a counter or an article, decoded. It is empty where the path is fixed.

@@ -4,7 +4,7 @@ use std::net::IpAddr;
 use std::sync::Arc;
 
 use anyhow::{Context, ensure};
-use axum::http::{HeaderMap, HeaderName, header};
+use axum::http::{HeaderMap, HeaderName, HeaderValue, header};
 use quick_cache::sync::Cache;
 
 use super::client::{ClientFinder, TrustedProxies};
@@ -54,9 +54,7 @@ impl Gate {
 
     /// The caller's key, or `None` for a keyless caller within the rate limit.
     pub async fn admit(&self, core: &Core, client: IpAddr, headers: &HeaderMap) -> Result<Option<Arc<Key>>> {
-        // Browsers send Basic credentials, meant for a proxy in front, with every beacon.
-        let is_basic = |value: &[u8]| value.get(..6).is_some_and(|scheme| scheme.eq_ignore_ascii_case(b"basic "));
-        let Some(authorization) = headers.get(header::AUTHORIZATION).filter(|value| !is_basic(value.as_bytes())) else {
+        let Some(authorization) = authorization(headers) else {
             let taken = self.keyless.as_ref().map_or(Ok(()), |limit| limit.take(client, core.clock.now()));
             return taken.map(|()| None).map_err(|wait| too_many("requests without a key (HITMETER_RATE_LIMIT)", wait));
         };
@@ -96,6 +94,17 @@ impl Gate {
         }
         core.catalog.key(presented)
     }
+}
+
+/// Whether the request claims to have a key. If it is a wrong one, the gate refuses it unread.
+pub fn presents_key(headers: &HeaderMap) -> bool {
+    authorization(headers).is_some()
+}
+
+/// Browsers send Basic credentials, meant for a proxy in front, with every beacon.
+fn authorization(headers: &HeaderMap) -> Option<&HeaderValue> {
+    let is_basic = |value: &[u8]| value.get(..6).is_some_and(|scheme| scheme.eq_ignore_ascii_case(b"basic "));
+    headers.get(header::AUTHORIZATION).filter(|value| !is_basic(value.as_bytes()))
 }
 
 fn too_many(what: &str, retry_after: u32) -> Error {

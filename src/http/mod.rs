@@ -18,7 +18,7 @@ pub use call::{Call, Need};
 pub use client::{TrustedProxies, network_of};
 pub use fields::{Field, Fields, percent_decoded};
 pub use forwarded::parse_address;
-pub use gate::{Gate, GateSettings};
+pub use gate::{Gate, GateSettings, presents_key};
 pub use items::Items;
 pub use parameters::Definitions;
 

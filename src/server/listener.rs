@@ -5,9 +5,9 @@ use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use axum::Router;
+use axum::body::Body;
 use axum::http::{HeaderValue, Method, Request, header};
-use axum::response::Response;
+use axum::response::{IntoResponse, Response};
 use hyper::body::Incoming;
 use hyper::server::conn::http1;
 use hyper_util::rt::{TokioIo, TokioTimer};
@@ -17,11 +17,11 @@ use tokio::sync::Semaphore;
 use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
-use tower::Service;
-use tower_http::cors::Cors;
 
+use super::connections::{Connection, Connections, Io};
+use super::router::Dispatcher;
 use crate::error::Code;
-use crate::http::App;
+use crate::http::presents_key;
 use crate::metrics::Metrics;
 
 /// The request line and headers together.
@@ -29,83 +29,110 @@ const HEAD_BYTES: usize = 256 << 10;
 const SHUTDOWN_GRACE: Duration = Duration::from_secs(20);
 /// Refusals under way at once. Past that, a connection is just closed.
 const REFUSALS: usize = 256;
+/// Some clients close their side as soon as they have asked, and still read the answer. So a read
+/// runs for this long whatever its client does.
+const QUICK_READ: Duration = Duration::from_secs(1);
+
+/// What all connections share.
+pub struct Service {
+    pub dispatcher: Dispatcher,
+    pub metrics: Arc<Metrics>,
+    pub read_timeout: Duration,
+    pub max_connections: usize,
+}
 
 /// Serves until `stop`, then answers the requests that it has taken.
-pub async fn serve(
-    app: Arc<App>,
-    router: Cors<Router>,
-    metrics: Arc<Metrics>,
-    listener: TcpListener,
-    max_connections: usize,
-    stop: CancellationToken,
-) {
-    let (open, refusals) = (Arc::new(Semaphore::new(max_connections)), Arc::new(Semaphore::new(REFUSALS)));
-    let connections = TaskTracker::new();
+pub async fn serve(service: Service, listener: TcpListener, stop: CancellationToken) {
+    let service = Arc::new(service);
+    let connections = Connections::new(service.max_connections);
+    let refusals = Arc::new(Semaphore::new(REFUSALS));
+    let tasks = TaskTracker::new();
     while let Some(accepted) = stop.run_until_cancelled(listener.accept()).await {
-        let Ok((stream, peer)) = accepted.inspect_err(|error| tracing::warn!(%error, "cannot accept a connection"))
-        else {
-            sleep(Duration::from_millis(100)).await;
-            continue;
+        let (stream, peer) = match accepted {
+            Ok(accepted) => accepted,
+            Err(error) => {
+                tracing::warn!(%error, "cannot accept a connection");
+                sleep(Duration::from_millis(100)).await;
+                continue;
+            }
         };
-        if let Ok(place) = open.clone().try_acquire_owned() {
-            let served =
-                serve_connection(app.clone(), router.clone(), metrics.clone(), stream, peer, stop.child_token());
-            connections.spawn(async move { (served.await, place).0 });
-        } else if let Ok(place) = refusals.clone().try_acquire_owned() {
-            tokio::spawn(async move { (refuse(stream).await, place).0 });
+        let _ = stream.set_nodelay(true);
+        // Ends a connection whose client has stopped reading its answer.
+        #[cfg(target_os = "linux")]
+        let _ = socket2::SockRef::from(&stream).set_tcp_user_timeout(Some(service.read_timeout * 4));
+        match connections.admit(stream) {
+            Ok(io) => {
+                tasks.spawn(serve_connection(service.clone(), io, peer, stop.child_token()));
+            }
+            Err(stream) => {
+                let Ok(place) = refusals.clone().try_acquire_owned() else { continue };
+                tokio::spawn(async move {
+                    refuse(stream).await;
+                    drop(place);
+                });
+            }
         }
     }
     drop(listener);
-    connections.close();
-    if timeout(SHUTDOWN_GRACE, connections.wait()).await.is_err() {
-        tracing::warn!(connections = connections.len(), "stopping with connections still open");
+    tasks.close();
+    if timeout(SHUTDOWN_GRACE, tasks.wait()).await.is_err() {
+        tracing::warn!(connections = tasks.len(), "stopping with connections still open");
     }
 }
 
-async fn serve_connection(
-    app: Arc<App>,
-    router: Cors<Router>,
-    metrics: Arc<Metrics>,
-    stream: TcpStream,
-    peer: SocketAddr,
-    stop: CancellationToken,
-) {
-    let _ = stream.set_nodelay(true);
-    // Ends a connection whose client has stopped reading its answer.
-    #[cfg(target_os = "linux")]
-    let _ = socket2::SockRef::from(&stream).set_tcp_user_timeout(Some(app.read_timeout * 4));
-    let service = hyper::service::service_fn(|request| answer(&metrics, router.clone(), peer, request));
-    let connection = http1::Builder::new()
+async fn serve_connection(service: Arc<Service>, io: Io, peer: SocketAddr, stop: CancellationToken) {
+    let connection = io.connection.clone();
+    let answer = hyper::service::service_fn(|request| answer(&service, &connection, peer, request));
+    let serving = http1::Builder::new()
         .timer(TokioTimer::new())
-        .header_read_timeout(app.read_timeout)
+        .header_read_timeout(service.read_timeout)
+        .max_header_size(HEAD_BYTES)
         .max_buf_size(HEAD_BYTES)
         // A page that is closing may hang up as soon as its beacon is sent.
         .half_close(true)
-        .serve_connection(TokioIo::new(stream), service);
-    tokio::pin!(connection);
-    if stop.run_until_cancelled(connection.as_mut()).await.is_none() {
-        connection.as_mut().graceful_shutdown();
-        let _ = connection.await;
+        .serve_connection(TokioIo::new(io), answer);
+    tokio::pin!(serving);
+    if stop.run_until_cancelled(serving.as_mut()).await.is_none() {
+        serving.as_mut().graceful_shutdown();
+        let _ = serving.await;
     }
 }
 
 async fn answer(
-    metrics: &Metrics,
-    mut router: Cors<Router>,
+    service: &Service,
+    connection: &Connection,
     peer: SocketAddr,
-    mut request: Request<Incoming>,
+    request: Request<Incoming>,
 ) -> Result<Response, Infallible> {
     let started = Instant::now();
-    let cacheable = request.method() == Method::GET;
-    request.extensions_mut().insert(peer);
-    let mut response = router.call(request).await?;
-    if cacheable {
+    let is_get = request.method() == Method::GET;
+    let is_report = is_get && request.uri().path().starts_with("/stats/");
+    connection.begin_request(started, request.method() == Method::POST && presents_key(request.headers()));
+    let request = request.map(Body::new);
+    let mut response = match is_report {
+        true => Box::pin(report(service, connection, peer, request)).await,
+        false => service.dispatcher.answer(peer, request).await,
+    };
+    if is_get {
         let headers = response.headers_mut();
         headers.entry(header::CACHE_CONTROL).or_insert(HeaderValue::from_static("no-store"));
         headers.insert(header::X_CONTENT_TYPE_OPTIONS, HeaderValue::from_static("nosniff"));
     }
-    metrics.record_response(response.status().as_u16(), started.elapsed());
+    connection.end_request(response.status().is_success());
+    service.metrics.record_response(response.status().as_u16(), started.elapsed());
     Ok(response)
+}
+
+/// A report can take long and changes nothing, so it is given up when its client is gone.
+async fn report(service: &Service, connection: &Connection, peer: SocketAddr, request: Request<Body>) -> Response {
+    let hung_up = async {
+        sleep(QUICK_READ).await;
+        connection.hung_up().await;
+    };
+    tokio::select! {
+        response = service.dispatcher.answer(peer, request) => response,
+        () = hung_up => Code::RequestTimeout.because("the client closed its side of the connection").into_response(),
+    }
 }
 
 async fn refuse(mut stream: TcpStream) {

@@ -1,7 +1,9 @@
 //! A running service: the listener and the tasks behind it.
 
 mod backend;
+mod beacon;
 pub mod config;
+mod connections;
 pub mod doctor;
 mod examples;
 mod listener;
@@ -68,16 +70,14 @@ impl Server {
         let read_timeout = Duration::from_secs(config.read_timeout_seconds.into());
         let retry_seconds = i64::from(config.retry_hours) * 3600;
         let app = Arc::new(App::new(backend.core.clone(), gate, definitions, read_timeout, retry_seconds));
-        let router = router::router(&app, &backend, &runner);
+        let service = listener::Service {
+            dispatcher: router::Dispatcher::new(app, &backend, &runner),
+            metrics: backend.metrics.clone(),
+            read_timeout,
+            max_connections: config.max_connections as usize,
+        };
         let (address, stop) = (listener.local_addr()?, CancellationToken::new());
-        let listening = tokio::spawn(listener::serve(
-            app,
-            router,
-            backend.metrics.clone(),
-            listener,
-            config.max_connections as usize,
-            stop.clone(),
-        ));
+        let listening = tokio::spawn(listener::serve(service, listener, stop.clone()));
         let new_admin_key = new_admin_key.map(|new| new.key);
         Ok(Self {
             backend,

@@ -1,3 +1,6 @@
+//! Which handler answers a request.
+
+use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -6,23 +9,44 @@ use axum::http::{Method, header};
 use axum::middleware::{Next, from_fn_with_state};
 use axum::response::Response;
 use axum::{Extension, Router};
-use tower::Layer;
+use futures_util::FutureExt;
+use tower::{Layer, Service};
 use tower_http::cors::{Cors, CorsLayer};
 use utoipa::openapi::OpenApi;
 use utoipa_swagger_ui::{Config, SwaggerUi};
 
+use super::beacon::Beacon;
 use super::{Backend, openapi, operations};
 use crate::admin::{jobs, keys, sites};
 use crate::compat::busuanzi;
 use crate::error::{Code, Error, Result};
-use crate::http::App;
-use crate::http::Routes;
+use crate::http::{App, Routes};
 use crate::jobs::Runner;
 use crate::{articles, counters, traffic, web};
 
 const QUERY_DEADLINE: Duration = Duration::from_secs(600);
 
-pub fn router(app: &Arc<App>, backend: &Arc<Backend>, runner: &Arc<Runner>) -> Cors<Router> {
+pub struct Dispatcher {
+    app: Arc<App>,
+    router: Cors<Router>,
+}
+
+impl Dispatcher {
+    pub fn new(app: Arc<App>, backend: &Arc<Backend>, runner: &Arc<Runner>) -> Self {
+        Self { router: router(&app, backend, runner), app }
+    }
+
+    pub async fn answer(&self, peer: SocketAddr, mut request: Request) -> Response {
+        if let Some(beacon) = Beacon::of(&request) {
+            return beacon.answer(&self.app, peer, request).await;
+        }
+        request.extensions_mut().insert(peer);
+        let Ok(response) = self.router.clone().call(request).boxed().await;
+        response
+    }
+}
+
+fn router(app: &Arc<App>, backend: &Arc<Backend>, runner: &Arc<Runner>) -> Cors<Router> {
     let guard = from_fn_with_state(app.clone(), while_postgres_is_up);
     let with_runner = |routes: Routes| routes.layer(Extension(runner.clone()));
     let (router, document) = Routes::new()

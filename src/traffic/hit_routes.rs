@@ -59,7 +59,7 @@ fn intake(
     request_body = Option<HitFields>, responses(
         (status = 200, description = "Counted, or why not", body = EventAnswer),
         (status = 202, description = "Queued while Redis is away", body = EventAnswer)))]
-async fn post_hit(call: Call) -> Result<EventAnswer> {
+pub async fn post_hit(call: Call) -> Result<EventAnswer> {
     intake(&call, Need::Beacon).accept_one(&call.event_body().await?).await
 }
 

@@ -9,7 +9,7 @@ mod page;
 mod stats_routes;
 
 pub use hit::{Hit, read_hit};
-pub use hit_routes::hit_routes;
+pub use hit_routes::{hit_routes, post_hit};
 pub use intake_routes::intake_routes;
 pub use page::PageUrl;
 pub use stats_routes::stats_routes;

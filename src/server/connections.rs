@@ -1,0 +1,228 @@
+//! The open connections. One that only keeps the server waiting makes way when room runs short.
+
+use std::collections::VecDeque;
+use std::io;
+use std::pin::Pin;
+use std::sync::{Arc, Weak};
+use std::task::{Context, Poll, Waker};
+use std::time::Instant;
+
+use foldhash::HashMap;
+use parking_lot::Mutex;
+use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
+use tokio::net::TcpStream;
+
+/// A connection is large once one request has sent this much, as its buffer then stays that large.
+const LARGE_BYTES: usize = 16 << 10;
+const LARGE_CONNECTIONS: usize = 64;
+/// Finding who must go means looking at every connection, so one in this many goes at once.
+const DISMISSED_ONE_IN: usize = 100;
+
+pub struct Connections {
+    limit: usize,
+    open: Mutex<Open>,
+}
+
+#[derive(Default)]
+struct Open {
+    next_id: u64,
+    by_id: HashMap<u64, Arc<Connection>>,
+    /// Oldest first.
+    large: VecDeque<Weak<Connection>>,
+}
+
+pub struct Connection(Mutex<State>);
+
+struct State {
+    stream: TcpStream,
+    waits_to_read: bool,
+    waits_to_write: bool,
+    task: Waker,
+    /// When it last began a request, or sent much of one. A trickle does not count.
+    last_progress: Instant,
+    /// Since the last answer.
+    received: usize,
+    size: Size,
+    /// While it uploads with a key, it is bound by its site's turns instead of by its size.
+    is_uploading: bool,
+    /// It is closed the next time that it would keep the server waiting.
+    is_dismissed: bool,
+}
+
+#[derive(PartialEq)]
+enum Size {
+    Small,
+    Large,
+    LargeAndListed,
+}
+
+/// A connection as hyper reads and writes it. Dropping it frees its place.
+pub struct Io {
+    pub connection: Arc<Connection>,
+    id: u64,
+    all: Arc<Connections>,
+}
+
+impl Connections {
+    pub fn new(limit: usize) -> Arc<Self> {
+        Arc::new(Self { limit, open: Mutex::default() })
+    }
+
+    /// Gives the stream back if every place is taken by a request that is being answered.
+    pub fn admit(self: &Arc<Self>, stream: TcpStream) -> Result<Io, TcpStream> {
+        let mut open = self.open.lock();
+        if open.by_id.len() >= self.limit {
+            open.dismiss_longest_waiting(self.limit.div_ceil(DISMISSED_ONE_IN));
+        }
+        if open.by_id.len() >= self.limit {
+            return Err(stream);
+        }
+        let connection = Arc::new(Connection(Mutex::new(State {
+            stream,
+            waits_to_read: false,
+            waits_to_write: false,
+            task: Waker::noop().clone(),
+            last_progress: Instant::now(),
+            received: 0,
+            size: Size::Small,
+            is_uploading: false,
+            is_dismissed: false,
+        })));
+        let id = open.next_id;
+        open.next_id += 1;
+        open.by_id.insert(id, connection.clone());
+        Ok(Io { connection, id, all: self.clone() })
+    }
+
+    fn list_as_large(&self, connection: &Arc<Connection>) {
+        let mut open = self.open.lock();
+        open.large.retain(|large| large.strong_count() > 0);
+        open.large.push_back(Arc::downgrade(connection));
+        if open.large.len() > LARGE_CONNECTIONS
+            && let Some(oldest) = open.large.pop_front().and_then(|oldest| oldest.upgrade())
+        {
+            oldest.dismiss();
+        }
+    }
+}
+
+impl Open {
+    fn dismiss_longest_waiting(&mut self, most: usize) {
+        let mut waiting: Vec<(Instant, u64)> = Vec::new();
+        for (id, connection) in &self.by_id {
+            let state = connection.0.lock();
+            if state.waits_to_read || state.waits_to_write {
+                waiting.push((state.last_progress, *id));
+            }
+        }
+        waiting.sort_unstable();
+        for (_, id) in waiting.into_iter().take(most) {
+            if let Some(connection) = self.by_id.remove(&id) {
+                connection.dismiss();
+            }
+        }
+    }
+}
+
+impl Connection {
+    pub fn begin_request(&self, now: Instant, is_upload: bool) {
+        let mut state = self.0.lock();
+        state.last_progress = now;
+        state.is_uploading = is_upload;
+    }
+
+    /// Only the answer shows whether the key of an upload was real.
+    pub fn end_request(&self, was_accepted: bool) {
+        let mut state = self.0.lock();
+        state.is_uploading &= was_accepted;
+        state.note_size();
+        state.is_uploading = false;
+        state.received = 0;
+    }
+
+    /// Resolves once the client has closed its side.
+    pub async fn hung_up(&self) {
+        let mut byte = [0];
+        let peek = |context: &mut Context| self.0.lock().stream.poll_peek(context, &mut ReadBuf::new(&mut byte));
+        let has_sent_more = std::future::poll_fn(peek).await.is_ok_and(|bytes| bytes > 0);
+        if has_sent_more {
+            std::future::pending().await
+        }
+    }
+
+    fn dismiss(&self) {
+        let mut state = self.0.lock();
+        state.is_dismissed = true;
+        state.task.wake_by_ref();
+    }
+}
+
+impl State {
+    fn note_size(&mut self) {
+        if self.size == Size::Small && self.received > LARGE_BYTES && !self.is_uploading {
+            self.size = Size::Large;
+        }
+    }
+
+    fn after_write(&mut self, context: &Context, written: Poll<io::Result<usize>>) -> Poll<io::Result<usize>> {
+        self.waits_to_write = written.is_pending();
+        if self.waits_to_write {
+            if self.is_dismissed {
+                return Poll::Ready(Err(io::ErrorKind::TimedOut.into()));
+            }
+            self.task.clone_from(context.waker());
+        }
+        written
+    }
+}
+
+impl AsyncRead for Io {
+    fn poll_read(self: Pin<&mut Self>, context: &mut Context, buffer: &mut ReadBuf) -> Poll<io::Result<()>> {
+        let mut state = self.connection.0.lock();
+        let filled_before = buffer.filled().len();
+        let read = Pin::new(&mut state.stream).poll_read(context, buffer);
+        state.waits_to_read = read.is_pending();
+        if read.is_ready() {
+            let received = state.received + buffer.filled().len() - filled_before;
+            if received / LARGE_BYTES > state.received / LARGE_BYTES {
+                state.last_progress = Instant::now();
+            }
+            state.received = received;
+            return read;
+        }
+        if state.is_dismissed {
+            // To hyper this is the end of the stream, so it still sends any answer that it has.
+            return Poll::Ready(Ok(()));
+        }
+        state.task.clone_from(context.waker());
+        state.note_size();
+        if state.size == Size::Large {
+            state.size = Size::LargeAndListed;
+            drop(state);
+            self.all.list_as_large(&self.connection);
+        }
+        Poll::Pending
+    }
+}
+
+impl AsyncWrite for Io {
+    fn poll_write(self: Pin<&mut Self>, context: &mut Context, bytes: &[u8]) -> Poll<io::Result<usize>> {
+        let mut state = self.connection.0.lock();
+        let written = Pin::new(&mut state.stream).poll_write(context, bytes);
+        state.after_write(context, written)
+    }
+
+    fn poll_flush(self: Pin<&mut Self>, context: &mut Context) -> Poll<io::Result<()>> {
+        Pin::new(&mut self.connection.0.lock().stream).poll_flush(context)
+    }
+
+    fn poll_shutdown(self: Pin<&mut Self>, context: &mut Context) -> Poll<io::Result<()>> {
+        Pin::new(&mut self.connection.0.lock().stream).poll_shutdown(context)
+    }
+}
+
+impl Drop for Io {
+    fn drop(&mut self) {
+        self.all.open.lock().by_id.remove(&self.id);
+    }
+}
