@@ -1,8 +1,9 @@
 # shellcheck shell=bash
-# What the benchmarks share: a server with private stores, nginx as the yardstick, and medians.
+# What the benchmarks share: servers with private stores, and medians.
 #
-# HITMETER  the binary to measure (default: a release build of this checkout)
-# ROUNDS    turns for each side of a ratio (default: 3)
+# HITMETER     the binary to measure (default: a release build of this checkout)
+# RELEASE_ONE  the binary of release 0.1.0 to set beside it (default: a build from the history)
+# ROUNDS       turns for each side of a ratio (default: 3)
 set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 
@@ -28,34 +29,61 @@ if [[ -z ${HITMETER:-} ]]; then
 fi
 work=$(mktemp -d)
 chmod 711 "$work" # under root, Postgres runs as another user
-trap 'stop_hitmeter; kill $(jobs -p) 2>/dev/null || true; wait; rm -rf "$work"' EXIT
+trap 'stop_both; kill $(jobs -p) 2>/dev/null || true; wait; rm -rf "$work"' EXIT
+
+# Two servers can run at once, `ours` and `release-one`. The functions below act on the one in use.
+declare -A urls pids
+use() {
+    side=$1 url=${urls[$1]:-} hitmeter_pid=${pids[$1]:-} data=$work/$1
+}
+use ours
 
 # Starts on empty stores, with any flags given. Sets $url and $hitmeter_pid.
 start_hitmeter() {
     stop_hitmeter
-    rm -rf "$work/data"
+    rm -rf "$data"
+    start_again "$@"
+}
+
+start_again() {
+    local binary=$HITMETER
+    [[ $side == ours ]] || binary=$(scripts/release-one)
     : >"$work/greeting"
-    "$HITMETER" serve --listen 127.0.0.1:0 --data-dir "$work/data" --log warn "$@" >"$work/greeting" &
-    hitmeter_pid=$!
-    until url=$(grep -om1 'http://[0-9.:]*' "$work/greeting"); do
-        kill -0 "$hitmeter_pid"
+    "$binary" serve --listen 127.0.0.1:0 --data-dir "$data" --log warn "$@" >"$work/greeting" &
+    pids[$side]=$!
+    until urls[$side]=$(grep -om1 'http://[0-9.:]*' "$work/greeting"); do
+        kill -0 "${pids[$side]}"
         sleep 0.1
     done
+    use "$side"
 }
 
 stop_hitmeter() {
-    [[ ${hitmeter_pid:-} ]] || return 0
+    [[ $hitmeter_pid ]] || return 0
     kill "$hitmeter_pid"
     wait "$hitmeter_pid"
-    hitmeter_pid=
+    pids[$side]=
+    use "$side"
+}
+
+stop_both() {
+    on_both stop_hitmeter
+}
+
+# Runs a command for each server, and ends with ours in use.
+on_both() {
+    use release-one
+    "$@"
+    use ours
+    "$@"
 }
 
 redis() {
-    redis-cli -s "$work/data/stores/redis/redis.sock" "$@"
+    redis-cli -s "$data/stores/redis/redis.sock" "$@"
 }
 
 sql() {
-    psql --host "$work/data/stores/postgres" --username hitmeter --dbname postgres -AtqX -v ON_ERROR_STOP=1 "$@"
+    psql --host "$data/stores/postgres" --username hitmeter --dbname postgres -AtqX -v ON_ERROR_STOP=1 "$@"
 }
 
 api() {
@@ -90,6 +118,18 @@ seconds_of() {
 
 peak_mib() {
     awk '/VmHWM/ { printf "%.0f\n", $2 / 1024 }' "/proc/$hitmeter_pid/status"
+}
+
+cpu_ticks() {
+    awk '{ print $14 + $15 }' "/proc/$hitmeter_pid/stat"
+}
+
+# Of a core, as hitmeter uses it over this many seconds.
+cpu_percent() {
+    local before
+    before=$(cpu_ticks)
+    sleep "$1"
+    calculate "100 * ($(cpu_ticks) - $before) / $(getconf CLK_TCK) / $1"
 }
 
 # Of the numbers in a file; - is standard input.

@@ -1,5 +1,5 @@
 -- wrk's requests: 50,000 visitors, 1,000 pages and 20 referrers, or 10,000 articles.
--- Arguments: hit | view | read, then optionally the requests a second to hold.
+-- Arguments: hit | view | read | busuanzi, then optionally the requests a second to hold.
 -- Ends with a line of: requests answered, their rate, failures, p99 in microseconds.
 
 local AGENTS = {
@@ -39,6 +39,9 @@ function init(arguments)
         n % 1000, math.ceil(n / 1000))
       tails[n] = ('Content-Length: %d\r\n\r\n%s'):format(#body, body)
     end
+  elseif arguments[1] == 'busuanzi' then
+    heads[1] = 'GET /busuanzi?jsonpCallback=BusuanziCallback_1' .. common
+    for n = 1, 1000 do tails[n] = ('Referer: https://blog.example/posts/%d/\r\n\r\n'):format(n) end
   else
     for n = 1, 10000 do
       heads[n] = (arguments[1] == 'view' and 'POST' or 'GET') .. ' /view/posts/' .. n .. common
