@@ -8,3 +8,4 @@ mod harness;
 mod layers;
 mod manual;
 mod released;
+mod shares;

@@ -4,7 +4,6 @@ use futures_util::future::join_all;
 use serde_json::{Value, json};
 
 use super::answers::{fields, number, steady, table, top, totals, views};
-use super::room::redis_entries;
 use crate::harness::TestApp;
 use crate::harness::stores::Step;
 
@@ -178,30 +177,6 @@ async fn new_articles_past_the_days_cap_are_over_limit() {
     assert_outcomes(&[("a", counted), ("c", counted), ("d", counted)]).await;
     assert_outcomes(&[("e", over), ("b", counted)]).await;
     assert_eq!(views(&app, "c").await, json!([1, 1]));
-}
-
-#[tokio::test]
-async fn made_up_ids_take_room_only_until_20_000_totals_are_cached() {
-    let app = TestApp::start().await;
-    app.put_site("default", json!({"max_new_articles_per_day": 1})).await;
-    view(&app, "").await;
-    // Fills the cache but for ten places, which through the API would take long.
-    let fill = "local totals = redis.call('KEYS', '*:totals')[1]
-                local total = redis.call('HGET', totals, 'a')
-                for n = redis.call('HLEN', totals) + 1, 19990 do redis.call('HSET', totals, 'other-' .. n, total) end";
-    app.redis().command(&["EVAL", fill, "0"]).await;
-    let before = redis_entries(&app).await;
-    let flood = async |ids: std::ops::Range<u32>| {
-        for id in ids {
-            app.post(&format!("/view/{id}")).await.outcome("over_limit");
-            assert_eq!(views(&app, &format!("read-{id}")).await, json!([0, 0]));
-        }
-        redis_entries(&app).await - before
-    };
-    // The first refusal also starts the intake's count of `over_limit`.
-    assert_eq!(flood(0..10).await, 10 + 1);
-    assert_eq!(flood(10..50).await, 10 + 1);
-    assert_eq!(views(&app, "a").await, json!([1, 1]));
 }
 
 #[tokio::test]

@@ -5,18 +5,18 @@ use tokio::net::TcpStream;
 use tokio::time::{Duration, sleep, timeout};
 
 use super::answers::totals;
-use crate::harness::{ADMIN_KEY, Builder, PATIENCE, TestApp, eventually};
+use crate::harness::{ADMIN_KEY, Builder, PATIENCE, TestApp};
 
-const HEALTH: &str = "GET /healthz HTTP/1.1\r\nHost: test\r\n\r\n";
+pub const HEALTH: &str = "GET /healthz HTTP/1.1\r\nHost: test\r\n\r\n";
 
-async fn open(app: &TestApp, sent: &str) -> TcpStream {
+pub async fn open(app: &TestApp, sent: &str) -> TcpStream {
     let mut stream = TcpStream::connect(app.address()).await.unwrap();
     stream.write_all(sent.as_bytes()).await.unwrap();
     stream
 }
 
 /// Everything that the server says before it hangs up, which it must.
-async fn last_words(mut stream: impl AsyncReadExt + Unpin) -> String {
+pub async fn last_words(mut stream: impl AsyncReadExt + Unpin) -> String {
     let mut words = Vec::new();
     let closed = timeout(PATIENCE, stream.read_to_end(&mut words)).await;
     assert!(closed.is_ok(), "the server kept the connection open");
@@ -24,7 +24,7 @@ async fn last_words(mut stream: impl AsyncReadExt + Unpin) -> String {
 }
 
 /// With this timeout a connection that is closed was not closed for being slow.
-fn patient() -> Builder {
+pub fn patient() -> Builder {
     TestApp::builder().flag("--read-timeout-seconds", "600")
 }
 
@@ -81,23 +81,4 @@ async fn an_oversized_request_is_refused_before_its_end() {
         let answer = last_words(open(&app, &start).await).await;
         assert!(answer.starts_with("HTTP/1.1 413"), "{answer}");
     }
-}
-
-#[tokio::test]
-async fn connections_past_the_limit_are_refused_until_one_closes() {
-    let app = patient().flag("--max-connections", "2").start().await;
-    let mut held = [open(&app, HEALTH).await, open(&app, HEALTH).await];
-    for stream in &mut held {
-        assert_eq!(stream.read_u8().await.unwrap(), b'H');
-    }
-    let refusal = last_words(open(&app, "").await).await;
-    assert!(refusal.starts_with("HTTP/1.1 503"), "{refusal}");
-    assert!(refusal.to_lowercase().contains("retry-after"), "{refusal}");
-
-    drop(held);
-    eventually("there is room again", async || {
-        let reply = app.get("/healthz").try_send().await;
-        reply.is_ok_and(|reply| reply.status == 200)
-    })
-    .await;
 }

@@ -44,3 +44,25 @@ async fn a_dashboard_on_another_origin_reads_figures_and_errors() {
         assert!(reply.header("Vary").contains("origin"));
     }
 }
+
+#[tokio::test]
+async fn beacons_get_the_same_headers_as_what_goes_through_the_router() {
+    let app = TestApp::start().await;
+    for origin in [None, Some("https://example.com")] {
+        let headers = async |method, path| {
+            let call = app.call(method, path);
+            let mut headers = origin.into_iter().fold(call, |call, origin| call.header("Origin", origin)).await.headers;
+            headers.remove("date");
+            headers.remove("content-length");
+            headers
+        };
+        for (method, beacon, routed) in [
+            ("POST", "/hit", "/nowhere"),
+            ("POST", "/view/a", "/nowhere"),
+            ("GET", "/view/a", "/views?id=a"),
+            ("GET", "/busuanzi", "/views"),
+        ] {
+            assert_eq!(headers(method, beacon).await, headers(method, routed).await, "{method} {beacon}");
+        }
+    }
+}

@@ -26,7 +26,9 @@ async fn every_event_is_accounted_for() {
         let stranger = app.post(path).header("Origin", "https://other.example");
         stranger.await.outcome("foreign_host");
     }
-    app.post("/view/b").admin().await.outcome("over_limit");
+    let reader = |path| app.post(path).header("Origin", "https://example.com");
+    reader("/view/b").await.outcome("counted");
+    reader("/view/c").await.outcome("over_limit");
     let old = app.post("/view/a?at=2025-06-01T00:00:00Z").admin();
     old.await.outcome("late");
     let records = json!([
@@ -43,6 +45,7 @@ async fn every_event_is_accounted_for() {
     });
     assert_eq!(nonzero(&intake["hits"]), expected);
     expected["over_limit"] = json!(1);
+    expected["counted"] = json!(2);
     expected["late"] = json!(1);
     assert_eq!(nonzero(&intake["views"]), expected);
     assert_eq!(nonzero(&intake["counters"]["sources"]), json!({"counted": 1, "late": 1, "future": 1, "rejected": 1}));

@@ -105,8 +105,9 @@ async fn top_lists_keep_what_was_counted_under_old_names() {
     app.send("/hits", [hit("ann", may, "cafACUTE", "punycode"), hit("ann", may, "café", "bücher")]).await;
     // More names than are moved at once.
     app.send("/hits", (0..600).map(|n| json!({"url": format!("/cartSESSION{n}"), "visitor": n % 3}))).await;
-    app.run_job("persist").await;
     app.send("/hits", [hit("bob", NOW, "cafACUTE", "punycode")]).await;
+    // The stand-ins cannot be replaced in a journal, and release 0.1.0 wrote none.
+    app.run_job("persist").await;
     app.stop().await;
     put_old_spellings(&app).await;
     app.restart().await;

@@ -136,8 +136,10 @@ async fn a_flood_of_made_up_paths_takes_no_more_room_and_harms_no_count() {
     app.send("/hits", pages(&["/real"])).await;
     let made_up = |n| json!({"url": format!("/{n}"), "referrer": format!("https://{n}.example")});
     app.send("/hits", (0..100).map(made_up)).await;
+    app.run_job("checkpoint").await;
     let entries = redis_entries(&app).await;
     app.send("/hits", (100..3000).map(made_up)).await;
+    app.run_job("checkpoint").await;
     assert_eq!(redis_entries(&app).await, entries);
 
     let [list] = steady(&app, ["/stats/top/page?limit=100"]).await;

@@ -25,6 +25,7 @@ pub enum Fault {
     KillPostgres,
     FreezePostgres,
     DropPostgresReplies,
+    FillJournalWithoutPostgres,
     KillEverything,
     OverlapJobs,
     EmptyRedis,
@@ -151,6 +152,7 @@ impl Fault {
             (Self::DropPostgresReplies, _) => {
                 drop_replies(&rig.wires[victim].postgres, async || _ = replica.api.try_job(job).await).await;
             }
+            (Self::FillJournalWithoutPostgres, _) => fill_journal_without_postgres(rig, load, events).await,
             (Self::KillEverything, _) => {
                 rig.redis().kill();
                 rig.replicas.iter().for_each(|replica| replica.kill());
@@ -183,6 +185,27 @@ impl Fault {
             }
         }
     }
+}
+
+/// The journal is sealed by size, then fills Redis, and then the spool takes over.
+async fn fill_journal_without_postgres(rig: &Rig, load: &mut Load, events: u64) {
+    let redis = rig.redis();
+    rig.postgres.kill();
+    let memory: String = redis.ask(&["INFO", "memory"]).await;
+    let used: u64 = memory.lines().find_map(|line| line.strip_prefix("used_memory:")).unwrap().parse().unwrap();
+    redis.command(&["CONFIG", "SET", "maxmemory", &(used + (6 << 20)).to_string()]).await;
+    let cohort = rig.ledger.open_cohort(false);
+    eventually("the spool takes over", async || rig.send_bulky(cohort).await > 0).await;
+    let journals: Vec<String> = redis.ask(&["KEYS", "hm:{*.1}:*:chunks"]).await;
+    assert!(journals.len() > 2, "{journals:?}");
+    load.advance(events).await;
+
+    // Nothing but the saves makes room for the replay.
+    rig.postgres.restart();
+    for replica in &rig.replicas {
+        replica.replayed().await;
+    }
+    redis.command(&["CONFIG", "SET", "maxmemory", "0"]).await;
 }
 
 async fn drop_replies(wire: &Proxy, mut make_requests: impl AsyncFnMut()) {

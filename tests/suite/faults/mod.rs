@@ -17,5 +17,6 @@ mod scripts;
 mod spool;
 mod starts;
 mod storm;
+mod upgrade;
 mod waiting;
 mod zone_rules;

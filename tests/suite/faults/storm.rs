@@ -9,7 +9,7 @@ use super::fault::Fault::{self, *};
 use super::rig::{Cluster, Live, Rig, Sentinel};
 use crate::harness::stores::Redis;
 
-const ON_ONE_REDIS: [Fault; 17] = [
+const ON_ONE_REDIS: [Fault; 18] = [
     KillHitmeter,
     StopHitmeter,
     FreezeHitmeter,
@@ -23,6 +23,7 @@ const ON_ONE_REDIS: [Fault; 17] = [
     KillPostgres,
     FreezePostgres,
     DropPostgresReplies,
+    FillJournalWithoutPostgres,
     KillEverything,
     OverlapJobs,
     EmptyRedis,
@@ -41,7 +42,7 @@ async fn storm(live: Live, faults: &[Fault], rounds: usize, events_per_fault: u6
     fastrand::seed(seed);
     fastrand::shuffle(&mut order);
 
-    let rig = Rig::start_with(live, 2, &[("HITMETER_CHECKPOINT_SECONDS", "1")]).await;
+    let rig = Rig::start_with(live, 2, &[("HITMETER_CHECKPOINT_SECONDS", "1"), ("HITMETER_JOURNAL_MIB", "1")]).await;
     let mut done = BTreeMap::<Fault, u32>::new();
     for (index, &fault) in order.iter().enumerate() {
         let started = Instant::now();

@@ -125,7 +125,7 @@ async fn rig_with_articles() -> (Rig, Vec<String>) {
     let articles: Vec<String> = (0..=10).map(|number| format!("/view/{number}")).collect();
     for article in &articles {
         api.run_job("checkpoint").await;
-        api.post(article, "").await.into_result().unwrap();
+        api.without_key().post(article, "").await.into_result().unwrap();
     }
     api.put("/admin/sites/default", &json!({"max_new_articles_per_day": 2})).await;
     // As on the day after, when the cap has counted none of them.
@@ -144,7 +144,7 @@ async fn without_postgres_no_stored_article_is_taken_for_a_new_one() {
     }
     rig.postgres.kill();
     for article in &articles {
-        assert_eq!(rig.api(0).post(article, "").await.body["status"], "counted", "{article}");
+        assert_eq!(rig.api(0).without_key().post(article, "").await.body["status"], "counted", "{article}");
     }
     rig.postgres.restart();
     for article in &articles {
@@ -160,7 +160,7 @@ async fn a_replay_counts_every_known_article_and_holds_new_ones_to_the_cap() {
     rig.wires[0].postgres.cut();
     for article in ["/view/new-a", "/view/new-b", "/view/new-c"].into_iter().chain(articles.iter().map(String::as_str))
     {
-        queue(api, article, json!({})).await;
+        queue(&api.without_key(), article, json!({})).await;
     }
     replay(&rig).await;
     for article in &articles {

@@ -96,6 +96,15 @@ pub async fn send_some(api: &Api, ledger: &Ledger, cohort: u32) {
     }
 }
 
+pub async fn send_bulky(api: &Api, ledger: &Ledger, cohort: u32) -> u64 {
+    let mut parcel = Parcel::new(ledger, Account { site: "default", kind: Kind::Hit, cohort }, 500, false, false);
+    let campaign = ["utm_source", "utm_medium", "utm_campaign"].map(|name| format!("{name}={}", "x".repeat(250)));
+    parcel.body = parcel.body.replace(&format!("/c{cohort}"), &format!("/c{cohort}?{}", campaign.join("&")));
+    let queued = parcel.send(api, false).await.unwrap();
+    ledger.note_acknowledged(parcel.account, parcel.events, queued);
+    queued
+}
+
 pub struct Load {
     crowd: Arc<Crowd>,
     tasks: JoinSet<()>,

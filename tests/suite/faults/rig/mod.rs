@@ -7,6 +7,7 @@ mod reading;
 mod replica;
 mod sentinel;
 
+use std::ffi::OsString;
 use std::sync::Arc;
 
 use serde_json::json;
@@ -14,7 +15,7 @@ use sqlx::{AssertSqlSafe, Connection, PgConnection};
 
 pub use self::cluster::Cluster;
 pub use self::load::{Clients, Load};
-pub use self::replica::{Api, Replica};
+pub use self::replica::{Api, Replica, program};
 pub use self::sentinel::Sentinel;
 
 use self::ledger::{KINDS, Ledger, SITES};
@@ -50,10 +51,15 @@ impl Rig {
     }
 
     pub async fn start_with(live: Live, count: usize, settings: &[(&str, &str)]) -> Self {
+        Self::start_programs(live, &vec![program(); count], settings).await
+    }
+
+    /// Starts a replica of each program, in this order.
+    pub async fn start_programs(live: Live, programs: &[OsString], settings: &[(&str, &str)]) -> Self {
         let postgres = Postgres::start();
         let database_url = postgres.create_database().await;
         let (mut replicas, mut wires) = (Vec::new(), Vec::new());
-        for _ in 0..count {
+        for program in programs {
             let to_postgres = Proxy::to(postgres.port()).await;
             let (redis_url, to_redis) = match &live {
                 Live::Single(redis) => {
@@ -64,7 +70,7 @@ impl Rig {
                 Live::Cluster(cluster) => (cluster.url(), None),
             };
             let proxied = database_url.replace(&postgres.port().to_string(), &to_postgres.port().to_string());
-            replicas.push(Replica::start(&proxied, &redis_url, settings));
+            replicas.push(Replica::start_program(program, &proxied, &redis_url, settings));
             wires.push(Wires { postgres: to_postgres, redis: to_redis });
         }
         let rig = Self { replicas, wires, live, postgres, database_url, ledger: Arc::default() };
@@ -110,6 +116,11 @@ impl Rig {
 
     pub async fn send_in(&self, cohort: u32, replica: usize) {
         load::send_some(self.api(replica), &self.ledger, cohort).await;
+    }
+
+    /// Sends hits that take much of the default site's journal, and gives how many were queued.
+    pub async fn send_bulky(&self, cohort: u32) -> u64 {
+        load::send_bulky(self.api(0), &self.ledger, cohort).await
     }
 
     /// Waits for the spools to empty, then demands that every replica shows what was acknowledged.

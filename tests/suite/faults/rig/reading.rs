@@ -18,7 +18,7 @@ pub async fn spot_check(api: &Api, ledger: &Ledger, site: &str, kind: Kind) {
     let before = ledger.balances(site, kind);
     let recent = &before[before.len().saturating_sub(RECENT_COHORTS)..];
     let answer = api.get(&path_of(ledger, recent)).await;
-    if answer.is_unavailable() {
+    if answer.is_unavailable() || (api.takes_500_for_a_refusal && answer.status == Some(500)) {
         return;
     }
     let seen = numbers(kind, &answer.into_result().unwrap());

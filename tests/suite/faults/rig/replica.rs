@@ -1,5 +1,6 @@
 //! One `hitmeter serve` process, and a client for it.
 
+use std::ffi::{OsStr, OsString};
 use std::path::PathBuf;
 use std::process::{Command, Output, Stdio};
 use std::{env, fs, thread};
@@ -12,7 +13,12 @@ use tempfile::TempDir;
 use tokio::io::{AsyncBufReadExt, BufReader};
 
 use crate::harness::stores::{Daemon, Port};
-use crate::harness::{ADMIN_KEY, PATIENCE, eventually, retrying};
+use crate::harness::{ADMIN_KEY, BROWSER, PATIENCE, eventually, retrying};
+
+/// The binary under test.
+pub fn program() -> OsString {
+    env::var_os("HITMETER").unwrap_or(env!("CARGO_BIN_EXE_hitmeter").into())
+}
 
 pub struct Replica {
     pub api: Api,
@@ -24,10 +30,14 @@ pub struct Replica {
 
 impl Replica {
     pub fn start(database_url: &str, redis_url: &str, settings: &[(&str, &str)]) -> Self {
+        Self::start_program(&program(), database_url, redis_url, settings)
+    }
+
+    pub fn start_program(program: &OsStr, database_url: &str, redis_url: &str, settings: &[(&str, &str)]) -> Self {
         let folder = TempDir::with_prefix("hitmeter-replica-").unwrap();
         let port = Port::reserve();
         let address = format!("127.0.0.1:{}", port.number());
-        let mut command = Command::new(env::var_os("HITMETER").unwrap_or(env!("CARGO_BIN_EXE_hitmeter").into()));
+        let mut command = Command::new(program);
         command
             .arg("serve")
             .env_clear()
@@ -43,6 +53,7 @@ impl Replica {
                 client: Client::builder().no_proxy().tls_certs_only([]).timeout(PATIENCE).build().unwrap(),
                 url: format!("http://{address}"),
                 key: ADMIN_KEY.to_owned(),
+                takes_500_for_a_refusal: false,
             },
             daemon: Mutex::default(),
             command: Mutex::new(command),
@@ -151,6 +162,8 @@ pub struct Api {
     client: Client,
     pub url: String,
     key: String,
+    /// Release 0.1.0 answers 500 where it cannot read what a later one has written.
+    pub takes_500_for_a_refusal: bool,
 }
 
 #[derive(Debug)]
@@ -177,6 +190,10 @@ impl Answer {
 impl Api {
     pub fn with_key(&self, key: &str) -> Self {
         Self { key: key.to_owned(), ..self.clone() }
+    }
+
+    pub fn without_key(&self) -> Self {
+        self.with_key("")
     }
 
     /// The same key, at another replica.
@@ -232,9 +249,11 @@ impl Api {
     }
 
     pub async fn request(&self, method: Method, path: &str, body: String) -> Answer {
-        let request = self.client.request(method, format!("{}{path}", self.url));
+        let mut request = self.client.request(method, format!("{}{path}", self.url));
+        request =
+            if self.key.is_empty() { request.header("User-Agent", BROWSER) } else { request.bearer_auth(&self.key) };
         let exchange = async {
-            let response = request.bearer_auth(&self.key).body(body).send().await?;
+            let response = request.body(body).send().await?;
             reqwest::Result::Ok((response.status().as_u16(), response.text().await?))
         };
         match exchange.await {

@@ -1,0 +1,105 @@
+use std::collections::BTreeMap;
+
+use serde_json::{Value, json};
+
+use super::{GREEDY, client};
+use crate::api::answers::{steady, top};
+use crate::faults::rig::Rig;
+use crate::harness::TestApp;
+
+async fn hit(app: &TestApp, address: &str, page: &str) {
+    app.post("/hit").client(address).json(json!({"url": page})).await.outcome("counted");
+}
+
+async fn view(app: &TestApp, address: &str, article: &str) -> Value {
+    app.post(&format!("/view/{article}")).client(address).await.ok()["status"].clone()
+}
+
+fn long_page(number: usize) -> String {
+    format!("/{number:0>1000}")
+}
+
+#[tokio::test]
+async fn one_address_gets_a_twentieth_of_the_new_articles() {
+    let app = TestApp::start().await;
+    let mut statuses = BTreeMap::<String, u32>::new();
+    for number in 0..60 {
+        *statuses.entry(view(&app, GREEDY, &format!("made-up-{number}")).await.to_string()).or_default() += 1;
+    }
+    assert_eq!(statuses.into_values().collect::<Vec<_>>(), [50, 10]);
+    assert_eq!(view(&app, &client(1), "real").await, "counted");
+    assert_eq!(view(&app, GREEDY, "real").await, "counted");
+}
+
+#[tokio::test]
+async fn a_full_article_cap_binds_neither_a_key_nor_an_article_with_many_readers() {
+    let app = TestApp::start().await;
+    app.put_site("default", json!({"max_new_articles_per_day": 3})).await;
+    for number in 0..3 {
+        assert_eq!(view(&app, GREEDY, &format!("made-up-{number}")).await, "counted");
+    }
+    assert_eq!(view(&app, &client(0), "popular").await, "over_limit");
+    for number in 0..5 {
+        app.post(&format!("/view/keyed-{number}")).admin().await.outcome("counted");
+    }
+    for reader in 1..20 {
+        view(&app, &client(reader), "popular").await;
+    }
+    assert_eq!(view(&app, &client(20), "popular").await, "counted");
+}
+
+#[tokio::test]
+async fn twenty_addresses_with_long_pages_store_little_and_leave_room() {
+    let app = TestApp::start().await;
+    app.put_site("default", json!({"max_values_per_day": 2000})).await;
+    for number in 0..200 {
+        hit(&app, &client(number % 20), &long_page(number)).await;
+    }
+    hit(&app, &client(99), "/real").await;
+
+    steady(&app, ["/stats/top/page?limit=1000"]).await;
+    let pages = top(&app, "page?limit=1000").await;
+    assert_eq!(pages["/real"], 1);
+    // Each has 40 places, and a page of 1,001 bytes takes eight. Two addresses may share one tag.
+    let long_pages = pages.as_object().unwrap().len() - 2;
+    assert!([95, 100].contains(&long_pages), "{long_pages}");
+    assert_eq!(pages["(other)"], 200 - long_pages);
+}
+
+#[tokio::test]
+async fn with_the_cap_full_a_page_that_many_read_is_listed_and_a_key_has_its_own_room() {
+    let app = TestApp::start().await;
+    app.put_site("default", json!({"max_values_per_day": 40})).await;
+    for number in 0..8 {
+        hit(&app, &client(number), &long_page(number)).await;
+    }
+    hit(&app, &client(50), "/read-once").await;
+    for reader in 100..130 {
+        hit(&app, &client(reader), "/popular").await;
+    }
+    app.send("/hits", (0..41).map(|page| json!({"url": format!("/keyed-{page}")}))).await;
+
+    steady(&app, ["/stats/top/page?limit=1000"]).await;
+    let pages = top(&app, "page?limit=1000").await;
+    assert!(pages["/popular"].as_u64().unwrap() >= 20, "{pages}");
+    assert_eq!(
+        [&pages["/keyed-39"], &pages["/keyed-40"], &pages["/read-once"]],
+        [&json!(1), &json!(null), &json!(null)]
+    );
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_full_cap_is_logged_once_and_doctor_shows_it() {
+    let rig = Rig::start(1).await;
+    let findings = || String::from_utf8(rig.replicas[0].doctor(&[]).stdout).unwrap();
+    rig.api(0).put("/admin/sites/default", &json!({"max_new_articles_per_day": 1})).await;
+    assert!(!findings().contains("max_new_articles_per_day"));
+    for (article, status) in [("a", "counted"), ("b", "over_limit"), ("c", "over_limit")] {
+        assert_eq!(rig.api(0).without_key().post(&format!("/view/{article}"), "").await.body["status"], status);
+    }
+    let log = rig.replicas[0].log();
+    let lines: Vec<&str> = log.lines().filter(|line| line.contains("a day's cap is full")).collect();
+    assert!(lines.len() == 1 && lines[0].contains("max_new_articles_per_day") && lines[0].contains("default"), "{log}");
+    let findings = findings();
+    assert!(findings.contains("site default has no room today for a new article"), "{findings}");
+}

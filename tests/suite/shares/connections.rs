@@ -1,0 +1,83 @@
+use std::io::ErrorKind;
+
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::net::TcpStream;
+
+use super::Blockade;
+use crate::api::connections::{HEALTH, last_words, open, patient};
+use crate::harness::{ADMIN_KEY, eventually};
+
+fn is_open(stream: &TcpStream) -> bool {
+    stream.try_read(&mut [0; 1000]).is_err_and(|error| error.kind() == ErrorKind::WouldBlock)
+}
+
+#[tokio::test]
+async fn idle_and_stalled_connections_make_way() {
+    let app = patient().flag("--max-connections", "10").start().await;
+    for sent in ["", HEALTH, "POST /hit HTTP/1.1\r\nX-Slow: ", "POST /hit HTTP/1.1\r\nContent-Length: 50\r\n\r\n{"] {
+        let mut greedy = Vec::new();
+        for _ in 0..30 {
+            greedy.push(open(&app, sent).await);
+        }
+        for (request, answer) in [("POST /hit", "counted"), ("GET /healthz", "ok")] {
+            let victim =
+                open(&app, &format!("{request} HTTP/1.1\r\nUser-Agent: curl/8\r\nConnection: close\r\n\r\n")).await;
+            let words = last_words(victim).await;
+            assert!(words.starts_with("HTTP/1.1 200") && words.contains(answer), "after {sent:?}: {words}");
+        }
+        last_words(greedy.remove(0)).await;
+    }
+}
+
+#[tokio::test]
+async fn a_connection_is_refused_only_while_all_others_are_being_answered() {
+    let app = patient().flag("--max-connections", "2").start().await;
+    let mut blockade = Blockade::by(&app, "LOCK TABLE points").await;
+    let read = format!("GET /stats/daily HTTP/1.1\r\nAuthorization: Bearer {ADMIN_KEY}\r\nConnection: close\r\n\r\n");
+    let reads = [open(&app, &read).await, open(&app, &read).await];
+    blockade.until_waiting(2).await;
+    let refusal = last_words(open(&app, "").await).await;
+    assert!(refusal.starts_with("HTTP/1.1 503") && refusal.contains("retry-after"), "{refusal}");
+
+    drop(blockade);
+    for read in reads {
+        assert!(last_words(read).await.starts_with("HTTP/1.1 200"));
+    }
+    app.get("/healthz").await.ok();
+}
+
+#[tokio::test]
+async fn only_64_connections_hold_large_unfinished_requests_and_uploads_with_a_key_are_not_among_them() {
+    let app = patient().start().await;
+    let body = format!("[{{}}{}]", " ".repeat(40_000));
+    let head =
+        format!("POST /hits HTTP/1.1\r\nAuthorization: Bearer {ADMIN_KEY}\r\nContent-Length: {}\r\n\r\n", body.len());
+    let (start, end) = body.split_at(30_000);
+    let mut upload = open(&app, &(head + start)).await;
+    app.get("/healthz").await.ok();
+
+    let unfinished = format!("GET /healthz HTTP/1.1\r\nX-Large: {}", "a".repeat(100_000));
+    let mut greedy = Vec::new();
+    for _ in 0..100 {
+        greedy.push(open(&app, &unfinished).await);
+    }
+    eventually("36 are closed", async || greedy.iter().filter(|stream| is_open(stream)).count() == 64).await;
+
+    app.post("/hit").header("X-Large", &"a".repeat(100_000)).await.outcome("counted");
+    upload.write_all(end.as_bytes()).await.unwrap();
+    let mut status = [0; 12];
+    upload.read_exact(&mut status).await.unwrap();
+    assert_eq!(&status, b"HTTP/1.1 200");
+}
+
+#[tokio::test]
+async fn a_head_past_256_kib_is_refused_however_it_arrives() {
+    let app = patient().start().await;
+    for (bytes, status) in [(250 << 10, "200"), (257 << 10, "431"), (400 << 10, "431")] {
+        let (reader, mut writer) = open(&app, "").await.into_split();
+        let head = format!("GET /healthz HTTP/1.1\r\nConnection: close\r\nX-Large: {}\r\n\r\n", "a".repeat(bytes));
+        // The server may close before it has read all of it.
+        let (_, answer) = tokio::join!(writer.write_all(head.as_bytes()), last_words(reader));
+        assert!(answer.starts_with(&format!("HTTP/1.1 {status}")), "{bytes}: {answer}");
+    }
+}

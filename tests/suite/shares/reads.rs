@@ -1,0 +1,77 @@
+use serde_json::json;
+use tokio::net::TcpStream;
+
+use super::{Blockade, GREEDY, client};
+use crate::api::answers::top;
+use crate::api::connections::open;
+use crate::harness::TestApp;
+
+/// Of the reads here, only curves need this table.
+const CURVES_ARE_SLOW: &str = "LOCK TABLE points";
+
+async fn public_site() -> TestApp {
+    let app = TestApp::builder().proxied().start().await;
+    app.put_site("default", json!({"public": true, "busuanzi": true})).await;
+    app.put_site("other", json!({"public": true})).await;
+    app.send("/hits", (0..50).map(|page| json!({"url": format!("/{page}")}))).await;
+    app.run_job("checkpoint").await;
+    app
+}
+
+async fn ask_for_curves(app: &TestApp, addresses: impl IntoIterator<Item = String>) -> Vec<TcpStream> {
+    let mut streams = Vec::new();
+    for address in addresses {
+        streams.push(open(app, &format!("GET /stats/daily HTTP/1.1\r\nX-Forwarded-For: {address}\r\n\r\n")).await);
+    }
+    streams
+}
+
+#[tokio::test]
+async fn slow_reads_of_one_client_leave_turns_for_the_next() {
+    let app = public_site().await;
+    let mut blockade = Blockade::by(&app, CURVES_ARE_SLOW).await;
+    let _greedy = ask_for_curves(&app, vec![GREEDY.to_owned(); 16]).await;
+    blockade.until_waiting(2).await;
+    // Two clients have the same tag once in 65,536 times, and are then both kept waiting.
+    assert_eq!(app.get("/stats/top/page").client(&client(1)).await.ok()["rows"][0]["pv"], 1);
+    assert_eq!(blockade.waiting().await, 2);
+}
+
+#[tokio::test]
+async fn slow_reads_of_many_strangers_leave_turns_for_the_owner_other_sites_and_pages() {
+    let app = public_site().await;
+    let mut blockade = Blockade::by(&app, CURVES_ARE_SLOW).await;
+    let _greedy = ask_for_curves(&app, (0..16).map(client)).await;
+    blockade.until_waiting(3).await;
+
+    assert_eq!(top(&app, "page").await["/0"], 1);
+    assert_eq!(app.get("/stats/top/page?site=other").await.ok()["rows"], json!([]));
+    assert_eq!(app.post("/view/a").await.outcome("counted")["pv"], 1);
+    let script = app.get("/busuanzi?jsonpCallback=show&url=/a").await.text();
+    assert!(script.contains(r#""page_pv":2,"version":2.4,"site_pv":51"#), "{script}");
+    assert_eq!(blockade.waiting().await, 3);
+}
+
+#[tokio::test]
+async fn hanging_up_cancels_a_read_in_postgres_and_frees_its_turn() {
+    let app = public_site().await;
+    let mut blockade = Blockade::by(&app, CURVES_ARE_SLOW).await;
+    let greedy = ask_for_curves(&app, vec![GREEDY.to_owned(); 8]).await;
+    blockade.until_waiting(2).await;
+    drop(greedy);
+    blockade.until_waiting(0).await;
+    assert_eq!(app.get("/stats/top/page").client(GREEDY).await.ok()["rows"][0]["pv"], 1);
+}
+
+#[tokio::test]
+async fn empty_months_cost_no_lookups() {
+    let app = public_site().await;
+    let requests_for = async |range: &str| {
+        let before = app.postgres_proxy().requests();
+        let list = app.get(&format!("/stats/top/page?limit=10000&{range}")).await.ok();
+        assert_eq!(list["rows"].as_array().unwrap().len(), 50);
+        app.postgres_proxy().requests() - before
+    };
+    // With a lookup of each page in each month, there would be a request for each page.
+    assert!(requests_for("from=1990-01-02&to=2089-12-30").await < 40);
+}
