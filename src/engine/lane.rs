@@ -1,5 +1,5 @@
-//! Each site has a lane, in which its writes and its lookups of running totals wait. A task serves
-//! each of the two for as long as anything waits, so an idle site has none, and a site on a failed
+//! Each site has a lane, in which its writes and its lookups of totals wait. A task serves
+//! each queue for as long as anything is in it, so an idle site has none, and a site on a failed
 //! shard holds up no other.
 
 use std::collections::VecDeque;
@@ -18,7 +18,7 @@ use crate::error::{Code, Error, Result};
 const SINGLES_WAITING: usize = 50_000;
 
 pub(super) struct Lane {
-    pub lookups: Mutex<Lookups>,
+    pub lookups: Lookups,
     writes: Mutex<Writes>,
     /// Wakes a writer that stays only to see whether Redis comes back.
     pub has_news: Notify,
@@ -104,7 +104,7 @@ impl Lane {
     fn new() -> Self {
         let writes = Writes { singles: VecDeque::new(), runs: VecDeque::new(), resting_mark: Some(Mark::first()) };
         Self {
-            lookups: Mutex::default(),
+            lookups: Lookups::default(),
             writes: Mutex::new(writes),
             has_news: Notify::new(),
             is_spooling: AtomicBool::new(false),

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use foldhash::HashSet;
-use sqlx::PgConnection;
+use sqlx::{AssertSqlSafe, PgConnection};
 
 use crate::engine::{Figures, Series, SiteId, Tally, TallyRow, Totals};
 use crate::error::Result;
@@ -17,8 +17,10 @@ pub struct History {
     days: BTreeMap<i64, Vec<Tally>>,
 }
 
+/// All of it but the days.
 #[derive(sqlx::FromRow)]
-struct Summary {
+pub struct Summary {
+    pub article: String,
     base_views: i64,
     base_pv: i64,
     /// The earliest start that a day which is not folded can have.
@@ -29,25 +31,36 @@ struct Summary {
     unfolded_pv: i64,
 }
 
-impl History {
-    /// Has every day from `needed_from` on by itself, so that unsaved views can be added to it.
-    pub async fn read(transaction: &mut Transaction, site: SiteId, article: &str, needed_from: i64) -> Result<Self> {
-        // The series and steps are literals so that the index of article days applies.
-        let summary: Summary = sqlx::query_as(
-            "SELECT coalesce(base_views, 0) AS base_views, coalesce(base_pv, 0) AS base_pv,
+impl Summary {
+    /// One for each article, in their order.
+    pub async fn read_all(transaction: &mut Transaction, site: SiteId, articles: &[&str]) -> Result<Vec<Self>> {
+        let (days, lifetime) = (rows_of(Step::Day), rows_of(Step::Lifetime));
+        // LIMIT keeps this a lookup for each article, whatever the planner believes about the table.
+        let query = format!(
+            "SELECT name AS article, coalesce(base_views, 0) AS base_views, coalesce(base_pv, 0) AS base_pv,
                     coalesce(folded_before, 0) - $3 AS unfolded_from,
                     coalesce(folded_views, 0) AS folded_views, coalesce(folded_pv, 0) AS folded_pv,
-                    coalesce((SELECT count FROM tallies
-                              WHERE site = $1 AND series = 5 AND step = 8 AND bucket = 0 AND key = $2), 0) AS lifetime_pv,
-                    (SELECT coalesce(sum(count), 0)::bigint FROM tallies WHERE site = $1 AND series = 5
-                     AND step = 5 AND key = $2 AND bucket >= coalesce(folded_before, 0) - $3) AS unfolded_pv
-             FROM (SELECT) one LEFT JOIN articles ON site = $1 AND article = $2",
-        )
-        .bind(site)
-        .bind(article)
-        .bind(Step::Day.leeway())
-        .fetch_one(&mut **transaction)
-        .await?;
+                    coalesce((SELECT count FROM {lifetime} AND bucket = 0 AND key = name), 0) AS lifetime_pv,
+                    (SELECT coalesce(sum(count), 0)::bigint FROM {days}
+                     AND key = name AND bucket >= coalesce(folded_before, 0) - $3) AS unfolded_pv
+             FROM unnest($2::text[]) WITH ORDINALITY wanted (name, position)
+             LEFT JOIN LATERAL (SELECT * FROM articles WHERE site = $1 AND article = name LIMIT 1) a ON true
+             ORDER BY position"
+        );
+        let query = sqlx::query_as(AssertSqlSafe(query)).bind(site).bind(articles).bind(Step::Day.leeway());
+        Ok(query.fetch_all(&mut **transaction).await?)
+    }
+}
+
+/// The articles' tallies of the site `$1`. The series and step are literals, so that the index of
+/// article days applies.
+fn rows_of(step: Step) -> String {
+    format!("tallies WHERE site = $1 AND series = {} AND step = {}", Series::ARTICLES.id, step.code())
+}
+
+impl History {
+    /// Has every day from `needed_from` on by itself, so that unsaved views can be added to it.
+    pub async fn read(transaction: &mut Transaction, site: SiteId, summary: Summary, needed_from: i64) -> Result<Self> {
         // A late view of a folded day shows as page views that the fold lacks. The days are then
         // added up afresh, so that it adds only the difference it makes.
         let fold_holds =
@@ -60,15 +73,9 @@ impl History {
         let base = Totals { views: summary.base_views, pv: summary.base_pv };
         let mut history = Self { base, folded, days: BTreeMap::new() };
         if summary.lifetime_pv > folded.pv {
-            let rows: Vec<TallyRow> = sqlx::query_as(
-                "SELECT bucket, key, count, visitors, addresses FROM tallies
-                 WHERE site = $1 AND series = 5 AND step = 5 AND key = $2 AND bucket >= $3",
-            )
-            .bind(site)
-            .bind(article)
-            .bind(from)
-            .fetch_all(&mut **transaction)
-            .await?;
+            let query = format!("SELECT * FROM {} AND key = $2 AND bucket >= $3", rows_of(Step::Day));
+            let query = sqlx::query_as(AssertSqlSafe(query)).bind(site).bind(summary.article).bind(from);
+            let rows: Vec<TallyRow> = query.fetch_all(&mut **transaction).await?;
             rows.into_iter().for_each(|row| history.add(row.into()));
         }
         Ok(history)

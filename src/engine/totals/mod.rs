@@ -13,6 +13,7 @@ use quick_cache::sync::Cache;
 
 pub use self::bases::{Base, MAX_BASE};
 pub(super) use self::history::saved_articles;
+use crate::engine::lookups::Source;
 use crate::engine::{Cap, Engine, Event, Overflow, SiteRef, Status, Totals};
 use crate::error::{Code, Result};
 use crate::time::Step;
@@ -24,19 +25,25 @@ pub struct Articles {
     /// Hashes of articles that exist, whose views need not be held against the cap on new ones.
     known: Cache<u64, ()>,
     hasher: RandomState,
+    waits: Turns,
     pub(super) loads: Turns,
 }
 
 impl Default for Articles {
     fn default() -> Self {
-        Self { known: Cache::new(KNOWN_ARTICLES), hasher: RandomState::default(), loads: load::turns_to_load() }
+        Self {
+            known: Cache::new(KNOWN_ARTICLES),
+            hasher: RandomState::default(),
+            waits: load::turns_to_wait(),
+            loads: load::turns_to_load(),
+        }
     }
 }
 
 impl Engine {
     /// In the order asked, with zeros for an unseen article.
     pub async fn totals(self: &Arc<Self>, site: SiteRef, caller: Caller, articles: &[&str]) -> Result<Vec<Totals>> {
-        let cached = self.cached_totals(site.id, articles.iter().map(|article| article.to_string()).collect()).await?;
+        let cached = self.look_up(site, Source::Cache, articles).await?;
         let mut missing = Vec::new();
         for (article, cached) in articles.iter().zip(&cached) {
             if cached.is_none() {
@@ -44,8 +51,9 @@ impl Engine {
             }
         }
         // Boxed, or every request's future would be as large as this rare one's.
-        let loaded = if missing.is_empty() { Vec::new() } else { Box::pin(self.load(site, caller, &missing)).await? };
-        let mut loaded = loaded.into_iter();
+        let loaded =
+            if missing.is_empty() { Vec::new() } else { Box::pin(self.wait_for_load(site, caller, &missing)).await? };
+        let mut loaded = loaded.into_iter().flatten();
         Ok(cached.into_iter().filter_map(|cached| cached.or_else(|| loaded.next())).collect())
     }
 
@@ -60,10 +68,11 @@ impl Engine {
         hit: Option<Event>,
     ) -> Result<(Status, Option<Totals>)> {
         let hash = self.articles.hasher.hash_one((site.id, article));
+        let is_known = self.articles.known.get(&hash).is_some();
         let caller = view.caller;
         if view.is_counted()
             && caller != Caller::Keyed
-            && self.articles.known.get(&hash).is_none()
+            && !is_known
             && let Some(overflow) = Box::pin(self.overflow_for(site, caller, article)).await
         {
             let day = Step::Day.floor(self.clock.seconds(), site.zone);
@@ -71,7 +80,7 @@ impl Engine {
         }
         let receipt = self.write(site, [view].into_iter().chain(hit).collect()).await?;
         let status = receipt.statuses[0];
-        if status == Status::Counted && !self.articles.known.contains_key(&hash) {
+        if status == Status::Counted && !is_known {
             self.articles.known.insert(hash, ());
         }
         if receipt.totals.is_some() || self.is_spooling(site.id) || status == Status::Queued {

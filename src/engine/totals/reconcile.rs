@@ -1,6 +1,6 @@
 //! The nightly job's work on articles.
 
-use super::history::History;
+use super::history::{History, Summary};
 use crate::engine::{Engine, Series, SiteRef};
 use crate::error::Result;
 use crate::stores::Lock;
@@ -19,8 +19,8 @@ impl Engine {
             let mut transaction = self.postgres.locked(Lock::Site(site.id)).await?;
             let articles: Vec<String> = sqlx::query_scalar(
                 "SELECT key FROM tallies t WHERE site = $1 AND series = $4 AND step = $5 AND bucket = 0 AND key > $2
-             AND count <> coalesce((SELECT folded_pv FROM articles WHERE site = $1 AND article = t.key), 0)
-             ORDER BY key LIMIT $3",
+                 AND count <> coalesce((SELECT folded_pv FROM articles WHERE site = $1 AND article = t.key), 0)
+                 ORDER BY key LIMIT $3",
             )
             .bind(site.id)
             .bind(&after)
@@ -30,20 +30,26 @@ impl Engine {
             .fetch_all(&mut *transaction)
             .await?;
             let Some(last) = articles.last() else { break };
-            for article in &articles {
-                let total = History::read(&mut transaction, site.id, article, today).await?.total_before(today)?;
-                sqlx::query(
-                "INSERT INTO articles (site, article, folded_before, folded_views, folded_pv) VALUES ($1, $2, $3, $4, $5)
-                 ON CONFLICT (site, article) DO UPDATE SET folded_before = $3, folded_views = $4, folded_pv = $5",
+            let names: Vec<&str> = articles.iter().map(String::as_str).collect();
+            let (mut views, mut pvs) = (Vec::new(), Vec::new());
+            for summary in Summary::read_all(&mut transaction, site.id, &names).await? {
+                let total = History::read(&mut transaction, site.id, summary, today).await?.total_before(today)?;
+                views.push(total.views);
+                pvs.push(total.pv);
+            }
+            sqlx::query(
+                "INSERT INTO articles (site, folded_before, article, folded_views, folded_pv)
+                 SELECT $1, $2, * FROM unnest($3::text[], $4::bigint[], $5::bigint[])
+                 ON CONFLICT (site, article) DO UPDATE
+                 SET folded_before = $2, folded_views = excluded.folded_views, folded_pv = excluded.folded_pv",
             )
             .bind(site.id)
-            .bind(article)
             .bind(today)
-            .bind(total.views)
-            .bind(total.pv)
+            .bind(names)
+            .bind(views)
+            .bind(pvs)
             .execute(&mut *transaction)
             .await?;
-            }
             transaction.commit().await?;
             after = last.clone();
             folded += articles.len();

@@ -49,11 +49,11 @@ async fn one_clients_slow_loads_take_one_turn_and_store_nothing() {
     blockade.until_waiting(1).await;
     assert_eq!(redis_entries(&app).await, entries);
 
-    // Both get as far as Postgres while a hundred requests that came before them still wait for a turn.
+    // The other site's load gets as far as Postgres, while 99 requests that came before it still wait.
     let victims = [(1, "default"), (2, "other")].map(|(number, site)| {
         tokio::spawn(app.post(&format!("/view/real?site={site}")).client(&client(number)).into_future())
     });
-    blockade.until_waiting(3).await;
+    blockade.until_waiting(2).await;
     drop(blockade);
     for victim in victims {
         assert_eq!(victim.await.unwrap().outcome("counted")["pv"], 2);
