@@ -13,7 +13,7 @@ use crate::engine::{Channel, Status, Totals};
 use crate::error::{Code, Error, Result};
 use crate::http::openapi::SiteParameter;
 use crate::http::{Call, Fields, Need, Routes};
-use crate::intake::{Intake, status_code};
+use crate::intake::{Intake, beacon_answer};
 
 const MAX_IDS: usize = 200;
 
@@ -66,18 +66,17 @@ struct ArticleList<'a> {
         (status = 202, description = "Queued while Redis is away", body = ViewAnswer)))]
 pub async fn post_view(call: Call) -> Result<Response> {
     let id = call.subject();
-    let event = |site: &Site, fields: &Fields| read_view(&call, site, fields, &article_id(&id)?, None);
+    // A bad id is refused along with the event, so that the intake shows it.
+    let article = article_id(&id);
+    let event =
+        |site: &Site, fields: &Fields| read_view(&call, site, fields, article.as_ref().map_err(Error::clone)?, None);
     let intake = Intake { call: &call, need: Need::Beacon, channel: |_: &Site| Ok(Channel::Views), event };
-    let (site, event) = intake.read_one(&call.event_body().await?).await?;
-    let article_id = &article_id(&id)?;
-    let (status, totals) = call
-        .app
-        .engine
-        .count_view(site.reference(), site.settings.max_new_articles_per_day, article_id, event, None)
-        .await?;
+    let (site, view) = intake.read_one(&call.event_body().await?).await?;
+    let (article_id, cap) = (&article?, site.settings.max_new_articles_per_day);
+    let (status, totals) = call.app.engine.count_view(site.reference(), cap, article_id, view, None).await?;
     let answer =
         ViewAnswer { status, article_id, views: totals.map(|totals| totals.views), pv: totals.map(|totals| totals.pv) };
-    Ok((status_code(status), Json(answer)).into_response())
+    Ok(beacon_answer(status, "application/json", serde_json::to_vec(&answer).map_err(Error::internal)?))
 }
 
 /// An article's totals; counts nothing

@@ -1,6 +1,7 @@
 //! What all replicas share, made once at the first start.
 
 use std::hash::Hasher;
+use std::net::Ipv6Addr;
 
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
@@ -10,6 +11,7 @@ use sqlx::types::Json;
 use crate::error::{Error, Result};
 use crate::stores::{Postgres, confirmed_time};
 use crate::time::{Clock, Retention};
+use crate::turns::ClientTag;
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Installation {
@@ -56,6 +58,10 @@ impl Secret {
     /// Stored sketches hold these hashes, so the function never changes.
     pub fn hash(&self, parts: &[&[u8]]) -> u64 {
         self.hasher(parts).finish128().h1
+    }
+
+    pub fn client_tag(&self, network: Ipv6Addr) -> ClientTag {
+        siphasher::sip::SipHasher13::new_with_key(&self.0).hash(&network.octets()) as ClientTag
     }
 
     pub fn wide_hash(&self, parts: &[&[u8]]) -> [u8; 16] {

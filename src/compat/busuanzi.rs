@@ -1,7 +1,7 @@
 //! The route that busuanzi's clients call. One call is a hit, and a view of the page's article.
 
 use axum::http::{Method, header};
-use axum::response::{IntoResponse, Response};
+use axum::response::Response;
 use serde_json::json;
 use utoipa_axum::routes;
 
@@ -10,7 +10,7 @@ use crate::engine::Status;
 use crate::error::{Code, Error, Result};
 use crate::http::openapi::SiteParameter;
 use crate::http::{Call, Need, Routes};
-use crate::intake::status_code;
+use crate::intake::beacon_answer;
 use crate::traffic::{PageUrl, read_hit};
 
 pub fn routes() -> Routes {
@@ -64,7 +64,7 @@ pub async fn busuanzi(call: Call) -> Result<Response> {
     // Some callers cut the body at fixed offsets, so its order and spacing are fixed.
     let numbers = format!(r#"{{"site_uv":{site_uv},"page_pv":{page_pv},"version":2.4,"site_pv":{site_pv}}}"#);
     let script = format!("try{{{callback}({numbers});}}catch(e){{}}");
-    Ok((status_code(status), [(header::CONTENT_TYPE, "application/javascript; charset=utf-8")], script).into_response())
+    Ok(beacon_answer(status, "application/javascript; charset=utf-8", script))
 }
 
 fn is_identifier(name: &str) -> bool {

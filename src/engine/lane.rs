@@ -126,6 +126,10 @@ impl Lane {
         writes.resting_mark.take()
     }
 
+    pub fn waiting(&self) -> usize {
+        self.writes.lock().singles.len()
+    }
+
     /// Every batch has room for both beacons and runs, so neither waits behind a queue of the other.
     pub fn next_batch(&self) -> Vec<Submission> {
         let mut writes = self.writes.lock();

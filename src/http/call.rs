@@ -15,7 +15,7 @@ use crate::catalog::keys::{Key, Scope};
 use crate::catalog::sites::{DEFAULT_SITE, Site};
 use crate::error::{Code, Error, Result};
 use crate::http::App;
-use crate::turns::{Caller, ClientTag};
+use crate::turns::Caller;
 
 pub struct Call {
     pub app: Arc<App>,
@@ -75,14 +75,17 @@ impl Call {
         if self.key.is_some() {
             return Caller::Keyed;
         }
-        let hash = self.app.installation.secret.hash(&[b"client", &network_of(self.client).octets()]);
-        Caller::Keyless(hash as ClientTag)
+        Caller::Keyless(self.app.installation.secret.client_tag(network_of(self.client)))
     }
 
     pub fn header(&self, name: HeaderName) -> Option<Cow<'_, str>> {
         let bytes = self.headers.get(name)?.as_bytes();
         // The strict check is several times as fast as the lossy one, and nearly always passes.
         Some(str::from_utf8(bytes).map_or_else(|_| String::from_utf8_lossy(bytes), Cow::Borrowed))
+    }
+
+    pub fn header_names(&self) -> impl Iterator<Item = &HeaderName> {
+        self.headers.keys()
     }
 
     /// The path as the router knows it, such as `/view/{*article_id}`.

@@ -23,6 +23,9 @@ pub enum Field<'a> {
 
 impl<'a> Fields<'a> {
     pub fn from_query(query: &'a str) -> Self {
+        if query.is_empty() {
+            return Self::default();
+        }
         let decode = |text: &'a str| match text.contains('+') {
             true => Cow::Owned(percent_decoded(&text.replace('+', " ")).into_owned()),
             false => percent_decoded(text),

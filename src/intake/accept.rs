@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use axum::Json;
-use axum::http::StatusCode;
+use axum::body::Body;
+use axum::http::{HeaderMap, HeaderValue, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use serde::Serialize;
 use utoipa::ToSchema;
@@ -17,6 +18,8 @@ use crate::time::Step;
 use crate::turns::Caller;
 
 const ITEM_BYTES: usize = 64 << 10;
+/// hyper reuses the map for the next request, so this is enough for a browser's headers too.
+const HEADERS_OF_AN_ANSWER: usize = 12;
 
 /// How one route turns fields into events.
 pub struct Intake<'a, C, E> {
@@ -66,6 +69,15 @@ struct Run {
 
 pub fn status_code(status: Status) -> StatusCode {
     if status == Status::Queued { StatusCode::ACCEPTED } else { StatusCode::OK }
+}
+
+/// It has room for the headers that every answer is given later, as growing costs more than all of them.
+pub fn beacon_answer(status: Status, content_type: &'static str, body: impl Into<Body>) -> Response {
+    let mut response = Response::new(body.into());
+    *response.status_mut() = status_code(status);
+    *response.headers_mut() = HeaderMap::with_capacity(HEADERS_OF_AN_ANSWER);
+    response.headers_mut().insert(header::CONTENT_TYPE, HeaderValue::from_static(content_type));
+    response
 }
 
 impl<C, E> Intake<'_, C, E>
@@ -207,6 +219,9 @@ impl BatchAnswer {
 
 impl IntoResponse for EventAnswer {
     fn into_response(self) -> Response {
+        if self.status == Status::Counted {
+            return beacon_answer(self.status, "application/json", r#"{"status":"counted"}"#);
+        }
         (status_code(self.status), Json(self)).into_response()
     }
 }

@@ -4,5 +4,5 @@ mod accept;
 mod arrival;
 mod prefetch;
 
-pub use accept::{BatchAnswer, EventAnswer, Intake, status_code};
+pub use accept::{BatchAnswer, EventAnswer, Intake, beacon_answer, status_code};
 pub use arrival::{Arrival, Client, FUTURE_SECONDS, Sender};

@@ -2,6 +2,8 @@
 
 use std::borrow::Cow;
 
+use memchr::memchr;
+
 use crate::catalog::sites::{Settings, host_of};
 use crate::http::{Fields, percent_decoded};
 use crate::spelling;
@@ -18,15 +20,16 @@ pub struct PageUrl<'a> {
 impl<'a> PageUrl<'a> {
     pub fn parse(url: &'a str) -> Self {
         let url = url.trim();
-        let (rest, fragment) = url.split_once('#').unwrap_or((url, ""));
-        let (rest, query) = rest.split_once('?').unwrap_or((rest, ""));
-        let (route, route_query) = fragment.split_once('?').unwrap_or((fragment, ""));
-        let after_scheme = rest.split_once("://").filter(|(scheme, _)| !scheme.contains('/')).map(|(_, rest)| rest);
+        let (rest, fragment) = split_at_first(url, b'#');
+        let (rest, query) = split_at_first(rest, b'?');
+        let (route, route_query) = split_at_first(fragment, b'?');
+        let (scheme, after_slash) = split_at_first(rest, b'/');
+        let after_scheme = after_slash.strip_prefix('/').filter(|_| scheme.ends_with(':'));
         Self {
             // An absolute URL with no sound host has an empty one, which no site owns.
             host: after_scheme.map(|_| host_of(url).unwrap_or_default()),
             query: Fields::from_query(query),
-            path: after_scheme.map_or(rest, |rest| rest.find('/').map_or("", |start| &rest[start..])),
+            path: after_scheme.map_or(rest, |rest| memchr(b'/', rest.as_bytes()).map_or("", |start| &rest[start..])),
             route,
             route_query: Fields::from_query(route_query),
         }
@@ -53,6 +56,15 @@ impl<'a> PageUrl<'a> {
     }
 }
 
+/// What comes before the separator and what comes after it. For so short a text, `split_once` takes
+/// longer to set up than to search.
+fn split_at_first(text: &str, separator: u8) -> (&str, &str) {
+    match memchr(separator, text.as_bytes()) {
+        Some(position) => (&text[..position], &text[position + 1..]),
+        None => (text, ""),
+    }
+}
+
 fn push_kept<'a>(page: &mut String, settings: &Settings, parameter: impl Fn(&str) -> Option<&'a str>) {
     let kept = settings.keep_params.iter().filter_map(|name| Some((name, parameter(name)?)));
     for (position, (name, value)) in kept.enumerate() {
@@ -62,7 +74,11 @@ fn push_kept<'a>(page: &mut String, settings: &Settings, parameter: impl Fn(&str
 }
 
 fn push_path(page: &mut String, path: &str) {
-    for (position, segment) in path.trim_end_matches('/').split('/').enumerate() {
+    let path = path.trim_end_matches('/');
+    if path.bytes().all(|byte| !byte.is_ascii_control() && !matches!(byte, b'%' | b'?' | b'#')) {
+        return page.push_str(path);
+    }
+    for (position, segment) in path.split('/').enumerate() {
         if position > 0 {
             page.push('/');
         }

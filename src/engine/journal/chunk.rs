@@ -10,6 +10,7 @@ use crate::engine::Dimension;
 use crate::error::Error;
 
 const VERSION: u8 = 1;
+const USUAL_BYTES: usize = 4 << 10;
 
 #[derive(Serialize, Deserialize)]
 struct StoredRecord<'a> {
@@ -48,7 +49,8 @@ pub enum Unreadable {
 pub fn encode<'a>(records: impl IntoIterator<Item = &'a Record<'a>>) -> Option<Vec<u8>> {
     let mut records = records.into_iter().peekable();
     records.peek()?;
-    let mut chunk = vec![VERSION];
+    let mut chunk = Vec::with_capacity(USUAL_BYTES);
+    chunk.push(VERSION);
     for record in records {
         chunk = postcard::to_extend(&StoredRecord::of(record), chunk).expect("memory takes any record");
     }

@@ -26,20 +26,30 @@ local function call(...)
   return reply
 end
 
--- A write is a command and its arguments. One that also has `fields` and `values` stands for that
--- command on its key once for each field, and `done` says how many of those have been written.
+-- A write is a command and its arguments. One that also has `fields` stands for a command for each
+-- field, which spares Lua a table for each, and `done` says how many of those have been written:
+--
+--   with `values`   COMMAND KEY FIELD VALUE
+--   with `items`    COMMAND KEYFIELD ITEM..., where `ends` has the position of each field's last item
+--
 -- Gives the failure, if there is one.
 local function try_write(write)
-  local command, key, fields, values = write[1], write[2], write.fields, write.values
+  local command, key, fields = write[1], write[2], write.fields
   if not fields then
     local reply = redis_pcall(unpack(write))
     return type(reply) == 'table' and reply.err and describe(command, key, reply.err)
   end
+  local values, items, ends = write.values, write.items, write.ends
   for position = write.done + 1, #fields do
-    local reply = redis_pcall(command, key, fields[position], values[position])
+    local reply
+    if values then
+      reply = redis_pcall(command, key, fields[position], values[position])
+    else
+      reply = redis_pcall(command, key .. fields[position], unpack(items, (ends[position - 1] or 0) + 1, ends[position]))
+    end
     if type(reply) == 'table' and reply.err then
       write.done = position - 1
-      return describe(command, key, reply.err)
+      return describe(command, values and key or key .. fields[position], reply.err)
     end
   end
 end
@@ -68,8 +78,9 @@ local function refuse_denied(writes)
     local write = writes[position]
     if not allowed[write[1]] then
       local command, key = write[1], write[2]
-      local example = write.fields and { command, key, write.fields[1], write.values[1] } or write
-      local exists, is_allowed = pcall(may_run, unpack(example))
+      -- The command and its key decide, so the rest of a long write need not be copied.
+      local example = write.fields and { command, key, '0', '0' } or write
+      local exists, is_allowed = pcall(may_run, unpack(example, 1, math.min(#example, 4)))
       if not (exists and is_allowed) then error(describe(command, key, 'this user may not run it'), 0) end
       allowed[command] = true
     end

@@ -4,9 +4,16 @@ use std::io::Write;
 
 use rmp::encode::{self, ByteBuf};
 
+const USUAL_BYTES: usize = 8 << 10;
+
 /// Writing to memory cannot fail, so no method here gives an error.
-#[derive(Default)]
 pub struct Pack(ByteBuf);
+
+impl Default for Pack {
+    fn default() -> Self {
+        Self(ByteBuf::with_capacity(USUAL_BYTES))
+    }
+}
 
 impl Pack {
     /// To be followed by this many values.

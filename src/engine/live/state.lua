@@ -83,24 +83,23 @@ local function unpack_total(packed, current_lineage)
   }
 end
 
-local function pack_total(total)
-  return cmsgpack.pack(
-    total.lineage, total.token, total.day, total.day_pv, total.day_views, total.past_pv, total.past_views)
+-- These are the values in MessagePack, one after the other. `cmsgpack.pack` would make a string of
+-- each, so for a finished total the bytes are spelt out: a string, false, and five doubles.
+local function pack_parts(lineage, token, day, day_pv, day_views, past_pv, past_views)
+  if token then return cmsgpack.pack(lineage, token, day, day_pv, day_views, past_pv, past_views) end
+  local STRING, FALSE, DOUBLE = 0xd9, 0xc2, 0xcb
+  return struct.pack('>BBc0BBdBdBdBdBd', STRING, #lineage, lineage, FALSE,
+    DOUBLE, day, DOUBLE, day_pv, DOUBLE, day_views, DOUBLE, past_pv, DOUBLE, past_views)
 end
 
 local function store_total(article, total)
-  call('HSET', totals_key, article, pack_total(total))
+  call('HSET', totals_key, article,
+    pack_parts(total.lineage, total.token, total.day, total.day_pv, total.day_views, total.past_pv, total.past_views))
 end
 
 -- The total goes first. Readers without one are never used, so a failure in between is harmless.
 local function forget_total(article)
   call('HDEL', totals_key, article)
   call('UNLINK', readers_key(article))
-end
-
--- Gives a total's views and page views, or false for both if it is missing or still being loaded.
-local function figures_of(total)
-  if not total or total.token then return false, false end
-  return total.past_views + total.day_views, total.past_pv + total.day_pv
 end
 

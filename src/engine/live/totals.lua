@@ -3,7 +3,8 @@
 local lineage = current_state().lineage
 local reply = call('HMGET', totals_key, unpack(ARGV))
 for position = 1, #ARGV do
-  local views, pv = figures_of(unpack_total(reply[position], lineage))
-  reply[position] = views and { views, pv }
+  local total = unpack_total(reply[position], lineage)
+  local is_finished = total and not total.token
+  reply[position] = is_finished and { total.past_views + total.day_views, total.past_pv + total.day_pv } or false
 end
 return reply

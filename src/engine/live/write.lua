@@ -10,6 +10,7 @@ local DAY = 86400
 local HALF_DAY, MARK_SECONDS, CAPS_SECONDS = DAY / 2, 7 * DAY, 2 * DAY
 local batch = cmsgpack.unpack(ARGV[1])
 local writes = {}
+local redis_call = redis.call
 
 local function known_ids()
   local keys, known = {}, {}
@@ -81,71 +82,71 @@ end
 local function list_tallies(generation, series)
   local counts = generation_key(generation, series.name)
   writes[#writes + 1] = { 'HINCRBY', counts, fields = series.fields, values = series.counts, done = 0 }
-  for number, sketches in ipairs(series.sketches) do
-    local key_start, fields, last = sketch_prefix(counts, number), series.fields, #writes
-    for position = 1, #fields do
-      writes[last + position] = { 'PFADD', key_start .. fields[position], unpack(sketches[position]) }
-    end
+  for number, sketch in ipairs(series.sketches) do
+    writes[#writes + 1] =
+      { 'PFADD', sketch_prefix(counts, number), fields = series.fields, items = sketch.items, ends = sketch.ends, done = 0 }
   end
 end
 
--- Gives the running totals of the batch's articles, and lists their removal. They are put back once
--- the batch is in, so a failure at any point leaves one missing and never wrong.
-local function take_totals(state, views)
+-- Gives the packed running totals of the batch's articles, and lists their removal. They are put back
+-- once the batch is in, so a failure at any point leaves one missing and never wrong.
+local function take_totals(generation, views)
   local is_listed = {}
   for _, day in ipairs(views.days) do
-    if not is_listed[day] then writes[#writes + 1] = { 'SADD', generation_key(state.open, 'days'), day } end
+    if not is_listed[day] then writes[#writes + 1] = { 'SADD', generation_key(generation, 'days'), day } end
     is_listed[day] = true
   end
-  local totals, articles = {}, views.articles
-  local packed = call('HMGET', totals_key, unpack(articles))
-  for position = 1, #articles do
-    totals[articles[position]] = unpack_total(packed[position], state.lineage)
-  end
-  writes[#writes + 1] = { 'HDEL', totals_key, unpack(articles) }
-  return totals
+  writes[#writes + 1] = { 'HDEL', totals_key, unpack(views.articles) }
+  return call('HMGET', totals_key, unpack(views.articles))
 end
 
--- Adds one day's views to a total, and tells whether it still holds. If not, it has to be loaded again.
-local function add_views(total, article, day, count, readers)
-  local key = readers_key(article)
+-- Adds one day's views to a packed total, whose readers are in `key`. Gives the new one with its views
+-- and page views, or false if it has to be loaded again. It runs for every view, and so makes no table.
+local function add_views(packed, current_lineage, key, view_day, count, ...)
+  local lineage, token, day, day_pv, day_views, past_pv, past_views = cmsgpack.unpack(packed)
+  if lineage ~= current_lineage then return false end
   -- Under other zone rules the same day has another start, less than half a day away.
-  if day ~= total.day and math.abs(day - total.day) >= HALF_DAY then
+  if view_day ~= day and math.abs(view_day - day) >= HALF_DAY then
     call('UNLINK', key)
     -- Only the newest day's readers are at hand, and a total that is being loaded has not even those.
-    if day < total.day or total.token then return false end
-    total.past_pv, total.past_views = total.past_pv + total.day_pv, total.past_views + total.day_views
-    total.day, total.day_pv, total.day_views = day, 0, 0
+    if view_day < day or token then return false end
+    past_pv, past_views = past_pv + day_pv, past_views + day_views
+    day, day_pv, day_views = view_day, 0, 0
   end
   -- An estimate that was held down to the day's page views can rise without a new reader.
-  local held_down = total.day_views == total.day_pv
-  total.day_pv = total.day_pv + count
-  if call('PFADD', key, unpack(readers)) == 1 or held_down then
-    total.day_views = math.min(call('PFCOUNT', key), total.day_pv)
+  local held_down = day_views == day_pv
+  day_pv = day_pv + count
+  if redis_call('PFADD', key, ...) == 1 or held_down then
+    day_views = redis_call('PFCOUNT', key)
+    if day_views > day_pv then day_views = day_pv end
   end
-  return true
+  packed = pack_parts(lineage, token, day, day_pv, day_views, past_pv, past_views)
+  if token then return packed end
+  return packed, past_views + day_views, past_pv + day_pv
 end
 
--- Gives two figures for each tally of the series. One article may have tallies of several days.
-local function put_totals_back(series, totals)
-  local articles, days, counts, readers = series.views.articles, series.views.days, series.counts, series.sketches[1]
+-- Gives two figures for each tally of the series. Those of an article's last tally hold.
+local function put_totals_back(lineage, series, totals)
+  local articles, days, firsts = series.views.articles, series.views.days, series.views.firsts
+  local counts, items, ends = series.counts, series.sketches[1].items, series.sketches[1].ends
+  local figures = {}
   for position = 1, #articles do
-    local article = articles[position]
-    local total = totals[article]
-    if total and not add_views(total, article, days[position], counts[position], readers[position]) then
-      totals[article] = nil
+    -- An article with views of several days has one total, which stays at its first position.
+    local first = firsts[position]
+    local views, pv
+    if totals[first] then
+      totals[first], views, pv = add_views(totals[first], lineage, readers_key(articles[position]), days[position],
+        counts[position], unpack(items, (ends[position - 1] or 0) + 1, ends[position]))
+    end
+    figures[2 * position - 1], figures[2 * position] = views or false, pv or false
+  end
+  local fields, length = {}, 0
+  for position = 1, #articles do
+    if totals[position] and firsts[position] == position then
+      fields[length + 1], fields[length + 2], length = articles[position], totals[position], length + 2
     end
   end
-  local figures, fields = {}, {}
-  for position = 1, #articles do
-    local total = totals[articles[position]]
-    figures[2 * position - 1], figures[2 * position] = figures_of(total)
-    if total then
-      fields[#fields + 1] = articles[position]
-      fields[#fields + 1] = pack_total(total)
-    end
-  end
-  if #fields > 0 then call('HSET', totals_key, unpack(fields)) end
+  if length > 0 then call('HSET', totals_key, unpack(fields)) end
   return figures
 end
 
@@ -173,7 +174,7 @@ if batch.chunk ~= '' then names[#names + 1] = JOURNAL end
 writes[#writes + 1] = { 'SADD', generation_key(state.open, 'series'), unpack(names) }
 for _, series in ipairs(batch.series) do
   list_tallies(state.open, series)
-  if series.views then viewed, totals = series, take_totals(state, series.views) end
+  if series.views then viewed, totals = series, take_totals(state.open, series.views) end
 end
 local is_journal_full = batch.chunk ~= '' and list_chunk(state.open)
 for _, id in ipairs(batch.ids) do
@@ -192,7 +193,7 @@ end
 commit(writes)
 local figures = {}
 if viewed then
-  local is_cached, result = pcall(put_totals_back, viewed, totals)
+  local is_cached, result = pcall(put_totals_back, state.lineage, viewed, totals)
   if is_cached then figures = result end
 end
 return { 'written', { figures, state.is_new and state.open or false, is_journal_full and 1 or 0 } }

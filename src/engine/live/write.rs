@@ -2,7 +2,7 @@
 
 use std::io::Write as _;
 
-use foldhash::{HashMap, HashSet};
+use foldhash::{HashMap, HashMapExt, HashSet};
 use redis::Value;
 
 use super::generation::parse_mark;
@@ -94,10 +94,12 @@ impl Write<'_> {
 
     /// `figures` has two for each tally of views, in the order in which those were packed.
     fn totals_from(&self, figures: &[Option<i64>]) -> HashMap<String, Totals> {
-        let mut totals = HashMap::default();
+        let mut totals = HashMap::with_capacity(figures.len() / 2);
         for ((_, article), pair) in self.views().into_iter().flat_map(Cells::keys).zip(figures.chunks_exact(2)) {
             if let &[Some(views), Some(pv)] = pair {
                 totals.insert(article.to_string(), Totals { views, pv });
+            } else {
+                totals.remove(&**article);
             }
         }
         totals
@@ -148,19 +150,24 @@ fn pack_room(pack: &mut Pack, room: Option<Room>) {
     };
 }
 
-/// The article and the day of each tally, which the running totals need.
+/// What the running totals need of each tally: its article, its day, and the position of that article's first.
 fn pack_views(pack: &mut Pack, views: Option<&Cells>) {
     let Some(views) = views else {
         pack.boolean(false);
         return;
     };
-    pack.map(2).field("articles").array(views.len());
+    pack.map(3).field("articles").array(views.len());
     for (_, article) in views.keys() {
         pack.string(article.as_bytes());
     }
     pack.field("days").array(views.len());
     for (day, _) in views.keys() {
         pack.number(*day);
+    }
+    let mut first_positions = HashMap::with_capacity(views.len());
+    pack.field("firsts").array(views.len());
+    for (position, (_, article)) in (1..).zip(views.keys()) {
+        pack.number(*first_positions.entry(article).or_insert(position));
     }
 }
 
@@ -179,12 +186,16 @@ fn pack_columns(pack: &mut Pack, series: Series, cells: &Cells) {
     }
     pack.field("sketches").array(series.sketches());
     for sketch in 0..series.sketches() {
-        pack.array(cells.len());
-        for items in cells.values().map(|cell| &cell.items[sketch]) {
-            pack.array(items.len());
-            for item in items {
-                pack.string(item.to_le_bytes());
-            }
+        let items = || cells.values().map(|cell| &cell.items[sketch]);
+        pack.map(2).field("items").array(items().map(Vec::len).sum());
+        for item in items().flatten() {
+            pack.string(item.to_le_bytes());
+        }
+        pack.field("ends").array(cells.len());
+        let mut end = 0;
+        for items in items() {
+            end += items.len();
+            pack.number(end as i64);
         }
     }
 }

@@ -24,6 +24,8 @@ use crate::time::Zone;
 
 /// A batch closes at this weight, which keeps its script to a few milliseconds.
 pub const BATCH_WEIGHT: usize = 2500;
+/// So many beacons go to Redis at once, which then works while the last batch is being answered.
+const WORTH_A_BATCH: usize = 8;
 /// For how long after its first try a batch may be tried again before it is spooled.
 const RETRY_WINDOW: Duration = Duration::from_secs(2);
 const PROBE_INTERVAL: Duration = Duration::from_millis(200);
@@ -70,8 +72,10 @@ impl Writer {
 
     async fn run(mut self) {
         loop {
-            // Lets the requests that are already running join this batch.
-            tokio::task::yield_now().await;
+            if self.lane.waiting() < WORTH_A_BATCH {
+                // Lets the requests that are already running join this batch.
+                tokio::task::yield_now().await;
+            }
             if self.probe.as_mut().and_then(FutureExt::now_or_never).is_some() {
                 self.leave_spool();
             }
