@@ -72,7 +72,7 @@ struct Changes {
     /// Values of one dimension in a day, past which new ones count as (other)
     #[arg(long)]
     max_values_per_day: Option<u32>,
-    /// New articles in a day, past which further new ones are refused
+    /// New articles in a day from callers without a key, past which further new ones are refused
     #[arg(long)]
     max_new_articles_per_day: Option<u32>,
     /// Prefixes of user agents that are the site's own app and so no bot, separated by commas

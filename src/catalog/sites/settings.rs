@@ -33,7 +33,7 @@ pub struct Settings {
     pub base: SiteBase,
     /// Values of one dimension in a day, past which new ones count as `(other)`.
     pub max_values_per_day: u32,
-    /// New articles in a day, past which further new ones are `over_limit`.
+    /// New articles in a day from callers without a key, past which further new ones are `over_limit`.
     pub max_new_articles_per_day: u32,
     /// Prefixes of user agents, such as `okhttp/`, that are the site's own app and so no bot.
     pub app_agents: Vec<String>,

@@ -67,7 +67,7 @@ pub fn decode(chunk: &[u8]) -> Result<Vec<Record<'_>>, Unreadable> {
     while !rest.is_empty() {
         let stored: StoredRecord;
         (stored, rest) = postcard::take_from_bytes(rest).map_err(|_| Unreadable::Damaged)?;
-        records.push(stored.into_record().ok_or(Unreadable::Damaged)?);
+        records.push(stored.into_record().ok_or(Unreadable::Later)?);
     }
     Ok(records)
 }
@@ -90,6 +90,7 @@ impl<'a> StoredRecord<'a> {
         }
     }
 
+    /// Gives `None` for a dimension that this release does not know.
     fn into_record(self) -> Option<Record<'a>> {
         let mut values = Vec::with_capacity(self.values.len());
         for StoredValue { dimension, is_other, text } in self.values {
@@ -116,6 +117,8 @@ impl From<Unreadable> for Error {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    const FIRST_DIMENSION_AT: usize = 21;
 
     fn purchase() -> Record<'static> {
         Record {
@@ -154,5 +157,8 @@ mod tests {
         assert_eq!(decode(&chunk[..chunk.len() - 1]), Err(Unreadable::Damaged));
         assert_eq!(decode(&[]), Err(Unreadable::Damaged));
         assert_eq!(decode(&[&[2], &chunk[1..]].concat()), Err(Unreadable::Later));
+        let mut with_new_dimension = chunk.clone();
+        with_new_dimension[FIRST_DIMENSION_AT] = 99;
+        assert_eq!(decode(&with_new_dimension), Err(Unreadable::Later));
     }
 }
