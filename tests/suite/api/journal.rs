@@ -45,7 +45,7 @@ async fn a_full_journal_is_saved_even_with_checkpoints_off() {
 async fn reads_add_what_is_new_to_their_kept_fold_and_agree_with_the_save() {
     let app = TestApp::start().await;
     let other = app.replica().await;
-    app.put_site("default", json!({"max_values_per_day": 2})).await;
+    other.put_site("default", json!({"max_values_per_day": 2})).await;
     for round in 1..=4 {
         other.send("/hits", ["/a", "/b", "/c", "/d"].map(|page| json!({"url": page, "visitor": round}))).await;
         assert_eq!(top(&app, "page").await, json!({"(other)": 2 * round, "/a": round, "/b": round}));
