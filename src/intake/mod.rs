@@ -2,7 +2,9 @@
 
 mod accept;
 mod arrival;
+mod batch;
 mod prefetch;
 
-pub use accept::{BatchAnswer, EventAnswer, Intake, beacon_answer, status_code};
+pub use accept::{EventAnswer, Intake, beacon_answer, status_code};
 pub use arrival::{Arrival, Client, FUTURE_SECONDS, Sender};
+pub use batch::BatchAnswer;
