@@ -73,7 +73,7 @@ pub use self::top::TopRow;
 use self::totals::Articles;
 pub use self::totals::{Base, MAX_BASE};
 pub use self::windows::{END, ESCAPE, Row, Selection};
-pub use self::writer::BATCH_WEIGHT;
+pub use self::writer::{BATCH_WEIGHT, Receipt};
 use crate::error::{Error, Result};
 use crate::metrics::Metrics;
 use crate::stores::{Postgres, Redis};

@@ -49,7 +49,7 @@ pub struct Judge<'a> {
 pub struct Uncounted {
     pub skip: Skip,
     /// For a page view that the live routes would also have refused.
-    pub intake: Option<Event>,
+    pub intake: Option<Box<Event>>,
 }
 
 impl Judge<'_> {
@@ -117,7 +117,7 @@ impl Judge<'_> {
 
     fn refusal(&self, skip: Skip, status: Status, time: i64) -> Uncounted {
         let intake = Event::uncounted(Channel::Hits, Step::Day.floor(time, self.site.zone()), status);
-        Uncounted { skip, intake: Some(intake) }
+        Uncounted { skip, intake: Some(Box::new(intake)) }
     }
 }
 

@@ -54,7 +54,7 @@ impl<'a> Parts<'a> {
                     self.doubts.note(entry, line, Some(skip));
                     self.has_crawler = self.has_crawler || (skip == Skip::Bot && self.judge.is_crawler(entry));
                     report.skip(skip, line);
-                    self.events.extend(intake);
+                    self.events.extend(intake.map(|event| *event));
                 }
             },
             Comparison::Same => {

@@ -5,12 +5,14 @@ use std::sync::Arc;
 
 use axum::Json;
 use axum::response::{IntoResponse, Response};
+use foldhash::HashSet;
+use futures_util::future::BoxFuture;
 use serde::Serialize;
 use utoipa::ToSchema;
 
 use super::{Intake, status_code};
 use crate::catalog::sites::Site;
-use crate::engine::{BATCH_WEIGHT, Channel, Event, Status};
+use crate::engine::{BATCH_WEIGHT, Channel, Engine, Event, Receipt, Status};
 use crate::error::{Code, Error, Result};
 use crate::http::Fields;
 use crate::turns::Caller;
@@ -42,12 +44,24 @@ struct Refusal {
     status: Status,
 }
 
+struct Item {
+    /// The site that it names, if it names one.
+    own_site: Option<Arc<Site>>,
+    event: Result<Event>,
+}
+
 /// Consecutive items of one site, which are written together.
 struct Run {
     site: Arc<Site>,
     indices: Vec<usize>,
     events: Vec<Event>,
     weight: usize,
+}
+
+/// A run that is waiting for its writer.
+struct Submitted {
+    indices: Vec<usize>,
+    receipt: BoxFuture<'static, Result<Receipt>>,
 }
 
 impl<C, E> Intake<'_, C, E>
@@ -61,66 +75,42 @@ where
         (self.channel)(&default_site)?;
         let _turn = self.call.app.batches.take(default_site.id, Caller::Keyed).await?;
         let mut answer = BatchAnswer::default();
-        let mut writes = Vec::new();
-        let mut submit =
-            |run: Run| writes.push((run.indices, self.call.app.engine.write_run(run.site.reference(), run.events)));
+        let mut submitted = Vec::new();
         let mut run = Run::new(default_site.clone());
-        for (index, item) in items.into_iter().enumerate() {
-            let (site, event) = self.read_item(item, &default_site);
-            let site = site.as_ref().unwrap_or(&default_site);
-            let event = event.or_else(|error| {
+        for (index, bytes) in items.into_iter().enumerate() {
+            let item = self.read_item(bytes, &default_site);
+            let site = item.own_site.as_ref().unwrap_or(&default_site);
+            let event = item.event.or_else(|error| {
                 answer.rejected.push(Rejection { index, error });
                 self.rejected(site)
             });
             let Ok(event) = event else { continue };
             if !Arc::ptr_eq(&run.site, site) || run.weight >= BATCH_WEIGHT {
-                submit(std::mem::replace(&mut run, Run::new(site.clone())));
+                let full_run = std::mem::replace(&mut run, Run::new(site.clone()));
+                submitted.push(full_run.submit(&self.call.app.engine));
                 // Redis takes this run while the next is parsed, and other requests get their turn.
                 tokio::task::yield_now().await;
             }
             run.push(index, event);
         }
-        submit(run);
-
-        let (malformed, mut failure, mut any_taken) = (answer.rejected.len(), None, false);
-        for (indices, write) in writes {
-            match write.await {
-                Ok(receipt) => {
-                    any_taken |= !indices.is_empty();
-                    indices.into_iter().zip(receipt.statuses).for_each(|(index, status)| answer.note(index, status));
-                }
-                Err(error) => {
-                    let is_new = |index: &usize| {
-                        answer.rejected[..malformed].binary_search_by_key(index, |known| known.index).is_err()
-                    };
-                    let failed: Vec<_> = indices
-                        .into_iter()
-                        .filter(is_new)
-                        .map(|index| Rejection { index, error: error.clone() })
-                        .collect();
-                    answer.rejected.extend(failed);
-                    failure = Some(error);
-                }
-            }
-        }
-        // Once a part is counted, a 503 would have the caller send that part again.
-        answer.rejected.sort_by_key(|rejection| rejection.index);
-        failure.filter(|_| !any_taken).map_or(Ok(answer), Err)
+        submitted.push(run.submit(&self.call.app.engine));
+        answer.with_outcomes(submitted).await
     }
 
-    /// Also gives the item's own site, if it names one.
-    fn read_item(&self, item: &[u8], default_site: &Site) -> (Option<Arc<Site>>, Result<Event>) {
+    fn read_item(&self, bytes: &[u8], default_site: &Site) -> Item {
         let mut own_site = None;
         let mut read = || {
-            if item.len() > ITEM_BYTES {
+            if bytes.len() > ITEM_BYTES {
                 return Err(Code::TooLarge.because(format!("the item is larger than {} KiB", ITEM_BYTES >> 10)));
             }
-            let fields = Fields::from_json(item)?;
-            own_site = fields.text("site")?.map(|name| self.call.known_site(Some(&name), self.need)).transpose()?;
+            let fields = Fields::from_json(bytes)?;
+            if let Some(name) = fields.text("site")? {
+                own_site = Some(self.call.known_site(Some(&name), self.need)?);
+            }
             (self.event)(own_site.as_deref().unwrap_or(default_site), &fields)
         };
         let event = read();
-        (own_site, event)
+        Item { own_site, event }
     }
 }
 
@@ -133,6 +123,10 @@ impl Run {
         self.weight += event.weight();
         self.indices.push(index);
         self.events.push(event);
+    }
+
+    fn submit(self, engine: &Arc<Engine>) -> Submitted {
+        Submitted { indices: self.indices, receipt: Box::pin(engine.write_run(self.site.reference(), self.events)) }
     }
 }
 
@@ -148,6 +142,33 @@ impl Default for BatchAnswer {
 }
 
 impl BatchAnswer {
+    /// Fails only if no run was taken. Once a part is counted, a 503 would have the caller send it again.
+    async fn with_outcomes(mut self, submitted: Vec<Submitted>) -> Result<Self> {
+        let malformed: HashSet<usize> = self.rejected.iter().map(|rejection| rejection.index).collect();
+        let (mut failure, mut any_taken) = (None, false);
+        for Submitted { indices, receipt } in submitted {
+            match receipt.await {
+                Ok(receipt) => {
+                    any_taken |= !indices.is_empty();
+                    for (index, status) in indices.into_iter().zip(receipt.statuses) {
+                        self.note(index, status);
+                    }
+                }
+                Err(error) => {
+                    for index in indices.into_iter().filter(|index| !malformed.contains(index)) {
+                        self.rejected.push(Rejection { index, error: error.clone() });
+                    }
+                    failure = Some(error);
+                }
+            }
+        }
+        self.rejected.sort_by_key(|rejection| rejection.index);
+        match failure {
+            Some(error) if !any_taken => Err(error),
+            _ => Ok(self),
+        }
+    }
+
     fn note(&mut self, index: usize, status: Status) {
         if let Some(count) = self.statuses.get_mut(status.name()) {
             *count += 1;

@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use chrono::{DateTime, TimeDelta, Utc};
+use chrono::TimeDelta;
 use futures_util::future::BoxFuture;
 use parking_lot::Mutex;
 use tokio::time::timeout;
@@ -33,9 +33,10 @@ pub struct Runner {
     pub checkpoint_seconds: i64,
     pub(super) tasks: TaskTracker,
     pub(super) abandon: CancellationToken,
-    /// Runs of one job wait for each other here, where waiting holds no connection.
+    /// Two runs of one job on this replica wait for each other here. Waiting for the lock in Postgres
+    /// instead would tie up a connection for each.
     turns: [tokio::sync::Mutex<()>; 4],
-    /// Runs that ended while Postgres was away.
+    /// Runs that ended while Postgres was away. They go into the log when it is back.
     unrecorded: Mutex<VecDeque<Run>>,
     last_checkpoint: Mutex<Option<SeenCheckpoint>>,
 }
@@ -116,7 +117,8 @@ impl Runner {
     }
 
     async fn run(&self, job: Job, mut lock: Result<Transaction>) -> Run {
-        let (started_at, started): (DateTime<Utc>, _) = (self.core.clock.now(), Instant::now());
+        let started_at = self.core.clock.now();
+        let started = Instant::now();
         let mut id = None;
         let outcome = self
             .guarded(async {
@@ -125,8 +127,8 @@ impl Runner {
                 renewing(lock, (self.work)(job)).await
             })
             .await;
-        let (status, remark) =
-            outcome.map_or_else(|error| (Outcome::Failed, error.message), |remark| (Outcome::Ok, remark));
+        let status = if outcome.is_ok() { Outcome::Ok } else { Outcome::Failed };
+        let remark = outcome.unwrap_or_else(|error| error.message);
         let run = Run { id, job, started_at, duration_ms: started.elapsed().as_millis() as i64, status, remark };
         match (status, job) {
             (Outcome::Failed, _) => tracing::error!(job = job.name(), run.remark, "a job failed"),

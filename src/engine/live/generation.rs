@@ -91,7 +91,9 @@ impl Live<'_> {
         let mut tallies = Vec::with_capacity(rows.len());
         for row in rows {
             let tally = parse_tally(row).ok_or_else(|| unreadable("tally"))?;
-            tallies.extend(range.contains(tally.bucket).then_some(tally));
+            if range.contains(tally.bucket) {
+                tallies.push(tally);
+            }
         }
         Ok((tallies, next))
     }

@@ -85,3 +85,35 @@ fn into_event(EventV2 { channel, day, at, outcome }: EventV2) -> Option<Event> {
     }
     Some(event)
 }
+
+#[cfg(test)]
+mod tests {
+    use uuid::Uuid;
+
+    use super::*;
+    use crate::engine::{Cap, Overflow, Series, Touch};
+
+    #[test]
+    fn a_hit_of_version_2_gets_a_record_in_place_of_its_top_lists_touches() {
+        // Series, step, bucket, key, count, and a cap's day, keys and overflow.
+        let touches = vec![
+            (1_i16, 4_u8, 3600_i64, "", 1_u32, None),
+            (10, 5, 0, "/a", 1, Some((0_i64, 7_u32, 0_u8))),
+            (11, 5, 0, "(other)", 1, None),
+            (15, 5, 0, "Chrome", 1, None),
+        ];
+        // Channel, day, time, status, retry id, visitor, address and touches.
+        let hit = (0_u8, 0_i64, Some(3700_i64), 0_u8, None::<u8>, 8_u64, 9_u64, touches);
+        let bytes = postcard::to_stdvec(&(5_i64, 1_i32, Uuid::nil(), 1_i64, 3700_i64, vec![hit])).unwrap();
+
+        let event = entry_of_version_2(postcard::from_bytes(&bytes).unwrap()).unwrap().batch.events.remove(0);
+        let values = vec![
+            Value::new(Dimension::Page, "/a"),
+            Value { is_other: true, ..Value::new(Dimension::Referrer, "(other)") },
+            Value::new(Dimension::Browser, "Chrome"),
+        ];
+        assert_eq!(event.record, Some(Record { at_millis: 3_700_000, visitor: 8, values, ..Record::default() }));
+        assert_eq!(event.touches, [Touch::new(Series::TRAFFIC, 3600, "")]);
+        assert_eq!(event.cap, Some(Cap { day: 0, keys: 7, overflow: Overflow::CountAsOther }));
+    }
+}
