@@ -10,7 +10,7 @@ use parking_lot::Mutex;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio::time::timeout;
 
-use crate::error::{Code, Result};
+use crate::error::{Code, Error, Result};
 
 /// A caller, as far as shares tell callers apart.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -22,7 +22,7 @@ pub enum Caller {
 /// A keyed hash of a client's network. It is too short to identify one, and may be stored.
 pub type ClientTag = u16;
 
-/// How many turns may be held at once.
+/// How many turns may be held at once, and how many requests may wait for one.
 #[derive(Clone, Copy)]
 pub struct Shares {
     pub all: usize,
@@ -31,6 +31,10 @@ pub struct Shares {
     pub all_without_key: usize,
     pub site_without_key: usize,
     pub client: usize,
+    /// A request that waits holds a connection and its memory, so only this many of one client may.
+    pub client_waiting: usize,
+    /// The same for the callers of one site who have a key.
+    pub site_waiting: usize,
 }
 
 pub struct Turns {
@@ -71,8 +75,8 @@ struct Place {
 
 impl Shares {
     /// For what needs a key anyway.
-    pub const fn with_key_only(all: usize, site_with_key: usize) -> Self {
-        Self { all, site_with_key, all_without_key: 0, site_without_key: 0, client: 0 }
+    pub const fn with_key_only(all: usize, site_with_key: usize, site_waiting: usize) -> Self {
+        Self { all, site_with_key, site_waiting, client_waiting: 0, all_without_key: 0, site_without_key: 0, client: 0 }
     }
 
     fn of(&self, holder: Holder) -> usize {
@@ -91,7 +95,7 @@ impl Turns {
         Self { what, shares, patience, lines: Arc::default() }
     }
 
-    /// Fails as overloaded if the wait is too long.
+    /// Fails as overloaded if the wait is too long, and as rate limited if the client's own line is.
     pub async fn take(&self, site: i32, caller: Caller) -> Result<Turn> {
         let holders: &[Holder] = match caller {
             Caller::Keyed => &[Holder::SiteWithKey(site), Holder::All],
@@ -102,26 +106,38 @@ impl Turns {
         let through_each_line = async {
             let mut places = Vec::with_capacity(holders.len());
             for holder in holders {
-                places.push(self.wait_in_line(*holder).await);
+                places.push(self.wait_in_line(*holder).await?);
             }
-            Turn { _places: places }
+            Ok(Turn { _places: places })
         };
-        let turn = timeout(self.patience, through_each_line).await;
-        turn.map_err(|_| Code::Overloaded.because(format!("too many {}; try again", self.what)))
+        timeout(self.patience, through_each_line).await.map_err(|_| self.overloaded())?
     }
 
-    async fn wait_in_line(&self, holder: Holder) -> Place {
+    fn overloaded(&self) -> Error {
+        Code::Overloaded.because(format!("too many {}; try again", self.what))
+    }
+
+    async fn wait_in_line(&self, holder: Holder) -> Result<Place> {
         let turns = {
             let mut lines = self.lines.lock();
             let empty_line = || Line { turns: Arc::new(Semaphore::new(self.shares.of(holder))), members: 0 };
             let line = lines.entry(holder).or_insert_with(empty_line);
-            line.members += 1;
+            let waiting = line.members.checked_sub(self.shares.of(holder));
+            match holder {
+                Holder::Client(_) if waiting >= Some(self.shares.client_waiting) => {
+                    return Err(
+                        Code::RateLimited.because(format!("too many {} for this address; try again", self.what))
+                    );
+                }
+                Holder::SiteWithKey(_) if waiting >= Some(self.shares.site_waiting) => return Err(self.overloaded()),
+                _ => line.members += 1,
+            }
             line.turns.clone()
         };
         // The place exists before the wait, so that one who gives up leaves the line too.
         let mut place = Place { lines: self.lines.clone(), holder, permit: None };
         place.permit = turns.acquire_owned().await.ok();
-        place
+        Ok(place)
     }
 }
 
@@ -145,7 +161,15 @@ mod tests {
 
     #[tokio::test]
     async fn each_share_binds_only_its_holder_and_leaves_nothing_behind() {
-        let shares = Shares { all: 5, site_with_key: 1, all_without_key: 3, site_without_key: 2, client: 1 };
+        let shares = Shares {
+            all: 5,
+            site_with_key: 1,
+            all_without_key: 3,
+            site_without_key: 2,
+            client: 1,
+            client_waiting: 1,
+            site_waiting: 1,
+        };
         let turns = Turns::new("tests", shares, Duration::from_secs(60));
         let mut held = Vec::new();
         for (site, caller, is_served) in [

@@ -20,7 +20,15 @@ const LIVE_TALLIES: usize = 25_000;
 const LIVE_SKETCH_BYTES: usize = 4 << 20;
 const LIVE_JOURNAL_BYTES: u64 = 64 << 20;
 /// Each read takes a connection to Postgres. The rest of the pool stays free for loads and jobs.
-const READS: Shares = Shares { all: 8, site_with_key: 4, all_without_key: 4, site_without_key: 3, client: 2 };
+const READS: Shares = Shares {
+    all: 8,
+    site_with_key: 4,
+    all_without_key: 4,
+    site_without_key: 3,
+    client: 2,
+    client_waiting: 64,
+    site_waiting: 512,
+};
 const WAIT_FOR_TURN: Duration = Duration::from_secs(5);
 
 pub struct Snapshot {

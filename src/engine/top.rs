@@ -6,7 +6,7 @@ use foldhash::HashMap;
 use serde::Serialize;
 use utoipa::ToSchema;
 
-use crate::engine::{Engine, Figures, Series, SiteRef, Snapshot, Tally, TallyRow};
+use crate::engine::{Engine, Figures, Series, SiteRef, Snapshot, Tally, TallyRow, off_the_runtime};
 use crate::error::Result;
 use crate::time::{Range, Step, Zone};
 use crate::turns::Caller;
@@ -26,7 +26,7 @@ pub struct TopRow {
     pub views: Option<i64>,
 }
 
-#[derive(sqlx::FromRow)]
+#[derive(Clone, sqlx::FromRow)]
 struct Winner {
     key: String,
     count: i64,
@@ -72,24 +72,32 @@ impl Engine {
         for winners in winners.chunks((SKETCH_ROWS / cover.buckets.len().max(1)).max(1)) {
             let keys: Vec<&str> = winners.iter().map(|winner| winner.key.as_str()).collect();
             let saved = sketches(&mut snapshot, series, &cover, &keys).await?;
-            let mut by_key: HashMap<&str, Vec<&Tally>> = keys.iter().map(|key| (*key, Vec::new())).collect();
-            for tally in saved.iter().chain(snapshot.live(series)) {
+            let mut by_key: HashMap<&str, Vec<Tally>> = keys.iter().map(|key| (*key, Vec::new())).collect();
+            let unsaved = snapshot.live(series).filter(|tally| by_key.contains_key(tally.key.as_str()));
+            for tally in unsaved.cloned().collect::<Vec<_>>().into_iter().chain(saved) {
                 if let Some(tallies) = by_key.get_mut(tally.key.as_str()) {
                     tallies.push(tally);
                 }
             }
-            for winner in winners {
-                let tallies = by_key[winner.key.as_str()].iter().copied();
-                let mut row = TopRow { value: winner.key.clone(), pv: winner.count, uv: None, views: None };
-                if by_day {
-                    row.views = Some(daily_readers(tallies, site.zone)?);
-                } else {
-                    row.uv = Some(Figures::of(tallies)?.visitors());
-                }
-                rows.push(row);
-            }
+            let with_tallies =
+                |winner: &Winner| (winner.clone(), by_key.remove(winner.key.as_str()).unwrap_or_default());
+            let winners: Vec<(Winner, Vec<Tally>)> = winners.iter().map(with_tallies).collect();
+            let row = move |(winner, tallies): (Winner, Vec<Tally>)| winner.into_row(&tallies, by_day, site.zone);
+            rows.extend(off_the_runtime(move || winners.into_iter().map(row).collect::<Result<Vec<_>>>()).await?);
         }
         Ok(rows)
+    }
+}
+
+impl Winner {
+    fn into_row(self, tallies: &[Tally], by_day: bool, zone: Zone) -> Result<TopRow> {
+        let mut row = TopRow { value: self.key, pv: self.count, uv: None, views: None };
+        if by_day {
+            row.views = Some(daily_readers(tallies.iter(), zone)?);
+        } else {
+            row.uv = Some(Figures::of(tallies)?.visitors());
+        }
+        Ok(row)
     }
 }
 

@@ -1,17 +1,24 @@
 //! What a handler is given beside its request.
 
+use std::net::IpAddr;
 use std::ops::Deref;
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::{Definitions, Gate};
+use axum::http::HeaderMap;
+
+use super::{Definitions, Gate, network_of};
 use crate::catalog::Core;
-use crate::turns::{Shares, Turns};
+use crate::error::Result;
+use crate::turns::{Caller, Shares, Turn, Turns};
 
 /// Large bodies that are in memory, whole or still arriving.
-const UPLOADS: Shares = Shares::with_key_only(8, 2);
+const UPLOADS: Shares = Shares::with_key_only(8, 2, 64);
 /// Batch requests whose events are in memory.
-const BATCHES: Shares = Shares::with_key_only(4, 2);
+const BATCHES: Shares = Shares::with_key_only(4, 2, 256);
+/// Large requests without a key that are being answered. None of them waits, as that is what takes the memory.
+const LARGE_REQUESTS: Shares =
+    Shares { all_without_key: 128, site_without_key: 128, client: 8, ..Shares::with_key_only(128, 0, 0) };
 
 pub struct App {
     pub core: Arc<Core>,
@@ -19,6 +26,7 @@ pub struct App {
     pub definitions: Definitions,
     pub uploads: Turns,
     pub batches: Turns,
+    large_requests: Turns,
     pub read_timeout: Duration,
     pub retry_seconds: i64,
 }
@@ -33,7 +41,14 @@ impl App {
     ) -> Self {
         let uploads = Turns::new("batches are being read", UPLOADS, read_timeout);
         let batches = Turns::new("batches are being written", BATCHES, read_timeout);
-        Self { core, gate, definitions, uploads, batches, read_timeout, retry_seconds }
+        let large_requests = Turns::new("large requests are being answered", LARGE_REQUESTS, Duration::ZERO);
+        Self { core, gate, definitions, uploads, batches, large_requests, read_timeout, retry_seconds }
+    }
+
+    /// Its site is not known yet, so it goes by its client alone.
+    pub async fn turn_for_large_request(&self, peer: IpAddr, headers: &HeaderMap) -> Result<Turn> {
+        let client = self.installation.secret.client_tag(network_of(self.gate.clients.find(peer, headers)));
+        self.large_requests.take(0, Caller::Keyless(client)).await
     }
 }
 

@@ -125,10 +125,12 @@ impl Open {
 }
 
 impl Connection {
-    pub fn begin_request(&self, now: Instant, is_upload: bool) {
+    /// Tells whether the request is large already.
+    pub fn begin_request(&self, now: Instant, is_upload: bool) -> bool {
         let mut state = self.0.lock();
         state.last_progress = now;
         state.is_uploading = is_upload;
+        state.received > LARGE_BYTES
     }
 
     /// Only the answer shows whether the key of an upload was real.

@@ -107,11 +107,17 @@ async fn answer(
     let started = Instant::now();
     let is_get = request.method() == Method::GET;
     let is_report = is_get && request.uri().path().starts_with("/stats/");
-    connection.begin_request(started, request.method() == Method::POST && presents_key(request.headers()));
+    let has_key = presents_key(request.headers());
+    let is_large = connection.begin_request(started, has_key && request.method() == Method::POST);
+    let turn = match is_large && !has_key {
+        true => Box::pin(service.dispatcher.app.turn_for_large_request(peer.ip(), request.headers())).await.map(Some),
+        false => Ok(None),
+    };
     let request = request.map(Body::new);
-    let mut response = match is_report {
-        true => Box::pin(report(service, connection, peer, request)).await,
-        false => service.dispatcher.answer(peer, request).await,
+    let mut response = match &turn {
+        Err(refusal) => refusal.clone().into_response(),
+        Ok(_) if is_report => Box::pin(report(service, connection, peer, request)).await,
+        Ok(_) => service.dispatcher.answer(peer, request).await,
     };
     if is_get {
         let headers = response.headers_mut();

@@ -27,7 +27,7 @@ use crate::{articles, counters, traffic, web};
 const QUERY_DEADLINE: Duration = Duration::from_secs(600);
 
 pub struct Dispatcher {
-    app: Arc<App>,
+    pub app: Arc<App>,
     router: Cors<Router>,
 }
 

@@ -16,10 +16,18 @@ use crate::turns::{Caller, Shares, Turns};
 
 /// Requests that wait in their site's lane for a load. A site's requests share their loads, so a client
 /// can put only one request's articles before those of the next.
-const WAITS: Shares = Shares { all: 4096, site_with_key: 64, all_without_key: 2048, site_without_key: 64, client: 1 };
+const WAITS: Shares = Shares {
+    all: 4096,
+    site_with_key: 64,
+    all_without_key: 2048,
+    site_without_key: 64,
+    client: 1,
+    client_waiting: 128,
+    site_waiting: 1024,
+};
 /// These are apart from the turns of reads, so that no report keeps a page from its number. A load
 /// serves all of a site's callers, so it goes by the share of those with a key.
-const LOADS: Shares = Shares::with_key_only(4, 2);
+const LOADS: Shares = Shares::with_key_only(4, 2, 64);
 const DEADLINE: Duration = Duration::from_secs(10);
 const WHAT: &str = "article totals are being loaded";
 

@@ -73,7 +73,7 @@ impl Engine {
         if view.is_counted()
             && caller != Caller::Keyed
             && !is_known
-            && let Some(overflow) = Box::pin(self.overflow_for(site, caller, article)).await
+            && let Some(overflow) = Box::pin(self.overflow_for(site, caller, article)).await?
         {
             let day = Step::Day.floor(self.clock.seconds(), site.zone);
             view.cap = Some(Cap { day, keys: cap, overflow });
@@ -91,18 +91,18 @@ impl Engine {
     }
 
     /// How the cap on new articles bears on a view of this one. It does not if the article exists.
-    async fn overflow_for(self: &Arc<Self>, site: SiteRef, caller: Caller, article: &str) -> Option<Overflow> {
+    async fn overflow_for(self: &Arc<Self>, site: SiteRef, caller: Caller, article: &str) -> Result<Option<Overflow>> {
         if self.is_spooling(site.id) {
-            return Some(Overflow::Undecided);
+            return Ok(Some(Overflow::Undecided));
         }
-        let exists = match self.totals(site, caller, &[article]).await {
-            Ok(totals) => totals[0] != Totals::default(),
-            // A client must not get past the cap by using up its own turns.
-            Err(error) if error.code == Code::Overloaded => false,
-            Err(_) if self.is_saved(site, article).await => true,
-            Err(_) => return Some(Overflow::Undecided),
-        };
-        (!exists).then_some(Overflow::RefuseEvent)
+        match self.totals(site, caller, &[article]).await {
+            Ok(totals) if totals[0] == Totals::default() => Ok(Some(Overflow::RefuseEvent)),
+            Ok(_) => Ok(None),
+            // A client must not get past the cap by filling its own line.
+            Err(error) if error.code == Code::RateLimited => Err(error),
+            Err(error) if error.code == Code::RedisUnavailable && self.is_saved(site, article).await => Ok(None),
+            Err(_) => Ok(Some(Overflow::Undecided)),
+        }
     }
 
     /// Whether Postgres is there, and has the article.

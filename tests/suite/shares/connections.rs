@@ -1,9 +1,12 @@
 use std::io::ErrorKind;
 
+use futures_util::StreamExt;
+use futures_util::stream::FuturesUnordered;
+use serde_json::json;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::TcpStream;
 
-use super::Blockade;
+use super::{Blockade, GREEDY};
 use crate::api::connections::{HEALTH, last_words, open, patient};
 use crate::harness::{ADMIN_KEY, eventually};
 
@@ -79,5 +82,26 @@ async fn a_head_past_256_kib_is_refused_however_it_arrives() {
         // The server may close before it has read all of it.
         let (_, answer) = tokio::join!(writer.write_all(head.as_bytes()), last_words(reader));
         assert!(answer.starts_with(&format!("HTTP/1.1 {status}")), "{bytes}: {answer}");
+    }
+}
+
+#[tokio::test]
+async fn only_so_many_requests_of_one_client_wait_and_fewer_if_they_are_large() {
+    let large_header = format!("X-Large: {}\r\n", "a".repeat(20_000));
+    for (header, may_stay) in [("", 66), (large_header.as_str(), 8)] {
+        let app = patient().start().await;
+        app.put_site("default", json!({"public": true})).await;
+        let _blockade = Blockade::by(&app, "LOCK TABLE points").await;
+        let read =
+            format!("GET /stats/daily HTTP/1.1\r\nX-Forwarded-For: {GREEDY}\r\n{header}Connection: close\r\n\r\n");
+        let answers = FuturesUnordered::new();
+        for _ in 0..80 {
+            answers.push(last_words(open(&app, &read).await));
+        }
+        let mut answers = answers.map(|words| words.starts_with("HTTP/1.1 429"));
+        for _ in may_stay..80 {
+            assert_eq!(answers.next().await, Some(true));
+        }
+        app.post("/hit").header("X-Large", &"a".repeat(20_000)).await.outcome("counted");
     }
 }

@@ -5,7 +5,7 @@ use super::{Blockade, GREEDY, client};
 use crate::api::answers::views;
 use crate::api::connections::open;
 use crate::api::room::redis_entries;
-use crate::harness::TestApp;
+use crate::harness::{TestApp, eventually};
 
 fn made_up_ids(request: usize) -> String {
     let ids: Vec<String> = (0..200).map(|number| format!("id={request}-{number}")).collect();
@@ -58,4 +58,20 @@ async fn one_clients_slow_loads_take_one_turn_and_store_nothing() {
     for victim in victims {
         assert_eq!(victim.await.unwrap().outcome("counted")["pv"], 2);
     }
+}
+
+#[tokio::test]
+async fn a_view_whose_load_times_out_is_not_taken_for_one_of_a_new_article() {
+    let app = TestApp::start().await;
+    app.put_site("default", json!({"max_new_articles_per_day": 1})).await;
+    app.post("/view/made-up").await.outcome("counted");
+    app.put("/admin/articles/old").admin().json(json!({"base": {"views": 500}})).await.ok();
+    app.run_job("reconcile").await;
+
+    let blockade = Blockade::by(&app, "LOCK TABLE articles").await;
+    let view = tokio::spawn(app.post("/view/old").into_future());
+    let is_counted = async || app.read("/stats/intake").await["views"]["counted"] == 2;
+    eventually("the view is counted", is_counted).await;
+    drop(blockade);
+    assert_eq!(view.await.unwrap().outcome("counted")["views"], 501);
 }
