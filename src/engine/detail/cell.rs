@@ -1,0 +1,67 @@
+//! Ranges of pseudonyms. Two cells are either apart, or one lies within the other.
+
+/// The pseudonyms whose first `bits` bits make `number`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, sqlx::FromRow)]
+pub struct Cell {
+    #[sqlx(rename = "cell_bits")]
+    pub(super) bits: i32,
+    #[sqlx(rename = "cell_number")]
+    pub(super) number: i32,
+}
+
+impl Cell {
+    pub const ALL: Self = Self { bits: 0, number: 0 };
+    const BITS_OF_A_SPLIT: i32 = 2;
+    /// A cell this narrow that is still heavy holds one busy visitor, whom no split would divide.
+    const MOST_BITS: i32 = 16;
+
+    /// All pseudonyms, in at least this many equal parts.
+    pub fn parts(count: usize) -> impl Iterator<Item = Self> {
+        let bits = count.next_power_of_two().ilog2() as i32;
+        Self::ALL.divided(bits.min(Self::MOST_BITS))
+    }
+
+    pub(super) fn children(self) -> impl Iterator<Item = Self> {
+        self.divided(Self::BITS_OF_A_SPLIT)
+    }
+
+    pub(super) fn can_be_split(self) -> bool {
+        self.bits < Self::MOST_BITS
+    }
+
+    fn divided(self, bits: i32) -> impl Iterator<Item = Self> {
+        (0..1 << bits).map(move |part| Self { bits: self.bits + bits, number: self.number << bits | part })
+    }
+
+    pub fn first(self) -> u64 {
+        (self.number as u64).unbounded_shl(u64::BITS - self.bits as u32)
+    }
+
+    pub fn last(self) -> u64 {
+        self.first() | u64::MAX >> self.bits
+    }
+
+    pub(super) fn contains(self, other: Self) -> bool {
+        self.first() <= other.first() && other.last() <= self.last()
+    }
+
+    /// The narrower of the two, unless they are apart.
+    pub(super) fn overlap(self, other: Self) -> Option<Self> {
+        if self.contains(other) { Some(other) } else { other.contains(self).then_some(self) }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn parts_tile_all_pseudonyms() {
+        for count in [1, 2, 5, 1 << 20] {
+            let parts: Vec<Cell> = Cell::parts(count).collect();
+            assert_eq!((parts[0].first(), parts[parts.len() - 1].last()), (0, u64::MAX));
+            assert!(parts.windows(2).all(|pair| pair[0].last() + 1 == pair[1].first()));
+            assert!(parts[0].children().all(|child| child.overlap(parts[0]) == Some(child)));
+        }
+    }
+}

@@ -1,0 +1,255 @@
+//! A chunk's stored form, in format 1. Any change to it is a new format.
+//!
+//! Each column is a value of its own in Postgres, so a query fetches only those that it needs. A
+//! column is a few [lists](super::lists), of which a dictionary takes two: the length of each value, and their bytes.
+//!
+//! | Column | Lists |
+//! |---|---|
+//! | `visits` | The number of rows in each visit |
+//! | `visitors` | The pseudonym of each visit |
+//! | `times` | The time of each visit's first row; for every other row, the time since the one before |
+//! | `amounts` | For each row, zigzag-encoded |
+//! | A dimension | A dictionary; the code of each row or visit |
+//! | `properties` | Dictionaries of names and of values; for each property the rows since the one before, its name's code, its value's code |
+
+use std::sync::Arc;
+
+use super::lists::{Reader, Writer};
+use super::table::Properties;
+use super::{Column, Dictionary, Table, Texts};
+use crate::error::{Error, Result};
+
+pub const FORMAT: i16 = 1;
+
+/// A column with its dictionaries read, which takes longest. The rest is still compressed.
+#[derive(Default)]
+pub struct Packed {
+    dictionaries: Vec<Arc<Dictionary>>,
+    /// Empty for a column without values.
+    lists: Box<[u8]>,
+}
+
+/// Gives `None` for a column without values.
+pub fn encode(table: &Table, column: Column, writer: &mut Writer) -> Option<Vec<u8>> {
+    match column {
+        Column::Visits => writer.numbers(&steps(&table.first_rows[1..])),
+        Column::Visitors => writer.numbers(&table.visitors),
+        Column::Times => {
+            writer.numbers(&table.starts);
+            writer.numbers(&steps(&table.elapsed[1..]));
+        }
+        Column::Amounts if table.amounts.is_empty() => return None,
+        Column::Amounts => {
+            let zigzag = |amount: &i64| (amount << 1 ^ amount >> 63) as u64;
+            writer.numbers(&table.amounts.iter().map(zigzag).collect::<Vec<u64>>());
+        }
+        Column::Properties if table.properties.rows.is_empty() => return None,
+        Column::Properties => {
+            let Properties { rows, names, values } = &table.properties;
+            write_dictionary(&names.dictionary, writer);
+            write_dictionary(&values.dictionary, writer);
+            for numbers in [&steps(rows), &names.codes, &values.codes] {
+                writer.numbers(numbers);
+            }
+        }
+        Column::Text(dimension) if table.texts(dimension).codes.is_empty() => return None,
+        Column::Text(dimension) => {
+            write_dictionary(&table.texts(dimension).dictionary, writer);
+            writer.numbers(&table.texts(dimension).codes);
+        }
+    }
+    Some(writer.take())
+}
+
+fn write_dictionary(dictionary: &Dictionary, writer: &mut Writer) {
+    writer.numbers(&steps(&dictionary.ends));
+    writer.text(&dictionary.text);
+}
+
+fn read_dictionary(reader: &mut Reader) -> Option<Arc<Dictionary>> {
+    let (ends, text) = (undo_steps(reader.narrow()?), reader.text()?);
+    let is_sound = ends.is_sorted() && ends.iter().all(|end| text.is_char_boundary(*end as usize));
+    is_sound.then(|| Dictionary { text, ends }.into())
+}
+
+impl Packed {
+    pub fn open(format: i16, column: Column, bytes: Option<&[u8]>) -> Result<Self> {
+        if format != FORMAT {
+            return Err(Error::internal("a chunk of detail was written by a later release"));
+        }
+        let Some(rest) = bytes else { return Ok(Self::default()) };
+        let count = match column {
+            Column::Text(_) => 1,
+            Column::Properties => 2,
+            _ => 0,
+        };
+        let mut reader = Reader { rest };
+        let dictionaries = (0..count).map(|_| read_dictionary(&mut reader)).collect::<Option<_>>();
+        let dictionaries = dictionaries.filter(|_| !reader.rest.is_empty()).ok_or_else(|| damaged(column))?;
+        Ok(Self { dictionaries, lists: reader.rest.into() })
+    }
+
+    pub fn bytes(&self) -> usize {
+        self.lists.len() + self.dictionaries.iter().map(|dictionary| dictionary.bytes()).sum::<usize>()
+    }
+
+    /// The table must have its visits by now, as the other columns are checked against them.
+    pub fn decode_into(&self, column: Column, table: &mut Table) -> Result<()> {
+        let mut reader = Reader { rest: &self.lists };
+        let is_read =
+            self.lists.is_empty() || (self.read(column, &mut reader, table).is_some() && reader.rest.is_empty());
+        if is_read { Ok(()) } else { Err(damaged(column)) }
+    }
+
+    fn read(&self, column: Column, reader: &mut Reader, table: &mut Table) -> Option<()> {
+        let (visits, rows) = (table.visit_count(), table.row_count());
+        match column {
+            Column::Visits => table.first_rows = sums_from_zero(&reader.narrow()?),
+            Column::Visitors => table.visitors = of_length(visits, reader.wide())?,
+            Column::Times => {
+                table.starts = of_length(visits, reader.narrow())?;
+                table.elapsed = sums_from_zero(&of_length(rows.checked_sub(visits)?, reader.narrow())?);
+            }
+            Column::Amounts => {
+                let undo_zigzag = |number: u64| (number >> 1) as i64 ^ -((number & 1) as i64);
+                table.amounts = of_length(rows, reader.wide())?.into_iter().map(undo_zigzag).collect();
+            }
+            Column::Properties => {
+                let of_rows = undo_steps(reader.narrow()?);
+                let names = texts(&self.dictionaries[0], of_rows.len(), reader)?;
+                let values = texts(&self.dictionaries[1], of_rows.len(), reader)?;
+                table.properties = Properties { rows: of_rows, names, values };
+            }
+            Column::Text(dimension) => {
+                let length = if dimension.is_of_a_row() { rows } else { visits };
+                table.texts[dimension as usize] = texts(&self.dictionaries[0], length, reader)?;
+            }
+        }
+        Some(())
+    }
+}
+
+fn texts(dictionary: &Arc<Dictionary>, length: usize, reader: &mut Reader) -> Option<Texts> {
+    let (codes, code_count) = (of_length(length, reader.narrow())?, dictionary.code_count() as u32);
+    // Unlike `any`, this checks many codes at a time.
+    let has_unknown_code = codes.iter().fold(false, |found, code| found | (*code >= code_count));
+    (!has_unknown_code).then(|| Texts { dictionary: dictionary.clone(), codes })
+}
+
+fn of_length<T>(length: usize, numbers: Option<Vec<T>>) -> Option<Vec<T>> {
+    numbers.filter(|numbers| numbers.len() == length)
+}
+
+fn damaged(column: Column) -> Error {
+    Error::internal(format!("the column {} of a chunk of detail is damaged", column.name()))
+}
+
+/// By how much each sum exceeds the one before, or 0.
+fn steps(sums: &[u32]) -> Vec<u32> {
+    let before = std::iter::once(&0).chain(sums);
+    sums.iter().zip(before).map(|(sum, before)| sum.wrapping_sub(*before)).collect()
+}
+
+fn sums_from_zero(steps: &[u32]) -> Vec<u32> {
+    undo_steps([&[0], steps].concat())
+}
+
+fn undo_steps(mut numbers: Vec<u32>) -> Vec<u32> {
+    let mut sum = 0u32;
+    for number in &mut numbers {
+        sum = sum.wrapping_add(*number);
+        *number = sum;
+    }
+    numbers
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::builder::Builder;
+    use super::super::{Cell, Columns};
+    use super::*;
+    use crate::engine::{Dimension, Property, Record, Value};
+
+    fn table() -> Table {
+        let mut random = fastrand::Rng::with_seed(3);
+        let mut builder = Builder::default();
+        for _ in 0..2000 {
+            let mut record = Record { amount: Some(random.i64(..) >> random.u32(..64)), ..Record::default() };
+            for dimension in Dimension::ALL {
+                if random.bool() {
+                    record.values.push(Value::new(dimension, format!("é{}", random.u32(..400))));
+                }
+            }
+            for name in 0..random.u8(..3) {
+                record
+                    .properties
+                    .push(Property { name: name.to_string().into(), text: random.u8(..).to_string().into() });
+            }
+            builder.add_record(random.u64(..300).wrapping_mul(u64::MAX / 299), random.u32(..20_000_000), &record);
+        }
+        builder.finish()
+    }
+
+    fn stored(table: &Table) -> Vec<(Column, Vec<u8>)> {
+        let mut writer = Writer::new().unwrap();
+        Columns::all().iter().map(|column| (column, encode(table, column, &mut writer).unwrap())).collect()
+    }
+
+    fn read(format: i16, stored: &[(Column, Vec<u8>)]) -> Result<Table> {
+        let mut table = Table::default();
+        for (column, bytes) in stored {
+            Packed::open(format, *column, Some(bytes))?.decode_into(*column, &mut table)?;
+        }
+        Ok(table)
+    }
+
+    #[test]
+    fn a_table_survives_being_stored_and_put_together_from_its_cells() {
+        let read = read(FORMAT, &stored(&table())).unwrap();
+        let mut builder = Builder::default();
+        for cell in Cell::parts(8).collect::<Vec<_>>().into_iter().rev() {
+            builder.add_table(&read, cell);
+        }
+        assert_eq!(builder.finish(), table());
+    }
+
+    #[test]
+    fn format_1_is_read_as_it_was_written() {
+        // Each frame here holds its bytes uncompressed.
+        let plane = |bytes: &str| {
+            format!(
+                "{:02x} 28b52ffd20 {:02x} {:02x}0000 {bytes}",
+                9 + bytes.len() / 2,
+                bytes.len() / 2,
+                1 + bytes.len() * 4
+            )
+        };
+        let stored = [
+            (Column::Visits, format!("01 01 {}", plane("02"))),
+            (Column::Visitors, format!("01 02 {} {}", plane("01"), plane("02"))),
+            (Column::Times, format!("01 01 {} 01 01 {}", plane("05"), plane("07"))),
+            (Column::Amounts, format!("02 01 {}", plane("0003"))),
+            (
+                Column::Text(Dimension::Page),
+                format!("01 01 {} 02 01 {} 02 01 {}", plane("02"), plane("2f61"), plane("0100")),
+            ),
+        ];
+        let table =
+            read(1, &stored.map(|(column, text)| (column, hex::decode(text.replace(' ', "")).unwrap()))).unwrap();
+        assert_eq!((&table.first_rows[..], &table.visitors[..]), (&[0, 2][..], &[0x0201][..]));
+        assert_eq!(([0, 1].map(|row| table.time(0, row)), &table.amounts[..]), ([5, 12], &[0, -2][..]));
+        let pages = table.texts(Dimension::Page);
+        assert_eq!([0, 1].map(|row| pages.dictionary.value(pages.code(row))), ["/a", ""]);
+    }
+
+    #[test]
+    fn a_cut_column_and_a_later_format_are_refused() {
+        let whole = stored(&table());
+        assert!(read(FORMAT + 1, &whole).unwrap_err().message.contains("later release"));
+        for position in 0..whole.len() {
+            let mut cut = whole.clone();
+            cut[position].1.pop();
+            assert!(read(FORMAT, &cut).unwrap_err().message.contains(whole[position].0.name()));
+        }
+    }
+}

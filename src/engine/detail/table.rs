@@ -1,0 +1,180 @@
+//! Rows of one date in memory, as columns.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use chrono::{NaiveDate, NaiveTime};
+
+use super::{Cell, Dictionary};
+use crate::engine::Dimension;
+use crate::time::DAY;
+
+/// Text and properties count toward a table's weight at these rates.
+const TEXT_BYTES_PER_ROW: usize = 32;
+const PROPERTIES_PER_ROW: usize = 4;
+
+/// Its rows are sorted by visitor, time and arrival, so a visit is a run of them.
+///
+/// A column is empty if it was not asked for, or if it has no value at all.
+#[derive(Debug, Default, PartialEq)]
+pub struct Table {
+    /// The first row of each visit, and then the number of rows.
+    pub first_rows: Vec<u32>,
+    /// For each visit.
+    pub visitors: Vec<u64>,
+    /// For each visit, the [time](Table::time) of its first row.
+    pub(super) starts: Vec<u32>,
+    /// 0, and then for each row that is not the first of a visit the sum of all pauses up to it. It wraps around.
+    /// Unlike a time for each row, this is read from the stored pauses without a branch.
+    pub(super) elapsed: Vec<u32>,
+    /// For each row, in ten-thousandths.
+    pub amounts: Vec<i64>,
+    pub properties: Properties,
+    /// By dimension. Each has a code for every row or for every visit: see [`Dimension::is_of_a_row`].
+    pub(super) texts: [Texts; Dimension::ALL.len()],
+}
+
+/// A column of text.
+#[derive(Debug, Default, PartialEq)]
+pub struct Texts {
+    pub dictionary: Arc<Dictionary>,
+    pub codes: Vec<u32>,
+}
+
+/// The properties of all rows, one after another.
+#[derive(Debug, Default, PartialEq)]
+pub struct Properties {
+    /// The row of each property, in rising order.
+    pub rows: Vec<u32>,
+    pub names: Texts,
+    pub values: Texts,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Column {
+    Visits,
+    Visitors,
+    Times,
+    Amounts,
+    Properties,
+    Text(Dimension),
+}
+
+/// The columns that a reader needs. The lengths of visits are always among them.
+#[derive(Clone, Debug)]
+pub struct Columns(Vec<Column>);
+
+impl Table {
+    /// The Unix milliseconds from which a date's times count. It is before that date in any zone.
+    pub fn origin(date: NaiveDate) -> i64 {
+        (date.and_time(NaiveTime::MIN).and_utc().timestamp() - DAY) * 1000
+    }
+
+    pub fn texts(&self, dimension: Dimension) -> &Texts {
+        &self.texts[dimension as usize]
+    }
+
+    pub fn visit_count(&self) -> usize {
+        self.first_rows.len().saturating_sub(1)
+    }
+
+    pub fn row_count(&self) -> usize {
+        self.first_rows.last().map_or(0, |count| *count as usize)
+    }
+
+    pub fn rows_of(&self, visit: usize) -> Range<usize> {
+        self.first_rows[visit] as usize..self.first_rows[visit + 1] as usize
+    }
+
+    /// In milliseconds since the [origin](Table::origin). The row must be one of that visit.
+    #[inline]
+    pub fn time(&self, visit: usize, row: usize) -> u32 {
+        let first_row = self.first_rows[visit] as usize;
+        // Each earlier visit has one row that follows no pause.
+        self.starts[visit] + self.elapsed[row - visit].wrapping_sub(self.elapsed[first_row - visit])
+    }
+
+    pub fn has_times(&self) -> bool {
+        !self.starts.is_empty()
+    }
+
+    pub fn is_page_view(&self, row: usize) -> bool {
+        self.texts(Dimension::Event).code(row) == 0
+    }
+
+    pub fn page_views_among(&self, rows: Range<usize>) -> usize {
+        match self.texts(Dimension::Event).codes.get(rows.clone()) {
+            Some(events) => events.iter().filter(|event| **event == 0).count(),
+            None => rows.len(),
+        }
+    }
+
+    /// Only [`Cell::ALL`] can do without the column of visitors.
+    pub(super) fn visits_in(&self, cell: Cell) -> Range<usize> {
+        if cell == Cell::ALL {
+            return 0..self.visit_count();
+        }
+        let start = self.visitors.partition_point(|visitor| *visitor < cell.first());
+        start..self.visitors.partition_point(|visitor| *visitor <= cell.last())
+    }
+
+    /// Its size in memory, as a number of plain rows.
+    pub(super) fn weight(&self) -> i64 {
+        let all_texts = self.texts.iter().chain([&self.properties.names, &self.properties.values]);
+        weight_of(
+            self.row_count(),
+            self.properties.rows.len(),
+            all_texts.map(|texts| texts.dictionary.text.len()).sum(),
+        )
+    }
+}
+
+pub(super) fn weight_of(rows: usize, properties: usize, text_bytes: usize) -> i64 {
+    (rows + properties / PROPERTIES_PER_ROW + text_bytes / TEXT_BYTES_PER_ROW) as i64
+}
+
+impl Texts {
+    pub fn code(&self, position: usize) -> u32 {
+        self.codes.get(position).copied().unwrap_or(0)
+    }
+}
+
+impl Column {
+    /// Its name in Postgres.
+    pub(super) fn name(self) -> &'static str {
+        match self {
+            Self::Visits => "visits",
+            Self::Visitors => "visitors",
+            Self::Times => "times",
+            Self::Amounts => "amounts",
+            Self::Properties => "properties",
+            Self::Text(dimension) => dimension.name(),
+        }
+    }
+}
+
+impl Default for Columns {
+    fn default() -> Self {
+        Self(vec![Column::Visits])
+    }
+}
+
+impl Columns {
+    pub(super) fn all() -> Self {
+        let numbers = [Column::Visitors, Column::Times, Column::Amounts, Column::Properties];
+        Self::default().with(numbers).with(Dimension::ALL.map(Column::Text))
+    }
+
+    pub fn with(mut self, columns: impl IntoIterator<Item = Column>) -> Self {
+        for column in columns {
+            if !self.0.contains(&column) {
+                self.0.push(column);
+            }
+        }
+        self
+    }
+
+    pub(super) fn iter(&self) -> impl Iterator<Item = Column> {
+        self.0.iter().copied()
+    }
+}
