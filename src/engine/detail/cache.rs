@@ -1,0 +1,72 @@
+//! The columns that queries have lately read. A chunk never changes and its id is never used again,
+//! so nothing here can be out of date.
+
+use std::sync::Arc;
+
+use quick_cache::Weighter;
+use quick_cache::sync::Cache;
+use uuid::Uuid;
+
+use super::chunks::Fetched;
+use super::codec::Packed;
+use super::{Column, Columns, Table};
+use crate::error::Result;
+
+const BYTES_OF_AN_ENTRY: u64 = 200;
+const USUAL_COLUMN_BYTES: u64 = 16 << 10;
+
+pub struct ColumnCache(Cache<(Uuid, Column), Arc<Packed>, ByBytes>);
+
+#[derive(Clone)]
+struct ByBytes;
+
+/// What the cache had of one chunk, and the rest from Postgres.
+pub struct Found {
+    pub id: Uuid,
+    /// The visits are first.
+    columns: Vec<(Column, Option<Arc<Packed>>)>,
+    pub fetched: Option<Fetched>,
+}
+
+impl Weighter<(Uuid, Column), Arc<Packed>> for ByBytes {
+    fn weight(&self, _: &(Uuid, Column), packed: &Arc<Packed>) -> u64 {
+        packed.bytes() as u64 + BYTES_OF_AN_ENTRY
+    }
+}
+
+impl ColumnCache {
+    pub fn new(bytes: u64) -> Self {
+        Self(Cache::with_weighter((bytes / USUAL_COLUMN_BYTES).max(1) as usize, bytes, ByBytes))
+    }
+
+    pub(super) fn look_up(&self, id: Uuid, columns: &Columns) -> Found {
+        Found { id, columns: columns.iter().map(|column| (column, self.0.get(&(id, column)))).collect(), fetched: None }
+    }
+
+    /// Keeps the columns that had to be fetched.
+    pub(super) fn decode(&self, found: Found) -> Result<Table> {
+        let mut table = Table::default();
+        for (column, cached) in found.columns {
+            let packed = match cached {
+                Some(packed) => packed,
+                None => {
+                    let packed = Arc::new(found.fetched.as_ref().expect("what is missing is fetched").open(column)?);
+                    self.0.insert((found.id, column), packed.clone());
+                    packed
+                }
+            };
+            packed.decode_into(column, &mut table)?;
+        }
+        Ok(table)
+    }
+}
+
+impl Found {
+    pub fn lacks(&self, column: Column) -> bool {
+        self.columns.iter().any(|(own, cached)| *own == column && cached.is_none())
+    }
+
+    pub fn is_whole(&self) -> bool {
+        self.columns.iter().all(|(_, cached)| cached.is_some())
+    }
+}

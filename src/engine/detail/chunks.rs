@@ -1,0 +1,159 @@
+//! The chunks in Postgres. Whatever writes here holds the site's lock.
+
+use std::ops::RangeInclusive;
+
+use chrono::NaiveDate;
+use futures_util::stream::BoxStream;
+use futures_util::{StreamExt, TryStreamExt};
+use sqlx::postgres::PgRow;
+use sqlx::{AssertSqlSafe, Row};
+use uuid::Uuid;
+
+use super::codec::{self, Packed};
+use super::lists::Writer;
+use super::{Cell, Column, Columns, Table};
+use crate::engine::SiteId;
+use crate::error::{Error, Result};
+use crate::stores::Transaction;
+
+/// What is known of a chunk without its columns.
+#[derive(Clone, Copy, sqlx::FromRow)]
+pub struct Chunk {
+    pub id: Uuid,
+    pub arrival: i64,
+    pub date: NaiveDate,
+    #[sqlx(flatten)]
+    pub cell: Cell,
+    pub page_views: i32,
+    pub events: i32,
+    #[sqlx(try_from = "i32")]
+    pub weight: i64,
+}
+
+/// A table that is ready to be stored.
+pub struct NewChunk {
+    date: NaiveDate,
+    cell: Cell,
+    page_views: i32,
+    events: i32,
+    weight: i32,
+    /// In the order of [`Columns::all`].
+    columns: Vec<Option<Vec<u8>>>,
+}
+
+/// Some columns of a chunk, still compressed.
+pub struct Fetched(PgRow);
+
+impl NewChunk {
+    pub(super) fn of(date: NaiveDate, cell: Cell, table: &Table) -> Result<Self> {
+        let mut writer = Writer::new()?;
+        let page_views = table.page_views_among(0..table.row_count());
+        Ok(Self {
+            date,
+            cell,
+            page_views: page_views as i32,
+            events: (table.row_count() - page_views) as i32,
+            weight: table.weight() as i32,
+            columns: Columns::all().iter().map(|column| codec::encode(table, column, &mut writer)).collect(),
+        })
+    }
+}
+
+impl Fetched {
+    pub fn open(&self, column: Column) -> Result<Packed> {
+        Packed::open(self.0.try_get("format")?, column, self.0.try_get(column.name())?)
+    }
+
+    pub fn decode(&self, columns: &Columns) -> Result<Table> {
+        let mut table = Table::default();
+        for column in columns.iter() {
+            self.open(column)?.decode_into(column, &mut table)?;
+        }
+        Ok(table)
+    }
+}
+
+fn names(columns: impl Iterator<Item = Column>) -> String {
+    columns.map(Column::name).collect::<Vec<_>>().join(", ")
+}
+
+/// `arrival` is for a chunk that takes the place of older ones. Without it the chunk is the newest.
+pub async fn insert(transaction: &mut Transaction, site: SiteId, chunk: &NewChunk, arrival: Option<i64>) -> Result<()> {
+    let columns: Vec<String> =
+        (1..=chunk.columns.len()).map(|position| format!("($10::bytea[])[{position}]")).collect();
+    let statement = format!(
+        "INSERT INTO detail (arrival, site, date, cell_bits, cell_number, page_views, events, weight, format, {})
+         VALUES (coalesce($1, nextval('detail_arrival_seq')), $2, $3, $4, $5, $6, $7, $8, $9, {})",
+        names(Columns::all().iter()),
+        columns.join(", ")
+    );
+    sqlx::query(AssertSqlSafe(statement))
+        .bind(arrival)
+        .bind(site)
+        .bind(chunk.date)
+        .bind(chunk.cell.bits)
+        .bind(chunk.cell.number)
+        .bind(chunk.page_views)
+        .bind(chunk.events)
+        .bind(chunk.weight)
+        .bind(codec::FORMAT)
+        .bind(&chunk.columns)
+        .execute(&mut **transaction)
+        .await?;
+    Ok(())
+}
+
+/// In order of date, then of arrival.
+pub async fn list(
+    transaction: &mut Transaction,
+    site: SiteId,
+    dates: &RangeInclusive<NaiveDate>,
+) -> Result<Vec<Chunk>> {
+    let query = sqlx::query_as(
+        "SELECT id, arrival, date, cell_bits, cell_number, page_views, events, weight FROM detail
+         WHERE site = $1 AND date BETWEEN $2 AND $3 ORDER BY date, arrival",
+    );
+    Ok(query.bind(site).bind(dates.start()).bind(dates.end()).fetch_all(&mut **transaction).await?)
+}
+
+/// Gives these chunks in the same order. Postgres sends them no faster than they are taken.
+pub fn fetch<C: Iterator<Item = Column>>(
+    transaction: &mut Transaction,
+    ids: Vec<Uuid>,
+    columns: C,
+) -> BoxStream<'_, Result<Fetched>> {
+    // LIMIT keeps this a lookup for each chunk, whatever the planner believes about the table.
+    let statement = format!(
+        "SELECT d.* FROM unnest($1::uuid[]) WITH ORDINALITY w (id, position),
+         LATERAL (SELECT format, {} FROM detail WHERE id = w.id LIMIT 1) d ORDER BY w.position",
+        names(columns)
+    );
+    sqlx::query(AssertSqlSafe(statement))
+        .bind(ids)
+        .fetch(&mut **transaction)
+        .map_ok(Fetched)
+        .map_err(Error::from)
+        .boxed()
+}
+
+pub async fn remove(transaction: &mut Transaction, ids: &[Uuid]) -> Result<()> {
+    sqlx::query("DELETE FROM detail WHERE id = ANY($1)").bind(ids).execute(&mut **transaction).await?;
+    Ok(())
+}
+
+/// Deletes the dates from `from` up to, but without, `to`. Gives the number of rows that they had.
+pub async fn delete(
+    transaction: &mut Transaction,
+    site: SiteId,
+    from: Option<NaiveDate>,
+    to: Option<NaiveDate>,
+) -> Result<u64> {
+    let query = sqlx::query_scalar(
+        "WITH gone AS (DELETE FROM detail
+                       WHERE site = $1 AND date >= coalesce($2, '-infinity'::date) AND date < coalesce($3, 'infinity'::date)
+                       RETURNING page_views + events AS rows)
+         SELECT coalesce(sum(rows), 0)::bigint FROM gone",
+    );
+    let rows: i64 = query.bind(site).bind(from).bind(to).fetch_one(&mut **transaction).await?;
+    Ok(rows as u64)
+}

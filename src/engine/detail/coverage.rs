@@ -1,0 +1,91 @@
+//! Which dates have all of their detail.
+//!
+//! Nothing is taken on trust: a date has it if its rows are as many as the hits and events that its
+//! intake counted. So any cause of a gap shows, be it a setting, an older release or damage.
+
+use std::collections::BTreeMap;
+use std::ops::RangeInclusive;
+
+use chrono::NaiveDate;
+
+use super::chunks::{self, Chunk};
+use crate::engine::sum::WITHOUT_DETAIL;
+use crate::engine::{Channel, Engine, Series, SiteRef, Snapshot, Status, Tally, TallyRow};
+use crate::error::Result;
+use crate::time::{Range, Step, Zone, date_of};
+use crate::turns::Caller;
+
+pub struct Coverage {
+    /// The saved chunks of the dates that have not expired.
+    pub chunks: Vec<Chunk>,
+    /// The dates with any hit or event, and whether all of those have their row.
+    dates: BTreeMap<NaiveDate, bool>,
+}
+
+impl Coverage {
+    /// The snapshot must hold the unsaved intake of `days`. Detail before `first_kept` has expired, and without it all has.
+    pub async fn of(snapshot: &mut Snapshot, days: Range, first_kept: Option<NaiveDate>) -> Result<Self> {
+        let SiteRef { id, zone } = snapshot.site;
+        let is_kept = |date: NaiveDate| first_kept.is_some_and(|first| date >= first);
+        let mut chunks = chunks::list(&mut snapshot.transaction, id, &dates_of(days, zone)).await?;
+        chunks.retain(|chunk| is_kept(chunk.date));
+
+        let counted_keys = [Channel::Hits, Channel::Events].map(|channel| channel.intake_key(Status::Counted));
+        let mut missing_rows: BTreeMap<NaiveDate, i64> = BTreeMap::new();
+        for tally in saved_intake(snapshot, days, &counted_keys).await? {
+            *missing_rows.entry(date_of(Step::Day.owner(tally.bucket, zone), zone)).or_default() += tally.count;
+        }
+        for chunk in &chunks {
+            *missing_rows.entry(chunk.date).or_default() -= i64::from(chunk.page_views + chunk.events);
+        }
+        let mut dates: BTreeMap<NaiveDate, bool> =
+            missing_rows.into_iter().map(|(date, missing)| (date, missing == 0)).collect();
+        for tally in snapshot.live(Series::INTAKE) {
+            let date = date_of(tally.bucket, zone);
+            if tally.key == WITHOUT_DETAIL {
+                dates.insert(date, false);
+            } else if counted_keys.contains(&tally.key) {
+                dates.entry(date).or_insert(is_kept(date));
+            }
+        }
+        Ok(Self { chunks, dates })
+    }
+
+    pub fn last_date_with_a_gap(&self) -> Option<NaiveDate> {
+        self.dates.iter().rfind(|(_, is_whole)| !**is_whole).map(|(date, _)| *date)
+    }
+}
+
+impl Engine {
+    /// The first date from which every hit and event has its row, for a site that keeps detail from `first_kept` on.
+    pub async fn detail_from(&self, site: SiteRef, caller: Caller, first_kept: NaiveDate) -> Result<NaiveDate> {
+        let today = Range::around(self.clock.seconds(), Step::Day, site.zone);
+        // A sender's clock may be a little ahead, and so past midnight.
+        let days = Range { from: Range::ALL.from, to: Step::Day.next(today.to, site.zone) };
+        let mut snapshot = self.snapshot(site, caller, &[(Series::INTAKE, days)]).await?;
+        let coverage = Coverage::of(&mut snapshot, days, Some(first_kept)).await?;
+        let after_gap = coverage.last_date_with_a_gap().and_then(|date| date.succ_opt());
+        Ok(after_gap.or(coverage.dates.into_keys().next()).unwrap_or(date_of(today.from, site.zone)))
+    }
+}
+
+pub fn dates_of(days: Range, zone: Zone) -> RangeInclusive<NaiveDate> {
+    date_of(days.from, zone)..=date_of(days.to - 1, zone)
+}
+
+async fn saved_intake(snapshot: &mut Snapshot, days: Range, keys: &[String]) -> Result<Vec<Tally>> {
+    let starts = days.stored(Step::Day, snapshot.site.zone);
+    let rows: Vec<TallyRow> = sqlx::query_as(
+        "SELECT bucket, key, count, visitors, addresses FROM tallies
+         WHERE site = $1 AND series = $2 AND step = $3 AND bucket >= $4 AND bucket < $5 AND key = ANY($6)",
+    )
+    .bind(snapshot.site.id)
+    .bind(Series::INTAKE.id)
+    .bind(Series::INTAKE.step.code())
+    .bind(starts.from)
+    .bind(starts.to)
+    .bind(keys)
+    .fetch_all(&mut **snapshot.transaction)
+    .await?;
+    Ok(rows.into_iter().map(Tally::from).collect())
+}

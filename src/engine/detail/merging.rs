@@ -1,0 +1,144 @@
+//! Fewer chunks with the same rows, and none that have expired.
+//!
+//! New chunks span all pseudonyms. A step takes the chunks of one cell, and makes one of them, or
+//! splits them among the cell's children. So a narrower chunk always has the older rows, and a row is
+//! rewritten a few times however large its day grows. Each step is one small transaction.
+
+use std::collections::BTreeMap;
+
+use chrono::NaiveDate;
+use uuid::Uuid;
+
+use super::chunks::{self, Chunk, NewChunk};
+use super::pieces::combine;
+use super::{CELL_WEIGHT, Cell, Columns};
+use crate::engine::{Engine, SiteId, off_the_runtime};
+use crate::error::Result;
+use crate::stores::Lock;
+
+/// After this much, the space of the replaced chunks is freed for the next ones. A long run would
+/// otherwise double the table before autovacuum came by.
+const VACUUM_AFTER_WEIGHT: i64 = 8 * CELL_WEIGHT;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Merging {
+    /// Only cells with many chunks or rows, for days that are still growing.
+    Crowded,
+    /// Until no two chunks overlap, which is when queries are fastest.
+    All,
+}
+
+struct Step {
+    /// Oldest first.
+    chunks: Vec<Chunk>,
+    into: Vec<Cell>,
+}
+
+impl Merging {
+    /// So many chunks in one cell are merged.
+    fn crowd(self) -> usize {
+        match self {
+            Self::Crowded => 16,
+            Self::All => 2,
+        }
+    }
+
+    /// The chunks are those of one day, oldest first.
+    fn next_step(self, chunks: &[Chunk]) -> Option<Step> {
+        let mut cells: BTreeMap<Cell, Vec<Chunk>> = BTreeMap::new();
+        for chunk in chunks {
+            cells.entry(chunk.cell).or_default().push(*chunk);
+        }
+        // The narrowest go first, which leaves few chunks waiting however many there are to split.
+        for (&cell, own) in cells.iter().rev() {
+            let is_heavy = own.iter().map(|chunk| chunk.weight).sum::<i64>() > CELL_WEIGHT && cell.can_be_split();
+            if is_heavy {
+                return Some(Step { chunks: oldest(own), into: cell.children().collect() });
+            }
+            if own.len() >= Self::Crowded.crowd() {
+                return Some(Step { chunks: own.clone(), into: vec![cell] });
+            }
+        }
+        if self == Self::Crowded {
+            return None;
+        }
+        // The widest go first, so that nothing is merged that is about to get more rows.
+        for (&cell, own) in &cells {
+            if cells.keys().any(|other| *other != cell && cell.contains(*other)) {
+                return Some(Step { chunks: own.clone(), into: cell.children().collect() });
+            }
+            if own.len() >= self.crowd() {
+                return Some(Step { chunks: own.clone(), into: vec![cell] });
+            }
+        }
+        None
+    }
+}
+
+/// As many as one step may hold in memory.
+fn oldest(chunks: &[Chunk]) -> Vec<Chunk> {
+    let (mut taken, mut weight) = (Vec::new(), 0);
+    for chunk in chunks {
+        taken.push(*chunk);
+        weight += chunk.weight;
+        if weight > CELL_WEIGHT {
+            break;
+        }
+    }
+    taken
+}
+
+impl Engine {
+    /// Gives the number of chunks that it replaced. It is safe to repeat, to overlap and to stop at any point.
+    pub async fn merge_detail(&self, site: SiteId, merging: Merging) -> Result<usize> {
+        let (mut replaced, mut since_vacuum) = (0, 0);
+        for date in self.dates_to_merge(site, merging).await? {
+            while let Some(step) = self.merge_once(site, date, merging).await? {
+                replaced += step.chunks.len();
+                since_vacuum += step.chunks.iter().map(|chunk| chunk.weight).sum::<i64>();
+                if since_vacuum >= VACUUM_AFTER_WEIGHT {
+                    sqlx::raw_sql("VACUUM (SKIP_LOCKED, TRUNCATE false) detail").execute(&self.postgres.pool).await?;
+                    since_vacuum = 0;
+                }
+            }
+        }
+        Ok(replaced)
+    }
+
+    /// Deletes the dates before `first_kept`, or all. Gives the number of rows that they had.
+    pub async fn expire_detail(&self, site: SiteId, first_kept: Option<NaiveDate>) -> Result<u64> {
+        let mut transaction = self.postgres.locked(Lock::Site(site)).await?;
+        let rows = chunks::delete(&mut transaction, site, None, first_kept).await?;
+        transaction.commit().await?;
+        Ok(rows)
+    }
+
+    async fn dates_to_merge(&self, site: SiteId, merging: Merging) -> Result<Vec<NaiveDate>> {
+        let query = sqlx::query_scalar(
+            "SELECT date FROM (SELECT date, cell_bits, count(*) AS chunks, sum(weight) AS weight FROM detail
+                               WHERE site = $1 GROUP BY date, cell_bits, cell_number) cells
+             GROUP BY date HAVING max(chunks) >= $2 OR max(weight) > $3 OR ($4 AND min(cell_bits) < max(cell_bits))
+             ORDER BY date",
+        );
+        let query = query.bind(site).bind(merging.crowd() as i64).bind(CELL_WEIGHT).bind(merging == Merging::All);
+        Ok(query.fetch_all(&self.postgres.pool).await?)
+    }
+
+    async fn merge_once(&self, site: SiteId, date: NaiveDate, merging: Merging) -> Result<Option<Step>> {
+        let mut transaction = self.postgres.locked(Lock::Site(site)).await?;
+        let chunks = chunks::list(&mut transaction, site, &(date..=date)).await?;
+        let Some(step) = merging.next_step(&chunks) else { return Ok(None) };
+        let tables = combine(&mut transaction, &step.chunks, None, &step.into, &Columns::all()).await?;
+        let arrival = step.chunks.last().map(|newest| newest.arrival);
+        for (&cell, table) in step.into.iter().zip(tables) {
+            if table.row_count() > 0 {
+                let chunk = off_the_runtime(move || NewChunk::of(date, cell, &table)).await?;
+                chunks::insert(&mut transaction, site, &chunk, arrival).await?;
+            }
+        }
+        let ids: Vec<Uuid> = step.chunks.iter().map(|chunk| chunk.id).collect();
+        chunks::remove(&mut transaction, &ids).await?;
+        transaction.commit().await?;
+        Ok(Some(step))
+    }
+}

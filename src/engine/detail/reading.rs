@@ -1,0 +1,156 @@
+//! One state of a site's detail, saved and unsaved, taken as [snapshots](crate::engine::Snapshot) are.
+
+use std::collections::BTreeMap;
+use std::num::NonZero;
+use std::sync::{Arc, LazyLock};
+use std::time::Duration;
+
+use chrono::NaiveDate;
+
+use super::Table;
+use super::cache::ColumnCache;
+use super::chunks::Chunk;
+use super::coverage::{Coverage, dates_of};
+use crate::engine::journal::chunk;
+use crate::engine::live::Generation;
+use crate::engine::{Dimension, Engine, Mark, Series, SiteId, SiteRef, Snapshot, off_the_runtime, stored};
+use crate::error::{Code, Result};
+use crate::time::{Range, Step};
+use crate::turns::{Caller, Shares, Turn, Turns};
+
+/// Past this a query saves first, which costs less than to sort that much anew for each query.
+const LIVE_JOURNAL_BYTES: u64 = 4 << 20;
+/// Queries are bound by the processor, so more at once would finish no sooner. Callers without a key
+/// have one turn together, and no site's own callers have all the others.
+const QUERIES: Shares = Shares {
+    all: 4,
+    site_with_key: 2,
+    all_without_key: 1,
+    site_without_key: 1,
+    client: 1,
+    client_waiting: 64,
+    site_waiting: 512,
+};
+const WAIT_FOR_TURN: Duration = Duration::from_secs(30);
+const MOST_THREADS: usize = 4;
+
+static THREADS: LazyLock<usize> =
+    LazyLock::new(|| std::thread::available_parallelism().map_or(1, NonZero::get).min(MOST_THREADS));
+
+pub struct Detail {
+    pub(super) snapshot: Snapshot,
+    pub(super) days: BTreeMap<NaiveDate, Day>,
+    pub(super) cache: Arc<ColumnCache>,
+    /// How many this query may use.
+    pub threads: usize,
+    /// Its threads hold this too, so that the turn lasts until the last of them has stopped.
+    pub(super) turn: Arc<Turn>,
+}
+
+#[derive(Default)]
+pub(super) struct Day {
+    /// Oldest first.
+    pub chunks: Vec<Chunk>,
+    pub unsaved: Option<Arc<Table>>,
+}
+
+struct Journal {
+    generation: Mark,
+    chunks: Vec<Vec<u8>>,
+}
+
+pub fn turns_to_explore() -> Turns {
+    Turns::new("queries are running", QUERIES, WAIT_FOR_TURN)
+}
+
+impl Engine {
+    /// The detail of every day that `range` touches. It is refused if any of those days has a gap.
+    /// Detail before `first_kept` has expired, and without it all has.
+    pub async fn detail(
+        &self,
+        site: SiteRef,
+        caller: Caller,
+        range: Range,
+        first_kept: Option<NaiveDate>,
+    ) -> Result<Detail> {
+        let turn = Arc::new(self.queries.take(site.id, caller).await?);
+        let days = Range { from: Step::Day.floor(range.from, site.zone), to: Step::Day.ceil(range.to, site.zone) };
+        let mut journals = self.unsaved_journals(site.id).await?;
+        let mut snapshot = self.snapshot(site, caller, &[(Series::INTAKE, days)]).await?;
+        let generations: Vec<Mark> = journals.iter().map(|journal| journal.generation).collect();
+        let saved = stored::marks(&mut snapshot.transaction, site.id, generations).await?;
+        journals.retain(|journal| !saved.covers(journal.generation));
+
+        let coverage = Coverage::of(&mut snapshot, days, first_kept).await?;
+        if let Some(date) = coverage.last_date_with_a_gap() {
+            let cure = match first_kept {
+                Some(_) => "ask from a later date on, which /stats/site gives as `detail_from`",
+                None => "the site keeps none, as its `detail_days` is 0",
+            };
+            return Err(Code::ResolutionUnavailable.because(format!(
+                "{date} has page views or events without detail: {cure}. /stats/daily and /stats/top need no detail"
+            )));
+        }
+        let threads = if caller == Caller::Keyed { *THREADS } else { THREADS.div_ceil(2) };
+        let mut detail = Detail { snapshot, days: BTreeMap::new(), cache: self.columns.clone(), threads, turn };
+        for chunk in coverage.chunks {
+            detail.days.entry(chunk.date).or_default().chunks.push(chunk);
+        }
+        let (mut rows, dates) = (self.new_rows(site), dates_of(days, site.zone));
+        let unsaved = detail.compute(move || {
+            for bytes in journals.iter().flat_map(|journal| &journal.chunks) {
+                chunk::decode(bytes)?.iter().for_each(|record| rows.add(record));
+            }
+            Ok(rows.into_tables().filter(|(date, _)| dates.contains(date)).collect::<Vec<_>>())
+        });
+        for (date, table) in unsaved.await? {
+            detail.days.entry(date).or_default().unsaved = Some(Arc::new(table));
+        }
+        Ok(detail)
+    }
+
+    async fn unsaved_journals(&self, site: SiteId) -> Result<Vec<Journal>> {
+        let generations = self.live(site).generations().await?;
+        let bytes: u64 = generations.iter().map(|generation| generation.journal.bytes).sum();
+        // Release 0.1.0 counts top lists in hashes and writes no rows. That gap shows once they are saved.
+        let has_hits_of_release_one =
+            |generation: &Generation| generation.sizes.iter().any(|(series, _)| Dimension::of(*series).is_some());
+        if bytes > LIVE_JOURNAL_BYTES || generations.iter().any(has_hits_of_release_one) {
+            return self.save(site).await.map(|_| Vec::new());
+        }
+        let mut journals = Vec::new();
+        for generation in &generations {
+            let mut chunks = Vec::new();
+            while chunks.len() < generation.journal.chunks {
+                let more = self.live(site).chunks(generation, chunks.len()).await?;
+                if more.is_empty() {
+                    // It has been saved since it was listed, so the read will leave it out.
+                    break;
+                }
+                chunks.extend(more);
+            }
+            journals.push(Journal { generation: generation.mark, chunks });
+        }
+        Ok(journals)
+    }
+}
+
+impl Detail {
+    /// The number of days that have rows.
+    pub fn day_count(&self) -> usize {
+        self.days.len()
+    }
+
+    /// Runs long work off the runtime, within this query's turn.
+    pub fn compute<T, W>(&self, work: W) -> impl Future<Output = Result<T>> + use<T, W>
+    where
+        T: Send + 'static,
+        W: FnOnce() -> Result<T> + Send + 'static,
+    {
+        let turn = self.turn.clone();
+        off_the_runtime(move || {
+            let _turn = turn;
+            work()
+        })
+    }
+}
