@@ -1,0 +1,133 @@
+//! The keys of sites that forget their visitors daily.
+//!
+//! Each is drawn at random, so no key tells anything of another. They are made ahead of time and are
+//! part of the catalog, so replicas agree on them and counting still needs no Postgres.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use chrono::{Datelike, Days, NaiveDate};
+use serde::{Deserialize, Serialize};
+
+use super::Core;
+use super::installation::{Secret, random};
+use super::sites::{Settings, Site};
+use crate::error::Result;
+use crate::stores::{Transaction, confirmed_time};
+use crate::time::date_of;
+
+const ONE_DAY: Days = Days::new(1);
+/// Postgres can be away for this long before the keys run out.
+const DAYS_AHEAD: Days = Days::new(2);
+const PAUSE_AFTER_FAILURE: Duration = Duration::from_secs(10);
+
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub struct DayKey {
+    date: NaiveDate,
+    secret: Secret,
+}
+
+#[derive(sqlx::FromRow)]
+pub(super) struct DayKeyRow {
+    pub site: String,
+    date: NaiveDate,
+    secret: [u8; 16],
+}
+
+impl From<DayKeyRow> for DayKey {
+    fn from(row: DayKeyRow) -> Self {
+        Self { date: row.date, secret: row.secret.into() }
+    }
+}
+
+impl Site {
+    fn key_of(&self, date: NaiveDate) -> Option<Secret> {
+        self.day_keys.iter().find(|key| key.date == date).map(|key| key.secret)
+    }
+
+    fn lacks_todays_key(&self, now: i64) -> bool {
+        self.settings.forget_visitors_daily && self.key_of(date_of(now, self.zone())).is_none()
+    }
+
+    /// A key too many in the future is none of this, or replicas whose clocks differ would undo each other's work.
+    fn needs_other_keys(&self, now: i64) -> bool {
+        if !self.settings.forget_visitors_daily {
+            return !self.day_keys.is_empty();
+        }
+        let today = date_of(now, self.zone());
+        let has_expired_key = self.day_keys.iter().any(|key| key.date < today - ONE_DAY);
+        has_expired_key || self.lacks_todays_key(now) || self.key_of(today + DAYS_AHEAD).is_none()
+    }
+}
+
+impl Core {
+    /// What keys the hashes of a site's visitors and addresses at the time `at`.
+    pub fn secret_for(&self, site: &Site, at: i64, now: i64) -> Secret {
+        if !site.settings.forget_visitors_daily {
+            return self.installation.secret;
+        }
+        let (date, today) = (date_of(at, site.zone()), date_of(now, site.zone()));
+        if let Some(own) = site.key_of(date).filter(|_| date >= today - ONE_DAY) {
+            return own;
+        }
+        // What comes late gets a key that goes when today's does. Until then such events agree with each other.
+        let todays = site.key_of(today).unwrap_or(self.catalog.spare_key);
+        todays.wide_hash(&[b"date", &date.num_days_from_ce().to_le_bytes()]).into()
+    }
+
+    /// Makes the keys of the days to come, and destroys those from before yesterday.
+    pub async fn renew_day_keys(&self) -> Result<()> {
+        let is_due = |site: &Arc<Site>, now: i64| site.needs_other_keys(now);
+        if !self.catalog.entries.load().with_day_keys.iter().any(|site| is_due(site, self.clock.seconds())) {
+            return Ok(());
+        }
+        let mut edit = self.catalog.edit().await?;
+        let now = confirmed_time(&mut edit.transaction, &self.clock).await?.timestamp();
+        for site in edit.entries.with_day_keys.iter().filter(|site| is_due(site, now)) {
+            renew(&mut edit.transaction, &site.name, &site.settings, now).await?;
+        }
+        edit.commit().await
+    }
+
+    /// The same for a caller who goes on without them. Calls that wait together share one try.
+    pub async fn try_to_renew_day_keys(&self) {
+        let mut failed_at = self.catalog.day_keys_failed_at.lock().await;
+        if self.catalog.postgres.check().is_err() || failed_at.is_some_and(|at| at.elapsed() < PAUSE_AFTER_FAILURE) {
+            return;
+        }
+        if let Err(error) = self.catalog.postgres.while_up(self.renew_day_keys()).await {
+            tracing::warn!(%error, "cannot renew the keys of sites that forget their visitors daily");
+            *failed_at = Some(Instant::now());
+        }
+    }
+
+    /// After a long stop or a jump of the clock, an event can come before the upkeep has made today's key.
+    pub async fn with_todays_key(&self, site: Arc<Site>) -> Arc<Site> {
+        if !site.lacks_todays_key(self.clock.seconds()) {
+            return site;
+        }
+        // Boxed, or every request's future would be as large as this rare one's.
+        Box::pin(self.try_to_renew_day_keys()).await;
+        self.catalog.site(&site.name).unwrap_or(site)
+    }
+}
+
+/// Leaves a site the keys from yesterday on, or none if it does not forget its visitors.
+pub(super) async fn renew(transaction: &mut Transaction, site: &str, settings: &Settings, now: i64) -> Result<()> {
+    let today = date_of(now, settings.timezone);
+    let yesterday = today - ONE_DAY;
+    sqlx::query("DELETE FROM day_keys WHERE site = $1 AND (date < $2 OR NOT $3)")
+        .bind(site)
+        .bind(yesterday)
+        .bind(settings.forget_visitors_daily)
+        .execute(&mut **transaction)
+        .await?;
+    if !settings.forget_visitors_daily {
+        return Ok(());
+    }
+    for date in yesterday.iter_days().take_while(|date| *date <= today + DAYS_AHEAD) {
+        let query = sqlx::query("INSERT INTO day_keys VALUES ($1, $2, $3) ON CONFLICT DO NOTHING");
+        query.bind(site).bind(date).bind(random::<16>()?).execute(&mut **transaction).await?;
+    }
+    Ok(())
+}

@@ -1,0 +1,121 @@
+//! Goals, and the funnels whose stages are made of them.
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use super::page_naming::PageNaming;
+use crate::error::{Error, Result};
+use crate::spelling::{self, Pattern, typed_page};
+use crate::text;
+
+/// So that the stages which a row fills fit in a byte.
+pub const MOST_STAGES: usize = 8;
+const NAME_BYTES: usize = 255;
+const TARGET_BYTES: usize = 1024;
+
+/// It has either an event or a page.
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Goal {
+    pub name: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    event: Option<String>,
+    /// Matches page views only, and may hold `*`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    page: Option<String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Funnel {
+    pub name: String,
+    /// Each is `page:PATTERN`, `event:NAME` or `goal:NAME`.
+    pub stages: Vec<String>,
+}
+
+impl Goal {
+    pub fn event(&self) -> Option<&str> {
+        self.event.as_deref()
+    }
+
+    pub fn page(&self) -> Option<Pattern<'_>> {
+        self.page.as_deref().map(Pattern)
+    }
+
+    /// The goal of this name among a site's. An error completes the sentence "`field` ...".
+    pub fn named<'a>(name: &str, goals: &'a [Self]) -> Result<&'a Self, String> {
+        goals.iter().find(|goal| goal.name == name).ok_or_else(|| {
+            let names: Vec<String> = goals.iter().map(|goal| format!("{:?}", goal.name)).collect();
+            let known = if names.is_empty() { "has none".to_owned() } else { format!("has {}", names.join(", ")) };
+            format!("names the goal {:?}, but the site's `goals` {known}", text::cut(name, 80))
+        })
+    }
+
+    /// A funnel's stages as goals, each named as it was written.
+    pub fn of_stages(field: &str, stages: &[impl AsRef<str>], goals: &[Self]) -> Result<Vec<Self>> {
+        if !(2..=MOST_STAGES).contains(&stages.len()) {
+            return Err(Error::field(
+                field,
+                format!("must give 2 to {MOST_STAGES} stages, and gives {}", stages.len()),
+            ));
+        }
+        stages
+            .iter()
+            .map(|stage| Self::of_stage(stage.as_ref(), goals).map_err(|cause| Error::field(field, cause)))
+            .collect()
+    }
+
+    fn of_stage(stage: &str, goals: &[Self]) -> Result<Self, String> {
+        let (kind, target) = stage.split_once(':').unwrap_or_default();
+        let (name, target) = (stage.to_owned(), spelling::label(target));
+        let is_sound = !target.is_empty() && target.len() <= TARGET_BYTES && !target.contains('\0');
+        match kind.trim().to_ascii_lowercase().as_str() {
+            "page" if is_sound => Ok(Self { name, event: None, page: Some(typed_page(&target)) }),
+            "event" if is_sound => Ok(Self { name, event: Some(target.into_owned()), page: None }),
+            "goal" if is_sound => Ok(Self { name, ..Self::named(&target, goals)?.clone() }),
+            _ => {
+                Err(format!("has {:?}, which is not `page:PATTERN`, `event:NAME` or `goal:NAME`", text::cut(stage, 80)))
+            }
+        }
+    }
+}
+
+/// Checks them, and spells their names, events and pages as they are compared.
+pub(super) fn normalise(goals: &mut [Goal], funnels: &mut [Funnel], naming: PageNaming) -> Result<()> {
+    normalise_names("goals", goals.iter_mut().map(|goal| &mut goal.name))?;
+    normalise_names("funnels", funnels.iter_mut().map(|funnel| &mut funnel.name))?;
+    for goal in goals.iter_mut() {
+        let given = |target: &Option<String>| {
+            Some(spelling::label(target.as_ref()?).into_owned()).filter(|text| !text.is_empty())
+        };
+        let refusal = |fault: &str| Err(Error::field("goals", format!("has {:?}, which {fault}", goal.name)));
+        goal.event = given(&goal.event);
+        goal.page = given(&goal.page).map(|page| naming.pattern("goals", &page)).transpose()?;
+        match (&goal.event, &goal.page) {
+            (None, None) => return refusal("needs either an `event` or a `page`"),
+            (Some(_), Some(_)) => return refusal("has both an `event` and a `page`, and may have only one"),
+            (Some(target), None) | (None, Some(target)) => text::exact("goals", target, TARGET_BYTES)?,
+        };
+    }
+    for funnel in funnels {
+        for stage in Goal::of_stages("funnels", &funnel.stages, goals)? {
+            stage.page.map(|page| naming.pattern("funnels", &page)).transpose()?;
+        }
+    }
+    Ok(())
+}
+
+fn normalise_names<'a>(field: &str, names: impl Iterator<Item = &'a mut String>) -> Result<()> {
+    let mut seen: Vec<&str> = Vec::new();
+    for name in names {
+        *name = spelling::label(text::exact(field, name, NAME_BYTES)?).into_owned();
+        if name.is_empty() || name == "(none)" {
+            return Err(Error::field(field, "has one without a name"));
+        }
+        if seen.contains(&name.as_str()) {
+            return Err(Error::field(field, format!("has two that are named {name:?}")));
+        }
+        seen.push(name);
+    }
+    Ok(())
+}
