@@ -1,0 +1,158 @@
+//! The filters of a query or a funnel, as its parameters give them.
+
+use super::facet::Facet;
+use super::labels::NONE;
+use super::sources::{self, Channel};
+use crate::agent;
+use crate::catalog::sites::{Goal, host_of};
+use crate::engine::Dimension;
+use crate::error::{Code, Error, Result};
+use crate::http::Fields;
+use crate::spelling::{self, Pattern, typed_page};
+use crate::text::cut;
+
+const MOST_VALUES: usize = 200;
+const MOST_FILTERS: usize = 30;
+const DEEDS: [&str; 3] = ["event", "page", "goal"];
+
+#[derive(Clone)]
+pub struct Filter {
+    /// The parameter that gave it.
+    pub name: String,
+    pub facet: Facet,
+    pub kind: Kind,
+    values: Vec<String>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Kind {
+    Is,
+    Not,
+    Like,
+    /// Keeps the whole of each visit that has such a row.
+    Did,
+}
+
+impl Filter {
+    /// Every parameter that is none of `others` must be a filter. A blank one asks for nothing.
+    pub fn read_all(parameters: &Fields, others: &[&str], goals: &[Goal]) -> Result<Vec<Self>> {
+        let mut filters: Vec<Self> = Vec::new();
+        for (position, (name, value)) in parameters.pairs().filter(|(name, _)| !others.contains(name)).enumerate() {
+            if position == MOST_VALUES || filters.len() > MOST_FILTERS {
+                let limits = format!("at most {MOST_FILTERS} filters, with {MOST_VALUES} values together");
+                return Err(Code::QueryTooLarge.because(format!("a query may have {limits}")));
+            }
+            let known = filters.iter().position(|filter| filter.name == name).unwrap_or(filters.len());
+            if known == filters.len() {
+                filters.push(Self::named(name, goals)?);
+            }
+            if !value.is_empty() {
+                filters[known].add(&value).map_err(|cause| Error::field(name, cause))?;
+            }
+        }
+        filters.retain(|filter| !filter.values.is_empty());
+        filters.iter_mut().for_each(Self::forget_other_goals);
+        Ok(filters)
+    }
+
+    fn named(name: &str, goals: &[Goal]) -> Result<Self> {
+        let (kind, facet) = match name.split_once('.') {
+            Some(("not", facet)) => (Kind::Not, facet),
+            Some(("like", facet)) => (Kind::Like, facet),
+            Some(("did", facet)) if DEEDS.contains(&facet) => (Kind::Did, facet),
+            _ => (Kind::Is, name),
+        };
+        let facet = Facet::named(facet, goals).ok_or_else(|| {
+            Error::field(name, format!("is no filter: write DIMENSION, not.DIMENSION, like.DIMENSION, did.event, did.page or did.goal. The dimensions are {}", Facet::listing()))
+        })?;
+        Ok(Self { name: name.to_owned(), facet, kind, values: Vec::new() })
+    }
+
+    /// Spells the value as rows have it. An error completes the sentence "`field` ...".
+    fn add(&mut self, typed: &str) -> Result<(), String> {
+        let value = spelling::label(typed);
+        let is_exact = self.kind != Kind::Like;
+        let spelt = match &self.facet {
+            _ if value == NONE => NONE.to_owned(),
+            Facet::Stored(Dimension::Page) | Facet::EntryPage | Facet::ExitPage => typed_page(&value),
+            Facet::Stored(Dimension::Host) => typed_host(&value),
+            Facet::Stored(Dimension::Referrer) => typed_host(&value).trim_start_matches("www.").to_owned(),
+            Facet::Source if is_exact => sources::name_of(&value).to_owned(),
+            Facet::Goal(goals) if is_exact => Goal::named(&value, goals)?.name.clone(),
+            facet if is_exact && facet.is_closed() => check_closed(facet, &value).map(|()| value.to_lowercase())?,
+            _ if self.ignores_case() => value.to_lowercase(),
+            _ => value.into_owned(),
+        };
+        // A few stored names, such as a page with a space at its end, are not spelt as they would be typed.
+        if spelt != typed && !self.ignores_case() {
+            self.values.push(typed.to_owned());
+        }
+        self.values.push(spelt);
+        Ok(())
+    }
+
+    /// A pattern of sources meets both hosts, which are in lower case, and services' names, which are not.
+    fn ignores_case(&self) -> bool {
+        self.facet.is_closed() || matches!((&self.facet, self.kind), (Facet::Source, Kind::Like))
+    }
+
+    /// Each goal costs a comparison with every page. `(none)` depends on all of them.
+    fn forget_other_goals(&mut self) {
+        if let Facet::Goal(goals) = &self.facet
+            && !self.names(NONE)
+        {
+            self.facet = Facet::Goal(goals.iter().filter(|goal| self.names(&goal.name)).cloned().collect());
+        }
+    }
+
+    /// Whether this is one of its values, or matches one of its patterns.
+    pub fn names(&self, name: &str) -> bool {
+        let lower_case;
+        let name = if self.ignores_case() {
+            lower_case = name.to_lowercase();
+            &lower_case
+        } else {
+            name
+        };
+        match self.kind {
+            // A missing value has no text to match, so `like.event=*` keeps only events.
+            Kind::Like if name != NONE => self.values.iter().any(|pattern| Pattern(pattern).matches(name)),
+            _ => self.values.iter().any(|value| value == name),
+        }
+    }
+
+    /// All the names that it matches, if they can be listed.
+    pub fn exact_values(&self) -> Option<&[String]> {
+        (self.kind != Kind::Like && !self.facet.is_closed()).then_some(&self.values)
+    }
+
+    /// Whether it keeps some rows of a visit and not others.
+    pub fn picks_rows(&self) -> bool {
+        self.facet.is_of_a_row() && self.kind != Kind::Did
+    }
+
+    pub fn is_conversion(&self) -> bool {
+        self.facet.is_conversion() || self.kind == Kind::Did
+    }
+}
+
+/// A URL stands for its host.
+fn typed_host(typed: &str) -> String {
+    host_of(typed).map_or_else(|| typed.to_lowercase(), |host| spelling::referrer(&host))
+}
+
+/// No row can have any other value, and a count of 0 would pass for an answer.
+fn check_closed(facet: &Facet, value: &str) -> Result<(), String> {
+    let known: Vec<&str> = match facet {
+        Facet::Stored(Dimension::Browser) => agent::browsers(),
+        Facet::Stored(Dimension::Os) => agent::systems(),
+        Facet::Stored(Dimension::Device) => agent::devices(),
+        Facet::Channel => Channel::ALL.map(Channel::name).into(),
+        _ if value.len() == 2 => return Ok(()),
+        _ => return Err(format!("has {:?}, but a country is a code of two letters, such as DE", cut(value, 80))),
+    };
+    if known.iter().any(|name| name.eq_ignore_ascii_case(value)) {
+        return Ok(());
+    }
+    Err(format!("has {:?}, which is none of {}", cut(value, 80), known.join(", ")))
+}

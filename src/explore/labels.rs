@@ -1,0 +1,146 @@
+//! A facet's values in one table, as a code for each row or visit and names for each code.
+//! Filters and groups then deal with text once for each code, and otherwise with numbers.
+
+use std::borrow::Cow;
+
+use foldhash::HashMap;
+
+use super::facet::Facet;
+use super::reached::{GoalSet, Reached};
+use super::sources::{self, Channel, DIRECT};
+use crate::catalog::sites::Goal;
+use crate::engine::Dimension;
+use crate::engine::detail::{Dictionary, Table, Texts};
+
+/// The name of a missing value.
+pub const NONE: &str = "(none)";
+
+pub struct Labels<'a> {
+    /// It is empty if all are 0.
+    pub codes: Cow<'a, [u32]>,
+    /// Several codes may have the same name.
+    names: Names<'a>,
+}
+
+enum Names<'a> {
+    Stored(&'a Dictionary),
+    Derived(Vec<&'a str>),
+    /// A row can reach several goals.
+    Several(Vec<Vec<&'a str>>),
+}
+
+impl<'a> Labels<'a> {
+    pub fn of(facet: &'a Facet, table: &'a Table) -> Self {
+        match facet {
+            Facet::Stored(dimension) => Self::in_dictionary(table.texts(*dimension), &table.texts(*dimension).codes),
+            Facet::Property(name) => Self::in_dictionary(&table.properties.values, property_codes(table, name)),
+            Facet::Goal(goals) => Self::of_goals(table, goals),
+            Facet::EntryPage => Self::of_pages(table, |mut rows| rows.find(|row| table.is_page_view(*row))),
+            Facet::ExitPage => Self::of_pages(table, |mut rows| rows.rfind(|row| table.is_page_view(*row))),
+            Facet::Source => Self::of_sources(table),
+            Facet::Channel => Self::of_channels(table),
+        }
+    }
+
+    pub fn code(&self, position: usize) -> u32 {
+        self.codes.get(position).copied().unwrap_or(0)
+    }
+
+    pub fn code_count(&self) -> usize {
+        match &self.names {
+            Names::Stored(dictionary) => dictionary.code_count(),
+            Names::Derived(names) => names.len(),
+            Names::Several(names) => names.len(),
+        }
+    }
+
+    /// The dictionary, if the codes are its own.
+    pub fn dictionary(&self) -> Option<&'a Dictionary> {
+        if let Names::Stored(dictionary) = self.names { Some(dictionary) } else { None }
+    }
+
+    /// It is 1 but for goals.
+    pub fn name_count(&self, code: u32) -> usize {
+        if let Names::Several(names) = &self.names { names[code as usize].len() } else { 1 }
+    }
+
+    /// `choice` matters only where the code has several.
+    #[inline]
+    pub fn name(&self, code: u32, choice: usize) -> &'a str {
+        match &self.names {
+            Names::Stored(_) if code == 0 => NONE,
+            Names::Stored(dictionary) => dictionary.value(code),
+            Names::Derived(names) => names[code as usize],
+            Names::Several(names) => names[code as usize][choice],
+        }
+    }
+
+    fn in_dictionary(texts: &'a Texts, codes: impl Into<Cow<'a, [u32]>>) -> Self {
+        Self { codes: codes.into(), names: Names::Stored(&texts.dictionary) }
+    }
+
+    /// `pick` chooses among a visit's rows.
+    fn of_pages(table: &'a Table, pick: impl Fn(std::ops::Range<usize>) -> Option<usize>) -> Self {
+        let pages = table.texts(Dimension::Page);
+        let code = |visit: usize| pick(table.rows_of(visit)).map_or(0, |row| pages.code(row));
+        Self::in_dictionary(pages, (0..table.visit_count()).map(code).collect::<Vec<u32>>())
+    }
+
+    /// Each set of goals that any row reaches gets a code.
+    fn of_goals(table: &'a Table, goals: &'a [Goal]) -> Self {
+        let mut names = vec![vec![NONE]];
+        let mut known: HashMap<GoalSet, u32> = HashMap::default();
+        let codes = Reached::of(table, goals).by_row(table, |set| match set {
+            0 => 0,
+            _ => *known.entry(set).or_insert_with(|| {
+                let in_set = goals.iter().enumerate().filter(|(position, _)| set >> position & 1 == 1);
+                names.push(in_set.map(|(_, goal)| goal.name.as_str()).collect());
+                names.len() as u32 - 1
+            }),
+        });
+        Self { codes: codes.into(), names: Names::Several(names) }
+    }
+
+    /// The three dictionaries that can name a source are laid end to end.
+    fn of_sources(table: &'a Table) -> Self {
+        let mut names = vec![DIRECT];
+        let mut codes = vec![0; table.visit_count()];
+        // Each overrules those before it.
+        for dimension in [Dimension::Referrer, Dimension::Ref, Dimension::UtmSource] {
+            let texts = table.texts(dimension);
+            let offset = names.len() as u32 - 1;
+            names.extend(texts.dictionary.values().skip(1).map(sources::name_of));
+            for (code, own) in codes.iter_mut().zip(&texts.codes) {
+                *code = if *own == 0 { *code } else { own + offset };
+            }
+        }
+        Self { codes: codes.into(), names: Names::Derived(names) }
+    }
+
+    fn of_channels(table: &'a Table) -> Self {
+        let hints = |dimension: Dimension, hint: fn(&str) -> Option<Channel>| {
+            let texts = table.texts(dimension);
+            let by_code: Vec<Option<Channel>> = texts.dictionary.values().map(hint).collect();
+            move |visit: usize| by_code[texts.code(visit) as usize]
+        };
+        let medium = hints(Dimension::UtmMedium, Channel::of_medium);
+        let [utm_source, named, referrer] =
+            [Dimension::UtmSource, Dimension::Ref, Dimension::Referrer].map(|of| hints(of, Channel::of_source));
+        let channel =
+            |visit: usize| Channel::of_visit(medium(visit), utm_source(visit).or(named(visit)), referrer(visit));
+        let codes: Vec<u32> = (0..table.visit_count()).map(|visit| channel(visit) as u32).collect();
+        Self { codes: codes.into(), names: Names::Derived(Channel::ALL.map(Channel::name).into()) }
+    }
+}
+
+fn property_codes(table: &Table, name: &str) -> Vec<u32> {
+    let properties = &table.properties;
+    let Some(wanted) = properties.names.dictionary.code_of(name) else { return Vec::new() };
+    let mut codes = vec![0; table.row_count()];
+    for (position, row) in properties.rows.iter().enumerate() {
+        if properties.names.code(position) as usize == wanted {
+            codes[*row as usize] = properties.values.code(position);
+        }
+    }
+    codes
+}

@@ -1,0 +1,54 @@
+//! The filters as parameters in the OpenAPI document.
+
+use utoipa::IntoParams;
+use utoipa::openapi::path::{Parameter, ParameterBuilder, ParameterIn, ParameterStyle};
+use utoipa::openapi::{ArrayBuilder, Object, ObjectBuilder, Type};
+
+use super::facet::{Facet, PROPERTY_PREFIX};
+
+pub struct RowFilters;
+pub struct VisitFilters;
+
+impl IntoParams for RowFilters {
+    fn into_params(_: impl Fn() -> Option<ParameterIn>) -> Vec<Parameter> {
+        let facets = Facet::all(&[]).filter(Facet::is_of_a_row);
+        let mut filters: Vec<Parameter> =
+            facets.map(|facet| any_of(&facet.name(), "Keeps the rows with any of these values")).collect();
+        filters.push(family(PROPERTY_PREFIX, "The same for a property, as in `prop.plan=pro`. Needs a key"));
+        filters
+    }
+}
+
+impl IntoParams for VisitFilters {
+    fn into_params(_: impl Fn() -> Option<ParameterIn>) -> Vec<Parameter> {
+        let facets = Facet::all(&[]).filter(|facet| !facet.is_of_a_row());
+        let mut filters: Vec<Parameter> =
+            facets.map(|facet| any_of(&facet.name(), "Keeps the visits with any of these values")).collect();
+        for name in ["did.event", "did.page", "did.goal"] {
+            filters.push(any_of(name, "Keeps the whole of each visit that has such a row"));
+        }
+        filters.push(family("not.", "Leaves a value of a dimension out, as in `not.country=DE`"));
+        filters.push(family("like.", "Matches a pattern with `*`, as in `like.entry_page=/blog/*`"));
+        filters
+    }
+}
+
+fn exploded(name: &str, description: &str) -> ParameterBuilder {
+    ParameterBuilder::new()
+        .name(name)
+        .parameter_in(ParameterIn::Query)
+        .description(Some(description))
+        .style(Some(ParameterStyle::Form))
+        .explode(Some(true))
+}
+
+fn any_of(name: &str, description: &str) -> Parameter {
+    exploded(name, description).schema(Some(ArrayBuilder::new().items(Object::with_type(Type::String)))).build()
+}
+
+/// Parameters whose names start alike. Each is sent by itself.
+fn family(prefix: &str, description: &str) -> Parameter {
+    let texts = ObjectBuilder::new().additional_properties(Some(ObjectBuilder::new().schema_type(Type::String)));
+    // Without an example, `/docs` would make up names, which are refused.
+    exploded(&format!("{prefix}NAME"), description).schema(Some(texts)).example(Some(serde_json::json!({}))).build()
+}

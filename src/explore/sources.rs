@@ -1,0 +1,241 @@
+//! Where visits come from: one name for each known service, and its channel.
+//!
+//! Detail holds what was sent, and the table is applied when it is read. So a new entry names past visits too.
+
+use std::borrow::Cow;
+use std::sync::LazyLock;
+
+use foldhash::HashMap;
+
+/// The source of a visit that names none.
+pub const DIRECT: &str = "Direct";
+
+const PAID_MEDIUMS: [&str; 13] =
+    ["cpc", "ppc", "cpm", "cpv", "cpa", "cpp", "sem", "ad", "ads", "display", "banner", "retargeting", "sponsored"];
+const EMAIL_WORDS: [&str; 5] = ["email", "e-mail", "e_mail", "mail", "newsletter"];
+const SOCIAL_MEDIUMS: [&str; 5] = ["social", "social-media", "social_media", "social-network", "sm"];
+/// These stand before a country's ending, as in `google.co.uk`.
+const SECOND_LEVELS: [&str; 5] = ["co", "com", "net", "org", "ne"];
+
+static SERVICES: LazyLock<Services> = LazyLock::new(|| Services::read(include_str!("services.txt")));
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Channel {
+    Direct,
+    Search,
+    Paid,
+    Social,
+    Video,
+    Email,
+    Ai,
+    Referral,
+}
+
+#[derive(Clone, Copy)]
+struct Service {
+    name: &'static str,
+    channel: Channel,
+}
+
+#[derive(Default)]
+struct Services {
+    /// By name, spelling or host, in lower case.
+    by_spelling: HashMap<String, Service>,
+    /// By what stands before the ending, for those that have a host in many countries.
+    by_stem: HashMap<&'static str, Service>,
+}
+
+/// The name of the service that has this host or spelling, or else the text itself.
+pub fn name_of(source: &str) -> &str {
+    let source = bare(source);
+    SERVICES.find(source).map_or(source, |service| service.name)
+}
+
+/// A `utm_source` may be a URL or start with `www.`, and is then the same source as its host is as a referrer.
+fn bare(source: &str) -> &str {
+    let host = match source.strip_prefix("https://").or_else(|| source.strip_prefix("http://")) {
+        Some(rest) => rest.split(['/', '?', '#', ':']).next().unwrap_or(rest),
+        None => source,
+    };
+    Some(host.trim_start_matches("www.")).filter(|host| !host.is_empty()).unwrap_or(source)
+}
+
+impl Channel {
+    /// In the order of their numbers.
+    pub const ALL: [Self; 8] =
+        [Self::Direct, Self::Search, Self::Paid, Self::Social, Self::Video, Self::Email, Self::Ai, Self::Referral];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Direct => "Direct",
+            Self::Search => "Search",
+            Self::Paid => "Paid",
+            Self::Social => "Social",
+            Self::Video => "Video",
+            Self::Email => "Email",
+            Self::Ai => "AI",
+            Self::Referral => "Referral",
+        }
+    }
+
+    pub fn named(name: &str) -> Option<Self> {
+        Self::ALL.into_iter().find(|channel| channel.name().eq_ignore_ascii_case(name))
+    }
+
+    /// What a `utm_medium` suggests, if there is one.
+    pub fn of_medium(medium: &str) -> Option<Self> {
+        let medium = medium.to_lowercase();
+        Some(match medium.as_str() {
+            "" | "none" | "(none)" => return None,
+            paid if PAID_MEDIUMS.contains(&paid) || paid.starts_with("paid") => Self::Paid,
+            email if EMAIL_WORDS.contains(&email) => Self::Email,
+            social if SOCIAL_MEDIUMS.contains(&social) => Self::Social,
+            "video" => Self::Video,
+            "organic" | "search" => Self::Search,
+            _ => Self::Referral,
+        })
+    }
+
+    /// What a source or a referrer suggests, if there is one.
+    pub fn of_source(source: &str) -> Option<Self> {
+        if source.is_empty() {
+            return None;
+        }
+        if let Some(service) = SERVICES.find(bare(source)) {
+            return Some(service.channel);
+        }
+        let is_email = EMAIL_WORDS.iter().any(|word| source.eq_ignore_ascii_case(word));
+        Some(if is_email { Self::Email } else { Self::Referral })
+    }
+
+    /// Only a medium can tell an advertisement or a mail from the service that showed it. Otherwise the
+    /// first that says more than `Referral` decides.
+    pub fn of_visit(medium: Option<Self>, source: Option<Self>, referrer: Option<Self>) -> Self {
+        if let Some(channel @ (Self::Paid | Self::Email)) = medium {
+            return channel;
+        }
+        let mut hints = [source, referrer, medium].into_iter().flatten();
+        let telling = hints.clone().find(|hint| *hint != Self::Referral);
+        telling.or(hints.next()).unwrap_or(Self::Direct)
+    }
+}
+
+impl Services {
+    fn read(table: &'static str) -> Self {
+        let mut services = Self::default();
+        let mut channel = Channel::Referral;
+        for line in table.lines().filter(|line| !line.is_empty() && !line.starts_with('#')) {
+            let Some((name, spellings)) = line.split_once(':') else {
+                channel = Channel::named(line.trim_matches(['[', ']'])).expect("the heading of a channel");
+                continue;
+            };
+            let service = Service { name, channel };
+            for spelling in spellings.split_whitespace().chain([name]) {
+                let earlier = match spelling.strip_suffix(".*") {
+                    Some(stem) => services.by_stem.insert(stem, service),
+                    None => services.by_spelling.insert(spelling.to_lowercase(), service),
+                };
+                assert!(earlier.is_none(), "{spelling} is listed twice");
+            }
+        }
+        services
+    }
+
+    /// The longest listed host decides, so `mail.google.com` is not the search engine.
+    fn find(&self, source: &str) -> Option<Service> {
+        let is_plain = source.bytes().fold(true, |so_far, byte| so_far & byte.is_ascii() & !byte.is_ascii_uppercase());
+        let source: Cow<str> = if is_plain { source.into() } else { source.to_lowercase().into() };
+        let mut host: &str = &source;
+        loop {
+            if let Some(service) = self.by_spelling.get(host) {
+                return Some(*service);
+            }
+            if let Some(service) = without_ending(host).and_then(|stem| self.by_stem.get(stem)) {
+                return Some(*service);
+            }
+            // A last word alone, as in `my.medium`, is no host.
+            host = &host[first_dot(host)? + 1..];
+            first_dot(host)?;
+        }
+    }
+}
+
+/// A host without `.com` or a country's ending.
+fn without_ending(host: &str) -> Option<&str> {
+    let (rest, ending) = split_at_last_dot(host).filter(|(_, ending)| ending.len() == 2 || *ending == "com")?;
+    match split_at_last_dot(rest) {
+        Some((stem, level)) if ending.len() == 2 && SECOND_LEVELS.contains(&level) => Some(stem),
+        _ => Some(rest),
+    }
+}
+
+/// A query comes here for every source of every day, and in so short a text `find` is slow to set up.
+fn first_dot(text: &str) -> Option<usize> {
+    text.bytes().position(|byte| byte == b'.')
+}
+
+fn split_at_last_dot(text: &str) -> Option<(&str, &str)> {
+    let dot = text.bytes().rposition(|byte| byte == b'.')?;
+    Some((&text[..dot], &text[dot + 1..]))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_host_and_spelling_of_a_service_has_its_name() {
+        for (name, sources) in [
+            (
+                "Google",
+                "google.com google.de google.co.uk images.google.com.au GOOGLE com.google.android.googlequicksearchbox",
+            ),
+            ("Gmail", "mail.google.com com.google.android.gm"),
+            ("Gemini", "gemini.google.com"),
+            ("Baidu", "baidu.com m.baidu.com 百度"),
+            ("X", "t.co twitter.com x.com Twitter x"),
+            ("ChatGPT", "chatgpt.com chat.openai.com"),
+            ("Facebook", "l.facebook.com fb https://www.facebook.com/groups/1"),
+            ("blog.example", "blog.example www.blog.example http://blog.example:8080/a"),
+        ] {
+            for source in sources.split(' ') {
+                assert_eq!(name_of(source), name, "{source}");
+            }
+        }
+        for stranger in
+            ["notgoogle.com", "google.com.example.org", "google.example.de", "netflix.com", "a.x", "Spring Sale"]
+        {
+            assert_eq!(name_of(stranger), stranger);
+        }
+    }
+
+    #[test]
+    fn a_name_stands_for_itself() {
+        for service in SERVICES.by_spelling.values().chain(SERVICES.by_stem.values()) {
+            assert_eq!(name_of(service.name), service.name);
+        }
+    }
+
+    #[test]
+    fn a_channel_comes_from_the_medium_the_source_and_the_referrer() {
+        for (medium, source, referrer, channel) in [
+            ("", "", "", "Direct"),
+            ("", "", "bing.com", "Search"),
+            ("CPC", "google", "google.com", "Paid"),
+            ("paid_social", "facebook", "", "Paid"),
+            ("email", "spring", "", "Email"),
+            ("", "Newsletter", "", "Email"),
+            ("", "", "mail.qq.com", "Email"),
+            ("", "launch", "weibo.com", "Social"),
+            ("social", "launch", "", "Social"),
+            ("social", "youtube", "", "Video"),
+            ("", "chatgpt.com", "", "AI"),
+            ("", "", "blog.example", "Referral"),
+            ("affiliate", "", "", "Referral"),
+        ] {
+            let found =
+                Channel::of_visit(Channel::of_medium(medium), Channel::of_source(source), Channel::of_source(referrer));
+            assert_eq!(found.name(), channel, "{medium} {source} {referrer}");
+        }
+    }
+}

@@ -1,0 +1,59 @@
+//! The points of a query's `step`.
+
+use chrono::NaiveDate;
+
+use crate::error::{Error, Result};
+use crate::time::{Period, Range, Step, Zone, date_of, start_of};
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Width {
+    Hour,
+    Days(Period),
+}
+
+#[derive(Clone)]
+pub struct Timeline {
+    pub width: Width,
+    /// Of every point that the range touches.
+    pub starts: Vec<i64>,
+    zone: Zone,
+}
+
+impl Width {
+    pub fn named(name: &str) -> Result<Self> {
+        if name.eq_ignore_ascii_case("hour") {
+            return Ok(Self::Hour);
+        }
+        Period::named(name).map(Self::Days).ok_or_else(|| Error::field("step", "must be hour, day, week or month"))
+    }
+
+    /// To which whole buckets a range's times are widened.
+    pub fn step(self) -> Step {
+        if self == Self::Hour { Step::Hour } else { Step::Day }
+    }
+
+    pub fn spans_days(self) -> bool {
+        matches!(self, Self::Days(Period::Week | Period::Month))
+    }
+}
+
+impl Timeline {
+    pub fn new(width: Width, range: Range, zone: Zone) -> Result<Self> {
+        let mut starts = match width {
+            Width::Days(period) if width.spans_days() => {
+                let first_midnight = |day: i64| start_of(period.first_date(date_of(day, zone)), zone);
+                range.buckets(Step::Day, zone).map(first_midnight).collect()
+            }
+            _ => range.points(width.step(), zone)?,
+        };
+        starts.dedup();
+        Ok(Self { width, starts, zone })
+    }
+
+    /// The positions of the points that may have rows of this date. There is at least one.
+    pub fn points_of(&self, date: NaiveDate) -> std::ops::Range<usize> {
+        let day = Range::around(start_of(date, self.zone), Step::Day, self.zone);
+        let first = self.starts.partition_point(|start| *start <= day.from).saturating_sub(1);
+        first..self.starts.partition_point(|start| *start < day.to).max(first + 1)
+    }
+}
