@@ -1,0 +1,54 @@
+//! Which goals the rows of a table reach. A funnel's stages are goals too.
+
+use crate::catalog::sites::Goal;
+use crate::engine::Dimension;
+use crate::engine::detail::Table;
+
+/// A bit for each of some goals. A site has no more than fit.
+pub type GoalSet = u128;
+
+/// A page view goes by its page, and an event by its name.
+pub struct Reached {
+    by_page: Vec<GoalSet>,
+    by_event: Vec<GoalSet>,
+}
+
+impl Reached {
+    pub fn of(table: &Table, goals: &[Goal]) -> Self {
+        let [pages, events] = [Dimension::Page, Dimension::Event].map(|dimension| &table.texts(dimension).dictionary);
+        let mut reached = Self { by_page: vec![0; pages.code_count()], by_event: vec![0; events.code_count()] };
+        for (position, goal) in goals.iter().enumerate() {
+            let bit: GoalSet = 1 << position;
+            if let Some(code) = goal.event().and_then(|name| events.code_of(name)) {
+                reached.by_event[code] |= bit;
+            }
+            let Some(pattern) = goal.page() else { continue };
+            if let Some(page) = pattern.literal() {
+                if let Some(code) = pages.code_of(page) {
+                    reached.by_page[code] |= bit;
+                }
+                continue;
+            }
+            for (goals, page) in reached.by_page.iter_mut().zip(pages.values()) {
+                if pattern.matches(page) {
+                    *goals |= bit;
+                }
+            }
+        }
+        reached
+    }
+
+    /// For each row, what `convert` makes of its goals. That is called once for each page and event.
+    pub fn by_row<T: Copy>(&self, table: &Table, mut convert: impl FnMut(GoalSet) -> T) -> Vec<T> {
+        let by_page: Vec<T> = self.by_page.iter().map(|goals| convert(*goals)).collect();
+        let by_event: Vec<T> = self.by_event.iter().map(|goals| convert(*goals)).collect();
+        let mut by_row: Vec<T> =
+            table.texts(Dimension::Page).codes.iter().map(|page| by_page[*page as usize]).collect();
+        for (own, event) in by_row.iter_mut().zip(&table.texts(Dimension::Event).codes) {
+            if *event != 0 {
+                *own = by_event[*event as usize];
+            }
+        }
+        by_row
+    }
+}
