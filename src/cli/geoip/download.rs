@@ -1,0 +1,58 @@
+//! Fetching the newest of a monthly file.
+
+use std::time::Duration;
+
+use anyhow::{Context, bail, ensure};
+use chrono::{Months, NaiveDate};
+use reqwest::{Client, StatusCode, Url};
+
+const MONTH: &str = "{month}";
+const MAX_MIB: usize = 64;
+const USER_AGENT: &str = concat!("hitmeter/", env!("CARGO_PKG_VERSION"));
+
+pub struct Download {
+    /// Its URL, as it may be shown.
+    pub source: String,
+    pub body: Vec<u8>,
+}
+
+/// A month's file may be missing in its first days, so the one before is asked for next.
+pub async fn newest(template: &str, today: NaiveDate, timeout: Duration) -> anyhow::Result<Download> {
+    let mut urls = vec![url_of(template, today)?, url_of(template, today - Months::new(1))?];
+    urls.dedup();
+    let builder = || Client::builder().user_agent(USER_AGENT).timeout(timeout);
+    // A small image may have no certificates to load, and a mirror on plain HTTP needs none.
+    let client = builder().build().or_else(|_| builder().tls_certs_only([]).build())?;
+    let mut missing = Vec::new();
+    for url in urls {
+        // The login and the query are left out, as either may hold a licence key.
+        let source = url.origin().ascii_serialization() + url.path();
+        match fetch(&client, url).await.with_context(|| format!("cannot fetch {source}"))? {
+            Some(body) => return Ok(Download { source, body }),
+            None => missing.push(source),
+        }
+    }
+    bail!("there is no file (404) at {}", missing.join(" or "))
+}
+
+fn url_of(template: &str, date: NaiveDate) -> anyhow::Result<Url> {
+    let url = Url::parse(&template.replace(MONTH, &date.format("%Y-%m").to_string())).ok();
+    let url = url.filter(|url| ["http", "https"].contains(&url.scheme()));
+    url.context("HITMETER_GEOIP_URL (--url) must be an http:// or https:// URL")
+}
+
+/// Gives `None` for a 404.
+async fn fetch(client: &Client, url: Url) -> anyhow::Result<Option<Vec<u8>>> {
+    let mut response = client.get(url).send().await.map_err(reqwest::Error::without_url)?;
+    match response.status() {
+        StatusCode::OK => {}
+        StatusCode::NOT_FOUND => return Ok(None),
+        status => bail!("the answer is {status}"),
+    }
+    let mut body = Vec::new();
+    while let Some(chunk) = response.chunk().await.map_err(reqwest::Error::without_url).context("it was cut short")? {
+        ensure!(body.len() + chunk.len() <= MAX_MIB << 20, "it is larger than {MAX_MIB} MiB");
+        body.extend_from_slice(&chunk);
+    }
+    Ok(Some(body))
+}

@@ -1,0 +1,73 @@
+//! The curve of one key, such as a page, by runs of whole days. No points are saved for these, so
+//! they are estimated from the days' sketches.
+
+use super::cover::{Cover, SKETCH_ROWS, daily_readers};
+use super::{Figures, Series, Snapshot, Tally, off_the_runtime};
+use crate::error::Result;
+use crate::time::{DAY, Range};
+
+#[derive(Clone, Copy)]
+pub struct Estimates {
+    pub count: i64,
+    /// For an article, each day's distinct readers, added up.
+    pub visitors: i64,
+    pub addresses: i64,
+}
+
+pub struct KeyCurve {
+    pub total: Estimates,
+    /// One for each span, in their order.
+    pub points: Vec<Estimates>,
+}
+
+/// A curve while it is being read.
+#[derive(Default)]
+struct Draft {
+    total: Figures,
+    points: Vec<Estimates>,
+}
+
+impl From<&Figures> for Estimates {
+    fn from(figures: &Figures) -> Self {
+        Self { count: figures.count, visitors: figures.visitors(), addresses: figures.addresses() }
+    }
+}
+
+impl Snapshot {
+    /// `spans` are of whole days, and each starts where the one before it ends.
+    pub async fn key_curve(&mut self, series: Series, key: &str, spans: &[Range]) -> Result<KeyCurve> {
+        let longest_days = spans.iter().map(|span| (span.to - span.from) / DAY).max().unwrap_or(0);
+        let group_size = (SKETCH_ROWS / longest_days.max(1) as usize).max(1);
+        let mut draft = Draft::default();
+        for group in spans.chunks(group_size).map(<[Range]>::to_vec) {
+            let range = Range { from: group[0].from, to: group[group.len() - 1].to };
+            let cover = Cover::by_day(self, series, range).await?;
+            let tallies = cover.tallies(self, &[key]).await?.remove(key).unwrap_or_default();
+            draft = off_the_runtime(move || draft.extended(series, &group, tallies)).await?;
+        }
+        let mut total = Estimates::from(&draft.total);
+        if series == Series::ARTICLES {
+            total.visitors = draft.points.iter().map(|point| point.visitors).sum();
+        }
+        Ok(KeyCurve { total, points: draft.points })
+    }
+}
+
+impl Draft {
+    fn extended(mut self, series: Series, spans: &[Range], mut tallies: Vec<Tally>) -> Result<Self> {
+        tallies.sort_by_key(|tally| tally.bucket);
+        let mut rest = tallies.as_slice();
+        for span in spans {
+            let (within, later) = rest.split_at(rest.partition_point(|tally| tally.bucket < span.to));
+            rest = later;
+            let figures = Figures::of(within)?;
+            let mut point = Estimates::from(&figures);
+            if series == Series::ARTICLES {
+                point.visitors = daily_readers(within)?;
+            }
+            self.total.merge(&figures);
+            self.points.push(point);
+        }
+        Ok(self)
+    }
+}

@@ -1,0 +1,109 @@
+//! The one filter of `/stats/daily`: a top list, and one of its values as people type it.
+
+use utoipa::IntoParams;
+use utoipa::openapi::path::{Parameter, ParameterBuilder, ParameterIn};
+use utoipa::openapi::{ObjectBuilder, Required, Type};
+
+use super::dimension::{ARTICLE, ranked_names};
+use crate::catalog::sites::host_of;
+use crate::engine::{Dimension, OTHER, Series};
+use crate::error::{Error, Result};
+use crate::http::Fields;
+use crate::spelling::{self, ARTICLE_BYTES};
+use crate::{agent, text};
+
+/// Longer than any value that is tallied, even with every byte escaped.
+const TYPED_BYTES: usize = 4096;
+
+pub struct DailyFilter {
+    pub series: Series,
+    pub key: String,
+}
+
+impl DailyFilter {
+    pub fn read(query: &Fields) -> Result<Option<Self>> {
+        let mut given = Vec::new();
+        for name in ranked_names() {
+            // Clients that page through everything send `page=1`, which has always been ignored here.
+            let asks_for_something = |typed: &&str| !typed.is_empty() && (name, *typed) != ("page", "1");
+            for typed in query.parameters(name).filter(asks_for_something) {
+                given.push((name, Self::typed(name, typed)?));
+            }
+        }
+        let mut given = given.into_iter();
+        let Some((first_name, first)) = given.next() else { return Ok(None) };
+        for (name, filter) in given {
+            if name != first_name {
+                return Err(needs_query(name, &format!("cannot be combined with `{first_name}`")));
+            }
+            if filter.key != first.key {
+                return Err(needs_query(name, "is given twice, with different values"));
+            }
+        }
+        Ok(Some(first))
+    }
+
+    fn typed(name: &str, typed: &str) -> Result<Self> {
+        let typed = text::exact(name, typed, TYPED_BYTES)?;
+        match Dimension::RANKED.into_iter().find(|dimension| dimension.name() == name) {
+            Some(dimension) => Ok(Self { series: dimension.series(), key: tallied_value(dimension, typed.trim())? }),
+            None => Ok(Self { series: Series::ARTICLES, key: article_id(typed)? }),
+        }
+    }
+}
+
+impl IntoParams for DailyFilter {
+    fn into_params(_: impl Fn() -> Option<ParameterIn>) -> Vec<Parameter> {
+        let parameter = |name| {
+            ParameterBuilder::new()
+                .name(name)
+                .parameter_in(ParameterIn::Query)
+                .required(Required::False)
+                .description(Some(format!("Only this value of `/stats/top/{name}`. One filter may be given.")))
+                .schema(Some(ObjectBuilder::new().schema_type(Type::String)))
+                // This lets a second value reach `read`, which can say where to ask for several.
+                .explode(Some(true))
+                .build()
+        };
+        ranked_names().into_iter().map(parameter).collect()
+    }
+}
+
+/// The key under which a hit with this value is tallied.
+fn tallied_value(dimension: Dimension, typed: &str) -> Result<String> {
+    use Dimension::{Browser, Country, Device, Os, Page, Referrer, UtmCampaign, UtmMedium, UtmSource};
+
+    let name = dimension.name();
+    match dimension {
+        _ if typed == OTHER => Ok(typed.to_owned()),
+        // Campaigns are free text, in which `(none)` is a common value.
+        UtmSource | UtmMedium | UtmCampaign => Ok(spelling::utm_value(typed)),
+        _ if typed == "(none)" => {
+            Err(needs_query(name, "cannot be `(none)`, as hits without a value are in no top list"))
+        }
+        Referrer | Browser | Os | Device | Country if typed.contains(',') && !typed.contains('/') => {
+            Err(needs_query(name, "has several values"))
+        }
+        Page if typed.bytes().all(|byte| byte.is_ascii_digit()) => {
+            Err(Error::field(name, "must be a path such as `/2`: it is a filter, and this route has no paging"))
+        }
+        Page => Ok(spelling::page(spelling::typed_page(typed))),
+        Referrer => {
+            let host = host_of(typed).ok_or_else(|| Error::field(name, "must be a host or a URL"))?;
+            Ok(spelling::referrer(host.strip_prefix("www.").unwrap_or(&host)))
+        }
+        Browser | Os | Device => Ok(agent::known_name(typed).unwrap_or(typed).to_owned()),
+        Country if typed.len() == 2 => Ok(typed.to_ascii_uppercase()),
+        Country => Err(Error::field(name, "must be a code of two letters, such as DE")),
+        _ => Ok(spelling::label(typed).into_owned()),
+    }
+}
+
+fn article_id(typed: &str) -> Result<String> {
+    text::exact(ARTICLE, typed.trim_matches('/'), ARTICLE_BYTES)?;
+    Ok(spelling::cut_article(&spelling::article(typed)).to_owned())
+}
+
+fn needs_query(name: &str, fault: &str) -> Error {
+    Error::field(name, format!("{fault}: this route takes one filter with one value, and `/stats/query` takes more"))
+}
