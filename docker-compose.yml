@@ -26,6 +26,7 @@ services:
       HITMETER_MAX_CONNECTIONS:
       HITMETER_READ_TIMEOUT_SECONDS:
       HITMETER_GEOIP_DB:
+      HITMETER_GEOIP_URL:
       HITMETER_LOG:
     volumes:
       - data:/data

@@ -23,6 +23,7 @@ pub enum Code {
     InvalidRange,
     RangeTooLong,
     ResolutionUnavailable,
+    QueryTooLarge,
     KeyRequired,
     InvalidKey,
     Forbidden,
@@ -52,7 +53,9 @@ impl Code {
     pub fn status(self) -> StatusCode {
         use Code::*;
         match self {
-            InvalidBody | InvalidField | InvalidRange | RangeTooLong | ResolutionUnavailable => StatusCode::BAD_REQUEST,
+            InvalidBody | InvalidField | InvalidRange | RangeTooLong | ResolutionUnavailable | QueryTooLarge => {
+                StatusCode::BAD_REQUEST
+            }
             KeyRequired | InvalidKey => StatusCode::UNAUTHORIZED,
             Forbidden => StatusCode::FORBIDDEN,
             NotFound | UnknownSite | UnknownCounter | UnknownDimension | UnknownJob | UnknownKey => {

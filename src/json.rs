@@ -11,8 +11,15 @@ const MAX_JSON_DEPTH: usize = 16;
 pub fn from_object<T: DeserializeOwned>(object: Map<String, Value>) -> Result<T> {
     serde_path_to_error::deserialize(Value::Object(object)).map_err(|error| match error.path().to_string().as_str() {
         "." => Code::InvalidField.because(error.inner().to_string()),
-        path => Error::field(path, format!("is wrong: {}", error.inner())),
+        path => Error::field(path, format!("is wrong: {}", without_rust_types(error.inner().to_string()))),
     })
+}
+
+fn without_rust_types(message: String) -> String {
+    match message.strip_suffix("expected u32").or_else(|| message.strip_suffix("expected u64")) {
+        Some(found) => format!("{found}expected a whole number that is not negative"),
+        None => message,
+    }
 }
 
 pub fn refuse_deep_json(json: &str) -> Result<()> {

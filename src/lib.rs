@@ -15,19 +15,19 @@
 
 // The layers of the source. Each line uses only the lines under it, and a test holds it to that.
 //
-//   cli                            commands, and the files that they read
-//   server                         start, listener, router, the work of jobs, health, doctor
-//   import compat admin web        further ways in and out
-//   traffic articles counters      the features, each with its routes
-//   intake                         what events have in common on their way in
-//   http jobs                      toolkits that know no feature
-//   catalog                        installation, sites, keys, definitions of counters
-//   engine                         writer, spool, journal, Redis, Postgres, handover, sketches
-//   stores                         connections with deadlines, and the private servers
-//   agent country metrics turns    plain tools
-//   spelling spreadsheet json      readers of users' text
-//   time text                      the clock, buckets and ranges; the bounds of text
-//   error                          the one error
+//   cli                                 commands, and the files that they read
+//   server                              start, listener, router, the work of jobs, health, doctor
+//   import compat admin web             further ways in and out
+//   traffic articles counters explore   the features, each with its routes
+//   intake                              what events have in common on their way in
+//   http jobs                           toolkits that know no feature
+//   catalog                             installation, sites, keys, definitions of counters
+//   engine                              writer, spool, journal, Redis, Postgres, handover, sketches, detail
+//   stores                              connections with deadlines, and the private servers
+//   agent country metrics turns         plain tools
+//   spelling spreadsheet json           readers of users' text
+//   time text ip_range                  the clock, buckets and ranges; the bounds of text
+//   error                               the one error
 
 mod admin;
 mod agent;
@@ -39,9 +39,11 @@ mod counters;
 mod country;
 mod engine;
 mod error;
+mod explore;
 mod http;
 mod import;
 mod intake;
+mod ip_range;
 mod jobs;
 mod json;
 mod metrics;

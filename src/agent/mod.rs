@@ -6,6 +6,7 @@ mod names;
 use quick_cache::sync::Cache;
 
 pub use kind::Kind;
+pub use names::{browsers, devices, known_name, systems};
 
 /// With [`LONGEST`], this holds the cache under about 4 MiB whatever callers send.
 const CACHED: usize = 4096;

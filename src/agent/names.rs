@@ -3,6 +3,8 @@
 //! Every product also claims to be those it descends from, so each table goes from the most
 //! particular to the most general, and the first match wins.
 
+use std::collections::BTreeSet;
+
 type Table = [(&'static str, &'static [&'static str])];
 
 const BROWSERS: &Table = &[
@@ -79,12 +81,41 @@ const DEVICES: &Table = &[
     ("Desktop", &["(pc;", "(2in1;", "mac_powerpc", "cygwin", "haiku", "(os/2", "amiga", "morphos"]),
 ];
 
+/// The browsers that no table has, as they are known only by what their user agents lack.
+const BUILT_IN_BROWSERS: [&str; 3] = [SAFARI, IOS_WEB_VIEW, ANDROID_BROWSER];
+const SAFARI: &str = "Safari";
+const IOS_WEB_VIEW: &str = "iOS WebView";
+const ANDROID_BROWSER: &str = "Android Browser";
+
+/// The browser, system or device that has this name in any letter case.
+pub fn known_name(typed: &str) -> Option<&'static str> {
+    let in_tables = [BROWSERS, SYSTEMS, DEVICES].into_iter().flatten().map(|(name, _)| *name);
+    in_tables.chain(BUILT_IN_BROWSERS).find(|name| name.eq_ignore_ascii_case(typed))
+}
+
+pub fn browsers() -> Vec<&'static str> {
+    sorted_names(BROWSERS, &BUILT_IN_BROWSERS)
+}
+
+pub fn systems() -> Vec<&'static str> {
+    sorted_names(SYSTEMS, &[])
+}
+
+pub fn devices() -> Vec<&'static str> {
+    sorted_names(DEVICES, &[])
+}
+
+fn sorted_names(table: &Table, others: &[&'static str]) -> Vec<&'static str> {
+    let names: BTreeSet<&str> = table.iter().map(|(name, _)| name).chain(others).copied().collect();
+    names.into_iter().collect()
+}
+
 pub fn browser(text: &str) -> &'static str {
     first_match(BROWSERS, text).unwrap_or_else(|| {
         match (os(text), text.contains("safari"), text.contains("applewebkit")) {
-            ("iOS" | "macOS", true, _) => "Safari",
-            ("iOS", false, true) => "iOS WebView",
-            ("Android", true, _) => "Android Browser",
+            ("iOS" | "macOS", true, _) => SAFARI,
+            ("iOS", false, true) => IOS_WEB_VIEW,
+            ("Android", true, _) => ANDROID_BROWSER,
             _ => "",
         }
     })

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use crate::catalog::sites::Site;
-use crate::engine::{Channel, Event, Series, Touch};
+use crate::engine::{Channel, Event, Series, Status, Touch};
 use crate::error::{Error, Result};
 use crate::http::{Call, Fields, network_of};
 use crate::intake::{Arrival, Sender};
@@ -37,8 +37,9 @@ pub fn article_of_page(page: &str) -> &str {
 pub fn read_view(call: &Call, site: &Site, fields: &Fields, article: &str, url_host: Option<&str>) -> Result<Event> {
     let arrival = Arrival::read(call, site, Channel::Views, fields)?;
     let sender = Sender::read(call, site, fields, url_host)?;
-    Ok(arrival.event(site, arrival.now - MAX_LATE_SECONDS, sender.refusal, || {
-        let secret = &call.app.installation.secret;
+    let refusal = sender.refusal.or_else(|| is_ignored(site, article).then_some(Status::Ignored));
+    Ok(arrival.event(site, arrival.now - MAX_LATE_SECONDS, refusal, || {
+        let secret = call.app.secret_for(site, arrival.at, arrival.now);
         // Without a key, anybody could name as many readers as they liked.
         let visitor = match sender.visitor.as_deref().filter(|_| call.key.is_some()) {
             Some(visitor) => secret.hash(&[b"visitor", visitor.as_bytes()]),
@@ -50,4 +51,10 @@ pub fn read_view(call: &Call, site: &Site, fields: &Fields, article: &str, url_h
             ..Event::counted(Channel::Views, day, vec![Touch::new(Series::ARTICLES, day, article.to_owned())])
         }
     }))
+}
+
+/// An article is left out with the page that has its name.
+fn is_ignored(site: &Site, article: &str) -> bool {
+    !site.settings.ignore_pages.is_empty()
+        && site.settings.ignores_page(&format!("/{}", article.trim_start_matches('/')))
 }

@@ -54,6 +54,12 @@ impl Installation {
     }
 }
 
+impl From<[u8; 16]> for Secret {
+    fn from(bytes: [u8; 16]) -> Self {
+        Self(bytes)
+    }
+}
+
 impl Secret {
     /// Stored sketches hold these hashes, so the function never changes.
     pub fn hash(&self, parts: &[&[u8]]) -> u64 {

@@ -1,6 +1,7 @@
 //! Sites, counters and keys, held in memory so that counting needs no Postgres.
 
 mod core;
+mod day_keys;
 pub mod installation;
 pub mod keys;
 pub mod last_known;
@@ -17,6 +18,8 @@ use tokio::sync::Mutex;
 use uuid::Uuid;
 
 pub use self::core::Core;
+use self::day_keys::{DayKey, DayKeyRow};
+use self::installation::Secret;
 use crate::catalog::keys::{Key, Presented};
 use crate::catalog::last_known::{Keeper, LastKnown};
 use crate::catalog::sites::{Counter, Settings, Site, unknown_site};
@@ -31,6 +34,9 @@ pub struct Catalog {
     refreshed: Mutex<Instant>,
     keeper: OnceLock<Keeper>,
     names: SiteNames,
+    /// Stands in for a day's key that Postgres could not give. It is never stored.
+    spare_key: Secret,
+    day_keys_failed_at: Mutex<Option<Instant>>,
 }
 
 #[derive(Default)]
@@ -39,6 +45,8 @@ pub struct Entries {
     version: Option<Uuid>,
     sites: BTreeMap<String, Arc<Site>>,
     sites_by_host: HashMap<String, Arc<Site>>,
+    /// The sites that have such keys, or should.
+    with_day_keys: Vec<Arc<Site>>,
     keys: HashMap<String, Arc<Key>>,
 }
 
@@ -75,6 +83,8 @@ impl Catalog {
             refreshed: Mutex::new(Instant::now()),
             keeper: OnceLock::new(),
             names: SiteNames::default(),
+            spare_key: Uuid::new_v4().into_bytes().into(),
+            day_keys_failed_at: Mutex::default(),
         };
         catalog.replace(entries);
         catalog
@@ -194,8 +204,10 @@ impl Entries {
                 sites_by_host.entry(host.clone()).or_insert_with(|| site.clone());
             }
         }
+        let has_day_keys = |site: &&Arc<Site>| site.settings.forget_visitors_daily || !site.day_keys.is_empty();
         Self {
             version,
+            with_day_keys: sites.values().filter(has_day_keys).cloned().collect(),
             sites,
             sites_by_host,
             keys: keys.into_iter().map(|key| (key.id.clone(), Arc::new(key))).collect(),
@@ -219,13 +231,18 @@ impl Entries {
         )
         .fetch_all(&mut **transaction)
         .await?;
+        let mut day_keys: HashMap<String, Vec<DayKey>> = HashMap::default();
+        let query = sqlx::query_as::<_, DayKeyRow>("SELECT site, date, secret FROM day_keys ORDER BY date");
+        for row in query.fetch_all(&mut **transaction).await? {
+            day_keys.entry(row.site.clone()).or_default().push(row.into());
+        }
         let sites = rows.into_iter().map(|SiteRow { id, name, settings: Json(settings), defined }| {
             let all = Counter::built_in().into_iter().chain(defined.into_iter().map(|Json(counter)| counter));
             // A built-in counter that has been changed replaces the one of its number.
             let by_number: BTreeMap<i16, Counter> = all.map(|counter| (counter.number, counter)).collect();
             let mut counters: Vec<Counter> = by_number.into_values().collect();
             counters.sort_by_key(Counter::place);
-            Arc::new(Site { id, name, settings, counters })
+            Arc::new(Site { day_keys: day_keys.remove(&name).unwrap_or_default(), id, name, settings, counters })
         });
         Ok(Self::new(Some(version), sites, keys::all(transaction).await?))
     }

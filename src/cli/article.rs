@@ -7,6 +7,7 @@ mod totals;
 
 use std::path::PathBuf;
 
+use anstream::println;
 use anyhow::Context;
 
 use crate::articles::{ArticleBase, set_bases};

@@ -12,6 +12,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::time::Duration;
 
+use anstream::println;
 use anyhow::{Context, ensure};
 use indicatif::{HumanCount, ProgressBar};
 use tokio::sync::mpsc;

@@ -1,3 +1,4 @@
+use anstream::println;
 use anyhow::ensure;
 
 use crate::server::Backend;

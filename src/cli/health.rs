@@ -3,6 +3,7 @@
 use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::time::Duration;
 
+use anstream::println;
 use anyhow::{Context, ensure};
 
 use crate::server::config::{DEFAULT_LISTEN, listen_address};

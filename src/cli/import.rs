@@ -1,5 +1,6 @@
 use std::path::{Path, PathBuf};
 
+use anstream::println;
 use anyhow::ensure;
 
 use crate::catalog::sites::{DEFAULT_SITE, Site};
@@ -23,7 +24,7 @@ pub struct Args {
 
 pub async fn run(args: Args) -> anyhow::Result<()> {
     Backend::with(&args.stores, async |backend| {
-        let site = backend.catalog.site(&args.site)?;
+        let site = backend.with_todays_key(backend.catalog.site(&args.site)?).await;
         let mut failures = 0;
         for path in &args.files {
             if let Err(error) = import_file(backend, &site, args.options, path).await {

@@ -1,3 +1,5 @@
+use anstream::println;
+
 use crate::catalog::keys::{self, Scope};
 use crate::server::Backend;
 use crate::server::config::StoreConfig;

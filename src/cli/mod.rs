@@ -3,6 +3,7 @@
 mod article;
 mod count;
 mod doctor;
+mod geoip;
 mod health;
 mod import;
 mod key;
@@ -41,6 +42,8 @@ enum Command {
     /// Bring articles' totals from an earlier counter
     Article(article::Args),
     Count(count::Args),
+    /// Fetch the database that tells which country an address is in
+    Geoip(geoip::Args),
     /// Check the stores, the clock and the spool, and say what to change
     Doctor(doctor::Args),
     /// Succeed if the server on this machine can take events
@@ -77,6 +80,7 @@ impl Command {
             Self::Import(args) => import::run(args).await,
             Self::Article(args) => article::run(args).await,
             Self::Count(args) => count::run(args).await,
+            Self::Geoip(args) => geoip::run(args).await,
             Self::Doctor(args) => doctor::run(args).await,
             Self::Health(args) => health::run(args).await,
         }

@@ -1,7 +1,10 @@
 use std::io::{IsTerminal, stderr, stdin};
+use std::str::FromStr;
 
+use anstream::println;
 use anyhow::ensure;
 use serde::Serialize;
+use serde_json::Value;
 
 use crate::catalog::Core;
 use crate::catalog::sites::{self, DEFAULT_SITE, Settings};
@@ -23,7 +26,7 @@ enum Action {
     Set {
         name: String,
         #[command(flatten)]
-        changes: Changes,
+        changes: Box<Changes>,
     },
     /// Show a site's settings as JSON
     Show { name: String },
@@ -49,7 +52,7 @@ struct Changes {
     /// Let anyone read its figures
     #[arg(long, num_args = 0..=1, default_missing_value = "true", require_equals = true)]
     public: Option<bool>,
-    /// Refuse hits and views without a key
+    /// Refuse hits, events and views without a key
     #[arg(long, num_args = 0..=1, default_missing_value = "true", require_equals = true)]
     require_key: Option<bool>,
     /// Answer busuanzi's clients, which shows its lifetime totals to anyone
@@ -78,11 +81,37 @@ struct Changes {
     /// Prefixes of user agents that are the site's own app and so no bot, separated by commas
     #[arg(long, value_delimiter = ',')]
     app_agents: Option<Vec<String>>,
+    /// For how many days rows of detail are kept: 0 for none, or `all`. Lowering it deletes the older ones
+    #[arg(long, value_name = "DAYS", value_parser = days_or_all)]
+    #[serde(skip)]
+    detail_days: Option<Value>,
+    /// Hash each day's visitors with a key of that day, which is destroyed two days later
+    #[arg(long, num_args = 0..=1, default_missing_value = "true", require_equals = true)]
+    forget_visitors_daily: Option<bool>,
+    /// All of its goals, as in '[{"name": "Paid", "event": "Purchase"}, {"name": "Read", "page": "/docs/*"}]'
+    #[arg(long, value_name = "JSON", value_parser = Value::from_str)]
+    goals: Option<Value>,
+    /// All of its funnels, as in '[{"name": "Sales", "stages": ["page:/pricing", "goal:Paid"]}]'
+    #[arg(long, value_name = "JSON", value_parser = Value::from_str)]
+    funnels: Option<Value>,
+    /// Addresses and CIDR ranges that are not counted, separated by commas
+    #[arg(long, value_delimiter = ',')]
+    ignore_ips: Option<Vec<String>>,
+    /// Pages that are not counted, as patterns with *, separated by commas
+    #[arg(long, value_delimiter = ',')]
+    ignore_pages: Option<Vec<String>>,
+}
+
+fn days_or_all(text: &str) -> Result<Value, &'static str> {
+    match text.to_ascii_lowercase().as_str() {
+        "all" | "null" => Ok(Value::Null),
+        days => days.parse::<u32>().map(Value::from).map_err(|_| "give a number of days, or `all`"),
+    }
 }
 
 pub async fn run(args: Args) -> anyhow::Result<()> {
     Backend::with(&args.stores, async |core| match args.action {
-        Action::Set { name, changes } => show(&set(core, &name, changes).await?),
+        Action::Set { name, changes } => show(&set(core, &name, *changes).await?),
         Action::Show { name } => show(&core.catalog.site(&name)?.settings),
         Action::List => {
             for site in core.catalog.sites() {
@@ -96,11 +125,23 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
 }
 
 async fn set(core: &Core, name: &str, mut changes: Changes) -> anyhow::Result<Settings> {
-    for list in [&mut changes.hosts, &mut changes.keep_params, &mut changes.app_agents].into_iter().flatten() {
+    for list in [
+        &mut changes.hosts,
+        &mut changes.keep_params,
+        &mut changes.app_agents,
+        &mut changes.ignore_ips,
+        &mut changes.ignore_pages,
+    ]
+    .into_iter()
+    .flatten()
+    {
         list.retain(|entry| !entry.is_empty());
     }
     let mut object: serde_json::Map<_, _> = serde_json::from_value(serde_json::to_value(&changes)?)?;
     object.retain(|_, value| !value.is_null());
+    if let Some(days) = changes.detail_days {
+        object.insert("detail_days".to_owned(), days);
+    }
     if changes.base_pv.or(changes.base_uv).is_some() {
         let base = core.catalog.site(name).map(|site| site.settings.base).unwrap_or_default();
         object.insert(

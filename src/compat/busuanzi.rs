@@ -44,6 +44,7 @@ pub async fn busuanzi(call: Call) -> Result<Response> {
             .because(format!("site {:?} needs `busuanzi: true`, which shows its totals to anyone", site.name)));
     }
 
+    let site = app.with_todays_key(site).await;
     let page = url.page(&site.settings);
     let article = article_of_page(&page);
     let view = read_view(&call, &site, &query, article, url.host.as_deref())?;

@@ -107,7 +107,8 @@ fn read_count(call: &Call, site: &Site, counter: &Counter, fields: &Fields) -> R
     let (channel, series, zone) = (Channel::Counter(counter.number), counter.series(), site.zone());
     let record = read_record(call, site, counter, fields)?;
     let at = record.time.as_ref().map(|time| instant(time, site)).transpose()?;
-    let arrival = Arrival::new(call, channel, at, record.id.as_ref().map(|id| &*id.text))?;
+    let arrival =
+        Arrival::new(call, channel, at.map(|at| at.saturating_mul(1000)), record.id.as_ref().map(|id| &*id.text))?;
     let count = record.amount()?.unwrap_or(1);
     let key = key_of(&record)?;
     let too_late = counter.max_late_seconds.map_or(0, |seconds| arrival.now - i64::from(seconds));

@@ -23,8 +23,8 @@ pub enum Dimension {
 }
 
 impl Dimension {
-    /// Those that have a top list. A record can hold the others too, but nothing tallies them.
-    pub const RANKED: [Self; 9] = [
+    /// In the order of their codes.
+    pub const ALL: [Self; 14] = [
         Self::Page,
         Self::Referrer,
         Self::UtmSource,
@@ -34,11 +34,30 @@ impl Dimension {
         Self::Os,
         Self::Device,
         Self::Country,
+        Self::Host,
+        Self::UtmContent,
+        Self::UtmTerm,
+        Self::Ref,
+        Self::Event,
     ];
-    const UNRANKED: [Self; 5] = [Self::Host, Self::UtmContent, Self::UtmTerm, Self::Ref, Self::Event];
+
+    /// Those that have a top list. The others are in detail only.
+    pub const RANKED: [Self; 10] = [
+        Self::Page,
+        Self::Referrer,
+        Self::UtmSource,
+        Self::UtmMedium,
+        Self::UtmCampaign,
+        Self::Browser,
+        Self::Os,
+        Self::Device,
+        Self::Country,
+        Self::Event,
+    ];
 
     /// The ranked ones whose values callers choose, so that only a cap puts an end to them.
-    pub const CAPPED: [Self; 5] = [Self::Page, Self::Referrer, Self::UtmSource, Self::UtmMedium, Self::UtmCampaign];
+    pub const CAPPED: [Self; 6] =
+        [Self::Page, Self::Referrer, Self::UtmSource, Self::UtmMedium, Self::UtmCampaign, Self::Event];
 
     pub fn name(self) -> &'static str {
         match self {
@@ -69,11 +88,22 @@ impl Dimension {
     }
 
     pub(super) fn from_code(code: u8) -> Option<Self> {
-        Self::RANKED.into_iter().chain(Self::UNRANKED).find(|dimension| *dimension as u8 == code)
+        Self::ALL.get(usize::from(code)).copied()
     }
 
-    pub(super) fn is_ranked(self) -> bool {
-        Self::RANKED.contains(&self)
+    /// Otherwise detail has it for a visit, from that visit's first row.
+    pub fn is_of_a_row(self) -> bool {
+        matches!(self, Self::Page | Self::Host | Self::Event)
+    }
+
+    /// Whether its values come from a short list of hitmeter's, and not from the caller.
+    pub fn is_closed(self) -> bool {
+        matches!(self, Self::Browser | Self::Os | Self::Device | Self::Country)
+    }
+
+    /// An event is no page view, so it is in no top list but that of events.
+    pub(super) fn is_tallied(self, is_page_view: bool) -> bool {
+        if is_page_view { Self::RANKED.contains(&self) } else { self == Self::Event }
     }
 
     pub(super) fn is_capped(self) -> bool {

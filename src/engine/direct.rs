@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 
 use foldhash::{HashMap, HashSet};
 
+use super::detail::{self, NewChunk};
 use super::journal::Fold;
 use super::merge::merge_all;
 use super::sum::Sum;
@@ -15,20 +16,8 @@ use crate::stores::Transaction;
 /// not looked at, and views do not belong here, as running totals would miss them.
 pub struct Tallied {
     series: Vec<(Series, Vec<Tally>)>,
+    chunks: Vec<NewChunk>,
     values_per_day: Option<u32>,
-}
-
-impl Tallied {
-    pub fn of(events: &[Event]) -> Self {
-        let mut fold = Fold::default();
-        for record in events.iter().filter(|event| event.is_counted()).flat_map(|event| &event.record) {
-            fold.add(record);
-        }
-        Self {
-            series: Sum::of(events).into_tallies().chain(fold.all_tallies()).collect(),
-            values_per_day: events.iter().find_map(|event| event.cap).map(|cap| cap.keys),
-        }
-    }
 }
 
 /// A transaction that holds the site's lock. Nothing counts until it is committed.
@@ -39,6 +28,19 @@ pub struct Direct<'a> {
 }
 
 impl Engine {
+    pub fn tally(&self, site: SiteRef, events: &[Event]) -> Result<Tallied> {
+        let (mut fold, mut rows) = (Fold::default(), self.new_rows(site));
+        for record in events.iter().filter(|event| event.is_counted()).flat_map(|event| &event.record) {
+            fold.add(record);
+            rows.add(record);
+        }
+        Ok(Tallied {
+            series: Sum::of(events).into_tallies().chain(fold.all_tallies()).collect(),
+            chunks: rows.into_chunks()?,
+            values_per_day: events.iter().find_map(|event| event.cap).map(|cap| cap.keys),
+        })
+    }
+
     /// Refuses a site that is no longer as the caller knew it when it cut its events into buckets.
     pub async fn direct(&self, site: SiteRef) -> Result<Direct<'_>> {
         let (transaction, current) = self.hold_still(site.id).await?;
@@ -60,6 +62,9 @@ impl Direct<'_> {
             }
         }
         merge_all(&mut self.transaction, self.site, &tallied.series).await?;
+        for chunk in &tallied.chunks {
+            detail::insert(&mut self.transaction, self.site.id, chunk, None).await?;
+        }
         points::refresh(&mut self.transaction, self.site).await
     }
 

@@ -26,7 +26,7 @@ pub struct Event {
     pub visitor: u64,
     pub address: u64,
     pub touches: Vec<Touch>,
-    /// What a hit adds to the journal, and through that to the top lists.
+    /// What a hit or a named event adds to the journal, and through that to the top lists and to detail.
     pub record: Option<Record<'static>>,
     /// It bounds the values of a hit's record, or the article of a view.
     pub cap: Option<Cap>,
@@ -60,6 +60,17 @@ impl Event {
         self.status == Status::Counted
     }
 
+    /// Whether it is a page view or a named event, and yet gets no row.
+    pub fn lacks_detail(&self) -> bool {
+        let has_detail = self.record.as_ref().is_some_and(|record| record.has_detail);
+        self.is_counted() && matches!(self.channel, Channel::Hits | Channel::Events) && !has_detail
+    }
+
+    /// Its cap, unless no store could tell whether that applies.
+    pub fn binding_cap(&self) -> Option<Cap> {
+        self.cap.filter(|cap| cap.overflow != Overflow::Undecided)
+    }
+
     /// The article of which it is a view.
     pub fn article(&self) -> Option<&str> {
         self.touches.iter().find(|touch| touch.series == Series::ARTICLES).map(|touch| &*touch.key)
@@ -87,7 +98,7 @@ impl Event {
     pub fn weight(&self) -> usize {
         let touches: usize = self.touches.iter().map(|touch| 1 + touch.series.sketches()).sum();
         let claims = match &self.record {
-            Some(record) => record.values.iter().filter(|value| value.needs_room()).count(),
+            Some(record) => record.values_needing_room().count(),
             None => usize::from(self.cap.is_some()),
         };
         (touches + claims + usize::from(self.retry_id.is_some())).max(1)
@@ -99,6 +110,8 @@ pub enum Channel {
     Hits,
     Views,
     Counter(i16),
+    /// Named events, such as a sign-up.
+    Events,
 }
 
 impl Channel {
@@ -107,6 +120,7 @@ impl Channel {
             Self::Hits => "hits",
             Self::Views => "views",
             Self::Counter(_) => "counters",
+            Self::Events => "events",
         }
     }
 
@@ -136,10 +150,12 @@ pub enum Status {
     Queued,
     /// Fetched by a browser ahead of time, for a page that nobody has seen yet.
     Prefetch,
+    /// From an address or on a page that the site's settings leave out.
+    Ignored,
 }
 
 impl Status {
-    pub const ALL: [Self; 10] = [
+    pub const ALL: [Self; 11] = [
         Self::Counted,
         Self::Duplicate,
         Self::Bot,
@@ -150,6 +166,7 @@ impl Status {
         Self::Rejected,
         Self::Queued,
         Self::Prefetch,
+        Self::Ignored,
     ];
 
     pub fn name(self) -> &'static str {
@@ -164,6 +181,7 @@ impl Status {
             Self::Rejected => "rejected",
             Self::Queued => "queued",
             Self::Prefetch => "prefetch",
+            Self::Ignored => "ignored",
         }
     }
 }

@@ -6,17 +6,21 @@
 //!             \-> spool, while Redis is away   \-- snapshot: both, merged --/
 //! ```
 //!
-//! Redis adds up most tallies itself. Those of the top lists are folded from the journal.
+//! Redis adds up most tallies itself. Those of the top lists are folded from the journal, whose records
+//! also become the rows of [`detail`].
 
 mod batch;
 mod caps;
+mod cover;
 mod curve;
+pub mod detail;
 mod dimension;
 mod direct;
 mod event;
 mod figures;
 mod handover;
 mod journal;
+mod key_curve;
 mod lane;
 mod lifetime;
 mod live;
@@ -50,14 +54,16 @@ use quick_cache::sync::Cache;
 use tokio_util::task::TaskTracker;
 
 use self::batch::Mark;
-use self::caps::Caps;
 pub use self::caps::FullCap;
+use self::caps::{Allowances, Caps};
+use self::detail::{ColumnCache, PseudonymKey};
 pub use self::dimension::Dimension;
 pub use self::direct::Tallied;
 pub use self::event::{Cap, Channel, Event, OTHER, Overflow, RetryId, Status, Touch};
 pub use self::figures::{Figures, Tally};
-use self::journal::{FullJournals, KeptFolds};
-pub use self::journal::{Record, Value};
+use self::journal::{KeptFolds, SiteQueue};
+pub use self::journal::{Property, Record, Value};
+pub use self::key_curve::Estimates;
 use self::lane::Lane;
 use self::lifetime::Lifetimes;
 pub use self::live::Totals;
@@ -69,7 +75,7 @@ use self::sketch::{Sketch, Union};
 pub use self::snapshot::Snapshot;
 pub use self::spool::{Spool, no_room};
 use self::stored::TallyRow;
-pub use self::top::TopRow;
+pub use self::top::{TopOrder, TopPage, TopSelection};
 use self::totals::Articles;
 pub use self::totals::{Base, MAX_BASE};
 pub use self::windows::{END, ESCAPE, Row, Selection};
@@ -101,7 +107,10 @@ pub struct Setup {
     pub spool: Spool,
     /// The bytes of journal at which a generation is sealed and saved.
     pub journal_limit: u64,
+    /// The bytes of detail that are kept in memory between queries.
+    pub detail_cache: u64,
     pub installation: String,
+    pub pseudonym_key: PseudonymKey,
     pub names: SiteNames,
     pub clock: Clock,
     pub metrics: Arc<Metrics>,
@@ -113,40 +122,59 @@ pub struct Engine {
     pub spool: Spool,
     journal_limit: u64,
     installation: String,
+    pseudonym_key: PseudonymKey,
     names: SiteNames,
     clock: Clock,
     metrics: Arc<Metrics>,
     articles: Articles,
     caps: Caps,
-    full_journals: FullJournals,
+    allowances: Allowances,
+    full_journals: SiteQueue,
     kept_folds: KeptFolds,
     lifetimes: Lifetimes,
     lanes: RwLock<HashMap<SiteId, Arc<Lane>>>,
     lane_tasks: TaskTracker,
     reads: Turns,
+    queries: Turns,
+    columns: Arc<ColumnCache>,
     generation_ages: Cache<(SiteId, Mark), Stopwatch>,
 }
 
 impl Engine {
     pub fn new(setup: Setup) -> Arc<Self> {
-        let Setup { redis, postgres, spool, journal_limit, installation, names, clock, metrics } = setup;
+        let Setup {
+            redis,
+            postgres,
+            spool,
+            journal_limit,
+            detail_cache,
+            installation,
+            pseudonym_key,
+            names,
+            clock,
+            metrics,
+        } = setup;
         Arc::new(Self {
             redis,
             postgres,
             spool,
             journal_limit,
             installation,
+            pseudonym_key,
             caps: Caps::new(names.clone()),
+            allowances: Allowances::new(names.clone()),
             names,
             clock,
             metrics,
             articles: Articles::default(),
-            full_journals: FullJournals::default(),
+            full_journals: SiteQueue::default(),
             kept_folds: KeptFolds::default(),
             lifetimes: Lifetimes::default(),
             lanes: RwLock::default(),
             lane_tasks: TaskTracker::new(),
             reads: snapshot::turns_to_read(),
+            queries: detail::turns_to_explore(),
+            columns: Arc::new(ColumnCache::new(detail_cache)),
             generation_ages: Cache::new(GENERATION_AGES),
         })
     }

@@ -1,8 +1,8 @@
-//! Removing tallies: some days of a site, or all of a retired one.
+//! Removing tallies and detail: some days of a site, or all of a retired one.
 
 use super::merge::Merge;
 use super::revision::Stale;
-use super::{Engine, Series, SiteId, SiteRef, Tally, points, stored};
+use super::{Engine, Series, SiteId, SiteRef, Tally, detail, points, stored};
 use crate::error::{Code, Result};
 use crate::stores::{Lock, Transaction};
 use crate::time::{Range, Step, date_of};
@@ -45,6 +45,8 @@ impl Engine {
         for rollup in rollups {
             rebuild(transaction, site, rollup, days).await?;
         }
+        let [from, to] = [days.from, days.to].map(|midnight| Some(date_of(midnight, site.zone)));
+        detail::delete(transaction, site.id, from, to).await?;
         points::delete(transaction, site.id, Step::Hour, counted).await?;
         points::delete(transaction, site.id, Step::Day, days.stored(Step::Day, site.zone)).await
     }
@@ -64,7 +66,7 @@ impl Engine {
         sqlx::query(
             "WITH t AS (DELETE FROM tallies WHERE site = $1), a AS (DELETE FROM articles WHERE site = $1),
                   i AS (DELETE FROM imports WHERE site = $1), p AS (DELETE FROM points WHERE site = $1),
-                  r AS (DELETE FROM purges WHERE site = $1)
+                  r AS (DELETE FROM purges WHERE site = $1), d AS (DELETE FROM detail WHERE site = $1)
              DELETE FROM marks WHERE site = $1",
         )
         .bind(site)

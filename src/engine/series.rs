@@ -1,5 +1,6 @@
 //! Every series that there is. The ids are stored, so they never change.
 
+use super::Dimension;
 use crate::time::{Range, Step, Zone};
 
 /// One kind of tally at one width of bucket.
@@ -18,6 +19,7 @@ impl Series {
     /// What became of events, keyed by channel and status.
     pub const INTAKE: Self = Self::new(4, Step::Day);
     pub const ARTICLES: Self = Self::new(5, Step::Day);
+    pub const EVENTS: Self = Dimension::Event.series();
 
     const FIRST_DIMENSION: i16 = 10;
     const FIRST_COUNTER: i16 = 100;

@@ -6,6 +6,9 @@ use foldhash::{HashMap, HashMapExt};
 
 use super::{Channel, Event, Series, Sketch, Status, Tally, Touch};
 
+/// A key of the intake, by which a read learns of a gap in detail that is not yet saved.
+pub const WITHOUT_DETAIL: &str = "without_detail";
+
 #[derive(Default)]
 pub struct Cell {
     pub count: i64,
@@ -36,6 +39,9 @@ impl<'a> Sum<'a> {
             *intake.entry(Outcome { day: event.day, channel: event.channel, status: event.status }).or_default() += 1;
             if event.is_counted() {
                 event.touches.iter().for_each(|touch| sum.add(event, touch));
+            }
+            if event.lacks_detail() {
+                sum.cell(Series::INTAKE, event.day, WITHOUT_DETAIL.into()).count += 1;
             }
         }
         for (Outcome { day, channel, status }, count) in intake {

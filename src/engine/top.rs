@@ -1,23 +1,52 @@
 //! Top lists: rank by count, then merge sketches for the winners only.
 
-use std::collections::BTreeMap;
+use std::cmp::Reverse;
 
-use foldhash::HashMap;
 use serde::Serialize;
 use utoipa::ToSchema;
 
-use crate::engine::{Engine, Figures, Series, SiteRef, Snapshot, Tally, TallyRow, off_the_runtime};
+use super::cover::{Cover, SKETCH_ROWS, daily_readers};
+use crate::engine::{Engine, Figures, Series, SiteRef, Snapshot, Tally, off_the_runtime};
 use crate::error::Result;
-use crate::time::{Range, Step, Zone};
+use crate::time::Range;
 use crate::turns::Caller;
 
-/// Rows with sketches that are fetched at once.
-const SKETCH_ROWS: usize = 1000;
+/// The most articles that one round of ranking by views takes up.
+const MAX_CANDIDATES: usize = 100_000;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum TopOrder {
+    PageViews,
+    /// Only articles have these.
+    Views,
+}
+
+/// Which rows of a top list are wanted.
+#[derive(Clone, Copy)]
+pub struct TopSelection {
+    pub series: Series,
+    pub range: Range,
+    pub order: TopOrder,
+    pub offset: usize,
+    pub limit: usize,
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct TopPage {
+    pub rows: Vec<TopRow>,
+    /// Whether the list goes on after these rows.
+    pub more: bool,
+}
 
 #[derive(Serialize, ToSchema)]
 pub struct TopRow {
     pub value: String,
-    pub pv: i64,
+    /// Absent for events.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub pv: Option<i64>,
+    /// For events, in place of `pv`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub count: Option<i64>,
     /// Distinct visitors over the whole range.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub uv: Option<i64>,
@@ -26,110 +55,121 @@ pub struct TopRow {
     pub views: Option<i64>,
 }
 
-#[derive(Clone, sqlx::FromRow)]
+#[derive(sqlx::FromRow)]
 struct Winner {
     key: String,
     count: i64,
 }
 
-/// The saved buckets that together make a range, as columns for `unnest`.
-#[derive(Default)]
-struct Cover {
-    steps: Vec<i16>,
-    buckets: Vec<i64>,
-}
-
-impl Cover {
-    async fn of(snapshot: &mut Snapshot, series: Series, parts: &[(Step, Range)]) -> Result<Self> {
-        let mut cover = Self::default();
-        for &(step, part) in parts {
-            for bucket in snapshot.stored_buckets(series.at(step), part).await? {
-                cover.steps.push(step.code());
-                cover.buckets.push(bucket);
-            }
-        }
-        Ok(cover)
-    }
+/// One top list over one range.
+struct Ranking {
+    snapshot: Snapshot,
+    counts: Cover,
+    /// Articles' roll-ups have no sketches, so theirs are read from the days.
+    article_days: Option<Cover>,
 }
 
 impl Engine {
-    pub async fn top(
-        &self,
-        site: SiteRef,
-        caller: Caller,
-        series: Series,
-        range: Range,
-        limit: u32,
-    ) -> Result<Vec<TopRow>> {
+    pub async fn top(&self, site: SiteRef, caller: Caller, selection: TopSelection) -> Result<TopPage> {
+        let TopSelection { series, range, order, offset, limit } = selection;
         let mut snapshot = self.snapshot(site, caller, &[(series, range)]).await?;
-        let mut cover = Cover::of(&mut snapshot, series, &series.cover(range, site.zone)).await?;
-        let winners = rank(&mut snapshot, series, &cover, limit).await?;
-        let by_day = series == Series::ARTICLES;
-        if by_day {
-            cover = Cover::of(&mut snapshot, series, &[(Step::Day, range)]).await?;
+        let counts = Cover::coarsest(&mut snapshot, series, range).await?;
+        let article_days = match series {
+            Series::ARTICLES => Some(Cover::by_day(&mut snapshot, series, range).await?),
+            _ => None,
+        };
+        let mut ranking = Ranking { snapshot, counts, article_days };
+        match order {
+            TopOrder::PageViews => ranking.page_by_count(offset, limit).await,
+            TopOrder::Views => ranking.page_by_views(offset, limit).await,
         }
-        let mut rows = Vec::new();
-        for winners in winners.chunks((SKETCH_ROWS / cover.buckets.len().max(1)).max(1)) {
-            let keys: Vec<&str> = winners.iter().map(|winner| winner.key.as_str()).collect();
-            let saved = sketches(&mut snapshot, series, &cover, &keys).await?;
-            let mut by_key: HashMap<&str, Vec<Tally>> = keys.iter().map(|key| (*key, Vec::new())).collect();
-            let unsaved = snapshot.live(series).filter(|tally| by_key.contains_key(tally.key.as_str()));
-            for tally in unsaved.cloned().collect::<Vec<_>>().into_iter().chain(saved) {
-                if let Some(tallies) = by_key.get_mut(tally.key.as_str()) {
-                    tallies.push(tally);
-                }
+    }
+}
+
+impl Ranking {
+    async fn page_by_count(&mut self, offset: usize, limit: usize) -> Result<TopPage> {
+        let mut winners = self.winners(offset, limit + 1).await?;
+        let more = winners.len() > limit;
+        winners.truncate(limit);
+        Ok(TopPage { rows: self.rows(winners).await?, more })
+    }
+
+    /// Views are known only from sketches, but never exceed page views. So articles are estimated in
+    /// the order of their page views, until none of the rest can reach the page.
+    async fn page_by_views(&mut self, offset: usize, limit: usize) -> Result<TopPage> {
+        let wanted = offset + limit;
+        let mut best = Vec::new();
+        let mut estimated = 0;
+        loop {
+            // Each round ranks all articles again, so the rounds grow.
+            let round = (2 * (wanted + estimated)).min(MAX_CANDIDATES);
+            let candidates = self.winners(estimated, round).await?;
+            let is_last_round = candidates.len() < round;
+            let most_views_left = candidates.last().map(|candidate| candidate.count);
+            estimated += candidates.len();
+            best.extend(self.rows(candidates).await?);
+            // The sort is stable, so equal views stay in the order of page views.
+            best.sort_by_key(|row| Reverse(row.views));
+            best.truncate(wanted);
+            let is_settled = estimated > wanted && best[wanted - 1].views >= most_views_left;
+            if is_last_round || is_settled {
+                return Ok(TopPage { rows: best.into_iter().skip(offset).collect(), more: estimated > wanted });
             }
-            let with_tallies =
-                |winner: &Winner| (winner.clone(), by_key.remove(winner.key.as_str()).unwrap_or_default());
-            let winners: Vec<(Winner, Vec<Tally>)> = winners.iter().map(with_tallies).collect();
-            let row = move |(winner, tallies): (Winner, Vec<Tally>)| winner.into_row(&tallies, by_day, site.zone);
-            rows.extend(off_the_runtime(move || winners.into_iter().map(row).collect::<Result<Vec<_>>>()).await?);
+        }
+    }
+
+    /// By falling count, then by key.
+    async fn winners(&mut self, offset: usize, limit: usize) -> Result<Vec<Winner>> {
+        let Self { snapshot, counts: cover, .. } = self;
+        let (keys, counts): (Vec<String>, Vec<i64>) =
+            snapshot.live(cover.series).map(|tally| (tally.key.clone(), tally.count)).unzip();
+        // `OFFSET 0` keeps this an index scan for each bucket, whatever the planner believes about the table.
+        let query = sqlx::query_as(
+            r#"SELECT key COLLATE "C", sum(count)::bigint AS count FROM (
+                   SELECT t.* FROM unnest($3::smallint[], $4::bigint[]) c (step, bucket),
+                   LATERAL (SELECT key, count FROM tallies
+                            WHERE site = $1 AND series = $2 AND step = c.step AND bucket = c.bucket OFFSET 0) t
+                   UNION ALL SELECT * FROM unnest($5::text[], $6::bigint[])
+               ) parts GROUP BY 1 ORDER BY 2 DESC, 1 OFFSET $7 LIMIT $8"#,
+        );
+        let query = query.bind(snapshot.site.id).bind(cover.series.id).bind(&cover.steps).bind(&cover.buckets);
+        let query = query.bind(keys).bind(counts).bind(offset as i64).bind(limit as i64);
+        Ok(query.fetch_all(&mut **snapshot.transaction).await?)
+    }
+
+    /// Goes through the winners in groups, so that few sketches are in memory at once.
+    async fn rows(&mut self, winners: Vec<Winner>) -> Result<Vec<TopRow>> {
+        let cover = self.article_days.as_ref().unwrap_or(&self.counts);
+        let series = cover.series;
+        let group_size = (SKETCH_ROWS / cover.buckets.len().max(1)).max(1);
+        let mut rows = Vec::with_capacity(winners.len());
+        let mut winners = winners.into_iter().peekable();
+        while winners.peek().is_some() {
+            let group: Vec<Winner> = winners.by_ref().take(group_size).collect();
+            let keys: Vec<&str> = group.iter().map(|winner| winner.key.as_str()).collect();
+            let tallies = cover.tallies(&mut self.snapshot, &keys).await?;
+            let estimate = move || -> Result<Vec<TopRow>> {
+                group.iter().map(|winner| winner.row(series, &tallies[&winner.key])).collect()
+            };
+            rows.extend(off_the_runtime(estimate).await?);
         }
         Ok(rows)
     }
 }
 
 impl Winner {
-    fn into_row(self, tallies: &[Tally], by_day: bool, zone: Zone) -> Result<TopRow> {
-        let mut row = TopRow { value: self.key, pv: self.count, uv: None, views: None };
-        if by_day {
-            row.views = Some(daily_readers(tallies.iter(), zone)?);
+    fn row(&self, series: Series, tallies: &[Tally]) -> Result<TopRow> {
+        let mut row = TopRow { value: self.key.clone(), pv: None, count: None, uv: None, views: None };
+        if series == Series::EVENTS {
+            row.count = Some(self.count);
+        } else {
+            row.pv = Some(self.count);
+        }
+        if series == Series::ARTICLES {
+            row.views = Some(daily_readers(tallies)?);
         } else {
             row.uv = Some(Figures::of(tallies)?.visitors());
         }
         Ok(row)
     }
-}
-
-fn daily_readers<'a>(tallies: impl Iterator<Item = &'a Tally>, zone: Zone) -> Result<i64> {
-    let mut days: BTreeMap<i64, Vec<&Tally>> = BTreeMap::new();
-    tallies.for_each(|tally| days.entry(Step::Day.owner(tally.bucket, zone)).or_default().push(tally));
-    days.into_values().map(|day| Ok(Figures::of(day)?.visitors())).sum()
-}
-
-async fn rank(snapshot: &mut Snapshot, series: Series, cover: &Cover, limit: u32) -> Result<Vec<Winner>> {
-    let (keys, counts): (Vec<String>, Vec<i64>) =
-        snapshot.live(series).map(|tally| (tally.key.clone(), tally.count)).unzip();
-    // OFFSET keeps this an index scan for each bucket, whatever the planner believes about the table.
-    let query = sqlx::query_as(
-        r#"SELECT key COLLATE "C", sum(count)::bigint AS count FROM (
-               SELECT t.* FROM unnest($3::smallint[], $4::bigint[]) c (step, bucket),
-               LATERAL (SELECT key, count FROM tallies
-                        WHERE site = $1 AND series = $2 AND step = c.step AND bucket = c.bucket OFFSET 0) t
-               UNION ALL SELECT * FROM unnest($5::text[], $6::bigint[])
-           ) parts GROUP BY 1 ORDER BY 2 DESC, 1 LIMIT $7"#,
-    );
-    let query = query.bind(snapshot.site.id).bind(series.id).bind(&cover.steps).bind(&cover.buckets);
-    Ok(query.bind(keys).bind(counts).bind(i64::from(limit)).fetch_all(&mut **snapshot.transaction).await?)
-}
-
-async fn sketches(snapshot: &mut Snapshot, series: Series, cover: &Cover, keys: &[&str]) -> Result<Vec<Tally>> {
-    let query = sqlx::query_as(
-        "SELECT t.* FROM unnest($3::smallint[], $4::bigint[]) c (step, bucket), unnest($5::text[]) k (key),
-         LATERAL (SELECT bucket, key, count, visitors, addresses FROM tallies
-                  WHERE site = $1 AND series = $2 AND step = c.step AND bucket = c.bucket AND key = k.key LIMIT 1) t",
-    );
-    let query = query.bind(snapshot.site.id).bind(series.id).bind(&cover.steps).bind(&cover.buckets).bind(keys);
-    let rows: Vec<TallyRow> = query.fetch_all(&mut **snapshot.transaction).await?;
-    Ok(rows.into_iter().map(Tally::from).collect())
 }

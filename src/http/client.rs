@@ -5,16 +5,16 @@ use std::str::FromStr;
 use std::sync::Once;
 
 use axum::http::{HeaderMap, HeaderName};
-use ipnet::{IpNet, Ipv4Net};
 
 use super::forwarded::hops;
+use crate::ip_range::IpRange;
 
 #[derive(Clone, Debug)]
-pub struct TrustedProxies(Vec<IpNet>);
+pub struct TrustedProxies(Vec<IpRange>);
 
 impl TrustedProxies {
     fn contains(&self, address: IpAddr) -> bool {
-        self.0.iter().any(|network| network.contains(&address))
+        self.0.iter().any(|range| range.contains(address))
     }
 }
 
@@ -25,23 +25,10 @@ impl FromStr for TrustedProxies {
         if list.trim().eq_ignore_ascii_case("none") {
             return Ok(Self(Vec::new()));
         }
-        let network = |text: &str| {
-            let network = text.parse::<IpNet>().or_else(|_| text.parse::<IpAddr>().map(IpNet::from));
-            network
-                .map(unmapped)
-                .map_err(|_| format!("{text:?} is not a range such as 10.0.0.0/8, an address, or `none`"))
+        let range = |text: &str| {
+            text.parse().map_err(|_| format!("{text:?} is not a range such as 10.0.0.0/8, an address, or `none`"))
         };
-        list.split([',', ' ']).filter(|text| !text.is_empty()).map(network).collect::<Result<_, _>>().map(Self)
-    }
-}
-
-/// Addresses are compared in canonical form, so a range of IPv4-mapped ones must be too.
-fn unmapped(network: IpNet) -> IpNet {
-    match (network, network.addr().to_canonical()) {
-        (IpNet::V6(_), IpAddr::V4(address)) if network.prefix_len() >= 96 => {
-            Ipv4Net::new_assert(address, network.prefix_len() - 96).into()
-        }
-        _ => network,
+        list.split([',', ' ']).filter(|text| !text.is_empty()).map(range).collect::<Result<_, _>>().map(Self)
     }
 }
 

@@ -46,15 +46,20 @@ pub fn download(name: &str, body: Body) -> Response {
 }
 
 pub fn encode(rows: impl IntoIterator<Item = impl IntoIterator<Item = String>>) -> Result<Vec<u8>> {
+    encode_as_given(rows.into_iter().map(|row| row.into_iter().map(as_text)))
+}
+
+/// For rows whose text has been through [`as_text`].
+pub fn encode_as_given(rows: impl IntoIterator<Item = impl IntoIterator<Item = String>>) -> Result<Vec<u8>> {
     let mut writer = csv::Writer::from_writer(Vec::new());
     for row in rows {
-        writer.write_record(row.into_iter().map(as_text)).map_err(Error::internal)?;
+        writer.write_record(row).map_err(Error::internal)?;
     }
     writer.into_inner().map_err(Error::internal)
 }
 
 /// An apostrophe keeps a spreadsheet from running the cell as a formula.
-fn as_text(cell: String) -> String {
+pub fn as_text(cell: String) -> String {
     let formula = cell.starts_with(['\t', '\r']) || cell.trim_start().starts_with(['=', '+', '-', '@']);
     if formula { format!("'{cell}") } else { cell }
 }

@@ -74,6 +74,15 @@ impl<'a> Fields<'a> {
         }
     }
 
+    /// It is off unless it is given.
+    pub fn switch(&self, name: &str) -> Result<bool> {
+        match self.text(name)?.map(|text| text.to_ascii_lowercase()).as_deref() {
+            Some("true" | "1") => Ok(true),
+            Some("false" | "0") | None => Ok(false),
+            Some(_) => Err(Error::field(name, "must be true or false")),
+        }
+    }
+
     pub fn object(&self, name: &str) -> Result<Option<Fields<'_>>> {
         let json = match self.find(name) {
             None | Some(Field::Json("null")) => return Ok(None),

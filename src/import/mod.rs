@@ -23,6 +23,7 @@ pub use self::report::Report;
 use self::source::Source;
 use crate::catalog::Core;
 use crate::catalog::sites::Site;
+use crate::engine::detail::Merging;
 use crate::stores::Postgres;
 
 /// Requests in one transaction. Their events are most of an import's memory, and fewer would
@@ -58,7 +59,7 @@ pub async fn import(
     let patient = "BEGIN; SET LOCAL idle_in_transaction_session_timeout = 0";
     let mut turn = postgres.pool.begin_with(patient).await?;
     let saved = trail.progress().take_turn(&mut turn, site.id).await?;
-    let mut parts = Parts::new(Judge { core, site, options }, saved);
+    let mut parts = Parts::new(Judge { core, site, options, started: core.clock.seconds() }, saved);
     for (trail, line, text) in head {
         let entry = line::parse(&text).expect("the same text was a request a moment ago");
         parts.add(&trail, &entry, line, report)?;
@@ -80,5 +81,6 @@ pub async fn import(
     // A file that cannot be read to its end keeps what it gave.
     parts.finish(&trail, report).await?;
     turn.commit().await?;
+    core.engine.merge_detail(site.id, Merging::All).await?;
     read
 }

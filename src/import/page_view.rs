@@ -44,6 +44,8 @@ pub struct Judge<'a> {
     pub core: &'a Core,
     pub site: &'a Site,
     pub options: Options,
+    /// Keys and retention go by this time, so that midnight splits no visitor of a long import.
+    pub started: i64,
 }
 
 pub struct Uncounted {
@@ -54,7 +56,7 @@ pub struct Uncounted {
 
 impl Judge<'_> {
     pub fn event(&self, entry: &Entry) -> Result<Event, Uncounted> {
-        let Self { core, site, options } = *self;
+        let Self { core, site, options, started } = *self;
         let (at, now) = (entry.at.timestamp(), core.clock.seconds());
         if entry.at.year() < 1990 {
             return Err(Skip::BadTime.into());
@@ -83,17 +85,24 @@ impl Judge<'_> {
                 return Err(self.refusal(Skip::Prefetch, Status::Prefetch, at));
             }
         }
+        let client = self.client(entry)?;
+        let is_from_ignored = matches!(client, Client::Address(address) if site.settings.ignores_address(address));
+        if is_from_ignored || url.is_ignored(&site.settings) {
+            return Err(self.refusal(Skip::Ignored, Status::Ignored, at));
+        }
         let hit = Hit {
             at_millis: entry.at.timestamp_millis(),
-            client: self.client(entry)?,
+            client,
             user_agent,
             agent,
             visitor: None,
             url: &url,
             referrer: entry.referrer.as_deref().unwrap_or_default(),
             host: host.as_deref(),
+            properties: Vec::new(),
+            action: None,
         };
-        Ok(hit.event(core, site, now))
+        Ok(hit.into_event(core, site, started))
     }
 
     pub fn is_crawler(&self, entry: &Entry) -> bool {

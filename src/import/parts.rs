@@ -48,6 +48,7 @@ impl<'a> Parts<'a> {
             Comparison::New => match self.judge.event(entry) {
                 Ok(event) => {
                     self.doubts.note(entry, line, None);
+                    report.without_detail += u64::from(event.lacks_detail());
                     self.events.push(event);
                 }
                 Err(Uncounted { skip, intake }) => {
@@ -77,7 +78,7 @@ impl<'a> Parts<'a> {
 
     /// Ends a part that more may follow.
     pub async fn end_part(&mut self, trail: &Trail, report: &mut Report) -> anyhow::Result<()> {
-        self.sum_part();
+        self.sum_part()?;
         self.wait(report).await?;
         self.doubts.check_fields(self.judge.options)?;
         if self.doubts.counted > 0 {
@@ -90,7 +91,7 @@ impl<'a> Parts<'a> {
     }
 
     pub async fn finish(mut self, trail: &Trail, report: &mut Report) -> anyhow::Result<()> {
-        self.sum_part();
+        self.sum_part()?;
         self.wait(report).await?;
         if trail.compare(&self.saved) != Comparison::New {
             return Ok(());
@@ -110,11 +111,12 @@ impl<'a> Parts<'a> {
         self.wait(report).await
     }
 
-    fn sum_part(&mut self) {
+    fn sum_part(&mut self) -> anyhow::Result<()> {
         if !self.events.is_empty() {
-            self.held.push(Tallied::of(&self.events));
+            self.held.push(self.judge.core.engine.tally(self.judge.site.reference(), &self.events)?);
             self.events.clear();
         }
+        Ok(())
     }
 
     fn save(&mut self, trail: &Trail, report: &Report) {

@@ -21,6 +21,7 @@ pub enum Skip {
     ForeignHost,
     Bot,
     Prefetch,
+    Ignored,
     UnclearClient,
     Future,
     BadTime,
@@ -42,6 +43,7 @@ impl Skip {
             Self::ForeignHost => "for a host that is not the site's",
             Self::Bot => "bots",
             Self::Prefetch => "prefetched",
+            Self::Ignored => "ignored by the site's settings",
             Self::UnclearClient => "with no clear client; see --client",
             Self::Future => "in the future",
             Self::BadTime => "with an unreadable time, or one before 1990",
@@ -69,6 +71,8 @@ impl From<Flaw> for Skip {
 pub struct Report {
     /// Lines whose counts Postgres has committed.
     pub counted: u64,
+    /// Page views for which the site's `detail_days` leaves no row.
+    pub without_detail: u64,
     /// Whether the lines were read, and left for a later import.
     pub is_unsaved: bool,
     skipped: BTreeMap<Skip, Lines>,
@@ -102,6 +106,14 @@ impl fmt::Display for Report {
             let word = if *count == 1 { "line" } else { "lines" };
             let count = HumanCount(*count).to_string();
             write!(out, "\n{count:>12} {} ({word} {})", skip.reason(), numbers.join(", "))?;
+        }
+        // After a failure, some of them were never counted.
+        if let without_detail @ 1.. = self.without_detail.min(self.counted) {
+            write!(
+                out,
+                "\n{} of those counted are too old for the site's detail_days and get no detail, so /stats/query refuses their days",
+                HumanCount(without_detail)
+            )?;
         }
         if self.is_unsaved {
             write!(out, "\nno progress was saved, so --all, --allow-no-agent or other settings can still count it")?;

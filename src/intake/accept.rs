@@ -55,7 +55,7 @@ where
             Ok(fields) => (fields.or(self.call.query()), Ok(())),
             Err(error) => (self.call.query(), Err(error)),
         };
-        let site = self.call.site(&fields, self.need).await?;
+        let site = self.call.app.with_todays_key(self.call.site(&fields, self.need).await?).await;
         match readable.and_then(|()| (self.event)(&site, &fields)) {
             Ok(event) => Ok((site, event)),
             Err(error) => {

@@ -12,7 +12,7 @@ use crate::engine::{Channel, Event, RetryId, Status};
 use crate::error::{Code, Error, Result};
 use crate::http::{Call, Fields, network_of, parse_address};
 use crate::text;
-use crate::time::{Step, parse_time};
+use crate::time::{Step, parse_milliseconds};
 use crate::turns::Caller;
 
 /// How far ahead of ours a sender's clock may be.
@@ -23,7 +23,6 @@ const ID_BYTES: usize = 256;
 /// When an event happened, and how its repeats are known.
 pub struct Arrival {
     pub at: i64,
-    /// The same in milliseconds, which only the time of arrival has.
     pub at_millis: i64,
     pub now: i64,
     caller: Caller,
@@ -33,17 +32,16 @@ pub struct Arrival {
 
 impl Arrival {
     pub fn read(call: &Call, site: &Site, channel: Channel, fields: &Fields) -> Result<Self> {
-        let at = keyed_field(call, fields, "at")?.map(|at| parse_time(&at, site.zone())).transpose();
-        let at = at.map_err(|cause| Error::field("at", cause))?;
-        Self::new(call, channel, at, fields.text("id")?.as_deref())
+        let at = keyed_field(call, fields, "at")?.map(|at| parse_milliseconds(&at, site.zone())).transpose();
+        let at_millis = at.map_err(|cause| Error::field("at", cause))?;
+        Self::new(call, channel, at_millis, fields.text("id")?.as_deref())
     }
 
     /// An event that gives no time happened now.
-    pub fn new(call: &Call, channel: Channel, at: Option<i64>, id: Option<&str>) -> Result<Self> {
+    pub fn new(call: &Call, channel: Channel, at_millis: Option<i64>, id: Option<&str>) -> Result<Self> {
         let arrived = call.app.clock.now();
-        let at_millis = at.map_or(arrived.timestamp_millis(), |at| at.saturating_mul(1000));
-        let now = arrived.timestamp();
-        let at = at.unwrap_or(now);
+        let at_millis = at_millis.unwrap_or(arrived.timestamp_millis());
+        let (at, now) = (at_millis.div_euclid(1000), arrived.timestamp());
         let retry_id = id.map(|id| text::exact("id", id, ID_BYTES)).transpose()?.map(|id| {
             // A keyless caller must not be able to use up the ids of others.
             let client = call.key.is_none().then(|| network_of(call.client).octets());
@@ -122,6 +120,8 @@ impl<'a> Sender<'a> {
             Some(Status::ForeignHost)
         } else if is_prefetch(call) {
             Some(Status::Prefetch)
+        } else if settings.ignores_address(address) {
+            Some(Status::Ignored)
         } else {
             None
         };

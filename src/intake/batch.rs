@@ -72,6 +72,7 @@ where
     /// A bad item never spoils the others.
     pub async fn accept_batch(&self, items: Vec<&[u8]>) -> Result<BatchAnswer> {
         let default_site = self.call.site(&self.call.query(), self.need).await?;
+        let default_site = self.call.app.with_todays_key(default_site).await;
         (self.channel)(&default_site)?;
         let _turn = self.call.app.batches.take(default_site.id, Caller::Keyed).await?;
         let mut answer = BatchAnswer::default();

@@ -14,11 +14,12 @@ use crate::articles::{get_view, post_view};
 use crate::compat::busuanzi::busuanzi;
 use crate::error::Result;
 use crate::http::{App, Call};
-use crate::traffic::post_hit;
+use crate::traffic::{post_event, post_hit};
 
 #[derive(Clone, Copy)]
 pub enum Beacon {
     Hit,
+    Event,
     View,
     Total,
     Busuanzi,
@@ -30,6 +31,7 @@ impl Beacon {
         let names_article = path.strip_prefix("/view/").is_some_and(|article| !article.is_empty());
         match (request.method(), path) {
             (&Method::POST, "/hit") => Some(Self::Hit),
+            (&Method::POST, "/event") => Some(Self::Event),
             (&Method::POST, _) if names_article => Some(Self::View),
             (&Method::GET, _) if names_article => Some(Self::Total),
             (&Method::GET, "/busuanzi") => Some(Self::Busuanzi),
@@ -54,6 +56,7 @@ impl Beacon {
         let call = Call::admit(app, peer, self.template().into(), request).await?;
         match self {
             Self::Hit => Ok(post_hit(call).await?.into_response()),
+            Self::Event => Ok(post_event(call).await?.into_response()),
             Self::View => post_view(call).await,
             Self::Total => get_view(call).await,
             Self::Busuanzi => busuanzi(call).await,
@@ -63,6 +66,7 @@ impl Beacon {
     fn template(self) -> &'static str {
         match self {
             Self::Hit => "/hit",
+            Self::Event => "/event",
             Self::View | Self::Total => "/view/{*article_id}",
             Self::Busuanzi => "/busuanzi",
         }

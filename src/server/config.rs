@@ -54,6 +54,10 @@ pub struct Config {
     #[arg(long, env = "HITMETER_JOURNAL_MIB", default_value_t = 32, value_parser = from_one_to(1024))]
     pub(crate) journal_mib: u32,
 
+    /// Memory for the detail that queries have lately read; 0 fetches it from Postgres each time
+    #[arg(long, env = "HITMETER_DETAIL_CACHE_MIB", default_value_t = 112, value_parser = clap::value_parser!(u32).range(..=65_536))]
+    pub(crate) detail_cache_mib: u32,
+
     /// Most open connections
     #[arg(long, env = "HITMETER_MAX_CONNECTIONS", default_value_t = 10_000, value_parser = from_one_to(1 << 24))]
     pub(crate) max_connections: u32,
@@ -86,17 +90,20 @@ pub struct StoreConfig {
     #[arg(long, env = "HITMETER_MINUTE_DAYS", default_value_t = 35, value_parser = from_one_to(36_500))]
     pub minute_days: u32,
 
-    /// An .mmdb file, for the top list of countries
+    /// An .mmdb file, for the top list of countries [default: the one that `hitmeter geoip update` fetches]
     #[arg(long, env = "HITMETER_GEOIP_DB")]
     pub geoip_db: Option<PathBuf>,
 }
 
 impl StoreConfig {
     pub fn data_dir(&self) -> anyhow::Result<PathBuf> {
-        let default = || Some(directories::BaseDirs::new()?.data_dir().join("hitmeter"));
-        let folder = self.data_dir.clone().or_else(default);
-        Ok(std::path::absolute(folder.context("this user has no home folder: set HITMETER_DATA_DIR")?)?)
+        data_dir_or_default(self.data_dir.clone())
     }
+}
+
+pub(crate) fn data_dir_or_default(chosen: Option<PathBuf>) -> anyhow::Result<PathBuf> {
+    let folder = chosen.or_else(|| Some(directories::BaseDirs::new()?.data_dir().join("hitmeter")));
+    Ok(std::path::absolute(folder.context("this user has no home folder: set HITMETER_DATA_DIR")?)?)
 }
 
 pub(crate) fn listen_address(text: &str) -> Result<SocketAddr, &'static str> {

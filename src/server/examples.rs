@@ -34,6 +34,7 @@ fn parameter_example(operation: &str, parameter: &str) -> Option<Value> {
         ("get_hit" | "busuanzi", "url") => json!(format!("/{NAME}")),
         (_, "article_id") | ("put_site", "site") | ("put_counter", "counter") => json!(NAME),
         ("get_views", "id") => json!([NAME]),
+        ("funnel", "stage") => json!([format!("page:/{NAME}"), format!("event:{NAME}")]),
         ("get_site", "site") => json!("default"),
         ("run_job", "job") => json!("checkpoint"),
         ("counter_stats", "label.NAME") => json!({"label.user": NAME}),
@@ -46,6 +47,8 @@ fn body_example(operation: &str) -> Option<Value> {
     Some(match operation {
         "post_hit" => json!({"url": page}),
         "post_hits" => json!([{"url": page, "ip": "203.0.113.7"}, {"url": page, "visitor": NAME}]),
+        "post_event" => json!({"name": NAME, "url": page, "props": {"plan": "pro"}}),
+        "post_events" => json!([{"name": NAME, "url": page, "visitor": NAME}]),
         "post_view" => json!({}),
         "post_count" => json!({"labels": {"user": NAME, "action": "search"}, "n": 1}),
         "put_article" => json!({"base": {"views": 1200}}),

@@ -21,8 +21,8 @@ use crate::time::Clock;
 
 impl Backend {
     pub(super) async fn open(config: &StoreConfig, server: Option<&Config>, clock: Clock) -> anyhow::Result<Self> {
-        let countries = Countries::open(config.geoip_db.as_deref())?;
         let data_dir = config.data_dir()?;
+        let countries = Countries::open(config.geoip_db.as_deref(), &data_dir)?;
         let given = |url: &Option<String>| url.clone().filter(|url| !url.is_empty());
         let (private_stores, database_url, redis_url) = match (given(&config.database_url), given(&config.redis_url)) {
             (Some(database_url), Some(redis_url)) => (None, database_url, redis_url),
@@ -63,7 +63,9 @@ impl Backend {
             postgres: postgres.clone(),
             spool,
             journal_limit: server.map_or(0, |server| u64::from(server.journal_mib) << 20),
+            detail_cache: server.map_or(0, |server| u64::from(server.detail_cache_mib) << 20),
             installation: installation.id.clone(),
+            pseudonym_key: installation.secret.wide_hash(&[b"pseudonyms"]),
             names: catalog.site_names(),
             clock: clock.clone(),
             metrics: metrics.clone(),

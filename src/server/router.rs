@@ -22,7 +22,7 @@ use crate::compat::busuanzi;
 use crate::error::{Code, Error, Result};
 use crate::http::{App, Routes};
 use crate::jobs::Runner;
-use crate::{articles, counters, traffic, web};
+use crate::{articles, counters, explore, traffic, web};
 
 const QUERY_DEADLINE: Duration = Duration::from_secs(600);
 
@@ -73,6 +73,7 @@ pub fn api_document() -> OpenApi {
 fn api_without_postgres() -> Routes {
     Routes::new()
         .merge(traffic::hit_routes())
+        .merge(traffic::event_routes())
         .merge(articles::view_routes())
         .merge(counters::count_routes())
         .merge(busuanzi::routes())
@@ -81,6 +82,7 @@ fn api_without_postgres() -> Routes {
 fn api_needing_postgres() -> Routes {
     Routes::new()
         .merge(traffic::stats_routes())
+        .merge(explore::routes())
         .merge(articles::admin_routes())
         .merge(counters::query_routes())
         .merge(traffic::intake_routes())

@@ -31,6 +31,7 @@ pub async fn start(backend: &Arc<Backend>, config: &StoreConfig) -> JoinSet<()> 
     tasks.spawn(for_ever(backend.clone(), |backend| async move { backend.engine.save_full_journals().await }));
     tasks.spawn(for_ever(backend.clone(), follow_catalog));
     tasks.spawn(for_ever(backend.clone(), watch_stores));
+    tasks.spawn(for_ever(backend.clone(), |backend| async move { backend.countries.follow_file().await }));
     let _ = timeout(LONGEST_WAIT, first_try).await;
     tasks
 }
@@ -125,6 +126,7 @@ async fn follow_catalog(backend: Arc<Backend>) {
     let mut followed = None;
     loop {
         sleep(TICK).await;
+        backend.try_to_renew_day_keys().await;
         if backend.catalog.refresh().await.is_ok() && backend.catalog.version() != followed {
             followed = backend.catalog.version();
             let sites: HashSet<SiteId> = backend.catalog.sites().iter().map(|site| site.id).collect();

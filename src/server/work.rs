@@ -7,6 +7,7 @@ use futures_util::{FutureExt, StreamExt, stream};
 use tokio::sync::Semaphore;
 
 use crate::catalog::sites::{self, Site};
+use crate::engine::detail::Merging;
 use crate::engine::{SITES_ASKED_AT_ONCE, Series};
 use crate::error::{Code, Error, Result};
 use crate::jobs::{Job, Runner, log};
@@ -14,7 +15,7 @@ use crate::server::Backend;
 use crate::stores::confirmed_time;
 use crate::time::Step;
 
-/// Detail is given up this long after reads stop asking for it, in case replicas' clocks differ.
+/// Data is given up this long after reads stop asking for it, in case replicas' clocks differ.
 const ARCHIVE_LAG_SECONDS: i64 = 600;
 /// Sites that are worked on at once. Each takes a connection to Postgres.
 const SITES_IN_A_CHECKPOINT: usize = 4;
@@ -25,7 +26,8 @@ struct Done {
     saved: usize,
     folded: usize,
     archived: u64,
-    dropped_runs: u64,
+    merged: usize,
+    expired: u64,
 }
 
 impl AddAssign for Done {
@@ -33,7 +35,8 @@ impl AddAssign for Done {
         self.saved += other.saved;
         self.folded += other.folded;
         self.archived += other.archived;
-        self.dropped_runs += other.dropped_runs;
+        self.merged += other.merged;
+        self.expired += other.expired;
     }
 }
 
@@ -66,27 +69,38 @@ async fn work(backend: &Backend, turns: &Semaphore, job: Job) -> Result<String> 
     }
     failures.sort_by(|a, b| a.message.cmp(&b.message));
     failures.extend(sites::sweep_retired(backend).await.err());
+    failures.extend(backend.renew_day_keys().await.err());
+    let mut dropped_runs = 0;
     if job == Job::Archive {
-        failures.extend(drop_old_runs(backend, &mut done).await.err());
+        match drop_old_runs(backend).await {
+            Ok(dropped) => dropped_runs = dropped,
+            Err(error) => failures.push(error),
+        }
     }
     if let Some(first) = failures.first() {
         let others = if failures.len() > 1 { format!(" (and {} more)", failures.len() - 1) } else { String::new() };
         return Err(Error { message: format!("{first}{others}"), ..first.clone() });
     }
-    let Done { saved, folded, archived, dropped_runs } = done;
-    Ok(match job {
+    let Done { saved, folded, archived, merged, expired } = done;
+    let mut remark = match job {
         Job::Checkpoint | Job::Persist => format!("saved {saved} tallies"),
         Job::Reconcile => format!("saved {saved} tallies; folded {folded} articles"),
         Job::Archive => {
             format!("saved {saved} tallies; rolled up or dropped {archived} tallies; dropped {dropped_runs} job runs")
         }
-    })
+    };
+    if merged > 0 {
+        remark += &format!("; merged {merged} chunks of detail");
+    }
+    if expired > 0 {
+        remark += &format!("; dropped {expired} rows of detail");
+    }
+    Ok(remark)
 }
 
 async fn work_in_turn(backend: &Backend, turns: &Semaphore, job: Job, site: &Site) -> Result<Done> {
     let mut done = Done::default();
-    let only_saves = matches!(job, Job::Checkpoint | Job::Persist);
-    if only_saves && !backend.engine.has_unsaved(site.id).await? {
+    if job == Job::Checkpoint && !backend.engine.has_unsaved(site.id).await? {
         return Ok(done);
     }
     let _turn = turns.acquire().await;
@@ -134,14 +148,16 @@ async fn work_on(backend: &Backend, job: Job, site: &Site, done: &mut Done) -> R
             }
             let horizon = backend.installation.minute_retention.horizon(Step::Minute, site.zone(), now);
             done.archived += backend.engine.drop_before(site.id, Series::MINUTES, horizon).await?;
+            done.expired += backend.engine.expire_detail(site.id, site.settings.first_detail_date(now)).await?;
         }
     }
+    let merging = if job == Job::Checkpoint { Merging::Crowded } else { Merging::All };
+    done.merged += backend.engine.merge_detail(site.id, merging).await?;
     Ok(())
 }
 
-async fn drop_old_runs(backend: &Backend, done: &mut Done) -> Result<()> {
+async fn drop_old_runs(backend: &Backend) -> Result<u64> {
     let postgres = &backend.postgres;
     let now = confirmed_time(&mut *postgres.pool.acquire().await?, &backend.clock).await?;
-    done.dropped_runs = log::drop_old(postgres, now).await?;
-    Ok(())
+    log::drop_old(postgres, now).await
 }

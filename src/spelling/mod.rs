@@ -5,6 +5,7 @@
 
 mod path;
 mod session;
+mod typed;
 
 use std::borrow::Cow;
 use std::sync::LazyLock;
@@ -14,6 +15,7 @@ use regex::{Captures, Regex};
 use unicode_normalization::{UnicodeNormalization, is_nfc};
 
 pub use self::path::{ARTICLE_BYTES, article, cut_article, page, without_index};
+pub use self::typed::{Pattern, typed_page};
 use crate::text;
 
 const UTM_BYTES: usize = 256;
@@ -30,6 +32,11 @@ pub fn referrer(host: &str) -> String {
         return written;
     }
     host.to_owned()
+}
+
+/// The name of an event or a property, or a property's value.
+pub fn label(text: &str) -> Cow<'_, str> {
+    composed(text.trim())
 }
 
 pub fn utm_value(value: &str) -> String {

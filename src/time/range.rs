@@ -58,6 +58,16 @@ impl RangeRequest<'_> {
 
     /// Dates stand for whole days; times are widened to whole buckets of `step`.
     pub fn resolve(self, step: Step, zone: Zone, now: i64) -> Result<Range> {
+        let Range { from, to } = self.resolve_exactly(zone, now)?;
+        let is_time = |text: Option<&str>| text.is_some_and(|text| parse_date(text).is_none());
+        Ok(Range {
+            from: if is_time(self.from) { step.floor(from, zone) } else { from },
+            to: if is_time(self.to) { step.ceil(to, zone) } else { to },
+        })
+    }
+
+    /// The same, with times widened to whole seconds only.
+    pub fn resolve_exactly(self, zone: Zone, now: i64) -> Result<Range> {
         if let Some(date) = self.date {
             if self.from.or(self.to).is_some() {
                 return Err(Error::field("date", "cannot be combined with `from` or `to`"));
@@ -76,15 +86,11 @@ impl RangeRequest<'_> {
         if to <= from {
             return Err(Code::InvalidRange.because("`from` must come before `to`"));
         }
-        let is_time = |text: Option<&str>| text.is_some_and(|text| parse_date(text).is_none());
         let (from, to) = (from / 1000, (to + 999) / 1000);
         if to - from > MAX_YEARS * 366 * DAY {
             return Err(Code::RangeTooLong.because(format!("`from` and `to` are more than {MAX_YEARS} years apart")));
         }
-        Ok(Range {
-            from: if is_time(self.from) { step.floor(from, zone) } else { from },
-            to: if is_time(self.to) { step.ceil(to, zone) } else { to },
-        })
+        Ok(Range { from, to })
     }
 }
 

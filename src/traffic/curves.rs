@@ -1,6 +1,5 @@
 //! Traffic over time.
 
-use chrono::NaiveDate;
 use serde::Serialize;
 use utoipa::ToSchema;
 
@@ -8,7 +7,7 @@ use crate::catalog::sites::Site;
 use crate::engine::{Figures, Point, Series, Snapshot};
 use crate::error::{Code, Result};
 use crate::http::Call;
-use crate::time::{Range, Step, date_of, format_time};
+use crate::time::{Range, Step, format_time};
 
 #[derive(Clone, Copy, Default, Serialize, ToSchema)]
 pub struct Traffic {
@@ -27,14 +26,6 @@ impl From<Point> for Traffic {
     fn from(point: Point) -> Self {
         Self { pv: point.pv, uv: point.uv, ip: point.ip }
     }
-}
-
-#[derive(Serialize, ToSchema)]
-pub struct DayPoint {
-    pub date: NaiveDate,
-    pub start: String,
-    #[serde(flatten)]
-    pub traffic: Traffic,
 }
 
 #[derive(Serialize, ToSchema)]
@@ -59,16 +50,6 @@ pub struct Visits {
     pub uv: i64,
 }
 
-pub async fn daily(call: &Call, site: &Site, range: Range) -> Result<(Traffic, Vec<DayPoint>)> {
-    let zone = site.zone();
-    curve(call, site, range, Step::Day, |start, point| DayPoint {
-        date: date_of(start, zone),
-        start: format_time(start, zone),
-        traffic: point.into(),
-    })
-    .await
-}
-
 pub async fn hourly(call: &Call, site: &Site, range: Range) -> Result<(Traffic, Vec<HourPoint>)> {
     curve(call, site, range, Step::Hour, |start, point| HourPoint {
         start: format_time(start, site.zone()),
@@ -80,7 +61,7 @@ pub async fn hourly(call: &Call, site: &Site, range: Range) -> Result<(Traffic, 
 }
 
 /// The range's total, and a point for every bucket, the empty ones too.
-async fn curve<P>(
+pub async fn curve<P>(
     call: &Call,
     site: &Site,
     range: Range,

@@ -7,6 +7,8 @@ use crate::engine::{Dimension, Series};
 use crate::error::{Code, Result};
 use crate::text::cut;
 
+pub const ARTICLE: &str = "article";
+
 /// Stands for the name of a top list in the OpenAPI document.
 pub struct RankedName;
 
@@ -18,17 +20,27 @@ impl PartialSchema for RankedName {
     }
 }
 
-fn ranked_names() -> Vec<&'static str> {
-    Dimension::RANKED.into_iter().map(Dimension::name).chain(["article"]).collect()
+pub fn ranked_names() -> Vec<&'static str> {
+    Dimension::RANKED.into_iter().map(Dimension::name).chain([ARTICLE]).collect()
 }
 
 /// The series behind a top list. Articles are ranked like any dimension.
 pub fn ranked_series(name: &str) -> Result<Series> {
-    if name == "article" {
+    if name == ARTICLE {
         return Ok(Series::ARTICLES);
     }
     Dimension::RANKED.into_iter().find(|dimension| dimension.name() == name).map(Dimension::series).ok_or_else(|| {
         let known = ranked_names().join(", ");
-        Code::UnknownDimension.because(format!("there is no dimension {:?}, only {known}", cut(name, 80)))
+        Code::UnknownDimension
+            .because(format!("there is no dimension {:?}, only {known}; `/stats/query` has more", cut(name, 80)))
     })
+}
+
+/// What the two figures of a series are called.
+pub fn figure_names(series: Series) -> [&'static str; 2] {
+    match series {
+        Series::ARTICLES => ["pv", "views"],
+        Series::EVENTS => ["count", "uv"],
+        _ => ["pv", "uv"],
+    }
 }

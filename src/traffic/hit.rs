@@ -1,4 +1,4 @@
-//! Which tallies a hit touches, and what its record says.
+//! Which tallies a hit or an event touches, and what its record says.
 
 use std::borrow::Cow;
 use std::net::IpAddr;
@@ -6,10 +6,11 @@ use std::net::IpAddr;
 use axum::http::header;
 
 use super::PageUrl;
+use super::action::{Action, read_properties};
 use crate::agent::Agent;
 use crate::catalog::Core;
 use crate::catalog::sites::{Site, host_of};
-use crate::engine::{Cap, Channel, Dimension, Event, Overflow, Record, Series, Touch, Value};
+use crate::engine::{Cap, Channel, Dimension, Event, Overflow, Property, Record, Series, Status, Touch, Value};
 use crate::error::Result;
 use crate::http::{Call, Fields};
 use crate::intake::{Arrival, Client, Sender};
@@ -21,8 +22,10 @@ const NO_KEY: &str = "-".split_at(0).0;
 /// A hit older than this is not part of "now".
 const RECENT_SECONDS: i64 = 360;
 const UTM_DIMENSIONS: [Dimension; 3] = [Dimension::UtmSource, Dimension::UtmMedium, Dimension::UtmCampaign];
+/// Parameters of the URL that no top list shows.
+const DETAIL_PARAMETERS: [Dimension; 3] = [Dimension::UtmContent, Dimension::UtmTerm, Dimension::Ref];
 
-/// A page view that has been found worth counting.
+/// A page view or an event that has been found worth counting.
 pub struct Hit<'a> {
     pub at_millis: i64,
     pub client: Client<'a>,
@@ -33,11 +36,31 @@ pub struct Hit<'a> {
     pub referrer: &'a str,
     /// The site's host as far as the request shows it, for a `url` that is only a path.
     pub host: Option<&'a str>,
+    pub properties: Vec<Property<'static>>,
+    /// `None` for a page view.
+    pub action: Option<Action>,
 }
 
 /// The hit that a request's fields describe.
 pub fn read_hit(call: &Call, site: &Site, fields: &Fields) -> Result<Event> {
-    let arrival = Arrival::read(call, site, Channel::Hits, fields)?;
+    // Release 0.1.0 ignored the field, so whatever it holds must not cost a hit its count.
+    read(call, site, fields, None, read_properties(fields).unwrap_or_default())
+}
+
+/// The named event that a request's fields describe.
+pub fn read_event(call: &Call, site: &Site, fields: &Fields) -> Result<Event> {
+    read(call, site, fields, Some(Action::read(fields)?), read_properties(fields)?)
+}
+
+fn read(
+    call: &Call,
+    site: &Site,
+    fields: &Fields,
+    action: Option<Action>,
+    properties: Vec<Property<'static>>,
+) -> Result<Event> {
+    let channel = if action.is_some() { Channel::Events } else { Channel::Hits };
+    let arrival = Arrival::read(call, site, channel, fields)?;
     let url = fields.text("url")?.or_else(|| call.header(header::REFERER)).unwrap_or_default();
     let url = PageUrl::parse(&url);
     let referrer = fields.text("referrer")?.unwrap_or_default();
@@ -51,25 +74,31 @@ pub fn read_hit(call: &Call, site: &Site, fields: &Fields) -> Result<Event> {
         url: &url,
         referrer: &referrer,
         host: sender.host.as_deref(),
+        properties,
+        action,
     };
-    Ok(arrival.event(site, 0, sender.refusal, || hit.event(&call.app, site, arrival.now)))
+    let refusal = sender.refusal.or_else(|| url.is_ignored(&site.settings).then_some(Status::Ignored));
+    Ok(arrival.event(site, 0, refusal, || hit.into_event(&call.app, site, arrival.now)))
+}
+
+fn touches_of_a_page_view(core: &Core, site: &Site, at: i64, now: i64) -> Vec<Touch> {
+    let minute = at - at.rem_euclid(60);
+    let mut touches = Vec::with_capacity(3);
+    touches.push(Touch::new(Series::TRAFFIC, Step::Hour.floor(at, site.zone()), NO_KEY));
+    if core.installation.minute_retention.keeps_window_ending(minute + 60, now) {
+        touches.push(Touch::new(Series::MINUTES, minute, NO_KEY));
+    }
+    if at > now - RECENT_SECONDS {
+        touches.push(Touch::new(Series::RECENT, minute, NO_KEY));
+    }
+    touches
 }
 
 impl Hit<'_> {
-    pub fn event(&self, core: &Core, site: &Site, now: i64) -> Event {
-        let (at, zone) = (self.at_millis.div_euclid(1000), site.zone());
-        let minute = at - at.rem_euclid(60);
-        let day = Step::Day.floor(at, zone);
-        let mut touches = Vec::with_capacity(3);
-        touches.push(Touch::new(Series::TRAFFIC, Step::Hour.floor(at, zone), NO_KEY));
-        if core.installation.minute_retention.keeps_window_ending(minute + 60, now) {
-            touches.push(Touch::new(Series::MINUTES, minute, NO_KEY));
-        }
-        if at > now - RECENT_SECONDS {
-            touches.push(Touch::new(Series::RECENT, minute, NO_KEY));
-        }
-
-        let secret = &core.installation.secret;
+    pub fn into_event(self, core: &Core, site: &Site, now: i64) -> Event {
+        let at = self.at_millis.div_euclid(1000);
+        let day = Step::Day.floor(at, site.zone());
+        let secret = core.secret_for(site, at, now);
         let address = match self.client {
             Client::Address(IpAddr::V4(address)) => secret.hash(&[b"address", &address.to_ipv6_mapped().octets()]),
             Client::Address(IpAddr::V6(address)) => secret.hash(&[b"address", &address.octets()]),
@@ -79,29 +108,39 @@ impl Hit<'_> {
             Some(visitor) => secret.hash(&[b"visitor", visitor.as_bytes()]),
             None => secret.hash(&[b"browser", &address.to_le_bytes(), self.user_agent.as_bytes()]),
         };
-        let values = self.values(core, site);
-        Event {
-            visitor,
-            address,
-            record: Some(Record { at_millis: self.at_millis, day, visitor, values, ..Record::default() }),
-            cap: Some(Cap { day, keys: site.settings.max_values_per_day, overflow: Overflow::CountAsOther }),
-            ..Event::counted(Channel::Hits, day, touches)
+        let has_detail = site.settings.keeps_detail_of(at, now);
+        let values = self.values(core, site, has_detail);
+        let mut record = Record { at_millis: self.at_millis, day, visitor, values, has_detail, ..Record::default() };
+        if has_detail {
+            record.properties = self.properties;
+            record.amount = self.action.as_ref().and_then(|action| action.amount);
         }
+        let counted = match self.action {
+            Some(_) => Event::counted(Channel::Events, day, Vec::new()),
+            None => Event::counted(Channel::Hits, day, touches_of_a_page_view(core, site, at, now)),
+        };
+        let cap = Cap { day, keys: site.settings.max_values_per_day, overflow: Overflow::CountAsOther };
+        Event { visitor, address, record: Some(record), cap: Some(cap), ..counted }
     }
 
-    fn values(&self, core: &Core, site: &Site) -> Vec<Value<'static>> {
+    /// Without detail, only what the top lists need leaves the request.
+    fn values(&self, core: &Core, site: &Site, has_detail: bool) -> Vec<Value<'static>> {
         let mut values = Vec::with_capacity(Dimension::RANKED.len());
         let mut add = |dimension: Dimension, text: Cow<'static, str>| {
             if !text.is_empty() {
                 values.push(Value::new(dimension, text));
             }
         };
+        if let Some(action) = &self.action {
+            add(Dimension::Event, action.name.clone().into());
+            if !has_detail {
+                return values;
+            }
+        }
         add(Dimension::Page, self.url.page(&site.settings).into());
         add(Dimension::Referrer, self.referring_host(site).unwrap_or_default().into());
         for dimension in UTM_DIMENSIONS {
-            if let Some(text) = self.url.parameter(dimension.name()) {
-                add(dimension, spelling::utm_value(text.trim()).into());
-            }
+            add(dimension, self.parameter(dimension).into());
         }
         add(Dimension::Browser, self.agent.browser.into());
         add(Dimension::Os, self.agent.os.into());
@@ -109,7 +148,17 @@ impl Hit<'_> {
         if let Client::Address(address) = self.client {
             add(Dimension::Country, core.countries.of(address).unwrap_or_default().into());
         }
+        if has_detail {
+            add(Dimension::Host, spelling::referrer(self.url.host.as_deref().or(self.host).unwrap_or_default()).into());
+            for dimension in DETAIL_PARAMETERS {
+                add(dimension, self.parameter(dimension).into());
+            }
+        }
         values
+    }
+
+    fn parameter(&self, dimension: Dimension) -> String {
+        self.url.parameter(dimension.name()).map(|text| spelling::utm_value(text.trim())).unwrap_or_default()
     }
 
     /// A site's own pages are not referrers.

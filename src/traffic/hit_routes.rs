@@ -23,7 +23,7 @@ pub fn hit_routes() -> Routes {
 #[derive(ToSchema, IntoParams)]
 #[into_params(parameter_in = Query)]
 #[expect(dead_code, reason = "describes what `read_hit` reads")]
-struct HitFields {
+pub(super) struct HitFields {
     /// The page, as a full URL or a path. Defaults to the Referer, else to `/`.
     #[schema(example = "/hello")]
     url: Option<String>,
@@ -38,6 +38,9 @@ struct HitFields {
     user_agent: Option<String>,
     /// RFC 3339, or Unix seconds or milliseconds. Needs a key.
     at: Option<String>,
+    /// Up to 30 names with text, number or boolean values. In a form or a query, the object as JSON.
+    #[schema(value_type = Option<Object>)]
+    props: Option<String>,
 }
 
 fn intake(

@@ -28,6 +28,7 @@ struct IntakeAnswer {
     timezone: &'static str,
     hits: Outcomes,
     views: Outcomes,
+    events: Outcomes,
     /// Empty for a caller who may not read counters.
     counters: BTreeMap<String, Outcomes>,
 }
@@ -61,16 +62,19 @@ async fn intake(call: Call) -> Result<Response> {
         timezone: site.zone().name(),
         hits: outcomes(Channel::Hits),
         views: outcomes(Channel::Views),
+        events: outcomes(Channel::Events),
         counters: counters.map(|counter| (counter.name.clone(), outcomes(Channel::Counter(counter.number)))).collect(),
     };
     let counters = answer.counters.iter().map(|(name, outcomes)| ("counters", name.as_str(), outcomes));
-    let rows = [("hits", "", &answer.hits), ("views", "", &answer.views)].into_iter().chain(counters).flat_map(
-        |(channel, counter, outcomes)| {
+    let rows = [("hits", "", &answer.hits), ("views", "", &answer.views)]
+        .into_iter()
+        .chain(counters)
+        .chain([("events", "", &answer.events)])
+        .flat_map(|(channel, counter, outcomes)| {
             outcomes
                 .0
                 .iter()
                 .map(move |(status, count)| [channel.into(), counter.into(), status.to_string(), count.to_string()])
-        },
-    );
+        });
     format.answer(&answer, "intake", ["channel", "counter", "status", "count"], rows)
 }

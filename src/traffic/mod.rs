@@ -1,13 +1,19 @@
-//! Site traffic: hits in; curves and top lists out.
+//! Site traffic: hits and events in; curves and top lists out.
 
+mod action;
 mod curves;
+mod daily;
+mod daily_filter;
 mod dimension;
+mod event_routes;
 mod hit;
 mod hit_routes;
 mod intake_routes;
 mod page;
 mod stats_routes;
+mod top_query;
 
+pub use event_routes::{event_routes, post_event};
 pub use hit::{Hit, read_hit};
 pub use hit_routes::{hit_routes, post_hit};
 pub use intake_routes::intake_routes;

@@ -40,6 +40,10 @@ impl<'a> PageUrl<'a> {
         self.query.parameter(name).or_else(|| self.route_query.parameter(name))
     }
 
+    pub fn is_ignored(&self, settings: &Settings) -> bool {
+        !settings.ignore_pages.is_empty() && settings.ignores_page(&self.page(settings))
+    }
+
     pub fn page(&self, settings: &Settings) -> String {
         let mut page = String::with_capacity(self.path.len() + 1);
         page.push('/');

@@ -6,11 +6,14 @@ use serde::Serialize;
 use utoipa::ToSchema;
 use utoipa_axum::routes;
 
-use super::curves::{self, DayPoint, HourPoint, MinutePoint, Traffic, Visits};
-use super::dimension::{RankedName, ranked_series};
-use crate::catalog::sites::{NamedDefinition, Site};
-use crate::engine::Series;
-use crate::engine::TopRow;
+use super::curves::{self, HourPoint, MinutePoint, Traffic, Visits};
+use super::daily::{DAY_STEPS, DailyCurve, DailyFigures, DailyQuery, DayPoint};
+use super::daily_filter::DailyFilter;
+use super::dimension::{RankedName, figure_names, ranked_series};
+use super::top_query::{PV_SORTS, RowLimit, TopQuery};
+use crate::catalog::sites::{Funnel, Goal, NamedDefinition, Site};
+use crate::country::Credit;
+use crate::engine::TopPage;
 use crate::error::{Error, Result};
 use crate::http::csv::Format;
 use crate::http::openapi::{FormatParameter, RangeParameters, SiteParameter};
@@ -62,7 +65,8 @@ struct Realtime {
 struct TopList {
     #[serde(flatten)]
     heading: Heading,
-    rows: Vec<TopRow>,
+    #[serde(flatten)]
+    page: TopPage,
 }
 
 #[derive(Serialize, ToSchema)]
@@ -72,10 +76,16 @@ struct Overview {
     today: NaiveDate,
     /// The first day with a hit.
     first_date: Option<NaiveDate>,
+    /// The first date from which all page views and events have detail. Null while none is kept.
+    detail_from: Option<NaiveDate>,
     /// With the site's `base`.
     lifetime: Visits,
     /// Empty for a caller who may not read counters.
     counters: Vec<NamedDefinition>,
+    goals: Vec<Goal>,
+    funnels: Vec<Funnel>,
+    /// The link that a page must show beside countries, if their database asks for one.
+    country_credit: Option<Credit>,
 }
 
 struct Question {
@@ -98,19 +108,20 @@ impl Question {
     }
 }
 
-/// Page views, visitors and addresses by day
+/// Page views, visitors and addresses by day, week or month
 #[utoipa::path(get, path = "/stats/daily", tag = "Stats", security(("key" = ["read"]), ()),
-    extensions(("x-implied" = json!({"step": ["day", "1d", "daily"]}))),
-    params(SiteParameter, RangeParameters, FormatParameter), responses((status = 200, description = "A point for every day",
-    content((Curve<Traffic, DayPoint> = "application/json"), (String = "text/csv")))))]
+    extensions(("x-implied" = json!({"step": DAY_STEPS}))),
+    params(SiteParameter, RangeParameters,
+        ("step" = Option<String>, Query, description = "`day` (the default), `week` (from Monday) or `month`"),
+        DailyFilter, FormatParameter),
+    responses((status = 200, description = "A point for every step",
+    content((Curve<DailyFigures, DayPoint> = "application/json"), (String = "text/csv")))))]
 async fn daily(call: Call) -> Result<Response> {
     let question = Question::of(&call).await?;
-    let (total, points) = curves::daily(&call, &question.site, question.range(&call, Step::Day)?).await?;
+    let query = DailyQuery::read(&call.query(), question.range(&call, Step::Day)?)?;
+    let DailyCurve { total, points } = query.curve(&call, &question.site).await?;
     let curve = Curve { heading: question.heading(), total, points };
-    let rows = curve.points.iter().map(|DayPoint { date, start, traffic }| {
-        [date.to_string(), start.clone(), traffic.pv.to_string(), traffic.uv.to_string(), traffic.ip.to_string()]
-    });
-    question.format.answer(&curve, "daily", ["date", "start", "pv", "uv", "ip"], rows)
+    question.format.answer(&curve, "daily", query.csv_header(), curve.points.iter().map(DayPoint::csv_row))
 }
 
 /// Page views, visitors and addresses by hour
@@ -164,32 +175,29 @@ fn minute_rows(points: &[MinutePoint]) -> impl Iterator<Item = [String; 2]> {
 
 /// The values of a dimension with the most page views
 #[utoipa::path(get, path = "/stats/top/{dimension}", tag = "Stats", security(("key" = ["read"]), ()),
-    extensions(("x-implied" = json!({"sort": ["pv", "-pv", "desc"]}))),
+    extensions(("x-implied" = json!({"sort": PV_SORTS}))),
     params(
         ("dimension" = inline(RankedName), Path, example = "page"),
         SiteParameter, RangeParameters,
-        ("limit" = Option<u32>, Query, description = "Defaults to 100", minimum = 1, maximum = 10000), FormatParameter),
+        ("sort" = Option<String>, Query, description = "`pv` (the default), or for articles `views`"),
+        ("limit" = inline(Option<RowLimit>), Query, description = "Defaults to 100. CSV also takes `all`, for up to 100,000 rows"),
+        ("offset" = Option<u32>, Query, description = "Rows to skip", minimum = 0, maximum = 1000000), FormatParameter),
     responses((status = 200, description = "Largest first", content((TopList = "application/json"), (String = "text/csv")))))]
 async fn top_list(call: Call) -> Result<Response> {
     let (question, dimension) = (Question::of(&call).await?, call.subject());
     let series = ranked_series(&dimension)?;
-    let limit = call.query().number("limit", 1..=10_000)?.unwrap_or(100);
-    let range = question.range(&call, Step::Day)?;
-    let rows = call.app.engine.top(question.site.reference(), call.caller(), series, range, limit).await?;
-    let list = TopList { heading: question.heading(), rows };
-    let rows = list
-        .rows
-        .iter()
-        .map(|row| [row.value.clone(), row.pv.to_string(), row.uv.or(row.views).unwrap_or(0).to_string()]);
-    question.format.answer(
-        &list,
-        &dimension,
-        ["value", "pv", if series == Series::ARTICLES { "views" } else { "uv" }],
-        rows,
-    )
+    let query = TopQuery::read(&call.query(), series, question.range(&call, Step::Day)?, question.format)?;
+    let page = call.app.engine.top(question.site.reference(), call.caller(), query.selection).await?;
+    query.refuse_if_cut(&page)?;
+    let list = TopList { heading: question.heading(), page };
+    let cell = |figure: Option<i64>| figure.unwrap_or(0).to_string();
+    let rows =
+        list.page.rows.iter().map(|row| [row.value.clone(), cell(row.pv.or(row.count)), cell(row.uv.or(row.views))]);
+    let [count, visitors] = figure_names(series);
+    question.format.answer(&list, &dimension, ["value", count, visitors], rows)
 }
 
-/// A site's zone, lifetime totals and counters
+/// A site's zone, lifetime totals, counters and goals
 #[utoipa::path(get, path = "/stats/site", tag = "Stats", security(("key" = ["read"]), ()),
     params(SiteParameter, FormatParameter), responses((status = 200, description = "What a dashboard needs to begin",
     content((Overview = "application/json"), (String = "text/csv")))))]
@@ -197,14 +205,22 @@ async fn overview(call: Call) -> Result<Response> {
     let question = Question::of(&call).await?;
     let site = &question.site;
     let (lifetime, first_hour) = curves::lifetime(&call, site).await?;
+    let detail_from = match site.settings.first_detail_date(call.app.clock.seconds()) {
+        Some(first_kept) => Some(call.app.engine.detail_from(site.reference(), call.caller(), first_kept).await?),
+        None => None,
+    };
     let may_read_counters = call.known_site(Some(&site.name), Need::Read).is_ok();
     let row = [site.name.clone(), lifetime.pv.to_string(), lifetime.uv.to_string()];
     let overview = Overview {
         heading: question.heading(),
         today: date_of(call.app.clock.seconds(), site.zone()),
         first_date: first_hour.map(|hour| date_of(hour, site.zone())),
+        detail_from,
         lifetime,
         counters: site.counters.iter().filter(|_| may_read_counters).map(NamedDefinition::from).collect(),
+        goals: site.settings.goals.clone(),
+        funnels: site.settings.funnels.clone(),
+        country_credit: call.app.countries.credit(),
     };
     question.format.answer(&overview, "site", ["site", "pv", "uv"], [row])
 }

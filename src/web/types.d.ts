@@ -35,6 +35,7 @@ interface Site {
   first_date: string | null;
   lifetime: { pv: number; uv: number };
   counters: Counter[];
+  country_credit: { text: string; url: string } | null;
 }
 
 interface Counter {

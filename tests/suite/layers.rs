@@ -100,7 +100,7 @@ fn a_wrong_import_is_found_however_it_is_written() {
 
 #[test]
 fn only_the_engine_names_its_tables() {
-    let tables = Regex::new(r"\b(FROM|INTO|UPDATE|JOIN) (tallies|points|marks|articles|purges)\b").unwrap();
+    let tables = Regex::new(r"\b(FROM|INTO|UPDATE|JOIN) (tallies|points|marks|articles|purges|detail)\b").unwrap();
     let naming: BTreeSet<String> =
         modules_files().iter().filter(|file| tables.is_match(&file.text)).map(|file| file.module().into()).collect();
     assert_eq!(naming, ["engine".to_owned()].into());
@@ -108,7 +108,7 @@ fn only_the_engine_names_its_tables() {
 
 #[test]
 fn no_feature_touches_a_store() {
-    let features = ["compat", "admin", "web", "traffic", "articles", "counters", "intake", "http"];
+    let features = ["compat", "admin", "web", "traffic", "articles", "counters", "explore", "intake", "http"];
     for file in modules_files().iter().filter(|file| features.contains(&file.module())) {
         let has_client = file.text.contains("sqlx::") || file.text.contains("redis::");
         assert!(!has_client && !file.uses().contains("stores"), "{}", file.path.display());

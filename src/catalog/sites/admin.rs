@@ -6,8 +6,8 @@ use sqlx::PgConnection;
 use sqlx::types::Json;
 
 use super::{Counter, DEFAULT_SITE, NamedDefinition, Settings, Site, unknown_site};
-use crate::catalog::Core;
 use crate::catalog::installation::random;
+use crate::catalog::{Core, day_keys};
 use crate::engine::{Series, SiteId};
 use crate::error::{Code, Result};
 use crate::json::from_object;
@@ -16,14 +16,16 @@ use crate::text;
 use crate::time::{DAY, Range, Step, Zone, date_of};
 
 /// These are stored in `later_settings`, out of sight of release 0.1.0.
-const LATER_SETTINGS: [&str; 1] = ["app_agents"];
+const LATER_SETTINGS: [&str; 7] =
+    ["app_agents", "detail_days", "forget_visitors_daily", "goals", "funnels", "ignore_ips", "ignore_pages"];
 const MAX_COUNTERS: usize = 100;
 /// Replicas may write to a retired id until they hear of it, so it is swept for this long.
 const SWEEP_FOR: TimeDelta = TimeDelta::hours(1);
 
 pub async fn create_default(postgres: &Postgres, timezone: Zone) -> Result<()> {
     sqlx::query(
-        "INSERT INTO sites (id, name, settings) SELECT 1, $1, $2 - $3::text[]
+        "INSERT INTO sites (id, name, settings, later_settings)
+         SELECT 1, $1, $2 - $3::text[], (SELECT jsonb_object_agg(key, value) FROM jsonb_each($2) WHERE key = ANY($3))
          WHERE NOT EXISTS (SELECT FROM sites WHERE name = $1) ON CONFLICT DO NOTHING",
     )
     .bind(DEFAULT_SITE)
@@ -67,14 +69,36 @@ pub async fn put(core: &Core, name: &str, changes: Map<String, Value>) -> Result
     .bind(LATER_SETTINGS)
     .execute(&mut *edit.transaction)
     .await?;
+    if settings.forget_visitors_daily != before.forget_visitors_daily {
+        let now = confirmed_time(&mut edit.transaction, &core.clock).await?;
+        day_keys::renew(&mut edit.transaction, name, &settings, now.timestamp()).await?;
+    }
+    let mut detail_changed_at = None;
+    if existing.is_some() && settings.detail_days != before.detail_days {
+        detail_changed_at = Some(confirmed_time(&mut edit.transaction, &core.clock).await?.timestamp());
+    }
     edit.commit().await?;
-    if existing.is_some() {
+    if let Some(site) = existing {
         tracing::info!(site = name, settings = changed, "changed a site");
+        if let Some(now) = detail_changed_at {
+            expire_under_both(core, &site, &settings, now).await;
+        }
     } else {
         tracing::info!(site = name, "made a site");
         enrol(core, name).await;
     }
     Ok(settings)
+}
+
+/// Deletes the detail that the old or the new setting does not keep, so a longer one brings none back.
+async fn expire_under_both(core: &Core, site: &Site, settings: &Settings, now: i64) {
+    let both = site.settings.first_detail_date(now).zip(settings.first_detail_date(now));
+    let first_kept = both.map(|(old, new)| old.max(new));
+    // What is saved goes at once, even while Redis is away.
+    let saved = core.engine.save(site.id).await;
+    if let Err(error) = core.engine.expire_detail(site.id, first_kept).await.and(saved) {
+        tracing::warn!(site = site.name, %error, "the next `archive` will finish deleting the site's older detail");
+    }
 }
 
 /// Tells Redis of a new id, by which a later restore of an older backup is noticed. No figure depends on it.

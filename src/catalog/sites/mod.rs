@@ -2,13 +2,17 @@
 
 mod admin;
 mod counter;
+mod goals;
+mod page_naming;
 mod settings;
 
 use serde::{Deserialize, Serialize};
 
 pub use self::admin::{add_retired, create_default, delete, purge_all, purge_days, put, put_counter, sweep_retired};
 pub use self::counter::{Counter, Definition, NamedDefinition};
+pub use self::goals::{Funnel, Goal, MOST_STAGES};
 pub use self::settings::{Settings, host_of};
+use super::day_keys::DayKey;
 use crate::engine::{SiteId, SiteRef};
 use crate::error::{Code, Error, Result};
 use crate::text::cut;
@@ -22,6 +26,9 @@ pub struct Site {
     pub name: String,
     pub settings: Settings,
     pub counters: Vec<Counter>,
+    /// Oldest first.
+    #[serde(default)]
+    pub(super) day_keys: Vec<DayKey>,
 }
 
 impl Site {

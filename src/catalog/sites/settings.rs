@@ -1,14 +1,21 @@
 use std::borrow::Cow;
+use std::net::IpAddr;
 
+use chrono::NaiveDate;
 use serde::{Deserialize, Deserializer, Serialize};
 use utoipa::ToSchema;
 
+use super::goals::{self, Funnel, Goal};
+use super::page_naming::PageNaming;
 use crate::engine::MAX_BASE;
 use crate::error::{Error, Result};
+use crate::ip_range::IpRange;
+use crate::spelling::Pattern;
 use crate::text;
-use crate::time::{Zone, parse_zone};
+use crate::time::{DAY, Step, Zone, date_of, parse_zone};
 
 const MAX_LIST: usize = 100;
+const DETAIL_DAYS: u32 = 760;
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 #[serde(default, deny_unknown_fields)]
@@ -19,9 +26,9 @@ pub struct Settings {
     pub timezone: Zone,
     /// If any, keyless events must come from one of them.
     pub hosts: Vec<String>,
-    /// Whether its figures, except counters, can be read without a key.
+    /// Whether its figures, except counters, properties and values, can be read without a key.
     pub public: bool,
-    /// Whether hits and views need a key.
+    /// Whether hits, events and views need a key.
     pub require_key: bool,
     /// Whether `/busuanzi` counts for it, and shows its lifetime totals to anyone.
     pub busuanzi: bool,
@@ -37,6 +44,19 @@ pub struct Settings {
     pub max_new_articles_per_day: u32,
     /// Prefixes of user agents, such as `okhttp/`, that are the site's own app and so no bot.
     pub app_agents: Vec<String>,
+    /// For how many days rows of detail are kept: 0 keeps none, and null all. Lowering it deletes the older ones.
+    #[serde(default = "no_detail")]
+    #[schema(default = 760)]
+    pub detail_days: Option<u32>,
+    /// Whether each day's hashes of visitors and addresses have a key of their own, which is then destroyed.
+    pub forget_visitors_daily: bool,
+    pub goals: Vec<Goal>,
+    pub funnels: Vec<Funnel>,
+    /// Addresses and CIDR ranges whose hits, events and views are `ignored`.
+    #[schema(value_type = Vec<String>)]
+    pub ignore_ips: Vec<IpRange>,
+    /// The same for pages, as patterns with `*`.
+    pub ignore_pages: Vec<String>,
 }
 
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize, ToSchema)]
@@ -60,8 +80,19 @@ impl Default for Settings {
             max_values_per_day: 10_000,
             max_new_articles_per_day: 1_000,
             app_agents: Vec::new(),
+            detail_days: Some(DETAIL_DAYS),
+            forget_visitors_daily: false,
+            goals: Vec::new(),
+            funnels: Vec::new(),
+            ignore_ips: Vec::new(),
+            ignore_pages: Vec::new(),
         }
     }
+}
+
+/// A site that is stored without the setting was made under a promise that no rows are kept.
+fn no_detail() -> Option<u32> {
+    Some(0)
 }
 
 impl Settings {
@@ -73,15 +104,55 @@ impl Settings {
         self.app_agents.iter().any(|prefix| starts_with(user_agent.trim_start(), prefix))
     }
 
-    /// Checks the settings, and puts hosts and prefixes in the form in which they are compared.
+    pub fn ignores_address(&self, address: IpAddr) -> bool {
+        self.ignore_ips.iter().any(|range| range.contains(address))
+    }
+
+    /// `/admin/*` takes in `/admin/`, whose name is `/admin`.
+    pub fn ignores_page(&self, page: &str) -> bool {
+        let is_folder_of = |pattern: &str| pattern.strip_suffix("/*") == Some(page);
+        self.ignore_pages.iter().any(|pattern| Pattern(pattern).matches(page) || is_folder_of(pattern))
+    }
+
+    /// The first date that has not lost its detail by `now`, or `None` if no detail is kept.
+    pub fn first_detail_date(&self, now: i64) -> Option<NaiveDate> {
+        Some(date_of(self.detail_cutoff(now)?, self.timezone))
+    }
+
+    pub fn keeps_detail_of(&self, at: i64, now: i64) -> bool {
+        self.detail_cutoff(now).is_some_and(|cutoff| at >= cutoff || at >= Step::Day.floor(cutoff, self.timezone))
+    }
+
+    fn detail_cutoff(&self, now: i64) -> Option<i64> {
+        match self.detail_days {
+            Some(0) => None,
+            Some(days) => Some((now - i64::from(days) * DAY).max(0)),
+            None => Some(0),
+        }
+    }
+
+    /// Checks the settings, and puts hosts, prefixes and pages in the form in which they are compared.
     pub(super) fn normalised(mut self) -> Result<Self> {
-        for (field, list) in
-            [("hosts", &self.hosts), ("keep_params", &self.keep_params), ("app_agents", &self.app_agents)]
-        {
-            if list.len() > MAX_LIST {
-                return Err(Error::field(field, format!("has more than {MAX_LIST} entries")));
-            }
+        let texts = [
+            ("hosts", &self.hosts),
+            ("keep_params", &self.keep_params),
+            ("app_agents", &self.app_agents),
+            ("ignore_pages", &self.ignore_pages),
+        ];
+        for (field, list) in texts {
+            check_length(field, list)?;
             list.iter().try_for_each(|entry| text::exact(field, entry, 255).map(drop))?;
+        }
+        check_length("ignore_ips", &self.ignore_ips)?;
+        check_length("goals", &self.goals)?;
+        check_length("funnels", &self.funnels)?;
+        let naming = PageNaming { keep_params: &self.keep_params, hash_routes: self.hash_routes };
+        goals::normalise(&mut self.goals, &mut self.funnels, naming)?;
+        if self.ignore_pages.iter().any(|pattern| pattern.trim().is_empty()) {
+            return Err(Error::field("ignore_pages", "has a blank entry; the home page is `/`"));
+        }
+        for pattern in &mut self.ignore_pages {
+            *pattern = naming.pattern("ignore_pages", pattern.trim())?;
         }
         if self.base.pv.max(self.base.uv) > MAX_BASE {
             return Err(Error::field("base", format!("must be at most {MAX_BASE}")));
@@ -100,6 +171,13 @@ impl Settings {
         self.hosts = hosts.into_iter().map(Cow::into_owned).collect();
         Ok(self)
     }
+}
+
+fn check_length<T>(field: &str, list: &[T]) -> Result<()> {
+    if list.len() > MAX_LIST {
+        return Err(Error::field(field, format!("has more than {MAX_LIST} entries")));
+    }
+    Ok(())
 }
 
 fn app_prefix(entry: &str) -> Result<String> {

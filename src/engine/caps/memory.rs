@@ -6,7 +6,7 @@ use foldhash::HashSet;
 use quick_cache::sync::Cache;
 
 use super::{Claim, FullCap, Refusal, member};
-use crate::engine::{Event, Overflow, Series, SiteId, SiteNames, Status};
+use crate::engine::{Event, Record, Series, SiteId, SiteNames, Status};
 use crate::turns::{Caller, ClientTag};
 
 const ADMITTED_KEYS: usize = 100_000;
@@ -59,11 +59,11 @@ impl Caps {
             claims.push(claim);
         };
         for event in events.iter().filter(|event| event.is_counted()) {
-            let Some(cap) = event.cap.filter(|cap| cap.overflow != Overflow::Undecided) else { continue };
+            let Some(cap) = event.binding_cap() else { continue };
             if let Some(article) = event.article() {
                 add(Claim::new(Series::ARTICLES, article, cap, event.caller));
             }
-            for value in event.record.iter().flat_map(|record| &record.values).filter(|value| value.needs_room()) {
+            for value in event.record.iter().flat_map(Record::values_needing_room) {
                 add(Claim::new(value.dimension.series(), &value.text, cap, event.caller));
             }
         }
@@ -88,14 +88,16 @@ impl Caps {
         let refused: HashSet<(u64, Caller)> =
             refusals.iter().map(|refusal| (refusal.claim.member, refusal.claim.caller)).collect();
         for event in events.iter_mut().filter(|event| event.is_counted()) {
-            let Some(cap) = event.cap.filter(|cap| cap.overflow != Overflow::Undecided) else { continue };
+            let Some(cap) = event.binding_cap() else { continue };
             let caller = event.caller;
             let is_refused = |series: Series, key: &str| refused.contains(&(member(series, key, cap.day), caller));
             if event.article().is_some_and(|article| is_refused(Series::ARTICLES, article)) {
                 event.status = Status::OverLimit;
             }
-            for value in event.record.iter_mut().flat_map(|record| &mut record.values) {
-                value.is_other |= value.needs_room() && is_refused(value.dimension.series(), &value.text);
+            let Some(record) = &mut event.record else { continue };
+            let is_page_view = record.is_page_view();
+            for value in &mut record.values {
+                value.is_other |= value.needs_room(is_page_view) && is_refused(value.dimension.series(), &value.text);
             }
         }
     }

@@ -4,12 +4,14 @@
 //! key have a room of their own. Those without share one, of which each client may fill a small part.
 //! What several clients ask for in vain may then use a reserve, which grows with their number.
 
+mod allowance;
 mod memory;
 
 use std::hash::Hasher;
 
 use siphasher::sip::SipHasher13;
 
+pub use self::allowance::Allowances;
 pub use self::memory::Caps;
 use super::{Cap, Dimension, Engine, Series, SiteRef};
 use crate::error::Result;

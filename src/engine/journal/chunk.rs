@@ -1,7 +1,7 @@
 //! The journal's stored form.
 //!
 //! A chunk holds the records of one batch: a version byte, then each record in the postcard encoding.
-//! The types here are version 1, and any change to them is a new version.
+//! In version 2 a record is followed by whether it has detail. Any change to the types here is a new version.
 
 use serde::{Deserialize, Serialize};
 
@@ -9,7 +9,7 @@ use super::{Property, Record, Value};
 use crate::engine::Dimension;
 use crate::error::Error;
 
-const VERSION: u8 = 1;
+const VERSION: u8 = 2;
 const USUAL_BYTES: usize = 4 << 10;
 
 #[derive(Serialize, Deserialize)]
@@ -52,14 +52,15 @@ pub fn encode<'a>(records: impl IntoIterator<Item = &'a Record<'a>>) -> Option<V
     let mut chunk = Vec::with_capacity(USUAL_BYTES);
     chunk.push(VERSION);
     for record in records {
-        chunk = postcard::to_extend(&StoredRecord::of(record), chunk).expect("memory takes any record");
+        chunk = postcard::to_extend(&(StoredRecord::of(record), record.has_detail), chunk)
+            .expect("memory takes any record");
     }
     Some(chunk)
 }
 
 pub fn decode(chunk: &[u8]) -> Result<Vec<Record<'_>>, Unreadable> {
-    let mut rest = match chunk {
-        [VERSION, rest @ ..] => rest,
+    let (version, mut rest) = match chunk {
+        [version @ 1..=VERSION, rest @ ..] => (*version, rest),
         [version, ..] if *version > VERSION => return Err(Unreadable::Later),
         _ => return Err(Unreadable::Damaged),
     };
@@ -67,7 +68,11 @@ pub fn decode(chunk: &[u8]) -> Result<Vec<Record<'_>>, Unreadable> {
     while !rest.is_empty() {
         let stored: StoredRecord;
         (stored, rest) = postcard::take_from_bytes(rest).map_err(|_| Unreadable::Damaged)?;
-        records.push(stored.into_record().ok_or(Unreadable::Later)?);
+        let mut record = stored.into_record().ok_or(Unreadable::Later)?;
+        if version >= 2 {
+            (record.has_detail, rest) = postcard::take_from_bytes(rest).map_err(|_| Unreadable::Damaged)?;
+        }
+        records.push(record);
     }
     Ok(records)
 }
@@ -104,6 +109,7 @@ impl<'a> StoredRecord<'a> {
             values,
             properties: self.properties.into_iter().map(property).collect(),
             amount: self.amount,
+            has_detail: false,
         })
     }
 }
@@ -131,21 +137,24 @@ mod tests {
             ],
             properties: vec![Property { name: "p".into(), text: "é".into() }],
             amount: Some(-1),
+            has_detail: true,
         }
     }
 
     #[test]
-    fn version_1_keeps_its_bytes() {
-        let stored = "01 f6a9c8aef065 808690850d 0102030405060708 02 0001022f61 0d0003627579 01 017002c3a9 0101";
-        let stored = hex::decode(stored.replace(' ', "")).unwrap();
-        assert_eq!(hex::encode(encode([&purchase()]).unwrap()), hex::encode(&stored));
-        assert_eq!(decode(&stored), Ok(vec![purchase()]));
+    fn each_version_keeps_its_bytes() {
+        let record = "f6a9c8aef065 808690850d 0102030405060708 02 0001022f61 0d0003627579 01 017002c3a9 0101";
+        let [first, second] =
+            [format!("01{record}"), format!("02{record}01")].map(|text| hex::decode(text.replace(' ', "")).unwrap());
+        assert_eq!(hex::encode(encode([&purchase()]).unwrap()), hex::encode(&second));
+        assert_eq!(decode(&first), Ok(vec![Record { has_detail: false, ..purchase() }]));
+        assert_eq!(decode(&second), Ok(vec![purchase()]));
     }
 
     #[test]
     fn a_value_of_every_dimension_survives() {
         let dimensions: Vec<Dimension> = (0..=u8::MAX).filter_map(Dimension::from_code).collect();
-        assert_eq!(dimensions.len(), 14);
+        assert!(dimensions.iter().enumerate().all(|(code, dimension)| *dimension as usize == code));
         let values = dimensions.into_iter().map(|dimension| Value::new(dimension, dimension.name())).collect();
         let records = vec![Record { values, ..purchase() }, Record::default()];
         assert_eq!(decode(&encode(&records).unwrap()), Ok(records));
@@ -156,7 +165,7 @@ mod tests {
         let chunk = encode([&purchase()]).unwrap();
         assert_eq!(decode(&chunk[..chunk.len() - 1]), Err(Unreadable::Damaged));
         assert_eq!(decode(&[]), Err(Unreadable::Damaged));
-        assert_eq!(decode(&[&[2], &chunk[1..]].concat()), Err(Unreadable::Later));
+        assert_eq!(decode(&[&[3], &chunk[1..]].concat()), Err(Unreadable::Later));
         let mut with_new_dimension = chunk.clone();
         with_new_dimension[FIRST_DIMENSION_AT] = 99;
         assert_eq!(decode(&with_new_dimension), Err(Unreadable::Later));

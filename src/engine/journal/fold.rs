@@ -28,12 +28,9 @@ struct Row {
 
 impl Fold {
     pub fn add(&mut self, record: &Record) {
-        let is_page_view = record.values.iter().all(|value| value.dimension != Dimension::Event);
-        if !is_page_view {
-            return;
-        }
+        let is_page_view = record.is_page_view();
         let visitor = Register::of(record.visitor);
-        for value in record.values.iter().filter(|value| value.dimension.is_ranked()) {
+        for value in record.values.iter().filter(|value| value.dimension.is_tallied(is_page_view)) {
             let list = self.lists.entry(List { dimension: value.dimension, day: record.day }).or_default();
             let key = if value.is_other { OTHER } else { &value.text };
             let row = match list.get_mut(key) {
@@ -101,7 +98,9 @@ mod tests {
         let mut fold = Fold::default();
         records.iter().for_each(|record| fold.add(record));
         let tallies = fold.tallies_of(Dimension::Page, |_| true);
-        assert_eq!([fold.size(), tallies.len()], [visitors_by_row.len(); 2]);
+        let events = fold.tallies_of(Dimension::Event, |_| true);
+        assert_eq!([fold.size() - events.len(), tallies.len()], [visitors_by_row.len(); 2]);
+        assert_eq!(events.iter().chain(&tallies).map(|tally| tally.count).sum::<i64>(), 30_000);
         for tally in tallies {
             let visitors = &visitors_by_row[&(tally.bucket, tally.key)];
             assert_eq!(tally.count, visitors.len() as i64);

@@ -1,4 +1,4 @@
-//! The journal: a record of each hit, which waits in Redis until it is folded into the top lists.
+//! The journal: a record of each hit and event, which waits in Redis until it is saved as top lists and detail.
 
 pub mod chunk;
 mod fold;
@@ -9,7 +9,7 @@ use std::borrow::Cow;
 
 pub use self::fold::Fold;
 pub use self::reading::KeptFolds;
-pub use self::saving::FullJournals;
+pub use self::saving::SiteQueue;
 use super::Dimension;
 
 /// One page view or event.
@@ -26,6 +26,8 @@ pub struct Record<'a> {
     pub properties: Vec<Property<'a>>,
     /// What an event is worth, in ten-thousandths.
     pub amount: Option<i64>,
+    /// Whether it becomes a row of detail. That is decided when it is counted, so a later setting adds none.
+    pub has_detail: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -48,12 +50,21 @@ impl<'a> Value<'a> {
     }
 
     /// Whether it takes room under its day's cap.
-    pub(super) fn needs_room(&self) -> bool {
-        self.dimension.is_capped() && !self.is_other
+    pub(super) fn needs_room(&self, is_page_view: bool) -> bool {
+        self.dimension.is_capped() && self.dimension.is_tallied(is_page_view) && !self.is_other
     }
 }
 
 impl Record<'_> {
+    pub(super) fn is_page_view(&self) -> bool {
+        self.values.iter().all(|value| value.dimension != Dimension::Event)
+    }
+
+    pub(super) fn values_needing_room(&self) -> impl Iterator<Item = &Value<'_>> {
+        let is_page_view = self.is_page_view();
+        self.values.iter().filter(move |value| value.needs_room(is_page_view))
+    }
+
     pub(super) fn into_owned(self) -> Record<'static> {
         let owned = |text: Cow<str>| Cow::Owned(text.into_owned());
         let value = |Value { dimension, text, is_other }| Value { dimension, text: owned(text), is_other };
@@ -65,6 +76,7 @@ impl Record<'_> {
             values: self.values.into_iter().map(value).collect(),
             properties: self.properties.into_iter().map(property).collect(),
             amount: self.amount,
+            has_detail: self.has_detail,
         }
     }
 }

@@ -1,5 +1,5 @@
-//! The spool's payload in version 3, and the parts that all versions share. Any change to a type
-//! here is a new version.
+//! The spool's payload in versions 3 and 4, and the parts that all versions share. Any change to a
+//! type here is a new version. Version 4 only adds a channel and a status.
 
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
@@ -12,7 +12,7 @@ use crate::time::Step;
 use crate::turns::Caller;
 
 /// A status or an overflow is stored as its position in its list.
-const STATUSES: [Status; 10] = [
+const STATUSES: [Status; 11] = [
     Status::Counted,
     Status::Duplicate,
     Status::Bot,
@@ -23,6 +23,7 @@ const STATUSES: [Status; 10] = [
     Status::Rejected,
     Status::Queued,
     Status::Prefetch,
+    Status::Ignored,
 ];
 const OVERFLOWS: [Overflow; 3] = [Overflow::CountAsOther, Overflow::RefuseEvent, Overflow::Undecided];
 
@@ -63,6 +64,7 @@ pub enum StoredChannel {
     Hits,
     Views,
     Counter(i16),
+    Events,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -125,6 +127,7 @@ impl EventV3 {
                 Channel::Hits => StoredChannel::Hits,
                 Channel::Views => StoredChannel::Views,
                 Channel::Counter(number) => StoredChannel::Counter(number),
+                Channel::Events => StoredChannel::Events,
             },
             day: event.day,
             at: event.at,
@@ -173,6 +176,7 @@ impl From<StoredChannel> for Channel {
             StoredChannel::Hits => Self::Hits,
             StoredChannel::Views => Self::Views,
             StoredChannel::Counter(number) => Self::Counter(number),
+            StoredChannel::Events => Self::Events,
         }
     }
 }

@@ -29,6 +29,7 @@ impl Engine {
         // Redis expires ids by its own clock, so a jump of the machine's cannot make a repeat count.
         let ids_expired_by = if self.clock.is_set() { batch.received } else { 0 };
         loop {
+            self.allowances.charge(batch.site, &mut batch.events);
             let counted = || batch.events.iter().filter(|event| event.is_counted());
             let ids: Vec<RetryId> = counted().filter_map(|event| event.retry_id).collect();
             let claims = self.caps.claims(batch.site, &batch.events);

@@ -2,7 +2,8 @@
 //!
 //! What a route applies is what its OpenAPI definition says, so a handler gains a parameter by
 //! declaring it. Any other parameter is a stray. One that looks like a filter or a range is refused,
-//! as the answer would pass for the one that was asked for. The rest, such as cache busters, are ignored.
+//! as the answer would pass for the one that was asked for. The rest, such as cache busters, are ignored,
+//! except on a route that is marked `x-strict`.
 
 mod meaning;
 mod route;
@@ -67,6 +68,12 @@ async fn examine(call: &Call, route: &Route, query: &Fields<'_>) -> Result<()> {
     for (name, value) in strays() {
         if let Some(advice) = question.objection(name, &value) {
             return Err(Error::field(name, format!("is not applied: {advice}")));
+        }
+        if route.is_strict && name != "_" {
+            return Err(Error::field(
+                name,
+                format!("is not a parameter of this route, which takes {}", route.listing()),
+            ));
         }
     }
     for (name, value) in body.pairs() {

@@ -26,6 +26,7 @@ pub struct Route {
     pub need: Need,
     pub is_purge: bool,
     pub is_image: bool,
+    pub is_strict: bool,
     template: String,
     parameters: Vec<Parameter>,
     implied: BTreeMap<String, Vec<String>>,
@@ -42,6 +43,9 @@ struct Operation {
     /// What the route does unasked, as the values by which a caller might ask for it.
     #[serde(rename = "x-implied")]
     implied: BTreeMap<String, Vec<String>>,
+    /// Whether every stray but `_` is refused.
+    #[serde(rename = "x-strict")]
+    is_strict: bool,
 }
 
 #[derive(Deserialize)]
@@ -87,14 +91,25 @@ impl Definitions {
         let mut parameters = Vec::new();
         for parameter in operation.parameters {
             if parameter.place == "query" {
-                self.known_names.push(parameter.name.clone());
+                // Strict routes are newer, and their names must not make the older ones refuse more.
+                if !operation.is_strict {
+                    self.known_names.push(parameter.name.clone());
+                }
                 parameters.push(parameter);
             } else if parameter.name == "dimension" {
                 self.known_names.extend(Vec::deserialize(&parameter.schema["enum"]).expect("the dimensions' names"));
             }
         }
         let template = template.to_owned();
-        Some(Route { need, is_purge: false, is_image, template, parameters, implied: operation.implied })
+        Some(Route {
+            need,
+            is_purge: false,
+            is_image,
+            is_strict: operation.is_strict,
+            template,
+            parameters,
+            implied: operation.implied,
+        })
     }
 }
 
@@ -130,6 +145,10 @@ impl Route {
         self.takes("site") || self.template.contains("{site}")
     }
 
+    pub fn is_of_tallied_traffic(&self) -> bool {
+        ["/stats/daily", "/stats/hourly", "/stats/top/{dimension}"].contains(&self.template.as_str())
+    }
+
     pub fn names(&self) -> impl Iterator<Item = &str> {
         self.parameters.iter().map(|parameter| parameter.name.as_str())
     }
@@ -145,13 +164,20 @@ impl Route {
         self.implied.get(parameter).is_some_and(|values| values.iter().any(|own| own.eq_ignore_ascii_case(value)))
     }
 
+    /// Whether the route says what it does without this parameter.
+    pub fn has_implied(&self, parameter: &str) -> bool {
+        self.implied.contains_key(parameter)
+    }
+
     /// A parameter that holds one value and was given a second. Only the first would be read.
     pub fn given_twice(&self, query: &Fields) -> Option<&str> {
         let may_repeat = |parameter: &Parameter| parameter.explode || parameter.schema["type"] == "array";
         let differs = |parameter: &Parameter| {
             let mut values = query.parameters(&parameter.name);
-            let first = values.next();
-            values.any(|value| !value.is_empty() && Some(value) != first)
+            let Some(first) = values.next() else { return false };
+            let is_default = |value: &str| value.is_empty() || self.implies(&parameter.name, value);
+            let agrees = |value: &str| value.is_empty() || value == first || (is_default(value) && is_default(first));
+            !values.all(agrees)
         };
         let twice = self.parameters.iter().find(|parameter| !may_repeat(parameter) && differs(parameter))?;
         Some(&twice.name)

@@ -16,6 +16,8 @@ const WEAK_WORDS: &str = "id name type value min max size count first next take 
 /// A name with one of these describes the request, as `client_version` and `cache_date` do.
 const REQUEST_WORDS: &str = "cache bust buster nonce rand random version ver rev build trace token key secret auth \
                              signature sig callback redirect lang language locale refresh poll x ngrok spm";
+/// With one of these, as in `not.page`, a name asks for something that the plain filter does not do.
+const OPERATORS: &str = "not ne like exclude contains entry exit";
 /// A shorter word is one slip away from too many others.
 const TYPO_LETTERS: usize = 4;
 
@@ -73,6 +75,10 @@ impl Spelling {
 
     pub fn describes_the_request(&self) -> bool {
         self.words.iter().any(|word| is_among(REQUEST_WORDS, word))
+    }
+
+    pub fn has_operator(&self) -> bool {
+        self.words.iter().any(|word| is_among(OPERATORS, word))
     }
 
     pub fn is_typo_of(&self, name: &str) -> bool {

@@ -90,14 +90,16 @@ impl Question<'_> {
             return true;
         }
         let is_subject = !self.subject.is_empty() && value.trim_matches('/') == self.subject.trim_matches('/');
-        let is_step = self.given("step").is_none() && self.route.implies("step", value);
+        let is_step = self.restates_default("step", value);
         match meaning {
             Meaning::Range => self.restates_range(value),
             Meaning::Zone => self.site.is_some_and(|site| is_same_zone(site.zone().name(), value)),
             Meaning::Step => is_step,
             Meaning::Group => is_step || is_subject,
+            // A top list falls, whatever it is sorted by.
+            Meaning::Sort if self.route.has_implied("sort") => value == "desc" || self.restates_default("sort", value),
             Meaning::Sort if self.route.takes("sort") => value == if given == Some("count") { "desc" } else { "asc" },
-            Meaning::Sort => self.route.implies("sort", value),
+            Meaning::Sort => false,
             Meaning::Format => value.eq_ignore_ascii_case(given.unwrap_or("json")),
             // Clients add their site to every call, also where the answer is for all sites.
             Meaning::Site if !self.route.is_about_one_site() => true,
@@ -108,11 +110,17 @@ impl Question<'_> {
         }
     }
 
+    /// Whether `value` asks for the route's default, and the parameter itself for nothing else.
+    fn restates_default(&self, parameter: &str, value: &str) -> bool {
+        let is_default = |value| self.route.implies(parameter, value);
+        is_default(value) && self.given(parameter).is_none_or(is_default)
+    }
+
     fn restates_range(&self, period: &str) -> bool {
         let has_bounds = self.given("from").or(self.given("to")).is_some();
         match period {
             "custom" | "range" => has_bounds,
-            "day" => self.route.implies("step", period) || (self.route.takes("date") && !has_bounds),
+            "day" => self.restates_default("step", period) || (self.route.takes("date") && !has_bounds),
             "today" => self.route.takes("date") && self.query.range().is_empty(),
             _ => false,
         }
@@ -125,13 +133,22 @@ impl Question<'_> {
     fn advice(&self, spelling: &Spelling, meaning: Meaning) -> String {
         let by_meaning = meaning.parameter().filter(|parameter| self.route.takes(parameter));
         let by_letters = self.route.names().find(|own| spelling.stems().contains(&letters(own).as_str()));
-        match by_meaning.or(by_letters.filter(|_| meaning == Meaning::Filter)) {
+        let is_plain_filter = matches!(meaning, Meaning::Filter | Meaning::Article) && !spelling.has_operator();
+        match by_meaning.or(by_letters.filter(|_| is_plain_filter)) {
             Some("date") => "write `from` and `to`, or `date` for one day".to_owned(),
             Some("cursor") => "write `cursor`, with the `next` of the page before".to_owned(),
             Some(parameter) => format!("write `{parameter}`"),
+            None if meaning == Meaning::Paging && self.route.takes("offset") => "write `offset`".to_owned(),
             None if matches!(meaning, Meaning::Filter | Meaning::Article) && !self.labels.is_empty() => {
                 let filters: Vec<String> = self.labels.iter().map(|label| format!("`label.{label}=VALUE`")).collect();
                 format!("this counter's filters are {}", filters.join(", "))
+            }
+            None if matches!(meaning, Meaning::Filter | Meaning::Group) && self.route.is_of_tallied_traffic() => {
+                format!(
+                    "this route has {}. It takes {}, and `/stats/query` takes more",
+                    meaning.lack(),
+                    self.route.listing()
+                )
             }
             None => format!("this route has {}. It takes {}", meaning.lack(), self.route.listing()),
         }

@@ -130,5 +130,6 @@ fn caddy_time(ts: &Value) -> Option<DateTime<Utc>> {
         milliseconds @ 1e11.. => milliseconds / 1e3,
         seconds => seconds,
     };
-    DateTime::from_timestamp(seconds as i64, 0)
+    // The nearest float to a time in thousandths can be a hair under it.
+    DateTime::from_timestamp_millis((seconds * 1000.0 + 0.001) as i64)
 }

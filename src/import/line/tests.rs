@@ -127,10 +127,10 @@ fn a_missing_user_agent_differs_from_a_format_without_one() {
 
 #[test]
 fn caddys_line_names_the_client_behind_the_proxy_in_any_time_format() {
-    for ts in ["1772958909.52", "1772958909520", "1772958909520000000", r#""2026-03-08T09:35:09+01:00""#] {
+    for ts in ["1772958909.52", "1772958909520", "1772958909520000000", r#""2026-03-08T09:35:09.52+01:00""#] {
         let line = CADDY.replace("1772958909.52", ts);
         let entry = parse(line.as_bytes()).unwrap();
-        assert_eq!(entry.at.to_string(), "2026-03-08 08:35:09 UTC");
+        assert_eq!(entry.at.to_string(), "2026-03-08 08:35:09.520 UTC");
         assert_eq!((&*entry.client, &*entry.target), ("203.0.113.7", "/a?b=1&c"));
         assert_eq!(entry.host.unwrap(), "example.com");
         assert_eq!(entry.user_agent.unwrap(), "Lynx/2.9");

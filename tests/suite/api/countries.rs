@@ -1,9 +1,11 @@
 //! The `country` list, from a MaxMind DB file that the test writes.
 
+use std::time::Duration;
+
 use serde_json::json;
 
-use super::answers::top;
-use crate::harness::TestApp;
+use super::answers::{top, totals};
+use crate::harness::{TestApp, eventually};
 
 /// A field of the format: three bits of type and five of size, then the payload.
 fn field(kind: u8, size: usize, payload: &[u8]) -> Vec<u8> {
@@ -14,30 +16,28 @@ fn field(kind: u8, size: usize, payload: &[u8]) -> Vec<u8> {
     }
 }
 
-fn string(text: &str) -> Vec<u8> {
+pub fn string(text: &str) -> Vec<u8> {
     field(2, text.len(), text.as_bytes())
 }
 
-fn map(entries: &[(&str, Vec<u8>)]) -> Vec<u8> {
+pub fn map(entries: &[(&str, Vec<u8>)]) -> Vec<u8> {
     let entry = |(key, value): &(&str, Vec<u8>)| [string(key), value.clone()].concat();
     let payload: Vec<u8> = entries.iter().flat_map(entry).collect();
     field(7, entries.len(), &payload)
 }
 
-/// An IPv4 database of two nodes: 0.0.0.0/1 is unknown, 128.0.0.0/2 is SE and 192.0.0.0/2 is JP.
-fn database() -> Vec<u8> {
+/// An IPv4 database of two nodes: 0.0.0.0/1 is unknown, 128.0.0.0/2 has the `first` record and 192.0.0.0/2 the `second`.
+pub fn database(kind: &str, first: Vec<u8>, second: Vec<u8>) -> Vec<u8> {
     const NODES: u8 = 2;
     const SEPARATOR: u8 = 16;
-    let country = |code| map(&[("country", map(&[("iso_code", string(code))]))]);
-    let (sweden, japan) = (country("SE"), country("JP"));
     let data = NODES + SEPARATOR;
-    let records = [NODES, 1, data, data + u8::try_from(sweden.len()).unwrap()];
+    let records = [NODES, 1, data, data + u8::try_from(first.len()).unwrap()];
     let tree = records.map(|record| [0, 0, record]).concat();
     let metadata = map(&[
         ("node_count", field(6, 1, &[NODES])),
         ("record_size", field(5, 1, &[24])),
         ("ip_version", field(5, 1, &[4])),
-        ("database_type", string("Test-Country")),
+        ("database_type", string(kind)),
         ("languages", field(11, 0, &[])),
         ("description", map(&[])),
         ("binary_format_major_version", field(5, 1, &[2])),
@@ -46,17 +46,54 @@ fn database() -> Vec<u8> {
     ]);
     let marker = b"\xAB\xCD\xEFMaxMind.com".to_vec();
     let separator = vec![0; SEPARATOR.into()];
-    [tree, separator, sweden, japan, marker, metadata].concat()
+    [tree, separator, first, second, marker, metadata].concat()
+}
+
+/// 128.0.0.0/2 is SE, and 192.0.0.0/2 is in the country given.
+pub fn country_database(kind: &str, code: &str) -> Vec<u8> {
+    let country = |code| map(&[("country", map(&[("iso_code", string(code))]))]);
+    database(kind, country("SE"), country(code))
+}
+
+/// Sends hits from 192.0.0.0/2 until one is counted for this country.
+pub async fn await_country(app: &TestApp, code: &str) {
+    eventually(&format!("a hit is from {code}"), async || {
+        app.post("/hit").client("203.0.113.7").await.outcome("counted");
+        top(app, "country").await.get(code).is_some()
+    })
+    .await;
 }
 
 #[tokio::test]
 async fn countries_come_from_the_geoip_file() {
     let file = tempfile::NamedTempFile::new().unwrap();
-    std::fs::write(&file, database()).unwrap();
+    std::fs::write(&file, country_database("Test-Country", "JP")).unwrap();
     let app = TestApp::builder().flag("--geoip-db", file.path().to_str().unwrap());
     let app = app.start().await;
     for client in ["203.0.113.7", "::ffff:198.51.100.9", "172.16.0.1", "10.0.0.1", "2001:db8::7"] {
         app.post("/hit").client(client).await.outcome("counted");
     }
     assert_eq!(top(&app, "country").await, json!({"JP": 2, "SE": 1}));
+    assert_eq!(totals(&app, "country=jp").await, json!([2, 2, null]));
+}
+
+#[tokio::test]
+async fn a_server_keeps_its_countries_until_a_fit_file_replaces_them() {
+    let mut app = TestApp::start().await;
+    let file = app.data_dir().join("countries.mmdb");
+    std::fs::write(&file, "damaged").unwrap();
+    app.restart().await;
+    std::fs::write(&file, country_database("Test-Country", "JP")).unwrap();
+    await_country(&app, "JP").await;
+
+    for unfit in [b"damaged".to_vec(), database("Test-ASN", map(&[]), map(&[]))] {
+        std::fs::write(&file, unfit).unwrap();
+        // Nothing shows that the server has looked, which it does every second.
+        tokio::time::sleep(Duration::from_secs(2)).await;
+        app.post("/hit").client("172.16.0.1").await.outcome("counted");
+    }
+    assert_eq!(top(&app, "country").await["SE"], 2);
+
+    std::fs::write(&file, country_database("Test-Country", "DE")).unwrap();
+    await_country(&app, "DE").await;
 }

@@ -19,6 +19,8 @@ struct Read {
     url: String,
     parameters: BTreeSet<String>,
     needs_key: bool,
+    /// Whether it refuses every stray but `_`.
+    is_strict: bool,
 }
 
 async fn reads(app: &TestApp) -> Vec<Read> {
@@ -34,6 +36,7 @@ async fn reads(app: &TestApp) -> Vec<Read> {
             url: prefilled_url(template, operation).expect("an example") + "&",
             parameters: in_query.map(|parameter| text(&parameter["name"]).to_owned()).collect(),
             needs_key: operation["security"] != Value::Null,
+            is_strict: operation["x-strict"] == true,
         });
     }
     assert!(reads.len() >= 18, "only {} reads are documented", reads.len());
@@ -44,12 +47,14 @@ async fn reads(app: &TestApp) -> Vec<Read> {
 async fn every_read_refuses_the_filters_and_ranges_that_it_does_not_apply() {
     let app = TestApp::start().await;
     let reads = reads(&app).await;
-    let of_any_read: BTreeSet<String> = reads.iter().flat_map(|read| read.parameters.clone()).collect();
-    for read in &reads {
-        // `site` is harmless on a list of all sites, and other services' badges take `format` as a style.
-        let is_harmless = |name: &str| name == "site" || (name == "format" && read.url.starts_with("/badge"));
+    let (strict, lenient): (Vec<Read>, Vec<Read>) = reads.into_iter().partition(|read| read.is_strict);
+    let of_any_read: BTreeSet<String> = lenient.iter().flat_map(|read| read.parameters.clone()).collect();
+    for read in lenient.iter().chain(&strict) {
+        // `site` is harmless on a list of all sites. Other services' badges take `format` as a style, and a campaign.
+        let decorates = |name: &str| read.url.starts_with("/badge") && (name == "format" || name.starts_with("utm_"));
+        let is_harmless = |name: &str| name == "site" || decorates(name);
         let of_others = of_any_read.difference(&read.parameters).map(String::as_str).filter(|name| !is_harmless(name));
-        for name in of_others.chain(["period", "country", "labels.user", "From"]) {
+        for name in of_others.chain(["period", "labels.user", "From"]) {
             let reply = app.get(&format!("{}{name}=7", read.url)).admin().await;
             reply.error(400, "invalid_field");
             reply.error(400, &format!("`{name}` is not applied"));
@@ -58,8 +63,26 @@ async fn every_read_refuses_the_filters_and_ranges_that_it_does_not_apply() {
 }
 
 #[tokio::test]
+async fn every_read_with_a_range_refuses_a_querys_filters() {
+    const NO_FILTERS: [&str; 5] = ["metrics", "total_rows", "stage", "funnel", "within"];
+    let app = TestApp::start().await;
+    let reads = reads(&app).await;
+    let of_queries = reads.iter().filter(|read| read.is_strict).flat_map(|read| read.parameters.clone());
+    let filters: BTreeSet<String> = of_queries.filter(|name| !NO_FILTERS.contains(&name.as_str())).collect();
+    assert!(filters.contains("entry_page") && filters.contains("not.NAME"), "{filters:?}");
+    for read in reads.iter().filter(|read| read.parameters.contains("from")) {
+        for name in filters.difference(&read.parameters).filter(|name| *name != "site") {
+            let name = name.replace("NAME", "country");
+            app.get(&format!("{}{name}=7", read.url)).admin().await.error(400, &format!("`{name}` is not applied"));
+        }
+    }
+}
+
+#[tokio::test]
 async fn every_read_looks_at_each_parameter_that_it_declares() {
     let app = TestApp::start().await;
+    // A filter changes no answer that is empty anyway.
+    app.send("/hits", [json!({"url": "/docs-example"})]).await;
     for read in reads(&app).await {
         let plain = app.get(&read.url).admin().await;
         for name in &read.parameters {
@@ -80,7 +103,8 @@ async fn every_read_ignores_cache_busters_and_other_harmless_strays() {
     app.run_job("persist").await;
     for read in reads(&app).await {
         let plain = app.get(&read.url).admin().await;
-        let with_strays = app.get(&format!("{}{HARMLESS}&site=default&format=json", read.url)).admin().await;
+        let strays = if read.is_strict { "_=123" } else { HARMLESS };
+        let with_strays = app.get(&format!("{}{strays}&site=default&format=json", read.url)).admin().await;
         if !read.url.starts_with("/admin/jobs") {
             assert_eq!(with_strays.text(), plain.text(), "{with_strays}");
         }

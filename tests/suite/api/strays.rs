@@ -59,6 +59,8 @@ async fn another_name_for_a_parameter_is_refused_with_the_right_one() {
         ("/stats/minutely", "Step setp interval granularity unit resolution", "write `step`"),
         ("/stats/daily", "Site stie site_id siteId idSite domain website website_id", "write `site`"),
         ("/stats/top/page", "Limit limt top per_page pageSize max", "write `limit`"),
+        ("/stats/top/page", "Offset skip cursor", "write `offset`"),
+        ("/stats/daily", "Country country_code", "write `country`"),
         ("/stats/top/page", "Format fromat", "write `format`"),
         (counter, "group_by groupBy group breakdown", "write `by`"),
         (counter, "order order_by sortBy srot", "write `sort`"),
@@ -110,12 +112,12 @@ async fn what_a_route_cannot_do_is_refused_with_what_it_takes() {
     let filters = "page referrer utm_source utm_medium utm_campaign browser os device country article Country \
                    country_code contry referer path url pagePath hostname utm_term not.country like.page did.event \
                    prop.plan visit:country filters filter[os] label.user user";
-    let no_filter = "this route has no such filter. It takes `site`, `from`, `to`, `date`, `limit`, `format`";
+    let no_filter = "this route has no such filter. It takes `site`, `from`, `to`, `date`, `sort`, `limit`, `offset`";
     for (path, names, advice) in [
         ("/stats/top/device", filters, no_filter),
-        ("/stats/top/page", "offset", "this route has no paging"),
-        ("/stats/top/page", "sort order", "this route has no choice of order"),
-        ("/stats/daily", "step interval", "this route has no choice of step"),
+        ("/stats/daily", "offset", "this route has no paging"),
+        ("/stats/daily", "sort order", "this route has no choice of order"),
+        ("/stats/hourly", "step interval", "this route has no choice of step"),
         ("/stats/daily", "timezone tz time_zone", "this route has no choice of time zone"),
         ("/stats/realtime", "from minutes form", "this route has no range. It takes `site`, `format`"),
         ("/view/a", "from days since", "this route has no range. It takes `site`"),
@@ -138,7 +140,7 @@ async fn a_stray_that_asks_for_what_is_done_anyway_is_ignored() {
     app.send("/hits", [json!({"url": "/a"})]).await;
     app.send("/count/usage", [usage("alice", "search", 3, NOW)]).await;
     for (url, restating, differing) in [
-        ("/stats/daily?", "step=day&interval=1d&group_by=day", "step=week"),
+        ("/stats/daily?", "step=day&interval=1d&group_by=day", "interval=week"),
         ("/stats/hourly?", "step=hour", "step=day"),
         ("/stats/minutely?step=5m", "interval=5m", "interval=1m"),
         ("/stats/daily?", "timezone=Europe/Berlin", "timezone=UTC"),
@@ -146,7 +148,7 @@ async fn a_stray_that_asks_for_what_is_done_anyway_is_ignored() {
         ("/stats/daily?", "period=today", "period=yesterday"),
         ("/stats/hourly?date=2025-06-17", "period=day", "period=today"),
         ("/stats/hourly?from=2025-06-17", "period=custom&start=2025-06-17", "start=2025-06-16"),
-        ("/stats/top/page?", "sort=pv&order=desc&by=page", "sort=uv"),
+        ("/stats/top/page?", "sort=pv&order=desc&by=page", "order=uv"),
         ("/stats/top/page?", "offset=0&page=1", "page=2"),
         ("/stats/counters/usage?by=user&sort=count", "order=desc&counter=usage", "order=asc"),
         ("/view/posts/a?", "format=json&url=/posts/a/", "format=csv"),

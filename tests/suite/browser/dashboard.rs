@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 use super::blog::Blog;
 use super::chromium::Chromium;
 use super::sign_in::sign_in;
+use crate::api::countries::{await_country, country_database};
 use crate::harness::{ADMIN_KEY, TestApp};
 
 const TILES: &str = ".tile .value";
@@ -213,4 +214,19 @@ async fn an_outage_shows_a_message_in_place_of_figures_and_passes() {
     app.redis_proxy().restore();
     browser.sees(TILES, &["1", "1", "1", "1"]).await;
     browser.sees(".notice", &[]).await;
+}
+
+#[tokio::test]
+async fn the_countries_carry_the_credit_that_the_site_names() {
+    let app = site_in_kolkata().await;
+    let browser = Chromium::start().await;
+    browser.open(&app.url()).await;
+    sign_in(&browser, ADMIN_KEY).await;
+    browser.sees(TILES, &["7", "3", "1", "2.33"]).await;
+    browser.sees("#countries a", &[]).await;
+
+    std::fs::write(app.data_dir().join("countries.mmdb"), country_database("DBIP-Country-Lite", "JP")).unwrap();
+    await_country(&app, "JP").await;
+    browser.reload().await;
+    browser.sees("#countries a[href='https://db-ip.com']", &["IP Geolocation by DB-IP"]).await;
 }

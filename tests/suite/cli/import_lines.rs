@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::command::{Hitmeter, save};
+use super::command::{Hitmeter, Outcome, save};
 use super::logs::{DAY, import, line, top, total, view, views};
 use crate::harness::{BROWSER, TestApp};
 
@@ -160,4 +160,16 @@ async fn a_file_that_cannot_be_imported_is_named_and_the_others_are_imported() {
     import(&app, "--site nowhere", views(0..2)).await.fails().says("nowhere");
     import(&app, "", views(0..2).replace('\n', "\r")).await.fails().says("carriage return");
     import(&app, "", "BZh91AY&SY").await.fails().says("bzip2 -dc");
+}
+
+#[tokio::test]
+async fn an_import_goes_on_when_nobody_reads_its_report() {
+    let app = TestApp::start().await;
+    for name in ["a", "b"] {
+        save(&app, name, line("203.0.113.7", &format!("GET /{name}"), 200, BROWSER));
+    }
+    let mut child = Hitmeter::beside(&app, "import a b").spawn();
+    drop(child.stdout.take());
+    Outcome::of(child).await.succeeds();
+    assert_eq!(top(&app, "page").await, ["/a=1", "/b=1"]);
 }

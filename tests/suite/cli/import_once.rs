@@ -23,8 +23,8 @@ async fn a_log_is_followed_as_it_grows_and_is_rotated_and_gzipped() {
         ("access.log", views(0..5).into(), 5),
         ("access.log", views(0..5).into(), 5),
         ("access.log", views(0..8).into(), 8),
-        ("access.log.1.gz", gzip(&views(0..8)), 8),
-        ("access.log.2", [gzip(&views(0..4)), gzip(&views(4..9))].concat(), 9),
+        ("access.log.1.gz", gzip(views(0..8)), 8),
+        ("access.log.2", [gzip(views(0..4)), gzip(views(4..9))].concat(), 9),
         ("windows.log", views(0..9).replace('\n', "\r\n").into(), 9),
         ("access.log", views(9..11).into(), 11),
     ] {
@@ -81,7 +81,7 @@ async fn a_log_that_departs_from_an_imported_one_is_refused_with_the_line() {
 #[tokio::test]
 async fn a_cut_off_gzip_counts_what_it_has_and_the_whole_one_adds_the_rest() {
     let app = TestApp::start().await;
-    let whole = gzip(&views(0..5000));
+    let whole = gzip(views(0..5000));
     import(&app, "", &whole[..whole.len() / 2]).await.fails().says("cannot read past line");
     assert!((1..5000).contains(&pv(&app).await));
     import(&app, "", whole).await.succeeds();

@@ -25,9 +25,9 @@ pub fn views(numbers: Range<usize>) -> String {
     numbers.map(|number| view(&format!("/a?n={number}"))).collect()
 }
 
-pub fn gzip(text: &str) -> Vec<u8> {
+pub fn gzip(content: impl AsRef<[u8]>) -> Vec<u8> {
     let mut encoder = GzEncoder::new(Vec::new(), Compression::fast());
-    encoder.write_all(text.as_bytes()).unwrap();
+    encoder.write_all(content.as_ref()).unwrap();
     encoder.finish().unwrap()
 }
 

@@ -50,6 +50,21 @@ async fn release_one_refuses_a_journal_and_goes_on_once_that_is_saved() {
 
 #[tokio::test(flavor = "multi_thread")]
 #[ignore = "needs a build of release 0.1.0: run scripts/faults"]
+async fn what_release_one_makes_or_counts_has_no_detail_and_says_so() {
+    let rig = start(&[]).await;
+    rig.api(OLD).put("/admin/sites/late", &json!({})).await;
+    assert_eq!(rig.api(NEW).read("/admin/sites/late").await["detail_days"], 0);
+    rig.api(NEW).put("/admin/sites/late", &json!({"detail_days": 30, "forget_visitors_daily": true})).await;
+    rig.api(OLD).put("/admin/sites/late", &json!({"public": true})).await;
+    rig.api(NEW).post("/hit?site=late", "{}").await.into_result().unwrap();
+    assert_eq!(rig.api(NEW).read("/stats/query?site=late").await["total"]["pv"], 1);
+
+    rig.api(OLD).post("/hit?site=late", "{}").await.into_result().unwrap();
+    assert_eq!(rig.api(NEW).get("/stats/query?site=late").await.body["error"]["code"], "resolution_unavailable");
+}
+
+#[tokio::test(flavor = "multi_thread")]
+#[ignore = "needs a build of release 0.1.0: run scripts/faults"]
 async fn lifetime_figures_are_right_on_both_whichever_of_them_saves() {
     let rig = start(&[]).await;
     rig.api(NEW).put("/admin/sites/blog", &json!({"busuanzi": true, "app_agents": ["okhttp/"]})).await;

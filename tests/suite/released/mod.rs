@@ -8,6 +8,9 @@ use std::fs;
 use std::path::Path;
 
 use sample::Upgrade;
+use serde_json::json;
+
+use crate::faults::rig::sql;
 
 const SAMPLES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/samples");
 
@@ -26,6 +29,28 @@ async fn the_sample_of_every_release_opens_whole() {
     for release in releases {
         println!("opening {}", release.display());
         assert_opens(&release).await;
+    }
+}
+
+#[tokio::test]
+async fn a_site_of_release_one_keeps_no_detail_until_its_owner_says_so() {
+    let app = sample::open(&Path::new(SAMPLES).join("0.1.0"), Upgrade::RedisRestarted).await;
+    app.put_site("default", json!({"public": true})).await;
+    app.post("/hit").await.outcome("counted");
+    app.post("/event?name=Signup").await.outcome("counted");
+    app.run_job("persist").await;
+    assert_eq!(app.read("/admin/sites/default").await["detail_days"], 0);
+    assert_eq!(sql(app.database_url(), "SELECT FROM detail").await, 0);
+    assert_eq!(app.read("/stats/site").await["detail_from"], json!(null));
+    assert_eq!(app.put_site("new", json!({})).await["detail_days"], 760);
+
+    app.put_site("default", json!({"detail_days": null})).await;
+    app.set_time("2025-06-19T12:00:00Z");
+    app.post("/hit").await.outcome("counted");
+    assert_eq!(app.read("/stats/site").await["detail_from"], "2025-06-19");
+    assert_eq!(app.read("/stats/query").await["total"], json!({"pv": 1, "uv": 1}));
+    for counted_before in ["2025-06-16", "2025-06-17", "2025-06-18"] {
+        app.get(&format!("/stats/query?date={counted_before}")).admin().await.error(400, "resolution_unavailable");
     }
 }
 

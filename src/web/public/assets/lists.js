@@ -38,10 +38,24 @@ export const devices = () =>
     { dimension: "device", label: "Type", empty: NO_AGENTS, name: capitalised },
   ]);
 
-export const countries = () =>
-  topLists("countries", "Countries", [
-    { dimension: "country", label: "Country", empty: "No country is known. The server looks them up in the .mmdb file that HITMETER_GEOIP_DB names.", name: country },
+/** @returns {Panel} */
+export function countries() {
+  const list = topLists("countries", "Countries", [
+    { dimension: "country", label: "Country", empty: "No country is known. Run “hitmeter geoip update” on the server, and new page views get one.", name: country },
   ]);
+  // The database's licence asks for this link wherever its results are shown.
+  const creditLine = html("p", { class: "credit" });
+  list.element.append(creditLine);
+
+  /** @param {View} view */
+  function update(view) {
+    const credit = view.site.country_credit;
+    replace(creditLine, credit && html("a", { href: credit.url, rel: "noreferrer", "data-focus": "credit" }, credit.text));
+    list.update(view);
+  }
+
+  return { element: list.element, update };
+}
 
 /**
  * @param {string} id

@@ -1,6 +1,6 @@
 //! What clients sent and were told, and so what a reader may see.
 //!
-//! Events come in numbered cohorts. A cohort has a page, an article and a counter label of its own on
+//! Events come in numbered cohorts. A cohort has a page, an event, an article and a counter label of its own on
 //! each site, so that a loss in one account cannot hide a double count in another.
 
 use std::collections::BTreeMap;
@@ -10,13 +10,13 @@ use chrono::{DateTime, Utc};
 use parking_lot::Mutex;
 
 pub const SITES: [&str; 2] = ["default", "second"];
-pub const KINDS: [Kind; 3] = [Kind::Hit, Kind::View, Kind::Count];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Kind {
     Hit,
     View,
     Count,
+    Event,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -39,6 +39,8 @@ pub struct Balance {
 pub struct Ledger {
     /// Events are dated from this, so that a run may cross midnight.
     pub opened_at: DateTime<Utc>,
+    /// Release 0.1.0 has neither detail nor events, so a rig with it goes without them.
+    pub has_detail: bool,
     balances: Mutex<BTreeMap<Account, Balance>>,
     cohorts: AtomicU32,
     pub acknowledged: AtomicU64,
@@ -47,9 +49,10 @@ pub struct Ledger {
     pub reads: AtomicU64,
 }
 
-impl Default for Ledger {
-    fn default() -> Self {
+impl Ledger {
+    pub fn new(has_detail: bool) -> Self {
         Self {
+            has_detail,
             opened_at: Utc::now(),
             balances: Mutex::default(),
             cohorts: AtomicU32::default(),
@@ -59,14 +62,16 @@ impl Default for Ledger {
             reads: AtomicU64::default(),
         }
     }
-}
 
-impl Ledger {
+    pub fn kinds(&self) -> Vec<Kind> {
+        [Kind::Hit, Kind::View, Kind::Count].into_iter().chain(self.has_detail.then_some(Kind::Event)).collect()
+    }
+
     pub fn open_cohort(&self, at_risk: bool) -> u32 {
         let cohort = self.cohorts.fetch_add(1, SeqCst);
         let mut balances = self.balances.lock();
         for site in SITES {
-            for kind in KINDS {
+            for kind in self.kinds() {
                 balances.insert(Account { site, kind, cohort }, Balance { at_risk, ..Balance::default() });
             }
         }

@@ -11,7 +11,7 @@ use tokio::task::JoinSet;
 use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
 
-use super::ledger::{Account, KINDS, Kind, Ledger, SITES};
+use super::ledger::{Account, Kind, Ledger, SITES};
 use super::{Api, reading};
 use crate::harness::{PATIENCE, eventually};
 
@@ -46,6 +46,8 @@ impl Parcel {
         let (route, age, events) = match kind {
             Kind::Hit if events == 1 => ("/hit".to_owned(), 40, 1),
             Kind::Hit => ("/hits".to_owned(), 40, events),
+            Kind::Event if events == 1 => ("/event".to_owned(), 40, 1),
+            Kind::Event => ("/events".to_owned(), 40, events),
             Kind::View => (format!("/view/c{cohort}"), 3, 1),
             Kind::Count => ("/count/usage".to_owned(), 40, events),
         };
@@ -55,6 +57,9 @@ impl Parcel {
             let visitor = number % 500;
             let fields = match kind {
                 Kind::Hit => format!(r#""url":"/c{cohort}","visitor":"v{visitor}""#),
+                Kind::Event => {
+                    format!(r#""name":"c{cohort}","visitor":"v{visitor}","value":1,"props":{{"n":{visitor}}}"#)
+                }
                 Kind::View => format!(r#""visitor":"v{visitor}""#),
                 Kind::Count => format!(r#""labels":{{"user":"c{cohort}","action":"a{}"}}"#, number % 3),
             };
@@ -86,7 +91,7 @@ impl Parcel {
 
 pub async fn send_some(api: &Api, ledger: &Ledger, cohort: u32) {
     for site in SITES {
-        for kind in KINDS {
+        for kind in ledger.kinds() {
             for old in [false, true] {
                 let parcel = Parcel::new(ledger, Account { site, kind, cohort }, 3, old, false);
                 let queued = parcel.send(api, false).await.unwrap();
@@ -159,8 +164,11 @@ impl Crowd {
     async fn write(self: Arc<Self>, mut rng: Rng) {
         let retrying = self.clients == Clients::Retrying;
         while !self.finished.is_cancelled() {
-            let account =
-                Account { site: rng.choice(SITES).unwrap(), kind: rng.choice(KINDS).unwrap(), cohort: self.cohort };
+            let account = Account {
+                site: rng.choice(SITES).unwrap(),
+                kind: rng.choice(self.ledger.kinds()).unwrap(),
+                cohort: self.cohort,
+            };
             let events = if rng.u8(..4) == 0 { 1 } else { rng.u64(2..=LONGEST_BATCH) };
             let parcel = Parcel::new(&self.ledger, account, events, rng.u8(..4) == 0, retrying || rng.bool());
             let queued = loop {
@@ -180,7 +188,7 @@ impl Crowd {
     async fn read(self: Arc<Self>, mut rng: Rng) {
         let reads = async {
             loop {
-                let (site, kind) = (rng.choice(SITES).unwrap(), rng.choice(KINDS).unwrap());
+                let (site, kind) = (rng.choice(SITES).unwrap(), rng.choice(self.ledger.kinds()).unwrap());
                 reading::spot_check(self.any_api(&mut rng), &self.ledger, site, kind).await;
                 sleep(PAUSE).await;
             }

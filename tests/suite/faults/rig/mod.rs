@@ -18,7 +18,7 @@ pub use self::load::{Clients, Load};
 pub use self::replica::{Api, Replica, program};
 pub use self::sentinel::Sentinel;
 
-use self::ledger::{KINDS, Ledger, SITES};
+use self::ledger::{Ledger, SITES};
 use crate::harness::retrying;
 use crate::harness::stores::{Postgres, Proxy, Redis};
 
@@ -73,7 +73,9 @@ impl Rig {
             replicas.push(Replica::start_program(program, &proxied, &redis_url, settings));
             wires.push(Wires { postgres: to_postgres, redis: to_redis });
         }
-        let rig = Self { replicas, wires, live, postgres, database_url, ledger: Arc::default() };
+        let first_knows_detail = replicas[0].api.read("/admin/sites/default").await.get("detail_days").is_some();
+        let ledger = Arc::new(Ledger::new(first_knows_detail));
+        let rig = Self { replicas, wires, live, postgres, database_url, ledger };
         for site in SITES {
             rig.api(0).put(&format!("/admin/sites/{site}"), &json!({})).await;
             for replica in &rig.replicas {
@@ -136,7 +138,7 @@ impl Rig {
     /// Reads every kind of number once. Each read may be refused, but none may be wrong.
     pub async fn spot_check(&self, api: &Api) {
         for site in SITES {
-            for kind in KINDS {
+            for kind in self.ledger.kinds() {
                 reading::spot_check(api, &self.ledger, site, kind).await;
             }
         }

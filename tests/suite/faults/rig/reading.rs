@@ -7,35 +7,47 @@ use chrono::{Datelike, TimeDelta};
 use serde_json::Value;
 
 use super::Api;
-use super::ledger::{Account, Balance, KINDS, Kind, Ledger, SITES};
+use super::ledger::{Account, Balance, Kind, Ledger, SITES};
 
 /// As many articles as `/views` takes.
 const ACCOUNTS_PER_READ: usize = 200;
 const RECENT_COHORTS: usize = 8;
 
-/// One read while clients write. It may be refused, but it may not be wrong.
+/// A read that shows some accounts of one site and kind, and where their numbers are in its answer.
+struct Reading {
+    path: String,
+    list: &'static str,
+    name: &'static str,
+    number: &'static str,
+}
+
+/// Reads while clients write. A read may be refused, but it may not be wrong.
 pub async fn spot_check(api: &Api, ledger: &Ledger, site: &str, kind: Kind) {
     let before = ledger.balances(site, kind);
     let recent = &before[before.len().saturating_sub(RECENT_COHORTS)..];
-    let answer = api.get(&path_of(ledger, recent)).await;
-    if answer.is_unavailable() || (api.takes_500_for_a_refusal && answer.status == Some(500)) {
-        return;
-    }
-    let seen = numbers(kind, &answer.into_result().unwrap());
-    for &(account, balance) in recent {
-        ledger.check(account, balance, seen(account));
+    for reading in readings_of(ledger, recent) {
+        let answer = api.get(&reading.path).await;
+        if answer.is_unavailable() || (api.takes_500_for_a_refusal && answer.status == Some(500)) {
+            return;
+        }
+        let seen = reading.numbers(&answer.into_result().unwrap());
+        for &(account, balance) in recent {
+            ledger.check(account, balance, seen(account));
+        }
     }
     ledger.reads.fetch_add(1, SeqCst);
 }
 
-/// Reads every account once no event is on its way.
+/// Reads every account once no event is on its way. Tallies and detail must agree even on what Redis has lost.
 pub async fn audit(api: &Api, ledger: &Ledger) {
     for site in SITES {
-        for kind in KINDS {
+        for kind in ledger.kinds() {
             for accounts in ledger.balances(site, kind).chunks(ACCOUNTS_PER_READ) {
-                let seen = numbers(kind, &api.read(&path_of(ledger, accounts)).await);
-                for &(account, _) in accounts {
-                    ledger.settle(account, seen(account));
+                for reading in readings_of(ledger, accounts) {
+                    let seen = reading.numbers(&api.read(&reading.path).await);
+                    for &(account, _) in accounts {
+                        ledger.settle(account, seen(account));
+                    }
                 }
             }
         }
@@ -59,7 +71,7 @@ pub async fn answers(api: &Api, ledger: &Ledger) -> Vec<(String, Value)> {
     let mut answers = Vec::new();
     for site in SITES {
         let articles = ledger.balances(site, Kind::View);
-        for path in [
+        let mut paths = vec![
             format!("/stats/daily?site={site}&{days}"),
             format!("/stats/hourly?site={site}&date={today}"),
             format!("/stats/minutely?site={site}&date={today}&step=30m"),
@@ -67,8 +79,14 @@ pub async fn answers(api: &Api, ledger: &Ledger) -> Vec<(String, Value)> {
             format!("/stats/top/article?site={site}&{days}&limit=1000"),
             format!("/stats/intake?site={site}&{days}"),
             format!("/stats/counters/usage?site={site}&{years}&step=month&by=action"),
-            path_of(ledger, &articles[articles.len().saturating_sub(RECENT_COHORTS)..]),
-        ] {
+            readings_of(ledger, &articles[articles.len().saturating_sub(RECENT_COHORTS)..]).remove(0).path,
+        ];
+        if ledger.has_detail {
+            let metrics = "metrics=pv,uv,events,value,visits,bounce_rate,visit_duration";
+            paths.push(format!("/stats/query?site={site}&{days}&{metrics}&by=entry_page,event&limit=1000"));
+            paths.push(format!("/stats/funnel?site={site}&{days}&stage=page:/c*&stage=page:/c*"));
+        }
+        for path in paths {
             let answer = api.read(&path).await;
             answers.push((path, answer));
         }
@@ -76,32 +94,44 @@ pub async fn answers(api: &Api, ledger: &Ledger) -> Vec<(String, Value)> {
     answers
 }
 
-/// The read that covers `accounts`, which share a site and a kind.
-fn path_of(ledger: &Ledger, accounts: &[(Account, Balance)]) -> String {
+/// Every read that covers `accounts`, which share a site and a kind.
+fn readings_of(ledger: &Ledger, accounts: &[(Account, Balance)]) -> Vec<Reading> {
     let Account { site, kind, .. } = accounts[0].0;
+    let in_rows = |route: &str, range: String, name, number| {
+        let path = format!("/stats/{route}site={site}&{range}&limit=1000");
+        Reading { path, list: "rows", name, number }
+    };
     match kind {
-        Kind::Hit => format!("/stats/top/page?site={site}&{}&limit=1000", days(ledger)),
-        Kind::Count => format!("/stats/counters/usage?site={site}&{}&by=user&limit=1000", years(ledger)),
+        Kind::Hit => {
+            let mut readings = vec![in_rows("top/page?", days(ledger), "/value", "pv")];
+            if ledger.has_detail {
+                readings.push(in_rows("query?by=page&event=(none)&", days(ledger), "/page", "pv"));
+            }
+            readings
+        }
+        Kind::Event => vec![
+            in_rows("top/event?", days(ledger), "/value", "count"),
+            in_rows("query?by=event&not.event=(none)&metrics=value&", days(ledger), "/event", "value"),
+        ],
+        Kind::Count => vec![in_rows("counters/usage?by=user&", years(ledger), "/labels/user", "count")],
         Kind::View => {
             let ids: Vec<_> = accounts.iter().map(|(account, _)| format!("id=c{}", account.cohort)).collect();
-            format!("/views?site={site}&{}", ids.join("&"))
+            let path = format!("/views?site={site}&{}", ids.join("&"));
+            vec![Reading { path, list: "articles", name: "/article_id", number: "pv" }]
         }
     }
 }
 
-fn numbers(kind: Kind, answer: &Value) -> impl Fn(Account) -> u64 + use<> {
-    let (list, name, number) = match kind {
-        Kind::Hit => ("rows", "/value", "pv"),
-        Kind::View => ("articles", "/article_id", "pv"),
-        Kind::Count => ("rows", "/labels/user", "count"),
-    };
-    let rows = answer[list].as_array().unwrap().iter().map(|row| {
-        let name = row.pointer(name).unwrap().as_str().unwrap();
-        let cohort: u32 = name.trim_start_matches(['/', 'c']).parse().unwrap();
-        (cohort, row[number].as_u64().unwrap())
-    });
-    let by_cohort: HashMap<_, _> = rows.collect();
-    move |account| by_cohort.get(&account.cohort).copied().unwrap_or(0)
+impl Reading {
+    fn numbers(&self, answer: &Value) -> impl Fn(Account) -> u64 + use<> {
+        let rows = answer[self.list].as_array().unwrap().iter().map(|row| {
+            let name = row.pointer(self.name).unwrap().as_str().unwrap();
+            let cohort: u32 = name.trim_start_matches(['/', 'c']).parse().unwrap();
+            (cohort, row[self.number].as_u64().unwrap())
+        });
+        let by_cohort: HashMap<_, _> = rows.collect();
+        move |account| by_cohort.get(&account.cohort).copied().unwrap_or(0)
+    }
 }
 
 fn days(ledger: &Ledger) -> String {

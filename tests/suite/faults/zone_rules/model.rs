@@ -102,6 +102,10 @@ impl Model {
             let points: Value = points.map(|(date, visits)| json!([date, visits.len(), traffic(&visits)[1]])).collect();
             assert_eq!(busy(&daily, &["date", "pv", "uv"]), points, "daily {range} {when}");
             assert_eq!(fields(&daily["total"], &["pv", "uv"]), json!([pv, uv]), "daily {range} {when}");
+            let of_page = api.read(&format!("/stats/daily?{range}&page=/")).await;
+            assert_eq!(busy(&of_page, &["date", "pv", "uv"]), points, "page {range} {when}");
+            let weekly = api.read(&format!("/stats/daily?{range}&step=week")).await;
+            assert_eq!(weekly["total"], daily["total"], "weekly {range} {when}");
 
             let pages = api.read(&format!("/stats/top/page?{range}")).await;
             let rows = if pv == 0 { json!([]) } else { json!([[pv, uv]]) };

@@ -1,0 +1,112 @@
+//! The country of an address, from an `.mmdb` file that may be replaced while a server runs.
+
+mod database;
+
+use std::fs::Metadata;
+use std::net::IpAddr;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::Context;
+use arc_swap::ArcSwapOption;
+
+pub use self::database::{Credit, Database};
+
+const FILE_IN_DATA_DIR: &str = "countries.mmdb";
+const LOOK_EVERY: Duration = Duration::from_secs(1);
+
+pub struct Countries {
+    file: PathBuf,
+    version_at_start: Option<FileVersion>,
+    database: ArcSwapOption<Database>,
+}
+
+/// Differs once a file has been replaced, written to, or made readable.
+#[derive(Clone, Copy, PartialEq)]
+struct FileVersion {
+    inode: u64,
+    bytes: u64,
+    changed_seconds: i64,
+    changed_nanoseconds: i64,
+}
+
+impl From<Metadata> for FileVersion {
+    fn from(file: Metadata) -> Self {
+        Self {
+            inode: file.ino(),
+            bytes: file.len(),
+            changed_seconds: file.ctime(),
+            changed_nanoseconds: file.ctime_nsec(),
+        }
+    }
+}
+
+/// Where the database is kept. `chosen` is `HITMETER_GEOIP_DB`.
+pub fn database_file(chosen: Option<&Path>, data_dir: &Path) -> PathBuf {
+    chosen.map_or_else(|| data_dir.join(FILE_IN_DATA_DIR), Path::to_owned)
+}
+
+impl Countries {
+    /// A file that was chosen must be readable. The one in the data folder is used if it is.
+    pub fn open(chosen: Option<&Path>, data_dir: &Path) -> anyhow::Result<Self> {
+        let file = database_file(chosen, data_dir);
+        // The version is noted first, so that a file which is swapped in during the read is read again.
+        let version_at_start = file.metadata().ok().map(FileVersion::from);
+        let database = match Database::read(&file) {
+            Ok(database) => Some(database),
+            Err(error) if chosen.is_some() => {
+                return Err(error).with_context(|| {
+                    format!("set HITMETER_GEOIP_DB to an .mmdb file; cannot read {}", file.display())
+                });
+            }
+            Err(error) if version_at_start.is_some() => {
+                tracing::warn!("cannot read {} ({error:#}): run `hitmeter geoip update`", file.display());
+                None
+            }
+            Err(_) => None,
+        };
+        Ok(Self { file, version_at_start, database: ArcSwapOption::from_pointee(database) })
+    }
+
+    /// The ISO 3166 code.
+    pub fn of(&self, address: IpAddr) -> Option<String> {
+        self.database.load().as_ref()?.country_of(address)
+    }
+
+    /// What a page that shows these countries must show with them.
+    pub fn credit(&self) -> Option<Credit> {
+        self.database.load().as_ref()?.credit()
+    }
+
+    /// Takes up each new version of the file, for ever. A file that is gone or unfit changes nothing.
+    pub async fn follow_file(&self) {
+        let mut last_tried = self.version_at_start;
+        loop {
+            tokio::time::sleep(LOOK_EVERY).await;
+            let version = tokio::fs::metadata(&self.file).await.ok().map(FileVersion::from);
+            if version.is_none() || version == last_tried {
+                continue;
+            }
+            last_tried = version;
+            let file = self.file.display();
+            match self.reload().await {
+                Ok(()) => tracing::info!("countries now come from the new {file}"),
+                Err(error) => tracing::warn!("cannot use the new {file} ({error:#}), so countries stay as they were"),
+            }
+        }
+    }
+
+    async fn reload(&self) -> anyhow::Result<()> {
+        let file = self.file.clone();
+        let read = move || {
+            let database = Database::read(&file)?;
+            database.check_has_countries()?;
+            anyhow::Ok(database)
+        };
+        let database = tokio::task::spawn_blocking(read).await??;
+        self.database.store(Some(Arc::new(database)));
+        Ok(())
+    }
+}
