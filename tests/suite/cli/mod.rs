@@ -7,6 +7,7 @@ mod count;
 mod count_fields;
 mod damaged_stores;
 mod doctor;
+mod geoip;
 mod hosted_postgres;
 mod import_lines;
 mod import_misread;

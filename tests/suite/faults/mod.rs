@@ -8,6 +8,7 @@ mod clocks;
 mod connections;
 mod fault;
 mod jobs;
+mod merges;
 mod outages;
 mod recovery;
 mod replicas;

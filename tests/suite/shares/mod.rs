@@ -5,6 +5,7 @@ mod busuanzi;
 mod caps;
 mod connections;
 mod loads;
+mod queries;
 mod reads;
 mod sites;
 
