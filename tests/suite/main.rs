@@ -3,6 +3,7 @@
 mod api;
 mod browser;
 mod cli;
+mod explore;
 mod faults;
 mod harness;
 mod layers;

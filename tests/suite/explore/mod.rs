@@ -1,0 +1,16 @@
+//! `/stats/query` and `/stats/funnel`, and the events and visits that they read.
+
+mod agreement;
+mod calendar;
+mod draw;
+mod events;
+mod ignoring;
+mod model;
+mod privacy;
+mod questions;
+mod requests;
+mod retention;
+mod row;
+mod sender;
+mod story;
+mod visits;
