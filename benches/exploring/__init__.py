@@ -1,0 +1,1 @@
+"""The parts of `benches/explore` that need arrays or another engine."""

@@ -1,0 +1,38 @@
+"""Fails unless hitmeter's answer is DuckDB's."""
+
+import math
+from itertools import zip_longest
+from typing import Any
+
+from .client import Hitmeter
+from .questions import Question
+from .yardsticks import DuckDb
+
+Row = dict[str, Any]
+
+
+def same_value(ours: object, theirs: object) -> bool:
+    # The two divide in different orders, so a mean may differ in its last digits.
+    if isinstance(ours, int | float) and isinstance(theirs, float):
+        return math.isclose(ours, theirs, rel_tol=1e-9)
+    return ours == theirs
+
+
+def check_rows(question: Question, ours: list[Row], theirs: list[Row]) -> None:
+    if not theirs:
+        raise SystemExit(f"{question.name}: no row matches, so give more rows")
+    missing: Row = {}
+    for our_row, their_row in zip_longest(ours, theirs, fillvalue=missing):
+        if our_row.keys() != their_row.keys() or not all(same_value(our_row[key], their_row[key]) for key in our_row):
+            raise SystemExit(f"{question.route}\nhitmeter has {our_row}\nDuckDB has   {their_row}")
+
+
+def check(question: Question, hitmeter: Hitmeter, duck: DuckDb) -> None:
+    answer = hitmeter.ask(question.route)
+    if question.duckdb_total is None:
+        check_rows(question, answer["stages"], duck.ask(question.duckdb))
+        return
+    # A curve has a point for each empty day too, and SQL has no row for it.
+    busy_rows = [row for row in answer["rows"] if row.get("pv") != 0]
+    check_rows(question, busy_rows, duck.ask(question.duckdb))
+    check_rows(question, [answer["total"]], duck.ask(question.duckdb_total))

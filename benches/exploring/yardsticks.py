@@ -1,0 +1,73 @@
+"""DuckDB and ClickHouse, each with the year in a table of its own."""
+
+from pathlib import Path
+from typing import Any
+
+import duckdb
+from chdb.session import Session
+
+from .tables import tables
+
+THREADS = 2
+COLUMNS = "visitor, visit, ts, page, source, browser, os, device, country"
+
+
+class DuckDb:
+    def __init__(self, folder: Path) -> None:
+        self.file = folder / "hits.duckdb"
+        self.connection = duckdb.connect(self.file, config={"threads": THREADS})
+
+    def load(self, rows: int) -> None:
+        self.connection.execute("""
+            CREATE TABLE hits (visitor UBIGINT, visit UINTEGER, ts TIMESTAMP_MS, page TEXT, source TEXT,
+                               browser TEXT, os TEXT, device TEXT, country TEXT)""")
+        # Checkpoints on the way would leave free blocks in the file, which would count as its size.
+        self.connection.begin()
+        for table in tables(rows):
+            self.connection.from_arrow(table).select(COLUMNS).insert_into("hits")
+        self.connection.commit()
+        self.connection.execute("CHECKPOINT")
+
+    def export(self, file: Path) -> None:
+        self.connection.table("hits").write_parquet(str(file))
+
+    def ask(self, sql: str) -> list[dict[str, Any]]:
+        result = self.connection.execute(sql)
+        names = [column[0] for column in result.description]
+        return [dict(zip(names, row, strict=True)) for row in result.fetchall()]
+
+    def size(self) -> int:
+        return self.file.stat().st_size
+
+
+class ClickHouse:
+    def __init__(self, folder: Path) -> None:
+        self.session = Session(str(folder / "clickhouse"))
+        self.ask(f"SET max_threads = {THREADS}")
+        self.ask("CREATE DATABASE IF NOT EXISTS bench")
+        self.ask("USE bench")
+
+    def load(self, parquet_file: Path) -> None:
+        self.ask("""
+            CREATE TABLE hits (
+                visitor UInt64, visit UInt32, ts DateTime64(3, 'UTC'), page LowCardinality(String),
+                source LowCardinality(String), browser LowCardinality(String), os LowCardinality(String),
+                device LowCardinality(String), country LowCardinality(String)
+            ) ENGINE = MergeTree ORDER BY (toDate(ts), visitor, ts)""")
+        self.ask(f"INSERT INTO hits SELECT {COLUMNS} FROM file('{parquet_file}', Parquet)")
+        self.ask("OPTIMIZE TABLE hits FINAL")
+
+    def ask(self, sql: str) -> str:
+        return str(self.session.query(sql, "CSV"))
+
+    def size(self) -> int:
+        return int(self.ask("SELECT sum(bytes_on_disk) FROM system.parts WHERE active AND table = 'hits'"))
+
+
+def load(rows: int, folder: Path) -> None:
+    duck = DuckDb(folder)
+    duck.load(rows)
+    copy = folder / "hits.parquet"
+    duck.export(copy)
+    ClickHouse(folder).load(copy)
+    copy.unlink()
