@@ -1,22 +1,21 @@
 use utoipa::ToSchema;
 use utoipa_axum::routes;
 
-use super::hit::read_event;
+use super::hit::intake;
 use super::hit_routes::HitFields;
 use crate::catalog::keys::Scope;
-use crate::catalog::sites::Site;
-use crate::engine::{Channel, Event};
+use crate::engine::Channel;
 use crate::error::Result;
 use crate::http::openapi::SiteParameter;
-use crate::http::{Call, Fields, Items, Need, Routes};
-use crate::intake::{BatchAnswer, EventAnswer, Intake};
+use crate::http::{Call, Items, Need, Routes};
+use crate::intake::{BatchAnswer, EventAnswer};
 
 pub fn event_routes() -> Routes {
     Routes::new().routes(routes!(post_event)).routes(routes!(post_events))
 }
 
 #[derive(ToSchema)]
-#[expect(dead_code, reason = "describes what `read_event` reads")]
+#[expect(dead_code, reason = "describes what `intake` reads of an event")]
 struct EventFields {
     /// What happened, in up to 120 characters.
     #[schema(example = "Signup", min_length = 1)]
@@ -27,18 +26,6 @@ struct EventFields {
     hit: HitFields,
 }
 
-fn intake(
-    call: &Call,
-    need: Need,
-) -> Intake<'_, impl Fn(&Site) -> Result<Channel>, impl Fn(&Site, &Fields) -> Result<Event>> {
-    Intake {
-        call,
-        need,
-        channel: |_: &Site| Ok(Channel::Events),
-        event: |site: &Site, fields: &Fields| read_event(call, site, fields),
-    }
-}
-
 /// Count an event, such as a sign-up
 ///
 /// It is no page view. The body is a JSON object under any content type, or a form.
@@ -47,7 +34,7 @@ fn intake(
         (status = 200, description = "Counted, or why not", body = EventAnswer),
         (status = 202, description = "Queued while Redis is away", body = EventAnswer)))]
 pub async fn post_event(call: Call) -> Result<EventAnswer> {
-    intake(&call, Need::Beacon).accept_one(&call.event_body().await?).await
+    intake(&call, Need::Beacon, Channel::Events).accept_one(&call.event_body().await?).await
 }
 
 /// Count up to 10,000 events
@@ -60,5 +47,5 @@ pub async fn post_event(call: Call) -> Result<EventAnswer> {
 async fn post_events(call: Call) -> Result<BatchAnswer> {
     call.require(Scope::Write)?;
     let upload = call.batch_body().await?;
-    intake(&call, Need::Write).accept_batch(Items::split(&upload.bytes)?.into_vec()).await
+    intake(&call, Need::Write, Channel::Events).accept_batch(Items::split(&upload.bytes)?.into_vec()).await
 }

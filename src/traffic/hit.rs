@@ -12,8 +12,8 @@ use crate::catalog::Core;
 use crate::catalog::sites::{Site, host_of};
 use crate::engine::{Cap, Channel, Dimension, Event, Overflow, Property, Record, Series, Status, Touch, Value};
 use crate::error::Result;
-use crate::http::{Call, Fields};
-use crate::intake::{Arrival, Client, Sender};
+use crate::http::{Call, Fields, Need};
+use crate::intake::{Arrival, Client, Intake, Sender};
 use crate::spelling;
 use crate::time::Step;
 
@@ -41,25 +41,31 @@ pub struct Hit<'a> {
     pub action: Option<Action>,
 }
 
+/// Takes page views for [`Channel::Hits`], and named events for [`Channel::Events`].
+pub(super) fn intake(
+    call: &Call,
+    need: Need,
+    channel: Channel,
+) -> Intake<'_, impl Fn(&Site) -> Result<Channel>, impl Fn(&Site, &Fields) -> Result<Event>> {
+    Intake {
+        call,
+        need,
+        channel: move |_: &Site| Ok(channel),
+        event: move |site: &Site, fields: &Fields| read(call, site, channel, fields),
+    }
+}
+
 /// The hit that a request's fields describe.
 pub fn read_hit(call: &Call, site: &Site, fields: &Fields) -> Result<Event> {
-    // Release 0.1.0 ignored the field, so whatever it holds must not cost a hit its count.
-    read(call, site, fields, None, read_properties(fields).unwrap_or_default())
+    read(call, site, Channel::Hits, fields)
 }
 
-/// The named event that a request's fields describe.
-pub fn read_event(call: &Call, site: &Site, fields: &Fields) -> Result<Event> {
-    read(call, site, fields, Some(Action::read(fields)?), read_properties(fields)?)
-}
-
-fn read(
-    call: &Call,
-    site: &Site,
-    fields: &Fields,
-    action: Option<Action>,
-    properties: Vec<Property<'static>>,
-) -> Result<Event> {
-    let channel = if action.is_some() { Channel::Events } else { Channel::Hits };
+fn read(call: &Call, site: &Site, channel: Channel, fields: &Fields) -> Result<Event> {
+    let (action, properties) = match channel {
+        Channel::Events => (Some(Action::read(fields)?), read_properties(fields)?),
+        // Release 0.1.0 ignored the field, so whatever it holds must not cost a hit its count.
+        _ => (None, read_properties(fields).unwrap_or_default()),
+    };
     let arrival = Arrival::read(call, site, channel, fields)?;
     let url = fields.text("url")?.or_else(|| call.header(header::REFERER)).unwrap_or_default();
     let url = PageUrl::parse(&url);

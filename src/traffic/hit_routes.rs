@@ -3,14 +3,13 @@ use axum::response::{IntoResponse, Response};
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::routes;
 
-use super::read_hit;
+use super::hit::intake;
 use crate::catalog::keys::Scope;
-use crate::catalog::sites::Site;
-use crate::engine::{Channel, Event, Status};
+use crate::engine::{Channel, Status};
 use crate::error::Result;
 use crate::http::openapi::SiteParameter;
-use crate::http::{Call, Fields, Items, Need, Routes};
-use crate::intake::{BatchAnswer, EventAnswer, Intake, status_code};
+use crate::http::{Call, Items, Need, Routes};
+use crate::intake::{BatchAnswer, EventAnswer, status_code};
 
 /// One transparent pixel.
 const GIF: &[u8] =
@@ -43,18 +42,6 @@ pub(super) struct HitFields {
     props: Option<String>,
 }
 
-fn intake(
-    call: &Call,
-    need: Need,
-) -> Intake<'_, impl Fn(&Site) -> Result<Channel>, impl Fn(&Site, &Fields) -> Result<Event>> {
-    Intake {
-        call,
-        need,
-        channel: |_: &Site| Ok(Channel::Hits),
-        event: |site: &Site, fields: &Fields| read_hit(call, site, fields),
-    }
-}
-
 /// Count a page view
 ///
 /// The body is a JSON object under any content type, a form, or empty.
@@ -63,7 +50,7 @@ fn intake(
         (status = 200, description = "Counted, or why not", body = EventAnswer),
         (status = 202, description = "Queued while Redis is away", body = EventAnswer)))]
 pub async fn post_hit(call: Call) -> Result<EventAnswer> {
-    intake(&call, Need::Beacon).accept_one(&call.event_body().await?).await
+    intake(&call, Need::Beacon, Channel::Hits).accept_one(&call.event_body().await?).await
 }
 
 /// Count a page view from an image tag
@@ -77,7 +64,7 @@ async fn get_hit(call: Call) -> Result<Response> {
     if call.method == Method::HEAD {
         return Ok(image.into_response());
     }
-    let status: Status = intake(&call, Need::Beacon).accept_one(&[]).await?.status;
+    let status: Status = intake(&call, Need::Beacon, Channel::Hits).accept_one(&[]).await?.status;
     Ok((status_code(status), [("hitmeter-status", status.name())], image).into_response())
 }
 
@@ -91,5 +78,5 @@ async fn get_hit(call: Call) -> Result<Response> {
 async fn post_hits(call: Call) -> Result<BatchAnswer> {
     call.require(Scope::Write)?;
     let upload = call.batch_body().await?;
-    intake(&call, Need::Write).accept_batch(Items::split(&upload.bytes)?.into_vec()).await
+    intake(&call, Need::Write, Channel::Hits).accept_batch(Items::split(&upload.bytes)?.into_vec()).await
 }
