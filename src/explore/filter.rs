@@ -1,14 +1,13 @@
 //! The filters of a query or a funnel, as its parameters give them.
 
 use super::facet::Facet;
-use super::labels::NONE;
 use super::sources::{self, Channel};
 use crate::agent;
 use crate::catalog::sites::{Goal, host_of};
 use crate::engine::Dimension;
 use crate::error::{Code, Error, Result};
 use crate::http::Fields;
-use crate::spelling::{self, Pattern, typed_page};
+use crate::spelling::{self, NONE, Pattern, typed_page};
 use crate::text::cut;
 
 const MOST_VALUES: usize = 200;

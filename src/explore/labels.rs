@@ -11,9 +11,7 @@ use super::sources::{self, Channel, DIRECT};
 use crate::catalog::sites::Goal;
 use crate::engine::Dimension;
 use crate::engine::detail::{Dictionary, Table, Texts};
-
-/// The name of a missing value.
-pub const NONE: &str = "(none)";
+use crate::spelling::NONE;
 
 pub struct Labels<'a> {
     /// It is empty if all are 0.

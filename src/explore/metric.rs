@@ -9,10 +9,9 @@ use serde::ser::Error as _;
 use serde::{Serialize, Serializer};
 use serde_json::value::RawValue;
 
+use crate::engine::Record;
 use crate::error::{Error, Result};
 use crate::text::cut;
-
-const VALUE_PLACES: u32 = 4;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Metric {
@@ -131,7 +130,7 @@ impl fmt::Display for Figure {
             Self::Count(count) => count.fmt(out),
             Self::Ratio(ratio) => ratio.map_or(Ok(()), |ratio| ratio.fmt(out)),
             // It would take some 80 billion events of the largest value to pass a decimal's range.
-            Self::Amount(amount) => Decimal::from_i128_with_scale(amount, VALUE_PLACES).normalize().fmt(out),
+            Self::Amount(amount) => Decimal::from_i128_with_scale(amount, Record::AMOUNT_PLACES).normalize().fmt(out),
         }
     }
 }

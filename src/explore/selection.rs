@@ -3,9 +3,10 @@
 use chrono::NaiveDate;
 
 use super::filter::{Filter, Kind};
-use super::labels::{Labels, NONE};
+use super::labels::Labels;
 use crate::engine::Dimension;
 use crate::engine::detail::{Column, Columns, Piece, Table};
+use crate::spelling::NONE;
 use crate::time::{Range, Step, Zone, start_of};
 
 #[derive(Clone)]

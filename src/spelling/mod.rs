@@ -18,6 +18,8 @@ pub use self::path::{ARTICLE_BYTES, article, cut_article, page, without_index};
 pub use self::typed::{Pattern, typed_page};
 use crate::text;
 
+/// The name of a missing value.
+pub const NONE: &str = "(none)";
 const UTM_BYTES: usize = 256;
 
 /// A long name may have been cut in the middle of its last escape.

@@ -2,7 +2,7 @@
 
 use rust_decimal::{Decimal, RoundingStrategy};
 
-use crate::engine::Property;
+use crate::engine::{Property, Record};
 use crate::error::{Error, Result};
 use crate::http::{Field, Fields};
 use crate::{spelling, text};
@@ -11,7 +11,6 @@ const NAME_CHARACTERS: usize = 120;
 const MOST_PROPERTIES: usize = 30;
 const PROPERTY_NAME_BYTES: usize = 300;
 const PROPERTY_BYTES: usize = 2000;
-const VALUE_PLACES: u32 = 4;
 const LARGEST_VALUE: i64 = 100_000_000_000_000;
 
 pub struct Action {
@@ -26,7 +25,9 @@ impl Action {
         let name = spelling::label(&name);
         match name.chars().count() {
             0 => return Err(Error::field("name", "is missing: an event needs one, such as Signup")),
-            _ if name == "(none)" => return Err(Error::field("name", "cannot be `(none)`, which stands for no event")),
+            _ if name == spelling::NONE => {
+                return Err(Error::field("name", "cannot be `(none)`, which stands for no event"));
+            }
             1..=NAME_CHARACTERS => text::exact("name", &name, usize::MAX)?,
             length => {
                 return Err(Error::field(
@@ -52,8 +53,8 @@ fn amount(value: &str) -> Result<i64> {
     if number.abs() > Decimal::from(LARGEST_VALUE) {
         return Err(refusal());
     }
-    let mut rounded = number.round_dp_with_strategy(VALUE_PLACES, RoundingStrategy::MidpointAwayFromZero);
-    rounded.rescale(VALUE_PLACES);
+    let mut rounded = number.round_dp_with_strategy(Record::AMOUNT_PLACES, RoundingStrategy::MidpointAwayFromZero);
+    rounded.rescale(Record::AMOUNT_PLACES);
     Ok(rounded.mantissa() as i64)
 }
 

@@ -78,7 +78,7 @@ fn tallied_value(dimension: Dimension, typed: &str) -> Result<String> {
         _ if typed == OTHER => Ok(typed.to_owned()),
         // Campaigns are free text, in which `(none)` is a common value.
         UtmSource | UtmMedium | UtmCampaign => Ok(spelling::utm_value(typed)),
-        _ if typed == "(none)" => {
+        _ if typed == spelling::NONE => {
             Err(needs_query(name, "cannot be `(none)`, as hits without a value are in no top list"))
         }
         Referrer | Browser | Os | Device | Country if typed.contains(',') && !typed.contains('/') => {

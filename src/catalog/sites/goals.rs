@@ -109,7 +109,7 @@ fn normalise_names<'a>(field: &str, names: impl Iterator<Item = &'a mut String>)
     let mut seen: Vec<&str> = Vec::new();
     for name in names {
         *name = spelling::label(text::exact(field, name, NAME_BYTES)?).into_owned();
-        if name.is_empty() || name == "(none)" {
+        if name.is_empty() || name == spelling::NONE {
             return Err(Error::field(field, "has one without a name"));
         }
         if seen.contains(&name.as_str()) {

@@ -56,6 +56,9 @@ impl<'a> Value<'a> {
 }
 
 impl Record<'_> {
+    /// The decimal places of `amount`. Stored rows have them too, so they never change.
+    pub const AMOUNT_PLACES: u32 = 4;
+
     pub(super) fn is_page_view(&self) -> bool {
         self.values.iter().all(|value| value.dimension != Dimension::Event)
     }
