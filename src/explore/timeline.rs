@@ -39,14 +39,13 @@ impl Width {
 
 impl Timeline {
     pub fn new(width: Width, range: Range, zone: Zone) -> Result<Self> {
-        let mut starts = match width {
+        let starts = match width {
             Width::Days(period) if width.spans_days() => {
-                let first_midnight = |day: i64| start_of(period.first_date(date_of(day, zone)), zone);
-                range.buckets(Step::Day, zone).map(first_midnight).collect()
+                let first_midnight = |span: &Range| start_of(period.first_date(date_of(span.from, zone)), zone);
+                period.spans(range, zone)?.iter().map(first_midnight).collect()
             }
             _ => range.points(width.step(), zone)?,
         };
-        starts.dedup();
         Ok(Self { width, starts, zone })
     }
 

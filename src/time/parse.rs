@@ -44,8 +44,12 @@ pub fn parse_milliseconds(text: &str, zone: Zone) -> Result<i64, &'static str> {
 
 fn unix(text: &str) -> Option<i64> {
     let number = text.parse::<f64>().ok().filter(|number| number.is_finite())?;
+    Some(if number < FIRST_MILLISECONDS { milliseconds_of(number) } else { number as i64 })
+}
+
+pub fn milliseconds_of(seconds: f64) -> i64 {
     // The nearest float to a time in thousandths can be a hair under it.
-    Some(if number < FIRST_MILLISECONDS { number * 1000.0 + 0.001 } else { number } as i64)
+    (seconds * 1000.0 + 0.001) as i64
 }
 
 fn calendar(text: &str, zone: Zone) -> Option<i64> {

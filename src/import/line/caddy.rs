@@ -9,6 +9,7 @@ use serde_json::Value;
 use super::client::without_port;
 use super::time::time;
 use super::{Entry, Flaw, Purpose, is_request};
+use crate::time::milliseconds_of;
 
 #[derive(Deserialize)]
 struct CaddyLine<'a> {
@@ -130,6 +131,5 @@ fn caddy_time(ts: &Value) -> Option<DateTime<Utc>> {
         milliseconds @ 1e11.. => milliseconds / 1e3,
         seconds => seconds,
     };
-    // The nearest float to a time in thousandths can be a hair under it.
-    DateTime::from_timestamp_millis((seconds * 1000.0 + 0.001) as i64)
+    DateTime::from_timestamp_millis(milliseconds_of(seconds))
 }
