@@ -31,6 +31,7 @@ impl Query {
                 by.push(position);
             }
         }
+        let search = parameters.search_among(&by)?;
         let mut filters = vec![Vec::new(); counter.labels.len()];
         for filter in parameters.with_prefix("label.") {
             let (label, value) = filter?;
@@ -44,7 +45,8 @@ impl Query {
         require_detail(counter, range, step, zone, now)?;
         let starts = step.map(|step| range.points(step, zone)).transpose()?;
         let steps = counter.steps().collect();
-        let selection = Selection { series: counter.series(), steps, range, starts, by, filters, largest_first };
+        let series = counter.series();
+        let selection = Selection { series, steps, range, starts, by, filters, search, largest_first };
         Ok(Self { counter: counter.clone(), selection })
     }
 

@@ -22,7 +22,7 @@ use crate::engine::Snapshot;
 use crate::error::{Code, Error, Result};
 use crate::http::App;
 use crate::http::csv::{self, Format};
-use crate::http::openapi::{FormatParameter, RangeParameters, SiteParameter};
+use crate::http::openapi::{FormatParameter, ListParameters, RangeParameters, SiteParameter};
 use crate::http::{Call, Need, Routes};
 use crate::time::{Zone, format_time};
 
@@ -41,11 +41,14 @@ struct CounterPage {
     /// The range that was added up.
     from: String,
     to: String,
-    /// Over all pages.
+    /// Over all pages, whatever `search` finds.
     total: i64,
     rows: Vec<CounterRow>,
     /// The `cursor` of the next page, or null on the last.
     next: Option<String>,
+    /// On all pages, if `total_rows=true` asks for it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    total_rows: Option<i64>,
 }
 
 #[derive(Serialize, ToSchema)]
@@ -70,7 +73,8 @@ struct CounterRow {
             description = "Filters: each is sent as a parameter of its own, such as `label.user=alice`"),
         ("sort" = Option<String>, Query, description = "`count` for the largest first"),
         ("limit" = Option<u32>, Query, description = "Rows in a page; defaults to 1,000", minimum = 1, maximum = 10000),
-        ("cursor" = Option<String>, Query, description = "The `next` of the page before"), FormatParameter),
+        ("cursor" = Option<String>, Query, description = "The `next` of the page before"),
+        ("offset" = Option<u32>, Query, description = "Rows to skip"), ListParameters, FormatParameter),
     responses((status = 200, description = "One page as JSON, or all rows as CSV",
         content((CounterPage = "application/json"), (String = "text/csv")))))]
 async fn counter_stats(call: Call) -> Result<Response> {
@@ -83,8 +87,11 @@ async fn counter_stats(call: Call) -> Result<Response> {
     let query = Query::read(&parameters, counter, zone, app.clock.seconds())?;
     let (format, limit) = (Format::of(&parameters)?, parameters.number("limit", 1..=10_000)?.unwrap_or(1000) as usize);
     let after = parameters.parameter("cursor").map(row_of).transpose()?;
-    if format == Format::Csv && after.is_some() {
-        return Err(Error::field("cursor", "cannot be combined with `format=csv`, which gives all rows"));
+    let offset = parameters.number("offset", 0..=u32::MAX)?.unwrap_or(0);
+    let has_total_rows = parameters.switch("total_rows")?;
+    if format == Format::Csv && (after.is_some() || offset > 0) {
+        let field = if after.is_some() { "cursor" } else { "offset" };
+        return Err(Error::field(field, "cannot be combined with `format=csv`, which gives all rows"));
     }
     let mut snapshot =
         app.engine.snapshot(site.reference(), call.caller(), &[(counter.series(), query.selection.range)]).await?;
@@ -93,7 +100,8 @@ async fn counter_stats(call: Call) -> Result<Response> {
     }
 
     let total = snapshot.total(&query.selection).await?;
-    let rows = snapshot.page(&query.selection, after, limit + 1).await?;
+    let rows = snapshot.page(&query.selection, after, offset, limit + 1).await?;
+    let total_rows = if has_total_rows { Some(snapshot.row_count(&query.selection).await?) } else { None };
     let next = (rows.len() > limit).then(|| cursor_of(&rows[limit - 1])).transpose()?;
     let rows = rows.iter().take(limit).map(|row| CounterRow {
         start: start_of(&query, row, zone),
@@ -109,6 +117,7 @@ async fn counter_stats(call: Call) -> Result<Response> {
         total,
         rows: rows.collect(),
         next,
+        total_rows,
     })
     .into_response())
 }

@@ -9,7 +9,7 @@ use foldhash::HashSet;
 
 use super::live::Generation;
 use super::stored;
-use super::{Dimension, Engine, Figures, Mark, Series, SiteId, SiteRef, Tally};
+use super::{Channel, Dimension, Engine, Figures, Mark, Series, SiteId, SiteRef, Status, Tally};
 use crate::error::Result;
 use crate::stores::Reading;
 use crate::time::Range;
@@ -162,6 +162,16 @@ impl Snapshot {
     /// The starts under which a range of a series is saved, for queries that look rows up by them.
     pub async fn stored_buckets(&mut self, series: Series, range: Range) -> Result<Vec<i64>> {
         stored::buckets(&mut self.transaction, self.site.id, series, range.stored(series.step, self.site.zone)).await
+    }
+
+    /// The start of the first day on which any of these channels counted an event. The intake knows
+    /// that day even after a counter has been rolled up into months.
+    pub async fn first_counted_day(&mut self, channels: &[Channel]) -> Result<Option<i64>> {
+        let series = Series::INTAKE;
+        let keys: Vec<String> = channels.iter().map(|channel| channel.intake_key(Status::Counted)).collect();
+        let saved = stored::first_bucket_with(&mut self.transaction, self.site.id, series, &keys).await?;
+        let unsaved = self.live(series).filter(|tally| keys.contains(&tally.key)).map(|tally| tally.bucket);
+        Ok(unsaved.chain(saved.map(|saved| series.step.owner(saved, self.site.zone))).min())
     }
 
     /// The first saved or unsaved bucket of a series, or of one of its roll-ups.

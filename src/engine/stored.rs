@@ -98,6 +98,18 @@ pub async fn first_bucket(
     Ok(query.fetch_one(&mut **transaction).await?)
 }
 
+pub async fn first_bucket_with(
+    transaction: &mut Transaction,
+    site: SiteId,
+    series: Series,
+    keys: &[String],
+) -> Result<Option<i64>> {
+    let query = sqlx::query_scalar(
+        "SELECT min(bucket) FROM tallies WHERE site = $1 AND series = $2 AND step = $3 AND key = ANY($4)",
+    );
+    Ok(query.bind(site).bind(series.id).bind(series.step.code()).bind(keys).fetch_one(&mut **transaction).await?)
+}
+
 /// The distinct buckets, in order. It hops through the index, past the keys of each.
 pub async fn buckets(transaction: &mut Transaction, site: SiteId, series: Series, range: Range) -> Result<Vec<i64>> {
     let query = sqlx::query_scalar(

@@ -3,11 +3,13 @@
 use std::cmp::Reverse;
 
 use serde::Serialize;
+use sqlx::{Postgres, QueryBuilder};
 use utoipa::ToSchema;
 
 use super::cover::{Cover, SKETCH_ROWS, daily_readers};
 use crate::engine::{Engine, Figures, Series, SiteRef, Snapshot, Tally, off_the_runtime};
 use crate::error::Result;
+use crate::spelling::Search;
 use crate::time::Range;
 use crate::turns::Caller;
 
@@ -22,13 +24,14 @@ pub enum TopOrder {
 }
 
 /// Which rows of a top list are wanted.
-#[derive(Clone, Copy)]
 pub struct TopSelection {
     pub series: Series,
     pub range: Range,
     pub order: TopOrder,
+    pub search: Option<Search>,
     pub offset: usize,
     pub limit: usize,
+    pub has_total_rows: bool,
 }
 
 #[derive(Serialize, ToSchema)]
@@ -36,6 +39,9 @@ pub struct TopPage {
     pub rows: Vec<TopRow>,
     /// Whether the list goes on after these rows.
     pub more: bool,
+    /// On all pages, if `total_rows=true` asks for it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub total_rows: Option<i64>,
 }
 
 #[derive(Serialize, ToSchema)]
@@ -62,36 +68,41 @@ struct Winner {
 }
 
 /// One top list over one range.
-struct Ranking {
+struct Ranking<'a> {
     snapshot: Snapshot,
     counts: Cover,
     /// Articles' roll-ups have no sketches, so theirs are read from the days.
     article_days: Option<Cover>,
+    search: Option<&'a Search>,
 }
 
 impl Engine {
-    pub async fn top(&self, site: SiteRef, caller: Caller, selection: TopSelection) -> Result<TopPage> {
-        let TopSelection { series, range, order, offset, limit } = selection;
+    pub async fn top(&self, site: SiteRef, caller: Caller, selection: &TopSelection) -> Result<TopPage> {
+        let TopSelection { series, range, order, offset, limit, .. } = *selection;
         let mut snapshot = self.snapshot(site, caller, &[(series, range)]).await?;
         let counts = Cover::coarsest(&mut snapshot, series, range).await?;
         let article_days = match series {
             Series::ARTICLES => Some(Cover::by_day(&mut snapshot, series, range).await?),
             _ => None,
         };
-        let mut ranking = Ranking { snapshot, counts, article_days };
-        match order {
-            TopOrder::PageViews => ranking.page_by_count(offset, limit).await,
-            TopOrder::Views => ranking.page_by_views(offset, limit).await,
+        let mut ranking = Ranking { snapshot, counts, article_days, search: selection.search.as_ref() };
+        let mut page = match order {
+            TopOrder::PageViews => ranking.page_by_count(offset, limit).await?,
+            TopOrder::Views => ranking.page_by_views(offset, limit).await?,
+        };
+        if selection.has_total_rows {
+            page.total_rows = Some(ranking.row_count().await?);
         }
+        Ok(page)
     }
 }
 
-impl Ranking {
+impl Ranking<'_> {
     async fn page_by_count(&mut self, offset: usize, limit: usize) -> Result<TopPage> {
         let mut winners = self.winners(offset, limit + 1).await?;
         let more = winners.len() > limit;
         winners.truncate(limit);
-        Ok(TopPage { rows: self.rows(winners).await?, more })
+        Ok(TopPage { rows: self.rows(winners).await?, more, total_rows: None })
     }
 
     /// Views are known only from sketches, but never exceed page views. So articles are estimated in
@@ -113,28 +124,41 @@ impl Ranking {
             best.truncate(wanted);
             let is_settled = estimated > wanted && best[wanted - 1].views >= most_views_left;
             if is_last_round || is_settled {
-                return Ok(TopPage { rows: best.into_iter().skip(offset).collect(), more: estimated > wanted });
+                let rows = best.into_iter().skip(offset).collect();
+                return Ok(TopPage { rows, more: estimated > wanted, total_rows: None });
             }
         }
     }
 
     /// By falling count, then by key.
     async fn winners(&mut self, offset: usize, limit: usize) -> Result<Vec<Winner>> {
-        let Self { snapshot, counts: cover, .. } = self;
-        let (keys, counts): (Vec<String>, Vec<i64>) =
-            snapshot.live(cover.series).map(|tally| (tally.key.clone(), tally.count)).unzip();
+        let mut sql = self.select(r#"key COLLATE "C", sum(count)::bigint AS count"#);
+        sql.push(" GROUP BY 1 ORDER BY 2 DESC, 1 OFFSET ").push_bind(offset as i64);
+        sql.push(" LIMIT ").push_bind(limit as i64);
+        Ok(sql.build_query_as().fetch_all(&mut **self.snapshot.transaction).await?)
+    }
+
+    async fn row_count(&mut self) -> Result<i64> {
+        let mut sql = self.select(r#"count(DISTINCT key COLLATE "C")"#);
+        Ok(sql.build_query_scalar().fetch_one(&mut **self.snapshot.transaction).await?)
+    }
+
+    /// Selects from the `key` and `count` of the list's saved and unsaved tallies.
+    fn select(&self, columns: &'static str) -> QueryBuilder<Postgres> {
+        let cover = &self.counts;
+        let (keys, counts): (Vec<&str>, Vec<i64>) =
+            self.snapshot.live(cover.series).map(|tally| (tally.key.as_str(), tally.count)).unzip();
+        let mut sql = QueryBuilder::new(format!("SELECT {columns} FROM (SELECT t.* FROM unnest("));
+        sql.push_bind(&cover.steps).push(", ").push_bind(&cover.buckets).push(") c (step, bucket), ");
+        sql.push("LATERAL (SELECT key, count FROM tallies WHERE site = ").push_bind(self.snapshot.site.id);
+        sql.push(" AND series = ").push_bind(cover.series.id);
         // `OFFSET 0` keeps this an index scan for each bucket, whatever the planner believes about the table.
-        let query = sqlx::query_as(
-            r#"SELECT key COLLATE "C", sum(count)::bigint AS count FROM (
-                   SELECT t.* FROM unnest($3::smallint[], $4::bigint[]) c (step, bucket),
-                   LATERAL (SELECT key, count FROM tallies
-                            WHERE site = $1 AND series = $2 AND step = c.step AND bucket = c.bucket OFFSET 0) t
-                   UNION ALL SELECT * FROM unnest($5::text[], $6::bigint[])
-               ) parts GROUP BY 1 ORDER BY 2 DESC, 1 OFFSET $7 LIMIT $8"#,
-        );
-        let query = query.bind(snapshot.site.id).bind(cover.series.id).bind(&cover.steps).bind(&cover.buckets);
-        let query = query.bind(keys).bind(counts).bind(offset as i64).bind(limit as i64);
-        Ok(query.fetch_all(&mut **snapshot.transaction).await?)
+        sql.push(" AND step = c.step AND bucket = c.bucket OFFSET 0) t");
+        sql.push(" UNION ALL SELECT * FROM unnest(").push_bind(keys).push(", ").push_bind(counts).push(")) parts");
+        if let Some(search) = self.search {
+            sql.push(r#" WHERE key COLLATE "C" ~ "#).push_bind(search.pattern());
+        }
+        sql
     }
 
     /// Goes through the winners in groups, so that few sketches are in memory at once.

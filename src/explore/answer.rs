@@ -56,12 +56,13 @@ impl Findings {
             }
         }
         let View { offset, limit, .. } = self.view;
+        let slots = self.slots_in_order();
         let total = |metric: &Metric| metric.of(&self.groups.total, self.audiences.total.visitors);
         Answer {
             total: Row(self.view.metrics.iter().map(|metric| field(*metric, total(metric))).collect()),
-            rows: self.slots_in_order().into_iter().skip(offset).take(limit).map(|slot| self.row(slot)).collect(),
-            more: self.groups.sums.len() > offset + limit,
-            total_rows: self.view.has_total_rows.then_some(self.groups.sums.len()),
+            rows: slots.iter().skip(offset).take(limit).map(|slot| self.row(*slot)).collect(),
+            more: slots.len() > offset + limit,
+            total_rows: self.view.has_total_rows.then_some(slots.len()),
         }
     }
 
@@ -69,6 +70,9 @@ impl Findings {
         let metric = self.view.sort.unwrap_or(self.view.metrics[0]);
         let mut slots: Vec<usize> = (0..self.groups.sums.len()).collect();
         let figures: Vec<Figure> = slots.iter().map(|slot| self.figure(metric, *slot)).collect();
+        if let Some(search) = &self.view.search {
+            slots.retain(|slot| self.names(*slot).any(|name| search.is_in(name)));
+        }
         let compare = |&a: &usize, &b: &usize| -> Ordering {
             let by_figure = figures[a].largest_first(figures[b]);
             let by_start = self.groups.point(a).cmp(&self.groups.point(b));

@@ -11,6 +11,8 @@ pub const PROPERTY_PREFIX: &str = "prop.";
 pub enum Facet {
     Stored(Dimension),
     Property(String),
+    /// The names of a row's properties.
+    PropertyName,
     /// The goals that matter to the query. A row that matches none of them has no value.
     Goal(Vec<Goal>),
     EntryPage,
@@ -20,11 +22,12 @@ pub enum Facet {
 }
 
 impl Facet {
-    /// All but the properties.
+    /// All but the values of properties.
     pub fn all(goals: &[Goal]) -> impl Iterator<Item = Self> {
         // `ref` is only one of the things that make a source.
         let stored = Dimension::ALL.into_iter().filter(|dimension| *dimension != Dimension::Ref).map(Self::Stored);
-        stored.chain([Self::Goal(goals.to_vec()), Self::EntryPage, Self::ExitPage, Self::Source, Self::Channel])
+        let of_a_row = [Self::Goal(goals.to_vec()), Self::PropertyName];
+        stored.chain(of_a_row).chain([Self::EntryPage, Self::ExitPage, Self::Source, Self::Channel])
     }
 
     pub fn named(name: &str, goals: &[Goal]) -> Option<Self> {
@@ -44,6 +47,7 @@ impl Facet {
         match self {
             Self::Stored(dimension) => dimension.name().into(),
             Self::Property(name) => format!("{PROPERTY_PREFIX}{name}"),
+            Self::PropertyName => "prop".into(),
             Self::Goal(_) => "goal".into(),
             Self::EntryPage => "entry_page".into(),
             Self::ExitPage => "exit_page".into(),
@@ -56,14 +60,23 @@ impl Facet {
     pub fn is_of_a_row(&self) -> bool {
         match self {
             Self::Stored(dimension) => dimension.is_of_a_row(),
-            Self::Property(_) | Self::Goal(_) => true,
+            Self::Property(_) | Self::PropertyName | Self::Goal(_) => true,
             Self::EntryPage | Self::ExitPage | Self::Source | Self::Channel => false,
         }
     }
 
     /// Whether it says what a visitor did, and so is left out of what a conversion rate is a share of.
     pub fn is_conversion(&self) -> bool {
-        matches!(self, Self::Stored(Dimension::Event) | Self::Property(_) | Self::Goal(_))
+        self.describes_an_event() || matches!(self, Self::Goal(_))
+    }
+
+    pub fn describes_an_event(&self) -> bool {
+        matches!(self, Self::Stored(Dimension::Event) | Self::Property(_) | Self::PropertyName)
+    }
+
+    /// Whether a public site keeps it to its keys.
+    pub fn is_private(&self) -> bool {
+        matches!(self, Self::Property(_) | Self::PropertyName)
     }
 
     /// Whether hitmeter names its values, so that no two differ in letter case alone.
@@ -74,7 +87,7 @@ impl Facet {
     pub fn columns(&self) -> Vec<Column> {
         let dimensions: &[Dimension] = match self {
             Self::Stored(dimension) => &[*dimension],
-            Self::Property(_) => return vec![Column::Properties],
+            Self::Property(_) | Self::PropertyName => return vec![Column::Properties],
             Self::Goal(_) | Self::EntryPage | Self::ExitPage => &[Dimension::Page, Dimension::Event],
             Self::Source => &[Dimension::UtmSource, Dimension::Ref, Dimension::Referrer],
             Self::Channel => &[Dimension::UtmSource, Dimension::Ref, Dimension::Referrer, Dimension::UtmMedium],

@@ -12,24 +12,17 @@ use crate::text::cut;
 
 const MOST_VALUES: usize = 200;
 const MOST_FILTERS: usize = 30;
-const DEEDS: [&str; 3] = ["event", "page", "goal"];
 
 #[derive(Clone)]
 pub struct Filter {
     /// The parameter that gave it.
     pub name: String,
     pub facet: Facet,
-    pub kind: Kind,
+    pub is_negated: bool,
+    is_pattern: bool,
+    /// It keeps the whole of each visit that has such a row.
+    pub is_deed: bool,
     values: Vec<String>,
-}
-
-#[derive(Clone, Copy, PartialEq)]
-pub enum Kind {
-    Is,
-    Not,
-    Like,
-    /// Keeps the whole of each visit that has such a row.
-    Did,
 }
 
 impl Filter {
@@ -55,22 +48,20 @@ impl Filter {
     }
 
     fn named(name: &str, goals: &[Goal]) -> Result<Self> {
-        let (kind, facet) = match name.split_once('.') {
-            Some(("not", facet)) => (Kind::Not, facet),
-            Some(("like", facet)) => (Kind::Like, facet),
-            Some(("did", facet)) if DEEDS.contains(&facet) => (Kind::Did, facet),
-            _ => (Kind::Is, name),
-        };
-        let facet = Facet::named(facet, goals).ok_or_else(|| {
-            Error::field(name, format!("is no filter: write DIMENSION, not.DIMENSION, like.DIMENSION, did.event, did.page or did.goal. The dimensions are {}", Facet::listing()))
+        let mut rest = name;
+        let mut take = |prefix: &str| rest.strip_prefix(prefix).map(|after| rest = after).is_some();
+        let (is_negated, is_pattern, is_deed) = (take("not."), take("like."), take("did."));
+        let facet = Facet::named(rest, goals).filter(|facet| !is_deed || facet.is_of_a_row()).ok_or_else(|| {
+            let forms = "DIMENSION, not.DIMENSION, like.DIMENSION, or for one of a row did.DIMENSION. Prefixes combine in that order";
+            Error::field(name, format!("is no filter: write {forms}. The dimensions are {}", Facet::listing()))
         })?;
-        Ok(Self { name: name.to_owned(), facet, kind, values: Vec::new() })
+        Ok(Self { name: name.to_owned(), facet, is_negated, is_pattern, is_deed, values: Vec::new() })
     }
 
     /// Spells the value as rows have it. An error completes the sentence "`field` ...".
     fn add(&mut self, typed: &str) -> Result<(), String> {
         let value = spelling::label(typed);
-        let is_exact = self.kind != Kind::Like;
+        let is_exact = !self.is_pattern;
         let spelt = match &self.facet {
             _ if value == NONE => NONE.to_owned(),
             Facet::Stored(Dimension::Page) | Facet::EntryPage | Facet::ExitPage => typed_page(&value),
@@ -92,7 +83,7 @@ impl Filter {
 
     /// A pattern of sources meets both hosts, which are in lower case, and services' names, which are not.
     fn ignores_case(&self) -> bool {
-        self.facet.is_closed() || matches!((&self.facet, self.kind), (Facet::Source, Kind::Like))
+        self.facet.is_closed() || (matches!(self.facet, Facet::Source) && self.is_pattern)
     }
 
     /// Each goal costs a comparison with every page. `(none)` depends on all of them.
@@ -113,25 +104,25 @@ impl Filter {
         } else {
             name
         };
-        match self.kind {
-            // A missing value has no text to match, so `like.event=*` keeps only events.
-            Kind::Like if name != NONE => self.values.iter().any(|pattern| Pattern(pattern).matches(name)),
-            _ => self.values.iter().any(|value| value == name),
+        // A missing value has no text to match, so `like.event=*` keeps only events.
+        if self.is_pattern && name != NONE {
+            return self.values.iter().any(|pattern| Pattern(pattern).matches(name));
         }
+        self.values.iter().any(|value| value == name)
     }
 
     /// All the names that it matches, if they can be listed.
     pub fn exact_values(&self) -> Option<&[String]> {
-        (self.kind != Kind::Like && !self.facet.is_closed()).then_some(&self.values)
+        (!self.is_pattern && !self.facet.is_closed()).then_some(&self.values)
     }
 
     /// Whether it keeps some rows of a visit and not others.
     pub fn picks_rows(&self) -> bool {
-        self.facet.is_of_a_row() && self.kind != Kind::Did
+        self.facet.is_of_a_row() && !self.is_deed
     }
 
     pub fn is_conversion(&self) -> bool {
-        self.facet.is_conversion() || self.kind == Kind::Did
+        self.facet.is_conversion() || self.is_deed
     }
 }
 

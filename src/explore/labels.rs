@@ -10,7 +10,7 @@ use super::reached::{GoalSet, Reached};
 use super::sources::{self, Channel, DIRECT};
 use crate::catalog::sites::Goal;
 use crate::engine::Dimension;
-use crate::engine::detail::{Dictionary, Table, Texts};
+use crate::engine::detail::{Dictionary, Properties, Table, Texts};
 use crate::spelling::NONE;
 
 pub struct Labels<'a> {
@@ -23,7 +23,7 @@ pub struct Labels<'a> {
 enum Names<'a> {
     Stored(&'a Dictionary),
     Derived(Vec<&'a str>),
-    /// A row can reach several goals.
+    /// A row can reach several goals, and have several properties.
     Several(Vec<Vec<&'a str>>),
 }
 
@@ -32,6 +32,7 @@ impl<'a> Labels<'a> {
         match facet {
             Facet::Stored(dimension) => Self::in_dictionary(table.texts(*dimension), &table.texts(*dimension).codes),
             Facet::Property(name) => Self::in_dictionary(&table.properties.values, property_codes(table, name)),
+            Facet::PropertyName => Self::of_property_names(table),
             Facet::Goal(goals) => Self::of_goals(table, goals),
             Facet::EntryPage => Self::of_pages(table, |mut rows| rows.find(|row| table.is_page_view(*row))),
             Facet::ExitPage => Self::of_pages(table, |mut rows| rows.rfind(|row| table.is_page_view(*row))),
@@ -57,7 +58,7 @@ impl<'a> Labels<'a> {
         if let Names::Stored(dictionary) = self.names { Some(dictionary) } else { None }
     }
 
-    /// It is 1 but for goals.
+    /// It is 1 but for goals and the names of properties.
     pub fn name_count(&self, code: u32) -> usize {
         if let Names::Several(names) = &self.names { names[code as usize].len() } else { 1 }
     }
@@ -96,6 +97,24 @@ impl<'a> Labels<'a> {
                 names.len() as u32 - 1
             }),
         });
+        Self { codes: codes.into(), names: Names::Several(names) }
+    }
+
+    /// Each list of names that any row has gets a code.
+    fn of_property_names(table: &'a Table) -> Self {
+        let Properties { rows, names: texts, .. } = &table.properties;
+        let mut names = vec![vec![NONE]];
+        let mut known: HashMap<&[u32], u32> = HashMap::default();
+        let mut codes = vec![0; table.row_count()];
+        let mut start = 0;
+        for of_one_row in rows.chunk_by(u32::eq) {
+            let list = &texts.codes[start..start + of_one_row.len()];
+            start += list.len();
+            codes[of_one_row[0] as usize] = *known.entry(list).or_insert_with(|| {
+                names.push(list.iter().map(|code| texts.dictionary.value(*code)).collect());
+                names.len() as u32 - 1
+            });
+        }
         Self { codes: codes.into(), names: Names::Several(names) }
     }
 

@@ -27,8 +27,15 @@ impl IntoParams for VisitFilters {
         for name in ["did.event", "did.page", "did.goal"] {
             filters.push(any_of(name, "Keeps the whole of each visit that has such a row"));
         }
-        filters.push(family("not.", "Leaves a value of a dimension out, as in `not.country=DE`"));
-        filters.push(family("like.", "Matches a pattern with `*`, as in `like.entry_page=/blog/*`"));
+        filters.push(family("did.", "The same for another dimension of a row, as in `did.prop.plan=pro`"));
+        filters.push(family(
+            "not.",
+            "Leaves a value of a dimension out, as in `not.country=DE`. It may stand before `like.` or `did.`",
+        ));
+        filters.push(family(
+            "like.",
+            "Matches a pattern with `*`, as in `like.entry_page=/blog/*`. It may stand before `did.`",
+        ));
         filters
     }
 }

@@ -1,7 +1,7 @@
 //! A request to `/stats/query`, checked and in parts.
 
 use super::facet::Facet;
-use super::filter::{Filter, Kind};
+use super::filter::Filter;
 use super::groups::{MOST_FACETS, MOST_GROUPS};
 use super::metric::Metric;
 use super::selection::Criteria;
@@ -10,10 +10,25 @@ use crate::catalog::sites::Site;
 use crate::error::{Error, Result};
 use crate::http::Fields;
 use crate::http::csv::Format;
+use crate::spelling::Search;
 use crate::text::cut;
 
-const OTHER_PARAMETERS: [&str; 13] =
-    ["site", "from", "to", "date", "format", "_", "metrics", "by", "step", "sort", "limit", "offset", "total_rows"];
+const OTHER_PARAMETERS: [&str; 14] = [
+    "site",
+    "from",
+    "to",
+    "date",
+    "format",
+    "_",
+    "metrics",
+    "by",
+    "step",
+    "sort",
+    "limit",
+    "offset",
+    "total_rows",
+    "search",
+];
 const USUAL_LIMIT: u32 = 100;
 const LARGEST_LIMIT: u32 = 10_000;
 
@@ -31,6 +46,7 @@ pub struct Query {
 pub struct View {
     pub metrics: Vec<Metric>,
     pub sort: Option<Metric>,
+    pub search: Option<Search>,
     pub offset: usize,
     pub limit: usize,
     pub has_total_rows: bool,
@@ -47,7 +63,7 @@ impl Query {
         };
         let timeline = width.map(|width| Timeline::new(width, range, zone)).transpose()?;
         let by = read_by(parameters, site, &filters)?;
-        let view = View::read(parameters, timeline.is_some() && by.is_empty())?;
+        let view = View::read(parameters, &by, timeline.is_some() && by.is_empty())?;
         let measured = view.metrics.iter().copied().chain(view.sort).collect();
         Ok((Self { criteria: Criteria { zone, range, filters }, by, timeline, measured }, view))
     }
@@ -62,8 +78,7 @@ impl Query {
 
     /// Whether it asks for what a public site keeps to its keys.
     pub fn is_private(&self) -> bool {
-        let mut facets = self.by.iter().chain(self.criteria.filters.iter().map(|filter| &filter.facet));
-        self.measures(Metric::Value) || facets.any(|facet| matches!(facet, Facet::Property(_)))
+        self.measures(Metric::Value) || self.by.iter().any(Facet::is_private) || self.criteria.is_private()
     }
 
     /// The query for the visitors of which its conversion rates are shares.
@@ -76,7 +91,7 @@ impl Query {
 }
 
 impl View {
-    fn read(parameters: &Fields, is_curve: bool) -> Result<Self> {
+    fn read(parameters: &Fields, by: &[Facet], is_curve: bool) -> Result<Self> {
         let mut metrics = Vec::new();
         for name in listed(parameters, "metrics") {
             let metric = Metric::named("metrics", name)?;
@@ -95,7 +110,8 @@ impl View {
             _ => parameters.number("limit", 1..=LARGEST_LIMIT)?.unwrap_or(USUAL_LIMIT) as usize,
         };
         let has_total_rows = parameters.switch("total_rows")?;
-        Ok(Self { metrics, sort, offset, has_total_rows, limit: if is_curve { MOST_GROUPS } else { limit } })
+        let search = parameters.search_among(by)?;
+        Ok(Self { metrics, sort, search, offset, has_total_rows, limit: if is_curve { MOST_GROUPS } else { limit } })
     }
 }
 
@@ -107,7 +123,7 @@ fn listed<'a>(parameters: &'a Fields, name: &'a str) -> impl Iterator<Item = &'a
 fn read_by(parameters: &Fields, site: &Site, filters: &[Filter]) -> Result<Vec<Facet>> {
     // A row may reach other goals too, but whoever asks for some expects a line for each of those alone.
     let picks_goals =
-        |filter: &&Filter| matches!((&filter.facet, filter.kind), (Facet::Goal(_), Kind::Is | Kind::Like));
+        |filter: &&Filter| matches!(filter.facet, Facet::Goal(_)) && filter.picks_rows() && !filter.is_negated;
     let goal_filters: Vec<&Filter> = filters.iter().filter(picks_goals).collect();
     let mut goals = site.settings.goals.clone();
     goals.retain(|goal| goal_filters.is_empty() || goal_filters.iter().any(|filter| filter.names(&goal.name)));

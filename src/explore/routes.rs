@@ -17,7 +17,7 @@ use crate::catalog::sites::Site;
 use crate::engine::detail::Detail;
 use crate::error::{Code, Error, Result};
 use crate::http::csv::{self, Format};
-use crate::http::openapi::{FormatParameter, RangeParameters, SiteParameter};
+use crate::http::openapi::{FormatParameter, ListParameters, RangeParameters, SiteParameter};
 use crate::http::{Call, Need, Routes};
 use crate::time::Range;
 
@@ -32,7 +32,7 @@ pub fn routes() -> Routes {
 struct QueryAnswer {
     site: String,
     timezone: &'static str,
-    /// The metrics over all groups, on this page or not.
+    /// The metrics over all groups, on this page or not, and whatever `search` finds.
     #[schema(value_type = Object, example = json!({"pv": 90, "uv": 41}))]
     total: Row,
     /// Each has `start` if there is a `step`, a field for each dimension of `by`, and the metrics.
@@ -71,7 +71,7 @@ struct Stage {
         ("step" = Option<String>, Query, description = "`hour`, `day`, `week` or `month`; adds `start` to rows"),
         ("sort" = Option<String>, Query, description = "A metric, largest first"),
         ("limit" = Option<String>, Query, description = "Up to 10,000, or for CSV `all`. Defaults to 100"),
-        ("offset" = Option<u32>, Query), ("total_rows" = Option<bool>, Query, description = "Adds the number of rows on all pages"),
+        ("offset" = Option<u32>, Query), ListParameters,
         FormatParameter, RowFilters, VisitFilters),
     responses((status = 200, description = "One page of rows", content((QueryAnswer = "application/json"), (String = "text/csv")))))]
 async fn query(call: Call) -> Result<Response> {
@@ -79,9 +79,7 @@ async fn query(call: Call) -> Result<Response> {
     let format = Format::of(&parameters)?;
     let (query, view) = Query::read(&parameters, &site, call.app.clock.seconds())?;
     if query.is_private() {
-        let explain =
-            |error: Error| Error { message: format!("`prop` and `value` are never public: {error}"), ..error };
-        call.known_site(Some(&site.name), Need::Read).map_err(explain)?;
+        require_read_key(&call, &site)?;
     }
     let (header, is_grouped) = (header(&query, &view), query.is_grouped());
     let mut detail = detail_of(&call, &site, query.criteria.range).await?;
@@ -111,6 +109,9 @@ async fn funnel(call: Call) -> Result<Response> {
     let (site, parameters) = (current_site(&call).await?, call.query());
     let format = Format::of(&parameters)?;
     let funnel = Funnel::read(&parameters, &site, call.app.clock.seconds())?;
+    if funnel.criteria.is_private() {
+        require_read_key(&call, &site)?;
+    }
     let names: Vec<String> = funnel.stages.iter().map(|stage| stage.name.clone()).collect();
     let mut detail = detail_of(&call, &site, funnel.criteria.range).await?;
     let reach = in_time(&call, in_passes(&mut detail, funnel)).await?;
@@ -124,6 +125,11 @@ async fn funnel(call: Call) -> Result<Response> {
 async fn current_site(call: &Call) -> Result<Arc<Site>> {
     call.app.catalog.refresh().await?;
     call.site(&call.query(), Need::Stats).await
+}
+
+fn require_read_key(call: &Call, site: &Site) -> Result<()> {
+    let explain = |error: Error| Error { message: format!("`prop` and `value` are never public: {error}"), ..error };
+    call.known_site(Some(&site.name), Need::Read).map(drop).map_err(explain)
 }
 
 async fn detail_of(call: &Call, site: &Site, range: Range) -> Result<Detail> {

@@ -2,7 +2,7 @@
 
 use chrono::NaiveDate;
 
-use super::filter::{Filter, Kind};
+use super::filter::Filter;
 use super::labels::Labels;
 use crate::engine::Dimension;
 use crate::engine::detail::{Column, Columns, Piece, Table};
@@ -46,6 +46,10 @@ impl Pick {
 }
 
 impl Criteria {
+    pub fn is_private(&self) -> bool {
+        self.filters.iter().any(|filter| filter.facet.is_private())
+    }
+
     pub fn columns(&self) -> Columns {
         let cuts_a_day = [self.range.from, self.range.to].iter().any(|edge| Step::Day.floor(*edge, self.zone) != *edge);
         Columns::default()
@@ -65,16 +69,29 @@ impl Criteria {
             }
             selection.keep_rows(is_in_range);
         }
+        // A property is asked of the event that it describes, and not of any row of its visit.
+        let mut the_event: Option<Vec<bool>> = None;
         for filter in &self.filters {
             let count = if filter.facet.is_of_a_row() { table.row_count() } else { table.visit_count() };
-            let passes = passes(filter, &Labels::of(&filter.facet, table), count);
-            if filter.kind == Kind::Did {
-                selection.keep_visits_with(table, &passes);
-            } else if filter.picks_rows() {
+            let mut passes = named(filter, &Labels::of(&filter.facet, table), count);
+            if filter.is_deed && filter.facet.describes_an_event() && !filter.is_negated {
+                narrow_or_start(&mut the_event, passes);
+                continue;
+            }
+            if filter.is_deed {
+                passes = visits_with(table, &passes);
+            }
+            if filter.is_negated {
+                passes.iter_mut().for_each(|passes| *passes = !*passes);
+            }
+            if filter.picks_rows() {
                 selection.keep_rows(passes);
             } else {
                 narrow(&mut selection.visits, &passes);
             }
+        }
+        if let Some(rows) = the_event {
+            narrow(&mut selection.visits, &visits_with(table, &rows));
         }
         selection
     }
@@ -90,12 +107,9 @@ impl Criteria {
     }
 }
 
-/// For each of `count` rows or visits.
-fn passes(filter: &Filter, labels: &Labels, count: usize) -> Vec<bool> {
-    let mut by_code = named_codes(filter, labels);
-    if filter.kind == Kind::Not {
-        by_code.iter_mut().for_each(|passes| *passes = !*passes);
-    }
+/// For each of `count` rows or visits, whether the filter names it.
+fn named(filter: &Filter, labels: &Labels, count: usize) -> Vec<bool> {
+    let by_code = named_codes(filter, labels);
     if labels.codes.is_empty() {
         return vec![by_code[0]; count];
     }
@@ -128,6 +142,23 @@ fn narrow(kept: &mut [bool], passes: &[bool]) {
     }
 }
 
+fn narrow_or_start(kept: &mut Option<Vec<bool>>, passes: Vec<bool>) {
+    match kept {
+        Some(kept) => narrow(kept, &passes),
+        None => *kept = Some(passes),
+    }
+}
+
+/// For each visit, whether it has one of these rows.
+fn visits_with(table: &Table, rows: &[bool]) -> Vec<bool> {
+    let mut has_one = vec![false; table.visit_count()];
+    let visit_of = visits_by_row(table);
+    for row in positions(rows) {
+        has_one[visit_of[row] as usize] = true;
+    }
+    has_one
+}
+
 /// Which entries pass is seldom predictable, so this has no branch that depends on them.
 pub fn positions(kept: &[bool]) -> impl Iterator<Item = usize> + use<> {
     let mut positions = vec![0u32; kept.len()];
@@ -156,19 +187,7 @@ fn visits_by_row(table: &Table) -> Vec<u32> {
 
 impl Selection {
     pub fn keep_rows(&mut self, passes: Vec<bool>) {
-        match &mut self.rows {
-            Some(rows) => narrow(rows, &passes),
-            None => self.rows = Some(passes),
-        }
-    }
-
-    fn keep_visits_with(&mut self, table: &Table, rows: &[bool]) {
-        let mut has_one = vec![false; table.visit_count()];
-        let visit_of = visits_by_row(table);
-        for row in positions(rows) {
-            has_one[visit_of[row] as usize] = true;
-        }
-        narrow(&mut self.visits, &has_one);
+        narrow_or_start(&mut self.rows, passes);
     }
 
     /// All the kept rows, in order. With `row_by_row` each pick is one row.

@@ -114,14 +114,15 @@ impl<'a> Sorter<'a> {
         (places, count)
     }
 
-    /// Only goals give a code several names, and a query has at most one axis of them.
+    /// A code may have several names, and the pick is then in the group of each combination.
     fn add_slots(&self, pick: Pick, groups: &mut Groups, slots: &mut Vec<u32>) {
         let point = self.first_point + self.point(pick) as u32;
-        let choices = self.axes.iter().map(|axis| axis.labels.name_count(axis.code(pick))).max().unwrap_or(1);
-        for choice in 0..choices {
+        let name_count = |axis: &Axis| axis.labels.name_count(axis.code(pick));
+        for mut combination in 0..self.axes.iter().map(name_count).product() {
             let mut names = [""; MOST_FACETS];
             for (name, axis) in names.iter_mut().zip(&self.axes) {
-                *name = axis.labels.name(axis.code(pick), choice);
+                *name = axis.labels.name(axis.code(pick), combination % name_count(axis));
+                combination /= name_count(axis);
             }
             slots.push(groups.slot_of(point, &names[..self.axes.len()]));
         }

@@ -10,6 +10,8 @@ use serde_json::value::RawValue;
 
 use crate::error::{Code, Error, Result};
 use crate::json::refuse_deep_json;
+use crate::spelling::Search;
+use crate::text;
 use crate::time::RangeRequest;
 
 #[derive(Default)]
@@ -130,6 +132,19 @@ impl<'a> Fields<'a> {
 
     pub fn range(&self) -> RangeRequest<'_> {
         RangeRequest { from: self.parameter("from"), to: self.parameter("to"), date: self.parameter("date") }
+    }
+
+    pub fn search(&self) -> Result<Option<Search>> {
+        Ok(Search::of(text::exact("search", self.parameter("search").unwrap_or_default(), Search::BYTES)?))
+    }
+
+    /// The same, on a route whose rows have names only if it is asked to group them `by` something.
+    pub fn search_among<T>(&self, by: &[T]) -> Result<Option<Search>> {
+        let search = self.search()?;
+        if search.is_some() && by.is_empty() {
+            return Err(Error::field("search", "looks among the values of `by`, which is not given"));
+        }
+        Ok(search)
     }
 
     fn find(&self, name: &str) -> Option<&Field<'a>> {

@@ -29,3 +29,13 @@ pub struct FormatParameter {
     /// `json` (the default) or `csv`.
     format: Option<String>,
 }
+
+#[derive(IntoParams)]
+#[into_params(parameter_in = Query)]
+#[expect(dead_code, reason = "describes what `Fields` reads")]
+pub struct ListParameters {
+    /// Keeps the rows that have this text in a name, in any letter case.
+    search: Option<String>,
+    /// Adds the number of rows on all pages.
+    total_rows: Option<bool>,
+}

@@ -17,7 +17,7 @@ use utoipa_swagger_ui::{Config, SwaggerUi};
 
 use super::beacon::Beacon;
 use super::{Backend, openapi, operations};
-use crate::admin::{jobs, keys, sites};
+use crate::admin::{address, jobs, keys, sites};
 use crate::compat::busuanzi;
 use crate::error::{Code, Error, Result};
 use crate::http::{App, Routes};
@@ -72,6 +72,7 @@ pub fn api_document() -> OpenApi {
 
 fn api_without_postgres() -> Routes {
     Routes::new()
+        .merge(address::routes())
         .merge(traffic::hit_routes())
         .merge(traffic::event_routes())
         .merge(articles::view_routes())

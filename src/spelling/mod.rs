@@ -4,6 +4,7 @@
 //! the same rule serves a new event and a name that an earlier release stored.
 
 mod path;
+mod search;
 mod session;
 mod typed;
 
@@ -15,6 +16,7 @@ use regex::{Captures, Regex};
 use unicode_normalization::{UnicodeNormalization, is_nfc};
 
 pub use self::path::{ARTICLE_BYTES, article, cut_article, page, without_index};
+pub use self::search::Search;
 pub use self::typed::{Pattern, typed_page};
 use crate::text;
 

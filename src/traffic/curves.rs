@@ -107,14 +107,11 @@ pub async fn realtime(call: &Call, site: &Site) -> Result<(Visits, Vec<MinutePoi
     Ok((Visits { pv: now.count, uv: now.visitors() }, points))
 }
 
-/// All that the site has counted, plus its base; and the start of its first day.
-pub async fn lifetime(call: &Call, site: &Site) -> Result<(Visits, Option<i64>)> {
-    let mut snapshot =
-        call.app.engine.snapshot(site.reference(), call.caller(), &[(Series::TRAFFIC, Range::ALL)]).await?;
+/// All that the site has counted, plus its base. The snapshot must hold all of its unsaved traffic.
+pub async fn lifetime(snapshot: &mut Snapshot, site: &Site) -> Result<Visits> {
     let all = Figures::of(&snapshot.tallies(Series::TRAFFIC.at(Step::Lifetime), Range::ALL).await?)?;
     let base = site.settings.base;
-    let visits = Visits { pv: all.count + base.pv as i64, uv: all.visitors() + base.uv as i64 };
-    Ok((visits, snapshot.first_bucket(Series::TRAFFIC.at(Step::Day)).await?))
+    Ok(Visits { pv: all.count + base.pv as i64, uv: all.visitors() + base.uv as i64 })
 }
 
 async fn minute_points(snapshot: &mut Snapshot, starts: &[i64], end: i64) -> Result<Vec<MinutePoint>> {

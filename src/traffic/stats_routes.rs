@@ -13,10 +13,10 @@ use super::dimension::{RankedName, figure_names, ranked_series};
 use super::top_query::{PV_SORTS, RowLimit, TopQuery};
 use crate::catalog::sites::{Funnel, Goal, NamedDefinition, Site};
 use crate::country::Credit;
-use crate::engine::TopPage;
+use crate::engine::{Channel, Series, TopPage};
 use crate::error::{Error, Result};
 use crate::http::csv::Format;
-use crate::http::openapi::{FormatParameter, RangeParameters, SiteParameter};
+use crate::http::openapi::{FormatParameter, ListParameters, RangeParameters, SiteParameter};
 use crate::http::{Call, Need, Routes};
 use crate::time::{Range, Step, date_of};
 
@@ -76,6 +76,8 @@ struct Overview {
     today: NaiveDate,
     /// The first day with a hit.
     first_date: Option<NaiveDate>,
+    /// The first day with a hit, a view, an event or a count. Counts are left out for a caller who may not read them.
+    first_event_date: Option<NaiveDate>,
     /// The first date from which all page views and events have detail. Null while none is kept.
     detail_from: Option<NaiveDate>,
     /// With the site's `base`.
@@ -181,13 +183,14 @@ fn minute_rows(points: &[MinutePoint]) -> impl Iterator<Item = [String; 2]> {
         SiteParameter, RangeParameters,
         ("sort" = Option<String>, Query, description = "`pv` (the default), or for articles `views`"),
         ("limit" = inline(Option<RowLimit>), Query, description = "Defaults to 100. CSV also takes `all`, for up to 100,000 rows"),
-        ("offset" = Option<u32>, Query, description = "Rows to skip", minimum = 0, maximum = 1000000), FormatParameter),
+        ("offset" = Option<u32>, Query, description = "Rows to skip", minimum = 0, maximum = 1000000),
+        ListParameters, FormatParameter),
     responses((status = 200, description = "Largest first", content((TopList = "application/json"), (String = "text/csv")))))]
 async fn top_list(call: Call) -> Result<Response> {
     let (question, dimension) = (Question::of(&call).await?, call.subject());
     let series = ranked_series(&dimension)?;
     let query = TopQuery::read(&call.query(), series, question.range(&call, Step::Day)?, question.format)?;
-    let page = call.app.engine.top(question.site.reference(), call.caller(), query.selection).await?;
+    let page = call.app.engine.top(question.site.reference(), call.caller(), &query.selection).await?;
     query.refuse_if_cut(&page)?;
     let list = TopList { heading: question.heading(), page };
     let cell = |figure: Option<i64>| figure.unwrap_or(0).to_string();
@@ -204,20 +207,30 @@ async fn top_list(call: Call) -> Result<Response> {
 async fn overview(call: Call) -> Result<Response> {
     let question = Question::of(&call).await?;
     let site = &question.site;
-    let (lifetime, first_hour) = curves::lifetime(&call, site).await?;
-    let detail_from = match site.settings.first_detail_date(call.app.clock.seconds()) {
-        Some(first_kept) => Some(call.app.engine.detail_from(site.reference(), call.caller(), first_kept).await?),
+    let now = call.app.clock.seconds();
+    let may_read_counters = call.known_site(Some(&site.name), Need::Read).is_ok();
+    let counters = if may_read_counters { site.counters.as_slice() } else { &[] };
+    let mut channels = vec![Channel::Hits, Channel::Views, Channel::Events];
+    channels.extend(counters.iter().map(|counter| Channel::Counter(counter.number)));
+
+    let wanted = [(Series::TRAFFIC, Range::ALL), (Series::INTAKE, Range::ALL)];
+    let mut snapshot = call.app.engine.snapshot(site.reference(), call.caller(), &wanted).await?;
+    let lifetime = curves::lifetime(&mut snapshot, site).await?;
+    let first_hit = snapshot.first_bucket(Series::TRAFFIC.at(Step::Day)).await?;
+    let first_event = snapshot.first_counted_day(&channels).await?;
+    let detail_from = match site.settings.first_detail_date(now) {
+        Some(first_kept) => Some(snapshot.detail_from(first_kept, now).await?),
         None => None,
     };
-    let may_read_counters = call.known_site(Some(&site.name), Need::Read).is_ok();
     let row = [site.name.clone(), lifetime.pv.to_string(), lifetime.uv.to_string()];
     let overview = Overview {
         heading: question.heading(),
-        today: date_of(call.app.clock.seconds(), site.zone()),
-        first_date: first_hour.map(|hour| date_of(hour, site.zone())),
+        today: date_of(now, site.zone()),
+        first_date: first_hit.map(|day| date_of(day, site.zone())),
+        first_event_date: first_event.map(|day| date_of(day, site.zone())),
         detail_from,
         lifetime,
-        counters: site.counters.iter().filter(|_| may_read_counters).map(NamedDefinition::from).collect(),
+        counters: counters.iter().map(NamedDefinition::from).collect(),
         goals: site.settings.goals.clone(),
         funnels: site.settings.funnels.clone(),
         country_credit: call.app.countries.credit(),

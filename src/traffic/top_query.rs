@@ -31,7 +31,15 @@ impl TopQuery {
         let limit = if wants_all { MAX_ALL } else { query.number("limit", 1..=MAX_LIMIT)?.unwrap_or(100) };
         let offset = query.number("offset", 0..=MAX_OFFSET)?.unwrap_or(0);
         let order = order(query, series)?;
-        let selection = TopSelection { series, range, order, offset: offset as usize, limit: limit as usize };
+        let selection = TopSelection {
+            series,
+            range,
+            order,
+            search: query.search()?,
+            offset: offset as usize,
+            limit: limit as usize,
+            has_total_rows: query.switch("total_rows")?,
+        };
         Ok(Self { selection, wants_all })
     }
 

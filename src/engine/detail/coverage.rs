@@ -10,10 +10,9 @@ use chrono::NaiveDate;
 
 use super::chunks::{self, Chunk};
 use crate::engine::sum::WITHOUT_DETAIL;
-use crate::engine::{Channel, Engine, Series, SiteRef, Snapshot, Status, Tally, TallyRow};
+use crate::engine::{Channel, Series, SiteRef, Snapshot, Status, Tally, TallyRow};
 use crate::error::Result;
 use crate::time::{Range, Step, Zone, date_of};
-use crate::turns::Caller;
 
 pub struct Coverage {
     /// The saved chunks of the dates that have not expired.
@@ -56,16 +55,17 @@ impl Coverage {
     }
 }
 
-impl Engine {
+impl Snapshot {
     /// The first date from which every hit and event has its row, for a site that keeps detail from `first_kept` on.
-    pub async fn detail_from(&self, site: SiteRef, caller: Caller, first_kept: NaiveDate) -> Result<NaiveDate> {
-        let today = Range::around(self.clock.seconds(), Step::Day, site.zone);
+    /// The snapshot must hold all of the unsaved intake.
+    pub async fn detail_from(&mut self, first_kept: NaiveDate, now: i64) -> Result<NaiveDate> {
+        let zone = self.site.zone;
+        let today = Range::around(now, Step::Day, zone);
         // A sender's clock may be a little ahead, and so past midnight.
-        let days = Range { from: Range::ALL.from, to: Step::Day.next(today.to, site.zone) };
-        let mut snapshot = self.snapshot(site, caller, &[(Series::INTAKE, days)]).await?;
-        let coverage = Coverage::of(&mut snapshot, days, Some(first_kept)).await?;
+        let days = Range { from: Range::ALL.from, to: Step::Day.next(today.to, zone) };
+        let coverage = Coverage::of(self, days, Some(first_kept)).await?;
         let after_gap = coverage.last_date_with_a_gap().and_then(|date| date.succ_opt());
-        Ok(after_gap.or(coverage.dates.into_keys().next()).unwrap_or(date_of(today.from, site.zone)))
+        Ok(after_gap.or(coverage.dates.into_keys().next()).unwrap_or(date_of(now, zone)))
     }
 }
 

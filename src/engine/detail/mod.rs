@@ -33,7 +33,7 @@ pub use self::new_rows::PseudonymKey;
 pub use self::reading::Detail;
 pub(super) use self::reading::turns_to_explore;
 pub use self::sweep::{Piece, Scanner, Swept};
-pub use self::table::{Column, Columns, Table, Texts};
+pub use self::table::{Column, Columns, Properties, Table, Texts};
 
 /// The [weight](Table::weight) past which a cell's rows are split among its children.
 pub(super) const CELL_WEIGHT: i64 = 65_536;

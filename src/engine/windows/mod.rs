@@ -8,6 +8,7 @@ use sqlx::{Postgres, QueryBuilder};
 
 use super::{Series, Snapshot};
 use crate::error::{Error, Result};
+use crate::spelling::Search;
 use crate::time::{Range, Step};
 
 /// Ends each label's value in a key.
@@ -27,6 +28,8 @@ pub struct Selection {
     pub by: Vec<usize>,
     /// For each label, the encoded values to keep; none keeps all.
     pub filters: Vec<Vec<String>>,
+    /// Keeps the rows that have it in a grouped label.
+    pub search: Option<Search>,
     pub largest_first: bool,
 }
 
@@ -50,9 +53,20 @@ impl Snapshot {
         Ok(sql.build_query_scalar().fetch_one(&mut **self.transaction).await?)
     }
 
-    pub async fn page(&mut self, selection: &Selection, after: Option<Row>, limit: usize) -> Result<Vec<Row>> {
+    pub async fn row_count(&mut self, selection: &Selection) -> Result<i64> {
+        let mut sql = selection.groups(self, "count(*)");
+        Ok(sql.build_query_scalar().fetch_one(&mut **self.transaction).await?)
+    }
+
+    pub async fn page(
+        &mut self,
+        selection: &Selection,
+        after: Option<Row>,
+        offset: u32,
+        limit: usize,
+    ) -> Result<Vec<Row>> {
         let mut sql = selection.rows(self, after);
-        sql.push(" LIMIT ").push_bind(limit as i64);
+        sql.push(" OFFSET ").push_bind(i64::from(offset)).push(" LIMIT ").push_bind(limit as i64);
         Ok(sql.build_query_as().fetch_all(&mut **self.transaction).await?)
     }
 
@@ -68,8 +82,23 @@ impl Snapshot {
 impl Selection {
     /// SQL for the rows in order, from the start or after a cursor.
     fn rows(&self, snapshot: &Snapshot, after: Option<Row>) -> QueryBuilder<Postgres> {
+        let mut sql = self.groups(snapshot, "*");
+        let order = if self.largest_first { "-count, start, labels" } else { "start, labels" };
+        if let Some(after) = after {
+            sql.push(format!(" AND ({order}) > ("));
+            if self.largest_first {
+                sql.push_bind(-after.count).push(", ");
+            }
+            sql.push_bind(after.start).push(", ").push_bind(after.labels).push(")");
+        }
+        sql.push(format!(" ORDER BY {order}"));
+        sql
+    }
+
+    /// Selects from the rows' `start`, `labels` and `count`. It ends in a condition, to which more can be added.
+    fn groups(&self, snapshot: &Snapshot, columns: &'static str) -> QueryBuilder<Postgres> {
         let mut sql = self.matching(snapshot);
-        sql.push("SELECT * FROM (SELECT ");
+        sql.push(format!("SELECT {columns} FROM (SELECT "));
         match &self.starts {
             Some(starts) => {
                 sql.push("(").push_bind(starts).push(")[width_bucket(bucket, ").push_bind(starts).push(")]")
@@ -83,16 +112,10 @@ impl Selection {
                 by.iter().map(|position| format!("{} || chr(1)", label_at(*position))).collect::<Vec<_>>().join(" || ")
             }
         };
-        sql.push(format!(r#" AS start, ({labels}) COLLATE "C" AS labels, sum(count)::bigint AS count FROM matching GROUP BY 1, 2) groups"#));
-        let order = if self.largest_first { "-count, start, labels" } else { "start, labels" };
-        if let Some(after) = after {
-            sql.push(format!(" WHERE ({order}) > ("));
-            if self.largest_first {
-                sql.push_bind(-after.count).push(", ");
-            }
-            sql.push_bind(after.start).push(", ").push_bind(after.labels).push(")");
+        sql.push(format!(r#" AS start, ({labels}) COLLATE "C" AS labels, sum(count)::bigint AS count FROM matching GROUP BY 1, 2) groups WHERE true"#));
+        if let Some(search) = &self.search {
+            sql.push(" AND labels ~ ").push_bind(search.pattern());
         }
-        sql.push(format!(" ORDER BY {order}"));
         sql
     }
 

@@ -64,7 +64,7 @@ async fn another_name_for_a_parameter_is_refused_with_the_right_one() {
         ("/stats/top/page", "Format fromat", "write `format`"),
         (counter, "group_by groupBy group breakdown", "write `by`"),
         (counter, "order order_by sortBy srot", "write `sort`"),
-        (counter, "offset next page_token", "write `cursor`"),
+        (counter, "skip next page_token", "write `cursor`"),
         ("/admin/jobs/runs", "Job jobs job_name", "write `job`"),
         ("/views", "ids id[] article_id", "write `id`"),
     ] {

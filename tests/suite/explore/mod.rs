@@ -2,6 +2,7 @@
 
 mod agreement;
 mod calendar;
+mod deeds;
 mod draw;
 mod events;
 mod ignoring;
