@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::blog::Blog;
-use super::chromium::Chromium;
+use super::driver::Browser;
 use super::top_becomes;
 use crate::harness::TestApp;
 
@@ -14,12 +14,12 @@ const THEME: &str = r#"<style>span { display: none }</style>
     <span id="busuanzi_container_page_pv">page <b id="busuanzi_value_page_pv"></b></span>
     <a href="/b/">Next</a>"#;
 
-async fn themed_site(page: &str) -> (TestApp, Blog, Chromium) {
+async fn themed_site(page: &str) -> (TestApp, Blog, Browser) {
     let app = TestApp::start().await;
     let settings = json!({"busuanzi": true, "hosts": ["localhost"], "base": {"pv": 100, "uv": 40}});
     app.put_site("blog", settings).await;
     let blog = Blog::start(&app, &[("*", page)]).await;
-    (app, blog, Chromium::start().await)
+    (app, blog, Browser::start().await)
 }
 
 #[tokio::test]

@@ -3,11 +3,9 @@
 mod assets;
 mod blog;
 mod busuanzi;
-mod chromium;
 mod dashboard;
-mod sign_in;
+mod driver;
 mod tracker;
-mod unseen;
 
 use std::fmt::Debug;
 

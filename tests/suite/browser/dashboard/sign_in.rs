@@ -3,23 +3,23 @@
 use fantoccini::key::Key;
 use serde_json::json;
 
-use super::blog::Blog;
-use super::chromium::Chromium;
+use crate::browser::blog::Blog;
+use crate::browser::driver::Browser;
 use crate::harness::{ADMIN_KEY, TestApp};
 
 const PAGE_VIEWS: &str = "[data-metric=pv] .value";
 
-pub async fn sign_in(browser: &Chromium, key: &str) {
+pub async fn sign_in(browser: &Browser, key: &str) {
     browser.press("#key", &format!("{key}{}", Key::Enter)).await;
 }
 
-async fn two_sites() -> (TestApp, Chromium) {
+async fn two_sites() -> (TestApp, Browser) {
     let app = TestApp::start().await;
     for (site, hits) in [("blog", 2), ("shop", 3)] {
         app.put_site(site, json!({})).await;
         app.send(&format!("/hits?site={site}"), vec![json!({"url": "/"}); hits]).await;
     }
-    (app, Chromium::start().await)
+    (app, Browser::start().await)
 }
 
 #[tokio::test]

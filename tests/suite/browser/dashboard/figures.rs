@@ -3,10 +3,10 @@
 use fantoccini::key::Key;
 use serde_json::{Value, json};
 
-use super::blog::Blog;
-use super::chromium::Chromium;
 use super::sign_in::sign_in;
 use crate::api::countries::{await_country, country_database};
+use crate::browser::blog::Blog;
+use crate::browser::driver::Browser;
 use crate::harness::{ADMIN_KEY, TestApp};
 
 const TILES: &str = ".tile .value";
@@ -33,8 +33,8 @@ async fn site_in_kolkata() -> TestApp {
     app
 }
 
-async fn dashboard(app: &TestApp, query: &str) -> Chromium {
-    let browser = Chromium::start().await;
+async fn dashboard(app: &TestApp, query: &str) -> Browser {
+    let browser = Browser::start().await;
     browser.open(&format!("{}/{query}", app.url())).await;
     sign_in(&browser, ADMIN_KEY).await;
     browser
@@ -176,7 +176,7 @@ async fn an_empty_site_gives_a_snippet_that_works_and_waits_for_it() {
     browser.sees("#snippet", &[&snippet]).await;
 
     let blog = Blog::start(&app, &[("/", &snippet)]).await;
-    let visitor = Chromium::start().await;
+    let visitor = Browser::start().await;
     visitor.open(&blog.url("/")).await;
     browser.sees(TILES, &["1", "1", "1", "1"]).await;
     browser.sees("#intake li", &["Counted 1", "Bots 1"]).await;
@@ -187,7 +187,7 @@ async fn an_empty_site_gives_a_snippet_that_works_and_waits_for_it() {
 #[tokio::test]
 async fn the_theme_follows_the_system_until_it_is_switched() {
     let app = TestApp::start().await;
-    let browser = Chromium::start().await;
+    let browser = Browser::start().await;
     let dark = json!({"features": [{"name": "prefers-color-scheme", "value": "dark"}]});
     browser.devtools("Emulation.setEmulatedMedia", dark).await;
     browser.open(&app.url()).await;
@@ -219,7 +219,7 @@ async fn an_outage_shows_a_message_in_place_of_figures_and_passes() {
 #[tokio::test]
 async fn the_countries_carry_the_credit_that_the_site_names() {
     let app = site_in_kolkata().await;
-    let browser = Chromium::start().await;
+    let browser = Browser::start().await;
     browser.open(&app.url()).await;
     sign_in(&browser, ADMIN_KEY).await;
     browser.sees(TILES, &["7", "3", "1", "2.33"]).await;

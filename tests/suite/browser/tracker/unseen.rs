@@ -2,14 +2,14 @@
 
 use serde_json::json;
 
-use super::blog::Blog;
-use super::chromium::Chromium;
-use super::{becomes, top_becomes};
+use crate::browser::blog::Blog;
+use crate::browser::driver::Browser;
+use crate::browser::{becomes, top_becomes};
 use crate::harness::TestApp;
 
 /// The manual's line, for a page of the test's own site.
 fn documented_pixel() -> String {
-    let manual = include_str!("../../../docs/tracker.md");
+    let manual = include_str!("../../../../docs/tracker.md");
     let line = manual.lines().find(|line| line.starts_with("<noscript>")).expect("the pixel's line");
     let image = line.replace("<noscript>", "").replace("</noscript>", "");
     image.replace("https://stats.example.com", "HITMETER").replace("blog.example.com", "localhost")
@@ -25,7 +25,7 @@ async fn a_page_that_sends_no_referer_counts_for_a_site_with_hosts() {
         <script>navigator.sendBeacon("HITMETER/hit?site=blog&url=" + location.origin + "/beacon")</script>"#;
     let page = format!(r#"<meta name="referrer" content="no-referrer">{}{scripts}"#, documented_pixel());
     let blog = Blog::start(&app, &[("/a", &page)]).await;
-    let browser = Chromium::start().await;
+    let browser = Browser::start().await;
     browser.open(&blog.url("/a")).await;
     browser.sees("b", &["1", "1"]).await;
     top_becomes(&app, "page?site=blog", json!({"/a": 2, "/beacon": 1, "/posts/hello": 1})).await;
@@ -42,7 +42,7 @@ async fn a_prerendered_pixel_is_a_prefetch_and_the_scripts_count_once_the_page_i
         <script src="HITMETER/busuanzi/2.3/busuanzi.pure.mini.js"></script>
         <b data-hitmeter-article="tracked"></b> <b id="busuanzi_value_page_pv"></b>"#;
     let blog = Blog::start(&app, &[("/", first), ("/next", next)]).await;
-    let browser = Chromium::start().await;
+    let browser = Browser::start().await;
     browser.open(&blog.url("/")).await;
     becomes("prefetches", json!(1), async || app.read("/stats/intake").await["hits"]["prefetch"].take()).await;
 

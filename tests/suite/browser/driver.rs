@@ -62,14 +62,14 @@ impl Driver {
     }
 }
 
-pub struct Chromium {
+pub struct Browser {
     client: Client,
     session: String,
     _driver: Driver,
     folder: TempDir,
 }
 
-impl Chromium {
+impl Browser {
     /// Has an ordinary user agent, since hitmeter takes a headless one for a bot.
     pub async fn start() -> Self {
         Self::with_flags(&[&format!("--user-agent={BROWSER}")]).await

@@ -2,18 +2,18 @@
 
 use serde_json::json;
 
-use super::blog::Blog;
-use super::chromium::Chromium;
-use super::{becomes, top_becomes};
+use crate::browser::blog::Blog;
+use crate::browser::driver::Browser;
+use crate::browser::{becomes, top_becomes};
 use crate::harness::{TestApp, eventually};
 
 const TRACKER: &str = r#"<script defer src="HITMETER/script.js"></script>"#;
 
 /// A site whose every page is the tracker and `body`.
-async fn site_with(body: &str) -> (TestApp, Blog, Chromium) {
+async fn site_with(body: &str) -> (TestApp, Blog, Browser) {
     let app = TestApp::start().await;
     let blog = Blog::start(&app, &[("*", &format!("{TRACKER}{body}"))]).await;
-    (app, blog, Chromium::start().await)
+    (app, blog, Browser::start().await)
 }
 
 async fn set_base(app: &TestApp, article: &str, views: u64) {
@@ -31,7 +31,7 @@ async fn a_visit_shows_in_the_page_and_in_the_dashboard() {
     let post = format!("{TRACKER}<b data-hitmeter-article></b>");
     let blog = Blog::start(&app, &[("/", &home), ("/posts/a/", &post)]).await;
     let forum = Blog::start(&app, &[("/", &format!("<a href={}>A blog</a>", blog.url("/")))]).await;
-    let browser = Chromium::start().await;
+    let browser = Browser::start().await;
 
     browser.open(&forum.elsewhere("/")).await;
     browser.click("a").await;
@@ -91,7 +91,7 @@ async fn hash_routes_and_named_parameters_are_pages_of_the_named_site() {
     app.put_site("app", json!({"hash_routes": true, "keep_params": ["p"]})).await;
     let page = r#"<script src="HITMETER/script.js" data-site="app" data-params="p"></script>"#;
     let blog = Blog::start(&app, &[("/", page)]).await;
-    let browser = Chromium::start().await;
+    let browser = Browser::start().await;
     browser.open(&blog.url("/?p=1")).await;
     browser
         .run(
@@ -135,7 +135,7 @@ async fn a_prerendered_page_counts_only_once_shown() {
           localStorage.early = JSON.stringify([document.prerendering, asked.length, calls]);
         </script>"#;
     let blog = Blog::start(&app, &[("/", first), ("/next", next)]).await;
-    let browser = Chromium::start().await;
+    let browser = Browser::start().await;
     browser.open(&blog.url("/")).await;
     let early = "JSON.parse(localStorage.early)";
     browser.until(early, json!([true, 0, 0])).await;
@@ -158,7 +158,7 @@ async fn beacons_forms_and_pixels_from_another_origin_count() {
         send();
     </script>"#;
     let blog = Blog::start(&app, &[("/posts/a", page)]).await;
-    let browser = Chromium::start().await;
+    let browser = Browser::start().await;
     browser.open(&blog.url("/posts/a")).await;
     // The empty beacon has only its Referer, which the browser cuts to the origin.
     let pages = json!({"/blob": 1, "/text": 1, "/form": 1, "/pixel": 1, "/": 1});
@@ -212,7 +212,7 @@ async fn on_localhost_the_console_says_what_became_of_the_hit() {
     let lost = r#"<script src="HITMETER/script.js" data-site="absent"></script>
         <b data-hitmeter-article>none yet</b>"#;
     let blog = Blog::start(&app, &[("/", TRACKER), ("/lost", lost)]).await;
-    let headless = Chromium::with_flags(&[]).await;
+    let headless = Browser::with_flags(&[]).await;
     let refusal = app.post("/hit?site=absent").await.json();
     for (path, route, outcome) in
         [("/", "hit", "bot"), ("/lost", "view/lost", refusal["error"]["message"].as_str().unwrap())]

@@ -1,0 +1,4 @@
+//! The dashboard.
+
+mod figures;
+mod sign_in;

@@ -1,0 +1,4 @@
+//! The tracker on a site.
+
+mod unseen;
+mod views;
