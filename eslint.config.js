@@ -6,6 +6,8 @@ const markup = ["innerHTML", "outerHTML", "insertAdjacentHTML"].map((property) =
 }));
 
 export default [
+  // scripts/bundle makes these.
+  { ignores: ["src/web/public/*.js"] },
   js.configs.recommended,
   {
     rules: {
@@ -19,14 +21,22 @@ export default [
     },
   },
   {
-    // These two run on other people's pages, and are served without their comment lines.
-    files: ["src/web/public/script.js", "src/web/public/busuanzi/**/*.js"],
-    languageOptions: { sourceType: "script" },
+    // These run on other people's pages.
+    files: ["src/web/tracker/*.js", "src/web/public/busuanzi/**/*.js"],
     rules: {
-      "no-implicit-globals": ["error", { lexicalBindings: true }],
       "no-restricted-globals": ["error", "localStorage", "sessionStorage", "indexedDB"],
       "no-restricted-properties": ["error", ...markup, { object: "document", property: "cookie" }],
-      "no-inline-comments": "error",
     },
+  },
+  {
+    // A browser that leaves itself out stores that one choice.
+    files: ["src/web/tracker/send.js"],
+    rules: { "no-restricted-globals": ["error", "sessionStorage", "indexedDB"] },
+  },
+  {
+    // It is served as it is written, without its comment lines.
+    files: ["src/web/public/busuanzi/**/*.js"],
+    languageOptions: { sourceType: "script" },
+    rules: { "no-implicit-globals": ["error", { lexicalBindings: true }], "no-inline-comments": "error" },
   },
 ];

@@ -1,6 +1,7 @@
 //! What browsers load: the tracker, the busuanzi script and the dashboard.
 //!
-//! `public/` is embedded in the binary and laid out as it is served. There is no build step.
+//! `public/` is embedded in the binary and laid out as it is served. Only the two scripts of the tracker are
+//! not written there: `scripts/bundle` makes them from `tracker/`.
 
 mod asset;
 
@@ -20,9 +21,10 @@ use asset::Asset;
 struct Public;
 
 /// The files that people link to, as (path, operation id, summary). The rest are the dashboard's own.
-const DOCUMENTED: [(&str, &str, &str); 3] = [
+const DOCUMENTED: [(&str, &str, &str); 4] = [
     ("/", "dashboard", "The dashboard"),
     ("/script.js", "tracker", "The tracker script"),
+    ("/extras.js", "tracker_extras", "Events for outbound links, downloads, forms and missing pages"),
     ("/busuanzi/2.3/busuanzi.pure.mini.js", "busuanzi_script", "The busuanzi-compatible script"),
 ];
 

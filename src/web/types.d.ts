@@ -6,7 +6,27 @@ interface Answer {
   status?: string;
   views?: number | null;
   articles?: Answer[];
-  error?: { message: string };
+  error?: { code?: string; message: string };
+}
+
+type Track = (name?: string, options?: { props?: object; value?: number | string }) => void;
+
+interface Queue {
+  push(call: Parameters<Track>): unknown;
+  forEach?(each: (call: Parameters<Track>) => void): void;
+}
+
+interface Beacon {
+  url: URL;
+  referrer: string;
+  name?: string;
+  props?: object;
+  value?: number | string;
+}
+
+interface ListedArticle {
+  id: string;
+  show(answer?: Answer): void;
 }
 
 type BusuanziTotals = Record<"site_pv" | "site_uv" | "page_pv", number | null>;
@@ -16,6 +36,8 @@ interface Document {
 }
 
 interface Window {
+  hitmeter?: { track: Track; queue?: Queue };
+  hitmeterExtras?: boolean;
   hitmeterBusuanzi?: { calls: number; referrer: string };
   bszCaller: { fetch(url: string, callback: (totals: BusuanziTotals) => void): void };
   bszTag: { texts(totals: BusuanziTotals): void; shows(): void; hides(): void };
@@ -23,24 +45,61 @@ interface Window {
 
 // The API's answers, as far as the dashboard reads them
 
-type Metric = "pv" | "uv" | "ip";
-type Figures = Record<Metric, number>;
+type Metric =
+  | "pv" | "uv" | "ip" | "visits" | "views" | "events" | "count" | "value"
+  | "bounce_rate" | "conversion_rate" | "visit_duration" | "views_per_visitor";
+type Figures = Partial<Record<Metric, number | null>>;
 type Point = Figures & { start: string };
 type Outcomes = Record<string, number>;
+type Goal = { name: string; event?: string; page?: string };
+type Funnel = { name: string; stages: string[] };
 
 interface Site {
   site: string;
   timezone: string;
   today: string;
   first_date: string | null;
+  first_event_date: string | null;
+  detail_from: string | null;
   lifetime: { pv: number; uv: number };
   counters: Counter[];
+  goals: Goal[];
+  funnels: Funnel[];
   country_credit: { text: string; url: string } | null;
+}
+
+interface Settings {
+  site: string;
+  timezone: string;
+  hosts: string[];
+  public: boolean;
+  require_key: boolean;
+  busuanzi: boolean;
+  keep_params: string[];
+  hash_routes: boolean;
+  base: { pv: number; uv: number };
+  max_values_per_day: number;
+  max_new_articles_per_day: number;
+  app_agents: string[];
+  detail_days: number | null;
+  forget_visitors_daily: boolean;
+  goals: Goal[];
+  funnels: Funnel[];
+  ignore_ips: string[];
+  ignore_pages: string[];
+}
+
+interface Key {
+  id: string;
+  site: string | null;
+  scope: string;
+  created_at: string;
 }
 
 interface Counter {
   counter: string;
   labels: string[];
+  max_late_seconds: number | null;
   keep: { step: string; days: number | null }[];
 }
 
@@ -55,24 +114,27 @@ interface Curve {
   points: Point[];
 }
 
-interface TopList {
-  rows: { value: string; pv: number; uv?: number; views?: number }[];
+/** Of a top list or a query. A row also has its name, under `value` or under its dimension. */
+interface ListAnswer {
+  rows: (Figures & Record<string, unknown>)[];
+  total_rows: number;
 }
 
 interface CounterRows {
   total: number;
+  total_rows: number;
   rows: { start: string; labels: Record<string, string>; count: number }[];
 }
 
 interface Intake {
   hits: Outcomes;
+  events: Outcomes;
   views: Outcomes;
   counters: Record<string, Outcomes>;
 }
 
 interface Job {
   job: string;
-  schedule: string;
   next_run: string | null;
 }
 
@@ -84,30 +146,74 @@ interface Run {
   remark: string | null;
 }
 
-// The dashboard
+// The dashboard's core
 
-type Child = Node | string | null | undefined | false;
-type Query = Record<string, string | number | undefined>;
+type Attributes = Record<string, string | number | boolean | undefined | ((...values: any[]) => unknown)>;
+type Tag = { name: string; attributes: Attributes; children: Child[] };
+type Child = Tag | string | null | undefined | false;
+type Query = Record<string, string | number | string[] | undefined>;
+type Changes = Record<string, string | undefined>;
+type Language = "en" | "zh";
+
+/** It has neither while it loads, and both when an answer could not be renewed. */
+interface Answered<Body> {
+  body?: Body;
+  error?: Error & Partial<import("./public/assets/core/api.js").ApiError>;
+}
+
+interface Scratch<Value> {
+  get(): Value | undefined;
+  set(value: Value | undefined): void;
+}
+
+interface Action {
+  run(work: () => Promise<unknown>): Promise<void>;
+  isRunning: boolean;
+  isDone: boolean;
+  error?: Error;
+}
 
 /** Days in the site's zone, as YYYY-MM-DD, both included. */
-interface Days {
-  from: string;
-  to: string;
+type Days = { from: string; to: string };
+type Stage = { kind: string; target: string };
+
+interface Place {
+  name?: string;
+  overview: Answered<Site>;
+  listing: Answered<{ sites: Settings[] }>;
+  /** These two are for the admin key only. */
+  sites?: Settings[];
+  settings?: Settings;
 }
 
-/** Everything a panel needs to ask its question. */
-interface View {
-  site: Site;
-  days: Days;
-  realtime: Realtime;
-  /** The server's current minute in the site's zone, whatever the browser's clock says. */
-  now: string;
-  admin: boolean;
+// Its parts
+
+type Option<Value> = { value: Value; text: string };
+
+interface Picker<Value> {
+  label: string;
+  options: Option<Value>[];
+  chosen: Value | undefined;
+  choose(value: Value): void;
 }
 
-interface Panel {
-  element: HTMLElement;
-  update(view: View): void;
+interface Draft<Values> {
+  values: Values;
+  set(changes: Partial<Values>): void;
+  /** The attributes that tie a control to a field. */
+  bind(field: keyof Values): Attributes;
+  isOpen(): boolean;
+  close(): void;
+}
+
+interface Confirmation {
+  title: string;
+  text: string;
+  verb: string;
+  /** What has to be typed, where data is destroyed. */
+  name?: string;
+  isHarmless?: boolean;
+  work(): Promise<unknown>;
 }
 
 /** The request behind a CSV button. */
@@ -115,21 +221,102 @@ interface Download {
   path: string;
   query: Query;
   name: string;
+  keepsLine?: (line: string) => boolean;
 }
+
+interface Column {
+  metric: Metric;
+  name: string;
+  format(value: number): string;
+  axis(value: number): string;
+  /** What the rules of a chart are multiples of. */
+  unit?(highest: number): number;
+}
+
+interface RankedRow {
+  text: string;
+  figures: Figures;
+  pick?(): void;
+  isPicked?: boolean;
+}
+
+type RankedPage = { rows: RankedRow[]; total: number };
 
 interface ChartPoint {
-  label: string;
-  value: number;
+  /** Called only for the point that is read. */
+  label(): string;
+  value: number | null;
   /** The bucket has not ended. */
-  open?: boolean;
-  before?: { label: string; value: number };
+  isOpen?: boolean;
+  before?: ChartPoint;
 }
 
-interface ChartData {
+interface Chart {
+  id: string;
   name: string;
+  measure: Column;
   points: ChartPoint[];
-  /** Positions on the axis; more than the points while the range reaches into the future. */
-  ticks: string[];
+  /** Places on the axis; more than the points while the range reaches into the future. */
+  slots: number;
+  tick(index: number): string;
+  isByClock?: boolean;
   bars?: boolean;
-  onPick?: (index: number) => void;
+  pick?(index: number): void;
+}
+
+// Exploring
+
+type Step = "minute" | "hour" | "day" | "week" | "month" | "year";
+/** `months` is 0 unless it moves by whole months. */
+type Span = Days & { months: number };
+type CounterSpan = { step: Step; days: Days };
+/** Any but the first is a reason to show the tallies. */
+type Basis = "detail" | "detail is off" | "detail has a gap" | "addresses";
+
+interface ChosenRange {
+  /** Absent for dates of the user's own. */
+  period?: string;
+  span: Span;
+  /** The span, up to today. */
+  days: Days;
+}
+
+interface Filter {
+  dimension: string;
+  value: string;
+  isNegated?: boolean;
+  isPattern?: boolean;
+}
+
+/** Everything a panel needs to ask its question. */
+interface View {
+  site: Site;
+  settings?: Settings;
+  range: ChosenRange;
+  days: Days;
+  realtime: Realtime;
+  /** The server's current minute in the site's zone, whatever the browser's clock says. */
+  now: string;
+  basis: Basis;
+  /** Those that are applied. */
+  filters: Filter[];
+  isAdmin: boolean;
+  /** Counters, properties and values too. */
+  mayReadAll: boolean;
+}
+
+interface DimensionList {
+  /** Names its search and page in the link. */
+  id: string;
+  dimension: string;
+  /** Those of detail. The first ranks the rows. */
+  metrics: Metric[];
+  empty: Child;
+  heading?: string;
+  skipsNone?: boolean;
+  ofRows?: Filter[];
+  /** Values that are listed even if nobody had them. */
+  expected?: string[];
+  /** In place of filtering by the value. */
+  pick?(value: string): void;
 }

@@ -9,8 +9,17 @@ use super::examples::prefilled_url;
 use crate::harness::{NOW, TestApp};
 
 /// Beacons, files and what monitors call. Any other `GET` is a read, so a new one is walked.
-const NO_READS: [&str; 8] =
-    ["/hit", "/busuanzi", "/", "/script.js", "/busuanzi/2.3/busuanzi.pure.mini.js", "/healthz", "/readyz", "/metrics"];
+const NO_READS: [&str; 9] = [
+    "/hit",
+    "/busuanzi",
+    "/",
+    "/script.js",
+    "/extras.js",
+    "/busuanzi/2.3/busuanzi.pure.mini.js",
+    "/healthz",
+    "/readyz",
+    "/metrics",
+];
 const HARMLESS: &str = "_=123&t=123&ts=1&time=1699999999&timestamp=1699999999&v=2&cb=x&nocache&rand=0.5&r=1&1699999\
                         &0.8312&callback=show&fbclid=x&gclid=x&request_id=7&api_key=x&lang=en&pretty=true&country=";
 

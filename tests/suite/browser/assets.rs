@@ -7,12 +7,12 @@ use flate2::read::GzDecoder;
 use crate::harness::TestApp;
 
 #[tokio::test]
-async fn the_tracker_is_at_most_1500_bytes_gzipped() {
+async fn the_tracker_is_at_most_2200_bytes_gzipped() {
     let app = TestApp::start().await;
     let accepted = "gzip, deflate, br";
     let gzipped = app.get("/script.js").header("Accept-Encoding", accepted).await;
     assert_eq!(gzipped.assert_status(200).header("Content-Encoding"), "gzip");
-    assert!(gzipped.body.len() <= 1500, "{} bytes", gzipped.body.len());
+    assert!(gzipped.body.len() <= 2200, "{} bytes", gzipped.body.len());
 
     let mut script = String::new();
     let mut decoder = GzDecoder::new(&gzipped.body[..]);
@@ -26,6 +26,7 @@ async fn each_file_has_its_type_and_is_not_sent_again_while_unchanged() {
     for (path, media_type) in [
         ("/", "text/html"),
         ("/script.js", "text/javascript"),
+        ("/extras.js", "text/javascript"),
         ("/busuanzi/2.3/busuanzi.pure.mini.js", "text/javascript"),
         ("/assets/main.js", "text/javascript"),
         ("/assets/base.css", "text/css"),

@@ -1,0 +1,90 @@
+// Counts articles, and writes their totals into the elements that ask for them.
+
+import { heldView } from "./beacons.js";
+import { nameOf } from "./name.js";
+import { isIgnored, send } from "./send.js";
+
+const MOST_IDS = 200;
+/** nginx refuses a request line of 8 KiB. */
+const MOST_ROUTE_CHARACTERS = 4000;
+
+let timer = 0;
+/** @type {WeakMap<Element, string>} What each element stands for. */
+let roles = new WeakMap();
+/** @type {Map<string, Promise<Answer>>} The articles counted in this view of the page. */
+const counted = new Map();
+/** @type {Beacon | undefined} */
+let latestView;
+
+/** @param {string} name Plain, or percent-encoded already. */
+const encode = (name) => {
+  try {
+    name = decodeURIComponent(name);
+  } catch {
+    // Its percent signs are its own.
+  }
+  return encodeURIComponent(name);
+};
+
+/**
+ * Halves a list that is too long, or that has an id which the server refuses.
+ * @param {ListedArticle[]} list
+ */
+const read = async (list) => {
+  const route = "views?id=" + list.map((article) => article.id).join("&id=");
+  const answer = list[MOST_IDS] || route.length > MOST_ROUTE_CHARACTERS ? undefined : await send(route);
+  if (list[1] && (!answer || answer.error?.code === "invalid_field")) [list.splice(list.length / 2), list].forEach(read);
+  else list.forEach((article, index) => article.show(answer?.articles?.[index]));
+};
+
+const fill = () => {
+  timer = 0;
+  if (document.readyState === "loading") return;
+  /** @type {NodeListOf<HTMLElement>} */
+  const elements = document.querySelectorAll("[data-hitmeter-article],[data-hitmeter-views]");
+  /** @type {ListedArticle[]} */
+  const list = [];
+  for (const element of elements) {
+    const counts = element.dataset.hitmeterArticle != null;
+    const value = element.dataset.hitmeterArticle ?? element.dataset.hitmeterViews;
+    const link = !counts && element.closest("a");
+    const id = value ? encode(value) : encode(nameOf(link || location)).replace(/%2F/g, "/");
+    const role = counts + id;
+    const earlierRole = roles.get(element);
+    if (earlierRole === role) continue;
+    if (earlierRole) element.textContent = "…";
+    // After pushState the old article lingers a moment, and the new page may be no article.
+    const mayLinger = earlierRole != null && !value && !link && heldView;
+    roles.set(element, mayLinger ? "" : role);
+    if (mayLinger || !id) continue;
+
+    /** @param {Answer} [answer] */
+    const show = (answer) => {
+      if (answer?.views != null && roles.get(element) === role) element.textContent = answer.views.toLocaleString();
+    };
+    if (counts && !isIgnored) {
+      const answer = counted.get(id) || send("view/" + id, {});
+      counted.set(id, answer);
+      answer.then(show);
+    } else {
+      list.push({ id, show });
+    }
+  }
+  if (list[0]) read(list);
+};
+
+export const fillSoon = () => {
+  if (heldView && heldView !== latestView) {
+    latestView = heldView;
+    counted.clear();
+  }
+  timer ||= setTimeout(fill, 50);
+};
+
+export const watchArticles = () => {
+  addEventListener("DOMContentLoaded", fillSoon);
+  addEventListener("pageshow", (event) => {
+    if (event.persisted) roles = new WeakMap();
+  });
+  new MutationObserver(fillSoon).observe(document, { subtree: true, childList: true, attributes: true });
+};

@@ -1,0 +1,17 @@
+import { params } from "./tag.js";
+
+/**
+ * What makes an address a page of its own, spelt as an article's id. Sorting, filtering and jumping
+ * to an anchor change the address, but not its name.
+ * @param {Location | HTMLAnchorElement} url
+ */
+export const nameOf = (url) => {
+  const path = url.pathname.replace(/\/(index\.html?)?$/, "").slice(1);
+  const route = /^#!?\/[^?#]*[^?#/]/.exec(url.hash) || "";
+  const query = new URLSearchParams(url.search + "&" + url.hash.split("?")[1]);
+  // Blog engines without pretty links tell their posts apart by one of these.
+  const names = params ?? (/^$|\.php$/.test(path) ? "p page_id id post" : "");
+  const given = names.split(/[ ,]+/).filter((name) => query.get(name));
+  const kept = given.map((name) => name + "=" + query.get(name)).join("&");
+  return path + route + (kept && "?" + kept);
+};
