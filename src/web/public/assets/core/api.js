@@ -1,0 +1,101 @@
+// Calls the public API, with the key that the user signed in with. Paths are relative, so the
+// dashboard works under any prefix.
+
+import { dropRefusedKey, sessionSignal } from "./session.js";
+import { state } from "./state.js";
+
+const BYTE_ORDER_MARK = "\uFEFF";
+const DOWNLOAD_LIFE_MS = 60_000;
+
+export class ApiError extends Error {
+  /**
+   * @param {number} status 0 when the server was not reached.
+   * @param {string} code
+   * @param {string} message
+   */
+  constructor(status, code, message) {
+    super(message);
+    this.status = status;
+    this.code = code;
+  }
+
+  /** Whether the same request may work in a moment. */
+  get isPassing() {
+    return this.status === 0 || this.status === 429 || this.status >= 500;
+  }
+}
+
+/**
+ * @param {string} path
+ * @param {Query} [query]
+ */
+export function urlOf(path, query = {}) {
+  const url = new URL(path, document.baseURI);
+  for (const [name, values] of Object.entries(query)) {
+    for (const value of [values ?? []].flat()) url.searchParams.append(name, String(value));
+  }
+  return url.href;
+}
+
+/**
+ * Gives the answer's text, or throws an `ApiError`.
+ * @param {string} url
+ * @param {{method?: string, body?: object, signal?: AbortSignal}} [options]
+ */
+async function request(url, { method, body, signal } = {}) {
+  /** @type {Response} */
+  let response;
+  /** @type {string} */
+  let text;
+  try {
+    response = await fetch(url, {
+      method,
+      body: JSON.stringify(body),
+      headers: state.key ? { Authorization: `Bearer ${state.key}` } : {},
+      cache: "no-store",
+      signal: AbortSignal.any(signal ? [sessionSignal(), signal] : [sessionSignal()]),
+    });
+    text = await response.text();
+  } catch {
+    throw new ApiError(0, "unreached", "");
+  }
+  if (response.ok) return text;
+  const { code = "unexpected", message = "" } = parse(text, response.status)?.error ?? {};
+  if (code === "invalid_key") dropRefusedKey();
+  throw new ApiError(response.status, code, message);
+}
+
+/**
+ * A proxy's own page is not JSON.
+ * @param {string} text
+ * @param {number} status
+ */
+function parse(text, status) {
+  try {
+    return text ? JSON.parse(text) : undefined;
+  } catch {
+    throw new ApiError(status, "unexpected", "");
+  }
+}
+
+/**
+ * @template Body
+ * @param {Parameters<typeof request>} call
+ * @returns {Promise<Body>}
+ */
+export const callApi = async (...call) => parse(await request(...call), 200);
+
+/**
+ * A plain link could not carry the key.
+ * @param {Download} download
+ */
+export async function downloadCsv({ path, query, name, keepsLine = () => true }) {
+  const lines = (await request(urlOf(path, { ...query, format: "csv" }))).split(/(?<=\n)/);
+  const kept = lines.filter((line, index) => index === 0 || keepsLine(line));
+  const link = document.createElement("a");
+  // Without the mark, Excel takes UTF-8 for the system's own encoding.
+  link.href = URL.createObjectURL(new Blob([BYTE_ORDER_MARK, kept.join("")], { type: "text/csv" }));
+  link.download = `${query.site}-${name}-${query.from}-${query.to}.csv`;
+  link.click();
+  setTimeout(() => URL.revokeObjectURL(link.href), DOWNLOAD_LIFE_MS);
+}

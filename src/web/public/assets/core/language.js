@@ -1,0 +1,68 @@
+// English and Simplified Chinese. A phrase is its English text, and its type makes sure that it has a translation.
+
+import { h } from "./dom.js";
+import { changed, state } from "./state.js";
+import chinese from "./zh.js";
+
+/** @typedef {keyof typeof chinese} Phrase */
+/** @typedef {Record<string, string | number>} Values */
+
+const ITEM = "hitmeter-language";
+
+/** @param {string} tag */
+const languageOf = (tag) => /** @type {Language | undefined} */ (/^(en|zh)\b/i.exec(tag)?.[1].toLowerCase());
+const browserLanguage = () => navigator.languages.map(languageOf).find(Boolean) ?? "en";
+
+/** The browser's own kind of English decides between 3 May and May 3. */
+export function locale() {
+  if (state.language === "zh") return "zh-CN";
+  return navigator.languages.find((tag) => /^en(-[A-Z]{2})?$/.test(tag)) ?? "en";
+}
+
+/** Switching back to the browser's language follows the browser again. */
+export function switchLanguage() {
+  const next = state.language === "zh" ? "en" : "zh";
+  if (next === browserLanguage()) localStorage.removeItem(ITEM);
+  else localStorage.setItem(ITEM, next);
+  takeLanguage();
+}
+
+function takeLanguage() {
+  state.language = languageOf(localStorage.getItem(ITEM) ?? "") ?? browserLanguage();
+  changed();
+}
+
+/** @param {Phrase} phrase */
+const translated = (phrase) => (state.language === "zh" ? chinese[phrase] : phrase);
+
+/**
+ * `{name}` stands for a value, and `{n|one|many}` for the word that goes with a number.
+ * @param {string} text
+ * @param {Values} values
+ */
+function filled(text, values) {
+  return text.replace(/\{(\w+)(?:\|(.*?)\|(.*?))?\}/g, (_, name, one, many) => {
+    if (one === undefined) return values[name].toLocaleString(locale());
+    return values[name] === 1 ? one : many;
+  });
+}
+
+/**
+ * @param {Phrase} phrase
+ * @param {Values} [values]
+ */
+export const t = (phrase, values = {}) => filled(translated(phrase), values);
+
+/**
+ * The same, for a phrase with code between backticks.
+ * @param {Phrase} phrase
+ * @param {Values} [values]
+ */
+export function prose(phrase, values = {}) {
+  const parts = translated(phrase).split("`").map((part) => filled(part, values));
+  return h("span", {}, ...parts.map((part, index) => (index % 2 ? h("code", {}, part) : part)));
+}
+
+takeLanguage();
+addEventListener("storage", takeLanguage);
+addEventListener("languagechange", takeLanguage);
