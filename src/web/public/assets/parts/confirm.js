@@ -1,0 +1,49 @@
+// Asks before something is destroyed.
+
+import { action } from "../core/actions.js";
+import { h } from "../core/dom.js";
+import { t } from "../core/language.js";
+import { scratch } from "../core/state.js";
+import { actionButton, button } from "./controls.js";
+import { draft, field, form } from "./form.js";
+import { problem } from "./problem.js";
+
+/** @returns {Scratch<Confirmation & {id: number}>} */
+const pending = () => scratch("confirmation");
+let asked = 0;
+
+/** @param {Confirmation} confirmation */
+export const askFirst = (confirmation) => pending().set({ ...confirmation, id: ++asked });
+
+export function confirmationDialog() {
+  const question = pending();
+  const confirmation = question.get();
+  const close = () => question.set(undefined);
+  /** @param {HTMLDialogElement} dialog */
+  function effect(dialog) {
+    if (confirmation && !dialog.open) dialog.showModal();
+    if (!confirmation) dialog.close();
+  }
+  const label = confirmation && "confirmation-title";
+  return h("dialog", { class: "card", "aria-labelledby": label, effect, oncancel: close }, confirmation && questionForm(confirmation, close));
+}
+
+/**
+ * @param {Confirmation & {id: number}} confirmation
+ * @param {() => void} close
+ */
+function questionForm({ id, title, text, verb, name, isHarmless, work }, close) {
+  const typing = draft(`confirmation ${id}`, { confirmation: "" });
+  const doing = action(`confirmation ${id}`);
+  const isConfirmed = name === undefined || typing.values.confirmation.trim() === name;
+  const submit = () => isConfirmed && doing.run(() => work().then(close));
+  const nameField = name !== undefined && field(t("Type {name} to go on", { name }), h("input", { ...typing.bind("confirmation"), autocomplete: "off", autocapitalize: "off" }));
+  return form(
+    { class: "stack" },
+    submit,
+    h("h2", { id: "confirmation-title" }, title),
+    h("p", {}, text),
+    nameField,
+    h("div", { class: "submit" }, problem(doing.error), button(t("Cancel"), close), actionButton(verb, doing, { class: isHarmless ? "primary" : "danger", "aria-disabled": !isConfirmed })),
+  );
+}

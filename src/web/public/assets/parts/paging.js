@@ -1,0 +1,94 @@
+// A list's search and page. Both are in the link, as `ID.search` and `ID.page`.
+
+import { h } from "../core/dom.js";
+import { t } from "../core/language.js";
+import { go, linkWith, open, param } from "../core/link.js";
+import { scratch } from "../core/state.js";
+import { icon, iconButton } from "./controls.js";
+
+const PAGE_ROWS = 10;
+const LAST_PAGE = 100_000;
+const TYPING_PAUSE_MS = 250;
+
+/** @param {string} id */
+export function paging(id) {
+  const page = Math.min(LAST_PAGE, Math.max(1, parseInt(param(`${id}.page`) ?? "") || 1));
+  return { page, search: param(`${id}.search`)?.trim() || undefined, offset: (page - 1) * PAGE_ROWS, limit: PAGE_ROWS };
+}
+
+/**
+ * The parameters that ask the server for a list's page.
+ * @param {string} id
+ * @returns {Query}
+ */
+export function pageQuery(id) {
+  const { search, offset, limit } = paging(id);
+  return { search, offset, limit, total_rows: "true" };
+}
+
+/**
+ * Searches and pages a list that is here in full.
+ * @template Row
+ * @param {string} id
+ * @param {Row[]} all
+ * @param {(row: Row) => string} textOf
+ */
+export function pageOf(id, all, textOf) {
+  const { search = "", offset, limit } = paging(id);
+  const found = all.filter((row) => textOf(row).toLowerCase().includes(search.toLowerCase()));
+  return { found, rows: found.slice(offset, offset + limit), total: found.length };
+}
+
+/**
+ * The changes that go with showing other rows in a list.
+ * @param {string} id
+ * @returns {Changes}
+ */
+export const afresh = (id) => ({ [`${id}.search`]: undefined, [`${id}.page`]: undefined });
+
+/**
+ * @param {string} id
+ * @param {string} title
+ * @param {number | undefined} total It is not known while the page loads.
+ */
+export function pager(id, title, total) {
+  const { page, offset, limit } = paging(id);
+  const lastPage = total === undefined ? LAST_PAGE : Math.max(1, Math.ceil(total / limit));
+  /** @param {number} wanted */
+  const turnTo = (wanted) => go({ [`${id}.page`]: wanted > 1 ? String(wanted) : undefined });
+  const hasRows = total !== undefined && offset < total;
+  const place = hasRows && t("{first}–{last} of {total}", { first: offset + 1, last: Math.min(offset + limit, total), total });
+  return h(
+    "div",
+    { class: "pager" },
+    searchBox(id, title),
+    h("span", { class: "place" }, place),
+    iconButton("back", t("Previous page"), () => turnTo(Math.min(page - 1, lastPage)), { "aria-disabled": page === 1, "data-turn": "back" }),
+    iconButton("forward", t("Next page"), () => turnTo(page + 1), { "aria-disabled": page >= lastPage, "data-turn": "on" }),
+  );
+}
+
+/**
+ * @param {string} id
+ * @param {string} title
+ */
+function searchBox(id, title) {
+  const name = `${id}.search`;
+  /** @type {Scratch<string>} */
+  const typed = scratch(name);
+
+  /** @param {InputEvent & {target: HTMLInputElement}} event */
+  function oninput({ target: { value }, isComposing }) {
+    typed.set(value);
+    // An input method's letters are not yet the word.
+    if (isComposing) return;
+    // A search is one step for Back, however long it takes to type.
+    const search = () => open(linkWith({ ...afresh(id), [name]: value || undefined }), { replace: Boolean(value && param(name)) });
+    setTimeout(() => typed.get() === value && search(), TYPING_PAUSE_MS);
+  }
+
+  /** @param {HTMLElement} element */
+  const effect = (element, isNew = false) => isNew && element.addEventListener("compositionend", () => element.dispatchEvent(new InputEvent("input")));
+  const field = { type: "search", maxlength: 250, placeholder: t("Search"), "aria-label": t("Search: {title}", { title }) };
+  return h("label", { class: "search" }, icon("search"), h("input", { ...field, value: typed.get() ?? param(name) ?? "", oninput, effect }));
+}

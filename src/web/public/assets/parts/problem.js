@@ -1,0 +1,42 @@
+// What went wrong, in plain words.
+
+import { ApiError } from "../core/api.js";
+import { h } from "../core/dom.js";
+import { t } from "../core/language.js";
+
+/** @param {Error} error */
+export function explain(error) {
+  if (!(error instanceof ApiError)) return error.message;
+  switch (error.code) {
+    case "unreached":
+      return t("hitmeter is not answering.");
+    case "redis_unavailable":
+      return t("hitmeter cannot reach Redis.");
+    case "postgres_unavailable":
+      return t("hitmeter cannot reach Postgres.");
+    case "overloaded":
+    case "rate_limited":
+      return t("hitmeter has too many requests at the moment.");
+    case "key_required":
+      return t("Sign in to see this.");
+    case "forbidden":
+      return t("Your key does not open this.");
+    case "unknown_site":
+      return t("There is no site of this name.");
+    case "resolution_unavailable":
+      return t("These days are no longer kept that finely. Choose whole months or years, or later days.");
+    case "range_too_long":
+    case "query_too_large":
+      return t("This is too much to work out at once. Choose a shorter range, or add a filter.");
+    case "internal":
+      return t("Something went wrong in hitmeter. Its log has the cause.");
+    case "unexpected":
+      return t("The server gave an answer that is not hitmeter's (HTTP {status}).", { status: error.status });
+    default:
+      // Only the server can name the field that is wrong.
+      return t("hitmeter refused this: {reason}", { reason: error.message });
+  }
+}
+
+/** @param {Error | undefined} error */
+export const problem = (error) => error && h("p", { class: "problem", role: "alert" }, explain(error));

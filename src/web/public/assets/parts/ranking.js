@@ -1,0 +1,39 @@
+// A ranked list, with a bar behind each name that is as long as the row's first figure.
+
+import { h } from "../core/dom.js";
+import { t } from "../core/language.js";
+import { nothing, table, whenAnswered } from "./card.js";
+import { button } from "./controls.js";
+import { pager, paging } from "./paging.js";
+
+/** @param {{id: string, heading: string, columns: Column[], page: Answered<RankedPage>, empty: Child}} list */
+export function ranking({ id, heading, columns, page, empty }) {
+  const { search, offset } = paging(id);
+  if (page.body?.total === 0 && !search && !offset) return nothing(empty);
+
+  /** @param {RankedPage} page */
+  function show({ rows, total }) {
+    if (!rows.length) return nothing(total ? t("The list ends before this page.") : t("Nothing matches this search."));
+    const largest = Math.max(1, ...rows.map((row) => row.figures[columns[0].metric] ?? 0));
+    return table("ranking", [heading, ...columns.map((column) => column.name)], rows.map((row) => line(row, columns, largest)));
+  }
+
+  const isShort = page.body && !search && page.body.total <= page.body.rows.length;
+  return h("div", { class: isShort ? "list short" : "list" }, whenAnswered(page, show), pager(id, heading, page.body?.total));
+}
+
+/**
+ * @param {RankedRow} row
+ * @param {Column[]} columns
+ * @param {number} largest
+ */
+function line({ text, figures, pick, isPicked }, columns, largest) {
+  const name = h("bdi", {}, text);
+  const share = (figures[columns[0].metric] ?? 0) / largest;
+  // The whole row takes a click. The button is for the keyboard, and its click reaches the row.
+  const heading = h("th", { scope: "row", "--share": share }, pick ? button(name, () => {}, { "aria-current": isPicked }) : name);
+  const cells = columns.map(({ metric, format }) => h("td", {}, figures[metric] == null ? "–" : format(figures[metric])));
+  /** @param {MouseEvent} event */
+  const onclick = (event) => void (event.detail > 1 || pick?.());
+  return h("tr", { key: text, class: pick && "pickable", onclick }, heading, ...cells);
+}

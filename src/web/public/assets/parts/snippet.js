@@ -1,0 +1,42 @@
+// The tracker's line, and other text to copy.
+
+import { urlOf } from "../core/api.js";
+import { h } from "../core/dom.js";
+import { t } from "../core/language.js";
+import { scratch } from "../core/state.js";
+
+/**
+ * @param {string} file
+ * @param {Record<string, string>} data Blank ones are left out.
+ */
+export function scriptLine(file, data) {
+  /** @param {string} text */
+  const escaped = (text) => text.replace(/[&"<>]/g, (sign) => `&#${sign.charCodeAt(0)};`);
+  const attributes = Object.entries(data).map(([name, value]) => value && ` data-${name}="${escaped(value)}"`);
+  return `<script async src="${escaped(urlOf(file))}"${attributes.join("")}></script>`;
+}
+
+/**
+ * @param {string} site
+ * @param {string[]} [keptParameters]
+ */
+export const trackerLine = (site, keptParameters = []) => scriptLine("script.js", { site, params: keptParameters.join(", ") });
+
+/**
+ * @param {string} id
+ * @param {string} text
+ */
+export function snippet(id, text) {
+  /** @type {Scratch<{text: string, isCopied: boolean}>} */
+  const taken = scratch(`snippet ${id}`);
+
+  async function onclick() {
+    getSelection()?.selectAllChildren(/** @type {Element} */ (document.getElementById(id)));
+    // The clipboard exists only on HTTPS and localhost. Elsewhere the selection has to do.
+    const isCopied = isSecureContext && (await navigator.clipboard.writeText(text).then(() => true, () => false));
+    taken.set({ text, isCopied });
+  }
+
+  const label = taken.get()?.text !== text ? t("Copy") : taken.get()?.isCopied ? t("Copied") : t("Selected");
+  return h("div", { class: "snippet" }, h("code", { id }, text), h("button", { type: "button", class: "primary", onclick }, label));
+}
