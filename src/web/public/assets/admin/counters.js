@@ -1,0 +1,110 @@
+// The definitions of a site's counters.
+
+import { action, change } from "../core/actions.js";
+import { focusWhenNew, h } from "../core/dom.js";
+import { prose, t } from "../core/language.js";
+import { card, whenAnswered } from "../parts/card.js";
+import { askFirst } from "../parts/confirm.js";
+import { button, iconButton, optionsOf, select } from "../parts/controls.js";
+import { draft, field, form, submitRow, wordsOf } from "../parts/form.js";
+import { editButton, recordList } from "./records.js";
+import { NAME_PATTERN, keepsLess, limitOf } from "./saving.js";
+
+const BLANK = {
+  isNew: true,
+  name: "",
+  labels: "",
+  lateness: "",
+  keep: [
+    { step: "day", days: "400" },
+    { step: "month", days: "" },
+  ],
+};
+
+/** @returns {Record<string, string>} */
+const stepNames = () => ({ "1m": t("Minutes"), "5m": t("5-minute windows"), hour: t("Hours"), day: t("Days"), month: t("Months"), year: t("Years") });
+
+/** @param {Counter["keep"][number]} rung */
+function rungText({ step, days }) {
+  const steps = stepNames()[step];
+  return days === null ? t("{steps} for ever", { steps }) : t("{steps} for {n} {n|day|days}", { steps, n: days });
+}
+
+/**
+ * @param {Settings} site
+ * @param {Place} place
+ */
+export function counters({ site }, { overview }) {
+  const typed = draft("counter", BLANK);
+  /** @param {Counter} counter */
+  function record({ counter: name, labels, keep, max_late_seconds }) {
+    const rungs = keep.map(({ step, days }) => ({ step, days: String(days ?? "") }));
+    const edit = () => typed.set({ isNew: false, name, labels: labels.join(", "), lateness: String(max_late_seconds ?? ""), keep: rungs });
+    return { name, cells: [labels.join(", "), keep.map(rungText).join(" · ")], actions: [editButton(name, edit)] };
+  }
+  const frame = { id: "counter-list", title: t("Counters"), controls: button(t("New counter"), () => typed.set(BLANK), { class: "new" }) };
+  return [
+    card(
+      frame,
+      h("p", { class: "lead" }, prose("A counter keeps exact sums by label, such as calls by user. Your server adds to it with `POST /count/NAME` and a write key.")),
+      whenAnswered(overview, (body) => recordList(frame.id, [t("Counter"), t("Labels"), t("Keeps")], body.counters.map(record))),
+      typed.isOpen() && counterForm(site, overview.body?.counters ?? [], typed),
+    ),
+  ];
+}
+
+/**
+ * @param {string} site
+ * @param {Counter[]} all
+ * @param {Draft<typeof BLANK>} typed
+ */
+function counterForm(site, all, typed) {
+  const { isNew, name, labels, lateness, keep } = typed.values;
+  const saving = action("save counter");
+  const saved = all.find(({ counter }) => counter === name);
+  const body = { labels: wordsOf(labels), max_late_seconds: limitOf(lateness), keep: keep.map(({ step, days }) => ({ step, days: limitOf(days) })) };
+
+  async function work() {
+    // The same request would change a counter that exists.
+    if (isNew && saved) throw new Error(t("{name} exists already.", { name }));
+    await change("PUT", `admin/counters/${name}`, { query: { site }, body });
+    typed.close();
+  }
+
+  function submit() {
+    const losesDetail = !isNew && saved?.keep.some((rung, index) => keepsLess(body.keep[index].days, rung.days));
+    if (!losesDetail) return saving.run(work);
+    const text = t("Older windows are merged into the next step, and those of the last step are deleted. More days will not bring them back.");
+    askFirst({ title: t("Keep less of {name}?", { name }), text, name, verb: t("Save and delete"), work });
+  }
+
+  /** @type {(rung: (typeof keep)[number], index: number) => Tag} */
+  function rungRow({ step, days }, index) {
+    /** @param {Partial<(typeof keep)[number]>} changes */
+    const set = (changes) => typed.set({ keep: keep.with(index, { step, days, ...changes }) });
+    const n = index + 1;
+    const options = optionsOf(Object.keys(stepNames()), (value) => stepNames()[value]);
+    const oninput = (/** @type {{target: HTMLInputElement}} */ event) => set({ days: event.target.value });
+    return h(
+      "li",
+      { class: "row" },
+      select({ label: t("Step {n}", { n }), options, chosen: step, choose: (value) => set({ step: value }) }, { disabled: !isNew }),
+      h("input", { type: "number", min: 0, max: 36_500, "aria-label": t("Days to keep step {n}", { n }), placeholder: t("For ever"), value: days, oninput }),
+      h("span", {}, t("days")),
+      isNew && iconButton("close", t("Remove step {n}", { n }), () => typed.set({ keep: keep.toSpliced(index, 1) }), { "aria-disabled": keep.length === 1 }),
+    );
+  }
+
+  const rule = t("Letters, digits, dots, dashes and underscores. It cannot be changed later.");
+  const add = isNew && button(t("Add a step"), () => typed.set({ keep: [...keep, { step: "year", days: "" }] }), { class: "link add" });
+  const ladderHelp = h("small", {}, t("From fine to coarse. When a step's days are over, its windows live on in the next step. The steps cannot be changed later."));
+  return form(
+    { class: "stack inset", key: isNew ? "" : name },
+    submit,
+    field(t("Name"), h("input", { ...typed.bind("name"), required: true, readonly: !isNew, pattern: NAME_PATTERN, title: rule, effect: focusWhenNew }), rule),
+    field(t("Labels"), h("input", { ...typed.bind("labels"), readonly: !isNew, placeholder: "user, action" }), t("Up to 8, with commas between. Put first the one that you look up by. They cannot be changed later.")),
+    h("fieldset", {}, h("legend", {}, t("Keeps")), h("ol", { class: "rows" }, ...keep.map(rungRow)), add, ladderHelp),
+    field(t("Oldest count, in seconds"), h("input", { type: "number", min: 0, ...typed.bind("lateness") }), t("A count that is older when it arrives is refused as late. A blank is no limit.")),
+    submitRow(t("Save"), saving, button(t("Cancel"), typed.close)),
+  );
+}

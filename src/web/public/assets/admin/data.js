@@ -1,0 +1,72 @@
+// Purging a site's data, and deleting the site.
+
+import { change } from "../core/actions.js";
+import { ordered } from "../core/days.js";
+import { h } from "../core/dom.js";
+import * as format from "../core/format.js";
+import { t } from "../core/language.js";
+import { open, param } from "../core/link.js";
+import { scratch } from "../core/state.js";
+import { card } from "../parts/card.js";
+import { askFirst } from "../parts/confirm.js";
+import { button } from "../parts/controls.js";
+import { draft, field, form } from "../parts/form.js";
+
+/** @param {Settings} site */
+export const data = ({ site }) => [purgeDays(site), purgeAll(site), deleteSite(site)];
+
+/**
+ * @param {string} site
+ * @param {string} id
+ */
+function purge(site, id) {
+  /** @type {Scratch<string>} */
+  const done = scratch(id);
+  /** @type {(query: Query, report: string) => Promise<void>} */
+  const run = (query, report) => change("DELETE", `admin/sites/${site}/data`, { query }).then(() => done.set(report));
+  return { run, report: h("span", { class: "saved", role: "status" }, done.get()) };
+}
+
+/** @param {string} site */
+function purgeDays(site) {
+  const id = "purge-days";
+  const typed = draft(id, { from: "", to: "" });
+  const { run, report } = purge(site, id);
+  const text = t("The page views, events, article views and counts of those whole days are deleted for good.");
+
+  function submit() {
+    const days = ordered(typed.values.from, typed.values.to);
+    const words = { site, range: format.range(days) };
+    askFirst({ title: t("Purge {range} from {site}?", words), text, name: site, verb: t("Purge"), work: () => run({ ...days }, t("Purged {range}", words)) });
+  }
+
+  const date = { type: "date", required: true, min: "1990-01-01", max: "2999-12-31" };
+  const dates = h("div", { class: "row" }, field(t("From"), h("input", { ...date, ...typed.bind("from") })), field(t("To"), h("input", { ...date, ...typed.bind("to") })));
+  const actions = h("div", { class: "submit" }, h("button", { class: "delete" }, t("Purge these days…")), report);
+  return card({ id, title: t("Purge some days") }, form({ class: "stack" }, submit, h("p", {}, text), dates, actions));
+}
+
+/** @param {string} site */
+function purgeAll(site) {
+  const id = "purge-all";
+  const { run, report } = purge(site, id);
+  const text = t("All figures are deleted for good, with the articles' imported totals. The settings, keys and definitions stay.");
+  const ask = () => askFirst({ title: t("Purge all data of {site}?", { site }), text, name: site, verb: t("Purge"), work: () => run({}, t("Purged")) });
+  const actions = h("div", { class: "submit" }, button(t("Purge all data…"), ask, { class: "delete" }), report);
+  return card({ id, title: t("Purge all data") }, h("div", { class: "stack" }, h("p", {}, text), actions));
+}
+
+/** @param {string} site */
+function deleteSite(site) {
+  const frame = { id: "delete-site", title: t("Delete the site") };
+  if (site === "default") return card(frame, h("p", { class: "lead" }, t("The site default always exists, and cannot be deleted.")));
+  const text = t("The site is deleted for good, with all its data, counters and keys.");
+
+  async function work() {
+    await change("DELETE", `admin/sites/${site}`);
+    if (param("site") === site) open(new URLSearchParams({ screen: "sites" }), { replace: true });
+  }
+
+  const ask = () => askFirst({ title: t("Delete the site {site}?", { site }), text, name: site, verb: t("Delete"), work });
+  return card(frame, h("div", { class: "stack" }, h("p", {}, text), h("div", { class: "submit" }, button(t("Delete the site…"), ask, { class: "delete" }))));
+}

@@ -1,0 +1,82 @@
+// A site's goals.
+
+import { action } from "../core/actions.js";
+import { focusWhenNew, h } from "../core/dom.js";
+import { prose, t } from "../core/language.js";
+import { parseStage, spellStage } from "../core/stages.js";
+import { card } from "../parts/card.js";
+import { askFirst } from "../parts/confirm.js";
+import { button, select } from "../parts/controls.js";
+import { draft, field, form, submitRow } from "../parts/form.js";
+import { deleteButton, editButton, recordList } from "./records.js";
+import { changeSettings, withItem } from "./saving.js";
+
+const BLANK = { formerName: "", name: "", kind: "event", target: "" };
+
+/**
+ * @param {string} stage
+ * @param {string} goal
+ */
+const isStageOf = (stage, goal) => spellStage(parseStage(stage)) === `goal:${goal}`;
+
+/** @param {Settings} site */
+export function goals(site) {
+  const typed = draft("goal", BLANK);
+  const records = site.goals.map(({ name, event, page }) => {
+    const edit = () => typed.set({ formerName: name, name, kind: event ? "event" : "page", target: event ?? page });
+    const reachedBy = event ? t("The event {name}", { name: event }) : t("The page {name}", { name: page ?? "" });
+    return { name, cells: [reachedBy], actions: [editButton(name, edit), deleteButton(name, () => askToDelete(site.site, name))] };
+  });
+  return card(
+    { id: "goal-list", title: t("Goals"), controls: button(t("New goal"), () => typed.set(BLANK), { class: "new" }) },
+    h("p", { class: "lead" }, t("A goal is an event or a page that you want visitors to reach."), " ", t("It applies to past visits too.")),
+    recordList("goal-list", [t("Goal"), t("Reached by")], records),
+    typed.isOpen() && goalForm(site.site, typed),
+  );
+}
+
+/**
+ * @param {string} site
+ * @param {Draft<typeof BLANK>} typed
+ */
+function goalForm(site, typed) {
+  const { formerName, kind, target } = typed.values;
+  const name = typed.values.name.trim() || target.trim();
+  const saving = action("save goal");
+
+  /** @param {Settings} present */
+  function changes({ goals, funnels }) {
+    /** @param {string} stage */
+    const renamed = (stage) => (isStageOf(stage, formerName) ? spellStage({ kind: "goal", target: name }) : stage);
+    return { goals: withItem(goals, formerName, { name, [kind]: target }), funnels: funnels.map((funnel) => ({ ...funnel, stages: funnel.stages.map(renamed) })) };
+  }
+
+  const kinds = [
+    { value: "event", text: t("An event") },
+    { value: "page", text: t("A page") },
+  ];
+  const help = kind === "page" ? prose("`*` stands for any characters, as in `/thanks*`.") : t("Its whole name, in its own letter case.");
+  return form(
+    { class: "stack inset", key: formerName },
+    () => saving.run(() => changeSettings(site, changes).then(typed.close)),
+    field(t("Reached by"), select({ label: t("Reached by"), options: kinds, chosen: kind, choose: (value) => typed.set({ kind: value }) }, { name: "kind" })),
+    field(kind === "page" ? t("Page") : t("Event"), h("input", { ...typed.bind("target"), required: true, effect: focusWhenNew }), help),
+    field(t("Name"), h("input", { ...typed.bind("name"), placeholder: target })),
+    submitRow(t("Save"), saving, button(t("Cancel"), typed.close)),
+  );
+}
+
+/**
+ * @param {string} site
+ * @param {string} name
+ */
+function askToDelete(site, name) {
+  /** @param {Settings} present */
+  function changes({ goals, funnels }) {
+    const user = funnels.find((funnel) => funnel.stages.some((stage) => isStageOf(stage, name)));
+    if (user) throw new Error(t("The funnel {name} has this goal as a stage. Change it first.", { name: user.name }));
+    return { goals: goals.filter((goal) => goal.name !== name) };
+  }
+  const text = t("Only the definition goes. No visit or event is lost.");
+  askFirst({ title: t("Delete the goal {name}?", { name }), text, verb: t("Delete"), work: () => changeSettings(site, changes) });
+}

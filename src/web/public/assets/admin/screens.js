@@ -1,0 +1,47 @@
+// Administration: the list of sites, and each site's settings.
+
+import { h } from "../core/dom.js";
+import { t } from "../core/language.js";
+import { linkWith, param } from "../core/link.js";
+import { whenAnswered } from "../parts/card.js";
+import { viewLink } from "../parts/controls.js";
+import { siteTitle } from "../parts/site-title.js";
+import { counters } from "./counters.js";
+import { data } from "./data.js";
+import { funnels } from "./funnels.js";
+import { goals } from "./goals.js";
+import { keys } from "./keys.js";
+import { settings } from "./settings.js";
+import { sites } from "./sites.js";
+import { tracker } from "./tracker.js";
+
+/** @returns {{screen: string, name: string, cards: (site: Settings, place: Place) => Child[]}[]} */
+const screens = () => [
+  { screen: "settings", name: t("Settings"), cards: settings },
+  { screen: "tracker", name: t("Tracker"), cards: tracker },
+  { screen: "goals", name: t("Goals and funnels"), cards: (site) => [goals(site), funnels(site)] },
+  { screen: "counters", name: t("Counters"), cards: counters },
+  { screen: "keys", name: t("Keys"), cards: keys },
+  { screen: "data", name: t("Data"), cards: data },
+];
+
+/** @param {Place} place */
+export function administer(place) {
+  if (param("screen") === "sites") return whenAnswered(place.listing, (body) => sites(body.sites));
+  const all = screens();
+  const chosen = all.find(({ screen }) => screen === param("screen")) ?? all[0];
+  const tabs = all.map(({ screen, name }) => viewLink(linkWith({ screen }), { "aria-current": screen === chosen.screen && "page", "data-screen": screen }, name));
+  const back = viewLink(linkWith({ screen: undefined }), { class: "button", id: "to-figures" }, t("Back to the figures"));
+  const answer = { body: place.settings, error: place.listing.error };
+  return h(
+    "div",
+    {},
+    h("div", { class: "toolbar" }, siteTitle(place), h("div", { class: "tools" }, back)),
+    h(
+      "div",
+      { class: "admin" },
+      h("nav", { "aria-label": t("Settings") }, ...tabs),
+      whenAnswered(answer, (site) => h("div", { class: "cards", key: `${site.site} ${chosen.screen}` }, ...chosen.cards(site, place))),
+    ),
+  );
+}

@@ -1,0 +1,96 @@
+// The form of a site's settings. It sends only those that were changed.
+
+import { action } from "../core/actions.js";
+import { h } from "../core/dom.js";
+import { t } from "../core/language.js";
+import { card } from "../parts/card.js";
+import { askFirst } from "../parts/confirm.js";
+import { button } from "../parts/controls.js";
+import { checkbox, draft, entriesOf, field, form, savedNote, submitRow, wordsOf } from "../parts/form.js";
+import { zoneInput } from "./records.js";
+import { changeSettings, keepsLess, limitOf } from "./saving.js";
+import { settingTexts } from "./setting-texts.js";
+
+/** @typedef {ReturnType<typeof fieldsOf>} Fields */
+
+/** @param {Settings} site */
+const fieldsOf = (site) => ({
+  timezone: site.timezone,
+  hosts: site.hosts.join("\n"),
+  public: site.public,
+  require_key: site.require_key,
+  busuanzi: site.busuanzi,
+  keep_params: site.keep_params.join("\n"),
+  hash_routes: site.hash_routes,
+  ignore_pages: site.ignore_pages.join("\n"),
+  ignore_ips: site.ignore_ips.join("\n"),
+  app_agents: site.app_agents.join("\n"),
+  detail_days: String(site.detail_days ?? ""),
+  forget_visitors_daily: site.forget_visitors_daily,
+  base_pv: String(site.base.pv),
+  base_uv: String(site.base.uv),
+  max_values_per_day: String(site.max_values_per_day),
+  max_new_articles_per_day: String(site.max_new_articles_per_day),
+});
+
+/**
+ * @param {Fields} fields
+ * @returns {Partial<Settings>}
+ */
+const settingsOf = ({ base_pv, base_uv, ...fields }) => ({
+  ...fields,
+  timezone: fields.timezone.trim(),
+  hosts: wordsOf(fields.hosts),
+  keep_params: wordsOf(fields.keep_params),
+  ignore_pages: entriesOf(fields.ignore_pages),
+  ignore_ips: wordsOf(fields.ignore_ips),
+  app_agents: entriesOf(fields.app_agents),
+  detail_days: limitOf(fields.detail_days),
+  base: { pv: Number(base_pv), uv: Number(base_uv) },
+  max_values_per_day: Number(fields.max_values_per_day),
+  max_new_articles_per_day: Number(fields.max_new_articles_per_day),
+});
+
+/** @param {Settings} site */
+export function settings(site) {
+  const saved = fieldsOf(site);
+  const typed = draft("settings", saved);
+  const saving = action("save settings");
+  const before = new Map(Object.entries(settingsOf(saved)));
+  const wanted = settingsOf(typed.values);
+  const changes = Object.entries(wanted).filter(([name, value]) => JSON.stringify(value) !== JSON.stringify(before.get(name)));
+
+  function submit() {
+    const work = () => changeSettings(site.site, () => Object.fromEntries(changes)).then(typed.close);
+    const days = wanted.detail_days ?? null;
+    if (!keepsLess(days, site.detail_days)) return saving.run(work);
+    const text = days ? t("Detail that is older than {n} days is deleted at once. The daily totals stay.", { n: days }) : t("All detail is deleted at once. The daily totals stay.");
+    askFirst({ title: t("Delete detail of {site}?", { site: site.site }), text, name: site.site, verb: t("Save and delete"), work });
+  }
+
+  const texts = settingTexts();
+  /** @type {(name: keyof Fields, control: Tag) => Tag} */
+  const explained = (name, control) => field(texts[name].label, control, texts[name].help);
+  /** @type {(name: keyof Fields) => Tag} */
+  const list = (name) => explained(name, h("textarea", typed.bind(name)));
+  /** @type {(name: keyof Fields) => Tag} */
+  const number = (name) => explained(name, h("input", { type: "number", min: 0, required: name !== "detail_days", ...typed.bind(name) }));
+  /** @type {(name: keyof Fields) => Tag} */
+  const toggle = (name) => checkbox(texts[name].label, typed.bind(name), texts[name].help);
+  /** @type {(id: string, title: string, ...fields: Tag[]) => Tag} */
+  const group = (id, title, ...fields) => card({ id, title }, h("div", { class: "stack" }, ...fields));
+
+  const undo = typed.isOpen() && button(t("Undo changes"), typed.close);
+  return [
+    form(
+      { id: "settings", class: "cards" },
+      submit,
+      group("general", t("General"), explained("timezone", zoneInput(typed.bind("timezone"))), list("hosts"), toggle("public"), toggle("require_key"), toggle("busuanzi")),
+      group("naming", t("Pages"), list("keep_params"), toggle("hash_routes")),
+      group("ignoring", t("What is counted"), list("ignore_pages"), list("ignore_ips"), list("app_agents")),
+      group("privacy", t("Detail and privacy"), number("detail_days"), toggle("forget_visitors_daily")),
+      group("totals", t("Totals and limits"), number("base_pv"), number("base_uv"), number("max_values_per_day"), number("max_new_articles_per_day")),
+      h("div", { class: "card save-bar" }, submitRow(t("Save"), saving, undo, !typed.isOpen() && savedNote(saving))),
+    ),
+  ];
+}

@@ -1,0 +1,58 @@
+// All sites, and the form that makes one.
+
+import { action, change } from "../core/actions.js";
+import { callApi, urlOf } from "../core/api.js";
+import { h } from "../core/dom.js";
+import { t } from "../core/language.js";
+import { open } from "../core/link.js";
+import { card } from "../parts/card.js";
+import { viewLink } from "../parts/controls.js";
+import { draft, field, form, submitRow, wordsOf } from "../parts/form.js";
+import { recordList, zoneInput } from "./records.js";
+import { NAME_PATTERN } from "./saving.js";
+import { settingTexts } from "./setting-texts.js";
+
+/** @param {Settings[]} all */
+export function sites(all) {
+  const records = all.map(({ site, hosts, timezone }) => ({
+    name: site,
+    cells: [hosts.join(", "), timezone],
+    actions: [
+      viewLink(new URLSearchParams({ site }), { class: "button" }, t("Figures")),
+      viewLink(new URLSearchParams({ site, screen: "settings" }), { class: "button" }, t("Settings")),
+    ],
+  }));
+  return h(
+    "div",
+    { class: "cards narrow" },
+    h("div", { class: "toolbar" }, h("h1", {}, t("Sites"))),
+    card({ id: "sites", title: t("All sites") }, recordList("sites", [t("Site"), t("Hosts"), t("Time zone")], records)),
+    card({ id: "new-site", title: t("New site") }, siteForm()),
+  );
+}
+
+function siteForm() {
+  const typed = draft("site", { name: "", timezone: Intl.DateTimeFormat().resolvedOptions().timeZone, hosts: "" });
+  const making = action("make site");
+  const { name: site, timezone, hosts } = typed.values;
+
+  async function make() {
+    /** @type {{sites: Settings[]}} */
+    const present = await callApi(urlOf("admin/sites"));
+    // The same request would change a site that exists.
+    if (present.sites.some((known) => known.site === site)) throw new Error(t("{name} exists already.", { name: site }));
+    await change("PUT", `admin/sites/${site}`, { body: { timezone: timezone.trim(), hosts: wordsOf(hosts) } });
+    if (typed.isOpen()) open(new URLSearchParams({ site }));
+  }
+
+  const texts = settingTexts();
+  const rule = t("Letters, digits, dots, dashes and underscores. It cannot be changed later.");
+  return form(
+    { class: "stack" },
+    () => making.run(make),
+    field(t("Name"), h("input", { ...typed.bind("name"), required: true, pattern: NAME_PATTERN, title: rule, autocomplete: "off", autocapitalize: "off" }), rule),
+    field(texts.timezone.label, zoneInput(typed.bind("timezone")), texts.timezone.help),
+    field(texts.hosts.label, h("textarea", { ...typed.bind("hosts"), placeholder: "example.com\nwww.example.com" }), texts.hosts.help),
+    submitRow(t("Make the site"), making),
+  );
+}

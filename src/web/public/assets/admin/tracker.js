@@ -1,0 +1,100 @@
+// The tracker's lines to copy, and the two ways to leave oneself out of the figures.
+
+import { action } from "../core/actions.js";
+import { ask } from "../core/answers.js";
+import { h } from "../core/dom.js";
+import { prose, t } from "../core/language.js";
+import { aside, card, whenAnswered } from "../parts/card.js";
+import { actionButton } from "../parts/controls.js";
+import { checkbox, draft, field } from "../parts/form.js";
+import { problem } from "../parts/problem.js";
+import { scriptLine, snippet, trackerLine } from "../parts/snippet.js";
+import { changeSettings } from "./saving.js";
+
+const STAND_IN = "<script>window.hitmeter ||= { queue: [], track: (...call) => hitmeter.queue.push(call) }</script>";
+const PRIVATE_ADDRESS = /^(127\.|10\.|192\.168\.|172\.(1[6-9]|2\d|3[01])\.|::1$|f[cd])/;
+
+/** @param {Settings} site */
+export const tracker = (site) => [lines(site), ownAddress(site), ownBrowser(site)];
+
+/** @param {Settings} site */
+function lines({ site, keep_params }) {
+  const wishes = draft("tracker", { outbound: false, downloads: false, forms: false, 404: false, calls: false });
+  const { calls, ...kinds } = wishes.values;
+  const track = Object.entries(kinds).flatMap(([kind, isWanted]) => (isWanted ? kind : [])).join(" ");
+  const all = [calls && STAND_IN, trackerLine(site, keep_params), track && scriptLine("extras.js", { track })];
+  const options = h(
+    "fieldset",
+    {},
+    h("legend", {}, t("Also count, as events")),
+    checkbox(t("Clicks on links to other sites"), wishes.bind("outbound")),
+    checkbox(t("Downloads"), wishes.bind("downloads")),
+    checkbox(t("Form submissions"), wishes.bind("forms")),
+    checkbox(t("Pages that were not found (404)"), wishes.bind(404)),
+    checkbox(t("Calls of hitmeter.track() that come before the script has loaded"), wishes.bind("calls")),
+  );
+  return card(
+    { id: "lines", title: t("Add one line to your site") },
+    h(
+      "div",
+      { class: "stack" },
+      h("p", {}, prose("Paste it into the `<head>` of every page. It sets no cookie.")),
+      snippet("snippet", all.filter(Boolean).join("\n")),
+      options,
+      aside(prose('For events of your own, put `data-hitmeter-event="Signup"` on any element, or call `hitmeter.track("Signup")`.')),
+    ),
+  );
+}
+
+/** @param {Settings} site */
+function ownAddress({ site, ignore_ips }) {
+  const saving = action("ignore address");
+  /** @param {{ip: string, network: string}} address */
+  function show({ ip, network }) {
+    const isIgnored = ignore_ips.includes(network);
+    /** @param {string[]} list */
+    const toggled = (list) => [...list.filter((entry) => entry !== network), ...(isIgnored ? [] : [network])];
+    const toggle = () => changeSettings(site, (present) => ({ ignore_ips: toggled(present.ignore_ips) }));
+    const words = { address: network };
+    return h(
+      "div",
+      { class: "stack" },
+      h("p", {}, isIgnored ? prose("Your address, `{address}`, is ignored on this site.", words) : prose("Your address is `{address}`. Ignoring it leaves out every device that shares it.", words)),
+      PRIVATE_ADDRESS.test(ip) && h("p", { class: "note" }, prose("This is a private address. If it is your proxy's, ignoring it would leave out every visitor: set `HITMETER_TRUSTED_PROXIES` first.")),
+      h("div", { class: "submit" }, problem(saving.error), actionButton(isIgnored ? t("Count my address again") : t("Ignore my address"), saving, {}, toggle)),
+    );
+  }
+  return card({ id: "own-address", title: t("Leave out your address") }, whenAnswered(ask("admin/address"), show));
+}
+
+/** @param {Settings} site */
+function ownBrowser({ hosts }) {
+  const typed = draft("own browser", { address: hosts.length ? `https://${hosts[0]}/` : "" });
+  /** @type {(wish: string, label: string) => Tag} */
+  const link = (wish, label) => {
+    const href = optOutLink(typed.values.address.trim(), wish);
+    return h("a", { class: "button", href, target: "_blank", rel: "noreferrer", role: "link", "aria-disabled": !href, "data-wish": wish }, label);
+  };
+  return card(
+    { id: "own-browser", title: t("Leave out this browser") },
+    h(
+      "div",
+      { class: "stack" },
+      h("p", {}, t("This opens your site, where the tracker asks you to confirm and remembers the choice. It holds on any network. Do it once for each browser and host.")),
+      field(t("A page of your site"), h("input", { ...typed.bind("address"), placeholder: "https://example.com/", inputmode: "url", autocapitalize: "off" })),
+      h("div", { class: "submit" }, link("ignore", t("Ignore this browser")), link("count", t("Count this browser again"))),
+    ),
+  );
+}
+
+/**
+ * @param {string} address
+ * @param {string} wish
+ */
+function optOutLink(address, wish) {
+  const whole = /^https?:\/\//i.test(address) ? address : `https://${address}`;
+  if (!URL.canParse(whole)) return undefined;
+  const url = new URL(whole);
+  url.searchParams.set("hitmeter", wish);
+  return url.href;
+}
