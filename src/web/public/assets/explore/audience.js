@@ -1,0 +1,79 @@
+// Pages, sources, devices and countries.
+
+import { h } from "../core/dom.js";
+import { prose, t } from "../core/language.js";
+import { go, oneOf } from "../core/link.js";
+import { aside, card } from "../parts/card.js";
+import { choices, optionsOf } from "../parts/controls.js";
+import { afresh } from "../parts/paging.js";
+import { NONE, dimensionName } from "./dimensions.js";
+import { dimensionList } from "./lists.js";
+
+const TALLIED_CAMPAIGNS = ["utm_campaign", "utm_source", "utm_medium"];
+
+/**
+ * @param {string} id The link's parameter.
+ * @param {string} label
+ * @param {Option<string>[]} options
+ * @param {string} chosen
+ */
+const tabs = (id, label, options, chosen) => options.length > 1 && choices({ label, options, chosen, choose: (value) => go({ [id]: value, ...afresh(id) }) });
+
+/** @param {View} view */
+export function pages(view) {
+  const all = [
+    { value: "page", text: t("Top") },
+    { value: "entry_page", text: t("Entry") },
+    { value: "exit_page", text: t("Exit") },
+  ];
+  const options = view.basis === "detail" ? all : all.slice(0, 1);
+  const dimension = oneOf("pages", options.map(({ value }) => value)) ?? "page";
+  /** @type {Record<string, Metric[]>} */
+  const metrics = { page: ["pv", "uv"], entry_page: ["visits", "bounce_rate"], exit_page: ["visits", "uv"] };
+  const { download, table } = dimensionList(view, { id: "pages", dimension, metrics: metrics[dimension], empty: t("No page views in these days.") });
+  return card({ id: "pages", title: t("Pages"), controls: tabs("pages", t("Pages"), options, dimension), download }, table);
+}
+
+/** @param {View} view */
+export function sources(view) {
+  const isDetail = view.basis === "detail";
+  const all = [
+    { value: "channel", text: t("Channels") },
+    { value: "source", text: t("Sources") },
+    { value: "referrer", text: t("Referrers") },
+    { value: "utm_campaign", text: t("Campaigns") },
+  ];
+  const options = isDetail ? all : all.slice(2);
+  const campaigns = isDetail ? [...TALLIED_CAMPAIGNS, "utm_content", "utm_term"] : TALLIED_CAMPAIGNS;
+  const dimension = oneOf("sources", [...options.map(({ value }) => value), ...campaigns]) ?? (isDetail ? "source" : "referrer");
+  const isCampaign = campaigns.includes(dimension);
+  const noLinks = dimension === "referrer" ? t("No visit came by a link from another site.") : t("No visits in these days.");
+  const empty = isCampaign ? prose("No visit came with `{name}` in its link.", { name: dimension }) : noLinks;
+  const skipsNone = isCampaign || dimension === "referrer";
+  const { download, table } = dimensionList(view, { id: "sources", dimension, metrics: ["uv", "bounce_rate"], skipsNone, empty });
+  const controls = tabs("sources", t("Sources"), options, isCampaign ? "utm_campaign" : dimension);
+  const parts = isCampaign && tabs("sources", t("Campaigns"), optionsOf(campaigns, (name) => dimensionName(name).replace(/^UTM ?/, "")), dimension);
+  return card({ id: "sources", title: t("Sources"), controls, download }, parts, table);
+}
+
+/** @param {View} view */
+export function devices(view) {
+  const known = ["browser", "os", "device"];
+  const dimension = oneOf("devices", known) ?? "browser";
+  const { download, table } = dimensionList(view, { id: "devices", dimension, metrics: ["uv", "pv"], empty: t("No browser is known for these days.") });
+  return card({ id: "devices", title: t("Devices"), controls: tabs("devices", t("Devices"), optionsOf(known, dimensionName), dimension), download }, table);
+}
+
+/** @param {View} view */
+export function countries(view) {
+  const { download, table, page } = dimensionList(view, { id: "countries", dimension: "country", metrics: ["uv", "pv"], empty: t("No country is known for these days.") });
+  const credit = view.site.country_credit;
+  const needsDatabase = view.isAdmin && !credit && page.body?.found.every((row) => row.value === NONE);
+  return card(
+    { id: "countries", title: t("Countries and regions"), download },
+    table,
+    needsDatabase && aside(prose("Run `hitmeter geoip update` on the server, and new visits get a country.")),
+    // The database's licence asks for this link wherever its results are shown.
+    credit && aside(h("a", { href: credit.url, rel: "noreferrer" }, credit.text)),
+  );
+}

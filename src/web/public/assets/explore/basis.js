@@ -1,0 +1,62 @@
+// Whether a range's figures come from detail or from the tallies. A page never mixes the two.
+
+import { change } from "../core/actions.js";
+import { ask } from "../core/answers.js";
+import { h } from "../core/dom.js";
+import * as format from "../core/format.js";
+import { t } from "../core/language.js";
+import { go, param } from "../core/link.js";
+import { askFirst } from "../parts/confirm.js";
+import { button } from "../parts/controls.js";
+import { linkedFilters } from "./filters.js";
+import { goToDays } from "./range.js";
+
+const USUAL_DETAIL_DAYS = 760;
+
+/**
+ * @param {Site} site
+ * @param {Days} days
+ * @returns {Answered<Basis>}
+ */
+export function basisOf({ site, detail_from, first_event_date }, days) {
+  if (detail_from === null) return { body: "detail is off" };
+  if (detail_from > days.from && detail_from > (first_event_date ?? detail_from)) {
+    // Only the server knows whether the days without detail are among these.
+    const { body, error } = ask("stats/query", { site, ...days, metrics: "pv" });
+    if (error?.code === "resolution_unavailable") return { body: "detail has a gap" };
+    if (!body) return { error };
+  }
+  return { body: param("metric") === "ip" && !linkedFilters().length ? "addresses" : "detail" };
+}
+
+/** @param {View} view */
+export function basisNote({ basis, site, days, isAdmin }) {
+  /** @param {Child[]} children */
+  const note = (...children) => h("div", { id: "basis", class: "note" }, ...children);
+  if (basis === "detail") return undefined;
+  if (basis === "addresses") {
+    const back = button(t("Back to exact figures"), () => go({ metric: undefined }));
+    return note(h("p", {}, t("Addresses are counted only in the daily totals, so this page shows those. Visitors and addresses are estimates there.")), back);
+  }
+  const unapplied = linkedFilters().length > 0 && h("b", {}, t("The filters above are not applied."), " ");
+  const lack = t("These are daily totals, in which visitors are estimates. Filters, visits, goals and funnels need detail: a record of each page view.");
+  if (site.detail_from === null) {
+    return note(h("p", {}, unapplied, t("This site keeps no detail."), " ", lack), isAdmin && button(t("Turn detail on"), () => turnDetailOn(site.site)));
+  }
+  const from = site.detail_from;
+  const hasBegun = from <= site.today;
+  const since = hasBegun ? t("Some of these days have no detail. It is complete from {date}.", { date: format.date(from) }) : t("Detail is complete from tomorrow.");
+  const show = () => goToDays({ from, to: days.to >= from ? days.to : site.today });
+  return note(h("p", {}, unapplied, since, " ", lack), hasBegun && button(t("Show the days with detail"), show));
+}
+
+/** @param {string} site */
+function turnDetailOn(site) {
+  askFirst({
+    title: t("Keep detail for {site}?", { site }),
+    text: t("From now on each page view and event is kept for {n} days, under a pseudonym. No address is stored. Earlier days get no detail.", { n: USUAL_DETAIL_DAYS }),
+    verb: t("Turn detail on"),
+    isHarmless: true,
+    work: () => change("PUT", `admin/sites/${site}`, { body: { detail_days: USUAL_DETAIL_DAYS } }),
+  });
+}

@@ -1,0 +1,96 @@
+// Lays the panels out.
+
+import { ask } from "../core/answers.js";
+import { ordered } from "../core/days.js";
+import { h } from "../core/dom.js";
+import * as format from "../core/format.js";
+import { t } from "../core/language.js";
+import { complete, linkWith, param } from "../core/link.js";
+import { whenAnswered } from "../parts/card.js";
+import { button, icon, viewLink } from "../parts/controls.js";
+import { siteTitle } from "../parts/site-title.js";
+import { articles } from "./articles.js";
+import { countries, devices, pages, sources } from "./audience.js";
+import { basisNote, basisOf } from "./basis.js";
+import { addFilter, chips } from "./chips.js";
+import { counters } from "./counters.js";
+import { events, goals, properties } from "./events.js";
+import { linkedFilters } from "./filters.js";
+import { funnels } from "./funnels.js";
+import { askIntake, intake } from "./intake.js";
+import { jobs } from "./jobs.js";
+import { rangePicker } from "./range-picker.js";
+import { chosenRange } from "./range.js";
+import { realtime } from "./realtime.js";
+import { traffic } from "./traffic.js";
+import { welcome } from "./welcome.js";
+
+/**
+ * @param {Place} place
+ * @returns {Child[]}
+ */
+export function board(place) {
+  const site = place.overview.body;
+  const range = site && chosenRange(site);
+  // A site's first day has another default, so the link says which range it shows. An empty site has none yet.
+  if (range?.period && site?.first_event_date && range.period !== param("period")) complete({ period: range.period, from: undefined, to: undefined });
+  /** @type {Answered<Realtime>} */
+  const present = place.name ? ask("stats/realtime", { site: place.name }) : {};
+  const basis = site && range ? basisOf(site, range.days) : {};
+
+  /** @type {Answered<View>} */
+  const answer = { error: place.overview.error ?? present.error ?? basis.error };
+  if (site && range && present.body && basis.body) {
+    answer.body = {
+      site,
+      range,
+      days: range.days,
+      realtime: present.body,
+      now: present.body.points[present.body.points.length - 1].start,
+      basis: basis.body,
+      filters: basis.body === "detail" ? linkedFilters() : [],
+      settings: place.settings,
+      isAdmin: place.sites !== undefined,
+      mayReadAll: site.counters.length > 0,
+    };
+  }
+  const view = answer.body;
+  const { picker, datesForm } = site && range ? rangePicker(site, range) : {};
+  const visitors = present.body?.uv;
+  const live = visitors !== undefined && h("p", { class: visitors ? "live" : "live quiet" }, t("{n} {n|visitor|visitors} now", { n: visitors }));
+  const filter = site?.first_date && button(h("span", {}, icon("filter"), t("Filter")), addFilter, { id: "add-filter", "aria-disabled": basis.body !== "detail" });
+  const settings = place.settings && viewLink(linkWith({ screen: "settings" }), { class: "button", id: "to-settings" }, t("Settings"));
+  const waiting = !view && h("div", { class: "card wide waiting" }, whenAnswered(answer, () => undefined));
+  return [
+    h("div", { class: "toolbar", tabindex: -1 }, siteTitle(place), live, h("div", { class: "tools" }, settings, filter, picker), datesForm),
+    chips(view?.basis === undefined || view.basis === "detail"),
+    view && site?.first_date && basisNote(view),
+    h("div", { class: "grid" }, ...(view ? panels(view) : [waiting]), place.sites && jobs()),
+    view && footer(view),
+  ];
+}
+
+/**
+ * @param {View} view
+ * @returns {Child[]}
+ */
+function panels(view) {
+  const { site } = view;
+  const deeds = [events, properties, goals, funnels];
+  if (site.first_date) return [traffic, pages, sources, devices, countries, ...deeds, articles, realtime, counters, intake].map((panel) => panel(view));
+  if (!site.first_event_date) return [welcome(view), intake(view)];
+  // A site that counts no pages begins with what it does count.
+  const ever = askIntake(site, ordered(site.first_event_date, site.today)).body;
+  const hasCounts = Object.values(ever?.counters ?? {}).some((counts) => counts.counted);
+  const own = [hasCounts && counters(view), Boolean(ever?.views.counted) && articles(view), ...(ever?.events.counted ? deeds.map((panel) => panel(view)) : [])];
+  return ever ? [...own, welcome(view), intake(view)] : [];
+}
+
+/** @param {View} view */
+function footer({ site: { first_date, lifetime }, basis }) {
+  if (!first_date) return undefined;
+  const values = { ...lifetime, date: format.date(first_date) };
+  // The lifetime's visitors are an estimate, which would disagree with exact figures of all time.
+  if (basis === "detail") return h("footer", {}, t("{pv} page {pv|view|views} in all. Counting since {date}.", values));
+  return h("footer", {}, t("{pv} page {pv|view|views} and {uv} {uv|visitor|visitors} in all. Counting since {date}.", values));
+}

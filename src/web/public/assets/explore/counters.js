@@ -1,0 +1,115 @@
+// One counter at a time: its curve, and its values by a label, down to a single one.
+
+import { ask, mapAnswer } from "../core/answers.js";
+import { dayCount } from "../core/days.js";
+import { h } from "../core/dom.js";
+import * as format from "../core/format.js";
+import { prose, t } from "../core/language.js";
+import { go, linkWith, oneOf, open } from "../core/link.js";
+import { state } from "../core/state.js";
+import { aside, card, nothing, whenAnswered } from "../parts/card.js";
+import { chart } from "../parts/chart.js";
+import { choices, iconButton, optionsOf, select } from "../parts/controls.js";
+import { afresh, pageQuery, paging } from "../parts/paging.js";
+import { ranking } from "../parts/ranking.js";
+import { MOST_BARS, keptSpans, windowName, windowStarts } from "./counter-spans.js";
+import { askIntake } from "./intake.js";
+import { column } from "./metrics.js";
+import { timeline } from "./steps.js";
+
+const ID = "counters";
+const LABEL_PREFIX = "label.";
+
+/** @param {View} view */
+export function counters(view) {
+  const { site, days } = view;
+  const names = site.counters.map(({ counter }) => counter);
+  if (!names.length) return undefined;
+  const frame = { id: ID, title: t("Counters"), isWide: true };
+  const intake = askIntake(site, days);
+  const name = oneOf("counter", names) ?? (intake.body && (names.find((known) => intake.body?.counters[known]?.counted) ?? names[0]));
+  if (!name) return card(frame, whenAnswered(intake, () => undefined));
+
+  const counter = site.counters[names.indexOf(name)];
+  // A label's value may be blank.
+  const fixed = counter.labels.filter((label) => state.link.has(LABEL_PREFIX + label));
+  const free = counter.labels.filter((label) => !fixed.includes(label));
+  const by = oneOf("by", free) ?? free.at(0);
+  const filters = Object.fromEntries(fixed.map((label) => [LABEL_PREFIX + label, state.link.getAll(LABEL_PREFIX + label)]));
+  const path = `stats/counters/${name}`;
+  const { span, curve } = askFinestCurve(path, { site: site.site, ...filters }, keptSpans(counter, days, site.today));
+  const query = { site: site.site, ...span.days, ...filters };
+
+  /** @param {string} chosen */
+  const chooseCounter = (chosen) => open(linkWith({ counter: chosen, by: undefined, ...afresh(ID) }, (known) => !known.startsWith(LABEL_PREFIX)));
+  const picker = select({ label: t("Counter"), options: optionsOf(names), chosen: name, choose: chooseCounter });
+  const labels = free.length > 1 && choices({ label: t("Label"), options: optionsOf(free), chosen: by, choose: (label) => go({ counter: name, by: label, ...afresh(ID) }) });
+  const search = by && paging(ID).search;
+  const download = { path, query: { ...query, step: span.step, by: search ? by : counter.labels.join() || undefined, search }, name };
+
+  const isEmpty = curve.body?.total === 0 && !fixed.length;
+  const figures = h("div", { class: by ? "split" : "whole" }, by && labelList({ path, query, name }, by), h("div", { class: "curve" }, whenAnswered(curve, (body) => bars(view, name, span, body))));
+  return card(
+    { ...frame, controls: h("div", { class: "controls" }, picker, labels), download },
+    fixed.length > 0 && h("div", { class: "chips" }, ...fixed.map(labelChip)),
+    isEmpty ? nothing(prose("Nothing was counted in these days. Your server adds to this counter with `POST /count/{name}`.", { name })) : figures,
+    view.filters.length > 0 && aside(t("Filters do not apply here.")),
+  );
+}
+
+/**
+ * Raising a counter's days brings no detail back, so a span that seems kept may be refused.
+ * @param {string} path
+ * @param {Query} query
+ * @param {CounterSpan[]} spans
+ * @returns {{span: CounterSpan, curve: Answered<CounterRows>}}
+ */
+function askFinestCurve(path, query, [span, ...coarser]) {
+  /** @type {Answered<CounterRows>} */
+  const curve = ask(path, { ...query, ...span.days, step: span.step, limit: MOST_BARS });
+  return curve.error?.code === "resolution_unavailable" && coarser.length ? askFinestCurve(path, query, coarser) : { span, curve };
+}
+
+/** @param {string} value */
+const labelText = (value) => value || t("(blank)");
+
+/**
+ * @param {Download} request
+ * @param {string} by
+ */
+function labelList({ path, query, name }, by) {
+  /** @type {Answered<CounterRows>} */
+  const answer = ask(path, { ...query, by, sort: "count", ...pageQuery(ID) });
+  /** @param {string} value */
+  const narrow = (value) => go({ counter: name, [LABEL_PREFIX + by]: value, by: undefined, ...afresh(ID) });
+  const page = mapAnswer(answer, ({ rows, total_rows }) => ({
+    total: total_rows,
+    rows: rows.map(({ labels, count }) => ({ text: labelText(labels[by]), figures: { count }, pick: () => narrow(labels[by]) })),
+  }));
+  return ranking({ id: ID, heading: by, columns: [column("count")], page, empty: t("Nothing was counted in these days.") });
+}
+
+/** @param {string} label */
+function labelChip(label) {
+  const value = state.link.getAll(LABEL_PREFIX + label).map(labelText).join(", ");
+  const remove = () => go({ [LABEL_PREFIX + label]: undefined, by: label, ...afresh(ID) });
+  return h("div", { class: "chip" }, label, h("b", {}, h("bdi", {}, value)), iconButton("close", t("Remove: {filter}", { filter: `${label} ${value}` }), remove));
+}
+
+/**
+ * @param {View} view
+ * @param {string} name
+ * @param {CounterSpan} span
+ * @param {CounterRows} curve
+ */
+function bars(view, name, span, { rows, total }) {
+  const { step, days } = span;
+  const starts = windowStarts(span);
+  /** @param {number} index */
+  const valueAt = (index) => rows.filter((row) => row.start.startsWith(windowName(step, starts[index]))).reduce((sum, row) => sum + row.count, 0);
+  const range = { range: format.range(days) };
+  const widened = step === "year" ? t("in {range}, shown in whole years", range) : t("in {range}, shown in whole months", range);
+  const summary = h("p", { class: "now" }, h("b", {}, format.number(total)), " ", dayCount(days) > dayCount(view.days) ? widened : t("in {range}", range));
+  const line = timeline({ step, starts, days, now: view.now, valueAt });
+  return h("div", { class: "curve" }, summary, chart({ id: ID, name, measure: column("count"), bars: true, ...line }));
+}

@@ -1,0 +1,68 @@
+// What became of every event: the place to look when a number seems low.
+
+import { ask } from "../core/answers.js";
+import { h } from "../core/dom.js";
+import { number } from "../core/format.js";
+import { t } from "../core/language.js";
+import { aside, card, nothing, whenAnswered } from "../parts/card.js";
+
+const outcomes = () => [
+  { status: "counted", label: t("Counted") },
+  { status: "bot", label: t("Bots"), meaning: t("From a crawler or a headless browser") },
+  { status: "prefetch", label: t("Prefetched"), meaning: t("Fetched ahead of time, for a page that nobody had seen") },
+  { status: "duplicate", label: t("Duplicates"), meaning: t("Its id had been seen before") },
+  { status: "foreign_host", label: t("Foreign host"), meaning: t("From a page that is not among the site's hosts") },
+  { status: "ignored", label: t("Ignored"), meaning: t("From an address or a page that the site ignores") },
+  { status: "late", label: t("Late"), meaning: t("Older than allowed") },
+  { status: "future", label: t("Future"), meaning: t("More than 5 minutes ahead") },
+  { status: "over_limit", label: t("Over limit"), meaning: t("Past one of the site's daily caps") },
+  { status: "rejected", label: t("Rejected"), meaning: t("Malformed") },
+];
+
+/**
+ * @param {Site} site
+ * @param {Days} days
+ * @returns {Answered<Intake>}
+ */
+export const askIntake = ({ site }, days) => ask("stats/intake", { site, ...days });
+
+/** @param {View} view */
+export function intake({ site, days, filters }) {
+  /** @param {Intake} intake */
+  function show({ hits, events, views, counters }) {
+    const all = [hits, events, views, ...Object.values(counters)];
+    const seen = outcomes().filter(({ status }) => all.some((counts) => counts[status] > 0));
+    if (!seen.length) return nothing(t("Nothing arrived in these days."));
+    const meanings = seen.flatMap(({ label, meaning }) => (meaning ? [h("dt", {}, label), h("dd", {}, meaning)] : []));
+    return h(
+      "div",
+      {},
+      stream(t("Page views"), hits),
+      stream(t("Events"), events),
+      stream(t("Article views"), views),
+      ...Object.entries(counters).map(([name, counts]) => stream(t("Counter {name}", { name }), counts)),
+      meanings.length > 0 && h("dl", { class: "meanings" }, ...meanings),
+    );
+  }
+  const download = { path: "stats/intake", query: { site: site.site, ...days }, name: "intake" };
+  return card({ id: "intake", title: t("Events received"), download }, whenAnswered(askIntake(site, days), show), filters.length > 0 && aside(t("Filters do not apply here.")));
+}
+
+/**
+ * @param {string} name
+ * @param {Outcomes} counts
+ */
+function stream(name, counts) {
+  const seen = outcomes().filter(({ status }) => counts[status] > 0);
+  if (!seen.length) return undefined;
+  const total = seen.reduce((sum, { status }) => sum + counts[status], 0);
+  const parts = seen.map(({ status }) => h("span", { "data-outcome": status, "--share": (100 * counts[status]) / total }));
+  const keys = seen.map(({ status, label }) => h("li", { "data-outcome": status }, `${label} `, h("b", {}, number(counts[status]))));
+  return h(
+    "div",
+    { class: "stream" },
+    h("h3", {}, name, h("span", {}, t("{n} received", { n: total }))),
+    h("div", { class: "parts", "aria-hidden": true }, ...parts),
+    h("ul", {}, ...keys),
+  );
+}

@@ -1,0 +1,54 @@
+// The range, its neighbours, and the form for dates of one's own.
+
+import { ordered } from "../core/days.js";
+import { focusWhenNew, h } from "../core/dom.js";
+import * as format from "../core/format.js";
+import { t } from "../core/language.js";
+import { button, iconButton, select } from "../parts/controls.js";
+import { draft, form } from "../parts/form.js";
+import { goToDays, goToPeriod, neighbour, periods } from "./range.js";
+
+/**
+ * @param {Site} site
+ * @param {ChosenRange} range
+ */
+export function rangePicker(site, { period, span, days }) {
+  const dates = draft("dates", days);
+  const options = [...periods(site)].map(([value, { label }]) => ({ value, text: label }));
+  if (!period) options.unshift({ value: "dates", text: format.range(days) });
+  options.push({ value: "custom", text: t("Pick dates…") });
+
+  /** @param {string} value */
+  function choose(value) {
+    if (value === "custom") dates.set({});
+    else if (value === "dates") dates.close();
+    else goToPeriod(value);
+  }
+
+  /** @param {1 | -1} direction */
+  function move(direction) {
+    const next = neighbour(span, direction);
+    // A range that is back at the present is named again, and so follows the calendar.
+    const named = [...periods(site)].find(([, known]) => known.from === next.from && known.to === next.to && known.months === next.months);
+    if (named && named[0] !== "all") goToPeriod(named[0]);
+    else goToDays(next);
+  }
+
+  const picker = h(
+    "div",
+    { class: "range" },
+    iconButton("back", t("Earlier period"), () => move(-1), { "aria-disabled": days.from <= (site.first_event_date ?? site.today) }),
+    select({ label: t("Date range"), options, chosen: dates.isOpen() ? "custom" : (period ?? "dates"), choose }, { id: "period" }),
+    iconButton("forward", t("Later period"), () => move(1), { "aria-disabled": days.to >= site.today }),
+  );
+  const field = { type: "date", required: true, min: "1990-01-01", max: site.today };
+  const datesForm = form(
+    { class: "dates" },
+    () => goToDays(ordered(dates.values.from, dates.values.to)),
+    h("label", {}, t("From"), h("input", { ...field, ...dates.bind("from"), effect: focusWhenNew })),
+    h("label", {}, t("To"), h("input", { ...field, ...dates.bind("to") })),
+    h("button", { class: "primary" }, t("Show")),
+    button(t("Cancel"), dates.close),
+  );
+  return { picker, datesForm: dates.isOpen() && datesForm };
+}

@@ -1,0 +1,91 @@
+// The range that a link asks for, its neighbours, and the period that it is compared with.
+
+import { addDays, dayCount, earlierOf, isDate, monthStart, ordered, wholeMonths, wholeYears } from "../core/days.js";
+import { t } from "../core/language.js";
+import { linkFromFirstPages, open, param } from "../core/link.js";
+
+/**
+ * @param {Site} site
+ * @returns {Map<string, Span & {label: string}>}
+ */
+export function periods({ today, first_event_date, first_date }) {
+  /** @type {(count: number, to?: string) => Span} */
+  const last = (count, to = today) => ({ from: addDays(to, 1 - count), to, months: 0 });
+  const thisMonth = { ...wholeMonths(last(1)), months: 1 };
+  return new Map([
+    ["today", { label: t("Today"), ...last(1) }],
+    ["yesterday", { label: t("Yesterday"), ...last(1, addDays(today, -1)) }],
+    ["7d", { label: t("Last {n} days", { n: 7 }), ...last(7) }],
+    ["30d", { label: t("Last {n} days", { n: 30 }), ...last(30) }],
+    ["90d", { label: t("Last {n} days", { n: 90 }), ...last(90) }],
+    ["month", { label: t("This month"), ...thisMonth }],
+    ["last-month", { label: t("Last month"), ...neighbour(thisMonth, -1) }],
+    ["year", { label: t("This year"), ...wholeYears(last(1)), months: 12 }],
+    ["365d", { label: t("Last {n} days", { n: 365 }), ...last(365) }],
+    ["all", { label: t("All time"), ...ordered(first_event_date ?? first_date ?? today, today), months: 0 }],
+  ]);
+}
+
+/**
+ * Without a choice: 30 days, or today for a site that began today.
+ * @param {Site} site
+ * @returns {ChosenRange}
+ */
+export function chosenRange(site) {
+  const { today } = site;
+  const [from, to = today, asked = ""] = [param("from"), param("to"), param("period")];
+  const known = periods(site);
+  const usual = (site.first_event_date ?? today) < today ? "30d" : "today";
+  const hasDates = isDate(from) && isDate(to);
+  const period = hasDates ? undefined : known.has(asked) ? asked : usual;
+  const span = hasDates ? spanOf(ordered(from, to)) : /** @type {Span} */ (known.get(period ?? usual));
+  // Days to come have nothing to show, and must not count against the period before.
+  const days = { from: span.from, to: span.from <= today ? earlierOf(span.to, today) : span.to };
+  return { period, span, days };
+}
+
+/**
+ * @param {Days} days
+ * @returns {Span}
+ */
+function spanOf(days) {
+  const whole = wholeMonths(days);
+  const isWholeMonths = whole.from === days.from && whole.to === days.to;
+  return { ...days, months: isWholeMonths ? Math.round(dayCount(days) / 30.44) : 0 };
+}
+
+/**
+ * The span of the same size before or after: in months if it is whole months, else in days.
+ * @param {Span} span
+ * @param {1 | -1} direction
+ * @returns {Span}
+ */
+export function neighbour(span, direction) {
+  const { from, to, months } = span;
+  if (months) return { ...wholeMonths({ from: monthStart(from, direction * months), to: monthStart(to, direction * months) }), months };
+  return { from: addDays(from, direction * dayCount(span)), to: addDays(to, direction * dayCount(span)), months };
+}
+
+/**
+ * As much of the span before as has passed of this one: else every morning, and every month's
+ * start, would look like a collapse.
+ * @param {ChosenRange} range
+ * @param {string} today
+ * @returns {{days: Days, endsEarly: boolean}} With `endsEarly`, its last day counts only up to the present time of day.
+ */
+export function likePeriod({ span, days }, today) {
+  const { from, to } = neighbour(span, -1);
+  if (days.to !== today) return { days: { from, to }, endsEarly: false };
+  if (!span.months) return { days: { from, to: addDays(today, -dayCount(span)) }, endsEarly: true };
+  const month = monthStart(today, -span.months);
+  const sameDay = month.slice(0, 8) + today.slice(8);
+  // February has no 30th, so it is taken whole.
+  if (!isDate(sameDay)) return { days: { from, to: addDays(monthStart(month, 1), -1) }, endsEarly: false };
+  return { days: { from, to: sameDay }, endsEarly: true };
+}
+
+/** @param {Days} days */
+export const goToDays = ({ from, to }) => open(linkFromFirstPages({ period: undefined, step: undefined, from, to }));
+
+/** @param {string} period */
+export const goToPeriod = (period) => open(linkFromFirstPages({ period, step: undefined, from: undefined, to: undefined }));

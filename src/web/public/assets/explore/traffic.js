@@ -1,0 +1,140 @@
+// The headline figures against a like period, and their curve.
+
+import { dayCount } from "../core/days.js";
+import { h } from "../core/dom.js";
+import * as format from "../core/format.js";
+import { t } from "../core/language.js";
+import { go, oneOf } from "../core/link.js";
+import { card, nothing, whenAnswered } from "../parts/card.js";
+import { chart } from "../parts/chart.js";
+import { button, choices, optionsOf } from "../parts/controls.js";
+import { DETAIL_METRICS, TALLIED_METRICS, askCurve, askEarlierTotals, curveRequest, minutesPerPoint } from "./curves.js";
+import { column } from "./metrics.js";
+import { goToDays, goToPeriod, likePeriod } from "./range.js";
+import { daysOfPoint, pointName, stepName, stepsFor, timeline } from "./steps.js";
+
+/** Data in less than this share of a curve is too narrow to read. */
+const HAIRLINE = 0.2;
+
+/** @param {View} view */
+export function traffic(view) {
+  const { days, range, site, filters } = view;
+  const { fitting, usual } = stepsFor(days);
+  // Minute curves hold page views only, and take no filter.
+  const steps = fitting.filter((step) => step !== "minute" || !filters.length);
+  const step = oneOf("step", steps) ?? usual;
+  const metrics = view.basis === "detail" ? DETAIL_METRICS : TALLIED_METRICS;
+  const metric = step === "minute" ? "pv" : (oneOf("metric", metrics) ?? "uv");
+  const totalsStep = step === "minute" ? "day" : step;
+
+  const download = curveRequest(view, days, step);
+  const curve = askCurve(download);
+  const total = askCurve(curveRequest(view, days, totalsStep)).body?.total;
+  const like = range.period === "all" ? undefined : likePeriod(range, site.today);
+  const earlierTotals = like && askEarlierTotals(view, like, totalsStep);
+  const earlierPoints = (like && askCurve(curveRequest(view, like.days, step)).body?.points) ?? [];
+  const before = earlierTotals?.answer.body?.total;
+
+  /** @param {Metric} name */
+  function metricTile(name) {
+    const onclick = () => go({ metric: name, ...(step === "minute" && name !== "pv" && { step: undefined }) });
+    return h("button", { type: "button", class: "tile", "aria-pressed": name === metric, "data-metric": name, onclick }, ...tile(name, total, before));
+  }
+  const depth = view.basis !== "detail" && h("div", { class: "tile" }, ...tile("views_per_visitor", perVisitor(total), perVisitor(before)));
+
+  /** @param {Curve} curve */
+  function show({ points }) {
+    const measure = column(metric);
+    const line = timeline({ step, starts: points.map((point) => point.start), days, now: view.now, valueAt: (index) => points[index][metric] ?? null });
+    if (like && earlierPoints.some(isBusy)) {
+      earlierPoints.slice(0, line.points.length).forEach((point, index) => {
+        line.points[index].before = { label: () => pointName(step, point.start, like.days), value: point[metric] ?? null };
+      });
+    }
+    const name = step === "minute" ? t("Page views per {n} min", { n: minutesPerPoint(days) }) : measure.name;
+    return chart({ id: "traffic", name, measure, ...line });
+  }
+
+  const hasNoMinutes = step === "minute" && curve.error?.code === "resolution_unavailable";
+  const toHours = button(t("Show hours"), () => go({ step: "hour" }), { class: "link" });
+  const controls = choices({ label: t("Step"), options: optionsOf(steps, stepName), chosen: step, choose: (value) => go({ step: value }) });
+  return card(
+    { id: "traffic", title: t("Traffic"), controls, download, isWide: true },
+    h("div", { class: "tiles" }, ...metrics.map(metricTile), depth),
+    hasNoMinutes ? nothing(t("Minutes are no longer kept for these days."), " ", toHours) : whenAnswered(curve, show),
+    h(
+      "p",
+      { class: "legend" },
+      h("span", { class: "key" }, format.range(days)),
+      like && earlierTotals && comparison(like.days, earlierTotals),
+      curve.body && wayToData(view, step, curve.body.points),
+      h("span", { class: "zone" }, view.basis === "detail" && !filters.length && button(t("IP addresses"), () => go({ metric: "ip", step: undefined }), { class: "link" }), site.timezone),
+    ),
+  );
+}
+
+/** @param {Figures} figures */
+const isBusy = ({ pv, uv }) => Boolean(pv || uv);
+
+/**
+ * @param {Figures | undefined} figures
+ * @returns {Figures | undefined}
+ */
+const perVisitor = (figures) => figures && { views_per_visitor: figures.uv ? (figures.pv ?? 0) / figures.uv : null };
+
+/**
+ * @param {Metric} metric
+ * @param {Figures | undefined} total
+ * @param {Figures | undefined} earlier
+ */
+function tile(metric, total, earlier) {
+  const measure = column(metric);
+  const value = total?.[metric];
+  const text = value == null ? "–" : value < 10_000_000 ? measure.format(value) : format.compact(value);
+  return [
+    h("span", { class: "name" }, measure.name),
+    h("span", { class: "value", title: value == null ? undefined : measure.format(value) }, total && text),
+    h("span", { class: "change" }, ...(value == null || !earlier ? [] : change(measure, value, earlier[metric]))),
+  ];
+}
+
+/**
+ * @param {Column} measure
+ * @param {number} value
+ * @param {number | null | undefined} before
+ * @returns {Child[]}
+ */
+function change({ metric, format: write }, value, before) {
+  const isRate = metric === "bounce_rate";
+  if (before == null || (before === 0 && !isRate)) return [t("None before")];
+  const size = isRate ? t("{n} pts", { n: Math.round(Math.abs(value - before) * 1000) / 10 }) : format.percent(Math.abs(value / before - 1));
+  const arrow = value > before ? "↑ " : value < before ? "↓ " : "";
+  // Fewer bounces are good news.
+  const trend = value === before ? undefined : value > before !== isRate ? "better" : "worse";
+  return [h("b", { class: trend }, arrow + size), " ", h("span", {}, t("from {value}", { value: write(before) }))];
+}
+
+/**
+ * @param {Days} days
+ * @param {ReturnType<typeof askEarlierTotals>} totals
+ */
+function comparison(days, { answer, until }) {
+  const range = format.range(days);
+  if (answer.error?.code === "resolution_unavailable") return h("span", {}, t("No comparison: some of {range} has no detail", { range }));
+  if (!answer.body) return answer.error && h("span", {}, t("No comparison"));
+  return h("span", { class: "key before" }, until ? t("Compared with {range}, up to {time}", { range, time: until }) : t("Compared with {range}", { range }));
+}
+
+/**
+ * @param {View} view
+ * @param {Step} step
+ * @param {Point[]} points
+ */
+function wayToData({ days, range }, step, points) {
+  const [first, last] = [points.findIndex(isBusy), points.findLastIndex(isBusy)];
+  if (first < 0) {
+    return h("span", {}, t("Nobody came in these days."), " ", range.period !== "all" && button(t("Show all time"), () => goToPeriod("all"), { class: "link" }));
+  }
+  const busy = { from: daysOfPoint(step, points[first].start, days).from, to: daysOfPoint(step, points[last].start, days).to };
+  return dayCount(busy) < HAIRLINE * dayCount(days) && button(t("Zoom to the days with data"), () => goToDays(busy), { class: "link zoom" });
+}
