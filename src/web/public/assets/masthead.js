@@ -1,33 +1,30 @@
-// The bar on top of every screen: the name, the theme switch and the way in or out.
+// The bar on top of every screen.
 
-import { html, iconButton } from "./dom.js";
+import { h } from "./core/dom.js";
+import { switchLanguage, t } from "./core/language.js";
+import { linkWith } from "./core/link.js";
+import { signOut } from "./core/session.js";
+import { state } from "./core/state.js";
+import { switchTheme } from "./core/theme.js";
+import { button, iconButton, viewLink } from "./parts/controls.js";
 
-const THEME = "hitmeter-theme";
-const systemIsDark = matchMedia("(prefers-color-scheme: dark)");
-const systemTheme = () => (systemIsDark.matches ? "dark" : "light");
-
-function applyTheme() {
-  document.documentElement.dataset.theme = localStorage.getItem(THEME) ?? systemTheme();
-}
-
-// Switching back to the system's theme follows the system again.
-function switchTheme() {
-  const next = document.documentElement.dataset.theme === "dark" ? "light" : "dark";
-  if (next === systemTheme()) localStorage.removeItem(THEME);
-  else localStorage.setItem(THEME, next);
-  applyTheme();
-}
-
-/** @param {HTMLElement} account */
-export function masthead(account) {
-  applyTheme();
-  systemIsDark.addEventListener("change", applyTheme);
-  return html(
+/**
+ * @param {Place} place
+ * @param {boolean} isSigningIn
+ */
+export function masthead({ sites }, isSigningIn) {
+  const logo = h("img", { src: "assets/icon.svg", alt: "", width: 26, height: 26 });
+  // The other language is named in its own script, for whoever cannot read this one.
+  const other = state.language === "zh" ? { name: "English", lang: "en" } : { name: "中文", lang: "zh-CN" };
+  const signIn = !isSigningIn && viewLink(linkWith({ screen: "sign-in" }), { class: "button" }, t("Sign in"));
+  return h(
     "header",
     { class: "masthead" },
-    html("a", { class: "brand", href: "./" }, html("img", { src: "assets/icon.svg", alt: "", width: 26, height: 26 }), "hitmeter"),
-    html("a", { href: "docs" }, "API"),
-    iconButton("theme", "Switch between light and dark", switchTheme),
-    account,
+    viewLink(linkWith({}, (name) => name === "site"), { class: "brand", "aria-label": "hitmeter" }, logo, h("span", {}, "hitmeter")),
+    sites && viewLink(linkWith({ screen: "sites" }), { id: "to-sites" }, t("Sites")),
+    h("a", { href: "docs" }, "API"),
+    button(other.name, switchLanguage, { id: "language", class: "quiet", lang: other.lang }),
+    iconButton("theme", t("Switch between light and dark"), switchTheme),
+    state.key ? iconButton("leave", t("Sign out"), signOut) : signIn,
   );
 }
