@@ -1,68 +1,22 @@
-//! A headless Chromium of the test's own, driven through chromedriver.
+//! A browser of the test's own, driven through WebDriver.
 
-use std::fs::{self, File};
-use std::os::unix::process::CommandExt;
+use std::fs;
 use std::path::PathBuf;
-use std::process::{Child, Command, Stdio};
 
+use fantoccini::actions::{InputSource, KeyAction, KeyActions};
 use fantoccini::elements::Element;
+use fantoccini::wd::WindowHandle;
 use fantoccini::{Client, ClientBuilder, Locator};
 use hyper_util::client::legacy::connect::HttpConnector;
-use nix::sys::signal::{Signal, killpg};
-use nix::unistd::{Pid, Uid};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
 use super::becomes;
+use super::launch::{Driver, Engine, capabilities};
 use crate::harness::{BROWSER, PATIENCE, eventually};
 
-const FLAGS: [&str; 8] = [
-    "--headless",
-    "--window-size=1280,900",
-    "--disable-gpu",
-    "--disable-quic",
-    "--disable-dev-shm-usage",
-    "--disable-component-update",
-    "--no-proxy-server",
-    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE localhost, EXCLUDE 127.0.0.1",
-];
-
-/// Leads a process group, so that the browser ends with it even when a test panics.
-struct Driver(Child);
-
-impl Drop for Driver {
-    fn drop(&mut self) {
-        let _ = killpg(Pid::from_raw(self.0.id() as i32), Signal::SIGKILL);
-        let _ = self.0.wait();
-    }
-}
-
-impl Driver {
-    /// Also gives its address.
-    async fn start(folder: &TempDir) -> (Self, String) {
-        let output = folder.path().join("chromedriver.log");
-        let child = Command::new("chromedriver")
-            .arg("--port=0")
-            .env("TMPDIR", folder.path())
-            // Far from any site's zone, as the dashboard must not depend on the browser's.
-            .env("TZ", "Pacific/Pago_Pago")
-            .stdout(File::create(&output).expect("a log file"))
-            .stderr(Stdio::null())
-            .process_group(0)
-            .spawn()
-            .expect("chromedriver on PATH (Debian: chromium-driver)");
-        let driver = Self(child);
-        let port = || {
-            let log = fs::read_to_string(&output).ok()?;
-            let (_, rest) = log.split_once("successfully on port ")?;
-            Some(rest.split_once('.')?.0.to_owned())
-        };
-        eventually("chromedriver listens", async || port().is_some()).await;
-        (driver, format!("http://127.0.0.1:{}", port().unwrap()))
-    }
-}
-
 pub struct Browser {
+    pub engine: Engine,
     client: Client,
     session: String,
     _driver: Driver,
@@ -70,32 +24,74 @@ pub struct Browser {
 }
 
 impl Browser {
-    /// Has an ordinary user agent, since hitmeter takes a headless one for a bot.
     pub async fn start() -> Self {
-        Self::with_flags(&[&format!("--user-agent={BROWSER}")]).await
+        Self::of(Engine::Chromium).await
     }
 
-    pub async fn with_flags(more: &[&str]) -> Self {
+    /// Has an ordinary user agent, since hitmeter takes a headless one for a bot.
+    pub async fn of(engine: Engine) -> Self {
+        Self::launch(engine, "en-US", &[&format!("--user-agent={BROWSER}")]).await
+    }
+
+    pub async fn launch(engine: Engine, language: &str, chromium_flags: &[&str]) -> Self {
         let folder = TempDir::new().expect("a folder for the browser");
-        let (driver, address) = Driver::start(&folder).await;
-        let mut flags = [&FLAGS[..], more].concat();
-        if Uid::effective().is_root() {
-            flags.push("--no-sandbox");
-        }
-        let capabilities = json!({
-            "goog:loggingPrefs": {"browser": "ALL"},
-            "goog:chromeOptions": {
-                "args": flags,
-                "prefs": {"download.default_directory": folder.path()},
-            },
-        });
+        let driver = Driver::start(engine, folder.path()).await;
+        let capabilities = capabilities(engine, folder.path(), language, chromium_flags);
         let client = ClientBuilder::new(HttpConnector::new())
             .capabilities(capabilities.as_object().unwrap().clone())
-            .connect(&address)
+            .connect(&driver.address)
             .await
-            .expect("a Chromium that starts");
+            .expect("a browser that starts");
         let id = client.session_id().await.unwrap().expect("a session");
-        Self { client, session: format!("{address}/session/{id}"), _driver: driver, folder }
+        Self { engine, client, session: format!("{}/session/{id}", driver.address), _driver: driver, folder }
+    }
+
+    /// Goes on in a new tab, and gives the one that it left.
+    pub async fn new_tab(&self) -> WindowHandle {
+        let opened = self.client.new_window(true).await.expect("a new tab");
+        self.switch_to(opened.handle).await
+    }
+
+    /// Gives the tab that it left.
+    pub async fn switch_to(&self, tab: WindowHandle) -> WindowHandle {
+        let left = self.client.window().await.expect("a tab");
+        self.client.switch_to_window(tab).await.expect("a tab that is open");
+        left
+    }
+
+    /// Opens a page that asks a question as it loads, and says yes to it. Gives the question.
+    pub async fn open_and_agree(&self, url: &str) -> String {
+        // The question may come before the script has returned, which then counts as a failure.
+        _ = self.client.execute("location = arguments[0]", vec![url.into()]).await;
+        eventually("the page asks", async || self.client.get_alert_text().await.is_ok()).await;
+        let question = self.client.get_alert_text().await.unwrap();
+        self.client.accept_alert().await.expect("a question to agree to");
+        question
+    }
+
+    /// Types wherever the focus is.
+    pub async fn keys(&self, keys: &str) {
+        let mut actions = KeyActions::new("keyboard".to_owned());
+        for value in keys.chars() {
+            actions = actions.then(KeyAction::Down { value }).then(KeyAction::Up { value });
+        }
+        self.client.perform_actions(actions).await.expect("keys that are typed");
+    }
+
+    /// Replaces what a field holds. A date is given as YYYY-MM-DD, whatever the browser's way to type one.
+    pub async fn fill(&self, selector: &str, text: &str) {
+        let field = json!(self.find(selector).await);
+        let script = "const [field, text] = arguments; field.value = text; field.dispatchEvent(new Event('input'))";
+        self.client.execute(script, vec![field, text.into()]).await.expect("a field");
+    }
+
+    /// Firefox's window cannot be this narrow, and is then as narrow as it can be.
+    pub async fn be_a_phone(&self) {
+        if self.engine == Engine::Firefox {
+            return self.client.set_window_size(375, 740).await.expect("a smaller window");
+        }
+        let phone = json!({"width": 375, "height": 740, "deviceScaleFactor": 2, "mobile": false});
+        self.devtools("Emulation.setDeviceMetricsOverride", phone).await;
     }
 
     pub async fn open(&self, url: &str) {
@@ -143,7 +139,10 @@ impl Browser {
     /// Tries again if a refresh replaces the element between finding and clicking it.
     pub async fn click(&self, selector: &str) {
         becomes(selector, Ok(()), async || {
-            let clicked = self.find(selector).await.click().await;
+            let element = self.find(selector).await;
+            // WebDriver would scroll it only to the edge, which a sticky bar may cover.
+            _ = self.client.execute("arguments[0].scrollIntoView({block: 'center'})", vec![json!(element)]).await;
+            let clicked = element.click().await;
             clicked.map_err(|error| error.to_string())
         })
         .await;
@@ -161,7 +160,7 @@ impl Browser {
         fs::read_to_string(&path).expect("a text file")
     }
 
-    /// The console's entries since the last call, each with `level`, `source` and `message`.
+    /// Chromium's console entries since the last call, each with `level`, `source` and `message`.
     pub async fn console(&self) -> Vec<Value> {
         let entries = self.command("se/log", json!({"type": "browser"})).await;
         entries.as_array().expect("log entries").clone()
@@ -169,6 +168,11 @@ impl Browser {
 
     /// No exception and no breach of the content security policy. A refused request is no fault.
     pub async fn assert_no_errors(&self) {
+        if self.engine == Engine::Firefox {
+            let log = fs::read_to_string(self.folder.path().join("log")).expect("a log");
+            let errors: Vec<&str> = log.lines().filter(|line| line.starts_with("JavaScript error: http")).collect();
+            return assert!(errors.is_empty(), "{errors:#?}");
+        }
         let mut errors = self.console().await;
         errors.retain(|entry| entry["level"] == "SEVERE" && entry["source"] != "network");
         assert!(errors.is_empty(), "{errors:#?}");

@@ -1,10 +1,31 @@
-//! The tracker, the busuanzi script and the dashboard, in headless Chromium.
+//! The tracker, the busuanzi script and the dashboard, in real browsers.
+
+/// Makes two tests of a function that takes an [`launch::Engine`].
+macro_rules! in_both_browsers {
+    ($($test:ident),+ $(,)?) => {$(
+        mod $test {
+            use crate::browser::launch::Engine;
+
+            #[tokio::test]
+            async fn chromium() {
+                super::$test(Engine::Chromium).await;
+            }
+
+            #[tokio::test]
+            async fn firefox() {
+                super::$test(Engine::Firefox).await;
+            }
+        }
+    )+};
+}
 
 mod assets;
 mod blog;
 mod busuanzi;
 mod dashboard;
 mod driver;
+mod launch;
+mod line;
 mod tracker;
 
 use std::fmt::Debug;
@@ -22,12 +43,19 @@ async fn becomes<T: PartialEq + Debug>(what: &str, expected: T, mut read: impl A
     .await;
 }
 
-/// Waits until a top list holds exactly `expected`, as an object from value to `pv`.
+/// Waits until a top list holds exactly `expected`, as an object from value to `pv` or `count`.
 async fn top_becomes(app: &TestApp, list: &str, expected: Value) {
     becomes(list, expected, async || {
         let answer = app.read(&format!("/stats/top/{list}")).await;
         let rows = answer["rows"].as_array().expect("rows").iter();
-        rows.map(|row| (row["value"].as_str().expect("a value"), row["pv"].clone())).collect()
+        rows.map(|row| (row["value"].as_str().expect("a value"), row.get("pv").unwrap_or(&row["count"]).clone()))
+            .collect()
     })
     .await;
+}
+
+/// A file of an npm package.
+fn package_file(path: &str) -> String {
+    let path = format!("{}/node_modules/{path}", env!("CARGO_MANIFEST_DIR"));
+    std::fs::read_to_string(&path).unwrap_or_else(|error| panic!("{path}, which scripts/test installs: {error}"))
 }

@@ -2,6 +2,7 @@
 
 use serde_json::json;
 
+use super::MANUAL;
 use crate::browser::blog::Blog;
 use crate::browser::driver::Browser;
 use crate::browser::{becomes, top_becomes};
@@ -9,8 +10,7 @@ use crate::harness::TestApp;
 
 /// The manual's line, for a page of the test's own site.
 fn documented_pixel() -> String {
-    let manual = include_str!("../../../../docs/tracker.md");
-    let line = manual.lines().find(|line| line.starts_with("<noscript>")).expect("the pixel's line");
+    let line = MANUAL.lines().find(|line| line.starts_with("<noscript>")).expect("the pixel's line");
     let image = line.replace("<noscript>", "").replace("</noscript>", "");
     image.replace("https://stats.example.com", "HITMETER").replace("blog.example.com", "localhost")
 }

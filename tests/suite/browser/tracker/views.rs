@@ -1,25 +1,71 @@
-//! `/script.js` on a site at another origin.
+//! What counts as a page view.
 
 use serde_json::json;
 
+use super::{MANUAL, TRACKER, documented, set_base, site_of, site_with};
 use crate::browser::blog::Blog;
 use crate::browser::driver::Browser;
+use crate::browser::launch::Engine;
 use crate::browser::{becomes, top_becomes};
 use crate::harness::{TestApp, eventually};
 
-const TRACKER: &str = r#"<script defer src="HITMETER/script.js"></script>"#;
+in_both_browsers!(no_page_waits_for_hitmeter, an_arrival_is_credited_once, a_browser_can_leave_itself_out);
 
-/// A site whose every page is the tracker and `body`.
-async fn site_with(body: &str) -> (TestApp, Blog, Browser) {
+async fn no_page_waits_for_hitmeter(engine: Engine) {
     let app = TestApp::start().await;
-    let blog = Blog::start(&app, &[("*", &format!("{TRACKER}{body}"))]).await;
-    (app, blog, Browser::start().await)
+    let start =
+        "<script type=module>addEventListener('DOMContentLoaded', () => document.body.append('Started'))</script><p>";
+    let loaded = "<script>addEventListener('load', () => document.body.append('Loaded'))</script><p>";
+    let readme = documented(include_str!("../../../../README.md"), "script.js") + start;
+    let manual = documented(MANUAL, "script.js") + start;
+    let after_load = documented(MANUAL, "createElement") + loaded;
+    let blog = Blog::start(&app, &[("/readme", &readme), ("/manual", &manual), ("/late", &after_load)]).await;
+    let browser = Browser::of(engine).await;
+    blog.line.delay("script.js");
+    for (path, text) in [("/readme", "Started"), ("/manual", "Started"), ("/late", "Loaded")] {
+        browser.open(&blog.url(path)).await;
+        browser.sees("body", &[text]).await;
+    }
+    blog.line.mend();
+    top_becomes(&app, "page", json!({"/late": 1})).await;
 }
 
-async fn set_base(app: &TestApp, article: &str, views: u64) {
-    let base = json!({"base": {"views": views, "pv": views}});
-    let path = format!("/admin/articles/{article}");
-    app.put(&path).admin().json(base).await.ok();
+async fn an_arrival_is_credited_once(engine: Engine) {
+    let (app, blog, browser) = site_of(engine, &format!("{TRACKER}<a href=/next>Next</a>")).await;
+    let link = format!("<a href={}>A blog</a>", blog.url("/landing?utm_source=letter&utm_campaign=a%26b"));
+    let forum = Blog::start(&app, &[("/", &link)]).await;
+    browser.open(&forum.elsewhere("/")).await;
+    browser.click("a").await;
+    top_becomes(&app, "page", json!({"/landing": 1})).await;
+    browser.reload().await;
+    top_becomes(&app, "page", json!({"/landing": 2})).await;
+    browser.click("a").await;
+    top_becomes(&app, "page", json!({"/landing": 2, "/next": 1})).await;
+    browser.back().await;
+    top_becomes(&app, "page", json!({"/landing": 3, "/next": 1})).await;
+    browser.run("history.pushState(null, '', '/inner')").await;
+    browser.back().await;
+    top_becomes(&app, "page", json!({"/landing": 4, "/next": 1, "/inner": 1})).await;
+    top_becomes(&app, "referrer", json!({"127.0.0.1": 1})).await;
+    top_becomes(&app, "utm_source", json!({"letter": 1})).await;
+    top_becomes(&app, "utm_campaign", json!({"a&b": 1})).await;
+}
+
+async fn a_browser_can_leave_itself_out(engine: Engine) {
+    let body = "<b data-hitmeter-article=post></b> <button data-hitmeter-event=Click>Go</button>";
+    let (app, blog, browser) = site_of(engine, &format!("{TRACKER}{body}")).await;
+    set_base(&app, "post", 7).await;
+    assert_eq!(browser.open_and_agree(&blog.url("/a?hitmeter=ignore")).await, "hitmeter: ignore this browser?");
+    browser.sees("b", &["7"]).await;
+    browser.open(&blog.url("/b")).await;
+    browser.sees("b", &["7"]).await;
+    browser.click("button").await;
+    assert_eq!(browser.run("return asked").await, json!(["/views"]));
+
+    browser.open_and_agree(&blog.url("/c?hitmeter=count")).await;
+    browser.sees("b", &["8"]).await;
+    top_becomes(&app, "page", json!({"/c": 1})).await;
+    top_becomes(&app, "event", json!({})).await;
 }
 
 #[tokio::test]
@@ -41,9 +87,9 @@ async fn a_visit_shows_in_the_page_and_in_the_dashboard() {
     top_becomes(&app, "page", json!({"/": 1, "/posts/a": 1})).await;
 
     browser.open(&app.url()).await;
-    browser.sees(".tile .value", &["2", "1", "1", "2"]).await;
+    browser.sees(".tile:not([data-metric=visit_duration]) .value", &["1", "1", "2", "0%"]).await;
     browser.sees("#pages tbody tr", &["/ 1 1", "/posts/a 1 1"]).await;
-    browser.sees("#sources tbody tr", &["127.0.0.1 1 1"]).await;
+    browser.sees("#sources tbody tr", &["127.0.0.1 1 0%"]).await;
     browser.sees("#articles tbody tr", &["posts/a 1 1"]).await;
     browser.sees(".toolbar .live", &["1 visitor now"]).await;
     browser.assert_no_errors().await;
@@ -52,8 +98,8 @@ async fn a_visit_shows_in_the_page_and_in_the_dashboard() {
 #[tokio::test]
 async fn five_loads_are_one_visitor_with_no_cookie_and_no_storage() {
     let (app, blog, browser) = site_with("").await;
-    for _ in 0..5 {
-        browser.open(&blog.url("/posts/a?utm_source=letter")).await;
+    for load in 0..5 {
+        browser.open(&blog.url(&format!("/posts/a?utm_source=letter&load={load}"))).await;
     }
     top_becomes(&app, "page", json!({"/posts/a": 5})).await;
     top_becomes(&app, "utm_source", json!({"letter": 5})).await;
@@ -68,17 +114,18 @@ async fn five_loads_are_one_visitor_with_no_cookie_and_no_storage() {
 async fn a_second_copy_and_changes_of_query_or_anchor_add_no_view() {
     let (app, blog, browser) = site_with(TRACKER).await;
     browser.open(&blog.url("/list")).await;
-    let asked = browser.run(
+    let state = browser.run(
         "history.replaceState(null, '', '?sort=a');
          history.pushState(null, '', '?sort=b');
          history.replaceState(null, '', '/list/');
          location.hash = 'top';
          history.pushState({kept: 1}, '', '/item');
          history.replaceState(history.state, '');
-         return [asked, history.state]",
+         return history.state",
     );
-    assert_eq!(asked.await, json!([["/hit", "/hit"], {"kept": 1}]));
+    assert_eq!(state.await, json!({"kept": 1}));
     top_becomes(&app, "page", json!({"/list": 1, "/item": 1})).await;
+    assert_eq!(browser.run("return asked").await, json!(["/hit", "/hit"]));
 
     browser.back().await;
     top_becomes(&app, "page", json!({"/list": 2, "/item": 1})).await;
@@ -95,7 +142,7 @@ async fn hash_routes_and_named_parameters_are_pages_of_the_named_site() {
     browser.open(&blog.url("/?p=1")).await;
     browser
         .run(
-            "for (const url of ['/?p=2', '/?p=2&sort=a', '/#/one']) history.pushState(null, '', url);
+            "for (const url of ['/?p=2', '/?p=2&sort=a', '/#/one', '/#/one/']) history.pushState(null, '', url);
              location.hash = '/two'",
         )
         .await;
@@ -166,53 +213,12 @@ async fn beacons_forms_and_pixels_from_another_origin_count() {
 }
 
 #[tokio::test]
-async fn a_list_page_gets_its_counts_in_one_request_and_counts_no_article() {
-    let (app, blog, browser) = site_with(
-        r#"<b data-hitmeter-views="c++ & 100%?"></b> <b data-hitmeter-views="unseen"></b>
-           <a href="/p/你好/index.html"><b data-hitmeter-views></b></a>
-           <a href="/p/a+b&c?from=list"><b data-hitmeter-views></b></a>"#,
-    )
-    .await;
-    set_base(&app, "c%2B%2B%20%26%20100%25%3F", 7).await;
-    set_base(&app, "p/你好", 8).await;
-    set_base(&app, "p/a+b&c", 9).await;
-    browser.open(&blog.url("/")).await;
-    browser.sees("b", &["7", "0", "8", "9"]).await;
-    assert_eq!(browser.run("return asked").await, json!(["/hit", "/views"]));
-    top_becomes(&app, "article", json!({})).await;
-}
-
-#[tokio::test]
-async fn an_article_that_a_single_page_app_renders_later_counts_once() {
-    let (app, blog, browser) = site_with("<main><b data-hitmeter-article></b></main>").await;
-    set_base(&app, "second", 10).await;
-    set_base(&app, "third", 20).await;
-    browser.open(&blog.url("/first")).await;
-    browser.sees("b", &["1"]).await;
-
-    // The old article is still on the page when the next one starts to load.
-    let spinner = "<i data-hitmeter-views=third></i>";
-    let load = format!("document.body.insertAdjacentHTML('beforeend', '{spinner}')");
-    browser.run(&format!("history.pushState(null, '', '/about'); {load}")).await;
-    browser.sees("i", &["20"]).await;
-
-    let article = "<b data-hitmeter-article></b><b data-hitmeter-article=second></b>";
-    let render = format!("document.body.innerHTML = '{article}'");
-    browser.run(&format!("history.pushState(null, '', '/second'); {render}")).await;
-    browser.sees("b", &["11", "11"]).await;
-
-    browser.run("document.querySelector('b').dataset.hitmeterArticle = 'third'").await;
-    browser.sees("b", &["21", "11"]).await;
-    top_becomes(&app, "article", json!({"first": 1, "second": 1, "third": 1})).await;
-}
-
-#[tokio::test]
 async fn on_localhost_the_console_says_what_became_of_the_hit() {
     let app = TestApp::start().await;
     let lost = r#"<script src="HITMETER/script.js" data-site="absent"></script>
         <b data-hitmeter-article>none yet</b>"#;
     let blog = Blog::start(&app, &[("/", TRACKER), ("/lost", lost)]).await;
-    let headless = Browser::with_flags(&[]).await;
+    let headless = Browser::launch(Engine::Chromium, "en-US", &[]).await;
     let refusal = app.post("/hit?site=absent").await.json();
     for (path, route, outcome) in
         [("/", "hit", "bot"), ("/lost", "view/lost", refusal["error"]["message"].as_str().unwrap())]
