@@ -1,4 +1,75 @@
 //! The dashboard.
 
+mod access;
+mod administration;
+mod exploring;
 mod figures;
+mod lists;
+mod ranges;
 mod sign_in;
+mod slow_line;
+
+use fantoccini::key::Key;
+use serde_json::{Value, json};
+
+use super::driver::Browser;
+use super::launch::Engine;
+use crate::harness::{ADMIN_KEY, TestApp};
+
+const TILES: &str = ".tile .value";
+const PAGE_VIEWS: &str = "[data-metric=pv] .value";
+const TIP: &str = "#traffic .tip p";
+
+fn hit(at: &str, visitor: &str, url: &str) -> Value {
+    json!({"at": at, "visitor": visitor, "url": url, "ip": "203.0.113.7"})
+}
+
+async fn sign_in(browser: &Browser, key: &str) {
+    browser.fill("#key", "").await;
+    browser.press("#key", &format!("{key}{}", Key::Enter)).await;
+}
+
+/// Signed in with the admin key.
+async fn dashboard_at(engine: Engine, url: &str) -> Browser {
+    let browser = Browser::of(engine).await;
+    browser.open(url).await;
+    sign_in(&browser, ADMIN_KEY).await;
+    browser
+}
+
+async fn dashboard(app: &TestApp, query: &str) -> Browser {
+    dashboard_at(Engine::Chromium, &format!("{}/{query}", app.url())).await
+}
+
+async fn link_becomes(browser: &Browser, query: &str) {
+    browser.until("decodeURIComponent(location.search)", json!(query)).await;
+}
+
+/// Four visits today. Ann signs up and buys, Bob only signs up, and Cat and Dan bounce.
+async fn shop() -> TestApp {
+    let app = TestApp::start().await;
+    let goals = json!([{"name": "Joined", "event": "Signup"}, {"name": "Helped", "page": "/help*"}]);
+    let funnels = json!([{"name": "Sales", "stages": ["page:/pricing", "goal:Joined", "event:Purchase"]}]);
+    app.put_site("default", json!({"goals": goals, "funnels": funnels})).await;
+    let row = |minute: u32, visitor: &str, url: &str, more: Value| {
+        let mut row = hit(&format!("2025-06-18T10:{minute:02}:00"), visitor, url);
+        row.as_object_mut().unwrap().extend(more.as_object().unwrap().clone());
+        row
+    };
+    let google = json!({"referrer": "https://www.google.com/"});
+    let hits = [
+        row(0, "ann", "/blog/a", google.clone()),
+        row(1, "ann", "/pricing", json!({})),
+        row(0, "bob", "/pricing?utm_source=letter&utm_campaign=spring", json!({})),
+        row(0, "cat", "/blog/b", google),
+        row(0, "dan", "/pricing", json!({})),
+    ];
+    app.send("/hits", hits).await;
+    let events = [
+        row(2, "ann", "/pricing", json!({"name": "Signup", "props": {"plan": "pro"}})),
+        row(3, "ann", "/pricing", json!({"name": "Purchase", "value": 19.5})),
+        row(1, "bob", "/pricing", json!({"name": "Signup", "props": {"plan": "free"}})),
+    ];
+    app.send("/events", events).await;
+    app
+}

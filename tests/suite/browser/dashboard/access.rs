@@ -1,0 +1,180 @@
+//! Any reader: by keyboard, on a phone, in the dark and in Chinese. And any text that strangers send.
+
+use fantoccini::key::Key;
+use serde_json::json;
+
+use super::{TILES, dashboard_at, hit, shop, sign_in};
+use crate::api::answers::usage;
+use crate::browser::driver::Browser;
+use crate::browser::launch::Engine;
+use crate::browser::package_file;
+use crate::harness::{ADMIN_KEY, NOW, TestApp};
+
+const MARKUP: &str = "<img src=x onerror=alert(1)><b>\"x\"</b>";
+const OVERFLOW: &str = "document.documentElement.scrollWidth - document.documentElement.clientWidth";
+const THEME_SWITCH: &str = ".masthead #language + .icon";
+
+in_both_browsers!(
+    every_screen_passes_axe,
+    the_keyboard_alone_explores,
+    hostile_text_stays_text,
+    the_language_follows_the_browser_until_it_is_switched
+);
+
+async fn assert_accessible(browser: &Browser, axe: &str, screen: &str) {
+    browser.until("document.querySelector('.card') && !document.querySelector('.loading')", json!(true)).await;
+    let audit = "return axe.run().then(({violations}) => violations.map(({id, nodes}) => [id, nodes[0].html]))";
+    assert_eq!(browser.run(&format!("if (!window.axe) {{ {axe} }}; {audit}")).await, json!([]), "{screen}");
+    assert_eq!(browser.run(&format!("return {OVERFLOW}")).await, 0, "{screen}");
+}
+
+async fn every_screen_passes_axe(engine: Engine) {
+    let app = shop().await;
+    app.put_site("empty", json!({})).await;
+    app.send("/count/usage", [usage("ann", "search", 1, NOW)]).await;
+    app.post("/view/a").await.outcome("counted");
+    let axe = package_file("axe-core/axe.min.js");
+    let browser = Browser::of(engine).await;
+    browser.open(&app.url()).await;
+    assert_accessible(&browser, &axe, "sign-in").await;
+    sign_in(&browser, ADMIN_KEY).await;
+    let screens = [
+        ("not.country=DE&page=/pricing&article=a", "#add-filter"),
+        ("metric=ip&jobs=runs", "#period [value=custom]"),
+        ("site=empty", "#welcome button"),
+        ("screen=sites", "[name=name]"),
+        ("screen=settings", "[name=public]"),
+        ("screen=tracker", "[name=forms]"),
+        ("screen=goals", "#funnel-list .edit"),
+        ("screen=counters", ".new"),
+        ("screen=keys", "#new-key .primary"),
+        ("screen=data", "#purge-all button"),
+    ];
+    for round in ["wide, light and in English", "narrow, dark and in Chinese"] {
+        for (query, control) in screens {
+            // A reload would have to parse axe again.
+            browser
+                .run(&format!("history.pushState(null, '', '?{query}'); dispatchEvent(new PopStateEvent('popstate'))"))
+                .await;
+            browser.click(control).await;
+            assert_accessible(&browser, &axe, &format!("{query}, {round}")).await;
+        }
+        browser.keys(&Key::Escape).await;
+        browser.click(THEME_SWITCH).await;
+        browser.click("#language").await;
+        browser.be_a_phone().await;
+    }
+    browser.assert_no_errors().await;
+}
+
+async fn tab_to(browser: &Browser, selector: &str) {
+    for _ in 0..100 {
+        if browser.run(&format!("return document.activeElement.matches({})", json!(selector))).await == true {
+            return;
+        }
+        browser.keys(&Key::Tab).await;
+    }
+    panic!("Tab does not reach {selector}");
+}
+
+async fn the_keyboard_alone_explores(engine: Engine) {
+    let app = shop().await;
+    let browser = Browser::of(engine).await;
+    browser.open(&app.url()).await;
+    browser.until("document.activeElement.id", json!("key")).await;
+    browser.keys(&format!("{ADMIN_KEY}{}", Key::Enter)).await;
+    browser.sees("#pages .place", &["1–3 of 3"]).await;
+
+    tab_to(&browser, "#add-filter").await;
+    browser.keys(&Key::Enter).await;
+    browser.keys(&format!("/pricing{}", Key::Enter)).await;
+    tab_to(&browser, ".chip .operator").await;
+    browser.keys(" ").await;
+    browser.sees(".chip:focus-within", &["Page is not /pricing"]).await;
+    tab_to(&browser, "[data-metric=visits]").await;
+    browser.keys(&Key::Enter).await;
+    browser.sees("#pages tbody th", &["/blog/a", "/blog/b"]).await;
+    tab_to(&browser, "#traffic .chart").await;
+    browser.keys(&Key::Left.repeat(2)).await;
+    browser.sees("#traffic .tip", &["Visits Jun 18, 10:00 2"]).await;
+    tab_to(&browser, "#pages tbody button").await;
+    browser.keys(&Key::Enter).await;
+    browser.sees(TILES, &["1", "1", "1", "0%", "3m"]).await;
+    browser.until("document.activeElement.id", json!("pages")).await;
+    browser.assert_no_errors().await;
+}
+
+async fn hostile_text_stays_text(engine: Engine) {
+    let app = TestApp::start().await;
+    let funnels = json!([{"name": MARKUP, "stages": [format!("event:{MARKUP}"), format!("goal:{MARKUP}")]}]);
+    let settings = json!({"goals": [{"name": MARKUP, "event": MARKUP}], "funnels": funnels, "keep_params": [MARKUP], "app_agents": [MARKUP]});
+    app.put_site("default", settings).await;
+    let (page, long) = (format!("/{MARKUP}"), format!("/{}", "w".repeat(400)));
+    let landing = hit(NOW, "ann", &format!("{page}?utm_source={MARKUP}"));
+    app.send("/hits", [landing.clone(), landing, hit(NOW, "ann", &long)]).await;
+    app.send("/events", [json!({"name": MARKUP, "visitor": "ann", "url": page, "props": {MARKUP: MARKUP}})]).await;
+    app.send("/count/usage", [usage(MARKUP, "=1+1", 1, NOW)]).await;
+    app.post(&format!("/view/{MARKUP}")).await.outcome("counted");
+
+    let browser = dashboard_at(engine, &app.url()).await;
+    browser.be_a_phone().await;
+    browser.sees("#pages tbody th", &[&page, &long]).await;
+    let is_cut =
+        "[...document.querySelectorAll('#pages tbody th')].some((cell) => cell.scrollWidth > cell.clientWidth)";
+    assert_eq!(browser.run(&format!("return {is_cut}")).await, false);
+    browser.click("#properties tbody button").await;
+    browser.sees("#properties thead th:first-child", &[&format!("Property {MARKUP}")]).await;
+    browser.click("#properties tbody button").await;
+    browser.sees(".chip", &[&format!("Property {MARKUP} is {MARKUP}")]).await;
+    browser.sees(":is(#sources, #events, #properties, #goals, #articles, #counters) tbody th", &[MARKUP; 6]).await;
+    browser.sees("main img, main th b", &[]).await;
+    browser.until(OVERFLOW, json!(0)).await;
+
+    browser.click("#to-settings").await;
+    browser.until("document.querySelector('[name=app_agents]').value", json!(MARKUP)).await;
+    browser.click("[data-screen=goals]").await;
+    browser.sees("tbody th", &[MARKUP; 2]).await;
+    browser.until(OVERFLOW, json!(0)).await;
+    browser.click("[data-screen=tracker]").await;
+    let escaped = "&#60;img src=x onerror=alert(1)&#62;&#60;b&#62;&#34;x&#34;&#60;/b&#62;";
+    let line =
+        format!(r#"<script async src="{}/script.js" data-site="default" data-params="{escaped}"></script>"#, app.url());
+    browser.sees("#snippet", &[&line]).await;
+    browser.assert_no_errors().await;
+}
+
+async fn the_language_follows_the_browser_until_it_is_switched(engine: Engine) {
+    let app = shop().await;
+    app.put_site("default", json!({"public": true})).await;
+    let browser = Browser::launch(engine, "de,zh-CN,en", &[]).await;
+    browser.open(&format!("{}/?sources=channel&not.country=JP", app.url())).await;
+    browser.sees(".tile .name", &["访客数", "访问次数", "浏览量", "跳出率", "平均访问时长"]).await;
+    browser.sees(".legend .key:first-child, .chip .value", &["🇯🇵 日本", "2025年6月18日"]).await;
+    browser.press("#sources input", "搜索").await;
+    browser.sees("#sources tbody tr", &["搜索引擎 2 50%"]).await;
+    browser.click("#sources header .icon").await;
+    assert_eq!(
+        browser.downloaded("default-channel-2025-06-18-2025-06-18.csv").await,
+        "\u{feff}channel,uv,bounce_rate\nSearch,2,0.5\n"
+    );
+    assert_eq!(browser.run("return document.documentElement.lang").await, "zh-CN");
+
+    browser.click("#language").await;
+    browser.reload().await;
+    browser.sees(".legend .key:first-child, .chip .value", &["🇯🇵 Japan", "Jun 18, 2025"]).await;
+    browser.assert_no_errors().await;
+}
+
+#[tokio::test]
+async fn the_theme_follows_the_system_until_it_is_switched() {
+    let app = TestApp::start().await;
+    let browser = Browser::start().await;
+    let dark = json!({"features": [{"name": "prefers-color-scheme", "value": "dark"}]});
+    browser.devtools("Emulation.setEmulatedMedia", dark).await;
+    browser.open(&app.url()).await;
+    let is_dark = r"getComputedStyle(document.body).backgroundColor.match(/\d+/)[0] < 128";
+    browser.until(is_dark, json!(true)).await;
+    browser.click(THEME_SWITCH).await;
+    browser.reload().await;
+    browser.until(is_dark, json!(false)).await;
+}

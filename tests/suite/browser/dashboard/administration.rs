@@ -1,0 +1,201 @@
+//! An owner's work, with the admin key.
+
+use fantoccini::key::Key;
+use serde_json::{Value, json};
+
+use super::{PAGE_VIEWS, dashboard, dashboard_at, hit, link_becomes, shop};
+use crate::api::answers::{fields, totals};
+use crate::browser::becomes;
+use crate::browser::blog::Blog;
+use crate::browser::driver::Browser;
+use crate::browser::launch::Engine;
+use crate::harness::TestApp;
+
+in_both_browsers!(a_site_is_made_counted_set_up_and_deleted);
+
+async fn settings_become(app: &TestApp, site: &str, names: &[&str], expected: Value) {
+    becomes("the settings", expected, async || fields(&app.read(&format!("/admin/sites/{site}")).await, names)).await;
+}
+
+async fn confirm_with(browser: &Browser, name: &str) {
+    browser.fill("dialog input", "").await;
+    browser.press("dialog input", &format!("{name}{}", Key::Enter)).await;
+}
+
+async fn a_site_is_made_counted_set_up_and_deleted(engine: Engine) {
+    let app = TestApp::start().await;
+    let browser = dashboard_at(engine, &app.url()).await;
+    browser.click("#to-sites").await;
+    browser.press("[name=name]", &format!("default{}", Key::Enter)).await;
+    browser.sees(".problem", &["default exists already."]).await;
+    browser.fill("[name=name]", "blog").await;
+    browser.fill("[name=hosts]", "localhost， https://WWW.blog.example/\n").await;
+    browser.click("#new-site .primary").await;
+    let line = format!(r#"<script async src="{}/script.js" data-site="blog"></script>"#, app.url());
+    browser.sees("#snippet", &[&line]).await;
+    settings_become(
+        &app,
+        "blog",
+        &["timezone", "hosts"],
+        json!(["Pacific/Pago_Pago", ["localhost", "www.blog.example"]]),
+    )
+    .await;
+
+    app.post("/hit?site=blog").agent("Googlebot/2.1").await.outcome("bot");
+    browser.sees("#intake li", &["Bots 1"]).await;
+    let blog = Blog::start(&app, &[("/", &line)]).await;
+    let dashboard = browser.new_tab().await;
+    browser.open(&blog.url("/")).await;
+    browser.until("asked", json!(["/hit"])).await;
+    browser.switch_to(dashboard).await;
+    browser.sees(PAGE_VIEWS, &["1"]).await;
+
+    browser.click("#to-settings").await;
+    browser.click("[name=public]").await;
+    browser.fill("[name=ignore_ips]", "nonsense").await;
+    browser.click(".save-bar .primary").await;
+    browser.until("document.querySelector('.save-bar .problem').innerText.includes('nonsense')", json!(true)).await;
+    browser.fill("[name=ignore_ips]", "10.0.0.0/8; 203.0.113.9").await;
+    app.put_site("blog", json!({"busuanzi": true})).await;
+    browser.click(".save-bar .primary").await;
+    browser.sees(".saved", &["Saved"]).await;
+    settings_become(
+        &app,
+        "blog",
+        &["public", "busuanzi", "ignore_ips"],
+        json!([true, true, ["10.0.0.0/8", "203.0.113.9"]]),
+    )
+    .await;
+
+    browser.click("[data-screen=data]").await;
+    browser.click("#delete-site button").await;
+    confirm_with(&browser, "blo").await;
+    browser.sees("dialog h2", &["Delete the site blog?"]).await;
+    app.read("/admin/sites/blog").await;
+    confirm_with(&browser, "blog").await;
+    browser.sees("#sites tbody th", &["default"]).await;
+    app.get("/admin/sites/blog").admin().await.error(404, "unknown_site");
+    browser.assert_no_errors().await;
+}
+
+#[tokio::test]
+async fn every_setting_has_a_field_that_explains_it() {
+    let app = TestApp::start().await;
+    let browser = dashboard(&app, "?screen=settings").await;
+    let settings = app.read("/admin/sites/default").await;
+    let mut names: Vec<&str> = settings.as_object().unwrap().keys().map(String::as_str).collect();
+    names.retain(|name| !["site", "goals", "funnels", "base"].contains(name));
+    names.extend(["base_pv", "base_uv"]);
+    names.sort();
+    let explained =
+        "[...document.querySelectorAll('label:has(small:not(:empty)) [name]')].map(({name}) => name).sort()";
+    browser.until(explained, json!(names)).await;
+}
+
+#[tokio::test]
+async fn goals_funnels_and_counters_are_defined() {
+    let app = shop().await;
+    let browser = dashboard(&app, "?screen=goals").await;
+    browser.click("#goal-list .new").await;
+    browser.press("[name=target]", &format!("Purchase{}", Key::Enter)).await;
+    browser.sees("#goal-list tbody th", &["Joined", "Helped", "Purchase"]).await;
+    browser.click("[data-name=Joined] .delete").await;
+    browser.click("dialog .danger").await;
+    browser.sees("dialog .problem", &["The funnel Sales has this goal as a stage. Change it first."]).await;
+    browser.keys(&Key::Escape).await;
+    browser.click("[data-name=Joined] .edit").await;
+    browser.fill("#goal-list [name=name]", "Signed up").await;
+    browser.click("#goal-list .primary").await;
+    browser.sees("#funnel-list tbody td:nth-child(2)", &["/pricing → Signed up → Purchase"]).await;
+
+    browser.click("#funnel-list .new").await;
+    browser.fill("#funnel-list [name=name]", "Reading").await;
+    browser.fill("[aria-label='Stage 2']", "/blog/*").await;
+    browser.click("[aria-label='Kind of stage 1'] [value=goal]").await;
+    browser.click("[aria-label='Move stage 2 up']").await;
+    browser.click("#funnel-list .primary").await;
+    browser.sees("#funnel-list tbody th", &["Sales", "Reading"]).await;
+    browser.click("#to-figures").await;
+    browser.click("#funnels [value=Reading]").await;
+    browser.sees("#funnels .stage", &["Page /blog/* 2 100%", "Goal Signed up 1 50%"]).await;
+
+    browser.click("#to-settings").await;
+    browser.click("[data-screen=counters]").await;
+    browser.click(".new").await;
+    browser.fill("[name=labels]", "file, mirror").await;
+    browser.press("[name=name]", &format!("downloads{}", Key::Enter)).await;
+    browser.sees("[data-name=downloads] td", &["file, mirror", "Days for 400 days · Months for ever", "Edit"]).await;
+    browser.click("[data-name=downloads] .edit").await;
+    browser.fill("[aria-label='Days to keep step 1']", "30").await;
+    browser.click(".inset .primary").await;
+    confirm_with(&browser, "downloads").await;
+    browser.sees(".inset", &[]).await;
+    assert_eq!(app.read("/admin/counters/downloads").await["keep"][0]["days"], 30);
+    browser.assert_no_errors().await;
+}
+
+#[tokio::test]
+async fn a_key_is_shown_once_and_revoked() {
+    let app = TestApp::start().await;
+    let browser = dashboard(&app, "?screen=keys").await;
+    browser.click("#new-key .primary").await;
+    browser.sees("#key-list tbody td:nth-child(2)", &["Read"]).await;
+    browser.sees("#new-key .note", &["Copy the key now. It is never shown again."]).await;
+    let key = browser.run("return document.querySelector('#secret').textContent").await;
+    let key = key.as_str().unwrap();
+    app.get("/stats/site").key(key).await.ok();
+
+    browser.click("[data-screen=data]").await;
+    browser.back().await;
+    browser.click("#key-list .delete").await;
+    browser.sees("#secret", &[]).await;
+    browser.click("dialog .danger").await;
+    browser.sees("#key-list .lead", &["This site has no keys yet."]).await;
+    app.get("/stats/site").key(key).await.error(401, "invalid_key");
+}
+
+#[tokio::test]
+async fn an_owner_leaves_themselves_out() {
+    let app = TestApp::start().await;
+    app.put_site("default", json!({"hosts": ["blog.example"], "ignore_ips": ["10.0.0.1"]})).await;
+    let browser = dashboard(&app, "?screen=tracker").await;
+    browser.click("#own-address button").await;
+    browser.sees("#own-address button", &["Count my address again"]).await;
+    app.post("/hit?url=https://blog.example/").await.outcome("ignored");
+    browser.click("#own-address button").await;
+    settings_become(&app, "default", &["ignore_ips"], json!([["10.0.0.1"]])).await;
+
+    let link = "document.querySelector('[data-wish=ignore]').href";
+    browser.until(link, json!("https://blog.example/?hitmeter=ignore")).await;
+    browser.fill("[name=address]", "javascript:alert(1)").await;
+    browser.until(link, json!("")).await;
+}
+
+#[tokio::test]
+async fn whatever_destroys_data_asks_for_the_sites_name() {
+    let app = TestApp::start().await;
+    app.send("/hits", [16, 17, 18].map(|day| hit(&format!("2025-06-{day}T10:00"), "ann", "/"))).await;
+    let page_views = async || totals(&app, "from=2025-06-01").await[0].take();
+    let browser = dashboard(&app, "?screen=settings").await;
+    browser.fill("[name=detail_days]", "1").await;
+    browser.click(".save-bar .primary").await;
+    browser.sees("dialog h2", &["Delete detail of default?"]).await;
+    assert_eq!(app.read("/admin/sites/default").await["detail_days"], 760);
+    confirm_with(&browser, "default").await;
+    settings_become(&app, "default", &["detail_days"], json!([1])).await;
+
+    browser.click("[data-screen=data]").await;
+    link_becomes(&browser, "?screen=data&site=default").await;
+    browser.fill("[name=from]", "2025-06-17").await;
+    browser.fill("[name=to]", "2025-06-16").await;
+    browser.click("#purge-days .delete").await;
+    browser.sees("dialog h2", &["Purge Jun 16 – 17, 2025 from default?"]).await;
+    assert_eq!(page_views().await, 3);
+    confirm_with(&browser, "default").await;
+    browser.sees("#purge-days .saved", &["Purged Jun 16 – 17, 2025"]).await;
+    assert_eq!(page_views().await, 1);
+    browser.click("#purge-all .delete").await;
+    confirm_with(&browser, "default").await;
+    becomes("page views", json!(0), page_views).await;
+    browser.assert_no_errors().await;
+}
