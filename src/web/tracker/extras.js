@@ -16,13 +16,10 @@ const track = (...call) => window.hitmeter?.track(...call);
 function trackLink(event) {
   const link = event.composedPath().find((element) => element instanceof HTMLAnchorElement);
   if (!link || event.button === 2 || !/^https?:$/.test(link.protocol)) return;
-  const address = link.origin + link.pathname;
-  // A download's query is often a signature, while a page's may say which page it is.
-  if (isWanted("downloads") && (link.hasAttribute("download") || FILE.test(link.pathname))) {
-    track("File Download", { props: { url: address.slice(0, MOST_URL_BYTES) } });
-  } else if (isWanted("outbound") && link.host !== location.host) {
-    track("Outbound Link: Click", { props: { url: (address + link.search).slice(0, MOST_URL_BYTES) } });
-  }
+  // A query may hold a token or a signature.
+  const props = { url: (link.origin + link.pathname).slice(0, MOST_URL_BYTES) };
+  if (isWanted("downloads") && (link.hasAttribute("download") || FILE.test(link.pathname))) track("File Download", { props });
+  else if (isWanted("outbound") && link.host !== location.host) track("Outbound Link: Click", { props });
 }
 
 /** @param {SubmitEvent} event */
@@ -34,7 +31,8 @@ function trackForm(event) {
 
 /** Safari does not tell the status, and some hosts answer 200, so the page may say so itself. */
 function trackMissingPage() {
-  if (load.responseStatus === 404 || document.querySelector("[data-hitmeter-404]")) track("404");
+  if (load.responseStatus !== 404 && !document.querySelector("[data-hitmeter-404]")) return;
+  track("404", { props: { url: location.pathname.slice(0, MOST_URL_BYTES) } });
 }
 
 if (!window.hitmeter?.track) {

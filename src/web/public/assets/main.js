@@ -3,7 +3,7 @@
 import { answering, outage } from "./core/answers.js";
 import { ApiError } from "./core/api.js";
 import { h, render } from "./core/dom.js";
-import { t } from "./core/language.js";
+import { space, t } from "./core/language.js";
 import { param } from "./core/link.js";
 import { changed, drawWith, state } from "./core/state.js";
 import { board } from "./explore/board.js";
@@ -50,7 +50,7 @@ function draw() {
   const place = locate();
   const main = h("main", { tabindex: -1 }, ...screen(place));
   const error = outage();
-  const notice = error && h("p", { class: "notice" }, explain(error), " ", t("Figures on the page may be out of date. Trying again shortly."));
+  const notice = error && h("p", { class: "notice" }, explain(error), space(), t("Figures on the page may be out of date. Trying again shortly."));
   const isOpen = (place.overview.body || place.settings) && !needsKey(place);
   document.title = isOpen ? `${place.name} · hitmeter` : "hitmeter";
   document.documentElement.lang = state.language === "zh" ? "zh-CN" : "en";

@@ -54,7 +54,10 @@ async fn a_site_is_made_counted_set_up_and_deleted(engine: Engine) {
     browser.click("[name=public]").await;
     browser.fill("[name=ignore_ips]", "nonsense").await;
     browser.click(".save-bar .primary").await;
-    browser.until("document.querySelector('.save-bar .problem').innerText.includes('nonsense')", json!(true)).await;
+    browser
+        .until("document.querySelector('.save-bar .problem').innerText.includes('“Addresses to ignore”')", json!(true))
+        .await;
+    browser.until("document.activeElement.name", json!("ignore_ips")).await;
     browser.fill("[name=ignore_ips]", "10.0.0.0/8; 203.0.113.9").await;
     app.put_site("blog", json!({"busuanzi": true})).await;
     browser.click(".save-bar .primary").await;

@@ -50,7 +50,7 @@ async fn events_properties_goals_and_funnels_agree_with_the_tiles() {
     let browser = dashboard(&app, "?pages=entry_page&sources=utm_campaign").await;
     browser.sees("#pages tbody tr", &["/pricing 2 50%", "/blog/a 1 0%", "/blog/b 1 100%"]).await;
     browser.sees("#sources tbody tr", &["spring 1 0%"]).await;
-    browser.sees("#events tbody tr", &["Signup 2 2 0", "Purchase 1 1 19.5"]).await;
+    browser.sees("#events tbody tr", &["Signup 2 2 –", "Purchase 1 1 19.50"]).await;
     browser.sees("#goals tbody tr", &["Joined 2 50%", "Helped 0 0%"]).await;
     browser.sees("#funnels .stage", &["Page /pricing 3 100%", "Goal Joined 2 66.7%", "Event Purchase 1 33.3%"]).await;
     browser.sees("#funnels .loss", &["↓ 1 dropped off (33.3%)", "↓ 1 dropped off (50%)"]).await;
@@ -67,6 +67,9 @@ async fn events_properties_goals_and_funnels_agree_with_the_tiles() {
     browser.open(&format!("{}/?not.goal=Joined&not.like.page=/blog/*", app.url())).await;
     browser.sees(TILES, &["1", "1", "1", "100%", "0s"]).await;
     browser.sees("#funnels .stage b", &["1", "0", "0"]).await;
+    browser
+        .sees("#funnels .aside", &["A funnel crosses pages, so here a filter on pages keeps or drops whole visits."])
+        .await;
     browser.assert_no_errors().await;
 }
 
@@ -82,9 +85,10 @@ async fn without_detail_the_page_shows_the_tallies_says_why_and_can_turn_it_on()
 
     browser.click("#basis button").await;
     browser.click("dialog [type=submit]").await;
-    browser.sees("#basis button", &["Show the days with detail"]).await;
+    browser.sees("#basis button", &[]).await;
     assert_eq!(app.read("/admin/sites/default").await["detail_days"], 760);
     app.send("/hits", [hit("2025-06-18T10:00", "ann", "/a"), hit("2025-06-18T11:00", "bob", "/b")]).await;
+    browser.reload().await;
     browser.click("#basis button").await;
     link_becomes(&browser, "?page=/a&site=default&from=2025-06-17&to=2025-06-18").await;
     browser.sees(TILES, &["1", "1", "1", "100%", "0s"]).await;

@@ -87,9 +87,9 @@ async fn the_second_script_counts_what_is_asked_for(engine: Engine) {
     browser.open(&blog.url("/absent")).await;
     let expected = json!([
         ["Form: Submission", "(none)", 2, 0],
-        ["404", "(none)", 1, 0],
+        ["404", "/absent", 1, 0],
         ["File Download", blog.url("/a.PDF"), 1, 0],
-        ["Outbound Link: Click", outside, 1, 0],
+        ["Outbound Link: Click", other.elsewhere("/watch"), 1, 0],
     ]);
     events_become(&app, "prop.url", expected).await;
     assert_eq!(app.read("/stats/query?event=404&by=page").await["rows"][0]["page"], "/absent");

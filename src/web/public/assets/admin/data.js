@@ -15,6 +15,12 @@ import { draft, field, form } from "../parts/form.js";
 /** @param {Settings} site */
 export const data = ({ site }) => [purgeDays(site), purgeAll(site), deleteSite(site)];
 
+/** @param {Answered<never>["error"]} error */
+function explainSplit(error) {
+  if (error?.code !== "resolution_unavailable") throw error;
+  throw new Error(t("Nothing was purged. A counter holds a month or a year that these days are part of as one figure, which cannot be split."));
+}
+
 /**
  * @param {string} site
  * @param {string} id
@@ -23,7 +29,7 @@ function purge(site, id) {
   /** @type {Scratch<string>} */
   const done = scratch(id);
   /** @type {(query: Query, report: string) => Promise<void>} */
-  const run = (query, report) => change("DELETE", `admin/sites/${site}/data`, { query }).then(() => done.set(report));
+  const run = (query, report) => change("DELETE", `admin/sites/${site}/data`, { query }).then(() => done.set(report), explainSplit);
   return { run, report: h("span", { class: "saved", role: "status" }, done.get()) };
 }
 

@@ -2,7 +2,7 @@
 
 import { action } from "../core/actions.js";
 import { focusWhenNew, h } from "../core/dom.js";
-import { t } from "../core/language.js";
+import { space, t } from "../core/language.js";
 import { parseStage, spellStage } from "../core/stages.js";
 import { card } from "../parts/card.js";
 import { askFirst } from "../parts/confirm.js";
@@ -27,7 +27,7 @@ export function funnels(site) {
   });
   return card(
     { id: "funnel-list", title: t("Funnels"), controls: button(t("New funnel"), () => typed.set(BLANK), { class: "new" }) },
-    h("p", { class: "lead" }, t("A funnel shows where visitors leave on their way through some stages."), " ", t("It applies to past visits too.")),
+    h("p", { class: "lead" }, t("A funnel shows where visitors leave on their way through some stages."), space(), t("It applies to past visits too.")),
     recordList("funnel-list", [t("Funnel"), t("Stages")], records),
     typed.isOpen() && funnelForm(site, typed),
   );

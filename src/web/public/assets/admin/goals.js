@@ -2,7 +2,7 @@
 
 import { action } from "../core/actions.js";
 import { focusWhenNew, h } from "../core/dom.js";
-import { prose, t } from "../core/language.js";
+import { prose, space, t } from "../core/language.js";
 import { parseStage, spellStage } from "../core/stages.js";
 import { card } from "../parts/card.js";
 import { askFirst } from "../parts/confirm.js";
@@ -29,7 +29,7 @@ export function goals(site) {
   });
   return card(
     { id: "goal-list", title: t("Goals"), controls: button(t("New goal"), () => typed.set(BLANK), { class: "new" }) },
-    h("p", { class: "lead" }, t("A goal is an event or a page that you want visitors to reach."), " ", t("It applies to past visits too.")),
+    h("p", { class: "lead" }, t("A goal is an event or a page that you want visitors to reach."), space(), t("It applies to past visits too.")),
     recordList("goal-list", [t("Goal"), t("Reached by")], records),
     typed.isOpen() && goalForm(site.site, typed),
   );

@@ -24,7 +24,7 @@ export function recordList(id, headings, records) {
     ),
   );
   const isWhole = rows.length === records.length && !paging(id).search;
-  return h("div", {}, table("records", [...headings, t("Action")], lines), !isWhole && pager(id, headings[0], total));
+  return h("div", {}, table("records stacked", [...headings, t("Action")], lines), !isWhole && pager(id, headings[0], total));
 }
 
 /**

@@ -51,6 +51,20 @@ const settingsOf = ({ base_pv, base_uv, ...fields }) => ({
   max_new_articles_per_day: Number(fields.max_new_articles_per_day),
 });
 
+/**
+ * The server names a setting as the API does, and the form has a name of its own for it.
+ * @param {Error} error
+ */
+function pointAtField(error) {
+  const [named, name] = /`(\w+)[^`]*`/.exec(error.message) ?? [];
+  const texts = Object.entries(settingTexts()).find(([known]) => known === name)?.[1];
+  if (named && texts) {
+    error.message = error.message.replace(named, `\`${texts.label}\``);
+    document.getElementsByName(name)[0]?.focus();
+  }
+  throw error;
+}
+
 /** @param {Settings} site */
 export function settings(site) {
   const saved = fieldsOf(site);
@@ -61,7 +75,7 @@ export function settings(site) {
   const changes = Object.entries(wanted).filter(([name, value]) => JSON.stringify(value) !== JSON.stringify(before.get(name)));
 
   function submit() {
-    const work = () => changeSettings(site.site, () => Object.fromEntries(changes)).then(typed.close);
+    const work = () => changeSettings(site.site, () => Object.fromEntries(changes)).then(typed.close, pointAtField);
     const days = wanted.detail_days ?? null;
     if (!keepsLess(days, site.detail_days)) return saving.run(work);
     const text = days ? t("Detail that is older than {n} days is deleted at once. The daily totals stay.", { n: days }) : t("All detail is deleted at once. The daily totals stay.");

@@ -23,7 +23,7 @@ const numbers = (options) => formatter(Intl.NumberFormat, options);
 export const number = (value) => numbers({ maximumFractionDigits: 2 }).format(value);
 
 /** @param {number} value A sum of events' values, which has up to four places. */
-export const amount = (value) => numbers({ maximumFractionDigits: 4 }).format(value);
+export const amount = (value) => (value ? numbers({ minimumFractionDigits: 2, maximumFractionDigits: 4 }).format(value) : "–");
 
 /** @param {number} value */
 export const compact = (value) => numbers({ notation: "compact", maximumSignificantDigits: 3 }).format(value);

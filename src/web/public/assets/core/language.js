@@ -63,6 +63,9 @@ export function prose(phrase, values = {}) {
   return h("span", {}, ...parts.map((part, index) => (index % 2 ? h("code", {}, part) : part)));
 }
 
+/** What stands between two sentences. */
+export const space = () => (state.language === "zh" ? "" : " ");
+
 takeLanguage();
 addEventListener("storage", takeLanguage);
 addEventListener("languagechange", takeLanguage);

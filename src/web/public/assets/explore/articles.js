@@ -33,6 +33,7 @@ export function articles(view) {
   return card(
     { id, title: t("Articles"), download, isWide: chosen !== undefined },
     h("div", { class: chosen ? "split" : "whole" }, list, chosen && articleCurve(view, chosen)),
+    Boolean(page.body?.total) && aside(prose("A reader counts once a day. That is the number which your pages show, and `views` in the CSV.")),
     view.filters.length > 0 && aside(t("Filters do not apply here.")),
   );
 }

@@ -4,7 +4,7 @@ import { change } from "../core/actions.js";
 import { ask } from "../core/answers.js";
 import { h } from "../core/dom.js";
 import * as format from "../core/format.js";
-import { t } from "../core/language.js";
+import { space, t } from "../core/language.js";
 import { go, param } from "../core/link.js";
 import { askFirst } from "../parts/confirm.js";
 import { button } from "../parts/controls.js";
@@ -38,16 +38,18 @@ export function basisNote({ basis, site, days, isAdmin }) {
     const back = button(t("Back to exact figures"), () => go({ metric: undefined }));
     return note(h("p", {}, t("Addresses are counted only in the daily totals, so this page shows those. Visitors and addresses are estimates there.")), back);
   }
-  const unapplied = linkedFilters().length > 0 && h("b", {}, t("The filters above are not applied."), " ");
-  const lack = t("These are daily totals, in which visitors are estimates. Filters, visits, goals and funnels need detail: a record of each page view.");
+  const unapplied = linkedFilters().length > 0 && h("b", {}, t("The filters above are not applied."), space());
+  const lack = space() + t("These are daily totals, in which visitors are estimates. Filters, visits, goals and funnels need detail: a record of each page view.");
   if (site.detail_from === null) {
-    return note(h("p", {}, unapplied, t("This site keeps no detail."), " ", lack), isAdmin && button(t("Turn detail on"), () => turnDetailOn(site.site)));
+    return note(h("p", {}, unapplied, t("This site keeps no detail."), lack), isAdmin && button(t("Turn detail on"), () => turnDetailOn(site.site)));
   }
   const from = site.detail_from;
   const hasBegun = from <= site.today;
-  const since = hasBegun ? t("Some of these days have no detail. It is complete from {date}.", { date: format.date(from) }) : t("Detail is complete from tomorrow.");
+  const since = hasBegun ? t("Some of these days have no detail: it was off then, or they are older than it is kept. No day lacks it from {date} on.", { date: format.date(from) }) : t("Detail is complete from tomorrow.");
+  /** @type {Answered<Curve>} */
+  const later = hasBegun ? ask("stats/daily", { site: site.site, from, step: "month" }) : {};
   const show = () => goToDays({ from, to: days.to >= from ? days.to : site.today });
-  return note(h("p", {}, unapplied, since, " ", lack), hasBegun && button(t("Show the days with detail"), show));
+  return note(h("p", {}, unapplied, since, lack), Boolean(later.body?.total.pv) && button(t("Show the days with detail"), show));
 }
 
 /** @param {string} site */

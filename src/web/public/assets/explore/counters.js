@@ -44,8 +44,7 @@ export function counters(view) {
   const chooseCounter = (chosen) => open(linkWith({ counter: chosen, by: undefined, ...afresh(ID) }, (known) => !known.startsWith(LABEL_PREFIX)));
   const picker = select({ label: t("Counter"), options: optionsOf(names), chosen: name, choose: chooseCounter });
   const labels = free.length > 1 && choices({ label: t("Label"), options: optionsOf(free), chosen: by, choose: (label) => go({ counter: name, by: label, ...afresh(ID) }) });
-  const search = by && paging(ID).search;
-  const download = { path, query: { ...query, step: span.step, by: search ? by : counter.labels.join() || undefined, search }, name };
+  const download = { path, query: by ? { ...query, by, sort: "count", search: paging(ID).search } : { ...query, step: span.step }, name };
 
   const isEmpty = curve.body?.total === 0 && !fixed.length;
   const figures = h("div", { class: by ? "split" : "whole" }, by && labelList({ path, query, name }, by), h("div", { class: "curve" }, whenAnswered(curve, (body) => bars(view, name, span, body))));

@@ -2,10 +2,11 @@
 
 import { prose, t } from "../core/language.js";
 import { go, linkWith, param } from "../core/link.js";
-import { card, nothing } from "../parts/card.js";
+import { aside, card, nothing } from "../parts/card.js";
 import { button, viewLink } from "../parts/controls.js";
 import { afresh } from "../parts/paging.js";
 import { PROPERTY_PREFIX } from "./dimensions.js";
+import { picksPages } from "./filters.js";
 import { dimensionList } from "./lists.js";
 
 /**
@@ -17,10 +18,13 @@ import { dimensionList } from "./lists.js";
 const withValue = (view, metrics) => (view.mayReadAll ? [...metrics, "value"] : metrics);
 
 /** @param {View} view */
+const pageNote = ({ filters }) => filters.some(picksPages) && aside(t("Only what happened on the filtered pages counts here."));
+
+/** @param {View} view */
 export function events(view) {
   const empty = prose("No events in these days. Send one with `hitmeter.track(name)`, or put `data-hitmeter-event` on an element.");
   const { download, table } = dimensionList(view, { id: "events", dimension: "event", metrics: withValue(view, ["uv", "events"]), skipsNone: true, empty });
-  return card({ id: "events", title: t("Events"), download }, table);
+  return card({ id: "events", title: t("Events"), download }, table, pageNote(view));
 }
 
 /**
@@ -52,5 +56,5 @@ export function goals(view) {
   }
   const metrics = withValue(view, ["uv", "conversion_rate"]);
   const { download, table } = dimensionList(view, { id: "goals", dimension: "goal", metrics, skipsNone: true, expected: names, empty: "" });
-  return card({ ...frame, download }, table);
+  return card({ ...frame, download }, table, pageNote(view));
 }

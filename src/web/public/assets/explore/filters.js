@@ -23,6 +23,12 @@ export function parameterOf({ dimension, isNegated, isPattern }, asDeed) {
   return [isNegated && "not", isPattern && "like", asDeed && "did", dimension].filter(Boolean).join(".");
 }
 
+/**
+ * Whether it keeps some of a visit's page views and not others.
+ * @param {Filter} filter
+ */
+export const picksPages = ({ dimension }) => dimension === "page" || dimension === "host";
+
 export const linkedFilters = () => [...state.link].flatMap(([name, value]) => parse(name, value) ?? []);
 
 /**
@@ -56,11 +62,10 @@ export function narrowTo(filter, changes) {
  * @returns {Query}
  */
 export function filterQuery(filters, { ofRows = [], wholeVisits = false } = {}) {
-  const deeds = ["event", "goal", ...(wholeVisits ? ["page", "host"] : [])];
   /** @type {Record<string, string[]>} */
   const query = {};
   for (const filter of filters) {
-    const isDeed = deeds.includes(filter.dimension) || filter.dimension.startsWith(PROPERTY_PREFIX);
+    const isDeed = ["event", "goal"].includes(filter.dimension) || filter.dimension.startsWith(PROPERTY_PREFIX) || (wholeVisits && picksPages(filter));
     (query[parameterOf(filter, isDeed)] ??= []).push(filter.value);
   }
   for (const filter of ofRows) (query[parameterOf(filter)] ??= []).push(filter.value);

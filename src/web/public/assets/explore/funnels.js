@@ -6,10 +6,10 @@ import * as format from "../core/format.js";
 import { t } from "../core/language.js";
 import { go, linkWith, oneOf } from "../core/link.js";
 import { parseStage } from "../core/stages.js";
-import { card, nothing, whenAnswered } from "../parts/card.js";
+import { aside, card, nothing, whenAnswered } from "../parts/card.js";
 import { button, optionsOf, select, viewLink } from "../parts/controls.js";
 import { dimensionName } from "./dimensions.js";
-import { filterQuery, narrowTo } from "./filters.js";
+import { filterQuery, narrowTo, picksPages } from "./filters.js";
 
 /** @param {View} view */
 export function funnels({ site, days, basis, filters, isAdmin }) {
@@ -25,7 +25,11 @@ export function funnels({ site, days, basis, filters, isAdmin }) {
   /** @type {Answered<{stages: {stage: string, uv: number}[]}>} */
   const answer = ask(download.path, download.query);
   const controls = select({ label: t("Funnel"), options: optionsOf(names), chosen: funnel, choose: (value) => go({ funnel: value }) });
-  return card({ ...frame, controls, download }, whenAnswered(answer, ({ stages }) => h("ol", { class: "stages" }, ...stages.map(stageItem))));
+  return card(
+    { ...frame, controls, download },
+    whenAnswered(answer, ({ stages }) => h("ol", { class: "stages" }, ...stages.map(stageItem))),
+    filters.some(picksPages) && aside(t("A funnel crosses pages, so here a filter on pages keeps or drops whole visits.")),
+  );
 }
 
 /**

@@ -72,7 +72,7 @@ export function timeline({ step, starts, days, now, valueAt }) {
 
   /** @param {number} index */
   function tick(index) {
-    const start = starts[index];
+    const start = step === "week" ? daysOfPoint(step, starts[index], days).from : starts[index];
     if (isByClock && (dayCount(days) === 1 || (dayCount(days) <= 4 && format.clock(start) !== "00:00"))) return format.clock(start);
     if (step === "year") return format.year(start);
     return step === "month" || dayCount(days) > 400 ? format.month(start) : format.shortDate(start);

@@ -34,7 +34,7 @@ export function explain(error) {
       return t("The server gave an answer that is not hitmeter's (HTTP {status}).", { status: error.status });
     default:
       // Only the server can name the field that is wrong.
-      return t("hitmeter refused this: {reason}", { reason: error.message });
+      return t("hitmeter refused this: {reason}", { reason: error.message.replace(/`(.*?)`/g, "“$1”") });
   }
 }
 
