@@ -7,8 +7,9 @@ import { card, whenAnswered } from "../parts/card.js";
 import { askFirst } from "../parts/confirm.js";
 import { button, iconButton, optionsOf, select } from "../parts/controls.js";
 import { draft, field, form, submitRow, wordsOf } from "../parts/form.js";
+import { nameField } from "./inputs.js";
 import { editButton, recordList } from "./records.js";
-import { NAME_PATTERN, keepsLess, limitOf } from "./saving.js";
+import { keepsLess, limitOf } from "./saving.js";
 
 const BLANK = {
   isNew: true,
@@ -95,13 +96,12 @@ function counterForm(site, all, typed) {
     );
   }
 
-  const rule = t("Letters, digits, dots, dashes and underscores. It cannot be changed later.");
-  const add = isNew && button(t("Add a step"), () => typed.set({ keep: [...keep, { step: "year", days: "" }] }), { class: "link add" });
+  const add = isNew && button(t("Add a step"), () => typed.set({ keep: [...keep, { step: "year", days: "" }] }), { class: "link" });
   const ladderHelp = h("small", {}, t("From fine to coarse. When a step's days are over, its windows live on in the next step. The steps cannot be changed later."));
   return form(
     { class: "stack inset", key: isNew ? "" : name },
     submit,
-    field(t("Name"), h("input", { ...typed.bind("name"), required: true, readonly: !isNew, pattern: NAME_PATTERN, title: rule, effect: focusWhenNew }), rule),
+    nameField({ ...typed.bind("name"), readonly: !isNew, effect: focusWhenNew }),
     field(t("Labels"), h("input", { ...typed.bind("labels"), readonly: !isNew, placeholder: "user, action" }), t("Up to 8, with commas between. Put first the one that you look up by. They cannot be changed later.")),
     h("fieldset", {}, h("legend", {}, t("Keeps")), h("ol", { class: "rows" }, ...keep.map(rungRow)), add, ladderHelp),
     field(t("Oldest count, in seconds"), h("input", { type: "number", min: 0, ...typed.bind("lateness") }), t("A count that is older when it arrives is refused as late. A blank is no limit.")),

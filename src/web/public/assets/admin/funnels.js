@@ -62,7 +62,7 @@ function funnelForm(site, typed) {
     );
   }
 
-  const add = button(t("Add a stage"), () => typed.set({ stages: [...stages, BLANK_STAGE] }), { class: "link add", "aria-disabled": stages.length >= STAGES.most });
+  const add = button(t("Add a stage"), () => typed.set({ stages: [...stages, BLANK_STAGE] }), { class: "link", "aria-disabled": stages.length >= STAGES.most });
   return form(
     { class: "stack inset", key: formerName },
     () => saving.run(() => save().then(typed.close)),

@@ -38,7 +38,3 @@ export const editButton = (name, edit) => button(t("Edit"), edit, { class: "edit
  * @param {() => void} remove
  */
 export const deleteButton = (name, remove) => button(t("Delete"), remove, { class: "delete", "aria-label": t("Delete {name}", { name }) });
-
-/** @param {Attributes} binding */
-export const zoneInput = (binding) =>
-  h("span", {}, h("input", { ...binding, required: true, list: "zones", autocomplete: "off" }), h("datalist", { id: "zones" }, ...["UTC", ...Intl.supportedValuesOf("timeZone")].map((value) => h("option", { value }))));

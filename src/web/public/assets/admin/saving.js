@@ -33,6 +33,3 @@ export const keepsLess = (days, before) => (days ?? Infinity) < (before ?? Infin
 
 /** @param {string} text A blank is no limit. */
 export const limitOf = (text) => (text.trim() ? Number(text) : null);
-
-/** The rule for the name of a site, a counter or a label, as a field's `pattern`. */
-export const NAME_PATTERN = "[A-Za-z0-9][A-Za-z0-9._\\-]{0,63}";

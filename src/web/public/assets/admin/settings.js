@@ -7,7 +7,7 @@ import { card } from "../parts/card.js";
 import { askFirst } from "../parts/confirm.js";
 import { button } from "../parts/controls.js";
 import { checkbox, draft, entriesOf, field, form, savedNote, submitRow, wordsOf } from "../parts/form.js";
-import { zoneInput } from "./records.js";
+import { zoneInput } from "./inputs.js";
 import { changeSettings, keepsLess, limitOf } from "./saving.js";
 import { settingTexts } from "./setting-texts.js";
 

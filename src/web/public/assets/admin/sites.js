@@ -8,8 +8,8 @@ import { open } from "../core/link.js";
 import { card } from "../parts/card.js";
 import { viewLink } from "../parts/controls.js";
 import { draft, field, form, submitRow, wordsOf } from "../parts/form.js";
-import { recordList, zoneInput } from "./records.js";
-import { NAME_PATTERN } from "./saving.js";
+import { nameField, zoneInput } from "./inputs.js";
+import { recordList } from "./records.js";
 import { settingTexts } from "./setting-texts.js";
 
 /** @param {Settings[]} all */
@@ -46,11 +46,10 @@ function siteForm() {
   }
 
   const texts = settingTexts();
-  const rule = t("Letters, digits, dots, dashes and underscores. It cannot be changed later.");
   return form(
     { class: "stack" },
     () => making.run(make),
-    field(t("Name"), h("input", { ...typed.bind("name"), required: true, pattern: NAME_PATTERN, title: rule, autocomplete: "off", autocapitalize: "off" }), rule),
+    nameField({ ...typed.bind("name"), autocomplete: "off", autocapitalize: "off" }),
     field(texts.timezone.label, zoneInput(typed.bind("timezone")), texts.timezone.help),
     field(texts.hosts.label, h("textarea", { ...typed.bind("hosts"), placeholder: "example.com\nwww.example.com" }), texts.hosts.help),
     submitRow(t("Make the site"), making),

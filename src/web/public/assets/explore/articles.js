@@ -4,7 +4,7 @@ import { ask, mapAnswer } from "../core/answers.js";
 import { h } from "../core/dom.js";
 import { prose, t } from "../core/language.js";
 import { go, param } from "../core/link.js";
-import { aside, card, whenAnswered } from "../parts/card.js";
+import { aside, card, unfilteredNote, whenAnswered } from "../parts/card.js";
 import { chart } from "../parts/chart.js";
 import { iconButton } from "../parts/controls.js";
 import { pageQuery, paging } from "../parts/paging.js";
@@ -34,7 +34,7 @@ export function articles(view) {
     { id, title: t("Articles"), download, isWide: chosen !== undefined },
     h("div", { class: chosen ? "split" : "whole" }, list, chosen && articleCurve(view, chosen)),
     Boolean(page.body?.total) && aside(prose("A reader counts once a day. That is the number which your pages show, and `views` in the CSV.")),
-    view.filters.length > 0 && aside(t("Filters do not apply here.")),
+    unfilteredNote(view.filters),
   );
 }
 

@@ -2,22 +2,14 @@
 
 import { h } from "../core/dom.js";
 import { prose, t } from "../core/language.js";
-import { go, oneOf } from "../core/link.js";
+import { oneOf } from "../core/link.js";
 import { aside, card } from "../parts/card.js";
-import { choices, optionsOf } from "../parts/controls.js";
-import { afresh } from "../parts/paging.js";
+import { optionsOf } from "../parts/controls.js";
+import { tabs } from "../parts/paging.js";
 import { NONE, dimensionName } from "./dimensions.js";
 import { dimensionList } from "./lists.js";
 
 const TALLIED_CAMPAIGNS = ["utm_campaign", "utm_source", "utm_medium"];
-
-/**
- * @param {string} id The link's parameter.
- * @param {string} label
- * @param {Option<string>[]} options
- * @param {string} chosen
- */
-const tabs = (id, label, options, chosen) => options.length > 1 && choices({ label, options, chosen, choose: (value) => go({ [id]: value, ...afresh(id) }) });
 
 /** @param {View} view */
 export function pages(view) {

@@ -7,7 +7,7 @@ import * as format from "../core/format.js";
 import { prose, t } from "../core/language.js";
 import { go, linkWith, oneOf, open } from "../core/link.js";
 import { state } from "../core/state.js";
-import { aside, card, nothing, whenAnswered } from "../parts/card.js";
+import { card, nothing, unfilteredNote, whenAnswered } from "../parts/card.js";
 import { chart } from "../parts/chart.js";
 import { choices, iconButton, optionsOf, select } from "../parts/controls.js";
 import { afresh, pageQuery, paging } from "../parts/paging.js";
@@ -52,7 +52,7 @@ export function counters(view) {
     { ...frame, controls: h("div", { class: "controls" }, picker, labels), download },
     fixed.length > 0 && h("div", { class: "chips" }, ...fixed.map(labelChip)),
     isEmpty ? nothing(prose("Nothing was counted in these days. Your server adds to this counter with `POST /count/{name}`.", { name })) : figures,
-    view.filters.length > 0 && aside(t("Filters do not apply here.")),
+    unfilteredNote(view.filters),
   );
 }
 
@@ -104,8 +104,14 @@ function labelChip(label) {
 function bars(view, name, span, { rows, total }) {
   const { step, days } = span;
   const starts = windowStarts(span);
+  /** @type {Map<string, number>} */
+  const counts = new Map();
+  for (const { start, count } of rows) {
+    const bar = windowName(step, start);
+    counts.set(bar, (counts.get(bar) ?? 0) + count);
+  }
   /** @param {number} index */
-  const valueAt = (index) => rows.filter((row) => row.start.startsWith(windowName(step, starts[index]))).reduce((sum, row) => sum + row.count, 0);
+  const valueAt = (index) => counts.get(windowName(step, starts[index])) ?? 0;
   const range = { range: format.range(days) };
   const widened = step === "year" ? t("in {range}, shown in whole years", range) : t("in {range}, shown in whole months", range);
   const summary = h("p", { class: "now" }, h("b", {}, format.number(total)), " ", dayCount(days) > dayCount(view.days) ? widened : t("in {range}", range));

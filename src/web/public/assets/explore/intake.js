@@ -4,7 +4,7 @@ import { ask } from "../core/answers.js";
 import { h } from "../core/dom.js";
 import { number } from "../core/format.js";
 import { t } from "../core/language.js";
-import { aside, card, nothing, whenAnswered } from "../parts/card.js";
+import { card, nothing, unfilteredNote, whenAnswered } from "../parts/card.js";
 
 const outcomes = () => [
   { status: "counted", label: t("Counted") },
@@ -45,7 +45,7 @@ export function intake({ site, days, filters }) {
     );
   }
   const download = { path: "stats/intake", query: { site: site.site, ...days }, name: "intake" };
-  return card({ id: "intake", title: t("Events received"), download }, whenAnswered(askIntake(site, days), show), filters.length > 0 && aside(t("Filters do not apply here.")));
+  return card({ id: "intake", title: t("Events received"), download }, whenAnswered(askIntake(site, days), show), unfilteredNote(filters));
 }
 
 /**

@@ -5,10 +5,10 @@ import { ask, mapAnswer } from "../core/answers.js";
 import { h } from "../core/dom.js";
 import { moment } from "../core/format.js";
 import { t } from "../core/language.js";
-import { go, oneOf } from "../core/link.js";
+import { oneOf } from "../core/link.js";
 import { card, nothing, table, whenAnswered } from "../parts/card.js";
-import { actionButton, choices } from "../parts/controls.js";
-import { afresh, pageOf, pager } from "../parts/paging.js";
+import { actionButton } from "../parts/controls.js";
+import { pageOf, pager, tabs } from "../parts/paging.js";
 import { problem } from "../parts/problem.js";
 
 const ID = "jobs";
@@ -19,7 +19,7 @@ export function jobs() {
     { value: "schedule", text: t("Schedule") },
     { value: "runs", text: t("Latest runs") },
   ];
-  const controls = choices({ label: t("Jobs"), options, chosen: tab, choose: (value) => go({ [ID]: value, ...afresh(ID) }) });
+  const controls = tabs(ID, t("Jobs"), options, tab);
   return card({ id: ID, title: t("Jobs"), controls }, tab === "runs" ? whenAnswered(askRuns({}), history) : schedule());
 }
 

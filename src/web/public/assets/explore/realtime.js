@@ -3,7 +3,7 @@
 import { h } from "../core/dom.js";
 import { clock, number } from "../core/format.js";
 import { t } from "../core/language.js";
-import { aside, card } from "../parts/card.js";
+import { card, unfilteredNote } from "../parts/card.js";
 import { chart } from "../parts/chart.js";
 import { column } from "./metrics.js";
 
@@ -22,6 +22,6 @@ export function realtime({ realtime: { pv, uv, points }, filters }) {
       tick: (index) => clock(points[index].start),
       points: points.map((point, index) => ({ label: () => clock(point.start), value: point.pv, isOpen: index === points.length - 1 })),
     }),
-    filters.length > 0 && aside(t("Filters do not apply here.")),
+    unfilteredNote(filters),
   );
 }

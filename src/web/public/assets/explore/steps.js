@@ -26,7 +26,7 @@ export const stepName = (step) => ({ minute: t("By minute"), hour: t("Hourly"), 
 
 /**
  * The first day of the next day, week, month or year.
- * @param {string} step A finer one ends on its own day.
+ * @param {string} step A finer one is taken as its day.
  * @param {string} start
  */
 export function dayAfter(step, start) {

@@ -44,6 +44,9 @@ export const nothing = (...children) => h("p", { class: "nothing" }, h("span", {
 /** @param {Child[]} children */
 export const aside = (...children) => h("p", { class: "aside" }, ...children);
 
+/** @param {Filter[]} filters */
+export const unfilteredNote = (filters) => filters.length > 0 && aside(t("Filters do not apply here."));
+
 export const loading = () => h("p", { class: "nothing loading" }, t("Loading…"));
 
 /**

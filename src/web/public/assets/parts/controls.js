@@ -2,6 +2,7 @@
 
 import { h } from "../core/dom.js";
 import { hrefOf, open } from "../core/link.js";
+import { state } from "../core/state.js";
 
 const ICONS = {
   back: "M14.5 6l-6 6 6 6",
@@ -67,7 +68,7 @@ export function viewLink(link, attributes, ...children) {
   function onclick(event) {
     if (event.ctrlKey || event.metaKey || event.shiftKey) return;
     event.preventDefault();
-    const isOtherScreen = link.get("screen") !== new URLSearchParams(location.search).get("screen");
+    const isOtherScreen = link.get("screen") !== state.link.get("screen");
     open(link);
     if (isOtherScreen) scrollTo(0, 0);
   }

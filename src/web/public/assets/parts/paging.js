@@ -1,10 +1,10 @@
-// A list's search and page. Both are in the link, as `ID.search` and `ID.page`.
+// A list's tab, search and page. They are in the link, as `ID`, `ID.search` and `ID.page`.
 
 import { h } from "../core/dom.js";
 import { t } from "../core/language.js";
 import { go, linkWith, open, param } from "../core/link.js";
 import { scratch } from "../core/state.js";
-import { icon, iconButton } from "./controls.js";
+import { choices, icon, iconButton } from "./controls.js";
 
 const PAGE_ROWS = 10;
 const LAST_PAGE = 100_000;
@@ -45,6 +45,14 @@ export function pageOf(id, all, textOf) {
  * @returns {Changes}
  */
 export const afresh = (id) => ({ [`${id}.search`]: undefined, [`${id}.page`]: undefined });
+
+/**
+ * @param {string} id
+ * @param {string} label
+ * @param {Option<string>[]} options
+ * @param {string} chosen
+ */
+export const tabs = (id, label, options, chosen) => options.length > 1 && choices({ label, options, chosen, choose: (value) => go({ [id]: value, ...afresh(id) }) });
 
 /**
  * @param {string} id

@@ -1,0 +1,20 @@
+// The fields that several forms have.
+
+import { h } from "../core/dom.js";
+import { t } from "../core/language.js";
+import { field } from "../parts/form.js";
+
+const NAME_PATTERN = "[A-Za-z0-9][A-Za-z0-9._\\-]{0,63}";
+const ZONES = h("datalist", { id: "zones" }, ...["UTC", ...Intl.supportedValuesOf("timeZone")].map((value) => h("option", { value })));
+
+/**
+ * The name of a site or a counter.
+ * @param {Attributes} attributes
+ */
+export function nameField(attributes) {
+  const rule = t("Letters, digits, dots, dashes and underscores. It cannot be changed later.");
+  return field(t("Name"), h("input", { ...attributes, required: true, pattern: NAME_PATTERN, title: rule }), rule);
+}
+
+/** @param {Attributes} binding */
+export const zoneInput = (binding) => h("span", {}, h("input", { ...binding, required: true, list: "zones", autocomplete: "off" }), ZONES);
