@@ -49,8 +49,9 @@ impl Filter {
 
     fn named(name: &str, goals: &[Goal]) -> Result<Self> {
         let mut rest = name;
-        let mut take = |prefix: &str| rest.strip_prefix(prefix).map(|after| rest = after).is_some();
-        let (is_negated, is_pattern, is_deed) = (take("not."), take("like."), take("did."));
+        let is_negated = take_prefix(&mut rest, "not.");
+        let is_pattern = take_prefix(&mut rest, "like.");
+        let is_deed = take_prefix(&mut rest, "did.");
         let facet = Facet::named(rest, goals).filter(|facet| !is_deed || facet.is_of_a_row()).ok_or_else(|| {
             let forms = "DIMENSION, not.DIMENSION, like.DIMENSION, or for one of a row did.DIMENSION. Prefixes combine in that order";
             Error::field(name, format!("is no filter: write {forms}. The dimensions are {}", Facet::listing()))
@@ -124,6 +125,13 @@ impl Filter {
     pub fn is_conversion(&self) -> bool {
         self.facet.is_conversion() || self.is_deed
     }
+}
+
+/// Whether the text began with the prefix, which it then no longer has.
+fn take_prefix(text: &mut &str, prefix: &str) -> bool {
+    let Some(rest) = text.strip_prefix(prefix) else { return false };
+    *text = rest;
+    true
 }
 
 /// A URL stands for its host.
