@@ -41,10 +41,6 @@ async fn list(app: &TestApp, path: &str, figures: [&str; 2]) -> Value {
     table(&app.read(&format!("/stats/top/{path}")).await["rows"], &["value", figures[0], figures[1]])
 }
 
-async fn set_base(app: &TestApp, article: &str, views: u32, pv: u32) {
-    app.put(&format!("/admin/articles/{article}")).admin().json(json!({"base": {"views": views, "pv": pv}})).await.ok();
-}
-
 async fn view(app: &TestApp, article: &str, reader: &str) {
     app.post(&format!("/view/{article}?visitor={reader}")).admin().await.outcome("counted");
 }
@@ -53,8 +49,8 @@ async fn view(app: &TestApp, article: &str, reader: &str) {
 /// May are folded, and June's are partly saved.
 async fn article_with_two_spellings() -> TestApp {
     let app = TestApp::builder().at("2025-05-31T12:00:00Z").start().await;
-    set_base(&app, "cafACUTE", 100, 200).await;
-    set_base(&app, "café", 10, 20).await;
+    app.set_base("cafACUTE", 100, 200).await;
+    app.set_base("café", 10, 20).await;
     for (article, reader) in [("cafACUTE", "ann"), ("cafACUTE", "bob"), ("café", "ann")] {
         view(&app, article, reader).await;
     }
@@ -79,7 +75,7 @@ async fn assert_one_article(app: &TestApp) {
 async fn an_articles_spellings_add_up_from_the_first_start_on() {
     let mut app = article_with_two_spellings().await;
     for (article, views) in [("shopSESSION1", 1), ("shop/SESSION2", 2), ("GBK", 7)] {
-        set_base(&app, article, views, views).await;
+        app.set_base(article, views, views).await;
     }
     app.stop().await;
     put_old_spellings(&app).await;
@@ -144,7 +140,7 @@ async fn reconcile_moves_what_an_older_replica_wrote_however_often_it_is_stopped
 #[tokio::test]
 async fn an_import_before_the_first_start_replaces_a_base_under_an_old_name() {
     let mut app = TestApp::start().await;
-    set_base(&app, "cafACUTE", 100, 200).await;
+    app.set_base("cafACUTE", 100, 200).await;
     app.stop().await;
     put_old_spellings(&app).await;
     let file = "article_id,views,pv\ncafe\u{301},100,200\n";

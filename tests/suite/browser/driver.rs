@@ -13,7 +13,7 @@ use tempfile::TempDir;
 
 use super::becomes;
 use super::launch::{Driver, Engine, capabilities};
-use crate::harness::{BROWSER, PATIENCE, eventually};
+use crate::harness::{BROWSER, PATIENCE, eventually, plain_client};
 
 pub struct Browser {
     pub engine: Engine,
@@ -185,8 +185,7 @@ impl Browser {
 
     /// Chromium's own additions to WebDriver.
     async fn command(&self, path: &str, body: Value) -> Value {
-        let client = reqwest::Client::builder().no_proxy().tls_certs_only([]);
-        let request = client.build().unwrap().post(format!("{}/{path}", self.session));
+        let request = plain_client().post(format!("{}/{path}", self.session));
         let reply = request.json(&body).send().await.expect("chromedriver's reply");
         let reply = reply.error_for_status().expect("a command that works");
         reply.json::<Value>().await.expect("JSON")["value"].take()

@@ -9,7 +9,7 @@ use axum::response::{IntoResponse, Response};
 use axum::routing::any;
 use tokio::sync::watch;
 
-use crate::harness::{TestApp, eventually};
+use crate::harness::{TestApp, eventually, plain_client};
 
 /// What nginx takes by default.
 const MOST_URL_BYTES: usize = 8000;
@@ -32,7 +32,7 @@ pub struct Line {
 
 impl Line {
     pub fn to(app: &TestApp) -> Self {
-        let client = reqwest::Client::builder().no_proxy().tls_certs_only([]).build().unwrap();
+        let client = plain_client();
         Self { target: app.url(), client, trouble: watch::Sender::default(), answered: Arc::default() }
     }
 

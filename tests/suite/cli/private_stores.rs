@@ -12,7 +12,7 @@ use tokio::io::{AsyncBufReadExt, BufReader};
 use tokio::process::Child;
 
 use super::command::Hitmeter;
-use crate::harness::eventually;
+use crate::harness::{eventually, plain_client};
 
 const PID_FILES: [&str; 2] = ["stores/postgres/data/postmaster.pid", "stores/redis/redis.pid"];
 
@@ -73,7 +73,7 @@ impl Serving {
 
     /// Counts a view, and gives the article's page views.
     pub async fn view(&self, key: &str) -> Value {
-        let client = reqwest::Client::builder().no_proxy().tls_certs_only([]).build().unwrap();
+        let client = plain_client();
         let request = client.post(format!("{}/view/a", self.after("listening on ").unwrap())).bearer_auth(key);
         request.send().await.unwrap().json::<Value>().await.unwrap()["pv"].take()
     }

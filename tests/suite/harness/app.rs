@@ -234,6 +234,11 @@ impl TestApp {
         self.put(&path).admin().json(settings).await.ok()
     }
 
+    pub async fn set_base(&self, article: &str, views: u32, pv: u32) {
+        let path = format!("/admin/articles/{article}");
+        self.put(&path).admin().json(json!({"base": {"views": views, "pv": pv}})).await.ok();
+    }
+
     pub async fn create_key(&self, site: &str, scope: &str) -> String {
         let wish = json!({"site": site, "scope": scope});
         let made = self.post("/admin/keys").admin().json(wish).await.ok();

@@ -14,6 +14,11 @@ pub use call::{BROWSER, Call, Reply};
 /// Generous, because tests share a busy machine. Only a failing test waits this long.
 pub const PATIENCE: Duration = Duration::from_secs(90);
 
+/// For loopback, so it takes no proxy from the environment and loads no certificates.
+pub fn plain_client() -> reqwest::Client {
+    reqwest::Client::builder().no_proxy().tls_certs_only([]).build().unwrap()
+}
+
 pub fn time(rfc3339: &str) -> DateTime<Utc> {
     rfc3339.parse().expect("an RFC 3339 time")
 }

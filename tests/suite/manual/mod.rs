@@ -7,4 +7,4 @@ mod proxies;
 mod requirements;
 mod variables;
 
-pub use blocks::block;
+pub use blocks::{Block, all_blocks, block};

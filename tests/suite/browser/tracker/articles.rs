@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::{PROXIED_TRACKER, set_base, site_of, site_with};
+use super::{PROXIED_TRACKER, site_of, site_with};
 use crate::browser::launch::Engine;
 use crate::browser::top_becomes;
 
@@ -11,7 +11,7 @@ in_both_browsers!(a_reused_element_never_shows_another_articles_number);
 async fn a_reused_element_never_shows_another_articles_number(engine: Engine) {
     let (app, blog, browser) = site_of(engine, &format!("{PROXIED_TRACKER}<b data-hitmeter-article=late></b>")).await;
     for (article, views) in [("late", 10), ("prompt", 20), ("bare", 30), ("next", 40)] {
-        set_base(&app, article, views).await;
+        app.set_base(article, views, views).await;
     }
     let become_article =
         async |id: &str| browser.run(&format!("document.querySelector('b').dataset.hitmeterArticle = '{id}'")).await;
@@ -50,7 +50,7 @@ async fn a_long_list_is_split_to_fit_a_proxy_and_a_bad_id_costs_only_itself() {
     let bad =
         format!("<u data-hitmeter-views={}>?</u><u data-hitmeter-views={}>?</u>", "x".repeat(513), "y".repeat(9000));
     let (app, blog, browser) = site_of(Engine::Chromium, &format!("{PROXIED_TRACKER}{links}{bad}{short}")).await;
-    set_base(&app, &title(59), 5).await;
+    app.set_base(&title(59), 5, 5).await;
     browser.open(&blog.url("/")).await;
     browser.sees("b", &[["0"; 59].as_slice(), &["5"]].concat()).await;
     browser.sees("i", &["0"; 250]).await;
@@ -66,7 +66,7 @@ async fn each_way_to_address_an_article_gives_its_own_number() {
     let (app, blog, browser) = site_with(&format!("<b data-hitmeter-article></b>{list}{encoded}")).await;
     let ids = ["%3Fp=1", "%3Fp=2", "index.php%3Fpage_id=3", "%23/post/1", "%23/post/2", "p/你好"];
     for (id, views) in ids.into_iter().zip([10, 20, 30, 40, 50, 60]) {
-        set_base(&app, id, views).await;
+        app.set_base(id, views, views).await;
     }
     browser.open(&blog.url("/")).await;
     browser.sees("i", &["10", "20", "30", "40", "50", "60"]).await;
@@ -84,9 +84,9 @@ async fn a_list_page_gets_its_counts_in_one_request_and_counts_no_article() {
            <a href="/p/a+b&c?from=list"><b data-hitmeter-views></b></a>"#,
     )
     .await;
-    set_base(&app, "c%2B%2B%20%26%20100%25%3F", 7).await;
-    set_base(&app, "p/你好", 8).await;
-    set_base(&app, "p/a+b&c", 9).await;
+    app.set_base("c%2B%2B%20%26%20100%25%3F", 7, 7).await;
+    app.set_base("p/你好", 8, 8).await;
+    app.set_base("p/a+b&c", 9, 9).await;
     browser.open(&blog.url("/")).await;
     browser.sees("b", &["7", "0", "8", "9"]).await;
     browser.until("asked.toSorted()", json!(["/hit", "/views"])).await;
@@ -96,8 +96,8 @@ async fn a_list_page_gets_its_counts_in_one_request_and_counts_no_article() {
 #[tokio::test]
 async fn an_article_that_a_single_page_app_renders_later_counts_once() {
     let (app, blog, browser) = site_with("<main><b data-hitmeter-article></b></main>").await;
-    set_base(&app, "second", 10).await;
-    set_base(&app, "third", 20).await;
+    app.set_base("second", 10, 10).await;
+    app.set_base("third", 20, 20).await;
     browser.open(&blog.url("/first")).await;
     browser.sees("b", &["1"]).await;
 

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{MANUAL, PROXIED_TRACKER, documented, site_of};
+use super::{PROXIED_TRACKER, documented, site_of};
 use crate::api::answers::table;
 use crate::browser::blog::Blog;
 use crate::browser::driver::Browser;
@@ -30,7 +30,7 @@ async fn calls_may_come_before_the_script(engine: Engine) {
         loop.self = loop;
         hitmeter.track('Unsendable', {props: loop});
     </script>";
-    let (app, blog, browser) = site_of(engine, &(documented(MANUAL, "queue") + calls)).await;
+    let (app, blog, browser) = site_of(engine, &(documented("tracker.md", "queue") + calls)).await;
     blog.line.delay("script.js");
     browser.open(&blog.url("/thanks")).await;
     blog.line.mend();
@@ -72,7 +72,7 @@ async fn the_second_script_counts_what_is_asked_for(engine: Engine) {
         "<a id=file href='/a.PDF?signature=x' onclick='return false'>File</a> <a id=inner href=#top>Top</a>
          <a id=out href={outside}>Out</a> <form id=letter onsubmit='return false'><button name=id>Send</button></form>"
     );
-    let all = format!("{}{body}", documented(MANUAL, "extras.js"));
+    let all = format!("{}{body}", documented("tracker.md", "extras.js"));
     let forms_only = format!("<script src=/analytics/extras.js data-track=Forms></script>{PROXIED_TRACKER}{body}");
     let blog = Blog::start(&app, &[("/", &all), ("/forms", &forms_only), ("404", &all)]).await;
     let browser = Browser::of(engine).await;

@@ -6,14 +6,12 @@ mod routers;
 mod unseen;
 mod views;
 
-use serde_json::json;
-
 use super::blog::Blog;
 use super::driver::Browser;
 use super::launch::Engine;
 use crate::harness::TestApp;
+use crate::manual::{Block, all_blocks};
 
-const MANUAL: &str = include_str!("../../../../docs/tracker.md");
 /// The line of release 0.1.0, which sites still have.
 const TRACKER: &str = r#"<script defer src="HITMETER/script.js"></script>"#;
 /// On the site's own origin, through a line that can be slow.
@@ -31,14 +29,8 @@ async fn site_with(body: &str) -> (TestApp, Blog, Browser) {
     site_of(Engine::Chromium, &format!("{TRACKER}{body}")).await
 }
 
-/// The first block of HTML in a text that has `mark`, pointing at the site's own proxy.
-fn documented(text: &str, mark: &str) -> String {
-    let mut blocks = text.split("```html\n").skip(1).map(|rest| rest.split("```").next().unwrap());
-    blocks.find(|block| block.contains(mark)).expect(mark).replace("https://stats.example.com", "/analytics")
-}
-
-async fn set_base(app: &TestApp, article: &str, views: u64) {
-    let base = json!({"base": {"views": views, "pv": views}});
-    let path = format!("/admin/articles/{article}");
-    app.put(&path).admin().json(base).await.ok();
+/// A page's first block of HTML that has `mark`, pointing at the site's own proxy.
+fn documented(page: &str, mark: &str) -> String {
+    let is_it = |block: &Block| block.page == page && block.language == "html" && block.text.contains(mark);
+    all_blocks().into_iter().find(is_it).expect(mark).with("https://stats.example.com", "/analytics").text
 }

@@ -2,7 +2,6 @@
 
 use serde_json::json;
 
-use super::MANUAL;
 use crate::browser::blog::Blog;
 use crate::browser::driver::Browser;
 use crate::browser::{becomes, top_becomes};
@@ -10,7 +9,8 @@ use crate::harness::TestApp;
 
 /// The manual's line, for a page of the test's own site.
 fn documented_pixel() -> String {
-    let line = MANUAL.lines().find(|line| line.starts_with("<noscript>")).expect("the pixel's line");
+    let manual = include_str!("../../../../docs/tracker.md");
+    let line = manual.lines().find(|line| line.starts_with("<noscript>")).expect("the pixel's line");
     let image = line.replace("<noscript>", "").replace("</noscript>", "");
     image.replace("https://stats.example.com", "HITMETER").replace("blog.example.com", "localhost")
 }

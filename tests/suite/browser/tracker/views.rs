@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::{MANUAL, TRACKER, documented, set_base, site_of, site_with};
+use super::{TRACKER, documented, site_of, site_with};
 use crate::browser::blog::Blog;
 use crate::browser::driver::Browser;
 use crate::browser::launch::Engine;
@@ -16,9 +16,9 @@ async fn no_page_waits_for_hitmeter(engine: Engine) {
     let start =
         "<script type=module>addEventListener('DOMContentLoaded', () => document.body.append('Started'))</script><p>";
     let loaded = "<script>addEventListener('load', () => document.body.append('Loaded'))</script><p>";
-    let readme = documented(include_str!("../../../../README.md"), "script.js") + start;
-    let manual = documented(MANUAL, "script.js") + start;
-    let after_load = documented(MANUAL, "createElement") + loaded;
+    let readme = documented("README.md", "script.js") + start;
+    let manual = documented("tracker.md", "script.js") + start;
+    let after_load = documented("tracker.md", "createElement") + loaded;
     let blog = Blog::start(&app, &[("/readme", &readme), ("/manual", &manual), ("/late", &after_load)]).await;
     let browser = Browser::of(engine).await;
     blog.line.delay("script.js");
@@ -54,7 +54,7 @@ async fn an_arrival_is_credited_once(engine: Engine) {
 async fn a_browser_can_leave_itself_out(engine: Engine) {
     let body = "<b data-hitmeter-article=post></b> <button data-hitmeter-event=Click>Go</button>";
     let (app, blog, browser) = site_of(engine, &format!("{TRACKER}{body}")).await;
-    set_base(&app, "post", 7).await;
+    app.set_base("post", 7, 7).await;
     assert_eq!(browser.open_and_agree(&blog.url("/a?hitmeter=ignore")).await, "hitmeter: ignore this browser?");
     browser.sees("b", &["7"]).await;
     browser.open(&blog.url("/b")).await;
@@ -72,7 +72,7 @@ async fn a_browser_can_leave_itself_out(engine: Engine) {
 async fn a_visit_shows_in_the_page_and_in_the_dashboard() {
     let app = TestApp::start().await;
     app.put_site("default", json!({"public": true})).await;
-    set_base(&app, "posts/a", 41).await;
+    app.set_base("posts/a", 41, 41).await;
     let home = format!(r#"{TRACKER}<a href="/posts/a/"><b data-hitmeter-views></b> views</a>"#);
     let post = format!("{TRACKER}<b data-hitmeter-article></b>");
     let blog = Blog::start(&app, &[("/", &home), ("/posts/a/", &post)]).await;
