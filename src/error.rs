@@ -36,6 +36,7 @@ pub enum Code {
     MethodNotAllowed,
     RequestTimeout,
     Conflict,
+    Overflow,
     TooLarge,
     RateLimited,
     Internal,
@@ -63,7 +64,7 @@ impl Code {
             }
             MethodNotAllowed => StatusCode::METHOD_NOT_ALLOWED,
             RequestTimeout => StatusCode::REQUEST_TIMEOUT,
-            Conflict => StatusCode::CONFLICT,
+            Conflict | Overflow => StatusCode::CONFLICT,
             TooLarge => StatusCode::PAYLOAD_TOO_LARGE,
             RateLimited => StatusCode::TOO_MANY_REQUESTS,
             Internal => StatusCode::INTERNAL_SERVER_ERROR,

@@ -32,9 +32,9 @@ struct CountFields {
     /// Exactly the counter's labels. Numbers are taken as text.
     #[schema(example = json!({"user": "alice", "action": "search"}))]
     labels: std::collections::HashMap<String, String>,
-    /// Defaults to 1.
-    #[schema(minimum = 1, maximum = 1000000000)]
-    n: Option<u32>,
+    /// Defaults to 1, and is never 0. A negative one is a correction, which needs an `id`.
+    #[schema(minimum = -1e15, maximum = 1e15)]
+    n: Option<i64>,
     /// RFC 3339, or Unix seconds or milliseconds. Defaults to now.
     at: Option<String>,
     /// Makes a repeat of the event a `duplicate`.
@@ -110,6 +110,12 @@ fn read_count(call: &Call, site: &Site, counter: &Counter, fields: &Fields) -> R
     let arrival =
         Arrival::new(call, channel, at.map(|at| at.saturating_mul(1000)), record.id.as_ref().map(|id| &*id.text))?;
     let count = record.amount()?.unwrap_or(1);
+    if count < 0 && record.id.is_none() {
+        return Err(Error::field(
+            "id",
+            "is missing: a negative `n` needs one of its own, so that a retry cannot take it away twice",
+        ));
+    }
     let key = key_of(&record)?;
     let too_late = counter.max_late_seconds.map_or(0, |seconds| arrival.now - i64::from(seconds));
     // An event older than all that is kept could never be read.

@@ -62,7 +62,7 @@ pub fn cursor_of(row: &Row) -> Result<String> {
 
 pub fn row_of(cursor: &str) -> Result<Row> {
     let row = hex::decode(cursor).ok().and_then(|bytes| postcard::from_bytes::<Row>(&bytes).ok());
-    row.filter(|row| !row.labels.contains('\0') && row.count >= 0)
+    row.filter(|row| !row.labels.contains('\0'))
         .ok_or_else(|| Error::field("cursor", "is not the `next` of an earlier answer"))
 }
 

@@ -145,11 +145,11 @@ async fn stream_csv(app: Arc<App>, query: Query, mut snapshot: Snapshot) -> Resu
                 let cells = |row: &Row| {
                     start_of(&query, row, zone)
                         .into_iter()
-                        .chain(labels::decode(&row.labels))
+                        .chain(labels::decode(&row.labels).map(csv::as_text))
                         .chain([row.count.to_string()])
                         .collect::<Vec<_>>()
                 };
-                chunk.extend(csv::encode(rows.iter().map(cells))?);
+                chunk.extend(csv::encode_as_given(rows.iter().map(cells))?);
                 send(Ok(Some(std::mem::take(&mut chunk)))).await?;
             }
             send(Ok(Some(chunk))).await

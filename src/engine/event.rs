@@ -11,6 +11,8 @@ use crate::turns::Caller;
 
 /// The value under which a full dimension counts new ones.
 pub const OTHER: &str = "(other)";
+/// The most that one touch adds or takes away.
+pub const MAX_COUNT: i64 = 1_000_000_000_000_000;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Event {
@@ -200,7 +202,8 @@ pub struct Touch {
     pub series: Series,
     pub bucket: i64,
     pub key: Cow<'static, str>,
-    pub count: u32,
+    /// Within [`MAX_COUNT`] of zero.
+    pub count: i64,
 }
 
 impl Touch {

@@ -59,7 +59,7 @@ use self::caps::{Allowances, Caps};
 use self::detail::{ColumnCache, PseudonymKey};
 pub use self::dimension::Dimension;
 pub use self::direct::Tallied;
-pub use self::event::{Cap, Channel, Event, OTHER, Overflow, RetryId, Status, Touch};
+pub use self::event::{Cap, Channel, Event, MAX_COUNT, OTHER, Overflow, RetryId, Status, Touch};
 pub use self::figures::{Figures, Tally};
 use self::journal::{KeptFolds, SiteQueue};
 pub use self::journal::{Property, Record, Value};

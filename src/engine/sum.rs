@@ -52,13 +52,19 @@ impl<'a> Sum<'a> {
 
     fn add(&mut self, event: &Event, touch: &'a Touch) {
         let cell = self.cell(touch.series, touch.bucket, Cow::Borrowed(&touch.key));
-        cell.count += i64::from(touch.count);
+        cell.count += touch.count;
         let sketches = &mut cell.items[..touch.series.sketches()];
         for (items, item) in sketches.iter_mut().zip([event.visitor, event.address]) {
             if items.last() != Some(&item) {
                 items.push(item);
             }
         }
+    }
+
+    /// The sum of the counters' tallies without their signs, which bounds how far they move any one tally.
+    pub fn magnitude(&self) -> i64 {
+        let counters = self.series.iter().filter(|(series, _)| series.is_counter());
+        counters.flat_map(|(_, cells)| cells.values()).map(|cell| cell.count.abs()).sum()
     }
 
     pub fn into_tallies(self) -> impl Iterator<Item = (Series, Vec<Tally>)> {

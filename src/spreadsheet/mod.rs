@@ -101,8 +101,16 @@ impl Table {
 
     /// Reads a cell of this table as a whole number.
     pub fn whole_number(&self, cell: &str) -> Result<u64, String> {
-        // Spreadsheets separate with semicolons where the comma is the decimal mark.
-        number::whole(cell, if self.separator == b';' { '.' } else { ',' })
+        number::whole(cell, self.thousands())
+    }
+
+    pub fn signed_number(&self, cell: &str) -> Result<i64, String> {
+        number::signed(cell, self.thousands())
+    }
+
+    /// Spreadsheets separate with semicolons where the comma is the decimal mark.
+    fn thousands(&self) -> char {
+        if self.separator == b';' { '.' } else { ',' }
     }
 
     /// The word, and nothing but numbers beside it. Spreadsheets put the word first, and Google
@@ -117,7 +125,7 @@ impl Table {
             let may_be_word = column == first || column == self.header.names().len();
             if may_be_word && TOTAL_WORDS.contains(&cell.trim_end_matches(':')) {
                 has_word = true;
-            } else if self.whole_number(&cell).is_err() && !cell.parse().is_ok_and(f64::is_finite) {
+            } else if self.signed_number(&cell).is_err() && !cell.parse().is_ok_and(f64::is_finite) {
                 return false;
             }
         }

@@ -2,6 +2,9 @@
 
 /// Marks that only ever group digits.
 const SPACERS: [char; 6] = [' ', '\u{a0}', '\u{202f}', '\'', '’', '_'];
+const MINUS_SIGNS: [char; 3] = ['-', '−', '–'];
+/// From here on, spreadsheets save only the first digits of a number, as in `1.23457E+11`.
+const SHORTENED_FROM: u64 = 100_000_000_000;
 /// The largest number that a JSON reader holds exactly.
 const LARGEST: u64 = (1 << 53) - 1;
 
@@ -28,8 +31,27 @@ pub fn whole(cell: &str, thousands: char) -> Result<u64, String> {
         Some(number @ ..=LARGEST) => Ok(number),
         Some(_) => Err(format!("{cell:?} is too large")),
         None if cell.is_empty() => Err("the cell is empty".into()),
-        None => Err(format!("{cell:?} is not a whole number of zero or more")),
+        None if cell.starts_with(MINUS_SIGNS) => Err(format!("{cell:?} is not a whole number of zero or more")),
+        None => Err(format!("{cell:?} is not a whole number")),
     }
+}
+
+/// The same, or negative as `-5`, `−5`, or in accounts `(5)` and `5-`.
+pub fn signed(cell: &str, thousands: char) -> Result<i64, String> {
+    let text = cell.trim_start_matches('\'');
+    let in_brackets = text.strip_prefix('(').and_then(|rest| rest.strip_suffix(')'));
+    let size = in_brackets.or_else(|| text.strip_prefix(MINUS_SIGNS)).or_else(|| text.strip_suffix(MINUS_SIGNS));
+    let negative_size = size.map(str::trim).filter(|size| size.starts_with(|first: char| first.is_ascii_digit()));
+    let number = whole(negative_size.unwrap_or(cell), thousands)?;
+    if number >= SHORTENED_FROM && lacks_digits(text, number) {
+        return Err(format!("{cell:?} may have been rounded by a spreadsheet; write it with all its digits"));
+    }
+    Ok(if negative_size.is_some() { -(number as i64) } else { number as i64 })
+}
+
+fn lacks_digits(text: &str, number: u64) -> bool {
+    let Some((mantissa, _)) = text.split_once(['e', 'E']) else { return false };
+    mantissa.matches(|letter: char| letter.is_ascii_digit()).count() < number.to_string().len()
 }
 
 /// Digits in groups of three, or in India's groups of two before the last.

@@ -85,6 +85,18 @@ fn whole_numbers_are_read_in_any_grouping_and_never_guessed() {
 }
 
 #[test]
+fn corrections_are_read_in_any_spelling_and_rounded_amounts_are_refused() {
+    for cell in ["-1200", "−1,200", "(1,200.00)", "1200-", "'-1200", "- 1 200", "-1.2E+03"] {
+        assert_eq!(number::signed(cell, ','), Ok(-1200), "{cell}");
+    }
+    assert_eq!(number::signed("1.23456789012E+11", ','), Ok(123_456_789_012));
+    assert!(number::signed("1.23457E+11", ',').unwrap_err().contains("rounded by a spreadsheet"));
+    for cell in ["-", "--1", "(-1)", "-1-", "-1.5", "()"] {
+        assert!(number::signed(cell, ',').is_err(), "{cell}");
+    }
+}
+
+#[test]
 fn times_are_read_in_any_spelling_that_has_one_meaning() {
     for (text, expected) in [
         ("2026-03-08 14:05", "2026-03-08T14:05:00"),

@@ -71,7 +71,7 @@ impl Csv {
             match role {
                 Role::Label(_) if cell.is_empty() => return Err(refusal("the cell is empty")),
                 Role::Amount if !cell.is_empty() => {
-                    *cell = self.table.whole_number(cell).map_err(|problem| refusal(&problem))?.to_string();
+                    *cell = self.table.signed_number(cell).map_err(|problem| refusal(&problem))?.to_string();
                 }
                 _ => {}
             }

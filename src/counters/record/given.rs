@@ -2,6 +2,8 @@
 
 use std::borrow::Cow;
 
+use rust_decimal::Decimal;
+
 use crate::error::Error;
 use crate::text;
 
@@ -37,6 +39,17 @@ impl Given<'_> {
 
     pub(super) fn number(&self) -> Option<f64> {
         self.text.trim().parse().ok()
+    }
+
+    /// Many serialisers write whole numbers as 3.0 or 1e9. A float would round the fraction off a large one.
+    pub(super) fn whole_number(&self) -> Option<i64> {
+        let text = self.text.trim();
+        if let Ok(number) = text.parse() {
+            return Some(number);
+        }
+        self.number()?;
+        let number = if text.contains(['e', 'E']) { Decimal::from_scientific(text) } else { text.parse() };
+        number.ok().filter(Decimal::is_integer)?.try_into().ok()
     }
 }
 

@@ -14,11 +14,11 @@ pub use lookalikes::{looks_like_number, looks_like_time};
 pub use names::Role;
 
 use crate::catalog::sites::Counter;
+use crate::engine::MAX_COUNT;
 use crate::error::{Error, Result};
 use crate::http::{Field, Fields};
 use crate::spreadsheet::same_name;
 
-const MAX_N: u32 = 1_000_000_000;
 /// From 19900101 on, a number may be meant as a date or a Unix time.
 const SMALLEST_DATE: f64 = 19_900_101.0;
 /// The name that a [`Given`] label has if it stood under `labels`, or as `label.NAME`.
@@ -85,14 +85,14 @@ impl<'a> Record<'a> {
         })
     }
 
-    pub fn amount(&self) -> Result<Option<u32>> {
+    pub fn amount(&self) -> Result<Option<i64>> {
         let Some(amount) = &self.amount else { return Ok(None) };
-        // Many serialisers write whole numbers as 3.0 or 1e9.
-        match amount.number() {
-            Some(number) if number.fract() == 0.0 && (1.0..=f64::from(MAX_N)).contains(&number) => {
-                Ok(Some(number as u32))
-            }
-            _ => Err(Error::field(amount.name, format!("must be a whole number from 1 to {MAX_N}"))),
+        match amount.whole_number() {
+            Some(number) if number != 0 && (-MAX_COUNT..=MAX_COUNT).contains(&number) => Ok(Some(number)),
+            _ => Err(Error::field(
+                amount.name,
+                "must be a whole number from 1 to 10^15, or as a correction from -1 to -10^15",
+            )),
         }
     }
 

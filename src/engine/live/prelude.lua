@@ -13,6 +13,7 @@
 --   g:GEN:chunks             list: its journal, as a chunk of records for each batch
 --   g:GEN:journal            hash: the `bytes` of those chunks
 --   g:GEN:days               set of the days for which it has article views
+--   g:GEN:magnitude          the sum of its counts without their signs
 --   mark:WRITER              a writer's last batch; outlives its generation, then expires
 --   id:HASH                  until when a retry id is a duplicate; expires
 --   caps:DAY                 hash: the keys admitted that day, and the places used in each room; expires

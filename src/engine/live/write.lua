@@ -79,6 +79,14 @@ local function list_chunk(generation)
   return bytes >= batch.journal_limit
 end
 
+-- Lists the write that notes how large the batch's counts are, and tells whether they fill the generation.
+local function list_magnitude(generation)
+  local key = generation_key(generation, 'magnitude')
+  local magnitude = (tonumber(call('GET', key)) or 0) + batch.magnitude
+  writes[#writes + 1] = { 'SET', key, magnitude }
+  return magnitude >= batch.magnitude_limit
+end
+
 local function list_tallies(generation, series)
   local counts = generation_key(generation, series.name)
   writes[#writes + 1] = { 'HINCRBY', counts, fields = series.fields, values = series.counts, done = 0 }
@@ -177,12 +185,13 @@ for _, series in ipairs(batch.series) do
   if series.views then viewed, totals = series, take_totals(state.open, series.views) end
 end
 local is_journal_full = batch.chunk ~= '' and list_chunk(state.open)
+local is_full = batch.magnitude > 0 and list_magnitude(state.open) or is_journal_full
 for _, id in ipairs(batch.ids) do
   writes[#writes + 1] = { 'SET', id_key(id.hash), id.expires, 'EX', math.max(id.expires - batch.now, 1) }
 end
 writes[#writes + 1] = { 'HSET', generation_key(state.open, 'marks'), batch.writer, batch.sequence }
 writes[#writes + 1] = { 'SET', mark_key(batch.writer), batch.sequence, 'EX', MARK_SECONDS }
-if is_journal_full then writes[#writes + 1] = { 'HDEL', state_key, 'open' } end
+if is_full then writes[#writes + 1] = { 'HDEL', state_key, 'open' } end
 
 if batch.purpose == 'probe' then
   refuse_denied(writes)
@@ -196,4 +205,4 @@ if viewed then
   local is_cached, result = pcall(put_totals_back, state.lineage, viewed, totals)
   if is_cached then figures = result end
 end
-return { 'written', { figures, state.is_new and state.open or false, is_journal_full and 1 or 0 } }
+return { 'written', { figures, state.is_new and state.open or false, is_full and 1 or 0 } }

@@ -10,9 +10,14 @@ use super::pack::Pack;
 use super::{Live, Totals, WRITE, parse, series_name};
 use crate::engine::caps::{Claim, Refusal, Room};
 use crate::engine::sum::{Cells, Sum};
-use crate::engine::{Mark, RetryId, Series};
+use crate::engine::{BATCH_WEIGHT, MAX_COUNT, Mark, RetryId, Series};
 use crate::error::Result;
 use crate::time::Zone;
+
+/// A generation is sealed once its counts reach this [magnitude](Sum::magnitude), so none of its tallies overflows.
+const MAGNITUDE_LIMIT: i64 = 1 << 60;
+// A batch has beacons of up to its weight, and runs of up to twice that.
+const _: () = assert!(3 * BATCH_WEIGHT as i64 * MAX_COUNT < i64::MAX - MAGNITUDE_LIMIT);
 
 pub struct Write<'a> {
     pub purpose: Purpose,
@@ -49,8 +54,8 @@ pub enum Written {
         totals: HashMap<String, Totals>,
         /// The generation, if this batch opened it.
         opened: Option<Mark>,
-        /// Whether this batch filled the journal, and so sealed the generation.
-        is_journal_full: bool,
+        /// Whether this batch filled the generation, and so sealed it.
+        is_full: bool,
     },
     /// Nothing was written, as the ids with these hashes are known.
     KnownIds(HashSet<[u8; 16]>),
@@ -76,11 +81,11 @@ impl Live<'_> {
                 Written::OverCap(refused.into_iter().map(refusal).collect())
             }
             _ => {
-                let (figures, opened, is_journal_full): (Vec<Option<i64>>, Option<String>, bool) = parse(details)?;
+                let (figures, opened, is_full): (Vec<Option<i64>>, Option<String>, bool) = parse(details)?;
                 Written::Yes {
                     totals: write.totals_from(&figures),
                     opened: opened.as_deref().and_then(parse_mark),
-                    is_journal_full,
+                    is_full,
                 }
             }
         })
@@ -112,7 +117,7 @@ impl Write<'_> {
             Purpose::Probe => "probe",
         };
         let mut pack = Pack::default();
-        pack.map(11);
+        pack.map(13);
         pack.field("purpose").string(purpose);
         pack.field("writer").string(self.mark.id.simple().to_string());
         pack.field("sequence").digits(self.mark.sequence);
@@ -121,6 +126,8 @@ impl Write<'_> {
         pack.field("ids_expired_by").number(self.ids_expired_by);
         pack.field("chunk").string(self.chunk.unwrap_or_default());
         pack.field("journal_limit").number(self.journal_limit as i64);
+        pack.field("magnitude").number(self.sum.magnitude());
+        pack.field("magnitude_limit").number(MAGNITUDE_LIMIT);
         pack.field("ids").array(self.ids.len());
         for id in self.ids {
             pack.map(2).field("hash").string(id.hash).field("expires").digits(id.expires);

@@ -40,7 +40,7 @@ struct Outcome {
 
 #[derive(Deserialize)]
 struct CappedTouch {
-    touch: StoredTouch,
+    touch: StoredTouch<u32>,
     cap: Option<StoredCap>,
 }
 

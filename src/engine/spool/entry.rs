@@ -20,6 +20,7 @@ pub fn read(file: &mut impl Read, version: u8) -> io::Result<Frame<Entry>> {
     Ok(match version {
         1 => frame::read(file)?.and_then(earlier::entry_of_version_1),
         2 => frame::read(file)?.and_then(earlier::entry_of_version_2),
-        _ => frame::read(file)?.and_then(stored::EntryV3::into_entry),
+        3 | 4 => frame::read(file)?.and_then(stored::EntryV3::<u32>::into_entry),
+        _ => frame::read(file)?.and_then(stored::EntryV3::<i64>::into_entry),
     })
 }

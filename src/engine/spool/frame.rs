@@ -9,7 +9,7 @@ use std::io::{self, Read};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-pub const HEADER: &[u8; 8] = b"HMSPOOL\x04";
+pub const HEADER: &[u8; 8] = b"HMSPOOL\x05";
 const VERSION_AT: usize = HEADER.len() - 1;
 
 #[derive(Debug, PartialEq)]
@@ -104,6 +104,7 @@ mod tests {
         assert_eq!(read_header(&mut b"HMSPOOL\x02".as_slice()).unwrap(), 2);
         assert_eq!(read_header(&mut b"HMSPOOL\x03".as_slice()).unwrap(), 3);
         assert_eq!(read_header(&mut b"HMSPOOL\x04".as_slice()).unwrap(), 4);
-        assert!(read_header(&mut b"HMSPOOL\x05".as_slice()).is_err());
+        assert_eq!(read_header(&mut b"HMSPOOL\x05".as_slice()).unwrap(), 5);
+        assert!(read_header(&mut b"HMSPOOL\x06".as_slice()).is_err());
     }
 }

@@ -1,5 +1,6 @@
-//! The spool's payload in versions 3 and 4, and the parts that all versions share. Any change to a
-//! type here is a new version. Version 4 only adds a channel and a status.
+//! The spool's payload in versions 3 to 5, and the parts that all versions share. Any change to a
+//! type here is a new version. Version 4 only adds a channel and a status. `Count` is `u32` up to it,
+//! and `i64` in version 5.
 
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
@@ -28,9 +29,9 @@ const STATUSES: [Status; 11] = [
 const OVERFLOWS: [Overflow; 3] = [Overflow::CountAsOther, Overflow::RefuseEvent, Overflow::Undecided];
 
 #[derive(Serialize, Deserialize)]
-pub struct EntryV3 {
+pub struct EntryV3<Count> {
     spooled_at: i64,
-    batch: StoredBatch<EventV3>,
+    batch: StoredBatch<EventV3<Count>>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -43,7 +44,7 @@ pub struct StoredBatch<E> {
 }
 
 #[derive(Serialize, Deserialize)]
-struct EventV3 {
+struct EventV3<Count> {
     channel: StoredChannel,
     day: i64,
     at: Option<i64>,
@@ -51,7 +52,7 @@ struct EventV3 {
     retry_id: Option<StoredRetryId>,
     visitor: u64,
     address: u64,
-    touches: Vec<StoredTouch>,
+    touches: Vec<StoredTouch<Count>>,
     /// A chunk of the journal with one record.
     record: Option<Vec<u8>>,
     cap: Option<StoredCap>,
@@ -74,12 +75,12 @@ pub struct StoredRetryId {
 }
 
 #[derive(Serialize, Deserialize)]
-pub struct StoredTouch {
+pub struct StoredTouch<Count> {
     series: i16,
     step: u8,
     bucket: i64,
     key: String,
-    count: u32,
+    count: Count,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -89,13 +90,15 @@ pub struct StoredCap {
     overflow: u8,
 }
 
-impl EntryV3 {
+impl EntryV3<i64> {
     pub fn of(spooled_at: i64, batch: &Batch) -> Self {
         let Batch { site, mark, received, .. } = *batch;
         let events = batch.events.iter().map(EventV3::of).collect();
         Self { spooled_at, batch: StoredBatch { site, writer: mark.id, sequence: mark.sequence, received, events } }
     }
+}
 
+impl<Count: Into<i64>> EntryV3<Count> {
     pub fn into_entry(self) -> Option<Entry> {
         Some(Entry { spooled_at: self.spooled_at, batch: self.batch.into_batch(EventV3::into_event)? })
     }
@@ -112,7 +115,7 @@ impl<E> StoredBatch<E> {
     }
 }
 
-impl EventV3 {
+impl EventV3<i64> {
     fn of(event: &Event) -> Self {
         let touch = |touch: &Touch| StoredTouch {
             series: touch.series.id,
@@ -144,7 +147,9 @@ impl EventV3 {
             },
         }
     }
+}
 
+impl<Count: Into<i64>> EventV3<Count> {
     fn into_event(self) -> Option<Event> {
         let record = match &self.record {
             Some(chunk) => Some(chunk::decode(chunk).ok()?.pop()?.into_owned()),
@@ -187,10 +192,10 @@ impl From<StoredRetryId> for RetryId {
     }
 }
 
-impl StoredTouch {
+impl<Count: Into<i64>> StoredTouch<Count> {
     pub fn into_touch(self) -> Option<Touch> {
         let series = Series { id: self.series, step: Step::from_code(self.step.into())? };
-        Some(Touch { series, bucket: self.bucket, key: self.key.into(), count: self.count })
+        Some(Touch { series, bucket: self.bucket, key: self.key.into(), count: self.count.into() })
     }
 }
 
@@ -211,7 +216,9 @@ fn position<T: PartialEq>(list: &[T], item: T) -> u8 {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::engine::{Dimension, Record, Value};
+    use crate::engine::spool::entry;
+    use crate::engine::spool::frame::{self, Frame};
+    use crate::engine::{Dimension, MAX_COUNT, Record, Value};
 
     #[test]
     fn every_part_of_an_event_survives() {
@@ -224,11 +231,27 @@ mod tests {
             record: Some(Record { values: vec![Value::new(Dimension::Page, "/a")], ..Record::default() }),
             cap: Some(Cap { day: 1, keys: 9, overflow: Overflow::Undecided }),
             caller: Caller::Keyless(10),
-            ..Event::counted(Channel::Counter(3), 1, vec![Touch::new(Series::ARTICLES, 2, "a")])
+            ..Event::counted(
+                Channel::Counter(3),
+                1,
+                vec![Touch { count: -MAX_COUNT, ..Touch::new(Series::ARTICLES, 2, "a") }],
+            )
         };
         let batch = Batch { site: -4, mark: Mark::first(), received: 11, events: Status::ALL.map(event).into() };
         let bytes = postcard::to_stdvec(&EntryV3::of(12, &batch)).unwrap();
-        let entry = postcard::from_bytes::<EntryV3>(&bytes).unwrap().into_entry().unwrap();
+        let entry = postcard::from_bytes::<EntryV3<i64>>(&bytes).unwrap().into_entry().unwrap();
         assert_eq!((entry.spooled_at, entry.batch), (12, batch));
+    }
+
+    #[test]
+    fn a_count_of_version_4_keeps_its_amount() {
+        let none = None::<u8>;
+        // Series, step, bucket, key and count.
+        let touches = vec![(100_i16, 5_u8, 0_i64, "ann\u{1}", 999_999_999_u32)];
+        // Channel, day, time, status, retry id, visitor, address, touches, record, cap and client.
+        let count = ((2_u8, 0_i16), 0_i64, none, 0_u8, none, 0_u64, 0_u64, touches, none, none, none);
+        let bytes = frame::encode(&(5_i64, 1_i32, Uuid::nil(), 1_i64, 9_i64, vec![count])).unwrap();
+        let Frame::Whole(entry) = entry::read(&mut bytes.as_slice(), 4).unwrap() else { panic!("not read") };
+        assert_eq!(entry.batch.events[0].touches[0].count, 999_999_999);
     }
 }

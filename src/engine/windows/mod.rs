@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use sqlx::{Postgres, QueryBuilder};
 
 use super::{Series, Snapshot};
-use crate::error::{Error, Result};
+use crate::error::{Code, Error, Result};
 use crate::spelling::Search;
 use crate::time::{Range, Step};
 
@@ -15,6 +15,9 @@ use crate::time::{Range, Step};
 pub const END: char = '\u{1}';
 /// The character after [`END`], by which a value escapes both.
 pub const ESCAPE: char = '\u{2}';
+/// SQL for a key without the random end that the trigger `close_tally` gives to a full row.
+const ALL_LABELS: &str = "rtrim(key, '0123456789abcdef')";
+const OUT_OF_RANGE: &str = "22003";
 
 /// Which windows to add up, and how.
 pub struct Selection {
@@ -50,7 +53,7 @@ impl Snapshot {
     pub async fn total(&mut self, selection: &Selection) -> Result<i64> {
         let mut sql = selection.matching(self);
         sql.push("SELECT coalesce(sum(count), 0)::bigint FROM matching");
-        Ok(sql.build_query_scalar().fetch_one(&mut **self.transaction).await?)
+        sql.build_query_scalar().fetch_one(&mut **self.transaction).await.map_err(sum_error)
     }
 
     pub async fn row_count(&mut self, selection: &Selection) -> Result<i64> {
@@ -67,7 +70,7 @@ impl Snapshot {
     ) -> Result<Vec<Row>> {
         let mut sql = selection.rows(self, after);
         sql.push(" OFFSET ").push_bind(i64::from(offset)).push(" LIMIT ").push_bind(limit as i64);
-        Ok(sql.build_query_as().fetch_all(&mut **self.transaction).await?)
+        sql.build_query_as().fetch_all(&mut **self.transaction).await.map_err(sum_error)
     }
 
     pub fn all_rows(&self, selection: &Selection) -> Statement {
@@ -75,7 +78,7 @@ impl Snapshot {
     }
 
     pub fn stream<'a>(&'a mut self, statement: &'a mut Statement) -> impl Stream<Item = Result<Row>> + 'a {
-        statement.0.build_query_as().fetch(&mut **self.transaction).map_err(Error::from)
+        statement.0.build_query_as().fetch(&mut **self.transaction).map_err(sum_error)
     }
 }
 
@@ -83,11 +86,12 @@ impl Selection {
     /// SQL for the rows in order, from the start or after a cursor.
     fn rows(&self, snapshot: &Snapshot, after: Option<Row>) -> QueryBuilder<Postgres> {
         let mut sql = self.groups(snapshot, "*");
-        let order = if self.largest_first { "-count, start, labels" } else { "start, labels" };
+        // Unlike `-count`, this reverses the order of every 64-bit number.
+        let order = if self.largest_first { "~count, start, labels" } else { "start, labels" };
         if let Some(after) = after {
             sql.push(format!(" AND ({order}) > ("));
             if self.largest_first {
-                sql.push_bind(-after.count).push(", ");
+                sql.push_bind(!after.count).push(", ");
             }
             sql.push_bind(after.start).push(", ").push_bind(after.labels).push(")");
         }
@@ -107,7 +111,7 @@ impl Selection {
         };
         let labels = match self.by.as_slice() {
             [] => "''::text".to_owned(),
-            by if by.iter().copied().eq(0..self.filters.len()) => "key".to_owned(),
+            by if by.iter().copied().eq(0..self.filters.len()) => ALL_LABELS.to_owned(),
             by => {
                 by.iter().map(|position| format!("{} || chr(1)", label_at(*position))).collect::<Vec<_>>().join(" || ")
             }
@@ -167,6 +171,15 @@ impl Selection {
         sql.push(") ");
         sql
     }
+}
+
+fn sum_error(error: sqlx::Error) -> Error {
+    if error.as_database_error().and_then(|cause| cause.code()).is_some_and(|code| code == OUT_OF_RANGE) {
+        return Code::Overflow.because(
+            "a sum is past 64 bits. No count is lost: ask for fewer labels or a shorter range, or send a correction",
+        );
+    }
+    error.into()
 }
 
 fn label_at(position: usize) -> String {

@@ -47,12 +47,12 @@ impl Engine {
                 journal_limit: self.journal_limit,
             };
             match self.live(batch.site).write(&write).await? {
-                Written::Yes { totals, opened, is_journal_full } => {
+                Written::Yes { totals, opened, is_full } => {
                     if purpose != Purpose::Probe {
                         self.caps.admit(batch.site, &claims);
                     }
                     self.note_opened(batch.site, opened);
-                    if is_journal_full {
+                    if is_full {
                         self.full_journals.add(batch.site);
                     }
                     return Ok(totals);

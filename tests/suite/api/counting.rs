@@ -84,7 +84,7 @@ async fn a_bad_count_is_refused_alone_and_by_name() {
         (json!({"labels": good, "n": 0}), "n"),
         (json!({"labels": good, "n": -1}), "n"),
         (json!({"labels": good, "n": 1.5}), "n"),
-        (json!({"labels": good, "n": 1_000_000_001}), "n"),
+        (json!({"labels": good, "n": 1_000_000_000_000_001_i64}), "n"),
         (json!({"labels": good, "at": "noon"}), "at"),
     ];
     let count = |body: Value| app.post("/count/usage").admin().json(body);

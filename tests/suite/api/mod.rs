@@ -7,6 +7,7 @@ mod busuanzi;
 mod causes;
 mod clients;
 pub mod connections;
+mod corrections;
 mod cors;
 mod counter_model;
 mod counter_queries;
