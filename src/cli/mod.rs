@@ -1,12 +1,15 @@
 //! The `hitmeter` command.
 
 mod article;
+mod confirm;
 mod count;
+mod counter;
 mod doctor;
 mod geoip;
 mod health;
 mod import;
 mod key;
+mod label;
 mod logging;
 mod serve;
 mod site;
@@ -42,6 +45,8 @@ enum Command {
     /// Bring articles' totals from an earlier counter
     Article(article::Args),
     Count(count::Args),
+    /// List and delete counters, and erase counts by label
+    Counter(counter::Args),
     /// Fetch the database that tells which country an address is in
     Geoip(geoip::Args),
     /// Check the stores, the clock and the spool, and say what to change
@@ -80,6 +85,7 @@ impl Command {
             Self::Import(args) => import::run(args).await,
             Self::Article(args) => article::run(args).await,
             Self::Count(args) => count::run(args).await,
+            Self::Counter(args) => counter::run(args).await,
             Self::Geoip(args) => geoip::run(args).await,
             Self::Doctor(args) => doctor::run(args).await,
             Self::Health(args) => health::run(args).await,

@@ -1,11 +1,10 @@
-use std::io::{IsTerminal, stderr, stdin};
 use std::str::FromStr;
 
 use anstream::println;
-use anyhow::ensure;
 use serde::Serialize;
 use serde_json::Value;
 
+use super::confirm;
 use crate::catalog::Core;
 use crate::catalog::sites::{self, DEFAULT_SITE, Settings};
 use crate::server::Backend;
@@ -153,15 +152,10 @@ async fn set(core: &Core, name: &str, mut changes: Changes) -> anyhow::Result<Se
 }
 
 async fn delete(core: &Core, name: &str, yes: bool) -> anyhow::Result<()> {
-    // A script would hang on a question that nobody sees, or that nobody can answer.
-    let can_ask = stdin().is_terminal() && stderr().is_terminal();
     // An unknown site and the default one are refused, with no question.
     let is_deletable = name != DEFAULT_SITE && core.catalog.site(name).is_ok();
-    if can_ask && is_deletable && !yes {
-        eprint!("This deletes site {name} with all its data and keys, for good. Type its name to go on: ");
-        // On a thread of its own, so that Ctrl-C is heard meanwhile.
-        let typed = tokio::task::spawn_blocking(|| stdin().lines().next().transpose()).await??;
-        ensure!(typed.is_some_and(|typed| typed.trim() == name), "that is not {name:?}, so nothing was deleted");
+    if is_deletable && !yes {
+        confirm::by_name(name, &format!("site {name} with all its data and keys")).await?;
     }
     Ok(sites::delete(core, name).await?)
 }

@@ -4,9 +4,10 @@
 
 use std::borrow::Cow;
 
-use crate::engine::{END, ESCAPE};
+use crate::catalog::sites::Counter;
+use crate::engine::{END, ESCAPE, LabelFilter};
 use crate::error::{Error, Result};
-use crate::http::parse_address;
+use crate::http::{Fields, parse_address};
 use crate::text;
 
 const VALUE_BYTES: usize = 256;
@@ -27,6 +28,21 @@ pub fn encode<'a>(label: &str, value: &'a str) -> Result<Cow<'a, str>> {
 pub fn decode(key: &str) -> impl Iterator<Item = String> {
     // Scanning from the left, two escapes in a row are always one pair.
     key.split_terminator(END).map(|value| value.replace("\u{2}\u{2}", "\u{1}").replace("\u{2}\u{3}", "\u{2}"))
+}
+
+/// Keeps the keys that have, for each label that is named, one of its values.
+pub fn filter<'a>(counter: &Counter, wanted: impl IntoIterator<Item = (&'a str, &'a str)>) -> Result<LabelFilter> {
+    let mut values = vec![Vec::new(); counter.labels.len()];
+    for (label, value) in wanted {
+        values[counter.position_of(label)?].push(encode(label, value)?.into_owned());
+    }
+    Ok(LabelFilter(values))
+}
+
+/// The filter that a query's `label.NAME` parameters make.
+pub fn filter_in(query: &Fields, counter: &Counter) -> Result<LabelFilter> {
+    let given: Vec<_> = query.with_prefix("label.").collect::<Result<_>>()?;
+    filter(counter, given.iter().map(|(label, value)| (*label, value.as_deref().unwrap_or_default())))
 }
 
 #[cfg(test)]

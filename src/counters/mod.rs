@@ -1,11 +1,14 @@
 //! Exact counts per set of labels, per window of event time.
 
+mod admin;
 mod count;
 mod labels;
 mod query;
 mod query_routes;
 mod record;
 
+pub use admin::{admin_routes, erase};
 pub use count::count_routes;
+pub use labels::filter as label_filter;
 pub use query_routes::query_routes;
 pub use record::{Flaw, Given, Record, Role, looks_like_number, looks_like_time};

@@ -32,11 +32,7 @@ impl Query {
             }
         }
         let search = parameters.search_among(&by)?;
-        let mut filters = vec![Vec::new(); counter.labels.len()];
-        for filter in parameters.with_prefix("label.") {
-            let (label, value) = filter?;
-            filters[counter.position_of(label)?].push(labels::encode(label, &value.unwrap_or_default())?.into_owned());
-        }
+        let filter = labels::filter_in(parameters, counter)?;
         let largest_first = match parameters.parameter("sort") {
             None | Some("start") => false,
             Some("count") => true,
@@ -46,7 +42,7 @@ impl Query {
         let starts = step.map(|step| range.points(step, zone)).transpose()?;
         let steps = counter.steps().collect();
         let series = counter.series();
-        let selection = Selection { series, steps, range, starts, by, filters, search, largest_first };
+        let selection = Selection { series, steps, range, starts, by, filter, search, largest_first };
         Ok(Self { counter: counter.clone(), selection })
     }
 

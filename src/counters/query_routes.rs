@@ -1,4 +1,4 @@
-//! Reading counters, and defining them.
+//! Reading counters.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -16,9 +16,7 @@ use utoipa_axum::routes;
 use super::labels;
 use super::query::{Query, cursor_of, row_of};
 use crate::catalog::keys::Scope;
-use crate::catalog::sites::{self, DEFAULT_SITE, Definition, NamedDefinition};
-use crate::engine::Row;
-use crate::engine::Snapshot;
+use crate::engine::{Row, Snapshot};
 use crate::error::{Code, Error, Result};
 use crate::http::App;
 use crate::http::csv::{self, Format};
@@ -31,7 +29,7 @@ const CSV_CHUNK_ROWS: usize = 2000;
 const CSV_PATIENCE: Duration = Duration::from_secs(30);
 
 pub fn query_routes() -> Routes {
-    Routes::new().routes(routes!(counter_stats)).routes(routes!(get_counter, put_counter))
+    Routes::new().routes(routes!(counter_stats))
 }
 
 #[derive(Serialize, ToSchema)]
@@ -166,26 +164,4 @@ async fn stream_csv(app: Arc<App>, query: Query, mut snapshot: Snapshot) -> Resu
 
 fn cut_short() -> Error {
     Code::RequestTimeout.because("the download was cut short")
-}
-
-/// Show a counter's definition
-#[utoipa::path(get, path = "/admin/counters/{counter}", tag = "Administration", security(("key" = ["admin"])),
-    params(("counter" = String, Path, example = "usage"), SiteParameter),
-    responses((status = 200, description = "Its definition", body = NamedDefinition)))]
-async fn get_counter(call: Call) -> Result<Json<NamedDefinition>> {
-    call.require(Scope::Admin)?;
-    call.app.catalog.refresh().await?;
-    Ok(Json(call.site(&call.query(), Need::Admin).await?.counter(&call.subject())?.into()))
-}
-
-/// Define a counter, or change its days or lateness
-#[utoipa::path(put, path = "/admin/counters/{counter}", tag = "Administration", security(("key" = ["admin"])),
-    params(("counter" = String, Path), SiteParameter), request_body = Definition,
-    responses((status = 200, description = "Its definition", body = NamedDefinition)))]
-async fn put_counter(call: Call) -> Result<Json<NamedDefinition>> {
-    call.require(Scope::Admin)?;
-    let (site, changes) = call.object().await?;
-    let counter =
-        sites::put_counter(&call.app, site.as_deref().unwrap_or(DEFAULT_SITE), &call.subject(), changes).await?;
-    Ok(Json((&counter).into()))
 }

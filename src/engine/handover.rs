@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::live::Generation;
 use super::merge::Merge;
-use super::{Engine, Series, SiteId, SiteRef, points, revision, stored};
+use super::{Engine, Series, SiteId, SiteRef, points, revision, stored, windows};
 use crate::error::{Code, Result};
 use crate::stores::{Lock, Transaction, confirmed_time};
 use crate::time::Range;
@@ -59,8 +59,10 @@ impl Engine {
     ) -> Result<usize> {
         let mut saved = self.save_journal(transaction, site, generation).await?;
         for &(series, size) in &generation.sizes {
-            self.save_series(transaction, site, generation, series, size).await?;
-            saved += size;
+            if !windows::is_deleted(transaction, site.id, series).await? {
+                self.save_series(transaction, site, generation, series, size).await?;
+                saved += size;
+            }
         }
         points::refresh(transaction, site).await?;
         self.drop_outdated_visitors(transaction, site).await?;

@@ -4,7 +4,7 @@
 
 use std::collections::VecDeque;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicI64, Ordering};
 
 use parking_lot::Mutex;
 use tokio::sync::{Notify, oneshot};
@@ -24,6 +24,8 @@ pub(super) struct Lane {
     pub has_news: Notify,
     pub is_spooling: AtomicBool,
     pub is_closed: AtomicBool,
+    /// The last fence that Redis has named for the site.
+    pub fence: AtomicI64,
 }
 
 struct Writes {
@@ -109,6 +111,7 @@ impl Lane {
             has_news: Notify::new(),
             is_spooling: AtomicBool::new(false),
             is_closed: AtomicBool::new(false),
+            fence: AtomicI64::new(0),
         }
     }
 

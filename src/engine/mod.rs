@@ -78,7 +78,7 @@ use self::stored::TallyRow;
 pub use self::top::{TopOrder, TopPage, TopSelection};
 use self::totals::Articles;
 pub use self::totals::{Base, MAX_BASE};
-pub use self::windows::{END, ESCAPE, Row, Selection};
+pub use self::windows::{END, ESCAPE, LabelFilter, Row, Selection};
 pub use self::writer::{BATCH_WEIGHT, Receipt};
 use crate::error::{Error, Result};
 use crate::metrics::Metrics;

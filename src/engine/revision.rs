@@ -1,4 +1,4 @@
-//! Changes to a site's history, as opposed to counting: a purge, an article's base, another zone.
+//! Changes to a site's history, as opposed to counting: a purge, an erasure, an article's base, another zone.
 //!
 //! A revision holds the site's `Lock::Revision` until it commits. Replays and imports wait for that
 //! lock, and a running total that is loaded meanwhile is not cached. So the cache can be cleared
@@ -43,7 +43,11 @@ impl Engine {
     /// Begins a revision, in which all that the site has counted so far is in Postgres.
     pub(super) async fn revise(&self, site: SiteId) -> Result<Revision<'_>> {
         let mut transaction = self.postgres.locked(Lock::Revision(site)).await?;
-        renewing(&mut transaction, self.save(site).boxed()).await?;
+        let fence_and_save = async {
+            self.live(site).raise_fence().await?;
+            self.save(site).await
+        };
+        renewing(&mut transaction, fence_and_save.boxed()).await?;
         Lock::Site(site).take(&mut transaction).await?;
         Ok(Revision { transaction, engine: self, site })
     }
@@ -84,13 +88,18 @@ impl Engine {
 }
 
 impl Revision<'_> {
-    /// Keeps what waits in any spool from bringing back these days, or this article's views of them.
-    pub async fn record_purge(&mut self, days: Range, article: Option<&str>) -> Result<()> {
+    /// By the machine's clock, in Unix microseconds, as a spool notes its batches.
+    pub async fn time_of_removal(&mut self) -> Result<i64> {
         // A record from the future would go on removing events that come after it.
         confirmed_time(&mut self.transaction, &self.engine.clock).await?;
+        Ok(Utc::now().timestamp_micros())
+    }
+
+    /// Keeps what waits in any spool from bringing back these days, or this article's views of them.
+    pub async fn record_purge(&mut self, days: Range, article: Option<&str>) -> Result<()> {
         sqlx::query("INSERT INTO purges (site, purged_at, days_from, days_to, article) VALUES ($1, $2, $3, $4, $5)")
             .bind(self.site)
-            .bind(Utc::now().timestamp_micros())
+            .bind(self.time_of_removal().await?)
             .bind(days.from)
             .bind(days.to)
             .bind(article)

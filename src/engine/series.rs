@@ -20,6 +20,8 @@ impl Series {
     pub const INTAKE: Self = Self::new(4, Step::Day);
     pub const ARTICLES: Self = Self::new(5, Step::Day);
     pub const EVENTS: Self = Dimension::Event.series();
+    /// The counters up to this one need no definition, and cannot be deleted.
+    pub(super) const LAST_BUILT_IN_COUNTER: Self = Self::counter(1, Step::Day);
 
     const FIRST_DIMENSION: i16 = 10;
     const FIRST_COUNTER: i16 = 100;
@@ -43,6 +45,11 @@ impl Series {
 
     pub fn is_counter(self) -> bool {
         self.id >= Self::FIRST_COUNTER
+    }
+
+    /// The number of its counter, unless it is of none or of a built-in one.
+    pub fn custom_counter(self) -> Option<i16> {
+        (self.id > Self::LAST_BUILT_IN_COUNTER.id).then(|| self.id - Self::FIRST_COUNTER)
     }
 
     fn is_dimension(self) -> bool {

@@ -86,6 +86,7 @@ fn api_needing_postgres() -> Routes {
         .merge(explore::routes())
         .merge(articles::admin_routes())
         .merge(counters::query_routes())
+        .merge(counters::admin_routes())
         .merge(traffic::intake_routes())
         .merge(sites::routes())
         .merge(keys::routes())

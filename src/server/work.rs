@@ -146,6 +146,7 @@ async fn work_on(backend: &Backend, job: Job, site: &Site, done: &mut Done) -> R
                 done.archived +=
                     backend.engine.archive(site.reference(), counter.series(), &counter.ladder, now).await?;
             }
+            done.archived += backend.engine.drop_deleted_counters(site.id).await?;
             let horizon = backend.installation.minute_retention.horizon(Step::Minute, site.zone(), now);
             done.archived += backend.engine.drop_before(site.id, Series::MINUTES, horizon).await?;
             done.expired += backend.engine.expire_detail(site.id, site.settings.first_detail_date(now)).await?;

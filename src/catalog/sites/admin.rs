@@ -123,7 +123,8 @@ pub async fn put_counter(core: &Core, site: &str, name: &str, changes: Map<Strin
         }
         None if site.counters.len() < MAX_COUNTERS => {
             let number = unused_number(core, &mut edit.transaction, &site).await?;
-            Counter::new(name, number, site.counters.len() as i16, definition)?
+            let last_place = site.counters.iter().map(Counter::place).max().unwrap_or_default();
+            Counter::new(name, number, last_place.saturating_add(1), definition)?
         }
         None => return Err(Code::Conflict.because(format!("a site has at most {MAX_COUNTERS} counters"))),
     };
@@ -136,6 +137,25 @@ pub async fn put_counter(core: &Core, site: &str, name: &str, changes: Map<Strin
     edit.commit().await?;
     tracing::info!(site = site.name, counter = name, "defined a counter");
     Ok(counter)
+}
+
+/// Removes a counter's definition, and then its counts.
+pub async fn delete_counter(core: &Core, site: &str, name: &str) -> Result<()> {
+    let mut edit = core.catalog.edit().await?;
+    let site = edit.entries.site(site).ok_or_else(|| unknown_site(site))?;
+    if site.counter(name)?.is_built_in() {
+        return Err(Code::Conflict.because(format!("counter {name} is built in; its counts can be erased by label")));
+    }
+    let delete = sqlx::query("DELETE FROM counters WHERE site = $1 AND name = $2");
+    delete.bind(&site.name).bind(name).execute(&mut *edit.transaction).await?;
+    edit.commit().await?;
+    tracing::info!(site = site.name, counter = name, "deleted a counter");
+    // What is saved goes at once, even while Redis is away.
+    let saved = core.engine.save(site.id).await;
+    if let Err(error) = core.engine.drop_deleted_counters(site.id).await.and(saved) {
+        tracing::warn!(site = site.name, %error, "the next `archive` will finish removing the counter's data");
+    }
+    Ok(())
 }
 
 /// Drawn at random, since after a restore Redis and the spools may hold counts of a counter that the backup lacks.

@@ -129,6 +129,10 @@ impl Counter {
         Ok(changed)
     }
 
+    pub fn is_built_in(&self) -> bool {
+        self.series().custom_counter().is_none()
+    }
+
     pub fn place(&self) -> i16 {
         self.place.unwrap_or(self.number)
     }

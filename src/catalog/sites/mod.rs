@@ -8,7 +8,9 @@ mod settings;
 
 use serde::{Deserialize, Serialize};
 
-pub use self::admin::{add_retired, create_default, delete, purge_all, purge_days, put, put_counter, sweep_retired};
+pub use self::admin::{
+    add_retired, create_default, delete, delete_counter, purge_all, purge_days, put, put_counter, sweep_retired,
+};
 pub use self::counter::{Counter, Definition, NamedDefinition};
 pub use self::goals::{Funnel, Goal, MOST_STAGES};
 pub use self::settings::{Settings, host_of};

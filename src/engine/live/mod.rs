@@ -11,6 +11,7 @@ mod write;
 use std::sync::LazyLock;
 
 use redis::{Cmd, FromRedisValue, ToRedisArgs, Value};
+use uuid::Uuid;
 
 pub use self::generation::Generation;
 pub use self::totals::{Loaded, Totals, Unsaved};
@@ -44,6 +45,7 @@ script!(VIEWED, "viewed.lua");
 script!(BEGIN_LOAD, "begin_load.lua");
 script!(FINISH_LOAD, "finish_load.lua");
 script!(FORGET, "forget.lua");
+script!(FENCE, "fence.lua");
 script!(SET_ZONE, "set_zone.lua");
 script!(SITES, "sites.lua");
 
@@ -78,6 +80,12 @@ impl Live<'_> {
     /// Sends the live batches of any other zone to the spool, whose replay asks Postgres for the zone.
     pub async fn set_zone(self, zone: Zone) -> Result<()> {
         self.run(&SET_ZONE, zone.name()).await
+    }
+
+    /// Keeps out every batch that has already been sent. A writer that still waits for its reply sends it again.
+    pub async fn raise_fence(self) -> Result<()> {
+        let (fence, _) = Uuid::new_v4().as_u64_pair();
+        self.run(&FENCE, fence as i64).await
     }
 
     /// Notes that a site has been given this id.

@@ -3,7 +3,8 @@
 -- All of a site's keys start with `hm:{INSTALLATION.SITE}:`, so they share a cluster slot.
 --
 --   state                    hash: stamp, lineage, number, the open generation if there is one, the
---                            writes that a script left unfinished, the zone once it has changed, and the epoch
+--                            writes that a script left unfinished, the zone once it has changed, the epoch,
+--                            and the fence of the last revision
 --   generations              list of unsaved generations, oldest first, each as LINEAGE:NUMBER
 --   g:GEN:opened             when the generation was opened
 --   g:GEN:marks              hash: each writer's last batch in it

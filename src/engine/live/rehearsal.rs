@@ -24,6 +24,7 @@ impl Live<'_> {
         live.write(&Write {
             purpose: Purpose::Live,
             mark,
+            fence: 0,
             now,
             zone: Zone::UTC,
             ids: &[id],

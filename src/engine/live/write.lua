@@ -2,6 +2,7 @@
 --
 -- ARGV[1] is the batch in MessagePack, as write.rs packs it.
 -- The reply is one of:
+--   {'fenced', the fence that the batch must name}
 --   {'known_ids', their positions}
 --   {'over_cap', {{a refused claim's position, whether its room is full}...}}
 --   {'written', {views and page views of each article, the generation if it is new, whether it is full}}
@@ -163,6 +164,8 @@ local NOTHING_NEW = { 'written', { {}, false, 0 } }
 if (tonumber(call('GET', mark_key(batch.writer))) or 0) >= tonumber(batch.sequence) then
   return NOTHING_NEW
 end
+
+if stored_state.fence and stored_state.fence ~= batch.fence then return { 'fenced', stored_state.fence } end
 
 if stored_state.zone and stored_state.zone ~= batch.zone then
   if batch.purpose == 'live' then error('TRYAGAIN the time zone of the site is changing', 0) end

@@ -22,6 +22,8 @@ const _: () = assert!(3 * BATCH_WEIGHT as i64 * MAX_COUNT < i64::MAX - MAGNITUDE
 pub struct Write<'a> {
     pub purpose: Purpose,
     pub mark: Mark,
+    /// The last [fence](Live::raise_fence) that the writer has heard of.
+    pub fence: i64,
     pub now: i64,
     /// The zone in which the buckets are cut.
     pub zone: Zone,
@@ -57,6 +59,8 @@ pub enum Written {
         /// Whether this batch filled the generation, and so sealed it.
         is_full: bool,
     },
+    /// Nothing was written, as the site now has this fence.
+    Fenced(i64),
     /// Nothing was written, as the ids with these hashes are known.
     KnownIds(HashSet<[u8; 16]>),
     /// Nothing was written, as these claims found no room.
@@ -70,6 +74,7 @@ impl Live<'_> {
         call.arg(write.packed().bytes());
         let (outcome, details): (String, Value) = self.redis.run(&WRITE, &call).await?;
         Ok(match outcome.as_str() {
+            "fenced" => Written::Fenced(parse(details)?),
             "known_ids" => {
                 let positions: Vec<usize> = parse(details)?;
                 Written::KnownIds(positions.into_iter().map(|position| write.ids[position].hash).collect())
@@ -117,10 +122,11 @@ impl Write<'_> {
             Purpose::Probe => "probe",
         };
         let mut pack = Pack::default();
-        pack.map(13);
+        pack.map(14);
         pack.field("purpose").string(purpose);
         pack.field("writer").string(self.mark.id.simple().to_string());
         pack.field("sequence").digits(self.mark.sequence);
+        pack.field("fence").digits(self.fence);
         pack.field("now").number(self.now);
         pack.field("zone").string(self.zone.name());
         pack.field("ids_expired_by").number(self.ids_expired_by);

@@ -1,9 +1,11 @@
-//! While events wait in the spool, their site can get another zone, lose days to a purge, or prove to
-//! have an article already.
+//! While events wait in the spool, their site can get another zone, lose days to a purge or counts to an
+//! erasure, or prove to have an article already.
 
 use super::entry::Entry;
+use crate::engine::detail::PseudonymKey;
 use crate::engine::revision::Purge;
 use crate::engine::totals::saved_articles;
+use crate::engine::windows::Erasure;
 use crate::engine::{Event, Overflow, SiteRef};
 use crate::error::Result;
 use crate::stores::Transaction;
@@ -13,9 +15,15 @@ pub fn has_doubtful_views(entries: &[Entry]) -> bool {
     doubtful_articles(entries).next().is_some()
 }
 
-pub async fn with_changes(transaction: &mut Transaction, site: SiteRef, entries: &mut [Entry]) -> Result<()> {
+pub async fn with_changes(
+    transaction: &mut Transaction,
+    site: SiteRef,
+    key: &PseudonymKey,
+    entries: &mut [Entry],
+) -> Result<()> {
     let Some(earliest) = entries.iter().map(|entry| entry.spooled_at).min() else { return Ok(()) };
     let purges = Purge::since(transaction, site.id, earliest).await?;
+    let erasures = Erasure::since(transaction, site.id, earliest).await?;
     let doubtful: Vec<&str> = doubtful_articles(entries).collect();
     let known = saved_articles(transaction, site.id, &doubtful).await?;
     for Entry { spooled_at, batch } in entries {
@@ -30,6 +38,9 @@ pub async fn with_changes(transaction: &mut Transaction, site: SiteRef, entries:
         }
         for purge in purges.iter().filter(|purge| purge.purged_at >= *spooled_at) {
             batch.events.retain(|event| !purge.covers(event));
+        }
+        for erasure in erasures.iter().filter(|erasure| erasure.erased_at >= *spooled_at) {
+            batch.events.retain(|event| !erasure.covers(event, key));
         }
     }
     Ok(())

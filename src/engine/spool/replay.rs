@@ -78,7 +78,7 @@ impl Engine {
         let Some(site) = site else { return Ok(()) };
         let saved = stored::marks(&mut no_saves, id, [mark]).await?;
         entries.retain(|entry| !saved.covers(entry.batch.mark));
-        catch_up::with_changes(&mut no_saves, site, &mut entries).await?;
+        catch_up::with_changes(&mut no_saves, site, &self.pseudonym_key, &mut entries).await?;
         renewing(&mut no_saves, async {
             for entry in &mut entries {
                 self.apply(&mut entry.batch, site.zone, Purpose::Replay).await?;

@@ -1,20 +1,23 @@
 //! A counter's windows, summed in SQL over the stored ones and the unsaved ones passed in beside them.
 
 mod archive;
+mod deleted;
+mod erasure;
+mod filter;
 
 use futures_util::{Stream, TryStreamExt};
 use serde::{Deserialize, Serialize};
 use sqlx::{Postgres, QueryBuilder};
 
+pub use self::deleted::is_deleted;
+pub use self::erasure::Erasure;
+use self::filter::label_at;
+pub use self::filter::{END, ESCAPE, LabelFilter};
 use super::{Series, Snapshot};
 use crate::error::{Code, Error, Result};
 use crate::spelling::Search;
 use crate::time::{Range, Step};
 
-/// Ends each label's value in a key.
-pub const END: char = '\u{1}';
-/// The character after [`END`], by which a value escapes both.
-pub const ESCAPE: char = '\u{2}';
 /// SQL for a key without the random end that the trigger `close_tally` gives to a full row.
 const ALL_LABELS: &str = "rtrim(key, '0123456789abcdef')";
 const OUT_OF_RANGE: &str = "22003";
@@ -29,8 +32,7 @@ pub struct Selection {
     pub starts: Option<Vec<i64>>,
     /// Positions of the labels to group by.
     pub by: Vec<usize>,
-    /// For each label, the encoded values to keep; none keeps all.
-    pub filters: Vec<Vec<String>>,
+    pub filter: LabelFilter,
     /// Keeps the rows that have it in a grouped label.
     pub search: Option<Search>,
     pub largest_first: bool,
@@ -111,7 +113,7 @@ impl Selection {
         };
         let labels = match self.by.as_slice() {
             [] => "''::text".to_owned(),
-            by if by.iter().copied().eq(0..self.filters.len()) => ALL_LABELS.to_owned(),
+            by if by.iter().copied().eq(0..self.filter.0.len()) => ALL_LABELS.to_owned(),
             by => {
                 by.iter().map(|position| format!("{} || chr(1)", label_at(*position))).collect::<Vec<_>>().join(" || ")
             }
@@ -152,22 +154,17 @@ impl Selection {
              SELECT w.bucket + w.leeway AS bucket, t.* FROM windows w,
              LATERAL (SELECT key, count FROM tallies WHERE {own} AND step = w.step AND bucket = w.bucket"
         ));
-        let leading = self.filters.iter().take_while(|values| values.len() == 1);
-        let prefix: String = leading.map(|values| format!("{}{END}", values[0])).collect();
-        if let Some(stem) = prefix.strip_suffix(END) {
-            sql.push(" AND key >= ").push_bind(&prefix).push(" AND key < ").push_bind(format!("{stem}{ESCAPE}"));
-        }
+        self.filter.push_key_range(&mut sql);
         sql.push(" OFFSET 0) t WHERE w.bucket < w.stop");
 
+        let prefix = self.filter.prefix();
         let live: Vec<_> = snapshot.live(series).filter(|tally| tally.key.starts_with(&prefix)).collect();
         sql.push(" UNION ALL SELECT * FROM unnest(");
         sql.push_bind(live.iter().map(|tally| tally.bucket).collect::<Vec<_>>()).push(", ");
         sql.push_bind(live.iter().map(|tally| tally.key.as_str()).collect::<Vec<_>>()).push(", ");
         sql.push_bind(live.iter().map(|tally| tally.count).collect::<Vec<_>>());
         sql.push(")), matching AS (SELECT * FROM parts WHERE true");
-        for (position, values) in self.filters.iter().enumerate().filter(|(_, values)| !values.is_empty()) {
-            sql.push(format!(" AND {} = ANY(", label_at(position))).push_bind(values).push(")");
-        }
+        self.filter.push_conditions(&mut sql);
         sql.push(") ");
         sql
     }
@@ -180,8 +177,4 @@ fn sum_error(error: sqlx::Error) -> Error {
         );
     }
     error.into()
-}
-
-fn label_at(position: usize) -> String {
-    format!("split_part(key, chr(1), {})", position + 1)
 }

@@ -1,5 +1,7 @@
 //! Settles each event's status with Redis, and writes the batch.
 
+use std::sync::atomic::Ordering;
+
 use foldhash::{HashMap, HashSet};
 
 use crate::engine::batch::Batch;
@@ -28,6 +30,7 @@ impl Engine {
         mark_duplicates(&mut batch.events, |id| !seen.insert(id.hash));
         // Redis expires ids by its own clock, so a jump of the machine's cannot make a repeat count.
         let ids_expired_by = if self.clock.is_set() { batch.received } else { 0 };
+        let lane = self.lane(batch.site);
         loop {
             self.allowances.charge(batch.site, &mut batch.events);
             let counted = || batch.events.iter().filter(|event| event.is_counted());
@@ -37,6 +40,7 @@ impl Engine {
             let write = Write {
                 purpose,
                 mark: batch.mark,
+                fence: lane.fence.load(Ordering::Relaxed),
                 now: batch.received,
                 zone,
                 ids: &ids,
@@ -57,6 +61,7 @@ impl Engine {
                     }
                     return Ok(totals);
                 }
+                Written::Fenced(fence) => lane.fence.store(fence, Ordering::Relaxed),
                 Written::KnownIds(known) => mark_duplicates(&mut batch.events, |id| known.contains(&id.hash)),
                 Written::OverCap(refusals) => self.caps.refuse(batch.site, &refusals, &mut batch.events),
             }

@@ -103,13 +103,15 @@ async fn labels_of(call: &Call, site: &Site, counter: &str) -> Result<Vec<String
     Ok(call.app.catalog.site(&site.name)?.counter(counter)?.labels.clone())
 }
 
-/// No stray is harmless here: a blank or misspelt bound would purge more than was meant.
+/// No stray is harmless here: a blank or misspelt bound or label would remove more than was meant.
 fn check_purge(route: &Route, query: &Fields, body: &Fields, site: &str) -> Result<()> {
     let refusal = |name: &str, fault: &str| {
         let (name, taken) = (cut(name, 80), route.listing());
-        Code::InvalidRange.because(format!("`{name}` {fault}: a purge takes only {taken}, in its query"))
+        let (code, action) =
+            if route.takes_labels() { (Code::InvalidField, "an erasure") } else { (Code::InvalidRange, "a purge") };
+        code.because(format!("`{name}` {fault}: {action} takes only {taken}, in its query"))
     };
-    let names_the_site = |name: &str, value: &str| name == "site" && value == site;
+    let names_the_site = |name: &str, value: &str| name == "site" && value == site && !route.takes("site");
     for (name, value) in query.pairs() {
         if !route.takes(name) && !names_the_site(name, &value) {
             return Err(refusal(name, "is not applied"));

@@ -66,7 +66,7 @@ impl Definitions {
                 definitions.reads.insert(template.clone(), route);
             }
             if let Some(route) = definitions.read_route(template, item.delete.as_ref()) {
-                let is_purge = route.takes("from");
+                let is_purge = route.takes("from") || route.takes_labels();
                 definitions.deletions.insert(template.clone(), Route { is_purge, ..route });
             }
         }

@@ -1,7 +1,6 @@
 //! Making, using and revoking keys.
 
 use serde_json::json;
-use sqlx::{Connection, PgConnection};
 
 use super::answers::{table, text};
 use crate::harness::{ADMIN_KEY, TestApp, eventually};
@@ -15,10 +14,7 @@ async fn a_key_is_shown_once_and_stored_hashed() {
     assert_eq!(keys, json!([["default", "read"]]));
     assert!(!listed.to_string().contains(&key));
 
-    let mut database = PgConnection::connect(app.database_url()).await.unwrap();
-    let everything = "SET xmlbinary = hex; SELECT schema_to_xml('public', true, false, '')::text";
-    let row = sqlx::raw_sql(everything).fetch_one(&mut database).await;
-    let stored: String = sqlx::Row::get(&row.unwrap(), 0);
+    let stored = app.everything_stored().await;
     assert!(stored.contains("read"));
     for secret in [&key, ADMIN_KEY] {
         assert!(!stored.contains(secret) && !stored.contains(&hex::encode_upper(secret)));

@@ -15,6 +15,7 @@ mod counting;
 pub mod countries;
 mod curves;
 mod daily;
+mod erasures;
 mod examples;
 mod exports;
 mod hits;

@@ -8,6 +8,7 @@ use clap::Parser;
 use hitmeter::{Clock, Config, Server};
 use reqwest::{Client, Method};
 use serde_json::{Value, json};
+use sqlx::{Connection, PgConnection, Row};
 use tempfile::TempDir;
 use url::Url;
 
@@ -176,6 +177,13 @@ impl TestApp {
     /// The database itself, past any proxy.
     pub fn database_url(&self) -> &str {
         &self.stores.database_url
+    }
+
+    /// All rows of all tables as text, with binary values in upper-case hex.
+    pub async fn everything_stored(&self) -> String {
+        let mut database = PgConnection::connect(self.database_url()).await.unwrap();
+        let everything = "SET xmlbinary = hex; SELECT schema_to_xml('public', true, false, '')::text";
+        sqlx::raw_sql(everything).fetch_one(&mut database).await.unwrap().get(0)
     }
 
     /// Redis itself, past any proxy.

@@ -1,0 +1,21 @@
+//! The flag `--label NAME=VALUE`.
+
+use std::str::FromStr;
+
+#[derive(Clone)]
+pub struct Label {
+    pub name: String,
+    pub value: String,
+}
+
+impl FromStr for Label {
+    type Err = &'static str;
+
+    /// A blank value is most often a shell variable that was not set.
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        match text.split_once('=') {
+            Some((name, value)) if !value.is_empty() => Ok(Self { name: name.to_owned(), value: value.to_owned() }),
+            _ => Err("write a label and its value, as in user=alice"),
+        }
+    }
+}

@@ -1,0 +1,85 @@
+//! Defining and deleting counters, and erasing counts.
+
+use axum::Json;
+use axum::http::StatusCode;
+use utoipa_axum::routes;
+
+use super::labels;
+use crate::catalog::Core;
+use crate::catalog::keys::Scope;
+use crate::catalog::sites::{self, Counter, DEFAULT_SITE, Definition, NamedDefinition, Site};
+use crate::engine::LabelFilter;
+use crate::error::{Error, Result};
+use crate::http::openapi::SiteParameter;
+use crate::http::{Call, Need, Routes};
+use crate::time::Step;
+
+pub fn admin_routes() -> Routes {
+    Routes::new().routes(routes!(get_counter, put_counter, delete_counter)).routes(routes!(erase_counts))
+}
+
+/// Erases the counts of all time that `filter` keeps, and gives the number of stored rows.
+pub async fn erase(core: &Core, site: &Site, counter: &Counter, filter: &LabelFilter) -> Result<u64> {
+    if filter.keeps_all() {
+        let cause = match counter.labels.first() {
+            Some(label) => format!("is missing: an erasure needs at least one label, as in `label.{label}=VALUE`"),
+            None => format!("is missing, and counter {} has no labels to erase by", counter.name),
+        };
+        return Err(Error::field("label.NAME", cause));
+    }
+    let steps: Vec<Step> = counter.steps().collect();
+    let rows = core.engine.erase_counts(site.id, counter.series(), &steps, filter).await?;
+    // The values stay out of the log, which would otherwise keep what was to go.
+    tracing::info!(site = site.name, counter = counter.name, rows, "erased counts");
+    Ok(rows)
+}
+
+/// Show a counter's definition
+#[utoipa::path(get, path = "/admin/counters/{counter}", tag = "Administration", security(("key" = ["admin"])),
+    params(("counter" = String, Path, example = "usage"), SiteParameter),
+    responses((status = 200, description = "Its definition", body = NamedDefinition)))]
+async fn get_counter(call: Call) -> Result<Json<NamedDefinition>> {
+    call.require(Scope::Admin)?;
+    call.app.catalog.refresh().await?;
+    Ok(Json(call.site(&call.query(), Need::Admin).await?.counter(&call.subject())?.into()))
+}
+
+/// Define a counter, or change its days or lateness
+#[utoipa::path(put, path = "/admin/counters/{counter}", tag = "Administration", security(("key" = ["admin"])),
+    params(("counter" = String, Path), SiteParameter), request_body = Definition,
+    responses((status = 200, description = "Its definition", body = NamedDefinition)))]
+async fn put_counter(call: Call) -> Result<Json<NamedDefinition>> {
+    call.require(Scope::Admin)?;
+    let (site, changes) = call.object().await?;
+    let counter =
+        sites::put_counter(&call.app, site.as_deref().unwrap_or(DEFAULT_SITE), &call.subject(), changes).await?;
+    Ok(Json((&counter).into()))
+}
+
+/// Delete a counter that is not built in, with all its counts
+#[utoipa::path(delete, path = "/admin/counters/{counter}", tag = "Administration", security(("key" = ["admin"])),
+    extensions(("x-strict" = json!(true))),
+    params(("counter" = String, Path), SiteParameter), responses((status = 204, description = "Deleted")))]
+async fn delete_counter(call: Call) -> Result<StatusCode> {
+    let site = call.site(&call.query(), Need::Admin).await?;
+    sites::delete_counter(&call.app, &site.name, &call.subject()).await?;
+    Ok(StatusCode::NO_CONTENT)
+}
+
+/// Erase the counts of all time that have these labels
+///
+/// A parameter that is blank or unknown is refused, so that a typo cannot erase more than was meant.
+#[utoipa::path(delete, path = "/admin/counters/{counter}/data", tag = "Administration", security(("key" = ["admin"])),
+    params(("counter" = String, Path), SiteParameter,
+        ("label.NAME" = HashMap<String, String>, Query, style = Form, explode,
+            description = "At least one. Each is sent as a parameter of its own, such as `label.user=carol`")),
+    responses((status = 204, description = "Erased")))]
+async fn erase_counts(call: Call) -> Result<StatusCode> {
+    call.require(Scope::Admin)?;
+    call.app.catalog.refresh().await?;
+    let query = call.query();
+    let site = call.site(&query, Need::Admin).await?;
+    let counter = site.counter(&call.subject())?;
+    erase(&call.app, &site, counter, &labels::filter_in(&query, counter)?).await?;
+    Ok(StatusCode::NO_CONTENT)
+}

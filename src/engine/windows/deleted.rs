@@ -1,0 +1,47 @@
+//! The counts of counters that no longer have a definition.
+//!
+//! Spools, and replicas that have not heard of a deletion, can go on writing them. So a save leaves them out.
+
+use crate::engine::{Channel, Engine, Series, SiteId, Status};
+use crate::error::Result;
+use crate::stores::{Lock, Transaction};
+
+/// Whether the series is of a counter that has been deleted. The caller holds the site's lock.
+pub async fn is_deleted(transaction: &mut Transaction, site: SiteId, series: Series) -> Result<bool> {
+    let Some(number) = series.custom_counter() else { return Ok(false) };
+    let query = sqlx::query_scalar(
+        "SELECT NOT EXISTS (SELECT FROM counters JOIN sites ON sites.name = counters.site
+                            WHERE sites.id = $1 AND (definition ->> 'number')::smallint = $2)",
+    );
+    Ok(query.bind(site).bind(number).fetch_one(&mut **transaction).await?)
+}
+
+impl Engine {
+    /// Removes what is saved of the site's deleted counters, and gives the number of tallies.
+    pub async fn drop_deleted_counters(&self, site: SiteId) -> Result<u64> {
+        let mut transaction = self.postgres.locked(Lock::Site(site)).await?;
+        let (mut after, mut dropped) = (Series::LAST_BUILT_IN_COUNTER, 0);
+        while let Some(series) = next_series(&mut transaction, site, after).await? {
+            if let Some(number) = series.custom_counter()
+                && is_deleted(&mut transaction, site, series).await?
+            {
+                let intake = Status::ALL.map(|status| Channel::Counter(number).intake_key(status));
+                let delete = sqlx::query(
+                    "WITH intake AS (DELETE FROM tallies WHERE site = $1 AND series = $3 AND key = ANY($4))
+                     DELETE FROM tallies WHERE site = $1 AND series = $2",
+                );
+                let delete = delete.bind(site).bind(series.id).bind(Series::INTAKE.id).bind(intake);
+                dropped += delete.execute(&mut *transaction).await?.rows_affected();
+            }
+            after = series;
+        }
+        transaction.commit().await?;
+        Ok(dropped)
+    }
+}
+
+async fn next_series(transaction: &mut Transaction, site: SiteId, after: Series) -> Result<Option<Series>> {
+    let query = sqlx::query_scalar("SELECT min(series) FROM tallies WHERE site = $1 AND series > $2");
+    let id: Option<i16> = query.bind(site).bind(after.id).fetch_one(&mut **transaction).await?;
+    Ok(id.map(|id| Series { id, ..after }))
+}
