@@ -1,15 +1,10 @@
 //! Reading counters.
 
-use std::sync::Arc;
-use std::time::Duration;
-
 use axum::Json;
-use axum::body::Body;
 use axum::response::{IntoResponse, Response};
-use futures_util::{StreamExt, TryStreamExt, stream};
+use futures_util::TryStreamExt;
 use serde::Serialize;
 use serde_json::{Map, Value};
-use tokio::sync::mpsc;
 use utoipa::ToSchema;
 use utoipa_axum::routes;
 
@@ -17,16 +12,13 @@ use super::labels;
 use super::query::{Query, cursor_of, row_of};
 use crate::catalog::keys::Scope;
 use crate::engine::{Row, Snapshot};
-use crate::error::{Code, Error, Result};
-use crate::http::App;
+use crate::error::{Error, Result};
 use crate::http::csv::{self, Format};
 use crate::http::openapi::{FormatParameter, ListParameters, RangeParameters, SiteParameter};
 use crate::http::{Call, Need, Routes};
 use crate::time::{Zone, format_time};
 
 const CSV_CHUNK_ROWS: usize = 2000;
-/// A download holds a snapshot, so one that its client has stopped reading is cut.
-const CSV_PATIENCE: Duration = Duration::from_secs(30);
 
 pub fn query_routes() -> Routes {
     Routes::new().routes(routes!(counter_stats))
@@ -94,7 +86,7 @@ async fn counter_stats(call: Call) -> Result<Response> {
     let mut snapshot =
         app.engine.snapshot(site.reference(), call.caller(), &[(counter.series(), query.selection.range)]).await?;
     if format == Format::Csv {
-        return Ok(csv::download(&counter.name, stream_csv(app.clone(), query, snapshot).await?));
+        return csv::streamed(app, &counter.name, |sink| write_csv(query, snapshot, sink)).await;
     }
 
     let total = snapshot.total(&query.selection).await?;
@@ -124,44 +116,20 @@ fn start_of(query: &Query, row: &Row, zone: Zone) -> Option<String> {
     query.selection.starts.as_ref().map(|_| format_time(row.start, zone))
 }
 
-/// A failure before the first row is an ordinary error. One after it cuts the response short,
-/// so that a part is never taken for the whole.
-async fn stream_csv(app: Arc<App>, query: Query, mut snapshot: Snapshot) -> Result<Body> {
-    let (sender, mut chunks) = mpsc::channel::<Result<Option<Vec<u8>>>>(2);
-    tokio::spawn(async move {
-        let send = async |chunk| {
-            sender.send_timeout(chunk, CSV_PATIENCE).await.map_err(|_| Code::RequestTimeout.because("the client left"))
+async fn write_csv(query: Query, mut snapshot: Snapshot, sink: csv::Sink) -> Result<()> {
+    let zone = snapshot.site.zone;
+    let start = query.selection.starts.as_ref().map(|_| "start".to_owned());
+    let mut chunk =
+        csv::encode([start.into_iter().chain(query.grouped_labels().cloned()).chain(["count".to_owned()])])?;
+    let mut statement = snapshot.all_rows(&query.selection);
+    let mut rows = snapshot.stream(&mut statement).try_chunks(CSV_CHUNK_ROWS);
+    while let Some(rows) = rows.try_next().await.map_err(|failed| failed.1)? {
+        let cells = |row: &Row| {
+            let labels = labels::decode(&row.labels).map(csv::as_text);
+            start_of(&query, row, zone).into_iter().chain(labels).chain([row.count.to_string()]).collect::<Vec<_>>()
         };
-        let all = app.engine.while_postgres_is_up(async {
-            let zone = snapshot.site.zone;
-            let start = query.selection.starts.as_ref().map(|_| "start".to_owned());
-            let mut chunk =
-                csv::encode([start.into_iter().chain(query.grouped_labels().cloned()).chain(["count".to_owned()])])?;
-            let mut statement = snapshot.all_rows(&query.selection);
-            let mut rows = snapshot.stream(&mut statement).try_chunks(CSV_CHUNK_ROWS);
-            while let Some(rows) = rows.try_next().await.map_err(|failed| failed.1)? {
-                let cells = |row: &Row| {
-                    start_of(&query, row, zone)
-                        .into_iter()
-                        .chain(labels::decode(&row.labels).map(csv::as_text))
-                        .chain([row.count.to_string()])
-                        .collect::<Vec<_>>()
-                };
-                chunk.extend(csv::encode_as_given(rows.iter().map(cells))?);
-                send(Ok(Some(std::mem::take(&mut chunk)))).await?;
-            }
-            send(Ok(Some(chunk))).await
-        });
-        let _ = send(all.await.map(|()| None)).await;
-    });
-    let first = chunks.recv().await.ok_or_else(cut_short)??;
-    let rest = stream::try_unfold(chunks, |mut chunks| async move {
-        let chunk = chunks.recv().await.ok_or_else(cut_short)??;
-        Ok::<_, Error>(chunk.map(|chunk| (chunk, chunks)))
-    });
-    Ok(Body::from_stream(stream::iter(first.map(Ok)).chain(rest)))
-}
-
-fn cut_short() -> Error {
-    Code::RequestTimeout.because("the download was cut short")
+        chunk.extend(csv::encode_as_given(rows.iter().map(cells))?);
+        sink.send(std::mem::take(&mut chunk)).await?;
+    }
+    sink.send(chunk).await
 }

@@ -1,13 +1,20 @@
 //! Answers as CSV.
 
+use std::time::Duration;
+
 use axum::Json;
 use axum::body::Body;
 use axum::http::header;
 use axum::response::{IntoResponse, Response};
+use futures_util::{StreamExt, stream};
 use serde::Serialize;
+use tokio::sync::mpsc;
 
-use super::Fields;
-use crate::error::{Error, Result};
+use super::{App, Fields};
+use crate::error::{Code, Error, Result};
+
+/// A download holds a snapshot, so one that its client has stopped reading is cut.
+const PATIENCE: Duration = Duration::from_secs(30);
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Format {
@@ -43,6 +50,45 @@ pub fn download(name: &str, body: Body) -> Response {
     let disposition = format!("attachment; filename=\"{name}.csv\"");
     ([(header::CONTENT_TYPE, "text/csv; charset=utf-8"), (header::CONTENT_DISPOSITION, &disposition)], body)
         .into_response()
+}
+
+/// Takes the chunks of a download. `None` is its end.
+#[derive(Clone)]
+pub struct Sink(mpsc::Sender<Result<Option<Vec<u8>>>>);
+
+impl Sink {
+    pub async fn send(&self, chunk: Vec<u8>) -> Result<()> {
+        self.pass(Ok(Some(chunk))).await
+    }
+
+    async fn pass(&self, message: Result<Option<Vec<u8>>>) -> Result<()> {
+        self.0.send_timeout(message, PATIENCE).await.map_err(|_| Code::RequestTimeout.because("the client left"))
+    }
+}
+
+/// A failure before the first chunk is an ordinary error. One after it cuts the response short,
+/// so that a part is never taken for the whole.
+pub async fn streamed<W>(app: &App, name: &str, write: impl FnOnce(Sink) -> W) -> Result<Response>
+where
+    W: Future<Output = Result<()>> + Send + 'static,
+{
+    let (sender, mut chunks) = mpsc::channel(2);
+    let (engine, sink) = (app.engine.clone(), Sink(sender));
+    let writing = write(sink.clone());
+    tokio::spawn(async move {
+        let outcome = engine.while_postgres_is_up(writing).await;
+        let _ = sink.pass(outcome.map(|()| None)).await;
+    });
+    let first = chunks.recv().await.ok_or_else(cut_short)??;
+    let rest = stream::try_unfold(chunks, |mut chunks| async move {
+        let chunk = chunks.recv().await.ok_or_else(cut_short)??;
+        Ok::<_, Error>(chunk.map(|chunk| (chunk, chunks)))
+    });
+    Ok(download(name, Body::from_stream(stream::iter(first.map(Ok)).chain(rest))))
+}
+
+fn cut_short() -> Error {
+    Code::RequestTimeout.because("the download was cut short")
 }
 
 pub fn encode(rows: impl IntoIterator<Item = impl IntoIterator<Item = String>>) -> Result<Vec<u8>> {
