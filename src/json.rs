@@ -1,6 +1,6 @@
 //! Checks on callers' JSON.
 
-use serde::de::DeserializeOwned;
+use serde::de::{Deserialize, DeserializeOwned, Deserializer, Error as _};
 use serde_json::{Map, Value};
 
 use crate::error::{Code, Error, Result};
@@ -13,6 +13,15 @@ pub fn from_object<T: DeserializeOwned>(object: Map<String, Value>) -> Result<T>
         "." => Code::InvalidField.because(error.inner().to_string()),
         path => Error::field(path, format!("is wrong: {}", without_rust_types(error.inner().to_string()))),
     })
+}
+
+/// Ids are often numbers in the sender's own database.
+pub fn text_or_number<'de, D: Deserializer<'de>>(deserializer: D) -> Result<String, D::Error> {
+    match Value::deserialize(deserializer)? {
+        Value::String(text) => Ok(text),
+        Value::Number(number) if !number.is_f64() => Ok(number.to_string()),
+        _ => Err(D::Error::custom("expected text or a whole number")),
+    }
 }
 
 fn without_rust_types(message: String) -> String {

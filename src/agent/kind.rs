@@ -22,6 +22,8 @@ static INNOCENT: LazyLock<Regex> = LazyLock::new(|| {
     rule(
         r"
         cubot | google\s?(app|tv|pixel) | (node-|mozac)fetch | (super|user.?)agent
+        # It fetches a README's images for somebody who reads it.
+        | camo\sasset\sproxy
         # Televisions do tack their name on after a semicolon.
         | ;\s(lg\s|webos\.tv|smarttv|hbbtv)
         ",

@@ -1,4 +1,4 @@
-//! Totals brought from an earlier counter, and the removal of an article.
+//! Totals brought from an earlier counter, merges, and the removal of an article.
 
 use axum::Json;
 use axum::http::StatusCode;
@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 use utoipa_axum::routes;
 
-use super::article_id;
+use super::view::{article_id, article_id_in};
 use crate::catalog::Core;
 use crate::catalog::keys::Scope;
 use crate::catalog::sites::Site;
@@ -14,9 +14,10 @@ use crate::engine::{Base, MAX_BASE, Totals};
 use crate::error::{Error, Result};
 use crate::http::openapi::SiteParameter;
 use crate::http::{Call, Need, Routes};
+use crate::json::{from_object, text_or_number};
 
 pub fn admin_routes() -> Routes {
-    Routes::new().routes(routes!(put_article, delete_article))
+    Routes::new().routes(routes!(put_article, delete_article)).routes(routes!(merge_articles))
 }
 
 /// Totals brought from an earlier counter. Either defaults to the other.
@@ -31,6 +32,16 @@ pub struct ArticleBase {
 #[serde(deny_unknown_fields)]
 struct ArticleRequest {
     base: ArticleBase,
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+struct MergeRequest {
+    /// The id that becomes another name.
+    #[serde(deserialize_with = "text_or_number")]
+    from: String,
+    #[serde(deserialize_with = "text_or_number")]
+    into: String,
 }
 
 #[derive(Serialize, ToSchema)]
@@ -52,6 +63,17 @@ pub async fn set_bases(core: &Core, site: &Site, bases: &[(&str, ArticleBase)]) 
     Ok(())
 }
 
+/// Takes both ids as they were typed, and gives the article that has both names now.
+pub async fn merge(core: &Core, site: &Site, from: &str, into: &str) -> Result<String> {
+    let (from, into) = (article_id_in("from", from)?, article_id_in("into", into)?);
+    if from == into {
+        return Err(Error::field("into", "is the same article as `from`"));
+    }
+    let article = core.engine.merge_articles(site.reference(), &from, &into).await?;
+    tracing::info!(site = site.name, from = &*from, into = article, "merged articles");
+    Ok(article)
+}
+
 impl ArticleBase {
     fn completed(self) -> Totals {
         Totals { views: self.views.or(self.pv).unwrap_or(0) as i64, pv: self.pv.or(self.views).unwrap_or(0) as i64 }
@@ -68,12 +90,34 @@ async fn put_article(call: Call) -> Result<Json<BaseAnswer>> {
     call.app.catalog.refresh().await?;
     let (site, id) = (call.known_site(site.as_deref(), Need::Admin)?, call.subject());
     let article: &str = &article_id(&id)?;
-    set_bases(&call.app, &site, &[(article, crate::json::from_object::<ArticleRequest>(object)?.base)]).await?;
+    set_bases(&call.app, &site, &[(article, from_object::<ArticleRequest>(object)?.base)]).await?;
+    totals_now(&call, &site, article).await
+}
+
+/// Merge one article into another
+///
+/// It moves the base and the days, with each day's readers united. From then on `from` is another name of `into`.
+#[utoipa::path(post, path = "/admin/article-merges", tag = "Administration", security(("key" = ["admin"])),
+    params(SiteParameter), request_body = MergeRequest,
+    responses((status = 200, description = "The article that has both, with its totals", body = BaseAnswer)))]
+async fn merge_articles(call: Call) -> Result<Json<BaseAnswer>> {
+    call.require(Scope::Admin)?;
+    let (site, object) = call.object().await?;
+    call.app.catalog.refresh().await?;
+    let site = call.known_site(site.as_deref(), Need::Admin)?;
+    let request: MergeRequest = from_object(object)?;
+    let article = merge(&call.app, &site, &request.from, &request.into).await?;
+    totals_now(&call, &site, &article).await
+}
+
+async fn totals_now(call: &Call, site: &Site, article: &str) -> Result<Json<BaseAnswer>> {
     let totals = call.app.engine.totals(site.reference(), call.caller(), &[article]).await?[0];
     Ok(Json(BaseAnswer { article_id: article.to_owned(), views: totals.views, pv: totals.pv }))
 }
 
-/// Delete an article: its base and its views
+/// Delete an article: its base, its views and its other names
+///
+/// Given one of those other names, it frees that name and leaves the article as it is.
 #[utoipa::path(delete, path = "/admin/articles/{*article_id}", tag = "Administration", security(("key" = ["admin"])),
     params(("article_id" = String, Path), SiteParameter), responses((status = 204, description = "Deleted")))]
 async fn delete_article(call: Call) -> Result<StatusCode> {

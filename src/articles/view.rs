@@ -15,16 +15,21 @@ const MAX_LATE_SECONDS: i64 = 7 * DAY;
 
 /// The one id for all the spellings of this one.
 pub fn article_id(decoded: &str) -> Result<Cow<'_, str>> {
+    article_id_in("article_id", decoded)
+}
+
+/// The same, for an id that is given in this field.
+pub fn article_id_in<'a>(field: &str, decoded: &'a str) -> Result<Cow<'a, str>> {
     if decoded.is_empty() {
-        return Err(Error::field("article_id", "is empty"));
+        return Err(Error::field(field, "is empty"));
     }
     let id = spelling::article(decoded);
     if id.len() <= ARTICLE_BYTES {
-        text::exact("article_id", &id, ARTICLE_BYTES)?;
+        text::exact(field, &id, ARTICLE_BYTES)?;
         return Ok(id);
     }
     // Composing makes a few letters longer, which is not held against an id that fits as it was sent.
-    text::exact("article_id", decoded.trim_matches('/'), ARTICLE_BYTES)?;
+    text::exact(field, decoded.trim_matches('/'), ARTICLE_BYTES)?;
     Ok(spelling::cut_article(&id).to_owned().into())
 }
 

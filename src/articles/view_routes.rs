@@ -1,24 +1,24 @@
 use std::borrow::Cow;
 
 use axum::Json;
-use axum::http::header;
 use axum::response::{IntoResponse, Response};
 use serde::Serialize;
 use utoipa::ToSchema;
 use utoipa_axum::routes;
 
-use super::{article_id, badge, read_view};
+use super::{article_id, read_view};
+use crate::catalog::keys::Scope;
 use crate::catalog::sites::Site;
 use crate::engine::{Channel, Status, Totals};
 use crate::error::{Code, Error, Result};
 use crate::http::openapi::SiteParameter;
-use crate::http::{Call, Fields, Need, Routes};
-use crate::intake::{Intake, beacon_answer};
+use crate::http::{Call, Fields, Items, Need, Routes};
+use crate::intake::{BatchAnswer, Intake, beacon_answer};
 
 const MAX_IDS: usize = 200;
 
 pub fn view_routes() -> Routes {
-    Routes::new().routes(routes!(post_view, get_view)).routes(routes!(get_views)).routes(routes!(get_badge))
+    Routes::new().routes(routes!(post_view, get_view)).routes(routes!(get_views, post_views))
 }
 
 #[derive(ToSchema)]
@@ -34,6 +34,16 @@ struct ViewFields {
     user_agent: Option<String>,
     /// Up to 7 days ago. Needs a key.
     at: Option<String>,
+}
+
+#[derive(ToSchema)]
+#[expect(dead_code, reason = "describes what `post_views` reads")]
+struct BatchViewFields {
+    /// As it is, with no percent-encoding.
+    article_id: String,
+    #[schema(inline)]
+    #[serde(flatten)]
+    view: ViewFields,
 }
 
 #[derive(Serialize, ToSchema)]
@@ -101,13 +111,22 @@ async fn get_views(call: Call) -> Result<Response> {
     }
 }
 
-/// An article's views as an image
-#[utoipa::path(get, path = "/badge/{*article_id}", tag = "Articles", params(("article_id" = String, Path), SiteParameter),
-    responses((status = 200, description = "An SVG badge", body = String, content_type = "image/svg+xml")))]
-async fn get_badge(call: Call) -> Result<Response> {
-    let views = read(&call, [&*call.subject()]).await?[0].views;
-    let headers = [(header::CONTENT_TYPE, "image/svg+xml"), (header::CONTENT_SECURITY_POLICY, "default-src 'none'")];
-    Ok((headers, badge::svg(views)).into_response())
+/// Count up to 10,000 views
+///
+/// The body is a JSON array or JSON Lines. A bad item never spoils the others.
+#[utoipa::path(post, path = "/views", tag = "Writing", security(("key" = ["write"])), params(SiteParameter),
+    request_body = Vec<BatchViewFields>, responses(
+        (status = 200, description = "The number of items with each status", body = BatchAnswer),
+        (status = 202, description = "Some are queued while Redis is away", body = BatchAnswer)))]
+async fn post_views(call: Call) -> Result<BatchAnswer> {
+    call.require(Scope::Write)?;
+    let event = |site: &Site, fields: &Fields| {
+        let id = fields.text("article_id")?.ok_or_else(|| Error::field("article_id", "is missing"))?;
+        read_view(&call, site, fields, &article_id(&id)?, None)
+    };
+    let intake = Intake { call: &call, need: Need::Write, channel: |_: &Site| Ok(Channel::Views), event };
+    let upload = call.batch_body().await?;
+    intake.accept_batch(Items::split(&upload.bytes)?.into_vec()).await
 }
 
 async fn read<'a>(call: &Call, ids: impl IntoIterator<Item = &'a str>) -> Result<Vec<Article<'a>>> {

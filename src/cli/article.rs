@@ -1,26 +1,33 @@
-//! `hitmeter article import`: totals from an earlier counter.
+//! `hitmeter article`: lists and merges articles, and brings totals from an earlier counter.
 
 mod columns;
 mod export;
 mod pages;
 mod totals;
 
-use std::path::PathBuf;
+use std::io::{ErrorKind, Write};
+use std::path::{Path, PathBuf};
 
 use anstream::println;
-use anyhow::Context;
+use anyhow::{Context, anyhow};
 
-use crate::articles::{ArticleBase, set_bases};
-use crate::catalog::sites::DEFAULT_SITE;
+use crate::articles::{ArticleBase, CsvChunks, merge, set_bases};
+use crate::catalog::Core;
+use crate::catalog::sites::{DEFAULT_SITE, Site};
 use crate::import::source;
 use crate::server::Backend;
 use crate::server::config::StoreConfig;
+use crate::time::parse_time;
+use crate::turns::Caller;
 use totals::Total;
 
 #[derive(clap::Args)]
 pub struct Args {
     #[command(subcommand)]
     action: Action,
+    /// The site that has the articles
+    #[arg(long, default_value = DEFAULT_SITE, global = true)]
+    site: String,
     #[command(flatten)]
     stores: StoreConfig,
 }
@@ -32,27 +39,57 @@ enum Action {
         /// CSV or JSON with article_id (or url), and views, pv or both, or an export from Waline,
         /// LeanCloud, Plausible or Google Analytics; - for standard input
         file: PathBuf,
-        /// The site that has the articles
-        #[arg(long, default_value = DEFAULT_SITE)]
-        site: String,
         /// A query parameter that does not tell pages apart, so that their rows add up; may be repeated
         #[arg(long, value_name = "NAME")]
         ignore_param: Vec<String>,
     },
+    /// Print every article's totals as CSV
+    List {
+        /// Only those that may have changed since this date or time
+        #[arg(long, value_name = "TIME")]
+        changed_since: Option<String>,
+    },
+    /// Move an article's base and views into another, of which it becomes another name
+    #[command(visible_alias = "rename")]
+    Merge { from: String, into: String },
 }
 
 pub async fn run(args: Args) -> anyhow::Result<()> {
-    let Action::Import { file, site, ignore_param } = args.action;
     Backend::with(&args.stores, async |core| {
-        let site = core.catalog.site(&site)?;
-        let totals = totals::read(&file, &site.settings, &ignore_param).context(source::name(&file))?;
-        let base = |&Total { views, pv }: &Total| ArticleBase { views: Some(views), pv: Some(pv) };
-        let bases: Vec<_> = totals.iter().map(|(article, totals)| (article.as_str(), base(totals))).collect();
-        // A base that is still under an older spelling would be added to the new one, not replaced by it.
-        core.engine.update_stored_names(site.id).await?;
-        set_bases(core, &site, &bases).await?;
-        println!("set the totals of {} article{}", bases.len(), if bases.len() == 1 { "" } else { "s" });
-        Ok(())
+        let site = core.catalog.site(&args.site)?;
+        match args.action {
+            Action::Import { file, ignore_param } => import(core, &site, &file, &ignore_param).await,
+            Action::List { changed_since } => list(core, &site, changed_since.as_deref()).await,
+            Action::Merge { from, into } => {
+                println!("{from} is now another name of {}", merge(core, &site, &from, &into).await?);
+                Ok(())
+            }
+        }
     })
     .await
+}
+
+async fn import(core: &Core, site: &Site, file: &Path, ignored_parameters: &[String]) -> anyhow::Result<()> {
+    let totals = totals::read(file, &site.settings, ignored_parameters).context(source::name(file))?;
+    let base = |&Total { views, pv }: &Total| ArticleBase { views: Some(views), pv: Some(pv) };
+    let bases: Vec<_> = totals.iter().map(|(article, totals)| (article.as_str(), base(totals))).collect();
+    // A base that is still under an older spelling would be added to the new one, not replaced by it.
+    core.engine.update_stored_names(site.reference()).await?;
+    set_bases(core, site, &bases).await?;
+    println!("set the totals of {} article{}", bases.len(), if bases.len() == 1 { "" } else { "s" });
+    Ok(())
+}
+
+async fn list(core: &Core, site: &Site, changed_since: Option<&str>) -> anyhow::Result<()> {
+    let since = changed_since.map(|time| parse_time(time, site.zone())).transpose();
+    let since = since.map_err(|cause| anyhow!("--changed-since {cause}"))?;
+    let mut chunks = CsvChunks::of(core.engine.articles(site.reference(), Caller::Keyed, since).await?);
+    while let Some(chunk) = chunks.next().await? {
+        match std::io::stdout().write_all(&chunk) {
+            // The reader has all that it wants, as `head` has.
+            Err(error) if error.kind() == ErrorKind::BrokenPipe => break,
+            written => written?,
+        }
+    }
+    Ok(())
 }

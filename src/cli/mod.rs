@@ -42,7 +42,7 @@ enum Command {
     Key(key::Args),
     /// Count access logs; each line counts once, however often it is imported
     Import(import::Args),
-    /// Bring articles' totals from an earlier counter
+    /// List and merge articles, or bring their totals from an earlier counter
     Article(article::Args),
     Count(count::Args),
     /// List and delete counters, and erase counts by label

@@ -57,6 +57,9 @@ struct Changes {
     /// Answer busuanzi's clients, which shows its lifetime totals to anyone
     #[arg(long, num_args = 0..=1, default_missing_value = "true", require_equals = true)]
     busuanzi: Option<bool>,
+    /// Show its most read articles to anyone, at /popular
+    #[arg(long, num_args = 0..=1, default_missing_value = "true", require_equals = true)]
+    popular: Option<bool>,
     /// Query parameters that are part of a page's name, separated by commas
     #[arg(long, value_delimiter = ',')]
     keep_params: Option<Vec<String>>,

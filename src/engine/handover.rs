@@ -1,9 +1,11 @@
 //! From Redis to Postgres: seal, merge in a transaction that records the generation, then unlink.
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use super::live::Generation;
 use super::merge::Merge;
+use super::totals::aliases;
 use super::{Engine, Series, SiteId, SiteRef, points, revision, stored, windows};
 use crate::error::{Code, Result};
 use crate::stores::{Lock, Transaction, confirmed_time};
@@ -93,8 +95,13 @@ impl Engine {
             None => Ok(None),
         };
         let (mut scanned, mut read) = (scan(Some(0)).await?, 0);
-        while let Some((tallies, cursor)) = scanned {
+        let mut viewed = BTreeSet::new();
+        while let Some((mut tallies, cursor)) = scanned {
             read += tallies.len();
+            if series == Series::ARTICLES {
+                aliases::resolve(transaction, site.id, &mut tallies).await?;
+                viewed.extend(tallies.iter().map(|tally| tally.key.clone()));
+            }
             let mut merge = Merge::default();
             merge.add_with_rollups(series, &tallies, site.zone);
             // Redis reads the next tallies while Postgres takes these.
@@ -107,6 +114,7 @@ impl Engine {
                 Code::RedisUnavailable.because(format!("Redis changed during a save: read {read} of {size} tallies"))
             );
         }
-        Ok(())
+        let viewed: Vec<&str> = viewed.iter().map(String::as_str).collect();
+        self.fold(transaction, site, &viewed, self.clock.seconds()).await
     }
 }

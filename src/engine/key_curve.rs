@@ -2,6 +2,7 @@
 //! they are estimated from the days' sketches.
 
 use super::cover::{Cover, SKETCH_ROWS, daily_readers};
+use super::totals::aliases::Aliases;
 use super::{Figures, Series, Snapshot, Tally, off_the_runtime};
 use crate::error::Result;
 use crate::time::{DAY, Range};
@@ -36,6 +37,9 @@ impl From<&Figures> for Estimates {
 impl Snapshot {
     /// `spans` are of whole days, and each starts where the one before it ends.
     pub async fn key_curve(&mut self, series: Series, key: &str, spans: &[Range]) -> Result<KeyCurve> {
+        let names: &[&str] = if series == Series::ARTICLES { &[key] } else { &[] };
+        let aliases = Aliases::among(&mut self.transaction, self.site.id, names).await?;
+        let key = aliases.article_of(key);
         let longest_days = spans.iter().map(|span| (span.to - span.from) / DAY).max().unwrap_or(0);
         let group_size = (SKETCH_ROWS / longest_days.max(1) as usize).max(1);
         let mut draft = Draft::default();

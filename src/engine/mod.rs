@@ -29,6 +29,7 @@ mod mend;
 mod merge;
 mod names;
 mod points;
+mod popular;
 mod purge;
 mod rename;
 mod restored;
@@ -69,6 +70,8 @@ use self::lifetime::Lifetimes;
 pub use self::live::Totals;
 use self::live::{Live, NO_SITE};
 pub use self::points::Point;
+use self::popular::Rankings;
+pub use self::popular::{MOST_POPULAR, PopularArticle};
 pub use self::series::Series;
 pub use self::site_names::SiteNames;
 use self::sketch::{Sketch, Union};
@@ -77,7 +80,7 @@ pub use self::spool::{Spool, no_room};
 use self::stored::TallyRow;
 pub use self::top::{TopOrder, TopPage, TopSelection};
 use self::totals::Articles;
-pub use self::totals::{Base, MAX_BASE};
+pub use self::totals::{ArticleList, Base, ListedArticle, MAX_BASE};
 pub use self::windows::{END, ESCAPE, LabelFilter, Row, Selection};
 pub use self::writer::{BATCH_WEIGHT, Receipt};
 use crate::error::{Error, Result};
@@ -132,6 +135,7 @@ pub struct Engine {
     full_journals: SiteQueue,
     kept_folds: KeptFolds,
     lifetimes: Lifetimes,
+    rankings: Rankings,
     lanes: RwLock<HashMap<SiteId, Arc<Lane>>>,
     lane_tasks: TaskTracker,
     reads: Turns,
@@ -170,6 +174,7 @@ impl Engine {
             full_journals: SiteQueue::default(),
             kept_folds: KeptFolds::default(),
             lifetimes: Lifetimes::default(),
+            rankings: Rankings::default(),
             lanes: RwLock::default(),
             lane_tasks: TaskTracker::new(),
             reads: snapshot::turns_to_read(),

@@ -13,10 +13,7 @@ impl Engine {
         let mut revision = self.revise(site.id).await?;
         revision.record_purge(days, None).await?;
         Self::delete_days(&mut revision.transaction, site, days).await?;
-        sqlx::query("UPDATE articles SET folded_before = 0, folded_views = 0, folded_pv = 0 WHERE site = $1")
-            .bind(site.id)
-            .execute(&mut *revision.transaction)
-            .await?;
+        self.fold_afresh(&mut revision.transaction, site).await?;
         let today = Step::Day.floor(self.clock.seconds(), site.zone);
         if days.contains(today) {
             self.live(site.id).forget_caps(today).await?;
@@ -67,7 +64,7 @@ impl Engine {
             "WITH t AS (DELETE FROM tallies WHERE site = $1), a AS (DELETE FROM articles WHERE site = $1),
                   i AS (DELETE FROM imports WHERE site = $1), p AS (DELETE FROM points WHERE site = $1),
                   r AS (DELETE FROM purges WHERE site = $1), d AS (DELETE FROM detail WHERE site = $1),
-                  e AS (DELETE FROM erasures WHERE site = $1)
+                  e AS (DELETE FROM erasures WHERE site = $1), n AS (DELETE FROM aliases WHERE site = $1)
              DELETE FROM marks WHERE site = $1",
         )
         .bind(site)

@@ -111,14 +111,14 @@ impl Engine {
         }
         let bucket = places[0].bucket;
         let mut transaction = self.postgres.locked(Lock::Site(site)).await?;
-        let mut moved = move_rows(&mut transaction, site, rollup, bucket, &names).await?;
+        let mut moved = move_rows(&mut transaction, site, rollup, &[bucket], &names).await?;
         if rollup.step == Step::Month {
             let days = rollup.at(Step::Day);
             // Wider than any month, since its days may have been cut by other rules of the zone. A
             // neighbour's day that is caught as well only moves before its own month does.
             let around = Range { from: bucket - DAY, to: bucket + 32 * DAY };
             for day in stored::buckets(&mut transaction, site, days, around).await? {
-                moved += move_rows(&mut transaction, site, days, day, &names).await?;
+                moved += move_rows(&mut transaction, site, days, &[day], &names).await?;
             }
         }
         transaction.commit().await?;
@@ -127,27 +127,28 @@ impl Engine {
 }
 
 /// New names, by old ones.
-type Names<'a> = foldhash::HashMap<&'a str, String>;
+pub type Names<'a> = foldhash::HashMap<&'a str, String>;
 
-async fn move_rows(
+/// Moves the keys within each of these buckets, and gives the number of rows.
+pub async fn move_rows(
     transaction: &mut Transaction,
     site: SiteId,
     series: Series,
-    bucket: i64,
+    buckets: &[i64],
     names: &Names<'_>,
 ) -> Result<usize> {
     // LIMIT keeps this a lookup for each key. A plain `key = ANY` may be planned as a scan of the bucket.
     let rows: Vec<TallyRow> = sqlx::query_as(
         "DELETE FROM tallies WHERE ctid = ANY(ARRAY(
-             SELECT t.ctid FROM unnest($5::text[]) k (key),
+             SELECT t.ctid FROM unnest($4::bigint[]) b (bucket), unnest($5::text[]) k (key),
              LATERAL (SELECT ctid FROM tallies
-                      WHERE site = $1 AND series = $2 AND step = $3 AND bucket = $4 AND key = k.key LIMIT 1) t))
+                      WHERE site = $1 AND series = $2 AND step = $3 AND bucket = b.bucket AND key = k.key LIMIT 1) t))
          RETURNING bucket, key, count, visitors, addresses",
     )
     .bind(site)
     .bind(series.id)
     .bind(series.step.code())
-    .bind(bucket)
+    .bind(buckets)
     .bind(names.keys().copied().collect::<Vec<_>>())
     .fetch_all(&mut **transaction)
     .await?;
@@ -156,7 +157,7 @@ async fn move_rows(
         tally.key = names[tally.key.as_str()].clone();
     }
     let mut merge = Merge::default();
-    merge.add(series, &tallies, |_| bucket);
+    merge.add(series, &tallies, |bucket| bucket);
     merge.write(transaction, site).await?;
     Ok(tallies.len())
 }

@@ -1,4 +1,5 @@
-//! Changes to a site's history, as opposed to counting: a purge, an erasure, an article's base, another zone.
+//! Changes to a site's history, as opposed to counting: a purge, an erasure, a merge of articles,
+//! an article's base, another zone.
 //!
 //! A revision holds the site's `Lock::Revision` until it commits. Replays and imports wait for that
 //! lock, and a running total that is loaded meanwhile is not cached. So the cache can be cleared
@@ -118,7 +119,12 @@ impl Revision<'_> {
             Ok(())
         };
         renewing(&mut self.transaction, forget).await?;
-        Ok(self.transaction.commit().await?)
+        self.transaction.commit().await?;
+        if !matches!(stale, Stale::Articles([])) {
+            // If this fails, the articles are listed as changed until the next `reconcile`.
+            let _ = self.engine.date_changes(self.site).await;
+        }
+        Ok(())
     }
 }
 

@@ -9,6 +9,7 @@ use foldhash::HashSet;
 
 use super::live::Generation;
 use super::stored;
+use super::totals::aliases;
 use super::{Channel, Dimension, Engine, Figures, Mark, Series, SiteId, SiteRef, Status, Tally};
 use crate::error::Result;
 use crate::stores::Reading;
@@ -66,6 +67,9 @@ impl Engine {
         let generations: Vec<Mark> = live.iter().map(|part| part.generation).collect();
         let saved = stored::marks(&mut transaction, site.id, generations).await?;
         live.retain(|part| !saved.covers(part.generation));
+        for part in live.iter_mut().filter(|part| part.series == Series::ARTICLES) {
+            aliases::resolve(&mut transaction, site.id, &mut part.tallies).await?;
+        }
         Ok(Snapshot { transaction, site, live })
     }
 

@@ -50,6 +50,8 @@ fn body_example(operation: &str) -> Option<Value> {
         "post_event" => json!({"name": NAME, "url": page, "props": {"plan": "pro"}}),
         "post_events" => json!([{"name": NAME, "url": page, "visitor": NAME}]),
         "post_view" => json!({}),
+        "post_views" => json!([{"article_id": NAME, "visitor": NAME}]),
+        "merge_articles" => json!({"from": format!("{NAME}-draft"), "into": NAME}),
         "post_count" => json!({"labels": {"user": NAME, "action": "search"}, "n": 1}),
         "put_article" => json!({"base": {"views": 1200}}),
         "put_site" => json!({"timezone": "Europe/Berlin"}),

@@ -76,6 +76,8 @@ fn api_without_postgres() -> Routes {
         .merge(traffic::hit_routes())
         .merge(traffic::event_routes())
         .merge(articles::view_routes())
+        .merge(articles::badge_routes())
+        .merge(articles::popular_routes())
         .merge(counters::count_routes())
         .merge(busuanzi::routes())
 }
@@ -84,6 +86,7 @@ fn api_needing_postgres() -> Routes {
     Routes::new()
         .merge(traffic::stats_routes())
         .merge(explore::routes())
+        .merge(articles::list_routes())
         .merge(articles::admin_routes())
         .merge(counters::query_routes())
         .merge(counters::admin_routes())

@@ -12,7 +12,7 @@ use tokio::time::{sleep, timeout};
 
 use super::Backend;
 use crate::catalog::sites::{self, Site};
-use crate::engine::{SITES_ASKED_AT_ONCE, SiteId};
+use crate::engine::{SITES_ASKED_AT_ONCE, SiteId, SiteRef};
 use crate::error::Result;
 use crate::server::config::StoreConfig;
 use crate::server::doctor;
@@ -68,19 +68,20 @@ impl Meeting {
         };
         let with_history = backend.engine.sites_with_history().await?;
         let turns = Semaphore::new(SITES_AT_ONCE);
-        let update = |site: SiteId| {
-            let (engine, turns, has_history) = (&backend.engine, &turns, with_history.contains(&site));
+        let update = |site: SiteRef| {
+            let (engine, turns, has_history) = (&backend.engine, &turns, with_history.contains(&site.id));
             // Either way the running totals are cleared, as they may hold what a restored database lacks.
             async move {
-                if !has_history && !engine.has_unsaved(site).await? {
-                    return engine.forget_totals(site).await;
+                if !has_history && !engine.has_unsaved(site.id).await? {
+                    return engine.forget_totals(site.id).await;
                 }
                 let _turn = turns.acquire().await;
                 engine.update_stored_names(site).boxed().await.map(drop)
             }
         };
-        let ids: Vec<SiteId> = sites.iter().map(|site| site.id).collect();
-        let outcomes: Vec<Result<()>> = stream::iter(ids).map(update).buffered(SITES_ASKED_AT_ONCE).collect().await;
+        let references: Vec<SiteRef> = sites.iter().map(|site| site.reference()).collect();
+        let outcomes: Vec<Result<()>> =
+            stream::iter(references).map(update).buffered(SITES_ASKED_AT_ONCE).collect().await;
         let failed = sites.iter().zip(&outcomes).filter(|(_, outcome)| outcome.is_err());
         self.sites_left = Some(failed.map(|(site, _)| site.clone()).collect());
         outcomes.into_iter().find_map(Result::err).map_or(Ok(()), Err)

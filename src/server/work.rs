@@ -136,7 +136,7 @@ async fn work_on(backend: &Backend, job: Job, site: &Site, done: &mut Done) -> R
         Job::Checkpoint | Job::Persist => {}
         Job::Reconcile => {
             // A replica of release 0.1.0 may have stored more since this one started.
-            backend.engine.update_stored_names(site.id).await?;
+            backend.engine.update_stored_names(site.reference()).await?;
             done.folded += backend.engine.reconcile(site.reference()).await?;
         }
         Job::Archive => {

@@ -16,8 +16,8 @@ use crate::text;
 use crate::time::{DAY, Range, Step, Zone, date_of};
 
 /// These are stored in `later_settings`, out of sight of release 0.1.0.
-const LATER_SETTINGS: [&str; 7] =
-    ["app_agents", "detail_days", "forget_visitors_daily", "goals", "funnels", "ignore_ips", "ignore_pages"];
+const LATER_SETTINGS: [&str; 8] =
+    ["app_agents", "detail_days", "forget_visitors_daily", "goals", "funnels", "ignore_ips", "ignore_pages", "popular"];
 const MAX_COUNTERS: usize = 100;
 /// Replicas may write to a retired id until they hear of it, so it is swept for this long.
 const SWEEP_FOR: TimeDelta = TimeDelta::hours(1);

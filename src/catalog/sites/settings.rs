@@ -32,6 +32,8 @@ pub struct Settings {
     pub require_key: bool,
     /// Whether `/busuanzi` counts for it, and shows its lifetime totals to anyone.
     pub busuanzi: bool,
+    /// Whether `/popular` shows its most read articles to anyone.
+    pub popular: bool,
     /// Query parameters that are part of a page's name.
     pub keep_params: Vec<String>,
     /// Whether a URL's fragment is part of a page's name.
@@ -74,6 +76,7 @@ impl Default for Settings {
             public: false,
             require_key: false,
             busuanzi: false,
+            popular: false,
             keep_params: Vec::new(),
             hash_routes: false,
             base: SiteBase::default(),

@@ -18,7 +18,9 @@ end
 
 function forget.caps(day) call('UNLINK', caps_key(day)) end
 
-function forget.state() call('UNLINK', state_key) end
+function forget.state()
+  for _, key in ipairs({ aliases_key, alias_lists_key, state_key }) do call('UNLINK', key) end
+end
 
 function forget.batch(writer, id) call('UNLINK', mark_key(writer), id_key(id)) end
 

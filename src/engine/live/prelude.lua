@@ -20,6 +20,8 @@
 --   caps:DAY                 hash: the keys admitted that day, and the places used in each room; expires
 --   totals                   hash: article to its running total; a cache
 --   readers:ARTICLE          HyperLogLog of the running total's newest day; a cache
+--   aliases                  hash: another name to the article whose running total its views go to; a cache
+--   alias_lists              hash: article to those names, with a NUL between them; a cache
 --
 -- No site has the id 0. Under it are the keys of a rehearsal, and:
 --
@@ -36,6 +38,8 @@ local state_key = KEYS[1]
 local prefix = string.sub(state_key, 1, -#'state' - 1)
 local generations_key = prefix .. 'generations'
 local totals_key = prefix .. 'totals'
+local aliases_key = prefix .. 'aliases'
+local alias_lists_key = prefix .. 'alias_lists'
 local sites_key = prefix .. 'sites'
 
 local function generation_key(generation, name) return prefix .. 'g:' .. generation .. ':' .. name end

@@ -4,12 +4,14 @@ use super::{FORGET, Live, Loaded, Purpose, Write};
 use crate::engine::caps::Claim;
 use crate::engine::journal::{Record, chunk};
 use crate::engine::sum::Sum;
+use crate::engine::totals::Named;
 use crate::engine::{Cap, Channel, Event, Figures, Mark, Overflow, RetryId, Series, Totals, Touch};
 use crate::error::Result;
 use crate::time::{Range, Zone};
 use crate::turns::Caller;
 
 const ARTICLE: &str = "rehearsal";
+const ALIAS: &str = "trial";
 const DAY: i64 = 0;
 
 impl Live<'_> {
@@ -36,11 +38,12 @@ impl Live<'_> {
         })
         .await?;
 
-        for loading in live.begin_load(&[ARTICLE], DAY, now).await?.articles {
+        let named = Named { article: ARTICLE.to_owned(), aliases: vec![ALIAS.to_owned()] };
+        for loading in live.begin_load(&[&named], DAY, now).await?.articles {
             let day = Figures::of(loading.unsaved.iter().map(|unsaved| &unsaved.tally))?;
             live.finish_load(&[Loaded { loading, past: Totals::default(), day }]).await?;
         }
-        live.totals(&[ARTICLE]).await?;
+        live.totals(&[ARTICLE, ALIAS]).await?;
         for generation in live.generations().await? {
             live.scan(&generation, Series::ARTICLES, Range::ALL, 0).await?;
             live.chunks(&generation, 0).await?;

@@ -97,9 +97,17 @@ local function store_total(article, total)
     pack_parts(total.lineage, total.token, total.day, total.day_pv, total.day_views, total.past_pv, total.past_views))
 end
 
--- The total goes first. Readers without one are never used, so a failure in between is harmless.
+local function each_alias(list) return string.gmatch(list, '[^%z]+') end
+
+-- The total goes first. Without it the rest is never used, so a failure in between is harmless.
 local function forget_total(article)
   call('HDEL', totals_key, article)
   call('UNLINK', readers_key(article))
+  local list = call('HGET', alias_lists_key, article)
+  if not list then return end
+  for alias in each_alias(list) do
+    if call('HGET', aliases_key, alias) == article then call('HDEL', aliases_key, alias) end
+  end
+  call('HDEL', alias_lists_key, article)
 end
 

@@ -5,6 +5,7 @@ use uuid::Uuid;
 
 use super::generation::parse_mark;
 use super::{BEGIN_LOAD, FINISH_LOAD, FORGET, Live, TOTALS, VIEWED, series_name, unreadable};
+use crate::engine::totals::Named;
 use crate::engine::{Figures, Mark, Series, Sketch, Tally};
 use crate::error::Result;
 
@@ -14,10 +15,11 @@ pub struct Totals {
     pub pv: i64,
 }
 
-impl std::ops::AddAssign for Totals {
-    fn add_assign(&mut self, other: Self) {
-        self.views += other.views;
-        self.pv += other.pv;
+impl std::ops::Add for Totals {
+    type Output = Self;
+
+    fn add(self, other: Self) -> Self {
+        Self { views: self.views + other.views, pv: self.pv + other.pv }
     }
 }
 
@@ -78,10 +80,12 @@ impl Live<'_> {
         self.run(&VIEWED, (series_name(Series::ARTICLES), articles)).await
     }
 
-    pub async fn begin_load(self, articles: &[&str], today: i64, now: i64) -> Result<Load> {
-        let arguments = (series_name(Series::ARTICLES), today, Uuid::new_v4().simple().to_string(), now, articles);
+    pub async fn begin_load(self, articles: &[&Named], today: i64, now: i64) -> Result<Load> {
+        // No id has a NUL.
+        let names: Vec<_> = articles.iter().map(|named| (&named.article, named.aliases.join("\0"))).collect();
+        let arguments = (series_name(Series::ARTICLES), today, Uuid::new_v4().simple().to_string(), now, names);
         let (open, is_new, begun): (String, bool, Vec<Begun>) = self.run(&BEGIN_LOAD, arguments).await?;
-        let loading = |(article, (token, day, collected, live)): (&&str, Begun)| {
+        let loading = |(Named { article, .. }, (token, day, collected, live)): (&Named, Begun)| {
             let tally = |(generation, bucket, count, sketch): (String, i64, i64, Vec<u8>)| {
                 let sketches = [Some(Sketch::from_hyll(&sketch).ok()?), None];
                 let tally = Tally { bucket, key: article.to_string(), count, sketches };
@@ -97,7 +101,7 @@ impl Live<'_> {
                 collected,
             })
         };
-        let articles = articles.iter().zip(begun).map(loading).collect::<Option<_>>();
+        let articles = articles.iter().copied().zip(begun).map(loading).collect::<Option<_>>();
         Ok(Load {
             articles: articles.ok_or_else(|| unreadable("article"))?,
             opened: parse_mark(&open).filter(|_| is_new),

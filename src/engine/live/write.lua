@@ -9,6 +9,8 @@
 
 local DAY = 86400
 local HALF_DAY, MARK_SECONDS, CAPS_SECONDS = DAY / 2, 7 * DAY, 2 * DAY
+-- Some hosts of Redis take no more than 3,999.
+local ARGUMENTS_AT_ONCE = 3000
 local batch = cmsgpack.unpack(ARGV[1])
 local writes = {}
 local redis_call = redis.call
@@ -97,9 +99,21 @@ local function list_tallies(generation, series)
   end
 end
 
+-- Has the views of another name go to its article's running total. Their tallies keep the name.
+local function follow_aliases(views)
+  if call('HLEN', aliases_key) == 0 then return end
+  local first_positions = {}
+  for position, owner in ipairs(call('HMGET', aliases_key, unpack(views.articles))) do
+    local article = owner or views.articles[position]
+    first_positions[article] = first_positions[article] or position
+    views.articles[position], views.firsts[position] = article, first_positions[article]
+  end
+end
+
 -- Gives the packed running totals of the batch's articles, and lists their removal. They are put back
 -- once the batch is in, so a failure at any point leaves one missing and never wrong.
 local function take_totals(generation, views)
+  follow_aliases(views)
   local is_listed = {}
   for _, day in ipairs(views.days) do
     if not is_listed[day] then writes[#writes + 1] = { 'SADD', generation_key(generation, 'days'), day } end
@@ -155,7 +169,9 @@ local function put_totals_back(lineage, series, totals)
       fields[length + 1], fields[length + 2], length = articles[position], totals[position], length + 2
     end
   end
-  if length > 0 then call('HSET', totals_key, unpack(fields)) end
+  for first = 1, length, ARGUMENTS_AT_ONCE do
+    call('HSET', totals_key, unpack(fields, first, math.min(first + ARGUMENTS_AT_ONCE - 1, length)))
+  end
   return figures
 end
 

@@ -1,7 +1,7 @@
 //! Today's names for the keys that an earlier release stored under other spellings.
 
 use super::rename::Renaming;
-use super::{Dimension, Engine, Series, SiteId};
+use super::{Dimension, Engine, Series, SiteRef};
 use crate::error::Result;
 use crate::spelling::{article, cut_article, page, referrer, utm_value};
 use crate::time::Step;
@@ -32,14 +32,18 @@ pub fn current_name(series: Series, key: &str) -> Option<String> {
 }
 
 impl Engine {
+    /// Also brings what an earlier release has saved of articles into their rows, and under their own names.
     /// Gives the number of rows renamed. It is safe to repeat, to overlap and to stop at any point.
-    pub async fn update_stored_names(&self, site: SiteId) -> Result<usize> {
+    pub async fn update_stored_names(&self, reference: SiteRef) -> Result<usize> {
+        let site = reference.id;
         self.save(site).await?;
         let rename = async |series: &[Series]| {
             self.rename(site, &Renaming { series, candidates: MAY_BE_OUTDATED, new_name: current_name }).await
         };
         // Articles go first, as their totals are on show while a long list of pages is still being moved.
         let articles = rename(&[Series::ARTICLES]).await? + self.rename_bases(site).await?;
+        self.merge_strays(reference).await?;
+        self.catch_rows_up(reference).await?;
         // The last run may have been killed just before this step, so it is done even if nothing was renamed.
         self.live(site).forget_all_totals().await?;
         let rows = articles + rename(&NAMED_DIMENSIONS).await?;

@@ -1,9 +1,12 @@
 //! What Postgres holds of an article: its base, its folded total, and the days since.
 
 use std::collections::BTreeMap;
+use std::ops::RangeBounds;
 
 use foldhash::HashSet;
+use futures_util::TryStreamExt;
 use sqlx::{AssertSqlSafe, PgConnection};
+use tokio::task::coop::consume_budget;
 
 use crate::engine::{Figures, Series, SiteId, Tally, TallyRow, Totals};
 use crate::error::Result;
@@ -17,10 +20,31 @@ pub struct History {
     days: BTreeMap<i64, Vec<Tally>>,
 }
 
-/// All of it but the days.
+pub struct Wanted<'a> {
+    pub article: &'a str,
+    /// Its days in Redis that Postgres lacks.
+    pub unsaved: Vec<Tally>,
+    /// From this day on, the history has each day by itself.
+    pub needed_from: i64,
+}
+
+/// A history before its days are read.
+struct Begun {
+    history: History,
+    /// `None` if the fold has all of them.
+    days_from: Option<i64>,
+}
+
 #[derive(sqlx::FromRow)]
-pub struct Summary {
-    pub article: String,
+struct SavedDay {
+    position: i64,
+    #[sqlx(flatten)]
+    tally: TallyRow,
+}
+
+/// All of a history but the days.
+#[derive(sqlx::FromRow)]
+struct Summary {
     base_views: i64,
     base_pv: i64,
     /// The earliest start that a day which is not folded can have.
@@ -33,11 +57,11 @@ pub struct Summary {
 
 impl Summary {
     /// One for each article, in their order.
-    pub async fn read_all(transaction: &mut Transaction, site: SiteId, articles: &[&str]) -> Result<Vec<Self>> {
+    async fn read_all(transaction: &mut Transaction, site: SiteId, articles: &[&str]) -> Result<Vec<Self>> {
         let (days, lifetime) = (rows_of(Step::Day), rows_of(Step::Lifetime));
         // LIMIT keeps this a lookup for each article, whatever the planner believes about the table.
         let query = format!(
-            "SELECT name AS article, coalesce(base_views, 0) AS base_views, coalesce(base_pv, 0) AS base_pv,
+            "SELECT coalesce(base_views, 0) AS base_views, coalesce(base_pv, 0) AS base_pv,
                     coalesce(folded_before, 0) - $3 AS unfolded_from,
                     coalesce(folded_views, 0) AS folded_views, coalesce(folded_pv, 0) AS folded_pv,
                     coalesce((SELECT count FROM {lifetime} AND bucket = 0 AND key = name), 0) AS lifetime_pv,
@@ -50,38 +74,70 @@ impl Summary {
         let query = sqlx::query_as(AssertSqlSafe(query)).bind(site).bind(articles).bind(Step::Day.leeway());
         Ok(query.fetch_all(&mut **transaction).await?)
     }
+
+    fn begin(self, wanted: &Wanted) -> Begun {
+        let needed_from = wanted.unsaved.iter().map(|tally| tally.bucket).fold(wanted.needed_from, i64::min);
+        // A late view of a folded day shows as page views that the fold lacks. The days are then
+        // added up afresh, so that it adds only the difference it makes.
+        let fold_holds = self.folded_pv + self.unfolded_pv == self.lifetime_pv && self.unfolded_from <= needed_from;
+        let folded =
+            if fold_holds { Totals { views: self.folded_views, pv: self.folded_pv } } else { Totals::default() };
+        let days_from = if fold_holds { self.unfolded_from } else { 0 };
+        let base = Totals { views: self.base_views, pv: self.base_pv };
+        Begun {
+            history: History { base, folded, days: BTreeMap::new() },
+            days_from: (self.lifetime_pv > folded.pv).then_some(days_from),
+        }
+    }
 }
 
 /// The articles' tallies of the site `$1`. The series and step are literals, so that the index of
 /// article days applies.
-fn rows_of(step: Step) -> String {
+pub fn rows_of(step: Step) -> String {
     format!("tallies WHERE site = $1 AND series = {} AND step = {}", Series::ARTICLES.id, step.code())
 }
 
 impl History {
-    /// Has every day from `needed_from` on by itself, so that unsaved views can be added to it.
-    pub async fn read(transaction: &mut Transaction, site: SiteId, summary: Summary, needed_from: i64) -> Result<Self> {
-        // A late view of a folded day shows as page views that the fold lacks. The days are then
-        // added up afresh, so that it adds only the difference it makes.
-        let fold_holds =
-            summary.folded_pv + summary.unfolded_pv == summary.lifetime_pv && summary.unfolded_from <= needed_from;
-        let (from, folded) = if fold_holds {
-            (summary.unfolded_from, Totals { views: summary.folded_views, pv: summary.folded_pv })
-        } else {
-            (0, Totals::default())
-        };
-        let base = Totals { views: summary.base_views, pv: summary.base_pv };
-        let mut history = Self { base, folded, days: BTreeMap::new() };
-        if summary.lifetime_pv > folded.pv {
-            let query = format!("SELECT * FROM {} AND key = $2 AND bucket >= $3", rows_of(Step::Day));
-            let query = sqlx::query_as(AssertSqlSafe(query)).bind(site).bind(summary.article).bind(from);
-            let rows: Vec<TallyRow> = query.fetch_all(&mut **transaction).await?;
-            rows.into_iter().for_each(|row| history.add(row.into()));
+    /// Reads all the articles in two queries. It has one history in memory at a time, and gives what
+    /// `reduce` makes of each, with its position, in their order.
+    pub async fn read_each<T>(
+        transaction: &mut Transaction,
+        site: SiteId,
+        wanted: Vec<Wanted<'_>>,
+        mut reduce: impl FnMut(usize, Self) -> Result<T>,
+    ) -> Result<Vec<T>> {
+        let articles: Vec<&str> = wanted.iter().map(|wanted| wanted.article).collect();
+        let summaries = Summary::read_all(transaction, site, &articles).await?;
+        let begun: Vec<Begun> =
+            summaries.into_iter().zip(&wanted).map(|(summary, wanted)| summary.begin(wanted)).collect();
+        // `OFFSET 0` keeps this an index scan for each article, whatever the planner believes about the table.
+        let query = format!(
+            "SELECT position - 1 AS position, t.*
+             FROM unnest($2::text[], $3::bigint[]) WITH ORDINALITY wanted (name, days_from, position),
+             LATERAL (SELECT bucket, key, count, visitors, addresses FROM {} AND key = name AND bucket >= days_from
+                      OFFSET 0) t
+             WHERE days_from IS NOT NULL ORDER BY wanted.position",
+            rows_of(Step::Day)
+        );
+        let days_from: Vec<Option<i64>> = begun.iter().map(|begun| begun.days_from).collect();
+        let query = sqlx::query_as::<_, SavedDay>(AssertSqlSafe(query)).bind(site).bind(articles).bind(days_from);
+        let mut days = query.fetch(&mut **transaction);
+        let mut next_day = days.try_next().await?;
+        let mut reduced = Vec::with_capacity(wanted.len());
+        for (position, (Begun { mut history, .. }, wanted)) in begun.into_iter().zip(wanted).enumerate() {
+            while let Some(day) = next_day.take_if(|day| day.position == position as i64) {
+                history.add(day.tally.into());
+                next_day = days.try_next().await?;
+            }
+            wanted.unsaved.into_iter().for_each(|tally| history.add(tally));
+            reduced.push(reduce(position, history)?);
+            // A long list must not hold up the requests on its thread.
+            consume_budget().await;
         }
-        Ok(history)
+        Ok(reduced)
     }
 
-    pub fn add(&mut self, tally: Tally) {
+    fn add(&mut self, tally: Tally) {
         let same_day = Range::same_day(tally.bucket);
         let start = self.days.range(same_day.from..same_day.to).next().map_or(tally.bucket, |(start, _)| *start);
         self.days.entry(start).or_default().push(tally);
@@ -89,16 +145,23 @@ impl History {
 
     /// Without the base.
     pub fn total_before(&self, day: i64) -> Result<Totals> {
-        let mut total = self.folded;
-        for (_, tallies) in self.days.range(..Range::same_day(day).from) {
-            total += Totals::from(&Figures::of(tallies)?);
-        }
-        Ok(total)
+        Ok(self.folded + self.total_of(..Range::same_day(day).from)?)
+    }
+
+    /// `day` is no earlier than the history was [needed from](Wanted::needed_from).
+    pub fn total_from(&self, day: i64) -> Result<Totals> {
+        self.total_of(Range::same_day(day).from..)
     }
 
     pub fn total(&self) -> Result<Totals> {
-        let mut total = self.total_before(Range::ALL.to)?;
-        total += self.base;
+        Ok(self.base + self.folded + self.total_of(..)?)
+    }
+
+    fn total_of(&self, starts: impl RangeBounds<i64>) -> Result<Totals> {
+        let mut total = Totals::default();
+        for (_, tallies) in self.days.range(starts) {
+            total = total + Totals::from(&Figures::of(tallies)?);
+        }
         Ok(total)
     }
 
@@ -112,7 +175,7 @@ impl History {
     }
 }
 
-/// Those of the articles that have saved views or a base.
+/// Those of the articles that have saved views, a base or another name.
 pub async fn saved_articles(connection: &mut PgConnection, site: SiteId, articles: &[&str]) -> Result<HashSet<String>> {
     if articles.is_empty() {
         return Ok(HashSet::default());
@@ -122,6 +185,8 @@ pub async fn saved_articles(connection: &mut PgConnection, site: SiteId, article
         "SELECT name FROM unnest($4::text[]) wanted (name), LATERAL (
              SELECT FROM tallies WHERE site = $1 AND series = $2 AND step = $3 AND bucket = 0 AND key = name
              UNION ALL SELECT FROM articles WHERE site = $1 AND article = name AND base_pv + base_views > 0
+             UNION ALL SELECT FROM aliases WHERE site = $1 AND name = wanted.name
+             UNION ALL SELECT FROM aliases WHERE site = $1 AND article = wanted.name
              LIMIT 1
          ) found",
     )

@@ -6,7 +6,8 @@ use std::time::Duration;
 use foldhash::{HashMap, HashSet};
 use tokio::time::timeout;
 
-use super::history::{History, Summary, saved_articles};
+use super::aliases::Named;
+use super::history::{History, Wanted, saved_articles};
 use crate::engine::live::Loaded;
 use crate::engine::lookups::Source;
 use crate::engine::{Engine, SiteId, SiteRef, Totals, stored};
@@ -89,36 +90,57 @@ impl Engine {
         Ok(existing.into_iter().collect())
     }
 
-    async fn load_existing(&self, site: SiteRef, articles: &[&str]) -> Result<Vec<Totals>> {
+    async fn load_existing(&self, site: SiteRef, names: &[&str]) -> Result<Vec<Totals>> {
+        loop {
+            let named = Named::read_all(&mut *self.postgres.pool.acquire().await?, site.id, names).await?;
+            if let Some(totals) = self.load_named(site, names, &named).await? {
+                return Ok(named.iter().map(|named| totals[named.article.as_str()]).collect());
+            }
+        }
+    }
+
+    /// By article. Gives `None` if a merge has changed what the names stand for since `named` was read.
+    async fn load_named<'a>(
+        &self,
+        site: SiteRef,
+        names: &[&str],
+        named: &'a [Named],
+    ) -> Result<Option<HashMap<&'a str, Totals>>> {
+        let mut seen = HashSet::default();
+        let articles: Vec<&Named> = named.iter().filter(|named| seen.insert(&named.article)).collect();
         let (live, now) = (self.live(site.id), self.clock.seconds());
-        let load = live.begin_load(articles, Step::Day.floor(now, site.zone), now).await?;
+        let mut load = live.begin_load(&articles, Step::Day.floor(now, site.zone), now).await?;
         self.note_opened(site.id, load.opened);
         let may_cache = self.may_cache_totals(site.id).await?;
         let mut snapshot = self.postgres.snapshot().await?;
+        if Named::read_all(&mut snapshot, site.id, names).await? != named {
+            return Ok(None);
+        }
         let unsaved_days = load.articles.iter().flat_map(|loading| &loading.unsaved);
         let generations: Vec<_> = unsaved_days.map(|unsaved| unsaved.generation).collect();
         let saved = stored::marks(&mut snapshot, site.id, generations).await?;
 
-        let (mut totals, mut loaded) = (Vec::new(), Vec::new());
-        let summaries = Summary::read_all(&mut snapshot, site.id, articles).await?;
-        for (summary, mut loading) in summaries.into_iter().zip(load.articles) {
-            let mut unsaved = std::mem::take(&mut loading.unsaved);
-            unsaved.retain(|unsaved| !saved.covers(unsaved.generation));
-            let needed_from = unsaved.iter().map(|unsaved| unsaved.tally.bucket).fold(loading.day, i64::min);
-            let mut history = History::read(&mut snapshot, site.id, summary, needed_from).await?;
-            unsaved.into_iter().for_each(|unsaved| history.add(unsaved.tally));
-            totals.push(history.total()?);
-            if let Some(day) = history.newest_day(loading.day)? {
-                let mut past = history.total_before(loading.day)?;
-                past += history.base;
-                loaded.push(Loaded { loading, past, day });
-            }
+        let mut wanted = Vec::new();
+        for (named, loading) in articles.iter().zip(&mut load.articles) {
+            let unsaved = loading.unsaved.drain(..).filter(|unsaved| !saved.covers(unsaved.generation));
+            let unsaved = unsaved.map(|unsaved| unsaved.tally).collect();
+            wanted.push(Wanted { article: &named.article, unsaved, needed_from: loading.day });
         }
+        let (mut loadings, mut loaded) = (load.articles.into_iter(), Vec::new());
+        let totals = History::read_each(&mut snapshot, site.id, wanted, |_, history| {
+            if let Some(loading) = loadings.next()
+                && let Some(day) = history.newest_day(loading.day)?
+            {
+                loaded.push(Loaded { past: history.base + history.total_before(loading.day)?, loading, day });
+            }
+            history.total()
+        })
+        .await?;
         drop(snapshot);
         if may_cache {
             // The answer is right whether or not Redis takes it into its cache.
             let _ = live.finish_load(&loaded).await;
         }
-        Ok(totals)
+        Ok(Some(articles.iter().map(|named| named.article.as_str()).zip(totals).collect()))
     }
 }

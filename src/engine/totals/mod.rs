@@ -1,9 +1,12 @@
 //! Articles' totals: from Redis's running ones, which are loaded from both stores when missing.
 
+pub(super) mod aliases;
 mod bases;
+mod fold;
 mod history;
+mod list;
 mod load;
-mod reconcile;
+mod merging;
 
 use std::hash::BuildHasher;
 use std::sync::Arc;
@@ -11,8 +14,10 @@ use std::sync::Arc;
 use foldhash::quality::RandomState;
 use quick_cache::sync::Cache;
 
+pub(super) use self::aliases::Named;
 pub use self::bases::{Base, MAX_BASE};
 pub(super) use self::history::saved_articles;
+pub use self::list::{ArticleList, ListedArticle};
 use crate::engine::lookups::Source;
 use crate::engine::{Cap, Engine, Event, Overflow, SiteRef, Status, Totals};
 use crate::error::{Code, Result};

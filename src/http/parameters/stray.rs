@@ -11,7 +11,7 @@ use crate::http::Fields;
 /// Any name that means nothing here is ignored. These common ones are not even taken for typos.
 const CACHE_BUSTERS: [&str; 10] = ["", "t", "ts", "timestamp", "v", "cb", "rand", "nonce", "nocache", "callback"];
 /// Other services' badges are styled with these, which elsewhere would look like filters.
-const BADGE_STYLES: [&str; 8] = ["label", "labelcolor", "size", "type", "name", "format", "count", "ref"];
+const BADGE_STYLES: [&str; 7] = ["label", "labelcolor", "size", "type", "name", "format", "ref"];
 /// These, and any `utm_` parameter, say where a badge is shown.
 const BADGE_PLACES: [&str; 3] = ["source", "service", "q"];
 const FIRST_PAGE: [(&str, &str); 3] = [("page", "1"), ("offset", "0"), ("skip", "0")];

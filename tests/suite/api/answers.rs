@@ -89,6 +89,16 @@ pub fn usage(user: &str, action: &str, n: u64, at: &str) -> Value {
     json!({"labels": {"user": user, "action": action}, "n": n, "at": at})
 }
 
+/// An item of `POST /views`.
+pub fn view_by(reader: &str, article: &str, at: &str) -> Value {
+    json!({"article_id": article, "visitor": reader, "at": at})
+}
+
+/// `[article_id, views, pv]` of each row of `/stats/articles`.
+pub async fn listed(app: &TestApp, query: &str) -> Value {
+    table(&app.read(&format!("/stats/articles?{query}")).await["rows"], &["article_id", "views", "pv"])
+}
+
 pub fn source(address: &str, at: &str) -> Value {
     json!({"labels": {"src_ip": address}, "at": at})
 }

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::answers::{steady, table};
-use crate::harness::{NOW, TestApp, eventually};
+use crate::harness::{NOW, TestApp};
 
 const LARGEST: i64 = 1_000_000_000_000_000;
 
@@ -63,7 +63,7 @@ async fn a_sum_past_64_bits_is_refused_to_readers_and_comes_back_whole_with_a_co
     let queued = app.post("/count/usage").admin().json(many(LARGEST, 2).collect()).await;
     assert_eq!(queued.assert_status(202).json()["queued"], 10_000);
     app.redis_proxy().restore();
-    eventually("the spool is replayed", async || app.get("/readyz").await.ok()["spool"] == "empty").await;
+    app.replayed().await;
 
     let month = format!("/stats/counters/usage?from={}-01&to={0}-30", &NOW[..7]);
     for (job, time) in [("persist", NOW), ("archive", "2025-08-01T12:00:00Z")] {

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::answers::{source, steady, table, usage};
-use crate::harness::{NOW, TestApp, eventually};
+use crate::harness::{NOW, TestApp};
 
 const ALL_TIME: &str = "/stats/counters/usage?from=2020-01-01&to=2025-12-31&by=user,action";
 
@@ -94,7 +94,7 @@ async fn a_deleted_counter_leaves_nothing_even_of_what_was_waiting_and_its_name_
     app.delete("/admin/counters/downloads").admin().await.error(404, "unknown_counter");
     app.delete("/admin/counters/usage").admin().await.error(409, "built in");
     app.redis_proxy().restore();
-    eventually("the spool is replayed", async || app.get("/readyz").await.ok()["spool"] == "empty").await;
+    app.replayed().await;
     app.run_job("persist").await;
     assert!(!app.everything_stored().await.contains("secret-"));
 

@@ -36,8 +36,8 @@ fn with_prefilled_body(call: Call, template: &str, operation: &Value) -> Call {
 #[tokio::test]
 async fn every_example_works_as_it_is_and_changes_nothing_that_was_there() {
     let app = TestApp::start().await;
-    // `/busuanzi` needs this setting, which no example turns on: it shows the site's totals to anyone.
-    let settings = app.put_site("default", json!({"busuanzi": true})).await;
+    // `/busuanzi` and `/popular` need these settings, which no example turns on: they show figures to anyone.
+    let settings = app.put_site("default", json!({"busuanzi": true, "popular": true})).await;
     app.send("/hits", [json!({"url": "/hello"})]).await;
     app.send("/count/usage", [usage("alice", "search", 3, NOW)]).await;
     app.post("/view/hello").await.outcome("counted");
@@ -52,7 +52,7 @@ async fn every_example_works_as_it_is_and_changes_nothing_that_was_there() {
             let call = app.call(&method.to_uppercase(), &url).admin();
             let reply = with_prefilled_body(call, template, operation).await;
             reply.assert_status(200);
-            if template == "/hits" {
+            if method == "post" && ["/hits", "/views"].contains(&template.as_str()) {
                 assert_eq!(items(&reply.json()["rejected"]).len(), 0, "{reply}");
             }
             sent += 1;

@@ -1,7 +1,10 @@
 //! The HTTP contract, through the real router.
 
 pub mod answers;
+mod article_list;
+mod article_merges;
 mod articles;
+mod badges;
 mod batches;
 mod busuanzi;
 mod causes;
@@ -31,6 +34,7 @@ mod outages;
 mod overview;
 mod pages;
 mod parameters;
+mod popular;
 mod purge;
 mod rate_limits;
 mod retention;

@@ -21,9 +21,9 @@ fn needs(method: &str, path: &str) -> Needs {
     match (method, path.split('/').nth(1).unwrap()) {
         ("GET", "" | "healthz" | "readyz" | "script.js" | "extras.js") => Needs::Nothing,
         ("GET", "busuanzi") if path.ends_with(".js") => Needs::Nothing,
-        ("GET", "view" | "views" | "badge") => Needs::NoWrongKey,
+        ("GET", "view" | "views" | "badge" | "popular") => Needs::NoWrongKey,
         (_, "hit" | "event" | "view" | "busuanzi") => Needs::NoKeyOrWrite,
-        (_, "hits" | "events" | "count") => Needs::Scope("write"),
+        (_, "hits" | "events" | "views" | "count") => Needs::Scope("write"),
         ("GET", "stats") => Needs::Scope("read"),
         ("GET", "metrics") => Needs::Scope("metrics"),
         _ => Needs::Scope("admin"),
@@ -46,7 +46,7 @@ fn example(path: &str) -> String {
 #[tokio::test]
 async fn every_route_lets_in_only_the_keys_that_it_should() {
     let app = TestApp::start().await;
-    app.put_site("default", json!({"busuanzi": true})).await;
+    app.put_site("default", json!({"busuanzi": true, "popular": true})).await;
     app.put_site("other", json!({})).await;
     let metrics = app.post("/admin/keys").json(json!({"scope": "metrics"}));
     let metrics = text(&metrics.admin().await.ok()["key"]).to_owned();

@@ -33,6 +33,7 @@ struct Read {
 }
 
 async fn reads(app: &TestApp) -> Vec<Read> {
+    app.put_site("default", json!({"popular": true})).await;
     let document = app.get("/openapi.json").await.ok();
     let mut reads = Vec::new();
     for (template, operations) in document["paths"].as_object().unwrap() {

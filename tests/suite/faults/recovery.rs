@@ -19,8 +19,8 @@ async fn a_kill_just_after_an_articles_change_commits_leaves_its_total_right() {
     let purge = format!("/admin/sites/default/data?date={}", rig.ledger.opened_at.date_naive());
     let changes = [
         (Method::DELETE, purge.as_str(), "UPDATE articles", [1, 0]),
-        (Method::PUT, "/admin/articles/a", "INSERT INTO articles", [1, 101]),
-        (Method::DELETE, "/admin/articles/a", "DELETE FROM articles", [102, 0]),
+        (Method::PUT, "/admin/articles/a", "SET base_views", [1, 101]),
+        (Method::DELETE, "/admin/articles/a", "DELETE FROM aliases", [102, 0]),
     ];
     for (method, path, statement, [before, after]) in changes {
         witness.post("/view/a", json!({"at": rig.ledger.opened_at})).await.into_result().unwrap();

@@ -13,7 +13,7 @@ use tempfile::TempDir;
 use url::Url;
 
 use super::stores::{Postgres, Proxy, Redis};
-use super::{BROWSER, Call, PATIENCE, time};
+use super::{BROWSER, Call, PATIENCE, eventually, time};
 
 pub const ADMIN_KEY: &str = "admin-key-for-tests-only";
 
@@ -245,6 +245,16 @@ impl TestApp {
     pub async fn set_base(&self, article: &str, views: u32, pv: u32) {
         let path = format!("/admin/articles/{article}");
         self.put(&path).admin().json(json!({"base": {"views": views, "pv": pv}})).await.ok();
+    }
+
+    /// Gives the article that has both names, with its totals.
+    pub async fn merge_articles(&self, from: &str, into: &str) -> Value {
+        self.post("/admin/article-merges").admin().json(json!({"from": from, "into": into})).await.ok()
+    }
+
+    /// Waits until no event is left in the spool.
+    pub async fn replayed(&self) {
+        eventually("the spool is replayed", async || self.get("/readyz").await.ok()["spool"] == "empty").await;
     }
 
     pub async fn create_key(&self, site: &str, scope: &str) -> String {

@@ -1,0 +1,105 @@
+//! Every article's totals, for a back end that keeps a copy of them.
+
+use axum::Json;
+use axum::response::{IntoResponse, Response};
+use serde::Serialize;
+use utoipa::ToSchema;
+use utoipa_axum::routes;
+
+use crate::engine::{ArticleList, ListedArticle};
+use crate::error::{Error, Result};
+use crate::http::csv::{self, Format};
+use crate::http::openapi::{FormatParameter, SiteParameter};
+use crate::http::{Call, Need, Routes};
+use crate::time::{format_time, parse_time};
+
+const CSV_CHUNK_ROWS: usize = 5000;
+/// Another replica may date a change by a clock that is this far behind.
+const CLOCK_SLACK_SECONDS: i64 = 60;
+/// It keeps an id of hex digits, such as 1234, from passing for a cursor.
+const CURSOR_START: &str = "after-";
+
+pub fn list_routes() -> Routes {
+    Routes::new().routes(routes!(list_articles))
+}
+
+#[derive(Serialize, ToSchema)]
+struct ArticlePage {
+    site: String,
+    timezone: &'static str,
+    rows: Vec<ListedArticle>,
+    /// The `cursor` of the next page, or null on the last.
+    next: Option<String>,
+    /// That of the first page is the `changed_since` by which the next walk misses nothing.
+    resume_from: String,
+}
+
+/// Every article with its totals, by id
+#[utoipa::path(get, path = "/stats/articles", tag = "Stats", security(("key" = ["read"]), ()),
+    params(SiteParameter,
+        ("changed_since" = Option<String>, Query,
+            description = "A date or a time. It may give too many, and never too few. An article that is gone has zeros"),
+        ("limit" = Option<u32>, Query, description = "Rows in a page; defaults to 1,000", minimum = 1, maximum = 10000),
+        ("cursor" = Option<String>, Query, description = "The `next` of the page before"), FormatParameter),
+    responses((status = 200, description = "One page as JSON, or all rows as CSV",
+        content((ArticlePage = "application/json"), (String = "text/csv")))))]
+async fn list_articles(call: Call) -> Result<Response> {
+    let query = call.query();
+    let site = call.site(&query, Need::Stats).await?;
+    let (format, limit) = (Format::of(&query)?, query.number("limit", 1..=10_000)?.unwrap_or(1000) as usize);
+    let since = query.parameter("changed_since").map(|time| parse_time(time, site.zone())).transpose();
+    let since = since.map_err(|cause| Error::field("changed_since", cause))?;
+    let after = query.parameter("cursor").map(id_of).transpose()?;
+    if format == Format::Csv && after.is_some() {
+        return Err(Error::field("cursor", "cannot be combined with `format=csv`, which gives all rows"));
+    }
+    let resume_from = format_time(call.app.clock.seconds() - CLOCK_SLACK_SECONDS, site.zone());
+    let mut list = call.app.engine.articles(site.reference(), call.caller(), since).await?;
+    if format == Format::Csv {
+        return csv::streamed(&call.app, "articles", |sink| write_csv(CsvChunks::of(list), sink)).await;
+    }
+    let mut rows = list.page(&after.unwrap_or_default(), limit + 1).await?;
+    let next = (rows.len() > limit).then(|| cursor_of(&rows[limit - 1].article_id));
+    rows.truncate(limit);
+    let page = ArticlePage { site: site.name.clone(), timezone: site.zone().name(), rows, next, resume_from };
+    Ok(Json(page).into_response())
+}
+
+fn cursor_of(id: &str) -> String {
+    format!("{CURSOR_START}{}", hex::encode(id))
+}
+
+fn id_of(cursor: &str) -> Result<String> {
+    let bytes = cursor.strip_prefix(CURSOR_START).and_then(|digits| hex::decode(digits).ok());
+    let id = bytes.and_then(|bytes| String::from_utf8(bytes).ok()).filter(|id| !id.contains('\0'));
+    id.ok_or_else(|| Error::field("cursor", "is not the `next` of an earlier answer"))
+}
+
+async fn write_csv(mut chunks: CsvChunks, sink: csv::Sink) -> Result<()> {
+    while let Some(chunk) = chunks.next().await? {
+        sink.send(chunk).await?;
+    }
+    Ok(())
+}
+
+/// A whole list as CSV, a part at a time.
+pub struct CsvChunks {
+    list: ArticleList,
+    /// The last id so far, which is empty at the start. `None` at the end.
+    after: Option<String>,
+}
+
+impl CsvChunks {
+    pub fn of(list: ArticleList) -> Self {
+        Self { list, after: Some(String::new()) }
+    }
+
+    pub async fn next(&mut self) -> Result<Option<Vec<u8>>> {
+        let Some(after) = self.after.take() else { return Ok(None) };
+        let rows = self.list.page(&after, CSV_CHUNK_ROWS).await?;
+        self.after = rows.get(CSV_CHUNK_ROWS - 1).map(|last| last.article_id.clone());
+        let header = after.is_empty().then(|| ["article_id", "views", "pv"].map(str::to_owned));
+        let cells = rows.into_iter().map(|row| [row.article_id, row.views.to_string(), row.pv.to_string()]);
+        csv::encode(header.into_iter().chain(cells)).map(Some)
+    }
+}

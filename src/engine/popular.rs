@@ -1,0 +1,112 @@
+//! A site's most read articles. Every page may show them, so a ranking is kept for up to a minute.
+
+use std::convert::Infallible;
+use std::sync::Arc;
+
+use chrono::Days;
+use parking_lot::Mutex;
+use quick_cache::sync::Cache;
+use serde::Serialize;
+use utoipa::ToSchema;
+
+use super::{Engine, Series, SiteId, SiteRef, TopOrder, TopSelection};
+use crate::error::Result;
+use crate::time::{Range, Step, Stopwatch, date_of, start_of};
+use crate::turns::Caller;
+
+/// The articles in a ranking.
+pub const MOST_POPULAR: usize = 100;
+const KEPT_RANKINGS: usize = 1000;
+const KEEP_SECONDS: i64 = 60;
+/// From this age on a ranking is renewed while it is still served, so that a busy site's readers never wait.
+const RENEW_SECONDS: i64 = 30;
+
+#[derive(Serialize, ToSchema)]
+pub struct PopularArticle {
+    article_id: String,
+    /// Each day's distinct readers, added up.
+    views: i64,
+}
+
+pub struct Rankings(Cache<Question, Arc<Slot>>);
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct Question {
+    site: SiteId,
+    days: u32,
+}
+
+#[derive(Default)]
+struct Slot {
+    ranking: Mutex<Option<Ranking>>,
+    /// Held while the ranking is being made, so that all who wait share one.
+    renewal: Arc<tokio::sync::Mutex<()>>,
+}
+
+#[derive(Clone)]
+struct Ranking {
+    articles: Arc<[PopularArticle]>,
+    age: Stopwatch,
+}
+
+impl Default for Rankings {
+    fn default() -> Self {
+        Self(Cache::new(KEPT_RANKINGS))
+    }
+}
+
+impl Slot {
+    fn kept(&self) -> Option<Ranking> {
+        self.ranking.lock().clone().filter(|ranking| ranking.age.seconds() < KEEP_SECONDS)
+    }
+}
+
+impl Engine {
+    /// By falling views, over today and the days before it.
+    pub async fn popular(self: &Arc<Self>, site: SiteRef, caller: Caller, days: u32) -> Result<Arc<[PopularArticle]>> {
+        let question = Question { site: site.id, days };
+        let Ok(slot) = self.rankings.0.get_or_insert_with(&question, || Ok::<_, Infallible>(Arc::default()));
+        if let Some(kept) = slot.kept() {
+            if kept.age.seconds() >= RENEW_SECONDS
+                && self.postgres.check().is_ok()
+                && let Ok(renewal) = slot.renewal.clone().try_lock_owned()
+            {
+                let engine = self.clone();
+                tokio::spawn(async move {
+                    let _ = engine.rank(&slot, site, caller, days).await;
+                    drop(renewal);
+                });
+            }
+            return Ok(kept.articles);
+        }
+        self.postgres.check()?;
+        let asked = self.clock.stopwatch();
+        let _renewal = slot.renewal.lock().await;
+        // However long it took to make, a ranking serves those who waited for it.
+        let made_meanwhile = slot.ranking.lock().clone();
+        match made_meanwhile.filter(|ranking| ranking.age.seconds() - asked.seconds() < KEEP_SECONDS - 1) {
+            Some(ranking) => Ok(ranking.articles),
+            // Boxed, or every request's future would be as large as this rare one's.
+            None => Box::pin(self.rank(&slot, site, caller, days)).await,
+        }
+    }
+
+    async fn rank(&self, slot: &Slot, site: SiteRef, caller: Caller, days: u32) -> Result<Arc<[PopularArticle]>> {
+        let (age, now) = (self.clock.stopwatch(), self.clock.seconds());
+        let first_date = date_of(now, site.zone) - Days::new((days - 1).into());
+        let selection = TopSelection {
+            series: Series::ARTICLES,
+            range: Range { from: start_of(first_date, site.zone), to: Step::Day.next(now, site.zone) },
+            order: TopOrder::Views,
+            search: None,
+            offset: 0,
+            limit: MOST_POPULAR,
+            has_total_rows: false,
+        };
+        let rows = self.postgres.while_up(self.top(site, caller, &selection)).await?.rows.into_iter();
+        let articles: Arc<[PopularArticle]> =
+            rows.map(|row| PopularArticle { article_id: row.value, views: row.views.unwrap_or(0) }).collect();
+        *slot.ranking.lock() = Some(Ranking { articles: articles.clone(), age });
+        Ok(articles)
+    }
+}

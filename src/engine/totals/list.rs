@@ -1,0 +1,113 @@
+//! All of a site's articles with their totals, or those that have changed, in the order of their ids.
+
+use std::collections::BTreeSet;
+
+use foldhash::HashMap;
+use serde::Serialize;
+use sqlx::AssertSqlSafe;
+use utoipa::ToSchema;
+
+use super::aliases::Aliases;
+use super::history::{History, Wanted, rows_of};
+use crate::engine::{Engine, Series, SiteRef, Snapshot, Tally};
+use crate::error::Result;
+use crate::time::{Range, Step};
+use crate::turns::Caller;
+
+/// Up to this many changed articles are found by their time and sorted. Of more, each page is found by its ids.
+const FEW_CHANGES: usize = 2000;
+
+#[derive(Serialize, ToSchema)]
+pub struct ListedArticle {
+    pub article_id: String,
+    /// Its base, plus each day's distinct readers.
+    pub views: i64,
+    pub pv: i64,
+    /// Only with `changed_since`, on an id that is now another name of this article. Its figures are then 0.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub merged_into: Option<String>,
+}
+
+/// One state of the list, from which any number of pages can be read.
+pub struct ArticleList {
+    snapshot: Snapshot,
+    changed_since: Option<i64>,
+}
+
+impl Engine {
+    pub async fn articles(&self, site: SiteRef, caller: Caller, changed_since: Option<i64>) -> Result<ArticleList> {
+        let snapshot = self.snapshot(site, caller, &[(Series::ARTICLES, Range::ALL)]).await?;
+        Ok(ArticleList { snapshot, changed_since })
+    }
+}
+
+impl ArticleList {
+    /// The first articles whose ids sort after `after`.
+    pub async fn page(&mut self, after: &str, limit: usize) -> Result<Vec<ListedArticle>> {
+        let saved = match self.changed_since {
+            Some(time) => self.changed_ids(time, after, limit).await?,
+            None => self.saved_ids(after, limit).await?,
+        };
+        // An unsaved view has no time, so it counts as a change since any.
+        let mut unsaved: HashMap<String, Vec<Tally>> = HashMap::default();
+        for tally in self.snapshot.live(Series::ARTICLES).filter(|tally| tally.key.as_str() > after) {
+            unsaved.entry(tally.key.clone()).or_default().push(tally.clone());
+        }
+        let ids: BTreeSet<String> = saved.into_iter().chain(unsaved.keys().cloned()).collect();
+        let ids: Vec<&str> = ids.iter().map(String::as_str).take(limit).collect();
+
+        let (site, transaction) = (self.snapshot.site.id, &mut *self.snapshot.transaction);
+        let aliases = Aliases::among(transaction, site, &ids).await?;
+        let wanted = ids.iter().map(|article| Wanted {
+            article,
+            unsaved: unsaved.remove(*article).unwrap_or_default(),
+            needed_from: Range::ALL.to,
+        });
+        History::read_each(transaction, site, wanted.collect(), |position, history| {
+            let (article_id, totals) = (ids[position].to_owned(), history.total()?);
+            let merged_into = aliases.owner_of(&article_id).map(str::to_owned);
+            Ok(ListedArticle { article_id, views: totals.views, pv: totals.pv, merged_into })
+        })
+        .await
+    }
+
+    /// The first of those with views, and the first of those with a base among or before them.
+    async fn saved_ids(&mut self, after: &str, limit: usize) -> Result<Vec<String>> {
+        let viewed =
+            format!("SELECT key FROM {} AND bucket = 0 AND key > $2 ORDER BY key LIMIT $3", rows_of(Step::Lifetime));
+        let (site, connection) = (self.snapshot.site.id, &mut **self.snapshot.transaction);
+        let query = sqlx::query_scalar(AssertSqlSafe(viewed)).bind(site).bind(after).bind(limit as i64);
+        let mut ids: Vec<String> = query.fetch_all(&mut *connection).await?;
+        // Without this bound, each page would look through all later articles for a base.
+        let last = ids.get(limit - 1);
+        let bound = if last.is_some() { "article <= $4" } else { "$4::text IS NULL" };
+        let with_base = format!(
+            "SELECT article FROM articles WHERE site = $1 AND article > $2 AND {bound} AND base_views + base_pv > 0
+             ORDER BY article LIMIT $3"
+        );
+        let query = sqlx::query_scalar(AssertSqlSafe(with_base)).bind(site).bind(after).bind(limit as i64).bind(last);
+        let with_base: Vec<String> = query.fetch_all(connection).await?;
+        ids.extend(with_base);
+        Ok(ids)
+    }
+
+    /// At least the first `limit` of them, in no order.
+    async fn changed_ids(&mut self, time: i64, after: &str, limit: usize) -> Result<Vec<String>> {
+        let (site, connection) = (self.snapshot.site.id, &mut **self.snapshot.transaction);
+        let by_time = sqlx::query_scalar(
+            "SELECT article FROM articles WHERE site = $1 AND changed_at >= $2 ORDER BY changed_at LIMIT $3",
+        );
+        let mut ids: Vec<String> =
+            by_time.bind(site).bind(time).bind(FEW_CHANGES as i64).fetch_all(&mut *connection).await?;
+        if ids.len() < FEW_CHANGES {
+            ids.retain(|id| id.as_str() > after);
+            return Ok(ids);
+        }
+        // `+ 0` keeps the planner from the index of times.
+        let by_id = sqlx::query_scalar(
+            "SELECT article FROM articles WHERE site = $1 AND changed_at + 0 >= $2 AND article > $3
+             ORDER BY article LIMIT $4",
+        );
+        Ok(by_id.bind(site).bind(time).bind(after).bind(limit as i64).fetch_all(connection).await?)
+    }
+}

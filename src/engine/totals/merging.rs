@@ -1,0 +1,99 @@
+//! Making one article of two, as when a post is renamed.
+
+use super::aliases::{Aliases, Named};
+use super::bases::{MAX_BASE, base_overflow, clear};
+use super::fold::PENDING;
+use super::history::rows_of;
+use crate::engine::rename::{Names, move_rows};
+use crate::engine::revision::Stale;
+use crate::engine::{Engine, Series, SiteId, SiteRef, stored};
+use crate::error::{Code, Result};
+use crate::stores::Transaction;
+use crate::time::{Range, Step};
+
+/// Every load of an article's total looks for unsaved views under each of them.
+const MAX_ALIASES: usize = 1000;
+
+impl Engine {
+    /// Moves the base and the days of `from`, and makes it another name. Gives the article that now has
+    /// both. It is safe to repeat.
+    pub async fn merge_articles(&self, site: SiteRef, from: &str, into: &str) -> Result<String> {
+        let mut revision = self.revise(site.id).await?;
+        let transaction = &mut revision.transaction;
+        let article = add_alias(transaction, site.id, from, into).await?;
+        let names = Names::from_iter([(from, article.clone())]);
+        for step in [Step::Day].iter().chain(Series::ARTICLES.rollups()) {
+            let series = Series::ARTICLES.at(*step);
+            let buckets = stored::buckets(transaction, site.id, series, Range::ALL).await?;
+            move_rows(transaction, site.id, series, &buckets, &names).await?;
+        }
+        move_base(transaction, site.id, from, &article).await?;
+        self.fold(transaction, site, &[&article], PENDING).await?;
+        revision.commit(Stale::Articles(&[from, &article])).await?;
+        Ok(article)
+    }
+
+    /// Merges again what an earlier release, or a new spelling, has stored under an article's other name.
+    pub(in crate::engine) async fn merge_strays(&self, site: SiteRef) -> Result<()> {
+        let query = format!(
+            "SELECT name, article FROM aliases, LATERAL (
+                 SELECT FROM {} AND bucket = 0 AND key = name
+                 UNION ALL SELECT FROM articles WHERE site = $1 AND article = name AND base_pv + base_views > 0
+                 LIMIT 1
+             ) stray WHERE site = $1",
+            rows_of(Step::Lifetime)
+        );
+        let strays: Vec<(String, String)> =
+            sqlx::query_as(sqlx::AssertSqlSafe(query)).bind(site.id).fetch_all(&self.postgres.pool).await?;
+        for (name, article) in strays {
+            self.merge_articles(site, &name, &article).await?;
+        }
+        Ok(())
+    }
+}
+
+/// Gives the article of which `from`, and all its own other names, are now names.
+async fn add_alias(transaction: &mut Transaction, site: SiteId, from: &str, into: &str) -> Result<String> {
+    let known = Aliases::among(transaction, site, &[from, into]).await?;
+    // A post that gets its old name back takes that as its own again.
+    let article = known.owner_of(into).filter(|owner| *owner != from).unwrap_or(into);
+    if let Some(owner) = known.owner_of(from).filter(|owner| *owner != article) {
+        return Err(Code::Conflict.because(format!(
+            "`from` is already another name of {owner:?}: merge that article, or delete this name first"
+        )));
+    }
+    sqlx::query(
+        "WITH freed AS (DELETE FROM aliases WHERE site = $1 AND name = $3),
+              passed_on AS (UPDATE aliases SET article = $3 WHERE site = $1 AND article = $2 AND name <> $3)
+         INSERT INTO aliases (site, name, article) VALUES ($1, $2, $3) ON CONFLICT DO NOTHING",
+    )
+    .bind(site)
+    .bind(from)
+    .bind(article)
+    .execute(&mut **transaction)
+    .await?;
+    let named = Named::read_all(transaction, site, &[article]).await?.remove(0);
+    if named.aliases.len() > MAX_ALIASES {
+        return Err(Code::Conflict.because(format!("an article has at most {MAX_ALIASES} other names")));
+    }
+    Ok(named.article)
+}
+
+async fn move_base(transaction: &mut Transaction, site: SiteId, from: &str, into: &str) -> Result<()> {
+    let larger: Option<i64> = sqlx::query_scalar(
+        "INSERT INTO articles AS a (site, article, base_views, base_pv)
+         SELECT site, $3, base_views, base_pv FROM articles WHERE site = $1 AND article = $2
+         ON CONFLICT (site, article) DO UPDATE SET changed_at = DEFAULT,
+             base_views = a.base_views + excluded.base_views, base_pv = a.base_pv + excluded.base_pv
+         RETURNING greatest(base_views, base_pv)",
+    )
+    .bind(site)
+    .bind(from)
+    .bind(into)
+    .fetch_optional(&mut **transaction)
+    .await?;
+    if larger > Some(MAX_BASE as i64) {
+        return Err(base_overflow(into));
+    }
+    clear(transaction, site, from).await
+}
