@@ -25,7 +25,7 @@ const WORDS: [(Meaning, &str); 13] = [
     (Meaning::To, "to ot too end endat ending until till before through stop lt lte maxdate date2"),
     (
         Meaning::Range,
-        "date datetime minute hour day week month quarter year period range window timeframe timespan duration \
+        "date datetime minute hour day days week month quarter year period range window timeframe timespan duration \
          last past lookback between on at asof when today yesterday alltime",
     ),
     (Meaning::Zone, "timezone tz zone tzoffset timezoneoffset utcoffset"),

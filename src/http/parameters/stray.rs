@@ -138,6 +138,12 @@ impl Question<'_> {
             Some("date") => "write `from` and `to`, or `date` for one day".to_owned(),
             Some("cursor") => "write `cursor`, with the `next` of the page before".to_owned(),
             Some(parameter) => format!("write `{parameter}`"),
+            None if matches!(meaning, Meaning::From | Meaning::To | Meaning::Range) && self.route.takes("days") => {
+                "write `days`, for today and those before it".to_owned()
+            }
+            None if meaning == Meaning::From && self.route.takes("changed_since") => {
+                "these are totals of all time. For those that have changed, write `changed_since`".to_owned()
+            }
             None if meaning == Meaning::Paging && self.route.takes("offset") => "write `offset`".to_owned(),
             None if matches!(meaning, Meaning::Filter | Meaning::Article) && !self.labels.is_empty() => {
                 let filters: Vec<String> = self.labels.iter().map(|label| format!("`label.{label}=VALUE`")).collect();
