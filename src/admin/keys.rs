@@ -4,20 +4,20 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 use utoipa_axum::routes;
 
-use crate::catalog::keys::{self, Key, NewKey, Scope};
-use crate::error::Result;
+use crate::catalog::keys::{self, Key, NewKey, Scope, Wish};
+use crate::error::{Error, Result};
 use crate::http::{Call, Routes};
+use crate::json::from_object;
 
 pub fn routes() -> Routes {
-    Routes::new().routes(routes!(list_keys, create_key)).routes(routes!(revoke_key))
+    Routes::new().routes(routes!(list_keys, create_key)).routes(routes!(rename_key, revoke_key))
 }
 
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
-struct KeyRequest {
-    scope: Scope,
-    /// For `write` and `read`. Defaults to `default`.
-    site: Option<String>,
+struct KeyChange {
+    /// A blank or null removes it.
+    name: Option<String>,
 }
 
 #[derive(Serialize, ToSchema)]
@@ -27,12 +27,11 @@ struct KeyList {
 
 /// Make a key, which is shown only in this answer
 #[utoipa::path(post, path = "/admin/keys", tag = "Administration", security(("key" = ["admin"])),
-    request_body = KeyRequest, responses((status = 200, description = "The key", body = NewKey)))]
+    request_body = Wish, responses((status = 200, description = "The key", body = NewKey)))]
 async fn create_key(call: Call) -> Result<Json<NewKey>> {
     call.require(Scope::Admin)?;
     let (site, object) = call.object().await?;
-    let request = KeyRequest { site, ..crate::json::from_object(object)? };
-    Ok(Json(keys::create(&call.app, request.site.as_deref(), request.scope).await?))
+    Ok(Json(keys::create(&call.app, Wish { site, ..from_object(object)? }).await?))
 }
 
 /// List keys: all of them, or one site's
@@ -43,9 +42,22 @@ async fn list_keys(call: Call) -> Result<Json<KeyList>> {
     call.require(Scope::Admin)?;
     let mut keys = keys::list(&call.app).await?;
     if let Some(site) = call.query().parameter("site") {
-        keys.retain(|key| key.site.as_deref() == Some(site));
+        keys.retain(|key| key.own_sites().is_some() && key.opens_site(site));
     }
     Ok(Json(KeyList { keys }))
+}
+
+/// Give a key another name
+#[utoipa::path(put, path = "/admin/keys/{id}", tag = "Administration", security(("key" = ["admin"])),
+    params(("id" = String, Path)), request_body = KeyChange, responses((status = 200, description = "The key", body = Key)))]
+async fn rename_key(call: Call) -> Result<Json<Key>> {
+    call.require(Scope::Admin)?;
+    let (site, object) = call.object().await?;
+    if site.is_some() {
+        return Err(Error::field("site", "cannot be changed: make another key"));
+    }
+    let change: KeyChange = from_object(object)?;
+    Ok(Json(keys::rename(&call.app, &call.subject(), change.name.as_deref()).await?))
 }
 
 /// Revoke a key

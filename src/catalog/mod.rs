@@ -20,7 +20,7 @@ use uuid::Uuid;
 pub use self::core::Core;
 use self::day_keys::{DayKey, DayKeyRow};
 use self::installation::Secret;
-use crate::catalog::keys::{Key, Presented};
+use crate::catalog::keys::{Key, Presented, Uses};
 use crate::catalog::last_known::{Keeper, LastKnown};
 use crate::catalog::sites::{Counter, Settings, Site, unknown_site};
 use crate::engine::{SiteId, SiteNames};
@@ -34,6 +34,7 @@ pub struct Catalog {
     refreshed: Mutex<Instant>,
     keeper: OnceLock<Keeper>,
     names: SiteNames,
+    uses: Uses,
     /// Stands in for a day's key that Postgres could not give. It is never stored.
     spare_key: Secret,
     day_keys_failed_at: Mutex<Option<Instant>>,
@@ -83,6 +84,7 @@ impl Catalog {
             refreshed: Mutex::new(Instant::now()),
             keeper: OnceLock::new(),
             names: SiteNames::default(),
+            uses: Uses::default(),
             spare_key: Uuid::new_v4().into_bytes().into(),
             day_keys_failed_at: Mutex::default(),
         };

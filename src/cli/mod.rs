@@ -38,7 +38,7 @@ enum Command {
     Serve(Config),
     /// Make, change, list and delete sites
     Site(site::Args),
-    /// Make, list and revoke keys
+    /// Make, list, rename and revoke keys
     Key(key::Args),
     /// Count access logs; each line counts once, however often it is imported
     Import(import::Args),

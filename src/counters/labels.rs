@@ -4,13 +4,13 @@
 
 use std::borrow::Cow;
 
+use crate::catalog::keys::Labels;
 use crate::catalog::sites::Counter;
 use crate::engine::{END, ESCAPE, LabelFilter};
-use crate::error::{Error, Result};
+use crate::error::{Code, Error, Result};
 use crate::http::{Fields, parse_address};
 use crate::text;
 
-const VALUE_BYTES: usize = 256;
 /// What fits in an index entry beside the other columns.
 pub const KEY_BYTES: usize = 2600;
 
@@ -19,7 +19,7 @@ pub fn encode<'a>(label: &str, value: &'a str) -> Result<Cow<'a, str>> {
     if label == "src_ip" {
         return Ok(parse_address(value).ok_or_else(|| Error::field(label, "is not an IP address"))?.to_string().into());
     }
-    Ok(match text::exact(label, value, VALUE_BYTES)?.contains([END, ESCAPE]) {
+    Ok(match text::exact(label, value, Counter::LABEL_BYTES)?.contains([END, ESCAPE]) {
         true => value.replace(ESCAPE, "\u{2}\u{3}").replace(END, "\u{2}\u{2}").into(),
         false => value.into(),
     })
@@ -43,6 +43,18 @@ pub fn filter<'a>(counter: &Counter, wanted: impl IntoIterator<Item = (&'a str, 
 pub fn filter_in(query: &Fields, counter: &Counter) -> Result<LabelFilter> {
     let given: Vec<_> = query.with_prefix("label.").collect::<Result<_>>()?;
     filter(counter, given.iter().map(|(label, value)| (*label, value.as_deref().unwrap_or_default())))
+}
+
+/// Narrows a filter to a key's own labels. Whether another value exists makes no difference to its refusal.
+pub fn bind(filter: &mut LabelFilter, counter: &Counter, bound: &Labels) -> Result<()> {
+    for (label, value) in bound {
+        let (asked, own) = (&mut filter.0[counter.position_of(label)?], encode(label, value)?);
+        if asked.iter().any(|asked| *asked != own) {
+            return Err(Code::Forbidden.because(format!("the key is for `label.{label}={value}` only")));
+        }
+        *asked = vec![own.into_owned()];
+    }
+    Ok(())
 }
 
 #[cfg(test)]

@@ -3,6 +3,7 @@
 mod admin;
 mod count;
 mod labels;
+mod own_key;
 mod query;
 mod query_routes;
 mod record;
@@ -10,5 +11,6 @@ mod record;
 pub use admin::{admin_routes, erase};
 pub use count::count_routes;
 pub use labels::filter as label_filter;
+pub use own_key::own_key_routes;
 pub use query_routes::query_routes;
 pub use record::{Flaw, Given, Record, Role, looks_like_number, looks_like_time};

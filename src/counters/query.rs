@@ -1,6 +1,7 @@
 //! A question to a counter, checked against the detail that the counter still keeps.
 
 use super::labels;
+use crate::catalog::keys::Labels;
 use crate::catalog::sites::Counter;
 use crate::engine::{Row, Selection};
 use crate::error::{Code, Error, Result};
@@ -13,7 +14,8 @@ pub struct Query {
 }
 
 impl Query {
-    pub fn read(parameters: &Fields, counter: &Counter, zone: Zone, now: i64) -> Result<Self> {
+    /// `bound` has the labels of the caller's key.
+    pub fn read(parameters: &Fields, counter: &Counter, bound: Option<&Labels>, zone: Zone, now: i64) -> Result<Self> {
         let step = parameters.parameter("step").map(|name| Step::named(name, &Counter::STEPS)).transpose();
         let step = step.map_err(|cause| Error::field("step", cause))?;
         let range = parameters.range().resolve(step.unwrap_or(counter.series().step), zone, now)?;
@@ -32,7 +34,10 @@ impl Query {
             }
         }
         let search = parameters.search_among(&by)?;
-        let filter = labels::filter_in(parameters, counter)?;
+        let mut filter = labels::filter_in(parameters, counter)?;
+        if let Some(bound) = bound {
+            labels::bind(&mut filter, counter, bound)?;
+        }
         let largest_first = match parameters.parameter("sort") {
             None | Some("start") => false,
             Some("count") => true,

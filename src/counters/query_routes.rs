@@ -53,7 +53,8 @@ struct CounterRow {
 
 /// A counter's values, grouped, filtered and paged
 ///
-/// `label.NAME=VALUE` filters by a label; given several times, it keeps any of the values.
+/// `label.NAME=VALUE` filters by a label; given several times, it keeps any of the values. A key
+/// with `labels` sees only their counts.
 #[utoipa::path(get, path = "/stats/counters/{counter}", tag = "Stats", security(("key" = ["read"])),
     params(
         ("counter" = String, Path, example = "usage"), SiteParameter, RangeParameters,
@@ -69,12 +70,12 @@ struct CounterRow {
         content((CounterPage = "application/json"), (String = "text/csv")))))]
 async fn counter_stats(call: Call) -> Result<Response> {
     let (app, parameters) = (&call.app, call.query());
-    call.require(Scope::Read)?;
+    let key = call.require(Scope::Read)?;
     // What is kept decides the answer, so a change on another replica must be known here.
     app.catalog.refresh().await?;
-    let site = call.site(&parameters, Need::Read).await?;
-    let (counter, zone) = (site.counter(&call.subject())?, site.zone());
-    let query = Query::read(&parameters, counter, zone, app.clock.seconds())?;
+    let site = call.site(&parameters, Need::Counts).await?;
+    let (counter, zone) = (call.counter(&site)?, site.zone());
+    let query = Query::read(&parameters, counter, key.labels.as_ref(), zone, app.clock.seconds())?;
     let (format, limit) = (Format::of(&parameters)?, parameters.number("limit", 1..=10_000)?.unwrap_or(1000) as usize);
     let after = parameters.parameter("cursor").map(row_of).transpose()?;
     let offset = parameters.number("offset", 0..=u32::MAX)?.unwrap_or(0);

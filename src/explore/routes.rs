@@ -20,6 +20,7 @@ use crate::http::csv::{self, Format};
 use crate::http::openapi::{FormatParameter, ListParameters, RangeParameters, SiteParameter};
 use crate::http::{Call, Need, Routes};
 use crate::time::Range;
+use crate::turns::Caller;
 
 /// Callers without a key have one turn together, so none may keep it for long.
 const TIME_WITHOUT_KEY: Duration = Duration::from_secs(10);
@@ -138,7 +139,7 @@ async fn detail_of(call: &Call, site: &Site, range: Range) -> Result<Detail> {
 }
 
 async fn in_time<T>(call: &Call, work: impl Future<Output = Result<T>>) -> Result<T> {
-    if call.key.is_some() {
+    if call.caller() == Caller::Keyed {
         return work.await;
     }
     timeout(TIME_WITHOUT_KEY, work).await.map_err(|_| {

@@ -12,10 +12,10 @@ use parking_lot::Mutex;
 
 use super::{Fields, network_of, parameters, percent_decoded};
 use crate::catalog::keys::{Key, Scope};
-use crate::catalog::sites::{DEFAULT_SITE, Site};
+use crate::catalog::sites::{Counter, DEFAULT_SITE, Site};
 use crate::error::{Code, Error, Result};
 use crate::http::App;
-use crate::turns::Caller;
+use crate::turns::{Caller, ClientTag};
 
 pub struct Call {
     pub app: Arc<App>,
@@ -38,7 +38,10 @@ pub enum Need {
     Write,
     /// A read key, unless the site is public.
     Stats,
+    /// A read key that is not bound to labels.
     Read,
+    /// Any read key. The route must keep one with labels to those.
+    Counts,
     Admin,
 }
 
@@ -62,6 +65,7 @@ impl Call {
         let (Parts { method, uri, headers, .. }, body) = request.into_parts();
         let client = app.gate.clients.find(peer.ip(), &headers);
         let key = app.gate.admit(app, client, &headers).await?;
+        key.iter().for_each(|key| app.note_use(key));
         let call = Self { app: app.clone(), client, key, method, template, uri, headers, body: Mutex::new(body) };
         parameters::check(&call).await?;
         Ok(call)
@@ -71,11 +75,14 @@ impl Call {
         Fields::from_query(self.uri.query().unwrap_or_default())
     }
 
+    /// A key with labels is a customer's, and so gets the share of one client.
     pub fn caller(&self) -> Caller {
-        if self.key.is_some() {
-            return Caller::Keyed;
+        let secret = &self.app.installation.secret;
+        match &self.key {
+            Some(key) if key.labels.is_some() => Caller::Keyless(secret.hash(&[key.id.as_bytes()]) as ClientTag),
+            Some(_) => Caller::Keyed,
+            None => Caller::Keyless(secret.client_tag(network_of(self.client))),
         }
-        Caller::Keyless(self.app.installation.secret.client_tag(network_of(self.client)))
     }
 
     pub fn header(&self, name: HeaderName) -> Option<Cow<'_, str>> {
@@ -127,8 +134,7 @@ impl Call {
     }
 
     pub fn known_site(&self, name: Option<&str>, need: Need) -> Result<Arc<Site>> {
-        let keys_site = self.key.as_ref().and_then(|key| key.site.as_deref());
-        let name = name.or(keys_site).unwrap_or(DEFAULT_SITE);
+        let name = name.or(self.key.as_deref().and_then(Key::only_site)).unwrap_or(DEFAULT_SITE);
         let site = self.app.catalog.site(name);
         let settings = site.as_ref().map(|site| &site.settings);
         let scope = match need {
@@ -136,13 +142,33 @@ impl Call {
             Need::Beacon if self.key.is_none() && !settings.is_ok_and(|site| site.require_key) => return site,
             Need::Stats if settings.map_or(self.key.is_none(), |site| site.public) => return site,
             Need::Beacon | Need::Write => Scope::Write,
-            Need::Stats | Need::Read => Scope::Read,
+            Need::Stats | Need::Read | Need::Counts => Scope::Read,
             Need::Admin => Scope::Admin,
         };
-        self.require(scope)?;
-        match keys_site {
-            Some(own) if own != name => Err(Code::Forbidden.because(format!("the key is for site {own:?} only"))),
-            _ => site,
+        let key = self.require(scope)?;
+        if !key.opens_site(name) {
+            let own: Vec<String> = key.own_sites().into_iter().flatten().map(|site| format!("{site:?}")).collect();
+            return Err(Code::Forbidden.because(match own.as_slice() {
+                [only] => format!("the key is for site {only} only"),
+                several => format!("the key is for the sites {} only: name one with `site`", several.join(", ")),
+            }));
+        }
+        if key.labels.is_some() && need != Need::Counts {
+            return Err(only_own_counts());
+        }
+        site
+    }
+
+    /// The counter that the path names. A key with labels does not learn which others there are.
+    pub fn counter<'a>(&self, site: &'a Site) -> Result<&'a Counter> {
+        let counter = site.counter(&self.subject());
+        match self.key.as_deref().filter(|key| key.labels.is_some()) {
+            Some(key) => counter.ok().filter(|counter| key.opens_counter(counter)).ok_or_else(only_own_counts),
+            None => counter,
         }
     }
+}
+
+fn only_own_counts() -> Error {
+    Code::Forbidden.because("the key sees only the counts with its labels: `/key` lists their counters")
 }

@@ -58,7 +58,8 @@ fn body_example(operation: &str) -> Option<Value> {
         "put_counter" => {
             json!({"labels": ["file"], "keep": [{"step": "day", "days": 90}, {"step": "month", "days": null}]})
         }
-        "create_key" => json!({"scope": "read", "site": "default"}),
+        "create_key" => json!({"scope": "read", "site": "default", "name": NAME}),
+        "rename_key" => json!({"name": NAME}),
         _ => return None,
     })
 }

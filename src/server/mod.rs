@@ -21,6 +21,7 @@ use std::time::Duration;
 use anyhow::Context;
 use tokio::net::{TcpListener, TcpSocket};
 use tokio::task::{JoinHandle, JoinSet};
+use tokio::time::timeout;
 use tokio_util::sync::{CancellationToken, DropGuard};
 
 pub use self::backend::Backend;
@@ -31,6 +32,7 @@ use crate::jobs;
 use crate::time::Clock;
 
 const BACKLOG: u32 = 4096;
+const LAST_SAVE_DEADLINE: Duration = Duration::from_secs(2);
 
 /// A running hitmeter. Dropping it ends its tasks; [`stop`](Self::stop) also waits for them.
 pub struct Server {
@@ -105,6 +107,7 @@ impl Server {
         drop(self.stop_listening);
         let _ = tokio::join!(self.listening, self.scheduler.stop());
         self.background.shutdown().await;
+        let _ = timeout(LAST_SAVE_DEADLINE, self.backend.save_key_uses()).await;
         self.backend.close().await;
     }
 }

@@ -31,6 +31,7 @@ pub async fn start(backend: &Arc<Backend>, config: &StoreConfig) -> JoinSet<()> 
     tasks.spawn(for_ever(backend.clone(), |backend| async move { backend.engine.save_full_journals().await }));
     tasks.spawn(for_ever(backend.clone(), follow_catalog));
     tasks.spawn(for_ever(backend.clone(), watch_stores));
+    tasks.spawn(for_ever(backend.clone(), save_key_uses));
     tasks.spawn(for_ever(backend.clone(), |backend| async move { backend.countries.follow_file().await }));
     let _ = timeout(LONGEST_WAIT, first_try).await;
     tasks
@@ -133,6 +134,14 @@ async fn follow_catalog(backend: Arc<Backend>) {
             let sites: HashSet<SiteId> = backend.catalog.sites().iter().map(|site| site.id).collect();
             backend.engine.retain_lanes(|id| sites.contains(&id));
         }
+    }
+}
+
+async fn save_key_uses(backend: Arc<Backend>) {
+    loop {
+        sleep(TICK).await;
+        // What Postgres does not take now stays due.
+        let _ = backend.save_due_key_uses().await;
     }
 }
 

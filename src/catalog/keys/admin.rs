@@ -1,32 +1,46 @@
-//! Making, listing and revoking keys, shared by the routes and the command line.
+//! Making, listing, renaming and revoking keys, shared by the routes and the command line.
 
-use chrono::{DateTime, Utc};
+use chrono::{DateTime, SubsecRound, Utc};
 use sqlx::PgConnection;
+use sqlx::types::Json;
 
-use super::{Key, NewKey, Presented, Scope};
+use super::wish::{Wish, checked_name};
+use super::{Key, NewKey};
 use crate::catalog::Core;
 use crate::catalog::installation::random;
-use crate::catalog::sites::{DEFAULT_SITE, unknown_site};
 use crate::error::{Code, Error, Result};
 
 pub async fn list(core: &Core) -> Result<Vec<Key>> {
+    core.save_key_uses().await?;
     all(&mut *core.catalog.postgres.pool.acquire().await?).await
 }
 
 pub async fn all(connection: &mut PgConnection) -> Result<Vec<Key>> {
-    Ok(sqlx::query_as("SELECT * FROM keys ORDER BY created_at, id").fetch_all(connection).await?)
+    let query = sqlx::query_as(
+        "SELECT id, digest, site, scope, created_at, name, last_used_at, labels,
+                CASE WHEN has_sites THEN ARRAY(SELECT site FROM key_sites WHERE key = id ORDER BY 1) END AS sites
+         FROM keys LEFT JOIN key_details ON key_details.key = id ORDER BY created_at, id",
+    );
+    Ok(query.fetch_all(connection).await?)
 }
 
-pub async fn create(core: &Core, site: Option<&str>, scope: Scope) -> Result<NewKey> {
-    let site = site.map(|site| crate::text::name("site", site)).transpose()?;
-    if scope == Scope::Admin && site.is_some_and(|site| site != DEFAULT_SITE) {
-        return Err(Error::field("site", "cannot limit an admin key, which opens every site; use scope read or write"));
-    }
-    let site = matches!(scope, Scope::Write | Scope::Read).then(|| site.unwrap_or(DEFAULT_SITE));
-    let key = insert(&mut *core.catalog.postgres.pool.acquire().await?, site, scope, core.clock.now()).await?;
-    tracing::info!(id = key.record.id, %scope, site, "made a key");
-    core.catalog.refresh().await?;
+pub async fn create(core: &Core, wish: Wish) -> Result<NewKey> {
+    let mut edit = core.catalog.edit().await?;
+    let key = insert(&mut edit.transaction, wish.checked(&edit.entries)?, core.clock.now()).await?;
+    edit.commit().await?;
+    let sites = key.record.own_sites().map(|sites| sites.join(","));
+    tracing::info!(id = key.record.id, scope = %key.record.scope, site = sites, "made a key");
     Ok(key)
+}
+
+/// A blank name removes the one that it has.
+pub async fn rename(core: &Core, id: &str, name: Option<&str>) -> Result<Key> {
+    let query = sqlx::query(
+        "INSERT INTO key_details (key, name) SELECT id, $2 FROM keys WHERE id = $1 FOR KEY SHARE
+         ON CONFLICT (key) DO UPDATE SET name = $2",
+    );
+    query.bind(crate::text::cleaned(id, 64)).bind(checked_name(name)?).execute(&core.catalog.postgres.pool).await?;
+    list(core).await?.into_iter().find(|key| key.id == id).ok_or_else(unknown_key)
 }
 
 /// Makes an admin key if the installation never had one made, once for all replicas.
@@ -36,7 +50,7 @@ pub async fn create_first_admin(core: &Core) -> Result<Option<NewKey>> {
     if claim.execute(&mut *transaction).await?.rows_affected() == 0 {
         return Ok(None);
     }
-    let key = insert(&mut transaction, None, Scope::Admin, core.clock.now()).await?;
+    let key = insert(&mut transaction, Wish::admin(), core.clock.now()).await?;
     transaction.commit().await?;
     tracing::info!(id = key.record.id, "made the first admin key");
     core.catalog.refresh().await?;
@@ -46,26 +60,35 @@ pub async fn create_first_admin(core: &Core) -> Result<Option<NewKey>> {
 pub async fn revoke(core: &Core, id: &str) -> Result<()> {
     let delete = sqlx::query("DELETE FROM keys WHERE id = $1").bind(crate::text::cleaned(id, 64));
     if delete.execute(&core.catalog.postgres.pool).await?.rows_affected() == 0 {
-        return Err(Code::UnknownKey.because("no key has that id"));
+        return Err(unknown_key());
     }
     tracing::info!(id, "revoked a key");
     core.catalog.refresh().await
 }
 
-async fn insert(connection: &mut PgConnection, site: Option<&str>, scope: Scope, now: DateTime<Utc>) -> Result<NewKey> {
+fn unknown_key() -> Error {
+    Code::UnknownKey.because("no key has that id")
+}
+
+async fn insert(connection: &mut PgConnection, wish: Wish, now: DateTime<Utc>) -> Result<NewKey> {
     let id = hex::encode(random::<6>()?);
     let key = format!("hm_{id}_{}", hex::encode(random::<20>()?));
-    let record = sqlx::query_as("INSERT INTO keys VALUES ($1, $2, $3, $4, $5) RETURNING *")
-        .bind(id)
-        .bind(Presented::new(&key).digest)
-        .bind(site)
-        .bind(scope)
-        .bind(now)
-        .fetch_one(connection)
-        .await
-        .map_err(|error| match error.as_database_error() {
-            Some(cause) if cause.is_foreign_key_violation() => unknown_site(site.unwrap_or_default()),
-            _ => Error::from(error),
-        })?;
+    // Postgres keeps microseconds.
+    let record = Key::new(id, &key, wish, now.trunc_subsecs(6));
+    sqlx::query(
+        "WITH made AS (INSERT INTO keys (id, digest, site, scope, created_at) VALUES ($1, $2, $3, $4, $5)),
+              opened AS (INSERT INTO key_sites (key, site) SELECT $1, unnest($6::text[]))
+         INSERT INTO key_details (key, has_sites, name, labels) VALUES ($1, $6 IS NOT NULL, $7, $8)",
+    )
+    .bind(&record.id)
+    .bind(record.digest)
+    .bind(&record.site)
+    .bind(record.scope)
+    .bind(record.created_at)
+    .bind(&record.sites)
+    .bind(&record.name)
+    .bind(record.labels.as_ref().map(Json))
+    .execute(connection)
+    .await?;
     Ok(NewKey { key, record })
 }

@@ -1,7 +1,10 @@
 //! API keys. A key reads `hm_ID_SECRET`; only its SHA-256 digest is stored.
 
 mod admin;
+mod uses;
+mod wish;
 
+use std::collections::BTreeMap;
 use std::fmt;
 
 use chrono::{DateTime, Utc};
@@ -11,7 +14,13 @@ use subtle::ConstantTimeEq;
 use utoipa::ToSchema;
 
 pub(super) use self::admin::all;
-pub use self::admin::{create, create_first_admin, list, revoke};
+pub use self::admin::{create, create_first_admin, list, rename, revoke};
+pub(super) use self::uses::Uses;
+pub use self::wish::Wish;
+use crate::catalog::sites::Counter;
+
+/// The value of each label, by its name.
+pub type Labels = BTreeMap<String, String>;
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ToSchema, clap::ValueEnum, sqlx::Type)]
 #[serde(rename_all = "lowercase")]
@@ -19,7 +28,7 @@ pub use self::admin::{create, create_first_admin, list, revoke};
 pub enum Scope {
     /// Send events to one site.
     Write,
-    /// Read one site's figures.
+    /// Read the figures of one site or several, or some labels' counts.
     Read,
     /// Read /metrics.
     Metrics,
@@ -36,10 +45,19 @@ impl fmt::Display for Scope {
 #[derive(Clone, Serialize, Deserialize, ToSchema, sqlx::FromRow)]
 pub struct Key {
     pub id: String,
-    /// Null for the scopes that are not about one site.
+    /// Null for the scopes that are not about one site, and where there are `sites`.
     pub site: Option<String>,
     pub scope: Scope,
     pub created_at: DateTime<Utc>,
+    pub name: Option<String>,
+    /// Null until it is used. A use on another replica shows within a minute.
+    pub last_used_at: Option<DateTime<Utc>>,
+    /// Of a `read` key for several sites.
+    pub sites: Option<Vec<String>>,
+    /// Of a `read` key that sees only the counts with these labels.
+    #[sqlx(json(nullable))]
+    #[schema(value_type = Option<HashMap<String, String>>)]
+    pub labels: Option<Labels>,
     #[serde(skip)]
     pub digest: [u8; 32],
 }
@@ -70,11 +88,47 @@ impl<'a> Presented<'a> {
 
 impl Key {
     pub fn chosen_admin(text: &str) -> Self {
-        let digest = Presented::new(text).digest;
-        Self { id: String::new(), site: None, scope: Scope::Admin, created_at: DateTime::UNIX_EPOCH, digest }
+        Self::new(String::new(), text, Wish::admin(), DateTime::UNIX_EPOCH)
+    }
+
+    fn new(id: String, text: &str, wish: Wish, created_at: DateTime<Utc>) -> Self {
+        let Wish { scope, site, name, sites, labels } = wish;
+        let key = Self { id, site, scope, created_at, name, last_used_at: None, sites, labels, digest: [0; 32] };
+        Self { digest: key.digest_of(&Presented::new(text)), ..key }
     }
 
     pub fn matches(&self, presented: &Presented) -> bool {
-        self.digest.ct_eq(&presented.digest).into()
+        self.digest.ct_eq(&self.digest_of(presented)).into()
+    }
+
+    /// An earlier release knows neither `sites` nor `labels`, and would let such a key read too much. Under a
+    /// second hash, it does not know the key at all.
+    fn digest_of(&self, presented: &Presented) -> [u8; 32] {
+        if self.sites.is_some() || self.labels.is_some() {
+            Sha256::digest(presented.digest).into()
+        } else {
+            presented.digest
+        }
+    }
+
+    /// `None` if it is not limited to any.
+    pub fn own_sites(&self) -> Option<&[String]> {
+        self.sites.as_deref().or(self.site.as_ref().map(std::slice::from_ref))
+    }
+
+    /// The site that is meant where a request names none.
+    pub fn only_site(&self) -> Option<&str> {
+        match self.own_sites()? {
+            [only] => Some(only),
+            _ => None,
+        }
+    }
+
+    pub fn opens_site(&self, name: &str) -> bool {
+        self.own_sites().is_none_or(|sites| sites.iter().any(|site| site == name))
+    }
+
+    pub fn opens_counter(&self, counter: &Counter) -> bool {
+        self.labels.as_ref().is_none_or(|labels| counter.has_labels(labels.keys()))
     }
 }

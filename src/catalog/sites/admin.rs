@@ -189,7 +189,11 @@ pub async fn delete(core: &Core, name: &str) -> Result<()> {
     if name == DEFAULT_SITE {
         return Err(Code::Conflict.because("site \"default\" always exists; its data can be purged"));
     }
-    retire(core, name, "DELETE FROM sites WHERE name = $1").await?;
+    let with_its_keys = "WITH of_no_other AS (
+                             DELETE FROM keys WHERE id IN (SELECT key FROM key_sites GROUP BY key HAVING every(site = $1))
+                         )
+                         DELETE FROM sites WHERE name = $1";
+    retire(core, name, with_its_keys).await?;
     tracing::info!(site = name, "deleted a site");
     Ok(())
 }

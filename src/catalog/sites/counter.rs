@@ -69,6 +69,8 @@ pub struct Counter {
 
 impl Counter {
     pub const MAX_LABELS: usize = 8;
+    /// Of one label's value.
+    pub const LABEL_BYTES: usize = 256;
     /// The numbers that new counters are drawn from. Release 0.1.0 gave the lower ones, in order.
     pub const DRAWN_NUMBERS: Range<i16> = 100..32_000;
     pub const STEPS: [Step; 6] = [Step::Minute, Step::FiveMinutes, Step::Hour, Step::Day, Step::Month, Step::Year];
@@ -135,6 +137,10 @@ impl Counter {
 
     pub fn place(&self) -> i16 {
         self.place.unwrap_or(self.number)
+    }
+
+    pub fn has_labels<'a>(&self, mut names: impl Iterator<Item = &'a String>) -> bool {
+        names.all(|name| self.labels.contains(name))
     }
 
     pub fn position_of(&self, label: &str) -> Result<usize> {

@@ -40,7 +40,7 @@ async fn examine(call: &Call, route: &Route, query: &Fields<'_>) -> Result<()> {
     let site = authorise(call, route, query).await?;
     let subject = call.subject();
     let labels = match &site {
-        Some(site) if route.takes_labels() => labels_of(call, site, &subject).await?,
+        Some(site) if route.takes_labels() => labels_of(call, site).await?,
         _ => Vec::new(),
     };
     // `curl -X GET -d` sends its fields in the body, where no read looks for them.
@@ -85,22 +85,26 @@ async fn examine(call: &Call, route: &Route, query: &Fields<'_>) -> Result<()> {
     Ok(())
 }
 
-/// Also gives the site that is read, except on an admin's routes, which need not be about one.
+/// Also gives the site that is read, except on an admin's routes and those that are about no site.
 async fn authorise(call: &Call, route: &Route, query: &Fields<'_>) -> Result<Option<Arc<Site>>> {
     if route.need == Need::Admin {
         call.require(Scope::Admin)?;
         return Ok(None);
     }
+    if route.need == Need::Read && !route.is_about_one_site() {
+        call.require(Scope::Read)?;
+        return Ok(None);
+    }
     Ok(Some(call.site(query, route.need).await?))
 }
 
-async fn labels_of(call: &Call, site: &Site, counter: &str) -> Result<Vec<String>> {
-    if let Ok(counter) = site.counter(counter) {
+async fn labels_of(call: &Call, site: &Site) -> Result<Vec<String>> {
+    if let Ok(counter) = call.counter(site) {
         return Ok(counter.labels.clone());
     }
     // It may have been made on another replica a moment ago.
     call.app.catalog.refresh().await?;
-    Ok(call.app.catalog.site(&site.name)?.counter(counter)?.labels.clone())
+    Ok(call.counter(&*call.app.catalog.site(&site.name)?)?.labels.clone())
 }
 
 /// No stray is harmless here: a blank or misspelt bound or label would remove more than was meant.

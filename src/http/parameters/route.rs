@@ -117,9 +117,11 @@ impl Operation {
     /// Gives none for a beacon, whose event a stray must not cost, and for what monitors scrape.
     fn need(&self) -> Option<Need> {
         let key_is_optional = self.security.iter().any(BTreeMap::is_empty);
+        let takes_labels = self.parameters.iter().any(|parameter| parameter.name.starts_with("label."));
         match self.security.iter().flat_map(BTreeMap::values).flatten().next() {
             None => Some(Need::Nothing),
             Some(Scope::Read) if key_is_optional => Some(Need::Stats),
+            Some(Scope::Read) if takes_labels => Some(Need::Counts),
             Some(Scope::Read) => Some(Need::Read),
             Some(Scope::Write) if key_is_optional => None,
             Some(Scope::Write) => Some(Need::Write),

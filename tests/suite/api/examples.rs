@@ -47,7 +47,8 @@ async fn every_example_works_as_it_is_and_changes_nothing_that_was_there() {
     for (template, operations) in document["paths"].as_object().unwrap() {
         for (method, operation) in operations.as_object().unwrap() {
             let url = prefilled_url(template, operation);
-            assert_eq!(url.is_none(), method == "delete", "only a deletion waits for the caller: {method} {template}");
+            let waits = method == "delete" || template == "/admin/keys/{id}";
+            assert_eq!(url.is_none(), waits, "only a deletion or a key's id waits for the caller: {method} {template}");
             let Some(url) = url else { continue };
             let call = app.call(&method.to_uppercase(), &url).admin();
             let reply = with_prefilled_body(call, template, operation).await;

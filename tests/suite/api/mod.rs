@@ -6,6 +6,7 @@ mod article_merges;
 mod articles;
 mod badges;
 mod batches;
+mod bound_keys;
 mod busuanzi;
 mod causes;
 mod clients;

@@ -13,6 +13,7 @@ enum Needs {
     NoWrongKey,
     /// Takes keyless events; a key, if given, must be able to write.
     NoKeyOrWrite,
+    AnyReadKey,
     Scope(&'static str),
 }
 
@@ -24,6 +25,7 @@ fn needs(method: &str, path: &str) -> Needs {
         ("GET", "view" | "views" | "badge" | "popular") => Needs::NoWrongKey,
         (_, "hit" | "event" | "view" | "busuanzi") => Needs::NoKeyOrWrite,
         (_, "hits" | "events" | "views" | "count") => Needs::Scope("write"),
+        ("GET", "key") => Needs::AnyReadKey,
         ("GET", "stats") => Needs::Scope("read"),
         ("GET", "metrics") => Needs::Scope("metrics"),
         _ => Needs::Scope("admin"),
@@ -71,12 +73,13 @@ async fn every_route_lets_in_only_the_keys_that_it_should() {
                 assert_eq!(found, refusal, "{caller} key where {needs:?}: {reply}");
                 refusal.inspect(|status| reply.error(*status, ""));
             };
-            check("no", None, matches!(needs, Needs::Scope(_)).then_some(401)).await;
+            check("no", None, matches!(needs, Needs::Scope(_) | Needs::AnyReadKey).then_some(401)).await;
             check("wrong", Some("x"), (needs != Needs::Nothing).then_some(401)).await;
             for (scope, key) in &keys {
                 let allowed = match needs {
                     Needs::Nothing | Needs::NoWrongKey => true,
                     Needs::NoKeyOrWrite => *scope == "write",
+                    Needs::AnyReadKey => scope.ends_with("read"),
                     Needs::Scope(needed) => *scope == needed,
                 };
                 check(scope, Some(key), (!allowed).then_some(403)).await;

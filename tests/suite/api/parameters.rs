@@ -132,7 +132,9 @@ async fn every_read_judges_the_key_before_the_parameters() {
         app.get(&url).key("wrong").await.error(401, "invalid_key");
         if read.needs_key {
             app.get(&url).await.error(401, "key_required");
-            app.get(&url).key(&foreign).await.error(403, "forbidden");
+            // Every read key may ask about itself.
+            let (status, cause) = if url.starts_with("/key?") { (400, "`USER`") } else { (403, "forbidden") };
+            app.get(&url).key(&foreign).await.error(status, cause);
         } else {
             app.get(&url).await.error(400, "`USER`");
         }

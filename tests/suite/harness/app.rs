@@ -258,7 +258,10 @@ impl TestApp {
     }
 
     pub async fn create_key(&self, site: &str, scope: &str) -> String {
-        let wish = json!({"site": site, "scope": scope});
+        self.create_key_as(json!({"site": site, "scope": scope})).await
+    }
+
+    pub async fn create_key_as(&self, wish: Value) -> String {
         let made = self.post("/admin/keys").admin().json(wish).await.ok();
         made["key"].as_str().expect("a key").to_owned()
     }

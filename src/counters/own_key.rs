@@ -1,0 +1,50 @@
+//! What a read key opens, by which a page that is given only the key can begin.
+
+use std::collections::BTreeMap;
+
+use axum::Json;
+use chrono::NaiveDate;
+use serde::Serialize;
+use utoipa::ToSchema;
+use utoipa_axum::routes;
+
+use crate::catalog::keys::Scope;
+use crate::catalog::sites::NamedDefinition;
+use crate::error::Result;
+use crate::http::{Call, Routes};
+use crate::time::date_of;
+
+pub fn own_key_routes() -> Routes {
+    Routes::new().routes(routes!(own_key))
+}
+
+#[derive(Serialize, ToSchema)]
+struct OwnKey {
+    /// If there are any, the key sees only the counts that have them.
+    labels: Option<BTreeMap<String, String>>,
+    sites: Vec<OpenSite>,
+}
+
+#[derive(Serialize, ToSchema)]
+struct OpenSite {
+    site: String,
+    timezone: &'static str,
+    today: NaiveDate,
+    /// Those that the key may read.
+    counters: Vec<NamedDefinition>,
+}
+
+/// The sites and counters that the caller's key opens
+#[utoipa::path(get, path = "/key", tag = "Stats", security(("key" = ["read"])),
+    responses((status = 200, description = "Sites by name", body = OwnKey)))]
+async fn own_key(call: Call) -> Result<Json<OwnKey>> {
+    let key = call.require(Scope::Read)?;
+    let now = call.app.clock.seconds();
+    let sites = call.app.catalog.sites().into_iter().filter(|site| key.opens_site(&site.name)).map(|site| OpenSite {
+        site: site.name.clone(),
+        timezone: site.zone().name(),
+        today: date_of(now, site.zone()),
+        counters: site.counters.iter().filter(|counter| key.opens_counter(counter)).map(Into::into).collect(),
+    });
+    Ok(Json(OwnKey { labels: key.labels.clone(), sites: sites.collect() }))
+}
