@@ -46,6 +46,7 @@ mod senders;
 mod sites;
 mod sketches;
 mod spellings;
+mod sql_views;
 mod strays;
 mod top_lists;
 mod top_paging;
