@@ -73,7 +73,10 @@ async fn traffic_is_that_of_the_curves() {
             assert_eq!(in_seconds(select(&app, &query).await), in_seconds(points.into()), "{view} of {site}");
         }
     }
-    assert_eq!(select(&app, "SELECT DISTINCT site FROM traffic_daily ORDER BY 1").await, json!([["default"], ["east"]]));
+    assert_eq!(
+        select(&app, "SELECT DISTINCT site FROM traffic_daily ORDER BY 1").await,
+        json!([["default"], ["east"]])
+    );
 }
 
 #[tokio::test]
@@ -104,9 +107,10 @@ async fn article_totals_are_those_of_the_list() {
 async fn each_count_is_in_one_row_at_the_step_where_it_is_kept() {
     let app = TestApp::start().await;
     let awkward = "\u{1}\u{2}\u{3}\u{2}\u{1} \"用户\" abc";
-    let counts = [MARCH, MONDAY, NOW, "2021-05-01T00:00:00Z"].map(|at| ["ann", awkward].map(|user| usage(user, "", 3, at)));
+    let counts =
+        [MARCH, MONDAY, NOW, "2021-05-01T00:00:00Z"].map(|at| ["ann", awkward].map(|user| usage(user, "", 3, at)));
     app.send("/count/usage", counts.concat()).await;
-    app.send("/count/usage", [json!({"labels": {"user": "ann"}, "n": -1, "id": "a", "at": MARCH})]).await;
+    app.send("/count/usage", [json!({"labels": {"user": "ann", "action": ""}, "n": -1, "id": "a", "at": MARCH})]).await;
     // A sum this large is kept in several rows.
     app.send("/count/usage", vec![usage("big", "f00d", 1_000_000_000_000_000, NOW); 3]).await;
     app.run_job("checkpoint").await;

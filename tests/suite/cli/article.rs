@@ -135,3 +135,15 @@ async fn campaigns_click_ids_anchors_and_ignored_parameters_are_spellings_of_one
     Hitmeter::beside(&app, "article import --ignore-param theme -").input(file).run().await.succeeds();
     assert_eq!(totals(&app, "a").await, [14, 14]);
 }
+
+#[tokio::test]
+async fn articles_are_merged_and_listed() {
+    let app = TestApp::start().await;
+    for (article, views) in [("old", 3), ("new", 4), ("=other", 5)] {
+        app.set_base(article, views, 10).await;
+    }
+    Hitmeter::beside(&app, "article merge old new").run().await.succeeds();
+    let listed = Hitmeter::beside(&app, "article list").run().await.succeeds().stdout;
+    assert_eq!(listed, "article_id,views,pv\n'=other,5,10\nnew,7,20\n");
+    Hitmeter::beside(&app, "article merge new new").run().await.fails().says("from");
+}

@@ -62,3 +62,19 @@ async fn at_a_terminal_a_site_is_deleted_only_once_its_name_is_typed() {
     assert!(unasked.iter().all(|outcome| !outcome.stderr.contains(QUESTION)), "{unasked:#?}");
     assert_eq!(run(&app, "site list").await.stdout, "default\tUTC\t\n");
 }
+
+#[tokio::test]
+async fn a_key_gets_a_name_sites_and_labels_and_is_listed_with_them() {
+    let app = TestApp::start().await;
+    app.put_site("shop", json!({})).await;
+    let made = run(&app, "key create --scope read --site shop,default --label user=a=b --name Ann").await.succeeds();
+    let key = made.stdout.trim();
+    assert_eq!(app.get("/key").key(key).await.ok()["labels"], json!({"user": "a=b"}));
+    run(&app, &format!("key rename {} Anne", key.split('_').nth(1).unwrap())).await.succeeds();
+    app.read("/admin/keys").await;
+    let listed = run(&app, "key list").await.succeeds().says("\tread\tdefault,shop\t");
+    listed.says("\t2025-06-18 12:00Z\tAnne\t{\"user\":\"a=b\"}\n");
+
+    run(&app, "key create --scope read --label user=a --label user=b").await.fails().says("given twice");
+    run(&app, "key create --scope write --label user=a").await.fails().says("for scope read only");
+}

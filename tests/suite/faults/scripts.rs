@@ -228,6 +228,8 @@ async fn no_command_has_more_than_3999_arguments() {
     let counts = (0..6000).map(|id| json!({"id": id, "labels": {"user": id, "action": "call"}}));
     assert_eq!(api.post("/count/usage", json!(counts.collect::<Vec<_>>())).await.body["counted"], 6000);
     assert_eq!(count(api, (0..6000).map(|user| user.to_string())).await["counted"], 6000);
+    let views = (0..6000).map(|id| json!({"id": id, "article_id": format!("a{id}"), "visitor": id}));
+    assert_eq!(api.post("/views", json!(views.collect::<Vec<_>>())).await.body["counted"], 6000);
     api.run_job("checkpoint").await;
 
     // The log keeps 31 words of a long command, and says how many more it had.

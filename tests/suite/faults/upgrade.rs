@@ -105,3 +105,19 @@ async fn under_load_on_both_no_number_is_wrong_and_nothing_is_lost() {
     rig.redis().command(&["FLUSHALL"]).await;
     rig.audit().await;
 }
+
+#[tokio::test(flavor = "multi_thread")]
+#[ignore = "needs a build of release 0.1.0: run scripts/faults"]
+async fn release_one_does_not_know_a_key_that_it_would_let_read_too_much() {
+    let rig = start(&[]).await;
+    for (limit, status) in [
+        (json!({"scope": "read", "name": "plain"}), 200),
+        (json!({"scope": "read", "labels": {"user": "alice"}}), 401),
+        (json!({"scope": "read", "sites": ["default"]}), 401),
+    ] {
+        let key = rig.api(NEW).post("/admin/keys", &limit).await.body;
+        let read =
+            async |replica| rig.api(replica).with_key(key["key"].as_str().unwrap()).get("/stats/counters/usage").await;
+        assert_eq!([read(NEW).await.status, read(OLD).await.status], [Some(200), Some(status)], "{limit}");
+    }
+}
