@@ -1,6 +1,7 @@
 //! The `hitmeter` command.
 
 mod article;
+mod backup;
 mod confirm;
 mod count;
 mod counter;
@@ -47,6 +48,10 @@ enum Command {
     Count(count::Args),
     /// List and delete counters, and erase counts by label
     Counter(counter::Args),
+    /// Write all data, sites and keys to one file; servers may go on running
+    Backup(backup::BackupArgs),
+    /// Bring back what `backup` wrote; servers may go on running
+    Restore(backup::RestoreArgs),
     /// Fetch the database that tells which country an address is in
     Geoip(geoip::Args),
     /// Check the stores, the clock and the spool, and say what to change
@@ -86,6 +91,8 @@ impl Command {
             Self::Article(args) => article::run(args).await,
             Self::Count(args) => count::run(args).await,
             Self::Counter(args) => counter::run(args).await,
+            Self::Backup(args) => backup::back_up(args).await,
+            Self::Restore(args) => backup::restore(args).await,
             Self::Geoip(args) => geoip::run(args).await,
             Self::Doctor(args) => doctor::run(args).await,
             Self::Health(args) => health::run(args).await,

@@ -24,17 +24,26 @@ pub async fn run(config: Config) -> anyhow::Result<()> {
         }
     };
     tokio::pin!(stop_asked);
-    let server = tokio::select! {
-        server = Server::start(config, Clock::system()) => server?,
-        () = &mut stop_asked => return Ok(()),
-    };
-    // Nobody may be reading, and that is no reason to stop serving.
-    let _ = std::io::stdout().write_all(greeting(&server)?.as_bytes());
-    tracing::info!(version = env!("CARGO_PKG_VERSION"), "started");
-    stop_asked.await;
-    tracing::info!("stopping");
-    server.stop().await;
-    Ok(())
+    loop {
+        let server = tokio::select! {
+            server = Server::start(config.clone(), Clock::system()) => server?,
+            () = &mut stop_asked => return Ok(()),
+        };
+        // Nobody may be reading, and that is no reason to stop serving.
+        let _ = std::io::stdout().write_all(greeting(&server)?.as_bytes());
+        tracing::info!(version = env!("CARGO_PKG_VERSION"), "started");
+        tokio::select! {
+            () = &mut stop_asked => {
+                tracing::info!("stopping");
+                server.stop().await;
+                return Ok(());
+            }
+            () = server.replaced() => {
+                tracing::info!("starting again, as the installation that has been restored");
+                server.stop().await;
+            }
+        }
+    }
 }
 
 fn greeting(server: &Server) -> Result<String, std::fmt::Error> {

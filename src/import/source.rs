@@ -43,7 +43,7 @@ fn is_stdin(path: &Path) -> bool {
     path == Path::new("-")
 }
 
-fn raw(path: &Path) -> io::Result<Box<dyn Read + Send>> {
+pub fn raw(path: &Path) -> io::Result<Box<dyn Read + Send>> {
     match io::stdin() {
         _ if !is_stdin(path) => Ok(Box::new(File::open(path)?)),
         stdin if stdin.is_terminal() => Err(io::Error::other("it is a terminal; pipe a file in, or name one")),

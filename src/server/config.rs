@@ -3,11 +3,12 @@
 use std::net::{SocketAddr, ToSocketAddrs};
 use std::path::PathBuf;
 
-use anyhow::Context;
+use anyhow::{Context, ensure};
 use axum::http::HeaderName;
 use clap::builder::RangedI64ValueParser;
 
 use crate::http::TrustedProxies;
+use crate::stores::PrivateStores;
 use crate::time::{Zone, parse_zone};
 
 pub(crate) const DEFAULT_LISTEN: &str = "127.0.0.1:8080";
@@ -96,6 +97,20 @@ pub struct StoreConfig {
 }
 
 impl StoreConfig {
+    /// On a mistyped folder, new and empty stores would be taken for the server's.
+    pub fn require_stores(&self) -> anyhow::Result<()> {
+        if [&self.database_url, &self.redis_url].into_iter().flatten().any(|url| !url.is_empty()) {
+            return Ok(());
+        }
+        let data_dir = self.data_dir()?;
+        ensure!(
+            PrivateStores::exist(&data_dir)?,
+            "there are no stores in {}: give the server's --data-dir (HITMETER_DATA_DIR), or its DATABASE_URL and REDIS_URL",
+            data_dir.display()
+        );
+        Ok(())
+    }
+
     pub fn data_dir(&self) -> anyhow::Result<PathBuf> {
         data_dir_or_default(self.data_dir.clone())
     }

@@ -1,6 +1,7 @@
 //! A running service: the listener and the tasks behind it.
 
 mod backend;
+mod backup;
 mod beacon;
 pub mod config;
 mod connections;
@@ -100,6 +101,12 @@ impl Server {
     /// The admin key, if this start made it. It cannot be had again.
     pub fn new_admin_key(&self) -> Option<&str> {
         self.new_admin_key.as_deref()
+    }
+
+    /// Ends if `hitmeter restore` puts another installation's backup into the database. The server must then
+    /// be stopped and started again: its Redis keys, its spool and its secret are the replaced one's.
+    pub async fn replaced(&self) {
+        self.backend.postgres.replaced().await;
     }
 
     /// Answers the requests that it has taken, and stops.

@@ -99,6 +99,11 @@ async fn check_installation(backend: &Backend) -> Result<()> {
     sites::add_retired(&mut *backend.postgres.pool.acquire().await?, &lost, backend.clock.now()).await
 }
 
+/// For a command that has replaced what a store holds.
+pub async fn meet_stores_once(backend: &Backend) -> Result<()> {
+    Meeting::default().hold(backend).await
+}
+
 async fn meet_stores(backend: Arc<Backend>, config: StoreConfig, tried: oneshot::Sender<()>) {
     let mut meeting = Meeting::default();
     let outcome = meeting.hold(&backend).await;

@@ -4,6 +4,7 @@ mod grants;
 mod pooler;
 
 use anyhow::{Context, ensure};
+use regex::Regex;
 use sqlx::migrate::Migrator;
 use sqlx::postgres::PgConnectOptions;
 use sqlx::{Connection, PgConnection};
@@ -46,6 +47,25 @@ async fn in_one_transaction(connection: &mut PgConnection) -> anyhow::Result<()>
 
 fn migrations() -> Migrator {
     sqlx::migrate!()
+}
+
+pub(super) fn last_migration() -> i64 {
+    migrations().iter().map(|migration| migration.version).max().unwrap_or(0)
+}
+
+/// In the order in which they were made.
+pub(super) fn table_names() -> Vec<String> {
+    names_of("TABLE")
+}
+
+/// Read from the migrations, so that a new one cannot be forgotten. `kinds` is a pattern.
+fn names_of(kinds: &str) -> Vec<String> {
+    let creation = Regex::new(&format!(r"CREATE (?:{kinds}) (?:IF NOT EXISTS )?(\w+)")).expect("a valid pattern");
+    let mut names = Vec::new();
+    for migration in migrations().iter() {
+        names.extend(creation.captures_iter(migration.sql.as_str()).map(|found| found[1].to_owned()));
+    }
+    names
 }
 
 /// The key of the session lock under which sqlx migrates for release 0.1.0, so that the two exclude each other.

@@ -1,5 +1,6 @@
 //! Connections to the two stores, on which every wait has a deadline.
 
+pub mod backup;
 mod lock;
 mod migrate;
 mod postgres;

@@ -4,9 +4,10 @@ use std::time::Duration;
 
 use anyhow::ensure;
 use sqlx::postgres::{PgConnectOptions, PgPoolOptions};
-use sqlx::{ConnectOptions, PgConnection, PgPool};
+use sqlx::{ConnectOptions, FromRow, PgConnection, PgPool};
 use tokio::sync::{Mutex, watch};
 use tokio::time::timeout;
+use tokio_util::sync::CancellationToken;
 use uuid::Uuid;
 
 use crate::error::{Code, Error, Result};
@@ -28,6 +29,15 @@ pub struct Postgres {
     failure: Arc<watch::Sender<Option<Error>>>,
     /// Whose database it must be. Until that is known and the schema is this release's, it counts as away.
     installation: Arc<OnceLock<String>>,
+    replaced: CancellationToken,
+}
+
+/// The installation that a probe finds.
+#[derive(FromRow)]
+struct Found {
+    id: String,
+    catalog_version: Uuid,
+    restored_over: Option<String>,
 }
 
 /// Why there is no connection. The text says what to change.
@@ -57,6 +67,7 @@ impl Postgres {
             probe: Arc::default(),
             failure: Arc::new(watch::Sender::new(Some(not_reached()))),
             installation: Arc::default(),
+            replaced: CancellationToken::new(),
         })
     }
 
@@ -108,9 +119,14 @@ impl Postgres {
     /// Finds out whether the server answers, and gives the catalog's version.
     pub async fn probe(&self) -> Result<Uuid> {
         let installation = self.installation.get().ok_or_else(not_reached)?;
-        let outcome = match timeout(PROBE_DEADLINE, self.catalog_version(installation)).await {
-            Ok(Err(sqlx::Error::RowNotFound)) => Err(unavailable("the database is now another installation's")),
-            Ok(outcome) => outcome.map_err(unavailable),
+        let outcome = match timeout(PROBE_DEADLINE, self.find()).await {
+            Ok(Ok(found)) if found.id == *installation => Ok(found.catalog_version),
+            Ok(Ok(found)) if found.restored_over.as_ref() == Some(installation) => {
+                self.replaced.cancel();
+                Err(unavailable("another installation's backup has been restored into it"))
+            }
+            Ok(Ok(_) | Err(sqlx::Error::RowNotFound)) => Err(unavailable("the database is now another installation's")),
+            Ok(Err(error)) => Err(unavailable(error)),
             Err(_) => Err(unavailable("it does not answer")),
         };
         match (self.failure.send_replace(outcome.as_ref().err().cloned()), &outcome) {
@@ -121,20 +137,28 @@ impl Postgres {
         outcome
     }
 
-    async fn catalog_version(&self, installation: &str) -> sqlx::Result<Uuid> {
-        let query = || sqlx::query_scalar("SELECT catalog_version FROM installation WHERE id = $1").bind(installation);
+    /// Ends once a probe has found that a restore put another installation in this one's place.
+    pub async fn replaced(&self) {
+        self.replaced.cancelled().await;
+    }
+
+    async fn find(&self) -> sqlx::Result<Found> {
+        // A restore locks the table for long, and a query that waits for it outlives its connection.
+        let query = || {
+            sqlx::raw_sql("SET LOCAL lock_timeout = '2s'; SELECT id, catalog_version, restored_over FROM installation")
+        };
         let mut kept = self.probe.lock().await;
         // Taken out, so that a connection that fails or hangs is not used again.
         if let Some(mut connection) = kept.take()
-            && let Ok(version) = query().fetch_one(&mut connection).await
+            && let Ok(row) = query().fetch_one(&mut connection).await
         {
             *kept = Some(connection);
-            return Ok(version);
+            return Found::from_row(&row);
         }
         let mut connection = self.pool.connect_options().connect().await?;
-        let version = query().fetch_one(&mut connection).await?;
+        let row = query().fetch_one(&mut connection).await?;
         *kept = Some(connection);
-        Ok(version)
+        Found::from_row(&row)
     }
 
     /// Runs `work` unless or until a probe fails. Queries differ too much in length for one

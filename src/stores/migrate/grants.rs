@@ -3,10 +3,9 @@
 //! Supabase grants every new table to `anon` and `authenticated`, and serves both over HTTP. Grants
 //! to other roles are the operator's own, and so are other tables in the schema.
 
-use regex::Regex;
 use sqlx::{AssertSqlSafe, PgConnection};
 
-use super::migrations;
+use super::{migrations, names_of};
 
 /// `public` is every role.
 const STRANGERS: [&str; 3] = ["public", "anon", "authenticated"];
@@ -65,19 +64,14 @@ pub async fn open_to_strangers(connection: &mut PgConnection) -> sqlx::Result<Ve
                END
          GROUP BY role ORDER BY role",
     )
-    .bind(table_names())
+    .bind(relation_names())
     .bind(STRANGERS)
     .fetch_all(connection)
     .await
 }
 
-/// Read from the migrations, so that a new table cannot be forgotten.
-fn table_names() -> Vec<String> {
-    let creation = Regex::new(r"CREATE (?:TABLE|VIEW|SEQUENCE) (?:IF NOT EXISTS )?(\w+)").expect("a valid pattern");
-    let migrations = migrations();
-    let mut names = vec![migrations.table_name.to_string()];
-    for migration in migrations.iter() {
-        names.extend(creation.captures_iter(migration.sql.as_str()).map(|found| found[1].to_owned()));
-    }
+fn relation_names() -> Vec<String> {
+    let mut names = names_of("TABLE|VIEW|SEQUENCE");
+    names.push(migrations().table_name.to_string());
     names
 }

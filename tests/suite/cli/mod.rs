@@ -2,9 +2,11 @@
 
 mod article;
 mod article_exports;
+mod backup;
 pub mod command;
 mod count;
 mod count_fields;
+mod counter;
 mod damaged_stores;
 mod doctor;
 mod geoip;

@@ -1,35 +1,23 @@
-//! Runs the commands of the manual, as they are printed there.
+//! Backups and restores beside running servers. The manual's commands run as they are printed there.
 
-use std::env;
 use std::path::Path;
-use std::process::Command;
 
 use serde_json::json;
 
 use super::jobs::assert_same;
-use super::rig::{Replica, Rig};
-use crate::harness::ADMIN_KEY;
-use crate::harness::stores::{Postgres, Redis};
-use crate::manual::block;
+use super::rig::{Clients, Replica, Rig};
+use crate::harness::retrying;
+use crate::harness::stores::{Postgres, Redis, Step};
+use crate::manual::{block, run_script};
 
-/// Runs the API page's block, which sets the variables, and then the one under `heading`.
-fn follow_the_manual(heading: &str, folder: &Path, hitmeter_url: &str, database_url: &str) {
-    let variables = block("api.md", "API", "sh").with("http://127.0.0.1:8080", hitmeter_url).with("hm_...", ADMIN_KEY);
-    let commands = variables.text + &block("operations.md", heading, "sh").text;
-    let programs = Postgres::program("pg_dump").with_file_name("");
-    let output = Command::new("sh")
-        .args(["-euc", &commands])
-        .env_clear()
-        .current_dir(folder)
-        .env("PATH", format!("{}:{}", programs.display(), env::var("PATH").unwrap()))
-        .env("DATABASE_URL", database_url)
-        .output()
-        .unwrap();
-    assert!(output.status.success(), "{commands}{output:?}");
+/// Runs the block under `heading` with a server's settings.
+async fn follow_the_manual(heading: &str, folder: &Path, database_url: &str, redis_url: &str) {
+    let settings = [("DATABASE_URL", database_url), ("REDIS_URL", redis_url)];
+    run_script(&block("operations.md", heading, "sh").text, folder, &settings).await;
 }
 
 #[tokio::test(flavor = "multi_thread")]
-async fn a_backup_restored_into_empty_stores_gives_the_same_answers() {
+async fn a_backup_restored_under_a_new_server_gives_the_same_answers() {
     let rig = Rig::start(1).await;
     let api = rig.api(0);
     let key = api.post("/admin/keys", json!({"site": "second", "scope": "read"})).await.body;
@@ -42,14 +30,54 @@ async fn a_backup_restored_into_empty_stores_gives_the_same_answers() {
     let before = rig.answers(api).await;
 
     let folder = tempfile::tempdir().unwrap();
-    follow_the_manual("Back up", folder.path(), &api.url, &rig.database_url);
+    follow_the_manual("Back up", folder.path(), &rig.database_url, &rig.redis().url()).await;
     let (database_url, redis) = (Postgres::shared().create_database().await, Redis::start());
-    follow_the_manual("Restore", folder.path(), &api.url, &database_url);
     let restored = Replica::start(&database_url, &redis.url(), &[]);
+    follow_the_manual("Restore", folder.path(), &database_url, &redis.url()).await;
 
-    assert_same(&before, &rig.answers(&restored.api).await, "after the restore");
     let reader = restored.api.with_key(key["key"].as_str().unwrap());
-    assert_eq!(reader.get("/stats/daily").await.status, Some(200));
+    retrying(async || reader.get("/stats/daily").await.into_result()).await;
+    assert_same(&before, &rig.answers(&restored.api).await, "after the restore");
     let view = restored.api.post("/view/kept", &returning).await.body;
     assert_eq!((&view["views"], &view["pv"]), (&json!(1), &json!(2)));
+    restored.api.run_job("reconcile").await;
+    assert_eq!(restored.api.read("/view/kept").await["pv"], 2);
+}
+
+/// Redis still has what was counted since the backup, so nothing at all is lost.
+#[tokio::test(flavor = "multi_thread")]
+async fn a_backup_under_load_and_what_redis_has_not_saved_make_the_whole() {
+    let rig = Rig::start(2).await;
+    let (folder, mut load) = (tempfile::tempdir().unwrap(), rig.load(Clients::Beacons));
+    load.advance(500).await;
+    follow_the_manual("Back up", folder.path(), &rig.database_url, &rig.redis().url()).await;
+    load.advance(500).await;
+    load.finish().await;
+
+    rig.sql("DROP SCHEMA public CASCADE; CREATE SCHEMA public").await;
+    follow_the_manual("Restore", folder.path(), &rig.database_url, &rig.redis().url()).await;
+    rig.audit().await;
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_restore_that_is_killed_before_its_commit_changes_nothing_and_beacons_count_meanwhile() {
+    let rig = Rig::start(2).await;
+    let (folder, witness) = (tempfile::tempdir().unwrap(), rig.api(1));
+    rig.send_some(1).await;
+    let file = folder.path().join("made").display().to_string();
+    assert!(rig.replicas[0].beside(&["backup", &file]).output().unwrap().status.success());
+    rig.send_some(1).await;
+    rig.replicas[0].kill();
+
+    for statement in ["TRUNCATE", "COPY \"tallies\"", "CREATE INDEX", "ANALYZE"] {
+        let held = rig.wires[0].postgres.hold_at(Step::after(1).containing(statement));
+        let mut restore = rig.replicas[0].beside(&["restore", &file, "--replace"]).spawn().unwrap();
+        let held = held.await.unwrap();
+        assert_eq!(witness.post("/count/sources", json!({"src_ip": "203.0.113.7"})).await.body["status"], "counted");
+        restore.kill().unwrap();
+        restore.wait().unwrap();
+        drop(held);
+        rig.audit_through(witness).await;
+    }
+    assert_eq!(witness.read("/stats/intake").await["counters"]["sources"]["counted"], 4);
 }

@@ -1,0 +1,85 @@
+//! `hitmeter backup` and `hitmeter restore`.
+
+use std::fs::File;
+use std::io::{self, IsTerminal, Seek};
+use std::os::fd::AsFd;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, ensure};
+use indicatif::HumanBytes;
+use tempfile::NamedTempFile;
+
+use crate::import::source;
+use crate::server::Backend;
+use crate::server::config::StoreConfig;
+use crate::stores::backup;
+
+#[derive(clap::Args)]
+pub struct BackupArgs {
+    /// A file that is there is replaced once the new one is whole; - for standard output
+    file: PathBuf,
+    #[command(flatten)]
+    stores: StoreConfig,
+}
+
+#[derive(clap::Args)]
+pub struct RestoreArgs {
+    /// Made by `hitmeter backup`; - for standard input
+    file: PathBuf,
+    /// Replace the data that the database has, for good
+    #[arg(long, visible_alias = "force")]
+    replace: bool,
+    #[command(flatten)]
+    stores: StoreConfig,
+}
+
+pub async fn back_up(args: BackupArgs) -> anyhow::Result<()> {
+    args.stores.require_stores()?;
+    let path = &args.file;
+    let cannot_write = || format!("cannot write to {}", path.display());
+    // A device or a pipe must be written to, and not replaced.
+    let stream = match path.metadata() {
+        _ if path == "-" => Some(File::from(io::stdout().as_fd().try_clone_to_owned()?)),
+        Ok(found) if !found.is_file() => Some(File::create(path).with_context(cannot_write)?),
+        _ => None,
+    };
+    if let Some(stream) = stream {
+        ensure!(!stream.is_terminal(), "a backup is not text: give a file, or send it to one");
+        return Backend::with(&args.stores, async |backend| backend.back_up(stream).await).await;
+    }
+    // A link, such as /dev/stdout, is followed. The draft is readable by its owner alone.
+    let path = path.canonicalize().or_else(|_| std::path::absolute(path))?;
+    let folder = path.parent().with_context(cannot_write)?;
+    let draft = NamedTempFile::with_prefix_in(".hitmeter-backup-", folder).with_context(cannot_write)?;
+    Backend::with(&args.stores, async |backend| backend.back_up(draft.as_file()).await).await?;
+    draft.as_file().sync_all().with_context(cannot_write)?;
+    let size = draft.persist(&path).with_context(cannot_write)?.metadata()?.len();
+    File::open(folder)?.sync_all()?;
+    eprintln!("wrote {} to {}", HumanBytes(size), path.display());
+    Ok(())
+}
+
+pub async fn restore(args: RestoreArgs) -> anyhow::Result<()> {
+    let cannot_restore = || format!("cannot restore {}", source::name(&args.file));
+    let mut file = readable_twice(&args.file, &args.stores).with_context(cannot_restore)?;
+    let header = backup::verify(&file).with_context(cannot_restore)?;
+    file.rewind()?;
+    let sites =
+        Backend::with(&args.stores, async |backend| backend.restore(&args.stores, file, args.replace).await).await?;
+    let (made_at, plural) = (header.made_at.format("%F %T UTC"), if sites.len() == 1 { "" } else { "s" });
+    eprintln!("restored {} site{plural} as of {made_at}, with the keys of that time", sites.len());
+    Ok(())
+}
+
+/// A stream is copied to the data folder, as the one for temporary files is often in memory.
+fn readable_twice(path: &Path, stores: &StoreConfig) -> anyhow::Result<File> {
+    if source::is_file(path) {
+        return Ok(File::open(path)?);
+    }
+    let (mut stream, data_dir) = (source::raw(path)?, stores.data_dir()?);
+    let folder = data_dir.ancestors().find(|folder| folder.is_dir()).unwrap_or(Path::new("."));
+    let mut copy = tempfile::tempfile_in(folder).with_context(|| format!("cannot write to {}", folder.display()))?;
+    io::copy(&mut stream, &mut copy)?;
+    copy.rewind()?;
+    Ok(copy)
+}
