@@ -13,6 +13,7 @@ mod outages;
 mod recovery;
 mod replicas;
 mod restore;
+mod revisions;
 pub mod rig;
 mod scripts;
 mod spool;

@@ -15,7 +15,7 @@ use sqlx::{AssertSqlSafe, Connection, PgConnection};
 
 pub use self::cluster::Cluster;
 pub use self::load::{Clients, Load};
-pub use self::replica::{Api, Replica, program};
+pub use self::replica::{Answer, Api, Replica, program};
 pub use self::sentinel::Sentinel;
 
 use self::ledger::{Ledger, SITES};

@@ -108,6 +108,11 @@ impl Proxy {
         self.state.lock().cut();
     }
 
+    /// Leaves the open connections as they are.
+    pub fn refuse_new_connections(&self) {
+        self.state.lock().is_cut = true;
+    }
+
     /// Lets connections through again, and forgets a step that was not reached.
     pub fn restore(&self) {
         let mut state = self.state.lock();
