@@ -1,6 +1,6 @@
 //! What browsers load: the tracker, the busuanzi script and the dashboard.
 //!
-//! `public/` is embedded in the binary and laid out as it is served. Only the two scripts of the tracker are
+//! `public/` is embedded in the binary and laid out as it is served. Only the scripts of the tracker are
 //! not written there: `scripts/bundle` makes them from `tracker/`.
 
 mod asset;
@@ -21,10 +21,11 @@ use asset::Asset;
 struct Public;
 
 /// The files that people link to, as (path, operation id, summary). The rest are the dashboard's own.
-const DOCUMENTED: [(&str, &str, &str); 4] = [
+const DOCUMENTED: [(&str, &str, &str); 5] = [
     ("/", "dashboard", "The dashboard"),
     ("/script.js", "tracker", "The tracker script"),
     ("/extras.js", "tracker_extras", "Events for outbound links, downloads, forms and missing pages"),
+    ("/popular.js", "tracker_popular", "Fills lists of the most read articles"),
     ("/busuanzi/2.3/busuanzi.pure.mini.js", "busuanzi_script", "The busuanzi-compatible script"),
 ];
 

@@ -20,7 +20,7 @@ enum Needs {
 /// A route that is not listed here needs the admin key, so a new open route fails the walk.
 fn needs(method: &str, path: &str) -> Needs {
     match (method, path.split('/').nth(1).unwrap()) {
-        ("GET", "" | "healthz" | "readyz" | "script.js" | "extras.js") => Needs::Nothing,
+        ("GET", "" | "healthz" | "readyz" | "script.js" | "extras.js" | "popular.js") => Needs::Nothing,
         ("GET", "busuanzi") if path.ends_with(".js") => Needs::Nothing,
         ("GET", "view" | "views" | "badge" | "popular") => Needs::NoWrongKey,
         (_, "hit" | "event" | "view" | "busuanzi") => Needs::NoKeyOrWrite,

@@ -9,12 +9,13 @@ use super::examples::prefilled_url;
 use crate::harness::{NOW, TestApp};
 
 /// Beacons, files and what monitors call. Any other `GET` is a read, so a new one is walked.
-const NO_READS: [&str; 9] = [
+const NO_READS: [&str; 10] = [
     "/hit",
     "/busuanzi",
     "/",
     "/script.js",
     "/extras.js",
+    "/popular.js",
     "/busuanzi/2.3/busuanzi.pure.mini.js",
     "/healthz",
     "/readyz",

@@ -27,6 +27,7 @@ async fn each_file_has_its_type_and_is_not_sent_again_while_unchanged() {
         ("/", "text/html"),
         ("/script.js", "text/javascript"),
         ("/extras.js", "text/javascript"),
+        ("/popular.js", "text/javascript"),
         ("/busuanzi/2.3/busuanzi.pure.mini.js", "text/javascript"),
         ("/assets/main.js", "text/javascript"),
         ("/assets/base.css", "text/css"),

@@ -34,7 +34,7 @@ impl Blog {
             router = match *path {
                 "*" => router.fallback(async || page),
                 "404" => router.fallback(async || (StatusCode::NOT_FOUND, page)),
-                path if path.ends_with(".js") => router.route(path, get(async || script)),
+                path if path.ends_with(".js") || path.ends_with(".json") => router.route(path, get(async || script)),
                 path => router.route(path, get(async || page)),
             };
         }

@@ -1,7 +1,8 @@
-//! `/script.js` and `/extras.js` on somebody's site.
+//! `/script.js`, `/extras.js` and `/popular.js` on somebody's site.
 
 mod articles;
 mod events;
+mod popular;
 mod routers;
 mod unseen;
 mod views;
