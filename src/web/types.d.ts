@@ -29,6 +29,10 @@ interface ListedArticle {
   show(answer?: Answer): void;
 }
 
+type PopularArticle = { article_id: string; views: number };
+/** A site's own file, by the articles' ids. */
+type Titles = Record<string, string | { title: string; url?: string }>;
+
 type BusuanziTotals = Record<"site_pv" | "site_uv" | "page_pv", number | null>;
 
 interface Document {
@@ -51,6 +55,7 @@ type Metric =
 type Figures = Partial<Record<Metric, number | null>>;
 type Point = Figures & { start: string };
 type Outcomes = Record<string, number>;
+type Labels = Record<string, string>;
 type Goal = { name: string; event?: string; page?: string };
 type Funnel = { name: string; stages: string[] };
 
@@ -68,6 +73,9 @@ interface Site {
   country_credit: { text: string; url: string } | null;
 }
 
+/** A key with labels is told no more of its site, and so not when the site began. */
+type CountingSite = Pick<Site, "site" | "today" | "counters"> & Partial<Pick<Site, "first_date" | "first_event_date">>;
+
 interface Settings {
   site: string;
   timezone: string;
@@ -75,6 +83,7 @@ interface Settings {
   public: boolean;
   require_key: boolean;
   busuanzi: boolean;
+  popular: boolean;
   keep_params: string[];
   hash_routes: boolean;
   base: { pv: number; uv: number };
@@ -94,6 +103,21 @@ interface Key {
   site: string | null;
   scope: string;
   created_at: string;
+  name: string | null;
+  last_used_at: string | null;
+  sites: string[] | null;
+  labels: Labels | null;
+}
+
+/** What a read key opens. */
+interface Grant {
+  labels: Labels | null;
+  sites: CountingSite[];
+}
+
+interface ArticlePage {
+  rows: { article_id: string; views: number; pv: number }[];
+  next: string | null;
 }
 
 interface Counter {
@@ -123,7 +147,7 @@ interface ListAnswer {
 interface CounterRows {
   total: number;
   total_rows: number;
-  rows: { start: string; labels: Record<string, string>; count: number }[];
+  rows: { start: string; labels: Labels; count: number }[];
 }
 
 interface Intake {
@@ -184,6 +208,8 @@ interface Place {
   /** These two are for the admin key only. */
   sites?: Settings[];
   settings?: Settings;
+  /** For any other key. */
+  grant?: Grant;
 }
 
 // Its parts
@@ -303,6 +329,12 @@ interface View {
   isAdmin: boolean;
   /** Counters, properties and values too. */
   mayReadAll: boolean;
+}
+
+interface CounterView extends Pick<View, "days" | "now" | "filters"> {
+  site: CountingSite;
+  /** Those to which the key is bound. */
+  ownLabels?: Labels;
 }
 
 interface DimensionList {

@@ -7,11 +7,13 @@ import { signIn } from "./core/session.js";
 import { state } from "./core/state.js";
 import { button, viewLink } from "./parts/controls.js";
 import { checkbox, draft, field, form } from "./parts/form.js";
+import { boundSite } from "./place.js";
 
 /** @param {Place} place */
-export function needsKey({ overview, listing }) {
+export function needsKey(place) {
+  const { overview, listing } = place;
   const screen = param("screen");
-  const isShutOut = overview.error?.code === "key_required" || overview.error?.code === "forbidden";
+  const isShutOut = overview.error?.code === "key_required" || (overview.error?.code === "forbidden" && !boundSite(place));
   const lacksAdminKey = screen !== undefined && (!state.key || listing.error?.code === "forbidden");
   return state.isKeyRefused || isShutOut || lacksAdminKey || screen === "sign-in";
 }

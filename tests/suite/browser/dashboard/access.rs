@@ -46,6 +46,7 @@ async fn every_screen_passes_axe(engine: Engine) {
         ("screen=settings", "[name=public]"),
         ("screen=tracker", "[name=forms]"),
         ("screen=goals", "#funnel-list .edit"),
+        ("screen=articles", "#merge [name=from]"),
         ("screen=counters", ".new"),
         ("screen=keys", "#new-key .primary"),
         ("screen=data", "#purge-all button"),

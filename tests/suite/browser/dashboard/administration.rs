@@ -3,11 +3,10 @@
 use fantoccini::key::Key;
 use serde_json::{Value, json};
 
-use super::{PAGE_VIEWS, dashboard, dashboard_at, hit, link_becomes, shop};
+use super::{PAGE_VIEWS, confirm_with, dashboard, dashboard_at, hit, link_becomes, shop};
 use crate::api::answers::{fields, totals};
 use crate::browser::becomes;
 use crate::browser::blog::Blog;
-use crate::browser::driver::Browser;
 use crate::browser::launch::Engine;
 use crate::harness::TestApp;
 
@@ -15,11 +14,6 @@ in_both_browsers!(a_site_is_made_counted_set_up_and_deleted);
 
 async fn settings_become(app: &TestApp, site: &str, names: &[&str], expected: Value) {
     becomes("the settings", expected, async || fields(&app.read(&format!("/admin/sites/{site}")).await, names)).await;
-}
-
-async fn confirm_with(browser: &Browser, name: &str) {
-    browser.fill("dialog input", "").await;
-    browser.press("dialog input", &format!("{name}{}", Key::Enter)).await;
 }
 
 async fn a_site_is_made_counted_set_up_and_deleted(engine: Engine) {
@@ -127,13 +121,18 @@ async fn goals_funnels_and_counters_are_defined() {
     browser.click(".new").await;
     browser.fill("[name=labels]", "file, mirror").await;
     browser.press("[name=name]", &format!("downloads{}", Key::Enter)).await;
-    browser.sees("[data-name=downloads] td", &["file, mirror", "Days for 400 days · Months for ever", "Edit"]).await;
+    browser
+        .sees("[data-name=downloads] td", &["file, mirror", "Days for 400 days · Months for ever", "Edit Delete"])
+        .await;
     browser.click("[data-name=downloads] .edit").await;
     browser.fill("[aria-label='Days to keep step 1']", "30").await;
     browser.click(".inset .primary").await;
     confirm_with(&browser, "downloads").await;
     browser.sees(".inset", &[]).await;
     assert_eq!(app.read("/admin/counters/downloads").await["keep"][0]["days"], 30);
+    browser.click("[data-name=downloads] .delete").await;
+    confirm_with(&browser, "downloads").await;
+    browser.sees("#counter-list tbody :is(th, .delete)", &["usage", "sources"]).await;
     browser.assert_no_errors().await;
 }
 

@@ -2,6 +2,8 @@
 
 mod access;
 mod administration;
+mod articles;
+mod customers;
 mod exploring;
 mod figures;
 mod lists;
@@ -39,6 +41,11 @@ async fn dashboard_at(engine: Engine, url: &str) -> Browser {
 
 async fn dashboard(app: &TestApp, query: &str) -> Browser {
     dashboard_at(Engine::Chromium, &format!("{}/{query}", app.url())).await
+}
+
+async fn confirm_with(browser: &Browser, name: &str) {
+    browser.fill("dialog input", "").await;
+    browser.press("dialog input", &format!("{name}{}", Key::Enter)).await;
 }
 
 async fn link_becomes(browser: &Browser, query: &str) {

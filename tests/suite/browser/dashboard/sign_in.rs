@@ -131,3 +131,20 @@ async fn signing_out_in_one_tab_takes_all_private_things_from_the_others(engine:
     }
     browser.assert_no_errors().await;
 }
+
+#[tokio::test]
+async fn a_key_for_several_sites_picks_among_those() {
+    let (app, browser) = two_sites(Engine::Chromium).await;
+    app.put_site("default", json!({"public": true})).await;
+    let key = app.create_key_as(json!({"scope": "read", "sites": ["shop", "blog"]})).await;
+    browser.open(&format!("{}/?screen=sign-in", app.url())).await;
+    sign_in(&browser, &key).await;
+    browser.open(&app.url()).await;
+    browser.sees(PAGE_VIEWS, &["2"]).await;
+    browser
+        .until("[...document.querySelector('#site').options].map(({value}) => value)", json!(["blog", "shop"]))
+        .await;
+    browser.click("#site [value=shop]").await;
+    browser.sees(PAGE_VIEWS, &["3"]).await;
+    browser.assert_no_errors().await;
+}

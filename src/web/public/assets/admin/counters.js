@@ -8,9 +8,10 @@ import { askFirst } from "../parts/confirm.js";
 import { button, iconButton, optionsOf, select } from "../parts/controls.js";
 import { draft, field, form, submitRow, wordsOf } from "../parts/form.js";
 import { nameField } from "./inputs.js";
-import { editButton, recordList } from "./records.js";
+import { deleteButton, editButton, recordList } from "./records.js";
 import { keepsLess, limitOf } from "./saving.js";
 
+const BUILT_IN = ["usage", "sources"];
 const BLANK = {
   isNew: true,
   name: "",
@@ -41,7 +42,10 @@ export function counters({ site }, { overview }) {
   function record({ counter: name, labels, keep, max_late_seconds }) {
     const rungs = keep.map(({ step, days }) => ({ step, days: String(days ?? "") }));
     const edit = () => typed.set({ isNew: false, name, labels: labels.join(", "), lateness: String(max_late_seconds ?? ""), keep: rungs });
-    return { name, cells: [labels.join(", "), keep.map(rungText).join(" · ")], actions: [editButton(name, edit)] };
+    const text = t("The counter is deleted for good, with all its counts.");
+    const work = () => change("DELETE", `admin/counters/${name}`, { query: { site } }).then(typed.close);
+    const remove = () => askFirst({ title: t("Delete the counter {name}?", { name }), text, name, verb: t("Delete"), work });
+    return { name, cells: [labels.join(", "), keep.map(rungText).join(" · ")], actions: [editButton(name, edit), !BUILT_IN.includes(name) && deleteButton(name, remove)] };
   }
   const frame = { id: "counter-list", title: t("Counters"), controls: button(t("New counter"), () => typed.set(BLANK), { class: "new" }) };
   return [

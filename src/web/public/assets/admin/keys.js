@@ -2,14 +2,14 @@
 
 import { action, change } from "../core/actions.js";
 import { ask } from "../core/answers.js";
-import { h } from "../core/dom.js";
+import { focusWhenNew, h } from "../core/dom.js";
 import { moment } from "../core/format.js";
 import { t } from "../core/language.js";
 import { scratch, state } from "../core/state.js";
 import { card, whenAnswered } from "../parts/card.js";
 import { askFirst } from "../parts/confirm.js";
 import { button, optionsOf, select } from "../parts/controls.js";
-import { draft, field, form, submitRow } from "../parts/form.js";
+import { draft, field, form, submitRow, wordsOf } from "../parts/form.js";
 import { snippet } from "../parts/snippet.js";
 import { recordList } from "./records.js";
 
@@ -21,35 +21,85 @@ const scopes = () => ({
   admin: { name: t("Admin"), help: t("Allows everything, on every site."), isOfSite: false },
 });
 
-/** @param {Settings} site */
-export function keys({ site }) {
+const NAME_FIELD = { maxlength: 120, autocomplete: "off" };
+const NEW_KEY = { scope: "read", name: "", others: "", label: "", value: "" };
+
+/**
+ * @param {Settings} site
+ * @param {Place} place
+ */
+export function keys({ site }, { overview }) {
   /** @type {Answered<{keys: Key[]}>} */
   const answer = ask("admin/keys");
+  const renamed = draft("key name", { id: "", name: "" });
   /** @param {{keys: Key[]}} body */
   function show({ keys }) {
-    const records = keys.filter((key) => !key.site || key.site === site).map(record);
-    return recordList("key-list", [t("Key"), t("Scope"), t("Made")], records) ?? h("p", { class: "lead" }, t("This site has no keys yet."));
+    const own = keys.filter((key) => (key.sites ?? [key.site ?? site]).includes(site));
+    const records = own.map((key) => record(key, () => renamed.set({ id: key.id, name: key.name ?? "" })));
+    const headings = [t("Key"), t("Scope"), t("Name"), t("Made"), t("Last used")];
+    return recordList("key-list", headings, records) ?? h("p", { class: "lead" }, t("This site has no keys yet."));
   }
-  return [card({ id: "key-list", title: t("Keys") }, whenAnswered(answer, show)), card({ id: "new-key", title: t("New key") }, keyForm(site))];
+  const labels = [...new Set(overview.body?.counters.flatMap((counter) => counter.labels))];
+  return [
+    card({ id: "key-list", title: t("Keys") }, whenAnswered(answer, show), renamed.isOpen() && nameForm(renamed)),
+    card({ id: "new-key", title: t("New key") }, keyForm(site, labels)),
+  ];
 }
 
 /** @param {Key} key */
-function record({ id, site, scope, created_at }) {
-  const isOwn = state.key?.startsWith(`hm_${id}_`);
-  const text = isOwn ? t("You are signed in with this key, and will be signed out. Make another admin key first.") : t("Whatever uses this key stops working. This cannot be undone.");
-  const revoke = () => askFirst({ title: t("Revoke the key {id}?", { id }), text, name: isOwn ? id : undefined, verb: t("Revoke"), work: () => change("DELETE", `admin/keys/${id}`) });
+function scopeText({ scope, site, sites, labels }) {
   const { name } = scopes()[scope];
+  const where = sites ? t("{scope}, for {sites}", { scope: name, sites: sites.join(", ") }) : site ? name : t("{scope}, for all sites", { scope: name });
+  const bound = Object.entries(labels ?? {}).map(([label, value]) => `${label}=${value}`);
+  return labels ? t("{scope}, only counts with {labels}", { scope: where, labels: bound.join(", ") }) : where;
+}
+
+/**
+ * @param {Key} key
+ * @param {() => void} rename
+ */
+function record(key, rename) {
+  const { id, name, created_at, last_used_at } = key;
+  const isOwn = state.key?.startsWith(`hm_${id}_`);
+  const title = t("Revoke the key {id}?", { id: name ? `${id} (${name})` : id });
+  const text = isOwn ? t("You are signed in with this key, and will be signed out. Make another admin key first.") : t("Whatever uses this key stops working. This cannot be undone.");
+  const revoke = () => askFirst({ title, text, name: isOwn ? id : undefined, verb: t("Revoke"), work: () => change("DELETE", `admin/keys/${id}`) });
   return {
     name: `hm_${id}_…`,
-    cells: [site ? name : t("{scope}, for all sites", { scope: name }), moment(created_at, true)],
-    actions: [button(t("Revoke"), revoke, { class: "delete", "aria-label": t("Revoke the key {id}?", { id }) })],
+    cells: [scopeText(key), name ?? "", moment(created_at, true), last_used_at ? moment(last_used_at, true) : t("Never used")],
+    actions: [button(t("Rename"), rename, { class: "edit", "aria-label": t("Rename the key {id}", { id }) }), button(t("Revoke"), revoke, { class: "delete", "aria-label": title })],
   };
 }
 
-/** @param {string} site */
-function keyForm(site) {
-  const typed = draft("key", { scope: "read" });
-  const { scope } = typed.values;
+/** @param {Draft<{id: string, name: string}>} typed */
+function nameForm(typed) {
+  const { id, name } = typed.values;
+  const saving = action("rename key");
+  return form(
+    { class: "stack inset", key: id },
+    () => saving.run(() => change("PUT", `admin/keys/${id}`, { body: { name } }).then(typed.close)),
+    field(t("Rename the key {id}", { id }), h("input", { ...NAME_FIELD, ...typed.bind("name"), effect: focusWhenNew })),
+    submitRow(t("Save"), saving, button(t("Cancel"), typed.close)),
+  );
+}
+
+/**
+ * @param {string} site
+ * @param {typeof NEW_KEY} values
+ */
+function wishOf(site, { scope, name, others, label, value }) {
+  if (scope !== "read") return { scope, name, site: scopes()[scope].isOfSite ? site : undefined };
+  const where = wordsOf(others).length ? { sites: [site, ...wordsOf(others)] } : { site };
+  return { scope, name, ...where, labels: label ? { [label]: value } : undefined };
+}
+
+/**
+ * @param {string} site
+ * @param {string[]} labels
+ */
+function keyForm(site, labels) {
+  const typed = draft("key", NEW_KEY);
+  const { scope, label } = typed.values;
   const making = action("make key");
   /** @type {Scratch<string>} */
   const made = scratch("new key");
@@ -57,15 +107,21 @@ function keyForm(site) {
 
   async function make() {
     /** @type {{key: string}} */
-    const answer = await change("POST", "admin/keys", { body: { scope, site: scopes()[scope].isOfSite ? site : undefined } });
+    const answer = await change("POST", "admin/keys", { body: wishOf(site, typed.values) });
     made.set(answer.key);
   }
 
   const options = optionsOf(Object.keys(scopes()), (value) => scopes()[value].name);
+  const sights = optionsOf(["", ...labels], (name) => (name ? t("Only the counts of one {label}", { label: name }) : t("All figures")));
+  const isRead = scope === "read";
   return form(
     { class: "stack" },
     () => making.run(make),
+    field(t("Name"), h("input", { ...NAME_FIELD, ...typed.bind("name") }), t("What the key is for. It may be left blank.")),
     field(t("Scope"), select({ label: t("Scope"), options, chosen: scope, choose: (value) => typed.set({ scope: value }) }, { name: "scope" }), scopes()[scope].help),
+    isRead && field(t("Other sites"), h("input", { ...typed.bind("others"), autocapitalize: "off" }), t("Any further sites that it opens, with commas between.")),
+    isRead && field(t("Sees"), select({ label: t("Sees"), options: sights, chosen: label, choose: (value) => typed.set({ label: value }) }, { name: "label" })),
+    isRead && label && field(label, h("input", { ...typed.bind("value"), required: true, autocapitalize: "off" }), t("Whoever signs in here with the key sees this usage, and nothing else.")),
     submitRow(t("Make the key"), making),
     h("div", { role: "status" }, secret && h("p", { class: "note" }, t("Copy the key now. It is never shown again."))),
     secret && snippet("secret", secret),

@@ -6,8 +6,10 @@ import { linkWith, param } from "../core/link.js";
 import { whenAnswered } from "../parts/card.js";
 import { viewLink } from "../parts/controls.js";
 import { siteTitle } from "../parts/site-title.js";
+import { articles } from "./articles.js";
 import { counters } from "./counters.js";
 import { data } from "./data.js";
+import { erasure } from "./erasure.js";
 import { funnels } from "./funnels.js";
 import { goals } from "./goals.js";
 import { keys } from "./keys.js";
@@ -20,7 +22,8 @@ const screens = () => [
   { screen: "settings", name: t("Settings"), cards: settings },
   { screen: "tracker", name: t("Tracker"), cards: tracker },
   { screen: "goals", name: t("Goals and funnels"), cards: (site) => [goals(site), funnels(site)] },
-  { screen: "counters", name: t("Counters"), cards: counters },
+  { screen: "articles", name: t("Articles"), cards: articles },
+  { screen: "counters", name: t("Counters"), cards: (site, place) => [...counters(site, place), erasure(site, place)] },
   { screen: "keys", name: t("Keys"), cards: keys },
   { screen: "data", name: t("Data"), cards: data },
 ];
@@ -30,8 +33,8 @@ export function administer(place) {
   if (param("screen") === "sites") return whenAnswered(place.listing, (body) => sites(body.sites));
   const all = screens();
   const chosen = all.find(({ screen }) => screen === param("screen")) ?? all[0];
-  const tabs = all.map(({ screen, name }) => viewLink(linkWith({ screen }), { "aria-current": screen === chosen.screen && "page", "data-screen": screen }, name));
-  const back = viewLink(linkWith({ screen: undefined }), { class: "button", id: "to-figures" }, t("Back to the figures"));
+  const tabs = all.map(({ screen, name }) => viewLink(linkWith({ screen, cursor: undefined }), { "aria-current": screen === chosen.screen && "page", "data-screen": screen }, name));
+  const back = viewLink(linkWith({ screen: undefined, cursor: undefined }), { class: "button", id: "to-figures" }, t("Back to the figures"));
   const answer = { body: place.settings, error: place.listing.error };
   return h(
     "div",

@@ -6,6 +6,7 @@ export const settingTexts = () => ({
   timezone: { label: t("Time zone"), help: t("Where days and hours are cut. It can change only while the site has no data.") },
   hosts: { label: t("Hosts"), help: prose("One on each line. If there are any, pages on other hosts are not counted. Names match exactly, so list `www.` too.") },
   public: { label: t("Public"), help: t("Anyone with the link may read the figures, except counters, properties and values.") },
+  popular: { label: t("Show the most read articles"), help: t("Anyone may read which articles are read most, as a list on your pages must.") },
   require_key: { label: t("Count only with a key"), help: t("Page views, events and article views need a write key. This shuts the tracker out.") },
   busuanzi: { label: t("Answer busuanzi scripts"), help: t("For blog themes that use busuanzi. It shows the site's lifetime totals to anyone.") },
   keep_params: { label: t("Parameters that name a page"), help: prose("One on each line, such as `p` for `/?p=1`. Any other is dropped. Copy the tracker's line again after a change.") },

@@ -20,6 +20,7 @@ const fieldsOf = (site) => ({
   public: site.public,
   require_key: site.require_key,
   busuanzi: site.busuanzi,
+  popular: site.popular,
   keep_params: site.keep_params.join("\n"),
   hash_routes: site.hash_routes,
   ignore_pages: site.ignore_pages.join("\n"),
@@ -99,7 +100,7 @@ export function settings(site) {
     form(
       { id: "settings", class: "cards" },
       submit,
-      group("general", t("General"), explained("timezone", zoneInput(typed.bind("timezone"))), list("hosts"), toggle("public"), toggle("require_key"), toggle("busuanzi")),
+      group("general", t("General"), explained("timezone", zoneInput(typed.bind("timezone"))), list("hosts"), toggle("public"), toggle("popular"), toggle("require_key"), toggle("busuanzi")),
       group("naming", t("Pages"), list("keep_params"), toggle("hash_routes")),
       group("ignoring", t("What is counted"), list("ignore_pages"), list("ignore_ips"), list("app_agents")),
       group("privacy", t("Detail and privacy"), number("detail_days"), toggle("forget_visitors_daily")),

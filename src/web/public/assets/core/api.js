@@ -95,7 +95,7 @@ export async function downloadCsv({ path, query, name, keepsLine = () => true })
   const link = document.createElement("a");
   // Without the mark, Excel takes UTF-8 for the system's own encoding.
   link.href = URL.createObjectURL(new Blob([BYTE_ORDER_MARK, kept.join("")], { type: "text/csv" }));
-  link.download = `${query.site}-${name}-${query.from}-${query.to}.csv`;
+  link.download = `${[query.site, name, query.from, query.to].filter(Boolean).join("-")}.csv`;
   link.click();
   setTimeout(() => URL.revokeObjectURL(link.href), DOWNLOAD_LIFE_MS);
 }

@@ -19,8 +19,11 @@ function formatter(kind, options) {
 /** @param {Intl.NumberFormatOptions} options */
 const numbers = (options) => formatter(Intl.NumberFormat, options);
 
-/** @param {number} value */
-export const number = (value) => numbers({ maximumFractionDigits: 2 }).format(value);
+/** @param {number} value Past 2^53 JavaScript has rounded it, and only the CSV has every digit. */
+export function number(value) {
+  if (Math.abs(value) > Number.MAX_SAFE_INTEGER) return `≈${numbers({ maximumSignificantDigits: 15 }).format(value)}`;
+  return numbers({ maximumFractionDigits: 2 }).format(value);
+}
 
 /** @param {number} value A sum of events' values, which has up to four places. */
 export const amount = (value) => (value ? numbers({ minimumFractionDigits: 2, maximumFractionDigits: 4 }).format(value) : "–");

@@ -20,20 +20,22 @@ import { timeline } from "./steps.js";
 const ID = "counters";
 const LABEL_PREFIX = "label.";
 
-/** @param {View} view */
+/** @param {CounterView} view */
 export function counters(view) {
-  const { site, days } = view;
+  const { site, days, ownLabels } = view;
   const names = site.counters.map(({ counter }) => counter);
   if (!names.length) return undefined;
   const frame = { id: ID, title: t("Counters"), isWide: true };
-  const intake = askIntake(site, days);
-  const name = oneOf("counter", names) ?? (intake.body && (names.find((known) => intake.body?.counters[known]?.counted) ?? names[0]));
+  const intake = ownLabels ? {} : askIntake(site, days);
+  const usual = ownLabels ? names[0] : intake.body && (names.find((known) => intake.body?.counters[known]?.counted) ?? names[0]);
+  const name = oneOf("counter", names) ?? usual;
   if (!name) return card(frame, whenAnswered(intake, () => undefined));
 
   const counter = site.counters[names.indexOf(name)];
   // A label's value may be blank.
-  const fixed = counter.labels.filter((label) => state.link.has(LABEL_PREFIX + label));
-  const free = counter.labels.filter((label) => !fixed.includes(label));
+  const unbound = counter.labels.filter((label) => !Object.hasOwn(ownLabels ?? {}, label));
+  const fixed = unbound.filter((label) => state.link.has(LABEL_PREFIX + label));
+  const free = unbound.filter((label) => !fixed.includes(label));
   const by = oneOf("by", free) ?? free.at(0);
   const filters = Object.fromEntries(fixed.map((label) => [LABEL_PREFIX + label, state.link.getAll(LABEL_PREFIX + label)]));
   const path = `stats/counters/${name}`;
@@ -46,7 +48,7 @@ export function counters(view) {
   const labels = free.length > 1 && choices({ label: t("Label"), options: optionsOf(free), chosen: by, choose: (label) => go({ counter: name, by: label, ...afresh(ID) }) });
   const download = { path, query: by ? { ...query, by, sort: "count", search: paging(ID).search } : { ...query, step: span.step }, name };
 
-  const isEmpty = curve.body?.total === 0 && !fixed.length;
+  const isEmpty = curve.body?.rows.length === 0 && !fixed.length && !ownLabels;
   const figures = h("div", { class: by ? "split" : "whole" }, by && labelList({ path, query, name }, by), h("div", { class: "curve" }, whenAnswered(curve, (body) => bars(view, name, span, body))));
   return card(
     { ...frame, controls: h("div", { class: "controls" }, picker, labels), download },
@@ -96,7 +98,7 @@ function labelChip(label) {
 }
 
 /**
- * @param {View} view
+ * @param {CounterView} view
  * @param {string} name
  * @param {CounterSpan} span
  * @param {CounterRows} curve

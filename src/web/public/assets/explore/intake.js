@@ -20,7 +20,7 @@ const outcomes = () => [
 ];
 
 /**
- * @param {Site} site
+ * @param {CountingSite} site
  * @param {Days} days
  * @returns {Answered<Intake>}
  */

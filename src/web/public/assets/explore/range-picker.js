@@ -9,7 +9,7 @@ import { draft, form } from "../parts/form.js";
 import { goToDays, goToPeriod, neighbour, periods } from "./range.js";
 
 /**
- * @param {Site} site
+ * @param {CountingSite} site
  * @param {ChosenRange} range
  */
 export function rangePicker(site, { period, span, days }) {
@@ -34,10 +34,11 @@ export function rangePicker(site, { period, span, days }) {
     else goToDays(next);
   }
 
+  const isAtStart = site.first_event_date !== undefined && days.from <= (site.first_event_date ?? site.today);
   const picker = h(
     "div",
     { class: "range" },
-    iconButton("back", t("Earlier period"), () => move(-1), { "aria-disabled": days.from <= (site.first_event_date ?? site.today) }),
+    iconButton("back", t("Earlier period"), () => move(-1), { "aria-disabled": isAtStart }),
     select({ label: t("Date range"), options, chosen: dates.isOpen() ? "custom" : (period ?? "dates"), choose }, { id: "period" }),
     iconButton("forward", t("Later period"), () => move(1), { "aria-disabled": days.to >= site.today }),
   );

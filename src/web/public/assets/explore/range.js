@@ -5,14 +5,14 @@ import { t } from "../core/language.js";
 import { linkFromFirstPages, open, param } from "../core/link.js";
 
 /**
- * @param {Site} site
+ * @param {CountingSite} site
  * @returns {Map<string, Span & {label: string}>}
  */
 export function periods({ today, first_event_date, first_date }) {
   /** @type {(count: number, to?: string) => Span} */
   const last = (count, to = today) => ({ from: addDays(to, 1 - count), to, months: 0 });
   const thisMonth = { ...wholeMonths(last(1)), months: 1 };
-  return new Map([
+  const known = new Map([
     ["today", { label: t("Today"), ...last(1) }],
     ["yesterday", { label: t("Yesterday"), ...last(1, addDays(today, -1)) }],
     ["7d", { label: t("Last {n} days", { n: 7 }), ...last(7) }],
@@ -24,18 +24,20 @@ export function periods({ today, first_event_date, first_date }) {
     ["365d", { label: t("Last {n} days", { n: 365 }), ...last(365) }],
     ["all", { label: t("All time"), ...ordered(first_event_date ?? first_date ?? today, today), months: 0 }],
   ]);
+  if (first_event_date === undefined) known.delete("all");
+  return known;
 }
 
 /**
- * Without a choice: 30 days, or today for a site that began today.
- * @param {Site} site
+ * Without a choice: 30 days, or today for a site that began today. A customer gets the month that will be billed.
+ * @param {CountingSite} site
  * @returns {ChosenRange}
  */
 export function chosenRange(site) {
   const { today } = site;
   const [from, to = today, asked = ""] = [param("from"), param("to"), param("period")];
   const known = periods(site);
-  const usual = (site.first_event_date ?? today) < today ? "30d" : "today";
+  const usual = site.first_event_date === undefined ? "month" : (site.first_event_date ?? today) < today ? "30d" : "today";
   const hasDates = isDate(from) && isDate(to);
   const period = hasDates ? undefined : known.has(asked) ? asked : usual;
   const span = hasDates ? spanOf(ordered(from, to)) : /** @type {Span} */ (known.get(period ?? usual));

@@ -69,16 +69,20 @@ export function chart(data) {
 /** @param {Chart} data */
 function scaleOf({ points, slots, bars, measure }) {
   const highest = Math.max(0, ...points.map((point) => Math.max(point.value ?? 0, point.before?.value ?? 0)));
+  // A correction can take a counter's window below zero.
+  const depth = Math.max(0, ...points.map((point) => -(point.value ?? 0)));
   const unit = measure.unit?.(highest) ?? 1;
-  const interval = unit * roundInterval(highest / unit / RULES);
-  const intervals = Math.max(1, Math.ceil(highest / interval));
+  const interval = unit * roundInterval((highest + depth) / unit / RULES);
+  const belowZero = Math.ceil(depth / interval);
+  const intervals = Math.max(1, Math.ceil(highest / interval) + belowZero);
   const isCentred = bars || slots < 2;
   return {
     interval,
     intervals,
+    belowZero,
     isCentred,
     x: (/** @type {number} */ index) => (isCentred ? (index + 0.5) / slots : index / (slots - 1)),
-    y: (/** @type {number} */ value) => value / (interval * intervals),
+    y: (/** @type {number} */ value) => (value / interval + belowZero) / intervals,
   };
 }
 
@@ -92,8 +96,10 @@ function roundInterval(least) {
 }
 
 /** @type {(data: Chart, scale: Scale) => Tag[]} */
-const rules = ({ measure }, { interval, intervals }) =>
-  Array.from({ length: intervals + 1 }, (_, step) => h("div", { class: "rule", "--y": step / intervals }, h("span", {}, measure.axis(step * interval))));
+function rules({ measure }, { interval, intervals, belowZero, y }) {
+  const values = Array.from({ length: intervals + 1 }, (_, step) => (step - belowZero) * interval);
+  return values.map((value) => h("div", { class: value ? "rule" : "rule zero", "--y": y(value) }, h("span", {}, measure.axis(value))));
+}
 
 /** @type {(data: Chart, scale: Scale) => Tag} */
 function ticks({ slots, tick, isByClock }, { x }) {
@@ -109,8 +115,8 @@ function ticks({ slots, tick, isByClock }, { x }) {
 function bars({ points, slots }, { x, y }) {
   const width = Math.min(SIDE / 8, (0.72 * SIDE) / slots);
   return points.map(({ value, isOpen }, index) => {
-    const height = y(value ?? 0) * SIDE;
-    return h("rect", { class: isOpen ? "bar open" : "bar", x: x(index) * SIDE - width / 2, y: SIDE - height, width, height });
+    const [top, bottom] = [y(Math.max(value ?? 0, 0)) * SIDE, y(Math.min(value ?? 0, 0)) * SIDE];
+    return h("rect", { class: isOpen ? "bar open" : "bar", x: x(index) * SIDE - width / 2, y: SIDE - top, width, height: top - bottom });
   });
 }
 

@@ -28,6 +28,8 @@ export function explain(error) {
     case "range_too_long":
     case "query_too_large":
       return t("This is too much to work out at once. Choose a shorter range, or add a filter.");
+    case "overflow":
+      return t("This sum is too large to hold. Choose a shorter range.");
     case "internal":
       return t("Something went wrong in hitmeter. Its log has the cause.");
     case "unexpected":

@@ -4,12 +4,13 @@ import { linkToSite, open } from "../core/link.js";
 import { optionsOf, select } from "./controls.js";
 
 /**
- * The site's name, which for the admin key is also the way to the others.
+ * The site's name, which for a key that opens several is also the way to the others.
  * @param {Place} place
  */
-export function siteTitle({ name, sites = [] }) {
-  const canPick = sites.length > 1;
-  const options = optionsOf(sites.map(({ site }) => site));
+export function siteTitle({ name, sites, grant }) {
+  const names = (sites ?? grant?.sites ?? []).map(({ site }) => site);
+  const canPick = names.length > 1 && names.includes(name ?? names[0]);
+  const options = optionsOf(names);
   const picker = canPick && select({ label: t("Site"), options, chosen: name, choose: (site) => open(linkToSite(site)) }, { id: "site" });
   return h("div", { class: "title" }, h("h1", { class: canPick || !name ? "unseen" : undefined }, name ?? "hitmeter"), picker);
 }

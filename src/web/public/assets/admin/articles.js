@@ -1,0 +1,90 @@
+// A site's articles: their totals, merging two, and the lines that show them elsewhere.
+
+import { action, change } from "../core/actions.js";
+import { ask } from "../core/answers.js";
+import { urlOf } from "../core/api.js";
+import { h } from "../core/dom.js";
+import { number } from "../core/format.js";
+import { prose, t } from "../core/language.js";
+import { go, param } from "../core/link.js";
+import { scratch } from "../core/state.js";
+import { card, table, whenAnswered } from "../parts/card.js";
+import { askFirst } from "../parts/confirm.js";
+import { actionButton, button } from "../parts/controls.js";
+import { draft, field, form } from "../parts/form.js";
+import { problem } from "../parts/problem.js";
+import { scriptLine, snippet } from "../parts/snippet.js";
+import { changeSettings } from "./saving.js";
+
+const PAGE_ROWS = 10;
+const ID_FIELD = { required: true, autocomplete: "off", autocapitalize: "off" };
+
+/** @param {Settings} site */
+export const articles = (site) => [totals(site), merging(site), mostRead(site), badge(site)];
+
+/** @param {Settings} site */
+function totals({ site }) {
+  const [path, cursor] = ["stats/articles", param("cursor")];
+  /** @param {ArticlePage} page */
+  function show({ rows, next }) {
+    if (!rows.length && !cursor) return h("p", { class: "lead" }, t("This site has no articles yet."));
+    const lines = rows.map(({ article_id, views, pv }) =>
+      h("tr", { key: article_id }, h("th", { scope: "row" }, h("bdi", {}, article_id)), h("td", {}, number(views)), h("td", {}, number(pv))),
+    );
+    const first = button(t("First page"), () => go({ cursor: undefined }), { "aria-disabled": !cursor });
+    const on = button(t("Next page"), () => go({ cursor: next ?? undefined }), { "aria-disabled": !next, "data-turn": "on" });
+    return h("div", { class: "stack" }, table("records", [t("Article"), t("Readers"), t("Views")], lines), (cursor || next) && h("div", { class: "submit" }, first, on));
+  }
+  const frame = { id: "article-list", title: t("Totals of all time"), download: { path, query: { site }, name: "articles" } };
+  return card(frame, whenAnswered(ask(path, { site, cursor, limit: PAGE_ROWS }), show));
+}
+
+/** @param {Settings} site */
+function merging({ site }) {
+  const typed = draft("merge", { from: "", into: "" });
+  /** @type {Scratch<string>} */
+  const done = scratch("merged");
+  const text = t("The first article's figures move to the second, and its id becomes another name of that. They cannot be parted again.");
+
+  async function work() {
+    /** @type {ArticlePage["rows"][number]} */
+    const { article_id, views } = await change("POST", "admin/article-merges", { body: { site, ...typed.values } });
+    done.set(t("{article} now has {n} {n|reader|readers}.", { article: article_id, n: views }));
+    typed.close();
+  }
+
+  const submit = () => askFirst({ title: t("Merge {from} into {into}?", typed.values), text, verb: t("Merge"), work });
+  const ids = [field(t("Old id"), h("input", { ...ID_FIELD, ...typed.bind("from") })), field(t("New id"), h("input", { ...ID_FIELD, ...typed.bind("into") }))];
+  const actions = h("div", { class: "submit" }, h("button", {}, t("Merge…")), h("span", { class: "saved", role: "status" }, done.get()));
+  return card({ id: "merge", title: t("Rename or merge") }, form({ class: "stack" }, submit, h("p", {}, text), ...ids, actions));
+}
+
+/** @param {Settings} site */
+function mostRead({ site, popular }) {
+  const opening = action("open popular");
+  const lines = `<ol data-hitmeter-popular></ol>\n${scriptLine("popular.js", { site })}`;
+  const open = actionButton(t("Show the most read articles"), opening, {}, () => changeSettings(site, () => ({ popular: true })));
+  const help = popular ? t("Paste this where your page should list the most read articles of the last 7 days.") : t("Anyone may read which articles are read most, as a list on your pages must.");
+  const content = popular ? snippet("popular-lines", lines) : h("div", { class: "submit" }, problem(opening.error), open);
+  return card({ id: "most-read", title: t("Most read") }, h("div", { class: "stack" }, h("p", {}, help), content));
+}
+
+/** @param {Settings} site */
+function badge({ site, hosts, require_key }) {
+  const typed = draft("badge", { id: "readme" });
+  // A bracket would end Markdown's link.
+  const id = encodeURIComponent(typed.values.id.trim()).replaceAll("(", "%28").replaceAll(")", "%29");
+  const line = `![views](${urlOf(`badge/${id}`, { site, count: "true", value: "pv" })})`;
+  const warning = prose("GitHub fetches a badge with no key, and from no page. So it counts only for a site without `Hosts` that needs no key.");
+  return card(
+    { id: "badge", title: t("Badge") },
+    h(
+      "div",
+      { class: "stack" },
+      h("p", {}, t("An image for a README, which counts each time that it is shown.")),
+      field(t("Article"), h("input", { ...ID_FIELD, ...typed.bind("id") })),
+      id && snippet("badge-line", line),
+      (hosts.length > 0 || require_key) && h("p", { class: "note" }, warning),
+    ),
+  );
+}

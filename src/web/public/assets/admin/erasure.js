@@ -1,0 +1,54 @@
+// Erasing the counts that have some labels, such as all of one customer's.
+
+import { change } from "../core/actions.js";
+import { h } from "../core/dom.js";
+import { t } from "../core/language.js";
+import { scratch } from "../core/state.js";
+import { card, whenAnswered } from "../parts/card.js";
+import { askFirst } from "../parts/confirm.js";
+import { optionsOf, select } from "../parts/controls.js";
+import { draft, field, form } from "../parts/form.js";
+
+/**
+ * @param {Settings} site
+ * @param {Place} place
+ */
+export function erasure({ site }, { overview }) {
+  /** @param {Site} body */
+  const show = ({ counters }) => erasureForm(site, counters.filter(({ labels }) => labels.length));
+  return card({ id: "erase", title: t("Erase counts by label") }, whenAnswered(overview, show));
+}
+
+/**
+ * @param {string} site
+ * @param {Counter[]} counters
+ */
+function erasureForm(site, counters) {
+  const chosen = draft("erased counter", { counter: counters[0].counter });
+  const { counter: name, labels } = counters.find(({ counter }) => counter === chosen.values.counter) ?? counters[0];
+  const typed = draft(`erased labels of ${name}`, Object.fromEntries(labels.map((label) => [`label.${label}`, ""])));
+  const filters = Object.entries(typed.values).filter(([, value]) => value);
+  /** @type {Scratch<string>} */
+  const done = scratch("erased");
+
+  function submit() {
+    const words = { name, labels: filters.map(([filter, value]) => `${filter.slice("label.".length)}=${value}`).join(", ") };
+    const query = { site, ...Object.fromEntries(filters) };
+    const work = () => change("DELETE", `admin/counters/${name}/data`, { query }).then(() => done.set(t("{name} now has no counts with {labels}.", words)));
+    askFirst({ title: t("Erase {labels} from {name}?", words), text: t("These counts of all time are deleted for good."), name, verb: t("Erase"), work });
+  }
+
+  const picker = { label: t("Counter"), options: optionsOf(counters.map(({ counter }) => counter)), chosen: name };
+  const inputs = labels.map((label, index) => {
+    const attributes = { ...typed.bind(`label.${label}`), required: index === 0 && !filters.length, placeholder: t("Any"), autocapitalize: "off" };
+    return field(label, h("input", attributes));
+  });
+  return form(
+    { class: "stack" },
+    submit,
+    h("p", {}, t("Give at least one label, spelt exactly as it was counted.")),
+    field(t("Counter"), select({ ...picker, choose: (counter) => chosen.set({ counter }) })),
+    ...inputs,
+    h("div", { class: "submit" }, h("button", { class: "delete" }, t("Erase these counts…")), h("span", { class: "saved", role: "status" }, done.get())),
+  );
+}
