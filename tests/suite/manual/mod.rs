@@ -4,7 +4,10 @@ mod blocks;
 mod front;
 mod pgbouncer;
 mod proxies;
+pub mod recipes;
 mod requirements;
+mod script;
 mod variables;
 
 pub use blocks::{Block, all_blocks, block};
+pub use script::run_script;
