@@ -103,6 +103,27 @@ run_job() {
     api "/admin/jobs/$1/run" --request POST | jq --exit-status 'select(.status == "ok").duration_ms / 1000'
 }
 
+# Posts to a path, with a pause of so many seconds, until `stop_beacons`.
+start_beacons() {
+    rm -f "$work/stop"
+    while [[ ! -e $work/stop ]]; do
+        api "$1" --data '' --output /dev/null --write-out '%{http_code} %{time_total}\n'
+        sleep "$2"
+    done >>"$work/beacons" &
+    beacons_pid=$!
+}
+
+stop_beacons() {
+    touch "$work/stop"
+    wait "$beacons_pid"
+    ! grep -qv '^200' "$work/beacons" || fail "a beacon was not counted at once"
+}
+
+# In seconds.
+slowest_beacon() {
+    cut -d' ' -f2 "$work/beacons" | largest -
+}
+
 # The median seconds of 21 answers, from the request's first byte to the answer's last.
 answer_seconds() {
     for _ in {1..21}; do

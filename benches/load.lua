@@ -1,5 +1,5 @@
 -- wrk's requests: 50,000 visitors, 1,000 pages and 20 referrers, or 10,000 articles.
--- Arguments: hit | view | read | busuanzi, then optionally the requests a second to hold.
+-- Arguments: hit | view | read | popular | busuanzi, then optionally the requests a second to hold.
 -- Ends with a line of: requests answered, their rate, failures, p99 in microseconds.
 
 local AGENTS = {
@@ -42,6 +42,8 @@ function init(arguments)
   elseif arguments[1] == 'busuanzi' then
     heads[1] = 'GET /busuanzi?jsonpCallback=BusuanziCallback_1' .. common
     for n = 1, 1000 do tails[n] = ('Referer: https://blog.example/posts/%d/\r\n\r\n'):format(n) end
+  elseif arguments[1] == 'popular' then
+    heads[1], tails[1] = 'GET /popular' .. common, '\r\n'
   else
     for n = 1, 10000 do
       heads[n] = (arguments[1] == 'view' and 'POST' or 'GET') .. ' /view/posts/' .. n .. common
