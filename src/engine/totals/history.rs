@@ -106,6 +106,9 @@ impl History {
         wanted: Vec<Wanted<'_>>,
         mut reduce: impl FnMut(usize, Self) -> Result<T>,
     ) -> Result<Vec<T>> {
+        if wanted.is_empty() {
+            return Ok(Vec::new());
+        }
         let articles: Vec<&str> = wanted.iter().map(|wanted| wanted.article).collect();
         let summaries = Summary::read_all(transaction, site, &articles).await?;
         let begun: Vec<Begun> =

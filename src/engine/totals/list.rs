@@ -9,8 +9,9 @@ use utoipa::ToSchema;
 
 use super::aliases::Aliases;
 use super::history::{History, Wanted, rows_of};
-use crate::engine::{Engine, Series, SiteRef, Snapshot, Tally};
+use crate::engine::{Engine, Series, SiteId, SiteRef, Snapshot, Tally, Totals};
 use crate::error::Result;
+use crate::stores::Transaction;
 use crate::time::{Range, Step};
 use crate::turns::Caller;
 
@@ -42,6 +43,11 @@ impl Engine {
 }
 
 impl ArticleList {
+    /// Only such a list has ids that were merged.
+    pub fn is_of_changes(&self) -> bool {
+        self.changed_since.is_some()
+    }
+
     /// The first articles whose ids sort after `after`.
     pub async fn page(&mut self, after: &str, limit: usize) -> Result<Vec<ListedArticle>> {
         let saved = match self.changed_since {
@@ -58,17 +64,23 @@ impl ArticleList {
 
         let (site, transaction) = (self.snapshot.site.id, &mut *self.snapshot.transaction);
         let aliases = Aliases::among(transaction, site, &ids).await?;
-        let wanted = ids.iter().map(|article| Wanted {
-            article,
-            unsaved: unsaved.remove(*article).unwrap_or_default(),
+        let mut totals = sums_in_rows(transaction, site, &ids).await?;
+        let others: Vec<usize> =
+            (0..ids.len()).filter(|place| totals[*place].is_none() || unsaved.contains_key(ids[*place])).collect();
+        let wanted = others.iter().map(|place| Wanted {
+            article: ids[*place],
+            unsaved: unsaved.remove(ids[*place]).unwrap_or_default(),
             needed_from: Range::ALL.to,
         });
-        History::read_each(transaction, site, wanted.collect(), |position, history| {
-            let (article_id, totals) = (ids[position].to_owned(), history.total()?);
-            let merged_into = aliases.owner_of(&article_id).map(str::to_owned);
-            Ok(ListedArticle { article_id, views: totals.views, pv: totals.pv, merged_into })
-        })
-        .await
+        let added_up = History::read_each(transaction, site, wanted.collect(), |_, history| history.total()).await?;
+        for (place, total) in others.into_iter().zip(added_up) {
+            totals[place] = Some(total);
+        }
+        let listed = ids.into_iter().zip(totals).map(|(id, totals)| {
+            let Totals { views, pv } = totals.unwrap_or_default();
+            ListedArticle { article_id: id.to_owned(), views, pv, merged_into: aliases.owner_of(id).map(str::to_owned) }
+        });
+        Ok(listed.collect())
     }
 
     /// The first of those with views, and the first of those with a base among or before them.
@@ -110,4 +122,20 @@ impl ArticleList {
         );
         Ok(by_id.bind(site).bind(time).bind(after).bind(limit as i64).fetch_all(connection).await?)
     }
+}
+
+/// Each article's base and saved days, in their order, where its row has them all. A save by release 0.1.0 leaves it behind.
+async fn sums_in_rows(transaction: &mut Transaction, site: SiteId, articles: &[&str]) -> Result<Vec<Option<Totals>>> {
+    // LIMIT keeps this a lookup for each article, whatever the planner believes about the table.
+    let query = format!(
+        "SELECT base_views + saved_views, base_pv + saved_pv
+         FROM unnest($2::text[]) WITH ORDINALITY wanted (name, position) LEFT JOIN LATERAL (
+             SELECT * FROM articles WHERE site = $1 AND article = name
+             AND saved_pv = coalesce((SELECT count FROM {} AND bucket = 0 AND key = name), 0) LIMIT 1
+         ) a ON true ORDER BY position",
+        rows_of(Step::Lifetime)
+    );
+    let query = sqlx::query_as(AssertSqlSafe(query)).bind(site).bind(articles);
+    let sums: Vec<(Option<i64>, Option<i64>)> = query.fetch_all(&mut **transaction).await?;
+    Ok(sums.into_iter().map(|(views, pv)| Some(Totals { views: views?, pv: pv? })).collect())
 }
