@@ -30,8 +30,23 @@ struct KeyList {
     request_body = Wish, responses((status = 200, description = "The key", body = NewKey)))]
 async fn create_key(call: Call) -> Result<Json<NewKey>> {
     call.require(Scope::Admin)?;
+    if let Some((name, _)) = call.query().pairs().find(|(name, _)| looks_like_a_limit(&call, name)) {
+        return Err(Error::field(
+            name,
+            "is not applied, so the key would open too much: give `sites` or `labels` in the body",
+        ));
+    }
     let (site, object) = call.object().await?;
     Ok(Json(keys::create(&call.app, Wish { site, ..from_object(object)? }).await?))
+}
+
+/// Queries and erasures take their labels in the query, so it is easy to put a key's there too.
+fn looks_like_a_limit(call: &Call, parameter: &str) -> bool {
+    let lower = parameter.to_ascii_lowercase();
+    let sites = call.app.catalog.sites();
+    let mut labels = sites.iter().flat_map(|site| &site.counters).flat_map(|counter| &counter.labels);
+    parameter != "site"
+        && (lower.starts_with("label") || lower.starts_with("site") || labels.any(|label| label == parameter))
 }
 
 /// List keys: all of them, or one site's

@@ -102,6 +102,10 @@ async fn put_article(call: Call) -> Result<Json<BaseAnswer>> {
     responses((status = 200, description = "The article that has both, with its totals", body = BaseAnswer)))]
 async fn merge_articles(call: Call) -> Result<Json<BaseAnswer>> {
     call.require(Scope::Admin)?;
+    // A merge cannot be undone, so a `dry_run` or a misspelt site must not be passed over.
+    if let Some((name, _)) = call.query().pairs().find(|(name, _)| *name != "site") {
+        return Err(Error::field(name, "is not applied: a merge takes only `site` in its query"));
+    }
     let (site, object) = call.object().await?;
     call.app.catalog.refresh().await?;
     let site = call.known_site(site.as_deref(), Need::Admin)?;

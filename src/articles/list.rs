@@ -98,8 +98,11 @@ impl CsvChunks {
         let Some(after) = self.after.take() else { return Ok(None) };
         let rows = self.list.page(&after, CSV_CHUNK_ROWS).await?;
         self.after = rows.get(CSV_CHUNK_ROWS - 1).map(|last| last.article_id.clone());
-        let header = after.is_empty().then(|| ["article_id", "views", "pv"].map(str::to_owned));
-        let cells = rows.into_iter().map(|row| [row.article_id, row.views.to_string(), row.pv.to_string()]);
-        csv::encode(header.into_iter().chain(cells)).map(Some)
+        let header = after.is_empty().then(|| ["article_id", "views", "pv", "merged_into"].map(str::to_owned));
+        let cells = rows.into_iter().map(|row| {
+            [row.article_id, row.views.to_string(), row.pv.to_string(), row.merged_into.unwrap_or_default()]
+        });
+        let columns = if self.list.is_of_changes() { 4 } else { 3 };
+        csv::encode(header.into_iter().chain(cells).map(|cells| cells[..columns].to_vec())).map(Some)
     }
 }

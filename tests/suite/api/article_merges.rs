@@ -175,3 +175,15 @@ async fn any_order_of_views_merges_deletions_and_jobs_gives_the_totals_of_a_mode
         assert_eq!(views(&apps[random.usize(..2)], checked).await, model.totals(checked), "{checked} at step {step}");
     }
 }
+
+#[tokio::test]
+async fn a_merge_with_a_stray_parameter_is_not_made_and_a_made_one_shows_in_the_csv_of_changes() {
+    let app = TestApp::start().await;
+    app.set_base("old", 1, 2).await;
+    let trial = app.post("/admin/article-merges?dry_run=true").admin().json(json!({"from": "old", "into": "new"}));
+    trial.await.error(400, "`dry_run` is not applied");
+    let changes = async || app.get("/stats/articles?changed_since=2025-01-01&format=csv").admin().await.text();
+    assert_eq!(changes().await, "article_id,views,pv,merged_into\nold,1,2,\n");
+    app.merge_articles("old", "new").await;
+    assert_eq!(changes().await, "article_id,views,pv,merged_into\nnew,1,2,\nold,0,0,new\n");
+}

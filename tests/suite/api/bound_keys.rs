@@ -139,3 +139,13 @@ async fn it_stays_bound_on_a_server_that_starts_without_postgres() {
     app.restart().await;
     assert_eq!(app.get("/key").key(&key).await.ok()["labels"], json!({"user": "7"}));
 }
+
+#[tokio::test]
+async fn a_limit_in_the_query_makes_no_key() {
+    let app = TestApp::start().await;
+    for query in ["label.user=alice", "labels[user]=alice", "user=alice", "sites=default", "Site=blog"] {
+        let made = app.post(&format!("/admin/keys?{query}")).admin().json(json!({"scope": "read"}));
+        made.await.error(400, "would open too much");
+    }
+    app.post("/admin/keys?site=default&t=1").admin().json(json!({"scope": "read"})).await.ok();
+}
