@@ -61,7 +61,9 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
             Action::Import { file, ignore_param } => import(core, &site, &file, &ignore_param).await,
             Action::List { changed_since } => list(core, &site, changed_since.as_deref()).await,
             Action::Merge { from, into } => {
-                println!("{from} is now another name of {}", merge(core, &site, &from, &into).await?);
+                let article = merge(core, &site, &from, &into).await?;
+                let totals = core.engine.totals(site.reference(), Caller::Keyed, &[&article]).await?[0];
+                println!("{from} is now another name of {article}, with views {} and pv {}", totals.views, totals.pv);
                 Ok(())
             }
         }

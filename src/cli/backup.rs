@@ -67,7 +67,8 @@ pub async fn restore(args: RestoreArgs) -> anyhow::Result<()> {
     let sites =
         Backend::with(&args.stores, async |backend| backend.restore(&args.stores, file, args.replace).await).await?;
     let (made_at, plural) = (header.made_at.format("%F %T UTC"), if sites.len() == 1 { "" } else { "s" });
-    eprintln!("restored {} site{plural} as of {made_at}, with the keys of that time", sites.len());
+    eprintln!("restored {} site{plural} as of {made_at}", sites.len());
+    eprintln!("keys that were revoked and counts that were erased since then are back: remove them again");
     Ok(())
 }
 

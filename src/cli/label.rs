@@ -14,6 +14,9 @@ impl FromStr for Label {
     /// A blank value is most often a shell variable that was not set.
     fn from_str(text: &str) -> Result<Self, Self::Err> {
         match text.split_once('=') {
+            Some((_, value)) if value.split_once(',').is_some_and(|(_, rest)| rest.contains('=')) => {
+                Err("give --label once for each label")
+            }
             Some((name, value)) if !value.is_empty() => Ok(Self { name: name.to_owned(), value: value.to_owned() }),
             _ => Err("write a label and its value, as in user=alice"),
         }

@@ -2,6 +2,7 @@
 
 use axum::Json;
 use axum::http::StatusCode;
+use axum::response::IntoResponse;
 use utoipa_axum::routes;
 
 use super::labels;
@@ -73,13 +74,14 @@ async fn delete_counter(call: Call) -> Result<StatusCode> {
     params(("counter" = String, Path), SiteParameter,
         ("label.NAME" = HashMap<String, String>, Query, style = Form, explode,
             description = "At least one. Each is sent as a parameter of its own, such as `label.user=carol`")),
-    responses((status = 204, description = "Erased")))]
-async fn erase_counts(call: Call) -> Result<StatusCode> {
+    responses((status = 204, description = "Erased",
+        headers(("Hitmeter-Erased" = u64, description = "The stored rows that matched; 0 for a misspelt value")))))]
+async fn erase_counts(call: Call) -> Result<impl IntoResponse> {
     call.require(Scope::Admin)?;
     call.app.catalog.refresh().await?;
     let query = call.query();
     let site = call.site(&query, Need::Admin).await?;
     let counter = site.counter(&call.subject())?;
-    erase(&call.app, &site, counter, &labels::filter_in(&query, counter)?).await?;
-    Ok(StatusCode::NO_CONTENT)
+    let rows = erase(&call.app, &site, counter, &labels::filter_in(&query, counter)?).await?;
+    Ok((StatusCode::NO_CONTENT, [("hitmeter-erased", rows.to_string())]))
 }

@@ -34,10 +34,11 @@ impl Backend {
         }
         if !replace {
             let held = self.contents().await?;
+            let private_place = self.private_stores.as_ref().map(|stores| stores.path.display().to_string());
             ensure!(
                 held.is_empty(),
                 "the database at {} has data ({}), and nothing was changed: give --replace to lose that",
-                self.postgres.place(),
+                private_place.unwrap_or_else(|| self.postgres.place()),
                 held.join(", ")
             );
         }

@@ -172,9 +172,8 @@ impl Selection {
 
 fn sum_error(error: sqlx::Error) -> Error {
     if error.as_database_error().and_then(|cause| cause.code()).is_some_and(|code| code == OUT_OF_RANGE) {
-        return Code::Overflow.because(
-            "a sum is past 64 bits. No count is lost: ask for fewer labels or a shorter range, or send a correction",
-        );
+        return Code::Overflow
+            .because("a sum is past 64 bits. No count is lost: add a filter, shorten the range, or send a correction");
     }
     error.into()
 }

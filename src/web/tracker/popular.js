@@ -9,6 +9,9 @@ const USUAL_LIMIT = 10;
 /** @type {WeakSet<Element>} */
 const filled = new WeakSet();
 
+/** @param {string} id The server drops the slashes at its ends, but for the home page's. */
+const bare = (id) => id.replace(/^\/+|\/+$/g, "");
+
 /** @param {URL | string} url */
 async function read(url) {
   const response = await fetch(url);
@@ -22,7 +25,7 @@ async function read(url) {
  */
 function itemOf({ article_id, views }, known = article_id) {
   // Strangers can make up ids, so one is only ever text, and a path on this origin.
-  const { title, url = `${location.origin}/${encodeURI(article_id)}` } = typeof known === "string" ? { title: known } : known;
+  const { title, url = `${location.origin}/${encodeURI(bare(article_id))}` } = typeof known === "string" ? { title: known } : known;
   const link = Object.assign(document.createElement("a"), { href: url, textContent: title });
   const number = Object.assign(document.createElement("span"), { textContent: views.toLocaleString() });
   const item = document.createElement("li");
@@ -40,9 +43,9 @@ async function fill(list) {
   }
   /** @type {[{articles: PopularArticle[]}, Titles | undefined]} */
   const [{ articles }, titles] = await Promise.all([read(url), titlesUrl ? read(titlesUrl) : undefined]);
-  const titled = titles && new Set(Object.keys(titles));
-  const shown = articles.filter(({ article_id }) => titled?.has(article_id) ?? true);
-  const items = shown.slice(0, Number(limit) || USUAL_LIMIT).map((article) => itemOf(article, titles?.[article.article_id]));
+  const known = titles && new Map(Object.entries(titles).map(([id, title]) => [bare(id), title]));
+  const shown = articles.filter(({ article_id }) => known?.has(bare(article_id)) ?? true);
+  const items = shown.slice(0, Number(limit) || USUAL_LIMIT).map((article) => itemOf(article, known?.get(bare(article.article_id))));
   if (items.length) list.replaceChildren(...items);
 }
 

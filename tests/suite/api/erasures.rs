@@ -48,7 +48,10 @@ async fn an_erasure_takes_what_a_query_with_its_filters_shows() {
     assert_eq!(rows(&app).await, json!([["c", "call", 1]]));
 
     app.send("/count/sources", [source("2001:db8::1", NOW)]).await;
-    app.delete("/admin/counters/sources/data?label.src_ip=2001:DB8:0::1").admin().await.assert_status(204);
+    for rows in ["1", "0"] {
+        let erased = app.delete("/admin/counters/sources/data?label.src_ip=2001:DB8:0::1").admin().await;
+        assert_eq!(erased.assert_status(204).header("Hitmeter-Erased"), rows);
+    }
     assert_eq!(app.read("/stats/counters/sources").await["total"], 0);
 }
 

@@ -142,7 +142,7 @@ async fn articles_are_merged_and_listed() {
     for (article, views) in [("old", 3), ("new", 4), ("=other", 5)] {
         app.set_base(article, views, 10).await;
     }
-    Hitmeter::beside(&app, "article merge old new").run().await.succeeds();
+    Hitmeter::beside(&app, "article merge old new").run().await.succeeds().says("views 7 and pv 20");
     let listed = Hitmeter::beside(&app, "article list").run().await.succeeds().stdout;
     assert_eq!(listed, "article_id,views,pv\n'=other,5,10\nnew,7,20\n");
     Hitmeter::beside(&app, "article merge new new").run().await.fails().says("from");

@@ -138,6 +138,8 @@ async fn a_backup_moves_between_private_and_external_stores() {
 
     Hitmeter::new("restore -", second.path()).input(piped).run().await.succeeds();
     assert_eq!(second.running_stores(), []);
+    let again = Hitmeter::new(&format!("restore {}", file.display()), second.path()).run().await;
+    again.fails().says(&format!("{}/stores has data", second.path().display()));
     let serving = Serving::start_with_key(&second, key).await;
     assert_eq!(serving.view(key).await, 12);
     assert!(serving.end(Signal::SIGTERM).await);

@@ -76,5 +76,6 @@ async fn a_key_gets_a_name_sites_and_labels_and_is_listed_with_them() {
     listed.says("\t2025-06-18 12:00Z\tAnne\t{\"user\":\"a=b\"}\n");
 
     run(&app, "key create --scope read --label user=a --label user=b").await.fails().says("given twice");
+    run(&app, "key create --scope read --label user=a,action=b").await.fails().says("once for each label");
     run(&app, "key create --scope write --label user=a").await.fails().says("for scope read only");
 }

@@ -40,16 +40,12 @@ async fn a_blog_keeps_its_own_copy_of_the_view_counts() {
     app.set_time("2025-06-18T13:00:00Z");
     assert_eq!(copied("views = 1").await, 1502);
 
-    // A later run leaves alone what has not changed.
-    sql(
-        &blog_url,
-        "UPDATE posts SET views = 0; UPDATE posts SET path = 'posts/hello-world' WHERE path = 'posts/hello'",
-    )
-    .await;
+    // A later run leaves alone what has not changed, and so the row of a post that still has its old path.
+    sql(&blog_url, "UPDATE posts SET views = 9; INSERT INTO posts VALUES ('posts/hello-world')").await;
     follow(&app, "When a post is renamed", &[]).await;
     app.send("/views?site=blog", [view_by("bob", "posts/hello", NOW)]).await;
     app.run_job("checkpoint").await;
-    assert_eq!(copied("views > 0").await, 1);
+    assert_eq!(copied("views <> 9").await, 1);
     assert_eq!(copied("views = 2 AND path = 'posts/hello-world'").await, 1);
 }
 

@@ -18,6 +18,9 @@ async fn articles_are_listed_downloaded_and_merged() {
     browser.fill("[name=from]", "/p/20/").await;
     browser.fill("[name=into]", "p/21").await;
     browser.click("#merge button").await;
+    browser
+        .until("document.querySelector('dialog p').innerText.startsWith('p/20 now has 20 readers.')", json!(true))
+        .await;
     browser.click("dialog .danger").await;
     browser.sees("#merge .saved, #article-list tbody tr", &["p/21 41 82", "p/21 now has 41 readers."]).await;
     browser.click("#article-list header .icon").await;

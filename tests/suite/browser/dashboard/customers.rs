@@ -45,8 +45,14 @@ async fn a_key_made_for_one_customer_opens_their_usage_alone(engine: Engine) {
 async fn a_customers_counts_are_erased_once_the_counter_is_named() {
     let app = with_usage().await;
     let browser = dashboard(&app, "?screen=counters").await;
-    browser.press("[name='label.user']", &format!("bob{}", Key::Enter)).await;
-    browser.sees("dialog h2", &["Erase user=bob from usage?"]).await;
+    let loss = "These counts of all time are deleted for good.";
+    browser.press("[name='label.user']", &format!("bo{}", Key::Enter)).await;
+    browser.sees("dialog p", &[&format!("No count has these labels. Check their spelling. {loss}")]).await;
+    browser.keys(&Key::Escape).await;
+    browser.sees("dialog", &[]).await;
+    browser.fill("[name='label.user']", "bob").await;
+    browser.click("#erase .delete").await;
+    browser.sees("dialog :is(h2, p)", &["Erase user=bob from usage?", &format!("They add up to 70. {loss}")]).await;
     assert_eq!(app.read("/stats/counters/usage").await["total"], 75);
     confirm_with(&browser, "usage").await;
     browser.sees("#erase .saved", &["usage now has no counts with user=bob."]).await;

@@ -24,7 +24,8 @@ async fn the_recipes_page_lists_the_titles_that_the_blog_knows(engine: Engine) {
     let app = TestApp::start().await;
     follow(&app, BLOG, &[]).await;
     read(&app, "blog", &[("buy-pills", 9), ("constructor", 8), ("posts/你好", 3), ("post-1842", 2)]).await;
-    let titles = json!({"posts/你好": "<b>Hello</b>", "post-1842": {"title": "Again", "url": "/p/again/"}}).to_string();
+    let titles =
+        json!({"/posts/你好/": "<b>Hello</b>", "post-1842": {"title": "Again", "url": "/p/again/"}}).to_string();
     let blog = Blog::start(&app, &[("*", &documented("recipes.md", "popular")), ("/titles.json", &titles)]).await;
     let browser = Browser::of(engine).await;
     browser.open(&blog.url("/about")).await;
@@ -36,7 +37,12 @@ async fn the_recipes_page_lists_the_titles_that_the_blog_knows(engine: Engine) {
 #[tokio::test]
 async fn a_made_up_id_stays_text_and_a_path_and_a_closed_list_stays_as_it_is() {
     let app = TestApp::start().await;
-    read(&app, "default", &[("javascript:alert(1)", 4), ("\\other.example", 3), ("<img src=x>", 2), ("?p=1", 1)]).await;
+    read(
+        &app,
+        "default",
+        &[("javascript:alert(1)", 4), ("\\other.example", 3), ("<img src=x>", 2), ("?p=1", 1), ("/", 1)],
+    )
+    .await;
     let blog = Blog::start(&app, &[("*", &documented("tracker.md", "popular"))]).await;
     let browser = Browser::start().await;
     browser.open(&blog.url("/posts/a/")).await;
@@ -47,8 +53,10 @@ async fn a_made_up_id_stays_text_and_a_path_and_a_closed_list_stays_as_it_is() {
 
     app.put_site("default", json!({"popular": true})).await;
     browser.reload().await;
-    browser.sees("li", &["javascript:alert(1) 4", "\\other.example 3", "<img src=x> 2", "?p=1 1"]).await;
-    browser.until(LINKS, json!(["/javascript:alert(1)", "/%5Cother.example", "/%3Cimg%20src=x%3E", "/?p=1"])).await;
+    browser.sees("li", &["javascript:alert(1) 4", "\\other.example 3", "<img src=x> 2", "/ 1", "?p=1 1"]).await;
+    browser
+        .until(LINKS, json!(["/javascript:alert(1)", "/%5Cother.example", "/%3Cimg%20src=x%3E", "/", "/?p=1"]))
+        .await;
     browser.run("document.body.innerHTML = '<ul data-hitmeter-popular data-hitmeter-limit=1></ul>'").await;
     browser.sees("li", &["javascript:alert(1) 4"]).await;
 }

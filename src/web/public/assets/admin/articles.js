@@ -2,13 +2,13 @@
 
 import { action, change } from "../core/actions.js";
 import { ask } from "../core/answers.js";
-import { urlOf } from "../core/api.js";
+import { callApi, urlOf } from "../core/api.js";
 import { h } from "../core/dom.js";
 import { number } from "../core/format.js";
-import { prose, t } from "../core/language.js";
+import { prose, space, t } from "../core/language.js";
 import { go, param } from "../core/link.js";
 import { scratch } from "../core/state.js";
-import { card, table, whenAnswered } from "../parts/card.js";
+import { aside, card, table, whenAnswered } from "../parts/card.js";
 import { askFirst } from "../parts/confirm.js";
 import { actionButton, button } from "../parts/controls.js";
 import { draft, field, form } from "../parts/form.js";
@@ -35,13 +35,15 @@ function totals({ site }) {
     const on = button(t("Next page"), () => go({ cursor: next ?? undefined }), { "aria-disabled": !next, "data-turn": "on" });
     return h("div", { class: "stack" }, table("records", [t("Article"), t("Readers"), t("Views")], lines), (cursor || next) && h("div", { class: "submit" }, first, on));
   }
+  const meaning = aside(prose("A reader counts once a day. That is the number which your pages show, and `views` in the CSV."));
   const frame = { id: "article-list", title: t("Totals of all time"), download: { path, query: { site }, name: "articles" } };
-  return card(frame, whenAnswered(ask(path, { site, cursor, limit: PAGE_ROWS }), show));
+  return card(frame, whenAnswered(ask(path, { site, cursor, limit: PAGE_ROWS }), show), meaning);
 }
 
 /** @param {Settings} site */
 function merging({ site }) {
   const typed = draft("merge", { from: "", into: "" });
+  const looking = action("look articles up");
   /** @type {Scratch<string>} */
   const done = scratch("merged");
   const text = t("The first article's figures move to the second, and its id becomes another name of that. They cannot be parted again.");
@@ -53,10 +55,16 @@ function merging({ site }) {
     typed.close();
   }
 
-  const submit = () => askFirst({ title: t("Merge {from} into {into}?", typed.values), text, verb: t("Merge"), work });
+  async function askWithTotals() {
+    /** @type {{articles: ArticlePage["rows"]}} */
+    const { articles } = await callApi(urlOf("views", { site, id: [typed.values.from, typed.values.into] }));
+    const figures = articles.map(({ article_id, views }) => t("{article} now has {n} {n|reader|readers}.", { article: article_id, n: views }));
+    askFirst({ title: t("Merge {from} into {into}?", typed.values), text: [...figures, text].join(space()), verb: t("Merge"), work });
+  }
+
   const ids = [field(t("Old id"), h("input", { ...ID_FIELD, ...typed.bind("from") })), field(t("New id"), h("input", { ...ID_FIELD, ...typed.bind("into") }))];
-  const actions = h("div", { class: "submit" }, h("button", {}, t("Merge…")), h("span", { class: "saved", role: "status" }, done.get()));
-  return card({ id: "merge", title: t("Rename or merge") }, form({ class: "stack" }, submit, h("p", {}, text), ...ids, actions));
+  const actions = h("div", { class: "submit" }, problem(looking.error), actionButton(t("Merge…"), looking, {}), h("span", { class: "saved", role: "status" }, done.get()));
+  return card({ id: "merge", title: t("Rename or merge") }, form({ class: "stack" }, () => looking.run(askWithTotals), h("p", {}, text), ...ids, actions));
 }
 
 /** @param {Settings} site */

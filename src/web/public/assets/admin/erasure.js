@@ -1,12 +1,14 @@
 // Erasing the counts that have some labels, such as all of one customer's.
 
-import { change } from "../core/actions.js";
+import { action, change } from "../core/actions.js";
+import { callApi, urlOf } from "../core/api.js";
 import { h } from "../core/dom.js";
-import { t } from "../core/language.js";
+import { number } from "../core/format.js";
+import { space, t } from "../core/language.js";
 import { scratch } from "../core/state.js";
 import { card, whenAnswered } from "../parts/card.js";
 import { askFirst } from "../parts/confirm.js";
-import { optionsOf, select } from "../parts/controls.js";
+import { actionButton, optionsOf, select } from "../parts/controls.js";
 import { draft, field, form } from "../parts/form.js";
 
 /**
@@ -20,6 +22,18 @@ export function erasure({ site }, { overview }) {
 }
 
 /**
+ * Shows a misspelt value for what it is. A sum that cannot be read may still be erased.
+ * @param {string} counter
+ * @param {Query} filters
+ */
+async function sumText(counter, filters) {
+  /** @type {CounterRows | undefined} */
+  const found = await callApi(urlOf(`stats/counters/${counter}`, { ...filters, from: "1990-01-01" })).catch(() => undefined);
+  if (!found) return "";
+  return found.rows.length ? t("They add up to {sum}.", { sum: number(found.total) }) : t("No count has these labels. Check their spelling.");
+}
+
+/**
  * @param {string} site
  * @param {Counter[]} counters
  */
@@ -30,12 +44,14 @@ function erasureForm(site, counters) {
   const filters = Object.entries(typed.values).filter(([, value]) => value);
   /** @type {Scratch<string>} */
   const done = scratch("erased");
+  const looking = action("look counts up");
 
-  function submit() {
+  async function askWithSum() {
     const words = { name, labels: filters.map(([filter, value]) => `${filter.slice("label.".length)}=${value}`).join(", ") };
     const query = { site, ...Object.fromEntries(filters) };
     const work = () => change("DELETE", `admin/counters/${name}/data`, { query }).then(() => done.set(t("{name} now has no counts with {labels}.", words)));
-    askFirst({ title: t("Erase {labels} from {name}?", words), text: t("These counts of all time are deleted for good."), name, verb: t("Erase"), work });
+    const text = [await sumText(name, query), t("These counts of all time are deleted for good.")].join(space());
+    askFirst({ title: t("Erase {labels} from {name}?", words), text, name, verb: t("Erase"), work });
   }
 
   const picker = { label: t("Counter"), options: optionsOf(counters.map(({ counter }) => counter)), chosen: name };
@@ -45,10 +61,10 @@ function erasureForm(site, counters) {
   });
   return form(
     { class: "stack" },
-    submit,
+    () => looking.run(askWithSum),
     h("p", {}, t("Give at least one label, spelt exactly as it was counted.")),
     field(t("Counter"), select({ ...picker, choose: (counter) => chosen.set({ counter }) })),
     ...inputs,
-    h("div", { class: "submit" }, h("button", { class: "delete" }, t("Erase these counts…")), h("span", { class: "saved", role: "status" }, done.get())),
+    h("div", { class: "submit" }, actionButton(t("Erase these counts…"), looking, { class: "delete" }), h("span", { class: "saved", role: "status" }, done.get())),
   );
 }

@@ -66,7 +66,7 @@ function record(key, rename) {
   const revoke = () => askFirst({ title, text, name: isOwn ? id : undefined, verb: t("Revoke"), work: () => change("DELETE", `admin/keys/${id}`) });
   return {
     name: `hm_${id}_…`,
-    cells: [scopeText(key), name ?? "", moment(created_at, true), last_used_at ? moment(last_used_at, true) : t("Never used")],
+    cells: [scopeText(key), name ?? "", moment(created_at, true), last_used_at ? t("Used {time}", { time: moment(last_used_at, true) }) : t("Never used")],
     actions: [button(t("Rename"), rename, { class: "edit", "aria-label": t("Rename the key {id}", { id }) }), button(t("Revoke"), revoke, { class: "delete", "aria-label": title })],
   };
 }

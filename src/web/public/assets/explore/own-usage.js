@@ -21,7 +21,7 @@ export function ownUsage(place, site) {
   const panel = counters({ site, days: range.days, now: `${site.today}T23:59`, filters: [], ownLabels });
   return [
     h("div", { class: "toolbar", tabindex: -1 }, siteTitle(place), h("div", { class: "tools" }, picker), datesForm),
-    h("div", { class: "chips" }, ...chips),
+    h("div", { id: "filters" }, h("div", { class: "chips" }, ...chips)),
     h("div", { class: "grid" }, panel ?? card({ id: "counters", title: t("Counters"), isWide: true }, nothing(t("Nothing was counted in these days.")))),
   ];
 }
