@@ -137,6 +137,15 @@ seconds_of() {
     calculate "$EPOCHREALTIME - $started"
 }
 
+# Runs a command, and appends its seconds and its peak KiB to files named after the first argument.
+time_into() {
+    local seconds kib
+    /usr/bin/time --format '%e %M' --output "$work/measured" "${@:2}" || return
+    read -r seconds kib <"$work/measured"
+    echo "$seconds" >>"$work/$1.seconds"
+    echo "$kib" >>"$work/$1.kib"
+}
+
 peak_mib() {
     awk '/VmHWM/ { printf "%.0f\n", $2 / 1024 }' "/proc/$hitmeter_pid/status"
 }
