@@ -11,12 +11,13 @@ import { scratch } from "../core/state.js";
 import { aside, card, table, whenAnswered } from "../parts/card.js";
 import { askFirst } from "../parts/confirm.js";
 import { actionButton, button } from "../parts/controls.js";
-import { draft, field, form } from "../parts/form.js";
+import { doneNote, draft, field, form } from "../parts/form.js";
+import { PAGE_ROWS } from "../parts/paging.js";
 import { problem } from "../parts/problem.js";
 import { scriptLine, snippet } from "../parts/snippet.js";
 import { changeSettings } from "./saving.js";
+import { settingTexts } from "./setting-texts.js";
 
-const PAGE_ROWS = 10;
 const ID_FIELD = { required: true, autocomplete: "off", autocapitalize: "off" };
 
 /** @param {Settings} site */
@@ -40,6 +41,9 @@ function totals({ site }) {
   return card(frame, whenAnswered(ask(path, { site, cursor, limit: PAGE_ROWS }), show), meaning);
 }
 
+/** @param {ArticlePage["rows"][number]} article */
+const readersText = ({ article_id, views }) => t("{article} now has {n} {n|reader|readers}.", { article: article_id, n: views });
+
 /** @param {Settings} site */
 function merging({ site }) {
   const typed = draft("merge", { from: "", into: "" });
@@ -50,20 +54,19 @@ function merging({ site }) {
 
   async function work() {
     /** @type {ArticlePage["rows"][number]} */
-    const { article_id, views } = await change("POST", "admin/article-merges", { body: { site, ...typed.values } });
-    done.set(t("{article} now has {n} {n|reader|readers}.", { article: article_id, n: views }));
+    const merged = await change("POST", "admin/article-merges", { body: { site, ...typed.values } });
+    done.set(readersText(merged));
     typed.close();
   }
 
   async function askWithTotals() {
     /** @type {{articles: ArticlePage["rows"]}} */
     const { articles } = await callApi(urlOf("views", { site, id: [typed.values.from, typed.values.into] }));
-    const figures = articles.map(({ article_id, views }) => t("{article} now has {n} {n|reader|readers}.", { article: article_id, n: views }));
-    askFirst({ title: t("Merge {from} into {into}?", typed.values), text: [...figures, text].join(space()), verb: t("Merge"), work });
+    askFirst({ title: t("Merge {from} into {into}?", typed.values), text: [...articles.map(readersText), text].join(space()), verb: t("Merge"), work });
   }
 
   const ids = [field(t("Old id"), h("input", { ...ID_FIELD, ...typed.bind("from") })), field(t("New id"), h("input", { ...ID_FIELD, ...typed.bind("into") }))];
-  const actions = h("div", { class: "submit" }, problem(looking.error), actionButton(t("Merge…"), looking, {}), h("span", { class: "saved", role: "status" }, done.get()));
+  const actions = h("div", { class: "submit" }, problem(looking.error), actionButton(t("Merge…"), looking, {}), doneNote(done.get()));
   return card({ id: "merge", title: t("Rename or merge") }, form({ class: "stack" }, () => looking.run(askWithTotals), h("p", {}, text), ...ids, actions));
 }
 
@@ -71,8 +74,9 @@ function merging({ site }) {
 function mostRead({ site, popular }) {
   const opening = action("open popular");
   const lines = `<ol data-hitmeter-popular></ol>\n${scriptLine("popular.js", { site })}`;
-  const open = actionButton(t("Show the most read articles"), opening, {}, () => changeSettings(site, () => ({ popular: true })));
-  const help = popular ? t("Paste this where your page should list the most read articles of the last 7 days.") : t("Anyone may read which articles are read most, as a list on your pages must.");
+  const setting = settingTexts().popular;
+  const open = actionButton(setting.label, opening, {}, () => changeSettings(site, () => ({ popular: true })));
+  const help = popular ? t("Paste this where your page should list the most read articles of the last 7 days.") : setting.help;
   const content = popular ? snippet("popular-lines", lines) : h("div", { class: "submit" }, problem(opening.error), open);
   return card({ id: "most-read", title: t("Most read") }, h("div", { class: "stack" }, h("p", {}, help), content));
 }

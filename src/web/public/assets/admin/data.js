@@ -10,7 +10,7 @@ import { scratch } from "../core/state.js";
 import { card } from "../parts/card.js";
 import { askFirst } from "../parts/confirm.js";
 import { button } from "../parts/controls.js";
-import { draft, field, form } from "../parts/form.js";
+import { doneNote, draft, field, form } from "../parts/form.js";
 
 /** @param {Settings} site */
 export const data = ({ site }) => [purgeDays(site), purgeAll(site), deleteSite(site)];
@@ -30,7 +30,7 @@ function purge(site, id) {
   const done = scratch(id);
   /** @type {(query: Query, report: string) => Promise<void>} */
   const run = (query, report) => change("DELETE", `admin/sites/${site}/data`, { query }).then(() => done.set(report), explainSplit);
-  return { run, report: h("span", { class: "saved", role: "status" }, done.get()) };
+  return { run, report: doneNote(done.get()) };
 }
 
 /** @param {string} site */

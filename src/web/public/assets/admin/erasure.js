@@ -9,7 +9,7 @@ import { scratch } from "../core/state.js";
 import { card, whenAnswered } from "../parts/card.js";
 import { askFirst } from "../parts/confirm.js";
 import { actionButton, optionsOf, select } from "../parts/controls.js";
-import { draft, field, form } from "../parts/form.js";
+import { doneNote, draft, field, form } from "../parts/form.js";
 
 /**
  * @param {Settings} site
@@ -65,6 +65,6 @@ function erasureForm(site, counters) {
     h("p", {}, t("Give at least one label, spelt exactly as it was counted.")),
     field(t("Counter"), select({ ...picker, choose: (counter) => chosen.set({ counter }) })),
     ...inputs,
-    h("div", { class: "submit" }, actionButton(t("Erase these counts…"), looking, { class: "delete" }), h("span", { class: "saved", role: "status" }, done.get())),
+    h("div", { class: "submit" }, actionButton(t("Erase these counts…"), looking, { class: "delete" }), doneNote(done.get())),
   );
 }

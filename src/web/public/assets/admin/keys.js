@@ -47,11 +47,17 @@ export function keys({ site }, { overview }) {
 }
 
 /** @param {Key} key */
-function scopeText({ scope, site, sites, labels }) {
+function scopeWithSites({ scope, site, sites }) {
   const { name } = scopes()[scope];
-  const where = sites ? t("{scope}, for {sites}", { scope: name, sites: sites.join(", ") }) : site ? name : t("{scope}, for all sites", { scope: name });
-  const bound = Object.entries(labels ?? {}).map(([label, value]) => `${label}=${value}`);
-  return labels ? t("{scope}, only counts with {labels}", { scope: where, labels: bound.join(", ") }) : where;
+  if (sites) return t("{scope}, for {sites}", { scope: name, sites: sites.join(", ") });
+  return site ? name : t("{scope}, for all sites", { scope: name });
+}
+
+/** @param {Key} key */
+function scopeText(key) {
+  if (!key.labels) return scopeWithSites(key);
+  const bound = Object.entries(key.labels).map(([label, value]) => `${label}=${value}`);
+  return t("{scope}, only counts with {labels}", { scope: scopeWithSites(key), labels: bound.join(", ") });
 }
 
 /**

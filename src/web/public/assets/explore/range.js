@@ -29,7 +29,15 @@ export function periods({ today, first_event_date, first_date }) {
 }
 
 /**
- * Without a choice: 30 days, or today for a site that began today. A customer gets the month that will be billed.
+ * 30 days, or today for a site that began today. A customer gets the month that will be billed.
+ * @param {CountingSite} site
+ */
+function usualPeriod({ today, first_event_date }) {
+  if (first_event_date === undefined) return "month";
+  return (first_event_date ?? today) < today ? "30d" : "today";
+}
+
+/**
  * @param {CountingSite} site
  * @returns {ChosenRange}
  */
@@ -37,7 +45,7 @@ export function chosenRange(site) {
   const { today } = site;
   const [from, to = today, asked = ""] = [param("from"), param("to"), param("period")];
   const known = periods(site);
-  const usual = site.first_event_date === undefined ? "month" : (site.first_event_date ?? today) < today ? "30d" : "today";
+  const usual = usualPeriod(site);
   const hasDates = isDate(from) && isDate(to);
   const period = hasDates ? undefined : known.has(asked) ? asked : usual;
   const span = hasDates ? spanOf(ordered(from, to)) : /** @type {Span} */ (known.get(period ?? usual));

@@ -70,8 +70,11 @@ export function submitRow(label, action, ...others) {
   return h("div", { class: "submit" }, problem(action.error), actionButton(label, action, { class: "primary" }), ...others);
 }
 
+/** @param {Child} text What has just been done, if anything. */
+export const doneNote = (text) => h("span", { class: "saved", role: "status" }, text);
+
 /** @param {Action} action */
-export const savedNote = (action) => h("span", { class: "saved", role: "status" }, action.isDone && t("Saved"));
+export const savedNote = (action) => doneNote(action.isDone && t("Saved"));
 
 /**
  * People part a list by lines or commas, and in Chinese by the commas of that script.

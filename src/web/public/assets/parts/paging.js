@@ -6,7 +6,7 @@ import { go, linkWith, open, param } from "../core/link.js";
 import { scratch } from "../core/state.js";
 import { choices, icon, iconButton } from "./controls.js";
 
-const PAGE_ROWS = 10;
+export const PAGE_ROWS = 10;
 const LAST_PAGE = 100_000;
 const TYPING_PAUSE_MS = 250;
 
