@@ -115,7 +115,7 @@ async fn merge_articles(call: Call) -> Result<Json<BaseAnswer>> {
 }
 
 async fn totals_now(call: &Call, site: &Site, article: &str) -> Result<Json<BaseAnswer>> {
-    let totals = call.app.engine.totals(site.reference(), call.caller(), &[article]).await?[0];
+    let totals = call.app.engine.total_of(site.reference(), call.caller(), article).await?;
     Ok(Json(BaseAnswer { article_id: article.to_owned(), views: totals.views, pv: totals.pv }))
 }
 

@@ -38,7 +38,7 @@ async fn get_badge(call: Call) -> Result<Response> {
     // Link checkers send HEAD, and see no page.
     if !wants_count(&query)? || call.method == Method::HEAD {
         let site = call.site(&query, Need::Nothing).await?;
-        let totals = engine.totals(site.reference(), call.caller(), &[article]).await?[0];
+        let totals = engine.total_of(site.reference(), call.caller(), article).await?;
         return Ok(image(Some(figure(totals))).into_response());
     }
     let site = call.app.with_todays_key(call.site(&query, Need::Beacon).await?).await;

@@ -10,7 +10,7 @@ use crate::engine::{ArticleList, ListedArticle};
 use crate::error::{Error, Result};
 use crate::http::csv::{self, Format};
 use crate::http::openapi::{FormatParameter, SiteParameter};
-use crate::http::{Call, Need, Routes};
+use crate::http::{Call, Need, Routes, paging};
 use crate::time::{format_time, parse_time};
 
 const CSV_CHUNK_ROWS: usize = 5000;
@@ -51,7 +51,7 @@ async fn list_articles(call: Call) -> Result<Response> {
     let since = since.map_err(|cause| Error::field("changed_since", cause))?;
     let after = query.parameter("cursor").map(id_of).transpose()?;
     if format == Format::Csv && after.is_some() {
-        return Err(Error::field("cursor", "cannot be combined with `format=csv`, which gives all rows"));
+        return Err(paging::not_with_csv("cursor"));
     }
     let resume_from = format_time(call.app.clock.seconds() - CLOCK_SLACK_SECONDS, site.zone());
     let mut list = call.app.engine.articles(site.reference(), call.caller(), since).await?;
@@ -72,7 +72,7 @@ fn cursor_of(id: &str) -> String {
 fn id_of(cursor: &str) -> Result<String> {
     let bytes = cursor.strip_prefix(CURSOR_START).and_then(|digits| hex::decode(digits).ok());
     let id = bytes.and_then(|bytes| String::from_utf8(bytes).ok()).filter(|id| !id.contains('\0'));
-    id.ok_or_else(|| Error::field("cursor", "is not the `next` of an earlier answer"))
+    id.ok_or_else(paging::unknown_cursor)
 }
 
 async fn write_csv(mut chunks: CsvChunks, sink: csv::Sink) -> Result<()> {

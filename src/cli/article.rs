@@ -11,6 +11,7 @@ use std::path::{Path, PathBuf};
 use anstream::println;
 use anyhow::{Context, anyhow};
 
+use super::number_of;
 use crate::articles::{ArticleBase, CsvChunks, merge, set_bases};
 use crate::catalog::Core;
 use crate::catalog::sites::{DEFAULT_SITE, Site};
@@ -62,7 +63,7 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
             Action::List { changed_since } => list(core, &site, changed_since.as_deref()).await,
             Action::Merge { from, into } => {
                 let article = merge(core, &site, &from, &into).await?;
-                let totals = core.engine.totals(site.reference(), Caller::Keyed, &[&article]).await?[0];
+                let totals = core.engine.total_of(site.reference(), Caller::Keyed, &article).await?;
                 println!("{from} is now another name of {article}, with views {} and pv {}", totals.views, totals.pv);
                 Ok(())
             }
@@ -78,7 +79,7 @@ async fn import(core: &Core, site: &Site, file: &Path, ignored_parameters: &[Str
     // A base that is still under an older spelling would be added to the new one, not replaced by it.
     core.engine.update_stored_names(site.reference()).await?;
     set_bases(core, site, &bases).await?;
-    println!("set the totals of {} article{}", bases.len(), if bases.len() == 1 { "" } else { "s" });
+    println!("set the totals of {}", number_of(bases.len() as u64, "article"));
     Ok(())
 }
 

@@ -9,6 +9,7 @@ use anyhow::{Context, ensure};
 use indicatif::HumanBytes;
 use tempfile::NamedTempFile;
 
+use super::number_of;
 use crate::import::source;
 use crate::server::Backend;
 use crate::server::config::StoreConfig;
@@ -66,8 +67,7 @@ pub async fn restore(args: RestoreArgs) -> anyhow::Result<()> {
     file.rewind()?;
     let sites =
         Backend::with(&args.stores, async |backend| backend.restore(&args.stores, file, args.replace).await).await?;
-    let (made_at, plural) = (header.made_at.format("%F %T UTC"), if sites.len() == 1 { "" } else { "s" });
-    eprintln!("restored {} site{plural} as of {made_at}", sites.len());
+    eprintln!("restored {} as of {}", number_of(sites.len() as u64, "site"), header.made_at.format("%F %T UTC"));
     eprintln!("keys that were revoked and counts that were erased since then are back: remove them again");
     Ok(())
 }

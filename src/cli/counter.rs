@@ -2,8 +2,8 @@
 
 use anstream::println;
 
-use super::confirm;
 use super::label::Label;
+use super::{confirm, number_of};
 use crate::catalog::sites::{self, DEFAULT_SITE};
 use crate::counters::{erase, label_filter};
 use crate::server::Backend;
@@ -54,7 +54,7 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
                 let counter = site.counter(&counter)?;
                 let filter = label_filter(counter, label.iter().map(|label| (&*label.name, &*label.value)))?;
                 let rows = erase(core, &site, counter, &filter).await?;
-                println!("erased {rows} row{} of counts", if rows == 1 { "" } else { "s" });
+                println!("erased {} of counts", number_of(rows, "row"));
             }
             Action::Delete { counter, yes } => {
                 if !yes && !site.counter(&counter)?.is_built_in() {

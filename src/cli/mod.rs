@@ -99,3 +99,8 @@ impl Command {
         }
     }
 }
+
+/// As in `1 site` and `2 sites`.
+fn number_of(number: u64, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}

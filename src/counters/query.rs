@@ -5,7 +5,7 @@ use crate::catalog::keys::Labels;
 use crate::catalog::sites::Counter;
 use crate::engine::{Row, Selection};
 use crate::error::{Code, Error, Result};
-use crate::http::Fields;
+use crate::http::{Fields, paging};
 use crate::time::{Range, Step, Zone, format_time};
 
 pub struct Query {
@@ -63,8 +63,7 @@ pub fn cursor_of(row: &Row) -> Result<String> {
 
 pub fn row_of(cursor: &str) -> Result<Row> {
     let row = hex::decode(cursor).ok().and_then(|bytes| postcard::from_bytes::<Row>(&bytes).ok());
-    row.filter(|row| !row.labels.contains('\0'))
-        .ok_or_else(|| Error::field("cursor", "is not the `next` of an earlier answer"))
+    row.filter(|row| !row.labels.contains('\0')).ok_or_else(paging::unknown_cursor)
 }
 
 /// The answer is exact only if no window that is kept as one figure straddles an edge of the

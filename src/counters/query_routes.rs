@@ -12,10 +12,10 @@ use super::labels;
 use super::query::{Query, cursor_of, row_of};
 use crate::catalog::keys::Scope;
 use crate::engine::{Row, Snapshot};
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::http::csv::{self, Format};
 use crate::http::openapi::{FormatParameter, ListParameters, RangeParameters, SiteParameter};
-use crate::http::{Call, Need, Routes};
+use crate::http::{Call, Need, Routes, paging};
 use crate::time::{Zone, format_time};
 
 const CSV_CHUNK_ROWS: usize = 2000;
@@ -82,7 +82,7 @@ async fn counter_stats(call: Call) -> Result<Response> {
     let has_total_rows = parameters.switch("total_rows")?;
     if format == Format::Csv && (after.is_some() || offset > 0) {
         let field = if after.is_some() { "cursor" } else { "offset" };
-        return Err(Error::field(field, "cannot be combined with `format=csv`, which gives all rows"));
+        return Err(paging::not_with_csv(field));
     }
     let mut snapshot =
         app.engine.snapshot(site.reference(), call.caller(), &[(counter.series(), query.selection.range)]).await?;

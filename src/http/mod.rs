@@ -10,6 +10,7 @@ mod forwarded;
 mod gate;
 mod items;
 pub mod openapi;
+pub mod paging;
 mod parameters;
 mod rate_limit;
 

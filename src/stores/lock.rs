@@ -5,7 +5,7 @@ use std::time::Duration;
 use sqlx::AssertSqlSafe;
 use tokio::time::sleep;
 
-use super::{Postgres, Transaction};
+use super::{Postgres, Transaction, has_sql_state};
 use crate::error::{Code, Result};
 
 const RENEW_EVERY: Duration = Duration::from_secs(5);
@@ -76,10 +76,8 @@ impl Lock {
             patience.as_millis()
         );
         match sqlx::raw_sql(AssertSqlSafe(statements)).execute(&mut **transaction).await {
-            Err(sqlx::Error::Database(cause)) if cause.code().is_some_and(|code| code == LOCK_NOT_AVAILABLE) => {
-                Err(Code::Overloaded
-                    .because(format!("it was locked for more than {patience:?}, and is left for the next run")))
-            }
+            Err(error) if has_sql_state(&error, LOCK_NOT_AVAILABLE) => Err(Code::Overloaded
+                .because(format!("it was locked for more than {patience:?}, and is left for the next run"))),
             outcome => Ok(outcome.map(drop)?),
         }
     }

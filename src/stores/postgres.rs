@@ -198,6 +198,11 @@ impl Postgres {
     }
 }
 
+/// Whether Postgres refused with this SQLSTATE.
+pub fn has_sql_state(error: &sqlx::Error, state: &str) -> bool {
+    error.as_database_error().and_then(|cause| cause.code()).is_some_and(|code| code == state)
+}
+
 fn not_reached() -> Error {
     unavailable("it has not been reached since this server started")
 }

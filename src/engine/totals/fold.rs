@@ -79,7 +79,7 @@ impl Engine {
         let today = Step::Day.floor(self.clock.seconds(), site.zone);
         for articles in articles.chunks(CHUNK) {
             let wanted = articles.iter().map(|article| Wanted { article, unsaved: Vec::new(), needed_from: today });
-            let folds = History::read_each(transaction, site.id, wanted.collect(), |_, history| {
+            let folds = History::read_each(transaction, site.id, wanted.collect(), |history| {
                 let finished = history.total_before(today)?;
                 Ok(Fold { finished, saved: finished + history.total_from(today)? })
             })

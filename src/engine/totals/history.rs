@@ -99,12 +99,12 @@ pub fn rows_of(step: Step) -> String {
 
 impl History {
     /// Reads all the articles in two queries. It has one history in memory at a time, and gives what
-    /// `reduce` makes of each, with its position, in their order.
+    /// `reduce` makes of each, in their order.
     pub async fn read_each<T>(
         transaction: &mut Transaction,
         site: SiteId,
         wanted: Vec<Wanted<'_>>,
-        mut reduce: impl FnMut(usize, Self) -> Result<T>,
+        mut reduce: impl FnMut(Self) -> Result<T>,
     ) -> Result<Vec<T>> {
         if wanted.is_empty() {
             return Ok(Vec::new());
@@ -133,7 +133,7 @@ impl History {
                 next_day = days.try_next().await?;
             }
             wanted.unsaved.into_iter().for_each(|tally| history.add(tally));
-            reduced.push(reduce(position, history)?);
+            reduced.push(reduce(history)?);
             // A long list must not hold up the requests on its thread.
             consume_budget().await;
         }

@@ -55,29 +55,20 @@ impl ArticleList {
             None => self.saved_ids(after, limit).await?,
         };
         // An unsaved view has no time, so it counts as a change since any.
+        let mut all: BTreeSet<&str> = saved.iter().map(String::as_str).collect();
+        all.extend(self.snapshot.live(Series::ARTICLES).map(|tally| tally.key.as_str()).filter(|id| *id > after));
+        let ids: BTreeSet<String> = all.into_iter().take(limit).map(str::to_owned).collect();
         let mut unsaved: HashMap<String, Vec<Tally>> = HashMap::default();
-        for tally in self.snapshot.live(Series::ARTICLES).filter(|tally| tally.key.as_str() > after) {
+        for tally in self.snapshot.live(Series::ARTICLES).filter(|tally| ids.contains(&tally.key)) {
             unsaved.entry(tally.key.clone()).or_default().push(tally.clone());
         }
-        let ids: BTreeSet<String> = saved.into_iter().chain(unsaved.keys().cloned()).collect();
-        let ids: Vec<&str> = ids.iter().map(String::as_str).take(limit).collect();
 
+        let ids: Vec<&str> = ids.iter().map(String::as_str).collect();
         let (site, transaction) = (self.snapshot.site.id, &mut *self.snapshot.transaction);
         let aliases = Aliases::among(transaction, site, &ids).await?;
-        let mut totals = sums_in_rows(transaction, site, &ids).await?;
-        let others: Vec<usize> =
-            (0..ids.len()).filter(|place| totals[*place].is_none() || unsaved.contains_key(ids[*place])).collect();
-        let wanted = others.iter().map(|place| Wanted {
-            article: ids[*place],
-            unsaved: unsaved.remove(ids[*place]).unwrap_or_default(),
-            needed_from: Range::ALL.to,
-        });
-        let added_up = History::read_each(transaction, site, wanted.collect(), |_, history| history.total()).await?;
-        for (place, total) in others.into_iter().zip(added_up) {
-            totals[place] = Some(total);
-        }
-        let listed = ids.into_iter().zip(totals).map(|(id, totals)| {
-            let Totals { views, pv } = totals.unwrap_or_default();
+        let totals = totals_of(transaction, site, &ids, unsaved).await?;
+        let listed = ids.into_iter().map(|id| {
+            let Totals { views, pv } = totals[id];
             ListedArticle { article_id: id.to_owned(), views, pv, merged_into: aliases.owner_of(id).map(str::to_owned) }
         });
         Ok(listed.collect())
@@ -124,18 +115,41 @@ impl ArticleList {
     }
 }
 
-/// Each article's base and saved days, in their order, where its row has them all. A save by release 0.1.0 leaves it behind.
-async fn sums_in_rows(transaction: &mut Transaction, site: SiteId, articles: &[&str]) -> Result<Vec<Option<Totals>>> {
+/// Takes an article's totals from its row where that has them all, and otherwise adds its days up.
+async fn totals_of(
+    transaction: &mut Transaction,
+    site: SiteId,
+    articles: &[&str],
+    mut unsaved: HashMap<String, Vec<Tally>>,
+) -> Result<HashMap<String, Totals>> {
+    let all_saved: Vec<&str> = articles.iter().copied().filter(|article| !unsaved.contains_key(*article)).collect();
+    let mut totals = sums_in_rows(transaction, site, &all_saved).await?;
+    let others: Vec<&str> = articles.iter().copied().filter(|article| !totals.contains_key(*article)).collect();
+    let wanted = others.iter().map(|article| Wanted {
+        article,
+        unsaved: unsaved.remove(*article).unwrap_or_default(),
+        needed_from: Range::ALL.to,
+    });
+    let added_up = History::read_each(transaction, site, wanted.collect(), |history| history.total()).await?;
+    totals.extend(others.into_iter().map(str::to_owned).zip(added_up));
+    Ok(totals)
+}
+
+/// The base and saved days of those articles whose rows have them all. A save by release 0.1.0 leaves a row behind.
+async fn sums_in_rows(
+    transaction: &mut Transaction,
+    site: SiteId,
+    articles: &[&str],
+) -> Result<HashMap<String, Totals>> {
     // LIMIT keeps this a lookup for each article, whatever the planner believes about the table.
     let query = format!(
-        "SELECT base_views + saved_views, base_pv + saved_pv
-         FROM unnest($2::text[]) WITH ORDINALITY wanted (name, position) LEFT JOIN LATERAL (
+        "SELECT name, base_views + saved_views, base_pv + saved_pv FROM unnest($2::text[]) wanted (name), LATERAL (
              SELECT * FROM articles WHERE site = $1 AND article = name
              AND saved_pv = coalesce((SELECT count FROM {} AND bucket = 0 AND key = name), 0) LIMIT 1
-         ) a ON true ORDER BY position",
+         ) a",
         rows_of(Step::Lifetime)
     );
     let query = sqlx::query_as(AssertSqlSafe(query)).bind(site).bind(articles);
-    let sums: Vec<(Option<i64>, Option<i64>)> = query.fetch_all(&mut **transaction).await?;
-    Ok(sums.into_iter().map(|(views, pv)| Some(Totals { views: views?, pv: pv? })).collect())
+    let sums: Vec<(String, i64, i64)> = query.fetch_all(&mut **transaction).await?;
+    Ok(sums.into_iter().map(|(article, views, pv)| (article, Totals { views, pv })).collect())
 }

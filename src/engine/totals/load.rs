@@ -127,7 +127,7 @@ impl Engine {
             wanted.push(Wanted { article: &named.article, unsaved, needed_from: loading.day });
         }
         let (mut loadings, mut loaded) = (load.articles.into_iter(), Vec::new());
-        let totals = History::read_each(&mut snapshot, site.id, wanted, |_, history| {
+        let totals = History::read_each(&mut snapshot, site.id, wanted, |history| {
             if let Some(loading) = loadings.next()
                 && let Some(day) = history.newest_day(loading.day)?
             {

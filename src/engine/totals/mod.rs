@@ -62,6 +62,10 @@ impl Engine {
         Ok(cached.into_iter().filter_map(|cached| cached.or_else(|| loaded.next())).collect())
     }
 
+    pub async fn total_of(self: &Arc<Self>, site: SiteRef, caller: Caller, article: &str) -> Result<Totals> {
+        Ok(self.totals(site, caller, &[article]).await?[0])
+    }
+
     /// Writes a view of `article`, and the hit that came with it. The totals include the view, and are
     /// `None` when a store that they need is away.
     pub async fn count_view(

@@ -16,6 +16,7 @@ pub use self::filter::{END, ESCAPE, LabelFilter};
 use super::{Series, Snapshot};
 use crate::error::{Code, Error, Result};
 use crate::spelling::Search;
+use crate::stores::has_sql_state;
 use crate::time::{Range, Step};
 
 /// SQL for a key without the random end that the trigger `close_tally` gives to a full row.
@@ -171,7 +172,7 @@ impl Selection {
 }
 
 fn sum_error(error: sqlx::Error) -> Error {
-    if error.as_database_error().and_then(|cause| cause.code()).is_some_and(|code| code == OUT_OF_RANGE) {
+    if has_sql_state(&error, OUT_OF_RANGE) {
         return Code::Overflow
             .because("a sum is past 64 bits. No count is lost: add a filter, shorten the range, or send a correction");
     }

@@ -8,10 +8,10 @@ use std::io::Read;
 use anyhow::ensure;
 use sqlx::AssertSqlSafe;
 
+use super::WITHOUT_TIME_LIMITS;
 use super::file::Reader;
-use super::{WITHOUT_TIME_LIMITS, tables};
 use crate::stores::migrate::table_names;
-use crate::stores::{Postgres, Transaction};
+use crate::stores::{Postgres, Transaction, has_sql_state};
 
 const DEADLOCK: &str = "40P01";
 
@@ -25,14 +25,14 @@ struct Hindrance {
 /// `replaced` is the id of the installation that the database holds until then.
 pub async fn load(postgres: &Postgres, input: impl Read, replaced: &str) -> anyhow::Result<()> {
     let (mut reader, header) = Reader::begin(input)?;
-    let mut transaction = emptied(postgres).await?;
-    let own_tables = tables(&mut transaction).await?;
-    let hindrances = hindrances(&mut transaction).await?;
+    let tables = table_names();
+    let mut transaction = emptied(postgres, &tables).await?;
+    let hindrances = hindrances(&mut transaction, &tables).await?;
     for hindrance in &hindrances {
         run(&mut transaction, &hindrance.remove).await?;
     }
     for table in &header.tables {
-        ensure!(own_tables.iter().any(|own| own.name == table.name), "hitmeter has no table {:?}", table.name);
+        ensure!(tables.contains(&table.name), "hitmeter has no table {:?}", table.name);
         // Frozen rows show in snapshots that began before the commit, to which the tables would seem empty.
         let statement = format!("COPY {} FROM STDIN (FORMAT binary, FREEZE)", table.in_sql());
         let mut copy = transaction.copy_in_raw(&statement).await?;
@@ -45,26 +45,26 @@ pub async fn load(postgres: &Postgres, input: impl Read, replaced: &str) -> anyh
     for hindrance in &hindrances {
         run(&mut transaction, &hindrance.put_back).await?;
     }
-    wind_sequences_on(&mut transaction).await?;
-    run(&mut transaction, &format!("ANALYZE {}", table_names().join(", "))).await?;
+    wind_sequences_on(&mut transaction, &tables).await?;
+    run(&mut transaction, &format!("ANALYZE {}", tables.join(", "))).await?;
     let announce = sqlx::query("UPDATE installation SET restored_over = $1, catalog_version = DEFAULT");
     announce.bind(replaced).execute(&mut *transaction).await?;
     Ok(transaction.commit().await?)
 }
 
 /// Running servers lock the tables in other orders, so Postgres may end an attempt.
-async fn emptied(postgres: &Postgres) -> sqlx::Result<Transaction> {
+async fn emptied(postgres: &Postgres, tables: &[String]) -> sqlx::Result<Transaction> {
     loop {
         let mut transaction = postgres.pool.begin_with("BEGIN ISOLATION LEVEL READ COMMITTED").await?;
-        match run(&mut transaction, &format!("{WITHOUT_TIME_LIMITS}; TRUNCATE {}", table_names().join(", "))).await {
-            Err(sqlx::Error::Database(cause)) if cause.code().is_some_and(|code| code == DEADLOCK) => {}
+        match run(&mut transaction, &format!("{WITHOUT_TIME_LIMITS}; TRUNCATE {}", tables.join(", "))).await {
+            Err(error) if has_sql_state(&error, DEADLOCK) => {}
             outcome => return outcome.map(|()| transaction),
         }
     }
 }
 
 /// The tables' own triggers, and the indexes that nothing else depends on, which are quicker to build at once.
-async fn hindrances(transaction: &mut Transaction) -> sqlx::Result<Vec<Hindrance>> {
+async fn hindrances(transaction: &mut Transaction, tables: &[String]) -> sqlx::Result<Vec<Hindrance>> {
     let query = sqlx::query_as(
         "SELECT format('ALTER TABLE %s DISABLE TRIGGER %I', tgrelid::regclass, tgname) AS remove,
                 format('ALTER TABLE %s ENABLE TRIGGER %I', tgrelid::regclass, tgname) AS put_back
@@ -78,17 +78,17 @@ async fn hindrances(transaction: &mut Transaction) -> sqlx::Result<Vec<Hindrance
          FROM pg_constraint WHERE conrelid = ANY($1::text[]::regclass[]) AND contype = 'p'
               AND NOT EXISTS (SELECT FROM pg_depend WHERE deptype = 'n' AND refobjid IN (pg_constraint.oid, conindid))",
     );
-    query.bind(table_names()).fetch_all(&mut **transaction).await
+    query.bind(tables).fetch_all(&mut **transaction).await
 }
 
 /// Moves each identity past its rows. None is moved back, as that would outlast a rollback.
-async fn wind_sequences_on(transaction: &mut Transaction) -> sqlx::Result<()> {
+async fn wind_sequences_on(transaction: &mut Transaction, tables: &[String]) -> sqlx::Result<()> {
     let query = sqlx::query_scalar(
         "SELECT format('SELECT setval(%1$L, greatest(max(%2$I), nextval(%1$L))) FROM %3$s',
                        pg_get_serial_sequence(attrelid::regclass::text, attname), attname, attrelid::regclass)
          FROM pg_attribute WHERE attrelid = ANY($1::text[]::regclass[]) AND attidentity <> ''",
     );
-    let statements: Vec<String> = query.bind(table_names()).fetch_all(&mut **transaction).await?;
+    let statements: Vec<String> = query.bind(tables).fetch_all(&mut **transaction).await?;
     run(transaction, &statements.join("; ")).await
 }
 

@@ -23,11 +23,12 @@ const WITHOUT_TIME_LIMITS: &str = "SET LOCAL statement_timeout = 0; SET LOCAL id
 /// Writes one state of the database.
 pub async fn write(postgres: &Postgres, output: impl Write, made_at: DateTime<Utc>) -> anyhow::Result<()> {
     let mut snapshot = postgres.snapshot().await?;
+    let names = table_names();
     // The lock comes before the first query, which would otherwise see a restore's tables as empty.
-    let lock = format!("{WITHOUT_TIME_LIMITS}; LOCK {} IN ACCESS SHARE MODE", table_names().join(", "));
+    let lock = format!("{WITHOUT_TIME_LIMITS}; LOCK {} IN ACCESS SHARE MODE", names.join(", "));
     sqlx::raw_sql(AssertSqlSafe(lock)).execute(&mut *snapshot).await?;
     let version = env!("CARGO_PKG_VERSION").to_owned();
-    let header = Header { version, migration: last_migration(), made_at, tables: tables(&mut snapshot).await? };
+    let header = Header { version, migration: last_migration(), made_at, tables: tables(&mut snapshot, &names).await? };
     let mut writer = Writer::begin(output, &header)?;
     for table in &header.tables {
         let mut rows = snapshot.copy_out_raw(&format!("COPY {} TO STDOUT (FORMAT binary)", table.in_sql())).await?;
@@ -55,14 +56,14 @@ pub fn verify(input: impl Read) -> anyhow::Result<Header> {
 }
 
 /// The tables as the database has them now.
-async fn tables(transaction: &mut Transaction) -> sqlx::Result<Vec<Table>> {
+async fn tables(transaction: &mut Transaction, names: &[String]) -> sqlx::Result<Vec<Table>> {
     let query = sqlx::query_as(
         "SELECT name, ARRAY(SELECT attname::text FROM pg_attribute
                             WHERE attrelid = name::regclass AND attnum > 0 AND NOT attisdropped
                             ORDER BY attnum) AS columns
          FROM unnest($1::text[]) WITH ORDINALITY tables (name, place) ORDER BY place",
     );
-    query.bind(table_names()).fetch_all(&mut **transaction).await
+    query.bind(names).fetch_all(&mut **transaction).await
 }
 
 impl Table {
