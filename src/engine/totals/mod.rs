@@ -95,8 +95,8 @@ impl Engine {
         if receipt.totals.is_some() || self.is_spooling(site.id) || status == Status::Queued {
             return Ok((status, receipt.totals));
         }
-        let totals = Box::pin(self.totals(site, caller, &[article])).await;
-        Ok((status, totals.ok().map(|totals| totals[0])))
+        let totals = Box::pin(self.total_of(site, caller, article)).await;
+        Ok((status, totals.ok()))
     }
 
     /// How the cap on new articles bears on a view of this one. It does not if the article exists.
@@ -104,8 +104,8 @@ impl Engine {
         if self.is_spooling(site.id) {
             return Ok(Some(Overflow::Undecided));
         }
-        match self.totals(site, caller, &[article]).await {
-            Ok(totals) if totals[0] == Totals::default() => Ok(Some(Overflow::RefuseEvent)),
+        match self.total_of(site, caller, article).await {
+            Ok(totals) if totals == Totals::default() => Ok(Some(Overflow::RefuseEvent)),
             Ok(_) => Ok(None),
             // A client must not get past the cap by filling its own line.
             Err(error) if error.code == Code::RateLimited => Err(error),
