@@ -97,6 +97,11 @@ impl Error {
         Code::InvalidField.because(format!("`{shown}` {cause}"))
     }
 
+    /// What [`Error::field`] was given, if it made this error.
+    pub fn field_and_cause(&self) -> Option<(&str, &str)> {
+        self.message.strip_prefix('`')?.split_once("` ").filter(|_| self.code == Code::InvalidField)
+    }
+
     pub fn internal(cause: impl Display) -> Self {
         tracing::error!(%cause, "internal error");
         Code::Internal.because(format!("internal error: {cause}"))

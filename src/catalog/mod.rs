@@ -22,7 +22,7 @@ use self::day_keys::{DayKey, DayKeyRow};
 use self::installation::Secret;
 use crate::catalog::keys::{Key, Presented, Uses};
 use crate::catalog::last_known::{Keeper, LastKnown};
-use crate::catalog::sites::{Counter, Settings, Site, unknown_site};
+use crate::catalog::sites::{Counter, Settings, Site, host_of, unknown_site};
 use crate::engine::{SiteId, SiteNames};
 use crate::error::{Code, Result};
 use crate::stores::{Postgres, Transaction};
@@ -142,6 +142,17 @@ impl Catalog {
 
     pub fn site_of_host(&self, host: &str) -> Option<Arc<Site>> {
         self.entries.load().site_of_host(host)
+    }
+
+    /// The site with this name or host. Both go with or without `www.`, and the spelling that is given comes first.
+    pub fn site_of_domain(&self, domain: &str) -> Option<Arc<Site>> {
+        let entries = self.entries.load();
+        let named = |name: &str| entries.site(name).or_else(|| entries.site_of_host(name));
+        named(domain).or_else(|| {
+            let host = host_of(domain)?;
+            let other = host.strip_prefix("www.").map_or_else(|| format!("www.{host}"), str::to_owned);
+            named(&host).or_else(|| named(&other))
+        })
     }
 
     /// It changes with every edit.

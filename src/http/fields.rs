@@ -59,6 +59,10 @@ impl<'a> Fields<'a> {
         self
     }
 
+    pub fn add(&mut self, name: impl Into<Cow<'a, str>>, text: impl Into<Cow<'a, str>>) {
+        self.0.push((name.into(), Field::Text(text.into())));
+    }
+
     /// A field as text. Null and blank count as absent, since forms have no other way to say so.
     pub fn text(&self, name: &str) -> Result<Option<Cow<'a, str>>> {
         let Some(field) = self.find(name) else { return Ok(None) };

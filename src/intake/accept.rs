@@ -56,15 +56,17 @@ where
             Err(error) => (self.call.query(), Err(error)),
         };
         let site = self.call.app.with_todays_key(self.call.site(&fields, self.need).await?).await;
-        match readable.and_then(|()| (self.event)(&site, &fields)) {
-            Ok(event) => Ok((site, event)),
-            Err(error) => {
-                if error.code.status() == StatusCode::BAD_REQUEST {
-                    let _ = self.call.app.engine.write(site.reference(), vec![self.rejected(&site)?]).await;
-                }
-                Err(error)
-            }
+        let event = self.read_for(&site, readable.map(|()| &fields)).await?;
+        Ok((site, event))
+    }
+
+    /// The same where the site is known, and the fields have been read or found unreadable.
+    pub async fn read_for(&self, site: &Site, fields: Result<&Fields<'_>>) -> Result<Event> {
+        let event = fields.and_then(|fields| (self.event)(site, fields));
+        if event.as_ref().is_err_and(|error| error.code.status() == StatusCode::BAD_REQUEST) {
+            let _ = self.call.app.engine.write(site.reference(), vec![self.rejected(site)?]).await;
         }
+        event
     }
 
     pub async fn accept_one(&self, body: &[u8]) -> Result<EventAnswer> {

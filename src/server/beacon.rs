@@ -12,6 +12,7 @@ use axum::response::{IntoResponse, Response};
 
 use crate::articles::{get_view, post_view};
 use crate::compat::busuanzi::busuanzi;
+use crate::compat::plausible::plausible_event;
 use crate::error::Result;
 use crate::http::{App, Call};
 use crate::traffic::{post_event, post_hit};
@@ -23,6 +24,7 @@ pub enum Beacon {
     View,
     Total,
     Busuanzi,
+    Plausible,
 }
 
 impl Beacon {
@@ -35,6 +37,7 @@ impl Beacon {
             (&Method::POST, _) if names_article => Some(Self::View),
             (&Method::GET, _) if names_article => Some(Self::Total),
             (&Method::GET, "/busuanzi") => Some(Self::Busuanzi),
+            (&Method::POST, "/api/event") => Some(Self::Plausible),
             _ => None,
         }
     }
@@ -60,6 +63,7 @@ impl Beacon {
             Self::View => post_view(call).await,
             Self::Total => get_view(call).await,
             Self::Busuanzi => busuanzi(call).await,
+            Self::Plausible => plausible_event(call).await,
         }
     }
 
@@ -69,6 +73,7 @@ impl Beacon {
             Self::Event => "/event",
             Self::View | Self::Total => "/view/{*article_id}",
             Self::Busuanzi => "/busuanzi",
+            Self::Plausible => "/api/event",
         }
     }
 }

@@ -18,7 +18,7 @@ use utoipa_swagger_ui::{Config, SwaggerUi};
 use super::beacon::Beacon;
 use super::{Backend, openapi, operations};
 use crate::admin::{address, jobs, keys, sites};
-use crate::compat::busuanzi;
+use crate::compat::{busuanzi, plausible};
 use crate::error::{Code, Error, Result};
 use crate::http::{App, Routes};
 use crate::jobs::Runner;
@@ -81,6 +81,7 @@ fn api_without_postgres() -> Routes {
         .merge(counters::count_routes())
         .merge(counters::own_key_routes())
         .merge(busuanzi::routes())
+        .merge(plausible::routes())
 }
 
 fn api_needing_postgres() -> Routes {

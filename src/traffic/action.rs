@@ -8,7 +8,7 @@ use crate::http::{Field, Fields};
 use crate::{spelling, text};
 
 const NAME_CHARACTERS: usize = 120;
-const MOST_PROPERTIES: usize = 30;
+pub const MOST_PROPERTIES: usize = 30;
 const PROPERTY_NAME_BYTES: usize = 300;
 const PROPERTY_BYTES: usize = 2000;
 const LARGEST_VALUE: i64 = 100_000_000_000_000;

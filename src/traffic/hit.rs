@@ -5,8 +5,8 @@ use std::net::IpAddr;
 
 use axum::http::header;
 
-use super::PageUrl;
 use super::action::{Action, read_properties};
+use super::{Fragment, PageUrl};
 use crate::agent::Agent;
 use crate::catalog::Core;
 use crate::catalog::sites::{Site, host_of};
@@ -42,25 +42,26 @@ pub struct Hit<'a> {
 }
 
 /// Takes page views for [`Channel::Hits`], and named events for [`Channel::Events`].
-pub(super) fn intake(
+pub fn intake(
     call: &Call,
     need: Need,
     channel: Channel,
+    fragment: Fragment,
 ) -> Intake<'_, impl Fn(&Site) -> Result<Channel>, impl Fn(&Site, &Fields) -> Result<Event>> {
     Intake {
         call,
         need,
         channel: move |_: &Site| Ok(channel),
-        event: move |site: &Site, fields: &Fields| read(call, site, channel, fields),
+        event: move |site: &Site, fields: &Fields| read(call, site, channel, fragment, fields),
     }
 }
 
 /// The hit that a request's fields describe.
 pub fn read_hit(call: &Call, site: &Site, fields: &Fields) -> Result<Event> {
-    read(call, site, Channel::Hits, fields)
+    read(call, site, Channel::Hits, Fragment::BySetting, fields)
 }
 
-fn read(call: &Call, site: &Site, channel: Channel, fields: &Fields) -> Result<Event> {
+fn read(call: &Call, site: &Site, channel: Channel, fragment: Fragment, fields: &Fields) -> Result<Event> {
     let (action, properties) = match channel {
         Channel::Events => (Some(Action::read(fields)?), read_properties(fields)?),
         // Release 0.1.0 ignored the field, so whatever it holds must not cost a hit its count.
@@ -68,7 +69,7 @@ fn read(call: &Call, site: &Site, channel: Channel, fields: &Fields) -> Result<E
     };
     let arrival = Arrival::read(call, site, channel, fields)?;
     let url = fields.text("url")?.or_else(|| call.header(header::REFERER)).unwrap_or_default();
-    let url = PageUrl::parse(&url);
+    let url = PageUrl::parse(&url).with(fragment);
     let referrer = fields.text("referrer")?.unwrap_or_default();
     let sender = Sender::read(call, site, fields, url.host.as_deref())?;
     let hit = Hit {

@@ -13,9 +13,10 @@ mod page;
 mod stats_routes;
 mod top_query;
 
+pub use action::MOST_PROPERTIES;
 pub use event_routes::{event_routes, post_event};
-pub use hit::{Hit, read_hit};
+pub use hit::{Hit, intake, read_hit};
 pub use hit_routes::{hit_routes, post_hit};
 pub use intake_routes::intake_routes;
-pub use page::PageUrl;
+pub use page::{Fragment, PageUrl};
 pub use stats_routes::stats_routes;

@@ -15,6 +15,16 @@ pub struct PageUrl<'a> {
     path: &'a str,
     route: &'a str,
     route_query: Fields<'a>,
+    fragment: Fragment,
+}
+
+/// Whether what follows a URL's `#` is part of the page's name.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Fragment {
+    /// If the site has `hash_routes`.
+    BySetting,
+    /// Its sender says that it is a route.
+    Route,
 }
 
 impl<'a> PageUrl<'a> {
@@ -32,7 +42,12 @@ impl<'a> PageUrl<'a> {
             path: after_scheme.map_or(rest, |rest| memchr(b'/', rest.as_bytes()).map_or("", |start| &rest[start..])),
             route,
             route_query: Fields::from_query(route_query),
+            fragment: Fragment::BySetting,
         }
+    }
+
+    pub fn with(self, fragment: Fragment) -> Self {
+        Self { fragment, ..self }
     }
 
     /// From the query, or else from the query of a hash route, as in `/#/pricing?utm_source=mail`.
@@ -48,7 +63,8 @@ impl<'a> PageUrl<'a> {
         let mut page = String::with_capacity(self.path.len() + 1);
         page.push('/');
         push_path(&mut page, spelling::without_index(self.path.strip_prefix('/').unwrap_or(self.path)));
-        if settings.hash_routes && !self.route.trim_matches(['/', '!']).is_empty() {
+        let has_routes = settings.hash_routes || self.fragment == Fragment::Route;
+        if has_routes && !self.route.trim_matches(['/', '!']).is_empty() {
             push_kept(&mut page, settings, |name| self.query.parameter(name));
             page.push('#');
             push_path(&mut page, self.route);

@@ -52,7 +52,7 @@ async fn every_example_works_as_it_is_and_changes_nothing_that_was_there() {
             let Some(url) = url else { continue };
             let call = app.call(&method.to_uppercase(), &url).admin();
             let reply = with_prefilled_body(call, template, operation).await;
-            reply.assert_status(200);
+            reply.assert_status(if template == "/api/event" { 202 } else { 200 });
             if method == "post" && ["/hits", "/views"].contains(&template.as_str()) {
                 assert_eq!(items(&reply.json()["rejected"]).len(), 0, "{reply}");
             }
@@ -62,7 +62,7 @@ async fn every_example_works_as_it_is_and_changes_nothing_that_was_there() {
     assert!(sent >= 30, "only {sent} examples were sent");
 
     assert_eq!(app.read("/admin/sites/default").await, settings);
-    assert_eq!(top(&app, "page").await, json!({"/docs-example": 5, "/hello": 1}));
+    assert_eq!(top(&app, "page").await, json!({"/docs-example": 6, "/hello": 1}));
     assert_eq!(views(&app, "hello").await, json!([1, 1]));
     let counts = app.read("/stats/counters/usage?by=user").await;
     assert_eq!(table(&counts["rows"], &["labels/user", "count"]), json!([["alice", 3], ["docs-example", 1]]));

@@ -35,6 +35,7 @@ mod outages;
 mod overview;
 mod pages;
 mod parameters;
+mod plausible;
 mod popular;
 mod purge;
 mod rate_limits;

@@ -23,7 +23,7 @@ fn needs(method: &str, path: &str) -> Needs {
         ("GET", "" | "healthz" | "readyz" | "script.js" | "extras.js" | "popular.js") => Needs::Nothing,
         ("GET", "busuanzi") if path.ends_with(".js") => Needs::Nothing,
         ("GET", "view" | "views" | "badge" | "popular") => Needs::NoWrongKey,
-        (_, "hit" | "event" | "view" | "busuanzi") => Needs::NoKeyOrWrite,
+        (_, "hit" | "event" | "view" | "busuanzi" | "api") => Needs::NoKeyOrWrite,
         (_, "hits" | "events" | "views" | "count") => Needs::Scope("write"),
         ("GET", "key") => Needs::AnyReadKey,
         ("GET", "stats") => Needs::Scope("read"),
@@ -67,7 +67,10 @@ async fn every_route_lets_in_only_the_keys_that_it_should() {
             let method = method.to_uppercase();
             let needs = needs(&method, path);
             let check = async |caller: &str, key: Option<&str>, refusal: Option<u16>| {
-                let call = app.call(&method, &example(path));
+                let mut call = app.call(&method, &example(path));
+                if path == "/api/event" {
+                    call = call.json(json!({"name": "pageview", "url": "/", "domain": "default"}));
+                }
                 let reply = key.into_iter().fold(call, |call, key| call.key(key)).await;
                 let found = Some(reply.status).filter(|s| matches!(s, 401 | 403..=405 | 500..));
                 assert_eq!(found, refusal, "{caller} key where {needs:?}: {reply}");

@@ -1,4 +1,4 @@
-//! The tracker, the busuanzi script and the dashboard, in real browsers.
+//! The tracker, other counters' scripts and the dashboard, in real browsers.
 
 /// Makes two tests of a function that takes an [`launch::Engine`].
 macro_rules! in_both_browsers {
@@ -26,6 +26,7 @@ mod dashboard;
 mod driver;
 mod launch;
 mod line;
+mod plausible;
 mod tracker;
 
 use std::fmt::Debug;

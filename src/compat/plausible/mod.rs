@@ -1,0 +1,113 @@
+//! The route that Plausible's trackers and SDKs call.
+
+mod payload;
+
+use std::sync::Arc;
+
+use axum::Json;
+use axum::http::{HeaderValue, StatusCode};
+use axum::response::{IntoResponse, Response};
+use serde_json::json;
+use utoipa_axum::routes;
+
+use self::payload::{Payload, PlausibleEvent};
+use crate::catalog::sites::Site;
+use crate::engine::Status;
+use crate::error::{Error, Result};
+use crate::http::{Call, Fields, Need, Routes};
+use crate::intake::beacon_answer;
+use crate::traffic::intake;
+
+/// What `Hitmeter-Status` says of a domain that is no site's.
+const UNKNOWN_SITE: &str = "unknown_site";
+
+pub fn routes() -> Routes {
+    Routes::new().routes(routes!(plausible_event))
+}
+
+/// Count a page view or an event as Plausible does
+///
+/// The body is a JSON object under any content type. Each field also has Plausible's short name.
+#[utoipa::path(post, path = "/api/event", tag = "Writing", security((), ("key" = ["write"])),
+    request_body = PlausibleEvent, responses(
+        (status = 202, body = String, content_type = "text/plain", description =
+            "`ok`. `Hitmeter-Status` has each domain's status, and `X-Plausible-Dropped` is 1 if any did not count it"),
+        (status = 400, body = Object, description = "Malformed: `errors` has a list of messages for the field")))]
+pub async fn plausible_event(call: Call) -> Result<Response> {
+    match count(&call).await {
+        Ok(outcomes) => Ok(answer(&outcomes)),
+        Err(error) if error.code.status() == StatusCode::BAD_REQUEST => Ok(refusal(&error)),
+        Err(error) => Err(error),
+    }
+}
+
+/// What became of the event on each of its sites. `None` stands for a domain that is no site's.
+async fn count(call: &Call) -> Result<Vec<Option<Status>>> {
+    let body = call.event_body().await?;
+    let given = Fields::from_json(&body)?;
+    let payload = Payload::read(&given)?;
+    let Some(channel) = payload.channel() else { return Ok(Vec::new()) };
+    let fields = payload.as_fields(call);
+    let intake = intake(call, Need::Beacon, channel, payload.fragment());
+
+    // Nothing is written until every site has been found to take it, so that a refusal counts nowhere.
+    let (mut events, mut outcomes) = (Vec::new(), Vec::new());
+    for site in sites_of(call, &payload.domains()?).await? {
+        let Some(site) = site else {
+            outcomes.push(None);
+            continue;
+        };
+        let event = intake.read_for(&site, fields.as_ref().map_err(Error::clone)).await?;
+        events.push((site, event));
+    }
+    fields?;
+    for (site, event) in events {
+        outcomes.push(Some(call.app.engine.write(site.reference(), vec![event]).await?.statuses[0]));
+    }
+    Ok(outcomes)
+}
+
+/// Two domains of one site give it once.
+async fn sites_of(call: &Call, domains: &[String]) -> Result<Vec<Option<Arc<Site>>>> {
+    let catalog = &call.app.catalog;
+    if domains.iter().any(|domain| catalog.site_of_domain(domain).is_none()) {
+        // It may have been made on another replica a moment ago.
+        catalog.refresh_after_miss().await;
+        catalog.vouch_for_absence("domain")?;
+    }
+    let mut sites: Vec<Option<Arc<Site>>> = Vec::new();
+    for domain in domains {
+        match catalog.site_of_domain(domain) {
+            None => sites.push(None),
+            Some(site) if sites.iter().flatten().any(|earlier| earlier.id == site.id) => {}
+            Some(site) => {
+                let site = call.known_site(Some(&site.name), Need::Beacon)?;
+                sites.push(Some(call.app.with_todays_key(site).await));
+            }
+        }
+    }
+    Ok(sites)
+}
+
+fn answer(outcomes: &[Option<Status>]) -> Response {
+    let mut response = beacon_answer(Status::Counted, "text/plain; charset=utf-8", "ok");
+    *response.status_mut() = StatusCode::ACCEPTED;
+    let headers = response.headers_mut();
+    for outcome in outcomes {
+        headers.append("hitmeter-status", HeaderValue::from_static(outcome.map_or(UNKNOWN_SITE, Status::name)));
+        if !matches!(outcome, Some(Status::Counted | Status::Queued)) {
+            headers.insert("x-plausible-dropped", HeaderValue::from_static("1"));
+        }
+    }
+    response
+}
+
+fn refusal(error: &Error) -> Response {
+    let (field, message) = match error.field_and_cause() {
+        Some(("value", cause)) => ("revenue", cause),
+        Some((field, _)) if field.starts_with("props.") => ("props", error.message.as_str()),
+        Some(named) => named,
+        None => ("request", error.message.as_str()),
+    };
+    (StatusCode::BAD_REQUEST, Json(json!({"errors": {field: [message]}}))).into_response()
+}
