@@ -4,7 +4,8 @@ use anstream::println;
 use anyhow::ensure;
 
 use crate::catalog::sites::{DEFAULT_SITE, Site};
-use crate::import::{Options, Report, import, source};
+use crate::import::logs::{Options, import};
+use crate::import::{Report, source};
 use crate::server::Backend;
 use crate::server::config::StoreConfig;
 

@@ -5,7 +5,7 @@ use std::fmt;
 
 use indicatif::HumanCount;
 
-use super::line::Flaw;
+use super::logs::Flaw;
 
 /// How many line numbers are shown for each reason.
 const EXAMPLES: usize = 5;

@@ -5,8 +5,8 @@ use std::io::{BufRead, Read};
 use anyhow::{Context, bail};
 
 use super::line::{self, Entry, Flaw};
-use super::report::{Report, Skip};
-use super::source::Source;
+use crate::import::report::{Report, Skip};
+use crate::import::source::Source;
 
 const LONGEST_LINE: u64 = 64 << 10;
 /// A file with no log line among this many is in another format.

@@ -7,8 +7,8 @@ use super::doubts::Doubts;
 use super::line::Entry;
 use super::page_view::{Judge, Uncounted};
 use super::progress::{Comparison, Progress, Trail};
-use super::report::{Report, Skip};
 use crate::engine::{Event, Tallied};
+use crate::import::report::{Report, Skip};
 
 pub struct Parts<'a> {
     judge: Judge<'a>,

@@ -12,8 +12,8 @@ use memchr::memmem;
 
 use super::line::Entry;
 use super::page_view::Options;
-use super::report::Skip;
 use crate::catalog::sites::{Settings, host_of};
+use crate::import::report::Skip;
 
 /// Health checks and scanners also send no user agent, but they fetch a page or two.
 const PAGES_OF_A_READER: usize = 3;

@@ -3,13 +3,13 @@
 use chrono::Datelike;
 
 use super::line::{Entry, Purpose};
-use super::report::Skip;
 use super::target::Target;
 use crate::agent::Kind;
 use crate::catalog::Core;
 use crate::catalog::sites::{Site, host_of};
 use crate::engine::{Channel, Event, Status};
 use crate::http::parse_address;
+use crate::import::report::Skip;
 use crate::intake::{Client, FUTURE_SECONDS};
 use crate::time::Step;
 use crate::traffic::{Hit, PageUrl};
