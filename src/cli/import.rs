@@ -11,7 +11,7 @@ use crate::server::config::StoreConfig;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// Logs in the common, combined, virtual-host or Caddy JSON format, plain or gzipped; - for standard input
+    /// Logs, plain or gzipped; - for standard input
     #[arg(required = true, value_name = "FILE")]
     files: Vec<PathBuf>,
     /// The site to count them for
@@ -28,7 +28,7 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
         let site = backend.with_todays_key(backend.catalog.site(&args.site)?).await;
         let mut failures = 0;
         for path in &args.files {
-            if let Err(error) = import_file(backend, &site, args.options, path).await {
+            if let Err(error) = import_file(backend, &site, &args.options, path).await {
                 eprintln!("{}: {error:#}", source::name(path));
                 failures += 1;
             }
@@ -39,7 +39,7 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
     .await
 }
 
-async fn import_file(backend: &Backend, site: &Site, options: Options, path: &Path) -> anyhow::Result<()> {
+async fn import_file(backend: &Backend, site: &Site, options: &Options, path: &Path) -> anyhow::Result<()> {
     let (source, bar) = source::open_with_bar(path)?;
     let mut report = Report::default();
     let outcome = import(backend, &backend.postgres, site, options, source, &mut report).await;

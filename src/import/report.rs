@@ -29,6 +29,7 @@ pub enum Skip {
     CutOff,
     TooLong,
     NotALogLine,
+    Directive,
     Blank,
 }
 
@@ -50,7 +51,8 @@ impl Skip {
             Self::NoRequest => "without a method and a path",
             Self::CutOff => "cut off",
             Self::TooLong => "longer than 64 KiB",
-            Self::NotALogLine => "not in a known format",
+            Self::NotALogLine => "not in the log's format; see --format",
+            Self::Directive => "comments and headers",
             Self::Blank => "blank",
         }
     }
@@ -63,6 +65,7 @@ impl From<Flaw> for Skip {
             Flaw::CutOff => Self::CutOff,
             Flaw::BadTime => Self::BadTime,
             Flaw::NoRequest => Self::NoRequest,
+            Flaw::Directive => Self::Directive,
         }
     }
 }

@@ -11,6 +11,7 @@ use anyhow::bail;
 use memchr::memmem;
 
 use super::line::Entry;
+use super::log::WAY_TO_FORMAT;
 use super::page_view::Options;
 use crate::catalog::sites::{Settings, host_of};
 use crate::import::report::Skip;
@@ -61,7 +62,7 @@ impl Doubts {
         self.has_hosts |= entry.host.is_some();
         self.clear_clients += u64::from(entry.rival_client.is_none() && !settings.has_host(&entry.client));
         self.requests += 1;
-        if let Some(forwarded) = entry.forwarded_client {
+        if let Some(forwarded) = entry.forwarded_client.as_deref() {
             self.forwarded_clients += 1;
             self.forwarded_clients_differ |=
                 self.first_forwarded_client.get_or_insert_with(|| forwarded.into()) != forwarded;
@@ -119,7 +120,7 @@ impl Doubts {
     }
 
     /// Fails if the lines so far have their user agent missing or out of place, or mostly no clear client.
-    pub fn check_fields(&self, options: Options) -> anyhow::Result<()> {
+    pub fn check_fields(&self, options: &Options) -> anyhow::Result<()> {
         // A few new lines say little about a log that has grown, so its old lines are asked too.
         let is_new_log = self.judged == self.requests;
         let are_most_forwarded = self.forwarded_clients * 2 > self.requests
@@ -132,9 +133,7 @@ impl Doubts {
             );
         }
         if let (false, Some(line)) = (self.has_browser, self.misplaced_agent_line) {
-            bail!(
-                "in line {line} the user agent is not the second quoted field after the status, so people pass for bots"
-            );
+            bail!("in line {line} the user agent is not in its usual place, so people pass for bots; {WAY_TO_FORMAT}");
         }
         if self.starts_before_traefik_logged_agents() {
             bail!(
@@ -146,7 +145,7 @@ impl Doubts {
         if self.unclear_clients > self.counted && (is_new_log || self.clear_clients * 2 < self.requests) {
             bail!(
                 "in line {} and most others it is not clear which field is the visitor; if they have two addresses, \
-                 say which with --client first or --client last",
+                 say which with --client first or --client last, or else {WAY_TO_FORMAT}",
                 self.first_unclear_line
             );
         }
@@ -165,7 +164,7 @@ impl Doubts {
         if !self.has_user_agent && (self.is_traefiks || self.pages_without_agent.len() >= PAGES_OF_A_READER) {
             bail!(
                 "no line has a user agent, so all are bots; have the server log User-Agent (Traefik drops it by \
-                 default), and count this log with --allow-no-agent"
+                 default), and count this log with --allow-no-agent; if it has them elsewhere, give --format"
             );
         }
         if !self.has_own_host && !self.foreign_hosts.is_empty() {

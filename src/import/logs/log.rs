@@ -2,17 +2,21 @@
 
 use std::io::{BufRead, Read};
 
-use anyhow::{Context, bail};
+use anyhow::{Context, anyhow, bail};
 
-use super::line::{self, Entry, Flaw};
+use super::line::{Entry, Flaw, Parser};
 use crate::import::report::{Report, Skip};
-use crate::import::source::Source;
+use crate::import::source::{Source, ZIP_START};
 
 const LONGEST_LINE: u64 = 64 << 10;
 /// A file with no log line among this many is in another format.
 const LINES_TO_RECOGNISE: u64 = 1000;
 
+pub const WAY_TO_FORMAT: &str = "give its layout with --format, as the server's log_format or LogFormat has it, \
+    such as --format '$remote_addr [$time_local] \"$request\" $status \"$http_user_agent\"'";
+
 pub struct Log {
+    pub parser: Parser,
     source: Source,
     line: Vec<u8>,
     number: u64,
@@ -23,8 +27,16 @@ pub struct Log {
 }
 
 impl Log {
-    pub fn new(source: Source) -> Self {
-        Self { source, line: Vec::new(), number: 0, first_line: None, recognised: false, has_user_agents: false }
+    pub fn new(source: Source, parser: Parser) -> Self {
+        Self {
+            parser,
+            source,
+            line: Vec::new(),
+            number: 0,
+            first_line: None,
+            recognised: false,
+            has_user_agents: false,
+        }
     }
 
     /// Gives the next request and its line number to `take`. `None` at the end of the file.
@@ -37,10 +49,11 @@ impl Log {
             let is_ended = self.line.ends_with(b"\n");
             let text = self.line.as_slice();
             let text = text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text).trim_ascii();
-            if self.number == 1 && memchr::memchr(b'\r', text).is_some_and(|end| line::parse(&text[..end]).is_ok()) {
-                bail!("its lines end in a carriage return alone; pipe it in from `tr '\\r' '\\n'`");
+            if self.number == 1 {
+                self.check_first_line(text)?;
             }
-            let skip = match line::parse(text) {
+            self.parser.study(text).map_err(|cause| anyhow!("{cause}; {WAY_TO_FORMAT}"))?;
+            let skip = match self.parser.parse(text) {
                 _ if text.is_empty() => Skip::Blank,
                 _ if self.line.len() as u64 > LONGEST_LINE => Skip::TooLong,
                 // Half a combined line can pass for a whole common one.
@@ -56,7 +69,7 @@ impl Log {
                 }
             };
             report.skip(skip, self.number);
-            if !self.recognised && skip != Skip::Blank {
+            if !self.recognised && skip != Skip::Blank && skip != Skip::Directive {
                 self.first_line.get_or_insert_with(|| String::from_utf8_lossy(text).chars().take(300).collect());
                 if self.number >= LINES_TO_RECOGNISE {
                     break;
@@ -65,9 +78,30 @@ impl Log {
         }
         if let (false, Some(first_line)) = (self.recognised, &self.first_line) {
             let shown = first_line.replace(|letter: char| letter.is_control() && letter != '\t', "\u{fffd}");
-            bail!("not a log in the common, combined, virtual-host or Caddy JSON format; its first line is: {shown}");
+            if self.parser.is_given() {
+                bail!("no line has the layout of --format, with a readable time; its first line is: {shown}");
+            }
+            bail!("not a log in a format that is known; its first line is: {shown}\nIf it is a log, {WAY_TO_FORMAT}");
         }
         Ok(None)
+    }
+
+    fn check_first_line(&self, line: &[u8]) -> anyhow::Result<()> {
+        if line.starts_with(ZIP_START) {
+            bail!("this is a ZIP archive, not a log; for another tool's export, give --from plausible or --from umami");
+        }
+        let mut parser = self.parser.clone();
+        let Some(end) = memchr::memchr(b'\r', line) else {
+            let has = |column: &str| memchr::memmem::find(line, column.as_bytes()).is_some();
+            if has("session_id") && has("url_path") && parser.study(line).is_ok() && parser.parse(line).is_err() {
+                bail!("this is a file of Umami's, not a log; give --from umami");
+            }
+            return Ok(());
+        };
+        if parser.study(&line[..end]).is_ok() && matches!(parser.parse(&line[..end]), Ok(_) | Err(Flaw::Directive)) {
+            bail!("its lines end in a carriage return alone; pipe it in from `tr '\\r' '\\n'`");
+        }
+        Ok(())
     }
 
     fn read_line(&mut self) -> std::io::Result<bool> {

@@ -13,6 +13,7 @@ mod progress;
 mod target;
 
 pub(super) use self::line::Flaw;
+use self::line::Parser;
 use self::log::Log;
 use self::page_view::Judge;
 pub use self::page_view::Options;
@@ -29,27 +30,35 @@ use crate::stores::Postgres;
 /// rewrite a month's rows more often.
 const PART: u64 = 50_000;
 
+/// One that is read before the log's progress is known.
+struct EarlyRequest {
+    trail: Trail,
+    parser: Parser,
+    line: u64,
+    text: Vec<u8>,
+}
+
 /// Counts the lines that `site` has not had yet. `report` holds what was done even after an error.
 pub async fn import(
     core: &Core,
     postgres: &Postgres,
     site: &Site,
-    options: Options,
+    options: &Options,
     source: Source,
     report: &mut Report,
 ) -> anyhow::Result<()> {
-    let mut log = Log::new(source);
+    let mut log = Log::new(source, Parser::new(options.format.clone(), site.zone()));
     let mut trail = Trail::new(core.installation.secret.hasher(&[b"log"]));
 
     // Its first two requests say which log this is.
     let mut head = Vec::new();
     while head.len() < 2
-        && let Some(request) = log.next(report, |entry, line, _| {
+        && let Some((line, text)) = log.next(report, |entry, line, _| {
             trail.push(entry.text);
-            (trail.clone(), line, [entry.text, entry.rest].concat())
+            (line, [entry.text, entry.rest].concat())
         })?
     {
-        head.push(request);
+        head.push(EarlyRequest { trail: trail.clone(), parser: log.parser.clone(), line, text });
     }
     if head.is_empty() {
         return Ok(());
@@ -59,8 +68,8 @@ pub async fn import(
     let mut turn = postgres.pool.begin_with(patient).await?;
     let saved = trail.progress().take_turn(&mut turn, site.id).await?;
     let mut parts = Parts::new(Judge { core, site, options, started: core.clock.seconds() }, saved);
-    for (trail, line, text) in head {
-        let entry = line::parse(&text).expect("the same text was a request a moment ago");
+    for EarlyRequest { trail, parser, line, text } in head {
+        let entry = parser.parse(&text).expect("the same text was a request a moment ago");
         parts.add(&trail, &entry, line, report)?;
     }
 

@@ -2,7 +2,7 @@
 
 use chrono::Datelike;
 
-use super::line::{Entry, Purpose};
+use super::line::{Entry, Purpose, Template};
 use super::target::Target;
 use crate::agent::Kind;
 use crate::catalog::Core;
@@ -15,8 +15,12 @@ use crate::time::Step;
 use crate::traffic::{Hit, PageUrl};
 
 /// What a log cannot say about itself.
-#[derive(Clone, Copy, clap::Args)]
+#[derive(clap::Args)]
+#[group(id = "log_options")]
 pub struct Options {
+    /// The layout of a log that is not recognised, as nginx's log_format or Apache's LogFormat has it
+    #[arg(long, value_name = "STRING")]
+    pub format: Option<Template>,
     /// Count every line that has a method and a path, not only people's successful GETs of pages
     #[arg(long)]
     pub all: bool,
@@ -29,8 +33,12 @@ pub struct Options {
 }
 
 impl Options {
-    pub fn names_the_client(self) -> bool {
+    pub fn names_the_client(&self) -> bool {
         self.client.is_some()
+    }
+
+    pub fn is_any_given(&self) -> bool {
+        self.format.is_some() || self.all || self.allow_no_agent || self.client.is_some()
     }
 }
 
@@ -43,7 +51,7 @@ enum Place {
 pub struct Judge<'a> {
     pub core: &'a Core,
     pub site: &'a Site,
-    pub options: Options,
+    pub options: &'a Options,
     /// Keys and retention go by this time, so that midnight splits no visitor of a long import.
     pub started: i64,
 }
@@ -111,7 +119,7 @@ impl Judge<'_> {
 
     fn client<'e>(&self, entry: &'e Entry) -> Result<Client<'e>, Skip> {
         let client = match (entry.rival_client, self.options.client) {
-            (None, Some(Place::Last)) => entry.forwarded_client.unwrap_or(&entry.client),
+            (None, Some(Place::Last)) => entry.forwarded_client.as_deref().unwrap_or(&entry.client),
             (None, _) | (_, Some(Place::First)) => &entry.client,
             (Some(last), Some(Place::Last)) => last,
             (Some(_), None) => return Err(Skip::UnclearClient),

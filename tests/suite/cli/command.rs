@@ -46,6 +46,12 @@ impl Hitmeter {
         hitmeter.env("DATABASE_URL", app.database_url()).env("REDIS_URL", &app.redis().url())
     }
 
+    /// One that may hold spaces.
+    pub fn arg(mut self, argument: &str) -> Self {
+        self.command.arg(argument);
+        self
+    }
+
     pub fn env(mut self, name: &str, value: &str) -> Self {
         self.command.env(name, value);
         self

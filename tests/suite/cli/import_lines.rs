@@ -99,7 +99,7 @@ async fn flawed_lines_are_reported_by_number_and_the_rest_is_imported() {
         .says("3 counted, 7 skipped")
         .says("without a method and a path (line 2)")
         .says("cut off (line 3)")
-        .says("not in a known format (line 4)")
+        .says("not in the log's format; see --format (line 4)")
         .says("blank (line 5)")
         .says("longer than 64 KiB (line 6)")
         .says("in the future (line 7)")
@@ -152,7 +152,7 @@ async fn a_file_that_cannot_be_imported_is_named_and_the_others_are_imported() {
     let outcome = Hitmeter::beside(&app, "import iis.log missing.log empty.log access.log").run().await;
     outcome
         .fails()
-        .says("its first line is: #Fields: date time cs-method")
+        .says("iis.log: its #Fields line has no column for the client's address")
         .says("missing.log: No such file")
         .says("empty.log: 0 counted")
         .says("access.log: 2 counted");

@@ -34,7 +34,7 @@ async fn a_log_whose_user_agent_is_in_another_field_or_whose_times_are_all_ahead
     let app = TestApp::start().await;
     let log = three_visitors("VISITOR", &format!("https://news.example/\" \"{BROWSER}"));
     let log = log.replacen("https://news.example/", "android-app://mail", 1);
-    import(&app, "", &*log).await.fails().says("line 2 the user agent is not the second quoted field");
+    import(&app, "", &*log).await.fails().says("line 2 the user agent is not in its usual place").says("--format");
     import(&app, "--all", log).await.succeeds().says("3 counted");
     import(&app, "", view("/a").replace("2025", "2999")).await.fails().says("clock");
 }

@@ -11,6 +11,7 @@ mod damaged_stores;
 mod doctor;
 mod geoip;
 mod hosted_postgres;
+mod import_layouts;
 mod import_lines;
 mod import_misread;
 mod import_once;

@@ -7,9 +7,9 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::client::without_port;
-use super::time::time;
+use super::purpose::Headers;
+use super::time::{time, unix_time};
 use super::{Entry, Flaw, Purpose, is_request};
-use crate::time::milliseconds_of;
 
 #[derive(Deserialize)]
 struct CaddyLine<'a> {
@@ -96,24 +96,14 @@ pub fn parse(line: &[u8]) -> Result<Entry<'_>, Flaw> {
 }
 
 fn purpose(headers: &CaddyHeaders, content_type: &Value) -> Purpose {
-    let is_html = first_value(content_type).map(|kind| {
-        let kind = kind.split(';').next().unwrap_or_default().trim();
-        kind.eq_ignore_ascii_case("text/html") || kind.eq_ignore_ascii_case("application/xhtml+xml")
-    });
-    // A navigation that a service worker passes on has no destination.
-    let is_document = first_value(&headers.destination).map(|destination| {
-        destination == "document" || (destination == "empty" && first_value(&headers.mode) == Some("navigate"))
-    });
     let purposes = [&headers.purpose, &headers.older_purpose, &headers.firefox_purpose, &headers.safari_purpose];
-    let is_early = |purpose: &str| ["prefetch", "prerender", "preview"].iter().any(|word| purpose.contains(word));
-    let is_prefetch = purposes.into_iter().filter_map(first_value).any(is_early);
-    match (is_html, is_document) {
-        (Some(false), _) => Purpose::Resource,
-        _ if is_prefetch => Purpose::Prefetch,
-        (_, Some(false)) => Purpose::Resource,
-        (None, None) => Purpose::Unknown,
-        _ => Purpose::Page,
-    }
+    let headers = Headers {
+        content_type: first_value(content_type),
+        destination: first_value(&headers.destination),
+        mode: first_value(&headers.mode),
+        purposes: &purposes.map(first_value),
+    };
+    headers.purpose()
 }
 
 /// A header is a list, unless one of Caddy's log filters has made text of it.
@@ -126,10 +116,5 @@ fn caddy_time(ts: &Value) -> Option<DateTime<Utc>> {
     if let Some(text) = ts.as_str() {
         return time(text.as_bytes());
     }
-    let seconds = match ts.as_f64()? {
-        nanoseconds @ 1e17.. => nanoseconds / 1e9,
-        milliseconds @ 1e11.. => milliseconds / 1e3,
-        seconds => seconds,
-    };
-    DateTime::from_timestamp_millis(milliseconds_of(seconds))
+    unix_time(ts.as_f64()?)
 }

@@ -37,7 +37,7 @@ pub fn parse(line: &[u8]) -> Result<Entry<'_>, Flaw> {
         host: parties.host.map(Cow::from),
         client: parties.client.into(),
         rival_client: parties.rival,
-        forwarded_client: forwarded(parties.client, rest),
+        forwarded_client: forwarded(parties.client, rest).map(Cow::from),
         at,
         method: unescape(method),
         target: unescape(target),
@@ -63,7 +63,7 @@ fn quoted(text: &[u8]) -> Result<(&[u8], &[u8]), Flaw> {
     }
 }
 
-fn method_and_target(request: &[u8]) -> Option<(&[u8], &[u8])> {
+pub fn method_and_target(request: &[u8]) -> Option<(&[u8], &[u8])> {
     let (method, rest) = request.split_at(memchr(b' ', request)?);
     let target = match memrchr(b' ', rest) {
         Some(space) if rest[space..].starts_with(b" HTTP/") => &rest[..space],
@@ -74,7 +74,7 @@ fn method_and_target(request: &[u8]) -> Option<(&[u8], &[u8])> {
 }
 
 /// Undoes `\"`, `\\` and `\xHH`. Bytes that are not UTF-8 become `%HH`, as a browser sends them.
-fn unescape(field: &[u8]) -> Cow<'_, str> {
+pub fn unescape(field: &[u8]) -> Cow<'_, str> {
     if let (None, Ok(text)) = (memchr(b'\\', field), str::from_utf8(field)) {
         return text.into();
     }

@@ -1,17 +1,27 @@
-//! One line of an access log: Apache's and nginx's formats, or Caddy's JSON.
+//! One line of an access log, in any layout.
 //!
-//! This module uses nothing else in the crate, so that a fuzz target can include it.
+//! Of the rest of the crate this module uses only `time`, so that a fuzz target can include it.
 
 mod caddy;
 mod client;
 mod common;
+mod json;
+mod layout;
+mod named;
+mod purpose;
+mod template;
 #[cfg(test)]
 mod tests;
 mod time;
+mod w3c;
 
 use std::borrow::Cow;
 
 use chrono::{DateTime, Utc};
+
+pub use self::layout::Parser;
+pub use self::purpose::Purpose;
+pub use self::template::Template;
 
 /// A request, as a log tells it.
 #[derive(Debug, PartialEq)]
@@ -23,7 +33,7 @@ pub struct Entry<'a> {
     /// A later address that is as likely to be the client.
     pub rival_client: Option<&'a str>,
     /// Another address, after the user agent. In a few lines it is a visitor's own proxy or claim.
-    pub forwarded_client: Option<&'a str>,
+    pub forwarded_client: Option<Cow<'a, str>>,
     pub at: DateTime<Utc>,
     pub method: Cow<'a, str>,
     /// A path with its query, or a full URL.
@@ -33,22 +43,11 @@ pub struct Entry<'a> {
     /// `None` where the format has no such field, and empty where the client sent none.
     pub user_agent: Option<Cow<'a, str>>,
     pub purpose: Purpose,
-    /// The line up to the end of its user agent, or of its status where it has none.
+    /// The start of the line, by which an import knows it again. It stops where a half-written line could still
+    /// pass for a request: in the usual formats, after the user agent or else the status.
     pub text: &'a [u8],
     /// What a longer format adds to that.
     pub rest: &'a [u8],
-}
-
-/// What the headers say that a request was for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Purpose {
-    /// The log has no such headers.
-    Unknown,
-    Page,
-    /// A page that nobody has opened yet.
-    Prefetch,
-    /// Something that a page or a program loads.
-    Resource,
 }
 
 impl Entry<'_> {
@@ -65,9 +64,12 @@ pub enum Flaw {
     CutOff,
     BadTime,
     NoRequest,
+    /// A line about the log itself.
+    Directive,
 }
 
-pub fn parse(line: &[u8]) -> Result<Entry<'_>, Flaw> {
+/// The common and combined formats, and Caddy's JSON.
+fn parse(line: &[u8]) -> Result<Entry<'_>, Flaw> {
     if line.starts_with(b"{") { caddy::parse(line) } else { common::parse(line) }
 }
 

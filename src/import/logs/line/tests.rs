@@ -11,7 +11,7 @@ fn a_combined_line_gives_every_field_and_ignores_extra_ones() {
         host: None,
         client: "203.0.113.7".into(),
         rival_client: None,
-        forwarded_client: Some("198.51.100.9"),
+        forwarded_client: Some("198.51.100.9".into()),
         at: "2026-03-08T08:35:09Z".parse().unwrap(),
         method: "GET".into(),
         target: "/a?b=1".into(),
@@ -104,7 +104,7 @@ fn an_address_after_the_user_agent_is_given_if_it_could_be_the_visitors() {
     ] {
         let line = format!(r#"{client} - - {REST} "-" "Lynx/2.9" {after}"#);
         let entry = parse(line.as_bytes()).unwrap();
-        assert_eq!((&*entry.client, entry.forwarded_client), (client, forwarded), "{after}");
+        assert_eq!((&*entry.client, entry.forwarded_client.as_deref()), (client, forwarded), "{after}");
     }
 }
 

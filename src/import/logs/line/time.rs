@@ -2,6 +2,28 @@
 
 use chrono::{DateTime, NaiveDate, TimeDelta, Utc};
 
+use crate::time::{Zone, milliseconds_of, parse_milliseconds};
+
+/// However a format of the user's own writes it. One without an offset is in `zone`.
+pub fn any_time(text: &str, zone: Zone) -> Option<DateTime<Utc>> {
+    if let Ok(number) = text.parse() {
+        return unix_time(number);
+    }
+    let text = text.trim_matches(['[', ']']);
+    time(text.as_bytes()).or_else(|| DateTime::from_timestamp_millis(parse_milliseconds(text, zone).ok()?))
+}
+
+/// Its size tells its unit.
+pub fn unix_time(number: f64) -> Option<DateTime<Utc>> {
+    let seconds = match number {
+        nanoseconds @ 1e17.. => nanoseconds / 1e9,
+        microseconds @ 1e14.. => microseconds / 1e6,
+        milliseconds @ 1e11.. => milliseconds / 1e3,
+        seconds => seconds,
+    };
+    DateTime::from_timestamp_millis(milliseconds_of(seconds))
+}
+
 pub fn time(text: &[u8]) -> Option<DateTime<Utc>> {
     usual_time(text).or_else(|| {
         let text = str::from_utf8(text).ok()?;

@@ -1,0 +1,188 @@
+//! A layout that is given as nginx's `log_format` or Apache's `LogFormat`.
+
+use std::fmt::Write;
+use std::str::FromStr;
+use std::sync::LazyLock;
+
+use chrono::{DateTime, NaiveDateTime};
+use regex::{Captures, Regex, bytes};
+
+use super::common::unescape;
+use super::named::{Meaning, Named, Role, USUAL_NAMES, lacking};
+use super::{Entry, Flaw};
+use crate::time::Zone;
+
+static NGINX_VARIABLE: LazyLock<Regex> = LazyLock::new(|| regex(r"\$(?:\{(\w+)\}|([a-zA-Z_]\w*))"));
+static APACHE_DIRECTIVE: LazyLock<Regex> =
+    LazyLock::new(|| regex(r"%[<>!\d,]*(?:\{(?<argument>[^}]*)\})?[<>]?(?<letter>\^\w\w|[a-zA-Z%])"));
+static QUOTED: LazyLock<Regex> = LazyLock::new(|| regex(r#"(?s)'((?:[^'\\]|\\.)*)'|"((?:[^"\\]|\\.)*)""#));
+
+#[derive(Clone)]
+pub struct Template {
+    /// It has a group for each variable.
+    pattern: bytes::Regex,
+    variables: Vec<Variable>,
+    /// A half-written line that stops within it would pass for a whole one.
+    ends_in_unused_variable: bool,
+}
+
+#[derive(Clone)]
+struct Variable {
+    /// As nginx calls it.
+    name: String,
+    meaning: Option<Meaning>,
+    /// For a part of the time that Apache writes with `strftime`.
+    time_format: Option<String>,
+}
+
+impl FromStr for Template {
+    type Err = String;
+
+    fn from_str(given: &str) -> Result<Self, String> {
+        let format = without_directive(given.trim()).replace("\\\"", "\"").replace("\\t", "\t");
+        let format = format.trim().trim_end_matches("\\n");
+        let is_nginx = NGINX_VARIABLE.is_match(format);
+        let finder = if is_nginx { &NGINX_VARIABLE } else { &APACHE_DIRECTIVE };
+
+        let (mut pattern, mut variables) = (String::from("(?s-u)^"), Vec::new());
+        let (mut end, mut is_quoted) = (0, false);
+        for found in finder.captures_iter(format) {
+            let literal = &format[end..found.get_match().start()];
+            is_quoted ^= literal.matches('"').count() % 2 == 1;
+            end = found.get_match().end();
+            let variable = if is_nginx { Variable::named(first_group(&found)) } else { Variable::of_apache(&found) };
+            let _ = write!(pattern, "{}({})", regex::escape(literal), variable.pattern(is_quoted));
+            variables.push(variable);
+        }
+        if variables.is_empty() {
+            return Err("it has no variable such as $remote_addr or %h; give the format's text, not its name".into());
+        }
+        if let Some(need) = lacking(|role| variables.iter().any(|variable| variable.role() == Some(role))) {
+            return Err(format!("it has no variable for {need}"));
+        }
+        let ends_in_variable = end == format.len();
+        let _ = write!(pattern, "{}$", regex::escape(&format[end..]));
+        Ok(Self {
+            pattern: bytes::Regex::new(&pattern).map_err(|_| "it is too long")?,
+            ends_in_unused_variable: ends_in_variable && variables.last().is_some_and(|last| last.meaning.is_none()),
+            variables,
+        })
+    }
+}
+
+impl Template {
+    pub fn parse<'a>(&self, line: &'a [u8], zone: Zone) -> Result<Entry<'a>, Flaw> {
+        let found = self.pattern.captures(line).ok_or(Flaw::NotALogLine)?;
+        let (mut fields, mut spelled_time) = (Named::default(), SpelledTime::default());
+        let mut text = line;
+        for (variable, group) in self.variables.iter().zip(found.iter().skip(1).flatten()) {
+            match (variable.meaning, &variable.time_format) {
+                (Some(meaning), Some(format)) => spelled_time.add(meaning, format, &unescape(group.as_bytes())),
+                (Some(meaning), None) => fields.set(meaning, unescape(group.as_bytes())),
+                (None, _) if self.ends_in_unused_variable => text = &line[..group.start()],
+                (None, _) => {}
+            }
+        }
+        if let (Some(meaning), Some(time)) = (spelled_time.meaning, spelled_time.as_iso()) {
+            fields.set(meaning, time.into());
+        }
+        fields.into_entry(line, text, zone)
+    }
+}
+
+impl Variable {
+    fn named(name: &str) -> Self {
+        Self { name: name.to_ascii_lowercase(), meaning: USUAL_NAMES.meaning(name), time_format: None }
+    }
+
+    fn of_apache(found: &Captures) -> Self {
+        let argument = found.name("argument").map_or("", |argument| argument.as_str());
+        let argument = argument.trim_start_matches("begin:").trim_start_matches("end:");
+        match (&found["letter"], argument) {
+            ("h" | "a", _) => Self::named("remote_addr"),
+            ("v" | "V", _) => Self::named("server_name"),
+            ("u", _) => Self::named("remote_user"),
+            ("r", _) => Self::named("request"),
+            ("m", _) => Self::named("request_method"),
+            ("U", _) => Self::named("uri"),
+            ("q", _) => Self::named("args"),
+            ("s", _) => Self::named("status"),
+            ("i", header) => Self::named(&format!("http_{header}")),
+            ("o", header) => Self::named(&format!("sent_http_{header}")),
+            ("t", "" | "begin" | "end") => Self::named("time_local"),
+            ("t", "sec" | "msec" | "usec") => Self::named("msec"),
+            ("t", format) if format.contains('%') => Self { time_format: Some(format.into()), ..Self::named("time") },
+            _ => Self::named("unused"),
+        }
+    }
+
+    fn role(&self) -> Option<Role> {
+        self.meaning.map(|meaning| meaning.role)
+    }
+
+    /// Where nothing stands between two variables, as in `$host$uri$is_args$args`, these tell them apart.
+    fn pattern(&self, is_quoted: bool) -> String {
+        let letter = if is_quoted { r#"(?:[^"\\]|\\.)"# } else { r"\S" };
+        let name = self.name.as_str();
+        if let Some(format) = &self.time_format {
+            return format!(r"\S+?(?: +\S+?){{{}}}", format.split_whitespace().count() - 1);
+        }
+        match self.role() {
+            Some(Role::Status) => r"\d{3}|-".into(),
+            Some(Role::Time) if name == "time_local" => r"\[?\d[^\s\]]+ [-+]\d{4}\]??".into(),
+            Some(Role::Target) if name == "request_uri" => format!(r"(?:/|https?://){letter}*?"),
+            Some(Role::Target) if is_quoted => r#"/[^?"]*"#.into(),
+            Some(Role::Target) => r"/[^?\s]*".into(),
+            _ if name == "is_args" => r"\??".into(),
+            _ if is_quoted => format!("{letter}*?"),
+            Some(Role::UserAgent | Role::Request | Role::ContentType) => ".*?".into(),
+            None if name == "remote_user" || name.starts_with("http_") => ".*?".into(),
+            // A word, or a list as of proxies and upstream servers.
+            _ => r"\S*?(?:(?:, | : )\S+?)*?".into(),
+        }
+    }
+}
+
+/// The parts of a time that Apache writes with `strftime`, put together.
+#[derive(Default)]
+struct SpelledTime {
+    meaning: Option<Meaning>,
+    format: String,
+    text: String,
+}
+
+impl SpelledTime {
+    fn add(&mut self, meaning: Meaning, format: &str, text: &str) {
+        self.meaning = Some(meaning);
+        self.format.extend([" ", format]);
+        self.text.extend([" ", text]);
+    }
+
+    fn as_iso(&self) -> Option<String> {
+        self.meaning?;
+        if let Ok(time) = DateTime::parse_from_str(&self.text, &self.format) {
+            return Some(time.to_rfc3339());
+        }
+        let local = NaiveDateTime::parse_from_str(&self.text, &self.format).ok()?;
+        let is_utc = ["Z", "UTC", "GMT"].iter().any(|ending| self.text.ends_with(ending));
+        // The name of any other zone does not tell its offset.
+        (is_utc || !self.format.contains("%Z")).then(|| format!("{local}{}", if is_utc { "Z" } else { "" }))
+    }
+}
+
+/// People paste the whole directive, in which nginx joins several quoted strings.
+fn without_directive(given: &str) -> String {
+    let lower_case = given.to_ascii_lowercase();
+    if ["log_format", "logformat", "'"].iter().any(|start| lower_case.starts_with(start)) {
+        return QUOTED.captures_iter(given).map(|found| first_group(&found).to_owned()).collect();
+    }
+    given.to_owned()
+}
+
+fn first_group<'a>(found: &Captures<'a>) -> &'a str {
+    found.iter().skip(1).flatten().next().map_or("", |group| group.as_str())
+}
+
+fn regex(pattern: &str) -> Regex {
+    Regex::new(pattern).expect("a valid pattern")
+}
