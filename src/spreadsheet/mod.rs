@@ -1,6 +1,7 @@
 //! Reads CSV files as people save them: any usual separator, a title above the header, column
 //! names in any case, empty rows, and numbers and dates as spreadsheets write them.
 
+mod date_survey;
 mod header;
 mod lines;
 mod notices;
@@ -10,6 +11,7 @@ mod time;
 use anyhow::bail;
 use csv::{ByteRecord, ReaderBuilder};
 
+pub use date_survey::DateSurvey;
 pub use header::{Header, same_name};
 pub use lines::{Lines, decoded};
 pub use notices::Notices;

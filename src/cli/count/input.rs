@@ -7,7 +7,7 @@ use std::fs::File;
 use std::io::{BufRead, BufReader};
 use std::path::Path;
 
-use anyhow::{bail, ensure};
+use anyhow::{anyhow, ensure};
 use indicatif::ProgressBar;
 use sha2::{Digest, Sha256};
 use tokio::sync::mpsc::Sender;
@@ -16,7 +16,7 @@ use uuid::Uuid;
 use super::draft::{Problem, Row};
 use super::rows::{Layout, Rows};
 use crate::import::source;
-use crate::spreadsheet::{DateOrder, TimeError, read_time};
+use crate::spreadsheet::{DateOrder, DateSurvey};
 
 const STRAYS_SHOWN: usize = 5;
 
@@ -41,7 +41,7 @@ impl Input {
         let (id, date_order) = if source::is_file(path) {
             let rows = Rows::open(source::open(path)?, &layout)?;
             ensure!(!rows.is_empty(), "the file is empty");
-            let shown = survey(rows, date_order)?;
+            let shown = survey(rows, date_order).map_err(|error| anyhow!("{error:#}; nothing was sent"))?;
             (digest(path)?, shown)
         } else {
             (Uuid::new_v4().simple().to_string(), date_order)
@@ -66,7 +66,7 @@ impl Input {
 }
 
 fn survey(mut rows: Rows, given: Option<DateOrder>) -> anyhow::Result<Option<DateOrder>> {
-    let (mut shown, mut ambiguous) = (None, None);
+    let mut dates = DateSurvey::default();
     let mut strays = Vec::new();
     while let Some(draft) = rows.next_draft()? {
         if let Err(Problem::Layout(problem)) = &draft.event {
@@ -75,27 +75,12 @@ fn survey(mut rows: Rows, given: Option<DateOrder>) -> anyhow::Result<Option<Dat
                 break;
             }
         }
-        let (None, Some(time)) = (given, draft.time()) else {
-            continue;
-        };
-        match (shown, DateOrder::shown_by(time)) {
-            (None, Some(order)) => shown = Some((order, draft.line)),
-            (Some((order, line)), Some(other)) if order != other => {
-                bail!("lines {line} and {} put the day and the month in different orders; nothing was sent", draft.line)
-            }
-            (None, None) if ambiguous.is_none() => {
-                if let Err(error @ TimeError::Ambiguous(_)) = read_time(time, None) {
-                    ambiguous = Some(format!("line {}: {error}; nothing was sent", draft.line));
-                }
-            }
-            _ => {}
+        if let (None, Some(time)) = (given, draft.time()) {
+            dates.see(draft.line, time)?;
         }
     }
-    ensure!(strays.is_empty(), "{}; nothing was sent", strays.join("\n"));
-    match (shown, ambiguous) {
-        (None, Some(message)) => bail!(message),
-        _ => Ok(given.or(shown.map(|(order, _)| order))),
-    }
+    ensure!(strays.is_empty(), "{}", strays.join("\n"));
+    Ok(given.or(dates.finish()?))
 }
 
 fn digest(path: &Path) -> std::io::Result<String> {
