@@ -8,9 +8,10 @@ use super::detail::{self, NewChunk};
 use super::journal::Fold;
 use super::merge::merge_all;
 use super::sum::Sum;
-use super::{Dimension, Engine, Event, OTHER, Series, SiteRef, Tally, points};
+use super::{Dimension, Engine, Event, Imported, OTHER, Series, SiteRef, Tally, points};
 use crate::error::{Code, Result};
 use crate::stores::Transaction;
+use crate::time::Range;
 
 /// Events tallied and sketched, which takes no store and can be done on any thread. Retry ids are
 /// not looked at, and views do not belong here, as running totals would miss them.
@@ -24,7 +25,13 @@ pub struct Tallied {
 pub struct Direct<'a> {
     pub transaction: Transaction,
     engine: &'a Engine,
-    site: SiteRef,
+    pub(super) site: SiteRef,
+}
+
+impl Tallied {
+    pub(super) fn of(series: Vec<(Series, Vec<Tally>)>, values_per_day: Option<u32>) -> Self {
+        Self { series, chunks: Vec::new(), values_per_day }
+    }
 }
 
 impl Engine {
@@ -39,6 +46,11 @@ impl Engine {
             chunks: rows.into_chunks()?,
             values_per_day: events.iter().find_map(|event| event.cap).map(|cap| cap.keys),
         })
+    }
+
+    /// The site's imported days. It needs no Redis.
+    pub async fn imported_days(&self, site: SiteRef) -> Result<Imported> {
+        Imported::read(&mut self.postgres.snapshot().await?, site, Range::ALL).await
     }
 
     /// Refuses a site that is no longer as the caller knew it when it cut its events into buckets.

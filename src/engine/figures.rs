@@ -66,9 +66,14 @@ impl Figures {
         self.uniques(1)
     }
 
-    /// An estimate can overshoot, but there are never more visitors than visits.
+    /// Whether some of the visitors are another tool's daily numbers, added up.
+    pub fn has_imported(&self) -> bool {
+        self.unions.iter().flatten().any(|union| union.imported > 0)
+    }
+
+    /// An estimate can overshoot, but there are never more visitors than visits. Imported ones stand as given.
     fn uniques(&self, sketch: usize) -> i64 {
-        self.unions[sketch].as_ref().map_or(0, |union| union.estimate().min(self.count))
+        self.unions[sketch].as_ref().map_or(0, |union| union.estimate().min(self.count).saturating_add(union.imported))
     }
 }
 

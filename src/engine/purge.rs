@@ -64,7 +64,8 @@ impl Engine {
             "WITH t AS (DELETE FROM tallies WHERE site = $1), a AS (DELETE FROM articles WHERE site = $1),
                   i AS (DELETE FROM imports WHERE site = $1), p AS (DELETE FROM points WHERE site = $1),
                   r AS (DELETE FROM purges WHERE site = $1), d AS (DELETE FROM detail WHERE site = $1),
-                  e AS (DELETE FROM erasures WHERE site = $1), n AS (DELETE FROM aliases WHERE site = $1)
+                  e AS (DELETE FROM erasures WHERE site = $1), n AS (DELETE FROM aliases WHERE site = $1),
+                  u AS (DELETE FROM imported_rows WHERE site = $1)
              DELETE FROM marks WHERE site = $1",
         )
         .bind(site)

@@ -19,6 +19,8 @@ impl Series {
     /// What became of events, keyed by channel and status.
     pub const INTAKE: Self = Self::new(4, Step::Day);
     pub const ARTICLES: Self = Self::new(5, Step::Day);
+    /// What the days that came from another tool can answer: see [`Imported`](super::Imported).
+    pub const IMPORTED: Self = Self::new(6, Step::Day);
     pub const EVENTS: Self = Dimension::Event.series();
     /// The counters up to this one need no definition, and cannot be deleted.
     pub(super) const LAST_BUILT_IN_COUNTER: Self = Self::counter(1, Step::Day);

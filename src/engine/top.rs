@@ -1,6 +1,7 @@
 //! Top lists: rank by count, then merge sketches for the winners only.
 
 use std::cmp::Reverse;
+use std::ops::Not;
 
 use serde::Serialize;
 use sqlx::{Postgres, QueryBuilder};
@@ -42,6 +43,10 @@ pub struct TopPage {
     /// On all pages, if `total_rows=true` asks for it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub total_rows: Option<i64>,
+    /// True if some of these days are another tool's daily totals, and absent otherwise.
+    #[serde(skip_serializing_if = "Not::not")]
+    #[schema(required = false)]
+    pub imported: bool,
 }
 
 #[derive(Serialize, ToSchema)]
@@ -59,6 +64,10 @@ pub struct TopRow {
     /// For articles, in place of `uv`: each day's distinct readers, added up.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub views: Option<i64>,
+    /// True if `uv` includes another tool's daily visitors, added up, and absent otherwise.
+    #[serde(skip_serializing_if = "Not::not")]
+    #[schema(required = false)]
+    pub imported: bool,
 }
 
 #[derive(sqlx::FromRow)]
@@ -80,6 +89,8 @@ impl Engine {
     pub async fn top(&self, site: SiteRef, caller: Caller, selection: &TopSelection) -> Result<TopPage> {
         let TopSelection { series, range, order, offset, limit, .. } = *selection;
         let mut snapshot = self.snapshot(site, caller, &[(series, range)]).await?;
+        let imported = snapshot.imported(range).await?;
+        imported.require(series)?;
         let counts = Cover::coarsest(&mut snapshot, series, range).await?;
         let article_days = match series {
             Series::ARTICLES => Some(Cover::by_day(&mut snapshot, series, range).await?),
@@ -90,6 +101,7 @@ impl Engine {
             TopOrder::PageViews => ranking.page_by_count(offset, limit).await?,
             TopOrder::Views => ranking.page_by_views(offset, limit).await?,
         };
+        page.imported = series != Series::ARTICLES && imported.has_totals_in(range);
         if selection.has_total_rows {
             page.total_rows = Some(ranking.row_count().await?);
         }
@@ -102,7 +114,7 @@ impl Ranking<'_> {
         let mut winners = self.winners(offset, limit + 1).await?;
         let more = winners.len() > limit;
         winners.truncate(limit);
-        Ok(TopPage { rows: self.rows(winners).await?, more, total_rows: None })
+        Ok(TopPage { rows: self.rows(winners).await?, more, total_rows: None, imported: false })
     }
 
     /// Views are known only from sketches, but never exceed page views. So articles are estimated in
@@ -125,7 +137,7 @@ impl Ranking<'_> {
             let is_settled = estimated > wanted && best[wanted - 1].views >= most_views_left;
             if is_last_round || is_settled {
                 let rows = best.into_iter().skip(offset).collect();
-                return Ok(TopPage { rows, more: estimated > wanted, total_rows: None });
+                return Ok(TopPage { rows, more: estimated > wanted, total_rows: None, imported: false });
             }
         }
     }
@@ -183,7 +195,7 @@ impl Ranking<'_> {
 
 impl Winner {
     fn row(&self, series: Series, tallies: &[Tally]) -> Result<TopRow> {
-        let mut row = TopRow { value: self.key.clone(), pv: None, count: None, uv: None, views: None };
+        let mut row = TopRow { value: self.key.clone(), pv: None, count: None, uv: None, views: None, imported: false };
         if series == Series::EVENTS {
             row.count = Some(self.count);
         } else {
@@ -192,7 +204,8 @@ impl Winner {
         if series == Series::ARTICLES {
             row.views = Some(daily_readers(tallies)?);
         } else {
-            row.uv = Some(Figures::of(tallies)?.visitors());
+            let figures = Figures::of(tallies)?;
+            (row.uv, row.imported) = (Some(figures.visitors()), figures.has_imported());
         }
         Ok(row)
     }

@@ -32,17 +32,18 @@ impl Format {
     }
 
     /// `whole` as JSON, or just its `rows` as the CSV file `name`.
-    pub fn answer<const N: usize>(
+    pub fn answer<'a>(
         self,
         whole: &impl Serialize,
         name: &str,
-        header: [&str; N],
-        rows: impl IntoIterator<Item = [String; N]>,
+        header: impl IntoIterator<Item = &'a str>,
+        rows: impl IntoIterator<Item = impl IntoIterator<Item = String>>,
     ) -> Result<Response> {
         if self == Self::Json {
             return Ok(Json(whole).into_response());
         }
-        Ok(download(name, encode(std::iter::once(header.map(str::to_owned)).chain(rows))?.into()))
+        let header = encode([header.into_iter().map(str::to_owned)])?;
+        Ok(download(name, [header, encode(rows)?].concat().into()))
     }
 }
 

@@ -1,31 +1,23 @@
 //! Traffic over time.
 
+use std::collections::BTreeSet;
+
 use serde::Serialize;
 use utoipa::ToSchema;
 
 use crate::catalog::sites::Site;
-use crate::engine::{Figures, Point, Series, Snapshot};
+use crate::engine::{Curve, Figures, Series, Snapshot};
 use crate::error::{Code, Result};
 use crate::http::Call;
 use crate::time::{Range, Step, format_time};
 
-#[derive(Clone, Copy, Default, Serialize, ToSchema)]
+#[derive(Clone, Copy, Serialize, ToSchema)]
 pub struct Traffic {
     pub pv: i64,
     pub uv: i64,
-    pub ip: i64,
-}
-
-impl From<&Figures> for Traffic {
-    fn from(figures: &Figures) -> Self {
-        Self { pv: figures.count, uv: figures.visitors(), ip: figures.addresses() }
-    }
-}
-
-impl From<Point> for Traffic {
-    fn from(point: Point) -> Self {
-        Self { pv: point.pv, uv: point.uv, ip: point.ip }
-    }
+    /// Null where page views were imported without their addresses.
+    #[schema(required)]
+    pub ip: Option<i64>,
 }
 
 #[derive(Serialize, ToSchema)]
@@ -35,7 +27,8 @@ pub struct HourPoint {
     pub traffic: Traffic,
     /// Visitors first seen that day in this hour.
     pub new_uv: i64,
-    pub new_ip: i64,
+    #[schema(required)]
+    pub new_ip: Option<i64>,
 }
 
 #[derive(Serialize, ToSchema)]
@@ -51,33 +44,29 @@ pub struct Visits {
 }
 
 pub async fn hourly(call: &Call, site: &Site, range: Range) -> Result<(Traffic, Vec<HourPoint>)> {
-    curve(call, site, range, Step::Hour, |start, point| HourPoint {
-        start: format_time(start, site.zone()),
-        traffic: point.into(),
-        new_uv: point.new_uv,
-        new_ip: point.new_ip,
-    })
-    .await
-}
-
-/// The range's total, and a point for every bucket, the empty ones too.
-pub async fn curve<P>(
-    call: &Call,
-    site: &Site,
-    range: Range,
-    step: Step,
-    show: impl Fn(i64, Point) -> P,
-) -> Result<(Traffic, Vec<P>)> {
-    let starts = range.points(step, site.zone())?;
+    let starts = range.points(Step::Hour, site.zone())?;
     // Who is new in an hour depends on the hours of that day before it.
     let unsaved = Range { from: Step::Day.floor(range.from, site.zone()), ..range };
     let mut snapshot = call.app.engine.snapshot(site.reference(), call.caller(), &[(Series::TRAFFIC, unsaved)]).await?;
-    let curve = match step {
-        Step::Day => snapshot.daily_curve(range).await?,
-        _ => snapshot.hourly_curve(range).await?,
+    let imported = snapshot.imported(range).await?;
+    imported.require_more_than_totals("hours")?;
+    let mut without_addresses = BTreeSet::new();
+    if !imported.knows_addresses_in(unsaved) {
+        without_addresses = snapshot.hours_without_addresses(range).await?;
+    }
+    let Curve { total, points } = snapshot.hourly_curve(range).await?;
+    let point_at = |start: i64| {
+        let point = points.get(&start).copied().unwrap_or_default();
+        let has_addresses = !without_addresses.contains(&start);
+        HourPoint {
+            start: format_time(start, site.zone()),
+            traffic: Traffic { pv: point.pv, uv: point.uv, ip: has_addresses.then_some(point.ip) },
+            new_uv: point.new_uv,
+            new_ip: has_addresses.then_some(point.new_ip),
+        }
     };
-    let point_at = |start| show(start, curve.points.get(&start).copied().unwrap_or_default());
-    Ok((Traffic::from(&curve.total), starts.into_iter().map(point_at).collect()))
+    let ip = without_addresses.is_empty().then(|| total.addresses());
+    Ok((Traffic { pv: total.count, uv: total.visitors(), ip }, starts.into_iter().map(point_at).collect()))
 }
 
 pub async fn minutely(call: &Call, site: &Site, range: Range, step: Step) -> Result<Vec<MinutePoint>> {
@@ -90,6 +79,7 @@ pub async fn minutely(call: &Call, site: &Site, range: Range, step: Step) -> Res
         )));
     }
     let mut snapshot = call.app.engine.snapshot(site.reference(), call.caller(), &[(Series::MINUTES, range)]).await?;
+    snapshot.imported(range).await?.require_more_than_totals("minutes")?;
     minute_points(&mut snapshot, &starts, range.to).await
 }
 

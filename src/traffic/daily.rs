@@ -1,17 +1,19 @@
 //! Traffic by day, week or month: all of a site's, or that of one value of a top list.
 
+use std::ops::Not;
+
 use chrono::NaiveDate;
 use serde::Serialize;
 use utoipa::ToSchema;
 
-use super::curves::{self, Traffic};
+use super::cells::{MarkedRow, cell};
 use super::daily_filter::DailyFilter;
 use super::dimension::figure_names;
 use crate::catalog::sites::Site;
-use crate::engine::{Estimates, Series};
+use crate::engine::{Curve, Estimates, Imported, KeyCurve, Series};
 use crate::error::{Error, Result};
 use crate::http::{Call, Fields};
-use crate::time::{Period, Range, Step, Zone, date_of, format_time, start_of};
+use crate::time::{Period, Range, Zone, date_of, format_time, start_of};
 
 /// The values of `step` that ask for the default.
 pub const DAY_STEPS: [&str; 3] = ["day", "1d", "daily"];
@@ -34,9 +36,13 @@ pub struct DailyFigures {
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schema(nullable = false)]
     views: Option<i64>,
-    /// Null with a filter.
+    /// Null with a filter, and where days were imported without their addresses.
     #[schema(required)]
     ip: Option<i64>,
+    /// True if some of its days are another tool's daily totals, whose visitors add up. Absent otherwise.
+    #[serde(skip_serializing_if = "Not::not")]
+    #[schema(required = false)]
+    imported: bool,
 }
 
 #[derive(Serialize, ToSchema)]
@@ -73,27 +79,22 @@ impl DailyQuery {
     }
 
     pub async fn curve(&self, call: &Call, site: &Site) -> Result<DailyCurve> {
-        if self.period == Period::Day && self.filter.is_none() {
-            return self.curve_from_points(call, site).await;
-        }
         let (series, zone) = (self.series(), site.zone());
-        // A site's whole traffic is tallied under the empty key.
-        let key = self.filter.as_ref().map_or("", |filter| &filter.key);
         let spans = self.period.spans(self.range, zone)?;
         let mut snapshot = call.app.engine.snapshot(site.reference(), call.caller(), &[(series, self.range)]).await?;
-        let curve = snapshot.key_curve(series, key, &spans).await?;
+        let imported = snapshot.imported(self.range).await?;
+        imported.require(series)?;
+        let curve = match &self.filter {
+            None if self.period == Period::Day => from_points(snapshot.daily_curve(self.range).await?, &spans),
+            // A site's whole traffic is tallied under the empty key.
+            None => snapshot.key_curve(series, "", &spans).await?,
+            Some(filter) => snapshot.key_curve(series, &filter.key, &spans).await?,
+        };
         let mut points = Vec::with_capacity(spans.len());
-        for (span, estimates) in spans.iter().zip(curve.points) {
-            points.push(self.point(span.from, DailyFigures::of(series, estimates), zone));
+        for (span, estimates) in spans.into_iter().zip(curve.points) {
+            points.push(self.point(span.from, DailyFigures::of(series, estimates, &imported, span), zone));
         }
-        Ok(DailyCurve { total: DailyFigures::of(series, curve.total), points })
-    }
-
-    /// Each save estimates the days of a site's whole traffic, so these need few sketches.
-    async fn curve_from_points(&self, call: &Call, site: &Site) -> Result<DailyCurve> {
-        let show = |start, point| self.point(start, Traffic::from(point).into(), site.zone());
-        let (total, points) = curves::curve(call, site, self.range, Step::Day, show).await?;
-        Ok(DailyCurve { total: total.into(), points })
+        Ok(DailyCurve { total: DailyFigures::of(series, curve.total, &imported, self.range), points })
     }
 
     fn series(&self) -> Series {
@@ -106,28 +107,33 @@ impl DailyQuery {
     }
 }
 
+/// Each save estimates the days of a site's whole traffic, so these need few sketches.
+fn from_points(curve: Curve, days: &[Range]) -> KeyCurve {
+    let estimates_of = |day: &Range| {
+        let point = curve.points.get(&day.from).copied().unwrap_or_default();
+        Estimates { count: point.pv, visitors: point.uv, addresses: point.ip }
+    };
+    KeyCurve { total: Estimates::from(&curve.total), points: days.iter().map(estimates_of).collect() }
+}
+
 impl DailyFigures {
-    fn of(series: Series, estimates: Estimates) -> Self {
+    fn of(series: Series, estimates: Estimates, imported: &Imported, days: Range) -> Self {
         let (count, visitors) = (Some(estimates.count), Some(estimates.visitors));
+        let ip = imported.knows_addresses_in(days).then_some(estimates.addresses);
+        let marked = Self { imported: imported.has_totals_in(days), ..Self::default() };
         match series {
-            Series::TRAFFIC => Self { pv: count, uv: visitors, ip: Some(estimates.addresses), ..Self::default() },
+            Series::TRAFFIC => Self { pv: count, uv: visitors, ip, ..marked },
             Series::ARTICLES => Self { pv: count, views: visitors, ..Self::default() },
-            Series::EVENTS => Self { count, uv: visitors, ..Self::default() },
-            _ => Self { pv: count, uv: visitors, ..Self::default() },
+            Series::EVENTS => Self { count, uv: visitors, ..marked },
+            _ => Self { pv: count, uv: visitors, ..marked },
         }
     }
 }
 
-impl From<Traffic> for DailyFigures {
-    fn from(traffic: Traffic) -> Self {
-        Self { pv: Some(traffic.pv), uv: Some(traffic.uv), ip: Some(traffic.ip), ..Self::default() }
-    }
-}
-
 impl DayPoint {
-    pub fn csv_row(&self) -> [String; 5] {
-        let DailyFigures { pv, count, uv, views, ip } = self.figures;
-        let cell = |figure: Option<i64>| figure.map(|figure| figure.to_string()).unwrap_or_default();
-        [self.date.to_string(), self.start.clone(), cell(pv.or(count)), cell(uv.or(views)), cell(ip)]
+    pub fn csv_row(&self) -> MarkedRow<5> {
+        let DailyFigures { pv, count, uv, views, ip, imported } = self.figures;
+        let cells = [self.date.to_string(), self.start.clone(), cell(pv.or(count)), cell(uv.or(views)), cell(ip)];
+        MarkedRow { cells, imported }
     }
 }

@@ -1,6 +1,7 @@
 //! Site traffic: hits and events in; curves and top lists out.
 
 mod action;
+mod cells;
 mod curves;
 mod daily;
 mod daily_filter;

@@ -6,6 +6,7 @@ use serde::Serialize;
 use utoipa::ToSchema;
 use utoipa_axum::routes;
 
+use super::cells::{MarkedRow, cell, marked_answer};
 use super::curves::{self, HourPoint, MinutePoint, Traffic, Visits};
 use super::daily::{DAY_STEPS, DailyCurve, DailyFigures, DailyQuery, DayPoint};
 use super::daily_filter::DailyFilter;
@@ -80,6 +81,8 @@ struct Overview {
     first_event_date: Option<NaiveDate>,
     /// The first date from which all page views and events have detail. Null while none is kept.
     detail_from: Option<NaiveDate>,
+    /// The first and the last day that are another tool's daily totals. Null without any.
+    imported: Option<Dates>,
     /// With the site's `base`.
     lifetime: Visits,
     /// Empty for a caller who may not read counters.
@@ -88,6 +91,12 @@ struct Overview {
     funnels: Vec<Funnel>,
     /// The link that a page must show beside countries, if their database asks for one.
     country_credit: Option<Credit>,
+}
+
+#[derive(Serialize, ToSchema)]
+struct Dates {
+    from: NaiveDate,
+    to: NaiveDate,
 }
 
 struct Question {
@@ -123,7 +132,7 @@ async fn daily(call: Call) -> Result<Response> {
     let query = DailyQuery::read(&call.query(), question.range(&call, Step::Day)?)?;
     let DailyCurve { total, points } = query.curve(&call, &question.site).await?;
     let curve = Curve { heading: question.heading(), total, points };
-    question.format.answer(&curve, "daily", query.csv_header(), curve.points.iter().map(DayPoint::csv_row))
+    marked_answer(question.format, &curve, "daily", query.csv_header(), curve.points.iter().map(DayPoint::csv_row))
 }
 
 /// Page views, visitors and addresses by hour
@@ -137,7 +146,7 @@ async fn hourly(call: Call) -> Result<Response> {
     let curve = Curve { heading: question.heading(), total, points };
     let rows = curve.points.iter().map(|HourPoint { start, traffic, new_uv, new_ip }| {
         let [pv, uv, ip, new_uv, new_ip] =
-            [traffic.pv, traffic.uv, traffic.ip, *new_uv, *new_ip].map(|figure| figure.to_string());
+            [Some(traffic.pv), Some(traffic.uv), traffic.ip, Some(*new_uv), *new_ip].map(cell);
         [start.clone(), pv, uv, ip, new_uv, new_ip]
     });
     question.format.answer(&curve, "hourly", ["start", "pv", "uv", "ip", "new_uv", "new_ip"], rows)
@@ -193,11 +202,12 @@ async fn top_list(call: Call) -> Result<Response> {
     let page = call.app.engine.top(question.site.reference(), call.caller(), &query.selection).await?;
     query.refuse_if_cut(&page)?;
     let list = TopList { heading: question.heading(), page };
-    let cell = |figure: Option<i64>| figure.unwrap_or(0).to_string();
-    let rows =
-        list.page.rows.iter().map(|row| [row.value.clone(), cell(row.pv.or(row.count)), cell(row.uv.or(row.views))]);
+    let rows = list.page.rows.iter().map(|row| MarkedRow {
+        cells: [row.value.clone(), cell(row.pv.or(row.count)), cell(row.uv.or(row.views))],
+        imported: row.imported,
+    });
     let [count, visitors] = figure_names(series);
-    question.format.answer(&list, &dimension, ["value", count, visitors], rows)
+    marked_answer(question.format, &list, &dimension, ["value", count, visitors], rows)
 }
 
 /// A site's zone, lifetime totals, counters and goals
@@ -217,7 +227,10 @@ async fn overview(call: Call) -> Result<Response> {
     let mut snapshot = call.app.engine.snapshot(site.reference(), call.caller(), &wanted).await?;
     let lifetime = curves::lifetime(&mut snapshot, site).await?;
     let first_hit = snapshot.first_bucket(Series::TRAFFIC.at(Step::Day)).await?;
-    let first_event = snapshot.first_counted_day(&channels).await?;
+    let imported = snapshot.imported(Range::ALL).await?;
+    let [first_imported, last_imported] = [imported.days().next(), imported.days().next_back()];
+    let first_event = snapshot.first_counted_day(&channels).await?.into_iter().chain(first_imported).min();
+    let date = |day: i64| date_of(day, site.zone());
     let detail_from = match site.settings.first_detail_date(now) {
         Some(first_kept) => Some(snapshot.detail_from(first_kept, now).await?),
         None => None,
@@ -226,9 +239,10 @@ async fn overview(call: Call) -> Result<Response> {
     let overview = Overview {
         heading: question.heading(),
         today: date_of(now, site.zone()),
-        first_date: first_hit.map(|day| date_of(day, site.zone())),
-        first_event_date: first_event.map(|day| date_of(day, site.zone())),
+        first_date: first_hit.map(date),
+        first_event_date: first_event.map(date),
         detail_from,
+        imported: first_imported.zip(last_imported).map(|(first, last)| Dates { from: date(first), to: date(last) }),
         lifetime,
         counters: counters.iter().map(NamedDefinition::from).collect(),
         goals: site.settings.goals.clone(),

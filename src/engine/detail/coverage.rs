@@ -10,7 +10,7 @@ use chrono::NaiveDate;
 
 use super::chunks::{self, Chunk};
 use crate::engine::sum::WITHOUT_DETAIL;
-use crate::engine::{Channel, Series, SiteRef, Snapshot, Status, Tally, TallyRow};
+use crate::engine::{Channel, Imported, Series, SiteRef, Snapshot, Status, Tally, TallyRow};
 use crate::error::Result;
 use crate::time::{Range, Step, Zone, date_of};
 
@@ -19,6 +19,7 @@ pub struct Coverage {
     pub chunks: Vec<Chunk>,
     /// The dates with any hit or event, and whether all of those have their row.
     dates: BTreeMap<NaiveDate, bool>,
+    pub imported: Imported,
 }
 
 impl Coverage {
@@ -47,7 +48,9 @@ impl Coverage {
                 dates.entry(date).or_insert(is_kept(date));
             }
         }
-        Ok(Self { chunks, dates })
+        let imported = snapshot.imported(days).await?;
+        dates.extend(imported.days().map(|day| (date_of(day, zone), false)));
+        Ok(Self { chunks, dates, imported })
     }
 
     pub fn last_date_with_a_gap(&self) -> Option<NaiveDate> {

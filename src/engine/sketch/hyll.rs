@@ -34,7 +34,7 @@ impl Union {
             let bits = ranks.iter().rev().fold(0, |bits, rank| bits << 6 | u32::from(*rank));
             bits.to_le_bytes().into_iter().take(3)
         };
-        self.0.as_chunks::<4>().0.iter().flat_map(pack).collect()
+        self.ranks.as_chunks::<4>().0.iter().flat_map(pack).collect()
     }
 
     fn sparse_body(&self) -> Option<Vec<u8>> {
@@ -64,11 +64,11 @@ fn push_zeros(body: &mut Vec<u8>, zeros: usize) {
 
 fn read_dense(body: &[u8]) -> Result<Sketch, Corrupt> {
     let mut union = Union::default();
-    for (ranks, &[a, b, c]) in union.0.as_chunks_mut::<4>().0.iter_mut().zip(body.as_chunks::<3>().0) {
+    for (ranks, &[a, b, c]) in union.ranks.as_chunks_mut::<4>().0.iter_mut().zip(body.as_chunks::<3>().0) {
         let bits = u32::from_le_bytes([a, b, c, 0]);
         *ranks = [0, 6, 12, 18].map(|shift| (bits >> shift) as u8 & 63);
     }
-    if union.0.iter().copied().max() > Some(MAX_RANK) { Err(Corrupt) } else { Ok(union.pack()) }
+    if union.ranks.iter().copied().max() > Some(MAX_RANK) { Err(Corrupt) } else { Ok(union.pack()) }
 }
 
 fn read_sparse(body: &[u8]) -> Result<Sketch, Corrupt> {

@@ -8,6 +8,8 @@
 //! - `2`, dense: a byte `base`, then 8,192 bytes whose low halves hold `rank - base` for the first
 //!   half of the registers and whose high halves hold it for the second. A register that does not
 //!   fit in four bits follows as its index (two bytes, little-endian) and its rank.
+//! - `3`, imported: a number of visitors that another tool counted (eight bytes, little-endian), then a
+//!   sketch of layout 1 or 2. Such numbers add up, so like a count it must be merged only once.
 
 mod draft;
 mod estimate;
@@ -22,6 +24,7 @@ const HALF: usize = REGISTERS / 2;
 const MAX_RANK: u8 = 51;
 const SPARSE: u8 = 1;
 const DENSE: u8 = 2;
+const IMPORTED: u8 = 3;
 /// Past this many set registers, dense is hardly larger and much quicker to merge.
 const SPARSE_REGISTERS: usize = 4096;
 
@@ -38,6 +41,15 @@ impl Sketch {
         let mut draft = Draft::default();
         hashes.iter().for_each(|hash| draft.add(Register::of(*hash)));
         draft.pack()
+    }
+
+    /// Of visitors who are known only by their number.
+    pub fn imported(number: i64) -> Self {
+        Self::sparse(std::iter::empty()).with_imported(number)
+    }
+
+    fn with_imported(self, number: i64) -> Self {
+        if number == 0 { self } else { Self([&[IMPORTED], &number.to_le_bytes()[..], &self.0].concat()) }
     }
 
     /// From the set registers, in order.
@@ -63,21 +75,32 @@ impl Sketch {
 
 /// Sketches unpacked and merged.
 #[derive(Clone)]
-pub struct Union(Box<[u8; REGISTERS]>);
+pub struct Union {
+    ranks: Box<[u8; REGISTERS]>,
+    /// Visitors who are known only by their number. The estimate leaves them out.
+    pub imported: i64,
+}
 
 impl Default for Union {
     fn default() -> Self {
-        Self(Box::new([0; REGISTERS]))
+        Self { ranks: Box::new([0; REGISTERS]), imported: 0 }
     }
 }
 
 impl Union {
     pub fn clear(&mut self) {
-        self.0.fill(0);
+        self.ranks.fill(0);
+        self.imported = 0;
     }
 
     pub fn add(&mut self, sketch: &Sketch) -> Result<(), Corrupt> {
-        match sketch.0.as_slice() {
+        let mut bytes = sketch.0.as_slice();
+        if let [IMPORTED, rest @ ..] = bytes {
+            let (number, rest) = rest.split_first_chunk().ok_or(Corrupt)?;
+            self.imported = self.imported.saturating_add(i64::from_le_bytes(*number));
+            bytes = rest;
+        }
+        match bytes {
             [SPARSE, entries @ ..] => self.add_sparse(entries),
             [DENSE, base @ 0..=MAX_RANK, rest @ ..] => self.add_dense(*base, rest),
             _ => Err(Corrupt),
@@ -85,23 +108,25 @@ impl Union {
     }
 
     pub fn merge(&mut self, other: &Self) {
-        for (rank, other) in self.0.iter_mut().zip(other.0.iter()) {
+        self.imported = self.imported.saturating_add(other.imported);
+        for (rank, other) in self.ranks.iter_mut().zip(other.ranks.iter()) {
             *rank = (*rank).max(*other);
         }
     }
 
     /// The number of distinct items, as `PFCOUNT` gives it.
     pub fn estimate(&self) -> i64 {
-        estimate::estimate(&self.0)
+        estimate::estimate(&self.ranks)
     }
 
     pub fn pack(&self) -> Sketch {
-        let set = REGISTERS - estimate::count_equal(&self.0, 0);
-        if set > SPARSE_REGISTERS { self.pack_dense() } else { Sketch::sparse(self.set_registers()) }
+        let set = REGISTERS - estimate::count_equal(&self.ranks, 0);
+        let sketch = if set > SPARSE_REGISTERS { self.pack_dense() } else { Sketch::sparse(self.set_registers()) };
+        sketch.with_imported(self.imported)
     }
 
     fn raise(&mut self, index: usize, rank: u8) {
-        self.0[index] = self.0[index].max(rank);
+        self.ranks[index] = self.ranks[index].max(rank);
     }
 
     fn raise_checked(&mut self, index: usize, rank: u8) -> Result<(), Corrupt> {
@@ -114,7 +139,7 @@ impl Union {
 
     /// Goes by a bit for each register, as a branch for each would mostly be mispredicted.
     fn set_registers(&self) -> impl Iterator<Item = Register> {
-        let blocks = self.0.as_chunks::<64>().0.iter().enumerate();
+        let blocks = self.ranks.as_chunks::<64>().0.iter().enumerate();
         blocks.flat_map(|(number, block)| {
             let mut set = set_bits(block);
             std::iter::from_fn(move || {
@@ -146,7 +171,7 @@ impl Union {
     fn add_dense(&mut self, base: u8, rest: &[u8]) -> Result<(), Corrupt> {
         let (pairs, overflows) = rest.split_at_checked(HALF).ok_or(Corrupt)?;
         let (overflows, []) = overflows.as_chunks::<3>() else { return Err(Corrupt) };
-        let (first, second) = self.0.split_at_mut(HALF);
+        let (first, second) = self.ranks.split_at_mut(HALF);
         for ((first, second), pair) in first.iter_mut().zip(second).zip(pairs) {
             *first = (*first).max(base.wrapping_add(pair & 15).min(MAX_RANK));
             *second = (*second).max(base.wrapping_add(pair >> 4).min(MAX_RANK));
@@ -157,12 +182,12 @@ impl Union {
     }
 
     fn pack_dense(&self) -> Sketch {
-        let base = self.0.iter().copied().min().unwrap_or(0);
+        let base = self.ranks.iter().copied().min().unwrap_or(0);
         let nibble = |rank: &u8| (rank - base).min(15);
-        let (first, second) = self.0.split_at(HALF);
+        let (first, second) = self.ranks.split_at(HALF);
         let mut bytes = vec![DENSE, base];
         bytes.extend(first.iter().zip(second).map(|(first, second)| nibble(first) | nibble(second) << 4));
-        for (index, rank) in (0u16..).zip(self.0.iter()).filter(|(_, rank)| **rank - base > 15) {
+        for (index, rank) in (0u16..).zip(self.ranks.iter()).filter(|(_, rank)| **rank - base > 15) {
             bytes.extend(index.to_le_bytes());
             bytes.push(*rank);
         }
@@ -205,14 +230,32 @@ mod tests {
         for filled in [3, REGISTERS] {
             let mut union = Union::default();
             (0..filled).for_each(|index| union.raise(index, [1, 33, MAX_RANK][index % 3]));
-            assert_eq!(unpacked(&union.pack()).0, union.0);
+            assert_eq!(unpacked(&union.pack()).ranks, union.ranks);
             assert_eq!(Sketch::from_hyll(&union.to_hyll()), Ok(union.pack()));
         }
     }
 
     #[test]
+    fn imported_numbers_add_up_beside_the_registers() {
+        let mut union = unpacked(&Sketch::of(&[1, 2, 3]));
+        for sketch in [Sketch::imported(40), Sketch::of(&[3, 4]), Sketch::imported(2)] {
+            union.add(&sketch).unwrap();
+            union = unpacked(&union.pack());
+        }
+        assert_eq!((union.estimate(), union.imported), (4, 42));
+    }
+
+    #[test]
     fn damaged_bytes_are_an_error() {
-        for bytes in [&[][..], &[9], &[SPARSE, 0x80], &[SPARSE, 3, 99], &[SPARSE, 0xfc, 0xff, 0x7f], &[DENSE, 0, 1]] {
+        for bytes in [
+            &[][..],
+            &[9],
+            &[SPARSE, 0x80],
+            &[SPARSE, 3, 99],
+            &[SPARSE, 0xfc, 0xff, 0x7f],
+            &[DENSE, 0, 1],
+            &[IMPORTED, 1],
+        ] {
             assert_eq!(Union::default().add(&Sketch(bytes.to_vec())), Err(Corrupt), "{bytes:?}");
             assert_eq!(Sketch::from_hyll(bytes), Err(Corrupt), "{bytes:?}");
         }

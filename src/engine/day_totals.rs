@@ -1,0 +1,77 @@
+//! Another tool's daily totals, straight into Postgres.
+
+use std::collections::BTreeMap;
+
+use super::imported::TOTALS;
+use super::{Channel, Direct, Imported, Series, SeriesSet, Sketch, Status, Tallied, Tally, stored};
+use crate::error::Result;
+use crate::time::{Range, Step};
+
+/// The figures of a day's traffic, or of one value of a top list.
+pub struct DayTotal {
+    pub series: Series,
+    pub day: i64,
+    pub key: String,
+    pub count: i64,
+    pub visitors: i64,
+}
+
+/// What a site already has of a day.
+#[derive(Clone, Copy, Default)]
+pub struct DayState {
+    pub has_hits: bool,
+    pub has_events: bool,
+    pub imported: SeriesSet,
+    pub page_views: i64,
+}
+
+impl Direct<'_> {
+    /// By the days' starts, as far as they are saved. Days with nothing may be left out.
+    pub async fn day_states(&mut self, days: Range) -> Result<BTreeMap<i64, DayState>> {
+        let (transaction, site) = (&mut self.transaction, self.site);
+        let mut states: BTreeMap<i64, DayState> = BTreeMap::new();
+        let [hits, events] = [Channel::Hits, Channel::Events].map(|channel| channel.intake_key(Status::Counted));
+        for tally in stored::select_owned(transaction, site, Series::INTAKE, days).await? {
+            let state = states.entry(tally.bucket).or_default();
+            state.has_hits |= tally.key == hits;
+            state.has_events |= tally.key == events;
+        }
+        for tally in stored::select_owned(transaction, site, Series::TRAFFIC.at(Step::Day), days).await? {
+            states.entry(tally.bucket).or_default().page_views += tally.count;
+        }
+        let imported = Imported::read(transaction, site, days).await?;
+        for day in imported.days() {
+            states.entry(day).or_default().imported = imported.series_on(day);
+        }
+        Ok(states)
+    }
+
+    /// No two may have the same series, day and key.
+    pub async fn add_totals(&mut self, totals: impl Iterator<Item = DayTotal>, values_per_day: u32) -> Result<()> {
+        let mut by_series: BTreeMap<Series, Vec<Tally>> = BTreeMap::new();
+        for DayTotal { series, day, key, count, visitors } in totals {
+            let tally = Tally { bucket: day, key, count, sketches: [Some(Sketch::imported(visitors)), None] };
+            if series != Series::TRAFFIC {
+                by_series.entry(series).or_default().push(tally);
+                continue;
+            }
+            // Traffic is tallied by the hour, and of these there are only its roll-ups.
+            for &step in series.rollups() {
+                let rolled_up = Tally { bucket: step.floor(day, self.site.zone), ..tally.clone() };
+                by_series.entry(series.at(step)).or_default().push(rolled_up);
+            }
+        }
+        self.merge(Tallied::of(by_series.into_iter().collect(), Some(values_per_day))).await
+    }
+
+    /// Notes, for each day's start, the series that it has gained.
+    pub async fn note_imported(&mut self, days: &BTreeMap<i64, SeriesSet>) -> Result<()> {
+        let note = |(day, series): (&i64, &SeriesSet)| Tally {
+            bucket: *day,
+            key: TOTALS.to_owned(),
+            count: series.0,
+            sketches: [None, None],
+        };
+        self.merge(Tallied::of(vec![(Series::IMPORTED, days.iter().map(note).collect())], None)).await
+    }
+}
