@@ -24,7 +24,7 @@
 //   catalog                             installation, sites, keys, definitions of counters
 //   engine                              writer, spool, journal, Redis, Postgres, handover, sketches, detail
 //   stores                              connections with deadlines, and the private servers
-//   agent country metrics turns         plain tools
+//   agent bar country metrics turns     plain tools
 //   spelling spreadsheet json           readers of users' text
 //   time text ip_range                  the clock, buckets and ranges; the bounds of text
 //   error                               the one error
@@ -32,6 +32,7 @@
 mod admin;
 mod agent;
 mod articles;
+mod bar;
 mod catalog;
 mod cli;
 mod compat;

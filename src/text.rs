@@ -51,6 +51,11 @@ pub fn words(name: &str) -> Vec<String> {
     spaced.split_whitespace().map(str::to_lowercase).collect()
 }
 
+/// As in `1 site` and `2 sites`.
+pub fn number_of(number: u64, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
 /// Whether at most one letter was added, dropped, changed or swapped with the next.
 pub fn is_within_a_slip(typed: &str, meant: &str) -> bool {
     typed.len().abs_diff(meant.len()) <= 1 && strsim::osa_distance(typed, meant) <= 1

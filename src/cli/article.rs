@@ -11,13 +11,13 @@ use std::path::{Path, PathBuf};
 use anstream::println;
 use anyhow::{Context, anyhow};
 
-use super::number_of;
 use crate::articles::{ArticleBase, CsvChunks, merge, set_bases};
 use crate::catalog::Core;
 use crate::catalog::sites::{DEFAULT_SITE, Site};
 use crate::import::source;
 use crate::server::Backend;
 use crate::server::config::StoreConfig;
+use crate::text::number_of;
 use crate::time::parse_time;
 use crate::turns::Caller;
 use totals::Total;

@@ -9,11 +9,11 @@ use anyhow::{Context, ensure};
 use indicatif::HumanBytes;
 use tempfile::NamedTempFile;
 
-use super::number_of;
 use crate::import::source;
 use crate::server::Backend;
 use crate::server::config::StoreConfig;
 use crate::stores::backup;
+use crate::text::number_of;
 
 #[derive(clap::Args)]
 pub struct BackupArgs {

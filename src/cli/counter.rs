@@ -2,12 +2,13 @@
 
 use anstream::println;
 
+use super::confirm;
 use super::label::Label;
-use super::{confirm, number_of};
 use crate::catalog::sites::{self, DEFAULT_SITE};
 use crate::counters::{erase, label_filter};
 use crate::server::Backend;
 use crate::server::config::StoreConfig;
+use crate::text::number_of;
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -1,34 +1,56 @@
+use std::fmt::Display;
 use std::path::{Path, PathBuf};
 
 use anstream::println;
 use anyhow::ensure;
 
-use crate::catalog::sites::{DEFAULT_SITE, Site};
-use crate::import::logs::{Options, import};
-use crate::import::{Report, source};
+use crate::catalog::sites::DEFAULT_SITE;
+use crate::import::{Report, logs, plausible, source};
 use crate::server::Backend;
 use crate::server::config::StoreConfig;
+use crate::spreadsheet::DateOrder;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// Logs, plain or gzipped; - for standard input
+    /// Logs, plain or gzipped, or what --from names; - for standard input
     #[arg(required = true, value_name = "FILE")]
     files: Vec<PathBuf>,
-    /// The site to count them for
-    #[arg(long, default_value = DEFAULT_SITE)]
-    site: String,
-    #[command(flatten)]
-    options: Options,
+    /// What the files are
+    #[arg(long, default_value = "log", ignore_case = true)]
+    from: Origin,
+    /// The site to count them for [default: default]
+    #[arg(long)]
+    site: Option<String>,
+    /// Which comes first in a date such as 01/02/2026, if no date of a CSV file shows it
+    #[arg(long)]
+    date_order: Option<DateOrder>,
+    #[command(flatten, next_help_heading = "For logs")]
+    log_options: logs::Options,
     #[command(flatten)]
     stores: StoreConfig,
 }
 
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum Origin {
+    /// Access logs of a web server, a load balancer or a CDN
+    Log,
+    /// The ZIP of Plausible's full export, or its folder
+    Plausible,
+}
+
 pub async fn run(args: Args) -> anyhow::Result<()> {
+    ensure!(
+        args.from == Origin::Log || !args.log_options.is_any_given(),
+        "--format, --all, --allow-no-agent and --client are for logs only"
+    );
+    ensure!(
+        args.date_order.is_none() || matches!(args.from, Origin::Plausible),
+        "--date-order is for --from plausible and --from umami only"
+    );
     Backend::with(&args.stores, async |backend| {
-        let site = backend.with_todays_key(backend.catalog.site(&args.site)?).await;
         let mut failures = 0;
         for path in &args.files {
-            if let Err(error) = import_file(backend, &site, &args.options, path).await {
+            if let Err(error) = import_file(backend, &args, path).await {
                 eprintln!("{}: {error:#}", source::name(path));
                 failures += 1;
             }
@@ -39,13 +61,33 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
     .await
 }
 
-async fn import_file(backend: &Backend, site: &Site, options: &Options, path: &Path) -> anyhow::Result<()> {
-    let (source, bar) = source::open_with_bar(path)?;
+async fn import_file(backend: &Backend, args: &Args, path: &Path) -> anyhow::Result<()> {
+    let site = async || -> anyhow::Result<_> {
+        let site = backend.catalog.site(args.site.as_deref().unwrap_or(DEFAULT_SITE))?;
+        Ok(backend.with_todays_key(site).await)
+    };
     let mut report = Report::default();
-    let outcome = import(backend, &backend.postgres, site, options, source, &mut report).await;
-    bar.finish_and_clear();
-    if outcome.is_ok() || report.counted > 0 {
-        println!("{}: {report}", source::name(path));
+    match args.from {
+        Origin::Log => {
+            let site = site().await?;
+            ensure!(!path.is_dir(), "this is a folder; name the logs in it, or say with --from whose export it is");
+            let (source, bar) = source::open_with_bar(path)?;
+            let outcome = logs::import(backend, &backend.postgres, &site, &args.log_options, source, &mut report).await;
+            bar.finish_and_clear();
+            tell(path, &report, report.counted > 0, outcome)
+        }
+        Origin::Plausible => {
+            let mut summary = plausible::Summary::default();
+            let outcome = plausible::import(backend, &*site().await?, path, args.date_order, &mut summary).await;
+            tell(path, &summary, summary.has_imported(), outcome)
+        }
+    }
+}
+
+/// What was done is told after a failure too, if anything was.
+fn tell(path: &Path, done: &impl Display, has_counted: bool, outcome: anyhow::Result<()>) -> anyhow::Result<()> {
+    if outcome.is_ok() || has_counted {
+        println!("{}: {done}", source::name(path));
     }
     outcome
 }

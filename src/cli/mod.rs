@@ -41,7 +41,7 @@ enum Command {
     Site(site::Args),
     /// Make, list, rename and revoke keys
     Key(key::Args),
-    /// Count access logs; each line counts once, however often it is imported
+    /// Bring in logs, or an export of Plausible, Umami or hitmeter; a repeat adds nothing
     Import(import::Args),
     /// List and merge articles, or bring their totals from an earlier counter
     Article(article::Args),
@@ -98,9 +98,4 @@ impl Command {
             Self::Health(args) => health::run(args).await,
         }
     }
-}
-
-/// As in `1 site` and `2 sites`.
-fn number_of(number: u64, noun: &str) -> String {
-    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }

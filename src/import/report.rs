@@ -1,4 +1,4 @@
-//! What became of a log's lines.
+//! What became of a file's lines.
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -14,6 +14,7 @@ const EXAMPLES: usize = 5;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Skip {
     AlreadyImported,
+    DayOfTotals,
     NotGet,
     Unsuccessful,
     NotAPage,
@@ -37,6 +38,7 @@ impl Skip {
     fn reason(self) -> &'static str {
         match self {
             Self::AlreadyImported => "already imported",
+            Self::DayOfTotals => "on days that have Plausible's totals",
             Self::NotGet => "not a GET",
             Self::Unsuccessful => "errors and redirects",
             Self::NotAPage => "not a page",

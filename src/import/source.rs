@@ -5,7 +5,9 @@ use std::io::{self, BufRead, BufReader, IsTerminal, Read};
 use std::path::Path;
 
 use flate2::bufread::MultiGzDecoder;
-use indicatif::{ProgressBar, ProgressStyle};
+use indicatif::ProgressBar;
+
+use crate::bar;
 
 const BUFFER: usize = 256 << 10;
 /// No text starts with gzip's first byte, which is all that a pipe is sure to show.
@@ -29,15 +31,10 @@ pub fn open(path: &Path) -> io::Result<Source> {
     unzipped(raw(path)?)
 }
 
-/// The bar follows the reader, and is drawn only on a terminal.
+/// The bar follows the reader.
 pub fn open_with_bar(path: &Path) -> io::Result<(Source, ProgressBar)> {
-    let (bar, template) = if is_file(path) {
-        (ProgressBar::new(path.metadata()?.len()), "{prefix} {wide_bar} {bytes}/{total_bytes}, {eta} left")
-    } else {
-        (ProgressBar::no_length(), "{prefix} {spinner} {bytes}")
-    };
-    let style = ProgressStyle::with_template(template).expect("the templates are valid");
-    let bar = bar.with_style(style).with_prefix(name(path));
+    let size = if is_file(path) { Some(path.metadata()?.len()) } else { None };
+    let bar = bar::of_bytes(name(path), size);
     Ok((unzipped(bar.wrap_read(raw(path)?))?, bar))
 }
 
@@ -53,7 +50,7 @@ pub fn raw(path: &Path) -> io::Result<Box<dyn Read + Send>> {
     }
 }
 
-fn unzipped(input: impl Read + Send + 'static) -> io::Result<Source> {
+pub(super) fn unzipped(input: impl Read + Send + 'static) -> io::Result<Source> {
     let mut input = BufReader::with_capacity(BUFFER, input);
     let start = input.fill_buf()?;
     if let Some((_, tool)) = OTHER_COMPRESSIONS.iter().find(|(magic, _)| start.starts_with(magic)) {

@@ -19,16 +19,13 @@ use self::page_view::Judge;
 pub use self::page_view::Options;
 use self::parts::Parts;
 use self::progress::Trail;
-use super::Report;
+use super::screen::Screen;
 use super::source::Source;
+use super::{PART, Report};
 use crate::catalog::Core;
 use crate::catalog::sites::Site;
 use crate::engine::detail::Merging;
 use crate::stores::Postgres;
-
-/// Requests in one transaction. Their events are most of an import's memory, and fewer would
-/// rewrite a month's rows more often.
-const PART: u64 = 50_000;
 
 /// One that is read before the log's progress is known.
 struct EarlyRequest {
@@ -67,7 +64,7 @@ pub async fn import(
     let patient = "BEGIN; SET LOCAL idle_in_transaction_session_timeout = 0";
     let mut turn = postgres.pool.begin_with(patient).await?;
     let saved = trail.progress().take_turn(&mut turn, site.id).await?;
-    let mut parts = Parts::new(Judge { core, site, options, started: core.clock.seconds() }, saved);
+    let mut parts = Parts::new(Judge { screen: Screen::new(core, site).await?, options }, saved);
     for EarlyRequest { trail, parser, line, text } in head {
         let entry = parser.parse(&text).expect("the same text was a request a moment ago");
         parts.add(&trail, &entry, line, report)?;

@@ -5,10 +5,11 @@ use tokio::task::JoinHandle;
 
 use super::doubts::Doubts;
 use super::line::Entry;
-use super::page_view::{Judge, Uncounted};
+use super::page_view::Judge;
 use super::progress::{Comparison, Progress, Trail};
 use crate::engine::{Event, Tallied};
 use crate::import::report::{Report, Skip};
+use crate::import::screen::Uncounted;
 
 pub struct Parts<'a> {
     judge: Judge<'a>,
@@ -43,7 +44,7 @@ impl<'a> Parts<'a> {
 
     /// Takes `entry`, which is the last request of `trail`.
     pub fn add(&mut self, trail: &Trail, entry: &Entry, line: u64, report: &mut Report) -> anyhow::Result<()> {
-        self.doubts.see(entry, &self.judge.site.settings);
+        self.doubts.see(entry, &self.judge.screen.site.settings);
         match trail.compare(&self.saved) {
             Comparison::New => match self.judge.event(entry) {
                 Ok(event) => {
@@ -98,7 +99,7 @@ impl<'a> Parts<'a> {
         }
         self.doubts.check_fields(self.judge.options)?;
         if self.doubts.counted == 0 {
-            let checked = self.doubts.check_uncounted(&self.judge.site.settings);
+            let checked = self.doubts.check_uncounted(&self.judge.screen.site.settings);
             checked.context("nothing was counted, and no progress was saved")?;
             // `--all` or `app_agents` may yet make something of a new log that has only files or
             // HTTP libraries. One with crawlers is saved, so that the intake shows them.
@@ -113,7 +114,7 @@ impl<'a> Parts<'a> {
 
     fn sum_part(&mut self) -> anyhow::Result<()> {
         if !self.events.is_empty() {
-            self.held.push(self.judge.core.engine.tally(self.judge.site.reference(), &self.events)?);
+            self.held.push(self.judge.screen.core.engine.tally(self.judge.screen.site.reference(), &self.events)?);
             self.events.clear();
         }
         Ok(())
@@ -122,7 +123,7 @@ impl<'a> Parts<'a> {
     fn save(&mut self, trail: &Trail, report: &Report) {
         let parts = std::mem::take(&mut self.held);
         let counted = self.doubts.counted - report.counted;
-        let (engine, site) = (self.judge.core.engine.clone(), self.judge.site.reference());
+        let (engine, site) = (self.judge.screen.core.engine.clone(), self.judge.screen.site.reference());
         let progress = trail.progress();
         let before = std::mem::replace(&mut self.saved, progress.clone());
         self.saving = Some(tokio::spawn(async move {

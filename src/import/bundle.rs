@@ -1,0 +1,155 @@
+//! The CSV files of another tool's export: a ZIP, the folder that it unpacks to, or one file.
+
+use std::fs::{self, File};
+use std::io::{self, Read, Seek};
+use std::path::Path;
+
+use anyhow::{Context, ensure};
+use indicatif::{HumanBytes, ProgressBar};
+use zip::ZipArchive;
+
+use super::source::{self, ZIP_START};
+use crate::bar;
+use crate::spreadsheet::{DateOrder, DateSurvey, Header, Lines, Table};
+
+/// What a ZIP may unpack to, on the disk that holds temporary files.
+const UNPACKED_BYTES: u64 = 4 << 30;
+const MOST_FILES: usize = 1000;
+const NAMES_SHOWN: usize = 5;
+
+pub enum Bundle {
+    One(Sheet),
+    Several {
+        wanted: Vec<Sheet>,
+        /// The names of the files that are not wanted.
+        others: Vec<String>,
+    },
+}
+
+/// A CSV file that can be read more than once.
+pub struct Sheet {
+    pub name: String,
+    file: File,
+}
+
+impl Bundle {
+    /// Of several files, it takes those whose names are wanted. It is given them in lower case.
+    pub fn open(path: &Path, is_wanted: impl Fn(&str) -> bool) -> anyhow::Result<Self> {
+        if path.is_dir() {
+            return Self::of_folder(path, is_wanted);
+        }
+        let mut file = if source::is_file(path) { File::open(path)? } else { on_disk(source::raw(path)?)? };
+        let mut start = Vec::new();
+        (&file).take(ZIP_START.len() as u64).read_to_end(&mut start)?;
+        file.rewind()?;
+        if start == ZIP_START {
+            return Self::of_zip(file, is_wanted);
+        }
+        Ok(Self::One(Sheet { name: source::name(path), file }))
+    }
+
+    fn of_folder(folder: &Path, is_wanted: impl Fn(&str) -> bool) -> anyhow::Result<Self> {
+        let (mut wanted, mut others) = (Vec::new(), Vec::new());
+        for entry in fs::read_dir(folder)? {
+            let entry = entry?;
+            let name = entry.file_name().to_string_lossy().into_owned();
+            ensure!(wanted.len() + others.len() < MOST_FILES, "the folder has more than {MOST_FILES} files");
+            if is_wanted(&name.to_lowercase()) {
+                wanted.push(Sheet { file: File::open(entry.path()).context(name.clone())?, name });
+            } else {
+                others.push(name);
+            }
+        }
+        Ok(Self::Several { wanted, others })
+    }
+
+    fn of_zip(file: File, is_wanted: impl Fn(&str) -> bool) -> anyhow::Result<Self> {
+        let mut archive = ZipArchive::new(io::BufReader::new(file)).context("the ZIP is cut off or damaged")?;
+        ensure!(archive.len() <= MOST_FILES, "the ZIP has more than {MOST_FILES} files");
+        let mut size: u64 = 0;
+        for number in 0..archive.len() {
+            size = size.saturating_add(archive.by_index_raw(number)?.size());
+        }
+        let limit = HumanBytes(UNPACKED_BYTES);
+        ensure!(size <= UNPACKED_BYTES, "the ZIP unpacks to {}, and the limit is {limit}", HumanBytes(size));
+
+        let (mut wanted, mut others) = (Vec::new(), Vec::new());
+        for number in 0..archive.len() {
+            let path = String::from_utf8_lossy(archive.by_index_raw(number)?.name_raw()).into_owned();
+            let name = path.rsplit(['/', '\\']).next().unwrap_or_default().to_owned();
+            if !is_wanted(&name.to_lowercase()) {
+                others.push(name);
+                continue;
+            }
+            let entry = archive.by_index(number).with_context(|| format!("cannot unpack {name}"))?;
+            let claimed = entry.size();
+            let file = on_disk(entry.take(claimed + 1)).with_context(|| format!("cannot unpack {name}"))?;
+            ensure!(file.metadata()?.len() <= claimed, "{name} unpacks to more than the ZIP says");
+            wanted.push(Sheet { name, file });
+        }
+        Ok(Self::Several { wanted, others })
+    }
+}
+
+/// What a bundle with no wanted file seems to be, to follow a colon.
+pub fn describe(names: &[String]) -> String {
+    let has = |sign: &str| names.iter().any(|name| name.to_lowercase().starts_with(sign));
+    if has("[content_types].xml") || has("mimetype") {
+        "it is a workbook; save the sheet as CSV".to_owned()
+    } else if has("imported_") {
+        "it is Plausible's; give --from plausible".to_owned()
+    } else if has("website_event") {
+        "it is Umami's; give --from umami".to_owned()
+    } else if has("site.json") {
+        "it is hitmeter's; give its folder with --from hitmeter".to_owned()
+    } else {
+        format!("it has {:?}", &names[..names.len().min(NAMES_SHOWN)])
+    }
+}
+
+/// The file has no name, so not even a kill leaves it behind.
+fn on_disk(mut input: impl Read) -> io::Result<File> {
+    let mut file = tempfile::tempfile()?;
+    io::copy(&mut input, &mut file)?;
+    file.rewind()?;
+    Ok(file)
+}
+
+impl Sheet {
+    /// Reads it from its start. The header is the first row that has all of `columns`.
+    pub fn table(&self, columns: &[&str]) -> anyhow::Result<(Table, ProgressBar)> {
+        let mut file = self.file.try_clone()?;
+        file.rewind()?;
+        let bar = bar::of_bytes(self.name.clone(), Some(file.metadata()?.len()));
+        let mut lines = Lines::new(source::unzipped(bar.wrap_read(file))?);
+        ensure!(lines.advance()?, "the file is empty");
+        let missing = |header: &Header| {
+            columns.iter().filter(|name| header.find(&[name]).is_none()).map(|name| name.to_string()).collect()
+        };
+        Ok((Table::open(lines, missing)?, bar))
+    }
+
+    pub fn is_empty(&self) -> io::Result<bool> {
+        Ok(self.file.metadata()?.len() == 0)
+    }
+
+    /// Shows the survey the dates of a column, unless the first starts with its year as the tools write them.
+    pub fn show_dates(&self, column: &str, survey: &mut DateSurvey) -> anyhow::Result<()> {
+        let (mut table, _bar) = self.table(&[column])?;
+        let position = table.header().find(&[column]).unwrap_or_default();
+        while let Some(row) = table.next_row()? {
+            let Ok(cells) = row.cells else { continue };
+            if cells[position].bytes().take_while(u8::is_ascii_digit).count() >= 4 {
+                break;
+            }
+            survey.see(row.line, &cells[position])?;
+        }
+        Ok(())
+    }
+
+    pub fn date_order(&self, column: &str) -> anyhow::Result<Option<DateOrder>> {
+        let mut survey = DateSurvey::default();
+        self.show_dates(column, &mut survey)?;
+        survey.finish()
+    }
+}

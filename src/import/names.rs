@@ -1,0 +1,59 @@
+//! What Plausible and Umami call browsers, systems, devices and countries, in hitmeter's words.
+
+use crate::agent::known_name;
+
+type Aliases = [(&'static str, &'static [&'static str])];
+
+const BROWSERS: &Aliases = &[
+    ("Chrome", &["crios", "chromium", "chrome mobile"]),
+    ("Safari", &["ios", "mobile safari"]),
+    ("Firefox", &["fxios", "firefox focus"]),
+    ("Edge", &["microsoft edge", "edge-chromium", "edge-ios"]),
+    ("Opera", &["opera-mini", "opera mini"]),
+    ("Samsung Internet", &["samsung", "samsung browser"]),
+    ("Yandex Browser", &["yandexbrowser"]),
+    ("Internet Explorer", &["ie"]),
+    ("Mi Browser", &["miui", "miui browser"]),
+    ("Huawei Browser", &["huawei browser mobile"]),
+    ("DuckDuckGo", &["duckduckgo privacy browser"]),
+    ("iOS WebView", &["ios-webview"]),
+    ("Android WebView", &["chromium-webview"]),
+    ("Android Browser", &["android"]),
+];
+
+const SYSTEMS: &Aliases = &[
+    ("macOS", &["mac", "mac os"]),
+    ("iOS", &["ipados"]),
+    ("Android", &["android os", "amazon os", "fire os"]),
+    ("Linux", &["gnu/linux", "ubuntu", "fedora", "debian"]),
+    ("ChromeOS", &["chrome os"]),
+    ("BlackBerry", &["blackberry os"]),
+    ("BSD", &["freebsd", "openbsd", "open bsd", "netbsd"]),
+    ("Windows Phone", &["windows mobile"]),
+];
+
+const DEVICES: &Aliases = &[("Desktop", &["laptop"]), ("TV", &["smarttv"])];
+
+pub fn browser(name: &str) -> Option<&'static str> {
+    find(BROWSERS, name)
+}
+
+pub fn system(name: &str) -> Option<&'static str> {
+    // Umami adds the version, as in `Windows 10`.
+    find(SYSTEMS, name).or_else(|| known_name(name.split(' ').next()?))
+}
+
+pub fn device(name: &str) -> Option<&'static str> {
+    find(DEVICES, name)
+}
+
+/// `ZZ` and `XX` stand for an unknown one.
+pub fn country(code: &str) -> Option<String> {
+    let is_code = code.len() == 2 && code.bytes().all(|byte| byte.is_ascii_alphabetic());
+    Some(code.to_ascii_uppercase()).filter(|code| is_code && code != "ZZ" && code != "XX")
+}
+
+fn find(aliases: &Aliases, name: &str) -> Option<&'static str> {
+    let found = aliases.iter().find(|(_, others)| others.iter().any(|other| other.eq_ignore_ascii_case(name)));
+    found.map(|(own, _)| *own).or_else(|| known_name(name))
+}

@@ -1,0 +1,74 @@
+//! The export's figures by date, kept on disk. Each file holds all dates of one list, in any order,
+//! and a day is saved with all its lists or not at all.
+
+use std::collections::BTreeMap;
+use std::fs::File;
+use std::io::Write;
+use std::os::unix::fs::FileExt;
+
+use chrono::NaiveDate;
+use serde::{Deserialize, Serialize};
+
+use crate::import::PART;
+
+#[derive(Serialize, Deserialize)]
+pub struct Figure {
+    /// The id of its series.
+    pub series: i16,
+    pub key: String,
+    pub count: i64,
+    pub visitors: i64,
+}
+
+pub struct Days {
+    file: File,
+    written: u64,
+    runs: BTreeMap<NaiveDate, Vec<Run>>,
+    waiting: BTreeMap<NaiveDate, Vec<Figure>>,
+    waiting_figures: u64,
+}
+
+/// Some figures of one date, side by side in the file.
+pub struct Run {
+    start: u64,
+    bytes: usize,
+    pub figures: u64,
+}
+
+impl Days {
+    pub fn new() -> std::io::Result<Self> {
+        let file = tempfile::tempfile()?;
+        Ok(Self { file, written: 0, runs: BTreeMap::new(), waiting: BTreeMap::new(), waiting_figures: 0 })
+    }
+
+    pub fn add(&mut self, date: NaiveDate, figure: Figure) -> anyhow::Result<()> {
+        self.waiting.entry(date).or_default().push(figure);
+        self.waiting_figures += 1;
+        if self.waiting_figures == PART {
+            self.flush()?;
+        }
+        Ok(())
+    }
+
+    pub fn flush(&mut self) -> anyhow::Result<()> {
+        for (date, figures) in std::mem::take(&mut self.waiting) {
+            let bytes = postcard::to_stdvec(&figures)?;
+            self.file.write_all(&bytes)?;
+            let run = Run { start: self.written, bytes: bytes.len(), figures: figures.len() as u64 };
+            self.runs.entry(date).or_default().push(run);
+            self.written += bytes.len() as u64;
+        }
+        self.waiting_figures = 0;
+        Ok(())
+    }
+
+    pub fn runs(&self) -> &BTreeMap<NaiveDate, Vec<Run>> {
+        &self.runs
+    }
+
+    pub fn read(&self, run: &Run) -> anyhow::Result<Vec<Figure>> {
+        let mut bytes = vec![0; run.bytes];
+        self.file.read_exact_at(&mut bytes, run.start)?;
+        Ok(postcard::from_bytes(&bytes)?)
+    }
+}

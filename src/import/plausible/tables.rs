@@ -1,0 +1,195 @@
+//! Which of Plausible's tables make which list, and what a row adds to it.
+
+use anyhow::{Context, anyhow, ensure};
+use chrono::{Days as DayCount, NaiveDate};
+
+use super::Summary;
+use super::days::{Days, Figure};
+use crate::catalog::sites::{Site, host_of};
+use crate::engine::{Dimension, Series};
+use crate::import::bundle::Sheet;
+use crate::import::{PART, names};
+use crate::spreadsheet::{DateOrder, Header, Table, read_time};
+use crate::time::{Zone, date_of, parse_time};
+use crate::traffic::{Fragment, PageUrl};
+use crate::{spelling, text};
+
+/// So that no sum of them overflows.
+const LARGEST_FIGURE: u64 = 1_000_000_000;
+const NAME_BYTES: usize = 480;
+const NO_VALUE: [&str; 5] = ["", "(not set)", "(none)", "Direct / None", "\\N"];
+
+struct List {
+    table: &'static str,
+    /// `None` for traffic.
+    dimension: Option<Dimension>,
+    /// Any of these names the row.
+    names: &'static [&'static str],
+    count: &'static str,
+}
+
+const LISTS: [List; 11] = [
+    List { table: "visitors", dimension: None, names: &["date"], count: "pageviews" },
+    List::of("pages", Dimension::Page, &["page"]),
+    List::of("sources", Dimension::Referrer, &["referrer", "source"]),
+    List::of("sources", Dimension::UtmSource, &["utm_source"]),
+    List::of("sources", Dimension::UtmMedium, &["utm_medium"]),
+    List::of("sources", Dimension::UtmCampaign, &["utm_campaign"]),
+    List::of("browsers", Dimension::Browser, &["browser"]),
+    List::of("operating_systems", Dimension::Os, &["operating_system"]),
+    List::of("devices", Dimension::Device, &["device"]),
+    List::of("locations", Dimension::Country, &["country"]),
+    List { count: "events", ..List::of("custom_events", Dimension::Event, &["name"]) },
+];
+
+/// A list, and its places in one file.
+struct Columns {
+    list: &'static List,
+    name: usize,
+    count: usize,
+    visitors: usize,
+}
+
+pub struct Reader<'a> {
+    site: &'a Site,
+    /// Plausible's site may be in a zone that is a day ahead.
+    latest: NaiveDate,
+    date_order: Option<DateOrder>,
+    days: Days,
+    series: Vec<Series>,
+}
+
+/// The table that a file such as `imported_pages_20240101_20241231.csv` holds, if a list comes from it.
+pub fn table_of(file_name: &str) -> Option<&'static str> {
+    let name = file_name.to_lowercase();
+    let rest = name.strip_prefix("imported_")?.strip_suffix(".csv")?;
+    LISTS.iter().map(|list| list.table).find(|table| rest.starts_with(table))
+}
+
+impl List {
+    const fn of(table: &'static str, dimension: Dimension, names: &'static [&'static str]) -> Self {
+        Self { table, dimension: Some(dimension), names, count: "pageviews" }
+    }
+
+    fn series(&self) -> Series {
+        self.dimension.map_or(Series::TRAFFIC, Dimension::series)
+    }
+
+    /// Gives the column that the file lacks, if any.
+    fn columns_in(&'static self, header: &Header) -> Result<Columns, &'static str> {
+        let find = |names: &[&'static str]| header.find(names).ok_or(names[0]);
+        Ok(Columns { list: self, name: find(self.names)?, count: find(&[self.count])?, visitors: find(&["visitors"])? })
+    }
+}
+
+impl<'a> Reader<'a> {
+    pub fn new(site: &'a Site, now: i64, date_order: Option<DateOrder>, days: Days) -> Self {
+        Self { site, latest: date_of(now, site.zone()) + DayCount::new(1), date_order, days, series: Vec::new() }
+    }
+
+    pub async fn read(&mut self, sheet: &Sheet, summary: &mut Summary) -> anyhow::Result<()> {
+        let (mut table, _bar) = sheet.table(&["date"])?;
+        let header = table.header();
+        let mut lists = Vec::new();
+        for list in LISTS.iter().filter(|list| Some(list.table) == table_of(&sheet.name)) {
+            match list.columns_in(header) {
+                Ok(columns) => lists.push(columns),
+                Err(column) => _ = summary.notices.insert(format!("{} has no column {column}", sheet.name)),
+            }
+        }
+        let date_column = header.find(&["date"]).unwrap_or_default();
+        header.ensure_unique(lists.iter().flat_map(|list| [date_column, list.name, list.count, list.visitors]))?;
+        let source = Source { name: header.find(&["source"]), utm_source: header.find(&["utm_source"]) };
+        self.series.extend(lists.iter().map(|columns| columns.list.series()));
+
+        while let Some(row) = table.next_row()?.filter(|_| !lists.is_empty()) {
+            let add = || -> anyhow::Result<()> {
+                let cells = row.cells.map_err(|problem| anyhow!(problem))?;
+                let date = self.date(&cells[date_column])?;
+                for columns in &lists {
+                    let (count, visitors) =
+                        (figure(&table, &cells, columns.count)?, figure(&table, &cells, columns.visitors)?);
+                    let key = self.key(columns, &cells, &source).filter(|_| count > 0 || visitors > 0);
+                    if let Some(key) = key {
+                        self.days.add(date, Figure { series: columns.list.series().id, key, count, visitors })?;
+                    }
+                }
+                Ok(())
+            };
+            add().with_context(|| format!("line {}", row.line))?;
+            if row.line.is_multiple_of(PART) {
+                // Lets Ctrl-C through.
+                tokio::task::yield_now().await;
+            }
+        }
+        summary.notices.extend(table.notices.lines().map(|notice| format!("{}: {notice}", sheet.name)));
+        Ok(())
+    }
+
+    /// Also gives the series that the files had.
+    pub fn finish(mut self) -> anyhow::Result<(Days, Vec<Series>)> {
+        self.days.flush()?;
+        Ok((self.days, self.series))
+    }
+
+    fn date(&self, cell: &str) -> anyhow::Result<NaiveDate> {
+        let date = match cell.parse() {
+            Ok(date) => date,
+            Err(_) => {
+                let time = parse_time(&read_time(cell, self.date_order)?, Zone::UTC);
+                date_of(time.map_err(|cause| anyhow!("{cell:?} {cause}"))?, Zone::UTC)
+            }
+        };
+        let earliest = NaiveDate::from_ymd_opt(1990, 1, 1).unwrap_or_default();
+        ensure!((earliest..=self.latest).contains(&date), "{cell:?} is before 1990 or in the future");
+        Ok(date)
+    }
+
+    /// The key under which a live hit with this value is tallied. `None` for a row that names no value.
+    fn key(&self, columns: &Columns, cells: &[String], source: &Source) -> Option<String> {
+        let Some(dimension) = columns.list.dimension else { return Some(String::new()) };
+        let name = cells[columns.name].as_str();
+        let as_exported = || text::cleaned(&spelling::label(name), NAME_BYTES);
+        let own_name = |known: Option<&str>| known.map_or_else(as_exported, str::to_owned);
+        match dimension {
+            Dimension::Referrer => source.referrer(cells, name),
+            // Campaigns are free text, in which `(none)` is a common value.
+            Dimension::UtmSource | Dimension::UtmMedium | Dimension::UtmCampaign => {
+                Some(spelling::utm_value(name)).filter(|value| !value.is_empty())
+            }
+            _ if NO_VALUE.contains(&name) => None,
+            // Plausible keeps a fragment only for a site whose routes are in it.
+            Dimension::Page => Some(PageUrl::parse(name).with(Fragment::Route).page(&self.site.settings)),
+            Dimension::Browser => Some(own_name(names::browser(name))),
+            Dimension::Os => Some(own_name(names::system(name))),
+            Dimension::Device => Some(own_name(names::device(name))),
+            Dimension::Country => names::country(name),
+            _ => Some(as_exported()).filter(|name| name != "pageview" && name != "engagement"),
+        }
+    }
+}
+
+/// The columns that tell where a visit with no referrer came from.
+struct Source {
+    name: Option<usize>,
+    utm_source: Option<usize>,
+}
+
+impl Source {
+    /// The referrer's host. A row with only a source, such as `Google`, has that, unless it is the campaign's.
+    fn referrer(&self, cells: &[String], referrer: &str) -> Option<String> {
+        let cell = |column: Option<usize>| column.map_or("", |column| cells[column].as_str());
+        if let Some(host) = host_of(referrer).filter(|host| host.contains('.')) {
+            return Some(spelling::referrer(host.strip_prefix("www.").unwrap_or(&host)));
+        }
+        let source = cell(self.name);
+        (!NO_VALUE.contains(&source) && cell(self.utm_source).is_empty()).then(|| text::cleaned(source, NAME_BYTES))
+    }
+}
+
+fn figure(table: &Table, cells: &[String], column: usize) -> anyhow::Result<i64> {
+    let name = &table.header().names()[column];
+    let number = table.whole_number(&cells[column]).map_err(|problem| anyhow!("{name}: {problem}"))?;
+    ensure!(number <= LARGEST_FIGURE, "{name}: {number} is more than {LARGEST_FIGURE}");
+    Ok(number as i64)
+}
