@@ -5,7 +5,7 @@ use anstream::println;
 use anyhow::ensure;
 
 use crate::catalog::sites::DEFAULT_SITE;
-use crate::import::{Report, logs, plausible, source};
+use crate::import::{Report, logs, plausible, source, umami};
 use crate::server::Backend;
 use crate::server::config::StoreConfig;
 use crate::spreadsheet::DateOrder;
@@ -36,6 +36,8 @@ enum Origin {
     Log,
     /// The ZIP of Plausible's full export, or its folder
     Plausible,
+    /// Umami's website_event.csv, or the ZIP that has it
+    Umami,
 }
 
 pub async fn run(args: Args) -> anyhow::Result<()> {
@@ -44,7 +46,7 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
         "--format, --all, --allow-no-agent and --client are for logs only"
     );
     ensure!(
-        args.date_order.is_none() || matches!(args.from, Origin::Plausible),
+        args.date_order.is_none() || matches!(args.from, Origin::Plausible | Origin::Umami),
         "--date-order is for --from plausible and --from umami only"
     );
     Backend::with(&args.stores, async |backend| {
@@ -80,6 +82,10 @@ async fn import_file(backend: &Backend, args: &Args, path: &Path) -> anyhow::Res
             let mut summary = plausible::Summary::default();
             let outcome = plausible::import(backend, &*site().await?, path, args.date_order, &mut summary).await;
             tell(path, &summary, summary.has_imported(), outcome)
+        }
+        Origin::Umami => {
+            let outcome = umami::import(backend, &*site().await?, path, args.date_order, &mut report).await;
+            tell(path, &report, report.counted > 0, outcome)
         }
     }
 }

@@ -7,6 +7,7 @@ pub mod plausible;
 mod report;
 mod screen;
 pub mod source;
+pub mod umami;
 
 pub use self::report::Report;
 

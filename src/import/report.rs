@@ -15,6 +15,7 @@ const EXAMPLES: usize = 5;
 pub enum Skip {
     AlreadyImported,
     DayOfTotals,
+    OtherKind,
     NotGet,
     Unsuccessful,
     NotAPage,
@@ -30,6 +31,7 @@ pub enum Skip {
     CutOff,
     TooLong,
     NotALogLine,
+    Unreadable,
     Directive,
     Blank,
 }
@@ -39,6 +41,8 @@ impl Skip {
         match self {
             Self::AlreadyImported => "already imported",
             Self::DayOfTotals => "on days that have Plausible's totals",
+            Self::OtherKind => "neither page views nor events",
+            Self::Unreadable => "unreadable",
             Self::NotGet => "not a GET",
             Self::Unsuccessful => "errors and redirects",
             Self::NotAPage => "not a page",
@@ -80,6 +84,7 @@ pub struct Report {
     pub without_detail: u64,
     /// Whether the lines were read, and left for a later import.
     pub is_unsaved: bool,
+    pub notices: Vec<String>,
     skipped: BTreeMap<Skip, Lines>,
 }
 
@@ -123,6 +128,6 @@ impl fmt::Display for Report {
         if self.is_unsaved {
             write!(out, "\nno progress was saved, so --all, --allow-no-agent or other settings can still count it")?;
         }
-        Ok(())
+        self.notices.iter().try_for_each(|notice| write!(out, "\n{notice}"))
     }
 }

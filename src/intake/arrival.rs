@@ -75,6 +75,10 @@ pub enum Client<'a> {
     Address(IpAddr),
     /// Access logs may name a client by its host name.
     Name(&'a str),
+    /// Another tool has kept only the country, if that.
+    Unknown {
+        country: &'a str,
+    },
 }
 
 /// Who a hit or a view is from.

@@ -21,8 +21,13 @@ pub struct Action {
 
 impl Action {
     pub fn read(fields: &Fields) -> Result<Self> {
-        let name = fields.text("name")?.unwrap_or_default();
-        let name = spelling::label(&name);
+        let named = Self::named(&fields.text("name")?.unwrap_or_default())?;
+        let amount = fields.text("value")?.map(|value| amount(value.trim())).transpose()?;
+        Ok(Self { amount, ..named })
+    }
+
+    pub fn named(name: &str) -> Result<Self> {
+        let name = spelling::label(name);
         match name.chars().count() {
             0 => return Err(Error::field("name", "is missing: an event needs one, such as Signup")),
             _ if name == spelling::NONE => {
@@ -36,8 +41,7 @@ impl Action {
                 ));
             }
         };
-        let amount = fields.text("value")?.map(|value| amount(value.trim())).transpose()?;
-        Ok(Self { name: name.into_owned(), amount })
+        Ok(Self { name: name.into_owned(), amount: None })
     }
 }
 

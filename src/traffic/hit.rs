@@ -10,7 +10,9 @@ use super::{Fragment, PageUrl};
 use crate::agent::Agent;
 use crate::catalog::Core;
 use crate::catalog::sites::{Site, host_of};
-use crate::engine::{Cap, Channel, Dimension, Event, Overflow, Property, Record, Series, Status, Touch, Value};
+use crate::engine::{
+    Cap, Channel, Dimension, Event, Imported, Overflow, Property, Record, Series, Status, Touch, Value,
+};
 use crate::error::Result;
 use crate::http::{Call, Fields, Need};
 use crate::intake::{Arrival, Client, Intake, Sender};
@@ -110,6 +112,7 @@ impl Hit<'_> {
             Client::Address(IpAddr::V4(address)) => secret.hash(&[b"address", &address.to_ipv6_mapped().octets()]),
             Client::Address(IpAddr::V6(address)) => secret.hash(&[b"address", &address.octets()]),
             Client::Name(name) => secret.hash(&[b"name", name.to_ascii_lowercase().as_bytes()]),
+            Client::Unknown { .. } => 0,
         };
         let visitor = match self.visitor {
             Some(visitor) => secret.hash(&[b"visitor", visitor.as_bytes()]),
@@ -122,10 +125,13 @@ impl Hit<'_> {
             record.properties = self.properties;
             record.amount = self.action.as_ref().and_then(|action| action.amount);
         }
-        let counted = match self.action {
+        let mut counted = match self.action {
             Some(_) => Event::counted(Channel::Events, day, Vec::new()),
             None => Event::counted(Channel::Hits, day, touches_of_a_page_view(core, site, at, now)),
         };
+        if self.action.is_none() && matches!(self.client, Client::Unknown { .. }) {
+            counted.touches.extend(Imported::touches_without_address(at, site.zone()));
+        }
         let cap = Cap { day, keys: site.settings.max_values_per_day, overflow: Overflow::CountAsOther };
         Event { visitor, address, record: Some(record), cap: Some(cap), ..counted }
     }
@@ -152,8 +158,10 @@ impl Hit<'_> {
         add(Dimension::Browser, self.agent.browser.into());
         add(Dimension::Os, self.agent.os.into());
         add(Dimension::Device, self.agent.device.into());
-        if let Client::Address(address) = self.client {
-            add(Dimension::Country, core.countries.of(address).unwrap_or_default().into());
+        match self.client {
+            Client::Address(address) => add(Dimension::Country, core.countries.of(address).unwrap_or_default().into()),
+            Client::Unknown { country } => add(Dimension::Country, country.to_owned().into()),
+            Client::Name(_) => {}
         }
         if has_detail {
             add(Dimension::Host, spelling::referrer(self.url.host.as_deref().or(self.host).unwrap_or_default()).into());

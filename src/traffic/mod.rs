@@ -14,7 +14,7 @@ mod page;
 mod stats_routes;
 mod top_query;
 
-pub use action::MOST_PROPERTIES;
+pub use action::{Action, MOST_PROPERTIES};
 pub use event_routes::{event_routes, post_event};
 pub use hit::{Hit, intake, read_hit};
 pub use hit_routes::{hit_routes, post_hit};

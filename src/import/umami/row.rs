@@ -1,0 +1,218 @@
+//! From a row of Umami's to an event.
+
+use std::hash::Hasher;
+
+use anyhow::ensure;
+use chrono::{DateTime, Utc};
+use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
+use siphasher::sip::SipHasher13;
+
+use crate::agent::{Agent, Kind};
+use crate::catalog::sites::host_of;
+use crate::engine::{Channel, Event};
+use crate::import::names;
+use crate::import::report::Skip;
+use crate::import::screen::{Screen, Uncounted};
+use crate::intake::Client;
+use crate::spreadsheet::{DateOrder, Header, read_time};
+use crate::time::{Zone, parse_milliseconds};
+use crate::traffic::{Action, Hit, PageUrl};
+
+pub const TIME: &str = "created_at";
+pub const NEEDED: [&str; 4] = ["session_id", "event_id", "url_path", TIME];
+const CAMPAIGN: [&str; 5] = ["utm_source", "utm_medium", "utm_campaign", "utm_content", "utm_term"];
+/// As ClickHouse and as most database clients write it.
+const NULLS: [&str; 2] = ["\\N", "NULL"];
+
+/// Why a row makes no event.
+pub enum Unused {
+    Skipped(Skip),
+    Unreadable(String),
+}
+
+impl From<String> for Unused {
+    fn from(problem: String) -> Self {
+        Self::Unreadable(problem)
+    }
+}
+
+pub struct NewRow {
+    pub id: RowId,
+    /// It may be one that only the intake shows.
+    pub event: Event,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct RowId {
+    pub hour: i64,
+    /// Of `event_id`, which is random and names no person. So it needs no secret, and holds on any installation.
+    pub hash: u64,
+}
+
+type Column = Option<usize>;
+
+pub struct Columns<'a> {
+    screen: &'a Screen<'a>,
+    date_order: Option<DateOrder>,
+    first_website: Option<String>,
+    website: Column,
+    session: Column,
+    id: Column,
+    time: Column,
+    host: Column,
+    path: Column,
+    query: Column,
+    campaign: [Column; 5],
+    referrer: Column,
+    browser: Column,
+    os: Column,
+    device: Column,
+    country: Column,
+    kind: Column,
+    event_name: Column,
+}
+
+struct Cells<'a>(&'a [String]);
+
+impl Cells<'_> {
+    /// It is empty for null, and for a column that the file lacks.
+    fn get(&self, column: Column) -> &str {
+        column.map(|column| self.0[column].as_str()).filter(|cell| !NULLS.contains(cell)).unwrap_or_default()
+    }
+
+    fn required(&self, column: Column, name: &str) -> Result<&str, String> {
+        Some(self.get(column)).filter(|cell| !cell.is_empty()).ok_or_else(|| format!("{name} is empty"))
+    }
+}
+
+impl<'a> Columns<'a> {
+    pub fn new(header: &Header, screen: &'a Screen<'a>, date_order: Option<DateOrder>) -> anyhow::Result<Self> {
+        let find = |name: &str| header.find(&[name]);
+        // A join of Umami's two tables has two of `created_at`, and only one is the event's.
+        header.ensure_unique(find(TIME))?;
+        Ok(Self {
+            screen,
+            date_order,
+            first_website: None,
+            website: find("website_id"),
+            session: find("session_id"),
+            id: find("event_id"),
+            time: find(TIME),
+            host: find("hostname"),
+            path: find("url_path"),
+            query: find("url_query"),
+            campaign: CAMPAIGN.map(find),
+            referrer: find("referrer_domain"),
+            browser: find("browser"),
+            os: find("os"),
+            device: find("device"),
+            country: find("country"),
+            kind: find("event_type"),
+            event_name: find("event_name"),
+        })
+    }
+
+    /// Fails at a second website, unless the site's hosts choose between them.
+    pub fn check_website(&mut self, cells: &[String]) -> anyhow::Result<()> {
+        let cells = Cells(cells);
+        let website = cells.get(self.website);
+        let can_tell_apart = self.host.is_some() && !self.screen.site.settings.hosts.is_empty();
+        if !website.is_empty() && !can_tell_apart {
+            let first = self.first_website.get_or_insert_with(|| website.to_owned());
+            ensure!(
+                first.eq_ignore_ascii_case(website),
+                "it has rows of the websites {first} and {website}; export one, or choose by the site's `hosts`"
+            );
+        }
+        Ok(())
+    }
+
+    pub fn read(&self, cells: &[String]) -> Result<NewRow, Unused> {
+        let cells = &Cells(cells);
+        let name = cells.get(self.event_name);
+        let action = match cells.get(self.kind).trim_end_matches(".0") {
+            "1" => None,
+            "" if name.is_empty() => None,
+            "2" | "" => Some(Action::named(name).map_err(|error| error.message.replace("`name`", "event_name"))?),
+            other if other.parse::<u8>().is_ok() => return Err(Unused::Skipped(Skip::OtherKind)),
+            other => return Err(format!("event_type is {other:?}, where 1 is a page view and 2 an event").into()),
+        };
+        let at = self.time(cells.required(self.time, TIME)?)?;
+        let id = row_id(cells.required(self.id, "event_id")?, at);
+        let session = cells.required(self.session, "session_id")?.to_ascii_lowercase();
+        let url = self.url(cells);
+        let (url, host) = (PageUrl::parse(&url), host_of(cells.get(self.host)));
+        // These are not noted as imported, so that a corrected setting or clock can still count them.
+        if let Err(Uncounted { skip, .. }) = self.screen.check_time(at, Channel::Hits) {
+            return Err(Unused::Skipped(skip));
+        }
+        if self.screen.is_foreign(&url, host.as_deref()) {
+            return Err(Unused::Skipped(Skip::ForeignHost));
+        }
+        let country = names::country(cells.get(self.country)).unwrap_or_default();
+        let hit = Hit {
+            at_millis: at.timestamp_millis(),
+            client: Client::Unknown { country: &country },
+            user_agent: "",
+            agent: self.agent(cells),
+            visitor: Some(&session),
+            url: &url,
+            referrer: cells.get(self.referrer),
+            host: host.as_deref(),
+            properties: Vec::new(),
+            action,
+        };
+        match self.screen.event(hit) {
+            Ok(event) => Ok(NewRow { id, event }),
+            Err(Uncounted { intake: Some(event), .. }) => Ok(NewRow { id, event: *event }),
+            Err(Uncounted { skip, intake: None }) => Err(Unused::Skipped(skip)),
+        }
+    }
+
+    fn time(&self, cell: &str) -> Result<DateTime<Utc>, String> {
+        // The tool's own spelling is by far the commonest, and a general reading costs several times as much.
+        if let Ok(time) = DateTime::parse_from_rfc3339(&[cell, "Z"].concat()) {
+            return Ok(time.to_utc());
+        }
+        let starts_with_year = cell.as_bytes().get(4) == Some(&b'-') && cell.starts_with(['1', '2']);
+        let milliseconds = match parse_milliseconds(cell, Zone::UTC) {
+            Ok(milliseconds) if starts_with_year => milliseconds,
+            _ => {
+                let respelled = read_time(cell, self.date_order).map_err(|error| format!("{TIME}: {error}"))?;
+                parse_milliseconds(&respelled, Zone::UTC).map_err(|cause| format!("{TIME} {cause}"))?
+            }
+        };
+        Ok(DateTime::from_timestamp_millis(milliseconds).unwrap_or_default())
+    }
+
+    /// The page's URL as the browser had it. The query has the campaign too, unless the site told Umami to drop it.
+    fn url(&self, cells: &Cells) -> String {
+        let path = cells.get(self.path);
+        let (path, fragment) = path.split_at(path.find('#').unwrap_or(path.len()));
+        let mut url = [path, "?", cells.get(self.query).trim_start_matches('?')].concat();
+        for (name, column) in CAMPAIGN.into_iter().zip(self.campaign) {
+            let value = cells.get(column);
+            if !value.is_empty() {
+                url.extend(["&", name, "="]);
+                url.extend(utf8_percent_encode(value, NON_ALPHANUMERIC));
+            }
+        }
+        url + fragment
+    }
+
+    fn agent(&self, cells: &Cells) -> Agent {
+        Agent {
+            kind: Kind::Person,
+            browser: names::browser(cells.get(self.browser)).unwrap_or_default(),
+            os: names::system(cells.get(self.os)).unwrap_or_default(),
+            device: names::device(cells.get(self.device)).unwrap_or_default(),
+        }
+    }
+}
+
+/// Stored rows hold these hashes, so the function never changes.
+fn row_id(event_id: &str, at: DateTime<Utc>) -> RowId {
+    let mut hasher = SipHasher13::new();
+    hasher.write(event_id.to_ascii_lowercase().as_bytes());
+    RowId { hour: at.timestamp() - at.timestamp().rem_euclid(3600), hash: hasher.finish() }
+}
