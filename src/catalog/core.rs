@@ -4,10 +4,11 @@ use std::sync::Arc;
 
 use super::Catalog;
 use super::installation::Installation;
+use super::sites::Site;
 use crate::agent::Agents;
 use crate::country::Countries;
 use crate::engine::Engine;
-use crate::time::{Clock, Zone};
+use crate::time::{Clock, Step, Zone};
 
 /// It holds no connection that a feature could use: the engine and the catalog keep theirs to themselves.
 pub struct Core {
@@ -19,4 +20,12 @@ pub struct Core {
     pub catalog: Catalog,
     pub agents: Agents,
     pub countries: Countries,
+}
+
+impl Core {
+    /// The start of the oldest minute that the site's curves have.
+    pub fn first_minute(&self, site: &Site) -> i64 {
+        let horizon = self.installation.minute_retention.horizon(Step::Minute, site.zone(), self.clock.seconds());
+        horizon.max(site.inheritance.minutes_from)
+    }
 }

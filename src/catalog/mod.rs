@@ -22,7 +22,7 @@ use self::day_keys::{DayKey, DayKeyRow};
 use self::installation::Secret;
 use crate::catalog::keys::{Key, Presented, Uses};
 use crate::catalog::last_known::{Keeper, LastKnown};
-use crate::catalog::sites::{Counter, Settings, Site, host_of, unknown_site};
+use crate::catalog::sites::{Counter, Inheritance, Settings, Site, host_of, unknown_site};
 use crate::engine::{SiteId, SiteNames};
 use crate::error::{Code, Result};
 use crate::stores::{Postgres, Transaction};
@@ -57,6 +57,8 @@ struct SiteRow {
     name: String,
     settings: Json<Settings>,
     defined: Vec<Json<Counter>>,
+    #[sqlx(flatten)]
+    inheritance: Inheritance,
 }
 
 /// A change to the catalog, during which nobody else can make one.
@@ -239,7 +241,7 @@ impl Entries {
         let version =
             sqlx::query_scalar("SELECT catalog_version FROM installation").fetch_one(&mut **transaction).await?;
         let rows: Vec<SiteRow> = sqlx::query_as(
-            "SELECT id, name, settings || later_settings AS settings,
+            "SELECT id, name, settings || later_settings AS settings, pseudonym_salt, minutes_from,
                     ARRAY(SELECT definition FROM counters WHERE site = sites.name) AS defined FROM sites",
         )
         .fetch_all(&mut **transaction)
@@ -249,13 +251,20 @@ impl Entries {
         for row in query.fetch_all(&mut **transaction).await? {
             day_keys.entry(row.site.clone()).or_default().push(row.into());
         }
-        let sites = rows.into_iter().map(|SiteRow { id, name, settings: Json(settings), defined }| {
+        let sites = rows.into_iter().map(|SiteRow { id, name, settings: Json(settings), defined, inheritance }| {
             let all = Counter::built_in().into_iter().chain(defined.into_iter().map(|Json(counter)| counter));
             // A built-in counter that has been changed replaces the one of its number.
             let by_number: BTreeMap<i16, Counter> = all.map(|counter| (counter.number, counter)).collect();
             let mut counters: Vec<Counter> = by_number.into_values().collect();
             counters.sort_by_key(Counter::place);
-            Arc::new(Site { day_keys: day_keys.remove(&name).unwrap_or_default(), id, name, settings, counters })
+            Arc::new(Site {
+                day_keys: day_keys.remove(&name).unwrap_or_default(),
+                id,
+                name,
+                settings,
+                counters,
+                inheritance,
+            })
         });
         Ok(Self::new(Some(version), sites, keys::all(transaction).await?))
     }

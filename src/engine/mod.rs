@@ -45,6 +45,7 @@ mod stored;
 mod sum;
 mod top;
 mod totals;
+mod transfer;
 mod unsaved;
 mod windows;
 mod writer;
@@ -87,6 +88,7 @@ use self::stored::TallyRow;
 pub use self::top::{TopOrder, TopPage, TopSelection};
 use self::totals::Articles;
 pub use self::totals::{ArticleList, Base, ListedArticle, MAX_BASE};
+pub use self::transfer::{Datum, DatumKind, MovingIn, Occupancy, STORED_TABLES, StoredTable};
 pub use self::windows::{END, ESCAPE, LabelFilter, Row, Selection};
 pub use self::writer::{BATCH_WEIGHT, Receipt};
 use crate::error::{Error, Result};
@@ -108,6 +110,8 @@ pub type SiteId = i32;
 pub struct SiteRef {
     pub id: SiteId,
     pub zone: Zone,
+    /// Gives one visitor another pseudonym on each site. It is the id, or that of the site which moved here.
+    pub salt: SiteId,
 }
 
 pub struct Setup {

@@ -144,8 +144,8 @@ impl Purge {
 
 /// The site as Postgres has it, which a replica's catalog can lag behind. `None` once it is retired.
 pub(super) async fn current(transaction: &mut Transaction, id: SiteId) -> Result<Option<SiteRef>> {
-    let query = sqlx::query_scalar("SELECT settings ->> 'timezone' FROM sites WHERE id = $1").bind(id);
-    let zone: Option<String> = query.fetch_optional(&mut **transaction).await?;
-    let Some(zone) = zone else { return Ok(None) };
-    Ok(Some(SiteRef { id, zone: parse_zone(&zone).map_err(Error::internal)? }))
+    let query = sqlx::query_as("SELECT settings ->> 'timezone', coalesce(pseudonym_salt, id) FROM sites WHERE id = $1");
+    let row: Option<(String, SiteId)> = query.bind(id).fetch_optional(&mut **transaction).await?;
+    let Some((zone, salt)) = row else { return Ok(None) };
+    Ok(Some(SiteRef { id, zone: parse_zone(&zone).map_err(Error::internal)?, salt }))
 }

@@ -13,7 +13,7 @@ mod second_opinion;
 
 pub use self::lock::{Lock, renewing};
 pub use self::migrate::{migrate, open_to_strangers};
-pub use self::postgres::{NoConnection, Postgres, Transaction, has_sql_state};
+pub use self::postgres::{NoConnection, Postgres, Transaction, WITHOUT_TIME_LIMITS, has_sql_state};
 pub use self::private::PrivateStores;
 pub use self::reading::Reading;
 pub use self::redis::{Redis, Script};

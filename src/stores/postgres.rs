@@ -12,6 +12,10 @@ use uuid::Uuid;
 
 use crate::error::{Code, Error, Result};
 
+/// A host's limits are meant for ordinary statements, and a slow disk or pipe can hold up a backup or an export.
+pub const WITHOUT_TIME_LIMITS: &str =
+    "SET LOCAL statement_timeout = 0; SET LOCAL idle_in_transaction_session_timeout = 0";
+
 pub type Transaction = sqlx::Transaction<'static, sqlx::Postgres>;
 
 const POOL_SIZE: u32 = 20;

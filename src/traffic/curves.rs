@@ -71,7 +71,7 @@ pub async fn hourly(call: &Call, site: &Site, range: Range) -> Result<(Traffic, 
 
 pub async fn minutely(call: &Call, site: &Site, range: Range, step: Step) -> Result<Vec<MinutePoint>> {
     let starts = range.points(step, site.zone())?;
-    let horizon = call.app.installation.minute_retention.horizon(Step::Minute, site.zone(), call.app.clock.seconds());
+    let horizon = call.app.first_minute(site);
     if range.from < horizon {
         return Err(Code::ResolutionUnavailable.because(format!(
             "minute curves are kept from {} (HITMETER_MINUTE_DAYS); before that there are hourly and daily ones",

@@ -128,15 +128,20 @@ pub async fn put_counter(core: &Core, site: &str, name: &str, changes: Map<Strin
         }
         None => return Err(Code::Conflict.because(format!("a site has at most {MAX_COUNTERS} counters"))),
     };
-    sqlx::query("INSERT INTO counters VALUES ($1, $2, $3) ON CONFLICT (site, name) DO UPDATE SET definition = $3")
-        .bind(&site.name)
-        .bind(name)
-        .bind(Json(&counter))
-        .execute(&mut *edit.transaction)
-        .await?;
+    store_counter(&mut edit.transaction, &site.name, &counter).await?;
     edit.commit().await?;
     tracing::info!(site = site.name, counter = name, "defined a counter");
     Ok(counter)
+}
+
+pub(super) async fn store_counter(transaction: &mut Transaction, site: &str, counter: &Counter) -> Result<()> {
+    sqlx::query("INSERT INTO counters VALUES ($1, $2, $3) ON CONFLICT (site, name) DO UPDATE SET definition = $3")
+        .bind(site)
+        .bind(&counter.name)
+        .bind(Json(counter))
+        .execute(&mut **transaction)
+        .await?;
+    Ok(())
 }
 
 /// Removes a counter's definition, and then its counts.
@@ -170,7 +175,7 @@ async fn unused_number(core: &Core, transaction: &mut Transaction, site: &Site) 
     }
 }
 
-fn patched(before: &impl serde::Serialize, changes: Map<String, Value>) -> Map<String, Value> {
+pub(super) fn patched(before: &impl serde::Serialize, changes: Map<String, Value>) -> Map<String, Value> {
     let mut object = serde_json::json!(before).as_object().cloned().unwrap_or_default();
     object.extend(changes);
     object
@@ -200,7 +205,8 @@ pub async fn delete(core: &Core, name: &str) -> Result<()> {
 
 /// Starts the site afresh under a new id, which also forgets its retry ids and imported logs.
 pub async fn purge_all(core: &Core, site: &Site) -> Result<()> {
-    retire(core, &site.name, "UPDATE sites SET id = DEFAULT WHERE name = $1").await?;
+    retire(core, &site.name, "UPDATE sites SET id = DEFAULT, pseudonym_salt = NULL, minutes_from = 0 WHERE name = $1")
+        .await?;
     tracing::info!(site = site.name, "purged all data");
     enrol(core, &site.name).await;
     Ok(())

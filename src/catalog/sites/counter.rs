@@ -131,6 +131,13 @@ impl Counter {
         Ok(changed)
     }
 
+    /// For one that comes from a file.
+    pub(super) fn check(&self) -> Result<()> {
+        let NamedDefinition { counter, labels, max_late_seconds, keep } = self.into();
+        text::name("counter", &counter)?;
+        Definition { labels, max_late_seconds, keep }.check()
+    }
+
     pub fn is_built_in(&self) -> bool {
         self.series().custom_counter().is_none()
     }

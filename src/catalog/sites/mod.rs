@@ -3,6 +3,7 @@
 mod admin;
 mod counter;
 mod goals;
+mod moving_in;
 mod page_naming;
 mod settings;
 
@@ -13,6 +14,7 @@ pub use self::admin::{
 };
 pub use self::counter::{Counter, Definition, NamedDefinition};
 pub use self::goals::{Funnel, Goal, MOST_STAGES};
+pub use self::moving_in::{Inheritance, adopt};
 pub use self::settings::{Settings, host_of};
 use super::day_keys::DayKey;
 use crate::engine::{SiteId, SiteRef};
@@ -28,6 +30,8 @@ pub struct Site {
     pub name: String,
     pub settings: Settings,
     pub counters: Vec<Counter>,
+    #[serde(default)]
+    pub inheritance: Inheritance,
     /// Oldest first.
     #[serde(default)]
     pub(super) day_keys: Vec<DayKey>,
@@ -39,7 +43,7 @@ impl Site {
     }
 
     pub fn reference(&self) -> SiteRef {
-        SiteRef { id: self.id, zone: self.zone() }
+        SiteRef { id: self.id, zone: self.zone(), salt: self.inheritance.pseudonym_salt.unwrap_or(self.id) }
     }
 
     pub fn counter(&self, name: &str) -> Result<&Counter> {

@@ -25,7 +25,7 @@ pub struct Coverage {
 impl Coverage {
     /// The snapshot must hold the unsaved intake of `days`. Detail before `first_kept` has expired, and without it all has.
     pub async fn of(snapshot: &mut Snapshot, days: Range, first_kept: Option<NaiveDate>) -> Result<Self> {
-        let SiteRef { id, zone } = snapshot.site;
+        let SiteRef { id, zone, .. } = snapshot.site;
         let is_kept = |date: NaiveDate| first_kept.is_some_and(|first| date >= first);
         let mut chunks = chunks::list(&mut snapshot.transaction, id, &dates_of(days, zone)).await?;
         chunks.retain(|chunk| is_kept(chunk.date));

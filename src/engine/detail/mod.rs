@@ -22,6 +22,7 @@ mod pieces;
 mod reading;
 mod sweep;
 mod table;
+mod whole;
 
 pub(super) use self::cache::ColumnCache;
 pub use self::cell::Cell;

@@ -26,7 +26,7 @@ pub struct NewRows {
 impl Engine {
     pub(in crate::engine) fn new_rows(&self, site: SiteRef) -> NewRows {
         let mut pseudonyms = SipHasher13::new_with_key(&self.pseudonym_key);
-        pseudonyms.write(&site.id.to_le_bytes());
+        pseudonyms.write(&site.salt.to_le_bytes());
         NewRows { site, pseudonyms, dates_by_start: BTreeMap::new(), builders: BTreeMap::new() }
     }
 }
@@ -41,8 +41,17 @@ impl NewRows {
         let date = *self.dates_by_start.entry(record.day).or_insert_with(owner);
         let mut pseudonym = self.pseudonyms;
         pseudonym.write(&record.visitor.to_le_bytes());
+        self.add_as(date, pseudonym.finish(), record);
+    }
+
+    /// For a row that has been one before.
+    pub fn add_as(&mut self, date: NaiveDate, pseudonym: u64, record: &Record) {
         let time = (record.at_millis - Table::origin(date)) as u32;
-        self.builders.entry(date).or_default().add_record(pseudonym.finish(), time, record);
+        self.builders.entry(date).or_default().add_record(pseudonym, time, record);
+    }
+
+    pub fn has_other_date_than(&self, date: NaiveDate) -> bool {
+        self.builders.keys().any(|own| *own != date)
     }
 
     pub fn weight(&self) -> i64 {

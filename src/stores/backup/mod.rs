@@ -15,10 +15,7 @@ pub use self::file::Header;
 use self::file::{Reader, Table, Writer};
 pub use self::load::load;
 use super::migrate::{last_migration, table_names};
-use super::{Postgres, Transaction};
-
-/// A host's limits are meant for ordinary statements, and a slow disk or pipe can hold these up.
-const WITHOUT_TIME_LIMITS: &str = "SET LOCAL statement_timeout = 0; SET LOCAL idle_in_transaction_session_timeout = 0";
+use super::{Postgres, Transaction, WITHOUT_TIME_LIMITS};
 
 /// Writes one state of the database.
 pub async fn write(postgres: &Postgres, output: impl Write, made_at: DateTime<Utc>) -> anyhow::Result<()> {

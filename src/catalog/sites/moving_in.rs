@@ -1,0 +1,49 @@
+//! Makes a site like the one whose export it is about to take.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Map;
+
+use super::admin::{patched, store_counter};
+use super::{Counter, Settings, Site, put};
+use crate::catalog::Core;
+use crate::engine::SiteId;
+use crate::error::Result;
+
+/// What the figures of an export depend on, beyond settings and counters.
+#[derive(Clone, Copy, Default, Serialize, Deserialize, sqlx::FromRow)]
+pub struct Inheritance {
+    /// With the same one, a returning visitor has the pseudonym that the exported rows have.
+    pub pseudonym_salt: Option<SiteId>,
+    /// There are no minutes before this time, however long this installation would keep them.
+    pub minutes_from: i64,
+}
+
+/// The site must have no data. Counters keep their numbers, which name their tallies.
+pub async fn adopt(
+    core: &Core,
+    name: &str,
+    settings: &Settings,
+    counters: &[Counter],
+    inheritance: Inheritance,
+) -> Result<Arc<Site>> {
+    counters.iter().try_for_each(Counter::check)?;
+    put(core, name, patched(settings, Map::new())).await?;
+    let mut edit = core.catalog.edit().await?;
+    let numbers: Vec<i16> = counters.iter().map(|counter| counter.number).collect();
+    let in_the_way =
+        sqlx::query("DELETE FROM counters WHERE site = $1 AND (definition ->> 'number')::smallint = ANY($2)");
+    in_the_way.bind(name).bind(numbers).execute(&mut *edit.transaction).await?;
+    for counter in counters {
+        store_counter(&mut edit.transaction, name, counter).await?;
+    }
+    sqlx::query("UPDATE sites SET pseudonym_salt = $2, minutes_from = $3 WHERE name = $1")
+        .bind(name)
+        .bind(inheritance.pseudonym_salt)
+        .bind(inheritance.minutes_from)
+        .execute(&mut *edit.transaction)
+        .await?;
+    edit.commit().await?;
+    core.catalog.site(name)
+}
