@@ -17,7 +17,7 @@
 //
 //   cli                                 commands, and the files that they read
 //   server                              start, listener, router, the work of jobs, health, doctor
-//   import compat admin web             further ways in and out
+//   import export compat admin web      further ways in and out
 //   traffic articles counters explore   the features, each with its routes
 //   intake                              what events have in common on their way in
 //   http jobs                           toolkits that know no feature
@@ -41,6 +41,7 @@ mod country;
 mod engine;
 mod error;
 mod explore;
+mod export;
 mod http;
 mod import;
 mod intake;

@@ -5,6 +5,7 @@ use anstream::println;
 use anyhow::ensure;
 
 use crate::catalog::sites::DEFAULT_SITE;
+use crate::export;
 use crate::import::{Report, logs, plausible, source, umami};
 use crate::server::Backend;
 use crate::server::config::StoreConfig;
@@ -18,7 +19,7 @@ pub struct Args {
     /// What the files are
     #[arg(long, default_value = "log", ignore_case = true)]
     from: Origin,
-    /// The site to count them for [default: default]
+    /// The site to count them for [default: default, or with --from hitmeter the export's own name]
     #[arg(long)]
     site: Option<String>,
     /// Which comes first in a date such as 01/02/2026, if no date of a CSV file shows it
@@ -38,6 +39,8 @@ enum Origin {
     Plausible,
     /// Umami's website_event.csv, or the ZIP that has it
     Umami,
+    /// The folder that `hitmeter export` wrote; the site must be new or empty
+    Hitmeter,
 }
 
 pub async fn run(args: Args) -> anyhow::Result<()> {
@@ -82,6 +85,10 @@ async fn import_file(backend: &Backend, args: &Args, path: &Path) -> anyhow::Res
             let mut summary = plausible::Summary::default();
             let outcome = plausible::import(backend, &*site().await?, path, args.date_order, &mut summary).await;
             tell(path, &summary, summary.has_imported(), outcome)
+        }
+        Origin::Hitmeter => {
+            let lines = export::import(backend, path, args.site.as_deref()).await?;
+            tell(path, &lines.join("\n  "), true, Ok(()))
         }
         Origin::Umami => {
             let outcome = umami::import(backend, &*site().await?, path, args.date_order, &mut report).await;

@@ -6,6 +6,7 @@ mod confirm;
 mod count;
 mod counter;
 mod doctor;
+mod export;
 mod geoip;
 mod health;
 mod import;
@@ -43,6 +44,8 @@ enum Command {
     Key(key::Args),
     /// Bring in logs, or an export of Plausible, Umami or hitmeter; a repeat adds nothing
     Import(import::Args),
+    /// Write one site as CSV and Parquet, for other tools or for `import --from hitmeter`
+    Export(export::Args),
     /// List and merge articles, or bring their totals from an earlier counter
     Article(article::Args),
     Count(count::Args),
@@ -88,6 +91,7 @@ impl Command {
             Self::Site(args) => site::run(args).await,
             Self::Key(args) => key::run(args).await,
             Self::Import(args) => import::run(args).await,
+            Self::Export(args) => export::run(args).await,
             Self::Article(args) => article::run(args).await,
             Self::Count(args) => count::run(args).await,
             Self::Counter(args) => counter::run(args).await,

@@ -15,6 +15,8 @@ mod stats_routes;
 mod top_query;
 
 pub use action::{Action, MOST_PROPERTIES};
+pub use cells::cell;
+pub use dimension::{figure_names, ranked_names, ranked_series};
 pub use event_routes::{event_routes, post_event};
 pub use hit::{Hit, intake, read_hit};
 pub use hit_routes::{hit_routes, post_hit};

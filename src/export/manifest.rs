@@ -1,0 +1,121 @@
+//! `site.json`: the site's definition, and the checksums of the files that go with it.
+
+use std::collections::BTreeMap;
+use std::fs::{self, File};
+use std::io::{self, Read};
+use std::path::Path;
+
+use anyhow::{Context, bail, ensure};
+use chrono::{DateTime, Utc};
+use serde::{Deserialize, Serialize};
+use uuid::Uuid;
+
+use super::{detail, stored};
+use crate::catalog::Core;
+use crate::catalog::sites::{Counter, Inheritance, Settings, Site};
+
+const FILE: &str = "site.json";
+const FORMAT: u32 = 1;
+/// Many times the largest settings.
+const MOST_BYTES: u64 = 16 << 20;
+
+#[derive(Serialize, Deserialize)]
+pub struct Manifest {
+    hitmeter_export: u32,
+    version: String,
+    pub id: Uuid,
+    exported_at: DateTime<Utc>,
+    pub site: String,
+    pub settings: Settings,
+    pub counters: Vec<Counter>,
+    pub inheritance: Inheritance,
+    /// Apart from the settings, which somebody may edit in the hope of another zone.
+    days_cut_in: String,
+    /// Tells two secrets apart, and nothing of either.
+    secret_tag: String,
+    /// The CRC-32 of each file that an import reads.
+    checksums: BTreeMap<String, u32>,
+}
+
+/// What every format starts with.
+#[derive(Deserialize)]
+struct Heading {
+    hitmeter_export: u32,
+    version: String,
+}
+
+impl Manifest {
+    pub fn of(core: &Core, site: &Site) -> Self {
+        Self {
+            hitmeter_export: FORMAT,
+            version: env!("CARGO_PKG_VERSION").to_owned(),
+            id: Uuid::new_v4(),
+            exported_at: core.clock.now(),
+            site: site.name.clone(),
+            settings: site.settings.clone(),
+            counters: site.counters.clone(),
+            inheritance: Inheritance {
+                pseudonym_salt: Some(site.reference().salt),
+                minutes_from: core.first_minute(site),
+            },
+            days_cut_in: site.zone().name().to_owned(),
+            secret_tag: secret_tag(core),
+            checksums: BTreeMap::new(),
+        }
+    }
+
+    pub fn seal(&mut self, folder: &Path) -> anyhow::Result<()> {
+        for name in files() {
+            self.checksums.insert(name.clone(), checksum(&folder.join(name))?);
+        }
+        Ok(fs::write(folder.join(FILE), serde_json::to_string_pretty(self)? + "\n")?)
+    }
+
+    pub fn read(folder: &Path) -> anyhow::Result<Self> {
+        ensure!(
+            fs::metadata(folder)?.is_dir(),
+            "this is no folder; give the one that `hitmeter export` wrote, unpacked"
+        );
+        let mut json = Vec::new();
+        let file = File::open(folder.join(FILE));
+        let file = file.with_context(|| format!("it has no {FILE}, so it is not a finished export of hitmeter's"))?;
+        file.take(MOST_BYTES).read_to_end(&mut json)?;
+        let heading: Heading = serde_json::from_slice(&json).with_context(|| format!("{FILE} is not hitmeter's"))?;
+        if heading.hitmeter_export > FORMAT {
+            bail!("it was made by a later release of hitmeter ({}): import it with that", heading.version);
+        }
+        let manifest: Self = serde_json::from_slice(&json).with_context(|| format!("{FILE} is damaged"))?;
+        let zone = &manifest.days_cut_in;
+        ensure!(
+            manifest.settings.timezone.name() == zone,
+            "its days are cut in {zone}, so its `timezone` must stay that"
+        );
+        Ok(manifest)
+    }
+
+    pub fn verify(&self, folder: &Path) -> anyhow::Result<()> {
+        for name in files() {
+            let found = checksum(&folder.join(&name)).with_context(|| format!("cannot read {name}"))?;
+            ensure!(self.checksums.get(&name) == Some(&found), "{name} is cut off, changed or from another export");
+        }
+        Ok(())
+    }
+
+    pub fn has_secret_of(&self, core: &Core) -> bool {
+        self.secret_tag == secret_tag(core)
+    }
+}
+
+fn files() -> impl Iterator<Item = String> {
+    stored::files().chain([detail::FILE.to_owned()])
+}
+
+fn secret_tag(core: &Core) -> String {
+    format!("{:016x}", core.installation.secret.hash(&[b"export"]))
+}
+
+fn checksum(path: &Path) -> io::Result<u32> {
+    let mut reader = flate2::CrcReader::new(File::open(path)?);
+    io::copy(&mut reader, &mut io::sink())?;
+    Ok(reader.crc().sum())
+}

@@ -1,0 +1,80 @@
+//! One site as a folder of files, and such a folder as a site.
+//!
+//! The CSV files are for people. An import reads `site.json` and the Parquet files, which hold all
+//! that the figures are made from.
+
+mod detail;
+mod manifest;
+mod parquet;
+mod sheets;
+mod stored;
+
+use std::fs::{self, DirBuilder};
+use std::os::unix::fs::DirBuilderExt;
+use std::path::Path;
+
+use anyhow::{bail, ensure};
+use indicatif::HumanCount;
+
+use self::manifest::Manifest;
+use crate::bar;
+use crate::catalog::Core;
+use crate::catalog::sites::{self, Site};
+use crate::engine::Occupancy;
+
+/// Gives the number of rows of detail. `site.json` comes last, so a folder that has it is whole.
+pub async fn write(core: &Core, site: &Site, folder: &Path) -> anyhow::Result<u64> {
+    // Pseudonyms and labels are nobody else's to read.
+    DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
+    ensure!(fs::read_dir(folder)?.next().is_none(), "the folder is not empty; name a new one");
+    let bar = bar::of_rows(folder.display().to_string(), None);
+    let mut manifest = Manifest::of(core, site);
+    let mut snapshot = core.engine.snapshot_of_all(site.reference()).await?;
+    sheets::write(&mut snapshot, site, manifest.inheritance.minutes_from, folder, &bar).await?;
+    stored::write(&mut snapshot, folder, &bar).await?;
+    let first_kept = site.settings.first_detail_date(core.clock.seconds());
+    let rows = detail::write(&mut snapshot, first_kept, folder, &bar).await?;
+    manifest.seal(folder)?;
+    Ok(rows)
+}
+
+/// Takes an export into the site `name`, or else into that of the export's own name. Gives the lines to tell the user.
+pub async fn import(core: &Core, folder: &Path, name: Option<&str>) -> anyhow::Result<Vec<String>> {
+    let mut manifest = Manifest::read(folder)?;
+    let name = name.map_or_else(|| manifest.site.clone(), str::to_owned);
+    core.catalog.refresh().await?;
+    if let Ok(site) = core.catalog.site(&name) {
+        let occupancy = core.engine.occupancy(site.id, manifest.id).await?;
+        if occupancy != Occupancy::Empty {
+            return not_taken(&name, occupancy);
+        }
+    }
+    manifest.verify(folder)?;
+
+    let mut notices = Vec::new();
+    manifest.settings.hosts.retain(|host| {
+        let owner = core.catalog.site_of_host(host).filter(|owner| owner.name != name);
+        notices.extend(owner.iter().map(|owner| format!("left out the host {host}, which site {:?} has", owner.name)));
+        owner.is_none()
+    });
+    if !manifest.has_secret_of(core) {
+        notices.push("this installation has another secret, so a visitor who returns counts as a new one".to_owned());
+    }
+    let site = sites::adopt(core, &name, &manifest.settings, &manifest.counters, manifest.inheritance).await?;
+    let mut moving_in = match core.engine.begin_moving_in(site.reference(), manifest.id).await? {
+        Ok(moving_in) => moving_in,
+        Err(occupancy) => return not_taken(&name, occupancy),
+    };
+    stored::read(&mut moving_in, folder).await?;
+    let rows = detail::read(&mut moving_in, folder).await?;
+    moving_in.commit().await?;
+    notices.insert(0, format!("imported as site {name:?}, with {} rows of detail", HumanCount(rows)));
+    Ok(notices)
+}
+
+fn not_taken(name: &str, occupancy: Occupancy) -> anyhow::Result<Vec<String>> {
+    if occupancy == Occupancy::ThisExport {
+        return Ok(vec![format!("already imported as site {name:?}")]);
+    }
+    bail!("site {name:?} is not empty; name a new one with --site, or purge all its data first")
+}

@@ -1,0 +1,150 @@
+//! Parquet files of flat rows, in which any value may be null.
+
+use std::fs::File;
+use std::path::Path;
+use std::sync::Arc;
+
+use anyhow::{bail, ensure};
+use indicatif::ProgressBar;
+use parquet::basic::{Compression, ZstdLevel};
+use parquet::column::writer::ColumnWriter;
+use parquet::data_type::ByteArray;
+use parquet::file::properties::WriterProperties;
+use parquet::file::reader::{FileReader, SerializedFileReader};
+use parquet::file::writer::SerializedFileWriter;
+use parquet::record::reader::RowIter;
+use parquet::record::{Field, Row};
+use parquet::schema::parser::parse_message_type;
+
+use crate::bar;
+use crate::engine::{Datum, Record};
+
+/// Rows wait in memory until they take this much, and are then written as one group.
+const GROUP_BYTES: usize = 32 << 20;
+/// A value can be a sketch of 8 KiB or a long list of ids, and the reader holds this many of each column.
+const ROWS_READ_AT_ONCE: usize = 128;
+
+/// All but text, JSON and bytes are a [`Datum::Integer`].
+#[derive(Clone, Copy)]
+pub enum Type {
+    Integer,
+    Unsigned,
+    /// In days since 1970.
+    Date,
+    /// In Unix milliseconds.
+    Time,
+    /// In ten-thousandths.
+    Amount,
+    Text,
+    Json,
+    Bytes,
+}
+
+pub type Schema = Vec<(&'static str, Type)>;
+
+pub struct Writer {
+    file: SerializedFileWriter<File>,
+    columns: Vec<Vec<Datum>>,
+    waiting_bytes: usize,
+}
+
+impl Type {
+    fn declare(self, name: &str) -> String {
+        match self {
+            Self::Integer => format!("int64 {name}"),
+            Self::Unsigned => format!("int64 {name} (INTEGER(64,false))"),
+            Self::Date => format!("int32 {name} (DATE)"),
+            Self::Time => format!("int64 {name} (TIMESTAMP(MILLIS,true))"),
+            Self::Amount => format!("int64 {name} (DECIMAL(18,{}))", Record::AMOUNT_PLACES),
+            Self::Text => format!("binary {name} (STRING)"),
+            Self::Json => format!("binary {name} (JSON)"),
+            Self::Bytes => format!("binary {name}"),
+        }
+    }
+}
+
+impl Writer {
+    pub fn create(path: &Path, schema: &Schema) -> anyhow::Result<Self> {
+        let fields: String = schema.iter().map(|(name, kind)| format!("optional {};", kind.declare(name))).collect();
+        let message = parse_message_type(&format!("message hitmeter {{ {fields} }}"))?;
+        let properties = WriterProperties::builder().set_compression(Compression::ZSTD(ZstdLevel::default())).build();
+        let file = SerializedFileWriter::new(File::create_new(path)?, Arc::new(message), Arc::new(properties))?;
+        Ok(Self { file, columns: schema.iter().map(|_| Vec::new()).collect(), waiting_bytes: 0 })
+    }
+
+    pub fn push(&mut self, row: Vec<Datum>) -> anyhow::Result<()> {
+        for (column, datum) in self.columns.iter_mut().zip(row) {
+            self.waiting_bytes += datum.size();
+            column.push(datum);
+        }
+        if self.waiting_bytes >= GROUP_BYTES {
+            self.write_group()?;
+        }
+        Ok(())
+    }
+
+    pub fn finish(mut self) -> anyhow::Result<()> {
+        if self.waiting_bytes > 0 {
+            self.write_group()?;
+        }
+        Ok(self.file.into_inner()?.sync_all()?)
+    }
+
+    fn write_group(&mut self) -> anyhow::Result<()> {
+        let mut group = self.file.next_row_group()?;
+        for data in &mut self.columns {
+            let mut column = group.next_column()?.expect("the schema has one for each");
+            write_column(column.untyped(), data)?;
+            column.close()?;
+            data.clear();
+        }
+        group.close()?;
+        self.waiting_bytes = 0;
+        Ok(())
+    }
+}
+
+fn write_column(column: &mut ColumnWriter, data: &[Datum]) -> anyhow::Result<usize> {
+    let present: Vec<i16> = data.iter().map(|datum| i16::from(!matches!(datum, Datum::Null))).collect();
+    let integers = data.iter().filter_map(Datum::integer);
+    Ok(match column {
+        ColumnWriter::Int64ColumnWriter(column) => {
+            column.write_batch(&Vec::from_iter(integers), Some(&present), None)?
+        }
+        ColumnWriter::Int32ColumnWriter(column) => {
+            column.write_batch(&Vec::from_iter(integers.map(|number| number as i32)), Some(&present), None)?
+        }
+        ColumnWriter::ByteArrayColumnWriter(column) => {
+            let values: Vec<ByteArray> = data.iter().filter_map(Datum::bytes).map(ByteArray::from).collect();
+            column.write_batch(&values, Some(&present), None)?
+        }
+        _ => unreachable!("no type is declared as another"),
+    })
+}
+
+/// The rows of a file that has this schema. A bar follows them.
+pub fn read(path: &Path, schema: &Schema) -> anyhow::Result<impl Iterator<Item = anyhow::Result<Vec<Datum>>> + use<>> {
+    let file = SerializedFileReader::new(File::open(path)?)?;
+    let about = file.metadata().file_metadata();
+    let names = about.schema_descr().columns().iter().map(|column| column.name());
+    ensure!(names.eq(schema.iter().map(|(name, _)| *name)), "{} has other columns than an export's", path.display());
+    let bar: ProgressBar = bar::of_rows(path.display().to_string(), Some(about.num_rows() as u64));
+    let rows = RowIter::from_file_into(Box::new(file)).with_batch_size(ROWS_READ_AT_ONCE);
+    Ok(bar.wrap_iter(rows).map(|row| data_of(row?)))
+}
+
+fn data_of(row: Row) -> anyhow::Result<Vec<Datum>> {
+    let datum_of = |(name, field): (String, Field)| {
+        Ok(match field {
+            Field::Null => Datum::Null,
+            Field::Long(number) | Field::TimestampMillis(number) => Datum::Integer(number),
+            Field::ULong(number) => Datum::Integer(number.cast_signed()),
+            Field::Date(days) => Datum::Integer(days.into()),
+            Field::Decimal(amount) => Datum::Integer(i64::from_be_bytes(amount.data().try_into()?)),
+            Field::Str(text) => Datum::Text(text),
+            Field::Bytes(bytes) => Datum::Bytes(bytes.data().to_vec()),
+            _ => bail!("the column {name} has another type than an export's"),
+        })
+    };
+    row.into_columns().into_iter().map(datum_of).collect()
+}

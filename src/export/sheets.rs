@@ -1,0 +1,161 @@
+//! The CSV files, in which users' text cannot run as a formula.
+
+use std::fs::{self, File};
+use std::path::Path;
+
+use futures_util::TryStreamExt;
+use indicatif::ProgressBar;
+use serde_json::Value;
+
+use crate::catalog::sites::{Counter, Site};
+use crate::counters::labels_of_key;
+use crate::engine::{Figures, Series, Snapshot};
+use crate::http::csv::as_text;
+use crate::time::{Range, Step, date_of, format_time};
+use crate::traffic::{cell, figure_names, ranked_names, ranked_series};
+
+struct Sheets<'a> {
+    snapshot: &'a mut Snapshot,
+    site: &'a Site,
+    folder: &'a Path,
+    bar: &'a ProgressBar,
+}
+
+struct Sheet<'a> {
+    writer: csv::Writer<File>,
+    bar: &'a ProgressBar,
+}
+
+pub async fn write(
+    snapshot: &mut Snapshot,
+    site: &Site,
+    minutes_from: i64,
+    folder: &Path,
+    bar: &ProgressBar,
+) -> anyhow::Result<()> {
+    for inner in ["top", "counts"] {
+        fs::create_dir(folder.join(inner))?;
+    }
+    let mut sheets = Sheets { snapshot, site, folder, bar };
+    sheets.settings()?;
+    sheets.days_and_hours().await?;
+    sheets.minutes(minutes_from).await?;
+    for name in ranked_names() {
+        sheets.top_list(name).await?;
+    }
+    sheets.articles().await?;
+    for counter in &site.counters {
+        sheets.counts(counter).await?;
+    }
+    Ok(())
+}
+
+impl<'a> Sheets<'a> {
+    fn settings(&self) -> anyhow::Result<()> {
+        let mut sheet = self.sheet("settings", &["setting", "value"])?;
+        for (name, value) in serde_json::json!(self.site.settings).as_object().into_iter().flatten() {
+            let value = if let Value::String(text) = value { text.clone() } else { value.to_string() };
+            sheet.add([name.clone(), as_text(value)])?;
+        }
+        sheet.finish()
+    }
+
+    /// A month at a time, since a curve is made in memory.
+    async fn days_and_hours(&mut self) -> anyhow::Result<()> {
+        let zone = self.site.zone();
+        let mut daily = self.sheet("daily", &["date", "start", "pv", "uv", "ip", "imported"])?;
+        let mut hourly = self.sheet("hourly", &["start", "pv", "uv", "ip", "new_uv", "new_ip"])?;
+        let mut months = self.snapshot.stored_buckets(Series::TRAFFIC.at(Step::Month), Range::ALL).await?;
+        months.iter_mut().for_each(|start| *start = Step::Month.owner(*start, zone));
+        months.dedup();
+        for month in months.into_iter().map(|start| Range::around(start, Step::Month, zone)) {
+            let imported = self.snapshot.imported(month).await?;
+            for (start, point) in self.snapshot.daily_curve(month).await?.points {
+                let day = Range::around(start, Step::Day, zone);
+                let [pv, uv, ip] =
+                    [Some(point.pv), Some(point.uv), imported.knows_addresses_in(day).then_some(point.ip)].map(cell);
+                let is_imported = imported.has_totals_in(day).to_string();
+                daily.add([date_of(start, zone).to_string(), format_time(start, zone), pv, uv, ip, is_imported])?;
+            }
+            let without_addresses = self.snapshot.hours_without_addresses(month).await?;
+            for (start, point) in self.snapshot.hourly_curve(month).await?.points {
+                let known = |addresses: i64| cell(Some(addresses).filter(|_| !without_addresses.contains(&start)));
+                let [pv, uv, new_uv] = [point.pv, point.uv, point.new_uv].map(|figure| figure.to_string());
+                hourly.add([format_time(start, zone), pv, uv, known(point.ip), new_uv, known(point.new_ip)])?;
+            }
+        }
+        daily.finish()?;
+        hourly.finish()
+    }
+
+    async fn minutes(&mut self, first: i64) -> anyhow::Result<()> {
+        let mut sheet = self.sheet("minutely", &["start", "pv"])?;
+        let mut tallies = self.snapshot.saved_tallies(Series::MINUTES);
+        while let Some(tally) = tallies.try_next().await? {
+            if tally.bucket >= first {
+                sheet.add([format_time(tally.bucket, self.site.zone()), tally.count.to_string()])?;
+            }
+        }
+        sheet.finish()
+    }
+
+    async fn top_list(&mut self, name: &str) -> anyhow::Result<()> {
+        let series = ranked_series(name)?;
+        let [count, visitors] = figure_names(series);
+        let mut sheet = self.sheet(&format!("top/{name}"), &["date", "value", count, visitors, "imported"])?;
+        let mut tallies = self.snapshot.saved_tallies(series);
+        while let Some(tally) = tallies.try_next().await? {
+            let figures = Figures::of([&tally])?;
+            sheet.add([
+                date_of(tally.bucket, self.site.zone()).to_string(),
+                as_text(tally.key),
+                figures.count.to_string(),
+                figures.visitors().to_string(),
+                figures.has_imported().to_string(),
+            ])?;
+        }
+        sheet.finish()
+    }
+
+    async fn articles(&mut self) -> anyhow::Result<()> {
+        let mut sheet = self.sheet("articles", &["article_id", "views", "pv"])?;
+        let mut articles = self.snapshot.saved_article_totals();
+        while let Some(saved) = articles.try_next().await? {
+            sheet.add([as_text(saved.article), saved.views.to_string(), saved.pv.to_string()])?;
+        }
+        sheet.finish()
+    }
+
+    async fn counts(&mut self, counter: &Counter) -> anyhow::Result<()> {
+        let labels = counter.labels.iter().map(String::as_str);
+        let header: Vec<&str> = ["step", "start"].into_iter().chain(labels).chain(["count"]).collect();
+        let mut sheet = self.sheet(&format!("counts/{}", counter.name), &header)?;
+        for step in counter.steps() {
+            let mut tallies = self.snapshot.saved_tallies(counter.series().at(step));
+            while let Some(tally) = tallies.try_next().await? {
+                let window = [step.name().to_owned(), format_time(tally.bucket, self.site.zone())];
+                // The key of a full row goes on after its labels.
+                let labels = labels_of_key(&tally.key).take(counter.labels.len()).map(as_text);
+                sheet.add(window.into_iter().chain(labels).chain([tally.count.to_string()]))?;
+            }
+        }
+        sheet.finish()
+    }
+
+    fn sheet(&self, name: &str, header: &[&str]) -> anyhow::Result<Sheet<'a>> {
+        let mut writer = csv::Writer::from_writer(File::create_new(self.folder.join(format!("{name}.csv")))?);
+        writer.write_record(header)?;
+        Ok(Sheet { writer, bar: self.bar })
+    }
+}
+
+impl Sheet<'_> {
+    fn add(&mut self, cells: impl IntoIterator<Item = String>) -> csv::Result<()> {
+        self.bar.inc(1);
+        self.writer.write_record(cells)
+    }
+
+    fn finish(mut self) -> anyhow::Result<()> {
+        Ok(self.writer.flush()?)
+    }
+}

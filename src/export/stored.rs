@@ -1,0 +1,61 @@
+//! The folder `sketches`: the site's tallies with their sketches, and the small tables beside them.
+
+use std::fs;
+use std::path::Path;
+
+use futures_util::TryStreamExt;
+use indicatif::ProgressBar;
+
+use super::parquet::{self, Schema, Type, Writer};
+use crate::engine::{Datum, DatumKind, MovingIn, STORED_TABLES, Snapshot, StoredTable};
+
+const FOLDER: &str = "sketches";
+const STATEMENT_BYTES: usize = 4 << 20;
+
+pub fn files() -> impl Iterator<Item = String> {
+    STORED_TABLES.iter().map(file_of)
+}
+
+pub async fn write(snapshot: &mut Snapshot, folder: &Path, bar: &ProgressBar) -> anyhow::Result<()> {
+    fs::create_dir(folder.join(FOLDER))?;
+    for table in &STORED_TABLES {
+        let mut writer = Writer::create(&folder.join(file_of(table)), &schema_of(table))?;
+        let mut rows = snapshot.stored_rows(table);
+        while let Some(row) = rows.try_next().await? {
+            writer.push(row)?;
+            bar.inc(1);
+        }
+        writer.finish()?;
+    }
+    Ok(())
+}
+
+pub async fn read(moving_in: &mut MovingIn<'_>, folder: &Path) -> anyhow::Result<()> {
+    for table in &STORED_TABLES {
+        let (mut rows, mut bytes) = (Vec::new(), 0);
+        for row in parquet::read(&folder.join(file_of(table)), &schema_of(table))? {
+            let row = row?;
+            bytes += row.iter().map(Datum::size).sum::<usize>();
+            rows.push(row);
+            if bytes >= STATEMENT_BYTES {
+                moving_in.add_stored(table, &std::mem::take(&mut rows)).await?;
+                bytes = 0;
+            }
+        }
+        moving_in.add_stored(table, &rows).await?;
+    }
+    Ok(())
+}
+
+fn file_of(table: &StoredTable) -> String {
+    format!("{FOLDER}/{}.parquet", table.name)
+}
+
+fn schema_of(table: &StoredTable) -> Schema {
+    let type_of = |kind: DatumKind| match kind {
+        DatumKind::Integer => Type::Integer,
+        DatumKind::Text => Type::Text,
+        DatumKind::Bytes => Type::Bytes,
+    };
+    table.columns.iter().map(|(name, kind)| (*name, type_of(*kind))).collect()
+}
