@@ -66,6 +66,7 @@ interface Site {
   first_date: string | null;
   first_event_date: string | null;
   detail_from: string | null;
+  imported: Days | null;
   lifetime: { pv: number; uv: number };
   counters: Counter[];
   goals: Goal[];

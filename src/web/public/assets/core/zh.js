@@ -386,6 +386,7 @@ export default {
   "System": "操作系统",
   "Tablet": "平板",
   "The counter is deleted for good, with all its counts.": "计数器及其全部计数将被永久删除。",
+  "The days of {range} were imported as daily totals. Their visitors are added up day by day, and they have no hours, addresses or detail.": "{range} 的数据是导入的每日汇总。其访客数按天累加，且没有小时数据、IP 数和明细。",
   "The event {name}": "事件 {name}",
   "The filters above are not applied.": "上方的筛选条件未生效。",
   "The first article's figures move to the second, and its id becomes another name of that. They cannot be parted again.": "第一篇文章的数据将并入第二篇，其 ID 成为后者的别名。合并后无法再分开。",

@@ -29,6 +29,13 @@ export function basisOf({ site, detail_from, first_event_date }, days) {
   return { body: param("metric") === "ip" && !linkedFilters().length ? "addresses" : "detail" };
 }
 
+/**
+ * Whether the days reach into those that are another tool's daily totals.
+ * @param {Site} site
+ * @param {Days} days
+ */
+export const touchesImported = ({ imported }, days) => imported !== null && imported.from <= days.to && days.from <= imported.to;
+
 /** @param {View} view */
 export function basisNote({ basis, site, days, isAdmin }) {
   /** @param {Child[]} children */
@@ -39,7 +46,8 @@ export function basisNote({ basis, site, days, isAdmin }) {
     return note(h("p", {}, t("Addresses are counted only in the daily totals, so this page shows those. Visitors and addresses are estimates there.")), back);
   }
   const unapplied = linkedFilters().length > 0 && h("b", {}, t("The filters above are not applied."), space());
-  const lack = space() + t("These are daily totals, in which visitors are estimates. Filters, visits, goals and funnels need detail: a record of each page view.");
+  const imported = site.imported && touchesImported(site, days) && t("The days of {range} were imported as daily totals. Their visitors are added up day by day, and they have no hours, addresses or detail.", { range: format.range(site.imported) });
+  const lack = space() + (imported || t("These are daily totals, in which visitors are estimates. Filters, visits, goals and funnels need detail: a record of each page view."));
   if (site.detail_from === null) {
     return note(h("p", {}, unapplied, t("This site keeps no detail."), lack), isAdmin && button(t("Turn detail on"), () => turnDetailOn(site.site)));
   }
@@ -49,7 +57,7 @@ export function basisNote({ basis, site, days, isAdmin }) {
   /** @type {Answered<Curve>} */
   const later = hasBegun ? ask("stats/daily", { site: site.site, from, step: "month" }) : {};
   const show = () => goToDays({ from, to: days.to >= from ? days.to : site.today });
-  return note(h("p", {}, unapplied, since, lack), Boolean(later.body?.total.pv) && button(t("Show the days with detail"), show));
+  return note(h("p", {}, unapplied, !imported && since, lack), Boolean(later.body?.total.pv) && button(t("Show the days with detail"), show));
 }
 
 /** @param {string} site */

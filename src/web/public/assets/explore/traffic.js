@@ -8,6 +8,7 @@ import { go, oneOf } from "../core/link.js";
 import { card, nothing, whenAnswered } from "../parts/card.js";
 import { chart } from "../parts/chart.js";
 import { button, choices, optionsOf } from "../parts/controls.js";
+import { touchesImported } from "./basis.js";
 import { DETAIL_METRICS, TALLIED_METRICS, askCurve, askEarlierTotals, curveRequest, minutesPerPoint } from "./curves.js";
 import { column } from "./metrics.js";
 import { goToDays, goToPeriod, likePeriod } from "./range.js";
@@ -21,8 +22,10 @@ export function traffic(view) {
   const { days, range, site, filters } = view;
   const { fitting, usual } = stepsFor(days);
   // Minute curves hold page views only, and take no filter.
-  const steps = fitting.filter((step) => step !== "minute" || !filters.length);
-  const step = oneOf("step", steps) ?? usual;
+  const withFilters = fitting.filter((step) => step !== "minute" || !filters.length);
+  const hasOnlyDays = view.basis !== "detail" && touchesImported(site, days);
+  const steps = hasOnlyDays ? withFilters.filter((step) => step !== "minute" && step !== "hour") : withFilters;
+  const step = oneOf("step", steps) ?? (steps.includes(usual) ? usual : "day");
   const metrics = view.basis === "detail" ? DETAIL_METRICS : TALLIED_METRICS;
   const metric = step === "minute" ? "pv" : (oneOf("metric", metrics) ?? "uv");
   const totalsStep = step === "minute" ? "day" : step;
