@@ -38,7 +38,7 @@ async fn their_names_columns_and_types_never_change() {
         json!([
             ["article_totals", "site text, article_id text, views bigint, pv bigint"],
             ["counter_counts", counts],
-            ["traffic_daily", traffic],
+            ["traffic_daily", format!("{traffic}, imported boolean")],
             ["traffic_hourly", traffic],
         ])
     );

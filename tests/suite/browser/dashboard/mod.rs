@@ -6,6 +6,7 @@ mod articles;
 mod customers;
 mod exploring;
 mod figures;
+mod imported;
 mod lists;
 mod ranges;
 mod sign_in;

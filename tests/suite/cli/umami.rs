@@ -1,0 +1,161 @@
+//! `hitmeter import --from umami`.
+
+use serde_json::json;
+
+use super::command::{Hitmeter, Outcome, save};
+use super::logs::{DAY, gzip, top, views};
+use super::plausible::zip;
+use crate::api::answers::{busy, table, totals};
+use crate::faults::rig::sql;
+use crate::harness::{TestApp, eventually};
+use crate::manual::{block, run_script};
+
+const HEADER: &str = "website_id,session_id,visit_id,event_id,hostname,browser,os,device,country,url_path,url_query,\
+    utm_source,referrer_domain,page_title,event_type,event_name,created_at\n";
+/// Ann reads two pages and signs up, and Bob bounces. The last row is a pixel of Umami's own.
+const ROWS: [&str; 5] = [
+    "w1,ann,v1,e1,example.com,crios,iOS,mobile,DE,/café/,,letter,www.google.com,\"Hello, all\",1,\\N,2025-06-17 10:00:00\n",
+    "w1,ann,v1,e2,example.com,crios,iOS,mobile,DE,/pricing,plan=pro,\\N,example.com,\\N,1,\\N,2025-06-17 10:01:00\n",
+    "w1,ann,v1,e3,example.com,crios,iOS,mobile,DE,/pricing,\\N,\\N,\\N,\\N,2,Signup,2025-06-17 10:02:00\n",
+    "w1,bob,v2,e4,example.com,edge-chromium,Windows 10,laptop,\\N,/pricing,utm_source=ad,ad,,,1,,2025-06-17 11:30:00\n",
+    "w1,bob,v2,e5,example.com,edge-chromium,Windows 10,laptop,\\N,/p/a,,,,,4,,2025-06-17 11:31:00\n",
+];
+
+pub fn file() -> String {
+    [HEADER, &ROWS.concat()].concat()
+}
+
+pub async fn import(app: &TestApp, options: &str, file: impl Into<Vec<u8>>) -> Outcome {
+    Hitmeter::beside(app, &format!("import --from umami {options} -")).input(file).run().await
+}
+
+/// The command goes by the machine's clock, by which these rows would one day be too old for detail.
+async fn start() -> TestApp {
+    let app = TestApp::start().await;
+    app.put_site("default", json!({"detail_days": null})).await;
+    app
+}
+
+async fn assert_counted(app: &TestApp) {
+    assert_eq!(totals(app, DAY).await, json!([3, 2, null]));
+    assert_eq!(top(app, "page").await, ["/café=1", "/pricing=2"]);
+    assert_eq!(top(app, "referrer").await, ["google.com=1"]);
+    assert_eq!(top(app, "utm_source").await, ["ad=1", "letter=1"]);
+    assert_eq!(top(app, "browser").await, ["Chrome=2", "Edge=1"]);
+    assert_eq!(top(app, "os").await, ["Windows=1", "iOS=2"]);
+    assert_eq!(top(app, "device").await, ["Desktop=1", "Mobile=2"]);
+    assert_eq!(top(app, "country").await, ["DE=2"]);
+    let visits = app.read(&format!("/stats/query?{DAY}&by=country&metrics=pv,events,visits,visit_duration")).await;
+    let rows = table(&visits["rows"], &["country", "pv", "events", "visits"]);
+    assert_eq!(rows, json!([["DE", 2, 1, 1], ["(none)", 1, 0, 1]]));
+    assert_eq!(visits["rows"][0]["visit_duration"].as_f64(), Some(120.0));
+}
+
+#[tokio::test]
+async fn each_row_is_a_page_view_or_an_event_with_detail_and_no_address() {
+    let app = start().await;
+    import(&app, "", file()).await.succeeds().says("4 counted, 1 skipped").says("1 neither page views nor events");
+    assert_counted(&app).await;
+
+    app.send("/hits", [json!({"at": "2025-06-17T15:00:00Z"}), json!({})]).await;
+    let hourly = app.read(&format!("/stats/hourly?{DAY}")).await;
+    assert_eq!(busy(&hourly, &["pv", "ip", "new_ip"]), json!([[2, null, null], [1, null, null], [1, 1, 1]]));
+    assert_eq!(hourly["total"], json!({"pv": 4, "uv": 3, "ip": null}));
+    assert_eq!(totals(&app, "").await, json!([1, 1, 1]));
+    assert_eq!(sql(app.database_url(), "SELECT FROM traffic_hourly WHERE ip IS NULL").await, 2);
+}
+
+#[tokio::test]
+async fn a_row_counts_once_in_whatever_file_it_comes() {
+    let app = start().await;
+    import(&app, "", [HEADER, ROWS[3], ROWS[1], ROWS[1]].concat()).await.succeeds().says("2 counted");
+    let resaved = file().replace("Hello, all", "Hello").replace(',', ";").replace("2025-06-17", "17.06.2025");
+    let resaved = format!("Umami\n\n{}\n;;\n", resaved.replacen("created_at", "Created At", 1));
+    let utf16: Vec<u8> = format!("\u{feff}{resaved}").encode_utf16().flat_map(u16::to_le_bytes).collect();
+    import(&app, "", utf16).await.succeeds().says("2 counted").says("2 already imported");
+    let archive = zip([("event_data.csv".into(), vec![]), ("website_event.csv".into(), file().into())]);
+    for again in [gzip(file()), archive, file().replace("2025-06-17", "6/17/25").into()] {
+        import(&app, "", again).await.succeeds().says("0 counted");
+    }
+    assert_counted(&app).await;
+    assert_eq!(app.read(&format!("/stats/intake?{DAY}")).await["hits"]["counted"], 3);
+}
+
+#[tokio::test]
+async fn a_bad_row_is_named_and_counts_once_it_is_corrected() {
+    let app = start().await;
+    let broken = file().replace("2025-06-17 10:01:00", "soon").replace("Signup", "\\N");
+    let outcome = import(&app, "", broken).await.fails();
+    outcome.says("2 counted").says("line 3: created_at: \"soon\" is not a time").says("line 4: event_name is missing");
+    import(&app, "", file()).await.succeeds().says("2 counted");
+    assert_counted(&app).await;
+}
+
+#[tokio::test]
+async fn a_wrong_file_is_refused_by_name() {
+    let app = start().await;
+    let two_sites = file().replace("w1,bob,v2,e4,example.com", "w2,bob,v2,e4,other.example");
+    for (file, cause) in [
+        (views(0..3).into_bytes(), "session_id and event_id and url_path and created_at"),
+        (Vec::new(), "the file is empty"),
+        (zip([("imported_pages.csv".into(), vec![])]), "--from plausible"),
+        (file().replace("page_title", "created_at").into(), "two columns are named"),
+        (file().replace("2025-06-17", "01/02/2025").into(), "--date-order"),
+        (two_sites.clone().into(), "the websites w1 and w2"),
+    ] {
+        import(&app, "", file).await.fails().says(cause);
+    }
+    app.put_site("default", json!({"hosts": ["typo.example"]})).await;
+    import(&app, "", file()[..file().rfind("w1").unwrap()].to_owned()).await.fails().says("`hosts`");
+    assert_eq!(app.read("/stats/site").await["first_event_date"], json!(null));
+
+    app.put_site("default", json!({"hosts": ["example.com"], "ignore_pages": ["/café"]})).await;
+    for _ in 0..2 {
+        import(&app, "", two_sites.clone()).await.succeeds().says("1 for a host that is not the site's");
+    }
+    assert_eq!(top(&app, "page").await, ["/pricing=1"]);
+    assert_eq!(app.read(&format!("/stats/intake?{DAY}")).await["hits"]["ignored"], 1);
+}
+
+#[tokio::test]
+async fn a_killed_import_is_finished_by_the_next() {
+    let app = start().await;
+    app.put_site("default", json!({"detail_days": 0})).await;
+    let rows: String = (0..110_000).map(|row| format!("s{},{row},/,2025-06-17 10:00:00\n", row % 10)).collect();
+    save(&app, "rows.csv", format!("session_id,event_id,url_path,created_at\n{rows}"));
+    let command = || Hitmeter::beside(&app, "import --from umami rows.csv");
+    let pv = async || totals(&app, DAY).await[0].as_u64().unwrap();
+
+    let mut child = command().spawn();
+    eventually("a part is saved", async || pv().await > 0).await;
+    child.kill().await.unwrap();
+    assert!(pv().await < 110_000);
+    command().run().await.succeeds().says("already imported");
+    assert_eq!(pv().await, 110_000);
+}
+
+#[tokio::test]
+async fn the_manuals_query_makes_such_a_file_of_umamis_tables() {
+    let (app, umami) = (start().await, start().await);
+    save(&umami, "rows.csv", file().replace("\\N", "").replace(":00\n", ":00.250\n"));
+    let tables = r#"psql "$UMAMI_DATABASE_URL" -q -v ON_ERROR_STOP=1 <<'SQL'
+        CREATE TABLE rows (website_id text, session_id text, visit_id text, event_id text, hostname text, browser text,
+            os text, device text, country char(2), url_path text, url_query text, utm_source text, referrer_domain text,
+            page_title text, event_type integer, event_name text, created_at timestamp);
+        \copy rows FROM rows.csv WITH (FORMAT csv, HEADER)
+        CREATE TABLE session AS SELECT DISTINCT session_id, website_id, browser, os, device, country, now() AS created_at FROM rows;
+        CREATE TABLE website_event AS SELECT event_id, website_id, session_id, visit_id, hostname, url_path,
+            coalesce(url_query, 'utm_source=' || utm_source) AS url_query, referrer_domain, event_type, event_name,
+            created_at AT TIME ZONE 'UTC' AS created_at FROM rows;
+SQL"#;
+    let query = block("moving.md", "From Umami", "sh").with("WEBSITE_ID", "w1").with("--site blog", "");
+    let (folder, redis) = (umami.data_dir(), app.redis().url());
+    let variables = [
+        ("UMAMI_DATABASE_URL", umami.database_url()),
+        ("PGTZ", "Asia/Kolkata"),
+        ("DATABASE_URL", app.database_url()),
+        ("REDIS_URL", &redis),
+    ];
+    run_script(&format!("{tables}\n{}", query.text), folder, &variables).await;
+    assert_counted(&app).await;
+}
