@@ -2,28 +2,26 @@
 
 mod core;
 mod day_keys;
+mod entries;
 pub mod installation;
 pub mod keys;
 pub mod last_known;
 pub mod sites;
 
-use std::collections::BTreeMap;
 use std::sync::{Arc, OnceLock};
 use std::time::Instant;
 
 use arc_swap::ArcSwap;
-use foldhash::HashMap;
-use sqlx::types::Json;
 use tokio::sync::Mutex;
 use uuid::Uuid;
 
 pub use self::core::Core;
-use self::day_keys::{DayKey, DayKeyRow};
+use self::entries::Entries;
 use self::installation::Secret;
 use crate::catalog::keys::{Key, Presented, Uses};
 use crate::catalog::last_known::{Keeper, LastKnown};
-use crate::catalog::sites::{Counter, Inheritance, Settings, Site, host_of, unknown_site};
-use crate::engine::{SiteId, SiteNames};
+use crate::catalog::sites::{Counter, Site, host_of, unknown_site};
+use crate::engine::SiteNames;
 use crate::error::{Code, Result};
 use crate::stores::{Postgres, Transaction};
 
@@ -38,27 +36,6 @@ pub struct Catalog {
     /// Stands in for a day's key that Postgres could not give. It is never stored.
     spare_key: Secret,
     day_keys_failed_at: Mutex<Option<Instant>>,
-}
-
-#[derive(Default)]
-pub struct Entries {
-    /// `None` for entries that come from the data folder, and may be of any age.
-    version: Option<Uuid>,
-    sites: BTreeMap<String, Arc<Site>>,
-    sites_by_host: HashMap<String, Arc<Site>>,
-    /// The sites that have such keys, or should.
-    with_day_keys: Vec<Arc<Site>>,
-    keys: HashMap<String, Arc<Key>>,
-}
-
-#[derive(sqlx::FromRow)]
-struct SiteRow {
-    id: SiteId,
-    name: String,
-    settings: Json<Settings>,
-    defined: Vec<Json<Counter>>,
-    #[sqlx(flatten)]
-    inheritance: Inheritance,
 }
 
 /// A change to the catalog, during which nobody else can make one.
@@ -207,65 +184,5 @@ impl Edit<'_> {
     pub async fn commit(self) -> Result<()> {
         self.transaction.commit().await?;
         self.catalog.refresh().await
-    }
-}
-
-impl Entries {
-    fn new(version: Option<Uuid>, sites: impl Iterator<Item = Arc<Site>>, keys: Vec<Key>) -> Self {
-        let sites: BTreeMap<String, Arc<Site>> = sites.map(|site| (site.name.clone(), site)).collect();
-        let mut sites_by_host = HashMap::default();
-        for site in sites.values() {
-            for host in &site.settings.hosts {
-                sites_by_host.entry(host.clone()).or_insert_with(|| site.clone());
-            }
-        }
-        let has_day_keys = |site: &&Arc<Site>| site.settings.forget_visitors_daily || !site.day_keys.is_empty();
-        Self {
-            version,
-            with_day_keys: sites.values().filter(has_day_keys).cloned().collect(),
-            sites,
-            sites_by_host,
-            keys: keys.into_iter().map(|key| (key.id.clone(), Arc::new(key))).collect(),
-        }
-    }
-
-    pub fn site(&self, name: &str) -> Option<Arc<Site>> {
-        self.sites.get(name).cloned()
-    }
-
-    pub fn site_of_host(&self, host: &str) -> Option<Arc<Site>> {
-        self.sites_by_host.get(host).cloned()
-    }
-
-    async fn read(transaction: &mut Transaction) -> Result<Self> {
-        let version =
-            sqlx::query_scalar("SELECT catalog_version FROM installation").fetch_one(&mut **transaction).await?;
-        let rows: Vec<SiteRow> = sqlx::query_as(
-            "SELECT id, name, settings || later_settings AS settings, pseudonym_salt, minutes_from,
-                    ARRAY(SELECT definition FROM counters WHERE site = sites.name) AS defined FROM sites",
-        )
-        .fetch_all(&mut **transaction)
-        .await?;
-        let mut day_keys: HashMap<String, Vec<DayKey>> = HashMap::default();
-        let query = sqlx::query_as::<_, DayKeyRow>("SELECT site, date, secret FROM day_keys ORDER BY date");
-        for row in query.fetch_all(&mut **transaction).await? {
-            day_keys.entry(row.site.clone()).or_default().push(row.into());
-        }
-        let sites = rows.into_iter().map(|SiteRow { id, name, settings: Json(settings), defined, inheritance }| {
-            let all = Counter::built_in().into_iter().chain(defined.into_iter().map(|Json(counter)| counter));
-            // A built-in counter that has been changed replaces the one of its number.
-            let by_number: BTreeMap<i16, Counter> = all.map(|counter| (counter.number, counter)).collect();
-            let mut counters: Vec<Counter> = by_number.into_values().collect();
-            counters.sort_by_key(Counter::place);
-            Arc::new(Site {
-                day_keys: day_keys.remove(&name).unwrap_or_default(),
-                id,
-                name,
-                settings,
-                counters,
-                inheritance,
-            })
-        });
-        Ok(Self::new(Some(version), sites, keys::all(transaction).await?))
     }
 }
