@@ -90,6 +90,11 @@ impl Shares {
     }
 }
 
+/// `what` completes "too many", as in `reads are running`.
+pub fn overloaded(what: &str) -> Error {
+    Code::Overloaded.because(format!("too many {what}; try again"))
+}
+
 impl Turns {
     pub fn new(what: &'static str, shares: Shares, patience: Duration) -> Self {
         Self { what, shares, patience, lines: Arc::default() }
@@ -110,11 +115,7 @@ impl Turns {
             }
             Ok(Turn { _places: places })
         };
-        timeout(self.patience, through_each_line).await.map_err(|_| self.overloaded())?
-    }
-
-    fn overloaded(&self) -> Error {
-        Code::Overloaded.because(format!("too many {}; try again", self.what))
+        timeout(self.patience, through_each_line).await.map_err(|_| overloaded(self.what))?
     }
 
     async fn wait_in_line(&self, holder: Holder) -> Result<Place> {
@@ -129,7 +130,9 @@ impl Turns {
                         Code::RateLimited.because(format!("too many {} for this address; try again", self.what))
                     );
                 }
-                Holder::SiteWithKey(_) if waiting >= Some(self.shares.site_waiting) => return Err(self.overloaded()),
+                Holder::SiteWithKey(_) if waiting >= Some(self.shares.site_waiting) => {
+                    return Err(overloaded(self.what));
+                }
                 _ => line.members += 1,
             }
             line.turns.clone()

@@ -9,6 +9,7 @@ use axum::http::HeaderMap;
 
 use super::{Definitions, Gate, network_of};
 use crate::catalog::Core;
+use crate::engine::NO_SITE;
 use crate::error::Result;
 use crate::turns::{Caller, Shares, Turn, Turns};
 
@@ -47,8 +48,11 @@ impl App {
 
     /// Its site is not known yet, so it goes by its client alone.
     pub async fn turn_for_large_request(&self, peer: IpAddr, headers: &HeaderMap) -> Result<Turn> {
-        let client = self.installation.secret.client_tag(network_of(self.gate.clients.find(peer, headers)));
-        self.large_requests.take(0, Caller::Keyless(client)).await
+        self.large_requests.take(NO_SITE, self.keyless_caller(self.gate.clients.find(peer, headers))).await
+    }
+
+    pub(super) fn keyless_caller(&self, client: IpAddr) -> Caller {
+        Caller::Keyless(self.installation.secret.client_tag(network_of(client)))
     }
 }
 

@@ -10,6 +10,7 @@ use serde_json::{Map, Value};
 use tokio::time::timeout;
 
 use super::{Call, Need};
+use crate::engine::NO_SITE;
 use crate::error::{Code, Error, Result};
 use crate::json::refuse_deep_json;
 use crate::turns::{Caller, Turn};
@@ -41,8 +42,7 @@ impl Call {
         let (mut body, mut bytes, mut turn) = (self.take_body(BATCH_BYTES)?, Vec::new(), None);
         self.read_past(BODY_BYTES, &mut body, &mut bytes).await?;
         if bytes.len() > BODY_BYTES {
-            // Those that name no site of theirs share the id that no site has.
-            let site = self.known_site(self.query().parameter("site"), Need::Write).map_or(0, |site| site.id);
+            let site = self.known_site(self.query().parameter("site"), Need::Write).map_or(NO_SITE, |site| site.id);
             turn = Some(self.app.uploads.take(site, Caller::Keyed).await?);
             bytes.reserve_exact(body.size_hint().lower() as usize);
             self.read_past(BATCH_BYTES, &mut body, &mut bytes).await?;

@@ -10,7 +10,7 @@ use axum::http::request::Parts;
 use axum::http::{HeaderMap, HeaderName, Method, Uri};
 use parking_lot::Mutex;
 
-use super::{Fields, network_of, parameters, percent_decoded};
+use super::{Fields, parameters, percent_decoded};
 use crate::catalog::keys::{Key, Scope};
 use crate::catalog::sites::{Counter, DEFAULT_SITE, Site};
 use crate::error::{Code, Error, Result};
@@ -81,7 +81,7 @@ impl Call {
         match &self.key {
             Some(key) if key.labels.is_some() => Caller::Keyless(secret.hash(&[key.id.as_bytes()]) as ClientTag),
             Some(_) => Caller::Keyed,
-            None => Caller::Keyless(secret.client_tag(network_of(self.client))),
+            None => self.app.keyless_caller(self.client),
         }
     }
 

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use memchr::memchr;
 
-use crate::catalog::sites::{Settings, host_of};
+use crate::catalog::sites::{Settings, after_scheme, host_of};
 use crate::http::{Fields, percent_decoded};
 use crate::spelling;
 
@@ -33,8 +33,7 @@ impl<'a> PageUrl<'a> {
         let (rest, fragment) = split_at_first(url, b'#');
         let (rest, query) = split_at_first(rest, b'?');
         let (route, route_query) = split_at_first(fragment, b'?');
-        let (scheme, after_slash) = split_at_first(rest, b'/');
-        let after_scheme = after_slash.strip_prefix('/').filter(|_| scheme.ends_with(':'));
+        let after_scheme = after_scheme(rest);
         Self {
             // An absolute URL with no sound host has an empty one, which no site owns.
             host: after_scheme.map(|_| host_of(url).unwrap_or_default()),

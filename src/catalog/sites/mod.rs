@@ -15,7 +15,7 @@ pub use self::admin::{
 pub use self::counter::{Counter, Definition, NamedDefinition};
 pub use self::goals::{Funnel, Goal, MOST_STAGES};
 pub use self::moving_in::{Inheritance, adopt};
-pub use self::settings::{Settings, host_of};
+pub use self::settings::{Settings, after_scheme, host_of};
 use super::day_keys::DayKey;
 use crate::engine::{SiteId, SiteRef};
 use crate::error::{Code, Error, Result};

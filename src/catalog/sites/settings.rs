@@ -229,7 +229,7 @@ pub fn host_of(url: &str) -> Option<Cow<'_, str>> {
     }
 }
 
-fn after_scheme(url: &str) -> Option<&str> {
+pub fn after_scheme(url: &str) -> Option<&str> {
     let first_slash = url.bytes().position(|byte| matches!(byte, b'/' | b'?' | b'#'))?;
     let (scheme, rest) = url.split_at(first_slash);
     rest.strip_prefix("//").filter(|_| scheme.ends_with(':'))

@@ -11,9 +11,9 @@ use super::history::{History, Wanted, saved_articles};
 use crate::engine::live::Loaded;
 use crate::engine::lookups::Source;
 use crate::engine::{Engine, SiteId, SiteRef, Totals, stored};
-use crate::error::{Code, Result};
+use crate::error::Result;
 use crate::time::Step;
-use crate::turns::{Caller, Shares, Turns};
+use crate::turns::{Caller, Shares, Turns, overloaded};
 
 /// Requests that wait in their site's lane for a load. A site's requests share their loads, so a client
 /// can put only one request's articles before those of the next.
@@ -41,7 +41,7 @@ pub fn turns_to_load() -> Turns {
 }
 
 async fn in_time<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
-    timeout(DEADLINE, work).await.map_err(|_| Code::Overloaded.because(format!("too many {WHAT}; try again")))?
+    timeout(DEADLINE, work).await.map_err(|_| overloaded(WHAT))?
 }
 
 impl Engine {
