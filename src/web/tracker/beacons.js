@@ -66,7 +66,7 @@ const notice = (cause) => {
   }
   // A router keeps its state in the history, and may have to fetch a route before it redirects.
   const mayBeRouting = cause !== "pushState" && history.state;
-  const pause = mayBeRouting ? 2000 + load.responseEnd : cause ? 1000 : 200;
+  const pause = mayBeRouting ? 2000 + (load.responseEnd || 0) : cause ? 1000 : 200;
   clearTimeout(timer);
   // Until the page's own scripts have run, no router has had its say.
   timer = setTimeout(() => (load.domContentLoadedEventStart === 0 ? notice() : sendView()), pause);
