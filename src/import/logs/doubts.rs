@@ -128,7 +128,7 @@ impl Doubts {
         let is_behind_proxy = self.forwarded_clients_differ && are_most_forwarded;
         if is_behind_proxy && self.judged > 0 && !options.names_the_client() {
             bail!(
-                "most visits have a second address after the user agent; if that is the visitor and the first is a \
+                "most visits have a second address, such as X-Forwarded-For; if that is the visitor and the first is a \
                  proxy, give --client last, or else --client first"
             );
         }

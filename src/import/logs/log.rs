@@ -12,6 +12,14 @@ const LONGEST_LINE: u64 = 64 << 10;
 /// A file with no log line among this many is in another format.
 const LINES_TO_RECOGNISE: u64 = 1000;
 
+const OTHER_KINDS: [(&[u8], &str); 5] = [
+    (b"PAR1", "a Parquet file"),
+    (b"%PDF", "a PDF file"),
+    (b"\x89PNG", "an image"),
+    (b"\xff\xd8\xff", "an image"),
+    (b"SQLite format", "a database"),
+];
+
 pub const WAY_TO_FORMAT: &str = "give its layout with --format, as the server's log_format or LogFormat has it, \
     such as --format '$remote_addr [$time_local] \"$request\" $status \"$http_user_agent\"'";
 
@@ -79,7 +87,9 @@ impl Log {
         if let (false, Some(first_line)) = (self.recognised, &self.first_line) {
             let shown = first_line.replace(|letter: char| letter.is_control() && letter != '\t', "\u{fffd}");
             if self.parser.is_given() {
-                bail!("no line has the layout of --format, with a readable time; its first line is: {shown}");
+                bail!(
+                    "no line fits --format, which must describe every field to the end of the line; the first is: {shown}"
+                );
             }
             bail!("not a log in a format that is known; its first line is: {shown}\nIf it is a log, {WAY_TO_FORMAT}");
         }
@@ -90,11 +100,17 @@ impl Log {
         if line.starts_with(ZIP_START) {
             bail!("this is a ZIP archive, not a log; for another tool's export, give --from plausible or --from umami");
         }
+        if let Some((_, kind)) = OTHER_KINDS.iter().find(|(start, _)| line.starts_with(start)) {
+            bail!("this is {kind}, not a log");
+        }
         let mut parser = self.parser.clone();
         let Some(end) = memchr::memchr(b'\r', line) else {
             let has = |column: &str| memchr::memmem::find(line, column.as_bytes()).is_some();
             if has("session_id") && has("url_path") && parser.study(line).is_ok() && parser.parse(line).is_err() {
                 bail!("this is a file of Umami's, not a log; give --from umami");
+            }
+            if (line.starts_with(b"date,") || line.starts_with(b"\"date\",")) && has("visitors") {
+                bail!("this is a table, not a log; for Plausible's, give its whole export with --from plausible");
             }
             return Ok(());
         };

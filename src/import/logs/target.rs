@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 /// What pages load, and what people download. Listing pages' endings instead would lose
 /// `/releases/1.2` and `/people/ann.lee`.
 const NOT_PAGES: &str = "
-    css js mjs map json xml xsl rss atom rdf txt wasm webmanifest
+    css js mjs map json xml xsl rss atom rdf txt wasm webmanifest axd
     png jpg jpeg gif webp avif heic svg svgz ico bmp tif tiff cur woff woff2 ttf otf eot
     mp3 mp4 m4a m4v m4s m3u8 ts mpd ogg ogv opus wav flac webm mov avi mkv flv swf vtt
     pdf doc docx xls xlsx ppt pptx odt ods csv epub
@@ -63,7 +63,9 @@ impl Target {
 
         let segments: Vec<&str> = path.split('/').filter(|segment| !segment.is_empty()).collect();
         let mut parameters = query.split('&').map(|pair| pair.split_once('=').unwrap_or((pair, "")));
-        if is_own_path(&segments) || parameters.clone().any(|(name, _)| DATA_PARAMETERS.contains(&name)) {
+        // ASP.NET's bundles of scripts and styles have no ending.
+        let is_bundle = matches!(segments[..], ["bundles" | "Content", _, ..]) && query.starts_with("v=");
+        if is_bundle || is_own_path(&segments) || parameters.clone().any(|(name, _)| DATA_PARAMETERS.contains(&name)) {
             Self::Data
         } else if parameters.any(asks_for_feed) || is_feed(&segments) || is_api_route(&segments, &path, query) {
             Self::LikelyData
@@ -140,7 +142,10 @@ mod tests {
     #[test]
     fn a_path_is_a_page_unless_its_ending_says_otherwise() {
         assert_all(Target::Page, "/ /a.html /a.php?image=b.png /releases/1.2 /tags/node.js/ http://example.zip");
-        assert_all(Target::File, "/a.css?v=2 /IMG_1.JPG /robots.txt /a.js;jsessionid=1 /.well-known/acme-challenge/a");
+        assert_all(
+            Target::File,
+            "/WebResource.axd?d=a /a.css?v=2 /IMG_1.JPG /robots.txt /a.js;jsessionid=1 /.well-known/acme-challenge/a",
+        );
         assert_all(Target::File, "/page-data/a/page-data.json /a/__data.json /a/_payload.json /index.xml /a;b=1/c.css");
     }
 
@@ -148,7 +153,7 @@ mod tests {
     fn what_frameworks_and_blog_engines_fetch_is_no_page() {
         assert_all(
             Target::Data,
-            "/a?_rsc=1x /a?b=1&_rsc /_next/image?url=%2Fa.png /shop/_next/webpack-hmr /_ipx/w_64/a /_image?href=a
+            "/bundles/jquery?v=a /Content/css?v=a /a?_rsc=1x /a?b=1&_rsc /_next/image?url=%2Fa.png /shop/_next/webpack-hmr /_ipx/w_64/a /_image?href=a
              /_server-islands/Cart /a?_data=routes%2Fa /a.data /_root.data /__manifest?p=/a /wp-json/ /?rest_route=/a
              /blog/wp-json/wp/v2/posts /wp-admin/admin-ajax.php?action=a /wp-cron.php?doing_wp_cron=1 /?wc-ajax=a
              /.ghost/analytics/a /ghost/api/content/posts/ /members/api/member/ /socket.io/?EIO=4 https://example.com/_next/image",
@@ -165,7 +170,7 @@ mod tests {
         assert_all(
             Target::Page,
             "/api /api/ /api/users.html /api/users/ /api/docs /api/v2/reference/users /docs/api/users /apiary
-             /feedback /feed/cats /feeding /tags/rss/ /wiki/feed /blog/atom /a?utm_medium=feed /a?format=print
+             /bundles/starter /feedback /feed/cats /feeding /tags/rss/ /wiki/feed /blog/atom /a?utm_medium=feed /a?format=print
              /docs/_app /next/steps /torch.utils.data /a?data=1 /a?q=_rsc /a?doing_wp_cron=1 /ghost/ /posts/graphql",
         );
     }

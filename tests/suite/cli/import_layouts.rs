@@ -126,11 +126,30 @@ async fn iis_may_change_its_columns_within_a_log() {
 }
 
 #[tokio::test]
+async fn a_forwarded_address_with_a_port_is_not_overlooked() {
+    let app = TestApp::start().await;
+    let header = "#Fields: date time c-ip cs-method cs-uri-stem sc-status X-Forwarded-For\n";
+    let log = log_of(header, "2025-06-17 10:05:03 10.0.0.9 GET PATH STATUS SOCKET,+10.0.0.3");
+    import(&app, "", log.clone()).await.fails().says("--client last");
+    import(&app, "--client last", log).await.succeeds();
+    assert_eq!(totals(&app, DAY).await, json!([3, 3, 3]));
+}
+
+#[tokio::test]
+async fn cloudflares_own_requests_are_no_views_and_nginxs_own_escapes_are_read() {
+    let app = TestApp::start().await;
+    let subrequests = log_of("", &CLOUDFLARE.replace('}', r#","ClientRequestSource":"edgeWorkerFetch"}"#));
+    let escaped = log_of("", &NGINX_JSON.replace("TARGET", r"/caf\xC3\xA9").replace("AGENT", r"AGENT \x22a\x22"));
+    import(&app, "", subrequests + &escaped).await.succeeds();
+    assert_eq!(top(&app, "page").await, ["/café=3"]);
+}
+
+#[tokio::test]
 async fn a_log_is_known_again_under_a_format() {
     let app = TestApp::start().await;
     let log = views(0..3).replace('\n', " 0.005 HIT\n");
     import(&app, "", log.clone()).await.succeeds();
-    let format = r#"%h %l %u %t "%r" %>s %b "%{Referer}i" "%{User-Agent}i" %T %X"#;
+    let format = r#""%h %l %u %t \"%r\" %>s %b \"%{Referer}i\" \"%{User-Agent}i\" %T %X""#;
     import_as(&app, "default", format, &log).await.succeeds().says("3 already imported");
     assert_eq!(total(&app).await["pv"], 3);
 }
@@ -143,12 +162,14 @@ async fn a_refusal_names_the_cause_and_the_way_on() {
     import(&app, "", r#"{"who":"203.0.113.7","what":"/a"}"#).await.fails().says("--format");
     import(&app, "", log_of("", &NGINX_JSON.replace("http_user_agent", "browser"))).await.fails().says("--format");
     import(&app, "", "PK\x03\x04\x14\0").await.fails().says("ZIP").says("--from plausible");
+    import(&app, "", "PAR1\x15\0").await.fails().says("a Parquet file");
+    import(&app, "", "date,visitors,pageviews\n").await.fails().says("--from plausible");
     import(&app, "", "website_id,session_id,url_path\n").await.fails().says("--from umami");
     for (format, cause) in [
         ("combined", "not its name"),
         ("$remote_addr $request $status", "no variable for the time"),
         ("%h %t %>s", "the request's method and path"),
-        ("$remote_addr|$msec|$request|$status", "no line has the layout of --format"),
+        ("$remote_addr|$msec|$request|$status", "no line fits --format"),
     ] {
         import_as(&app, "default", format, &view("/a")).await.fails().says(cause);
     }

@@ -127,7 +127,7 @@ async fn a_log_whose_visitors_follow_the_user_agent_needs_an_option() {
             line(proxy, "GET /", 200, BROWSER).replace('\n', &format!(" {field}\n"))
         };
         let log = [1, 2, 3].map(visit).concat() + &bypassing;
-        import(&app, "", &*log).await.fails().says("second address after the user agent").says("--client last");
+        import(&app, "", &*log).await.fails().says("second address, such as").says("--client last");
         import(&app, "--client last", log).await.succeeds().says("3 counted");
     }
     assert_eq!(total(&app).await, json!({"pv": 15, "uv": 3, "ip": 3}));

@@ -43,7 +43,7 @@ pub static USUAL_NAMES: LazyLock<Names> = LazyLock::new(|| {
         (Role::Request, "request request_line"),
         (Role::Method, "request_method ClientRequestMethod method http_method"),
         (Role::Target, "request_uri ClientRequestURI RequestPath url uri document_uri ClientRequestPath path"),
-        (Role::Query, "args query_string query"),
+        (Role::Query, "args query_string request_query query"),
         (Role::Status, "DownstreamStatus EdgeResponseStatus status status_code response_status response_code"),
         (Role::Referrer, "http_referer http_referrer request_Referer ClientRequestReferer referer referrer"),
         (Role::UserAgent, "http_user_agent request_User-Agent ClientRequestUserAgent user_agent agent ua"),
@@ -124,7 +124,9 @@ impl<'a> Named<'a> {
         let (method, target) = self.method_and_target().ok_or(Flaw::NoRequest)?;
         let named_client = self.text(Role::Client).or(self.text(Role::Forwarded)).ok_or(Flaw::NotALogLine)?;
         let client = without_port(named_client.split(',').next().unwrap_or_default().trim()).to_owned();
-        let forwarded_client = self.text(Role::Forwarded).and_then(|hops| forwarded(&client, hops.as_bytes()));
+        // In quotes, an address with a port is known to be a header's and no upstream server's.
+        let hops = self.text(Role::Forwarded).map(|hops| format!("\"{hops}\""));
+        let forwarded_client = hops.as_ref().and_then(|hops| forwarded(&client, hops.as_bytes()));
         let headers = Headers {
             // Where an answer has none, Cloudflare writes a word.
             content_type: self.text(Role::ContentType).filter(|kind| kind.contains('/')),

@@ -173,7 +173,8 @@ impl SpelledTime {
 /// People paste the whole directive, in which nginx joins several quoted strings.
 fn without_directive(given: &str) -> String {
     let lower_case = given.to_ascii_lowercase();
-    if ["log_format", "logformat", "'"].iter().any(|start| lower_case.starts_with(start)) {
+    let is_one_string = QUOTED.find(given).is_some_and(|string| string.len() == given.len());
+    if is_one_string || ["log_format", "logformat", "'"].iter().any(|start| lower_case.starts_with(start)) {
         return QUOTED.captures_iter(given).map(|found| first_group(&found).to_owned()).collect();
     }
     given.to_owned()
