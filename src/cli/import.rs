@@ -2,7 +2,7 @@ use std::fmt::Display;
 use std::path::{Path, PathBuf};
 
 use anstream::println;
-use anyhow::ensure;
+use anyhow::{Context, ensure};
 
 use crate::catalog::sites::DEFAULT_SITE;
 use crate::export;
@@ -53,6 +53,9 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
         "--date-order is for --from plausible and --from umami only"
     );
     Backend::with(&args.stores, async |backend| {
+        if let [path] = args.files.as_slice() {
+            return import_file(backend, &args, path).await.with_context(|| source::name(path));
+        }
         let mut failures = 0;
         for path in &args.files {
             if let Err(error) = import_file(backend, &args, path).await {

@@ -88,6 +88,8 @@ fn tallied_value(dimension: Dimension, typed: &str) -> Result<String> {
             Err(Error::field(name, "must be a path such as `/2`: it is a filter, and this route has no paging"))
         }
         Page => Ok(spelling::page(spelling::typed_page(typed))),
+        // Plausible names some by their service, such as `Bing`.
+        Referrer if typed.starts_with(char::is_uppercase) && !typed.contains(['.', '/', ':']) => Ok(typed.to_owned()),
         Referrer => {
             let host = host_of(typed).ok_or_else(|| Error::field(name, "must be a host or a URL"))?;
             Ok(spelling::referrer(host.strip_prefix("www.").unwrap_or(&host)))

@@ -82,7 +82,7 @@ impl Engine {
         journals.retain(|journal| !saved.covers(journal.generation));
 
         let coverage = Coverage::of(&mut snapshot, days, first_kept).await?;
-        coverage.imported.require_more_than_totals("detail, which /stats/daily and /stats/top do not need")?;
+        coverage.imported.require_more_than_totals("detail")?;
         if let Some(date) = coverage.last_date_with_a_gap() {
             let cure = match first_kept {
                 Some(_) => "ask from a later date on, which /stats/site gives as `detail_from`",

@@ -39,7 +39,7 @@ pub async fn import(
         reader.read(sheet, summary).await.with_context(|| format!("nothing was imported: {}", sheet.name))?;
     }
     let (days, series) = reader.finish()?;
-    ensure!(!series.is_empty(), "none of its files has the columns date, visitors and pageviews");
+    ensure!(!days.runs().is_empty(), "none of its files has rows with a date, visitors and pageviews");
     summary.note_missing(&series);
     saving::save(core, site, days, &series, summary).await
 }
@@ -47,7 +47,9 @@ pub async fn import(
 fn sheets_of(path: &Path) -> anyhow::Result<Vec<Sheet>> {
     let (wanted, others) = match Bundle::open(path, |name| tables::table_of(name).is_some())? {
         Bundle::Several { wanted, others } => (wanted, others),
-        Bundle::One(_) => bail!("this is no ZIP; give Plausible's whole export, or the folder that it unpacks to"),
+        Bundle::One(_) => {
+            bail!("this is no ZIP; give Plausible's whole export, or the folder that it unpacks to, or another --from")
+        }
     };
     if wanted.is_empty() && others.iter().any(|name| name == "visitors.csv") {
         bail!(

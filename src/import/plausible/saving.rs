@@ -94,8 +94,10 @@ impl Saving<'_> {
             let page_views = self.add_day(direct, *date, day, |series| takes(state, gained, series)).await?;
             outcomes.push(match page_views {
                 _ if state.imported.is_empty() && state.has_hits => Outcome::HasOwnHits,
+                _ if !gained.is_empty() && !state.imported.is_empty() => Outcome::Completed,
                 _ if !gained.is_empty() => Outcome::Imported {
                     page_views: page_views.filter(|_| gained.contains(Series::TRAFFIC)).unwrap_or(0),
+                    keeps_own_events: state.has_events && gained.contains(Series::EVENTS),
                 },
                 Some(exported) if exported != state.page_views && !state.has_hits => Outcome::Differs,
                 _ => Outcome::Repeated,

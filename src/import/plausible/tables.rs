@@ -1,5 +1,7 @@
 //! Which of Plausible's tables make which list, and what a row adds to it.
 
+use std::collections::HashSet;
+
 use anyhow::{Context, anyhow, ensure};
 use chrono::{Days as DayCount, NaiveDate};
 
@@ -100,12 +102,14 @@ impl<'a> Reader<'a> {
         let date_column = header.find(&["date"]).unwrap_or_default();
         header.ensure_unique(lists.iter().flat_map(|list| [date_column, list.name, list.count, list.visitors]))?;
         let source = Source { name: header.find(&["source"]), utm_source: header.find(&["utm_source"]) };
-        self.series.extend(lists.iter().map(|columns| columns.list.series()));
+        let is_of_days = table_of(&sheet.name) == Some("visitors");
+        let mut dates = HashSet::new();
 
         while let Some(row) = table.next_row()?.filter(|_| !lists.is_empty()) {
             let add = || -> anyhow::Result<()> {
                 let cells = row.cells.map_err(|problem| anyhow!(problem))?;
                 let date = self.date(&cells[date_column])?;
+                ensure!(dates.insert(date) || !is_of_days, "{date} comes twice; are two exports joined here?");
                 for columns in &lists {
                     let (count, visitors) =
                         (figure(&table, &cells, columns.count)?, figure(&table, &cells, columns.visitors)?);
@@ -122,6 +126,9 @@ impl<'a> Reader<'a> {
                 tokio::task::yield_now().await;
             }
         }
+        // A site may have had no event, but every page view is in some row of each other table.
+        let series = lists.iter().map(|columns| columns.list.series());
+        self.series.extend(series.filter(|series| !dates.is_empty() || *series == Series::EVENTS));
         summary.notices.extend(table.notices.lines().map(|notice| format!("{}: {notice}", sheet.name)));
         Ok(())
     }

@@ -55,7 +55,7 @@ pub fn zip(files: impl IntoIterator<Item = (String, Vec<u8>)>) -> Vec<u8> {
     writer.finish().unwrap().into_inner()
 }
 
-fn zip_of(tables: &[(&str, &str)]) -> Vec<u8> {
+pub fn zip_of(tables: &[(&str, &str)]) -> Vec<u8> {
     zip(tables.iter().map(|(table, text)| (format!("imported_{table}_20250531_20250601.csv"), text.as_bytes().into())))
 }
 
@@ -131,8 +131,9 @@ async fn its_figures_show_as_exported_add_up_and_count_once() {
 async fn what_daily_totals_cannot_answer_is_refused() {
     let app = TestApp::start().await;
     let without_views = ("browsers", "date,browser,visitors\n2025-05-31,Chrome,7\n");
-    let outcome = import(&app, &[EXPORT[0], EXPORT[1], without_views]).await;
-    outcome.succeeds().says("has no column pageviews").says("refused for its days: referrer");
+    let outcome =
+        import(&app, &[EXPORT[0], EXPORT[1], without_views, ("locations", "date,country,visitors,pageviews\n")]).await;
+    outcome.succeeds().says("has no column pageviews").says("are refused for: referrer");
     for (path, cause) in [
         ("/stats/hourly?", "no hours"),
         ("/stats/minutely?step=30m&", "no minutes"),
@@ -146,7 +147,7 @@ async fn what_daily_totals_cannot_answer_is_refused() {
     }
 
     // A fuller export adds only the lists that were missing.
-    import(&app, &EXPORT).await.succeeds();
+    import(&app, &EXPORT).await.succeeds().says("given the lists that were missing");
     assert_as_exported(&app, "default").await;
     app.put_site("lists", json!({})).await;
     import_bytes(&app, "--site lists", zip_of(&EXPORT[1..2])).await.succeeds().says("the daily curve");
@@ -154,11 +155,19 @@ async fn what_daily_totals_cannot_answer_is_refused() {
 }
 
 #[tokio::test]
+async fn a_source_with_no_referrer_is_listed_and_found_by_its_name() {
+    let app = TestApp::start().await;
+    import(&app, &[("sources", "date,source,referrer,visitors,pageviews\n2025-05-31,Bing,,2,3\n")]).await.succeeds();
+    assert_eq!(list(&app, "referrer", RANGE).await, json!([["Bing", 3, 2]]));
+    assert_eq!(totals(&app, &format!("{RANGE}&referrer=Bing")).await, json!([3, 2, null]));
+}
+
+#[tokio::test]
 async fn no_day_is_doubled_whichever_came_first() {
     let app = TestApp::start().await;
     app.send("/hits", [json!({"at": "2025-05-31T12:00:00Z", "url": "/live"})]).await;
     app.send("/events", [json!({"at": "2025-06-01T12:00:00Z", "name": "Signup"})]).await;
-    import(&app, &EXPORT).await.succeeds().says("1 day (2025-05-31) left out");
+    import(&app, &EXPORT).await.succeeds().says("1 day (2025-05-31) left out").says("without Plausible's events");
     assert_eq!(totals(&app, "date=2025-05-31").await, json!([1, 1, 1]));
     assert_eq!(list(&app, "page", RANGE).await, json!([["/", 7, 5], ["/live", 1, 1]]));
     assert_eq!(list(&app, "event", RANGE).await, json!([["Signup", 1, 1]]));
@@ -219,6 +228,7 @@ async fn a_wrong_file_is_refused_by_name_and_imports_nothing() {
         (claiming(10), "imported_visitors"),
         (zip_of(&[EXPORT[0], ("visitors_old", EXPORT[0].1)]), "of the same table"),
         (with_pages("2025-05-31,/,many,3"), "line 2: visitors: \"many\" is not a whole number"),
+        (zip_of(&[("visitors", &EXPORT[0].1.repeat(2))]), "2025-05-31 comes twice"),
         (with_pages("2999-01-01,/,1,3"), "in the future"),
         (with_pages("01/02/2025,/,1,3"), "--date-order"),
     ] {
