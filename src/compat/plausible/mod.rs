@@ -11,6 +11,7 @@ use serde_json::json;
 use utoipa_axum::routes;
 
 use self::payload::{Payload, PlausibleEvent};
+use crate::catalog::keys::Scope;
 use crate::catalog::sites::Site;
 use crate::engine::Status;
 use crate::error::{Error, Result};
@@ -43,6 +44,9 @@ pub async fn plausible_event(call: Call) -> Result<Response> {
 
 /// What became of the event on each of its sites. `None` stands for a domain that is no site's.
 async fn count(call: &Call) -> Result<Vec<Option<Status>>> {
+    if call.key.is_some() {
+        call.require(Scope::Write)?;
+    }
     let body = call.event_body().await?;
     let given = Fields::from_json(&body)?;
     let payload = Payload::read(&given)?;
@@ -51,18 +55,20 @@ async fn count(call: &Call) -> Result<Vec<Option<Status>>> {
     let intake = intake(call, Need::Beacon, channel, payload.fragment());
 
     // Nothing is written until every site has been found to take it, so that a refusal counts nowhere.
-    let (mut events, mut outcomes) = (Vec::new(), Vec::new());
+    let mut events = Vec::new();
     for site in sites_of(call, &payload.domains()?).await? {
-        let Some(site) = site else {
-            outcomes.push(None);
-            continue;
-        };
-        let event = intake.read_for(&site, fields.as_ref().map_err(Error::clone)).await?;
-        events.push((site, event));
+        events.push(match site {
+            Some(site) => Some((intake.read_for(&site, fields.as_ref().map_err(Error::clone)).await?, site)),
+            None => None,
+        });
     }
     fields?;
-    for (site, event) in events {
-        outcomes.push(Some(call.app.engine.write(site.reference(), vec![event]).await?.statuses[0]));
+    let mut outcomes = Vec::new();
+    for event in events {
+        outcomes.push(match event {
+            Some((event, site)) => Some(call.app.engine.write(site.reference(), vec![event]).await?.statuses[0]),
+            None => None,
+        });
     }
     Ok(outcomes)
 }

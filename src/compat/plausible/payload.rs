@@ -90,7 +90,8 @@ impl<'a> Payload<'a> {
             let member = |name: &str| revenue.iter().find(|member| member.name == name);
             if let Some(amount) = member("amount") {
                 fields.add("value", amount.text.clone());
-                properties.extend(member("currency").cloned());
+                // It goes first, where neither a property of that name nor the limit can displace it.
+                properties.splice(..0, member("currency").cloned());
             }
         }
         // Plausible keeps the first ones, so a page that sends more has never been told.

@@ -44,7 +44,7 @@ async fn any_other_name_is_an_event_with_its_revenue() {
     let many: serde_json::Map<String, Value> = (0..40).map(|number| (format!("p{number}"), json!(true))).collect();
     for extra in [
         json!({"$": {"currency": "EUR", "amount": "19.99"}}),
-        json!({"revenue": {"currency": "EUR", "amount": 0.01}, "i": false}),
+        json!({"revenue": {"currency": "EUR", "amount": 0.01}, "i": false, "p": {"currency": "points"}}),
         json!({"$": {}, "p": []}),
         json!({"p": many}),
     ] {
@@ -67,9 +67,9 @@ async fn a_domain_is_a_sites_name_or_host_and_each_site_counts_once() {
         assert_taken(&event(&app, view(domain)).await, "");
     }
     assert_taken(&event(&app, json!({"n": "pageview", "u": "https://example.com/"})).await, "");
-    let partly = event(&app, view("nobody.example,all.example")).await;
+    let partly = event(&app, view("all.example,nobody.example")).await;
     assert_taken(&partly, "1");
-    assert_eq!(partly.header("hitmeter-status"), "unknown_site");
+    assert_eq!(Vec::from_iter(partly.headers.get_all("hitmeter-status")), ["counted", "unknown_site"]);
     for (site, pv) in [("blog", 6), ("all.example", 2), ("default", 0)] {
         assert_eq!(totals(&app, &format!("site={site}")).await[0], pv, "{site}");
     }
