@@ -9,11 +9,11 @@ mod parquet;
 mod sheets;
 mod stored;
 
-use std::fs::{self, DirBuilder};
-use std::os::unix::fs::DirBuilderExt;
+use std::fs::{self, Permissions};
+use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
-use anyhow::{bail, ensure};
+use anyhow::{Context, bail, ensure};
 use indicatif::HumanCount;
 
 use self::manifest::Manifest;
@@ -24,9 +24,11 @@ use crate::engine::Occupancy;
 
 /// Gives the number of rows of detail. `site.json` comes last, so a folder that has it is whole.
 pub async fn write(core: &Core, site: &Site, folder: &Path) -> anyhow::Result<u64> {
-    // Pseudonyms and labels are nobody else's to read.
-    DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
+    fs::create_dir_all(folder)?;
     ensure!(fs::read_dir(folder)?.next().is_none(), "the folder is not empty; name a new one");
+    // Pseudonyms and labels are nobody else's to read.
+    let closed = fs::set_permissions(folder, Permissions::from_mode(0o700));
+    closed.context("the folder is another user's; name a new one inside it")?;
     let bar = bar::of_rows(folder.display().to_string(), None);
     let mut manifest = Manifest::of(core, site);
     let mut snapshot = core.engine.snapshot_of_all(site.reference()).await?;
@@ -59,6 +61,7 @@ pub async fn import(core: &Core, folder: &Path, name: Option<&str>) -> anyhow::R
     });
     if !manifest.has_secret_of(core) {
         notices.push("this installation has another secret, so a visitor who returns counts as a new one".to_owned());
+        notices.push("for the same reason, a log that was imported before the export would count again".to_owned());
     }
     let site = sites::adopt(core, &name, &manifest.settings, &manifest.counters, manifest.inheritance).await?;
     let mut moving_in = match core.engine.begin_moving_in(site.reference(), manifest.id).await? {

@@ -1,7 +1,8 @@
 //! `hitmeter export`, and `hitmeter import --from hitmeter`.
 
 use std::fs;
-use std::path::PathBuf;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
 
 use chrono::{DateTime, TimeDelta, Utc};
 use serde_json::{Value, json};
@@ -64,7 +65,7 @@ async fn export(app: &TestApp) -> PathBuf {
     app.data_dir().join("out")
 }
 
-fn import(app: &TestApp, options: &str, folder: &std::path::Path) -> Hitmeter {
+fn import(app: &TestApp, options: &str, folder: &Path) -> Hitmeter {
     Hitmeter::beside(app, &format!("import --from hitmeter {options}")).arg(folder.to_str().unwrap())
 }
 
@@ -199,12 +200,13 @@ async fn spreadsheets_and_duckdb_read_the_files_as_they_are() {
 async fn a_folder_that_is_not_a_whole_export_is_refused_by_name() {
     let app = server_at(Utc::now()).await;
     app.send("/hits", [json!({})]).await;
-    Hitmeter::beside(&app, "export out").run().await.succeeds();
-    Hitmeter::beside(&app, "export out").run().await.fails().says("not empty");
     let folder = app.data_dir().join("out");
-    let refusal = async |folder: &std::path::Path, cause: &str| {
-        _ = import(&app, "--site new", folder).run().await.fails().says(cause)
-    };
+    fs::create_dir(&folder).unwrap();
+    Hitmeter::beside(&app, "export out").run().await.succeeds();
+    assert_eq!(folder.metadata().unwrap().mode() & 0o777, 0o700);
+    Hitmeter::beside(&app, "export out").run().await.fails().says("not empty");
+    let refusal =
+        async |folder: &Path, cause: &str| _ = import(&app, "--site new", folder).run().await.fails().says(cause);
     refusal(&folder.join("daily.csv"), "this is no folder").await;
     refusal(&folder.join("top"), "no site.json").await;
 
