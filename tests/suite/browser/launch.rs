@@ -11,6 +11,7 @@ use regex::Regex;
 use serde_json::{Value, json};
 
 use crate::harness::retrying;
+use crate::harness::stores::Port;
 
 const CHROMIUM_FLAGS: [&str; 8] = [
     "--headless",
@@ -33,6 +34,7 @@ pub enum Engine {
 pub struct Driver {
     process: Child,
     pub address: String,
+    _port: Port,
 }
 
 impl Drop for Driver {
@@ -45,12 +47,15 @@ impl Drop for Driver {
 impl Driver {
     /// All that it and its browser write goes into `folder`, and their output into `folder/log`.
     pub async fn start(engine: Engine, folder: &Path) -> Self {
+        // Left to choose, chromedriver takes a port that is free for IPv6, and fails if IPv4's is not.
+        let port = Port::reserve();
         let (program, arguments): (&str, &[&str]) = match engine {
-            Engine::Chromium => ("chromedriver", &["--port=0"]),
-            Engine::Firefox => ("geckodriver", &["--port=0", "--websocket-port=0"]),
+            Engine::Chromium => ("chromedriver", &[]),
+            Engine::Firefox => ("geckodriver", &["--websocket-port=0"]),
         };
         let log = File::create(folder.join("log")).expect("a log file");
         let process = Command::new(program)
+            .arg(format!("--port={}", port.number()))
             .args(arguments)
             .env("TMPDIR", folder)
             // Far from any site's zone, as the dashboard must not depend on the browser's.
@@ -60,7 +65,7 @@ impl Driver {
             .process_group(0)
             .spawn()
             .unwrap_or_else(|error| panic!("{program}, which scripts/test installs: {error}"));
-        let mut driver = Self { process, address: String::new() };
+        let mut driver = Self { process, address: String::new(), _port: port };
         let listening = Regex::new(r"(?:successfully on port |Listening on 127.0.0.1:)(\d+)[.\n]").unwrap();
         driver.address = retrying(async || {
             let log = fs::read_to_string(folder.join("log")).unwrap();
