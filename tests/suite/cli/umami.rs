@@ -149,6 +149,7 @@ async fn the_manuals_query_makes_such_a_file_of_umamis_tables() {
             created_at AT TIME ZONE 'UTC' AS created_at FROM rows;
 SQL"#;
     let query = block("moving.md", "From Umami", "sh").with("WEBSITE_ID", "w1").with("--site blog", "");
+    let query = query.with("postgres://umami@localhost/umami", umami.database_url());
     let (folder, redis) = (umami.data_dir(), app.redis().url());
     let variables = [
         ("UMAMI_DATABASE_URL", umami.database_url()),

@@ -20,9 +20,12 @@ fn every_variable_is_set_by_the_api_page_or_earlier_on_its_own_page() {
     let common = set_by(&block("api.md", "API", "sh"));
     let mut blocks = all_blocks();
     blocks.retain(|block| ["sh", "console"].contains(&block.language.as_str()));
+    let format = Regex::new("--format '[^']*'").unwrap();
     let mut uses = 0;
     for (index, block) in blocks.iter().enumerate() {
         let own: Vec<_> = blocks[..=index].iter().filter(|other| other.page == block.page).flat_map(set_by).collect();
+        // The shell leaves a log's format alone, as that is in single quotes.
+        let block = &Block { text: format.replace_all(&block.text, "").into_owned(), ..block.clone() };
         for name in names(r"\$\{?([A-Za-z_]\w*)", block) {
             assert!(name == GIVEN || common.contains(&name) || own.contains(&name), "nothing sets {name}: {block:?}");
             uses += 1;
