@@ -1,6 +1,7 @@
 //! What a release stored opens, whole, in every later one. `tests/samples/README.md` says how to add
 //! a release.
 
+mod later_story;
 mod sample;
 mod story;
 
@@ -13,11 +14,19 @@ use serde_json::json;
 use crate::faults::rig::sql;
 
 const SAMPLES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/samples");
+const FIRST_RELEASE: &str = "0.1.0";
 
 async fn assert_opens(folder: &Path) {
     for upgrade in [Upgrade::RedisKeptRunning, Upgrade::RedisRestarted] {
         let key = fs::read_to_string(folder.join("read-key")).unwrap();
-        story::assert_continues(&sample::open(folder, upgrade).await, &key).await;
+        let app = sample::open(folder, upgrade).await;
+        story::assert_continues(&app, &key).await;
+        if !folder.ends_with(FIRST_RELEASE) {
+            later_story::assert_continues(&app).await;
+        }
+    }
+    if !folder.ends_with(FIRST_RELEASE) {
+        later_story::assert_files_open(folder).await;
     }
 }
 
@@ -34,7 +43,7 @@ async fn the_sample_of_every_release_opens_whole() {
 
 #[tokio::test]
 async fn a_site_of_release_one_keeps_no_detail_until_its_owner_says_so() {
-    let app = sample::open(&Path::new(SAMPLES).join("0.1.0"), Upgrade::RedisRestarted).await;
+    let app = sample::open(&Path::new(SAMPLES).join(FIRST_RELEASE), Upgrade::RedisRestarted).await;
     app.put_site("default", json!({"public": true})).await;
     app.post("/hit").await.outcome("counted");
     app.post("/event?name=Signup").await.outcome("counted");
@@ -60,7 +69,7 @@ async fn a_sample_of_this_version_opens_whole() {
     let folder =
         std::env::var_os("KEEP_SAMPLE_AS").map_or(scratch.path().join("new"), |name| Path::new(SAMPLES).join(name));
     fs::create_dir(&folder).expect("a name that no sample has");
-    let (app, key) = story::begin().await;
+    let (app, key) = story::begin(&folder).await;
     sample::write(app, &folder).await;
     fs::write(folder.join("read-key"), key).unwrap();
     assert_opens(&folder).await;

@@ -1,8 +1,11 @@
 //! What every sample holds: the same kinds of event saved, unsaved and spooled. Committed samples
 //! were made by this story, so add to it only what they need not show.
 
+use std::path::Path;
+
 use serde_json::{Value, json};
 
+use super::later_story;
 use crate::api::answers::{assert_estimates, fields, source, table, totals, usage, views};
 use crate::cli::logs;
 use crate::harness::{BROWSER, NOW, TestApp, eventually};
@@ -34,7 +37,7 @@ async fn send_each_kind(app: &TestApp, stage: &str, status: u16) {
 }
 
 /// Also gives a read key.
-pub async fn begin() -> (TestApp, String) {
+pub async fn begin(folder: &Path) -> (TestApp, String) {
     let app = TestApp::builder().proxied().start().await;
     app.put_site("blog", json!({"timezone": "Asia/Kolkata", "hosts": ["blog.example"], "base": {"pv": 9}})).await;
     let definition = json!({"labels": ["file"], "keep": [{"step": "hour", "days": 2}, {"step": "year", "days": null}]});
@@ -49,9 +52,12 @@ pub async fn begin() -> (TestApp, String) {
     send_each_kind(&app, "saved", 200).await;
     app.run_job("reconcile").await;
     app.run_job("archive").await;
+    later_story::begin(&app, folder).await;
     send_each_kind(&app, "unsaved", 200).await;
+    later_story::send_each_kind(&app, "unsaved", 200).await;
     app.redis_proxy().cut();
     send_each_kind(&app, "spooled", 202).await;
+    later_story::send_each_kind(&app, "spooled", 202).await;
     (app, key)
 }
 
