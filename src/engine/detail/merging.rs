@@ -93,7 +93,9 @@ impl Engine {
     pub async fn merge_detail(&self, site: SiteId, merging: Merging) -> Result<usize> {
         let (mut replaced, mut since_vacuum) = (0, 0);
         for date in self.dates_to_merge(site, merging).await? {
-            while let Some(step) = self.merge_once(site, date, merging).await? {
+            // Saves go on adding chunks, and to chase them would never end on a busy site.
+            let newest = self.newest_arrival(site, date).await?;
+            while let Some(step) = self.merge_once(site, date, newest, merging).await? {
                 replaced += step.chunks.len();
                 since_vacuum += step.chunks.iter().map(|chunk| chunk.weight).sum::<i64>();
                 if since_vacuum >= VACUUM_AFTER_WEIGHT {
@@ -124,9 +126,16 @@ impl Engine {
         Ok(query.fetch_all(&self.postgres.pool).await?)
     }
 
-    async fn merge_once(&self, site: SiteId, date: NaiveDate, merging: Merging) -> Result<Option<Step>> {
+    async fn newest_arrival(&self, site: SiteId, date: NaiveDate) -> Result<i64> {
+        let query = sqlx::query_scalar("SELECT coalesce(max(arrival), 0) FROM detail WHERE site = $1 AND date = $2");
+        Ok(query.bind(site).bind(date).fetch_one(&self.postgres.pool).await?)
+    }
+
+    /// It leaves the chunks that came after `newest` alone.
+    async fn merge_once(&self, site: SiteId, date: NaiveDate, newest: i64, merging: Merging) -> Result<Option<Step>> {
         let mut transaction = self.postgres.locked(Lock::Site(site)).await?;
-        let chunks = chunks::list(&mut transaction, site, &(date..=date)).await?;
+        let mut chunks = chunks::list(&mut transaction, site, &(date..=date)).await?;
+        chunks.retain(|chunk| chunk.arrival <= newest);
         let Some(step) = merging.next_step(&chunks) else { return Ok(None) };
         let tables = combine(&mut transaction, &step.chunks, None, &step.into, &Columns::all()).await?;
         let arrival = step.chunks.last().map(|newest| newest.arrival);
