@@ -32,6 +32,10 @@ pub struct Spool {
     pub limit: u64,
     installation: String,
     bytes: AtomicU64,
+    /// Of the frames that are on their way to the disk, which a listing may not see yet.
+    writing: AtomicU64,
+    /// Held while the folder is listed, so that its size does not overwrite a frame that lands meanwhile.
+    listing: parking_lot::Mutex<()>,
     closed_segment: Notify,
 }
 
@@ -44,6 +48,8 @@ impl Spool {
             limit,
             installation: installation.to_owned(),
             bytes: AtomicU64::new(0),
+            writing: AtomicU64::new(0),
+            listing: parking_lot::Mutex::new(()),
             closed_segment: Notify::new(),
         }
     }
@@ -78,19 +84,27 @@ impl Spool {
     /// Returns once the batch is on disk. After an error the segment must not be used again.
     pub(super) async fn append(&self, segment: &mut Option<Segment>, batch: &Batch) -> Result<()> {
         let frame = entry::encode(Utc::now().timestamp_micros(), batch).map_err(Error::internal)?;
-        if self.bytes() + frame.len() as u64 > self.limit {
+        let length = frame.len() as u64;
+        if self.writing.fetch_add(length, Ordering::SeqCst) + length + self.bytes() > self.limit {
+            self.writing.fetch_sub(length, Ordering::SeqCst);
             return Err(no_room(SPOOL_IS_FULL));
         }
-        self.bytes.fetch_add(frame.len() as u64, Ordering::Relaxed);
         let name = format!("{}-{}-{}.{EXTENSION}", self.installation, batch.site, batch.mark.id.simple());
         let (folder, file) = (self.folder.clone(), segment.take());
         let appended = blocking(move || match file {
             Some(Segment(file)) => append(&file, &frame).map(|()| file),
             None => create(&folder, &name, &frame),
         });
-        let file = appended.await.map_err(unwritable)?;
-        *segment = Some(Segment(file));
+        let appended = appended.await;
+        self.note_written(length);
+        *segment = Some(Segment(appended.map_err(unwritable)?));
         Ok(())
+    }
+
+    fn note_written(&self, length: u64) {
+        let _no_listing = self.listing.lock();
+        self.bytes.fetch_add(length, Ordering::SeqCst);
+        self.writing.fetch_sub(length, Ordering::SeqCst);
     }
 
     pub(super) fn wake_replay(&self) {
@@ -100,6 +114,7 @@ impl Spool {
     /// This installation's segments, oldest first. Also renews the spool's size, as other
     /// processes may share the folder.
     fn segments(&self) -> io::Result<Vec<PathBuf>> {
+        let _listing = self.listing.lock();
         let mut found: Vec<_> = fs::read_dir(&self.folder)?
             .flatten()
             .filter_map(|entry| Some((entry.metadata().ok()?, entry.path())))
