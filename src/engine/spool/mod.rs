@@ -7,17 +7,18 @@ mod earlier;
 mod entry;
 mod frame;
 mod replay;
+mod size;
 mod stored;
 
 use std::fs::{self, File};
 use std::io::{self, Write};
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
-use std::sync::atomic::{AtomicU64, Ordering};
 
 use chrono::Utc;
 use tokio::sync::Notify;
 
+use self::size::Size;
 use super::batch::Batch;
 use crate::error::{Code, Error, Result};
 
@@ -31,11 +32,7 @@ pub struct Spool {
     pub folder: PathBuf,
     pub limit: u64,
     installation: String,
-    bytes: AtomicU64,
-    /// Of the frames that are on their way to the disk, which a listing may not see yet.
-    writing: AtomicU64,
-    /// Held while the folder is listed, so that its size does not overwrite a frame that lands meanwhile.
-    listing: parking_lot::Mutex<()>,
+    size: Size,
     closed_segment: Notify,
 }
 
@@ -47,9 +44,7 @@ impl Spool {
             folder: data_dir.join("spool"),
             limit,
             installation: installation.to_owned(),
-            bytes: AtomicU64::new(0),
-            writing: AtomicU64::new(0),
-            listing: parking_lot::Mutex::new(()),
+            size: Size::default(),
             closed_segment: Notify::new(),
         }
     }
@@ -62,7 +57,7 @@ impl Spool {
     }
 
     pub fn bytes(&self) -> u64 {
-        self.bytes.load(Ordering::Relaxed)
+        self.size.bytes()
     }
 
     pub fn free_disk(&self) -> io::Result<u64> {
@@ -84,43 +79,33 @@ impl Spool {
     /// Returns once the batch is on disk. After an error the segment must not be used again.
     pub(super) async fn append(&self, segment: &mut Option<Segment>, batch: &Batch) -> Result<()> {
         let frame = entry::encode(Utc::now().timestamp_micros(), batch).map_err(Error::internal)?;
-        let length = frame.len() as u64;
-        if self.writing.fetch_add(length, Ordering::SeqCst) + length + self.bytes() > self.limit {
-            self.writing.fetch_sub(length, Ordering::SeqCst);
-            return Err(no_room(SPOOL_IS_FULL));
-        }
+        let length = if segment.is_some() { frame.len() } else { frame::HEADER.len() + frame.len() };
+        let _room = self.size.reserve(length as u64, self.limit).ok_or_else(|| no_room(SPOOL_IS_FULL))?;
         let name = format!("{}-{}-{}.{EXTENSION}", self.installation, batch.site, batch.mark.id.simple());
         let (folder, file) = (self.folder.clone(), segment.take());
         let appended = blocking(move || match file {
             Some(Segment(file)) => append(&file, &frame).map(|()| file),
             None => create(&folder, &name, &frame),
         });
-        let appended = appended.await;
-        self.note_written(length);
-        *segment = Some(Segment(appended.map_err(unwritable)?));
+        *segment = Some(Segment(appended.await.map_err(unwritable)?));
         Ok(())
-    }
-
-    fn note_written(&self, length: u64) {
-        let _no_listing = self.listing.lock();
-        self.bytes.fetch_add(length, Ordering::SeqCst);
-        self.writing.fetch_sub(length, Ordering::SeqCst);
     }
 
     pub(super) fn wake_replay(&self) {
         self.closed_segment.notify_one();
     }
 
-    /// This installation's segments, oldest first. Also renews the spool's size, as other
-    /// processes may share the folder.
+    /// This installation's segments, oldest first. Also renews the spool's size.
     fn segments(&self) -> io::Result<Vec<PathBuf>> {
-        let _listing = self.listing.lock();
-        let mut found: Vec<_> = fs::read_dir(&self.folder)?
-            .flatten()
-            .filter_map(|entry| Some((entry.metadata().ok()?, entry.path())))
-            .filter(|(_, path)| self.is_segment(path))
-            .collect();
-        self.bytes.store(found.iter().map(|(metadata, _)| metadata.len()).sum(), Ordering::Relaxed);
+        let mut found: Vec<(fs::Metadata, PathBuf)> = Vec::new();
+        self.size.renew(|| {
+            found = fs::read_dir(&self.folder)?
+                .flatten()
+                .filter_map(|entry| Some((entry.metadata().ok()?, entry.path())))
+                .filter(|(_, path)| self.is_segment(path))
+                .collect();
+            Ok(found.iter().map(|(metadata, _)| metadata.len()).sum())
+        })?;
         found.sort_by_key(|(metadata, _)| metadata.modified().ok());
         Ok(found.into_iter().map(|(_, path)| path).collect())
     }
