@@ -53,16 +53,21 @@ impl Engine {
         Imported::read(&mut self.postgres.snapshot().await?, site, Range::ALL).await
     }
 
-    /// Refuses a site that is no longer as the caller knew it when it cut its events into buckets.
     pub async fn direct(&self, site: SiteRef) -> Result<Direct<'_>> {
         let (transaction, current) = self.hold_still(site.id).await?;
-        let change = match current {
-            Some(current) if current.zone == site.zone => return Ok(Direct { transaction, engine: self, site }),
-            Some(current) => format!("its time zone has become {}", current.zone),
-            None => "it has been deleted or purged".to_owned(),
-        };
-        Err(Code::Conflict.because(format!("the site changed during the import ({change}): run the import again")))
+        require_unchanged(site, current)?;
+        Ok(Direct { transaction, engine: self, site })
     }
+}
+
+/// Refuses a site that is no longer as an import knew it when it cut its events into buckets.
+pub(super) fn require_unchanged(known: SiteRef, current: Option<SiteRef>) -> Result<()> {
+    let change = match current {
+        Some(current) if current.zone == known.zone => return Ok(()),
+        Some(current) => format!("its time zone has become {}", current.zone),
+        None => "it has been deleted or purged".to_owned(),
+    };
+    Err(Code::Conflict.because(format!("the site changed during the import ({change}): run the import again")))
 }
 
 impl Direct<'_> {

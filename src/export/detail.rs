@@ -83,9 +83,8 @@ fn data_of(table: &Table, date: NaiveDate, Place { row, visit, visit_number }: P
 
 fn properties_of(table: &Table, row: usize) -> Datum {
     let properties = &table.properties;
-    let first_of = |row: usize| properties.rows.partition_point(|of| (*of as usize) < row);
     let mut object = Map::new();
-    for position in first_of(row)..first_of(row + 1) {
+    for position in properties.positions_of(row..row + 1) {
         let [name, text] =
             [&properties.names, &properties.values].map(|texts| texts.dictionary.value(texts.code(position)));
         object.insert(name.to_owned(), text.into());

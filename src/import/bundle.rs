@@ -8,9 +8,9 @@ use anyhow::{Context, ensure};
 use indicatif::{HumanBytes, ProgressBar};
 use zip::ZipArchive;
 
-use super::source::{self, ZIP_START};
+use super::source;
 use crate::bar;
-use crate::spreadsheet::{DateOrder, DateSurvey, Header, Lines, Table};
+use crate::spreadsheet::{DateOrder, DateSurvey, Header, Lines, Table, ZIP_START};
 
 /// What a ZIP may unpack to, on the disk that holds temporary files.
 const UNPACKED_BYTES: u64 = 4 << 30;

@@ -14,8 +14,6 @@ const BUFFER: usize = 256 << 10;
 const GZIP_START: u8 = 0x1f;
 const OTHER_COMPRESSIONS: [(&[u8], &str); 3] = [(b"BZh", "bzip2"), (b"\xfd7zXZ", "xz"), (b"\x28\xb5\x2f\xfd", "zstd")];
 
-pub const ZIP_START: &[u8] = b"PK\x03\x04";
-
 pub type Source = Box<dyn BufRead + Send>;
 
 pub fn name(path: &Path) -> String {

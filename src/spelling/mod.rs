@@ -38,6 +38,15 @@ pub fn referrer(host: &str) -> String {
     host.to_owned()
 }
 
+/// The name of a referring host in its top list.
+pub fn referring_host(host: &str) -> String {
+    referrer(without_www(host))
+}
+
+pub fn without_www(host: &str) -> &str {
+    host.strip_prefix("www.").unwrap_or(host)
+}
+
 /// The name of an event or a property, or a property's value.
 pub fn label(text: &str) -> Cow<'_, str> {
     composed(text.trim())

@@ -18,6 +18,8 @@ pub use notices::Notices;
 pub use number::whole as whole_number;
 pub use time::{DateOrder, TimeError, read_time};
 
+/// How a ZIP begins, and so a workbook too.
+pub const ZIP_START: &[u8] = b"PK\x03\x04";
 const SEPARATORS: [u8; 4] = *b",;\t|";
 /// How many lines may stand above the header.
 const TITLE_LINES: usize = 50;
@@ -59,7 +61,7 @@ impl Table {
             }
         }
         let (lacks, line, text) = closest.unwrap_or_default();
-        if text.starts_with("PK\u{3}\u{4}") {
+        if text.as_bytes().starts_with(ZIP_START) {
             bail!("this is a workbook or an archive; save the sheet as CSV");
         }
         bail!("found no header row with a column for {}; line {line} is {text:?}", lacks.join(" and "))

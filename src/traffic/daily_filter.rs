@@ -92,7 +92,7 @@ fn tallied_value(dimension: Dimension, typed: &str) -> Result<String> {
         Referrer if typed.starts_with(char::is_uppercase) && !typed.contains(['.', '/', ':']) => Ok(typed.to_owned()),
         Referrer => {
             let host = host_of(typed).ok_or_else(|| Error::field(name, "must be a host or a URL"))?;
-            Ok(spelling::referrer(host.strip_prefix("www.").unwrap_or(&host)))
+            Ok(spelling::referring_host(&host))
         }
         Browser | Os | Device => Ok(agent::known_name(typed).unwrap_or(typed).to_owned()),
         Country if typed.len() == 2 => Ok(typed.to_ascii_uppercase()),

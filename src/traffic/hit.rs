@@ -178,14 +178,12 @@ impl Hit<'_> {
 
     /// A site's own pages are not referrers.
     fn referring_host(&self, site: &Site) -> Option<String> {
-        fn bare(host: &str) -> &str {
-            host.strip_prefix("www.").unwrap_or(host)
-        }
         let referrer = self.referrer.trim();
         // Words such as "-", "null" and "about:blank" would otherwise pass for hosts.
         let host = host_of(referrer).filter(|host| host.contains('.') || referrer.contains("://"))?;
         let mut own =
             self.url.host.as_deref().or(self.host).into_iter().chain(site.settings.hosts.iter().map(String::as_str));
-        (!own.any(|own| bare(own) == bare(&host))).then(|| spelling::referrer(bare(&host)))
+        let is_own = own.any(|own| spelling::without_www(own) == spelling::without_www(&host));
+        if is_own { None } else { Some(spelling::referring_host(&host)) }
     }
 }

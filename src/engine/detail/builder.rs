@@ -84,8 +84,7 @@ impl Builder {
         }
 
         let properties = &table.properties;
-        let first_of = |row: usize| properties.rows.partition_point(|of| (*of as usize) < row);
-        let positions = first_of(rows.start)..first_of(rows.end);
+        let positions = properties.positions_of(rows.clone());
         let first_new_position = self.property_rows.len();
         let own_position = |position: usize| first_new_position + position - positions.start;
         self.property_names.copy(&properties.names, positions.clone(), own_position);

@@ -50,6 +50,14 @@ pub struct Properties {
     pub values: Texts,
 }
 
+impl Properties {
+    /// Where the properties of these rows are.
+    pub fn positions_of(&self, rows: Range<usize>) -> Range<usize> {
+        let first_of = |row: usize| self.rows.partition_point(|of| (*of as usize) < row);
+        first_of(rows.start)..first_of(rows.end)
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Column {
     Visits,

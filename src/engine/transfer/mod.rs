@@ -36,7 +36,7 @@ pub const STORED_TABLES: [StoredTable; 5] = {
     use DatumKind::{Bytes, Integer, Text};
     [
         StoredTable {
-            // The visitors of the last minutes stay behind.
+            // The visitors of the last minutes stay behind. They are `Series::RECENT`, whose id never changes.
             selection: "AND series <> 3 ORDER BY series, step, bucket, key",
             // Its intake may have noted a bot.
             on_conflict: "ON CONFLICT (site, series, step, bucket, key) DO UPDATE SET count = tallies.count + excluded.count",

@@ -6,9 +6,10 @@ use uuid::Uuid;
 
 use super::{Datum, DatumKind, StoredTable};
 use crate::engine::detail::{self, CELL_WEIGHT, Merging, NewRows};
+use crate::engine::direct::require_unchanged;
 use crate::engine::revision::{Revision, Stale};
 use crate::engine::{Engine, Record, Series, SiteId, SiteRef, points, revision};
-use crate::error::{Code, Result};
+use crate::error::Result;
 
 /// What a site holds, as an export that wants to move in sees it.
 #[derive(PartialEq)]
@@ -35,9 +36,7 @@ impl Engine {
     pub async fn begin_moving_in(&self, site: SiteRef, export: Uuid) -> Result<Result<MovingIn<'_>, Occupancy>> {
         let mut revision = self.revise(site.id).await?;
         let transaction = &mut revision.transaction;
-        if revision::current(transaction, site.id).await?.is_none_or(|current| current.zone != site.zone) {
-            return Err(Code::Conflict.because("the site changed during the import: run the import again"));
-        }
+        require_unchanged(site, revision::current(transaction, site.id).await?)?;
         match occupancy(transaction, site.id, export).await? {
             Occupancy::Empty => {}
             other => return Ok(Err(other)),

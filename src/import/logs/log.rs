@@ -6,7 +6,8 @@ use anyhow::{Context, anyhow, bail};
 
 use super::line::{Entry, Flaw, Parser};
 use crate::import::report::{Report, Skip};
-use crate::import::source::{Source, ZIP_START};
+use crate::import::source::Source;
+use crate::spreadsheet::ZIP_START;
 
 const LONGEST_LINE: u64 = 64 << 10;
 /// A file with no log line among this many is in another format.

@@ -187,7 +187,7 @@ impl Source {
     fn referrer(&self, cells: &[String], referrer: &str) -> Option<String> {
         let cell = |column: Option<usize>| column.map_or("", |column| cells[column].as_str());
         if let Some(host) = host_of(referrer).filter(|host| host.contains('.')) {
-            return Some(spelling::referrer(host.strip_prefix("www.").unwrap_or(&host)));
+            return Some(spelling::referring_host(&host));
         }
         let source = cell(self.name);
         (!NO_VALUE.contains(&source) && cell(self.utm_source).is_empty()).then(|| text::cleaned(source, NAME_BYTES))
