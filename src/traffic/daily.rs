@@ -88,7 +88,7 @@ impl DailyQuery {
             None if self.period == Period::Day => from_points(snapshot.daily_curve(self.range).await?, &spans),
             // A site's whole traffic is tallied under the empty key.
             None => snapshot.key_curve(series, "", &spans).await?,
-            Some(filter) => snapshot.key_curve(series, &filter.key, &spans).await?,
+            Some(filter) => filter.curve(&mut snapshot, &spans, imported.has_totals_in(self.range)).await?,
         };
         let mut points = Vec::with_capacity(spans.len());
         for (span, estimates) in spans.into_iter().zip(curve.points) {

@@ -6,10 +6,11 @@ use utoipa::openapi::{ObjectBuilder, Required, Type};
 
 use super::dimension::{ARTICLE, ranked_names};
 use crate::catalog::sites::host_of;
-use crate::engine::{Dimension, OTHER, Series};
+use crate::engine::{Dimension, KeyCurve, OTHER, Series, Snapshot};
 use crate::error::{Error, Result};
 use crate::http::Fields;
 use crate::spelling::{self, ARTICLE_BYTES};
+use crate::time::Range;
 use crate::{agent, text};
 
 /// Longer than any value that is tallied, even with every byte escaped.
@@ -17,7 +18,8 @@ const TYPED_BYTES: usize = 4096;
 
 pub struct DailyFilter {
     pub series: Series,
-    pub key: String,
+    key: String,
+    typed: String,
 }
 
 impl DailyFilter {
@@ -45,10 +47,28 @@ impl DailyFilter {
 
     fn typed(name: &str, typed: &str) -> Result<Self> {
         let typed = text::exact(name, typed, TYPED_BYTES)?;
-        match Dimension::RANKED.into_iter().find(|dimension| dimension.name() == name) {
-            Some(dimension) => Ok(Self { series: dimension.series(), key: tallied_value(dimension, typed.trim())? }),
-            None => Ok(Self { series: Series::ARTICLES, key: article_id(typed)? }),
+        let dimension = Dimension::RANKED.into_iter().find(|dimension| dimension.name() == name);
+        let key = match dimension {
+            Some(dimension) => tallied_value(dimension, typed.trim())?,
+            None => article_id(typed)?,
+        };
+        Ok(Self { series: dimension.map_or(Series::ARTICLES, Dimension::series), key, typed: typed.trim().to_owned() })
+    }
+
+    /// Imported days name some referrers by their service, such as `Bing` or `Hacker News`. Only there is
+    /// a referrer first looked for as it was typed.
+    pub async fn curve(&self, snapshot: &mut Snapshot, spans: &[Range], has_imported_days: bool) -> Result<KeyCurve> {
+        let is_referrer = self.series == Dimension::Referrer.series();
+        if is_referrer && !has_imported_days && host_of(&self.typed).is_none() {
+            return Err(Error::field(Dimension::Referrer.name(), "must be a host or a URL"));
         }
+        if is_referrer && has_imported_days && self.typed != self.key {
+            let of_service = snapshot.key_curve(self.series, &self.typed, spans).await?;
+            if of_service.total.count > 0 || of_service.total.visitors > 0 {
+                return Ok(of_service);
+            }
+        }
+        snapshot.key_curve(self.series, &self.key, spans).await
     }
 }
 
@@ -88,12 +108,7 @@ fn tallied_value(dimension: Dimension, typed: &str) -> Result<String> {
             Err(Error::field(name, "must be a path such as `/2`: it is a filter, and this route has no paging"))
         }
         Page => Ok(spelling::page(spelling::typed_page(typed))),
-        // Plausible names some by their service, such as `Bing`.
-        Referrer if typed.starts_with(char::is_uppercase) && !typed.contains(['.', '/', ':']) => Ok(typed.to_owned()),
-        Referrer => {
-            let host = host_of(typed).ok_or_else(|| Error::field(name, "must be a host or a URL"))?;
-            Ok(spelling::referring_host(&host))
-        }
+        Referrer => Ok(host_of(typed).map_or_else(|| typed.to_owned(), |host| spelling::referring_host(&host))),
         Browser | Os | Device => Ok(agent::known_name(typed).unwrap_or(typed).to_owned()),
         Country if typed.len() == 2 => Ok(typed.to_ascii_uppercase()),
         Country => Err(Error::field(name, "must be a code of two letters, such as DE")),

@@ -128,6 +128,13 @@ async fn values_are_found_as_people_type_them() {
 }
 
 #[tokio::test]
+async fn a_referrer_without_a_dot_is_found_in_any_letter_case() {
+    let app = TestApp::start().await;
+    app.send("/hits", [json!({"url": "/", "referrer": "http://intranet/news"})]).await;
+    assert_eq!(totals(&app, "referrer=Intranet").await, json!([1, 1, null]));
+}
+
+#[tokio::test]
 async fn what_the_tallies_cannot_answer_is_refused_by_name() {
     let app = TestApp::start().await;
     for (query, name) in [
@@ -145,6 +152,7 @@ async fn what_the_tallies_cannot_answer_is_refused_by_name() {
         ("step=day&step=week", "`step` is given twice"),
         ("step=week&interval=day", "`interval` is not applied"),
         ("country=Germany", "`country` must be a code"),
+        ("referrer=Hacker+News", "`referrer` must be a host or a URL"),
         ("page=2", "`page` must be a path"),
         ("page=/a%00", "`page` contains a NUL"),
         (&format!("article={}", "a".repeat(513)), "`article` is 513 bytes long"),

@@ -157,9 +157,16 @@ async fn what_daily_totals_cannot_answer_is_refused() {
 #[tokio::test]
 async fn a_source_with_no_referrer_is_listed_and_found_by_its_name() {
     let app = TestApp::start().await;
-    import(&app, &[("sources", "date,source,referrer,visitors,pageviews\n2025-05-31,Bing,,2,3\n")]).await.succeeds();
-    assert_eq!(list(&app, "referrer", RANGE).await, json!([["Bing", 3, 2]]));
-    assert_eq!(totals(&app, &format!("{RANGE}&referrer=Bing")).await, json!([3, 2, null]));
+    let sources = "date,source,referrer,visitors,pageviews\n2025-05-31,Bing,,2,9\n2025-05-31,Hacker News,,2,8\n\
+        2025-05-31,Mail.ru,,2,7\n2025-05-31,Example,example.org,2,6\n";
+    import(&app, &[("sources", sources)]).await.succeeds();
+    assert_eq!(
+        list(&app, "referrer", RANGE).await,
+        json!([["Bing", 9, 2], ["Hacker News", 8, 2], ["Mail.ru", 7, 2], ["example.org", 6, 2]])
+    );
+    for (typed, pv) in [("Bing", 9), ("Hacker+News", 8), ("Mail.ru", 7), ("WWW.Example.org", 6)] {
+        assert_eq!(totals(&app, &format!("{RANGE}&referrer={typed}")).await, json!([pv, 2, null]), "{typed}");
+    }
 }
 
 #[tokio::test]
