@@ -102,6 +102,10 @@ impl Report {
             lines.examples.push(line);
         }
     }
+
+    pub fn lines_skipped_as(&self, skip: Skip) -> u64 {
+        self.skipped.get(&skip).map_or(0, |lines| lines.count)
+    }
 }
 
 impl fmt::Display for Report {

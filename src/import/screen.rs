@@ -31,13 +31,13 @@ impl<'a> Screen<'a> {
         Ok(Self { core, site, started: core.clock.seconds(), imported })
     }
 
-    pub fn check_time(&self, at: DateTime<Utc>, channel: Channel) -> Result<(), Uncounted> {
+    pub fn check_time(&self, at: DateTime<Utc>) -> Result<(), Uncounted> {
         let now = self.core.clock.seconds();
         if at.year() < 1990 {
             return Err(Skip::BadTime.into());
         }
         if at.timestamp() > now + FUTURE_SECONDS {
-            return Err(self.refusal(Skip::Future, channel, Status::Future, now));
+            return Err(self.refusal(Skip::Future, Channel::Hits, Status::Future, now));
         }
         Ok(())
     }

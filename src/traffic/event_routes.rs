@@ -2,7 +2,7 @@ use utoipa::ToSchema;
 use utoipa_axum::routes;
 
 use super::hit_routes::HitFields;
-use super::{Fragment, intake};
+use super::intake;
 use crate::catalog::keys::Scope;
 use crate::engine::Channel;
 use crate::error::Result;
@@ -34,7 +34,7 @@ struct EventFields {
         (status = 200, description = "Counted, or why not", body = EventAnswer),
         (status = 202, description = "Queued while Redis is away", body = EventAnswer)))]
 pub async fn post_event(call: Call) -> Result<EventAnswer> {
-    intake(&call, Need::Beacon, Channel::Events, Fragment::BySetting).accept_one(&call.event_body().await?).await
+    intake(&call, Need::Beacon, Channel::Events).accept_one(&call.event_body().await?).await
 }
 
 /// Count up to 10,000 events
@@ -47,7 +47,5 @@ pub async fn post_event(call: Call) -> Result<EventAnswer> {
 async fn post_events(call: Call) -> Result<BatchAnswer> {
     call.require(Scope::Write)?;
     let upload = call.batch_body().await?;
-    intake(&call, Need::Write, Channel::Events, Fragment::BySetting)
-        .accept_batch(Items::split(&upload.bytes)?.into_vec())
-        .await
+    intake(&call, Need::Write, Channel::Events).accept_batch(Items::split(&upload.bytes)?.into_vec()).await
 }

@@ -48,6 +48,15 @@ pub fn intake(
     call: &Call,
     need: Need,
     channel: Channel,
+) -> Intake<'_, impl Fn(&Site) -> Result<Channel>, impl Fn(&Site, &Fields) -> Result<Event>> {
+    intake_with(call, need, channel, Fragment::BySetting)
+}
+
+/// For a sender that says itself what a URL's fragment is.
+pub fn intake_with(
+    call: &Call,
+    need: Need,
+    channel: Channel,
     fragment: Fragment,
 ) -> Intake<'_, impl Fn(&Site) -> Result<Channel>, impl Fn(&Site, &Fields) -> Result<Event>> {
     Intake {

@@ -3,7 +3,7 @@ use axum::response::{IntoResponse, Response};
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::routes;
 
-use super::{Fragment, intake};
+use super::intake;
 use crate::catalog::keys::Scope;
 use crate::engine::{Channel, Status};
 use crate::error::Result;
@@ -50,7 +50,7 @@ pub(super) struct HitFields {
         (status = 200, description = "Counted, or why not", body = EventAnswer),
         (status = 202, description = "Queued while Redis is away", body = EventAnswer)))]
 pub async fn post_hit(call: Call) -> Result<EventAnswer> {
-    intake(&call, Need::Beacon, Channel::Hits, Fragment::BySetting).accept_one(&call.event_body().await?).await
+    intake(&call, Need::Beacon, Channel::Hits).accept_one(&call.event_body().await?).await
 }
 
 /// Count a page view from an image tag
@@ -64,7 +64,7 @@ async fn get_hit(call: Call) -> Result<Response> {
     if call.method == Method::HEAD {
         return Ok(image.into_response());
     }
-    let status: Status = intake(&call, Need::Beacon, Channel::Hits, Fragment::BySetting).accept_one(&[]).await?.status;
+    let status: Status = intake(&call, Need::Beacon, Channel::Hits).accept_one(&[]).await?.status;
     Ok((status_code(status), [("hitmeter-status", status.name())], image).into_response())
 }
 
@@ -78,7 +78,5 @@ async fn get_hit(call: Call) -> Result<Response> {
 async fn post_hits(call: Call) -> Result<BatchAnswer> {
     call.require(Scope::Write)?;
     let upload = call.batch_body().await?;
-    intake(&call, Need::Write, Channel::Hits, Fragment::BySetting)
-        .accept_batch(Items::split(&upload.bytes)?.into_vec())
-        .await
+    intake(&call, Need::Write, Channel::Hits).accept_batch(Items::split(&upload.bytes)?.into_vec()).await
 }

@@ -18,7 +18,7 @@ pub use action::{Action, MOST_PROPERTIES};
 pub use cells::cell;
 pub use dimension::{figure_names, ranked_names, ranked_series};
 pub use event_routes::{event_routes, post_event};
-pub use hit::{Hit, intake, read_hit};
+pub use hit::{Hit, intake, intake_with, read_hit};
 pub use hit_routes::{hit_routes, post_hit};
 pub use intake_routes::intake_routes;
 pub use page::{Fragment, PageUrl};

@@ -17,7 +17,7 @@ use crate::engine::Status;
 use crate::error::{Error, Result};
 use crate::http::{Call, Fields, Need, Routes};
 use crate::intake::beacon_answer;
-use crate::traffic::intake;
+use crate::traffic::intake_with;
 
 /// What `Hitmeter-Status` says of a domain that is no site's.
 const UNKNOWN_SITE: &str = "unknown_site";
@@ -52,7 +52,7 @@ async fn count(call: &Call) -> Result<Vec<Option<Status>>> {
     let payload = Payload::read(&given)?;
     let Some(channel) = payload.channel() else { return Ok(Vec::new()) };
     let fields = payload.as_fields(call);
-    let intake = intake(call, Need::Beacon, channel, payload.fragment());
+    let intake = intake_with(call, Need::Beacon, channel, payload.fragment());
 
     // Nothing is written until every site has been found to take it, so that a refusal counts nowhere.
     let mut events = Vec::new();

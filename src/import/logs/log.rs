@@ -4,22 +4,14 @@ use std::io::{BufRead, Read};
 
 use anyhow::{Context, anyhow, bail};
 
+use super::first_line;
 use super::line::{Entry, Flaw, Parser};
 use crate::import::report::{Report, Skip};
 use crate::import::source::Source;
-use crate::spreadsheet::ZIP_START;
 
 const LONGEST_LINE: u64 = 64 << 10;
 /// A file with no log line among this many is in another format.
 const LINES_TO_RECOGNISE: u64 = 1000;
-
-const OTHER_KINDS: [(&[u8], &str); 5] = [
-    (b"PAR1", "a Parquet file"),
-    (b"%PDF", "a PDF file"),
-    (b"\x89PNG", "an image"),
-    (b"\xff\xd8\xff", "an image"),
-    (b"SQLite format", "a database"),
-];
 
 pub const WAY_TO_FORMAT: &str = "give its layout with --format, as the server's log_format or LogFormat has it, \
     such as --format '$remote_addr [$time_local] \"$request\" $status \"$http_user_agent\"'";
@@ -59,7 +51,7 @@ impl Log {
             let text = self.line.as_slice();
             let text = text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text).trim_ascii();
             if self.number == 1 {
-                self.check_first_line(text)?;
+                first_line::check(text, &self.parser)?;
             }
             self.parser.study(text).map_err(|cause| anyhow!("{cause}; {WAY_TO_FORMAT}"))?;
             let skip = match self.parser.parse(text) {
@@ -95,30 +87,6 @@ impl Log {
             bail!("not a log in a format that is known; its first line is: {shown}\nIf it is a log, {WAY_TO_FORMAT}");
         }
         Ok(None)
-    }
-
-    fn check_first_line(&self, line: &[u8]) -> anyhow::Result<()> {
-        if line.starts_with(ZIP_START) {
-            bail!("this is a ZIP archive, not a log; for another tool's export, give --from plausible or --from umami");
-        }
-        if let Some((_, kind)) = OTHER_KINDS.iter().find(|(start, _)| line.starts_with(start)) {
-            bail!("this is {kind}, not a log");
-        }
-        let mut parser = self.parser.clone();
-        let Some(end) = memchr::memchr(b'\r', line) else {
-            let has = |column: &str| memchr::memmem::find(line, column.as_bytes()).is_some();
-            if has("session_id") && has("url_path") && parser.study(line).is_ok() && parser.parse(line).is_err() {
-                bail!("this is a file of Umami's, not a log; give --from umami");
-            }
-            if (line.starts_with(b"date,") || line.starts_with(b"\"date\",")) && has("visitors") {
-                bail!("this is a table, not a log; for Plausible's, give its whole export with --from plausible");
-            }
-            return Ok(());
-        };
-        if parser.study(&line[..end]).is_ok() && matches!(parser.parse(&line[..end]), Ok(_) | Err(Flaw::Directive)) {
-            bail!("its lines end in a carriage return alone; pipe it in from `tr '\\r' '\\n'`");
-        }
-        Ok(())
     }
 
     fn read_line(&mut self) -> std::io::Result<bool> {

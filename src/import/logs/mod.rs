@@ -5,6 +5,7 @@
 //! ```
 
 mod doubts;
+mod first_line;
 mod line;
 mod log;
 mod page_view;

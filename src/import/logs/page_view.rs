@@ -53,7 +53,7 @@ pub struct Judge<'a> {
 impl Judge<'_> {
     pub fn event(&self, entry: &Entry) -> Result<Event, Uncounted> {
         let Self { screen, options } = self;
-        screen.check_time(entry.at, Channel::Hits)?;
+        screen.check_time(entry.at)?;
         if !options.all {
             check_page_request(entry)?;
         }

@@ -42,7 +42,8 @@ pub async fn import(
     let screen = Screen::new(core, site).await?;
     let mut columns = Columns::new(table.header(), &screen, date_order)?;
     let mut parts = Parts::new(core, site);
-    let (mut problems, mut unreadable, mut foreign, mut rows) = (Vec::new(), 0, 0, 0u64);
+    let mut problems: Vec<String> = Vec::new();
+    let mut rows: u64 = 0;
 
     let read = async {
         while let Some(row) = table.next_row()? {
@@ -51,13 +52,9 @@ pub async fn import(
             }
             match row.cells.map_err(Unused::Unreadable).and_then(|cells| columns.read(&cells)) {
                 Ok(new) => parts.add(row.line, new),
-                Err(Unused::Skipped(skip)) => {
-                    foreign += u64::from(skip == Skip::ForeignHost);
-                    report.skip(skip, row.line);
-                }
+                Err(Unused::Skipped(skip)) => report.skip(skip, row.line),
                 Err(Unused::Unreadable(problem)) => {
                     report.skip(Skip::Unreadable, row.line);
-                    unreadable += 1;
                     if problems.len() < PROBLEMS_SHOWN {
                         problems.push(format!("line {}: {problem}", row.line));
                     }
@@ -75,6 +72,8 @@ pub async fn import(
     read?;
     core.engine.merge_detail(site.id, Merging::All).await?;
     report.notices.extend(table.notices.lines());
+    let foreign = report.lines_skipped_as(Skip::ForeignHost);
+    let unreadable = report.lines_skipped_as(Skip::Unreadable);
     ensure!(foreign == 0 || foreign < rows, "no row is of the site's `hosts`, which are {:?}", site.settings.hosts);
     ensure!(
         unreadable == 0,

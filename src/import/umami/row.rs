@@ -9,7 +9,7 @@ use siphasher::sip::SipHasher13;
 
 use crate::agent::{Agent, Kind};
 use crate::catalog::sites::host_of;
-use crate::engine::{Channel, Event};
+use crate::engine::Event;
 use crate::import::names;
 use crate::import::report::Skip;
 use crate::import::screen::{Screen, Uncounted};
@@ -143,7 +143,7 @@ impl<'a> Columns<'a> {
         let url = self.url(cells);
         let (url, host) = (PageUrl::parse(&url), host_of(cells.get(self.host)));
         // These are not noted as imported, so that a corrected setting or clock can still count them.
-        if let Err(Uncounted { skip, .. }) = self.screen.check_time(at, Channel::Hits) {
+        if let Err(Uncounted { skip, .. }) = self.screen.check_time(at) {
             return Err(Unused::Skipped(skip));
         }
         if self.screen.is_foreign(&url, host.as_deref()) {

@@ -1,0 +1,51 @@
+//! Names a file that is no log, or one that cannot be read as it is, by its first line.
+
+use anyhow::{bail, ensure};
+
+use super::line::{Flaw, Parser};
+use crate::spreadsheet::ZIP_START;
+
+const OTHER_KINDS: [(&[u8], &str); 5] = [
+    (b"PAR1", "a Parquet file"),
+    (b"%PDF", "a PDF file"),
+    (b"\x89PNG", "an image"),
+    (b"\xff\xd8\xff", "an image"),
+    (b"SQLite format", "a database"),
+];
+
+pub fn check(line: &[u8], parser: &Parser) -> anyhow::Result<()> {
+    check_kind(line)?;
+    match memchr::memchr(b'\r', line) {
+        Some(end) => check_line_ends(&line[..end], parser.clone()),
+        None => check_header(line, parser.clone()),
+    }
+}
+
+fn check_kind(line: &[u8]) -> anyhow::Result<()> {
+    if line.starts_with(ZIP_START) {
+        bail!("this is a ZIP archive, not a log; for another tool's export, give --from plausible or --from umami");
+    }
+    if let Some((_, kind)) = OTHER_KINDS.iter().find(|(start, _)| line.starts_with(start)) {
+        bail!("this is {kind}, not a log");
+    }
+    Ok(())
+}
+
+fn check_line_ends(before_return: &[u8], mut parser: Parser) -> anyhow::Result<()> {
+    let is_whole_line =
+        parser.study(before_return).is_ok() && matches!(parser.parse(before_return), Ok(_) | Err(Flaw::Directive));
+    ensure!(!is_whole_line, "its lines end in a carriage return alone; pipe it in from `tr '\\r' '\\n'`");
+    Ok(())
+}
+
+/// Refuses the header of another tool's table.
+fn check_header(line: &[u8], mut parser: Parser) -> anyhow::Result<()> {
+    let has = |column: &str| memchr::memmem::find(line, column.as_bytes()).is_some();
+    if has("session_id") && has("url_path") && parser.study(line).is_ok() && parser.parse(line).is_err() {
+        bail!("this is a file of Umami's, not a log; give --from umami");
+    }
+    if (line.starts_with(b"date,") || line.starts_with(b"\"date\",")) && has("visitors") {
+        bail!("this is a table, not a log; for Plausible's, give its whole export with --from plausible");
+    }
+    Ok(())
+}
