@@ -43,6 +43,12 @@ enum Origin {
     Hitmeter,
 }
 
+impl Args {
+    fn site_name(&self) -> &str {
+        self.site.as_deref().unwrap_or(DEFAULT_SITE)
+    }
+}
+
 pub async fn run(args: Args) -> anyhow::Result<()> {
     ensure!(
         args.from == Origin::Log || !args.log_options.is_any_given(),
@@ -53,6 +59,10 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
         "--date-order is for --from plausible and --from umami only"
     );
     Backend::with(&args.stores, async |backend| {
+        if args.from != Origin::Hitmeter {
+            // A wrong name is no fault of any file, so it is told once.
+            backend.catalog.site(args.site_name())?;
+        }
         if let [path] = args.files.as_slice() {
             return import_file(backend, &args, path).await.with_context(|| source::name(path));
         }
@@ -71,7 +81,7 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
 
 async fn import_file(backend: &Backend, args: &Args, path: &Path) -> anyhow::Result<()> {
     let site = async || -> anyhow::Result<_> {
-        let site = backend.catalog.site(args.site.as_deref().unwrap_or(DEFAULT_SITE))?;
+        let site = backend.catalog.site(args.site_name())?;
         Ok(backend.with_todays_key(site).await)
     };
     let mut report = Report::default();
