@@ -6,6 +6,7 @@ use anyhow::{Context, anyhow, bail};
 
 use super::first_line;
 use super::line::{Entry, Flaw, Parser};
+use super::misfits::{Misfits, WHOLE_LINE, shown};
 use crate::import::report::{Report, Skip};
 use crate::import::source::Source;
 
@@ -18,6 +19,7 @@ pub const WAY_TO_FORMAT: &str = "give its layout with --format, as the server's 
 
 pub struct Log {
     pub parser: Parser,
+    pub misfits: Misfits,
     source: Source,
     line: Vec<u8>,
     number: u64,
@@ -31,6 +33,7 @@ impl Log {
     pub fn new(source: Source, parser: Parser) -> Self {
         Self {
             parser,
+            misfits: Misfits::default(),
             source,
             line: Vec::new(),
             number: 0,
@@ -61,6 +64,7 @@ impl Log {
                 Ok(entry) if !is_ended && self.has_user_agents && entry.user_agent.is_none() => Skip::CutOff,
                 Ok(entry) => {
                     self.recognised = true;
+                    self.misfits.note_request();
                     self.has_user_agents = entry.user_agent.is_some();
                     return Ok(Some(take(&entry, self.number, report)));
                 }
@@ -70,21 +74,23 @@ impl Log {
                 }
             };
             report.skip(skip, self.number);
+            if skip == Skip::NotALogLine && is_ended && self.parser.is_given() {
+                self.misfits.note(self.number, text)?;
+            }
             if !self.recognised && skip != Skip::Blank && skip != Skip::Directive {
-                self.first_line.get_or_insert_with(|| String::from_utf8_lossy(text).chars().take(300).collect());
+                self.first_line.get_or_insert_with(|| shown(text));
                 if self.number >= LINES_TO_RECOGNISE {
                     break;
                 }
             }
         }
         if let (false, Some(first_line)) = (self.recognised, &self.first_line) {
-            let shown = first_line.replace(|letter: char| letter.is_control() && letter != '\t', "\u{fffd}");
             if self.parser.is_given() {
-                bail!(
-                    "no line fits --format, which must describe every field to the end of the line; the first is: {shown}"
-                );
+                bail!("its first lines do not fit --format, {WHOLE_LINE}; the first is: {first_line}");
             }
-            bail!("not a log in a format that is known; its first line is: {shown}\nIf it is a log, {WAY_TO_FORMAT}");
+            bail!(
+                "not a log in a format that is known; its first line is: {first_line}\nIf it is a log, {WAY_TO_FORMAT}"
+            );
         }
         Ok(None)
     }

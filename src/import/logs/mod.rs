@@ -8,6 +8,7 @@ mod doubts;
 mod first_line;
 mod line;
 mod log;
+mod misfits;
 mod page_view;
 mod parts;
 mod progress;
@@ -81,9 +82,11 @@ pub async fn import(
             end => break end.map(drop),
         }
         if trail.lines().is_multiple_of(PART) {
+            log.misfits.check()?;
             parts.end_part(&trail, report).await?;
         }
     };
+    log.misfits.check()?;
     // A file that cannot be read to its end keeps what it gave.
     parts.finish(&trail, report).await?;
     turn.commit().await?;

@@ -155,6 +155,46 @@ async fn a_log_is_known_again_under_a_format() {
 }
 
 #[tokio::test]
+async fn a_log_is_known_again_under_another_format() {
+    let app = TestApp::start().await;
+    let format = "$msec|$remote_addr|$request|$status|$http_user_agent";
+    let longer = format!("{format}|$request_time");
+    let log = log_of("", "1750154703|CLIENT|GET TARGET HTTP/1.1|STATUS|AGENT|0.125");
+    import_as(&app, "default", &longer, &log[..log.len() - 3]).await.succeeds().says("2 counted");
+    for format in [format, &longer] {
+        import_as(&app, "default", format, &log).await.succeeds().says("5 already imported");
+    }
+
+    let header = "#Fields: date time c-ip cs-method cs-uri-stem sc-status\n";
+    let log = log_of(header, "2025-06-17 10:05:03 CLIENT GET PATH STATUS");
+    import(&app, "", log.clone()).await.succeeds().says("3 counted");
+    import_as(&app, "default", "%{%F %T}t %h %m %U %s", &log).await.succeeds().says("5 already imported");
+    assert_eq!(total(&app).await["pv"], 5);
+}
+
+#[tokio::test]
+async fn a_format_that_leaves_out_the_first_requests_or_most_counts_nothing() {
+    let app = TestApp::start().await;
+    let timed = r#"%h %l %u %t "%r" %>s %b "%{Referer}i" "%{User-Agent}i" %T"#;
+    let with_times = |log: String| log.replace('\n', " 0.012\n");
+    let gains_a_field = views(0..3) + &with_times(views(3..9));
+    import(&app, "", gains_a_field.clone()).await.succeeds().says("9 counted");
+    import_as(&app, "default", timed, &gains_a_field).await.fails().says("line 1 does not fit").says("`tail`");
+    let second_is_odd = with_times(views(10..11)) + &views(11..12) + &with_times(views(12..19));
+    import_as(&app, "default", timed, &second_is_odd).await.fails().says("line 2 does not fit");
+
+    // A size of three digits passes for a status.
+    let swapped = r#"%h %l %u %t "%r" %b %>s "%{Referer}i" "%{User-Agent}i""#;
+    let log = views(20..22).replace(" 200 512 ", " 404 204 ") + &views(22..25).replace(" 512 ", " 5120 ");
+    import_as(&app, "default", swapped, &log).await.fails().says("line 3 and most others do not fit");
+    assert_eq!(total(&app).await["pv"], 9);
+
+    let few_are_odd = format!("Started\n{}{}", with_times(views(30..33)), views(33..34));
+    import_as(&app, "default", timed, &few_are_odd).await.succeeds().says("3 counted, 2 skipped");
+    import_as(&app, "default", timed, "no log\n").await.fails().says("its first lines do not fit");
+}
+
+#[tokio::test]
 async fn a_refusal_names_the_cause_and_the_way_on() {
     let app = TestApp::start().await;
     let other = "10:05:03|203.0.113.7|GET|/a|200\n";
@@ -169,7 +209,7 @@ async fn a_refusal_names_the_cause_and_the_way_on() {
         ("combined", "not its name"),
         ("$remote_addr $request $status", "no variable for the time"),
         ("%h %t %>s", "the request's method and path"),
-        ("$remote_addr|$msec|$request|$status", "no line fits --format"),
+        ("$remote_addr|$msec|$request|$status", "line 1 does not fit --format"),
     ] {
         import_as(&app, "default", format, &view("/a")).await.fails().says(cause);
     }

@@ -15,6 +15,8 @@ static LOAD_BALANCERS: LazyLock<[Template; 2]> = LazyLock::new(|| {
 
 #[derive(Clone)]
 pub struct Parser {
+    /// What `--format` gave. It then reads the lines, and `layout` only says what they are known by.
+    format: Option<Template>,
     layout: Option<Layout>,
     /// That of times without an offset.
     zone: Zone,
@@ -26,23 +28,26 @@ enum Layout {
     Json,
     W3c(Columns),
     LoadBalancer(&'static Template),
-    Given(Template),
 }
 
 impl Parser {
     pub fn new(format: Option<Template>, zone: Zone) -> Self {
-        Self { layout: format.map(Layout::Given), zone }
+        Self { format, layout: None, zone }
     }
 
     pub fn is_given(&self) -> bool {
-        matches!(self.layout, Some(Layout::Given(_)))
+        self.format.is_some()
     }
 
     /// Takes what a line shows of the layout. It fails if that can describe no request.
     pub fn study(&mut self, line: &[u8]) -> Result<(), String> {
         // IIS names its columns again after each restart, and they may have changed.
         if let (None | Some(Layout::W3c(_)), Some(names)) = (&self.layout, line.strip_prefix(b"#Fields:")) {
-            self.layout = Some(Layout::W3c(Columns::new(&String::from_utf8_lossy(names))?));
+            match Columns::new(&String::from_utf8_lossy(names)) {
+                Ok(columns) => self.layout = Some(Layout::W3c(columns)),
+                Err(_) if self.is_given() => {}
+                Err(cause) => return Err(cause),
+            }
         }
         if self.layout.is_none() {
             self.layout = known_layouts().find(|layout| layout.parse(line, self.zone).is_ok());
@@ -51,6 +56,11 @@ impl Parser {
     }
 
     pub fn parse<'a>(&self, line: &'a [u8]) -> Result<Entry<'a>, Flaw> {
+        if let Some(format) = &self.format {
+            let entry = format.parse(line, self.zone)?;
+            let text = self.identity(line);
+            return Ok(Entry { text, rest: &line[text.len()..], ..entry });
+        }
         if let Some(layout) = &self.layout {
             return layout.parse(line, self.zone);
         }
@@ -59,6 +69,16 @@ impl Parser {
         }
         let mut flaws = known_layouts().filter_map(|layout| layout.parse(line, self.zone).err());
         Err(flaws.find(|flaw| *flaw != Flaw::NotALogLine).unwrap_or(Flaw::NotALogLine))
+    }
+
+    /// It does not depend on the format, since a log must be known again under another one, or none.
+    fn identity<'a>(&self, line: &'a [u8]) -> &'a [u8] {
+        if let Some(Ok(entry)) = self.layout.as_ref().map(|layout| layout.parse(line, self.zone)) {
+            return entry.text;
+        }
+        // The last field may be half written.
+        let last_separator = line.iter().rposition(|byte| b" \t|;,".contains(byte));
+        &line[..last_separator.unwrap_or(line.len())]
     }
 }
 
@@ -75,14 +95,6 @@ impl Layout {
             Self::Json => Err(Flaw::NotALogLine),
             Self::W3c(columns) => columns.parse(line),
             Self::LoadBalancer(template) => template.parse(line, zone),
-            Self::Given(template) => {
-                let entry = template.parse(line, zone)?;
-                // A log that was imported without a format must be known again with one.
-                Ok(match known_layouts().find_map(|layout| layout.parse(line, zone).ok()) {
-                    Some(Entry { text, rest, .. }) => Entry { text, rest, ..entry },
-                    None => entry,
-                })
-            }
         }
     }
 }
