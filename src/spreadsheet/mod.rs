@@ -16,7 +16,7 @@ pub use header::{Header, same_name};
 pub use lines::{Lines, decoded};
 pub use notices::Notices;
 pub use number::whole as whole_number;
-pub use time::{DateOrder, TimeError, read_time};
+pub use time::{DateOrder, TimeError, is_date_alone, read_time};
 
 /// How a ZIP begins, and so a workbook too.
 pub const ZIP_START: &[u8] = b"PK\x03\x04";

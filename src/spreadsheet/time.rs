@@ -76,6 +76,11 @@ pub fn read_time(text: &str, order: Option<DateOrder>) -> Result<String, TimeErr
     })
 }
 
+/// Whether it has no time of day, which [`read_time`] takes for midnight.
+pub fn is_date_alone(text: &str) -> bool {
+    SPELLING.captures(text).is_some_and(|parts| parts.name("hour").is_none())
+}
+
 fn date(parts: &Captures, order: DateOrder) -> Option<NaiveDate> {
     let (first, second, third) = (&parts["first"], &parts["second"], &parts["third"]);
     let is_word = |part: &str| part.starts_with(char::is_alphabetic);

@@ -1,6 +1,6 @@
 //! Umami's `website_event.csv`: a row for each page view and event.
 //!
-//! A row is known by its `event_id`, so files that overlap or are sorted anew count each row once.
+//! A row is known by its `event_id` and its hour, so files that overlap or are sorted anew count each row once.
 
 mod row;
 mod saving;

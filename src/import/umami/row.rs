@@ -14,7 +14,7 @@ use crate::import::names;
 use crate::import::report::Skip;
 use crate::import::screen::{Screen, Uncounted};
 use crate::intake::Client;
-use crate::spreadsheet::{DateOrder, Header, read_time};
+use crate::spreadsheet::{DateOrder, Header, is_date_alone, read_time};
 use crate::time::{Zone, parse_milliseconds};
 use crate::traffic::{Action, Hit, PageUrl};
 
@@ -174,9 +174,13 @@ impl<'a> Columns<'a> {
         if let Ok(time) = DateTime::parse_from_rfc3339(&[cell, "Z"].concat()) {
             return Ok(time.to_utc());
         }
-        let starts_with_year = cell.as_bytes().get(4) == Some(&b'-') && cell.starts_with(['1', '2']);
+        // This leaves out a time that is cut off, which the lenient parser would take for another.
+        let is_iso = matches!(cell.as_bytes(), [b'1' | b'2', _, _, _, b'-', ..]) && cell.get(16..17) == Some(":");
         let milliseconds = match parse_milliseconds(cell, Zone::UTC) {
-            Ok(milliseconds) if starts_with_year => milliseconds,
+            Ok(milliseconds) if is_iso => milliseconds,
+            _ if is_date_alone(cell) => {
+                return Err(format!("{TIME} {cell:?} has no time of day; has a spreadsheet dropped it?"));
+            }
             _ => {
                 let respelled = read_time(cell, self.date_order).map_err(|error| format!("{TIME}: {error}"))?;
                 parse_milliseconds(&respelled, Zone::UTC).map_err(|cause| format!("{TIME} {cause}"))?

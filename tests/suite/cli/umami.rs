@@ -92,6 +92,24 @@ async fn a_bad_row_is_named_and_counts_once_it_is_corrected() {
 }
 
 #[tokio::test]
+async fn a_time_that_has_lost_its_end_is_not_guessed() {
+    let app = start().await;
+    import(&app, "", file()).await.succeeds();
+    for (time, cause) in [
+        ("2025-06-17", "no time of day"),
+        ("17.06.2025", "no time of day"),
+        ("2025-06-17 1", "is not a time"),
+        ("2025-06-17 10:0", "is not a time"),
+    ] {
+        import(&app, "", file().replace("2025-06-17 10:00:00", time)).await.fails().says(cause);
+    }
+    for time in ["2025-06-17 10:00", "2025-06-17T12:00+02:00", "2025-06-17 05:00:00.25-05", "1750154400"] {
+        import(&app, "", file().replace("2025-06-17 10:00:00", time)).await.succeeds().says("4 already imported");
+    }
+    assert_counted(&app).await;
+}
+
+#[tokio::test]
 async fn a_wrong_file_is_refused_by_name() {
     let app = start().await;
     let two_sites = file().replace("w1,bob,v2,e4,example.com", "w2,bob,v2,e4,other.example");
