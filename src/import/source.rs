@@ -13,6 +13,13 @@ const BUFFER: usize = 256 << 10;
 /// No text starts with gzip's first byte, which is all that a pipe is sure to show.
 const GZIP_START: u8 = 0x1f;
 const OTHER_COMPRESSIONS: [(&[u8], &str); 3] = [(b"BZh", "bzip2"), (b"\xfd7zXZ", "xz"), (b"\x28\xb5\x2f\xfd", "zstd")];
+const OTHER_KINDS: [(&[u8], &str); 5] = [
+    (b"PAR1", "a Parquet file"),
+    (b"%PDF", "a PDF file"),
+    (b"\x89PNG", "an image"),
+    (b"\xff\xd8\xff", "an image"),
+    (b"SQLite format", "a database"),
+];
 
 pub type Source = Box<dyn BufRead + Send>;
 
@@ -53,6 +60,9 @@ pub(super) fn unzipped(input: impl Read + Send + 'static) -> io::Result<Source> 
     let start = input.fill_buf()?;
     if let Some((_, tool)) = OTHER_COMPRESSIONS.iter().find(|(magic, _)| start.starts_with(magic)) {
         return Err(io::Error::other(format!("it is compressed, but not by gzip; pipe it in from `{tool} -dc`")));
+    }
+    if let Some((_, kind)) = OTHER_KINDS.iter().find(|(magic, _)| start.starts_with(magic)) {
+        return Err(io::Error::other(format!("this is {kind}, not text")));
     }
     Ok(if start.first() == Some(&GZIP_START) {
         Box::new(BufReader::with_capacity(BUFFER, MultiGzDecoder::new(input)))

@@ -71,7 +71,8 @@ impl Lines {
             self.input.consume(1);
         }
         loop {
-            let buffer = self.input.fill_buf()?;
+            let damaged = |error| io::Error::other(format!("cannot read past line {}: {error}", self.number));
+            let buffer = self.input.fill_buf().map_err(damaged)?;
             let end = memchr::memchr2(b'\n', b'\r', buffer);
             let text = &buffer[..end.unwrap_or(buffer.len())];
             self.line.extend_from_slice(text);

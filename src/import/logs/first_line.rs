@@ -5,30 +5,14 @@ use anyhow::{bail, ensure};
 use super::line::{Flaw, Parser};
 use crate::spreadsheet::ZIP_START;
 
-const OTHER_KINDS: [(&[u8], &str); 5] = [
-    (b"PAR1", "a Parquet file"),
-    (b"%PDF", "a PDF file"),
-    (b"\x89PNG", "an image"),
-    (b"\xff\xd8\xff", "an image"),
-    (b"SQLite format", "a database"),
-];
-
 pub fn check(line: &[u8], parser: &Parser) -> anyhow::Result<()> {
-    check_kind(line)?;
+    if line.starts_with(ZIP_START) {
+        bail!("this is a ZIP archive, not a log; for another tool's export, give --from plausible or --from umami");
+    }
     match memchr::memchr(b'\r', line) {
         Some(end) => check_line_ends(&line[..end], parser.clone()),
         None => check_header(line, parser.clone()),
     }
-}
-
-fn check_kind(line: &[u8]) -> anyhow::Result<()> {
-    if line.starts_with(ZIP_START) {
-        bail!("this is a ZIP archive, not a log; for another tool's export, give --from plausible or --from umami");
-    }
-    if let Some((_, kind)) = OTHER_KINDS.iter().find(|(start, _)| line.starts_with(start)) {
-        bail!("this is {kind}, not a log");
-    }
-    Ok(())
 }
 
 fn check_line_ends(before_return: &[u8], mut parser: Parser) -> anyhow::Result<()> {

@@ -1,6 +1,6 @@
 //! Reads a log's requests in order, and notes the lines that are not requests.
 
-use std::io::{BufRead, Read};
+use std::io::{BufRead, BufReader, Read};
 
 use anyhow::{Context, anyhow, bail};
 
@@ -9,6 +9,7 @@ use super::line::{Entry, Flaw, Parser};
 use super::misfits::{Misfits, WHOLE_LINE, shown};
 use crate::import::report::{Report, Skip};
 use crate::import::source::Source;
+use crate::spreadsheet::decoded;
 
 const LONGEST_LINE: u64 = 64 << 10;
 /// A file with no log line among this many is in another format.
@@ -34,7 +35,7 @@ impl Log {
         Self {
             parser,
             misfits: Misfits::default(),
-            source,
+            source: Box::new(BufReader::new(decoded(source))),
             line: Vec::new(),
             number: 0,
             first_line: None,

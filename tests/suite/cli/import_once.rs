@@ -5,7 +5,7 @@ use serde_json::json;
 use tokio::io::AsyncWriteExt;
 
 use super::command::{Hitmeter, save};
-use super::logs::{DAY, gzip, import, total, view, views};
+use super::logs::{DAY, gzip, import, total, utf16, view, views};
 use crate::harness::{TestApp, eventually};
 
 /// More lines than an import saves at once.
@@ -26,6 +26,7 @@ async fn a_log_is_followed_as_it_grows_and_is_rotated_and_gzipped() {
         ("access.log.1.gz", gzip(views(0..8)), 8),
         ("access.log.2", [gzip(views(0..4)), gzip(views(4..9))].concat(), 9),
         ("windows.log", views(0..9).replace('\n', "\r\n").into(), 9),
+        ("powershell.log", utf16(&views(0..9)), 9),
         ("access.log", views(9..11).into(), 11),
     ] {
         save(&app, name, content);

@@ -31,6 +31,10 @@ pub fn gzip(content: impl AsRef<[u8]>) -> Vec<u8> {
     encoder.finish().unwrap()
 }
 
+pub fn utf16(text: &str) -> Vec<u8> {
+    format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect()
+}
+
 pub async fn import(app: &TestApp, options: &str, log: impl Into<Vec<u8>>) -> Outcome {
     Hitmeter::beside(app, &format!("import {options} -")).input(log).run().await
 }

@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::command::{Hitmeter, Outcome, save};
-use super::logs::{DAY, gzip, top, views};
+use super::logs::{DAY, gzip, top, utf16, views};
 use super::plausible::zip;
 use crate::api::answers::{busy, table, totals};
 use crate::faults::rig::sql;
@@ -71,8 +71,7 @@ async fn a_row_counts_once_in_whatever_file_it_comes() {
     import(&app, "", [HEADER, ROWS[3], ROWS[1], ROWS[1]].concat()).await.succeeds().says("2 counted");
     let resaved = file().replace("Hello, all", "Hello").replace(',', ";").replace("2025-06-17", "17.06.2025");
     let resaved = format!("Umami\n\n{}\n;;\n", resaved.replacen("created_at", "Created At", 1));
-    let utf16: Vec<u8> = format!("\u{feff}{resaved}").encode_utf16().flat_map(u16::to_le_bytes).collect();
-    import(&app, "", utf16).await.succeeds().says("2 counted").says("2 already imported");
+    import(&app, "", utf16(&resaved)).await.succeeds().says("2 counted").says("2 already imported");
     let archive = zip([("event_data.csv".into(), vec![]), ("website_event.csv".into(), file().into())]);
     for again in [gzip(file()), archive, file().replace("2025-06-17", "6/17/25").into()] {
         import(&app, "", again).await.succeeds().says("0 counted");
@@ -116,6 +115,8 @@ async fn a_wrong_file_is_refused_by_name() {
     for (file, cause) in [
         (views(0..3).into_bytes(), "session_id and event_id and url_path and created_at"),
         (Vec::new(), "the file is empty"),
+        (b"PAR1\x15\0".to_vec(), "a Parquet file"),
+        (gzip(file())[..100].to_vec(), "cannot read past line"),
         (zip([("imported_pages.csv".into(), vec![])]), "--from plausible"),
         (file().replace("page_title", "created_at").into(), "two columns are named"),
         (file().replace("2025-06-17", "01/02/2025").into(), "--date-order"),
