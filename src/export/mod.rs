@@ -25,7 +25,10 @@ use crate::engine::Occupancy;
 /// Gives the number of rows of detail. `site.json` comes last, so a folder that has it is whole.
 pub async fn write(core: &Core, site: &Site, folder: &Path) -> anyhow::Result<u64> {
     fs::create_dir_all(folder)?;
-    ensure!(fs::read_dir(folder)?.next().is_none(), "the folder is not empty; name a new one");
+    ensure!(
+        fs::read_dir(folder)?.next().is_none(),
+        "the folder is not empty; name a new one, or delete it if an export was killed in it"
+    );
     // Pseudonyms and labels are nobody else's to read.
     let closed = fs::set_permissions(folder, Permissions::from_mode(0o700));
     closed.context("the folder is another user's; name a new one inside it")?;

@@ -60,6 +60,7 @@ impl Summary {
         let mut missing = Vec::new();
         if !found.contains(&Series::TRAFFIC) {
             missing.push("the daily curve");
+            self.notices.insert("it has no daily totals, so the site's lifetime totals lack its days".to_owned());
         }
         missing
             .extend(Dimension::RANKED.into_iter().filter(|list| !found.contains(&list.series())).map(Dimension::name));

@@ -150,7 +150,8 @@ async fn what_daily_totals_cannot_answer_is_refused() {
     import(&app, &EXPORT).await.succeeds().says("given the lists that were missing");
     assert_as_exported(&app, "default").await;
     app.put_site("lists", json!({})).await;
-    import_bytes(&app, "--site lists", zip_of(&EXPORT[1..2])).await.succeeds().says("the daily curve");
+    let outcome = import_bytes(&app, "--site lists", zip_of(&EXPORT[1..2])).await.succeeds();
+    outcome.says("the daily curve").says("lifetime totals lack its days");
     app.get(&format!("/stats/daily?site=lists&{RANGE}")).admin().await.error(400, "no figures of page views");
 }
 
