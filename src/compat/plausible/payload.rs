@@ -45,8 +45,9 @@ pub struct Payload<'a> {
 
 impl<'a> Payload<'a> {
     pub fn read(given: &'a Fields<'a>) -> Result<Self> {
-        let required = |names: &[&str]| text(given, names)?.ok_or_else(|| Error::field(names[0], "is required"));
-        Ok(Self { given, name: required(&["name", "n"])?, url: required(&["url", "u"])? })
+        let name = text(given, &["name", "n"])?.unwrap_or_default();
+        let url = text(given, &["url", "u"])?.unwrap_or_default();
+        Ok(Self { given, name, url })
     }
 
     /// `None` for the tracker's reports of scrolling and time on the page.
@@ -78,8 +79,13 @@ impl<'a> Payload<'a> {
 
     pub fn as_fields(&self, call: &Call) -> Result<Fields<'a>> {
         let mut fields = Fields::default();
-        fields.add("name", self.name.clone());
-        fields.add("url", self.url.clone());
+        // These are demanded only now that the sites are known, so that their intake shows the refusal.
+        for (field, text) in [("name", &self.name), ("url", &self.url)] {
+            if text.is_empty() {
+                return Err(Error::field(field, "is required"));
+            }
+            fields.add(field, text.clone());
+        }
         fields.add("referrer", text(self.given, &["referrer", "r"])?.unwrap_or_default());
         if let Some(address) = vouched_address(call)? {
             fields.add("ip", address);

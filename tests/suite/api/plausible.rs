@@ -112,7 +112,8 @@ async fn a_malformed_event_is_refused_by_field() {
         let answer = event(&app, body).await.assert_status(400).json();
         assert!(answer["errors"][field][0].is_string(), "{field}: {answer}");
     }
-    assert_eq!(app.read("/stats/intake").await["events"]["rejected"], 3);
+    let intake = app.read("/stats/intake").await;
+    assert_eq!([&intake["hits"]["rejected"], &intake["events"]["rejected"]], [1, 4]);
 }
 
 #[tokio::test]
