@@ -85,6 +85,8 @@ pub async fn select_owned(
     Ok(tallies)
 }
 
+/// No query of `tallies` asks for a `min`. Until Postgres has statistics on a series, it may find that by
+/// reading all of it, whereas `ORDER BY` with `LIMIT 1` stops at the index's first entry.
 pub async fn first_bucket(
     transaction: &mut Transaction,
     site: SiteId,
@@ -92,10 +94,11 @@ pub async fn first_bucket(
     range: Range,
 ) -> Result<Option<i64>> {
     let query = sqlx::query_scalar(
-        "SELECT min(bucket) FROM tallies WHERE site = $1 AND series = $2 AND step = $3 AND bucket >= $4 AND bucket < $5",
+        "SELECT bucket FROM tallies WHERE site = $1 AND series = $2 AND step = $3 AND bucket >= $4 AND bucket < $5
+         ORDER BY bucket LIMIT 1",
     );
     let query = query.bind(site).bind(series.id).bind(series.step.code()).bind(range.from).bind(range.to);
-    Ok(query.fetch_one(&mut **transaction).await?)
+    Ok(query.fetch_optional(&mut **transaction).await?)
 }
 
 pub async fn first_bucket_with(
@@ -105,18 +108,21 @@ pub async fn first_bucket_with(
     keys: &[String],
 ) -> Result<Option<i64>> {
     let query = sqlx::query_scalar(
-        "SELECT min(bucket) FROM tallies WHERE site = $1 AND series = $2 AND step = $3 AND key = ANY($4)",
+        "SELECT bucket FROM tallies WHERE site = $1 AND series = $2 AND step = $3 AND key = ANY($4)
+         ORDER BY bucket LIMIT 1",
     );
-    Ok(query.bind(site).bind(series.id).bind(series.step.code()).bind(keys).fetch_one(&mut **transaction).await?)
+    Ok(query.bind(site).bind(series.id).bind(series.step.code()).bind(keys).fetch_optional(&mut **transaction).await?)
 }
 
 /// The distinct buckets, in order. It hops through the index, past the keys of each.
 pub async fn buckets(transaction: &mut Transaction, site: SiteId, series: Series, range: Range) -> Result<Vec<i64>> {
     let query = sqlx::query_scalar(
         "WITH RECURSIVE hops (bucket) AS (
-             SELECT min(bucket) FROM tallies WHERE site = $1 AND series = $2 AND step = $3 AND bucket >= $4
+             (SELECT bucket FROM tallies WHERE site = $1 AND series = $2 AND step = $3 AND bucket >= $4
+              ORDER BY bucket LIMIT 1)
              UNION ALL
-             SELECT (SELECT min(bucket) FROM tallies WHERE site = $1 AND series = $2 AND step = $3 AND bucket > h.bucket)
+             SELECT (SELECT bucket FROM tallies WHERE site = $1 AND series = $2 AND step = $3 AND bucket > h.bucket
+                     ORDER BY bucket LIMIT 1)
              FROM hops h WHERE h.bucket < $5
          )
          SELECT bucket FROM hops WHERE bucket < $5 ORDER BY bucket",

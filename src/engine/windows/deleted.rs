@@ -41,7 +41,8 @@ impl Engine {
 }
 
 async fn next_series(transaction: &mut Transaction, site: SiteId, after: Series) -> Result<Option<Series>> {
-    let query = sqlx::query_scalar("SELECT min(series) FROM tallies WHERE site = $1 AND series > $2");
-    let id: Option<i16> = query.bind(site).bind(after.id).fetch_one(&mut **transaction).await?;
+    let query =
+        sqlx::query_scalar("SELECT series FROM tallies WHERE site = $1 AND series > $2 ORDER BY series LIMIT 1");
+    let id: Option<i16> = query.bind(site).bind(after.id).fetch_optional(&mut **transaction).await?;
     Ok(id.map(|id| Series { id, ..after }))
 }

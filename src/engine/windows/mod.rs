@@ -138,7 +138,8 @@ impl Selection {
         let mut sql = QueryBuilder::new(format!(
             "WITH RECURSIVE windows (step, leeway, stop, bucket) AS (
                  SELECT s.step, s.leeway, s.stop,
-                        (SELECT min(bucket) FROM tallies WHERE {own} AND step = s.step AND bucket >= s.start)
+                        (SELECT bucket FROM tallies WHERE {own} AND step = s.step AND bucket >= s.start
+                         ORDER BY bucket LIMIT 1)
                  FROM unnest("
         ));
         sql.push_bind(steps.iter().map(|step| step.code()).collect::<Vec<_>>()).push(", ");
@@ -149,7 +150,8 @@ impl Selection {
             ") s (step, leeway, start, stop)
              UNION ALL
              SELECT step, leeway, stop,
-                    (SELECT min(bucket) FROM tallies WHERE {own} AND step = w.step AND bucket > w.bucket)
+                    (SELECT bucket FROM tallies WHERE {own} AND step = w.step AND bucket > w.bucket
+                     ORDER BY bucket LIMIT 1)
              FROM windows w WHERE bucket < stop
              ), parts AS (
              SELECT w.bucket + w.leeway AS bucket, t.* FROM windows w,

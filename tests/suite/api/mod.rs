@@ -35,6 +35,7 @@ mod outages;
 mod overview;
 mod pages;
 mod parameters;
+mod plans;
 mod plausible;
 mod popular;
 mod purge;
