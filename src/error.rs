@@ -43,6 +43,7 @@ pub enum Code {
     RedisUnavailable,
     PostgresUnavailable,
     SpoolFull,
+    CatchingUp,
     Overloaded,
 }
 
@@ -68,7 +69,7 @@ impl Code {
             TooLarge => StatusCode::PAYLOAD_TOO_LARGE,
             RateLimited => StatusCode::TOO_MANY_REQUESTS,
             Internal => StatusCode::INTERNAL_SERVER_ERROR,
-            RedisUnavailable | PostgresUnavailable | SpoolFull | Overloaded => StatusCode::SERVICE_UNAVAILABLE,
+            RedisUnavailable | PostgresUnavailable | SpoolFull | CatchingUp | Overloaded => StatusCode::SERVICE_UNAVAILABLE,
         }
     }
 }

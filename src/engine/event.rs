@@ -154,10 +154,12 @@ pub enum Status {
     Prefetch,
     /// From an address or on a page that the site's settings leave out.
     Ignored,
+    /// Its id is known, with other content.
+    Conflict,
 }
 
 impl Status {
-    pub const ALL: [Self; 11] = [
+    pub const ALL: [Self; 12] = [
         Self::Counted,
         Self::Duplicate,
         Self::Bot,
@@ -169,6 +171,7 @@ impl Status {
         Self::Queued,
         Self::Prefetch,
         Self::Ignored,
+        Self::Conflict,
     ];
 
     pub fn name(self) -> &'static str {
@@ -184,6 +187,7 @@ impl Status {
             Self::Queued => "queued",
             Self::Prefetch => "prefetch",
             Self::Ignored => "ignored",
+            Self::Conflict => "conflict",
         }
     }
 }
@@ -194,6 +198,8 @@ pub struct RetryId {
     pub hash: [u8; 16],
     /// Until when a repeat is a duplicate.
     pub expires: i64,
+    /// A hash of what a caller with a key sent. Such an id goes to Postgres, and other content under it is a conflict.
+    pub content: Option<u64>,
 }
 
 /// An event's addition to one tally.

@@ -48,7 +48,7 @@ impl Arrival {
             let scope = channel.intake_key(Status::Counted);
             let parts = [scope.as_bytes(), client.as_slice().as_flattened(), id.as_bytes()];
             let seconds = if call.key.is_some() { call.app.retry_seconds } else { KEYLESS_RETRY_SECONDS };
-            RetryId { hash: call.app.installation.secret.wide_hash(&parts), expires: now + seconds }
+            RetryId { hash: call.app.installation.secret.wide_hash(&parts), expires: now + seconds, content: None }
         });
         Ok(Self { at, at_millis, now, caller: call.caller(), retry_id, channel })
     }

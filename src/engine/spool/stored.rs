@@ -13,7 +13,7 @@ use crate::time::Step;
 use crate::turns::Caller;
 
 /// A status or an overflow is stored as its position in its list.
-const STATUSES: [Status; 11] = [
+const STATUSES: [Status; 12] = [
     Status::Counted,
     Status::Duplicate,
     Status::Bot,
@@ -25,6 +25,7 @@ const STATUSES: [Status; 11] = [
     Status::Queued,
     Status::Prefetch,
     Status::Ignored,
+    Status::Conflict,
 ];
 const OVERFLOWS: [Overflow; 3] = [Overflow::CountAsOther, Overflow::RefuseEvent, Overflow::Undecided];
 
@@ -135,7 +136,7 @@ impl EventV3<i64> {
             day: event.day,
             at: event.at,
             status: position(&STATUSES, event.status),
-            retry_id: event.retry_id.map(|RetryId { hash, expires }| StoredRetryId { hash, expires }),
+            retry_id: event.retry_id.map(|RetryId { hash, expires, .. }| StoredRetryId { hash, expires }),
             visitor: event.visitor,
             address: event.address,
             touches: event.touches.iter().map(touch).collect(),
@@ -188,7 +189,7 @@ impl From<StoredChannel> for Channel {
 
 impl From<StoredRetryId> for RetryId {
     fn from(StoredRetryId { hash, expires }: StoredRetryId) -> Self {
-        Self { hash, expires }
+        Self { hash, expires, content: None }
     }
 }
 
@@ -225,7 +226,7 @@ mod tests {
         let event = |status| Event {
             at: Some(5),
             status,
-            retry_id: Some(RetryId { hash: [7; 16], expires: 6 }),
+            retry_id: Some(RetryId { hash: [7; 16], expires: 6, content: None }),
             visitor: u64::MAX,
             address: 8,
             record: Some(Record { values: vec![Value::new(Dimension::Page, "/a")], ..Record::default() }),
