@@ -5,20 +5,18 @@ use serde_json::{Map, Value};
 use sqlx::PgConnection;
 use sqlx::types::Json;
 
-use super::{Counter, DEFAULT_SITE, NamedDefinition, Settings, Site, unknown_site};
-use crate::catalog::installation::random;
+use super::{DEFAULT_SITE, Settings, Site, unknown_site};
 use crate::catalog::{Core, day_keys};
-use crate::engine::{Series, SiteId};
+use crate::engine::SiteId;
 use crate::error::{Code, Result};
 use crate::json::from_object;
-use crate::stores::{Postgres, Transaction, confirmed_time};
+use crate::stores::{Postgres, confirmed_time};
 use crate::text;
 use crate::time::{DAY, Range, Step, Zone, date_of};
 
 /// These are stored in `later_settings`, out of sight of release 0.1.0.
 const LATER_SETTINGS: [&str; 8] =
     ["app_agents", "detail_days", "forget_visitors_daily", "goals", "funnels", "ignore_ips", "ignore_pages", "popular"];
-const MAX_COUNTERS: usize = 100;
 /// Replicas may write to a retired id until they hear of it, so it is swept for this long.
 const SWEEP_FOR: TimeDelta = TimeDelta::hours(1);
 
@@ -105,73 +103,6 @@ async fn expire_under_both(core: &Core, site: &Site, settings: &Settings, now: i
 async fn enrol(core: &Core, name: &str) {
     if let Ok(site) = core.catalog.site(name) {
         let _ = core.engine.enrol(site.id).await;
-    }
-}
-
-/// Defines a counter, or changes the parts of its definition that `changes` names.
-pub async fn put_counter(core: &Core, site: &str, name: &str, changes: Map<String, Value>) -> Result<Counter> {
-    let mut edit = core.catalog.edit().await?;
-    let site = edit.entries.site(site).ok_or_else(|| unknown_site(site))?;
-    let existing = site.counter(name).ok();
-    let mut definition = patched(&existing.map(NamedDefinition::from), changes);
-    definition.remove("counter");
-    let definition = from_object(definition)?;
-    let counter = match existing {
-        Some(counter) => {
-            let now = confirmed_time(&mut edit.transaction, &core.clock).await?;
-            counter.changed_to(definition, now.timestamp())?
-        }
-        None if site.counters.len() < MAX_COUNTERS => {
-            let number = unused_number(core, &mut edit.transaction, &site).await?;
-            let last_place = site.counters.iter().map(Counter::place).max().unwrap_or_default();
-            Counter::new(name, number, last_place.saturating_add(1), definition)?
-        }
-        None => return Err(Code::Conflict.because(format!("a site has at most {MAX_COUNTERS} counters"))),
-    };
-    store_counter(&mut edit.transaction, &site.name, &counter).await?;
-    edit.commit().await?;
-    tracing::info!(site = site.name, counter = name, "defined a counter");
-    Ok(counter)
-}
-
-pub(super) async fn store_counter(transaction: &mut Transaction, site: &str, counter: &Counter) -> Result<()> {
-    sqlx::query("INSERT INTO counters VALUES ($1, $2, $3) ON CONFLICT (site, name) DO UPDATE SET definition = $3")
-        .bind(site)
-        .bind(&counter.name)
-        .bind(Json(counter))
-        .execute(&mut **transaction)
-        .await?;
-    Ok(())
-}
-
-/// Removes a counter's definition, and then its counts.
-pub async fn delete_counter(core: &Core, site: &str, name: &str) -> Result<()> {
-    let mut edit = core.catalog.edit().await?;
-    let site = edit.entries.site(site).ok_or_else(|| unknown_site(site))?;
-    if site.counter(name)?.is_built_in() {
-        return Err(Code::Conflict.because(format!("counter {name} is built in; its counts can be erased by label")));
-    }
-    let delete = sqlx::query("DELETE FROM counters WHERE site = $1 AND name = $2");
-    delete.bind(&site.name).bind(name).execute(&mut *edit.transaction).await?;
-    edit.commit().await?;
-    tracing::info!(site = site.name, counter = name, "deleted a counter");
-    // What is saved goes at once, even while Redis is away.
-    let saved = core.engine.save(site.id).await;
-    if let Err(error) = core.engine.drop_deleted_counters(site.id).await.and(saved) {
-        tracing::warn!(site = site.name, %error, "the next `archive` will finish removing the counter's data");
-    }
-    Ok(())
-}
-
-/// Drawn at random, since after a restore Redis and the spools may hold counts of a counter that the backup lacks.
-async fn unused_number(core: &Core, transaction: &mut Transaction, site: &Site) -> Result<i16> {
-    let numbers = Counter::DRAWN_NUMBERS;
-    loop {
-        let number = numbers.start + i16::from_le_bytes(random()?).rem_euclid(numbers.end - numbers.start);
-        let has_counts = core.engine.has_saved(transaction, site.id, Series::counter(number, Step::Day)).await?;
-        if !has_counts && site.counters.iter().all(|counter| counter.number != number) {
-            return Ok(number);
-        }
     }
 }
 

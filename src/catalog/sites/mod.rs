@@ -2,6 +2,7 @@
 
 mod admin;
 mod counter;
+mod counter_admin;
 mod goals;
 mod moving_in;
 mod page_naming;
@@ -9,10 +10,9 @@ mod settings;
 
 use serde::{Deserialize, Serialize};
 
-pub use self::admin::{
-    add_retired, create_default, delete, delete_counter, purge_all, purge_days, put, put_counter, sweep_retired,
-};
+pub use self::admin::{add_retired, create_default, delete, purge_all, purge_days, put, sweep_retired};
 pub use self::counter::{Counter, Definition, NamedDefinition};
+pub use self::counter_admin::*;
 pub use self::goals::{Funnel, Goal, MOST_STAGES};
 pub use self::moving_in::{Inheritance, adopt};
 pub use self::settings::{Settings, after_scheme, host_of};

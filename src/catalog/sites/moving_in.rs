@@ -5,7 +5,8 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use serde_json::Map;
 
-use super::admin::{patched, store_counter};
+use super::admin::patched;
+use super::counter_admin::store_counter;
 use super::{Counter, Settings, Site, put};
 use crate::catalog::Core;
 use crate::engine::SiteId;
