@@ -1,6 +1,7 @@
 //! The one error that routes, jobs and the engine share.
 
 mod answer;
+mod unknown;
 
 use std::fmt::Display;
 
@@ -69,7 +70,9 @@ impl Code {
             TooLarge => StatusCode::PAYLOAD_TOO_LARGE,
             RateLimited => StatusCode::TOO_MANY_REQUESTS,
             Internal => StatusCode::INTERNAL_SERVER_ERROR,
-            RedisUnavailable | PostgresUnavailable | SpoolFull | CatchingUp | Overloaded => StatusCode::SERVICE_UNAVAILABLE,
+            RedisUnavailable | PostgresUnavailable | SpoolFull | CatchingUp | Overloaded => {
+                StatusCode::SERVICE_UNAVAILABLE
+            }
         }
     }
 }

@@ -9,10 +9,20 @@ const MAX_JSON_DEPTH: usize = 16;
 
 /// Reads settings from an object, naming the field that is wrong.
 pub fn from_object<T: DeserializeOwned>(object: Map<String, Value>) -> Result<T> {
-    serde_path_to_error::deserialize(Value::Object(object)).map_err(|error| match error.path().to_string().as_str() {
-        "." => Code::InvalidField.because(error.inner().to_string()),
-        path => Error::field(path, format!("is wrong: {}", without_rust_types(error.inner().to_string()))),
+    serde_path_to_error::deserialize(Value::Object(object)).map_err(|error| {
+        let (path, message) = (error.path().to_string(), error.inner().to_string());
+        match known_names(&message) {
+            Some(known) => Error::unknown_name(&path, &known),
+            None if path == "." => Code::InvalidField.because(message),
+            None => Error::field(&path, format!("is wrong: {}", without_rust_types(message))),
+        }
     })
+}
+
+/// The names that serde lists when it refuses an unknown field.
+fn known_names(message: &str) -> Option<Vec<&str>> {
+    let (_, expected) = message.strip_prefix("unknown field `")?.rsplit_once("`, expected ")?;
+    Some(expected.split('`').skip(1).step_by(2).collect())
 }
 
 /// Ids are often numbers in the sender's own database.

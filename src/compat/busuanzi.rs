@@ -1,28 +1,37 @@
 //! The route that busuanzi's clients call. One call is a hit, and a view of the page's article.
 
+use std::borrow::Cow;
+
 use axum::http::{Method, header};
 use axum::response::Response;
+use serde::Deserialize;
 use serde_json::json;
+use utoipa::IntoParams;
 use utoipa_axum::routes;
 
 use crate::articles::{article_of_page, read_view};
 use crate::engine::Status;
 use crate::error::{Code, Error, Result};
-use crate::http::openapi::SiteParameter;
-use crate::http::{Call, Need, Routes};
-use crate::intake::beacon_answer;
-use crate::traffic::{PageUrl, read_hit};
+use crate::http::{Call, Need, Routes, SiteParameter};
+use crate::intake::{ArrivalFields, SenderFields, WriteParameters, beacon_answer, refuse_conflict, refuse_rest};
+use crate::traffic::{PageFields, PageUrl, read_hit};
 
 pub fn routes() -> Routes {
     Routes::new().routes(routes!(busuanzi))
 }
 
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+struct Callback<'a> {
+    /// A plain identifier.
+    #[serde(rename = "jsonpCallback")]
+    #[param(example = "show")]
+    name: &'a str,
+}
+
 /// Count a page as busuanzi does, and answer its lifetime totals as JSONP
 #[utoipa::path(get, path = "/busuanzi", tag = "Writing", security((), ("key" = ["write"])),
-    params(
-        ("jsonpCallback" = String, Query, description = "A plain identifier", example = "show"),
-        ("url" = Option<String>, Query, description = "The page. Defaults to the Referer."),
-        ("referrer" = Option<String>, Query), SiteParameter),
+    params(Callback, SiteParameter, PageFields, SenderFields, ArrivalFields, WriteParameters),
     responses(
         (status = 200, description = "A call of the callback", body = String, content_type = "application/javascript"),
         (status = 202, description = "The same with nulls, queued while Redis is away", body = String, content_type = "application/javascript")))]
@@ -31,14 +40,20 @@ pub async fn busuanzi(call: Call) -> Result<Response> {
         return Err(Code::MethodNotAllowed.because("this route does not take HEAD"));
     }
     let (app, query) = (&call.app, call.query());
-    let callback = query.parameter("jsonpCallback").filter(|name| is_identifier(name));
-    let callback = callback.ok_or_else(|| Error::field("jsonpCallback", "must be a plain identifier"))?;
-    let url = query.text("url")?.or_else(|| call.header(header::REFERER));
+    let ignored = WriteParameters::ignored(&call, &query)?;
+    let query = query.without(&ignored);
+    let Callback { name: callback } = query.read()?;
+    if !is_identifier(callback) {
+        return Err(Error::field("jsonpCallback", "must be a plain identifier"));
+    }
+    let url = query.read::<PageFields>()?.url.map(Cow::Borrowed).or_else(|| call.header(header::REFERER));
     let url = url.ok_or_else(|| Error::field("url", "is missing, and there is no Referer to name the page"))?;
     let url = PageUrl::parse(&url);
     let owner = url.host.as_deref().and_then(|host| app.catalog.site_of_host(host));
-    let site =
-        call.known_site(query.parameter("site").or(owner.as_ref().map(|site| site.name.as_str())), Need::Beacon)?;
+    let site = call.known_site(
+        query.read::<SiteParameter>()?.site.or(owner.as_ref().map(|site| site.name.as_str())),
+        Need::Beacon,
+    )?;
     if !site.settings.busuanzi {
         return Err(Code::Forbidden
             .because(format!("site {:?} needs `busuanzi: true`, which shows its totals to anyone", site.name)));
@@ -49,10 +64,12 @@ pub async fn busuanzi(call: Call) -> Result<Response> {
     let article = article_of_page(&page);
     let view = read_view(&call, &site, &query, article, url.host.as_deref())?;
     let hit = read_hit(&call, &site, &query)?;
+    refuse_rest(&call, &query, &[])?;
     let (status, totals) = app
         .engine
         .count_view(site.reference(), site.settings.max_new_articles_per_day, article, view, Some(hit))
         .await?;
+    refuse_conflict(status)?;
     // The call is counted by now, so a store that is away costs it only its numbers.
     let mut visits = None;
     if status != Status::Queued && app.engine.check_postgres().is_ok() {

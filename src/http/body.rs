@@ -4,15 +4,15 @@ use std::convert::Infallible;
 
 use axum::body::{Body, Bytes, HttpBody};
 use axum::http::header;
+use foldhash::HashMap;
 use http_body_util::BodyExt;
 use percent_encoding::{NON_ALPHANUMERIC, percent_encode};
 use serde_json::{Map, Value};
 use tokio::time::timeout;
 
-use super::{Call, Need};
+use super::{Call, Form, Need, SiteParameter, given_twice};
 use crate::engine::NO_SITE;
 use crate::error::{Code, Error, Result};
-use crate::json::refuse_deep_json;
 use crate::turns::{Caller, Turn};
 
 const BODY_BYTES: usize = 64 << 10;
@@ -42,7 +42,9 @@ impl Call {
         let (mut body, mut bytes, mut turn) = (self.take_body(BATCH_BYTES)?, Vec::new(), None);
         self.read_past(BODY_BYTES, &mut body, &mut bytes).await?;
         if bytes.len() > BODY_BYTES {
-            let site = self.known_site(self.query().parameter("site"), Need::Write).map_or(NO_SITE, |site| site.id);
+            let site = self
+                .known_site(self.query().read::<SiteParameter>()?.site, Need::Write)
+                .map_or(NO_SITE, |site| site.id);
             turn = Some(self.app.uploads.take(site, Caller::Keyed).await?);
             bytes.reserve_exact(body.size_hint().lower() as usize);
             self.read_past(BATCH_BYTES, &mut body, &mut bytes).await?;
@@ -50,18 +52,23 @@ impl Call {
         Ok(Upload { bytes: self.as_plain_form(within(BATCH_BYTES, bytes)?).await?, _turn: turn })
     }
 
-    /// A JSON object of settings, apart from its `site`. An empty body is an empty object.
+    /// A JSON object of settings, apart from the `site` that it or the query names. An empty body is an empty object.
     pub async fn object(&self) -> Result<(Option<String>, Map<String, Value>)> {
         let body = self.body().await?;
-        refuse_deep_json(&String::from_utf8_lossy(&body))?;
-        let mut object: Map<String, Value> = match body.trim_ascii() {
-            [] => Map::new(),
-            json => serde_json::from_slice(json)
-                .map_err(|error| Code::InvalidBody.because(format!("not a JSON object: {error}")))?,
-        };
+        let json = if body.trim_ascii().is_empty() { &b"{}"[..] } else { &body };
+        let (form, mut seen) = (Form::from_json(json)?, HashMap::default());
+        for (name, field) in form.take(|_| true) {
+            if seen.insert(name, field).is_some_and(|other| other != field) {
+                return Err(given_twice(name));
+            }
+        }
+        let mut object: Map<String, Value> = serde_json::from_slice(json)
+            .map_err(|error| Code::InvalidBody.because(format!("not a JSON object: {error}")))?;
+        let in_query = self.query().read::<SiteParameter>()?.site.map(str::to_owned);
         let site = match object.remove("site") {
-            None | Some(Value::Null) => self.query().parameter("site").map(str::to_owned),
-            Some(Value::String(site)) => Some(site),
+            None | Some(Value::Null) => in_query,
+            Some(Value::String(site)) if in_query.as_ref().is_none_or(|other| *other == site) => Some(site),
+            Some(Value::String(_)) => return Err(given_twice("site")),
             Some(_) => return Err(Error::field("site", "must be text")),
         };
         Ok((site, object))

@@ -1,4 +1,4 @@
-//! A request that has passed the gate, and the check of its parameters.
+//! A request that has passed the gate and the check of its parameters.
 
 use std::borrow::Cow;
 use std::net::{IpAddr, SocketAddr};
@@ -10,7 +10,7 @@ use axum::http::request::Parts;
 use axum::http::{HeaderMap, HeaderName, Method, Uri};
 use parking_lot::Mutex;
 
-use super::{Fields, parameters, percent_decoded};
+use super::{Form, SiteParameter, percent_decoded};
 use crate::catalog::keys::{Key, Scope};
 use crate::catalog::sites::{Counter, DEFAULT_SITE, Site};
 use crate::error::{Code, Error, Result};
@@ -67,12 +67,16 @@ impl Call {
         let key = app.gate.admit(app, client, &headers).await?;
         key.iter().for_each(|key| app.note_use(key));
         let call = Self { app: app.clone(), client, key, method, template, uri, headers, body: Mutex::new(body) };
-        parameters::check(&call).await?;
+        app.definitions.check(&call).await?;
         Ok(call)
     }
 
-    pub fn query(&self) -> Fields<'_> {
-        Fields::from_query(self.uri.query().unwrap_or_default())
+    pub fn query(&self) -> Form<'_> {
+        Form::from_query(self.query_string())
+    }
+
+    pub(super) fn query_string(&self) -> &str {
+        self.uri.query().unwrap_or_default()
     }
 
     /// A key with labels is a customer's, and so gets the share of one client.
@@ -120,14 +124,14 @@ impl Call {
         }
     }
 
-    /// The site that `fields` name, else the key's, else the default one.
-    pub async fn site(&self, fields: &Fields<'_>, need: Need) -> Result<Arc<Site>> {
-        let name = fields.text("site")?;
-        match self.known_site(name.as_deref(), need) {
+    /// The site that `form` names, else the key's, else the default one.
+    pub async fn site(&self, form: &Form<'_>, need: Need) -> Result<Arc<Site>> {
+        let name = form.read::<SiteParameter>()?.site;
+        match self.known_site(name, need) {
             // It may have been made on another replica a moment ago.
             Err(error) if error.code == Code::UnknownSite => {
                 self.app.catalog.refresh_after_miss().await;
-                self.known_site(name.as_deref(), need)
+                self.known_site(name, need)
             }
             outcome => outcome,
         }

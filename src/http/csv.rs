@@ -7,28 +7,26 @@ use axum::body::Body;
 use axum::http::header;
 use axum::response::{IntoResponse, Response};
 use futures_util::{StreamExt, stream};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use tokio::sync::mpsc;
+use utoipa::ToSchema;
 
-use super::{App, Fields};
+use super::{App, Form, FormatParameter};
 use crate::error::{Code, Error, Result};
 
 /// A download holds a snapshot, so one that its client has stopped reading is cut.
 const PATIENCE: Duration = Duration::from_secs(30);
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, PartialEq, Deserialize, ToSchema)]
+#[serde(rename_all = "lowercase")]
 pub enum Format {
     Json,
     Csv,
 }
 
 impl Format {
-    pub fn of(query: &Fields) -> Result<Self> {
-        match query.parameter("format").map(str::to_ascii_lowercase).as_deref() {
-            None | Some("json") => Ok(Self::Json),
-            Some("csv") => Ok(Self::Csv),
-            Some(_) => Err(Error::field("format", "must be json or csv")),
-        }
+    pub fn of(query: &Form) -> Result<Self> {
+        Ok(query.read::<FormatParameter>()?.format.unwrap_or(Self::Json))
     }
 
     /// `whole` as JSON, or just its `rows` as the CSV file `name`.

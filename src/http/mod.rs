@@ -6,21 +6,25 @@ mod call;
 mod client;
 pub mod csv;
 mod fields;
+mod form;
 mod forwarded;
 mod gate;
 mod items;
 pub mod openapi;
 pub mod paging;
 mod parameters;
+mod query;
 mod rate_limit;
 
 pub use app::App;
 pub use call::{Call, Need};
 pub use client::{TrustedProxies, network_of};
-pub use fields::{Field, Fields, percent_decoded};
+pub use fields::Fields;
+pub use form::{Field, Form, Object, Whole, given_twice, percent_decoded, query_pairs};
 pub use forwarded::parse_address;
 pub use gate::{Gate, GateSettings, presents_key};
 pub use items::Items;
 pub use parameters::Definitions;
+pub use query::{FormatParameter, Limit, ListParameters, Offset, RangeParameters, SiteParameter};
 
 pub type Routes = utoipa_axum::router::OpenApiRouter<std::sync::Arc<App>>;

@@ -1,41 +1,33 @@
-//! The parameters that many routes share, for the OpenAPI document.
+//! The schema of a body that is read as several structs.
 
-use utoipa::IntoParams;
+use utoipa::openapi::schema::AdditionalProperties;
+use utoipa::openapi::{Object, RefOr, Schema};
 
-#[derive(IntoParams)]
-#[into_params(parameter_in = Query)]
-#[expect(dead_code, reason = "describes what `Fields` reads")]
-pub struct SiteParameter {
-    /// Defaults to the key's site, else to `default`.
-    site: Option<String>,
+pub use super::query::{FormatParameter, ListParameters, RangeParameters, SiteParameter};
+
+/// `body_schema!(Name: A, B)` declares `Name`, which stands for an object with the fields of `A` and `B`.
+macro_rules! body_schema {
+    ($name:ident: $($part:ty),+) => {
+        struct $name;
+
+        impl utoipa::ToSchema for $name {}
+
+        impl utoipa::PartialSchema for $name {
+            fn schema() -> utoipa::openapi::RefOr<utoipa::openapi::Schema> {
+                $crate::http::openapi::joined([$(<$part as utoipa::PartialSchema>::schema()),+])
+            }
+        }
+    };
 }
+pub(crate) use body_schema;
 
-#[derive(IntoParams)]
-#[into_params(parameter_in = Query)]
-#[expect(dead_code, reason = "describes what `Fields` reads")]
-pub struct RangeParameters {
-    /// A date in the site's zone, or a time. Defaults to today.
-    from: Option<String>,
-    /// A date, which is included, or a time, which is not.
-    to: Option<String>,
-    /// Short for both.
-    date: Option<String>,
-}
-
-#[derive(IntoParams)]
-#[into_params(parameter_in = Query)]
-#[expect(dead_code, reason = "describes what `Fields` reads")]
-pub struct FormatParameter {
-    /// `json` (the default) or `csv`.
-    format: Option<String>,
-}
-
-#[derive(IntoParams)]
-#[into_params(parameter_in = Query)]
-#[expect(dead_code, reason = "describes what `Fields` reads")]
-pub struct ListParameters {
-    /// Keeps the rows that have this text in a name, in any letter case.
-    search: Option<String>,
-    /// Adds the number of rows on all pages.
-    total_rows: Option<bool>,
+pub fn joined(parts: impl IntoIterator<Item = RefOr<Schema>>) -> RefOr<Schema> {
+    let mut whole = Object::new();
+    for part in parts {
+        let RefOr::T(Schema::Object(part)) = part else { panic!("a part of a body is not a struct") };
+        whole.properties.extend(part.properties);
+        whole.required.extend(part.required);
+    }
+    whole.additional_properties = Some(Box::new(AdditionalProperties::FreeForm(false)));
+    whole.into()
 }

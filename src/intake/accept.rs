@@ -6,17 +6,54 @@ use axum::Json;
 use axum::body::Body;
 use axum::http::{HeaderMap, HeaderValue, StatusCode, header};
 use axum::response::{IntoResponse, Response};
-use serde::Serialize;
-use utoipa::ToSchema;
+use serde::{Deserialize, Serialize};
+use utoipa::{IntoParams, ToSchema};
 
+use super::retry::{refuse_conflict, refuse_two_ids};
 use crate::catalog::sites::Site;
 use crate::engine::{Channel, Event, Status};
-use crate::error::Result;
-use crate::http::{Call, Fields, Need};
+use crate::error::{Error, Result};
+use crate::http::{Call, Form, Need};
 use crate::time::Step;
 
 /// hyper reuses the map for the next request, so this is enough for a browser's headers too.
 const HEADERS_OF_AN_ANSWER: usize = 12;
+const MOST_IGNORED: usize = 100;
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct WriteParameters<'a> {
+    /// Fields to leave out, with commas between. With a key, any other unknown field is refused.
+    #[serde(default, borrow)]
+    ignore: Vec<&'a str>,
+}
+
+impl WriteParameters<'_> {
+    /// The names of the fields that the caller wants left out.
+    pub fn ignored(call: &Call, form: &Form) -> Result<Vec<String>> {
+        if call.key.is_none() {
+            return Ok(Vec::new());
+        }
+        let lists = form.read::<WriteParameters>()?.ignore;
+        let names = lists.into_iter().flat_map(|list| list.split(',')).map(|name| name.trim().to_owned());
+        let names: Vec<String> = names.take(MOST_IGNORED + 1).collect();
+        if names.len() > MOST_IGNORED {
+            return Err(Error::field("ignore", format!("has more than {MOST_IGNORED} names")));
+        }
+        Ok(names)
+    }
+}
+
+/// With a key, refuses a field that nothing has read. A page's beacon must not lose its count to one.
+pub fn refuse_rest(call: &Call, form: &Form, also_known: &[&str]) -> Result<()> {
+    if call.key.is_none() {
+        return Ok(());
+    }
+    form.refuse_rest(also_known).map_err(|error| match error.field_and_cause() {
+        Some((name, _)) => error.code.because(format!("{error}. To leave it out, add `ignore={name}` to the query")),
+        None => error,
+    })
+}
 
 /// How one route turns fields into events.
 pub struct Intake<'a, C, E> {
@@ -47,22 +84,27 @@ pub fn beacon_answer(status: Status, content_type: &'static str, body: impl Into
 impl<C, E> Intake<'_, C, E>
 where
     C: Fn(&Site) -> Result<Channel>,
-    E: Fn(&Site, &Fields) -> Result<Event>,
+    E: Fn(&Site, &Form) -> Result<Event>,
 {
     /// Reads the request's one event. A malformed one is noted in the intake, and is an error.
     pub async fn read_one(&self, body: &[u8]) -> Result<(Arc<Site>, Event)> {
-        let (fields, readable) = match Fields::from_body(body) {
-            Ok(fields) => (fields.or(self.call.query()), Ok(())),
+        let (form, readable) = match Form::from_body(body) {
+            Ok(form) => (form.or(self.call.query()), Ok(())),
             Err(error) => (self.call.query(), Err(error)),
         };
-        let site = self.call.app.with_todays_key(self.call.site(&fields, self.need).await?).await;
-        let event = self.read_for(&site, readable.map(|()| &fields)).await?;
+        let ignored = WriteParameters::ignored(self.call, &form)?;
+        let form = form.without(&ignored);
+        let site = self.call.app.with_todays_key(self.call.site(&form, self.need).await?).await;
+        let event = self.read_for(&site, readable.map(|()| &form)).await?;
         Ok((site, event))
     }
 
-    /// The same where the site is known, and the fields have been read or found unreadable.
-    pub async fn read_for(&self, site: &Site, fields: Result<&Fields<'_>>) -> Result<Event> {
-        let event = fields.and_then(|fields| (self.event)(site, fields));
+    /// The same where the site is known, and the form has been read or found unreadable.
+    pub async fn read_for(&self, site: &Site, form: Result<&Form<'_>>) -> Result<Event> {
+        let mut event = form.and_then(|form| self.read_whole(site, form));
+        if self.call.key.is_some() {
+            event = event.and_then(|event| refuse_two_ids(self.call, &event).map(|()| event));
+        }
         if event.as_ref().is_err_and(|error| error.code.status() == StatusCode::BAD_REQUEST) {
             let _ = self.call.app.engine.write(site.reference(), vec![self.rejected(site)?]).await;
         }
@@ -71,7 +113,14 @@ where
 
     pub async fn accept_one(&self, body: &[u8]) -> Result<EventAnswer> {
         let (site, event) = self.read_one(body).await?;
-        Ok(EventAnswer { status: self.call.app.engine.write(site.reference(), vec![event]).await?.statuses[0] })
+        let receipt = self.call.app.engine.write(site.reference(), vec![event]).await?;
+        Ok(EventAnswer { status: refuse_conflict(receipt.statuses[0])? })
+    }
+
+    pub(super) fn read_whole(&self, site: &Site, form: &Form) -> Result<Event> {
+        let event = (self.event)(site, form)?;
+        refuse_rest(self.call, form, &[])?;
+        Ok(event)
     }
 
     pub(super) fn rejected(&self, site: &Site) -> Result<Event> {

@@ -4,53 +4,83 @@ use std::borrow::Cow;
 use std::net::IpAddr;
 
 use axum::http::header;
+use serde::{Deserialize, Serialize};
+use utoipa::{IntoParams, ToSchema};
 
 use super::prefetch::is_prefetch;
+use super::retry::{ID_BYTES, retry_id};
 use crate::agent::{Agent, Kind};
 use crate::catalog::sites::{Site, host_of};
 use crate::engine::{Channel, Event, RetryId, Status};
 use crate::error::{Code, Error, Result};
-use crate::http::{Call, Fields, network_of, parse_address};
+use crate::http::{Call, Form, parse_address};
 use crate::text;
 use crate::time::{Step, parse_milliseconds};
 use crate::turns::Caller;
 
 /// How far ahead of ours a sender's clock may be.
 pub const FUTURE_SECONDS: i64 = 300;
-const KEYLESS_RETRY_SECONDS: i64 = 600;
-const ID_BYTES: usize = 256;
+
+#[derive(Deserialize, IntoParams, ToSchema)]
+#[into_params(parameter_in = Query)]
+pub struct ArrivalFields<'a> {
+    /// Makes a repeat of the event a `duplicate`.
+    id: Option<&'a str>,
+    /// RFC 3339, or Unix seconds or milliseconds. Needs a key.
+    at: Option<&'a str>,
+}
+
+#[derive(Deserialize, IntoParams, ToSchema)]
+#[into_params(parameter_in = Query)]
+pub struct SenderFields<'a> {
+    /// Names the visitor, in place of address and user agent. A view without a key ignores it.
+    visitor: Option<&'a str>,
+    /// The visitor's address. Needs a key.
+    ip: Option<&'a str>,
+    /// The visitor's user agent. Needs a key.
+    user_agent: Option<&'a str>,
+}
 
 /// When an event happened, and how its repeats are known.
 pub struct Arrival {
     pub at: i64,
     pub at_millis: i64,
     pub now: i64,
+    has_own_time: bool,
     caller: Caller,
     retry_id: Option<RetryId>,
     channel: Channel,
 }
 
 impl Arrival {
-    pub fn read(call: &Call, site: &Site, channel: Channel, fields: &Fields) -> Result<Self> {
-        let at = keyed_field(call, fields, "at")?.map(|at| parse_milliseconds(&at, site.zone())).transpose();
-        let at_millis = at.map_err(|cause| Error::field("at", cause))?;
-        Self::new(call, channel, at_millis, fields.text("id")?.as_deref())
+    pub fn read(call: &Call, site: &Site, channel: Channel, form: &Form) -> Result<Self> {
+        let ArrivalFields { id, at } = form.read()?;
+        let at = needing_key(call, "at", at)?.map(|at| parse_milliseconds(at, site.zone())).transpose();
+        Self::new(call, channel, at.map_err(|cause| Error::field("at", cause))?, id)
     }
 
     /// An event that gives no time happened now.
     pub fn new(call: &Call, channel: Channel, at_millis: Option<i64>, id: Option<&str>) -> Result<Self> {
-        let arrived = call.app.clock.now();
+        let (arrived, has_own_time) = (call.app.clock.now(), at_millis.is_some());
         let at_millis = at_millis.unwrap_or(arrived.timestamp_millis());
         let (at, now) = (at_millis.div_euclid(1000), arrived.timestamp());
-        let retry_id = id.map(|id| text::exact("id", id, ID_BYTES)).transpose()?.map(|id| {
-            // A keyless caller must not be able to use up the ids of others.
-            let client = call.key.is_none().then(|| network_of(call.client).octets());
-            let scope = channel.intake_key(Status::Counted);
-            let parts = [scope.as_bytes(), client.as_slice().as_flattened(), id.as_bytes()];
-            let seconds = if call.key.is_some() { call.app.retry_seconds } else { KEYLESS_RETRY_SECONDS };
-            RetryId { hash: call.app.installation.secret.wide_hash(&parts), expires: now + seconds, content: None }
-        });
-        Ok(Self { at, at_millis, now, caller: call.caller(), retry_id, channel })
+        let retry_id = retry_id(call, channel, id, now)?;
+        Ok(Self { at, at_millis, now, has_own_time, caller: call.caller(), retry_id, channel })
+    }
+
+    /// Whether a repeat is known, by its `id` or by the request's `Idempotency-Key`.
+    pub fn has_id(&self) -> bool {
+        self.retry_id.is_some()
+    }
+
+    /// Says what the event means, apart from its time. With a key, other content under its id is a conflict.
+    pub fn with_content<T: Serialize>(mut self, call: &Call, content: impl FnOnce() -> T) -> Self {
+        if let Some(id) = self.retry_id.as_mut().filter(|_| call.key.is_some()) {
+            let content = (self.has_own_time.then_some(self.at_millis), content());
+            let bytes = postcard::to_stdvec(&content).expect("plain values");
+            id.content = Some(call.app.installation.secret.hash(&[b"content", &bytes]));
+        }
+        self
     }
 
     /// The event that `count` makes, unless it is refused for its time or as `refusal` says.
@@ -86,22 +116,25 @@ pub struct Sender<'a> {
     pub address: IpAddr,
     pub user_agent: Cow<'a, str>,
     pub agent: Agent,
-    pub visitor: Option<Cow<'a, str>>,
+    pub visitor: Option<&'a str>,
     /// Of the page that made the request.
     pub host: Option<String>,
     pub refusal: Option<Status>,
+    has_own_address: bool,
+    has_own_agent: bool,
 }
 
 impl<'a> Sender<'a> {
     /// `url_host` is that of the page which the event claims to be about, if it says.
-    pub fn read(call: &'a Call, site: &Site, fields: &Fields<'a>, url_host: Option<&str>) -> Result<Self> {
-        let address = match keyed_field(call, fields, "ip")? {
-            Some(ip) => parse_address(&ip).ok_or_else(|| Error::field("ip", "is not an IP address"))?,
+    pub fn read(call: &'a Call, site: &Site, form: &'a Form, url_host: Option<&str>) -> Result<Self> {
+        let SenderFields { visitor, ip, user_agent } = form.read()?;
+        let (has_own_address, has_own_agent) = (ip.is_some(), user_agent.is_some());
+        let address = match needing_key(call, "ip", ip)? {
+            Some(ip) => parse_address(ip).ok_or_else(|| Error::field("ip", "is not an IP address"))?,
             None => call.client,
         };
-        let named_agent = keyed_field(call, fields, "user_agent")?;
-        let is_named = named_agent.is_some();
-        let user_agent = named_agent.or_else(|| call.header(header::USER_AGENT)).unwrap_or_default();
+        let user_agent = needing_key(call, "user_agent", user_agent)?.map(Cow::Borrowed);
+        let user_agent = user_agent.or_else(|| call.header(header::USER_AGENT)).unwrap_or_default();
         let agent = call.app.agents.classify(&user_agent);
         let origin = origin(call);
         let host = origin.as_deref().and_then(host_of).map(Cow::into_owned);
@@ -110,7 +143,7 @@ impl<'a> Sender<'a> {
         let is_program = match agent.kind {
             Kind::Bot => true,
             // A tool that calls by itself was meant to count; one that fetched a page was not.
-            Kind::Tool => is_named,
+            Kind::Tool => has_own_agent,
             Kind::Person => false,
         };
         let is_own = |host: &str| settings.has_host(host);
@@ -129,7 +162,13 @@ impl<'a> Sender<'a> {
         } else {
             None
         };
-        Ok(Self { address, user_agent, agent, visitor: identifier(fields, "visitor")?, host, refusal })
+        let visitor = visitor.map(|visitor| text::exact("visitor", visitor, ID_BYTES)).transpose()?;
+        Ok(Self { address, user_agent, agent, visitor, host, refusal, has_own_address, has_own_agent })
+    }
+
+    /// What the event itself says of the visitor. A retry may come from another machine or program.
+    pub fn as_given(&self) -> impl Serialize {
+        (self.visitor, self.has_own_address.then_some(self.address), self.has_own_agent.then_some(&*self.user_agent))
     }
 }
 
@@ -140,17 +179,9 @@ fn origin(call: &Call) -> Option<Cow<'_, str>> {
     given(header::ORIGIN).or_else(|| given(header::REFERER))
 }
 
-fn keyed_field<'a>(call: &Call, fields: &Fields<'a>, name: &str) -> Result<Option<Cow<'a, str>>> {
-    match fields.text(name)? {
-        Some(_) if call.key.is_none() => {
-            Err(Code::KeyRequired.because(format!("`{name}` needs a key with scope write")))
-        }
-        value => Ok(value),
+fn needing_key<'a>(call: &Call, name: &str, value: Option<&'a str>) -> Result<Option<&'a str>> {
+    if value.is_some() && call.key.is_none() {
+        return Err(Code::KeyRequired.because(format!("`{name}` needs a key with scope write")));
     }
-}
-
-fn identifier<'a>(fields: &Fields<'a>, name: &str) -> Result<Option<Cow<'a, str>>> {
-    let value = fields.text(name)?;
-    value.as_deref().map(|value| text::exact(name, value, ID_BYTES)).transpose()?;
     Ok(value)
 }

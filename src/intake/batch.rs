@@ -10,11 +10,12 @@ use futures_util::future::BoxFuture;
 use serde::Serialize;
 use utoipa::ToSchema;
 
-use super::{Intake, status_code};
+use super::retry::{conflict, idempotency_key, name_items};
+use super::{Intake, WriteParameters, refuse_conflict, status_code};
 use crate::catalog::sites::Site;
 use crate::engine::{BATCH_WEIGHT, Channel, Engine, Event, Receipt, Status};
 use crate::error::{Code, Error, Result};
-use crate::http::Fields;
+use crate::http::{Form, SiteParameter};
 use crate::turns::Caller;
 
 const ITEM_BYTES: usize = 64 << 10;
@@ -44,10 +45,11 @@ struct Refusal {
     status: Status,
 }
 
+/// An item as it is written. A malformed one is an event that is `rejected`.
 struct Item {
-    /// The site that it names, if it names one.
-    own_site: Option<Arc<Site>>,
-    event: Result<Event>,
+    index: usize,
+    site: Arc<Site>,
+    event: Event,
 }
 
 /// Consecutive items of one site, which are written together.
@@ -67,51 +69,68 @@ struct Submitted {
 impl<C, E> Intake<'_, C, E>
 where
     C: Fn(&Site) -> Result<Channel>,
-    E: Fn(&Site, &Fields) -> Result<Event>,
+    E: Fn(&Site, &Form) -> Result<Event>,
 {
     /// A bad item never spoils the others.
     pub async fn accept_batch(&self, items: Vec<&[u8]>) -> Result<BatchAnswer> {
-        let default_site = self.call.site(&self.call.query(), self.need).await?;
-        let default_site = self.call.app.with_todays_key(default_site).await;
+        let (call, query) = (self.call, self.call.query());
+        let default_site = call.app.with_todays_key(call.site(&query, self.need).await?).await;
         (self.channel)(&default_site)?;
-        let _turn = self.call.app.batches.take(default_site.id, Caller::Keyed).await?;
+        let (ignored, key) = (WriteParameters::ignored(call, &query)?, idempotency_key(call)?);
+        query.without(&ignored).refuse_rest(&[])?;
+        let _turn = call.app.batches.take(default_site.id, Caller::Keyed).await?;
+
         let mut answer = BatchAnswer::default();
-        let mut submitted = Vec::new();
-        let mut run = Run::new(default_site.clone());
-        for (index, bytes) in items.into_iter().enumerate() {
-            let item = self.read_item(bytes, &default_site);
-            let site = item.own_site.as_ref().unwrap_or(&default_site);
-            let event = item.event.or_else(|error| {
+        let mut items = items.into_iter().enumerate().filter_map(|(index, bytes)| {
+            let mut site = default_site.clone();
+            let event = self.read_item(bytes, &ignored, &mut site).or_else(|error| {
                 answer.rejected.push(Rejection { index, error });
-                self.rejected(site)
+                self.rejected(&site)
             });
-            let Ok(event) = event else { continue };
-            if !Arc::ptr_eq(&run.site, site) || run.weight >= BATCH_WEIGHT {
-                let full_run = std::mem::replace(&mut run, Run::new(site.clone()));
-                submitted.push(full_run.submit(&self.call.app.engine));
+            Some(Item { index, site, event: event.ok()? })
+        });
+        let (mut submitted, mut named) = (Vec::new(), Vec::new());
+        if let Some(key) = key {
+            for item in items.by_ref() {
+                named.push(item);
+                tokio::task::coop::consume_budget().await;
+            }
+            submitted.extend(self.claim(&key, &mut named).await?);
+        }
+        let mut run = Run::new(default_site.clone());
+        for Item { index, site, event } in named.into_iter().chain(items) {
+            if !Arc::ptr_eq(&run.site, &site) || run.weight >= BATCH_WEIGHT {
+                submitted.push(std::mem::replace(&mut run, Run::new(site)).submit(&call.app.engine));
                 // Redis takes this run while the next is parsed, and other requests get their turn.
                 tokio::task::yield_now().await;
             }
             run.push(index, event);
         }
-        submitted.push(run.submit(&self.call.app.engine));
+        submitted.push(run.submit(&call.app.engine));
         answer.with_outcomes(submitted).await
     }
 
-    fn read_item(&self, bytes: &[u8], default_site: &Site) -> Item {
-        let mut own_site = None;
-        let mut read = || {
-            if bytes.len() > ITEM_BYTES {
-                return Err(Code::TooLarge.because(format!("the item is larger than {} KiB", ITEM_BYTES >> 10)));
-            }
-            let fields = Fields::from_json(bytes)?;
-            if let Some(name) = fields.text("site")? {
-                own_site = Some(self.call.known_site(Some(&name), self.need)?);
-            }
-            (self.event)(own_site.as_deref().unwrap_or(default_site), &fields)
+    /// `site` becomes the item's own, if it names one.
+    fn read_item(&self, bytes: &[u8], ignored: &[String], site: &mut Arc<Site>) -> Result<Event> {
+        if bytes.len() > ITEM_BYTES {
+            return Err(Code::TooLarge.because(format!("the item is larger than {} KiB", ITEM_BYTES >> 10)));
+        }
+        let form = Form::from_json(bytes)?.without(ignored);
+        if let Some(name) = form.read::<SiteParameter>()?.site {
+            *site = self.call.known_site(Some(name), self.need)?;
+        }
+        self.read_whole(site, &form)
+    }
+
+    /// Writes one item ahead of the others, so that nothing counts of another batch under a `key` that is known.
+    async fn claim(&self, key: &str, items: &mut Vec<Item>) -> Result<Option<Submitted>> {
+        let Some(first) = name_items(self.call, key, items.iter_mut().map(|item| &mut item.event)) else {
+            return Ok(None);
         };
-        let event = read();
-        Item { own_site, event }
+        let Item { index, site, event } = items.remove(first);
+        let receipt = self.call.app.engine.write_run(site.reference(), vec![event]).await?;
+        refuse_conflict(receipt.statuses[0])?;
+        Ok(Some(Submitted { indices: vec![index], receipt: Box::pin(async { Ok(receipt) }) }))
     }
 }
 
@@ -133,7 +152,7 @@ impl Run {
 
 impl Default for BatchAnswer {
     fn default() -> Self {
-        let statuses = Status::ALL.into_iter().filter(|status| *status != Status::Rejected);
+        let statuses = Status::ALL.into_iter().filter(|status| !matches!(status, Status::Rejected | Status::Conflict));
         Self {
             statuses: statuses.map(|status| (status.name(), 0)).collect(),
             rejected: Vec::new(),
@@ -174,8 +193,10 @@ impl BatchAnswer {
         if let Some(count) = self.statuses.get_mut(status.name()) {
             *count += 1;
         }
-        if matches!(status, Status::Late | Status::Future | Status::OverLimit) {
-            self.refused.push(Refusal { index, status });
+        match status {
+            Status::Late | Status::Future | Status::OverLimit => self.refused.push(Refusal { index, status }),
+            Status::Conflict => self.rejected.push(Rejection { index, error: conflict() }),
+            _ => {}
         }
     }
 }

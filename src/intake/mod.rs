@@ -4,7 +4,9 @@ mod accept;
 mod arrival;
 mod batch;
 mod prefetch;
+mod retry;
 
-pub use accept::{EventAnswer, Intake, beacon_answer, status_code};
-pub use arrival::{Arrival, Client, FUTURE_SECONDS, Sender};
+pub use accept::{EventAnswer, Intake, WriteParameters, beacon_answer, refuse_rest, status_code};
+pub use arrival::{Arrival, ArrivalFields, Client, FUTURE_SECONDS, Sender, SenderFields};
 pub use batch::BatchAnswer;
+pub use retry::{IdempotencyKey, refuse_conflict};

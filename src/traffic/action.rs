@@ -1,10 +1,12 @@
 //! What an event has beyond a page view: a name, a value and properties.
 
 use rust_decimal::{Decimal, RoundingStrategy};
+use serde::Deserialize;
+use utoipa::ToSchema;
 
 use crate::engine::{Property, Record};
 use crate::error::{Error, Result};
-use crate::http::{Field, Fields};
+use crate::http::{Call, Field, Form, Object, given_twice};
 use crate::{spelling, text};
 
 const NAME_CHARACTERS: usize = 120;
@@ -12,6 +14,18 @@ pub const MOST_PROPERTIES: usize = 30;
 const PROPERTY_NAME_BYTES: usize = 300;
 const PROPERTY_BYTES: usize = 2000;
 const LARGEST_VALUE: i64 = 100_000_000_000_000;
+/// Anybody can send an event without a key, and must not be able to wreck a sum with one.
+const LARGEST_VALUE_WITHOUT_KEY: i64 = 1_000_000_000;
+
+#[derive(Deserialize, ToSchema)]
+pub(super) struct ActionFields<'a> {
+    /// What happened, in up to 120 characters.
+    #[schema(example = "Signup", min_length = 1)]
+    name: &'a str,
+    /// Such as a price. It is kept to 4 places. Without a key, it is from 0 to 10^9.
+    #[schema(value_type = Option<f64>)]
+    value: Option<&'a str>,
+}
 
 pub struct Action {
     pub name: String,
@@ -20,10 +34,10 @@ pub struct Action {
 }
 
 impl Action {
-    pub fn read(fields: &Fields) -> Result<Self> {
-        let named = Self::named(&fields.text("name")?.unwrap_or_default())?;
-        let amount = fields.text("value")?.map(|value| amount(value.trim())).transpose()?;
-        Ok(Self { amount, ..named })
+    pub fn read(call: &Call, form: &Form) -> Result<Self> {
+        let ActionFields { name, value } = form.read()?;
+        let named = Self::named(name)?;
+        Ok(Self { amount: value.map(|value| amount(call, value)).transpose()?, ..named })
     }
 
     pub fn named(name: &str) -> Result<Self> {
@@ -45,7 +59,9 @@ impl Action {
     }
 }
 
-fn amount(value: &str) -> Result<i64> {
+/// In ten-thousandths.
+pub fn amount(call: &Call, value: &str) -> Result<i64> {
+    let value = value.trim();
     let refusal = || Error::field("value", format!("must be a number such as 19.99, within {LARGEST_VALUE} of zero"));
     let number = match value.parse::<f64>() {
         // Such as 5.5e-17, the rest of a subtraction, which has more places than a decimal can hold.
@@ -57,39 +73,54 @@ fn amount(value: &str) -> Result<i64> {
     if number.abs() > Decimal::from(LARGEST_VALUE) {
         return Err(refusal());
     }
+    if call.key.is_none() && !(Decimal::ZERO..=LARGEST_VALUE_WITHOUT_KEY.into()).contains(&number) {
+        return Err(Error::field("value", format!("must be from 0 to {LARGEST_VALUE_WITHOUT_KEY} without a key")));
+    }
     let mut rounded = number.round_dp_with_strategy(Record::AMOUNT_PLACES, RoundingStrategy::MidpointAwayFromZero);
     rounded.rescale(Record::AMOUNT_PLACES);
     Ok(rounded.mantissa() as i64)
 }
 
-/// A null or blank value is no property. Of two with one name the first holds, as of any field.
-pub fn read_properties(fields: &Fields) -> Result<Vec<Property<'static>>> {
+/// Those of the object `props`, and those that `form` has one by one. Without a key, the first of a name holds.
+pub fn read_properties(call: &Call, props: Option<Object>, form: &Form) -> Result<Vec<Property<'static>>> {
     let mut properties: Vec<Property> = Vec::new();
-    let has_object = !matches!(fields.text("props"), Ok(None));
-    let object = if has_object { fields.object("props")?.unwrap_or_default() } else { Fields::default() };
-    let flattened = fields.each().filter_map(|(name, field)| Some((flattened_name(name)?, field)));
-    for (position, (name, field)) in object.each().chain(flattened).enumerate() {
+    let object = props.map(|props| props.members("props")).transpose()?.unwrap_or_default();
+    let flattened = form.take(|name| flattened_name(name).is_some());
+    let flattened = flattened.filter_map(|(name, field)| Some((flattened_name(name)?, field)));
+    for (position, (name, field)) in object.take(|_| true).chain(flattened).enumerate() {
         if position == MOST_PROPERTIES {
-            return Err(Error::field("props", format!("has more than {MOST_PROPERTIES} names")));
+            return Err(too_many_properties());
         }
-        let name = spelling::label(name);
-        if name.is_empty() || name.len() > PROPERTY_NAME_BYTES {
-            return Err(Error::field("props", format!("has a name that is not 1 to {PROPERTY_NAME_BYTES} bytes long")));
-        }
-        let place = format!("props.{name}");
-        let value = match field {
-            Field::Json(truth @ ("true" | "false")) => (*truth).into(),
-            Field::Json(json) if json.starts_with(['{', '[']) => {
-                return Err(Error::field(&place, "must be text, a number or a boolean"));
-            }
-            _ => field.text(&place)?.unwrap_or_default(),
-        };
-        let value = spelling::label(text::exact(&place, &value, PROPERTY_BYTES)?);
-        if !value.is_empty() && properties.iter().all(|known| known.name != name) {
-            properties.push(Property { name: name.into_owned().into(), text: value.into_owned().into() });
+        let Some(property) = property(name, field)? else { continue };
+        match properties.iter().find(|known| known.name == property.name) {
+            None => properties.push(property),
+            Some(known) if known.text == property.text || call.key.is_none() => {}
+            Some(known) => return Err(given_twice(&format!("props.{}", known.name))),
         }
     }
     Ok(properties)
+}
+
+pub fn too_many_properties() -> Error {
+    Error::field("props", format!("has more than {MOST_PROPERTIES} names"))
+}
+
+/// A null or blank value is no property.
+pub fn property(name: &str, field: &Field) -> Result<Option<Property<'static>>> {
+    let name = spelling::label(name);
+    if name.is_empty() || name.len() > PROPERTY_NAME_BYTES {
+        return Err(Error::field("props", format!("has a name that is not 1 to {PROPERTY_NAME_BYTES} bytes long")));
+    }
+    let place = format!("props.{name}");
+    let value = match field {
+        Field::Json(truth @ ("true" | "false")) => truth,
+        Field::Json(json) if json.starts_with(['{', '[']) => {
+            return Err(Error::field(&place, "must be text, a number or a boolean"));
+        }
+        _ => field.as_text(&place)?.unwrap_or_default(),
+    };
+    let value = spelling::label(text::exact(&place, value, PROPERTY_BYTES)?);
+    Ok((!value.is_empty()).then(|| Property { name: name.into_owned().into(), text: value.into_owned().into() }))
 }
 
 /// Libraries write an object into a form as `props[plan]` or `props.plan`.

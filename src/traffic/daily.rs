@@ -3,8 +3,8 @@
 use std::ops::Not;
 
 use chrono::NaiveDate;
-use serde::Serialize;
-use utoipa::ToSchema;
+use serde::{Deserialize, Serialize};
+use utoipa::{IntoParams, ToSchema};
 
 use super::cells::{MarkedRow, cell};
 use super::daily_filter::DailyFilter;
@@ -12,11 +12,15 @@ use super::dimension::figure_names;
 use crate::catalog::sites::Site;
 use crate::engine::{Curve, Estimates, Imported, KeyCurve, Series};
 use crate::error::{Error, Result};
-use crate::http::{Call, Fields};
+use crate::http::{Call, Form};
 use crate::time::{Period, Range, Zone, date_of, format_time, start_of};
 
-/// The values of `step` that ask for the default.
-pub const DAY_STEPS: [&str; 3] = ["day", "1d", "daily"];
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct DailyParameters<'a> {
+    /// `day` (the default), `week` (from Monday) or `month`.
+    step: Option<&'a str>,
+}
 
 #[derive(Clone, Copy, Default, Serialize, ToSchema)]
 pub struct DailyFigures {
@@ -66,9 +70,8 @@ pub struct DailyQuery {
 }
 
 impl DailyQuery {
-    pub fn read(query: &Fields, range: Range) -> Result<Self> {
-        let step = query.parameter("step").unwrap_or("day").to_ascii_lowercase();
-        let period = if DAY_STEPS.contains(&step.as_str()) { Some(Period::Day) } else { Period::named(&step) };
+    pub fn read(query: &Form, range: Range) -> Result<Self> {
+        let period = query.read::<DailyParameters>()?.step.map_or(Some(Period::Day), Period::named);
         let period = period.ok_or_else(|| Error::field("step", "must be one of day, week, month"))?;
         Ok(Self { range, period, filter: DailyFilter::read(query)? })
     }

@@ -8,7 +8,7 @@ use super::dimension::{ARTICLE, ranked_names};
 use crate::catalog::sites::host_of;
 use crate::engine::{Dimension, KeyCurve, OTHER, Series, Snapshot};
 use crate::error::{Error, Result};
-use crate::http::Fields;
+use crate::http::Form;
 use crate::spelling::{self, ARTICLE_BYTES};
 use crate::time::Range;
 use crate::{agent, text};
@@ -23,14 +23,11 @@ pub struct DailyFilter {
 }
 
 impl DailyFilter {
-    pub fn read(query: &Fields) -> Result<Option<Self>> {
+    pub fn read(query: &Form) -> Result<Option<Self>> {
         let mut given = Vec::new();
-        for name in ranked_names() {
-            // Clients that page through everything send `page=1`, which has always been ignored here.
-            let asks_for_something = |typed: &&str| !typed.is_empty() && (name, *typed) != ("page", "1");
-            for typed in query.parameters(name).filter(asks_for_something) {
-                given.push((name, Self::typed(name, typed)?));
-            }
+        let names = ranked_names();
+        for (name, field) in query.take(|name| names.contains(&name)).filter(|(_, field)| !field.is_blank()) {
+            given.push((name, Self::typed(name, field.as_text(name)?.unwrap_or_default())?));
         }
         let mut given = given.into_iter();
         let Some((first_name, first)) = given.next() else { return Ok(None) };

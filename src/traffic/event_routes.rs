@@ -1,35 +1,25 @@
-use utoipa::ToSchema;
 use utoipa_axum::routes;
 
-use super::hit_routes::HitFields;
-use super::intake;
+use super::action::ActionFields;
+use super::{PageFields, intake};
 use crate::catalog::keys::Scope;
 use crate::engine::Channel;
 use crate::error::Result;
-use crate::http::openapi::SiteParameter;
-use crate::http::{Call, Items, Need, Routes};
-use crate::intake::{BatchAnswer, EventAnswer};
+use crate::http::openapi::body_schema;
+use crate::http::{Call, Items, Need, Routes, SiteParameter};
+use crate::intake::{ArrivalFields, BatchAnswer, EventAnswer, IdempotencyKey, SenderFields, WriteParameters};
 
 pub fn event_routes() -> Routes {
     Routes::new().routes(routes!(post_event)).routes(routes!(post_events))
 }
 
-#[derive(ToSchema)]
-#[expect(dead_code, reason = "describes what `intake` reads of an event")]
-struct EventFields {
-    /// What happened, in up to 120 characters.
-    #[schema(example = "Signup", min_length = 1)]
-    name: String,
-    /// Such as a price. It is kept to 4 places.
-    value: Option<f64>,
-    #[serde(flatten)]
-    hit: HitFields,
-}
+body_schema!(EventFields: ActionFields, PageFields, SenderFields, ArrivalFields, SiteParameter);
 
 /// Count an event, such as a sign-up
 ///
 /// It is no page view. The body is a JSON object under any content type, or a form.
-#[utoipa::path(post, path = "/event", tag = "Writing", security((), ("key" = ["write"])), params(SiteParameter),
+#[utoipa::path(post, path = "/event", tag = "Writing", security((), ("key" = ["write"])),
+    params(SiteParameter, WriteParameters, IdempotencyKey),
     request_body = EventFields, responses(
         (status = 200, description = "Counted, or why not", body = EventAnswer),
         (status = 202, description = "Queued while Redis is away", body = EventAnswer)))]
@@ -40,7 +30,8 @@ pub async fn post_event(call: Call) -> Result<EventAnswer> {
 /// Count up to 10,000 events
 ///
 /// The body is a JSON array or JSON Lines. A bad item never spoils the others.
-#[utoipa::path(post, path = "/events", tag = "Writing", security(("key" = ["write"])), params(SiteParameter),
+#[utoipa::path(post, path = "/events", tag = "Writing", security(("key" = ["write"])),
+    params(SiteParameter, WriteParameters, IdempotencyKey),
     request_body = Vec<EventFields>, responses(
         (status = 200, description = "The number of items with each status", body = BatchAnswer),
         (status = 202, description = "Some are queued while Redis is away", body = BatchAnswer)))]

@@ -4,6 +4,8 @@ use std::borrow::Cow;
 use std::net::IpAddr;
 
 use axum::http::header;
+use serde::{Deserialize, Serialize};
+use utoipa::{IntoParams, ToSchema};
 
 use super::action::{Action, read_properties};
 use super::{Fragment, PageUrl};
@@ -14,7 +16,7 @@ use crate::engine::{
     Cap, Channel, Dimension, Event, Imported, Overflow, Property, Record, Series, Status, Touch, Value,
 };
 use crate::error::Result;
-use crate::http::{Call, Fields, Need};
+use crate::http::{Call, Form, Need, Object};
 use crate::intake::{Arrival, Client, Intake, Sender};
 use crate::spelling;
 use crate::time::Step;
@@ -26,6 +28,20 @@ const RECENT_SECONDS: i64 = 360;
 const UTM_DIMENSIONS: [Dimension; 3] = [Dimension::UtmSource, Dimension::UtmMedium, Dimension::UtmCampaign];
 /// Parameters of the URL that no top list shows.
 const DETAIL_PARAMETERS: [Dimension; 3] = [Dimension::UtmContent, Dimension::UtmTerm, Dimension::Ref];
+
+#[derive(Deserialize, IntoParams, ToSchema)]
+#[into_params(parameter_in = Query)]
+pub struct PageFields<'a> {
+    /// The page, as a full URL or a path. Defaults to the Referer, else to `/`.
+    #[schema(example = "/hello")]
+    pub url: Option<&'a str>,
+    referrer: Option<&'a str>,
+    /// Up to 30 names with text, number or boolean values. In a form or a query, the object as JSON.
+    #[serde(borrow)]
+    #[schema(value_type = Option<Object>)]
+    #[param(value_type = Option<String>)]
+    props: Option<Object<'a>>,
+}
 
 /// A page view or an event that has been found worth counting.
 pub struct Hit<'a> {
@@ -48,7 +64,7 @@ pub fn intake(
     call: &Call,
     need: Need,
     channel: Channel,
-) -> Intake<'_, impl Fn(&Site) -> Result<Channel>, impl Fn(&Site, &Fields) -> Result<Event>> {
+) -> Intake<'_, impl Fn(&Site) -> Result<Channel>, impl Fn(&Site, &Form) -> Result<Event>> {
     intake_with(call, need, channel, Fragment::BySetting)
 }
 
@@ -58,43 +74,45 @@ pub fn intake_with(
     need: Need,
     channel: Channel,
     fragment: Fragment,
-) -> Intake<'_, impl Fn(&Site) -> Result<Channel>, impl Fn(&Site, &Fields) -> Result<Event>> {
+) -> Intake<'_, impl Fn(&Site) -> Result<Channel>, impl Fn(&Site, &Form) -> Result<Event>> {
     Intake {
         call,
         need,
         channel: move |_: &Site| Ok(channel),
-        event: move |site: &Site, fields: &Fields| read(call, site, channel, fragment, fields),
+        event: move |site: &Site, form: &Form| read(call, site, channel, fragment, form),
     }
 }
 
 /// The hit that a request's fields describe.
-pub fn read_hit(call: &Call, site: &Site, fields: &Fields) -> Result<Event> {
-    read(call, site, Channel::Hits, Fragment::BySetting, fields)
+pub fn read_hit(call: &Call, site: &Site, form: &Form) -> Result<Event> {
+    read(call, site, Channel::Hits, Fragment::BySetting, form)
 }
 
-fn read(call: &Call, site: &Site, channel: Channel, fragment: Fragment, fields: &Fields) -> Result<Event> {
-    let (action, properties) = match channel {
-        Channel::Events => (Some(Action::read(fields)?), read_properties(fields)?),
-        // Release 0.1.0 ignored the field, so whatever it holds must not cost a hit its count.
-        _ => (None, read_properties(fields).unwrap_or_default()),
+fn read(call: &Call, site: &Site, channel: Channel, fragment: Fragment, form: &Form) -> Result<Event> {
+    let PageFields { url, referrer, props } = form.read()?;
+    let action = (channel == Channel::Events).then(|| Action::read(call, form)).transpose()?;
+    let properties = match read_properties(call, props, form) {
+        // Nobody reads the answer to a page's beacon, and the view counts for more than its properties.
+        Err(_) if call.key.is_none() && action.is_none() => Vec::new(),
+        properties => properties?,
     };
-    let arrival = Arrival::read(call, site, channel, fields)?;
-    let url = fields.text("url")?.or_else(|| call.header(header::REFERER)).unwrap_or_default();
+    let arrival = Arrival::read(call, site, channel, form)?;
+    let url = url.map(Cow::Borrowed).or_else(|| call.header(header::REFERER)).unwrap_or_default();
     let url = PageUrl::parse(&url).with(fragment);
-    let referrer = fields.text("referrer")?.unwrap_or_default();
-    let sender = Sender::read(call, site, fields, url.host.as_deref())?;
+    let sender = Sender::read(call, site, form, url.host.as_deref())?;
     let hit = Hit {
         at_millis: arrival.at_millis,
         client: Client::Address(sender.address),
         user_agent: &sender.user_agent,
         agent: sender.agent,
-        visitor: sender.visitor.as_deref(),
+        visitor: sender.visitor,
         url: &url,
-        referrer: &referrer,
+        referrer: referrer.unwrap_or_default(),
         host: sender.host.as_deref(),
         properties,
         action,
     };
+    let arrival = arrival.with_content(call, || (sender.as_given(), hit.content(site)));
     let refusal = sender.refusal.or_else(|| url.is_ignored(&site.settings).then_some(Status::Ignored));
     Ok(arrival.event(site, 0, refusal, || hit.into_event(&call.app, site, arrival.now)))
 }
@@ -143,6 +161,16 @@ impl Hit<'_> {
         }
         let cap = Cap { day, keys: site.settings.max_values_per_day, overflow: Overflow::CountAsOther };
         Event { visitor, address, record: Some(record), cap: Some(cap), ..counted }
+    }
+
+    /// What it means, however it was spelt. Its time and its visitor are not part of this.
+    fn content(&self, site: &Site) -> impl Serialize {
+        let mut properties: Vec<_> =
+            self.properties.iter().map(|property| (&*property.name, &*property.text)).collect();
+        properties.sort_unstable();
+        let parameters = [UTM_DIMENSIONS, DETAIL_PARAMETERS].map(|names| names.map(|name| self.parameter(name)));
+        let action = self.action.as_ref().map(|action| (&action.name, action.amount));
+        (&self.url.host, self.url.page(&site.settings), parameters, host_of(self.referrer.trim()), properties, action)
     }
 
     /// Without detail, only what the top lists need leaves the request.

@@ -9,9 +9,7 @@ use utoipa_axum::routes;
 use crate::engine::{Channel, Series, Status};
 use crate::error::Result;
 use crate::http::csv::Format;
-use crate::http::openapi::{FormatParameter, RangeParameters, SiteParameter};
-use crate::http::{Call, Need, Routes};
-use crate::time::Step;
+use crate::http::{Call, FormatParameter, Need, RangeParameters, Routes, SiteParameter};
 
 pub fn intake_routes() -> Routes {
     Routes::new().routes(routes!(intake))
@@ -41,7 +39,7 @@ async fn intake(call: Call) -> Result<Response> {
     let query = call.query();
     let site = call.site(&query, Need::Stats).await?;
     let (format, range) =
-        (Format::of(&query)?, query.range().resolve(Step::Day, site.zone(), call.app.clock.seconds())?);
+        (Format::of(&query)?, RangeParameters::of(&query)?.resolve(crate::time::Step::Day, site.zone(), call.app.clock.seconds())?);
     let mut snapshot = call.app.engine.snapshot(site.reference(), call.caller(), &[(Series::INTAKE, range)]).await?;
     let mut counts: HashMap<String, i64> = HashMap::default();
     for tally in snapshot.tallies(Series::INTAKE, range).await? {

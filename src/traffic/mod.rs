@@ -14,11 +14,11 @@ mod page;
 mod stats_routes;
 mod top_query;
 
-pub use action::{Action, MOST_PROPERTIES};
+pub use action::{Action, MOST_PROPERTIES, amount, property, too_many_properties};
 pub use cells::cell;
 pub use dimension::{figure_names, ranked_names, ranked_series};
 pub use event_routes::{event_routes, post_event};
-pub use hit::{Hit, intake, intake_with, read_hit};
+pub use hit::{Hit, PageFields, intake, intake_with, read_hit};
 pub use hit_routes::{hit_routes, post_hit};
 pub use intake_routes::intake_routes;
 pub use page::{Fragment, PageUrl};

@@ -5,17 +5,29 @@ use std::borrow::Cow;
 use memchr::memchr;
 
 use crate::catalog::sites::{Settings, after_scheme, host_of};
-use crate::http::{Fields, percent_decoded};
+use crate::http::{percent_decoded, query_pairs};
 use crate::spelling;
 
 /// A full URL or a path, in parts. A URL library would refuse or rewrite much that real sites use.
 pub struct PageUrl<'a> {
     pub host: Option<Cow<'a, str>>,
-    pub query: Fields<'a>,
+    query: Query<'a>,
     path: &'a str,
     route: &'a str,
-    route_query: Fields<'a>,
+    route_query: Query<'a>,
     fragment: Fragment,
+}
+
+struct Query<'a>(Vec<(Cow<'a, str>, Cow<'a, str>)>);
+
+impl<'a> Query<'a> {
+    fn parse(query: &'a str) -> Self {
+        Self(if query.is_empty() { Vec::new() } else { query_pairs(query).collect() })
+    }
+
+    fn parameter(&self, name: &str) -> Option<&str> {
+        self.0.iter().find(|(known, _)| known == name).map(|(_, text)| &**text).filter(|text| !text.is_empty())
+    }
 }
 
 /// Whether what follows a URL's `#` is part of the page's name.
@@ -37,10 +49,10 @@ impl<'a> PageUrl<'a> {
         Self {
             // An absolute URL with no sound host has an empty one, which no site owns.
             host: after_scheme.map(|_| host_of(url).unwrap_or_default()),
-            query: Fields::from_query(query),
+            query: Query::parse(query),
             path: after_scheme.map_or(rest, |rest| memchr(b'/', rest.as_bytes()).map_or("", |start| &rest[start..])),
             route,
-            route_query: Fields::from_query(route_query),
+            route_query: Query::parse(route_query),
             fragment: Fragment::BySetting,
         }
     }

@@ -2,23 +2,22 @@ use std::sync::Arc;
 
 use axum::response::Response;
 use chrono::NaiveDate;
-use serde::Serialize;
-use utoipa::ToSchema;
+use serde::{Deserialize, Serialize};
+use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::routes;
 
 use super::cells::{MarkedRow, cell, marked_answer};
 use super::curves::{self, HourPoint, MinutePoint, Traffic, Visits};
-use super::daily::{DAY_STEPS, DailyCurve, DailyFigures, DailyQuery, DayPoint};
+use super::daily::{DailyCurve, DailyFigures, DailyParameters, DailyQuery, DayPoint};
 use super::daily_filter::DailyFilter;
 use super::dimension::{RankedName, figure_names, ranked_series};
-use super::top_query::{PV_SORTS, RowLimit, TopQuery};
+use super::top_query::{TopParameters, TopQuery};
 use crate::catalog::sites::{Funnel, Goal, NamedDefinition, Site};
 use crate::country::Credit;
 use crate::engine::{Channel, Series, TopPage};
 use crate::error::{Error, Result};
 use crate::http::csv::Format;
-use crate::http::openapi::{FormatParameter, ListParameters, RangeParameters, SiteParameter};
-use crate::http::{Call, Need, Routes};
+use crate::http::{Call, FormatParameter, ListParameters, Need, RangeParameters, Routes, SiteParameter};
 use crate::time::{Range, Step, date_of};
 
 const MINUTE_STEPS: [Step; 4] = [Step::Minute, Step::FiveMinutes, Step::QuarterHour, Step::HalfHour];
@@ -111,7 +110,7 @@ impl Question {
     }
 
     fn range(&self, call: &Call, step: Step) -> Result<Range> {
-        call.query().range().resolve(step, self.site.zone(), call.app.clock.seconds())
+        RangeParameters::of(&call.query())?.resolve(step, self.site.zone(), call.app.clock.seconds())
     }
 
     fn heading(&self) -> Heading {
@@ -121,10 +120,7 @@ impl Question {
 
 /// Page views, visitors and addresses by day, week or month
 #[utoipa::path(get, path = "/stats/daily", tag = "Stats", security(("key" = ["read"]), ()),
-    extensions(("x-implied" = json!({"step": DAY_STEPS}))),
-    params(SiteParameter, RangeParameters,
-        ("step" = Option<String>, Query, description = "`day` (the default), `week` (from Monday) or `month`"),
-        DailyFilter, FormatParameter),
+    params(SiteParameter, RangeParameters, DailyParameters, DailyFilter, FormatParameter),
     responses((status = 200, description = "A point for every step",
     content((Curve<DailyFigures, DayPoint> = "application/json"), (String = "text/csv")))))]
 async fn daily(call: Call) -> Result<Response> {
@@ -137,7 +133,6 @@ async fn daily(call: Call) -> Result<Response> {
 
 /// Page views, visitors and addresses by hour
 #[utoipa::path(get, path = "/stats/hourly", tag = "Stats", security(("key" = ["read"]), ()),
-    extensions(("x-implied" = json!({"step": ["hour", "1h", "hourly"]}))),
     params(SiteParameter, RangeParameters, FormatParameter), responses((status = 200, description = "A point for every hour",
     content((Curve<Traffic, HourPoint> = "application/json"), (String = "text/csv")))))]
 async fn hourly(call: Call) -> Result<Response> {
@@ -152,15 +147,21 @@ async fn hourly(call: Call) -> Result<Response> {
     question.format.answer(&curve, "hourly", ["start", "pv", "uv", "ip", "new_uv", "new_ip"], rows)
 }
 
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+struct MinutelyParameters<'a> {
+    /// `1m` (the default), `5m`, `15m` or `30m`.
+    step: Option<&'a str>,
+}
+
 /// Page views by minute
 #[utoipa::path(get, path = "/stats/minutely", tag = "Stats", security(("key" = ["read"]), ()),
-    extensions(("x-implied" = json!({"step": ["minute", "1m"]}))),
-    params(SiteParameter, RangeParameters, ("step" = Option<String>, Query, description = "`1m` (the default), `5m`, `15m` or `30m`"), FormatParameter),
+    params(SiteParameter, RangeParameters, MinutelyParameters, FormatParameter),
     responses((status = 200, description = "A point for every step",
     content((Curve<PageViews, MinutePoint> = "application/json"), (String = "text/csv")))))]
 async fn minutely(call: Call) -> Result<Response> {
     let question = Question::of(&call).await?;
-    let step = Step::named(call.query().parameter("step").unwrap_or("1m"), &MINUTE_STEPS)
+    let step = Step::named(call.query().read::<MinutelyParameters>()?.step.unwrap_or("1m"), &MINUTE_STEPS)
         .map_err(|cause| Error::field("step", cause))?;
     let points = curves::minutely(&call, &question.site, question.range(&call, step)?, step).await?;
     let total = PageViews { pv: points.iter().map(|point| point.pv).sum() };
@@ -170,7 +171,6 @@ async fn minutely(call: Call) -> Result<Response> {
 
 /// The last 5 minutes' page views and visitors, and the last 30 minutes' curve
 #[utoipa::path(get, path = "/stats/realtime", tag = "Stats", security(("key" = ["read"]), ()),
-    extensions(("x-implied" = json!({"step": ["minute", "1m"]}))),
     params(SiteParameter, FormatParameter), responses((status = 200, description = "The current minute is the last point",
     content((Realtime = "application/json"), (String = "text/csv")))))]
 async fn realtime(call: Call) -> Result<Response> {
@@ -186,19 +186,14 @@ fn minute_rows(points: &[MinutePoint]) -> impl Iterator<Item = [String; 2]> {
 
 /// The values of a dimension with the most page views
 #[utoipa::path(get, path = "/stats/top/{dimension}", tag = "Stats", security(("key" = ["read"]), ()),
-    extensions(("x-implied" = json!({"sort": PV_SORTS}))),
     params(
         ("dimension" = inline(RankedName), Path, example = "page"),
-        SiteParameter, RangeParameters,
-        ("sort" = Option<String>, Query, description = "`pv` (the default), or for articles `views`"),
-        ("limit" = inline(Option<RowLimit>), Query, description = "Defaults to 100. CSV also takes `all`, for up to 100,000 rows"),
-        ("offset" = Option<u32>, Query, description = "Rows to skip", minimum = 0, maximum = 1000000),
-        ListParameters, FormatParameter),
+        SiteParameter, RangeParameters, TopParameters, ListParameters, FormatParameter),
     responses((status = 200, description = "Largest first", content((TopList = "application/json"), (String = "text/csv")))))]
 async fn top_list(call: Call) -> Result<Response> {
     let (question, dimension) = (Question::of(&call).await?, call.subject());
     let series = ranked_series(&dimension)?;
-    let query = TopQuery::read(&call.query(), series, question.range(&call, Step::Day)?, question.format)?;
+    let query = TopQuery::read(&call.query(), series, question.site.zone(), call.app.clock.seconds())?;
     let page = call.app.engine.top(question.site.reference(), call.caller(), &query.selection).await?;
     query.refuse_if_cut(&page)?;
     let list = TopList { heading: question.heading(), page };

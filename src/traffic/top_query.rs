@@ -1,21 +1,41 @@
 //! Which rows of a top list a request asks for.
 
+use serde::Deserialize;
 use utoipa::openapi::{ObjectBuilder, OneOfBuilder, RefOr, Schema, Type};
-use utoipa::{PartialSchema, ToSchema};
+use utoipa::{IntoParams, PartialSchema, ToSchema};
 
 use crate::engine::{Series, TopOrder, TopPage, TopSelection};
-use crate::error::{Error, Result};
-use crate::http::Fields;
+use crate::error::{Code, Error, Result};
 use crate::http::csv::Format;
-use crate::time::Range;
+use crate::http::{Form, Limit, ListParameters, RangeParameters, Whole};
+use crate::time::Zone;
 
-/// The values of `sort` that ask for the default.
-pub const PV_SORTS: [&str; 3] = ["pv", "-pv", "desc"];
-const MAX_LIMIT: u32 = 10_000;
 /// An answer is made in memory, so even `limit=all` has an end.
 const MAX_ALL: u32 = 100_000;
 /// Ranking by views holds the rows before the offset in memory too.
-const MAX_OFFSET: u32 = 1_000_000;
+type Offset = Whole<0, 1_000_000>;
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct TopParameters<'a> {
+    /// `pv` (the default), for articles `views`, or for events `count`.
+    #[param(inline)]
+    sort: Option<Sort>,
+    /// Defaults to 100. CSV also takes `all`, for up to 100,000 rows.
+    #[param(inline, value_type = Option<RowLimit>)]
+    limit: Option<&'a str>,
+    /// Rows to skip.
+    #[param(inline)]
+    offset: Option<Offset>,
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(rename_all = "lowercase")]
+enum Sort {
+    Pv,
+    Views,
+    Count,
+}
 
 pub struct TopQuery {
     pub selection: TopSelection,
@@ -23,22 +43,29 @@ pub struct TopQuery {
 }
 
 impl TopQuery {
-    pub fn read(query: &Fields, series: Series, range: Range, format: Format) -> Result<Self> {
-        let wants_all = query.parameter("limit").is_some_and(|limit| limit.eq_ignore_ascii_case("all"));
-        if wants_all && format != Format::Csv {
+    pub fn read(query: &Form, series: Series, zone: Zone, now: i64) -> Result<Self> {
+        let range = RangeParameters::of(query)?.resolve(crate::time::Step::Day, zone, now).map_err(|error| match error.code {
+            Code::InvalidRange => error.code.because(format!("{error}. `/stats/query` takes any times")),
+            _ => error,
+        })?;
+        let (TopParameters { sort, limit, offset }, list) = (query.read()?, query.read::<ListParameters>()?);
+        let wants_all = limit.is_some_and(|limit| limit.eq_ignore_ascii_case("all"));
+        if wants_all && Format::of(query)? != Format::Csv {
             return Err(Error::field("limit", "can be `all` only with `format=csv`: page through JSON with `offset`"));
         }
-        let limit = if wants_all { MAX_ALL } else { query.number("limit", 1..=MAX_LIMIT)?.unwrap_or(100) };
-        let offset = query.number("offset", 0..=MAX_OFFSET)?.unwrap_or(0);
-        let order = order(query, series)?;
+        let limit = match limit {
+            None => 100,
+            Some(_) if wants_all => MAX_ALL,
+            Some(limit) => Limit::parse(limit).map_err(|cause| Error::field("limit", cause))?.0,
+        };
         let selection = TopSelection {
             series,
             range,
-            order,
-            search: query.search()?,
-            offset: offset as usize,
+            order: order(sort.unwrap_or(Sort::Pv), series)?,
+            search: list.search()?,
+            offset: offset.map_or(0, |offset| offset.0 as usize),
             limit: limit as usize,
-            has_total_rows: query.switch("total_rows")?,
+            has_total_rows: list.total_rows,
         };
         Ok(Self { selection, wants_all })
     }
@@ -53,24 +80,23 @@ impl TopQuery {
     }
 }
 
-fn order(query: &Fields, series: Series) -> Result<TopOrder> {
-    match query.parameter("sort").unwrap_or("pv").to_ascii_lowercase().as_str() {
-        sort if PV_SORTS.contains(&sort) => Ok(TopOrder::PageViews),
-        "views" | "-views" if series == Series::ARTICLES => Ok(TopOrder::Views),
-        "count" | "-count" if series == Series::EVENTS => Ok(TopOrder::PageViews),
+fn order(sort: Sort, series: Series) -> Result<TopOrder> {
+    match sort {
+        Sort::Pv => Ok(TopOrder::PageViews),
+        Sort::Views if series == Series::ARTICLES => Ok(TopOrder::Views),
+        Sort::Count if series == Series::EVENTS => Ok(TopOrder::PageViews),
         _ => Err(Error::field("sort", "must be `pv`, for articles `views`, or for events `count`")),
     }
 }
 
 /// Stands for `limit` in the OpenAPI document.
-pub struct RowLimit;
+struct RowLimit;
 
 impl ToSchema for RowLimit {}
 
 impl PartialSchema for RowLimit {
     fn schema() -> RefOr<Schema> {
-        let number = ObjectBuilder::new().schema_type(Type::Integer).minimum(Some(1)).maximum(Some(MAX_LIMIT));
         let all = ObjectBuilder::new().schema_type(Type::String).enum_values(Some(["all"]));
-        Schema::OneOf(OneOfBuilder::new().item(number).item(all).build()).into()
+        Schema::OneOf(OneOfBuilder::new().item(Limit::schema()).item(all).build()).into()
     }
 }

@@ -10,13 +10,13 @@ use axum::response::{IntoResponse, Response};
 use serde_json::json;
 use utoipa_axum::routes;
 
-use self::payload::{Payload, PlausibleEvent};
+use self::payload::PlausibleEvent;
 use crate::catalog::keys::Scope;
 use crate::catalog::sites::Site;
 use crate::engine::Status;
 use crate::error::{Error, Result};
-use crate::http::{Call, Fields, Need, Routes};
-use crate::intake::beacon_answer;
+use crate::http::{Call, Form, Need, Routes};
+use crate::intake::{IdempotencyKey, WriteParameters, beacon_answer, refuse_conflict, refuse_rest};
 use crate::traffic::intake_with;
 
 /// What `Hitmeter-Status` says of a domain that is no site's.
@@ -30,7 +30,7 @@ pub fn routes() -> Routes {
 ///
 /// The body is a JSON object under any content type. Each field also has Plausible's short name.
 #[utoipa::path(post, path = "/api/event", tag = "Writing", security((), ("key" = ["write"])),
-    request_body = PlausibleEvent, responses(
+    params(WriteParameters, IdempotencyKey), request_body = PlausibleEvent, responses(
         (status = 202, body = String, content_type = "text/plain", description =
             "`ok`. `Hitmeter-Status` has each domain's status, and `X-Plausible-Dropped` is 1 if any did not count it"),
         (status = 400, body = Object, description = "Malformed: `errors` has a list of messages for the field")))]
@@ -48,27 +48,33 @@ async fn count(call: &Call) -> Result<Vec<Option<Status>>> {
         call.require(Scope::Write)?;
     }
     let body = call.event_body().await?;
-    let given = Fields::from_json(&body)?;
-    let payload = Payload::read(&given)?;
+    let query = call.query();
+    let ignored = WriteParameters::ignored(call, &query)?;
+    refuse_rest(call, &query.without(&ignored), &[])?;
+    let given = Form::from_json(&body)?.without(&ignored);
+    let payload: PlausibleEvent = given.read()?;
     let Some(channel) = payload.channel() else { return Ok(Vec::new()) };
-    let fields = payload.as_fields(call);
+    let form = refuse_rest(call, &given, &[]).and_then(|()| payload.as_form(call));
     let intake = intake_with(call, Need::Beacon, channel, payload.fragment());
 
     // Nothing is written until every site has been found to take it, so that a refusal counts nowhere.
     let mut events = Vec::new();
     for site in sites_of(call, &payload.domains()?).await? {
         events.push(match site {
-            Some(site) => Some((intake.read_for(&site, fields.as_ref().map_err(Error::clone)).await?, site)),
+            Some(site) => Some((intake.read_for(&site, form.as_ref().map_err(Error::clone)).await?, site)),
             None => None,
         });
     }
-    fields?;
+    form?;
     let mut outcomes = Vec::new();
     for event in events {
         outcomes.push(match event {
             Some((event, site)) => Some(call.app.engine.write(site.reference(), vec![event]).await?.statuses[0]),
             None => None,
         });
+    }
+    for status in outcomes.iter().flatten() {
+        refuse_conflict(*status)?;
     }
     Ok(outcomes)
 }

@@ -3,56 +3,80 @@
 use std::borrow::Cow;
 
 use axum::http::HeaderName;
+use serde::de::IgnoredAny;
+use serde::{Deserialize, Deserializer};
 use utoipa::ToSchema;
 
-use crate::engine::Channel;
+use crate::engine::{Channel, Property};
 use crate::error::{Error, Result};
-use crate::http::{Call, Field, Fields, parse_address};
-use crate::traffic::{Fragment, MOST_PROPERTIES, PageUrl};
+use crate::http::{Call, Field, Form, Object, parse_address};
+use crate::traffic::{Fragment, MOST_PROPERTIES, PageUrl, amount, property, too_many_properties};
 
 /// Each domain makes an event, and the request is held to the rate of one.
 const MOST_DOMAINS: usize = 10;
 /// The first survives a reverse proxy that replaces the second.
 const ADDRESS_HEADERS: [&str; 2] = ["x-plausible-ip", "x-forwarded-for"];
 
-#[derive(ToSchema)]
-#[expect(dead_code, reason = "describes what `Payload` reads")]
-pub struct PlausibleEvent {
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct PlausibleEvent<'a> {
     /// `pageview` is a hit, `engagement` counts as nothing, and any other is an event.
-    #[schema(example = "pageview", min_length = 1)]
-    name: String,
-    #[schema(example = "https://example.com/hello", min_length = 1)]
-    url: String,
+    #[serde(alias = "n")]
+    #[schema(value_type = String, example = "pageview", min_length = 1)]
+    name: Option<&'a str>,
+    #[serde(alias = "u")]
+    #[schema(value_type = String, example = "https://example.com/hello", min_length = 1)]
+    url: Option<&'a str>,
     /// Up to 10 names or hosts of sites, with commas between. Defaults to the host of `url`.
+    #[serde(alias = "d")]
     #[schema(example = "default")]
-    domain: Option<String>,
-    referrer: Option<String>,
+    domain: Option<&'a str>,
+    #[serde(alias = "r", borrow)]
+    #[schema(value_type = Option<String>)]
+    referrer: Option<Fallible<&'a str>>,
+    #[serde(alias = "p", borrow)]
     #[schema(value_type = Option<Object>)]
-    props: Option<String>,
+    props: Option<Object<'a>>,
+    /// What older trackers send in place of `props`.
+    #[serde(alias = "m", borrow)]
+    #[schema(value_type = Option<Object>)]
+    meta: Option<Object<'a>>,
     /// Its `amount` is the event's value, and its `currency` a property.
+    #[serde(alias = "$", borrow)]
     #[schema(value_type = Option<Object>)]
-    revenue: Option<String>,
+    revenue: Option<Object<'a>>,
     /// Whether the URL's fragment is part of the page's name.
-    #[schema(rename = "hashMode")]
-    hash_mode: Option<bool>,
+    #[serde(rename = "hashMode", alias = "h")]
+    #[schema(value_type = Option<bool>)]
+    hash_mode: Option<Fallible<bool>>,
+    /// The tracker's version and the screen's width, which are in no figure.
+    #[serde(rename = "v")]
+    #[schema(value_type = Option<Value>)]
+    _version: Option<IgnoredAny>,
+    #[serde(rename = "screen_width", alias = "w")]
+    #[schema(value_type = Option<Value>)]
+    _screen_width: Option<IgnoredAny>,
 }
 
-pub struct Payload<'a> {
-    given: &'a Fields<'a>,
-    name: Cow<'a, str>,
-    url: Cow<'a, str>,
+#[derive(Deserialize)]
+struct Revenue<'a> {
+    amount: &'a str,
+    currency: Option<&'a str>,
 }
 
-impl<'a> Payload<'a> {
-    pub fn read(given: &'a Fields<'a>) -> Result<Self> {
-        let name = text(given, &["name", "n"])?.unwrap_or_default();
-        let url = text(given, &["url", "u"])?.unwrap_or_default();
-        Ok(Self { given, name, url })
+/// A value, or why it cannot be read, which need not cost the event its count.
+struct Fallible<T>(Result<T, String>);
+
+impl<'de, T: Deserialize<'de>> Deserialize<'de> for Fallible<T> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        Ok(Self(T::deserialize(deserializer).map_err(|cause| cause.to_string())))
     }
+}
 
+impl<'a> PlausibleEvent<'a> {
     /// `None` for the tracker's reports of scrolling and time on the page.
     pub fn channel(&self) -> Option<Channel> {
-        match self.name.trim() {
+        match self.name.unwrap_or_default().trim() {
             "pageview" => Some(Channel::Hits),
             "engagement" => None,
             _ => Some(Channel::Events),
@@ -60,14 +84,12 @@ impl<'a> Payload<'a> {
     }
 
     pub fn fragment(&self) -> Fragment {
-        match find(self.given, &["hashMode", "h"]) {
-            Some(Field::Json("1" | "true" | "\"1\"" | "\"true\"")) => Fragment::Route,
-            _ => Fragment::BySetting,
-        }
+        if matches!(self.hash_mode, Some(Fallible(Ok(true)))) { Fragment::Route } else { Fragment::BySetting }
     }
 
     pub fn domains(&self) -> Result<Vec<String>> {
-        let list = text(self.given, &["domain", "d"])?.or_else(|| PageUrl::parse(&self.url).host).unwrap_or_default();
+        let given = self.domain.filter(|domain| !domain.trim().is_empty()).map(Cow::Borrowed);
+        let list = given.or_else(|| PageUrl::parse(self.url?).host).unwrap_or_default();
         let domains = list.split(',').map(str::trim).filter(|domain| !domain.is_empty());
         let domains: Vec<String> = domains.take(MOST_DOMAINS + 1).map(str::to_owned).collect();
         match domains.len() {
@@ -77,77 +99,68 @@ impl<'a> Payload<'a> {
         }
     }
 
-    pub fn as_fields(&self, call: &Call) -> Result<Fields<'a>> {
-        let mut fields = Fields::default();
+    pub fn as_form(&self, call: &Call) -> Result<Form<'a>> {
+        let mut fields: Vec<(Cow<str>, Cow<str>)> = Vec::new();
         // These are demanded only now that the sites are known, so that their intake shows the refusal.
-        for (field, text) in [("name", &self.name), ("url", &self.url)] {
-            if text.is_empty() {
-                return Err(Error::field(field, "is required"));
+        for (name, text) in [("name", self.name), ("url", self.url)] {
+            let text = text.filter(|text| !text.trim().is_empty()).ok_or_else(|| Error::field(name, "is required"))?;
+            fields.push((name.into(), text.into()));
+        }
+        if let Some(Fallible(referrer)) = &self.referrer {
+            let referrer = unless_bad(call, referrer.clone().map_err(|cause| Error::field("referrer", cause)))?;
+            fields.extend(referrer.map(|referrer| ("referrer".into(), referrer.into())));
+        }
+        if let Some(Fallible(Err(cause))) = &self.hash_mode {
+            unless_bad::<()>(call, Err(Error::field("hashMode", cause)))?;
+        }
+        fields.extend(vouched_address(call)?.map(|address| ("ip".into(), address.into())));
+
+        // The currency goes first, where neither a property of that name nor the limit can displace it.
+        let mut properties = Vec::new();
+        if let Some((value, currency)) = unless_bad(call, self.revenue(call))?.flatten() {
+            fields.push(("value".into(), value.into()));
+            properties.extend(currency);
+        }
+        self.add_properties(call, &mut properties)?;
+        fields.extend(properties.into_iter().map(|Property { name, text }| (format!("props.{name}").into(), text)));
+        Ok(fields.into_iter().collect())
+    }
+
+    /// The amount and the currency.
+    fn revenue(&self, call: &Call) -> Result<Option<(String, Option<Property<'static>>)>> {
+        let Some(revenue) = self.revenue else { return Ok(None) };
+        if self.channel() != Some(Channel::Events) {
+            return Err(Error::field("revenue", "is not counted for a page view"));
+        }
+        let members = revenue.members("revenue")?;
+        let of_revenue = |error| Error::field("revenue", format!("is wrong: {error}"));
+        let revenue: Revenue = members.read().map_err(of_revenue)?;
+        unless_bad(call, members.refuse_rest(&[]).map_err(of_revenue))?;
+        amount(call, revenue.amount)?;
+        let currency = property("currency", &Field::Text(revenue.currency.unwrap_or_default().into()));
+        Ok(Some((revenue.amount.to_owned(), unless_bad(call, currency)?.flatten())))
+    }
+
+    fn add_properties(&self, call: &Call, properties: &mut Vec<Property<'static>>) -> Result<()> {
+        for object in [self.props, self.meta].into_iter().flatten() {
+            for (name, field) in unless_bad(call, object.members("props"))?.unwrap_or_default().take(|_| true) {
+                let Some(property) = unless_bad(call, property(name, field))?.flatten() else { continue };
+                if properties.iter().any(|known| known.name == property.name) {
+                    continue;
+                }
+                if properties.len() == MOST_PROPERTIES {
+                    return unless_bad::<()>(call, Err(too_many_properties())).map(drop);
+                }
+                properties.push(property);
             }
-            fields.add(field, text.clone());
         }
-        fields.add("referrer", text(self.given, &["referrer", "r"])?.unwrap_or_default());
-        if let Some(address) = vouched_address(call)? {
-            fields.add("ip", address);
-        }
-        let mut properties = members(self.given, &["props", "p", "meta", "m"])?;
-        if self.channel() == Some(Channel::Events) {
-            let revenue = members(self.given, &["revenue", "$"])?;
-            let member = |name: &str| revenue.iter().find(|member| member.name == name);
-            if let Some(amount) = member("amount") {
-                fields.add("value", amount.text.clone());
-                // It goes first, where neither a property of that name nor the limit can displace it.
-                properties.splice(..0, member("currency").cloned());
-            }
-        }
-        // Plausible keeps the first ones, so a page that sends more has never been told.
-        for Member { name, text } in properties.into_iter().take(MOST_PROPERTIES) {
-            fields.add(format!("props.{name}"), text);
-        }
-        Ok(fields)
+        Ok(())
     }
 }
 
-#[derive(Clone)]
-struct Member {
-    name: String,
-    text: String,
-}
-
-/// The first of a field's names that is given.
-fn find<'a>(given: &'a Fields<'a>, names: &[&str]) -> Option<&'a Field<'a>> {
-    let is_given = |field: &Field| !matches!(field, Field::Json("null"));
-    let named = |wanted: &&str| given.each().find(|(name, field)| name == wanted && is_given(field));
-    names.iter().find_map(named).map(|(_, field)| field)
-}
-
-fn text<'a>(given: &'a Fields<'a>, names: &[&str]) -> Result<Option<Cow<'a, str>>> {
-    let Some(field) = find(given, names) else { return Ok(None) };
-    Ok(field.text(names[0])?.filter(|text| !text.trim().is_empty()))
-}
-
-/// Of an object, which older trackers send as a string of JSON. Like Plausible, this leaves out what is
-/// blank or nested, and counts the event.
-fn members(given: &Fields, names: &[&str]) -> Result<Vec<Member>> {
-    let json = match find(given, names) {
-        // PHP writes an empty object as an empty array.
-        None | Some(Field::Json("[]" | "\"[]\"" | "\"\"" | "\"null\"")) => return Ok(Vec::new()),
-        Some(Field::Json(json)) if !json.starts_with('"') => Cow::Borrowed(*json),
-        Some(field) => field.text(names[0])?.unwrap_or_default(),
-    };
-    let object = Fields::from_json(json.as_bytes()).map_err(|_| Error::field(names[0], "must be a JSON object"))?;
-    let mut members = Vec::new();
-    for (name, field) in object.each() {
-        let text = match field {
-            Field::Json(json) if json.starts_with(['{', '[']) => continue,
-            Field::Json(truth @ ("true" | "false")) => Cow::Borrowed(*truth),
-            _ => field.text(names[0])?.unwrap_or_default(),
-        };
-        if !name.trim().is_empty() && !text.trim().is_empty() {
-            members.push(Member { name: name.to_owned(), text: text.into_owned() });
-        }
-    }
-    Ok(members)
+/// As in Plausible, a page's event counts without a part that is bad. A caller with a key is told.
+fn unless_bad<T>(call: &Call, part: Result<T>) -> Result<Option<T>> {
+    if call.key.is_some() { part.map(Some) } else { Ok(part.ok()) }
 }
 
 /// The visitor's address, as a server with a key gives it. Without a key only trusted proxies are believed,

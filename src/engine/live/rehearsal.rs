@@ -19,7 +19,7 @@ impl Live<'_> {
     pub async fn rehearse(self, now: i64) -> Result<()> {
         let live = self.installation_wide();
         let mark = Mark::first();
-        let id = RetryId { hash: mark.id.into_bytes(), expires: now + 60 };
+        let id = RetryId { hash: mark.id.into_bytes(), expires: now + 60, content: None };
         let cap = Cap { day: DAY, keys: u32::MAX, overflow: Overflow::RefuseEvent };
         let claim = Claim::new(Series::ARTICLES, &mark.id.to_string(), cap, Caller::Keyed);
         let view = Event::counted(Channel::Views, DAY, vec![Touch::new(Series::ARTICLES, DAY, ARTICLE)]);

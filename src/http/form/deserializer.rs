@@ -1,0 +1,184 @@
+//! Gives a struct its fields from a form. A query string has only text, so the struct's types say what a value is.
+
+use std::fmt::Display;
+use std::sync::atomic::Ordering::Relaxed;
+
+use rust_decimal::Decimal;
+use serde::de::value::{MapDeserializer, SeqDeserializer};
+use serde::de::{self, Deserialize, Deserializer, IntoDeserializer, Visitor};
+use serde::forward_to_deserialize_any;
+
+use super::{Entry, Form};
+use crate::error::Error;
+
+pub fn read<'f, T: Deserialize<'f>>(form: &'f Form) -> Result<T, Error> {
+    T::deserialize(Struct(form)).map_err(|Invalid { field, cause }| Error::field(field.unwrap_or("request"), cause))
+}
+
+/// `cause` completes a sentence that starts with the field's name.
+#[derive(Debug, thiserror::Error)]
+#[error("{cause}")]
+struct Invalid {
+    field: Option<&'static str>,
+    cause: String,
+}
+
+impl de::Error for Invalid {
+    fn custom<T: Display>(cause: T) -> Self {
+        Self { field: None, cause: cause.to_string() }
+    }
+
+    fn missing_field(field: &'static str) -> Self {
+        Self { field: Some(field), cause: "is missing".to_owned() }
+    }
+
+    fn duplicate_field(field: &'static str) -> Self {
+        Self { field: Some(field), cause: "is given under two of its names".to_owned() }
+    }
+}
+
+struct Struct<'f>(&'f Form<'f>);
+
+impl<'f> Deserializer<'f> for Struct<'f> {
+    type Error = Invalid;
+
+    fn deserialize_struct<V: Visitor<'f>>(
+        self,
+        _: &'static str,
+        names: &'static [&'static str],
+        visitor: V,
+    ) -> Result<V::Value, Invalid> {
+        self.0.known.lock().push(names);
+        let given = names.iter().filter_map(|name| Some((*name, Value::find(name, &self.0.entries)?)));
+        visitor.visit_map(MapDeserializer::new(given))
+    }
+
+    fn deserialize_any<V: Visitor<'f>>(self, _: V) -> Result<V::Value, Invalid> {
+        Err(de::Error::custom("must be read into a struct without `flatten`"))
+    }
+
+    forward_to_deserialize_any! {
+        <W: Visitor<'f>>
+        bool i8 i16 i32 i64 u8 u16 u32 u64 f32 f64 char str string bytes byte_buf option unit unit_struct
+        newtype_struct seq tuple tuple_struct map enum identifier ignored_any
+    }
+}
+
+/// What a form has under one name.
+#[derive(Clone, Copy)]
+struct Value<'f> {
+    name: &'static str,
+    first: &'f Entry<'f>,
+    entries: &'f [Entry<'f>],
+}
+
+impl<'f> Value<'f> {
+    /// Takes the first value that is not blank, its repeats, and the query's if the body has one. Any other is left.
+    fn find(name: &'static str, entries: &'f [Entry<'f>]) -> Option<Self> {
+        let mut first: Option<&Entry> = None;
+        for entry in entries.iter().filter(|entry| entry.name == name) {
+            match first {
+                _ if entry.field.is_blank() => {}
+                None => first = Some(entry),
+                Some(first) if first.field != entry.field && first.is_in_query == entry.is_in_query => continue,
+                Some(_) => {}
+            }
+            entry.is_taken.store(true, Relaxed);
+        }
+        Some(Self { name, first: first?, entries })
+    }
+
+    fn invalid(self, cause: impl Display) -> Invalid {
+        Invalid { field: Some(self.name), cause: cause.to_string() }
+    }
+
+    fn named<T>(self, outcome: Result<T, Invalid>) -> Result<T, Invalid> {
+        outcome.map_err(|invalid| self.invalid(invalid.cause))
+    }
+
+    fn text(self) -> Result<&'f str, Invalid> {
+        self.first.field.scalar().map(Option::unwrap_or_default).map_err(|cause| self.invalid(cause))
+    }
+}
+
+/// Many serialisers write whole numbers as 3.0 or 1e9. A float would round the fraction off a large one.
+pub(super) fn whole_number(text: &str) -> Option<i64> {
+    let text = text.trim();
+    text.parse().ok().or_else(|| {
+        text.parse::<f64>().ok()?;
+        let number = if text.contains(['e', 'E']) { Decimal::from_scientific(text) } else { text.parse() };
+        number.ok().filter(Decimal::is_integer)?.try_into().ok()
+    })
+}
+
+impl<'f> Deserializer<'f> for Value<'f> {
+    type Error = Invalid;
+
+    fn deserialize_any<V: Visitor<'f>>(self, visitor: V) -> Result<V::Value, Invalid> {
+        self.named(visitor.visit_borrowed_str(self.text()?))
+    }
+
+    fn deserialize_option<V: Visitor<'f>>(self, visitor: V) -> Result<V::Value, Invalid> {
+        self.named(visitor.visit_some(self))
+    }
+
+    fn deserialize_newtype_struct<V: Visitor<'f>>(self, _: &'static str, visitor: V) -> Result<V::Value, Invalid> {
+        self.named(visitor.visit_newtype_struct(self))
+    }
+
+    fn deserialize_bool<V: Visitor<'f>>(self, visitor: V) -> Result<V::Value, Invalid> {
+        match self.first.field.as_written().to_ascii_lowercase().as_str() {
+            "true" | "1" => visitor.visit_bool(true),
+            "false" | "0" => visitor.visit_bool(false),
+            _ => Err(self.invalid("must be true or false")),
+        }
+    }
+
+    fn deserialize_i64<V: Visitor<'f>>(self, visitor: V) -> Result<V::Value, Invalid> {
+        visitor.visit_i64(whole_number(self.text()?).ok_or_else(|| self.invalid("must be a whole number"))?)
+    }
+
+    /// Any value as it was written, for [`super::Object`].
+    fn deserialize_bytes<V: Visitor<'f>>(self, visitor: V) -> Result<V::Value, Invalid> {
+        visitor.visit_borrowed_bytes(self.first.field.as_written().as_bytes())
+    }
+
+    fn deserialize_ignored_any<V: Visitor<'f>>(self, visitor: V) -> Result<V::Value, Invalid> {
+        visitor.visit_unit()
+    }
+
+    fn deserialize_seq<V: Visitor<'f>>(self, visitor: V) -> Result<V::Value, Invalid> {
+        let values = self.entries.iter().filter(|entry| entry.name == self.name).map(|entry| {
+            entry.is_taken.store(true, Relaxed);
+            Self { first: entry, ..self }
+        });
+        visitor.visit_seq(SeqDeserializer::new(values))
+    }
+
+    fn deserialize_enum<V: Visitor<'f>>(
+        self,
+        _: &'static str,
+        variants: &'static [&'static str],
+        visitor: V,
+    ) -> Result<V::Value, Invalid> {
+        let text = self.text()?;
+        match variants.iter().find(|variant| variant.eq_ignore_ascii_case(text)) {
+            Some(variant) => visitor.visit_enum(variant.into_deserializer()),
+            None => Err(self.invalid(format!("must be one of {}", variants.join(", ")))),
+        }
+    }
+
+    forward_to_deserialize_any! {
+        <W: Visitor<'f>>
+        i8 i16 i32 u8 u16 u32 u64 f32 f64 char str string byte_buf unit unit_struct tuple tuple_struct map struct
+        identifier
+    }
+}
+
+impl<'f> IntoDeserializer<'f, Invalid> for Value<'f> {
+    type Deserializer = Self;
+
+    fn into_deserializer(self) -> Self {
+        self
+    }
+}

@@ -1,0 +1,51 @@
+//! Types for the fields of requests, beyond text, switches, enums and lists.
+
+use serde::de::{Deserialize, Deserializer, Error as _};
+use utoipa::openapi::{ObjectBuilder, RefOr, Schema, Type};
+use utoipa::{PartialSchema, ToSchema};
+
+use super::Form;
+use super::deserializer::whole_number;
+use crate::error::{Error, Result};
+
+/// A whole number within the bounds that the OpenAPI document gives too.
+#[derive(Clone, Copy)]
+pub struct Whole<const LEAST: u32, const MOST: u32>(pub u32);
+
+impl<const LEAST: u32, const MOST: u32> Whole<LEAST, MOST> {
+    /// An error completes a sentence that starts with the field's name.
+    pub fn parse(text: &str) -> Result<Self, String> {
+        let number = whole_number(text).and_then(|number| u32::try_from(number).ok());
+        let number = number.filter(|number| (LEAST..=MOST).contains(number));
+        number.map(Self).ok_or_else(|| format!("must be a whole number from {LEAST} to {MOST}"))
+    }
+}
+
+impl<'de, const LEAST: u32, const MOST: u32> Deserialize<'de> for Whole<LEAST, MOST> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        Self::parse(<&str>::deserialize(deserializer)?).map_err(D::Error::custom)
+    }
+}
+
+impl<const LEAST: u32, const MOST: u32> ToSchema for Whole<LEAST, MOST> {}
+
+impl<const LEAST: u32, const MOST: u32> PartialSchema for Whole<LEAST, MOST> {
+    fn schema() -> RefOr<Schema> {
+        ObjectBuilder::new().schema_type(Type::Integer).minimum(Some(LEAST)).maximum(Some(MOST)).into()
+    }
+}
+
+/// A JSON object whose names are the sender's own. A form or a query has it as text.
+#[derive(Clone, Copy, serde::Deserialize)]
+pub struct Object<'a>(&'a [u8]);
+
+impl<'a> Object<'a> {
+    /// `name` is that of the field which holds it.
+    pub fn members(self, name: &str) -> Result<Form<'a>> {
+        match self.0 {
+            // PHP writes an empty object as an empty array.
+            b"[]" | b"null" => Ok(Form::default()),
+            json => Form::from_json(json).map_err(|_| Error::field(name, "must be a JSON object")),
+        }
+    }
+}

@@ -1,0 +1,73 @@
+//! The parameters that many routes share.
+
+use serde::Deserialize;
+use utoipa::{IntoParams, ToSchema};
+
+use super::csv::Format;
+use super::{Form, Whole};
+use crate::error::{Error, Result};
+use crate::spelling::Search;
+use crate::text;
+use crate::time::RangeRequest;
+
+/// The rows of one page.
+pub type Limit = Whole<1, 10_000>;
+pub type Offset = Whole<0, { u32::MAX }>;
+
+#[derive(Deserialize, IntoParams, ToSchema)]
+#[into_params(parameter_in = Query)]
+pub struct SiteParameter<'a> {
+    /// Defaults to the key's site, else to `default`.
+    pub site: Option<&'a str>,
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct RangeParameters<'a> {
+    /// A date in the site's zone, or a time. Defaults to today.
+    from: Option<&'a str>,
+    /// A date, which is included, or a time, which is not.
+    to: Option<&'a str>,
+    /// Short for both.
+    date: Option<&'a str>,
+}
+
+impl<'a> RangeParameters<'a> {
+    pub fn of(query: &'a Form) -> Result<RangeRequest<'a>> {
+        let Self { from, to, date } = query.read()?;
+        Ok(RangeRequest { from, to, date })
+    }
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct FormatParameter {
+    /// Defaults to `json`.
+    #[param(inline)]
+    pub format: Option<Format>,
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct ListParameters<'a> {
+    /// Keeps the rows that have this text in a name, in any letter case.
+    search: Option<&'a str>,
+    /// Adds the number of rows on all pages.
+    #[serde(default)]
+    pub total_rows: bool,
+}
+
+impl ListParameters<'_> {
+    pub fn search(&self) -> Result<Option<Search>> {
+        Ok(Search::of(text::exact("search", self.search.unwrap_or_default(), Search::BYTES)?))
+    }
+
+    /// The same, on a route whose rows have names only if it is asked to group them `by` something.
+    pub fn search_among<T>(&self, by: &[T]) -> Result<Option<Search>> {
+        let search = self.search()?;
+        if search.is_some() && by.is_empty() {
+            return Err(Error::field("search", "looks among the values of `by`, which is not given"));
+        }
+        Ok(search)
+    }
+}

@@ -1,0 +1,97 @@
+//! How a repeat of an event is known.
+
+use axum::http::HeaderName;
+use utoipa::IntoParams;
+use utoipa::openapi::path::{Parameter, ParameterBuilder, ParameterIn};
+use utoipa::openapi::{Object, Required, Type};
+
+use crate::engine::{Channel, Event, RetryId, Status};
+use crate::error::{Code, Error, Result};
+use crate::http::{Call, network_of};
+use crate::text;
+
+pub const ID_BYTES: usize = 256;
+const KEYLESS_RETRY_SECONDS: i64 = 600;
+const HEADER: HeaderName = HeaderName::from_static("idempotency-key");
+const HEADER_NAME: &str = "Idempotency-Key";
+
+/// Stands for the header in the OpenAPI document.
+pub struct IdempotencyKey;
+
+impl IntoParams for IdempotencyKey {
+    fn into_params(_: impl Fn() -> Option<ParameterIn>) -> Vec<Parameter> {
+        let header =
+            ParameterBuilder::new().name(HEADER_NAME).parameter_in(ParameterIn::Header).required(Required::False);
+        let description = "The event's `id`. Of a batch, it names the whole batch.";
+        vec![header.description(Some(description)).schema(Some(Object::with_type(Type::String))).build()]
+    }
+}
+
+/// The header's value, which its standard puts in quotes and most clients do not.
+pub(super) fn idempotency_key(call: &Call) -> Result<Option<String>> {
+    let Some(value) = call.header(HEADER) else { return Ok(None) };
+    let key = value.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')).unwrap_or(&value);
+    Ok(Some(text::exact(HEADER_NAME, key, ID_BYTES)?.to_owned()).filter(|_| !key.is_empty()))
+}
+
+/// The event's own `id`, or else the request's `Idempotency-Key`.
+pub(super) fn retry_id(call: &Call, channel: Channel, id: Option<&str>, now: i64) -> Result<Option<RetryId>> {
+    let hash = match id {
+        Some(id) => id_hash(call, channel, text::exact("id", id, ID_BYTES)?),
+        None => match idempotency_key(call)? {
+            Some(key) => id_hash(call, channel, &key),
+            None => return Ok(None),
+        },
+    };
+    let seconds = if call.key.is_some() { call.app.retry_seconds } else { KEYLESS_RETRY_SECONDS };
+    Ok(Some(RetryId { hash, expires: now + seconds, content: None }))
+}
+
+fn id_hash(call: &Call, channel: Channel, id: &str) -> [u8; 16] {
+    // A keyless caller must not be able to use up the ids of others.
+    let client = call.key.is_none().then(|| network_of(call.client).octets());
+    let scope = channel.intake_key(Status::Counted);
+    call.app.installation.secret.wide_hash(&[scope.as_bytes(), client.as_slice().as_flattened(), id.as_bytes()])
+}
+
+/// A single event has one id, so it cannot be given two.
+pub(super) fn refuse_two_ids(call: &Call, event: &Event) -> Result<()> {
+    match (event.retry_id, idempotency_key(call)?) {
+        (Some(id), Some(key)) if id.hash != id_hash(call, event.channel, &key) => {
+            Err(Error::field("id", format!("differs from the header {HEADER_NAME}, which is its other name: send one")))
+        }
+        _ => Ok(()),
+    }
+}
+
+/// Gives each item that has no id of its own one from the batch's `key`. Its content is the whole batch's, so
+/// the first of them, whose position this returns, conflicts with any other batch under that key.
+pub(super) fn name_items<'a>(call: &Call, key: &str, events: impl Iterator<Item = &'a mut Event>) -> Option<usize> {
+    let secret = &call.app.installation.secret;
+    let (mut content, mut unnamed) = (0u64, Vec::new());
+    for (position, event) in events.enumerate() {
+        let Some(id) = &mut event.retry_id else { continue };
+        content = secret.hash(&[&content.to_le_bytes(), &id.hash, &id.content.unwrap_or_default().to_le_bytes()]);
+        if id.hash == id_hash(call, event.channel, key) {
+            unnamed.push((position, id));
+        }
+    }
+    for (number, (_, id)) in (0u64..).zip(&mut unnamed) {
+        // The first keeps the key's own hash, and so also conflicts with a single event under that key.
+        if number > 0 {
+            id.hash = secret.wide_hash(&[b"item", &id.hash, &number.to_le_bytes()]);
+        }
+        id.content = Some(content);
+    }
+    unnamed.first().map(|(position, _)| *position)
+}
+
+pub fn refuse_conflict(status: Status) -> Result<Status> {
+    if status == Status::Conflict { Err(conflict()) } else { Ok(status) }
+}
+
+pub(super) fn conflict() -> Error {
+    Code::Conflict.because(format!(
+        "this `id` or {HEADER_NAME} was used for other content, so nothing was counted: give each its own"
+    ))
+}
