@@ -1,5 +1,7 @@
 //! Users' text: its words, and its bounds. Postgres holds no NUL, and at most 2,704 bytes in an index entry.
 
+use std::fmt::Write;
+
 use crate::error::{Error, Result};
 
 /// At most `bytes` of `text`, ending at a character boundary.
@@ -23,6 +25,20 @@ pub fn cleaned(text: &str, bytes: usize) -> String {
     let mut text = if text.contains('\0') { text.replace('\0', "%00") } else { text.to_owned() };
     text.truncate(text.floor_char_boundary(bytes));
     text
+}
+
+/// Text that a terminal shows on one line, and does not obey. What it would obey is written as in JSON: `\u001b`.
+pub fn printable(text: &str) -> String {
+    let mut shown = String::with_capacity(text.len());
+    for character in text.chars() {
+        let reorders_text = matches!(character, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+        if character.is_control() || reorders_text {
+            let _ = write!(shown, "\\u{:04x}", u32::from(character));
+        } else {
+            shown.push(character);
+        }
+    }
+    shown
 }
 
 /// The name of a site, a counter or a label.

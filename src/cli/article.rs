@@ -5,12 +5,12 @@ mod export;
 mod pages;
 mod totals;
 
-use std::io::{ErrorKind, Write};
+use std::io::{ErrorKind, stdout};
 use std::path::{Path, PathBuf};
 
-use anstream::println;
 use anyhow::{Context, anyhow};
 
+use super::terminal::{self, println};
 use crate::articles::{ArticleBase, CsvChunks, merge, set_bases};
 use crate::catalog::Core;
 use crate::catalog::sites::{DEFAULT_SITE, Site};
@@ -88,7 +88,7 @@ async fn list(core: &Core, site: &Site, changed_since: Option<&str>) -> anyhow::
     let since = since.map_err(|cause| anyhow!("--changed-since {cause}"))?;
     let mut chunks = CsvChunks::of(core.engine.articles(site.reference(), Caller::Keyed, since).await?);
     while let Some(chunk) = chunks.next().await? {
-        match std::io::stdout().write_all(&chunk) {
+        match terminal::write(stdout(), &String::from_utf8_lossy(&chunk)) {
             // The reader has all that it wants, as `head` has.
             Err(error) if error.kind() == ErrorKind::BrokenPipe => break,
             written => written?,

@@ -9,6 +9,7 @@ use anyhow::{Context, ensure};
 use indicatif::HumanBytes;
 use tempfile::NamedTempFile;
 
+use super::terminal::eprintln;
 use crate::import::source;
 use crate::server::Backend;
 use crate::server::config::StoreConfig;

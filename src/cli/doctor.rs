@@ -1,6 +1,6 @@
-use anstream::println;
 use anyhow::ensure;
 
+use super::terminal::println;
 use crate::server::Backend;
 use crate::server::config::StoreConfig;
 use crate::server::doctor::{Level, examine};

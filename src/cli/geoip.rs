@@ -8,11 +8,11 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use anstream::println;
 use anyhow::{Context, ensure};
 use flate2::read::MultiGzDecoder;
 use tempfile::NamedTempFile;
 
+use super::terminal::println;
 use crate::country::{self, Database};
 use crate::server::config::data_dir_or_default;
 use crate::time::Clock;

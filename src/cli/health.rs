@@ -3,9 +3,9 @@
 use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::time::Duration;
 
-use anstream::println;
 use anyhow::{Context, ensure};
 
+use super::terminal::println;
 use crate::server::config::{DEFAULT_LISTEN, listen_address};
 
 #[derive(clap::Args)]

@@ -1,8 +1,8 @@
-use anstream::println;
 use anyhow::ensure;
 use chrono::{DateTime, Utc};
 
 use super::label::Label;
+use super::terminal::println;
 use crate::catalog::keys::{self, Key, Labels, Scope, Wish};
 use crate::server::Backend;
 use crate::server::config::StoreConfig;

@@ -15,12 +15,14 @@ mod label;
 mod logging;
 mod serve;
 mod site;
+mod terminal;
 mod usage;
 
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 
+use self::terminal::eprintln;
 use crate::server::Config;
 
 #[derive(Parser)]

@@ -6,6 +6,8 @@ use std::process::ExitCode;
 use clap::error::{ContextKind, ErrorKind};
 use clap::{Command, Parser};
 
+use super::terminal::eprintln;
+
 pub fn parse<T: Parser>() -> Result<T, ExitCode> {
     let mut command = blank_is_unset(T::command());
     let parsed =

@@ -9,6 +9,7 @@ use super::columns::{Columns, Naming};
 use super::export::Export;
 use super::pages::Pages;
 use crate::catalog::sites::Settings;
+use crate::cli::terminal::eprintln;
 use crate::engine::MAX_BASE;
 use crate::spreadsheet::Row;
 use crate::text;
@@ -44,7 +45,7 @@ pub fn read(file: &Path, settings: &Settings, ignored_params: &[String]) -> anyh
         if let Err(problem) = cells.and_then(|cells| reader.add(line, &cells)) {
             problems += 1;
             if problems <= PROBLEMS_SHOWN {
-                eprintln!("{unit} {line}: {}", text::cut(&problem, PROBLEM_BYTES));
+                eprintln!("{unit} {line}: {}", text::printable(text::cut(&problem, PROBLEM_BYTES)));
             }
         }
     }

@@ -22,4 +22,5 @@ pub mod plausible;
 mod private_stores;
 mod site_and_key;
 mod start;
+mod terminal;
 pub mod umami;
