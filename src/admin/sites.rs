@@ -9,7 +9,6 @@ use crate::catalog::sites::{self, Settings, Site};
 use crate::error::{Error, Result};
 use crate::http::openapi::RangeParameters;
 use crate::http::{Call, Routes};
-use crate::time::Step;
 
 pub fn routes() -> Routes {
     Routes::new()
@@ -91,7 +90,7 @@ async fn purge_site(call: Call) -> Result<StatusCode> {
     if query.range().is_empty() {
         sites::purge_all(&call.app, &site).await?;
     } else {
-        let days = query.range().resolve(Step::Day, site.zone(), call.app.clock.seconds())?;
+        let days = query.range().whole_days(site.zone(), call.app.clock.seconds())?;
         sites::purge_days(&call.app, &site, days).await?;
     }
     Ok(StatusCode::NO_CONTENT)

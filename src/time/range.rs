@@ -1,5 +1,5 @@
 use super::parse::{parse_date, parse_milliseconds};
-use super::{DAY, Step, Zone};
+use super::{DAY, Step, Zone, date_of};
 use crate::error::{Code, Error, Result};
 
 const MAX_POINTS: usize = 10_000;
@@ -66,7 +66,22 @@ impl RangeRequest<'_> {
         })
     }
 
-    /// The same, with times widened to whole seconds only.
+    /// For what is kept by the day. A time is refused unless a day starts with it.
+    pub fn whole_days(self, zone: Zone, now: i64) -> Result<Range> {
+        for (field, text) in [("from", self.from), ("to", self.to), ("date", self.date)] {
+            let Some(time) = text.map(|text| milliseconds(field, text, zone)).transpose()? else { continue };
+            if time != Step::Day.floor(time / 1000, zone) * 1000 {
+                return Err(Code::InvalidRange.because(format!(
+                    "`{field}` is within a day of {}, and this takes whole days: give a date, such as {}",
+                    zone.name(),
+                    date_of(time / 1000, zone)
+                )));
+            }
+        }
+        self.resolve_exactly(zone, now)
+    }
+
+    /// Like [`resolve`](Self::resolve), with times widened to whole seconds only.
     pub fn resolve_exactly(self, zone: Zone, now: i64) -> Result<Range> {
         if let Some(date) = self.date {
             if self.from.or(self.to).is_some() {

@@ -88,3 +88,21 @@ async fn a_mistyped_range_purges_nothing() {
     }
     assert_eq!(totals(&app, "from=2025-06-01").await[0], 6);
 }
+
+#[tokio::test]
+async fn a_range_that_is_not_whole_days_of_the_sites_zone_purges_nothing() {
+    let app = app_with_three_days().await;
+    let purge = |query: &str| app.delete(&format!("/admin/sites/default/data?{query}")).admin();
+    for (query, field) in [
+        ("from=2025-06-17T10:00&to=2025-06-17T10:05", "from"),
+        ("from=2025-06-17&to=2025-06-17T10:05", "to"),
+        ("from=2025-06-17T00:00:00%2B02:00&to=2025-06-18", "from"),
+        ("from=2025-06-17T00:00:00.5Z", "from"),
+        ("date=2025-06-17T10:00", "date"),
+    ] {
+        purge(query).await.error(400, &format!("`{field}` is within a day of UTC"));
+    }
+    assert_eq!(totals(&app, "from=2025-06-01").await[0], 6);
+    purge("from=2025-06-17T02:00:00%2B02:00&to=2025-06-18T00:00").await.assert_status(204);
+    assert_eq!(totals(&app, "from=2025-06-01").await[0], 4);
+}
