@@ -36,7 +36,7 @@ pub struct Config {
     pub(crate) client_ip_header: HeaderName,
 
     /// Keyless requests a minute per client; 0 is no limit
-    #[arg(long, env = "HITMETER_RATE_LIMIT", default_value_t = 600)]
+    #[arg(long, env = "HITMETER_RATE_LIMIT", default_value_t = 60_000)]
     pub(crate) rate_limit: u32,
 
     /// Seconds between saves to Postgres; 0 leaves only the nightly jobs
