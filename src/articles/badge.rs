@@ -4,6 +4,7 @@ use axum::http::{Method, header};
 use axum::response::{IntoResponse, Response};
 use utoipa_axum::routes;
 
+use super::access::open_totals;
 use super::{article_id, read_view};
 use crate::engine::Totals;
 use crate::error::{Error, Result};
@@ -37,7 +38,7 @@ async fn get_badge(call: Call) -> Result<Response> {
     };
     // Link checkers send HEAD, and see no page.
     if !wants_count(&query)? || call.method == Method::HEAD {
-        let site = call.site(&query, Need::Nothing).await?;
+        let site = open_totals(&call, call.site(&query, Need::Nothing).await?)?;
         let totals = engine.total_of(site.reference(), call.caller(), article).await?;
         return Ok(image(Some(figure(totals))).into_response());
     }

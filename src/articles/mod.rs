@@ -1,5 +1,6 @@
 //! Article views: an imported base, plus each day's distinct readers.
 
+mod access;
 mod admin;
 mod badge;
 mod list;

@@ -6,6 +6,7 @@ use serde::Serialize;
 use utoipa::ToSchema;
 use utoipa_axum::routes;
 
+use super::access::open_totals;
 use super::{article_id, read_view};
 use crate::catalog::keys::Scope;
 use crate::catalog::sites::Site;
@@ -131,7 +132,7 @@ async fn post_views(call: Call) -> Result<BatchAnswer> {
 
 async fn read<'a>(call: &Call, ids: impl IntoIterator<Item = &'a str>) -> Result<Vec<Article<'a>>> {
     let ids = ids.into_iter().map(article_id).collect::<Result<Vec<_>>>()?;
-    let site = call.site(&call.query(), Need::Nothing).await?;
+    let site = open_totals(call, call.site(&call.query(), Need::Nothing).await?)?;
     let articles: Vec<&str> = ids.iter().map(AsRef::as_ref).collect();
     let totals = call.app.engine.totals(site.reference(), call.caller(), &articles).await?;
     Ok(ids

@@ -1,10 +1,10 @@
 use std::str::FromStr;
 
-use anstream::println;
 use serde::Serialize;
 use serde_json::Value;
 
 use super::confirm;
+use super::terminal::println;
 use crate::catalog::Core;
 use crate::catalog::sites::{self, DEFAULT_SITE, Settings};
 use crate::server::Backend;
@@ -54,6 +54,9 @@ struct Changes {
     /// Refuse hits, events and views without a key
     #[arg(long, num_args = 0..=1, default_missing_value = "true", require_equals = true)]
     require_key: Option<bool>,
+    /// Let anyone read its articles' totals, though it is private and requires a key
+    #[arg(long, num_args = 0..=1, default_missing_value = "true", require_equals = true)]
+    open_totals: Option<bool>,
     /// Answer busuanzi's clients, which shows its lifetime totals to anyone
     #[arg(long, num_args = 0..=1, default_missing_value = "true", require_equals = true)]
     busuanzi: Option<bool>,

@@ -14,21 +14,16 @@ use crate::stores::{Postgres, confirmed_time};
 use crate::text;
 use crate::time::{DAY, Range, Step, Zone, date_of};
 
-/// These are stored in `later_settings`, out of sight of release 0.1.0.
-const LATER_SETTINGS: [&str; 8] =
-    ["app_agents", "detail_days", "forget_visitors_daily", "goals", "funnels", "ignore_ips", "ignore_pages", "popular"];
 /// Replicas may write to a retired id until they hear of it, so it is swept for this long.
 const SWEEP_FOR: TimeDelta = TimeDelta::hours(1);
 
 pub async fn create_default(postgres: &Postgres, timezone: Zone) -> Result<()> {
     sqlx::query(
-        "INSERT INTO sites (id, name, settings, later_settings)
-         SELECT 1, $1, $2 - $3::text[], (SELECT jsonb_object_agg(key, value) FROM jsonb_each($2) WHERE key = ANY($3))
+        "INSERT INTO sites (id, name, settings) SELECT 1, $1, $2
          WHERE NOT EXISTS (SELECT FROM sites WHERE name = $1) ON CONFLICT DO NOTHING",
     )
     .bind(DEFAULT_SITE)
     .bind(Json(Settings { timezone, ..Settings::default() }))
-    .bind(LATER_SETTINGS)
     .execute(&postgres.pool)
     .await?;
     Ok(())
@@ -57,14 +52,13 @@ pub async fn put(core: &Core, name: &str, changes: Map<String, Value>) -> Result
             Code::Conflict.because("`timezone` changes only while the site has no data, as its days are already cut")
         );
     }
+    // Release 0.2.0 kept some settings in `later_settings`, which would override these.
     sqlx::query(
-        "INSERT INTO sites (name, settings, later_settings)
-         VALUES ($1, $2 - $3::text[], (SELECT jsonb_object_agg(key, value) FROM jsonb_each($2) WHERE key = ANY($3)))
-         ON CONFLICT (name) DO UPDATE SET settings = excluded.settings, later_settings = excluded.later_settings",
+        "INSERT INTO sites (name, settings) VALUES ($1, $2)
+         ON CONFLICT (name) DO UPDATE SET settings = $2, later_settings = DEFAULT",
     )
     .bind(name)
     .bind(Json(&settings))
-    .bind(LATER_SETTINGS)
     .execute(&mut *edit.transaction)
     .await?;
     if settings.forget_visitors_daily != before.forget_visitors_daily {

@@ -30,6 +30,8 @@ pub struct Settings {
     pub public: bool,
     /// Whether hits, events and views need a key.
     pub require_key: bool,
+    /// Whether articles' totals can be read without a key, though the site is private and has `require_key`.
+    pub open_totals: bool,
     /// Whether `/busuanzi` counts for it, and shows its lifetime totals to anyone.
     pub busuanzi: bool,
     /// Whether `/popular` shows its most read articles to anyone.
@@ -75,6 +77,7 @@ impl Default for Settings {
             hosts: Vec::new(),
             public: false,
             require_key: false,
+            open_totals: false,
             busuanzi: false,
             popular: false,
             keep_params: Vec::new(),
@@ -101,6 +104,11 @@ fn no_detail() -> Option<u32> {
 impl Settings {
     pub fn has_host(&self, host: &str) -> bool {
         self.hosts.iter().any(|own| own == host)
+    }
+
+    /// Without `require_key` anyone may count a view, whose answer has the totals.
+    pub fn shows_totals_to_anyone(&self) -> bool {
+        self.public || self.open_totals || !self.require_key
     }
 
     pub fn is_app_agent(&self, user_agent: &str) -> bool {

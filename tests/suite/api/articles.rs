@@ -244,3 +244,41 @@ async fn the_badge_shows_views_and_counts_nothing() {
     assert!(!badge.text().contains("<b>"), "{badge}");
     assert_eq!(views(&app, id).await, json!([742, 900]));
 }
+
+#[tokio::test]
+async fn a_private_site_that_requires_a_key_shows_totals_only_to_its_keys_until_it_opens_them() {
+    const READS: [&str; 4] = ["/view/a", "/views?id=a", "/badge/a", "/badge/a?count=false"];
+    let app = TestApp::start().await;
+    app.set_base("a", 4321, 4321).await;
+    app.put_site("other", json!({})).await;
+    app.put_site("default", json!({"require_key": true, "busuanzi": true})).await;
+    let own = [app.create_key("default", "read").await, app.create_key("default", "write").await];
+    let others = [
+        app.create_key("other", "read").await,
+        app.create_key("other", "write").await,
+        app.create_key_as(json!({"scope": "metrics"})).await,
+        app.create_key_as(json!({"scope": "read", "labels": {"user": "ann"}})).await,
+    ];
+    for path in READS {
+        app.get(path).await.error(401, "`open_totals`");
+        let named = format!("{path}{}site=default", if path.contains('?') { '&' } else { '?' });
+        for key in &own {
+            assert!(app.get(&named).key(key).await.text().contains("4321"), "{path}");
+        }
+        for key in &others {
+            app.get(&named).key(key).await.error(403, "forbidden");
+        }
+    }
+    app.call("HEAD", "/badge/a?count=true").await.assert_status(401);
+    app.get("/popular").await.error(403, "`popular: true`");
+
+    for opening in [json!({"open_totals": true}), json!({"open_totals": false, "public": true})] {
+        app.put_site("default", opening).await;
+        for path in READS {
+            assert!(app.get(path).await.text().contains("4321"), "{path}");
+        }
+        app.post("/view/a").await.error(401, "key_required");
+        app.get("/badge/a?count=true").await.error(401, "key_required");
+        app.get("/busuanzi?jsonpCallback=f&url=/a").await.error(401, "key_required");
+    }
+}

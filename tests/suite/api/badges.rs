@@ -37,7 +37,7 @@ async fn a_badge_counts_only_what_a_view_would() {
     assert_shows(&app.get(COUNTING).header("Referer", "https://other.example/").await, "0", "foreign_host");
     app.put_site("default", json!({"require_key": true})).await;
     app.get(COUNTING).await.error(401, "key_required");
-    assert_eq!(views(&app, "readme").await, json!([0, 0]));
+    assert_eq!(app.read("/view/readme").await["pv"], 0);
 }
 
 #[tokio::test]

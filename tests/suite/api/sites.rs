@@ -15,7 +15,7 @@ async fn a_site_has_defaults_and_changes_only_the_fields_given() {
     let mut app = TestApp::start().await;
     let mut expected = json!({
         "site": "blog", "timezone": "UTC", "hosts": [], "public": false, "require_key": false,
-        "busuanzi": false, "popular": false, "keep_params": [], "hash_routes": false, "base": {"pv": 0, "uv": 0},
+        "open_totals": false, "busuanzi": false, "popular": false, "keep_params": [], "hash_routes": false, "base": {"pv": 0, "uv": 0},
         "max_values_per_day": 10_000, "max_new_articles_per_day": 1000, "app_agents": [],
         "detail_days": 760, "forget_visitors_daily": false, "goals": [], "funnels": [],
         "ignore_ips": [], "ignore_pages": [],
@@ -143,7 +143,7 @@ async fn a_site_can_require_a_key_for_every_event() {
         app.call(method, path).await.error(401, "key");
         app.call(method, path).key(&key).await.assert_status(200);
     }
-    assert_eq!(views(&app, "a").await, json!([1, 1]));
+    assert_eq!(app.read("/view/a").await["pv"], 1);
 }
 
 #[tokio::test]
