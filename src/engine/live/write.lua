@@ -60,7 +60,9 @@ local function claims_over_cap()
     local day_caps = caps_of(claim.day)
     if not day_caps.admitted[claim.member] and call('HEXISTS', day_caps.key, claim.member) == 0 then
       local room_is_full = is_full(day_caps, claim.room)
+      -- A share is always counted, but binds only once the room is in danger: when half of it is used.
       local share_is_spent = claim.share and is_full(day_caps, claim.share)
+        and 2 * day_caps.used[claim.room.field] >= claim.room.limit
       if not room_is_full and not share_is_spent then
         admit(day_caps, claim, { claim.room, claim.share or nil })
       elseif claim.reserve and not is_full(day_caps, claim.reserve) then
