@@ -19,6 +19,5 @@ mod scripts;
 mod spool;
 mod starts;
 mod storm;
-mod upgrade;
 mod waiting;
 mod zone_rules;
