@@ -21,7 +21,7 @@ pub struct Event {
     pub day: i64,
     /// The time from which `day` and the buckets come, if they may have to be cut again.
     pub at: Option<i64>,
-    /// Only a `Counted` event's touches and record are applied.
+    /// Unless it is `Counted`, only its touches of the intake are applied.
     pub status: Status,
     pub retry_id: Option<RetryId>,
     /// Keyed hashes, for the series that have sketches.
@@ -52,6 +52,12 @@ impl Event {
             cap: None,
             caller: Caller::Keyed,
         }
+    }
+
+    /// Stands for so many of those, which is at least one.
+    pub fn many_uncounted(channel: Channel, day: i64, status: Status, number: i64) -> Self {
+        let others = Touch { count: number - 1, ..Touch::new(Series::INTAKE, day, channel.intake_key(status)) };
+        Self { touches: vec![others], ..Self::uncounted(channel, day, status) }
     }
 
     pub fn counted(channel: Channel, day: i64, touches: Vec<Touch>) -> Self {
@@ -96,14 +102,16 @@ impl Event {
         }
     }
 
-    /// Roughly the number of Redis commands that it can cause.
+    /// Roughly the number of Redis commands that it can cause, and one for each KiB of its properties.
     pub fn weight(&self) -> usize {
         let touches: usize = self.touches.iter().map(|touch| 1 + touch.series.sketches()).sum();
         let claims = match &self.record {
             Some(record) => record.values_needing_room().count(),
             None => usize::from(self.cap.is_some()),
         };
-        (touches + claims + usize::from(self.retry_id.is_some())).max(1)
+        let properties = self.record.iter().flat_map(|record| &record.properties);
+        let text_bytes: usize = properties.map(|property| property.name.len() + property.text.len()).sum();
+        (touches + claims + usize::from(self.retry_id.is_some()) + text_bytes / 1024).max(1)
     }
 }
 
@@ -156,10 +164,12 @@ pub enum Status {
     Ignored,
     /// Its id is known, with other content.
     Conflict,
+    /// A beacon that the rate limit refused. The caller gets 429 instead of this status.
+    RateLimited,
 }
 
 impl Status {
-    pub const ALL: [Self; 12] = [
+    pub const ALL: [Self; 13] = [
         Self::Counted,
         Self::Duplicate,
         Self::Bot,
@@ -172,6 +182,7 @@ impl Status {
         Self::Prefetch,
         Self::Ignored,
         Self::Conflict,
+        Self::RateLimited,
     ];
 
     pub fn name(self) -> &'static str {
@@ -188,6 +199,7 @@ impl Status {
             Self::Prefetch => "prefetch",
             Self::Ignored => "ignored",
             Self::Conflict => "conflict",
+            Self::RateLimited => "rate_limited",
         }
     }
 }

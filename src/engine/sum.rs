@@ -37,8 +37,8 @@ impl<'a> Sum<'a> {
         let mut intake: HashMap<Outcome, i64> = HashMap::new();
         for event in events {
             *intake.entry(Outcome { day: event.day, channel: event.channel, status: event.status }).or_default() += 1;
-            if event.is_counted() {
-                event.touches.iter().for_each(|touch| sum.add(event, touch));
+            for touch in event.touches.iter().filter(|touch| event.is_counted() || touch.series == Series::INTAKE) {
+                sum.add(event, touch);
             }
             if event.lacks_detail() {
                 sum.cell(Series::INTAKE, event.day, WITHOUT_DETAIL.into()).count += 1;

@@ -15,6 +15,7 @@ repeat
   for _, chunk in ipairs(chunks) do
     reply[#reply + 1] = chunk
     bytes = bytes + #chunk
+    if bytes >= ENOUGH_BYTES then return reply end
   end
-until #chunks < CHUNKS_PER_LOOK or bytes >= ENOUGH_BYTES
+until #chunks < CHUNKS_PER_LOOK
 return reply

@@ -13,7 +13,7 @@ use crate::time::Step;
 use crate::turns::Caller;
 
 /// A status or an overflow is stored as its position in its list.
-const STATUSES: [Status; 12] = [
+const STATUSES: [Status; 13] = [
     Status::Counted,
     Status::Duplicate,
     Status::Bot,
@@ -26,6 +26,7 @@ const STATUSES: [Status; 12] = [
     Status::Prefetch,
     Status::Ignored,
     Status::Conflict,
+    Status::RateLimited,
 ];
 const OVERFLOWS: [Overflow; 3] = [Overflow::CountAsOther, Overflow::RefuseEvent, Overflow::Undecided];
 
