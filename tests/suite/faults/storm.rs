@@ -1,102 +1,203 @@
-//! Faults in a seeded random order, on two replicas that checkpoint every second.
+//! Faults in a seeded random order, on two replicas under load. Nothing may be lost, however Redis is set up.
+//!
+//! The long run is four independent parts, which `scripts/faults` runs side by side.
 
 use std::collections::BTreeMap;
 use std::env;
 use std::sync::atomic::Ordering::SeqCst;
 use std::time::Instant;
 
+use fastrand::Rng;
+
 use super::fault::Fault::{self, *};
-use super::rig::{Cluster, Live, Rig, Sentinel};
+use super::fault::Stage;
+use super::rig::{Cluster, Live, Sentinel};
 use crate::harness::stores::Redis;
 
-const ON_ONE_REDIS: [Fault; 18] = [
-    KillHitmeter,
-    StopHitmeter,
-    FreezeHitmeter,
-    KillInsideJob,
-    KillInsideReplay,
-    KillRedis,
-    FreezeRedis,
-    FillRedis,
-    FlushScripts,
-    DropRedisReplies,
-    KillPostgres,
-    FreezePostgres,
-    DropPostgresReplies,
-    FillJournalWithoutPostgres,
-    KillEverything,
-    OverlapJobs,
-    EmptyRedis,
-    RestoreOldSnapshot,
+/// Faults, each with how often the long run does it. The slow ones are rare.
+type Deck = &'static [(Fault, usize)];
+
+const ANYWHERE: Deck = &[
+    (KillHitmeter, 14),
+    (StopHitmeter, 5),
+    (FreezeHitmeter, 3),
+    (KillInsideJob, 8),
+    (DestroyFolder, 6),
+    (KillEverything, 2),
+    (FlushRedis, 18),
+    (KillPostgres, 3),
+    (FreezePostgres, 2),
+    (DropPostgresReplies, 7),
+    (CutOffFromPostgres, 16),
+    (OverlapJobs, 3),
+    (StepClockBack, 9),
+    (StepClockForward, 9),
+    (PurgeDays, 4),
+    (PurgeSite, 4),
+    (EraseCounts, 5),
+    (Restore, 4),
 ];
-const ON_SENTINEL: [Fault; 2] = [CrashPrimary, SwitchPrimary];
-const ON_CLUSTER: [Fault; 4] = [MoveSlot, MoveSlot, KillInsideJob, OverlapJobs];
+const ON_ONE_REDIS: Deck = &[
+    (KillInsideWrite, 9),
+    (KillInsideReplay, 7),
+    (KillRedis, 12),
+    (EmptyRedis, 10),
+    (RollBackRedis, 18),
+    (FreezeRedis, 2),
+    (FillRedis, 6),
+    (FlushScripts, 4),
+    (DropRedisReplies, 9),
+    (CutOffFromRedis, 10),
+    (FillJournalWithoutPostgres, 1),
+];
+const ON_SENTINEL: Deck = &[(CrashPrimary, 5), (SwitchPrimary, 6)];
+const ON_CLUSTER: Deck = &[(CrashPrimary, 4), (SwitchPrimary, 4), (MoveSlot, 4)];
 
-const SHORT_EVENTS_PER_FAULT: u64 = 900;
-const LONG_EVENTS_PER_FAULT: u64 = 6000;
+const FAULTS_IN_EACH_PART: usize = 500;
 
-/// Does each of `faults` `rounds` times, and returns how many events were acknowledged.
-async fn storm(live: Live, faults: &[Fault], rounds: usize, events_per_fault: u64) -> u64 {
-    let seed = env::var("HITMETER_FAULT_SEED").map_or(1, |seed| seed.parse().unwrap());
-    let mut order = faults.repeat(rounds);
-    fastrand::seed(seed);
-    fastrand::shuffle(&mut order);
+#[derive(Clone, Copy, Debug)]
+enum Part {
+    RedisWithoutAof,
+    RedisWithEverysec,
+    Sentinel,
+    Cluster,
+}
 
-    let rig = Rig::start_with(live, 2, &[("HITMETER_CHECKPOINT_SECONDS", "1"), ("HITMETER_JOURNAL_MIB", "1")]).await;
-    let mut done = BTreeMap::<Fault, u32>::new();
-    for (index, &fault) in order.iter().enumerate() {
-        let started = Instant::now();
-        fault.strike(&rig, events_per_fault).await;
-        println!("seed {seed}, fault {index}: {fault:?} survived in {:.1?}", started.elapsed());
-        *done.entry(fault).or_default() += 1;
+impl Part {
+    async fn start(self) -> Live {
+        match self {
+            Self::RedisWithoutAof => Live::Single(Redis::start_with(&["--appendonly", "no"])),
+            Self::RedisWithEverysec => Live::Single(Redis::start_with(&["--appendfsync", "everysec"])),
+            Self::Sentinel => Live::Sentinel(Box::new(Sentinel::start().await)),
+            Self::Cluster => Live::Cluster(Box::new(Cluster::start().await)),
+        }
     }
-    rig.api(0).run_job("persist").await;
-    rig.audit().await;
-
-    let ledger = &rig.ledger;
-    let [acknowledged, queued, lost, reads] =
-        [&ledger.acknowledged, &ledger.queued, &ledger.lost, &ledger.reads].map(|total| total.load(SeqCst));
-    assert!(reads > 0, "no reader was ever answered");
-    println!("{} faults: {done:?}", order.len());
-    println!(
-        "{acknowledged} events acknowledged, {queued} of them queued, {lost} lost with Redis's data; {reads} reads checked"
-    );
-    acknowledged
 }
 
-async fn sentinel() -> Live {
-    Live::Sentinel(Box::new(Sentinel::start().await))
+/// Prints its figures when it ends, whether it passed or not.
+struct Storm {
+    title: String,
+    stage: Stage,
+    started: Instant,
+    done: BTreeMap<Fault, usize>,
 }
 
-async fn cluster() -> Live {
-    Live::Cluster(Box::new(Cluster::start().await))
+/// Does `count` faults, going through `faults` in a new order each time, and settles after every few strikes.
+async fn storm(part: Part, faults: &[Fault], count: usize, strikes_between_audits: usize) {
+    let seed = setting("HITMETER_FAULT_SEED", 1);
+    // The plan has a generator of its own, since how often a fault draws depends on timing.
+    let mut plan = Rng::with_seed((seed * 4 + part as usize) as u64);
+    fastrand::seed(plan.u64(..));
+    let mut order = Vec::new();
+    while order.len() < count {
+        let mut deck = faults.to_vec();
+        plan.shuffle(&mut deck);
+        order.extend(deck);
+    }
+    let mut order = order.into_iter().take(count).peekable();
+
+    let (title, stage) = (format!("{part:?}, seed {seed}"), Stage::start(part.start().await).await);
+    let mut storm = Storm { title, stage, started: Instant::now(), done: BTreeMap::new() };
+    for strike in 1.. {
+        let Some(first) = order.next() else { break };
+        let second = order.next_if(|second| first.may_overlap(*second) && plan.u8(..4) > 0);
+        let faults: Vec<_> = [first].into_iter().chain(second).collect();
+        storm.note(&format!("{faults:?}"));
+        faults.into_iter().for_each(|fault| *storm.done.entry(fault).or_default() += 1);
+        storm.stage.strike(first, second).await;
+        if strike % strikes_between_audits == 0 {
+            storm.note("audit");
+            storm.stage.settle().await;
+        }
+    }
+    storm.note("last audit");
+    storm.stage.finish().await;
+    assert!(storm.stage.rig.ledger.reads.load(SeqCst) > 0, "no reader was ever answered");
+}
+
+impl Storm {
+    fn note(&self, what: &str) {
+        let now = chrono::Utc::now().format("%T%.3f");
+        println!("{now} {}, after {} faults: {what}", self.title, self.done.values().sum::<usize>());
+    }
+}
+
+impl Drop for Storm {
+    fn drop(&mut self) {
+        let ledger = &self.stage.rig.ledger;
+        let figures = [
+            (&ledger.acknowledged, "events acknowledged"),
+            (&ledger.queued, "queued"),
+            (&ledger.resent, "sent again"),
+            (&ledger.unjudged, "during a backup or a removal"),
+            (&ledger.lost, "lost"),
+            (&ledger.doubled, "doubled"),
+            (&ledger.reads, "reads checked under load"),
+        ];
+        let figures = figures.map(|(total, what)| format!("{} {what}", total.load(SeqCst))).join(", ");
+        let (title, faults) = (&self.title, self.done.values().sum::<usize>());
+        println!(
+            "== {title}: {faults} faults in {:.0?}; {figures}\n== {title}: {:?}",
+            self.started.elapsed(),
+            self.done
+        );
+    }
+}
+
+fn setting(name: &str, default: usize) -> usize {
+    env::var(name).map_or(default, |value| value.parse().unwrap_or_else(|_| panic!("{name} must be a number")))
+}
+
+async fn each_once(part: Part, decks: &[Deck]) {
+    let faults: Vec<_> = decks.concat().into_iter().map(|(fault, _)| fault).collect();
+    storm(part, &faults, faults.len(), 2).await;
+}
+
+async fn long_run(part: Part, own: Deck) {
+    let faults: Vec<_> = [ANYWHERE, own].concat().into_iter().flat_map(|(fault, times)| vec![fault; times]).collect();
+    storm(part, &faults, setting("HITMETER_FAULT_COUNT", FAULTS_IN_EACH_PART), 6).await;
 }
 
 #[tokio::test(flavor = "multi_thread")]
 async fn the_promises_hold_through_every_fault_on_one_redis() {
-    storm(Live::Single(Redis::start()), &ON_ONE_REDIS, 1, SHORT_EVENTS_PER_FAULT).await;
+    each_once(Part::RedisWithoutAof, &[ANYWHERE, ON_ONE_REDIS]).await;
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn the_promises_hold_when_a_redis_with_a_log_comes_back_older() {
+    storm(Part::RedisWithEverysec, &[KillRedis, EmptyRedis, RollBackRedis], 3, 3).await;
 }
 
 #[tokio::test(flavor = "multi_thread")]
 async fn the_promises_hold_through_sentinel_failovers() {
-    storm(sentinel().await, &ON_SENTINEL, 1, SHORT_EVENTS_PER_FAULT).await;
+    each_once(Part::Sentinel, &[ON_SENTINEL]).await;
 }
 
 #[tokio::test(flavor = "multi_thread")]
-async fn the_promises_hold_through_slot_moves_in_a_cluster() {
-    storm(cluster().await, &ON_CLUSTER, 1, SHORT_EVENTS_PER_FAULT).await;
-}
-
-#[tokio::test(flavor = "multi_thread")]
-#[ignore = "takes minutes: run scripts/faults"]
-async fn the_promises_hold_through_200_faults_over_a_million_events() {
-    let events = storm(Live::Single(Redis::start()), &ON_ONE_REDIS, 12, LONG_EVENTS_PER_FAULT).await;
-    assert!(events >= 1_000_000);
+async fn the_promises_hold_through_failovers_and_slot_moves_in_a_cluster() {
+    each_once(Part::Cluster, &[ON_CLUSTER]).await;
 }
 
 #[tokio::test(flavor = "multi_thread")]
 #[ignore = "takes minutes: run scripts/faults"]
-async fn the_promises_hold_through_many_failovers_and_slot_moves() {
-    storm(sentinel().await, &ON_SENTINEL, 3, LONG_EVENTS_PER_FAULT).await;
-    storm(cluster().await, &ON_CLUSTER, 5, LONG_EVENTS_PER_FAULT).await;
+async fn the_promises_hold_through_a_long_storm_without_an_aof() {
+    long_run(Part::RedisWithoutAof, ON_ONE_REDIS).await;
+}
+
+#[tokio::test(flavor = "multi_thread")]
+#[ignore = "takes minutes: run scripts/faults"]
+async fn the_promises_hold_through_a_long_storm_with_everysec() {
+    long_run(Part::RedisWithEverysec, ON_ONE_REDIS).await;
+}
+
+#[tokio::test(flavor = "multi_thread")]
+#[ignore = "takes minutes: run scripts/faults"]
+async fn the_promises_hold_through_a_long_storm_under_sentinel() {
+    long_run(Part::Sentinel, ON_SENTINEL).await;
+}
+
+#[tokio::test(flavor = "multi_thread")]
+#[ignore = "takes minutes: run scripts/faults"]
+async fn the_promises_hold_through_a_long_storm_in_a_cluster() {
+    long_run(Part::Cluster, ON_CLUSTER).await;
 }

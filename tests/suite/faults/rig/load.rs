@@ -1,198 +1,209 @@
-//! Clients that write and read while a fault strikes.
+//! Clients that write and read while faults strike.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
+use std::sync::atomic::Ordering::SeqCst;
 use std::time::Duration;
 
 use chrono::TimeDelta;
 use fastrand::Rng;
-use serde_json::Value;
+use parking_lot::Mutex;
+use tokio::sync::{RwLock, RwLockWriteGuard};
 use tokio::task::JoinSet;
 use tokio::time::{sleep, timeout};
-use tokio_util::sync::CancellationToken;
 
 use super::ledger::{Account, Kind, Ledger, SITES};
+use super::parcel::Parcel;
 use super::{Api, reading};
 use crate::harness::{PATIENCE, eventually};
 
-const WRITERS: usize = 4;
-const LONGEST_BATCH: u64 = 200;
-const PAUSE: Duration = Duration::from_millis(10);
+/// Events are at least this old, so a replica whose clock is behind by less does not take them for `future`.
+pub const YOUNGEST: TimeDelta = TimeDelta::hours(3);
 
+const WRITERS: usize = 3;
+const LONGEST_BATCH: u64 = 20;
+const LONGEST_WRITE_PAUSE_MS: u64 = 80;
+const LONGEST_READ_PAUSE_MS: u64 = 300;
+const RETRY_PAUSE: Duration = Duration::from_millis(10);
+/// Half of the resends are of this many latest parcels, whose ids have not reached Postgres.
+const RECENT_PARCELS: usize = 20;
+
+/// Either way half of the events have no id, since an id would hide a batch that hitmeter itself applied twice.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Clients {
-    /// Every event has an id and is sent until it is acknowledged, and now and then once more.
-    Retrying,
-    /// Events are sent once and must be acknowledged. Half have no id, since an id would hide a batch
-    /// that hitmeter itself applied twice.
+    /// Events are sent once, and must be acknowledged.
     Beacons,
-    /// Beacons that Redis is about to lose, unless a checkpoint comes first.
-    AtRisk,
+    /// Events with an id are sent until they are acknowledged, and some again long after.
+    Retrying,
 }
 
-/// One request's events.
-struct Parcel {
-    account: Account,
-    events: u64,
-    path: String,
-    body: String,
+/// What a replica is sent.
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
+pub enum Share {
+    Nothing,
+    /// For one that is about to die: nobody could tell whether an unanswered event without an id was counted.
+    EventsWithIds,
+    Everything,
 }
 
-impl Parcel {
-    /// An `old` parcel is dated far enough back to give `reconcile` and `archive` work.
-    fn new(ledger: &Ledger, account: Account, events: u64, old: bool, with_ids: bool) -> Self {
-        static IDS: AtomicU64 = AtomicU64::new(0);
-        let Account { site, kind, cohort } = account;
-        let (route, age, events) = match kind {
-            Kind::Hit if events == 1 => ("/hit".to_owned(), 40, 1),
-            Kind::Hit => ("/hits".to_owned(), 40, events),
-            Kind::Event if events == 1 => ("/event".to_owned(), 40, 1),
-            Kind::Event => ("/events".to_owned(), 40, events),
-            Kind::View => (format!("/view/c{cohort}"), 3, 1),
-            Kind::Count => ("/count/usage".to_owned(), 40, events),
-        };
-        let at = (ledger.opened_at - TimeDelta::days(if old { age } else { 0 })).timestamp();
-        let lines = (0..events).map(|_| {
-            let number = IDS.fetch_add(1, SeqCst);
-            let visitor = number % 500;
-            let fields = match kind {
-                Kind::Hit => format!(r#""url":"/c{cohort}","visitor":"v{visitor}""#),
-                Kind::Event => {
-                    format!(r#""name":"c{cohort}","visitor":"v{visitor}","value":1,"props":{{"n":{visitor}}}"#)
-                }
-                Kind::View => format!(r#""visitor":"v{visitor}""#),
-                Kind::Count => format!(r#""labels":{{"user":"c{cohort}","action":"a{}"}}"#, number % 3),
-            };
-            let id = if with_ids { format!(r#","id":"e{number}""#) } else { String::new() };
-            format!(r#"{{{fields},"at":{at}{id}}}"#)
-        });
-        let body = lines.collect::<Vec<_>>().join("\n");
-        ledger.note_sent(account, events);
-        Self { account, events, path: format!("{route}?site={site}"), body }
-    }
-
-    /// Returns how many events were queued, or `None` if the parcel was not acknowledged.
-    async fn send(&self, api: &Api, may_be_repeat: bool) -> Option<u64> {
-        let answer = api.post(&self.path, &self.body).await;
-        if answer.is_unavailable() {
-            assert!(may_be_repeat, "{} was refused: {answer:?}", self.path);
-            return None;
-        }
-        let with = |status: &str| match &answer.body["status"] {
-            Value::String(only) => u64::from(only == status),
-            _ => answer.body[status].as_u64().unwrap_or(0),
-        };
-        let duplicates = if may_be_repeat { with("duplicate") } else { 0 };
-        assert!(with("duplicate") == duplicates, "taken for a repeat: {}: {answer:?}", self.path);
-        assert_eq!(with("counted") + with("queued") + duplicates, self.events, "{}: {answer:?}", self.path);
-        Some(with("queued"))
-    }
-}
-
-pub async fn send_some(api: &Api, ledger: &Ledger, cohort: u32) {
-    for site in SITES {
-        for kind in ledger.kinds() {
-            for old in [false, true] {
-                let parcel = Parcel::new(ledger, Account { site, kind, cohort }, 3, old, false);
-                let queued = parcel.send(api, false).await.unwrap();
-                ledger.note_acknowledged(parcel.account, parcel.events, queued);
-            }
-        }
-    }
-}
-
-pub async fn send_bulky(api: &Api, ledger: &Ledger, cohort: u32) -> u64 {
-    let mut parcel = Parcel::new(ledger, Account { site: "default", kind: Kind::Hit, cohort }, 500, false, false);
-    let campaign = ["utm_source", "utm_medium", "utm_campaign"].map(|name| format!("{name}={}", "x".repeat(250)));
-    parcel.body = parcel.body.replace(&format!("/c{cohort}"), &format!("/c{cohort}?{}", campaign.join("&")));
-    let queued = parcel.send(api, false).await.unwrap();
-    ledger.note_acknowledged(parcel.account, parcel.events, queued);
-    queued
+/// A writer holds these from making a parcel until it is acknowledged.
+pub struct Orders {
+    pub cohort: u32,
+    pub shares: Vec<Share>,
 }
 
 pub struct Load {
     crowd: Arc<Crowd>,
-    tasks: JoinSet<()>,
+    tasks: Mutex<JoinSet<()>>,
 }
 
 struct Crowd {
     apis: Vec<Api>,
     ledger: Arc<Ledger>,
     clients: Clients,
-    cohort: u32,
-    finished: CancellationToken,
+    orders: RwLock<Orders>,
+    /// Parcels with ids that were answered `counted`, oldest first.
+    counted: Mutex<Vec<Arc<Parcel>>>,
 }
 
 impl Load {
     pub(super) fn start(apis: Vec<Api>, ledger: Arc<Ledger>, clients: Clients) -> Self {
-        let cohort = ledger.open_cohort(clients == Clients::AtRisk);
-        let finished = CancellationToken::new();
-        let crowd = Arc::new(Crowd { apis, ledger, clients, cohort, finished });
+        let orders = Orders { cohort: ledger.open_cohort(false), shares: vec![Share::Everything; apis.len()] };
+        let crowd = Arc::new(Crowd { apis, ledger, clients, orders: orders.into(), counted: Mutex::default() });
         let mut tasks = JoinSet::new();
         for _ in 0..WRITERS {
             tasks.spawn(crowd.clone().write(Rng::with_seed(fastrand::u64(..))));
         }
-        tasks.spawn(crowd.clone().read(Rng::with_seed(fastrand::u64(..))));
-        Self { crowd, tasks }
+        for replica in 0..crowd.apis.len() {
+            tasks.spawn(crowd.clone().read(replica, Rng::with_seed(fastrand::u64(..))));
+        }
+        Self { crowd, tasks: tasks.into() }
     }
 
     /// Waits until `events` more are acknowledged.
-    pub async fn advance(&mut self, events: u64) {
-        let acknowledged = &self.crowd.ledger.acknowledged;
-        let goal = acknowledged.load(SeqCst) + events;
-        eventually("more events are acknowledged", async || {
-            if let Some(client) = self.tasks.try_join_next() {
-                client.expect("a client saw a promise broken");
-            }
-            acknowledged.load(SeqCst) >= goal
+    pub async fn advance(&self, events: u64) {
+        self.await_more("acknowledged", events, |ledger| ledger.acknowledged.load(SeqCst)).await;
+    }
+
+    pub async fn await_counted(&self, events: u64) {
+        let counted = |ledger: &Ledger| ledger.acknowledged.load(SeqCst).saturating_sub(ledger.queued.load(SeqCst));
+        self.await_more("counted", events, counted).await;
+    }
+
+    pub async fn await_queued(&self, events: u64) {
+        self.await_more("queued", events, |ledger| ledger.queued.load(SeqCst)).await;
+    }
+
+    async fn await_more(&self, status: &str, events: u64, total: impl Fn(&Ledger) -> u64) {
+        let goal = total(&self.crowd.ledger) + events;
+        eventually(&format!("more events are {status}"), async || {
+            self.check_clients();
+            total(&self.crowd.ledger) >= goal
         })
         .await;
     }
 
-    /// Waits until everything that was sent is acknowledged.
+    /// Waits until everything that was sent is acknowledged. Nothing more is sent while the orders are held.
+    pub async fn pause(&self) -> RwLockWriteGuard<'_, Orders> {
+        let orders = timeout(PATIENCE, self.crowd.orders.write()).await.expect("an event was never acknowledged");
+        self.check_clients();
+        orders
+    }
+
     pub async fn finish(self) {
-        self.crowd.finished.cancel();
-        timeout(PATIENCE, self.tasks.join_all()).await.expect("an event was never acknowledged");
+        drop(self.pause().await);
+    }
+
+    /// Stops resending the parcels of accounts whose ids hitmeter is about to forget, and gives them.
+    pub fn withdraw(&self, accounts: impl Fn(Account) -> bool) -> Vec<Arc<Parcel>> {
+        self.crowd.counted.lock().extract_if(.., |parcel| accounts(parcel.account)).collect()
+    }
+
+    /// Sends a parcel that was removed together with its ids, so that it must count again.
+    pub async fn send_anew(&self, parcel: Arc<Parcel>) {
+        let orders = self.crowd.orders.read().await;
+        self.crowd.ledger.note_sent(parcel.account, parcel.events);
+        self.crowd.deliver(parcel, &orders, &mut Rng::new()).await;
+    }
+
+    fn check_clients(&self) {
+        if let Some(client) = self.tasks.lock().try_join_next() {
+            client.expect("a client saw a promise broken");
+        }
     }
 }
 
 impl Crowd {
-    fn any_api(&self, rng: &mut Rng) -> &Api {
-        rng.choice(&self.apis).unwrap()
+    fn any_api(&self, orders: &Orders, least: Share, rng: &mut Rng) -> Option<&Api> {
+        let open = self.apis.iter().zip(&orders.shares).filter(|(_, share)| **share >= least);
+        rng.choice(open.map(|(api, _)| api).collect::<Vec<_>>())
     }
 
     async fn write(self: Arc<Self>, mut rng: Rng) {
-        let retrying = self.clients == Clients::Retrying;
-        while !self.finished.is_cancelled() {
-            let account = Account {
-                site: rng.choice(SITES).unwrap(),
-                kind: rng.choice(self.ledger.kinds()).unwrap(),
-                cohort: self.cohort,
-            };
-            let events = if rng.u8(..4) == 0 { 1 } else { rng.u64(2..=LONGEST_BATCH) };
-            let parcel = Parcel::new(&self.ledger, account, events, rng.u8(..4) == 0, retrying || rng.bool());
-            let queued = loop {
-                match parcel.send(self.any_api(&mut rng), retrying).await {
-                    Some(queued) => break queued,
-                    None => sleep(PAUSE).await,
-                }
-            };
-            self.ledger.note_acknowledged(account, parcel.events, queued);
-            if retrying && rng.u8(..8) == 0 {
-                parcel.send(self.any_api(&mut rng), true).await;
+        loop {
+            let orders = self.orders.read().await;
+            if self.clients == Clients::Retrying && rng.u8(..6) == 0 {
+                self.resend(&orders, &mut rng).await;
+            } else {
+                self.send_new(&orders, &mut rng).await;
             }
-            sleep(PAUSE).await;
+            drop(orders);
+            sleep(Duration::from_millis(rng.u64(..LONGEST_WRITE_PAUSE_MS))).await;
         }
     }
 
-    async fn read(self: Arc<Self>, mut rng: Rng) {
-        let reads = async {
-            loop {
-                let (site, kind) = (rng.choice(SITES).unwrap(), rng.choice(self.ledger.kinds()).unwrap());
-                reading::spot_check(self.any_api(&mut rng), &self.ledger, site, kind).await;
-                sleep(PAUSE).await;
+    async fn send_new(&self, orders: &Orders, rng: &mut Rng) {
+        let (site, kind) = (rng.choice(SITES).unwrap(), rng.choice(Kind::ALL).unwrap());
+        let events = if rng.u8(..4) == 0 { 1 } else { rng.u64(2..=LONGEST_BATCH) };
+        let age = if rng.u8(..4) == 0 { kind.old_age() } else { YOUNGEST };
+        let (steady, with_ids) = (self.any_api(orders, Share::Everything, rng), rng.bool());
+        let parcel =
+            |with_ids| Parcel::new(&self.ledger, Account { site, kind, cohort: orders.cohort }, events, age, with_ids);
+        match steady.filter(|_| !with_ids || self.clients == Clients::Beacons) {
+            Some(api) => _ = parcel(with_ids).send_once(api, &self.ledger).await,
+            None => self.deliver(Arc::new(parcel(true)), orders, rng).await,
+        }
+    }
+
+    /// Sends a parcel with ids until it is acknowledged.
+    async fn deliver(&self, parcel: Arc<Parcel>, orders: &Orders, rng: &mut Rng) {
+        let mut is_repeat = false;
+        let receipt = loop {
+            match parcel.try_send(self.any_api(orders, Share::EventsWithIds, rng).unwrap()).await {
+                Ok(receipt) => break receipt,
+                Err(_) => is_repeat = true,
             }
+            sleep(RETRY_PAUSE).await;
         };
-        self.finished.run_until_cancelled(reads).await;
+        assert!(is_repeat || receipt.duplicate == 0, "taken for a repeat: {:?}", parcel.account);
+        self.ledger.note_acknowledged(parcel.account, parcel.events, receipt.queued);
+        if receipt.queued == 0 && !self.ledger.is_in_doubt(parcel.account) {
+            self.counted.lock().push(parcel);
+        } else if rng.u8(..4) == 0 {
+            // Any answer is right, as long as it counts no more than once.
+            _ = parcel.try_send(self.any_api(orders, Share::EventsWithIds, rng).unwrap()).await;
+        }
+    }
+
+    async fn resend(&self, orders: &Orders, rng: &mut Rng) {
+        let parcel = {
+            let counted = self.counted.lock();
+            let first = if rng.bool() { counted.len().saturating_sub(RECENT_PARCELS) } else { 0 };
+            rng.choice(&counted[first..]).cloned()
+        };
+        let api = self.any_api(orders, Share::EventsWithIds, rng).unwrap();
+        if let Some(parcel) = parcel
+            && let Ok(receipt) = parcel.try_send(api).await
+        {
+            assert!(receipt.counted == 0, "counted again: {:?} at {}", parcel.account, api.url);
+            self.ledger.resent.fetch_add(parcel.events, SeqCst);
+        }
+    }
+
+    async fn read(self: Arc<Self>, replica: usize, mut rng: Rng) {
+        loop {
+            let (site, kind) = (rng.choice(SITES).unwrap(), rng.choice(Kind::ALL).unwrap());
+            reading::spot_check(&self.apis[replica], &self.ledger, site, kind).await;
+            sleep(Duration::from_millis(rng.u64(..LONGEST_READ_PAUSE_MS))).await;
+        }
     }
 }

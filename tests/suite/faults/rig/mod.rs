@@ -1,24 +1,33 @@
 //! Stores, hitmeter processes and a ledger of all that they were sent.
 
+mod clock;
 mod cluster;
 mod ledger;
 mod load;
+mod pair;
+mod parcel;
 mod reading;
 mod replica;
 mod sentinel;
+mod spool;
 
-use std::ffi::OsString;
 use std::sync::Arc;
 
+use chrono::TimeDelta;
 use serde_json::json;
 use sqlx::{AssertSqlSafe, Connection, PgConnection};
 
+pub use self::clock::FakeClock;
 pub use self::cluster::Cluster;
-pub use self::load::{Clients, Load};
+pub use self::ledger::{Account, Kind, SITES};
+pub use self::load::{Clients, Load, Share, YOUNGEST};
+pub use self::pair::Failover;
+pub use self::parcel::ACTIONS;
 pub use self::replica::{Answer, Api, Replica, program};
 pub use self::sentinel::Sentinel;
 
-use self::ledger::{Ledger, SITES};
+use self::ledger::Ledger;
+use self::parcel::Parcel;
 use crate::harness::retrying;
 use crate::harness::stores::{Postgres, Proxy, Redis};
 
@@ -27,6 +36,16 @@ pub enum Live {
     Single(Redis),
     Sentinel(Box<Sentinel>),
     Cluster(Box<Cluster>),
+}
+
+impl Live {
+    pub async fn primaries(&self) -> Vec<&Redis> {
+        match self {
+            Self::Single(redis) => vec![redis],
+            Self::Sentinel(sentinel) => vec![sentinel.pair().await.primary],
+            Self::Cluster(cluster) => cluster.pairs().await.iter().map(|pair| pair.primary).collect(),
+        }
+    }
 }
 
 /// One replica's ways to the stores. Sentinel and Cluster name their own addresses, so they get no proxy.
@@ -51,15 +70,10 @@ impl Rig {
     }
 
     pub async fn start_with(live: Live, count: usize, settings: &[(&str, &str)]) -> Self {
-        Self::start_programs(live, &vec![program(); count], settings).await
-    }
-
-    /// Starts a replica of each program, in this order.
-    pub async fn start_programs(live: Live, programs: &[OsString], settings: &[(&str, &str)]) -> Self {
         let postgres = Postgres::start();
         let database_url = postgres.create_database().await;
         let (mut replicas, mut wires) = (Vec::new(), Vec::new());
-        for program in programs {
+        for _ in 0..count {
             let to_postgres = Proxy::to(postgres.port()).await;
             let (redis_url, to_redis) = match &live {
                 Live::Single(redis) => {
@@ -70,11 +84,10 @@ impl Rig {
                 Live::Cluster(cluster) => (cluster.url(), None),
             };
             let proxied = database_url.replace(&postgres.port().to_string(), &to_postgres.port().to_string());
-            replicas.push(Replica::start_program(program, &proxied, &redis_url, settings));
+            replicas.push(Replica::start(&proxied, &redis_url, settings));
             wires.push(Wires { postgres: to_postgres, redis: to_redis });
         }
-        let first_knows_detail = replicas[0].api.read("/admin/sites/default").await.get("detail_days").is_some();
-        let ledger = Arc::new(Ledger::new(first_knows_detail));
+        let ledger = Arc::new(Ledger::new());
         let rig = Self { replicas, wires, live, postgres, database_url, ledger };
         for site in SITES {
             rig.api(0).put(&format!("/admin/sites/{site}"), &json!({})).await;
@@ -117,19 +130,30 @@ impl Rig {
     }
 
     pub async fn send_in(&self, cohort: u32, replica: usize) {
-        load::send_some(self.api(replica), &self.ledger, cohort).await;
+        for site in SITES {
+            for kind in Kind::ALL {
+                for age in [TimeDelta::zero(), kind.old_age()] {
+                    let parcel = Parcel::new(&self.ledger, Account { site, kind, cohort }, 3, age, false);
+                    parcel.send_once(self.api(replica), &self.ledger).await;
+                }
+            }
+        }
     }
 
     /// Sends hits that take much of the default site's journal, and gives how many were queued.
     pub async fn send_bulky(&self, cohort: u32) -> u64 {
-        load::send_bulky(self.api(0), &self.ledger, cohort).await
+        Parcel::bulky(&self.ledger, cohort).send_once(self.api(0), &self.ledger).await
     }
 
-    /// Waits for the spools to empty, then demands that every replica shows what was acknowledged.
-    pub async fn audit(&self) {
+    pub async fn replayed(&self) {
         for replica in &self.replicas {
             replica.replayed().await;
         }
+    }
+
+    /// Waits for what was queued, then demands that every replica shows what was acknowledged.
+    pub async fn audit(&self) {
+        self.replayed().await;
         for replica in &self.replicas {
             self.audit_through(&replica.api).await;
         }
@@ -138,7 +162,7 @@ impl Rig {
     /// Reads every kind of number once. Each read may be refused, but none may be wrong.
     pub async fn spot_check(&self, api: &Api) {
         for site in SITES {
-            for kind in self.ledger.kinds() {
+            for kind in Kind::ALL {
                 reading::spot_check(api, &self.ledger, site, kind).await;
             }
         }

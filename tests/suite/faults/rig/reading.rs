@@ -3,11 +3,11 @@
 use std::collections::HashMap;
 use std::sync::atomic::Ordering::SeqCst;
 
-use chrono::{Datelike, TimeDelta};
+use chrono::TimeDelta;
 use serde_json::Value;
 
 use super::Api;
-use super::ledger::{Account, Balance, Kind, Ledger, SITES};
+use super::ledger::{Account, Balance, Kind, Ledger, SITES, judge};
 
 /// As many articles as `/views` takes.
 const ACCOUNTS_PER_READ: usize = 200;
@@ -27,51 +27,50 @@ pub async fn spot_check(api: &Api, ledger: &Ledger, site: &str, kind: Kind) {
     let recent = &before[before.len().saturating_sub(RECENT_COHORTS)..];
     for reading in readings_of(ledger, recent) {
         let answer = api.get(&reading.path).await;
-        if answer.is_unavailable() || (api.takes_500_for_a_refusal && answer.status == Some(500)) {
+        if answer.is_unavailable() {
             return;
         }
         let seen = reading.numbers(&answer.into_result().unwrap());
         for &(account, balance) in recent {
-            ledger.check(account, balance, seen(account));
+            if let Err(mistake) = ledger.check(account, balance, seen(account)) {
+                panic!("{mistake}, under load in {}{}", api.url, reading.path);
+            }
         }
     }
     ledger.reads.fetch_add(1, SeqCst);
 }
 
-/// Reads every account once no event is on its way. Tallies and detail must agree even on what Redis has lost.
+/// Reads every account once no event is on its way. Tallies and detail must agree even on those in doubt.
 pub async fn audit(api: &Api, ledger: &Ledger) {
+    let mut mistakes = Vec::new();
     for site in SITES {
-        for kind in ledger.kinds() {
+        for kind in Kind::ALL {
             for accounts in ledger.balances(site, kind).chunks(ACCOUNTS_PER_READ) {
                 for reading in readings_of(ledger, accounts) {
                     let seen = reading.numbers(&api.read(&reading.path).await);
-                    for &(account, _) in accounts {
-                        ledger.settle(account, seen(account));
-                    }
+                    let route = reading.path.split('?').next().unwrap();
+                    let wrong = accounts.iter().filter_map(|&(account, _)| ledger.settle(account, seen(account)).err());
+                    mistakes.extend(wrong.map(|mistake| format!("{mistake}, in {route}")));
                 }
             }
         }
-        let total = |kind| ledger.balances(site, kind).iter().map(|(_, balance)| balance.sent).sum::<u64>();
-        let daily = api.read(&format!("/stats/daily?site={site}&{}", days(ledger))).await;
-        assert_total(&daily["total"]["pv"], total(Kind::Hit), &format!("the daily curve of {site}"));
-        let intake = api.read(&format!("/stats/intake?site={site}&{}", days(ledger))).await;
-        assert_total(&intake["views"]["counted"], total(Kind::View), &format!("the intake of {site}"));
+        for (kind, route, total) in [(Kind::Hit, "daily", "/total/pv"), (Kind::View, "intake", "/views/counted")] {
+            let path = format!("/stats/{route}?site={site}&{}", days(ledger));
+            let seen = api.read(&path).await.pointer(total).unwrap().as_u64().unwrap();
+            let expected = ledger.balances(site, kind).iter().map(|(_, balance)| balance.expected()).sum();
+            mistakes.extend(judge(&path, seen, expected, expected).err());
+        }
     }
-}
-
-/// Fails in the ledger's words, by which `scripts/faults` tells a wrong number from any other failure.
-fn assert_total(seen: &Value, acknowledged: u64, what: &str) {
-    let seen = seen.as_u64().unwrap();
-    assert!(seen <= acknowledged, "too high: {what} shows {seen} of {acknowledged} acknowledged");
-    assert!(seen >= acknowledged, "too low: {what} shows {seen} of {acknowledged} acknowledged");
+    assert!(mistakes.is_empty(), "{}\nat rest, through {}", mistakes.join("\n"), api.url);
 }
 
 pub async fn answers(api: &Api, ledger: &Ledger) -> Vec<(String, Value)> {
-    let (days, years, today) = (days(ledger), years(ledger), ledger.opened_at.date_naive());
+    let (days, years, today) = (days(ledger), ledger.years(), ledger.opened_at.date_naive());
     let mut answers = Vec::new();
     for site in SITES {
         let articles = ledger.balances(site, Kind::View);
-        let mut paths = vec![
+        let metrics = "metrics=pv,uv,events,value,visits,bounce_rate,visit_duration";
+        let paths = [
             format!("/stats/daily?site={site}&{days}"),
             format!("/stats/hourly?site={site}&date={today}"),
             format!("/stats/minutely?site={site}&date={today}&step=30m"),
@@ -80,12 +79,9 @@ pub async fn answers(api: &Api, ledger: &Ledger) -> Vec<(String, Value)> {
             format!("/stats/intake?site={site}&{days}"),
             format!("/stats/counters/usage?site={site}&{years}&step=month&by=action"),
             readings_of(ledger, &articles[articles.len().saturating_sub(RECENT_COHORTS)..]).remove(0).path,
+            format!("/stats/query?site={site}&{days}&{metrics}&by=entry_page,event&limit=1000"),
+            format!("/stats/funnel?site={site}&{days}&stage=page:/c*&stage=page:/c*"),
         ];
-        if ledger.has_detail {
-            let metrics = "metrics=pv,uv,events,value,visits,bounce_rate,visit_duration";
-            paths.push(format!("/stats/query?site={site}&{days}&{metrics}&by=entry_page,event&limit=1000"));
-            paths.push(format!("/stats/funnel?site={site}&{days}&stage=page:/c*&stage=page:/c*"));
-        }
         for path in paths {
             let answer = api.read(&path).await;
             answers.push((path, answer));
@@ -102,18 +98,15 @@ fn readings_of(ledger: &Ledger, accounts: &[(Account, Balance)]) -> Vec<Reading>
         Reading { path, list: "rows", name, number }
     };
     match kind {
-        Kind::Hit => {
-            let mut readings = vec![in_rows("top/page?", days(ledger), "/value", "pv")];
-            if ledger.has_detail {
-                readings.push(in_rows("query?by=page&event=(none)&", days(ledger), "/page", "pv"));
-            }
-            readings
-        }
+        Kind::Hit => vec![
+            in_rows("top/page?", days(ledger), "/value", "pv"),
+            in_rows("query?by=page&event=(none)&", days(ledger), "/page", "pv"),
+        ],
         Kind::Event => vec![
             in_rows("top/event?", days(ledger), "/value", "count"),
             in_rows("query?by=event&not.event=(none)&metrics=value&", days(ledger), "/event", "value"),
         ],
-        Kind::Count => vec![in_rows("counters/usage?by=user&", years(ledger), "/labels/user", "count")],
+        Kind::Count => vec![in_rows("counters/usage?by=user&", ledger.years(), "/labels/user", "count")],
         Kind::View => {
             let ids: Vec<_> = accounts.iter().map(|(account, _)| format!("id=c{}", account.cohort)).collect();
             let path = format!("/views?site={site}&{}", ids.join("&"));
@@ -137,10 +130,4 @@ impl Reading {
 fn days(ledger: &Ledger) -> String {
     let today = ledger.opened_at.date_naive();
     format!("from={}&to={}", today - TimeDelta::days(41), today + TimeDelta::days(1))
-}
-
-/// Whole years, since old counts are kept by month only.
-fn years(ledger: &Ledger) -> String {
-    let year = ledger.opened_at.year();
-    format!("from={}-01-01&to={year}-12-31", year - 1)
 }

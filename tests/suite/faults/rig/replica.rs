@@ -1,7 +1,7 @@
 //! One `hitmeter serve` process, and a client for it.
 
-use std::ffi::{OsStr, OsString};
-use std::path::PathBuf;
+use std::ffi::OsString;
+use std::path::Path;
 use std::process::{Command, Output, Stdio};
 use std::{env, fs, thread};
 
@@ -13,7 +13,7 @@ use tempfile::TempDir;
 use tokio::io::{AsyncBufReadExt, BufReader};
 
 use crate::harness::stores::{Daemon, Port};
-use crate::harness::{ADMIN_KEY, BROWSER, PATIENCE, eventually, retrying};
+use crate::harness::{ADMIN_KEY, BROWSER, PATIENCE, retrying};
 
 /// The binary under test.
 pub fn program() -> OsString {
@@ -30,14 +30,10 @@ pub struct Replica {
 
 impl Replica {
     pub fn start(database_url: &str, redis_url: &str, settings: &[(&str, &str)]) -> Self {
-        Self::start_program(&program(), database_url, redis_url, settings)
-    }
-
-    pub fn start_program(program: &OsStr, database_url: &str, redis_url: &str, settings: &[(&str, &str)]) -> Self {
         let folder = TempDir::with_prefix("hitmeter-replica-").unwrap();
         let port = Port::reserve();
         let address = format!("127.0.0.1:{}", port.number());
-        let mut command = Command::new(program);
+        let mut command = Command::new(program());
         command
             .arg("serve")
             .env_clear()
@@ -53,7 +49,6 @@ impl Replica {
                 client: Client::builder().no_proxy().tls_certs_only([]).timeout(PATIENCE).build().unwrap(),
                 url: format!("http://{address}"),
                 key: ADMIN_KEY.to_owned(),
-                takes_500_for_a_refusal: false,
             },
             daemon: Mutex::default(),
             command: Mutex::new(command),
@@ -112,6 +107,16 @@ impl Replica {
         command
     }
 
+    /// Runs such a command to its end, and gives its output or its complaint.
+    pub async fn try_command(&self, arguments: &[&str]) -> Result<String, String> {
+        let output = tokio::process::Command::from(self.beside(arguments)).kill_on_drop(true).output();
+        let output = tokio::time::timeout(PATIENCE, output).await.expect("the command hung").unwrap();
+        match output.status.success() {
+            true => Ok(String::from_utf8(output.stdout).unwrap()),
+            false => Err(format!("{arguments:?}: {}", String::from_utf8_lossy(&output.stderr))),
+        }
+    }
+
     /// Kills the process, and gives the error with which the next start must end.
     pub async fn refused_start(&self) -> String {
         self.kill();
@@ -124,21 +129,27 @@ impl Replica {
         String::from_utf8(output.stderr).unwrap()
     }
 
-    pub fn spool_folder(&self) -> PathBuf {
-        self.folder.path().join("spool")
+    pub fn folder(&self) -> &Path {
+        self.folder.path()
     }
 
-    /// The files of events that wait for Redis.
-    pub fn spooled(&self) -> Vec<PathBuf> {
-        let entries = fs::read_dir(self.spool_folder()).unwrap();
-        entries
-            .map(|entry| entry.unwrap().path())
-            .filter(|path| path.extension().is_some_and(|extension| extension == "spool"))
-            .collect()
+    /// Kills the process, and empties its data folder as a new disk would. The test's copy of its output stays.
+    pub fn lose_folder(&self) {
+        self.kill();
+        for entry in fs::read_dir(self.folder()).unwrap().map(Result::unwrap) {
+            if entry.path().is_dir() {
+                fs::remove_dir_all(entry.path()).unwrap();
+            } else if entry.file_name() != "log" {
+                fs::remove_file(entry.path()).unwrap();
+            }
+        }
     }
 
-    pub async fn replayed(&self) {
-        eventually("the spool is replayed", async || self.spooled().is_empty()).await;
+    /// What `hitmeter replica` calls it.
+    pub fn name(&self) -> String {
+        let log = self.log();
+        let line = log.lines().rfind(|line| line.contains("this replica is named")).expect("a name in the log");
+        serde_json::from_str::<Value>(line).unwrap()["replica"].as_str().unwrap().to_owned()
     }
 
     pub fn log(&self) -> String {
@@ -162,8 +173,6 @@ pub struct Api {
     client: Client,
     pub url: String,
     key: String,
-    /// Release 0.1.0 answers 500 where it cannot read what a later one has written.
-    pub takes_500_for_a_refusal: bool,
 }
 
 #[derive(Debug)]

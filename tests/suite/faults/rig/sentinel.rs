@@ -1,7 +1,11 @@
 //! A Redis primary, its replica, and a Sentinel that watches them.
 
-use redis::from_redis_value;
+use std::time::Duration;
 
+use redis::from_redis_value;
+use tokio::time::sleep;
+
+use super::pair::{self, Failover, Pair};
 use crate::harness::eventually;
 use crate::harness::stores::Redis;
 
@@ -14,10 +18,10 @@ pub struct Sentinel {
 
 impl Sentinel {
     pub async fn start() -> Self {
-        let nodes = [(); 2].map(|()| Redis::start_with(&["--repl-diskless-sync-delay", "0"]));
+        let nodes = [(); 2].map(|()| Redis::start_with(&pair::ARGUMENTS));
         let sentinel = Redis::start_with(&["--sentinel", "--appendonly", "no"]);
         let this = Self { sentinel, nodes };
-        this.follow(&this.nodes[1], &this.nodes[0]).await;
+        link(Pair { primary: &this.nodes[0], replica: &this.nodes[1] }).await;
         let port = this.nodes[0].port().to_string();
         this.ask(&["MONITOR", NAME, "127.0.0.1", &port, "1"]).await;
         this.ask(&["SET", NAME, "down-after-milliseconds", "2000"]).await;
@@ -29,48 +33,41 @@ impl Sentinel {
         format!("redis+sentinel://127.0.0.1:{}/{NAME}", self.sentinel.port())
     }
 
-    /// Kills the primary, and brings it back as a replica once Sentinel has promoted the other.
-    pub async fn crash_primary(&self) {
-        let (old, new) = self.roles().await;
-        old.kill();
-        eventually("Sentinel promotes the replica", async || self.roles().await.0.port() == new.port()).await;
-        old.restart();
-        self.follow(old, new).await;
-    }
-
-    /// A failover by command: the old primary lives on, and hitmeter's connections to it stay open.
-    pub async fn switch_primary(&self) {
-        let (old, new) = self.roles().await;
+    /// Promotes the replica while it lacks some of the primary's writes.
+    pub async fn fail_over(&self, how: Failover) {
+        let old = Pair::first_to_diverge(&[self.pair().await]).await;
+        if how == Failover::Crash {
+            old.primary.kill();
+        }
         eventually("Sentinel promotes the replica", async || {
-            // Refused while one is under way, or until Sentinel has met the replica.
-            let promoted = self.roles().await.0.port() == new.port();
-            if !promoted {
+            let promoted = self.pair().await.primary.port() == old.replica.port();
+            if !promoted && how == Failover::Switch {
+                // Refused while one is under way, or until Sentinel has met the replica.
                 _ = self.sentinel.try_command(&["SENTINEL", "FAILOVER", NAME]).await;
             }
             promoted
         })
         .await;
-        self.follow(old, new).await;
+        match how {
+            Failover::Crash => old.primary.restart(),
+            Failover::Switch => sleep(Duration::from_millis(fastrand::u64(..1200))).await,
+        }
+        link(old.swapped()).await;
     }
 
-    /// The primary, then the replica.
-    async fn roles(&self) -> (&Redis, &Redis) {
+    pub async fn pair(&self) -> Pair<'_> {
         let (_, port): (String, u16) = from_redis_value(self.ask(&["GET-MASTER-ADDR-BY-NAME", NAME]).await).unwrap();
-        let [first, second] = &self.nodes;
-        if first.port() == port { (first, second) } else { (second, first) }
-    }
-
-    /// Sentinel would give the same order, but only after several seconds.
-    async fn follow(&self, replica: &Redis, primary: &Redis) {
-        replica.command(&["REPLICAOF", "127.0.0.1", &primary.port().to_string()]).await;
-        eventually("the replica is in step", async || {
-            let info = replica.try_command(&["INFO", "replication"]).await;
-            format!("{info:?}").contains("master_link_status:up")
-        })
-        .await;
+        let pair = Pair { primary: &self.nodes[0], replica: &self.nodes[1] };
+        if pair.primary.port() == port { pair } else { pair.swapped() }
     }
 
     async fn ask(&self, words: &[&str]) -> redis::Value {
         self.sentinel.command(&[&["SENTINEL"], words].concat()).await
     }
+}
+
+/// Sentinel would give the same order, but only after several seconds.
+async fn link(pair: Pair<'_>) {
+    pair.replica.command(&["REPLICAOF", "127.0.0.1", &pair.primary.port().to_string()]).await;
+    pair.await_replication().await;
 }

@@ -87,6 +87,28 @@ impl Redis {
         *self.daemon.lock() = Some(daemon);
     }
 
+    /// All that the server holds, as the bytes of a snapshot that it does not keep.
+    pub async fn snapshot(&self) -> Vec<u8> {
+        self.command(&["SAVE"]).await;
+        let file = self.folder().join("dump.rdb");
+        let snapshot = fs::read(&file).unwrap();
+        fs::remove_file(file).unwrap();
+        snapshot
+    }
+
+    /// Kills the server if it runs, then starts it with nothing but `snapshot`, or with nothing at all.
+    pub fn restart_from(&self, snapshot: Option<&[u8]>) {
+        self.kill();
+        _ = fs::remove_dir_all(self.folder().join("appendonlydir"));
+        // It reads the one or the other, by whether it keeps a log.
+        let files = ["dump.rdb", "appendonly.aof"].map(|name| self.folder().join(name));
+        if let Some(snapshot) = snapshot {
+            files.iter().for_each(|file| fs::write(file, snapshot).unwrap());
+        }
+        self.restart();
+        files.iter().for_each(|file| _ = fs::remove_file(file));
+    }
+
     pub fn freeze(&self) {
         self.daemon.lock().as_ref().unwrap().freeze();
     }
