@@ -1,9 +1,11 @@
 # shellcheck shell=bash
 # What the benchmarks share: servers with private stores, and medians.
 #
-# HITMETER     the binary to measure (default: a release build of this checkout)
-# RELEASE_ONE  the binary of release 0.1.0 to set beside it (default: a build from the history)
-# ROUNDS       turns for each side of a ratio (default: 3)
+# HITMETER       the binary to measure (default: a release build of this checkout)
+# RELEASE_0_1_0  the binary of that release, to set beside it (default: a build from the history)
+# RELEASE_0_2_0  the same
+# ROUNDS         turns for each side of a ratio (default: 3)
+# TMPDIR         where the data folders go
 set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 
@@ -31,7 +33,8 @@ work=$(mktemp -d)
 chmod 711 "$work" # under root, Postgres runs as another user
 trap 'stop_both; kill $(jobs -p) 2>/dev/null || true; wait; rm -rf "$work"' EXIT
 
-# Two servers can run at once, `ours` and `release-one`. The functions below act on the one in use.
+# Two servers can run at once, `ours` and the `earlier` one of $release. The functions below act on the one in use.
+release=0.1.0
 declare -A urls pids
 use() {
     side=$1 url=${urls[$1]:-} hitmeter_pid=${pids[$1]:-} data=$work/$1
@@ -47,7 +50,7 @@ start_hitmeter() {
 
 start_again() {
     local binary=$HITMETER
-    [[ $side == ours ]] || binary=$(scripts/release-one)
+    [[ $side == ours ]] || binary=$(scripts/release "$release")
     : >"$work/greeting"
     "$binary" serve --listen 127.0.0.1:0 --data-dir "$data" --log warn "$@" >"$work/greeting" &
     pids[$side]=$!
@@ -72,7 +75,7 @@ stop_both() {
 
 # Runs a command for each server, and ends with ours in use.
 on_both() {
-    use release-one
+    use earlier
     "$@"
     use ours
     "$@"
