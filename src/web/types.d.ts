@@ -83,6 +83,7 @@ interface Settings {
   hosts: string[];
   public: boolean;
   require_key: boolean;
+  open_totals: boolean;
   busuanzi: boolean;
   popular: boolean;
   keep_params: string[];

@@ -38,7 +38,7 @@ export function signInForm({ name, overview }) {
   const wrongScope = state.key && (isOtherSite ? t("This key does not open this site.") : t("Only the admin key opens the settings."));
   const refusal = state.isKeyRefused ? t("hitmeter does not know this key.") : wrongScope;
   return form(
-    { id: "sign-in", class: "card stack" },
+    { id: "sign-in", class: "card stack", autocomplete: "on" },
     submit,
     h("h1", {}, t("Sign in")),
     h("p", {}, t("Use a site's read key, or the admin key that hitmeter showed at its first start.")),

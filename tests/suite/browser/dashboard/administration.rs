@@ -53,14 +53,15 @@ async fn a_site_is_made_counted_set_up_and_deleted(engine: Engine) {
         .await;
     browser.until("document.activeElement.name", json!("ignore_ips")).await;
     browser.fill("[name=ignore_ips]", "10.0.0.0/8; 203.0.113.9").await;
-    app.put_site("blog", json!({"busuanzi": true})).await;
+    browser.fill("[name=base_pv]", "70").await;
+    app.put_site("blog", json!({"busuanzi": true, "base": {"uv": 9}})).await;
     browser.click(".save-bar .primary").await;
     browser.sees(".saved", &["Saved"]).await;
     settings_become(
         &app,
         "blog",
-        &["public", "busuanzi", "ignore_ips"],
-        json!([true, true, ["10.0.0.0/8", "203.0.113.9"]]),
+        &["public", "busuanzi", "ignore_ips", "base"],
+        json!([true, true, ["10.0.0.0/8", "203.0.113.9"], {"pv": 70, "uv": 9}]),
     )
     .await;
 
@@ -124,12 +125,17 @@ async fn goals_funnels_and_counters_are_defined() {
     browser
         .sees("[data-name=downloads] td", &["file, mirror", "Days for 400 days · Months for ever", "Edit Delete"])
         .await;
-    browser.click("[data-name=downloads] .edit").await;
-    browser.fill("[aria-label='Days to keep step 1']", "30").await;
-    browser.click(".inset .primary").await;
-    confirm_with(&browser, "downloads").await;
-    browser.sees(".inset", &[]).await;
-    assert_eq!(app.read("/admin/counters/downloads").await["keep"][0]["days"], 30);
+    app.send("/count/downloads", [json!({"labels": {"file": "a", "mirror": "b"}, "at": "2025-03-03T10:00"})]).await;
+    for (days, would_go) in [(200, false), (30, true)] {
+        browser.click("[data-name=downloads] .edit").await;
+        browser.fill("[aria-label='Days to keep step 1']", &days.to_string()).await;
+        browser.click(".inset .primary").await;
+        if would_go {
+            confirm_with(&browser, "downloads").await;
+        }
+        browser.sees(".inset", &[]).await;
+        assert_eq!(app.read("/admin/counters/downloads").await["keep"][0]["days"], days);
+    }
     browser.click("[data-name=downloads] .delete").await;
     confirm_with(&browser, "downloads").await;
     browser.sees("#counter-list tbody :is(th, .delete)", &["usage", "sources"]).await;
@@ -179,10 +185,14 @@ async fn whatever_destroys_data_asks_for_the_sites_name() {
     app.send("/hits", [16, 17, 18].map(|day| hit(&format!("2025-06-{day}T10:00"), "ann", "/"))).await;
     let page_views = async || totals(&app, "from=2025-06-01").await[0].take();
     let browser = dashboard(&app, "?screen=settings").await;
+    // Nothing is that old, so nothing is asked.
+    browser.fill("[name=detail_days]", "30").await;
+    browser.click(".save-bar .primary").await;
+    browser.sees(".saved", &["Saved"]).await;
     browser.fill("[name=detail_days]", "1").await;
     browser.click(".save-bar .primary").await;
     browser.sees("dialog h2", &["Delete detail of default?"]).await;
-    assert_eq!(app.read("/admin/sites/default").await["detail_days"], 760);
+    assert_eq!(app.read("/admin/sites/default").await["detail_days"], 30);
     confirm_with(&browser, "default").await;
     settings_become(&app, "default", &["detail_days"], json!([1])).await;
 

@@ -48,6 +48,8 @@ async fn a_customers_counts_are_erased_once_the_counter_is_named() {
     let loss = "These counts of all time are deleted for good.";
     browser.press("[name='label.user']", &format!("bo{}", Key::Enter)).await;
     browser.sees("dialog p", &[&format!("No count has these labels. Check their spelling. {loss}")]).await;
+    confirm_with(&browser, "usage").await;
+    browser.sees("dialog .problem", &["No count has these labels. Check their spelling."]).await;
     browser.keys(&Key::Escape).await;
     browser.sees("dialog", &[]).await;
     browser.fill("[name='label.user']", "bob").await;

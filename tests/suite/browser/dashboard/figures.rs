@@ -90,3 +90,22 @@ async fn the_first_view_loads_at_most_150_kb() {
     let bytes = browser.run(&format!("return {entries}.reduce((sum, entry) => sum + entry.transferSize, 0)")).await;
     assert!((20_000..=150_000).contains(&bytes.as_u64().unwrap()), "{bytes} bytes");
 }
+
+#[tokio::test]
+async fn beacons_that_the_rate_limit_refused_are_named_above_the_figures() {
+    let app = TestApp::builder().flag("rate-limit", "2").start().await;
+    for status in [200, 200, 429, 429, 429] {
+        app.post("/hit?url=/a").client("203.0.113.7").await.assert_status(status);
+    }
+    for (n, status) in [(1, 200), (2, 409)] {
+        let count = json!({"id": "one", "n": n, "labels": {"user": "ann", "action": "search"}});
+        app.post("/count/usage").admin().json(count).await.assert_status(status);
+    }
+    let browser = dashboard(&app, "").await;
+    let cause = "3 requests were not counted, because one address sent more in a minute than the server allows.";
+    let cure = "Behind a reverse proxy, list it in HITMETER_TRUSTED_PROXIES and have it send X-Forwarded-For. \
+                Otherwise raise HITMETER_RATE_LIMIT.";
+    browser.sees("#rate-limit", &[&format!("{cause} {cure}")]).await;
+    browser.sees("#intake li", &["Counted 2", "Rate limited 3", "Counted 1", "Conflicts 1"]).await;
+    browser.assert_no_errors().await;
+}

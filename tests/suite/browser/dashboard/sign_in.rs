@@ -1,6 +1,6 @@
 //! Who gets to see what in the dashboard.
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::{PAGE_VIEWS, link_becomes, sign_in};
 use crate::browser::blog::Blog;
@@ -9,6 +9,7 @@ use crate::browser::launch::Engine;
 use crate::harness::{ADMIN_KEY, TestApp};
 
 in_both_browsers!(signing_out_in_one_tab_takes_all_private_things_from_the_others);
+in_both_browsers!(going_back_after_signing_out_brings_no_filter_back);
 
 async fn two_sites(engine: Engine) -> (TestApp, Browser) {
     let app = TestApp::start().await;
@@ -130,6 +131,61 @@ async fn signing_out_in_one_tab_takes_all_private_things_from_the_others(engine:
         assert_eq!(browser.run("return sessionStorage.length + localStorage.length").await, 0);
     }
     browser.assert_no_errors().await;
+}
+
+const FILTERED: &str = "?site=shop&period=today&prop.email=ann@example.com";
+const UNFILTERED: &str = "?site=shop&period=today";
+
+/// On a public site, which stays on show without the key.
+async fn filtered_by_a_private_value(engine: Engine) -> (TestApp, Browser, Value) {
+    let (app, browser) = two_sites(engine).await;
+    app.put_site("shop", json!({"public": true})).await;
+    let key = app.post("/admin/keys").admin().json(json!({"site": "shop", "scope": "read"})).await.json();
+    browser.open(&format!("{}/{FILTERED}&screen=sign-in", app.url())).await;
+    // A mistyped key does not cost the link that was pasted.
+    sign_in(&browser, "not-a-key").await;
+    browser.sees("#sign-in .problem", &["hitmeter does not know this key."]).await;
+    sign_in(&browser, key["key"].as_str().unwrap()).await;
+    browser.sees(PAGE_VIEWS, &["0"]).await;
+    link_becomes(&browser, FILTERED).await;
+    (app, browser, key)
+}
+
+async fn nothing_names_ann(browser: &Browser) {
+    browser.until("(location.href + document.body.innerHTML).includes('example.com')", json!(false)).await;
+}
+
+async fn going_back_after_signing_out_brings_no_filter_back(engine: Engine) {
+    let (app, browser, _) = filtered_by_a_private_value(engine).await;
+    // One step within the page, and then another page.
+    browser.click("[data-metric=pv]").await;
+    browser.open(&format!("{}/?site=shop&period=7d", app.url())).await;
+    browser.click("[aria-label='Sign out']").await;
+    for link in [&format!("{UNFILTERED}&metric=pv"), UNFILTERED] {
+        browser.back().await;
+        link_becomes(&browser, link).await;
+        browser.sees(PAGE_VIEWS, &["3"]).await;
+        nothing_names_ann(&browser).await;
+    }
+    browser.assert_no_errors().await;
+}
+
+#[tokio::test]
+async fn a_revoked_key_takes_its_filters_with_it_even_from_the_next_reader() {
+    let (app, browser, key) = filtered_by_a_private_value(Engine::Chromium).await;
+    browser.click("[data-metric=pv]").await;
+    browser.reload().await;
+    browser.sees(PAGE_VIEWS, &["0"]).await;
+    app.delete(&format!("/admin/keys/{}", key["id"].as_str().unwrap())).admin().await.assert_status(204);
+    browser.run("dispatchEvent(new Event('online'))").await;
+    browser.sees("h1", &["Sign in"]).await;
+    nothing_names_ann(&browser).await;
+
+    sign_in(&browser, ADMIN_KEY).await;
+    browser.sees(PAGE_VIEWS, &["3"]).await;
+    browser.back().await;
+    link_becomes(&browser, UNFILTERED).await;
+    nothing_names_ann(&browser).await;
 }
 
 #[tokio::test]

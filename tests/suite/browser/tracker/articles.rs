@@ -120,3 +120,19 @@ async fn an_article_that_a_single_page_app_renders_later_counts_once() {
     browser.sees("b", &["21", "11"]).await;
     top_becomes(&app, "article", json!({"first": 1, "second": 1, "third": 1})).await;
 }
+
+#[tokio::test]
+async fn totals_that_need_a_key_leave_their_elements_as_they_are() {
+    let page = format!("{PROXIED_TRACKER}<b data-hitmeter-article=a>?</b><b data-hitmeter-views=b>?</b>");
+    let (app, blog, browser) = site_of(Engine::Chromium, &page).await;
+    app.set_base("b", 7, 7).await;
+    let refused = "performance.getEntriesByType('resource').filter((entry) => entry.responseStatus === 401)";
+    let refused_views = format!("{refused}.filter(({{name}}) => name.includes('/view')).length");
+    for (open_totals, refusals, texts) in [(false, 2, ["?", "?"]), (true, 1, ["?", "7"])] {
+        app.put_site("default", json!({"require_key": true, "open_totals": open_totals})).await;
+        browser.open(&blog.url("/")).await;
+        browser.until(&refused_views, json!(refusals)).await;
+        browser.sees("b", &texts).await;
+    }
+    browser.assert_no_errors().await;
+}

@@ -4,12 +4,12 @@ import { action, change } from "../core/actions.js";
 import { focusWhenNew, h } from "../core/dom.js";
 import { prose, t } from "../core/language.js";
 import { card, whenAnswered } from "../parts/card.js";
-import { askFirst } from "../parts/confirm.js";
+import { askFirst, askIfDataWouldGo } from "../parts/confirm.js";
 import { button, iconButton, optionsOf, select } from "../parts/controls.js";
 import { draft, field, form, submitRow, wordsOf } from "../parts/form.js";
 import { nameField } from "./inputs.js";
 import { deleteButton, editButton, recordList } from "./records.js";
-import { keepsLess, limitOf } from "./saving.js";
+import { limitOf } from "./saving.js";
 
 const BUILT_IN = ["usage", "sources"];
 const BLANK = {
@@ -69,18 +69,17 @@ function counterForm(site, all, typed) {
   const saved = all.find(({ counter }) => counter === name);
   const body = { labels: wordsOf(labels), max_late_seconds: limitOf(lateness), keep: keep.map(({ step, days }) => ({ step, days: limitOf(days) })) };
 
-  async function work() {
+  /** @param {Query} query */
+  async function work(query) {
     // The same request would change a counter that exists.
     if (isNew && saved) throw new Error(t("{name} exists already.", { name }));
-    await change("PUT", `admin/counters/${name}`, { query: { site }, body });
+    await change("PUT", `admin/counters/${name}`, { query: { site, ...query }, body });
     typed.close();
   }
 
   function submit() {
-    const losesDetail = !isNew && saved?.keep.some((rung, index) => keepsLess(body.keep[index].days, rung.days));
-    if (!losesDetail) return saving.run(work);
     const text = t("Older windows are merged into the next step, and those of the last step are deleted. More days will not bring them back.");
-    askFirst({ title: t("Keep less of {name}?", { name }), text, name, verb: t("Save and delete"), work });
+    saving.run(() => askIfDataWouldGo({ title: t("Keep less of {name}?", { name }), text, name, verb: t("Save and delete") }, work));
   }
 
   /** @type {(rung: (typeof keep)[number], index: number) => Tag} */

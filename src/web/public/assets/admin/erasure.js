@@ -21,6 +21,8 @@ export function erasure({ site }, { overview }) {
   return card({ id: "erase", title: t("Erase counts by label") }, whenAnswered(overview, show));
 }
 
+const noSuchCounts = () => t("No count has these labels. Check their spelling.");
+
 /**
  * Shows a misspelt value for what it is. A sum that cannot be read may still be erased.
  * @param {string} counter
@@ -30,7 +32,12 @@ async function sumText(counter, filters) {
   /** @type {CounterRows | undefined} */
   const found = await callApi(urlOf(`stats/counters/${counter}`, { ...filters, from: "1990-01-01" })).catch(() => undefined);
   if (!found) return "";
-  return found.rows.length ? t("They add up to {sum}.", { sum: number(found.total) }) : t("No count has these labels. Check their spelling.");
+  return found.rows.length ? t("They add up to {sum}.", { sum: number(found.total) }) : noSuchCounts();
+}
+
+/** @param {Answered<never>["error"]} error */
+function explainMiss(error) {
+  throw error?.code === "not_found" ? new Error(noSuchCounts()) : error;
 }
 
 /**
@@ -49,7 +56,7 @@ function erasureForm(site, counters) {
   async function askWithSum() {
     const words = { name, labels: filters.map(([filter, value]) => `${filter.slice("label.".length)}=${value}`).join(", ") };
     const query = { site, ...Object.fromEntries(filters) };
-    const work = () => change("DELETE", `admin/counters/${name}/data`, { query }).then(() => done.set(t("{name} now has no counts with {labels}.", words)));
+    const work = () => change("DELETE", `admin/counters/${name}/data`, { query }).then(() => done.set(t("{name} now has no counts with {labels}.", words)), explainMiss);
     const text = [await sumText(name, query), t("These counts of all time are deleted for good.")].join(space());
     askFirst({ title: t("Erase {labels} from {name}?", words), text, name, verb: t("Erase"), work });
   }

@@ -8,6 +8,7 @@ export const settingTexts = () => ({
   public: { label: t("Public"), help: t("Anyone with the link may read the figures, except counters, properties and values.") },
   popular: { label: t("Show the most read articles"), help: t("Anyone may read which articles are read most, as a list on your pages must.") },
   require_key: { label: t("Count only with a key"), help: t("Page views, events and article views need a write key. This shuts the tracker out.") },
+  open_totals: { label: t("Open articles' totals"), help: t("Anyone may read the articles' totals, though the site is private and counts only with a key.") },
   busuanzi: { label: t("Answer busuanzi scripts"), help: t("For blog themes that use busuanzi. It shows the site's lifetime totals to anyone.") },
   keep_params: { label: t("Parameters that name a page"), help: prose("One on each line, such as `p` for `/?p=1`. Any other is dropped. Copy the tracker's line again after a change.") },
   hash_routes: { label: t("Hash routes are pages"), help: prose("Lists `/#/about` as a page of its own, for single-page apps.") },

@@ -4,11 +4,11 @@ import { action } from "../core/actions.js";
 import { h } from "../core/dom.js";
 import { t } from "../core/language.js";
 import { card } from "../parts/card.js";
-import { askFirst } from "../parts/confirm.js";
+import { askIfDataWouldGo } from "../parts/confirm.js";
 import { button } from "../parts/controls.js";
 import { checkbox, draft, entriesOf, field, form, savedNote, submitRow, wordsOf } from "../parts/form.js";
 import { zoneInput } from "./inputs.js";
-import { changeSettings, keepsLess, limitOf } from "./saving.js";
+import { changeSettings, limitOf } from "./saving.js";
 import { settingTexts } from "./setting-texts.js";
 
 /** @typedef {ReturnType<typeof fieldsOf>} Fields */
@@ -19,6 +19,7 @@ const fieldsOf = (site) => ({
   hosts: site.hosts.join("\n"),
   public: site.public,
   require_key: site.require_key,
+  open_totals: site.open_totals,
   busuanzi: site.busuanzi,
   popular: site.popular,
   keep_params: site.keep_params.join("\n"),
@@ -53,6 +54,17 @@ const settingsOf = ({ base_pv, base_uv, ...fields }) => ({
 });
 
 /**
+ * The base's two numbers are settings of their own.
+ * @param {Record<string, any>} before
+ * @param {Record<string, any>} after
+ * @returns {Record<string, any>}
+ */
+function changesBetween(before, after) {
+  const changed = Object.entries(after).filter(([name, value]) => JSON.stringify(value) !== JSON.stringify(before[name]));
+  return Object.fromEntries(changed.map(([name, value]) => [name, name === "base" ? changesBetween(before.base, value) : value]));
+}
+
+/**
  * The server names a setting as the API does, and the form has a name of its own for it.
  * @param {Error} error
  */
@@ -71,16 +83,15 @@ export function settings(site) {
   const saved = fieldsOf(site);
   const typed = draft("settings", saved);
   const saving = action("save settings");
-  const before = new Map(Object.entries(settingsOf(saved)));
   const wanted = settingsOf(typed.values);
-  const changes = Object.entries(wanted).filter(([name, value]) => JSON.stringify(value) !== JSON.stringify(before.get(name)));
+  const changes = changesBetween(settingsOf(saved), wanted);
 
   function submit() {
-    const work = () => changeSettings(site.site, () => Object.fromEntries(changes)).then(typed.close, pointAtField);
-    const days = wanted.detail_days ?? null;
-    if (!keepsLess(days, site.detail_days)) return saving.run(work);
+    /** @param {Query} query */
+    const work = (query) => changeSettings(site.site, () => changes, query).then(typed.close, pointAtField);
+    const days = wanted.detail_days;
     const text = days ? t("Detail that is older than {n} days is deleted at once. The daily totals stay.", { n: days }) : t("All detail is deleted at once. The daily totals stay.");
-    askFirst({ title: t("Delete detail of {site}?", { site: site.site }), text, name: site.site, verb: t("Save and delete"), work });
+    saving.run(() => askIfDataWouldGo({ title: t("Delete detail of {site}?", { site: site.site }), text, name: site.site, verb: t("Save and delete") }, work));
   }
 
   const texts = settingTexts();
@@ -100,7 +111,7 @@ export function settings(site) {
     form(
       { id: "settings", class: "cards" },
       submit,
-      group("general", t("General"), explained("timezone", zoneInput(typed.bind("timezone"))), list("hosts"), toggle("public"), toggle("popular"), toggle("require_key"), toggle("busuanzi")),
+      group("general", t("General"), explained("timezone", zoneInput(typed.bind("timezone"))), list("hosts"), toggle("public"), toggle("popular"), toggle("require_key"), toggle("open_totals"), toggle("busuanzi")),
       group("naming", t("Pages"), list("keep_params"), toggle("hash_routes")),
       group("ignoring", t("What is counted"), list("ignore_pages"), list("ignore_ips"), list("app_agents")),
       group("privacy", t("Detail and privacy"), number("detail_days"), toggle("forget_visitors_daily")),

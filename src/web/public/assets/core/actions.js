@@ -14,15 +14,14 @@ export function action(name) {
   /** @type {Scratch<{error?: Error}>} */
   const outcome = scratch(`outcome ${id}`);
 
-  /** @param {() => Promise<unknown>} work */
+  /** @param {() => Promise<unknown>} work It gives `false` if it left things undone. */
   async function run(work) {
     if (state.running.has(id)) return;
     state.running.add(id);
     outcome.set(undefined);
     changed();
     try {
-      await work();
-      outcome.set({});
+      if ((await work()) !== false) outcome.set({});
     } catch (error) {
       outcome.set({ error: /** @type {Error} */ (error) });
     }

@@ -1,6 +1,7 @@
 // Calls the public API, with the key that the user signed in with. Paths are relative, so the
 // dashboard works under any prefix.
 
+import { claimLink } from "./link.js";
 import { dropRefusedKey, sessionSignal } from "./session.js";
 import { state } from "./state.js";
 
@@ -59,6 +60,7 @@ async function request(url, { method, body, signal } = {}) {
   } catch {
     throw new ApiError(0, "unreached", "");
   }
+  if (response.ok && state.key) claimLink();
   if (response.ok) return text;
   const { code = "unexpected", message = "" } = parse(text, response.status)?.error ?? {};
   if (code === "invalid_key") dropRefusedKey();

@@ -1,4 +1,7 @@
 // The view as a link, so that it can be shared, and so that Back undoes a step.
+//
+// Filters and searches can name a customer, and a page cannot delete its history. So each step says
+// whose key it was seen with, and loses them if it is shown again without that key.
 
 import { changed, clearScratch, state } from "./state.js";
 
@@ -47,7 +50,7 @@ export const hrefOf = (link) => (link.size ? `?${link}` : "./");
  */
 export function open(link, { replace = false } = {}) {
   const isSameView = String(link) === String(state.link);
-  history[replace || isSameView ? "replaceState" : "pushState"](null, "", hrefOf(link));
+  history[replace || isSameView ? "replaceState" : "pushState"](history.state, "", hrefOf(link));
   state.link = link;
   clearScratch();
 }
@@ -61,11 +64,33 @@ export const go = (changes) => open(linkWith(changes));
  */
 export function complete(changes) {
   state.link = linkWith(changes);
-  history.replaceState(null, "", hrefOf(state.link));
+  history.replaceState(history.state, "", hrefOf(state.link));
   changed();
+}
+
+/** Tells keys apart, and is too short to say anything about one. */
+const keyChecksum = () => state.key && [...state.key].reduce((sum, letter) => (sum * 31 + letter.charCodeAt(0)) % 65_521, 0);
+
+/** The server has accepted the key, so the view may be private from here on. */
+export function claimLink() {
+  if (history.state?.owner !== keyChecksum()) history.replaceState({ owner: keyChecksum() }, "");
+}
+
+export function dropPrivateParameters() {
+  const link = linkToSite(param("site"));
+  link.delete("screen");
+  history.replaceState(null, "");
+  open(link, { replace: true });
+}
+
+/** A link that was only pasted is nobody's, and outlasts a mistyped key. */
+export function guardLink() {
+  const owner = history.state?.owner;
+  if (owner !== undefined && owner !== keyChecksum()) dropPrivateParameters();
 }
 
 addEventListener("popstate", () => {
   state.link = new URLSearchParams(location.search);
   clearScratch();
+  guardLink();
 });

@@ -1,6 +1,6 @@
 // The key that the user signed in with, kept in step between tabs.
 
-import { linkToSite, open, param } from "./link.js";
+import { dropPrivateParameters, guardLink } from "./link.js";
 import { clearScratch, state } from "./state.js";
 
 const ITEM = "hitmeter-key " + location.pathname;
@@ -33,7 +33,7 @@ export function dropRefusedKey() {
     if (storage.getItem(ITEM) === state.key) storage.removeItem(ITEM);
   }
   state.isKeyRefused = true;
-  takeStoredKey();
+  followStorage();
 }
 
 function forget() {
@@ -45,10 +45,13 @@ function leave() {
   if (!state.key) return;
   forget();
   takeStoredKey();
-  // Filters and searches can name a customer.
-  const link = linkToSite(param("site"));
-  link.delete("screen");
-  open(link, { replace: true });
+  dropPrivateParameters();
+}
+
+/** For a key that changes without the user signing in here. */
+function followStorage() {
+  takeStoredKey();
+  guardLink();
 }
 
 function takeStoredKey() {
@@ -60,10 +63,10 @@ function takeStoredKey() {
   clearScratch();
 }
 
-takeStoredKey();
+followStorage();
 signOuts.onmessage = leave;
-addEventListener("pageshow", takeStoredKey);
+addEventListener("pageshow", followStorage);
 addEventListener("storage", (event) => {
   if (event.key === ITEM && event.oldValue === state.key && event.newValue === null) leave();
-  else takeStoredKey();
+  else followStorage();
 });

@@ -17,7 +17,7 @@ import { counters } from "./counters.js";
 import { events, goals, properties } from "./events.js";
 import { linkedFilters } from "./filters.js";
 import { funnels } from "./funnels.js";
-import { askIntake, intake } from "./intake.js";
+import { askIntake, intake, rateLimitNote } from "./intake.js";
 import { jobs } from "./jobs.js";
 import { rangePicker } from "./range-picker.js";
 import { chosenRange } from "./range.js";
@@ -65,6 +65,7 @@ export function board(place) {
     h("div", { class: "toolbar", tabindex: -1 }, siteTitle(place), live, h("div", { class: "tools" }, settings, filter, picker), datesForm),
     chips(view?.basis === undefined || view.basis === "detail"),
     view && site?.first_date && basisNote(view),
+    view && rateLimitNote(view),
     h("div", { class: "grid" }, ...(view ? panels(view) : [waiting]), place.sites && jobs()),
     view && footer(view),
   ];

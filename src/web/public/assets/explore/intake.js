@@ -3,7 +3,7 @@
 import { ask } from "../core/answers.js";
 import { h } from "../core/dom.js";
 import { number } from "../core/format.js";
-import { t } from "../core/language.js";
+import { prose, space, t } from "../core/language.js";
 import { card, nothing, unfilteredNote, whenAnswered } from "../parts/card.js";
 
 const outcomes = () => [
@@ -11,11 +11,13 @@ const outcomes = () => [
   { status: "bot", label: t("Bots"), meaning: t("From a crawler or a headless browser") },
   { status: "prefetch", label: t("Prefetched"), meaning: t("Fetched ahead of time, for a page that nobody had seen") },
   { status: "duplicate", label: t("Duplicates"), meaning: t("Its id had been seen before") },
+  { status: "conflict", label: t("Conflicts"), meaning: t("Its id had been used for other content") },
   { status: "foreign_host", label: t("Foreign host"), meaning: t("From a page that is not among the site's hosts") },
   { status: "ignored", label: t("Ignored"), meaning: t("From an address or a page that the site ignores") },
   { status: "late", label: t("Late"), meaning: t("Older than allowed") },
   { status: "future", label: t("Future"), meaning: t("More than 5 minutes ahead") },
   { status: "over_limit", label: t("Over limit"), meaning: t("Past one of the site's daily caps") },
+  { status: "rate_limited", label: t("Rate limited"), meaning: t("Its address sent more in a minute than the server allows") },
   { status: "rejected", label: t("Rejected"), meaning: t("Malformed") },
 ];
 
@@ -26,12 +28,28 @@ const outcomes = () => [
  */
 export const askIntake = ({ site }, days) => ask("stats/intake", { site, ...days });
 
+/** @param {Intake} intake */
+const streamsOf = ({ hits, events, views, counters }) => [hits, events, views, ...Object.values(counters)];
+
+/**
+ * Every figure on the page is too low by these, so they are named above it.
+ * @param {View} view
+ */
+export function rateLimitNote({ site, days, isAdmin }) {
+  const { body } = askIntake(site, days);
+  const n = body ? streamsOf(body).reduce((sum, counts) => sum + (counts.rate_limited ?? 0), 0) : 0;
+  if (!n) return undefined;
+  const cause = t("{n} {n|request was|requests were} not counted, because one address sent more in a minute than the server allows.", { n });
+  const cure = isAdmin && prose("Behind a reverse proxy, list it in `HITMETER_TRUSTED_PROXIES` and have it send `X-Forwarded-For`. Otherwise raise `HITMETER_RATE_LIMIT`.");
+  return h("div", { id: "rate-limit", class: "note" }, h("p", {}, cause, space(), cure));
+}
+
 /** @param {View} view */
 export function intake({ site, days, filters }) {
   /** @param {Intake} intake */
-  function show({ hits, events, views, counters }) {
-    const all = [hits, events, views, ...Object.values(counters)];
-    const seen = outcomes().filter(({ status }) => all.some((counts) => counts[status] > 0));
+  function show(intake) {
+    const { hits, events, views, counters } = intake;
+    const seen = outcomes().filter(({ status }) => streamsOf(intake).some((counts) => counts[status] > 0));
     if (!seen.length) return nothing(t("Nothing arrived in these days."));
     const meanings = seen.flatMap(({ label, meaning }) => (meaning ? [h("dt", {}, label), h("dd", {}, meaning)] : []));
     return h(

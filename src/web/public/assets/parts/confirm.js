@@ -1,6 +1,7 @@
 // Asks before something is destroyed.
 
 import { action } from "../core/actions.js";
+import { ApiError } from "../core/api.js";
 import { h } from "../core/dom.js";
 import { t } from "../core/language.js";
 import { scratch } from "../core/state.js";
@@ -14,6 +15,23 @@ let asked = 0;
 
 /** @param {Confirmation} confirmation */
 export const askFirst = (confirmation) => pending().set({ ...confirmation, id: ++asked });
+
+/**
+ * Makes a change, and asks first only if the server says that data would go. Gives whether it is made.
+ * @param {Omit<Confirmation, "work">} question
+ * @param {(query: Query) => Promise<unknown>} work
+ */
+export async function askIfDataWouldGo(question, work) {
+  const view = pending();
+  try {
+    await work({});
+    return true;
+  } catch (error) {
+    if (!(error instanceof ApiError && error.status === 409 && error.message.includes("confirm=true"))) throw error;
+    view.set({ ...question, work: () => work({ confirm: "true" }), id: ++asked });
+    return false;
+  }
+}
 
 export function confirmationDialog() {
   const question = pending();

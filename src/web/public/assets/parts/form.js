@@ -41,7 +41,8 @@ export function form(attributes, submit, ...children) {
     event.preventDefault();
     submit();
   }
-  return h("form", { ...attributes, onsubmit }, ...children);
+  // The browser would offer what was typed, such as a customer's name, to whoever comes next.
+  return h("form", { autocomplete: "off", ...attributes, onsubmit }, ...children);
 }
 
 /**

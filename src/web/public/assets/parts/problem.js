@@ -14,6 +14,8 @@ export function explain(error) {
       return t("hitmeter cannot reach Redis.");
     case "postgres_unavailable":
       return t("hitmeter cannot reach Postgres.");
+    case "catching_up":
+      return t("A replica of hitmeter has events that are not in the figures yet.");
     case "overloaded":
     case "rate_limited":
       return t("hitmeter has too many requests at the moment.");
