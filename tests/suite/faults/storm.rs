@@ -154,7 +154,12 @@ async fn each_once(part: Part, decks: &[Deck]) {
 }
 
 async fn long_run(part: Part, own: Deck) {
-    let faults: Vec<_> = [ANYWHERE, own].concat().into_iter().flat_map(|(fault, times)| vec![fault; times]).collect();
+    let mut faults: Vec<_> =
+        [ANYWHERE, own].concat().into_iter().flat_map(|(fault, times)| vec![fault; times]).collect();
+    if let Ok(kinds) = env::var("HITMETER_FAULT_KINDS") {
+        faults.retain(|fault| kinds.split(',').any(|kind| kind == format!("{fault:?}")));
+        assert!(!faults.is_empty(), "{part:?} has none of {kinds}");
+    }
     storm(part, &faults, setting("HITMETER_FAULT_COUNT", FAULTS_IN_EACH_PART), 6).await;
 }
 
