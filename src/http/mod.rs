@@ -20,7 +20,7 @@ pub use app::App;
 pub use call::{Call, Need};
 pub use client::{TrustedProxies, network_of};
 pub use fields::Fields;
-pub use form::{Field, Form, Object, Whole, given_twice, percent_decoded, query_pairs};
+pub use form::{Field, Form, Object, Whole, given_twice, percent_decoded, query_pairs, whole_number};
 pub use forwarded::parse_address;
 pub use gate::{Gate, GateSettings, presents_key};
 pub use items::Items;

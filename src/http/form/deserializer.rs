@@ -102,7 +102,7 @@ impl<'f> Value<'f> {
 }
 
 /// Many serialisers write whole numbers as 3.0 or 1e9. A float would round the fraction off a large one.
-pub(super) fn whole_number(text: &str) -> Option<i64> {
+pub fn whole_number(text: &str) -> Option<i64> {
     let text = text.trim();
     text.parse().ok().or_else(|| {
         text.parse::<f64>().ok()?;

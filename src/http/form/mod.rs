@@ -15,6 +15,7 @@ use percent_encoding::percent_decode_str;
 use serde::de::{Deserialize, Deserializer, MapAccess, Visitor};
 use serde_json::value::RawValue;
 
+pub use self::deserializer::whole_number;
 pub use self::types::{Object, Whole};
 use crate::error::{Code, Error, Result};
 use crate::json::refuse_deep_json;
