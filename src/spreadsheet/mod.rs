@@ -33,6 +33,8 @@ pub struct Row {
 
 pub struct Table {
     pub notices: Notices,
+    /// Whether a byte that is not UTF-8 is read as `%HH`, as a browser sends it, and does not spoil its row.
+    pub escapes_stray_bytes: bool,
     reader: csv::Reader<Lines>,
     record: ByteRecord,
     header: Header,
@@ -73,7 +75,7 @@ impl Table {
         reader.read_byte_record(&mut record)?;
         let names = record.iter().map(|name| String::from_utf8_lossy(name).trim().to_owned());
         let header = Header::new(names.collect());
-        Ok(Self { notices: Notices::of("line"), reader, record, header, separator })
+        Ok(Self { notices: Notices::of("line"), escapes_stray_bytes: false, reader, record, header, separator })
     }
 
     pub fn header(&self) -> &Header {
@@ -98,7 +100,12 @@ impl Table {
             match &cells {
                 Ok(cells) if cells.iter().all(String::is_empty) || *cells == self.header.names() => {}
                 _ if self.is_total() => self.notices.add(line, "a row of totals was left out"),
-                _ => return Ok(Some(Row { line, cells })),
+                _ => {
+                    if self.escapes_stray_bytes && self.record.iter().any(|cell| str::from_utf8(cell).is_err()) {
+                        self.notices.add(line, "a byte that is not UTF-8 was read as %HH");
+                    }
+                    return Ok(Some(Row { line, cells }));
+                }
             }
         }
     }
@@ -137,12 +144,12 @@ impl Table {
     }
 
     fn cells(&self) -> Result<Vec<String>, String> {
-        let mut cells = self
-            .record
-            .iter()
-            .map(|cell| str::from_utf8(cell).map(|cell| without_formula_guard(cell.trim()).to_owned()))
-            .collect::<Result<Vec<_>, _>>()
-            .map_err(|_| "the text is not UTF-8; save the file as \"CSV UTF-8\"")?;
+        let text = |cell| match str::from_utf8(cell) {
+            Ok(text) => Ok(without_formula_guard(text.trim()).to_owned()),
+            Err(_) if self.escapes_stray_bytes => Ok(without_formula_guard(with_escapes(cell).trim()).to_owned()),
+            Err(_) => Err("the text is not UTF-8; save the file as \"CSV UTF-8\""),
+        };
+        let mut cells = self.record.iter().map(text).collect::<Result<Vec<_>, _>>()?;
         let width = self.header.names().len();
         if cells.iter().skip(width).any(|cell| !cell.is_empty()) {
             return Err(format!(
@@ -154,6 +161,15 @@ impl Table {
         cells.resize(width, String::new());
         Ok(cells)
     }
+}
+
+fn with_escapes(bytes: &[u8]) -> String {
+    let mut text = String::new();
+    for chunk in bytes.utf8_chunks() {
+        text.push_str(chunk.valid());
+        text.extend(chunk.invalid().iter().map(|byte| percent_encoding::percent_encode_byte(*byte)));
+    }
+    text
 }
 
 /// Exports, hitmeter's among them, put an apostrophe before what a spreadsheet would run.
