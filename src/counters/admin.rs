@@ -3,6 +3,8 @@
 use axum::Json;
 use axum::http::StatusCode;
 use axum::response::IntoResponse;
+use serde::Deserialize;
+use utoipa::IntoParams;
 use utoipa_axum::routes;
 
 use super::labels;
@@ -10,13 +12,21 @@ use crate::catalog::Core;
 use crate::catalog::keys::Scope;
 use crate::catalog::sites::{self, Counter, DEFAULT_SITE, Definition, NamedDefinition, Site};
 use crate::engine::LabelFilter;
-use crate::error::{Error, Result};
-use crate::http::openapi::SiteParameter;
-use crate::http::{Call, Need, Routes};
+use crate::engine::windows::Erased;
+use crate::error::{Code, Error, Result};
+use crate::http::{Call, Need, Routes, SiteParameter};
 use crate::time::Step;
 
 pub fn admin_routes() -> Routes {
     Routes::new().routes(routes!(get_counter, put_counter, delete_counter)).routes(routes!(erase_counts))
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+struct ConfirmParameter {
+    /// Lets fewer days give up counts, which is otherwise 409.
+    #[serde(default)]
+    confirm: bool,
 }
 
 /// Erases the counts of all time that `filter` keeps, and gives the number of stored rows.
@@ -29,7 +39,18 @@ pub async fn erase(core: &Core, site: &Site, counter: &Counter, filter: &LabelFi
         return Err(Error::field("label.NAME", cause));
     }
     let steps: Vec<Step> = counter.steps().collect();
-    let rows = core.engine.erase_counts(site.id, counter.series(), &steps, filter).await?;
+    let rows = match core.engine.erase_counts(site.id, counter.series(), &steps, filter).await? {
+        Erased::Rows(rows) => rows,
+        Erased::Unmatched { position, value } => {
+            let (label, value) = (&counter.labels[position], labels::decode(&value).collect::<String>());
+            let has_others = filter.0.iter().filter(|values| !values.is_empty()).count() > 1;
+            let others = if has_others { " and the other labels given" } else { "" };
+            return Err(Code::NotFound.because(format!(
+                "counter {} has no count with {label} {value:?}{others}, so nothing was erased",
+                counter.name
+            )));
+        }
+    };
     // The values stay out of the log, which would otherwise keep what was to go.
     tracing::info!(site = site.name, counter = counter.name, rows, "erased counts");
     Ok(rows)
@@ -47,19 +68,19 @@ async fn get_counter(call: Call) -> Result<Json<NamedDefinition>> {
 
 /// Define a counter, or change its days or lateness
 #[utoipa::path(put, path = "/admin/counters/{counter}", tag = "Administration", security(("key" = ["admin"])),
-    params(("counter" = String, Path), SiteParameter), request_body = Definition,
+    params(("counter" = String, Path), SiteParameter, ConfirmParameter),
+    request_body = Definition,
     responses((status = 200, description = "Its definition", body = NamedDefinition)))]
 async fn put_counter(call: Call) -> Result<Json<NamedDefinition>> {
     call.require(Scope::Admin)?;
     let (site, changes) = call.object().await?;
-    let counter =
-        sites::put_counter(&call.app, site.as_deref().unwrap_or(DEFAULT_SITE), &call.subject(), changes).await?;
+    let (site, confirmed) = (site.as_deref().unwrap_or(DEFAULT_SITE), call.query().read::<ConfirmParameter>()?.confirm);
+    let counter = sites::put_counter(&call.app, site, &call.subject(), changes, confirmed).await?;
     Ok(Json((&counter).into()))
 }
 
 /// Delete a counter that is not built in, with all its counts
 #[utoipa::path(delete, path = "/admin/counters/{counter}", tag = "Administration", security(("key" = ["admin"])),
-    extensions(("x-strict" = json!(true))),
     params(("counter" = String, Path), SiteParameter), responses((status = 204, description = "Deleted")))]
 async fn delete_counter(call: Call) -> Result<StatusCode> {
     let site = call.site(&call.query(), Need::Admin).await?;
@@ -70,12 +91,13 @@ async fn delete_counter(call: Call) -> Result<StatusCode> {
 /// Erase the counts of all time that have these labels
 ///
 /// A parameter that is blank or unknown is refused, so that a typo cannot erase more than was meant.
+/// If any value matches no count, the answer is 404 and nothing is erased.
 #[utoipa::path(delete, path = "/admin/counters/{counter}/data", tag = "Administration", security(("key" = ["admin"])),
     params(("counter" = String, Path), SiteParameter,
         ("label.NAME" = HashMap<String, String>, Query, style = Form, explode,
             description = "At least one. Each is sent as a parameter of its own, such as `label.user=carol`")),
     responses((status = 204, description = "Erased",
-        headers(("Hitmeter-Erased" = u64, description = "The stored rows that matched; 0 for a misspelt value")))))]
+        headers(("Hitmeter-Erased" = u64, description = "The stored rows that matched")))))]
 async fn erase_counts(call: Call) -> Result<impl IntoResponse> {
     call.require(Scope::Admin)?;
     call.app.catalog.refresh().await?;

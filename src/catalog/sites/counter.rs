@@ -1,5 +1,7 @@
 //! What a counter is: its labels, and the ladder of steps at which it is kept.
 
+mod upgrade;
+
 use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
@@ -11,6 +13,8 @@ use crate::text;
 use crate::time::{Retention, Step};
 
 const MAX_DAYS: u32 = 36_500;
+/// Enough to bill any month or quarter by its days, a while after it has ended.
+const USAGE_DAYS: u32 = 100;
 
 /// A counter as an admin defines it.
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
@@ -91,7 +95,7 @@ impl Counter {
                 0,
                 &["user", "action"],
                 None,
-                [(Step::Day, Some(7)), (Step::Month, Some(730)), (Step::Year, None)],
+                [(Step::Day, Some(USAGE_DAYS)), (Step::Month, Some(730)), (Step::Year, None)],
             ),
             counter(
                 "sources",

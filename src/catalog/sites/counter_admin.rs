@@ -7,26 +7,41 @@ use super::admin::patched;
 use super::{Counter, NamedDefinition, Site, unknown_site};
 use crate::catalog::Core;
 use crate::catalog::installation::random;
-use crate::engine::Series;
-use crate::error::{Code, Result};
+use crate::engine::windows::Extent;
+use crate::engine::{Selection, Series};
+use crate::error::{Code, Error, Result};
 use crate::json::from_object;
-use crate::stores::{Transaction, confirmed_time};
-use crate::time::Step;
+use crate::stores::{Transaction, confirmed_time, renewing};
+use crate::time::{Range, Step, date_of};
+use crate::turns::Caller;
 
 const MAX_COUNTERS: usize = 100;
 
-/// Defines a counter, or changes the parts of its definition that `changes` names.
-pub async fn put_counter(core: &Core, site: &str, name: &str, changes: Map<String, Value>) -> Result<Counter> {
+/// Defines a counter, or changes the parts of its definition that `changes` names. A change that gives up counts
+/// must be `confirmed`.
+pub async fn put_counter(
+    core: &Core,
+    site: &str,
+    name: &str,
+    changes: Map<String, Value>,
+    confirmed: bool,
+) -> Result<Counter> {
     let mut edit = core.catalog.edit().await?;
     let site = edit.entries.site(site).ok_or_else(|| unknown_site(site))?;
     let existing = site.counter(name).ok();
     let mut definition = patched(&existing.map(NamedDefinition::from), changes);
-    definition.remove("counter");
+    if definition.remove("counter").is_some_and(|given| given != name) {
+        return Err(Error::field("counter", "differs from the name in the path, and a counter cannot be renamed"));
+    }
     let definition = from_object(definition)?;
     let counter = match existing {
         Some(counter) => {
-            let now = confirmed_time(&mut edit.transaction, &core.clock).await?;
-            counter.changed_to(definition, now.timestamp())?
+            let now = confirmed_time(&mut edit.transaction, &core.clock).await?.timestamp();
+            let changed = counter.changed_to(definition, now)?;
+            if !confirmed {
+                renewing(&mut edit.transaction, refuse_losses(core, &site, counter, &changed, now)).await?;
+            }
+            changed
         }
         None if site.counters.len() < MAX_COUNTERS => {
             let number = unused_number(core, &mut edit.transaction, &site).await?;
@@ -39,6 +54,36 @@ pub async fn put_counter(core: &Core, site: &str, name: &str, changes: Map<Strin
     edit.commit().await?;
     tracing::info!(site = site.name, counter = name, "defined a counter");
     Ok(counter)
+}
+
+/// Fails if `old` has counts in windows that `new` does not keep. `old` has given up nothing after `confirmed_time`.
+async fn refuse_losses(core: &Core, site: &Site, old: &Counter, new: &Counter, confirmed_time: i64) -> Result<()> {
+    let (zone, series, mut losses) = (site.zone(), old.series(), Vec::new());
+    for (rung, ((step, kept), (_, to_keep))) in old.ladder.iter().zip(&new.ladder).enumerate() {
+        if to_keep.days.is_none_or(|days| kept.days.is_some_and(|before| days >= before)) {
+            continue;
+        }
+        let range = Range {
+            from: kept.horizon(*step, zone, confirmed_time),
+            to: to_keep.horizon(*step, zone, core.clock.seconds()),
+        };
+        let selection = Selection::of_all(series, old.steps().take(rung + 1).collect(), range);
+        let mut snapshot = core.engine.snapshot(site.reference(), Caller::Keyed, &[(series, range)]).await?;
+        let Some(Extent { first, last, sum }) = snapshot.extent(&selection).await? else { continue };
+        let (first, last) = (date_of(step.floor(first, zone), zone), date_of(step.next(last, zone) - 1, zone));
+        let fate = match new.ladder.get(rung + 1) {
+            Some(_) => format!("could no longer be read by step {}", step.name()),
+            None => "would be deleted".to_owned(),
+        };
+        losses.push(format!("the counts from {first} to {last}, which add up to {sum}, {fate}"));
+    }
+    if losses.is_empty() {
+        return Ok(());
+    }
+    Err(Code::Conflict.because(format!(
+        "with that `keep`, {}; nothing was changed: add `confirm=true` to the query to go on",
+        losses.join(", and ")
+    )))
 }
 
 pub(super) async fn store_counter(transaction: &mut Transaction, site: &str, counter: &Counter) -> Result<()> {

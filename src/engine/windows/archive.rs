@@ -1,10 +1,19 @@
 //! Moves windows up a counter's ladder once their days are over.
 
 use crate::engine::stored::first_bucket;
-use crate::engine::{Engine, Series, SiteRef};
+use crate::engine::{Engine, Series, SiteId, SiteRef};
 use crate::error::Result;
-use crate::stores::Lock;
+use crate::stores::{Lock, Transaction};
 use crate::time::{Range, Retention, Step};
+
+/// The stored start of each site's last window of a counter, at a step into which `archive` rolls finer ones.
+pub async fn last_rolled_up(transaction: &mut Transaction, series: Series) -> Result<Vec<(SiteId, i64)>> {
+    let query = sqlx::query_as(
+        "SELECT id, bucket FROM sites, LATERAL (SELECT bucket FROM tallies WHERE site = sites.id AND series = $1
+                                                AND step = $2 ORDER BY bucket DESC LIMIT 1) last",
+    );
+    Ok(query.bind(series.id).bind(series.step.code()).fetch_all(&mut **transaction).await?)
+}
 
 impl Engine {
     /// Gives the number of rows moved or dropped. `now` decides what is past its days.

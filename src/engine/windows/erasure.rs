@@ -1,10 +1,11 @@
 //! Erasing the counts of some labels, such as a customer's.
 
+use foldhash::HashSet;
 use siphasher::sip::SipHasher13;
 use sqlx::QueryBuilder;
 use sqlx::types::Json;
 
-use super::{END, LabelFilter};
+use super::{END, LabelFilter, label_at};
 use crate::engine::detail::PseudonymKey;
 use crate::engine::revision::Stale;
 use crate::engine::{Engine, Event, Series, SiteId, Touch, stored};
@@ -22,17 +23,33 @@ pub struct Erasure {
     labels: Json<Vec<Vec<u64>>>,
 }
 
+pub enum Erased {
+    Rows(u64),
+    /// Nothing was erased, as this value of the label at this position is in none of the counts.
+    Unmatched {
+        position: usize,
+        value: String,
+    },
+}
+
+/// How many rows were deleted that had these values. Those of labels without a filter are blank.
+#[derive(sqlx::FromRow)]
+struct Deleted {
+    labels: Vec<String>,
+    rows: i64,
+}
+
 impl Engine {
-    /// Erases a counter's matching counts of all time, at each of its `steps`. Gives the number of rows.
+    /// Erases a counter's matching counts of all time, at each of its `steps`.
     pub async fn erase_counts(
         &self,
         site: SiteId,
         counter: Series,
         steps: &[Step],
         filter: &LabelFilter,
-    ) -> Result<u64> {
+    ) -> Result<Erased> {
         let mut revision = self.revise(site).await?;
-        let hashed = |values: &Vec<String>| values.iter().map(|value| hash(&self.pseudonym_key, value)).collect();
+        let hashed = |values: &Vec<String>| values.iter().map(|value| label_hash(&self.pseudonym_key, value)).collect();
         let labels: Vec<Vec<u64>> = filter.0.iter().map(hashed).collect();
         sqlx::query("INSERT INTO erasures (site, series, erased_at, labels) VALUES ($1, $2, $3, $4)")
             .bind(site)
@@ -41,12 +58,22 @@ impl Engine {
             .bind(Json(labels))
             .execute(&mut *revision.transaction)
             .await?;
-        let mut rows = 0;
+        let mut deleted = Vec::new();
         for step in steps {
-            rows += delete_matching(&mut revision.transaction, site, counter.at(*step), filter).await?;
+            deleted.extend(delete_matching(&mut revision.transaction, site, counter.at(*step), filter).await?);
+        }
+        for (position, values) in filter.0.iter().enumerate() {
+            let matched: HashSet<&String> = deleted.iter().map(|group| &group.labels[position]).collect();
+            if let Some(value) = values.iter().find(|value| !matched.contains(value)) {
+                if deleted.is_empty() {
+                    // The counts may all be in the spool of a replica that is down, so the record stays.
+                    revision.commit(Stale::Articles(&[])).await?;
+                }
+                return Ok(Erased::Unmatched { position, value: value.clone() });
+            }
         }
         revision.commit(Stale::Articles(&[])).await?;
-        Ok(rows)
+        Ok(Erased::Rows(deleted.iter().map(|group| group.rows as u64).sum()))
     }
 }
 
@@ -55,17 +82,22 @@ async fn delete_matching(
     site: SiteId,
     series: Series,
     filter: &LabelFilter,
-) -> Result<u64> {
+) -> Result<Vec<Deleted>> {
     let windows = stored::buckets(transaction, site, series, Range::ALL).await?;
-    let mut sql = QueryBuilder::new("DELETE FROM tallies WHERE ctid = ANY(ARRAY(SELECT t.ctid FROM unnest(");
+    let mut sql =
+        QueryBuilder::new("WITH gone AS (DELETE FROM tallies WHERE ctid = ANY(ARRAY(SELECT t.ctid FROM unnest(");
     sql.push_bind(windows).push(") w (bucket), LATERAL (SELECT ctid FROM tallies WHERE site = ").push_bind(site);
     sql.push(" AND series = ").push_bind(series.id).push(" AND step = ").push_bind(series.step.code());
     sql.push(" AND bucket = w.bucket");
     filter.push_key_range(&mut sql);
     filter.push_conditions(&mut sql);
     // `OFFSET 0` keeps this an index scan for each window, whatever the planner believes about the table.
-    sql.push(" OFFSET 0) t))");
-    Ok(sql.build().execute(&mut **transaction).await?.rows_affected())
+    sql.push(" OFFSET 0) t)) RETURNING key)");
+    let label =
+        |(position, values): (usize, &Vec<String>)| if values.is_empty() { "''".into() } else { label_at(position) };
+    let labels: Vec<String> = filter.0.iter().enumerate().map(label).collect();
+    sql.push(format!(" SELECT ARRAY[{}] AS labels, count(*) AS rows FROM gone GROUP BY 1", labels.join(", ")));
+    Ok(sql.build_query_as().fetch_all(&mut **transaction).await?)
 }
 
 impl Erasure {
@@ -78,12 +110,13 @@ impl Erasure {
     pub fn covers(&self, event: &Event, key: &PseudonymKey) -> bool {
         let is_erased = |touch: &Touch| {
             let mut labels = self.labels.iter().zip(touch.key.split_terminator(END));
-            labels.all(|(erased, value)| erased.is_empty() || erased.contains(&hash(key, value)))
+            labels.all(|(erased, value)| erased.is_empty() || erased.contains(&label_hash(key, value)))
         };
         event.touches.iter().any(|touch| touch.series.id == self.series && is_erased(touch))
     }
 }
 
-fn hash(key: &PseudonymKey, value: &str) -> u64 {
+/// What the record of an erasure has in the place of a label's encoded value.
+pub fn label_hash(key: &PseudonymKey, value: &str) -> u64 {
     SipHasher13::new_with_key(key).hash(value.as_bytes())
 }

@@ -9,8 +9,9 @@ use futures_util::{Stream, TryStreamExt};
 use serde::{Deserialize, Serialize};
 use sqlx::{Postgres, QueryBuilder};
 
+pub use self::archive::last_rolled_up;
 pub use self::deleted::is_deleted;
-pub use self::erasure::Erasure;
+pub use self::erasure::{Erased, Erasure, label_hash};
 use self::filter::label_at;
 pub use self::filter::{END, ESCAPE, LabelFilter};
 use super::{Series, Snapshot};
@@ -49,6 +50,15 @@ pub struct Row {
     pub count: i64,
 }
 
+/// The counts that a selection has.
+pub struct Extent {
+    /// Times in the first and the last window that have any.
+    pub first: i64,
+    pub last: i64,
+    /// As text, since it may be past 64 bits.
+    pub sum: String,
+}
+
 /// A statement that gives rows, ready to be run by the snapshot for which it was made.
 pub struct Statement(QueryBuilder<Postgres>);
 
@@ -57,6 +67,14 @@ impl Snapshot {
         let mut sql = selection.matching(self);
         sql.push("SELECT coalesce(sum(count), 0)::bigint FROM matching");
         sql.build_query_scalar().fetch_one(&mut **self.transaction).await.map_err(sum_error)
+    }
+
+    /// `None` if it has no counts.
+    pub async fn extent(&mut self, selection: &Selection) -> Result<Option<Extent>> {
+        let mut sql = selection.matching(self);
+        sql.push("SELECT min(bucket), max(bucket), sum(count)::text FROM matching HAVING count(*) > 0");
+        let found = sql.build_query_as().fetch_optional(&mut **self.transaction).await?;
+        Ok(found.map(|(first, last, sum)| Extent { first, last, sum }))
     }
 
     pub async fn row_count(&mut self, selection: &Selection) -> Result<i64> {
@@ -86,6 +104,12 @@ impl Snapshot {
 }
 
 impl Selection {
+    /// One sum of all labels.
+    pub fn of_all(series: Series, steps: Vec<Step>, range: Range) -> Self {
+        let filter = LabelFilter(Vec::new());
+        Self { series, steps, range, starts: None, by: Vec::new(), filter, search: None, largest_first: false }
+    }
+
     /// SQL for the rows in order, from the start or after a cursor.
     fn rows(&self, snapshot: &Snapshot, after: Option<Row>) -> QueryBuilder<Postgres> {
         let mut sql = self.groups(snapshot, "*");

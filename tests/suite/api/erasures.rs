@@ -48,11 +48,23 @@ async fn an_erasure_takes_what_a_query_with_its_filters_shows() {
     assert_eq!(rows(&app).await, json!([["c", "call", 1]]));
 
     app.send("/count/sources", [source("2001:db8::1", NOW)]).await;
-    for rows in ["1", "0"] {
-        let erased = app.delete("/admin/counters/sources/data?label.src_ip=2001:DB8:0::1").admin().await;
-        assert_eq!(erased.assert_status(204).header("Hitmeter-Erased"), rows);
-    }
+    let erased = app.delete("/admin/counters/sources/data?label.src_ip=2001:DB8:0::1").admin().await;
+    assert_eq!(erased.assert_status(204).header("Hitmeter-Erased"), "1");
     assert_eq!(app.read("/stats/counters/sources").await["total"], 0);
+}
+
+#[tokio::test]
+async fn an_erasure_with_a_value_that_matches_nothing_is_not_found_and_erases_nothing() {
+    let app = TestApp::start().await;
+    app.send("/count/usage", [usage("carol", "call", 1, NOW), usage("dan", "export", 1, NOW)]).await;
+    for (query, cause) in [
+        ("label.user=Carol", r#"no count with user "Carol""#),
+        ("label.user=carol&label.user=dann", r#"no count with user "dann""#),
+        ("label.user=carol&label.action=export", r#"user "carol" and the other labels"#),
+    ] {
+        app.delete(&format!("/admin/counters/usage/data?{query}")).admin().await.error(404, cause);
+    }
+    assert_eq!(rows(&app).await, json!([["carol", "call", 1], ["dan", "export", 1]]));
 }
 
 #[tokio::test]
@@ -62,10 +74,10 @@ async fn an_erasure_that_might_take_more_than_was_meant_is_refused() {
     for (query, cause) in [
         ("", "at least one label"),
         ("label.user=", "`label.user` is blank"),
-        ("user=carol", "`user` is not applied"),
+        ("user=carol", "`user` is not known"),
         ("label.usr=carol", "`usr` is not a label"),
-        ("label.user=carol&date=2025-01-01", "`date` is not applied"),
-        ("label.user=carol&lable.action=export", "`lable.action` is not applied"),
+        ("label.user=carol&date=2025-01-01", "`date` is not known"),
+        ("label.user=carol&lable.action=export", "`lable.action` is not known"),
         ("label.user=carol&site=", "`site` is blank"),
     ] {
         app.delete(&format!("/admin/counters/usage/data?{query}")).admin().await.error(400, cause);

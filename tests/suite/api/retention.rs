@@ -3,6 +3,7 @@
 use serde_json::{Value, json};
 
 use super::answers::{fields, steady, table, usage};
+use crate::faults::rig::sql;
 use crate::harness::{Call, NOW, TestApp};
 
 fn define(app: &TestApp, counter: &str, definition: Value) -> Call {
@@ -27,7 +28,7 @@ async fn every_site_starts_with_two_counters() {
     let steps = keep(&[("5m", Some(7)), ("hour", Some(90)), ("day", None)]);
     let sources = json!({"labels": ["src_ip"], "max_late_seconds": 86400, "keep": steps});
     let parts = ["labels", "max_late_seconds", "keep"];
-    for (counter, expected) in [("usage", usage_keeping(7)), ("sources", sources)] {
+    for (counter, expected) in [("usage", usage_keeping(100)), ("sources", sources)] {
         let path = format!("/admin/counters/{counter}?site=blog");
         let found = app.read(&path).await;
         assert_eq!(fields(&found, &parts), fields(&expected, &parts));
@@ -88,6 +89,7 @@ async fn labels_and_steps_are_fixed_once_made() {
 #[tokio::test]
 async fn detail_ends_by_the_clock_and_lives_on_in_coarser_steps() {
     let app = TestApp::start().await;
+    define(&app, "usage", usage_keeping(7)).await.ok();
     app.send("/count/usage", [usage("alice", "search", 5, NOW)]).await;
     let day = "date=2025-06-18";
     let month = "from=2025-06-01&to=2025-06-30";
@@ -127,6 +129,7 @@ async fn a_late_event_joins_a_period_that_is_already_rolled_up() {
 #[tokio::test]
 async fn keeping_days_longer_applies_at_once_but_brings_nothing_back() {
     let app = TestApp::start().await;
+    define(&app, "usage", usage_keeping(7)).await.ok();
     let times = ["2025-06-05T09:00:00Z", NOW];
     app.send("/count/usage", times.map(|at| usage("a", "b", 1, at))).await;
     app.run_job("persist").await;
@@ -150,4 +153,72 @@ async fn counts_past_the_last_step_are_refused_rather_than_zero() {
     app.set_time("2025-06-22T12:00:00Z");
     let expired = app.get("/stats/counters/brief?date=2025-06-18").admin();
     expired.await.error(400, "resolution_unavailable");
+}
+
+#[tokio::test]
+async fn a_billing_period_across_two_months_is_read_weeks_after_its_end() {
+    let app = TestApp::builder().at("2026-01-02T12:00:00Z").start().await;
+    let days = [("2025-11-14", 1), ("2025-11-15", 2), ("2025-12-14", 4), ("2025-12-15", 8)];
+    app.send("/count/usage", days.map(|(at, n)| usage("ann", "call", n, at))).await;
+    let [period] = steady(&app, ["/stats/counters/usage?from=2025-11-15&to=2025-12-14"]).await;
+    assert_eq!(period["total"], 6);
+}
+
+#[tokio::test]
+async fn keeping_less_says_what_would_go_until_it_is_confirmed() {
+    let app = TestApp::start().await;
+    app.send("/count/usage", [usage("ann", "call", 3, "2025-05-02")]).await;
+    app.run_job("persist").await;
+    app.send("/count/usage", [usage("bo", "call", 4, "2025-05-20"), usage("bo", "call", 9, NOW)]).await;
+    define(&app, "usage", usage_keeping(60)).await.ok();
+
+    let refusal = define(&app, "usage", usage_keeping(7)).await;
+    refusal.error(409, "from 2025-05-02 to 2025-05-20, which add up to 7, could no longer be read by step day");
+    refusal.error(409, "`confirm=true`");
+    let [day] = steady(&app, ["/stats/counters/usage?date=2025-05-20"]).await;
+    assert_eq!(day["total"], 4);
+
+    define(&app, "usage?confirm=true", usage_keeping(7)).await.ok();
+    app.get("/stats/counters/usage?date=2025-05-20").admin().await.error(400, "resolution_unavailable");
+    define(&app, "usage", usage_keeping(1)).await.ok();
+}
+
+#[tokio::test]
+async fn a_last_step_that_is_no_longer_kept_for_ever_says_what_it_would_delete() {
+    let app = TestApp::start().await;
+    let keeping = |months| json!({"labels": [], "keep": keep(&[("day", Some(2)), ("month", months)])});
+    define(&app, "jobs", keeping(None)).await.ok();
+    app.send("/count/jobs", [json!({"n": 5, "at": "2024-02-10"})]).await;
+    for _before_and_after_the_roll_up in 0..2 {
+        let refusal = define(&app, "jobs", keeping(Some(365))).await;
+        refusal.error(409, "from 2024-02-01 to 2024-02-29, which add up to 5, would be deleted");
+        app.run_job("archive").await;
+    }
+    define(&app, "jobs", keeping(Some(730))).await.ok();
+}
+
+#[tokio::test]
+async fn days_that_an_earlier_release_rolled_up_are_refused_and_later_ones_are_kept_longer() {
+    let mut app = TestApp::start().await;
+    for site in ["untouched", "young", "chosen"] {
+        app.put_site(site, json!({})).await;
+        define(&app, &format!("usage?site={site}"), usage_keeping(7)).await.ok();
+        let days = if site == "young" { &["2025-06-15"][..] } else { &["2025-06-05", "2025-06-15"] };
+        app.send(&format!("/count/usage?site={site}"), days.iter().map(|at| usage("a", "b", 1, at))).await;
+    }
+    app.run_job("archive").await;
+    app.stop().await;
+    sql(app.database_url(), "DELETE FROM counters WHERE site <> 'chosen'").await;
+    sql(app.database_url(), "UPDATE installation SET usage_upgraded = false").await;
+    app.restart().await;
+
+    app.set_time("2025-08-01T12:00:00Z");
+    app.restart().await;
+    app.run_job("archive").await;
+    let ask = |site: &str, range: &str| app.get(&format!("/stats/counters/usage?site={site}&{range}")).admin();
+    ask("untouched", "date=2025-06-05").await.error(400, "day from 2025-06-11");
+    assert_eq!(ask("untouched", "date=2025-06-15").await.ok()["total"], 1);
+    assert_eq!(ask("untouched", "from=2025-06-01&to=2025-06-30").await.ok()["total"], 2);
+    assert_eq!(ask("young", "from=2025-06-03&to=2025-06-20").await.ok()["total"], 1);
+    ask("chosen", "date=2025-06-15").await.error(400, "resolution_unavailable");
 }

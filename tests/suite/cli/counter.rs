@@ -17,6 +17,7 @@ async fn counts_are_erased_by_label_and_a_counter_is_listed_and_deleted() {
     run(&app, "counter erase usage").await.fails().says("--label");
     run(&app, "counter erase usage --label usr=ann").await.fails().says("is not a label");
     run(&app, "counter erase usage --label user=ann --label user=carol").await.succeeds().says("erased 2 rows");
+    run(&app, "counter erase usage --label user=ann").await.fails().says("no count with user \"ann\"");
     let left = app.read("/stats/counters/usage?by=user").await;
     assert_eq!(table(&left["rows"], &["labels/user", "count"]), json!([["bob", 2]]));
 

@@ -1,0 +1,25 @@
+-- The parts of a file of counts, which wait here until the file is counted in one transaction.
+CREATE TABLE upload_parts (
+    upload    uuid NOT NULL,
+    site      integer NOT NULL,
+    part      integer NOT NULL,
+    content   bytea NOT NULL,
+    stored_at timestamptz NOT NULL DEFAULT now(),
+    PRIMARY KEY (site, upload, part)
+);
+
+-- What became of a file, for a sender whose reply was lost.
+CREATE TABLE upload_answers (
+    upload    uuid NOT NULL,
+    site      integer NOT NULL,
+    answer    jsonb NOT NULL,
+    stored_at timestamptz NOT NULL DEFAULT now(),
+    PRIMARY KEY (site, upload)
+);
+
+-- Series 9 has a digest of each day of each file that was counted.
+CREATE INDEX counted_files ON tallies (site, key) WHERE series = 9;
+
+-- Whether `usage` has gone from keeping its days for 7 days to 100. The next start does that, since it takes the
+-- server's clock, and since a restored backup of an earlier release needs it too.
+ALTER TABLE installation ADD usage_upgraded boolean NOT NULL DEFAULT false;
