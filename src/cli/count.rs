@@ -6,7 +6,6 @@ mod draft;
 mod input;
 mod json;
 mod rows;
-mod strays;
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -23,7 +22,7 @@ use client::Client;
 use draft::Row;
 use input::Input;
 
-/// Times [`draft::LONGEST_EVENT`], this stays under the server's limit for a batch.
+/// Times the longest event, this stays under the server's limit for a batch.
 const BATCH_ROWS: usize = 1000;
 
 /// Send a CSV or JSON Lines file to a counter of a running server

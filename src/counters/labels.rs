@@ -8,7 +8,7 @@ use crate::catalog::keys::Labels;
 use crate::catalog::sites::Counter;
 use crate::engine::{END, ESCAPE, LabelFilter};
 use crate::error::{Code, Error, Result};
-use crate::http::{Fields, parse_address};
+use crate::http::{Form, parse_address};
 use crate::text;
 
 /// What fits in an index entry beside the other columns.
@@ -40,9 +40,12 @@ pub fn filter<'a>(counter: &Counter, wanted: impl IntoIterator<Item = (&'a str, 
 }
 
 /// The filter that a query's `label.NAME` parameters make.
-pub fn filter_in(query: &Fields, counter: &Counter) -> Result<LabelFilter> {
-    let given: Vec<_> = query.with_prefix("label.").collect::<Result<_>>()?;
-    filter(counter, given.iter().map(|(label, value)| (*label, value.as_deref().unwrap_or_default())))
+pub fn filter_in(query: &Form, counter: &Counter) -> Result<LabelFilter> {
+    let mut wanted = Vec::new();
+    for (name, field) in query.take(|name| name.starts_with("label.")) {
+        wanted.push((&name["label.".len()..], field.as_text(name)?.unwrap_or_default()));
+    }
+    filter(counter, wanted)
 }
 
 /// Narrows a filter to a key's own labels. Whether another value exists makes no difference to its refusal.

@@ -13,4 +13,4 @@ pub use count::count_routes;
 pub use labels::{decode as labels_of_key, filter as label_filter};
 pub use own_key::own_key_routes;
 pub use query_routes::query_routes;
-pub use record::{Flaw, Given, Record, Role, looks_like_number, looks_like_time};
+pub use record::{Record, Role};

@@ -1,12 +1,35 @@
 //! A question to a counter, checked against the detail that the counter still keeps.
 
+use serde::Deserialize;
+use utoipa::IntoParams;
+
 use super::labels;
 use crate::catalog::keys::Labels;
 use crate::catalog::sites::Counter;
 use crate::engine::{Row, Selection};
 use crate::error::{Code, Error, Result};
-use crate::http::{Fields, paging};
+use crate::http::{Form, ListParameters, RangeParameters, paging};
 use crate::time::{Range, Step, Zone, format_time};
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct GroupParameters<'a> {
+    /// `1m`, `5m`, `hour`, `day`, `month` or `year`. It adds `start` to rows.
+    step: Option<&'a str>,
+    /// Labels to group by, separated by commas or given one by one.
+    #[serde(default, borrow)]
+    by: Vec<&'a str>,
+    /// `count` for the largest first.
+    #[param(inline)]
+    sort: Option<Sort>,
+}
+
+#[derive(PartialEq, Deserialize, utoipa::ToSchema)]
+#[serde(rename_all = "lowercase")]
+enum Sort {
+    Start,
+    Count,
+}
 
 pub struct Query {
     pub counter: Counter,
@@ -15,17 +38,14 @@ pub struct Query {
 
 impl Query {
     /// `bound` has the labels of the caller's key.
-    pub fn read(parameters: &Fields, counter: &Counter, bound: Option<&Labels>, zone: Zone, now: i64) -> Result<Self> {
-        let step = parameters.parameter("step").map(|name| Step::named(name, &Counter::STEPS)).transpose();
+    pub fn read(parameters: &Form, counter: &Counter, bound: Option<&Labels>, zone: Zone, now: i64) -> Result<Self> {
+        let GroupParameters { step, by: lists, sort } = parameters.read()?;
+        let step = step.map(|name| Step::named(name, &Counter::STEPS)).transpose();
         let step = step.map_err(|cause| Error::field("step", cause))?;
-        let range = parameters.range().resolve(step.unwrap_or(counter.series().step), zone, now)?;
+        let range = RangeParameters::of(parameters)?.resolve(step.unwrap_or(counter.series().step), zone, now)?;
 
         let mut by = Vec::new();
-        for label in parameters
-            .parameters("by")
-            .flat_map(|list| list.split(','))
-            .map(str::trim)
-            .filter(|label| !label.is_empty())
+        for label in lists.into_iter().flat_map(|list| list.split(',')).map(str::trim).filter(|label| !label.is_empty())
         {
             let position =
                 counter.position_of(label).map_err(|error| Error::field("by", format!("is wrong: {error}")))?;
@@ -33,16 +53,12 @@ impl Query {
                 by.push(position);
             }
         }
-        let search = parameters.search_among(&by)?;
+        let search = parameters.read::<ListParameters>()?.search_among(&by)?;
         let mut filter = labels::filter_in(parameters, counter)?;
         if let Some(bound) = bound {
             labels::bind(&mut filter, counter, bound)?;
         }
-        let largest_first = match parameters.parameter("sort") {
-            None | Some("start") => false,
-            Some("count") => true,
-            Some(_) => return Err(Error::field("sort", "must be count or start")),
-        };
+        let largest_first = sort == Some(Sort::Count);
         require_detail(counter, range, step, zone, now)?;
         let starts = step.map(|step| range.points(step, zone)).transpose()?;
         let steps = counter.steps().collect();

@@ -3,25 +3,39 @@
 use axum::Json;
 use axum::response::{IntoResponse, Response};
 use futures_util::TryStreamExt;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
-use utoipa::ToSchema;
+use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::routes;
 
 use super::labels;
-use super::query::{Query, cursor_of, row_of};
+use super::query::{GroupParameters, Query, cursor_of, row_of};
 use crate::catalog::keys::Scope;
 use crate::engine::{Row, Snapshot};
 use crate::error::Result;
 use crate::http::csv::{self, Format};
-use crate::http::openapi::{FormatParameter, ListParameters, RangeParameters, SiteParameter};
-use crate::http::{Call, Need, Routes, paging};
+use crate::http::{
+    Call, FormatParameter, Limit, ListParameters, Need, Offset, RangeParameters, Routes, SiteParameter, paging,
+};
 use crate::time::{Zone, format_time};
 
 const CSV_CHUNK_ROWS: usize = 2000;
 
 pub fn query_routes() -> Routes {
     Routes::new().routes(routes!(counter_stats))
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+struct PageParameters<'a> {
+    /// Rows in a page. Defaults to 1,000.
+    #[param(inline)]
+    limit: Option<Limit>,
+    /// The `next` of the page before.
+    cursor: Option<&'a str>,
+    /// Rows to skip.
+    #[param(inline)]
+    offset: Option<Offset>,
 }
 
 #[derive(Serialize, ToSchema)]
@@ -58,14 +72,10 @@ struct CounterRow {
 #[utoipa::path(get, path = "/stats/counters/{counter}", tag = "Stats", security(("key" = ["read"])),
     params(
         ("counter" = String, Path, example = "usage"), SiteParameter, RangeParameters,
-        ("step" = Option<String>, Query, description = "`1m`, `5m`, `hour`, `day`, `month` or `year`; adds `start` to rows"),
-        ("by" = Option<String>, Query, explode, description = "Labels to group by, separated by commas or given one by one"),
+        GroupParameters,
         ("label.NAME" = Option<HashMap<String, String>>, Query, style = Form, explode,
             description = "Filters: each is sent as a parameter of its own, such as `label.user=alice`"),
-        ("sort" = Option<String>, Query, description = "`count` for the largest first"),
-        ("limit" = Option<u32>, Query, description = "Rows in a page; defaults to 1,000", minimum = 1, maximum = 10000),
-        ("cursor" = Option<String>, Query, description = "The `next` of the page before"),
-        ("offset" = Option<u32>, Query, description = "Rows to skip"), ListParameters, FormatParameter),
+        PageParameters, ListParameters, FormatParameter),
     responses((status = 200, description = "One page as JSON, or all rows as CSV",
         content((CounterPage = "application/json"), (String = "text/csv")))))]
 async fn counter_stats(call: Call) -> Result<Response> {
@@ -76,12 +86,17 @@ async fn counter_stats(call: Call) -> Result<Response> {
     let site = call.site(&parameters, Need::Counts).await?;
     let (counter, zone) = (call.counter(&site)?, site.zone());
     let query = Query::read(&parameters, counter, key.labels.as_ref(), zone, app.clock.seconds())?;
-    let (format, limit) = (Format::of(&parameters)?, parameters.number("limit", 1..=10_000)?.unwrap_or(1000) as usize);
-    let after = parameters.parameter("cursor").map(row_of).transpose()?;
-    let offset = parameters.number("offset", 0..=u32::MAX)?.unwrap_or(0);
-    let has_total_rows = parameters.switch("total_rows")?;
-    if format == Format::Csv && (after.is_some() || offset > 0) {
-        let field = if after.is_some() { "cursor" } else { "offset" };
+    let (format, PageParameters { limit, cursor, offset }) = (Format::of(&parameters)?, parameters.read()?);
+    let after = cursor.map(row_of).transpose()?;
+    let offset = offset.map_or(0, |offset| offset.0);
+    let has_total_rows = parameters.read::<ListParameters>()?.total_rows;
+    let of_pages = [
+        ("cursor", after.is_some()),
+        ("offset", offset > 0),
+        ("limit", limit.is_some()),
+        ("total_rows", has_total_rows),
+    ];
+    if let Some((field, _)) = of_pages.iter().find(|(_, is_given)| *is_given && format == Format::Csv) {
         return Err(paging::not_with_csv(field));
     }
     let mut snapshot =
@@ -90,6 +105,7 @@ async fn counter_stats(call: Call) -> Result<Response> {
         return csv::streamed(app, &counter.name, |sink| write_csv(query, snapshot, sink)).await;
     }
 
+    let limit = limit.map_or(1000, |limit| limit.0 as usize);
     let total = snapshot.total(&query.selection).await?;
     let rows = snapshot.page(&query.selection, after, offset, limit + 1).await?;
     let total_rows = if has_total_rows { Some(snapshot.row_count(&query.selection).await?) } else { None };

@@ -1,30 +1,31 @@
 //! The rows of a CSV file as events.
 
-use std::collections::HashSet;
+use anyhow::{bail, ensure};
 
-use anyhow::bail;
-
-use super::draft::{self, Draft, Event, Problem, SITE};
+use super::draft::{self, Draft, Event, SITE};
 use super::rows::Layout;
-use super::strays::{Places, is_placeholder};
-use crate::counters::{Given, Record, Role, looks_like_time};
-use crate::spreadsheet::{Lines, Row, Table};
+use crate::counters::Role;
+use crate::http::Form;
+use crate::spreadsheet::{Lines, Row, Table, same_name};
+use crate::text::cut;
+
+/// A larger number may be meant as a date, such as 20260308.
+const LAST_ROW_NUMBER: u32 = 19_900_100;
 
 pub struct Csv {
     table: Table,
     layout: Layout,
-    /// Those that are not named in `--ignore`.
+    /// Those that are applied.
     columns: Vec<Column>,
-    places: Places,
-    /// Left-out columns whose first value raised no doubt, so that a number further down means nothing.
-    harmless: HashSet<String>,
+    /// Those without a name. Spreadsheets add empty ones, so one is refused only once it holds something.
+    nameless: Vec<Column>,
 }
 
 struct Column {
     position: usize,
     /// From the header, or else one such as `column 3`.
     name: String,
-    role: Role,
+    role: Option<Role>,
 }
 
 impl Csv {
@@ -32,76 +33,77 @@ impl Csv {
         let table = Table::open(lines, |header| {
             layout.labels.iter().filter(|label| header.find(&[label]).is_none()).cloned().collect()
         })?;
-        let mut columns = Vec::new();
-        for (position, name) in table.header().names().iter().enumerate() {
-            let name = if name.is_empty() { format!("column {}", position + 1) } else { name.clone() };
-            columns.extend(layout.role(&name).map(|role| Column { position, name, role }));
+        let (mut columns, mut nameless, mut unknown) = (Vec::new(), Vec::new(), Vec::new());
+        for (position, header) in table.header().names().iter().enumerate() {
+            let name = if header.is_empty() { format!("column {}", position + 1) } else { header.clone() };
+            let column = Column { position, role: Role::of(&name, &layout.labels), name };
+            match column.role {
+                _ if layout.ignores(&column.name) => {}
+                None if header.is_empty() => nameless.push(column),
+                None if !same_name(header, SITE) => unknown.push(header.as_str()),
+                _ => columns.push(column),
+            }
         }
-        let used = columns.iter().filter(|column| column.role != Role::Other);
-        table.header().ensure_unique(used.map(|column| column.position))?;
-        let has = |role| columns.iter().any(|column| column.role == role);
-        let places = Places { amount: has(Role::Amount), time: has(Role::Time) };
-        Ok(Self { table, layout: layout.clone(), columns, places, harmless: HashSet::new() })
+        ensure!(unknown.is_empty(), "it has columns that are not known: {}", layout.advice(&unknown));
+        table.header().ensure_unique(columns.iter().map(|column| column.position))?;
+        Ok(Self { table, layout: layout.clone(), columns, nameless })
     }
 
     /// What has been left out or assumed so far.
     pub fn notices(&self) -> Vec<String> {
-        let unused = self.columns.iter().filter(|column| column.role == Role::Other && column.name != SITE);
-        let has_name = |column: &Column| !self.table.header().names()[column.position].is_empty();
-        let unused = unused
-            .filter(|column| has_name(column) || self.harmless.contains(&column.name))
-            .map(|Column { name, .. }| format!("left out the column {name:?}, which is not a label of this counter"));
-        unused.chain(self.table.notices.lines()).collect()
+        self.table.notices.lines().collect()
     }
 
     pub fn next_draft(&mut self) -> anyhow::Result<Option<Draft>> {
-        let Some(Row { line, cells }) = self.table.next_row()? else {
-            return Ok(None);
-        };
-        match cells.map_err(Problem::Row).and_then(|cells| self.event(line, cells)) {
-            Err(Problem::Layout(problem)) => bail!("line {line}: the column {problem}"),
-            event => Ok(Some(Draft { line, event })),
+        while let Some(Row { line, cells }) = self.table.next_row()? {
+            if let Ok(cells) = &cells {
+                self.refuse_nameless(line, cells)?;
+            }
+            if let Some(event) = cells.and_then(|cells| self.event(line, cells)).transpose() {
+                return Ok(Some(Draft { line, event }));
+            }
         }
+        Ok(None)
     }
 
-    fn event(&mut self, line: u64, mut cells: Vec<String>) -> Result<Event, Problem> {
+    fn refuse_nameless(&mut self, line: u64, cells: &[String]) -> anyhow::Result<()> {
+        for Column { position, name, .. } in &self.nameless {
+            match &cells[*position] {
+                cell if cell.is_empty() => {}
+                // pandas and R number the rows so.
+                cell if *position == 0 && cell.parse().is_ok_and(|number: u32| number <= LAST_ROW_NUMBER) => {
+                    self.table.notices.add(line, "a first column without a name was taken for row numbers");
+                }
+                cell => bail!(
+                    "line {line}: {name} has no name, and holds {:?}: {}",
+                    cut(cell, 80),
+                    self.layout.advice(&[name])
+                ),
+            }
+        }
+        Ok(())
+    }
+
+    fn event(&mut self, line: u64, mut cells: Vec<String>) -> Result<Option<Event>, String> {
         for Column { position, name, role } in &self.columns {
             let cell = &mut cells[*position];
-            let refusal = |problem: &str| Problem::Row(format!("{name}: {problem}"));
             match role {
-                Role::Label(_) if cell.is_empty() => return Err(refusal("the cell is empty")),
-                Role::Amount if !cell.is_empty() => {
-                    *cell = self.table.signed_number(cell).map_err(|problem| refusal(&problem))?.to_string();
+                Some(Role::Label(_)) if cell.is_empty() => return Err(format!("{name}: the cell is empty")),
+                Some(Role::Amount) if !cell.is_empty() => {
+                    *cell = self.table.signed_number(cell).map_err(|problem| format!("{name}: {problem}"))?.to_string();
                 }
                 _ => {}
             }
         }
-        let named_cells = self.columns.iter().map(|column| (column.name.as_str(), cells[column.position].as_str()));
-        let record = Record::from_cells(named_cells, &self.layout.labels)?;
-        let event = draft::event(&record)?;
-        for other in record.others.iter().filter(|other| other.name != SITE) {
-            if self.columns.iter().any(|column| column.name == other.name && column.role != Role::Other) {
-                self.table.notices.add(line, "n and at were taken, and columns with other names for them left out");
-            }
-            if !self.harmless.contains(other.name) && !is_placeholder(&other.text) {
-                if !is_row_number(other) {
-                    self.places.check(other)?;
-                }
-                self.harmless.insert(other.name.to_owned());
-            }
-        }
-
-        if self.places.amount && !event.contains_key("n") {
+        let form: Form = self.columns.iter().map(|column| (&*column.name, &*cells[column.position])).collect();
+        let Some(event) = draft::event(&form, &self.layout).map_err(|error| error.message)? else { return Ok(None) };
+        let has = |role| self.columns.iter().any(|column| column.role == Some(role));
+        if has(Role::Amount) && !event.contains_key("n") {
             self.table.notices.add(line, "an empty n was taken as 1");
         }
-        if self.places.time && !event.contains_key("at") {
+        if has(Role::Time) && !event.contains_key("at") {
             self.table.notices.add(line, "an empty time was taken as now");
         }
-        Ok(event)
+        Ok(Some(event))
     }
-}
-
-/// pandas and R number the rows in a first column that has no header.
-fn is_row_number(other: &Given) -> bool {
-    other.name == "column 1" && other.text.parse::<u32>().is_ok() && !looks_like_time(&other.text)
 }

@@ -2,14 +2,16 @@
 
 use serde_json::{Map, Value};
 
-use crate::counters::{Flaw, Record};
-use crate::error::Error;
-use crate::spreadsheet::{DateOrder, read_time};
+use super::rows::Layout;
+use crate::counters::Record;
+use crate::error::{Error, Result};
+use crate::http::Form;
+use crate::spreadsheet::{DateOrder, read_time, same_name};
 
 /// In bytes: more than the longest labels and id that the server takes, fully escaped.
-pub const LONGEST_EVENT: usize = 16_000;
+const LONGEST_EVENT: usize = 16_000;
 
-/// It is no part of a record, but goes along, since a row may name a site other than the request's.
+/// It is no part of a record, but goes along, since a row may name its site.
 pub const SITE: &str = "site";
 
 pub type Event = Map<String, Value>;
@@ -20,27 +22,27 @@ pub struct Row {
     pub event: Result<String, String>,
 }
 
-/// A row whose time is still as written, and which may have no id.
+/// A row whose time is still as written.
 pub struct Draft {
     pub line: u64,
-    pub event: Result<Event, Problem>,
+    pub event: Result<Event, String>,
 }
 
-pub enum Problem {
-    /// It costs only this row.
-    Row(String),
-    /// A field is in doubt, and with it what the other rows mean.
-    Layout(String),
-}
-
-/// The record under the API's own names.
-pub fn event(record: &Record) -> Result<Event, Problem> {
-    let mut labels = Map::new();
-    for label in record.labels() {
-        let (label, value) = label?;
-        labels.insert(label.into(), value.text.as_ref().into());
+/// The record under the API's own names. One with an amount of 0 adds nothing, and gives `None`.
+pub fn event(form: &Form, layout: &Layout) -> Result<Option<Event>> {
+    let record = Record::read(form, &layout.labels)?;
+    let mut event = Event::new();
+    if let Some((name, site)) = form.take(|name| same_name(name, SITE)).next() {
+        event.extend(site.as_text(name)?.filter(|site| !site.is_empty()).map(|site| (SITE.into(), site.into())));
     }
-    let mut event = Event::from_iter([("labels".into(), labels.into())]);
+    if let Some((name, _)) = form.take(|_| true).next() {
+        return Err(Error::field(name, format!("is not known: {}", layout.advice(&[name]))));
+    }
+    if record.is_zero() {
+        return Ok(None);
+    }
+    let labels = record.labels().map(|label| label.map(|(label, value)| (label.to_owned(), value.into())));
+    event.insert("labels".into(), labels.collect::<Result<Event>>()?.into());
     if let Some(amount) = record.amount()? {
         event.insert("n".into(), amount.into());
     }
@@ -49,46 +51,28 @@ pub fn event(record: &Record) -> Result<Event, Problem> {
             event.insert(name.into(), given.text.as_ref().into());
         }
     }
-    for site in record.others.iter().filter(|other| other.name == SITE) {
-        event.insert(SITE.into(), site.text.as_ref().into());
-    }
-    Ok(event)
+    Ok(Some(event))
 }
 
 impl Draft {
-    pub fn time(&self) -> Option<&str> {
-        self.event.as_ref().ok()?.get("at")?.as_str()
+    pub fn field(&self, name: &str) -> Option<&str> {
+        self.event.as_ref().ok()?.get(name)?.as_str()
     }
 
-    pub fn finish(self, input_id: &str, date_order: Option<DateOrder>) -> Row {
+    /// If there is an `input_id`, a row without an id gets one from that and its line.
+    pub fn finish(self, input_id: Option<&str>, date_order: Option<DateOrder>) -> Row {
         let line = self.line;
-        let event = self.event.map_err(|(Problem::Row(reason) | Problem::Layout(reason))| reason);
-        let event = event.and_then(|mut event| {
+        let event = self.event.and_then(|mut event| {
             if let Some(Value::String(at)) = event.get_mut("at") {
                 *at = read_time(at.trim(), date_order).map_err(|error| format!("at: {error}"))?;
             }
-            event.entry("id").or_insert_with(|| format!("{input_id}-{line}").into());
+            if let Some(input_id) = input_id {
+                event.entry("id").or_insert_with(|| format!("{input_id}-{line}").into());
+            }
             Some(Value::Object(event).to_string())
                 .filter(|json| json.len() <= LONGEST_EVENT)
                 .ok_or_else(|| format!("the row is longer than {LONGEST_EVENT} bytes"))
         });
         Row { line, event }
-    }
-}
-
-impl From<Error> for Problem {
-    fn from(error: Error) -> Self {
-        Self::Row(error.message)
-    }
-}
-
-impl From<Flaw> for Problem {
-    fn from(flaw: Flaw) -> Self {
-        match flaw {
-            Flaw::Value(error) => error.into(),
-            Flaw::Stray { name, cause } => {
-                Self::Layout(format!("{name:?} {cause}, or leave it out with --ignore {name:?}"))
-            }
-        }
     }
 }

@@ -13,12 +13,10 @@ use sha2::{Digest, Sha256};
 use tokio::sync::mpsc::Sender;
 use uuid::Uuid;
 
-use super::draft::{Problem, Row};
+use super::draft::Row;
 use super::rows::{Layout, Rows};
 use crate::import::source;
 use crate::spreadsheet::{DateOrder, DateSurvey};
-
-const STRAYS_SHOWN: usize = 5;
 
 pub struct Input {
     pub bar: ProgressBar,
@@ -54,7 +52,7 @@ impl Input {
     /// Blocks until the input ends or nobody listens.
     pub fn send_to(mut self, sender: &Sender<Row>) -> anyhow::Result<()> {
         while let Some(draft) = self.rows.next_draft()? {
-            if sender.blocking_send(draft.finish(&self.id, self.date_order)).is_err() {
+            if sender.blocking_send(draft.finish(Some(&self.id), self.date_order)).is_err() {
                 break;
             }
         }
@@ -67,19 +65,11 @@ impl Input {
 
 fn survey(mut rows: Rows, given: Option<DateOrder>) -> anyhow::Result<Option<DateOrder>> {
     let mut dates = DateSurvey::default();
-    let mut strays = Vec::new();
     while let Some(draft) = rows.next_draft()? {
-        if let Err(Problem::Layout(problem)) = &draft.event {
-            strays.push(format!("line {}: {problem}", draft.line));
-            if strays.len() == STRAYS_SHOWN {
-                break;
-            }
-        }
-        if let (None, Some(time)) = (given, draft.time()) {
+        if let (None, Some(time)) = (given, draft.field("at")) {
             dates.see(draft.line, time)?;
         }
     }
-    ensure!(strays.is_empty(), "{}", strays.join("\n"));
     Ok(given.or(dates.finish()?))
 }
 

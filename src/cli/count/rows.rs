@@ -9,6 +9,9 @@ use super::draft::Draft;
 use super::json;
 use crate::counters::Role;
 use crate::spreadsheet::{Lines, same_name};
+use crate::text::cut;
+
+const NAMES_SHOWN: usize = 50;
 
 #[derive(Clone)]
 pub struct Layout {
@@ -19,11 +22,21 @@ pub struct Layout {
 }
 
 impl Layout {
-    /// `None` for a name in `--ignore`, which cannot leave out a label.
-    pub fn role(&self, name: &str) -> Option<Role> {
-        let role = Role::of(name, &self.labels);
-        let is_ignored = self.ignored.iter().any(|ignored| same_name(ignored, name));
-        (matches!(role, Role::Label(_)) || !is_ignored).then_some(role)
+    /// `--ignore` cannot leave out a label.
+    pub fn ignores(&self, name: &str) -> bool {
+        self.ignored.iter().any(|ignored| same_name(ignored, name))
+            && !matches!(Role::of(name, &self.labels), Some(Role::Label(_)))
+    }
+
+    /// What to do about columns or fields that are not known.
+    pub fn advice(&self, names: &[&str]) -> String {
+        let known: String = self.labels.iter().map(|label| format!("{label}, ")).collect();
+        let flags: Vec<String> =
+            names.iter().take(NAMES_SHOWN).map(|name| format!("--ignore {:?}", cut(name, 80))).collect();
+        format!(
+            "a count has {known}n, at and id. Rename what is one of those, and leave the rest out with {}",
+            flags.join(" ")
+        )
     }
 }
 
@@ -71,8 +84,11 @@ impl Rows {
                 if lines.ended() {
                     return Ok(None);
                 }
-                if !text.starts_with(b"#") && !text.starts_with(b"//") {
-                    return Ok(Some(Draft { line: lines.number(), event: json::event(text, layout) }));
+                if !text.starts_with(b"#")
+                    && !text.starts_with(b"//")
+                    && let Some(event) = json::event(text, layout).transpose()
+                {
+                    return Ok(Some(Draft { line: lines.number(), event }));
                 }
             },
         }

@@ -12,35 +12,18 @@ pub enum Role {
     Amount,
     Time,
     Id,
-    Other,
 }
 
 impl Role {
     /// A name that is one of the counter's `labels` is that label, whatever else it could be.
-    pub fn of(name: &str, labels: &[String]) -> Self {
+    pub fn of(name: &str, labels: &[String]) -> Option<Self> {
         // Two labels may differ only in case or punctuation.
         let exact = labels.iter().position(|label| label == name);
-        let is_among = |names: &[&str]| names.iter().any(|known| same_name(known, name));
-        if let Some(position) = exact.or_else(|| labels.iter().position(|label| same_name(label, name))) {
-            Self::Label(position)
-        } else if is_among(AMOUNT_NAMES) {
-            Self::Amount
-        } else if is_among(TIME_NAMES) {
-            Self::Time
-        } else if same_name("id", name) {
-            Self::Id
-        } else {
-            Self::Other
-        }
-    }
-
-    /// The role of one of the API's own names, spelt exactly.
-    pub(super) fn of_own_name(name: &str) -> Option<Self> {
-        match name {
-            "n" => Some(Self::Amount),
-            "at" => Some(Self::Time),
-            "id" => Some(Self::Id),
-            _ => None,
-        }
+        let label = exact.or_else(|| labels.iter().position(|label| same_name(label, name)));
+        label.map(Self::Label).or_else(|| {
+            let roles = [(Self::Amount, AMOUNT_NAMES), (Self::Time, TIME_NAMES), (Self::Id, &["id"])];
+            let is_among = |names: &[&str]| names.iter().any(|known| same_name(known, name));
+            roles.into_iter().find(|(_, names)| is_among(names)).map(|(role, _)| role)
+        })
     }
 }

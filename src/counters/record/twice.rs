@@ -2,22 +2,19 @@
 
 use chrono::DateTime;
 
-use super::{Flaw, Given, Role};
+use super::{Given, Role};
+use crate::error::{Error, Result};
+use crate::http::{given_twice, whole_number};
 use crate::spreadsheet::read_time;
+use crate::text::cut;
 
 const MIDNIGHT: &str = "T00:00:00";
 
 /// The value that both fields stand for. Fields that disagree are refused.
-pub fn settle<'a>(role: Role, first: Given<'a>, second: Given<'a>) -> Result<Given<'a>, Flaw> {
-    // A body comes before its query string, and wins over it.
-    if first.name == second.name || first.text == second.text {
-        return Ok(first);
-    }
+pub fn settle<'a>(role: Role, first: Given<'a>, second: Given<'a>) -> Result<Given<'a>> {
     match role {
-        Role::Amount if first.number().is_some() && first.number() == second.number() => Ok(first),
-        // A document's `_id` may stand beside the id that its sender chose.
-        Role::Id if first.name == "id" => Ok(first),
-        Role::Id if second.name == "id" => Ok(second),
+        _ if first.text == second.text => Ok(first),
+        Role::Amount if whole_number(&first.text).is_some_and(|n| whole_number(&second.text) == Some(n)) => Ok(first),
         Role::Time if is_within(&first, &second) => Ok(first),
         Role::Time if is_within(&second, &first) => Ok(second),
         Role::Time => joined(&first, &second).or_else(|| joined(&second, &first)).ok_or_else(|| clash(&first, &second)),
@@ -25,8 +22,19 @@ pub fn settle<'a>(role: Role, first: Given<'a>, second: Given<'a>) -> Result<Giv
     }
 }
 
-fn clash(first: &Given, second: &Given) -> Flaw {
-    second.as_stray(&format!("but {:?} holds {:?}; make them agree", first.name, first.shown()))
+fn clash(first: &Given, second: &Given) -> Error {
+    if first.name == second.name {
+        return given_twice(first.name);
+    }
+    let [other_name, other, own] = [first.name, &first.text, &second.text].map(|text| cut(text, 80));
+    Error::field(
+        second.name,
+        format!("holds {own:?}, but `{other_name}` holds {other:?}: make them agree, or ignore one"),
+    )
+}
+
+fn number(given: &Given) -> Option<f64> {
+    given.text.trim().parse().ok()
 }
 
 /// Whether `other` is the same time as `time`, or just its date.
@@ -43,7 +51,7 @@ fn is_within(time: &Given, other: &Given) -> bool {
 
 /// As RFC 3339, with an offset only if the sender gave one or a Unix time.
 fn respelled(time: &Given) -> Option<String> {
-    let seconds = match time.number() {
+    let seconds = match number(time) {
         Some(milliseconds @ 1e11..) => milliseconds / 1e3,
         Some(seconds) => seconds,
         None => return read_time(time.text.trim(), None).ok(),
@@ -54,7 +62,7 @@ fn respelled(time: &Given) -> Option<String> {
 /// A date in one field and the time of day in another, as spreadsheets keep them.
 fn joined<'a>(date: &Given<'a>, clock: &Given) -> Option<Given<'a>> {
     let is_clock = clock.text.contains(':') && read_time(&format!("2000-01-01 {}", clock.text.trim()), None).is_ok();
-    let is_date = !date.text.contains(':') && date.number().is_none();
+    let is_date = !date.text.contains(':') && number(date).is_none();
     let text = format!("{} {}", date.text.trim(), clock.text.trim());
     (is_clock && is_date).then(|| Given { name: date.name, text: text.into() })
 }

@@ -79,14 +79,14 @@ async fn paging_is_stable_while_counts_change() {
 }
 
 #[tokio::test]
-async fn a_csv_has_all_rows_whatever_the_limit_and_so_takes_no_cursor() {
+async fn a_csv_has_all_rows_and_so_refuses_what_is_for_pages() {
     let app = app_with_usage().await;
-    let path = "/stats/counters/usage?by=user&limit=1";
-    let csv = app.get(&format!("{path}&format=csv")).admin().await;
-    assert_eq!(csv.text(), "user,count\nalice,12\nbob,16\n");
-    let page = app.read(path).await;
-    let rest = format!("{path}&format=csv&cursor={}", text(&page["next"]));
-    app.get(&rest).admin().await.error(400, "`cursor` cannot be combined with `format=csv`");
+    let csv = |query: &str| app.get(&format!("/stats/counters/usage?by=user&format=csv&{query}")).admin();
+    assert_eq!(csv("").await.text(), "user,count\nalice,12\nbob,16\n");
+    let page = app.read("/stats/counters/usage?by=user&limit=1").await;
+    for (name, value) in [("cursor", text(&page["next"])), ("limit", "1"), ("offset", "1"), ("total_rows", "true")] {
+        csv(&format!("{name}={value}")).await.error(400, &format!("`{name}` cannot be combined with `format=csv`"));
+    }
 }
 
 #[tokio::test]
@@ -113,7 +113,7 @@ async fn a_bad_query_is_refused_with_its_cause() {
     for (query, cause) in [
         ("by=plan", "plan"),
         ("label.plan=free", "plan"),
-        ("user=ann", "label.user"),
+        ("user=ann", "`user` is not known"),
         ("step=week", "step"),
         ("step=hour", "resolution_unavailable"),
         ("sort=name", "sort"),

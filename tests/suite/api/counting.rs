@@ -175,43 +175,62 @@ async fn a_name_that_is_a_label_is_that_label() {
 }
 
 #[tokio::test]
-async fn harmless_fields_of_a_count_and_all_unknown_fields_of_a_beacon_are_ignored() {
+async fn an_unknown_field_of_a_count_is_refused_by_name_unless_it_is_ignored_by_name() {
     let app = TestApp::start().await;
-    let event = json!({
-        "labels": {"user": "ann", "action": "sms"}, "status": 200, "response_time": 2026, "retry_count": 2, "value": 1,
-        "expires_at": "2030-01-01", "period": "monthly", "meta": {"amount": 3}, "cached": true, "user": {"id": 7},
-    });
-    app.post("/count/usage").admin().json(event).await.outcome("counted");
-    assert_eq!(app.read("/stats/counters/usage").await["total"], 1);
-
-    let beacon = json!({"url": "/a", "quantity": 40, "amount": 2.5, "timestamp": "2025-06-01", "month": "2025-03"});
-    app.post("/hit").json(beacon.clone()).await.outcome("counted");
-    assert_eq!(app.post("/view/a").json(beacon.clone()).await.outcome("counted")["pv"], 1);
-    app.send("/hits", [beacon]).await;
-    assert_eq!(app.read("/stats/daily").await["total"]["pv"], 2);
+    let strays = json!({"tokens_in": 500, "usage": {"tokens": 500}, "created_at": NOW, "cached": true, "quanity": 4});
+    for (name, value) in strays.as_object().unwrap() {
+        let event = json!({"labels": {"user": "ann", "action": "chat"}, "qty": 2, name: value});
+        let count = |query: &str, body: &Value| app.post(&format!("/count/usage?{query}")).admin().json(body.clone());
+        count("", &event).await.error(400, &format!("`{name}` is not known"));
+        count("ignore=other", &event).await.error(400, &format!("`ignore={name}`"));
+        let batch = count("", &json!([event])).await.ok();
+        assert!(text(&batch["rejected"][0]["message"]).contains(name), "{batch}");
+        count(&format!("ignore=other,{name}"), &event).await.outcome("counted");
+        assert_eq!(count(&format!("ignore={name}"), &json!([event])).await.ok()["counted"], 1);
+    }
+    assert_eq!(app.read("/stats/counters/usage").await["total"], 5 * 2 * 2);
+    app.post("/count/usage?usr=ann&action=chat").admin().await.error(400, "Did you mean `user`?");
 }
 
 #[tokio::test]
-async fn a_batch_refuses_an_amount_or_a_time_in_its_query() {
+async fn two_fields_that_give_one_thing_must_agree() {
     let app = TestApp::start().await;
-    let batch = |query: &str| {
-        app.post(&format!("/count/usage?{query}")).admin().json(json!([{"labels": {"user": "ann", "action": "sms"}}]))
-    };
-    for (query, name) in [("n=40", "`n`"), ("quantity=40", "`quantity`"), ("timestamp=2025-06-01", "`timestamp`")] {
-        batch(query).await.error(400, name);
+    let count = |query: &str| app.post(&format!("/count/usage?label.user=ann&action=a&{query}")).admin();
+    for (query, name) in [
+        ("n=40&quantity=7", "`quantity`"),
+        ("at=2025-06-17&timestamp=2025-06-18", "`timestamp`"),
+        ("user=bo", "`user`"),
+        ("id=1&_id=2", "`_id`"),
+        ("time=125", "`time`"),
+    ] {
+        count(query).await.error(400, name);
     }
-    for query in ["ts=123", "timestamp=1750248000000", "_=1&n=1"] {
-        assert_eq!(batch(query).await.ok()["counted"], 1, "{query}");
-    }
-    assert_eq!(app.read("/stats/counters/usage?from=2025-06-01").await["total"], 3);
+    count("n=40&quantity=40.0&user=ann").await.outcome("counted");
+    assert_eq!(app.read("/stats/counters/usage?from=2025-06-01").await["total"], 40);
 }
 
 #[tokio::test]
-async fn a_duration_or_the_present_under_a_name_for_the_time_changes_nothing() {
+async fn a_batch_refuses_the_fields_of_a_count_in_its_query() {
     let app = TestApp::start().await;
-    for stray in [json!({"time": 123}), json!({"time": "12ms"}), json!({"created_at": NOW, "updated_at": NOW})] {
-        let count = app.post("/count/usage?label.user=ann&label.action=sms&ts=123");
-        count.admin().json(stray).await.outcome("counted");
+    for name in ["n", "quantity", "timestamp", "label.user"] {
+        let batch = app.post(&format!("/count/usage?{name}=40")).json(json!([usage("ann", "sms", 1, NOW)]));
+        batch.admin().await.error(400, &format!("`{name}`"));
     }
-    assert_eq!(app.read("/stats/counters/usage").await["total"], 3);
+    assert_eq!(app.read("/stats/counters/usage").await["total"], 0);
+}
+
+#[tokio::test]
+async fn a_known_id_is_a_duplicate_in_any_spelling_and_a_conflict_with_other_content() {
+    let app = TestApp::start().await;
+    let count = |query: &str| app.post(&format!("/count/usage?{query}")).admin();
+    count("id=a&label.user=ann&label.action=sms&n=2").await.outcome("counted");
+    count("id=a&action=sms&user=ann&qty=2.0").await.outcome("duplicate");
+    count("user=ann&action=sms&n=2").header("Idempotency-Key", "a").await.outcome("duplicate");
+    for other in ["user=bo&action=sms&n=2", "user=ann&action=sms&n=3", "user=ann&action=sms&n=2&at=2025-06-17"] {
+        count(&format!("id=a&{other}")).await.error(409, "conflict");
+    }
+    for outcome in ["counted", "duplicate"] {
+        count("user=ann&action=sms&n=-1").header("Idempotency-Key", "undo").await.outcome(outcome);
+    }
+    assert_eq!(app.read("/stats/counters/usage?from=2025-06-01").await["total"], 1);
 }

@@ -32,42 +32,29 @@ async fn other_names_for_the_amount_and_the_time_are_read_by_every_way() {
         json!({"N": 40.0, "count": 40, "ts": 1_750_154_400, "at": "2025-06-17T12:00:00+02:00"}),
         json!({"count": 40, "date": "2025-06-17", "@timestamp": "2025-06-17T10:00:00Z"}),
         json!({"count": 40, "date": "6/17/2025", "time": "10:00 AM"}),
-        json!({"n": 40, "at": "2025-06-17", "amount": 2.5, "month": "2025-06"}),
-        json!({"n": 40, "at": "2025-06-17", "data": {"quantity": 7, "date": "2025-06-01"}}),
-        json!({"count": 7, "time": 125, "start": true, "n": 40, "at": "2025-06-17", "timestamp": "2025-06-18"}),
     ];
     let mut expected = Vec::new();
     for (number, fields) in cases.iter().enumerate() {
         let record = record(&number.to_string(), fields);
         app.post("/count/usage").admin().json(record.clone()).await.outcome("counted");
         count(&app, "", record.to_string()).await.succeeds();
-        count(&app, "", as_csv(&record)).await.succeeds();
-        expected.push(format!("2025-06-17 ann {number} 120"));
+        count(&app, "", as_csv(&self::record(&format!("{number}-csv"), fields))).await.succeeds();
+        expected.extend([format!("2025-06-17 ann {number} 80"), format!("2025-06-17 ann {number}-csv 40")]);
     }
     assert_eq!(rows(&app).await, expected);
 }
 
 #[tokio::test]
-async fn what_may_be_the_amount_or_the_time_is_refused_by_name_by_every_way() {
+async fn what_is_not_applied_is_refused_by_name_by_every_way() {
     let app = TestApp::start().await;
     for (fields, name) in [
-        (json!({"amount": 2.5, "at": "2025-06-17"}), "amount"),
-        (json!({"Units": "1,200"}), "Units"),
-        (json!({"usage_gb": "40 GB"}), "usage_gb"),
-        (json!({"totalTokens": 900}), "totalTokens"),
+        (json!({"n": 2, "at": "2025-06-17", "tokens_in": 500}), "tokens_in"),
+        (json!({"note": "late"}), "note"),
         (json!({"qty": 2.5}), "qty"),
-        (json!({"quanity": 40}), "quanity"),
-        (json!({"data": {"plan": "pro", "quantity": 40}}), "quantity"),
-        (json!({"amount": {"value": 40}}), "amount"),
-        (json!({"count": 2, "quantity": 3}), "quantity"),
-        (json!({"n": 20, "month": "2025-03"}), "month"),
-        (json!({"n": 20, "Month": "März"}), "Month"),
-        (json!({"n": 20, "year": 2025}), "year"),
-        (json!({"n": 20, "day": 17}), "day"),
-        (json!({"n": 20, "billing_period": "Q1 2025"}), "billing_period"),
-        (json!({"n": 20, "period": 202_503}), "period"),
-        (json!({"n": 20, "createdAt": 1_750_154_400}), "createdAt"),
-        (json!({"n": 20, "created_at": "Tue Jun 17 10:00:00 CEST 2025"}), "created_at"),
+        (json!({"data": {"plan": "pro", "quantity": 40}}), "data"),
+        (json!({"n": 2, "quantity": 3}), "quantity"),
+        (json!({"n": 20, "Monat": "März"}), "Monat"),
+        (json!({"timestamp": 45825}), "before 1990"),
         (json!({"date": "2025-06-17", "timestamp": "2025-06-16T10:00:00Z"}), "timestamp"),
         (json!({"date": "01/02/2025"}), "the day or the month first"),
     ] {
@@ -80,24 +67,18 @@ async fn what_may_be_the_amount_or_the_time_is_refused_by_name_by_every_way() {
 }
 
 #[tokio::test]
-async fn a_stray_further_down_a_file_stops_it_before_anything_is_sent() {
+async fn a_column_without_a_name_is_refused_unless_it_is_empty_or_numbers_the_rows() {
     let app = TestApp::start().await;
-    let json = "{\"user\": \"ann\", \"action\": \"a\"}\n{\"user\": \"ann\", \"action\": \"a\", \"amount\": 2.5}\n";
     for (file, cause) in [
-        ("user,action,Menge\nann,a,\nann,a,n/a\nann,a,\"2,5\"\n", "line 4: the column \"Menge\""),
-        ("user,action,n,Monat\nann,a,1,\nann,a,1,03/2025\n", "line 3: the column \"Monat\""),
-        ("user,action,n,units\nann,a,1,\nann,a,,7\n", "line 3: the column \"units\""),
-        ("user,action,\nann,a,\nann,a,40\n", "line 3: the column \"column 3\""),
-        ("user,action,n,\nann,a,3,2025-03-08\n", "line 2: the column \"column 4\""),
-        (",user,action,n\n2025-03-08,ann,a,3\n", "line 2: the column \"column 1\""),
-        ("user,action,Monat\nann,a,März 2025\n", "line 2: the column \"Monat\""),
-        (json, "line 2: \"amount\""),
+        ("user,action,\nann,a,\nann,a,40\n", "line 3: column 3 has no name"),
+        (",user,action,n\n2025-03-08,ann,a,3\n", "line 2: column 1 has no name"),
+        (",user,action,n\n20250308,ann,a,3\n", "line 2: column 1 has no name"),
     ] {
-        assert_eq!(count(&app, "", file).await.fails().says(cause).stdout, "");
+        count(&app, "", file).await.fails().says(cause);
     }
     assert!(rows(&app).await.is_empty());
-    count(&app, "", "user,action,note,ip\nann,a,late,203.100.113.107\nann,a,42,\n").await.succeeds();
-    assert_eq!(rows(&app).await, ["2025-06-18 ann a 2"]);
+    count(&app, "", ",user,action,\n0,ann,a,\n1,ann,a,\n").await.succeeds().says("2 counted");
+    count(&app, "--ignore column3", "user,action,\nann,b,40\n").await.succeeds().says("1 counted");
 }
 
 #[tokio::test]
@@ -119,7 +100,7 @@ async fn a_records_own_site_is_read_by_every_way() {
     app.put_site("shop", json!({})).await;
     let record = record("sms", &json!({"site": "shop"}));
     app.post("/count/usage").admin().json(record.clone()).await.outcome("counted");
-    for file in [record.to_string(), as_csv(&record)] {
+    for file in [record.to_string(), as_csv(&self::record("mms", &json!({"Site": "shop"})))] {
         let command = Hitmeter::beside(&app, "count usage -").env("HITMETER_URL", &app.url());
         command.env("HITMETER_KEY", ADMIN_KEY).input(file).run().await.succeeds();
     }
@@ -127,12 +108,12 @@ async fn a_records_own_site_is_read_by_every_way() {
 }
 
 #[tokio::test]
-async fn objects_and_nameless_columns_that_hold_no_amount_or_time_are_left_out() {
+async fn what_is_ignored_by_name_is_left_out_even_if_it_is_known() {
     let app = TestApp::start().await;
-    let fields = json!({"data": {"word_count": 250, "created_at": "2024-01-05"}, "usage": {"cpu": 2}});
-    app.post("/count/usage").admin().json(record("a", &fields)).await.outcome("counted");
-    count(&app, "", ",user,action,\n0,ann,a,\n1,ann,a,\n").await.succeeds().says("2 counted");
-    count(&app, "--ignore column3", "user,action,\nann,a,40\n").await.succeeds().says("1 counted");
-    count(&app, "", "user,action,timestamp\nann,a,45825\n").await.fails().says("`timestamp` holds 45825");
-    assert_eq!(rows(&app).await, ["2025-06-18 ann a 4"]);
+    let file = "user,action,Unit Price,Note,id,n\nann,csv,2.5,,7,3\nann,csv,2.5,,7,4\n";
+    count(&app, "", file).await.fails().says(r#"--ignore "Unit Price" --ignore "Note""#);
+    count(&app, "--ignore unit_price --ignore note --ignore id", file).await.succeeds();
+    let line = record("json", &json!({"meta": {"n": 9}, "at": "never"}));
+    count(&app, "--ignore Meta --ignore at", line.to_string()).await.succeeds();
+    assert_eq!(rows(&app).await, ["2025-06-18 ann csv 7", "2025-06-18 ann json 1"]);
 }
