@@ -9,6 +9,7 @@ mod figures;
 mod imported;
 mod lists;
 mod ranges;
+mod requests;
 mod sign_in;
 mod slow_line;
 

@@ -22,7 +22,7 @@ pub const YOUNGEST: TimeDelta = TimeDelta::hours(3);
 const WRITERS: usize = 3;
 const LONGEST_BATCH: u64 = 20;
 const LONGEST_WRITE_PAUSE_MS: u64 = 80;
-const LONGEST_READ_PAUSE_MS: u64 = 300;
+const LONGEST_READ_PAUSE_MS: u64 = 120;
 const RETRY_PAUSE: Duration = Duration::from_millis(10);
 /// Half of the resends are of this many latest parcels, whose ids have not reached Postgres.
 const RECENT_PARCELS: usize = 20;
