@@ -6,7 +6,7 @@
 use reqwest::Method;
 
 use super::{SOME_EVENTS, Strike};
-use crate::faults::rig::{ACTIONS, Account, Kind, Replica, SITES};
+use crate::faults::rig::{ACTION, Account, Kind, Replica, SITES};
 use crate::harness::retrying;
 
 /// Parcels that are sent again after they were removed with their ids.
@@ -33,8 +33,7 @@ impl Strike<'_> {
 
     pub async fn erase_counts(&self) {
         let site = fastrand::choice(SITES).unwrap();
-        let labels = ACTIONS.map(|action| format!("label.action={action}")).join("&");
-        let path = format!("/admin/counters/usage/data?site={site}&{labels}");
+        let path = format!("/admin/counters/usage/data?site={site}&label.action={ACTION}");
         self.remove(|account| account.site == site && account.kind == Kind::Count, Ids::Kept, self.delete(&path)).await;
     }
 

@@ -22,7 +22,7 @@ pub use self::cluster::Cluster;
 pub use self::ledger::{Account, Kind, SITES};
 pub use self::load::{Clients, Load, Share, YOUNGEST};
 pub use self::pair::Failover;
-pub use self::parcel::ACTIONS;
+pub use self::parcel::ACTION;
 pub use self::replica::{Answer, Api, Replica, program};
 pub use self::sentinel::Sentinel;
 

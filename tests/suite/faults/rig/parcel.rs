@@ -8,8 +8,8 @@ use serde_json::Value;
 use super::Api;
 use super::ledger::{Account, Kind, Ledger};
 
-/// The values of the label `action`, one of which every count has.
-pub const ACTIONS: [&str; 3] = ["a0", "a1", "a2"];
+/// The label `action` of every count, by which all of them can be erased.
+pub const ACTION: &str = "call";
 
 pub struct Parcel {
     pub account: Account,
@@ -48,14 +48,14 @@ impl Parcel {
         let at = (ledger.opened_at - age).timestamp();
         let lines = (0..events).map(|_| {
             let number = IDS.fetch_add(1, SeqCst);
-            let (visitor, action) = (number % 500, ACTIONS[number as usize % ACTIONS.len()]);
+            let visitor = number % 500;
             let fields = match kind {
                 Kind::Hit => format!(r#""url":"/c{cohort}","visitor":"v{visitor}""#),
                 Kind::Event => {
                     format!(r#""name":"c{cohort}","visitor":"v{visitor}","value":1,"props":{{"n":{visitor}}}"#)
                 }
                 Kind::View => format!(r#""visitor":"v{visitor}""#),
-                Kind::Count => format!(r#""labels":{{"user":"c{cohort}","action":"{action}"}}"#),
+                Kind::Count => format!(r#""labels":{{"user":"c{cohort}","action":"{ACTION}"}}"#),
             };
             let id = if with_ids { format!(r#","id":"e{number}""#) } else { String::new() };
             format!(r#"{{{fields},"at":{at}{id}}}"#)
