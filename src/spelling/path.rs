@@ -4,7 +4,7 @@
 use std::borrow::Cow;
 
 use super::session::without_sessions;
-use super::{composed, with_upper_case_escapes};
+use super::{composed, with_plain_escapes};
 use crate::text;
 
 const PAGE_BYTES: usize = 1024;
@@ -47,7 +47,7 @@ fn respelt(name: &str) -> Option<String> {
     if let Some(shorter) = without_session_ids(&name) {
         name = Cow::Owned(shorter);
     }
-    if let Some(changed) = with_upper_case_escapes(&name) {
+    if let Some(changed) = with_plain_escapes(&name) {
         return Some(changed);
     }
     match name {

@@ -2,7 +2,7 @@
 
 use percent_encoding::percent_decode_str;
 
-use super::{composed, without_index};
+use super::{composed, with_plain_escapes, without_index};
 
 /// The name of a page that is given as a URL, with a final slash, or as an address bar escapes it.
 /// A page's own name stays as it is, and so do `(other)` and `(none)`.
@@ -25,7 +25,7 @@ pub fn typed_page(text: &str) -> String {
 fn unescaped(segment: &str) -> String {
     match percent_decode_str(segment).decode_utf8() {
         Ok(decoded) if !decoded.contains(|c: char| c.is_ascii_control() || "/?#*".contains(c)) => decoded.into_owned(),
-        _ => segment.to_owned(),
+        _ => with_plain_escapes(segment).unwrap_or_else(|| segment.to_owned()),
     }
 }
 

@@ -45,6 +45,15 @@ async fn unicode_forms_and_the_case_of_escapes_make_no_other_page_or_campaign() 
 }
 
 #[tokio::test]
+async fn a_second_byte_that_is_a_letter_makes_no_other_page_whether_escaped_or_not() {
+    let app = TestApp::start().await;
+    send(&app, &["/%C8A", "/%C8%41", "/%c8%41", "/a%2541/%C8%7c", "/a%2541/%C8|", "/%C8%2F", "/%C8%%41%41"]).await;
+    assert_eq!(top(&app, "page").await, json!({"/%C8A": 3, "/a%41/%C8|": 2, "/%C8%2F": 1, "/%C8%%41%41": 1}));
+    assert_eq!(app.read("/stats/daily?page=/%25C8%2541").await["total"]["pv"], 3);
+    assert_eq!(app.read("/stats/query?page=/%25c8%2541").await["total"]["pv"], 3);
+}
+
+#[tokio::test]
 async fn every_route_takes_every_spelling_of_an_article() {
     let app = TestApp::start().await;
     app.put_site("default", json!({"busuanzi": true})).await;
