@@ -1,9 +1,9 @@
 use std::path::PathBuf;
 
-use anstream::println;
 use anyhow::Context;
 use indicatif::HumanCount;
 
+use super::terminal::println;
 use crate::catalog::sites::DEFAULT_SITE;
 use crate::export;
 use crate::server::Backend;

@@ -1,9 +1,9 @@
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
 
-use anstream::println;
 use anyhow::{Context, ensure};
 
+use super::terminal::{eprintln, println};
 use crate::catalog::sites::DEFAULT_SITE;
 use crate::export;
 use crate::import::{Report, logs, plausible, source, umami};
@@ -37,7 +37,7 @@ enum Origin {
     Log,
     /// The ZIP of Plausible's full export, or its folder
     Plausible,
-    /// Umami's website_event.csv, or the ZIP that has it
+    /// Umami's website_event.csv, the ZIP that has it, or a plain pg_dump of its database
     Umami,
     /// The folder that `hitmeter export` wrote; the site must be new or empty
     Hitmeter,
@@ -89,14 +89,15 @@ async fn import_file(backend: &Backend, args: &Args, path: &Path) -> anyhow::Res
         Origin::Log => {
             let site = site().await?;
             ensure!(!path.is_dir(), "this is a folder; name the logs in it, or say with --from whose export it is");
-            let (source, bar) = source::open_with_bar(path)?;
+            let (source, _) = source::open_with_bar(path)?;
             let outcome = logs::import(backend, &backend.postgres, &site, &args.log_options, source, &mut report).await;
-            bar.finish_and_clear();
             tell(path, &report, report.counted > 0, outcome)
         }
         Origin::Plausible => {
             let mut summary = plausible::Summary::default();
-            let outcome = plausible::import(backend, &*site().await?, path, args.date_order, &mut summary).await;
+            let outcome =
+                plausible::import(backend, &backend.postgres, &*site().await?, path, args.date_order, &mut summary)
+                    .await;
             tell(path, &summary, summary.has_imported(), outcome)
         }
         Origin::Hitmeter => {
@@ -104,7 +105,8 @@ async fn import_file(backend: &Backend, args: &Args, path: &Path) -> anyhow::Res
             tell(path, &lines.join("\n  "), true, Ok(()))
         }
         Origin::Umami => {
-            let outcome = umami::import(backend, &*site().await?, path, args.date_order, &mut report).await;
+            let outcome =
+                umami::import(backend, &backend.postgres, &*site().await?, path, args.date_order, &mut report).await;
             tell(path, &report, report.counted > 0, outcome)
         }
     }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::imported::TOTALS;
-use super::{Channel, Direct, Imported, Series, SeriesSet, Sketch, Status, Tallied, Tally, stored};
+use super::{Channel, Direct, Figures, Imported, Series, SeriesSet, Sketch, Status, Tallied, Tally, stored};
 use crate::error::Result;
 use crate::time::{Range, Step};
 
@@ -19,8 +19,8 @@ pub struct DayTotal {
 /// What a site already has of a day.
 #[derive(Clone, Copy, Default)]
 pub struct DayState {
-    pub has_hits: bool,
-    pub has_events: bool,
+    /// Whether it has any page view, event or imported list.
+    pub has_figures: bool,
     pub imported: SeriesSet,
     pub page_views: i64,
 }
@@ -30,11 +30,9 @@ impl Direct<'_> {
     pub async fn day_states(&mut self, days: Range) -> Result<BTreeMap<i64, DayState>> {
         let (transaction, site) = (&mut self.transaction, self.site);
         let mut states: BTreeMap<i64, DayState> = BTreeMap::new();
-        let [hits, events] = [Channel::Hits, Channel::Events].map(|channel| channel.intake_key(Status::Counted));
+        let events = Channel::Events.intake_key(Status::Counted);
         for tally in stored::select_owned(transaction, site, Series::INTAKE, days).await? {
-            let state = states.entry(tally.bucket).or_default();
-            state.has_hits |= tally.key == hits;
-            state.has_events |= tally.key == events;
+            states.entry(tally.bucket).or_default().has_figures |= tally.key == events;
         }
         for tally in stored::select_owned(transaction, site, Series::TRAFFIC.at(Step::Day), days).await? {
             states.entry(tally.bucket).or_default().page_views += tally.count;
@@ -43,7 +41,22 @@ impl Direct<'_> {
         for day in imported.days() {
             states.entry(day).or_default().imported = imported.series_on(day);
         }
+        for state in states.values_mut() {
+            state.has_figures |= state.page_views > 0 || !state.imported.is_empty();
+        }
         Ok(states)
+    }
+
+    /// What is saved of traffic or of a top list on one day.
+    pub async fn totals_of(&mut self, series: Series, day: i64) -> Result<Vec<DayTotal>> {
+        let range = Range::around(day, Step::Day, self.site.zone);
+        let mut tallies = stored::select_owned(&mut self.transaction, self.site, series.at(Step::Day), range).await?;
+        tallies.sort_by(|a, b| a.key.cmp(&b.key));
+        let total = |same: &[Tally]| {
+            let figures = Figures::of(same)?;
+            Ok(DayTotal { series, day, key: same[0].key.clone(), count: figures.count, visitors: figures.visitors() })
+        };
+        tallies.chunk_by(|a, b| a.key == b.key).map(total).collect()
     }
 
     /// No two may have the same series, day and key.

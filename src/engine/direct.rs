@@ -1,6 +1,7 @@
 //! Events straight into Postgres, for callers whose own progress commits along with them.
 
 use std::cmp::Reverse;
+use std::collections::BTreeMap;
 
 use foldhash::{HashMap, HashSet};
 
@@ -8,10 +9,9 @@ use super::detail::{self, NewChunk};
 use super::journal::Fold;
 use super::merge::merge_all;
 use super::sum::Sum;
-use super::{Dimension, Engine, Event, Imported, OTHER, Series, SiteRef, Tally, points};
+use super::{Dimension, Engine, Event, OTHER, Series, SiteRef, Tally, points};
 use crate::error::{Code, Result};
 use crate::stores::Transaction;
-use crate::time::Range;
 
 /// Events tallied and sketched, which takes no store and can be done on any thread. Retry ids are
 /// not looked at, and views do not belong here, as running totals would miss them.
@@ -32,6 +32,13 @@ impl Tallied {
     pub(super) fn of(series: Vec<(Series, Vec<Tally>)>, values_per_day: Option<u32>) -> Self {
         Self { series, chunks: Vec::new(), values_per_day }
     }
+
+    /// Also notes how many page views of each hour are a log's.
+    pub fn with_logged(mut self, hours: BTreeMap<i64, i64>) -> Self {
+        let tally = |(bucket, count)| Tally { bucket, key: String::new(), count, sketches: [None, None] };
+        self.series.push((Series::LOGGED, hours.into_iter().map(tally).collect()));
+        self
+    }
 }
 
 impl Engine {
@@ -46,11 +53,6 @@ impl Engine {
             chunks: rows.into_chunks()?,
             values_per_day: events.iter().find_map(|event| event.cap).map(|cap| cap.keys),
         })
-    }
-
-    /// The site's imported days. It needs no Redis.
-    pub async fn imported_days(&self, site: SiteRef) -> Result<Imported> {
-        Imported::read(&mut self.postgres.snapshot().await?, site, Range::ALL).await
     }
 
     pub async fn direct(&self, site: SiteRef) -> Result<Direct<'_>> {

@@ -4,7 +4,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{Dimension, Series, SiteRef, Snapshot, Tally, Touch, stored};
+use foldhash::HashMap;
+
+use super::{Dimension, Series, SiteId, SiteRef, Snapshot, Tally, Touch, stored};
 use crate::error::{Code, Result};
 use crate::stores::Transaction;
 use crate::time::{Range, Step, Zone, date_of};
@@ -55,6 +57,30 @@ impl Snapshot {
         let hours = self.tallies(Series::IMPORTED.at(Step::Hour), range).await?;
         Ok(hours.iter().map(|hour| hour.bucket).collect())
     }
+
+    /// For each hour that has any, its saved page views beyond those that the hours of `part` count.
+    pub async fn page_views_beside(&mut self, part: Series, range: Range) -> Result<HashMap<i64, i64>> {
+        let (zone, starts) = (self.site.zone, range.stored(Step::Hour, self.site.zone));
+        let query = sqlx::query_as(
+            "SELECT bucket, sum(CASE WHEN series = $2 THEN count ELSE -count END)::bigint FROM tallies
+             WHERE site = $1 AND series IN ($2, $3) AND step = $4 AND bucket >= $5 AND bucket < $6 GROUP BY bucket",
+        );
+        let query = query.bind(self.site.id).bind(Series::TRAFFIC.id).bind(part.id).bind(Step::Hour.code());
+        let rows: Vec<(i64, i64)> = query.bind(starts.from).bind(starts.to).fetch_all(&mut **self.transaction).await?;
+        let mut hours = HashMap::default();
+        for (start, page_views) in rows.into_iter().filter(|(_, page_views)| *page_views > 0) {
+            *hours.entry(Step::Hour.owner(start, zone)).or_default() += page_views;
+        }
+        Ok(hours)
+    }
+}
+
+/// Forgets which rows and lines were imported on these days, so that they can be imported again.
+pub(super) async fn forget_days(transaction: &mut Transaction, site: SiteId, days: Range) -> Result<()> {
+    // An hour that was cut in UTC can reach into a day that stays, whose rows must not count again.
+    let query = sqlx::query("DELETE FROM imported_rows WHERE site = $1 AND hour >= $2 AND hour + 3600 <= $3");
+    query.bind(site).bind(days.from).bind(days.to).execute(&mut **transaction).await?;
+    Ok(())
 }
 
 impl Imported {

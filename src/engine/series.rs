@@ -21,6 +21,8 @@ impl Series {
     pub const ARTICLES: Self = Self::new(5, Step::Day);
     /// What the days that came from another tool can answer: see [`Imported`](super::Imported).
     pub const IMPORTED: Self = Self::new(6, Step::Day);
+    /// How many of an hour's page views came from access logs.
+    pub const LOGGED: Self = Self::new(7, Step::Hour);
     pub const EVENTS: Self = Dimension::Event.series();
     /// The counters up to this one need no definition, and cannot be deleted.
     pub(super) const LAST_BUILT_IN_COUNTER: Self = Self::counter(1, Step::Day);

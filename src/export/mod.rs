@@ -6,6 +6,7 @@
 mod detail;
 mod manifest;
 mod parquet;
+mod settings;
 mod sheets;
 mod stored;
 
@@ -55,6 +56,7 @@ pub async fn import(core: &Core, folder: &Path, name: Option<&str>) -> anyhow::R
         }
     }
     manifest.verify(folder)?;
+    manifest.upgrade_counters(folder)?;
 
     let mut notices = Vec::new();
     manifest.settings.hosts.retain(|host| {
@@ -64,9 +66,10 @@ pub async fn import(core: &Core, folder: &Path, name: Option<&str>) -> anyhow::R
     });
     if !manifest.has_secret_of(core) {
         notices.push("this installation has another secret, so a visitor who returns counts as a new one".to_owned());
-        notices.push("for the same reason, a log that was imported before the export would count again".to_owned());
     }
-    let site = sites::adopt(core, &name, &manifest.settings, &manifest.counters, manifest.inheritance).await?;
+    let own = core.catalog.site(&name).ok();
+    let changes = settings::changes(own.as_ref().map(|site| &site.settings), &manifest.settings, &mut notices);
+    let site = sites::adopt(core, &name, changes, &manifest.counters, manifest.inheritance).await?;
     let mut moving_in = match core.engine.begin_moving_in(site.reference(), manifest.id).await? {
         Ok(moving_in) => moving_in,
         Err(occupancy) => return not_taken(&name, occupancy),

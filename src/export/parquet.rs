@@ -1,14 +1,15 @@
 //! Parquet files of flat rows, in which any value may be null.
 
 use std::fs::File;
+use std::iter::repeat_with;
 use std::path::Path;
 use std::sync::Arc;
 
-use anyhow::{bail, ensure};
+use anyhow::{Context, bail, ensure};
 use indicatif::ProgressBar;
 use parquet::basic::{Compression, ZstdLevel};
 use parquet::column::writer::ColumnWriter;
-use parquet::data_type::ByteArray;
+use parquet::data_type::{ByteArray, FixedLenByteArray};
 use parquet::file::properties::WriterProperties;
 use parquet::file::reader::{FileReader, SerializedFileReader};
 use parquet::file::writer::SerializedFileWriter;
@@ -55,7 +56,8 @@ impl Type {
             Self::Unsigned => format!("int64 {name} (INTEGER(64,false))"),
             Self::Date => format!("int32 {name} (DATE)"),
             Self::Time => format!("int64 {name} (TIMESTAMP(MILLIS,true))"),
-            Self::Amount => format!("int64 {name} (DECIMAL(18,{}))", Record::AMOUNT_PLACES),
+            // A decimal in 64 bits may have only 18 digits.
+            Self::Amount => format!("fixed_len_byte_array(16) {name} (DECIMAL(38,{}))", Record::AMOUNT_PLACES),
             Self::Text => format!("binary {name} (STRING)"),
             Self::Json => format!("binary {name} (JSON)"),
             Self::Bytes => format!("binary {name}"),
@@ -118,33 +120,42 @@ fn write_column(column: &mut ColumnWriter, data: &[Datum]) -> anyhow::Result<usi
             let values: Vec<ByteArray> = data.iter().filter_map(Datum::bytes).map(ByteArray::from).collect();
             column.write_batch(&values, Some(&present), None)?
         }
+        ColumnWriter::FixedLenByteArrayColumnWriter(column) => {
+            let wide = |number: i64| FixedLenByteArray::from(i128::from(number).to_be_bytes().to_vec());
+            column.write_batch(&Vec::from_iter(integers.map(wide)), Some(&present), None)?
+        }
         _ => unreachable!("no type is declared as another"),
     })
 }
 
-/// The rows of a file that has this schema. A bar follows them.
+/// The rows of a file that has this schema. An older export lacks its last columns, which are then null. A bar
+/// follows the rows.
 pub fn read(path: &Path, schema: &Schema) -> anyhow::Result<impl Iterator<Item = anyhow::Result<Vec<Datum>>> + use<>> {
     let file = SerializedFileReader::new(File::open(path)?)?;
     let about = file.metadata().file_metadata();
     let names = about.schema_descr().columns().iter().map(|column| column.name());
-    ensure!(names.eq(schema.iter().map(|(name, _)| *name)), "{} has other columns than an export's", path.display());
+    let (known, width) = (schema.iter().map(|(name, _)| *name).take(names.len()), schema.len());
+    ensure!(names.eq(known), "{} has other columns than an export's", path.display());
     let bar: ProgressBar = bar::of_rows(path.display().to_string(), Some(about.num_rows() as u64));
     let rows = RowIter::from_file_into(Box::new(file)).with_batch_size(ROWS_READ_AT_ONCE);
-    Ok(bar.wrap_iter(rows).map(|row| data_of(row?)))
+    Ok(bar.wrap_iter(rows).map(move |row| data_of(row?, width)))
 }
 
-fn data_of(row: Row) -> anyhow::Result<Vec<Datum>> {
+fn data_of(row: Row, width: usize) -> anyhow::Result<Vec<Datum>> {
     let datum_of = |(name, field): (String, Field)| {
         Ok(match field {
             Field::Null => Datum::Null,
             Field::Long(number) | Field::TimestampMillis(number) => Datum::Integer(number),
             Field::ULong(number) => Datum::Integer(number.cast_signed()),
             Field::Date(days) => Datum::Integer(days.into()),
-            Field::Decimal(amount) => Datum::Integer(i64::from_be_bytes(amount.data().try_into()?)),
+            Field::Decimal(amount) => {
+                let low = amount.data().last_chunk().context("an amount is too short")?;
+                Datum::Integer(i64::from_be_bytes(*low))
+            }
             Field::Str(text) => Datum::Text(text),
             Field::Bytes(bytes) => Datum::Bytes(bytes.data().to_vec()),
             _ => bail!("the column {name} has another type than an export's"),
         })
     };
-    row.into_columns().into_iter().map(datum_of).collect()
+    row.into_columns().into_iter().map(datum_of).chain(repeat_with(|| Ok(Datum::Null))).take(width).collect()
 }

@@ -7,7 +7,7 @@ use futures_util::TryStreamExt;
 use indicatif::ProgressBar;
 
 use super::parquet::{self, Schema, Type, Writer};
-use crate::engine::{Datum, DatumKind, MovingIn, STORED_TABLES, Snapshot, StoredTable};
+use crate::engine::{Datum, DatumKind, MovingIn, STORED_TABLES, Series, Snapshot, StoredTable};
 
 const FOLDER: &str = "sketches";
 const STATEMENT_BYTES: usize = 4 << 20;
@@ -45,6 +45,18 @@ pub async fn read(moving_in: &mut MovingIn<'_>, folder: &Path) -> anyhow::Result
         moving_in.add_stored(table, &rows).await?;
     }
     Ok(())
+}
+
+/// Whether the export has tallies of the series at another step than its own.
+pub fn has_coarser_tallies(folder: &Path, series: Series) -> anyhow::Result<bool> {
+    let [tallies, ..] = &STORED_TABLES;
+    for row in parquet::read(&folder.join(file_of(tallies)), &schema_of(tallies))? {
+        let row = row?;
+        if row[0].integer() == Some(series.id.into()) && row[1].integer() != Some(series.step.code().into()) {
+            return Ok(true);
+        }
+    }
+    Ok(false)
 }
 
 fn file_of(table: &StoredTable) -> String {

@@ -8,9 +8,9 @@ use anyhow::{Context, ensure};
 use indicatif::{HumanBytes, ProgressBar};
 use zip::ZipArchive;
 
-use super::source;
-use crate::bar;
+use super::source::{self, Source, on_disk};
 use crate::spreadsheet::{DateOrder, DateSurvey, Header, Lines, Table, ZIP_START};
+use crate::{bar, text};
 
 /// What a ZIP may unpack to, on the disk that holds temporary files.
 const UNPACKED_BYTES: u64 = 4 << 30;
@@ -107,21 +107,19 @@ pub fn describe(names: &[String]) -> String {
     }
 }
 
-/// The file has no name, so not even a kill leaves it behind.
-fn on_disk(mut input: impl Read) -> io::Result<File> {
-    let mut file = tempfile::tempfile()?;
-    io::copy(&mut input, &mut file)?;
-    file.rewind()?;
-    Ok(file)
-}
-
 impl Sheet {
-    /// Reads it from its start. The header is the first row that has all of `columns`.
-    pub fn table(&self, columns: &[&str]) -> anyhow::Result<(Table, ProgressBar)> {
+    /// Reads it from its start. What was opened before must not be read any further, as they share a position.
+    pub fn open(&self) -> io::Result<(Source, ProgressBar)> {
         let mut file = self.file.try_clone()?;
         file.rewind()?;
-        let bar = bar::of_bytes(self.name.clone(), Some(file.metadata()?.len()));
-        let mut lines = Lines::new(source::unzipped(bar.wrap_read(file))?);
+        let bar = bar::of_bytes(text::printable(&self.name).to_string(), Some(file.metadata()?.len()));
+        Ok((source::unzipped(bar.wrap_read(file))?, bar))
+    }
+
+    /// The header is the first row that has all of `columns`.
+    pub fn table(&self, columns: &[&str]) -> anyhow::Result<(Table, ProgressBar)> {
+        let (source, bar) = self.open()?;
+        let mut lines = Lines::new(source);
         ensure!(lines.advance()?, "the file is empty");
         let missing = |header: &Header| {
             columns.iter().filter(|name| header.find(&[name]).is_none()).map(|name| name.to_string()).collect()

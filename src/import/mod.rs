@@ -1,8 +1,12 @@
-//! History from files, counted straight into Postgres so that a file's progress commits with its counts.
+//! History from files, counted straight into Postgres so that rows' ids commit with their counts.
+//!
+//! A row counts unless the site has had it (`known`), or has counted its hour another way (`overlap`).
 
 mod bundle;
+mod known;
 pub mod logs;
 mod names;
+mod overlap;
 pub mod plausible;
 mod report;
 mod screen;
@@ -10,7 +14,19 @@ pub mod source;
 pub mod umami;
 
 pub use self::report::Report;
+use crate::catalog::sites::Site;
+use crate::stores::{Postgres, Transaction};
 
 /// Rows in one transaction. Their events are most of an import's memory, and fewer would rewrite a
 /// month's tallies more often.
 const PART: u64 = 50_000;
+
+/// Waits until no other import is saving into the site. The lock lasts as long as the transaction.
+async fn lock_imports(postgres: &Postgres, site: &Site) -> sqlx::Result<Transaction> {
+    // It idles for as long as the import runs, which a server's own limit must not cut short.
+    let patient = "BEGIN; SET LOCAL idle_in_transaction_session_timeout = 0; SET LOCAL statement_timeout = 0";
+    let mut transaction = postgres.pool.begin_with(patient).await?;
+    let lock = sqlx::query("SELECT pg_advisory_xact_lock(hashtextextended('import', $1))");
+    lock.bind(i64::from(site.id)).execute(&mut *transaction).await?;
+    Ok(transaction)
+}

@@ -4,16 +4,19 @@ use std::collections::BTreeMap;
 use std::fmt;
 
 use indicatif::HumanCount;
+use serde::{Deserialize, Serialize};
 
 use super::logs::Flaw;
+use crate::engine::Status;
 
 /// How many line numbers are shown for each reason.
 const EXAMPLES: usize = 5;
 
 /// Why a line was not counted.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Skip {
     AlreadyImported,
+    CountedAnotherWay,
     DayOfTotals,
     OtherKind,
     NotGet,
@@ -37,9 +40,22 @@ pub enum Skip {
 }
 
 impl Skip {
+    /// What the intake shows, for a row that the live routes would also have refused.
+    pub fn status(self) -> Option<Status> {
+        match self {
+            Self::Bot => Some(Status::Bot),
+            Self::ForeignHost => Some(Status::ForeignHost),
+            Self::Prefetch => Some(Status::Prefetch),
+            Self::Ignored => Some(Status::Ignored),
+            Self::Future => Some(Status::Future),
+            _ => None,
+        }
+    }
+
     fn reason(self) -> &'static str {
         match self {
             Self::AlreadyImported => "already imported",
+            Self::CountedAnotherWay => "in hours that were counted another way, such as by the tracker",
             Self::DayOfTotals => "on days that have Plausible's totals",
             Self::OtherKind => "neither page views nor events",
             Self::Unreadable => "unreadable",
@@ -58,7 +74,7 @@ impl Skip {
             Self::CutOff => "cut off",
             Self::TooLong => "longer than 64 KiB",
             Self::NotALogLine => "not in the log's format; see --format",
-            Self::Directive => "comments and headers",
+            Self::Directive => "comments, headers and the server's own messages",
             Self::Blank => "blank",
         }
     }
@@ -82,8 +98,6 @@ pub struct Report {
     pub counted: u64,
     /// Page views for which the site's `detail_days` leaves no row.
     pub without_detail: u64,
-    /// Whether the lines were read, and left for a later import.
-    pub is_unsaved: bool,
     pub notices: Vec<String>,
     skipped: BTreeMap<Skip, Lines>,
 }
@@ -98,9 +112,10 @@ impl Report {
     pub fn skip(&mut self, skip: Skip, line: u64) {
         let lines = self.skipped.entry(skip).or_default();
         lines.count += 1;
-        if lines.examples.len() < EXAMPLES {
-            lines.examples.push(line);
-        }
+        // They need not come in order.
+        let place = lines.examples.partition_point(|earlier| *earlier < line);
+        lines.examples.insert(place, line);
+        lines.examples.truncate(EXAMPLES);
     }
 
     pub fn lines_skipped_as(&self, skip: Skip) -> u64 {
@@ -121,16 +136,12 @@ impl fmt::Display for Report {
             let count = HumanCount(*count).to_string();
             write!(out, "\n{count:>12} {} ({word} {})", skip.reason(), numbers.join(", "))?;
         }
-        // After a failure, some of them were never counted.
-        if let without_detail @ 1.. = self.without_detail.min(self.counted) {
+        if self.without_detail > 0 {
             write!(
                 out,
                 "\n{} of those counted are too old for the site's detail_days and get no detail, so /stats/query refuses their days",
-                HumanCount(without_detail)
+                HumanCount(self.without_detail)
             )?;
-        }
-        if self.is_unsaved {
-            write!(out, "\nno progress was saved, so --all, --allow-no-agent or other settings can still count it")?;
         }
         self.notices.iter().try_for_each(|notice| write!(out, "\n{notice}"))
     }

@@ -5,8 +5,7 @@ use chrono::{DateTime, Datelike, Utc};
 use super::report::Skip;
 use crate::catalog::Core;
 use crate::catalog::sites::Site;
-use crate::engine::{Channel, Event, Imported, Status};
-use crate::error::Result;
+use crate::engine::{Channel, Event, Status};
 use crate::intake::{Client, FUTURE_SECONDS};
 use crate::time::Step;
 use crate::traffic::{Hit, PageUrl};
@@ -15,29 +14,20 @@ pub struct Screen<'a> {
     pub core: &'a Core,
     pub site: &'a Site,
     /// Keys and retention go by this time, so that midnight splits no visitor of a long import.
-    started: i64,
-    imported: Imported,
-}
-
-pub struct Uncounted {
-    pub skip: Skip,
-    /// For a row that the live routes would also have refused.
-    pub intake: Option<Box<Event>>,
+    pub started: i64,
 }
 
 impl<'a> Screen<'a> {
-    pub async fn new(core: &'a Core, site: &'a Site) -> Result<Self> {
-        let imported = core.engine.imported_days(site.reference()).await?;
-        Ok(Self { core, site, started: core.clock.seconds(), imported })
+    pub fn new(core: &'a Core, site: &'a Site) -> Self {
+        Self { core, site, started: core.clock.seconds() }
     }
 
-    pub fn check_time(&self, at: DateTime<Utc>) -> Result<(), Uncounted> {
-        let now = self.core.clock.seconds();
+    pub fn check_time(&self, at: DateTime<Utc>) -> Result<(), Skip> {
         if at.year() < 1990 {
-            return Err(Skip::BadTime.into());
+            return Err(Skip::BadTime);
         }
-        if at.timestamp() > now + FUTURE_SECONDS {
-            return Err(self.refusal(Skip::Future, Channel::Hits, Status::Future, now));
+        if at.timestamp() > self.core.clock.seconds() + FUTURE_SECONDS {
+            return Err(Skip::Future);
         }
         Ok(())
     }
@@ -48,28 +38,21 @@ impl<'a> Screen<'a> {
         url.host.as_deref().or(host).is_some_and(|host| !settings.hosts.is_empty() && !settings.has_host(host))
     }
 
-    pub fn event(&self, hit: Hit) -> Result<Event, Uncounted> {
+    pub fn is_ignored(&self, client: &Client, url: &PageUrl) -> bool {
         let settings = &self.site.settings;
-        let is_from_ignored = matches!(hit.client, Client::Address(address) if settings.ignores_address(address));
-        if is_from_ignored || hit.url.is_ignored(settings) {
-            let channel = if hit.action.is_some() { Channel::Events } else { Channel::Hits };
-            return Err(self.refusal(Skip::Ignored, channel, Status::Ignored, hit.at_millis.div_euclid(1000)));
-        }
-        let event = hit.into_event(self.core, self.site, self.started);
-        if !self.imported.series_on(event.day).is_empty() {
-            return Err(Skip::DayOfTotals.into());
-        }
-        Ok(event)
+        matches!(client, Client::Address(address) if settings.ignores_address(*address)) || url.is_ignored(settings)
     }
 
-    pub fn refusal(&self, skip: Skip, channel: Channel, status: Status, time: i64) -> Uncounted {
-        let intake = Event::uncounted(channel, Step::Day.floor(time, self.site.zone()), status);
-        Uncounted { skip, intake: Some(Box::new(intake)) }
+    pub fn hour(&self, at: i64) -> i64 {
+        Step::Hour.floor(at, self.site.zone())
     }
-}
 
-impl From<Skip> for Uncounted {
-    fn from(skip: Skip) -> Self {
-        Self { skip, intake: None }
+    pub fn event(&self, hit: Hit) -> Event {
+        hit.into_event(self.core, self.site, self.started)
+    }
+
+    /// What the intake shows of a row that the live routes would also have refused.
+    pub fn refusal(&self, channel: Channel, status: Status, at: i64) -> Event {
+        Event::uncounted(channel, Step::Day.floor(at.min(self.started), self.site.zone()), status)
     }
 }

@@ -1,7 +1,7 @@
 //! Opens a file or standard input, plain or gzipped, for a command that reads it through.
 
 use std::fs::File;
-use std::io::{self, BufRead, BufReader, IsTerminal, Read};
+use std::io::{self, BufRead, BufReader, IsTerminal, Read, Seek};
 use std::path::Path;
 
 use flate2::bufread::MultiGzDecoder;
@@ -13,7 +13,8 @@ const BUFFER: usize = 256 << 10;
 /// No text starts with gzip's first byte, which is all that a pipe is sure to show.
 const GZIP_START: u8 = 0x1f;
 const OTHER_COMPRESSIONS: [(&[u8], &str); 3] = [(b"BZh", "bzip2"), (b"\xfd7zXZ", "xz"), (b"\x28\xb5\x2f\xfd", "zstd")];
-const OTHER_KINDS: [(&[u8], &str); 5] = [
+const OTHER_KINDS: [(&[u8], &str); 6] = [
+    (b"PGDMP", "an archive of pg_dump's, which `pg_restore --file -` makes plain"),
     (b"PAR1", "a Parquet file"),
     (b"%PDF", "a PDF file"),
     (b"\x89PNG", "an image"),
@@ -55,7 +56,15 @@ pub fn raw(path: &Path) -> io::Result<Box<dyn Read + Send>> {
     }
 }
 
-pub(super) fn unzipped(input: impl Read + Send + 'static) -> io::Result<Source> {
+/// A copy that can be read more than once. The file has no name, so not even a kill leaves it behind.
+pub fn on_disk(mut input: impl Read) -> io::Result<File> {
+    let mut file = tempfile::tempfile()?;
+    io::copy(&mut input, &mut file)?;
+    file.rewind()?;
+    Ok(file)
+}
+
+pub fn unzipped(input: impl Read + Send + 'static) -> io::Result<Source> {
     let mut input = BufReader::with_capacity(BUFFER, input);
     let start = input.fill_buf()?;
     if let Some((_, tool)) = OTHER_COMPRESSIONS.iter().find(|(magic, _)| start.starts_with(magic)) {

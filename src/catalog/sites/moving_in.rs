@@ -3,11 +3,10 @@
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
-use serde_json::Map;
+use serde_json::{Map, Value};
 
-use super::admin::patched;
 use super::counter_admin::store_counter;
-use super::{Counter, Settings, Site, put};
+use super::{Counter, Site, put};
 use crate::catalog::Core;
 use crate::engine::SiteId;
 use crate::error::Result;
@@ -25,12 +24,12 @@ pub struct Inheritance {
 pub async fn adopt(
     core: &Core,
     name: &str,
-    settings: &Settings,
+    settings: Map<String, Value>,
     counters: &[Counter],
     inheritance: Inheritance,
 ) -> Result<Arc<Site>> {
     counters.iter().try_for_each(Counter::check)?;
-    put(core, name, patched(settings, Map::new())).await?;
+    put(core, name, settings).await?;
     let mut edit = core.catalog.edit().await?;
     let numbers: Vec<i16> = counters.iter().map(|counter| counter.number).collect();
     let in_the_way =

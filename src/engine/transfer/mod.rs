@@ -6,7 +6,7 @@ mod moving_out;
 pub use self::moving_in::{MovingIn, Occupancy};
 
 /// A table whose rows move as they are, but for their `site`. Exports hold them under these names, so
-/// a later release goes on reading each.
+/// a later release goes on reading each. New columns go at the end, and are null in an older export.
 pub struct StoredTable {
     pub name: &'static str,
     pub columns: &'static [(&'static str, DatumKind)],
@@ -69,7 +69,10 @@ pub const STORED_TABLES: [StoredTable; 5] = {
         ),
         StoredTable::plain("aliases", &[("name", Text), ("article", Text)]),
         StoredTable::plain("imports", &[("fingerprint", Bytes), ("lines", Integer), ("digest", Bytes)]),
-        StoredTable::plain("imported_rows", &[("hour", Integer), ("ids", Bytes)]),
+        StoredTable::plain(
+            "imported_rows",
+            &[("hour", Integer), ("ids", Bytes), ("key_tag", Integer), ("outlines", Bytes)],
+        ),
     ]
 };
 

@@ -41,7 +41,7 @@ impl Engine {
             Occupancy::Empty => {}
             other => return Ok(Err(other)),
         }
-        // What is left of articles that were deleted, and the progress of files that had nothing to count.
+        // What is left of articles that were deleted, and of files that had nothing to count.
         let start = sqlx::query(
             "WITH a AS (DELETE FROM articles WHERE site = $1), n AS (DELETE FROM aliases WHERE site = $1),
                   i AS (DELETE FROM imports WHERE site = $1)

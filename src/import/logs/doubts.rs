@@ -1,6 +1,6 @@
 //! Tells a log that was misread from one that honestly has nothing to count.
 //!
-//! Saved progress cannot be taken back, so a misread log is refused before any is saved. But a
+//! Only a purge takes counts back, so a misread log is refused before any are saved. But a
 //! quiet site's log may hold only bots and files, and cron must not fail over that. Each refusal
 //! therefore needs a sign that such a log does not give.
 
@@ -12,22 +12,21 @@ use memchr::memmem;
 
 use super::line::Entry;
 use super::log::WAY_TO_FORMAT;
-use super::page_view::Options;
-use crate::catalog::sites::{Settings, host_of};
+use super::page_view::{Options, PageView};
+use crate::catalog::sites::{Settings, Site, host_of};
 use crate::import::report::Skip;
+use crate::spelling::without_www;
 
 /// Health checks and scanners also send no user agent, but they fetch a page or two.
 const PAGES_OF_A_READER: usize = 3;
 /// So many scanners seldom come one after the other.
 const CLIENTS_OF_A_SITE: usize = 3;
-const HOSTS_SHOWN: usize = 5;
+const HOSTS_SHOWN: usize = 10;
 const BROWSER: &str = "Mozilla/";
 
 #[derive(Default)]
 pub struct Doubts {
-    // These are of the whole log, with the lines that were imported before.
-    requests: u64,
-    clear_clients: u64,
+    pub requests: u64,
     forwarded_clients: u64,
     first_forwarded_client: Option<String>,
     /// One address that never changes is a server's.
@@ -36,10 +35,9 @@ pub struct Doubts {
     has_user_agent: bool,
     has_browser: bool,
     has_own_host: bool,
-
-    // These are of its new lines.
-    judged: u64,
     pub counted: u64,
+    counted_with_host: u64,
+    counted_hosts: BTreeSet<String>,
     /// Health checks and scanners go past a proxy, and may outnumber the visitors who come through it.
     counted_with_forwarded_client: u64,
     out_of_time: u64,
@@ -54,13 +52,11 @@ pub struct Doubts {
 }
 
 impl Doubts {
-    /// Takes every request of the log.
-    pub fn see(&mut self, entry: &Entry, settings: &Settings) {
+    fn see(&mut self, entry: &Entry, settings: &Settings) {
         let user_agent = entry.user_agent.as_deref().unwrap_or_default();
         self.has_user_agent |= !user_agent.is_empty();
         self.has_browser |= user_agent.starts_with(BROWSER);
         self.has_hosts |= entry.host.is_some();
-        self.clear_clients += u64::from(entry.rival_client.is_none() && !settings.has_host(&entry.client));
         self.requests += 1;
         if let Some(forwarded) = entry.forwarded_client.as_deref() {
             self.forwarded_clients += 1;
@@ -73,30 +69,28 @@ impl Doubts {
         }
     }
 
-    /// Takes each new request, with the reason if it was not counted.
-    pub fn note(&mut self, entry: &Entry, line: u64, skip: Option<Skip>) {
-        self.judged += 1;
-        match skip {
-            None => {
+    /// Takes each request of the log.
+    pub fn note(&mut self, entry: &Entry, line: u64, verdict: &Result<PageView, Skip>, settings: &Settings) {
+        self.see(entry, settings);
+        match verdict {
+            Ok(view) => {
                 self.counted += 1;
                 self.counted_with_forwarded_client += u64::from(entry.forwarded_client.is_some());
+                self.counted_with_host += u64::from(view.host.is_some());
+                note_host(&mut self.counted_hosts, view.host.as_deref());
             }
-            Some(Skip::Future | Skip::BadTime) => self.out_of_time += 1,
+            Err(Skip::Future | Skip::BadTime) => self.out_of_time += 1,
             // Where other lines start with a host, this one asked for the server by its address.
-            Some(Skip::UnclearClient) if self.has_hosts && entry.host.is_none() && entry.rival_client.is_some() => {}
-            Some(Skip::UnclearClient) => {
+            Err(Skip::UnclearClient) if self.has_hosts && entry.host.is_none() && entry.rival_client.is_some() => {}
+            Err(Skip::UnclearClient) => {
                 if self.unclear_clients == 0 {
                     self.first_unclear_line = line;
                 }
                 self.unclear_clients += 1;
             }
-            Some(Skip::Bot) if !self.has_browser => self.note_bot(entry, line),
-            Some(Skip::ForeignHost) if self.foreign_hosts.len() < HOSTS_SHOWN => {
-                // Scanners ask for a server by its address.
-                let host = entry.host.as_deref().filter(|host| host.parse::<IpAddr>().is_err());
-                self.foreign_hosts.extend(host.map(str::to_owned));
-            }
-            Some(_) => {}
+            Err(Skip::Bot) if !self.has_browser => self.note_bot(entry, line),
+            Err(Skip::ForeignHost) => note_host(&mut self.foreign_hosts, entry.host.as_deref()),
+            Err(_) => {}
         }
     }
 
@@ -119,14 +113,37 @@ impl Doubts {
         }
     }
 
-    /// Fails if the lines so far have their user agent missing or out of place, or mostly no clear client.
-    pub fn check_fields(&self, options: &Options) -> anyhow::Result<()> {
-        // A few new lines say little about a log that has grown, so its old lines are asked too.
-        let is_new_log = self.judged == self.requests;
-        let are_most_forwarded = self.forwarded_clients * 2 > self.requests
-            || (is_new_log && self.counted_with_forwarded_client * 2 > self.counted);
-        let is_behind_proxy = self.forwarded_clients_differ && are_most_forwarded;
-        if is_behind_proxy && self.judged > 0 && !options.names_the_client() {
+    /// For a log that has been read to its end.
+    pub fn check(&self, options: &Options, site: &Site) -> anyhow::Result<()> {
+        self.check_fields(options)?;
+        if self.out_of_time * 2 > self.requests {
+            bail!("most of its times are in the future or before 1990; check this machine's clock and the log's");
+        }
+        if site.settings.hosts.is_empty() && !options.all {
+            self.check_one_site(&site.name)?;
+        }
+        if self.counted == 0 { self.check_uncounted(&site.settings) } else { Ok(()) }
+    }
+
+    fn check_one_site(&self, site: &str) -> anyhow::Result<()> {
+        // In a log without virtual hosts, a few full URLs are those of scanners that look for a proxy.
+        let names_hosts = self.has_hosts || self.counted_with_host * 2 > self.counted;
+        let sites: BTreeSet<&str> = self.counted_hosts.iter().map(|host| without_www(host)).collect();
+        if names_hosts && sites.len() > 1 {
+            bail!(
+                "it has page views of several hosts, such as {:?}, which would be summed; say which are the site's \
+                 with `hitmeter site set {site} --hosts HOST,HOST`",
+                Vec::from_iter(&self.counted_hosts)
+            );
+        }
+        Ok(())
+    }
+
+    /// Fails if the lines have their user agent missing or out of place, or mostly no clear client.
+    fn check_fields(&self, options: &Options) -> anyhow::Result<()> {
+        let are_most_forwarded =
+            self.forwarded_clients * 2 > self.requests || self.counted_with_forwarded_client * 2 > self.counted;
+        if self.forwarded_clients_differ && are_most_forwarded && !options.names_the_client() {
             bail!(
                 "most visits have a second address, such as X-Forwarded-For; if that is the visitor and the first is a \
                  proxy, give --client last, or else --client first"
@@ -142,7 +159,7 @@ impl Doubts {
                 self.views_before_any_agent
             );
         }
-        if self.unclear_clients > self.counted && (is_new_log || self.clear_clients * 2 < self.requests) {
+        if self.unclear_clients > self.counted {
             bail!(
                 "in line {} and most others it is not clear which field is the visitor; if they have two addresses, \
                  say which with --client first or --client last, or else {WAY_TO_FORMAT}",
@@ -159,8 +176,8 @@ impl Doubts {
             && self.clients_before_any_agent.len() >= CLIENTS_OF_A_SITE
     }
 
-    /// For a log that was read to its end without a count. Fails if it shows a cause.
-    pub fn check_uncounted(&self, settings: &Settings) -> anyhow::Result<()> {
+    /// Fails if a log with nothing to count shows a cause.
+    fn check_uncounted(&self, settings: &Settings) -> anyhow::Result<()> {
         if !self.has_user_agent && (self.is_traefiks || self.pages_without_agent.len() >= PAGES_OF_A_READER) {
             bail!(
                 "no line has a user agent, so all are bots; have the server log User-Agent (Traefik drops it by \
@@ -171,9 +188,14 @@ impl Doubts {
             let found: Vec<&str> = self.foreign_hosts.iter().map(String::as_str).collect();
             bail!("its pages are those of {found:?}, and the site's `hosts` are {:?}", settings.hosts);
         }
-        if self.out_of_time > 0 && self.out_of_time == self.judged {
-            bail!("all its times are in the future or before 1990; check this machine's clock and the log's");
-        }
         Ok(())
+    }
+}
+
+fn note_host(hosts: &mut BTreeSet<String>, host: Option<&str>) {
+    // Scanners ask for a server by its address, and nginx calls its default server `_`.
+    let is_name = |host: &str| !matches!(host, "" | "_") && host.trim_matches(['[', ']']).parse::<IpAddr>().is_err();
+    if let Some(host) = host.filter(|host| hosts.len() < HOSTS_SHOWN && !hosts.contains(*host) && is_name(host)) {
+        hosts.insert(host.to_owned());
     }
 }

@@ -19,15 +19,38 @@ pub const WAY_TO_FORMAT: &str = "give its layout with --format, as the server's 
     such as --format '$remote_addr [$time_local] \"$request\" $status \"$http_user_agent\"'";
 
 pub struct Log {
-    pub parser: Parser,
-    pub misfits: Misfits,
+    parser: Parser,
+    misfits: Misfits,
     source: Source,
     line: Vec<u8>,
     number: u64,
     /// Kept until a line shows that this is a log.
     first_line: Option<String>,
     recognised: bool,
-    has_user_agents: bool,
+    /// Of the last request.
+    shape: Shape,
+}
+
+/// Which of the fields a line has that a half-written one can lack and still pass for a request.
+#[derive(Default)]
+struct Shape {
+    has_user_agent: bool,
+    has_later_address: bool,
+}
+
+impl Shape {
+    fn of(entry: &Entry) -> Self {
+        Self { has_user_agent: entry.user_agent.is_some(), has_later_address: entry.later_address().is_some() }
+    }
+
+    /// Whether a last line with no end seems to stop before a request of this shape would.
+    fn outlasts(&self, entry: &Entry) -> bool {
+        let own = Self::of(entry);
+        let is_in_quotes = own.has_later_address && memchr::memchr_iter(b'"', entry.rest).count() % 2 == 1;
+        is_in_quotes
+            || (self.has_user_agent && !own.has_user_agent)
+            || (self.has_later_address && !own.has_later_address)
+    }
 }
 
 impl Log {
@@ -40,7 +63,7 @@ impl Log {
             number: 0,
             first_line: None,
             recognised: false,
-            has_user_agents: false,
+            shape: Shape::default(),
         }
     }
 
@@ -61,12 +84,11 @@ impl Log {
             let skip = match self.parser.parse(text) {
                 _ if text.is_empty() => Skip::Blank,
                 _ if self.line.len() as u64 > LONGEST_LINE => Skip::TooLong,
-                // Half a combined line can pass for a whole common one.
-                Ok(entry) if !is_ended && self.has_user_agents && entry.user_agent.is_none() => Skip::CutOff,
+                Ok(entry) if !is_ended && self.shape.outlasts(&entry) => Skip::CutOff,
                 Ok(entry) => {
                     self.recognised = true;
                     self.misfits.note_request();
-                    self.has_user_agents = entry.user_agent.is_some();
+                    self.shape = Shape::of(&entry);
                     return Ok(Some(take(&entry, self.number, report)));
                 }
                 Err(flaw) => {
@@ -75,8 +97,9 @@ impl Log {
                 }
             };
             report.skip(skip, self.number);
-            if skip == Skip::NotALogLine && is_ended && self.parser.is_given() {
-                self.misfits.note(self.number, text)?;
+            // A last line with no end may be half written.
+            if is_ended || skip == Skip::TooLong {
+                self.misfits.note(skip, self.number, text);
             }
             if !self.recognised && skip != Skip::Blank && skip != Skip::Directive {
                 self.first_line.get_or_insert_with(|| shown(text));
@@ -94,6 +117,11 @@ impl Log {
             );
         }
         Ok(None)
+    }
+
+    /// Fails if most lines could not be read.
+    pub fn check(&self) -> anyhow::Result<()> {
+        self.misfits.check(self.parser.is_given())
     }
 
     fn read_line(&mut self) -> std::io::Result<bool> {

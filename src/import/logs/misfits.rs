@@ -1,10 +1,14 @@
-//! Refuses a `--format` that leaves out requests of a log.
+//! Refuses a log in which most lines cannot be read.
 //!
-//! A log is known by its first two requests, so one that is read from a later line on would count
-//! again. And the few lines that fit a wrong format fit it by chance, with their fields mixed up.
+//! Its figures would be far too low. And the few lines that fit a wrong format fit it by chance, with their
+//! fields mixed up.
 
 use anyhow::bail;
+use indicatif::HumanCount;
 use memchr::memmem;
+
+use super::log::WAY_TO_FORMAT;
+use crate::import::report::Skip;
 
 pub const WHOLE_LINE: &str = "which must describe every field to the end of the line";
 const METHODS: [&str; 3] = ["GET", "POST", "HEAD"];
@@ -12,47 +16,43 @@ const LETTERS_SHOWN: usize = 300;
 
 #[derive(Default)]
 pub struct Misfits {
-    requests: u64,
-    misfits: u64,
-    first: Option<Line>,
-}
-
-struct Line {
-    number: u64,
-    text: String,
+    readable: u64,
+    unreadable: u64,
+    /// The number and the text of the first.
+    first: Option<(u64, String)>,
 }
 
 impl Misfits {
-    /// Takes a request that fits.
     pub fn note_request(&mut self) {
-        self.requests += 1;
+        self.readable += 1;
     }
 
-    /// Takes a line that does not fit. One without a method is a title, or another program's output.
-    pub fn note(&mut self, number: u64, text: &[u8]) -> anyhow::Result<()> {
-        if !METHODS.iter().any(|method| memmem::find(text, method.as_bytes()).is_some()) {
+    /// Takes a whole line that is no request.
+    pub fn note(&mut self, skip: Skip, number: u64, text: &[u8]) {
+        let has_method = || METHODS.iter().any(|method| memmem::find(text, method.as_bytes()).is_some());
+        match skip {
+            Skip::Blank | Skip::Directive => {}
+            // Scanners send noise, which a server logs as well as it can.
+            Skip::NoRequest if !has_method() => self.readable += 1,
+            _ => {
+                self.unreadable += 1;
+                self.first.get_or_insert_with(|| (number, shown(text)));
+            }
+        }
+    }
+
+    pub fn check(&self, has_format: bool) -> anyhow::Result<()> {
+        let Some((number, text)) = self.first.as_ref().filter(|_| self.unreadable > self.readable) else {
             return Ok(());
+        };
+        let share =
+            format!("{} of its {} lines", HumanCount(self.unreadable), HumanCount(self.unreadable + self.readable));
+        if has_format {
+            bail!("{share} do not fit --format, {WHOLE_LINE}; the first is line {number}: {text}");
         }
-        self.misfits += 1;
-        let first = self.first.get_or_insert_with(|| Line { number, text: shown(text) });
-        if self.requests < 2 { first.refusal("does") } else { Ok(()) }
-    }
-
-    /// Fails if most requests so far did not fit.
-    pub fn check(&self) -> anyhow::Result<()> {
-        match &self.first {
-            Some(first) if self.misfits > self.requests => first.refusal("and most others do"),
-            _ => Ok(()),
-        }
-    }
-}
-
-impl Line {
-    fn refusal(&self, verb: &str) -> anyhow::Result<()> {
-        let Self { number, text } = self;
         bail!(
-            "line {number} {verb} not fit --format, {WHOLE_LINE}: {text}\nIf the log changes its format, cut it there \
-             with `head` and `tail`, and give only the parts that no earlier import has read"
+            "{share} cannot be read; the first is line {number}: {text}\nIf they are not requests, leave them out, \
+             as with `grep`. If they are, {WAY_TO_FORMAT}"
         )
     }
 }

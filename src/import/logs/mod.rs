@@ -1,40 +1,52 @@
 //! Access logs.
 //!
 //! ```text
-//! source -> log -> line -> page_view -> events -> parts -> Postgres, with `progress`
+//! source -> log -> line -> page_view -> request -> sorter -> parts -> Postgres
 //! ```
+//!
+//! A log is read to its end before any of it is saved, so one that `misfits` or `doubts` refuse leaves nothing.
 
 mod doubts;
+mod earlier;
 mod first_line;
 mod line;
 mod log;
 mod misfits;
 mod page_view;
 mod parts;
-mod progress;
+mod request;
+mod sorter;
 mod target;
 
+use anyhow::Context;
+
+use self::doubts::Doubts;
+use self::earlier::Fingerprint;
 pub(super) use self::line::Flaw;
 use self::line::Parser;
 use self::log::Log;
 use self::page_view::Judge;
 pub use self::page_view::Options;
 use self::parts::Parts;
-use self::progress::Trail;
+use self::request::{Hashers, Request};
+use self::sorter::Sorter;
+use super::overlap::Overlap;
 use super::screen::Screen;
 use super::source::Source;
-use super::{PART, Report};
+use super::{PART, Report, lock_imports};
 use crate::catalog::Core;
 use crate::catalog::sites::Site;
+use crate::engine::Series;
 use crate::engine::detail::Merging;
 use crate::stores::Postgres;
 
-/// One that is read before the log's progress is known.
-struct EarlyRequest {
-    trail: Trail,
-    parser: Parser,
-    line: u64,
-    text: Vec<u8>,
+/// All that reading a log has found.
+struct Reading<'a> {
+    judge: Judge<'a>,
+    hashers: Hashers,
+    doubts: Doubts,
+    fingerprint: Fingerprint,
+    requests: Sorter<Request>,
 }
 
 /// Counts the lines that `site` has not had yet. `report` holds what was done even after an error.
@@ -46,50 +58,58 @@ pub async fn import(
     source: Source,
     report: &mut Report,
 ) -> anyhow::Result<()> {
+    let screen = Screen::new(core, site);
+    let mut reading = Reading {
+        hashers: Hashers::new(&screen),
+        judge: Judge { screen, options },
+        doubts: Doubts::default(),
+        fingerprint: Fingerprint::new(core),
+        requests: Sorter::default(),
+    };
     let mut log = Log::new(source, Parser::new(options.format.clone(), site.zone()));
-    let mut trail = Trail::new(core.installation.secret.hasher(&[b"log"]));
-
-    // Its first two requests say which log this is.
-    let mut head = Vec::new();
-    while head.len() < 2
-        && let Some((line, text)) = log.next(report, |entry, line, _| {
-            trail.push(entry.text);
-            (line, [entry.text, entry.rest].concat())
-        })?
-    {
-        head.push(EarlyRequest { trail: trail.clone(), parser: log.parser.clone(), line, text });
-    }
-    if head.is_empty() {
-        return Ok(());
-    }
-    // It idles for as long as the log is read, which a server's own limit must not cut short.
-    let patient = "BEGIN; SET LOCAL idle_in_transaction_session_timeout = 0";
-    let mut turn = postgres.pool.begin_with(patient).await?;
-    let saved = trail.progress().take_turn(&mut turn, site.id).await?;
-    let mut parts = Parts::new(Judge { screen: Screen::new(core, site).await?, options }, saved);
-    for EarlyRequest { trail, parser, line, text } in head {
-        let entry = parser.parse(&text).expect("the same text was a request a moment ago");
-        parts.add(&trail, &entry, line, report)?;
-    }
-
     let read = loop {
-        let added = log.next(report, |entry, line, report| {
-            trail.push(entry.text);
-            parts.add(&trail, entry, line, report)
-        });
-        match added {
+        match log.next(report, |entry, line, report| reading.add(entry, line, report)) {
             Ok(Some(added)) => added?,
+            Err(error) if reading.doubts.counted == 0 => return Err(error),
             end => break end.map(drop),
         }
-        if trail.lines().is_multiple_of(PART) {
-            log.misfits.check()?;
-            parts.end_part(&trail, report).await?;
+        if reading.doubts.requests.is_multiple_of(PART) {
+            // Lets Ctrl-C through.
+            tokio::task::yield_now().await;
         }
     };
-    log.misfits.check()?;
+    let checked = log.check().and_then(|()| reading.doubts.check(options, site));
+    // This also ends the bar of the file.
+    drop(log);
+    checked.context("nothing was saved")?;
     // A file that cannot be read to its end keeps what it gave.
-    parts.finish(&trail, report).await?;
-    turn.commit().await?;
-    core.engine.merge_detail(site.id, Merging::All).await?;
+    reading.save(postgres, report).await?;
     read
+}
+
+impl Reading<'_> {
+    fn add(&mut self, entry: &line::Entry, line: u64, report: &mut Report) -> anyhow::Result<()> {
+        let verdict = self.judge.page_view(entry);
+        self.doubts.note(entry, line, &verdict, &self.judge.screen.site.settings);
+        let number = self.doubts.requests;
+        self.fingerprint.add(entry.text, number);
+        if let Err(skip) = verdict {
+            report.skip(skip, line);
+        }
+        let Some(request) = self.hashers.request(entry, line, number, verdict) else { return Ok(()) };
+        self.fingerprint.note_hour(self.judge.screen.hour(request.second), number);
+        self.requests.push(request.size(), request).context("cannot write a temporary file; see TMPDIR")
+    }
+
+    async fn save(self, postgres: &Postgres, report: &mut Report) -> anyhow::Result<()> {
+        let Screen { core, site, .. } = self.judge.screen;
+        let Some(hours) = self.fingerprint.hours() else { return Ok(()) };
+        let mut lock = lock_imports(postgres, site).await?;
+        let earlier = self.fingerprint.look_up(&mut lock, site.id).await?;
+        let overlap = Overlap::read(core, site, Series::LOGGED, hours).await?;
+        Parts::new(self.judge, self.hashers, overlap, earlier).save_all(&mut lock, self.requests, report).await?;
+        lock.commit().await?;
+        core.engine.merge_detail(site.id, Merging::All).await?;
+        Ok(())
+    }
 }

@@ -1,13 +1,17 @@
 //! Which requests are somebody opening a page, and the event that each makes.
 
+use std::net::IpAddr;
+
+use serde::{Deserialize, Serialize};
+
 use super::line::{Entry, Purpose, Template};
 use super::target::Target;
 use crate::agent::Kind;
 use crate::catalog::sites::host_of;
-use crate::engine::{Channel, Event, Status};
+use crate::engine::Event;
 use crate::http::parse_address;
 use crate::import::report::Skip;
-use crate::import::screen::{Screen, Uncounted};
+use crate::import::screen::Screen;
 use crate::intake::Client;
 use crate::traffic::{Hit, PageUrl};
 
@@ -50,8 +54,45 @@ pub struct Judge<'a> {
     pub options: &'a Options,
 }
 
+/// What a [`Hit`] is made of.
+#[derive(PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct PageView {
+    at_millis: i64,
+    client: Origin,
+    user_agent: String,
+    target: String,
+    referrer: String,
+    /// That of the URL, or else the virtual host.
+    pub host: Option<String>,
+}
+
+#[derive(PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+enum Origin {
+    Address(IpAddr),
+    Name(String),
+}
+
+impl PageView {
+    pub fn text_bytes(&self) -> usize {
+        let name = if let Origin::Name(name) = &self.client { name.len() } else { 0 };
+        name + self.user_agent.len()
+            + self.target.len()
+            + self.referrer.len()
+            + self.host.as_ref().map_or(0, String::len)
+    }
+}
+
+impl Origin {
+    fn client(&self) -> Client<'_> {
+        match self {
+            Self::Address(address) => Client::Address(*address),
+            Self::Name(name) => Client::Name(name),
+        }
+    }
+}
+
 impl Judge<'_> {
-    pub fn event(&self, entry: &Entry) -> Result<Event, Uncounted> {
+    pub fn page_view(&self, entry: &Entry) -> Result<PageView, Skip> {
         let Self { screen, options } = self;
         screen.check_time(entry.at)?;
         if !options.all {
@@ -59,41 +100,51 @@ impl Judge<'_> {
         }
 
         let user_agent = entry.user_agent.as_deref().unwrap_or_default();
-        let agent = screen.core.agents.classify(user_agent);
         let url = PageUrl::parse(&entry.target);
         let host = entry.host.as_deref().and_then(host_of);
         if !options.all {
-            let refusal = |skip, status| Err(screen.refusal(skip, Channel::Hits, status, entry.at.timestamp()));
             let is_unknown = entry.user_agent.is_none() || (user_agent.is_empty() && options.allow_no_agent);
-            if agent.kind != Kind::Person && !is_unknown && !screen.site.settings.is_app_agent(user_agent) {
-                return refusal(Skip::Bot, Status::Bot);
+            let is_person = is_unknown || screen.core.agents.classify(user_agent).kind == Kind::Person;
+            if !is_person && !screen.site.settings.is_app_agent(user_agent) {
+                return Err(Skip::Bot);
             }
             if screen.is_foreign(&url, host.as_deref()) {
-                return refusal(Skip::ForeignHost, Status::ForeignHost);
+                return Err(Skip::ForeignHost);
             }
             if entry.purpose == Purpose::Prefetch {
-                return refusal(Skip::Prefetch, Status::Prefetch);
+                return Err(Skip::Prefetch);
             }
         }
-        screen.event(Hit {
+        let client = self.client(entry)?;
+        if screen.is_ignored(&client.client(), &url) {
+            return Err(Skip::Ignored);
+        }
+        Ok(PageView {
             at_millis: entry.at.timestamp_millis(),
-            client: self.client(entry)?,
-            user_agent,
-            agent,
+            client,
+            user_agent: user_agent.to_owned(),
+            target: entry.target.to_string(),
+            referrer: entry.referrer.as_deref().unwrap_or_default().to_owned(),
+            host: url.host.as_deref().or(host.as_deref()).map(str::to_owned),
+        })
+    }
+
+    pub fn event(&self, view: &PageView) -> Event {
+        self.screen.event(Hit {
+            at_millis: view.at_millis,
+            client: view.client.client(),
+            user_agent: &view.user_agent,
+            agent: self.screen.core.agents.classify(&view.user_agent),
             visitor: None,
-            url: &url,
-            referrer: entry.referrer.as_deref().unwrap_or_default(),
-            host: host.as_deref(),
+            url: &PageUrl::parse(&view.target),
+            referrer: &view.referrer,
+            host: view.host.as_deref(),
             properties: Vec::new(),
             action: None,
         })
     }
 
-    pub fn is_crawler(&self, entry: &Entry) -> bool {
-        self.screen.core.agents.classify(entry.user_agent.as_deref().unwrap_or_default()).kind == Kind::Bot
-    }
-
-    fn client<'e>(&self, entry: &'e Entry) -> Result<Client<'e>, Skip> {
+    fn client(&self, entry: &Entry) -> Result<Origin, Skip> {
         let client = match (entry.rival_client, self.options.client) {
             (None, Some(Place::Last)) => entry.forwarded_client.as_deref().unwrap_or(&entry.client),
             (None, _) | (_, Some(Place::First)) => &entry.client,
@@ -101,10 +152,10 @@ impl Judge<'_> {
             (Some(_), None) => return Err(Skip::UnclearClient),
         };
         match parse_address(client) {
-            Some(address) => Ok(Client::Address(address)),
+            Some(address) => Ok(Origin::Address(address)),
             // This is the site's own name in the client's place, which would make all visitors one.
             None if self.screen.site.settings.has_host(client) => Err(Skip::UnclearClient),
-            None => Ok(Client::Name(client)),
+            None => Ok(Origin::Name(client.to_owned())),
         }
     }
 }

@@ -1,145 +1,173 @@
-//! Gathers the next part of a log while Postgres takes the last.
+//! Picks the requests that count, and tallies the next part of them while Postgres takes the last.
 
-use anyhow::{Context, bail};
+use std::collections::BTreeMap;
+
+use anyhow::ensure;
+use sqlx::PgConnection;
 use tokio::task::JoinHandle;
 
-use super::doubts::Doubts;
-use super::line::Entry;
+use super::earlier::Earlier;
 use super::page_view::Judge;
-use super::progress::{Comparison, Progress, Trail};
-use crate::engine::{Event, Tallied};
+use super::request::{Hashers, Request};
+use super::sorter::Sorter;
+use crate::bar;
+use crate::engine::{Channel, Event};
+use crate::import::PART;
+use crate::import::known::{ANY_ZONE, Id, Known, Lookup};
+use crate::import::overlap::Overlap;
 use crate::import::report::{Report, Skip};
-use crate::import::screen::Uncounted;
+
+/// A part of very long lines ends early.
+const PART_BYTES: usize = 32 << 20;
 
 pub struct Parts<'a> {
     judge: Judge<'a>,
-    /// What `imports` holds once `saving` is done.
-    saved: Progress,
-    /// The last line that is known to have been imported before.
-    agreed_line: u64,
-    doubts: Doubts,
-    has_crawler: bool,
-    events: Vec<Event>,
-    /// Tallied parts that are not yet saved. They wait for the first count, since until then the log
-    /// may yet be refused.
-    held: Vec<Tallied>,
-    /// Gives the number of lines that it counted.
-    saving: Option<JoinHandle<anyhow::Result<u64>>>,
+    known: Known,
+    overlap: Overlap,
+    earlier: Earlier,
+    /// Both go on from one part into the next.
+    equal_lines: Streak<u64>,
+    equal_outlines: Streak<u32>,
+    saving: Option<JoinHandle<anyhow::Result<Counted>>>,
+}
+
+/// Counts how often one value comes in a row.
+#[derive(Default)]
+struct Streak<T>(Option<(T, u64)>);
+
+#[derive(Default)]
+struct Part {
+    ids: Vec<Id>,
+    requests: Vec<Request>,
+    /// The page views of each hour that are a log's from now on.
+    logged: BTreeMap<i64, i64>,
+}
+
+struct Counted {
+    page_views: u64,
+    without_detail: u64,
+}
+
+impl<T: PartialEq> Streak<T> {
+    /// Gives how many came just before this one.
+    fn add(&mut self, value: T) -> u64 {
+        let before = self.0.take().filter(|(last, _)| *last == value).map_or(0, |(_, before)| before + 1);
+        self.0 = Some((value, before));
+        before
+    }
 }
 
 impl<'a> Parts<'a> {
-    pub fn new(judge: Judge<'a>, saved: Progress) -> Self {
-        let doubts = Doubts::default();
-        Self {
-            judge,
-            saved,
-            agreed_line: 0,
-            doubts,
-            has_crawler: false,
-            events: Vec::new(),
-            held: Vec::new(),
-            saving: None,
-        }
+    pub fn new(judge: Judge<'a>, hashers: Hashers, overlap: Overlap, earlier: Earlier) -> Self {
+        let (equal_lines, equal_outlines) = Default::default();
+        Self { judge, known: hashers.known, overlap, earlier, equal_lines, equal_outlines, saving: None }
     }
 
-    /// Takes `entry`, which is the last request of `trail`.
-    pub fn add(&mut self, trail: &Trail, entry: &Entry, line: u64, report: &mut Report) -> anyhow::Result<()> {
-        self.doubts.see(entry, &self.judge.screen.site.settings);
-        match trail.compare(&self.saved) {
-            Comparison::New => match self.judge.event(entry) {
-                Ok(event) => {
-                    self.doubts.note(entry, line, None);
-                    report.without_detail += u64::from(event.lacks_detail());
-                    self.events.push(event);
+    pub async fn save_all(
+        mut self,
+        connection: &mut PgConnection,
+        mut requests: Sorter<Request>,
+        report: &mut Report,
+    ) -> anyhow::Result<()> {
+        let bar = bar::of_rows("saving".to_owned(), Some(requests.pushed()));
+        // A format may read a line's time in another zone than it was read in before.
+        let margin = if self.judge.options.format.is_some() { ANY_ZONE } else { 0 };
+        let saved = async {
+            loop {
+                let all = self.next_part(&mut requests)?;
+                if all.ids.is_empty() {
+                    return anyhow::Ok(());
                 }
-                Err(Uncounted { skip, intake }) => {
-                    self.doubts.note(entry, line, Some(skip));
-                    self.has_crawler = self.has_crawler || (skip == Skip::Bot && self.judge.is_crawler(entry));
-                    report.skip(skip, line);
-                    self.events.extend(intake.map(|event| *event));
+                bar.inc(all.ids.len() as u64);
+                let lookup = self.known.look_up(connection, &all.ids, margin).await?;
+                let new = self.sift(all, &lookup, report);
+                if !new.ids.is_empty() {
+                    self.save(new, report).await?;
                 }
-            },
-            Comparison::Same => {
-                self.agreed_line = line;
-                report.skip(Skip::AlreadyImported, line);
             }
-            Comparison::Unchecked => report.skip(Skip::AlreadyImported, line),
-            Comparison::Different => {
-                let first = self.agreed_line + 1;
-                let place =
-                    if first == line { format!("at line {line}") } else { format!("in lines {first} to {line}") };
-                bail!(
-                    "this starts like a log that was imported before, but differs from it {place}; \
-                     if all from there on is new, pipe `tail -n +{first}` of it into `hitmeter import -`"
-                );
-            }
-        }
-        Ok(())
+        };
+        let saved = saved.await;
+        self.wait(report).await.and(saved)
     }
 
-    /// Ends a part that more may follow.
-    pub async fn end_part(&mut self, trail: &Trail, report: &mut Report) -> anyhow::Result<()> {
-        self.sum_part()?;
+    fn next_part(&mut self, requests: &mut Sorter<Request>) -> anyhow::Result<Part> {
+        let (mut part, mut bytes) = (Part::default(), 0);
+        while (part.ids.len() as u64) < PART
+            && bytes < PART_BYTES
+            && let Some(request) = requests.pop()?
+        {
+            let (hour, hash) = (self.judge.screen.hour(request.second), request.id(self.equal_lines.add(request.hash)));
+            part.ids.push(Id { hour, hash, outline: Some(request.outline) });
+            bytes += request.size();
+            part.requests.push(request);
+        }
+        Ok(part)
+    }
+
+    /// Leaves the ids to note, and the requests to count.
+    fn sift(&mut self, all: Part, lookup: &Lookup, report: &mut Report) -> Part {
+        let mut new = Part::default();
+        for (id, request) in all.ids.into_iter().zip(all.requests) {
+            let is_page_view = request.verdict.is_ok();
+            let is_known = !lookup.new.contains(&id.hash)
+                || self.equal_outlines.add(request.outline) < lookup.outlines[&request.outline];
+            let is_earlier = self.earlier.has_read(request.number);
+            let is_claimed = !is_known && is_earlier && (!is_page_view || self.overlap.claim(id.hour));
+            let skip = match self.overlap.closing(id.hour) {
+                _ if is_known || is_claimed => Some(Skip::AlreadyImported),
+                Some(Skip::CountedAnotherWay) if self.earlier.has_read_into(id.hour) => None,
+                closing => closing,
+            };
+            if skip.is_none() || is_claimed {
+                new.ids.push(id);
+                if is_page_view {
+                    *new.logged.entry(id.hour).or_default() += 1;
+                }
+            }
+            match skip {
+                None => new.requests.push(request),
+                Some(skip) if is_page_view => report.skip(skip, request.line),
+                // The report has it under its own reason.
+                Some(_) => {}
+            }
+        }
+        new
+    }
+
+    async fn save(&mut self, Part { ids, mut requests, logged }: Part, report: &mut Report) -> anyhow::Result<()> {
+        let screen = &self.judge.screen;
+        let (engine, site, known) = (screen.core.engine.clone(), screen.site.reference(), self.known);
+        // Within a second, only the log tells which of a visitor's pages came first.
+        requests.sort_unstable_by_key(|request| request.line);
+        let event_of = |request: Request| match request.verdict {
+            Ok(page_view) => Some(self.judge.event(&page_view)),
+            Err(skip) => Some(screen.refusal(Channel::Hits, skip.status()?, request.second)),
+        };
+        let events: Vec<Event> = requests.into_iter().filter_map(event_of).collect();
+        let count = |test: fn(&Event) -> bool| events.iter().filter(|event| test(event)).count() as u64;
+        let counted = Counted { page_views: count(Event::is_counted), without_detail: count(Event::lacks_detail) };
+        let tallied = engine.tally(site, &events)?.with_logged(logged);
+        drop(events);
+
         self.wait(report).await?;
-        self.doubts.check_fields(self.judge.options)?;
-        if self.doubts.counted > 0 {
-            self.save(trail, report);
-        } else {
-            // Lets Ctrl-C through.
-            tokio::task::yield_now().await;
-        }
-        Ok(())
-    }
-
-    pub async fn finish(mut self, trail: &Trail, report: &mut Report) -> anyhow::Result<()> {
-        self.sum_part()?;
-        self.wait(report).await?;
-        if trail.compare(&self.saved) != Comparison::New {
-            return Ok(());
-        }
-        self.doubts.check_fields(self.judge.options)?;
-        if self.doubts.counted == 0 {
-            let checked = self.doubts.check_uncounted(&self.judge.screen.site.settings);
-            checked.context("nothing was counted, and no progress was saved")?;
-            // `--all` or `app_agents` may yet make something of a new log that has only files or
-            // HTTP libraries. One with crawlers is saved, so that the intake shows them.
-            if self.saved.is_empty() && !self.has_crawler {
-                report.is_unsaved = true;
-                return Ok(());
-            }
-        }
-        self.save(trail, report);
-        self.wait(report).await
-    }
-
-    fn sum_part(&mut self) -> anyhow::Result<()> {
-        if !self.events.is_empty() {
-            self.held.push(self.judge.screen.core.engine.tally(self.judge.screen.site.reference(), &self.events)?);
-            self.events.clear();
-        }
-        Ok(())
-    }
-
-    fn save(&mut self, trail: &Trail, report: &Report) {
-        let parts = std::mem::take(&mut self.held);
-        let counted = self.doubts.counted - report.counted;
-        let (engine, site) = (self.judge.screen.core.engine.clone(), self.judge.screen.site.reference());
-        let progress = trail.progress();
-        let before = std::mem::replace(&mut self.saved, progress.clone());
         self.saving = Some(tokio::spawn(async move {
             let mut direct = engine.direct(site).await?;
-            progress.save(&mut direct.transaction, site.id, &before).await?;
-            for part in parts {
-                direct.merge(part).await?;
-            }
+            // The lock on imports goes with its connection, so it cannot be trusted with this.
+            let is_alone = known.look_up(&mut direct.transaction, &ids, 0).await?.new.len() == ids.len();
+            ensure!(is_alone, "another import has counted some of its lines meanwhile; run the command again");
+            known.record(&mut direct.transaction, &ids).await?;
+            direct.merge(tallied).await?;
             direct.commit().await?;
             Ok(counted)
         }));
+        Ok(())
     }
 
     async fn wait(&mut self, report: &mut Report) -> anyhow::Result<()> {
         if let Some(saving) = self.saving.take() {
-            report.counted += saving.await??;
+            let counted = saving.await??;
+            report.counted += counted.page_views;
+            report.without_detail += counted.without_detail;
         }
         Ok(())
     }

@@ -9,6 +9,7 @@ use std::os::unix::fs::FileExt;
 use chrono::NaiveDate;
 use serde::{Deserialize, Serialize};
 
+use crate::engine::Series;
 use crate::import::PART;
 
 #[derive(Serialize, Deserialize)]
@@ -21,6 +22,7 @@ pub struct Figure {
 }
 
 pub struct Days {
+    pub page_views: BTreeMap<NaiveDate, i64>,
     file: File,
     written: u64,
     runs: BTreeMap<NaiveDate, Vec<Run>>,
@@ -38,10 +40,20 @@ pub struct Run {
 impl Days {
     pub fn new() -> std::io::Result<Self> {
         let file = tempfile::tempfile()?;
-        Ok(Self { file, written: 0, runs: BTreeMap::new(), waiting: BTreeMap::new(), waiting_figures: 0 })
+        Ok(Self {
+            page_views: BTreeMap::new(),
+            file,
+            written: 0,
+            runs: BTreeMap::new(),
+            waiting: BTreeMap::new(),
+            waiting_figures: 0,
+        })
     }
 
     pub fn add(&mut self, date: NaiveDate, figure: Figure) -> anyhow::Result<()> {
+        if figure.series == Series::TRAFFIC.id {
+            self.page_views.insert(date, figure.count);
+        }
         self.waiting.entry(date).or_default().push(figure);
         self.waiting_figures += 1;
         if self.waiting_figures == PART {

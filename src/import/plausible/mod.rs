@@ -17,13 +17,16 @@ use self::days::Days;
 pub use self::summary::Summary;
 use self::tables::Reader;
 use super::bundle::{Bundle, Sheet, describe};
+use super::lock_imports;
 use crate::catalog::Core;
 use crate::catalog::sites::Site;
 use crate::spreadsheet::{DateOrder, DateSurvey};
+use crate::stores::Postgres;
 
 /// Nothing is saved until every row has been read. `summary` holds what was done even after an error.
 pub async fn import(
     core: &Core,
+    postgres: &Postgres,
     site: &Site,
     path: &Path,
     date_order: Option<DateOrder>,
@@ -41,7 +44,9 @@ pub async fn import(
     let (days, series) = reader.finish()?;
     ensure!(!days.runs().is_empty(), "none of its files has rows with a date, visitors and pageviews");
     summary.note_missing(&series);
-    saving::save(core, site, days, &series, summary).await
+    let lock = lock_imports(postgres, site).await?;
+    saving::save(core, site, days, &series, summary).await?;
+    Ok(lock.commit().await?)
 }
 
 fn sheets_of(path: &Path) -> anyhow::Result<Vec<Sheet>> {

@@ -1,4 +1,4 @@
-//! Adds to each day the lists that it does not have yet.
+//! Raises the figures of each day to the export's, if that has more page views than the day, or lists that it lacks.
 
 use std::collections::BTreeMap;
 
@@ -12,7 +12,7 @@ use super::summary::Outcome;
 use crate::bar;
 use crate::catalog::Core;
 use crate::catalog::sites::Site;
-use crate::engine::{DayState, DayTotal, Direct, Series, SeriesSet};
+use crate::engine::{DayState, DayTotal, Direct, OTHER, Series, SeriesSet};
 use crate::import::PART;
 use crate::time::{Range, Step, start_of};
 
@@ -31,6 +31,10 @@ struct Sums {
     count: i64,
     visitors: i64,
 }
+
+/// What a day already has of each list, which is taken off the export's figures.
+#[derive(Default)]
+struct Credit(HashMap<Series, HashMap<String, Sums>>);
 
 struct Saving<'a> {
     site: &'a Site,
@@ -86,20 +90,31 @@ impl Saving<'_> {
             direct.day_states(Range { from: starts[0], to: Step::Day.next(starts[starts.len() - 1], zone) }).await?;
         let (mut gains, mut outcomes) = (BTreeMap::new(), Vec::new());
         for (date, day) in dates.iter().zip(starts) {
-            let state = states.get(&day).copied().unwrap_or_default();
-            let mut gained = SeriesSet::default();
-            for series in self.series.iter().filter(|series| !state.has_hits && !state.imported.contains(**series)) {
-                gained.insert(*series);
+            let state: DayState = states.get(&day).copied().unwrap_or_default();
+            let exported = self.days.page_views.get(date).copied();
+            let is_larger = exported.is_some_and(|exported| exported > state.page_views);
+            let is_counted_here = state.page_views > 0 && state.imported.is_empty();
+            let (mut taken, mut gained, mut credit) = (SeriesSet::default(), SeriesSet::default(), Credit::default());
+            for &series in self.series {
+                let is_lacking = !state.imported.contains(series);
+                if !is_larger && (is_counted_here || !is_lacking) {
+                    continue;
+                }
+                taken.insert(series);
+                if is_lacking {
+                    gained.insert(series);
+                }
+                if state.has_figures {
+                    credit.add(direct.totals_of(series, day).await?);
+                }
             }
-            let page_views = self.add_day(direct, *date, day, |series| takes(state, gained, series)).await?;
-            outcomes.push(match page_views {
-                _ if state.imported.is_empty() && state.has_hits => Outcome::HasOwnHits,
-                _ if !gained.is_empty() && !state.imported.is_empty() => Outcome::Completed,
-                _ if !gained.is_empty() => Outcome::Imported {
-                    page_views: page_views.filter(|_| gained.contains(Series::TRAFFIC)).unwrap_or(0),
-                    keeps_own_events: state.has_events && gained.contains(Series::EVENTS),
-                },
-                Some(exported) if exported != state.page_views && !state.has_hits => Outcome::Differs,
+            self.add_day(direct, *date, day, taken, credit).await?;
+            let page_views = exported.map_or(0, |exported| exported - state.page_views);
+            outcomes.push(match (is_larger, state.page_views > 0 || !state.imported.is_empty()) {
+                (_, false) => Outcome::Imported { page_views },
+                (true, true) => Outcome::Raised { page_views },
+                _ if is_counted_here => Outcome::Kept,
+                _ if !gained.is_empty() => Outcome::Completed,
                 _ => Outcome::Repeated,
             });
             if !gained.is_empty() {
@@ -111,22 +126,22 @@ impl Saving<'_> {
         Ok(outcomes)
     }
 
-    /// Gives the page views that the export has for the day, taken or not.
     async fn add_day(
         &mut self,
         direct: &mut Direct<'_>,
         date: NaiveDate,
         day: i64,
-        takes: impl Fn(Series) -> bool,
-    ) -> anyhow::Result<Option<i64>> {
-        let mut page_views = None;
+        taken: SeriesSet,
+        mut credit: Credit,
+    ) -> anyhow::Result<()> {
         for run in &self.days.runs()[&date] {
             for Figure { series, key, count, visitors } in self.days.read(run)? {
                 let series = *self.series.iter().find(|known| known.id == series).expect("its list was read");
-                if series == Series::TRAFFIC {
-                    *page_views.get_or_insert(0) += count;
+                if !taken.contains(series) {
+                    continue;
                 }
-                if takes(series) {
+                let Sums { count, visitors } = credit.take_off(series, &key, Sums { count, visitors });
+                if count > 0 || visitors > 0 {
                     let sums = self.sums.entry(Place { series, day, key }).or_default();
                     sums.count += count;
                     sums.visitors += visitors;
@@ -137,7 +152,7 @@ impl Saving<'_> {
             }
             self.bar.inc(run.figures);
         }
-        Ok(page_views)
+        Ok(())
     }
 
     async fn write(&mut self, direct: &mut Direct<'_>) -> anyhow::Result<()> {
@@ -147,7 +162,23 @@ impl Saving<'_> {
     }
 }
 
-/// A day with events of its own keeps those for its list of events, and takes the other lists.
-fn takes(state: DayState, gained: SeriesSet, series: Series) -> bool {
-    gained.contains(series) && !(series == Series::EVENTS && state.has_events)
+impl Credit {
+    fn add(&mut self, totals: Vec<DayTotal>) {
+        for DayTotal { series, key, count, visitors, .. } in totals {
+            self.0.entry(series).or_default().insert(key, Sums { count, visitors });
+        }
+    }
+
+    /// Gives what is left of the figures to add. A value that the day lacks may be in its `(other)`.
+    fn take_off(&mut self, series: Series, key: &str, figures: Sums) -> Sums {
+        let Some(list) = self.0.get_mut(&series) else { return figures };
+        let key = if list.contains_key(key) { key } else { OTHER };
+        let Some(own) = list.get_mut(key) else { return figures };
+        let less = |figure: i64, own: &mut i64| {
+            let covered = figure.min(*own);
+            *own -= covered;
+            figure - covered
+        };
+        Sums { count: less(figures.count, &mut own.count), visitors: less(figures.visitors, &mut own.visitors) }
+    }
 }

@@ -12,47 +12,49 @@ use crate::text::number_of;
 pub(super) enum Outcome {
     Imported {
         page_views: i64,
-        keeps_own_events: bool,
+    },
+    /// It had fewer page views, and has gained these.
+    Raised {
+        page_views: i64,
     },
     /// It was imported before, and has gained lists.
     Completed,
     Repeated,
-    /// It was imported before, with other figures.
-    Differs,
-    HasOwnHits,
+    /// The site has counted at least as many page views itself.
+    Kept,
 }
 
 #[derive(Default)]
 pub struct Summary {
     imported: Vec<NaiveDate>,
     page_views: i64,
-    with_own_events: Vec<NaiveDate>,
+    raised: Vec<NaiveDate>,
+    raised_by: i64,
     completed: Vec<NaiveDate>,
     repeated: Vec<NaiveDate>,
-    differing: Vec<NaiveDate>,
-    with_own_hits: Vec<NaiveDate>,
+    kept: Vec<NaiveDate>,
     pub(super) notices: BTreeSet<String>,
 }
 
 impl Summary {
     pub fn has_imported(&self) -> bool {
-        !self.imported.is_empty() || !self.completed.is_empty()
+        !self.imported.is_empty() || !self.raised.is_empty() || !self.completed.is_empty()
     }
 
     /// Dates come in order.
     pub(super) fn note(&mut self, date: NaiveDate, outcome: Outcome) {
         match outcome {
-            Outcome::Imported { page_views, keeps_own_events } => {
-                if keeps_own_events {
-                    self.with_own_events.push(date);
-                }
+            Outcome::Raised { page_views } => {
+                self.raised.push(date);
+                self.raised_by += page_views;
+            }
+            Outcome::Imported { page_views } => {
                 self.imported.push(date);
                 self.page_views += page_views;
             }
             Outcome::Completed => self.completed.push(date),
             Outcome::Repeated => self.repeated.push(date),
-            Outcome::Differs => self.differing.push(date),
-            Outcome::HasOwnHits => self.with_own_hits.push(date),
+            Outcome::Kept => self.kept.push(date),
         }
     }
 
@@ -79,12 +81,12 @@ impl fmt::Display for Summary {
         if self.page_views > 0 {
             write!(out, ", with {} page views", HumanCount(self.page_views as u64))?;
         }
+        let raised = format!("had fewer page views than the export, and gained {}", HumanCount(self.raised_by as u64));
         for (dates, what) in [
-            (&self.with_own_events, "imported without Plausible's events, as the site has counted events then"),
+            (&self.raised, raised.as_str()),
             (&self.completed, "already imported, and now given the lists that were missing"),
             (&self.repeated, "already imported"),
-            (&self.differing, "already imported with other figures, which stay; to take these, purge those days first"),
-            (&self.with_own_hits, "left out, as the site has counted page views then"),
+            (&self.kept, "left out, as the site has counted at least as many page views then"),
         ] {
             if !dates.is_empty() {
                 write!(out, "\n  {} {what}", days(dates))?;

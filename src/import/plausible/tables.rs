@@ -7,7 +7,7 @@ use chrono::{Days as DayCount, NaiveDate};
 
 use super::Summary;
 use super::days::{Days, Figure};
-use crate::catalog::sites::{Site, host_of};
+use crate::catalog::sites::{Settings, Site, host_of};
 use crate::engine::{Dimension, Series};
 use crate::import::bundle::Sheet;
 use crate::import::{PART, names};
@@ -91,6 +91,8 @@ impl<'a> Reader<'a> {
 
     pub async fn read(&mut self, sheet: &Sheet, summary: &mut Summary) -> anyhow::Result<()> {
         let (mut table, _bar) = sheet.table(&["date"])?;
+        // Plausible keeps whatever bytes a visitor sent.
+        table.escapes_stray_bytes = true;
         let header = table.header();
         let mut lists = Vec::new();
         for list in LISTS.iter().filter(|list| Some(list.table) == table_of(&sheet.name)) {
@@ -165,8 +167,7 @@ impl<'a> Reader<'a> {
                 Some(spelling::utm_value(name)).filter(|value| !value.is_empty())
             }
             _ if NO_VALUE.contains(&name) => None,
-            // Plausible keeps a fragment only for a site whose routes are in it.
-            Dimension::Page => Some(PageUrl::parse(name).with(Fragment::Route).page(&self.site.settings)),
+            Dimension::Page => Some(page(name, &self.site.settings)),
             Dimension::Browser => Some(own_name(names::browser(name))),
             Dimension::Os => Some(own_name(names::system(name))),
             Dimension::Device => Some(own_name(names::device(name))),
@@ -174,6 +175,16 @@ impl<'a> Reader<'a> {
             _ => Some(as_exported()).filter(|name| name != "pageview" && name != "engagement"),
         }
     }
+}
+
+/// Plausible's names are decoded already and have no query, so their escapes are put back.
+fn page(name: &str, settings: &Settings) -> String {
+    let name = name.replace('%', "%25");
+    // It keeps a fragment only for a site whose routes are in it. With no route after it, `#` is part of a word.
+    let is_route = |(path, route): &(&str, &str)| path.ends_with('/') || !route.trim_matches(['/', '!']).is_empty();
+    let (path, route) = name.split_once('#').filter(is_route).unwrap_or((&name, ""));
+    let url = [&path.replace('?', "%3F").replace('#', "%23"), "#", route].concat();
+    PageUrl::parse(&url).with(Fragment::Route).page(settings)
 }
 
 /// The columns that tell where a visit with no referrer came from.

@@ -1,55 +1,70 @@
-//! Umami's `website_event.csv`: a row for each page view and event.
+//! Umami's table `website_event`, which has a row for each page view and event.
 //!
-//! A row is known by its `event_id` and its hour, so files that overlap or are sorted anew count each row once.
+//! A row is known by its `event_id`, so files that overlap or are sorted anew count each row once.
 
+mod dump;
 mod row;
 mod saving;
 
 use std::path::Path;
 
 use anyhow::{bail, ensure};
+use indicatif::ProgressBar;
 
-use self::row::{Columns, NEEDED, TIME, Unused};
+use self::dump::{Dump, Sessions};
+use self::row::{Columns, NEEDED, NULLS, TIME, Unused};
 use self::saving::Parts;
 use super::bundle::{Bundle, Sheet, describe};
+use super::overlap::Overlap;
 use super::report::Skip;
 use super::screen::Screen;
-use super::{PART, Report};
+use super::{PART, Report, lock_imports};
 use crate::catalog::Core;
 use crate::catalog::sites::Site;
+use crate::engine::Series;
 use crate::engine::detail::Merging;
-use crate::spreadsheet::DateOrder;
+use crate::spreadsheet::{DateOrder, Header, Row, Table};
+use crate::stores::Postgres;
 use crate::text::number_of;
+use crate::time::Range;
 
 const PROBLEMS_SHOWN: usize = 20;
+
+enum Rows<'a> {
+    Csv(Box<Table>),
+    Dump(Box<Dump<'a>>),
+}
 
 /// Counts the rows that `site` has not had yet. `report` holds what was done even after an error.
 pub async fn import(
     core: &Core,
+    postgres: &Postgres,
     site: &Site,
     path: &Path,
     date_order: Option<DateOrder>,
     report: &mut Report,
 ) -> anyhow::Result<()> {
     let sheet = sheet_of(path)?;
-    // A wrong kind of file is named by all the columns that it lacks.
-    sheet.table(&NEEDED)?;
+    let sessions = if dump::is_dump(&sheet)? { Some(Sessions::read(&sheet)?) } else { None };
+    if sessions.as_ref().is_some_and(Sessions::is_empty) {
+        report.notices.push("it has no table session, so its rows have no browser, system, device or country".into());
+    }
+    check_one_website(Rows::open(&sheet, sessions.as_ref())?, site).await?;
     let date_order = match date_order {
-        Some(order) => Some(order),
-        None => sheet.date_order(TIME)?,
+        None if sessions.is_none() => sheet.date_order(TIME)?,
+        given => given,
     };
-    let (mut table, _bar) = sheet.table(&NEEDED)?;
-    let screen = Screen::new(core, site).await?;
-    let mut columns = Columns::new(table.header(), &screen, date_order)?;
+    let (mut table, _bar) = Rows::open(&sheet, sessions.as_ref())?;
+    let lock = lock_imports(postgres, site).await?;
+    let screen = Screen::new(core, site);
+    let overlap = Overlap::read(core, site, Series::IMPORTED, Range::ALL).await?;
+    let columns = Columns::new(table.header(), &screen, overlap, date_order)?;
     let mut parts = Parts::new(core, site);
     let mut problems: Vec<String> = Vec::new();
     let mut rows: u64 = 0;
 
     let read = async {
         while let Some(row) = table.next_row()? {
-            if let Ok(cells) = &row.cells {
-                columns.check_website(cells)?;
-            }
             match row.cells.map_err(Unused::Unreadable).and_then(|cells| columns.read(&cells)) {
                 Ok(new) => parts.add(row.line, new),
                 Err(Unused::Skipped(skip)) => report.skip(skip, row.line),
@@ -70,8 +85,11 @@ pub async fn import(
     let read = read.await;
     parts.wait(report).await?;
     read?;
+    lock.commit().await?;
     core.engine.merge_detail(site.id, Merging::All).await?;
-    report.notices.extend(table.notices.lines());
+    if let Rows::Csv(table) = &table {
+        report.notices.extend(table.notices.lines());
+    }
     let foreign = report.lines_skipped_as(Skip::ForeignHost);
     let unreadable = report.lines_skipped_as(Skip::Unreadable);
     ensure!(foreign == 0 || foreign < rows, "no row is of the site's `hosts`, which are {:?}", site.settings.hosts);
@@ -82,6 +100,55 @@ pub async fn import(
         problems.join("\n")
     );
     Ok(())
+}
+
+/// Fails if the file has several websites, unless the site's hosts choose between them.
+async fn check_one_website((mut rows, _bar): (Rows<'_>, ProgressBar), site: &Site) -> anyhow::Result<()> {
+    let can_choose = rows.header().find(&["hostname"]).is_some() && !site.settings.hosts.is_empty();
+    let Some(column) = rows.header().find(&["website_id"]).filter(|_| !can_choose) else { return Ok(()) };
+    let mut first: Option<String> = None;
+    while let Some(Row { line, cells }) = rows.next_row()? {
+        if line.is_multiple_of(PART) {
+            // Lets Ctrl-C through.
+            tokio::task::yield_now().await;
+        }
+        let Ok(cells) = cells else { continue };
+        let website = cells[column].as_str();
+        if !website.is_empty() && !NULLS.contains(&website) {
+            let first = first.get_or_insert_with(|| website.to_owned());
+            ensure!(
+                first.eq_ignore_ascii_case(website),
+                "nothing was saved: it has rows of the websites {first} and {website}; export one, or choose with \
+                 `hitmeter site set {} --hosts HOST,HOST`",
+                site.name
+            );
+        }
+    }
+    Ok(())
+}
+
+impl<'a> Rows<'a> {
+    /// Only a dump has `sessions`.
+    fn open(sheet: &Sheet, sessions: Option<&'a Sessions>) -> anyhow::Result<(Self, ProgressBar)> {
+        if let Some(sessions) = sessions {
+            return Dump::open(sheet, sessions).map(|(dump, bar)| (Self::Dump(dump.into()), bar));
+        }
+        sheet.table(&NEEDED).map(|(table, bar)| (Self::Csv(table.into()), bar))
+    }
+
+    fn header(&self) -> &Header {
+        match self {
+            Self::Csv(table) => table.header(),
+            Self::Dump(dump) => &dump.header,
+        }
+    }
+
+    fn next_row(&mut self) -> anyhow::Result<Option<Row>> {
+        match self {
+            Self::Csv(table) => table.next_row(),
+            Self::Dump(dump) => dump.next_row(),
+        }
+    }
 }
 
 fn sheet_of(path: &Path) -> anyhow::Result<Sheet> {

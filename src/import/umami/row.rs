@@ -2,17 +2,18 @@
 
 use std::hash::Hasher;
 
-use anyhow::ensure;
 use chrono::{DateTime, Utc};
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use siphasher::sip::SipHasher13;
 
 use crate::agent::{Agent, Kind};
 use crate::catalog::sites::host_of;
-use crate::engine::Event;
+use crate::engine::{Channel, Event, Status};
+use crate::import::known::Id;
 use crate::import::names;
+use crate::import::overlap::Overlap;
 use crate::import::report::Skip;
-use crate::import::screen::{Screen, Uncounted};
+use crate::import::screen::Screen;
 use crate::intake::Client;
 use crate::spreadsheet::{DateOrder, Header, is_date_alone, read_time};
 use crate::time::{Zone, parse_milliseconds};
@@ -22,7 +23,10 @@ pub const TIME: &str = "created_at";
 pub const NEEDED: [&str; 4] = ["session_id", "event_id", "url_path", TIME];
 const CAMPAIGN: [&str; 5] = ["utm_source", "utm_medium", "utm_campaign", "utm_content", "utm_term"];
 /// As ClickHouse and as most database clients write it.
-const NULLS: [&str; 2] = ["\\N", "NULL"];
+pub const NULLS: [&str; 2] = ["\\N", "NULL"];
+
+/// The longest pause within a visit.
+const PAUSE_SECONDS: i64 = 1800;
 
 /// Why a row makes no event.
 pub enum Unused {
@@ -37,25 +41,19 @@ impl From<String> for Unused {
 }
 
 pub struct NewRow {
-    pub id: RowId,
+    pub id: Id,
     /// It may be one that only the intake shows.
     pub event: Event,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub struct RowId {
-    pub hour: i64,
-    /// Of `event_id`, which is random and names no person. So it needs no secret, and holds on any installation.
-    pub hash: u64,
+    /// Why it must not count, if the site has not had it.
+    pub closing: Option<Skip>,
 }
 
 type Column = Option<usize>;
 
 pub struct Columns<'a> {
     screen: &'a Screen<'a>,
+    overlap: Overlap,
     date_order: Option<DateOrder>,
-    first_website: Option<String>,
-    website: Column,
     session: Column,
     id: Column,
     time: Column,
@@ -86,15 +84,19 @@ impl Cells<'_> {
 }
 
 impl<'a> Columns<'a> {
-    pub fn new(header: &Header, screen: &'a Screen<'a>, date_order: Option<DateOrder>) -> anyhow::Result<Self> {
+    pub fn new(
+        header: &Header,
+        screen: &'a Screen<'a>,
+        overlap: Overlap,
+        date_order: Option<DateOrder>,
+    ) -> anyhow::Result<Self> {
         let find = |name: &str| header.find(&[name]);
         // A join of Umami's two tables has two of `created_at`, and only one is the event's.
         header.ensure_unique(find(TIME))?;
         Ok(Self {
             screen,
             date_order,
-            first_website: None,
-            website: find("website_id"),
+            overlap,
             session: find("session_id"),
             id: find("event_id"),
             time: find(TIME),
@@ -112,21 +114,6 @@ impl<'a> Columns<'a> {
         })
     }
 
-    /// Fails at a second website, unless the site's hosts choose between them.
-    pub fn check_website(&mut self, cells: &[String]) -> anyhow::Result<()> {
-        let cells = Cells(cells);
-        let website = cells.get(self.website);
-        let can_tell_apart = self.host.is_some() && !self.screen.site.settings.hosts.is_empty();
-        if !website.is_empty() && !can_tell_apart {
-            let first = self.first_website.get_or_insert_with(|| website.to_owned());
-            ensure!(
-                first.eq_ignore_ascii_case(website),
-                "it has rows of the websites {first} and {website}; export one, or choose by the site's `hosts`"
-            );
-        }
-        Ok(())
-    }
-
     pub fn read(&self, cells: &[String]) -> Result<NewRow, Unused> {
         let cells = &Cells(cells);
         let name = cells.get(self.event_name);
@@ -138,14 +125,12 @@ impl<'a> Columns<'a> {
             other => return Err(format!("event_type is {other:?}, where 1 is a page view and 2 an event").into()),
         };
         let at = self.time(cells.required(self.time, TIME)?)?;
-        let id = row_id(cells.required(self.id, "event_id")?, at);
+        let hash = hash_of(cells.required(self.id, "event_id")?);
         let session = cells.required(self.session, "session_id")?.to_ascii_lowercase();
         let url = self.url(cells);
         let (url, host) = (PageUrl::parse(&url), host_of(cells.get(self.host)));
         // These are not noted as imported, so that a corrected setting or clock can still count them.
-        if let Err(Uncounted { skip, .. }) = self.screen.check_time(at) {
-            return Err(Unused::Skipped(skip));
-        }
+        self.screen.check_time(at).map_err(Unused::Skipped)?;
         if self.screen.is_foreign(&url, host.as_deref()) {
             return Err(Unused::Skipped(Skip::ForeignHost));
         }
@@ -162,11 +147,23 @@ impl<'a> Columns<'a> {
             properties: Vec::new(),
             action,
         };
-        match self.screen.event(hit) {
-            Ok(event) => Ok(NewRow { id, event }),
-            Err(Uncounted { intake: Some(event), .. }) => Ok(NewRow { id, event: *event }),
-            Err(Uncounted { skip, intake: None }) => Err(Unused::Skipped(skip)),
-        }
+        let hour = self.screen.hour(at.timestamp());
+        // Events have no tallies by the hour, so the page view that led to one shows that it was counted too.
+        let (channel, visit_hour) = match hit.action {
+            Some(_) => (Channel::Events, self.screen.hour(at.timestamp() - PAUSE_SECONDS)),
+            None => (Channel::Hits, hour),
+        };
+        let by_its_visit = || self.overlap.closing(visit_hour).filter(|skip| *skip == Skip::CountedAnotherWay);
+        let event = if self.screen.is_ignored(&hit.client, &url) {
+            self.screen.refusal(channel, Status::Ignored, at.timestamp())
+        } else {
+            self.screen.event(hit)
+        };
+        Ok(NewRow {
+            id: Id { hour, hash, outline: None },
+            event,
+            closing: self.overlap.closing(hour).or_else(by_its_visit),
+        })
     }
 
     fn time(&self, cell: &str) -> Result<DateTime<Utc>, String> {
@@ -214,9 +211,10 @@ impl<'a> Columns<'a> {
     }
 }
 
-/// Stored rows hold these hashes, so the function never changes.
-fn row_id(event_id: &str, at: DateTime<Utc>) -> RowId {
+/// Stored rows hold these hashes, so the function never changes. An `event_id` is random and names no person, so
+/// it needs no key, and holds on any installation.
+fn hash_of(event_id: &str) -> u64 {
     let mut hasher = SipHasher13::new();
     hasher.write(event_id.to_ascii_lowercase().as_bytes());
-    RowId { hour: at.timestamp() - at.timestamp().rem_euclid(3600), hash: hasher.finish() }
+    hasher.finish()
 }

@@ -24,6 +24,11 @@ fn days_ago(app: &TestApp, days: i64) -> String {
     (app.clock.now() - TimeDelta::days(days)).to_rfc3339()
 }
 
+/// Its hour has none of Umami's rows.
+fn log(lines: usize) -> String {
+    logs::views(0..lines).replace(":10:05:", ":14:05:")
+}
+
 /// The site `default`, with some of everything, saved and unsaved.
 async fn busy_server() -> TestApp {
     let app = server_at(Utc::now()).await;
@@ -36,7 +41,7 @@ async fn busy_server() -> TestApp {
     app.put("/admin/counters/downloads").admin().json(definition).await.ok();
     plausible::import(&app, &plausible::EXPORT).await.succeeds();
     umami::import(&app, "", umami::file()).await.succeeds();
-    logs::import(&app, "", logs::views(0..5)).await.succeeds();
+    logs::import(&app, "", log(5)).await.succeeds();
 
     for (round, days) in [3, 1, 0].into_iter().enumerate() {
         let at = days_ago(&app, days);
@@ -131,7 +136,7 @@ async fn on_the_same_installation_every_answer_and_visitor_is_the_same() {
     import(&app, "--site copy", &folder).run().await.succeeds().says("already imported");
     assert_same_answers(&app, &app, "copy").await;
     assert_eq!(after_a_return(&app, "copy").await, after_a_return(&app, "default").await);
-    logs::import(&app, "--site copy", logs::views(0..5)).await.succeeds().says("0 counted");
+    logs::import(&app, "--site copy", log(5)).await.succeeds().says("0 counted");
 }
 
 #[tokio::test]
@@ -158,7 +163,35 @@ async fn on_another_installation_a_kill_leaves_the_site_empty_and_a_repeat_fills
     assert_eq!(other.read("/admin/sites/default").await, app.read("/admin/sites/default").await);
     other.get(&format!("/stats/minutely?date={}", &days_ago(&app, 60)[..10])).admin().await.error(400, "kept from");
     umami::import(&other, "", umami::file()).await.succeeds().says("0 counted");
+    logs::import(&other, "", log(5)).await.succeeds().says("0 counted").says("5 already imported");
+    let of_another_server = logs::view("/b").replace(":10:05:", ":14:05:");
+    for counted in ["3 counted", "0 counted"] {
+        logs::import(&other, "", log(7) + &of_another_server).await.succeeds().says(counted);
+    }
     assert_eq!(after_a_return(&other, "default").await[0], 43);
+}
+
+async fn ask_duckdb(folder: &Path, query: &str) -> Value {
+    let script = "const duckdb = await require(process.env.DUCKDB).DuckDBConnection.create();
+        console.log(JSON.stringify((await duckdb.runAndReadAll(process.env.QUERY)).getRowsJson()))";
+    let package = concat!(env!("CARGO_MANIFEST_DIR"), "/node_modules/@duckdb/node-api");
+    let variables = [("DUCKDB", package), ("QUERY", query), ("SCRIPT", &format!("(async () => {{ {script} }})()"))];
+    serde_json::from_str(&run_script("node -e \"$SCRIPT\"", folder, &variables).await).unwrap()
+}
+
+#[tokio::test]
+async fn every_value_is_exported_exactly_and_survives_a_move() {
+    let app = server_at(Utc::now()).await;
+    let values = [json!(0), json!(1e14), json!(-1e14), json!(0.0001), json!(null)];
+    app.send("/events", values.map(|value| json!({"name": "Paid", "value": value}))).await;
+    Hitmeter::beside(&app, "export out").run().await.succeeds();
+    import(&app, "--site copy", &app.data_dir().join("out")).run().await.succeeds();
+    Hitmeter::beside(&app, "export --site copy again").run().await.succeeds();
+    for folder in ["out", "again"] {
+        let found =
+            ask_duckdb(&app.data_dir().join(folder), "SELECT value::text FROM 'detail.parquet' ORDER BY value").await;
+        assert_eq!(found, json!([["-100000000000000.0000"], ["0.0000"], ["0.0001"], ["100000000000000.0000"], [null]]));
+    }
 }
 
 #[tokio::test]
@@ -180,13 +213,7 @@ async fn spreadsheets_and_duckdb_read_the_files_as_they_are() {
         assert!(found.contains(text), "{file}: {found}");
     }
 
-    let script = "const duckdb = await require(process.env.DUCKDB).DuckDBConnection.create();
-        console.log(JSON.stringify((await duckdb.runAndReadAll(process.env.QUERY)).getRowsJson()))";
-    let package = concat!(env!("CARGO_MANIFEST_DIR"), "/node_modules/@duckdb/node-api");
-    let ask = async |query: &str| {
-        let variables = [("DUCKDB", package), ("QUERY", query), ("SCRIPT", &format!("(async () => {{ {script} }})()"))];
-        serde_json::from_str::<Value>(&run_script("node -e \"$SCRIPT\"", &folder, &variables).await).unwrap()
-    };
+    let ask = async |query: &str| ask_duckdb(&folder, query).await;
     let by_page = ask(&block("moving.md", "Exporting a site", "sql").with("blog-export/", "").text).await;
     let own = app.read("/stats/query?from=2025-06-02&by=page&metrics=pv,uv&limit=1").await["rows"][0].take();
     assert_eq!(by_page[0], json!([own["page"], own["pv"].to_string(), own["uv"].to_string()]));
@@ -194,6 +221,36 @@ async fn spreadsheets_and_duckdb_read_the_files_as_they_are() {
     assert_eq!(ask(purchases).await, json!([["59.9700", r#"{"plan":"pro"}"#]]));
     let first = "SELECT date::text, epoch_ms(time), referrer FROM 'detail.parquet' ORDER BY time LIMIT 1";
     assert_eq!(ask(first).await, json!([["2025-06-17", "1750154400000", "google.com"]]));
+}
+
+#[tokio::test]
+async fn an_import_lets_nobody_read_or_write_who_could_not() {
+    let app = server_at(Utc::now()).await;
+    let open = json!({"public": true, "busuanzi": true, "popular": true, "open_totals": true,
+        "max_new_articles_per_day": 5000, "keep_params": ["p"]});
+    let closed = json!({"public": false, "busuanzi": false, "popular": false, "open_totals": false, "require_key": true,
+        "hosts": ["closed.example"], "ignore_ips": ["192.0.2.0/24"], "ignore_pages": ["/admin"],
+        "max_new_articles_per_day": 0, "forget_visitors_daily": true});
+    for (site, settings) in [("open", &open), ("closed", &closed)] {
+        app.put_site(site, settings.clone()).await;
+        Hitmeter::beside(&app, &format!("export --site {site} {site}")).run().await.succeeds();
+    }
+    let settings_after = async |export: &str, site: &str| {
+        let outcome = import(&app, &format!("--site {site}"), &app.data_dir().join(export)).run().await.succeeds();
+        app.put_site(site, json!({})).await;
+        (outcome, app.read(&format!("/admin/sites/{site}")).await)
+    };
+
+    let (outcome, new) = settings_after("open", "new").await;
+    outcome.says("`public` is false here, where the export has true");
+    for name in ["public", "busuanzi", "popular", "open_totals"] {
+        assert_eq!(new[name], false, "{name}");
+    }
+    let (_, kept) = settings_after("open", "closed").await;
+    closed.as_object().unwrap().iter().for_each(|(name, value)| assert_eq!(kept[name], *value, "{name}"));
+    assert_eq!(kept["keep_params"], json!(["p"]));
+    let (_, narrowed) = settings_after("closed", "open").await;
+    assert_eq!([&narrowed["public"], &narrowed["require_key"]], [false, true]);
 }
 
 #[tokio::test]
@@ -212,7 +269,7 @@ async fn a_folder_that_is_not_a_whole_export_is_refused_by_name() {
 
     let manifest = fs::read_to_string(folder.join("site.json")).unwrap();
     for (old, new, cause) in [
-        ("\"hitmeter_export\": 1", "\"hitmeter_export\": 2", "later release"),
+        ("\"hitmeter_export\": 2", "\"hitmeter_export\": 3", "later release"),
         ("\"timezone\": \"UTC\"", "\"timezone\": \"Asia/Tokyo\"", "cut in UTC"),
     ] {
         fs::write(folder.join("site.json"), manifest.replace(old, new)).unwrap();

@@ -30,6 +30,10 @@ const NGINX_JSON: &str = r#"{"time_local":"17/Jun/2025:12:05:03 +0200","remote_a
 const NGINX_JSON_IN_PARTS: &str = r#"{"@timestamp":1750154703.1,"ip":"CLIENT","method":"GET","uri":"PATH","args":"QUERY","status":STATUS,"referer":"https://news.example/","userAgent":"AGENT","host":"example.com"}"#;
 const TRAEFIK: &str = r#"{"ClientAddr":"10.0.0.2:5000","ClientHost":"CLIENT","DownstreamStatus":STATUS,"OriginStatus":0,"RequestHost":"example.com","RequestMethod":"GET","RequestPath":"TARGET","StartUTC":"2025-06-17T10:05:03.123456789Z","level":"info","request_Referer":"https://news.example/","request_User-Agent":"AGENT","time":"2025-06-17T11:00:00Z"}"#;
 const CLOUDFLARE: &str = r#"{"ClientIP":"CLIENT","ClientRequestHost":"example.com","ClientRequestMethod":"GET","ClientRequestURI":"TARGET","ClientRequestReferer":"https://news.example/","ClientRequestUserAgent":"AGENT","EdgeResponseStatus":STATUS,"EdgeStartTimestamp":1750154703000000000}"#;
+const CLOUDFRONT_JSON: &str = r#"{"date":"2025-06-17","time":"10:05:03","x-edge-location":"FRA2","c-ip":"CLIENT","cs-method":"GET","cs(Host)":"d1.cloudfront.example","cs-uri-stem":"TWICE_ESCAPED","sc-status":"STATUS","cs(Referer)":"https://news.example/","cs(User-Agent)":"ESCAPED_AGENT","cs-uri-query":"QUERY","x-host-header":"example.com","x-forwarded-for":"-"}"#;
+const BUNNY: &str =
+    "MISS|STATUS|1750154703125|512|77|CLIENT|https://news.example/|https://example.comTARGET|DE|AGENT|0a1b2c|DE";
+const CADDY_WALL: &str = r#"{"ts":"2025/06/17 10:05:03","status":STATUS,"request":{"remote_ip":"CLIENT","method":"GET","uri":"TARGET","headers":{"User-Agent":["AGENT"],"Referer":["https://news.example/"]}}}"#;
 
 fn log_of(header: &str, layout: &str) -> String {
     let mut log = header.to_owned();
@@ -84,6 +88,15 @@ async fn every_known_layout_is_recognised_and_counts_once() {
         ("nginx-in-parts", "", NGINX_JSON_IN_PARTS),
         ("traefik", "{\"level\":\"info\",\"msg\":\"Starting\"}\n", TRAEFIK),
         ("cloudflare", "", CLOUDFLARE),
+        ("cloudfront-json", "", CLOUDFRONT_JSON),
+        (
+            "cloudfront-stamp",
+            "",
+            &CLOUDFRONT_JSON.replace(r#""date":"2025-06-17","time":"10:05:03""#, r#""timestamp(ms)":"1750154703125""#),
+        ),
+        ("bunny", "", BUNNY),
+        ("caddy-wall", "", CADDY_WALL),
+        ("caddy-wall-milli", "", &CADDY_WALL.replace(":03", ":03.125")),
     ] {
         app.put_site(site, json!({"timezone": "Europe/Berlin"})).await;
         let (log, options) = (log_of(header, layout), format!("--site {site}"));
@@ -114,6 +127,30 @@ async fn a_format_of_nginx_or_apache_reads_any_other() {
         import_as(&app, &site, format, &log_of("", layout)).await.succeeds().says("2 counted, 3 skipped");
         assert_counted(&app, &site, true).await;
     }
+}
+
+#[tokio::test]
+async fn an_ipv6_client_is_one_visitor_whatever_port_follows_it() {
+    let app = TestApp::start().await;
+    let request = |socket: &str| {
+        let line = APPLICATION_BALANCER.replace("STATUS", "200").replace("TARGET", "/").replace("AGENT", BROWSER);
+        line.replace("SOCKET", socket) + "\n"
+    };
+    let sockets = ["2001:db8::7:50412", "2001:db8::7:2817", "[2001:db8::7]:443", "2001:db8:0:0:0:0:0:7:1025"];
+    let combined = view("/").replace("203.0.113.7", "2001:db8::7:50977");
+    import(&app, "", sockets.map(request).concat() + &combined).await.succeeds();
+    assert_eq!(total(&app).await, json!({"pv": 5, "uv": 1, "ip": 1}));
+}
+
+#[tokio::test]
+async fn a_path_that_the_server_has_decoded_may_have_spaces_and_lines_may_differ_only_in_their_last_field() {
+    let app = TestApp::start().await;
+    let log =
+        "::1 GET /my notes?a=1 200 1750154703\n::1 GET /my notes?a=1 200 1750154704\n::1 GET /tags/C# 200 1750154704\n";
+    for counted in ["3 counted", "0 counted"] {
+        import_as(&app, "default", "%h %m %U%q %>s %{sec}t", log).await.succeeds().says(counted);
+    }
+    assert_eq!(top(&app, "page").await, ["/my notes=2", "/tags/C%23=1"]);
 }
 
 #[tokio::test]
@@ -157,36 +194,36 @@ async fn a_log_is_known_again_under_a_format() {
 #[tokio::test]
 async fn a_log_is_known_again_under_another_format() {
     let app = TestApp::start().await;
+    // So the last format below reads its times in another zone.
+    app.put_site("default", json!({"timezone": "Europe/Berlin"})).await;
     let format = "$msec|$remote_addr|$request|$status|$http_user_agent";
     let longer = format!("{format}|$request_time");
     let log = log_of("", "1750154703|CLIENT|GET TARGET HTTP/1.1|STATUS|AGENT|0.125");
     import_as(&app, "default", &longer, &log[..log.len() - 3]).await.succeeds().says("2 counted");
     for format in [format, &longer] {
-        import_as(&app, "default", format, &log).await.succeeds().says("5 already imported");
+        import_as(&app, "default", format, &log).await.succeeds().says("2 already imported");
     }
 
     let header = "#Fields: date time c-ip cs-method cs-uri-stem sc-status\n";
     let log = log_of(header, "2025-06-17 10:05:03 CLIENT GET PATH STATUS");
     import(&app, "", log.clone()).await.succeeds().says("3 counted");
-    import_as(&app, "default", "%{%F %T}t %h %m %U %s", &log).await.succeeds().says("5 already imported");
+    import_as(&app, "default", "%{%F %T}t %h %m %U %s", &log).await.succeeds().says("3 already imported");
     assert_eq!(total(&app).await["pv"], 5);
 }
 
 #[tokio::test]
-async fn a_format_that_leaves_out_the_first_requests_or_most_counts_nothing() {
+async fn a_format_that_leaves_out_most_requests_counts_nothing() {
     let app = TestApp::start().await;
     let timed = r#"%h %l %u %t "%r" %>s %b "%{Referer}i" "%{User-Agent}i" %T"#;
     let with_times = |log: String| log.replace('\n', " 0.012\n");
     let gains_a_field = views(0..3) + &with_times(views(3..9));
     import(&app, "", gains_a_field.clone()).await.succeeds().says("9 counted");
-    import_as(&app, "default", timed, &gains_a_field).await.fails().says("line 1 does not fit").says("`tail`");
-    let second_is_odd = with_times(views(10..11)) + &views(11..12) + &with_times(views(12..19));
-    import_as(&app, "default", timed, &second_is_odd).await.fails().says("line 2 does not fit");
+    import_as(&app, "default", timed, &gains_a_field).await.succeeds().says("6 already imported");
 
     // A size of three digits passes for a status.
     let swapped = r#"%h %l %u %t "%r" %b %>s "%{Referer}i" "%{User-Agent}i""#;
     let log = views(20..22).replace(" 200 512 ", " 404 204 ") + &views(22..25).replace(" 512 ", " 5120 ");
-    import_as(&app, "default", swapped, &log).await.fails().says("line 3 and most others do not fit");
+    import_as(&app, "default", swapped, &log).await.fails().says("3 of its 5 lines do not fit --format");
     assert_eq!(total(&app).await["pv"], 9);
 
     let few_are_odd = format!("Started\n{}{}", with_times(views(30..33)), views(33..34));
@@ -209,7 +246,7 @@ async fn a_refusal_names_the_cause_and_the_way_on() {
         ("combined", "not its name"),
         ("$remote_addr $request $status", "no variable for the time"),
         ("%h %t %>s", "the request's method and path"),
-        ("$remote_addr|$msec|$request|$status", "line 1 does not fit --format"),
+        ("$remote_addr|$msec|$request|$status", "first lines do not fit --format"),
     ] {
         import_as(&app, "default", format, &view("/a")).await.fails().says(cause);
     }

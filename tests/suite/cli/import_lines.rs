@@ -139,7 +139,7 @@ async fn pages_past_the_days_cap_count_as_other_across_imports() {
     let app = TestApp::start().await;
     app.put_site("default", json!({"max_values_per_day": 2})).await;
     import(&app, "", ["/a", "/b", "/c"].map(view).concat()).await.succeeds();
-    import(&app, "", ["/d", "/a"].map(view).concat()).await.succeeds();
+    import(&app, "", ["/d", "/a?again"].map(view).concat()).await.succeeds();
     assert_eq!(top(&app, "page").await, ["(other)=2", "/a=2", "/b=1"]);
 }
 

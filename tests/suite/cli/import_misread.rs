@@ -22,7 +22,7 @@ async fn a_log_without_user_agents_is_refused_until_they_are_waived() {
     let traefik = line("203.0.113.9", "GET /", 200, "-").replace('\n', " 7 \"web@docker\" \"http://10.0.0.3\" 3ms\n");
     let stripped = three_visitors("VISITOR", "-") + &line("203.0.113.1", "GET /a.css", 200, "-");
     for log in [traefik, stripped] {
-        import(&app, "", &*log).await.fails().says("no line has a user agent").says("no progress was saved");
+        import(&app, "", &*log).await.fails().says("no line has a user agent").says("nothing was saved");
         import(&app, "--allow-no-agent", log).await.succeeds();
     }
     assert_eq!(total(&app).await, json!({"pv": 4, "uv": 4, "ip": 4}));
@@ -52,14 +52,14 @@ async fn a_log_for_none_of_the_sites_hosts_is_refused_and_counts_once_they_are_r
 }
 
 #[tokio::test]
-async fn parts_without_a_count_are_saved_with_the_first_count_or_not_at_all() {
+async fn refused_lines_are_in_the_intake_only_if_their_log_is_taken() {
     let app = TestApp::start().await;
     app.put_site("default", json!({"hosts": ["blog.example"]})).await;
-    let foreign = line("shop.example ::1", "GET /", 200, "Lynx/2.9").repeat(50_001);
+    let foreign = line("shop.example ::1", "GET /", 200, "Lynx/2.9").repeat(3);
     import(&app, "", &*foreign).await.fails().says("shop.example");
     import(&app, "", foreign + &line("blog.example ::1", "GET /", 200, BROWSER)).await.succeeds().says("1 counted");
     let intake = app.read(&format!("/stats/intake?{DAY}")).await;
-    assert_eq!([&intake["hits"]["counted"], &intake["hits"]["foreign_host"]], [1, 50_001]);
+    assert_eq!([&intake["hits"]["counted"], &intake["hits"]["foreign_host"]], [1, 3]);
 }
 
 #[tokio::test]
@@ -80,7 +80,67 @@ async fn an_honest_log_with_nothing_to_count_is_no_failure() {
             import(&app, "", &*log).await.succeeds().says("0 counted");
         }
     }
-    assert_eq!(app.read(&format!("/stats/intake?{DAY}")).await["hits"]["bot"], 6);
+    assert_eq!(app.read(&format!("/stats/intake?{DAY}")).await["hits"]["bot"], 11);
+}
+
+#[tokio::test]
+async fn a_log_in_which_most_lines_cannot_be_read_is_refused_wherever_they_are() {
+    let app = TestApp::start().await;
+    let readable = three_visitors("VISITOR", BROWSER);
+    for unreadable in ["10:05:03|203.0.113.7|GET|/a|200\n".to_owned(), view("/a").replace("Jun", "Juin"), view("a")] {
+        for log in [readable.clone() + &unreadable.repeat(4), unreadable.repeat(4) + &readable] {
+            import(&app, "", log).await.fails().says("nothing was saved: 4 of its 7 lines cannot be read");
+        }
+    }
+    assert_eq!(total(&app).await["pv"], 0);
+    let scanned = view("/a").replace("GET /a HTTP/1.1", r"\x16\x03").repeat(4);
+    import(&app, "", scanned + &readable).await.succeeds().says("3 counted");
+}
+
+#[tokio::test]
+async fn a_log_of_several_hosts_is_refused_until_the_site_says_which_are_its_own() {
+    let app = TestApp::start().await;
+    let of = |host: &str| three_visitors(&format!("{host}:443 VISITOR"), BROWSER);
+    let in_urls = view("https://blog.example/") + &view("https://shop.example/");
+    for log in [of("blog.example") + &of("shop.example"), in_urls.clone()] {
+        let outcome = import(&app, "", log).await.fails();
+        outcome.says(r#"["blog.example", "shop.example"]"#).says("hitmeter site set default --hosts");
+    }
+    assert_eq!(total(&app).await["pv"], 0);
+    import(&app, "", of("blog.example") + &of("www.blog.example") + &of("198.51.100.1")).await.succeeds();
+    import(&app, "", in_urls + &three_visitors("VISITOR", BROWSER)).await.succeeds();
+    app.put_site("shop", json!({"hosts": ["shop.example"]})).await;
+    import(&app, "--site shop", of("blog.example") + &of("shop.example")).await.succeeds().says("3 counted");
+}
+
+#[tokio::test]
+async fn a_json_log_behind_a_cdn_needs_an_option_unless_its_server_has_found_the_client() {
+    let app = TestApp::start().await;
+    let caddy = |client: &str, name: &str, value: &str| {
+        let headers = json!({"User-Agent": [BROWSER], name: [value]});
+        let request =
+            json!({"remote_ip": "198.51.100.1", "client_ip": client, "method": "GET", "uri": "/", "headers": headers});
+        json!({"ts": 1_750_154_703, "status": 200, "request": request})
+    };
+    let traefik = |name: &str| {
+        json!({"ClientHost": "198.51.100.1", "StartUTC": "2025-06-17T10:05:03Z", "RequestMethod": "GET",
+            "RequestPath": "/", "DownstreamStatus": 200, "request_User-Agent": BROWSER, name: "VISITOR"})
+    };
+    let log = |line: serde_json::Value| {
+        ["203.0.113.1", "203.0.113.2"].map(|visitor| format!("{line}\n").replace("VISITOR", visitor)).concat()
+    };
+    for line in [
+        caddy("198.51.100.1", "Cf-Connecting-Ip", "VISITOR"),
+        caddy("198.51.100.1", "X-Forwarded-For", "VISITOR, 198.51.100.2"),
+        caddy("198.51.100.1", "Forwarded", "for=\"VISITOR:4711\";proto=https"),
+        traefik("request_Cf-Connecting-Ip"),
+        traefik("request_X-Forwarded-For"),
+    ] {
+        import(&app, "", log(line.clone())).await.fails().says("--client last");
+        import(&app, "--client last", log(line)).await.succeeds();
+    }
+    import(&app, "", log(caddy("VISITOR", "X-Forwarded-For", "192.0.2.9, VISITOR"))).await.succeeds();
+    assert_eq!(total(&app).await, json!({"pv": 12, "uv": 2, "ip": 2}));
 }
 
 #[tokio::test]
@@ -141,6 +201,6 @@ async fn a_log_in_which_traefik_starts_to_keep_user_agents_loses_none_of_its_ear
     import(&app, "", &*log).await.fails().says("first 3 page views").says("--allow-no-agent");
     import(&app, "--allow-no-agent", log).await.succeeds().says("8 counted");
 
-    let scanned = traefiks(three_visitors("198.51.100.1", "-") + &view("/a"));
+    let scanned = traefiks(three_visitors("198.51.100.1", "-") + &view("/b"));
     import(&app, "", scanned).await.succeeds().says("1 counted");
 }

@@ -1,12 +1,17 @@
 //! However often and in whatever state a log is imported, each line counts once.
 
+use std::hash::Hasher;
+
 use futures_util::future::join_all;
 use serde_json::json;
-use tokio::io::AsyncWriteExt;
+use siphasher::sip128::{Hasher128, SipHasher13};
+use sqlx::{Connection, PgConnection};
 
 use super::command::{Hitmeter, save};
-use super::logs::{DAY, gzip, import, total, utf16, view, views};
-use crate::harness::{TestApp, eventually};
+use super::logs::{DAY, gzip, import, line, total, utf16, view, views};
+use crate::api::answers::totals;
+use crate::faults::rig::sql;
+use crate::harness::{BROWSER, TestApp, eventually};
 
 /// More lines than an import saves at once.
 const LONG: usize = 120_000;
@@ -59,24 +64,119 @@ async fn an_earlier_copy_of_a_log_adds_nothing() {
 }
 
 #[tokio::test]
-async fn a_log_that_shares_only_its_first_line_is_another_log() {
+async fn lines_count_once_when_logs_are_joined_cut_sorted_or_searched() {
     let app = TestApp::start().await;
-    for _ in 0..2 {
-        import(&app, "", view("/") + &views(0..4)).await.succeeds();
-        import(&app, "", view("/") + &views(10..12)).await.succeeds();
-        assert_eq!(pv(&app).await, 8);
+    let (first, second) = (views(0..6), views(6..10).replace(":10:05:", ":11:05:"));
+    for log in [&first, &second] {
+        import(&app, "", log.clone()).await.succeeds();
+    }
+    let joined = format!("{second}{first}");
+    for again in [
+        joined.clone(),
+        views(3..6),
+        joined.lines().rev().step_by(2).map(|line| format!("{line}\n")).collect(),
+        joined.lines().map(|line| format!("access.log.1:{line}\n")).collect(),
+    ] {
+        import(&app, "", again).await.succeeds().says("0 counted").says("already imported");
+    }
+    import(&app, "", views(0..4) + &views(50..53)).await.succeeds().says("3 counted, 4 skipped");
+    assert_eq!(pv(&app).await, 13);
+}
+
+#[tokio::test]
+async fn equal_lines_count_as_often_as_any_one_log_has_them() {
+    let app = TestApp::start().await;
+    let apart = view("/a") + &view("/b").replace(":10:05:", ":23:05:") + &view("/a");
+    for (log, expected) in [(apart.clone(), 3), (apart, 3), (view("/a"), 3), (view("/a").repeat(5), 6)] {
+        import(&app, "", log).await.succeeds();
+        assert_eq!(pv(&app).await, expected);
     }
 }
 
 #[tokio::test]
-async fn a_log_that_departs_from_an_imported_one_is_refused_with_the_line() {
+async fn the_logs_of_several_servers_add_up_even_behind_one_proxy() {
     let app = TestApp::start().await;
-    import(&app, "", views(0..10)).await.succeeds();
-    for length in [1, 6, 20] {
-        let outcome = import(&app, "", views(0..4) + &views(50..50 + length)).await;
-        outcome.fails().says("differs from it at line 5").says("tail -n +5");
+    let log = |visitors: [u8; 2]| {
+        let visit =
+            |visitor| line("10.0.0.5", "GET /", 200, BROWSER).replace('\n', &format!(" \"203.0.113.{visitor}\"\n"));
+        visitors.map(visit).concat()
+    };
+    let whole = log([1, 23]);
+    for half_written in [2, 3, 16] {
+        import(&app, "--client last", &whole[..whole.len() - half_written]).await.succeeds().says("1 cut off");
     }
-    assert_eq!(pv(&app).await, 10);
+    for visitors in [[1, 23], [3, 4], [4, 1]] {
+        import(&app, "--client last", log(visitors)).await.succeeds();
+    }
+    assert_eq!(total(&app).await, json!({"pv": 4, "uv": 4, "ip": 4}));
+}
+
+#[tokio::test]
+async fn an_hour_that_the_tracker_counted_is_skipped_until_its_day_is_purged() {
+    let app = TestApp::start().await;
+    // Here hours and days start at half past.
+    app.put_site("default", json!({"timezone": "Asia/Kolkata"})).await;
+    app.send("/hits", [json!({"at": "2025-06-17T10:29:00Z"})]).await;
+    let log =
+        ["09:29", "09:30", "10:29", "10:30", "18:29", "18:30"].map(|time| view("/a").replace("10:05", time)).concat();
+    let outcome = import(&app, "", log.clone()).await.succeeds();
+    outcome.says("4 counted").says("2 in hours that were counted another way, such as by the tracker (lines 2, 3)");
+    assert_eq!(pv(&app).await, 4);
+
+    app.delete(&format!("/admin/sites/default/data?{DAY}")).admin().await.assert_status(204);
+    import(&app, "", log).await.succeeds().says("5 counted").says("1 already imported (line 6)");
+    assert_eq!(pv(&app).await, 5);
+    assert_eq!(totals(&app, "date=2025-06-18").await[0], 1);
+}
+
+#[tokio::test]
+async fn a_log_is_known_again_once_its_days_key_is_gone() {
+    let app = TestApp::builder().at(&chrono::Utc::now().to_rfc3339()).start().await;
+    app.put_site("default", json!({"forget_visitors_daily": true})).await;
+    import(&app, "", views(0..3)).await.succeeds();
+    for forgets in [false, true] {
+        app.put_site("default", json!({"forget_visitors_daily": forgets})).await;
+    }
+    import(&app, "", views(0..5)).await.succeeds().says("2 counted");
+    import(&app, "", views(0..5)).await.succeeds().says("0 counted");
+}
+
+/// Leaves the stores as if 0.2.0 had imported the log.
+async fn import_as_earlier_release(app: &TestApp, log: &str) {
+    import(app, "", log).await.succeeds();
+    let mut connection = PgConnection::connect(app.database_url()).await.unwrap();
+    let secret = sqlx::query_scalar("SELECT secret FROM installation").fetch_one(&mut connection).await.unwrap();
+    let mut hasher = SipHasher13::new_with_key(&secret);
+    hasher.write(&[&3_u64.to_le_bytes()[..], b"log"].concat());
+    let mut fingerprint = String::new();
+    for line in log.split_inclusive('\n').take(2) {
+        hasher.write(line.as_bytes());
+        fingerprint += &hex::encode(hasher.finish128().as_bytes());
+    }
+    let lines = log.lines().count();
+    for statement in [
+        "DELETE FROM imported_rows",
+        "DELETE FROM tallies WHERE series = 7",
+        &format!("INSERT INTO imports VALUES (1, '\\x{fingerprint}', {lines}, '')"),
+    ] {
+        sql(app.database_url(), statement).await;
+    }
+}
+
+#[tokio::test]
+async fn a_log_that_an_earlier_release_imported_counts_only_what_it_has_gained_or_lost_to_a_purge() {
+    let app = TestApp::start().await;
+    import_as_earlier_release(&app, &views(0..4)).await;
+    import(&app, "", views(1..4)).await.succeeds().says("0 counted").says("3 in hours that were counted");
+    import(&app, "", views(0..6)).await.succeeds().says("2 counted").says("4 already imported");
+    import(&app, "", views(1..7)).await.succeeds().says("1 counted").says("5 already imported");
+    assert_eq!(pv(&app).await, 7);
+
+    app.delete(&format!("/admin/sites/default/data?{DAY}")).admin().await.assert_status(204);
+    for _ in 0..2 {
+        import(&app, "", views(0..7)).await.succeeds();
+        assert_eq!(pv(&app).await, 7);
+    }
 }
 
 #[tokio::test]
@@ -92,9 +192,10 @@ async fn a_cut_off_gzip_counts_what_it_has_and_the_whole_one_adds_the_rest() {
 #[tokio::test]
 async fn a_killed_import_is_finished_by_the_next() {
     let app = TestApp::start().await;
-    let log = views(0..LONG);
-    let mut child = Hitmeter::beside(&app, "import -").spawn();
-    child.stdin.as_mut().unwrap().write_all(log.as_bytes()).await.unwrap();
+    // Each line comes three times, far apart, so that equal lines fall in different runs and parts.
+    let log = views(0..LONG / 3).repeat(3);
+    save(&app, "access.log", &log);
+    let mut child = Hitmeter::beside(&app, "import access.log").spawn();
     eventually("a part is saved", async || pv(&app).await > 0).await;
     child.kill().await.unwrap();
     assert!(pv(&app).await < LONG as u64);
@@ -113,7 +214,7 @@ async fn imports_of_one_log_at_the_same_time_take_turns() {
 }
 
 #[tokio::test]
-async fn each_site_has_its_own_progress_and_a_full_purge_forgets_it() {
+async fn each_site_has_had_its_own_lines_and_a_full_purge_forgets_them() {
     let app = TestApp::start().await;
     app.put_site("blog", json!({})).await;
     import(&app, "", views(0..3)).await.succeeds();

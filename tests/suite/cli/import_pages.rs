@@ -49,7 +49,7 @@ async fn the_sites_own_app_counts_once_it_is_named_even_in_a_log_that_was_tried_
     let app = TestApp::start().await;
     let log = [("GET /app", "okhttp/4.12.0"), ("GET /tool", "curl/8.9.1")];
     let log = log.map(|(request, user_agent)| line("203.0.113.7", request, 200, user_agent)).concat();
-    import(&app, "", &*log).await.succeeds().says("0 counted").says("no progress was saved");
+    import(&app, "", &*log).await.succeeds().says("0 counted");
     app.put_site("default", json!({"app_agents": ["okhttp/"]})).await;
     import(&app, "", log).await.succeeds().says("1 bots (line 2)");
     assert_eq!(top(&app, "page").await, ["/app=1"]);

@@ -171,25 +171,64 @@ async fn a_source_with_no_referrer_is_listed_and_found_by_its_name() {
 }
 
 #[tokio::test]
-async fn no_day_is_doubled_whichever_came_first() {
+async fn a_day_keeps_the_larger_of_its_own_figures_and_the_exports() {
     let app = TestApp::start().await;
-    app.send("/hits", [json!({"at": "2025-05-31T12:00:00Z", "url": "/live"})]).await;
+    app.send("/hits", [json!({"at": "2025-05-31T12:00:00Z", "url": "/about"})]).await;
+    app.send("/hits", vec![json!({"at": "2025-06-01T12:00:00Z", "url": "/live"}); 8]).await;
+    import(&app, &EXPORT).await.succeeds().says("gained 2,999").says("1 day (2025-06-01) left out");
+    import(&app, &EXPORT).await.succeeds().says("1 day (2025-05-31) already imported");
+    assert_eq!(totals(&app, "date=2025-05-31").await, json!([3000, 1200, null]));
+    assert_eq!(totals(&app, "date=2025-06-01").await, json!([8, 1, 1]));
+    assert_eq!(list(&app, "page", RANGE).await, json!([["/", 2000, 900], ["/about", 1000, 300], ["/live", 8, 1]]));
+}
+
+#[tokio::test]
+async fn no_day_is_doubled_by_events_a_log_or_a_later_export() {
+    let app = TestApp::start().await;
     app.send("/events", [json!({"at": "2025-06-01T12:00:00Z", "name": "Signup"})]).await;
-    import(&app, &EXPORT).await.succeeds().says("1 day (2025-05-31) left out").says("without Plausible's events");
-    assert_eq!(totals(&app, "date=2025-05-31").await, json!([1, 1, 1]));
-    assert_eq!(list(&app, "page", RANGE).await, json!([["/", 7, 5], ["/live", 1, 1]]));
-    assert_eq!(list(&app, "event", RANGE).await, json!([["Signup", 1, 1]]));
+    import(&app, &EXPORT).await.succeeds();
+    assert_eq!(list(&app, "event", RANGE).await, json!([["Signup", 3, 2]]));
 
     let log = logs::views(0..3).replacen("17/Jun", "01/Jun", 2);
-    logs::import(&app, "", log).await.succeeds().says("1 counted").says("2 on days that have Plausible's totals");
-    let later = [("visitors", "date,visitors,pageviews\n2025-06-01,20,30\n")];
-    import(&app, &later).await.succeeds().says("1 day (2025-06-01) already imported with other figures");
-    assert_eq!(totals(&app, "date=2025-06-01").await, json!([7, 9, null]));
+    logs::import(&app, "", log.clone()).await.succeeds().says("1 counted").says("2 on days that have Plausible's");
+    // The first export was made in the course of its last day.
+    let later = [
+        ("visitors", "date,visitors,pageviews\n2025-06-01,20,30\n"),
+        ("pages", "date,page,visitors,pageviews\n2025-06-01,/,15,22\n2025-06-01,/new,5,8\n"),
+    ];
+    import(&app, &later).await.succeeds().says("gained 23");
+    import(&app, &EXPORT).await.succeeds().says("already imported");
+    assert_eq!(totals(&app, "date=2025-06-01").await, json!([30, 20, null]));
+    assert_eq!(list(&app, "page", "date=2025-06-01").await, json!([["/", 22, 15], ["/new", 8, 5]]));
 
     app.delete("/admin/sites/default/data?date=2025-06-01").admin().await.assert_status(204);
-    assert_eq!(app.read("/stats/site").await["lifetime"], json!({"pv": 2, "uv": 2}));
-    import(&app, &later).await.succeeds();
-    assert_eq!(app.read("/stats/site").await["lifetime"], json!({"pv": 32, "uv": 22}));
+    logs::import(&app, "", log).await.succeeds().says("2 counted");
+    assert_eq!(app.read("/stats/site").await["lifetime"], json!({"pv": 3003, "uv": 1201}));
+}
+
+#[tokio::test]
+async fn a_pages_name_is_decoded_already_and_is_that_of_its_live_hits() {
+    let app = TestApp::start().await;
+    let pages = [
+        ("/tags/C", "/tags/C"),
+        ("/tags/C#", "/tags/C%23"),
+        ("/tags/F#/", "/tags/F%23/"),
+        ("/sale/50%", "/sale/50%25"),
+        ("/sale/50%25", "/sale/50%2525"),
+        ("/why?", "/why%3F"),
+        ("/#/pricing", "/#/pricing"),
+        ("/app/#/", "/app/#/"),
+        ("/caf~", "/caf%E9"),
+    ];
+    let rows: String = pages.iter().map(|(name, _)| format!("2025-05-31,{name},1,1\n")).collect();
+    let file = format!("date,page,visitors,pageviews\n{rows}");
+    let file = file.bytes().map(|byte| if byte == b'~' { 0xE9 } else { byte }).collect();
+    import_bytes(&app, "", zip([("imported_pages.csv".to_owned(), file)])).await.succeeds().says("not UTF-8");
+    app.put_site("default", json!({"hash_routes": true})).await;
+    app.send("/hits", pages.map(|(_, url)| json!({"url": url}))).await;
+    let imported = list(&app, "page", RANGE).await;
+    assert_eq!(imported.as_array().unwrap().len(), pages.len());
+    assert_eq!(imported, list(&app, "page", "").await);
 }
 
 #[tokio::test]

@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::command::{Hitmeter, Outcome, save};
-use super::logs::{DAY, gzip, top, utf16, views};
+use super::logs::{self, DAY, gzip, top, utf16, views};
 use super::plausible::zip;
 use crate::api::answers::{busy, table, totals};
 use crate::faults::rig::sql;
@@ -81,6 +81,32 @@ async fn a_row_counts_once_in_whatever_file_it_comes() {
 }
 
 #[tokio::test]
+async fn a_row_is_known_again_in_another_zone_and_counts_again_after_a_purge() {
+    let app = start().await;
+    import(&app, "", file()).await.succeeds();
+    for offset in ["+14:00", "-05:30", "-12:00"] {
+        let shifted = file().replace(":00\n", &format!(":00{offset}\n"));
+        import(&app, "", shifted).await.succeeds().says("0 counted").says("4 already imported");
+    }
+    app.delete(&format!("/admin/sites/default/data?{DAY}")).admin().await.assert_status(204);
+    import(&app, "", file()).await.succeeds().says("4 counted");
+    assert_counted(&app).await;
+}
+
+#[tokio::test]
+async fn hours_that_the_tracker_or_a_log_counted_are_skipped_and_so_are_umamis_for_a_log() {
+    let app = start().await;
+    // Ann's sign-up is alone in its hour, and follows a page view that the tracker has.
+    let late_event = file().replace("10:02:00", "09:01:00");
+    app.send("/hits", [json!({"at": "2025-06-17T08:59:00Z"})]).await;
+    logs::import(&app, "", views(0..1)).await.succeeds();
+    import(&app, "", late_event).await.succeeds().says("1 counted").says("3 in hours that were counted another way");
+    let log = views(0..2).replace(":10:05:", ":11:05:");
+    logs::import(&app, "", log).await.succeeds().says("2 in hours that were counted another way");
+    assert_eq!(totals(&app, DAY).await[0], 3);
+}
+
+#[tokio::test]
 async fn a_bad_row_is_named_and_counts_once_it_is_corrected() {
     let app = start().await;
     let broken = file().replace("2025-06-17 10:01:00", "soon").replace("Signup", "\\N");
@@ -153,22 +179,22 @@ async fn a_killed_import_is_finished_by_the_next() {
     assert_eq!(pv().await, 110_000);
 }
 
-#[tokio::test]
-async fn the_manuals_query_makes_such_a_file_of_umamis_tables() {
-    let (app, umami) = (start().await, start().await);
-    save(&umami, "rows.csv", file().replace("\\N", "").replace(":00\n", ":00.250\n"));
+/// Runs `commands` beside Umami's two tables. A third visitor's session has been deleted.
+async fn import_from_tables(app: &TestApp, commands: impl Fn(&str) -> String) {
+    let umami = start().await;
+    let orphan = "w1,cy,v3,e6,example.com,,,,,/a,,,,,1,,2025-06-16 10:00:00\n";
+    save(&umami, "rows.csv", (file() + orphan).replace("\\N", "").replace(":00\n", ":00.250\n"));
     let tables = r#"psql "$UMAMI_DATABASE_URL" -q -v ON_ERROR_STOP=1 <<'SQL'
         CREATE TABLE rows (website_id text, session_id text, visit_id text, event_id text, hostname text, browser text,
             os text, device text, country char(2), url_path text, url_query text, utm_source text, referrer_domain text,
             page_title text, event_type integer, event_name text, created_at timestamp);
         \copy rows FROM rows.csv WITH (FORMAT csv, HEADER)
-        CREATE TABLE session AS SELECT DISTINCT session_id, website_id, browser, os, device, country, now() AS created_at FROM rows;
+        CREATE TABLE session AS SELECT DISTINCT session_id, website_id, browser, os, device, country, now() AS created_at FROM rows
+            WHERE session_id <> 'cy';
         CREATE TABLE website_event AS SELECT event_id, website_id, session_id, visit_id, hostname, url_path,
             coalesce(url_query, 'utm_source=' || utm_source) AS url_query, referrer_domain, event_type, event_name,
             created_at AT TIME ZONE 'UTC' AS created_at FROM rows;
 SQL"#;
-    let query = block("moving.md", "From Umami", "sh").with("WEBSITE_ID", "w1").with("--site blog", "");
-    let query = query.with("postgres://umami@localhost/umami", umami.database_url());
     let (folder, redis) = (umami.data_dir(), app.redis().url());
     let variables = [
         ("UMAMI_DATABASE_URL", umami.database_url()),
@@ -176,6 +202,32 @@ SQL"#;
         ("DATABASE_URL", app.database_url()),
         ("REDIS_URL", &redis),
     ];
-    run_script(&format!("{tables}\n{}", query.text), folder, &variables).await;
-    assert_counted(&app).await;
+    run_script(&format!("{tables}\n{}", commands(umami.database_url())), folder, &variables).await;
+    assert_counted(app).await;
+    assert_eq!(totals(app, "date=2025-06-16").await[0], 1);
+}
+
+fn in_manual(heading: &str, url: &str) -> String {
+    let commands = block("moving.md", heading, "sh").with("--site blog", "");
+    commands.with("postgres://umami@localhost/umami", url).text.replace("WEBSITE_ID", "w1")
+}
+
+#[tokio::test]
+async fn the_manuals_query_makes_such_a_file_of_umamis_tables() {
+    import_from_tables(&start().await, |url| in_manual("One website of several", url)).await;
+}
+
+#[tokio::test]
+async fn a_plain_dump_of_umamis_tables_is_read_as_they_are_joined() {
+    let app = start().await;
+    import_from_tables(&app, |url| in_manual("From Umami", url)).await;
+
+    let start = "--\n-- PostgreSQL database dump\n--\n";
+    let copy = "COPY public.website_event (event_id, session_id, created_at, url_path) FROM stdin;\n";
+    let rows = "e7\tdee\t2025-06-17 15:00:00+00\t/a\\\\b\n";
+    import(&app, "", [start, copy, rows].concat()).await.fails().says("cut off after line 5");
+    import(&app, "", [start, "INSERT INTO website_event VALUES (1);\n"].concat()).await.fails().says("--inserts");
+    import(&app, "", "PGDMP\x01").await.fails().says("pg_restore");
+    import(&app, "", [start, copy, rows, "\\.\n"].concat()).await.succeeds().says("no table session");
+    assert!(top(&app, "page").await.contains(&r"/a\b=1".to_owned()));
 }

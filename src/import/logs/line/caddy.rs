@@ -2,11 +2,11 @@
 
 use std::borrow::Cow;
 
-use chrono::{DateTime, Utc};
+use chrono::{DateTime, NaiveDateTime, Utc};
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::client::without_port;
+use super::client::{forwarded_in, without_port};
 use super::purpose::Headers;
 use super::time::{time, unix_time};
 use super::{Entry, Flaw, Purpose, is_request};
@@ -61,17 +61,35 @@ struct CaddyHeaders {
     firefox_purpose: Value,
     #[serde(rename = "X-Purpose")]
     safari_purpose: Value,
+    #[serde(rename = "Cf-Connecting-Ip")]
+    cloudflares_client: Value,
+    #[serde(rename = "True-Client-Ip")]
+    akamais_client: Value,
+    #[serde(rename = "Fastly-Client-Ip")]
+    fastlys_client: Value,
+    #[serde(rename = "X-Forwarded-For")]
+    forwarded_for: Value,
+    #[serde(rename = "X-Real-Ip")]
+    real_ip: Value,
+    #[serde(rename = "Forwarded")]
+    forwarded: Value,
 }
 
 pub fn parse(line: &[u8]) -> Result<Entry<'_>, Flaw> {
     let CaddyLine { ts, logger, request, status, resp_headers } =
         serde_json::from_slice(line).map_err(|error| if error.is_eof() { Flaw::CutOff } else { Flaw::NotALogLine })?;
     // The error log repeats requests that the access log also has.
-    let is_access = logger.is_empty() || logger.starts_with("http.log.access");
-    if !is_access || !is_request(request.method.as_bytes(), request.uri.as_bytes()) {
+    if !logger.is_empty() && !logger.starts_with("http.log.access") {
+        return Err(Flaw::Directive);
+    }
+    if !is_request(request.method.as_bytes(), request.uri.as_bytes()) {
         return Err(Flaw::NoRequest);
     }
     let client = [&request.client_ip, &request.remote_ip].into_iter().find(|client| !client.is_empty());
+    let client = without_port(client.ok_or(Flaw::NotALogLine)?);
+    // Where the two differ, Caddy has found the client behind a proxy that it trusts.
+    let headers = request.headers.as_ref().filter(|_| client == without_port(&request.remote_ip));
+    let forwarded_client = headers.and_then(|headers| forwarded_client(headers, client));
     let content_type = resp_headers.map(|headers| headers.content_type).unwrap_or_default();
     let purpose = purpose(request.headers.as_ref().unwrap_or(&CaddyHeaders::default()), &content_type);
     let first = |values: Vec<String>| values.into_iter().next().map(Cow::Owned);
@@ -80,9 +98,9 @@ pub fn parse(line: &[u8]) -> Result<Entry<'_>, Flaw> {
         .map_or((None, None), |headers| (first(headers.referrer), Some(first(headers.user_agent).unwrap_or_default())));
     Ok(Entry {
         host: (!request.host.is_empty()).then(|| without_port(&request.host).to_owned().into()),
-        client: without_port(client.ok_or(Flaw::NotALogLine)?).to_owned().into(),
+        client: client.to_owned().into(),
         rival_client: None,
-        forwarded_client: None,
+        forwarded_client: forwarded_client.map(Cow::from),
         at: caddy_time(&ts).ok_or(Flaw::BadTime)?,
         method: request.method,
         target: request.uri,
@@ -92,7 +110,14 @@ pub fn parse(line: &[u8]) -> Result<Entry<'_>, Flaw> {
         purpose,
         text: line.trim_ascii_end(),
         rest: b"",
+        own: line,
     })
+}
+
+fn forwarded_client(headers: &CaddyHeaders, client: &str) -> Option<String> {
+    let of_cdns = [&headers.cloudflares_client, &headers.akamais_client, &headers.fastlys_client];
+    let all = of_cdns.into_iter().chain([&headers.forwarded_for, &headers.real_ip, &headers.forwarded]);
+    all.filter_map(first_value).find_map(|header| forwarded_in(client, header))
 }
 
 fn purpose(headers: &CaddyHeaders, content_type: &Value) -> Purpose {
@@ -114,7 +139,9 @@ fn first_value(header: &Value) -> Option<&str> {
 /// Caddy's `time_format` gives text, or Unix seconds, milliseconds or nanoseconds.
 fn caddy_time(ts: &Value) -> Option<DateTime<Utc>> {
     if let Some(text) = ts.as_str() {
-        return time(text.as_bytes());
+        // The `wall` formats have no offset, and are in UTC.
+        let wall = || NaiveDateTime::parse_from_str(text, "%Y/%m/%d %H:%M:%S%.f").ok().map(|time| time.and_utc());
+        return time(text.as_bytes()).or_else(wall);
     }
     unix_time(ts.as_f64()?)
 }

@@ -75,6 +75,12 @@ pub fn forwarded<'a>(client: &str, after: &'a [u8]) -> Option<&'a str> {
     is_another.then_some(text)
 }
 
+/// The same, in a header such as `X-Forwarded-For` or `Forwarded`.
+pub fn forwarded_in(client: &str, header: &str) -> Option<String> {
+    let hops: Vec<&str> = header.split([',', ';', '=', '"', ' ']).map(without_port).collect();
+    forwarded(client, hops.join(" ").as_bytes()).map(str::to_owned)
+}
+
 /// One with a port is the server behind a proxy, unless it is public, quoted as headers are, and
 /// its port is not a server's.
 fn forwarded_address(word: &str, is_quoted: bool) -> Option<(&str, IpAddr)> {
@@ -86,11 +92,19 @@ fn forwarded_address(word: &str, is_quoted: bool) -> Option<(&str, IpAddr)> {
     (!is_server && is_quoted).then(|| (without_port(word), ip))
 }
 
+pub fn first_address(fields: &[u8]) -> Option<&str> {
+    let words =
+        fields.utf8_chunks().next()?.valid().split(|letter| SEPARATORS.contains(&letter) || "\t|;".contains(letter));
+    words.map(without_port).find(|word| word.parse::<IpAddr>().is_ok())
+}
+
 pub fn without_port(name: &str) -> &str {
     let Some((before, _)) = name.rsplit_once(':') else {
         return name;
     };
-    let has_port = !before.contains(':') || before.ends_with(']');
+    // Some proxies write no brackets around an IPv6 address, even before a port.
+    let follows_ipv6 = || name.parse::<IpAddr>().is_err() && before.parse::<IpAddr>().is_ok();
+    let has_port = !before.contains(':') || before.ends_with(']') || follows_ipv6();
     let name = if has_port && !before.is_empty() { before } else { name };
     name.trim_start_matches('[').trim_end_matches(']')
 }

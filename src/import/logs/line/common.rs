@@ -33,6 +33,9 @@ pub fn parse(line: &[u8]) -> Result<Entry<'_>, Flaw> {
     }
 
     let (method, target) = method_and_target(request).ok_or(Flaw::NoRequest)?;
+    let names = parties.host.into_iter().chain([parties.client]);
+    let start = names.filter_map(|name| memmem::rfind(&line[..time_start], name.as_bytes())).min().unwrap_or(0);
+    let text = &line[..line.len() - rest.len()];
     Ok(Entry {
         host: parties.host.map(Cow::from),
         client: parties.client.into(),
@@ -45,8 +48,9 @@ pub fn parse(line: &[u8]) -> Result<Entry<'_>, Flaw> {
         referrer,
         user_agent,
         purpose: Purpose::Unknown,
-        text: &line[..line.len() - rest.len()],
+        text,
         rest,
+        own: &text[start..],
     })
 }
 

@@ -1,9 +1,9 @@
-//! A line that is a flat JSON object, as nginx, Traefik and Cloudflare write.
+//! A line that is a flat JSON object, as nginx, Traefik, Cloudflare and CloudFront write.
 
 use serde_json::{Map, Value};
 
 use super::named::{Named, USUAL_NAMES, lacking};
-use super::{Entry, Flaw, Purpose};
+use super::{Entry, Flaw, Purpose, w3c};
 use crate::time::Zone;
 
 pub fn parse(line: &[u8], zone: Zone) -> Result<Entry<'_>, Flaw> {
@@ -12,6 +12,9 @@ pub fn parse(line: &[u8], zone: Zone) -> Result<Entry<'_>, Flaw> {
     let object: Map<String, Value> = serde_json::from_str(&text)
         .or_else(|_| serde_json::from_str(&with_escapes_of_json(&text)))
         .map_err(|error| if error.is_eof() { Flaw::CutOff } else { Flaw::NotALogLine })?;
+    if object.contains_key("c-ip") {
+        return w3c::of_cloudfronts_json(&object, line);
+    }
     let is_cloudflares_own = object.get("WorkerSubrequest") == Some(&Value::Bool(true))
         || object.get("ClientRequestSource").is_some_and(|source| source != "eyeball");
     let mut fields = Named::default();

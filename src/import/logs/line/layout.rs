@@ -1,15 +1,14 @@
-//! Which layout a log has. Its first request decides, so that a layout which a later release learns
-//! never changes which lines of an imported log are its requests.
+//! Which layout a log has. That of its first request is tried first, and a joined log may have several.
 
 use std::sync::LazyLock;
 
 use super::w3c::Columns;
-use super::{Entry, Flaw, Template, json};
+use super::{Entry, Flaw, Template, bunny, json};
 use crate::time::Zone;
 
 /// Application Load Balancers start a line with its type, and Classic ones do not.
 static LOAD_BALANCERS: LazyLock<[Template; 2]> = LazyLock::new(|| {
-    let fields = r#"$time_iso8601 $elb $remote_addr $target $t1 $t2 $t3 $status $target_status $received $sent "$request" "$http_user_agent"$http_any_more"#;
+    let fields = r#"$time_iso8601 $elb $remote_addr:$remote_port $target $t1 $t2 $t3 $status $target_status $received $sent "$request" "$http_user_agent"$http_any_more"#;
     [format!("$type {fields}"), fields.to_owned()].map(|format| format.parse().expect("a valid format"))
 });
 
@@ -26,6 +25,7 @@ pub struct Parser {
 enum Layout {
     Usual,
     Json,
+    Bunny,
     W3c(Columns),
     LoadBalancer(&'static Template),
 }
@@ -42,7 +42,7 @@ impl Parser {
     /// Takes what a line shows of the layout. It fails if that can describe no request.
     pub fn study(&mut self, line: &[u8]) -> Result<(), String> {
         // IIS names its columns again after each restart, and they may have changed.
-        if let (None | Some(Layout::W3c(_)), Some(names)) = (&self.layout, line.strip_prefix(b"#Fields:")) {
+        if let Some(names) = line.strip_prefix(b"#Fields:") {
             match Columns::new(&String::from_utf8_lossy(names)) {
                 Ok(columns) => self.layout = Some(Layout::W3c(columns)),
                 Err(_) if self.is_given() => {}
@@ -56,35 +56,45 @@ impl Parser {
     }
 
     pub fn parse<'a>(&self, line: &'a [u8]) -> Result<Entry<'a>, Flaw> {
-        if let Some(format) = &self.format {
-            let entry = format.parse(line, self.zone)?;
-            let text = self.identity(line);
-            return Ok(Entry { text, rest: &line[text.len()..], ..entry });
-        }
-        if let Some(layout) = &self.layout {
-            return layout.parse(line, self.zone);
-        }
-        if line.starts_with(b"#") {
-            return Err(Flaw::Directive);
-        }
-        let mut flaws = known_layouts().filter_map(|layout| layout.parse(line, self.zone).err());
-        Err(flaws.find(|flaw| *flaw != Flaw::NotALogLine).unwrap_or(Flaw::NotALogLine))
+        let Some(format) = &self.format else { return self.recognise(line) };
+        let entry = format.parse(line, self.zone)?;
+        // What a line is known by does not depend on the format, since it may come again under another, or none.
+        let (text, own) = match self.recognise(line) {
+            Ok(known) => (known.text, known.own),
+            Err(_) => {
+                let text = without_last_field(line);
+                (text, if entry.own.len() > text.len() { entry.own } else { text })
+            }
+        };
+        Ok(Entry { text, rest: &line[text.len()..], own, ..entry })
     }
 
-    /// It does not depend on the format, since a log must be known again under another one, or none.
-    fn identity<'a>(&self, line: &'a [u8]) -> &'a [u8] {
-        if let Some(Ok(entry)) = self.layout.as_ref().map(|layout| layout.parse(line, self.zone)) {
-            return entry.text;
+    fn recognise<'a>(&self, line: &'a [u8]) -> Result<Entry<'a>, Flaw> {
+        let mut flaw = match self.layout.as_ref().map(|layout| layout.parse(line, self.zone)) {
+            Some(Ok(entry)) => return Ok(entry),
+            _ if line.starts_with(b"#") => return Err(Flaw::Directive),
+            Some(Err(flaw)) => flaw,
+            None => Flaw::NotALogLine,
+        };
+        for layout in known_layouts() {
+            match layout.parse(line, self.zone) {
+                Ok(entry) => return Ok(entry),
+                Err(other) if flaw == Flaw::NotALogLine => flaw = other,
+                Err(_) => {}
+            }
         }
-        // The last field may be half written.
-        let last_separator = line.iter().rposition(|byte| b" \t|;,".contains(byte));
-        &line[..last_separator.unwrap_or(line.len())]
+        Err(flaw)
     }
+}
+
+/// It may be half written.
+fn without_last_field(line: &[u8]) -> &[u8] {
+    &line[..line.iter().rposition(|byte| b" \t|;,".contains(byte)).unwrap_or(line.len())]
 }
 
 fn known_layouts() -> impl Iterator<Item = Layout> {
     let load_balancers = (0..2).map(|kind| Layout::LoadBalancer(&LOAD_BALANCERS[kind]));
-    [Layout::Usual, Layout::Json].into_iter().chain(load_balancers)
+    [Layout::Usual, Layout::Json, Layout::Bunny].into_iter().chain(load_balancers)
 }
 
 impl Layout {
@@ -93,8 +103,9 @@ impl Layout {
             Self::Usual => super::parse(line),
             Self::Json if line.starts_with(b"{") => json::parse(line, zone),
             Self::Json => Err(Flaw::NotALogLine),
+            Self::Bunny => bunny::parse(line),
             Self::W3c(columns) => columns.parse(line),
-            Self::LoadBalancer(template) => template.parse(line, zone),
+            Self::LoadBalancer(template) => template.parse(line, zone).map(|entry| Entry { own: entry.text, ..entry }),
         }
     }
 }

@@ -2,6 +2,7 @@
 //!
 //! Of the rest of the crate this module uses only `time`, so that a fuzz target can include it.
 
+mod bunny;
 mod caddy;
 mod client;
 mod common;
@@ -43,17 +44,31 @@ pub struct Entry<'a> {
     /// `None` where the format has no such field, and empty where the client sent none.
     pub user_agent: Option<Cow<'a, str>>,
     pub purpose: Purpose,
-    /// The start of the line, by which an import knows it again. It stops where a half-written line could still
+    /// The start of the line. It stops where a half-written line could still
     /// pass for a request: in the usual formats, after the user agent or else the status.
     pub text: &'a [u8],
     /// What a longer format adds to that.
     pub rest: &'a [u8],
+    /// The server's own part of the line, without what syslog or `grep` put before it. It mostly ends with `text`.
+    pub own: &'a [u8],
 }
 
 impl Entry<'_> {
     /// A 304 is a page shown from the browser's cache.
     pub fn is_successful(&self) -> bool {
         matches!(self.status, 200..300 | 304)
+    }
+
+    /// What tells it from other lines, in any file and under any format.
+    pub fn identity(&self) -> [&[u8]; 2] {
+        [self.own.trim_ascii_end(), self.later_address().unwrap_or_default().as_bytes()]
+    }
+
+    /// The first address in `rest`. Behind a proxy, it may be all that tells two visitors apart.
+    pub fn later_address(&self) -> Option<&str> {
+        // Otherwise it is another log's first line, joined on to a line with no end.
+        self.rest.first().filter(|first| !first.is_ascii_alphanumeric())?;
+        client::first_address(self.rest)
     }
 }
 
@@ -64,7 +79,7 @@ pub enum Flaw {
     CutOff,
     BadTime,
     NoRequest,
-    /// A line about the log itself.
+    /// A line about the log or the server.
     Directive,
 }
 

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::collections::HashMap;
 use std::sync::LazyLock;
 
-use super::client::{forwarded, without_port};
+use super::client::{forwarded_in, without_port};
 use super::common::method_and_target;
 use super::purpose::Headers;
 use super::time::any_time;
@@ -37,7 +37,12 @@ const ROLES: usize = Role::Purpose as usize + 1;
 pub static USUAL_NAMES: LazyLock<Names> = LazyLock::new(|| {
     Names::of(&[
         (Role::Client, "ClientHost ClientIP remote_addr remote_ip remote_address ClientAddr client ip"),
-        (Role::Forwarded, "http_cf_connecting_ip http_x_forwarded_for x_forwarded_for xff http_x_real_ip x_real_ip"),
+        (
+            Role::Forwarded,
+            "http_cf_connecting_ip request_Cf-Connecting-Ip http_true_client_ip request_True-Client-Ip \
+             http_fastly_client_ip request_Fastly-Client-Ip http_x_forwarded_for request_X-Forwarded-For \
+             x_forwarded_for xff http_x_real_ip request_X-Real-Ip x_real_ip http_forwarded request_Forwarded",
+        ),
         (Role::Host, "RequestHost ClientRequestHost http_host host vhost server_name"),
         (Role::Time, "StartUTC EdgeStartTimestamp msec time_iso8601 time_local timestamp time ts datetime"),
         (Role::Request, "request request_line"),
@@ -124,9 +129,7 @@ impl<'a> Named<'a> {
         let (method, target) = self.method_and_target().ok_or(Flaw::NoRequest)?;
         let named_client = self.text(Role::Client).or(self.text(Role::Forwarded)).ok_or(Flaw::NotALogLine)?;
         let client = without_port(named_client.split(',').next().unwrap_or_default().trim()).to_owned();
-        // In quotes, an address with a port is known to be a header's and no upstream server's.
-        let hops = self.text(Role::Forwarded).map(|hops| format!("\"{hops}\""));
-        let forwarded_client = hops.as_ref().and_then(|hops| forwarded(&client, hops.as_bytes()));
+        let forwarded_client = self.text(Role::Forwarded).and_then(|header| forwarded_in(&client, header));
         let headers = Headers {
             // Where an answer has none, Cloudflare writes a word.
             content_type: self.text(Role::ContentType).filter(|kind| kind.contains('/')),
@@ -136,7 +139,7 @@ impl<'a> Named<'a> {
         };
         Ok(Entry {
             host: self.text(Role::Host).map(|host| without_port(host).to_owned().into()),
-            forwarded_client: forwarded_client.map(|address| address.to_owned().into()),
+            forwarded_client: forwarded_client.map(Cow::from),
             client: client.into(),
             rival_client: None,
             at,
@@ -149,6 +152,7 @@ impl<'a> Named<'a> {
             user_agent: self.take(Role::UserAgent),
             text,
             rest: &line[text.len()..],
+            own: text,
         })
     }
 

@@ -71,13 +71,21 @@ impl FromStr for Template {
 }
 
 impl Template {
+    /// The entry's `own` reaches just past its time and its target.
     pub fn parse<'a>(&self, line: &'a [u8], zone: Zone) -> Result<Entry<'a>, Flaw> {
         let found = self.pattern.captures(line).ok_or(Flaw::NotALogLine)?;
         let (mut fields, mut spelled_time) = (Named::default(), SpelledTime::default());
-        let mut text = line;
+        let (mut text, mut own) = (line, line);
         for (variable, group) in self.variables.iter().zip(found.iter().skip(1).flatten()) {
+            if matches!(variable.role(), Some(Role::Time | Role::Request | Role::Target | Role::Query)) {
+                own = &line[..group.end()];
+            }
             match (variable.meaning, &variable.time_format) {
                 (Some(meaning), Some(format)) => spelled_time.add(meaning, format, &unescape(group.as_bytes())),
+                // The server has decoded this path, so a `#` in it starts no fragment.
+                (Some(meaning), None) if variable.name == "uri" => {
+                    fields.set(meaning, unescape(group.as_bytes()).replace('#', "%23").into());
+                }
                 (Some(meaning), None) => fields.set(meaning, unescape(group.as_bytes())),
                 (None, _) if self.ends_in_unused_variable => text = &line[..group.start()],
                 (None, _) => {}
@@ -86,7 +94,7 @@ impl Template {
         if let (Some(meaning), Some(time)) = (spelled_time.meaning, spelled_time.as_iso()) {
             fields.set(meaning, time.into());
         }
-        fields.into_entry(line, text, zone)
+        Ok(Entry { own, ..fields.into_entry(line, text, zone)? })
     }
 }
 
@@ -101,6 +109,7 @@ impl Variable {
         match (&found["letter"], argument) {
             ("h" | "a", _) => Self::named("remote_addr"),
             ("v" | "V", _) => Self::named("server_name"),
+            ("p", "remote") => Self::named("remote_port"),
             ("u", _) => Self::named("remote_user"),
             ("r", _) => Self::named("request"),
             ("m", _) => Self::named("request_method"),
@@ -132,7 +141,9 @@ impl Variable {
             Some(Role::Time) if name == "time_local" => r"\[?\d[^\s\]]+ [-+]\d{4}\]??".into(),
             Some(Role::Target) if name == "request_uri" => format!(r"(?:/|https?://){letter}*?"),
             Some(Role::Target) if is_quoted => r#"/[^?"]*"#.into(),
-            Some(Role::Target) => r"/[^?\s]*".into(),
+            // A decoded path may have spaces.
+            Some(Role::Target) => r"/[^?\s]*(?: [^?\s]*)*?".into(),
+            _ if name == "remote_port" => r"\d+|-".into(),
             _ if name == "is_args" => r"\??".into(),
             _ if is_quoted => format!("{letter}*?"),
             Some(Role::UserAgent | Role::Request | Role::ContentType) => ".*?".into(),

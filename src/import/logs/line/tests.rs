@@ -21,6 +21,7 @@ fn a_combined_line_gives_every_field_and_ignores_extra_ones() {
         purpose: Purpose::Unknown,
         text: text.as_bytes(),
         rest: br#" "198.51.100.9" rt=0.004"#,
+        own: text.as_bytes(),
     };
     assert_eq!(parse(line.as_bytes()), Ok(expected));
 }
@@ -149,7 +150,7 @@ fn a_flawed_line_is_given_its_reason() {
         (good.replace("2.9\"", "2"), Flaw::CutOff),
         (good.replace(" \"Lynx/2.9\"", ""), Flaw::CutOff),
         (CADDY[..100].into(), Flaw::CutOff),
-        (CADDY.replace("log.access", "log.error"), Flaw::NoRequest),
+        (CADDY.replace("log.access", "log.error"), Flaw::Directive),
         (r#"{"msg":"started"}"#.into(), Flaw::NotALogLine),
         ("2026-03-08 14:05:09 GET /a 200".into(), Flaw::NotALogLine),
     ] {

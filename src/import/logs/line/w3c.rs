@@ -1,10 +1,10 @@
 //! The W3C extended format of IIS and CloudFront, whose columns a `#Fields:` line names.
 
-use std::borrow::Cow;
 use std::sync::LazyLock;
 
 use percent_encoding::percent_decode_str;
 use regex::bytes::Regex;
+use serde_json::{Map, Value};
 
 use super::named::{Meaning, Named, Names, Role, lacking};
 use super::{Entry, Flaw};
@@ -16,7 +16,7 @@ static NAMES: LazyLock<Names> = LazyLock::new(|| {
         (Role::Forwarded, "CF-Connecting-IP x-forwarded-for cs(X-Forwarded-For) X-Real-IP"),
         // CloudFront's `cs(Host)` is the name of the distribution.
         (Role::Host, "x-host-header cs-host"),
-        (Role::Time, "time"),
+        (Role::Time, "time timestamp(ms) timestamp"),
         (Role::Method, "cs-method"),
         (Role::Target, "cs-uri-stem cs-uri"),
         (Role::Query, "cs-uri-query"),
@@ -66,21 +66,37 @@ impl Columns {
             let Some(meaning) = *meaning else { continue };
             let cell = String::from_utf8_lossy(cell.as_bytes());
             let cell = cell.trim_matches('"');
-            let text = if meaning.role == Role::Time { format!("{date}T{cell}Z") } else { self.decoded(meaning, cell) };
-            fields.set(meaning, Cow::Owned(text));
+            fields.set(meaning, decoded(meaning, cell, &date, self.is_cloudfronts).into());
         }
         let last = cells.len() - 1;
         let text = if self.meanings[last].is_none() && last != self.date { &line[..cells[last].start()] } else { line };
         fields.into_entry(line, text, Zone::UTC)
     }
+}
 
-    fn decoded(&self, meaning: Meaning, cell: &str) -> String {
-        match (self.is_cloudfronts, meaning.role) {
-            // CloudFront escapes the escapes of a URL once more, and older logs those of a user agent too.
-            (true, Role::UserAgent) => percent_decode_str(&cell.replace("%25", "%")).decode_utf8_lossy().into_owned(),
-            (true, _) => cell.replace("%25", "%"),
-            (false, Role::UserAgent | Role::Forwarded) => cell.replace('+', " "),
-            (false, _) => cell.to_owned(),
+/// CloudFront's JSON has the columns' names as its keys, and escapes its values as it does theirs.
+pub fn of_cloudfronts_json<'a>(object: &Map<String, Value>, line: &'a [u8]) -> Result<Entry<'a>, Flaw> {
+    let date = object.get("date").and_then(Value::as_str).unwrap_or_default();
+    let mut fields = Named::default();
+    for (key, value) in object {
+        if let Some(meaning) = NAMES.meaning(key) {
+            let cell = value.as_str().map_or_else(|| value.to_string(), str::to_owned);
+            fields.set(meaning, decoded(meaning, &cell, date, true).into());
         }
+    }
+    if lacking(|role| fields.has(role)).is_some() {
+        return Err(Flaw::NotALogLine);
+    }
+    fields.into_entry(line, line, Zone::UTC)
+}
+
+fn decoded(meaning: Meaning, cell: &str, date: &str, is_cloudfronts: bool) -> String {
+    match (is_cloudfronts, meaning.role) {
+        (_, Role::Time) if cell.contains(':') => format!("{date}T{cell}Z"),
+        // CloudFront escapes the escapes of a URL once more, and older logs those of a user agent too.
+        (true, Role::UserAgent) => percent_decode_str(&cell.replace("%25", "%")).decode_utf8_lossy().into_owned(),
+        (true, _) => cell.replace("%25", "%"),
+        (false, Role::UserAgent | Role::Forwarded) => cell.replace('+', " "),
+        (false, _) => cell.to_owned(),
     }
 }

@@ -1,0 +1,138 @@
+//! An external merge sort. Runs go to a file that has no name, in compressed blocks.
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+use std::fs::File;
+use std::io::{self, Seek, Write};
+use std::os::unix::fs::FileExt;
+use std::vec;
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+const RUN_BYTES: usize = 16 << 20;
+/// A merge holds one block of each run that it has begun. Of a log in order of time, that is one or two.
+const BLOCK_BYTES: usize = 32 << 10;
+
+pub struct Sorter<T> {
+    file: Option<File>,
+    runs: Vec<Run<T>>,
+    /// The least item that is left of each run, with the run's place.
+    heads: BinaryHeap<Reverse<(T, usize)>>,
+    waiting: Vec<T>,
+    waiting_bytes: usize,
+    items: u64,
+}
+
+struct Run<T> {
+    items: vec::IntoIter<T>,
+    /// The part of the file with the blocks that follow, each after its length.
+    start: u64,
+    end: u64,
+}
+
+impl<T: Ord> Default for Sorter<T> {
+    fn default() -> Self {
+        Self { file: None, runs: Vec::new(), heads: BinaryHeap::new(), waiting: Vec::new(), waiting_bytes: 0, items: 0 }
+    }
+}
+
+impl<T: Ord + Serialize + DeserializeOwned> Sorter<T> {
+    /// `bytes` is the memory that the item takes.
+    pub fn push(&mut self, bytes: usize, item: T) -> anyhow::Result<()> {
+        self.waiting.push(item);
+        self.waiting_bytes += bytes;
+        self.items += 1;
+        if self.waiting_bytes >= RUN_BYTES { self.spill() } else { Ok(()) }
+    }
+
+    pub fn pushed(&self) -> u64 {
+        self.items
+    }
+
+    /// The least item that is left.
+    pub fn pop(&mut self) -> anyhow::Result<Option<T>> {
+        if !self.waiting.is_empty() {
+            let items = self.begin_run();
+            self.runs.push(Run { items, start: 0, end: 0 });
+        }
+        let Some(Reverse((least, place))) = self.heads.pop() else { return Ok(None) };
+        let run = &mut self.runs[place];
+        if run.items.len() == 0 {
+            run.items = match &self.file {
+                Some(file) if run.start < run.end => read_block(file, &mut run.start)?.into_iter(),
+                _ => vec::IntoIter::default(),
+            };
+        }
+        self.heads.extend(run.items.next().map(|next| Reverse((next, place))));
+        Ok(Some(least))
+    }
+
+    /// Makes the least waiting item the head of the next run, and gives the rest in order.
+    fn begin_run(&mut self) -> vec::IntoIter<T> {
+        self.waiting.sort_unstable();
+        self.waiting_bytes = 0;
+        let mut items = std::mem::take(&mut self.waiting).into_iter();
+        self.heads.extend(items.next().map(|first| Reverse((first, self.runs.len()))));
+        items
+    }
+
+    fn spill(&mut self) -> anyhow::Result<()> {
+        let mut items = self.begin_run();
+        let file = match &mut self.file {
+            Some(file) => file,
+            none => none.insert(tempfile::tempfile()?),
+        };
+        let start = file.stream_position()?;
+        let (mut compressor, mut block) = (zstd::bulk::Compressor::new(1)?, Vec::new());
+        while let Some(item) = items.next() {
+            block = postcard::to_extend(&item, block)?;
+            if block.len() >= BLOCK_BYTES || items.len() == 0 {
+                let packed = compressor.compress(&block)?;
+                let lengths = [packed.len(), block.len()].map(|length| (length as u32).to_le_bytes());
+                file.write_all(&[lengths.as_flattened(), &packed].concat())?;
+                block.clear();
+            }
+        }
+        self.runs.push(Run { items: vec::IntoIter::default(), start, end: file.stream_position()? });
+        Ok(())
+    }
+}
+
+fn read_block<T: DeserializeOwned>(file: &File, start: &mut u64) -> anyhow::Result<Vec<T>> {
+    let mut read = |bytes: &mut [u8]| -> io::Result<()> {
+        file.read_exact_at(bytes, *start)?;
+        *start += bytes.len() as u64;
+        Ok(())
+    };
+    let mut lengths = [[0; 4]; 2];
+    read(lengths.as_flattened_mut())?;
+    let [packed, unpacked] = lengths.map(|length| u32::from_le_bytes(length) as usize);
+    let mut packed = vec![0; packed];
+    read(&mut packed)?;
+    let block = zstd::bulk::decompress(&packed, unpacked)?;
+    let (mut items, mut rest) = (Vec::new(), block.as_slice());
+    while !rest.is_empty() {
+        let (item, after) = postcard::take_from_bytes(rest)?;
+        items.push(item);
+        rest = after;
+    }
+    Ok(items)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn items_come_back_in_order_from_any_number_of_runs() {
+        let mut random = fastrand::Rng::with_seed(3);
+        for (count, per_run) in [(0, 1), (5, 1), (7, 100), (30_000, 10_000), (30_001, 7_000)] {
+            let mut items: Vec<u64> = (0..count).map(|_| random.u64(..) >> random.u32(..64)).collect();
+            let mut sorter = Sorter::default();
+            items.iter().for_each(|item| sorter.push(RUN_BYTES.div_ceil(per_run), *item).unwrap());
+            items.sort_unstable();
+            assert_eq!(Vec::from_iter(std::iter::from_fn(|| sorter.pop().unwrap())), items);
+        }
+    }
+}

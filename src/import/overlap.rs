@@ -1,0 +1,39 @@
+//! The times that a site has counted another way than by the kind of file that is being imported.
+
+use foldhash::HashMap;
+
+use super::report::Skip;
+use crate::catalog::Core;
+use crate::catalog::sites::Site;
+use crate::engine::{Imported, Series};
+use crate::error::Result;
+use crate::time::{Range, Step, Zone};
+
+pub struct Overlap {
+    zone: Zone,
+    imported: Imported,
+    /// The page views of each hour that came another way.
+    page_views: HashMap<i64, i64>,
+}
+
+impl Overlap {
+    /// `own` is the series that has the hours' page views from this kind of file.
+    pub async fn read(core: &Core, site: &Site, own: Series, range: Range) -> Result<Self> {
+        let mut snapshot = core.engine.snapshot_of_all(site.reference()).await?;
+        let imported = snapshot.imported(range).await?;
+        Ok(Self { zone: site.zone(), imported, page_views: snapshot.page_views_beside(own, range).await? })
+    }
+
+    /// Why the hour that starts here takes no rows.
+    pub fn closing(&self, hour: i64) -> Option<Skip> {
+        if !self.imported.series_on(Step::Day.floor(hour, self.zone)).is_empty() {
+            return Some(Skip::DayOfTotals);
+        }
+        self.page_views.contains_key(&hour).then_some(Skip::CountedAnotherWay)
+    }
+
+    /// Takes one of the hour's page views from the other ways. False if they have none left.
+    pub fn claim(&mut self, hour: i64) -> bool {
+        self.page_views.get_mut(&hour).filter(|left| **left > 0).map(|left| *left -= 1).is_some()
+    }
+}

@@ -1,0 +1,192 @@
+//! Umami's tables in the plain format of `pg_dump`: a `COPY` statement, a line for each row, and then `\.`.
+
+use std::hash::BuildHasher;
+use std::io::{BufRead, BufReader, Read};
+
+use anyhow::{Context, bail, ensure};
+use foldhash::quality::RandomState;
+use indexmap::IndexSet;
+use indicatif::ProgressBar;
+
+use super::row::NEEDED;
+use crate::import::bundle::Sheet;
+use crate::import::source::Source;
+use crate::spreadsheet::{Header, Row, decoded};
+
+const SESSION_ID: &str = "session_id";
+/// What Umami keeps for each session. The host was among it until 2.18.
+const TRAITS: [&str; 5] = ["browser", "os", "device", "country", "hostname"];
+const LONGEST_LINE: u64 = 1 << 20;
+const FIRST_BYTES: u64 = 4096;
+
+/// The rows of `website_event`, each with the traits of its session.
+pub struct Dump<'a> {
+    pub header: Header,
+    events: Block,
+    session_id: usize,
+    sessions: &'a Sessions,
+}
+
+/// The table `session`. Its rows are many and their traits few, so each takes 16 bytes.
+#[derive(Default)]
+pub struct Sessions {
+    /// Those of [`TRAITS`] that it has.
+    names: Vec<String>,
+    hasher: RandomState,
+    /// The hash of each id, in order, with its place in `traits`.
+    ids: Vec<(u64, usize)>,
+    traits: IndexSet<Vec<String>>,
+}
+
+/// The rows of one table.
+struct Block {
+    source: Source,
+    line: Vec<u8>,
+    number: u64,
+    columns: Header,
+}
+
+pub fn is_dump(sheet: &Sheet) -> anyhow::Result<bool> {
+    let mut start = Vec::new();
+    // Whatever reads the rows says where a file is damaged.
+    let _ = decoded(sheet.open()?.0).take(FIRST_BYTES).read_to_end(&mut start);
+    let start = String::from_utf8_lossy(&start);
+    Ok(start.lines().any(|line| line.starts_with("-- PostgreSQL database") || copied_table(line).is_some()))
+}
+
+impl<'a> Dump<'a> {
+    pub fn open(sheet: &Sheet, sessions: &'a Sessions) -> anyhow::Result<(Self, ProgressBar)> {
+        let (events, bar) = Block::find(sheet, "website_event")?.context(
+            "this dump has no COPY of the table website_event; make it with that table, and without --inserts",
+        )?;
+        for name in NEEDED {
+            events.column(name)?;
+        }
+        // Of two columns with one name, the first is read.
+        let header = Header::new([events.columns.names(), &sessions.names].concat());
+        Ok((Self { header, session_id: events.column(SESSION_ID)?, events, sessions }, bar))
+    }
+
+    pub fn next_row(&mut self) -> anyhow::Result<Option<Row>> {
+        let Some(mut row) = self.events.next_row()? else { return Ok(None) };
+        if let Ok(cells) = &mut row.cells {
+            cells.extend_from_slice(self.sessions.traits_of(&cells[self.session_id]));
+            cells.resize(self.header.names().len(), String::new());
+        }
+        Ok(Some(row))
+    }
+}
+
+impl Sessions {
+    pub fn read(sheet: &Sheet) -> anyhow::Result<Self> {
+        let mut sessions = Self::default();
+        let Some((mut block, _bar)) = Block::find(sheet, "session")? else { return Ok(sessions) };
+        let id = block.column(SESSION_ID)?;
+        let columns: Vec<usize> = TRAITS.iter().filter_map(|name| block.columns.find(&[name])).collect();
+        sessions.names = columns.iter().map(|column| block.columns.names()[*column].clone()).collect();
+        while let Some(Row { line, cells }) = block.next_row()? {
+            let cells = cells.map_err(|problem| anyhow::anyhow!("line {line}: {problem}"))?;
+            let (place, _) = sessions.traits.insert_full(columns.iter().map(|column| cells[*column].clone()).collect());
+            sessions.ids.push((sessions.hasher.hash_one(cells[id].as_str()), place));
+        }
+        sessions.ids.sort_unstable();
+        Ok(sessions)
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.ids.is_empty()
+    }
+
+    fn traits_of(&self, id: &str) -> &[String] {
+        let found = self.ids.binary_search_by_key(&self.hasher.hash_one(id), |(hash, _)| *hash);
+        found.map_or(&[], |found| &self.traits[self.ids[found].1])
+    }
+}
+
+impl Block {
+    fn find(sheet: &Sheet, table: &str) -> anyhow::Result<Option<(Self, ProgressBar)>> {
+        let (source, bar) = sheet.open()?;
+        let source = Box::new(BufReader::new(decoded(source)));
+        let mut block = Self { source, line: Vec::new(), number: 0, columns: Header::default() };
+        while block.read_line()? {
+            let line = String::from_utf8_lossy(&block.line).into_owned();
+            match copied_table(&line) {
+                Some((name, columns)) if name == table => {
+                    block.columns = Header::new(columns.split(", ").map(str::to_owned).collect());
+                    return Ok(Some((block, bar)));
+                }
+                // A visitor's text in another table must not pass for a statement.
+                Some(_) => while block.read_line()? && !block.is_at_end() {},
+                None => {}
+            }
+        }
+        Ok(None)
+    }
+
+    fn column(&self, name: &str) -> anyhow::Result<usize> {
+        self.columns.find(&[name]).with_context(|| format!("the table at line {} has no column {name}", self.number))
+    }
+
+    fn next_row(&mut self) -> anyhow::Result<Option<Row>> {
+        if !self.read_line()? {
+            bail!("the dump is cut off after line {}", self.number);
+        }
+        if self.is_at_end() {
+            return Ok(None);
+        }
+        ensure!(self.line.len() as u64 <= LONGEST_LINE, "line {} is longer than 1 MiB", self.number);
+        let cells: Vec<String> = String::from_utf8_lossy(&self.line).split('\t').map(unescaped).collect();
+        let width = self.columns.names().len();
+        let cells =
+            if cells.len() == width { Ok(cells) } else { Err(format!("{} cells under {width} columns", cells.len())) };
+        Ok(Some(Row { line: self.number, cells }))
+    }
+
+    fn is_at_end(&self) -> bool {
+        self.line == br"\."
+    }
+
+    /// It keeps only the start of a very long line, which other tables may have.
+    fn read_line(&mut self) -> anyhow::Result<bool> {
+        self.line.clear();
+        let damaged = || format!("cannot read past line {}", self.number);
+        let length =
+            (&mut self.source).take(LONGEST_LINE + 1).read_until(b'\n', &mut self.line).with_context(damaged)?;
+        if self.line.pop_if(|last| *last == b'\n').is_none() {
+            self.source.skip_until(b'\n').with_context(damaged)?;
+        }
+        self.line.pop_if(|last| *last == b'\r');
+        self.number += u64::from(length > 0);
+        Ok(length > 0)
+    }
+}
+
+/// The name and the list of columns in `COPY schema.name (columns) FROM stdin;`.
+fn copied_table(line: &str) -> Option<(&str, &str)> {
+    let (name, columns) = line.trim_end().strip_prefix("COPY ")?.strip_suffix(") FROM stdin;")?.split_once(" (")?;
+    Some((name.rsplit('.').next()?.trim_matches('"'), columns))
+}
+
+/// Null is empty.
+fn unescaped(cell: &str) -> String {
+    let (mut text, mut letters) = (String::new(), cell.chars());
+    while let Some(letter) = letters.next() {
+        text.extend(match (letter, letters.clone().next()) {
+            ('\\', Some(escaped)) => {
+                letters.next();
+                match escaped {
+                    'N' => None,
+                    'b' => Some('\u{8}'),
+                    'f' => Some('\u{c}'),
+                    'n' => Some('\n'),
+                    'r' => Some('\r'),
+                    't' => Some('\t'),
+                    'v' => Some('\u{b}'),
+                    other => Some(other),
+                }
+            }
+            _ => Some(letter),
+        });
+    }
+    text
+}
