@@ -11,6 +11,7 @@ use quick_cache::sync::Cache;
 use crate::engine::{Event, OTHER, Record, SiteId, SiteNames};
 use crate::turns::{Caller, ClientTag};
 
+/// It binds only once half of the room of all is spent.
 const BYTES_OF_A_CLIENT: usize = 256 << 10;
 const BYTES_OF_ALL_CLIENTS: usize = 64 << 20;
 /// What a value costs beside its own bytes.
@@ -76,7 +77,8 @@ impl Allowances {
         }
         let shared = Account { client: None, ..own };
         let [own_spent, all_spent] = [own, shared].map(|account| self.spent.get(&account).unwrap_or(0));
-        if own_spent >= BYTES_OF_A_CLIENT || all_spent >= BYTES_OF_ALL_CLIENTS {
+        let share_is_spent = own_spent >= BYTES_OF_A_CLIENT && all_spent >= BYTES_OF_ALL_CLIENTS / 2;
+        if share_is_spent || all_spent >= BYTES_OF_ALL_CLIENTS {
             return false;
         }
         let price = text.len() + BYTES_OF_AN_ENTRY;

@@ -1,8 +1,8 @@
 //! A day's caps on the values of top lists and on new articles, and each caller's share of them.
 //!
 //! A key that is new that day must claim room, which `write.lua` grants or refuses. Callers with a
-//! key have a room of their own. Those without share one, of which each client may fill a small part.
-//! What several clients ask for in vain may then use a reserve, which grows with their number.
+//! key have a room of their own. Those without share one. Its first half is open to anybody, and the second
+//! only to clients that have not yet used their small share. What several clients ask for in vain may then use a reserve, which grows with their number.
 
 mod allowance;
 mod memory;
@@ -80,7 +80,7 @@ impl Claim {
         Room { field: room_field(self.series, self.caller == Caller::Keyed), limit: self.cap }
     }
 
-    /// The client's part of the room, which must have space too.
+    /// The client's part of the room, which must have space too once half of the room is used.
     pub fn share(&self) -> Option<Room> {
         let Caller::Keyless(client) = self.caller else { return None };
         let share = if self.series == Series::ARTICLES { SHARE_OF_ARTICLES } else { SHARE_OF_VALUES };

@@ -1,9 +1,9 @@
 use std::collections::BTreeMap;
 
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
 use super::{GREEDY, client};
-use crate::api::answers::{steady, top};
+use crate::api::answers::{steady, table, top};
 use crate::faults::rig::Rig;
 use crate::harness::TestApp;
 
@@ -20,13 +20,16 @@ fn long_page(number: usize) -> String {
 }
 
 #[tokio::test]
-async fn one_address_gets_a_twentieth_of_the_new_articles() {
+async fn one_address_gets_half_of_the_new_articles_and_then_each_gets_its_share() {
     let app = TestApp::start().await;
-    let mut statuses = BTreeMap::<String, u32>::new();
-    for number in 0..60 {
-        *statuses.entry(view(&app, GREEDY, &format!("made-up-{number}")).await.to_string()).or_default() += 1;
+    app.put_site("default", json!({"max_new_articles_per_day": 60})).await;
+    for (address, expected) in [(GREEDY, [30, 10]), (&client(0), [10, 30])] {
+        let mut statuses = BTreeMap::<String, u32>::new();
+        for number in 0..40 {
+            *statuses.entry(view(&app, address, &format!("{address}-{number}")).await.to_string()).or_default() += 1;
+        }
+        assert_eq!(statuses.into_values().collect::<Vec<_>>(), expected);
     }
-    assert_eq!(statuses.into_values().collect::<Vec<_>>(), [50, 10]);
     assert_eq!(view(&app, &client(1), "real").await, "counted");
     assert_eq!(view(&app, GREEDY, "real").await, "counted");
 }
@@ -49,21 +52,51 @@ async fn a_full_article_cap_binds_neither_a_key_nor_an_article_with_many_readers
 }
 
 #[tokio::test]
-async fn twenty_addresses_with_long_pages_store_little_and_leave_room() {
+async fn one_address_may_bring_far_more_pages_than_its_share_while_the_cap_is_far_off() {
     let app = TestApp::start().await;
-    app.put_site("default", json!({"max_values_per_day": 2000})).await;
-    for number in 0..200 {
-        hit(&app, &client(number % 20), &long_page(number)).await;
+    for number in 0..250 {
+        hit(&app, GREEDY, &format!("/{number}")).await;
+    }
+    let pages = top(&app, "page?limit=1000").await;
+    assert_eq!((pages.as_object().unwrap().len(), &pages["(other)"]), (250, &Value::Null));
+}
+
+#[tokio::test]
+async fn one_address_with_long_pages_stores_little_and_leaves_room() {
+    let app = TestApp::start().await;
+    app.put_site("default", json!({"max_values_per_day": 800})).await;
+    for number in 0..70 {
+        hit(&app, GREEDY, &long_page(number)).await;
     }
     hit(&app, &client(99), "/real").await;
 
     steady(&app, ["/stats/top/page?limit=1000"]).await;
     let pages = top(&app, "page?limit=1000").await;
-    assert_eq!(pages["/real"], 1);
-    // Each has 40 places, and a page of 1,001 bytes takes eight. Two addresses may share one tag.
-    let long_pages = pages.as_object().unwrap().len() - 2;
-    assert!([95, 100].contains(&long_pages), "{long_pages}");
-    assert_eq!(pages["(other)"], 200 - long_pages);
+    // It gets 400 places, and a page of 1,001 bytes takes eight.
+    assert_eq!([&pages["/real"], &pages["(other)"]], [1, 20]);
+}
+
+#[tokio::test]
+async fn one_address_adds_half_of_the_new_text_that_detail_takes_and_costs_the_others_nothing() {
+    let app = TestApp::start().await;
+    let send = async |address: &str, props: Value| {
+        app.post("/event").client(address).json(json!({"name": "Order", "props": props})).await.outcome("counted");
+    };
+    for number in 0..560 {
+        let note = |name: usize| (name.to_string(), format!("{number:03}{name:02}{}", "x".repeat(1995)).into());
+        send(GREEDY, (0..30).map(note).collect::<Map<_, _>>().into()).await;
+    }
+    hit(&app, GREEDY, "/still-listed").await;
+    for address in [&client(1), GREEDY] {
+        send(address, json!({"0": "of a reader"})).await;
+    }
+    app.send("/events", [json!({"name": "Order", "props": {"0": "with a key"}})]).await;
+
+    let notes = app.read("/stats/query?metrics=events&by=prop.0&event=Order&limit=2").await;
+    // 32 MiB pay for 555 events of 30 times 2,016 bytes.
+    assert_eq!(table(&notes["rows"], &["prop.0", "events"]), json!([["(other)", 5], ["of a reader", 2]]));
+    assert_eq!(app.read("/stats/query?metrics=events&prop.0=with+a+key").await["total"]["events"], 1);
+    assert_eq!(top(&app, "page").await["/still-listed"], 1);
 }
 
 #[tokio::test]
