@@ -10,9 +10,12 @@ use super::metric::{Figure, Metric};
 use super::query::{Query, View};
 use super::scan::groups_of;
 use crate::engine::detail::Detail;
-use crate::error::Result;
+use crate::error::{Code, Result};
 use crate::http::csv;
 use crate::time::format_time;
+
+/// Many rows can repeat one long name, so the bound on the groups' names is none on a page's.
+const MOST_PAGE_BYTES: usize = 16 << 20;
 
 pub struct Answer {
     pub total: Row,
@@ -45,11 +48,11 @@ pub async fn answer(query: Query, view: View, detail: &mut Detail) -> Result<Ans
     if query.measures(Metric::ConversionRate) {
         audiences = groups_of(query.audience(), detail).await?;
     }
-    detail.compute(move || Ok(Findings { query, view, groups, audiences }.into_answer())).await
+    detail.compute(move || Findings { query, view, groups, audiences }.into_answer()).await
 }
 
 impl Findings {
-    fn into_answer(mut self) -> Answer {
+    fn into_answer(mut self) -> Result<Answer> {
         if let Some(timeline) = self.query.timeline.as_ref().filter(|_| self.query.by.is_empty()) {
             for point in 0..timeline.starts.len() as u32 {
                 self.groups.slot_of(point, &[]);
@@ -58,12 +61,19 @@ impl Findings {
         let View { offset, limit, .. } = self.view;
         let slots = self.slots_in_order();
         let total = |metric: &Metric| metric.of(&self.groups.total, self.audiences.total.visitors);
-        Answer {
+        let page = || slots.iter().copied().skip(offset).take(limit);
+        if page().flat_map(|slot| self.names(slot)).map(str::len).sum::<usize>() > MOST_PAGE_BYTES {
+            return Err(Code::QueryTooLarge.because(format!(
+                "these rows have more than {} MiB of names: ask for them in pages, with `limit` and `offset`",
+                MOST_PAGE_BYTES >> 20
+            )));
+        }
+        Ok(Answer {
             total: Row(self.view.metrics.iter().map(|metric| field(*metric, total(metric))).collect()),
-            rows: slots.iter().skip(offset).take(limit).map(|slot| self.row(*slot)).collect(),
+            rows: page().map(|slot| self.row(slot)).collect(),
             more: slots.len() > offset + limit,
             total_rows: self.view.has_total_rows.then_some(slots.len()),
-        }
+        })
     }
 
     fn slots_in_order(&self) -> Vec<usize> {

@@ -1,8 +1,10 @@
 //! What a query can filter and group by. The API calls these dimensions; some are stored, and the rest derived.
 
+use std::sync::Arc;
+
 use crate::catalog::sites::Goal;
 use crate::engine::Dimension;
-use crate::engine::detail::Column;
+use crate::engine::detail::{Column, TextTest, WantedProperties};
 use crate::spelling;
 
 pub const PROPERTY_PREFIX: &str = "prop.";
@@ -84,10 +86,22 @@ impl Facet {
         matches!(self, Self::Channel) || matches!(self, Self::Stored(dimension) if dimension.is_closed())
     }
 
+    /// The properties that it reads, of which `matters` picks the values, or for `prop` the names.
+    pub fn properties(&self, matters: TextTest) -> Option<WantedProperties> {
+        match self.clone() {
+            Self::Property(own) => {
+                Some(WantedProperties { name: Arc::new(move |name| name == own), value: Some(matters) })
+            }
+            Self::PropertyName => Some(WantedProperties { name: matters, value: None }),
+            _ => None,
+        }
+    }
+
+    /// All but that of [properties](Self::properties).
     pub fn columns(&self) -> Vec<Column> {
         let dimensions: &[Dimension] = match self {
             Self::Stored(dimension) => &[*dimension],
-            Self::Property(_) | Self::PropertyName => return vec![Column::Properties],
+            Self::Property(_) | Self::PropertyName => &[],
             Self::Goal(_) | Self::EntryPage | Self::ExitPage => &[Dimension::Page, Dimension::Event],
             Self::Source => &[Dimension::UtmSource, Dimension::Ref, Dimension::Referrer],
             Self::Channel => &[Dimension::UtmSource, Dimension::Ref, Dimension::Referrer, Dimension::UtmMedium],

@@ -1,12 +1,15 @@
 //! The filters of a query or a funnel, as its parameters give them.
 
-use super::facet::Facet;
+use std::sync::Arc;
+
+use super::facet::{Facet, PROPERTY_PREFIX};
 use super::sources::{self, Channel};
 use crate::agent;
 use crate::catalog::sites::{Goal, host_of};
 use crate::engine::Dimension;
+use crate::engine::detail::WantedProperties;
 use crate::error::{Code, Error, Result};
-use crate::http::Fields;
+use crate::http::Form;
 use crate::spelling::{self, NONE, Pattern, typed_page};
 use crate::text::cut;
 
@@ -26,10 +29,10 @@ pub struct Filter {
 }
 
 impl Filter {
-    /// Every parameter that is none of `others` must be a filter. A blank one asks for nothing.
-    pub fn read_all(parameters: &Fields, others: &[&str], goals: &[Goal]) -> Result<Vec<Self>> {
+    /// Every parameter that has not been read must be a filter. A blank one asks for nothing.
+    pub fn read_rest(form: &Form, goals: &[Goal]) -> Result<Vec<Self>> {
         let mut filters: Vec<Self> = Vec::new();
-        for (position, (name, value)) in parameters.pairs().filter(|(name, _)| !others.contains(name)).enumerate() {
+        for (position, (name, field)) in form.take(|_| true).enumerate() {
             if position == MOST_VALUES || filters.len() > MOST_FILTERS {
                 let limits = format!("at most {MOST_FILTERS} filters, with {MOST_VALUES} values together");
                 return Err(Code::QueryTooLarge.because(format!("a query may have {limits}")));
@@ -38,8 +41,8 @@ impl Filter {
             if known == filters.len() {
                 filters.push(Self::named(name, goals)?);
             }
-            if !value.is_empty() {
-                filters[known].add(&value).map_err(|cause| Error::field(name, cause))?;
+            if let Some(value) = field.as_text(name)?.filter(|value| !value.is_empty()) {
+                filters[known].add(value).map_err(|cause| Error::field(name, cause))?;
             }
         }
         filters.retain(|filter| !filter.values.is_empty());
@@ -52,9 +55,16 @@ impl Filter {
         let is_negated = take_prefix(&mut rest, "not.");
         let is_pattern = take_prefix(&mut rest, "like.");
         let is_deed = take_prefix(&mut rest, "did.");
-        let facet = Facet::named(rest, goals).filter(|facet| !is_deed || facet.is_of_a_row()).ok_or_else(|| {
-            let forms = "DIMENSION, not.DIMENSION, like.DIMENSION, or for one of a row did.DIMENSION. Prefixes combine in that order";
-            Error::field(name, format!("is no filter: write {forms}. The dimensions are {}", Facet::listing()))
+        let takes = |facet: &Facet| !is_deed || facet.is_of_a_row();
+        let facet = Facet::named(rest, goals).filter(takes).ok_or_else(|| {
+            if ["not.", "like.", "did."].iter().any(|prefix| rest.starts_with(prefix)) {
+                return Error::field(name, "has its prefixes in another order than `not.like.did.`");
+            }
+            let prefixes = &name[..name.len() - rest.len()];
+            let facets =
+                Facet::all(&[]).filter(takes).map(|facet| facet.name()).chain([format!("{PROPERTY_PREFIX}NAME")]);
+            let known: Vec<String> = facets.map(|facet| format!("{prefixes}{facet}")).collect();
+            Error::unknown_name(name, &Vec::from_iter(known.iter().map(String::as_str)))
         })?;
         Ok(Self { name: name.to_owned(), facet, is_negated, is_pattern, is_deed, values: Vec::new() })
     }
@@ -115,6 +125,12 @@ impl Filter {
     /// All the names that it matches, if they can be listed.
     pub fn exact_values(&self) -> Option<&[String]> {
         (!self.is_pattern && !self.facet.is_closed()).then_some(&self.values)
+    }
+
+    /// A text that it does not name is as good as none, unless it names that.
+    pub fn properties(&self) -> Option<WantedProperties> {
+        let (filter, names_none) = (self.clone(), self.names(NONE));
+        self.facet.properties(Arc::new(move |text| names_none || filter.names(text)))
     }
 
     /// Whether it keeps some rows of a visit and not others.

@@ -4,6 +4,8 @@ use std::ops::ControlFlow;
 use std::sync::Arc;
 
 use foldhash::HashMap;
+use serde::Deserialize;
+use utoipa::IntoParams;
 
 use super::facet::Facet;
 use super::filter::Filter;
@@ -14,10 +16,23 @@ use super::selection::Criteria;
 use crate::catalog::sites::{Goal, MOST_STAGES, Site};
 use crate::engine::detail::{Cell, Column, Columns, Piece, Scanner, Table};
 use crate::error::{Error, Result};
-use crate::http::Fields;
+use crate::http::{Form, RangeParameters, Whole};
 use crate::text::cut;
 
-const OTHER_PARAMETERS: [&str; 9] = ["site", "from", "to", "date", "format", "_", "stage", "funnel", "within"];
+type Seconds = Whole<0, { u32::MAX }>;
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct FunnelParameters<'a> {
+    /// 2 to 8 of `page:PATTERN`, `event:NAME` or `goal:NAME`.
+    #[serde(default, borrow)]
+    stage: Vec<&'a str>,
+    /// In place of `stage`: the name of one of the site's `funnels`.
+    funnel: Option<&'a str>,
+    /// The most seconds from the first stage to any other.
+    #[param(inline)]
+    within: Option<Seconds>,
+}
 
 /// For each stage, the visitors who reach it.
 type Reach = [u64; MOST_STAGES];
@@ -66,18 +81,19 @@ struct Walks {
 }
 
 impl Funnel {
-    pub fn read(parameters: &Fields, site: &Site, now: i64) -> Result<Self> {
+    /// Whatever of the form has not been read yet, and is none of its own parameters, must be a filter.
+    pub fn read(form: &Form, site: &Site, now: i64) -> Result<Self> {
+        let (FunnelParameters { stage: given, funnel, within }, range) = (form.read()?, RangeParameters::of(form)?);
         let (zone, goals) = (site.zone(), &site.settings.goals);
-        let filters = Filter::read_all(parameters, &OTHER_PARAMETERS, goals)?;
+        let filters = Filter::read_rest(form, goals)?;
         if let Some(filter) = filters.iter().find(|filter| filter.picks_rows()) {
             return Err(Error::field(
                 &filter.name,
                 "picks rows, and a funnel takes only filters of visits: make it a `stage`, or use `did.`",
             ));
         }
-        let range = parameters.range().resolve_exactly(zone, now)?;
-        let given: Vec<&str> = parameters.parameters("stage").collect();
-        let stages = match parameters.parameter("funnel") {
+        let range = range.resolve_exactly(zone, now)?;
+        let stages = match funnel {
             Some(_) if !given.is_empty() => return Err(Error::field("funnel", "cannot be combined with `stage`")),
             Some(name) => {
                 let saved = site.settings.funnels.iter().find(|funnel| funnel.name == name);
@@ -88,10 +104,7 @@ impl Funnel {
             }
             None => Goal::of_stages("stage", &given, goals)?,
         };
-        let within = parameters
-            .number("within", 0..=u32::MAX)
-            .map_err(|_| Error::field("within", "must be a whole number of seconds, such as 3600"))?;
-        let within_millis = within.map_or(i64::MAX, |seconds| i64::from(seconds) * 1000);
+        let within_millis = within.map_or(i64::MAX, |seconds| i64::from(seconds.0) * 1000);
         Ok(Self { criteria: Criteria { zone, range, filters }, stages, within_millis })
     }
 

@@ -63,6 +63,10 @@ impl<'a> Labels<'a> {
         if let Names::Several(names) = &self.names { names[code as usize].len() } else { 1 }
     }
 
+    pub fn most_names(&self) -> usize {
+        if let Names::Several(names) = &self.names { names.iter().map(Vec::len).fold(1, usize::max) } else { 1 }
+    }
+
     /// `choice` matters only where the code has several.
     #[inline]
     pub fn name(&self, code: u32, choice: usize) -> &'a str {

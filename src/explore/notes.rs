@@ -15,6 +15,8 @@ use crate::engine::detail::Cell;
 /// For the notes of one pass, by all of its threads.
 const MOST_BYTES: usize = 40 << 20;
 const NOTES_IN_A_SLICE: usize = 8192;
+/// Enough for any ordinary run.
+const KEPT_CAPACITY: usize = 1 << 18;
 
 #[derive(Clone, Default)]
 pub struct Budget(Arc<AtomicUsize>);
@@ -59,7 +61,7 @@ impl<T: Copy> Notes<T> {
         self.facts.truncate(length);
     }
 
-    /// Ends a piece's run. Breaks if the pass has too many notes.
+    /// Ends a run, which is a piece's or a part of one. Breaks if the pass has too many notes.
     pub fn end_run(&mut self, date: NaiveDate) -> ControlFlow<()> {
         let bytes = size_of_val(&self.visitors[..]) + size_of_val(&self.facts[..]);
         if bytes > 0 {
@@ -67,6 +69,8 @@ impl<T: Copy> Notes<T> {
             self.runs.push(Run { date, visitors: self.visitors.clone(), facts: self.facts.clone() });
             self.visitors.clear();
             self.facts.clear();
+            self.visitors.shrink_to(KEPT_CAPACITY);
+            self.facts.shrink_to(KEPT_CAPACITY);
         }
         let spent = self.budget.0.fetch_add(bytes, Ordering::Relaxed) + bytes;
         if spent > MOST_BYTES { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }

@@ -1,5 +1,8 @@
 //! A request to `/stats/query`, checked and in parts.
 
+use serde::Deserialize;
+use utoipa::IntoParams;
+
 use super::facet::Facet;
 use super::filter::Filter;
 use super::groups::{MOST_FACETS, MOST_GROUPS};
@@ -8,29 +11,32 @@ use super::selection::Criteria;
 use super::timeline::{Timeline, Width};
 use crate::catalog::sites::Site;
 use crate::error::{Error, Result};
-use crate::http::Fields;
 use crate::http::csv::Format;
+use crate::http::{Form, Limit, ListParameters, Offset, RangeParameters};
 use crate::spelling::Search;
 use crate::text::cut;
 
-const OTHER_PARAMETERS: [&str; 14] = [
-    "site",
-    "from",
-    "to",
-    "date",
-    "format",
-    "_",
-    "metrics",
-    "by",
-    "step",
-    "sort",
-    "limit",
-    "offset",
-    "total_rows",
-    "search",
-];
-const USUAL_LIMIT: u32 = 100;
-const LARGEST_LIMIT: u32 = 10_000;
+const USUAL_LIMIT: usize = 100;
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct QueryParameters<'a> {
+    /// With commas between: `pv` and `uv` (the default), `events`, `visits`, `bounce_rate`, `visit_duration`, `views_per_visit`, `value`, `conversion_rate`.
+    #[serde(default, borrow)]
+    metrics: Vec<&'a str>,
+    /// Up to three dimensions, with commas between: any that can be filtered.
+    #[serde(default, borrow)]
+    by: Vec<&'a str>,
+    /// `hour`, `day`, `week` or `month`. It adds `start` to rows.
+    step: Option<&'a str>,
+    /// A metric, largest first.
+    sort: Option<&'a str>,
+    /// Up to 10,000, or for CSV `all`. Defaults to 100.
+    limit: Option<&'a str>,
+    /// Rows to skip.
+    #[param(inline)]
+    offset: Option<Offset>,
+}
 
 /// All that decides the groups and their sums.
 #[derive(Clone)]
@@ -53,17 +59,22 @@ pub struct View {
 }
 
 impl Query {
-    pub fn read(parameters: &Fields, site: &Site, now: i64) -> Result<(Self, View)> {
-        let (zone, goals) = (site.zone(), &site.settings.goals);
-        let filters = Filter::read_all(parameters, &OTHER_PARAMETERS, goals)?;
-        let width = parameters.parameter("step").map(Width::named).transpose()?;
+    /// Whatever of the form has not been read yet, and is none of its own parameters, must be a filter.
+    pub fn read(form: &Form, format: Format, site: &Site, now: i64) -> Result<(Self, View)> {
+        let (parameters, list, range): (QueryParameters, ListParameters, _) =
+            (form.read()?, form.read()?, RangeParameters::of(form)?);
+        let (zone, filters) = (site.zone(), Filter::read_rest(form, &site.settings.goals)?);
+        let width = parameters.step.map(Width::named).transpose()?;
         let range = match width {
-            Some(width) => parameters.range().resolve(width.step(), zone, now)?,
-            None => parameters.range().resolve_exactly(zone, now)?,
+            Some(width) => range.resolve(width.step(), zone, now)?,
+            None => range.resolve_exactly(zone, now)?,
         };
         let timeline = width.map(|width| Timeline::new(width, range, zone)).transpose()?;
-        let by = read_by(parameters, site, &filters)?;
-        let view = View::read(parameters, &by, timeline.is_some() && by.is_empty())?;
+        let by = read_by(&parameters.by, site, &filters)?;
+        let mut view = View::read(&parameters, &list, format, &by)?;
+        if timeline.is_some() && by.is_empty() {
+            view.limit = MOST_GROUPS;
+        }
         let measured = view.metrics.iter().copied().chain(view.sort).collect();
         Ok((Self { criteria: Criteria { zone, range, filters }, by, timeline, measured }, view))
     }
@@ -81,6 +92,13 @@ impl Query {
         self.measures(Metric::Value) || self.by.iter().any(Facet::is_private) || self.criteria.is_private()
     }
 
+    /// Whether the answer depends on which rows are of one visit or visitor.
+    pub fn joins_rows(&self) -> bool {
+        self.measured.iter().any(|metric| !matches!(metric, Metric::Pv | Metric::Events | Metric::Value))
+            || self.by.iter().any(|facet| !facet.is_of_a_row())
+            || self.criteria.filters.iter().any(|filter| !filter.picks_rows())
+    }
+
     /// The query for the visitors of which its conversion rates are shares.
     pub fn audience(&self) -> Self {
         let mut audience = Self { measured: vec![Metric::Uv], ..self.clone() };
@@ -91,9 +109,9 @@ impl Query {
 }
 
 impl View {
-    fn read(parameters: &Fields, by: &[Facet], is_curve: bool) -> Result<Self> {
+    fn read(parameters: &QueryParameters, list: &ListParameters, format: Format, by: &[Facet]) -> Result<Self> {
         let mut metrics = Vec::new();
-        for name in listed(parameters, "metrics") {
+        for name in listed(&parameters.metrics) {
             let metric = Metric::named("metrics", name)?;
             if !metrics.contains(&metric) {
                 metrics.push(metric);
@@ -102,25 +120,24 @@ impl View {
         if metrics.is_empty() {
             metrics = vec![Metric::Pv, Metric::Uv];
         }
-        let sort = parameters.parameter("sort").map(|name| Metric::named("sort", name)).transpose()?;
-        let offset = parameters.number("offset", 0..=u32::MAX)?.unwrap_or(0) as usize;
-        let limit = match parameters.parameter("limit") {
-            Some("all") if Format::of(parameters)? == Format::Csv => MOST_GROUPS,
+        let sort = parameters.sort.map(|name| Metric::named("sort", name)).transpose()?;
+        let offset = parameters.offset.as_ref().map_or(0, |offset| offset.0 as usize);
+        let limit = match parameters.limit {
+            None => USUAL_LIMIT,
+            Some("all") if format == Format::Csv => MOST_GROUPS,
             Some("all") => return Err(Error::field("limit", "can be `all` only with `format=csv`")),
-            _ => parameters.number("limit", 1..=LARGEST_LIMIT)?.unwrap_or(USUAL_LIMIT) as usize,
+            Some(limit) => Limit::parse(limit).map_err(|cause| Error::field("limit", cause))?.0 as usize,
         };
-        let has_total_rows = parameters.switch("total_rows")?;
-        let search = parameters.search_among(by)?;
-        Ok(Self { metrics, sort, search, offset, has_total_rows, limit: if is_curve { MOST_GROUPS } else { limit } })
+        Ok(Self { metrics, sort, search: list.search_among(by)?, offset, limit, has_total_rows: list.total_rows })
     }
 }
 
 /// Names with commas between, or given one by one.
-fn listed<'a>(parameters: &'a Fields, name: &'a str) -> impl Iterator<Item = &'a str> {
-    parameters.parameters(name).flat_map(|list| list.split(',')).map(str::trim).filter(|name| !name.is_empty())
+fn listed<'a>(lists: &[&'a str]) -> impl Iterator<Item = &'a str> {
+    lists.iter().flat_map(|list| list.split(',')).map(str::trim).filter(|name| !name.is_empty())
 }
 
-fn read_by(parameters: &Fields, site: &Site, filters: &[Filter]) -> Result<Vec<Facet>> {
+fn read_by(names: &[&str], site: &Site, filters: &[Filter]) -> Result<Vec<Facet>> {
     // A row may reach other goals too, but whoever asks for some expects a line for each of those alone.
     let picks_goals =
         |filter: &&Filter| matches!(filter.facet, Facet::Goal(_)) && filter.picks_rows() && !filter.is_negated;
@@ -129,7 +146,7 @@ fn read_by(parameters: &Fields, site: &Site, filters: &[Filter]) -> Result<Vec<F
     goals.retain(|goal| goal_filters.is_empty() || goal_filters.iter().any(|filter| filter.names(&goal.name)));
 
     let mut by: Vec<Facet> = Vec::new();
-    for name in listed(parameters, "by") {
+    for name in listed(names) {
         let facet = Facet::named(name, &goals).ok_or_else(|| {
             Error::field("by", format!("has {:?}, but the dimensions are {}", cut(name, 80), Facet::listing()))
         })?;

@@ -9,16 +9,15 @@ use utoipa::ToSchema;
 use utoipa_axum::routes;
 
 use super::answer::{Answer, Row, answer, header};
-use super::funnel::Funnel;
+use super::funnel::{Funnel, FunnelParameters};
 use super::parameters::{RowFilters, VisitFilters};
 use super::passes::in_passes;
-use super::query::Query;
+use super::query::{Query, QueryParameters};
 use crate::catalog::sites::Site;
-use crate::engine::detail::Detail;
+use crate::engine::detail::{Detail, Visitors};
 use crate::error::{Code, Error, Result};
 use crate::http::csv::{self, Format};
-use crate::http::openapi::{FormatParameter, ListParameters, RangeParameters, SiteParameter};
-use crate::http::{Call, Need, Routes};
+use crate::http::{Call, Form, FormatParameter, ListParameters, Need, RangeParameters, Routes, SiteParameter};
 use crate::time::Range;
 use crate::turns::Caller;
 
@@ -62,28 +61,20 @@ struct Stage {
 
 /// Exact metrics by any dimensions, with any filters
 ///
-/// Different filters must all hold. An unknown parameter is refused, except `_`.
+/// Different filters must all hold.
 #[utoipa::path(get, path = "/stats/query", tag = "Stats", security(("key" = ["read"]), ()),
-    extensions(("x-strict" = json!(true))),
-    params(
-        SiteParameter, RangeParameters,
-        ("metrics" = Option<String>, Query, explode, description = "With commas between: `pv` and `uv` (the default), `events`, `visits`, `bounce_rate`, `visit_duration`, `views_per_visit`, `value`, `conversion_rate`"),
-        ("by" = Option<String>, Query, explode, description = "Up to three dimensions, with commas between: any that can be filtered"),
-        ("step" = Option<String>, Query, description = "`hour`, `day`, `week` or `month`; adds `start` to rows"),
-        ("sort" = Option<String>, Query, description = "A metric, largest first"),
-        ("limit" = Option<String>, Query, description = "Up to 10,000, or for CSV `all`. Defaults to 100"),
-        ("offset" = Option<u32>, Query), ListParameters,
-        FormatParameter, RowFilters, VisitFilters),
+    params(SiteParameter, RangeParameters, QueryParameters, ListParameters, FormatParameter, RowFilters, VisitFilters),
     responses((status = 200, description = "One page of rows", content((QueryAnswer = "application/json"), (String = "text/csv")))))]
 async fn query(call: Call) -> Result<Response> {
-    let (site, parameters) = (current_site(&call).await?, call.query());
-    let format = Format::of(&parameters)?;
-    let (query, view) = Query::read(&parameters, &site, call.app.clock.seconds())?;
+    let form = call.query();
+    let (site, format) = (current_site(&call, &form).await?, Format::of(&form)?);
+    let (query, view) = Query::read(&form, format, &site, call.app.clock.seconds())?;
     if query.is_private() {
         require_read_key(&call, &site)?;
     }
     let (header, is_grouped) = (header(&query, &view), query.is_grouped());
-    let mut detail = detail_of(&call, &site, query.criteria.range).await?;
+    let visitors = if query.joins_rows() { visitors_for(&call, &site) } else { Visitors::ByName };
+    let mut detail = detail_of(&call, &site, query.criteria.range, visitors).await?;
     let Answer { total, rows, more, total_rows } = in_time(&call, answer(query, view, &mut detail)).await?;
     if format == Format::Json {
         let (site, timezone) = (site.name.clone(), site.zone().name());
@@ -96,25 +87,19 @@ async fn query(call: Call) -> Result<Response> {
 
 /// How many visitors get through some stages, in order
 ///
-/// A visitor may take any number of visits, with other rows between. An unknown parameter is refused, except `_`.
+/// A visitor may take any number of visits, with other rows between.
 #[utoipa::path(get, path = "/stats/funnel", tag = "Stats", security(("key" = ["read"]), ()),
-    extensions(("x-strict" = json!(true))),
-    params(
-        SiteParameter, RangeParameters,
-        ("stage" = Option<Vec<String>>, Query, description = "2 to 8 of `page:PATTERN`, `event:NAME` or `goal:NAME`"),
-        ("funnel" = Option<String>, Query, description = "In place of `stage`: the name of one of the site's `funnels`"),
-        ("within" = Option<u32>, Query, description = "The most seconds from the first stage to any other"),
-        FormatParameter, VisitFilters),
+    params(SiteParameter, RangeParameters, FunnelParameters, FormatParameter, VisitFilters),
     responses((status = 200, description = "The stages, in order", content((FunnelAnswer = "application/json"), (String = "text/csv")))))]
 async fn funnel(call: Call) -> Result<Response> {
-    let (site, parameters) = (current_site(&call).await?, call.query());
-    let format = Format::of(&parameters)?;
-    let funnel = Funnel::read(&parameters, &site, call.app.clock.seconds())?;
+    let form = call.query();
+    let (site, format) = (current_site(&call, &form).await?, Format::of(&form)?);
+    let funnel = Funnel::read(&form, &site, call.app.clock.seconds())?;
     if funnel.criteria.is_private() {
         require_read_key(&call, &site)?;
     }
     let names: Vec<String> = funnel.stages.iter().map(|stage| stage.name.clone()).collect();
-    let mut detail = detail_of(&call, &site, funnel.criteria.range).await?;
+    let mut detail = detail_of(&call, &site, funnel.criteria.range, visitors_for(&call, &site)).await?;
     let reach = in_time(&call, in_passes(&mut detail, funnel)).await?;
     let stages = names.into_iter().zip(reach).map(|(stage, uv)| Stage { stage, uv }).collect();
     let answer = FunnelAnswer { site: site.name.clone(), timezone: site.zone().name(), stages };
@@ -123,9 +108,9 @@ async fn funnel(call: Call) -> Result<Response> {
 }
 
 /// Goals and retention decide the answer, so a change on another replica must be known here.
-async fn current_site(call: &Call) -> Result<Arc<Site>> {
+async fn current_site(call: &Call, form: &Form<'_>) -> Result<Arc<Site>> {
     call.app.catalog.refresh().await?;
-    call.site(&call.query(), Need::Stats).await
+    call.site(form, Need::Stats).await
 }
 
 fn require_read_key(call: &Call, site: &Site) -> Result<()> {
@@ -133,9 +118,14 @@ fn require_read_key(call: &Call, site: &Site) -> Result<()> {
     call.known_site(Some(&site.name), Need::Read).map(drop).map_err(explain)
 }
 
-async fn detail_of(call: &Call, site: &Site, range: Range) -> Result<Detail> {
+/// Without a read key, nobody learns about a person by sending rows under their name.
+fn visitors_for(call: &Call, site: &Site) -> Visitors {
+    if require_read_key(call, site).is_ok() { Visitors::ByName } else { Visitors::BySender }
+}
+
+async fn detail_of(call: &Call, site: &Site, range: Range, visitors: Visitors) -> Result<Detail> {
     let first_kept = site.settings.first_detail_date(call.app.clock.seconds());
-    call.app.engine.detail(site.reference(), call.caller(), range, first_kept).await
+    call.app.engine.detail(site.reference(), call.caller(), range, first_kept, visitors).await
 }
 
 async fn in_time<T>(call: &Call, work: impl Future<Output = Result<T>>) -> Result<T> {

@@ -10,7 +10,7 @@ use super::passes::{Inquiry, in_passes};
 use super::query::Query;
 use super::returns::{Returns, TOTAL_ONLY};
 use super::selection::Pick;
-use super::sorter::Sorter;
+use super::sorter::{Sorted, Sorter};
 use super::timeline::Width;
 use crate::engine::detail::{Cell, Column, Columns, Detail, Piece, Scanner, Table};
 use crate::error::Result;
@@ -48,6 +48,7 @@ struct Adder {
     groups: Groups,
     /// For each slot.
     latest: Vec<Source>,
+    latest_of_total: Source,
     pieces: u32,
     /// Each has a slot.
     notes: Notes<u32>,
@@ -74,6 +75,7 @@ impl Inquiry for Scan {
             .criteria
             .columns()
             .with(query.by.iter().flat_map(|facet| facet.columns()))
+            .with_properties(query.by.iter().filter_map(|facet| facet.properties(Arc::new(|_| true))))
             .with(self.wants_visitors.then_some(Column::Visitors))
             .with((is_hourly || query.measures(Metric::VisitDuration)).then_some(Column::Times))
             .with(query.measures(Metric::Value).then_some(Column::Amounts))
@@ -81,7 +83,14 @@ impl Inquiry for Scan {
 
     fn scanner(self: Arc<Self>, budget: Budget) -> Adder {
         let notes = Notes::new(budget);
-        Adder { scan: self, groups: Groups::default(), latest: Vec::new(), pieces: 0, notes }
+        Adder {
+            scan: self,
+            groups: Groups::default(),
+            latest: Vec::new(),
+            latest_of_total: Source::default(),
+            pieces: 0,
+            notes,
+        }
     }
 
     fn gather(&self, found: &mut Groups, adders: Vec<Adder>, cell: Cell, threads: usize) -> Result<()> {
@@ -113,15 +122,27 @@ impl Inquiry for Scan {
 
 impl Scanner for Adder {
     fn scan(&mut self, piece: &Piece) -> Result<ControlFlow<()>> {
-        let (scan, table) = (&*self.scan, piece.table);
+        let scan = self.scan.clone();
         let sorter = Sorter::new(&scan.query, piece);
-        let picks = scan.query.criteria.select(piece).picks(table, sorter.goes_row_by_row());
-        let sorted = scan.query.is_grouped().then(|| sorter.sort(&picks, &mut self.groups)).transpose()?;
-        self.latest.resize(self.groups.sums.len(), Source::default());
+        let picks = scan.query.criteria.select(piece).picks(piece.table, sorter.goes_row_by_row());
         self.pieces += 1;
+        for picks in picks.chunks(sorter.picks_at_once()) {
+            let sorted = scan.query.is_grouped().then(|| sorter.sort(picks, &mut self.groups)).transpose()?;
+            self.add(piece.table, picks, sorted);
+            if self.notes.end_run(piece.date).is_break() {
+                return Ok(ControlFlow::Break(()));
+            }
+        }
+        Ok(ControlFlow::Continue(()))
+    }
+}
 
-        let (mut total, mut latest_of_total) = (self.groups.total, Source::default());
-        for (position, pick) in picks.into_iter().enumerate() {
+impl Adder {
+    fn add(&mut self, table: &Table, picks: &[Pick], sorted: Option<Sorted>) {
+        let scan = &*self.scan;
+        self.latest.resize(self.groups.sums.len(), Source::default());
+        let (mut total, mut latest_of_total) = (self.groups.total, self.latest_of_total);
+        for (position, &pick) in picks.iter().enumerate() {
             let addend = Addend::of(table, self.pieces, pick, scan.wants_visits);
             let is_new_visitor = addend.add_to(&mut total, &mut latest_of_total);
             if scan.noting == Noting::Total {
@@ -136,8 +157,7 @@ impl Scanner for Adder {
                 }
             }
         }
-        self.groups.total = total;
-        Ok(self.notes.end_run(piece.date))
+        (self.groups.total, self.latest_of_total) = (total, latest_of_total);
     }
 }
 
@@ -164,7 +184,7 @@ impl Addend {
             source: Source { piece, visit: visit as u32, visitor: table.visitors.get(visit).copied().unwrap_or(0) },
             page_views: page_views as u64,
             events: (pick.rows().len() - page_views) as u64,
-            amount: table.amounts.get(pick.rows()).map(|amounts| amounts.iter().copied().map(i128::from).sum()),
+            amount: table.sum_of_amounts(pick.rows()),
             whole_visit: wants_visit.then(|| WholeVisit::of(table, visit)),
         }
     }

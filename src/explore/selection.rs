@@ -56,6 +56,7 @@ impl Criteria {
             .with([Column::Text(Dimension::Event)])
             .with(cuts_a_day.then_some(Column::Times))
             .with(self.filters.iter().flat_map(|filter| filter.facet.columns()))
+            .with_properties(self.filters.iter().filter_map(Filter::properties))
     }
 
     pub fn select(&self, piece: &Piece) -> Selection {

@@ -11,6 +11,8 @@ use crate::error::Result;
 
 /// Past this many combinations for each pick, those that occur are numbered anew.
 const MOST_PLACES_PER_PICK: usize = 8;
+/// A row can be in thousands of groups, so picks are sorted in runs that have no more slots than this.
+const SLOTS_AT_ONCE: usize = 1 << 18;
 
 pub struct Sorter<'a> {
     table: &'a Table,
@@ -66,6 +68,10 @@ impl<'a> Sorter<'a> {
     /// Otherwise all rows of a visit are in the same groups.
     pub fn goes_row_by_row(&self) -> bool {
         !self.later_starts.is_empty() || self.axes.iter().any(|axis| axis.is_of_a_row)
+    }
+
+    pub fn picks_at_once(&self) -> usize {
+        (SLOTS_AT_ONCE / self.axes.iter().map(|axis| axis.labels.most_names()).product::<usize>()).max(1)
     }
 
     /// Makes the groups that are new.

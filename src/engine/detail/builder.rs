@@ -1,25 +1,34 @@
 //! From rows in any order to a [`Table`]. This is the one place where visits are cut.
 //!
-//! What belongs to a visit is kept only for its first row. No answer loses by that: rows are only
-//! ever added, so one that is not the first of a visit never becomes it.
+//! What belongs to a visit is kept only for its first row, and for the first of each [sender's](Senders). No
+//! answer loses by that: rows are only ever added, so one that is not the first of a visit never becomes it.
 
 use std::cmp::Reverse;
+use std::ops::Range;
 
 use indexmap::IndexSet;
 
-use super::table::{Properties, weight_of};
-use super::{Cell, Dictionary, Table, Texts};
+use super::senders::Senders;
+use super::table::{Properties, stored_amount, weight_of};
+use super::{Cell, Columns, Dictionary, Table, Texts, WantedProperties};
+use crate::engine::journal::Naming;
 use crate::engine::{Dimension, Record};
 
 /// A longer pause ends a visit.
-const LONGEST_PAUSE_MILLIS: u32 = 30 * 60 * 1000;
+pub const LONGEST_PAUSE_MILLIS: u32 = 30 * 60 * 1000;
+/// About what a row, a property and a distinct text take while a table is finished or scanned, beside the text itself.
+const BYTES_OF_A_ROW: usize = 48;
+const BYTES_OF_A_PROPERTY: usize = 32;
+const BYTES_OF_A_TEXT: usize = 64;
 
 /// Rows of equal visitor and time stay in the order in which they are added.
 #[derive(Default)]
 pub struct Builder {
     places: Vec<Place>,
-    /// This and the columns of text may end before the last row.
+    /// These two and the columns of text may end before the last row.
     amounts: Vec<i64>,
+    senders: Vec<u64>,
+    has_unknown_senders: bool,
     texts: [TextsBuilder; Dimension::ALL.len()],
     property_rows: Vec<u32>,
     property_names: TextsBuilder,
@@ -28,9 +37,9 @@ pub struct Builder {
 
 /// Its fields are in the order by which rows are sorted.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-struct Place {
+pub struct Place {
     visitor: u64,
-    time: u32,
+    pub time: u32,
     row: u32,
 }
 
@@ -42,10 +51,13 @@ struct TextsBuilder {
 }
 
 impl Builder {
-    pub fn add_record(&mut self, pseudonym: u64, time: u32, record: &Record) {
+    /// `sender` is 0 unless the visitor was named without a key.
+    pub fn add_record(&mut self, pseudonym: u64, sender: u64, time: u32, record: &Record) {
         let row = self.places.len();
         self.places.push(Place { visitor: pseudonym, time, row: row as u32 });
-        set_at(&mut self.amounts, row, record.amount.unwrap_or(0));
+        set_at(&mut self.amounts, row, stored_amount(record.amount));
+        set_at(&mut self.senders, row, sender);
+        self.has_unknown_senders |= record.naming == Naming::Unknown;
         for value in &record.values {
             self.texts[value.dimension as usize].set(row, &value.text);
         }
@@ -56,8 +68,12 @@ impl Builder {
         }
     }
 
+    pub fn mark_senders_unknown(&mut self) {
+        self.has_unknown_senders = true;
+    }
+
     /// Adds the table's rows of this cell. It must have its visitors and times.
-    pub fn add_table(&mut self, table: &Table, cell: Cell) {
+    pub fn add_table(&mut self, table: &Table, cell: Cell, columns: &Columns) {
         let visits = table.visits_in(cell);
         if visits.is_empty() {
             return;
@@ -70,31 +86,101 @@ impl Builder {
             let place = |row: usize| Place { visitor, time: table.time(visit, row), row: own_row(row) as u32 };
             self.places.extend(table.rows_of(visit).map(place));
         }
-        if let Some(amounts) = table.amounts.get(rows.clone()) {
-            self.amounts.resize(first_new_row, 0);
-            self.amounts.extend(amounts);
-        }
+        extend_at(&mut self.amounts, first_new_row, table.amounts.get(rows.clone()));
         for dimension in Dimension::ALL {
             let (own, texts) = (&mut self.texts[dimension as usize], table.texts(dimension));
             if dimension.is_of_a_row() {
-                own.copy(texts, rows.clone(), own_row);
+                own.copy(texts, rows.clone().map(|row| (row, own_row(row))));
             } else {
-                own.copy(texts, visits.clone(), |visit| own_row(table.rows_of(visit).start));
+                own.copy(texts, visits.clone().map(|visit| (visit, own_row(table.rows_of(visit).start))));
             }
         }
 
-        let properties = &table.properties;
-        let positions = properties.positions_of(rows.clone());
-        let first_new_position = self.property_rows.len();
-        let own_position = |position: usize| first_new_position + position - positions.start;
-        self.property_names.copy(&properties.names, positions.clone(), own_position);
-        self.property_values.copy(&properties.values, positions.clone(), own_position);
-        self.property_rows.extend(properties.rows[positions].iter().map(|row| own_row(*row as usize) as u32));
+        let senders = &table.senders;
+        self.has_unknown_senders |= senders.are_unknown;
+        extend_at(&mut self.senders, first_new_row, senders.by_row.get(rows.clone()));
+        for (dimension, texts) in Senders::DIMENSIONS.into_iter().zip(&senders.texts) {
+            let first_rows = senders.first_rows.iter().map(|row| *row as usize).enumerate();
+            let in_cell = first_rows.filter(|(_, row)| rows.contains(row));
+            self.texts[dimension as usize].copy(texts, in_cell.map(|(position, row)| (position, own_row(row))));
+        }
+        self.add_properties(&table.properties, rows.clone(), own_row, &columns.properties);
+    }
+
+    /// The same, with each sender of a visitor's rows as a visitor of their own.
+    pub fn add_table_by_sender(&mut self, table: &Table, cell: Cell, columns: &Columns) {
+        let first_new_row = self.places.len();
+        self.add_table(table, cell, columns);
+        let senders = std::mem::take(&mut self.senders);
+        for (place, sender) in self.places.iter_mut().zip(senders).skip(first_new_row) {
+            place.visitor = Senders::pseudonym(place.visitor, sender);
+        }
+    }
+
+    /// Adds for each of the cell's visits only as many rows as keep it from being cut, with its dimensions.
+    pub fn add_outline(&mut self, table: &Table, cell: Cell) {
+        for visit in table.visits_in(cell) {
+            for dimension in Senders::DIMENSIONS {
+                let texts = table.texts(dimension);
+                self.texts[dimension as usize].set(self.places.len(), texts.dictionary.value(texts.code(visit)));
+            }
+            let (start, end) = (table.starts[visit], table.time(visit, table.rows_of(visit).end - 1));
+            for time in (start..end).step_by(LONGEST_PAUSE_MILLIS as usize).chain([end]) {
+                self.places.push(Place { visitor: table.visitors[visit], time, row: self.places.len() as u32 });
+            }
+        }
+    }
+
+    fn add_properties(
+        &mut self,
+        from: &Properties,
+        rows: Range<usize>,
+        own_row: impl Fn(usize) -> usize,
+        wanted: &[WantedProperties],
+    ) {
+        let (mut names, mut values) = (Vec::new(), Vec::new());
+        for position in from.positions_of(rows) {
+            let [name, value] = [&from.names, &from.values].map(|texts| texts.dictionary.value(texts.code(position)));
+            let (mut needs_name, mut needs_value) = (false, false);
+            for wanted in wanted.iter().filter(|wanted| (wanted.name)(name)) {
+                match &wanted.value {
+                    Some(is_wanted) => needs_value |= is_wanted(value),
+                    None => needs_name = true,
+                }
+            }
+            let positions = (position, self.property_rows.len());
+            if needs_value {
+                values.push(positions);
+            }
+            if needs_value || needs_name {
+                names.push(positions);
+                self.property_rows.push(own_row(from.rows[position] as usize) as u32);
+            }
+        }
+        self.property_names.copy(&from.names, names.into_iter());
+        self.property_values.copy(&from.values, values.into_iter());
+    }
+
+    fn all_texts(&self) -> impl Iterator<Item = &TextsBuilder> {
+        self.texts.iter().chain([&self.property_names, &self.property_values])
     }
 
     pub fn weight(&self) -> i64 {
-        let all_texts = self.texts.iter().chain([&self.property_names, &self.property_values]);
-        weight_of(self.places.len(), self.property_rows.len(), all_texts.map(|texts| texts.text_bytes).sum())
+        weight_of(self.places.len(), self.property_rows.len(), self.all_texts().map(|texts| texts.text_bytes).sum())
+    }
+
+    /// About the most memory that it will take to finish and scan what it has.
+    pub fn peak_bytes(&self) -> usize {
+        // The text is here and in the finished dictionary at once.
+        let texts = self.all_texts().map(|texts| 2 * texts.text_bytes + texts.values.len() * BYTES_OF_A_TEXT);
+        self.places.len() * BYTES_OF_A_ROW + self.property_rows.len() * BYTES_OF_A_PROPERTY + texts.sum::<usize>()
+    }
+
+    /// The visitor who has most of the rows, if there is one.
+    pub fn into_busiest_visitor(mut self) -> Option<u64> {
+        let half = self.places.len().checked_sub(1)? / 2;
+        let median = self.places.select_nth_unstable(half).1.visitor;
+        (self.places.iter().filter(|place| place.visitor == median).count() > half).then_some(median)
     }
 
     pub fn finish(mut self) -> Table {
@@ -123,7 +209,19 @@ impl Builder {
             table.texts[dimension as usize] = self.texts[dimension as usize].finish(order);
         }
         table.properties = self.properties_in(&row_order);
+        table.senders = self.senders_in(&row_order, &table.first_rows);
         table
+    }
+
+    fn senders_in(&self, row_order: &[u32], first_rows: &[u32]) -> Senders {
+        let by_row = in_order(&self.senders, row_order);
+        if by_row.is_empty() {
+            return Senders { are_unknown: self.has_unknown_senders, ..Senders::default() };
+        }
+        let first_rows = Senders::later_first_rows(&by_row, &self.places, first_rows);
+        let order: Vec<u32> = first_rows.iter().map(|row| row_order[*row as usize]).collect();
+        let texts = Senders::DIMENSIONS.map(|dimension| self.texts[dimension as usize].finish(&order));
+        Senders { by_row, first_rows, texts, are_unknown: self.has_unknown_senders }
     }
 
     fn properties_in(&self, row_order: &[u32]) -> Properties {
@@ -160,15 +258,16 @@ impl TextsBuilder {
         set_at(&mut self.codes, position, code);
     }
 
-    fn copy(&mut self, from: &Texts, positions: std::ops::Range<usize>, own_position: impl Fn(usize) -> usize) {
+    /// Each pair is a position there and one here.
+    fn copy(&mut self, from: &Texts, positions: impl Iterator<Item = (usize, usize)>) {
         if from.codes.is_empty() {
             return;
         }
         let mut own_codes: Vec<Option<u32>> = vec![None; from.dictionary.code_count()];
-        for position in positions {
+        for (position, own_position) in positions {
             let code = from.codes[position];
             let own_code = *own_codes[code as usize].get_or_insert_with(|| self.code_of(from.dictionary.value(code)));
-            set_at(&mut self.codes, own_position(position), own_code);
+            set_at(&mut self.codes, own_position, own_code);
         }
     }
 
@@ -184,6 +283,7 @@ impl TextsBuilder {
         used.sort_unstable_by_key(|code| (Reverse(uses[*code]), &self.values[code - 1]));
 
         let mut dictionary = Dictionary::default();
+        dictionary.text.reserve_exact(used.iter().map(|code| self.values[code - 1].len()).sum());
         let mut new_codes = vec![0; uses.len()];
         for old_code in used {
             new_codes[old_code] = dictionary.push(&self.values[old_code - 1]);
@@ -194,9 +294,18 @@ impl TextsBuilder {
 
 /// A zero is left out, so a column that has nothing else takes no memory.
 fn set_at<T: Copy + Default + PartialEq>(column: &mut Vec<T>, position: usize, value: T) {
-    if value != T::default() {
+    if let Some(own) = column.get_mut(position) {
+        *own = value;
+    } else if value != T::default() {
         column.resize(position, T::default());
         column.push(value);
+    }
+}
+
+fn extend_at<T: Copy + Default>(column: &mut Vec<T>, position: usize, values: Option<&[T]>) {
+    if let Some(values) = values {
+        column.resize(position, T::default());
+        column.extend(values);
     }
 }
 

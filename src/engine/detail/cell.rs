@@ -13,7 +13,7 @@ impl Cell {
     pub const ALL: Self = Self { bits: 0, number: 0 };
     const BITS_OF_A_SPLIT: i32 = 2;
     /// A cell this narrow that is still heavy holds one busy visitor, whom no split would divide.
-    const MOST_BITS: i32 = 16;
+    pub(super) const MOST_BITS: i32 = 16;
 
     /// All pseudonyms, in at least this many equal parts.
     pub fn parts(count: usize) -> impl Iterator<Item = Self> {
@@ -27,6 +27,29 @@ impl Cell {
 
     pub(super) fn can_be_split(self) -> bool {
         self.bits < Self::MOST_BITS
+    }
+
+    /// The narrowest cell that splits can make for all pseudonyms from `first` to `last`.
+    pub(super) fn around(first: u64, last: u64) -> Self {
+        let shared = ((first ^ last).leading_zeros() as i32).min(Self::MOST_BITS);
+        let bits = shared - shared % Self::BITS_OF_A_SPLIT;
+        Self { bits, number: first.unbounded_shr(u64::BITS - bits as u32) as i32 }
+    }
+
+    /// Cells that together make this one, of which the last is the narrowest with that pseudonym.
+    pub(super) fn split_down_to(mut self, pseudonym: u64) -> Vec<Self> {
+        let mut cells = Vec::new();
+        while self.can_be_split() {
+            for child in self.children() {
+                if (child.first()..=child.last()).contains(&pseudonym) {
+                    self = child;
+                } else {
+                    cells.push(child);
+                }
+            }
+        }
+        cells.push(self);
+        cells
     }
 
     fn divided(self, bits: i32) -> impl Iterator<Item = Self> {

@@ -6,15 +6,17 @@ use chrono::NaiveDate;
 use futures_util::stream::BoxStream;
 use futures_util::{StreamExt, TryStreamExt};
 use sqlx::postgres::PgRow;
-use sqlx::{AssertSqlSafe, Row};
+use sqlx::{AssertSqlSafe, Connection, Row};
 use uuid::Uuid;
 
 use super::codec::{self, Packed};
 use super::lists::Writer;
-use super::{Cell, Column, Columns, Table};
+use super::{Cell, Column, Columns, HEAVIEST_CHUNK, Table};
 use crate::engine::SiteId;
 use crate::error::{Error, Result};
 use crate::stores::Transaction;
+
+const SLICE_BYTES: i32 = 1 << 20;
 
 /// What is known of a chunk without its columns.
 #[derive(Clone, Copy, sqlx::FromRow)]
@@ -28,6 +30,8 @@ pub struct Chunk {
     pub events: i32,
     #[sqlx(try_from = "i32")]
     pub weight: i64,
+    pub has_senders: bool,
+    pub has_unknown_senders: bool,
 }
 
 /// A table that is ready to be stored.
@@ -37,12 +41,36 @@ pub struct NewChunk {
     page_views: i32,
     events: i32,
     weight: i32,
+    has_unknown_senders: bool,
     /// In the order of [`Columns::all`].
     columns: Vec<Option<Vec<u8>>>,
 }
 
 /// Some columns of a chunk, still compressed.
 pub struct Fetched(PgRow);
+
+impl Chunk {
+    pub fn rows(&self) -> i64 {
+        i64::from(self.page_views) + i64::from(self.events)
+    }
+
+    pub fn is_oversized(&self) -> bool {
+        self.weight > HEAVIEST_CHUNK
+    }
+}
+
+/// Cuts chunks into runs that weigh no more than `most`, or else have one chunk.
+pub fn runs(mut chunks: &[Chunk], most: i64) -> impl Iterator<Item = &[Chunk]> {
+    std::iter::from_fn(move || {
+        let mut weight = chunks.first()?.weight;
+        let fits = |chunk: &&Chunk| {
+            weight += chunk.weight;
+            weight <= most
+        };
+        let length = 1 + chunks[1..].iter().take_while(fits).count();
+        chunks.split_off(..length)
+    })
+}
 
 impl NewChunk {
     pub(super) fn of(date: NaiveDate, cell: Cell, table: &Table) -> Result<Self> {
@@ -54,6 +82,7 @@ impl NewChunk {
             page_views: page_views as i32,
             events: (table.row_count() - page_views) as i32,
             weight: table.weight() as i32,
+            has_unknown_senders: table.senders.are_unknown,
             columns: Columns::all().iter().map(|column| codec::encode(table, column, &mut writer)).collect(),
         })
     }
@@ -64,8 +93,13 @@ impl Fetched {
         Packed::open(self.0.try_get("format")?, column, self.0.try_get(column.name())?)
     }
 
+    pub fn bytes(&self) -> usize {
+        (0..self.0.len()).filter_map(|column| Some(self.0.try_get_raw(column).ok()?.as_bytes().ok()?.len())).sum()
+    }
+
     pub fn decode(&self, columns: &Columns) -> Result<Table> {
         let mut table = Table::default();
+        table.senders.are_unknown = self.0.try_get("has_unknown_senders")?;
         for column in columns.iter() {
             self.open(column)?.decode_into(column, &mut table)?;
         }
@@ -80,10 +114,11 @@ fn names(columns: impl Iterator<Item = Column>) -> String {
 /// `arrival` is for a chunk that takes the place of older ones. Without it the chunk is the newest.
 pub async fn insert(transaction: &mut Transaction, site: SiteId, chunk: &NewChunk, arrival: Option<i64>) -> Result<()> {
     let columns: Vec<String> =
-        (1..=chunk.columns.len()).map(|position| format!("($10::bytea[])[{position}]")).collect();
+        (1..=chunk.columns.len()).map(|position| format!("($11::bytea[])[{position}]")).collect();
     let statement = format!(
-        "INSERT INTO detail (arrival, site, date, cell_bits, cell_number, page_views, events, weight, format, {})
-         VALUES (coalesce($1, nextval('detail_arrival_seq')), $2, $3, $4, $5, $6, $7, $8, $9, {})",
+        "INSERT INTO detail (arrival, site, date, cell_bits, cell_number, page_views, events, weight, format,
+                             has_unknown_senders, {})
+         VALUES (coalesce($1, nextval('detail_arrival_seq')), $2, $3, $4, $5, $6, $7, $8, $9, $10, {})",
         names(Columns::all().iter()),
         columns.join(", ")
     );
@@ -97,10 +132,17 @@ pub async fn insert(transaction: &mut Transaction, site: SiteId, chunk: &NewChun
         .bind(chunk.events)
         .bind(chunk.weight)
         .bind(codec::FORMAT)
+        .bind(chunk.has_unknown_senders)
         .bind(&chunk.columns)
         .execute(&mut **transaction)
         .await?;
+    free_buffers(transaction);
     Ok(())
+}
+
+/// Each connection of the pool would otherwise keep room for the largest chunk that it has carried.
+pub fn free_buffers(transaction: &mut Transaction) {
+    transaction.shrink_buffers();
 }
 
 /// In order of date, then of arrival.
@@ -110,8 +152,9 @@ pub async fn list(
     dates: &RangeInclusive<NaiveDate>,
 ) -> Result<Vec<Chunk>> {
     let query = sqlx::query_as(
-        "SELECT id, arrival, date, cell_bits, cell_number, page_views, events, weight FROM detail
-         WHERE site = $1 AND date BETWEEN $2 AND $3 ORDER BY date, arrival",
+        "SELECT id, arrival, date, cell_bits, cell_number, page_views, events, weight,
+                senders IS NOT NULL AS has_senders, has_unknown_senders
+         FROM detail WHERE site = $1 AND date BETWEEN $2 AND $3 ORDER BY date, arrival",
     );
     Ok(query.bind(site).bind(dates.start()).bind(dates.end()).fetch_all(&mut **transaction).await?)
 }
@@ -125,7 +168,7 @@ pub fn fetch<C: Iterator<Item = Column>>(
     // LIMIT keeps this a lookup for each chunk, whatever the planner believes about the table.
     let statement = format!(
         "SELECT d.* FROM unnest($1::uuid[]) WITH ORDINALITY w (id, position),
-         LATERAL (SELECT format, {} FROM detail WHERE id = w.id LIMIT 1) d ORDER BY w.position",
+         LATERAL (SELECT format, has_unknown_senders, {} FROM detail WHERE id = w.id LIMIT 1) d ORDER BY w.position",
         names(columns)
     );
     sqlx::query(AssertSqlSafe(statement))
@@ -134,6 +177,25 @@ pub fn fetch<C: Iterator<Item = Column>>(
         .map_ok(Fetched)
         .map_err(Error::from)
         .boxed()
+}
+
+/// Some bytes of one column from `offset` on, unless it has no more.
+pub async fn fetch_slice(
+    transaction: &mut Transaction,
+    id: Uuid,
+    column: Column,
+    offset: usize,
+) -> Result<Option<Vec<u8>>> {
+    let statement = format!("SELECT format, substring({} FROM $2 + 1 FOR $3) FROM detail WHERE id = $1", column.name());
+    let query = sqlx::query_as(AssertSqlSafe(statement)).bind(id).bind(offset as i32).bind(SLICE_BYTES);
+    let (format, bytes): (i16, Option<Vec<u8>>) = query.fetch_one(&mut **transaction).await?;
+    codec::require_known(format)?;
+    Ok(bytes.filter(|bytes| !bytes.is_empty()))
+}
+
+pub async fn make_newest(transaction: &mut Transaction, id: Uuid) -> Result<()> {
+    sqlx::query("UPDATE detail SET arrival = DEFAULT WHERE id = $1").bind(id).execute(&mut **transaction).await?;
+    Ok(())
 }
 
 pub async fn remove(transaction: &mut Transaction, ids: &[Uuid]) -> Result<()> {

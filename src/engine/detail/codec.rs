@@ -8,18 +8,21 @@
 //! | `visits` | The number of rows in each visit |
 //! | `visitors` | The pseudonym of each visit |
 //! | `times` | The time of each visit's first row; for every other row, the time since the one before |
-//! | `amounts` | For each row, zigzag-encoded |
+//! | `amounts` | For each row, zigzag-encoded. 0 is none, and the lowest number is 0 |
 //! | A dimension | A dictionary; the code of each row or visit |
 //! | `properties` | Dictionaries of names and of values; for each property the rows since the one before, its name's code, its value's code |
+//! | `senders` | A dictionary for each dimension of a visit; each row's sender; for each further first row the rows since the one before; their codes in each dimension |
 
 use std::sync::Arc;
 
 use super::lists::{Reader, Writer};
+use super::senders::Senders;
 use super::table::Properties;
 use super::{Column, Dictionary, Table, Texts};
 use crate::error::{Error, Result};
 
 pub const FORMAT: i16 = 1;
+const LONG_TEXT_BYTES: usize = 256;
 
 /// A column with its dictionaries read, which takes longest. The rest is still compressed.
 #[derive(Default)]
@@ -52,6 +55,14 @@ pub fn encode(table: &Table, column: Column, writer: &mut Writer) -> Option<Vec<
                 writer.numbers(numbers);
             }
         }
+        Column::Senders if table.senders.by_row.is_empty() => return None,
+        Column::Senders => {
+            let Senders { by_row, first_rows, texts, .. } = &table.senders;
+            texts.iter().for_each(|texts| write_dictionary(&texts.dictionary, writer));
+            writer.numbers(by_row);
+            writer.numbers(&steps(first_rows));
+            texts.iter().for_each(|texts| writer.numbers(&texts.codes));
+        }
         Column::Text(dimension) if table.texts(dimension).codes.is_empty() => return None,
         Column::Text(dimension) => {
             write_dictionary(&table.texts(dimension).dictionary, writer);
@@ -72,15 +83,18 @@ fn read_dictionary(reader: &mut Reader) -> Option<Arc<Dictionary>> {
     is_sound.then(|| Dictionary { text, ends }.into())
 }
 
+pub fn require_known(format: i16) -> Result<()> {
+    if format == FORMAT { Ok(()) } else { Err(Error::internal("a chunk of detail was written by a later release")) }
+}
+
 impl Packed {
     pub fn open(format: i16, column: Column, bytes: Option<&[u8]>) -> Result<Self> {
-        if format != FORMAT {
-            return Err(Error::internal("a chunk of detail was written by a later release"));
-        }
+        require_known(format)?;
         let Some(rest) = bytes else { return Ok(Self::default()) };
         let count = match column {
             Column::Text(_) => 1,
             Column::Properties => 2,
+            Column::Senders => Senders::DIMENSIONS.len(),
             _ => 0,
         };
         let mut reader = Reader { rest };
@@ -91,6 +105,14 @@ impl Packed {
 
     pub fn bytes(&self) -> usize {
         self.lists.len() + self.dictionaries.iter().map(|dictionary| dictionary.bytes()).sum::<usize>()
+    }
+
+    /// Whether it is large for its long texts, and not for its many rows.
+    pub fn has_long_texts(&self) -> bool {
+        let is_long = |dictionary: &Arc<Dictionary>| {
+            dictionary.text.len() > LONG_TEXT_BYTES * dictionary.code_count().max(LONG_TEXT_BYTES)
+        };
+        self.dictionaries.iter().any(is_long)
     }
 
     /// The table must have its visits by now, as the other columns are checked against them.
@@ -111,7 +133,6 @@ impl Packed {
                 table.elapsed = sums_from_zero(&of_length(rows.checked_sub(visits)?, reader.narrow())?);
             }
             Column::Amounts => {
-                let undo_zigzag = |number: u64| (number >> 1) as i64 ^ -((number & 1) as i64);
                 table.amounts = of_length(rows, reader.wide())?.into_iter().map(undo_zigzag).collect();
             }
             Column::Properties => {
@@ -119,6 +140,15 @@ impl Packed {
                 let names = texts(&self.dictionaries[0], of_rows.len(), reader)?;
                 let values = texts(&self.dictionaries[1], of_rows.len(), reader)?;
                 table.properties = Properties { rows: of_rows, names, values };
+            }
+            Column::Senders => {
+                let senders = &mut table.senders;
+                senders.by_row = of_length(rows, reader.wide())?;
+                senders.first_rows = undo_steps(reader.narrow()?);
+                for (own, dictionary) in senders.texts.iter_mut().zip(&self.dictionaries) {
+                    let length = if dictionary.ends.is_empty() { 0 } else { senders.first_rows.len() };
+                    *own = texts(dictionary, length, reader)?;
+                }
             }
             Column::Text(dimension) => {
                 let length = if dimension.is_of_a_row() { rows } else { visits };
@@ -138,6 +168,10 @@ fn texts(dictionary: &Arc<Dictionary>, length: usize, reader: &mut Reader) -> Op
 
 fn of_length<T>(length: usize, numbers: Option<Vec<T>>) -> Option<Vec<T>> {
     numbers.filter(|numbers| numbers.len() == length)
+}
+
+pub fn undo_zigzag(number: u64) -> i64 {
+    (number >> 1) as i64 ^ -((number & 1) as i64)
 }
 
 fn damaged(column: Column) -> Error {
@@ -185,7 +219,8 @@ mod tests {
                     .properties
                     .push(Property { name: name.to_string().into(), text: random.u8(..).to_string().into() });
             }
-            builder.add_record(random.u64(..300).wrapping_mul(u64::MAX / 299), random.u32(..20_000_000), &record);
+            let visitor = random.u64(..300).wrapping_mul(u64::MAX / 299);
+            builder.add_record(visitor, random.u64(..3), random.u32(..20_000_000), &record);
         }
         builder.finish()
     }
@@ -208,7 +243,7 @@ mod tests {
         let read = read(FORMAT, &stored(&table())).unwrap();
         let mut builder = Builder::default();
         for cell in Cell::parts(8).collect::<Vec<_>>().into_iter().rev() {
-            builder.add_table(&read, cell);
+            builder.add_table(&read, cell, &Columns::all());
         }
         assert_eq!(builder.finish(), table());
     }

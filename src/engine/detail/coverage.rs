@@ -8,6 +8,7 @@ use std::ops::RangeInclusive;
 
 use chrono::NaiveDate;
 
+use super::Visitors;
 use super::chunks::{self, Chunk};
 use crate::engine::sum::WITHOUT_DETAIL;
 use crate::engine::{Channel, Imported, Series, SiteRef, Snapshot, Status, Tally, TallyRow};
@@ -36,7 +37,7 @@ impl Coverage {
             *missing_rows.entry(date_of(Step::Day.owner(tally.bucket, zone), zone)).or_default() += tally.count;
         }
         for chunk in &chunks {
-            *missing_rows.entry(chunk.date).or_default() -= i64::from(chunk.page_views + chunk.events);
+            *missing_rows.entry(chunk.date).or_default() -= chunk.rows();
         }
         let mut dates: BTreeMap<NaiveDate, bool> =
             missing_rows.into_iter().map(|(date, missing)| (date, missing == 0)).collect();
@@ -59,15 +60,26 @@ impl Coverage {
 }
 
 impl Snapshot {
-    /// The first date from which every hit and event has its row, for a site that keeps detail from `first_kept` on.
-    /// The snapshot must hold all of the unsaved intake.
     pub async fn detail_from(&mut self, first_kept: NaiveDate, now: i64) -> Result<NaiveDate> {
+        self.first_date_of_detail(first_kept, now, Visitors::ByName).await
+    }
+
+    /// The first date from which every hit and event has a row that tells visitors apart in this way, for a site
+    /// that keeps detail from `first_kept` on. The snapshot must hold all of the unsaved intake.
+    pub async fn first_date_of_detail(
+        &mut self,
+        first_kept: NaiveDate,
+        now: i64,
+        visitors: Visitors,
+    ) -> Result<NaiveDate> {
         let zone = self.site.zone;
         let today = Range::around(now, Step::Day, zone);
         // A sender's clock may be a little ahead, and so past midnight.
         let days = Range { from: Range::ALL.from, to: Step::Day.next(today.to, zone) };
         let coverage = Coverage::of(self, days, Some(first_kept)).await?;
-        let after_gap = coverage.last_date_with_a_gap().and_then(|date| date.succ_opt());
+        let is_unknown = |chunk: &&Chunk| visitors == Visitors::BySender && chunk.has_unknown_senders;
+        let last_unknown = coverage.chunks.iter().rfind(is_unknown).map(|chunk| chunk.date);
+        let after_gap = coverage.last_date_with_a_gap().max(last_unknown).and_then(|date| date.succ_opt());
         Ok(after_gap.or(coverage.dates.into_keys().next()).unwrap_or(date_of(now, zone)))
     }
 }

@@ -2,7 +2,8 @@
 //!
 //! New chunks span all pseudonyms. A step takes the chunks of one cell, and makes one of them, or
 //! splits them among the cell's children. So a narrower chunk always has the older rows, and a row is
-//! rewritten a few times however large its day grows. Each step is one small transaction.
+//! rewritten a few times however large its day grows. Each step is one small transaction. In a cell that cannot
+//! be split, only neighbours that together are light become one.
 
 use std::collections::BTreeMap;
 
@@ -11,7 +12,7 @@ use uuid::Uuid;
 
 use super::chunks::{self, Chunk, NewChunk};
 use super::pieces::combine;
-use super::{CELL_WEIGHT, Cell, Columns};
+use super::{CELL_WEIGHT, Cell, Table};
 use crate::engine::{Engine, SiteId, off_the_runtime};
 use crate::error::Result;
 use crate::stores::Lock;
@@ -55,37 +56,48 @@ impl Merging {
             if is_heavy {
                 return Some(Step { chunks: oldest(own), into: cell.children().collect() });
             }
-            if own.len() >= Self::Crowded.crowd() {
-                return Some(Step { chunks: own.clone(), into: vec![cell] });
+            if let Some(step) = Self::Crowded.joining(cell, own) {
+                return Some(step);
             }
         }
         if self == Self::Crowded {
             return None;
         }
-        // The widest go first, so that nothing is merged that is about to get more rows.
-        for (&cell, own) in &cells {
-            if cells.keys().any(|other| *other != cell && cell.contains(*other)) {
+        // In this order a cell comes just before those within it, so nothing is merged that is about to get more rows.
+        let mut cells: Vec<(Cell, Vec<Chunk>)> = cells.into_iter().collect();
+        cells.sort_by_key(|(cell, _)| (cell.first(), cell.bits));
+        for (position, (cell, own)) in cells.iter().enumerate() {
+            if cells.get(position + 1).is_some_and(|(next, _)| cell.contains(*next)) {
                 return Some(Step { chunks: own.clone(), into: cell.children().collect() });
             }
-            if own.len() >= self.crowd() {
-                return Some(Step { chunks: own.clone(), into: vec![cell] });
+            if let Some(step) = self.joining(*cell, own) {
+                return Some(step);
             }
         }
         None
+    }
+
+    fn joining(self, cell: Cell, own: &[Chunk]) -> Option<Step> {
+        let crowded = chunks::runs(own, CELL_WEIGHT).find(|run| run.len() >= self.crowd())?;
+        Some(Step { chunks: crowded.to_vec(), into: vec![cell] })
     }
 }
 
 /// As many as one step may hold in memory.
 fn oldest(chunks: &[Chunk]) -> Vec<Chunk> {
-    let (mut taken, mut weight) = (Vec::new(), 0);
-    for chunk in chunks {
-        taken.push(*chunk);
-        weight += chunk.weight;
-        if weight > CELL_WEIGHT {
-            break;
-        }
+    chunks::runs(chunks, 2 * CELL_WEIGHT).next().unwrap_or_default().to_vec()
+}
+
+/// Where a table that was made for `cell` goes. One that is heavy would be split again and again, so if few
+/// visitors have all of its rows it goes straight to their cell, though not past any of the day's older chunks.
+fn narrowed(cell: Cell, table: &Table, day: &[Chunk]) -> Cell {
+    if table.weight() <= CELL_WEIGHT {
+        return cell;
     }
-    taken
+    let narrowest = Cell::around(table.visitors[0], table.visitors[table.visit_count() - 1]);
+    let on_the_way =
+        day.iter().map(|chunk| chunk.cell).filter(|other| cell.contains(*other) && other.contains(narrowest));
+    on_the_way.min().unwrap_or(narrowest)
 }
 
 impl Engine {
@@ -93,6 +105,7 @@ impl Engine {
     pub async fn merge_detail(&self, site: SiteId, merging: Merging) -> Result<usize> {
         let (mut replaced, mut since_vacuum) = (0, 0);
         for date in self.dates_to_merge(site, merging).await? {
+            self.cut_oversized_chunks(site, &(date..=date)).await?;
             // Saves go on adding chunks, and to chase them would never end on a busy site.
             let newest = self.newest_arrival(site, date).await?;
             while let Some(step) = self.merge_once(site, date, newest, merging).await? {
@@ -137,10 +150,11 @@ impl Engine {
         let mut chunks = chunks::list(&mut transaction, site, &(date..=date)).await?;
         chunks.retain(|chunk| chunk.arrival <= newest);
         let Some(step) = merging.next_step(&chunks) else { return Ok(None) };
-        let tables = combine(&mut transaction, &step.chunks, None, &step.into, &Columns::all()).await?;
+        let tables = combine(&mut transaction, &step.chunks, &step.into).await?;
         let arrival = step.chunks.last().map(|newest| newest.arrival);
         for (&cell, table) in step.into.iter().zip(tables) {
             if table.row_count() > 0 {
+                let cell = narrowed(cell, &table, &chunks);
                 let chunk = off_the_runtime(move || NewChunk::of(date, cell, &table)).await?;
                 chunks::insert(&mut transaction, site, &chunk, arrival).await?;
             }

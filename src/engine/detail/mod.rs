@@ -6,35 +6,44 @@
 //! ```
 //!
 //! A chunk never spans two local dates, and its rows are sorted by visitor and time. A large day is
-//! split into [cells](Cell) of pseudonyms, so nothing ever needs a whole day in memory, and no visit is cut.
+//! split into [cells](Cell) of pseudonyms, so nothing ever needs a whole day in memory. A visitor who
+//! outweighs a cell stays in many chunks, of which a read puts together only what it needs.
 
 mod builder;
 mod cache;
 mod cell;
 mod chunks;
 mod codec;
+mod columns;
 mod coverage;
 mod dictionary;
 mod lists;
 mod merging;
 mod new_rows;
+mod oversized;
 mod pieces;
 mod reading;
+mod senders;
 mod sweep;
 mod table;
+mod unpacked;
 mod whole;
 
 pub(super) use self::cache::ColumnCache;
 pub use self::cell::Cell;
 pub(super) use self::chunks::{NewChunk, delete, insert};
+pub use self::columns::{Column, Columns, TextTest, WantedProperties};
 pub use self::dictionary::Dictionary;
 pub use self::merging::Merging;
 pub(super) use self::new_rows::NewRows;
 pub use self::new_rows::PseudonymKey;
-pub use self::reading::Detail;
 pub(super) use self::reading::turns_to_explore;
+pub use self::reading::{Detail, Visitors};
 pub use self::sweep::{Piece, Scanner, Swept};
-pub use self::table::{Column, Columns, Properties, Table, Texts};
+pub use self::table::{Properties, Table, Texts};
+pub use self::whole::{Part, Parts};
 
 /// The [weight](Table::weight) past which a cell's rows are split among its children.
 pub(super) const CELL_WEIGHT: i64 = 65_536;
+/// No heavier chunk is written, or read into memory.
+const HEAVIEST_CHUNK: i64 = 4 * CELL_WEIGHT;

@@ -7,7 +7,9 @@ use chrono::NaiveDate;
 use siphasher::sip::SipHasher13;
 
 use super::builder::Builder;
-use super::{Cell, NewChunk, Table};
+use super::senders::Senders;
+use super::{CELL_WEIGHT, Cell, NewChunk, Table};
+use crate::engine::journal::Naming;
 use crate::engine::{Engine, Record, SiteRef};
 use crate::error::Result;
 use crate::time::{Step, date_of};
@@ -20,7 +22,8 @@ pub struct NewRows {
     pseudonyms: SipHasher13,
     /// Days that were cut under other rules of the zone have other starts, and the same date.
     dates_by_start: BTreeMap<i64, NaiveDate>,
-    builders: BTreeMap<NaiveDate, Builder>,
+    /// For each date, oldest first. A new one starts when the last is full.
+    builders: BTreeMap<NaiveDate, Vec<Builder>>,
 }
 
 impl Engine {
@@ -39,15 +42,32 @@ impl NewRows {
         let zone = self.site.zone;
         let owner = || date_of(Step::Day.owner(record.day, zone), zone);
         let date = *self.dates_by_start.entry(record.day).or_insert_with(owner);
-        let mut pseudonym = self.pseudonyms;
-        pseudonym.write(&record.visitor.to_le_bytes());
-        self.add_as(date, pseudonym.finish(), record);
+        let (pseudonym, sender) = match record.naming {
+            Naming::Keyless { name, sender } => (self.pseudonym(name), Senders::shortened(self.pseudonym(sender))),
+            Naming::Trusted | Naming::Unknown => (self.pseudonym(record.visitor), 0),
+        };
+        self.add_row(date, pseudonym, sender, record);
     }
 
-    /// For a row that has been one before.
+    /// For a row that has been one before, of which an export no longer tells who sent it.
     pub fn add_as(&mut self, date: NaiveDate, pseudonym: u64, record: &Record) {
-        let time = (record.at_millis - Table::origin(date)) as u32;
-        self.builders.entry(date).or_default().add_record(pseudonym, time, record);
+        self.add_row(date, pseudonym, 0, record).mark_senders_unknown();
+    }
+
+    fn pseudonym(&self, hash: u64) -> u64 {
+        let mut pseudonym = self.pseudonyms;
+        pseudonym.write(&hash.to_le_bytes());
+        pseudonym.finish()
+    }
+
+    fn add_row(&mut self, date: NaiveDate, pseudonym: u64, sender: u64, record: &Record) -> &mut Builder {
+        let builders = self.builders.entry(date).or_default();
+        if builders.last().is_none_or(|builder| builder.weight() >= 2 * CELL_WEIGHT) {
+            builders.push(Builder::default());
+        }
+        let builder = builders.last_mut().expect("there is one by now");
+        builder.add_record(pseudonym, sender, (record.at_millis - Table::origin(date)) as u32, record);
+        builder
     }
 
     pub fn has_other_date_than(&self, date: NaiveDate) -> bool {
@@ -55,11 +75,14 @@ impl NewRows {
     }
 
     pub fn weight(&self) -> i64 {
-        self.builders.values().map(Builder::weight).sum()
+        self.builders.values().flatten().map(Builder::weight).sum()
     }
 
     pub(super) fn into_tables(self) -> impl Iterator<Item = (NaiveDate, Table)> {
-        self.builders.into_iter().map(|(date, builder)| (date, builder.finish()))
+        let tables = |(date, builders): (NaiveDate, Vec<Builder>)| {
+            builders.into_iter().map(move |builder| (date, builder.finish()))
+        };
+        self.builders.into_iter().flat_map(tables)
     }
 
     pub fn into_chunks(self) -> Result<Vec<NewChunk>> {

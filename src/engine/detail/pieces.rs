@@ -4,7 +4,6 @@
 use std::sync::Arc;
 
 use futures_util::TryStreamExt;
-use uuid::Uuid;
 
 use super::builder::Builder;
 use super::chunks::{self, Chunk};
@@ -19,6 +18,16 @@ pub struct Plan {
     pub chunks: Vec<Chunk>,
 }
 
+/// One of the [`Builder`]'s ways to take a table's rows.
+pub type Adding = fn(&mut Builder, &Table, Cell, &Columns);
+
+/// Makes a table for each of some cells, from chunks and tables that it is given oldest first.
+pub struct Combiner {
+    builders: Vec<(Cell, Builder)>,
+    columns: Arc<Columns>,
+    adding: Adding,
+}
+
 /// Plans that together cover `slice`. The chunks are those of one day, oldest first.
 pub fn plans(chunks: &[Chunk], slice: Cell) -> Vec<Plan> {
     let mut plans = Vec::new();
@@ -26,11 +35,12 @@ pub fn plans(chunks: &[Chunk], slice: Cell) -> Vec<Plan> {
     while let Some(Plan { cell, mut chunks }) = undivided.pop() {
         let Some(wanted) = cell.overlap(slice) else { continue };
         chunks.retain(|chunk| chunk.cell.overlap(wanted).is_some());
-        let has_narrower_chunk = chunks.iter().any(|chunk| !chunk.cell.contains(wanted));
+        // A chunk that spans the cell would be read again for each of its parts.
+        let has_only_narrower_chunks = !chunks.is_empty() && chunks.iter().all(|chunk| !chunk.cell.contains(wanted));
         // Pseudonyms are spread evenly, so a cell has its share of each wider chunk.
-        let share = |chunk: &Chunk| chunk.weight >> (wanted.bits - chunk.cell.bits);
-        let is_heavy = || chunks.len() > 1 && chunks.iter().map(share).sum::<i64>() > 2 * CELL_WEIGHT;
-        if has_narrower_chunk || (is_heavy() && cell.can_be_split()) {
+        let share = |chunk: &Chunk| chunk.rows() >> (wanted.bits - chunk.cell.bits).max(0);
+        let has_many_rows = || chunks.len() > 1 && chunks.iter().map(share).sum::<i64>() > 2 * CELL_WEIGHT;
+        if has_only_narrower_chunks || (has_many_rows() && cell.can_be_split()) {
             undivided.extend(cell.children().map(|cell| Plan { cell, chunks: chunks.clone() }));
         } else {
             plans.push(Plan { cell: wanted, chunks });
@@ -39,34 +49,48 @@ pub fn plans(chunks: &[Chunk], slice: Cell) -> Vec<Plan> {
     plans
 }
 
-/// One table for each cell, with its rows from these chunks and then from `newest`.
-pub async fn combine(
-    transaction: &mut Transaction,
-    chunks: &[Chunk],
-    newest: Option<Arc<Table>>,
-    cells: &[Cell],
-    columns: &Columns,
-) -> Result<Vec<Table>> {
-    let columns = Arc::new(columns.clone().with([Column::Visitors, Column::Times]));
-    let ids: Vec<Uuid> = chunks.iter().map(|chunk| chunk.id).collect();
-    let mut builders: Vec<(Cell, Builder)> = cells.iter().map(|cell| (*cell, Builder::default())).collect();
-    let mut stream = chunks::fetch(transaction, ids, columns.iter());
-    while let Some(fetched) = stream.try_next().await? {
-        let columns = columns.clone();
-        builders = off_the_runtime(move || Ok(with_table(builders, &fetched.decode(&columns)?))).await?;
-    }
-    off_the_runtime(move || {
-        if let Some(newest) = newest {
-            builders = with_table(builders, &newest);
-        }
-        Ok(builders.into_iter().map(|(_, builder)| builder.finish()).collect())
-    })
-    .await
+/// One table for each cell, with all that these chunks have of it.
+pub async fn combine(transaction: &mut Transaction, chunks: &[Chunk], cells: &[Cell]) -> Result<Vec<Table>> {
+    Combiner::new(cells, &Columns::all(), Builder::add_table).with_chunks(transaction, chunks).await?.finish().await
 }
 
-fn with_table(mut builders: Vec<(Cell, Builder)>, table: &Table) -> Vec<(Cell, Builder)> {
-    for (cell, builder) in &mut builders {
-        builder.add_table(table, *cell);
+impl Combiner {
+    pub fn new(cells: &[Cell], columns: &Columns, adding: Adding) -> Self {
+        Self {
+            builders: cells.iter().map(|cell| (*cell, Builder::default())).collect(),
+            columns: Arc::new(columns.clone().with([Column::Visitors, Column::Times])),
+            adding,
+        }
     }
-    builders
+
+    pub async fn with_chunks(mut self, transaction: &mut Transaction, chunks: &[Chunk]) -> Result<Self> {
+        let mut stream = chunks::fetch(transaction, chunks.iter().map(|chunk| chunk.id).collect(), self.columns.iter());
+        while let Some(fetched) = stream.try_next().await? {
+            let add = move || fetched.decode(&self.columns).map(|table| self.with_table(&table));
+            self = off_the_runtime(add).await?;
+        }
+        drop(stream);
+        chunks::free_buffers(transaction);
+        Ok(self)
+    }
+
+    pub fn with_table(mut self, table: &Table) -> Self {
+        for (cell, builder) in &mut self.builders {
+            (self.adding)(builder, table, *cell, &self.columns);
+        }
+        self
+    }
+
+    pub fn peak_bytes(&self) -> usize {
+        self.builders.iter().map(|(_, builder)| builder.peak_bytes()).sum()
+    }
+
+    /// The visitor who has most of the rows, if there is one.
+    pub fn into_busiest_visitor(self) -> Option<u64> {
+        self.builders.into_iter().find_map(|(_, builder)| builder.into_busiest_visitor())
+    }
+
+    pub async fn finish(self) -> Result<Vec<Table>> {
+        off_the_runtime(|| Ok(self.builders.into_iter().map(|(_, builder)| builder.finish()).collect())).await
+    }
 }

@@ -37,10 +37,21 @@ const MOST_THREADS: usize = 4;
 static THREADS: LazyLock<usize> =
     LazyLock::new(|| std::thread::available_parallelism().map_or(1, NonZero::get).min(MOST_THREADS));
 
+/// Who counts as one visitor, among rows whose visitor was [named without a key](crate::engine::journal::Naming).
+#[derive(Clone, Copy, PartialEq)]
+pub enum Visitors {
+    /// All who gave one name. Only a `read` key may see rows joined like this.
+    ByName,
+    /// All who gave one name from one address.
+    BySender,
+}
+
 pub struct Detail {
     pub(super) snapshot: Snapshot,
     pub(super) days: BTreeMap<NaiveDate, Day>,
     pub(super) cache: Arc<ColumnCache>,
+    /// Whether any of its rows must be set apart from their visitor's others.
+    pub(super) is_by_sender: bool,
     /// How many this query may use.
     pub threads: usize,
     /// Its threads hold this too, so that the turn lasts until the last of them has stopped.
@@ -51,7 +62,7 @@ pub struct Detail {
 pub(super) struct Day {
     /// Oldest first.
     pub chunks: Vec<Chunk>,
-    pub unsaved: Option<Arc<Table>>,
+    pub unsaved: Vec<Arc<Table>>,
 }
 
 struct Journal {
@@ -72,9 +83,31 @@ impl Engine {
         caller: Caller,
         range: Range,
         first_kept: Option<NaiveDate>,
+        visitors: Visitors,
     ) -> Result<Detail> {
         let turn = Arc::new(self.queries.take(site.id, caller).await?);
         let days = Range { from: Step::Day.floor(range.from, site.zone), to: Step::Day.ceil(range.to, site.zone) };
+        loop {
+            let mut detail = self.detail_as_stored(site, caller, days, first_kept, turn.clone()).await?;
+            if !detail.days.values().flat_map(|day| &day.chunks).any(Chunk::is_oversized) {
+                if visitors == Visitors::BySender {
+                    detail.set_senders_apart()?;
+                }
+                return Ok(detail);
+            }
+            drop(detail);
+            self.cut_oversized_chunks(site.id, &dates_of(days, site.zone)).await?;
+        }
+    }
+
+    async fn detail_as_stored(
+        &self,
+        site: SiteRef,
+        caller: Caller,
+        days: Range,
+        first_kept: Option<NaiveDate>,
+        turn: Arc<Turn>,
+    ) -> Result<Detail> {
         let mut journals = self.unsaved_journals(site.id).await?;
         let mut snapshot = self.snapshot(site, caller, &[(Series::INTAKE, days)]).await?;
         let generations: Vec<Mark> = journals.iter().map(|journal| journal.generation).collect();
@@ -93,7 +126,8 @@ impl Engine {
             )));
         }
         let threads = if caller == Caller::Keyed { *THREADS } else { THREADS.div_ceil(2) };
-        let mut detail = Detail { snapshot, days: BTreeMap::new(), cache: self.columns.clone(), threads, turn };
+        let mut detail =
+            Detail { snapshot, days: BTreeMap::new(), cache: self.columns.clone(), is_by_sender: false, threads, turn };
         for chunk in coverage.chunks {
             detail.days.entry(chunk.date).or_default().chunks.push(chunk);
         }
@@ -105,7 +139,7 @@ impl Engine {
             Ok(rows.into_tables().filter(|(date, _)| dates.contains(date)).collect::<Vec<_>>())
         });
         for (date, table) in unsaved.await? {
-            detail.days.entry(date).or_default().unsaved = Some(Arc::new(table));
+            detail.days.entry(date).or_default().unsaved.push(Arc::new(table));
         }
         Ok(detail)
     }
@@ -137,6 +171,22 @@ impl Engine {
 }
 
 impl Detail {
+    fn set_senders_apart(&mut self) -> Result<()> {
+        for (date, Day { chunks, unsaved }) in self.days.iter().rev() {
+            if chunks.iter().any(|chunk| chunk.has_unknown_senders)
+                || unsaved.iter().any(|table| table.senders.are_unknown)
+            {
+                return Err(Code::ResolutionUnavailable.because(format!(
+                    "the rows of {date} do not say who named their visitors, so questions about its visits and visitors need a read key: \
+                     send one, or ask from a later date on, which /stats/site gives as `detail_from`"
+                )));
+            }
+            self.is_by_sender |= chunks.iter().any(|chunk| chunk.has_senders)
+                || unsaved.iter().any(|table| !table.senders.by_row.is_empty());
+        }
+        Ok(())
+    }
+
     /// The number of days that have rows.
     pub fn day_count(&self) -> usize {
         self.days.len()

@@ -7,19 +7,28 @@ use chrono::NaiveDate;
 use futures_util::TryStreamExt;
 use futures_util::future::try_join_all;
 use parking_lot::Mutex;
-use tokio::sync::mpsc;
+use tokio::sync::{OwnedSemaphorePermit, Semaphore, SemaphorePermit, mpsc};
 use tokio_util::sync::CancellationToken;
 use uuid::Uuid;
 
+use super::builder::Builder;
 use super::cache::{ColumnCache, Found};
-use super::chunks;
-use super::pieces::{Plan, combine, plans};
-use super::{Cell, Column, Columns, Detail, Table};
-use crate::error::Result;
+use super::chunks::{self, Fetched};
+use super::pieces::{Adding, Combiner, Plan, plans};
+use super::{CELL_WEIGHT, Cell, Column, Columns, Detail, Table};
+use crate::error::{Code, Error, Result};
 
 /// A sweep that stops early still has to receive the rest of a statement.
 const CHUNKS_PER_STATEMENT: usize = 128;
 const WAITING_PER_THREAD: usize = 8;
+/// For the jobs of one sweep that wait or are being scanned.
+const QUEUE_BYTES: usize = 16 << 20;
+/// A piece that is put together is large from the first size on, and too large past the second.
+const LARGE_PIECE_BYTES: usize = 16 << 20;
+const LARGEST_PIECE_BYTES: usize = 64 << 20;
+
+/// The process holds one large piece at a time, however many queries run.
+static LARGE_PIECE: Semaphore = Semaphore::const_new(1);
 
 /// All the rows that some visitors have on one date.
 pub struct Piece<'a> {
@@ -49,11 +58,12 @@ struct Job {
 
 enum Rows {
     Packed(Found),
-    Ready(Arc<Table>),
+    Ready { table: Arc<Table>, _large: Option<SemaphorePermit<'static>> },
 }
 
 struct Queue {
-    sender: mpsc::Sender<Job>,
+    sender: mpsc::Sender<(Job, OwnedSemaphorePermit)>,
+    free_bytes: Arc<Semaphore>,
     sent: usize,
 }
 
@@ -71,6 +81,8 @@ impl Detail {
         let route = self.route(slice);
         let takes_part_of_a_chunk = route.direct.iter().any(|(_, plan)| plan.cell != plan.chunks[0].cell);
         let columns = columns.clone().with(takes_part_of_a_chunk.then_some(Column::Visitors));
+        let of_senders = [Column::Senders, Column::Visitors, Column::Times];
+        let columns = if self.is_by_sender { columns.with(of_senders) } else { columns };
         let (sender, receiver) = mpsc::channel(WAITING_PER_THREAD * scanners.len());
         let receiver = Arc::new(Mutex::new(receiver));
         let stop = CancellationToken::new();
@@ -79,18 +91,19 @@ impl Detail {
         let mut threads = Vec::new();
         for scanner in scanners {
             let (receiver, cache, stop) = (receiver.clone(), self.cache.clone(), stop.clone());
-            threads.push(self.compute(move || scan_jobs(scanner, &receiver, &cache, &stop)));
+            let columns = columns.clone();
+            threads.push(self.compute(move || scan_jobs(scanner, &receiver, &cache, &columns, &stop)));
         }
         drop(receiver);
         let job_count = route.direct.len() + route.to_combine.len();
         let send_all = async {
-            let mut queue = Queue { sender, sent: 0 };
+            let mut queue = Queue { sender, free_bytes: Arc::new(Semaphore::new(QUEUE_BYTES)), sent: 0 };
             self.send_jobs(route, &columns, &mut queue).await?;
             Ok(queue.sent)
         };
         let (sent, scanners) = tokio::try_join!(send_all, try_join_all(threads))?;
         if stop.is_cancelled() {
-            return Ok(Swept::Stopped(sent as f64 / job_count as f64));
+            return Ok(Swept::Stopped((sent as f64 / job_count as f64).min(1.0)));
         }
         Ok(Swept::Whole(scanners))
     }
@@ -99,9 +112,9 @@ impl Detail {
         let mut route = Route::default();
         for (&date, day) in &self.days {
             for plan in plans(&day.chunks, slice) {
-                match (plan.chunks.len(), &day.unsaved) {
-                    (0, None) => {}
-                    (1, None) => route.direct.push((date, plan)),
+                match (plan.chunks.len(), day.unsaved.len()) {
+                    (0, 0) => {}
+                    (1, 0) => route.direct.push((date, plan)),
                     _ => route.to_combine.push((date, plan)),
                 }
             }
@@ -117,19 +130,53 @@ impl Detail {
             }
             self.send_chunks(planned, columns, queue).await?;
         }
-        for (date, Plan { cell, chunks }) in route.to_combine {
-            if queue.sender.is_closed() {
-                return Ok(());
-            }
-            let table = match self.days[&date].unsaved.clone() {
-                Some(unsaved) if chunks.is_empty() => unsaved,
-                unsaved => Arc::new(
-                    combine(&mut self.snapshot.transaction, &chunks, unsaved, &[cell], columns).await?.remove(0),
-                ),
-            };
-            queue.send(Job { date, cell, rows: Rows::Ready(table) }).await;
+        let mut to_combine = route.to_combine;
+        while let Some((date, plan)) = to_combine.pop().filter(|_| !queue.sender.is_closed()) {
+            let narrower = self.send_combined(date, &plan, columns, queue).await?;
+            to_combine.extend(narrower.into_iter().flat_map(|cell| plans(&plan.chunks, cell)).map(|plan| (date, plan)));
         }
         Ok(())
+    }
+
+    /// If the rows turn out not to fit, it sends nothing and gives the cells to try instead, the likeliest to fail last.
+    async fn send_combined(
+        &mut self,
+        date: NaiveDate,
+        plan: &Plan,
+        columns: &Columns,
+        queue: &mut Queue,
+    ) -> Result<Vec<Cell>> {
+        let unsaved = self.days[&date].unsaved.clone();
+        if let ([], [table], false) = (&plan.chunks[..], &unsaved[..], self.is_by_sender) {
+            queue
+                .send(Job { date, cell: plan.cell, rows: Rows::Ready { table: table.clone(), _large: None } }, 0)
+                .await;
+            return Ok(Vec::new());
+        }
+        let adding: Adding = if self.is_by_sender { Builder::add_table_by_sender } else { Builder::add_table };
+        let (mut combiner, mut large) = (Combiner::new(&[plan.cell], columns, adding), None);
+        for run in chunks::runs(&plan.chunks, 2 * CELL_WEIGHT) {
+            combiner = combiner.with_chunks(&mut self.snapshot.transaction, run).await?;
+            if combiner.peak_bytes() > LARGEST_PIECE_BYTES {
+                if !plan.cell.can_be_split() {
+                    return Err(too_much_of_one_visitor(date));
+                }
+                return Ok(match self.compute(|| Ok(combiner.into_busiest_visitor())).await? {
+                    Some(visitor) => plan.cell.split_down_to(visitor),
+                    None => plan.cell.children().collect(),
+                });
+            }
+            if combiner.peak_bytes() > LARGE_PIECE_BYTES && large.is_none() {
+                large = LARGE_PIECE.acquire().await.ok();
+            }
+        }
+        for table in unsaved {
+            combiner = self.compute(move || Ok(combiner.with_table(&table))).await?;
+        }
+        let bytes = combiner.peak_bytes();
+        let table = Arc::new(combiner.finish().await?.remove(0));
+        queue.send(Job { date, cell: Cell::ALL, rows: Rows::Ready { table, _large: large } }, bytes).await;
+        Ok(Vec::new())
     }
 
     async fn send_chunks(&mut self, planned: &[(NaiveDate, Plan)], columns: &Columns, queue: &mut Queue) -> Result<()> {
@@ -142,7 +189,7 @@ impl Detail {
         for planned in planned {
             let found = self.cache.look_up(planned.1.chunks[0].id, columns);
             if found.is_whole() {
-                queue.send(job(planned, found)).await;
+                queue.send(job(planned, found), 0).await;
             } else {
                 incomplete.push((planned, found));
             }
@@ -155,30 +202,52 @@ impl Detail {
         let mut stream = chunks::fetch(&mut self.snapshot.transaction, ids, missing);
         for (planned, mut found) in incomplete {
             found.fetched = stream.try_next().await?;
-            queue.send(job(planned, found)).await;
+            let bytes = found.fetched.as_ref().map_or(0, Fetched::bytes);
+            queue.send(job(planned, found), bytes).await;
         }
+        drop(stream);
+        chunks::free_buffers(&mut self.snapshot.transaction);
         Ok(())
     }
 }
 
+fn too_much_of_one_visitor(date: NaiveDate) -> Error {
+    Code::QueryTooLarge.because(format!(
+        "one visitor's rows of {date} take more than {} MiB for this question: ask about fewer properties, or leave that day out",
+        LARGEST_PIECE_BYTES >> 20
+    ))
+}
+
 impl Queue {
     /// Once the scanners have stopped, a job is dropped.
-    async fn send(&mut self, job: Job) {
-        self.sent += usize::from(self.sender.send(job).await.is_ok());
+    async fn send(&mut self, job: Job, bytes: usize) {
+        let Ok(room) = self.free_bytes.clone().acquire_many_owned(bytes.min(QUEUE_BYTES) as u32).await else { return };
+        self.sent += usize::from(self.sender.send((job, room)).await.is_ok());
     }
+}
+
+/// A chunk has its senders only if they were asked for.
+fn with_senders_apart(table: Table, columns: &Columns) -> Table {
+    if table.senders.by_row.is_empty() {
+        return table;
+    }
+    let mut builder = Builder::default();
+    builder.add_table_by_sender(&table, Cell::ALL, columns);
+    builder.finish()
 }
 
 fn scan_jobs<S: Scanner>(
     mut scanner: S,
-    jobs: &Mutex<mpsc::Receiver<Job>>,
+    jobs: &Mutex<mpsc::Receiver<(Job, OwnedSemaphorePermit)>>,
     cache: &ColumnCache,
+    columns: &Columns,
     stop: &CancellationToken,
 ) -> Result<S> {
     while !stop.is_cancelled() {
-        let Some(Job { date, cell, rows }) = jobs.lock().blocking_recv() else { break };
-        let table = match rows {
-            Rows::Packed(found) => Arc::new(cache.decode(found)?),
-            Rows::Ready(table) => table,
+        let Some((Job { date, cell, rows }, _room)) = jobs.lock().blocking_recv() else { break };
+        let (_large, table) = match rows {
+            Rows::Packed(found) => (None, Arc::new(with_senders_apart(cache.decode(found)?, columns))),
+            Rows::Ready { table, _large } => (_large, table),
         };
         if scanner.scan(&Piece { date, table: &table, visits: table.visits_in(cell) })?.is_break() {
             stop.cancel();

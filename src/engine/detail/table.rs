@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use chrono::{NaiveDate, NaiveTime};
 
+use super::senders::Senders;
 use super::{Cell, Dictionary};
 use crate::engine::Dimension;
 use crate::time::DAY;
@@ -12,6 +13,8 @@ use crate::time::DAY;
 /// Text and properties count toward a table's weight at these rates.
 const TEXT_BYTES_PER_ROW: usize = 32;
 const PROPERTIES_PER_ROW: usize = 4;
+/// No amount is this low.
+const GIVEN_ZERO: i64 = i64::MIN;
 
 /// Its rows are sorted by visitor, time and arrival, so a visit is a run of them.
 ///
@@ -27,9 +30,10 @@ pub struct Table {
     /// 0, and then for each row that is not the first of a visit the sum of all pauses up to it. It wraps around.
     /// Unlike a time for each row, this is read from the stored pauses without a branch.
     pub(super) elapsed: Vec<u32>,
-    /// For each row, in ten-thousandths.
+    /// For each row, in ten-thousandths. 0 stands for none, and [`GIVEN_ZERO`] for 0.
     pub amounts: Vec<i64>,
     pub properties: Properties,
+    pub(super) senders: Senders,
     /// By dimension. Each has a code for every row or for every visit: see [`Dimension::is_of_a_row`].
     pub(super) texts: [Texts; Dimension::ALL.len()],
 }
@@ -57,20 +61,6 @@ impl Properties {
         first_of(rows.start)..first_of(rows.end)
     }
 }
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Column {
-    Visits,
-    Visitors,
-    Times,
-    Amounts,
-    Properties,
-    Text(Dimension),
-}
-
-/// The columns that a reader needs. The lengths of visits are always among them.
-#[derive(Clone, Debug)]
-pub struct Columns(Vec<Column>);
 
 impl Table {
     /// The Unix milliseconds from which a date's times count. It is before that date in any zone.
@@ -102,6 +92,17 @@ impl Table {
         self.starts[visit] + self.elapsed[row - visit].wrapping_sub(self.elapsed[first_row - visit])
     }
 
+    /// In ten-thousandths.
+    pub fn amount(&self, row: usize) -> Option<i64> {
+        amount_of(*self.amounts.get(row)?)
+    }
+
+    /// `None` if the table has no amounts.
+    #[inline]
+    pub fn sum_of_amounts(&self, rows: Range<usize>) -> Option<i128> {
+        Some(self.amounts.get(rows)?.iter().map(|stored| i128::from(amount_of(*stored).unwrap_or(0))).sum())
+    }
+
     pub fn has_times(&self) -> bool {
         !self.starts.is_empty()
     }
@@ -128,13 +129,23 @@ impl Table {
 
     /// Its size in memory, as a number of plain rows.
     pub(super) fn weight(&self) -> i64 {
-        let all_texts = self.texts.iter().chain([&self.properties.names, &self.properties.values]);
+        let all_texts =
+            self.texts.iter().chain(&self.senders.texts).chain([&self.properties.names, &self.properties.values]);
         weight_of(
             self.row_count(),
             self.properties.rows.len(),
             all_texts.map(|texts| texts.dictionary.text.len()).sum(),
         )
     }
+}
+
+pub(super) fn stored_amount(amount: Option<i64>) -> i64 {
+    amount.map_or(0, |amount| if amount == 0 { GIVEN_ZERO } else { amount })
+}
+
+#[inline]
+pub(super) fn amount_of(stored: i64) -> Option<i64> {
+    (stored != 0).then_some(if stored == GIVEN_ZERO { 0 } else { stored })
 }
 
 pub(super) fn weight_of(rows: usize, properties: usize, text_bytes: usize) -> i64 {
@@ -144,45 +155,5 @@ pub(super) fn weight_of(rows: usize, properties: usize, text_bytes: usize) -> i6
 impl Texts {
     pub fn code(&self, position: usize) -> u32 {
         self.codes.get(position).copied().unwrap_or(0)
-    }
-}
-
-impl Column {
-    /// Its name in Postgres.
-    pub(super) fn name(self) -> &'static str {
-        match self {
-            Self::Visits => "visits",
-            Self::Visitors => "visitors",
-            Self::Times => "times",
-            Self::Amounts => "amounts",
-            Self::Properties => "properties",
-            Self::Text(dimension) => dimension.name(),
-        }
-    }
-}
-
-impl Default for Columns {
-    fn default() -> Self {
-        Self(vec![Column::Visits])
-    }
-}
-
-impl Columns {
-    pub(super) fn all() -> Self {
-        let numbers = [Column::Visitors, Column::Times, Column::Amounts, Column::Properties];
-        Self::default().with(numbers).with(Dimension::ALL.map(Column::Text))
-    }
-
-    pub fn with(mut self, columns: impl IntoIterator<Item = Column>) -> Self {
-        for column in columns {
-            if !self.0.contains(&column) {
-                self.0.push(column);
-            }
-        }
-        self
-    }
-
-    pub(super) fn iter(&self) -> impl Iterator<Item = Column> {
-        self.0.iter().copied()
     }
 }

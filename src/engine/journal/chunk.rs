@@ -1,15 +1,16 @@
 //! The journal's stored form.
 //!
 //! A chunk holds the records of one batch: a version byte, then each record in the postcard encoding.
-//! In version 2 a record is followed by whether it has detail. Any change to the types here is a new version.
+//! From version 2 on a record is followed by whether it has detail, and from version 3 on then by its naming.
+//! Any change to the types here is a new version.
 
 use serde::{Deserialize, Serialize};
 
-use super::{Property, Record, Value};
+use super::{Naming, Property, Record, Value};
 use crate::engine::Dimension;
 use crate::error::Error;
 
-const VERSION: u8 = 2;
+const VERSION: u8 = 3;
 const USUAL_BYTES: usize = 4 << 10;
 
 #[derive(Serialize, Deserialize)]
@@ -37,6 +38,13 @@ struct StoredProperty<'a> {
     text: &'a str,
 }
 
+#[derive(Serialize, Deserialize)]
+enum StoredNaming {
+    Trusted,
+    Keyless { name: [u8; 8], sender: [u8; 8] },
+    Unknown,
+}
+
 #[derive(Debug, PartialEq, thiserror::Error)]
 pub enum Unreadable {
     #[error("a chunk of the journal is damaged")]
@@ -52,8 +60,9 @@ pub fn encode<'a>(records: impl IntoIterator<Item = &'a Record<'a>>) -> Option<V
     let mut chunk = Vec::with_capacity(USUAL_BYTES);
     chunk.push(VERSION);
     for record in records {
-        chunk = postcard::to_extend(&(StoredRecord::of(record), record.has_detail), chunk)
-            .expect("memory takes any record");
+        chunk =
+            postcard::to_extend(&(StoredRecord::of(record), record.has_detail, StoredNaming::of(record.naming)), chunk)
+                .expect("memory takes any record");
     }
     Some(chunk)
 }
@@ -71,6 +80,13 @@ pub fn decode(chunk: &[u8]) -> Result<Vec<Record<'_>>, Unreadable> {
         let mut record = stored.into_record().ok_or(Unreadable::Later)?;
         if version >= 2 {
             (record.has_detail, rest) = postcard::take_from_bytes(rest).map_err(|_| Unreadable::Damaged)?;
+        }
+        if version >= 3 {
+            let naming: StoredNaming;
+            (naming, rest) = postcard::take_from_bytes(rest).map_err(|_| Unreadable::Damaged)?;
+            record.naming = naming.into_naming();
+        } else if record.has_detail {
+            record.naming = Naming::Unknown;
         }
         records.push(record);
     }
@@ -109,8 +125,30 @@ impl<'a> StoredRecord<'a> {
             values,
             properties: self.properties.into_iter().map(property).collect(),
             amount: self.amount,
-            has_detail: false,
+            ..Record::default()
         })
+    }
+}
+
+impl StoredNaming {
+    fn of(naming: Naming) -> Self {
+        match naming {
+            Naming::Trusted => Self::Trusted,
+            Naming::Keyless { name, sender } => {
+                Self::Keyless { name: name.to_le_bytes(), sender: sender.to_le_bytes() }
+            }
+            Naming::Unknown => Self::Unknown,
+        }
+    }
+
+    fn into_naming(self) -> Naming {
+        match self {
+            Self::Trusted => Naming::Trusted,
+            Self::Keyless { name, sender } => {
+                Naming::Keyless { name: u64::from_le_bytes(name), sender: u64::from_le_bytes(sender) }
+            }
+            Self::Unknown => Naming::Unknown,
+        }
     }
 }
 
@@ -131,6 +169,7 @@ mod tests {
             at_millis: 1_750_248_000_123,
             day: 1_750_204_800,
             visitor: 0x0807_0605_0403_0201,
+            naming: Naming::Keyless { name: 9, sender: 10 },
             values: vec![
                 Value { is_other: true, ..Value::new(Dimension::Page, "/a") },
                 Value::new(Dimension::Event, "buy"),
@@ -144,11 +183,13 @@ mod tests {
     #[test]
     fn each_version_keeps_its_bytes() {
         let record = "f6a9c8aef065 808690850d 0102030405060708 02 0001022f61 0d0003627579 01 017002c3a9 0101";
-        let [first, second] =
-            [format!("01{record}"), format!("02{record}01")].map(|text| hex::decode(text.replace(' ', "")).unwrap());
-        assert_eq!(hex::encode(encode([&purchase()]).unwrap()), hex::encode(&second));
-        assert_eq!(decode(&first), Ok(vec![Record { has_detail: false, ..purchase() }]));
-        assert_eq!(decode(&second), Ok(vec![purchase()]));
+        let naming = "01 0900000000000000 0a00000000000000";
+        let [first, second, third] = [format!("01{record}"), format!("02{record}01"), format!("03{record}01{naming}")]
+            .map(|text| hex::decode(text.replace(' ', "")).unwrap());
+        assert_eq!(hex::encode(encode([&purchase()]).unwrap()), hex::encode(&third));
+        assert_eq!(decode(&first), Ok(vec![Record { has_detail: false, naming: Naming::Trusted, ..purchase() }]));
+        assert_eq!(decode(&second), Ok(vec![Record { naming: Naming::Unknown, ..purchase() }]));
+        assert_eq!(decode(&third), Ok(vec![purchase()]));
     }
 
     #[test]
@@ -165,7 +206,7 @@ mod tests {
         let chunk = encode([&purchase()]).unwrap();
         assert_eq!(decode(&chunk[..chunk.len() - 1]), Err(Unreadable::Damaged));
         assert_eq!(decode(&[]), Err(Unreadable::Damaged));
-        assert_eq!(decode(&[&[3], &chunk[1..]].concat()), Err(Unreadable::Later));
+        assert_eq!(decode(&[&[VERSION + 1], &chunk[1..]].concat()), Err(Unreadable::Later));
         let mut with_new_dimension = chunk.clone();
         with_new_dimension[FIRST_DIMENSION_AT] = 99;
         assert_eq!(decode(&with_new_dimension), Err(Unreadable::Later));

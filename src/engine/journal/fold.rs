@@ -6,11 +6,15 @@ use super::Record;
 use crate::engine::sketch::{Draft, Register};
 use crate::engine::{Dimension, OTHER, Series, Tally};
 
+/// A key of this length takes about as much memory as the rest of its tally.
+const KEY_BYTES_PER_TALLY: usize = 256;
+
 /// Its tallies depend on which records it was given, and on nothing else, not even their order.
 #[derive(Default)]
 pub struct Fold {
     lists: HashMap<List, HashMap<Box<str>, Row>>,
     rows: usize,
+    key_bytes: usize,
 }
 
 /// One day of one top list.
@@ -37,6 +41,7 @@ impl Fold {
                 Some(row) => row,
                 None => {
                     self.rows += 1;
+                    self.key_bytes += key.len();
                     list.entry(key.into()).or_default()
                 }
             };
@@ -48,6 +53,11 @@ impl Fold {
     /// The number of its tallies, in all series.
     pub fn size(&self) -> usize {
         self.rows
+    }
+
+    /// Its size in memory, as a number of tallies with short keys.
+    pub fn weight(&self) -> usize {
+        self.rows + self.key_bytes / KEY_BYTES_PER_TALLY
     }
 
     pub fn tallies_of(&self, dimension: Dimension, is_wanted: impl Fn(i64) -> bool) -> Vec<Tally> {

@@ -2,12 +2,14 @@
 
 pub mod chunk;
 mod fold;
+mod naming;
 mod reading;
 mod saving;
 
 use std::borrow::Cow;
 
 pub use self::fold::Fold;
+pub use self::naming::Naming;
 pub use self::reading::KeptFolds;
 pub use self::saving::SiteQueue;
 use super::Dimension;
@@ -19,8 +21,9 @@ pub struct Record<'a> {
     pub at_millis: i64,
     /// The start of its local day, by the rules under which the hit's other tallies were cut.
     pub day: i64,
-    /// The keyed hash that stands for the visitor.
+    /// The keyed hash that stands for the visitor in sketches, and in detail unless `naming` has another.
     pub visitor: u64,
+    pub naming: Naming,
     /// A dimension that is not known is left out.
     pub values: Vec<Value<'a>>,
     pub properties: Vec<Property<'a>>,
@@ -76,6 +79,7 @@ impl Record<'_> {
             at_millis: self.at_millis,
             day: self.day,
             visitor: self.visitor,
+            naming: self.naming,
             values: self.values.into_iter().map(value).collect(),
             properties: self.properties.into_iter().map(property).collect(),
             amount: self.amount,

@@ -44,7 +44,7 @@ impl KeptFold {
 
 impl Engine {
     /// For each generation, its journal's tallies of a dimension on the days that start in `starts`.
-    /// Gives `None` if the journals make more than `most` tallies.
+    /// Gives `None` if the journals make tallies that weigh more than `most`.
     pub(in crate::engine) async fn read_journals(
         &self,
         site: SiteId,
@@ -83,7 +83,7 @@ impl Engine {
                     Ok(kept)
                 })
                 .await?;
-                if kept.iter().map(|kept| kept.fold.size()).sum::<usize>() > most {
+                if kept.iter().map(|kept| kept.fold.weight()).sum::<usize>() > most {
                     kept.clear();
                     return Ok(None);
                 }

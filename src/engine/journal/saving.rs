@@ -144,7 +144,7 @@ impl Engine {
 
 impl Unsaved {
     fn has_many_tallies(&self) -> bool {
-        self.fold.size() >= TALLIES_AT_ONCE
+        self.fold.weight() >= TALLIES_AT_ONCE
     }
 
     fn has_many_rows(&self) -> bool {

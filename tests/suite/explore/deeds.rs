@@ -41,7 +41,7 @@ async fn any_filter_can_be_negated_or_a_pattern_and_a_property_is_asked_of_its_o
         let expected: Vec<Value> = pages.split(' ').map(|page| json!([page, 1])).collect();
         assert_eq!(table(&answer["rows"], &["page", "pv"]), json!(expected), "{filters}");
     }
-    app.get("/stats/query?like.not.page=/a").admin().await.error(400, "Prefixes combine in that order");
+    app.get("/stats/query?like.not.page=/a").admin().await.error(400, "another order than `not.like.did.`");
 }
 
 #[tokio::test]

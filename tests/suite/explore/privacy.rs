@@ -48,7 +48,8 @@ async fn send_as_known_visitor(app: &TestApp) {
         let fields =
             json!({"url": "/a-known-page?who=carol@example.com", "name": "Signup", "visitor": VISITOR, "id": VISITOR});
         let keyless = app.post(route).client(&address).agent(&agent).json(fields).await;
-        let keyed = app.post(route).admin().json(json!({"name": "Signup", "ip": address, "user_agent": agent})).await;
+        let keyed = app.post(&format!("{route}{}", if route == "/event" { "?name=Signup" } else { "" })).admin();
+        let keyed = keyed.json(json!({"ip": address, "user_agent": agent})).await;
         assert!(keyless.status < 300 && keyed.status < 300, "{keyless} {keyed}");
     }
 }

@@ -22,7 +22,7 @@ async fn shop() -> TestApp {
 #[tokio::test]
 async fn an_answer_has_the_shape_that_the_manual_shows() {
     let app = shop().await;
-    let answer = app.read("/stats/query?metrics=uv,conversion_rate&by=source&goal=Signed+up&_=1&country=").await;
+    let answer = app.read("/stats/query?metrics=uv,conversion_rate&by=source&goal=Signed+up&_=1&t=2&country=").await;
     let rows = json!([{"source": "Google", "uv": 1, "conversion_rate": 0.5}]);
     let total = json!({"uv": 1, "conversion_rate": 1.0 / 3.0});
     assert_eq!(answer, json!({"site": "default", "timezone": "UTC", "total": total, "rows": rows, "more": false}));
@@ -75,7 +75,10 @@ async fn a_value_is_found_as_people_type_it() {
 async fn what_would_not_be_applied_is_refused_by_name() {
     let app = shop().await;
     for (path, cause) in [
-        ("query?t=1", "`t`"),
+        ("query?contry=DE", "Did you mean `country`?"),
+        ("query?metric=uv", "Did you mean `metrics`?"),
+        ("query?not.did.evnt=a", "Did you mean `not.did.event`?"),
+        ("funnel?funnel=Sales&withn=60", "Did you mean `within`?"),
         ("query?colour=", "`colour`"),
         ("query?period=7d", "`period`"),
         ("query?metrics=pv,visitors", "visitors"),
@@ -91,7 +94,6 @@ async fn what_would_not_be_applied_is_refused_by_name() {
         ("query?device=phone", "Mobile"),
         ("query?not.os=Mac", "macOS"),
         ("query?browser=IE", "Firefox"),
-        ("daily?source=Google", "/stats/query"),
         ("query?step=year", "`step`"),
         ("query?step=day&step=hour", "twice"),
         ("query?step=hour&from=2020-01-01", "range_too_long"),
@@ -104,7 +106,7 @@ async fn what_would_not_be_applied_is_refused_by_name() {
         ("funnel?stage=/a&stage=/b", "page:PATTERN"),
         ("funnel?stage=page:/&stage=goal:Bought", "Bought"),
         ("funnel?funnel=Other", "Other"),
-        ("funnel?funnel=Sales&within=1h", "seconds"),
+        ("funnel?funnel=Sales&within=1h", "`within`"),
         ("funnel?funnel=Sales&page=/", "`page`"),
         ("funnel?funnel=Sales&page=1", "`page`"),
         ("funnel?funnel=Sales&not.event=a", "`not.event`"),

@@ -1,0 +1,57 @@
+//! What it takes to cut a table's visits anew, with each [keyless sender](crate::engine::journal::Naming) apart.
+
+use foldhash::HashMap;
+
+use super::builder::{LONGEST_PAUSE_MILLIS, Place};
+use super::{Cell, Texts};
+use crate::engine::Dimension;
+
+/// All is empty where no visitor was named without a key.
+#[derive(Debug, Default, PartialEq)]
+pub struct Senders {
+    /// For each row, its sender or 0.
+    pub by_row: Vec<u64>,
+    /// The rows that start a visit of their sender's, and yet no visit of the table.
+    pub first_rows: Vec<u32>,
+    /// What each of those says about its visit, in the order of [`Senders::DIMENSIONS`].
+    pub texts: [Texts; Senders::DIMENSIONS.len()],
+    /// Some rows do not say who sent them.
+    pub are_unknown: bool,
+}
+
+impl Senders {
+    /// Those of a visit. Their order is stored.
+    pub const DIMENSIONS: [Dimension; 11] = {
+        use Dimension::*;
+        [Referrer, UtmSource, UtmMedium, UtmCampaign, Browser, Os, Device, Country, UtmContent, UtmTerm, Ref]
+    };
+
+    /// As much of a sender's hash as is kept. It is never 0.
+    pub fn shortened(hash: u64) -> u64 {
+        (hash >> Cell::MOST_BITS).max(1)
+    }
+
+    /// The pseudonym of one sender of a visitor's rows. It is in every cell that the visitor is in.
+    pub fn pseudonym(visitor: u64, sender: u64) -> u64 {
+        visitor ^ sender
+    }
+
+    /// Finds [`Senders::first_rows`]. The places are in the table's order, and `by_row` is too.
+    pub fn later_first_rows(by_row: &[u64], places: &[Place], first_rows: &[u32]) -> Vec<u32> {
+        let mut found = Vec::new();
+        for visit in first_rows.windows(2).map(|pair| pair[0] as usize..pair[1] as usize) {
+            if by_row[visit.clone()].iter().all(|sender| *sender == by_row[visit.start]) {
+                continue;
+            }
+            let mut latest_times = HashMap::default();
+            for row in visit.clone() {
+                let time = places[row].time;
+                let latest = latest_times.insert(by_row[row], time);
+                if row != visit.start && latest.is_none_or(|latest| time - latest > LONGEST_PAUSE_MILLIS) {
+                    found.push(row as u32);
+                }
+            }
+        }
+        found
+    }
+}

@@ -1,0 +1,121 @@
+//! Events with many long properties. No step may hold all of them, and yet every answer is exact.
+
+use chrono::Utc;
+use serde_json::{Map, Value, json};
+
+use crate::api::answers::{fields, steady, table};
+use crate::cli::command::Hitmeter;
+use crate::faults::rig::sql;
+use crate::harness::TestApp;
+
+/// That of 8 MiB of text.
+const HEAVIEST_CHUNK: u32 = 262_144;
+
+fn long_text(event: usize, property: usize) -> String {
+    format!("{event}-{property}-{}", "x".repeat(1990))
+}
+
+/// Each has 60 KB, and all have one time.
+async fn send_heavy(app: &TestApp, events: usize, visitors: usize) {
+    let event = |number: usize| {
+        let props: Map<String, Value> =
+            (0..30).map(|name| (format!("p{name}"), long_text(number, name).into())).collect();
+        let url = format!("/{number}?utm_source=from-{number}");
+        json!({"name": format!("e{}", number / 10), "visitor": number % visitors, "url": url, "value": 1, "props": props})
+    };
+    for first in (0..events).step_by(200) {
+        app.send("/events", (first..events.min(first + 200)).map(event)).await;
+    }
+}
+
+async fn count_chunks(app: &TestApp, condition: &str) -> u64 {
+    sql(app.database_url(), &format!("SELECT FROM detail WHERE {condition}")).await
+}
+
+fn all_properties() -> String {
+    let filters: Vec<String> = (0..30).map(|name| format!("like.prop.p{name}=*")).collect();
+    format!("/stats/query?metrics=events,uv&{}", filters.join("&"))
+}
+
+#[tokio::test]
+async fn one_visitors_long_properties_stay_in_small_chunks_and_only_what_cannot_fit_is_refused() {
+    let app = TestApp::start().await;
+    let goals: Value = (0..20).map(|name| json!({"name": name.to_string(), "event": "e7"})).collect();
+    app.put_site("default", json!({"goals": goals})).await;
+    send_heavy(&app, 600, 1).await;
+    let [visit, of_goals, one_value, values, forwards, backwards] = steady(
+        &app,
+        [
+            "/stats/query?by=source&metrics=events,visits,value",
+            "/stats/query?by=goal,prop&metrics=events,uv&not.goal=(none)&total_rows=true",
+            &format!("/stats/query?by=page&prop.p3={}", long_text(555, 3)),
+            "/stats/query?by=prop.p3&total_rows=true&limit=1",
+            "/stats/funnel?stage=event:e0&stage=event:e30&stage=event:e59",
+            "/stats/funnel?stage=event:e31&stage=event:e30",
+        ],
+    )
+    .await;
+    assert_eq!(visit["rows"], json!([{"source": "from-0", "events": 600, "visits": 1, "value": 600}]));
+    assert_eq!(fields(&of_goals, &["total_rows", "rows/99/events", "rows/99/uv"]), json!([600, 10, 1]));
+    assert_eq!(table(&one_value["rows"], &["page"]), json!([["/555"]]));
+    assert_eq!(values["total_rows"], 600);
+    assert_eq!([&forwards["stages"][2]["uv"], &backwards["stages"][1]["uv"]], [1, 0]);
+
+    assert_eq!(count_chunks(&app, &format!("weight > {HEAVIEST_CHUNK}")).await, 0);
+    app.get(&all_properties()).admin().await.error(400, "one visitor's rows of 2025-06-18");
+}
+
+#[tokio::test]
+async fn what_is_too_much_of_one_visitor_is_answered_of_many() {
+    let app = TestApp::start().await;
+    send_heavy(&app, 600, 50).await;
+    let [answer] = steady(&app, [&all_properties()]).await;
+    assert_eq!(answer["total"], json!({"events": 600, "uv": 50}));
+}
+
+#[tokio::test]
+async fn a_page_of_rows_that_repeat_long_names_is_refused_and_a_shorter_one_is_not() {
+    let app = TestApp::start().await;
+    let goals: Value = (0..100).map(|name| json!({"name": name.to_string(), "event": "e"})).collect();
+    app.put_site("default", json!({"goals": goals})).await;
+    app.send("/events", (0..100).map(|number| json!({"name": "e", "props": {"a": long_text(number, 0)}}))).await;
+    app.get("/stats/query?by=goal,prop.a&limit=all&format=csv").admin().await.error(400, "ask for them in pages");
+    assert_eq!(app.read("/stats/query?by=goal,prop.a&offset=9999").await["rows"][0]["goal"], "99");
+}
+
+#[tokio::test]
+async fn a_visit_that_is_exported_in_many_parts_comes_back_whole() {
+    let app = TestApp::builder().at(&Utc::now().to_rfc3339()).start().await;
+    send_heavy(&app, 200, 1).await;
+    Hitmeter::beside(&app, "export out").run().await.succeeds().says("with 200 rows of detail");
+    let import = Hitmeter::beside(&app, "import --from hitmeter --site moved");
+    import.arg(app.data_dir().join("out").to_str().unwrap()).run().await.succeeds();
+    let path = "/stats/query?by=source,page,prop.p29&metrics=events,visits,value&limit=200";
+    let [here, moved] = [app.read(path).await, app.read(&format!("{path}&site=moved")).await];
+    assert_eq!(
+        fields(&moved, &["total", "rows/199/source"]),
+        json!([{"events": 200, "visits": 1, "value": 200}, "from-0"])
+    );
+    assert!(here["rows"] == moved["rows"]);
+}
+
+#[tokio::test]
+async fn an_oversized_chunk_of_an_earlier_release_is_cut_by_whatever_meets_it_first() {
+    for job in [None, Some("persist")] {
+        let app = TestApp::start().await;
+        send_heavy(&app, 40, 3).await;
+        app.run_job("checkpoint").await;
+        app.send("/hits", [json!({"visitor": 0, "url": "/last"})]).await;
+        app.run_job("checkpoint").await;
+        let path = "/stats/query?by=source,exit_page,prop.p7&metrics=events,pv,visits,value";
+        let before = app.read(path).await;
+
+        let oversize = format!("UPDATE detail SET weight = {HEAVIEST_CHUNK} + 1 WHERE events > 0");
+        assert!(sql(app.database_url(), &oversize).await > 0);
+        if let Some(job) = job {
+            app.run_job(job).await;
+        }
+        assert!(app.read(path).await == before);
+        assert_eq!(count_chunks(&app, &format!("weight > {HEAVIEST_CHUNK}")).await, 0);
+    }
+}
