@@ -37,7 +37,7 @@ export function basisOf({ site, detail_from, first_event_date }, days) {
 export const touchesImported = ({ imported }, days) => imported !== null && imported.from <= days.to && days.from <= imported.to;
 
 /** @param {View} view */
-export function basisNote({ basis, site, days, isAdmin }) {
+export function basisNote({ basis, site, days, isAdmin, mayReadAll }) {
   /** @param {Child[]} children */
   const note = (...children) => h("div", { id: "basis", class: "note" }, ...children);
   if (basis === "detail") return undefined;
@@ -57,7 +57,7 @@ export function basisNote({ basis, site, days, isAdmin }) {
   /** @type {Answered<Curve>} */
   const later = hasBegun ? ask("stats/daily", { site: site.site, from, step: "month" }) : {};
   const show = () => goToDays({ from, to: days.to >= from ? days.to : site.today });
-  return note(h("p", {}, unapplied, !imported && since, lack), Boolean(later.body?.total.pv) && button(t("Show the days with detail"), show));
+  return note(h("p", {}, unapplied, !imported && since, !imported && !mayReadAll && space() + t("Some earlier days may show theirs only with a key."), lack), Boolean(later.body?.total.pv) && button(t("Show the days with detail"), show));
 }
 
 /** @param {string} site */

@@ -5,6 +5,9 @@ import { h } from "../core/dom.js";
 import { t } from "../core/language.js";
 
 /** @param {Error} error */
+const reasonOf = ({ message }) => message.replace(/`(.*?)`/g, "“$1”");
+
+/** @param {Error} error */
 export function explain(error) {
   if (!(error instanceof ApiError)) return error.message;
   switch (error.code) {
@@ -28,8 +31,9 @@ export function explain(error) {
     case "resolution_unavailable":
       return t("These days are no longer kept that finely. Choose whole months or years, or later days.");
     case "range_too_long":
-    case "query_too_large":
       return t("This is too much to work out at once. Choose a shorter range, or add a filter.");
+    case "query_too_large":
+      return t("This is too much to work out at once: {reason}", { reason: reasonOf(error) });
     case "overflow":
       return t("This sum is too large to hold. Choose a shorter range.");
     case "internal":
@@ -38,7 +42,7 @@ export function explain(error) {
       return t("The server gave an answer that is not hitmeter's (HTTP {status}).", { status: error.status });
     default:
       // Only the server can name the field that is wrong.
-      return t("hitmeter refused this: {reason}", { reason: error.message.replace(/`(.*?)`/g, "“$1”") });
+      return t("hitmeter refused this: {reason}", { reason: reasonOf(error) });
   }
 }
 
