@@ -114,7 +114,12 @@ fn read(call: &Call, site: &Site, channel: Channel, fragment: Fragment, form: &F
     };
     let arrival = arrival.with_content(call, || (sender.as_given(), hit.content(site)));
     let refusal = sender.refusal.or_else(|| url.is_ignored(&site.settings).then_some(Status::Ignored));
-    Ok(arrival.event(site, 0, refusal, || hit.into_event(&call.app, site, arrival.now)))
+    let is_named_without_key = call.key.is_none() && sender.visitor.is_some();
+    Ok(arrival.event(site, 0, refusal, || {
+        let event = hit.into_event(&call.app, site, arrival.now);
+        let has_public_sketches = site.settings.public || site.settings.busuanzi;
+        if is_named_without_key { event.named_without_key(has_public_sketches) } else { event }
+    }))
 }
 
 fn touches_of_a_page_view(core: &Core, site: &Site, at: i64, now: i64) -> Vec<Touch> {

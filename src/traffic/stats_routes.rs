@@ -14,6 +14,7 @@ use super::dimension::{RankedName, figure_names, ranked_series};
 use super::top_query::{TopParameters, TopQuery};
 use crate::catalog::sites::{Funnel, Goal, NamedDefinition, Site};
 use crate::country::Credit;
+use crate::engine::detail::Visitors;
 use crate::engine::{Channel, Series, TopPage};
 use crate::error::{Error, Result};
 use crate::http::csv::Format;
@@ -213,8 +214,8 @@ async fn overview(call: Call) -> Result<Response> {
     let question = Question::of(&call).await?;
     let site = &question.site;
     let now = call.app.clock.seconds();
-    let may_read_counters = call.known_site(Some(&site.name), Need::Read).is_ok();
-    let counters = if may_read_counters { site.counters.as_slice() } else { &[] };
+    let has_read_key = call.known_site(Some(&site.name), Need::Read).is_ok();
+    let counters = if has_read_key { site.counters.as_slice() } else { &[] };
     let mut channels = vec![Channel::Hits, Channel::Views, Channel::Events];
     channels.extend(counters.iter().map(|counter| Channel::Counter(counter.number)));
 
@@ -226,8 +227,9 @@ async fn overview(call: Call) -> Result<Response> {
     let [first_imported, last_imported] = [imported.days().next(), imported.days().next_back()];
     let first_event = snapshot.first_counted_day(&channels).await?.into_iter().chain(first_imported).min();
     let date = |day: i64| date_of(day, site.zone());
+    let visitors = if has_read_key { Visitors::ByName } else { Visitors::BySender };
     let detail_from = match site.settings.first_detail_date(now) {
-        Some(first_kept) => Some(snapshot.detail_from(first_kept, now).await?),
+        Some(first_kept) => Some(snapshot.first_date_of_detail(first_kept, now, visitors).await?),
         None => None,
     };
     let row = [site.name.clone(), lifetime.pv.to_string(), lifetime.uv.to_string()];

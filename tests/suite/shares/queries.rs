@@ -1,8 +1,7 @@
 use serde_json::json;
 use tokio::net::TcpStream;
 
-use super::{Blockade, GREEDY, client};
-use crate::api::answers::{table, top};
+use super::{Blockade, client};
 use crate::api::connections::open;
 use crate::harness::TestApp;
 
@@ -50,22 +49,4 @@ async fn hanging_up_cancels_a_query_and_frees_its_turn() {
     blockade.until_waiting(0).await;
     drop(blockade);
     assert_eq!(app.get("/stats/query").await.ok()["total"]["pv"], 1);
-}
-
-#[tokio::test]
-async fn a_stranger_adds_only_so_much_new_text_to_detail_and_costs_the_others_nothing() {
-    let app = public_site().await;
-    let order = |text: String| json!({"name": "Order", "props": {"note": text}});
-    for number in 0..200 {
-        app.post("/event").client(GREEDY).json(order(format!("{number:0>2000}"))).await.outcome("counted");
-    }
-    app.post("/hit?url=/still-listed").client(GREEDY).await.outcome("counted");
-    app.post("/event").client(&client(1)).json(order("of a reader".into())).await.outcome("counted");
-    app.post("/event").client(GREEDY).json(order("of a reader".into())).await.outcome("counted");
-    app.send("/events", (200..400).map(|number| order(format!("{number:0>2000}")))).await;
-
-    let notes = app.read("/stats/query?metrics=events&by=prop.note&event=Order&limit=2").await;
-    // 256 KiB pay for 131 notes of 2,016 bytes.
-    assert_eq!(table(&notes["rows"], &["prop.note", "events"]), json!([["(other)", 69], ["of a reader", 2]]));
-    assert_eq!(top(&app, "page").await["/still-listed"], 1);
 }
