@@ -52,13 +52,15 @@ impl Definitions {
     }
 
     pub(super) async fn check(&self, call: &Call) -> Result<()> {
-        if call.key.is_none() && !STRICT_WITHOUT_KEY.iter().any(|start| call.template().starts_with(start)) {
+        let is_strict = STRICT_WITHOUT_KEY.iter().any(|start| call.template().starts_with(start));
+        if call.key.is_none() && !is_strict {
             return Ok(());
         }
         let method = if call.method == Method::HEAD { &Method::GET } else { &call.method };
         match self.0.get(call.template()).into_iter().flatten().find(|route| route.method == method) {
             // Boxed, or every beacon's future would be as large as this one.
             Some(route) => Box::pin(route.check(call)).await,
+            None if is_strict => Err(Error::internal(format!("{method} {} has no definition", call.template()))),
             None => Ok(()),
         }
     }

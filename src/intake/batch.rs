@@ -152,7 +152,9 @@ impl Run {
 
 impl Default for BatchAnswer {
     fn default() -> Self {
-        let statuses = Status::ALL.into_iter().filter(|status| !matches!(status, Status::Rejected | Status::Conflict));
+        let statuses = Status::ALL
+            .into_iter()
+            .filter(|status| !matches!(status, Status::Rejected | Status::Conflict | Status::RateLimited));
         Self {
             statuses: statuses.map(|status| (status.name(), 0)).collect(),
             rejected: Vec::new(),

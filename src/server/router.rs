@@ -67,7 +67,11 @@ fn router(app: &Arc<App>, backend: &Arc<Backend>, runner: &Arc<Runner>) -> Cors<
 
 /// The definitions of the routes that programs call, under the paths that the router knows them by.
 pub fn api_document() -> OpenApi {
-    api_without_postgres().merge(api_needing_postgres()).merge(jobs::log_routes()).into_openapi()
+    api_without_postgres()
+        .merge(api_needing_postgres())
+        .merge(jobs::log_routes())
+        .merge(jobs::run_routes())
+        .into_openapi()
 }
 
 fn api_without_postgres() -> Routes {

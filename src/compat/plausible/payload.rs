@@ -104,7 +104,10 @@ impl<'a> PlausibleEvent<'a> {
         // These are demanded only now that the sites are known, so that their intake shows the refusal.
         for (name, text) in [("name", self.name), ("url", self.url)] {
             let text = text.filter(|text| !text.trim().is_empty()).ok_or_else(|| Error::field(name, "is required"))?;
-            fields.push((name.into(), text.into()));
+            // A page view has no name of its own.
+            if name != "name" || self.channel() == Some(Channel::Events) {
+                fields.push((name.into(), text.into()));
+            }
         }
         if let Some(Fallible(referrer)) = &self.referrer {
             let referrer = unless_bad(call, referrer.clone().map_err(|cause| Error::field("referrer", cause)))?;
