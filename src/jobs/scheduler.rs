@@ -19,7 +19,8 @@ pub struct Scheduler {
 
 impl Scheduler {
     pub fn start(runner: &Arc<Runner>) -> Self {
-        let tickers = Job::all().into_iter().map(|job| tick(runner.clone(), job)).collect();
+        let mut tickers: JoinSet<()> = Job::all().into_iter().map(|job| tick(runner.clone(), job)).collect();
+        tickers.spawn(runner.postgres.clone().keep_time(runner.core.clock.clone()));
         Self { runner: runner.clone(), tickers }
     }
 

@@ -1,27 +1,169 @@
-//! Nothing is dropped on the word of one clock.
+//! Nothing is dropped on the word of a clock.
+//!
+//! Postgres may share the machine's clock, so its agreement is not enough. Running servers add elapsed time to a
+//! confirmed time, and data is dropped by the earlier of that and the clock. A clock that disagrees is believed once
+//! it has done so for a day of elapsed time. A stop looks like a jump, and is treated as one.
+
+use std::time::{Duration, Instant};
 
 use chrono::{DateTime, Utc};
 use sqlx::PgConnection;
 
-use crate::error::{Code, Result};
-use crate::time::Clock;
+use super::Postgres;
+use crate::error::{Code, Error, Result};
+use crate::time::{Clock, DAY};
 
 /// Less than the lag with which `archive` drops detail, so a clock that passes drops nothing early.
-const TOLERANCE_SECONDS: i64 = 300;
+const TOLERANCE_MS: i64 = 300_000;
+const PROBATION_MS: i64 = DAY * 1000;
+const TICK: Duration = Duration::from_secs(10);
+/// Elapsed time can jump too, as when a virtual machine is resumed.
+const LONGEST_TICK: Duration = Duration::from_secs(60);
 
-/// The time by which data may be dropped: the clock's, if Postgres agrees with it.
+/// The row of the table `clock`. An offset is a Unix time less the uptime, so it stays put while a clock runs true.
+#[derive(Clone, Copy, sqlx::FromRow)]
+struct Timeline {
+    uptime: i64,
+    confirmed_offset: i64,
+    unconfirmed_offset: Option<i64>,
+    unconfirmed_since: Option<i64>,
+}
+
+/// The time by which data may be dropped. It is the clock's, or earlier while that is on probation.
 pub async fn confirmed_time(connection: &mut PgConnection, clock: &Clock) -> Result<DateTime<Utc>> {
     let ours = clock.now();
     if clock.is_set() {
         return Ok(ours);
     }
-    let theirs: DateTime<Utc> = sqlx::query_scalar("SELECT clock_timestamp()").fetch_one(connection).await?;
-    if (ours - theirs).num_seconds().abs() > TOLERANCE_SECONDS {
+    let theirs: DateTime<Utc> = sqlx::query_scalar("SELECT clock_timestamp()").fetch_one(&mut *connection).await?;
+    if (ours - theirs).num_milliseconds().abs() > TOLERANCE_MS {
         return Err(Code::Conflict.because(format!(
             "nothing is dropped while the clock ({}) disagrees with that of Postgres ({}): run NTP on both machines",
             ours.format("%F %TZ"),
             theirs.format("%F %TZ")
         )));
     }
-    Ok(ours)
+    let confirmed = Timeline::read(connection).await?.limit(ours.timestamp_millis());
+    DateTime::from_timestamp_millis(confirmed).ok_or_else(|| Error::internal("the table `clock` is out of range"))
+}
+
+impl Postgres {
+    /// Notes what time it was known to be, if nothing has yet. This must come before any job runs.
+    pub async fn begin_timeline(&self) -> Result<()> {
+        Timeline::read(&mut *self.pool.acquire().await?).await.map(drop)
+    }
+
+    /// Adds elapsed time to the confirmed time, for ever. Replicas that do so together add it once.
+    pub async fn keep_time(self, clock: Clock) {
+        let mut last = None;
+        loop {
+            // Time that Postgres did not hear of only makes dropping wait.
+            if !clock.is_set()
+                && let Ok(uptime) = self.while_up(self.tick(&clock, last)).await
+            {
+                last = Some((uptime, Instant::now()));
+            }
+            tokio::time::sleep(TICK).await;
+        }
+    }
+
+    /// `last` is the uptime that this replica's last tick gave, and when.
+    async fn tick(&self, clock: &Clock, last: Option<(i64, Instant)>) -> Result<i64> {
+        let mut transaction = self.leased().await?;
+        sqlx::query("SELECT FROM clock FOR UPDATE").execute(&mut *transaction).await?;
+        let before = Timeline::read(&mut transaction).await?;
+        // A row that is behind the last tick has been restored.
+        let last = last.filter(|(uptime, _)| *uptime <= before.uptime);
+        let own = last.map_or(0, |(uptime, at)| uptime + at.elapsed().min(LONGEST_TICK).as_millis() as i64);
+        let after = before.at(own.max(before.uptime), clock.now().timestamp_millis());
+        sqlx::query(
+            "UPDATE clock SET (uptime, confirmed_offset, unconfirmed_offset, unconfirmed_since) = ($1, $2, $3, $4)",
+        )
+        .bind(after.uptime)
+        .bind(after.confirmed_offset)
+        .bind(after.unconfirmed_offset)
+        .bind(after.unconfirmed_since)
+        .execute(&mut *transaction)
+        .await?;
+        transaction.commit().await?;
+        if before.unconfirmed_since.is_none() && after.unconfirmed_since.is_some() {
+            tracing::info!("the clock has jumped, or no server ran: old data is kept for up to a day longer");
+        }
+        Ok(after.uptime)
+    }
+}
+
+impl Timeline {
+    /// Without a row, it starts from the last job that an earlier release ran, or from the first start.
+    async fn read(connection: &mut PgConnection) -> Result<Self> {
+        let query =
+            || sqlx::query_as("SELECT uptime, confirmed_offset, unconfirmed_offset, unconfirmed_since FROM clock");
+        if let Some(timeline) = query().fetch_optional(&mut *connection).await? {
+            return Ok(timeline);
+        }
+        let begin = sqlx::query(
+            "INSERT INTO clock (confirmed_offset)
+             SELECT 1000 * extract(epoch FROM coalesce(
+                 (SELECT started_at FROM job_runs WHERE status = 'ok' ORDER BY id DESC LIMIT 1), created_at))
+             FROM installation ON CONFLICT DO NOTHING",
+        );
+        begin.execute(&mut *connection).await?;
+        Ok(query().fetch_one(connection).await?)
+    }
+
+    fn limit(self, now: i64) -> i64 {
+        now.min(self.uptime + self.confirmed_offset + TOLERANCE_MS)
+    }
+
+    /// What it becomes when the clock shows `now` at this uptime.
+    fn at(self, uptime: i64, now: i64) -> Self {
+        let settled =
+            |confirmed_offset| Self { uptime, confirmed_offset, unconfirmed_offset: None, unconfirmed_since: None };
+        let offset = now - uptime;
+        if (offset - self.confirmed_offset).abs() <= TOLERANCE_MS {
+            return settled(self.confirmed_offset);
+        }
+        // A clock that is wrong for under a day was right at some tick of the day, so the lowest is not ahead.
+        let lowest = self.unconfirmed_offset.map_or(offset, |lowest| lowest.min(offset));
+        let since = self.unconfirmed_since.unwrap_or(uptime);
+        if uptime - since >= PROBATION_MS {
+            return settled(lowest);
+        }
+        Self { uptime, unconfirmed_offset: Some(lowest), unconfirmed_since: Some(since), ..self }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const HOUR: i64 = 3_600_000;
+    const START: Timeline =
+        Timeline { uptime: 0, confirmed_offset: 0, unconfirmed_offset: None, unconfirmed_since: None };
+
+    #[test]
+    fn no_mix_of_stops_and_wrong_hours_puts_the_confirmed_time_ahead_of_the_true_one() {
+        let mut random = fastrand::Rng::with_seed(5);
+        let (mut timeline, mut truth, mut wrong_hours, mut error) = (START, 0, 0, 0);
+        for hour in 1..100_000 {
+            truth += HOUR + if random.u8(..20) == 0 { random.i64(0..100 * HOUR) } else { 0 };
+            if wrong_hours == 23 || random.u8(..15) == 0 {
+                error = if error == 0 { random.i64(-9000..90_000) * HOUR } else { 0 };
+            }
+            wrong_hours = if error == 0 { 0 } else { wrong_hours + 1 };
+            timeline = timeline.at(hour * HOUR, truth + error);
+            assert!(timeline.limit(truth + error) <= truth + TOLERANCE_MS, "in hour {hour}");
+        }
+    }
+
+    #[test]
+    fn a_machine_that_is_off_each_night_is_never_more_than_two_days_of_uptime_behind() {
+        let (mut timeline, mut shown) = (START, Vec::new());
+        for hour in 0..1000 {
+            let now = (hour / 8 * 24 + hour % 8) * HOUR;
+            timeline = timeline.at(hour * HOUR, now);
+            shown.push(now);
+            assert!(timeline.limit(now) >= shown[shown.len().saturating_sub(50)], "in hour {hour}");
+        }
+    }
 }

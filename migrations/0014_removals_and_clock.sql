@@ -1,0 +1,39 @@
+-- One row: the time that elapsed time vouches for. See src/stores/second_opinion.rs. All are milliseconds.
+CREATE TABLE clock (
+    singleton          boolean PRIMARY KEY DEFAULT true CHECK (singleton),
+    uptime             bigint NOT NULL DEFAULT 0, -- for how long any server has run
+    confirmed_offset   bigint NOT NULL,           -- the Unix time, less the uptime
+    -- The same, as the clock has had it since this uptime, while the two disagree.
+    unconfirmed_offset bigint,
+    unconfirmed_since  bigint
+);
+
+-- This name's part of its article's base. Null if a release that did not keep it made the merge.
+ALTER TABLE aliases ADD base_views bigint, ADD base_pv bigint;
+
+-- The id of the admin key that a first start printed.
+ALTER TABLE installation ADD printed_key text;
+
+-- The rest is what a restore of an older backup must not undo: see src/catalog/restore.rs.
+
+CREATE TABLE revoked_keys (
+    id text PRIMARY KEY
+);
+-- A trigger, since keys also go with their site.
+CREATE FUNCTION note_revoked_key() RETURNS trigger LANGUAGE plpgsql AS $$
+BEGIN
+    INSERT INTO revoked_keys VALUES (OLD.id) ON CONFLICT DO NOTHING;
+    RETURN NULL;
+END $$;
+CREATE TRIGGER note_revoked_key AFTER DELETE ON keys FOR EACH ROW EXECUTE FUNCTION note_revoked_key();
+
+-- Rows of `erasures` that have outlived their site's id, or a restore.
+CREATE TABLE past_erasures (
+    site      text NOT NULL, -- its name
+    series    smallint NOT NULL,
+    erased_at bigint NOT NULL,
+    labels    jsonb NOT NULL
+);
+
+-- Goes up whenever a setting takes access away.
+ALTER TABLE sites ADD access_version integer NOT NULL DEFAULT 0;
