@@ -10,17 +10,16 @@ use super::view::{article_id, article_id_in};
 use crate::catalog::Core;
 use crate::catalog::keys::Scope;
 use crate::catalog::sites::Site;
-use crate::engine::{Base, MAX_BASE, Totals};
+use crate::engine::{Base, MAX_BASE};
 use crate::error::{Error, Result};
-use crate::http::openapi::SiteParameter;
-use crate::http::{Call, Need, Routes};
+use crate::http::{Call, Need, Routes, SiteParameter};
 use crate::json::{from_object, text_or_number};
 
 pub fn admin_routes() -> Routes {
     Routes::new().routes(routes!(put_article, delete_article)).routes(routes!(merge_articles))
 }
 
-/// Totals brought from an earlier counter. Either defaults to the other.
+/// Totals brought from an earlier counter. One that is not given is kept, or without a base is the other.
 #[derive(Clone, Copy, Debug, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct ArticleBase {
@@ -52,13 +51,14 @@ struct BaseAnswer {
     pv: i64,
 }
 
-/// Replaces the bases of distinct articles, all or none.
+/// Sets the bases of distinct names, all or none.
 pub async fn set_bases(core: &Core, site: &Site, bases: &[(&str, ArticleBase)]) -> Result<()> {
     if bases.iter().any(|(_, base)| base.views.max(base.pv) > Some(MAX_BASE)) {
         return Err(Error::field("base", format!("must be at most {MAX_BASE}")));
     }
-    let completed = bases.iter().map(|(article, base)| Base { article, totals: base.completed() });
-    core.engine.set_bases(site.id, &completed.collect::<Vec<_>>()).await?;
+    let signed = |number: Option<u64>| number.map(u64::cast_signed);
+    let given = bases.iter().map(|(name, base)| Base { name, views: signed(base.views), pv: signed(base.pv) });
+    core.engine.set_bases(site.id, &given.collect::<Vec<_>>()).await?;
     tracing::info!(site = site.name, articles = bases.len(), "set the base of articles");
     Ok(())
 }
@@ -74,13 +74,9 @@ pub async fn merge(core: &Core, site: &Site, from: &str, into: &str) -> Result<S
     Ok(article)
 }
 
-impl ArticleBase {
-    fn completed(self) -> Totals {
-        Totals { views: self.views.or(self.pv).unwrap_or(0) as i64, pv: self.pv.or(self.views).unwrap_or(0) as i64 }
-    }
-}
-
 /// Set the totals that an article brings from an earlier counter
+///
+/// After a merge each name keeps its own, and they add up.
 #[utoipa::path(put, path = "/admin/articles/{*article_id}", tag = "Administration", security(("key" = ["admin"])),
     params(("article_id" = String, Path), SiteParameter), request_body = ArticleRequest,
     responses((status = 200, description = "Its totals now", body = BaseAnswer)))]
@@ -90,7 +86,11 @@ async fn put_article(call: Call) -> Result<Json<BaseAnswer>> {
     call.app.catalog.refresh().await?;
     let (site, id) = (call.known_site(site.as_deref(), Need::Admin)?, call.subject());
     let article: &str = &article_id(&id)?;
-    set_bases(&call.app, &site, &[(article, from_object::<ArticleRequest>(object)?.base)]).await?;
+    let ArticleRequest { base } = from_object(object)?;
+    if base.views.or(base.pv).is_none() {
+        return Err(Error::field("base", "needs `views`, `pv` or both"));
+    }
+    set_bases(&call.app, &site, &[(article, base)]).await?;
     totals_now(&call, &site, article).await
 }
 
@@ -102,10 +102,6 @@ async fn put_article(call: Call) -> Result<Json<BaseAnswer>> {
     responses((status = 200, description = "The article that has both, with its totals", body = BaseAnswer)))]
 async fn merge_articles(call: Call) -> Result<Json<BaseAnswer>> {
     call.require(Scope::Admin)?;
-    // A merge cannot be undone, so a `dry_run` or a misspelt site must not be passed over.
-    if let Some((name, _)) = call.query().pairs().find(|(name, _)| *name != "site") {
-        return Err(Error::field(name, "is not applied: a merge takes only `site` in its query"));
-    }
     let (site, object) = call.object().await?;
     call.app.catalog.refresh().await?;
     let site = call.known_site(site.as_deref(), Need::Admin)?;

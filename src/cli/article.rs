@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, anyhow};
 
 use super::terminal::{self, println};
-use crate::articles::{ArticleBase, CsvChunks, merge, set_bases};
+use crate::articles::{CsvChunks, merge, set_bases};
 use crate::catalog::Core;
 use crate::catalog::sites::{DEFAULT_SITE, Site};
 use crate::import::source;
@@ -20,7 +20,6 @@ use crate::server::config::StoreConfig;
 use crate::text::number_of;
 use crate::time::parse_time;
 use crate::turns::Caller;
-use totals::Total;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -74,8 +73,7 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
 
 async fn import(core: &Core, site: &Site, file: &Path, ignored_parameters: &[String]) -> anyhow::Result<()> {
     let totals = totals::read(file, &site.settings, ignored_parameters).context(source::name(file))?;
-    let base = |&Total { views, pv }: &Total| ArticleBase { views: Some(views), pv: Some(pv) };
-    let bases: Vec<_> = totals.iter().map(|(article, totals)| (article.as_str(), base(totals))).collect();
+    let bases: Vec<_> = totals.iter().map(|(article, totals)| (article.as_str(), totals.base())).collect();
     // A base that is still under an older spelling would be added to the new one, not replaced by it.
     core.engine.update_stored_names(site.reference()).await?;
     set_bases(core, site, &bases).await?;

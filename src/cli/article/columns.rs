@@ -57,6 +57,20 @@ impl Columns {
         }
         Ok(Self { article, naming, views, pv, is_counter_table, breakdown })
     }
+
+    /// Says how each column was read, as tools give the same figure many names.
+    pub fn describe(&self, header: &Header) -> String {
+        let roles = [(Some(self.article), "the article"), (self.views, "views"), (self.pv, "pv")];
+        let (mut read, mut left) = (Vec::new(), Vec::new());
+        for (column, name) in header.names().iter().enumerate().filter(|(_, name)| !name.is_empty()) {
+            match roles.iter().find(|(own, _)| *own == Some(column)) {
+                Some((_, role)) => read.push(format!("{name:?} as {role}")),
+                None => left.push(format!("{name:?}")),
+            }
+        }
+        let left = if left.is_empty() { String::new() } else { format!(", and left out {:.300}", left.join(", ")) };
+        format!("read {}{left}", read.join(", "))
+    }
 }
 
 /// What a header lacks to be that of an export of totals.

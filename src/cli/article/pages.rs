@@ -1,11 +1,9 @@
 //! The article that a row names, and whether a page's URL loses anything on the way to it.
 
-use std::collections::HashMap;
-
 use super::columns::Naming;
 use crate::articles::{article_id, article_of_page};
 use crate::catalog::sites::Settings;
-use crate::http::Fields;
+use crate::http::query_pairs;
 use crate::traffic::PageUrl;
 
 /// Parameters that say how a reader came, and so never tell pages apart. Nor do those that start
@@ -14,34 +12,19 @@ const VISIT_PARAMETERS: &str = "
     ref source src from via spm share shared si igsh igshid amp gbraid wbraid msclkid srsltid epik mkt_tok _ga _gl _
     isappinstalled nsukey scene share_token replytocom phpsessid jsessionid sessionid";
 const VISIT_PREFIXES: [&str; 8] = ["utm_", "mtm_", "pk_", "mc_", "gad_", "hsa_", "_hs", "__hs"];
-/// Parameters by which blog engines choose a page. Even one such row would go to the wrong article.
-const PAGE_PARAMETERS: [&str; 7] = ["p", "page_id", "id", "post", "post_id", "article", "slug"];
 
 pub struct Pages<'a> {
     settings: &'a Settings,
     /// From `--ignore-param`.
     ignored: &'a [String],
-    /// For each article, the first URL that named it.
-    first_urls: HashMap<String, FirstUrl>,
-}
-
-struct FirstUrl {
-    url: String,
-    dropped: Vec<Parameter>,
-}
-
-#[derive(PartialEq, Eq, PartialOrd, Ord)]
-struct Parameter {
-    name: String,
-    value: String,
 }
 
 impl<'a> Pages<'a> {
     pub fn new(settings: &'a Settings, ignored: &'a [String]) -> Self {
-        Self { settings, ignored, first_urls: HashMap::new() }
+        Self { settings, ignored }
     }
 
-    pub fn article(&mut self, cell: &str, naming: Naming) -> Result<String, String> {
+    pub fn article(&self, cell: &str, naming: Naming) -> Result<String, String> {
         let is_page = cell.starts_with('/') || cell.contains("://");
         if cell.is_empty() || (naming == Naming::Id && !is_page) {
             return article_id(cell).map(String::from).map_err(|error| error.message);
@@ -62,7 +45,7 @@ impl<'a> Pages<'a> {
         String::from(article_of_page(&PageUrl::parse(url).page(self.settings)))
     }
 
-    fn check_nothing_is_lost(&mut self, url: &str, article: &str) -> Result<(), String> {
+    fn check_nothing_is_lost(&self, url: &str, article: &str) -> Result<(), String> {
         let (before_fragment, fragment) = url.split_once('#').unwrap_or((url, ""));
         let (route, route_query) = fragment.split_once('?').unwrap_or((fragment, ""));
         let is_route = route.starts_with(['/', '!']);
@@ -71,41 +54,19 @@ impl<'a> Pages<'a> {
         }
 
         let query = before_fragment.split_once('?').map_or("", |(_, query)| query);
-        let dropped = self.dropped(query, if is_route { route_query } else { "" });
-        let advice = |Parameter { name, .. }: &Parameter| {
-            format!("add {name:?} to the site's `keep_params` first, or give --ignore-param {name:?}")
+        let parameters = query_pairs(query).chain(query_pairs(if is_route { route_query } else { "" }));
+        let is_settled = |name: &str| {
+            self.settings.keep_params.iter().chain(self.ignored).any(|known| known == name)
+                || describes_visit(&name.to_lowercase())
         };
-        if let Some(parameter) = dropped.iter().find(|parameter| PAGE_PARAMETERS.contains(&parameter.name.as_str())) {
-            return Err(format!("{url:?} would count for {article:?}; {}", advice(parameter)));
-        }
-        let Some(first) = self.first_urls.get(article) else {
-            self.first_urls.insert(article.to_owned(), FirstUrl { url: url.to_owned(), dropped });
-            return Ok(());
-        };
-        let in_only_one = lacking(&dropped, &first.dropped).or_else(|| lacking(&first.dropped, &dropped));
-        match in_only_one {
-            Some(parameter) => Err(format!("{url:?} would be added to {:?}; {}", first.url, advice(parameter))),
+        match parameters.map(|(name, _)| name).find(|name| !is_settled(name)) {
+            Some(name) => Err(format!(
+                "{url:?} would count for {article:?}; add {name:?} to the site's `keep_params` first, \
+                 or give --ignore-param {name:?}"
+            )),
             None => Ok(()),
         }
     }
-
-    /// The parameters that may tell pages apart and are no part of a page's name, sorted.
-    fn dropped(&self, query: &str, route_query: &str) -> Vec<Parameter> {
-        let mut dropped = Vec::new();
-        for (name, value) in Fields::from_query(query).or(Fields::from_query(route_query)).with_prefix("").flatten() {
-            let is_settled = self.settings.keep_params.iter().chain(self.ignored).any(|known| known == name);
-            if !is_settled && !describes_visit(&name.to_lowercase()) {
-                dropped.push(Parameter { name: name.to_owned(), value: value.unwrap_or_default().into_owned() });
-            }
-        }
-        dropped.sort();
-        dropped
-    }
-}
-
-/// The first of `these` that the sorted `those` do not have.
-fn lacking<'p>(these: &'p [Parameter], those: &[Parameter]) -> Option<&'p Parameter> {
-    these.iter().find(|parameter| those.binary_search(parameter).is_err())
 }
 
 fn describes_visit(name: &str) -> bool {

@@ -8,6 +8,7 @@ use anyhow::ensure;
 use super::columns::{Columns, Naming};
 use super::export::Export;
 use super::pages::Pages;
+use crate::articles::ArticleBase;
 use crate::catalog::sites::Settings;
 use crate::cli::terminal::eprintln;
 use crate::engine::MAX_BASE;
@@ -25,8 +26,17 @@ const MOST_TIMES_VIEWED: u64 = 631_152_000;
 
 #[derive(Clone, Copy, Default)]
 pub struct Total {
-    pub views: u64,
-    pub pv: u64,
+    views: u64,
+    pv: u64,
+    /// Whether any row gave that number itself, and not only the other.
+    has_views: bool,
+    has_pv: bool,
+}
+
+impl Total {
+    pub fn base(self) -> ArticleBase {
+        ArticleBase { views: self.has_views.then_some(self.views), pv: self.has_pv.then_some(self.pv) }
+    }
 }
 
 /// Each article's total. Spellings of one page add up.
@@ -55,6 +65,7 @@ pub fn read(file: &Path, settings: &Settings, ignored_params: &[String]) -> anyh
         problems - PROBLEMS_SHOWN
     );
     ensure!(problems == 0, "nothing was imported; correct the rows named above");
+    eprintln!("{}", reader.columns.describe(reader.export.header()));
     reader.export.notices().lines().for_each(|notice| eprintln!("{notice}"));
     Ok(reader.totals)
 }
@@ -90,6 +101,8 @@ impl Reader<'_> {
         let total = self.totals.entry(article).or_default();
         total.views = total.views.saturating_add(added.views);
         total.pv = total.pv.saturating_add(added.pv);
+        total.has_views |= added.has_views;
+        total.has_pv |= added.has_pv;
         if total.views.max(total.pv) > MAX_BASE {
             return Err(format!("a total must be at most {MAX_BASE}"));
         }
@@ -119,12 +132,17 @@ impl Reader<'_> {
             let name = &self.export.header().names()[column];
             self.export.whole_number(&cells[column]).map_err(|problem| format!("{name}: {problem}"))
         };
-        let numbers = Total { views: number(views, pv)?, pv: number(pv, views)? };
+        let numbers = Total {
+            views: number(views, pv)?,
+            pv: number(pv, views)?,
+            has_views: filled(views).is_some(),
+            has_pv: filled(pv).is_some(),
+        };
         if is_counter_table && numbers.pv > MOST_TIMES_VIEWED {
             return Err(format!("time: {} looks like a Unix time; if it counts views, name the column pv", numbers.pv));
         }
         if filled(views) != views || filled(pv) != pv {
-            self.export.notices().add(line, "an empty number was taken from the row's other one");
+            self.export.notices().add(line, "an empty number stays as it is, or without a base is the row's other one");
         }
         Ok(numbers)
     }
@@ -146,6 +164,6 @@ impl Reader<'_> {
         notices.add(line, "of the rows with the same url, the largest was taken");
         let excess = numbers.pv.saturating_sub(seen.pv);
         seen.pv += excess;
-        Ok(Total { views: excess, pv: excess })
+        Ok(Total { views: excess, pv: excess, ..numbers })
     }
 }

@@ -1,6 +1,7 @@
 //! The totals that articles bring from an earlier counter, and the removal of an article.
 
-use indexmap::IndexMap;
+use foldhash::HashMap;
+use indexmap::IndexSet;
 
 use super::aliases::{Aliases, Named};
 use crate::engine::names::{MAY_BE_OUTDATED, current_name};
@@ -15,39 +16,116 @@ pub const MAX_BASE: u64 = 1_000_000_000_000_000;
 /// Articles that are looked at, and at most moved, under one hold of the site's lock.
 const CHUNK: i64 = 500;
 
+/// What one name brings. A number that is not given is kept, or for a name without a base is the other one.
 pub struct Base<'a> {
-    pub article: &'a str,
-    pub totals: Totals,
+    pub name: &'a str,
+    pub views: Option<i64>,
+    pub pv: Option<i64>,
+}
+
+/// An article's base, by the names that brought it.
+#[derive(Default)]
+struct Parts {
+    /// Of its own name, with those that are not known.
+    own: Totals,
+    /// `None` where an earlier release made the merge.
+    others: HashMap<String, Option<Totals>>,
+}
+
+/// An article's whole base, or with an `alias` that name's part of it.
+#[derive(sqlx::FromRow)]
+struct StoredBase {
+    article: String,
+    alias: Option<String>,
+    views: Option<i64>,
+    pv: Option<i64>,
+}
+
+impl Base<'_> {
+    fn over(&self, old: Totals) -> Totals {
+        let fallback = self.views.or(self.pv).filter(|_| old == Totals::default());
+        Totals { views: self.views.or(fallback).unwrap_or(old.views), pv: self.pv.or(fallback).unwrap_or(old.pv) }
+    }
+}
+
+impl Parts {
+    /// By article, for each of these.
+    async fn read(transaction: &mut Transaction, site: SiteId, articles: &[&str]) -> Result<HashMap<String, Self>> {
+        let mut all: HashMap<_, _> = articles.iter().map(|article| (article.to_string(), Self::default())).collect();
+        let query = sqlx::query_as(
+            "SELECT article, NULL AS alias, base_views AS views, base_pv AS pv
+             FROM articles WHERE site = $1 AND article = ANY($2)
+             UNION ALL SELECT article, name, base_views, base_pv FROM aliases WHERE site = $1 AND article = ANY($2)",
+        );
+        let rows: Vec<StoredBase> = query.bind(site).bind(articles).fetch_all(&mut **transaction).await?;
+        for StoredBase { article, alias, views, pv } in rows {
+            let parts = all.entry(article).or_default();
+            let sign = if alias.is_some() { -1 } else { 1 };
+            parts.own = parts.own + Totals { views: sign * views.unwrap_or(0), pv: sign * pv.unwrap_or(0) };
+            parts.others.extend(alias.map(|name| (name, views.zip(pv).map(|(views, pv)| Totals { views, pv }))));
+        }
+        Ok(all)
+    }
+
+    fn set(&mut self, article: &str, base: &Base) -> Result<()> {
+        if base.name == article {
+            self.own = base.over(self.own);
+            self.others.values_mut().for_each(|part| _ = part.get_or_insert_default());
+            return Ok(());
+        }
+        let part = self.others.entry(base.name.to_owned()).or_default();
+        if part.is_none() && self.own != Totals::default() {
+            return Err(Code::Conflict.because(format!(
+                "{:?} was merged into {article:?} by a release that did not keep their bases apart: \
+                 set the base that {article:?} brings by itself first, or in the same file",
+                base.name
+            )));
+        }
+        *part = Some(base.over(part.unwrap_or_default()));
+        Ok(())
+    }
+
+    fn sum(&self) -> Totals {
+        self.others.values().flatten().fold(self.own, |sum, part| sum + *part)
+    }
 }
 
 impl Engine {
-    /// Replaces the bases of distinct ids, all or none. Those of several names of one article add up.
+    /// Sets the bases of distinct names, all or none. An article's base is the sum of those of its names.
     pub async fn set_bases(&self, site: SiteId, bases: &[Base<'_>]) -> Result<()> {
-        let names: Vec<&str> = bases.iter().map(|base| base.article).collect();
+        let names: Vec<&str> = bases.iter().map(|base| base.name).collect();
         let mut revision = self.revise(site).await?;
         let aliases = Aliases::among(&mut revision.transaction, site, &names).await?;
-        let mut sums: IndexMap<&str, Totals> = IndexMap::new();
-        for base in bases {
-            let article = aliases.article_of(base.article);
-            let sum = sums.entry(article).or_default();
-            *sum = *sum + base.totals;
-            if sum.views.max(sum.pv) > MAX_BASE as i64 {
-                return Err(base_overflow(article));
-            }
+        let articles = Vec::from_iter(IndexSet::<_>::from_iter(names.iter().map(|name| aliases.article_of(name))));
+        let mut parts = Parts::read(&mut revision.transaction, site, &articles).await?;
+        let (own, others): (Vec<_>, Vec<_>) = bases.iter().partition(|base| aliases.owner_of(base.name).is_none());
+        for base in own.into_iter().chain(others) {
+            let article = aliases.article_of(base.name);
+            parts.entry(article.to_owned()).or_default().set(article, base)?;
         }
-        let articles: Vec<&str> = sums.keys().copied().collect();
-        sqlx::query(
-            "INSERT INTO articles (site, article, base_views, base_pv)
-             SELECT $1, * FROM unnest($2::text[], $3::bigint[], $4::bigint[])
-             ON CONFLICT (site, article) DO UPDATE
-             SET base_views = excluded.base_views, base_pv = excluded.base_pv, changed_at = DEFAULT",
-        )
-        .bind(site)
-        .bind(&articles)
-        .bind(sums.values().map(|sum| sum.views).collect::<Vec<_>>())
-        .bind(sums.values().map(|sum| sum.pv).collect::<Vec<_>>())
-        .execute(&mut *revision.transaction)
-        .await?;
+
+        let sums: Vec<(&str, Totals)> = articles.iter().map(|article| (*article, parts[*article].sum())).collect();
+        if let Some((article, _)) = sums.iter().find(|(_, sum)| sum.views.max(sum.pv) > MAX_BASE as i64) {
+            return Err(base_overflow(article));
+        }
+        let of_others = parts.values().flat_map(|parts| &parts.others);
+        let of_others = of_others.filter_map(|(name, part)| Some((name.as_str(), (*part)?))).collect();
+        let set_sums = "INSERT INTO articles (site, article, base_views, base_pv)
+                        SELECT $1, * FROM unnest($2::text[], $3::bigint[], $4::bigint[])
+                        ON CONFLICT (site, article) DO UPDATE
+                        SET base_views = excluded.base_views, base_pv = excluded.base_pv, changed_at = DEFAULT";
+        let set_parts = "UPDATE aliases SET base_views = views, base_pv = pv
+                         FROM unnest($2::text[], $3::bigint[], $4::bigint[]) given (alias, views, pv)
+                         WHERE site = $1 AND name = alias";
+        for (statement, rows) in [(set_sums, sums), (set_parts, of_others)] {
+            sqlx::query(statement)
+                .bind(site)
+                .bind(rows.iter().map(|(name, _)| *name).collect::<Vec<_>>())
+                .bind(rows.iter().map(|(_, base)| base.views).collect::<Vec<_>>())
+                .bind(rows.iter().map(|(_, base)| base.pv).collect::<Vec<_>>())
+                .execute(&mut *revision.transaction)
+                .await?;
+        }
         revision.commit(Stale::Articles(&articles)).await
     }
 
@@ -128,6 +206,12 @@ impl Engine {
         transaction.commit().await?;
         Ok(moved as usize)
     }
+}
+
+/// What an article's own name brings to its base, unless that cannot be told from what its other names do.
+pub(super) async fn own_part(transaction: &mut Transaction, site: SiteId, article: &str) -> Result<Option<Totals>> {
+    let Parts { own, others } = Parts::read(transaction, site, &[article]).await?.remove(article).unwrap_or_default();
+    Ok((own == Totals::default() || others.values().all(Option::is_some)).then_some(own))
 }
 
 /// Zeroes an article's row. The row stays, so that a list of changes can tell that the article is gone.

@@ -1,9 +1,9 @@
 //! Making one article of two, as when a post is renamed.
 
 use super::aliases::{Aliases, Named};
-use super::bases::{MAX_BASE, base_overflow, clear};
+use super::bases::{MAX_BASE, base_overflow, clear, own_part};
 use super::fold::PENDING;
-use super::history::rows_of;
+use super::history::{rows_of, saved_articles};
 use crate::engine::rename::{Names, move_rows};
 use crate::engine::revision::Stale;
 use crate::engine::{Engine, Series, SiteId, SiteRef, stored};
@@ -20,6 +20,10 @@ impl Engine {
     pub async fn merge_articles(&self, site: SiteRef, from: &str, into: &str) -> Result<String> {
         let mut revision = self.revise(site.id).await?;
         let transaction = &mut revision.transaction;
+        // A name that a merge has made counts as saved, so a repeat passes.
+        if saved_articles(transaction, site.id, &[from]).await?.is_empty() {
+            return Err(Code::NotFound.because(format!("`from` is {from:?}, which has no views and no base")));
+        }
         let article = add_alias(transaction, site.id, from, into).await?;
         let names = Names::from_iter([(from, article.clone())]);
         for step in [Step::Day].iter().chain(Series::ARTICLES.rollups()) {
@@ -62,14 +66,18 @@ async fn add_alias(transaction: &mut Transaction, site: SiteId, from: &str, into
             "`from` is already another name of {owner:?}: merge that article, or delete this name first"
         )));
     }
+    let part = own_part(transaction, site, from).await?;
     sqlx::query(
         "WITH freed AS (DELETE FROM aliases WHERE site = $1 AND name = $3),
               passed_on AS (UPDATE aliases SET article = $3 WHERE site = $1 AND article = $2 AND name <> $3)
-         INSERT INTO aliases (site, name, article) VALUES ($1, $2, $3) ON CONFLICT DO NOTHING",
+         INSERT INTO aliases AS a (site, name, article, base_views, base_pv) VALUES ($1, $2, $3, $4, $5)
+         ON CONFLICT (site, name) DO UPDATE SET base_views = a.base_views + $4, base_pv = a.base_pv + $5",
     )
     .bind(site)
     .bind(from)
     .bind(article)
+    .bind(part.map(|part| part.views))
+    .bind(part.map(|part| part.pv))
     .execute(&mut **transaction)
     .await?;
     let named = Named::read_all(transaction, site, &[article]).await?.remove(0);

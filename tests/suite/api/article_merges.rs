@@ -66,12 +66,13 @@ async fn names_follow_a_second_rename_and_a_rename_back() {
     app.merge_articles("a", "b").await;
     app.merge_articles("b", "c").await;
     assert_eq!(app.merge_articles("a", "b").await["article_id"], "c");
+    view(&app, "d", "ann").await;
     assert_eq!(app.merge_articles("d", "a").await["article_id"], "c");
     assert_eq!(app.merge_articles("c", "a").await["article_id"], "a");
     for name in ["a", "b", "c", "d"] {
         view(&app, name, name).await;
     }
-    assert_eq!(listed(&app, "").await, json!([["a", 5, 5]]));
+    assert_eq!(listed(&app, "").await, json!([["a", 5, 6]]));
 }
 
 #[tokio::test]
@@ -82,6 +83,9 @@ async fn a_merge_that_cannot_be_meant_is_refused_and_changes_nothing() {
         let base = json!({"base": {"views": 600_000_000_000_000_i64}});
         app.put(&format!("/admin/articles/{article}")).admin().json(base).await.ok();
     }
+    merge(json!({"from": 1, "into": 2})).await.error(404, "has no views and no base");
+    merge(json!({"from": "lagre", "into": "huge"})).await.error(404, "not_found");
+    app.set_base("1", 1, 1).await;
     merge(json!({"from": 1, "into": 2})).await.ok();
     merge(json!({"from": "1", "into": "3"})).await.error(409, "already another name of \"2\"");
     merge(json!({"from": "a", "into": "/a/"})).await.error(400, "the same article");
@@ -89,15 +93,15 @@ async fn a_merge_that_cannot_be_meant_is_refused_and_changes_nothing() {
     merge(json!({"from": "a", "to": "b"})).await.error(400, "`to`");
     merge(json!({"from": "a", "into": "b", "site": "none"})).await.error(404, "unknown_site");
     merge(json!({"from": "large", "into": "huge"})).await.error(409, "overflow");
-    assert_eq!(table(&app.read("/stats/articles").await["rows"], &["article_id"]), json!([["huge"], ["large"]]));
+    assert_eq!(table(&app.read("/stats/articles").await["rows"], &["article_id"]), json!([["2"], ["huge"], ["large"]]));
 }
 
 #[tokio::test]
 async fn a_base_goes_to_the_article_and_a_deletion_frees_a_name_or_takes_all() {
     let app = TestApp::start().await;
     for old in ["old", "older"] {
-        app.merge_articles(old, "new").await;
         view(&app, old, old).await;
+        app.merge_articles(old, "new").await;
     }
     app.set_base("old", 10, 10).await;
     app.delete("/admin/articles/older").admin().await.assert_status(204);
@@ -107,6 +111,40 @@ async fn a_base_goes_to_the_article_and_a_deletion_frees_a_name_or_takes_all() {
     app.delete("/admin/articles/new").admin().await.assert_status(204);
     assert_eq!(view(&app, "old", "ann").await, json!(["old", 1, 1]));
     assert_eq!(listed(&app, "").await, json!([["old", 1, 1], ["older", 1, 1]]));
+}
+
+#[tokio::test]
+async fn each_name_keeps_its_own_base_through_merges_and_they_add_up() {
+    let app = TestApp::start().await;
+    for (name, base) in [("a", 1), ("b", 10), ("c", 100)] {
+        app.set_base(name, base, 2 * base).await;
+    }
+    for (from, into) in [("a", "b"), ("a", "b"), ("b", "c"), ("c", "a")] {
+        app.merge_articles(from, into).await;
+    }
+    for (name, base, expected) in [
+        ("a", json!({"views": 1, "pv": 2}), [111, 222]),
+        ("b", json!({"views": 30}), [131, 222]),
+        ("c", json!({"pv": 500}), [131, 522]),
+        ("a", json!({"views": 0, "pv": 0}), [130, 520]),
+    ] {
+        let answer = app.put(&format!("/admin/articles/{name}")).admin().json(json!({"base": base})).await.ok();
+        assert_eq!(fields(&answer, &["views", "pv"]), json!(expected), "{name}");
+    }
+}
+
+#[tokio::test]
+async fn a_base_that_an_earlier_release_merged_is_neither_doubled_nor_overwritten_by_the_old_name() {
+    let app = TestApp::start().await;
+    app.set_base("old", 100, 100).await;
+    app.set_base("new", 10, 10).await;
+    app.merge_articles("old", "new").await;
+    sql(app.database_url(), "UPDATE aliases SET base_views = NULL, base_pv = NULL").await;
+    let again = app.put("/admin/articles/old").admin().json(json!({"base": {"views": 100}}));
+    again.await.error(409, "did not keep their bases apart");
+    app.set_base("new", 10, 10).await;
+    app.set_base("old", 100, 100).await;
+    assert_eq!(views(&app, "new").await, json!([110, 110]));
 }
 
 #[tokio::test]
@@ -157,8 +195,12 @@ async fn any_order_of_views_merges_deletions_and_jobs_gives_the_totals_of_a_mode
         let [name, other, checked] = [(); 3].map(|()| NAMES[random.usize(..NAMES.len())]);
         match random.u8(..14) {
             0 | 1 if name != other && model.article(name) == name => {
-                app.merge_articles(name, other).await;
-                model.merge(name, other);
+                let exists = model.views.contains_key(name) || model.owners.values().any(|owner| *owner == name);
+                let merge = app.post("/admin/article-merges").admin().json(json!({"from": name, "into": other}));
+                merge.await.assert_status(if exists { 200 } else { 404 });
+                if exists {
+                    model.merge(name, other);
+                }
             }
             2 => {
                 app.delete(&format!("/admin/articles/{name}")).admin().await.assert_status(204);
@@ -181,7 +223,7 @@ async fn a_merge_with_a_stray_parameter_is_not_made_and_a_made_one_shows_in_the_
     let app = TestApp::start().await;
     app.set_base("old", 1, 2).await;
     let trial = app.post("/admin/article-merges?dry_run=true").admin().json(json!({"from": "old", "into": "new"}));
-    trial.await.error(400, "`dry_run` is not applied");
+    trial.await.error(400, "`dry_run`");
     let changes = async || app.get("/stats/articles?changed_since=2025-01-01&format=csv").admin().await.text();
     assert_eq!(changes().await, "article_id,views,pv,merged_into\nold,1,2,\n");
     app.merge_articles("old", "new").await;

@@ -28,8 +28,8 @@ async fn totals_add_to_live_views_and_a_repeat_replaces_them() {
         assert_eq!(totals(&app, "a").await, [1201, 3001]);
         assert_eq!(totals(&app, "b").await, [5, 5]);
     }
-    import(&app, "article_id,views\na,10\n").await.succeeds();
-    assert_eq!(totals(&app, "a").await, [11, 11]);
+    import(&app, "article_id,title,views\na,A,10\n").await.succeeds().says(r#""views" as views, and left out "title""#);
+    assert_eq!(totals(&app, "a").await, [11, 3001]);
     assert_eq!(totals(&app, "b").await, [5, 5]);
 }
 
@@ -109,6 +109,7 @@ async fn pages_that_would_become_one_are_refused_until_the_site_tells_them_apart
     for (file, setting) in [
         (posts, "keep_params"),
         ("url,views\n/?p=1,10\n", "keep_params"),
+        ("url,views\n/read.php?story=1,10\n", "keep_params"),
         ("url,views\n/read.php?story=1,10\n/read.php?story=2,20\n", "add \"story\" to the site's `keep_params`"),
         ("url,views\n/read.php?story=1,10\n/read.php,20\n", "keep_params"),
         (routes, "hash_routes"),
@@ -145,5 +146,8 @@ async fn articles_are_merged_and_listed() {
     Hitmeter::beside(&app, "article merge old new").run().await.succeeds().says("views 7 and pv 20");
     let listed = Hitmeter::beside(&app, "article list").run().await.succeeds().stdout;
     assert_eq!(listed, "article_id,views,pv\n'=other,5,10\nnew,7,20\n");
+    import(&app, "article_id,views,pv\nold,5,10\n").await.succeeds();
+    assert_eq!(totals(&app, "new").await, [9, 20]);
+    Hitmeter::beside(&app, "article merge odl new").run().await.fails().says("no views and no base");
     Hitmeter::beside(&app, "article merge new new").run().await.fails().says("from");
 }
