@@ -1,4 +1,4 @@
-//! Users' text: its words, and its bounds. Postgres holds no NUL, and at most 2,704 bytes in an index entry.
+//! Users' text: its bounds, and how it is shown. Postgres holds no NUL, and at most 2,704 bytes in an index entry.
 
 use std::fmt::Write;
 
@@ -53,26 +53,7 @@ pub fn name<'a>(field: &str, text: &'a str) -> Result<&'a str> {
     Ok(text)
 }
 
-/// The words of `createdAt`, `created_at` or `Created At`, in lower case.
-pub fn words(name: &str) -> Vec<String> {
-    let mut spaced = String::with_capacity(name.len());
-    let mut after_lower_case = false;
-    for letter in name.chars() {
-        if after_lower_case && letter.is_uppercase() {
-            spaced.push(' ');
-        }
-        spaced.push(if letter.is_alphanumeric() { letter } else { ' ' });
-        after_lower_case = letter.is_lowercase();
-    }
-    spaced.split_whitespace().map(str::to_lowercase).collect()
-}
-
 /// As in `1 site` and `2 sites`.
 pub fn number_of(number: u64, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
-}
-
-/// Whether at most one letter was added, dropped, changed or swapped with the next.
-pub fn is_within_a_slip(typed: &str, meant: &str) -> bool {
-    typed.len().abs_diff(meant.len()) <= 1 && strsim::osa_distance(typed, meant) <= 1
 }

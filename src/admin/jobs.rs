@@ -1,13 +1,13 @@
 use std::sync::Arc;
 
 use axum::{Extension, Json};
-use serde::Serialize;
-use utoipa::ToSchema;
+use serde::{Deserialize, Serialize};
+use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::routes;
 
 use crate::catalog::keys::Scope;
 use crate::error::Result;
-use crate::http::{Call, Routes};
+use crate::http::{Call, Limit, Routes};
 use crate::jobs::log::Run;
 use crate::jobs::{Job, Runner};
 use crate::time::format_time;
@@ -34,6 +34,16 @@ struct Schedule {
     timezone: &'static str,
     /// Null for a job that is turned off.
     next_run: Option<String>,
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+struct RunParameters<'a> {
+    #[param(value_type = Option<Job>)]
+    job: Option<&'a str>,
+    /// Defaults to 100.
+    #[param(inline)]
+    limit: Option<Limit>,
 }
 
 #[derive(Serialize, ToSchema)]
@@ -69,13 +79,12 @@ async fn run_job(Extension(runner): Extension<Arc<Runner>>, call: Call) -> Resul
 
 /// List finished runs
 #[utoipa::path(get, path = "/admin/jobs/runs", tag = "Administration", security(("key" = ["admin"])),
-    extensions(("x-implied" = json!({"sort": ["desc"]}))),
-    params(("job" = Option<Job>, Query), ("limit" = Option<u32>, Query, description = "Defaults to 100", minimum = 1, maximum = 10000)),
+    params(RunParameters),
     responses((status = 200, description = "Newest first", body = RunList)))]
 async fn list_runs(Extension(runner): Extension<Arc<Runner>>, call: Call) -> Result<Json<RunList>> {
     call.require(Scope::Admin)?;
     let query = call.query();
-    let job = query.parameter("job").map(Job::named).transpose()?;
-    let limit = query.number("limit", 1..=10_000)?.unwrap_or(100);
+    let RunParameters { job, limit } = query.read()?;
+    let (job, limit) = (job.map(Job::named).transpose()?, limit.map_or(100, |limit| limit.0));
     Ok(Json(RunList { runs: runner.runs(job, limit).await? }))
 }

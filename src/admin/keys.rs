@@ -1,12 +1,12 @@
 use axum::Json;
 use axum::http::StatusCode;
 use serde::{Deserialize, Serialize};
-use utoipa::ToSchema;
+use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::routes;
 
 use crate::catalog::keys::{self, Key, NewKey, Scope, Wish};
 use crate::error::{Error, Result};
-use crate::http::{Call, Routes};
+use crate::http::{Call, Routes, SiteParameter};
 use crate::json::from_object;
 
 pub fn routes() -> Routes {
@@ -20,6 +20,13 @@ struct KeyChange {
     name: Option<String>,
 }
 
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+struct KeyFilter<'a> {
+    /// Keeps only this site's keys.
+    site: Option<&'a str>,
+}
+
 #[derive(Serialize, ToSchema)]
 struct KeyList {
     keys: Vec<Key>,
@@ -27,36 +34,21 @@ struct KeyList {
 
 /// Make a key, which is shown only in this answer
 #[utoipa::path(post, path = "/admin/keys", tag = "Administration", security(("key" = ["admin"])),
-    request_body = Wish, responses((status = 200, description = "The key", body = NewKey)))]
+    params(SiteParameter), request_body = Wish, responses((status = 200, description = "The key", body = NewKey)))]
 async fn create_key(call: Call) -> Result<Json<NewKey>> {
     call.require(Scope::Admin)?;
-    if let Some((name, _)) = call.query().pairs().find(|(name, _)| looks_like_a_limit(&call, name)) {
-        return Err(Error::field(
-            name,
-            "is not applied, so the key would open too much: give `sites` or `labels` in the body",
-        ));
-    }
     let (site, object) = call.object().await?;
     Ok(Json(keys::create(&call.app, Wish { site, ..from_object(object)? }).await?))
 }
 
-/// Queries and erasures take their labels in the query, so it is easy to put a key's there too.
-fn looks_like_a_limit(call: &Call, parameter: &str) -> bool {
-    let lower = parameter.to_ascii_lowercase();
-    let sites = call.app.catalog.sites();
-    let mut labels = sites.iter().flat_map(|site| &site.counters).flat_map(|counter| &counter.labels);
-    parameter != "site"
-        && (lower.starts_with("label") || lower.starts_with("site") || labels.any(|label| label == parameter))
-}
-
 /// List keys: all of them, or one site's
 #[utoipa::path(get, path = "/admin/keys", tag = "Administration", security(("key" = ["admin"])),
-    params(("site" = Option<String>, Query, description = "Keeps only this site's keys")),
+    params(KeyFilter),
     responses((status = 200, description = "Oldest first", body = KeyList)))]
 async fn list_keys(call: Call) -> Result<Json<KeyList>> {
     call.require(Scope::Admin)?;
     let mut keys = keys::list(&call.app).await?;
-    if let Some(site) = call.query().parameter("site") {
+    if let Some(site) = call.query().read::<KeyFilter>()?.site {
         keys.retain(|key| key.own_sites().is_some() && key.opens_site(site));
     }
     Ok(Json(KeyList { keys }))
@@ -71,7 +63,11 @@ async fn rename_key(call: Call) -> Result<Json<Key>> {
     if site.is_some() {
         return Err(Error::field("site", "cannot be changed: make another key"));
     }
+    let has_name = object.contains_key("name");
     let change: KeyChange = from_object(object)?;
+    if !has_name {
+        return Err(Error::field("name", "is missing; null removes it"));
+    }
     Ok(Json(keys::rename(&call.app, &call.subject(), change.name.as_deref()).await?))
 }
 

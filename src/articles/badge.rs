@@ -2,15 +2,16 @@
 
 use axum::http::{Method, header};
 use axum::response::{IntoResponse, Response};
+use serde::Deserialize;
+use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::routes;
 
 use super::access::open_totals;
 use super::{article_id, read_view};
 use crate::engine::Totals;
 use crate::error::{Error, Result};
-use crate::http::openapi::SiteParameter;
-use crate::http::{Call, Fields, Need, Routes};
-use crate::intake::status_code;
+use crate::http::{Call, Form, Need, Routes, SiteParameter};
+use crate::intake::{refuse_conflict, status_code};
 
 const LABEL_WIDTH: usize = 44;
 
@@ -18,24 +19,37 @@ pub fn badge_routes() -> Routes {
     Routes::new().routes(routes!(get_badge))
 }
 
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+struct BadgeParameters<'a> {
+    /// Counts a view first, as `POST /view` does.
+    #[param(value_type = Option<bool>)]
+    count: Option<&'a str>,
+    /// Defaults to `views`.
+    #[param(inline)]
+    value: Option<Figure>,
+}
+
+#[derive(Clone, Copy, PartialEq, Deserialize, ToSchema)]
+#[serde(rename_all = "lowercase")]
+enum Figure {
+    Views,
+    Pv,
+}
+
 /// An article's views as an image
 #[utoipa::path(get, path = "/badge/{*article_id}", tag = "Articles",
-    params(("article_id" = String, Path), SiteParameter,
-        ("count" = Option<bool>, Query, description = "Counts a view first, as `POST /view` does"),
-        ("value" = Option<String>, Query, description = "`views` (the default) or `pv`")),
+    params(("article_id" = String, Path), SiteParameter, BadgeParameters),
     responses(
         (status = 200, description = "An SVG badge; with `count`, the status is in `Hitmeter-Status`", body = String,
             content_type = "image/svg+xml"),
         (status = 202, description = "The same with no number, queued while Redis is away", body = String,
             content_type = "image/svg+xml")))]
-async fn get_badge(call: Call) -> Result<Response> {
+pub async fn get_badge(call: Call) -> Result<Response> {
     let (query, id, engine) = (call.query(), call.subject(), &call.app.engine);
     let article: &str = &article_id(&id)?;
-    let figure: fn(Totals) -> i64 = match query.parameter("value").map(str::to_ascii_lowercase).as_deref() {
-        None | Some("views") => |totals| totals.views,
-        Some("pv") => |totals| totals.pv,
-        Some(_) => return Err(Error::field("value", "must be views or pv")),
-    };
+    let BadgeParameters { value, .. } = query.read()?;
+    let figure = |totals: Totals| if value == Some(Figure::Pv) { totals.pv } else { totals.views };
     // Link checkers send HEAD, and see no page.
     if !wants_count(&query)? || call.method == Method::HEAD {
         let site = open_totals(&call, call.site(&query, Need::Nothing).await?)?;
@@ -44,16 +58,21 @@ async fn get_badge(call: Call) -> Result<Response> {
     }
     let site = call.app.with_todays_key(call.site(&query, Need::Beacon).await?).await;
     // All readers load one URL, so nothing in it can be about one of them.
-    let view = read_view(&call, &site, &Fields::default(), article, None)?;
+    let view = read_view(&call, &site, &Form::default(), article, None)?;
     let cap = site.settings.max_new_articles_per_day;
     let (status, totals) = engine.count_view(site.reference(), cap, article, view, None).await?;
+    refuse_conflict(status)?;
     Ok((status_code(status), [("hitmeter-status", status.name())], image(totals.map(figure))).into_response())
 }
 
 /// Other services' badges take a number there, which has always been ignored here.
-fn wants_count(query: &Fields) -> Result<bool> {
-    let is_number = query.parameter("count").is_some_and(|count| count != "1" && count.parse::<u64>().is_ok());
-    Ok(!is_number && query.switch("count")?)
+pub fn wants_count(query: &Form) -> Result<bool> {
+    match query.read::<BadgeParameters>()?.count.map(str::to_ascii_lowercase).as_deref() {
+        Some("true" | "1") => Ok(true),
+        None | Some("false") => Ok(false),
+        Some(number) if number.parse::<u64>().is_ok() => Ok(false),
+        Some(_) => Err(Error::field("count", "must be true or false")),
+    }
 }
 
 fn image(views: Option<i64>) -> impl IntoResponse {

@@ -2,15 +2,14 @@
 
 use axum::Json;
 use axum::response::{IntoResponse, Response};
-use serde::Serialize;
-use utoipa::ToSchema;
+use serde::{Deserialize, Serialize};
+use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::routes;
 
 use crate::engine::{ArticleList, ListedArticle};
 use crate::error::{Error, Result};
 use crate::http::csv::{self, Format};
-use crate::http::openapi::{FormatParameter, SiteParameter};
-use crate::http::{Call, Need, Routes, paging};
+use crate::http::{Call, FormatParameter, Limit, Need, Routes, SiteParameter, paging};
 use crate::time::{format_time, parse_time};
 
 const CSV_CHUNK_ROWS: usize = 5000;
@@ -21,6 +20,18 @@ const CURSOR_START: &str = "after-";
 
 pub fn list_routes() -> Routes {
     Routes::new().routes(routes!(list_articles))
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+struct PageParameters<'a> {
+    /// A date or a time. It may give too many, and never too few. An article that is gone has zeros.
+    changed_since: Option<&'a str>,
+    /// Rows in a page of JSON. Defaults to 1,000.
+    #[param(inline)]
+    limit: Option<Limit>,
+    /// The `next` of the page before.
+    cursor: Option<&'a str>,
 }
 
 #[derive(Serialize, ToSchema)]
@@ -36,20 +47,18 @@ struct ArticlePage {
 
 /// Every article with its totals, by id
 #[utoipa::path(get, path = "/stats/articles", tag = "Stats", security(("key" = ["read"]), ()),
-    params(SiteParameter,
-        ("changed_since" = Option<String>, Query,
-            description = "A date or a time. It may give too many, and never too few. An article that is gone has zeros"),
-        ("limit" = Option<u32>, Query, description = "Rows in a page; defaults to 1,000", minimum = 1, maximum = 10000),
-        ("cursor" = Option<String>, Query, description = "The `next` of the page before"), FormatParameter),
+    params(SiteParameter, PageParameters, FormatParameter),
     responses((status = 200, description = "One page as JSON, or all rows as CSV",
         content((ArticlePage = "application/json"), (String = "text/csv")))))]
 async fn list_articles(call: Call) -> Result<Response> {
     let query = call.query();
     let site = call.site(&query, Need::Stats).await?;
-    let (format, limit) = (Format::of(&query)?, query.number("limit", 1..=10_000)?.unwrap_or(1000) as usize);
-    let since = query.parameter("changed_since").map(|time| parse_time(time, site.zone())).transpose();
+    let PageParameters { changed_since, limit, cursor } = query.read()?;
+    let format = Format::of(&query)?;
+    let since = changed_since.map(|time| parse_time(time, site.zone())).transpose();
     let since = since.map_err(|cause| Error::field("changed_since", cause))?;
-    let after = query.parameter("cursor").map(id_of).transpose()?;
+    let after = cursor.map(id_of).transpose()?;
+    let limit = limit.map_or(1000, |limit| limit.0 as usize);
     if format == Format::Csv && after.is_some() {
         return Err(paging::not_with_csv("cursor"));
     }

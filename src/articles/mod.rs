@@ -9,7 +9,7 @@ mod view;
 mod view_routes;
 
 pub use admin::{ArticleBase, admin_routes, merge, set_bases};
-pub use badge::badge_routes;
+pub use badge::{badge_routes, get_badge, wants_count};
 pub use list::{CsvChunks, list_routes};
 pub use popular::popular_routes;
 pub use view::{article_id, article_of_page, read_view};

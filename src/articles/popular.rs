@@ -2,17 +2,30 @@
 
 use axum::Json;
 use axum::response::{IntoResponse, Response};
-use serde::Serialize;
-use utoipa::ToSchema;
+use serde::{Deserialize, Serialize};
+use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::routes;
 
 use crate::engine::{MOST_POPULAR, PopularArticle};
 use crate::error::{Code, Result};
-use crate::http::openapi::SiteParameter;
-use crate::http::{Call, Need, Routes};
+use crate::http::{Call, Need, Routes, SiteParameter, Whole};
 
 pub fn popular_routes() -> Routes {
     Routes::new().routes(routes!(popular))
+}
+
+type Days = Whole<1, 366>;
+type Articles = Whole<1, { MOST_POPULAR as u32 }>;
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+struct PopularParameters {
+    /// Today and those before it. Defaults to 7.
+    #[param(inline)]
+    days: Option<Days>,
+    /// Defaults to 10.
+    #[param(inline)]
+    limit: Option<Articles>,
 }
 
 #[derive(Serialize, ToSchema)]
@@ -24,10 +37,7 @@ struct PopularList<'a> {
 ///
 /// It needs the site's setting `popular`, and may be a minute old.
 #[utoipa::path(get, path = "/popular", tag = "Articles",
-    extensions(("x-implied" = json!({"sort": ["views", "-views", "desc"]}))),
-    params(SiteParameter,
-        ("days" = Option<u32>, Query, description = "Today and those before it; defaults to 7", minimum = 1, maximum = 366),
-        ("limit" = Option<u32>, Query, description = "Defaults to 10", minimum = 1, maximum = 100)),
+    params(SiteParameter, PopularParameters),
     responses((status = 200, description = "By falling views, without their bases", body = PopularList)))]
 async fn popular(call: Call) -> Result<Response> {
     let query = call.query();
@@ -38,8 +48,8 @@ async fn popular(call: Call) -> Result<Response> {
             site.name
         )));
     }
-    let days = query.number("days", 1..=366)?.unwrap_or(7);
-    let limit = query.number("limit", 1..=MOST_POPULAR as u32)?.unwrap_or(10) as usize;
+    let PopularParameters { days, limit } = query.read()?;
+    let (days, limit) = (days.map_or(7, |days| days.0), limit.map_or(10, |limit| limit.0 as usize));
     let ranking = call.app.engine.popular(site.reference(), call.caller(), days).await?;
     Ok(Json(PopularList { articles: &ranking[..limit.min(ranking.len())] }).into_response())
 }

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use crate::catalog::sites::Site;
 use crate::engine::{Channel, Event, Series, Status, Touch};
 use crate::error::{Error, Result};
-use crate::http::{Call, Fields, network_of};
+use crate::http::{Call, Form, network_of};
 use crate::intake::{Arrival, Sender};
 use crate::spelling::{self, ARTICLE_BYTES};
 use crate::text;
@@ -39,14 +39,15 @@ pub fn article_of_page(page: &str) -> &str {
 }
 
 /// The view that a request's fields describe. `url_host` is that of the page, if they name one.
-pub fn read_view(call: &Call, site: &Site, fields: &Fields, article: &str, url_host: Option<&str>) -> Result<Event> {
-    let arrival = Arrival::read(call, site, Channel::Views, fields)?;
-    let sender = Sender::read(call, site, fields, url_host)?;
+pub fn read_view(call: &Call, site: &Site, form: &Form, article: &str, url_host: Option<&str>) -> Result<Event> {
+    let arrival = Arrival::read(call, site, Channel::Views, form)?;
+    let sender = Sender::read(call, site, form, url_host)?;
+    let arrival = arrival.with_content(call, || (article, sender.as_given()));
     let refusal = sender.refusal.or_else(|| is_ignored(site, article).then_some(Status::Ignored));
     Ok(arrival.event(site, arrival.now - MAX_LATE_SECONDS, refusal, || {
         let secret = call.app.secret_for(site, arrival.at, arrival.now);
         // Without a key, anybody could name as many readers as they liked.
-        let visitor = match sender.visitor.as_deref().filter(|_| call.key.is_some()) {
+        let visitor = match sender.visitor.filter(|_| call.key.is_some()) {
             Some(visitor) => secret.hash(&[b"visitor", visitor.as_bytes()]),
             None => secret.hash(&[b"network", &network_of(sender.address).octets()]),
         };

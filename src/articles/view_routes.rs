@@ -2,8 +2,8 @@ use std::borrow::Cow;
 
 use axum::Json;
 use axum::response::{IntoResponse, Response};
-use serde::Serialize;
-use utoipa::ToSchema;
+use serde::{Deserialize, Serialize};
+use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::routes;
 
 use super::access::open_totals;
@@ -12,9 +12,11 @@ use crate::catalog::keys::Scope;
 use crate::catalog::sites::Site;
 use crate::engine::{Channel, Status, Totals};
 use crate::error::{Code, Error, Result};
-use crate::http::openapi::SiteParameter;
-use crate::http::{Call, Fields, Items, Need, Routes};
-use crate::intake::{BatchAnswer, Intake, beacon_answer};
+use crate::http::openapi::body_schema;
+use crate::http::{Call, Form, Items, Need, Routes, SiteParameter};
+use crate::intake::{
+    ArrivalFields, BatchAnswer, IdempotencyKey, Intake, SenderFields, WriteParameters, beacon_answer, refuse_conflict,
+};
 
 const MAX_IDS: usize = 200;
 
@@ -22,29 +24,22 @@ pub fn view_routes() -> Routes {
     Routes::new().routes(routes!(post_view, get_view)).routes(routes!(get_views, post_views))
 }
 
-#[derive(ToSchema)]
-#[expect(dead_code, reason = "describes what `read_view` reads")]
-struct ViewFields {
-    /// Makes a repeat of the event a `duplicate`.
-    id: Option<String>,
-    /// Names the reader, in place of the address. Ignored without a key.
-    visitor: Option<String>,
-    /// The reader's address. Needs a key.
-    ip: Option<String>,
-    /// The reader's user agent. Needs a key.
-    user_agent: Option<String>,
-    /// Up to 7 days ago. Needs a key.
-    at: Option<String>,
+#[derive(Deserialize, ToSchema)]
+struct ArticleField<'a> {
+    /// As it is, with no percent-encoding.
+    article_id: &'a str,
 }
 
-#[derive(ToSchema)]
-#[expect(dead_code, reason = "describes what `post_views` reads")]
-struct BatchViewFields {
-    /// As it is, with no percent-encoding.
-    article_id: String,
-    #[schema(inline)]
-    #[serde(flatten)]
-    view: ViewFields,
+body_schema!(ViewFields: SenderFields, ArrivalFields, SiteParameter);
+body_schema!(BatchViewFields: ArticleField, SenderFields, ArrivalFields, SiteParameter);
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+struct ArticleIds<'a> {
+    /// Once for each article.
+    #[serde(default, borrow)]
+    #[param(required = true)]
+    id: Vec<&'a str>,
 }
 
 #[derive(Serialize, ToSchema)]
@@ -71,7 +66,8 @@ struct ArticleList<'a> {
 
 /// Count a view of an article
 #[utoipa::path(post, path = "/view/{*article_id}", tag = "Writing", security((), ("key" = ["write"])),
-    params(("article_id" = String, Path, description = "Any text of up to 512 bytes; inner slashes are kept"), SiteParameter),
+    params(("article_id" = String, Path, description = "Any text of up to 512 bytes; inner slashes are kept"),
+        SiteParameter, WriteParameters, IdempotencyKey),
     request_body = Option<ViewFields>, responses(
         (status = 200, description = "Counted, or why not; the totals include this view", body = ViewAnswer),
         (status = 202, description = "Queued while Redis is away", body = ViewAnswer)))]
@@ -79,12 +75,12 @@ pub async fn post_view(call: Call) -> Result<Response> {
     let id = call.subject();
     // A bad id is refused along with the event, so that the intake shows it.
     let article = article_id(&id);
-    let event =
-        |site: &Site, fields: &Fields| read_view(&call, site, fields, article.as_ref().map_err(Error::clone)?, None);
+    let event = |site: &Site, form: &Form| read_view(&call, site, form, article.as_ref().map_err(Error::clone)?, None);
     let intake = Intake { call: &call, need: Need::Beacon, channel: |_: &Site| Ok(Channel::Views), event };
     let (site, view) = intake.read_one(&call.event_body().await?).await?;
     let (article_id, cap) = (&article?, site.settings.max_new_articles_per_day);
     let (status, totals) = call.app.engine.count_view(site.reference(), cap, article_id, view, None).await?;
+    refuse_conflict(status)?;
     let answer =
         ViewAnswer { status, article_id, views: totals.map(|totals| totals.views), pv: totals.map(|totals| totals.pv) };
     Ok(beacon_answer(status, "application/json", serde_json::to_vec(&answer).map_err(Error::internal)?))
@@ -99,11 +95,11 @@ pub async fn get_view(call: Call) -> Result<Response> {
 
 /// The totals of up to 200 articles
 #[utoipa::path(get, path = "/views", tag = "Articles",
-    params(("id" = Vec<String>, Query, description = "Once for each article"), SiteParameter),
+    params(ArticleIds, SiteParameter),
     responses((status = 200, description = "In the order asked", body = ArticleList)))]
 async fn get_views(call: Call) -> Result<Response> {
     let query = call.query();
-    let ids: Vec<&str> = query.parameters("id").collect();
+    let ids = query.read::<ArticleIds>()?.id;
     match ids.len() {
         0 => Err(Error::field("id", "is missing: give it once for each article")),
         _ if ids.contains(&"") => Err(Error::field("id", "is empty")),
@@ -115,15 +111,15 @@ async fn get_views(call: Call) -> Result<Response> {
 /// Count up to 10,000 views
 ///
 /// The body is a JSON array or JSON Lines. A bad item never spoils the others.
-#[utoipa::path(post, path = "/views", tag = "Writing", security(("key" = ["write"])), params(SiteParameter),
+#[utoipa::path(post, path = "/views", tag = "Writing", security(("key" = ["write"])),
+    params(SiteParameter, WriteParameters, IdempotencyKey),
     request_body = Vec<BatchViewFields>, responses(
         (status = 200, description = "The number of items with each status", body = BatchAnswer),
         (status = 202, description = "Some are queued while Redis is away", body = BatchAnswer)))]
 async fn post_views(call: Call) -> Result<BatchAnswer> {
     call.require(Scope::Write)?;
-    let event = |site: &Site, fields: &Fields| {
-        let id = fields.text("article_id")?.ok_or_else(|| Error::field("article_id", "is missing"))?;
-        read_view(&call, site, fields, &article_id(&id)?, None)
+    let event = |site: &Site, form: &Form| {
+        read_view(&call, site, form, &article_id(form.read::<ArticleField>()?.article_id)?, None)
     };
     let intake = Intake { call: &call, need: Need::Write, channel: |_: &Site| Ok(Channel::Views), event };
     let upload = call.batch_body().await?;

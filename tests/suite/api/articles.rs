@@ -282,3 +282,19 @@ async fn a_private_site_that_requires_a_key_shows_totals_only_to_its_keys_until_
         app.get("/busuanzi?jsonpCallback=f&url=/a").await.error(401, "key_required");
     }
 }
+
+#[tokio::test]
+async fn a_keyed_view_is_read_strictly_and_a_keyless_one_leniently() {
+    let app = TestApp::start().await;
+    app.post("/view/a").admin().json(json!({"vistor": "ann"})).await.error(400, "`visitor`");
+    let batch = app.post("/views").admin().json(json!([{"article_id": "a", "reader": "ann"}])).await.ok();
+    assert_eq!(batch["rejected"][0]["code"], "invalid_field", "{batch}");
+    app.post("/view/a?ignore=title").admin().json(json!({"id": "1", "title": "A"})).await.outcome("counted");
+    app.post("/view/a?id=1").admin().await.outcome("duplicate");
+    app.post("/view/b?id=1").admin().await.error(409, "conflict");
+    app.post("/view/a?utm_source=x").json(json!({"title": "A"})).await.outcome("counted");
+    for path in ["/view/a?v=2", "/views?id=a&v=2", "/badge/a?style=flat"] {
+        app.get(path).await.assert_status(200);
+    }
+    assert_eq!([views(&app, "a").await[1].clone(), views(&app, "b").await[1].clone()], [2, 0]);
+}

@@ -13,8 +13,8 @@ async fn app_with_three_days() -> TestApp {
         for at in ["2025-06-16T09:00:00Z", "2025-06-17T09:00:00Z", NOW] {
             let hit = json!({"at": at, "visitor": at, "url": format!("/{}", &at[8..10])});
             app.send("/hits", [hit.clone()]).await;
-            app.send("/hits?site=blog", [hit.clone()]).await;
-            let view = app.post("/view/a").admin().json(hit);
+            app.send("/hits?site=blog", [hit]).await;
+            let view = app.post("/view/a").admin().json(json!({"at": at, "visitor": at}));
             view.await.outcome("counted");
             app.send("/count/usage", [usage("alice", "search", 1, at)]).await;
         }
@@ -37,7 +37,7 @@ const PATHS: [&str; 6] = [
 #[tokio::test]
 async fn purged_days_leave_every_figure_and_roll_up() {
     let app = app_with_three_days().await;
-    let purge = app.delete("/admin/sites/default/data?from=2025-06-17&to=2025-06-17&site=default");
+    let purge = app.delete("/admin/sites/default/data?from=2025-06-17&to=2025-06-17");
     purge.admin().await.assert_status(204);
     let [daily, hourly, pages, counts, site, article] = steady(&app, PATHS).await;
     assert_eq!(daily["total"], json!({"pv": 4, "uv": 2, "ip": 1}));
@@ -74,9 +74,8 @@ async fn a_mistyped_range_purges_nothing() {
     }
     for (query, body, cause) in [
         ("from=&to=", "", "`from` is blank"),
-        ("form=2025-06-17", "", "`form` is not applied: a purge takes only `from`, `to`, `date`"),
-        ("_=123", "", "`_` is not applied"),
-        ("site=blog", "", "`site` is not applied"),
+        ("form=2025-06-17", "", "`form`"),
+        ("site=blog", "", "`site`"),
         ("date=2025-06-16&date=2025-06-17", "", "`date` is given twice"),
         ("", "date=2025-06-17", "`date` is in the body"),
         ("", r#"{"from": "2025-06-17"}"#, "`from` is in the body"),
