@@ -1,20 +1,27 @@
 use axum::Json;
 use axum::http::StatusCode;
-use serde::Serialize;
-use utoipa::ToSchema;
+use serde::{Deserialize, Serialize};
+use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::routes;
 
 use crate::catalog::keys::Scope;
 use crate::catalog::sites::{self, Settings, Site};
 use crate::error::{Error, Result};
-use crate::http::openapi::RangeParameters;
-use crate::http::{Call, Routes};
+use crate::http::{Call, RangeParameters, Routes};
 
 pub fn routes() -> Routes {
     Routes::new()
         .routes(routes!(list_sites))
         .routes(routes!(get_site, put_site, delete_site))
         .routes(routes!(purge_site))
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+struct Confirmation {
+    /// Goes on though a lower `detail_days` deletes rows.
+    #[serde(default)]
+    confirm: bool,
 }
 
 #[derive(Serialize, ToSchema)]
@@ -56,7 +63,7 @@ async fn get_site(call: Call) -> Result<Json<SiteAnswer>> {
 
 /// Make a site, or change the settings that are given
 #[utoipa::path(put, path = "/admin/sites/{site}", tag = "Administration", security(("key" = ["admin"])),
-    params(("site" = String, Path)), request_body = Settings,
+    params(("site" = String, Path), Confirmation), request_body = Settings,
     responses((status = 200, description = "The site and all its settings", body = SiteAnswer)))]
 async fn put_site(call: Call) -> Result<Json<SiteAnswer>> {
     call.require(Scope::Admin)?;
@@ -65,7 +72,10 @@ async fn put_site(call: Call) -> Result<Json<SiteAnswer>> {
     if named.is_some_and(|named| named != site) {
         return Err(Error::field("site", "differs from the site in the path"));
     }
-    let settings = sites::put(&call.app, &site, changes).await?;
+    let settings = match call.query().read::<Confirmation>()?.confirm {
+        true => sites::put_confirmed(&call.app, &site, changes).await?,
+        false => sites::put(&call.app, &site, changes).await?,
+    };
     Ok(Json(SiteAnswer { site, settings }))
 }
 
@@ -79,18 +89,17 @@ async fn delete_site(call: Call) -> Result<StatusCode> {
 }
 
 /// Purge whole days of a site's data, or without a range all of it
-///
-/// A parameter that is blank or unknown is refused, so that a typo cannot purge everything.
 #[utoipa::path(delete, path = "/admin/sites/{site}/data", tag = "Administration", security(("key" = ["admin"])),
     params(("site" = String, Path), RangeParameters), responses((status = 204, description = "Purged")))]
 async fn purge_site(call: Call) -> Result<StatusCode> {
     call.require(Scope::Admin)?;
     call.app.catalog.refresh().await?;
     let (site, query) = (call.app.catalog.site(&call.subject())?, call.query());
-    if query.range().is_empty() {
+    let range = RangeParameters::of(&query)?;
+    if range.is_empty() {
         sites::purge_all(&call.app, &site).await?;
     } else {
-        let days = query.range().whole_days(site.zone(), call.app.clock.seconds())?;
+        let days = range.whole_days(site.zone(), call.app.clock.seconds())?;
         sites::purge_days(&call.app, &site, days).await?;
     }
     Ok(StatusCode::NO_CONTENT)

@@ -50,13 +50,13 @@ impl Site {
     }
 
     /// A key too many in the future is none of this, or replicas whose clocks differ would undo each other's work.
-    fn needs_other_keys(&self, now: i64) -> bool {
+    fn needs_other_keys(&self, now: i64, confirmed: i64) -> bool {
         if !self.settings.forget_visitors_daily {
             return !self.day_keys.is_empty();
         }
-        let today = date_of(now, self.zone());
-        let has_expired_key = self.day_keys.iter().any(|key| key.date < today - ONE_DAY);
-        has_expired_key || self.lacks_todays_key(now) || self.key_of(today + DAYS_AHEAD).is_none()
+        let first_kept = date_of(confirmed, self.zone()) - ONE_DAY;
+        let has_expired_key = self.day_keys.iter().any(|key| key.date < first_kept);
+        has_expired_key || self.lacks_todays_key(now) || self.key_of(date_of(now, self.zone()) + DAYS_AHEAD).is_none()
     }
 }
 
@@ -77,14 +77,21 @@ impl Core {
 
     /// Makes the keys of the days to come, and destroys those from before yesterday.
     pub async fn renew_day_keys(&self) -> Result<()> {
-        let is_due = |site: &Arc<Site>, now: i64| site.needs_other_keys(now);
-        if !self.catalog.entries.load().with_day_keys.iter().any(|site| is_due(site, self.clock.seconds())) {
+        let now = self.clock.seconds();
+        let is_any_due = |confirmed| {
+            self.catalog.entries.load().with_day_keys.iter().any(|site| site.needs_other_keys(now, confirmed))
+        };
+        if !is_any_due(now) {
+            return Ok(());
+        }
+        let confirmed = confirmed_time(&mut *self.catalog.postgres.pool.acquire().await?, &self.clock).await?;
+        let confirmed = confirmed.timestamp();
+        if !is_any_due(confirmed) {
             return Ok(());
         }
         let mut edit = self.catalog.edit().await?;
-        let now = confirmed_time(&mut edit.transaction, &self.clock).await?.timestamp();
-        for site in edit.entries.with_day_keys.iter().filter(|site| is_due(site, now)) {
-            renew(&mut edit.transaction, &site.name, &site.settings, now).await?;
+        for site in edit.entries.with_day_keys.iter().filter(|site| site.needs_other_keys(now, confirmed)) {
+            renew(&mut edit.transaction, &site.name, &site.settings, now, confirmed).await?;
         }
         edit.commit().await
     }
@@ -112,13 +119,20 @@ impl Core {
     }
 }
 
-/// Leaves a site the keys from yesterday on, or none if it does not forget its visitors.
-pub(super) async fn renew(transaction: &mut Transaction, site: &str, settings: &Settings, now: i64) -> Result<()> {
+/// Leaves a site the keys from yesterday on, or none if it does not forget its visitors. Keys are made by the
+/// clock, and destroyed by the confirmed time.
+pub(super) async fn renew(
+    transaction: &mut Transaction,
+    site: &str,
+    settings: &Settings,
+    now: i64,
+    confirmed: i64,
+) -> Result<()> {
     let today = date_of(now, settings.timezone);
     let yesterday = today - ONE_DAY;
     sqlx::query("DELETE FROM day_keys WHERE site = $1 AND (date < $2 OR NOT $3)")
         .bind(site)
-        .bind(yesterday)
+        .bind(date_of(confirmed, settings.timezone) - ONE_DAY)
         .bind(settings.forget_visitors_daily)
         .execute(&mut **transaction)
         .await?;

@@ -26,6 +26,9 @@ enum Action {
         name: String,
         #[command(flatten)]
         changes: Box<Changes>,
+        /// Go on though a lower --detail-days deletes rows
+        #[arg(long, short)]
+        yes: bool,
     },
     /// Show a site's settings as JSON
     Show { name: String },
@@ -86,7 +89,7 @@ struct Changes {
     /// Prefixes of user agents that are the site's own app and so no bot, separated by commas
     #[arg(long, value_delimiter = ',')]
     app_agents: Option<Vec<String>>,
-    /// For how many days rows of detail are kept: 0 for none, or `all`. Lowering it deletes the older ones
+    /// For how many days rows of detail are kept: 0 for none, or `all`
     #[arg(long, value_name = "DAYS", value_parser = days_or_all)]
     #[serde(skip)]
     detail_days: Option<Value>,
@@ -116,7 +119,7 @@ fn days_or_all(text: &str) -> Result<Value, &'static str> {
 
 pub async fn run(args: Args) -> anyhow::Result<()> {
     Backend::with(&args.stores, async |core| match args.action {
-        Action::Set { name, changes } => show(&set(core, &name, *changes).await?),
+        Action::Set { name, changes, yes } => show(&set(core, &name, *changes, yes).await?),
         Action::Show { name } => show(&core.catalog.site(&name)?.settings),
         Action::List => {
             for site in core.catalog.sites() {
@@ -129,7 +132,7 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
     .await
 }
 
-async fn set(core: &Core, name: &str, mut changes: Changes) -> anyhow::Result<Settings> {
+async fn set(core: &Core, name: &str, mut changes: Changes, yes: bool) -> anyhow::Result<Settings> {
     for list in [
         &mut changes.hosts,
         &mut changes.keep_params,
@@ -148,13 +151,9 @@ async fn set(core: &Core, name: &str, mut changes: Changes) -> anyhow::Result<Se
         object.insert("detail_days".to_owned(), days);
     }
     if changes.base_pv.or(changes.base_uv).is_some() {
-        let base = core.catalog.site(name).map(|site| site.settings.base).unwrap_or_default();
-        object.insert(
-            "base".to_owned(),
-            serde_json::json!({"pv": changes.base_pv.unwrap_or(base.pv), "uv": changes.base_uv.unwrap_or(base.uv)}),
-        );
+        object.insert("base".to_owned(), serde_json::json!({"pv": changes.base_pv, "uv": changes.base_uv}));
     }
-    Ok(sites::put(core, name, object).await?)
+    Ok(if yes { sites::put_confirmed(core, name, object).await? } else { sites::put(core, name, object).await? })
 }
 
 async fn delete(core: &Core, name: &str, yes: bool) -> anyhow::Result<()> {

@@ -10,7 +10,7 @@ mod settings;
 
 use serde::{Deserialize, Serialize};
 
-pub use self::admin::{add_retired, create_default, delete, purge_all, purge_days, put, sweep_retired};
+pub use self::admin::{add_retired, create_default, delete, purge_all, purge_days, put, put_confirmed, sweep_retired};
 pub use self::counter::{Counter, Definition, NamedDefinition};
 pub use self::counter_admin::*;
 pub use self::goals::{Funnel, Goal, MOST_STAGES};

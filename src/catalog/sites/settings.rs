@@ -40,7 +40,7 @@ pub struct Settings {
     pub keep_params: Vec<String>,
     /// Whether a URL's fragment is part of a page's name.
     pub hash_routes: bool,
-    /// Added to lifetime totals.
+    /// Added to lifetime totals. A number that is not given is kept.
     pub base: SiteBase,
     /// Values of one dimension in a day, past which new ones count as `(other)`.
     pub max_values_per_day: u32,
@@ -48,7 +48,7 @@ pub struct Settings {
     pub max_new_articles_per_day: u32,
     /// Prefixes of user agents, such as `okhttp/`, that are the site's own app and so no bot.
     pub app_agents: Vec<String>,
-    /// For how many days rows of detail are kept: 0 keeps none, and null all. Lowering it deletes the older ones.
+    /// For how many days rows of detail are kept: 0 keeps none, and null all. Deleting any by lowering it needs `confirm`.
     #[serde(default = "no_detail")]
     #[schema(default = 760)]
     pub detail_days: Option<u32>,
@@ -109,6 +109,24 @@ impl Settings {
     /// Without `require_key` anyone may count a view, whose answer has the totals.
     pub fn shows_totals_to_anyone(&self) -> bool {
         self.public || self.open_totals || !self.require_key
+    }
+
+    /// Whether these let strangers read or write anything that `other` does not.
+    pub fn opens_more_than(&self, other: &Self) -> bool {
+        let doors = |site: &Self| [site.public, site.open_totals, site.popular, site.busuanzi, !site.require_key];
+        doors(self).into_iter().zip(doors(other)).any(|(ours, theirs)| ours && !theirs)
+    }
+
+    /// These settings, open to strangers only where `other` is too.
+    pub fn no_more_open_than(self, other: &Self) -> Self {
+        Self {
+            public: self.public && other.public,
+            open_totals: self.open_totals && other.open_totals,
+            popular: self.popular && other.popular,
+            busuanzi: self.busuanzi && other.busuanzi,
+            require_key: self.require_key || other.require_key,
+            ..self
+        }
     }
 
     pub fn is_app_agent(&self, user_agent: &str) -> bool {

@@ -149,7 +149,9 @@ async fn a_site_can_require_a_key_for_every_event() {
 #[tokio::test]
 async fn the_base_adds_to_lifetime_totals_only() {
     let app = TestApp::start().await;
-    app.put_site("default", json!({"base": {"pv": 100, "uv": 10}})).await;
+    for base in [json!({"pv": 100, "uv": 3}), json!({"uv": 10}), json!({"pv": null})] {
+        app.put_site("default", json!({"base": base})).await;
+    }
     let summary = async || {
         let site = app.read("/stats/site").await;
         fields(&site, &["today", "first_date", "lifetime"])
@@ -207,4 +209,18 @@ async fn a_changed_site_reaches_another_replica() {
         app.put_site("blog", json!({"public": public})).await;
         eventually("the replica knows", async || replica.get("/stats/daily?site=blog").await.status == status).await;
     }
+}
+
+#[tokio::test]
+async fn a_deletion_with_a_parameter_that_it_does_not_apply_deletes_nothing() {
+    let app = TestApp::start().await;
+    app.put_site("blog", json!({})).await;
+    app.set_base("a", 1, 1).await;
+    let key = app.create_key("blog", "read").await;
+    for path in ["sites/blog", "articles/a", &format!("keys/{}", key.split('_').nth(1).unwrap())] {
+        app.delete(&format!("/admin/{path}?dry_run=true")).admin().await.error(400, "`dry_run`");
+        app.delete(&format!("/admin/{path}")).admin().json(json!({"dry_run": true})).await.error(400, "`dry_run`");
+    }
+    app.get("/stats/daily").key(&key).await.ok();
+    assert_eq!(views(&app, "a").await, json!([1, 1]));
 }
