@@ -8,10 +8,13 @@ use serde::{Deserialize, Serialize};
 use siphasher::sip128::{Hasher128, SipHasher13};
 use sqlx::types::Json;
 
-use crate::error::{Error, Result};
+use crate::engine::Engine;
+use crate::error::{Code, Error, Result};
 use crate::stores::{Postgres, confirmed_time};
-use crate::time::{Clock, Retention};
+use crate::time::{Clock, Range, Retention, Step, Zone, date_of};
 use crate::turns::ClientTag;
+
+const FIRST_MINUTE_DAYS: u32 = 35;
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Installation {
@@ -26,31 +29,53 @@ pub struct Installation {
 pub struct Secret([u8; 16]);
 
 impl Installation {
-    /// Only a server passes `minute_days` as `binding`: a command run without the server's
-    /// settings must not change what is kept.
-    pub async fn load(postgres: &Postgres, minute_days: u32, binding: bool, clock: &Clock) -> Result<Self> {
-        let mut transaction = postgres.pool.begin().await?;
+    /// `minute_days` is only for a new one.
+    pub async fn load(postgres: &Postgres, minute_days: Option<u32>, clock: &Clock) -> Result<Self> {
         sqlx::query("INSERT INTO installation (id, secret, created_at, minute_retention) VALUES ($1, $2, $3, $4) ON CONFLICT DO NOTHING")
             .bind(hex::encode(random::<4>()?))
             .bind(random::<16>()?)
             .bind(clock.now())
-            .bind(Json(Retention::new(Some(minute_days))))
-            .execute(&mut *transaction)
+            .bind(Json(Retention::new(minute_days.or(Some(FIRST_MINUTE_DAYS)))))
+            .execute(&postgres.pool)
             .await?;
-        let (id, secret, created_at, Json::<Retention>(mut minute_retention)) =
-            sqlx::query_as("SELECT id, secret, created_at, minute_retention FROM installation FOR UPDATE")
-                .fetch_one(&mut *transaction)
-                .await?;
-        if binding && minute_retention.days != Some(minute_days) {
-            let now = confirmed_time(&mut transaction, clock).await?;
-            minute_retention = minute_retention.changed_to(Some(minute_days), now.timestamp());
-            sqlx::query("UPDATE installation SET minute_retention = $1")
-                .bind(Json(minute_retention))
-                .execute(&mut *transaction)
-                .await?;
-        }
-        transaction.commit().await?;
+        postgres.begin_timeline().await?;
+        let query = sqlx::query_as("SELECT id, secret, created_at, minute_retention FROM installation");
+        let (id, secret, created_at, Json(minute_retention)) = query.fetch_one(&postgres.pool).await?;
         Ok(Self { id, secret: Secret(secret), created_at, minute_retention })
+    }
+
+    /// Changes for how long minute curves are kept. Unless `is_confirmed`, it refuses to delete any.
+    pub async fn keep_minutes(
+        &mut self,
+        postgres: &Postgres,
+        days: u32,
+        is_confirmed: bool,
+        clock: &Clock,
+    ) -> Result<()> {
+        if self.minute_retention.days == Some(days) {
+            return Ok(());
+        }
+        let mut transaction = postgres.leased().await?;
+        let query = sqlx::query_scalar("SELECT minute_retention FROM installation FOR UPDATE");
+        let Json::<Retention>(old) = query.fetch_one(&mut *transaction).await?;
+        let confirmed = confirmed_time(&mut transaction, clock).await?.timestamp();
+        let new = old.changed_to(Some(days), confirmed);
+        let horizon = |retention: Retention, now| retention.horizon(Step::Minute, Zone::UTC, now);
+        let lost = Range { from: horizon(old, confirmed), to: horizon(new, clock.seconds()) };
+        if let Some(longer) = old.days.filter(|old| days < *old && !is_confirmed)
+            && let Some(first) = Engine::first_saved_minute(&mut transaction, lost).await?
+        {
+            return Err(Code::Conflict.because(format!(
+                "HITMETER_MINUTE_DAYS={days} would delete the minute curves from {} to {}, for good: \
+                 set it back to {longer}, or start once with --yes",
+                date_of(first, Zone::UTC),
+                date_of(lost.to, Zone::UTC)
+            )));
+        }
+        sqlx::query("UPDATE installation SET minute_retention = $1").bind(Json(new)).execute(&mut *transaction).await?;
+        transaction.commit().await?;
+        self.minute_retention = new;
+        Ok(())
     }
 }
 

@@ -54,6 +54,11 @@ impl LastKnown {
         data_dir.join(FILE).exists()
     }
 
+    /// For a server that has moved to private stores.
+    pub fn forget(data_dir: &Path) -> io::Result<()> {
+        if Self::exists(data_dir) { fs::remove_file(data_dir.join(FILE)) } else { Ok(()) }
+    }
+
     pub fn keys(&self) -> Vec<Key> {
         self.keys.iter().map(|known| Key { digest: known.digest, ..Key::clone(&known.key) }).collect()
     }

@@ -12,7 +12,6 @@ pub struct Args {
 }
 
 pub async fn run(args: Args) -> anyhow::Result<()> {
-    args.stores.require_stores()?;
     let findings = Backend::with(&args.stores, async |core| Ok(examine(core).await)).await?;
     for finding in &findings {
         let level = match finding.level {

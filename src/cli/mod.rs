@@ -10,6 +10,7 @@ mod export;
 mod geoip;
 mod health;
 mod import;
+mod init;
 mod key;
 mod label;
 mod logging;
@@ -40,6 +41,8 @@ struct Cli {
 enum Command {
     /// Migrate the database, then serve
     Serve(Config),
+    /// Make the stores without serving, so that other commands can come first
+    Init(init::Args),
     /// Make, change, list and delete sites
     Site(site::Args),
     /// Make, list, rename and revoke keys
@@ -90,6 +93,7 @@ impl Command {
     async fn run(self) -> anyhow::Result<()> {
         match self {
             Self::Serve(config) => serve::run(config).await,
+            Self::Init(args) => init::run(args).await,
             Self::Site(args) => site::run(args).await,
             Self::Key(args) => key::run(args).await,
             Self::Import(args) => import::run(args).await,

@@ -27,10 +27,6 @@ impl Backend {
         command: impl AsyncFnOnce(&Self) -> anyhow::Result<T>,
     ) -> anyhow::Result<T> {
         let backend = Self::open(config, None, Clock::system()).await?;
-        if let Some(stores) = backend.private_stores.as_ref().filter(|stores| stores.are_new) {
-            let path = stores.path.display();
-            eprintln!("made new, empty stores in {path}; to reach a server's, give its --data-dir or store URLs");
-        }
         let outcome = tokio::select! {
             outcome = command(&backend) => outcome,
             _ = tokio::signal::ctrl_c() => Err(anyhow::anyhow!("interrupted")),

@@ -3,10 +3,11 @@
 use std::net::{SocketAddr, ToSocketAddrs};
 use std::path::PathBuf;
 
-use anyhow::{Context, ensure};
+use anyhow::{Context, bail, ensure};
 use axum::http::HeaderName;
 use clap::builder::RangedI64ValueParser;
 
+use crate::catalog::last_known::LastKnown;
 use crate::http::TrustedProxies;
 use crate::stores::PrivateStores;
 use crate::time::{Zone, parse_zone};
@@ -66,12 +67,16 @@ pub struct Config {
     /// Seconds that a client may take over its headers or its body, or stay idle
     #[arg(long, env = "HITMETER_READ_TIMEOUT_SECONDS", default_value_t = 15, value_parser = from_one_to(3600))]
     pub(crate) read_timeout_seconds: u32,
+
+    /// Go on though a lower --minute-days deletes minute curves
+    #[arg(long)]
+    pub(crate) yes: bool,
 }
 
 /// What every command that opens the stores needs.
 #[derive(Clone, clap::Args)]
 pub struct StoreConfig {
-    /// Postgres; with neither URL, private servers run in the data folder
+    /// Postgres; with neither URL, the private servers in the data folder
     #[arg(long, env = "DATABASE_URL", global = true, hide_env_values = true)]
     pub database_url: Option<String>,
 
@@ -87,25 +92,53 @@ pub struct StoreConfig {
     #[arg(long, env = "HITMETER_TIMEZONE", default_value = "UTC", value_parser = parse_zone)]
     pub timezone: Zone,
 
-    /// Days for which minute curves are kept
-    #[arg(long, env = "HITMETER_MINUTE_DAYS", default_value_t = 35, value_parser = from_one_to(36_500))]
-    pub minute_days: u32,
+    /// Days for which minute curves are kept [default: as before, and at first 35]
+    #[arg(long, env = "HITMETER_MINUTE_DAYS", value_parser = from_one_to(36_500))]
+    pub minute_days: Option<u32>,
+
+    /// Most memory for the private Redis [default: a quarter of the machine's]
+    #[arg(long, env = "HITMETER_REDIS_MIB", value_parser = clap::value_parser!(u32).range(8..))]
+    pub redis_mib: Option<u32>,
 
     /// An .mmdb file, for the top list of countries [default: the one that `hitmeter geoip update` fetches]
     #[arg(long, env = "HITMETER_GEOIP_DB")]
     pub geoip_db: Option<PathBuf>,
 }
 
+impl Config {
+    pub(super) fn has_admin_key(&self) -> bool {
+        self.admin_key.as_ref().is_some_and(|key| !key.trim().is_empty())
+    }
+}
+
 impl StoreConfig {
-    /// On a mistyped folder, new and empty stores would be taken for the server's.
+    /// Of Postgres and of Redis, or `None` for private stores.
+    pub fn urls(&self) -> anyhow::Result<Option<(String, String)>> {
+        let given = |url: &Option<String>| url.clone().filter(|url| !url.is_empty());
+        let (set, unset) = match (given(&self.database_url), given(&self.redis_url)) {
+            (Some(database_url), Some(redis_url)) => return Ok(Some((database_url, redis_url))),
+            (None, None) => return Ok(None),
+            (Some(_), None) => ("DATABASE_URL", "REDIS_URL"),
+            (None, Some(_)) => ("REDIS_URL", "DATABASE_URL"),
+        };
+        bail!("{set} is set but {unset} is not: set both, or neither to use private servers")
+    }
+
+    /// In a shell that lacks the server's settings, a command would take other stores for the server's.
     pub fn require_stores(&self) -> anyhow::Result<()> {
-        if [&self.database_url, &self.redis_url].into_iter().flatten().any(|url| !url.is_empty()) {
+        if self.urls()?.is_some() {
             return Ok(());
         }
         let data_dir = self.data_dir()?;
         ensure!(
             PrivateStores::exist(&data_dir)?,
-            "there are no stores in {}: give the server's --data-dir (HITMETER_DATA_DIR), or its DATABASE_URL and REDIS_URL",
+            "there are no stores in {}: give the server's --data-dir (HITMETER_DATA_DIR), or its DATABASE_URL and \
+             REDIS_URL. To make new ones, run `hitmeter init`",
+            data_dir.display()
+        );
+        ensure!(
+            !LastKnown::exists(&data_dir),
+            "the last server on {} did not use the private stores there: give its DATABASE_URL and REDIS_URL",
             data_dir.display()
         );
         Ok(())

@@ -9,8 +9,7 @@ use super::Backend;
 use crate::agent::Agents;
 use crate::catalog::installation::Installation;
 use crate::catalog::last_known::{Keeper, LastKnown, Places};
-use crate::catalog::sites;
-use crate::catalog::{Catalog, Core};
+use crate::catalog::{Catalog, Core, keys, sites};
 use crate::country::Countries;
 use crate::engine::{Engine, Setup, Spool};
 use crate::metrics::Metrics;
@@ -23,19 +22,15 @@ impl Backend {
     pub(super) async fn open(config: &StoreConfig, server: Option<&Config>, clock: Clock) -> anyhow::Result<Self> {
         let data_dir = config.data_dir()?;
         let countries = Countries::open(config.geoip_db.as_deref(), &data_dir)?;
-        let given = |url: &Option<String>| url.clone().filter(|url| !url.is_empty());
-        let (private_stores, database_url, redis_url) = match (given(&config.database_url), given(&config.redis_url)) {
-            (Some(database_url), Some(redis_url)) => (None, database_url, redis_url),
-            (None, None) => {
-                let stores = PrivateStores::start(&data_dir).await?;
-                let (database_url, redis_url) = stores.urls();
-                (Some(stores), database_url, redis_url)
-            }
-            (Some(_), None) => {
-                bail!("DATABASE_URL is set but REDIS_URL is not: set both, or neither to use private servers")
-            }
-            (None, Some(_)) => {
-                bail!("REDIS_URL is set but DATABASE_URL is not: set both, or neither to use private servers")
+        if server.is_none() {
+            config.require_stores()?;
+        }
+        let (private_stores, (database_url, redis_url)) = match config.urls()? {
+            Some(urls) => (None, urls),
+            None => {
+                let stores = PrivateStores::start(&data_dir, config.redis_mib).await?;
+                let urls = stores.urls();
+                (Some(stores), urls)
             }
         };
         let redis = Arc::new(Redis::new(&redis_url)?);
@@ -43,15 +38,22 @@ impl Backend {
         let last_known = server.and_then(|_| LastKnown::read(&data_dir, &places(&postgres, &redis)));
         let (installation, catalog) = match (postgres.connect().await, &last_known) {
             (Ok(connection), _) => {
-                let installation = open_database(&postgres, connection, config, server.is_some(), &clock).await?;
+                let mut installation = open_database(&postgres, connection, config, &clock).await?;
+                // A command that lacks the server's settings must not change what is kept.
+                if let Some((server, days)) = server.zip(config.minute_days) {
+                    installation.keep_minutes(&postgres, days, server.yes, &clock).await?;
+                }
+                if server.is_some_and(Config::has_admin_key) {
+                    keys::revoke_printed_key(&postgres).await?;
+                }
                 (installation, Catalog::load(postgres.clone()).await?)
             }
             (Err(NoConnection::Away(error)), Some(known)) => {
                 tracing::warn!(error, "starting without Postgres, for the sites and keys that are known");
-                let mut installation = known.installation.clone();
-                installation.minute_retention =
-                    installation.minute_retention.changed_to(Some(config.minute_days), clock.seconds());
-                (installation, Catalog::remembered(postgres.clone(), known))
+                if config.minute_days.is_some_and(|days| Some(days) != known.installation.minute_retention.days) {
+                    tracing::warn!("HITMETER_MINUTE_DAYS changes only at a start with Postgres");
+                }
+                (known.installation.clone(), Catalog::remembered(postgres.clone(), known))
             }
             (Err(error), _) => return Err(error.into()),
         };
@@ -75,6 +77,19 @@ impl Backend {
         Ok(Self { core: Arc::new(core), postgres, redis, metrics, private_stores, has_run_here: last_known.is_some() })
     }
 
+    /// Fails on a database that holds no installation, in which opening would make an empty one.
+    pub async fn require_installation(config: &StoreConfig) -> anyhow::Result<()> {
+        let Some((database_url, _)) = config.urls()? else { return config.require_stores() };
+        let postgres = Postgres::new(&database_url)?;
+        let query = sqlx::query_scalar::<_, bool>("SELECT to_regclass('installation') IS NOT NULL");
+        ensure!(
+            query.fetch_one(&mut postgres.connect().await?).await?,
+            "the database at {} is not hitmeter's, or is empty: give the server's DATABASE_URL",
+            postgres.place()
+        );
+        Ok(())
+    }
+
     /// What a server that started without Postgres does once that is back.
     pub async fn open_database_late(&self, config: &StoreConfig) -> anyhow::Result<()> {
         let postgres = &self.postgres;
@@ -85,7 +100,7 @@ impl Backend {
             id.is_ok_and(|id| id == self.installation.id),
             "the database in DATABASE_URL is not the one that this data folder knows: restore that, or restart hitmeter"
         );
-        open_database(postgres, connection, config, true, &self.clock).await?;
+        open_database(postgres, connection, config, &self.clock).await?;
         Ok(self.catalog.refresh().await?)
     }
 
@@ -96,8 +111,10 @@ impl Backend {
         // Release 0.1.0 left only its spool's folder to show that it had run here.
         let has_run_here = backend.has_run_here || (spool.folder.is_dir() && !LastKnown::exists(&data_dir));
         if let Err(error) = backend.engine.rehearse().await {
-            // A Redis that is only full can be read, and it takes a running server to make room in it.
-            let will_pass = has_run_here || backend.engine.check_redis().await.is_ok();
+            // A Redis that is only full can be read, and it takes a running server to make room in it. A private one
+            // has just answered, so its URL is right: it is stalled, or has died and will be started again.
+            let will_pass =
+                has_run_here || backend.private_stores.is_some() || backend.engine.check_redis().await.is_ok();
             if is_refusal(&error) || !will_pass {
                 bail!("cannot use Redis at {} ({error}): {}", redis.place(), redis_cure(&error));
             }
@@ -106,7 +123,9 @@ impl Backend {
         spool.prepare().with_context(|| {
             format!("set HITMETER_DATA_DIR to a writable folder; cannot write to {}", spool.folder.display())
         })?;
-        if backend.private_stores.is_none() {
+        if backend.private_stores.is_some() {
+            LastKnown::forget(&data_dir)?;
+        } else {
             let stores = places(&backend.postgres, redis);
             backend.catalog.keep_with(Keeper { data_dir, stores, installation: backend.installation.clone() }).await;
         }
@@ -123,12 +142,12 @@ async fn open_database(
     postgres: &Postgres,
     connection: PgConnection,
     config: &StoreConfig,
-    is_server: bool,
     clock: &Clock,
 ) -> anyhow::Result<Installation> {
     migrate(connection, &postgres.pool.connect_options()).await?;
-    let installation = Installation::load(postgres, config.minute_days, is_server, clock).await?;
+    let installation = Installation::load(postgres, config.minute_days, clock).await?;
     sites::create_default(postgres, config.timezone).await?;
+    sites::Counter::upgrade_stored(postgres, clock.seconds()).await?;
     postgres.admit(&installation.id);
     Ok(installation)
 }

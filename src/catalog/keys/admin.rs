@@ -9,6 +9,7 @@ use super::{Key, NewKey};
 use crate::catalog::Core;
 use crate::catalog::installation::random;
 use crate::error::{Code, Error, Result};
+use crate::stores::Postgres;
 
 pub async fn list(core: &Core) -> Result<Vec<Key>> {
     core.save_key_uses().await?;
@@ -51,10 +52,31 @@ pub async fn create_first_admin(core: &Core) -> Result<Option<NewKey>> {
         return Ok(None);
     }
     let key = insert(&mut transaction, Wish::admin(), core.clock.now()).await?;
+    sqlx::query("UPDATE installation SET printed_key = $1").bind(&key.record.id).execute(&mut *transaction).await?;
     transaction.commit().await?;
     tracing::info!(id = key.record.id, "made the first admin key");
     core.catalog.refresh().await?;
     Ok(Some(key))
+}
+
+/// For a start with a chosen admin key. The key that a first start printed lies in a log, so it goes unless it is in use.
+pub async fn revoke_printed_key(postgres: &Postgres) -> Result<()> {
+    // Release 0.2.0 did not note which key it printed. It made that one with the installation, and gave it no name.
+    let revoke = sqlx::query_scalar(
+        "DELETE FROM keys USING key_details, installation
+         WHERE key = keys.id AND last_used_at IS NULL AND admin_key_made AND coalesce(
+             keys.id = printed_key,
+             name IS NULL AND keys.created_at < installation.created_at + interval '1 minute'
+             AND ARRAY[keys.id] = ARRAY(SELECT id FROM keys WHERE scope = 'admin'))
+         RETURNING keys.id",
+    );
+    let mut transaction = postgres.leased().await?;
+    let Some::<String>(id) = revoke.fetch_optional(&mut *transaction).await? else { return Ok(()) };
+    // So that a later start without a chosen key prints one again.
+    sqlx::query("UPDATE installation SET admin_key_made = false").execute(&mut *transaction).await?;
+    transaction.commit().await?;
+    tracing::info!(id, "revoked the admin key that was printed and never used, as HITMETER_ADMIN_KEY is set");
+    Ok(())
 }
 
 pub async fn revoke(core: &Core, id: &str) -> Result<()> {

@@ -14,7 +14,7 @@ use subtle::ConstantTimeEq;
 use utoipa::ToSchema;
 
 pub(super) use self::admin::all;
-pub use self::admin::{create, create_first_admin, list, rename, revoke};
+pub use self::admin::{create, create_first_admin, list, rename, revoke, revoke_printed_key};
 pub(super) use self::uses::Uses;
 pub use self::wish::Wish;
 use crate::catalog::sites::Counter;

@@ -6,6 +6,7 @@
 
 mod folder;
 mod launch;
+mod memory;
 mod owners;
 mod postgres;
 mod postgres_programs;
@@ -48,13 +49,13 @@ impl PrivateStores {
         found.with_context(|| format!("cannot read {}", path.display())).map_err(|error| owners::explain(&path, error))
     }
 
-    pub async fn start(data_dir: &Path) -> anyhow::Result<Self> {
+    pub async fn start(data_dir: &Path, redis_mib: Option<u32>) -> anyhow::Result<Self> {
         let path = data_dir.join(FOLDER);
         owners::keep_root_from_another_users(&path)?;
-        Self::start_in(path.clone()).await.map_err(|error| owners::explain(&path, error))
+        Self::start_in(path.clone(), redis_mib).await.map_err(|error| owners::explain(&path, error))
     }
 
-    async fn start_in(path: PathBuf) -> anyhow::Result<Self> {
+    async fn start_in(path: PathBuf, redis_mib: Option<u32>) -> anyhow::Result<Self> {
         Folder::private(&path)
             .with_context(|| format!("set HITMETER_DATA_DIR to a writable folder; cannot use {}", path.display()))?;
         let users = lock(path.join("users.lock"), File::lock_shared).await?;
@@ -62,12 +63,13 @@ impl PrivateStores {
         let stores = Self {
             are_new: !postgres.is_initialised(),
             postgres,
-            redis: PrivateRedis::new(&path)?,
+            redis: PrivateRedis::new(&path, redis_mib)?,
             path,
             users,
             released: Once::new(),
         };
         stores.ensure_running().await?;
+        stores.redis.apply_chosen_limit().await?;
         Ok(stores)
     }
 

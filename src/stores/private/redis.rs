@@ -4,17 +4,17 @@ use anyhow::Context;
 use tokio::process::Command;
 
 use super::launch::{Failure, PrivateServer, State, last_line};
-use super::{Folder, is_listening, not_installed, quoted, redis_log};
+use super::{Folder, is_listening, memory, not_installed, quoted, redis_log};
 use crate::stores::Redis;
 
-/// Every write is synced before it is answered, and nothing is ever evicted.
+/// Nothing is ever evicted. What a crash takes of the last second, the server's own log brings back.
 const SETTINGS: [(&str, &str); 8] = [
     ("--port", "0"),
     ("--unixsocket", "redis.sock"),
     ("--unixsocketperm", "700"),
     ("--pidfile", "redis.pid"),
     ("--appendonly", "yes"),
-    ("--appendfsync", "always"),
+    ("--appendfsync", "everysec"),
     ("--save", ""),
     ("--maxmemory-policy", "noeviction"),
 ];
@@ -29,11 +29,29 @@ const BROKEN_FILE: [&str; 5] =
 
 pub struct PrivateRedis {
     folder: Folder,
+    /// The limit on its memory, if one was chosen.
+    chosen_mib: Option<u32>,
 }
 
 impl PrivateRedis {
-    pub fn new(stores: &Path) -> anyhow::Result<Self> {
-        Ok(Self { folder: Folder::private(&stores.join("redis"))? })
+    pub fn new(stores: &Path, chosen_mib: Option<u32>) -> anyhow::Result<Self> {
+        Ok(Self { folder: Folder::private(&stores.join("redis"))?, chosen_mib })
+    }
+
+    /// Another command may have started it, without the chosen limit.
+    pub async fn apply_chosen_limit(&self) -> anyhow::Result<()> {
+        if self.chosen_mib.is_some() {
+            let mut set = redis::cmd("CONFIG");
+            let set = set.arg("SET").arg("maxmemory").arg(self.max_memory());
+            if let Err(error) = Redis::new(&self.url())?.send::<()>(set).await {
+                tracing::warn!(%error, "HITMETER_REDIS_MIB may hold only from the private Redis's next start");
+            }
+        }
+        Ok(())
+    }
+
+    fn max_memory(&self) -> String {
+        format!("{}mb", self.chosen_mib.map_or_else(memory::default_mib, u64::from))
     }
 
     pub fn url(&self) -> String {
@@ -56,6 +74,7 @@ impl PrivateServer for PrivateRedis {
         let mut command =
             Command::new(program("server").ok_or_else(|| not_installed("Redis", "redis-server", "redis"))?);
         command.current_dir(&self.folder.path).args(SETTINGS.into_iter().flat_map(<[&str; 2]>::from));
+        command.arg("--maxmemory").arg(self.max_memory());
         if let Some(log) = redis_log::newest_part(&self.folder.path) {
             redis_log::cut_zero_tail(&log).with_context(|| format!("cannot check {}", log.display()))?;
         }
@@ -77,7 +96,7 @@ impl PrivateServer for PrivateRedis {
         let line_with = |signs: &[&str]| output.lines().find(|line| signs.iter().any(|sign| line.contains(sign)));
         let folder = self.folder.path.display();
         let start_empty =
-            format!("move {folder} away to start with an empty Redis, which loses what came since the last checkpoint");
+            format!("move {folder} away to start with an empty Redis, which the server fills again from its own log");
         let (cause, advice) = if let Some(cause) = line_with(&FOREIGN_SNAPSHOT) {
             (cause, Some(format!("install the Redis or Valkey that wrote its data, or {start_empty}")))
         } else if let Some(cause) = line_with(&BROKEN_COMMAND)

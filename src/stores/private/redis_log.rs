@@ -18,8 +18,8 @@ pub fn newest_part(redis_folder: &Path) -> Option<PathBuf> {
     path.exists().then_some(path)
 }
 
-/// After a power cut, a file can have grown without the bytes that were to fill it. Redis syncs
-/// before it answers, so that write was never acknowledged. Every command ends in a line feed,
+/// After a power cut, a file can have grown without the bytes that were to fill it. The server's
+/// own log has that write. Every command ends in a line feed,
 /// so no whole one is touched, and Redis itself drops the half of one that may be left.
 pub fn cut_zero_tail(path: &Path) -> io::Result<()> {
     let file = File::options().read(true).write(true).open(path)?;
@@ -31,7 +31,7 @@ pub fn cut_zero_tail(path: &Path) -> io::Result<()> {
         tracing::warn!(
             file = %path.display(),
             zero_bytes = length - kept,
-            "cut off the zeros that a crash left at the end of Redis's log; they held no acknowledged write"
+            "cut off the zeros that a crash left at the end of Redis's log"
         );
     }
     Ok(())

@@ -136,6 +136,7 @@ async fn a_backup_moves_between_private_and_external_stores() {
     app.set_base("a", 0, 10).await;
     let piped = Hitmeter::beside(&app, "backup -").spawn().wait_with_output().await.unwrap().stdout;
 
+    Hitmeter::new("init", second.path()).run().await.succeeds();
     Hitmeter::new("restore -", second.path()).input(piped).run().await.succeeds();
     assert_eq!(second.running_stores(), []);
     let again = Hitmeter::new(&format!("restore {}", file.display()), second.path()).run().await;

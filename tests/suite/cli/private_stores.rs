@@ -12,7 +12,7 @@ use tokio::io::{AsyncBufReadExt, BufReader};
 use tokio::process::Child;
 
 use super::command::Hitmeter;
-use crate::harness::{eventually, plain_client};
+use crate::harness::{ADMIN_KEY, TestApp, eventually, plain_client};
 
 const PID_FILES: [&str; 2] = ["stores/postgres/data/postmaster.pid", "stores/redis/redis.pid"];
 
@@ -31,6 +31,11 @@ impl DataDir {
     pub fn running_stores(&self) -> Vec<Pid> {
         let pid = |file| fs::read_to_string(self.path().join(file)).ok()?.lines().next()?.parse().ok();
         PID_FILES.into_iter().filter_map(pid).map(Pid::from_raw).collect()
+    }
+
+    async fn ask_redis<T: redis::FromRedisValue>(&self, words: &[&str]) -> redis::RedisResult<T> {
+        let client = redis::Client::open(format!("redis+unix://{}/stores/redis/redis.sock", self.path().display()))?;
+        redis::cmd(words[0]).arg(&words[1..]).query_async(&mut client.get_multiplexed_async_connection().await?).await
     }
 
     fn kill_stores(&self) {
@@ -55,7 +60,11 @@ impl Serving {
     }
 
     pub async fn start_with_key(data: &DataDir, admin_key: &str) -> Self {
-        let mut process = Hitmeter::new("serve", data.path()).env("HITMETER_ADMIN_KEY", admin_key).spawn();
+        Self::of(Hitmeter::new("serve", data.path()).env("HITMETER_ADMIN_KEY", admin_key)).await
+    }
+
+    pub async fn of(serve: Hitmeter) -> Self {
+        let mut process = serve.spawn();
         let mut lines = BufReader::new(process.stdout.take().unwrap()).lines();
         let mut greeting = String::new();
         while !greeting.contains("Dashboard:") {
@@ -67,15 +76,19 @@ impl Serving {
         Self { process, greeting }
     }
 
-    fn after(&self, words: &str) -> Option<&str> {
+    pub fn after(&self, words: &str) -> Option<&str> {
         self.greeting.split_once(words)?.1.lines().next()
     }
 
     /// Counts a view, and gives the article's page views.
     pub async fn view(&self, key: &str) -> Value {
-        let client = plain_client();
-        let request = client.post(format!("{}/view/a", self.after("listening on ").unwrap())).bearer_auth(key);
-        request.send().await.unwrap().json::<Value>().await.unwrap()["pv"].take()
+        self.call("POST", "/view/a", key).await["pv"].take()
+    }
+
+    pub async fn call(&self, method: &str, path: &str, key: &str) -> Value {
+        let url = format!("{}{path}", self.after("listening on ").unwrap());
+        let request = plain_client().request(method.parse().unwrap(), url).bearer_auth(key);
+        request.send().await.unwrap().json().await.unwrap()
     }
 
     pub async fn end(mut self, signal: Signal) -> bool {
@@ -121,18 +134,71 @@ async fn private_servers_keep_their_data_through_a_stop_and_through_kills() {
 }
 
 #[tokio::test]
-async fn a_command_says_when_it_has_made_new_stores() {
-    let data = DataDir::new();
-    Hitmeter::new("site list", data.path()).run().await.succeeds().says("made new, empty stores");
-    assert_eq!(Hitmeter::new("site list", data.path()).run().await.succeeds().stderr, "");
+async fn only_init_and_serve_make_stores() {
+    let (data, app) = (DataDir::new(), TestApp::start().await);
+    Hitmeter::beside(&app, "backup made").run().await.succeeds();
+    let restore = format!("restore {}/made", app.data_dir().display());
+    let commands = [
+        "site list",
+        "key list",
+        "import -",
+        "export out",
+        "article list",
+        "counter list",
+        "doctor",
+        "backup -",
+        &restore,
+    ];
+    for folder in [data.path(), &data.path().join("hitmetre")] {
+        for words in commands {
+            let refusal = Hitmeter::new(words, folder).env("DATABASE_URL", "").run().await.fails();
+            let refusal = refusal.says(&format!("there are no stores in {}:", folder.display()));
+            refusal.says("HITMETER_DATA_DIR").says("DATABASE_URL and REDIS_URL").says("`hitmeter init`");
+        }
+    }
+    assert_eq!(fs::read_dir(data.path()).unwrap().count(), 0);
+
+    Hitmeter::new("init", data.path()).run().await.succeeds().says("made private stores");
+    Hitmeter::new("site set blog", data.path()).run().await.succeeds();
+    Hitmeter::new("init", data.path()).run().await.succeeds().says("are ready");
+    Hitmeter::new("site list", data.path()).run().await.succeeds().says("blog");
+    assert_eq!(data.running_stores(), []);
+
+    // Stores that are left from a trial are not those of the server that has used the folder since.
+    fs::copy(app.data_dir().join("last-known.json"), data.path().join("last-known.json")).unwrap();
+    Hitmeter::new("site list", data.path()).run().await.fails().says("did not use the private stores");
+    assert!(Serving::start(&data).await.end(Signal::SIGTERM).await);
+    Hitmeter::new("site list", data.path()).run().await.succeeds();
 }
 
 #[tokio::test]
-async fn doctor_makes_nothing_in_a_mistyped_folder() {
+async fn a_first_start_outlasts_a_redis_that_stalls_or_hangs_up() {
     let data = DataDir::new();
-    for folder in [data.path(), &data.path().join("hitmetre")] {
-        let outcome = Hitmeter::new("doctor", folder).env("DATABASE_URL", "").run().await;
-        outcome.fails().says(&format!("there are no stores in {}:", folder.display())).says("--data-dir");
-    }
-    assert_eq!(fs::read_dir(data.path()).unwrap().count(), 0);
+    Hitmeter::new("init", data.path()).run().await.succeeds();
+    // It keeps the stores running while it waits for its input.
+    let mut waiting = Hitmeter::new("article import -", data.path()).spawn();
+    eventually("Redis is up", async || data.ask_redis::<String>(&["PING"]).await.is_ok()).await;
+    data.ask_redis::<()>(&["CLIENT", "PAUSE", "60000", "WRITE"]).await.unwrap();
+    let serving = Serving::start_with_key(&data, ADMIN_KEY).await;
+    data.ask_redis::<()>(&["CLIENT", "UNPAUSE"]).await.unwrap();
+    eventually("views count", async || serving.view(ADMIN_KEY).await.is_number()).await;
+    waiting.kill().await.unwrap();
+    assert!(serving.end(Signal::SIGTERM).await);
+}
+
+#[tokio::test]
+async fn the_private_redis_has_a_limit_past_which_events_wait_in_the_spool() {
+    let data = DataDir::new();
+    let limit = async || data.ask_redis::<(String, u64)>(&["CONFIG", "GET", "maxmemory"]).await.unwrap().1;
+    let serving = Serving::start_with_key(&data, ADMIN_KEY).await;
+    assert!(limit().await > 0);
+    assert_eq!(serving.view(ADMIN_KEY).await, 1);
+    Hitmeter::new("site list", data.path()).env("HITMETER_REDIS_MIB", "8").run().await.succeeds();
+    assert_eq!(limit().await, 8 << 20);
+
+    data.ask_redis::<()>(&["SETRANGE", "filler", "9000000", "x"]).await.unwrap();
+    assert_eq!(serving.call("POST", "/view/a", ADMIN_KEY).await["status"], "queued");
+    data.ask_redis::<()>(&["DEL", "filler"]).await.unwrap();
+    eventually("the view counts", async || serving.call("GET", "/view/a", ADMIN_KEY).await["pv"] == 2).await;
+    assert!(serving.end(Signal::SIGTERM).await);
 }
