@@ -8,9 +8,8 @@ use std::io::Read;
 use anyhow::ensure;
 use sqlx::AssertSqlSafe;
 
-use super::WITHOUT_TIME_LIMITS;
-use super::file::Reader;
-use crate::stores::migrate::table_names;
+use super::file::{Header, Reader};
+use super::{WITHOUT_TIME_LIMITS, table_names};
 use crate::stores::{Postgres, Transaction, has_sql_state};
 
 const DEADLOCK: &str = "40P01";
@@ -22,44 +21,56 @@ struct Hindrance {
     put_back: String,
 }
 
-/// `replaced` is the id of the installation that the database holds until then.
-pub async fn load(postgres: &Postgres, input: impl Read, replaced: &str) -> anyhow::Result<()> {
-    let (mut reader, header) = Reader::begin(input)?;
-    let tables = table_names();
-    let mut transaction = emptied(postgres, &tables).await?;
-    let hindrances = hindrances(&mut transaction, &tables).await?;
-    for hindrance in &hindrances {
-        run(&mut transaction, &hindrance.remove).await?;
-    }
-    for table in &header.tables {
-        ensure!(tables.contains(&table.name), "hitmeter has no table {:?}", table.name);
-        // Frozen rows show in snapshots that began before the commit, to which the tables would seem empty.
-        let statement = format!("COPY {} FROM STDIN (FORMAT binary, FREEZE)", table.in_sql());
-        let mut copy = transaction.copy_in_raw(&statement).await?;
-        while let Some(piece) = reader.next_piece()? {
-            copy.send(piece).await?;
-        }
-        copy.finish().await?;
-    }
-    reader.finish()?;
-    for hindrance in &hindrances {
-        run(&mut transaction, &hindrance.put_back).await?;
-    }
-    wind_sequences_on(&mut transaction, &tables).await?;
-    run(&mut transaction, &format!("ANALYZE {}", tables.join(", "))).await?;
-    let announce = sqlx::query("UPDATE installation SET restored_over = $1, catalog_version = DEFAULT");
-    announce.bind(replaced).execute(&mut *transaction).await?;
-    Ok(transaction.commit().await?)
+/// A transaction that has all of hitmeter's tables to itself.
+pub struct Restore {
+    pub transaction: Transaction,
 }
 
-/// Running servers lock the tables in other orders, so Postgres may end an attempt.
-async fn emptied(postgres: &Postgres, tables: &[String]) -> sqlx::Result<Transaction> {
-    loop {
-        let mut transaction = postgres.pool.begin_with("BEGIN ISOLATION LEVEL READ COMMITTED").await?;
-        match run(&mut transaction, &format!("{WITHOUT_TIME_LIMITS}; TRUNCATE {}", tables.join(", "))).await {
-            Err(error) if has_sql_state(&error, DEADLOCK) => {}
-            outcome => return outcome.map(|()| transaction),
+impl Restore {
+    /// Running servers lock the tables in other orders, so Postgres may end an attempt.
+    pub async fn begin(postgres: &Postgres) -> sqlx::Result<Self> {
+        let lock = format!("{WITHOUT_TIME_LIMITS}; LOCK {}", table_names().join(", "));
+        loop {
+            let mut transaction = postgres.pool.begin_with("BEGIN ISOLATION LEVEL READ COMMITTED").await?;
+            match run(&mut transaction, &lock).await {
+                Err(error) if has_sql_state(&error, DEADLOCK) => {}
+                outcome => return outcome.map(|()| Self { transaction }),
+            }
         }
+    }
+
+    pub async fn load(&mut self, input: impl Read) -> anyhow::Result<Header> {
+        let (mut reader, header) = Reader::begin(input)?;
+        let (transaction, tables) = (&mut self.transaction, table_names());
+        run(transaction, &format!("TRUNCATE {}", tables.join(", "))).await?;
+        let hindrances = hindrances(transaction, &tables).await?;
+        for hindrance in &hindrances {
+            run(transaction, &hindrance.remove).await?;
+        }
+        for table in &header.tables {
+            ensure!(tables.contains(&table.name), "hitmeter has no table {:?}", table.name);
+            // Frozen rows show in snapshots that began before the commit, to which the tables would seem empty.
+            let statement = format!("COPY {} FROM STDIN (FORMAT binary, FREEZE)", table.in_sql());
+            let mut copy = transaction.copy_in_raw(&statement).await?;
+            while let Some(piece) = reader.next_piece()? {
+                copy.send(piece).await?;
+            }
+            copy.finish().await?;
+        }
+        reader.finish()?;
+        for hindrance in &hindrances {
+            run(transaction, &hindrance.put_back).await?;
+        }
+        wind_sequences_on(transaction, &tables).await?;
+        run(transaction, &format!("ANALYZE {}", tables.join(", "))).await?;
+        Ok(header)
+    }
+
+    /// `replaced` is the id of the installation that the database held before.
+    pub async fn commit(mut self, replaced: &str) -> sqlx::Result<()> {
+        let announce = sqlx::query("UPDATE installation SET restored_over = $1, catalog_version = DEFAULT");
+        announce.bind(replaced).execute(&mut *self.transaction).await?;
+        self.transaction.commit().await
     }
 }
 

@@ -13,9 +13,22 @@ use sqlx::AssertSqlSafe;
 
 pub use self::file::Header;
 use self::file::{Reader, Table, Writer};
-pub use self::load::load;
-use super::migrate::{last_migration, table_names};
+pub use self::load::Restore;
+use super::migrate::{self, last_migration};
 use super::{Postgres, Transaction, WITHOUT_TIME_LIMITS};
+
+/// These tell of the running replicas and of Redis, which a restore does not wind back.
+const LEFT_OUT: [&str; 3] = ["replicas", "backlogs", "lineages"];
+
+fn table_names() -> Vec<String> {
+    migrate::table_names().into_iter().filter(|name| !LEFT_OUT.contains(&name.as_str())).collect()
+}
+
+pub async fn load(postgres: &Postgres, input: impl Read, replaced: &str) -> anyhow::Result<()> {
+    let mut restore = Restore::begin(postgres).await?;
+    restore.load(input).await?;
+    Ok(restore.commit(replaced).await?)
+}
 
 /// Writes one state of the database.
 pub async fn write(postgres: &Postgres, output: impl Write, made_at: DateTime<Utc>) -> anyhow::Result<()> {

@@ -1,0 +1,118 @@
+//! A restore brings data back, and not what was taken away for somebody's protection.
+//!
+//! Over the installation that made the backup, revoked keys stay revoked, erased counts stay erased, and closed sites
+//! stay closed. That is done in the restore's own transaction, so no reader and no kill comes between.
+
+use std::io::Read;
+
+use sqlx::types::Json;
+
+use super::Core;
+use super::sites::Settings;
+use crate::engine::{ErasedLabels, SiteId};
+use crate::error::Result;
+use crate::stores::Transaction;
+use crate::stores::backup::Restore;
+use crate::text::number_of;
+
+/// A backup from before this migration has no list of revoked keys.
+const FIRST_WITH_REVOKED_KEYS: i64 = 14;
+
+/// Copies what must outlast the load.
+const SET_ASIDE: &str = "
+    CREATE TEMP TABLE old_installation ON COMMIT DROP AS SELECT id, restored_over FROM installation;
+    CREATE TEMP TABLE old_clock ON COMMIT DROP AS TABLE clock;
+    CREATE TEMP TABLE old_sites ON COMMIT DROP AS
+        SELECT name, access_version, settings || later_settings AS settings FROM sites;
+    CREATE TEMP TABLE old_keys ON COMMIT DROP AS SELECT id FROM keys;
+    CREATE TEMP TABLE old_key_sites ON COMMIT DROP AS TABLE key_sites;
+    CREATE TEMP TABLE old_revoked_keys ON COMMIT DROP AS TABLE revoked_keys;
+    CREATE TEMP TABLE old_erasures ON COMMIT DROP AS
+        TABLE past_erasures UNION SELECT name, series, erased_at, labels FROM erasures JOIN sites ON sites.id = site";
+
+/// Replaces all that the database holds with a backup, and logs what of that backup stays gone.
+///
+/// If the backup is this installation's, `finish` runs last in the same transaction.
+pub async fn restore(
+    core: &Core,
+    input: impl Read,
+    finish: impl AsyncFnOnce(&mut Transaction) -> anyhow::Result<()>,
+) -> anyhow::Result<()> {
+    let mut restore = Restore::begin(&core.catalog.postgres).await?;
+    sqlx::raw_sql(SET_ASIDE).execute(&mut *restore.transaction).await?;
+    let header = restore.load(input).await?;
+    let transaction = &mut restore.transaction;
+    let is_own = sqlx::query_scalar("SELECT EXISTS (SELECT FROM installation JOIN old_installation USING (id))");
+    if !is_own.fetch_one(&mut **transaction).await? {
+        restore.commit(&core.installation.id).await?;
+        tracing::warn!("the backup is of another database: repeat any revocations and erasures that came after it");
+        return Ok(());
+    }
+    let keys = revoke_again(transaction, header.migration).await?;
+    let rows = erase_again(core, transaction).await?;
+    let sites = close_again(transaction).await?;
+    sqlx::raw_sql("DELETE FROM clock; INSERT INTO clock TABLE old_clock").execute(&mut **transaction).await?;
+    finish(transaction).await?;
+    restore.commit(&core.installation.id).await?;
+    if keys + rows + sites > 0 {
+        let (keys, rows, sites) = (number_of(keys, "key"), number_of(rows, "row"), number_of(sites, "site"));
+        tracing::info!("as before the restore: revoked {keys}, erased {rows} of counts, and closed {sites}");
+    }
+    Ok(())
+}
+
+/// Gives the number of keys.
+async fn revoke_again(transaction: &mut Transaction, migration: i64) -> Result<u64> {
+    // Earlier releases noted no revocations. But a database that was never restored has had every key.
+    let revoke = sqlx::query(
+        "DELETE FROM keys WHERE id IN (TABLE old_revoked_keys)
+         OR ($1 AND id NOT IN (TABLE old_keys) AND (SELECT restored_over IS NULL FROM old_installation))",
+    );
+    let keys = revoke.bind(migration < FIRST_WITH_REVOKED_KEYS).execute(&mut **transaction).await?.rows_affected();
+    // A key for several sites lost each one that was deleted.
+    let rest = sqlx::raw_sql(
+        "INSERT INTO revoked_keys TABLE old_revoked_keys ON CONFLICT DO NOTHING;
+         DELETE FROM key_sites WHERE key IN (TABLE old_keys) AND (key, site) NOT IN (TABLE old_key_sites)",
+    );
+    rest.execute(&mut **transaction).await?;
+    Ok(keys)
+}
+
+/// Makes the erasures that the backup has not heard of, and gives the number of rows.
+async fn erase_again(core: &Core, transaction: &mut Transaction) -> Result<u64> {
+    let query = sqlx::query_as(
+        "WITH missed AS (
+             INSERT INTO past_erasures
+             TABLE old_erasures EXCEPT TABLE past_erasures
+             EXCEPT SELECT name, series, erased_at, labels FROM erasures JOIN sites ON sites.id = site
+             RETURNING *
+         )
+         SELECT id, series, jsonb_agg(labels) FROM missed JOIN sites ON name = site GROUP BY id, series",
+    );
+    let missed: Vec<(SiteId, i16, Json<Vec<ErasedLabels>>)> = query.fetch_all(&mut **transaction).await?;
+    let mut rows = 0;
+    for (site, series, erasures) in missed {
+        rows += core.engine.erase_again(transaction, site, series, &erasures).await?;
+    }
+    Ok(rows)
+}
+
+/// Takes away the access that has been taken away since the backup, and gives the number of sites.
+async fn close_again(transaction: &mut Transaction) -> Result<u64> {
+    let query = sqlx::query_as(
+        "SELECT name, sites.settings || later_settings, old_sites.settings, old_sites.access_version
+         FROM sites JOIN old_sites USING (name) WHERE old_sites.access_version > sites.access_version",
+    );
+    let closed: Vec<(String, Json<Settings>, Json<Settings>, i32)> = query.fetch_all(&mut **transaction).await?;
+    let mut sites = 0;
+    for (name, Json(restored), Json(newer), version) in closed {
+        sites += u64::from(restored.opens_more_than(&newer));
+        sqlx::query("UPDATE sites SET settings = $2, later_settings = DEFAULT, access_version = $3 WHERE name = $1")
+            .bind(name)
+            .bind(Json(restored.no_more_open_than(&newer)))
+            .bind(version)
+            .execute(&mut **transaction)
+            .await?;
+    }
+    Ok(sites)
+}
