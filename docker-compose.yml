@@ -23,6 +23,8 @@ services:
       HITMETER_RETRY_HOURS:
       HITMETER_MINUTE_DAYS:
       HITMETER_SPOOL_MIB:
+      HITMETER_JOURNAL_MIB:
+      HITMETER_DETAIL_CACHE_MIB:
       HITMETER_MAX_CONNECTIONS:
       HITMETER_READ_TIMEOUT_SECONDS:
       HITMETER_GEOIP_DB:
@@ -66,7 +68,8 @@ services:
     restart: unless-stopped
     network_mode: none
     command: >-
-      redis-server --appendonly yes --appendfsync always --save "" --maxmemory-policy noeviction
+      redis-server --appendonly yes --appendfsync everysec --save ""
+      --maxmemory ${HITMETER_REDIS_MIB:-1024}mb --maxmemory-policy noeviction
       --unixsocket /tmp/redis.sock --unixsocketperm 666
     volumes:
       - redis:/data

@@ -1,6 +1,7 @@
 //! What the manual says to paste or to install, tried with the real programs.
 
 mod blocks;
+mod compose;
 mod front;
 mod pgbouncer;
 mod proxies;
