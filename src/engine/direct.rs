@@ -33,9 +33,9 @@ impl Tallied {
         Self { series, chunks: Vec::new(), values_per_day }
     }
 
-    /// Also notes how many page views of each hour are a log's.
-    pub fn with_logged(mut self, hours: BTreeMap<i64, i64>) -> Self {
-        let tally = |(bucket, count)| Tally { bucket, key: String::new(), count, sketches: [None, None] };
+    /// Also notes how many page views of each hour are a log's, under any keys.
+    pub fn with_logged(mut self, hours: BTreeMap<(i64, &str), i64>) -> Self {
+        let tally = |((bucket, key), count)| Tally { bucket, key: String::from(key), count, sketches: [None, None] };
         self.series.push((Series::LOGGED, hours.into_iter().map(tally).collect()));
         self
     }

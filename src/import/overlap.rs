@@ -1,6 +1,6 @@
 //! The times that a site has counted another way than by the kind of file that is being imported.
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
 use super::report::Skip;
 use crate::catalog::Core;
@@ -9,11 +9,16 @@ use crate::engine::{Imported, Series};
 use crate::error::Result;
 use crate::time::{Range, Step, Zone};
 
+/// The key, in the series of a kind of file, of the page views that its rows have claimed.
+pub const CLAIMED: &str = "claimed";
+
 pub struct Overlap {
     zone: Zone,
     imported: Imported,
     /// The page views of each hour that came another way.
     page_views: HashMap<i64, i64>,
+    /// The hours in which any were claimed before.
+    claimed: HashSet<i64>,
 }
 
 impl Overlap {
@@ -21,7 +26,9 @@ impl Overlap {
     pub async fn read(core: &Core, site: &Site, own: Series, range: Range) -> Result<Self> {
         let mut snapshot = core.engine.snapshot_of_all(site.reference()).await?;
         let imported = snapshot.imported(range).await?;
-        Ok(Self { zone: site.zone(), imported, page_views: snapshot.page_views_beside(own, range).await? })
+        let tallies = snapshot.tallies(own, range).await?;
+        let claimed = tallies.iter().filter(|tally| tally.key == CLAIMED).map(|tally| tally.bucket).collect();
+        Ok(Self { zone: site.zone(), imported, claimed, page_views: snapshot.page_views_beside(own, range).await? })
     }
 
     /// Why the hour that starts here takes no rows.
@@ -30,6 +37,11 @@ impl Overlap {
             return Some(Skip::DayOfTotals);
         }
         self.page_views.contains_key(&hour).then_some(Skip::CountedAnotherWay)
+    }
+
+    /// Whether the hour has page views that may be those of an earlier release's import.
+    pub fn can_be_claimed(&self, hour: i64) -> bool {
+        self.page_views.contains_key(&hour) || self.claimed.contains(&hour)
     }
 
     /// Takes one of the hour's page views from the other ways. False if they have none left.

@@ -14,7 +14,7 @@ use crate::bar;
 use crate::engine::{Channel, Event};
 use crate::import::PART;
 use crate::import::known::{ANY_ZONE, Id, Known, Lookup};
-use crate::import::overlap::Overlap;
+use crate::import::overlap::{CLAIMED, Overlap};
 use crate::import::report::{Report, Skip};
 
 /// A part of very long lines ends early.
@@ -40,7 +40,7 @@ struct Part {
     ids: Vec<Id>,
     requests: Vec<Request>,
     /// The page views of each hour that are a log's from now on.
-    logged: BTreeMap<i64, i64>,
+    logged: BTreeMap<(i64, &'static str), i64>,
 }
 
 struct Counted {
@@ -111,17 +111,18 @@ impl<'a> Parts<'a> {
             let is_page_view = request.verdict.is_ok();
             let is_known = !lookup.new.contains(&id.hash)
                 || self.equal_outlines.add(request.outline) < lookup.outlines[&request.outline];
-            let is_earlier = self.earlier.has_read(request.number);
-            let is_claimed = !is_known && is_earlier && (!is_page_view || self.overlap.claim(id.hour));
+            // If its hour has no page views, that has been purged since.
+            let is_earlier =
+                self.earlier.has_read(request.number) && (!is_page_view || self.overlap.can_be_claimed(id.hour));
             let skip = match self.overlap.closing(id.hour) {
-                _ if is_known || is_claimed => Some(Skip::AlreadyImported),
+                _ if is_known || is_earlier => Some(Skip::AlreadyImported),
                 Some(Skip::CountedAnotherWay) if self.earlier.has_read_into(id.hour) => None,
                 closing => closing,
             };
-            if skip.is_none() || is_claimed {
+            if !is_known && (is_earlier || skip.is_none()) {
                 new.ids.push(id);
-                if is_page_view {
-                    *new.logged.entry(id.hour).or_default() += 1;
+                if is_page_view && (!is_earlier || self.overlap.claim(id.hour)) {
+                    *new.logged.entry((id.hour, if is_earlier { CLAIMED } else { "" })).or_default() += 1;
                 }
             }
             match skip {

@@ -166,15 +166,18 @@ async fn import_as_earlier_release(app: &TestApp, log: &str) {
 #[tokio::test]
 async fn a_log_that_an_earlier_release_imported_counts_only_what_it_has_gained_or_lost_to_a_purge() {
     let app = TestApp::start().await;
-    import_as_earlier_release(&app, &views(0..4)).await;
+    let log = |views_so_far| view("/a.css") + &views(0..views_so_far);
+    import_as_earlier_release(&app, &log(4)).await;
     import(&app, "", views(1..4)).await.succeeds().says("0 counted").says("3 in hours that were counted");
-    import(&app, "", views(0..6)).await.succeeds().says("2 counted").says("4 already imported");
+    import(&app, "", log(6)).await.succeeds().says("2 counted").says("4 already imported");
+    // Nothing tells which of its old lines were counted.
+    import(&app, "--all", log(6)).await.succeeds().says("0 counted");
     import(&app, "", views(1..7)).await.succeeds().says("1 counted").says("5 already imported");
     assert_eq!(pv(&app).await, 7);
 
     app.delete(&format!("/admin/sites/default/data?{DAY}")).admin().await.assert_status(204);
     for _ in 0..2 {
-        import(&app, "", views(0..7)).await.succeeds();
+        import(&app, "", log(7)).await.succeeds();
         assert_eq!(pv(&app).await, 7);
     }
 }
