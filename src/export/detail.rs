@@ -8,7 +8,7 @@ use indicatif::ProgressBar;
 use serde_json::Map;
 
 use super::parquet::{self, Schema, Type, Writer};
-use crate::engine::detail::Table;
+use crate::engine::detail::{Part, Parts, Table};
 use crate::engine::{Datum, Dimension, MovingIn, Property, Record, Snapshot, Value};
 
 pub const FILE: &str = "detail.parquet";
@@ -41,17 +41,15 @@ pub async fn write(
     bar: &ProgressBar,
 ) -> anyhow::Result<u64> {
     let mut writer = Writer::create(&folder.join(FILE), &schema())?;
-    let parts = match first_kept {
-        Some(date) => snapshot.parts_of_detail(date).await?,
-        None => Vec::new(),
+    let mut parts = match first_kept {
+        Some(date) => snapshot.all_detail(date).await?,
+        None => Parts::default(),
     };
-    let (mut rows, mut visit_number) = (0, 0);
-    for part in parts {
-        let table = snapshot.table_of(&part).await?;
-        for visit in 0..table.visit_count() {
-            visit_number += 1;
+    let mut rows = 0;
+    while let Some(Part { date, table, visit_numbers }) = parts.next(snapshot).await? {
+        for (visit, visit_number) in visit_numbers.into_iter().enumerate() {
             for row in table.rows_of(visit) {
-                writer.push(data_of(&table, part.date, Place { row, visit, visit_number }))?;
+                writer.push(data_of(&table, date, Place { row, visit, visit_number }))?;
             }
         }
         rows += table.row_count() as u64;
@@ -68,7 +66,7 @@ fn data_of(table: &Table, date: NaiveDate, Place { row, visit, visit_number }: P
         Datum::Integer(Table::origin(date) + i64::from(table.time(visit, row))),
         Datum::Integer(table.visitors[visit].cast_signed()),
         Datum::Integer(visit_number),
-        table.amounts.get(row).filter(|amount| **amount != 0).map_or(Datum::Null, |amount| Datum::Integer(*amount)),
+        table.amount(row).map_or(Datum::Null, Datum::Integer),
         properties_of(table, row),
     ];
     for dimension in Dimension::ALL {

@@ -22,6 +22,7 @@ use crate::bar;
 use crate::catalog::Core;
 use crate::catalog::sites::{self, Site};
 use crate::engine::Occupancy;
+use crate::engine::detail::Merging;
 
 /// Gives the number of rows of detail. `site.json` comes last, so a folder that has it is whole.
 pub async fn write(core: &Core, site: &Site, folder: &Path) -> anyhow::Result<u64> {
@@ -35,6 +36,9 @@ pub async fn write(core: &Core, site: &Site, folder: &Path) -> anyhow::Result<u6
     closed.context("the folder is another user's; name a new one inside it")?;
     let bar = bar::of_rows(folder.display().to_string(), None);
     let mut manifest = Manifest::of(core, site);
+    // This cuts oversized chunks of detail, and leaves none that must be read more than once.
+    core.engine.save(site.id).await?;
+    core.engine.merge_detail(site.id, Merging::All).await?;
     let mut snapshot = core.engine.snapshot_of_all(site.reference()).await?;
     sheets::write(&mut snapshot, site, manifest.inheritance.minutes_from, folder, &bar).await?;
     stored::write(&mut snapshot, folder, &bar).await?;

@@ -22,8 +22,8 @@ use crate::engine::{Datum, Record};
 
 /// Rows wait in memory until they take this much, and are then written as one group.
 const GROUP_BYTES: usize = 32 << 20;
-/// A value can be a sketch of 8 KiB or a long list of ids, and the reader holds this many of each column.
-const ROWS_READ_AT_ONCE: usize = 128;
+/// A value can be a sketch of 8 KiB or a long list of ids, so a page may end, and a reader stops, after this many.
+const ROWS_AT_ONCE: usize = 128;
 
 /// All but text, JSON and bytes are a [`Datum::Integer`].
 #[derive(Clone, Copy)]
@@ -69,7 +69,10 @@ impl Writer {
     pub fn create(path: &Path, schema: &Schema) -> anyhow::Result<Self> {
         let fields: String = schema.iter().map(|(name, kind)| format!("optional {};", kind.declare(name))).collect();
         let message = parse_message_type(&format!("message hitmeter {{ {fields} }}"))?;
-        let properties = WriterProperties::builder().set_compression(Compression::ZSTD(ZstdLevel::default())).build();
+        let properties = WriterProperties::builder()
+            .set_compression(Compression::ZSTD(ZstdLevel::default()))
+            .set_write_batch_size(ROWS_AT_ONCE)
+            .build();
         let file = SerializedFileWriter::new(File::create_new(path)?, Arc::new(message), Arc::new(properties))?;
         Ok(Self { file, columns: schema.iter().map(|_| Vec::new()).collect(), waiting_bytes: 0 })
     }
@@ -137,7 +140,7 @@ pub fn read(path: &Path, schema: &Schema) -> anyhow::Result<impl Iterator<Item =
     let (known, width) = (schema.iter().map(|(name, _)| *name).take(names.len()), schema.len());
     ensure!(names.eq(known), "{} has other columns than an export's", path.display());
     let bar: ProgressBar = bar::of_rows(path.display().to_string(), Some(about.num_rows() as u64));
-    let rows = RowIter::from_file_into(Box::new(file)).with_batch_size(ROWS_READ_AT_ONCE);
+    let rows = RowIter::from_file_into(Box::new(file)).with_batch_size(ROWS_AT_ONCE);
     Ok(bar.wrap_iter(rows).map(move |row| data_of(row?, width)))
 }
 

@@ -20,6 +20,8 @@ use crate::stores::{Postgres, Transaction};
 /// Rows in one transaction. Their events are most of an import's memory, and fewer would rewrite a
 /// month's tallies more often.
 const PART: u64 = 50_000;
+/// A part of very long rows ends early.
+const PART_BYTES: usize = 32 << 20;
 
 /// Waits until no other import is saving into the site. The lock lasts as long as the transaction.
 async fn lock_imports(postgres: &Postgres, site: &Site) -> sqlx::Result<Transaction> {

@@ -12,13 +12,10 @@ use super::request::{Hashers, Request};
 use super::sorter::Sorter;
 use crate::bar;
 use crate::engine::{Channel, Event};
-use crate::import::PART;
 use crate::import::known::{ANY_ZONE, Id, Known, Lookup};
 use crate::import::overlap::{CLAIMED, Overlap};
 use crate::import::report::{Report, Skip};
-
-/// A part of very long lines ends early.
-const PART_BYTES: usize = 32 << 20;
+use crate::import::{PART, PART_BYTES};
 
 pub struct Parts<'a> {
     judge: Judge<'a>,

@@ -157,7 +157,7 @@ impl<'a> Reader<'a> {
     /// The key under which a live hit with this value is tallied. `None` for a row that names no value.
     fn key(&self, columns: &Columns, cells: &[String], source: &Source) -> Option<String> {
         let Some(dimension) = columns.list.dimension else { return Some(String::new()) };
-        let name = cells[columns.name].as_str();
+        let (name, settings) = (cells[columns.name].as_str(), &self.site.settings);
         let as_exported = || text::cleaned(&spelling::label(name), NAME_BYTES);
         let own_name = |known: Option<&str>| known.map_or_else(as_exported, str::to_owned);
         match dimension {
@@ -167,7 +167,7 @@ impl<'a> Reader<'a> {
                 Some(spelling::utm_value(name)).filter(|value| !value.is_empty())
             }
             _ if NO_VALUE.contains(&name) => None,
-            Dimension::Page => Some(page(name, &self.site.settings)),
+            Dimension::Page => Some(page(name, settings)).filter(|page| !settings.ignores_page(page)),
             Dimension::Browser => Some(own_name(names::browser(name))),
             Dimension::Os => Some(own_name(names::system(name))),
             Dimension::Device => Some(own_name(names::device(name))),

@@ -143,7 +143,7 @@ impl Block {
     }
 
     fn is_at_end(&self) -> bool {
-        self.line == br"\."
+        self.line.trim_ascii_end() == br"\."
     }
 
     /// It keeps only the start of a very long line, which other tables may have.
@@ -169,7 +169,7 @@ fn copied_table(line: &str) -> Option<(&str, &str)> {
 
 /// Null is empty.
 fn unescaped(cell: &str) -> String {
-    let (mut text, mut letters) = (String::new(), cell.chars());
+    let (mut text, mut letters) = (String::new(), cell.trim().chars());
     while let Some(letter) = letters.next() {
         text.extend(match (letter, letters.clone().next()) {
             ('\\', Some(escaped)) => {

@@ -18,7 +18,7 @@ use super::bundle::{Bundle, Sheet, describe};
 use super::overlap::Overlap;
 use super::report::Skip;
 use super::screen::Screen;
-use super::{PART, Report, lock_imports};
+use super::{PART, PART_BYTES, Report, lock_imports};
 use crate::catalog::Core;
 use crate::catalog::sites::Site;
 use crate::engine::Series;
@@ -61,10 +61,11 @@ pub async fn import(
     let columns = Columns::new(table.header(), &screen, overlap, date_order)?;
     let mut parts = Parts::new(core, site);
     let mut problems: Vec<String> = Vec::new();
-    let mut rows: u64 = 0;
+    let (mut rows, mut bytes): (u64, usize) = (0, 0);
 
     let read = async {
         while let Some(row) = table.next_row()? {
+            bytes += row.cells.iter().flatten().map(String::len).sum::<usize>();
             match row.cells.map_err(Unused::Unreadable).and_then(|cells| columns.read(&cells)) {
                 Ok(new) => parts.add(row.line, new),
                 Err(Unused::Skipped(skip)) => report.skip(skip, row.line),
@@ -76,7 +77,8 @@ pub async fn import(
                 }
             }
             rows += 1;
-            if rows.is_multiple_of(PART) {
+            if rows.is_multiple_of(PART) || bytes >= PART_BYTES {
+                bytes = 0;
                 parts.save(report).await?;
             }
         }

@@ -207,6 +207,14 @@ async fn no_day_is_doubled_by_events_a_log_or_a_later_export() {
 }
 
 #[tokio::test]
+async fn a_page_that_the_site_ignores_is_not_listed() {
+    let app = TestApp::start().await;
+    app.put_site("default", json!({"ignore_pages": ["/about"]})).await;
+    import(&app, &EXPORT).await.succeeds();
+    assert_eq!(list(&app, "page", RANGE).await, json!([["/", 2007, 905]]));
+}
+
+#[tokio::test]
 async fn a_pages_name_is_decoded_already_and_is_that_of_its_live_hits() {
     let app = TestApp::start().await;
     let pages = [
