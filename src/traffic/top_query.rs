@@ -44,13 +44,10 @@ pub struct TopQuery {
 
 impl TopQuery {
     pub fn read(query: &Form, series: Series, zone: Zone, now: i64) -> Result<Self> {
-        let range =
-            RangeParameters::of(query)?.resolve(crate::time::Step::Day, zone, now).map_err(|error| {
-                match error.code {
-                    Code::InvalidRange => error.code.because(format!("{error}. `/stats/query` takes any times")),
-                    _ => error,
-                }
-            })?;
+        let range = RangeParameters::of(query)?.whole_days(zone, now).map_err(|error| match error.code {
+            Code::InvalidRange => error.code.because(format!("{error}. `/stats/query` takes any times")),
+            _ => error,
+        })?;
         let (TopParameters { sort, limit, offset }, list) = (query.read()?, query.read::<ListParameters>()?);
         let wants_all = limit.is_some_and(|limit| limit.eq_ignore_ascii_case("all"));
         if wants_all && Format::of(query)? != Format::Csv {
