@@ -1,6 +1,7 @@
 //! The route that busuanzi's clients call. One call is a hit, and a view of the page's article.
 
 use std::borrow::Cow;
+use std::sync::Arc;
 
 use axum::http::{Method, header};
 use axum::response::Response;
@@ -10,9 +11,10 @@ use utoipa::IntoParams;
 use utoipa_axum::routes;
 
 use crate::articles::{article_of_page, read_view};
+use crate::catalog::sites::{Site, after_scheme, host_of};
 use crate::engine::Status;
 use crate::error::{Code, Error, Result};
-use crate::http::{Call, Need, Routes, SiteParameter};
+use crate::http::{Call, Form, Need, Routes, SiteParameter};
 use crate::intake::{ArrivalFields, SenderFields, WriteParameters, beacon_answer, refuse_conflict, refuse_rest};
 use crate::traffic::{PageFields, PageUrl, read_hit};
 
@@ -46,20 +48,9 @@ pub async fn busuanzi(call: Call) -> Result<Response> {
     if !is_identifier(callback) {
         return Err(Error::field("jsonpCallback", "must be a plain identifier"));
     }
-    let url = query.read::<PageFields>()?.url.map(Cow::Borrowed).or_else(|| call.header(header::REFERER));
-    let url = url.ok_or_else(|| Error::field("url", "is missing, and there is no Referer to name the page"))?;
+    let site = app.with_todays_key(site_of(&call, &query)?).await;
+    let url = url_of(&call, &query)?;
     let url = PageUrl::parse(&url);
-    let owner = url.host.as_deref().and_then(|host| app.catalog.site_of_host(host));
-    let site = call.known_site(
-        query.read::<SiteParameter>()?.site.or(owner.as_ref().map(|site| site.name.as_str())),
-        Need::Beacon,
-    )?;
-    if !site.settings.busuanzi {
-        return Err(Code::Forbidden
-            .because(format!("site {:?} needs `busuanzi: true`, which shows its totals to anyone", site.name)));
-    }
-
-    let site = app.with_todays_key(site).await;
     let page = url.page(&site.settings);
     let article = article_of_page(&page);
     let view = read_view(&call, &site, &query, article, url.host.as_deref())?;
@@ -83,6 +74,24 @@ pub async fn busuanzi(call: Call) -> Result<Response> {
     let numbers = format!(r#"{{"site_uv":{site_uv},"page_pv":{page_pv},"version":2.4,"site_pv":{site_pv}}}"#);
     let script = format!("try{{{callback}({numbers});}}catch(e){{}}");
     Ok(beacon_answer(status, "application/javascript; charset=utf-8", script))
+}
+
+fn url_of<'a>(call: &'a Call, query: &'a Form) -> Result<Cow<'a, str>> {
+    let url = query.read::<PageFields>()?.url.map(Cow::Borrowed).or_else(|| call.header(header::REFERER));
+    url.ok_or_else(|| Error::field("url", "is missing, and there is no Referer to name the page"))
+}
+
+/// The site that the query names, or else the one that has the page's host.
+pub fn site_of(call: &Call, query: &Form) -> Result<Arc<Site>> {
+    let url = url_of(call, query)?;
+    let owner = after_scheme(url.trim()).and_then(|_| call.app.catalog.site_of_host(&host_of(url.trim())?));
+    let name = query.read::<SiteParameter>()?.site.or(owner.as_ref().map(|site| site.name.as_str()));
+    let site = call.known_site(name, Need::Beacon)?;
+    if !site.settings.busuanzi {
+        return Err(Code::Forbidden
+            .because(format!("site {:?} needs `busuanzi: true`, which shows its totals to anyone", site.name)));
+    }
+    Ok(site)
 }
 
 fn is_identifier(name: &str) -> bool {

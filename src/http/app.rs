@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use axum::http::HeaderMap;
 
+use super::refusals::Refusals;
 use super::{Definitions, Gate, network_of};
 use crate::catalog::Core;
 use crate::engine::NO_SITE;
@@ -25,6 +26,7 @@ pub struct App {
     pub core: Arc<Core>,
     pub gate: Gate,
     pub definitions: Definitions,
+    pub refusals: Refusals,
     pub uploads: Turns,
     pub batches: Turns,
     large_requests: Turns,
@@ -43,7 +45,8 @@ impl App {
         let uploads = Turns::new("batches are being read", UPLOADS, read_timeout);
         let batches = Turns::new("batches are being written", BATCHES, read_timeout);
         let large_requests = Turns::new("large requests are being answered", LARGE_REQUESTS, Duration::ZERO);
-        Self { core, gate, definitions, uploads, batches, large_requests, read_timeout, retry_seconds }
+        let refusals = Refusals::default();
+        Self { core, gate, definitions, refusals, uploads, batches, large_requests, read_timeout, retry_seconds }
     }
 
     /// Its site is not known yet, so it goes by its client alone.

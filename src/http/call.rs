@@ -10,7 +10,7 @@ use axum::http::request::Parts;
 use axum::http::{HeaderMap, HeaderName, Method, Uri};
 use parking_lot::Mutex;
 
-use super::{Form, SiteParameter, percent_decoded};
+use super::{Form, SiteParameter, percent_decoded, presents_key};
 use crate::catalog::keys::{Key, Scope};
 use crate::catalog::sites::{Counter, DEFAULT_SITE, Site};
 use crate::error::{Code, Error, Result};
@@ -51,24 +51,28 @@ impl FromRequest<Arc<App>> for Call {
     async fn from_request(request: Request, app: &Arc<App>) -> Result<Self> {
         let peer = *request.extensions().get().ok_or_else(|| Error::internal("a request has no peer"))?;
         let template = request.extensions().get().map_or("", MatchedPath::as_str).to_owned();
-        Self::admit(app, peer, template.into(), request).await
+        let mut call = Self::new(app, peer, template.into(), request);
+        call.admit().await?;
+        Ok(call)
     }
 }
 
 impl Call {
-    pub async fn admit(
-        app: &Arc<App>,
-        peer: SocketAddr,
-        template: Cow<'static, str>,
-        request: Request,
-    ) -> Result<Self> {
+    /// It has no key, and must not be answered, until it is [admitted](Self::admit).
+    pub fn new(app: &Arc<App>, peer: SocketAddr, template: Cow<'static, str>, request: Request) -> Self {
         let (Parts { method, uri, headers, .. }, body) = request.into_parts();
         let client = app.gate.clients.find(peer.ip(), &headers);
-        let key = app.gate.admit(app, client, &headers).await?;
-        key.iter().for_each(|key| app.note_use(key));
-        let call = Self { app: app.clone(), client, key, method, template, uri, headers, body: Mutex::new(body) };
-        app.definitions.check(&call).await?;
-        Ok(call)
+        Self { app: app.clone(), client, key: None, method, template, uri, headers, body: Mutex::new(body) }
+    }
+
+    pub async fn admit(&mut self) -> Result<()> {
+        self.key = self.app.gate.admit(&self.app, self.client, &self.headers).await?;
+        self.key.iter().for_each(|key| self.app.note_use(key));
+        self.app.definitions.check(self).await
+    }
+
+    pub fn presents_key(&self) -> bool {
+        presents_key(&self.headers)
     }
 
     pub fn query(&self) -> Form<'_> {

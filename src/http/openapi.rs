@@ -3,8 +3,6 @@
 use utoipa::openapi::schema::AdditionalProperties;
 use utoipa::openapi::{Object, RefOr, Schema};
 
-pub use super::query::{FormatParameter, ListParameters, RangeParameters, SiteParameter};
-
 /// `body_schema!(Name: A, B)` declares `Name`, which stands for an object with the fields of `A` and `B`.
 macro_rules! body_schema {
     ($name:ident: $($part:ty),+) => {

@@ -10,19 +10,21 @@ use axum::extract::Request;
 use axum::http::{HeaderValue, Method, header};
 use axum::response::{IntoResponse, Response};
 
-use crate::articles::{get_view, post_view};
-use crate::compat::busuanzi::busuanzi;
-use crate::compat::plausible::plausible_event;
-use crate::error::Result;
-use crate::http::{App, Call};
-use crate::traffic::{post_event, post_hit};
+use crate::articles::{get_badge, get_view, post_view, wants_count};
+use crate::compat::{busuanzi, plausible};
+use crate::engine::Channel;
+use crate::error::{Code, Result};
+use crate::http::{App, Call, Form, Need, SiteParameter};
+use crate::traffic::{get_hit, post_event, post_hit};
 
 #[derive(Clone, Copy)]
 pub enum Beacon {
     Hit,
+    Pixel,
     Event,
     View,
     Total,
+    Badge,
     Busuanzi,
     Plausible,
 }
@@ -30,12 +32,14 @@ pub enum Beacon {
 impl Beacon {
     pub fn of(request: &Request) -> Option<Self> {
         let path = request.uri().path();
-        let names_article = path.strip_prefix("/view/").is_some_and(|article| !article.is_empty());
+        let names_article = |route| path.strip_prefix::<&str>(route).is_some_and(|article| !article.is_empty());
         match (request.method(), path) {
             (&Method::POST, "/hit") => Some(Self::Hit),
+            (&Method::GET, "/hit") => Some(Self::Pixel),
             (&Method::POST, "/event") => Some(Self::Event),
-            (&Method::POST, _) if names_article => Some(Self::View),
-            (&Method::GET, _) if names_article => Some(Self::Total),
+            (&Method::POST, _) if names_article("/view/") => Some(Self::View),
+            (&Method::GET, _) if names_article("/view/") => Some(Self::Total),
+            (&Method::GET, _) if names_article("/badge/") => Some(Self::Badge),
             (&Method::GET, "/busuanzi") => Some(Self::Busuanzi),
             (&Method::POST, "/api/event") => Some(Self::Plausible),
             _ => None,
@@ -56,22 +60,52 @@ impl Beacon {
     }
 
     async fn handle(self, app: &Arc<App>, peer: SocketAddr, request: Request) -> Result<Response> {
-        let call = Call::admit(app, peer, self.template().into(), request).await?;
+        let mut call = Call::new(app, peer, self.template().into(), request);
+        if let Err(error) = call.admit().await {
+            if error.code == Code::RateLimited && !call.presents_key() {
+                // One that names no site has no intake to be in.
+                let _ = Box::pin(self.note_refusal(&call)).await;
+            }
+            return Err(error);
+        }
         match self {
             Self::Hit => Ok(post_hit(call).await?.into_response()),
+            Self::Pixel => Box::pin(get_hit(call)).await,
             Self::Event => Ok(post_event(call).await?.into_response()),
             Self::View => post_view(call).await,
             Self::Total => get_view(call).await,
-            Self::Busuanzi => busuanzi(call).await,
-            Self::Plausible => plausible_event(call).await,
+            Self::Badge => Box::pin(get_badge(call)).await,
+            Self::Busuanzi => busuanzi::busuanzi(call).await,
+            Self::Plausible => plausible::plausible_event(call).await,
         }
+    }
+
+    /// Finds where it would have counted, without asking any store.
+    async fn note_refusal(self, call: &Call) -> Result<()> {
+        let body = call.event_body().await?;
+        let form = Form::from_body(&body)?.or(call.query());
+        let own_site = || call.known_site(form.read::<SiteParameter>()?.site, Need::Beacon);
+        let (sites, channels) = match self {
+            Self::Hit | Self::Pixel => (vec![own_site()?], vec![Channel::Hits]),
+            Self::Event => (vec![own_site()?], vec![Channel::Events]),
+            Self::Badge if !wants_count(&form)? => return Ok(()),
+            Self::View | Self::Badge => (vec![own_site()?], vec![Channel::Views]),
+            Self::Total => return Ok(()),
+            Self::Busuanzi => (vec![busuanzi::site_of(call, &form)?], vec![Channel::Hits, Channel::Views]),
+            Self::Plausible => plausible::destinations(call, &form)?,
+        };
+        for site in sites {
+            channels.iter().for_each(|channel| call.app.refusals.add(site.id, *channel));
+        }
+        Ok(())
     }
 
     fn template(self) -> &'static str {
         match self {
-            Self::Hit => "/hit",
+            Self::Hit | Self::Pixel => "/hit",
             Self::Event => "/event",
             Self::View | Self::Total => "/view/{*article_id}",
+            Self::Badge => "/badge/{*article_id}",
             Self::Busuanzi => "/busuanzi",
             Self::Plausible => "/api/event",
         }

@@ -21,7 +21,7 @@ use tokio_util::task::TaskTracker;
 use super::connections::{Connection, Connections, Io};
 use super::router::Dispatcher;
 use crate::error::Code;
-use crate::http::presents_key;
+use crate::http::{App, presents_key};
 use crate::metrics::Metrics;
 
 /// The request line and headers together.
@@ -32,6 +32,9 @@ const REFUSALS: usize = 256;
 /// Some clients close their side as soon as they have asked, and still read the answer. So a read
 /// runs for this long whatever its client does.
 const QUICK_READ: Duration = Duration::from_secs(1);
+
+/// How often the beacons that the rate limit has refused are added to the intake.
+const SAVE_REFUSALS: Duration = Duration::from_secs(5);
 
 /// What all connections share.
 pub struct Service {
@@ -47,6 +50,7 @@ pub async fn serve(service: Service, listener: TcpListener, stop: CancellationTo
     let connections = Connections::new(service.max_connections);
     let refusals = Arc::new(Semaphore::new(REFUSALS));
     let tasks = TaskTracker::new();
+    tasks.spawn(save_refusals(service.dispatcher.app.clone(), stop.clone()));
     while let Some(accepted) = stop.run_until_cancelled(listener.accept()).await {
         let (stream, peer) = match accepted {
             Ok(accepted) => accepted,
@@ -77,6 +81,13 @@ pub async fn serve(service: Service, listener: TcpListener, stop: CancellationTo
     tasks.close();
     if timeout(SHUTDOWN_GRACE, tasks.wait()).await.is_err() {
         tracing::warn!(connections = tasks.len(), "stopping with connections still open");
+    }
+}
+
+async fn save_refusals(app: Arc<App>, stop: CancellationToken) {
+    while !stop.is_cancelled() {
+        stop.run_until_cancelled(sleep(SAVE_REFUSALS)).await;
+        app.refusals.save(&app).await;
     }
 }
 

@@ -40,7 +40,7 @@ pub async fn post_hit(call: Call) -> Result<EventAnswer> {
     responses(
         (status = 200, description = "A 1x1 GIF, with the status in `Hitmeter-Status`", content_type = "image/gif"),
         (status = 202, description = "The same, queued while Redis is away", content_type = "image/gif")))]
-async fn get_hit(call: Call) -> Result<Response> {
+pub async fn get_hit(call: Call) -> Result<Response> {
     let image = ([(header::CONTENT_TYPE, "image/gif")], GIF);
     // Link checkers send HEAD, and see no page.
     if call.method == Method::HEAD {

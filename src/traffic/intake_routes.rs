@@ -38,10 +38,9 @@ struct IntakeAnswer {
 async fn intake(call: Call) -> Result<Response> {
     let query = call.query();
     let site = call.site(&query, Need::Stats).await?;
-    let (format, range) = (
-        Format::of(&query)?,
-        RangeParameters::of(&query)?.resolve(crate::time::Step::Day, site.zone(), call.app.clock.seconds())?,
-    );
+    let (format, range) =
+        (Format::of(&query)?, RangeParameters::of(&query)?.whole_days(site.zone(), call.app.clock.seconds())?);
+    call.app.refusals.save(&call.app).await;
     let mut snapshot = call.app.engine.snapshot(site.reference(), call.caller(), &[(Series::INTAKE, range)]).await?;
     let mut counts: HashMap<String, i64> = HashMap::default();
     for tally in snapshot.tallies(Series::INTAKE, range).await? {

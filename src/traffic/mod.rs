@@ -19,7 +19,7 @@ pub use cells::cell;
 pub use dimension::{figure_names, ranked_names, ranked_series};
 pub use event_routes::{event_routes, post_event};
 pub use hit::{Hit, PageFields, intake, intake_with, read_hit};
-pub use hit_routes::{hit_routes, post_hit};
+pub use hit_routes::{get_hit, hit_routes, post_hit};
 pub use intake_routes::intake_routes;
 pub use page::{Fragment, PageUrl};
 pub use stats_routes::stats_routes;

@@ -13,7 +13,7 @@ use utoipa_axum::routes;
 use self::payload::PlausibleEvent;
 use crate::catalog::keys::Scope;
 use crate::catalog::sites::Site;
-use crate::engine::Status;
+use crate::engine::{Channel, Status};
 use crate::error::{Error, Result};
 use crate::http::{Call, Form, Need, Routes};
 use crate::intake::{IdempotencyKey, WriteParameters, beacon_answer, refuse_conflict, refuse_rest};
@@ -77,6 +77,17 @@ async fn count(call: &Call) -> Result<Vec<Option<Status>>> {
         refuse_conflict(*status)?;
     }
     Ok(outcomes)
+}
+
+/// The sites and the channel that an event names, as far as this replica knows them.
+pub fn destinations(call: &Call, given: &Form) -> Result<(Vec<Arc<Site>>, Vec<Channel>)> {
+    let payload: PlausibleEvent = given.read()?;
+    let domains = payload.domains()?;
+    let mut sites: Vec<_> = domains.iter().filter_map(|domain| call.app.catalog.site_of_domain(domain)).collect();
+    sites.retain(|site| call.known_site(Some(&site.name), Need::Beacon).is_ok());
+    sites.sort_by_key(|site| site.id);
+    sites.dedup_by_key(|site| site.id);
+    Ok((sites, Vec::from_iter(payload.channel())))
 }
 
 /// Two domains of one site give it once.

@@ -25,16 +25,16 @@ pub const CACHE_BUSTERS: [&str; 2] = ["_", "t"];
 
 #[derive(Default)]
 pub struct Form<'a> {
-    pub(super) entries: Vec<Entry<'a>>,
+    entries: Vec<Entry<'a>>,
     /// The field names of each struct that was read. The lock only lets a form be shared across an await.
     known: Mutex<Vec<&'static [&'static str]>>,
 }
 
-pub(super) struct Entry<'a> {
-    pub name: Cow<'a, str>,
-    pub field: Field<'a>,
+struct Entry<'a> {
+    name: Cow<'a, str>,
+    field: Field<'a>,
     is_in_query: bool,
-    pub is_taken: AtomicBool,
+    is_taken: AtomicBool,
 }
 
 #[derive(PartialEq)]
@@ -112,7 +112,7 @@ impl<'a> Form<'a> {
 }
 
 impl<'a> Entry<'a> {
-    pub fn new(name: Cow<'a, str>, field: Field<'a>, is_in_query: bool) -> Self {
+    fn new(name: Cow<'a, str>, field: Field<'a>, is_in_query: bool) -> Self {
         Self { name, field, is_in_query, is_taken: AtomicBool::new(false) }
     }
 }

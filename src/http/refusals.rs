@@ -1,0 +1,37 @@
+//! Beacons that the rate limit has refused. They are summed in memory, since a write for each would undo the limit.
+
+use foldhash::HashMap;
+use futures_util::future::join_all;
+use parking_lot::Mutex;
+
+use crate::catalog::Core;
+use crate::engine::{Channel, Event, SiteId, Status};
+use crate::time::Step;
+
+#[derive(Default)]
+pub struct Refusals(Mutex<HashMap<(SiteId, Channel), i64>>);
+
+impl Refusals {
+    pub fn add(&self, site: SiteId, channel: Channel) {
+        let mut sums = self.0.lock();
+        let sum = sums.entry((site, channel)).or_default();
+        *sum = sum.saturating_add(1);
+    }
+
+    /// Adds them to each site's intake.
+    pub async fn save(&self, core: &Core) {
+        let sums = std::mem::take(&mut *self.0.lock());
+        if sums.is_empty() {
+            return;
+        }
+        let sites: HashMap<SiteId, _> = core.catalog.sites().into_iter().map(|site| (site.id, site)).collect();
+        let saves = sums.into_iter().filter_map(|((id, channel), beacons)| {
+            let (site, now) = (sites.get(&id)?, core.clock.seconds());
+            let refused =
+                Event::many_uncounted(channel, Step::Day.floor(now, site.zone()), Status::RateLimited, beacons);
+            Some(core.engine.write(site.reference(), vec![Event { at: Some(now), ..refused }]))
+        });
+        // A write that fails may yet have counted, so it is not tried again.
+        join_all(saves).await;
+    }
+}
