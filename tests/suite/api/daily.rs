@@ -150,16 +150,16 @@ async fn what_the_tallies_cannot_answer_is_refused_by_name() {
     for (query, message) in [
         ("step=hour", "`step` must be one of day, week, month"),
         ("step=day&step=week", "`step` is given twice"),
-        ("step=week&interval=day", "`interval` is not applied"),
+        ("step=week&interval=day", "`interval` is not known"),
         ("country=Germany", "`country` must be a code"),
         ("referrer=Hacker+News", "`referrer` must be a host or a URL"),
-        ("page=2", "`page` must be a path"),
+        ("page=1", "`page` must be a path"),
         ("page=/a%00", "`page` contains a NUL"),
         (&format!("article={}", "a".repeat(513)), "`article` is 513 bytes long"),
-        ("not.page=/a", "`not.page` is not applied: this route has no such filter"),
-        ("like.page=/a*", "`like.page` is not applied: this route has no such filter"),
-        ("host=a.example", "`host` is not applied"),
-        ("article_id=a", "write `article`"),
+        ("not.page=/a", "`not.page` is not known"),
+        ("like.page=/a*", "`like.page` is not known"),
+        ("host=a.example", "`host` is not known"),
+        ("article_id=a", "Did you mean `article`?"),
     ] {
         app.get(&format!("/stats/daily?{query}")).admin().await.error(400, message);
     }
@@ -170,7 +170,7 @@ async fn what_asked_for_the_plain_curve_still_gets_it() {
     let app = TestApp::start().await;
     app.send("/hits", [json!({"url": "/a"})]).await;
     let plain = app.read("/stats/daily").await;
-    for query in ["step=day", "step=1D", "step=daily", "step=day&step=1d", "step=", "page=1", "page="] {
+    for query in ["step=day", "step=Day", "step=", "page="] {
         assert_eq!(app.read(&format!("/stats/daily?{query}")).await, plain, "{query}");
     }
 }

@@ -26,7 +26,7 @@ pub fn prefilled_url(template: &str, operation: &Value) -> Option<String> {
     Some(format!("{path}?{}", query.finish()))
 }
 
-fn with_prefilled_body(call: Call, template: &str, operation: &Value) -> Call {
+pub fn with_prefilled_body(call: Call, template: &str, operation: &Value) -> Call {
     let Some(body) = operation.get("requestBody") else { return call };
     let example = &body["content"]["application/json"]["example"];
     assert!(!example.is_null(), "the page would make up a body for {template}");

@@ -26,6 +26,7 @@ mod hits;
 mod intake;
 mod jobs;
 mod journal;
+mod keyed_fields;
 mod keys;
 mod limits;
 mod old_names;

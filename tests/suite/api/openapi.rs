@@ -42,7 +42,12 @@ fn example(path: &str) -> String {
         fixed => fixed,
     };
     let path: Vec<_> = path.split('/').map(fill).collect();
-    path.join("/") + "?site=default&jsonpCallback=f&url=/"
+    let query = match path[1] {
+        "busuanzi" => "?site=default&jsonpCallback=f&url=/",
+        "api" => "",
+        _ => "?site=default",
+    };
+    path.join("/") + query
 }
 
 #[tokio::test]

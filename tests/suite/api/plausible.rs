@@ -104,16 +104,39 @@ async fn a_malformed_event_is_refused_by_field() {
         (json!({"n": "pageview", "d": "default"}), "url"),
         (json!({"n": "pageview", "u": "/a"}), "domain"),
         (json!({"n": "pageview", "u": url, "d": "a,".repeat(11)}), "domain"),
-        (json!({"n": "Buy", "u": url, "d": "nobody.example", "p": 7}), "props"),
-        (json!({"n": "Buy", "u": url, "d": "default", "p": {"a": "x".repeat(2001)}}), "props"),
-        (json!({"n": "Buy", "u": url, "d": "default", "$": {"currency": "EUR", "amount": "lots"}}), "revenue"),
         (json!([]), "request"),
     ] {
         let answer = event(&app, body).await.assert_status(400).json();
         assert!(answer["errors"][field][0].is_string(), "{field}: {answer}");
     }
     let intake = app.read("/stats/intake").await;
-    assert_eq!([&intake["hits"]["rejected"], &intake["events"]["rejected"]], [1, 4]);
+    assert_eq!([&intake["hits"]["rejected"], &intake["events"]["rejected"]], [1, 2]);
+}
+
+#[tokio::test]
+async fn a_pages_event_counts_without_a_bad_part_which_a_caller_with_a_key_is_told_of() {
+    let app = TestApp::start().await;
+    let parts = [
+        ("p", json!(7), "props"),
+        ("p", json!("{broken"), "props"),
+        ("p", json!({"long": "x".repeat(2001), "plan": "pro"}), "props"),
+        ("p", json!({"x".repeat(301): 1, "nul": "\0", "deep": [], "plan": "pro"}), "props"),
+        ("$", json!({"currency": "EUR", "amount": "lots"}), "revenue"),
+        ("$", json!({"currency": "EUR", "amount": {}}), "revenue"),
+        ("$", json!(19.99), "revenue"),
+        ("r", json!({"href": "https://a.example/"}), "referrer"),
+        ("r", json!(false), "referrer"),
+        ("h", json!("perhaps"), "hashMode"),
+        ("userId", json!("alice"), "userId"),
+    ];
+    for (name, part, field) in &parts {
+        let body = json!({"n": "Buy", "u": "https://example.com/", "d": "default", *name: part});
+        assert_taken(&event(&app, body.clone()).await, "");
+        let answer = event(&app, body).admin().await.assert_status(400).json();
+        assert!(answer["errors"][field][0].is_string(), "{field}: {answer}");
+    }
+    let answer = app.read("/stats/query?by=prop.plan&metrics=events,value&sort=events").await;
+    assert_eq!(table(&answer["rows"], &["prop.plan", "events", "value"]), json!([["(none)", 9, 0], ["pro", 2, 0]]));
 }
 
 #[tokio::test]

@@ -41,7 +41,7 @@ async fn the_most_read_article_may_be_far_down_by_page_views() {
     view("rare", "ann").await;
     let paths = [
         "/stats/top/article?sort=views&limit=1",
-        "/stats/top/article?sort=views&limit=2&offset=1&order=desc",
+        "/stats/top/article?sort=views&limit=2&offset=1",
         "/stats/top/article?sort=views&limit=2&offset=7",
         "/stats/top/article?sort=views&offset=20",
         "/stats/top/article?sort=pv&limit=1",
@@ -74,19 +74,19 @@ async fn all_rows_come_as_csv_or_are_refused_but_never_cut() {
 }
 
 #[tokio::test]
-async fn the_default_order_has_several_names_and_any_other_is_refused() {
+async fn an_order_that_a_list_does_not_have_is_refused() {
     let app = TestApp::start().await;
     app.send("/hits", [json!({"url": "/a"})]).await;
     let plain = app.read("/stats/top/page").await;
-    for query in ["sort=pv", "sort=-pv", "sort=DESC", "sort=pv&sort=desc", "order_by=pv", "sort=pv&order=desc"] {
+    for query in ["sort=pv", "sort=PV"] {
         assert_eq!(app.read(&format!("/stats/top/page?{query}")).await, plain, "{query}");
     }
     for (query, message) in [
         ("page?sort=uv", "`sort` must be"),
         ("page?sort=views", "`sort` must be"),
         ("article?sort=asc", "`sort` must be"),
-        ("page?order=asc", "`order` is not applied"),
-        ("article?sort=views&order_by=pv", "`order_by` is not applied"),
+        ("page?order=asc", "`order` is not known"),
+        ("article?sort=views&order_by=pv", "`order_by` is not known"),
         ("page?offset=-1", "`offset` must be"),
         ("page?limit=all", "`limit` can be `all` only with `format=csv`"),
     ] {
