@@ -41,6 +41,8 @@ async fn every_example_works_as_it_is_and_changes_nothing_that_was_there() {
     app.send("/hits", [json!({"url": "/hello"})]).await;
     app.send("/count/usage", [usage("alice", "search", 3, NOW)]).await;
     app.post("/view/hello").await.outcome("counted");
+    // A merge needs something to move.
+    app.post("/view/docs-example-draft").await.outcome("counted");
 
     let document = app.get("/openapi.json").await.ok();
     let mut sent = 0;

@@ -82,7 +82,7 @@ impl Run {
 
     async fn send_view(&mut self) {
         let event = self.event();
-        let view = self.app.post(&format!("/view/{}", event.page)).admin();
+        let view = self.app.post(&format!("/view/{}?ignore=url", event.page)).admin();
         let reply = view.json(event.json(self.views.len())).await;
         self.views.push(event.clone());
         let answer = fields(&reply.outcome("counted"), &["views", "pv"]);

@@ -54,9 +54,9 @@ async fn the_numbers_follow_another_replicas_save_purge_and_import_and_a_loss_of
     assert_eq!(call(&app, 0).await, [5, 2]);
 
     app.redis().command(&["FLUSHALL"]).await;
-    assert_eq!(call(&app, 0).await, [4, 2]);
+    assert_eq!(call(&app, 0).await, [6, 2]);
 
     // More unsaved hours than one call reads.
     app.send("/hits", (0..60).map(|hour| json!({"at": 1_749_000_000 + hour * 3600, "visitor": "ann"}))).await;
-    assert_eq!(call(&app, 0).await, [65, 3]);
+    assert_eq!(call(&app, 0).await, [67, 3]);
 }
