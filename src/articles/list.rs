@@ -58,10 +58,10 @@ async fn list_articles(call: Call) -> Result<Response> {
     let since = changed_since.map(|time| parse_time(time, site.zone())).transpose();
     let since = since.map_err(|cause| Error::field("changed_since", cause))?;
     let after = cursor.map(id_of).transpose()?;
-    let limit = limit.map_or(1000, |limit| limit.0 as usize);
-    if format == Format::Csv && after.is_some() {
-        return Err(paging::not_with_csv("cursor"));
+    if format == Format::Csv && (after.is_some() || limit.is_some()) {
+        return Err(paging::not_with_csv(if after.is_some() { "cursor" } else { "limit" }));
     }
+    let limit = limit.map_or(1000, |limit| limit.0 as usize);
     let resume_from = format_time(call.app.clock.seconds() - CLOCK_SLACK_SECONDS, site.zone());
     let mut list = call.app.engine.articles(site.reference(), call.caller(), since).await?;
     if format == Format::Csv {

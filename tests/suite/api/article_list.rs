@@ -54,7 +54,8 @@ async fn the_list_has_every_article_once_whether_it_has_a_base_or_saved_or_unsav
     for limit in 1..=8 {
         assert_eq!(walk(&app, &format!("limit={limit}")).await, ["=z", "a", "b", "c", "d", "e", "é"]);
     }
-    let csv = app.get("/stats/articles?format=csv&limit=1").admin().await.text();
+    app.get("/stats/articles?format=csv&limit=1").admin().await.error(400, "`limit`");
+    let csv = app.get("/stats/articles?format=csv").admin().await.text();
     assert!(csv.starts_with("article_id,views,pv\n'=z,30,60\na,1,1\n") && csv.ends_with("é,40,80\n"), "{csv}");
     steady(&app, ["/stats/articles"]).await;
 
