@@ -18,6 +18,8 @@ pub struct Backend {
     pub private_stores: Option<PrivateStores>,
     /// Whether a server has run on this data folder and these stores, which lets it start without them.
     pub(super) has_run_here: bool,
+    /// Whether it is a server's, and `HITMETER_ADMIN_KEY` is set.
+    pub(super) has_admin_key: bool,
 }
 
 impl Backend {

@@ -48,7 +48,7 @@ pub struct Config {
     #[arg(long, env = "HITMETER_RETRY_HOURS", default_value_t = 24, value_parser = from_one_to(24 * 366))]
     pub(crate) retry_hours: u32,
 
-    /// Most disk space for events that wait for Redis
+    /// Most disk space for the write-ahead log
     #[arg(long, env = "HITMETER_SPOOL_MIB", default_value_t = 1024)]
     pub(crate) spool_mib: u32,
 
@@ -84,7 +84,7 @@ pub struct StoreConfig {
     #[arg(long, env = "REDIS_URL", global = true, hide_env_values = true)]
     pub redis_url: Option<String>,
 
-    /// Folder for the spool and the private servers [default: the platform's data folder]
+    /// Folder for the write-ahead log and the private servers [default: the platform's data folder]
     #[arg(long, env = "HITMETER_DATA_DIR", global = true)]
     data_dir: Option<PathBuf>,
 

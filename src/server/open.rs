@@ -36,15 +36,13 @@ impl Backend {
         let redis = Arc::new(Redis::new(&redis_url)?);
         let postgres = Postgres::new(&database_url)?;
         let last_known = server.and_then(|_| LastKnown::read(&data_dir, &places(&postgres, &redis)));
+        let has_admin_key = server.is_some_and(Config::has_admin_key);
         let (installation, catalog) = match (postgres.connect().await, &last_known) {
             (Ok(connection), _) => {
-                let mut installation = open_database(&postgres, connection, config, &clock).await?;
+                let mut installation = open_database(&postgres, connection, config, has_admin_key, &clock).await?;
                 // A command that lacks the server's settings must not change what is kept.
                 if let Some((server, days)) = server.zip(config.minute_days) {
                     installation.keep_minutes(&postgres, days, server.yes, &clock).await?;
-                }
-                if server.is_some_and(Config::has_admin_key) {
-                    keys::revoke_printed_key(&postgres).await?;
                 }
                 (installation, Catalog::load(postgres.clone()).await?)
             }
@@ -74,7 +72,15 @@ impl Backend {
         });
         let core =
             Core { clock, zone: config.timezone, installation, engine, catalog, agents: Agents::default(), countries };
-        Ok(Self { core: Arc::new(core), postgres, redis, metrics, private_stores, has_run_here: last_known.is_some() })
+        Ok(Self {
+            core: Arc::new(core),
+            postgres,
+            redis,
+            metrics,
+            private_stores,
+            has_run_here: last_known.is_some(),
+            has_admin_key,
+        })
     }
 
     /// Fails on a database that holds no installation, in which opening would make an empty one.
@@ -100,7 +106,7 @@ impl Backend {
             id.is_ok_and(|id| id == self.installation.id),
             "the database in DATABASE_URL is not the one that this data folder knows: restore that, or restart hitmeter"
         );
-        open_database(postgres, connection, config, &self.clock).await?;
+        open_database(postgres, connection, config, self.has_admin_key, &self.clock).await?;
         Ok(self.catalog.refresh().await?)
     }
 
@@ -142,12 +148,16 @@ async fn open_database(
     postgres: &Postgres,
     connection: PgConnection,
     config: &StoreConfig,
+    has_admin_key: bool,
     clock: &Clock,
 ) -> anyhow::Result<Installation> {
     migrate(connection, &postgres.pool.connect_options()).await?;
     let installation = Installation::load(postgres, config.minute_days, clock).await?;
     sites::create_default(postgres, config.timezone).await?;
     sites::Counter::upgrade_stored(postgres, clock.seconds()).await?;
+    if has_admin_key {
+        keys::revoke_printed_key(postgres).await?;
+    }
     postgres.admit(&installation.id);
     Ok(installation)
 }
