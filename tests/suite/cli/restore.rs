@@ -4,6 +4,7 @@ use serde_json::{Value, json};
 
 use super::command::{Hitmeter, Outcome};
 use crate::api::answers::{fields, table, usage};
+use crate::faults::rig::sql;
 use crate::harness::{NOW, TestApp, eventually};
 
 async fn run(app: &TestApp, words: &str) -> Outcome {
@@ -87,4 +88,25 @@ async fn a_newer_backup_brings_back_what_came_after_a_removal_or_was_only_lost_t
     assert_eq!(status_with(&app, &key, "default").await, 200);
     assert_eq!(usage_by_user(&app, "default").await, json!([[{"user": "ann"}, 2]]));
     assert_eq!(app.read("/admin/sites/default").await["public"], true);
+}
+
+#[tokio::test]
+async fn a_key_that_an_earlier_release_revoked_stays_revoked_through_that_releases_backup() {
+    let mut app = TestApp::start().await;
+    app.stop().await;
+    let backup = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/samples/0.2.0/hitmeter.backup");
+    let restore = async || Hitmeter::beside(&app, "restore --replace").arg(backup).run().await.succeeds();
+    restore().await.says("the backup is of another database");
+    let keys = sql(app.database_url(), "SELECT FROM keys").await;
+    assert!(keys > 0);
+    restore().await;
+    assert_eq!(sql(app.database_url(), "SELECT FROM keys").await, keys);
+
+    // As that release left its own database after revoking them.
+    let unnoted = "DELETE FROM keys; DELETE FROM revoked_keys; UPDATE installation SET restored_over = NULL";
+    sql(app.database_url(), unnoted).await;
+    for _ in 0..2 {
+        restore().await;
+        assert_eq!(sql(app.database_url(), "SELECT FROM keys").await, 0);
+    }
 }
