@@ -1,7 +1,18 @@
-//! The schema of a body that is read as several structs.
+//! The schemas that cannot be derived.
 
 use utoipa::openapi::schema::AdditionalProperties;
-use utoipa::openapi::{Object, RefOr, Schema};
+use utoipa::openapi::{Object, ObjectBuilder, RefOr, Schema, Type};
+use utoipa::{PartialSchema, ToSchema};
+
+use super::Whole;
+
+impl<const LEAST: u32, const MOST: u32> ToSchema for Whole<LEAST, MOST> {}
+
+impl<const LEAST: u32, const MOST: u32> PartialSchema for Whole<LEAST, MOST> {
+    fn schema() -> RefOr<Schema> {
+        ObjectBuilder::new().schema_type(Type::Integer).minimum(Some(LEAST)).maximum(Some(MOST)).into()
+    }
+}
 
 /// `body_schema!(Name: A, B)` declares `Name`, which stands for an object with the fields of `A` and `B`.
 macro_rules! body_schema {

@@ -46,7 +46,7 @@ pub async fn get_hit(call: Call) -> Result<Response> {
     if call.method == Method::HEAD {
         return Ok(image.into_response());
     }
-    let status: Status = intake(&call, Need::Beacon, Channel::Hits).accept_one(&[]).await?.status;
+    let status: Status = intake(&call, Need::Beacon, Channel::Hits).accept_one(&call.event_body().await?).await?.status;
     Ok((status_code(status), [("hitmeter-status", status.name())], image).into_response())
 }
 

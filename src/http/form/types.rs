@@ -1,8 +1,6 @@
 //! Types for the fields of requests, beyond text, switches, enums and lists.
 
 use serde::de::{Deserialize, Deserializer, Error as _};
-use utoipa::openapi::{ObjectBuilder, RefOr, Schema, Type};
-use utoipa::{PartialSchema, ToSchema};
 
 use super::Form;
 use super::deserializer::whole_number;
@@ -24,14 +22,6 @@ impl<const LEAST: u32, const MOST: u32> Whole<LEAST, MOST> {
 impl<'de, const LEAST: u32, const MOST: u32> Deserialize<'de> for Whole<LEAST, MOST> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         Self::parse(<&str>::deserialize(deserializer)?).map_err(D::Error::custom)
-    }
-}
-
-impl<const LEAST: u32, const MOST: u32> ToSchema for Whole<LEAST, MOST> {}
-
-impl<const LEAST: u32, const MOST: u32> PartialSchema for Whole<LEAST, MOST> {
-    fn schema() -> RefOr<Schema> {
-        ObjectBuilder::new().schema_type(Type::Integer).minimum(Some(LEAST)).maximum(Some(MOST)).into()
     }
 }
 
