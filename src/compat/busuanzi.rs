@@ -7,12 +7,12 @@ use axum::http::{Method, header};
 use axum::response::Response;
 use serde::Deserialize;
 use serde_json::json;
-use utoipa::IntoParams;
+use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::routes;
 
 use crate::articles::{article_of_page, read_view};
 use crate::catalog::sites::{Site, after_scheme, host_of};
-use crate::engine::Status;
+use crate::engine::{Channel, Status};
 use crate::error::{Code, Error, Result};
 use crate::http::{Call, Form, Need, Routes, SiteParameter};
 use crate::intake::{ArrivalFields, SenderFields, WriteParameters, beacon_answer, refuse_conflict, refuse_rest};
@@ -24,16 +24,26 @@ pub fn routes() -> Routes {
 
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
-struct Callback<'a> {
+struct BusuanziParameters<'a> {
     /// A plain identifier.
     #[serde(rename = "jsonpCallback")]
     #[param(example = "show")]
-    name: &'a str,
+    callback: &'a str,
+    /// What the page's tracker counts, and this call therefore does not.
+    #[param(inline)]
+    tracked: Option<Tracked>,
+}
+
+#[derive(Clone, Copy, PartialEq, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+enum Tracked {
+    Hit,
+    HitAndView,
 }
 
 /// Count a page as busuanzi does, and answer its lifetime totals as JSONP
 #[utoipa::path(get, path = "/busuanzi", tag = "Writing", security((), ("key" = ["write"])),
-    params(Callback, SiteParameter, PageFields, SenderFields, ArrivalFields, WriteParameters),
+    params(BusuanziParameters, SiteParameter, PageFields, SenderFields, ArrivalFields, WriteParameters),
     responses(
         (status = 200, description = "A call of the callback", body = String, content_type = "application/javascript"),
         (status = 202, description = "The same with nulls, queued while Redis is away", body = String, content_type = "application/javascript")))]
@@ -44,7 +54,7 @@ pub async fn busuanzi(call: Call) -> Result<Response> {
     let (app, query) = (&call.app, call.query());
     let ignored = WriteParameters::ignored(&call, &query)?;
     let query = query.without(&ignored);
-    let Callback { name: callback } = query.read()?;
+    let BusuanziParameters { callback, tracked } = query.read()?;
     if !is_identifier(callback) {
         return Err(Error::field("jsonpCallback", "must be a plain identifier"));
     }
@@ -56,10 +66,12 @@ pub async fn busuanzi(call: Call) -> Result<Response> {
     let view = read_view(&call, &site, &query, article, url.host.as_deref())?;
     let hit = read_hit(&call, &site, &query)?;
     refuse_rest(&call, &query, &[])?;
-    let (status, totals) = app
-        .engine
-        .count_view(site.reference(), site.settings.max_new_articles_per_day, article, view, Some(hit))
-        .await?;
+    let (status, totals) = if tracked == Some(Tracked::HitAndView) {
+        (Status::Counted, Some(app.engine.total_of(site.reference(), call.caller(), article).await?))
+    } else {
+        let (cap, hit) = (site.settings.max_new_articles_per_day, tracked.is_none().then_some(hit));
+        app.engine.count_view(site.reference(), cap, article, view, hit).await?
+    };
     refuse_conflict(status)?;
     // The call is counted by now, so a store that is away costs it only its numbers.
     let mut visits = None;
@@ -79,6 +91,15 @@ pub async fn busuanzi(call: Call) -> Result<Response> {
 fn url_of<'a>(call: &'a Call, query: &'a Form) -> Result<Cow<'a, str>> {
     let url = query.read::<PageFields>()?.url.map(Cow::Borrowed).or_else(|| call.header(header::REFERER));
     url.ok_or_else(|| Error::field("url", "is missing, and there is no Referer to name the page"))
+}
+
+/// What a call adds to.
+pub fn channels(query: &Form) -> Result<Vec<Channel>> {
+    Ok(match query.read::<BusuanziParameters>()?.tracked {
+        None => vec![Channel::Hits, Channel::Views],
+        Some(Tracked::Hit) => vec![Channel::Views],
+        Some(Tracked::HitAndView) => Vec::new(),
+    })
 }
 
 /// The site that the query names, or else the one that has the page's host.

@@ -91,7 +91,7 @@ impl Beacon {
             Self::Badge if !wants_count(&form)? => return Ok(()),
             Self::View | Self::Badge => (vec![own_site()?], vec![Channel::Views]),
             Self::Total => return Ok(()),
-            Self::Busuanzi => (vec![busuanzi::site_of(call, &form)?], vec![Channel::Hits, Channel::Views]),
+            Self::Busuanzi => (vec![busuanzi::site_of(call, &form)?], busuanzi::channels(&form)?),
             Self::Plausible => plausible::destinations(call, &form)?,
         };
         for site in sites {
