@@ -86,3 +86,18 @@ async fn a_site_that_has_not_switched_it_on_shows_no_counter() {
     browser.sees("span", &[]).await;
     top_becomes(&app, "page?site=blog", json!({})).await;
 }
+
+#[tokio::test]
+async fn a_page_that_has_the_tracker_too_counts_once() {
+    for (site, element) in [("blog", ""), ("blog", "<i data-hitmeter-article></i>"), ("default", "")] {
+        let tracker = format!(r#"<script async src="HITMETER/script.js" data-site="{site}"></script>"#);
+        let (app, blog, browser) = themed_site(&format!("{THEME}{element}{tracker}")).await;
+        browser.open(&blog.url("/a/")).await;
+        browser.until("document.querySelector('#busuanzi_value_page_pv').textContent !== ''", json!(true)).await;
+        let answered =
+            "performance.getEntriesByType('resource').filter(({name}) => /^.(hit|view)/.test(new URL(name).pathname))";
+        browser.until(&format!("{answered}.length"), json!(if element.is_empty() { 1 } else { 2 })).await;
+        top_becomes(&app, "page?site=blog", json!({"/a": 1})).await;
+        top_becomes(&app, "article?site=blog", json!({"a": 1})).await;
+    }
+}

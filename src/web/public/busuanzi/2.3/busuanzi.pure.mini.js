@@ -33,20 +33,28 @@
     hides: () => setDisplay("none"),
   };
 
+  // What hitmeter's own tracker counts on this page, and for which site, so that nothing counts twice.
+  /** @returns {Record<string, string>} */
+  const tracked = () => {
+    const address = new URL("../../script.js", script.src).href;
+    const tracker = [...document.scripts].find((other) => other.src.split("?")[0] === address);
+    if (!tracker) return {};
+    const hasView = document.querySelector('[data-hitmeter-article=""]');
+    return { tracked: hasView ? "hit_and_view" : "hit", tracked_site: tracker.dataset.site || "default" };
+  };
+
   /** @param {(totals: BusuanziTotals) => void} callback */
   const call = (callback) => {
+    if (document.readyState === "loading") {
+      addEventListener("DOMContentLoaded", () => call(callback));
+      return;
+    }
     const number = ++shared.calls;
     const name = "BusuanziCallback_" + number + Math.random().toString().slice(2, 12);
     const url = new URL("../../busuanzi", script.src);
-    url.search = String(new URLSearchParams({ jsonpCallback: name, url: location.href, referrer: shared.referrer }));
+    url.search = String(new URLSearchParams({ jsonpCallback: name, url: location.href, referrer: shared.referrer, ...tracked() }));
     shared.referrer = "";
-
-    /** @param {BusuanziTotals} totals */
-    const deliver = (totals) => {
-      if (document.readyState === "loading") addEventListener("DOMContentLoaded", () => callback(totals));
-      else callback(totals);
-    };
-    Reflect.set(window, name, deliver);
+    Reflect.set(window, name, callback);
 
     const request = document.createElement("script");
     request.src = url.href;
