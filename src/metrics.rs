@@ -17,6 +17,7 @@ pub struct Metrics {
     request_seconds: Histogram,
     responses: [Counter; 4],
     pub spool_bytes: Gauge,
+    pub spool_used_bytes: Gauge,
     pub spool_limit_bytes: Gauge,
     pub oldest_unsaved_seconds: Gauge,
     pub store_up: Family<Labels<1>, Gauge>,
@@ -57,9 +58,14 @@ impl Default for Metrics {
                 "Size of the events that wait on disk for Redis",
                 Gauge::<i64>::default()
             ),
+            spool_used_bytes: registered!(
+                "spool_used_bytes",
+                "Size of the spool, which holds each event until Postgres has it",
+                Gauge::<i64>::default()
+            ),
             spool_limit_bytes: registered!(
                 "spool_limit_bytes",
-                "Size at which the spool refuses events",
+                "Size at which the spool is full",
                 Gauge::<i64>::default()
             ),
             oldest_unsaved_seconds: registered!(

@@ -18,6 +18,8 @@ use crate::stores::Transaction;
 pub struct Entries {
     /// `None` for entries that come from the data folder, and may be of any age.
     pub(super) version: Option<Uuid>,
+    /// Rises with every change. It is 0 where `version` is `None`.
+    pub(super) tick: i64,
     pub(super) sites: BTreeMap<String, Arc<Site>>,
     sites_by_host: HashMap<String, Arc<Site>>,
     /// The sites that have such keys, or should.
@@ -47,11 +49,16 @@ impl Entries {
         let has_day_keys = |site: &&Arc<Site>| site.settings.forget_visitors_daily || !site.day_keys.is_empty();
         Self {
             version,
+            tick: 0,
             with_day_keys: sites.values().filter(has_day_keys).cloned().collect(),
             sites,
             sites_by_host,
             keys: keys.into_iter().map(|key| (key.id.clone(), Arc::new(key))).collect(),
         }
+    }
+
+    pub(super) fn at_tick(self, tick: i64) -> Self {
+        Self { tick, ..self }
     }
 
     pub fn site(&self, name: &str) -> Option<Arc<Site>> {
@@ -63,8 +70,8 @@ impl Entries {
     }
 
     pub(super) async fn read(transaction: &mut Transaction) -> Result<Self> {
-        let version =
-            sqlx::query_scalar("SELECT catalog_version FROM installation").fetch_one(&mut **transaction).await?;
+        let query = sqlx::query_as("SELECT catalog_version, catalog_tick FROM installation");
+        let (version, tick) = query.fetch_one(&mut **transaction).await?;
         let rows: Vec<SiteRow> = sqlx::query_as(
             "SELECT id, name, settings || later_settings AS settings, pseudonym_salt, minutes_from,
                     ARRAY(SELECT definition FROM counters WHERE site = sites.name) AS defined FROM sites",
@@ -91,6 +98,6 @@ impl Entries {
                 inheritance,
             })
         });
-        Ok(Self::new(Some(version), sites, keys::all(transaction).await?))
+        Ok(Self::new(Some(version), sites, keys::all(transaction).await?).at_tick(tick))
     }
 }

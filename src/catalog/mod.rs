@@ -6,18 +6,21 @@ mod entries;
 pub mod installation;
 pub mod keys;
 pub mod last_known;
+mod notices;
+mod restore;
 pub mod sites;
 
 use std::sync::{Arc, OnceLock};
 use std::time::Instant;
 
 use arc_swap::ArcSwap;
-use tokio::sync::Mutex;
+use tokio::sync::{Mutex, Notify};
 use uuid::Uuid;
 
 pub use self::core::Core;
 use self::entries::Entries;
 use self::installation::Secret;
+pub use self::restore::restore;
 use crate::catalog::keys::{Key, Presented, Uses};
 use crate::catalog::last_known::{Keeper, LastKnown};
 use crate::catalog::sites::{Counter, Site, host_of, unknown_site};
@@ -30,6 +33,9 @@ pub struct Catalog {
     entries: ArcSwap<Entries>,
     /// When the last refresh began.
     refreshed: Mutex<Instant>,
+    /// The entries from which the next notices will tell the changes.
+    announced: Mutex<Arc<Entries>>,
+    has_changed: Notify,
     keeper: OnceLock<Keeper>,
     names: SiteNames,
     uses: Uses,
@@ -49,6 +55,7 @@ impl Catalog {
     pub async fn load(postgres: Postgres) -> Result<Self> {
         let catalog = Self::new(postgres, Entries::default());
         catalog.refresh().await?;
+        *catalog.announced.lock().await = catalog.entries.load_full();
         Ok(catalog)
     }
 
@@ -61,6 +68,8 @@ impl Catalog {
             postgres,
             entries: ArcSwap::default(),
             refreshed: Mutex::new(Instant::now()),
+            announced: Mutex::default(),
+            has_changed: Notify::new(),
             keeper: OnceLock::new(),
             names: SiteNames::default(),
             uses: Uses::default(),
@@ -68,12 +77,17 @@ impl Catalog {
             day_keys_failed_at: Mutex::default(),
         };
         catalog.replace(entries);
-        catalog
+        Self { announced: Mutex::new(catalog.entries.load_full()), ..catalog }
     }
 
     fn replace(&self, entries: Entries) {
-        self.names.replace(entries.sites.values().map(|site| (site.id, site.name.clone())).collect());
+        self.name_sites(&entries);
         self.entries.store(Arc::new(entries));
+        self.has_changed.notify_one();
+    }
+
+    fn name_sites(&self, entries: &Entries) {
+        self.names.replace(entries.sites.values().map(|site| (site.id, site.name.clone())).collect());
     }
 
     /// They follow every change.

@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, ensure};
 use indicatif::HumanBytes;
 use tempfile::NamedTempFile;
+use tokio::task::spawn_blocking;
 
 use super::terminal::eprintln;
 use crate::import::source;
@@ -36,7 +37,7 @@ pub struct RestoreArgs {
 }
 
 pub async fn back_up(args: BackupArgs) -> anyhow::Result<()> {
-    args.stores.require_stores()?;
+    Backend::require_installation(&args.stores).await?;
     let path = &args.file;
     let cannot_write = || format!("cannot write to {}", path.display());
     // A device or a pipe must be written to, and not replaced.
@@ -63,14 +64,25 @@ pub async fn back_up(args: BackupArgs) -> anyhow::Result<()> {
 
 pub async fn restore(args: RestoreArgs) -> anyhow::Result<()> {
     let cannot_restore = || format!("cannot restore {}", source::name(&args.file));
-    let mut file = readable_twice(&args.file, &args.stores).with_context(cannot_restore)?;
-    let header = backup::verify(&file).with_context(cannot_restore)?;
-    file.rewind()?;
+    let mut made_at = None;
+    let read = async {
+        let (path, stores) = (args.file.clone(), args.stores.clone());
+        let (file, header) = spawn_blocking(move || verified(&path, &stores)).await?.with_context(cannot_restore)?;
+        made_at = Some(header.made_at);
+        Ok(file)
+    };
     let sites =
-        Backend::with(&args.stores, async |backend| backend.restore(&args.stores, file, args.replace).await).await?;
-    eprintln!("restored {} as of {}", number_of(sites.len() as u64, "site"), header.made_at.format("%F %T UTC"));
-    eprintln!("keys that were revoked and counts that were erased since then are back: remove them again");
+        Backend::with(&args.stores, async |backend| backend.restore(&args.stores, read, args.replace).await).await?;
+    let made_at = made_at.unwrap_or_default().format("%F %T UTC");
+    eprintln!("restored {} as of {made_at}", number_of(sites.len() as u64, "site"));
     Ok(())
+}
+
+fn verified(path: &Path, stores: &StoreConfig) -> anyhow::Result<(File, backup::Header)> {
+    let mut file = readable_twice(path, stores)?;
+    let header = backup::verify(&file)?;
+    file.rewind()?;
+    Ok((file, header))
 }
 
 /// A stream is copied to the data folder, as the one for temporary files is often in memory.

@@ -14,6 +14,7 @@ mod init;
 mod key;
 mod label;
 mod logging;
+mod replica;
 mod serve;
 mod site;
 mod terminal;
@@ -60,6 +61,8 @@ enum Command {
     Backup(backup::BackupArgs),
     /// Bring back what `backup` wrote; servers may go on running
     Restore(backup::RestoreArgs),
+    /// List replicas, and write off one whose data folder is lost
+    Replica(replica::Args),
     /// Fetch the database that tells which country an address is in
     Geoip(geoip::Args),
     /// Check the stores, the clock and the spool, and say what to change
@@ -103,6 +106,7 @@ impl Command {
             Self::Counter(args) => counter::run(args).await,
             Self::Backup(args) => backup::back_up(args).await,
             Self::Restore(args) => backup::restore(args).await,
+            Self::Replica(args) => replica::run(args).await,
             Self::Geoip(args) => geoip::run(args).await,
             Self::Doctor(args) => doctor::run(args).await,
             Self::Health(args) => health::run(args).await,

@@ -3,10 +3,13 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-use super::live::Generation;
+use tokio::time::timeout;
+
+use super::lineages::Recorded;
+use super::live::{Generation, Listing};
 use super::merge::Merge;
 use super::totals::aliases;
-use super::{Engine, Series, SiteId, SiteRef, points, revision, stored, windows};
+use super::{Engine, Series, SiteId, SiteRef, caught_up, points, revision, stored, windows};
 use crate::error::{Code, Result};
 use crate::stores::{Lock, Transaction, confirmed_time};
 use crate::time::Range;
@@ -30,30 +33,35 @@ impl Engine {
 
     async fn save_within(&self, id: SiteId, patience: Option<Duration>) -> Result<usize> {
         let mut saved = 0;
+        let Listing { lineage, generations } = self.live(id).seal().await?;
         // In order, and no further than the first failure: a recorded mark covers all before it.
-        for generation in self.live(id).seal().await? {
+        for generation in &generations {
             let mut transaction = self.postgres.leased().await?;
             match patience {
                 Some(patience) => Lock::Site(id).take_within(&mut transaction, patience).await?,
                 None => Lock::Site(id).take(&mut transaction).await?,
             }
             let Some(site) = revision::current(&mut transaction, id).await? else { break };
-            let recorded = stored::marks(&mut transaction, id, [generation.mark]).await?;
-            if generation.mark.previous().is_some_and(|previous| !recorded.covers(previous)) {
-                // The database has been restored from a backup, and lacks views that these totals have.
-                self.live(id).forget_all_totals().await?;
+            let recorded = Recorded::read(&mut transaction, id).await?;
+            if !recorded.accepts(lineage) || recorded.saved < generation.mark.sequence - 1 {
+                // Redis has gone back in time, or Postgres has. A recovery saves all that is left.
+                drop(transaction);
+                let recovery = timeout(patience.unwrap_or(Duration::MAX), self.recover(id));
+                recovery.await.map_err(|_| caught_up::changed())??;
+                return Ok(generations.iter().flat_map(|generation| &generation.sizes).map(|(_, size)| size).sum());
             }
-            if !recorded.covers(generation.mark) {
-                saved += self.save_generation(&mut transaction, site, &generation).await?;
+            if recorded.saved < generation.mark.sequence {
+                saved += self.save_generation(&mut transaction, site, generation).await?;
             }
             transaction.commit().await?;
-            self.live(id).unlink(&generation).await?;
+            self.live(id).unlink(generation).await?;
             self.kept_folds.forget(id);
+            self.spool.wake_cutting();
         }
         Ok(saved)
     }
 
-    async fn save_generation(
+    pub(super) async fn save_generation(
         &self,
         transaction: &mut Transaction,
         site: SiteRef,
@@ -66,6 +74,7 @@ impl Engine {
                 saved += size;
             }
         }
+        self.save_retry_ids(transaction, site.id, generation).await?;
         points::refresh(transaction, site).await?;
         self.drop_outdated_visitors(transaction, site).await?;
         stored::record(transaction, site.id, &[&[generation.mark], &generation.batches[..]].concat()).await?;

@@ -8,8 +8,10 @@ use std::sync::atomic::{AtomicBool, AtomicI64, Ordering};
 
 use parking_lot::Mutex;
 use tokio::sync::{Notify, oneshot};
+use uuid::Uuid;
 
 use super::lookups::Lookups;
+use super::recovery::Recovery;
 use super::writer::{BATCH_WEIGHT, Receipt, Submission, Writer};
 use super::{Engine, Event, Mark, SiteId, SiteRef};
 use crate::error::{Code, Error, Result};
@@ -24,8 +26,13 @@ pub(super) struct Lane {
     pub has_news: Notify,
     pub is_spooling: AtomicBool,
     pub is_closed: AtomicBool,
-    /// The last fence that Redis has named for the site.
+    /// The latest fence that a store has named for the site.
     pub fence: AtomicI64,
+    /// The lineage that took the writer's last batch.
+    pub lineage: Mutex<Uuid>,
+    /// Held from a batch's first frame in the spool to its last, as a replay must not take one that may still change.
+    pub writing: tokio::sync::Mutex<()>,
+    pub recovery: Mutex<Option<Recovery>>,
 }
 
 struct Writes {
@@ -37,13 +44,13 @@ struct Writes {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum Size {
+pub(super) enum Size {
     Single,
     Run,
 }
 
 impl Engine {
-    /// Queues the events of one beacon at once, and resolves when they are in Redis or the spool.
+    /// Queues the events of one beacon at once, and resolves when they are in the spool and, unless that is away, in Redis.
     pub fn write(self: &Arc<Self>, site: SiteRef, events: Vec<Event>) -> impl Future<Output = Result<Receipt>> + use<> {
         self.submit(site, events, Size::Single)
     }
@@ -65,11 +72,15 @@ impl Engine {
     ) -> impl Future<Output = Result<Receipt>> + use<> {
         let (reply, receipt) = oneshot::channel();
         let weight = events.iter().map(Event::weight).sum();
-        let lane = self.lane(site.id);
-        if let Some(mark) = lane.add(Submission { events, zone: site.zone, weight, reply }, size) {
-            self.lane_tasks.spawn(Writer::serve(self.clone(), site.id, lane, mark));
-        }
+        self.enqueue(site.id, Submission { events, zone: site.zone, weight, reply }, size);
         async { receipt.await.map_err(|_| overloaded())? }
+    }
+
+    pub(super) fn enqueue(self: &Arc<Self>, site: SiteId, submission: Submission, size: Size) {
+        let lane = self.lane(site);
+        if let Some(mark) = lane.add(submission, size) {
+            self.lane_tasks.spawn(Writer::serve(self.clone(), site, lane, mark));
+        }
     }
 
     pub(super) fn is_spooling(&self, site: SiteId) -> bool {
@@ -112,6 +123,9 @@ impl Lane {
             is_spooling: AtomicBool::new(false),
             is_closed: AtomicBool::new(false),
             fence: AtomicI64::new(0),
+            lineage: Mutex::default(),
+            writing: tokio::sync::Mutex::default(),
+            recovery: Mutex::default(),
         }
     }
 

@@ -11,6 +11,7 @@ use quick_cache::sync::Cache;
 use tokio::sync::Mutex;
 use uuid::Uuid;
 
+use super::caught_up::{PATIENCE_OF_A_PAGE, changed};
 use super::live::UnsavedTraffic;
 use super::stored::{self, Marks};
 use super::{Engine, Figures, Series, SiteId, SiteRef, Tally};
@@ -20,7 +21,7 @@ use crate::time::{Range, Step};
 use crate::turns::Caller;
 
 const SITES: usize = 1000;
-/// An import cannot end the epoch if it has no Redis, or is run by release 0.1.0.
+/// An import cannot end the epoch if it has no Redis.
 const SAVED_KEPT_FOR: Duration = Duration::from_secs(60);
 
 #[derive(Clone, Copy)]
@@ -87,17 +88,29 @@ impl Engine {
     }
 
     async fn add_up(&self, site: SiteId, kept: &mut Option<Saved>) -> Result<Lifetime> {
-        let unsaved = match self.live(site).unsaved_traffic().await? {
-            Some(unsaved) => unsaved,
-            None => self.save_unless_busy(site).await.map(|_| UnsavedTraffic::default())?,
+        let known = match (kept.take(), self.live(site).unsaved_traffic().await?) {
+            (Some(saved), Some(unsaved)) if saved.holds_beside(&unsaved) => Some((saved, unsaved)),
+            _ => None,
         };
-        let saved = match kept.take().filter(|saved| saved.holds_beside(&unsaved)) {
-            Some(saved) => kept.insert(saved),
-            None => kept.insert(self.read_saved(site, &unsaved).await?),
+        let (saved, unsaved) = match known {
+            Some(known) => known,
+            None => self.read_both(site).await?,
         };
+        let saved = kept.insert(saved);
         let hours = unsaved.hours.iter().filter(|hour| !saved.marks.covers(hour.generation));
         let all = Figures::of(saved.tallies.iter().chain(hours.map(|hour| &hour.tally)))?;
         Ok(Lifetime { pv: all.count, uv: all.visitors() })
+    }
+
+    /// A recovery ends the epoch, so only this has to wait for replays.
+    async fn read_both(&self, site: SiteId) -> Result<(Saved, UnsavedTraffic)> {
+        let lineage = self.caught_up(site, PATIENCE_OF_A_PAGE).await?.lineage;
+        let unsaved = match self.live(site).unsaved_traffic().await? {
+            Some(unsaved) if unsaved.lineage == lineage => unsaved,
+            Some(_) => return Err(changed()),
+            None => self.save_all_answered(site).await.map(|_| UnsavedTraffic::default())?,
+        };
+        Ok((self.read_saved(site, &unsaved).await?, unsaved))
     }
 
     async fn read_saved(&self, site: SiteId, unsaved: &UnsavedTraffic) -> Result<Saved> {

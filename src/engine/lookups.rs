@@ -8,6 +8,7 @@ use futures_util::FutureExt;
 use parking_lot::{Mutex, MutexGuard};
 use tokio::sync::oneshot;
 
+use super::caught_up::{PATIENCE_OF_A_PAGE, changed};
 use super::lane::{Lane, gather, overloaded};
 use super::{Engine, SiteRef, Totals};
 use crate::error::Result;
@@ -102,12 +103,21 @@ impl Engine {
         }
     }
 
+    async fn load_caught_up(&self, site: SiteRef, articles: &[&str]) -> Result<Vec<Totals>> {
+        self.postgres.check()?;
+        let lineage = self.postgres.while_up(self.caught_up(site.id, PATIENCE_OF_A_PAGE)).await?.lineage;
+        let totals = self.load(site, articles).await?;
+        if self.is_still(site.id, lineage).await? { Ok(totals) } else { Err(changed()) }
+    }
+
     async fn answer_lookups(&self, site: SiteRef, lane: &Lane, source: Source, group: Vec<Lookup>) {
         let articles: Vec<&str> = group.iter().flat_map(|lookup| &lookup.articles).map(String::as_str).collect();
         let totals = match source {
             Source::Cache => self.live(site.id).totals(&articles).await,
             // Boxed, or the task of every look at the cache would be as large as this.
-            Source::Stores => self.load(site, &articles).boxed().await.map(|all| all.into_iter().map(Some).collect()),
+            Source::Stores => {
+                self.load_caught_up(site, &articles).boxed().await.map(|all| all.into_iter().map(Some).collect())
+            }
         };
         match totals {
             Ok(totals) => {

@@ -3,14 +3,16 @@
 //!
 //! ```text
 //! Event -> writer -> batch -> live (Redis) --handover--> stored (Postgres)
-//!             \-> spool, while Redis is away   \-- snapshot: both, merged --/
+//!             \-> spool (write-ahead log)      \-- snapshot: both, merged --/
 //! ```
 //!
 //! Redis adds up most tallies itself. Those of the top lists are folded from the journal, whose records
 //! also become the rows of [`detail`].
 
+mod backlogs;
 mod batch;
 mod caps;
+mod caught_up;
 mod cover;
 mod curve;
 mod day_totals;
@@ -25,6 +27,7 @@ mod journal;
 mod key_curve;
 mod lane;
 mod lifetime;
+mod lineages;
 mod live;
 mod lookups;
 mod mend;
@@ -33,9 +36,13 @@ mod names;
 mod points;
 mod popular;
 mod purge;
+mod recovery;
 mod removals;
 mod rename;
+mod replicas;
 mod restored;
+mod restoring;
+mod retry_ids;
 mod revision;
 mod series;
 mod site_names;
@@ -51,11 +58,12 @@ mod unsaved;
 pub mod windows;
 mod writer;
 
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 
 use foldhash::HashMap;
 use parking_lot::RwLock;
 use quick_cache::sync::Cache;
+use tokio::sync::Semaphore;
 use tokio_util::task::TaskTracker;
 
 use self::batch::Mark;
@@ -75,16 +83,17 @@ pub use self::key_curve::{Estimates, KeyCurve};
 use self::lane::Lane;
 use self::lifetime::Lifetimes;
 use self::live::Live;
-pub use self::live::{NO_SITE, Totals};
+pub use self::live::{NO_SITE, Notice, Totals};
 pub use self::points::Point;
 use self::popular::Rankings;
 pub use self::popular::{MOST_POPULAR, PopularArticle};
 pub use self::removals::ErasedLabels;
+pub use self::replicas::Replica;
 pub use self::series::Series;
 pub use self::site_names::SiteNames;
 use self::sketch::{Sketch, Union};
 pub use self::snapshot::Snapshot;
-pub use self::spool::{Spool, no_room};
+pub use self::spool::Spool;
 use self::stored::TallyRow;
 pub use self::top::{TopOrder, TopPage, TopSelection};
 use self::totals::Articles;
@@ -131,6 +140,8 @@ pub struct Setup {
 }
 
 pub struct Engine {
+    /// For work that outlives its caller.
+    this: Weak<Self>,
     redis: Arc<Redis>,
     postgres: Postgres,
     pub spool: Spool,
@@ -149,6 +160,7 @@ pub struct Engine {
     rankings: Rankings,
     lanes: RwLock<HashMap<SiteId, Arc<Lane>>>,
     lane_tasks: TaskTracker,
+    recoveries: Semaphore,
     reads: Turns,
     queries: Turns,
     columns: Arc<ColumnCache>,
@@ -169,7 +181,8 @@ impl Engine {
             clock,
             metrics,
         } = setup;
-        Arc::new(Self {
+        Arc::new_cyclic(|this| Self {
+            this: this.clone(),
             redis,
             postgres,
             spool,
@@ -188,6 +201,7 @@ impl Engine {
             rankings: Rankings::default(),
             lanes: RwLock::default(),
             lane_tasks: TaskTracker::new(),
+            recoveries: Semaphore::new(recovery::RECOVERIES_AT_ONCE),
             reads: snapshot::turns_to_read(),
             queries: detail::turns_to_explore(),
             columns: Arc::new(ColumnCache::new(detail_cache)),
@@ -208,6 +222,15 @@ impl Engine {
     /// Fails if Redis cannot serve this one site.
     pub async fn check_site(&self, site: SiteId) -> Result<()> {
         self.live(site).generations().await.map(drop)
+    }
+
+    /// Leaves notices in Redis for replicas that are cut off from Postgres.
+    pub async fn announce(&self, tick: i64, notices: &[Notice]) -> Result<()> {
+        self.live(NO_SITE).announce(tick, notices).await
+    }
+
+    pub async fn notices_after(&self, tick: i64) -> Result<Vec<Notice>> {
+        self.live(NO_SITE).notices_after(tick).await
     }
 
     /// Whether the last probe of Postgres was answered.

@@ -1,8 +1,9 @@
 //! Removing tallies and detail: some days of a site, or all of a retired one.
 
+use super::lineages::Recorded;
 use super::merge::Merge;
 use super::revision::Stale;
-use super::{Engine, Series, SiteId, SiteRef, Tally, detail, points, stored};
+use super::{Engine, Series, SiteId, SiteRef, Tally, detail, imported, points, stored};
 use crate::error::{Code, Result};
 use crate::stores::{Lock, Transaction};
 use crate::time::{Range, Step, date_of};
@@ -44,6 +45,7 @@ impl Engine {
         }
         let [from, to] = [days.from, days.to].map(|midnight| Some(date_of(midnight, site.zone)));
         detail::delete(transaction, site.id, from, to).await?;
+        imported::forget_days(transaction, site.id, days).await?;
         points::delete(transaction, site.id, Step::Hour, counted).await?;
         points::delete(transaction, site.id, Step::Day, days.stored(Step::Day, site.zone)).await
     }
@@ -58,6 +60,8 @@ impl Engine {
 
     /// Removes a retired site from both stores. Retry ids and marks in Redis expire by themselves.
     pub async fn erase(&self, site: SiteId) -> Result<()> {
+        let successor = Recorded::read(&mut *self.postgres.pool.acquire().await?, site).await?.successor;
+        self.live(site).retire(successor).await?;
         self.live(site).erase().await?;
         let mut transaction = self.postgres.locked(Lock::Site(site)).await?;
         sqlx::query(
@@ -65,7 +69,7 @@ impl Engine {
                   i AS (DELETE FROM imports WHERE site = $1), p AS (DELETE FROM points WHERE site = $1),
                   r AS (DELETE FROM purges WHERE site = $1), d AS (DELETE FROM detail WHERE site = $1),
                   e AS (DELETE FROM erasures WHERE site = $1), n AS (DELETE FROM aliases WHERE site = $1),
-                  u AS (DELETE FROM imported_rows WHERE site = $1)
+                  u AS (DELETE FROM imported_rows WHERE site = $1), k AS (DELETE FROM retry_ids WHERE site = $1)
              DELETE FROM marks WHERE site = $1",
         )
         .bind(site)
@@ -82,6 +86,7 @@ impl Engine {
 
     /// Whether the site has counted anything.
     pub async fn has_data(&self, site: SiteRef) -> Result<bool> {
+        self.wait_for_replays(site.id).await?;
         self.save(site.id).await?;
         let query = sqlx::query_scalar("SELECT EXISTS (SELECT FROM tallies WHERE site = $1 AND series <> $2)");
         Ok(query.bind(site.id).bind(Series::INTAKE.id).fetch_one(&self.postgres.pool).await?)

@@ -7,9 +7,10 @@ use super::{Engine, SiteId, stored};
 use crate::error::Result;
 
 impl Engine {
-    /// Tells Redis of a new site's id, by which a later restore of an older backup is noticed.
+    /// Opens a new site, and tells Redis of its id, by which a later restore of an older backup is noticed.
     pub async fn enrol(&self, site: SiteId) -> Result<()> {
-        self.live(site).enrol().await
+        self.live(site).enrol().await?;
+        self.open_site(site).await
     }
 
     /// The sites of which Postgres holds any tally or article.
@@ -33,8 +34,8 @@ impl Engine {
 
     /// Whether Redis has let go of a generation that Postgres has no record of.
     pub async fn lacks_saved_events(&self, site: SiteId) -> Result<bool> {
-        let Some(released) = self.live(site).last_released().await? else { return Ok(false) };
-        let recorded = stored::marks(&mut self.postgres.snapshot().await?, site, [released]).await?;
+        let Some(released) = self.live(site).lineage().await?.released else { return Ok(false) };
+        let recorded = stored::recorded(&mut self.postgres.snapshot().await?, site, [released]).await?;
         Ok(!recorded.covers(released))
     }
 

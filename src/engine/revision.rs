@@ -5,12 +5,12 @@
 //! lock, and a running total that is loaded meanwhile is not cached. So the cache can be cleared
 //! before the commit, and a kill at any point leaves nothing stale.
 
-use chrono::Utc;
 use futures_util::FutureExt;
 
+use super::lineages::{self, Recorded};
 use super::{Engine, Event, SiteId, SiteRef};
 use crate::error::{Error, Result};
-use crate::stores::{Lock, Transaction, confirmed_time, renewing};
+use crate::stores::{Lock, Transaction, renewing};
 use crate::time::{Range, Step, Zone, parse_zone};
 
 const ARTICLES_PER_CALL: usize = 1000;
@@ -18,8 +18,9 @@ const ARTICLES_PER_CALL: usize = 1000;
 /// A transaction that holds both of the site's locks.
 pub struct Revision<'a> {
     pub transaction: Transaction,
-    engine: &'a Engine,
-    site: SiteId,
+    pub(super) engine: &'a Engine,
+    pub(super) site: SiteId,
+    fence: i64,
 }
 
 /// The running totals that a revision makes wrong.
@@ -32,7 +33,7 @@ pub enum Stale<'a> {
 /// The record of a removal, by which the events that were then in a spool stay removed.
 #[derive(sqlx::FromRow)]
 pub(super) struct Purge {
-    /// By the machine's clock, in Unix microseconds.
+    /// The site's fence at that time.
     pub purged_at: i64,
     days_from: i64,
     days_to: i64,
@@ -43,14 +44,17 @@ pub(super) struct Purge {
 impl Engine {
     /// Begins a revision, in which all that the site has counted so far is in Postgres.
     pub(super) async fn revise(&self, site: SiteId) -> Result<Revision<'_>> {
+        self.wait_for_replays(site).await?;
         let mut transaction = self.postgres.locked(Lock::Revision(site)).await?;
         let fence_and_save = async {
-            self.live(site).raise_fence().await?;
-            self.save(site).await
+            // It commits by itself, so that the next fence is later even if this revision fails.
+            let fence = lineages::raise_fence(&mut *self.postgres.pool.acquire().await?, &[site]).await?;
+            self.live(site).raise_fence(fence).await?;
+            self.save(site).await.map(|_| fence)
         };
-        renewing(&mut transaction, fence_and_save.boxed()).await?;
+        let fence = renewing(&mut transaction, fence_and_save.boxed()).await?;
         Lock::Site(site).take(&mut transaction).await?;
-        Ok(Revision { transaction, engine: self, site })
+        Ok(Revision { transaction, engine: self, site, fence })
     }
 
     /// A transaction during which nothing saves or revises the site, and the site as it is then.
@@ -64,7 +68,9 @@ impl Engine {
 
     /// Whether what Postgres shows from now on may go into a running total whose loading has begun.
     pub async fn may_cache_totals(&self, site: SiteId) -> Result<bool> {
-        Lock::Revision(site).is_free(&self.postgres).await
+        // Redis may have been recovered since the load found it caught up.
+        let is_awaiting = Recorded::read(&mut *self.postgres.pool.acquire().await?, site).await?.awaited.is_some();
+        Ok(!is_awaiting && Lock::Revision(site).is_free(&self.postgres).await?)
     }
 
     /// Whether the site has no data, and gets none in another zone until `transaction` ends. If that
@@ -89,18 +95,16 @@ impl Engine {
 }
 
 impl Revision<'_> {
-    /// By the machine's clock, in Unix microseconds, as a spool notes its batches.
+    /// Every batch that was answered before the revision has this fence or an earlier one, whatever clocks say.
     pub async fn time_of_removal(&mut self) -> Result<i64> {
-        // A record from the future would go on removing events that come after it.
-        confirmed_time(&mut self.transaction, &self.engine.clock).await?;
-        Ok(Utc::now().timestamp_micros())
+        Ok(self.fence)
     }
 
     /// Keeps what waits in any spool from bringing back these days, or this article's views of them.
     pub async fn record_purge(&mut self, days: Range, article: Option<&str>) -> Result<()> {
         sqlx::query("INSERT INTO purges (site, purged_at, days_from, days_to, article) VALUES ($1, $2, $3, $4, $5)")
             .bind(self.site)
-            .bind(self.time_of_removal().await?)
+            .bind(self.fence)
             .bind(days.from)
             .bind(days.to)
             .bind(article)

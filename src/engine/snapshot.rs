@@ -61,7 +61,7 @@ impl Engine {
         let turn = self.reads.take(site.id, caller).await?;
         let mut live = match self.read_live(site, wanted).await? {
             Some(live) => live,
-            None => self.save(site.id).await.map(|_| Vec::new())?,
+            None => self.save_all_answered(site.id).await.map(|_| Vec::new())?,
         };
         let mut transaction = self.postgres.reading(turn).await?;
         let generations: Vec<Mark> = live.iter().map(|part| part.generation).collect();
@@ -76,11 +76,10 @@ impl Engine {
     /// Gives `None` if there is too much.
     async fn read_live(&self, site: SiteRef, wanted: &[(Series, Range)]) -> Result<Option<Vec<Part>>> {
         let mut parts = Vec::new();
-        let generations = self.live(site.id).generations().await?;
+        let generations = self.unsaved(site.id).await?;
         let mut load = Load::default();
         for &(series, range) in wanted {
             let starts = range.stored(series.step, site.zone);
-            // A top list is in the journal, and also in a hash where release 0.1.0 has counted.
             for generation in &generations {
                 let Some(tallies) = self.scan_all(site.id, generation, series, starts, &mut load).await? else {
                     return Ok(None);

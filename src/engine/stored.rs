@@ -5,7 +5,8 @@
 use foldhash::HashMap;
 use uuid::Uuid;
 
-use super::{Mark, Series, SiteId, SiteRef, Sketch, Tally};
+use super::lineages::ENDED;
+use super::{Mark, Series, SiteId, SiteRef, Sketch, Tally, caught_up};
 use crate::error::Result;
 use crate::stores::Transaction;
 use crate::time::Range;
@@ -30,11 +31,30 @@ pub struct Marks(HashMap<Uuid, i64>);
 
 impl Marks {
     pub fn covers(&self, mark: Mark) -> bool {
-        self.0.get(&mark.id).is_some_and(|saved| *saved >= mark.sequence)
+        self.last(mark.id) >= mark.sequence
+    }
+
+    /// 0 if nothing of that sequence has been saved.
+    pub fn last(&self, id: Uuid) -> i64 {
+        self.0.get(&id).copied().unwrap_or(0)
     }
 }
 
+/// For a read, which fails if a recovery has ended a lineage since Redis gave its generations: the recovery may
+/// have saved less of them than the read has seen.
 pub async fn marks(transaction: &mut Transaction, site: SiteId, of: impl IntoIterator<Item = Mark>) -> Result<Marks> {
+    let marks = recorded(transaction, site, of).await?;
+    if marks.0.values().any(|saved| *saved == ENDED) {
+        return Err(caught_up::changed());
+    }
+    Ok(marks)
+}
+
+pub async fn recorded(
+    transaction: &mut Transaction,
+    site: SiteId,
+    of: impl IntoIterator<Item = Mark>,
+) -> Result<Marks> {
     let ids: Vec<Uuid> = of.into_iter().map(|mark| mark.id).collect();
     if ids.is_empty() {
         return Ok(Marks(HashMap::default()));

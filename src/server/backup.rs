@@ -4,35 +4,36 @@ use std::io::{Read, Write};
 use std::sync::Arc;
 
 use anyhow::{Context, ensure};
+use futures_util::{FutureExt, StreamExt, TryStreamExt, stream};
 
 use super::config::StoreConfig;
 use super::{Backend, upkeep};
-use crate::catalog::keys;
 use crate::catalog::sites::{Counter, Site};
-use crate::stores::backup;
+use crate::catalog::{self, keys};
+use crate::stores::{backup, renewing};
+
+const SITES_AT_ONCE: usize = 8;
 
 impl Backend {
-    /// It holds all that was counted before the call.
+    /// It holds all that was answered before the call.
     pub async fn back_up(&self, output: impl Write) -> anyhow::Result<()> {
         let began = self.clock.now();
-        self.save_sites().await.context("cannot save what Redis holds, which the backup would lack")?;
+        self.save_sites().await.context("cannot save the latest events, which the backup would lack")?;
         backup::write(&self.postgres, output, began).await
     }
 
     /// Gives the sites of the backup. After this, `self` is no longer of use.
+    ///
+    /// The restore begins before `input` is awaited, so that what arrives while a large file is read is not replaced.
     pub async fn restore(
         &self,
         config: &StoreConfig,
-        input: impl Read,
+        input: impl Future<Output = anyhow::Result<impl Read>>,
         replace: bool,
     ) -> anyhow::Result<Vec<Arc<Site>>> {
         self.engine.check_redis().await?;
-        // What is saved here is replaced with the rest. Data that cannot be saved may be why it is replaced.
-        match self.save_sites().await {
-            Err(error) if replace => tracing::warn!("what Redis holds will count on top of the backup: {error:#}"),
-            outcome => outcome?,
-        }
         if !replace {
+            self.save_sites().await?;
             let held = self.contents().await?;
             let private_place = self.private_stores.as_ref().map(|stores| stores.path.display().to_string());
             ensure!(
@@ -42,7 +43,26 @@ impl Backend {
                 held.join(", ")
             );
         }
-        backup::load(&self.postgres, input, &self.installation.id).await?;
+        let (mut lease, cut) = self.engine.begin_restore().await?;
+        let load = async {
+            // Data that cannot be saved may be why it is replaced.
+            if let Err(error) = self.engine.save_before(&cut).await {
+                tracing::warn!(%error, "what Redis holds is dropped unsaved");
+            }
+            let (input, carried) = (input.await?, self.engine.carry(cut).await?);
+            let mut is_own = false;
+            catalog::restore(self, input, async |transaction| {
+                is_own = true;
+                Ok(carried.write(transaction).await?)
+            })
+            .await?;
+            if !is_own {
+                self.engine.forget_replaced().await?;
+            }
+            anyhow::Ok(())
+        };
+        renewing(&mut lease, load.map(Ok)).await??;
+        lease.rollback().await?;
         let bring_redis_into_step = async {
             let restored = Self::open(config, None, self.clock.clone()).await?;
             let outcome = upkeep::meet_stores_once(&restored).await;
@@ -54,10 +74,10 @@ impl Backend {
     }
 
     async fn save_sites(&self) -> anyhow::Result<()> {
-        for site in self.catalog.sites() {
-            self.engine.save(site.id).await.with_context(|| format!("site {}", site.name))?;
-        }
-        Ok(())
+        let save = async |site: Arc<Site>| {
+            self.engine.save_all_answered(site.id).await.map(drop).with_context(|| format!("site {}", site.name))
+        };
+        stream::iter(self.catalog.sites()).map(save).buffer_unordered(SITES_AT_ONCE).try_collect().await
     }
 
     /// The kinds of things that it has, beyond the default site and the admin key of a first start.

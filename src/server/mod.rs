@@ -33,7 +33,7 @@ use crate::jobs;
 use crate::time::Clock;
 
 const BACKLOG: u32 = 4096;
-const LAST_SAVE_DEADLINE: Duration = Duration::from_secs(2);
+const LAST_SAVE_DEADLINE: Duration = Duration::from_secs(4);
 
 /// A running hitmeter. Dropping it ends its tasks; [`stop`](Self::stop) also waits for them.
 pub struct Server {
@@ -63,6 +63,7 @@ impl Server {
             rate_limit: config.rate_limit,
         })?;
         let backend = Arc::new(Backend::open_for_server(&config, clock).await?);
+        doctor::refuse_eviction(&backend).await?;
         let background = upkeep::start(&backend, &config.stores).await;
         let runner = Arc::new(work::runner(&backend, config.checkpoint_seconds));
         let scheduler = jobs::Scheduler::start(&runner);
@@ -109,13 +110,19 @@ impl Server {
         self.backend.postgres.replaced().await;
     }
 
-    /// Answers the requests that it has taken, and stops.
+    /// Answers the requests that it has taken, saves them if the stores allow, and stops.
     pub async fn stop(mut self) {
         drop(self.stop_listening);
         let _ = tokio::join!(self.listening, self.scheduler.stop());
         self.background.shutdown().await;
-        let _ = timeout(LAST_SAVE_DEADLINE, self.backend.save_key_uses()).await;
+        let engine = &self.backend.engine;
+        engine.drain().await;
+        let last_saves = async { tokio::join!(self.backend.save_key_uses(), engine.empty_spool()) };
+        if !matches!(timeout(LAST_SAVE_DEADLINE, last_saves).await, Ok((_, Ok(())))) && engine.spool.used_bytes() > 0 {
+            tracing::warn!("the spool has events that are not saved yet: keep the data folder for the next start");
+        }
         self.backend.close().await;
+        engine.spool.release();
     }
 }
 

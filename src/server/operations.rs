@@ -12,7 +12,7 @@ use utoipa_axum::routes;
 
 use super::Backend;
 use crate::catalog::keys::Scope;
-use crate::engine::{SITES_ASKED_AT_ONCE, SiteId, no_room};
+use crate::engine::{SITES_ASKED_AT_ONCE, SiteId};
 use crate::error::{Error, Result};
 use crate::http::{Call, Routes};
 use crate::jobs::{self, Job};
@@ -28,7 +28,7 @@ struct Health {
 
 #[derive(Serialize, ToSchema)]
 struct Readiness {
-    /// Whether events can be taken, by Redis or by the spool.
+    /// Whether events can be taken: by the spool, or else by both stores.
     ready: bool,
     /// `up` or `down`.
     redis: &'static str,
@@ -36,6 +36,7 @@ struct Readiness {
     postgres: &'static str,
     /// `empty`, `waiting` or `full`.
     spool: &'static str,
+    /// Of the events that wait for Redis.
     spool_bytes: u64,
     #[serde(skip_serializing_if = "Option::is_none")]
     error: Option<Error>,
@@ -50,16 +51,16 @@ async fn healthz() -> Json<Health> {
 /// Whether events can be taken, and the state of each store
 #[utoipa::path(get, path = "/readyz", tag = "Operations", responses(
     (status = 200, description = "They can", body = Readiness),
-    (status = 503, description = "Redis is away and the spool is full", body = Readiness),
+    (status = 503, description = "The spool is full, and a store is away", body = Readiness),
 ))]
 async fn readyz(Extension(backend): Extension<Arc<Backend>>) -> Response {
     let engine = &backend.engine;
     let (redis, postgres) = tokio::join!(engine.check_redis(), backend.postgres.while_up(async { Ok(()) }));
     let redis_is_up = redis.is_ok() && !engine.is_any_site_spooling();
-    let (lack_of_room, spool_bytes) = (engine.spool.lack_of_room(), engine.spool.bytes());
+    let (lack_of_room, spool_bytes) = (engine.spool.lack_of_room(), engine.spool.waiting_bytes());
     let has_room = lack_of_room.is_none();
     let state = |up| if up { "up" } else { "down" };
-    let ready = redis_is_up || has_room;
+    let ready = has_room || (redis_is_up && postgres.is_ok());
     let readiness = Json(Readiness {
         ready,
         redis: state(redis_is_up),
@@ -70,7 +71,7 @@ async fn readyz(Extension(backend): Extension<Arc<Backend>>) -> Response {
             _ => "waiting",
         },
         spool_bytes,
-        error: lack_of_room.filter(|_| !ready).map(no_room),
+        error: lack_of_room.filter(|_| !ready),
     });
     if ready {
         readiness.into_response()
@@ -104,7 +105,8 @@ async fn metrics(Extension(backend): Extension<Arc<Backend>>, call: Call) -> Res
             metrics.job_last_success.get_or_create(&labels).set(started_at.timestamp());
         }
     }
-    metrics.spool_bytes.set(engine.spool.bytes() as i64);
+    metrics.spool_bytes.set(engine.spool.waiting_bytes() as i64);
+    metrics.spool_used_bytes.set(engine.spool.used_bytes() as i64);
     metrics.spool_limit_bytes.set(engine.spool.limit as i64);
     let text = metrics.encode().map_err(Error::internal)?;
     Ok(([(header::CONTENT_TYPE, "application/openmetrics-text; version=1.0.0; charset=utf-8")], text).into_response())

@@ -20,16 +20,25 @@ use crate::server::doctor;
 const TICK: Duration = Duration::from_secs(1);
 /// After this, beacons matter more than what is left to do, such as renaming a long history.
 const LONGEST_WAIT: Duration = Duration::from_secs(20);
+const HEARTBEAT: Duration = Duration::from_secs(5);
+/// How soon a replica that is cut off from Postgres hears of a change.
+const HEARING: Duration = Duration::from_millis(250);
 const SITES_AT_ONCE: usize = 8;
 
 /// If both stores answer, they are brought into step before this returns, unless that takes very long.
 pub async fn start(backend: &Arc<Backend>, config: &StoreConfig) -> JoinSet<()> {
+    // Before its first answer, so that a recovery knows to wait for it. Failing that, `stay_registered` goes on trying.
+    let _ = backend.engine.register().await;
     let mut tasks = JoinSet::new();
     let (tried, first_try) = oneshot::channel();
     tasks.spawn(meet_stores(backend.clone(), config.clone(), tried));
     tasks.spawn(for_ever(backend.clone(), |backend| async move { backend.engine.replay_spool().await }));
     tasks.spawn(for_ever(backend.clone(), |backend| async move { backend.engine.save_full_journals().await }));
+    tasks.spawn(for_ever(backend.clone(), |backend| async move { backend.engine.keep_spool_short().await }));
+    tasks.spawn(for_ever(backend.clone(), stay_registered));
     tasks.spawn(for_ever(backend.clone(), follow_catalog));
+    tasks.spawn(for_ever(backend.clone(), announce_changes));
+    tasks.spawn(for_ever(backend.clone(), hear_changes));
     tasks.spawn(for_ever(backend.clone(), watch_stores));
     tasks.spawn(for_ever(backend.clone(), save_key_uses));
     tasks.spawn(for_ever(backend.clone(), |backend| async move { backend.countries.follow_file().await }));
@@ -77,6 +86,7 @@ impl Meeting {
                     return engine.forget_totals(site.id).await;
                 }
                 let _turn = turns.acquire().await;
+                engine.open_site(site.id).await?;
                 engine.update_stored_names(site).boxed().await.map(drop)
             }
         };
@@ -95,6 +105,7 @@ async fn check_installation(backend: &Backend) -> Result<()> {
     for finding in findings.iter().filter(|finding| !finding.is_fine()) {
         tracing::warn!("{}", finding.message);
     }
+    backend.engine.open_site(backend.catalog.site(sites::DEFAULT_SITE)?.id).await?;
     let lost = backend.engine.lost_sites().await?;
     sites::add_retired(&mut *backend.postgres.pool.acquire().await?, &lost, backend.clock.now()).await
 }
@@ -139,6 +150,35 @@ async fn follow_catalog(backend: Arc<Backend>) {
             let sites: HashSet<SiteId> = backend.catalog.sites().iter().map(|site| site.id).collect();
             backend.engine.retain_lanes(|id| sites.contains(&id));
         }
+    }
+}
+
+async fn stay_registered(backend: Arc<Backend>) {
+    let (engine, mut pause) = (&backend.engine, TICK);
+    loop {
+        sleep(pause).await;
+        // A store that is away has been reported.
+        let (registered, _) = tokio::join!(engine.register(), engine.heartbeat());
+        pause = if registered.is_ok() { HEARTBEAT } else { TICK };
+    }
+}
+
+async fn announce_changes(backend: Arc<Backend>) {
+    loop {
+        backend.catalog_changed().await;
+        while backend.announce_changes().await.is_err() {
+            sleep(TICK).await;
+        }
+    }
+}
+
+/// It does not wait for a probe to fail, as a Postgres that hangs takes seconds to be found out.
+async fn hear_changes(backend: Arc<Backend>) {
+    let mut heard = Vec::new();
+    loop {
+        let pause = if backend.postgres.check().is_ok() { TICK } else { HEARING };
+        sleep(pause).await;
+        let _ = backend.hear_changes(&mut heard).await;
     }
 }
 

@@ -70,8 +70,10 @@ async fn work(backend: &Backend, turns: &Semaphore, job: Job) -> Result<String> 
     failures.sort_by(|a, b| a.message.cmp(&b.message));
     failures.extend(sites::sweep_retired(backend).await.err());
     failures.extend(backend.renew_day_keys().await.err());
+    failures.extend(backend.engine.forget_silent_replicas().await.err());
     let mut dropped_runs = 0;
     if job == Job::Archive {
+        failures.extend(backend.engine.drop_expired_retry_ids().await.err());
         match drop_old_runs(backend).await {
             Ok(dropped) => dropped_runs = dropped,
             Err(error) => failures.push(error),
@@ -135,8 +137,6 @@ async fn work_on(backend: &Backend, job: Job, site: &Site, done: &mut Done) -> R
     match job {
         Job::Checkpoint | Job::Persist => {}
         Job::Reconcile => {
-            // A replica of release 0.1.0 may have stored more since this one started.
-            backend.engine.update_stored_names(site.reference()).await?;
             done.folded += backend.engine.reconcile(site.reference()).await?;
         }
         Job::Archive => {

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use sqlx::AssertSqlSafe;
+use sqlx::{AssertSqlSafe, PgConnection};
 use tokio::time::sleep;
 
 use super::{Postgres, Transaction, has_sql_state};
@@ -20,6 +20,10 @@ pub enum Lock {
     /// Held by whatever changes a site's history or zone, and shared by those who rely on them
     /// meanwhile. It is taken before `Site`.
     Revision(i32),
+    /// Held while a site is opened in Redis. It is taken after `Revision`, and before `Site`.
+    Recovery(i32),
+    /// Held by a restore, and shared by recoveries.
+    Restore,
     Job(i32),
 }
 
@@ -89,17 +93,24 @@ impl Lock {
         Ok(())
     }
 
-    /// Whether nobody holds it alone, or waits to.
-    pub async fn is_free(self, postgres: &Postgres) -> Result<bool> {
+    /// Gives `false` if somebody holds it alone, or waits to.
+    pub async fn try_share(self, connection: &mut PgConnection) -> Result<bool> {
         let (class, id) = self.key();
         let query = sqlx::query_scalar("SELECT pg_try_advisory_xact_lock_shared($1, $2)").bind(class).bind(id);
-        Ok(query.fetch_one(&postgres.pool).await?)
+        Ok(query.fetch_one(connection).await?)
+    }
+
+    /// Whether nobody holds it alone, or waits to.
+    pub async fn is_free(self, postgres: &Postgres) -> Result<bool> {
+        self.try_share(&mut *postgres.pool.acquire().await?).await
     }
 
     fn key(self) -> (i32, i32) {
         match self {
             Self::Site(id) => (i32::from_be_bytes(*b"hmSI"), id),
             Self::Revision(id) => (i32::from_be_bytes(*b"hmRE"), id),
+            Self::Recovery(id) => (i32::from_be_bytes(*b"hmRC"), id),
+            Self::Restore => (i32::from_be_bytes(*b"hmRS"), 0),
             Self::Job(id) => (i32::from_be_bytes(*b"hmJO"), id),
         }
     }

@@ -93,10 +93,10 @@ local function commit(writes)
 end
 
 local function read_state()
-  local stamp, lineage, number, open, zone, fence, unfinished =
-    unpack(call('HMGET', state_key, 'stamp', 'lineage', 'number', 'open', 'zone', 'fence', 'unfinished'))
+  local server, lineage, number, open, ids, zone, fence, unfinished =
+    unpack(call('HMGET', state_key, 'server', 'lineage', 'number', 'open', 'ids', 'zone', 'fence_at', 'unfinished'))
   if not unfinished or unfinished == '' then
-    return { stamp = stamp, lineage = lineage, number = number, open = open, zone = zone, fence = fence }
+    return { server = server, lineage = lineage, number = number, open = open, ids = ids, zone = zone, fence = fence }
   end
   -- A full Redis allows a removal, and after that any write. Else these would keep a save from
   -- making room. Sealing the open generation is a removal that does no harm.

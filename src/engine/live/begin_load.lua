@@ -8,7 +8,7 @@ local series, today, token, now = ARGV[1], tonumber(ARGV[2]), ARGV[3], ARGV[4]
 local FIRST_ARTICLE = 5
 local state = current_state()
 -- A full Redis takes no placeholder, but the figures can still be read.
-local writable = try('HSET', state_key, 'unfinished', '')
+local writable = state.lineage and try('HSET', state_key, 'unfinished', '')
 if writable and not state.open then
   local writes = {}
   state = with_open_generation(state, now, writes)

@@ -1,13 +1,13 @@
--- Reads on in a generation's journal, so little that Redis is never held up for long.
--- ARGV: stamp, generation, the position of the first chunk
+-- Reads on in a list of a generation, so little that Redis is never held up for long.
+-- ARGV: stamp, generation, the position of the first chunk, the list's name
 -- Reply: the chunks, of which there are none past the end
 
 local CHUNKS_PER_LOOK, ENOUGH_BYTES = 8, 256 * 1024
 
 -- A position means nothing to another server.
-if server_stamp() ~= ARGV[1] then error('TRYAGAIN Redis restarted during a read', 0) end
+if read_stamp() ~= ARGV[1] then error('TRYAGAIN Redis restarted or was emptied during a read', 0) end
 
-local key, first = generation_key(ARGV[2], 'chunks'), tonumber(ARGV[3])
+local key, first = generation_key(ARGV[2], ARGV[4]), tonumber(ARGV[3])
 local reply, bytes = {}, 0
 repeat
   local from = first + #reply

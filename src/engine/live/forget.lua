@@ -22,7 +22,7 @@ function forget.state()
   for _, key in ipairs({ aliases_key, alias_lists_key, state_key }) do call('UNLINK', key) end
 end
 
-function forget.batch(writer, id) call('UNLINK', mark_key(writer), id_key(id)) end
+function forget.batch(lineage, writer, id) call('UNLINK', mark_key(lineage, writer), id_key('', id)) end
 
 function forget.sketch(generation, series, number, field)
   call('UNLINK', sketch_prefix(generation_key(generation, series), number) .. field)

@@ -3,7 +3,7 @@ use std::sync::Arc;
 use redis::Value;
 use uuid::Uuid;
 
-use super::{CHUNKS, FORGET, GENERATIONS, Live, RELEASED, SCAN, UNLINK, parse_series, series_name, unreadable};
+use super::{CHUNKS, FORGET, GENERATIONS, Live, SCAN, UNLINK, parse_series, series_name, unreadable};
 use crate::engine::{Mark, Series, Sketch, Tally};
 use crate::error::Result;
 use crate::time::Range;
@@ -24,9 +24,18 @@ pub struct Generation {
     /// Each writer's last batch in it.
     pub batches: Vec<Mark>,
     pub journal: JournalSize,
-    /// Tells the server that listed it from any that has restarted or been promoted since.
+    /// The entries in its list of retry ids.
+    pub id_lists: usize,
+    /// Tells the Redis that listed it from one that has been restarted, promoted or emptied since.
     pub stamp: Arc<str>,
-    name: String,
+    pub(super) name: String,
+}
+
+pub struct Listing {
+    /// `None` while the site is closed.
+    pub lineage: Option<Uuid>,
+    /// Oldest first.
+    pub generations: Vec<Generation>,
 }
 
 pub struct JournalSize {
@@ -35,29 +44,27 @@ pub struct JournalSize {
 }
 
 /// A generation as `generations.lua` lists it.
-type Listed = (String, i64, Vec<(String, usize)>, Vec<(String, i64)>, usize, u64);
+type Listed = (String, i64, Vec<(String, usize)>, Vec<(String, i64)>, usize, u64, usize);
 
 impl Live<'_> {
     /// The generations in Redis, oldest first.
     pub async fn generations(self) -> Result<Vec<Generation>> {
+        Ok(self.listing().await?.generations)
+    }
+
+    pub async fn listing(self) -> Result<Listing> {
         self.list(false).await
     }
 
-    /// The same, none of which will be written to again.
-    pub async fn seal(self) -> Result<Vec<Generation>> {
+    /// The same, and none of them will be written to again.
+    pub async fn seal(self) -> Result<Listing> {
         self.list(true).await
     }
 
-    /// The newest generation that has been saved and unlinked.
-    pub async fn last_released(self) -> Result<Option<Mark>> {
-        let name: Option<String> = self.run(&RELEASED, &[""; 0]).await?;
-        Ok(name.as_deref().and_then(parse_mark))
-    }
-
-    async fn list(self, seal: bool) -> Result<Vec<Generation>> {
-        let (stamp, listed): (String, Vec<Listed>) = self.run(&GENERATIONS, seal).await?;
+    async fn list(self, seal: bool) -> Result<Listing> {
+        let (stamp, lineage, listed): (String, Option<String>, Vec<Listed>) = self.run(&GENERATIONS, seal).await?;
         let stamp: Arc<str> = stamp.into();
-        let generation = |(name, opened, sizes, batches, chunks, bytes): Listed| {
+        let generation = |(name, opened, sizes, batches, chunks, bytes, id_lists): Listed| {
             let size = |(series, size): (String, usize)| Some((parse_series(&series)?, size));
             let batch = |(id, sequence): (String, i64)| Some(Mark { id: Uuid::try_parse(&id).ok()?, sequence });
             Some(Generation {
@@ -66,16 +73,21 @@ impl Live<'_> {
                 sizes: sizes.into_iter().map(size).collect::<Option<_>>()?,
                 batches: batches.into_iter().map(batch).collect::<Option<_>>()?,
                 journal: JournalSize { chunks, bytes },
+                id_lists,
                 name,
                 stamp: stamp.clone(),
             })
         };
-        listed.into_iter().map(generation).collect::<Option<_>>().ok_or_else(|| unreadable("generation"))
+        let generations = listed.into_iter().map(generation).collect::<Option<_>>();
+        Ok(Listing {
+            lineage: lineage.and_then(|lineage| Uuid::try_parse(&lineage).ok()),
+            generations: generations.ok_or_else(|| unreadable("generation"))?,
+        })
     }
 
     /// Some chunks of the journal from this position on, or none if it has no more.
     pub async fn chunks(self, generation: &Generation, first: usize) -> Result<Vec<Vec<u8>>> {
-        self.run(&CHUNKS, (&*generation.stamp, &generation.name, first)).await
+        self.run(&CHUNKS, (&*generation.stamp, &generation.name, first, "chunks")).await
     }
 
     /// The tallies of a series at `cursor`, and the next cursor unless they were the last.

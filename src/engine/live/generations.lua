@@ -1,8 +1,8 @@
 -- Lists the unsaved generations; with ARGV[1] = 1, seals the open one first.
--- Reply: {stamp, {{generation, when it was opened, {{series, fields}...}, {writer, sequence...},
---                  chunks of its journal, their bytes}...}}
+-- Reply: {stamp, the lineage if the site is open,
+--         {{generation, when it was opened, {{series, fields}...}, {writer, sequence...},
+--           chunks of its journal, their bytes, entries in its list of ids}...}}
 
-local stamp = server_stamp()
 -- HDEL is allowed when Redis is full, and saving is what makes room.
 if ARGV[1] == '1' then call('HDEL', state_key, 'open') end
 
@@ -16,6 +16,7 @@ for position, generation in ipairs(unsaved_generations()) do
   local marks = call('HGETALL', generation_key(generation, 'marks'))
   local chunks = call('LLEN', generation_key(generation, 'chunks'))
   local bytes = call('HGET', generation_key(generation, JOURNAL), 'bytes') or 0
-  reply[position] = { generation, opened, sizes, marks, chunks, bytes }
+  local ids = call('LLEN', generation_key(generation, 'ids'))
+  reply[position] = { generation, opened, sizes, marks, chunks, bytes, ids }
 end
-return { stamp, reply }
+return { read_stamp(), current_state().lineage, reply }

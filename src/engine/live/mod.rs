@@ -2,7 +2,10 @@
 //! the keys, and `atomic.lua` says how a script that fails halfway is finished.
 
 mod generation;
+mod ids;
+mod lineage;
 mod pack;
+mod peers;
 mod rehearsal;
 mod totals;
 mod traffic;
@@ -11,12 +14,14 @@ mod write;
 use std::sync::LazyLock;
 
 use redis::{Cmd, FromRedisValue, ToRedisArgs, Value};
-use uuid::Uuid;
 
-pub use self::generation::Generation;
+pub use self::generation::{Generation, Listing};
+pub use self::ids::{IDS_AT_ONCE, KeptId};
+pub use self::lineage::{LineageState, Opening};
+pub use self::peers::Notice;
 pub use self::totals::{Loaded, Totals, Unsaved};
 pub use self::traffic::UnsavedTraffic;
-pub use self::write::{Purpose, Write, Written};
+pub use self::write::{Purpose, Retirement, Write, Written};
 use super::{Series, SiteId};
 use crate::error::{Error, Result};
 use crate::stores::{Redis, Script};
@@ -34,7 +39,8 @@ macro_rules! script {
 }
 script!(WRITE, "write.lua");
 script!(GENERATIONS, "generations.lua");
-script!(RELEASED, "released.lua");
+script!(LINEAGE, "lineage.lua");
+script!(IDS, "ids.lua");
 script!(CHUNKS, "chunks.lua");
 script!(CAPS, "caps.lua");
 script!(SCAN, "scan.lua");
@@ -45,7 +51,7 @@ script!(VIEWED, "viewed.lua");
 script!(BEGIN_LOAD, "begin_load.lua");
 script!(FINISH_LOAD, "finish_load.lua");
 script!(FORGET, "forget.lua");
-script!(FENCE, "fence.lua");
+script!(PEERS, "peers.lua");
 script!(SET_ZONE, "set_zone.lua");
 script!(SITES, "sites.lua");
 
@@ -69,7 +75,7 @@ impl Live<'_> {
 
     /// Removes all but the retry ids, marks and caps, which expire by themselves.
     pub async fn erase(self) -> Result<()> {
-        for generation in self.seal().await? {
+        for generation in self.seal().await?.generations {
             self.unlink(&generation).await?;
         }
         self.forget_all_totals().await?;
@@ -80,12 +86,6 @@ impl Live<'_> {
     /// Sends the live batches of any other zone to the spool, whose replay asks Postgres for the zone.
     pub async fn set_zone(self, zone: Zone) -> Result<()> {
         self.run(&SET_ZONE, zone.name()).await
-    }
-
-    /// Keeps out every batch that has already been sent. A writer that still waits for its reply sends it again.
-    pub async fn raise_fence(self) -> Result<()> {
-        let (fence, _) = Uuid::new_v4().as_u64_pair();
-        self.run(&FENCE, fence as i64).await
     }
 
     /// Notes that a site has been given this id.

@@ -2,21 +2,23 @@
 --
 -- All of a site's keys start with `hm:{INSTALLATION.SITE}:`, so they share a cluster slot.
 --
---   state                    hash: stamp, lineage, number, the open generation if there is one, the
---                            writes that a script left unfinished, the zone once it has changed, the epoch,
---                            and the fence of the last revision
+--   state                    hash: the server on which the site is open, its lineage and number, the open
+--                            generation if there is one, its set of retry ids, its zone, the epoch, the fence of
+--                            the last removal, and the writes that a script left unfinished
+--   retired                  the id that has taken this one's place, or 0; expires
 --   generations              list of unsaved generations, oldest first, each as LINEAGE:NUMBER
 --   g:GEN:opened             when the generation was opened
 --   g:GEN:marks              hash: each writer's last batch in it
---   g:GEN:series             set of the series in it, each as ID.STEP, and `journal` if it has one
+--   g:GEN:series             set of the series in it, each as ID.STEP; 0.2.0 also lists `journal`
 --   g:GEN:SERIES             hash: BUCKET:KEY to its count
 --   g:GEN:SERIES:N:FIELD     HyperLogLog of that field: visitors (N = 1) or addresses (N = 2)
 --   g:GEN:chunks             list: its journal, as a chunk of records for each batch
 --   g:GEN:journal            hash: the `bytes` of those chunks
+--   g:GEN:ids                list: the retry ids that go to Postgres with it, an entry for each batch
 --   g:GEN:days               set of the days for which it has article views
 --   g:GEN:magnitude          the sum of its counts without their signs
---   mark:WRITER              a writer's last batch; outlives its generation, then expires
---   id:HASH                  until when a retry id is a duplicate; expires
+--   mark:LINEAGE:WRITER      a writer's last batch; outlives its generation, then expires
+--   id:SETHASH               until when a retry id is a duplicate, and a hash of its content; expires
 --   caps:DAY                 hash: the keys admitted that day, and the places used in each room; expires
 --   totals                   hash: article to its running total; a cache
 --   readers:ARTICLE          HyperLogLog of the running total's newest day; a cache
@@ -26,12 +28,12 @@
 -- No site has the id 0. Under it are the keys of a rehearsal, and:
 --
 --   sites                    set of the ids that sites have been given
+--   notices                  hash: the latest change to each site and key; expires
+--   replica:NAME             a replica that is running; expires
 --
 -- KEYS[2] never exists. While a slot moves, a cluster refuses calls that declare a missing key,
 -- so no script can start and then fail halfway on a key that has already left.
 
--- Release 0.1.0 would save a generation and drop its journal. It cannot parse this name among the
--- series, and so fails instead.
 local JOURNAL = 'journal'
 
 local state_key = KEYS[1]
@@ -40,11 +42,14 @@ local generations_key = prefix .. 'generations'
 local totals_key = prefix .. 'totals'
 local aliases_key = prefix .. 'aliases'
 local alias_lists_key = prefix .. 'alias_lists'
+local retired_key = prefix .. 'retired'
 local sites_key = prefix .. 'sites'
+local notices_key = prefix .. 'notices'
 
 local function generation_key(generation, name) return prefix .. 'g:' .. generation .. ':' .. name end
 local function sketch_prefix(counts_key, n) return counts_key .. ':' .. n .. ':' end
-local function mark_key(writer) return prefix .. 'mark:' .. writer end
-local function id_key(hash) return prefix .. 'id:' .. hash end
+local function mark_key(lineage, writer) return prefix .. 'mark:' .. lineage .. ':' .. writer end
+local function id_key(set, hash) return prefix .. 'id:' .. set .. hash end
+local function replica_key(name) return prefix .. 'replica:' .. name end
 local function caps_key(day) return prefix .. 'caps:' .. day end
 local function readers_key(article) return prefix .. 'readers:' .. article end

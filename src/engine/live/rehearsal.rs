@@ -1,6 +1,8 @@
 //! A real write, under an id that no site has, which finds whatever Redis would deny.
 
-use super::{FORGET, Live, Loaded, Purpose, Write};
+use uuid::Uuid;
+
+use super::{FORGET, Live, Loaded, Opening, Purpose, Write, lineage};
 use crate::engine::caps::Claim;
 use crate::engine::journal::{Record, chunk};
 use crate::engine::sum::Sum;
@@ -18,19 +20,22 @@ impl Live<'_> {
     /// Takes one view through every command of every script, and leaves nothing behind.
     pub async fn rehearse(self, now: i64) -> Result<()> {
         let live = self.installation_wide();
-        let mark = Mark::first();
-        let id = RetryId { hash: mark.id.into_bytes(), expires: now + 60, content: None };
+        let (mark, lineage) = (Mark::first(), Uuid::nil());
+        live.close(mark.id, 0).await?;
+        live.open(mark.id, Opening { lineage, id_set: "", fence: 0, zone: Zone::UTC }).await?;
+        let id = RetryId { hash: mark.id.into_bytes(), expires: now + 60, content: Some(0) };
         let cap = Cap { day: DAY, keys: u32::MAX, overflow: Overflow::RefuseEvent };
         let claim = Claim::new(Series::ARTICLES, &mark.id.to_string(), cap, Caller::Keyed);
         let view = Event::counted(Channel::Views, DAY, vec![Touch::new(Series::ARTICLES, DAY, ARTICLE)]);
         live.write(&Write {
             purpose: Purpose::Live,
             mark,
+            lineage,
             fence: 0,
             now,
             zone: Zone::UTC,
             ids: &[id],
-            ids_expired_by: now,
+            ids_expired_by: &|_| now,
             claims: &[claim],
             sum: &Sum::of(&[view]),
             chunk: chunk::encode([&Record::default()]).as_deref(),
@@ -49,7 +54,7 @@ impl Live<'_> {
             live.chunks(&generation, 0).await?;
         }
 
-        live.run::<()>(&FORGET, ("batch", mark.id.simple().to_string(), &id.hash[..])).await?;
+        live.run::<()>(&FORGET, ("batch", lineage::name(lineage), lineage::name(mark.id), &id.hash[..])).await?;
         live.forget_caps(DAY).await?;
         live.erase().await
     }

@@ -3,7 +3,7 @@
 -- Reply: {next cursor, {field, count, each sketch...}}
 
 -- A cursor means nothing to another server.
-if server_stamp() ~= ARGV[1] then error('TRYAGAIN Redis restarted during a read', 0) end
+if read_stamp() ~= ARGV[1] then error('TRYAGAIN Redis restarted or was emptied during a read', 0) end
 
 local counts, sketches = generation_key(ARGV[2], ARGV[3]), tonumber(ARGV[4])
 local chunk = call('HSCAN', counts, ARGV[5], 'COUNT', ARGV[6])

@@ -10,27 +10,25 @@ local function server_stamp()
   return string.sub(info, label_end + 1, label_end + 40)
 end
 
--- The state, without a lineage or an open generation from before a restart or a promotion. That
--- generation may have been saved since, and whatever joined it would be ignored.
+-- Changes whenever a position in a list or a cursor may have lost its meaning.
+local function read_stamp() return server_stamp() .. (stored_state.lineage or '') end
+
+-- The state, which has no lineage while the site is closed. It is closed on any server but the one on which
+-- it was opened, and so after a restart or a promotion, and also once its keys are gone.
 local function current_state()
-  local stamp = server_stamp()
-  if stored_state.stamp == stamp then return stored_state end
-  return { stamp = stamp, lineage = false, number = 0, open = false }
+  if stored_state.server == server_stamp() then return stored_state end
+  return { lineage = false, open = false }
 end
 
--- The state with an open generation. If that is a new one, `writes` gets what opens it.
+-- The state of an open site, with an open generation. If that is a new one, `writes` gets what opens it.
 local function with_open_generation(state, now, writes)
   if state.open then return state end
-  local lineage, number = state.lineage, state.number + 1
-  if not lineage then
-    local time = call('TIME')
-    lineage = string.sub(redis.sha1hex(state.stamp .. prefix .. time[1] .. '.' .. time[2]), 1, 32)
-  end
-  local open = lineage .. ':' .. number
+  local number = state.number + 1
+  local open = state.lineage .. ':' .. number
   writes[#writes + 1] = { 'RPUSH', generations_key, open }
   writes[#writes + 1] = { 'SET', generation_key(open, 'opened'), now }
-  writes[#writes + 1] = { 'HSET', state_key, 'stamp', state.stamp, 'lineage', lineage, 'number', number, 'open', open }
-  return { stamp = state.stamp, lineage = lineage, number = number, open = open, is_new = true }
+  writes[#writes + 1] = { 'HSET', state_key, 'number', number, 'open', open }
+  return { lineage = state.lineage, number = number, open = open, is_new = true }
 end
 
 -- The unsaved generations, oldest first. Those of the state's lineage are found even if something has

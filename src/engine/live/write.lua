@@ -2,8 +2,9 @@
 --
 -- ARGV[1] is the batch in MessagePack, as write.rs packs it.
 -- The reply is one of:
---   {'fenced', the fence that the batch must name}
---   {'known_ids', their positions}
+--   {'closed', {the fence, the id that has taken the site's place if it is retired}}
+--   {'fenced', {the lineage, and the fence that the batch must name}}
+--   {'known_ids', {{its position, its value}...}}
 --   {'over_cap', {{a refused claim's position, whether its room is full}...}}
 --   {'written', {views and page views of each article, the generation if it is new, whether it is full}}
 
@@ -15,12 +16,14 @@ local batch = cmsgpack.unpack(ARGV[1])
 local writes = {}
 local redis_call = redis.call
 
-local function known_ids()
+local function known_ids(set)
   local keys, known = {}, {}
-  for position, id in ipairs(batch.ids) do keys[position] = id_key(id.hash) end
+  for position, id in ipairs(batch.ids) do keys[position] = id_key(set, id.hash) end
   if #keys == 0 then return known end
-  for position, expires in ipairs(call('MGET', unpack(keys))) do
-    if expires and tonumber(expires) > batch.ids_expired_by then known[#known + 1] = position - 1 end
+  for position, value in ipairs(call('MGET', unpack(keys))) do
+    if value and tonumber(string.match(value, '^%-?%d+')) > batch.ids[position].expired_by then
+      known[#known + 1] = { position - 1, value }
+    end
   end
   return known
 end
@@ -179,28 +182,38 @@ end
 
 local NOTHING_NEW = { 'written', { {}, false, 0 } }
 
-if (tonumber(call('GET', mark_key(batch.writer))) or 0) >= tonumber(batch.sequence) then
-  return NOTHING_NEW
+local state, fence = current_state(), stored_state.fence or '0'
+if not state.lineage then return { 'closed', { fence, call('GET', retired_key) } } end
+if batch.purpose ~= 'probe' and batch.lineage ~= state.lineage then return { 'fenced', { state.lineage, fence } } end
+
+local mark, sequence = mark_key(state.lineage, batch.writer), tonumber(batch.sequence)
+local last_sequence = tonumber(call('GET', mark)) or 0
+if last_sequence >= sequence then return NOTHING_NEW end
+
+if batch.purpose == 'live' and last_sequence < sequence - 1 then
+  -- A mark stands for all batches before it, and Redis has lost some, though it has not restarted.
+  call('HDEL', state_key, 'server')
+  return { 'closed', { fence, false } }
 end
 
-if stored_state.fence and stored_state.fence ~= batch.fence then return { 'fenced', stored_state.fence } end
+if batch.purpose ~= 'probe' and tonumber(fence) > tonumber(batch.fence) then
+  return { 'fenced', { state.lineage, fence } }
+end
 
 if stored_state.zone and stored_state.zone ~= batch.zone then
   if batch.purpose == 'live' then error('TRYAGAIN the time zone of the site is changing', 0) end
   writes[#writes + 1] = { 'HSET', state_key, 'zone', batch.zone }
 end
 
-local refused = known_ids()
+local refused = known_ids(state.ids)
 if #refused > 0 then return { 'known_ids', refused } end
 refused = claims_over_cap()
 if #refused > 0 then return { 'over_cap', refused } end
 
-local state = with_open_generation(current_state(), batch.now, writes)
+state = with_open_generation(state, batch.now, writes)
 local names, viewed, totals = {}, nil, nil
 for position, series in ipairs(batch.series) do names[position] = series.name end
-if batch.chunk ~= '' then names[#names + 1] = JOURNAL end
--- The names go first, so that release 0.1.0 never meets a journal that is not yet named.
-writes[#writes + 1] = { 'SADD', generation_key(state.open, 'series'), unpack(names) }
+if #names > 0 then writes[#writes + 1] = { 'SADD', generation_key(state.open, 'series'), unpack(names) } end
 for _, series in ipairs(batch.series) do
   list_tallies(state.open, series)
   if series.views then viewed, totals = series, take_totals(state.open, series.views) end
@@ -208,10 +221,11 @@ end
 local is_journal_full = batch.chunk ~= '' and list_chunk(state.open)
 local is_full = batch.magnitude > 0 and list_magnitude(state.open) or is_journal_full
 for _, id in ipairs(batch.ids) do
-  writes[#writes + 1] = { 'SET', id_key(id.hash), id.expires, 'EX', math.max(id.expires - batch.now, 1) }
+  writes[#writes + 1] = { 'SET', id_key(stored_state.ids, id.hash), id.value, 'EX', id.seconds }
 end
+if batch.kept_ids ~= '' then writes[#writes + 1] = { 'RPUSH', generation_key(state.open, 'ids'), batch.kept_ids } end
 writes[#writes + 1] = { 'HSET', generation_key(state.open, 'marks'), batch.writer, batch.sequence }
-writes[#writes + 1] = { 'SET', mark_key(batch.writer), batch.sequence, 'EX', MARK_SECONDS }
+writes[#writes + 1] = { 'SET', mark, batch.sequence, 'EX', MARK_SECONDS }
 if is_full then writes[#writes + 1] = { 'HDEL', state_key, 'open' } end
 
 if batch.purpose == 'probe' then

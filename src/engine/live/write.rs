@@ -2,15 +2,16 @@
 
 use std::io::Write as _;
 
-use foldhash::{HashMap, HashMapExt, HashSet};
+use foldhash::{HashMap, HashMapExt};
 use redis::Value;
+use uuid::Uuid;
 
 use super::generation::parse_mark;
 use super::pack::Pack;
-use super::{Live, Totals, WRITE, parse, series_name};
+use super::{Live, NO_SITE, Totals, WRITE, ids, lineage, parse, series_name, unreadable};
 use crate::engine::caps::{Claim, Refusal, Room};
 use crate::engine::sum::{Cells, Sum};
-use crate::engine::{BATCH_WEIGHT, MAX_COUNT, Mark, RetryId, Series};
+use crate::engine::{BATCH_WEIGHT, MAX_COUNT, Mark, RetryId, Series, SiteId};
 use crate::error::Result;
 use crate::time::Zone;
 
@@ -22,16 +23,17 @@ const _: () = assert!(3 * BATCH_WEIGHT as i64 * MAX_COUNT < i64::MAX - MAGNITUDE
 pub struct Write<'a> {
     pub purpose: Purpose,
     pub mark: Mark,
+    /// The only lineage that may take it.
+    pub lineage: Uuid,
     /// The last [fence](Live::raise_fence) that the writer has heard of.
     pub fence: i64,
     pub now: i64,
     /// The zone in which the buckets are cut.
     pub zone: Zone,
     pub ids: &'a [RetryId],
-    /// An id that Redis still has is a duplicate, unless it had expired by this time.
-    pub ids_expired_by: i64,
+    /// An id that Redis still has is known, unless it had expired by this time.
+    pub ids_expired_by: &'a (dyn Fn(&RetryId) -> i64 + Sync),
     pub claims: &'a [Claim],
-    /// Never empty.
     pub sum: &'a Sum<'a>,
     /// The batch's part of the journal, if it has hits.
     pub chunk: Option<&'a [u8]>,
@@ -59,12 +61,28 @@ pub enum Written {
         /// Whether this batch filled the generation, and so sealed it.
         is_full: bool,
     },
-    /// Nothing was written, as the site now has this fence.
-    Fenced(i64),
-    /// Nothing was written, as the ids with these hashes are known.
-    KnownIds(HashSet<[u8; 16]>),
+    /// Nothing was written, as the site must first be recovered, or is retired.
+    Closed { fence: i64, retirement: Option<Retirement> },
+    /// Nothing was written, as the site has another lineage or a later fence.
+    Fenced { lineage: Uuid, fence: i64 },
+    /// Nothing was written, as Redis has these ids.
+    KnownIds(Vec<RetryId>),
     /// Nothing was written, as these claims found no room.
     OverCap(Vec<Refusal>),
+}
+
+/// What became of a site whose id is no longer in use.
+#[derive(Clone, Copy)]
+pub enum Retirement {
+    Deleted,
+    /// All of its data was purged, and it goes on under this id.
+    Renewed(SiteId),
+}
+
+impl Retirement {
+    pub fn with_successor(successor: Option<SiteId>) -> Self {
+        successor.filter(|id| *id != NO_SITE).map_or(Self::Deleted, Self::Renewed)
+    }
 }
 
 impl Live<'_> {
@@ -74,10 +92,18 @@ impl Live<'_> {
         call.arg(write.packed().bytes());
         let (outcome, details): (String, Value) = self.redis.run(&WRITE, &call).await?;
         Ok(match outcome.as_str() {
-            "fenced" => Written::Fenced(parse(details)?),
+            "closed" => {
+                let (fence, successor): (i64, Option<SiteId>) = parse(details)?;
+                Written::Closed { fence, retirement: successor.map(|id| Retirement::with_successor(Some(id))) }
+            }
+            "fenced" => {
+                let (lineage, fence): (String, i64) = parse(details)?;
+                Written::Fenced { lineage: Uuid::try_parse(&lineage).map_err(|_| unreadable("lineage"))?, fence }
+            }
             "known_ids" => {
-                let positions: Vec<usize> = parse(details)?;
-                Written::KnownIds(positions.into_iter().map(|position| write.ids[position].hash).collect())
+                let known: Vec<(usize, String)> = parse(details)?;
+                let id = |(position, value): (usize, String)| ids::parse_value(write.ids[position].hash, &value);
+                Written::KnownIds(known.into_iter().map(id).collect::<Result<_>>()?)
             }
             "over_cap" => {
                 let refused: Vec<(usize, bool)> = parse(details)?;
@@ -122,21 +148,24 @@ impl Write<'_> {
             Purpose::Probe => "probe",
         };
         let mut pack = Pack::default();
-        pack.map(14);
+        pack.map(15);
         pack.field("purpose").string(purpose);
-        pack.field("writer").string(self.mark.id.simple().to_string());
+        pack.field("writer").string(lineage::name(self.mark.id));
+        pack.field("lineage").string(lineage::name(self.lineage));
         pack.field("sequence").digits(self.mark.sequence);
         pack.field("fence").digits(self.fence);
         pack.field("now").number(self.now);
         pack.field("zone").string(self.zone.name());
-        pack.field("ids_expired_by").number(self.ids_expired_by);
+        pack.field("kept_ids").string(ids::list(self.ids, self.now));
         pack.field("chunk").string(self.chunk.unwrap_or_default());
         pack.field("journal_limit").number(self.journal_limit as i64);
         pack.field("magnitude").number(self.sum.magnitude());
         pack.field("magnitude_limit").number(MAGNITUDE_LIMIT);
         pack.field("ids").array(self.ids.len());
         for id in self.ids {
-            pack.map(2).field("hash").string(id.hash).field("expires").digits(id.expires);
+            pack.map(4).field("hash").string(id.hash).field("value").string(ids::value(id.expires, id.content));
+            pack.field("seconds").digits((id.expires - self.now).max(1));
+            pack.field("expired_by").number((self.ids_expired_by)(id));
         }
         pack.field("claims").array(self.claims.len());
         for claim in self.claims {

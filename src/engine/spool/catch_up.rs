@@ -21,12 +21,12 @@ pub async fn with_changes(
     key: &PseudonymKey,
     entries: &mut [Entry],
 ) -> Result<()> {
-    let Some(earliest) = entries.iter().map(|entry| entry.spooled_at).min() else { return Ok(()) };
+    let Some(earliest) = entries.iter().map(|entry| entry.header.fence).min() else { return Ok(()) };
     let purges = Purge::since(transaction, site.id, earliest).await?;
     let erasures = Erasure::since(transaction, site.id, earliest).await?;
     let doubtful: Vec<&str> = doubtful_articles(entries).collect();
     let known = saved_articles(transaction, site.id, &doubtful).await?;
-    for Entry { spooled_at, batch } in entries {
+    for Entry { header, batch } in entries {
         for event in &mut batch.events {
             event.cut_in(site.zone, batch.received);
             let Some(article) = doubtful_article(event) else { continue };
@@ -36,10 +36,10 @@ pub async fn with_changes(
                 cap.overflow = Overflow::RefuseEvent;
             }
         }
-        for purge in purges.iter().filter(|purge| purge.purged_at >= *spooled_at) {
+        for purge in purges.iter().filter(|purge| purge.purged_at >= header.fence) {
             batch.events.retain(|event| !purge.covers(event));
         }
-        for erasure in erasures.iter().filter(|erasure| erasure.erased_at >= *spooled_at) {
+        for erasure in erasures.iter().filter(|erasure| erasure.erased_at >= header.fence) {
             batch.events.retain(|event| !erasure.covers(event, key));
         }
     }
@@ -47,7 +47,8 @@ pub async fn with_changes(
 }
 
 fn doubtful_articles(entries: &[Entry]) -> impl Iterator<Item = &str> {
-    entries.iter().flat_map(|entry| &entry.batch.events).filter_map(doubtful_article)
+    let queued = entries.iter().filter(|entry| entry.header.is_queued);
+    queued.flat_map(|entry| &entry.batch.events).filter_map(doubtful_article)
 }
 
 fn doubtful_article(event: &Event) -> Option<&str> {

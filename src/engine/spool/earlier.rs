@@ -1,69 +1,84 @@
-//! The spool's payload in versions 1 and 2, where a hit has a touch for each top list and no record.
+//! The spool's payload in version 1 (release 0.1.0) and version 5 (release 0.2.0). Both held only queued batches,
+//! and placed them against removals by the clock, in the Unix microseconds that a fence also starts from.
 
 use serde::Deserialize;
 
-use super::entry::Entry;
+use super::entry::{Entry, Header};
 use super::stored::{StoredBatch, StoredCap, StoredChannel, StoredRetryId, StoredTouch, status_of};
+use crate::engine::journal::chunk;
 use crate::engine::names::current_name;
 use crate::engine::{Dimension, Event, Record, RetryId, Value};
+use crate::turns::Caller;
 
 #[derive(Deserialize)]
-pub struct EntryV2 {
-    spooled_at: i64,
-    batch: StoredBatch<EventV2>,
-}
-
-#[derive(Deserialize)]
-struct EventV2 {
+pub struct EventV5<'a> {
     channel: StoredChannel,
     day: i64,
     at: Option<i64>,
-    outcome: Outcome,
-}
-
-#[derive(Deserialize)]
-pub struct EventV1 {
-    channel: StoredChannel,
-    day: i64,
-    outcome: Outcome,
-}
-
-/// The rest of an event. Postcard writes a struct as its fields alone, so the nesting does not show.
-#[derive(Deserialize)]
-struct Outcome {
     status: u8,
     retry_id: Option<StoredRetryId>,
     visitor: u64,
     address: u64,
-    touches: Vec<CappedTouch>,
+    #[serde(borrow)]
+    touches: Vec<StoredTouch<'a, i64>>,
+    /// A chunk of the journal with one record.
+    record: Option<&'a [u8]>,
+    cap: Option<StoredCap>,
+    /// `None` for a caller with a key.
+    client: Option<u16>,
 }
 
+/// A hit has a touch for each top list, and no record.
 #[derive(Deserialize)]
-struct CappedTouch {
-    touch: StoredTouch<u32>,
-    cap: Option<StoredCap>,
+pub struct EventV1<'a> {
+    channel: StoredChannel,
+    day: i64,
+    status: u8,
+    retry_id: Option<StoredRetryId>,
+    visitor: u64,
+    address: u64,
+    #[serde(borrow)]
+    touches: Vec<(StoredTouch<'a, u32>, Option<StoredCap>)>,
+}
+
+pub fn entry_of_version_5((spooled_at, batch): (i64, StoredBatch<EventV5>)) -> Option<Entry> {
+    Some(Entry { header: Header { fence: spooled_at, is_queued: true }, batch: batch.into_batch(event_of_version_5)? })
 }
 
 pub fn entry_of_version_1(batch: StoredBatch<EventV1>) -> Option<Entry> {
-    let event = |EventV1 { channel, day, outcome }| into_event(EventV2 { channel, day, at: None, outcome });
-    Some(Entry { spooled_at: batch.received * 1_000_000, batch: batch.into_batch(event)? })
+    let header = Header { fence: batch.received * 1_000_000, is_queued: true };
+    Some(Entry { header, batch: batch.into_batch(event_of_version_1)? })
 }
 
-pub fn entry_of_version_2(entry: EntryV2) -> Option<Entry> {
-    Some(Entry { spooled_at: entry.spooled_at, batch: entry.batch.into_batch(into_event)? })
-}
-
-/// These versions do not say who sent an event. It counts as sent with a key, so that no share refuses it.
-fn into_event(EventV2 { channel, day, at, outcome }: EventV2) -> Option<Event> {
+fn event_of_version_5(stored: EventV5) -> Option<Event> {
     let mut event = Event {
-        at,
-        retry_id: outcome.retry_id.map(RetryId::from),
-        visitor: outcome.visitor,
-        address: outcome.address,
-        ..Event::uncounted(channel.into(), day, status_of(outcome.status)?)
+        at: stored.at,
+        retry_id: stored.retry_id.map(RetryId::from),
+        visitor: stored.visitor,
+        address: stored.address,
+        touches: stored.touches.into_iter().map(StoredTouch::into_touch).collect::<Option<_>>()?,
+        caller: stored.client.map_or(Caller::Keyed, Caller::Keyless),
+        ..Event::uncounted(stored.channel.into(), stored.day, status_of(stored.status)?)
+    };
+    if let Some(chunk) = stored.record {
+        event.record = Some(chunk::decode(chunk).ok()?.pop()?.into_owned());
+    }
+    if let Some(cap) = stored.cap {
+        event.cap = Some(cap.into_cap()?);
+    }
+    Some(event)
+}
+
+/// It does not say who sent an event. That counts as sent with a key, so that no share refuses it.
+fn event_of_version_1(EventV1 { channel, day, status, retry_id, visitor, address, touches }: EventV1) -> Option<Event> {
+    let mut event = Event {
+        retry_id: retry_id.map(RetryId::from),
+        visitor,
+        address,
+        ..Event::uncounted(channel.into(), day, status_of(status)?)
     };
     let mut values = Vec::new();
-    for CappedTouch { touch, cap } in outcome.touches {
+    for (touch, cap) in touches {
         let mut touch = touch.into_touch()?;
         if let Some(name) = current_name(touch.series, &touch.key) {
             touch.key = name.into();
@@ -79,8 +94,8 @@ fn into_event(EventV2 { channel, day, at, outcome }: EventV2) -> Option<Event> {
         }
     }
     if !values.is_empty() {
-        // Version 1 has no time, and the latest of its buckets is the nearest to it.
-        let at = at.or(event.touches.iter().map(|touch| touch.bucket).max()).unwrap_or(day);
+        // It has no time, and the latest of its buckets is the nearest to it.
+        let at = event.touches.iter().map(|touch| touch.bucket).max().unwrap_or(day);
         event.record = Some(Record { at_millis: at * 1000, day, visitor: event.visitor, values, ..Record::default() });
     }
     Some(event)
@@ -94,7 +109,7 @@ mod tests {
     use crate::engine::{Cap, Overflow, Series, Touch};
 
     #[test]
-    fn a_hit_of_version_2_gets_a_record_in_place_of_its_top_lists_touches() {
+    fn a_hit_of_version_1_gets_a_record_in_place_of_its_top_lists_touches() {
         // Series, step, bucket, key, count, and a cap's day, keys and overflow.
         let touches = vec![
             (1_i16, 4_u8, 3600_i64, "", 1_u32, None),
@@ -102,17 +117,17 @@ mod tests {
             (11, 5, 0, "(other)", 1, None),
             (15, 5, 0, "Chrome", 1, None),
         ];
-        // Channel, day, time, status, retry id, visitor, address and touches.
-        let hit = (0_u8, 0_i64, Some(3700_i64), 0_u8, None::<u8>, 8_u64, 9_u64, touches);
-        let bytes = postcard::to_stdvec(&(5_i64, 1_i32, Uuid::nil(), 1_i64, 3700_i64, vec![hit])).unwrap();
+        // Channel, day, status, retry id, visitor, address and touches.
+        let hit = (0_u8, 0_i64, 0_u8, None::<u8>, 8_u64, 9_u64, touches);
+        let bytes = postcard::to_stdvec(&(1_i32, Uuid::nil(), 1_i64, 3700_i64, vec![hit])).unwrap();
 
-        let event = entry_of_version_2(postcard::from_bytes(&bytes).unwrap()).unwrap().batch.events.remove(0);
+        let event = entry_of_version_1(postcard::from_bytes(&bytes).unwrap()).unwrap().batch.events.remove(0);
         let values = vec![
             Value::new(Dimension::Page, "/a"),
             Value { is_other: true, ..Value::new(Dimension::Referrer, "(other)") },
             Value::new(Dimension::Browser, "Chrome"),
         ];
-        assert_eq!(event.record, Some(Record { at_millis: 3_700_000, visitor: 8, values, ..Record::default() }));
+        assert_eq!(event.record, Some(Record { at_millis: 3_600_000, visitor: 8, values, ..Record::default() }));
         assert_eq!(event.touches, [Touch::new(Series::TRAFFIC, 3600, "")]);
         assert_eq!(event.cap, Some(Cap { day: 0, keys: 7, overflow: Overflow::CountAsOther }));
     }

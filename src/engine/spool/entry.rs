@@ -1,26 +1,41 @@
 //! What a frame of the spool holds.
 
-use std::io::{self, Read};
+use std::io;
 
-use super::frame::{self, Frame};
-use super::{earlier, stored};
+use uuid::Uuid;
+
+use super::segment::Stream;
+use super::{earlier, frame, stored};
 use crate::engine::batch::Batch;
 
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Header {
+    /// The removals with this fence or a later one came after the batch.
+    pub fence: i64,
+    /// Otherwise it was sent to Redis, and if it was answered at all, then as it stands.
+    pub is_queued: bool,
+}
+
 pub struct Entry {
-    /// By the machine's clock, in Unix microseconds. It tells the batches from before a purge from those after it.
-    pub spooled_at: i64,
+    pub header: Header,
     pub batch: Batch,
 }
 
-pub fn encode(spooled_at: i64, batch: &Batch) -> io::Result<Vec<u8>> {
-    frame::encode(&stored::EntryV3::of(spooled_at, batch))
+pub fn encode(header: Header, batch: &Batch) -> io::Result<Vec<u8>> {
+    frame::encode(&stored::Payload::of(header, batch))
 }
 
-pub fn read(file: &mut impl Read, version: u8) -> io::Result<Frame<Entry>> {
-    Ok(match version {
-        1 => frame::read(file)?.and_then(earlier::entry_of_version_1),
-        2 => frame::read(file)?.and_then(earlier::entry_of_version_2),
-        3 | 4 => frame::read(file)?.and_then(stored::EntryV3::<u32>::into_entry),
-        _ => frame::read(file)?.and_then(stored::EntryV3::<i64>::into_entry),
-    })
+/// A payload's stream and number, which every version has near its start.
+pub fn place(payload: &[u8], version: u8) -> Option<(Stream, i64)> {
+    let after_fence = if version == 1 { payload } else { postcard::take_from_bytes::<i64>(payload).ok()?.1 };
+    let (site, writer, sequence): (i32, Uuid, i64) = postcard::from_bytes(after_fence).ok()?;
+    Some((Stream { site, writer }, sequence))
+}
+
+pub fn decode(payload: &[u8], version: u8) -> Option<Entry> {
+    match version {
+        1 => earlier::entry_of_version_1(postcard::from_bytes(payload).ok()?),
+        5 => earlier::entry_of_version_5(postcard::from_bytes(payload).ok()?),
+        _ => postcard::from_bytes::<stored::Payload>(payload).ok()?.into_entry(),
+    }
 }

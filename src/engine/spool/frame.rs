@@ -7,10 +7,13 @@
 use std::io::{self, Read};
 
 use serde::Serialize;
-use serde::de::DeserializeOwned;
 
-pub const HEADER: &[u8; 8] = b"HMSPOOL\x05";
+pub const HEADER: &[u8; 8] = b"HMSPOOL\x06";
+/// Those of releases 0.1.0 and 0.2.0, and this one's.
+const VERSIONS: [u8; 3] = [1, 5, 6];
 const VERSION_AT: usize = HEADER.len() - 1;
+const HEAD_BYTES: usize = 12;
+const USUAL_BYTES: usize = 8 << 10;
 
 #[derive(Debug, PartialEq)]
 pub enum Frame<T> {
@@ -33,38 +36,47 @@ impl<T> Frame<T> {
 }
 
 pub fn encode(value: &impl Serialize) -> io::Result<Vec<u8>> {
-    let payload = postcard::to_stdvec(value).map_err(io::Error::other)?;
-    let length = u32::try_from(payload.len()).map_err(io::Error::other)?.to_le_bytes();
-    let checks = [crc32fast::hash(&length), crc32fast::hash(&payload)].map(u32::to_le_bytes);
-    Ok([&length, checks.as_flattened(), &payload].concat())
+    let mut frame = Vec::with_capacity(USUAL_BYTES);
+    frame.resize(HEAD_BYTES, 0);
+    let mut frame = postcard::to_extend(value, frame).map_err(io::Error::other)?;
+    let (head, payload) = frame.split_at_mut(HEAD_BYTES);
+    let length = u32::try_from(payload.len()).map_err(io::Error::other)?;
+    let numbers = [length, crc32fast::hash(&length.to_le_bytes()), crc32fast::hash(payload)];
+    head.copy_from_slice(numbers.map(u32::to_le_bytes).as_flattened());
+    Ok(frame)
 }
 
 /// Gives the file's version. Fails on another kind or a later version, which must be left as it is.
 pub fn read_header(file: &mut impl Read) -> io::Result<u8> {
     let header = read_up_to(file, HEADER.len() as u64)?;
+    if header.iter().all(|byte| *byte == 0) {
+        // A power cut came before the file's first sync.
+        return io::copy(file, &mut io::sink()).map(|_| HEADER[VERSION_AT]);
+    }
     let version = header.get(VERSION_AT).copied().unwrap_or(HEADER[VERSION_AT]);
-    if HEADER.starts_with(&header[..header.len().min(VERSION_AT)]) && (1..=HEADER[VERSION_AT]).contains(&version) {
+    if HEADER.starts_with(&header[..header.len().min(VERSION_AT)]) && VERSIONS.contains(&version) {
         return Ok(version);
     }
     Err(io::Error::new(io::ErrorKind::InvalidData, "it is not in a spool format that this release knows"))
 }
 
-pub fn read<T: DeserializeOwned>(file: &mut impl Read) -> io::Result<Frame<T>> {
-    let head = read_up_to(file, 12)?;
+/// Gives the next payload.
+pub fn read(file: &mut impl Read) -> io::Result<Frame<Vec<u8>>> {
+    let head = read_up_to(file, HEAD_BYTES as u64)?;
     let &[length, length_check, payload_check] = head.as_chunks::<4>().0 else { return Ok(Frame::End) };
     let passes = |bytes: &[u8], check: [u8; 4]| crc32fast::hash(bytes).to_le_bytes() == check;
     if !passes(&length, length_check) {
         // Without a length there is no finding the next frame.
         io::copy(file, &mut io::sink())?;
-        return Ok(Frame::Damaged);
+        // A power cut can leave zeros where a frame was never synced.
+        return Ok(if head == [0; HEAD_BYTES] { Frame::End } else { Frame::Damaged });
     }
     let length = u64::from(u32::from_le_bytes(length));
     let payload = read_up_to(file, length)?;
     if (payload.len() as u64) < length {
         return Ok(Frame::End);
     }
-    let value = passes(&payload, payload_check).then(|| postcard::from_bytes(&payload).ok());
-    Ok(value.flatten().map_or(Frame::Damaged, Frame::Whole))
+    Ok(if passes(&payload, payload_check) { Frame::Whole(payload) } else { Frame::Damaged })
 }
 
 fn read_up_to(file: &mut impl Read, length: u64) -> io::Result<Vec<u8>> {
@@ -83,8 +95,8 @@ mod tests {
         for kept in 0..second.len() {
             let bytes = [&first, &second[..kept]].concat();
             let mut file = bytes.as_slice();
-            assert_eq!(read(&mut file).unwrap(), Frame::Whole("first".to_owned()));
-            assert_eq!(read::<String>(&mut file).unwrap(), Frame::End);
+            assert_eq!(read(&mut file).unwrap(), Frame::Whole(b"\x05first".to_vec()));
+            assert_eq!(read(&mut file).unwrap(), Frame::End);
         }
     }
 
@@ -94,17 +106,13 @@ mod tests {
         for at in 0..frame.len() {
             let mut bytes = frame.clone();
             bytes[at] ^= 0x10;
-            assert_eq!(read::<String>(&mut bytes.as_slice()).unwrap(), Frame::Damaged, "{at}");
+            assert_eq!(read(&mut bytes.as_slice()).unwrap(), Frame::Damaged, "{at}");
         }
     }
 
     #[test]
-    fn a_later_version_is_refused() {
-        assert_eq!(read_header(&mut b"HMSPOOL\x01".as_slice()).unwrap(), 1);
-        assert_eq!(read_header(&mut b"HMSPOOL\x02".as_slice()).unwrap(), 2);
-        assert_eq!(read_header(&mut b"HMSPOOL\x03".as_slice()).unwrap(), 3);
-        assert_eq!(read_header(&mut b"HMSPOOL\x04".as_slice()).unwrap(), 4);
-        assert_eq!(read_header(&mut b"HMSPOOL\x05".as_slice()).unwrap(), 5);
-        assert!(read_header(&mut b"HMSPOOL\x06".as_slice()).is_err());
+    fn only_released_versions_are_read() {
+        let version = |byte: u8| read_header(&mut [b"HMSPOOL".as_slice(), &[byte]].concat().as_slice()).ok();
+        assert_eq!([1, 4, 5, 6, 7].map(version), [Some(1), None, Some(5), Some(6), None]);
     }
 }

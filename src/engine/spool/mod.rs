@@ -1,42 +1,64 @@
-//! Batches that wait on disk for Redis. A segment is one file of one writer's batches, in order.
-//! Its writer holds a lock on it, so any unlocked segment is ready to be replayed, whether it was
-//! closed or its process died.
+//! The spool is a replica's write-ahead log. Every batch is synced to it before its answer, and stays until
+//! Postgres has its mark. If Redis was away or has lost it, it is replayed from here.
+//!
+//! All sites append to one segment, so that their batches share a sync.
 
 mod catch_up;
+mod cutting;
 mod earlier;
 mod entry;
+mod folder;
 mod frame;
+mod reader;
 mod replay;
-mod size;
+mod room;
+mod segment;
 mod stored;
+mod syncing;
 
-use std::fs::{self, File};
-use std::io::{self, Write};
-use std::os::unix::fs::DirBuilderExt;
+use std::io;
 use std::path::{Path, PathBuf};
 
-use chrono::Utc;
+use foldhash::{HashMap, HashSet};
+use parking_lot::Mutex;
 use tokio::sync::Notify;
 
-use self::size::Size;
+pub use self::entry::Header;
+use self::folder::Folder;
+pub use self::room::Room;
+use self::segment::{Segment, Stream};
+pub use self::syncing::Appended;
+use self::syncing::{SegmentFile, Syncer};
 use super::batch::Batch;
-use crate::error::{Code, Error, Result};
+use super::{Mark, SiteId};
+use crate::error::{Error, Result};
 
-const EXTENSION: &str = "spool";
-/// Less room than this, and the next batch may not fit.
-const NEARLY_FULL: u64 = 64 << 10;
-const SPOOL_IS_FULL: &str = "the spool is full (HITMETER_SPOOL_MIB)";
-const DISK_IS_FULL: &str = "the disk of the data folder is full (HITMETER_DATA_DIR)";
+/// A segment is deleted whole, so this is how finely the spool shrinks.
+const SEGMENT_BYTES: u64 = 8 << 20;
 
 pub struct Spool {
     pub folder: PathBuf,
     pub limit: u64,
     installation: String,
-    size: Size,
-    closed_segment: Notify,
+    state: Mutex<State>,
+    syncer: Syncer,
+    has_backlog: Notify,
+    may_be_cut: Notify,
 }
 
-pub(super) struct Segment(File);
+#[derive(Default)]
+struct State {
+    /// This replica's own, then those of stopped replicas that it has taken over. A command has none.
+    folders: Vec<Folder>,
+    /// Each writer's frames are in their order.
+    segments: Vec<Segment>,
+    /// The file of the last segment, while it takes frames.
+    active: Option<SegmentFile>,
+    /// Of all segments.
+    bytes: u64,
+    /// For each site, the bytes that Redis is known to lack.
+    waiting: HashMap<SiteId, u64>,
+}
 
 impl Spool {
     pub fn new(data_dir: &Path, limit: u64, installation: &str) -> Self {
@@ -44,134 +66,177 @@ impl Spool {
             folder: data_dir.join("spool"),
             limit,
             installation: installation.to_owned(),
-            size: Size::default(),
-            closed_segment: Notify::new(),
+            state: Mutex::default(),
+            syncer: Syncer::default(),
+            has_backlog: Notify::new(),
+            may_be_cut: Notify::new(),
         }
     }
 
-    /// Makes the folder, shows that it can be written, and measures it.
+    /// Makes this process a replica: the one that last ran here, if that has stopped.
     pub fn prepare(&self) -> io::Result<()> {
-        fs::DirBuilder::new().recursive(true).mode(0o700).create(&self.folder)?;
-        tempfile::tempfile_in(&self.folder)?;
-        self.segments().map(drop)
-    }
-
-    pub fn bytes(&self) -> u64 {
-        self.size.bytes()
-    }
-
-    pub fn free_disk(&self) -> io::Result<u64> {
-        let disk = nix::sys::statvfs::statvfs(&self.folder)?;
-        Ok(disk.blocks_available() as u64 * disk.fragment_size() as u64)
-    }
-
-    /// Why the next batch may not fit, if that is so.
-    pub fn lack_of_room(&self) -> Option<&'static str> {
-        lack_of_room(self.limit.saturating_sub(self.bytes()), self.free_disk().ok())
-    }
-
-    /// Files that will never be replayed: damaged ones, and those of another database.
-    pub fn strays(&self) -> io::Result<Vec<PathBuf>> {
-        let paths = fs::read_dir(&self.folder)?.map(|entry| Ok(entry?.path())).collect::<io::Result<Vec<_>>>()?;
-        Ok(paths.into_iter().filter(|path| !self.is_segment(path)).collect())
-    }
-
-    /// Returns once the batch is on disk. After an error the segment must not be used again.
-    pub(super) async fn append(&self, segment: &mut Option<Segment>, batch: &Batch) -> Result<()> {
-        let frame = entry::encode(Utc::now().timestamp_micros(), batch).map_err(Error::internal)?;
-        let length = if segment.is_some() { frame.len() } else { frame::HEADER.len() + frame.len() };
-        let _room = self.size.reserve(length as u64, self.limit).ok_or_else(|| no_room(SPOOL_IS_FULL))?;
-        let name = format!("{}-{}-{}.{EXTENSION}", self.installation, batch.site, batch.mark.id.simple());
-        let (folder, file) = (self.folder.clone(), segment.take());
-        let appended = blocking(move || match file {
-            Some(Segment(file)) => append(&file, &frame).map(|()| file),
-            None => create(&folder, &name, &frame),
-        });
-        *segment = Some(Segment(appended.await.map_err(unwritable)?));
+        self.check_folder()?;
+        self.take_over()?;
+        if self.state.lock().folders.is_empty() {
+            let own = Folder::create(&self.folder, &self.installation)?;
+            self.state.lock().folders.push(own);
+            self.take_over()?;
+        }
+        tracing::info!(replica = self.replica(), "this replica is named");
         Ok(())
     }
 
+    /// Makes the folder, and shows that it can be written.
+    pub fn check_folder(&self) -> io::Result<()> {
+        folder::make(&self.folder)?;
+        tempfile::tempfile_in(&self.folder).map(drop)
+    }
+
+    /// Takes over what stopped replicas and earlier releases have left in the data folder.
+    fn take_over(&self) -> io::Result<()> {
+        for folder in Folder::lock_unused(&self.folder, &self.installation)? {
+            let segments = folder.segments()?.into_iter().map(Segment::read).collect::<io::Result<_>>()?;
+            let mut state = self.state.lock();
+            state.folders.push(folder);
+            state.adopt(segments);
+        }
+        for earlier in folder::earlier_files(&self.folder, &self.installation)? {
+            let Some(path) = self.state.lock().folders.first_mut().map(Folder::next_path) else { break };
+            if folder::move_if_unused(&earlier, &path)? {
+                let segment = Segment::read(path)?;
+                self.state.lock().adopt(vec![segment]);
+            }
+        }
+        Ok(())
+    }
+
+    /// Lets another process take the replica's place.
+    pub fn release(&self) {
+        *self.state.lock() = State::default();
+    }
+
+    pub fn replica(&self) -> String {
+        self.state.lock().folders.first().map(|own| own.replica.clone()).unwrap_or_default()
+    }
+
+    /// Its own name, and those that it answers for.
+    fn replicas(&self) -> Vec<String> {
+        self.state.lock().folders.iter().map(|folder| folder.replica.clone()).collect()
+    }
+
+    /// The bytes that wait for Redis.
+    pub fn waiting_bytes(&self) -> u64 {
+        self.state.lock().waiting.values().sum()
+    }
+
+    pub fn used_bytes(&self) -> u64 {
+        self.state.lock().bytes
+    }
+
+    pub(super) fn is_waiting(&self, site: SiteId) -> bool {
+        self.state.lock().waiting.contains_key(&site)
+    }
+
+    /// Files and folders that will never be replayed: damaged ones, and those of another database.
+    pub fn strays(&self) -> io::Result<Vec<PathBuf>> {
+        folder::strays(&self.folder, &self.installation)
+    }
+
+    /// Writes a frame, which outlives this process from now on, and starts its sync. Writing only fills the page
+    /// cache, which takes less time than handing the frame to another thread would.
+    pub(super) fn append(&self, header: Header, batch: &Batch, room: Room) -> Result<Appended> {
+        let frame = entry::encode(header, batch).map_err(Error::internal)?;
+        let mut state = self.state.lock();
+        let (before, length) = (state.bytes, frame.len() as u64);
+        if room == Room::WithinLimit && before + length + frame::HEADER.len() as u64 > self.limit {
+            return Err(room::full_spool());
+        }
+        let file = state.write(&frame, batch, SEGMENT_BYTES.min(self.limit / 8)).map_err(room::unwritable)?;
+        if header.is_queued {
+            *state.waiting.entry(batch.site).or_default() += length;
+        }
+        if before < self.pressure() && state.bytes >= self.pressure() {
+            self.wake_cutting();
+        }
+        drop(state);
+        Ok(self.syncer.sync(file))
+    }
+
+    pub(super) fn expect_replay(&self, site: SiteId) {
+        *self.state.lock().waiting.entry(site).or_default() += 1;
+        self.wake_replay();
+    }
+
+    pub(super) fn expect_replay_of_all(&self) {
+        self.sites().into_iter().for_each(|site| self.expect_replay(site));
+    }
+
     pub(super) fn wake_replay(&self) {
-        self.closed_segment.notify_one();
+        self.has_backlog.notify_one();
     }
 
-    /// This installation's segments, oldest first. Also renews the spool's size.
-    fn segments(&self) -> io::Result<Vec<PathBuf>> {
-        let mut found: Vec<(fs::Metadata, PathBuf)> = Vec::new();
-        self.size.renew(|| {
-            found = fs::read_dir(&self.folder)?
-                .flatten()
-                .filter_map(|entry| Some((entry.metadata().ok()?, entry.path())))
-                .filter(|(_, path)| self.is_segment(path))
-                .collect();
-            Ok(found.iter().map(|(metadata, _)| metadata.len()).sum())
-        })?;
-        found.sort_by_key(|(metadata, _)| metadata.modified().ok());
-        Ok(found.into_iter().map(|(_, path)| path).collect())
+    pub(super) fn wake_cutting(&self) {
+        self.may_be_cut.notify_one();
     }
 
-    fn is_segment(&self, path: &Path) -> bool {
-        let name = path.file_name().unwrap_or_default().to_string_lossy();
-        name.starts_with(&self.installation) && path.extension().is_some_and(|extension| extension == EXTENSION)
+    /// The sites of which it holds anything that is not known to be saved.
+    fn sites(&self) -> HashSet<SiteId> {
+        self.streams().into_keys().map(|stream| stream.site).collect()
     }
-}
 
-pub fn no_room(cause: &str) -> Error {
-    Code::SpoolFull.because(format!("Redis is unavailable, and {cause}"))
-}
+    /// Each with the number of its last batch.
+    fn streams(&self) -> HashMap<Stream, i64> {
+        let state = self.state.lock();
+        state.segments.iter().flat_map(|segment| &segment.spans).map(|(stream, span)| (*stream, span.last)).collect()
+    }
 
-fn lack_of_room(left_in_spool: u64, left_on_disk: Option<u64>) -> Option<&'static str> {
-    match left_on_disk {
-        _ if left_in_spool < NEARLY_FULL => Some(SPOOL_IS_FULL),
-        Some(NEARLY_FULL..) => None,
-        Some(_) => Some(DISK_IS_FULL),
-        None => Some("the spool's folder cannot be used (HITMETER_DATA_DIR)"),
+    /// The marks of the last batches of a site's writers.
+    fn streams_of(&self, site: SiteId) -> Vec<Mark> {
+        let state = self.state.lock();
+        let spans = state.segments.iter().flat_map(|segment| &segment.spans).filter(|(stream, _)| stream.site == site);
+        let last: HashMap<_, _> = spans.map(|(stream, span)| (stream.writer, span.last)).collect();
+        last.into_iter().map(|(id, sequence)| Mark { id, sequence }).collect()
     }
 }
 
-fn unwritable(error: io::Error) -> Error {
-    match error.kind() {
-        io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded => no_room(DISK_IS_FULL),
-        _ => no_room(&format!("the spool cannot be written: {error}")),
+impl State {
+    /// Nobody knows how much of them Redis has.
+    fn adopt(&mut self, segments: Vec<Segment>) {
+        self.active = None;
+        for segment in segments {
+            for (stream, span) in &segment.spans {
+                *self.waiting.entry(stream.site).or_default() += span.bytes;
+            }
+            self.bytes += segment.bytes;
+            self.segments.push(segment);
+        }
     }
-}
 
-/// The file gets its name only once it is locked, or a replay could take it for a finished one.
-fn create(folder: &Path, name: &str, frame: &[u8]) -> io::Result<File> {
-    let draft = tempfile::NamedTempFile::new_in(folder)?;
-    draft.as_file().lock()?;
-    append(draft.as_file(), &[frame::HEADER, frame].concat())?;
-    let file = draft.persist(folder.join(name))?;
-    File::open(folder)?.sync_all()?;
-    Ok(file)
-}
+    fn write(&mut self, frame: &[u8], batch: &Batch, segment_bytes: u64) -> io::Result<SegmentFile> {
+        let has_room = self.segments.last().is_some_and(|last| last.bytes < segment_bytes);
+        let file = match self.active.take().filter(|file| has_room && !file.has_failed()) {
+            Some(file) => file,
+            None => self.begin_segment()?,
+        };
+        // After a failure the file takes no more, so a part of a frame can only be at its end.
+        file.write(frame)?;
+        self.bytes += frame.len() as u64;
+        let segment = self.segments.last_mut().expect("the active file has a segment");
+        segment.add(Stream { site: batch.site, writer: batch.mark.id }, batch.mark.sequence, frame.len() as u64);
+        Ok(self.active.insert(file).clone())
+    }
 
-fn append(mut file: &File, bytes: &[u8]) -> io::Result<()> {
-    let length = file.metadata()?.len();
-    file.write_all(bytes).and_then(|()| file.sync_data()).inspect_err(|_| {
-        // The batch is about to be refused, so it must not be replayed.
-        let _ = file.set_len(length);
-    })
+    fn begin_segment(&mut self) -> io::Result<SegmentFile> {
+        let own = self.folders.first_mut().ok_or_else(|| io::Error::other("this process is no replica"))?;
+        own.mend()?;
+        let path = own.next_path();
+        let file = SegmentFile::create(&path)?;
+        self.segments.push(Segment::new(path));
+        self.bytes += frame::HEADER.len() as u64;
+        file.write(frame::HEADER).map(|()| file)
+    }
 }
 
 async fn blocking<T: Send + 'static>(work: impl FnOnce() -> io::Result<T> + Send + 'static) -> io::Result<T> {
     tokio::task::spawn_blocking(work).await?
-}
-
-#[cfg(test)]
-mod tests {
-    use nix::errno::Errno;
-
-    use super::*;
-
-    #[test]
-    fn a_full_disk_is_not_called_a_full_spool() {
-        const PLENTY: u64 = 1 << 30;
-        assert_eq!(lack_of_room(PLENTY, Some(PLENTY)), None);
-        assert_eq!(lack_of_room(0, Some(PLENTY)), Some(SPOOL_IS_FULL));
-        assert_eq!(lack_of_room(PLENTY, Some(0)), Some(DISK_IS_FULL));
-        for cause in [Errno::ENOSPC, Errno::EDQUOT] {
-            assert!(unwritable(cause.into()).message.ends_with(DISK_IS_FULL), "{cause}");
-        }
-    }
 }

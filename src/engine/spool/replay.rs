@@ -1,121 +1,212 @@
-use std::fs::{self, File};
-use std::io::{self, BufReader};
-use std::path::Path;
+//! Gives Redis the batches that neither store has, and then clears the replica's backlog. It is safe to stop at any
+//! point, since marks tell which batches are in.
+
+use std::ops::RangeInclusive;
 use std::time::Duration;
 
-use anyhow::Context;
+use foldhash::{HashMap, HashSet};
+use futures_util::{FutureExt, StreamExt, stream};
+use indexmap::IndexMap;
+use uuid::Uuid;
 
-use super::entry::{self, Entry};
-use super::frame::{self, Frame};
+use super::entry::Entry;
+use super::reader::Reader;
+use super::segment::Stream;
 use super::{blocking, catch_up};
-use crate::engine::live::Purpose;
-use crate::engine::{Engine, stored};
-use crate::error::Result;
+use crate::engine::backlogs::{self, Backlog};
+use crate::engine::caught_up::changed;
+use crate::engine::lineages::Recorded;
+use crate::engine::live::{Purpose, Retirement};
+use crate::engine::recovery::{RECOVERIES_AT_ONCE, Recovered};
+use crate::engine::writer::{Applied, Sending};
+use crate::engine::{Engine, Mark, SiteId, stored};
+use crate::error::{Error, Result};
 use crate::stores::renewing;
 
-const INTERVAL: Duration = Duration::from_secs(1);
-/// Events replayed under one hold of the site's lock.
-const CHUNK_EVENTS: usize = 2000;
+/// Reads on other replicas wait about this long for this one to see its backlog.
+const INTERVAL: Duration = Duration::from_millis(250);
 
-struct Reader {
-    file: BufReader<File>,
-    version: u8,
-    damaged: bool,
+/// Where a site's batches go.
+#[derive(Clone, Copy)]
+struct Target {
+    /// Its successor's id, if it has been wholly purged.
+    site: SiteId,
+    lineage: Uuid,
 }
 
+type Wanted = HashMap<Stream, RangeInclusive<i64>>;
+
 impl Engine {
-    /// Replays segments as they are closed or found. It is safe to stop at any point: a segment is
-    /// then read again from its start, and marks tell which batches are in.
+    /// It never returns.
     pub async fn replay_spool(&self) {
         let mut last_failure = None;
         loop {
-            let mut failure = None;
-            for path in self.spool.segments().unwrap_or_default() {
-                let replayed = self.replay_segment(&path).await;
-                failure = replayed.err().map(|error| format!("{error:#}")).or(failure);
-            }
+            let failure = match self.postgres.check() {
+                Ok(()) => self.postgres.while_up(self.replay_backlogs()).await.err(),
+                Err(away) => Some(away).filter(|_| self.spool.waiting_bytes() > 0),
+            };
+            let failure = failure.map(|error| error.message);
             if let Some(error) = failure.as_ref().filter(|_| failure != last_failure) {
                 tracing::warn!(error, "the spool cannot be replayed yet");
             }
             last_failure = failure;
-            let _ = tokio::time::timeout(INTERVAL, self.spool.closed_segment.notified()).await;
+            let _ = tokio::time::timeout(INTERVAL, self.spool.has_backlog.notified()).await;
         }
     }
 
-    async fn replay_segment(&self, path: &Path) -> anyhow::Result<()> {
-        let Some(mut reader) = Reader::open(path).with_context(|| path.display().to_string())? else { return Ok(()) };
-        let mut events = 0;
+    /// One site's failure keeps no other from its turn.
+    async fn replay_backlogs(&self) -> Result<()> {
+        let waiting = self.spool.state.lock().waiting.clone();
+        let backlogs = self.noted_backlogs(&waiting).await?;
+        let sites: HashSet<SiteId> =
+            backlogs.iter().map(|backlog| backlog.site).chain(waiting.keys().copied()).collect();
+        if sites.is_empty() {
+            return Ok(());
+        }
+        self.check_redis().await?;
+        let mut failures = self.replay_sites(&sites).await?;
+        for backlog in backlogs.iter().filter(|backlog| !failures.contains_key(&backlog.site)) {
+            backlog.clear(&mut *self.postgres.pool.acquire().await?).await?;
+        }
+        let mut state = self.spool.state.lock();
+        for (site, bytes) in waiting.into_iter().filter(|(site, _)| !failures.contains_key(site)) {
+            // Any other number means that more has been queued meanwhile.
+            match state.waiting.get_mut(&site) {
+                Some(now) if *now > bytes => *now -= bytes,
+                _ => drop(state.waiting.remove(&site)),
+            }
+        }
+        failures.drain().min_by_key(|(site, _)| *site).map_or(Ok(()), |(_, error)| Err(error))
+    }
+
+    /// First notes those that Postgres could not be told of at the time.
+    async fn noted_backlogs(&self, waiting: &HashMap<SiteId, u64>) -> Result<Vec<Backlog>> {
+        let (replicas, mut connection) = (self.spool.replicas(), self.postgres.pool.acquire().await?);
+        let noted = backlogs::of(&mut connection, &replicas).await?;
+        let sites: HashSet<SiteId> = noted.iter().map(|backlog| backlog.site).collect();
+        let unnoted: Vec<SiteId> = waiting.keys().copied().filter(|site| !sites.contains(site)).collect();
+        if unnoted.is_empty() {
+            return Ok(noted);
+        }
+        for site in unnoted {
+            backlogs::note(&mut connection, site, &self.spool.replica()).await?;
+        }
+        backlogs::of(&mut connection, &replicas).await
+    }
+
+    /// Reads the spool once for all of them. Gives the sites that failed.
+    async fn replay_sites(&self, sites: &HashSet<SiteId>) -> Result<HashMap<SiteId, Error>> {
+        let (mut targets, mut wanted, mut failures) = (HashMap::default(), Wanted::default(), HashMap::default());
+        let plans = stream::iter(sites.clone()).map(|site| self.plan(site).map(move |plan| (site, plan)).boxed());
+        for (site, plan) in plans.buffer_unordered(RECOVERIES_AT_ONCE).collect::<Vec<_>>().await {
+            match plan {
+                Ok(Some((target, streams))) => {
+                    targets.insert(site, target);
+                    wanted.extend(streams);
+                }
+                Ok(None) => {}
+                Err(error) => drop(failures.insert(site, error)),
+            }
+        }
+        let (mut reader, mut events) = (Reader::new(wanted.clone(), self.files_with(&wanted)), 0);
         loop {
             let entries;
-            (entries, reader) = blocking(move || Ok((reader.next_chunk()?, reader))).await?;
+            (entries, reader) =
+                blocking(move || Ok((reader.next_entries()?, reader))).await.map_err(Error::internal)?;
             if entries.is_empty() {
                 break;
             }
-            events += entries.iter().map(|entry| entry.batch.events.len()).sum::<usize>();
-            self.postgres.while_up(self.replay_chunk(entries)).await?;
+            let mut by_site: IndexMap<SiteId, Vec<Entry>> = IndexMap::new();
+            entries.into_iter().for_each(|entry| by_site.entry(entry.batch.site).or_default().push(entry));
+            for (site, entries) in by_site {
+                if failures.contains_key(&site) {
+                    continue;
+                }
+                events += entries.iter().map(|entry| entry.batch.events.len()).sum::<usize>();
+                if let Err(error) = self.replay_entries(targets[&site], entries).await {
+                    reader.wanted.retain(|stream, _| stream.site != site);
+                    failures.insert(site, error);
+                }
+            }
         }
-        if reader.damaged {
-            let kept = path.with_extension("damaged");
-            tracing::error!(file = %kept.display(), "part of a spool file is damaged; the rest was replayed");
-            fs::rename(path, kept)?;
-        } else {
-            fs::remove_file(path)?;
+        self.spool.note_damage(&reader.damaged);
+        if events > 0 && failures.is_empty() {
+            tracing::info!(events, "replayed events from the spool");
         }
-        self.spool.segments()?;
-        tracing::info!(events, "replayed a spool file");
-        Ok(())
+        Ok(failures)
     }
 
-    /// A batch is already in if either store has its mark. The lock keeps a save from moving the
-    /// mark between the two looks.
-    async fn replay_chunk(&self, mut entries: Vec<Entry>) -> Result<()> {
-        let (id, mark) = (entries[0].batch.site, entries[0].batch.mark);
+    /// The batches of a site that neither store has, or `None` if it has been deleted.
+    async fn plan(&self, site: SiteId) -> Result<Option<(Target, Wanted)>> {
+        let mut id = site;
+        // Even with nothing to replay, this replica must find that its Redis is the one that Postgres names.
+        let target = loop {
+            match self.recover(id).await? {
+                Recovered::Open(lineage) => break Target { site: id, lineage },
+                Recovered::Retired(Retirement::Renewed(successor)) => id = successor,
+                Recovered::Retired(Retirement::Deleted) => return Ok(None),
+            }
+        };
+        let lane = self.lane(site);
+        let streams = {
+            // A batch that is being written may be answered by the Redis from before, or be about to be queued.
+            let _between_batches = lane.writing.lock().await;
+            self.spool.streams_of(site)
+        };
+        let writers: Vec<Uuid> = streams.iter().map(|last| last.id).collect();
+        let in_redis = self.live(target.site).marks(target.lineage, &writers).await?;
+        let saved = stored::recorded(&mut self.postgres.snapshot().await?, target.site, streams.clone()).await?;
+        let lacking = |(last, in_redis): (Mark, i64)| {
+            (Stream { site, writer: last.id }, in_redis.max(saved.last(last.id)) + 1..=last.sequence)
+        };
+        let wanted = streams.into_iter().zip(in_redis).map(lacking).filter(|(_, numbers)| !numbers.is_empty());
+        Ok(Some((target, wanted.collect())))
+    }
+
+    fn files_with(&self, wanted: &Wanted) -> Vec<(std::path::PathBuf, u64)> {
+        let state = self.spool.state.lock();
+        let has_any = |segment: &&super::Segment| {
+            segment
+                .spans
+                .iter()
+                .any(|(stream, span)| wanted.get(stream).is_some_and(|wanted| span.last >= *wanted.start()))
+        };
+        state.segments.iter().filter(has_any).map(|segment| (segment.path.clone(), segment.bytes)).collect()
+    }
+
+    /// A batch is already in if either store has its mark. The lock keeps a save from moving the mark between the
+    /// two looks.
+    async fn replay_entries(&self, Target { site: id, lineage }: Target, mut entries: Vec<Entry>) -> Result<()> {
         if catch_up::has_doubtful_views(&entries) {
             // Postgres is about to be asked which articles exist, so it must have those that only Redis has.
             self.save(id).await?;
         }
         let (mut no_saves, site) = self.hold_still(id).await?;
-        let Some(site) = site else { return Ok(()) };
-        let saved = stored::marks(&mut no_saves, id, [mark]).await?;
+        let is_current = Recorded::read(&mut no_saves, id).await?.accepts(Some(lineage));
+        let site = site.filter(|_| is_current).ok_or_else(changed)?;
+        let marks: Vec<Mark> = entries.iter().map(|entry| entry.batch.mark).collect();
+        let saved = stored::recorded(&mut no_saves, id, marks).await?;
         entries.retain(|entry| !saved.covers(entry.batch.mark));
         catch_up::with_changes(&mut no_saves, site, &self.pseudonym_key, &mut entries).await?;
-        renewing(&mut no_saves, async {
-            for entry in &mut entries {
-                self.apply(&mut entry.batch, site.zone, Purpose::Replay).await?;
+        let apply_all = async {
+            for Entry { header, batch } in &mut entries {
+                batch.site = id;
+                if header.is_queued {
+                    self.settle(batch);
+                }
+                // No removal can begin under the lock, and those before it have been applied to the batch.
+                let (fence, is_settled) = (i64::MAX, !header.is_queued);
+                let sending = Sending { purpose: Purpose::Replay, lineage, fence, zone: site.zone, is_settled };
+                loop {
+                    match self.apply(batch, sending).await? {
+                        Applied::Yes(_) => break,
+                        Applied::Changed => {}
+                        Applied::Fenced { .. } | Applied::Closed { .. } => return Err(changed()),
+                    }
+                }
             }
             Ok(())
-        })
-        .await
-    }
-}
-
-impl Reader {
-    /// `None` while another holds the segment, or if it has just been replayed.
-    fn open(path: &Path) -> io::Result<Option<Self>> {
-        let file = match File::open(path) {
-            Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
-            file => file?,
         };
-        if file.try_lock().is_err() || !path.exists() {
-            return Ok(None);
-        }
-        let mut file = BufReader::new(file);
-        let version = frame::read_header(&mut file)?;
-        Ok(Some(Self { file, version, damaged: false }))
-    }
-
-    fn next_chunk(&mut self) -> io::Result<Vec<Entry>> {
-        let (mut entries, mut events) = (Vec::new(), 0);
-        while events < CHUNK_EVENTS {
-            match entry::read(&mut self.file, self.version)? {
-                Frame::Whole(entry) => {
-                    events += entry.batch.events.len();
-                    entries.push(entry);
-                }
-                Frame::Damaged => self.damaged = true,
-                Frame::End => break,
-            }
-        }
-        Ok(entries)
+        renewing(&mut no_saves, apply_all).await
     }
 }

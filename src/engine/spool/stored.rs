@@ -1,14 +1,13 @@
-//! The spool's payload in versions 3 to 5, and the parts that all versions share. Any change to a
-//! type here is a new version. Version 4 only adds a channel and a status. `Count` is `u32` up to it,
-//! and `i64` in version 5.
+//! The spool's payload in version 6, and the parts that all versions share. Any change to a type here is a new
+//! version.
 
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
-use super::entry::Entry;
+use super::entry::{Entry, Header};
 use crate::engine::batch::Batch;
 use crate::engine::journal::chunk;
-use crate::engine::{Cap, Channel, Event, Mark, Overflow, RetryId, Series, Status, Touch};
+use crate::engine::{Cap, Channel, Event, Mark, Overflow, Record, RetryId, Series, Status, Touch};
 use crate::time::Step;
 use crate::turns::Caller;
 
@@ -31,9 +30,14 @@ const STATUSES: [Status; 13] = [
 const OVERFLOWS: [Overflow; 3] = [Overflow::CountAsOther, Overflow::RefuseEvent, Overflow::Undecided];
 
 #[derive(Serialize, Deserialize)]
-pub struct EntryV3<Count> {
-    spooled_at: i64,
-    batch: StoredBatch<EventV3<Count>>,
+pub struct Payload<'a> {
+    fence: i64,
+    #[serde(borrow)]
+    batch: StoredBatch<StoredEvent<'a>>,
+    is_queued: bool,
+    /// A chunk of the journal, with the records of the events that have one.
+    #[serde(serialize_with = "as_bytes")]
+    records: Vec<u8>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -46,17 +50,17 @@ pub struct StoredBatch<E> {
 }
 
 #[derive(Serialize, Deserialize)]
-struct EventV3<Count> {
+struct StoredEvent<'a> {
     channel: StoredChannel,
     day: i64,
     at: Option<i64>,
     status: u8,
-    retry_id: Option<StoredRetryId>,
-    visitor: u64,
-    address: u64,
-    touches: Vec<StoredTouch<Count>>,
-    /// A chunk of the journal with one record.
-    record: Option<Vec<u8>>,
+    retry_id: Option<(StoredRetryId, Option<[u8; 8]>)>,
+    visitor: [u8; 8],
+    address: [u8; 8],
+    #[serde(borrow)]
+    touches: Vec<StoredTouch<'a, i64>>,
+    has_record: bool,
     cap: Option<StoredCap>,
     /// `None` for a caller with a key.
     client: Option<u16>,
@@ -77,11 +81,11 @@ pub struct StoredRetryId {
 }
 
 #[derive(Serialize, Deserialize)]
-pub struct StoredTouch<Count> {
+pub struct StoredTouch<'a, Count> {
     series: i16,
     step: u8,
     bucket: i64,
-    key: String,
+    key: &'a str,
     count: Count,
 }
 
@@ -92,22 +96,30 @@ pub struct StoredCap {
     overflow: u8,
 }
 
-impl EntryV3<i64> {
-    pub fn of(spooled_at: i64, batch: &Batch) -> Self {
+impl<'a> Payload<'a> {
+    pub fn of(Header { fence, is_queued }: Header, batch: &'a Batch) -> Self {
         let Batch { site, mark, received, .. } = *batch;
-        let events = batch.events.iter().map(EventV3::of).collect();
-        Self { spooled_at, batch: StoredBatch { site, writer: mark.id, sequence: mark.sequence, received, events } }
+        let events = batch.events.iter().map(StoredEvent::of).collect();
+        let records = chunk::encode(batch.events.iter().flat_map(|event| &event.record)).unwrap_or_default();
+        let batch = StoredBatch { site, writer: mark.id, sequence: mark.sequence, received, events };
+        Self { fence, batch, is_queued, records }
+    }
+
+    pub fn into_entry(self) -> Option<Entry> {
+        let records = if self.records.is_empty() { Vec::new() } else { chunk::decode(&self.records).ok()? };
+        let mut records = records.into_iter().map(Record::into_owned);
+        let batch = self.batch.into_batch(|event| event.into_event(&mut records))?;
+        Some(Entry { header: Header { fence: self.fence, is_queued: self.is_queued }, batch })
     }
 }
 
-impl<Count: Into<i64>> EntryV3<Count> {
-    pub fn into_entry(self) -> Option<Entry> {
-        Some(Entry { spooled_at: self.spooled_at, batch: self.batch.into_batch(EventV3::into_event)? })
-    }
+/// The same bytes as a list of them makes, but copied at once.
+fn as_bytes<S: serde::Serializer>(bytes: &[u8], serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.serialize_bytes(bytes)
 }
 
 impl<E> StoredBatch<E> {
-    pub fn into_batch(self, into_event: impl Fn(E) -> Option<Event>) -> Option<Batch> {
+    pub fn into_batch(self, into_event: impl FnMut(E) -> Option<Event>) -> Option<Batch> {
         Some(Batch {
             site: self.site,
             mark: Mark { id: self.writer, sequence: self.sequence },
@@ -117,13 +129,13 @@ impl<E> StoredBatch<E> {
     }
 }
 
-impl EventV3<i64> {
-    fn of(event: &Event) -> Self {
-        let touch = |touch: &Touch| StoredTouch {
+impl<'a> StoredEvent<'a> {
+    fn of(event: &'a Event) -> Self {
+        let touch = |touch: &'a Touch| StoredTouch {
             series: touch.series.id,
             step: touch.series.step.code() as u8,
             bucket: touch.bucket,
-            key: touch.key.to_string(),
+            key: &touch.key,
             count: touch.count,
         };
         let cap = |cap: Cap| StoredCap { day: cap.day, keys: cap.keys, overflow: position(&OVERFLOWS, cap.overflow) };
@@ -137,11 +149,13 @@ impl EventV3<i64> {
             day: event.day,
             at: event.at,
             status: position(&STATUSES, event.status),
-            retry_id: event.retry_id.map(|RetryId { hash, expires, .. }| StoredRetryId { hash, expires }),
-            visitor: event.visitor,
-            address: event.address,
+            retry_id: event.retry_id.map(|RetryId { hash, expires, content }| {
+                (StoredRetryId { hash, expires }, content.map(u64::to_le_bytes))
+            }),
+            visitor: event.visitor.to_le_bytes(),
+            address: event.address.to_le_bytes(),
             touches: event.touches.iter().map(touch).collect(),
-            record: chunk::encode(&event.record),
+            has_record: event.record.is_some(),
             cap: event.cap.map(cap),
             client: match event.caller {
                 Caller::Keyed => None,
@@ -149,14 +163,9 @@ impl EventV3<i64> {
             },
         }
     }
-}
 
-impl<Count: Into<i64>> EventV3<Count> {
-    fn into_event(self) -> Option<Event> {
-        let record = match &self.record {
-            Some(chunk) => Some(chunk::decode(chunk).ok()?.pop()?.into_owned()),
-            None => None,
-        };
+    fn into_event(self, records: &mut impl Iterator<Item = Record<'static>>) -> Option<Event> {
+        let record = if self.has_record { Some(records.next()?) } else { None };
         let cap = match self.cap {
             Some(cap) => Some(cap.into_cap()?),
             None => None,
@@ -166,9 +175,11 @@ impl<Count: Into<i64>> EventV3<Count> {
             day: self.day,
             at: self.at,
             status: status_of(self.status)?,
-            retry_id: self.retry_id.map(RetryId::from),
-            visitor: self.visitor,
-            address: self.address,
+            retry_id: self
+                .retry_id
+                .map(|(id, content)| RetryId { content: content.map(u64::from_le_bytes), ..id.into() }),
+            visitor: u64::from_le_bytes(self.visitor),
+            address: u64::from_le_bytes(self.address),
             touches: self.touches.into_iter().map(StoredTouch::into_touch).collect::<Option<_>>()?,
             record,
             cap,
@@ -194,10 +205,10 @@ impl From<StoredRetryId> for RetryId {
     }
 }
 
-impl<Count: Into<i64>> StoredTouch<Count> {
+impl<Count: Into<i64>> StoredTouch<'_, Count> {
     pub fn into_touch(self) -> Option<Touch> {
         let series = Series { id: self.series, step: Step::from_code(self.step.into())? };
-        Some(Touch { series, bucket: self.bucket, key: self.key.into(), count: self.count.into() })
+        Some(Touch { series, bucket: self.bucket, key: self.key.to_owned().into(), count: self.count.into() })
     }
 }
 
@@ -218,16 +229,14 @@ fn position<T: PartialEq>(list: &[T], item: T) -> u8 {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::engine::spool::entry;
-    use crate::engine::spool::frame::{self, Frame};
-    use crate::engine::{Dimension, MAX_COUNT, Record, Value};
+    use crate::engine::{Dimension, MAX_COUNT, Value};
 
     #[test]
     fn every_part_of_an_event_survives() {
         let event = |status| Event {
             at: Some(5),
             status,
-            retry_id: Some(RetryId { hash: [7; 16], expires: 6, content: None }),
+            retry_id: Some(RetryId { hash: [7; 16], expires: 6, content: Some(u64::MAX) }),
             visitor: u64::MAX,
             address: 8,
             record: Some(Record { values: vec![Value::new(Dimension::Page, "/a")], ..Record::default() }),
@@ -240,20 +249,9 @@ mod tests {
             )
         };
         let batch = Batch { site: -4, mark: Mark::first(), received: 11, events: Status::ALL.map(event).into() };
-        let bytes = postcard::to_stdvec(&EntryV3::of(12, &batch)).unwrap();
-        let entry = postcard::from_bytes::<EntryV3<i64>>(&bytes).unwrap().into_entry().unwrap();
-        assert_eq!((entry.spooled_at, entry.batch), (12, batch));
-    }
-
-    #[test]
-    fn a_count_of_version_4_keeps_its_amount() {
-        let none = None::<u8>;
-        // Series, step, bucket, key and count.
-        let touches = vec![(100_i16, 5_u8, 0_i64, "ann\u{1}", 999_999_999_u32)];
-        // Channel, day, time, status, retry id, visitor, address, touches, record, cap and client.
-        let count = ((2_u8, 0_i16), 0_i64, none, 0_u8, none, 0_u64, 0_u64, touches, none, none, none);
-        let bytes = frame::encode(&(5_i64, 1_i32, Uuid::nil(), 1_i64, 9_i64, vec![count])).unwrap();
-        let Frame::Whole(entry) = entry::read(&mut bytes.as_slice(), 4).unwrap() else { panic!("not read") };
-        assert_eq!(entry.batch.events[0].touches[0].count, 999_999_999);
+        let header = Header { fence: 12, is_queued: true };
+        let bytes = postcard::to_stdvec(&Payload::of(header, &batch)).unwrap();
+        let entry = postcard::from_bytes::<Payload>(&bytes).unwrap().into_entry().unwrap();
+        assert_eq!((entry.header, entry.batch), (header, batch));
     }
 }

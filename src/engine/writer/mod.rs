@@ -1,6 +1,7 @@
 //! Group commit. There is no timer: the next batch forms while this one is in flight.
 
 mod apply;
+mod commit;
 
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
@@ -10,24 +11,24 @@ use std::time::Duration;
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 use tokio::sync::oneshot;
-use tokio::time::{Instant, sleep, timeout_at};
+use tokio::time::sleep;
+use uuid::Uuid;
 
 use self::apply::ArticleTotals;
+pub(super) use self::apply::{Applied, Sending};
+use self::commit::{Commit, Failure, Outcome};
 use super::batch::Batch;
-use super::lane::Lane;
-use super::live::Purpose;
-use super::spool::Segment;
-use super::{Engine, Event, Mark, SiteId, Status, Totals, stored};
-use crate::error::Result;
-use crate::stores::{Lock, is_out_of_memory};
+use super::lane::{Lane, Size};
+use super::live::{Purpose, Retirement};
+use super::{Engine, Event, Mark, SiteId, Status, Totals};
+use crate::error::{Code, Result};
+use crate::stores::is_out_of_memory;
 use crate::time::Zone;
 
 /// A batch closes at this weight, which keeps its script to a few milliseconds.
 pub const BATCH_WEIGHT: usize = 2500;
 /// So many beacons go to Redis at once, which then works while the last batch is being answered.
 const WORTH_A_BATCH: usize = 8;
-/// For how long after its first try a batch may be tried again before it is spooled.
-const RETRY_WINDOW: Duration = Duration::from_secs(2);
 const PROBE_INTERVAL: Duration = Duration::from_millis(200);
 
 pub(super) struct Submission {
@@ -51,7 +52,6 @@ pub(super) struct Writer {
     /// Of the next batch.
     mark: Mark,
     lane: Arc<Lane>,
-    segment: Option<Segment>,
     /// While it is spooling, resolves once Redis takes writes again.
     probe: Option<BoxFuture<'static, ()>>,
 }
@@ -60,12 +60,13 @@ impl Writer {
     /// Writes until the lane is empty.
     pub async fn serve(engine: Arc<Engine>, site: SiteId, lane: Arc<Lane>, mut mark: Mark) {
         loop {
-            let writer = Self { engine: engine.clone(), site, mark, lane: lane.clone(), segment: None, probe: None };
+            let writer = Self { engine: engine.clone(), site, mark, lane: lane.clone(), probe: None };
             if AssertUnwindSafe(writer.run()).catch_unwind().await.is_ok() {
                 return;
             }
             tracing::error!(site = engine.names.of(site), "a site's writer has panicked, and is started again");
             lane.is_spooling.store(false, Ordering::Relaxed);
+            engine.spool.expect_replay(site);
             mark = Mark::first();
         }
     }
@@ -98,7 +99,9 @@ impl Writer {
 
     fn leave_spool(&mut self) {
         tracing::info!(site = self.engine.names.of(self.site), "Redis is back");
-        self.close_segment();
+        // Under the same id, the marks of what follows would stand for the batches that still wait.
+        self.mark = Mark::first();
+        self.engine.spool.wake_replay();
         self.probe = None;
         self.lane.is_spooling.store(false, Ordering::Relaxed);
     }
@@ -114,9 +117,19 @@ impl Writer {
             events.append(&mut submission.events);
         }
         let mut batch = Batch { site: self.site, mark: self.mark, received, events };
-        self.mark = self.mark.next();
-
-        let outcome = self.store(&mut batch, zone).await;
+        let outcome = match self.store(&mut batch, zone).await {
+            Ok(Outcome::Answered(totals)) => Ok(totals),
+            Ok(Outcome::Retired(Retirement::Renewed(successor))) => {
+                let mut events = batch.events.into_iter();
+                for (submission, size) in submissions.into_iter().zip(sizes) {
+                    let submission = Submission { events: events.by_ref().take(size).collect(), zone, ..submission };
+                    self.engine.enqueue(successor, submission, if size == 1 { Size::Single } else { Size::Run });
+                }
+                return;
+            }
+            Ok(Outcome::Retired(Retirement::Deleted)) => Err(Code::UnknownSite.because("the site has been deleted")),
+            Err(error) => Err(error),
+        };
         if outcome.is_ok() {
             self.engine.metrics.record_batch(batch.events.len());
             for alike in batch.events.chunk_by(|a, b| a.channel == b.channel && a.status == b.status) {
@@ -131,56 +144,37 @@ impl Writer {
         }
     }
 
-    async fn store(&mut self, batch: &mut Batch, zone: Zone) -> Result<ArticleTotals> {
-        if self.probe.is_none() {
-            match self.write_to_redis(batch, zone).await {
-                Ok(totals) => return Ok(totals),
-                Err(error) => {
+    async fn store(&mut self, batch: &mut Batch, zone: Zone) -> Result<Outcome> {
+        let _writing = self.lane.writing.lock().await;
+        let mut commit = Commit::new(&self.engine, &self.lane, batch, zone);
+        let mut has_failed = false;
+        let outcome = if self.probe.is_some() {
+            Box::pin(commit.queue()).await
+        } else {
+            match commit.count().await {
+                Ok(outcome) => Ok(outcome),
+                Err(Failure::Spool(error)) => Err(error),
+                Err(Failure::Redis(error)) => {
                     tracing::warn!(site = self.engine.names.of(self.site), %error, "events wait in the spool");
                     if is_out_of_memory(&error) {
                         self.engine.full_journals.add(self.site);
                     }
+                    has_failed = true;
+                    self.lane.is_spooling.store(true, Ordering::Relaxed);
+                    Box::pin(commit.queue()).await
                 }
             }
+        };
+        if outcome.is_err() {
+            commit.abandon();
+        }
+        if has_failed {
             self.probe = Some(Box::pin(probe(self.engine.clone(), batch.clone(), zone)));
-            self.lane.is_spooling.store(true, Ordering::Relaxed);
         }
-        // The batch keeps its mark in the spool, since Redis may have applied it after all.
-        if let Err(error) = self.engine.spool.append(&mut self.segment, batch).await {
-            self.close_segment();
-            return Err(error);
-        }
-        for event in batch.events.iter_mut().filter(|event| event.is_counted()) {
-            event.status = Status::Queued;
-        }
-        Ok(ArticleTotals::default())
-    }
-
-    async fn write_to_redis(&mut self, batch: &mut Batch, zone: Zone) -> Result<ArticleTotals> {
-        let deadline = Instant::now() + RETRY_WINDOW;
-        match self.engine.apply(batch, zone, Purpose::Live).await {
-            Err(error) if Instant::now() < deadline && self.engine.postgres.check().is_ok() => {
-                timeout_at(deadline, self.write_again(batch, zone)).await.unwrap_or(Err(error))
-            }
-            outcome => outcome,
-        }
-    }
-
-    /// The first try may have been applied, saved, and then lost by Redis along with its mark.
-    async fn write_again(&mut self, batch: &mut Batch, zone: Zone) -> Result<ArticleTotals> {
-        let mut no_saves = self.engine.postgres.locked(Lock::Site(self.site)).await?;
-        if stored::marks(&mut no_saves, self.site, [batch.mark]).await?.covers(batch.mark) {
-            return Ok(ArticleTotals::default());
-        }
-        self.engine.apply(batch, zone, Purpose::Live).await
-    }
-
-    /// Hands the segment to the replay. What follows needs a new writer id, or its marks would
-    /// cover the batches that still wait.
-    fn close_segment(&mut self) {
-        self.segment = None;
-        self.mark = Mark::first();
-        self.engine.spool.wake_replay();
+        // After any other end Redis may lack this mark, and would refuse the next for the gap.
+        let is_whole = matches!(outcome, Ok(Outcome::Answered(_)));
+        self.mark = if is_whole { batch.mark.next() } else { Mark::first() };
+        outcome
     }
 }
 
@@ -197,9 +191,20 @@ impl Receipt {
 /// Resolves once Redis would take a batch like the one that failed.
 async fn probe(engine: Arc<Engine>, failed: Batch, zone: Zone) {
     let mut batch = Batch { mark: Mark::first(), ..failed };
+    for event in batch.events.iter_mut().filter(|event| event.status == Status::Queued) {
+        event.status = Status::Counted;
+    }
+    let sending = Sending { purpose: Purpose::Probe, lineage: Uuid::nil(), fence: 0, zone, is_settled: true };
     loop {
         sleep(PROBE_INTERVAL).await;
-        if engine.apply(&mut batch, zone, Purpose::Probe).await.is_ok() {
+        let is_back = match engine.apply(&mut batch, sending).await {
+            Ok(Applied::Closed { retirement: None, .. }) => {
+                engine.postgres.check().is_ok() && engine.recover(batch.site).await.is_ok()
+            }
+            Ok(Applied::Changed) | Err(_) => false,
+            Ok(_) => true,
+        };
+        if is_back {
             return;
         }
     }

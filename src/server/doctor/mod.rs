@@ -1,12 +1,13 @@
 //! Checks of what the promises rest on. Each finding says what to change.
 
 mod postgres;
+mod rate_limit;
 mod redis;
 mod restore;
 mod spool;
 mod zones;
 
-pub use self::redis::settings as redis_settings;
+pub use self::redis::{refuse_eviction, settings as redis_settings};
 pub use self::restore::examine as restore;
 use crate::server::Backend;
 
@@ -43,6 +44,8 @@ pub async fn examine(backend: &Backend) -> Vec<Finding> {
     findings.extend(redis::examine(backend).await);
     // Whatever keeps this from being checked is among the findings above.
     findings.extend(restore(backend).await.unwrap_or_default());
+    findings.extend(rate_limit::examine(backend).await);
+    findings.extend(spool::backlogs(backend).await.unwrap_or_default());
     findings.extend(spool::examine(backend).unwrap_or_else(|error| {
         let folder = backend.engine.spool.folder.display();
         vec![Level::Problem.of(format!(

@@ -1,6 +1,5 @@
-use std::collections::BTreeSet;
-
-use redis::Value;
+use anyhow::bail;
+use redis::{InfoDict, Value};
 
 use super::{Finding, Level, compare_clocks};
 use crate::catalog::sites::{Settings, Site};
@@ -41,30 +40,34 @@ async fn full_caps(backend: &Backend, site: &Site) -> Vec<Finding> {
     caps.unwrap_or_default().into_iter().map(finding).collect()
 }
 
+/// Spools bring back all that Redis loses at once, but not a key that goes by itself. `INFO` is asked, since many
+/// hosts hide `CONFIG`.
 pub async fn settings(backend: &Backend) -> Vec<Finding> {
-    let setting = async |name: &str| {
-        let reply = backend.redis.send_to_masters(redis::cmd("CONFIG").arg("GET").arg(name)).await.ok()?;
-        let values = reply.into_iter().filter_map(|reply| redis::from_redis_value::<(String, String)>(reply).ok());
-        Some(values.map(|(_, value)| value).collect::<BTreeSet<_>>()).filter(|values| !values.is_empty())
+    let replies = backend.redis.send_to_masters(redis::cmd("INFO").arg("memory")).await.unwrap_or_default();
+    let masters = replies.into_iter().filter_map(|reply| redis::from_redis_value::<InfoDict>(reply).ok());
+    let finding = |master: InfoDict| {
+        let policy: String = master.get("maxmemory_policy")?;
+        Some(match policy.as_str() {
+            "noeviction" => Level::Fine.of("Redis evicts nothing (`maxmemory-policy noeviction`)"),
+            _ => {
+                let level = if master.get("maxmemory") == Some(0_u64) { Level::Warning } else { Level::Problem };
+                level.of(format!(
+                    "Redis has `maxmemory-policy {policy}`, which drops counts when it is full: set `maxmemory-policy noeviction`"
+                ))
+            }
+        })
     };
-    let (Some(log), Some(sync), Some(policy)) =
-        (setting("appendonly").await, setting("appendfsync").await, setting("maxmemory-policy").await)
-    else {
-        return vec![Level::Warning.of(
-            "Redis does not show its settings: make sure of `appendonly yes`, `appendfsync always` and `maxmemory-policy noeviction`",
-        )];
-    };
-    let other_than = |values: &BTreeSet<String>, wanted: &str| values.iter().find(|value| *value != wanted).cloned();
-    let persistence = match (other_than(&log, "yes"), other_than(&sync, "always")) {
-        (Some(_), _) => Level::Problem.of("Redis keeps no log, so its crash loses all since the last checkpoint: set `appendonly yes` and `appendfsync always`"),
-        (None, Some(sync)) => Level::Warning.of(format!("Redis has `appendfsync {sync}`, so its crash can lose the last seconds: set `appendfsync always`")),
-        (None, None) => Level::Fine.of("Redis syncs every write (`appendonly yes`, `appendfsync always`)"),
-    };
-    let eviction = match other_than(&policy, "noeviction") {
-        Some(policy) => Level::Problem.of(format!("Redis has `maxmemory-policy {policy}`, which drops counts when it is full: set `maxmemory-policy noeviction`")),
-        None => Level::Fine.of("Redis evicts nothing (`maxmemory-policy noeviction`)"),
-    };
-    vec![persistence, eviction]
+    let worst = masters.filter_map(finding).reduce(|a, b| if b.level > a.level { b } else { a });
+    let unknown = || Level::Warning.of("Redis does not show its settings: make sure of `maxmemory-policy noeviction`");
+    vec![worst.unwrap_or_else(unknown)]
+}
+
+/// Fails on a Redis that is set up to drop keys.
+pub async fn refuse_eviction(backend: &Backend) -> anyhow::Result<()> {
+    match settings(backend).await.into_iter().find(|finding| finding.level == Level::Problem) {
+        Some(finding) => bail!(finding.message),
+        None => Ok(()),
+    }
 }
 
 async fn clock(backend: &Backend) -> Option<Finding> {

@@ -18,8 +18,7 @@ pub async fn examine(backend: &Backend) -> Result<Vec<Finding>> {
         // A site that Redis cannot serve is a finding of its own, and must not hide the others.
         if backend.engine.lacks_saved_events(site.id).await.unwrap_or(false) {
             findings.push(Level::Warning.of(format!(
-                "{AHEAD}: Postgres lacks events that were saved for site {}. Redis still knows their ids, \
-                 so empty it before you send them again",
+                "{AHEAD}: Postgres lacks events that were saved for site {}. They count if you send them again",
                 site.name
             )));
         }

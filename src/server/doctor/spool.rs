@@ -1,4 +1,6 @@
 use super::{Finding, Level};
+use crate::engine::Replica;
+use crate::error::Result;
 use crate::server::Backend;
 
 const LOW_DISK_BYTES: u64 = 1 << 30;
@@ -10,13 +12,8 @@ pub fn examine(backend: &Backend) -> std::io::Result<Vec<Finding>> {
         let advice = "if a server has run, give its --data-dir or HITMETER_DATA_DIR";
         return Ok(vec![Level::Warning.of(format!("there is no spool {folder}: {advice}"))]);
     }
-    spool.prepare()?;
-    let mut findings = vec![match spool.bytes() {
-        0 => Level::Fine.of(format!("the spool {folder} is writable and empty")),
-        bytes => Level::Warning.of(format!(
-            "the spool {folder} holds {bytes} bytes: a server on this data folder replays them once both stores answer"
-        )),
-    }];
+    spool.check_folder()?;
+    let mut findings = vec![Level::Fine.of(format!("the spool {folder} is writable"))];
     if let free @ ..LOW_DISK_BYTES = spool.free_disk()? {
         findings.push(
             Level::Warning
@@ -28,4 +25,16 @@ pub fn examine(backend: &Backend) -> std::io::Result<Vec<Finding>> {
             .of(format!("{} is damaged or from another database, and will not be replayed: remove it", path.display()))
     }));
     Ok(findings)
+}
+
+pub async fn backlogs(backend: &Backend) -> Result<Vec<Finding>> {
+    let awaited = backend.engine.replicas().await?.into_iter().filter(|replica| !replica.awaited_by.is_empty());
+    let finding = |Replica { name, host, folder, awaited_by, .. }| {
+        Level::Warning.of(format!(
+            "reads of {} wait for replica {name}, which replays {folder} on {host} once it runs and both stores answer: \
+             if that folder is lost, run `hitmeter replica forget {name}`",
+            awaited_by.join(", ")
+        ))
+    };
+    Ok(awaited.map(finding).collect())
 }

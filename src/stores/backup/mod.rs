@@ -24,12 +24,6 @@ fn table_names() -> Vec<String> {
     migrate::table_names().into_iter().filter(|name| !LEFT_OUT.contains(&name.as_str())).collect()
 }
 
-pub async fn load(postgres: &Postgres, input: impl Read, replaced: &str) -> anyhow::Result<()> {
-    let mut restore = Restore::begin(postgres).await?;
-    restore.load(input).await?;
-    Ok(restore.commit(replaced).await?)
-}
-
 /// Writes one state of the database.
 pub async fn write(postgres: &Postgres, output: impl Write, made_at: DateTime<Utc>) -> anyhow::Result<()> {
     let mut snapshot = postgres.snapshot().await?;

@@ -20,6 +20,7 @@ mod import_pages;
 pub mod logs;
 pub mod plausible;
 mod private_stores;
+mod restore;
 mod retention;
 mod site_and_key;
 mod start;

@@ -11,17 +11,18 @@ impl Replica {
         self.folder().join("spool")
     }
 
-    /// The files of events that wait for Redis.
+    /// The spool's segments, oldest first.
     pub fn spooled(&self) -> Vec<PathBuf> {
-        let entries = fs::read_dir(self.spool_folder()).unwrap();
-        entries
-            .map(|entry| entry.unwrap().path())
-            .filter(|path| path.extension().is_some_and(|extension| extension == "spool"))
-            .collect()
+        let list = |folder: PathBuf| fs::read_dir(folder).into_iter().flatten().map(|entry| entry.unwrap().path());
+        let files = list(self.spool_folder()).flat_map(list);
+        let mut segments: Vec<PathBuf> =
+            files.filter(|path| path.extension().is_some_and(|end| end == "log")).collect();
+        segments.sort();
+        segments
     }
 
     /// Waits until nothing that it answered `queued` is left to replay.
     pub async fn replayed(&self) {
-        eventually("the spool is replayed", async || self.spooled().is_empty()).await;
+        eventually("the spool is replayed", async || self.api.get("/readyz").await.body["spool"] == "empty").await;
     }
 }

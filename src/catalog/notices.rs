@@ -1,0 +1,91 @@
+//! Changes to sites and keys, passed on through Redis to a replica that is cut off from Postgres. It would otherwise
+//! count for a site that is gone, and honour a key that is revoked.
+//!
+//! Whoever sees a change in Postgres announces it. A notice never adds a key, and holds no secret.
+
+use std::sync::Arc;
+
+use super::Core;
+use super::entries::Entries;
+use super::sites::Site;
+use crate::engine::Notice;
+use crate::error::{Error, Result};
+
+const SITE: &str = "site:";
+const KEY: &str = "key:";
+
+impl Core {
+    /// Announces what has changed since it last did.
+    pub async fn announce_changes(&self) -> Result<()> {
+        let mut announced = self.catalog.announced.lock().await;
+        let entries = self.catalog.entries.load_full();
+        if entries.tick > announced.tick {
+            self.engine.announce(entries.tick, &changes(&announced, &entries)?).await?;
+            *announced = entries;
+        }
+        Ok(())
+    }
+
+    /// Ends once there may be something to announce.
+    pub async fn catalog_changed(&self) {
+        self.catalog.has_changed.notified().await;
+    }
+
+    /// Takes in what was announced since Postgres last answered. `heard` is what the last call left there.
+    pub async fn hear_changes(&self, heard: &mut Vec<Notice>) -> Result<()> {
+        let before = self.catalog.entries.load_full();
+        let mut notices = self.engine.notices_after(before.tick).await?;
+        notices.sort();
+        if notices == *heard {
+            return Ok(());
+        }
+        let after = Arc::new(with_notices(&before, &notices)?);
+        // Postgres may have answered meanwhile, and it knows best.
+        if Arc::ptr_eq(&self.catalog.entries.compare_and_swap(&before, after.clone()), &before) {
+            self.catalog.name_sites(&after);
+            self.catalog.keep().await;
+            *heard = notices;
+        }
+        Ok(())
+    }
+}
+
+/// A site's notice is the site as it is now, and empty if it has been deleted. A key's is its revocation.
+fn changes(before: &Entries, after: &Entries) -> Result<Vec<Notice>> {
+    let mut notices = Vec::new();
+    for (name, site) in &before.sites {
+        let text = after.sites.get(name).map(|site| shown(site)).transpose()?.unwrap_or_default();
+        if text != shown(site)? {
+            notices.push((format!("{SITE}{name}"), text));
+        }
+    }
+    for (name, site) in after.sites.iter().filter(|(name, _)| !before.sites.contains_key(*name)) {
+        notices.push((format!("{SITE}{name}"), shown(site)?));
+    }
+    let revoked = before.keys.keys().filter(|id| !after.keys.contains_key(*id));
+    notices.extend(revoked.map(|id| (format!("{KEY}{id}"), String::new())));
+    Ok(notices)
+}
+
+fn shown(site: &Site) -> Result<String> {
+    let mut shown = serde_json::to_value(site).map_err(Error::internal)?;
+    shown["day_keys"] = serde_json::json!([]);
+    Ok(shown.to_string())
+}
+
+fn with_notices(before: &Entries, notices: &[Notice]) -> Result<Entries> {
+    let (mut sites, mut keys) = (before.sites.clone(), before.keys.clone());
+    for (subject, text) in notices {
+        if let Some(id) = subject.strip_prefix(KEY) {
+            keys.remove(id);
+        } else if let Some(name) = subject.strip_prefix(SITE) {
+            let day_keys = sites.remove(name).map(|site| site.day_keys.clone()).unwrap_or_default();
+            if !text.is_empty() {
+                let site = serde_json::from_str(text).map_err(Error::internal)?;
+                sites.insert(name.to_owned(), Arc::new(Site { day_keys, ..site }));
+            }
+        }
+    }
+    let keys = keys.into_values().map(Arc::unwrap_or_clone).collect();
+    Ok(Entries::new(before.version, sites.into_values(), keys).at_tick(before.tick))
+}

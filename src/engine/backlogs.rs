@@ -1,0 +1,57 @@
+//! Each replica's note in Postgres that it may have answered events of a site which neither store has.
+
+use sqlx::PgConnection;
+use uuid::Uuid;
+
+use super::SiteId;
+use crate::error::Result;
+
+#[derive(sqlx::FromRow)]
+pub struct Backlog {
+    pub site: SiteId,
+    replica: String,
+    token: Uuid,
+}
+
+/// What a writer must know to queue a batch.
+#[derive(sqlx::FromRow)]
+pub struct Standing {
+    pub fence: i64,
+    pub is_retired: bool,
+    pub successor: Option<SiteId>,
+}
+
+pub async fn give_to_all(connection: &mut PgConnection, site: SiteId) -> Result<()> {
+    let query = sqlx::query(
+        "INSERT INTO backlogs SELECT $1, name FROM replicas ORDER BY name FOR KEY SHARE
+         ON CONFLICT (site, replica) DO UPDATE SET token = DEFAULT",
+    );
+    query.bind(site).execute(connection).await?;
+    Ok(())
+}
+
+/// It touches no table that a restore locks. Gives `None` for a site that has never been opened.
+pub async fn note(connection: &mut PgConnection, site: SiteId, replica: &str) -> Result<Option<Standing>> {
+    let query = sqlx::query_as(
+        "WITH noted AS (
+             INSERT INTO backlogs SELECT $1, name FROM replicas WHERE name = $2 FOR KEY SHARE
+             ON CONFLICT (site, replica) DO UPDATE SET token = DEFAULT
+         )
+         SELECT fence, is_retired, successor FROM lineages WHERE site = $1",
+    );
+    Ok(query.bind(site).bind(replica).fetch_optional(connection).await?)
+}
+
+pub async fn of(connection: &mut PgConnection, replicas: &[String]) -> Result<Vec<Backlog>> {
+    let query = sqlx::query_as("SELECT site, replica, token FROM backlogs WHERE replica = ANY($1)");
+    Ok(query.bind(replicas).fetch_all(connection).await?)
+}
+
+impl Backlog {
+    /// Leaves it if it has been noted again since it was read.
+    pub async fn clear(&self, connection: &mut PgConnection) -> Result<()> {
+        let query = sqlx::query("DELETE FROM backlogs WHERE site = $1 AND replica = $2 AND token = $3");
+        query.bind(self.site).bind(&self.replica).bind(self.token).execute(connection).await?;
+        Ok(())
+    }
+}

@@ -1,0 +1,90 @@
+//! A read waits until every answered event is in Redis or Postgres, so that it is never too low.
+
+use std::time::Duration;
+
+use tokio::time::{Instant, sleep, timeout_at};
+use uuid::Uuid;
+
+use super::lineages::Recorded;
+use super::live::{Generation, Listing};
+use super::{Engine, SiteId};
+use crate::error::{Code, Error, Result};
+
+const PATIENCE: Duration = Duration::from_secs(5);
+/// For a figure that a page shows, and that a beacon's answer waits for.
+pub const PATIENCE_OF_A_PAGE: Duration = Duration::from_secs(1);
+const FIRST_PAUSE: Duration = Duration::from_millis(10);
+const LONGEST_PAUSE: Duration = Duration::from_millis(160);
+
+impl Engine {
+    /// The site's generations, which with Postgres hold every event that was answered before the call.
+    pub(super) async fn unsaved(&self, site: SiteId) -> Result<Vec<Generation>> {
+        Ok(self.caught_up(site, PATIENCE).await?.generations)
+    }
+
+    /// Saves every event that any replica answered before the call.
+    pub async fn save_all_answered(&self, site: SiteId) -> Result<usize> {
+        // A site that has never counted is not opened for this.
+        let recorded = Recorded::read(&mut *self.postgres.pool.acquire().await?, site).await?;
+        if recorded.lineage.is_none() && recorded.awaited.is_none() && !self.spool.is_waiting(site) {
+            return self.save(site).await;
+        }
+        loop {
+            let lineage = self.caught_up(site, PATIENCE).await?.lineage;
+            let saved = self.save(site).await?;
+            if self.is_still(site, lineage).await? {
+                return Ok(saved);
+            }
+        }
+    }
+
+    /// Gives replicas that are replaying the time to finish, but does not insist on those that are stopped.
+    pub(super) async fn wait_for_replays(&self, site: SiteId) -> Result<()> {
+        match self.caught_up(site, PATIENCE_OF_A_PAGE).await {
+            Err(error) if error.code != Code::CatchingUp => Err(error),
+            _ => Ok(()),
+        }
+    }
+
+    /// Postgres is asked first: a replica clears its backlog only once Redis has it. A retired site has no lineage.
+    pub(super) async fn caught_up(&self, site: SiteId, patience: Duration) -> Result<Listing> {
+        let (deadline, mut pause) = (Instant::now() + patience, FIRST_PAUSE);
+        loop {
+            let is_waiting_here = self.spool.is_waiting(site);
+            let recorded = Recorded::read(&mut *self.postgres.pool.acquire().await?, site).await?;
+            let listing = self.live(site).listing().await?;
+            if !recorded.exists {
+                return Ok(Listing { lineage: None, generations: Vec::new() });
+            }
+            if !recorded.accepts(listing.lineage) {
+                timeout_at(deadline.max(Instant::now() + PATIENCE), self.recover(site))
+                    .await
+                    .map_err(|_| changed())??;
+                if Instant::now() > deadline + PATIENCE {
+                    return Err(changed());
+                }
+                continue;
+            }
+            let Some(replica) = recorded.awaited.or_else(|| is_waiting_here.then(|| self.spool.replica())) else {
+                return Ok(listing);
+            };
+            if Instant::now() >= deadline {
+                return Err(Code::CatchingUp.because(format!(
+                    "replica {replica} may hold events that are not counted yet: try again. If it is stopped, start it; \
+                     if its data folder is lost, run `hitmeter replica forget {replica}`"
+                )));
+            }
+            sleep(pause).await;
+            pause = (pause * 2).min(LONGEST_PAUSE);
+        }
+    }
+
+    /// Whether Redis has kept all that it had when it gave this lineage.
+    pub(super) async fn is_still(&self, site: SiteId, lineage: Option<Uuid>) -> Result<bool> {
+        Ok(lineage.is_none() || self.live(site).lineage().await?.open_lineage() == lineage)
+    }
+}
+
+pub fn changed() -> Error {
+    Code::CatchingUp.because("Redis has lost data, which is being brought back; try again")
+}

@@ -1,0 +1,76 @@
+//! A site's lineage as Redis has it. `recovery.rs` says what the steps are for.
+
+use uuid::Uuid;
+
+use super::{LINEAGE, Live, unreadable};
+use crate::engine::{Mark, SiteId};
+use crate::error::Result;
+use crate::time::Zone;
+
+pub struct LineageState {
+    /// Whether Redis takes writes for the site.
+    pub is_open: bool,
+    /// Its lineage, with the number of the last generation that has been saved and unlinked.
+    pub released: Option<Mark>,
+    /// The name of its set of retry ids. Earlier releases gave it none.
+    pub id_set: Option<String>,
+}
+
+/// All that a site is opened with.
+pub struct Opening<'a> {
+    pub lineage: Uuid,
+    pub id_set: &'a str,
+    pub fence: i64,
+    pub zone: Zone,
+}
+
+impl LineageState {
+    pub fn open_lineage(&self) -> Option<Uuid> {
+        self.released.filter(|_| self.is_open).map(|released| released.id)
+    }
+
+    fn parse((is_open, lineage, sequence, id_set): (bool, Option<String>, i64, Option<String>)) -> Result<Self> {
+        let id = lineage.as_deref().map(Uuid::try_parse).transpose().map_err(|_| unreadable("lineage"))?;
+        Ok(Self { is_open, released: id.map(|id| Mark { id, sequence }), id_set })
+    }
+}
+
+impl Live<'_> {
+    pub async fn lineage(self) -> Result<LineageState> {
+        LineageState::parse(self.run(&LINEAGE, "look").await?)
+    }
+
+    /// Turns all writes back, until [`open`](Self::open) is called with the same token.
+    pub async fn close(self, token: Uuid, fence: i64) -> Result<LineageState> {
+        LineageState::parse(self.run(&LINEAGE, ("close", name(token), fence)).await?)
+    }
+
+    /// Gives `false` if Redis has restarted, been emptied or been closed by another since [`close`](Self::close).
+    pub async fn open(self, token: Uuid, Opening { lineage, id_set, fence, zone }: Opening<'_>) -> Result<bool> {
+        self.run(&LINEAGE, ("open", name(token), name(lineage), id_set, fence, zone.name())).await
+    }
+
+    /// Keeps out every batch that has already been sent. A writer that still waits for its reply sends it again.
+    pub async fn raise_fence(self, fence: i64) -> Result<()> {
+        self.run(&LINEAGE, ("fence", fence)).await
+    }
+
+    /// Closes the site for good.
+    pub async fn retire(self, successor: Option<SiteId>) -> Result<()> {
+        self.run(&LINEAGE, ("retire", successor.unwrap_or(super::NO_SITE))).await
+    }
+
+    /// For each writer, the number of its last batch in this lineage, or 0.
+    pub async fn marks(self, lineage: Uuid, writers: &[Uuid]) -> Result<Vec<i64>> {
+        let mut sequences = Vec::new();
+        for writers in writers.chunks(1000) {
+            let writers: Vec<String> = writers.iter().copied().map(name).collect();
+            sequences.extend(self.run::<Vec<i64>>(&LINEAGE, ("marks", name(lineage), writers)).await?);
+        }
+        Ok(sequences)
+    }
+}
+
+pub(super) fn name(id: Uuid) -> String {
+    id.simple().to_string()
+}

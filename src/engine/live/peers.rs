@@ -1,0 +1,33 @@
+//! What replicas tell each other through Redis, since any of them may be cut off from Postgres.
+
+use std::time::Duration;
+
+use super::{Live, PEERS};
+use crate::error::Result;
+
+const NOTICES_AT_ONCE: usize = 500;
+
+/// A subject, and the newest that is known of it.
+pub type Notice = (String, String);
+
+impl Live<'_> {
+    /// Of two notices about one subject, the one with the later tick stays.
+    pub async fn announce(self, tick: i64, notices: &[Notice]) -> Result<()> {
+        for notices in notices.chunks(NOTICES_AT_ONCE) {
+            self.run::<()>(&PEERS, ("announce", tick, notices)).await?;
+        }
+        Ok(())
+    }
+
+    pub async fn notices_after(self, tick: i64) -> Result<Vec<Notice>> {
+        self.run(&PEERS, ("notices", tick)).await
+    }
+
+    pub async fn heartbeat(self, replica: &str, valid_for: Duration) -> Result<()> {
+        self.run(&PEERS, ("heartbeat", replica, valid_for.as_secs())).await
+    }
+
+    pub async fn is_alive(self, replica: &str) -> Result<bool> {
+        self.run(&PEERS, ("is_alive", replica)).await
+    }
+}

@@ -1,0 +1,143 @@
+//! Opening a site in Redis: the first time, and again after Redis may have lost or brought back anything.
+//!
+//! Redis counts into one lineage at a time, which Postgres names. A restart, a promotion or a flush closes the
+//! site. Recovery then saves what Redis still has and ends that lineage, in one transaction, so that no
+//! snapshot or former primary can add to it. The same transaction gives every replica a backlog, which it
+//! clears once it has replayed from its spool what Postgres lacks.
+
+use std::sync::Arc;
+
+use futures_util::FutureExt;
+use futures_util::future::{BoxFuture, Shared};
+use uuid::Uuid;
+
+use super::lineages::{self, ENDED, Recorded};
+use super::live::{Generation, LineageState, Opening, Retirement};
+use super::{Engine, Mark, SiteId, SiteRef, backlogs, revision, stored};
+use crate::error::{Code, Error, Result};
+use crate::stores::{Lock, Transaction, renewing};
+
+/// Each takes two connections to Postgres.
+pub const RECOVERIES_AT_ONCE: usize = 3;
+
+pub type Recovery = Shared<BoxFuture<'static, Result<Recovered>>>;
+
+#[derive(Clone, Copy)]
+pub enum Recovered {
+    Open(Uuid),
+    Retired(Retirement),
+}
+
+impl Engine {
+    /// Opens the site unless both stores agree that it is open. It goes on if its callers give up, since it may
+    /// have much to save.
+    pub(super) fn recover(&self, site: SiteId) -> Recovery {
+        let lane = self.lane(site);
+        let mut running = lane.recovery.lock();
+        let start = || {
+            let (engine, lane) = (self.this.upgrade().expect("the engine is in use"), Arc::clone(&lane));
+            let task = tokio::spawn(async move {
+                let work = std::panic::AssertUnwindSafe(engine.postgres.while_up(engine.recover_alone(site)));
+                let outcome = work.catch_unwind().await;
+                *lane.recovery.lock() = None;
+                outcome.unwrap_or_else(|_| Err(Error::internal("a recovery has panicked")))
+            });
+            async { task.await.map_err(Error::internal)? }.boxed().shared()
+        };
+        running.get_or_insert_with(start).clone()
+    }
+
+    /// Lets the site count while Postgres is away, which a closed one cannot.
+    pub async fn open_site(&self, site: SiteId) -> Result<()> {
+        self.recover(site).await.map(drop)
+    }
+
+    async fn recover_alone(&self, site: SiteId) -> Result<Recovered> {
+        let _turn = self.recoveries.acquire().await;
+        // A primary that has been replaced would take the site from the new one.
+        self.redis.follow_sentinels().await;
+        // Asked first, so that an absent Redis costs Postgres nothing.
+        self.live(site).lineage().await?;
+        let mut lease = self.postgres.leased().await?;
+        if !Lock::Restore.try_share(&mut lease).await? {
+            return Err(Code::CatchingUp.because("a backup is being restored; try again"));
+        }
+        Lock::Recovery(site).take(&mut lease).await?;
+        // A generation is recorded before it is released, so in this order Redis is never seen ahead by chance.
+        let state = self.live(site).lineage().await?;
+        let recorded = Recorded::read(&mut lease, site).await?;
+        if !recorded.exists {
+            return Ok(Recovered::Retired(Retirement::with_successor(recorded.successor)));
+        }
+        match state.open_lineage() {
+            Some(lineage) if recorded.accepts(Some(lineage)) && !is_ahead(&state, &recorded) => {
+                Ok(Recovered::Open(lineage))
+            }
+            _ => renewing(&mut lease, self.begin_lineage(site).boxed()).await,
+        }
+    }
+
+    async fn begin_lineage(&self, id: SiteId) -> Result<Recovered> {
+        let (live, lineage) = (self.live(id), Uuid::new_v4());
+        live.close(lineage, 0).await?;
+        let mut transaction = self.postgres.locked(Lock::Site(id)).await?;
+        let (recorded, state) = (Recorded::read(&mut transaction, id).await?, live.lineage().await?);
+        let Some(site) = revision::current(&mut transaction, id).await? else {
+            return Ok(Recovered::Retired(Retirement::with_successor(recorded.successor)));
+        };
+        let generations = self.end_lineage(&mut transaction, site).await?;
+        let fence = lineages::begin(&mut transaction, id, lineage).await?;
+        let has_counted = recorded.lineage.is_some() || state.id_set.is_some();
+        if has_counted {
+            backlogs::give_to_all(&mut transaction, id).await?;
+        }
+        transaction.commit().await?;
+        for generation in &generations {
+            live.unlink(generation).await?;
+        }
+        self.kept_folds.forget(id);
+
+        // Ids of events that neither store has would make their replay a duplicate, so those get a new set.
+        let is_same_lineage = state.released.map(|released| released.id) == recorded.lineage;
+        let has_true_ids = !has_counted || (is_same_lineage && !is_ahead(&state, &recorded));
+        let has_all_ids =
+            has_true_ids && state.released.is_some_and(|last| has_counted && last.sequence == recorded.saved);
+        let id_set =
+            if has_true_ids { state.id_set.unwrap_or_default() } else { format!("{:08x}", lineage.as_fields().0) };
+        if !has_all_ids {
+            self.load_retry_ids(id, &id_set).await?;
+        }
+        if !live.open(lineage, Opening { lineage, id_set: &id_set, fence, zone: site.zone }).await? {
+            return Err(Code::RedisUnavailable.because("Redis changed during a recovery"));
+        }
+        if has_counted {
+            tracing::info!(site = self.names.of(id), "Redis may have lost events, so replicas replay their spools");
+            self.spool.wake_replay();
+        }
+        Ok(Recovered::Open(lineage))
+    }
+
+    /// Saves all that Redis has of a closed site, and gives those generations. Once the transaction commits,
+    /// any other copy of them is ignored.
+    pub(super) async fn end_lineage(&self, transaction: &mut Transaction, site: SiteRef) -> Result<Vec<Generation>> {
+        let live = self.live(site.id);
+        let (released, generations) = (live.lineage().await?.released, live.generations().await?);
+        let marks = || generations.iter().map(|generation| generation.mark);
+        let saved = stored::recorded(transaction, site.id, marks()).await?;
+        for generation in generations.iter().filter(|generation| !saved.covers(generation.mark)) {
+            self.save_generation(transaction, site, generation).await?;
+        }
+        let mut ended: Vec<Uuid> = marks().chain(released).map(|mark| mark.id).collect();
+        ended.extend(Recorded::read(transaction, site.id).await?.lineage);
+        ended.sort();
+        ended.dedup();
+        let ended: Vec<Mark> = ended.into_iter().map(|id| Mark { id, sequence: ENDED }).collect();
+        stored::record(transaction, site.id, &ended).await?;
+        Ok(generations)
+    }
+}
+
+/// Whether Redis has let go of a generation that Postgres lacks, as after a restore of the database.
+fn is_ahead(state: &LineageState, recorded: &Recorded) -> bool {
+    state.released.is_some_and(|released| released.sequence > recorded.saved)
+}

@@ -1,0 +1,105 @@
+//! A restore under running servers. It begins by closing every site, so that each event is on one side of it:
+//! answered before, and replaced with the rest, or queued, and counted on top of the backup.
+
+use futures_util::{StreamExt, TryStreamExt, stream};
+use uuid::Uuid;
+
+use super::lineages::{self, ENDED};
+use super::{Engine, SITES_ASKED_AT_ONCE, SiteId, revision};
+use crate::error::Result;
+use crate::stores::{Lock, Transaction};
+
+/// The moment at which a restore began.
+pub struct Cut {
+    fence: i64,
+    ids: Vec<SiteId>,
+    names: Vec<String>,
+}
+
+/// What the database knew of the spools and of Redis, and must still know when it holds the backup.
+pub struct Carried {
+    cut: Cut,
+    marks: Vec<(SiteId, Uuid, i64)>,
+    catalog_tick: i64,
+}
+
+impl Engine {
+    /// No site can be opened, and so nothing new is saved, until the transaction ends.
+    pub async fn begin_restore(&self) -> Result<(Transaction, Cut)> {
+        let lease = self.postgres.locked(Lock::Restore).await?;
+        let mut connection = self.postgres.pool.acquire().await?;
+        let sites: Vec<(SiteId, String)> =
+            sqlx::query_as("SELECT id, name FROM sites").fetch_all(&mut *connection).await?;
+        let (ids, names): (Vec<_>, Vec<_>) = sites.into_iter().unzip();
+        let fence = lineages::raise_fence(&mut connection, &ids).await?;
+        let closings = stream::iter(ids.clone()).map(|id| self.live(id).close(Uuid::new_v4(), fence));
+        closings.buffer_unordered(SITES_ASKED_AT_ONCE).try_for_each(async |_| Ok(())).await?;
+        Ok((lease, Cut { fence, ids, names }))
+    }
+
+    /// Takes out of Redis what came before the cut, so that it is replaced with the rest.
+    pub async fn save_before(&self, cut: &Cut) -> Result<()> {
+        for &id in &cut.ids {
+            if !self.has_unsaved(id).await? {
+                continue;
+            }
+            let mut transaction = self.postgres.locked(Lock::Site(id)).await?;
+            let Some(site) = revision::current(&mut transaction, id).await? else { continue };
+            let generations = self.end_lineage(&mut transaction, site).await?;
+            transaction.commit().await?;
+            for generation in &generations {
+                self.live(id).unlink(generation).await?;
+            }
+        }
+        Ok(())
+    }
+
+    pub async fn carry(&self, cut: Cut) -> Result<Carried> {
+        let pool = &self.postgres.pool;
+        let marks = sqlx::query_as("SELECT site, id, sequence FROM marks");
+        let catalog_tick = sqlx::query_scalar("SELECT catalog_tick FROM installation");
+        Ok(Carried { cut, marks: marks.fetch_all(pool).await?, catalog_tick: catalog_tick.fetch_one(pool).await? })
+    }
+
+    /// After a restore of another installation, whose sites and replicas these were not.
+    pub async fn forget_replaced(&self) -> Result<()> {
+        let query = sqlx::query("WITH r AS (DELETE FROM replicas) DELETE FROM lineages");
+        query.execute(&self.postgres.pool).await?;
+        Ok(())
+    }
+}
+
+impl Carried {
+    /// The last step of loading a backup of the same installation.
+    pub async fn write(self, transaction: &mut Transaction) -> Result<()> {
+        let Self { cut: Cut { fence, ids, names }, marks, catalog_tick } = self;
+        let (sites, writers, sequences): (Vec<_>, Vec<_>, Vec<_>) = marks.into_iter().collect();
+        // So no spool replays what was saved and has now been replaced, and no old snapshot of Redis brings it back.
+        let marks = sqlx::query(
+            "INSERT INTO marks SELECT site, id, max(sequence) FROM (
+                 SELECT * FROM unnest($1::integer[], $2::uuid[], $3::bigint[]) carried (site, id, sequence)
+                 UNION ALL SELECT site, lineage, $4 FROM lineages WHERE lineage IS NOT NULL
+             ) marks WHERE site IN (SELECT id FROM sites) GROUP BY site, id
+             ON CONFLICT (site, id) DO UPDATE SET sequence = greatest(marks.sequence, excluded.sequence)",
+        );
+        marks.bind(sites).bind(writers).bind(sequences).bind(ENDED).execute(&mut **transaction).await?;
+        // A lineage that Redis has never had makes it forget its retry ids, and load the backup's.
+        let restored = sqlx::query(
+            "WITH purged AS (INSERT INTO purges SELECT id, $1, -1e18, 1e18 FROM sites)
+             INSERT INTO lineages SELECT id, gen_random_uuid(), greatest(fence_of(id), $1) FROM sites
+             ON CONFLICT (site)
+             DO UPDATE SET lineage = excluded.lineage, fence = excluded.fence, is_retired = false, successor = NULL",
+        );
+        restored.bind(fence).execute(&mut **transaction).await?;
+        // What was queued for a site goes to the backup's site of that name.
+        let replaced = sqlx::query(
+            "UPDATE lineages SET is_retired = true, successor = sites.id
+             FROM unnest($1::integer[], $2::text[]) before (id, name) LEFT JOIN sites USING (name)
+             WHERE before.id IN (site, successor) AND site NOT IN (SELECT id FROM sites)",
+        );
+        replaced.bind(ids).bind(names).execute(&mut **transaction).await?;
+        let tick = sqlx::query("UPDATE installation SET catalog_tick = next_tick(greatest(catalog_tick, $1))");
+        tick.bind(catalog_tick).execute(&mut **transaction).await?;
+        Ok(())
+    }
+}

@@ -1,0 +1,124 @@
+//! The retry ids of callers with a key. They go to Postgres with their generation, and so outlive Redis.
+
+use foldhash::HashMap;
+
+use super::live::{Generation, IDS_AT_ONCE, KeptId};
+use super::revision::Revision;
+use super::{Engine, RetryId, SiteId, Status};
+use crate::error::{Code, Result};
+use crate::stores::{Transaction, confirmed_time};
+
+const ID_COLUMNS: &str = "hash, content, expires, ceil(extract(epoch FROM kept_until - now()))::bigint AS seconds";
+
+impl RetryId {
+    /// What becomes of its event, given that `first` has the same hash and has counted.
+    pub(super) fn after(&self, first: &Self) -> Status {
+        match (self.content, first.content) {
+            (Some(own), Some(known)) if own != known => Status::Conflict,
+            _ => Status::Duplicate,
+        }
+    }
+}
+
+impl Engine {
+    pub(super) async fn save_retry_ids(
+        &self,
+        transaction: &mut Transaction,
+        site: SiteId,
+        generation: &Generation,
+    ) -> Result<()> {
+        let mut position = 0;
+        while position < generation.id_lists {
+            let (ids, next) = self.live(site).kept_ids(generation, position).await?;
+            if next == position {
+                return Err(Code::RedisUnavailable.because("Redis changed during a save: a list of ids ends early"));
+            }
+            insert(transaction, site, &ids).await?;
+            position = next;
+        }
+        Ok(())
+    }
+
+    /// Puts those that have not expired into a set in Redis.
+    pub(super) async fn load_retry_ids(&self, site: SiteId, set: &str) -> Result<()> {
+        let page = format!(
+            "SELECT {ID_COLUMNS} FROM retry_ids WHERE site = $1 AND hash > $2 AND kept_until > now()
+             ORDER BY hash LIMIT {IDS_AT_ONCE}"
+        );
+        let mut after = Vec::new();
+        loop {
+            let query = sqlx::query_as(sqlx::AssertSqlSafe(page.clone())).bind(site).bind(&after);
+            let ids: Vec<KeptId> = query.fetch_all(&self.postgres.pool).await?;
+            let Some(last) = ids.last() else { return Ok(()) };
+            self.live(site).put_ids(set, &ids).await?;
+            after = last.hash.to_vec();
+        }
+    }
+
+    pub async fn drop_expired_retry_ids(&self) -> Result<()> {
+        let mut connection = self.postgres.pool.acquire().await?;
+        let now = confirmed_time(&mut connection, &self.clock).await?;
+        let query = sqlx::query("DELETE FROM retry_ids WHERE expires < $1");
+        query.bind(now.timestamp()).execute(&mut *connection).await?;
+        Ok(())
+    }
+}
+
+/// For events that a revision counts straight into Postgres.
+impl Revision<'_> {
+    /// Closes the site, so that no id can count elsewhere meanwhile. Its next recovery loads the ids that are added.
+    pub async fn hold_ids(&mut self) -> Result<()> {
+        let live = self.engine.live(self.site);
+        live.close(uuid::Uuid::new_v4(), 0).await?;
+        if let Some(site) = super::revision::current(&mut self.transaction, self.site).await? {
+            self.engine.end_lineage(&mut self.transaction, site).await?;
+        }
+        Ok(())
+    }
+
+    /// For each id, `Counted` if it is new. They are not compared with each other.
+    pub async fn known_ids(&mut self, ids: &[RetryId]) -> Result<Vec<Status>> {
+        let live = self.engine.live(self.site);
+        // Only Redis has the ids that an earlier release took.
+        let mut known = match live.lineage().await?.id_set {
+            Some(set) if set.is_empty() => live.known_ids(&set, ids).await?,
+            _ => Vec::new(),
+        };
+        let hashes: Vec<&[u8]> = ids.iter().map(|id| &id.hash[..]).collect();
+        let select = format!("SELECT {ID_COLUMNS} FROM retry_ids WHERE site = $1 AND hash = ANY($2)");
+        let query = sqlx::query_as::<_, KeptId>(sqlx::AssertSqlSafe(select)).bind(self.site).bind(hashes);
+        for KeptId { hash, content, expires, .. } in query.fetch_all(&mut *self.transaction).await? {
+            known.push(RetryId { hash, expires, content: Some(content as u64) });
+        }
+        let now = self.engine.clock.seconds();
+        let known: HashMap<_, _> = known.iter().filter(|id| id.expires > now).map(|id| (id.hash, id)).collect();
+        Ok(ids.iter().map(|id| known.get(&id.hash).map_or(Status::Counted, |first| id.after(first))).collect())
+    }
+
+    pub async fn add_ids(&mut self, ids: &[RetryId]) -> Result<()> {
+        let now = self.engine.clock.seconds();
+        let kept: Vec<KeptId> = ids.iter().filter_map(|id| KeptId::of(id, now)).collect();
+        insert(&mut self.transaction, self.site, &kept).await
+    }
+}
+
+/// An id that has expired may come again, and the later one holds.
+async fn insert(transaction: &mut Transaction, site: SiteId, ids: &[KeptId]) -> Result<()> {
+    let column = |value: fn(&KeptId) -> i64| ids.iter().map(value).collect::<Vec<_>>();
+    sqlx::query(
+        "INSERT INTO retry_ids
+         SELECT DISTINCT ON (hash) content, expires, now() + seconds * interval '1 second', $1, hash
+         FROM unnest($2::bytea[], $3::bigint[], $4::bigint[], $5::bigint[]) ids (hash, content, expires, seconds)
+         ORDER BY hash, expires DESC
+         ON CONFLICT (site, hash)
+         DO UPDATE SET content = excluded.content, expires = excluded.expires, kept_until = excluded.kept_until",
+    )
+    .bind(site)
+    .bind(ids.iter().map(|id| &id.hash[..]).collect::<Vec<_>>())
+    .bind(column(|id| id.content))
+    .bind(column(|id| id.expires))
+    .bind(column(|id| id.seconds))
+    .execute(&mut **transaction)
+    .await?;
+    Ok(())
+}

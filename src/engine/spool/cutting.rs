@@ -1,0 +1,162 @@
+//! Deletes the segments that Postgres has, and sees to it that it gets the others.
+
+use std::fs;
+use std::io::ErrorKind;
+use std::path::PathBuf;
+use std::time::{Duration, Instant};
+
+use foldhash::{HashMap, HashSet};
+use futures_util::{FutureExt, StreamExt, stream};
+use tokio::time::{sleep, timeout};
+use uuid::Uuid;
+
+use super::segment::{Segment, Stream};
+use super::{Spool, blocking, folder};
+use crate::engine::{Engine, SITES_ASKED_AT_ONCE, SiteId};
+use crate::error::{Error, Result};
+
+/// A save by another replica is noticed within this time.
+const INTERVAL: Duration = Duration::from_secs(3);
+const SHORTEST_PAUSE: Duration = Duration::from_millis(100);
+const SAVES_AT_ONCE: usize = 4;
+
+#[derive(sqlx::FromRow)]
+struct Saved {
+    site: SiteId,
+    writer: Uuid,
+    /// All of it, if the site has been deleted.
+    sequence: i64,
+    has_successor: bool,
+}
+
+impl Engine {
+    /// It never returns.
+    pub async fn keep_spool_short(&self) {
+        loop {
+            let _ = timeout(INTERVAL, self.spool.may_be_cut.notified()).await;
+            let began = Instant::now();
+            let engine = self.this.upgrade().expect("the engine is in use");
+            if let Err(error) = blocking(move || engine.spool.take_over()).await {
+                tracing::debug!(%error, "cannot take over from stopped replicas");
+            }
+            // A store that is away has been reported, and nothing is lost by trying later.
+            if self.postgres.check().is_ok() && self.postgres.while_up(self.cut_spool()).await.is_ok() {
+                self.hasten_saves().await;
+            }
+            // With very many sites, this keeps it to a tenth of the time.
+            sleep((began.elapsed() * 10).clamp(SHORTEST_PAUSE, INTERVAL)).await;
+        }
+    }
+
+    /// For a replica that stops. If all is saved, nothing waits for it any more.
+    pub async fn empty_spool(&self) -> Result<()> {
+        self.postgres.check()?;
+        self.cut_spool().await?;
+        let saves = stream::iter(self.spool.sites()).map(|site| self.save_unless_busy(site).boxed());
+        let outcomes: Vec<Result<usize>> = saves.buffer_unordered(SAVES_AT_ONCE).collect().await;
+        self.cut_spool().await?;
+        if self.spool.sites().is_empty() {
+            self.deregister(&self.spool.replica()).await?;
+        }
+        outcomes.into_iter().try_for_each(|outcome| outcome.map(drop))
+    }
+
+    async fn cut_spool(&self) -> Result<()> {
+        let streams = self.spool.streams();
+        let mut saved = HashMap::default();
+        for Saved { site, writer, sequence, has_successor } in self.saved_of(&streams).await? {
+            let stream = Stream { site, writer };
+            if has_successor && sequence < streams[&stream] && !self.spool.is_waiting(site) {
+                self.spool.expect_replay(site);
+            }
+            saved.insert(stream, sequence);
+        }
+        let unneeded = self.spool.cut(&saved);
+        if !unneeded.is_empty() {
+            blocking(move || unneeded.iter().try_for_each(remove)).await.map_err(Error::internal)?;
+        }
+        for replica in self.spool.emptied_replicas() {
+            self.deregister(&replica).await?;
+            let folder = self.spool.state.lock().folders.extract_if(.., |folder| folder.replica == replica).next();
+            folder.map_or(Ok(()), folder::Folder::remove).map_err(Error::internal)?;
+        }
+        Ok(())
+    }
+
+    async fn saved_of(&self, streams: &HashMap<Stream, i64>) -> Result<Vec<Saved>> {
+        if streams.is_empty() {
+            return Ok(Vec::new());
+        }
+        let (sites, writers): (Vec<SiteId>, Vec<Uuid>) =
+            streams.keys().map(|stream| (stream.site, stream.writer)).unzip();
+        // The last condition keeps another installation's backup, which has just been restored, from deciding.
+        let query = sqlx::query_as(
+            "SELECT site, writer, successor IS NOT NULL AS has_successor,
+                    CASE WHEN EXISTS (SELECT FROM sites WHERE id = coalesce(successor, site))
+                    THEN coalesce((SELECT sequence FROM marks m WHERE m.site = coalesce(successor, s.site) AND id = writer), 0)
+                    ELSE $3 END AS sequence
+             FROM unnest($1::integer[], $2::uuid[]) s (site, writer) LEFT JOIN lineages USING (site)
+             WHERE (SELECT id FROM installation) = $4",
+        );
+        let query = query.bind(sites).bind(writers).bind(i64::MAX).bind(&self.installation);
+        Ok(query.fetch_all(&self.postgres.pool).await?)
+    }
+
+    /// A site that nobody reads or writes must not be left with the spool's copy alone, nor fill the spool.
+    async fn hasten_saves(&self) {
+        let looks = stream::iter(self.spool.sites())
+            .map(|site| self.live(site).lineage().map(move |state| (site, state)).boxed());
+        for (site, state) in looks.buffer_unordered(SITES_ASKED_AT_ONCE).collect::<Vec<_>>().await {
+            if state.is_ok_and(|state| !state.is_open) && !self.spool.is_waiting(site) {
+                self.spool.expect_replay(site);
+            }
+        }
+        if self.spool.used_bytes() >= self.spool.pressure() {
+            self.spool.sites().into_iter().for_each(|site| self.full_journals.add(site));
+        }
+    }
+}
+
+impl Spool {
+    /// Takes out the segments all of whose batches are saved.
+    fn cut(&self, saved: &HashMap<Stream, i64>) -> Vec<Segment> {
+        let mut state = self.state.lock();
+        let is_saved = |stream: &Stream, sequence: i64| saved.get(stream).is_some_and(|saved| *saved >= sequence);
+        // The active segment ends with each save, or under steady traffic it would never be wholly saved.
+        if state.segments.last().is_some_and(|last| {
+            last.spans.is_empty() || last.spans.iter().any(|(stream, span)| is_saved(stream, span.first))
+        }) {
+            state.active = None;
+        }
+        for segment in &mut state.segments {
+            segment.spans.retain(|stream, span| !is_saved(stream, span.last));
+        }
+        let unneeded: Vec<Segment> = state.segments.extract_if(.., |segment| segment.spans.is_empty()).collect();
+        state.bytes -= unneeded.iter().map(|segment| segment.bytes).sum::<u64>();
+        unneeded
+    }
+
+    /// Those that it has taken over, and of which nothing is left.
+    fn emptied_replicas(&self) -> Vec<String> {
+        let state = self.state.lock();
+        let in_use: HashSet<_> = state.segments.iter().filter_map(|segment| segment.path.parent()).collect();
+        let emptied = state.folders.iter().skip(1).filter(|folder| !in_use.contains(folder.path.as_path()));
+        emptied.map(|folder| folder.replica.clone()).collect()
+    }
+
+    pub(super) fn note_damage(&self, paths: &[PathBuf]) {
+        for segment in &mut self.state.lock().segments {
+            segment.is_damaged |= paths.contains(&segment.path);
+        }
+    }
+}
+
+fn remove(segment: &Segment) -> std::io::Result<()> {
+    let removed = match segment.is_damaged {
+        false => fs::remove_file(&segment.path),
+        true => folder::set_aside(&segment.path).map(|kept| {
+            tracing::error!(file = %kept.display(), "part of a spool file is damaged; the rest has counted");
+        }),
+    };
+    removed.or_else(|error| if error.kind() == ErrorKind::NotFound { Ok(()) } else { Err(error) })
+}

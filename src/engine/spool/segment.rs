@@ -1,0 +1,63 @@
+//! What is known of a file of the spool without reading it again.
+
+use std::fs::File;
+use std::io::{self, BufReader};
+use std::path::PathBuf;
+
+use foldhash::HashMap;
+use uuid::Uuid;
+
+use super::entry;
+use super::frame::{self, Frame};
+use crate::engine::SiteId;
+
+/// The batches of one writer, which are numbered and applied in order.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Stream {
+    pub site: SiteId,
+    pub writer: Uuid,
+}
+
+/// A stream's part of a segment.
+pub struct Span {
+    pub first: i64,
+    pub last: i64,
+    pub bytes: u64,
+}
+
+pub struct Segment {
+    pub path: PathBuf,
+    pub bytes: u64,
+    /// A stream leaves once its batches here are saved.
+    pub spans: HashMap<Stream, Span>,
+    pub is_damaged: bool,
+}
+
+impl Segment {
+    pub fn new(path: PathBuf) -> Self {
+        Self { path, bytes: frame::HEADER.len() as u64, spans: HashMap::default(), is_damaged: false }
+    }
+
+    /// Fails on a file of a later release, which must be left as it is.
+    pub fn read(path: PathBuf) -> io::Result<Self> {
+        let mut file = BufReader::new(File::open(&path)?);
+        let named = |error: io::Error| io::Error::new(error.kind(), format!("{}: {error}", path.display()));
+        let version = frame::read_header(&mut file).map_err(named)?;
+        let mut segment = Self::new(path);
+        loop {
+            let place = |payload: Vec<u8>| Some((entry::place(&payload, version)?, payload.len() as u64));
+            match frame::read(&mut file)?.and_then(place) {
+                Frame::Whole(((stream, sequence), bytes)) => segment.add(stream, sequence, bytes),
+                Frame::Damaged => segment.is_damaged = true,
+                Frame::End => return Ok(Self { bytes: file.get_ref().metadata()?.len(), ..segment }),
+            }
+        }
+    }
+
+    pub fn add(&mut self, stream: Stream, sequence: i64, bytes: u64) {
+        let span = self.spans.entry(stream).or_insert(Span { first: sequence, last: sequence, bytes: 0 });
+        span.last = sequence;
+        span.bytes += bytes;
+        self.bytes += bytes;
+    }
+}

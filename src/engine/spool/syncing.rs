@@ -1,0 +1,107 @@
+//! Group commit for the spool: a thread syncs once for all the frames that were written while it last did.
+
+use std::fs::File;
+use std::io::{self, Write};
+use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
+use std::path::{Path, PathBuf};
+use std::sync::mpsc::{Receiver, Sender, channel};
+use std::sync::{Arc, LazyLock, Once, OnceLock};
+
+use tokio::sync::oneshot;
+
+use super::{folder, room};
+use crate::error::{Error, Result};
+
+#[derive(Clone)]
+pub struct SegmentFile(Arc<Shared>);
+
+struct Shared {
+    file: File,
+    path: PathBuf,
+    has_synced_name: Once,
+    /// After a failed sync the system may have dropped the pages, and call the next one a success.
+    failure: OnceLock<Error>,
+}
+
+type Request = (SegmentFile, oneshot::Sender<Result<()>>);
+
+/// Its thread starts with the first frame, and ends with it.
+pub struct Syncer(LazyLock<Sender<Request>>);
+
+/// A frame that is written, and not yet known to be on disk.
+pub struct Appended(oneshot::Receiver<Result<()>>);
+
+impl SegmentFile {
+    pub fn create(path: &Path) -> io::Result<Self> {
+        let file = File::options().write(true).create_new(true).mode(0o600).open(path)?;
+        Ok(Self(Arc::new(Shared {
+            file,
+            path: path.to_owned(),
+            has_synced_name: Once::new(),
+            failure: OnceLock::new(),
+        })))
+    }
+
+    pub fn write(&self, bytes: &[u8]) -> io::Result<()> {
+        (&self.0.file).write_all(bytes)
+    }
+
+    pub fn has_failed(&self) -> bool {
+        self.0.failure.get().is_some()
+    }
+
+    fn sync(&self) -> Result<()> {
+        let Shared { file, path, has_synced_name, failure } = &*self.0;
+        let mut outcome = file.sync_data();
+        if outcome.is_ok() {
+            has_synced_name.call_once(|| outcome = folder::sync_parent(path));
+        }
+        let outcome = outcome.and_then(|()| match file.metadata()?.nlink() {
+            0 => Err(io::Error::other("its file has been removed")),
+            _ => Ok(()),
+        });
+        if let Err(error) = outcome {
+            let _ = failure.set(room::unwritable(error));
+        }
+        failure.get().cloned().map_or(Ok(()), Err)
+    }
+}
+
+impl Default for Syncer {
+    fn default() -> Self {
+        Self(LazyLock::new(|| {
+            let (sender, requests) = channel();
+            std::thread::spawn(move || serve(&requests));
+            sender
+        }))
+    }
+}
+
+impl Syncer {
+    pub fn sync(&self, file: SegmentFile) -> Appended {
+        let (reply, synced) = oneshot::channel();
+        let _ = self.0.send((file, reply));
+        Appended(synced)
+    }
+}
+
+fn serve(requests: &Receiver<Request>) {
+    while let Ok(first) = requests.recv() {
+        let group: Vec<Request> = std::iter::once(first).chain(requests.try_iter()).collect();
+        let mut last: Option<(SegmentFile, Result<()>)> = None;
+        // Nobody waits for a frame that another has replaced.
+        for (file, reply) in group.into_iter().filter(|(_, reply)| !reply.is_closed()) {
+            let (_, outcome) = match last.take() {
+                Some(synced) if Arc::ptr_eq(&synced.0.0, &file.0) => last.insert(synced),
+                _ => last.insert((file.clone(), file.sync())),
+            };
+            let _ = reply.send(outcome.clone());
+        }
+    }
+}
+
+impl Appended {
+    pub async fn synced(self) -> Result<()> {
+        self.0.await.map_err(Error::internal)?
+    }
+}

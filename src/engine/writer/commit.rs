@@ -1,0 +1,212 @@
+//! One batch on its way to its answer.
+//!
+//! It is appended to the spool, and sent to Redis while the spool syncs. Whenever Redis makes it change, it is
+//! appended again under the same mark, and a replay takes the last of those frames. So the spool has each event as
+//! it was answered.
+
+use std::sync::atomic::Ordering;
+use std::time::Duration;
+
+use tokio::time::{Instant, timeout, timeout_at};
+use uuid::Uuid;
+
+use super::apply::{Applied, ArticleTotals, Sending};
+use crate::engine::batch::Batch;
+use crate::engine::caught_up::changed;
+use crate::engine::lane::Lane;
+use crate::engine::lineages::Recorded;
+use crate::engine::live::{Purpose, Retirement};
+use crate::engine::recovery::Recovered;
+use crate::engine::spool::{Appended, Header, Room};
+use crate::engine::{Engine, Mark, Status, backlogs, stored};
+use crate::error::{Error, Result};
+use crate::time::Zone;
+
+/// For how long after its first try a batch may be tried again before it is queued.
+const RETRY_WINDOW: Duration = Duration::from_secs(2);
+const NOTE_DEADLINE: Duration = Duration::from_secs(1);
+
+pub enum Outcome {
+    Answered(ArticleTotals),
+    /// Nothing has counted, or will.
+    Retired(Retirement),
+}
+
+pub enum Failure {
+    /// The batch can be queued.
+    Redis(Error),
+    Spool(Error),
+}
+
+pub struct Commit<'a> {
+    engine: &'a Engine,
+    lane: &'a Lane,
+    batch: &'a mut Batch,
+    zone: Zone,
+    /// The last frame, or why there is none.
+    last_frame: Option<Result<Appended>>,
+    /// Whether the spool has any frame of the batch's mark.
+    is_logged: bool,
+    /// Whether Redis may have applied a try that failed.
+    is_doubtful: bool,
+}
+
+impl<'a> Commit<'a> {
+    pub fn new(engine: &'a Engine, lane: &'a Lane, batch: &'a mut Batch, zone: Zone) -> Self {
+        Self { engine, lane, batch, zone, last_frame: None, is_logged: false, is_doubtful: false }
+    }
+
+    pub async fn count(&mut self) -> Result<Outcome, Failure> {
+        self.engine.settle(self.batch);
+        let deadline = Instant::now() + RETRY_WINDOW;
+        loop {
+            let fence = self.lane.fence.load(Ordering::Relaxed);
+            // The frame is written before Redis hears of the batch, so a kill leaves nothing in Redis alone.
+            self.append(Header { fence: fence + 1, is_queued: false });
+            if let Some(Err(error)) = &self.last_frame {
+                // Only a save can stand in for the spool.
+                self.engine.postgres.check().map_err(|_| Failure::Spool(error.clone()))?;
+            }
+            let lineage = *self.lane.lineage.lock();
+            let sending = Sending { purpose: Purpose::Live, lineage, fence, zone: self.zone, is_settled: false };
+            let applied = match self.engine.apply(self.batch, sending).await {
+                Err(error) if !self.is_doubtful && Instant::now() < deadline => {
+                    self.is_doubtful = true;
+                    timeout_at(deadline, self.engine.apply(self.batch, sending)).await.unwrap_or(Err(error))
+                }
+                applied => applied,
+            };
+            match applied.map_err(Failure::Redis)? {
+                Applied::Yes(totals) => return self.answer(totals).await.map_err(Failure::Spool),
+                Applied::Changed => {}
+                Applied::Fenced { lineage: current, fence } => {
+                    self.lane.fence.fetch_max(fence, Ordering::Relaxed);
+                    if current != lineage && self.enter_lineage(current, deadline).await? {
+                        return Ok(Outcome::Answered(ArticleTotals::default()));
+                    }
+                }
+                Applied::Closed { fence, retirement } => {
+                    self.lane.fence.fetch_max(fence, Ordering::Relaxed);
+                    if let Recovered::Retired(retirement) = self.recover(retirement, deadline).await? {
+                        return self.withdraw().await.map(|()| Outcome::Retired(retirement)).map_err(Failure::Spool);
+                    }
+                }
+            }
+        }
+    }
+
+    /// Leaves the batch to the replay. It keeps its mark, since Redis may have applied it after all.
+    pub async fn queue(&mut self) -> Result<Outcome> {
+        let (engine, site) = (self.engine, self.batch.site);
+        let note = async {
+            engine.postgres.check()?;
+            backlogs::note(&mut *engine.postgres.pool.acquire().await?, site, &engine.spool.replica()).await
+        };
+        let fence = match timeout(NOTE_DEADLINE, note).await {
+            Ok(Ok(Some(standing))) if standing.is_retired => {
+                return self
+                    .withdraw()
+                    .await
+                    .map(|()| Outcome::Retired(Retirement::with_successor(standing.successor)));
+            }
+            Ok(Ok(Some(standing))) => {
+                self.lane.fence.fetch_max(standing.fence, Ordering::Relaxed).max(standing.fence) + 1
+            }
+            // A removal that no store has told of can be placed by the clocks alone.
+            _ => (self.lane.fence.load(Ordering::Relaxed) + 1).max(chrono::Utc::now().timestamp_micros()),
+        };
+        self.append(Header { fence, is_queued: true });
+        self.synced().await?;
+        for event in self.batch.events.iter_mut().filter(|event| event.is_counted()) {
+            event.status = Status::Queued;
+        }
+        Ok(Outcome::Answered(ArticleTotals::default()))
+    }
+
+    /// For a batch that is refused. Its frames would otherwise stay in the spool for good.
+    pub fn abandon(&self) {
+        if self.is_logged {
+            self.engine.spool.expect_replay(self.batch.site);
+        }
+    }
+
+    fn append(&mut self, header: Header) {
+        // A frame that takes another's place is never refused for the limit.
+        let room = if self.is_logged { Room::Any } else { Room::WithinLimit };
+        let appended = self.engine.spool.append(header, self.batch, room);
+        self.is_logged |= appended.is_ok();
+        self.last_frame = Some(appended);
+    }
+
+    async fn synced(&mut self) -> Result<()> {
+        self.last_frame.take().expect("a frame has been appended")?.synced().await
+    }
+
+    /// Redis has the batch, and a second copy must be on disk: in the spool, or else in Postgres.
+    async fn answer(&mut self, totals: ArticleTotals) -> Result<Outcome> {
+        if let Err(error) = self.synced().await {
+            let save = async {
+                self.engine.save_unless_busy(self.batch.site).await?;
+                self.is_saved().await
+            };
+            if !matches!(Box::pin(self.engine.postgres.while_up(save)).await, Ok(true)) {
+                return Err(error);
+            }
+        }
+        Ok(Outcome::Answered(totals))
+    }
+
+    async fn is_saved(&self) -> Result<bool> {
+        let Batch { site, mark, .. } = *self.batch;
+        Ok(stored::recorded(&mut self.engine.postgres.snapshot().await?, site, [mark]).await?.covers(mark))
+    }
+
+    async fn recover(&self, retirement: Option<Retirement>, deadline: Instant) -> Result<Recovered, Failure> {
+        if let Err(away) = self.engine.postgres.check() {
+            return retirement.map(Recovered::Retired).ok_or(Failure::Redis(away));
+        }
+        if Instant::now() >= deadline {
+            return Err(Failure::Redis(changed()));
+        }
+        let recovered = timeout_at(deadline, self.engine.recover(self.batch.site)).await;
+        let recovered = recovered.unwrap_or_else(|_| Err(changed()));
+        recovered.or_else(|error| retirement.map(Recovered::Retired).ok_or(Failure::Redis(error)))
+    }
+
+    /// A writer's id belongs to one lineage, as its mark there would stand for batches that wait for their replay.
+    /// Gives `true` if the old lineage took the batch and has been saved.
+    async fn enter_lineage(&mut self, lineage: Uuid, deadline: Instant) -> Result<bool, Failure> {
+        let was_sent = self.is_doubtful && !self.lane.lineage.lock().is_nil();
+        if was_sent {
+            let ask = async {
+                self.engine.postgres.check()?;
+                let recorded =
+                    Recorded::read(&mut *self.engine.postgres.pool.acquire().await?, self.batch.site).await?;
+                // Only then has the old lineage ended, so that Postgres has the last word.
+                if recorded.accepts(Some(lineage)) { self.is_saved().await } else { Err(changed()) }
+            };
+            if timeout_at(deadline, ask).await.unwrap_or_else(|_| Err(changed())).map_err(Failure::Redis)? {
+                return Ok(true);
+            }
+        }
+        if self.batch.mark.previous().is_some() || was_sent {
+            self.withdraw().await.map_err(Failure::Spool)?;
+            self.batch.mark = Mark::first();
+        }
+        *self.lane.lineage.lock() = lineage;
+        self.is_doubtful = false;
+        Ok(false)
+    }
+
+    /// Empties the batch's mark in the spool, before its events are sent under another.
+    async fn withdraw(&mut self) -> Result<()> {
+        if self.is_logged {
+            let events = std::mem::take(&mut self.batch.events);
+            self.append(Header { fence: 0, is_queued: true });
+            self.batch.events = events;
+            self.synced().await?;
+            self.is_logged = false;
+        }
+        Ok(())
+    }
+}
