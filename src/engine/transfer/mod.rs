@@ -67,7 +67,10 @@ pub const STORED_TABLES: [StoredTable; 5] = {
                 ("changed_at", Integer),
             ],
         ),
-        StoredTable::plain("aliases", &[("name", Text), ("article", Text)]),
+        StoredTable::plain(
+            "aliases",
+            &[("name", Text), ("article", Text), ("base_views", Integer), ("base_pv", Integer)],
+        ),
         StoredTable::plain("imports", &[("fingerprint", Bytes), ("lines", Integer), ("digest", Bytes)]),
         StoredTable::plain(
             "imported_rows",
