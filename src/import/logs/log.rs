@@ -1,6 +1,7 @@
 //! Reads a log's requests in order, and notes the lines that are not requests.
 
 use std::io::{BufRead, BufReader, Read};
+use std::net::Ipv4Addr;
 
 use anyhow::{Context, anyhow, bail};
 
@@ -53,6 +54,12 @@ impl Shape {
     }
 }
 
+/// As `tail -c` can leave it, at the start of a file.
+fn is_end_of_address(client: &str) -> bool {
+    let is_short_number = |part: &str| part.len() <= 3 && part.bytes().all(|byte| byte.is_ascii_digit());
+    client.split('.').all(is_short_number) && client.parse::<Ipv4Addr>().is_err()
+}
+
 impl Log {
     pub fn new(source: Source, parser: Parser) -> Self {
         Self {
@@ -85,6 +92,7 @@ impl Log {
                 _ if text.is_empty() => Skip::Blank,
                 _ if self.line.len() as u64 > LONGEST_LINE => Skip::TooLong,
                 Ok(entry) if !is_ended && self.shape.outlasts(&entry) => Skip::CutOff,
+                Ok(entry) if self.number == 1 && is_end_of_address(&entry.client) => Skip::CutOff,
                 Ok(entry) => {
                     self.recognised = true;
                     self.misfits.note_request();

@@ -74,6 +74,7 @@ async fn lines_count_once_when_logs_are_joined_cut_sorted_or_searched() {
     for again in [
         joined.clone(),
         views(3..6),
+        first[5..].to_owned(),
         joined.lines().rev().step_by(2).map(|line| format!("{line}\n")).collect(),
         joined.lines().map(|line| format!("access.log.1:{line}\n")).collect(),
     ] {
