@@ -32,6 +32,14 @@ struct BusuanziParameters<'a> {
     /// What the page's tracker counts, and this call therefore does not.
     #[param(inline)]
     tracked: Option<Tracked>,
+    /// The tracker's site. If it is another one, this call counts in full.
+    tracked_site: Option<&'a str>,
+}
+
+impl BusuanziParameters<'_> {
+    fn tracked_on(&self, site: &Site) -> Option<Tracked> {
+        self.tracked.filter(|_| self.tracked_site.is_none_or(|name| name == site.name))
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, Deserialize, ToSchema)]
@@ -54,7 +62,8 @@ pub async fn busuanzi(call: Call) -> Result<Response> {
     let (app, query) = (&call.app, call.query());
     let ignored = WriteParameters::ignored(&call, &query)?;
     let query = query.without(&ignored);
-    let BusuanziParameters { callback, tracked } = query.read()?;
+    let parameters: BusuanziParameters = query.read()?;
+    let callback = parameters.callback;
     if !is_identifier(callback) {
         return Err(Error::field("jsonpCallback", "must be a plain identifier"));
     }
@@ -66,6 +75,7 @@ pub async fn busuanzi(call: Call) -> Result<Response> {
     let view = read_view(&call, &site, &query, article, url.host.as_deref())?;
     let hit = read_hit(&call, &site, &query)?;
     refuse_rest(&call, &query, &[])?;
+    let tracked = parameters.tracked_on(&site);
     let (status, totals) = if tracked == Some(Tracked::HitAndView) {
         (Status::Counted, Some(app.engine.total_of(site.reference(), call.caller(), article).await?))
     } else {
@@ -94,8 +104,8 @@ fn url_of<'a>(call: &'a Call, query: &'a Form) -> Result<Cow<'a, str>> {
 }
 
 /// What a call adds to.
-pub fn channels(query: &Form) -> Result<Vec<Channel>> {
-    Ok(match query.read::<BusuanziParameters>()?.tracked {
+pub fn channels(query: &Form, site: &Site) -> Result<Vec<Channel>> {
+    Ok(match query.read::<BusuanziParameters>()?.tracked_on(site) {
         None => vec![Channel::Hits, Channel::Views],
         Some(Tracked::Hit) => vec![Channel::Views],
         Some(Tracked::HitAndView) => Vec::new(),

@@ -91,7 +91,11 @@ impl Beacon {
             Self::Badge if !wants_count(&form)? => return Ok(()),
             Self::View | Self::Badge => (vec![own_site()?], vec![Channel::Views]),
             Self::Total => return Ok(()),
-            Self::Busuanzi => (vec![busuanzi::site_of(call, &form)?], busuanzi::channels(&form)?),
+            Self::Busuanzi => {
+                let site = busuanzi::site_of(call, &form)?;
+                let channels = busuanzi::channels(&form, &site)?;
+                (vec![site], channels)
+            }
             Self::Plausible => plausible::destinations(call, &form)?,
         };
         for site in sites {
