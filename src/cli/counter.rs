@@ -1,9 +1,8 @@
 //! `hitmeter counter`: lists and deletes counters, and erases counts.
 
-use anstream::println;
-
 use super::confirm;
 use super::label::Label;
+use super::terminal::println;
 use crate::catalog::sites::{self, DEFAULT_SITE};
 use crate::counters::{erase, label_filter};
 use crate::server::Backend;

@@ -6,6 +6,7 @@ use axum::response::{IntoResponse, Response};
 use utoipa::ToSchema;
 use utoipa_axum::routes;
 
+use super::file::file_routes;
 use super::labels;
 use super::record::{Given, Record, RecordFields};
 use crate::catalog::keys::Scope;
@@ -21,7 +22,7 @@ use crate::time::{Step, parse_time};
 const EVENT_BYTES: usize = 64 << 10;
 
 pub fn count_routes() -> Routes {
-    Routes::new().routes(routes!(post_count, describe_counter))
+    Routes::new().routes(routes!(post_count, describe_counter)).merge(file_routes())
 }
 
 body_schema!(CountFields: RecordFields, SiteParameter);
@@ -61,7 +62,14 @@ async fn post_count(call: Call) -> Result<CountAnswer> {
         channel: |site: &Site| Ok(Channel::Counter(catalog.counter(site, &name)?.number)),
         event: |site: &Site, form: &Form| {
             let counter = catalog.counter(site, &name)?;
-            Count::read(&call, site, counter, form)?.into_event(&call, site, counter)
+            let count = Count::read(&call, site, counter, form)?;
+            let arrival = count.arrival(&call, counter)?;
+            if count.amount < 0 && !arrival.has_id() {
+                let cause =
+                    "is missing: a negative `n` needs one of its own, so that a retry cannot take it away twice";
+                return Err(Error::field("id", cause));
+            }
+            Ok(count.into_event(&arrival, site, counter))
         },
     };
     let upload = call.batch_body().await?;
@@ -108,17 +116,15 @@ impl Count {
         })
     }
 
-    pub fn into_event(self, call: &Call, site: &Site, counter: &Counter) -> Result<Event> {
-        let Self { key, amount, at, id } = self;
+    pub fn arrival(&self, call: &Call, counter: &Counter) -> Result<Arrival> {
+        let at_millis = self.at.map(|at| at.saturating_mul(1000));
+        let arrival = Arrival::new(call, Channel::Counter(counter.number), at_millis, self.id.as_deref())?;
+        Ok(arrival.with_content(call, || (&self.key, self.amount)))
+    }
+
+    pub fn into_event(self, arrival: &Arrival, site: &Site, counter: &Counter) -> Event {
+        let Self { key, amount, .. } = self;
         let (channel, series, zone) = (Channel::Counter(counter.number), counter.series(), site.zone());
-        let arrival = Arrival::new(call, channel, at.map(|at| at.saturating_mul(1000)), id.as_deref())?;
-        let arrival = arrival.with_content(call, || (&key, amount));
-        if amount < 0 && !arrival.has_id() {
-            return Err(Error::field(
-                "id",
-                "is missing: a negative `n` needs one of its own, so that a retry cannot take it away twice",
-            ));
-        }
         let too_late = counter.max_late_seconds.map_or(0, |seconds| arrival.now - i64::from(seconds));
         // An event older than all that is kept could never be read.
         let (coarsest, retention) = counter.ladder[counter.ladder.len() - 1];
@@ -127,11 +133,11 @@ impl Count {
         } else {
             retention.horizon(coarsest, zone, arrival.now)
         };
-        Ok(arrival.event(site, too_late.max(kept_from), None, || {
+        arrival.event(site, too_late.max(kept_from), None, || {
             let day = Step::Day.floor(arrival.at, zone);
             let bucket = if series.step == Step::Day { day } else { series.step.floor(arrival.at, zone) };
             Event::counted(channel, day, vec![Touch { count: amount, ..Touch::new(series, bucket, key) }])
-        }))
+        })
     }
 }
 

@@ -23,6 +23,8 @@ impl Series {
     pub const IMPORTED: Self = Self::new(6, Step::Day);
     /// How many of an hour's page views came from access logs.
     pub const LOGGED: Self = Self::new(7, Step::Hour);
+    /// Keyed by the digests of the files of counts that have been counted.
+    pub const FILES: Self = Self::new(9, Step::Day);
     pub const EVENTS: Self = Dimension::Event.series();
     /// The counters up to this one need no definition, and cannot be deleted.
     pub(super) const LAST_BUILT_IN_COUNTER: Self = Self::counter(1, Step::Day);

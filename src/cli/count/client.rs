@@ -1,20 +1,26 @@
-//! The two calls that `hitmeter count` makes.
+//! The calls that `hitmeter count` makes.
 
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, anyhow};
 use reqwest::header::{CONTENT_TYPE, RETRY_AFTER};
-use reqwest::{RequestBuilder, StatusCode};
+use reqwest::{Method, RequestBuilder, StatusCode};
 use serde::Deserialize;
-use serde::de::DeserializeOwned;
+use serde::de::{DeserializeOwned, IgnoredAny};
 use serde_json::Value;
 use url::Url;
 
+use crate::counters::{FileAnswer, explain};
+
 const TIMEOUT: Duration = Duration::from_secs(30);
+/// The server answers once it has counted all of a file.
+const FILE_TIMEOUT: Duration = Duration::from_secs(3600);
+const JSON_LINES: &str = "application/x-ndjson";
 const FIRST_PAUSE: Duration = Duration::from_millis(100);
 const LONGEST_PAUSE: Duration = Duration::from_secs(5);
 
 pub struct Client {
+    pub site: Option<String>,
     http: reqwest::Client,
     url: Url,
     key: String,
@@ -49,14 +55,7 @@ struct Refused {
 impl Answer {
     /// The place in the batch of each row that was not counted, and why.
     pub fn refusals(self) -> impl Iterator<Item = (usize, String)> {
-        let refused = self.refused.into_iter().map(|Refused { index, status }| {
-            let reason = match status.as_str() {
-                "late" => "late: its time is further back than the counter allows".into(),
-                "future" => "future: its time is over 5 minutes ahead of the server's".into(),
-                _ => status,
-            };
-            (index, reason)
-        });
+        let refused = self.refused.into_iter().map(|Refused { index, status }| (index, explain(&status).to_owned()));
         refused.chain(self.rejected.into_iter().map(|row| (row.index, row.message)))
     }
 }
@@ -68,17 +67,20 @@ struct Failure {
 }
 
 impl Client {
-    pub fn new(server: &str, counter: &str, site: Option<&str>, key: &str, patience: Duration) -> anyhow::Result<Self> {
+    pub fn new(
+        server: &str,
+        counter: &str,
+        site: Option<String>,
+        key: &str,
+        patience: Duration,
+    ) -> anyhow::Result<Self> {
         let wrong = || anyhow!("--url must start with http:// or https://, and a host; it is {server:?}");
         let mut url = Url::parse(server).map_err(|_| wrong())?;
         url.path_segments_mut().map_err(|()| wrong())?.pop_if_empty().extend(["count", counter]);
-        if let Some(site) = site {
-            url.query_pairs_mut().append_pair("site", site);
-        }
         let http = reqwest::Client::builder().timeout(TIMEOUT);
         // A small image may have no certificates to load, and plain HTTP needs none.
         let http = if url.scheme() == "http" { http.tls_certs_only([]) } else { http }.build()?;
-        Ok(Self { http, url, key: key.trim().to_owned(), patience })
+        Ok(Self { site, http, url, key: key.trim().to_owned(), patience })
     }
 
     /// Asked only once, so that a wrong address fails at once.
@@ -88,22 +90,40 @@ impl Client {
             labels: Vec<String>,
         }
         let definition: Definition =
-            self.call(self.http.get(self.url.clone())).await.map_err(|failure| failure.error)?;
+            self.call(self.request(Method::GET, None, &[])).await.map_err(|failure| failure.error)?;
         Ok(definition.labels)
     }
 
-    /// Every event has an id, so a batch whose reply was lost can be sent again.
-    pub async fn send(&self, json_lines: String) -> anyhow::Result<Answer> {
-        let body = bytes::Bytes::from(json_lines);
-        let started = Instant::now();
-        let mut pause = FIRST_PAUSE;
+    pub async fn send_batch(&self, json_lines: String) -> anyhow::Result<Answer> {
+        self.until_answered(self.request(Method::POST, None, &[]).header(CONTENT_TYPE, JSON_LINES).body(json_lines))
+            .await
+    }
+
+    pub async fn put_part(&self, query: &[(&str, String)], json_lines: String) -> anyhow::Result<IgnoredAny> {
+        let request = self.request(Method::PUT, Some("file"), query);
+        self.until_answered(request.header(CONTENT_TYPE, JSON_LINES).body(json_lines)).await
+    }
+
+    pub async fn count_file(&self, query: &[(&str, String)]) -> anyhow::Result<FileAnswer> {
+        self.until_answered(self.request(Method::POST, Some("file"), query).timeout(FILE_TIMEOUT)).await
+    }
+
+    fn request(&self, method: Method, below: Option<&str>, query: &[(&str, String)]) -> RequestBuilder {
+        let mut url = self.url.clone();
+        url.path_segments_mut().expect("it has been given a path before").extend(below);
+        url.query_pairs_mut().extend_pairs(query).extend_pairs(self.site.iter().map(|site| ("site", site)));
+        self.http.request(method, url)
+    }
+
+    /// For a request that does no harm if it arrives twice.
+    async fn until_answered<T: DeserializeOwned>(&self, request: RequestBuilder) -> anyhow::Result<T> {
+        let (mut first_failure, mut pause) = (None, FIRST_PAUSE);
         loop {
-            let request = self.http.post(self.url.clone()).header(CONTENT_TYPE, "application/x-ndjson");
-            let failure = match self.call(request.body(body.clone())).await {
+            let failure = match self.call(request.try_clone().expect("its body is in memory")).await {
                 Ok(answer) => return Ok(answer),
                 Err(failure) => failure,
             };
-            let left = self.patience.saturating_sub(started.elapsed());
+            let left = self.patience.saturating_sub(first_failure.get_or_insert_with(Instant::now).elapsed());
             match failure.retry_after {
                 Some(asked) if !left.is_zero() => tokio::time::sleep(asked.max(pause).min(left)).await,
                 _ => return Err(failure.error),

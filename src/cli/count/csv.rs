@@ -59,7 +59,7 @@ impl Csv {
             if let Ok(cells) = &cells {
                 self.refuse_nameless(line, cells)?;
             }
-            if let Some(event) = cells.and_then(|cells| self.event(line, cells)).transpose() {
+            if let Some(event) = cells.and_then(|cells| self.event(cells)).transpose() {
                 return Ok(Some(Draft { line, event }));
             }
         }
@@ -84,11 +84,16 @@ impl Csv {
         Ok(())
     }
 
-    fn event(&mut self, line: u64, mut cells: Vec<String>) -> Result<Option<Event>, String> {
+    fn event(&self, mut cells: Vec<String>) -> Result<Option<Event>, String> {
+        let filled = self.columns.iter().filter(|column| !cells[column.position].is_empty());
+        let filled: Vec<Option<Role>> = filled.map(|column| column.role).collect();
         for Column { position, name, role } in &self.columns {
             let cell = &mut cells[*position];
             match role {
-                Some(Role::Label(_)) if cell.is_empty() => return Err(format!("{name}: the cell is empty")),
+                // A blank can mean 0, "as above" or "not known", so it does not get the API's default.
+                Some(Role::Label(_) | Role::Amount | Role::Time) if cell.is_empty() && !filled.contains(role) => {
+                    return Err(format!("{name}: the cell is empty"));
+                }
                 Some(Role::Amount) if !cell.is_empty() => {
                     *cell = self.table.signed_number(cell).map_err(|problem| format!("{name}: {problem}"))?.to_string();
                 }
@@ -96,14 +101,6 @@ impl Csv {
             }
         }
         let form: Form = self.columns.iter().map(|column| (&*column.name, &*cells[column.position])).collect();
-        let Some(event) = draft::event(&form, &self.layout).map_err(|error| error.message)? else { return Ok(None) };
-        let has = |role| self.columns.iter().any(|column| column.role == Some(role));
-        if has(Role::Amount) && !event.contains_key("n") {
-            self.table.notices.add(line, "an empty n was taken as 1");
-        }
-        if has(Role::Time) && !event.contains_key("at") {
-            self.table.notices.add(line, "an empty time was taken as now");
-        }
-        Ok(Some(event))
+        draft::event(&form, &self.layout).map_err(|error| error.message)
     }
 }

@@ -1,85 +1,85 @@
 //! The file or pipe behind `hitmeter count`.
-//!
-//! A file is read twice. The first reading sends nothing: it finds what would stop the second
-//! half-way, settles the order of its dates, and takes the digest that its rows' ids come from.
 
-use std::fs::File;
-use std::io::{BufRead, BufReader};
+use std::io;
 use std::path::Path;
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::time::Duration;
 
-use anyhow::{anyhow, ensure};
+use anyhow::ensure;
 use indicatif::ProgressBar;
-use sha2::{Digest, Sha256};
-use tokio::sync::mpsc::Sender;
 use uuid::Uuid;
 
-use super::draft::Row;
+use super::draft::{Row, SITE};
 use super::rows::{Layout, Rows};
+use crate::bar;
+use crate::cli::terminal::eprintln;
 use crate::import::source;
 use crate::spreadsheet::{DateOrder, DateSurvey};
 
+/// A pipe that is open for longer may be one that never ends.
+const NOTE_OPEN_PIPE_AFTER: Duration = Duration::from_secs(10);
+
 pub struct Input {
     pub bar: ProgressBar,
+    /// The first that a row names.
+    pub site: Option<String>,
     rows: Rows,
-    /// With its line number, a row's id.
-    id: String,
+    /// With its line number, the id of a row that has none.
+    id: Option<String>,
     date_order: Option<DateOrder>,
 }
 
 impl Input {
-    pub fn open(
-        path: &Path,
-        labels: Vec<String>,
-        ignored: Vec<String>,
-        date_order: Option<DateOrder>,
-    ) -> anyhow::Result<Self> {
-        let is_json =
-            path.extension().is_some_and(|extension| ["jsonl", "ndjson"].iter().any(|name| extension == *name));
-        let layout = Layout { labels, ignored, is_json };
-        let (id, date_order) = if source::is_file(path) {
-            let rows = Rows::open(source::open(path)?, &layout)?;
-            ensure!(!rows.is_empty(), "the file is empty");
-            let shown = survey(rows, date_order).map_err(|error| anyhow!("{error:#}; nothing was sent"))?;
-            (digest(path)?, shown)
-        } else {
-            (Uuid::new_v4().simple().to_string(), date_order)
+    /// Reads it through once, to find what would stop it half-way and to settle the order of its dates.
+    pub fn surveyed(path: &Path, layout: &Layout, date_order: Option<DateOrder>) -> anyhow::Result<Self> {
+        let is_file = source::is_file(path);
+        let file = if is_file { std::fs::File::open(path)? } else { copy_of_pipe(path)? };
+        let from_start = |bar: &ProgressBar| {
+            let mut file = file.try_clone()?;
+            io::Seek::rewind(&mut file)?;
+            Rows::open(source::unzipped(bar.wrap_read(file))?, layout)
         };
-        let (reader, bar) = source::open_with_bar(path)?;
-        let rows = Rows::open(reader, &layout)?;
-        Ok(Self { bar, rows, id, date_order })
-    }
-
-    /// Blocks until the input ends or nobody listens.
-    pub fn send_to(mut self, sender: &Sender<Row>) -> anyhow::Result<()> {
-        while let Some(draft) = self.rows.next_draft()? {
-            if sender.blocking_send(draft.finish(Some(&self.id), self.date_order)).is_err() {
-                break;
+        let mut rows = from_start(&ProgressBar::hidden())?;
+        ensure!(!is_file || !rows.is_empty(), "the file is empty");
+        let (mut dates, mut site) = (DateSurvey::default(), None);
+        while let Some(draft) = rows.next_draft()? {
+            site = site.or_else(|| draft.field(SITE).map(str::to_owned));
+            if let (None, Some(time)) = (date_order, draft.field("at")) {
+                dates.see(draft.line, time)?;
             }
         }
+        let date_order = date_order.or(dates.finish()?);
+        let bar = bar::of_bytes(source::name(path), Some(file.metadata()?.len()));
+        Ok(Self { rows: from_start(&bar)?, bar, site, id: None, date_order })
+    }
+
+    /// Every row has an id, so that a batch whose reply was lost can be sent again.
+    pub fn as_it_comes(path: &Path, layout: &Layout, date_order: Option<DateOrder>) -> anyhow::Result<Self> {
+        ensure!(!source::is_file(path), "--stream is for a pipe; without it, a file counts whole and only once");
+        let (reader, bar) = source::open_with_bar(path)?;
+        let id = Some(Uuid::new_v4().simple().to_string());
+        Ok(Self { rows: Rows::open(reader, layout)?, bar, site: None, id, date_order })
+    }
+
+    pub fn next_row(&mut self) -> anyhow::Result<Option<Row>> {
+        Ok(self.rows.next_draft()?.map(|draft| draft.finish(self.id.as_deref(), self.date_order)))
+    }
+
+    /// Says what was left out or assumed.
+    pub fn finish(self) {
+        self.bar.finish_and_clear();
         for notice in self.rows.notices() {
-            self.bar.suspend(|| eprintln!("{notice}"));
+            eprintln!("{notice}");
         }
-        Ok(())
     }
 }
 
-fn survey(mut rows: Rows, given: Option<DateOrder>) -> anyhow::Result<Option<DateOrder>> {
-    let mut dates = DateSurvey::default();
-    while let Some(draft) = rows.next_draft()? {
-        if let (None, Some(time)) = (given, draft.field("at")) {
-            dates.see(draft.line, time)?;
+fn copy_of_pipe(path: &Path) -> io::Result<std::fs::File> {
+    let (_until_it_ends, ended) = mpsc::channel::<()>();
+    std::thread::spawn(move || {
+        if ended.recv_timeout(NOTE_OPEN_PIPE_AFTER) == Err(RecvTimeoutError::Timeout) {
+            eprintln!("nothing counts until the pipe ends; for one that stays open, give --stream");
         }
-    }
-    Ok(given.or(dates.finish()?))
-}
-
-fn digest(path: &Path) -> std::io::Result<String> {
-    let mut file = BufReader::new(File::open(path)?);
-    let mut digest = Sha256::new();
-    while let bytes @ [_, ..] = file.fill_buf()? {
-        digest.update(bytes);
-        let length = bytes.len();
-        file.consume(length);
-    }
-    Ok(hex::encode(&digest.finalize()[..12]))
+    });
+    source::on_disk(source::raw(path)?)
 }

@@ -1,6 +1,7 @@
 //! The rows of a file, whether it is CSV or JSON Lines.
 
 use std::io::Read;
+use std::path::Path;
 
 use anyhow::ensure;
 
@@ -16,12 +17,17 @@ const NAMES_SHOWN: usize = 50;
 #[derive(Clone)]
 pub struct Layout {
     pub labels: Vec<String>,
-    pub ignored: Vec<String>,
+    ignored: Vec<String>,
     /// The file's name says so. Otherwise its first line decides.
-    pub is_json: bool,
+    is_json: bool,
 }
 
 impl Layout {
+    pub fn new(path: &Path, labels: Vec<String>, ignored: Vec<String>) -> Self {
+        let is_json = path.extension().is_some_and(|extension| extension == "jsonl" || extension == "ndjson");
+        Self { labels, ignored, is_json }
+    }
+
     /// `--ignore` cannot leave out a label.
     pub fn ignores(&self, name: &str) -> bool {
         self.ignored.iter().any(|ignored| same_name(ignored, name))

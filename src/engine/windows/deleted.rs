@@ -27,10 +27,12 @@ impl Engine {
             {
                 let intake = Status::ALL.map(|status| Channel::Counter(number).intake_key(status));
                 let delete = sqlx::query(
-                    "WITH intake AS (DELETE FROM tallies WHERE site = $1 AND series = $3 AND key = ANY($4))
+                    "WITH intake AS (DELETE FROM tallies WHERE site = $1 AND series = $3 AND key = ANY($4)),
+                          files AS (DELETE FROM tallies WHERE site = $1 AND series = $5 AND key LIKE $6 || ':%')
                      DELETE FROM tallies WHERE site = $1 AND series = $2",
                 );
                 let delete = delete.bind(site).bind(series.id).bind(Series::INTAKE.id).bind(intake);
+                let delete = delete.bind(Series::FILES.id).bind(number.to_string());
                 dropped += delete.execute(&mut *transaction).await?.rows_affected();
             }
             after = series;

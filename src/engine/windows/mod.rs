@@ -3,7 +3,9 @@
 mod archive;
 mod deleted;
 mod erasure;
+mod file_count;
 mod filter;
+mod uploads;
 
 use futures_util::{Stream, TryStreamExt};
 use serde::{Deserialize, Serialize};
@@ -12,6 +14,7 @@ use sqlx::{Postgres, QueryBuilder};
 pub use self::archive::last_rolled_up;
 pub use self::deleted::is_deleted;
 pub use self::erasure::{Erased, Erasure, label_hash};
+pub use self::file_count::FileCount;
 use self::filter::label_at;
 pub use self::filter::{END, ESCAPE, LabelFilter};
 use super::{Series, Snapshot};

@@ -145,7 +145,7 @@ async fn a_limit_in_the_query_makes_no_key() {
     let app = TestApp::start().await;
     for query in ["label.user=alice", "labels[user]=alice", "user=alice", "sites=default", "Site=blog"] {
         let made = app.post(&format!("/admin/keys?{query}")).admin().json(json!({"scope": "read"}));
-        made.await.error(400, "would open too much");
+        made.await.error(400, "is not known");
     }
     app.post("/admin/keys?site=default&t=1").admin().json(json!({"scope": "read"})).await.ok();
 }

@@ -104,6 +104,9 @@ async fn a_records_own_site_is_read_by_every_way() {
         let command = Hitmeter::beside(&app, "count usage -").env("HITMETER_URL", &app.url());
         command.env("HITMETER_KEY", ADMIN_KEY).input(file).run().await.succeeds();
     }
+    let of_two_sites = Hitmeter::beside(&app, "count usage -").env("HITMETER_URL", &app.url());
+    let of_two_sites = of_two_sites.env("HITMETER_KEY", ADMIN_KEY).input("site,user,action\nshop,a,b\ndefault,a,b\n");
+    of_two_sites.run().await.fails().says("line 3: `site`");
     assert_eq!(app.read("/stats/counters/usage?site=shop").await["total"], 3);
 }
 

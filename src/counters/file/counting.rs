@@ -1,0 +1,164 @@
+//! Counts an uploaded file whole, or not at all. It is read twice: for what it repeats, and then to be added.
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+use uuid::Uuid;
+
+use super::repeats::Repeats;
+use crate::catalog::sites::{Counter, Site};
+use crate::counters::count::Count;
+use crate::engine::Status;
+use crate::engine::windows::FileCount;
+use crate::error::{Error, Result};
+use crate::http::{Call, Form, Items, SiteParameter};
+
+const MOST_REJECTIONS: usize = 100;
+
+#[derive(Default, Serialize, Deserialize, ToSchema)]
+pub struct FileAnswer {
+    /// 0 if any row is `rejected`, `in_doubt` or an `overlap`. With `dry_run`, what would count.
+    pub counted: u64,
+    /// The rows that have been counted before.
+    pub duplicate: u64,
+    /// The rows that equal an earlier file's and yet may be new. `repeats` settles them.
+    pub in_doubt: u64,
+    /// The index of a row that an earlier file had among other rows, as when that file has been edited. Only
+    /// `repeats=count` lets it pass.
+    pub overlap: Option<usize>,
+    pub rejected: u64,
+    /// Why, for up to 100 of the rejected rows.
+    pub rejections: Vec<RowRejection>,
+}
+
+#[derive(Serialize, Deserialize, ToSchema)]
+pub struct RowRejection {
+    /// Counted from 0, through all parts.
+    pub index: usize,
+    pub message: String,
+}
+
+/// What to do with the rows that are in doubt.
+#[derive(Clone, Copy, PartialEq, Deserialize, ToSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum RepeatRule {
+    Count,
+    Skip,
+}
+
+pub struct File<'a> {
+    pub call: &'a Call,
+    pub site: &'a Site,
+    pub counter: &'a Counter,
+    pub parts: u16,
+    pub rule: Option<RepeatRule>,
+    pub is_dry_run: bool,
+}
+
+impl File<'_> {
+    pub async fn count(&self, upload: Uuid) -> Result<FileAnswer> {
+        let mut transaction = self.call.app.engine.begin_file(self.site.reference(), upload).await?;
+        if let Some(answer) = transaction.earlier_answer().await? {
+            return Ok(answer);
+        }
+        let (mut repeats, mut has_ids) = (Repeats::new(self.counter.number, self.site.zone()), false);
+        for part in 0..self.parts {
+            let counts: Vec<Count> = self.read(&transaction.part(part).await?)?.into_iter().flatten().collect();
+            has_ids |= counts.iter().any(|count| count.id.is_some());
+            let prefixes: Vec<_> = counts.iter().map(|count| repeats.add(count)).collect();
+            let digests: Vec<&str> = prefixes.iter().map(|prefix| &*prefix.digest).collect();
+            repeats.note_known(&prefixes, &transaction.known_digests(&digests).await?);
+        }
+        transaction.begin_adding(has_ids && !repeats.are_all() && !self.is_dry_run).await?;
+        let mut answer = self.add(&mut transaction, &mut repeats).await?;
+        let is_refused = answer.rejected + answer.in_doubt > 0 || answer.overlap.is_some();
+        if is_refused {
+            answer.counted = 0;
+        }
+        if is_refused || self.is_dry_run {
+            transaction.abandon(&answer).await?;
+        } else {
+            transaction.commit(repeats.into_digests(self.call.app.clock.seconds()), &answer).await?;
+        }
+        Ok(answer)
+    }
+
+    async fn add(&self, transaction: &mut FileCount<'_>, repeats: &mut Repeats) -> Result<FileAnswer> {
+        let (mut answer, mut indices, is_same_file) = (FileAnswer::default(), 0.., repeats.are_all());
+        for part in 0..self.parts {
+            let (mut events, mut rows) = (Vec::new(), Vec::new());
+            for (count, index) in self.read(&transaction.part(part).await?)?.into_iter().zip(&mut indices) {
+                let added = count.and_then(|count| {
+                    // Another file can have an equal row, and a row without a time can be another day's.
+                    let is_certain = count.id.is_some() || (count.at.is_some() && is_same_file);
+                    match (repeats.is_repeat(&count), is_certain, self.rule) {
+                        (true, true, _) | (true, _, Some(RepeatRule::Skip)) => answer.duplicate += 1,
+                        (true, false, None) => answer.in_doubt += 1,
+                        (true, false, Some(RepeatRule::Count)) | (false, ..) => {
+                            let (single, arrival) = (repeats.single(&count), count.arrival(self.call, self.counter)?);
+                            events.push(count.into_event(&arrival, self.site, self.counter));
+                            rows.push((index, single));
+                        }
+                    }
+                    Ok(())
+                });
+                added.unwrap_or_else(|error| answer.reject(index, &error.message));
+            }
+            transaction.add(&mut events).await?;
+            let mut counted = Vec::new();
+            for ((index, single), event) in rows.into_iter().zip(events) {
+                answer.note(index, event.status);
+                counted.extend(single.filter(|_| event.is_counted()).map(|row| (index, row)));
+            }
+            counted.iter().for_each(|(_, row)| repeats.note_counted(row));
+            if answer.overlap.is_none() && self.rule != Some(RepeatRule::Count) {
+                let digests: Vec<&str> = counted.iter().map(|(_, row)| &*row.digest).collect();
+                let known = transaction.known_digests(&digests).await?;
+                answer.overlap = counted.iter().find(|(_, row)| known.contains(&row.digest)).map(|(index, _)| *index);
+            }
+        }
+        Ok(answer)
+    }
+
+    fn read(&self, part: &[u8]) -> Result<Vec<Result<Count>>> {
+        let count = |item| {
+            let form = Form::from_json(item)?;
+            if let Some(other) = form.read::<SiteParameter>()?.site.filter(|site| *site != self.site.name) {
+                let own = &self.site.name;
+                return Err(Error::field(
+                    "site",
+                    format!("is {other:?}, but the file goes to {own:?}: send one for each site"),
+                ));
+            }
+            Count::read(self.call, self.site, self.counter, &form)
+        };
+        Ok(Items::split(part)?.into_vec().into_iter().map(count).collect())
+    }
+}
+
+impl FileAnswer {
+    fn note(&mut self, index: usize, status: Status) {
+        match status {
+            Status::Counted => self.counted += 1,
+            Status::Duplicate => self.duplicate += 1,
+            refusal => self.reject(index, explain(refusal.name())),
+        }
+    }
+
+    fn reject(&mut self, index: usize, message: &str) {
+        self.rejected += 1;
+        if self.rejections.len() < MOST_REJECTIONS {
+            // Postgres keeps the answer, and holds no NUL.
+            self.rejections.push(RowRejection { index, message: crate::text::cleaned(message, 1000) });
+        }
+    }
+}
+
+/// Why a count with this status was not counted.
+pub fn explain(status: &str) -> &str {
+    match status {
+        "late" => "late: its time is further back than the counter allows",
+        "future" => "future: its time is over 5 minutes ahead of the server's",
+        "conflict" => "conflict: its id has been used for another count",
+        other => other,
+    }
+}

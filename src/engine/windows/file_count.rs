@@ -1,0 +1,107 @@
+//! A file of counts goes straight into Postgres, in one transaction with the digests by which it is known again.
+
+use std::time::Duration;
+
+use foldhash::{HashMap, HashSet};
+use serde::Serialize;
+use uuid::Uuid;
+
+use crate::engine::merge::merge_all;
+use crate::engine::revision::{self, Revision, Stale};
+use crate::engine::sum::Sum;
+use crate::engine::{Engine, Event, RetryId, Series, SiteRef, Status, Tally};
+use crate::error::{Code, Result};
+use crate::stores::Lock;
+
+/// The sum of this many of the largest counts fits a row.
+const EVENTS_AT_ONCE: usize = 2000;
+const ASK_FOR_SITE_EVERY: Duration = Duration::from_millis(200);
+
+/// Nothing counts until it is committed.
+pub struct FileCount<'a> {
+    pub(super) revision: Revision<'a>,
+    pub(super) site: SiteRef,
+    pub(super) upload: Uuid,
+}
+
+impl Engine {
+    pub async fn begin_file(&self, site: SiteRef, upload: Uuid) -> Result<FileCount<'_>> {
+        // Files that waited in the lock's own queue would each keep a connection from the one that is being counted.
+        while !Lock::Revision(site.id).is_free(&self.postgres).await? {
+            tokio::time::sleep(ASK_FOR_SITE_EVERY).await;
+        }
+        let mut revision = self.revise(site.id).await?;
+        if revision::current(&mut revision.transaction, site.id).await?.is_none_or(|now| now.zone != site.zone) {
+            return Err(
+                Code::Conflict.because("the site has just changed, and nothing was counted: send the file again")
+            );
+        }
+        Ok(FileCount { revision, site, upload })
+    }
+}
+
+impl FileCount<'_> {
+    /// Those of the digests that earlier files have left.
+    pub async fn known_digests(&mut self, digests: &[&str]) -> Result<HashSet<String>> {
+        // The series is written out for the sake of the index, and LIMIT keeps this a lookup for each digest.
+        let query = sqlx::query_scalar(
+            "SELECT t.key FROM unnest($2::text[]) d (digest),
+             LATERAL (SELECT key FROM tallies WHERE site = $1 AND series = 9 AND key = d.digest LIMIT 1) t",
+        );
+        let known = query.bind(self.site.id).bind(digests).fetch_all(&mut *self.revision.transaction).await?;
+        Ok(known.into_iter().collect())
+    }
+
+    /// Comes before [`Self::add`]. If the file is to add ids, no other write can take one from here on.
+    pub async fn begin_adding(&mut self, adds_ids: bool) -> Result<()> {
+        if adds_ids {
+            self.revision.hold_ids().await?;
+        }
+        sqlx::raw_sql("SAVEPOINT adding").execute(&mut *self.revision.transaction).await?;
+        Ok(())
+    }
+
+    /// An event whose id is known gets the status `Duplicate` or `Conflict`.
+    pub async fn add(&mut self, events: &mut [Event]) -> Result<()> {
+        for events in events.chunks_mut(EVENTS_AT_ONCE) {
+            self.claim_ids(events).await?;
+            let tallies: Vec<_> = Sum::of(events).into_tallies().collect();
+            merge_all(&mut self.revision.transaction, self.site, &tallies).await?;
+        }
+        Ok(())
+    }
+
+    async fn claim_ids(&mut self, events: &mut [Event]) -> Result<()> {
+        let ids: Vec<RetryId> = events.iter().filter_map(|event| event.retry_id).collect();
+        if ids.is_empty() {
+            return Ok(());
+        }
+        let statuses = self.revision.known_ids(&ids).await?;
+        let mut new: HashMap<[u8; 16], RetryId> = HashMap::default();
+        for ((event, id), status) in events.iter_mut().filter(|event| event.retry_id.is_some()).zip(ids).zip(statuses) {
+            event.status = new.get(&id.hash).map_or(status, |first| id.after(first));
+            if event.is_counted() {
+                new.insert(id.hash, id);
+            }
+        }
+        self.revision.add_ids(&new.into_values().collect::<Vec<_>>()).await
+    }
+
+    /// Each digest is filed under a day, and so a purge of that day forgets it.
+    pub async fn commit(
+        mut self,
+        digests: impl Iterator<Item = (i64, String)>,
+        answer: &(impl Serialize + Sync),
+    ) -> Result<()> {
+        let tallies = digests.map(|(bucket, key)| Tally { bucket, key, count: 1, sketches: [None, None] }).collect();
+        merge_all(&mut self.revision.transaction, self.site, &[(Series::FILES, tallies)]).await?;
+        self.close_upload(answer).await?;
+        self.revision.commit(Stale::Articles(&[])).await
+    }
+
+    /// Takes back all that was added.
+    pub async fn abandon(mut self, answer: &(impl Serialize + Sync)) -> Result<()> {
+        sqlx::raw_sql("ROLLBACK TO adding").execute(&mut *self.revision.transaction).await?;
+        self.commit(std::iter::empty(), answer).await
+    }
+}

@@ -1,0 +1,61 @@
+//! The parts of a file of counts, which wait in Postgres so that any replica can take each one.
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use sqlx::types::Json;
+use uuid::Uuid;
+
+use super::FileCount;
+use crate::engine::{Engine, SiteId};
+use crate::error::{Code, Result};
+
+impl Engine {
+    /// A part that comes again replaces itself.
+    pub async fn store_part(&self, site: SiteId, upload: Uuid, part: u16, content: &[u8]) -> Result<()> {
+        let query = sqlx::query(
+            "INSERT INTO upload_parts (site, upload, part, content) VALUES ($1, $2, $3, $4)
+             ON CONFLICT (site, upload, part) DO UPDATE SET content = excluded.content",
+        );
+        query.bind(site).bind(upload).bind(i32::from(part)).bind(content).execute(&self.postgres.pool).await?;
+        Ok(())
+    }
+
+    /// Drops the uploads that their senders left a day ago, and the answers that are as old.
+    pub async fn drop_old_uploads(&self) -> Result<()> {
+        let query = sqlx::query(
+            "WITH parts AS (DELETE FROM upload_parts WHERE stored_at < now() - interval '1 day')
+             DELETE FROM upload_answers WHERE stored_at < now() - interval '1 day'",
+        );
+        query.execute(&self.postgres.pool).await?;
+        Ok(())
+    }
+}
+
+impl FileCount<'_> {
+    /// What the upload was answered, if it has been finished before.
+    pub async fn earlier_answer<A: DeserializeOwned + Send + Unpin + 'static>(&mut self) -> Result<Option<A>> {
+        let query = sqlx::query_scalar("SELECT answer FROM upload_answers WHERE site = $1 AND upload = $2");
+        let answer = query.bind(self.site.id).bind(self.upload).fetch_optional(&mut *self.revision.transaction).await?;
+        Ok(answer.map(|Json(answer)| answer))
+    }
+
+    pub async fn part(&mut self, part: u16) -> Result<Vec<u8>> {
+        let query =
+            sqlx::query_scalar("SELECT content FROM upload_parts WHERE site = $1 AND upload = $2 AND part = $3");
+        let query = query.bind(self.site.id).bind(self.upload).bind(i32::from(part));
+        query.fetch_optional(&mut *self.revision.transaction).await?.ok_or_else(|| {
+            Code::Conflict
+                .because(format!("part {part} of the upload is missing, so nothing was counted: send it again"))
+        })
+    }
+
+    /// Puts the answer in the place of the parts.
+    pub(super) async fn close_upload(&mut self, answer: &(impl Serialize + Sync)) -> Result<()> {
+        let query = sqlx::query(
+            "WITH parts AS (DELETE FROM upload_parts WHERE site = $1 AND upload = $2)
+             INSERT INTO upload_answers (site, upload, answer) VALUES ($1, $2, $3)",
+        );
+        query.bind(self.site.id).bind(self.upload).bind(Json(answer)).execute(&mut *self.revision.transaction).await?;
+        Ok(())
+    }
+}
