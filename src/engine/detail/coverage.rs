@@ -60,10 +60,6 @@ impl Coverage {
 }
 
 impl Snapshot {
-    pub async fn detail_from(&mut self, first_kept: NaiveDate, now: i64) -> Result<NaiveDate> {
-        self.first_date_of_detail(first_kept, now, Visitors::ByName).await
-    }
-
     /// The first date from which every hit and event has a row that tells visitors apart in this way, for a site
     /// that keeps detail from `first_kept` on. The snapshot must hold all of the unsaved intake.
     pub async fn first_date_of_detail(

@@ -145,13 +145,13 @@ impl Engine {
     }
 
     async fn unsaved_journals(&self, site: SiteId) -> Result<Vec<Journal>> {
-        let generations = self.live(site).generations().await?;
+        let generations = self.unsaved(site).await?;
         let bytes: u64 = generations.iter().map(|generation| generation.journal.bytes).sum();
-        // Release 0.1.0 counts top lists in hashes and writes no rows. That gap shows once they are saved.
+        // Release 0.1.0 may have left top lists in hashes, and no rows. That gap shows once they are saved.
         let has_hits_of_release_one =
             |generation: &Generation| generation.sizes.iter().any(|(series, _)| Dimension::of(*series).is_some());
         if bytes > LIVE_JOURNAL_BYTES || generations.iter().any(has_hits_of_release_one) {
-            return self.save(site).await.map(|_| Vec::new());
+            return self.save_all_answered(site).await.map(|_| Vec::new());
         }
         let mut journals = Vec::new();
         for generation in &generations {

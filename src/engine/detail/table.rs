@@ -31,7 +31,7 @@ pub struct Table {
     /// Unlike a time for each row, this is read from the stored pauses without a branch.
     pub(super) elapsed: Vec<u32>,
     /// For each row, in ten-thousandths. 0 stands for none, and [`GIVEN_ZERO`] for 0.
-    pub amounts: Vec<i64>,
+    pub(super) amounts: Vec<i64>,
     pub properties: Properties,
     pub(super) senders: Senders,
     /// By dimension. Each has a code for every row or for every visit: see [`Dimension::is_of_a_row`].

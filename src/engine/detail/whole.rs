@@ -38,20 +38,7 @@ struct HeavyCell {
     first_number: i64,
 }
 
-pub struct Planned {
-    pub date: NaiveDate,
-    plan: Plan,
-}
-
 impl Snapshot {
-    pub async fn parts_of_detail(&mut self, first_kept: NaiveDate) -> Result<Vec<Planned>> {
-        Ok(self.all_detail(first_kept).await?.plans.into_iter().map(|(date, plan)| Planned { date, plan }).collect())
-    }
-
-    pub async fn table_of(&mut self, part: &Planned) -> Result<Table> {
-        Ok(combine(&mut self.transaction, &part.plan.chunks, &[part.plan.cell]).await?.remove(0))
-    }
-
     pub async fn all_detail(&mut self, first_kept: NaiveDate) -> Result<Parts> {
         let last = NaiveDate::from_ymd_opt(9999, 12, 31).unwrap_or_default();
         let chunks = chunks::list(&mut self.transaction, self.site.id, &(first_kept..=last)).await?;

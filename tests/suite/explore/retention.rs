@@ -50,13 +50,13 @@ async fn detail_expires_by_the_clock_whether_or_not_the_job_has_run() {
 async fn lowering_the_days_deletes_at_once_and_raising_them_brings_nothing_back() {
     let app = TestApp::start().await;
     hit_on(&app, &["2025-05-01", "2025-06-17"]).await;
-    app.put_site("default", json!({"detail_days": 7})).await;
+    app.put("/admin/sites/default?confirm=true").admin().json(json!({"detail_days": 7})).await.ok();
     assert_eq!(chunks(&app).await, 1);
     app.put_site("default", json!({"detail_days": null})).await;
     assert_refused_from(&app, "2025-05-01").await;
     assert_eq!(pv_from(&app, "2025-05-02").await, 1);
 
-    Hitmeter::beside(&app, "site set default --detail-days 0").run().await.succeeds();
+    Hitmeter::beside(&app, "site set default --detail-days 0 --yes").run().await.succeeds();
     assert_eq!(chunks(&app).await, 0);
     assert_refused_from(&app, "2025-06-17").await;
 }
@@ -65,7 +65,7 @@ async fn lowering_the_days_deletes_at_once_and_raising_them_brings_nothing_back(
 async fn a_day_on_which_some_rows_were_not_kept_is_refused_saved_or_not() {
     for route in ["/hit", "/event?name=a"] {
         let app = TestApp::start().await;
-        app.put_site("default", json!({"detail_days": 0})).await;
+        app.put("/admin/sites/default?confirm=true").admin().json(json!({"detail_days": 0})).await.ok();
         app.post(route).await.outcome("counted");
         assert_refused_from(&app, "2025-06-18").await;
         app.put_site("default", json!({"detail_days": 30})).await;
