@@ -148,12 +148,12 @@ async fn a_base_that_an_earlier_release_merged_is_neither_doubled_nor_overwritte
 }
 
 #[tokio::test]
-async fn what_an_earlier_release_saves_under_the_old_name_is_merged_by_reconcile() {
-    let app = TestApp::start().await;
+async fn what_an_earlier_release_saved_under_the_old_name_is_merged_at_the_start() {
+    let mut app = TestApp::start().await;
     view(&app, "old", "ann").await;
     app.run_job("persist").await;
     sql(app.database_url(), "INSERT INTO aliases VALUES (1, 'old', 'new')").await;
-    app.run_job("reconcile").await;
+    app.restart().await;
     assert_eq!(listed(&app, "").await, json!([["new", 1, 1]]));
 }
 

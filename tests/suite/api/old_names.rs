@@ -120,20 +120,26 @@ async fn top_lists_keep_what_was_counted_under_old_names() {
 }
 
 #[tokio::test]
-async fn reconcile_moves_what_an_older_replica_wrote_however_often_it_is_stopped() {
-    let app = article_with_two_spellings().await;
+async fn old_names_are_moved_whole_however_often_that_is_stopped() {
+    let mut app = article_with_two_spellings().await;
     put_old_spellings(&app).await;
     sql(&app, "CREATE FUNCTION stop() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN RAISE 'stopped'; END $$").await;
     // A day after its month has moved; the lifetime after all the months; the base after all the tallies.
     for (table, condition) in [("tallies", "old.step = 5"), ("tallies", "old.step = 8"), ("articles", "true")] {
         let trigger = format!("AFTER DELETE ON {table} FOR EACH ROW WHEN ({condition}) EXECUTE FUNCTION stop()");
         sql(&app, &format!("CREATE TRIGGER stop {trigger}")).await;
-        assert_eq!(app.post("/admin/jobs/reconcile/run").admin().await.ok()["status"], "failed", "{condition}");
+        // An import moves them first, as a start does, and tells of a failure.
+        Hitmeter::beside(&app, "article import -")
+            .input("article_id,views\nother,1\n")
+            .run()
+            .await
+            .fails()
+            .says("stopped");
         sql(&app, &format!("DROP TRIGGER stop ON {table}")).await;
         // Leaves a running total of the half-moved article behind.
         views(&app, "café").await;
     }
-    app.run_job("reconcile").await;
+    app.restart().await;
     assert_one_article(&app).await;
 }
 
