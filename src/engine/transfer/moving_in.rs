@@ -28,7 +28,7 @@ pub struct MovingIn<'a> {
 
 impl Engine {
     pub async fn occupancy(&self, site: SiteId, export: Uuid) -> Result<Occupancy> {
-        self.save(site).await?;
+        self.save_all_answered(site).await?;
         occupancy(&mut *self.postgres.pool.acquire().await?, site, export).await
     }
 

@@ -21,7 +21,7 @@ pub struct SavedArticle {
 impl Engine {
     /// It has all that was counted before the call.
     pub async fn snapshot_of_all(&self, site: SiteRef) -> Result<Snapshot> {
-        self.save(site.id).await?;
+        self.save_all_answered(site.id).await?;
         let mut snapshot = self.snapshot(site, Caller::Keyed, &[]).await?;
         sqlx::raw_sql(WITHOUT_TIME_LIMITS).execute(&mut **snapshot.transaction).await?;
         if revision::current(&mut snapshot.transaction, site.id).await?.is_none() {

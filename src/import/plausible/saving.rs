@@ -57,7 +57,7 @@ pub async fn save(
     let mut saving = Saving { site, days: &days, series, sums: HashMap::default(), bar };
     for dates in groups(&days) {
         // A day's own hits must be in Postgres to be seen.
-        core.engine.save(site.id).await?;
+        core.engine.save_all_answered(site.id).await?;
         let mut direct = core.engine.direct(site.reference()).await?;
         let outcomes = saving.add_days(&mut direct, &dates).await?;
         direct.commit().await?;
