@@ -93,7 +93,7 @@ async fn the_first_view_loads_at_most_150_kb() {
 
 #[tokio::test]
 async fn beacons_that_the_rate_limit_refused_are_named_above_the_figures() {
-    let app = TestApp::builder().flag("rate-limit", "2").start().await;
+    let app = TestApp::builder().flag("--rate-limit", "2").start().await;
     for status in [200, 200, 429, 429, 429] {
         app.post("/hit?url=/a").client("203.0.113.7").await.assert_status(status);
     }
