@@ -140,6 +140,10 @@ impl Stage {
         let mut orders = self.load.pause().await;
         self.rig.audit().await;
         self.clock.shift(TimeDelta::zero());
+        if fastrand::bool() {
+            self.rig.api(0).run_job("persist").await;
+            self.load.note_saved();
+        }
         orders.cohort = self.rig.ledger.open_cohort(false);
     }
 

@@ -62,7 +62,15 @@ struct Crowd {
     clients: Clients,
     orders: RwLock<Orders>,
     /// Parcels with ids that were answered `counted`, oldest first.
-    counted: Mutex<Vec<Arc<Parcel>>>,
+    counted: Mutex<Vec<Counted>>,
+}
+
+#[derive(Clone)]
+struct Counted {
+    parcel: Arc<Parcel>,
+    /// Until Postgres has its ids, a repeat that comes between a loss and the replay is answered `counted`, and
+    /// the replay leaves out the first.
+    is_saved: bool,
 }
 
 impl Load {
@@ -115,7 +123,12 @@ impl Load {
 
     /// Stops resending the parcels of accounts whose ids hitmeter is about to forget, and gives them.
     pub fn withdraw(&self, accounts: impl Fn(Account) -> bool) -> Vec<Arc<Parcel>> {
-        self.crowd.counted.lock().extract_if(.., |parcel| accounts(parcel.account)).collect()
+        self.crowd.counted.lock().extract_if(.., |old| accounts(old.parcel.account)).map(|old| old.parcel).collect()
+    }
+
+    /// A checkpoint has saved all that was answered.
+    pub fn note_saved(&self) {
+        self.crowd.counted.lock().iter_mut().for_each(|old| old.is_saved = true);
     }
 
     /// Sends a parcel that was removed together with its ids, so that it must count again.
@@ -177,7 +190,7 @@ impl Crowd {
         assert!(is_repeat || receipt.duplicate == 0, "taken for a repeat: {:?}", parcel.account);
         self.ledger.note_acknowledged(parcel.account, parcel.events, receipt.queued);
         if receipt.queued == 0 && !self.ledger.is_in_doubt(parcel.account) {
-            self.counted.lock().push(parcel);
+            self.counted.lock().push(Counted { parcel, is_saved: false });
         } else if rng.u8(..4) == 0 {
             // Any answer is right, as long as it counts no more than once.
             _ = parcel.try_send(self.any_api(orders, Share::EventsWithIds, rng).unwrap()).await;
@@ -185,16 +198,16 @@ impl Crowd {
     }
 
     async fn resend(&self, orders: &Orders, rng: &mut Rng) {
-        let parcel = {
+        let old = {
             let counted = self.counted.lock();
             let first = if rng.bool() { counted.len().saturating_sub(RECENT_PARCELS) } else { 0 };
             rng.choice(&counted[first..]).cloned()
         };
         let api = self.any_api(orders, Share::EventsWithIds, rng).unwrap();
-        if let Some(parcel) = parcel
+        if let Some(Counted { parcel, is_saved }) = old
             && let Ok(receipt) = parcel.try_send(api).await
         {
-            assert!(receipt.counted == 0, "counted again: {:?} at {}", parcel.account, api.url);
+            assert!(receipt.counted == 0 || !is_saved, "counted again: {:?} at {}", parcel.account, api.url);
             self.ledger.resent.fetch_add(parcel.events, SeqCst);
         }
     }
