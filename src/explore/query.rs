@@ -31,7 +31,7 @@ pub struct QueryParameters<'a> {
     step: Option<&'a str>,
     /// A metric, largest first.
     sort: Option<&'a str>,
-    /// Up to 10,000, or for CSV `all`. Defaults to 100.
+    /// Up to 10,000, or for CSV `all`. Defaults to 100, or for `step` without `by` to all.
     limit: Option<&'a str>,
     /// Rows to skip.
     #[param(inline)]
@@ -65,14 +65,12 @@ impl Query {
             (form.read()?, form.read()?, RangeParameters::of(form)?);
         let (zone, filters) = (site.zone(), Filter::read_rest(form, &site.settings.goals)?);
         let width = parameters.step.map(Width::named).transpose()?;
-        let range = match width {
-            Some(width) => range.resolve(width.step(), zone, now)?,
-            None => range.resolve_exactly(zone, now)?,
-        };
-        let timeline = width.map(|width| Timeline::new(width, range, zone)).transpose()?;
+        let timeline =
+            width.map(|width| Timeline::new(width, range.resolve(width.step(), zone, now)?, zone)).transpose()?;
+        let range = range.resolve_exactly(zone, now)?;
         let by = read_by(&parameters.by, site, &filters)?;
         let mut view = View::read(&parameters, &list, format, &by)?;
-        if timeline.is_some() && by.is_empty() {
+        if timeline.is_some() && by.is_empty() && parameters.limit.is_none() {
             view.limit = MOST_GROUPS;
         }
         let measured = view.metrics.iter().copied().chain(view.sort).collect();

@@ -27,7 +27,7 @@ impl Width {
         Period::named(name).map(Self::Days).ok_or_else(|| Error::field("step", "must be hour, day, week or month"))
     }
 
-    /// To which whole buckets a range's times are widened.
+    /// The buckets at whose edges its points start.
     pub fn step(self) -> Step {
         if self == Self::Hour { Step::Hour } else { Step::Day }
     }

@@ -90,7 +90,7 @@ impl Model {
         if query.metrics.is_empty() {
             query.metrics = DEFAULT_METRICS.into();
         }
-        let span = self.span(query.range, query.step);
+        let span = self.span(query.range);
 
         let ungrouped = Query { by: Vec::new(), step: None, ..query.clone() };
         let total = self.json(&ungrouped, &self.lines(&ungrouped, &span)[0]);
@@ -101,7 +101,7 @@ impl Model {
         }
         lines.sort_by(|a, b| order(&query, a, b));
         let offset = query.offset.unwrap_or(0);
-        let limit = if query.by.is_empty() { lines.len() } else { query.limit.unwrap_or(DEFAULT_LIMIT) };
+        let limit = query.limit.unwrap_or(if query.by.is_empty() { lines.len() } else { DEFAULT_LIMIT });
         let rows: Vec<Value> = lines.iter().skip(offset).take(limit).map(|line| self.json(&query, line)).collect();
 
         let mut answer = json!({"total": total, "rows": rows, "more": lines.len() > offset + limit});
@@ -112,7 +112,7 @@ impl Model {
     }
 
     pub fn funnel(&self, funnel: &Funnel) -> Value {
-        let span = self.span(funnel.range, None);
+        let span = self.span(funnel.range);
         let mut depths = Vec::new();
         for visits in self.visits.chunk_by(|a, b| a.visitor() == b.visitor()) {
             let rows: Vec<&Row> = visits.iter().flat_map(|visit| kept_rows(visit, &funnel.filters, &span)).collect();
@@ -127,16 +127,12 @@ impl Model {
         json!({"stages": stages})
     }
 
-    fn span(&self, range: Range, step: Option<Step>) -> Span {
+    fn span(&self, range: Range) -> Span {
         let calendar = self.calendar;
-        match (range, step) {
-            (Range::Date(date), _) => self.span(Range::Dates { first: date, last: date }, step),
-            (Range::Dates { first, last }, _) => calendar.midnight(first)..calendar.midnight(last.succ_opt().unwrap()),
-            (Range::Times { from, to }, None) => from..to,
-            (Range::Times { from, to }, Some(step)) => {
-                let unit = if step == Step::Hour { Step::Hour } else { Step::Day };
-                calendar.floor(unit, from)..calendar.next(unit, to - 1)
-            }
+        match range {
+            Range::Date(date) => self.span(Range::Dates { first: date, last: date }),
+            Range::Dates { first, last } => calendar.midnight(first)..calendar.midnight(last.succ_opt().unwrap()),
+            Range::Times { from, to } => from..to,
         }
     }
 
