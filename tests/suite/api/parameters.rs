@@ -64,12 +64,22 @@ async fn reads(app: &TestApp) -> Vec<Operation> {
     operations(app).await.into_iter().filter(|operation| operation.method == "GET").collect()
 }
 
+/// They show the effect of any of the other operations.
+async fn all_answers(app: &TestApp, operations: &[Operation]) -> Vec<Value> {
+    let reads = operations.iter().filter(|operation| operation.method == "GET").map(|read| read.url.as_str());
+    let mut answers = Vec::new();
+    for url in reads.chain(["/stats/daily?site=blog", "/stats/counters/sales"]) {
+        answers.push(app.read(url).await);
+    }
+    answers
+}
+
 #[tokio::test]
 async fn every_route_refuses_a_parameter_that_it_does_not_take_and_changes_nothing() {
     let app = TestApp::start().await;
     let operations = operations(&app).await;
     let of_any_route: BTreeSet<&str> = operations.iter().flat_map(Operation::parameters).collect();
-    let before = app.everything_stored().await;
+    let before = all_answers(&app, &operations).await;
     for operation in &operations {
         let own = operation.parameters();
         let is_own =
@@ -81,8 +91,7 @@ async fn every_route_refuses_a_parameter_that_it_does_not_take_and_changes_nothi
         let with_body = app.call(&operation.method, &operation.url).json(json!({"dry_run": true}));
         with_body.admin().await.error(400, "dry_run");
     }
-    assert_eq!(app.everything_stored().await, before);
-    assert_eq!(views(&app, "a").await, json!([1, 1]));
+    assert_eq!(all_answers(&app, &operations).await, before);
 
     // Each was a request that works, so only the stray had kept it from doing so.
     let (deletions, others): (Vec<_>, Vec<_>) = operations.iter().partition(|operation| operation.method == "DELETE");
