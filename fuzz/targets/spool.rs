@@ -22,8 +22,8 @@ libfuzzer_sys::fuzz_target!(|input: (Vec<Payload>, &[u8], &[u8])| {
     let mut file = bytes.as_slice();
     frame::read_header(&mut file).unwrap();
     for value in whole {
-        assert_eq!(frame::read(&mut file).unwrap(), Frame::Whole(value));
+        assert_eq!(frame::read(&mut file).unwrap(), Frame::Whole(postcard::to_stdvec(&value).unwrap()));
     }
-    while frame::read::<Payload>(&mut file).unwrap() != Frame::End {}
+    while frame::read(&mut file).unwrap() != Frame::End {}
     assert!(file.is_empty());
 });
