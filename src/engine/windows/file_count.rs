@@ -9,7 +9,7 @@ use uuid::Uuid;
 use crate::engine::merge::merge_all;
 use crate::engine::revision::{self, Revision, Stale};
 use crate::engine::sum::Sum;
-use crate::engine::{Engine, Event, RetryId, Series, SiteRef, Status, Tally};
+use crate::engine::{Engine, Event, RetryId, Series, SiteRef, Tally};
 use crate::error::{Code, Result};
 use crate::stores::Lock;
 

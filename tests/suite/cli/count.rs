@@ -4,6 +4,7 @@ use serde_json::Value;
 use tokio::io::AsyncWriteExt;
 
 use super::command::{Hitmeter, Outcome, save};
+use crate::faults::rig::sql;
 use crate::harness::stores::{Port, Proxy, Step};
 use crate::harness::{TestApp, eventually};
 
@@ -220,6 +221,24 @@ async fn a_command_that_is_killed_halfway_has_counted_nothing() {
     assert_eq!(usage(&app).await["total"], 0);
     count(&app, "", &file).await.succeeds();
     assert_eq!(usage(&app).await["total"], 5001);
+
+    for (age, parts_left) in [("23 hours", 1), ("25 hours", 0)] {
+        sql(app.database_url(), &format!("UPDATE upload_parts SET stored_at = now() - interval '{age}'")).await;
+        app.run_job("archive").await;
+        assert_eq!(sql(app.database_url(), "SELECT FROM upload_parts").await, parts_left);
+    }
+}
+
+#[tokio::test]
+async fn a_server_that_loses_postgres_with_all_rows_added_has_counted_none_and_keeps_no_id() {
+    let app = TestApp::builder().proxied().start().await;
+    let file = "user,action,id\nann,read,a\nbo,read,b\n";
+    app.postgres_proxy().close_at(Step::before(1).containing("INSERT INTO upload_answers"));
+    count(&app, "--retry-seconds 0", file).await.fails().says("run the command again");
+    assert!(!app.postgres_proxy().is_armed());
+    assert_eq!(usage(&app).await["total"], 0);
+    app.post("/count/usage?user=ann&action=read&id=a").admin().await.outcome("counted");
+    count(&app, "", file).await.succeeds().says("1 counted, 1 already counted");
 }
 
 #[tokio::test]

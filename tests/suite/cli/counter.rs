@@ -43,3 +43,22 @@ async fn a_correction_in_a_sheet_is_read_however_its_sign_is_written() {
     send("f,call,ann,1.23457E+11\n").await.fails().says("1.23457E+11");
     assert_eq!(app.read("/stats/counters/usage").await["total"], 90);
 }
+
+#[tokio::test]
+async fn usage_keeps_its_days_longer_after_an_earlier_releases_backup_or_export_is_brought_in() {
+    let samples = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/samples/0.2.0");
+    for (command, name, site) in
+        [("restore", "hitmeter.backup", "default"), ("import --from hitmeter", "export", "shop")]
+    {
+        let mut app = TestApp::start().await;
+        app.stop().await;
+        Hitmeter::beside(&app, command).arg(&format!("{samples}/{name}")).run().await.succeeds();
+        app.restart().await;
+        assert_eq!(app.read(&format!("/admin/counters/usage?site={site}")).await["keep"][0]["days"], 100);
+        if command == "restore" {
+            // The sample has this day only as a part of its month.
+            app.set_time("2025-02-20T12:00:00Z");
+            app.get("/stats/counters/usage?date=2025-01-15").admin().await.error(400, "resolution_unavailable");
+        }
+    }
+}
