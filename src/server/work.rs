@@ -74,6 +74,7 @@ async fn work(backend: &Backend, turns: &Semaphore, job: Job) -> Result<String> 
     let mut dropped_runs = 0;
     if job == Job::Archive {
         failures.extend(backend.engine.drop_expired_retry_ids().await.err());
+        failures.extend(backend.engine.drop_old_uploads().await.err());
         match drop_old_runs(backend).await {
             Ok(dropped) => dropped_runs = dropped,
             Err(error) => failures.push(error),
