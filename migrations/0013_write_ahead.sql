@@ -44,10 +44,11 @@ CREATE FUNCTION next_tick(last bigint) RETURNS bigint LANGUAGE sql AS $$
 $$;
 
 -- The removals count too, since a backup brings them without `lineages`.
-CREATE FUNCTION fence_of(id integer) RETURNS bigint LANGUAGE sql STABLE AS $$
-    SELECT greatest(0, (SELECT fence FROM lineages WHERE site = id), (SELECT max(purged_at) FROM purges WHERE site = id),
-                    (SELECT max(erased_at) FROM erasures WHERE site = id))
-$$;
+CREATE FUNCTION fence_of(id integer) RETURNS bigint LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    RETURN greatest(0, (SELECT fence FROM lineages WHERE site = id), (SELECT max(purged_at) FROM purges WHERE site = id),
+                    (SELECT max(erased_at) FROM erasures WHERE site = id));
+END $$;
 
 -- What a spool holds under a site's old id goes to the new one, less what came before the purge.
 CREATE FUNCTION retire_site_id() RETURNS trigger LANGUAGE plpgsql AS $$

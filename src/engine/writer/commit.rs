@@ -7,6 +7,7 @@
 use std::sync::atomic::Ordering;
 use std::time::Duration;
 
+use tokio::sync::MutexGuard;
 use tokio::time::{Instant, timeout, timeout_at};
 use uuid::Uuid;
 
@@ -43,6 +44,7 @@ pub struct Commit<'a> {
     lane: &'a Lane,
     batch: &'a mut Batch,
     zone: Zone,
+    writing: Option<MutexGuard<'a, ()>>,
     /// The last frame, or why there is none.
     last_frame: Option<Result<Appended>>,
     /// Whether the spool has any frame of the batch's mark.
@@ -52,8 +54,9 @@ pub struct Commit<'a> {
 }
 
 impl<'a> Commit<'a> {
-    pub fn new(engine: &'a Engine, lane: &'a Lane, batch: &'a mut Batch, zone: Zone) -> Self {
-        Self { engine, lane, batch, zone, last_frame: None, is_logged: false, is_doubtful: false }
+    pub async fn begin(engine: &'a Engine, lane: &'a Lane, batch: &'a mut Batch, zone: Zone) -> Self {
+        let writing = Some(lane.writing.lock().await);
+        Self { engine, lane, batch, zone, writing, last_frame: None, is_logged: false, is_doubtful: false }
     }
 
     pub async fn count(&mut self) -> Result<Outcome, Failure> {
@@ -176,7 +179,8 @@ impl<'a> Commit<'a> {
     /// A writer's id belongs to one lineage, as its mark there would stand for batches that wait for their replay.
     /// Gives `true` if the old lineage took the batch and has been saved.
     async fn enter_lineage(&mut self, lineage: Uuid, deadline: Instant) -> Result<bool, Failure> {
-        let was_sent = self.is_doubtful && !self.lane.lineage.lock().is_nil();
+        let had_lineage = !self.lane.lineage.lock().is_nil();
+        let was_sent = self.is_doubtful && had_lineage;
         if was_sent {
             let ask = async {
                 self.engine.postgres.check()?;
@@ -189,13 +193,24 @@ impl<'a> Commit<'a> {
                 return Ok(true);
             }
         }
-        if self.batch.mark.previous().is_some() || was_sent {
+        if had_lineage || self.batch.mark.previous().is_some() {
             self.withdraw().await.map_err(Failure::Spool)?;
             self.batch.mark = Mark::first();
+            self.let_replays_go_first(deadline).await;
         }
         *self.lane.lineage.lock() = lineage;
         self.is_doubtful = false;
         Ok(false)
+    }
+
+    /// A repeat of an event that Redis has lost counts once either way. But only after the replay is it called a repeat.
+    async fn let_replays_go_first(&mut self, deadline: Instant) {
+        self.writing = None;
+        self.engine.spool.wake_replay();
+        if self.engine.postgres.check().is_ok() {
+            let _ = timeout_at(deadline, Box::pin(self.engine.wait_for_replays(self.batch.site))).await;
+        }
+        self.writing = Some(self.lane.writing.lock().await);
     }
 
     /// Empties the batch's mark in the spool, before its events are sent under another.

@@ -145,8 +145,7 @@ impl Writer {
     }
 
     async fn store(&mut self, batch: &mut Batch, zone: Zone) -> Result<Outcome> {
-        let _writing = self.lane.writing.lock().await;
-        let mut commit = Commit::new(&self.engine, &self.lane, batch, zone);
+        let mut commit = Commit::begin(&self.engine, &self.lane, batch, zone).await;
         let mut has_failed = false;
         let outcome = if self.probe.is_some() {
             Box::pin(commit.queue()).await
@@ -168,6 +167,7 @@ impl Writer {
         if outcome.is_err() {
             commit.abandon();
         }
+        drop(commit);
         if has_failed {
             self.probe = Some(Box::pin(probe(self.engine.clone(), batch.clone(), zone)));
         }
