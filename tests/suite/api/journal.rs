@@ -74,7 +74,7 @@ async fn a_later_releases_chunk_stops_a_save_and_a_damaged_one_costs_only_its_ow
         app.send("/hits", [json!({"url": page})]).await;
     }
     let journal = journals(&app).await.remove(0);
-    app.redis().command(&["LSET", &journal, "0", "\u{3}later"]).await;
+    app.redis().command(&["LSET", &journal, "0", "\u{7f}later"]).await;
     let run = app.post("/admin/jobs/checkpoint/run").admin().await.json();
     assert!(run.to_string().contains("later release"), "{run}");
 

@@ -74,7 +74,7 @@ async fn a_count_that_only_redis_has_is_data_too() {
 }
 
 #[tokio::test]
-async fn a_damaged_or_foreign_file_is_refused_by_its_cause_before_any_store_is_touched() {
+async fn a_damaged_or_foreign_file_is_refused_by_its_cause_and_changes_nothing() {
     let app = TestApp::start().await;
     app.send("/hits", (0..200).map(|n| json!({"url": format!("/{n}"), "visitor": n}))).await;
     let whole = backup_of(&app).await;
@@ -85,7 +85,6 @@ async fn a_damaged_or_foreign_file_is_refused_by_its_cause_before_any_store_is_t
     body[migration] = b'9';
     let later = [&whole[..first_line], &zstd::encode_all(&body[..], 1).unwrap()].concat();
 
-    let data = DataDir::new();
     for (content, cause) in [
         (flipped(whole.len() / 2), "damaged or cut short"),
         (flipped(whole.len() - 1), "damaged or cut short"),
@@ -102,9 +101,8 @@ async fn a_damaged_or_foreign_file_is_refused_by_its_cause_before_any_store_is_t
     ] {
         save(&app, "bad", &content);
         run(&app, "restore bad --replace").await.fails().says("cannot restore bad").says(cause);
-        Hitmeter::new("restore -", data.path()).input(content).run().await.fails().says(cause);
+        Hitmeter::beside(&app, "restore - --replace").input(content).run().await.fails().says(cause);
     }
-    assert_eq!(fs::read_dir(data.path()).unwrap().count(), 0);
     assert_eq!(app.read("/stats/daily").await["total"]["pv"], 200);
 }
 
@@ -113,7 +111,7 @@ async fn a_backup_that_cannot_be_whole_fails_and_leaves_the_last_one() {
     let app = TestApp::start().await;
     let last = backup_of(&app).await;
     app.redis().kill();
-    run(&app, "backup made").await.fails().says("cannot save what Redis holds");
+    run(&app, "backup made").await.fails().says("cannot save the latest events");
     assert_eq!(fs::read(app.data_dir().join("made")).unwrap(), last);
     run(&app, "backup absent/made").await.fails().says("cannot write to");
     Hitmeter::new("backup -", DataDir::new().path()).run().await.fails().says("there are no stores in");

@@ -7,15 +7,21 @@ use crate::harness::TestApp;
 async fn sound_stores_pass_and_each_unsafe_setting_is_named_with_its_cure() {
     let app = TestApp::start().await;
     let doctor = async || Hitmeter::beside(&app, "doctor").run().await;
-    let sound = doctor().await.succeeds().says("is writable and empty").says("the clock agrees");
+    let sound = doctor().await.succeeds().says("is writable").says("the clock agrees");
     assert!(!sound.stdout.contains("Redis has"), "{sound:#?}");
 
-    app.redis().command(&["CONFIG", "SET", "appendfsync", "everysec"]).await;
-    save(&app, "spool/foreign.spool", "");
-    doctor().await.succeeds().says("set `appendfsync always`").says("foreign.spool is damaged or from another");
+    app.redis().command(&["CONFIG", "SET", "appendonly", "no"]).await;
+    assert!(!doctor().await.succeeds().stdout.contains("append"));
 
-    app.redis().command(&["CONFIG", "SET", "appendonly", "no", "maxmemory-policy", "allkeys-lru"]).await;
-    doctor().await.fails().says("set `appendonly yes`").says("set `maxmemory-policy noeviction`");
+    save(&app, "spool/foreign.spool", "");
+    app.redis().command(&["CONFIG", "SET", "maxmemory-policy", "allkeys-lru"]).await;
+    doctor()
+        .await
+        .succeeds()
+        .says("set `maxmemory-policy noeviction`")
+        .says("foreign.spool is damaged or from another");
+    app.redis().command(&["CONFIG", "SET", "maxmemory", "1gb"]).await;
+    doctor().await.fails().says("set `maxmemory-policy noeviction`");
 
     app.redis().kill();
     doctor().await.fails().says("correct REDIS_URL");

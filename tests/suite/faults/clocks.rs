@@ -1,49 +1,32 @@
 //! The machine's clock steps, and those of the stores do not.
 
-use std::fs;
-use std::process::Command;
-
 use chrono::{TimeDelta, Utc};
 use serde_json::json;
-use tempfile::TempDir;
 
 use super::jobs::assert_same;
 use super::outages::{hit, lifetime_pv};
-use super::rig::{Live, Rig};
+use super::rig::{FakeClock, Live, Rig};
 use crate::harness::eventually;
 use crate::harness::stores::Redis;
 
 const UNSAVED_AGE: &str = "hitmeter_oldest_unsaved_event_age_seconds";
 
-/// A hitmeter whose wall clock libfaketime shifts by what a file says.
+/// A hitmeter whose wall clock the test steps.
 struct Shifted {
     rig: Rig,
-    folder: TempDir,
+    clock: FakeClock,
 }
 
 impl Shifted {
     async fn start(checkpoint_seconds: &str) -> Self {
-        let folder = TempDir::new().unwrap();
-        let file = folder.path().join("shift");
-        fs::write(&file, "+0").unwrap();
-        let shown = Command::new("faketime").args(["-m", "-f", "+0", "env"]).output().expect("the tests need faketime");
-        let shown = String::from_utf8(shown.stdout).unwrap();
-        let loads_it = |(name, _): &(&str, &str)| *name == "LD_PRELOAD" || name.starts_with("DYLD_");
-        let mut settings: Vec<_> = shown.lines().filter_map(|line| line.split_once('=')).filter(loads_it).collect();
-        settings.extend([
-            ("FAKETIME_TIMESTAMP_FILE", file.to_str().unwrap()),
-            ("FAKETIME_NO_CACHE", "1"),
-            ("DONT_FAKE_MONOTONIC", "1"),
-            ("HITMETER_CHECKPOINT_SECONDS", checkpoint_seconds),
-        ]);
-        Self { rig: Rig::start_with(Live::Single(Redis::start()), 1, &settings).await, folder }
+        let clock = FakeClock::new();
+        let settings = [clock.settings(), vec![("HITMETER_CHECKPOINT_SECONDS", checkpoint_seconds)]].concat();
+        Self { rig: Rig::start_with(Live::Single(Redis::start()), 1, &settings).await, clock }
     }
 
     /// Returns once hitmeter shows the step.
     async fn shift(&self, by: TimeDelta) {
-        let draft = self.folder.path().join("draft");
-        fs::write(&draft, format!("{:+}", by.num_seconds())).unwrap();
-        fs::rename(draft, self.folder.path().join("shift")).unwrap();
+        self.clock.shift(by);
         let realtime = self.rig.api(0).read("/stats/realtime").await;
         let minute = crate::harness::time(realtime["points"][29]["start"].as_str().unwrap());
         assert!((Utc::now() + by - minute).num_minutes().abs() < 5, "the clock did not step: {minute}");
@@ -80,7 +63,7 @@ async fn nothing_is_dropped_while_the_clock_is_far_ahead() {
     let clock = Shifted::start("0").await;
     let (rig, api) = (&clock.rig, clock.rig.api(0));
     rig.send_some(0).await;
-    let retried = json!({"id": "once", "url": "/c0", "site": "second", "labels": {"src_ip": "::1"}});
+    let retried = json!({"id": "once", "site": "second", "labels": {"src_ip": "::1"}});
     api.post("/count/sources", &retried).await.into_result().unwrap();
     let today = format!("/stats/counters/usage?date={}", rig.ledger.opened_at.date_naive());
     let (before, counts) = (rig.answers(api).await, api.read(&today).await);
@@ -106,4 +89,35 @@ async fn nothing_is_dropped_while_the_clock_is_far_ahead() {
     assert_same(&before, &rig.answers(api).await, "after the jobs");
     let reconciled = api.metric(r#"hitmeter_job_last_success_timestamp_seconds{job="reconcile""#).await;
     assert!(reconciled <= Utc::now().timestamp(), "a run from the future hides a job that fails");
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_removal_takes_what_was_answered_before_it_whatever_the_clock_does() {
+    let clock = Shifted::start("0").await;
+    let (rig, api) = (&clock.rig, clock.rig.api(0));
+    let day = (Utc::now() - TimeDelta::days(3)).date_naive();
+    let send = async |n: i64| {
+        let count = json!({"at": day, "n": n, "labels": {"user": "ann", "action": "call"}});
+        api.post("/count/usage", count).await.status
+    };
+    let total = async || api.read(&format!("/stats/counters/usage?date={day}")).await["total"].clone();
+    for removal in [format!("/admin/sites/default/data?date={day}"), "/admin/counters/usage/data?label.user=ann".into()]
+    {
+        clock.shift(TimeDelta::hours(2)).await;
+        assert_eq!(send(1).await, Some(200));
+        // Only the spool has it now, and a replay comes after the removal or before it.
+        rig.redis().command(&["FLUSHALL"]).await;
+        clock.shift(TimeDelta::zero()).await;
+        api.delete(&removal).await;
+
+        clock.shift(TimeDelta::hours(-2)).await;
+        rig.redis_wire(0).cut();
+        assert_eq!(send(10).await, Some(202));
+        rig.wires[0].postgres.cut();
+        assert_eq!(send(100).await, Some(202));
+        rig.redis_wire(0).restore();
+        rig.wires[0].postgres.restore();
+        assert_eq!(total().await, 110, "{removal}");
+        eventually("the writer has found Redis", async || api.get("/readyz").await.body["redis"] == "up").await;
+    }
 }

@@ -6,6 +6,7 @@
 mod backup;
 mod clocks;
 mod connections;
+mod cut_off;
 mod fault;
 mod jobs;
 mod merges;
@@ -20,4 +21,5 @@ mod spool;
 mod starts;
 mod storm;
 mod waiting;
+mod write_ahead;
 mod zone_rules;

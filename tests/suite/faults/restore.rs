@@ -6,6 +6,8 @@ use serde_json::json;
 use tempfile::NamedTempFile;
 
 use super::rig::Rig;
+use super::write_ahead::{count, used};
+use crate::harness::eventually;
 use crate::harness::stores::Postgres;
 
 fn dump(rig: &Rig) -> NamedTempFile {
@@ -62,6 +64,7 @@ async fn after_a_restore_an_articles_total_is_what_the_stores_hold() {
     api.put("/admin/articles/a", &json!({"base": {"pv": 100}})).await;
     view().await;
     api.run_job("checkpoint").await;
+    eventually("the spool is cut", async || replica.spooled().is_empty()).await;
     assert_eq!(view().await, 103);
 
     restore(&rig, &backup).await;
@@ -97,4 +100,20 @@ async fn a_counter_made_after_a_restore_never_shows_the_counts_of_a_lost_one() {
     let site = api.read("/stats/site").await;
     let listed: Vec<_> = site["counters"].as_array().unwrap().iter().map(|counter| &counter["counter"]).collect();
     assert_eq!(listed, names, "counters are listed in the order in which they were made");
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn the_counts_that_a_dump_lacks_can_be_sent_again() {
+    let rig = Rig::start(1).await;
+    let (replica, api) = (&rig.replicas[0], rig.api(0));
+    assert_eq!(count(api, "in the dump", 1).await, "counted");
+    api.run_job("checkpoint").await;
+    let backup = dump(&rig);
+    assert_eq!(count(api, "lost", 10).await, "counted");
+    replica.stop();
+
+    restore(&rig, &backup).await;
+    replica.restart();
+    assert_eq!([count(api, "in the dump", 1).await, count(api, "lost", 10).await], ["duplicate", "counted"]);
+    assert_eq!(used(api).await, 11);
 }

@@ -9,8 +9,8 @@ use serde_json::{Value, json};
 use tokio::time::timeout;
 
 use super::rig::{Answer, Api, Rig};
-use crate::harness::PATIENCE;
 use crate::harness::stores::{Proxy, Step};
+use crate::harness::{PATIENCE, eventually};
 
 const VICTIM: usize = 0;
 const WITNESS: usize = 1;
@@ -51,6 +51,12 @@ impl Revision {
                 api.request(Method::DELETE, &path, String::new()).await
             }
         }
+    }
+
+    /// A merge is made too, but the totals with which it answers would be too low.
+    async fn make_while_a_replica_is_awaited(self, api: &Api) {
+        let expected = if matches!(self, Self::Merge { .. }) { 503 } else { 204 };
+        assert_eq!(self.make(api).await.status, Some(expected), "{self:?}");
     }
 
     /// What each of the two names shows.
@@ -155,8 +161,7 @@ async fn what_waits_in_the_spool_of_a_dead_replica_is_merged_or_erased_too() {
         rig.redis_wire(VICTIM).cut();
         assert_eq!(revision.send(&victim.api, "spooled").await["queued"], 4);
         victim.kill();
-        revision.make(witness).await.into_result().unwrap();
-        assert_eq!(revision.seen(witness).await, revision.after(1));
+        revision.make_while_a_replica_is_awaited(witness).await;
 
         rig.redis_wire(VICTIM).restore();
         victim.restart();
@@ -173,6 +178,7 @@ async fn a_batch_that_reaches_redis_late_does_not_undo_it() {
     let rig = Rig::start(2).await;
     let (victim, witness, wire) = (&rig.replicas[VICTIM], rig.api(WITNESS), rig.redis_wire(VICTIM));
     for revision in KINDS.map(|kind| kind(0)) {
+        eventually("the writer has found Redis", async || victim.api.get("/readyz").await.body["redis"] == "up").await;
         revision.send(&victim.api, "live").await;
         let held = wire.hold_at(Step::before(1).containing("gone0"));
         let hold_up = async {
@@ -182,7 +188,7 @@ async fn a_batch_that_reaches_redis_late_does_not_undo_it() {
         };
         let (answer, held) = tokio::join!(revision.send(&victim.api, "late"), hold_up);
         assert_eq!(answer["queued"], 4);
-        revision.make(witness).await.into_result().unwrap();
+        revision.make_while_a_replica_is_awaited(witness).await;
 
         held.release();
         wire.restore();

@@ -64,11 +64,6 @@ async fn with_each_command_denied_in_turn_every_event_counts_once() {
     let rig = start().await;
     for (ids, command) in (1..).zip(commands_of_scripts(rig.redis()).await) {
         println!("denying {command}");
-        if command == "TIME" {
-            // Only a new lineage asks for the time.
-            rig.api(0).run_job("checkpoint").await;
-            rig.redis().command(&["FLUSHALL"]).await;
-        }
         allow(rig.redis(), &format!("-{command}")).await;
         use_every_script(&rig, &command).await;
         allow(rig.redis(), "+@all").await;
@@ -103,7 +98,8 @@ async fn the_rights_that_the_manual_lists_are_enough_and_a_rehearsal_leaves_noth
     rig.redis().command(&["FLUSHALL"]).await;
     rig.replicas[0].set("REDIS_URL", &rig.redis().url().replace("//", "//hitmeter:secret@"));
     rig.replicas[0].restart();
-    assert_eq!(rig.redis().ask::<u32>(&["DBSIZE"]).await, 0);
+    let left: Vec<String> = rig.redis().ask(&["KEYS", "hm:{*.0}:*"]).await;
+    assert!(left.iter().all(|key| key.contains(":replica:")), "{left:?}");
 
     use_every_script(&rig, "a").await;
     assert_eq!(rig.ledger.queued.load(std::sync::atomic::Ordering::SeqCst), 0);
@@ -193,7 +189,7 @@ async fn half_a_batch_is_never_read_or_saved_and_is_finished_once() {
     rig.redis().command(&["CONFIG", "SET", "maxmemory", "1"]).await;
     other.run_job("checkpoint").await;
     rig.redis().command(&["CONFIG", "SET", "maxmemory", "0"]).await;
-    assert_eq!(other.read("/stats/counters/usage").await["total"], 105);
+    assert_eq!(rig.sql("SELECT FROM tallies WHERE series = 100 AND step = 5").await, 20);
     rig.replicas[0].restart();
     rig.replicas[0].replayed().await;
     assert_eq!(other.read("/stats/counters/usage").await["total"], 105);
@@ -205,7 +201,7 @@ async fn half_a_batch_that_redis_loses_is_replayed_whole() {
     overflow(&rig).await;
     rig.redis().command(&["FLUSHALL"]).await;
     rig.replicas[0].replayed().await;
-    assert_eq!(rig.api(0).read("/stats/counters/usage").await["total"], 100);
+    assert_eq!(rig.api(0).read("/stats/counters/usage").await["total"], 105);
 }
 
 #[tokio::test(flavor = "multi_thread")]

@@ -55,6 +55,11 @@ async fn it_takes_the_keys_and_visitors_that_it_knew_and_guesses_at_no_others() 
     let seat = || api.post("/count/seats", json!({"user": "ann"}));
     let later = writer(rig.api(1)).await.0.at(&api.url);
 
+    // Or it would hear of them through Redis.
+    rig.replicas[1].stop();
+    for notices in rig.redis().ask::<Vec<String>>(&["KEYS", "*:notices"]).await {
+        rig.redis().command(&["DEL", &notices]).await;
+    }
     rig.wires[0].postgres.cut();
     replica.restart();
     assert_eq!(hit(&known, "/a").await, "counted");

@@ -21,6 +21,7 @@ async fn assert_opens(folder: &Path) {
         let key = fs::read_to_string(folder.join("read-key")).unwrap();
         let app = sample::open(folder, upgrade).await;
         story::assert_continues(&app, &key).await;
+        assert_eq!(app.read("/admin/counters/usage").await["keep"][0]["days"], 100);
         if !folder.ends_with(FIRST_RELEASE) {
             later_story::assert_continues(&app).await;
         }

@@ -11,7 +11,7 @@ use crate::harness::stores::Postgres;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Upgrade {
-    /// Its open generation and its cached totals are used on.
+    /// Nothing tells it that hitmeter was stopped.
     RedisKeptRunning,
     RedisRestarted,
 }
@@ -32,7 +32,7 @@ pub async fn write(mut app: TestApp, folder: &Path) {
         restore.cmd("RESTORE").arg(key).arg(0).arg(value);
     }
     fs::write(folder.join("redis.resp"), restore.get_packed_pipeline()).unwrap();
-    copy_spool(app.data_dir(), folder);
+    copy_folder(&app.data_dir().join("spool"), &folder.join("spool"));
 }
 
 pub async fn open(folder: &Path, upgrade: Upgrade) -> TestApp {
@@ -50,18 +50,24 @@ pub async fn open(folder: &Path, upgrade: Upgrade) -> TestApp {
     if upgrade == Upgrade::RedisKeptRunning {
         let replication: redis::InfoDict = redis.ask(&["INFO", "replication"]).await;
         for state in redis.ask::<Vec<String>>(&["KEYS", "*:state"]).await {
-            redis.command(&["HSET", &state, "stamp", &replication.get::<String>("master_replid").unwrap()]).await;
+            // Releases up to 0.2.0 have the first name for it.
+            let has_stamp: bool = redis.ask(&["HEXISTS", &state, "stamp"]).await;
+            let server: String = replication.get("master_replid").unwrap();
+            redis.command(&["HSET", &state, if has_stamp { "stamp" } else { "server" }, &server]).await;
         }
     }
-    copy_spool(folder, app.data_dir());
+    copy_folder(&folder.join("spool"), &app.data_dir().join("spool"));
     app.restart().await;
     app
 }
 
-fn copy_spool(from: &Path, to: &Path) {
-    fs::create_dir_all(to.join("spool")).unwrap();
-    for segment in fs::read_dir(from.join("spool")).unwrap().flatten() {
-        fs::copy(segment.path(), to.join("spool").join(segment.file_name())).unwrap();
+fn copy_folder(from: &Path, to: &Path) {
+    fs::create_dir_all(to).unwrap();
+    for entry in fs::read_dir(from).unwrap().flatten() {
+        match entry.path().is_dir() {
+            true => copy_folder(&entry.path(), &to.join(entry.file_name())),
+            false => _ = fs::copy(entry.path(), to.join(entry.file_name())).unwrap(),
+        }
     }
 }
 

@@ -1,0 +1,82 @@
+//! A replica that cannot reach Postgres hears of changes through Redis, and what it answers is true.
+
+use reqwest::Method;
+use serde_json::json;
+
+use super::outages::{hit, lifetime_pv};
+use super::rig::Rig;
+use crate::harness::{eventually, retrying};
+
+const CUT_OFF: usize = 0;
+const OTHER: usize = 1;
+
+#[tokio::test(flavor = "multi_thread")]
+async fn what_it_counts_after_a_purge_of_the_whole_site_stays() {
+    let rig = Rig::start(2).await;
+    assert_eq!(hit(rig.api(CUT_OFF), "/before").await, "counted");
+    rig.wires[CUT_OFF].postgres.cut();
+    rig.api(OTHER).delete("/admin/sites/default/data").await;
+    assert_eq!(hit(rig.api(CUT_OFF), "/after").await, "counted");
+    let pages = rig.api(OTHER).read("/stats/top/page").await;
+    assert_eq!(pages["rows"], json!([{"value": "/after", "pv": 1, "uv": 1}]));
+
+    rig.wires[CUT_OFF].postgres.restore();
+    rig.redis().command(&["FLUSHALL"]).await;
+    assert_eq!(rig.api(OTHER).read("/stats/top/page").await, pages);
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn what_it_queues_after_such_a_purge_stays_too_when_it_reaches_neither_store() {
+    let rig = Rig::start(2).await;
+    rig.wires[CUT_OFF].postgres.cut();
+    rig.redis_wire(CUT_OFF).cut();
+    assert_eq!(hit(rig.api(CUT_OFF), "/before").await, "queued");
+    rig.api(OTHER).delete("/admin/sites/default/data").await;
+    assert_eq!(hit(rig.api(CUT_OFF), "/after").await, "queued");
+
+    rig.wires[CUT_OFF].postgres.restore();
+    rig.redis_wire(CUT_OFF).restore();
+    rig.replicas[CUT_OFF].replayed().await;
+    let pages = rig.api(OTHER).read("/stats/top/page").await;
+    assert_eq!(pages["rows"], json!([{"value": "/after", "pv": 1, "uv": 1}]));
+    rig.api(OTHER).run_job("checkpoint").await;
+    eventually("the spool is cut", async || rig.replicas[CUT_OFF].spooled().is_empty()).await;
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn it_refuses_a_site_that_has_been_deleted() {
+    let rig = Rig::start(2).await;
+    rig.wires[CUT_OFF].postgres.cut();
+    rig.api(OTHER).delete("/admin/sites/second").await;
+    let answer = rig.api(CUT_OFF).post("/hit?site=second", "").await;
+    assert_eq!((answer.status, &answer.body["error"]["code"]), (Some(404), &json!("unknown_site")));
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn it_hears_of_a_revoked_key_and_of_a_site_that_closes_also_from_a_command() {
+    let rig = Rig::start(2).await;
+    let mut keys = Vec::new();
+    for _ in 0..2 {
+        let made = rig.api(OTHER).post("/admin/keys", json!({"site": "default", "scope": "write"})).await.body;
+        let writer = rig.api(CUT_OFF).with_key(made["key"].as_str().unwrap());
+        retrying(async || writer.post("/hit", "").await.into_result()).await;
+        keys.push((made["id"].as_str().unwrap().to_owned(), writer));
+    }
+    rig.wires[CUT_OFF].postgres.cut();
+    let revocation = format!("/admin/keys/{}", keys[0].0);
+    rig.api(OTHER).request(Method::DELETE, &revocation, String::new()).await.into_result().unwrap();
+    eventually("the key is refused", async || keys[0].1.post("/hit", "").await.status == Some(401)).await;
+
+    rig.replicas[OTHER].stop();
+    assert_eq!(hit(&keys[1].1, "/a").await, "counted");
+    rig.replicas[OTHER].try_command(&["key", "revoke", &keys[1].0]).await.unwrap();
+    rig.replicas[OTHER].try_command(&["site", "set", "default", "--require-key"]).await.unwrap();
+    let stranger = rig.api(CUT_OFF).without_key();
+    eventually("a key is asked for", async || stranger.post("/hit", "").await.status == Some(401)).await;
+    assert_eq!(keys[1].1.post("/hit", "").await.status, Some(401));
+
+    rig.replicas[CUT_OFF].restart();
+    assert_ne!(keys[1].1.post("/hit", "").await.status, Some(200));
+    rig.wires[CUT_OFF].postgres.restore();
+    assert!(lifetime_pv(rig.api(CUT_OFF)).await >= 3);
+}
