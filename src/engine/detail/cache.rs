@@ -43,7 +43,7 @@ impl ColumnCache {
         Found { id, columns: columns.iter().map(|column| (column, self.0.get(&(id, column)))).collect(), fetched: None }
     }
 
-    /// Keeps the columns that had to be fetched, but for those of long texts.
+    /// Keeps the columns that had to be fetched, but for those with much text in each row.
     pub(super) fn decode(&self, found: Found) -> Result<Table> {
         let mut table = Table::default();
         for (column, cached) in found.columns {
@@ -52,7 +52,7 @@ impl ColumnCache {
                 None => {
                     let packed = Arc::new(found.fetched.as_ref().expect("what is missing is fetched").open(column)?);
                     // A few such columns would push out those of many days.
-                    if !packed.has_long_texts() {
+                    if !packed.has_much_text_for(table.row_count()) {
                         self.0.insert((found.id, column), packed.clone());
                     }
                     packed

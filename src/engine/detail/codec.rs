@@ -22,7 +22,8 @@ use super::{Column, Dictionary, Table, Texts};
 use crate::error::{Error, Result};
 
 pub const FORMAT: i16 = 1;
-const LONG_TEXT_BYTES: usize = 256;
+const MUCH_TEXT_BYTES_PER_ROW: usize = 256;
+const FEW_ROWS: usize = 256;
 
 /// A column with its dictionaries read, which takes longest. The rest is still compressed.
 #[derive(Default)]
@@ -107,12 +108,9 @@ impl Packed {
         self.lists.len() + self.dictionaries.iter().map(|dictionary| dictionary.bytes()).sum::<usize>()
     }
 
-    /// Whether it is large for its long texts, and not for its many rows.
-    pub fn has_long_texts(&self) -> bool {
-        let is_long = |dictionary: &Arc<Dictionary>| {
-            dictionary.text.len() > LONG_TEXT_BYTES * dictionary.code_count().max(LONG_TEXT_BYTES)
-        };
-        self.dictionaries.iter().any(is_long)
+    /// Whether it is large for its texts, and not for its number of rows.
+    pub fn has_much_text_for(&self, rows: usize) -> bool {
+        self.bytes() > MUCH_TEXT_BYTES_PER_ROW * rows.max(FEW_ROWS)
     }
 
     /// The table must have its visits by now, as the other columns are checked against them.
