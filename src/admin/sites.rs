@@ -1,27 +1,19 @@
 use axum::Json;
 use axum::http::StatusCode;
-use serde::{Deserialize, Serialize};
-use utoipa::{IntoParams, ToSchema};
+use serde::Serialize;
+use utoipa::ToSchema;
 use utoipa_axum::routes;
 
 use crate::catalog::keys::Scope;
 use crate::catalog::sites::{self, Settings, Site};
 use crate::error::{Error, Result};
-use crate::http::{Call, RangeParameters, Routes};
+use crate::http::{Call, ConfirmParameter, RangeParameters, Routes};
 
 pub fn routes() -> Routes {
     Routes::new()
         .routes(routes!(list_sites))
         .routes(routes!(get_site, put_site, delete_site))
         .routes(routes!(purge_site))
-}
-
-#[derive(Deserialize, IntoParams)]
-#[into_params(parameter_in = Query)]
-struct Confirmation {
-    /// Goes on though a lower `detail_days` deletes rows.
-    #[serde(default)]
-    confirm: bool,
 }
 
 #[derive(Serialize, ToSchema)]
@@ -63,7 +55,7 @@ async fn get_site(call: Call) -> Result<Json<SiteAnswer>> {
 
 /// Make a site, or change the settings that are given
 #[utoipa::path(put, path = "/admin/sites/{site}", tag = "Administration", security(("key" = ["admin"])),
-    params(("site" = String, Path), Confirmation), request_body = Settings,
+    params(("site" = String, Path), ConfirmParameter), request_body = Settings,
     responses((status = 200, description = "The site and all its settings", body = SiteAnswer)))]
 async fn put_site(call: Call) -> Result<Json<SiteAnswer>> {
     call.require(Scope::Admin)?;
@@ -72,7 +64,7 @@ async fn put_site(call: Call) -> Result<Json<SiteAnswer>> {
     if named.is_some_and(|named| named != site) {
         return Err(Error::field("site", "differs from the site in the path"));
     }
-    let settings = match call.query().read::<Confirmation>()?.confirm {
+    let settings = match call.query().read::<ConfirmParameter>()?.confirm {
         true => sites::put_confirmed(&call.app, &site, changes).await?,
         false => sites::put(&call.app, &site, changes).await?,
     };

@@ -3,8 +3,6 @@
 use axum::Json;
 use axum::http::StatusCode;
 use axum::response::IntoResponse;
-use serde::Deserialize;
-use utoipa::IntoParams;
 use utoipa_axum::routes;
 
 use super::labels;
@@ -14,19 +12,11 @@ use crate::catalog::sites::{self, Counter, DEFAULT_SITE, Definition, NamedDefini
 use crate::engine::LabelFilter;
 use crate::engine::windows::Erased;
 use crate::error::{Code, Error, Result};
-use crate::http::{Call, Need, Routes, SiteParameter};
+use crate::http::{Call, ConfirmParameter, Need, Routes, SiteParameter};
 use crate::time::Step;
 
 pub fn admin_routes() -> Routes {
     Routes::new().routes(routes!(get_counter, put_counter, delete_counter)).routes(routes!(erase_counts))
-}
-
-#[derive(Deserialize, IntoParams)]
-#[into_params(parameter_in = Query)]
-struct ConfirmParameter {
-    /// Lets fewer days give up counts, which is otherwise 409.
-    #[serde(default)]
-    confirm: bool,
 }
 
 /// Erases the counts of all time that `filter` keeps, and gives the number of stored rows.

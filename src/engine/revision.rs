@@ -20,7 +20,8 @@ pub struct Revision<'a> {
     pub transaction: Transaction,
     pub(super) engine: &'a Engine,
     pub(super) site: SiteId,
-    fence: i64,
+    /// Every batch that was answered before it began has this fence or an earlier one, whatever clocks say.
+    pub(super) fence: i64,
 }
 
 /// The running totals that a revision makes wrong.
@@ -95,11 +96,6 @@ impl Engine {
 }
 
 impl Revision<'_> {
-    /// Every batch that was answered before the revision has this fence or an earlier one, whatever clocks say.
-    pub async fn time_of_removal(&mut self) -> Result<i64> {
-        Ok(self.fence)
-    }
-
     /// Keeps what waits in any spool from bringing back these days, or this article's views of them.
     pub async fn record_purge(&mut self, days: Range, article: Option<&str>) -> Result<()> {
         sqlx::query("INSERT INTO purges (site, purged_at, days_from, days_to, article) VALUES ($1, $2, $3, $4, $5)")

@@ -24,6 +24,6 @@ pub use forwarded::parse_address;
 pub use gate::{Gate, GateSettings, presents_key};
 pub use items::Items;
 pub use parameters::Definitions;
-pub use query::{FormatParameter, Limit, ListParameters, Offset, RangeParameters, SiteParameter};
+pub use query::{ConfirmParameter, FormatParameter, Limit, ListParameters, Offset, RangeParameters, SiteParameter};
 
 pub type Routes = utoipa_axum::router::OpenApiRouter<std::sync::Arc<App>>;

@@ -23,6 +23,14 @@ pub struct SiteParameter<'a> {
 
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
+pub struct ConfirmParameter {
+    /// Goes on though keeping fewer days deletes data, which is otherwise 409.
+    #[serde(default)]
+    pub confirm: bool,
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
 pub struct RangeParameters<'a> {
     /// A date in the site's zone, or a time. Defaults to today.
     from: Option<&'a str>,

@@ -16,7 +16,7 @@ use crate::time::{Range, Step};
 /// The record of an erasure, by which the counts that were then in a spool stay erased.
 #[derive(sqlx::FromRow)]
 pub struct Erasure {
-    /// By the machine's clock, in Unix microseconds.
+    /// The site's fence at that time.
     pub erased_at: i64,
     series: i16,
     /// A [`LabelFilter`] of hashes, since the record must not keep the names that were to go.
@@ -54,7 +54,7 @@ impl Engine {
         sqlx::query("INSERT INTO erasures (site, series, erased_at, labels) VALUES ($1, $2, $3, $4)")
             .bind(site)
             .bind(counter.id)
-            .bind(revision.time_of_removal().await?)
+            .bind(revision.fence)
             .bind(Json(labels))
             .execute(&mut *revision.transaction)
             .await?;
