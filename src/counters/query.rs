@@ -42,7 +42,11 @@ impl Query {
         let GroupParameters { step, by: lists, sort } = parameters.read()?;
         let step = step.map(|name| Step::named(name, &Counter::STEPS)).transpose();
         let step = step.map_err(|cause| Error::field("step", cause))?;
-        let range = RangeParameters::of(parameters)?.resolve(step.unwrap_or(counter.series().step), zone, now)?;
+        let range = match (RangeParameters::of(parameters)?, step.unwrap_or(counter.series().step)) {
+            // With no row to show it, a time would silently take in its whole day, and two bills could share that.
+            (asked, Step::Day) if step.is_none() => asked.whole_days(zone, now)?,
+            (asked, window) => asked.resolve(window, zone, now)?,
+        };
 
         let mut by = Vec::new();
         for label in lists.into_iter().flat_map(|list| list.split(',')).map(str::trim).filter(|label| !label.is_empty())

@@ -126,3 +126,11 @@ async fn a_bad_query_is_refused_with_its_cause() {
     let unknown = app.get("/stats/counters/clicks").admin();
     unknown.await.error(404, "clicks");
 }
+
+#[tokio::test]
+async fn the_total_of_a_part_of_a_day_is_refused_by_a_counter_that_keeps_days() {
+    let app = app_with_usage().await;
+    let between = |from: &str, to: &str| app.get(&format!("/stats/counters/usage?from={from}Z&to={to}Z")).admin();
+    between("2025-06-17T10:00:00", "2025-06-17T11:00:00").await.error(400, "whole days");
+    assert_eq!(between("2025-06-17T00:00:00", "2025-06-18T00:00:00").await.ok()["total"], 3);
+}
