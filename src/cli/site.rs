@@ -51,10 +51,10 @@ struct Changes {
     /// Hosts that keyless events must come from, separated by commas; "" for any
     #[arg(long, visible_alias = "host", value_delimiter = ',')]
     hosts: Option<Vec<String>>,
-    /// Let anyone read its figures
+    /// Let anyone read its figures, but for counters, properties and values
     #[arg(long, num_args = 0..=1, default_missing_value = "true", require_equals = true)]
     public: Option<bool>,
-    /// Refuse hits, events and views without a key
+    /// Refuse hits, events and views without a key, and on a private site articles' totals too
     #[arg(long, num_args = 0..=1, default_missing_value = "true", require_equals = true)]
     require_key: Option<bool>,
     /// Let anyone read its articles' totals, though it is private and requires a key

@@ -111,13 +111,15 @@ impl Settings {
         self.public || self.open_totals || !self.require_key
     }
 
-    /// Whether these let strangers read or write anything that `other` does not.
+    /// Whether these let strangers read or write anything, or link a visitor's days, where `other` does not.
     pub fn opens_more_than(&self, other: &Self) -> bool {
-        let doors = |site: &Self| [site.public, site.open_totals, site.popular, site.busuanzi, !site.require_key];
+        let doors = |site: &Self| {
+            [site.public, site.open_totals, site.popular, site.busuanzi, !site.require_key, !site.forget_visitors_daily]
+        };
         doors(self).into_iter().zip(doors(other)).any(|(ours, theirs)| ours && !theirs)
     }
 
-    /// These settings, open to strangers only where `other` is too.
+    /// These settings, open in those ways only where `other` is too.
     pub fn no_more_open_than(self, other: &Self) -> Self {
         Self {
             public: self.public && other.public,
@@ -125,6 +127,7 @@ impl Settings {
             popular: self.popular && other.popular,
             busuanzi: self.busuanzi && other.busuanzi,
             require_key: self.require_key || other.require_key,
+            forget_visitors_daily: self.forget_visitors_daily || other.forget_visitors_daily,
             ..self
         }
     }

@@ -49,6 +49,7 @@ async fn revoked_keys_erased_counts_and_closed_doors_stay_so_however_often_it_is
     }
     app.delete("/admin/sites/blog").admin().await.assert_status(204);
     app.put_site("shop", json!({"public": false, "require_key": true, "hash_routes": true})).await;
+    app.put_site("shop", json!({"forget_visitors_daily": true})).await;
 
     for _ in 0..2 {
         restore(&app, "older").await.says("revoked 2 keys, erased 4 rows of counts, and closed 1 site");
@@ -62,8 +63,8 @@ async fn revoked_keys_erased_counts_and_closed_doors_stay_so_however_often_it_is
         }
         let shop = app.read("/admin/sites/shop").await;
         assert_eq!(
-            fields(&shop, &["public", "require_key", "popular", "hash_routes"]),
-            json!([false, true, true, false])
+            fields(&shop, &["public", "require_key", "popular", "hash_routes", "forget_visitors_daily"]),
+            json!([false, true, true, false, true])
         );
     }
 }
