@@ -10,6 +10,7 @@ CREATE TABLE lineages (
     -- The id under which a wholly purged site goes on.
     successor  integer
 );
+CREATE INDEX predecessors ON lineages (successor) WHERE successor IS NOT NULL;
 
 -- The replicas whose spools may hold something that Postgres lacks.
 CREATE TABLE replicas (

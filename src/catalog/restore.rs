@@ -32,11 +32,11 @@ const SET_ASIDE: &str = "
 
 /// Replaces all that the database holds with a backup, and logs what of that backup stays gone.
 ///
-/// If the backup is this installation's, `finish` runs last in the same transaction.
+/// `finish` runs last in the same transaction, and is told whether the backup is this installation's.
 pub async fn restore(
     core: &Core,
     input: impl Read,
-    finish: impl AsyncFnOnce(&mut Transaction) -> anyhow::Result<()>,
+    finish: impl AsyncFnOnce(&mut Transaction, bool) -> anyhow::Result<()>,
 ) -> anyhow::Result<()> {
     let mut restore = Restore::begin(&core.catalog.postgres).await?;
     sqlx::raw_sql(SET_ASIDE).execute(&mut *restore.transaction).await?;
@@ -44,6 +44,7 @@ pub async fn restore(
     let transaction = &mut restore.transaction;
     let is_own = sqlx::query_scalar("SELECT EXISTS (SELECT FROM installation JOIN old_installation USING (id))");
     if !is_own.fetch_one(&mut **transaction).await? {
+        finish(transaction, false).await?;
         restore.commit(&core.installation.id).await?;
         tracing::warn!("the backup is of another database: repeat any revocations and erasures that came after it");
         return Ok(());
@@ -52,7 +53,7 @@ pub async fn restore(
     let rows = erase_again(core, transaction).await?;
     let sites = close_again(transaction).await?;
     sqlx::raw_sql("DELETE FROM clock; INSERT INTO clock TABLE old_clock").execute(&mut **transaction).await?;
-    finish(transaction).await?;
+    finish(transaction, true).await?;
     restore.commit(&core.installation.id).await?;
     if keys + rows + sites > 0 {
         let (keys, rows, sites) = (number_of(keys, "key"), number_of(rows, "row"), number_of(sites, "site"));

@@ -21,9 +21,12 @@ pub struct Standing {
     pub successor: Option<SiteId>,
 }
 
+/// Also for the site's earlier ids, under which a spool may hold batches that have been passed on to it.
 pub async fn give_to_all(connection: &mut PgConnection, site: SiteId) -> Result<()> {
     let query = sqlx::query(
-        "INSERT INTO backlogs SELECT $1, name FROM replicas ORDER BY name FOR KEY SHARE
+        "INSERT INTO backlogs SELECT site, name
+         FROM unnest($1 || ARRAY(SELECT site FROM lineages WHERE successor = $1)) site, replicas
+         ORDER BY site, name FOR KEY SHARE OF replicas
          ON CONFLICT (site, replica) DO UPDATE SET token = DEFAULT",
     );
     query.bind(site).execute(connection).await?;

@@ -27,7 +27,8 @@ impl Recorded {
         let query = sqlx::query_as(
             "SELECT EXISTS (SELECT FROM sites WHERE id = $1), successor, lineage,
                     coalesce((SELECT sequence FROM marks WHERE site = $1 AND id = lineage), 0) AS saved,
-                    (SELECT replica FROM backlogs WHERE site = $1 ORDER BY replica LIMIT 1) AS awaited
+                    (SELECT min(replica) FROM backlogs
+                     WHERE site = ANY($1 || ARRAY(SELECT site FROM lineages WHERE successor = $1))) AS awaited
              FROM (SELECT) one LEFT JOIN lineages ON site = $1",
         );
         Ok(query.bind(site).fetch_one(connection).await?)

@@ -13,6 +13,7 @@ use uuid::Uuid;
 
 use super::lineages::{self, ENDED, Recorded};
 use super::live::{Generation, LineageState, Opening, Retirement};
+use super::restoring::refuse_during_restore;
 use super::{Engine, Mark, SiteId, SiteRef, backlogs, revision, stored};
 use crate::error::{Code, Error, Result};
 use crate::stores::{Lock, Transaction, renewing};
@@ -26,6 +27,12 @@ pub type Recovery = Shared<BoxFuture<'static, Result<Recovered>>>;
 pub enum Recovered {
     Open(Uuid),
     Retired(Retirement),
+}
+
+impl Recovered {
+    pub fn lineage(self) -> Option<Uuid> {
+        if let Self::Open(lineage) = self { Some(lineage) } else { None }
+    }
 }
 
 impl Engine {
@@ -59,9 +66,7 @@ impl Engine {
         // Asked first, so that an absent Redis costs Postgres nothing.
         self.live(site).lineage().await?;
         let mut lease = self.postgres.leased().await?;
-        if !Lock::Restore.try_share(&mut lease).await? {
-            return Err(Code::CatchingUp.because("a backup is being restored; try again"));
-        }
+        refuse_during_restore(&mut lease).await?;
         Lock::Recovery(site).take(&mut lease).await?;
         // A generation is recorded before it is released, so in this order Redis is never seen ahead by chance.
         let state = self.live(site).lineage().await?;
@@ -79,7 +84,7 @@ impl Engine {
 
     async fn begin_lineage(&self, id: SiteId) -> Result<Recovered> {
         let (live, lineage) = (self.live(id), Uuid::new_v4());
-        live.close(lineage, 0).await?;
+        live.close(lineage).await?;
         let mut transaction = self.postgres.locked(Lock::Site(id)).await?;
         let (recorded, state) = (Recorded::read(&mut transaction, id).await?, live.lineage().await?);
         let Some(site) = revision::current(&mut transaction, id).await? else {
@@ -99,9 +104,11 @@ impl Engine {
 
         // Ids of events that neither store has would make their replay a duplicate, so those get a new set.
         let is_same_lineage = state.released.map(|released| released.id) == recorded.lineage;
-        let has_true_ids = !has_counted || (is_same_lineage && !is_ahead(&state, &recorded));
+        // Only Redis has the ids that an earlier release took, so they stay even if its first recovery was cut short.
+        let is_from_earlier_release = state.id_set.is_none() && state.released.is_some();
+        let has_true_ids = !has_counted || is_from_earlier_release || (is_same_lineage && !is_ahead(&state, &recorded));
         let has_all_ids =
-            has_true_ids && state.released.is_some_and(|last| has_counted && last.sequence == recorded.saved);
+            has_true_ids && is_same_lineage && state.released.is_some_and(|last| last.sequence == recorded.saved);
         let id_set =
             if has_true_ids { state.id_set.unwrap_or_default() } else { format!("{:08x}", lineage.as_fields().0) };
         if !has_all_ids {

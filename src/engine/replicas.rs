@@ -3,12 +3,13 @@
 use std::time::Duration;
 
 use chrono::{DateTime, Utc};
+use serde::{Deserialize, Serialize};
 
 use super::live::NO_SITE;
 use super::{Engine, lineages};
-use crate::error::{Code, Result};
+use crate::error::{Code, Error, Result};
 
-/// A replica that neither store has heard from for this long is taken for stopped.
+/// A replica that has not been registered for this long is taken for stopped.
 const SILENCE: Duration = Duration::from_secs(600);
 
 #[derive(sqlx::FromRow)]
@@ -21,33 +22,59 @@ pub struct Replica {
     pub awaited_by: Vec<String>,
 }
 
+#[derive(Serialize, Deserialize)]
+struct Introduction {
+    name: String,
+    host: String,
+    folder: String,
+}
+
 impl Engine {
-    /// Tells Postgres that this replica runs.
-    pub async fn register(&self) -> Result<()> {
-        let host = nix::unistd::gethostname().unwrap_or_default();
+    /// Tells Postgres that this replica runs. Failing that, it asks another through Redis to do so, since it goes on
+    /// counting and a recovery must wait for it.
+    pub async fn register(&self, follows_failure: bool) -> Result<()> {
+        let own = Introduction {
+            name: self.spool.replica(),
+            host: nix::unistd::gethostname().unwrap_or_default().to_string_lossy().into_owned(),
+            folder: self.spool.folder.display().to_string(),
+        };
+        let is_new = self.insert_replica(&own).await;
+        if is_new.as_ref().is_ok_and(|is_new| *is_new || follows_failure) {
+            // A recovery may have given it no backlog.
+            self.spool.expect_replay_of_all();
+        }
+        if is_new.is_err() {
+            let text = serde_json::to_string(&own).map_err(Error::internal)?;
+            let _ = self.live(NO_SITE).introduce(&own.name, &text).await;
+        }
+        is_new.map(drop)
+    }
+
+    /// Registers the replicas that have asked for it.
+    pub async fn register_others(&self) -> Result<()> {
+        self.postgres.check()?;
+        for text in self.live(NO_SITE).take_introductions().await? {
+            self.insert_replica(&serde_json::from_str(&text).map_err(Error::internal)?).await?;
+        }
+        Ok(())
+    }
+
+    /// Gives whether it was not there.
+    async fn insert_replica(&self, Introduction { name, host, folder }: &Introduction) -> Result<bool> {
+        self.postgres.check()?;
         let query = sqlx::query_scalar(
             "INSERT INTO replicas SELECT $1, $2, $3 FROM installation WHERE id = $4
              ON CONFLICT (name) DO UPDATE SET host = $2, folder = $3, seen_at = DEFAULT
              RETURNING xmax = 0",
         );
-        let query = query.bind(self.spool.replica()).bind(host.to_string_lossy().into_owned());
-        let query = query.bind(self.spool.folder.display().to_string()).bind(&self.installation);
-        let is_new = self.postgres.while_up(async { Ok(query.fetch_optional(&self.postgres.pool).await?) }).await?;
-        if is_new == Some(true) {
-            // No recovery has given it a backlog meanwhile.
-            self.spool.expect_replay_of_all();
-        }
-        Ok(())
-    }
-
-    /// Tells Redis the same, for a replica that is cut off from Postgres goes on counting.
-    pub async fn heartbeat(&self) -> Result<()> {
-        self.live(NO_SITE).heartbeat(&self.spool.replica(), SILENCE).await
+        let query = query.bind(name).bind(host).bind(folder).bind(&self.installation);
+        self.postgres.while_up(async { Ok(query.fetch_optional(&self.postgres.pool).await?.unwrap_or(true)) }).await
     }
 
     pub async fn replicas(&self) -> Result<Vec<Replica>> {
         let query = sqlx::query_as(
-            "SELECT *, ARRAY(SELECT sites.name FROM backlogs JOIN sites ON id = site WHERE replica = replicas.name
+            "SELECT *, ARRAY(SELECT DISTINCT sites.name FROM backlogs LEFT JOIN lineages USING (site)
+                             JOIN sites ON id = coalesce(successor, site) WHERE replica = replicas.name
                              ORDER BY 1) AS awaited_by
              FROM replicas ORDER BY name",
         );
@@ -77,12 +104,7 @@ impl Engine {
             "SELECT name, seen_at FROM replicas
              WHERE seen_at < now() - $1 AND NOT EXISTS (SELECT FROM backlogs WHERE replica = name)",
         );
-        let mut silent: Vec<(String, DateTime<Utc>)> = Vec::new();
-        for (name, seen_at) in query.bind(SILENCE).fetch_all(pool).await? {
-            if !self.live(NO_SITE).is_alive(String::as_str(&name)).await? {
-                silent.push((name, seen_at));
-            }
-        }
+        let silent: Vec<(String, DateTime<Utc>)> = query.bind(SILENCE).fetch_all(pool).await?;
         if silent.is_empty() {
             return Ok(());
         }

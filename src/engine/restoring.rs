@@ -6,7 +6,7 @@ use uuid::Uuid;
 
 use super::lineages::{self, ENDED};
 use super::{Engine, SITES_ASKED_AT_ONCE, SiteId, revision};
-use crate::error::Result;
+use crate::error::{Code, Result};
 use crate::stores::{Lock, Transaction};
 
 /// The moment at which a restore began.
@@ -32,8 +32,8 @@ impl Engine {
             sqlx::query_as("SELECT id, name FROM sites").fetch_all(&mut *connection).await?;
         let (ids, names): (Vec<_>, Vec<_>) = sites.into_iter().unzip();
         let fence = lineages::raise_fence(&mut connection, &ids).await?;
-        let closings = stream::iter(ids.clone()).map(|id| self.live(id).close(Uuid::new_v4(), fence));
-        closings.buffer_unordered(SITES_ASKED_AT_ONCE).try_for_each(async |_| Ok(())).await?;
+        let closings = stream::iter(ids.clone()).map(|id| self.live(id).close_for_restore(fence));
+        closings.buffer_unordered(SITES_ASKED_AT_ONCE).try_collect::<()>().await?;
         Ok((lease, Cut { fence, ids, names }))
     }
 
@@ -60,18 +60,21 @@ impl Engine {
         let catalog_tick = sqlx::query_scalar("SELECT catalog_tick FROM installation");
         Ok(Carried { cut, marks: marks.fetch_all(pool).await?, catalog_tick: catalog_tick.fetch_one(pool).await? })
     }
+}
 
-    /// After a restore of another installation, whose sites and replicas these were not.
-    pub async fn forget_replaced(&self) -> Result<()> {
-        let query = sqlx::query("WITH r AS (DELETE FROM replicas) DELETE FROM lineages");
-        query.execute(&self.postgres.pool).await?;
-        Ok(())
-    }
+/// What the transaction does would be replaced. No restore begins until it ends.
+pub(super) async fn refuse_during_restore(transaction: &mut Transaction) -> Result<()> {
+    let is_free = Lock::Restore.try_share(transaction).await?;
+    is_free.then_some(()).ok_or_else(|| Code::CatchingUp.because("a backup is being restored; try again"))
 }
 
 impl Carried {
-    /// The last step of loading a backup of the same installation.
-    pub async fn write(self, transaction: &mut Transaction) -> Result<()> {
+    /// The last step of loading a backup, which `is_own` if the same installation made it.
+    pub async fn write(self, transaction: &mut Transaction, is_own: bool) -> Result<()> {
+        if !is_own {
+            sqlx::raw_sql("DELETE FROM replicas; DELETE FROM lineages").execute(&mut **transaction).await?;
+            return Ok(());
+        }
         let Self { cut: Cut { fence, ids, names }, marks, catalog_tick } = self;
         let (sites, writers, sequences): (Vec<_>, Vec<_>, Vec<_>) = marks.into_iter().collect();
         // So no spool replays what was saved and has now been replaced, and no old snapshot of Redis brings it back.

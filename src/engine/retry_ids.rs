@@ -69,7 +69,7 @@ impl Revision<'_> {
     /// Closes the site, so that no id can count elsewhere meanwhile. Its next recovery loads the ids that are added.
     pub async fn hold_ids(&mut self) -> Result<()> {
         let live = self.engine.live(self.site);
-        live.close(uuid::Uuid::new_v4(), 0).await?;
+        live.close(uuid::Uuid::new_v4()).await?;
         if let Some(site) = super::revision::current(&mut self.transaction, self.site).await? {
             self.engine.end_lineage(&mut self.transaction, site).await?;
         }

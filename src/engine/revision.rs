@@ -5,11 +5,15 @@
 //! lock, and a running total that is loaded meanwhile is not cached. So the cache can be cleared
 //! before the commit, and a kill at any point leaves nothing stale.
 
+use std::time::Duration;
+
 use futures_util::FutureExt;
 
+use super::caught_up::changed;
 use super::lineages::{self, Recorded};
+use super::restoring::refuse_during_restore;
 use super::{Engine, Event, SiteId, SiteRef};
-use crate::error::{Error, Result};
+use crate::error::{Code, Error, Result};
 use crate::stores::{Lock, Transaction, renewing};
 use crate::time::{Range, Step, Zone, parse_zone};
 
@@ -47,11 +51,15 @@ impl Engine {
     pub(super) async fn revise(&self, site: SiteId) -> Result<Revision<'_>> {
         self.wait_for_replays(site).await?;
         let mut transaction = self.postgres.locked(Lock::Revision(site)).await?;
+        refuse_during_restore(&mut transaction).await?;
         let fence_and_save = async {
+            let lineage = self.recover(site).await?.lineage();
             // It commits by itself, so that the next fence is later even if this revision fails.
             let fence = lineages::raise_fence(&mut *self.postgres.pool.acquire().await?, &[site]).await?;
             self.live(site).raise_fence(fence).await?;
-            self.save(site).await.map(|_| fence)
+            self.save(site).await?;
+            // Had Redis been emptied meanwhile, an old snapshot could bring back what came before the fence.
+            if self.is_still(site, lineage).await? { Ok(fence) } else { Err(changed()) }
         };
         let fence = renewing(&mut transaction, fence_and_save.boxed()).await?;
         Lock::Site(site).take(&mut transaction).await?;
@@ -61,8 +69,24 @@ impl Engine {
     /// A transaction during which nothing saves or revises the site, and the site as it is then.
     pub(super) async fn hold_still(&self, site: SiteId) -> Result<(Transaction, Option<SiteRef>)> {
         let mut transaction = self.postgres.leased().await?;
+        refuse_during_restore(&mut transaction).await?;
         Lock::Revision(site).share(&mut transaction).await?;
         Lock::Site(site).take(&mut transaction).await?;
+        let site = current(&mut transaction, site).await?;
+        Ok((transaction, site))
+    }
+
+    /// The same, but it fails during a revision, or if the site is locked for long.
+    pub(super) async fn hold_still_within(
+        &self,
+        site: SiteId,
+        patience: Duration,
+    ) -> Result<(Transaction, Option<SiteRef>)> {
+        let mut transaction = self.postgres.leased().await?;
+        if !Lock::Revision(site).try_share(&mut transaction).await? {
+            return Err(Code::Overloaded.because("the site's history is being changed"));
+        }
+        Lock::Site(site).take_within(&mut transaction, patience).await?;
         let site = current(&mut transaction, site).await?;
         Ok((transaction, site))
     }

@@ -50,16 +50,8 @@ impl Backend {
                 tracing::warn!(%error, "what Redis holds is dropped unsaved");
             }
             let (input, carried) = (input.await?, self.engine.carry(cut).await?);
-            let mut is_own = false;
-            catalog::restore(self, input, async |transaction| {
-                is_own = true;
-                Ok(carried.write(transaction).await?)
-            })
-            .await?;
-            if !is_own {
-                self.engine.forget_replaced().await?;
-            }
-            anyhow::Ok(())
+            catalog::restore(self, input, async |transaction, is_own| Ok(carried.write(transaction, is_own).await?))
+                .await
         };
         renewing(&mut lease, load.map(Ok)).await??;
         lease.rollback().await?;

@@ -33,7 +33,7 @@ use crate::jobs;
 use crate::time::Clock;
 
 const BACKLOG: u32 = 4096;
-const LAST_SAVE_DEADLINE: Duration = Duration::from_secs(4);
+const LAST_SAVE_DEADLINE: Duration = Duration::from_secs(7);
 
 /// A running hitmeter. Dropping it ends its tasks; [`stop`](Self::stop) also waits for them.
 pub struct Server {

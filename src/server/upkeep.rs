@@ -2,7 +2,7 @@
 
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use foldhash::HashSet;
 use futures_util::{FutureExt, StreamExt, stream};
@@ -28,14 +28,14 @@ const SITES_AT_ONCE: usize = 8;
 /// If both stores answer, they are brought into step before this returns, unless that takes very long.
 pub async fn start(backend: &Arc<Backend>, config: &StoreConfig) -> JoinSet<()> {
     // Before its first answer, so that a recovery knows to wait for it. Failing that, `stay_registered` goes on trying.
-    let _ = backend.engine.register().await;
+    let registered_at = backend.engine.register(false).await.ok().map(|()| Instant::now());
     let mut tasks = JoinSet::new();
     let (tried, first_try) = oneshot::channel();
     tasks.spawn(meet_stores(backend.clone(), config.clone(), tried));
     tasks.spawn(for_ever(backend.clone(), |backend| async move { backend.engine.replay_spool().await }));
     tasks.spawn(for_ever(backend.clone(), |backend| async move { backend.engine.save_full_journals().await }));
     tasks.spawn(for_ever(backend.clone(), |backend| async move { backend.engine.keep_spool_short().await }));
-    tasks.spawn(for_ever(backend.clone(), stay_registered));
+    tasks.spawn(for_ever(backend.clone(), move |backend| stay_registered(backend, registered_at)));
     tasks.spawn(for_ever(backend.clone(), follow_catalog));
     tasks.spawn(for_ever(backend.clone(), announce_changes));
     tasks.spawn(for_ever(backend.clone(), hear_changes));
@@ -153,13 +153,18 @@ async fn follow_catalog(backend: Arc<Backend>) {
     }
 }
 
-async fn stay_registered(backend: Arc<Backend>) {
-    let (engine, mut pause) = (&backend.engine, TICK);
+async fn stay_registered(backend: Arc<Backend>, mut registered_at: Option<Instant>) {
+    let engine = &backend.engine;
     loop {
-        sleep(pause).await;
+        sleep(TICK).await;
         // A store that is away has been reported.
-        let (registered, _) = tokio::join!(engine.register(), engine.heartbeat());
-        pause = if registered.is_ok() { HEARTBEAT } else { TICK };
+        let _ = engine.register_others().await;
+        if registered_at.is_none_or(|at| at.elapsed() >= HEARTBEAT) {
+            registered_at = engine.register(registered_at.is_none()).await.ok().map(|()| Instant::now());
+        }
+        if registered_at.is_some() {
+            let _ = engine.note_backlogs().await;
+        }
     }
 }
 

@@ -9,6 +9,9 @@ use super::{Postgres, Transaction, has_sql_state};
 use crate::error::{Code, Result};
 
 const RENEW_EVERY: Duration = Duration::from_secs(5);
+/// Redis and the spools let go of what it saves, so its commit waits for the disk whatever the server's setting is.
+const BEGIN_LEASED: &str = "BEGIN; SET LOCAL idle_in_transaction_session_timeout = '20s';
+    SELECT set_config('synchronous_commit', 'on', true) WHERE current_setting('synchronous_commit') = 'off'";
 const LOCK_NOT_AVAILABLE: &str = "55P03";
 
 /// Advisory locks. All are held by a transaction, so they work through a transaction pooler and
@@ -22,7 +25,7 @@ pub enum Lock {
     Revision(i32),
     /// Held while a site is opened in Redis. It is taken after `Revision`, and before `Site`.
     Recovery(i32),
-    /// Held by a restore, and shared by recoveries.
+    /// Held by a restore, and shared by recoveries, revisions and imports.
     Restore,
     Job(i32),
 }
@@ -31,7 +34,7 @@ impl Postgres {
     /// A transaction that Postgres ends once it has been idle for 20 seconds, so that a replica that
     /// freezes or loses its network does not keep its locks from the others.
     pub async fn leased(&self) -> Result<Transaction> {
-        Ok(self.pool.begin_with("BEGIN; SET LOCAL idle_in_transaction_session_timeout = '20s'").await?)
+        Ok(self.pool.begin_with(BEGIN_LEASED).await?)
     }
 
     pub async fn locked(&self, lock: Lock) -> Result<Transaction> {

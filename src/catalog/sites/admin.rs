@@ -17,6 +17,7 @@ use crate::time::{DAY, Range, Step, Zone, date_of};
 
 /// Replicas may write to a retired id until they hear of it, so it is swept for this long.
 const SWEEP_FOR: TimeDelta = TimeDelta::hours(1);
+const UNTIL_REPLICAS_KNOW: std::time::Duration = std::time::Duration::from_secs(2);
 
 pub async fn create_default(postgres: &Postgres, timezone: Zone) -> Result<()> {
     sqlx::query(
@@ -200,6 +201,8 @@ async fn retire(core: &Core, name: &str, statement: &'static str) -> Result<()> 
     edit.commit().await?;
     if let Err(error) = core.engine.erase(site.id).await {
         tracing::warn!(site = name, %error, "the next save will finish removing the site's data");
+        // Redis could not be told, so other replicas count under the old id until they next ask Postgres.
+        tokio::time::sleep(UNTIL_REPLICAS_KNOW).await;
     }
     Ok(())
 }

@@ -24,13 +24,17 @@ function step.look()
   return { current_state().lineage and 1 or 0, stored_state.lineage, released(), stored_state.ids }
 end
 
--- Gives the same reply. Only the last caller can open the site again, and only on this server.
-function step.close(token, fence)
-  local reply = step.look()
+-- Only the last caller can open the site again, and only on this server.
+function step.close(token)
   call('HDEL', state_key, 'server')
-  call('HSET', state_key, 'closed_by', server_stamp() .. token)
+  return call('HSET', state_key, 'closed_by', server_stamp() .. token)
+end
+
+-- A set of ids that has a name is given up once Postgres names another lineage, as it will after a restore.
+function step.close_for_restore(fence)
+  step.close('')
   raise_fence(fence)
-  return reply
+  return call('HSET', state_key, 'ids', stored_state.ids or '')
 end
 
 -- Reply: whether it was opened.

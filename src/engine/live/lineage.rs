@@ -41,8 +41,12 @@ impl Live<'_> {
     }
 
     /// Turns all writes back, until [`open`](Self::open) is called with the same token.
-    pub async fn close(self, token: Uuid, fence: i64) -> Result<LineageState> {
-        LineageState::parse(self.run(&LINEAGE, ("close", name(token), fence)).await?)
+    pub async fn close(self, token: Uuid) -> Result<()> {
+        self.run(&LINEAGE, ("close", name(token))).await
+    }
+
+    pub async fn close_for_restore(self, fence: i64) -> Result<()> {
+        self.run(&LINEAGE, ("close_for_restore", fence)).await
     }
 
     /// Gives `false` if Redis has restarted, been emptied or been closed by another since [`close`](Self::close).

@@ -29,8 +29,17 @@ function step.notices(tick)
   return reply
 end
 
-function step.heartbeat(replica, seconds) return call('SET', replica_key(replica), '', 'EX', seconds) end
+function step.introduce(replica, text)
+  call('HSET', replicas_key, replica, text)
+  return call('EXPIRE', replicas_key, NOTICE_SECONDS)
+end
 
-function step.is_alive(replica) return call('GET', replica_key(replica)) and 1 or 0 end
+-- Reply: the text of each replica that has introduced itself since the last call.
+function step.take_introductions()
+  local all, reply = call('HGETALL', replicas_key), {}
+  for position = 2, #all, 2 do reply[#reply + 1] = all[position] end
+  if #all > 0 then call('UNLINK', replicas_key) end
+  return reply
+end
 
 return step[ARGV[1]](unpack(ARGV, 2))

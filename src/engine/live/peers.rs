@@ -1,7 +1,5 @@
 //! What replicas tell each other through Redis, since any of them may be cut off from Postgres.
 
-use std::time::Duration;
-
 use super::{Live, PEERS};
 use crate::error::Result;
 
@@ -23,11 +21,11 @@ impl Live<'_> {
         self.run(&PEERS, ("notices", tick)).await
     }
 
-    pub async fn heartbeat(self, replica: &str, valid_for: Duration) -> Result<()> {
-        self.run(&PEERS, ("heartbeat", replica, valid_for.as_secs())).await
+    pub async fn introduce(self, replica: &str, text: &str) -> Result<()> {
+        self.run(&PEERS, ("introduce", replica, text)).await
     }
 
-    pub async fn is_alive(self, replica: &str) -> Result<bool> {
-        self.run(&PEERS, ("is_alive", replica)).await
+    pub async fn take_introductions(self) -> Result<Vec<String>> {
+        self.run(&PEERS, "take_introductions").await
     }
 }

@@ -29,7 +29,7 @@
 --
 --   sites                    set of the ids that sites have been given
 --   notices                  hash: the latest change to each site and key; expires
---   replica:NAME             a replica that is running; expires
+--   replicas                 hash: those that cannot tell Postgres that they run; expires
 --
 -- KEYS[2] never exists. While a slot moves, a cluster refuses calls that declare a missing key,
 -- so no script can start and then fail halfway on a key that has already left.
@@ -44,12 +44,12 @@ local aliases_key = prefix .. 'aliases'
 local alias_lists_key = prefix .. 'alias_lists'
 local retired_key = prefix .. 'retired'
 local sites_key = prefix .. 'sites'
+local replicas_key = prefix .. 'replicas'
 local notices_key = prefix .. 'notices'
 
 local function generation_key(generation, name) return prefix .. 'g:' .. generation .. ':' .. name end
 local function sketch_prefix(counts_key, n) return counts_key .. ':' .. n .. ':' end
 local function mark_key(lineage, writer) return prefix .. 'mark:' .. lineage .. ':' .. writer end
 local function id_key(set, hash) return prefix .. 'id:' .. set .. hash end
-local function replica_key(name) return prefix .. 'replica:' .. name end
 local function caps_key(day) return prefix .. 'caps:' .. day end
 local function readers_key(article) return prefix .. 'readers:' .. article end

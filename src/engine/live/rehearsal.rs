@@ -21,7 +21,7 @@ impl Live<'_> {
     pub async fn rehearse(self, now: i64) -> Result<()> {
         let live = self.installation_wide();
         let (mark, lineage) = (Mark::first(), Uuid::nil());
-        live.close(mark.id, 0).await?;
+        live.close(mark.id).await?;
         live.open(mark.id, Opening { lineage, id_set: "", fence: 0, zone: Zone::UTC }).await?;
         let id = RetryId { hash: mark.id.into_bytes(), expires: now + 60, content: Some(0) };
         let cap = Cap { day: DAY, keys: u32::MAX, overflow: Overflow::RefuseEvent };

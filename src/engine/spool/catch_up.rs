@@ -47,7 +47,7 @@ pub async fn with_changes(
 }
 
 fn doubtful_articles(entries: &[Entry]) -> impl Iterator<Item = &str> {
-    let queued = entries.iter().filter(|entry| entry.header.is_queued);
+    let queued = entries.iter().filter(|entry| entry.header.is_queued());
     queued.flat_map(|entry| &entry.batch.events).filter_map(doubtful_article)
 }
 

@@ -51,14 +51,18 @@ impl Engine {
     /// For a replica that stops. If all is saved, nothing waits for it any more.
     pub async fn empty_spool(&self) -> Result<()> {
         self.postgres.check()?;
+        // One site's failure must not keep the others from being saved.
+        let replayed = self.replay_backlogs().await;
         self.cut_spool().await?;
         let saves = stream::iter(self.spool.sites()).map(|site| self.save_unless_busy(site).boxed());
         let outcomes: Vec<Result<usize>> = saves.buffer_unordered(SAVES_AT_ONCE).collect().await;
         self.cut_spool().await?;
         if self.spool.sites().is_empty() {
+            // An introduction of its own that nobody has taken would bring it back.
+            let _ = self.register_others().await;
             self.deregister(&self.spool.replica()).await?;
         }
-        outcomes.into_iter().try_for_each(|outcome| outcome.map(drop))
+        outcomes.into_iter().try_for_each(|outcome| outcome.map(drop)).and(replayed)
     }
 
     async fn cut_spool(&self) -> Result<()> {

@@ -42,11 +42,11 @@ pub struct EventV1<'a> {
 }
 
 pub fn entry_of_version_5((spooled_at, batch): (i64, StoredBatch<EventV5>)) -> Option<Entry> {
-    Some(Entry { header: Header { fence: spooled_at, is_queued: true }, batch: batch.into_batch(event_of_version_5)? })
+    Some(Entry { header: Header::queued(spooled_at), batch: batch.into_batch(event_of_version_5)? })
 }
 
 pub fn entry_of_version_1(batch: StoredBatch<EventV1>) -> Option<Entry> {
-    let header = Header { fence: batch.received * 1_000_000, is_queued: true };
+    let header = Header::queued(batch.received * 1_000_000);
     Some(Entry { header, batch: batch.into_batch(event_of_version_1)? })
 }
 

@@ -12,8 +12,18 @@ use crate::engine::batch::Batch;
 pub struct Header {
     /// The removals with this fence or a later one came after the batch.
     pub fence: i64,
-    /// Otherwise it was sent to Redis, and if it was answered at all, then as it stands.
-    pub is_queued: bool,
+    /// The lineage to which it was sent, unless it was queued. If it was answered at all, then as it stands.
+    pub sent_to: Option<Uuid>,
+}
+
+impl Header {
+    pub fn queued(fence: i64) -> Self {
+        Self { fence, sent_to: None }
+    }
+
+    pub fn is_queued(self) -> bool {
+        self.sent_to.is_none()
+    }
 }
 
 pub struct Entry {

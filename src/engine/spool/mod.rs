@@ -152,7 +152,7 @@ impl Spool {
             return Err(room::full_spool());
         }
         let file = state.write(&frame, batch, SEGMENT_BYTES.min(self.limit / 8)).map_err(room::unwritable)?;
-        if header.is_queued {
+        if header.is_queued() {
             *state.waiting.entry(batch.site).or_default() += length;
         }
         if before < self.pressure() && state.bytes >= self.pressure() {

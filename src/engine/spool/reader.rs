@@ -11,8 +11,8 @@ use super::entry::{self, Entry};
 use super::frame::{self, Frame};
 use super::segment::Stream;
 
-/// So much is replayed under one hold of a site's lock.
-const EVENTS_AT_ONCE: usize = 2000;
+/// Each site among so many takes a transaction.
+const EVENTS_AT_ONCE: usize = 20_000;
 const BYTES_AT_ONCE: usize = 4 << 20;
 
 pub struct Reader {

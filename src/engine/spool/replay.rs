@@ -7,6 +7,7 @@ use std::time::Duration;
 use foldhash::{HashMap, HashSet};
 use futures_util::{FutureExt, StreamExt, stream};
 use indexmap::IndexMap;
+use tokio::time::timeout;
 use uuid::Uuid;
 
 use super::entry::Entry;
@@ -25,6 +26,8 @@ use crate::stores::renewing;
 
 /// Reads on other replicas wait about this long for this one to see its backlog.
 const INTERVAL: Duration = Duration::from_millis(250);
+/// A site that is busy for longer is left for the next pass, so that it holds up no other.
+const PATIENCE: Duration = Duration::from_secs(2);
 
 /// Where a site's batches go.
 #[derive(Clone, Copy)]
@@ -50,12 +53,12 @@ impl Engine {
                 tracing::warn!(error, "the spool cannot be replayed yet");
             }
             last_failure = failure;
-            let _ = tokio::time::timeout(INTERVAL, self.spool.has_backlog.notified()).await;
+            let _ = timeout(INTERVAL, self.spool.has_backlog.notified()).await;
         }
     }
 
     /// One site's failure keeps no other from its turn.
-    async fn replay_backlogs(&self) -> Result<()> {
+    pub(super) async fn replay_backlogs(&self) -> Result<()> {
         let waiting = self.spool.state.lock().waiting.clone();
         let backlogs = self.noted_backlogs(&waiting).await?;
         let sites: HashSet<SiteId> =
@@ -77,6 +80,15 @@ impl Engine {
             }
         }
         failures.drain().min_by_key(|(site, _)| *site).map_or(Ok(()), |(_, error)| Err(error))
+    }
+
+    /// A replay does the same, but may take long.
+    pub async fn note_backlogs(&self) -> Result<()> {
+        let waiting = self.spool.state.lock().waiting.clone();
+        if !waiting.is_empty() {
+            self.postgres.while_up(self.noted_backlogs(&waiting)).await?;
+        }
+        Ok(())
     }
 
     /// First notes those that Postgres could not be told of at the time.
@@ -141,7 +153,7 @@ impl Engine {
         let mut id = site;
         // Even with nothing to replay, this replica must find that its Redis is the one that Postgres names.
         let target = loop {
-            match self.recover(id).await? {
+            match timeout(PATIENCE, self.recover(id)).await.map_err(|_| changed())?? {
                 Recovered::Open(lineage) => break Target { site: id, lineage },
                 Recovered::Retired(Retirement::Renewed(successor)) => id = successor,
                 Recovered::Retired(Retirement::Deleted) => return Ok(None),
@@ -179,9 +191,9 @@ impl Engine {
     async fn replay_entries(&self, Target { site: id, lineage }: Target, mut entries: Vec<Entry>) -> Result<()> {
         if catch_up::has_doubtful_views(&entries) {
             // Postgres is about to be asked which articles exist, so it must have those that only Redis has.
-            self.save(id).await?;
+            self.save_unless_busy(id).await?;
         }
-        let (mut no_saves, site) = self.hold_still(id).await?;
+        let (mut no_saves, site) = self.hold_still_within(id, PATIENCE).await?;
         let is_current = Recorded::read(&mut no_saves, id).await?.accepts(Some(lineage));
         let site = site.filter(|_| is_current).ok_or_else(changed)?;
         let marks: Vec<Mark> = entries.iter().map(|entry| entry.batch.mark).collect();
@@ -191,11 +203,15 @@ impl Engine {
         let apply_all = async {
             for Entry { header, batch } in &mut entries {
                 batch.site = id;
-                if header.is_queued {
-                    self.settle(batch);
+                match header.sent_to {
+                    None => self.settle(batch),
+                    // Redis has lost nothing since, so it never took this batch, and nobody was answered. The sender
+                    // may have tried again so long ago that its id has expired.
+                    Some(sent_to) if sent_to == lineage || sent_to.is_nil() => batch.events.clear(),
+                    Some(_) => {}
                 }
                 // No removal can begin under the lock, and those before it have been applied to the batch.
-                let (fence, is_settled) = (i64::MAX, !header.is_queued);
+                let (fence, is_settled) = (i64::MAX, !header.is_queued());
                 let sending = Sending { purpose: Purpose::Replay, lineage, fence, zone: site.zone, is_settled };
                 loop {
                     match self.apply(batch, sending).await? {

@@ -25,7 +25,7 @@ use crate::time::Zone;
 
 /// For how long after its first try a batch may be tried again before it is queued.
 const RETRY_WINDOW: Duration = Duration::from_secs(2);
-const NOTE_DEADLINE: Duration = Duration::from_secs(1);
+const NOTE_DEADLINE: Duration = Duration::from_secs(3);
 
 pub enum Outcome {
     Answered(ArticleTotals),
@@ -63,14 +63,13 @@ impl<'a> Commit<'a> {
         self.engine.settle(self.batch);
         let deadline = Instant::now() + RETRY_WINDOW;
         loop {
-            let fence = self.lane.fence.load(Ordering::Relaxed);
+            let (lineage, fence) = (*self.lane.lineage.lock(), self.lane.fence.load(Ordering::Relaxed));
             // The frame is written before Redis hears of the batch, so a kill leaves nothing in Redis alone.
-            self.append(Header { fence: fence + 1, is_queued: false });
+            self.append(Header { fence: fence + 1, sent_to: Some(lineage) });
             if let Some(Err(error)) = &self.last_frame {
                 // Only a save can stand in for the spool.
                 self.engine.postgres.check().map_err(|_| Failure::Spool(error.clone()))?;
             }
-            let lineage = *self.lane.lineage.lock();
             let sending = Sending { purpose: Purpose::Live, lineage, fence, zone: self.zone, is_settled: false };
             let applied = match self.engine.apply(self.batch, sending).await {
                 Err(error) if !self.is_doubtful && Instant::now() < deadline => {
@@ -118,7 +117,7 @@ impl<'a> Commit<'a> {
             // A removal that no store has told of can be placed by the clocks alone.
             _ => (self.lane.fence.load(Ordering::Relaxed) + 1).max(chrono::Utc::now().timestamp_micros()),
         };
-        self.append(Header { fence, is_queued: true });
+        self.append(Header::queued(fence));
         self.synced().await?;
         for event in self.batch.events.iter_mut().filter(|event| event.is_counted()) {
             event.status = Status::Queued;
@@ -217,7 +216,7 @@ impl<'a> Commit<'a> {
     async fn withdraw(&mut self) -> Result<()> {
         if self.is_logged {
             let events = std::mem::take(&mut self.batch.events);
-            self.append(Header { fence: 0, is_queued: true });
+            self.append(Header::queued(0));
             self.batch.events = events;
             self.synced().await?;
             self.is_logged = false;

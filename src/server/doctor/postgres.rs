@@ -9,7 +9,7 @@ pub async fn examine(backend: &Backend) -> Result<Vec<Finding>> {
     let pool = &backend.postgres.pool;
     let (version, durable, now): (String, bool, DateTime<Utc>) = sqlx::query_as(
         "SELECT current_setting('server_version'),
-                current_setting('fsync') = 'on' AND current_setting('synchronous_commit') <> 'off', now()",
+                current_setting('fsync') = 'on', now()",
     )
     .fetch_one(pool)
     .await?;
@@ -18,7 +18,7 @@ pub async fn examine(backend: &Backend) -> Result<Vec<Finding>> {
         compare_clocks(backend, "Postgres", now.timestamp()),
     ];
     if !durable {
-        findings.push(Level::Warning.of("Postgres does not sync its commits, so its crash can lose saved counts: set `fsync` and `synchronous_commit` to on"));
+        findings.push(Level::Warning.of("Postgres does not sync its commits, so its crash can lose saved counts: set `fsync` to on"));
     }
     findings.extend(grants(backend).await?);
     let failed: Vec<(String, String)> = sqlx::query_as(

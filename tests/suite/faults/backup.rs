@@ -4,6 +4,7 @@ use std::io::Write;
 use std::path::Path;
 use std::process::Stdio;
 
+use reqwest::Method;
 use serde_json::json;
 
 use super::jobs::assert_same;
@@ -104,6 +105,8 @@ async fn what_arrives_during_a_restore_counts_and_what_it_dropped_can_be_sent_ag
     eventually("the restore has begun", async || api.get("/stats/daily").await.status == Some(503)).await;
     assert_eq!(count(api, "during", 1000).await, "queued");
     api.run_job("checkpoint").await;
+    let erasure = api.request(Method::DELETE, "/admin/counters/usage/data?label.user=ann", String::new()).await;
+    assert_eq!(erasure.status, Some(503), "the restore would undo it");
     restore.stdin.take().unwrap().write_all(&backup).unwrap();
     assert!(restore.wait().unwrap().success());
     assert_eq!(used(api).await, 1001);

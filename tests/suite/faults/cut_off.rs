@@ -80,3 +80,17 @@ async fn it_hears_of_a_revoked_key_and_of_a_site_that_closes_also_from_a_command
     rig.wires[CUT_OFF].postgres.restore();
     assert!(lifetime_pv(rig.api(CUT_OFF)).await >= 3);
 }
+
+#[tokio::test(flavor = "multi_thread")]
+async fn reads_wait_for_it_after_a_loss_even_if_it_started_without_postgres() {
+    let rig = Rig::start(2).await;
+    rig.replicas[CUT_OFF].stop();
+    rig.wires[CUT_OFF].postgres.cut();
+    rig.replicas[CUT_OFF].restart();
+    assert_eq!(hit(rig.api(CUT_OFF), "/a").await, "counted");
+    eventually("the other has registered it", async || rig.sql("SELECT FROM replicas").await == 2).await;
+    rig.redis().command(&["FLUSHALL"]).await;
+    assert_eq!(rig.api(OTHER).get("/stats/daily").await.body["error"]["code"], "catching_up");
+    rig.wires[CUT_OFF].postgres.restore();
+    assert_eq!(lifetime_pv(rig.api(OTHER)).await, 1);
+}

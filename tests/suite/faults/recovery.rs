@@ -74,9 +74,8 @@ async fn a_writer_that_panics_is_replaced() {
     app.post("/hit").await.assert_status(503);
     app.redis_proxy().restore();
     count_on_both().await;
-    // The hit that got 503 was in the spool by then.
-    for (site, pv) in [("default", 3), ("shop", 2)] {
-        assert_eq!(app.read(&format!("/stats/daily?site={site}")).await["total"]["pv"], pv);
+    for site in ["default", "shop"] {
+        assert_eq!(app.read(&format!("/stats/daily?site={site}")).await["total"]["pv"], 2);
     }
 }
 

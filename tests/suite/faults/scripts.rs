@@ -98,8 +98,7 @@ async fn the_rights_that_the_manual_lists_are_enough_and_a_rehearsal_leaves_noth
     rig.redis().command(&["FLUSHALL"]).await;
     rig.replicas[0].set("REDIS_URL", &rig.redis().url().replace("//", "//hitmeter:secret@"));
     rig.replicas[0].restart();
-    let left: Vec<String> = rig.redis().ask(&["KEYS", "hm:{*.0}:*"]).await;
-    assert!(left.iter().all(|key| key.contains(":replica:")), "{left:?}");
+    assert_eq!(rig.redis().ask::<Vec<String>>(&["KEYS", "hm:{*.0}:*"]).await, [""; 0]);
 
     use_every_script(&rig, "a").await;
     assert_eq!(rig.ledger.queued.load(std::sync::atomic::Ordering::SeqCst), 0);

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::outages::{hit, lifetime_pv};
 use super::rig::{Api, Live, Rig};
-use crate::harness::stores::Redis;
+use crate::harness::stores::{Redis, Step};
 use crate::harness::{eventually, retrying};
 
 pub fn usage(id: &str, n: i64) -> Value {
@@ -125,6 +125,25 @@ async fn ids_that_are_used_again_before_their_replay_count_once_for_each_content
 }
 
 #[tokio::test(flavor = "multi_thread")]
+async fn an_event_that_was_never_answered_is_not_replayed_beside_its_retry_however_late() {
+    let rig = Rig::start(2).await;
+    assert_eq!(hit(rig.api(0), "/first").await, "counted");
+    let event = json!({"id": "x", "url": "/retried"});
+    let held = rig.redis_wire(0).hold_at(Step::before(1).containing("/retried"));
+    let kill = async { held.await.map(|_held| rig.replicas[0].kill()).unwrap() };
+    assert_eq!(tokio::join!(rig.api(0).post("/hit", &event), kill).0.status, None);
+    assert_eq!(rig.api(1).post("/hit", &event).await.body["status"], "counted");
+    // As a day later.
+    let ids: Vec<Vec<u8>> = rig.redis().ask(&["KEYS", "*:id:*"]).await;
+    assert_eq!(ids.len(), 1);
+    rig.redis().command(&["EVAL", "return redis.call('DEL', unpack(redis.call('KEYS', '*:id:*')))", "0"]).await;
+
+    rig.replicas[0].restart();
+    rig.replicas[0].replayed().await;
+    assert_eq!(lifetime_pv(rig.api(1)).await, 2);
+}
+
+#[tokio::test(flavor = "multi_thread")]
 async fn after_a_loss_reads_wait_for_a_killed_replica_and_not_for_one_that_stopped() {
     let rig = rig_without_an_aof(3).await;
     for replica in 0..3 {
@@ -180,9 +199,6 @@ async fn a_checkpoint_forgets_a_silent_replica_once_its_events_are_saved() {
     let fall_silent = async || {
         silent.kill();
         rig.sql(&format!("UPDATE replicas SET seen_at = '2000-01-01' WHERE name = '{}'", silent.name())).await;
-        for heartbeat in rig.redis().ask::<Vec<String>>(&["KEYS", "*:replica:*"]).await {
-            rig.redis().command(&["DEL", &heartbeat]).await;
-        }
     };
     assert_eq!(hit(&silent.api, "/lost-by-redis").await, "counted");
     fall_silent().await;
