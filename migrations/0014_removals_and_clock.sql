@@ -37,3 +37,23 @@ CREATE TABLE past_erasures (
 
 -- Goes up whenever a setting takes access away.
 ALTER TABLE sites ADD access_version integer NOT NULL DEFAULT 0;
+
+-- A site's last settings, which a restore that brings the site back must not widen.
+CREATE TABLE deleted_sites (
+    name           text PRIMARY KEY,
+    access_version integer NOT NULL,
+    settings       jsonb NOT NULL
+);
+-- A site that is made anew under that name goes on from its version.
+CREATE FUNCTION follow_deleted_sites() RETURNS trigger LANGUAGE plpgsql AS $$
+BEGIN
+    IF TG_OP = 'DELETE' THEN
+        INSERT INTO deleted_sites VALUES (OLD.name, OLD.access_version, OLD.settings || OLD.later_settings)
+        ON CONFLICT (name) DO UPDATE SET access_version = excluded.access_version, settings = excluded.settings;
+        RETURN OLD;
+    END IF;
+    NEW.access_version := coalesce((SELECT access_version + 1 FROM deleted_sites WHERE name = NEW.name), 0);
+    RETURN NEW;
+END $$;
+CREATE TRIGGER follow_deleted_sites BEFORE INSERT OR DELETE ON sites
+    FOR EACH ROW EXECUTE FUNCTION follow_deleted_sites();

@@ -23,7 +23,8 @@ const SET_ASIDE: &str = "
     CREATE TEMP TABLE old_installation ON COMMIT DROP AS SELECT id, restored_over FROM installation;
     CREATE TEMP TABLE old_clock ON COMMIT DROP AS TABLE clock;
     CREATE TEMP TABLE old_sites ON COMMIT DROP AS
-        SELECT name, access_version, settings || later_settings AS settings FROM sites;
+        SELECT name, access_version, settings || later_settings AS settings FROM sites
+        UNION ALL SELECT * FROM deleted_sites WHERE name NOT IN (SELECT name FROM sites);
     CREATE TEMP TABLE old_keys ON COMMIT DROP AS SELECT id FROM keys;
     CREATE TEMP TABLE old_key_sites ON COMMIT DROP AS TABLE key_sites;
     CREATE TEMP TABLE old_revoked_keys ON COMMIT DROP AS TABLE revoked_keys;
@@ -115,5 +116,11 @@ async fn close_again(transaction: &mut Transaction) -> Result<u64> {
             .execute(&mut **transaction)
             .await?;
     }
+    // Another backup may have those that this one lacks.
+    let still_gone = sqlx::query(
+        "INSERT INTO deleted_sites SELECT * FROM old_sites WHERE name NOT IN (SELECT name FROM sites)
+         ON CONFLICT (name) DO UPDATE SET access_version = excluded.access_version, settings = excluded.settings",
+    );
+    still_gone.execute(&mut **transaction).await?;
     Ok(sites)
 }

@@ -117,10 +117,26 @@ impl Settings {
             [site.public, site.open_totals, site.popular, site.busuanzi, !site.require_key, !site.forget_visitors_daily]
         };
         doors(self).into_iter().zip(doors(other)).any(|(ours, theirs)| ours && !theirs)
+            || self.takes_more_hosts_than(other)
+            || other.ignore_ips.iter().any(|range| !self.ignore_ips.contains(range))
+            || other.ignore_pages.iter().any(|page| !self.ignore_pages.contains(page))
+    }
+
+    fn takes_more_hosts_than(&self, other: &Self) -> bool {
+        !other.hosts.is_empty() && (self.hosts.is_empty() || self.hosts.iter().any(|host| !other.hosts.contains(host)))
     }
 
     /// These settings, open in those ways only where `other` is too.
-    pub fn no_more_open_than(self, other: &Self) -> Self {
+    pub fn no_more_open_than(mut self, other: &Self) -> Self {
+        fn add_missing<T: Clone + PartialEq>(ours: &mut Vec<T>, theirs: &[T]) {
+            ours.retain(|entry| !theirs.contains(entry));
+            ours.extend_from_slice(theirs);
+        }
+        if self.takes_more_hosts_than(other) {
+            self.hosts.clone_from(&other.hosts);
+        }
+        add_missing(&mut self.ignore_ips, &other.ignore_ips);
+        add_missing(&mut self.ignore_pages, &other.ignore_pages);
         Self {
             public: self.public && other.public,
             open_totals: self.open_totals && other.open_totals,

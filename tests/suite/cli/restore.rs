@@ -111,3 +111,24 @@ async fn a_key_that_an_earlier_release_revoked_stays_revoked_through_that_releas
         assert_eq!(sql(app.database_url(), "SELECT FROM keys").await, 0);
     }
 }
+
+#[tokio::test]
+async fn a_site_that_was_closed_and_then_deleted_or_made_anew_comes_back_closed() {
+    let app = TestApp::start().await;
+    for site in ["closed", "anew", "open"] {
+        app.put_site(site, json!({"public": true})).await;
+    }
+    run(&app, "backup older").await;
+    app.put_site("closed", json!({"public": false, "hosts": ["a.example"], "ignore_pages": ["/admin/*"]})).await;
+    for site in ["closed", "anew", "open"] {
+        app.delete(&format!("/admin/sites/{site}")).admin().await.assert_status(204);
+    }
+    app.put_site("anew", json!({})).await;
+
+    restore(&app, "older").await;
+    let settings =
+        async |site| fields(&app.read(&format!("/admin/sites/{site}")).await, &["public", "hosts", "ignore_pages"]);
+    assert_eq!(settings("closed").await, json!([false, ["a.example"], ["/admin/*"]]));
+    assert_eq!(settings("anew").await, json!([false, [], []]));
+    assert_eq!(settings("open").await, json!([true, [], []]));
+}
