@@ -29,7 +29,7 @@ pub struct Filter {
 }
 
 impl Filter {
-    /// Every parameter that has not been read must be a filter. A blank one asks for nothing.
+    /// Every parameter that has not been read must be a filter.
     pub fn read_rest(form: &Form, goals: &[Goal]) -> Result<Vec<Self>> {
         let mut filters: Vec<Self> = Vec::new();
         for (position, (name, field)) in form.take(|_| true).enumerate() {
@@ -41,11 +41,10 @@ impl Filter {
             if known == filters.len() {
                 filters.push(Self::named(name, goals)?);
             }
-            if let Some(value) = field.as_text(name)?.filter(|value| !value.is_empty()) {
-                filters[known].add(value).map_err(|cause| Error::field(name, cause))?;
-            }
+            let value =
+                field.as_text(name)?.filter(|value| !value.is_empty()).ok_or_else(|| Error::blank_filter(name))?;
+            filters[known].add(value).map_err(|cause| Error::field(name, cause))?;
         }
-        filters.retain(|filter| !filter.values.is_empty());
         filters.iter_mut().for_each(Self::forget_other_goals);
         Ok(filters)
     }

@@ -94,6 +94,7 @@ where
         };
         let ignored = WriteParameters::ignored(self.call, &form)?;
         let form = form.without(&ignored);
+        let readable = readable.and_then(|()| if self.call.key.is_some() { form.refuse_overridden() } else { Ok(()) });
         let site = self.call.app.with_todays_key(self.call.site(&form, self.need).await?).await;
         let event = self.read_for(&site, readable.map(|()| &form)).await?;
         Ok((site, event))

@@ -26,7 +26,10 @@ impl DailyFilter {
     pub fn read(query: &Form) -> Result<Option<Self>> {
         let mut given = Vec::new();
         let names = ranked_names();
-        for (name, field) in query.take(|name| names.contains(&name)).filter(|(_, field)| !field.is_blank()) {
+        for (name, field) in query.take(|name| names.contains(&name)) {
+            if field.is_blank() {
+                return Err(Error::blank_filter(name));
+            }
             given.push((name, Self::typed(name, field.as_text(name)?.unwrap_or_default())?));
         }
         let mut given = given.into_iter();

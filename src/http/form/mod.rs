@@ -6,6 +6,7 @@ mod deserializer;
 mod types;
 
 use std::borrow::Cow;
+use std::collections::HashMap;
 use std::fmt;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
@@ -73,6 +74,16 @@ impl<'a> Form<'a> {
     pub fn or(mut self, query: Self) -> Self {
         self.entries.extend(query.entries);
         self
+    }
+
+    /// Refuses a parameter that would not be applied, because the body has another value for it.
+    pub fn refuse_overridden(&self) -> Result<()> {
+        let given = |is_in_query| {
+            self.entries.iter().filter(move |entry| entry.is_in_query == is_in_query && !entry.field.is_blank())
+        };
+        let in_query: HashMap<&str, &str> = given(true).map(|entry| (&*entry.name, entry.field.as_written())).collect();
+        let differs = |entry: &&Entry| in_query.get(&*entry.name).is_some_and(|text| *text != entry.field.as_written());
+        given(false).find(differs).map_or(Ok(()), |entry| Err(given_twice(&entry.name)))
     }
 
     /// Drops the fields with these names.

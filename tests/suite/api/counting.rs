@@ -150,11 +150,12 @@ async fn other_names_are_read_in_a_batch_a_form_and_a_query_string() {
     let form = "label.user=ann&action=form&Qty=40&date=17.06.2025";
     app.post("/count/usage").admin().body("application/x-www-form-urlencoded", form).await.outcome("counted");
     app.post("/count/usage?user=ann&action=query&count=40&ts=1750154400&_=123&t=123").admin().await.outcome("counted");
-    let body = json!({"labels": {"user": "ann", "action": "wins"}, "n": 40});
-    app.post("/count/usage?n=1&at=2025-06-17").admin().json(body).await.outcome("counted");
+    let body = json!({"labels": {"user": "ann", "action": "both"}, "n": 40});
+    app.post("/count/usage?n=1&at=2025-06-17").admin().json(body.clone()).await.error(400, "`n` is given twice");
+    app.post("/count/usage?n=40&at=2025-06-17").admin().json(body).await.outcome("counted");
     let answer = app.read("/stats/counters/usage?date=2025-06-17&by=action").await;
     let rows = table(&answer["rows"], &["labels/action", "count"]);
-    assert_eq!(rows, json!([["batch", 40], ["form", 40], ["query", 40], ["wins", 40]]));
+    assert_eq!(rows, json!([["batch", 40], ["both", 40], ["form", 40], ["query", 40]]));
 }
 
 #[tokio::test]

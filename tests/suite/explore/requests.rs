@@ -22,7 +22,7 @@ async fn shop() -> TestApp {
 #[tokio::test]
 async fn an_answer_has_the_shape_that_the_manual_shows() {
     let app = shop().await;
-    let answer = app.read("/stats/query?metrics=uv,conversion_rate&by=source&goal=Signed+up&_=1&t=2&country=").await;
+    let answer = app.read("/stats/query?metrics=uv,conversion_rate&by=source&goal=Signed+up&_=1&t=2").await;
     let rows = json!([{"source": "Google", "uv": 1, "conversion_rate": 0.5}]);
     let total = json!({"uv": 1, "conversion_rate": 1.0 / 3.0});
     assert_eq!(answer, json!({"site": "default", "timezone": "UTC", "total": total, "rows": rows, "more": false}));
@@ -80,6 +80,9 @@ async fn what_would_not_be_applied_is_refused_by_name() {
         ("query?not.did.evnt=a", "Did you mean `not.did.event`?"),
         ("funnel?funnel=Sales&withn=60", "Did you mean `within`?"),
         ("query?colour=", "`colour`"),
+        ("query?page=", "`page` is blank"),
+        ("funnel?stage=page:/a&stage=page:/b&source=", "`source` is blank"),
+        ("daily?country=", "`country` is blank"),
         ("query?period=7d", "`period`"),
         ("query?metrics=pv,visitors", "visitors"),
         ("query?by=colour", "colour"),
