@@ -74,6 +74,12 @@ async fn a_counter_is_searched_and_opened_down_to_one_user() {
 #[tokio::test]
 async fn a_counter_is_widened_to_what_is_kept_and_says_so() {
     let app = TestApp::start().await;
+    let keep_days = async |days: u32| {
+        let keep =
+            json!([{"step": "day", "days": days}, {"step": "month", "days": 730}, {"step": "year", "days": null}]);
+        app.put("/admin/counters/usage").admin().json(json!({"keep": keep})).await.ok();
+    };
+    keep_days(7).await;
     let counts = [
         usage("ann", "export", 100, "2025-05-02T10:00"),
         usage("ann", "search", 5, "2025-06-17T10:00"),
@@ -91,8 +97,7 @@ async fn a_counter_is_widened_to_what_is_kept_and_says_so() {
     browser.sees("#counters tbody tr", &["search 12"]).await;
     browser.assert_no_errors().await;
 
-    let keep = json!([{"step": "day", "days": 62}, {"step": "month", "days": 730}, {"step": "year", "days": null}]);
-    app.put("/admin/counters/usage").admin().json(json!({"keep": keep})).await.ok();
+    keep_days(62).await;
     browser.click("#period [value='30d']").await;
     browser.reload().await;
     browser.sees("#counters .now", &[widened]).await;

@@ -28,7 +28,7 @@ async fn a_page_that_sends_no_referer_counts_for_a_site_with_hosts() {
     let browser = Browser::start().await;
     browser.open(&blog.url("/a")).await;
     browser.sees("b", &["1", "1"]).await;
-    top_becomes(&app, "page?site=blog", json!({"/a": 2, "/beacon": 1, "/posts/hello": 1})).await;
+    top_becomes(&app, "page?site=blog", json!({"/a": 1, "/beacon": 1, "/posts/hello": 1})).await;
 }
 
 #[tokio::test]
@@ -48,7 +48,7 @@ async fn a_prerendered_pixel_is_a_prefetch_and_the_scripts_count_once_the_page_i
 
     browser.click("a").await;
     top_becomes(&app, "article", json!({"tracked": 1, "next": 1})).await;
-    top_becomes(&app, "page", json!({"/next": 2})).await;
+    top_becomes(&app, "page", json!({"/next": 1})).await;
     browser.open(&app.url()).await;
-    browser.sees("#intake li", &["Counted 2", "Prefetched 1", "Counted 2"]).await;
+    browser.sees("#intake li", &["Counted 1", "Prefetched 1", "Counted 2"]).await;
 }

@@ -189,8 +189,9 @@ async fn a_prerendered_page_counts_only_once_shown() {
     assert_eq!(app.read("/stats/daily").await["total"]["pv"], 0);
 
     browser.click("a").await;
-    // One hit from each script.
-    top_becomes(&app, "page", json!({"/next/page": 2})).await;
+    // Both scripts have called, and the page counts once.
+    top_becomes(&app, "article", json!({"next/page": 1})).await;
+    top_becomes(&app, "page", json!({"/next/page": 1})).await;
     browser.until(early, json!([true, 0, 0])).await;
 }
 
