@@ -30,6 +30,8 @@ const WAITS: Shares = Shares {
 /// serves all of a site's callers, so it goes by the share of those with a key.
 const LOADS: Shares = Shares::with_key_only(4, 2, 64);
 const DEADLINE: Duration = Duration::from_secs(10);
+/// It ends first, so that a request which has given up does not join a load that is about to fail.
+const LOAD_DEADLINE: Duration = Duration::from_secs(9);
 const WHAT: &str = "article totals are being loaded";
 
 pub fn turns_to_wait() -> Turns {
@@ -40,8 +42,8 @@ pub fn turns_to_load() -> Turns {
     Turns::new(WHAT, LOADS, DEADLINE)
 }
 
-async fn in_time<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
-    timeout(DEADLINE, work).await.map_err(|_| overloaded(WHAT))?
+async fn in_time<T>(deadline: Duration, work: impl Future<Output = Result<T>>) -> Result<T> {
+    timeout(deadline, work).await.map_err(|_| overloaded(WHAT))?
 }
 
 impl Engine {
@@ -53,7 +55,7 @@ impl Engine {
     ) -> Result<Vec<Option<Totals>>> {
         // Views must not each wait on a Postgres that is known to be away.
         self.postgres.check()?;
-        in_time(async {
+        in_time(DEADLINE, async {
             let _turn = self.articles.waits.take(site.id, caller).await?;
             self.look_up(site, Source::Stores, articles).await
         })
@@ -63,13 +65,16 @@ impl Engine {
     /// In the order asked. Anybody can make up an id, so nothing is stored for one that is unseen.
     pub(in crate::engine) async fn load(&self, site: SiteRef, articles: &[&str]) -> Result<Vec<Totals>> {
         self.postgres.check()?;
-        in_time(self.postgres.while_up(async {
-            let _turn = self.articles.loads.take(site.id, Caller::Keyed).await?;
-            let existing = self.existing(site.id, articles).await?;
-            let totals = if existing.is_empty() { Vec::new() } else { self.load_existing(site, &existing).await? };
-            let totals: HashMap<&str, Totals> = existing.into_iter().zip(totals).collect();
-            Ok(articles.iter().map(|article| totals.get(article).copied().unwrap_or_default()).collect())
-        }))
+        in_time(
+            LOAD_DEADLINE,
+            self.postgres.while_up(async {
+                let _turn = self.articles.loads.take(site.id, Caller::Keyed).await?;
+                let existing = self.existing(site.id, articles).await?;
+                let totals = if existing.is_empty() { Vec::new() } else { self.load_existing(site, &existing).await? };
+                let totals: HashMap<&str, Totals> = existing.into_iter().zip(totals).collect();
+                Ok(articles.iter().map(|article| totals.get(article).copied().unwrap_or_default()).collect())
+            }),
+        )
         .await
     }
 
