@@ -39,6 +39,9 @@ CREATE TABLE retry_ids (
     PRIMARY KEY (site, hash)
 );
 
+-- A restore spares what was answered between these Unix microseconds: from its start until it had closed the site.
+ALTER TABLE purges ADD spared_from bigint, ADD spared_to bigint;
+
 -- A hybrid logical clock: the time in Unix microseconds, unless that would not be after the last value.
 CREATE FUNCTION next_tick(last bigint) RETURNS bigint LANGUAGE sql AS $$
     SELECT greatest(last + 1, (extract(epoch FROM clock_timestamp()) * 1000000)::bigint)

@@ -63,6 +63,7 @@ pub async fn back_up(args: BackupArgs) -> anyhow::Result<()> {
 }
 
 pub async fn restore(args: RestoreArgs) -> anyhow::Result<()> {
+    let started = chrono::Utc::now();
     let cannot_restore = || format!("cannot restore {}", source::name(&args.file));
     let mut made_at = None;
     let read = async {
@@ -72,7 +73,8 @@ pub async fn restore(args: RestoreArgs) -> anyhow::Result<()> {
         Ok(file)
     };
     let sites =
-        Backend::with(&args.stores, async |backend| backend.restore(&args.stores, read, args.replace).await).await?;
+        Backend::with(&args.stores, async |backend| backend.restore(&args.stores, read, args.replace, started).await)
+            .await?;
     let made_at = made_at.unwrap_or_default().format("%F %T UTC");
     eprintln!("restored {} as of {made_at}", number_of(sites.len() as u64, "site"));
     Ok(())

@@ -29,7 +29,10 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
                     println!("{name}\t{host}\t{folder}\t{}\t{}", seen_at.format("%FT%TZ"), awaited_by.join(","));
                 }
             }
-            Action::Forget { name } => backend.engine.forget_replica(&name).await?,
+            Action::Forget { name } => {
+                backend.engine.forget_replica(&name).await?;
+                println!("forgot replica {name}: what only its spool has is left out, unless it starts again");
+            }
         }
         Ok(())
     })

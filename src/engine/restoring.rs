@@ -1,31 +1,35 @@
 //! A restore under running servers. It begins by closing every site, so that each event is on one side of it:
-//! answered before, and replaced with the rest, or queued, and counted on top of the backup.
+//! answered before, and replaced with the rest, or queued, and counted on top of the backup. What is
+//! answered while the command is still reaching the stores is left unsaved, and so is replayed on top too.
 
+use chrono::{DateTime, Utc};
 use futures_util::{StreamExt, TryStreamExt, stream};
 use uuid::Uuid;
 
 use super::lineages::{self, ENDED};
-use super::{Engine, SITES_ASKED_AT_ONCE, SiteId, revision};
+use super::{Engine, SITES_ASKED_AT_ONCE, SiteId};
 use crate::error::{Code, Result};
 use crate::stores::{Lock, Transaction};
 
 /// The moment at which a restore began.
 pub struct Cut {
     fence: i64,
+    /// From the start of the command until every site was closed, in Unix microseconds.
+    spared: (i64, i64),
     ids: Vec<SiteId>,
     names: Vec<String>,
 }
 
 /// What the database knew of the spools and of Redis, and must still know when it holds the backup.
-pub struct Carried {
-    cut: Cut,
+pub struct Carried<'a> {
+    cut: &'a Cut,
     marks: Vec<(SiteId, Uuid, i64)>,
     catalog_tick: i64,
 }
 
 impl Engine {
     /// No site can be opened, and so nothing new is saved, until the transaction ends.
-    pub async fn begin_restore(&self) -> Result<(Transaction, Cut)> {
+    pub async fn begin_restore(&self, started: DateTime<Utc>) -> Result<(Transaction, Cut)> {
         let lease = self.postgres.locked(Lock::Restore).await?;
         let mut connection = self.postgres.pool.acquire().await?;
         let sites: Vec<(SiteId, String)> =
@@ -34,27 +38,21 @@ impl Engine {
         let fence = lineages::raise_fence(&mut connection, &ids).await?;
         let closings = stream::iter(ids.clone()).map(|id| self.live(id).close_for_restore(fence));
         closings.buffer_unordered(SITES_ASKED_AT_ONCE).try_collect::<()>().await?;
-        Ok((lease, Cut { fence, ids, names }))
+        let spared = (started.timestamp_micros(), Utc::now().timestamp_micros());
+        Ok((lease, Cut { fence, spared, ids, names }))
     }
 
-    /// Takes out of Redis what came before the cut, so that it is replaced with the rest.
-    pub async fn save_before(&self, cut: &Cut) -> Result<()> {
+    /// Once the backup is loaded, removes what Redis had before.
+    pub async fn drop_before_restore(&self, cut: &Cut) -> Result<()> {
         for &id in &cut.ids {
-            if !self.has_unsaved(id).await? {
-                continue;
-            }
-            let mut transaction = self.postgres.locked(Lock::Site(id)).await?;
-            let Some(site) = revision::current(&mut transaction, id).await? else { continue };
-            let generations = self.end_lineage(&mut transaction, site).await?;
-            transaction.commit().await?;
-            for generation in &generations {
-                self.live(id).unlink(generation).await?;
+            for generation in self.live(id).generations().await? {
+                self.live(id).unlink(&generation).await?;
             }
         }
         Ok(())
     }
 
-    pub async fn carry(&self, cut: Cut) -> Result<Carried> {
+    pub async fn carry<'a>(&self, cut: &'a Cut) -> Result<Carried<'a>> {
         let pool = &self.postgres.pool;
         let marks = sqlx::query_as("SELECT site, id, sequence FROM marks");
         let catalog_tick = sqlx::query_scalar("SELECT catalog_tick FROM installation");
@@ -68,14 +66,14 @@ pub(super) async fn refuse_during_restore(transaction: &mut Transaction) -> Resu
     is_free.then_some(()).ok_or_else(|| Code::CatchingUp.because("a backup is being restored; try again"))
 }
 
-impl Carried {
+impl Carried<'_> {
     /// The last step of loading a backup, which `is_own` if the same installation made it.
     pub async fn write(self, transaction: &mut Transaction, is_own: bool) -> Result<()> {
         if !is_own {
             sqlx::raw_sql("DELETE FROM replicas; DELETE FROM lineages").execute(&mut **transaction).await?;
             return Ok(());
         }
-        let Self { cut: Cut { fence, ids, names }, marks, catalog_tick } = self;
+        let Self { cut: Cut { fence, spared, ids, names }, marks, catalog_tick } = self;
         let (sites, writers, sequences): (Vec<_>, Vec<_>, Vec<_>) = marks.into_iter().collect();
         // So no spool replays what was saved and has now been replaced, and no old snapshot of Redis brings it back.
         let marks = sqlx::query(
@@ -88,12 +86,12 @@ impl Carried {
         marks.bind(sites).bind(writers).bind(sequences).bind(ENDED).execute(&mut **transaction).await?;
         // A lineage that Redis has never had makes it forget its retry ids, and load the backup's.
         let restored = sqlx::query(
-            "WITH purged AS (INSERT INTO purges SELECT id, $1, -1e18, 1e18 FROM sites)
+            "WITH purged AS (INSERT INTO purges SELECT id, $1, -1e18, 1e18, NULL, $2, $3 FROM sites)
              INSERT INTO lineages SELECT id, gen_random_uuid(), greatest(fence_of(id), $1) FROM sites
              ON CONFLICT (site)
              DO UPDATE SET lineage = excluded.lineage, fence = excluded.fence, is_retired = false, successor = NULL",
         );
-        restored.bind(fence).execute(&mut **transaction).await?;
+        restored.bind(fence).bind(spared.0).bind(spared.1).execute(&mut **transaction).await?;
         // What was queued for a site goes to the backup's site of that name.
         let replaced = sqlx::query(
             "UPDATE lineages SET is_retired = true, successor = sites.id

@@ -44,6 +44,8 @@ pub(super) struct Purge {
     days_to: i64,
     /// If there is one, only its views were removed.
     article: Option<String>,
+    spared_from: Option<i64>,
+    spared_to: Option<i64>,
 }
 
 impl Engine {
@@ -156,6 +158,11 @@ impl Purge {
     pub async fn since(transaction: &mut Transaction, site: SiteId, time: i64) -> Result<Vec<Self>> {
         let query = sqlx::query_as("SELECT * FROM purges WHERE site = $1 AND purged_at >= $2");
         Ok(query.bind(site).bind(time).fetch_all(&mut **transaction).await?)
+    }
+
+    /// Whether it is a restore whose command had already started at that time.
+    pub fn spares(&self, written_at: i64) -> bool {
+        self.spared_from.zip(self.spared_to).is_some_and(|(from, to)| (from..=to).contains(&written_at))
     }
 
     pub fn covers(&self, event: &Event) -> bool {

@@ -4,6 +4,7 @@ use std::io::{Read, Write};
 use std::sync::Arc;
 
 use anyhow::{Context, ensure};
+use chrono::{DateTime, Utc};
 use futures_util::{FutureExt, StreamExt, TryStreamExt, stream};
 
 use super::config::StoreConfig;
@@ -30,6 +31,7 @@ impl Backend {
         config: &StoreConfig,
         input: impl Future<Output = anyhow::Result<impl Read>>,
         replace: bool,
+        started: DateTime<Utc>,
     ) -> anyhow::Result<Vec<Arc<Site>>> {
         self.engine.check_redis().await?;
         if !replace {
@@ -43,17 +45,16 @@ impl Backend {
                 held.join(", ")
             );
         }
-        let (mut lease, cut) = self.engine.begin_restore().await?;
+        let (mut lease, cut) = self.engine.begin_restore(started).await?;
         let load = async {
-            // Data that cannot be saved may be why it is replaced.
-            if let Err(error) = self.engine.save_before(&cut).await {
-                tracing::warn!(%error, "what Redis holds is dropped unsaved");
-            }
-            let (input, carried) = (input.await?, self.engine.carry(cut).await?);
+            let (input, carried) = (input.await?, self.engine.carry(&cut).await?);
             catalog::restore(self, input, async |transaction, is_own| Ok(carried.write(transaction, is_own).await?))
                 .await
         };
         renewing(&mut lease, load.map(Ok)).await??;
+        if let Err(error) = self.engine.drop_before_restore(&cut).await {
+            tracing::warn!(%error, "the next save will finish removing what Redis had");
+        }
         lease.rollback().await?;
         let bring_redis_into_step = async {
             let restored = Self::open(config, None, self.clock.clone()).await?;

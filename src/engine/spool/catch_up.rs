@@ -36,7 +36,7 @@ pub async fn with_changes(
                 cap.overflow = Overflow::RefuseEvent;
             }
         }
-        for purge in purges.iter().filter(|purge| purge.purged_at >= header.fence) {
+        for purge in purges.iter().filter(|purge| purge.purged_at >= header.fence && !purge.spares(header.written_at)) {
             batch.events.retain(|event| !purge.covers(event));
         }
         for erasure in erasures.iter().filter(|erasure| erasure.erased_at >= header.fence) {

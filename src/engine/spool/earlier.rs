@@ -42,12 +42,16 @@ pub struct EventV1<'a> {
 }
 
 pub fn entry_of_version_5((spooled_at, batch): (i64, StoredBatch<EventV5>)) -> Option<Entry> {
-    Some(Entry { header: Header::queued(spooled_at), batch: batch.into_batch(event_of_version_5)? })
+    Some(Entry { header: header(spooled_at), batch: batch.into_batch(event_of_version_5)? })
 }
 
 pub fn entry_of_version_1(batch: StoredBatch<EventV1>) -> Option<Entry> {
-    let header = Header::queued(batch.received * 1_000_000);
+    let header = header(batch.received * 1_000_000);
     Some(Entry { header, batch: batch.into_batch(event_of_version_1)? })
+}
+
+fn header(spooled_at: i64) -> Header {
+    Header { fence: spooled_at, sent_to: None, written_at: spooled_at }
 }
 
 fn event_of_version_5(stored: EventV5) -> Option<Event> {

@@ -14,11 +14,13 @@ pub struct Header {
     pub fence: i64,
     /// The lineage to which it was sent, unless it was queued. If it was answered at all, then as it stands.
     pub sent_to: Option<Uuid>,
+    /// By the machine's clock, in Unix microseconds.
+    pub written_at: i64,
 }
 
 impl Header {
-    pub fn queued(fence: i64) -> Self {
-        Self { fence, sent_to: None }
+    pub fn now(fence: i64, sent_to: Option<Uuid>) -> Self {
+        Self { fence, sent_to, written_at: chrono::Utc::now().timestamp_micros() }
     }
 
     pub fn is_queued(self) -> bool {

@@ -151,7 +151,8 @@ impl Spool {
         if room == Room::WithinLimit && before + length + frame::HEADER.len() as u64 > self.limit {
             return Err(room::full_spool());
         }
-        let file = state.write(&frame, batch, SEGMENT_BYTES.min(self.limit / 8)).map_err(room::unwritable)?;
+        let written = state.write(&frame, batch, SEGMENT_BYTES.min(self.limit / 8));
+        let file = written.map_err(|error| room::unwritable(&self.folder, &error))?;
         if header.is_queued() {
             *state.waiting.entry(batch.site).or_default() += length;
         }

@@ -1,6 +1,7 @@
 //! The spool's limit, and what a caller is told when there is no room.
 
 use std::io;
+use std::path::Path;
 
 use super::Spool;
 use crate::error::{Code, Error};
@@ -53,10 +54,10 @@ pub fn full_spool() -> Error {
     no_room(SPOOL_IS_FULL)
 }
 
-pub fn unwritable(error: io::Error) -> Error {
+pub fn unwritable(path: &Path, error: &io::Error) -> Error {
     match error.kind() {
         io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded => no_room(DISK_IS_FULL),
-        _ => no_room(&format!("the spool cannot be written: {error}")),
+        _ => no_room(&format!("the spool cannot be written: {}: {error}", path.display())),
     }
 }
 
@@ -73,7 +74,7 @@ mod tests {
         assert_eq!(lack_of_room(0, Some(PLENTY)), Some(SPOOL_IS_FULL));
         assert_eq!(lack_of_room(PLENTY, Some(0)), Some(DISK_IS_FULL));
         for cause in [Errno::ENOSPC, Errno::EDQUOT] {
-            assert!(unwritable(cause.into()).message.ends_with(DISK_IS_FULL), "{cause}");
+            assert!(unwritable(Path::new("spool"), &cause.into()).message.ends_with(DISK_IS_FULL), "{cause}");
         }
     }
 }

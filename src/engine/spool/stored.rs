@@ -35,6 +35,7 @@ pub struct Payload<'a> {
     #[serde(borrow)]
     batch: StoredBatch<StoredEvent<'a>>,
     sent_to: Option<Uuid>,
+    written_at: i64,
     /// A chunk of the journal, with the records of the events that have one.
     #[serde(serialize_with = "as_bytes")]
     records: Vec<u8>,
@@ -97,19 +98,19 @@ pub struct StoredCap {
 }
 
 impl<'a> Payload<'a> {
-    pub fn of(Header { fence, sent_to }: Header, batch: &'a Batch) -> Self {
+    pub fn of(Header { fence, sent_to, written_at }: Header, batch: &'a Batch) -> Self {
         let Batch { site, mark, received, .. } = *batch;
         let events = batch.events.iter().map(StoredEvent::of).collect();
         let records = chunk::encode(batch.events.iter().flat_map(|event| &event.record)).unwrap_or_default();
         let batch = StoredBatch { site, writer: mark.id, sequence: mark.sequence, received, events };
-        Self { fence, batch, sent_to, records }
+        Self { fence, batch, sent_to, written_at, records }
     }
 
     pub fn into_entry(self) -> Option<Entry> {
         let records = if self.records.is_empty() { Vec::new() } else { chunk::decode(&self.records).ok()? };
         let mut records = records.into_iter().map(Record::into_owned);
         let batch = self.batch.into_batch(|event| event.into_event(&mut records))?;
-        Some(Entry { header: Header { fence: self.fence, sent_to: self.sent_to }, batch })
+        Some(Entry { header: Header { fence: self.fence, sent_to: self.sent_to, written_at: self.written_at }, batch })
     }
 }
 
@@ -249,7 +250,7 @@ mod tests {
             )
         };
         let batch = Batch { site: -4, mark: Mark::first(), received: 11, events: Status::ALL.map(event).into() };
-        let header = Header { fence: 12, sent_to: Some(Uuid::max()) };
+        let header = Header::now(12, Some(Uuid::max()));
         let bytes = postcard::to_stdvec(&Payload::of(header, &batch)).unwrap();
         let entry = postcard::from_bytes::<Payload>(&bytes).unwrap().into_entry().unwrap();
         assert_eq!((entry.header, entry.batch), (header, batch));

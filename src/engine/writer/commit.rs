@@ -65,7 +65,7 @@ impl<'a> Commit<'a> {
         loop {
             let (lineage, fence) = (*self.lane.lineage.lock(), self.lane.fence.load(Ordering::Relaxed));
             // The frame is written before Redis hears of the batch, so a kill leaves nothing in Redis alone.
-            self.append(Header { fence: fence + 1, sent_to: Some(lineage) });
+            self.append(Header::now(fence + 1, Some(lineage)));
             if let Some(Err(error)) = &self.last_frame {
                 // Only a save can stand in for the spool.
                 self.engine.postgres.check().map_err(|_| Failure::Spool(error.clone()))?;
@@ -117,7 +117,7 @@ impl<'a> Commit<'a> {
             // A removal that no store has told of can be placed by the clocks alone.
             _ => (self.lane.fence.load(Ordering::Relaxed) + 1).max(chrono::Utc::now().timestamp_micros()),
         };
-        self.append(Header::queued(fence));
+        self.append(Header::now(fence, None));
         self.synced().await?;
         for event in self.batch.events.iter_mut().filter(|event| event.is_counted()) {
             event.status = Status::Queued;
@@ -216,7 +216,7 @@ impl<'a> Commit<'a> {
     async fn withdraw(&mut self) -> Result<()> {
         if self.is_logged {
             let events = std::mem::take(&mut self.batch.events);
-            self.append(Header::queued(0));
+            self.append(Header::now(0, None));
             self.batch.events = events;
             self.synced().await?;
             self.is_logged = false;

@@ -18,7 +18,10 @@ pub async fn examine(backend: &Backend) -> Result<Vec<Finding>> {
         compare_clocks(backend, "Postgres", now.timestamp()),
     ];
     if !durable {
-        findings.push(Level::Warning.of("Postgres does not sync its commits, so its crash can lose saved counts: set `fsync` to on"));
+        findings.push(
+            Level::Warning
+                .of("Postgres does not sync its commits, so its crash can lose saved counts: set `fsync` to on"),
+        );
     }
     findings.extend(grants(backend).await?);
     let failed: Vec<(String, String)> = sqlx::query_as(

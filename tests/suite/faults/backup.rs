@@ -100,25 +100,29 @@ async fn what_arrives_during_a_restore_counts_and_what_it_dropped_can_be_sent_ag
     assert_eq!(count(api, "dropped unsaved", 100).await, "counted");
     let before = rig.redis().snapshot().await;
 
-    // The command has started, and its file is slow to come.
+    // The command has started. It is slow to reach Postgres, and then its file is slow to come.
+    let held = rig.wires[0].postgres.hold_at(Step::before(1).containing("server_encoding"));
     let mut restore = replica.beside(&["restore", "-", "--replace"]).stdin(Stdio::piped()).spawn().unwrap();
+    let held = held.await.unwrap();
+    assert_eq!(count(api, "at its start", 10_000).await, "counted");
+    held.release();
     eventually("the restore has begun", async || api.get("/stats/daily").await.status == Some(503)).await;
     assert_eq!(count(api, "during", 1000).await, "queued");
-    api.run_job("checkpoint").await;
+    assert!(api.try_job("checkpoint").await.unwrap_err().contains("being restored"));
     let erasure = api.request(Method::DELETE, "/admin/counters/usage/data?label.user=ann", String::new()).await;
     assert_eq!(erasure.status, Some(503), "the restore would undo it");
     restore.stdin.take().unwrap().write_all(&backup).unwrap();
     assert!(restore.wait().unwrap().success());
-    assert_eq!(used(api).await, 1001);
+    assert_eq!(used(api).await, 11_001);
     rig.redis().restart_from(Some(&before));
-    assert_eq!(used(api).await, 1001);
+    assert_eq!(used(api).await, 11_001);
 
     eventually("the writer has found Redis", async || api.get("/readyz").await.body["redis"] == "up").await;
     let again = [("in the backup", 1), ("dropped once saved", 10), ("dropped unsaved", 100), ("during", 1000)];
     for ((id, n), status) in again.into_iter().zip(["duplicate", "counted", "counted", "duplicate"]) {
         assert_eq!(count(api, id, n).await, status, "{id}");
     }
-    assert_eq!(used(api).await, 1111);
+    assert_eq!(used(api).await, 11_111);
 }
 
 #[tokio::test(flavor = "multi_thread")]
