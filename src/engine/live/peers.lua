@@ -5,9 +5,9 @@ local step = {}
 
 local function tick_of(notice) return tonumber(string.match(notice, '^%d+')) end
 
--- Keeps the newest notice about each subject.
+-- Keeps the newest notice about each subject. The one about no subject has the tick of the newest of all.
 function step.announce(tick, ...)
-  local notices = { ... }
+  local notices = { '', '', ... }
   -- A full Redis allows a removal, and after that any write.
   call('HDEL', notices_key, 'absent')
   for position = 1, #notices, 2 do
@@ -21,6 +21,7 @@ end
 
 -- Reply: {{subject, text}...} of the notices after that tick.
 function step.notices(tick)
+  if tick_of(call('HGET', notices_key, '') or '0') <= tonumber(tick) then return {} end
   local all, reply = call('HGETALL', notices_key), {}
   for position = 1, #all, 2 do
     local notice = all[position + 1]
