@@ -34,7 +34,7 @@ chmod 711 "$work" # under root, Postgres runs as another user
 trap 'stop_both; kill $(jobs -p) 2>/dev/null || true; wait; rm -rf "$work"' EXIT
 
 # Two servers can run at once, `ours` and the `earlier` one of $release. The functions below act on the one in use.
-release=0.1.0
+release=0.2.0
 declare -A urls pids
 use() {
     side=$1 url=${urls[$1]:-} hitmeter_pid=${pids[$1]:-} data=$work/$1
