@@ -46,7 +46,7 @@ impl Engine {
         }
     }
 
-    /// Postgres is asked first: a replica clears its backlog only once Redis has it. A retired site has no lineage.
+    /// Postgres is asked first: a replica clears its backlog only once Redis has it.
     pub(super) async fn caught_up(&self, site: SiteId, patience: Duration) -> Result<Listing> {
         let (deadline, mut pause) = (Instant::now() + patience, FIRST_PAUSE);
         loop {
@@ -54,7 +54,11 @@ impl Engine {
             let recorded = Recorded::read(&mut *self.postgres.pool.acquire().await?, site).await?;
             let listing = self.live(site).listing().await?;
             if !recorded.exists {
-                return Ok(Listing { lineage: None, generations: Vec::new() });
+                // This replica has not heard yet, and the site may have counted under its new id.
+                return Err(match recorded.successor {
+                    Some(_) => Code::CatchingUp.because("the site's data has just been replaced; try again"),
+                    None => deleted(),
+                });
             }
             if !recorded.accepts(listing.lineage) {
                 timeout_at(deadline.max(Instant::now() + PATIENCE), self.recover(site))
@@ -83,6 +87,10 @@ impl Engine {
     pub(super) async fn is_still(&self, site: SiteId, lineage: Option<Uuid>) -> Result<bool> {
         Ok(lineage.is_none() || self.live(site).lineage().await?.open_lineage() == lineage)
     }
+}
+
+pub fn deleted() -> Error {
+    Code::UnknownSite.because("the site has been deleted")
 }
 
 pub fn changed() -> Error {

@@ -18,10 +18,11 @@ use self::apply::ArticleTotals;
 pub(super) use self::apply::{Applied, Sending};
 use self::commit::{Commit, Failure, Outcome};
 use super::batch::Batch;
+use super::caught_up::deleted;
 use super::lane::{Lane, Size};
 use super::live::{Purpose, Retirement};
 use super::{Engine, Event, Mark, SiteId, Status, Totals};
-use crate::error::{Code, Result};
+use crate::error::Result;
 use crate::stores::is_out_of_memory;
 use crate::time::Zone;
 
@@ -127,7 +128,7 @@ impl Writer {
                 }
                 return;
             }
-            Ok(Outcome::Retired(Retirement::Deleted)) => Err(Code::UnknownSite.because("the site has been deleted")),
+            Ok(Outcome::Retired(Retirement::Deleted)) => Err(deleted()),
             Err(error) => Err(error),
         };
         if outcome.is_ok() {

@@ -94,3 +94,13 @@ async fn reads_wait_for_it_after_a_loss_even_if_it_started_without_postgres() {
     rig.wires[CUT_OFF].postgres.restore();
     assert_eq!(lifetime_pv(rig.api(OTHER)).await, 1);
 }
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_replica_that_has_not_heard_of_a_purge_shows_no_empty_site_in_its_place() {
+    let rig = Rig::start(2).await;
+    for _ in 0..3 {
+        rig.api(OTHER).delete("/admin/sites/default/data").await;
+        assert_eq!(hit(rig.api(OTHER), "/after").await, "counted");
+        assert_eq!(lifetime_pv(rig.api(CUT_OFF)).await, 1);
+    }
+}
