@@ -13,7 +13,9 @@ fn check(sketch: &Sketch) {
     }
     assert!(union.estimate() >= 0);
     let packed = union.pack();
-    assert_eq!(Sketch::from_hyll(&union.to_hyll()).as_ref(), Ok(&packed));
+    // Redis's form has the registers, and no place for an imported number.
+    let registers = Sketch::from_hyll(&union.to_hyll()).unwrap();
+    assert!(packed.0.ends_with(&registers.0), "{packed:?} has other registers than {registers:?}");
     union.clear();
     union.add(&packed).unwrap();
     assert_eq!(union.pack(), packed);
