@@ -88,7 +88,9 @@ impl Engine {
         let mut transaction = self.postgres.locked(Lock::Site(id)).await?;
         let (recorded, state) = (Recorded::read(&mut transaction, id).await?, live.lineage().await?);
         let Some(site) = revision::current(&mut transaction, id).await? else {
-            return Ok(Recovered::Retired(Retirement::with_successor(recorded.successor)));
+            // It may have been retired only just now.
+            let successor = Recorded::read(&mut transaction, id).await?.successor;
+            return Ok(Recovered::Retired(Retirement::with_successor(successor)));
         };
         let generations = self.end_lineage(&mut transaction, site).await?;
         let fence = lineages::begin(&mut transaction, id, lineage).await?;
