@@ -1,4 +1,4 @@
--- The first three tables describe the running installation, so no backup has them and no restore empties them.
+-- The first four tables describe the running installation, so no backup has them and no restore empties them.
 
 CREATE TABLE lineages (
     site       integer PRIMARY KEY,
@@ -15,6 +15,7 @@ CREATE INDEX predecessors ON lineages (successor) WHERE successor IS NOT NULL;
 -- The replicas whose spools may hold something that Postgres lacks.
 CREATE TABLE replicas (
     name    text PRIMARY KEY,
+    run     uuid NOT NULL, -- new at each start
     host    text NOT NULL,
     folder  text NOT NULL,
     seen_at timestamptz NOT NULL DEFAULT now()
@@ -27,6 +28,11 @@ CREATE TABLE backlogs (
     -- Renewed whenever there is more to replay, so that a replay clears only the row that it began with.
     token   uuid NOT NULL DEFAULT gen_random_uuid(),
     PRIMARY KEY (site, replica)
+);
+
+-- The last runs of replicas that have stopped or been forgotten. What those left in Redis must not register them again.
+CREATE TABLE ended_runs (
+    run uuid PRIMARY KEY
 );
 
 -- The retry ids of callers with a key, from which Redis is filled again after it has lost them.

@@ -65,6 +65,7 @@ use parking_lot::RwLock;
 use quick_cache::sync::Cache;
 use tokio::sync::Semaphore;
 use tokio_util::task::TaskTracker;
+use uuid::Uuid;
 
 use self::batch::Mark;
 pub use self::caps::FullCap;
@@ -142,6 +143,8 @@ pub struct Setup {
 pub struct Engine {
     /// For work that outlives its caller.
     this: Weak<Self>,
+    /// Tells this start of the replica from its others.
+    run: Uuid,
     redis: Arc<Redis>,
     postgres: Postgres,
     pub spool: Spool,
@@ -183,6 +186,7 @@ impl Engine {
         } = setup;
         Arc::new_cyclic(|this| Self {
             this: this.clone(),
+            run: Uuid::new_v4(),
             redis,
             postgres,
             spool,

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
+use uuid::Uuid;
 
 use super::live::NO_SITE;
 use super::{Engine, lineages};
@@ -25,6 +26,7 @@ pub struct Replica {
 #[derive(Serialize, Deserialize)]
 struct Introduction {
     name: String,
+    run: Uuid,
     host: String,
     folder: String,
 }
@@ -35,6 +37,7 @@ impl Engine {
     pub async fn register(&self, follows_failure: bool) -> Result<()> {
         let own = Introduction {
             name: self.spool.replica(),
+            run: self.run,
             host: nix::unistd::gethostname().unwrap_or_default().to_string_lossy().into_owned(),
             folder: self.spool.folder.display().to_string(),
         };
@@ -59,15 +62,16 @@ impl Engine {
         Ok(())
     }
 
-    /// Gives whether it was not there.
-    async fn insert_replica(&self, Introduction { name, host, folder }: &Introduction) -> Result<bool> {
+    /// Gives whether it was not there. Only the replica itself can show that a run which was ended goes on.
+    async fn insert_replica(&self, Introduction { name, run, host, folder }: &Introduction) -> Result<bool> {
         self.postgres.check()?;
         let query = sqlx::query_scalar(
-            "INSERT INTO replicas SELECT $1, $2, $3 FROM installation WHERE id = $4
-             ON CONFLICT (name) DO UPDATE SET host = $2, folder = $3, seen_at = DEFAULT
+            "INSERT INTO replicas SELECT $1, $2, $3, $4 FROM installation
+             WHERE id = $5 AND ($6 OR NOT EXISTS (SELECT FROM ended_runs WHERE run = $2))
+             ON CONFLICT (name) DO UPDATE SET run = $2, host = $3, folder = $4, seen_at = DEFAULT
              RETURNING xmax = 0",
         );
-        let query = query.bind(name).bind(host).bind(folder).bind(&self.installation);
+        let query = query.bind(name).bind(run).bind(host).bind(folder).bind(&self.installation).bind(*run == self.run);
         self.postgres.while_up(async { Ok(query.fetch_optional(&self.postgres.pool).await?.unwrap_or(true)) }).await
     }
 
@@ -83,6 +87,7 @@ impl Engine {
 
     /// Stops waiting for a replica. What Redis has of its events is saved first, as no spool could bring that back.
     pub async fn forget_replica(&self, name: &str) -> Result<()> {
+        self.register_others().await?;
         if !self.replicas().await?.iter().any(|replica| replica.name == name) {
             return Err(Code::NotFound.because(format!("there is no replica {name:?}: see `hitmeter replica list`")));
         }
@@ -93,7 +98,11 @@ impl Engine {
     }
 
     pub(super) async fn deregister(&self, name: &str) -> Result<()> {
-        sqlx::query("DELETE FROM replicas WHERE name = $1").bind(name).execute(&self.postgres.pool).await?;
+        let query = sqlx::query(
+            "WITH gone AS (DELETE FROM replicas WHERE name = $1 RETURNING run)
+             INSERT INTO ended_runs TABLE gone ON CONFLICT DO NOTHING",
+        );
+        query.bind(name).execute(&self.postgres.pool).await?;
         Ok(())
     }
 

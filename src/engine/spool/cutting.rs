@@ -58,8 +58,6 @@ impl Engine {
         let outcomes: Vec<Result<usize>> = saves.buffer_unordered(SAVES_AT_ONCE).collect().await;
         self.cut_spool().await?;
         if self.spool.sites().is_empty() {
-            // An introduction of its own that nobody has taken would bring it back.
-            let _ = self.register_others().await;
             self.deregister(&self.spool.replica()).await?;
         }
         outcomes.into_iter().try_for_each(|outcome| outcome.map(drop)).and(replayed)

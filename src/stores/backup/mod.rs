@@ -18,7 +18,7 @@ use super::migrate::{self, last_migration};
 use super::{Postgres, Transaction, WITHOUT_TIME_LIMITS};
 
 /// These tell of the running replicas and of Redis, which a restore does not wind back.
-const LEFT_OUT: [&str; 3] = ["replicas", "backlogs", "lineages"];
+const LEFT_OUT: [&str; 4] = ["ended_runs", "replicas", "backlogs", "lineages"];
 
 fn table_names() -> Vec<String> {
     migrate::table_names().into_iter().filter(|name| !LEFT_OUT.contains(&name.as_str())).collect()

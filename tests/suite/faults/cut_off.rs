@@ -104,3 +104,22 @@ async fn a_replica_that_has_not_heard_of_a_purge_shows_no_empty_site_in_its_plac
         assert_eq!(lifetime_pv(rig.api(CUT_OFF)).await, 1);
     }
 }
+
+#[tokio::test(flavor = "multi_thread")]
+async fn an_old_snapshot_of_redis_does_not_bring_back_one_that_has_been_forgotten() {
+    let rig = Rig::start(2).await;
+    let (lost, other) = (&rig.replicas[CUT_OFF], &rig.replicas[OTHER]);
+    other.stop();
+    rig.wires[CUT_OFF].postgres.cut();
+    let is_introduced = async || !rig.redis().ask::<Vec<String>>(&["KEYS", "*:replicas"]).await.is_empty();
+    eventually("it has asked to be registered", is_introduced).await;
+    let old = rig.redis().snapshot().await;
+    lost.lose_folder();
+    other.try_command(&["replica", "forget", &lost.name()]).await.unwrap();
+
+    rig.redis().restart_from(Some(&old));
+    other.restart();
+    eventually("the request has been taken", async || !is_introduced().await).await;
+    assert_eq!(lifetime_pv(&other.api).await, 0);
+    assert_eq!(rig.sql("SELECT FROM replicas").await, 1);
+}
