@@ -14,6 +14,7 @@ mod spool;
 use std::sync::Arc;
 
 use chrono::TimeDelta;
+use futures_util::future::join_all;
 use serde_json::json;
 use sqlx::{AssertSqlSafe, Connection, PgConnection};
 
@@ -161,11 +162,9 @@ impl Rig {
 
     /// Reads every kind of number once. Each read may be refused, but none may be wrong.
     pub async fn spot_check(&self, api: &Api) {
-        for site in SITES {
-            for kind in Kind::ALL {
-                reading::spot_check(api, &self.ledger, site, kind).await;
-            }
-        }
+        // Side by side, since each may wait seconds for a replay that cannot come.
+        let reads = SITES.into_iter().flat_map(|site| Kind::ALL.map(|kind| (site, kind)));
+        join_all(reads.map(|(site, kind)| reading::spot_check(api, &self.ledger, site, kind))).await;
     }
 
     pub async fn audit_through(&self, api: &Api) {
