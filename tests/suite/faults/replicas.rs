@@ -64,7 +64,7 @@ async fn a_replica_that_freezes_inside_a_save_holds_up_the_others_only_for_a_whi
     let rig = Rig::start(2).await;
     let (frozen, other) = (&rig.replicas[0], rig.api(1));
     hit(other, "/a").await;
-    let held = rig.wires[0].postgres.hold_at(Step::before(1).containing("INSERT INTO marks"));
+    let held = rig.wires[0].postgres.hold_at(Step::before(1).containing("INSERT INTO detail"));
     let _held = tokio::select! {
         held = held => held.unwrap(),
         outcome = frozen.api.try_job("checkpoint") => panic!("the save was not held: {outcome:?}"),
@@ -73,6 +73,6 @@ async fn a_replica_that_freezes_inside_a_save_holds_up_the_others_only_for_a_whi
 
     hit(other, "/b").await;
     other.run_job("checkpoint").await;
-    rig.redis().command(&["FLUSHALL"]).await;
+    assert_eq!(rig.sql("SELECT FROM tallies WHERE series = 1 AND step = 8 AND count = 2").await, 1);
     assert_eq!(lifetime_pv(other).await, 2);
 }
