@@ -1,8 +1,11 @@
 //! Jobs move data and never decide a number, so each is safe to repeat, overlap, kill or miss.
 
+mod cron;
 pub mod log;
 mod runner;
 mod scheduler;
+
+use std::time::Duration;
 
 use chrono::NaiveTime;
 use serde::Serialize;
@@ -13,6 +16,9 @@ pub use self::runner::Runner;
 pub use self::scheduler::Scheduler;
 use crate::error::{Code, Result};
 use crate::time::{Zone, date_of, first_instant};
+
+/// How often the scheduler looks at the clock.
+const TICK: Duration = Duration::from_secs(1);
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, ToSchema, sqlx::Type)]
 #[serde(rename_all = "lowercase")]

@@ -1,33 +1,55 @@
-//! Looks once a second for jobs that are due, which follows from the clock and the log of runs.
+//! Starts jobs when they are due.
+//!
+//! A nightly job's task sleeps until [`cron`] wakes it. The run log then decides whether the job runs, so that
+//! it runs once among all replicas. Checkpoints go by elapsed time.
 
 use std::sync::Arc;
 use std::time::Duration;
 
+use tokio::sync::Notify;
 use tokio::task::JoinSet;
+use tokio_util::sync::{CancellationToken, DropGuard};
 
+use super::cron::{self, Trigger};
 use super::log::Outcome;
-use super::{Job, Runner};
+use super::{Job, Runner, TICK};
+use crate::time::Stopwatch;
 
-const TICK: Duration = Duration::from_secs(1);
 const RETRY_SECONDS: i64 = 60;
 const SHUTDOWN_GRACE: Duration = Duration::from_secs(5);
 
+/// Dropping it stops new runs from starting.
 pub struct Scheduler {
     runner: Arc<Runner>,
-    tickers: JoinSet<()>,
+    loops: JoinSet<()>,
+    stop_cron: Option<DropGuard>,
 }
 
 impl Scheduler {
     pub fn start(runner: &Arc<Runner>) -> Self {
-        let mut tickers: JoinSet<()> = Job::all().into_iter().map(|job| tick(runner.clone(), job)).collect();
-        tickers.spawn(runner.postgres.clone().keep_time(runner.core.clock.clone()));
-        Self { runner: runner.clone(), tickers }
+        let (clock, mut loops, mut triggers) = (&runner.core.clock, JoinSet::new(), Vec::new());
+        for job in Job::all() {
+            let Some(time_of_day) = job.time_of_day() else { continue };
+            let wake = Arc::new(Notify::new());
+            loops.spawn(nightly_loop(runner.clone(), job, wake.clone()));
+            triggers.push(Trigger { time_of_day, wake });
+        }
+        if runner.checkpoint_seconds > 0 {
+            loops.spawn(checkpoint_loop(runner.clone()));
+        }
+        loops.spawn(log_loop(runner.clone()));
+        loops.spawn(runner.postgres.clone().keep_time(clock.clone()));
+        // This task is asked to stop and not aborted, since it must shut the library's own task down.
+        let stop_cron = CancellationToken::new();
+        runner.tasks.spawn(cron::run(triggers, clock.clone(), runner.core.zone, stop_cron.clone()));
+        Self { runner: runner.clone(), loops, stop_cron: Some(stop_cron.drop_guard()) }
     }
 
     /// Gives running jobs a moment to end, then interrupts them.
     pub async fn stop(&mut self) {
         let runner = &self.runner;
-        self.tickers.shutdown().await;
+        self.stop_cron = None;
+        self.loops.shutdown().await;
         runner.tasks.close();
         if tokio::time::timeout(SHUTDOWN_GRACE, runner.tasks.wait()).await.is_err() {
             runner.abandon.cancel();
@@ -36,42 +58,64 @@ impl Scheduler {
     }
 }
 
-/// Sleeps by elapsed time, so that it goes on when the clock is set back.
-async fn tick(runner: Arc<Runner>, job: Job) {
-    // Between these times there is no need to ask the log again.
-    let mut quiet = 0..0;
-    let started = runner.core.clock.seconds();
-    let mut since_asked = runner.core.clock.stopwatch();
+/// Once woken, keeps trying until the run log shows that some replica has done the job.
+async fn nightly_loop(runner: Arc<Runner>, job: Job, wake: Arc<Notify>) {
+    let (clock, zone) = (&runner.core.clock, runner.core.zone);
+    // Only a scheduled time after this one is known to be waiting for a run.
+    let mut up_to_date_at = clock.seconds();
+    wake.notified().await;
     loop {
-        tokio::time::sleep(TICK).await;
-        runner.record().await;
-        let now = runner.core.clock.seconds();
-        if !quiet.contains(&now) || !quiet.contains(&(quiet.start + since_asked.seconds())) {
-            since_asked = runner.core.clock.stopwatch();
-            // In a task of its own, a run can outlast this loop, and its panic does not end it.
-            let own_runner = runner.clone();
-            let considered = runner.tasks.spawn(async move { consider(&own_runner, job, started, now).await });
-            quiet = now..considered.await.unwrap_or(now + RETRY_SECONDS);
-        }
+        let (stopwatch, now) = (clock.stopwatch(), clock.seconds());
+        let has_new_slot = job.slots_around(now, zone).is_some_and(|(previous, _)| previous > up_to_date_at);
+        let delay = match runner.postgres.while_up(runner.due_at(job)).await {
+            Ok(Some(due)) if due > now => {
+                up_to_date_at = now;
+                wake.notified().await;
+                continue;
+            }
+            // Without the log it is not known that a run is due, so no failed run is recorded.
+            Err(_) if !has_new_slot => RETRY_SECONDS,
+            _ => try_to_run(&runner, job, RETRY_SECONDS).await,
+        };
+        sleep_until(&stopwatch, delay).await;
     }
 }
 
-/// Runs the job if it is due, and says when to think about it next.
-async fn consider(runner: &Runner, job: Job, started: i64, now: i64) -> i64 {
-    let retry_seconds = match (job, runner.checkpoint_seconds) {
-        (Job::Checkpoint, 0) => return i64::MAX,
-        (Job::Checkpoint, seconds) => seconds.min(RETRY_SECONDS),
-        _ => RETRY_SECONDS,
-    };
-    match runner.postgres.while_up(runner.due_at(job)).await {
-        Ok(Some(due)) if due > now => due,
-        // Only the log knows whether a night before this start was missed, so no failure is recorded for it.
-        Err(_) if job.slots_around(now, runner.core.zone).is_some_and(|(previous, _)| previous < started) => {
-            now + retry_seconds
-        }
-        _ => match runner.run_if_due(job).await {
-            Some(run) if run.status == Outcome::Failed => now + retry_seconds,
-            _ => now,
-        },
+async fn checkpoint_loop(runner: Arc<Runner>) {
+    let clock = &runner.core.clock;
+    tokio::time::sleep(TICK).await;
+    loop {
+        let (stopwatch, now) = (clock.stopwatch(), clock.seconds());
+        let delay = match runner.postgres.while_up(runner.due_at(Job::Checkpoint)).await {
+            Ok(Some(due)) if due > now => due - now,
+            _ => try_to_run(&runner, Job::Checkpoint, runner.checkpoint_seconds.min(RETRY_SECONDS)).await,
+        };
+        sleep_until(&stopwatch, delay).await;
+    }
+}
+
+/// Logs the runs that ended while Postgres was away.
+async fn log_loop(runner: Arc<Runner>) {
+    loop {
+        tokio::time::sleep(TICK).await;
+        runner.record().await;
+    }
+}
+
+/// Returns the seconds to wait before the run log is read again: `retry_seconds` after a failure, or else 0.
+async fn try_to_run(runner: &Arc<Runner>, job: Job, retry_seconds: i64) -> i64 {
+    // In its own task, a run can outlast the loop that started it, and a panic does not end that loop.
+    let own_runner = runner.clone();
+    match runner.tasks.spawn(async move { own_runner.run_if_due(job).await }).await {
+        Ok(run) if run.as_ref().is_none_or(|run| run.status == Outcome::Ok) => 0,
+        _ => retry_seconds,
+    }
+}
+
+/// Sleeps for at least one tick. It polls, since setting a test's clock forward also moves the stopwatch.
+async fn sleep_until(stopwatch: &Stopwatch, seconds: i64) {
+    tokio::time::sleep(TICK).await;
+    while stopwatch.seconds() < seconds {
+        tokio::time::sleep(TICK).await;
     }
 }

@@ -1,8 +1,11 @@
 use std::sync::Arc;
 use std::time::Instant;
 
-use chrono::{DateTime, Utc};
+use chrono::{DateTime, TimeDelta, Utc};
 use parking_lot::RwLock;
+
+/// NTP steps a clock only by 128 ms or more. It corrects smaller errors gradually.
+const SMALLEST_STEP: TimeDelta = TimeDelta::milliseconds(100);
 
 /// Where a server gets the time. Clones share one time.
 #[derive(Clone, Debug)]
@@ -23,6 +26,13 @@ pub struct Stopwatch {
     started: Instant,
     advanced_at_start: i64,
     head_start: i64,
+}
+
+/// Notices when a clock jumps, by comparing it with elapsed time.
+pub struct StepDetector {
+    clock: Clock,
+    last_shown: DateTime<Utc>,
+    last_checked: Instant,
 }
 
 impl Clock {
@@ -67,6 +77,10 @@ impl Clock {
         Stopwatch { head_start: (self.seconds() - time).max(0), ..self.stopwatch() }
     }
 
+    pub(crate) fn step_detector(&self) -> StepDetector {
+        StepDetector { clock: self.clone(), last_shown: self.now(), last_checked: Instant::now() }
+    }
+
     fn advanced(&self) -> i64 {
         self.0.read().map_or(0, |setting| setting.advanced)
     }
@@ -76,5 +90,17 @@ impl Stopwatch {
     pub fn seconds(&self) -> i64 {
         let passed = self.started.elapsed().as_secs() as i64;
         self.head_start + passed.max(self.clock.advanced() - self.advanced_at_start)
+    }
+}
+
+impl StepDetector {
+    /// Whether the clock has jumped since the last call. A fixed clock moves only by jumps.
+    pub fn has_stepped(&mut self) -> bool {
+        let before = std::mem::replace(self, self.clock.step_detector());
+        if self.clock.is_set() {
+            return self.last_shown != before.last_shown;
+        }
+        let expected = before.last_shown + (self.last_checked - before.last_checked);
+        (self.last_shown - expected).abs() >= SMALLEST_STEP
     }
 }

@@ -1,12 +1,15 @@
 //! Between instants and a zone's wall clock, which skips and repeats.
 
-use chrono::{DateTime, FixedOffset, NaiveDate, NaiveDateTime, NaiveTime, SecondsFormat};
+use chrono::{DateTime, FixedOffset, NaiveDate, NaiveDateTime, NaiveTime, Offset, SecondsFormat, Utc};
 
 use super::{DAY, Zone};
 
 fn in_zone(time: i64, zone: Zone) -> DateTime<FixedOffset> {
-    let utc = DateTime::from_timestamp(time, 0).unwrap_or_default();
-    FixedOffset::east_opt(zone.offsets.at(time)).map_or(utc.fixed_offset(), |offset| utc.with_timezone(&offset))
+    DateTime::from_timestamp(time, 0).unwrap_or_default().with_timezone(&utc_offset(time, zone))
+}
+
+pub fn utc_offset(time: i64, zone: Zone) -> FixedOffset {
+    FixedOffset::east_opt(zone.offsets.at(time)).unwrap_or(Utc.fix())
 }
 
 pub fn offset_at(time: i64, zone: Zone) -> i64 {

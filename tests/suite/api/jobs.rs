@@ -165,6 +165,20 @@ async fn a_failure_is_recorded_and_loses_nothing() {
 }
 
 #[tokio::test]
+async fn a_nightly_job_that_failed_runs_again_a_minute_later() {
+    let app = TestApp::start().await;
+    app.post("/hit").await.outcome("counted");
+    let mut database = PgConnection::connect(app.database_url()).await.unwrap();
+    let mut execute = async |sql| sqlx::raw_sql(sql).execute(&mut database).await.unwrap();
+    execute("ALTER TABLE marks ADD CONSTRAINT refuse_saves CHECK (false) NOT VALID").await;
+    expect_run_at(&app, "persist", "2025-06-18T23:59:00Z").await;
+    execute("ALTER TABLE marks DROP CONSTRAINT refuse_saves").await;
+    expect_run_at(&app, "persist", "2025-06-19T00:00:00Z").await;
+    let runs = app.read("/admin/jobs/runs?job=persist").await;
+    assert_eq!(table(&runs["runs"], &["status"]), json!([["ok"], ["failed"]]));
+}
+
+#[tokio::test]
 async fn jobs_that_overlap_on_two_replicas_save_once() {
     let app = TestApp::start().await;
     let replica = app.replica().await;

@@ -10,6 +10,7 @@ mod cut_off;
 mod fault;
 mod jobs;
 mod merges;
+mod nightly;
 mod outages;
 mod recovery;
 mod replicas;
