@@ -1,4 +1,4 @@
-//! Progress bars. They are drawn only on a terminal, and go when they are dropped.
+//! Progress bars. They are drawn only on a terminal, and disappear when they are dropped.
 
 use indicatif::{ProgressBar, ProgressStyle};
 

@@ -1,4 +1,4 @@
-//! Addresses and ranges of them, as settings name them.
+//! An IP address or CIDR range in a setting.
 
 use std::net::IpAddr;
 use std::str::FromStr;
@@ -6,7 +6,7 @@ use std::str::FromStr;
 use ipnet::{IpNet, Ipv4Net};
 use serde::{Deserialize, Serialize};
 
-/// One address, or a range in CIDR form. It is shown as it was written.
+/// One address, or a range in CIDR form. It is serialized as the user wrote it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(try_from = "String", into = "String")]
 pub struct IpRange {
@@ -45,7 +45,7 @@ impl From<IpRange> for String {
     }
 }
 
-/// Addresses are compared in canonical form, so a range of IPv4-mapped ones must be too.
+/// Turns an IPv4-mapped range such as `::ffff:10.0.0.0/104` into IPv4, the form in which addresses are compared.
 fn unmapped(network: IpNet) -> IpNet {
     match (network, network.addr().to_canonical()) {
         (IpNet::V6(_), IpAddr::V4(address)) if network.prefix_len() >= 96 => {

@@ -1,4 +1,4 @@
-//! Checks on callers' JSON.
+//! Reads callers' JSON, with a limit on nesting and with errors that name the field.
 
 use serde::de::{Deserialize, DeserializeOwned, Deserializer, Error as _};
 use serde_json::{Map, Value};
@@ -7,7 +7,7 @@ use crate::error::{Code, Error, Result};
 
 const MAX_JSON_DEPTH: usize = 16;
 
-/// Reads settings from an object, naming the field that is wrong.
+/// Deserializes an object. An error names the field that is wrong.
 pub fn from_object<T: DeserializeOwned>(object: Map<String, Value>) -> Result<T> {
     serde_path_to_error::deserialize(Value::Object(object)).map_err(|error| {
         let (path, message) = (error.path().to_string(), error.inner().to_string());
@@ -25,7 +25,7 @@ fn known_names(message: &str) -> Option<Vec<&str>> {
     Some(expected.split('`').skip(1).step_by(2).collect())
 }
 
-/// Ids are often numbers in the sender's own database.
+/// Deserializes text or a whole number as text. Ids are often numbers in the sender's own database.
 pub fn text_or_number<'de, D: Deserializer<'de>>(deserializer: D) -> Result<String, D::Error> {
     match Value::deserialize(deserializer)? {
         Value::String(text) => Ok(text),
@@ -34,6 +34,7 @@ pub fn text_or_number<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Stri
     }
 }
 
+/// Replaces `u32` and `u64` in serde's message, which mean nothing to a caller.
 fn without_rust_types(message: String) -> String {
     match message.strip_suffix("expected u32").or_else(|| message.strip_suffix("expected u64")) {
         Some(found) => format!("{found}expected a whole number that is not negative"),
@@ -41,7 +42,9 @@ fn without_rust_types(message: String) -> String {
     }
 }
 
+/// Refuses JSON that is nested deeper than [`MAX_JSON_DEPTH`]. serde_json's own limit is fixed at 128.
 pub fn refuse_deep_json(json: &str) -> Result<()> {
+    // Most bodies have too few brackets to need the full scan.
     if memchr::memchr2_iter(b'{', b'[', json.as_bytes()).nth(MAX_JSON_DEPTH).is_none() {
         return Ok(());
     }

@@ -1,4 +1,6 @@
-//! Users' text: its bounds, and how it is shown. Postgres holds no NUL, and at most 2,704 bytes in an index entry.
+//! Validates, truncates and escapes users' text.
+//!
+//! Stored text needs limits because Postgres accepts no NUL, and at most 2,704 bytes in an index entry.
 
 use std::fmt::Write;
 
@@ -9,7 +11,7 @@ pub fn cut(text: &str, bytes: usize) -> &str {
     &text[..text.floor_char_boundary(bytes)]
 }
 
-/// Text that is stored as given, or not at all.
+/// Refuses text that is too long or contains a NUL. This is for values that must be stored unchanged.
 pub fn exact<'a>(field: &str, text: &'a str, bytes: usize) -> Result<&'a str> {
     if text.len() > bytes {
         return Err(Error::field(field, format!("is {} bytes long; the limit is {bytes}", text.len())));
@@ -20,14 +22,14 @@ pub fn exact<'a>(field: &str, text: &'a str, bytes: usize) -> Result<&'a str> {
     Ok(text)
 }
 
-/// Text that describes an event, and is cleaned rather than cost the event its count.
+/// Escapes NULs and truncates. This is for values that describe an event, which must count even if they are bad.
 pub fn cleaned(text: &str, bytes: usize) -> String {
     let mut text = if text.contains('\0') { text.replace('\0', "%00") } else { text.to_owned() };
     text.truncate(text.floor_char_boundary(bytes));
     text
 }
 
-/// Text that a terminal shows on one line, and does not obey. What it would obey is written as in JSON: `\u001b`.
+/// Makes text safe for a terminal: control and bidirectional characters are escaped as in JSON, like `\u001b`.
 pub fn printable(text: &str) -> String {
     let mut shown = String::with_capacity(text.len());
     for character in text.chars() {
@@ -41,7 +43,7 @@ pub fn printable(text: &str) -> String {
     shown
 }
 
-/// The name of a site, a counter or a label.
+/// Checks the name of a site, a counter or a label.
 pub fn name<'a>(field: &str, text: &'a str) -> Result<&'a str> {
     let allowed = |c: char| c.is_ascii_alphanumeric() || "._-".contains(c);
     if text.len() > 64 || !text.chars().all(allowed) || !text.starts_with(|c: char| c.is_ascii_alphanumeric()) {
@@ -53,7 +55,7 @@ pub fn name<'a>(field: &str, text: &'a str) -> Result<&'a str> {
     Ok(text)
 }
 
-/// As in `1 site` and `2 sites`.
+/// A number with its noun, as in `1 site` and `2 sites`.
 pub fn number_of(number: u64, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }

@@ -1,7 +1,7 @@
-//! Tells people from programs.
+//! Classifies a user agent as a person, a tool or a bot.
 //!
-//! Browsers all have one shape, and programs either say what they do or leave that shape. So the
-//! rules look at shape and vocabulary, and name a product only where it gives no other sign.
+//! Browsers' user agents all follow one format. Programs either say what they do, or depart from that format. So
+//! the rules look at the format and at common words, and name a product only if nothing else identifies it.
 
 use std::sync::LazyLock;
 
@@ -17,21 +17,21 @@ pub enum Kind {
     Bot,
 }
 
-/// Names of people's devices and apps that happen to hold a robot's word.
-static INNOCENT: LazyLock<Regex> = LazyLock::new(|| {
+/// Names of devices and apps that happen to match a bot rule. They are removed before those rules run.
+static FALSE_POSITIVE: LazyLock<Regex> = LazyLock::new(|| {
     rule(
         r"
         cubot | google\s?(app|tv|pixel) | (node-|mozac)fetch | (super|user.?)agent
-        # It fetches a README's images for somebody who reads it.
+        # GitHub's proxy fetches a README's images for a person who is reading it.
         | camo\sasset\sproxy
-        # Televisions do tack their name on after a semicolon.
+        # Televisions append their name after a semicolon, as bots do.
         | ;\s(lg\s|webos\.tv|smarttv|hbbtv)
         ",
     )
 });
 
-/// Signs of a robot, whatever else the text says.
-static ROBOT: LazyLock<Regex> = LazyLock::new(|| {
+/// Marks a bot, whatever else the user agent says.
+static BOT: LazyLock<Regex> = LazyLock::new(|| {
     rule(
         r"
         bots?(\b|_|\d) | robot | crawl | spider | scrap(e|er|y|ing)\b | slurp | archiver | indexer | fetcher
@@ -39,7 +39,7 @@ static ROBOT: LazyLock<Regex> = LazyLock::new(|| {
         # Browsers driven by a program.
         | headless | phantomjs | slimerjs | selenium | webdriver | puppeteer | playwright | cypress/
         | htmlunit | jsdom | prerender | rendertron | wkhtmlto | \bsplash\b | devtools
-        # A name tacked on after a whole browser's text, as no browser or app does it.
+        # A name after a browser's user agent and a semicolon. No browser or app appends its name that way.
         | safari/[\d.]+;\s[a-z]
         # Google's many fetchers, and assistants that fetch on a user's behalf.
         | google[-\s]?(other|web|page|read|search|site|image|inspect|favicon) | \bgoogle- | -google\b
@@ -51,28 +51,28 @@ static ROBOT: LazyLock<Regex> = LazyLock::new(|| {
     )
 });
 
-/// A way to reach the operator, which polite robots give and browsers never do.
+/// A URL or mail address of the operator. Polite bots give one, and browsers never do.
 static CONTACT: LazyLock<Regex> =
     LazyLock::new(|| rule(r"https?:// | \bwww\. | mailto: | \w(@|\(at\)|\[at\])[a-z0-9][\w.-]*\.[a-z]{2,}\b"));
 
-/// Libraries link to their source, which is no operator's address.
+/// An HTTP library's link to its own source. This does not count as a [`CONTACT`].
 static SOURCE_LINK: LazyLock<Regex> = LazyLock::new(|| rule(r"https?://(github\.com|(www\.)?k6\.io)"));
 
-/// Robots borrowed `compatible` from Internet Explorer. Few browsers use it.
+/// Bots borrowed `compatible` from Internet Explorer. The few browsers that use it are in the next rule.
 static COMPATIBLE: LazyLock<Regex> = LazyLock::new(|| rule(r"\bcompatible\b"));
 static COMPATIBLE_BROWSER: LazyLock<Regex> =
     LazyLock::new(|| rule(r"\(compatible;\s*(u;|msie\s\d|konqueror|opera|ms-office|icab|omniweb|\w*browse|amiga)"));
 
-static ON_A_PHONE: LazyLock<Regex> =
+static PHONE: LazyLock<Regex> =
     LazyLock::new(|| rule(r"(android|iphone|ipad|ipod|harmony).*(applewebkit|gecko)/ | \((iphone|ipad); | fban/"));
 
-/// Televisions add what their makers like: `compatible`, a domain, the word `monitor`.
-static ON_A_TELEVISION: LazyLock<Regex> = LazyLock::new(|| {
+/// Televisions have their own rule, since they send words that mark a bot: `compatible`, `monitor`, a domain.
+static TELEVISION: LazyLock<Regex> = LazyLock::new(|| {
     rule(r"smart.?tv | hbbtv/ | netcast | web0s | webos\.tv | \bviera | bravia | vidaa | nettv/ | ^appletv | \btvos\b")
 });
 
-/// Makers of language models, whose fetchers may send nothing but a name. Their apps and their
-/// libraries have these names too, and are told by their shape.
+/// The fetchers of AI assistants, which may send only a name. The same makers' apps and libraries send more
+/// than a name, and so do not match.
 static ASSISTANT: LazyLock<Regex> = LazyLock::new(|| {
     rule(
         r"
@@ -82,9 +82,9 @@ static ASSISTANT: LazyLock<Regex> = LazyLock::new(|| {
     )
 });
 
-/// Jobs that programs do, and bare domain names. An app on a phone may be called anything (a
-/// scanner, a news feed, a shop's domain), so these are not held against one.
-static JOB: LazyLock<Regex> = LazyLock::new(|| {
+/// Words for what bots do, and bare domain names. The rule does not apply on phones, where an app may well be
+/// named after a scanner, a news feed or a shop's domain.
+static BOT_TASK: LazyLock<Regex> = LazyLock::new(|| {
     rule(
         r"
         monit | check | scan | probe | inspect | validat | verif | audit | analy[sz] | survey | research
@@ -97,6 +97,7 @@ static JOB: LazyLock<Regex> = LazyLock::new(|| {
     )
 });
 
+/// HTTP libraries, command-line clients and load tools.
 static LIBRARY: LazyLock<Regex> = LazyLock::new(|| {
     rule(
         r"
@@ -121,21 +122,21 @@ static BROWSER_OR_APP: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 impl Kind {
-    /// `user_agent` is in lower case.
+    /// `user_agent` must be in lower case.
     pub(super) fn of(user_agent: &str) -> Self {
-        let text = INNOCENT.replace_all(user_agent.as_bytes(), b" ");
+        let text = FALSE_POSITIVE.replace_all(user_agent.as_bytes(), b" ");
         let has = |rule: &Regex| rule.is_match(&text);
-        let is_library = LIBRARY.is_match(user_agent.as_bytes()) && !has(&ON_A_PHONE);
+        let is_library = LIBRARY.is_match(user_agent.as_bytes()) && !has(&PHONE);
         let has_contact = has(&CONTACT) && !(is_library && has(&SOURCE_LINK));
 
-        if has(&ROBOT) || has(&ASSISTANT) || has_contact {
+        if has(&BOT) || has(&ASSISTANT) || has_contact {
             Self::Bot
         } else if is_library {
             Self::Tool
-        } else if ON_A_TELEVISION.is_match(user_agent.as_bytes()) {
+        } else if TELEVISION.is_match(user_agent.as_bytes()) {
             Self::Person
         } else if COMPATIBLE.find_iter(&text).count() > COMPATIBLE_BROWSER.find_iter(&text).count()
-            || (has(&JOB) && !has(&ON_A_PHONE))
+            || (has(&BOT_TASK) && !has(&PHONE))
         {
             Self::Bot
         } else if BROWSER_OR_APP.is_match(user_agent.as_bytes()) {

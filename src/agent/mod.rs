@@ -1,4 +1,4 @@
-//! What a user agent says about who is calling, and with what.
+//! Parses user agents: whether the caller is a person, and their browser, operating system and device.
 
 mod kind;
 mod names;
@@ -8,12 +8,12 @@ use quick_cache::sync::Cache;
 pub use kind::Kind;
 pub use names::{browsers, devices, known_name, systems};
 
-/// With [`LONGEST`], this holds the cache under about 4 MiB whatever callers send.
-const CACHED: usize = 4096;
-/// Bytes of a user agent that are read. In-app browsers, the longest real ones, send about 500.
-const LONGEST: usize = 1024;
+/// With [`MAX_BYTES`], this keeps the cache under about 4 MiB whatever callers send.
+const CACHE_ENTRIES: usize = 4096;
+/// Longer user agents are truncated. The longest real ones, from in-app browsers, have about 500 bytes.
+const MAX_BYTES: usize = 1024;
 
-/// A classified user agent. A name that is not known is empty.
+/// A classified user agent. An unknown name is empty, and so are all names of a tool or a bot.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Agent {
     pub kind: Kind,
@@ -26,26 +26,26 @@ impl Agent {
     fn of(user_agent: &str) -> Self {
         let text = user_agent.trim().to_ascii_lowercase();
         let kind = Kind::of(&text);
-        let described = if kind == Kind::Person { &text } else { "" };
-        let os = names::os(described);
-        Self { kind, browser: names::browser(described), os, device: names::device(described, os) }
+        let person_text = if kind == Kind::Person { &text } else { "" };
+        let os = names::os(person_text);
+        Self { kind, browser: names::browser(person_text), os, device: names::device(person_text, os) }
     }
 }
 
-/// Classifies user agents, and remembers the commonest.
+/// Classifies user agents, and caches the results for the most common.
 pub struct Agents {
     cache: Cache<Box<str>, Agent>,
 }
 
 impl Default for Agents {
     fn default() -> Self {
-        Self { cache: Cache::new(CACHED) }
+        Self { cache: Cache::new(CACHE_ENTRIES) }
     }
 }
 
 impl Agents {
     pub fn classify(&self, user_agent: &str) -> Agent {
-        let user_agent = &user_agent[..user_agent.floor_char_boundary(LONGEST)];
+        let user_agent = &user_agent[..user_agent.floor_char_boundary(MAX_BYTES)];
         self.cache.get(user_agent).unwrap_or_else(|| {
             let agent = Agent::of(user_agent);
             self.cache.insert(user_agent.into(), agent);

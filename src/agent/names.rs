@@ -1,10 +1,11 @@
-//! The browser, operating system and device that a lower-case user agent names.
+//! Finds the browser, operating system and device in a lower-case user agent.
 //!
-//! Every product also claims to be those it descends from, so each table goes from the most
-//! particular to the most general, and the first match wins.
+//! A user agent also names the product's ancestors: Edge's contains `chrome/` and `safari`. So each table goes
+//! from the most specific name to the most general, and the first match wins.
 
 use std::collections::BTreeSet;
 
+/// Each name, with the substrings that identify it.
 type Table = [(&'static str, &'static [&'static str])];
 
 const BROWSERS: &Table = &[
@@ -81,16 +82,16 @@ const DEVICES: &Table = &[
     ("Desktop", &["(pc;", "(2in1;", "mac_powerpc", "cygwin", "haiku", "(os/2", "amiga", "morphos"]),
 ];
 
-/// The browsers that no table has, as they are known only by what their user agents lack.
+/// These browsers have no substring of their own. They are recognised when nothing in [`BROWSERS`] matches.
 const BUILT_IN_BROWSERS: [&str; 3] = [SAFARI, IOS_WEB_VIEW, ANDROID_BROWSER];
 const SAFARI: &str = "Safari";
 const IOS_WEB_VIEW: &str = "iOS WebView";
 const ANDROID_BROWSER: &str = "Android Browser";
 
-/// The browser, system or device that has this name in any letter case.
-pub fn known_name(typed: &str) -> Option<&'static str> {
+/// The usual spelling of a browser, system or device name that is given in any letter case.
+pub fn known_name(given: &str) -> Option<&'static str> {
     let in_tables = [BROWSERS, SYSTEMS, DEVICES].into_iter().flatten().map(|(name, _)| *name);
-    in_tables.chain(BUILT_IN_BROWSERS).find(|name| name.eq_ignore_ascii_case(typed))
+    in_tables.chain(BUILT_IN_BROWSERS).find(|name| name.eq_ignore_ascii_case(given))
 }
 
 pub fn browsers() -> Vec<&'static str> {
@@ -127,7 +128,7 @@ pub fn os(text: &str) -> &'static str {
 
 pub fn device(text: &str, os: &str) -> &'static str {
     first_match(DEVICES, text).unwrap_or(match os {
-        // Their browsers say `Mobile` on a phone and nothing on a tablet. Their apps say neither.
+        // On these systems a phone's browser says `Mobile`, so any other browser is on a tablet. Apps do not say.
         "Android" | "HarmonyOS" if text.starts_with("mozilla") => "Tablet",
         "Android" | "HarmonyOS" | "iOS" | "KaiOS" => "Mobile",
         "Windows" | "macOS" | "ChromeOS" | "BSD" | "Linux" => "Desktop",
@@ -136,5 +137,8 @@ pub fn device(text: &str, os: &str) -> &'static str {
 }
 
 fn first_match(table: &Table, text: &str) -> Option<&'static str> {
-    table.iter().find(|(_, signs)| signs.iter().any(|sign| text.contains(sign))).map(|(name, _)| *name)
+    table
+        .iter()
+        .find(|(_, substrings)| substrings.iter().any(|substring| text.contains(substring)))
+        .map(|(name, _)| *name)
 }

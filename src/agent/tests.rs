@@ -74,7 +74,7 @@ fn libraries_and_nameless_programs_are_tools() {
 }
 
 #[test]
-fn a_phone_or_app_with_a_robots_word_in_its_name_is_a_person() {
+fn a_phone_or_app_with_a_bot_word_in_its_name_is_a_person() {
     assert_all(
         Kind::Person,
         &[
@@ -92,7 +92,7 @@ fn a_phone_or_app_with_a_robots_word_in_its_name_is_a_person() {
 }
 
 #[test]
-fn the_most_particular_browser_system_and_device_are_named() {
+fn the_most_specific_browser_system_and_device_are_named() {
     let safari = "Version/18.1 Safari/605.1.15";
     let cases = [
         (windows("Chrome/131.0.0.0 Safari/537.36"), "Chrome, Windows, Desktop"),
@@ -137,7 +137,7 @@ fn television(platform: &str, products: &str) -> String {
 }
 
 #[test]
-fn a_television_is_a_person_unless_it_says_that_it_is_a_robot() {
+fn a_television_is_a_person_unless_it_says_that_it_is_a_bot() {
     for user_agent in [
         television("Web0S; Linux/SmartTV", " LG Browser/8.00.00(LGE; 43UP); LG NetCast.TV-2013 Compatible (LGE, 43UP)"),
         television("Web0S; Linux/SmartTV", "; LG NetCast.TV-2013 Compatible"),
@@ -174,18 +174,18 @@ fn every_form_of_harmonyos_has_a_device() {
 #[test]
 fn a_flood_of_user_agents_does_not_grow_the_cache() {
     let agents = Agents::default();
-    for number in 0..3 * CACHED {
+    for number in 0..3 * CACHE_ENTRIES {
         assert_eq!(agents.classify(&format!("bot/{number}")).kind, Kind::Bot);
     }
-    assert!(agents.cache.len() <= CACHED);
+    assert!(agents.cache.len() <= CACHE_ENTRIES);
 }
 
 #[test]
 fn an_overlong_user_agent_is_cut_between_characters() {
     let agents = Agents::default();
     for padding in ["", "a", "aa"] {
-        let user_agent = android("K", &format!("{padding}{}", "好".repeat(LONGEST)));
+        let user_agent = android("K", &format!("{padding}{}", "好".repeat(MAX_BYTES)));
         assert_eq!(agents.classify(&user_agent).browser, "Chrome");
     }
-    assert!(agents.cache.iter().all(|(key, _)| key.len() <= LONGEST));
+    assert!(agents.cache.iter().all(|(key, _)| key.len() <= MAX_BYTES));
 }

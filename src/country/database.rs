@@ -10,8 +10,8 @@ use serde::Serialize;
 use serde::de::IgnoredAny;
 use utoipa::ToSchema;
 
-/// Where the makers of `.mmdb` files put a country's code: MaxMind, DB-IP and IP2Location, then
-/// the two flat layouts of IPinfo and others.
+/// Where a record may have its country code. MaxMind, DB-IP and IP2Location use the first path, and IPinfo and
+/// others use the next two. The last is the country in which the network is registered.
 const CODE_PATHS: [&[&str]; 4] =
     [&["country", "iso_code"], &["country_code"], &["country"], &["registered_country", "iso_code"]];
 const DB_IP_CREDIT: Credit = Credit { text: "IP Geolocation by DB-IP", url: "https://db-ip.com" };
@@ -37,7 +37,7 @@ impl Database {
         Reader::from_source(bytes).map(Self).context("it is not an .mmdb file, or not all of one")
     }
 
-    /// What its maker calls it, such as `DBIP-Country-Lite`.
+    /// The database type from the file's metadata, such as `DBIP-Country-Lite`.
     pub fn kind(&self) -> &str {
         &self.0.metadata().database_type
     }
@@ -52,7 +52,7 @@ impl Database {
         country_code(&self.0.lookup(address).ok()?)
     }
 
-    /// This is quick, as it stops at the first country.
+    /// Fails if no record has a country. This is quick for a good file, as it stops at the first country.
     pub fn check_has_countries(&self) -> anyhow::Result<()> {
         for record in self.records()? {
             if country_code(&record.context(DAMAGED)?).is_some() {
@@ -62,7 +62,7 @@ impl Database {
         bail!("it has no countries: its type is {:?}", self.kind())
     }
 
-    /// Reads all that a lookup can reach. The library's own `verify` also refuses some files that work.
+    /// Decodes every record that a lookup can reach. `Reader::verify` is not used: it refuses some files that work.
     pub fn check_every_record(&self) -> anyhow::Result<()> {
         let mut checked = HashSet::default();
         for record in self.records()? {

@@ -1,4 +1,4 @@
-//! The country of an address, from an `.mmdb` file that may be replaced while a server runs.
+//! Looks up the country of an address in an `.mmdb` file that may be replaced while a server runs.
 
 mod database;
 
@@ -15,15 +15,16 @@ use arc_swap::ArcSwapOption;
 pub use self::database::{Credit, Database};
 
 const FILE_IN_DATA_DIR: &str = "countries.mmdb";
-const LOOK_EVERY: Duration = Duration::from_secs(1);
+const POLL_INTERVAL: Duration = Duration::from_secs(1);
 
+/// The country database in use, if there is one.
 pub struct Countries {
     file: PathBuf,
     version_at_start: Option<FileVersion>,
     database: ArcSwapOption<Database>,
 }
 
-/// Differs once a file has been replaced, written to, or made readable.
+/// Changes when a file is replaced, written to, or made readable.
 #[derive(Clone, Copy, PartialEq)]
 struct FileVersion {
     inode: u64,
@@ -43,20 +44,20 @@ impl From<Metadata> for FileVersion {
     }
 }
 
-/// Where the database is kept. `chosen` is `HITMETER_GEOIP_DB`.
-pub fn database_file(chosen: Option<&Path>, data_dir: &Path) -> PathBuf {
-    chosen.map_or_else(|| data_dir.join(FILE_IN_DATA_DIR), Path::to_owned)
+/// The database's path. `configured` is `HITMETER_GEOIP_DB`.
+pub fn database_file(configured: Option<&Path>, data_dir: &Path) -> PathBuf {
+    configured.map_or_else(|| data_dir.join(FILE_IN_DATA_DIR), Path::to_owned)
 }
 
 impl Countries {
-    /// A file that was chosen must be readable. The one in the data folder is used if it is.
-    pub fn open(chosen: Option<&Path>, data_dir: &Path) -> anyhow::Result<Self> {
-        let file = database_file(chosen, data_dir);
+    /// Fails if a configured file cannot be read. The default file in the data folder is optional.
+    pub fn open(configured: Option<&Path>, data_dir: &Path) -> anyhow::Result<Self> {
+        let file = database_file(configured, data_dir);
         // The version is noted first, so that a file which is swapped in during the read is read again.
         let version_at_start = file.metadata().ok().map(FileVersion::from);
         let database = match Database::read(&file) {
             Ok(database) => Some(database),
-            Err(error) if chosen.is_some() => {
+            Err(error) if configured.is_some() => {
                 return Err(error).with_context(|| {
                     format!("set HITMETER_GEOIP_DB to an .mmdb file; cannot read {}", file.display())
                 });
@@ -70,21 +71,21 @@ impl Countries {
         Ok(Self { file, version_at_start, database: ArcSwapOption::from_pointee(database) })
     }
 
-    /// The ISO 3166 code.
+    /// The ISO 3166 code of the address's country.
     pub fn of(&self, address: IpAddr) -> Option<String> {
         self.database.load().as_ref()?.country_of(address)
     }
 
-    /// What a page that shows these countries must show with them.
+    /// The attribution that a page must show beside these countries.
     pub fn credit(&self) -> Option<Credit> {
         self.database.load().as_ref()?.credit()
     }
 
-    /// Takes up each new version of the file, for ever. A file that is gone or unfit changes nothing.
+    /// Reloads the file whenever it changes, and never returns. A missing or bad file leaves the old data in use.
     pub async fn follow_file(&self) {
         let mut last_tried = self.version_at_start;
         loop {
-            tokio::time::sleep(LOOK_EVERY).await;
+            tokio::time::sleep(POLL_INTERVAL).await;
             let version = tokio::fs::metadata(&self.file).await.ok().map(FileVersion::from);
             if version.is_none() || version == last_tried {
                 continue;

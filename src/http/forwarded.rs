@@ -1,4 +1,4 @@
-//! Addresses as proxies write them.
+//! Parses the addresses in `Forwarded`, `X-Forwarded-For` and similar headers.
 
 use std::net::{IpAddr, SocketAddr};
 
@@ -15,10 +15,10 @@ pub fn parse_address(text: &str) -> Option<IpAddr> {
     address.ok().map(|address: IpAddr| address.to_canonical())
 }
 
-/// The hops in one line of a forwarding header, nearest first; `None` for one that is no address.
-/// An element is an address, or in RFC 7239's `Forwarded` has one as its `for` parameter.
+/// The hops in one line of a forwarding header, nearest first. A hop that is not an address is `None`.
+/// Each element is a plain address, or an RFC 7239 element with a `for` parameter.
 pub fn hops(line: &[u8]) -> impl Iterator<Item = Option<IpAddr>> {
-    // From the right and blind to quotes, so that nothing a client sent can hide a proxy's entry.
+    // Split from the right and ignore quotes, so that a client's unclosed quote cannot hide a proxy's entry.
     let elements = line.rsplit(|byte| *byte == b',').filter(|element| !element.trim_ascii().is_empty());
     elements.map(|element| {
         let element = str::from_utf8(element).ok()?;

@@ -1,4 +1,4 @@
-//! Who is calling, and whether they may call this often.
+//! Authenticates a request's key, and applies the rate limits on keyless requests and on wrong keys.
 
 use std::net::IpAddr;
 use std::sync::Arc;
@@ -26,9 +26,9 @@ pub struct Gate {
     pub clients: ClientFinder,
     keyless: Option<RateLimit>,
     wrong_keys: RateLimit,
-    /// From `HITMETER_ADMIN_KEY`.
+    /// The key that the operator chose with `HITMETER_ADMIN_KEY`.
     chosen_key: Option<Arc<Key>>,
-    /// Clients that have shown the chosen key.
+    /// Clients that have used `chosen_key`. They are still let in after too many wrong keys.
     admins: Cache<IpAddr, ()>,
 }
 
@@ -52,7 +52,7 @@ impl Gate {
         self.chosen_key.is_some()
     }
 
-    /// The caller's key, or `None` for a keyless caller within the rate limit.
+    /// Returns the caller's key, or `None` for a keyless caller within the rate limit.
     pub async fn admit(&self, core: &Core, client: IpAddr, headers: &HeaderMap) -> Result<Option<Arc<Key>>> {
         let Some(authorization) = authorization(headers) else {
             let taken = self.keyless.as_ref().map_or(Ok(()), |limit| limit.take(client, core.clock.now()));
@@ -75,8 +75,8 @@ impl Gate {
         }))
     }
 
-    /// Generated keys are too long to guess, so they always work. A person chose the other one: a
-    /// client that has run out of guesses does not learn whether it has found it.
+    /// Generated keys are too long to guess, so they always work. The chosen admin key may be guessable, so a
+    /// client that has sent too many wrong keys is refused even if it then sends the right one.
     async fn find_key(&self, core: &Core, client: IpAddr, presented: &Presented<'_>) -> Option<Arc<Key>> {
         if let Some(key) = core.catalog.key(presented) {
             return Some(key);
@@ -96,12 +96,12 @@ impl Gate {
     }
 }
 
-/// Whether the request claims to have a key. If it is a wrong one, the gate refuses it unread.
+/// Whether the request carries a key, valid or not. A wrong key is refused before the body is read.
 pub fn presents_key(headers: &HeaderMap) -> bool {
     authorization(headers).is_some()
 }
 
-/// Browsers send Basic credentials, meant for a proxy in front, with every beacon.
+/// Ignores Basic credentials. They are meant for a reverse proxy, and browsers send them with every beacon.
 fn authorization(headers: &HeaderMap) -> Option<&HeaderValue> {
     let is_basic = |value: &[u8]| value.get(..6).is_some_and(|scheme| scheme.eq_ignore_ascii_case(b"basic "));
     headers.get(header::AUTHORIZATION).filter(|value| !is_basic(value.as_bytes()))

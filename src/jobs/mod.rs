@@ -1,4 +1,6 @@
-//! Jobs move data and never decide a number, so each is safe to repeat, overlap, kill or miss.
+//! Background jobs: their schedule, their locks and their run log. The server supplies what each job does.
+//!
+//! A job only moves data and never changes a figure, so it is safe to repeat, overlap, kill or miss.
 
 mod cron;
 pub mod log;
@@ -30,7 +32,7 @@ pub enum Job {
     Archive = 3,
 }
 
-/// Each job's name, and for the nightly ones their local time.
+/// Each job's name and, for a nightly job, its local time.
 const JOBS: [(Job, &str, Option<NaiveTime>); 4] = [
     (Job::Checkpoint, "checkpoint", None),
     (Job::Persist, "persist", NaiveTime::from_hms_opt(23, 59, 0)),
@@ -54,15 +56,17 @@ impl Job {
         })
     }
 
+    /// `None` for checkpoints, which run at an interval.
     pub fn time_of_day(self) -> Option<NaiveTime> {
         JOBS[self as usize].2
     }
 
-    /// A nightly job's last time up to `now`, and its first after. A time that the clocks skip
-    /// comes as they jump, and one that they repeat comes once.
-    fn slots_around(self, now: i64, zone: Zone) -> Option<(i64, i64)> {
-        let (time, today) = (self.time_of_day()?, date_of(now, zone));
-        let slots = (-2..=2).map(|days| first_instant((today + chrono::TimeDelta::days(days)).and_time(time), zone));
-        Some((slots.clone().rfind(|slot| *slot <= now)?, slots.clone().find(|slot| *slot > now)?))
+    /// A nightly job's latest scheduled time up to `now`, and the next. A local time that summer time skips is
+    /// scheduled at the jump. A local time that occurs twice is scheduled at its first occurrence.
+    fn scheduled_around(self, now: i64, zone: Zone) -> Option<(i64, i64)> {
+        let (time_of_day, today) = (self.time_of_day()?, date_of(now, zone));
+        let times =
+            (-2..=2).map(|days| first_instant((today + chrono::TimeDelta::days(days)).and_time(time_of_day), zone));
+        Some((times.clone().rfind(|time| *time <= now)?, times.clone().find(|time| *time > now)?))
     }
 }

@@ -19,11 +19,11 @@ use crate::stores::{Lock, Postgres, Transaction, renewing};
 use crate::time::Stopwatch;
 
 const RUN_DEADLINE: Duration = Duration::from_secs(6 * 3600);
-const MOST_UNRECORDED: usize = 1000;
-/// How far ahead of this replica's clock another's run may have started.
+const MAX_UNLOGGED_RUNS: usize = 1000;
+/// How far another replica's clock may be ahead of this replica's.
 const CLOCK_SKEW: TimeDelta = TimeDelta::minutes(5);
 
-/// What a job does. It gives the run's remark.
+/// What a job does. It returns the remark for the run log.
 pub type Work = Box<dyn Fn(Job) -> BoxFuture<'static, Result<String>> + Send + Sync>;
 
 pub struct Runner {
@@ -31,19 +31,22 @@ pub struct Runner {
     pub(super) postgres: Postgres,
     work: Work,
     pub checkpoint_seconds: i64,
+    /// The tasks that a shutdown waits for.
     pub(super) tasks: TaskTracker,
-    pub(super) abandon: CancellationToken,
+    /// Cancelled when a shutdown has waited long enough.
+    pub(super) interrupt: CancellationToken,
     /// Two runs of one job on this replica wait for each other here. Waiting for the lock in Postgres
     /// instead would tie up a connection for each.
-    turns: [tokio::sync::Mutex<()>; 4],
-    /// Runs that ended while Postgres was away. They go into the log when it is back.
-    unrecorded: Mutex<VecDeque<Run>>,
+    local_locks: [tokio::sync::Mutex<()>; 4],
+    /// Runs that ended while Postgres was away. They are logged when Postgres is back.
+    unlogged: Mutex<VecDeque<Run>>,
     last_checkpoint: Mutex<Option<SeenCheckpoint>>,
 }
 
+/// The newest successful checkpoint that this replica has seen in the run log.
 struct SeenCheckpoint {
-    /// `None` before the installation's first.
-    run: Option<i64>,
+    /// `None` if the installation has had no checkpoint yet.
+    run_id: Option<i64>,
     age: Stopwatch,
 }
 
@@ -55,17 +58,18 @@ impl Runner {
             work,
             checkpoint_seconds: checkpoint_seconds.into(),
             tasks: TaskTracker::new(),
-            abandon: CancellationToken::new(),
-            turns: Default::default(),
-            unrecorded: Mutex::default(),
+            interrupt: CancellationToken::new(),
+            local_locks: Default::default(),
+            unlogged: Mutex::default(),
             last_checkpoint: Mutex::default(),
         }
     }
 
-    /// When the job is next due by the log: in the past if it is overdue, `None` if it is off.
+    /// When the job is next due, according to the run log. The time is in the past for an overdue job, and
+    /// `None` for a job that is turned off.
     pub async fn due_at(&self, job: Job) -> Result<Option<i64>> {
         let now = self.core.clock.now();
-        let Some((previous, next)) = job.slots_around(now.timestamp(), self.core.zone) else {
+        let Some((previous, next)) = job.scheduled_around(now.timestamp(), self.core.zone) else {
             if self.checkpoint_seconds == 0 {
                 return Ok(None);
             }
@@ -76,24 +80,24 @@ impl Runner {
         Ok(Some(if last < previous { previous } else { next }))
     }
 
-    /// If the clock were set back an hour, the last run would seem to lie in the future, and no checkpoint
-    /// would come for that hour. So the log gives a run's age only once, and a stopwatch goes on from there.
+    /// A checkpoint's age is read from the clock once, and a stopwatch counts on from there. Otherwise, setting
+    /// the clock back an hour would stop checkpoints for that hour.
     async fn seconds_since_checkpoint(&self) -> Result<i64> {
         let newest = log::newest_success(&self.postgres, Job::Checkpoint).await?;
-        let run = newest.as_ref().and_then(|run| run.id);
+        let run_id = newest.as_ref().and_then(|run| run.id);
         let started_at = newest.map_or(self.core.installation.created_at, |run| run.started_at);
         let mut seen = self.last_checkpoint.lock();
-        seen.take_if(|seen| seen.run != run);
-        let first_sight = || SeenCheckpoint { run, age: self.core.clock.stopwatch_since(started_at.timestamp()) };
+        seen.take_if(|seen| seen.run_id != run_id);
+        let first_sight = || SeenCheckpoint { run_id, age: self.core.clock.stopwatch_since(started_at.timestamp()) };
         Ok(seen.get_or_insert_with(first_sight).age.seconds())
     }
 
-    /// Runs the job, after any run of it that is under way.
+    /// Runs the job, whether it is due or not. It first waits for any run of that job to end.
     pub async fn run_now(self: Arc<Self>, job: Job) -> Result<Run> {
-        // In a task of its own, the run goes on if the caller hangs up.
+        // In its own task, the run goes on if the caller hangs up.
         let run = self.tasks.clone().spawn(async move {
-            let _turn = self.turns[job as usize].lock().await;
-            let lock = self.guarded(self.postgres.locked(Lock::Job(job as i32))).await;
+            let _local_lock = self.local_locks[job as usize].lock().await;
+            let lock = self.interruptible(self.postgres.locked(Lock::Job(job as i32))).await;
             self.run(job, lock).await
         });
         run.await.map_err(Error::internal)
@@ -101,14 +105,14 @@ impl Runner {
 
     /// Finished runs, newest first.
     pub async fn runs(&self, job: Option<Job>, limit: u32) -> Result<Vec<Run>> {
-        self.record().await;
+        self.flush_log().await;
         log::runs(&self.postgres, job, limit).await
     }
 
-    /// Runs the job unless it is running or has been run, here or elsewhere.
+    /// Runs the job if it is due and no replica is running it.
     pub(super) async fn run_if_due(&self, job: Job) -> Option<Run> {
-        let _turn = self.turns[job as usize].try_lock().ok()?;
-        let lock = self.guarded(async {
+        let _local_lock = self.local_locks[job as usize].try_lock().ok()?;
+        let lock = self.interruptible(async {
             let lock = self.postgres.try_locked(Lock::Job(job as i32)).await?;
             let is_due = self.due_at(job).await?.is_some_and(|due| due <= self.core.clock.seconds());
             Ok(lock.filter(|_| is_due))
@@ -116,12 +120,13 @@ impl Runner {
         Some(self.run(job, lock.await.transpose()?).await)
     }
 
+    /// A failure to get the lock is logged as a failed run.
     async fn run(&self, job: Job, mut lock: Result<Transaction>) -> Run {
         let started_at = self.core.clock.now();
         let started = Instant::now();
         let mut id = None;
         let outcome = self
-            .guarded(async {
+            .interruptible(async {
                 let lock = lock.as_mut().map_err(|error| error.clone())?;
                 id = Some(log::begin(&self.postgres, job, started_at).await?);
                 renewing(lock, (self.work)(job)).await
@@ -137,36 +142,36 @@ impl Runner {
             }
             (Outcome::Ok, _) => tracing::info!(job = job.name(), run.duration_ms, run.remark, "a job ran"),
         }
-        self.keep_unrecorded(run.clone());
-        self.record().await;
+        self.queue_for_log(run.clone());
+        self.flush_log().await;
         if let Ok(lock) = lock {
             let _ = timeout(Duration::from_secs(1), lock.rollback()).await;
         }
         run
     }
 
-    /// Writes down the runs that are not in the log yet, if Postgres is there.
-    pub(super) async fn record(&self) {
+    /// Writes the queued runs to the log, unless Postgres is away.
+    pub(super) async fn flush_log(&self) {
         let postgres = &self.postgres;
         while postgres.check().is_ok() {
-            let Some(run) = self.unrecorded.lock().pop_front() else { return };
-            if postgres.while_up(log::record(postgres, &run)).await.is_err() {
-                return self.unrecorded.lock().push_front(run);
+            let Some(run) = self.unlogged.lock().pop_front() else { return };
+            if postgres.while_up(log::finish(postgres, &run)).await.is_err() {
+                return self.unlogged.lock().push_front(run);
             }
         }
     }
 
-    fn keep_unrecorded(&self, run: Run) {
-        let mut runs = self.unrecorded.lock();
-        if runs.len() >= MOST_UNRECORDED {
+    fn queue_for_log(&self, run: Run) {
+        let mut runs = self.unlogged.lock();
+        if runs.len() >= MAX_UNLOGGED_RUNS {
             runs.pop_front();
         }
         runs.push_back(run);
     }
 
-    /// Ends `work` early if Postgres goes away, the server stops, or it takes absurdly long.
-    async fn guarded<T>(&self, work: impl Future<Output = Result<T>>) -> Result<T> {
-        match self.abandon.run_until_cancelled(timeout(RUN_DEADLINE, self.postgres.while_up(work))).await {
+    /// Ends `work` early if Postgres goes away, the server stops, or [`RUN_DEADLINE`] passes.
+    async fn interruptible<T>(&self, work: impl Future<Output = Result<T>>) -> Result<T> {
+        match self.interrupt.run_until_cancelled(timeout(RUN_DEADLINE, self.postgres.while_up(work))).await {
             Some(Ok(outcome)) => outcome,
             Some(Err(_)) => Err(Code::Overloaded.because(format!("no end within {RUN_DEADLINE:?}"))),
             None => Err(Code::Overloaded.because("interrupted by a shutdown")),

@@ -52,7 +52,7 @@ impl Scheduler {
         self.loops.shutdown().await;
         runner.tasks.close();
         if tokio::time::timeout(SHUTDOWN_GRACE, runner.tasks.wait()).await.is_err() {
-            runner.abandon.cancel();
+            runner.interrupt.cancel();
             runner.tasks.wait().await;
         }
     }
@@ -61,12 +61,12 @@ impl Scheduler {
 /// Once woken, keeps trying until the run log shows that some replica has done the job.
 async fn nightly_loop(runner: Arc<Runner>, job: Job, wake: Arc<Notify>) {
     let (clock, zone) = (&runner.core.clock, runner.core.zone);
-    // Only a scheduled time after this one is known to be waiting for a run.
+    // When the run log last showed that no run was due. The server's start stands in until the log has been read.
     let mut up_to_date_at = clock.seconds();
     wake.notified().await;
     loop {
         let (stopwatch, now) = (clock.stopwatch(), clock.seconds());
-        let has_new_slot = job.slots_around(now, zone).is_some_and(|(previous, _)| previous > up_to_date_at);
+        let is_past_its_time = job.scheduled_around(now, zone).is_some_and(|(previous, _)| previous > up_to_date_at);
         let delay = match runner.postgres.while_up(runner.due_at(job)).await {
             Ok(Some(due)) if due > now => {
                 up_to_date_at = now;
@@ -74,7 +74,7 @@ async fn nightly_loop(runner: Arc<Runner>, job: Job, wake: Arc<Notify>) {
                 continue;
             }
             // Without the log it is not known that a run is due, so no failed run is recorded.
-            Err(_) if !has_new_slot => RETRY_SECONDS,
+            Err(_) if !is_past_its_time => RETRY_SECONDS,
             _ => try_to_run(&runner, job, RETRY_SECONDS).await,
         };
         sleep_until(&stopwatch, delay).await;
@@ -98,7 +98,7 @@ async fn checkpoint_loop(runner: Arc<Runner>) {
 async fn log_loop(runner: Arc<Runner>) {
     loop {
         tokio::time::sleep(TICK).await;
-        runner.record().await;
+        runner.flush_log().await;
     }
 }
 

@@ -1,7 +1,7 @@
-//! One name for all the spellings of a page, an article, a referrer or a UTM value.
+//! Normalizes pages, articles, referrers and UTM values, so that all spellings of a value count under one name.
 //!
-//! Each rule takes a name that is already percent-decoded, and leaves its own results unchanged. So
-//! the same rule serves a new event and a name that an earlier release stored.
+//! Each function takes text that is already percent-decoded, and is idempotent. So it can be applied both to a
+//! new event and to a stored name.
 
 mod path;
 mod search;
@@ -21,10 +21,10 @@ use crate::text;
 /// The name of a missing value.
 pub const NONE: &str = "(none)";
 const UTM_BYTES: usize = 256;
-/// These mean something in a name, so their escapes stay.
+/// These characters have a meaning in a name, so they stay percent-encoded.
 const RESERVED: &[u8] = b"%/?#&=;()*";
 
-/// An ASCII host as people write it. One that only looks like punycode stays as it is.
+/// Decodes a punycode host to Unicode. A host that is not valid punycode is unchanged.
 pub fn referrer(host: &str) -> String {
     if host.contains("xn--")
         && let (written, Ok(())) = idna::domain_to_unicode(host)
@@ -43,34 +43,36 @@ pub fn without_www(host: &str) -> &str {
     host.strip_prefix("www.").unwrap_or(host)
 }
 
-/// The name of an event or a property, or a property's value.
+/// Normalizes the name of an event or a property, or a property's value.
 pub fn label(text: &str) -> Cow<'_, str> {
-    composed(text.trim())
+    nfc(text.trim())
 }
 
 pub fn utm_value(value: &str) -> String {
-    let value = text::cleaned(&composed(value), UTM_BYTES);
-    with_plain_escapes(&value).unwrap_or(value)
+    let value = text::cleaned(&nfc(value), UTM_BYTES);
+    normalize_escapes(&value).unwrap_or(value)
 }
 
-/// Escapes of another encoding than UTF-8 are left in a name. Clients write them in either case, and where a
-/// character's second byte is a letter, as in GBK and Shift JIS, some escape that too.
-/// `None` for a name that has no such escapes.
-fn with_plain_escapes(name: &str) -> Option<String> {
+/// Gives one spelling to percent escapes that are not UTF-8, and so were left undecoded. Returns `None` if the
+/// name has no such escapes.
+///
+/// Clients write the hex digits in either case, so they are made upper case. In GBK and Shift JIS a character's
+/// second byte can be printable ASCII, which only some clients escape, so that byte is decoded.
+fn normalize_escapes(name: &str) -> Option<String> {
     let is_undecoded = |text: &str| text.contains('%') && percent_decode_str(text).decode_utf8().is_err();
     if !is_undecoded(name) {
         return None;
     }
     let mut plain = String::with_capacity(name.len());
     for part in name.split_inclusive(['/', '?', '&', '#']) {
-        // The other parts have been decoded, so what looks like an escape in them is their own text.
+        // In a part that was decoded earlier, anything that looks like an escape is literal text.
         let mut may_decode = is_undecoded(part);
         let mut pieces = part.split('%');
         plain.extend(pieces.next());
         for piece in pieces {
             let digits = piece.bytes().take(2).take_while(u8::is_ascii_hexdigit).count();
             let (escape, rest) = piece.split_at(digits);
-            // After a stray `%`, a decoded digit could make an escape of it.
+            // Stop decoding after a stray `%`: a decoded hex digit could join it to form a new escape.
             may_decode &= digits == 2;
             match u8::from_str_radix(escape, 16) {
                 Ok(byte) if may_decode && byte.is_ascii_graphic() && !RESERVED.contains(&byte) => {
@@ -86,7 +88,7 @@ fn with_plain_escapes(name: &str) -> Option<String> {
     Some(plain)
 }
 
-/// Unicode's form C. macOS, for one, writes an accented letter as two characters.
-fn composed(text: &str) -> Cow<'_, str> {
+/// Unicode normalization form C. It is needed because macOS, for example, writes `é` as two characters.
+fn nfc(text: &str) -> Cow<'_, str> {
     if text.is_ascii() || is_nfc(text) { text.into() } else { Cow::Owned(text.nfc().collect()) }
 }

@@ -1,4 +1,4 @@
-//! Text that somebody looks for among names.
+//! Case-insensitive substring search that gives the same results in Rust and in Postgres.
 
 use std::collections::BTreeSet;
 
@@ -6,13 +6,13 @@ use regex::Regex;
 
 use super::label;
 
-/// It is found anywhere in a name, in any letter case. No character is special.
+/// A search term. It matches anywhere in a name, in any letter case, and has no special characters.
 pub struct Search(Regex);
 
 impl Search {
     pub const BYTES: usize = 1024;
 
-    /// Gives none for a blank, which every name has.
+    /// Returns `None` for a blank term, which would match every name.
     pub fn of(text: &str) -> Option<Self> {
         let pattern: String = label(text).chars().map(in_any_case).collect();
         (!pattern.is_empty()).then(|| Self(Regex::new(&pattern).expect("escaped text of a bounded length")))
@@ -28,7 +28,7 @@ impl Search {
     }
 }
 
-/// The cases are spelt out, since Postgres knows only those of ASCII under the collation of our keys.
+/// Lists each case of the letter. Under the collation of our keys, Postgres folds the case of ASCII only.
 fn in_any_case(letter: char) -> String {
     let spellings = [letter.to_string(), letter.to_lowercase().to_string(), letter.to_uppercase().to_string()];
     let escaped: BTreeSet<String> = spellings.iter().map(|spelling| regex::escape(spelling)).collect();

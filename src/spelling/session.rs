@@ -1,16 +1,16 @@
-//! Session ids, which servers write into the paths of visitors who have no cookie yet.
+//! Removes session ids, which servers write into the paths of visitors who have no cookie yet.
 
 use std::sync::LazyLock;
 
 use regex::{Regex, RegexBuilder};
 
-/// What follows a semicolon, as in `/cart.jsp;jsessionid=1A2B`.
+/// A session parameter after a semicolon, as in `/cart.jsp;jsessionid=1A2B`.
 static PARAMETER: LazyLock<Regex> = LazyLock::new(|| {
     rule(
         r"
         # jsessionid, PHPSESSID, ASP.NET_SessionId, ASPSESSIONIDQQGG and the like; then ColdFusion's pair.
         [a-z0-9_.$-]* sess(ion)?[_.-]?(id|token|key) [a-z0-9_.$-]* (=.*)? | cf(id|token)=.*
-        # These may also name a story or a talk, so only a value as long as a token tells.
+        # `sid` or `session` may also identify a story or a talk, so these need a value as long as a token.
         | (sid|sess|j?session|pgid|oscsid|zenid)=.{16,}
         ",
     )
@@ -21,7 +21,7 @@ static PARAMETER: LazyLock<Regex> = LazyLock::new(|| {
 static SEGMENT: LazyLock<Regex> =
     LazyLock::new(|| rule(r"\( ( x\(1\) | s\([a-z0-9_-]+\) | [af]\([a-z0-9_-]{16,}\) )+ \) | \( [a-z0-5]{24} \)"));
 
-/// `None` if the path has no session id.
+/// Returns `None` if the path has no session id.
 pub fn without_sessions(path: &str) -> Option<String> {
     let mut segments = Vec::new();
     for segment in path.split('/') {
@@ -40,7 +40,7 @@ pub fn without_sessions(path: &str) -> Option<String> {
     (shorter != path).then_some(shorter)
 }
 
-/// Matches a whole text, in any letter case.
+/// Builds a regex that must match the whole text, in any letter case.
 fn rule(pattern: &str) -> Regex {
     let mut rule = RegexBuilder::new(&format!("^({pattern})$"));
     rule.ignore_whitespace(true).case_insensitive(true).build().expect("the rules are valid patterns")

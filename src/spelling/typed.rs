@@ -2,10 +2,10 @@
 
 use percent_encoding::percent_decode_str;
 
-use super::{composed, with_plain_escapes, without_index};
+use super::{nfc, normalize_escapes, without_index};
 
-/// The name of a page that is given as a URL, with a final slash, or as an address bar escapes it.
-/// A page's own name stays as it is, and so do `(other)` and `(none)`.
+/// The stored name of a page that a user typed, perhaps as a full URL, with a final slash, or percent-encoded.
+/// A stored name is unchanged, and so are `(other)` and `(none)`.
 pub fn typed_page(text: &str) -> String {
     if text.starts_with('(') && text.ends_with(')') {
         return text.to_owned();
@@ -18,14 +18,14 @@ pub fn typed_page(text: &str) -> String {
     let segments: Vec<String> = without_index(path).trim_end_matches('/').split('/').map(unescaped).collect();
     let path = segments.join("/");
     let root = if path.starts_with(['/', '*']) { "" } else { "/" };
-    composed(&[root, &path, rest].concat()).into_owned()
+    nfc(&[root, &path, rest].concat()).into_owned()
 }
 
-/// A name keeps the escapes of some ASCII characters, so only those that no name has are undone.
+/// Decodes a path segment, unless it holds a character that stored names keep percent-encoded.
 fn unescaped(segment: &str) -> String {
     match percent_decode_str(segment).decode_utf8() {
         Ok(decoded) if !decoded.contains(|c: char| c.is_ascii_control() || "/?#*".contains(c)) => decoded.into_owned(),
-        _ => with_plain_escapes(segment).unwrap_or_else(|| segment.to_owned()),
+        _ => normalize_escapes(segment).unwrap_or_else(|| segment.to_owned()),
     }
 }
 
@@ -34,13 +34,13 @@ fn unescaped(segment: &str) -> String {
 pub struct Pattern<'a>(pub &'a str);
 
 impl<'a> Pattern<'a> {
-    /// The one text that it matches, if it has no `*`.
+    /// The pattern as plain text, if it has no `*`.
     pub fn literal(self) -> Option<&'a str> {
         (!self.0.contains('*')).then_some(self.0)
     }
 
     pub fn matches(self, text: &str) -> bool {
-        // Most texts fail within the start, which this finds out before it has looked for any star.
+        // Compare the prefix before searching for a star, since most texts already differ there.
         let same = self.0.bytes().zip(text.bytes()).take_while(|(own, other)| own == other && *own != b'*').count();
         if self.0.as_bytes().get(same) != Some(&b'*') {
             return self.0 == text;
@@ -48,7 +48,7 @@ impl<'a> Pattern<'a> {
         let (start, wild) = (&self.0[..same], &self.0[same + 1..]);
         let (middle, end) = wild.rsplit_once('*').unwrap_or(("", wild));
         let Some(mut rest) = text.strip_prefix(start).and_then(|rest| rest.strip_suffix(end)) else { return false };
-        // The earliest place for each part leaves the most room for the others, so nothing is tried twice.
+        // Each part's first match leaves the most room for the later parts, so no backtracking is needed.
         for part in middle.split('*').filter(|part| !part.is_empty()) {
             let Some((_, after)) = rest.split_once(part) else { return false };
             rest = after;

@@ -1,4 +1,4 @@
-//! Which of the day and the month comes first in a file, by what its dates show.
+//! Finds out from a file's dates whether the day or the month comes first.
 
 use anyhow::bail;
 
@@ -6,23 +6,24 @@ use super::{DateOrder, TimeError, read_time};
 
 #[derive(Default)]
 pub struct DateSurvey {
-    shown: Option<Shown>,
-    /// The refusal of the first date that could be read either way.
+    evidence: Option<Evidence>,
+    /// The error for the first date that could be read either way.
     ambiguity: Option<String>,
 }
 
+/// The first date that is valid in only one order.
 #[derive(Clone, Copy)]
-struct Shown {
+struct Evidence {
     order: DateOrder,
     line: u64,
 }
 
 impl DateSurvey {
     pub fn see(&mut self, line: u64, time: &str) -> anyhow::Result<()> {
-        match (self.shown, DateOrder::shown_by(time)) {
-            (None, Some(order)) => self.shown = Some(Shown { order, line }),
-            (Some(shown), Some(order)) if order != shown.order => {
-                bail!("lines {} and {line} put the day and the month in different orders", shown.line)
+        match (self.evidence, DateOrder::shown_by(time)) {
+            (None, Some(order)) => self.evidence = Some(Evidence { order, line }),
+            (Some(evidence), Some(order)) if order != evidence.order => {
+                bail!("lines {} and {line} put the day and the month in different orders", evidence.line)
             }
             (None, None) if self.ambiguity.is_none() => {
                 if let Err(error @ TimeError::Ambiguous(_)) = read_time(time, None) {
@@ -34,11 +35,11 @@ impl DateSurvey {
         Ok(())
     }
 
-    /// `None` if no date needs an order.
+    /// Returns `None` if no date needs an order. Fails if a date does, and the file does not show which.
     pub fn finish(self) -> anyhow::Result<Option<DateOrder>> {
-        match (self.shown, self.ambiguity) {
-            (None, Some(refusal)) => bail!(refusal),
-            (shown, _) => Ok(shown.map(|shown| shown.order)),
+        match (self.evidence, self.ambiguity) {
+            (None, Some(error)) => bail!(error),
+            (evidence, _) => Ok(evidence.map(|evidence| evidence.order)),
         }
     }
 }

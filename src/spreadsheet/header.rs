@@ -15,7 +15,7 @@ impl Header {
         Self { names, keys }
     }
 
-    /// The column with the first of `names` that any column has.
+    /// The index of the column that has one of `names`. Earlier names are preferred.
     pub fn find(&self, names: &[&str]) -> Option<usize> {
         names.iter().find_map(|name| self.columns_named(name).next())
     }
@@ -24,7 +24,7 @@ impl Header {
         &self.names
     }
 
-    /// Fails if another column has the same name as one of these.
+    /// Fails if another column has the same name as one of `columns`.
     pub fn ensure_unique(&self, columns: impl IntoIterator<Item = usize>) -> anyhow::Result<()> {
         for name in columns.into_iter().map(|column| &self.names[column]) {
             if self.columns_named(name).count() > 1 {

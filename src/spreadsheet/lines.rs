@@ -1,11 +1,11 @@
-//! A text file as numbered lines, whichever system saved it.
+//! Reads a UTF-8 or UTF-16 file as numbered lines, which may end in LF, CRLF or CR.
 
 use std::io::{self, BufRead, BufReader, Read};
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
-/// The longest row, in bytes. It keeps a file with no line ends, or an open quote, out of memory.
-const LONGEST_ROW: usize = 1 << 20;
+/// Without this limit, a file with no line ends or with an unclosed quote would be read into memory whole.
+const MAX_ROW_BYTES: usize = 1 << 20;
 
 /// The text as UTF-8, without a byte-order mark.
 pub fn decoded(input: impl Read) -> impl Read {
@@ -16,10 +16,12 @@ pub struct Lines {
     input: Box<dyn BufRead + Send>,
     /// The current line, ended by `\n`.
     line: Vec<u8>,
-    /// How much of it [`Read`] has handed over.
-    taken: usize,
+    /// How many bytes of `line` have been returned through [`Read`].
+    bytes_read: usize,
     number: u64,
-    after_return: bool,
+    /// Whether the line ended in CR, so that a following LF belongs to it.
+    after_cr: bool,
+    /// The size so far of the current CSV row, which may span lines.
     row_bytes: usize,
     ended: bool,
 }
@@ -29,15 +31,15 @@ impl Lines {
         Self {
             input: Box::new(BufReader::new(decoded(input))),
             line: Vec::new(),
-            taken: 0,
+            bytes_read: 0,
             number: 0,
-            after_return: false,
+            after_cr: false,
             row_bytes: 0,
             ended: false,
         }
     }
 
-    /// Moves to the next line that is not blank. False at the end of the file.
+    /// Moves to the next line that is not blank. Returns false at the end of the file.
     pub fn advance(&mut self) -> io::Result<bool> {
         loop {
             self.start_row();
@@ -66,8 +68,8 @@ impl Lines {
 
     fn read_line(&mut self) -> io::Result<()> {
         self.line.clear();
-        self.taken = 0;
-        if self.after_return && self.input.fill_buf()?.starts_with(b"\n") {
+        self.bytes_read = 0;
+        if self.after_cr && self.input.fill_buf()?.starts_with(b"\n") {
             self.input.consume(1);
         }
         loop {
@@ -76,11 +78,11 @@ impl Lines {
             let end = memchr::memchr2(b'\n', b'\r', buffer);
             let text = &buffer[..end.unwrap_or(buffer.len())];
             self.line.extend_from_slice(text);
-            self.after_return = end.is_some_and(|end| buffer[end] == b'\r');
+            self.after_cr = end.is_some_and(|end| buffer[end] == b'\r');
             let used = text.len() + usize::from(end.is_some());
             self.input.consume(used);
             self.row_bytes += used;
-            if self.row_bytes > LONGEST_ROW {
+            if self.row_bytes > MAX_ROW_BYTES {
                 return Err(io::Error::other(format!(
                     "line {}: the row is longer than 1 MiB; is a quote left open, or a line end missing?",
                     self.number + 1
@@ -99,15 +101,15 @@ impl Lines {
     }
 }
 
-/// Hands over the current line and those after it, never two at once, so that `number` stays the
-/// line that the reader has reached.
+/// Reads from the current line on. A call returns at most one line, so that `number` is always the line that
+/// the CSV reader has reached.
 impl Read for Lines {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        if self.taken == self.line.len() {
+        if self.bytes_read == self.line.len() {
             self.read_line()?;
         }
-        let length = (&self.line[self.taken..]).read(buffer)?;
-        self.taken += length;
+        let length = (&self.line[self.bytes_read..]).read(buffer)?;
+        self.bytes_read += length;
         Ok(length)
     }
 }

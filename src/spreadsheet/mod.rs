@@ -18,11 +18,11 @@ pub use notices::Notices;
 pub use number::whole as whole_number;
 pub use time::{DateOrder, TimeError, is_date_alone, read_time};
 
-/// How a ZIP begins, and so a workbook too.
+/// The first bytes of a ZIP file. An Excel workbook is a ZIP file too.
 pub const ZIP_START: &[u8] = b"PK\x03\x04";
 const SEPARATORS: [u8; 4] = *b",;\t|";
 /// How many lines may stand above the header.
-const TITLE_LINES: usize = 50;
+const MAX_TITLE_LINES: usize = 50;
 const TOTAL_WORDS: [&str; 5] = ["Total", "TOTAL", "Totals", "Grand Total", "Grand total"];
 
 pub struct Row {
@@ -31,9 +31,10 @@ pub struct Row {
     pub cells: Result<Vec<String>, String>,
 }
 
+/// A CSV file whose header has been found.
 pub struct Table {
     pub notices: Notices,
-    /// Whether a byte that is not UTF-8 is read as `%HH`, as a browser sends it, and does not spoil its row.
+    /// If set, a byte that is not UTF-8 is read as `%HH`, as a browser sends it. Otherwise its row is an error.
     pub escapes_stray_bytes: bool,
     reader: csv::Reader<Lines>,
     record: ByteRecord,
@@ -42,31 +43,32 @@ pub struct Table {
 }
 
 impl Table {
-    /// Looks for the header from the current line on. `missing` names what a line lacks to be it.
+    /// Looks for the header, and its separator, from the current line on. `missing` lists the required columns
+    /// that a candidate line absent.
     pub fn open(mut lines: Lines, missing: impl Fn(&Header) -> Vec<String>) -> anyhow::Result<Self> {
         let mut closest: Option<(Vec<String>, u64, String)> = None;
-        for _ in 0..TITLE_LINES {
+        for _ in 0..MAX_TITLE_LINES {
             let text = String::from_utf8_lossy(lines.current()).into_owned();
-            let (lacks, separator) = SEPARATORS
-                .map(|separator| (missing(&split(&text, separator)), separator))
+            let (absent, separator) = SEPARATORS
+                .map(|separator| (missing(&parse_header(&text, separator)), separator))
                 .into_iter()
-                .min_by_key(|(lacks, _)| lacks.len())
+                .min_by_key(|(absent, _)| absent.len())
                 .unwrap_or_default();
-            if lacks.is_empty() {
+            if absent.is_empty() {
                 return Self::at_header(lines, separator);
             }
-            if closest.as_ref().is_none_or(|(fewest, ..)| lacks.len() < fewest.len()) {
-                closest = Some((lacks, lines.number(), text.chars().take(200).collect()));
+            if closest.as_ref().is_none_or(|(fewest, ..)| absent.len() < fewest.len()) {
+                closest = Some((absent, lines.number(), text.chars().take(200).collect()));
             }
             if !lines.advance()? {
                 break;
             }
         }
-        let (lacks, line, text) = closest.unwrap_or_default();
+        let (absent, line, text) = closest.unwrap_or_default();
         if text.as_bytes().starts_with(ZIP_START) {
             bail!("this is a workbook or an archive; save the sheet as CSV");
         }
-        bail!("found no header row with a column for {}; line {line} is {text:?}", lacks.join(" and "))
+        bail!("found no header row with a column for {}; line {line} is {text:?}", absent.join(" and "))
     }
 
     fn at_header(lines: Lines, separator: u8) -> anyhow::Result<Self> {
@@ -119,13 +121,13 @@ impl Table {
         number::signed(cell, self.thousands())
     }
 
-    /// Spreadsheets separate with semicolons where the comma is the decimal mark.
+    /// The thousands separator. Spreadsheets put semicolons between cells where the comma is the decimal mark.
     fn thousands(&self) -> char {
         if self.separator == b';' { '.' } else { ',' }
     }
 
-    /// The word, and nothing but numbers beside it. Spreadsheets put the word first, and Google
-    /// Analytics puts it past the last column.
+    /// Whether the row has a word such as `Total`, and otherwise only numbers. Spreadsheets put the word first,
+    /// and Google Analytics puts it after the last column.
     fn is_total(&self) -> bool {
         let cells = self.record.iter().map(<[u8]>::trim_ascii);
         let mut filled = cells.enumerate().filter(|(_, cell)| !cell.is_empty()).peekable();
@@ -163,6 +165,7 @@ impl Table {
     }
 }
 
+/// Percent-encodes the bytes that are not UTF-8.
 fn with_escapes(bytes: &[u8]) -> String {
     let mut text = String::new();
     for chunk in bytes.utf8_chunks() {
@@ -172,7 +175,7 @@ fn with_escapes(bytes: &[u8]) -> String {
     text
 }
 
-/// Exports, hitmeter's among them, put an apostrophe before what a spreadsheet would run.
+/// Removes the apostrophe that exports, hitmeter's among them, put before a cell that looks like a formula.
 fn without_formula_guard(cell: &str) -> &str {
     let is_formula =
         |text: &&str| text.starts_with(['\t', '\r', '\n']) || text.trim_start().starts_with(['=', '+', '-', '@']);
@@ -185,7 +188,7 @@ fn dialect(separator: u8) -> ReaderBuilder {
     builder
 }
 
-fn split(line: &str, separator: u8) -> Header {
+fn parse_header(line: &str, separator: u8) -> Header {
     let record = dialect(separator).from_reader(line.as_bytes()).into_records().flatten().next();
     Header::new(record.iter().flatten().map(str::to_owned).collect())
 }

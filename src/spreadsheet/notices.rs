@@ -1,13 +1,15 @@
+//! Tells the user what was assumed about a file's rows.
+
 use std::collections::BTreeMap;
 
-/// What was assumed of rows that could mean something else, so that no guess is silent.
+/// Each message, with the first row that it applies to and the number of further rows.
 pub struct Notices {
-    /// What the file's rows are numbered as, such as "line".
+    /// The word before a row's number, such as "line".
     pub unit: &'static str,
-    seen: BTreeMap<&'static str, Seen>,
+    seen: BTreeMap<&'static str, Occurrences>,
 }
 
-struct Seen {
+struct Occurrences {
     first_line: u64,
     more: u64,
 }
@@ -18,13 +20,13 @@ impl Notices {
     }
 
     pub fn add(&mut self, line: u64, text: &'static str) {
-        self.seen.entry(text).and_modify(|seen| seen.more += 1).or_insert(Seen { first_line: line, more: 0 });
+        self.seen.entry(text).and_modify(|seen| seen.more += 1).or_insert(Occurrences { first_line: line, more: 0 });
     }
 
-    /// One for each kind.
+    /// One line of output for each distinct message.
     pub fn lines(&self) -> impl Iterator<Item = String> {
         let unit = self.unit;
-        self.seen.iter().map(move |(text, Seen { first_line, more })| match more {
+        self.seen.iter().map(move |(text, Occurrences { first_line, more })| match more {
             0 => format!("note on {unit} {first_line}, {text}"),
             _ => format!("note on {unit} {first_line} and {more} more, {text}"),
         })

@@ -1,22 +1,22 @@
 //! Whole numbers as spreadsheets write them: `1200`, `1,200`, `1 200`, `1.200,00`, `1.2E+03`.
 
-/// Marks that only ever group digits.
-const SPACERS: [char; 6] = [' ', '\u{a0}', '\u{202f}', '\'', '’', '_'];
+/// Thousands separators that are never a decimal mark.
+const GROUP_SEPARATORS: [char; 6] = [' ', '\u{a0}', '\u{202f}', '\'', '’', '_'];
 const MINUS_SIGNS: [char; 3] = ['-', '−', '–'];
-/// From here on, spreadsheets save only the first digits of a number, as in `1.23457E+11`.
-const SHORTENED_FROM: u64 = 100_000_000_000;
+/// Spreadsheets save only the first digits of a number this large, as in `1.23457E+11`.
+const ROUNDED_FROM: u64 = 100_000_000_000;
 /// The largest number that a JSON reader holds exactly.
-const LARGEST: u64 = (1 << 53) - 1;
+const MAX_EXACT: u64 = (1 << 53) - 1;
 
-/// `thousands` is what the file's dialect makes of the mark in `1,200` or `1.200`.
+/// `thousands` is the file's thousands separator, which decides what `1,200` and `1.200` mean.
 pub fn whole(cell: &str, thousands: char) -> Result<u64, String> {
     let text = cell.trim_start_matches(['+', '\'']);
     let number = match text.rfind([',', '.']) {
         _ if text.contains(['e', 'E']) => scientific(text),
         None => grouped(text),
-        Some(place) => {
-            let (before, after) = (&text[..place], &text[place + 1..]);
-            let mark = char::from(text.as_bytes()[place]);
+        Some(position) => {
+            let (before, after) = (&text[..position], &text[position + 1..]);
+            let mark = char::from(text.as_bytes()[position]);
             let may_group = after.len() == 3 && before.len() <= 3 && grouped(text).is_some();
             if before.contains(mark) || (may_group && mark == thousands) {
                 grouped(text)
@@ -28,7 +28,7 @@ pub fn whole(cell: &str, thousands: char) -> Result<u64, String> {
         }
     };
     match number {
-        Some(number @ ..=LARGEST) => Ok(number),
+        Some(number @ ..=MAX_EXACT) => Ok(number),
         Some(_) => Err(format!("{cell:?} is too large")),
         None if cell.is_empty() => Err("the cell is empty".into()),
         None if cell.starts_with(MINUS_SIGNS) => Err(format!("{cell:?} is not a whole number of zero or more")),
@@ -36,27 +36,29 @@ pub fn whole(cell: &str, thousands: char) -> Result<u64, String> {
     }
 }
 
-/// The same, or negative as `-5`, `−5`, or in accounts `(5)` and `5-`.
+/// Like [`whole`], but also reads negative numbers: `-5`, `−5`, and the accounting forms `(5)` and `5-`.
 pub fn signed(cell: &str, thousands: char) -> Result<i64, String> {
     let text = cell.trim_start_matches('\'');
     let in_brackets = text.strip_prefix('(').and_then(|rest| rest.strip_suffix(')'));
-    let size = in_brackets.or_else(|| text.strip_prefix(MINUS_SIGNS)).or_else(|| text.strip_suffix(MINUS_SIGNS));
-    let negative_size = size.map(str::trim).filter(|size| size.starts_with(|first: char| first.is_ascii_digit()));
-    let number = whole(negative_size.unwrap_or(cell), thousands)?;
-    if number >= SHORTENED_FROM && lacks_digits(text, number) {
+    let magnitude = in_brackets.or_else(|| text.strip_prefix(MINUS_SIGNS)).or_else(|| text.strip_suffix(MINUS_SIGNS));
+    let negated =
+        magnitude.map(str::trim).filter(|magnitude| magnitude.starts_with(|first: char| first.is_ascii_digit()));
+    let number = whole(negated.unwrap_or(cell), thousands)?;
+    if number >= ROUNDED_FROM && lacks_digits(text, number) {
         return Err(format!("{cell:?} may have been rounded by a spreadsheet; write it with all its digits"));
     }
-    Ok(if negative_size.is_some() { -(number as i64) } else { number as i64 })
+    Ok(if negated.is_some() { -(number as i64) } else { number as i64 })
 }
 
+/// Whether scientific notation shows fewer digits than the number has.
 fn lacks_digits(text: &str, number: u64) -> bool {
     let Some((mantissa, _)) = text.split_once(['e', 'E']) else { return false };
     mantissa.matches(|letter: char| letter.is_ascii_digit()).count() < number.to_string().len()
 }
 
-/// Digits in groups of three, or in India's groups of two before the last.
+/// Reads digits in groups of three, or in India's style, as in `12,34,567`.
 fn grouped(text: &str) -> Option<u64> {
-    let groups: Vec<&str> = text.split(|mark| matches!(mark, ',' | '.') || SPACERS.contains(&mark)).collect();
+    let groups: Vec<&str> = text.split(|mark| matches!(mark, ',' | '.') || GROUP_SEPARATORS.contains(&mark)).collect();
     let is_regular = match groups[..] {
         [first, ref middle @ .., last] => {
             (1..=3).contains(&first.len())

@@ -1,4 +1,4 @@
-//! Dates and times as people write them, respelled as the API takes them.
+//! Converts dates and times, as people and spreadsheets write them, to the format of the API.
 
 use std::sync::LazyLock;
 
@@ -14,7 +14,7 @@ pub enum DateOrder {
     Mdy,
 }
 
-static SPELLING: LazyLock<Regex> = LazyLock::new(|| {
+static DATE_TIME: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(
         r"(?ix)^
         (?: (?:mon|tue|wed|thu|fri|sat|sun)[a-z]* [.,]? \s+ )?
@@ -23,7 +23,7 @@ static SPELLING: LazyLock<Regex> = LazyLock::new(|| {
         (?<third>[0-9]{1,4}) 日?
         (?: (?:[t:]|,?\s+(?:at\s+)?) (?<hour>[0-9]{1,2}) [:.] (?<minute>[0-9]{2})
             (?: [:.] (?<seconds>[0-9]{2}) (?:[.,][0-9]+)? )?
-            \s* (?: (?<half>[ap]) \.?m\.? )?
+            \s* (?: (?<meridiem>[ap]) \.?m\.? )?
             \s* (?<utc>z|utc|gmt)? (?: (?<offset>[-+][0-9]{2}) :? (?<offset_minutes>[0-9]{2})? )?
         )? $",
     )
@@ -31,9 +31,9 @@ static SPELLING: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 impl DateOrder {
-    /// The order that a date shows by making sense in only one, as 25/03/2026 does.
+    /// The order of a date that is valid in only one order, such as 25/03/2026.
     pub fn shown_by(text: &str) -> Option<Self> {
-        let parts = SPELLING.captures(text)?;
+        let parts = DATE_TIME.captures(text)?;
         match (date(&parts, Self::Dmy), date(&parts, Self::Mdy)) {
             (Some(_), None) => Some(Self::Dmy),
             (None, Some(_)) => Some(Self::Mdy),
@@ -50,13 +50,13 @@ pub enum TimeError {
     Unreadable(String),
 }
 
-/// Gives RFC 3339, with an offset only if `text` has one. A Unix time is left as it is.
+/// Returns RFC 3339, with an offset only if `text` has one. A Unix time is left as it is.
 pub fn read_time(text: &str, order: Option<DateOrder>) -> Result<String, TimeError> {
     if text.parse::<f64>().is_ok() {
         return Ok(text.to_owned());
     }
     let unreadable = || TimeError::Unreadable(text.to_owned());
-    let parts = SPELLING.captures(text).ok_or_else(unreadable)?;
+    let parts = DATE_TIME.captures(text).ok_or_else(unreadable)?;
     // Nobody writes the month first with dots.
     let date = match order.or((&parts["mark"] == ".").then_some(DateOrder::Dmy)) {
         Some(order) => date(&parts, order),
@@ -65,20 +65,20 @@ pub fn read_time(text: &str, order: Option<DateOrder>) -> Result<String, TimeErr
             (one, other) => one.or(other),
         },
     };
-    let (date, clock) = date.zip(clock(&parts)).ok_or_else(unreadable)?;
+    let (date, time) = date.zip(time_of_day(&parts)).ok_or_else(unreadable)?;
     Ok(match (parts.name("offset"), parts.name("utc")) {
         (Some(hours), _) => {
             let minutes = parts.name("offset_minutes").map_or("00", |minutes| minutes.as_str());
-            format!("{date}T{clock}{}:{minutes}", hours.as_str())
+            format!("{date}T{time}{}:{minutes}", hours.as_str())
         }
-        (None, Some(_)) => format!("{date}T{clock}Z"),
-        (None, None) => format!("{date}T{clock}"),
+        (None, Some(_)) => format!("{date}T{time}Z"),
+        (None, None) => format!("{date}T{time}"),
     })
 }
 
-/// Whether it has no time of day, which [`read_time`] takes for midnight.
+/// Whether `text` is a date with no time of day. [`read_time`] reads such a date as midnight.
 pub fn is_date_alone(text: &str) -> bool {
-    SPELLING.captures(text).is_some_and(|parts| parts.name("hour").is_none())
+    DATE_TIME.captures(text).is_some_and(|parts| parts.name("hour").is_none())
 }
 
 fn date(parts: &Captures, order: DateOrder) -> Option<NaiveDate> {
@@ -106,9 +106,9 @@ fn date(parts: &Captures, order: DateOrder) -> Option<NaiveDate> {
     NaiveDate::from_ymd_opt(year, month, day.parse().ok()?)
 }
 
-fn clock(parts: &Captures) -> Option<NaiveTime> {
+fn time_of_day(parts: &Captures) -> Option<NaiveTime> {
     let number = |name: &str| parts.name(name).map_or(Some(0), |part| part.as_str().parse().ok());
-    let hour = match (number("hour")?, parts.name("half").map(|half| half.as_str())) {
+    let hour = match (number("hour")?, parts.name("meridiem").map(|meridiem| meridiem.as_str())) {
         (hour, None) => hour,
         (hour @ 1..=12, Some("a" | "A")) => hour % 12,
         (hour @ 1..=12, Some(_)) => hour % 12 + 12,

@@ -1,3 +1,5 @@
+//! The clock, which tests can set, and timers that follow it.
+
 use std::sync::Arc;
 use std::time::Instant;
 
@@ -9,23 +11,23 @@ const SMALLEST_STEP: TimeDelta = TimeDelta::milliseconds(100);
 
 /// Where a server gets the time. Clones share one time.
 #[derive(Clone, Debug)]
-pub struct Clock(Arc<RwLock<Option<Setting>>>);
+pub struct Clock(Arc<RwLock<Option<FixedTime>>>);
 
 #[derive(Clone, Copy, Debug)]
-struct Setting {
+struct FixedTime {
     time: DateTime<Utc>,
-    /// All the seconds by which it has been set forward.
+    /// The sum of all forward steps, in seconds.
     advanced: i64,
 }
 
-/// Elapsed time, which no step of the machine's clock disturbs. Setting a [`Clock`] forward counts
-/// as time that has passed.
+/// Measures elapsed time, unaffected by steps of the system clock. FixedTime a [`Clock`] forward counts as
+/// elapsed time, so that tests need not wait.
 #[derive(Clone, Debug)]
 pub struct Stopwatch {
     clock: Clock,
     started: Instant,
     advanced_at_start: i64,
-    head_start: i64,
+    initial_seconds: i64,
 }
 
 /// Notices when a clock jumps, by comparing it with elapsed time.
@@ -36,45 +38,50 @@ pub struct StepDetector {
 }
 
 impl Clock {
-    /// The machine's clock.
+    /// The system clock.
     pub fn system() -> Self {
         Self(Arc::default())
     }
 
     /// A clock that stands at `time` until it is [set](Self::set).
     pub fn fixed(time: DateTime<Utc>) -> Self {
-        Self(Arc::new(RwLock::new(Some(Setting { time, advanced: 0 }))))
+        Self(Arc::new(RwLock::new(Some(FixedTime { time, advanced: 0 }))))
     }
 
     /// Stops the clock at `time`.
     pub fn set(&self, time: DateTime<Utc>) {
-        let mut setting = self.0.write();
-        let before = setting.unwrap_or_else(|| Setting { time: Utc::now(), advanced: 0 });
+        let mut fixed = self.0.write();
+        let before = fixed.unwrap_or_else(|| FixedTime { time: Utc::now(), advanced: 0 });
         let step = time.timestamp() - before.time.timestamp();
-        *setting = Some(Setting { time, advanced: before.advanced + step.max(0) });
+        *fixed = Some(FixedTime { time, advanced: before.advanced + step.max(0) });
     }
 
     /// The time that the clock shows.
     pub fn now(&self) -> DateTime<Utc> {
-        self.0.read().map_or_else(Utc::now, |setting| setting.time)
+        self.0.read().map_or_else(Utc::now, |fixed| fixed.time)
     }
 
     pub(crate) fn seconds(&self) -> i64 {
         self.now().timestamp()
     }
 
-    /// A clock that was set is believed. The machine's can be wrong.
+    /// Whether this is a fixed clock and not the system clock.
     pub(crate) fn is_set(&self) -> bool {
         self.0.read().is_some()
     }
 
     pub(crate) fn stopwatch(&self) -> Stopwatch {
-        Stopwatch { clock: self.clone(), started: Instant::now(), advanced_at_start: self.advanced(), head_start: 0 }
+        Stopwatch {
+            clock: self.clone(),
+            started: Instant::now(),
+            advanced_at_start: self.advanced(),
+            initial_seconds: 0,
+        }
     }
 
-    /// A stopwatch that began at `time`, as far as the clock can tell at this moment.
+    /// A stopwatch that already shows the seconds since `time`, according to the clock.
     pub(crate) fn stopwatch_since(&self, time: i64) -> Stopwatch {
-        Stopwatch { head_start: (self.seconds() - time).max(0), ..self.stopwatch() }
+        Stopwatch { initial_seconds: (self.seconds() - time).max(0), ..self.stopwatch() }
     }
 
     pub(crate) fn step_detector(&self) -> StepDetector {
@@ -82,14 +89,14 @@ impl Clock {
     }
 
     fn advanced(&self) -> i64 {
-        self.0.read().map_or(0, |setting| setting.advanced)
+        self.0.read().map_or(0, |fixed| fixed.advanced)
     }
 }
 
 impl Stopwatch {
     pub fn seconds(&self) -> i64 {
         let passed = self.started.elapsed().as_secs() as i64;
-        self.head_start + passed.max(self.clock.advanced() - self.advanced_at_start)
+        self.initial_seconds + passed.max(self.clock.advanced() - self.advanced_at_start)
     }
 }
 

@@ -1,4 +1,4 @@
-//! Between instants and a zone's wall clock, which skips and repeats.
+//! Converts between instants and local time, which skips or repeats when a zone's offset changes.
 
 use chrono::{DateTime, FixedOffset, NaiveDate, NaiveDateTime, NaiveTime, Offset, SecondsFormat, Utc};
 
@@ -12,11 +12,12 @@ pub fn utc_offset(time: i64, zone: Zone) -> FixedOffset {
     FixedOffset::east_opt(zone.offsets.at(time)).unwrap_or(Utc.fix())
 }
 
+/// The zone's offset in seconds ahead of UTC.
 pub fn offset_at(time: i64, zone: Zone) -> i64 {
     zone.offsets.at(time).into()
 }
 
-/// When the wall clock first shows `local`, or jumps over it.
+/// The first instant with this local time. For a local time that is skipped, it is the instant of the jump.
 pub fn first_instant(local: NaiveDateTime, zone: Zone) -> i64 {
     // No offset is as large as a day, so these two are the offsets on either side of any change near `local`.
     let wall = local.and_utc().timestamp();
@@ -28,7 +29,7 @@ pub fn first_instant(local: NaiveDateTime, zone: Zone) -> i64 {
     clock_change(wall - later_offset, wall - earlier_offset, zone).unwrap_or(wall - later_offset)
 }
 
-/// When the offset changes in `(before, after]`.
+/// The instant at which the offset changes, if that is in `(before, after]`.
 pub fn clock_change(mut before: i64, mut after: i64, zone: Zone) -> Option<i64> {
     let offset = offset_at(before, zone);
     if offset_at(after, zone) == offset {
@@ -45,16 +46,19 @@ pub fn clock_change(mut before: i64, mut after: i64, zone: Zone) -> Option<i64> 
     Some(after)
 }
 
+/// The first instant of a local date.
 pub fn start_of(date: NaiveDate, zone: Zone) -> i64 {
     first_instant(date.and_time(NaiveTime::MIN), zone)
 }
 
+/// The local date of an instant.
 pub fn date_of(time: i64, zone: Zone) -> NaiveDate {
     let date = in_zone(time, zone).date_naive();
-    // Where clocks go back across midnight, the new day has begun all the same.
+    // If the clocks go back across midnight, the repeated time belongs to the new day.
     date.succ_opt().filter(|next| start_of(*next, zone) <= time).unwrap_or(date)
 }
 
+/// RFC 3339, in local time.
 pub fn format_time(time: i64, zone: Zone) -> String {
     in_zone(time, zone).to_rfc3339_opts(SecondsFormat::Secs, false)
 }

@@ -1,4 +1,4 @@
-//! Times, dates and zones as callers write them. An error completes the sentence "`field` ...".
+//! Parses the times, dates and zones in requests. An error completes the sentence "`field` ...".
 
 use chrono::{DateTime, NaiveDate, NaiveDateTime, NaiveTime};
 
@@ -9,6 +9,7 @@ use super::local::{first_instant, offset_at};
 /// The starts of these years, in Unix milliseconds.
 const YEAR_1990: i64 = 631_152_000_000;
 const YEAR_9999: i64 = 253_370_764_800_000;
+/// A Unix time from this number on is in milliseconds. As seconds, it would be in the year 5138.
 const FIRST_MILLISECONDS: f64 = 1e11;
 const LOCAL_FORMATS: [&str; 2] = ["%Y-%m-%dT%H:%M:%S%.f", "%Y-%m-%dT%H:%M"];
 const OFFSET_FORMATS: [&str; 2] = ["%Y-%m-%dT%H:%M:%S%.f%#z", "%Y-%m-%dT%H:%M%#z"];
@@ -48,14 +49,16 @@ fn unix(text: &str) -> Option<i64> {
 }
 
 pub fn milliseconds_of(seconds: f64) -> i64 {
-    // The nearest float to a time in thousandths can be a hair under it.
+    // A float such as 1.001 can be slightly too low, and would be rounded down by a whole millisecond.
     (seconds * 1000.0 + 0.001) as i64
 }
 
+/// Parses a date, or a date and a time. Without an offset, the time is in `zone`.
 fn calendar(text: &str, zone: Zone) -> Option<i64> {
     if let Ok(time) = DateTime::parse_from_rfc3339(text) {
         return Some(time.timestamp_millis());
     }
+    // A space may stand for the `T`.
     let text = text.to_ascii_uppercase().replacen(' ', "T", 1 - usize::from(text.contains(['T', 't'])));
     // An unescaped plus in a query string arrives as a space.
     let text = text.replace(" +", "+").replace(" -", "-").replace(' ', "+");
@@ -116,7 +119,7 @@ mod tests {
     }
 
     #[test]
-    fn what_is_no_supported_time_is_refused() {
+    fn text_that_is_not_a_supported_time_is_refused() {
         for text in ["", "soon", "NaN", "inf", "0", "-5", "1e300", "1989-06-01", "+262142-12-31T23:59", "01/02/2025"] {
             assert!(parse_time(text, zone("America/Detroit")).is_err(), "{text}");
         }

@@ -1,4 +1,4 @@
-//! Runs of whole days, as the steps of a curve. None is stored, so unlike a [`Step`] it can be a week.
+//! Groups days into weeks or months for a curve. Periods are not stored, so unlike [`Step`]s they include weeks.
 
 use chrono::{Datelike, NaiveDate, Weekday};
 
@@ -8,7 +8,7 @@ use crate::error::Result;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Period {
     Day,
-    /// From Monday.
+    /// Starts on Monday.
     Week,
     Month,
 }
@@ -32,7 +32,7 @@ impl Period {
         }
     }
 
-    /// A range of whole days, cut where each period starts.
+    /// Splits a range of whole days at the start of each period.
     pub fn spans(self, range: Range, zone: Zone) -> Result<Vec<Range>> {
         // Only days can be too many for an answer: the longest range has some 5,000 weeks.
         let days = match self {

@@ -1,3 +1,5 @@
+//! Ranges of time, and how the parameters `from`, `to` and `date` make one.
+
 use super::parse::{parse_date, parse_milliseconds};
 use super::{DAY, Step, Zone, date_of};
 use crate::error::{Code, Error, Result};
@@ -5,7 +7,7 @@ use crate::error::{Code, Error, Result};
 const MAX_POINTS: usize = 10_000;
 const MAX_YEARS: i64 = 100;
 
-/// The instants from `from` up to, but without, `to`.
+/// The instants from `from`, inclusive, to `to`, exclusive.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Range {
     pub from: i64,
@@ -30,7 +32,7 @@ impl Range {
             .take_while(move |start| *start < self.to && self.from < self.to)
     }
 
-    /// The same, refused where it is more than one answer may hold.
+    /// Like [`buckets`](Self::buckets), but fails if there are more than one answer may hold.
     pub fn points(self, step: Step, zone: Zone) -> Result<Vec<i64>> {
         let points: Vec<i64> = self.buckets(step, zone).take(MAX_POINTS + 1).collect();
         if points.len() > MAX_POINTS {
@@ -66,7 +68,7 @@ impl RangeRequest<'_> {
         })
     }
 
-    /// For what is kept by the day. A time is refused unless a day starts with it.
+    /// For data that is kept by the day. A time is refused unless it is the start of a day.
     pub fn whole_days(self, zone: Zone, now: i64) -> Result<Range> {
         for (field, text) in [("from", self.from), ("to", self.to), ("date", self.date)] {
             let Some(time) = text.map(|text| milliseconds(field, text, zone)).transpose()? else { continue };

@@ -1,3 +1,5 @@
+//! Retention periods.
+
 use serde::{Deserialize, Serialize};
 
 use super::{DAY, Step, Zone};
@@ -6,8 +8,9 @@ use super::{DAY, Step, Zone};
 /// answer depends on whether `archive` has run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Retention {
+    /// `None` keeps windows for ever.
     pub days: Option<u32>,
-    /// Windows that had ended by this instant were given up under an earlier, shorter setting.
+    /// Windows that had ended by this instant expired under an earlier, shorter retention.
     pub expired_through: i64,
 }
 
@@ -16,6 +19,7 @@ impl Retention {
         Self { days, expired_through: 0 }
     }
 
+    /// Sets a new period. Windows that have already expired stay expired.
     pub fn changed_to(self, days: Option<u32>, now: i64) -> Self {
         if days == self.days { self } else { Self { days, expired_through: self.cutoff(now) } }
     }

@@ -1,13 +1,13 @@
-//! Which of today's buckets a stored one belongs to, when the zone's rules have changed since.
+//! Maps stored buckets to current buckets after a zone's rules have changed.
 //!
 //! A bucket is stored as the instant of its local start. So a day that was counted under other
-//! rules starts a little before or after today's midnight, and one date may be stored under several
+//! rules starts a little before or after midnight by the current rules, and one date may be stored under several
 //! starts. A day, a month or a year keeps its date: it belongs to the nearest boundary. A finer
 //! bucket keeps its instant: it belongs to the bucket that holds its start.
 
 use super::{DAY, Range, Step, Zone};
 
-/// More than any change of rules moves a midnight, and less than the shortest day.
+/// No change of rules moves a midnight this far, and every day is longer than this.
 const HALF_DAY: i64 = DAY / 2;
 
 impl Step {
@@ -16,7 +16,7 @@ impl Step {
         if self >= Self::Day { HALF_DAY } else { 0 }
     }
 
-    /// The start of the bucket to which a stored one of this step belongs.
+    /// The start of the bucket to which a stored bucket of this step belongs.
     pub fn owner(self, stored: i64, zone: Zone) -> i64 {
         self.floor(stored + self.leeway(), zone)
     }
@@ -29,7 +29,7 @@ impl Range {
         Self { from: edge(self.from), to: edge(self.to) }
     }
 
-    /// The starts that a day may have under any rules, given its start under some.
+    /// All the starts that a day may be stored under, given one of them.
     pub fn same_day(start: i64) -> Self {
         Self { from: start - HALF_DAY, to: start + HALF_DAY }
     }

@@ -1,3 +1,5 @@
+//! The widths of time buckets, and where buckets start and end in local time.
+
 use chrono::{Datelike, Days, Months, NaiveDate};
 use serde::{Deserialize, Serialize};
 
@@ -49,15 +51,15 @@ impl Step {
         ["1m", "5m", "15m", "30m", "hour", "day", "month", "year", "lifetime"][self as usize]
     }
 
-    /// The one of `allowed` that has this name.
+    /// Finds the step with this name among `allowed`.
     pub fn named(name: &str, allowed: &[Self]) -> Result<Self, String> {
         allowed.iter().copied().find(|step| step.name().eq_ignore_ascii_case(name)).ok_or_else(|| {
             format!("must be one of {}", allowed.iter().map(|step| step.name()).collect::<Vec<_>>().join(", "))
         })
     }
 
-    /// The start of the bucket that holds `time`. A change of the clocks always ends a bucket of an
-    /// hour or less, since it can fall inside one: Lord Howe Island moves its clocks by half an hour.
+    /// The start of the bucket that holds `time`. A change of the zone's offset always ends a bucket of an
+    /// hour or less. The change can fall inside an hour, as on Lord Howe Island, whose clocks move by 30 minutes.
     pub fn floor(self, time: i64, zone: Zone) -> i64 {
         if let Some(width) = self.seconds() {
             let start = time - (time + offset_at(time, zone)).rem_euclid(width);
@@ -86,6 +88,7 @@ impl Step {
         if self.floor(time, zone) == time { time } else { self.next(time, zone) }
     }
 
+    /// The width of a step of an hour or less. Longer steps vary in width.
     fn seconds(self) -> Option<i64> {
         [60, 300, 900, 1800, 3600].get(self as usize).copied()
     }

@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use serde::{Serialize, Serializer};
 
-/// The start of 2100. Later offsets are worked out from the rules each time, which is slower.
+/// The start of 2100. Later offsets are computed from the rules each time, which is slower.
 const TABLE_END: i64 = 4_102_444_800;
 
 /// An IANA time zone.
@@ -48,7 +48,7 @@ impl Serialize for Zone {
     }
 }
 
-/// A zone's rules, spelt out as a table because every hit asks for several offsets.
+/// A zone's offsets as a precomputed table, because every hit looks up several offsets.
 pub(super) struct Offsets {
     /// From 1970 to [`TABLE_END`], in order.
     changes: Vec<Change>,
@@ -73,7 +73,7 @@ impl Offsets {
         Self { changes, before_changes: rules.to_offset(Timestamp::UNIX_EPOCH).seconds(), rules: rules.clone() }
     }
 
-    /// In seconds ahead of UTC.
+    /// The offset at `time`, in seconds ahead of UTC.
     pub fn at(&self, time: i64) -> i32 {
         if time >= TABLE_END {
             return self.rules.to_offset(Timestamp::from_second(time).unwrap_or(Timestamp::MAX)).seconds();

@@ -1,4 +1,4 @@
-//! Zones against chrono-tz, which reads the same database with other code, and the choice of rules.
+//! Compares zones with chrono-tz, an independent reader of the same database, and tests which rules are chosen.
 
 use std::fs;
 use std::sync::LazyLock;
@@ -11,7 +11,7 @@ use super::database::{Database, System, Version};
 use super::local::{clock_change, offset_at};
 use super::{DAY, Range, Step, Zone, first_instant, format_time, parse_time, parse_zone};
 
-static BUNDLED: LazyLock<Database> = LazyLock::new(|| Database::beside(None));
+static BUNDLED: LazyLock<Database> = LazyLock::new(|| Database::load(None));
 
 fn utc(text: &str) -> i64 {
     parse_time(text, Zone::UTC).unwrap()
@@ -44,7 +44,7 @@ fn offsets_and_wall_clocks_agree_with_chrono_tz_around_every_change() {
     let mut compared = 0;
     for oracle in TZ_VARIANTS {
         let zone = BUNDLED.zone(oracle.name()).unwrap();
-        // Bogota's 1992, and many zones' later years, have been revised since the oracle's release.
+        // Bogota's 1992, and many zones' later years, have been revised since chrono-tz's release.
         for change in clock_changes(zone, "1993-01-01", "2022-01-01") {
             for time in [-3601, -1, 0, 1799, 3600].map(|seconds| change + seconds) {
                 let instant = DateTime::from_timestamp(time, 0).unwrap().naive_utc();
@@ -76,7 +76,7 @@ fn clocks_go_on_changing_up_to_the_last_year_that_is_taken() {
     }
 }
 
-/// Beside a system's database of one zone, in which Vancouver keeps Tokyo's time.
+/// Loads the database with a system copy that has one zone: Vancouver, with Tokyo's rules.
 fn database_with(version_file: &str, text: &str) -> &'static Database {
     let folder = TempDir::new().unwrap();
     fs::write(folder.path().join(version_file), text).unwrap();
