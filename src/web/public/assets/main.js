@@ -13,7 +13,7 @@ import { loading, nothing, whenAnswered } from "./parts/card.js";
 import { confirmationDialog } from "./parts/confirm.js";
 import { viewLink } from "./parts/controls.js";
 import { explain } from "./parts/problem.js";
-import { boundSite, locate } from "./place.js";
+import { boundSite, locate } from "./site-context.js";
 import { needsKey, signInForm } from "./sign-in.js";
 
 /** @type {Answered<typeof import("./admin/screens.js")> | undefined} Most readers never need it. */

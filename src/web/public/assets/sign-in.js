@@ -7,7 +7,7 @@ import { signIn } from "./core/session.js";
 import { state } from "./core/state.js";
 import { button, viewLink } from "./parts/controls.js";
 import { checkbox, draft, field, form } from "./parts/form.js";
-import { boundSite } from "./place.js";
+import { boundSite } from "./site-context.js";
 
 /** @param {Place} place */
 export function needsKey(place) {
