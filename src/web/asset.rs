@@ -27,7 +27,7 @@ pub struct Asset {
 }
 
 impl Asset {
-    /// Checked on every load, so that modules from two releases never meet.
+    /// Browsers revalidate these files on every load, so that modules of two releases are never mixed.
     pub fn for_dashboard(media_type: &str, text: &str) -> Self {
         let headers = [
             (header::CACHE_CONTROL, "no-cache"),

@@ -1,7 +1,7 @@
 //! What browsers load: the tracker, the busuanzi script and the dashboard.
 //!
-//! `public/` is embedded in the binary and laid out as it is served. Only the scripts of the tracker are
-//! not written there: `scripts/bundle` makes them from `tracker/`.
+//! `public/` is embedded in the binary and laid out as it is served. The tracker's scripts in it are
+//! generated: `scripts/bundle` builds them from `tracker/`.
 
 mod asset;
 

@@ -30,7 +30,7 @@ interface ListedArticle {
 }
 
 type PopularArticle = { article_id: string; views: number };
-/** A site's own file, by the articles' ids. */
+/** A site's own file of titles, by article id. */
 type Titles = Record<string, string | { title: string; url?: string }>;
 
 type BusuanziTotals = Record<"site_pv" | "site_uv" | "page_pv", number | null>;
@@ -74,7 +74,7 @@ interface Site {
   country_credit: { text: string; url: string } | null;
 }
 
-/** A key with labels is told no more of its site, and so not when the site began. */
+/** The part of a site that a key with labels may read, which excludes the site's first dates. */
 type CountingSite = Pick<Site, "site" | "today" | "counters"> & Partial<Pick<Site, "first_date" | "first_event_date">>;
 
 interface Settings {
@@ -112,7 +112,7 @@ interface Key {
 }
 
 /** What a read key opens. */
-interface Grant {
+interface KeyAccess {
   labels: Labels | null;
   sites: CountingSite[];
 }
@@ -175,19 +175,19 @@ interface Run {
 // The dashboard's core
 
 type Attributes = Record<string, string | number | boolean | undefined | ((...values: any[]) => unknown)>;
-type Tag = { name: string; attributes: Attributes; children: Child[] };
-type Child = Tag | string | null | undefined | false;
+type VNode = { name: string; attributes: Attributes; children: Child[] };
+type Child = VNode | string | null | undefined | false;
 type Query = Record<string, string | number | string[] | undefined>;
 type Changes = Record<string, string | undefined>;
 type Language = "en" | "zh";
 
-/** It has neither while it loads, and both when an answer could not be renewed. */
+/** Neither field is set while loading. Both are set when a refresh failed. */
 interface Answered<Body> {
   body?: Body;
   error?: Error & Partial<import("./public/assets/core/api.js").ApiError>;
 }
 
-interface Scratch<Value> {
+interface LocalState<Value> {
   get(): Value | undefined;
   set(value: Value | undefined): void;
 }
@@ -203,15 +203,15 @@ interface Action {
 type Days = { from: string; to: string };
 type Stage = { kind: string; target: string };
 
-interface Place {
+interface SiteContext {
   name?: string;
   overview: Answered<Site>;
   listing: Answered<{ sites: Settings[] }>;
-  /** These two are for the admin key only. */
+  /** `sites` and `settings` are set only for the admin key. */
   sites?: Settings[];
   settings?: Settings;
-  /** For any other key. */
-  grant?: Grant;
+  /** Set for any other key. */
+  access?: KeyAccess;
 }
 
 // Its parts
@@ -238,7 +238,7 @@ interface Confirmation {
   title: string;
   text: string;
   verb: string;
-  /** What has to be typed, where data is destroyed. */
+  /** The name that the user must type to confirm destroying data. */
   name?: string;
   isHarmless?: boolean;
   work(): Promise<unknown>;
@@ -257,7 +257,7 @@ interface Column {
   name: string;
   format(value: number): string;
   axis(value: number): string;
-  /** What the rules of a chart are multiples of. */
+  /** A chart's gridlines are multiples of this. */
   unit?(highest: number): number;
 }
 
@@ -271,7 +271,7 @@ interface RankedRow {
 type RankedPage = { rows: RankedRow[]; total: number };
 
 interface ChartPoint {
-  /** Called only for the point that is read. */
+  /** Called only for the point under the cursor. */
   label(): string;
   value: number | null;
   /** The bucket has not ended. */
@@ -284,7 +284,7 @@ interface Chart {
   name: string;
   measure: Column;
   points: ChartPoint[];
-  /** Places on the axis; more than the points while the range reaches into the future. */
+  /** The number of positions on the axis. It exceeds the points while the range reaches into the future. */
   slots: number;
   tick(index: number): string;
   isByClock?: boolean;
@@ -302,7 +302,7 @@ type CounterSpan = { step: Step; days: Days };
 type Basis = "detail" | "detail is off" | "detail has a gap" | "addresses";
 
 interface ChosenRange {
-  /** Absent for dates of the user's own. */
+  /** Absent for custom dates. */
   period?: string;
   span: Span;
   /** The span, up to today. */
@@ -329,18 +329,18 @@ interface View {
   /** Those that are applied. */
   filters: Filter[];
   isAdmin: boolean;
-  /** Counters, properties and values too. */
+  /** Whether the reader may also see counters, properties and values. */
   mayReadAll: boolean;
 }
 
 interface CounterView extends Pick<View, "days" | "now" | "filters"> {
   site: CountingSite;
-  /** Those to which the key is bound. */
+  /** The labels that the key is restricted to. */
   ownLabels?: Labels;
 }
 
 interface DimensionList {
-  /** Names its search and page in the link. */
+  /** The prefix of the list's search and page parameters in the link. */
   id: string;
   dimension: string;
   /** Those of detail. The first ranks the rows. */
@@ -348,9 +348,9 @@ interface DimensionList {
   empty: Child;
   heading?: string;
   skipsNone?: boolean;
-  ofRows?: Filter[];
+  rowFilters?: Filter[];
   /** Values that are listed even if nobody had them. */
   expected?: string[];
-  /** In place of filtering by the value. */
+  /** Handles a click on a row. By default a click filters by the row's value. */
   pick?(value: string): void;
 }

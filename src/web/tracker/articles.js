@@ -4,12 +4,12 @@ import { heldView } from "./beacons.js";
 import { nameOf } from "./name.js";
 import { isIgnored, send } from "./send.js";
 
-const MOST_IDS = 200;
+const MAX_IDS = 200;
 /** nginx refuses a request line of 8 KiB. */
-const MOST_ROUTE_CHARACTERS = 4000;
+const MAX_ROUTE_CHARACTERS = 4000;
 
 let timer = 0;
-/** @type {WeakMap<Element, string>} What each element stands for. */
+/** @type {WeakMap<Element, string>} The article that each element shows, and whether the element counts a view. */
 let roles = new WeakMap();
 /** @type {Map<string, Promise<Answer>>} The articles counted in this view of the page. */
 const counted = new Map();
@@ -21,18 +21,18 @@ const encode = (name) => {
   try {
     name = decodeURIComponent(name);
   } catch {
-    // Its percent signs are its own.
+    // The name is not encoded: its percent signs are literal.
   }
   return encodeURIComponent(name);
 };
 
 /**
- * Halves a list that is too long, or that has an id which the server refuses.
+ * Fetches and shows the articles' totals. A list that is too long, or has an invalid id, is split in two.
  * @param {ListedArticle[]} list
  */
 const read = async (list) => {
   const route = "views?id=" + list.map((article) => article.id).join("&id=");
-  const answer = list[MOST_IDS] || route.length > MOST_ROUTE_CHARACTERS ? undefined : await send(route);
+  const answer = list[MAX_IDS] || route.length > MAX_ROUTE_CHARACTERS ? undefined : await send(route);
   if (list[1] && (!answer || answer.error?.code === "invalid_field")) [list.splice(list.length / 2), list].forEach(read);
   else list.forEach((article, index) => article.show(answer?.articles?.[index]));
 };
@@ -53,7 +53,7 @@ const fill = () => {
     const earlierRole = roles.get(element);
     if (earlierRole === role) continue;
     if (earlierRole) element.textContent = "…";
-    // After pushState the old article lingers a moment, and the new page may be no article.
+    // After pushState the old article's element stays for a moment, and the new page may not be an article.
     const mayLinger = earlierRole != null && !value && !link && heldView;
     roles.set(element, mayLinger ? "" : role);
     if (mayLinger || !id) continue;

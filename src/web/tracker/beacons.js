@@ -4,7 +4,7 @@ import { nameOf } from "./name.js";
 import { send } from "./send.js";
 import { load } from "./tag.js";
 
-// Only the first view of an arrival has these. A reload or Back is no arrival.
+// Only the first view after arriving at the site has a referrer and a campaign. Reload and Back do not count as arriving.
 const isArrival = !/reload|back/.test(load.type);
 let referrer = isArrival ? document.referrer : "";
 let campaign = (isArrival && load.name?.match(/[?&]utm_[^&#]*/g)?.join("").replace(/\?/g, "&")) || "";
@@ -15,15 +15,15 @@ let page;
 export let heldView;
 let timer = 0;
 let cameByPopstate = false;
-/** @type {Beacon[]} They wait until the views before them are answered, so that a funnel gets them in order. */
+/** @type {Beacon[]} Events wait until earlier views are answered, so that a funnel sees them in order. */
 const heldEvents = [];
 let unansweredViews = 0;
 /** @type {() => void} */
 let onViewChange;
 
 /** @returns {Beacon} */
-const here = () => {
-  // Under another name, the address's own campaign is not credited.
+const currentView = () => {
+  // Rename the URL's own utm_ parameters, so that only `campaign` is credited.
   const url = new URL(location.href.replace(/([?&])utm_/g, "$1_"));
   url.search += campaign;
   return { url, referrer };
@@ -47,49 +47,49 @@ const sendView = () => {
 
 /** @type {Track} */
 export const track = (name, options) => {
-  heldEvents.push({ ...here(), name, props: options?.props, value: options?.value });
+  heldEvents.push({ ...currentView(), name, props: options?.props, value: options?.value });
   sendEventsIfInOrder();
 };
 
 /**
- * A view that is replaced while it is held was a redirect. So was one that Back or a typed address
- * led to, if a router pushes another before the visitor has done anything.
- * @param {string} [cause] It is absent for a load.
+ * Called on each navigation. A view that is replaced while it is held was a redirect, and is not sent.
+ * The same holds for a view reached by Back or a typed URL, if a router pushes another before the visitor acts.
+ * @param {string} [cause] Undefined for a page load.
  */
-const notice = (cause) => {
+const onNavigation = (cause) => {
   if (nameOf(location) !== page) {
     if (cause === "popstate" || (cause === "pushState" && !cameByPopstate)) sendView();
     cameByPopstate = cause === "popstate";
     page = nameOf(location);
-    heldView = here();
+    heldView = currentView();
     onViewChange();
   }
   // A router keeps its state in the history, and may have to fetch a route before it redirects.
   const mayBeRouting = cause !== "pushState" && history.state;
   const pause = mayBeRouting ? 2000 + (load.responseEnd || 0) : cause ? 1000 : 200;
   clearTimeout(timer);
-  // Until the page's own scripts have run, no router has had its say.
-  timer = setTimeout(() => (load.domContentLoadedEventStart === 0 ? notice() : sendView()), pause);
+  // Keep waiting until the page's own scripts have run, because a router may still redirect.
+  timer = setTimeout(() => (load.domContentLoadedEventStart === 0 ? onNavigation() : sendView()), pause);
 };
 
-/** @param {() => void} listener Hears when a view begins to be held, and when it is sent. */
+/** @param {() => void} listener Called when a view is held, and again when it is sent. */
 export const watchViews = (listener) => {
   onViewChange = listener;
   for (const cause of /** @type {const} */ (["pushState", "replaceState"])) {
     const original = history[cause];
     history[cause] = (...args) => {
       original.apply(history, args);
-      notice(cause);
+      onNavigation(cause);
     };
   }
-  addEventListener("popstate", (event) => notice(event.type));
+  addEventListener("popstate", (event) => onNavigation(event.type));
   // A page restored from the back/forward cache runs no script again.
   addEventListener("pageshow", (event) => {
     if (!event.persisted) return;
     page = undefined;
-    notice();
+    onNavigation();
   });
   for (const type of ["pointerdown", "keydown", "visibilitychange", "pagehide"]) addEventListener(type, sendView, true);
   for (const type of ["visibilitychange", "pagehide"]) addEventListener(type, sendEvents, true);
-  notice();
+  onNavigation();
 };

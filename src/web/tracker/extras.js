@@ -1,10 +1,10 @@
-// Events for outbound links, downloads, forms and missing pages. It needs the tracker, before or after it.
+// Events for outbound links, downloads, forms and missing pages. It needs the tracker, which may load before or after it.
 
 import { load, script } from "./tag.js";
 
 const FILE = /\.(pdf|docx?|xlsx?|pptx?|od[tsp]|csv|txt|rtf|epub|zip|rar|7z|t?gz|bz2|xz|zst|tar|dmg|pkg|exe|msi|deb|rpm|apk|appimage|iso|mp[34]|wav|flac|mov|avi|mkv|webm)$/i;
-/** A longer property would cost the event. A URL has only ASCII. */
-const MOST_URL_BYTES = 2000;
+/** A longer property would get the event rejected. URLs are ASCII, so characters equal bytes. */
+const MAX_URL_BYTES = 2000;
 
 /** @param {string} kind */
 const isWanted = (kind) => (script.dataset.track?.toLowerCase().split(/[ ,]+/) ?? [kind]).includes(kind);
@@ -17,7 +17,7 @@ function trackLink(event) {
   const link = event.composedPath().find((element) => element instanceof HTMLAnchorElement);
   if (!link || event.button === 2 || !/^https?:$/.test(link.protocol)) return;
   // A query may hold a token or a signature.
-  const props = { url: (link.origin + link.pathname).slice(0, MOST_URL_BYTES) };
+  const props = { url: (link.origin + link.pathname).slice(0, MAX_URL_BYTES) };
   if (isWanted("downloads") && (link.hasAttribute("download") || FILE.test(link.pathname))) track("File Download", { props });
   else if (isWanted("outbound") && link.host !== location.host) track("Outbound Link: Click", { props });
 }
@@ -29,10 +29,10 @@ function trackForm(event) {
   track("Form: Submission", { props: { form: form.getAttribute("id") ?? form.getAttribute("name") } });
 }
 
-/** Safari does not tell the status, and some hosts answer 200, so the page may say so itself. */
+/** Safari does not expose the status, and some hosts answer 200, so a page may mark itself as missing. */
 function trackMissingPage() {
   if (load.responseStatus !== 404 && !document.querySelector("[data-hitmeter-404]")) return;
-  track("404", { props: { url: location.pathname.slice(0, MOST_URL_BYTES) } });
+  track("404", { props: { url: location.pathname.slice(0, MAX_URL_BYTES) } });
 }
 
 if (!window.hitmeter?.track) {

@@ -1,8 +1,8 @@
 import { params } from "./tag.js";
 
 /**
- * What makes an address a page of its own, spelt as an article's id. Sorting, filtering and jumping
- * to an anchor change the address, but not its name.
+ * A page's name, in the form of an article id. Sorting, filtering and jumping to an anchor change
+ * the URL, but not the name.
  * @param {Location | HTMLAnchorElement} url
  */
 export const nameOf = (url) => {

@@ -2,15 +2,15 @@
 
 import { script, site } from "./tag.js";
 
-/** The most that the server gives. */
-const ALL = "100";
-const USUAL_LIMIT = 10;
+/** The largest `limit` that the server accepts. */
+const MAX_LIMIT = "100";
+const DEFAULT_LIMIT = 10;
 
 /** @type {WeakSet<Element>} */
 const filled = new WeakSet();
 
-/** @param {string} id The server drops the slashes at its ends, but for the home page's. */
-const bare = (id) => id.replace(/^\/+|\/+$/g, "");
+/** @param {string} id The server drops the slashes at an id's ends, except for the home page. */
+const trimSlashes = (id) => id.replace(/^\/+|\/+$/g, "");
 
 /** @param {URL | string} url */
 async function read(url) {
@@ -24,8 +24,8 @@ async function read(url) {
  * @param {Titles[string]} [known]
  */
 function itemOf({ article_id, views }, known = article_id) {
-  // Strangers can make up ids, so one is only ever text, and a path on this origin.
-  const { title, url = `${location.origin}/${encodeURI(bare(article_id))}` } = typeof known === "string" ? { title: known } : known;
+  // Anyone can make up an article id, so it is used only as text and as a path on this origin.
+  const { title, url = `${location.origin}/${encodeURI(trimSlashes(article_id))}` } = typeof known === "string" ? { title: known } : known;
   const link = Object.assign(document.createElement("a"), { href: url, textContent: title });
   const number = Object.assign(document.createElement("span"), { textContent: views.toLocaleString() });
   const item = document.createElement("li");
@@ -37,15 +37,15 @@ function itemOf({ article_id, views }, known = article_id) {
 async function fill(list) {
   const { hitmeterDays: days, hitmeterLimit: limit, hitmeterTitles: titlesUrl } = list.dataset;
   const url = new URL("popular", script.src);
-  // Those without a title are left out, so more are asked for.
-  for (const [name, value] of Object.entries({ site, days, limit: titlesUrl ? ALL : limit })) {
+  // Articles without a title are left out, so ask for more than the limit.
+  for (const [name, value] of Object.entries({ site, days, limit: titlesUrl ? MAX_LIMIT : limit })) {
     if (value) url.searchParams.set(name, value);
   }
   /** @type {[{articles: PopularArticle[]}, Titles | undefined]} */
   const [{ articles }, titles] = await Promise.all([read(url), titlesUrl ? read(titlesUrl) : undefined]);
-  const known = titles && new Map(Object.entries(titles).map(([id, title]) => [bare(id), title]));
-  const shown = articles.filter(({ article_id }) => known?.has(bare(article_id)) ?? true);
-  const items = shown.slice(0, Number(limit) || USUAL_LIMIT).map((article) => itemOf(article, known?.get(bare(article.article_id))));
+  const known = titles && new Map(Object.entries(titles).map(([id, title]) => [trimSlashes(id), title]));
+  const shown = articles.filter(({ article_id }) => known?.has(trimSlashes(article_id)) ?? true);
+  const items = shown.slice(0, Number(limit) || DEFAULT_LIMIT).map((article) => itemOf(article, known?.get(trimSlashes(article.article_id))));
   if (items.length) list.replaceChildren(...items);
 }
 

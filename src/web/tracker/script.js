@@ -14,13 +14,13 @@ const start = () => {
 };
 
 // A second copy, pasted twice or run again by pjax, leaves the work to the first.
-const claim = "hitmeter " + new URL("./" + site, script.src);
-if (!(claim in window)) {
-  // The manual's stand-in has queued the earlier calls. Whoever still holds its `track` pushes onto the new queue.
+const loadedFlag = "hitmeter " + new URL("./" + site, script.src);
+if (!(loadedFlag in window)) {
+  // Replay the calls that the documented stub queued. Code that still holds the stub's `track` pushes onto the new queue.
   window.hitmeter?.queue?.forEach?.((call) => track(...call));
   /** @type {Queue} */
   const queue = { push: (call) => track(...call) };
-  Object.assign(window, { [claim]: true, hitmeter: { track, queue } });
+  Object.assign(window, { [loadedFlag]: true, hitmeter: { track, queue } });
   if (document.prerendering) document.addEventListener("prerenderingchange", start);
   else start();
 }

@@ -1,23 +1,23 @@
-// Requests to hitmeter, and the browsers that have left themselves out of them.
+// Sends requests to hitmeter, unless this browser has opted out.
 
 import { load, script, site } from "./tag.js";
 
 export let isIgnored = false;
 
-/** Storage belongs to the site's origin, so the dashboard can only link to a page there that sets it. */
+/** Applies `?hitmeter=ignore` or `count`. The dashboard links here, since it cannot write to the site's storage. */
 export const readOptOut = () => {
   try {
-    const wish = /[?&]hitmeter=(ignore|count)/.exec(load.name)?.[1];
+    const choice = /[?&]hitmeter=(ignore|count)/.exec(load.name)?.[1];
     // Anybody can make such a link, so the visitor has to agree.
-    if (wish && confirm("hitmeter: " + wish + " this browser?")) localStorage.hitmeter = wish;
+    if (choice && confirm("hitmeter: " + choice + " this browser?")) localStorage.hitmeter = choice;
     isIgnored = localStorage.hitmeter === "ignore";
   } catch {
-    // A browser that blocks storage cannot have left itself out.
+    // A browser that blocks storage cannot have opted out.
   }
 };
 
 /**
- * It never fails. A string body goes as text/plain, which needs no preflight.
+ * Never rejects. A string body is sent as text/plain, which needs no CORS preflight.
  * @param {string} route
  * @param {object} [beacon]
  * @returns {Promise<Answer>}

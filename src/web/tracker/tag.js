@@ -1,7 +1,7 @@
-// What the script's own tag says.
+// The attributes of the tracker's <script> tag.
 
 export const script = /** @type {HTMLScriptElement} */ (document.currentScript);
 export const { site = "", params } = script.dataset;
 
-/** How the document was loaded. Its figures fill in as the load goes on. */
+/** The document's navigation timing. Its fields are filled in as the page loads. */
 export const load = /** @type {PerformanceNavigationTiming} */ (performance.getEntriesByType("navigation")[0] || {});

@@ -1,22 +1,22 @@
 // Draws the page from its state.
 
-import { answering, outage } from "./core/answers.js";
+import { drawAndFetch, transientError } from "./core/answers.js";
 import { ApiError } from "./core/api.js";
 import { h, render } from "./core/dom.js";
-import { space, t } from "./core/language.js";
+import { sentenceGap, t } from "./core/language.js";
 import { param } from "./core/link.js";
 import { changed, drawWith, state } from "./core/state.js";
 import { board } from "./explore/board.js";
 import { ownUsage } from "./explore/own-usage.js";
 import { masthead } from "./masthead.js";
-import { loading, nothing, whenAnswered } from "./parts/card.js";
+import { loading, placeholder, whenAnswered } from "./parts/card.js";
 import { confirmationDialog } from "./parts/confirm.js";
 import { viewLink } from "./parts/controls.js";
 import { explain } from "./parts/problem.js";
-import { boundSite, locate } from "./site-context.js";
+import { restrictedSite, siteContext } from "./site-context.js";
 import { needsKey, signInForm } from "./sign-in.js";
 
-/** @type {Answered<typeof import("./admin/screens.js")> | undefined} Most readers never need it. */
+/** @type {Answered<typeof import("./admin/screens.js")> | undefined} Loaded on demand, since most readers never need it. */
 let administration;
 
 function loadAdministration() {
@@ -31,33 +31,33 @@ function loadAdministration() {
 }
 
 /**
- * @param {Place} place
+ * @param {SiteContext} context
  * @returns {Child[]}
  */
-function screen(place) {
-  const { overview } = place;
-  if (needsKey(place)) return [signInForm(place)];
+function screen(context) {
+  const { overview } = context;
+  if (needsKey(context)) return [signInForm(context)];
   const isBadName = overview.error instanceof ApiError && [400, 404].includes(overview.error.status);
   if (isBadName && param("screen") !== "sites") {
     const start = viewLink(new URLSearchParams(), {}, t("Back to the start"));
-    return [h("h1", { class: "unseen" }, "hitmeter"), nothing(t("There is no site named {site}.", { site: place.name ?? "" }), " ", start)];
+    return [h("h1", { class: "unseen" }, "hitmeter"), placeholder(t("There is no site named {site}.", { site: context.name ?? "" }), " ", start)];
   }
-  if (param("screen")) return [whenAnswered(loadAdministration(), (module) => module.administer(place))];
-  const bound = boundSite(place);
-  if (bound) return ownUsage(place, bound);
-  // Until the server has answered, the link's site may be one that this reader has no business with.
-  return overview.body || overview.error || place.sites ? board(place) : [loading()];
+  if (param("screen")) return [whenAnswered(loadAdministration(), (module) => module.administer(context))];
+  const restricted = restrictedSite(context);
+  if (restricted) return ownUsage(context, restricted);
+  // Show nothing of the link's site until the server has said that this reader may see it.
+  return overview.body || overview.error || context.sites ? board(context) : [loading()];
 }
 
 function draw() {
-  const place = locate();
-  const main = h("main", { tabindex: -1 }, ...screen(place));
-  const error = outage();
-  const notice = error && h("p", { class: "notice" }, explain(error), space(), t("Figures on the page may be out of date. Trying again shortly."));
-  const isOpen = (place.overview.body || place.settings || boundSite(place)) && !needsKey(place);
-  document.title = isOpen ? `${place.name} · hitmeter` : "hitmeter";
+  const context = siteContext();
+  const main = h("main", { tabindex: -1 }, ...screen(context));
+  const error = transientError();
+  const notice = error && h("p", { class: "notice" }, explain(error), sentenceGap(), t("Figures on the page may be out of date. Trying again shortly."));
+  const isOpen = (context.overview.body || context.settings || restrictedSite(context)) && !needsKey(context);
+  document.title = isOpen ? `${context.name} · hitmeter` : "hitmeter";
   document.documentElement.lang = state.language === "zh" ? "zh-CN" : "en";
-  render(document.body, [masthead(place, needsKey(place)), main, h("div", { role: "alert" }, notice), confirmationDialog()]);
+  render(document.body, [masthead(context, needsKey(context)), main, h("div", { role: "alert" }, notice), confirmationDialog()]);
 }
 
-drawWith(() => answering(draw));
+drawWith(() => drawAndFetch(draw));

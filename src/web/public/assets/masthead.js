@@ -9,12 +9,12 @@ import { switchTheme } from "./core/theme.js";
 import { button, iconButton, viewLink } from "./parts/controls.js";
 
 /**
- * @param {Place} place
+ * @param {SiteContext} context
  * @param {boolean} isSigningIn
  */
 export function masthead({ sites }, isSigningIn) {
   const logo = h("img", { src: "assets/icon.svg", alt: "", width: 26, height: 26 });
-  // The other language is named in its own script, for whoever cannot read this one.
+  // The other language is named in its own script, for users who cannot read the current one.
   const other = state.language === "zh" ? { name: "English", lang: "en" } : { name: "中文", lang: "zh-CN" };
   const signIn = !isSigningIn && viewLink(linkWith({ screen: "sign-in" }), { class: "button" }, t("Sign in"));
   return h(

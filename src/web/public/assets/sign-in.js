@@ -7,18 +7,18 @@ import { signIn } from "./core/session.js";
 import { state } from "./core/state.js";
 import { button, viewLink } from "./parts/controls.js";
 import { checkbox, draft, field, form } from "./parts/form.js";
-import { boundSite } from "./site-context.js";
+import { restrictedSite } from "./site-context.js";
 
-/** @param {Place} place */
-export function needsKey(place) {
-  const { overview, listing } = place;
+/** @param {SiteContext} context */
+export function needsKey(context) {
+  const { overview, listing } = context;
   const screen = param("screen");
-  const isShutOut = overview.error?.code === "key_required" || (overview.error?.code === "forbidden" && !boundSite(place));
+  const isDenied = overview.error?.code === "key_required" || (overview.error?.code === "forbidden" && !restrictedSite(context));
   const lacksAdminKey = screen !== undefined && (!state.key || listing.error?.code === "forbidden");
-  return state.isKeyRefused || isShutOut || lacksAdminKey || screen === "sign-in";
+  return state.isKeyRefused || isDenied || lacksAdminKey || screen === "sign-in";
 }
 
-/** @param {Place} place */
+/** @param {SiteContext} context */
 export function signInForm({ name, overview }) {
   const typed = draft("sign-in", { key: "", remember: false });
   // A header cannot carry other characters. Spaces pasted around the key are dropped.

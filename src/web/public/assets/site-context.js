@@ -1,40 +1,40 @@
-// Which site the link and the key lead to.
+// Works out which site to show, and what the key may do there.
 
 import { ask } from "./core/answers.js";
-import { complete, param } from "./core/link.js";
+import { fillInLink, param } from "./core/link.js";
 import { state } from "./core/state.js";
 
-/** @returns {Place} */
-export function locate() {
-  /** @type {Answered<{sites: Settings[]}>} Only the admin key may list them. */
+/** @returns {SiteContext} */
+export function siteContext() {
+  /** @type {Answered<{sites: Settings[]}>} Only the admin key may list sites. */
   const listing = state.key ? ask("admin/sites") : {};
   const sites = listing.body?.sites;
-  /** @type {Answered<Grant>} */
-  const granted = listing.error?.code === "forbidden" ? ask("key") : {};
-  const grant = granted.body;
-  const isKeyKnown = !state.key || sites || grant || granted.error || (listing.error && listing.error.code !== "forbidden");
+  /** @type {Answered<KeyAccess>} */
+  const keyAnswer = listing.error?.code === "forbidden" ? ask("key") : {};
+  const access = keyAnswer.body;
+  const isKeyKnown = !state.key || sites || access || keyAnswer.error || (listing.error && listing.error.code !== "forbidden");
   const name = param("site");
   /** @type {Answered<Site>} */
   const answer = ask("stats/site", { site: name });
-  // A key that is refused there may still open other sites, or some counts.
+  // A key that cannot read this site's overview may still open other sites or some counts, so wait to learn which.
   const overview = answer.error?.code === "forbidden" && !isKeyKnown ? {} : answer;
-  if (name) return { name, sites, listing, grant, overview, settings: sites?.find(({ site }) => site === name) };
+  if (name) return { name, sites, listing, access, overview, settings: sites?.find(({ site }) => site === name) };
 
-  const usual = overview.body;
-  if (grant?.sites.length) {
-    complete({ site: grant.sites[0].site });
-    return { listing, grant, overview: {} };
+  const defaultSite = overview.body;
+  if (access?.sites.length) {
+    fillInLink({ site: access.sites[0].site });
+    return { listing, access, overview: {} };
   }
-  if (usual && isKeyKnown) {
-    // `default` always exists, so somebody who has made sites of their own would land on an empty one.
-    const own = usual.first_event_date ? undefined : sites?.find(({ site }) => site !== usual.site);
-    complete({ site: own?.site ?? usual.site });
+  if (defaultSite && isKeyKnown) {
+    // `default` always exists. If it is empty, open a site that the user made.
+    const own = defaultSite.first_event_date ? undefined : sites?.find(({ site }) => site !== defaultSite.site);
+    fillInLink({ site: own?.site ?? defaultSite.site });
   }
   return { sites, listing, overview: { error: overview.error } };
 }
 
 /**
- * The site, if the key opens only some labels' counts of it.
- * @param {Place} place
+ * The current site, if the key is restricted to the counts of some labels.
+ * @param {SiteContext} context
  */
-export const boundSite = ({ name, grant }) => (grant?.labels ? grant.sites.find(({ site }) => site === name) : undefined);
+export const restrictedSite = ({ name, access }) => (access?.labels ? access.sites.find(({ site }) => site === name) : undefined);

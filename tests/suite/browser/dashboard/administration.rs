@@ -173,7 +173,7 @@ async fn an_owner_leaves_themselves_out() {
     browser.click("#own-address button").await;
     settings_become(&app, "default", &["ignore_ips"], json!([["10.0.0.1"]])).await;
 
-    let link = "document.querySelector('[data-wish=ignore]').href";
+    let link = "document.querySelector('[data-choice=ignore]').href";
     browser.until(link, json!("https://blog.example/?hitmeter=ignore")).await;
     browser.fill("[name=address]", "javascript:alert(1)").await;
     browser.until(link, json!("")).await;

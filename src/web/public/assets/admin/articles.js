@@ -5,15 +5,15 @@ import { ask } from "../core/answers.js";
 import { callApi, urlOf } from "../core/api.js";
 import { h } from "../core/dom.js";
 import { number } from "../core/format.js";
-import { prose, space, t } from "../core/language.js";
+import { sentenceGap, t, tWithCode } from "../core/language.js";
 import { go, param } from "../core/link.js";
-import { scratch } from "../core/state.js";
-import { aside, card, table, whenAnswered } from "../parts/card.js";
-import { askFirst } from "../parts/confirm.js";
+import { localState } from "../core/state.js";
+import { card, footnote, table, whenAnswered } from "../parts/card.js";
+import { confirmFirst } from "../parts/confirm.js";
 import { actionButton, button } from "../parts/controls.js";
 import { doneNote, draft, field, form } from "../parts/form.js";
 import { PAGE_ROWS } from "../parts/paging.js";
-import { problem } from "../parts/problem.js";
+import { errorNote } from "../parts/problem.js";
 import { scriptLine, snippet } from "../parts/snippet.js";
 import { changeSettings } from "./saving.js";
 import { settingTexts } from "./setting-texts.js";
@@ -36,7 +36,7 @@ function totals({ site }) {
     const on = button(t("Next page"), () => go({ cursor: next ?? undefined }), { "aria-disabled": !next, "data-turn": "on" });
     return h("div", { class: "stack" }, table("records", [t("Article"), t("Readers"), t("Views")], lines), (cursor || next) && h("div", { class: "submit" }, first, on));
   }
-  const meaning = aside(prose("A reader counts once a day. That is the number which your pages show, and `views` in the CSV."));
+  const meaning = footnote(tWithCode("A reader counts once a day. That is the number which your pages show, and `views` in the CSV."));
   const frame = { id: "article-list", title: t("Totals of all time"), download: { path, query: { site }, name: "articles" } };
   return card(frame, whenAnswered(ask(path, { site, cursor, limit: PAGE_ROWS }), show), meaning);
 }
@@ -47,9 +47,9 @@ const readersText = ({ article_id, views }) => t("{article} now has {n} {n|reade
 /** @param {Settings} site */
 function merging({ site }) {
   const typed = draft("merge", { from: "", into: "" });
-  const looking = action("look articles up");
-  /** @type {Scratch<string>} */
-  const done = scratch("merged");
+  const lookup = action("look articles up");
+  /** @type {LocalState<string>} */
+  const done = localState("merged");
   const text = t("The first article's figures move to the second, and its id becomes another name of that. They cannot be parted again.");
 
   async function work() {
@@ -59,15 +59,15 @@ function merging({ site }) {
     typed.close();
   }
 
-  async function askWithTotals() {
+  async function confirmWithTotals() {
     /** @type {{articles: ArticlePage["rows"]}} */
     const { articles } = await callApi(urlOf("views", { site, id: [typed.values.from, typed.values.into] }));
-    askFirst({ title: t("Merge {from} into {into}?", typed.values), text: [...articles.map(readersText), text].join(space()), verb: t("Merge"), work });
+    confirmFirst({ title: t("Merge {from} into {into}?", typed.values), text: [...articles.map(readersText), text].join(sentenceGap()), verb: t("Merge"), work });
   }
 
   const ids = [field(t("Old id"), h("input", { ...ID_FIELD, ...typed.bind("from") })), field(t("New id"), h("input", { ...ID_FIELD, ...typed.bind("into") }))];
-  const actions = h("div", { class: "submit" }, problem(looking.error), actionButton(t("Merge…"), looking, {}), doneNote(done.get()));
-  return card({ id: "merge", title: t("Rename or merge") }, form({ class: "stack" }, () => looking.run(askWithTotals), h("p", {}, text), ...ids, actions));
+  const actions = h("div", { class: "submit" }, errorNote(lookup.error), actionButton(t("Merge…"), lookup, {}), doneNote(done.get()));
+  return card({ id: "merge", title: t("Rename or merge") }, form({ class: "stack" }, () => lookup.run(confirmWithTotals), h("p", {}, text), ...ids, actions));
 }
 
 /** @param {Settings} site */
@@ -77,7 +77,7 @@ function mostRead({ site, popular }) {
   const setting = settingTexts().popular;
   const open = actionButton(setting.label, opening, {}, () => changeSettings(site, () => ({ popular: true })));
   const help = popular ? t("Paste this where your page should list the most read articles of the last 7 days.") : setting.help;
-  const content = popular ? snippet("popular-lines", lines) : h("div", { class: "submit" }, problem(opening.error), open);
+  const content = popular ? snippet("popular-lines", lines) : h("div", { class: "submit" }, errorNote(opening.error), open);
   return card({ id: "most-read", title: t("Most read") }, h("div", { class: "stack" }, h("p", {}, help), content));
 }
 
@@ -87,7 +87,7 @@ function badge({ site, hosts, require_key }) {
   // A bracket would end Markdown's link.
   const id = encodeURIComponent(typed.values.id.trim()).replaceAll("(", "%28").replaceAll(")", "%29");
   const line = `![views](${urlOf(`badge/${id}`, { site, count: "true", value: "pv" })})`;
-  const warning = prose("GitHub fetches a badge with no key, and from no page. So it counts only for a site without `Hosts` that needs no key.");
+  const warning = tWithCode("GitHub fetches a badge with no key, and from no page. So it counts only for a site without `Hosts` that needs no key.");
   return card(
     { id: "badge", title: t("Badge") },
     h(

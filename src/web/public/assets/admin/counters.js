@@ -2,11 +2,11 @@
 
 import { action, change } from "../core/actions.js";
 import { focusWhenNew, h } from "../core/dom.js";
-import { prose, t } from "../core/language.js";
+import { t, tWithCode } from "../core/language.js";
 import { card, whenAnswered } from "../parts/card.js";
-import { askFirst, askIfDataWouldGo } from "../parts/confirm.js";
+import { confirmFirst, confirmIfDataIsLost } from "../parts/confirm.js";
 import { button, iconButton, optionsOf, select } from "../parts/controls.js";
-import { draft, field, form, submitRow, wordsOf } from "../parts/form.js";
+import { draft, field, form, splitWords, submitRow } from "../parts/form.js";
 import { nameField } from "./inputs.js";
 import { deleteButton, editButton, recordList } from "./records.js";
 import { limitOf } from "./saving.js";
@@ -26,32 +26,32 @@ const BLANK = {
 /** @returns {Record<string, string>} */
 const stepNames = () => ({ "1m": t("Minutes"), "5m": t("5-minute windows"), hour: t("Hours"), day: t("Days"), month: t("Months"), year: t("Years") });
 
-/** @param {Counter["keep"][number]} rung */
-function rungText({ step, days }) {
+/** @param {Counter["keep"][number]} tier */
+function tierText({ step, days }) {
   const steps = stepNames()[step];
   return days === null ? t("{steps} for ever", { steps }) : t("{steps} for {n} {n|day|days}", { steps, n: days });
 }
 
 /**
  * @param {Settings} site
- * @param {Place} place
+ * @param {SiteContext} context
  */
 export function counters({ site }, { overview }) {
   const typed = draft("counter", BLANK);
   /** @param {Counter} counter */
   function record({ counter: name, labels, keep, max_late_seconds }) {
-    const rungs = keep.map(({ step, days }) => ({ step, days: String(days ?? "") }));
-    const edit = () => typed.set({ isNew: false, name, labels: labels.join(", "), lateness: String(max_late_seconds ?? ""), keep: rungs });
+    const tiers = keep.map(({ step, days }) => ({ step, days: String(days ?? "") }));
+    const edit = () => typed.set({ isNew: false, name, labels: labels.join(", "), lateness: String(max_late_seconds ?? ""), keep: tiers });
     const text = t("The counter is deleted for good, with all its counts.");
     const work = () => change("DELETE", `admin/counters/${name}`, { query: { site } }).then(typed.close);
-    const remove = () => askFirst({ title: t("Delete the counter {name}?", { name }), text, name, verb: t("Delete"), work });
-    return { name, cells: [labels.join(", "), keep.map(rungText).join(" · ")], actions: [editButton(name, edit), !BUILT_IN.includes(name) && deleteButton(name, remove)] };
+    const remove = () => confirmFirst({ title: t("Delete the counter {name}?", { name }), text, name, verb: t("Delete"), work });
+    return { name, cells: [labels.join(", "), keep.map(tierText).join(" · ")], actions: [editButton(name, edit), !BUILT_IN.includes(name) && deleteButton(name, remove)] };
   }
   const frame = { id: "counter-list", title: t("Counters"), controls: button(t("New counter"), () => typed.set(BLANK), { class: "new" }) };
   return [
     card(
       frame,
-      h("p", { class: "lead" }, prose("A counter keeps exact sums by label, such as calls by user. Your server adds to it with `POST /count/NAME` and a write key.")),
+      h("p", { class: "lead" }, tWithCode("A counter keeps exact sums by label, such as calls by user. Your server adds to it with `POST /count/NAME` and a write key.")),
       whenAnswered(overview, (body) => recordList(frame.id, [t("Counter"), t("Labels"), t("Keeps")], body.counters.map(record))),
       typed.isOpen() && counterForm(site, overview.body?.counters ?? [], typed),
     ),
@@ -67,11 +67,11 @@ function counterForm(site, all, typed) {
   const { isNew, name, labels, lateness, keep } = typed.values;
   const saving = action("save counter");
   const saved = all.find(({ counter }) => counter === name);
-  const body = { labels: wordsOf(labels), max_late_seconds: limitOf(lateness), keep: keep.map(({ step, days }) => ({ step, days: limitOf(days) })) };
+  const body = { labels: splitWords(labels), max_late_seconds: limitOf(lateness), keep: keep.map(({ step, days }) => ({ step, days: limitOf(days) })) };
 
   /** @param {Query} query */
   async function work(query) {
-    // The same request would change a counter that exists.
+    // PUT would overwrite an existing counter.
     if (isNew && saved) throw new Error(t("{name} exists already.", { name }));
     await change("PUT", `admin/counters/${name}`, { query: { site, ...query }, body });
     typed.close();
@@ -79,11 +79,11 @@ function counterForm(site, all, typed) {
 
   function submit() {
     const text = t("Older windows are merged into the next step, and those of the last step are deleted. More days will not bring them back.");
-    saving.run(() => askIfDataWouldGo({ title: t("Keep less of {name}?", { name }), text, name, verb: t("Save and delete") }, work));
+    saving.run(() => confirmIfDataIsLost({ title: t("Keep less of {name}?", { name }), text, name, verb: t("Save and delete") }, work));
   }
 
-  /** @type {(rung: (typeof keep)[number], index: number) => Tag} */
-  function rungRow({ step, days }, index) {
+  /** @type {(tier: (typeof keep)[number], index: number) => VNode} */
+  function tierRow({ step, days }, index) {
     /** @param {Partial<(typeof keep)[number]>} changes */
     const set = (changes) => typed.set({ keep: keep.with(index, { step, days, ...changes }) });
     const n = index + 1;
@@ -100,13 +100,13 @@ function counterForm(site, all, typed) {
   }
 
   const add = isNew && button(t("Add a step"), () => typed.set({ keep: [...keep, { step: "year", days: "" }] }), { class: "link" });
-  const ladderHelp = h("small", {}, t("From fine to coarse. When a step's days are over, its windows live on in the next step. The steps cannot be changed later."));
+  const tiersHelp = h("small", {}, t("From fine to coarse. When a step's days are over, its windows live on in the next step. The steps cannot be changed later."));
   return form(
     { class: "stack inset", key: isNew ? "" : name },
     submit,
     nameField({ ...typed.bind("name"), readonly: !isNew, effect: focusWhenNew }),
     field(t("Labels"), h("input", { ...typed.bind("labels"), readonly: !isNew, placeholder: "user, action" }), t("Up to 8, with commas between. Put first the one that you look up by. They cannot be changed later.")),
-    h("fieldset", {}, h("legend", {}, t("Keeps")), h("ol", { class: "rows" }, ...keep.map(rungRow)), add, ladderHelp),
+    h("fieldset", {}, h("legend", {}, t("Keeps")), h("ol", { class: "rows" }, ...keep.map(tierRow)), add, tiersHelp),
     field(t("Oldest count, in seconds"), h("input", { type: "number", min: 0, ...typed.bind("lateness") }), t("A count that is older when it arrives is refused as late. A blank is no limit.")),
     submitRow(t("Save"), saving, button(t("Cancel"), typed.close)),
   );

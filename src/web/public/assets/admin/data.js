@@ -1,14 +1,14 @@
 // Purging a site's data, and deleting the site.
 
 import { change } from "../core/actions.js";
-import { ordered } from "../core/days.js";
+import { daysBetween } from "../core/days.js";
 import { h } from "../core/dom.js";
 import * as format from "../core/format.js";
 import { t } from "../core/language.js";
 import { open, param } from "../core/link.js";
-import { scratch } from "../core/state.js";
+import { localState } from "../core/state.js";
 import { card } from "../parts/card.js";
-import { askFirst } from "../parts/confirm.js";
+import { confirmFirst } from "../parts/confirm.js";
 import { button } from "../parts/controls.js";
 import { doneNote, draft, field, form } from "../parts/form.js";
 
@@ -26,8 +26,8 @@ function explainSplit(error) {
  * @param {string} id
  */
 function purge(site, id) {
-  /** @type {Scratch<string>} */
-  const done = scratch(id);
+  /** @type {LocalState<string>} */
+  const done = localState(id);
   /** @type {(query: Query, report: string) => Promise<void>} */
   const run = (query, report) => change("DELETE", `admin/sites/${site}/data`, { query }).then(() => done.set(report), explainSplit);
   return { run, report: doneNote(done.get()) };
@@ -41,9 +41,9 @@ function purgeDays(site) {
   const text = t("The page views, events, article views and counts of those whole days are deleted for good.");
 
   function submit() {
-    const days = ordered(typed.values.from, typed.values.to);
+    const days = daysBetween(typed.values.from, typed.values.to);
     const words = { site, range: format.range(days) };
-    askFirst({ title: t("Purge {range} from {site}?", words), text, name: site, verb: t("Purge"), work: () => run({ ...days }, t("Purged {range}", words)) });
+    confirmFirst({ title: t("Purge {range} from {site}?", words), text, name: site, verb: t("Purge"), work: () => run({ ...days }, t("Purged {range}", words)) });
   }
 
   const date = { type: "date", required: true, min: "1990-01-01", max: "2999-12-31" };
@@ -57,8 +57,8 @@ function purgeAll(site) {
   const id = "purge-all";
   const { run, report } = purge(site, id);
   const text = t("All figures are deleted for good, with the articles' imported totals. The settings, keys and definitions stay.");
-  const ask = () => askFirst({ title: t("Purge all data of {site}?", { site }), text, name: site, verb: t("Purge"), work: () => run({}, t("Purged")) });
-  const actions = h("div", { class: "submit" }, button(t("Purge all data…"), ask, { class: "delete" }), report);
+  const confirm = () => confirmFirst({ title: t("Purge all data of {site}?", { site }), text, name: site, verb: t("Purge"), work: () => run({}, t("Purged")) });
+  const actions = h("div", { class: "submit" }, button(t("Purge all data…"), confirm, { class: "delete" }), report);
   return card({ id, title: t("Purge all data") }, h("div", { class: "stack" }, h("p", {}, text), actions));
 }
 
@@ -73,6 +73,6 @@ function deleteSite(site) {
     if (param("site") === site) open(new URLSearchParams({ screen: "sites" }), { replace: true });
   }
 
-  const ask = () => askFirst({ title: t("Delete the site {site}?", { site }), text, name: site, verb: t("Delete"), work });
-  return card(frame, h("div", { class: "stack" }, h("p", {}, text), h("div", { class: "submit" }, button(t("Delete the site…"), ask, { class: "delete" }))));
+  const confirm = () => confirmFirst({ title: t("Delete the site {site}?", { site }), text, name: site, verb: t("Delete"), work });
+  return card(frame, h("div", { class: "stack" }, h("p", {}, text), h("div", { class: "submit" }, button(t("Delete the site…"), confirm, { class: "delete" }))));
 }

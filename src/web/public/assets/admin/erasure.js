@@ -4,16 +4,16 @@ import { action, change } from "../core/actions.js";
 import { callApi, urlOf } from "../core/api.js";
 import { h } from "../core/dom.js";
 import { number } from "../core/format.js";
-import { space, t } from "../core/language.js";
-import { scratch } from "../core/state.js";
+import { sentenceGap, t } from "../core/language.js";
+import { localState } from "../core/state.js";
 import { card, whenAnswered } from "../parts/card.js";
-import { askFirst } from "../parts/confirm.js";
+import { confirmFirst } from "../parts/confirm.js";
 import { actionButton, optionsOf, select } from "../parts/controls.js";
 import { doneNote, draft, field, form } from "../parts/form.js";
 
 /**
  * @param {Settings} site
- * @param {Place} place
+ * @param {SiteContext} context
  */
 export function erasure({ site }, { overview }) {
   /** @param {Site} body */
@@ -24,7 +24,8 @@ export function erasure({ site }, { overview }) {
 const noSuchCounts = () => t("No count has these labels. Check their spelling.");
 
 /**
- * Shows a misspelt value for what it is. A sum that cannot be read may still be erased.
+ * Describes what would be erased, which reveals a misspelt label. If the sum cannot be read, the text is
+ * blank and erasing is still allowed.
  * @param {string} counter
  * @param {Query} filters
  */
@@ -36,7 +37,7 @@ async function sumText(counter, filters) {
 }
 
 /** @param {Answered<never>["error"]} error */
-function explainMiss(error) {
+function explainNotFound(error) {
   throw error?.code === "not_found" ? new Error(noSuchCounts()) : error;
 }
 
@@ -49,16 +50,16 @@ function erasureForm(site, counters) {
   const { counter: name, labels } = counters.find(({ counter }) => counter === chosen.values.counter) ?? counters[0];
   const typed = draft(`erased labels of ${name}`, Object.fromEntries(labels.map((label) => [`label.${label}`, ""])));
   const filters = Object.entries(typed.values).filter(([, value]) => value);
-  /** @type {Scratch<string>} */
-  const done = scratch("erased");
-  const looking = action("look counts up");
+  /** @type {LocalState<string>} */
+  const done = localState("erased");
+  const lookup = action("look counts up");
 
-  async function askWithSum() {
+  async function confirmWithSum() {
     const words = { name, labels: filters.map(([filter, value]) => `${filter.slice("label.".length)}=${value}`).join(", ") };
     const query = { site, ...Object.fromEntries(filters) };
-    const work = () => change("DELETE", `admin/counters/${name}/data`, { query }).then(() => done.set(t("{name} now has no counts with {labels}.", words)), explainMiss);
-    const text = [await sumText(name, query), t("These counts of all time are deleted for good.")].join(space());
-    askFirst({ title: t("Erase {labels} from {name}?", words), text, name, verb: t("Erase"), work });
+    const work = () => change("DELETE", `admin/counters/${name}/data`, { query }).then(() => done.set(t("{name} now has no counts with {labels}.", words)), explainNotFound);
+    const text = [await sumText(name, query), t("These counts of all time are deleted for good.")].join(sentenceGap());
+    confirmFirst({ title: t("Erase {labels} from {name}?", words), text, name, verb: t("Erase"), work });
   }
 
   const picker = { label: t("Counter"), options: optionsOf(counters.map(({ counter }) => counter)), chosen: name };
@@ -68,10 +69,10 @@ function erasureForm(site, counters) {
   });
   return form(
     { class: "stack" },
-    () => looking.run(askWithSum),
+    () => lookup.run(confirmWithSum),
     h("p", {}, t("Give at least one label, spelt exactly as it was counted.")),
     field(t("Counter"), select({ ...picker, choose: (counter) => chosen.set({ counter }) })),
     ...inputs,
-    h("div", { class: "submit" }, actionButton(t("Erase these counts…"), looking, { class: "delete" }), doneNote(done.get())),
+    h("div", { class: "submit" }, actionButton(t("Erase these counts…"), lookup, { class: "delete" }), doneNote(done.get())),
   );
 }

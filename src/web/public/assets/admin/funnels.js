@@ -2,16 +2,16 @@
 
 import { action } from "../core/actions.js";
 import { focusWhenNew, h } from "../core/dom.js";
-import { space, t } from "../core/language.js";
-import { parseStage, spellStage } from "../core/stages.js";
+import { sentenceGap, t } from "../core/language.js";
+import { formatStage, parseStage } from "../core/stages.js";
 import { card } from "../parts/card.js";
-import { askFirst } from "../parts/confirm.js";
+import { confirmFirst } from "../parts/confirm.js";
 import { button, iconButton, optionsOf, select } from "../parts/controls.js";
 import { draft, field, form, submitRow } from "../parts/form.js";
 import { deleteButton, editButton, recordList } from "./records.js";
 import { changeSettings, withItem } from "./saving.js";
 
-const STAGES = { least: 2, most: 8 };
+const STAGES = { min: 2, max: 8 };
 /** @type {Stage} */
 const BLANK_STAGE = { kind: "page", target: "" };
 const BLANK = { formerName: "", name: "", stages: [BLANK_STAGE, BLANK_STAGE] };
@@ -22,12 +22,12 @@ export function funnels(site) {
   const records = site.funnels.map(({ name, stages }) => {
     const edit = () => typed.set({ formerName: name, name, stages: stages.map(parseStage) });
     const work = () => changeSettings(site.site, (present) => ({ funnels: present.funnels.filter((funnel) => funnel.name !== name) }));
-    const remove = () => askFirst({ title: t("Delete the funnel {name}?", { name }), text: t("Only the definition goes. No visit or event is lost."), verb: t("Delete"), work });
+    const remove = () => confirmFirst({ title: t("Delete the funnel {name}?", { name }), text: t("Only the definition goes. No visit or event is lost."), verb: t("Delete"), work });
     return { name, cells: [stages.map((stage) => parseStage(stage).target).join(" → ")], actions: [editButton(name, edit), deleteButton(name, remove)] };
   });
   return card(
     { id: "funnel-list", title: t("Funnels"), controls: button(t("New funnel"), () => typed.set(BLANK), { class: "new" }) },
-    h("p", { class: "lead" }, t("A funnel shows where visitors leave on their way through some stages."), space(), t("It applies to past visits too.")),
+    h("p", { class: "lead" }, t("A funnel shows where visitors leave on their way through some stages."), sentenceGap(), t("It applies to past visits too.")),
     recordList("funnel-list", [t("Funnel"), t("Stages")], records),
     typed.isOpen() && funnelForm(site, typed),
   );
@@ -40,11 +40,11 @@ export function funnels(site) {
 function funnelForm(site, typed) {
   const { formerName, name, stages } = typed.values;
   const saving = action("save funnel");
-  const save = () => changeSettings(site.site, (present) => ({ funnels: withItem(present.funnels, formerName, { name, stages: stages.map(spellStage) }) }));
+  const save = () => changeSettings(site.site, (present) => ({ funnels: withItem(present.funnels, formerName, { name, stages: stages.map(formatStage) }) }));
   const goals = site.goals.map((goal) => goal.name);
   const kinds = [{ value: "page", text: t("Page") }, { value: "event", text: t("Event") }, ...(goals.length ? [{ value: "goal", text: t("Goal") }] : [])];
 
-  /** @type {(stage: Stage, index: number) => Tag} */
+  /** @type {(stage: Stage, index: number) => VNode} */
   function stageRow({ kind, target }, index) {
     /** @param {Partial<Stage>} changes */
     const set = (changes) => typed.set({ stages: stages.with(index, { kind, target, ...changes }) });
@@ -58,11 +58,11 @@ function funnelForm(site, typed) {
       select({ label: t("Kind of stage {n}", { n }), options: kinds, chosen: kind, choose: (value) => set({ kind: value, target: value === "goal" ? goals[0] : "" }) }),
       kind === "goal" ? select({ label, options: optionsOf(goals), chosen: target, choose: (value) => set({ target: value }) }, { class: "grows" }) : text,
       iconButton("up", t("Move stage {n} up", { n }), () => typed.set({ stages: stages.toSpliced(index - 1, 2, stages[index], stages[index - 1]) }), { "aria-disabled": index === 0 }),
-      iconButton("close", t("Remove stage {n}", { n }), () => typed.set({ stages: stages.toSpliced(index, 1) }), { "aria-disabled": stages.length <= STAGES.least }),
+      iconButton("close", t("Remove stage {n}", { n }), () => typed.set({ stages: stages.toSpliced(index, 1) }), { "aria-disabled": stages.length <= STAGES.min }),
     );
   }
 
-  const add = button(t("Add a stage"), () => typed.set({ stages: [...stages, BLANK_STAGE] }), { class: "link", "aria-disabled": stages.length >= STAGES.most });
+  const add = button(t("Add a stage"), () => typed.set({ stages: [...stages, BLANK_STAGE] }), { class: "link", "aria-disabled": stages.length >= STAGES.max });
   return form(
     { class: "stack inset", key: formerName },
     () => saving.run(() => save().then(typed.close)),

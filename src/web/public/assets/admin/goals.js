@@ -2,10 +2,10 @@
 
 import { action } from "../core/actions.js";
 import { focusWhenNew, h } from "../core/dom.js";
-import { prose, space, t } from "../core/language.js";
-import { parseStage, spellStage } from "../core/stages.js";
+import { sentenceGap, t, tWithCode } from "../core/language.js";
+import { formatStage, parseStage } from "../core/stages.js";
 import { card } from "../parts/card.js";
-import { askFirst } from "../parts/confirm.js";
+import { confirmFirst } from "../parts/confirm.js";
 import { button, select } from "../parts/controls.js";
 import { draft, field, form, submitRow } from "../parts/form.js";
 import { deleteButton, editButton, recordList } from "./records.js";
@@ -17,7 +17,7 @@ const BLANK = { formerName: "", name: "", kind: "event", target: "" };
  * @param {string} stage
  * @param {string} goal
  */
-const isStageOf = (stage, goal) => spellStage(parseStage(stage)) === `goal:${goal}`;
+const isStageOf = (stage, goal) => formatStage(parseStage(stage)) === `goal:${goal}`;
 
 /** @param {Settings} site */
 export function goals(site) {
@@ -25,11 +25,11 @@ export function goals(site) {
   const records = site.goals.map(({ name, event, page }) => {
     const edit = () => typed.set({ formerName: name, name, kind: event ? "event" : "page", target: event ?? page });
     const reachedBy = event ? t("The event {name}", { name: event }) : t("The page {name}", { name: page ?? "" });
-    return { name, cells: [reachedBy], actions: [editButton(name, edit), deleteButton(name, () => askToDelete(site.site, name))] };
+    return { name, cells: [reachedBy], actions: [editButton(name, edit), deleteButton(name, () => confirmDeletion(site.site, name))] };
   });
   return card(
     { id: "goal-list", title: t("Goals"), controls: button(t("New goal"), () => typed.set(BLANK), { class: "new" }) },
-    h("p", { class: "lead" }, t("A goal is an event or a page that you want visitors to reach."), space(), t("It applies to past visits too.")),
+    h("p", { class: "lead" }, t("A goal is an event or a page that you want visitors to reach."), sentenceGap(), t("It applies to past visits too.")),
     recordList("goal-list", [t("Goal"), t("Reached by")], records),
     typed.isOpen() && goalForm(site.site, typed),
   );
@@ -47,7 +47,7 @@ function goalForm(site, typed) {
   /** @param {Settings} present */
   function changes({ goals, funnels }) {
     /** @param {string} stage */
-    const renamed = (stage) => (isStageOf(stage, formerName) ? spellStage({ kind: "goal", target: name }) : stage);
+    const renamed = (stage) => (isStageOf(stage, formerName) ? formatStage({ kind: "goal", target: name }) : stage);
     return { goals: withItem(goals, formerName, { name, [kind]: target }), funnels: funnels.map((funnel) => ({ ...funnel, stages: funnel.stages.map(renamed) })) };
   }
 
@@ -55,7 +55,7 @@ function goalForm(site, typed) {
     { value: "event", text: t("An event") },
     { value: "page", text: t("A page") },
   ];
-  const help = kind === "page" ? prose("`*` stands for any characters, as in `/thanks*`.") : t("Its whole name, in its own letter case.");
+  const help = kind === "page" ? tWithCode("`*` stands for any characters, as in `/thanks*`.") : t("Its whole name, in its own letter case.");
   return form(
     { class: "stack inset", key: formerName },
     () => saving.run(() => changeSettings(site, changes).then(typed.close)),
@@ -70,13 +70,13 @@ function goalForm(site, typed) {
  * @param {string} site
  * @param {string} name
  */
-function askToDelete(site, name) {
+function confirmDeletion(site, name) {
   /** @param {Settings} present */
   function changes({ goals, funnels }) {
-    const user = funnels.find((funnel) => funnel.stages.some((stage) => isStageOf(stage, name)));
-    if (user) throw new Error(t("The funnel {name} has this goal as a stage. Change it first.", { name: user.name }));
+    const usingFunnel = funnels.find((funnel) => funnel.stages.some((stage) => isStageOf(stage, name)));
+    if (usingFunnel) throw new Error(t("The funnel {name} has this goal as a stage. Change it first.", { name: usingFunnel.name }));
     return { goals: goals.filter((goal) => goal.name !== name) };
   }
   const text = t("Only the definition goes. No visit or event is lost.");
-  askFirst({ title: t("Delete the goal {name}?", { name }), text, verb: t("Delete"), work: () => changeSettings(site, changes) });
+  confirmFirst({ title: t("Delete the goal {name}?", { name }), text, verb: t("Delete"), work: () => changeSettings(site, changes) });
 }

@@ -1,15 +1,15 @@
-// A site's keys, and those that are of no site.
+// A site's keys, and the keys that belong to no site.
 
 import { action, change } from "../core/actions.js";
 import { ask } from "../core/answers.js";
 import { focusWhenNew, h } from "../core/dom.js";
 import { moment } from "../core/format.js";
 import { t } from "../core/language.js";
-import { scratch, state } from "../core/state.js";
+import { localState, state } from "../core/state.js";
 import { card, whenAnswered } from "../parts/card.js";
-import { askFirst } from "../parts/confirm.js";
+import { confirmFirst } from "../parts/confirm.js";
 import { button, optionsOf, select } from "../parts/controls.js";
-import { draft, field, form, submitRow, wordsOf } from "../parts/form.js";
+import { draft, field, form, splitWords, submitRow } from "../parts/form.js";
 import { snippet } from "../parts/snippet.js";
 import { recordList } from "./records.js";
 
@@ -26,7 +26,7 @@ const NEW_KEY = { scope: "read", name: "", others: "", label: "", value: "" };
 
 /**
  * @param {Settings} site
- * @param {Place} place
+ * @param {SiteContext} context
  */
 export function keys({ site }, { overview }) {
   /** @type {Answered<{keys: Key[]}>} */
@@ -69,7 +69,7 @@ function record(key, rename) {
   const isOwn = state.key?.startsWith(`hm_${id}_`);
   const title = t("Revoke the key {id}?", { id: name ? `${id} (${name})` : id });
   const text = isOwn ? t("You are signed in with this key, and will be signed out. Make another admin key first.") : t("Whatever uses this key stops working. This cannot be undone.");
-  const revoke = () => askFirst({ title, text, name: isOwn ? id : undefined, verb: t("Revoke"), work: () => change("DELETE", `admin/keys/${id}`) });
+  const revoke = () => confirmFirst({ title, text, name: isOwn ? id : undefined, verb: t("Revoke"), work: () => change("DELETE", `admin/keys/${id}`) });
   return {
     name: `hm_${id}_…`,
     cells: [scopeText(key), name ?? "", moment(created_at, true), last_used_at ? t("Used {time}", { time: moment(last_used_at, true) }) : t("Never used")],
@@ -93,9 +93,9 @@ function nameForm(typed) {
  * @param {string} site
  * @param {typeof NEW_KEY} values
  */
-function wishOf(site, { scope, name, others, label, value }) {
+function keyRequest(site, { scope, name, others, label, value }) {
   if (scope !== "read") return { scope, name, site: scopes()[scope].isOfSite ? site : undefined };
-  const where = wordsOf(others).length ? { sites: [site, ...wordsOf(others)] } : { site };
+  const where = splitWords(others).length ? { sites: [site, ...splitWords(others)] } : { site };
   return { scope, name, ...where, labels: label ? { [label]: value } : undefined };
 }
 
@@ -106,29 +106,29 @@ function wishOf(site, { scope, name, others, label, value }) {
 function keyForm(site, labels) {
   const typed = draft("key", NEW_KEY);
   const { scope, label } = typed.values;
-  const making = action("make key");
-  /** @type {Scratch<string>} */
-  const made = scratch("new key");
+  const creation = action("make key");
+  /** @type {LocalState<string>} */
+  const made = localState("new key");
   const secret = made.get();
 
   async function make() {
     /** @type {{key: string}} */
-    const answer = await change("POST", "admin/keys", { body: wishOf(site, typed.values) });
+    const answer = await change("POST", "admin/keys", { body: keyRequest(site, typed.values) });
     made.set(answer.key);
   }
 
   const options = optionsOf(Object.keys(scopes()), (value) => scopes()[value].name);
-  const sights = optionsOf(["", ...labels], (name) => (name ? t("Only the counts of one {label}", { label: name }) : t("All figures")));
+  const accessOptions = optionsOf(["", ...labels], (name) => (name ? t("Only the counts of one {label}", { label: name }) : t("All figures")));
   const isRead = scope === "read";
   return form(
     { class: "stack" },
-    () => making.run(make),
+    () => creation.run(make),
     field(t("Name"), h("input", { ...NAME_FIELD, ...typed.bind("name") }), t("What the key is for. It may be left blank.")),
     field(t("Scope"), select({ label: t("Scope"), options, chosen: scope, choose: (value) => typed.set({ scope: value }) }, { name: "scope" }), scopes()[scope].help),
     isRead && field(t("Other sites"), h("input", { ...typed.bind("others"), autocapitalize: "off" }), t("Any further sites that it opens, with commas between.")),
-    isRead && field(t("Sees"), select({ label: t("Sees"), options: sights, chosen: label, choose: (value) => typed.set({ label: value }) }, { name: "label" })),
+    isRead && field(t("Sees"), select({ label: t("Sees"), options: accessOptions, chosen: label, choose: (value) => typed.set({ label: value }) }, { name: "label" })),
     isRead && label && field(label, h("input", { ...typed.bind("value"), required: true, autocapitalize: "off" }), t("Whoever signs in here with the key sees this usage, and nothing else.")),
-    submitRow(t("Make the key"), making),
+    submitRow(t("Make the key"), creation),
     h("div", { role: "status" }, secret && h("p", { class: "note" }, t("Copy the key now. It is never shown again."))),
     secret && snippet("secret", secret),
   );

@@ -5,8 +5,8 @@ import { callApi, urlOf } from "../core/api.js";
 
 /**
  * @param {string} site
- * @param {(present: Settings) => Partial<Settings>} changesOf It gets the settings afresh, so that a list
- *   keeps what another tab has just added, and so that a site which was deleted is not made again.
+ * @param {(current: Settings) => Partial<Settings>} changesOf Gets freshly fetched settings, so that a list
+ *   keeps what another tab has just added, and a deleted site is not created again.
  * @param {Query} [query]
  */
 export async function changeSettings(site, changesOf, query) {
@@ -17,7 +17,7 @@ export async function changeSettings(site, changesOf, query) {
 /**
  * @template {{name: string}} Item
  * @param {Item[]} list
- * @param {string} formerName It is blank for a new item.
+ * @param {string} formerName Blank for a new item.
  * @param {Item} item
  */
 export function withItem(list, formerName, item) {

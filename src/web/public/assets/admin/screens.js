@@ -17,34 +17,34 @@ import { settings } from "./settings.js";
 import { sites } from "./sites.js";
 import { tracker } from "./tracker.js";
 
-/** @returns {{screen: string, name: string, cards: (site: Settings, place: Place) => Child[]}[]} */
+/** @returns {{screen: string, name: string, cards: (site: Settings, context: SiteContext) => Child[]}[]} */
 const screens = () => [
   { screen: "settings", name: t("Settings"), cards: settings },
   { screen: "tracker", name: t("Tracker"), cards: tracker },
   { screen: "goals", name: t("Goals and funnels"), cards: (site) => [goals(site), funnels(site)] },
   { screen: "articles", name: t("Articles"), cards: articles },
-  { screen: "counters", name: t("Counters"), cards: (site, place) => [...counters(site, place), erasure(site, place)] },
+  { screen: "counters", name: t("Counters"), cards: (site, context) => [...counters(site, context), erasure(site, context)] },
   { screen: "keys", name: t("Keys"), cards: keys },
   { screen: "data", name: t("Data"), cards: data },
 ];
 
-/** @param {Place} place */
-export function administer(place) {
-  if (param("screen") === "sites") return whenAnswered(place.listing, (body) => sites(body.sites));
+/** @param {SiteContext} context */
+export function administer(context) {
+  if (param("screen") === "sites") return whenAnswered(context.listing, (body) => sites(body.sites));
   const all = screens();
   const chosen = all.find(({ screen }) => screen === param("screen")) ?? all[0];
   const tabs = all.map(({ screen, name }) => viewLink(linkWith({ screen, cursor: undefined }), { "aria-current": screen === chosen.screen && "page", "data-screen": screen }, name));
   const back = viewLink(linkWith({ screen: undefined, cursor: undefined }), { class: "button", id: "to-figures" }, t("Back to the figures"));
-  const answer = { body: place.settings, error: place.listing.error };
+  const answer = { body: context.settings, error: context.listing.error };
   return h(
     "div",
     {},
-    h("div", { class: "toolbar" }, siteTitle(place), h("div", { class: "tools" }, back)),
+    h("div", { class: "toolbar" }, siteTitle(context), h("div", { class: "tools" }, back)),
     h(
       "div",
       { class: "admin" },
       h("nav", { "aria-label": t("Settings") }, ...tabs),
-      whenAnswered(answer, (site) => h("div", { class: "cards", key: `${site.site} ${chosen.screen}` }, ...chosen.cards(site, place))),
+      whenAnswered(answer, (site) => h("div", { class: "cards", key: `${site.site} ${chosen.screen}` }, ...chosen.cards(site, context))),
     ),
   );
 }

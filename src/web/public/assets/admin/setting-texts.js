@@ -1,20 +1,20 @@
 // Each setting's name and meaning.
 
-import { prose, t } from "../core/language.js";
+import { t, tWithCode } from "../core/language.js";
 
 export const settingTexts = () => ({
   timezone: { label: t("Time zone"), help: t("Where days and hours are cut. It can change only while the site has no data.") },
-  hosts: { label: t("Hosts"), help: prose("One on each line. If there are any, pages on other hosts are not counted. Names match exactly, so list `www.` too.") },
+  hosts: { label: t("Hosts"), help: tWithCode("One on each line. If there are any, pages on other hosts are not counted. Names match exactly, so list `www.` too.") },
   public: { label: t("Public"), help: t("Anyone with the link may read the figures, except counters, properties and values.") },
   popular: { label: t("Show the most read articles"), help: t("Anyone may read which articles are read most, as a list on your pages must.") },
   require_key: { label: t("Count only with a key"), help: t("Page views, events and article views need a write key. This shuts the tracker out.") },
   open_totals: { label: t("Open articles' totals"), help: t("Anyone may read the articles' totals, though the site is private and counts only with a key.") },
   busuanzi: { label: t("Answer busuanzi scripts"), help: t("For blog themes that use busuanzi. It shows the site's lifetime totals to anyone.") },
-  keep_params: { label: t("Parameters that name a page"), help: prose("One on each line, such as `p` for `/?p=1`. Any other is dropped. Copy the tracker's line again after a change.") },
-  hash_routes: { label: t("Hash routes are pages"), help: prose("Lists `/#/about` as a page of its own, for single-page apps.") },
-  ignore_pages: { label: t("Pages to ignore"), help: prose("One on each line. `*` stands for any characters, as in `/admin/*`.") },
-  ignore_ips: { label: t("Addresses to ignore"), help: prose("One on each line: an address, or a range such as `203.0.113.0/24`.") },
-  app_agents: { label: t("Your apps' user agents"), help: prose("One on each line. A user agent that starts with one of these, such as `okhttp/`, is not taken for a bot.") },
+  keep_params: { label: t("Parameters that name a page"), help: tWithCode("One on each line, such as `p` for `/?p=1`. Any other is dropped. Copy the tracker's line again after a change.") },
+  hash_routes: { label: t("Hash routes are pages"), help: tWithCode("Lists `/#/about` as a page of its own, for single-page apps.") },
+  ignore_pages: { label: t("Pages to ignore"), help: tWithCode("One on each line. `*` stands for any characters, as in `/admin/*`.") },
+  ignore_ips: { label: t("Addresses to ignore"), help: tWithCode("One on each line: an address, or a range such as `203.0.113.0/24`.") },
+  app_agents: { label: t("Your apps' user agents"), help: tWithCode("One on each line. A user agent that starts with one of these, such as `okhttp/`, is not taken for a bot.") },
   detail_days: { label: t("Days to keep detail"), help: t("Detail is a record of each page view and event. Filters, visits, goals and funnels need it. 0 keeps none, and a blank keeps it for ever. Daily totals always stay.") },
   forget_visitors_daily: { label: t("Forget visitors daily"), help: t("Nobody can follow a visitor from one day to the next. Somebody who comes on three days then counts as three visitors.") },
   base_pv: { label: t("Earlier page views"), help: t("From a counter that you used before. They are added to the lifetime total only.") },

@@ -1,12 +1,12 @@
-// The form of a site's settings. It sends only those that were changed.
+// The form for a site's settings. It sends only the settings that changed.
 
 import { action } from "../core/actions.js";
 import { h } from "../core/dom.js";
 import { t } from "../core/language.js";
 import { card } from "../parts/card.js";
-import { askIfDataWouldGo } from "../parts/confirm.js";
+import { confirmIfDataIsLost } from "../parts/confirm.js";
 import { button } from "../parts/controls.js";
-import { checkbox, draft, entriesOf, field, form, savedNote, submitRow, wordsOf } from "../parts/form.js";
+import { checkbox, draft, field, form, savedNote, splitEntries, splitWords, submitRow } from "../parts/form.js";
 import { zoneInput } from "./inputs.js";
 import { changeSettings, limitOf } from "./saving.js";
 import { settingTexts } from "./setting-texts.js";
@@ -42,11 +42,11 @@ const fieldsOf = (site) => ({
 const settingsOf = ({ base_pv, base_uv, ...fields }) => ({
   ...fields,
   timezone: fields.timezone.trim(),
-  hosts: wordsOf(fields.hosts),
-  keep_params: wordsOf(fields.keep_params),
-  ignore_pages: entriesOf(fields.ignore_pages),
-  ignore_ips: wordsOf(fields.ignore_ips),
-  app_agents: entriesOf(fields.app_agents),
+  hosts: splitWords(fields.hosts),
+  keep_params: splitWords(fields.keep_params),
+  ignore_pages: splitEntries(fields.ignore_pages),
+  ignore_ips: splitWords(fields.ignore_ips),
+  app_agents: splitEntries(fields.app_agents),
   detail_days: limitOf(fields.detail_days),
   base: { pv: Number(base_pv), uv: Number(base_uv) },
   max_values_per_day: Number(fields.max_values_per_day),
@@ -54,7 +54,7 @@ const settingsOf = ({ base_pv, base_uv, ...fields }) => ({
 });
 
 /**
- * The base's two numbers are settings of their own.
+ * The settings that differ. The two numbers of `base` are compared separately.
  * @param {Record<string, any>} before
  * @param {Record<string, any>} after
  * @returns {Record<string, any>}
@@ -65,10 +65,10 @@ function changesBetween(before, after) {
 }
 
 /**
- * The server names a setting as the API does, and the form has a name of its own for it.
+ * Focuses the field that a server error names, and puts the field's label in the message.
  * @param {Error} error
  */
-function pointAtField(error) {
+function focusInvalidField(error) {
   const [named, name] = /`(\w+)[^`]*`/.exec(error.message) ?? [];
   const texts = Object.entries(settingTexts()).find(([known]) => known === name)?.[1];
   if (named && texts) {
@@ -88,22 +88,22 @@ export function settings(site) {
 
   function submit() {
     /** @param {Query} query */
-    const work = (query) => changeSettings(site.site, () => changes, query).then(typed.close, pointAtField);
+    const work = (query) => changeSettings(site.site, () => changes, query).then(typed.close, focusInvalidField);
     const days = wanted.detail_days;
     const text = days ? t("Detail that is older than {n} days is deleted at once. The daily totals stay.", { n: days }) : t("All detail is deleted at once. The daily totals stay.");
-    saving.run(() => askIfDataWouldGo({ title: t("Delete detail of {site}?", { site: site.site }), text, name: site.site, verb: t("Save and delete") }, work));
+    saving.run(() => confirmIfDataIsLost({ title: t("Delete detail of {site}?", { site: site.site }), text, name: site.site, verb: t("Save and delete") }, work));
   }
 
   const texts = settingTexts();
-  /** @type {(name: keyof Fields, control: Tag) => Tag} */
+  /** @type {(name: keyof Fields, control: VNode) => VNode} */
   const explained = (name, control) => field(texts[name].label, control, texts[name].help);
-  /** @type {(name: keyof Fields) => Tag} */
+  /** @type {(name: keyof Fields) => VNode} */
   const list = (name) => explained(name, h("textarea", typed.bind(name)));
-  /** @type {(name: keyof Fields) => Tag} */
+  /** @type {(name: keyof Fields) => VNode} */
   const number = (name) => explained(name, h("input", { type: "number", min: 0, required: name !== "detail_days", ...typed.bind(name) }));
-  /** @type {(name: keyof Fields) => Tag} */
+  /** @type {(name: keyof Fields) => VNode} */
   const toggle = (name) => checkbox(texts[name].label, typed.bind(name), texts[name].help);
-  /** @type {(id: string, title: string, ...fields: Tag[]) => Tag} */
+  /** @type {(id: string, title: string, ...fields: VNode[]) => VNode} */
   const group = (id, title, ...fields) => card({ id, title }, h("div", { class: "stack" }, ...fields));
 
   const undo = typed.isOpen() && button(t("Undo changes"), typed.close);

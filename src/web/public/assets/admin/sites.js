@@ -7,7 +7,7 @@ import { t } from "../core/language.js";
 import { open } from "../core/link.js";
 import { card } from "../parts/card.js";
 import { viewLink } from "../parts/controls.js";
-import { draft, field, form, submitRow, wordsOf } from "../parts/form.js";
+import { draft, field, form, splitWords, submitRow } from "../parts/form.js";
 import { nameField, zoneInput } from "./inputs.js";
 import { recordList } from "./records.js";
 import { settingTexts } from "./setting-texts.js";
@@ -33,25 +33,25 @@ export function sites(all) {
 
 function siteForm() {
   const typed = draft("site", { name: "", timezone: Intl.DateTimeFormat().resolvedOptions().timeZone, hosts: "" });
-  const making = action("make site");
+  const creation = action("make site");
   const { name: site, timezone, hosts } = typed.values;
 
   async function make() {
     /** @type {{sites: Settings[]}} */
     const present = await callApi(urlOf("admin/sites"));
-    // The same request would change a site that exists.
+    // PUT would overwrite an existing site.
     if (present.sites.some((known) => known.site === site)) throw new Error(t("{name} exists already.", { name: site }));
-    await change("PUT", `admin/sites/${site}`, { body: { timezone: timezone.trim(), hosts: wordsOf(hosts) } });
+    await change("PUT", `admin/sites/${site}`, { body: { timezone: timezone.trim(), hosts: splitWords(hosts) } });
     if (typed.isOpen()) open(new URLSearchParams({ site }));
   }
 
   const texts = settingTexts();
   return form(
     { class: "stack" },
-    () => making.run(make),
+    () => creation.run(make),
     nameField({ ...typed.bind("name"), autocomplete: "off", autocapitalize: "off" }),
     field(texts.timezone.label, zoneInput(typed.bind("timezone")), texts.timezone.help),
     field(texts.hosts.label, h("textarea", { ...typed.bind("hosts"), placeholder: "example.com\nwww.example.com" }), texts.hosts.help),
-    submitRow(t("Make the site"), making),
+    submitRow(t("Make the site"), creation),
   );
 }

@@ -3,15 +3,15 @@
 import { action } from "../core/actions.js";
 import { ask } from "../core/answers.js";
 import { h } from "../core/dom.js";
-import { prose, t } from "../core/language.js";
-import { aside, card, whenAnswered } from "../parts/card.js";
+import { t, tWithCode } from "../core/language.js";
+import { card, footnote, whenAnswered } from "../parts/card.js";
 import { actionButton } from "../parts/controls.js";
 import { checkbox, draft, field } from "../parts/form.js";
-import { problem } from "../parts/problem.js";
+import { errorNote } from "../parts/problem.js";
 import { scriptLine, snippet, trackerLine } from "../parts/snippet.js";
 import { changeSettings } from "./saving.js";
 
-const STAND_IN = "<script>window.hitmeter ||= { queue: [], track: (...call) => hitmeter.queue.push(call) }</script>";
+const QUEUE_STUB = "<script>window.hitmeter ||= { queue: [], track: (...call) => hitmeter.queue.push(call) }</script>";
 const PRIVATE_ADDRESS = /^(127\.|10\.|192\.168\.|172\.(1[6-9]|2\d|3[01])\.|::1$|f[cd])/;
 
 /** @param {Settings} site */
@@ -19,29 +19,29 @@ export const tracker = (site) => [lines(site), ownAddress(site), ownBrowser(site
 
 /** @param {Settings} site */
 function lines({ site, keep_params }) {
-  const wishes = draft("tracker", { outbound: false, downloads: false, forms: false, 404: false, calls: false });
-  const { calls, ...kinds } = wishes.values;
+  const extras = draft("tracker", { outbound: false, downloads: false, forms: false, 404: false, calls: false });
+  const { calls, ...kinds } = extras.values;
   const track = Object.entries(kinds).flatMap(([kind, isWanted]) => (isWanted ? kind : [])).join(" ");
-  const all = [calls && STAND_IN, trackerLine(site, keep_params), track && scriptLine("extras.js", { track })];
+  const all = [calls && QUEUE_STUB, trackerLine(site, keep_params), track && scriptLine("extras.js", { track })];
   const options = h(
     "fieldset",
     {},
     h("legend", {}, t("Also count, as events")),
-    checkbox(t("Clicks on links to other sites"), wishes.bind("outbound")),
-    checkbox(t("Downloads"), wishes.bind("downloads")),
-    checkbox(t("Form submissions"), wishes.bind("forms")),
-    checkbox(t("Pages that were not found (404)"), wishes.bind(404)),
-    checkbox(t("Calls of hitmeter.track() that come before the script has loaded"), wishes.bind("calls")),
+    checkbox(t("Clicks on links to other sites"), extras.bind("outbound")),
+    checkbox(t("Downloads"), extras.bind("downloads")),
+    checkbox(t("Form submissions"), extras.bind("forms")),
+    checkbox(t("Pages that were not found (404)"), extras.bind(404)),
+    checkbox(t("Calls of hitmeter.track() that come before the script has loaded"), extras.bind("calls")),
   );
   return card(
     { id: "lines", title: t("Add one line to your site") },
     h(
       "div",
       { class: "stack" },
-      h("p", {}, prose("Paste it into the `<head>` of every page. It sets no cookie.")),
+      h("p", {}, tWithCode("Paste it into the `<head>` of every page. It sets no cookie.")),
       snippet("snippet", all.filter(Boolean).join("\n")),
       options,
-      aside(prose('For events of your own, put `data-hitmeter-event="Signup"` on any element, or call `hitmeter.track("Signup")`.')),
+      footnote(tWithCode('For events of your own, put `data-hitmeter-event="Signup"` on any element, or call `hitmeter.track("Signup")`.')),
     ),
   );
 }
@@ -59,9 +59,9 @@ function ownAddress({ site, ignore_ips }) {
     return h(
       "div",
       { class: "stack" },
-      h("p", {}, isIgnored ? prose("Your address, `{address}`, is ignored on this site.", words) : prose("Your address is `{address}`. Ignoring it leaves out every device that shares it.", words)),
-      PRIVATE_ADDRESS.test(ip) && h("p", { class: "note" }, prose("This is a private address. If it is your proxy's, ignoring it would leave out every visitor: set `HITMETER_TRUSTED_PROXIES` first.")),
-      h("div", { class: "submit" }, problem(saving.error), actionButton(isIgnored ? t("Count my address again") : t("Ignore my address"), saving, {}, toggle)),
+      h("p", {}, isIgnored ? tWithCode("Your address, `{address}`, is ignored on this site.", words) : tWithCode("Your address is `{address}`. Ignoring it leaves out every device that shares it.", words)),
+      PRIVATE_ADDRESS.test(ip) && h("p", { class: "note" }, tWithCode("This is a private address. If it is your proxy's, ignoring it would leave out every visitor: set `HITMETER_TRUSTED_PROXIES` first.")),
+      h("div", { class: "submit" }, errorNote(saving.error), actionButton(isIgnored ? t("Count my address again") : t("Ignore my address"), saving, {}, toggle)),
     );
   }
   return card({ id: "own-address", title: t("Leave out your address") }, whenAnswered(ask("admin/address"), show));
@@ -70,10 +70,10 @@ function ownAddress({ site, ignore_ips }) {
 /** @param {Settings} site */
 function ownBrowser({ hosts }) {
   const typed = draft("own browser", { address: hosts.length ? `https://${hosts[0]}/` : "" });
-  /** @type {(wish: string, label: string) => Tag} */
-  const link = (wish, label) => {
-    const href = optOutLink(typed.values.address.trim(), wish);
-    return h("a", { class: "button", href, target: "_blank", rel: "noreferrer", role: "link", "aria-disabled": !href, "data-wish": wish }, label);
+  /** @type {(choice: string, label: string) => VNode} */
+  const link = (choice, label) => {
+    const href = optOutLink(typed.values.address.trim(), choice);
+    return h("a", { class: "button", href, target: "_blank", rel: "noreferrer", role: "link", "aria-disabled": !href, "data-choice": choice }, label);
   };
   return card(
     { id: "own-browser", title: t("Leave out this browser") },
@@ -89,12 +89,12 @@ function ownBrowser({ hosts }) {
 
 /**
  * @param {string} address
- * @param {string} wish
+ * @param {string} choice
  */
-function optOutLink(address, wish) {
+function optOutLink(address, choice) {
   const whole = /^https?:\/\//i.test(address) ? address : `https://${address}`;
   if (!URL.canParse(whole)) return undefined;
   const url = new URL(whole);
-  url.searchParams.set("hitmeter", wish);
+  url.searchParams.set("hitmeter", choice);
   return url.href;
 }

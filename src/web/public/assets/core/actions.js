@@ -1,9 +1,10 @@
-// What the user sets off: each runs once at a time, and keeps its outcome with its view.
+// Actions that the user starts, such as saving a form. An action cannot run twice at once, and its
+// result is forgotten when the view changes.
 
-import { askAgain } from "./answers.js";
+import { refreshAll } from "./answers.js";
 import { callApi, urlOf } from "./api.js";
 import { param } from "./link.js";
-import { changed, scratch, state } from "./state.js";
+import { changed, localState, state } from "./state.js";
 
 /**
  * @param {string} name
@@ -11,10 +12,10 @@ import { changed, scratch, state } from "./state.js";
  */
 export function action(name) {
   const id = `${param("site")} ${name}`;
-  /** @type {Scratch<{error?: Error}>} */
-  const outcome = scratch(`outcome ${id}`);
+  /** @type {LocalState<{error?: Error}>} */
+  const outcome = localState(`outcome ${id}`);
 
-  /** @param {() => Promise<unknown>} work It gives `false` if it left things undone. */
+  /** @param {() => Promise<unknown>} work Resolves to `false` if the action is not finished, as when it waits for a confirmation. */
   async function run(work) {
     if (state.running.has(id)) return;
     state.running.add(id);
@@ -34,7 +35,8 @@ export function action(name) {
 }
 
 /**
- * Ends only once the page shows the result. A request whose answer is lost may have worked too.
+ * Sends a change, and resolves once the page shows its effect. A failure refreshes the page too,
+ * because a request whose answer was lost may have succeeded.
  * @template Body
  * @param {string} method
  * @param {string} path
@@ -45,10 +47,10 @@ export async function change(method, path, { query, body } = {}) {
   try {
     /** @type {Body} */
     const answer = await callApi(urlOf(path, query), { method, body });
-    await askAgain();
+    await refreshAll();
     return answer;
   } catch (error) {
-    askAgain();
+    refreshAll();
     throw error;
   }
 }

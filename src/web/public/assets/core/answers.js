@@ -1,36 +1,36 @@
-// The answers on show. A view asks its questions each time it is drawn, and gets only what was
-// answered to that very question under the present key. What is no longer asked is dropped.
+// Fetches and caches the API's answers. A view calls `ask` each time it is drawn, and gets only the
+// answer for that exact URL and the current key. Answers that a draw did not ask for are dropped.
 
 import { ApiError, callApi, urlOf } from "./api.js";
 import { changed, state } from "./state.js";
 
 const TIMEOUT_MS = 60_000;
-/** All answers are renewed together, so that no panel is ahead of another. */
-const ROUND_MS = { hurried: 3_000, least: 10_000, most: 60_000 };
-/** A round waits this many times as long as the slowest answer took, to spare a large site's server. */
+/** The time between refreshes. All answers are refreshed together, so that no panel is ahead of another. */
+const REFRESH_MS = { soon: 3_000, min: 10_000, max: 60_000 };
+/** The pause is this many times the duration of the slowest request, to spare a large site's server. */
 const PAUSE_FACTOR = 20;
 
 /** @typedef {{url: string, answer: Answered<any>, tookMs: number, loading?: AbortController}} Entry */
 
 /** @type {Map<string, Entry>} */
 const entries = new Map();
-/** @type {Map<string, string>} The questions of this drawing, with their URLs. */
+/** @type {Map<string, string>} The URLs that the current draw asked for, by cache key. */
 let asked = new Map();
 let entriesKey = state.key;
-let roundStartedAt = performance.now();
-let isHurried = false;
+let refreshedAt = performance.now();
+let isRefreshWanted = false;
 
 /**
  * @template Body
  * @param {string} path
  * @param {Query} [query]
- * @param {string} [question] Names a question whose URL moves with the clock, so that its answer stays until the next comes.
+ * @param {string} [cacheKey] For a URL that changes with the clock. The old answer then stays until the new one arrives.
  * @returns {Answered<Body>}
  */
-export function ask(path, query, question) {
+export function ask(path, query, cacheKey) {
   const url = urlOf(path, query);
-  asked.set(question ?? url, url);
-  return entries.get(question ?? url)?.answer ?? {};
+  asked.set(cacheKey ?? url, url);
+  return entries.get(cacheKey ?? url)?.answer ?? {};
 }
 
 /**
@@ -41,43 +41,43 @@ export function ask(path, query, question) {
  */
 export const mapAnswer = ({ body, error }, shape) => ({ body: body && shape(body), error });
 
-/** Somebody is waiting for a change, so the next round comes soon. */
-export function hurry() {
-  isHurried = true;
+/** Shortens the pause before the next refresh, for a user who is waiting for a change. */
+export function refreshSoon() {
+  isRefreshWanted = true;
 }
 
-/** An error that should pass, of any question so far in this drawing. */
-export const outage = () => [...asked.keys()].map((question) => entries.get(question)?.answer.error).find((error) => error?.isPassing);
+/** The first transient error among the answers that this draw has asked for so far. */
+export const transientError = () => [...asked.keys()].map((cacheKey) => entries.get(cacheKey)?.answer.error).find((error) => error?.isTransient);
 
 /**
- * Draws, and then fetches what the drawing lacked.
+ * Draws the page, and then fetches the answers that were missing.
  * @param {() => void} draw
  */
-export function answering(draw) {
+export function drawAndFetch(draw) {
   if (entriesKey !== state.key) entries.clear();
   entriesKey = state.key;
   asked = new Map();
-  isHurried = false;
+  isRefreshWanted = false;
   draw();
 
-  for (const [question, entry] of entries) {
-    if (asked.has(question)) continue;
+  for (const [cacheKey, entry] of entries) {
+    if (asked.has(cacheKey)) continue;
     entry.loading?.abort();
-    entries.delete(question);
+    entries.delete(cacheKey);
   }
-  for (const [question, url] of asked) {
-    const entry = entries.get(question) ?? { url: "", answer: {}, tookMs: 0 };
+  for (const [cacheKey, url] of asked) {
+    const entry = entries.get(cacheKey) ?? { url: "", answer: {}, tookMs: 0 };
     if (entry.url === url) continue;
     entry.url = url;
-    entries.set(question, entry);
+    entries.set(cacheKey, entry);
     load(entry);
-    // New figures beside old ones would disagree.
-    if (performance.now() - roundStartedAt > ROUND_MS.hurried) queueMicrotask(startRound);
+    // Refresh the other answers too, or new figures would disagree with the old ones beside them.
+    if (performance.now() - refreshedAt > REFRESH_MS.soon) queueMicrotask(refresh);
   }
 }
 
-/** After a change, even an answer that is on its way may be from before it. */
-export const askAgain = () => Promise.all([...entries.values()].map(load));
+/** Also restarts requests in flight, whose answers may predate a change. */
+export const refreshAll = () => Promise.all([...entries.values()].map(load));
 
 /** @param {Entry} entry */
 async function load(entry) {
@@ -91,16 +91,16 @@ async function load(entry) {
     answer = { body: await callApi(entry.url, { signal }) };
   } catch (error) {
     if (!(error instanceof ApiError)) throw error;
-    // The last answer to this question is still that, and the page says that it may be old.
-    answer = { body: error.isPassing ? entry.answer.body : undefined, error };
+    // After a transient error the last answer stays, and the page warns that it may be out of date.
+    answer = { body: error.isTransient ? entry.answer.body : undefined, error };
   }
   if (loading.signal.aborted) return;
   Object.assign(entry, { answer, loading: undefined, tookMs: performance.now() - startedAt });
   changed();
 }
 
-function startRound() {
-  roundStartedAt = performance.now();
+function refresh() {
+  refreshedAt = performance.now();
   for (const entry of entries.values()) {
     const { error } = entry.answer;
     const isFinal = error && ["key_required", "forbidden", "query_too_large"].includes(error.code ?? "");
@@ -110,13 +110,13 @@ function startRound() {
 
 function pauseMs() {
   const all = [...entries.values()];
-  if (all.some(({ answer }) => answer.error?.status === 429)) return ROUND_MS.most / 2;
-  if (all.some(({ answer }) => answer.error?.isPassing)) return ROUND_MS.least;
+  if (all.some(({ answer }) => answer.error?.status === 429)) return REFRESH_MS.max / 2;
+  if (all.some(({ answer }) => answer.error?.isTransient)) return REFRESH_MS.min;
   const slowest = Math.max(0, ...all.map((entry) => entry.tookMs));
-  return isHurried ? ROUND_MS.hurried : Math.min(ROUND_MS.most, Math.max(ROUND_MS.least, PAUSE_FACTOR * slowest));
+  return isRefreshWanted ? REFRESH_MS.soon : Math.min(REFRESH_MS.max, Math.max(REFRESH_MS.min, PAUSE_FACTOR * slowest));
 }
 
-// A tab that nobody is looking at asks nothing, and catches up when it is shown.
-setInterval(() => !document.hidden && performance.now() - roundStartedAt > pauseMs() && startRound(), 500);
-document.addEventListener("visibilitychange", () => document.hidden || startRound());
-addEventListener("online", startRound);
+// A hidden tab does not refresh, and catches up when it is shown.
+setInterval(() => !document.hidden && performance.now() - refreshedAt > pauseMs() && refresh(), 500);
+document.addEventListener("visibilitychange", () => document.hidden || refresh());
+addEventListener("online", refresh);

@@ -1,7 +1,7 @@
 // Calls the public API, with the key that the user signed in with. Paths are relative, so the
 // dashboard works under any prefix.
 
-import { claimLink } from "./link.js";
+import { recordKeyInHistory } from "./link.js";
 import { dropRefusedKey, sessionSignal } from "./session.js";
 import { state } from "./state.js";
 
@@ -20,8 +20,8 @@ export class ApiError extends Error {
     this.code = code;
   }
 
-  /** Whether the same request may work in a moment. */
-  get isPassing() {
+  /** Whether a retry may succeed. */
+  get isTransient() {
     return this.status === 0 || this.status === 429 || this.status >= 500;
   }
 }
@@ -60,7 +60,7 @@ async function request(url, { method, body, signal } = {}) {
   } catch {
     throw new ApiError(0, "unreached", "");
   }
-  if (response.ok && state.key) claimLink();
+  if (response.ok && state.key) recordKeyInHistory();
   if (response.ok) return text;
   const { code = "unexpected", message = "" } = parse(text, response.status)?.error ?? {};
   if (code === "invalid_key") dropRefusedKey();
@@ -68,7 +68,7 @@ async function request(url, { method, body, signal } = {}) {
 }
 
 /**
- * A proxy's own page is not JSON.
+ * Throws an `ApiError` for text that is not JSON, such as a proxy's error page.
  * @param {string} text
  * @param {number} status
  */
@@ -88,14 +88,14 @@ function parse(text, status) {
 export const callApi = async (...call) => parse(await request(...call), 200);
 
 /**
- * A plain link could not carry the key.
+ * Fetches a CSV file and saves it. A plain link would not send the key.
  * @param {Download} download
  */
 export async function downloadCsv({ path, query, name, keepsLine = () => true }) {
   const lines = (await request(urlOf(path, { ...query, format: "csv" }))).split(/(?<=\n)/);
   const kept = lines.filter((line, index) => index === 0 || keepsLine(line));
   const link = document.createElement("a");
-  // Without the mark, Excel takes UTF-8 for the system's own encoding.
+  // Without a byte order mark, Excel reads UTF-8 in the system's own encoding.
   link.href = URL.createObjectURL(new Blob([BYTE_ORDER_MARK, kept.join("")], { type: "text/csv" }));
   link.download = `${[query.site, name, query.from, query.to].filter(Boolean).join("-")}.csv`;
   link.click();

@@ -39,13 +39,13 @@ export const wholeYears = ({ from, to }) => ({ from: `${from.slice(0, 4)}-01-01`
  * @param {string} other
  * @returns {Days}
  */
-export const ordered = (one, other) => (one <= other ? { from: one, to: other } : { from: other, to: one });
+export const daysBetween = (one, other) => (one <= other ? { from: one, to: other } : { from: other, to: one });
 
 /**
  * @param {string} one
  * @param {string} other
  */
-export const earlierOf = (one, other) => ordered(one, other).from;
+export const earlierOf = (one, other) => daysBetween(one, other).from;
 
 /**
  * @param {string | undefined} text

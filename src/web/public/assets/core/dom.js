@@ -1,22 +1,22 @@
-// Describes elements, and changes the page to match. Strings only ever become text nodes or
-// attribute values, never markup.
+// A small virtual DOM: `h` describes an element, and `render` patches the page to match.
+// Strings only ever become text nodes or attribute values, never markup.
 
 const SVG = "http://www.w3.org/2000/svg";
-/** A field shows these as properties. As attributes they would only be its defaults. */
+/** Form fields need these set as DOM properties. As attributes they would only be default values. */
 const PROPERTIES = ["value", "checked"];
 
-/** @type {WeakMap<Node, Tag>} */
-const described = new WeakMap();
+/** @type {WeakMap<Node, VNode>} */
+const vnodes = new WeakMap();
 /** @type {(() => void)[]} */
 let effects = [];
 
 /**
- * `onclick` and the like are listeners, and `--name` is a CSS variable. An element is made anew when
- * its `key` changes. `effect` is called with it after each change of the page.
+ * `onclick` and the like are listeners, and `--name` is a CSS variable. An element is recreated when
+ * its `key` changes. `effect` is called with the element after each render.
  * @param {string} name
  * @param {Attributes} [attributes]
- * @param {Child[]} children An absent one keeps its place, so that those after it keep their elements.
- * @returns {Tag}
+ * @param {Child[]} children A falsy child keeps its position, so that later children keep their elements.
+ * @returns {VNode}
  */
 export const h = (name, attributes = {}, ...children) => ({ name, attributes, children });
 
@@ -27,7 +27,7 @@ export const h = (name, attributes = {}, ...children) => ({ name, attributes, ch
 export function render(root, children) {
   const focusPath = ancestry(document.activeElement);
   patchChildren(root, children);
-  // When a control goes, the keyboard carries on from its panel, and not from the top of the page.
+  // If the focused control was removed, focus its panel, so that Tab does not restart at the top of the page.
   if (!focusPath[0]?.isConnected) {
     focusPath.find((element) => element.isConnected && element.hasAttribute("tabindex"))?.focus({ preventScroll: true });
   }
@@ -77,19 +77,19 @@ function patchText(old, text) {
 /**
  * @param {Element} parent
  * @param {Node | undefined} old
- * @param {Tag} tag
+ * @param {VNode} vnode
  */
-function patchElement(parent, old, tag) {
-  const before = old && described.get(old);
-  const isNew = before?.name !== tag.name || before.attributes.key !== tag.attributes.key;
-  const isSvg = tag.name === "svg" || parent.namespaceURI === SVG;
-  const made = () => (isSvg ? document.createElementNS(SVG, tag.name) : document.createElement(tag.name));
-  const element = /** @type {HTMLElement} */ (isNew ? made() : old);
-  described.set(element, tag);
-  // A list can take its value only once it has its options.
-  patchChildren(element, tag.children);
+function patchElement(parent, old, vnode) {
+  const before = old && vnodes.get(old);
+  const isNew = before?.name !== vnode.name || before.attributes.key !== vnode.attributes.key;
+  const isSvg = vnode.name === "svg" || parent.namespaceURI === SVG;
+  const create = () => (isSvg ? document.createElementNS(SVG, vnode.name) : document.createElement(vnode.name));
+  const element = /** @type {HTMLElement} */ (isNew ? create() : old);
+  vnodes.set(element, vnode);
+  // Children come first, because a <select> accepts a value only once it has its options.
+  patchChildren(element, vnode.children);
 
-  const { effect, ...attributes } = tag.attributes;
+  const { effect, ...attributes } = vnode.attributes;
   const earlier = isNew ? {} : before.attributes;
   for (const name in { ...earlier, ...attributes }) {
     if (name === "key" || name === "effect") continue;
@@ -106,7 +106,7 @@ function patchElement(parent, old, tag) {
  */
 function setAttribute(element, name, value) {
   if (name.startsWith("on") || (PROPERTIES.includes(name) && !(element instanceof HTMLOptionElement))) {
-    // Setting a field to the text that it has would move the caret, and cut an input method short.
+    // Setting an unchanged value would move the caret and interrupt an input method.
     if (Reflect.get(element, name) !== value) Reflect.set(element, name, value ?? null);
   } else if (name.startsWith("--")) {
     element.style.setProperty(name, String(value ?? ""));

@@ -19,7 +19,7 @@ function formatter(kind, options) {
 /** @param {Intl.NumberFormatOptions} options */
 const numbers = (options) => formatter(Intl.NumberFormat, options);
 
-/** @param {number} value Past 2^53 JavaScript has rounded it, and only the CSV has every digit. */
+/** @param {number} value A value past 2^53 was rounded by JavaScript, and is marked with ≈. */
 export function number(value) {
   if (Math.abs(value) > Number.MAX_SAFE_INTEGER) return `≈${numbers({ maximumSignificantDigits: 15 }).format(value)}`;
   return numbers({ maximumFractionDigits: 2 }).format(value);
@@ -75,7 +75,7 @@ export const dateAndClock = (time) => t("{date}, {clock}", { date: shortDate(tim
 export const range = ({ from, to }) => dates({ dateStyle: "medium" }).formatRange(Date.parse(from), Date.parse(to)).replace(/\s/g, " ");
 
 /**
- * A moment that is of no site, in the browser's zone.
+ * A time that belongs to no site, such as a job's start, in the browser's zone.
  * @param {string} time
  */
 export const moment = (time, hasYear = false) =>

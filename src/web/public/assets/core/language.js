@@ -1,4 +1,5 @@
-// English and Simplified Chinese. A phrase is its English text, and its type makes sure that it has a translation.
+// English and Simplified Chinese. A phrase is identified by its English text, and fails the type check
+// unless zh.js translates it.
 
 import { h } from "./dom.js";
 import { changed, state } from "./state.js";
@@ -13,7 +14,7 @@ const ITEM = "hitmeter-language";
 const languageOf = (tag) => /** @type {Language | undefined} */ (/^(en|zh)\b/i.exec(tag)?.[1].toLowerCase());
 const browserLanguage = () => navigator.languages.map(languageOf).find(Boolean) ?? "en";
 
-/** The browser's own kind of English decides between 3 May and May 3. */
+/** In English the browser's region is used, which decides between "3 May" and "May 3". */
 export function locale() {
   if (state.language === "zh") return "zh-CN";
   return navigator.languages.find((tag) => /^en(-[A-Z]{2})?$/.test(tag)) ?? "en";
@@ -54,17 +55,17 @@ function filled(text, values) {
 export const t = (phrase, values = {}) => filled(translated(phrase), values);
 
 /**
- * The same, for a phrase with code between backticks.
+ * Like `t`, and shows text between backticks as code.
  * @param {Phrase} phrase
  * @param {Values} [values]
  */
-export function prose(phrase, values = {}) {
+export function tWithCode(phrase, values = {}) {
   const parts = translated(phrase).split("`").map((part) => filled(part, values));
   return h("span", {}, ...parts.map((part, index) => (index % 2 ? h("code", {}, part) : part)));
 }
 
-/** What stands between two sentences. */
-export const space = () => (state.language === "zh" ? "" : " ");
+/** The separator between sentences: a space in English, and nothing in Chinese. */
+export const sentenceGap = () => (state.language === "zh" ? "" : " ");
 
 takeLanguage();
 addEventListener("storage", takeLanguage);

@@ -1,11 +1,11 @@
-// The view as a link, so that it can be shared, and so that Back undoes a step.
+// Keeps the view in the URL, so that it can be shared and Back undoes a step.
 //
-// Filters and searches can name a customer, and a page cannot delete its history. So each step says
-// whose key it was seen with, and loses them if it is shown again without that key.
+// Filters and searches can name a customer, and a page cannot delete the browser's history. So each
+// history entry records a checksum of its key, and loses those parameters when shown without that key.
 
-import { changed, clearScratch, state } from "./state.js";
+import { changed, clearLocalState, state } from "./state.js";
 
-/** These say how figures are shown, and so carry over to another site. */
+/** The parameters that are kept when the user switches to another site. */
 const SITE_NEUTRAL = ["screen", "period", "from", "to", "metric", "step", "pages", "sources", "devices", "jobs"];
 
 /** @param {string} name */
@@ -36,7 +36,7 @@ export function linkWith(changes, keeps = () => true) {
 export const linkToSite = (site) => linkWith({ site }, (name) => name === "site" || SITE_NEUTRAL.includes(name));
 
 /**
- * Another range or filter gives every list other rows, so each goes back to its first page.
+ * Like `linkWith`, and also returns every list to its first page. For a change of range or filters.
  * @param {Changes} changes
  */
 export const linkFromFirstPages = (changes) => linkWith(changes, (name) => !/^(?!not\.|like\.|prop\.|label\.)\w+\.page$/.test(name));
@@ -46,33 +46,33 @@ export const hrefOf = (link) => (link.size ? `?${link}` : "./");
 
 /**
  * @param {URLSearchParams} link
- * @param {{replace?: boolean}} [options] With `replace`, it is no step of its own for Back.
+ * @param {{replace?: boolean}} [options] `replace` adds no history entry.
  */
 export function open(link, { replace = false } = {}) {
   const isSameView = String(link) === String(state.link);
   history[replace || isSameView ? "replaceState" : "pushState"](history.state, "", hrefOf(link));
   state.link = link;
-  clearScratch();
+  clearLocalState();
 }
 
 /** @param {Changes} changes */
 export const go = (changes) => open(linkWith(changes));
 
 /**
- * Writes down a default that another reader, or another day, would not share.
+ * Writes a default into the URL, so that the link shows the same view to another reader or on another day.
  * @param {Changes} changes
  */
-export function complete(changes) {
+export function fillInLink(changes) {
   state.link = linkWith(changes);
   history.replaceState(history.state, "", hrefOf(state.link));
   changed();
 }
 
-/** Tells keys apart, and is too short to say anything about one. */
+/** Long enough to tell keys apart, and too short to reveal a key. */
 const keyChecksum = () => state.key && [...state.key].reduce((sum, letter) => (sum * 31 + letter.charCodeAt(0)) % 65_521, 0);
 
-/** The server has accepted the key, so the view may be private from here on. */
-export function claimLink() {
+/** Records in the history entry that this view was seen with the current key. */
+export function recordKeyInHistory() {
   if (history.state?.owner !== keyChecksum()) history.replaceState({ owner: keyChecksum() }, "");
 }
 
@@ -83,14 +83,14 @@ export function dropPrivateParameters() {
   open(link, { replace: true });
 }
 
-/** A link that was only pasted is nobody's, and outlasts a mistyped key. */
-export function guardLink() {
+/** Drops filters and searches that were seen with another key. A pasted link has no key recorded, and stays whole. */
+export function hideIfSeenWithOtherKey() {
   const owner = history.state?.owner;
   if (owner !== undefined && owner !== keyChecksum()) dropPrivateParameters();
 }
 
 addEventListener("popstate", () => {
   state.link = new URLSearchParams(location.search);
-  clearScratch();
-  guardLink();
+  clearLocalState();
+  hideIfSeenWithOtherKey();
 });

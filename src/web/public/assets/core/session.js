@@ -1,10 +1,10 @@
-// The key that the user signed in with, kept in step between tabs.
+// The key that the user signed in with, synchronised between tabs.
 
-import { dropPrivateParameters, guardLink } from "./link.js";
-import { clearScratch, state } from "./state.js";
+import { dropPrivateParameters, hideIfSeenWithOtherKey } from "./link.js";
+import { clearLocalState, state } from "./state.js";
 
 const ITEM = "hitmeter-key " + location.pathname;
-/** A key in another tab's session storage can be reached only by a message. */
+/** Tells other tabs to sign out, since their session storage is out of reach. */
 const signOuts = new BroadcastChannel(ITEM);
 let ending = new AbortController();
 
@@ -28,7 +28,7 @@ export function signOut() {
 }
 
 export function dropRefusedKey() {
-  // The key for all tabs may be another one, and still good.
+  // Local storage may hold a different key that is still valid, so only this key is removed.
   for (const storage of [sessionStorage, localStorage]) {
     if (storage.getItem(ITEM) === state.key) storage.removeItem(ITEM);
   }
@@ -48,10 +48,10 @@ function leave() {
   dropPrivateParameters();
 }
 
-/** For a key that changes without the user signing in here. */
+/** Adopts a key that changed in storage, such as by signing in on another tab. */
 function followStorage() {
   takeStoredKey();
-  guardLink();
+  hideIfSeenWithOtherKey();
 }
 
 function takeStoredKey() {
@@ -60,7 +60,7 @@ function takeStoredKey() {
   state.key = key;
   ending.abort();
   ending = new AbortController();
-  clearScratch();
+  clearLocalState();
 }
 
 followStorage();

@@ -1,4 +1,4 @@
-// A funnel's stages, as the API spells them.
+// Converts between a funnel's stages and the text that the API uses for them.
 
 /**
  * @param {string} stage `page:PATTERN`, `event:NAME` or `goal:NAME`, in any letter case.
@@ -10,4 +10,4 @@ export function parseStage(stage) {
 }
 
 /** @param {Stage} stage */
-export const spellStage = ({ kind, target }) => `${kind}:${target.trim()}`;
+export const formatStage = ({ kind, target }) => `${kind}:${target.trim()}`;

@@ -1,17 +1,17 @@
-// The page's one state. The address bar and all that is shown derive from it, and from the answers
-// to the questions that it raises.
+// The single state of the page. The address bar and everything on screen derive from this state
+// and from the API's answers.
 
 export const state = {
-  /** The view: the site, the range, the filters and every panel's choices. */
+  /** The URL's query, which defines the view: the site, the range, the filters and each panel's choices. */
   link: new URLSearchParams(location.search),
   /** @type {string | undefined} */
   key: undefined,
-  /** The server did not know the last key. */
+  /** The server rejected the last key as unknown. */
   isKeyRefused: false,
   /** @type {Language} */
   language: "en",
-  /** @type {Map<string, unknown>} Open forms, typed text and the like. They end with their link or key. */
-  scratch: new Map(),
+  /** @type {Map<string, unknown>} Open forms, typed text and the like. Cleared when the link or the key changes. */
+  localState: new Map(),
   /** @type {Set<string>} The actions that are under way. */
   running: new Set(),
 };
@@ -25,7 +25,7 @@ export function drawWith(listener) {
   changed();
 }
 
-/** The page is drawn again before any further click or answer. */
+/** Schedules a redraw, which happens before the next click or answer is handled. */
 export function changed() {
   isDrawDue = true;
   queueMicrotask(drawIfDue);
@@ -40,21 +40,21 @@ function drawIfDue() {
 // A password manager fills and submits a form in one go, with no pause in which to draw.
 for (const type of ["click", "keydown", "submit"]) addEventListener(type, drawIfDue, true);
 
-export function clearScratch() {
-  state.scratch = new Map();
+export function clearLocalState() {
+  state.localState = new Map();
   changed();
 }
 
 /**
- * A value that belongs to the present view. Setting it once that view is gone does nothing.
+ * A named value that lasts as long as the current view. After the view changes, `set` has no effect.
  * @template Value
  * @param {string} name
- * @returns {Scratch<Value>}
+ * @returns {LocalState<Value>}
  */
-export function scratch(name) {
-  const values = state.scratch;
+export function localState(name) {
+  const values = state.localState;
   return {
-    get: () => (values === state.scratch ? /** @type {Value | undefined} */ (values.get(name)) : undefined),
+    get: () => (values === state.localState ? /** @type {Value | undefined} */ (values.get(name)) : undefined),
     set(value) {
       if (values.get(name) === value) return;
       values.set(name, value);

@@ -2,9 +2,9 @@
 
 import { ask, mapAnswer } from "../core/answers.js";
 import { h } from "../core/dom.js";
-import { prose, t } from "../core/language.js";
+import { t, tWithCode } from "../core/language.js";
 import { go, param } from "../core/link.js";
-import { aside, card, unfilteredNote, whenAnswered } from "../parts/card.js";
+import { card, footnote, unfilteredNote, whenAnswered } from "../parts/card.js";
 import { chart } from "../parts/chart.js";
 import { iconButton } from "../parts/controls.js";
 import { pageQuery, paging } from "../parts/paging.js";
@@ -27,13 +27,13 @@ export function articles(view) {
       return { text: article, figures, isPicked: article === chosen, pick: () => go({ article: article === chosen ? undefined : article }) };
     }),
   }));
-  const empty = prose("No article was read in these days. To count one, put `data-hitmeter-article` on an element of its page.");
+  const empty = tWithCode("No article was read in these days. To count one, put `data-hitmeter-article` on an element of its page.");
   const list = ranking({ id, heading: t("Article"), columns: [{ ...column("pv"), name: t("Views") }, column("views")], page, empty });
   const download = { path, query: { ...query, search: paging(id).search, limit: "all" }, name: "article" };
   return card(
     { id, title: t("Articles"), download, isWide: chosen !== undefined },
     h("div", { class: chosen ? "split" : "whole" }, list, chosen && articleCurve(view, chosen)),
-    Boolean(page.body?.total) && aside(prose("A reader counts once a day. That is the number which your pages show, and `views` in the CSV.")),
+    Boolean(page.body?.total) && footnote(tWithCode("A reader counts once a day. That is the number which your pages show, and `views` in the CSV.")),
     unfilteredNote(view.filters),
   );
 }
@@ -43,9 +43,9 @@ export function articles(view) {
  * @param {string} article
  */
 function articleCurve({ site, days, now }, article) {
-  const { usual } = stepsFor(days);
+  const { defaultStep } = stepsFor(days);
   // Articles are tallied by the day.
-  const step = usual === "hour" ? "day" : usual;
+  const step = defaultStep === "hour" ? "day" : defaultStep;
   const curve = askCurve({ path: "stats/daily", query: { site: site.site, ...days, step, article }, name: "article" });
   const measure = column("views");
   const total = curve.body?.total;

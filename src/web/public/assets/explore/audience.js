@@ -1,9 +1,9 @@
 // Pages, sources, devices and countries.
 
 import { h } from "../core/dom.js";
-import { prose, t } from "../core/language.js";
+import { t, tWithCode } from "../core/language.js";
 import { oneOf } from "../core/link.js";
-import { aside, card } from "../parts/card.js";
+import { card, footnote } from "../parts/card.js";
 import { optionsOf } from "../parts/controls.js";
 import { tabs } from "../parts/paging.js";
 import { NONE, dimensionName } from "./dimensions.js";
@@ -40,7 +40,7 @@ export function sources(view) {
   const dimension = oneOf("sources", [...options.map(({ value }) => value), ...campaigns]) ?? (isDetail ? "source" : "referrer");
   const isCampaign = campaigns.includes(dimension);
   const noLinks = dimension === "referrer" ? t("No visit came by a link from another site.") : t("No visits in these days.");
-  const empty = isCampaign ? prose("No visit came with `{name}` in its link.", { name: dimension }) : noLinks;
+  const empty = isCampaign ? tWithCode("No visit came with `{name}` in its link.", { name: dimension }) : noLinks;
   const skipsNone = isCampaign || dimension === "referrer";
   const { download, table } = dimensionList(view, { id: "sources", dimension, metrics: ["uv", "bounce_rate"], skipsNone, empty });
   const controls = tabs("sources", t("Sources"), options, isCampaign ? "utm_campaign" : dimension);
@@ -64,8 +64,8 @@ export function countries(view) {
   return card(
     { id: "countries", title: t("Countries and regions"), download },
     table,
-    needsDatabase && aside(prose("Run `hitmeter geoip update` on the server, and new visits get a country.")),
+    needsDatabase && footnote(tWithCode("Run `hitmeter geoip update` on the server, and new visits get a country.")),
     // The database's licence asks for this link wherever its results are shown.
-    credit && aside(h("a", { href: credit.url, rel: "noreferrer" }, credit.text)),
+    credit && footnote(h("a", { href: credit.url, rel: "noreferrer" }, credit.text)),
   );
 }

@@ -4,14 +4,14 @@ import { change } from "../core/actions.js";
 import { ask } from "../core/answers.js";
 import { h } from "../core/dom.js";
 import * as format from "../core/format.js";
-import { space, t } from "../core/language.js";
+import { sentenceGap, t } from "../core/language.js";
 import { go, param } from "../core/link.js";
-import { askFirst } from "../parts/confirm.js";
+import { confirmFirst } from "../parts/confirm.js";
 import { button } from "../parts/controls.js";
 import { linkedFilters } from "./filters.js";
 import { goToDays } from "./range.js";
 
-const USUAL_DETAIL_DAYS = 760;
+const DEFAULT_DETAIL_DAYS = 760;
 
 /**
  * @param {Site} site
@@ -45,9 +45,9 @@ export function basisNote({ basis, site, days, isAdmin, mayReadAll }) {
     const back = button(t("Back to exact figures"), () => go({ metric: undefined }));
     return note(h("p", {}, t("Addresses are counted only in the daily totals, so this page shows those. Visitors and addresses are estimates there.")), back);
   }
-  const unapplied = linkedFilters().length > 0 && h("b", {}, t("The filters above are not applied."), space());
+  const unapplied = linkedFilters().length > 0 && h("b", {}, t("The filters above are not applied."), sentenceGap());
   const imported = site.imported && touchesImported(site, days) && t("The days of {range} were imported as daily totals. Their visitors are added up day by day, and they have no hours, addresses or detail.", { range: format.range(site.imported) });
-  const lack = space() + (imported || t("These are daily totals, in which visitors are estimates. Filters, visits, goals and funnels need detail: a record of each page view."));
+  const lack = sentenceGap() + (imported || t("These are daily totals, in which visitors are estimates. Filters, visits, goals and funnels need detail: a record of each page view."));
   if (site.detail_from === null) {
     return note(h("p", {}, unapplied, t("This site keeps no detail."), lack), isAdmin && button(t("Turn detail on"), () => turnDetailOn(site.site)));
   }
@@ -57,16 +57,16 @@ export function basisNote({ basis, site, days, isAdmin, mayReadAll }) {
   /** @type {Answered<Curve>} */
   const later = hasBegun ? ask("stats/daily", { site: site.site, from, step: "month" }) : {};
   const show = () => goToDays({ from, to: days.to >= from ? days.to : site.today });
-  return note(h("p", {}, unapplied, !imported && since, !imported && !mayReadAll && space() + t("Some earlier days may show theirs only with a key."), lack), Boolean(later.body?.total.pv) && button(t("Show the days with detail"), show));
+  return note(h("p", {}, unapplied, !imported && since, !imported && !mayReadAll && sentenceGap() + t("Some earlier days may show theirs only with a key."), lack), Boolean(later.body?.total.pv) && button(t("Show the days with detail"), show));
 }
 
 /** @param {string} site */
 function turnDetailOn(site) {
-  askFirst({
+  confirmFirst({
     title: t("Keep detail for {site}?", { site }),
-    text: t("From now on each page view and event is kept for {n} days, under a pseudonym. No address is stored. Earlier days get no detail.", { n: USUAL_DETAIL_DAYS }),
+    text: t("From now on each page view and event is kept for {n} days, under a pseudonym. No address is stored. Earlier days get no detail.", { n: DEFAULT_DETAIL_DAYS }),
     verb: t("Turn detail on"),
     isHarmless: true,
-    work: () => change("PUT", `admin/sites/${site}`, { body: { detail_days: USUAL_DETAIL_DAYS } }),
+    work: () => change("PUT", `admin/sites/${site}`, { body: { detail_days: DEFAULT_DETAIL_DAYS } }),
   });
 }

@@ -1,11 +1,11 @@
-// Lays the panels out.
+// The main screen: the toolbar and the grid of panels.
 
 import { ask } from "../core/answers.js";
-import { ordered } from "../core/days.js";
+import { daysBetween } from "../core/days.js";
 import { h } from "../core/dom.js";
 import * as format from "../core/format.js";
 import { t } from "../core/language.js";
-import { complete, linkWith, param } from "../core/link.js";
+import { fillInLink, linkWith, param } from "../core/link.js";
 import { whenAnswered } from "../parts/card.js";
 import { button, icon, viewLink } from "../parts/controls.js";
 import { siteTitle } from "../parts/site-title.js";
@@ -26,47 +26,47 @@ import { traffic } from "./traffic.js";
 import { welcome } from "./welcome.js";
 
 /**
- * @param {Place} place
+ * @param {SiteContext} context
  * @returns {Child[]}
  */
-export function board(place) {
-  const site = place.overview.body;
+export function board(context) {
+  const site = context.overview.body;
   const range = site && chosenRange(site);
-  // A site's first day has another default, so the link says which range it shows. An empty site has none yet.
-  if (range?.period && site?.first_event_date && range.period !== param("period")) complete({ period: range.period, from: undefined, to: undefined });
+  // The default range changes after a site's first day, so write the period into the link. An empty site needs none yet.
+  if (range?.period && site?.first_event_date && range.period !== param("period")) fillInLink({ period: range.period, from: undefined, to: undefined });
   /** @type {Answered<Realtime>} */
-  const present = place.name ? ask("stats/realtime", { site: place.name }) : {};
+  const realtimeAnswer = context.name ? ask("stats/realtime", { site: context.name }) : {};
   const basis = site && range ? basisOf(site, range.days) : {};
 
   /** @type {Answered<View>} */
-  const answer = { error: place.overview.error ?? present.error ?? basis.error };
-  if (site && range && present.body && basis.body) {
+  const answer = { error: context.overview.error ?? realtimeAnswer.error ?? basis.error };
+  if (site && range && realtimeAnswer.body && basis.body) {
     answer.body = {
       site,
       range,
       days: range.days,
-      realtime: present.body,
-      now: present.body.points[present.body.points.length - 1].start,
+      realtime: realtimeAnswer.body,
+      now: realtimeAnswer.body.points[realtimeAnswer.body.points.length - 1].start,
       basis: basis.body,
       filters: basis.body === "detail" ? linkedFilters() : [],
-      settings: place.settings,
-      isAdmin: place.sites !== undefined,
+      settings: context.settings,
+      isAdmin: context.sites !== undefined,
       mayReadAll: site.counters.length > 0,
     };
   }
   const view = answer.body;
   const { picker, datesForm } = site && range ? rangePicker(site, range) : {};
-  const visitors = present.body?.uv;
+  const visitors = realtimeAnswer.body?.uv;
   const live = visitors !== undefined && h("p", { class: visitors ? "live" : "live quiet" }, t("{n} {n|visitor|visitors} now", { n: visitors }));
   const filter = site?.first_date && button(h("span", {}, icon("filter"), t("Filter")), addFilter, { id: "add-filter", "aria-disabled": basis.body !== "detail" });
-  const settings = place.settings && viewLink(linkWith({ screen: "settings" }), { class: "button", id: "to-settings" }, t("Settings"));
+  const settings = context.settings && viewLink(linkWith({ screen: "settings" }), { class: "button", id: "to-settings" }, t("Settings"));
   const waiting = !view && h("div", { class: "card wide waiting" }, whenAnswered(answer, () => undefined));
   return [
-    h("div", { class: "toolbar", tabindex: -1 }, siteTitle(place), live, h("div", { class: "tools" }, settings, filter, picker), datesForm),
+    h("div", { class: "toolbar", tabindex: -1 }, siteTitle(context), live, h("div", { class: "tools" }, settings, filter, picker), datesForm),
     chips(view?.basis === undefined || view.basis === "detail"),
     view && site?.first_date && basisNote(view),
     view && rateLimitNote(view),
-    h("div", { class: "grid" }, ...(view ? panels(view) : [waiting]), place.sites && jobs()),
+    h("div", { class: "grid" }, ...(view ? panels(view) : [waiting]), context.sites && jobs()),
     view && footer(view),
   ];
 }
@@ -77,14 +77,14 @@ export function board(place) {
  */
 function panels(view) {
   const { site } = view;
-  const deeds = [events, properties, goals, funnels];
-  if (site.first_date) return [traffic, pages, sources, devices, countries, ...deeds, articles, realtime, counters, intake].map((panel) => panel(view));
+  const eventPanels = [events, properties, goals, funnels];
+  if (site.first_date) return [traffic, pages, sources, devices, countries, ...eventPanels, articles, realtime, counters, intake].map((panel) => panel(view));
   if (!site.first_event_date) return [welcome(view), intake(view)];
-  // A site that counts no pages begins with what it does count.
-  const ever = askIntake(site, ordered(site.first_event_date, site.today)).body;
-  const hasCounts = Object.values(ever?.counters ?? {}).some((counts) => counts.counted);
-  const own = [hasCounts && counters(view), Boolean(ever?.views.counted) && articles(view), ...(ever?.events.counted ? deeds.map((panel) => panel(view)) : [])];
-  return ever ? [...own, welcome(view), intake(view)] : [];
+  // A site without page views shows the panels of what it does count first.
+  const allTime = askIntake(site, daysBetween(site.first_event_date, site.today)).body;
+  const hasCounts = Object.values(allTime?.counters ?? {}).some((counts) => counts.counted);
+  const own = [hasCounts && counters(view), Boolean(allTime?.views.counted) && articles(view), ...(allTime?.events.counted ? eventPanels.map((panel) => panel(view)) : [])];
+  return allTime ? [...own, welcome(view), intake(view)] : [];
 }
 
 /** @param {View} view */

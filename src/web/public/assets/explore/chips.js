@@ -2,14 +2,14 @@
 
 import { focusWhenNew, h } from "../core/dom.js";
 import { t } from "../core/language.js";
-import { scratch } from "../core/state.js";
+import { localState } from "../core/state.js";
 import { button, iconButton, optionsOf, select } from "../parts/controls.js";
 import { form } from "../parts/form.js";
 import { dimensionName, dimensions, knownValues, valueName } from "./dimensions.js";
 import { linkedFilters, parameterOf, setFilters } from "./filters.js";
 
-/** @returns {Scratch<Filter & {position: number}>} */
-const edited = () => scratch("filter");
+/** @returns {LocalState<Filter & {position: number}>} */
+const edited = () => localState("filter");
 
 const OPERATORS = [
   { isNegated: false, isPattern: false },

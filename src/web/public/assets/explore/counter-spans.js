@@ -1,13 +1,13 @@
-// The range and step at which a counter can answer, since its older days are rolled up.
+// Chooses a range and a step that a counter can answer, given that its older days are rolled up.
 
 import { addDays, dayCount, wholeMonths, wholeYears } from "../core/days.js";
 import { dayAfter } from "./steps.js";
 
-const LADDER = ["1m", "5m", "hour", "day", "month", "year"];
-export const MOST_BARS = 400;
+const STEPS = ["1m", "5m", "hour", "day", "month", "year"];
+export const MAX_BARS = 400;
 
 /**
- * The API refuses a range whose detail has been rolled up, so this widens it to what is kept.
+ * The API refuses a step that has been rolled up, so this widens the range to the steps that are kept.
  * @param {Counter} counter
  * @param {Days} days
  * @param {string} today
@@ -16,21 +16,21 @@ export const MOST_BARS = 400;
 export function keptSpans({ keep }, days, today) {
   /** @param {CounterSpan} span */
   const isKept = ({ step, days: { from } }) =>
-    keep.some((rung) => {
-      // A window's days are counted from its end.
-      const end = LADDER.indexOf(rung.step) < LADDER.indexOf("day") ? from : dayAfter(rung.step, from);
-      return LADDER.indexOf(rung.step) <= LADDER.indexOf(step) && (rung.days === null || addDays(end, rung.days) > today);
+    keep.some((tier) => {
+      // A window's retention runs from its end.
+      const end = STEPS.indexOf(tier.step) < STEPS.indexOf("day") ? from : dayAfter(tier.step, from);
+      return STEPS.indexOf(tier.step) <= STEPS.indexOf(step) && (tier.days === null || addDays(end, tier.days) > today);
     });
-  /** @type {(CounterSpan & {mostDays: number})[]} */
-  const ladder = [
-    { step: "hour", days, mostDays: 1 },
-    { step: "day", days, mostDays: 120 },
-    { step: "month", days, mostDays: isKept({ step: "day", days }) ? MOST_BARS * 28 : 0 },
-    { step: "month", days: wholeMonths(days), mostDays: MOST_BARS * 28 },
-    { step: "year", days: wholeYears(days), mostDays: Infinity },
+  /** @type {(CounterSpan & {maxDays: number})[]} */
+  const candidates = [
+    { step: "hour", days, maxDays: 1 },
+    { step: "day", days, maxDays: 120 },
+    { step: "month", days, maxDays: isKept({ step: "day", days }) ? MAX_BARS * 28 : 0 },
+    { step: "month", days: wholeMonths(days), maxDays: MAX_BARS * 28 },
+    { step: "year", days: wholeYears(days), maxDays: Infinity },
   ];
-  const spans = ladder.filter((span) => dayCount(span.days) <= span.mostDays && isKept(span));
-  // With no step to turn to, the API's refusal stands.
+  const spans = candidates.filter((span) => dayCount(span.days) <= span.maxDays && isKept(span));
+  // If no step is kept, ask anyway and show the API's refusal.
   return spans.length ? spans : [{ step: "day", days }];
 }
 
@@ -46,7 +46,7 @@ export function windowStarts({ step, days: { from, to } }) {
 }
 
 /**
- * What the starts of a window's rows begin with. The hour that a clock change repeats has two rows.
+ * A window's start, cut to its step. The two rows of an hour that clocks repeat get the same name.
  * @param {Step} step
  * @param {string} start
  */

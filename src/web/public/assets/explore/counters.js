@@ -1,18 +1,18 @@
-// One counter at a time: its curve, and its values by a label, down to a single one.
+// The counters panel: one counter's curve, and its totals by a label.
 
 import { ask, mapAnswer } from "../core/answers.js";
 import { dayCount } from "../core/days.js";
 import { h } from "../core/dom.js";
 import * as format from "../core/format.js";
-import { prose, t } from "../core/language.js";
+import { t, tWithCode } from "../core/language.js";
 import { go, linkWith, oneOf, open } from "../core/link.js";
 import { state } from "../core/state.js";
-import { card, nothing, unfilteredNote, whenAnswered } from "../parts/card.js";
+import { card, placeholder, unfilteredNote, whenAnswered } from "../parts/card.js";
 import { chart } from "../parts/chart.js";
 import { choices, iconButton, optionsOf, select } from "../parts/controls.js";
-import { afresh, pageQuery, paging } from "../parts/paging.js";
+import { pageQuery, paging, resetPaging } from "../parts/paging.js";
 import { ranking } from "../parts/ranking.js";
-import { MOST_BARS, keptSpans, windowName, windowStarts } from "./counter-spans.js";
+import { MAX_BARS, keptSpans, windowName, windowStarts } from "./counter-spans.js";
 import { askIntake } from "./intake.js";
 import { column } from "./metrics.js";
 import { timeline } from "./steps.js";
@@ -27,8 +27,8 @@ export function counters(view) {
   if (!names.length) return undefined;
   const frame = { id: ID, title: t("Counters"), isWide: true };
   const intake = ownLabels ? {} : askIntake(site, days);
-  const usual = ownLabels ? names[0] : intake.body && (names.find((known) => intake.body?.counters[known]?.counted) ?? names[0]);
-  const name = oneOf("counter", names) ?? usual;
+  const defaultName = ownLabels ? names[0] : intake.body && (names.find((known) => intake.body?.counters[known]?.counted) ?? names[0]);
+  const name = oneOf("counter", names) ?? defaultName;
   if (!name) return card(frame, whenAnswered(intake, () => undefined));
 
   const counter = site.counters[names.indexOf(name)];
@@ -43,9 +43,9 @@ export function counters(view) {
   const query = { site: site.site, ...span.days, ...filters };
 
   /** @param {string} chosen */
-  const chooseCounter = (chosen) => open(linkWith({ counter: chosen, by: undefined, ...afresh(ID) }, (known) => !known.startsWith(LABEL_PREFIX)));
+  const chooseCounter = (chosen) => open(linkWith({ counter: chosen, by: undefined, ...resetPaging(ID) }, (known) => !known.startsWith(LABEL_PREFIX)));
   const picker = select({ label: t("Counter"), options: optionsOf(names), chosen: name, choose: chooseCounter });
-  const labels = free.length > 1 && choices({ label: t("Label"), options: optionsOf(free), chosen: by, choose: (label) => go({ counter: name, by: label, ...afresh(ID) }) });
+  const labels = free.length > 1 && choices({ label: t("Label"), options: optionsOf(free), chosen: by, choose: (label) => go({ counter: name, by: label, ...resetPaging(ID) }) });
   const download = { path, query: by ? { ...query, by, sort: "count", search: paging(ID).search } : { ...query, step: span.step }, name };
 
   const isEmpty = curve.body?.rows.length === 0 && !fixed.length && !ownLabels;
@@ -53,13 +53,13 @@ export function counters(view) {
   return card(
     { ...frame, controls: h("div", { class: "controls" }, picker, labels), download },
     fixed.length > 0 && h("div", { class: "chips" }, ...fixed.map(labelChip)),
-    isEmpty ? nothing(prose("Nothing was counted in these days. Your server adds to this counter with `POST /count/{name}`.", { name })) : figures,
+    isEmpty ? placeholder(tWithCode("Nothing was counted in these days. Your server adds to this counter with `POST /count/{name}`.", { name })) : figures,
     unfilteredNote(view.filters),
   );
 }
 
 /**
- * Raising a counter's days brings no detail back, so a span that seems kept may be refused.
+ * Tries the spans from fine to coarse. A span may be refused although `keep` covers it, if `keep` was raised later.
  * @param {string} path
  * @param {Query} query
  * @param {CounterSpan[]} spans
@@ -67,7 +67,7 @@ export function counters(view) {
  */
 function askFinestCurve(path, query, [span, ...coarser]) {
   /** @type {Answered<CounterRows>} */
-  const curve = ask(path, { ...query, ...span.days, step: span.step, limit: MOST_BARS });
+  const curve = ask(path, { ...query, ...span.days, step: span.step, limit: MAX_BARS });
   return curve.error?.code === "resolution_unavailable" && coarser.length ? askFinestCurve(path, query, coarser) : { span, curve };
 }
 
@@ -82,7 +82,7 @@ function labelList({ path, query, name }, by) {
   /** @type {Answered<CounterRows>} */
   const answer = ask(path, { ...query, by, sort: "count", ...pageQuery(ID) });
   /** @param {string} value */
-  const narrow = (value) => go({ counter: name, [LABEL_PREFIX + by]: value, by: undefined, ...afresh(ID) });
+  const narrow = (value) => go({ counter: name, [LABEL_PREFIX + by]: value, by: undefined, ...resetPaging(ID) });
   const page = mapAnswer(answer, ({ rows, total_rows }) => ({
     total: total_rows,
     rows: rows.map(({ labels, count }) => ({ text: labelText(labels[by]), figures: { count }, pick: () => narrow(labels[by]) })),
@@ -93,7 +93,7 @@ function labelList({ path, query, name }, by) {
 /** @param {string} label */
 function labelChip(label) {
   const value = state.link.getAll(LABEL_PREFIX + label).map(labelText).join(", ");
-  const remove = () => go({ [LABEL_PREFIX + label]: undefined, by: label, ...afresh(ID) });
+  const remove = () => go({ [LABEL_PREFIX + label]: undefined, by: label, ...resetPaging(ID) });
   return h("div", { class: "chip" }, label, h("b", {}, h("bdi", {}, value)), iconButton("close", t("Remove: {filter}", { filter: `${label} ${value}` }), remove));
 }
 

@@ -5,7 +5,7 @@ import { t } from "../core/language.js";
 
 export const NONE = "(none)";
 export const PROPERTY_PREFIX = "prop.";
-/** The page has words of its own for these values, so only it can search them. Their lists are short. */
+/** The dashboard translates these dimensions' values, so it searches their short lists itself. */
 export const TRANSLATED = ["channel", "device", "country"];
 
 /** @returns {Map<string, string>} */
@@ -35,7 +35,7 @@ export const dimensions = () =>
 export const dimensionName = (dimension) => dimensions().get(dimension) ?? t("Property {name}", { name: dimension.slice(PROPERTY_PREFIX.length) });
 
 /**
- * The values that hitmeter has its own words for.
+ * The translations of a dimension's fixed values.
  * @param {string} dimension
  * @returns {Map<string, string>}
  */

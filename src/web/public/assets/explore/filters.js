@@ -1,4 +1,4 @@
-// The filters of the link, and the parameters that they become in a query.
+// Reads and writes the filters in the link, and turns them into query parameters.
 
 import { linkFromFirstPages, open } from "../core/link.js";
 import { state } from "../core/state.js";
@@ -17,23 +17,23 @@ function parse(name, value) {
 
 /**
  * @param {Filter} filter
- * @param {boolean} [asDeed]
+ * @param {boolean} [keepsVisits]
  */
-export function parameterOf({ dimension, isNegated, isPattern }, asDeed) {
-  return [isNegated && "not", isPattern && "like", asDeed && "did", dimension].filter(Boolean).join(".");
+export function parameterOf({ dimension, isNegated, isPattern }, keepsVisits) {
+  return [isNegated && "not", isPattern && "like", keepsVisits && "did", dimension].filter(Boolean).join(".");
 }
 
 /**
- * Whether it keeps some of a visit's page views and not others.
+ * Whether the filter keeps some of a visit's page views and drops others.
  * @param {Filter} filter
  */
-export const picksPages = ({ dimension }) => dimension === "page" || dimension === "host";
+export const isPageFilter = ({ dimension }) => dimension === "page" || dimension === "host";
 
 export const linkedFilters = () => [...state.link].flatMap(([name, value]) => parse(name, value) ?? []);
 
 /**
  * @param {Filter[]} filters
- * @param {Changes} [changes] Others that belong to the same step.
+ * @param {Changes} [changes] Other changes to the link, made in the same history entry.
  */
 export function setFilters(filters, changes = {}) {
   const link = linkFromFirstPages(changes);
@@ -46,7 +46,7 @@ export function setFilters(filters, changes = {}) {
 }
 
 /**
- * Takes the place of the filters that kept other values of the dimension.
+ * Adds a filter, and removes those that kept other values of its dimension.
  * @param {Filter} filter
  * @param {Changes} [changes]
  */
@@ -55,19 +55,19 @@ export function narrowTo(filter, changes) {
 }
 
 /**
- * An event, a goal or a property keeps the whole of each visit that has it. Kept alone, its rows
- * would leave the page no page view to show.
+ * The filters as query parameters. A filter on an event, a goal or a property gets `did.`, which keeps
+ * whole visits. Otherwise it would keep only event rows, and the page would have no page views to show.
  * @param {Filter[]} filters
- * @param {{ofRows?: Filter[], wholeVisits?: boolean}} [options] `ofRows` are a list's own, and keep only their rows. A funnel needs `wholeVisits`.
+ * @param {{rowFilters?: Filter[], wholeVisits?: boolean}} [options] `rowFilters` never get `did.`. With `wholeVisits`, which a funnel needs, page filters get it too.
  * @returns {Query}
  */
-export function filterQuery(filters, { ofRows = [], wholeVisits = false } = {}) {
+export function filterQuery(filters, { rowFilters = [], wholeVisits = false } = {}) {
   /** @type {Record<string, string[]>} */
   const query = {};
   for (const filter of filters) {
-    const isDeed = ["event", "goal"].includes(filter.dimension) || filter.dimension.startsWith(PROPERTY_PREFIX) || (wholeVisits && picksPages(filter));
-    (query[parameterOf(filter, isDeed)] ??= []).push(filter.value);
+    const keepsVisits = ["event", "goal"].includes(filter.dimension) || filter.dimension.startsWith(PROPERTY_PREFIX) || (wholeVisits && isPageFilter(filter));
+    (query[parameterOf(filter, keepsVisits)] ??= []).push(filter.value);
   }
-  for (const filter of ofRows) (query[parameterOf(filter)] ??= []).push(filter.value);
+  for (const filter of rowFilters) (query[parameterOf(filter)] ??= []).push(filter.value);
   return query;
 }

@@ -6,10 +6,10 @@ import * as format from "../core/format.js";
 import { t } from "../core/language.js";
 import { go, linkWith, oneOf } from "../core/link.js";
 import { parseStage } from "../core/stages.js";
-import { aside, card, nothing, whenAnswered } from "../parts/card.js";
+import { card, footnote, placeholder, whenAnswered } from "../parts/card.js";
 import { button, optionsOf, select, viewLink } from "../parts/controls.js";
 import { dimensionName } from "./dimensions.js";
-import { filterQuery, narrowTo, picksPages } from "./filters.js";
+import { filterQuery, isPageFilter, narrowTo } from "./filters.js";
 
 /** @param {View} view */
 export function funnels({ site, days, basis, filters, isAdmin }) {
@@ -18,7 +18,7 @@ export function funnels({ site, days, basis, filters, isAdmin }) {
   if (basis !== "detail") return undefined;
   if (!names.length) {
     const define = viewLink(linkWith({ screen: "goals" }), {}, t("Define a funnel"));
-    return isAdmin && card(frame, nothing(t("A funnel shows where visitors leave on their way through some stages."), " ", define));
+    return isAdmin && card(frame, placeholder(t("A funnel shows where visitors leave on their way through some stages."), " ", define));
   }
   const funnel = oneOf("funnel", names) ?? names[0];
   const download = { path: "stats/funnel", query: { site: site.site, ...days, funnel, ...filterQuery(filters, { wholeVisits: true }) }, name: "funnel" };
@@ -28,7 +28,7 @@ export function funnels({ site, days, basis, filters, isAdmin }) {
   return card(
     { ...frame, controls, download },
     whenAnswered(answer, ({ stages }) => h("ol", { class: "stages" }, ...stages.map(stageItem))),
-    filters.some(picksPages) && aside(t("A funnel crosses pages, so here a filter on pages keeps or drops whole visits.")),
+    filters.some(isPageFilter) && footnote(t("A funnel crosses pages, so here a filter on pages keeps or drops whole visits.")),
   );
 }
 

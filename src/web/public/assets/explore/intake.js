@@ -3,8 +3,8 @@
 import { ask } from "../core/answers.js";
 import { h } from "../core/dom.js";
 import { number } from "../core/format.js";
-import { prose, space, t } from "../core/language.js";
-import { card, nothing, unfilteredNote, whenAnswered } from "../parts/card.js";
+import { sentenceGap, t, tWithCode } from "../core/language.js";
+import { card, placeholder, unfilteredNote, whenAnswered } from "../parts/card.js";
 
 const outcomes = () => [
   { status: "counted", label: t("Counted") },
@@ -32,7 +32,7 @@ export const askIntake = ({ site }, days) => ask("stats/intake", { site, ...days
 const streamsOf = ({ hits, events, views, counters }) => [hits, events, views, ...Object.values(counters)];
 
 /**
- * Every figure on the page is too low by these, so they are named above it.
+ * Warns about rate-limited requests, which make every figure on the page too low.
  * @param {View} view
  */
 export function rateLimitNote({ site, days, isAdmin }) {
@@ -40,8 +40,8 @@ export function rateLimitNote({ site, days, isAdmin }) {
   const n = body ? streamsOf(body).reduce((sum, counts) => sum + (counts.rate_limited ?? 0), 0) : 0;
   if (!n) return undefined;
   const cause = t("{n} {n|request was|requests were} not counted, because one address sent more in a minute than the server allows.", { n });
-  const cure = isAdmin && prose("Behind a reverse proxy, list it in `HITMETER_TRUSTED_PROXIES` and have it send `X-Forwarded-For`. Otherwise raise `HITMETER_RATE_LIMIT`.");
-  return h("div", { id: "rate-limit", class: "note" }, h("p", {}, cause, space(), cure));
+  const cure = isAdmin && tWithCode("Behind a reverse proxy, list it in `HITMETER_TRUSTED_PROXIES` and have it send `X-Forwarded-For`. Otherwise raise `HITMETER_RATE_LIMIT`.");
+  return h("div", { id: "rate-limit", class: "note" }, h("p", {}, cause, sentenceGap(), cure));
 }
 
 /** @param {View} view */
@@ -50,7 +50,7 @@ export function intake({ site, days, filters }) {
   function show(intake) {
     const { hits, events, views, counters } = intake;
     const seen = outcomes().filter(({ status }) => streamsOf(intake).some((counts) => counts[status] > 0));
-    if (!seen.length) return nothing(t("Nothing arrived in these days."));
+    if (!seen.length) return placeholder(t("Nothing arrived in these days."));
     const meanings = seen.flatMap(({ label, meaning }) => (meaning ? [h("dt", {}, label), h("dd", {}, meaning)] : []));
     return h(
       "div",

@@ -1,4 +1,4 @@
-// The scheduled jobs and their runs, for the admin key. They are of no site, and need no Redis to be listed.
+// The scheduled jobs and their runs, for the admin key. They belong to no site, and can be listed while Redis is down.
 
 import { action, change } from "../core/actions.js";
 import { ask, mapAnswer } from "../core/answers.js";
@@ -6,10 +6,10 @@ import { h } from "../core/dom.js";
 import { moment } from "../core/format.js";
 import { t } from "../core/language.js";
 import { oneOf } from "../core/link.js";
-import { card, nothing, table, whenAnswered } from "../parts/card.js";
+import { card, placeholder, table, whenAnswered } from "../parts/card.js";
 import { actionButton } from "../parts/controls.js";
 import { pageOf, pager, tabs } from "../parts/paging.js";
-import { problem } from "../parts/problem.js";
+import { errorNote } from "../parts/problem.js";
 
 const ID = "jobs";
 
@@ -44,7 +44,7 @@ function jobRow({ job, next_run }) {
     reconcile: t("Adds finished days to articles' totals"),
     archive: t("Rolls counters up, and drops what has expired"),
   };
-  // Asked job by job, as a day's checkpoints push the nightly runs off any shared list.
+  // One request for each job, because a day's checkpoints would push the nightly runs off a shared list.
   const runs = askRuns({ job, limit: 1 }).body;
   const last = runs?.at(0);
   const running = action(`job ${job}`);
@@ -52,7 +52,7 @@ function jobRow({ job, next_run }) {
   return h(
     "tr",
     { "data-job": job },
-    h("th", { scope: "row" }, job, h("small", {}, purposes[job]), problem(running.error)),
+    h("th", { scope: "row" }, job, h("small", {}, purposes[job]), errorNote(running.error)),
     h("td", {}, ...(last ? [status(last), h("small", {}, when(last.started_at))] : [runs && t("Not yet")])),
     h("td", {}, next_run ? when(next_run) : t("Off")),
     h("td", {}, actionButton(t("Run"), running, { "aria-label": t("Run {job} now", { job }) }, run)),
@@ -61,7 +61,7 @@ function jobRow({ job, next_run }) {
 
 /** @param {Run[]} all */
 function history(all) {
-  if (!all.length) return nothing(t("No job has run yet."));
+  if (!all.length) return placeholder(t("No job has run yet."));
   const { rows, total } = pageOf(ID, all, (run) => `${run.job} ${run.status} ${run.remark ?? ""}`);
   /** @param {Run} run */
   const line = (run) => h("tr", {}, h("th", { scope: "row" }, run.job, h("small", {}, run.remark)), h("td", {}, when(run.started_at)), h("td", {}, status(run)));

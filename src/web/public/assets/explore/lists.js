@@ -1,7 +1,7 @@
 // The list of one dimension's values, from detail or from the tallies.
 
 import { ask, mapAnswer } from "../core/answers.js";
-import { afresh, pageOf, pageQuery, paging } from "../parts/paging.js";
+import { pageOf, pageQuery, paging, resetPaging } from "../parts/paging.js";
 import { ranking } from "../parts/ranking.js";
 import { NONE, TRANSLATED, dimensionName, valueName } from "./dimensions.js";
 import { filterQuery, narrowTo } from "./filters.js";
@@ -15,11 +15,11 @@ const WHOLE_LIST = 1000;
  * @param {DimensionList} list
  * @returns {Download}
  */
-function requestOf({ site, days, basis, filters }, { dimension, metrics, skipsNone, ofRows = [] }) {
+function requestOf({ site, days, basis, filters }, { dimension, metrics, skipsNone, rowFilters = [] }) {
   const query = { site: site.site, ...days };
   if (basis !== "detail") return { path: `stats/top/${dimension}`, query, name: dimension };
-  const own = skipsNone ? [...ofRows, { dimension, value: NONE, isNegated: true }] : ofRows;
-  return { path: "stats/query", query: { ...query, by: dimension, metrics: metrics.join(), ...filterQuery(filters, { ofRows: own }) }, name: dimension };
+  const own = skipsNone ? [...rowFilters, { dimension, value: NONE, isNegated: true }] : rowFilters;
+  return { path: "stats/query", query: { ...query, by: dimension, metrics: metrics.join(), ...filterQuery(filters, { rowFilters: own }) }, name: dimension };
 }
 
 /**
@@ -35,7 +35,7 @@ export function dimensionList(view, list) {
   const answer = ask(request.path, { ...request.query, ...(isWhole ? { limit: WHOLE_LIST } : pageQuery(id)) });
 
   /** @param {string} value */
-  const narrow = (value) => narrowTo({ dimension, value }, afresh(id));
+  const narrow = (value) => narrowTo({ dimension, value }, resetPaging(id));
   /** @type {(value: string, figures: Figures) => RankedRow & {value: string}} */
   const rowOf = (value, figures) => ({
     value,

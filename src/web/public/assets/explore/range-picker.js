@@ -1,12 +1,12 @@
-// The range, its neighbours, and the form for dates of one's own.
+// The range picker, its buttons for earlier and later, and the form for custom dates.
 
-import { ordered } from "../core/days.js";
+import { daysBetween } from "../core/days.js";
 import { focusWhenNew, h } from "../core/dom.js";
 import * as format from "../core/format.js";
 import { t } from "../core/language.js";
 import { button, iconButton, select } from "../parts/controls.js";
 import { draft, form } from "../parts/form.js";
-import { goToDays, goToPeriod, neighbour, periods } from "./range.js";
+import { adjacentSpan, goToDays, goToPeriod, periods } from "./range.js";
 
 /**
  * @param {CountingSite} site
@@ -27,8 +27,8 @@ export function rangePicker(site, { period, span, days }) {
 
   /** @param {1 | -1} direction */
   function move(direction) {
-    const next = neighbour(span, direction);
-    // A range that is back at the present is named again, and so follows the calendar.
+    const next = adjacentSpan(span, direction);
+    // Prefer a named period such as "this month", so that the link keeps following the calendar.
     const named = [...periods(site)].find(([, known]) => known.from === next.from && known.to === next.to && known.months === next.months);
     if (named && named[0] !== "all") goToPeriod(named[0]);
     else goToDays(next);
@@ -45,7 +45,7 @@ export function rangePicker(site, { period, span, days }) {
   const field = { type: "date", required: true, min: "1990-01-01", max: site.today };
   const datesForm = form(
     { class: "dates" },
-    () => goToDays(ordered(dates.values.from, dates.values.to)),
+    () => goToDays(daysBetween(dates.values.from, dates.values.to)),
     h("label", {}, t("From"), h("input", { ...field, ...dates.bind("from"), effect: focusWhenNew })),
     h("label", {}, t("To"), h("input", { ...field, ...dates.bind("to") })),
     h("button", { class: "primary" }, t("Show")),

@@ -1,6 +1,6 @@
-// The range that a link asks for, its neighbours, and the period that it is compared with.
+// The date range in the link, the ranges before and after it, and the period that it is compared with.
 
-import { addDays, dayCount, earlierOf, isDate, monthStart, ordered, wholeMonths, wholeYears } from "../core/days.js";
+import { addDays, dayCount, daysBetween, earlierOf, isDate, monthStart, wholeMonths, wholeYears } from "../core/days.js";
 import { t } from "../core/language.js";
 import { linkFromFirstPages, open, param } from "../core/link.js";
 
@@ -19,20 +19,20 @@ export function periods({ today, first_event_date, first_date }) {
     ["30d", { label: t("Last {n} days", { n: 30 }), ...last(30) }],
     ["90d", { label: t("Last {n} days", { n: 90 }), ...last(90) }],
     ["month", { label: t("This month"), ...thisMonth }],
-    ["last-month", { label: t("Last month"), ...neighbour(thisMonth, -1) }],
+    ["last-month", { label: t("Last month"), ...adjacentSpan(thisMonth, -1) }],
     ["year", { label: t("This year"), ...wholeYears(last(1)), months: 12 }],
     ["365d", { label: t("Last {n} days", { n: 365 }), ...last(365) }],
-    ["all", { label: t("All time"), ...ordered(first_event_date ?? first_date ?? today, today), months: 0 }],
+    ["all", { label: t("All time"), ...daysBetween(first_event_date ?? first_date ?? today, today), months: 0 }],
   ]);
   if (first_event_date === undefined) known.delete("all");
   return known;
 }
 
 /**
- * 30 days, or today for a site that began today. A customer gets the month that will be billed.
+ * 30 days, or today for a site that began today. A key with labels gets this month, which is what will be billed.
  * @param {CountingSite} site
  */
-function usualPeriod({ today, first_event_date }) {
+function defaultPeriod({ today, first_event_date }) {
   if (first_event_date === undefined) return "month";
   return (first_event_date ?? today) < today ? "30d" : "today";
 }
@@ -45,11 +45,11 @@ export function chosenRange(site) {
   const { today } = site;
   const [from, to = today, asked = ""] = [param("from"), param("to"), param("period")];
   const known = periods(site);
-  const usual = usualPeriod(site);
+  const fallback = defaultPeriod(site);
   const hasDates = isDate(from) && isDate(to);
-  const period = hasDates ? undefined : known.has(asked) ? asked : usual;
-  const span = hasDates ? spanOf(ordered(from, to)) : /** @type {Span} */ (known.get(period ?? usual));
-  // Days to come have nothing to show, and must not count against the period before.
+  const period = hasDates ? undefined : known.has(asked) ? asked : fallback;
+  const span = hasDates ? spanOf(daysBetween(from, to)) : /** @type {Span} */ (known.get(period ?? fallback));
+  // Future days are cut off: they are empty, and would skew the comparison with the previous period.
   const days = { from: span.from, to: span.from <= today ? earlierOf(span.to, today) : span.to };
   return { period, span, days };
 }
@@ -70,21 +70,21 @@ function spanOf(days) {
  * @param {1 | -1} direction
  * @returns {Span}
  */
-export function neighbour(span, direction) {
+export function adjacentSpan(span, direction) {
   const { from, to, months } = span;
   if (months) return { ...wholeMonths({ from: monthStart(from, direction * months), to: monthStart(to, direction * months) }), months };
   return { from: addDays(from, direction * dayCount(span)), to: addDays(to, direction * dayCount(span)), months };
 }
 
 /**
- * As much of the span before as has passed of this one: else every morning, and every month's
- * start, would look like a collapse.
+ * The period to compare with: the previous span, cut to as much as has passed of the current span.
+ * Without the cut, every morning and every start of a month would look like a collapse.
  * @param {ChosenRange} range
  * @param {string} today
  * @returns {{days: Days, endsEarly: boolean}} With `endsEarly`, its last day counts only up to the present time of day.
  */
-export function likePeriod({ span, days }, today) {
-  const { from, to } = neighbour(span, -1);
+export function previousPeriod({ span, days }, today) {
+  const { from, to } = adjacentSpan(span, -1);
   if (days.to !== today) return { days: { from, to }, endsEarly: false };
   if (!span.months) return { days: { from, to: addDays(today, -dayCount(span)) }, endsEarly: true };
   const month = monthStart(today, -span.months);

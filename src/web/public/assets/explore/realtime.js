@@ -1,4 +1,4 @@
-// The last half hour.
+// The panel with the traffic of the last half hour.
 
 import { h } from "../core/dom.js";
 import { clock, number } from "../core/format.js";

@@ -1,24 +1,24 @@
-// The steps of a curve: which fit a range, and how their points are named and opened.
+// A curve's steps: which steps fit a range, and how points are labelled and zoomed into.
 
-import { addDays, dayCount, earlierOf, monthStart, ordered } from "../core/days.js";
+import { addDays, dayCount, daysBetween, earlierOf, monthStart } from "../core/days.js";
 import * as format from "../core/format.js";
 import { t } from "../core/language.js";
 import { goToDays } from "./range.js";
 
-/** @type {{step: Step, leastDays: number, mostDays: number, usualUpTo: number}[]} */
+/** @type {{step: Step, minDays: number, maxDays: number, defaultUpTo: number}[]} */
 const STEPS = [
-  { step: "minute", leastDays: 1, mostDays: 7, usualUpTo: 0 },
-  { step: "hour", leastDays: 1, mostDays: 31, usualUpTo: 1 },
-  { step: "day", leastDays: 1, mostDays: 3660, usualUpTo: 120 },
-  { step: "week", leastDays: 14, mostDays: 3660, usualUpTo: 731 },
-  { step: "month", leastDays: 59, mostDays: Infinity, usualUpTo: Infinity },
+  { step: "minute", minDays: 1, maxDays: 7, defaultUpTo: 0 },
+  { step: "hour", minDays: 1, maxDays: 31, defaultUpTo: 1 },
+  { step: "day", minDays: 1, maxDays: 3660, defaultUpTo: 120 },
+  { step: "week", minDays: 14, maxDays: 3660, defaultUpTo: 731 },
+  { step: "month", minDays: 59, maxDays: Infinity, defaultUpTo: Infinity },
 ];
 
 /** @param {Days} days */
 export function stepsFor(days) {
   const count = dayCount(days);
-  const fitting = STEPS.filter(({ leastDays, mostDays }) => leastDays <= count && count <= mostDays);
-  return { fitting: fitting.map(({ step }) => step), usual: fitting.find(({ usualUpTo }) => count <= usualUpTo)?.step ?? "month" };
+  const fitting = STEPS.filter(({ minDays, maxDays }) => minDays <= count && count <= maxDays);
+  return { fitting: fitting.map(({ step }) => step), defaultStep: fitting.find(({ defaultUpTo }) => count <= defaultUpTo)?.step ?? "month" };
 }
 
 /** @param {Step} step */
@@ -26,7 +26,7 @@ export const stepName = (step) => ({ minute: t("By minute"), hour: t("Hourly"), 
 
 /**
  * The first day of the next day, week, month or year.
- * @param {string} step A finer one is taken as its day.
+ * @param {string} step Minutes and hours are treated as days.
  * @param {string} start
  */
 export function dayAfter(step, start) {
@@ -36,13 +36,13 @@ export function dayAfter(step, start) {
 }
 
 /**
- * Those of a point's days that are in the range.
+ * The days of a point that lie within the range.
  * @param {Step} step
  * @param {string} start
  * @param {Days} days
  * @returns {Days}
  */
-export const daysOfPoint = (step, start, days) => ({ from: ordered(start.slice(0, 10), days.from).to, to: earlierOf(addDays(dayAfter(step, start), -1), days.to) });
+export const daysOfPoint = (step, start, days) => ({ from: daysBetween(start.slice(0, 10), days.from).to, to: earlierOf(addDays(dayAfter(step, start), -1), days.to) });
 
 /**
  * @param {Step} step
@@ -55,14 +55,14 @@ export function pointName(step, start, days) {
 }
 
 /**
- * The parts of a chart that follow from its points' starts. Those that have not begun keep their place on the axis.
+ * The chart's points and time axis. A future point has a position on the axis, and no value.
  * @param {{step: Step, starts: string[], days: Days, now: string, valueAt: (index: number) => number | null}} curve
  * @returns {Pick<Chart, "points" | "slots" | "tick" | "isByClock" | "pick">}
  */
 export function timeline({ step, starts, days, now, valueAt }) {
   const isByClock = step === "minute" || step === "hour";
   const today = now.slice(0, 10);
-  // A time without an offset is the site's own, as `now` is. With offsets, the hour that clocks repeat is told apart.
+  // Times with an offset are compared as instants, to tell apart the hour that repeats when clocks go back.
   const begun = starts.filter((start) => (start.length > 16 ? Date.parse(start) <= Date.parse(now) : start <= now));
   const points = begun.map((start, index) => ({
     label: () => pointName(step, start, days),

@@ -1,31 +1,31 @@
-// The headline figures against a like period, and their curve.
+// The traffic panel: the headline figures, their change from the previous period, and their curve.
 
 import { dayCount } from "../core/days.js";
 import { h } from "../core/dom.js";
 import * as format from "../core/format.js";
 import { t } from "../core/language.js";
 import { go, oneOf } from "../core/link.js";
-import { card, nothing, whenAnswered } from "../parts/card.js";
+import { card, placeholder, whenAnswered } from "../parts/card.js";
 import { chart } from "../parts/chart.js";
 import { button, choices, optionsOf } from "../parts/controls.js";
 import { touchesImported } from "./basis.js";
 import { DETAIL_METRICS, TALLIED_METRICS, askCurve, askEarlierTotals, curveRequest, minutesPerPoint } from "./curves.js";
 import { column } from "./metrics.js";
-import { goToDays, goToPeriod, likePeriod } from "./range.js";
+import { goToDays, goToPeriod, previousPeriod } from "./range.js";
 import { daysOfPoint, pointName, stepName, stepsFor, timeline } from "./steps.js";
 
-/** Data in less than this share of a curve is too narrow to read. */
-const HAIRLINE = 0.2;
+/** Offer to zoom in when the data fills less than this fraction of the curve. */
+const ZOOM_THRESHOLD = 0.2;
 
 /** @param {View} view */
 export function traffic(view) {
   const { days, range, site, filters } = view;
-  const { fitting, usual } = stepsFor(days);
+  const { fitting, defaultStep } = stepsFor(days);
   // Minute curves hold page views only, and take no filter.
   const withFilters = fitting.filter((step) => step !== "minute" || !filters.length);
   const hasOnlyDays = view.basis !== "detail" && touchesImported(site, days);
   const steps = hasOnlyDays ? withFilters.filter((step) => step !== "minute" && step !== "hour") : withFilters;
-  const step = oneOf("step", steps) ?? (steps.includes(usual) ? usual : "day");
+  const step = oneOf("step", steps) ?? (steps.includes(defaultStep) ? defaultStep : "day");
   const metrics = view.basis === "detail" ? DETAIL_METRICS : TALLIED_METRICS;
   const metric = step === "minute" ? "pv" : (oneOf("metric", metrics) ?? "uv");
   const totalsStep = step === "minute" ? "day" : step;
@@ -33,9 +33,9 @@ export function traffic(view) {
   const download = curveRequest(view, days, step);
   const curve = askCurve(download);
   const total = askCurve(curveRequest(view, days, totalsStep)).body?.total;
-  const like = range.period === "all" ? undefined : likePeriod(range, site.today);
-  const earlierTotals = like && askEarlierTotals(view, like, totalsStep);
-  const earlierPoints = (like && askCurve(curveRequest(view, like.days, step)).body?.points) ?? [];
+  const previous = range.period === "all" ? undefined : previousPeriod(range, site.today);
+  const earlierTotals = previous && askEarlierTotals(view, previous, totalsStep);
+  const earlierPoints = (previous && askCurve(curveRequest(view, previous.days, step)).body?.points) ?? [];
   const before = earlierTotals?.answer.body?.total;
 
   /** @param {Metric} name */
@@ -49,9 +49,9 @@ export function traffic(view) {
   function show({ points }) {
     const measure = column(metric);
     const line = timeline({ step, starts: points.map((point) => point.start), days, now: view.now, valueAt: (index) => points[index][metric] ?? null });
-    if (like && earlierPoints.some(isBusy)) {
+    if (previous && earlierPoints.some(hasTraffic)) {
       earlierPoints.slice(0, line.points.length).forEach((point, index) => {
-        line.points[index].before = { label: () => pointName(step, point.start, like.days), value: point[metric] ?? null };
+        line.points[index].before = { label: () => pointName(step, point.start, previous.days), value: point[metric] ?? null };
       });
     }
     const name = step === "minute" ? t("Page views per {n} min", { n: minutesPerPoint(days) }) : measure.name;
@@ -64,20 +64,20 @@ export function traffic(view) {
   return card(
     { id: "traffic", title: t("Traffic"), controls, download, isWide: true },
     h("div", { class: "tiles" }, ...metrics.map(metricTile), depth),
-    hasNoMinutes ? nothing(t("Minutes are no longer kept for these days."), " ", toHours) : whenAnswered(curve, show),
+    hasNoMinutes ? placeholder(t("Minutes are no longer kept for these days."), " ", toHours) : whenAnswered(curve, show),
     h(
       "p",
       { class: "legend" },
       h("span", { class: "key" }, format.range(days)),
-      like && earlierTotals && comparison(like.days, earlierTotals),
-      curve.body && wayToData(view, step, curve.body.points),
+      previous && earlierTotals && comparison(previous.days, earlierTotals),
+      curve.body && zoomLink(view, step, curve.body.points),
       h("span", { class: "zone" }, view.basis === "detail" && !filters.length && button(t("IP addresses"), () => go({ metric: "ip", step: undefined }), { class: "link" }), site.timezone),
     ),
   );
 }
 
 /** @param {Figures} figures */
-const isBusy = ({ pv, uv }) => Boolean(pv || uv);
+const hasTraffic = ({ pv, uv }) => Boolean(pv || uv);
 
 /**
  * @param {Figures | undefined} figures
@@ -133,11 +133,11 @@ function comparison(days, { answer, until }) {
  * @param {Step} step
  * @param {Point[]} points
  */
-function wayToData({ days, range }, step, points) {
-  const [first, last] = [points.findIndex(isBusy), points.findLastIndex(isBusy)];
+function zoomLink({ days, range }, step, points) {
+  const [first, last] = [points.findIndex(hasTraffic), points.findLastIndex(hasTraffic)];
   if (first < 0) {
     return h("span", {}, t("Nobody came in these days."), " ", range.period !== "all" && button(t("Show all time"), () => goToPeriod("all"), { class: "link" }));
   }
   const busy = { from: daysOfPoint(step, points[first].start, days).from, to: daysOfPoint(step, points[last].start, days).to };
-  return dayCount(busy) < HAIRLINE * dayCount(days) && button(t("Zoom to the days with data"), () => goToDays(busy), { class: "link zoom" });
+  return dayCount(busy) < ZOOM_THRESHOLD * dayCount(days) && button(t("Zoom to the days with data"), () => goToDays(busy), { class: "link zoom" });
 }

@@ -1,11 +1,11 @@
-// The frame of a panel, and what it holds while it has no figures.
+// A panel's frame, and its placeholders for loading, failure and no data.
 
 import { action } from "../core/actions.js";
 import { downloadCsv } from "../core/api.js";
 import { h } from "../core/dom.js";
 import { t } from "../core/language.js";
 import { iconButton } from "./controls.js";
-import { explain, problem } from "./problem.js";
+import { errorNote, explain } from "./problem.js";
 
 /** @type {WeakMap<Element, number>} */
 const settledHeights = new WeakMap();
@@ -33,19 +33,19 @@ export function card({ id, title, controls, download, isWide }, ...body) {
     "section",
     { id, key: id, class: isWide ? "card wide" : "card", tabindex: -1, "aria-labelledby": `${id}-title`, effect: holdHeight },
     h("header", {}, h("h2", { id: `${id}-title` }, title), h("div", { class: "controls" }, controls), save),
-    problem(saving.error),
+    errorNote(saving.error),
     h("div", { class: "body" }, ...body),
   );
 }
 
 /** @param {Child[]} children */
-export const nothing = (...children) => h("p", { class: "nothing" }, h("span", {}, ...children));
+export const placeholder = (...children) => h("p", { class: "nothing" }, h("span", {}, ...children));
 
 /** @param {Child[]} children */
-export const aside = (...children) => h("p", { class: "aside" }, ...children);
+export const footnote = (...children) => h("p", { class: "aside" }, ...children);
 
 /** @param {Filter[]} filters */
-export const unfilteredNote = (filters) => filters.length > 0 && aside(t("Filters do not apply here."));
+export const unfilteredNote = (filters) => filters.length > 0 && footnote(t("Filters do not apply here."));
 
 export const loading = () => h("p", { class: "nothing loading" }, t("Loading…"));
 
@@ -62,7 +62,7 @@ export function whenAnswered({ body, error }, show) {
 /**
  * @param {string} kind
  * @param {string[]} headings
- * @param {Tag[]} rows
+ * @param {VNode[]} rows
  */
 export function table(kind, headings, rows) {
   const head = h("thead", {}, h("tr", {}, ...headings.map((text) => h("th", { scope: "col" }, text))));

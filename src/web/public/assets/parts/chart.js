@@ -1,23 +1,23 @@
 // A line or bar chart. Pointing, touching and the arrow keys all read out a point's value.
 //
-// Every place is a share of the plot's width or height, so nothing is measured, and CSS fits it to any screen.
+// Positions are fractions of the plot's width or height, so nothing is measured and CSS fits the chart to any screen.
 
 import { h } from "../core/dom.js";
 import { t } from "../core/language.js";
-import { scratch } from "../core/state.js";
+import { localState } from "../core/state.js";
 
-const MOST_TICKS = 8;
-const RULES = 4;
-/** Strides that fall on round hours. */
+const MAX_TICKS = 8;
+const GRIDLINES = 4;
+/** Distances between ticks that fall on round hours. */
 const CLOCK_STRIDES = [1, 2, 3, 4, 6, 12, 24, 36, 48, 72, 96, 120, 180, 240];
-/** The side of the drawing, which is stretched to the plot. */
+/** The width and height of the SVG's view box, which is stretched to the plot. */
 const SIDE = 1000;
 
 /** @param {Chart} data */
 export function chart(data) {
   const { id, name, points, slots, pick } = data;
-  /** @type {Scratch<number>} */
-  const cursor = scratch(`cursor ${id}`);
+  /** @type {LocalState<number>} */
+  const cursor = localState(`cursor ${id}`);
   const scale = scaleOf(data);
   /** @param {number} index */
   const pointAt = (index) => cursor.set(points.length ? Math.max(0, Math.min(points.length - 1, index)) : undefined);
@@ -49,7 +49,7 @@ export function chart(data) {
   const listeners = {
     onpointermove: follow,
     onpointerdown: follow,
-    // A finger leaves before its click comes, and cannot hover.
+    // On a touch screen, pointerleave fires before the click, which still needs the cursor.
     onpointerleave: (/** @type {PointerEvent} */ event) => void (event.pointerType === "touch" || cursor.set(undefined)),
     onclick: (/** @type {MouseEvent} */ event) => void (event.detail > 1 || pickPoint()),
     onfocus: () => pointAt(cursor.get() ?? points.length - 1),
@@ -59,8 +59,8 @@ export function chart(data) {
   const index = cursor.get() ?? -1;
   const label = t("Chart: {name}. The arrow keys read its values.", { name });
   const drawing = h("svg", { viewBox: `0 0 ${SIDE} ${SIDE}`, preserveAspectRatio: "none" }, ...(data.bars ? bars(data, scale) : lines(data, scale)));
-  const marks = h("div", { "aria-hidden": true }, h("div", {}, ...rules(data, scale)), drawing, ticks(data, scale), marker(data, scale, index));
-  const plot = h("div", { class: "plot" }, marks, tip(data, scale, index));
+  const marks = h("div", { "aria-hidden": true }, h("div", {}, ...gridlines(data, scale)), drawing, ticks(data, scale), marker(data, scale, index));
+  const plot = h("div", { class: "plot" }, marks, tooltip(data, scale, index));
   return h("div", { class: pick ? "chart pickable" : "chart", tabindex: 0, role: "group", "aria-label": label, ...listeners }, plot);
 }
 
@@ -72,7 +72,7 @@ function scaleOf({ points, slots, bars, measure }) {
   // A correction can take a counter's window below zero.
   const depth = Math.max(0, ...points.map((point) => -(point.value ?? 0)));
   const unit = measure.unit?.(highest) ?? 1;
-  const interval = unit * roundInterval((highest + depth) / unit / RULES);
+  const interval = unit * roundInterval((highest + depth) / unit / GRIDLINES);
   const belowZero = Math.ceil(depth / interval);
   const intervals = Math.max(1, Math.ceil(highest / interval) + belowZero);
   const isCentred = bars || slots < 2;
@@ -88,30 +88,30 @@ function scaleOf({ points, slots, bars, measure }) {
 
 /**
  * The first of 1, 2, 5, 10, 25, 50… that is large enough.
- * @param {number} least
+ * @param {number} min
  */
-function roundInterval(least) {
-  const power = 10 ** Math.max(0, Math.floor(Math.log10(least)));
-  return power * ([1, 2, power > 1 ? 2.5 : 5, 5].find((factor) => factor * power >= least) ?? 10);
+function roundInterval(min) {
+  const power = 10 ** Math.max(0, Math.floor(Math.log10(min)));
+  return power * ([1, 2, power > 1 ? 2.5 : 5, 5].find((factor) => factor * power >= min) ?? 10);
 }
 
-/** @type {(data: Chart, scale: Scale) => Tag[]} */
-function rules({ measure }, { interval, intervals, belowZero, y }) {
+/** @type {(data: Chart, scale: Scale) => VNode[]} */
+function gridlines({ measure }, { interval, intervals, belowZero, y }) {
   const values = Array.from({ length: intervals + 1 }, (_, step) => (step - belowZero) * interval);
   return values.map((value) => h("div", { class: value ? "rule" : "rule zero", "--y": y(value) }, h("span", {}, measure.axis(value))));
 }
 
-/** @type {(data: Chart, scale: Scale) => Tag} */
+/** @type {(data: Chart, scale: Scale) => VNode} */
 function ticks({ slots, tick, isByClock }, { x }) {
-  const least = Math.ceil(slots / MOST_TICKS);
-  const stride = (isByClock && CLOCK_STRIDES.find((round) => round >= least)) || least;
+  const min = Math.ceil(slots / MAX_TICKS);
+  const stride = (isByClock && CLOCK_STRIDES.find((round) => round >= min)) || min;
   const indexes = Array.from({ length: Math.ceil(slots / stride) }, (_, step) => step * stride);
   // A label at the very end would stick out of its panel.
   const labels = indexes.filter((index) => x(index) < 0.96).map((index) => h("span", { class: "tick", "--x": x(index) }, tick(index)));
-  return h("div", { class: labels.length > MOST_TICKS / 2 && "crowded" }, ...labels);
+  return h("div", { class: labels.length > MAX_TICKS / 2 && "crowded" }, ...labels);
 }
 
-/** @type {(data: Chart, scale: Scale) => Tag[]} */
+/** @type {(data: Chart, scale: Scale) => VNode[]} */
 function bars({ points, slots }, { x, y }) {
   const width = Math.min(SIDE / 8, (0.72 * SIDE) / slots);
   return points.map(({ value, isOpen }, index) => {
@@ -120,7 +120,7 @@ function bars({ points, slots }, { x, y }) {
   });
 }
 
-/** @type {(data: Chart, scale: Scale) => Tag[]} */
+/** @type {(data: Chart, scale: Scale) => VNode[]} */
 function lines({ points, slots }, { x, y }) {
   /** @type {(value: number, index: number) => string} */
   const at = (value, index) => `${(x(index) * SIDE).toFixed(1)},${((1 - y(value)) * SIDE).toFixed(1)}`;
@@ -150,11 +150,11 @@ function marker({ points, bars }, { x, y }, index) {
   return h("div", { class: shown === index ? "cursor" : "cursor resting", "--x": x(shown) }, dot);
 }
 
-/** @type {(data: Chart, scale: Scale, index: number) => Tag} */
-function tip({ name, points, measure }, { x }, index) {
+/** @type {(data: Chart, scale: Scale, index: number) => VNode} */
+function tooltip({ name, points, measure }, { x }, index) {
   const frame = { class: x(index) > 0.5 ? "tip flipped" : "tip", "aria-live": "polite", "--x": x(Math.max(0, index)) };
   if (!points[index]) return h("div", frame);
-  /** @type {(point: ChartPoint, kind?: string) => Tag} */
+  /** @type {(point: ChartPoint, kind?: string) => VNode} */
   const reading = ({ label, value, isOpen }, kind) =>
     h("p", { class: kind }, h("span", {}, isOpen ? t("{time} (so far)", { time: label() }) : label()), h("b", {}, value === null ? "–" : measure.format(value)));
   const { before } = points[index];

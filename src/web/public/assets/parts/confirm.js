@@ -1,27 +1,27 @@
-// Asks before something is destroyed.
+// The dialog that asks for confirmation before something is destroyed.
 
 import { action } from "../core/actions.js";
 import { ApiError } from "../core/api.js";
 import { h } from "../core/dom.js";
 import { t } from "../core/language.js";
-import { scratch } from "../core/state.js";
+import { localState } from "../core/state.js";
 import { actionButton, button } from "./controls.js";
 import { draft, field, form } from "./form.js";
-import { problem } from "./problem.js";
+import { errorNote } from "./problem.js";
 
-/** @returns {Scratch<Confirmation & {id: number}>} */
-const pending = () => scratch("confirmation");
+/** @returns {LocalState<Confirmation & {id: number}>} */
+const pending = () => localState("confirmation");
 let asked = 0;
 
 /** @param {Confirmation} confirmation */
-export const askFirst = (confirmation) => pending().set({ ...confirmation, id: ++asked });
+export const confirmFirst = (confirmation) => pending().set({ ...confirmation, id: ++asked });
 
 /**
- * Makes a change, and asks first only if the server says that data would go. Gives whether it is made.
+ * Tries a change, and asks for confirmation if the server says that it would delete data. Resolves to whether the change was made.
  * @param {Omit<Confirmation, "work">} question
  * @param {(query: Query) => Promise<unknown>} work
  */
-export async function askIfDataWouldGo(question, work) {
+export async function confirmIfDataIsLost(question, work) {
   const view = pending();
   try {
     await work({});
@@ -52,9 +52,9 @@ export function confirmationDialog() {
  */
 function questionForm({ id, title, text, verb, name, isHarmless, work }, close) {
   const typing = draft(`confirmation ${id}`, { confirmation: "" });
-  const doing = action(`confirmation ${id}`);
+  const confirming = action(`confirmation ${id}`);
   const isConfirmed = name === undefined || typing.values.confirmation.trim() === name;
-  const submit = () => isConfirmed && doing.run(() => work().then(close));
+  const submit = () => isConfirmed && confirming.run(() => work().then(close));
   const nameField = name !== undefined && field(t("Type {name} to go on", { name }), h("input", { ...typing.bind("confirmation"), autocomplete: "off", autocapitalize: "off" }));
   return form(
     { class: "stack" },
@@ -62,6 +62,6 @@ function questionForm({ id, title, text, verb, name, isHarmless, work }, close) 
     h("h2", { id: "confirmation-title" }, title),
     h("p", {}, text),
     nameField,
-    h("div", { class: "submit" }, problem(doing.error), button(t("Cancel"), close), actionButton(verb, doing, { class: isHarmless ? "primary" : "danger", "aria-disabled": !isConfirmed })),
+    h("div", { class: "submit" }, errorNote(confirming.error), button(t("Cancel"), close), actionButton(verb, confirming, { class: isHarmless ? "primary" : "danger", "aria-disabled": !isConfirmed })),
   );
 }

@@ -20,7 +20,7 @@ const ICONS = {
 export const icon = (name) => h("svg", { class: "glyph", viewBox: "0 0 24 24", "aria-hidden": true }, h("path", { d: ICONS[name] }));
 
 /**
- * One that is `aria-disabled` does nothing. Unlike one that is `disabled`, it keeps the focus.
+ * With `aria-disabled` the button does nothing. Unlike with `disabled`, it keeps the focus.
  * @param {Child} label
  * @param {() => unknown} press
  * @param {Attributes} [attributes]
@@ -49,7 +49,7 @@ export function iconButton(name, label, press, attributes) {
 export function actionButton(label, action, attributes, work) {
   /** @param {MouseEvent} event */
   function onclick(event) {
-    // The first click of a double click may be done before the second comes.
+    // Ignore the second click of a double click: the first one's action may have finished already.
     if (event.detail > 1 || attributes["aria-disabled"]) event.preventDefault();
     else if (work) action.run(work);
   }

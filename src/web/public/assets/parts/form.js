@@ -1,10 +1,10 @@
-// Forms. What is typed is scratch, laid over the saved values.
+// Forms. Typed values are local state, which overrides the saved values.
 
 import { h } from "../core/dom.js";
 import { t } from "../core/language.js";
-import { scratch } from "../core/state.js";
+import { localState } from "../core/state.js";
 import { actionButton } from "./controls.js";
-import { problem } from "./problem.js";
+import { errorNote } from "./problem.js";
 
 /**
  * @template {object} Values
@@ -13,8 +13,8 @@ import { problem } from "./problem.js";
  * @returns {Draft<Values>}
  */
 export function draft(name, saved) {
-  /** @type {Scratch<Partial<Values>>} */
-  const typed = scratch(`draft ${name}`);
+  /** @type {LocalState<Partial<Values>>} */
+  const typed = localState(`draft ${name}`);
   const values = { ...saved, ...typed.get() };
   /** @param {Partial<Values>} changes */
   const set = (changes) => typed.set({ ...typed.get(), ...changes });
@@ -41,13 +41,13 @@ export function form(attributes, submit, ...children) {
     event.preventDefault();
     submit();
   }
-  // The browser would offer what was typed, such as a customer's name, to whoever comes next.
+  // Autocomplete would show typed text, such as a customer's name, to the next user of this browser.
   return h("form", { autocomplete: "off", ...attributes, onsubmit }, ...children);
 }
 
 /**
  * @param {string} label
- * @param {Tag} control
+ * @param {VNode} control
  * @param {Child} [help]
  */
 export const field = (label, control, help) => h("label", { class: "field" }, h("b", {}, label), control, help && h("small", {}, help));
@@ -62,13 +62,13 @@ export function checkbox(label, binding, help) {
 }
 
 /**
- * The button that submits a form, and what came of it.
+ * A form's submit button, with the error of its last attempt.
  * @param {string} label
  * @param {Action} action
  * @param {Child[]} others
  */
 export function submitRow(label, action, ...others) {
-  return h("div", { class: "submit" }, problem(action.error), actionButton(label, action, { class: "primary" }), ...others);
+  return h("div", { class: "submit" }, errorNote(action.error), actionButton(label, action, { class: "primary" }), ...others);
 }
 
 /** @param {Child} text What has just been done, if anything. */
@@ -78,13 +78,13 @@ export const doneNote = (text) => h("span", { class: "saved", role: "status" }, 
 export const savedNote = (action) => doneNote(action.isDone && t("Saved"));
 
 /**
- * People part a list by lines or commas, and in Chinese by the commas of that script.
+ * Splits a typed list at line breaks and commas, including Chinese commas.
  * @param {string} text
  */
-export const entriesOf = (text) => text.split(/[\n,，、]/).map((entry) => entry.trim()).filter(Boolean);
+export const splitEntries = (text) => text.split(/[\n,，、]/).map((entry) => entry.trim()).filter(Boolean);
 
 /**
- * The same, for entries that can have no space or semicolon of their own.
+ * Like `splitEntries`, and also splits at spaces and semicolons.
  * @param {string} text
  */
-export const wordsOf = (text) => entriesOf(text.replace(/[\s;；]/g, ","));
+export const splitWords = (text) => splitEntries(text.replace(/[\s;；]/g, ","));

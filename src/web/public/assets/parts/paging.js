@@ -3,7 +3,7 @@
 import { h } from "../core/dom.js";
 import { t } from "../core/language.js";
 import { go, linkWith, open, param } from "../core/link.js";
-import { scratch } from "../core/state.js";
+import { localState } from "../core/state.js";
 import { choices, icon, iconButton } from "./controls.js";
 
 export const PAGE_ROWS = 10;
@@ -27,7 +27,7 @@ export function pageQuery(id) {
 }
 
 /**
- * Searches and pages a list that is here in full.
+ * Searches and pages a list whose rows are all in the browser.
  * @template Row
  * @param {string} id
  * @param {Row[]} all
@@ -40,11 +40,11 @@ export function pageOf(id, all, textOf) {
 }
 
 /**
- * The changes that go with showing other rows in a list.
+ * The changes to the link that clear a list's search and page.
  * @param {string} id
  * @returns {Changes}
  */
-export const afresh = (id) => ({ [`${id}.search`]: undefined, [`${id}.page`]: undefined });
+export const resetPaging = (id) => ({ [`${id}.search`]: undefined, [`${id}.page`]: undefined });
 
 /**
  * @param {string} id
@@ -52,12 +52,12 @@ export const afresh = (id) => ({ [`${id}.search`]: undefined, [`${id}.page`]: un
  * @param {Option<string>[]} options
  * @param {string} chosen
  */
-export const tabs = (id, label, options, chosen) => options.length > 1 && choices({ label, options, chosen, choose: (value) => go({ [id]: value, ...afresh(id) }) });
+export const tabs = (id, label, options, chosen) => options.length > 1 && choices({ label, options, chosen, choose: (value) => go({ [id]: value, ...resetPaging(id) }) });
 
 /**
  * @param {string} id
  * @param {string} title
- * @param {number | undefined} total It is not known while the page loads.
+ * @param {number | undefined} total Undefined while the list loads.
  */
 export function pager(id, title, total) {
   const { page, offset, limit } = paging(id);
@@ -65,12 +65,12 @@ export function pager(id, title, total) {
   /** @param {number} wanted */
   const turnTo = (wanted) => go({ [`${id}.page`]: wanted > 1 ? String(wanted) : undefined });
   const hasRows = total !== undefined && offset < total;
-  const place = hasRows && t("{first}–{last} of {total}", { first: offset + 1, last: Math.min(offset + limit, total), total });
+  const position = hasRows && t("{first}–{last} of {total}", { first: offset + 1, last: Math.min(offset + limit, total), total });
   return h(
     "div",
     { class: "pager" },
     searchBox(id, title),
-    h("span", { class: "place" }, place),
+    h("span", { class: "place" }, position),
     iconButton("back", t("Previous page"), () => turnTo(Math.min(page - 1, lastPage)), { "aria-disabled": page === 1, "data-turn": "back" }),
     iconButton("forward", t("Next page"), () => turnTo(page + 1), { "aria-disabled": page >= lastPage, "data-turn": "on" }),
   );
@@ -82,16 +82,16 @@ export function pager(id, title, total) {
  */
 function searchBox(id, title) {
   const name = `${id}.search`;
-  /** @type {Scratch<string>} */
-  const typed = scratch(name);
+  /** @type {LocalState<string>} */
+  const typed = localState(name);
 
   /** @param {InputEvent & {target: HTMLInputElement}} event */
   function oninput({ target: { value }, isComposing }) {
     typed.set(value);
-    // An input method's letters are not yet the word.
+    // Wait until an input method has finished composing the word.
     if (isComposing) return;
-    // A search is one step for Back, however long it takes to type.
-    const search = () => open(linkWith({ ...afresh(id), [name]: value || undefined }), { replace: Boolean(value && param(name)) });
+    // A search makes one history entry, however long it takes to type.
+    const search = () => open(linkWith({ ...resetPaging(id), [name]: value || undefined }), { replace: Boolean(value && param(name)) });
     setTimeout(() => typed.get() === value && search(), TYPING_PAUSE_MS);
   }
 

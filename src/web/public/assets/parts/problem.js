@@ -1,4 +1,4 @@
-// What went wrong, in plain words.
+// Turns errors into messages for the user.
 
 import { ApiError } from "../core/api.js";
 import { h } from "../core/dom.js";
@@ -47,4 +47,4 @@ export function explain(error) {
 }
 
 /** @param {Error | undefined} error */
-export const problem = (error) => error && h("p", { class: "problem", role: "alert" }, explain(error));
+export const errorNote = (error) => error && h("p", { class: "problem", role: "alert" }, explain(error));

@@ -2,18 +2,18 @@
 
 import { h } from "../core/dom.js";
 import { t } from "../core/language.js";
-import { nothing, table, whenAnswered } from "./card.js";
+import { placeholder, table, whenAnswered } from "./card.js";
 import { button } from "./controls.js";
 import { pager, paging } from "./paging.js";
 
 /** @param {{id: string, heading: string, columns: Column[], page: Answered<RankedPage>, empty: Child}} list */
 export function ranking({ id, heading, columns, page, empty }) {
   const { search, offset } = paging(id);
-  if (page.body?.total === 0 && !search && !offset) return nothing(empty);
+  if (page.body?.total === 0 && !search && !offset) return placeholder(empty);
 
   /** @param {RankedPage} page */
   function show({ rows, total }) {
-    if (!rows.length) return nothing(total ? t("The list ends before this page.") : t("Nothing matches this search."));
+    if (!rows.length) return placeholder(total ? t("The list ends before this page.") : t("Nothing matches this search."));
     const largest = Math.max(1, ...rows.map((row) => row.figures[columns[0].metric] ?? 0));
     return table("ranking", [heading, ...columns.map((column) => column.name)], rows.map((row) => line(row, columns, largest)));
   }

@@ -3,11 +3,11 @@
 import { urlOf } from "../core/api.js";
 import { h } from "../core/dom.js";
 import { t } from "../core/language.js";
-import { scratch } from "../core/state.js";
+import { localState } from "../core/state.js";
 
 /**
  * @param {string} file
- * @param {Record<string, string>} data Blank ones are left out.
+ * @param {Record<string, string>} data The tag's `data-` attributes. Blank values are left out.
  */
 export function scriptLine(file, data) {
   /** @param {string} text */
@@ -27,12 +27,12 @@ export const trackerLine = (site, keptParameters = []) => scriptLine("script.js"
  * @param {string} text
  */
 export function snippet(id, text) {
-  /** @type {Scratch<{text: string, isCopied: boolean}>} */
-  const taken = scratch(`snippet ${id}`);
+  /** @type {LocalState<{text: string, isCopied: boolean}>} */
+  const taken = localState(`snippet ${id}`);
 
   async function onclick() {
     getSelection()?.selectAllChildren(/** @type {Element} */ (document.getElementById(id)));
-    // The clipboard exists only on HTTPS and localhost. Elsewhere the selection has to do.
+    // The clipboard API needs HTTPS or localhost. Elsewhere the text is only selected.
     const isCopied = isSecureContext && (await navigator.clipboard.writeText(text).then(() => true, () => false));
     taken.set({ text, isCopied });
   }

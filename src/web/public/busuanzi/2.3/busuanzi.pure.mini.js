@@ -1,4 +1,4 @@
-// Stands in for busuanzi's script. Themes run it again after each pjax navigation, and each run is
+// Replaces busuanzi's script. Themes run it again after each pjax navigation, and each run is
 // one call. It is served without comment lines and indentation: keep each comment on lines of its own.
 (() => {
   const script = document.currentScript;
