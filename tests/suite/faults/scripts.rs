@@ -89,7 +89,7 @@ async fn doctor_and_a_start_name_each_command_that_is_denied() {
 
 #[tokio::test(flavor = "multi_thread")]
 async fn the_rights_that_the_manual_lists_are_enough_and_a_rehearsal_leaves_nothing() {
-    let manual = include_str!("../../../docs/configuration.md");
+    let manual = include_str!("../../../docs/reference/configuration.md");
     let rights = manual.split('`').find(|code| code.starts_with("~hm:*")).unwrap();
     let rig = start().await;
     let mut set_user = vec!["ACL", "SETUSER", "hitmeter", "on", ">secret"];

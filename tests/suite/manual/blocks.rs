@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 #[derive(Clone, Debug)]
 pub struct Block {
+    /// The page's file name, without its folder.
     pub page: String,
     pub heading: String,
     pub language: String,
@@ -31,12 +32,25 @@ pub fn block(page: &str, heading: &str, language: &str) -> Block {
     all_blocks().into_iter().find(is_it).unwrap_or_else(|| panic!("{page} has no {language} under {heading}"))
 }
 
-/// Those of the README and of every page, each page's in their order.
+/// The README, and every page under `docs/`.
+pub fn all_pages() -> Vec<PathBuf> {
+    let mut pages = vec![project_file("README.md")];
+    let mut folders = vec![project_file("docs")];
+    while let Some(folder) = folders.pop() {
+        for path in fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()) {
+            if path.is_dir() {
+                folders.push(path);
+            } else if path.extension().is_some_and(|extension| extension == "md") {
+                pages.push(path);
+            }
+        }
+    }
+    pages
+}
+
+/// The blocks of all pages. Each page's blocks are in their order.
 pub fn all_blocks() -> Vec<Block> {
-    let mut pages: Vec<_> = fs::read_dir(project_file("docs")).unwrap().map(|entry| entry.unwrap().path()).collect();
-    pages.retain(|path| path.extension().is_some_and(|extension| extension == "md"));
-    pages.push(project_file("README.md"));
-    pages.iter().flat_map(|page| blocks_of(page)).collect()
+    all_pages().iter().flat_map(|page| blocks_of(page)).collect()
 }
 
 fn blocks_of(page: &Path) -> Vec<Block> {

@@ -25,7 +25,7 @@ async fn every_setting_is_in_the_manual_and_reaches_the_containers() {
     let settings = names(r"\[env:\s+(\w+)", &help);
     let read = |file| fs::read_to_string(project_file(file)).unwrap();
 
-    let manual = read("docs/configuration.md");
+    let manual = read("docs/reference/configuration.md");
     assert_eq!(names(r"(?m)(?:^\||,) `([A-Z_]+)`", &manual), settings);
 
     let compose = read("docker-compose.yml");
