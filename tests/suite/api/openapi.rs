@@ -1,5 +1,7 @@
 //! The OpenAPI document, and who may call each route in it.
 
+use std::{env, fs};
+
 use serde_json::json;
 
 use super::answers::text;
@@ -98,12 +100,19 @@ async fn every_route_lets_in_only_the_keys_that_it_should() {
     assert!(walked >= 30, "only {walked} routes are documented");
 }
 
-/// Programs are written against this, so a change must only add to it.
+/// The manual's copy is for readers who have no server. It also puts each change of the API in a diff: programs are
+/// written against the document, so a change must only add to it.
 #[tokio::test]
-async fn the_document_is_the_released_one() {
-    let mut document = TestApp::start().await.get("/openapi.json").await.ok();
-    document["info"]["version"].take();
-    insta::assert_json_snapshot!("openapi", document);
+async fn the_manual_has_the_document_that_is_served() {
+    let served = format!("{:#}\n", TestApp::start().await.get("/openapi.json").await.ok());
+    let copy = concat!(env!("CARGO_MANIFEST_DIR"), "/docs/openapi.json");
+    if env::var_os("UPDATE_OPENAPI").is_some() {
+        fs::write(copy, &served).unwrap();
+    }
+    assert!(
+        fs::read_to_string(copy).unwrap() == served,
+        "docs/openapi.json is out of date: run `UPDATE_OPENAPI=1 scripts/test api::openapi`, and read its diff"
+    );
 }
 
 #[tokio::test]
