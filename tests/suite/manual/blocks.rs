@@ -53,6 +53,11 @@ pub fn all_blocks() -> Vec<Block> {
     all_pages().iter().flat_map(|page| blocks_of(page)).collect()
 }
 
+/// The commands that set the shell variables which all examples use.
+pub fn shell_setup() -> Block {
+    block("start.md", "Set up your shell", "sh")
+}
+
 fn blocks_of(page: &Path) -> Vec<Block> {
     let markdown = fs::read_to_string(page).unwrap();
     let mut lines = markdown.lines();

@@ -26,7 +26,8 @@ async fn every_setting_is_in_the_manual_and_reaches_the_containers() {
     let read = |file| fs::read_to_string(project_file(file)).unwrap();
 
     let manual = read("docs/reference/configuration.md");
-    assert_eq!(names(r"(?m)(?:^\||,) `([A-Z_]+)`", &manual), settings);
+    let (server_settings, _) = manual.split_once("## Site settings").unwrap();
+    assert_eq!(names("`([A-Z_]+)`", server_settings), settings);
 
     let compose = read("docker-compose.yml");
     let (own_service, stores) = compose.split_once("\n  postgres:").unwrap();

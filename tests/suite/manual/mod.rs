@@ -2,7 +2,9 @@
 
 mod blocks;
 mod compose;
+mod examples;
 mod front;
+mod links;
 mod pgbouncer;
 mod proxies;
 pub mod recipes;

@@ -46,7 +46,7 @@ impl PgBouncer {
 }
 
 fn manuals_block() -> Block {
-    block("operations.md", "PgBouncer", "ini")
+    block("configuration.md", "PgBouncer", "ini")
 }
 
 fn can_carry_prepared_statements() -> bool {

@@ -3,6 +3,7 @@
 use serde_json::{Value, json};
 use sqlx::{Connection, PgConnection};
 
+use super::blocks::shell_setup;
 use super::{block, run_script};
 use crate::api::answers::view_by;
 use crate::faults::rig::sql;
@@ -11,9 +12,9 @@ use crate::harness::{ADMIN_KEY, NOW, TestApp};
 
 pub const BLOG: &str = "A blog with view counts of its own";
 
-/// Runs the commands under `heading` after the API page's, which set the variables. Gives what they printed.
+/// Runs the commands under `heading` with the manual's shell variables, and returns what they printed.
 pub async fn follow(app: &TestApp, heading: &str, real_urls: &[(&str, &str)]) -> String {
-    let start = block("api.md", "API", "sh").with("http://127.0.0.1:8080", &app.url()).with("hm_...", ADMIN_KEY);
+    let start = shell_setup().with("http://127.0.0.1:8080", &app.url()).with("hm_...", ADMIN_KEY);
     let commands =
         real_urls.iter().fold(block("recipes.md", heading, "sh"), |block, (shown, real)| block.with(shown, real));
     run_script(&(start.text + &commands.text), app.data_dir(), &[]).await
@@ -71,7 +72,7 @@ async fn the_read_only_role_runs_the_reports_and_reaches_no_table() {
     app.put_site("blog", json!({})).await;
     app.send("/hits?site=blog", ["ann", "ann", "bob"].map(|visitor| json!({"visitor": visitor}))).await;
     app.run_job("checkpoint").await;
-    sql(app.database_url(), &block("sql.md", "A read-only role", "sql").text).await;
+    sql(app.database_url(), &block("sql.md", "Make a read-only role", "sql").text).await;
     let reader_url = app.database_url().replace("postgres@", "hitmeter_reader:choose-one@");
     let heading = "A report in psql or Grafana";
     assert_prints_as_shown(&app, heading, &[("postgres://hitmeter_reader:choose-one@localhost/hitmeter", &reader_url)])

@@ -2,7 +2,7 @@
 
 use regex::Regex;
 
-use super::blocks::{Block, all_blocks, block};
+use super::blocks::{Block, all_blocks, shell_setup};
 
 /// The reader has this from the server's own settings.
 const GIVEN: &str = "DATABASE_URL";
@@ -16,8 +16,8 @@ fn set_by(block: &Block) -> Vec<String> {
 }
 
 #[test]
-fn every_variable_is_set_by_the_api_page_or_earlier_on_its_own_page() {
-    let common = set_by(&block("api.md", "API", "sh"));
+fn every_variable_is_set_in_the_first_steps_or_earlier_on_its_own_page() {
+    let common = set_by(&shell_setup());
     let mut blocks = all_blocks();
     blocks.retain(|block| ["sh", "console"].contains(&block.language.as_str()));
     let format = Regex::new("--format '[^']*'").unwrap();
