@@ -38,6 +38,7 @@ mod cli;
 mod compat;
 mod counters;
 mod country;
+#[path = "ledger/mod.rs"]
 mod engine;
 mod error;
 mod explore;
@@ -56,6 +57,7 @@ mod stores;
 mod text;
 mod time;
 mod traffic;
+#[path = "fair_semaphore.rs"]
 mod turns;
 mod web;
 

@@ -7,6 +7,7 @@ pub mod installation;
 pub mod keys;
 pub mod last_known;
 mod notices;
+#[path = "../server/restore.rs"]
 mod restore;
 pub mod sites;
 

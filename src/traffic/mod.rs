@@ -9,6 +9,7 @@ mod dimension;
 mod event_routes;
 mod hit;
 mod hit_routes;
+#[path = "../admin/intake.rs"]
 mod intake_routes;
 mod page;
 mod stats_routes;

@@ -2,6 +2,7 @@
 
 mod admin;
 mod counter;
+#[path = "../../counters/definitions.rs"]
 mod counter_admin;
 mod goals;
 mod moving_in;

@@ -1,9 +1,12 @@
 //! The journal: a record of each hit and event, which waits in Redis until it is saved as top lists and detail.
 
 pub mod chunk;
+#[path = "../traffic/top_lists/aggregate.rs"]
 mod fold;
 mod naming;
+#[path = "../traffic/top_lists/unsaved.rs"]
 mod reading;
+#[path = "../ledger/journal.rs"]
 mod saving;
 
 use std::borrow::Cow;

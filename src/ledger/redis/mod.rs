@@ -7,7 +7,9 @@ mod lineage;
 mod pack;
 mod peers;
 mod rehearsal;
+#[path = "../../articles/cache/mod.rs"]
 mod totals;
+#[path = "../../traffic/lifetime/unsaved.rs"]
 mod traffic;
 mod write;
 
@@ -45,11 +47,11 @@ script!(CHUNKS, "chunks.lua");
 script!(CAPS, "caps.lua");
 script!(SCAN, "scan.lua");
 script!(UNLINK, "unlink.lua");
-script!(TOTALS, "totals.lua");
-script!(TRAFFIC, "traffic.lua");
-script!(VIEWED, "viewed.lua");
-script!(BEGIN_LOAD, "begin_load.lua");
-script!(FINISH_LOAD, "finish_load.lua");
+script!(TOTALS, "../../articles/cache/totals.lua");
+script!(TRAFFIC, "../../traffic/lifetime/unsaved.lua");
+script!(VIEWED, "../../articles/cache/viewed.lua");
+script!(BEGIN_LOAD, "../../articles/cache/begin_load.lua");
+script!(FINISH_LOAD, "../../articles/cache/finish_load.lua");
 script!(FORGET, "forget.lua");
 script!(PEERS, "peers.lua");
 script!(SET_ZONE, "set_zone.lua");

@@ -1,5 +1,6 @@
 //! Group commit. There is no timer: the next batch forms while this one is in flight.
 
+#[path = "../apply.rs"]
 mod apply;
 mod commit;
 

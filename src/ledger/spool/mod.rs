@@ -4,6 +4,7 @@
 //! All sites append to one segment, so that their batches share a sync.
 
 mod catch_up;
+#[path = "truncation.rs"]
 mod cutting;
 mod earlier;
 mod entry;

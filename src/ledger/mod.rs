@@ -9,52 +9,84 @@
 //! Redis adds up most tallies itself. Those of the top lists are folded from the journal, whose records
 //! also become the rows of [`detail`].
 
+#[path = "postgres/backlogs.rs"]
 mod backlogs;
 mod batch;
 mod caps;
 mod caught_up;
+#[path = "../traffic/top_lists/cover.rs"]
 mod cover;
+#[path = "../traffic/curve.rs"]
 mod curve;
+#[path = "../import/direct/day_totals.rs"]
 mod day_totals;
+#[path = "../detail/mod.rs"]
 pub mod detail;
+#[path = "../record/dimension.rs"]
 mod dimension;
+#[path = "../import/direct/mod.rs"]
 pub mod direct;
 mod event;
+#[path = "tally.rs"]
 mod figures;
 mod handover;
+#[path = "../imported.rs"]
 pub mod imported;
+#[path = "../record/mod.rs"]
 mod journal;
+#[path = "../traffic/top_lists/key_curve.rs"]
 mod key_curve;
+#[path = "write_queue.rs"]
 mod lane;
+#[path = "../traffic/lifetime/mod.rs"]
 mod lifetime;
+#[path = "postgres/lineages.rs"]
 mod lineages;
+#[path = "redis/mod.rs"]
 mod live;
+#[path = "../articles/totals/lookups.rs"]
 mod lookups;
+#[path = "repair.rs"]
 mod mend;
+#[path = "postgres/merge.rs"]
 mod merge;
+#[path = "../upgrade/spelling/mod.rs"]
 mod names;
+#[path = "../traffic/points.rs"]
 mod points;
+#[path = "../articles/rankings.rs"]
 mod popular;
 mod purge;
 mod recovery;
+#[path = "../counters/windows/erase_again.rs"]
 mod removals;
+#[path = "../upgrade/spelling/rename.rs"]
 mod rename;
 mod replicas;
+#[path = "divergence.rs"]
 mod restored;
+#[path = "restore.rs"]
 mod restoring;
 mod retry_ids;
 mod revision;
 mod series;
+#[path = "site.rs"]
 mod site_names;
 mod sketch;
 mod snapshot;
 mod spool;
+#[path = "postgres/tallies.rs"]
 mod stored;
 mod sum;
+#[path = "../traffic/top_lists/ranking.rs"]
 mod top;
+#[path = "../articles/totals/mod.rs"]
 pub mod totals;
+#[path = "../export/transfer/mod.rs"]
 pub mod transfer;
+#[path = "generation_age.rs"]
 mod unsaved;
+#[path = "../counters/windows/mod.rs"]
 pub mod windows;
 mod writer;
 

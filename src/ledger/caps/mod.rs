@@ -4,6 +4,7 @@
 //! key have a room of their own. Those without share one. Its first half is open to anybody, and the second
 //! only to clients that have not yet used their small share. What several clients ask for in vain may then use a reserve, which grows with their number.
 
+#[path = "../../detail/allowance.rs"]
 mod allowance;
 mod memory;
 
