@@ -37,7 +37,7 @@ pub struct Shares {
     pub site_waiting: usize,
 }
 
-pub struct Turns {
+pub struct FairSemaphore {
     /// Completes "too many", as in "reads are running".
     what: &'static str,
     shares: Shares,
@@ -46,7 +46,7 @@ pub struct Turns {
 }
 
 /// Lasts until it is dropped.
-pub struct Turn {
+pub struct Permit {
     _places: Vec<Place>,
 }
 
@@ -63,7 +63,7 @@ enum Holder {
 type Lines = Mutex<HashMap<Holder, Line>>;
 
 struct Line {
-    turns: Arc<Semaphore>,
+    permits: Arc<Semaphore>,
     members: usize,
 }
 
@@ -95,13 +95,13 @@ pub fn overloaded(what: &str) -> Error {
     Code::Overloaded.because(format!("too many {what}; try again"))
 }
 
-impl Turns {
+impl FairSemaphore {
     pub fn new(what: &'static str, shares: Shares, patience: Duration) -> Self {
         Self { what, shares, patience, lines: Arc::default() }
     }
 
     /// Fails as overloaded if the wait is too long, and as rate limited if the client's own line is.
-    pub async fn take(&self, site: i32, caller: Caller) -> Result<Turn> {
+    pub async fn acquire(&self, site: i32, caller: Caller) -> Result<Permit> {
         let holders: &[Holder] = match caller {
             Caller::Keyed => &[Holder::SiteWithKey(site), Holder::All],
             Caller::Keyless(client) => {
@@ -113,15 +113,15 @@ impl Turns {
             for holder in holders {
                 places.push(self.wait_in_line(*holder).await?);
             }
-            Ok(Turn { _places: places })
+            Ok(Permit { _places: places })
         };
         timeout(self.patience, through_each_line).await.map_err(|_| overloaded(self.what))?
     }
 
     async fn wait_in_line(&self, holder: Holder) -> Result<Place> {
-        let turns = {
+        let permits = {
             let mut lines = self.lines.lock();
-            let empty_line = || Line { turns: Arc::new(Semaphore::new(self.shares.of(holder))), members: 0 };
+            let empty_line = || Line { permits: Arc::new(Semaphore::new(self.shares.of(holder))), members: 0 };
             let line = lines.entry(holder).or_insert_with(empty_line);
             let waiting = line.members.checked_sub(self.shares.of(holder));
             match holder {
@@ -135,11 +135,11 @@ impl Turns {
                 }
                 _ => line.members += 1,
             }
-            line.turns.clone()
+            line.permits.clone()
         };
         // The place exists before the wait, so that one who gives up leaves the line too.
         let mut place = Place { lines: self.lines.clone(), holder, permit: None };
-        place.permit = turns.acquire_owned().await.ok();
+        place.permit = permits.acquire_owned().await.ok();
         Ok(place)
     }
 }
@@ -173,7 +173,7 @@ mod tests {
             client_waiting: 1,
             site_waiting: 1,
         };
-        let turns = Turns::new("tests", shares, Duration::from_secs(60));
+        let permits = FairSemaphore::new("tests", shares, Duration::from_secs(60));
         let mut held = Vec::new();
         for (site, caller, is_served) in [
             (1, Caller::Keyless(1), true),
@@ -187,11 +187,11 @@ mod tests {
             (2, Caller::Keyed, true),
             (3, Caller::Keyed, false),
         ] {
-            let turn = turns.take(site, caller).now_or_never();
-            assert_eq!(turn.is_some(), is_served, "site {site}, {caller:?}");
-            held.extend(turn);
+            let permit = permits.acquire(site, caller).now_or_never();
+            assert_eq!(permit.is_some(), is_served, "site {site}, {caller:?}");
+            held.extend(permit);
         }
         drop(held);
-        assert!(turns.lines.lock().is_empty());
+        assert!(permits.lines.lock().is_empty());
     }
 }

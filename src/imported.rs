@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use foldhash::HashMap;
 
-use super::{Dimension, Series, SiteId, SiteRef, Snapshot, Tally, Touch, stored};
+use super::{Dimension, Series, SiteId, SiteRef, Snapshot, Tally, Increment, stored};
 use crate::error::{Code, Result};
 use crate::stores::Transaction;
 use crate::time::{Range, Step, Zone, date_of};
@@ -101,9 +101,9 @@ impl Imported {
     }
 
     /// What an imported page view with no address touches beside its own tallies.
-    pub fn touches_without_address(at: i64, zone: Zone) -> [Touch; 2] {
+    pub fn increments_without_address(at: i64, zone: Zone) -> [Increment; 2] {
         [Step::Hour, Step::Day]
-            .map(|step| Touch::new(Series::IMPORTED.at(step), step.floor(at, zone), WITHOUT_ADDRESSES))
+            .map(|step| Increment::new(Series::IMPORTED.at(step), step.floor(at, zone), WITHOUT_ADDRESSES))
     }
 
     /// The starts of the days that have only daily totals.

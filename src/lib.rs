@@ -22,7 +22,7 @@
 //   intake                              what events have in common on their way in
 //   http jobs                           toolkits that know no feature
 //   catalog                             installation, sites, keys, definitions of counters
-//   engine                              writer, spool, journal, Redis, Postgres, handover, sketches, detail
+//   ledger                              writer, spool, journal, Redis, Postgres, handover, sketches, detail
 //   stores                              connections with deadlines, and the private servers
 //   agent bar country metrics turns     plain tools
 //   spelling spreadsheet json           readers of users' text
@@ -38,8 +38,7 @@ mod cli;
 mod compat;
 mod counters;
 mod country;
-#[path = "ledger/mod.rs"]
-mod engine;
+mod ledger;
 mod error;
 mod explore;
 mod export;
@@ -57,8 +56,7 @@ mod stores;
 mod text;
 mod time;
 mod traffic;
-#[path = "fair_semaphore.rs"]
-mod turns;
+mod fair_semaphore;
 mod web;
 
 pub use cli::run;

@@ -6,7 +6,7 @@ use serde::Serialize;
 use utoipa::ToSchema;
 use utoipa_axum::routes;
 
-use crate::engine::{Channel, Series, Status};
+use crate::ledger::{Channel, Series, Status};
 use crate::error::Result;
 use crate::http::csv::Format;
 use crate::http::{Call, FormatParameter, Need, RangeParameters, Routes, SiteParameter};
@@ -41,7 +41,7 @@ async fn intake(call: Call) -> Result<Response> {
     let (format, range) =
         (Format::of(&query)?, RangeParameters::of(&query)?.whole_days(site.zone(), call.app.clock.seconds())?);
     call.app.refusals.save(&call.app).await;
-    let mut snapshot = call.app.engine.snapshot(site.reference(), call.caller(), &[(Series::INTAKE, range)]).await?;
+    let mut snapshot = call.app.ledger.snapshot(site.reference(), call.caller(), &[(Series::INTAKE, range)]).await?;
     let mut counts: HashMap<String, i64> = HashMap::default();
     for tally in snapshot.tallies(Series::INTAKE, range).await? {
         *counts.entry(tally.key).or_default() += tally.count;

@@ -8,7 +8,7 @@ use utoipa_axum::routes;
 
 use super::access::open_totals;
 use super::{article_id, read_view};
-use crate::engine::Totals;
+use crate::ledger::Totals;
 use crate::error::{Error, Result};
 use crate::http::{Call, Form, Need, Routes, SiteParameter};
 use crate::intake::{refuse_conflict, status_code};
@@ -46,21 +46,21 @@ enum Figure {
         (status = 202, description = "The same with no number, queued while Redis is away", body = String,
             content_type = "image/svg+xml")))]
 pub async fn get_badge(call: Call) -> Result<Response> {
-    let (query, id, engine) = (call.query(), call.subject(), &call.app.engine);
+    let (query, id, ledger) = (call.query(), call.subject(), &call.app.ledger);
     let article: &str = &article_id(&id)?;
     let BadgeParameters { value, .. } = query.read()?;
     let figure = |totals: Totals| if value == Some(Figure::Pv) { totals.pv } else { totals.views };
     // Link checkers send HEAD, and see no page.
     if !wants_count(&query)? || call.method == Method::HEAD {
         let site = open_totals(&call, call.site(&query, Need::Nothing).await?)?;
-        let totals = engine.total_of(site.reference(), call.caller(), article).await?;
+        let totals = ledger.total_of(site.reference(), call.caller(), article).await?;
         return Ok(image(Some(figure(totals))).into_response());
     }
     let site = call.app.with_todays_key(call.site(&query, Need::Beacon).await?).await;
     // All readers load one URL, so nothing in it can be about one of them.
     let view = read_view(&call, &site, &Form::default(), article, None)?;
     let cap = site.settings.max_new_articles_per_day;
-    let (status, totals) = engine.count_view(site.reference(), cap, article, view, None).await?;
+    let (status, totals) = ledger.count_view(site.reference(), cap, article, view, None).await?;
     refuse_conflict(status)?;
     Ok((status_code(status), [("hitmeter-status", status.name())], image(totals.map(figure))).into_response())
 }

@@ -9,10 +9,10 @@ use quick_cache::sync::Cache;
 use serde::Serialize;
 use utoipa::ToSchema;
 
-use super::{Engine, Series, SiteId, SiteRef, TopOrder, TopSelection};
+use super::{Ledger, Series, SiteId, SiteRef, TopOrder, TopSelection};
 use crate::error::Result;
 use crate::time::{Range, Step, Stopwatch, date_of, start_of};
-use crate::turns::Caller;
+use crate::fair_semaphore::Caller;
 
 /// The articles in a ranking.
 pub const MOST_POPULAR: usize = 100;
@@ -61,7 +61,7 @@ impl Slot {
     }
 }
 
-impl Engine {
+impl Ledger {
     /// By falling views, over today and the days before it.
     pub async fn popular(self: &Arc<Self>, site: SiteRef, caller: Caller, days: u32) -> Result<Arc<[PopularArticle]>> {
         let question = Question { site: site.id, days };
@@ -71,9 +71,9 @@ impl Engine {
                 && self.postgres.check().is_ok()
                 && let Ok(renewal) = slot.renewal.clone().try_lock_owned()
             {
-                let engine = self.clone();
+                let ledger = self.clone();
                 tokio::spawn(async move {
-                    let _ = engine.rank(&slot, site, caller, days).await;
+                    let _ = ledger.rank(&slot, site, caller, days).await;
                     drop(renewal);
                 });
             }

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use crate::catalog::sites::Site;
-use crate::engine::{Channel, Event, Series, Status, Touch};
+use crate::ledger::{Channel, Event, Series, Status, Increment};
 use crate::error::{Error, Result};
 use crate::http::{Call, Form, network_of};
 use crate::intake::{Arrival, Sender};
@@ -54,7 +54,7 @@ pub fn read_view(call: &Call, site: &Site, form: &Form, article: &str, url_host:
         let day = Step::Day.floor(arrival.at, site.zone());
         Event {
             visitor,
-            ..Event::counted(Channel::Views, day, vec![Touch::new(Series::ARTICLES, day, article.to_owned())])
+            ..Event::counted(Channel::Views, day, vec![Increment::new(Series::ARTICLES, day, article.to_owned())])
         }
     }))
 }

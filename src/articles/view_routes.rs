@@ -10,7 +10,7 @@ use super::access::open_totals;
 use super::{article_id, read_view};
 use crate::catalog::keys::Scope;
 use crate::catalog::sites::Site;
-use crate::engine::{Channel, Status, Totals};
+use crate::ledger::{Channel, Status, Totals};
 use crate::error::{Code, Error, Result};
 use crate::http::openapi::body_schema;
 use crate::http::{Call, Form, Items, Need, Routes, SiteParameter};
@@ -79,7 +79,7 @@ pub async fn post_view(call: Call) -> Result<Response> {
     let intake = Intake { call: &call, need: Need::Beacon, channel: |_: &Site| Ok(Channel::Views), event };
     let (site, view) = intake.read_one(&call.event_body().await?).await?;
     let (article_id, cap) = (&article?, site.settings.max_new_articles_per_day);
-    let (status, totals) = call.app.engine.count_view(site.reference(), cap, article_id, view, None).await?;
+    let (status, totals) = call.app.ledger.count_view(site.reference(), cap, article_id, view, None).await?;
     refuse_conflict(status)?;
     let answer =
         ViewAnswer { status, article_id, views: totals.map(|totals| totals.views), pv: totals.map(|totals| totals.pv) };
@@ -130,7 +130,7 @@ async fn read<'a>(call: &Call, ids: impl IntoIterator<Item = &'a str>) -> Result
     let ids = ids.into_iter().map(article_id).collect::<Result<Vec<_>>>()?;
     let site = open_totals(call, call.site(&call.query(), Need::Nothing).await?)?;
     let articles: Vec<&str> = ids.iter().map(AsRef::as_ref).collect();
-    let totals = call.app.engine.totals(site.reference(), call.caller(), &articles).await?;
+    let totals = call.app.ledger.totals(site.reference(), call.caller(), &articles).await?;
     Ok(ids
         .into_iter()
         .zip(totals)

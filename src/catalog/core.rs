@@ -7,16 +7,16 @@ use super::installation::Installation;
 use super::sites::Site;
 use crate::agent::Agents;
 use crate::country::Countries;
-use crate::engine::Engine;
+use crate::ledger::Ledger;
 use crate::time::{Clock, Step, Zone};
 
-/// It holds no connection that a feature could use: the engine and the catalog keep theirs to themselves.
+/// It holds no connection that a feature could use: the ledger and the catalog keep theirs to themselves.
 pub struct Core {
     pub clock: Clock,
     /// The scheduler's time zone, and the first one of new sites.
     pub zone: Zone,
     pub installation: Installation,
-    pub engine: Arc<Engine>,
+    pub ledger: Arc<Ledger>,
     pub catalog: Catalog,
     pub agents: Agents,
     pub countries: Countries,

@@ -10,7 +10,7 @@ use uuid::Uuid;
 use super::day_keys::{DayKey, DayKeyRow};
 use super::keys::{self, Key};
 use super::sites::{Counter, Inheritance, Settings, Site};
-use crate::engine::SiteId;
+use crate::ledger::SiteId;
 use crate::error::Result;
 use crate::stores::Transaction;
 

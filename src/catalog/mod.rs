@@ -25,7 +25,7 @@ pub use self::restore::restore;
 use crate::catalog::keys::{Key, Presented, Uses};
 use crate::catalog::last_known::{Keeper, LastKnown};
 use crate::catalog::sites::{Counter, Site, host_of, unknown_site};
-use crate::engine::SiteNames;
+use crate::ledger::SiteNames;
 use crate::error::{Code, Result};
 use crate::stores::{Postgres, Transaction};
 

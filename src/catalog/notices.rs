@@ -8,7 +8,7 @@ use std::sync::Arc;
 use super::Core;
 use super::entries::Entries;
 use super::sites::Site;
-use crate::engine::Notice;
+use crate::ledger::Notice;
 use crate::error::{Error, Result};
 
 const SITE: &str = "site:";
@@ -20,7 +20,7 @@ impl Core {
         let mut announced = self.catalog.announced.lock().await;
         let entries = self.catalog.entries.load_full();
         if entries.tick > announced.tick {
-            self.engine.announce(entries.tick, &changes(&announced, &entries)?).await?;
+            self.ledger.announce(entries.tick, &changes(&announced, &entries)?).await?;
             *announced = entries;
         }
         Ok(())
@@ -34,7 +34,7 @@ impl Core {
     /// Takes in what was announced since Postgres last answered. `heard` is what the last call left there.
     pub async fn hear_changes(&self, heard: &mut Vec<Notice>) -> Result<()> {
         let before = self.catalog.entries.load_full();
-        let mut notices = self.engine.notices_after(before.tick).await?;
+        let mut notices = self.ledger.notices_after(before.tick).await?;
         notices.sort();
         if notices == *heard {
             return Ok(());

@@ -18,7 +18,7 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
         None => Some(PrivateStores::start(&config.data_dir()?, config.redis_mib).await?),
     };
     let database = Backend::with(config, async |backend| {
-        backend.engine.check_redis().await?;
+        backend.ledger.check_redis().await?;
         Ok(backend.postgres.place())
     })
     .await?;

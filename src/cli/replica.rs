@@ -1,7 +1,7 @@
 //! `hitmeter replica`.
 
 use super::terminal::println;
-use crate::engine::Replica;
+use crate::ledger::Replica;
 use crate::server::Backend;
 use crate::server::config::StoreConfig;
 
@@ -25,12 +25,12 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
     Backend::with(&args.stores, async |backend| {
         match args.action {
             Action::List => {
-                for Replica { name, host, folder, seen_at, awaited_by } in backend.engine.replicas().await? {
+                for Replica { name, host, folder, seen_at, awaited_by } in backend.ledger.replicas().await? {
                     println!("{name}\t{host}\t{folder}\t{}\t{}", seen_at.format("%FT%TZ"), awaited_by.join(","));
                 }
             }
             Action::Forget { name } => {
-                backend.engine.forget_replica(&name).await?;
+                backend.ledger.forget_replica(&name).await?;
                 println!("forgot replica {name}: what only its spool has is left out, unless it starts again");
             }
         }

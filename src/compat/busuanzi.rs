@@ -12,7 +12,7 @@ use utoipa_axum::routes;
 
 use crate::articles::{article_of_page, read_view};
 use crate::catalog::sites::{Site, after_scheme, host_of};
-use crate::engine::{Channel, Status};
+use crate::ledger::{Channel, Status};
 use crate::error::{Code, Error, Result};
 use crate::http::{Call, Form, Need, Routes, SiteParameter};
 use crate::intake::{ArrivalFields, SenderFields, WriteParameters, beacon_answer, refuse_conflict, refuse_rest};
@@ -77,16 +77,16 @@ pub async fn busuanzi(call: Call) -> Result<Response> {
     refuse_rest(&call, &query, &[])?;
     let tracked = parameters.tracked_on(&site);
     let (status, totals) = if tracked == Some(Tracked::HitAndView) {
-        (Status::Counted, Some(app.engine.total_of(site.reference(), call.caller(), article).await?))
+        (Status::Counted, Some(app.ledger.total_of(site.reference(), call.caller(), article).await?))
     } else {
         let (cap, hit) = (site.settings.max_new_articles_per_day, tracked.is_none().then_some(hit));
-        app.engine.count_view(site.reference(), cap, article, view, hit).await?
+        app.ledger.count_view(site.reference(), cap, article, view, hit).await?
     };
     refuse_conflict(status)?;
     // The call is counted by now, so a store that is away costs it only its numbers.
     let mut visits = None;
-    if status != Status::Queued && app.engine.check_postgres().is_ok() {
-        visits = app.engine.lifetime(site.reference()).await.ok();
+    if status != Status::Queued && app.ledger.check_postgres().is_ok() {
+        visits = app.ledger.lifetime(site.reference()).await.ok();
     }
     let base = site.settings.base;
     let site_uv = json!(visits.map(|visits| visits.uv + base.uv as i64));

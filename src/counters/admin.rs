@@ -9,8 +9,8 @@ use super::labels;
 use crate::catalog::Core;
 use crate::catalog::keys::Scope;
 use crate::catalog::sites::{self, Counter, DEFAULT_SITE, Definition, NamedDefinition, Site};
-use crate::engine::LabelFilter;
-use crate::engine::windows::Erased;
+use crate::ledger::LabelFilter;
+use crate::ledger::windows::Erased;
 use crate::error::{Code, Error, Result};
 use crate::http::{Call, ConfirmParameter, Need, Routes, SiteParameter};
 use crate::time::Step;
@@ -29,7 +29,7 @@ pub async fn erase(core: &Core, site: &Site, counter: &Counter, filter: &LabelFi
         return Err(Error::field("label.NAME", cause));
     }
     let steps: Vec<Step> = counter.steps().collect();
-    let rows = match core.engine.erase_counts(site.id, counter.series(), &steps, filter).await? {
+    let rows = match core.ledger.erase_counts(site.id, counter.series(), &steps, filter).await? {
         Erased::Rows(rows) => rows,
         Erased::Unmatched { position, value } => {
             let (label, value) = (&counter.labels[position], labels::decode(&value).collect::<String>());

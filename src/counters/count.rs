@@ -11,7 +11,7 @@ use super::labels;
 use super::record::{Given, Record, RecordFields};
 use crate::catalog::keys::Scope;
 use crate::catalog::sites::{Counter, NamedDefinition, Site};
-use crate::engine::{Channel, END, Event, Touch};
+use crate::ledger::{Channel, END, Event, Increment};
 use crate::error::{Code, Error, Result};
 use crate::http::openapi::body_schema;
 use crate::http::{Call, Form, Items, Need, Routes, SiteParameter};
@@ -136,7 +136,7 @@ impl Count {
         arrival.event(site, too_late.max(kept_from), None, || {
             let day = Step::Day.floor(arrival.at, zone);
             let bucket = if series.step == Step::Day { day } else { series.step.floor(arrival.at, zone) };
-            Event::counted(channel, day, vec![Touch { count: amount, ..Touch::new(series, bucket, key) }])
+            Event::counted(channel, day, vec![Increment { count: amount, ..Increment::new(series, bucket, key) }])
         })
     }
 }

@@ -7,13 +7,13 @@ use super::admin::patched;
 use super::{Counter, NamedDefinition, Site, unknown_site};
 use crate::catalog::Core;
 use crate::catalog::installation::random;
-use crate::engine::windows::Extent;
-use crate::engine::{Selection, Series};
+use crate::ledger::windows::Extent;
+use crate::ledger::{Selection, Series};
 use crate::error::{Code, Error, Result};
 use crate::json::from_object;
 use crate::stores::{Transaction, confirmed_time, renewing};
 use crate::time::{Range, Step, date_of};
-use crate::turns::Caller;
+use crate::fair_semaphore::Caller;
 
 const MAX_COUNTERS: usize = 100;
 
@@ -68,7 +68,7 @@ async fn refuse_losses(core: &Core, site: &Site, old: &Counter, new: &Counter, c
             to: to_keep.horizon(*step, zone, core.clock.seconds()),
         };
         let selection = Selection::of_all(series, old.steps().take(rung + 1).collect(), range);
-        let mut snapshot = core.engine.snapshot(site.reference(), Caller::Keyed, &[(series, range)]).await?;
+        let mut snapshot = core.ledger.snapshot(site.reference(), Caller::Keyed, &[(series, range)]).await?;
         let Some(Extent { first, last, sum }) = snapshot.extent(&selection).await? else { continue };
         let (first, last) = (date_of(step.floor(first, zone), zone), date_of(step.next(last, zone) - 1, zone));
         let fate = match new.ladder.get(rung + 1) {
@@ -108,8 +108,8 @@ pub async fn delete_counter(core: &Core, site: &str, name: &str) -> Result<()> {
     edit.commit().await?;
     tracing::info!(site = site.name, counter = name, "deleted a counter");
     // What is saved goes at once, even while Redis is away.
-    let saved = core.engine.save(site.id).await;
-    if let Err(error) = core.engine.drop_deleted_counters(site.id).await.and(saved) {
+    let saved = core.ledger.save(site.id).await;
+    if let Err(error) = core.ledger.drop_deleted_counters(site.id).await.and(saved) {
         tracing::warn!(site = site.name, %error, "the next `archive` will finish removing the counter's data");
     }
     Ok(())
@@ -120,7 +120,7 @@ async fn unused_number(core: &Core, transaction: &mut Transaction, site: &Site) 
     let numbers = Counter::DRAWN_NUMBERS;
     loop {
         let number = numbers.start + i16::from_le_bytes(random()?).rem_euclid(numbers.end - numbers.start);
-        let has_counts = core.engine.has_saved(transaction, site.id, Series::counter(number, Step::Day)).await?;
+        let has_counts = core.ledger.has_saved(transaction, site.id, Series::counter(number, Step::Day)).await?;
         if !has_counts && site.counters.iter().all(|counter| counter.number != number) {
             return Ok(number);
         }

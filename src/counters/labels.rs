@@ -6,7 +6,7 @@ use std::borrow::Cow;
 
 use crate::catalog::keys::Labels;
 use crate::catalog::sites::Counter;
-use crate::engine::{END, ESCAPE, LabelFilter};
+use crate::ledger::{END, ESCAPE, LabelFilter};
 use crate::error::{Code, Error, Result};
 use crate::http::{Form, parse_address};
 use crate::text;

@@ -6,7 +6,7 @@ use utoipa::IntoParams;
 use super::labels;
 use crate::catalog::keys::Labels;
 use crate::catalog::sites::Counter;
-use crate::engine::{Row, Selection};
+use crate::ledger::{Row, Selection};
 use crate::error::{Code, Error, Result};
 use crate::http::{Form, ListParameters, RangeParameters, paging};
 use crate::time::{Range, Step, Zone, format_time};

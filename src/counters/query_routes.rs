@@ -11,7 +11,7 @@ use utoipa_axum::routes;
 use super::labels;
 use super::query::{GroupParameters, Query, cursor_of, row_of};
 use crate::catalog::keys::Scope;
-use crate::engine::{Row, Snapshot};
+use crate::ledger::{Row, Snapshot};
 use crate::error::Result;
 use crate::http::csv::{self, Format};
 use crate::http::{
@@ -100,7 +100,7 @@ async fn counter_stats(call: Call) -> Result<Response> {
         return Err(paging::not_with_csv(field));
     }
     let mut snapshot =
-        app.engine.snapshot(site.reference(), call.caller(), &[(counter.series(), query.selection.range)]).await?;
+        app.ledger.snapshot(site.reference(), call.caller(), &[(counter.series(), query.selection.range)]).await?;
     if format == Format::Csv {
         return csv::streamed(app, &counter.name, |sink| write_csv(query, snapshot, sink)).await;
     }

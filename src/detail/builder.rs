@@ -11,8 +11,8 @@ use indexmap::IndexSet;
 use super::senders::Senders;
 use super::table::{Properties, stored_amount, weight_of};
 use super::{Cell, Columns, Dictionary, Table, Texts, WantedProperties};
-use crate::engine::journal::Naming;
-use crate::engine::{Dimension, Record};
+use crate::ledger::journal::Naming;
+use crate::ledger::{Dimension, Record};
 
 /// A longer pause ends a visit.
 pub const LONGEST_PAUSE_MILLIS: u32 = 30 * 60 * 1000;

@@ -12,7 +12,7 @@ use uuid::Uuid;
 use super::codec::{self, Packed};
 use super::lists::Writer;
 use super::{Cell, Column, Columns, HEAVIEST_CHUNK, Table};
-use crate::engine::SiteId;
+use crate::ledger::SiteId;
 use crate::error::{Error, Result};
 use crate::stores::Transaction;
 

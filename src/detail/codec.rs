@@ -200,7 +200,7 @@ mod tests {
     use super::super::builder::Builder;
     use super::super::{Cell, Columns};
     use super::*;
-    use crate::engine::{Dimension, Property, Record, Value};
+    use crate::ledger::{Dimension, Property, Record, Value};
 
     fn table() -> Table {
         let mut random = fastrand::Rng::with_seed(3);

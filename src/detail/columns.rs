@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::engine::Dimension;
+use crate::ledger::Dimension;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Column {

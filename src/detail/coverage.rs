@@ -10,8 +10,8 @@ use chrono::NaiveDate;
 
 use super::Visitors;
 use super::chunks::{self, Chunk};
-use crate::engine::sum::WITHOUT_DETAIL;
-use crate::engine::{Channel, Imported, Series, SiteRef, Snapshot, Status, Tally, TallyRow};
+use crate::ledger::sum::WITHOUT_DETAIL;
+use crate::ledger::{Channel, Imported, Series, SiteRef, Snapshot, Status, Tally, TallyRow};
 use crate::error::Result;
 use crate::time::{Range, Step, Zone, date_of};
 

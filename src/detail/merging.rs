@@ -13,7 +13,7 @@ use uuid::Uuid;
 use super::chunks::{self, Chunk, NewChunk};
 use super::pieces::combine;
 use super::{CELL_WEIGHT, Cell, Table};
-use crate::engine::{Engine, SiteId, off_the_runtime};
+use crate::ledger::{Ledger, SiteId, off_the_runtime};
 use crate::error::Result;
 use crate::stores::Lock;
 
@@ -100,7 +100,7 @@ fn narrowed(cell: Cell, table: &Table, day: &[Chunk]) -> Cell {
     on_the_way.min().unwrap_or(narrowest)
 }
 
-impl Engine {
+impl Ledger {
     /// Gives the number of chunks that it replaced. It is safe to repeat, to overlap and to stop at any point.
     pub async fn merge_detail(&self, site: SiteId, merging: Merging) -> Result<usize> {
         let (mut replaced, mut since_vacuum) = (0, 0);

@@ -37,7 +37,7 @@ pub use self::dictionary::Dictionary;
 pub use self::merging::Merging;
 pub(super) use self::new_rows::NewRows;
 pub use self::new_rows::PseudonymKey;
-pub(super) use self::reading::turns_to_explore;
+pub(super) use self::reading::query_semaphore;
 pub use self::reading::{Detail, Visitors};
 pub use self::sweep::{Piece, Scanner, Swept};
 pub use self::table::{Properties, Table, Texts};

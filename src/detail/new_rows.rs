@@ -9,8 +9,8 @@ use siphasher::sip::SipHasher13;
 use super::builder::Builder;
 use super::senders::Senders;
 use super::{CELL_WEIGHT, Cell, NewChunk, Table};
-use crate::engine::journal::Naming;
-use crate::engine::{Engine, Record, SiteRef};
+use crate::ledger::journal::Naming;
+use crate::ledger::{Ledger, Record, SiteRef};
 use crate::error::Result;
 use crate::time::{Step, date_of};
 
@@ -26,8 +26,8 @@ pub struct NewRows {
     builders: BTreeMap<NaiveDate, Vec<Builder>>,
 }
 
-impl Engine {
-    pub(in crate::engine) fn new_rows(&self, site: SiteRef) -> NewRows {
+impl Ledger {
+    pub(in crate::ledger) fn new_rows(&self, site: SiteRef) -> NewRows {
         let mut pseudonyms = SipHasher13::new_with_key(&self.pseudonym_key);
         pseudonyms.write(&site.salt.to_le_bytes());
         NewRows { site, pseudonyms, dates_by_start: BTreeMap::new(), builders: BTreeMap::new() }

@@ -11,11 +11,11 @@ use super::builder::Builder;
 use super::chunks::{self, Chunk, NewChunk};
 use super::unpacked::{Rows, Unpacked};
 use super::{CELL_WEIGHT, Columns, Table};
-use crate::engine::{Engine, SiteId, off_the_runtime};
+use crate::ledger::{Ledger, SiteId, off_the_runtime};
 use crate::error::{Error, Result};
 use crate::stores::{Lock, Transaction, renewing};
 
-impl Engine {
+impl Ledger {
     /// It is safe to repeat, to overlap and to stop at any point.
     pub(super) async fn cut_oversized_chunks(&self, site: SiteId, dates: &RangeInclusive<NaiveDate>) -> Result<()> {
         loop {

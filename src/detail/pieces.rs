@@ -8,7 +8,7 @@ use futures_util::TryStreamExt;
 use super::builder::Builder;
 use super::chunks::{self, Chunk};
 use super::{CELL_WEIGHT, Cell, Column, Columns, Table};
-use crate::engine::off_the_runtime;
+use crate::ledger::off_the_runtime;
 use crate::error::Result;
 use crate::stores::Transaction;
 

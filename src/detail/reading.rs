@@ -1,4 +1,4 @@
-//! One state of a site's detail, saved and unsaved, taken as [snapshots](crate::engine::Snapshot) are.
+//! One state of a site's detail, saved and unsaved, taken as [snapshots](crate::ledger::Snapshot) are.
 
 use std::collections::BTreeMap;
 use std::num::NonZero;
@@ -11,12 +11,12 @@ use super::Table;
 use super::cache::ColumnCache;
 use super::chunks::Chunk;
 use super::coverage::{Coverage, dates_of};
-use crate::engine::journal::chunk;
-use crate::engine::live::Generation;
-use crate::engine::{Dimension, Engine, Mark, Series, SiteId, SiteRef, Snapshot, off_the_runtime, stored};
+use crate::ledger::journal::chunk;
+use crate::ledger::live::Generation;
+use crate::ledger::{Dimension, Ledger, Mark, Series, SiteId, SiteRef, Snapshot, off_the_runtime, stored};
 use crate::error::{Code, Result};
 use crate::time::{Range, Step};
-use crate::turns::{Caller, Shares, Turn, Turns};
+use crate::fair_semaphore::{Caller, Shares, Permit, FairSemaphore};
 
 /// Past this a query saves first, which costs less than to sort that much anew for each query.
 const LIVE_JOURNAL_BYTES: u64 = 4 << 20;
@@ -31,13 +31,13 @@ const QUERIES: Shares = Shares {
     client_waiting: 64,
     site_waiting: 512,
 };
-const WAIT_FOR_TURN: Duration = Duration::from_secs(30);
+const WAIT_FOR_PERMIT: Duration = Duration::from_secs(30);
 const MOST_THREADS: usize = 4;
 
 static THREADS: LazyLock<usize> =
     LazyLock::new(|| std::thread::available_parallelism().map_or(1, NonZero::get).min(MOST_THREADS));
 
-/// Who counts as one visitor, among rows whose visitor was [named without a key](crate::engine::journal::Naming).
+/// Who counts as one visitor, among rows whose visitor was [named without a key](crate::ledger::journal::Naming).
 #[derive(Clone, Copy, PartialEq)]
 pub enum Visitors {
     /// All who gave one name. Only a `read` key may see rows joined like this.
@@ -55,7 +55,7 @@ pub struct Detail {
     /// How many this query may use.
     pub threads: usize,
     /// Its threads hold this too, so that the turn lasts until the last of them has stopped.
-    pub(super) turn: Arc<Turn>,
+    pub(super) permit: Arc<Permit>,
 }
 
 #[derive(Default)]
@@ -70,11 +70,11 @@ struct Journal {
     chunks: Vec<Vec<u8>>,
 }
 
-pub fn turns_to_explore() -> Turns {
-    Turns::new("queries are running", QUERIES, WAIT_FOR_TURN)
+pub fn query_semaphore() -> FairSemaphore {
+    FairSemaphore::new("queries are running", QUERIES, WAIT_FOR_PERMIT)
 }
 
-impl Engine {
+impl Ledger {
     /// The detail of every day that `range` touches. It is refused if any of those days has a gap.
     /// Detail before `first_kept` has expired, and without it all has.
     pub async fn detail(
@@ -85,10 +85,10 @@ impl Engine {
         first_kept: Option<NaiveDate>,
         visitors: Visitors,
     ) -> Result<Detail> {
-        let turn = Arc::new(self.queries.take(site.id, caller).await?);
+        let permit = Arc::new(self.queries.acquire(site.id, caller).await?);
         let days = Range { from: Step::Day.floor(range.from, site.zone), to: Step::Day.ceil(range.to, site.zone) };
         loop {
-            let mut detail = self.detail_as_stored(site, caller, days, first_kept, turn.clone()).await?;
+            let mut detail = self.detail_as_stored(site, caller, days, first_kept, permit.clone()).await?;
             if !detail.days.values().flat_map(|day| &day.chunks).any(Chunk::is_oversized) {
                 if visitors == Visitors::BySender {
                     detail.set_senders_apart()?;
@@ -106,7 +106,7 @@ impl Engine {
         caller: Caller,
         days: Range,
         first_kept: Option<NaiveDate>,
-        turn: Arc<Turn>,
+        permit: Arc<Permit>,
     ) -> Result<Detail> {
         let mut journals = self.unsaved_journals(site.id).await?;
         let mut snapshot = self.snapshot(site, caller, &[(Series::INTAKE, days)]).await?;
@@ -127,7 +127,7 @@ impl Engine {
         }
         let threads = if caller == Caller::Keyed { *THREADS } else { THREADS.div_ceil(2) };
         let mut detail =
-            Detail { snapshot, days: BTreeMap::new(), cache: self.columns.clone(), is_by_sender: false, threads, turn };
+            Detail { snapshot, days: BTreeMap::new(), cache: self.columns.clone(), is_by_sender: false, threads, permit };
         for chunk in coverage.chunks {
             detail.days.entry(chunk.date).or_default().chunks.push(chunk);
         }
@@ -157,7 +157,7 @@ impl Engine {
         for generation in &generations {
             let mut chunks = Vec::new();
             while chunks.len() < generation.journal.chunks {
-                let more = self.live(site).chunks(generation, chunks.len()).await?;
+                let more = self.site_redis(site).chunks(generation, chunks.len()).await?;
                 if more.is_empty() {
                     // It has been saved since it was listed, so the read will leave it out.
                     break;
@@ -198,9 +198,9 @@ impl Detail {
         T: Send + 'static,
         W: FnOnce() -> Result<T> + Send + 'static,
     {
-        let turn = self.turn.clone();
+        let permit = self.permit.clone();
         off_the_runtime(move || {
-            let _turn = turn;
+            let _permit = permit;
             work()
         })
     }

@@ -1,10 +1,10 @@
-//! What it takes to cut a table's visits anew, with each [keyless sender](crate::engine::journal::Naming) apart.
+//! What it takes to cut a table's visits anew, with each [keyless sender](crate::ledger::journal::Naming) apart.
 
 use foldhash::HashMap;
 
 use super::builder::{LONGEST_PAUSE_MILLIS, Place};
 use super::{Cell, Texts};
-use crate::engine::Dimension;
+use crate::ledger::Dimension;
 
 /// All is empty where no visitor was named without a key.
 #[derive(Debug, Default, PartialEq)]

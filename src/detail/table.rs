@@ -7,7 +7,7 @@ use chrono::{NaiveDate, NaiveTime};
 
 use super::senders::Senders;
 use super::{Cell, Dictionary};
-use crate::engine::Dimension;
+use crate::ledger::Dimension;
 use crate::time::DAY;
 
 /// Text and properties count toward a table's weight at these rates.

@@ -12,7 +12,7 @@ use super::Column;
 use super::builder::Builder;
 use super::codec::undo_zigzag;
 use super::table::amount_of;
-use crate::engine::{Dimension, Property, Record, Value};
+use crate::ledger::{Dimension, Property, Record, Value};
 
 const NUMBERS_AT_ONCE: u64 = 8192;
 /// A dictionary starts with its commonest values, so this much of it is kept in memory.

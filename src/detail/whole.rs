@@ -9,7 +9,7 @@ use super::chunks::{self, Chunk};
 use super::pieces::{Combiner, Plan, combine, plans};
 use super::senders::Senders;
 use super::{Cell, Column, Columns, HEAVIEST_CHUNK, Table, Texts};
-use crate::engine::Snapshot;
+use crate::ledger::Snapshot;
 use crate::error::Result;
 
 /// Some rows of one date. A very large visit has its rows in several parts, each of which has that visit's dimensions.

@@ -14,7 +14,7 @@ use super::passes::Inquiry;
 use super::reached::Reached;
 use super::selection::Criteria;
 use crate::catalog::sites::{Goal, MOST_STAGES, Site};
-use crate::engine::detail::{Cell, Column, Columns, Piece, Scanner, Table};
+use crate::ledger::detail::{Cell, Column, Columns, Piece, Scanner, Table};
 use crate::error::{Error, Result};
 use crate::http::{Form, RangeParameters, Whole};
 use crate::text::cut;

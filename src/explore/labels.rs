@@ -9,8 +9,8 @@ use super::facet::Facet;
 use super::reached::{GoalSet, Reached};
 use super::sources::{self, Channel, DIRECT};
 use crate::catalog::sites::Goal;
-use crate::engine::Dimension;
-use crate::engine::detail::{Dictionary, Properties, Table, Texts};
+use crate::ledger::Dimension;
+use crate::ledger::detail::{Dictionary, Properties, Table, Texts};
 use crate::spelling::NONE;
 
 pub struct Labels<'a> {

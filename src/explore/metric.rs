@@ -9,7 +9,7 @@ use serde::ser::Error as _;
 use serde::{Serialize, Serializer};
 use serde_json::value::RawValue;
 
-use crate::engine::Record;
+use crate::ledger::Record;
 use crate::error::{Error, Result};
 use crate::text::cut;
 

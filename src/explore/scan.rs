@@ -12,7 +12,7 @@ use super::returns::{Returns, TOTAL_ONLY};
 use super::selection::Pick;
 use super::sorter::{Sorted, Sorter};
 use super::timeline::Width;
-use crate::engine::detail::{Cell, Column, Columns, Detail, Piece, Scanner, Table};
+use crate::ledger::detail::{Cell, Column, Columns, Detail, Piece, Scanner, Table};
 use crate::error::Result;
 
 pub async fn groups_of(query: Query, detail: &mut Detail) -> Result<Groups> {

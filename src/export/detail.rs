@@ -8,8 +8,8 @@ use indicatif::ProgressBar;
 use serde_json::Map;
 
 use super::parquet::{self, Schema, Type, Writer};
-use crate::engine::detail::{Part, Parts, Table};
-use crate::engine::{Datum, Dimension, MovingIn, Property, Record, Snapshot, Value};
+use crate::ledger::detail::{Part, Parts, Table};
+use crate::ledger::{Datum, Dimension, MovingIn, Property, Record, Snapshot, Value};
 
 pub const FILE: &str = "detail.parquet";
 

@@ -21,8 +21,8 @@ use self::manifest::Manifest;
 use crate::bar;
 use crate::catalog::Core;
 use crate::catalog::sites::{self, Site};
-use crate::engine::Occupancy;
-use crate::engine::detail::Merging;
+use crate::ledger::Occupancy;
+use crate::ledger::detail::Merging;
 
 /// Gives the number of rows of detail. `site.json` comes last, so a folder that has it is whole.
 pub async fn write(core: &Core, site: &Site, folder: &Path) -> anyhow::Result<u64> {
@@ -37,9 +37,9 @@ pub async fn write(core: &Core, site: &Site, folder: &Path) -> anyhow::Result<u6
     let bar = bar::of_rows(folder.display().to_string(), None);
     let mut manifest = Manifest::of(core, site);
     // This cuts oversized chunks of detail, and leaves none that must be read more than once.
-    core.engine.save(site.id).await?;
-    core.engine.merge_detail(site.id, Merging::All).await?;
-    let mut snapshot = core.engine.snapshot_of_all(site.reference()).await?;
+    core.ledger.save(site.id).await?;
+    core.ledger.merge_detail(site.id, Merging::All).await?;
+    let mut snapshot = core.ledger.snapshot_of_all(site.reference()).await?;
     sheets::write(&mut snapshot, site, manifest.inheritance.minutes_from, folder, &bar).await?;
     stored::write(&mut snapshot, folder, &bar).await?;
     let first_kept = site.settings.first_detail_date(core.clock.seconds());
@@ -54,7 +54,7 @@ pub async fn import(core: &Core, folder: &Path, name: Option<&str>) -> anyhow::R
     let name = name.map_or_else(|| manifest.site.clone(), str::to_owned);
     core.catalog.refresh().await?;
     if let Ok(site) = core.catalog.site(&name) {
-        let occupancy = core.engine.occupancy(site.id, manifest.id).await?;
+        let occupancy = core.ledger.occupancy(site.id, manifest.id).await?;
         if occupancy != Occupancy::Empty {
             return not_taken(&name, occupancy);
         }
@@ -74,7 +74,7 @@ pub async fn import(core: &Core, folder: &Path, name: Option<&str>) -> anyhow::R
     let own = core.catalog.site(&name).ok();
     let changes = settings::changes(own.as_ref().map(|site| &site.settings), &manifest.settings, &mut notices);
     let site = sites::adopt(core, &name, changes, &manifest.counters, manifest.inheritance).await?;
-    let mut moving_in = match core.engine.begin_moving_in(site.reference(), manifest.id).await? {
+    let mut moving_in = match core.ledger.begin_moving_in(site.reference(), manifest.id).await? {
         Ok(moving_in) => moving_in,
         Err(occupancy) => return not_taken(&name, occupancy),
     };

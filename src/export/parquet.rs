@@ -18,7 +18,7 @@ use parquet::record::{Field, Row};
 use parquet::schema::parser::parse_message_type;
 
 use crate::bar;
-use crate::engine::{Datum, Record};
+use crate::ledger::{Datum, Record};
 
 /// Rows wait in memory until they take this much, and are then written as one group.
 const GROUP_BYTES: usize = 32 << 20;

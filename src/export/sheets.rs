@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use crate::catalog::sites::{Counter, Site};
 use crate::counters::labels_of_key;
-use crate::engine::{Figures, Series, Snapshot};
+use crate::ledger::{Figures, Series, Snapshot};
 use crate::http::csv::as_text;
 use crate::time::{Range, Step, date_of, format_time};
 use crate::traffic::{cell, figure_names, ranked_names, ranked_series};

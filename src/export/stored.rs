@@ -7,7 +7,7 @@ use futures_util::TryStreamExt;
 use indicatif::ProgressBar;
 
 use super::parquet::{self, Schema, Type, Writer};
-use crate::engine::{Datum, DatumKind, MovingIn, STORED_TABLES, Series, Snapshot, StoredTable};
+use crate::ledger::{Datum, DatumKind, MovingIn, STORED_TABLES, Series, Snapshot, StoredTable};
 
 const FOLDER: &str = "sketches";
 const STATEMENT_BYTES: usize = 4 << 20;

@@ -10,9 +10,9 @@ use axum::http::HeaderMap;
 use super::refusals::Refusals;
 use super::{Definitions, Gate, network_of};
 use crate::catalog::Core;
-use crate::engine::NO_SITE;
+use crate::ledger::NO_SITE;
 use crate::error::Result;
-use crate::turns::{Caller, Shares, Turn, Turns};
+use crate::fair_semaphore::{Caller, Shares, Permit, FairSemaphore};
 
 /// Large bodies that are in memory, whole or still arriving.
 const UPLOADS: Shares = Shares::with_key_only(8, 2, 64);
@@ -27,9 +27,9 @@ pub struct App {
     pub gate: Gate,
     pub definitions: Definitions,
     pub refusals: Refusals,
-    pub uploads: Turns,
-    pub batches: Turns,
-    large_requests: Turns,
+    pub uploads: FairSemaphore,
+    pub batches: FairSemaphore,
+    large_requests: FairSemaphore,
     pub read_timeout: Duration,
     pub retry_seconds: i64,
 }
@@ -42,16 +42,16 @@ impl App {
         read_timeout: Duration,
         retry_seconds: i64,
     ) -> Self {
-        let uploads = Turns::new("batches are being read", UPLOADS, read_timeout);
-        let batches = Turns::new("batches are being written", BATCHES, read_timeout);
-        let large_requests = Turns::new("large requests are being answered", LARGE_REQUESTS, Duration::ZERO);
+        let uploads = FairSemaphore::new("batches are being read", UPLOADS, read_timeout);
+        let batches = FairSemaphore::new("batches are being written", BATCHES, read_timeout);
+        let large_requests = FairSemaphore::new("large requests are being answered", LARGE_REQUESTS, Duration::ZERO);
         let refusals = Refusals::default();
         Self { core, gate, definitions, refusals, uploads, batches, large_requests, read_timeout, retry_seconds }
     }
 
     /// Its site is not known yet, so it goes by its client alone.
-    pub async fn turn_for_large_request(&self, peer: IpAddr, headers: &HeaderMap) -> Result<Turn> {
-        self.large_requests.take(NO_SITE, self.keyless_caller(self.gate.clients.find(peer, headers))).await
+    pub async fn permit_for_large_request(&self, peer: IpAddr, headers: &HeaderMap) -> Result<Permit> {
+        self.large_requests.acquire(NO_SITE, self.keyless_caller(self.gate.clients.find(peer, headers))).await
     }
 
     pub(super) fn keyless_caller(&self, client: IpAddr) -> Caller {

@@ -11,9 +11,9 @@ use serde_json::{Map, Value};
 use tokio::time::timeout;
 
 use super::{Call, Form, Need, SiteParameter, given_twice};
-use crate::engine::NO_SITE;
+use crate::ledger::NO_SITE;
 use crate::error::{Code, Error, Result};
-use crate::turns::{Caller, Turn};
+use crate::fair_semaphore::{Caller, Permit};
 
 const BODY_BYTES: usize = 64 << 10;
 const BATCH_BYTES: usize = 16 << 20;
@@ -23,7 +23,7 @@ const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 /// The body of a batch request. A large one keeps its turn for as long as it is in memory.
 pub struct Upload {
     pub bytes: Bytes,
-    _turn: Option<Turn>,
+    _permit: Option<Permit>,
 }
 
 impl Call {
@@ -39,17 +39,17 @@ impl Call {
 
     /// It takes a turn only once it has grown large, so that an upload which stalls early keeps nobody waiting.
     pub async fn batch_body(&self) -> Result<Upload> {
-        let (mut body, mut bytes, mut turn) = (self.take_body(BATCH_BYTES)?, Vec::new(), None);
+        let (mut body, mut bytes, mut permit) = (self.take_body(BATCH_BYTES)?, Vec::new(), None);
         self.read_past(BODY_BYTES, &mut body, &mut bytes).await?;
         if bytes.len() > BODY_BYTES {
             let site = self
                 .known_site(self.query().read::<SiteParameter>()?.site, Need::Write)
                 .map_or(NO_SITE, |site| site.id);
-            turn = Some(self.app.uploads.take(site, Caller::Keyed).await?);
+            permit = Some(self.app.uploads.acquire(site, Caller::Keyed).await?);
             bytes.reserve_exact(body.size_hint().lower() as usize);
             self.read_past(BATCH_BYTES, &mut body, &mut bytes).await?;
         }
-        Ok(Upload { bytes: self.as_plain_form(within(BATCH_BYTES, bytes)?).await?, _turn: turn })
+        Ok(Upload { bytes: self.as_plain_form(within(BATCH_BYTES, bytes)?).await?, _permit: permit })
     }
 
     /// A JSON object of settings, apart from the `site` that it or the query names. An empty body is an empty object.

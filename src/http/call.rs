@@ -15,7 +15,7 @@ use crate::catalog::keys::{Key, Scope};
 use crate::catalog::sites::{Counter, DEFAULT_SITE, Site};
 use crate::error::{Code, Error, Result};
 use crate::http::App;
-use crate::turns::{Caller, ClientTag};
+use crate::fair_semaphore::{Caller, ClientTag};
 
 pub struct Call {
     pub app: Arc<App>,

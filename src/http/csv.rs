@@ -72,10 +72,10 @@ where
     W: Future<Output = Result<()>> + Send + 'static,
 {
     let (sender, mut chunks) = mpsc::channel(2);
-    let (engine, sink) = (app.engine.clone(), Sink(sender));
+    let (ledger, sink) = (app.ledger.clone(), Sink(sender));
     let writing = write(sink.clone());
     tokio::spawn(async move {
-        let outcome = engine.while_postgres_is_up(writing).await;
+        let outcome = ledger.while_postgres_is_up(writing).await;
         let _ = sink.pass(outcome.map(|()| None)).await;
     });
     let first = chunks.recv().await.ok_or_else(cut_short)??;

@@ -5,7 +5,7 @@ use futures_util::future::join_all;
 use parking_lot::Mutex;
 
 use crate::catalog::Core;
-use crate::engine::{Channel, Event, SiteId, Status};
+use crate::ledger::{Channel, Event, SiteId, Status};
 use crate::time::Step;
 
 #[derive(Default)]
@@ -29,7 +29,7 @@ impl Refusals {
             let (site, now) = (sites.get(&id)?, core.clock.seconds());
             let refused =
                 Event::many_uncounted(channel, Step::Day.floor(now, site.zone()), Status::RateLimited, beacons);
-            Some(core.engine.write(site.reference(), vec![Event { at: Some(now), ..refused }]))
+            Some(core.ledger.write(site.reference(), vec![Event { at: Some(now), ..refused }]))
         });
         // A write that fails may yet have counted, so it is not tried again.
         join_all(saves).await;

@@ -12,7 +12,7 @@ use foldhash::{HashMap, HashSet};
 use futures_util::TryStreamExt;
 use sqlx::{PgConnection, Row};
 
-use crate::engine::SiteId;
+use crate::ledger::SiteId;
 
 /// A margin that finds a row whose time was read in any other zone.
 pub const ANY_ZONE: i64 = 26 * 3600;

@@ -5,7 +5,7 @@ use foldhash::{HashMap, HashSet};
 use super::report::Skip;
 use crate::catalog::Core;
 use crate::catalog::sites::Site;
-use crate::engine::{Imported, Series};
+use crate::ledger::{Imported, Series};
 use crate::error::Result;
 use crate::time::{Range, Step, Zone};
 
@@ -24,7 +24,7 @@ pub struct Overlap {
 impl Overlap {
     /// `own` is the series that has the hours' page views from this kind of file.
     pub async fn read(core: &Core, site: &Site, own: Series, range: Range) -> Result<Self> {
-        let mut snapshot = core.engine.snapshot_of_all(site.reference()).await?;
+        let mut snapshot = core.ledger.snapshot_of_all(site.reference()).await?;
         let imported = snapshot.imported(range).await?;
         let tallies = snapshot.tallies(own, range).await?;
         let claimed = tallies.iter().filter(|tally| tally.key == CLAIMED).map(|tally| tally.bucket).collect();

@@ -7,7 +7,7 @@ use indicatif::HumanCount;
 use serde::{Deserialize, Serialize};
 
 use super::logs::Flaw;
-use crate::engine::Status;
+use crate::ledger::Status;
 
 /// How many line numbers are shown for each reason.
 const EXAMPLES: usize = 5;

@@ -5,7 +5,7 @@ use chrono::{DateTime, Datelike, Utc};
 use super::report::Skip;
 use crate::catalog::Core;
 use crate::catalog::sites::Site;
-use crate::engine::{Channel, Event, Status};
+use crate::ledger::{Channel, Event, Status};
 use crate::intake::{Client, FUTURE_SECONDS};
 use crate::time::Step;
 use crate::traffic::{Hit, PageUrl};

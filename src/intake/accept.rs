@@ -11,7 +11,7 @@ use utoipa::{IntoParams, ToSchema};
 
 use super::retry::{refuse_conflict, refuse_two_ids};
 use crate::catalog::sites::Site;
-use crate::engine::{Channel, Event, Status};
+use crate::ledger::{Channel, Event, Status};
 use crate::error::{Error, Result};
 use crate::http::{Call, Form, Need};
 use crate::time::Step;
@@ -107,14 +107,14 @@ where
             event = event.and_then(|event| refuse_two_ids(self.call, &event).map(|()| event));
         }
         if event.as_ref().is_err_and(|error| error.code.status() == StatusCode::BAD_REQUEST) {
-            let _ = self.call.app.engine.write(site.reference(), vec![self.rejected(site)?]).await;
+            let _ = self.call.app.ledger.write(site.reference(), vec![self.rejected(site)?]).await;
         }
         event
     }
 
     pub async fn accept_one(&self, body: &[u8]) -> Result<EventAnswer> {
         let (site, event) = self.read_one(body).await?;
-        let receipt = self.call.app.engine.write(site.reference(), vec![event]).await?;
+        let receipt = self.call.app.ledger.write(site.reference(), vec![event]).await?;
         Ok(EventAnswer { status: refuse_conflict(receipt.statuses[0])? })
     }
 

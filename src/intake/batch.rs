@@ -13,10 +13,10 @@ use utoipa::ToSchema;
 use super::retry::{conflict, idempotency_key, name_items};
 use super::{Intake, WriteParameters, refuse_conflict, status_code};
 use crate::catalog::sites::Site;
-use crate::engine::{BATCH_WEIGHT, Channel, Engine, Event, Receipt, Status};
+use crate::ledger::{BATCH_WEIGHT, Channel, Ledger, Event, Receipt, Status};
 use crate::error::{Code, Error, Result};
 use crate::http::{Form, SiteParameter};
-use crate::turns::Caller;
+use crate::fair_semaphore::Caller;
 
 const ITEM_BYTES: usize = 64 << 10;
 
@@ -78,7 +78,7 @@ where
         (self.channel)(&default_site)?;
         let (ignored, key) = (WriteParameters::ignored(call, &query)?, idempotency_key(call)?);
         query.without(&ignored).refuse_rest(&[])?;
-        let _turn = call.app.batches.take(default_site.id, Caller::Keyed).await?;
+        let _permit = call.app.batches.acquire(default_site.id, Caller::Keyed).await?;
 
         let mut answer = BatchAnswer::default();
         let mut items = items.into_iter().enumerate().filter_map(|(index, bytes)| {
@@ -100,13 +100,13 @@ where
         let mut run = Run::new(default_site.clone());
         for Item { index, site, event } in named.into_iter().chain(items) {
             if !Arc::ptr_eq(&run.site, &site) || run.weight >= BATCH_WEIGHT {
-                submitted.push(std::mem::replace(&mut run, Run::new(site)).submit(&call.app.engine));
+                submitted.push(std::mem::replace(&mut run, Run::new(site)).submit(&call.app.ledger));
                 // Redis takes this run while the next is parsed, and other requests get their turn.
                 tokio::task::yield_now().await;
             }
             run.push(index, event);
         }
-        submitted.push(run.submit(&call.app.engine));
+        submitted.push(run.submit(&call.app.ledger));
         answer.with_outcomes(submitted).await
     }
 
@@ -128,7 +128,7 @@ where
             return Ok(None);
         };
         let Item { index, site, event } = items.remove(first);
-        let receipt = self.call.app.engine.write_run(site.reference(), vec![event]).await?;
+        let receipt = self.call.app.ledger.write_run(site.reference(), vec![event]).await?;
         refuse_conflict(receipt.statuses[0])?;
         Ok(Some(Submitted { indices: vec![index], receipt: Box::pin(async { Ok(receipt) }) }))
     }
@@ -145,8 +145,8 @@ impl Run {
         self.events.push(event);
     }
 
-    fn submit(self, engine: &Arc<Engine>) -> Submitted {
-        Submitted { indices: self.indices, receipt: Box::pin(engine.write_run(self.site.reference(), self.events)) }
+    fn submit(self, ledger: &Arc<Ledger>) -> Submitted {
+        Submitted { indices: self.indices, receipt: Box::pin(ledger.write_run(self.site.reference(), self.events)) }
     }
 }
 

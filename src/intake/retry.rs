@@ -5,7 +5,7 @@ use utoipa::IntoParams;
 use utoipa::openapi::path::{Parameter, ParameterBuilder, ParameterIn};
 use utoipa::openapi::{Object, Required, Type};
 
-use crate::engine::{Channel, Event, RetryId, Status};
+use crate::ledger::{Channel, Event, RetryId, Status};
 use crate::error::{Code, Error, Result};
 use crate::http::{Call, network_of};
 use crate::text;

@@ -3,11 +3,11 @@
 use foldhash::HashMap;
 use uuid::Uuid;
 
-use crate::engine::batch::Batch;
-use crate::engine::journal::chunk;
-use crate::engine::live::{Purpose, Retirement, Write, Written};
-use crate::engine::sum::Sum;
-use crate::engine::{Engine, Event, RetryId, Status, Totals};
+use crate::ledger::batch::Batch;
+use crate::ledger::journal::chunk;
+use crate::ledger::live::{Purpose, Retirement, Write, Written};
+use crate::ledger::sum::Sum;
+use crate::ledger::{Ledger, Event, RetryId, Status, Totals};
 use crate::error::Result;
 use crate::time::Zone;
 
@@ -38,9 +38,9 @@ pub enum Applied {
     },
 }
 
-impl Engine {
+impl Ledger {
     /// Settles what takes no store: repeats within the batch, and text that its sender has no room for.
-    pub(in crate::engine) fn settle(&self, batch: &mut Batch) {
+    pub(in crate::ledger) fn settle(&self, batch: &mut Batch) {
         let mut firsts: HashMap<[u8; 16], RetryId> = HashMap::default();
         for event in batch.events.iter_mut().filter(|event| event.is_counted()) {
             if let Some(id) = event.retry_id {
@@ -51,7 +51,7 @@ impl Engine {
     }
 
     /// Sends the batch once. Redis writes all of it, or names what stands in the way.
-    pub(in crate::engine) async fn apply(&self, batch: &mut Batch, sending: Sending) -> Result<Applied> {
+    pub(in crate::ledger) async fn apply(&self, batch: &mut Batch, sending: Sending) -> Result<Applied> {
         let Sending { purpose, lineage, fence, zone, is_settled } = sending;
         let counted = || batch.events.iter().filter(|event| event.is_counted());
         let ids: Vec<RetryId> = counted().filter_map(|event| event.retry_id).collect();
@@ -75,14 +75,14 @@ impl Engine {
             chunk: chunk.as_deref(),
             journal_limit: self.journal_limit,
         };
-        Ok(match self.live(batch.site).write(&write).await? {
+        Ok(match self.site_redis(batch.site).write(&write).await? {
             Written::Yes { totals, opened, is_full } => {
                 if purpose != Purpose::Probe {
                     self.caps.admit(batch.site, &claims);
                 }
                 self.note_opened(batch.site, opened);
                 if is_full {
-                    self.full_journals.add(batch.site);
+                    self.full_sites.add(batch.site);
                 }
                 Applied::Yes(totals)
             }

@@ -7,7 +7,7 @@ use uuid::Uuid;
 
 use super::lineages::Recorded;
 use super::live::{Generation, Listing};
-use super::{Engine, SiteId};
+use super::{Ledger, SiteId};
 use crate::error::{Code, Error, Result};
 
 const PATIENCE: Duration = Duration::from_secs(5);
@@ -16,7 +16,7 @@ pub const PATIENCE_OF_A_PAGE: Duration = Duration::from_secs(1);
 const FIRST_PAUSE: Duration = Duration::from_millis(10);
 const LONGEST_PAUSE: Duration = Duration::from_millis(160);
 
-impl Engine {
+impl Ledger {
     /// The site's generations, which with Postgres hold every event that was answered before the call.
     pub(super) async fn unsaved(&self, site: SiteId) -> Result<Vec<Generation>> {
         Ok(self.caught_up(site, PATIENCE).await?.generations)
@@ -52,7 +52,7 @@ impl Engine {
         loop {
             let is_waiting_here = self.spool.is_waiting(site);
             let recorded = Recorded::read(&mut *self.postgres.pool.acquire().await?, site).await?;
-            let listing = self.live(site).listing().await?;
+            let listing = self.site_redis(site).listing().await?;
             if !recorded.exists {
                 // This replica has not heard yet, and the site may have counted under its new id.
                 return Err(match recorded.successor {
@@ -85,7 +85,7 @@ impl Engine {
 
     /// Whether Redis has kept all that it had when it gave this lineage.
     pub(super) async fn is_still(&self, site: SiteId, lineage: Option<Uuid>) -> Result<bool> {
-        Ok(lineage.is_none() || self.live(site).lineage().await?.open_lineage() == lineage)
+        Ok(lineage.is_none() || self.site_redis(site).lineage().await?.open_lineage() == lineage)
     }
 }
 

@@ -3,13 +3,13 @@
 use foldhash::HashSet;
 
 use super::live::NO_SITE;
-use super::{Engine, SiteId, stored};
+use super::{Ledger, SiteId, stored};
 use crate::error::Result;
 
-impl Engine {
+impl Ledger {
     /// Opens a new site, and tells Redis of its id, by which a later restore of an older backup is noticed.
     pub async fn enrol(&self, site: SiteId) -> Result<()> {
-        self.live(site).enrol().await?;
+        self.site_redis(site).enrol().await?;
         self.open_site(site).await
     }
 
@@ -29,12 +29,12 @@ impl Engine {
 
     /// Drops the site's running totals, which are then loaded again.
     pub async fn forget_totals(&self, site: SiteId) -> Result<()> {
-        self.live(site).forget_all_totals().await
+        self.site_redis(site).forget_all_totals().await
     }
 
     /// Whether Redis has let go of a generation that Postgres has no record of.
     pub async fn lacks_saved_events(&self, site: SiteId) -> Result<bool> {
-        let Some(released) = self.live(site).lineage().await?.released else { return Ok(false) };
+        let Some(released) = self.site_redis(site).lineage().await?.released else { return Ok(false) };
         let recorded = stored::recorded(&mut self.postgres.snapshot().await?, site, [released]).await?;
         Ok(!recorded.covers(released))
     }
@@ -42,7 +42,7 @@ impl Engine {
     /// The ids of sites that Redis knows and Postgres does not. Redis is asked first, and hears of a
     /// site last, so one that is just being made is not among them.
     pub async fn lost_sites(&self) -> Result<Vec<SiteId>> {
-        let enrolled = self.live(NO_SITE).enrolled().await?;
+        let enrolled = self.site_redis(NO_SITE).enrolled().await?;
         let query = sqlx::query_scalar(
             "SELECT unnest($1::integer[]) EXCEPT SELECT id FROM sites EXCEPT SELECT id FROM retired_sites",
         );

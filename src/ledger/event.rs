@@ -1,4 +1,4 @@
-//! What the engine counts.
+//! What the ledger counts.
 
 use std::borrow::Cow;
 
@@ -7,7 +7,7 @@ use utoipa::ToSchema;
 
 use super::{Record, Series};
 use crate::time::{Step, Zone};
-use crate::turns::Caller;
+use crate::fair_semaphore::Caller;
 
 /// The value under which a full dimension counts new ones.
 pub const OTHER: &str = "(other)";
@@ -27,7 +27,7 @@ pub struct Event {
     /// Keyed hashes, for the series that have sketches.
     pub visitor: u64,
     pub address: u64,
-    pub touches: Vec<Touch>,
+    pub increments: Vec<Increment>,
     /// What a hit or a named event adds to the journal, and through that to the top lists and to detail.
     pub record: Option<Record<'static>>,
     /// It bounds the values of a hit's record, or the article of a view.
@@ -47,7 +47,7 @@ impl Event {
             retry_id: None,
             visitor: 0,
             address: 0,
-            touches: Vec::new(),
+            increments: Vec::new(),
             record: None,
             cap: None,
             caller: Caller::Keyed,
@@ -56,12 +56,12 @@ impl Event {
 
     /// Stands for so many of those, which is at least one.
     pub fn many_uncounted(channel: Channel, day: i64, status: Status, number: i64) -> Self {
-        let others = Touch { count: number - 1, ..Touch::new(Series::INTAKE, day, channel.intake_key(status)) };
-        Self { touches: vec![others], ..Self::uncounted(channel, day, status) }
+        let others = Increment { count: number - 1, ..Increment::new(Series::INTAKE, day, channel.intake_key(status)) };
+        Self { increments: vec![others], ..Self::uncounted(channel, day, status) }
     }
 
-    pub fn counted(channel: Channel, day: i64, touches: Vec<Touch>) -> Self {
-        Self { touches, ..Self::uncounted(channel, day, Status::Counted) }
+    pub fn counted(channel: Channel, day: i64, increments: Vec<Increment>) -> Self {
+        Self { increments, ..Self::uncounted(channel, day, Status::Counted) }
     }
 
     pub fn is_counted(&self) -> bool {
@@ -81,15 +81,15 @@ impl Event {
 
     /// The article of which it is a view.
     pub fn article(&self) -> Option<&str> {
-        self.touches.iter().find(|touch| touch.series == Series::ARTICLES).map(|touch| &*touch.key)
+        self.increments.iter().find(|increment| increment.series == Series::ARTICLES).map(|increment| &*increment.key)
     }
 
     /// Files it by the days and hours of `zone`. `received` is when it arrived.
     pub fn cut_in(&mut self, zone: Zone, received: i64) {
         let Some(at) = self.at else { return };
         self.day = Step::Day.floor(at, zone);
-        for touch in &mut self.touches {
-            touch.bucket = touch.series.step.floor(at, zone);
+        for increment in &mut self.increments {
+            increment.bucket = increment.series.step.floor(at, zone);
         }
         if let Some(record) = &mut self.record {
             record.day = self.day;
@@ -104,14 +104,14 @@ impl Event {
 
     /// Roughly the number of Redis commands that it can cause, and one for each KiB of its properties.
     pub fn weight(&self) -> usize {
-        let touches: usize = self.touches.iter().map(|touch| 1 + touch.series.sketches()).sum();
+        let increments: usize = self.increments.iter().map(|increment| 1 + increment.series.sketches()).sum();
         let claims = match &self.record {
             Some(record) => record.values_needing_room().count(),
             None => usize::from(self.cap.is_some()),
         };
         let properties = self.record.iter().flat_map(|record| &record.properties);
         let text_bytes: usize = properties.map(|property| property.name.len() + property.text.len()).sum();
-        (touches + claims + usize::from(self.retry_id.is_some()) + text_bytes / 1024).max(1)
+        (increments + claims + usize::from(self.retry_id.is_some()) + text_bytes / 1024).max(1)
     }
 }
 
@@ -216,7 +216,7 @@ pub struct RetryId {
 
 /// An event's addition to one tally.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Touch {
+pub struct Increment {
     pub series: Series,
     pub bucket: i64,
     pub key: Cow<'static, str>,
@@ -224,7 +224,7 @@ pub struct Touch {
     pub count: i64,
 }
 
-impl Touch {
+impl Increment {
     pub fn new(series: Series, bucket: i64, key: impl Into<Cow<'static, str>>) -> Self {
         Self { series, bucket, key: key.into(), count: 1 }
     }

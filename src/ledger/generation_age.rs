@@ -3,19 +3,19 @@
 
 use std::convert::Infallible;
 
-use super::{Engine, Mark, SiteId};
+use super::{Ledger, Mark, SiteId};
 use crate::error::Result;
 
-impl Engine {
+impl Ledger {
     /// Whether a save would find anything to do. Only Redis is asked.
     pub async fn has_unsaved(&self, site: SiteId) -> Result<bool> {
-        Ok(!self.live(site).generations().await?.is_empty())
+        Ok(!self.site_redis(site).generations().await?.is_empty())
     }
 
     /// The age in seconds of the site's oldest generation that has events, or 0.
     pub async fn unsaved_seconds(&self, site: SiteId) -> Result<i64> {
         let mut oldest = 0;
-        for generation in self.live(site).generations().await? {
+        for generation in self.site_redis(site).generations().await? {
             if generation.sizes.is_empty() {
                 continue;
             }

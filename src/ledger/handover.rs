@@ -9,7 +9,7 @@ use super::lineages::Recorded;
 use super::live::{Generation, Listing};
 use super::merge::Merge;
 use super::totals::aliases;
-use super::{Engine, Series, SiteId, SiteRef, caught_up, points, revision, stored, windows};
+use super::{Ledger, Series, SiteId, SiteRef, caught_up, points, revision, stored, windows};
 use crate::error::{Code, Result};
 use crate::stores::{Lock, Transaction, confirmed_time};
 use crate::time::Range;
@@ -19,7 +19,7 @@ const RECENT_SECONDS: i64 = 900;
 /// For how long a save that can be left for later waits for a site's lock.
 const WAIT_FOR_SITE: Duration = Duration::from_secs(5);
 
-impl Engine {
+impl Ledger {
     /// Saves all that Redis holds for a site, and gives the number of tallies. It is safe to
     /// repeat, to overlap and to stop at any point.
     pub async fn save(&self, site: SiteId) -> Result<usize> {
@@ -33,7 +33,7 @@ impl Engine {
 
     async fn save_within(&self, id: SiteId, patience: Option<Duration>) -> Result<usize> {
         let mut saved = 0;
-        let Listing { lineage, generations } = self.live(id).seal().await?;
+        let Listing { lineage, generations } = self.site_redis(id).seal().await?;
         // In order, and no further than the first failure: a recorded mark covers all before it.
         for generation in &generations {
             let mut transaction = self.postgres.leased().await?;
@@ -54,7 +54,7 @@ impl Engine {
                 saved += self.save_generation(&mut transaction, site, generation).await?;
             }
             transaction.commit().await?;
-            self.live(id).unlink(generation).await?;
+            self.site_redis(id).unlink(generation).await?;
             self.kept_folds.forget(id);
             self.spool.wake_cutting();
         }
@@ -100,7 +100,7 @@ impl Engine {
         size: usize,
     ) -> Result<()> {
         let scan = async |cursor: Option<u64>| match cursor {
-            Some(cursor) => self.live(site.id).scan(generation, series, Range::ALL, cursor).await.map(Some),
+            Some(cursor) => self.site_redis(site.id).scan(generation, series, Range::ALL, cursor).await.map(Some),
             None => Ok(None),
         };
         let (mut scanned, mut read) = (scan(Some(0)).await?, 0);

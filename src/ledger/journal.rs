@@ -10,10 +10,10 @@ use tokio::time::sleep;
 
 use super::Fold;
 use super::chunk::{self, Unreadable};
-use crate::engine::detail::{self, CELL_WEIGHT, Merging, NewRows};
-use crate::engine::live::Generation;
-use crate::engine::merge::merge_all;
-use crate::engine::{Engine, SiteId, SiteRef, off_the_runtime};
+use crate::ledger::detail::{self, CELL_WEIGHT, Merging, NewRows};
+use crate::ledger::live::Generation;
+use crate::ledger::merge::merge_all;
+use crate::ledger::{Ledger, SiteId, SiteRef, off_the_runtime};
 use crate::error::{Code, Result};
 use crate::stores::{Transaction, renewing};
 
@@ -24,7 +24,7 @@ const PAUSE_AFTER_FAILURE: Duration = Duration::from_secs(1);
 
 /// Sites that wait for some work, each once.
 #[derive(Default)]
-pub struct SiteQueue {
+pub struct PendingSites {
     sites: Mutex<VecDeque<SiteId>>,
     added: Notify,
 }
@@ -35,7 +35,7 @@ struct Unsaved {
     rows: NewRows,
 }
 
-impl SiteQueue {
+impl PendingSites {
     pub fn add(&self, site: SiteId) {
         let mut sites = self.sites.lock();
         if !sites.contains(&site) {
@@ -54,18 +54,18 @@ impl SiteQueue {
     }
 }
 
-impl Engine {
+impl Ledger {
     /// Saves each site whose journal grows full, as soon as Postgres allows. It never returns.
-    pub async fn save_full_journals(&self) {
+    pub async fn save_full_sites(&self) {
         // Only a save makes room in Redis, so none waits for the merge that follows another.
-        let saved = SiteQueue::default();
+        let saved = PendingSites::default();
         tokio::join!(self.save_each_full_journal(&saved), self.merge_each(&saved));
     }
 
-    async fn save_each_full_journal(&self, saved: &SiteQueue) {
+    async fn save_each_full_journal(&self, saved: &PendingSites) {
         let mut last_failure = None;
         loop {
-            let site = self.full_journals.next().await;
+            let site = self.full_sites.next().await;
             let outcome = match self.postgres.check() {
                 Ok(()) => self.postgres.while_up(self.save_unless_busy(site)).await,
                 Err(away) => Err(away),
@@ -75,7 +75,7 @@ impl Engine {
                 if failure != last_failure {
                     tracing::warn!(site = self.names.of(site), error, "a full journal cannot be saved yet");
                 }
-                self.full_journals.add(site);
+                self.full_sites.add(site);
                 sleep(PAUSE_AFTER_FAILURE).await;
             } else {
                 saved.add(site);
@@ -84,7 +84,7 @@ impl Engine {
         }
     }
 
-    async fn merge_each(&self, saved: &SiteQueue) {
+    async fn merge_each(&self, saved: &PendingSites) {
         loop {
             let site = saved.next().await;
             if let Err(error) = self.postgres.while_up(self.merge_detail(site, Merging::Crowded)).await {
@@ -94,7 +94,7 @@ impl Engine {
     }
 
     /// Saves the journal of a sealed generation, and gives the number of tallies.
-    pub(in crate::engine) async fn save_journal(
+    pub(in crate::ledger) async fn save_journal(
         &self,
         transaction: &mut Transaction,
         site: SiteRef,
@@ -130,7 +130,7 @@ impl Engine {
         mut unsaved: Unsaved,
     ) -> Result<Unsaved> {
         while *next_chunk < generation.journal.chunks && !unsaved.has_many_tallies() && !unsaved.has_many_rows() {
-            let chunks = self.live(site.id).chunks(generation, *next_chunk).await?;
+            let chunks = self.site_redis(site.id).chunks(generation, *next_chunk).await?;
             if chunks.is_empty() {
                 return Err(Code::RedisUnavailable.because("Redis changed during a save: a journal ends early"));
             }

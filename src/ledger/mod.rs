@@ -1,4 +1,4 @@
-//! The engine. Every figure is a [`Tally`]: for a site, series, bucket and key, an exact count and
+//! The ledger. Every figure is a [`Tally`]: for a site, series, bucket and key, an exact count and
 //! up to two sketches.
 //!
 //! ```text
@@ -107,15 +107,15 @@ pub use self::day_totals::{DayState, DayTotal};
 use self::detail::{ColumnCache, PseudonymKey};
 pub use self::dimension::Dimension;
 pub use self::direct::{Direct, Tallied};
-pub use self::event::{Cap, Channel, Event, MAX_COUNT, OTHER, Overflow, RetryId, Status, Touch};
+pub use self::event::{Cap, Channel, Event, MAX_COUNT, OTHER, Overflow, RetryId, Status, Increment};
 pub use self::figures::{Figures, Tally};
 pub use self::imported::{Imported, SeriesSet};
-use self::journal::{KeptFolds, SiteQueue};
+use self::journal::{KeptFolds, PendingSites};
 pub use self::journal::{Property, Record, Value};
 pub use self::key_curve::{Estimates, KeyCurve};
-use self::lane::Lane;
+use self::lane::WriteQueue;
 use self::lifetime::Lifetimes;
-use self::live::Live;
+use self::live::SiteRedis;
 pub use self::live::{NO_SITE, Notice, Totals};
 pub use self::points::Point;
 use self::popular::Rankings;
@@ -138,7 +138,7 @@ use crate::error::{Error, Result};
 use crate::metrics::Metrics;
 use crate::stores::{Postgres, Redis};
 use crate::time::{Clock, Stopwatch, Zone};
-use crate::turns::Turns;
+use crate::fair_semaphore::FairSemaphore;
 
 /// Work on all sites asks Redis about this many at once. They then share system calls, and yet
 /// hold up no write for long.
@@ -148,7 +148,7 @@ const GENERATION_AGES: usize = 10_000;
 /// A site's internal id, which is never reused.
 pub type SiteId = i32;
 
-/// As much of a site as the engine needs.
+/// As much of a site as the ledger needs.
 #[derive(Clone, Copy, Debug)]
 pub struct SiteRef {
     pub id: SiteId,
@@ -172,7 +172,7 @@ pub struct Setup {
     pub metrics: Arc<Metrics>,
 }
 
-pub struct Engine {
+pub struct Ledger {
     /// For work that outlives its caller.
     this: Weak<Self>,
     /// Tells this start of the replica from its others.
@@ -189,20 +189,20 @@ pub struct Engine {
     articles: Articles,
     caps: Caps,
     allowances: Allowances,
-    full_journals: SiteQueue,
+    full_sites: PendingSites,
     kept_folds: KeptFolds,
     lifetimes: Lifetimes,
     rankings: Rankings,
-    lanes: RwLock<HashMap<SiteId, Arc<Lane>>>,
-    lane_tasks: TaskTracker,
+    queues: RwLock<HashMap<SiteId, Arc<WriteQueue>>>,
+    tasks: TaskTracker,
     recoveries: Semaphore,
-    reads: Turns,
-    queries: Turns,
+    reads: FairSemaphore,
+    queries: FairSemaphore,
     columns: Arc<ColumnCache>,
     generation_ages: Cache<(SiteId, Mark), Stopwatch>,
 }
 
-impl Engine {
+impl Ledger {
     pub fn new(setup: Setup) -> Arc<Self> {
         let Setup {
             redis,
@@ -231,15 +231,15 @@ impl Engine {
             clock,
             metrics,
             articles: Articles::default(),
-            full_journals: SiteQueue::default(),
+            full_sites: PendingSites::default(),
             kept_folds: KeptFolds::default(),
             lifetimes: Lifetimes::default(),
             rankings: Rankings::default(),
-            lanes: RwLock::default(),
-            lane_tasks: TaskTracker::new(),
+            queues: RwLock::default(),
+            tasks: TaskTracker::new(),
             recoveries: Semaphore::new(recovery::RECOVERIES_AT_ONCE),
-            reads: snapshot::turns_to_read(),
-            queries: detail::turns_to_explore(),
+            reads: snapshot::read_semaphore(),
+            queries: detail::query_semaphore(),
             columns: Arc::new(ColumnCache::new(detail_cache)),
             generation_ages: Cache::new(GENERATION_AGES),
         })
@@ -247,26 +247,26 @@ impl Engine {
 
     /// Whether Redis runs scripts, as a master. No site's own trouble shows here.
     pub async fn check_redis(&self) -> Result<()> {
-        self.live(NO_SITE).totals(&[""]).await.map(drop)
+        self.site_redis(NO_SITE).totals(&[""]).await.map(drop)
     }
 
-    /// Finds out whether Redis runs all that the engine asks of it, by a real write.
+    /// Finds out whether Redis runs all that the ledger asks of it, by a real write.
     pub async fn rehearse(&self) -> Result<()> {
-        self.live(NO_SITE).rehearse(self.clock.seconds()).await
+        self.site_redis(NO_SITE).rehearse(self.clock.seconds()).await
     }
 
     /// Fails if Redis cannot serve this one site.
     pub async fn check_site(&self, site: SiteId) -> Result<()> {
-        self.live(site).generations().await.map(drop)
+        self.site_redis(site).generations().await.map(drop)
     }
 
     /// Leaves notices in Redis for replicas that are cut off from Postgres.
     pub async fn announce(&self, tick: i64, notices: &[Notice]) -> Result<()> {
-        self.live(NO_SITE).announce(tick, notices).await
+        self.site_redis(NO_SITE).announce(tick, notices).await
     }
 
     pub async fn notices_after(&self, tick: i64) -> Result<Vec<Notice>> {
-        self.live(NO_SITE).notices_after(tick).await
+        self.site_redis(NO_SITE).notices_after(tick).await
     }
 
     /// Whether the last probe of Postgres was answered.
@@ -279,8 +279,8 @@ impl Engine {
         self.postgres.while_up(work).await
     }
 
-    fn live(&self, site: SiteId) -> Live<'_> {
-        Live { redis: &self.redis, installation: &self.installation, site }
+    fn site_redis(&self, site: SiteId) -> SiteRedis<'_> {
+        SiteRedis { redis: &self.redis, installation: &self.installation, site }
     }
 }
 

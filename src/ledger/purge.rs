@@ -3,12 +3,12 @@
 use super::lineages::Recorded;
 use super::merge::Merge;
 use super::revision::Stale;
-use super::{Engine, Series, SiteId, SiteRef, Tally, detail, imported, points, stored};
+use super::{Ledger, Series, SiteId, SiteRef, Tally, detail, imported, points, stored};
 use crate::error::{Code, Result};
 use crate::stores::{Lock, Transaction};
 use crate::time::{Range, Step, date_of};
 
-impl Engine {
+impl Ledger {
     /// Removes whole days of all that the site has counted.
     pub async fn purge_days(&self, site: SiteRef, days: Range) -> Result<()> {
         let mut revision = self.revise(site.id).await?;
@@ -17,7 +17,7 @@ impl Engine {
         self.fold_afresh(&mut revision.transaction, site).await?;
         let today = Step::Day.floor(self.clock.seconds(), site.zone);
         if days.contains(today) {
-            self.live(site.id).forget_caps(today).await?;
+            self.site_redis(site.id).forget_caps(today).await?;
         }
         revision.commit(Stale::All).await
     }
@@ -61,8 +61,8 @@ impl Engine {
     /// Removes a retired site from both stores. Retry ids and marks in Redis expire by themselves.
     pub async fn erase(&self, site: SiteId) -> Result<()> {
         let successor = Recorded::read(&mut *self.postgres.pool.acquire().await?, site).await?.successor;
-        self.live(site).retire(successor).await?;
-        self.live(site).erase().await?;
+        self.site_redis(site).retire(successor).await?;
+        self.site_redis(site).erase().await?;
         let mut transaction = self.postgres.locked(Lock::Site(site)).await?;
         sqlx::query(
             "WITH t AS (DELETE FROM tallies WHERE site = $1), a AS (DELETE FROM articles WHERE site = $1),

@@ -14,7 +14,7 @@ use uuid::Uuid;
 use super::lineages::{self, ENDED, Recorded};
 use super::live::{Generation, LineageState, Opening, Retirement};
 use super::restoring::refuse_during_restore;
-use super::{Engine, Mark, SiteId, SiteRef, backlogs, revision, stored};
+use super::{Ledger, Mark, SiteId, SiteRef, backlogs, revision, stored};
 use crate::error::{Code, Error, Result};
 use crate::stores::{Lock, Transaction, renewing};
 
@@ -35,18 +35,18 @@ impl Recovered {
     }
 }
 
-impl Engine {
+impl Ledger {
     /// Opens the site unless both stores agree that it is open. It goes on if its callers give up, since it may
     /// have much to save.
     pub(super) fn recover(&self, site: SiteId) -> Recovery {
-        let lane = self.lane(site);
-        let mut running = lane.recovery.lock();
+        let queue = self.queue(site);
+        let mut running = queue.recovery.lock();
         let start = || {
-            let (engine, lane) = (self.this.upgrade().expect("the engine is in use"), Arc::clone(&lane));
+            let (ledger, queue) = (self.this.upgrade().expect("the ledger is in use"), Arc::clone(&queue));
             let task = tokio::spawn(async move {
-                let work = std::panic::AssertUnwindSafe(engine.postgres.while_up(engine.recover_alone(site)));
+                let work = std::panic::AssertUnwindSafe(ledger.postgres.while_up(ledger.recover_alone(site)));
                 let outcome = work.catch_unwind().await;
-                *lane.recovery.lock() = None;
+                *queue.recovery.lock() = None;
                 outcome.unwrap_or_else(|_| Err(Error::internal("a recovery has panicked")))
             });
             async { task.await.map_err(Error::internal)? }.boxed().shared()
@@ -60,16 +60,16 @@ impl Engine {
     }
 
     async fn recover_alone(&self, site: SiteId) -> Result<Recovered> {
-        let _turn = self.recoveries.acquire().await;
+        let _permit = self.recoveries.acquire().await;
         // A primary that has been replaced would take the site from the new one.
         self.redis.follow_sentinels().await;
         // Asked first, so that an absent Redis costs Postgres nothing.
-        self.live(site).lineage().await?;
+        self.site_redis(site).lineage().await?;
         let mut lease = self.postgres.leased().await?;
         refuse_during_restore(&mut lease).await?;
         Lock::Recovery(site).take(&mut lease).await?;
         // A generation is recorded before it is released, so in this order Redis is never seen ahead by chance.
-        let state = self.live(site).lineage().await?;
+        let state = self.site_redis(site).lineage().await?;
         let recorded = Recorded::read(&mut lease, site).await?;
         if !recorded.exists {
             return Ok(Recovered::Retired(Retirement::with_successor(recorded.successor)));
@@ -83,7 +83,7 @@ impl Engine {
     }
 
     async fn begin_lineage(&self, id: SiteId) -> Result<Recovered> {
-        let (live, lineage) = (self.live(id), Uuid::new_v4());
+        let (live, lineage) = (self.site_redis(id), Uuid::new_v4());
         live.close(lineage).await?;
         let mut transaction = self.postgres.locked(Lock::Site(id)).await?;
         let (recorded, state) = (Recorded::read(&mut transaction, id).await?, live.lineage().await?);
@@ -129,7 +129,7 @@ impl Engine {
     /// Saves all that Redis has of a closed site, and gives those generations. Once the transaction commits,
     /// any other copy of them is ignored.
     pub(super) async fn end_lineage(&self, transaction: &mut Transaction, site: SiteRef) -> Result<Vec<Generation>> {
-        let live = self.live(site.id);
+        let live = self.site_redis(site.id);
         let (released, generations) = (live.lineage().await?.released, live.generations().await?);
         let marks = || generations.iter().map(|generation| generation.mark);
         let saved = stored::recorded(transaction, site.id, marks()).await?;

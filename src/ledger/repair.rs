@@ -2,7 +2,7 @@
 
 use futures_util::TryStreamExt;
 
-use super::{Engine, Figures, Series, SiteRef, Sketch, Union, stored};
+use super::{Ledger, Figures, Series, SiteRef, Sketch, Union, stored};
 use crate::error::Result;
 use crate::stores::{Lock, Transaction};
 use crate::time::{Range, Step};
@@ -17,11 +17,11 @@ struct Row {
     addresses: Option<Vec<u8>>,
 }
 
-impl Engine {
+impl Ledger {
     /// Makes a site's corrupt sketches again from finer ones, or else empties them, and gives their
     /// number. It reads all of the site's sketches, so it is for after a failure only.
     pub async fn mend_sketches(&self, site: SiteRef) -> Result<usize> {
-        let (live, mut mended) = (self.live(site.id), 0);
+        let (live, mut mended) = (self.site_redis(site.id), 0);
         for generation in live.generations().await? {
             for (series, _) in generation.sizes.iter().filter(|(series, _)| series.sketches() > 0) {
                 mended += live.drop_corrupt_sketches(&generation, *series).await?;

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
 use super::live::NO_SITE;
-use super::{Engine, lineages};
+use super::{Ledger, lineages};
 use crate::error::{Code, Error, Result};
 
 /// A replica that has not been registered for this long is taken for stopped.
@@ -31,7 +31,7 @@ struct Introduction {
     folder: String,
 }
 
-impl Engine {
+impl Ledger {
     /// Tells Postgres that this replica runs. Failing that, it asks another through Redis to do so, since it goes on
     /// counting and a recovery must wait for it.
     pub async fn register(&self, follows_failure: bool) -> Result<()> {
@@ -48,7 +48,7 @@ impl Engine {
         }
         if is_new.is_err() {
             let text = serde_json::to_string(&own).map_err(Error::internal)?;
-            let _ = self.live(NO_SITE).introduce(&own.name, &text).await;
+            let _ = self.site_redis(NO_SITE).introduce(&own.name, &text).await;
         }
         is_new.map(drop)
     }
@@ -56,7 +56,7 @@ impl Engine {
     /// Registers the replicas that have asked for it.
     pub async fn register_others(&self) -> Result<()> {
         self.postgres.check()?;
-        for text in self.live(NO_SITE).take_introductions().await? {
+        for text in self.site_redis(NO_SITE).take_introductions().await? {
             self.insert_replica(&serde_json::from_str(&text).map_err(Error::internal)?).await?;
         }
         Ok(())

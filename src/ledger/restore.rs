@@ -7,7 +7,7 @@ use futures_util::{StreamExt, TryStreamExt, stream};
 use uuid::Uuid;
 
 use super::lineages::{self, ENDED};
-use super::{Engine, SITES_ASKED_AT_ONCE, SiteId};
+use super::{Ledger, SITES_ASKED_AT_ONCE, SiteId};
 use crate::error::{Code, Result};
 use crate::stores::{Lock, Transaction};
 
@@ -27,7 +27,7 @@ pub struct Carried<'a> {
     catalog_tick: i64,
 }
 
-impl Engine {
+impl Ledger {
     /// No site can be opened, and so nothing new is saved, until the transaction ends.
     pub async fn begin_restore(&self, started: DateTime<Utc>) -> Result<(Transaction, Cut)> {
         let lease = self.postgres.locked(Lock::Restore).await?;
@@ -36,7 +36,7 @@ impl Engine {
             sqlx::query_as("SELECT id, name FROM sites").fetch_all(&mut *connection).await?;
         let (ids, names): (Vec<_>, Vec<_>) = sites.into_iter().unzip();
         let fence = lineages::raise_fence(&mut connection, &ids).await?;
-        let closings = stream::iter(ids.clone()).map(|id| self.live(id).close_for_restore(fence));
+        let closings = stream::iter(ids.clone()).map(|id| self.site_redis(id).close_for_restore(fence));
         closings.buffer_unordered(SITES_ASKED_AT_ONCE).try_collect::<()>().await?;
         let spared = (started.timestamp_micros(), Utc::now().timestamp_micros());
         Ok((lease, Cut { fence, spared, ids, names }))
@@ -45,8 +45,8 @@ impl Engine {
     /// Once the backup is loaded, removes what Redis had before.
     pub async fn drop_before_restore(&self, cut: &Cut) -> Result<()> {
         for &id in &cut.ids {
-            for generation in self.live(id).generations().await? {
-                self.live(id).unlink(&generation).await?;
+            for generation in self.site_redis(id).generations().await? {
+                self.site_redis(id).unlink(&generation).await?;
             }
         }
         Ok(())

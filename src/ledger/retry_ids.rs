@@ -4,7 +4,7 @@ use foldhash::HashMap;
 
 use super::live::{Generation, IDS_AT_ONCE, KeptId};
 use super::revision::Revision;
-use super::{Engine, RetryId, SiteId, Status};
+use super::{Ledger, RetryId, SiteId, Status};
 use crate::error::{Code, Result};
 use crate::stores::{Transaction, confirmed_time};
 
@@ -20,7 +20,7 @@ impl RetryId {
     }
 }
 
-impl Engine {
+impl Ledger {
     pub(super) async fn save_retry_ids(
         &self,
         transaction: &mut Transaction,
@@ -29,7 +29,7 @@ impl Engine {
     ) -> Result<()> {
         let mut position = 0;
         while position < generation.id_lists {
-            let (ids, next) = self.live(site).kept_ids(generation, position).await?;
+            let (ids, next) = self.site_redis(site).kept_ids(generation, position).await?;
             if next == position {
                 return Err(Code::RedisUnavailable.because("Redis changed during a save: a list of ids ends early"));
             }
@@ -50,7 +50,7 @@ impl Engine {
             let query = sqlx::query_as(sqlx::AssertSqlSafe(page.clone())).bind(site).bind(&after);
             let ids: Vec<KeptId> = query.fetch_all(&self.postgres.pool).await?;
             let Some(last) = ids.last() else { return Ok(()) };
-            self.live(site).put_ids(set, &ids).await?;
+            self.site_redis(site).put_ids(set, &ids).await?;
             after = last.hash.to_vec();
         }
     }
@@ -68,17 +68,17 @@ impl Engine {
 impl Revision<'_> {
     /// Closes the site, so that no id can count elsewhere meanwhile. Its next recovery loads the ids that are added.
     pub async fn hold_ids(&mut self) -> Result<()> {
-        let live = self.engine.live(self.site);
+        let live = self.ledger.site_redis(self.site);
         live.close(uuid::Uuid::new_v4()).await?;
         if let Some(site) = super::revision::current(&mut self.transaction, self.site).await? {
-            self.engine.end_lineage(&mut self.transaction, site).await?;
+            self.ledger.end_lineage(&mut self.transaction, site).await?;
         }
         Ok(())
     }
 
     /// For each id, `Counted` if it is new. They are not compared with each other.
     pub async fn known_ids(&mut self, ids: &[RetryId]) -> Result<Vec<Status>> {
-        let live = self.engine.live(self.site);
+        let live = self.ledger.site_redis(self.site);
         // Only Redis has the ids that an earlier release took.
         let mut known = match live.lineage().await?.id_set {
             Some(set) if set.is_empty() => live.known_ids(&set, ids).await?,
@@ -90,13 +90,13 @@ impl Revision<'_> {
         for KeptId { hash, content, expires, .. } in query.fetch_all(&mut *self.transaction).await? {
             known.push(RetryId { hash, expires, content: Some(content as u64) });
         }
-        let now = self.engine.clock.seconds();
+        let now = self.ledger.clock.seconds();
         let known: HashMap<_, _> = known.iter().filter(|id| id.expires > now).map(|id| (id.hash, id)).collect();
         Ok(ids.iter().map(|id| known.get(&id.hash).map_or(Status::Counted, |first| id.after(first))).collect())
     }
 
     pub async fn add_ids(&mut self, ids: &[RetryId]) -> Result<()> {
-        let now = self.engine.clock.seconds();
+        let now = self.ledger.clock.seconds();
         let kept: Vec<KeptId> = ids.iter().filter_map(|id| KeptId::of(id, now)).collect();
         insert(&mut self.transaction, self.site, &kept).await
     }

@@ -12,7 +12,7 @@ use futures_util::FutureExt;
 use super::caught_up::changed;
 use super::lineages::{self, Recorded};
 use super::restoring::refuse_during_restore;
-use super::{Engine, Event, SiteId, SiteRef};
+use super::{Ledger, Event, SiteId, SiteRef};
 use crate::error::{Code, Error, Result};
 use crate::stores::{Lock, Transaction, renewing};
 use crate::time::{Range, Step, Zone, parse_zone};
@@ -22,7 +22,7 @@ const ARTICLES_PER_CALL: usize = 1000;
 /// A transaction that holds both of the site's locks.
 pub struct Revision<'a> {
     pub transaction: Transaction,
-    pub(super) engine: &'a Engine,
+    pub(super) ledger: &'a Ledger,
     pub(super) site: SiteId,
     /// Every batch that was answered before it began has this fence or an earlier one, whatever clocks say.
     pub(super) fence: i64,
@@ -48,7 +48,7 @@ pub(super) struct Purge {
     spared_to: Option<i64>,
 }
 
-impl Engine {
+impl Ledger {
     /// Begins a revision, in which all that the site has counted so far is in Postgres.
     pub(super) async fn revise(&self, site: SiteId) -> Result<Revision<'_>> {
         self.wait_for_replays(site).await?;
@@ -58,14 +58,14 @@ impl Engine {
             let lineage = self.recover(site).await?.lineage();
             // It commits by itself, so that the next fence is later even if this revision fails.
             let fence = lineages::raise_fence(&mut *self.postgres.pool.acquire().await?, &[site]).await?;
-            self.live(site).raise_fence(fence).await?;
+            self.site_redis(site).raise_fence(fence).await?;
             self.save(site).await?;
             // Had Redis been emptied meanwhile, an old snapshot could bring back what came before the fence.
             if self.is_still(site, lineage).await? { Ok(fence) } else { Err(changed()) }
         };
         let fence = renewing(&mut transaction, fence_and_save.boxed()).await?;
         Lock::Site(site).take(&mut transaction).await?;
-        Ok(Revision { transaction, engine: self, site, fence })
+        Ok(Revision { transaction, ledger: self, site, fence })
     }
 
     /// A transaction during which nothing saves or revises the site, and the site as it is then.
@@ -104,7 +104,7 @@ impl Engine {
     /// never commits, the next replay tells Redis the zone that holds.
     pub async fn prepare_for_zone(&self, transaction: &mut Transaction, site: SiteRef, zone: Zone) -> Result<bool> {
         Lock::Revision(site.id).take(transaction).await?;
-        let live = self.live(site.id);
+        let live = self.site_redis(site.id);
         let is_empty = async {
             if self.has_data(site).await? {
                 return Ok(false);
@@ -136,7 +136,7 @@ impl Revision<'_> {
     }
 
     pub async fn commit(mut self, stale: Stale<'_>) -> Result<()> {
-        let live = self.engine.live(self.site);
+        let live = self.ledger.site_redis(self.site);
         let forget = async {
             let Stale::Articles(articles) = stale else { return live.forget_all_totals().await };
             for articles in articles.chunks(ARTICLES_PER_CALL) {
@@ -148,7 +148,7 @@ impl Revision<'_> {
         self.transaction.commit().await?;
         if !matches!(stale, Stale::Articles([])) {
             // If this fails, the articles are listed as changed until the next `reconcile`.
-            let _ = self.engine.date_changes(self.site).await;
+            let _ = self.ledger.date_changes(self.site).await;
         }
         Ok(())
     }

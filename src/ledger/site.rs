@@ -1,4 +1,4 @@
-//! The engine knows a site by its id alone, but whoever reads the log knows it by its name.
+//! The ledger knows a site by its id alone, but whoever reads the log knows it by its name.
 
 use std::sync::Arc;
 

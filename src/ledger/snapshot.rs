@@ -10,11 +10,11 @@ use foldhash::HashSet;
 use super::live::Generation;
 use super::stored;
 use super::totals::aliases;
-use super::{Channel, Dimension, Engine, Figures, Mark, Series, SiteId, SiteRef, Status, Tally};
+use super::{Channel, Dimension, Ledger, Figures, Mark, Series, SiteId, SiteRef, Status, Tally};
 use crate::error::Result;
 use crate::stores::Reading;
 use crate::time::Range;
-use crate::turns::{Caller, Shares, Turns};
+use crate::fair_semaphore::{Caller, Shares, FairSemaphore};
 
 /// Past any of these bounds a read saves first, which costs less than to carry that much in memory.
 const LIVE_TALLIES: usize = 25_000;
@@ -30,7 +30,7 @@ const READS: Shares = Shares {
     client_waiting: 64,
     site_waiting: 512,
 };
-const WAIT_FOR_TURN: Duration = Duration::from_secs(5);
+const WAIT_FOR_PERMIT: Duration = Duration::from_secs(5);
 
 pub struct Snapshot {
     pub(super) transaction: Reading,
@@ -51,19 +51,19 @@ struct Load {
     sketch_bytes: usize,
 }
 
-pub(super) fn turns_to_read() -> Turns {
-    Turns::new("reads are running", READS, WAIT_FOR_TURN)
+pub(super) fn read_semaphore() -> FairSemaphore {
+    FairSemaphore::new("reads are running", READS, WAIT_FOR_PERMIT)
 }
 
-impl Engine {
+impl Ledger {
     /// A view of the site that holds, of Redis, these ranges of these series.
     pub async fn snapshot(&self, site: SiteRef, caller: Caller, wanted: &[(Series, Range)]) -> Result<Snapshot> {
-        let turn = self.reads.take(site.id, caller).await?;
+        let permit = self.reads.acquire(site.id, caller).await?;
         let mut live = match self.read_live(site, wanted).await? {
             Some(live) => live,
             None => self.save_all_answered(site.id).await.map(|_| Vec::new())?,
         };
-        let mut transaction = self.postgres.reading(turn).await?;
+        let mut transaction = self.postgres.reading(permit).await?;
         let generations: Vec<Mark> = live.iter().map(|part| part.generation).collect();
         let saved = stored::marks(&mut transaction, site.id, generations).await?;
         live.retain(|part| !saved.covers(part.generation));
@@ -125,7 +125,7 @@ impl Engine {
                 return Ok(None);
             }
             let scanned: Vec<Tally>;
-            (scanned, cursor) = self.live(site).scan(generation, series, starts, at).await?;
+            (scanned, cursor) = self.site_redis(site).scan(generation, series, starts, at).await?;
             let sketches = scanned.iter().flat_map(|tally| tally.sketches.iter().flatten());
             load.sketch_bytes += sketches.map(|sketch| sketch.0.len()).sum::<usize>();
             tallies.extend(scanned);
@@ -154,7 +154,7 @@ impl Snapshot {
 
     /// Saved and unsaved tallies merged, read from the coarsest roll-ups that fit.
     pub async fn figures(&mut self, series: Series, range: Range) -> Result<Figures> {
-        let mut figures = Figures::of(self.live(series).filter(|tally| range.contains(tally.bucket)))?;
+        let mut figures = Figures::of(self.site_redis(series).filter(|tally| range.contains(tally.bucket)))?;
         for (step, part) in series.cover(range, self.site.zone) {
             let saved = stored::select_owned(&mut self.transaction, self.site, series.at(step), part).await?;
             saved.iter().try_for_each(|tally| figures.add(tally))?;
@@ -173,7 +173,7 @@ impl Snapshot {
         let series = Series::INTAKE;
         let keys: Vec<String> = channels.iter().map(|channel| channel.intake_key(Status::Counted)).collect();
         let saved = stored::first_bucket_with(&mut self.transaction, self.site.id, series, &keys).await?;
-        let unsaved = self.live(series).filter(|tally| keys.contains(&tally.key)).map(|tally| tally.bucket);
+        let unsaved = self.site_redis(series).filter(|tally| keys.contains(&tally.key)).map(|tally| tally.bucket);
         Ok(unsaved.chain(saved.map(|saved| series.step.owner(saved, self.site.zone))).min())
     }
 

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use foldhash::{HashMap, HashMapExt};
 
-use super::{Channel, Event, Series, Sketch, Status, Tally, Touch};
+use super::{Channel, Event, Series, Sketch, Status, Tally, Increment};
 
 /// A key of the intake, by which a read learns of a gap in detail that is not yet saved.
 pub const WITHOUT_DETAIL: &str = "without_detail";
@@ -37,8 +37,8 @@ impl<'a> Sum<'a> {
         let mut intake: HashMap<Outcome, i64> = HashMap::new();
         for event in events {
             *intake.entry(Outcome { day: event.day, channel: event.channel, status: event.status }).or_default() += 1;
-            for touch in event.touches.iter().filter(|touch| event.is_counted() || touch.series == Series::INTAKE) {
-                sum.add(event, touch);
+            for increment in event.increments.iter().filter(|increment| event.is_counted() || increment.series == Series::INTAKE) {
+                sum.add(event, increment);
             }
             if event.lacks_detail() {
                 sum.cell(Series::INTAKE, event.day, WITHOUT_DETAIL.into()).count += 1;
@@ -50,10 +50,10 @@ impl<'a> Sum<'a> {
         sum
     }
 
-    fn add(&mut self, event: &Event, touch: &'a Touch) {
-        let cell = self.cell(touch.series, touch.bucket, Cow::Borrowed(&touch.key));
-        cell.count += touch.count;
-        let sketches = &mut cell.items[..touch.series.sketches()];
+    fn add(&mut self, event: &Event, increment: &'a Increment) {
+        let cell = self.cell(increment.series, increment.bucket, Cow::Borrowed(&increment.key));
+        cell.count += increment.count;
+        let sketches = &mut cell.items[..increment.series.sketches()];
         for (items, item) in sketches.iter_mut().zip([event.visitor, event.address]) {
             if items.last() != Some(&item) {
                 items.push(item);

@@ -13,13 +13,13 @@ use uuid::Uuid;
 use super::lookups::Lookups;
 use super::recovery::Recovery;
 use super::writer::{BATCH_WEIGHT, Receipt, Submission, Writer};
-use super::{Engine, Event, Mark, SiteId, SiteRef};
+use super::{Ledger, Event, Mark, SiteId, SiteRef};
 use crate::error::{Code, Error, Result};
 
 /// Each has a connection of its own, so only callers who hang up can get near this.
 const SINGLES_WAITING: usize = 50_000;
 
-pub(super) struct Lane {
+pub(super) struct WriteQueue {
     pub lookups: Lookups,
     writes: Mutex<Writes>,
     /// Wakes a writer that stays only to see whether Redis comes back.
@@ -49,7 +49,7 @@ pub(super) enum Size {
     Run,
 }
 
-impl Engine {
+impl Ledger {
     /// Queues the events of one beacon at once, and resolves when they are in the spool and, unless that is away, in Redis.
     pub fn write(self: &Arc<Self>, site: SiteRef, events: Vec<Event>) -> impl Future<Output = Result<Receipt>> + use<> {
         self.submit(site, events, Size::Single)
@@ -77,43 +77,43 @@ impl Engine {
     }
 
     pub(super) fn enqueue(self: &Arc<Self>, site: SiteId, submission: Submission, size: Size) {
-        let lane = self.lane(site);
-        if let Some(mark) = lane.add(submission, size) {
-            self.lane_tasks.spawn(Writer::serve(self.clone(), site, lane, mark));
+        let queue = self.queue(site);
+        if let Some(mark) = queue.add(submission, size) {
+            self.tasks.spawn(Writer::serve(self.clone(), site, queue, mark));
         }
     }
 
     pub(super) fn is_spooling(&self, site: SiteId) -> bool {
-        self.lanes.read().get(&site).is_some_and(|lane| lane.is_spooling.load(Ordering::Relaxed))
+        self.queues.read().get(&site).is_some_and(|queue| queue.is_spooling.load(Ordering::Relaxed))
     }
 
     pub fn is_any_site_spooling(&self) -> bool {
-        self.lanes.read().values().any(|lane| lane.is_spooling.load(Ordering::Relaxed))
+        self.queues.read().values().any(|queue| queue.is_spooling.load(Ordering::Relaxed))
     }
 
     /// Ends the other lanes, once they have answered what they hold.
-    pub fn retain_lanes(&self, keep: impl Fn(SiteId) -> bool) {
-        for (_, lane) in self.lanes.write().extract_if(|site, _| !keep(*site)) {
-            lane.is_closed.store(true, Ordering::Relaxed);
-            lane.has_news.notify_one();
+    pub fn retain_queues(&self, keep: impl Fn(SiteId) -> bool) {
+        for (_, queue) in self.queues.write().extract_if(|site, _| !keep(*site)) {
+            queue.is_closed.store(true, Ordering::Relaxed);
+            queue.has_news.notify_one();
         }
     }
 
     pub async fn drain(&self) {
-        self.retain_lanes(|_| false);
-        self.lane_tasks.close();
-        self.lane_tasks.wait().await;
+        self.retain_queues(|_| false);
+        self.tasks.close();
+        self.tasks.wait().await;
     }
 
-    pub(super) fn lane(&self, site: SiteId) -> Arc<Lane> {
-        if let Some(lane) = self.lanes.read().get(&site) {
-            return lane.clone();
+    pub(super) fn queue(&self, site: SiteId) -> Arc<WriteQueue> {
+        if let Some(queue) = self.queues.read().get(&site) {
+            return queue.clone();
         }
-        self.lanes.write().entry(site).or_insert_with(|| Arc::new(Lane::new())).clone()
+        self.queues.write().entry(site).or_insert_with(|| Arc::new(WriteQueue::new())).clone()
     }
 }
 
-impl Lane {
+impl WriteQueue {
     fn new() -> Self {
         let writes = Writes { singles: VecDeque::new(), runs: VecDeque::new(), resting_mark: Some(Mark::first()) };
         Self {

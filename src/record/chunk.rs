@@ -7,7 +7,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::{Naming, Property, Record, Value};
-use crate::engine::Dimension;
+use crate::ledger::Dimension;
 use crate::error::Error;
 
 const VERSION: u8 = 3;

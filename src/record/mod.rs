@@ -14,7 +14,7 @@ use std::borrow::Cow;
 pub use self::fold::Fold;
 pub use self::naming::Naming;
 pub use self::reading::KeptFolds;
-pub use self::saving::SiteQueue;
+pub use self::saving::PendingSites;
 use super::Dimension;
 
 /// One page view or event.

@@ -5,7 +5,7 @@ use std::hash::Hasher;
 
 use siphasher::sip::SipHasher13;
 
-use crate::engine::Event;
+use crate::ledger::Event;
 
 /// How far a record's visitor can be believed.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]

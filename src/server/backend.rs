@@ -40,7 +40,7 @@ impl Backend {
     pub async fn close(&self) {
         // Servers that reach Postgres announce the same.
         let _ = self.announce_changes().await;
-        self.engine.drain().await;
+        self.ledger.drain().await;
         self.postgres.close().await;
         if let Some(stores) = &self.private_stores {
             stores.release();

@@ -33,7 +33,7 @@ impl Backend {
         replace: bool,
         started: DateTime<Utc>,
     ) -> anyhow::Result<Vec<Arc<Site>>> {
-        self.engine.check_redis().await?;
+        self.ledger.check_redis().await?;
         if !replace {
             self.save_sites().await?;
             let held = self.contents().await?;
@@ -45,14 +45,14 @@ impl Backend {
                 held.join(", ")
             );
         }
-        let (mut lease, cut) = self.engine.begin_restore(started).await?;
+        let (mut lease, cut) = self.ledger.begin_restore(started).await?;
         let load = async {
-            let (input, carried) = (input.await?, self.engine.carry(&cut).await?);
+            let (input, carried) = (input.await?, self.ledger.carry(&cut).await?);
             catalog::restore(self, input, async |transaction, is_own| Ok(carried.write(transaction, is_own).await?))
                 .await
         };
         renewing(&mut lease, load.map(Ok)).await??;
-        if let Err(error) = self.engine.drop_before_restore(&cut).await {
+        if let Err(error) = self.ledger.drop_before_restore(&cut).await {
             tracing::warn!(%error, "the next save will finish removing what Redis had");
         }
         lease.rollback().await?;
@@ -68,7 +68,7 @@ impl Backend {
 
     async fn save_sites(&self) -> anyhow::Result<()> {
         let save = async |site: Arc<Site>| {
-            self.engine.save_all_answered(site.id).await.map(drop).with_context(|| format!("site {}", site.name))
+            self.ledger.save_all_answered(site.id).await.map(drop).with_context(|| format!("site {}", site.name))
         };
         stream::iter(self.catalog.sites()).map(save).buffer_unordered(SITES_AT_ONCE).try_collect().await
     }
@@ -77,7 +77,7 @@ impl Backend {
     async fn contents(&self) -> anyhow::Result<Vec<&'static str>> {
         let (sites, keys) = (self.catalog.sites(), keys::list(self).await?);
         let kinds = [
-            ("figures", !self.engine.sites_with_history().await?.is_empty()),
+            ("figures", !self.ledger.sites_with_history().await?.is_empty()),
             ("sites", sites.len() > 1),
             ("counters", !sites.iter().flat_map(|site| &site.counters).all(Counter::is_built_in)),
             ("keys", keys.len() > 1 || keys.iter().any(|key| key.scope != keys::Scope::Admin)),

@@ -12,7 +12,7 @@ use axum::response::{IntoResponse, Response};
 
 use crate::articles::{get_badge, get_view, post_view, wants_count};
 use crate::compat::{busuanzi, plausible};
-use crate::engine::Channel;
+use crate::ledger::Channel;
 use crate::error::{Code, Result};
 use crate::http::{App, Call, Form, Need, SiteParameter};
 use crate::traffic::{get_hit, post_event, post_hit};

@@ -120,12 +120,12 @@ async fn answer(
     let is_report = is_get && request.uri().path().starts_with("/stats/");
     let has_key = presents_key(request.headers());
     let is_large = connection.begin_request(started, has_key && request.method() == Method::POST);
-    let turn = match is_large && !has_key {
-        true => Box::pin(service.dispatcher.app.turn_for_large_request(peer.ip(), request.headers())).await.map(Some),
+    let permit = match is_large && !has_key {
+        true => Box::pin(service.dispatcher.app.permit_for_large_request(peer.ip(), request.headers())).await.map(Some),
         false => Ok(None),
     };
     let request = request.map(Body::new);
-    let mut response = match &turn {
+    let mut response = match &permit {
         Err(refusal) => refusal.clone().into_response(),
         Ok(_) if is_report => Box::pin(report(service, connection, peer, request)).await,
         Ok(_) => service.dispatcher.answer(peer, request).await,

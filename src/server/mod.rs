@@ -115,14 +115,14 @@ impl Server {
         drop(self.stop_listening);
         let _ = tokio::join!(self.listening, self.scheduler.stop());
         self.background.shutdown().await;
-        let engine = &self.backend.engine;
-        engine.drain().await;
-        let last_saves = async { tokio::join!(self.backend.save_key_uses(), engine.empty_spool()) };
-        if !matches!(timeout(LAST_SAVE_DEADLINE, last_saves).await, Ok((_, Ok(())))) && engine.spool.used_bytes() > 0 {
+        let ledger = &self.backend.ledger;
+        ledger.drain().await;
+        let last_saves = async { tokio::join!(self.backend.save_key_uses(), ledger.empty_spool()) };
+        if !matches!(timeout(LAST_SAVE_DEADLINE, last_saves).await, Ok((_, Ok(())))) && ledger.spool.used_bytes() > 0 {
             tracing::warn!("the spool has events that are not saved yet: keep the data folder for the next start");
         }
         self.backend.close().await;
-        engine.spool.release();
+        ledger.spool.release();
     }
 }
 

@@ -11,7 +11,7 @@ use crate::catalog::installation::Installation;
 use crate::catalog::last_known::{Keeper, LastKnown, Places};
 use crate::catalog::{Catalog, Core, keys, sites};
 use crate::country::Countries;
-use crate::engine::{Engine, Setup, Spool};
+use crate::ledger::{Ledger, Setup, Spool};
 use crate::metrics::Metrics;
 use crate::server::config::{Config, StoreConfig};
 use crate::stores::PrivateStores;
@@ -58,7 +58,7 @@ impl Backend {
         let spool =
             Spool::new(&data_dir, server.map_or(0, |server| u64::from(server.spool_mib) << 20), &installation.id);
         let metrics = Arc::<Metrics>::default();
-        let engine = Engine::new(Setup {
+        let ledger = Ledger::new(Setup {
             redis: redis.clone(),
             postgres: postgres.clone(),
             spool,
@@ -71,7 +71,7 @@ impl Backend {
             metrics: metrics.clone(),
         });
         let core =
-            Core { clock, zone: config.timezone, installation, engine, catalog, agents: Agents::default(), countries };
+            Core { clock, zone: config.timezone, installation, ledger, catalog, agents: Agents::default(), countries };
         Ok(Self {
             core: Arc::new(core),
             postgres,
@@ -112,15 +112,15 @@ impl Backend {
 
     pub(super) async fn open_for_server(config: &Config, clock: Clock) -> anyhow::Result<Self> {
         let backend = Self::open(&config.stores, Some(config), clock).await?;
-        let (redis, spool) = (&backend.redis, &backend.engine.spool);
+        let (redis, spool) = (&backend.redis, &backend.ledger.spool);
         let data_dir = config.stores.data_dir()?;
         // Release 0.1.0 left only its spool's folder to show that it had run here.
         let has_run_here = backend.has_run_here || (spool.folder.is_dir() && !LastKnown::exists(&data_dir));
-        if let Err(error) = backend.engine.rehearse().await {
+        if let Err(error) = backend.ledger.rehearse().await {
             // A Redis that is only full can be read, and it takes a running server to make room in it. A private one
             // has just answered, so its URL is right: it is stalled, or has died and will be started again.
             let will_pass =
-                has_run_here || backend.private_stores.is_some() || backend.engine.check_redis().await.is_ok();
+                has_run_here || backend.private_stores.is_some() || backend.ledger.check_redis().await.is_ok();
             if is_refusal(&error) || !will_pass {
                 bail!("cannot use Redis at {} ({error}): {}", redis.place(), redis_cure(&error));
             }

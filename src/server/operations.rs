@@ -12,7 +12,7 @@ use utoipa_axum::routes;
 
 use super::Backend;
 use crate::catalog::keys::Scope;
-use crate::engine::{SITES_ASKED_AT_ONCE, SiteId};
+use crate::ledger::{SITES_ASKED_AT_ONCE, SiteId};
 use crate::error::{Error, Result};
 use crate::http::{Call, Routes};
 use crate::jobs::{self, Job};
@@ -54,10 +54,10 @@ async fn healthz() -> Json<Health> {
     (status = 503, description = "The spool is full, and a store is away", body = Readiness),
 ))]
 async fn readyz(Extension(backend): Extension<Arc<Backend>>) -> Response {
-    let engine = &backend.engine;
-    let (redis, postgres) = tokio::join!(engine.check_redis(), backend.postgres.while_up(async { Ok(()) }));
-    let redis_is_up = redis.is_ok() && !engine.is_any_site_spooling();
-    let (lack_of_room, spool_bytes) = (engine.spool.lack_of_room(), engine.spool.waiting_bytes());
+    let ledger = &backend.ledger;
+    let (redis, postgres) = tokio::join!(ledger.check_redis(), backend.postgres.while_up(async { Ok(()) }));
+    let redis_is_up = redis.is_ok() && !ledger.is_any_site_spooling();
+    let (lack_of_room, spool_bytes) = (ledger.spool.lack_of_room(), ledger.spool.waiting_bytes());
     let has_room = lack_of_room.is_none();
     let state = |up| if up { "up" } else { "down" };
     let ready = has_room || (redis_is_up && postgres.is_ok());
@@ -85,9 +85,9 @@ async fn readyz(Extension(backend): Extension<Arc<Backend>>) -> Response {
     responses((status = 200, description = "OpenMetrics text", body = String, content_type = "application/openmetrics-text")))]
 async fn metrics(Extension(backend): Extension<Arc<Backend>>, call: Call) -> Result<Response> {
     call.require(Scope::Metrics)?;
-    let (metrics, engine) = (&backend.metrics, &backend.engine);
+    let (metrics, ledger) = (&backend.metrics, &backend.ledger);
     let sites: Vec<SiteId> = backend.catalog.sites().iter().map(|site| site.id).collect();
-    let ages = sites.into_iter().map(|site| engine.unsaved_seconds(site));
+    let ages = sites.into_iter().map(|site| ledger.unsaved_seconds(site));
     let (unsaved, successes) = tokio::join!(
         stream::iter(ages).buffer_unordered(SITES_ASKED_AT_ONCE).collect::<Vec<_>>(),
         backend.postgres.while_up(jobs::last_successes(&backend.postgres)),
@@ -105,9 +105,9 @@ async fn metrics(Extension(backend): Extension<Arc<Backend>>, call: Call) -> Res
             metrics.job_last_success.get_or_create(&labels).set(started_at.timestamp());
         }
     }
-    metrics.spool_bytes.set(engine.spool.waiting_bytes() as i64);
-    metrics.spool_used_bytes.set(engine.spool.used_bytes() as i64);
-    metrics.spool_limit_bytes.set(engine.spool.limit as i64);
+    metrics.spool_bytes.set(ledger.spool.waiting_bytes() as i64);
+    metrics.spool_used_bytes.set(ledger.spool.used_bytes() as i64);
+    metrics.spool_limit_bytes.set(ledger.spool.limit as i64);
     let text = metrics.encode().map_err(Error::internal)?;
     Ok(([(header::CONTENT_TYPE, "application/openmetrics-text; version=1.0.0; charset=utf-8")], text).into_response())
 }

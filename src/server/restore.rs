@@ -9,7 +9,7 @@ use sqlx::types::Json;
 
 use super::Core;
 use super::sites::Settings;
-use crate::engine::{ErasedLabels, SiteId};
+use crate::ledger::{ErasedLabels, SiteId};
 use crate::error::Result;
 use crate::stores::Transaction;
 use crate::stores::backup::Restore;
@@ -94,7 +94,7 @@ async fn erase_again(core: &Core, transaction: &mut Transaction) -> Result<u64> 
     let missed: Vec<(SiteId, i16, Json<Vec<ErasedLabels>>)> = query.fetch_all(&mut **transaction).await?;
     let mut rows = 0;
     for (site, series, erasures) in missed {
-        rows += core.engine.erase_again(transaction, site, series, &erasures).await?;
+        rows += core.ledger.erase_again(transaction, site, series, &erasures).await?;
     }
     Ok(rows)
 }

@@ -103,7 +103,7 @@ fn api_needing_postgres() -> Routes {
 
 async fn while_postgres_is_up(State(app): State<Arc<App>>, request: Request, next: Next) -> Result<Response> {
     let too_long = |_| Code::Overloaded.because(format!("no answer within {QUERY_DEADLINE:?}"));
-    app.engine
+    app.ledger
         .while_postgres_is_up(async { tokio::time::timeout(QUERY_DEADLINE, next.run(request)).await.map_err(too_long) })
         .await
 }

@@ -12,7 +12,7 @@ use tokio::time::{sleep, timeout};
 
 use super::Backend;
 use crate::catalog::sites::{self, Site};
-use crate::engine::{SITES_ASKED_AT_ONCE, SiteId, SiteRef};
+use crate::ledger::{SITES_ASKED_AT_ONCE, SiteId, SiteRef};
 use crate::error::Result;
 use crate::server::config::StoreConfig;
 use crate::server::doctor;
@@ -28,13 +28,13 @@ const SITES_AT_ONCE: usize = 8;
 /// If both stores answer, they are brought into step before this returns, unless that takes very long.
 pub async fn start(backend: &Arc<Backend>, config: &StoreConfig) -> JoinSet<()> {
     // Before its first answer, so that a recovery knows to wait for it. Failing that, `stay_registered` goes on trying.
-    let registered_at = backend.engine.register(false).await.ok().map(|()| Instant::now());
+    let registered_at = backend.ledger.register(false).await.ok().map(|()| Instant::now());
     let mut tasks = JoinSet::new();
     let (tried, first_try) = oneshot::channel();
     tasks.spawn(meet_stores(backend.clone(), config.clone(), tried));
-    tasks.spawn(for_ever(backend.clone(), |backend| async move { backend.engine.replay_spool().await }));
-    tasks.spawn(for_ever(backend.clone(), |backend| async move { backend.engine.save_full_journals().await }));
-    tasks.spawn(for_ever(backend.clone(), |backend| async move { backend.engine.keep_spool_short().await }));
+    tasks.spawn(for_ever(backend.clone(), |backend| async move { backend.ledger.replay_spool().await }));
+    tasks.spawn(for_ever(backend.clone(), |backend| async move { backend.ledger.save_full_sites().await }));
+    tasks.spawn(for_ever(backend.clone(), |backend| async move { backend.ledger.keep_spool_short().await }));
     tasks.spawn(for_ever(backend.clone(), move |backend| stay_registered(backend, registered_at)));
     tasks.spawn(for_ever(backend.clone(), follow_catalog));
     tasks.spawn(for_ever(backend.clone(), announce_changes));
@@ -64,7 +64,7 @@ struct Meeting {
 impl Meeting {
     async fn hold(&mut self, backend: &Backend) -> Result<()> {
         backend.postgres.check()?;
-        backend.engine.check_redis().await?;
+        backend.ledger.check_redis().await?;
         backend.postgres.while_up(self.go_on(backend)).await
     }
 
@@ -76,18 +76,18 @@ impl Meeting {
                 backend.catalog.sites()
             }
         };
-        let with_history = backend.engine.sites_with_history().await?;
-        let turns = Semaphore::new(SITES_AT_ONCE);
+        let with_history = backend.ledger.sites_with_history().await?;
+        let permits = Semaphore::new(SITES_AT_ONCE);
         let update = |site: SiteRef| {
-            let (engine, turns, has_history) = (&backend.engine, &turns, with_history.contains(&site.id));
+            let (ledger, permits, has_history) = (&backend.ledger, &permits, with_history.contains(&site.id));
             // Either way the running totals are cleared, as they may hold what a restored database lacks.
             async move {
-                if !has_history && !engine.has_unsaved(site.id).await? {
-                    return engine.forget_totals(site.id).await;
+                if !has_history && !ledger.has_unsaved(site.id).await? {
+                    return ledger.forget_totals(site.id).await;
                 }
-                let _turn = turns.acquire().await;
-                engine.open_site(site.id).await?;
-                engine.update_stored_names(site).boxed().await.map(drop)
+                let _permit = permits.acquire().await;
+                ledger.open_site(site.id).await?;
+                ledger.update_stored_names(site).boxed().await.map(drop)
             }
         };
         let references: Vec<SiteRef> = sites.iter().map(|site| site.reference()).collect();
@@ -105,8 +105,8 @@ async fn check_installation(backend: &Backend) -> Result<()> {
     for finding in findings.iter().filter(|finding| !finding.is_fine()) {
         tracing::warn!("{}", finding.message);
     }
-    backend.engine.open_site(backend.catalog.site(sites::DEFAULT_SITE)?.id).await?;
-    let lost = backend.engine.lost_sites().await?;
+    backend.ledger.open_site(backend.catalog.site(sites::DEFAULT_SITE)?.id).await?;
+    let lost = backend.ledger.lost_sites().await?;
     sites::add_retired(&mut *backend.postgres.pool.acquire().await?, &lost, backend.clock.now()).await
 }
 
@@ -148,22 +148,22 @@ async fn follow_catalog(backend: Arc<Backend>) {
         if backend.catalog.refresh().await.is_ok() && backend.catalog.version() != followed {
             followed = backend.catalog.version();
             let sites: HashSet<SiteId> = backend.catalog.sites().iter().map(|site| site.id).collect();
-            backend.engine.retain_lanes(|id| sites.contains(&id));
+            backend.ledger.retain_queues(|id| sites.contains(&id));
         }
     }
 }
 
 async fn stay_registered(backend: Arc<Backend>, mut registered_at: Option<Instant>) {
-    let engine = &backend.engine;
+    let ledger = &backend.ledger;
     loop {
         sleep(TICK).await;
         // A store that is away has been reported.
-        let _ = engine.register_others().await;
+        let _ = ledger.register_others().await;
         if registered_at.is_none_or(|at| at.elapsed() >= HEARTBEAT) {
-            registered_at = engine.register(registered_at.is_none()).await.ok().map(|()| Instant::now());
+            registered_at = ledger.register(registered_at.is_none()).await.ok().map(|()| Instant::now());
         }
         if registered_at.is_some() {
-            let _ = engine.note_backlogs().await;
+            let _ = ledger.note_backlogs().await;
         }
     }
 }
@@ -201,7 +201,7 @@ async fn watch_stores(backend: Arc<Backend>) {
         sleep(TICK).await;
         let (postgres, redis) = tokio::join!(backend.postgres.probe(), async {
             backend.redis.follow_sentinels().await;
-            if backend.private_stores.is_some() { backend.engine.check_redis().await } else { Ok(()) }
+            if backend.private_stores.is_some() { backend.ledger.check_redis().await } else { Ok(()) }
         });
         if let Some(stores) = backend.private_stores.as_ref().filter(|_| postgres.is_err() || redis.is_err())
             && let Err(error) = stores.ensure_running().await

@@ -7,8 +7,8 @@ use futures_util::{FutureExt, StreamExt, stream};
 use tokio::sync::Semaphore;
 
 use crate::catalog::sites::{self, Site};
-use crate::engine::detail::Merging;
-use crate::engine::{SITES_ASKED_AT_ONCE, Series};
+use crate::ledger::detail::Merging;
+use crate::ledger::{SITES_ASKED_AT_ONCE, Series};
 use crate::error::{Code, Error, Result};
 use crate::jobs::{Job, Runner, log};
 use crate::server::Backend;
@@ -46,17 +46,17 @@ pub fn runner(backend: &Arc<Backend>, checkpoint_seconds: u32) -> Runner {
     let for_the_rest = Arc::new(Semaphore::new(SITES_IN_NIGHTLY_JOBS));
     let work = move |job| {
         let backend = own_backend.clone();
-        let turns = if job == Job::Checkpoint { for_checkpoints.clone() } else { for_the_rest.clone() };
-        async move { work(&backend, &turns, job).await }.boxed()
+        let permits = if job == Job::Checkpoint { for_checkpoints.clone() } else { for_the_rest.clone() };
+        async move { work(&backend, &permits, job).await }.boxed()
     };
     Runner::new(backend.core.clone(), backend.postgres.clone(), checkpoint_seconds, Box::new(work))
 }
 
 /// Gives the run's remark. No failure keeps another site or step from its turn.
-async fn work(backend: &Backend, turns: &Semaphore, job: Job) -> Result<String> {
+async fn work(backend: &Backend, permits: &Semaphore, job: Job) -> Result<String> {
     backend.catalog.refresh().await?;
     let on_site = |site: Arc<Site>| async move {
-        let outcome = work_in_turn(backend, turns, job, &site).await;
+        let outcome = work_with_permit(backend, permits, job, &site).await;
         outcome.map_err(|error| Error { message: format!("site {}: {error}", site.name), ..error })
     };
     let mut outcomes = stream::iter(backend.catalog.sites()).map(on_site).buffer_unordered(SITES_ASKED_AT_ONCE);
@@ -70,11 +70,11 @@ async fn work(backend: &Backend, turns: &Semaphore, job: Job) -> Result<String> 
     failures.sort_by(|a, b| a.message.cmp(&b.message));
     failures.extend(sites::sweep_retired(backend).await.err());
     failures.extend(backend.renew_day_keys().await.err());
-    failures.extend(backend.engine.forget_silent_replicas().await.err());
+    failures.extend(backend.ledger.forget_silent_replicas().await.err());
     let mut dropped_runs = 0;
     if job == Job::Archive {
-        failures.extend(backend.engine.drop_expired_retry_ids().await.err());
-        failures.extend(backend.engine.drop_old_uploads().await.err());
+        failures.extend(backend.ledger.drop_expired_retry_ids().await.err());
+        failures.extend(backend.ledger.drop_old_uploads().await.err());
         match drop_old_runs(backend).await {
             Ok(dropped) => dropped_runs = dropped,
             Err(error) => failures.push(error),
@@ -101,12 +101,12 @@ async fn work(backend: &Backend, turns: &Semaphore, job: Job) -> Result<String> 
     Ok(remark)
 }
 
-async fn work_in_turn(backend: &Backend, turns: &Semaphore, job: Job, site: &Site) -> Result<Done> {
+async fn work_with_permit(backend: &Backend, permits: &Semaphore, job: Job, site: &Site) -> Result<Done> {
     let mut done = Done::default();
-    if job == Job::Checkpoint && !backend.engine.has_unsaved(site.id).await? {
+    if job == Job::Checkpoint && !backend.ledger.has_unsaved(site.id).await? {
         return Ok(done);
     }
-    let _turn = turns.acquire().await;
+    let _permit = permits.acquire().await;
     // Boxed, or the future of every idle site would be as large as this one.
     work_on_or_mend(backend, job, site, &mut done).boxed().await?;
     Ok(done)
@@ -118,7 +118,7 @@ async fn work_on_or_mend(backend: &Backend, job: Job, site: &Site, done: &mut Do
         Err(error) if error.code == Code::Internal => error,
         outcome => return outcome,
     };
-    let mended = backend.engine.mend_sketches(site.reference()).await?;
+    let mended = backend.ledger.mend_sketches(site.reference()).await?;
     if mended == 0 {
         return Err(error);
     }
@@ -132,29 +132,29 @@ async fn work_on_or_mend(backend: &Backend, job: Job, site: &Site, done: &mut Do
 async fn work_on(backend: &Backend, job: Job, site: &Site, done: &mut Done) -> Result<()> {
     done.saved += match job {
         // The next checkpoint cannot start until this one ends, so it does not wait long for one site.
-        Job::Checkpoint => backend.engine.save_unless_busy(site.id).await?,
-        _ => backend.engine.save(site.id).await?,
+        Job::Checkpoint => backend.ledger.save_unless_busy(site.id).await?,
+        _ => backend.ledger.save(site.id).await?,
     };
     match job {
         Job::Checkpoint | Job::Persist => {}
         Job::Reconcile => {
-            done.folded += backend.engine.reconcile(site.reference()).await?;
+            done.folded += backend.ledger.reconcile(site.reference()).await?;
         }
         Job::Archive => {
             let now = confirmed_time(&mut *backend.postgres.pool.acquire().await?, &backend.clock).await?;
             let now = now.timestamp() - ARCHIVE_LAG_SECONDS;
             for counter in &site.counters {
                 done.archived +=
-                    backend.engine.archive(site.reference(), counter.series(), &counter.ladder, now).await?;
+                    backend.ledger.archive(site.reference(), counter.series(), &counter.ladder, now).await?;
             }
-            done.archived += backend.engine.drop_deleted_counters(site.id).await?;
+            done.archived += backend.ledger.drop_deleted_counters(site.id).await?;
             let horizon = backend.installation.minute_retention.horizon(Step::Minute, site.zone(), now);
-            done.archived += backend.engine.drop_before(site.id, Series::MINUTES, horizon).await?;
-            done.expired += backend.engine.expire_detail(site.id, site.settings.first_detail_date(now)).await?;
+            done.archived += backend.ledger.drop_before(site.id, Series::MINUTES, horizon).await?;
+            done.expired += backend.ledger.expire_detail(site.id, site.settings.first_detail_date(now)).await?;
         }
     }
     let merging = if job == Job::Checkpoint { Merging::Crowded } else { Merging::All };
-    done.merged += backend.engine.merge_detail(site.id, merging).await?;
+    done.merged += backend.ledger.merge_detail(site.id, merging).await?;
     Ok(())
 }
 

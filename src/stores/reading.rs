@@ -11,7 +11,7 @@ use uuid::Uuid;
 use super::postgres::BEGIN_SNAPSHOT;
 use super::{Postgres, Transaction};
 use crate::error::Result;
-use crate::turns::Turn;
+use crate::fair_semaphore::Permit;
 
 /// A rollback that takes longer than this is waiting for a query.
 const QUICK_ROLLBACK: Duration = Duration::from_millis(200);
@@ -25,15 +25,15 @@ struct Open {
     /// Its `application_name`, by which it can be found even behind a pooler.
     name: String,
     pool: PgPool,
-    _turn: Turn,
+    _permit: Permit,
 }
 
 impl Postgres {
-    pub async fn reading(&self, turn: Turn) -> Result<Reading> {
+    pub async fn reading(&self, permit: Permit) -> Result<Reading> {
         let name = format!("hitmeter read {}", Uuid::new_v4().simple());
         let begin = format!("{BEGIN_SNAPSHOT}; SET LOCAL application_name = '{name}'");
         let transaction = self.pool.begin_with(AssertSqlSafe(begin)).await?;
-        Ok(Reading(Some(Open { transaction, name, pool: self.pool.clone(), _turn: turn })))
+        Ok(Reading(Some(Open { transaction, name, pool: self.pool.clone(), _permit: permit })))
     }
 }
 

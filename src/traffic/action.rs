@@ -4,7 +4,7 @@ use rust_decimal::{Decimal, RoundingStrategy};
 use serde::Deserialize;
 use utoipa::ToSchema;
 
-use crate::engine::{Property, Record};
+use crate::ledger::{Property, Record};
 use crate::error::{Error, Result};
 use crate::http::{Call, Field, Form, Object, given_twice};
 use crate::{spelling, text};

@@ -81,6 +81,6 @@ impl Snapshot {
     }
 
     fn unsaved_days(&self) -> BTreeSet<i64> {
-        self.live(Series::TRAFFIC).map(|tally| Step::Day.floor(tally.bucket, self.site.zone)).collect()
+        self.site_redis(Series::TRAFFIC).map(|tally| Step::Day.floor(tally.bucket, self.site.zone)).collect()
     }
 }

@@ -6,7 +6,7 @@ use serde::Serialize;
 use utoipa::ToSchema;
 
 use crate::catalog::sites::Site;
-use crate::engine::{Curve, Figures, Series, Snapshot};
+use crate::ledger::{Curve, Figures, Series, Snapshot};
 use crate::error::{Code, Result};
 use crate::http::Call;
 use crate::time::{Range, Step, format_time};
@@ -47,7 +47,7 @@ pub async fn hourly(call: &Call, site: &Site, range: Range) -> Result<(Traffic, 
     let starts = range.points(Step::Hour, site.zone())?;
     // Who is new in an hour depends on the hours of that day before it.
     let unsaved = Range { from: Step::Day.floor(range.from, site.zone()), ..range };
-    let mut snapshot = call.app.engine.snapshot(site.reference(), call.caller(), &[(Series::TRAFFIC, unsaved)]).await?;
+    let mut snapshot = call.app.ledger.snapshot(site.reference(), call.caller(), &[(Series::TRAFFIC, unsaved)]).await?;
     let imported = snapshot.imported(range).await?;
     imported.require_more_than_totals("hours")?;
     let mut without_addresses = BTreeSet::new();
@@ -78,7 +78,7 @@ pub async fn minutely(call: &Call, site: &Site, range: Range, step: Step) -> Res
             format_time(horizon, site.zone())
         )));
     }
-    let mut snapshot = call.app.engine.snapshot(site.reference(), call.caller(), &[(Series::MINUTES, range)]).await?;
+    let mut snapshot = call.app.ledger.snapshot(site.reference(), call.caller(), &[(Series::MINUTES, range)]).await?;
     snapshot.imported(range).await?.require_more_than_totals("minutes")?;
     minute_points(&mut snapshot, &starts, range.to).await
 }
@@ -89,7 +89,7 @@ pub async fn realtime(call: &Call, site: &Site) -> Result<(Visits, Vec<MinutePoi
     let [five, thirty] = [5, 30].map(|minutes| Range { from: to - minutes * 60, to });
     let mut snapshot = call
         .app
-        .engine
+        .ledger
         .snapshot(site.reference(), call.caller(), &[(Series::MINUTES, thirty), (Series::RECENT, five)])
         .await?;
     let now = snapshot.figures(Series::RECENT, five).await?;

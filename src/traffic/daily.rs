@@ -10,7 +10,7 @@ use super::cells::{MarkedRow, cell};
 use super::daily_filter::DailyFilter;
 use super::dimension::figure_names;
 use crate::catalog::sites::Site;
-use crate::engine::{Curve, Estimates, Imported, KeyCurve, Series};
+use crate::ledger::{Curve, Estimates, Imported, KeyCurve, Series};
 use crate::error::{Error, Result};
 use crate::http::{Call, Form};
 use crate::time::{Period, Range, Zone, date_of, format_time, start_of};
@@ -84,7 +84,7 @@ impl DailyQuery {
     pub async fn curve(&self, call: &Call, site: &Site) -> Result<DailyCurve> {
         let (series, zone) = (self.series(), site.zone());
         let spans = self.period.spans(self.range, zone)?;
-        let mut snapshot = call.app.engine.snapshot(site.reference(), call.caller(), &[(series, self.range)]).await?;
+        let mut snapshot = call.app.ledger.snapshot(site.reference(), call.caller(), &[(series, self.range)]).await?;
         let imported = snapshot.imported(self.range).await?;
         imported.require(series)?;
         let curve = match &self.filter {

@@ -6,7 +6,7 @@ use utoipa::openapi::{ObjectBuilder, Required, Type};
 
 use super::dimension::{ARTICLE, ranked_names};
 use crate::catalog::sites::host_of;
-use crate::engine::{Dimension, KeyCurve, OTHER, Series, Snapshot};
+use crate::ledger::{Dimension, KeyCurve, OTHER, Series, Snapshot};
 use crate::error::{Error, Result};
 use crate::http::Form;
 use crate::spelling::{self, ARTICLE_BYTES};

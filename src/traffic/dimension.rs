@@ -3,7 +3,7 @@
 use utoipa::openapi::{ObjectBuilder, RefOr, Schema, Type};
 use utoipa::{PartialSchema, ToSchema};
 
-use crate::engine::{Dimension, Series};
+use crate::ledger::{Dimension, Series};
 use crate::error::{Code, Result};
 use crate::text::cut;
 

@@ -3,7 +3,7 @@ use utoipa_axum::routes;
 use super::action::ActionFields;
 use super::{PageFields, intake};
 use crate::catalog::keys::Scope;
-use crate::engine::Channel;
+use crate::ledger::Channel;
 use crate::error::Result;
 use crate::http::openapi::body_schema;
 use crate::http::{Call, Items, Need, Routes, SiteParameter};

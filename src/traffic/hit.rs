@@ -12,8 +12,8 @@ use super::{Fragment, PageUrl};
 use crate::agent::Agent;
 use crate::catalog::Core;
 use crate::catalog::sites::{Site, host_of};
-use crate::engine::{
-    Cap, Channel, Dimension, Event, Imported, Overflow, Property, Record, Series, Status, Touch, Value,
+use crate::ledger::{
+    Cap, Channel, Dimension, Event, Imported, Overflow, Property, Record, Series, Status, Increment, Value,
 };
 use crate::error::Result;
 use crate::http::{Call, Form, Need, Object};
@@ -122,17 +122,17 @@ fn read(call: &Call, site: &Site, channel: Channel, fragment: Fragment, form: &F
     }))
 }
 
-fn touches_of_a_page_view(core: &Core, site: &Site, at: i64, now: i64) -> Vec<Touch> {
+fn increments_of_a_page_view(core: &Core, site: &Site, at: i64, now: i64) -> Vec<Increment> {
     let minute = at - at.rem_euclid(60);
-    let mut touches = Vec::with_capacity(3);
-    touches.push(Touch::new(Series::TRAFFIC, Step::Hour.floor(at, site.zone()), NO_KEY));
+    let mut increments = Vec::with_capacity(3);
+    increments.push(Increment::new(Series::TRAFFIC, Step::Hour.floor(at, site.zone()), NO_KEY));
     if core.installation.minute_retention.keeps_window_ending(minute + 60, now) {
-        touches.push(Touch::new(Series::MINUTES, minute, NO_KEY));
+        increments.push(Increment::new(Series::MINUTES, minute, NO_KEY));
     }
     if at > now - RECENT_SECONDS {
-        touches.push(Touch::new(Series::RECENT, minute, NO_KEY));
+        increments.push(Increment::new(Series::RECENT, minute, NO_KEY));
     }
-    touches
+    increments
 }
 
 impl Hit<'_> {
@@ -159,10 +159,10 @@ impl Hit<'_> {
         }
         let mut counted = match self.action {
             Some(_) => Event::counted(Channel::Events, day, Vec::new()),
-            None => Event::counted(Channel::Hits, day, touches_of_a_page_view(core, site, at, now)),
+            None => Event::counted(Channel::Hits, day, increments_of_a_page_view(core, site, at, now)),
         };
         if self.action.is_none() && matches!(self.client, Client::Unknown { .. }) {
-            counted.touches.extend(Imported::touches_without_address(at, site.zone()));
+            counted.increments.extend(Imported::increments_without_address(at, site.zone()));
         }
         let cap = Cap { day, keys: site.settings.max_values_per_day, overflow: Overflow::CountAsOther };
         Event { visitor, address, record: Some(record), cap: Some(cap), ..counted }

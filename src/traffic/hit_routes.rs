@@ -4,7 +4,7 @@ use utoipa_axum::routes;
 
 use super::{PageFields, intake};
 use crate::catalog::keys::Scope;
-use crate::engine::{Channel, Status};
+use crate::ledger::{Channel, Status};
 use crate::error::Result;
 use crate::http::openapi::body_schema;
 use crate::http::{Call, Items, Need, Routes, SiteParameter};

@@ -14,8 +14,8 @@ use super::dimension::{RankedName, figure_names, ranked_series};
 use super::top_query::{TopParameters, TopQuery};
 use crate::catalog::sites::{Funnel, Goal, NamedDefinition, Site};
 use crate::country::Credit;
-use crate::engine::detail::Visitors;
-use crate::engine::{Channel, Series, TopPage};
+use crate::ledger::detail::Visitors;
+use crate::ledger::{Channel, Series, TopPage};
 use crate::error::{Error, Result};
 use crate::http::csv::Format;
 use crate::http::{Call, FormatParameter, ListParameters, Need, RangeParameters, Routes, SiteParameter};
@@ -195,7 +195,7 @@ async fn top_list(call: Call) -> Result<Response> {
     let (question, dimension) = (Question::of(&call).await?, call.subject());
     let series = ranked_series(&dimension)?;
     let query = TopQuery::read(&call.query(), series, question.site.zone(), call.app.clock.seconds())?;
-    let page = call.app.engine.top(question.site.reference(), call.caller(), &query.selection).await?;
+    let page = call.app.ledger.top(question.site.reference(), call.caller(), &query.selection).await?;
     query.refuse_if_cut(&page)?;
     let list = TopList { heading: question.heading(), page };
     let rows = list.page.rows.iter().map(|row| MarkedRow {
@@ -220,7 +220,7 @@ async fn overview(call: Call) -> Result<Response> {
     channels.extend(counters.iter().map(|counter| Channel::Counter(counter.number)));
 
     let wanted = [(Series::TRAFFIC, Range::ALL), (Series::INTAKE, Range::ALL)];
-    let mut snapshot = call.app.engine.snapshot(site.reference(), call.caller(), &wanted).await?;
+    let mut snapshot = call.app.ledger.snapshot(site.reference(), call.caller(), &wanted).await?;
     let lifetime = curves::lifetime(&mut snapshot, site).await?;
     let first_hit = snapshot.first_bucket(Series::TRAFFIC.at(Step::Day)).await?;
     let imported = snapshot.imported(Range::ALL).await?;

@@ -4,7 +4,7 @@ use serde::Deserialize;
 use utoipa::openapi::{ObjectBuilder, OneOfBuilder, RefOr, Schema, Type};
 use utoipa::{IntoParams, PartialSchema, ToSchema};
 
-use crate::engine::{Series, TopOrder, TopPage, TopSelection};
+use crate::ledger::{Series, TopOrder, TopPage, TopSelection};
 use crate::error::{Code, Error, Result};
 use crate::http::csv::Format;
 use crate::http::{Form, Limit, ListParameters, RangeParameters, Whole};

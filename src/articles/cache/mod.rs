@@ -4,9 +4,9 @@ use redis::{FromRedisValue, ParsingError, Value};
 use uuid::Uuid;
 
 use super::generation::parse_mark;
-use super::{BEGIN_LOAD, FINISH_LOAD, FORGET, Live, TOTALS, VIEWED, series_name, unreadable};
-use crate::engine::totals::Named;
-use crate::engine::{Figures, Mark, Series, Sketch, Tally};
+use super::{BEGIN_LOAD, FINISH_LOAD, FORGET, SiteRedis, TOTALS, VIEWED, series_name, unreadable};
+use crate::ledger::totals::Named;
+use crate::ledger::{Figures, Mark, Series, Sketch, Tally};
 use crate::error::Result;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -71,7 +71,7 @@ pub struct Load {
 /// An article as `begin_load.lua` gives it.
 type Begun = (String, i64, i64, Vec<(String, i64, i64, Vec<u8>)>);
 
-impl Live<'_> {
+impl SiteRedis<'_> {
     pub async fn totals(self, articles: &[&str]) -> Result<Vec<Option<Totals>>> {
         self.run(&TOTALS, articles).await
     }

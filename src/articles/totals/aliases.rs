@@ -6,7 +6,7 @@
 use foldhash::HashMap;
 use sqlx::PgConnection;
 
-use crate::engine::{SiteId, Tally};
+use crate::ledger::{SiteId, Tally};
 use crate::error::Result;
 
 /// Of some names, those that are another article's.

@@ -4,9 +4,9 @@ use foldhash::HashMap;
 use indexmap::IndexSet;
 
 use super::aliases::{Aliases, Named};
-use crate::engine::names::{MAY_BE_OUTDATED, current_name};
-use crate::engine::revision::Stale;
-use crate::engine::{Engine, Series, SiteId, Totals};
+use crate::ledger::names::{MAY_BE_OUTDATED, current_name};
+use crate::ledger::revision::Stale;
+use crate::ledger::{Ledger, Series, SiteId, Totals};
 use crate::error::{Code, Error, Result};
 use crate::stores::{Lock, Transaction};
 use crate::time::Range;
@@ -90,7 +90,7 @@ impl Parts {
     }
 }
 
-impl Engine {
+impl Ledger {
     /// Sets the bases of distinct names, all or none. An article's base is the sum of those of its names.
     pub async fn set_bases(&self, site: SiteId, bases: &[Base<'_>]) -> Result<()> {
         let names: Vec<&str> = bases.iter().map(|base| base.name).collect();
@@ -151,7 +151,7 @@ impl Engine {
         revision.commit(Stale::Articles(&[name, &article])).await
     }
 
-    pub(in crate::engine) async fn rename_bases(&self, site: SiteId) -> Result<usize> {
+    pub(in crate::ledger) async fn rename_bases(&self, site: SiteId) -> Result<usize> {
         let (mut after, mut moved) = (String::new(), 0);
         loop {
             let candidates: Vec<String> = sqlx::query_scalar(

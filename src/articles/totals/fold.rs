@@ -6,7 +6,7 @@
 use sqlx::AssertSqlSafe;
 
 use super::history::{History, Wanted, rows_of};
-use crate::engine::{Engine, SiteId, SiteRef, Totals};
+use crate::ledger::{Ledger, SiteId, SiteRef, Totals};
 use crate::error::Result;
 use crate::stores::{Lock, Transaction};
 use crate::time::Step;
@@ -29,17 +29,17 @@ struct Fold {
     saved: Totals,
 }
 
-impl Engine {
+impl Ledger {
     /// Folds finished days into each article's row, and frees the running totals. Gives the number of
     /// articles folded.
     pub async fn reconcile(&self, site: SiteRef) -> Result<usize> {
         let folded = self.fold_in_turns(site, Sums::SavedAndFolded).await?;
-        self.live(site.id).forget_all_totals().await?;
+        self.site_redis(site.id).forget_all_totals().await?;
         Ok(folded)
     }
 
     /// Takes in what was saved by an earlier release, or has been renamed.
-    pub(in crate::engine) async fn catch_rows_up(&self, site: SiteRef) -> Result<()> {
+    pub(in crate::ledger) async fn catch_rows_up(&self, site: SiteRef) -> Result<()> {
         self.fold_in_turns(site, Sums::Saved).await?;
         let mut transaction = self.postgres.locked(Lock::Site(site.id)).await?;
         clear_emptied(&mut transaction, site.id).await?;
@@ -48,7 +48,7 @@ impl Engine {
     }
 
     /// For a transaction that has removed some days of all articles.
-    pub(in crate::engine) async fn fold_afresh(&self, transaction: &mut Transaction, site: SiteRef) -> Result<()> {
+    pub(in crate::ledger) async fn fold_afresh(&self, transaction: &mut Transaction, site: SiteRef) -> Result<()> {
         sqlx::query("UPDATE articles SET folded_before = 0, folded_views = 0, folded_pv = 0 WHERE site = $1")
             .bind(site.id)
             .execute(&mut **transaction)
@@ -61,7 +61,7 @@ impl Engine {
     }
 
     /// Gives the [`PENDING`] changes, which have been committed by now, the present time.
-    pub(in crate::engine) async fn date_changes(&self, site: SiteId) -> Result<()> {
+    pub(in crate::ledger) async fn date_changes(&self, site: SiteId) -> Result<()> {
         let mut transaction = self.postgres.locked(Lock::Site(site)).await?;
         let query = sqlx::query("UPDATE articles SET changed_at = $3 WHERE site = $1 AND changed_at = $2");
         query.bind(site).bind(PENDING).bind(self.clock.seconds()).execute(&mut *transaction).await?;
@@ -69,7 +69,7 @@ impl Engine {
     }
 
     /// Renews the rows of distinct articles. Whatever changes their days calls this before it commits.
-    pub(in crate::engine) async fn fold(
+    pub(in crate::ledger) async fn fold(
         &self,
         transaction: &mut Transaction,
         site: SiteRef,

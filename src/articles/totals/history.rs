@@ -8,7 +8,7 @@ use futures_util::TryStreamExt;
 use sqlx::{AssertSqlSafe, PgConnection};
 use tokio::task::coop::consume_budget;
 
-use crate::engine::{Figures, Series, SiteId, Tally, TallyRow, Totals};
+use crate::ledger::{Figures, Series, SiteId, Tally, TallyRow, Totals};
 use crate::error::Result;
 use crate::stores::Transaction;
 use crate::time::{Range, Step};

@@ -9,11 +9,11 @@ use utoipa::ToSchema;
 
 use super::aliases::Aliases;
 use super::history::{History, Wanted, rows_of};
-use crate::engine::{Engine, Series, SiteId, SiteRef, Snapshot, Tally, Totals};
+use crate::ledger::{Ledger, Series, SiteId, SiteRef, Snapshot, Tally, Totals};
 use crate::error::Result;
 use crate::stores::Transaction;
 use crate::time::{Range, Step};
-use crate::turns::Caller;
+use crate::fair_semaphore::Caller;
 
 /// Up to this many changed articles are found by their time and sorted. Of more, each page is found by its ids.
 const FEW_CHANGES: usize = 2000;
@@ -35,7 +35,7 @@ pub struct ArticleList {
     changed_since: Option<i64>,
 }
 
-impl Engine {
+impl Ledger {
     pub async fn articles(&self, site: SiteRef, caller: Caller, changed_since: Option<i64>) -> Result<ArticleList> {
         let snapshot = self.snapshot(site, caller, &[(Series::ARTICLES, Range::ALL)]).await?;
         Ok(ArticleList { snapshot, changed_since })

@@ -8,12 +8,12 @@ use tokio::time::timeout;
 
 use super::aliases::Named;
 use super::history::{History, Wanted, saved_articles};
-use crate::engine::live::Loaded;
-use crate::engine::lookups::Source;
-use crate::engine::{Engine, SiteId, SiteRef, Totals, stored};
+use crate::ledger::live::Loaded;
+use crate::ledger::lookups::Source;
+use crate::ledger::{Ledger, SiteId, SiteRef, Totals, stored};
 use crate::error::Result;
 use crate::time::Step;
-use crate::turns::{Caller, Shares, Turns, overloaded};
+use crate::fair_semaphore::{Caller, Shares, FairSemaphore, overloaded};
 
 /// Requests that wait in their site's lane for a load. A site's requests share their loads, so a client
 /// can put only one request's articles before those of the next.
@@ -34,19 +34,19 @@ const DEADLINE: Duration = Duration::from_secs(10);
 const LOAD_DEADLINE: Duration = Duration::from_secs(9);
 const WHAT: &str = "article totals are being loaded";
 
-pub fn turns_to_wait() -> Turns {
-    Turns::new(WHAT, WAITS, DEADLINE)
+pub fn wait_semaphore() -> FairSemaphore {
+    FairSemaphore::new(WHAT, WAITS, DEADLINE)
 }
 
-pub fn turns_to_load() -> Turns {
-    Turns::new(WHAT, LOADS, DEADLINE)
+pub fn load_semaphore() -> FairSemaphore {
+    FairSemaphore::new(WHAT, LOADS, DEADLINE)
 }
 
 async fn in_time<T>(deadline: Duration, work: impl Future<Output = Result<T>>) -> Result<T> {
     timeout(deadline, work).await.map_err(|_| overloaded(WHAT))?
 }
 
-impl Engine {
+impl Ledger {
     pub(super) async fn wait_for_load(
         self: &Arc<Self>,
         site: SiteRef,
@@ -56,19 +56,19 @@ impl Engine {
         // Views must not each wait on a Postgres that is known to be away.
         self.postgres.check()?;
         in_time(DEADLINE, async {
-            let _turn = self.articles.waits.take(site.id, caller).await?;
+            let _permit = self.articles.waits.acquire(site.id, caller).await?;
             self.look_up(site, Source::Stores, articles).await
         })
         .await
     }
 
     /// In the order asked. Anybody can make up an id, so nothing is stored for one that is unseen.
-    pub(in crate::engine) async fn load(&self, site: SiteRef, articles: &[&str]) -> Result<Vec<Totals>> {
+    pub(in crate::ledger) async fn load(&self, site: SiteRef, articles: &[&str]) -> Result<Vec<Totals>> {
         self.postgres.check()?;
         in_time(
             LOAD_DEADLINE,
             self.postgres.while_up(async {
-                let _turn = self.articles.loads.take(site.id, Caller::Keyed).await?;
+                let _permit = self.articles.loads.acquire(site.id, Caller::Keyed).await?;
                 let existing = self.existing(site.id, articles).await?;
                 let totals = if existing.is_empty() { Vec::new() } else { self.load_existing(site, &existing).await? };
                 let totals: HashMap<&str, Totals> = existing.into_iter().zip(totals).collect();
@@ -81,7 +81,7 @@ impl Engine {
     /// Redis is asked first, as a view leaves it only once Postgres has that view.
     async fn existing<'a>(&self, site: SiteId, articles: &[&'a str]) -> Result<Vec<&'a str>> {
         let (mut existing, mut doubtful) = (HashSet::default(), Vec::new());
-        for (article, has_views) in articles.iter().zip(self.live(site).have_unsaved_views(articles).await?) {
+        for (article, has_views) in articles.iter().zip(self.site_redis(site).have_unsaved_views(articles).await?) {
             if has_views {
                 existing.insert(*article);
             } else {
@@ -113,7 +113,7 @@ impl Engine {
     ) -> Result<Option<HashMap<&'a str, Totals>>> {
         let mut seen = HashSet::default();
         let articles: Vec<&Named> = named.iter().filter(|named| seen.insert(&named.article)).collect();
-        let (live, now) = (self.live(site.id), self.clock.seconds());
+        let (live, now) = (self.site_redis(site.id), self.clock.seconds());
         let mut load = live.begin_load(&articles, Step::Day.floor(now, site.zone), now).await?;
         self.note_opened(site.id, load.opened);
         let may_cache = self.may_cache_totals(site.id).await?;

@@ -9,8 +9,8 @@ use parking_lot::{Mutex, MutexGuard};
 use tokio::sync::oneshot;
 
 use super::caught_up::{PATIENCE_OF_A_PAGE, changed};
-use super::lane::{Lane, gather, overloaded};
-use super::{Engine, SiteRef, Totals};
+use super::lane::{WriteQueue, gather, overloaded};
+use super::{Ledger, SiteRef, Totals};
 use crate::error::Result;
 
 const LOOKUPS_WAITING: usize = 10_000;
@@ -59,7 +59,7 @@ impl Lookups {
     }
 }
 
-impl Engine {
+impl Ledger {
     pub(super) async fn look_up(
         self: &Arc<Self>,
         site: SiteRef,
@@ -68,7 +68,7 @@ impl Engine {
     ) -> Result<Vec<Option<Totals>>> {
         let (reply, totals) = oneshot::channel();
         let articles = articles.iter().map(|article| article.to_string()).collect();
-        let lane = self.lane(site.id);
+        let lane = self.queue(site.id);
         let was_served = {
             let mut queue = lane.lookups.queue(source);
             if queue.waiting.len() >= LOOKUPS_WAITING {
@@ -78,12 +78,12 @@ impl Engine {
             std::mem::replace(&mut queue.is_served, true)
         };
         if !was_served {
-            self.lane_tasks.spawn(self.clone().serve_lookups(lane, source));
+            self.tasks.spawn(self.clone().serve_lookups(lane, source));
         }
         totals.await.map_err(|_| overloaded())?
     }
 
-    async fn serve_lookups(self: Arc<Self>, lane: Arc<Lane>, source: Source) {
+    async fn serve_lookups(self: Arc<Self>, lane: Arc<WriteQueue>, source: Source) {
         loop {
             // Lets the requests that are already running join this look.
             tokio::task::yield_now().await;
@@ -110,10 +110,10 @@ impl Engine {
         if self.is_still(site.id, lineage).await? { Ok(totals) } else { Err(changed()) }
     }
 
-    async fn answer_lookups(&self, site: SiteRef, lane: &Lane, source: Source, group: Vec<Lookup>) {
+    async fn answer_lookups(&self, site: SiteRef, lane: &WriteQueue, source: Source, group: Vec<Lookup>) {
         let articles: Vec<&str> = group.iter().flat_map(|lookup| &lookup.articles).map(String::as_str).collect();
         let totals = match source {
-            Source::Cache => self.live(site.id).totals(&articles).await,
+            Source::Cache => self.site_redis(site.id).totals(&articles).await,
             // Boxed, or the task of every look at the cache would be as large as this.
             Source::Stores => {
                 self.load_caught_up(site, &articles).boxed().await.map(|all| all.into_iter().map(Some).collect())

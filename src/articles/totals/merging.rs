@@ -4,9 +4,9 @@ use super::aliases::{Aliases, Named};
 use super::bases::{MAX_BASE, base_overflow, clear, own_part};
 use super::fold::PENDING;
 use super::history::{rows_of, saved_articles};
-use crate::engine::rename::{Names, move_rows};
-use crate::engine::revision::Stale;
-use crate::engine::{Engine, Series, SiteId, SiteRef, stored};
+use crate::ledger::rename::{Names, move_rows};
+use crate::ledger::revision::Stale;
+use crate::ledger::{Ledger, Series, SiteId, SiteRef, stored};
 use crate::error::{Code, Result};
 use crate::stores::Transaction;
 use crate::time::{Range, Step};
@@ -14,7 +14,7 @@ use crate::time::{Range, Step};
 /// Every load of an article's total looks for unsaved views under each of them.
 const MAX_ALIASES: usize = 1000;
 
-impl Engine {
+impl Ledger {
     /// Moves the base and the days of `from`, and makes it another name. Gives the article that now has
     /// both. It is safe to repeat.
     pub async fn merge_articles(&self, site: SiteRef, from: &str, into: &str) -> Result<String> {
@@ -38,7 +38,7 @@ impl Engine {
     }
 
     /// Merges again what an earlier release, or a new spelling, has stored under an article's other name.
-    pub(in crate::engine) async fn merge_strays(&self, site: SiteRef) -> Result<()> {
+    pub(in crate::ledger) async fn merge_strays(&self, site: SiteRef) -> Result<()> {
         let query = format!(
             "SELECT name, article FROM aliases, LATERAL (
                  SELECT FROM {} AND bucket = 0 AND key = name

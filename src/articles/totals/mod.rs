@@ -18,11 +18,11 @@ pub(super) use self::aliases::Named;
 pub use self::bases::{Base, MAX_BASE};
 pub(super) use self::history::saved_articles;
 pub use self::list::{ArticleList, ListedArticle};
-use crate::engine::lookups::Source;
-use crate::engine::{Cap, Engine, Event, Overflow, SiteRef, Status, Totals};
+use crate::ledger::lookups::Source;
+use crate::ledger::{Cap, Ledger, Event, Overflow, SiteRef, Status, Totals};
 use crate::error::{Code, Result};
 use crate::time::Step;
-use crate::turns::{Caller, Turns};
+use crate::fair_semaphore::{Caller, FairSemaphore};
 
 const KNOWN_ARTICLES: usize = 50_000;
 
@@ -30,8 +30,8 @@ pub struct Articles {
     /// Hashes of articles that exist, whose views need not be held against the cap on new ones.
     known: Cache<u64, ()>,
     hasher: RandomState,
-    waits: Turns,
-    pub(super) loads: Turns,
+    waits: FairSemaphore,
+    pub(super) loads: FairSemaphore,
 }
 
 impl Default for Articles {
@@ -39,13 +39,13 @@ impl Default for Articles {
         Self {
             known: Cache::new(KNOWN_ARTICLES),
             hasher: RandomState::default(),
-            waits: load::turns_to_wait(),
-            loads: load::turns_to_load(),
+            waits: load::wait_semaphore(),
+            loads: load::load_semaphore(),
         }
     }
 }
 
-impl Engine {
+impl Ledger {
     /// In the order asked, with zeros for an unseen article.
     pub async fn totals(self: &Arc<Self>, site: SiteRef, caller: Caller, articles: &[&str]) -> Result<Vec<Totals>> {
         let cached = self.look_up(site, Source::Cache, articles).await?;

@@ -8,7 +8,7 @@ use sqlx::types::Json;
 
 use super::{DEFAULT_SITE, Settings, Site, unknown_site};
 use crate::catalog::{Core, day_keys};
-use crate::engine::{Engine, SiteId};
+use crate::ledger::{Ledger, SiteId};
 use crate::error::{Code, Result};
 use crate::json::from_object;
 use crate::stores::{Postgres, Transaction, confirmed_time, renewing};
@@ -64,7 +64,7 @@ async fn change(core: &Core, name: &str, mut changes: Map<String, Value>, is_con
     }
     if let Some(site) = &existing
         && !cut_days_alike(site.zone(), settings.timezone)
-        && !core.engine.prepare_for_zone(&mut edit.transaction, site.reference(), settings.timezone).await?
+        && !core.ledger.prepare_for_zone(&mut edit.transaction, site.reference(), settings.timezone).await?
     {
         return Err(
             Code::Conflict.because("`timezone` changes only while the site has no data, as its days are already cut")
@@ -116,8 +116,8 @@ async fn refuse_to_delete_detail(
     let confirmed = confirmed_time(transaction, &core.clock).await?.timestamp();
     let Some(from) = site.settings.first_detail_date(confirmed) else { return Ok(()) };
     let before = settings.first_detail_date(core.clock.seconds());
-    renewing(transaction, core.engine.save(site.id).boxed()).await?;
-    let Some(lost) = Engine::saved_detail(transaction, site.id, from, before).await? else { return Ok(()) };
+    renewing(transaction, core.ledger.save(site.id).boxed()).await?;
+    let Some(lost) = Ledger::saved_detail(transaction, site.id, from, before).await? else { return Ok(()) };
     Err(Code::Conflict.because(format!(
         "`detail_days` {days} would delete {} of detail, from {} to {}, for good; nothing was changed: \
          add `confirm=true` to the query, or --yes to the command, to go on",
@@ -132,8 +132,8 @@ async fn expire_under_both(core: &Core, site: &Site, settings: &Settings, now: i
     let both = site.settings.first_detail_date(now).zip(settings.first_detail_date(now));
     let first_kept = both.map(|(old, new)| old.max(new));
     // What is saved goes at once, even while Redis is away.
-    let saved = core.engine.save(site.id).await;
-    if let Err(error) = core.engine.expire_detail(site.id, first_kept).await.and(saved) {
+    let saved = core.ledger.save(site.id).await;
+    if let Err(error) = core.ledger.expire_detail(site.id, first_kept).await.and(saved) {
         tracing::warn!(site = site.name, %error, "the next `archive` will finish deleting the site's older detail");
     }
 }
@@ -141,7 +141,7 @@ async fn expire_under_both(core: &Core, site: &Site, settings: &Settings, now: i
 /// Tells Redis of a new id, by which a later restore of an older backup is noticed. No figure depends on it.
 async fn enrol(core: &Core, name: &str) {
     if let Ok(site) = core.catalog.site(name) {
-        let _ = core.engine.enrol(site.id).await;
+        let _ = core.ledger.enrol(site.id).await;
     }
 }
 
@@ -183,7 +183,7 @@ pub async fn purge_all(core: &Core, site: &Site) -> Result<()> {
 }
 
 pub async fn purge_days(core: &Core, site: &Site, days: Range) -> Result<()> {
-    core.engine.purge_days(site.reference(), days).await?;
+    core.ledger.purge_days(site.reference(), days).await?;
     let (from, to) = (date_of(days.from, site.zone()), date_of(days.to - 1, site.zone()));
     tracing::info!(site = site.name, %from, %to, "purged days");
     Ok(())
@@ -199,7 +199,7 @@ async fn retire(core: &Core, name: &str, statement: &'static str) -> Result<()> 
     sqlx::query(statement).bind(name).execute(&mut *edit.transaction).await?;
     add_retired(&mut edit.transaction, &[site.id], core.clock.now()).await?;
     edit.commit().await?;
-    if let Err(error) = core.engine.erase(site.id).await {
+    if let Err(error) = core.ledger.erase(site.id).await {
         tracing::warn!(site = name, %error, "the next save will finish removing the site's data");
         // Redis could not be told, so other replicas count under the old id until they next ask Postgres.
         tokio::time::sleep(UNTIL_REPLICAS_KNOW).await;
@@ -220,7 +220,7 @@ pub async fn sweep_retired(core: &Core) -> Result<()> {
     let retired: Vec<SiteId> = sqlx::query_scalar("SELECT id FROM retired_sites").fetch_all(pool).await?;
     let mut outcome = Ok(());
     for id in retired {
-        match core.engine.erase(id).await {
+        match core.ledger.erase(id).await {
             Ok(()) => {
                 let done = sqlx::query("DELETE FROM retired_sites WHERE id = $1 AND retired_at < $2");
                 done.bind(id).bind(core.clock.now() - SWEEP_FOR).execute(pool).await?;

@@ -7,7 +7,7 @@ use std::ops::Range;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::engine::Series;
+use crate::ledger::Series;
 use crate::error::{Code, Error, Result};
 use crate::text;
 use crate::time::{Retention, Step};

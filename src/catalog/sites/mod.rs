@@ -18,7 +18,7 @@ pub use self::goals::{Funnel, Goal, MOST_STAGES};
 pub use self::moving_in::{Inheritance, adopt};
 pub use self::settings::{Settings, after_scheme, host_of};
 use super::day_keys::DayKey;
-use crate::engine::{SiteId, SiteRef};
+use crate::ledger::{SiteId, SiteRef};
 use crate::error::{Code, Error, Result};
 use crate::text::cut;
 use crate::time::Zone;

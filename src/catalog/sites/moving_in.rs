@@ -8,7 +8,7 @@ use serde_json::{Map, Value};
 use super::counter_admin::store_counter;
 use super::{Counter, Site, put};
 use crate::catalog::Core;
-use crate::engine::SiteId;
+use crate::ledger::SiteId;
 use crate::error::Result;
 
 /// What the figures of an export depend on, beyond settings and counters.

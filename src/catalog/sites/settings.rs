@@ -7,7 +7,7 @@ use utoipa::ToSchema;
 
 use super::goals::{self, Funnel, Goal};
 use super::page_naming::PageNaming;
-use crate::engine::MAX_BASE;
+use crate::ledger::MAX_BASE;
 use crate::error::{Error, Result};
 use crate::ip_range::IpRange;
 use crate::spelling::Pattern;

@@ -11,7 +11,7 @@ use super::pages::Pages;
 use crate::articles::ArticleBase;
 use crate::catalog::sites::Settings;
 use crate::cli::terminal::eprintln;
-use crate::engine::MAX_BASE;
+use crate::ledger::MAX_BASE;
 use crate::spreadsheet::Row;
 use crate::text;
 

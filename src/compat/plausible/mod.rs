@@ -13,7 +13,7 @@ use utoipa_axum::routes;
 use self::payload::PlausibleEvent;
 use crate::catalog::keys::Scope;
 use crate::catalog::sites::Site;
-use crate::engine::{Channel, Status};
+use crate::ledger::{Channel, Status};
 use crate::error::{Error, Result};
 use crate::http::{Call, Form, Need, Routes};
 use crate::intake::{IdempotencyKey, WriteParameters, beacon_answer, refuse_conflict, refuse_rest};
@@ -69,7 +69,7 @@ async fn count(call: &Call) -> Result<Vec<Option<Status>>> {
     let mut outcomes = Vec::new();
     for event in events {
         outcomes.push(match event {
-            Some((event, site)) => Some(call.app.engine.write(site.reference(), vec![event]).await?.statuses[0]),
+            Some((event, site)) => Some(call.app.ledger.write(site.reference(), vec![event]).await?.statuses[0]),
             None => None,
         });
     }

@@ -7,7 +7,7 @@ use serde::de::IgnoredAny;
 use serde::{Deserialize, Deserializer};
 use utoipa::ToSchema;
 
-use crate::engine::{Channel, Property};
+use crate::ledger::{Channel, Property};
 use crate::error::{Error, Result};
 use crate::http::{Call, Field, Form, Object, parse_address};
 use crate::traffic::{Fragment, MOST_PROPERTIES, PageUrl, amount, property, too_many_properties};

@@ -78,8 +78,8 @@ async fn put_part(call: Call) -> Result<Json<PartAnswer>> {
     query.refuse_rest(&[])?;
     let body = call.batch_body().await?;
     let rows = Items::split(&body.bytes)?.into_vec().len();
-    let engine = &call.app.engine;
-    engine.while_postgres_is_up(engine.store_part(site.id, upload, part.0 as u16, &body.bytes)).await?;
+    let ledger = &call.app.ledger;
+    ledger.while_postgres_is_up(ledger.store_part(site.id, upload, part.0 as u16, &body.bytes)).await?;
     Ok(Json(PartAnswer { rows }))
 }
 
@@ -103,7 +103,7 @@ async fn count_file(call: Call) -> Result<Json<FileAnswer>> {
         let counter = site.counter(&call.subject())?;
         let file =
             File { call: &call, site: &site, counter, parts: parts.0 as u16, rule: repeats, is_dry_run: dry_run };
-        call.app.engine.while_postgres_is_up(file.count(upload)).await
+        call.app.ledger.while_postgres_is_up(file.count(upload)).await
     });
     count.await.map_err(Error::internal)?.map(Json)
 }

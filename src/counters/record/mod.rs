@@ -11,7 +11,7 @@ use serde::Deserialize;
 use utoipa::ToSchema;
 
 use crate::catalog::sites::Counter;
-use crate::engine::MAX_COUNT;
+use crate::ledger::MAX_COUNT;
 use crate::error::{Error, Result};
 use crate::http::{Field, Form, Object, whole_number};
 

@@ -1,7 +1,7 @@
 //! Moves windows up a counter's ladder once their days are over.
 
-use crate::engine::stored::first_bucket;
-use crate::engine::{Engine, Series, SiteId, SiteRef};
+use crate::ledger::stored::first_bucket;
+use crate::ledger::{Ledger, Series, SiteId, SiteRef};
 use crate::error::Result;
 use crate::stores::{Lock, Transaction};
 use crate::time::{Range, Retention, Step};
@@ -15,7 +15,7 @@ pub async fn last_rolled_up(transaction: &mut Transaction, series: Series) -> Re
     Ok(query.bind(series.id).bind(series.step.code()).fetch_all(&mut **transaction).await?)
 }
 
-impl Engine {
+impl Ledger {
     /// Gives the number of rows moved or dropped. `now` decides what is past its days.
     pub async fn archive(&self, site: SiteRef, counter: Series, ladder: &[(Step, Retention)], now: i64) -> Result<u64> {
         let mut rows = 0;

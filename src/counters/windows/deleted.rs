@@ -2,7 +2,7 @@
 //!
 //! Spools, and replicas that have not heard of a deletion, can go on writing them. So a save leaves them out.
 
-use crate::engine::{Channel, Engine, Series, SiteId, Status};
+use crate::ledger::{Channel, Ledger, Series, SiteId, Status};
 use crate::error::Result;
 use crate::stores::{Lock, Transaction};
 
@@ -16,7 +16,7 @@ pub async fn is_deleted(transaction: &mut Transaction, site: SiteId, series: Ser
     Ok(query.bind(site).bind(number).fetch_one(&mut **transaction).await?)
 }
 
-impl Engine {
+impl Ledger {
     /// Removes what is saved of the site's deleted counters, and gives the number of tallies.
     pub async fn drop_deleted_counters(&self, site: SiteId) -> Result<u64> {
         let mut transaction = self.postgres.locked(Lock::Site(site)).await?;

@@ -6,7 +6,7 @@ use futures_util::TryStreamExt;
 use sqlx::PgConnection;
 
 use super::windows::label_hash;
-use super::{END, Engine, Series, SiteId};
+use super::{END, Ledger, Series, SiteId};
 use crate::error::Result;
 use crate::stores::Transaction;
 use crate::time::Range;
@@ -21,7 +21,7 @@ pub struct SavedDetail {
 /// For each of a counter's labels, the hashes of the erased values. One with none takes in all.
 pub type ErasedLabels = Vec<HashSet<u64>>;
 
-impl Engine {
+impl Ledger {
     /// What the site has from the date `from` up to `before`, or to the end without one.
     pub async fn saved_detail(
         connection: &mut PgConnection,

@@ -6,9 +6,9 @@ use sqlx::QueryBuilder;
 use sqlx::types::Json;
 
 use super::{END, LabelFilter, label_at};
-use crate::engine::detail::PseudonymKey;
-use crate::engine::revision::Stale;
-use crate::engine::{Engine, Event, Series, SiteId, Touch, stored};
+use crate::ledger::detail::PseudonymKey;
+use crate::ledger::revision::Stale;
+use crate::ledger::{Ledger, Event, Series, SiteId, Increment, stored};
 use crate::error::Result;
 use crate::stores::Transaction;
 use crate::time::{Range, Step};
@@ -39,7 +39,7 @@ struct Deleted {
     rows: i64,
 }
 
-impl Engine {
+impl Ledger {
     /// Erases a counter's matching counts of all time, at each of its `steps`.
     pub async fn erase_counts(
         &self,
@@ -108,11 +108,11 @@ impl Erasure {
     }
 
     pub fn covers(&self, event: &Event, key: &PseudonymKey) -> bool {
-        let is_erased = |touch: &Touch| {
-            let mut labels = self.labels.iter().zip(touch.key.split_terminator(END));
+        let is_erased = |increment: &Increment| {
+            let mut labels = self.labels.iter().zip(increment.key.split_terminator(END));
             labels.all(|(erased, value)| erased.is_empty() || erased.contains(&label_hash(key, value)))
         };
-        event.touches.iter().any(|touch| touch.series.id == self.series && is_erased(touch))
+        event.increments.iter().any(|increment| increment.series.id == self.series && is_erased(increment))
     }
 }
 

@@ -6,10 +6,10 @@ use foldhash::{HashMap, HashSet};
 use serde::Serialize;
 use uuid::Uuid;
 
-use crate::engine::merge::merge_all;
-use crate::engine::revision::{self, Revision, Stale};
-use crate::engine::sum::Sum;
-use crate::engine::{Engine, Event, RetryId, Series, SiteRef, Tally};
+use crate::ledger::merge::merge_all;
+use crate::ledger::revision::{self, Revision, Stale};
+use crate::ledger::sum::Sum;
+use crate::ledger::{Ledger, Event, RetryId, Series, SiteRef, Tally};
 use crate::error::{Code, Result};
 use crate::stores::Lock;
 
@@ -24,7 +24,7 @@ pub struct FileCount<'a> {
     pub(super) upload: Uuid,
 }
 
-impl Engine {
+impl Ledger {
     pub async fn begin_file(&self, site: SiteRef, upload: Uuid) -> Result<FileCount<'_>> {
         // Files that waited in the lock's own queue would each keep a connection from the one that is being counted.
         while !Lock::Revision(site.id).is_free(&self.postgres).await? {

@@ -6,10 +6,10 @@ use sqlx::types::Json;
 use uuid::Uuid;
 
 use super::FileCount;
-use crate::engine::{Engine, SiteId};
+use crate::ledger::{Ledger, SiteId};
 use crate::error::{Code, Result};
 
-impl Engine {
+impl Ledger {
     /// A part that comes again replaces itself.
     pub async fn store_part(&self, site: SiteId, upload: Uuid, part: u16, content: &[u8]) -> Result<()> {
         let query = sqlx::query(

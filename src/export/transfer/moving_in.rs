@@ -5,10 +5,10 @@ use sqlx::{AssertSqlSafe, PgConnection};
 use uuid::Uuid;
 
 use super::{Datum, DatumKind, StoredTable};
-use crate::engine::detail::{self, CELL_WEIGHT, Merging, NewRows};
-use crate::engine::direct::require_unchanged;
-use crate::engine::revision::{Revision, Stale};
-use crate::engine::{Engine, Record, Series, SiteId, SiteRef, points, revision};
+use crate::ledger::detail::{self, CELL_WEIGHT, Merging, NewRows};
+use crate::ledger::direct::require_unchanged;
+use crate::ledger::revision::{Revision, Stale};
+use crate::ledger::{Ledger, Record, Series, SiteId, SiteRef, points, revision};
 use crate::error::Result;
 
 /// What a site holds, as an export that wants to move in sees it.
@@ -20,13 +20,13 @@ pub enum Occupancy {
 }
 
 pub struct MovingIn<'a> {
-    engine: &'a Engine,
+    ledger: &'a Ledger,
     revision: Revision<'a>,
     site: SiteRef,
     rows: NewRows,
 }
 
-impl Engine {
+impl Ledger {
     pub async fn occupancy(&self, site: SiteId, export: Uuid) -> Result<Occupancy> {
         self.save_all_answered(site).await?;
         occupancy(&mut *self.postgres.pool.acquire().await?, site, export).await
@@ -48,7 +48,7 @@ impl Engine {
              INSERT INTO imports (site, fingerprint, lines, digest) VALUES ($1, $2, 0, '')",
         );
         start.bind(site.id).bind(fingerprint(export)).execute(&mut **transaction).await?;
-        Ok(Ok(MovingIn { engine: self, revision, site, rows: self.new_rows(site) }))
+        Ok(Ok(MovingIn { ledger: self, revision, site, rows: self.new_rows(site) }))
     }
 }
 
@@ -105,7 +105,7 @@ impl MovingIn<'_> {
     }
 
     async fn write_detail(&mut self) -> Result<()> {
-        for chunk in std::mem::replace(&mut self.rows, self.engine.new_rows(self.site)).into_chunks()? {
+        for chunk in std::mem::replace(&mut self.rows, self.ledger.new_rows(self.site)).into_chunks()? {
             detail::insert(&mut self.revision.transaction, self.site.id, &chunk, None).await?;
         }
         Ok(())
@@ -114,8 +114,8 @@ impl MovingIn<'_> {
     pub async fn commit(mut self) -> Result<()> {
         self.write_detail().await?;
         points::refresh(&mut self.revision.transaction, self.site).await?;
-        self.engine.live(self.site.id).end_epoch().await?;
+        self.ledger.site_redis(self.site.id).end_epoch().await?;
         self.revision.commit(Stale::All).await?;
-        self.engine.merge_detail(self.site.id, Merging::All).await.map(drop)
+        self.ledger.merge_detail(self.site.id, Merging::All).await.map(drop)
     }
 }

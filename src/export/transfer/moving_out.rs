@@ -6,10 +6,10 @@ use sqlx::postgres::PgRow;
 use sqlx::{AssertSqlSafe, Row};
 
 use super::{Datum, DatumKind, StoredTable};
-use crate::engine::{Engine, Series, SiteRef, Snapshot, Tally, TallyRow, revision};
+use crate::ledger::{Ledger, Series, SiteRef, Snapshot, Tally, TallyRow, revision};
 use crate::error::{Code, Error, Result};
 use crate::stores::WITHOUT_TIME_LIMITS;
-use crate::turns::Caller;
+use crate::fair_semaphore::Caller;
 
 #[derive(sqlx::FromRow)]
 pub struct SavedArticle {
@@ -18,7 +18,7 @@ pub struct SavedArticle {
     pub pv: i64,
 }
 
-impl Engine {
+impl Ledger {
     /// It has all that was counted before the call.
     pub async fn snapshot_of_all(&self, site: SiteRef) -> Result<Snapshot> {
         self.save_all_answered(site.id).await?;

@@ -9,7 +9,7 @@ use super::detail::{self, NewChunk};
 use super::journal::Fold;
 use super::merge::merge_all;
 use super::sum::Sum;
-use super::{Dimension, Engine, Event, OTHER, Series, SiteRef, Tally, points};
+use super::{Dimension, Ledger, Event, OTHER, Series, SiteRef, Tally, points};
 use crate::error::{Code, Result};
 use crate::stores::Transaction;
 
@@ -24,7 +24,7 @@ pub struct Tallied {
 /// A transaction that holds the site's lock. Nothing counts until it is committed.
 pub struct Direct<'a> {
     pub transaction: Transaction,
-    engine: &'a Engine,
+    ledger: &'a Ledger,
     pub(super) site: SiteRef,
 }
 
@@ -41,7 +41,7 @@ impl Tallied {
     }
 }
 
-impl Engine {
+impl Ledger {
     pub fn tally(&self, site: SiteRef, events: &[Event]) -> Result<Tallied> {
         let (mut fold, mut rows) = (Fold::default(), self.new_rows(site));
         for record in events.iter().filter(|event| event.is_counted()).flat_map(|event| &event.record) {
@@ -58,7 +58,7 @@ impl Engine {
     pub async fn direct(&self, site: SiteRef) -> Result<Direct<'_>> {
         let (transaction, current) = self.hold_still(site.id).await?;
         require_unchanged(site, current)?;
-        Ok(Direct { transaction, engine: self, site })
+        Ok(Direct { transaction, ledger: self, site })
     }
 }
 
@@ -89,7 +89,7 @@ impl Direct<'_> {
 
     pub async fn commit(self) -> Result<()> {
         // An import needs no Redis. Without one, servers show its hits in their lifetime figures a minute late.
-        let _ = self.engine.live(self.site.id).end_epoch().await;
+        let _ = self.ledger.site_redis(self.site.id).end_epoch().await;
         Ok(self.transaction.commit().await?)
     }
 

@@ -11,7 +11,7 @@ use siphasher::sip128::{Hasher128, SipHasher13};
 use sqlx::PgConnection;
 
 use crate::catalog::Core;
-use crate::engine::SiteId;
+use crate::ledger::SiteId;
 use crate::time::Range;
 
 const HASH: usize = 16;

@@ -36,8 +36,8 @@ use super::source::Source;
 use super::{PART, Report, lock_imports};
 use crate::catalog::Core;
 use crate::catalog::sites::Site;
-use crate::engine::Series;
-use crate::engine::detail::Merging;
+use crate::ledger::Series;
+use crate::ledger::detail::Merging;
 use crate::stores::Postgres;
 
 /// All that reading a log has found.
@@ -109,7 +109,7 @@ impl Reading<'_> {
         let overlap = Overlap::read(core, site, Series::LOGGED, hours).await?;
         Parts::new(self.judge, self.hashers, overlap, earlier).save_all(&mut lock, self.requests, report).await?;
         lock.commit().await?;
-        core.engine.merge_detail(site.id, Merging::All).await?;
+        core.ledger.merge_detail(site.id, Merging::All).await?;
         Ok(())
     }
 }

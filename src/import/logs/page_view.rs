@@ -8,7 +8,7 @@ use super::line::{Entry, Purpose, Template};
 use super::target::Target;
 use crate::agent::Kind;
 use crate::catalog::sites::host_of;
-use crate::engine::Event;
+use crate::ledger::Event;
 use crate::http::parse_address;
 use crate::import::report::Skip;
 use crate::import::screen::Screen;

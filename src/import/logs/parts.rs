@@ -11,7 +11,7 @@ use super::page_view::Judge;
 use super::request::{Hashers, Request};
 use super::sorter::Sorter;
 use crate::bar;
-use crate::engine::{Channel, Event};
+use crate::ledger::{Channel, Event};
 use crate::import::known::{ANY_ZONE, Id, Known, Lookup};
 use crate::import::overlap::{CLAIMED, Overlap};
 use crate::import::report::{Report, Skip};
@@ -134,7 +134,7 @@ impl<'a> Parts<'a> {
 
     async fn save(&mut self, Part { ids, mut requests, logged }: Part, report: &mut Report) -> anyhow::Result<()> {
         let screen = &self.judge.screen;
-        let (engine, site, known) = (screen.core.engine.clone(), screen.site.reference(), self.known);
+        let (ledger, site, known) = (screen.core.ledger.clone(), screen.site.reference(), self.known);
         // Within a second, only the log tells which of a visitor's pages came first.
         requests.sort_unstable_by_key(|request| request.line);
         let event_of = |request: Request| match request.verdict {
@@ -144,12 +144,12 @@ impl<'a> Parts<'a> {
         let events: Vec<Event> = requests.into_iter().filter_map(event_of).collect();
         let count = |test: fn(&Event) -> bool| events.iter().filter(|event| test(event)).count() as u64;
         let counted = Counted { page_views: count(Event::is_counted), without_detail: count(Event::lacks_detail) };
-        let tallied = engine.tally(site, &events)?.with_logged(logged);
+        let tallied = ledger.tally(site, &events)?.with_logged(logged);
         drop(events);
 
         self.wait(report).await?;
         self.saving = Some(tokio::spawn(async move {
-            let mut direct = engine.direct(site).await?;
+            let mut direct = ledger.direct(site).await?;
             // The lock on imports goes with its connection, so it cannot be trusted with this.
             let is_alone = known.look_up(&mut direct.transaction, &ids, 0).await?.new.len() == ids.len();
             ensure!(is_alone, "another import has counted some of its lines meanwhile; run the command again");

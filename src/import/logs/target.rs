@@ -44,7 +44,7 @@ pub enum Target {
     Page,
     /// A script, an image, a download or the like.
     File,
-    /// What a framework or a blog engine fetches beside a page.
+    /// What a framework or a blog ledger fetches beside a page.
     Data,
     /// Named as API routes and feeds are, though a page may have such a name too.
     LikelyData,

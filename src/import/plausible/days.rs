@@ -9,7 +9,7 @@ use std::os::unix::fs::FileExt;
 use chrono::NaiveDate;
 use serde::{Deserialize, Serialize};
 
-use crate::engine::Series;
+use crate::ledger::Series;
 use crate::import::PART;
 
 #[derive(Serialize, Deserialize)]

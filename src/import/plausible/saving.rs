@@ -12,7 +12,7 @@ use super::summary::Outcome;
 use crate::bar;
 use crate::catalog::Core;
 use crate::catalog::sites::Site;
-use crate::engine::{DayState, DayTotal, Direct, OTHER, Series, SeriesSet};
+use crate::ledger::{DayState, DayTotal, Direct, OTHER, Series, SeriesSet};
 use crate::import::PART;
 use crate::time::{Range, Step, start_of};
 
@@ -57,8 +57,8 @@ pub async fn save(
     let mut saving = Saving { site, days: &days, series, sums: HashMap::default(), bar };
     for dates in groups(&days) {
         // A day's own hits must be in Postgres to be seen.
-        core.engine.save_all_answered(site.id).await?;
-        let mut direct = core.engine.direct(site.reference()).await?;
+        core.ledger.save_all_answered(site.id).await?;
+        let mut direct = core.ledger.direct(site.reference()).await?;
         let outcomes = saving.add_days(&mut direct, &dates).await?;
         direct.commit().await?;
         dates.into_iter().zip(outcomes).for_each(|(date, outcome)| summary.note(date, outcome));

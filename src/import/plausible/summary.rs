@@ -6,7 +6,7 @@ use std::fmt;
 use chrono::NaiveDate;
 use indicatif::HumanCount;
 
-use crate::engine::{Dimension, Series};
+use crate::ledger::{Dimension, Series};
 use crate::text::number_of;
 
 pub(super) enum Outcome {

@@ -8,7 +8,7 @@ use chrono::{Days as DayCount, NaiveDate};
 use super::Summary;
 use super::days::{Days, Figure};
 use crate::catalog::sites::{Settings, Site, host_of};
-use crate::engine::{Dimension, Series};
+use crate::ledger::{Dimension, Series};
 use crate::import::bundle::Sheet;
 use crate::import::{PART, names};
 use crate::spreadsheet::{DateOrder, Header, Table, read_time};

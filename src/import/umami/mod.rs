@@ -21,8 +21,8 @@ use super::screen::Screen;
 use super::{PART, PART_BYTES, Report, lock_imports};
 use crate::catalog::Core;
 use crate::catalog::sites::Site;
-use crate::engine::Series;
-use crate::engine::detail::Merging;
+use crate::ledger::Series;
+use crate::ledger::detail::Merging;
 use crate::spreadsheet::{DateOrder, Header, Row, Table};
 use crate::stores::Postgres;
 use crate::text::number_of;
@@ -88,7 +88,7 @@ pub async fn import(
     parts.wait(report).await?;
     read?;
     lock.commit().await?;
-    core.engine.merge_detail(site.id, Merging::All).await?;
+    core.ledger.merge_detail(site.id, Merging::All).await?;
     if let Rows::Csv(table) = &table {
         report.notices.extend(table.notices.lines());
     }

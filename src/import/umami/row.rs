@@ -8,7 +8,7 @@ use siphasher::sip::SipHasher13;
 
 use crate::agent::{Agent, Kind};
 use crate::catalog::sites::host_of;
-use crate::engine::{Channel, Event, Status};
+use crate::ledger::{Channel, Event, Status};
 use crate::import::known::Id;
 use crate::import::names;
 use crate::import::overlap::Overlap;

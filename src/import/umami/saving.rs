@@ -7,13 +7,13 @@ use tokio::task::JoinHandle;
 use super::row::NewRow;
 use crate::catalog::Core;
 use crate::catalog::sites::Site;
-use crate::engine::{Engine, SiteRef};
+use crate::ledger::{Ledger, SiteRef};
 use crate::import::Report;
 use crate::import::known::{ANY_ZONE, Id, Known};
 use crate::import::report::Skip;
 
 pub struct Parts {
-    engine: Arc<Engine>,
+    ledger: Arc<Ledger>,
     site: SiteRef,
     part: Part,
     saving: Option<JoinHandle<anyhow::Result<Saved>>>,
@@ -32,7 +32,7 @@ struct Saved {
 
 impl Parts {
     pub fn new(core: &Core, site: &Site) -> Self {
-        Self { engine: core.engine.clone(), site: site.reference(), part: Part::default(), saving: None }
+        Self { ledger: core.ledger.clone(), site: site.reference(), part: Part::default(), saving: None }
     }
 
     pub fn add(&mut self, line: u64, row: NewRow) {
@@ -42,8 +42,8 @@ impl Parts {
     /// Starts to save what has been added, once the part before it is saved.
     pub async fn save(&mut self, report: &mut Report) -> anyhow::Result<()> {
         self.wait(report).await?;
-        let (engine, site, part) = (self.engine.clone(), self.site, std::mem::take(&mut self.part));
-        self.saving = Some(tokio::spawn(async move { part.save(&engine, site).await }));
+        let (ledger, site, part) = (self.ledger.clone(), self.site, std::mem::take(&mut self.part));
+        self.saving = Some(tokio::spawn(async move { part.save(&ledger, site).await }));
         Ok(())
     }
 
@@ -58,9 +58,9 @@ impl Parts {
 }
 
 impl Part {
-    async fn save(self, engine: &Engine, site: SiteRef) -> anyhow::Result<Saved> {
+    async fn save(self, ledger: &Ledger, site: SiteRef) -> anyhow::Result<Saved> {
         // It holds the site's lock, so no other import takes the same rows meanwhile.
-        let mut direct = engine.direct(site).await?;
+        let mut direct = ledger.direct(site).await?;
         let known = Known { site: site.id, key_tag: None };
         let mut ids: Vec<Id> = self.0.iter().map(|(_, row)| row.id).collect();
         let mut new = known.look_up(&mut direct.transaction, &ids, ANY_ZONE).await?.new;
@@ -82,7 +82,7 @@ impl Part {
             events.push(event);
         }
         known.record(&mut direct.transaction, &ids).await?;
-        let tallied = engine.tally(site, &events)?;
+        let tallied = ledger.tally(site, &events)?;
         drop(events);
         direct.merge(tallied).await?;
         direct.commit().await?;

@@ -6,8 +6,8 @@ use foldhash::HashSet;
 use quick_cache::sync::Cache;
 
 use super::{Claim, FullCap, Refusal, member};
-use crate::engine::{Event, Record, Series, SiteId, SiteNames, Status};
-use crate::turns::{Caller, ClientTag};
+use crate::ledger::{Event, Record, Series, SiteId, SiteNames, Status};
+use crate::fair_semaphore::{Caller, ClientTag};
 
 const ADMITTED_KEYS: usize = 100_000;
 const REFUSED_KEYS: usize = 50_000;

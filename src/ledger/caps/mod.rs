@@ -14,10 +14,10 @@ use siphasher::sip::SipHasher13;
 
 pub use self::allowance::Allowances;
 pub use self::memory::Caps;
-use super::{Cap, Dimension, Engine, Series, SiteRef};
+use super::{Cap, Dimension, Ledger, Series, SiteRef};
 use crate::error::Result;
 use crate::time::Step;
-use crate::turns::Caller;
+use crate::fair_semaphore::Caller;
 
 const SHARE_OF_VALUES: Share = Share { parts: 50, least: 20 };
 const SHARE_OF_ARTICLES: Share = Share { parts: 20, least: 10 };
@@ -108,7 +108,7 @@ impl FullCap {
     }
 }
 
-impl Engine {
+impl Ledger {
     /// The caps that are full today, for a site that allows so many values and new articles.
     pub async fn full_caps(&self, site: SiteRef, values: u32, articles: u32) -> Result<Vec<FullCap>> {
         let room = |series: Series, is_for_keys: bool, limit: u32| {
@@ -120,7 +120,7 @@ impl Engine {
         }
         let today = Step::Day.floor(self.clock.seconds(), site.zone);
         let fields: Vec<&str> = rooms.iter().map(|(_, room)| room.field.as_str()).collect();
-        let used = self.live(site.id).places_used(today, &fields).await?;
+        let used = self.site_redis(site.id).places_used(today, &fields).await?;
         let mut full = Vec::new();
         for ((cap, room), used) in rooms.into_iter().zip(used) {
             if used.is_some_and(|used| used >= room.limit.into()) {

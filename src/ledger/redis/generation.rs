@@ -3,8 +3,8 @@ use std::sync::Arc;
 use redis::Value;
 use uuid::Uuid;
 
-use super::{CHUNKS, FORGET, GENERATIONS, Live, SCAN, UNLINK, parse_series, series_name, unreadable};
-use crate::engine::{Mark, Series, Sketch, Tally};
+use super::{CHUNKS, FORGET, GENERATIONS, SiteRedis, SCAN, UNLINK, parse_series, series_name, unreadable};
+use crate::ledger::{Mark, Series, Sketch, Tally};
 use crate::error::Result;
 use crate::time::Range;
 
@@ -46,7 +46,7 @@ pub struct JournalSize {
 /// A generation as `generations.lua` lists it.
 type Listed = (String, i64, Vec<(String, usize)>, Vec<(String, i64)>, usize, u64, usize);
 
-impl Live<'_> {
+impl SiteRedis<'_> {
     /// The generations in Redis, oldest first.
     pub async fn generations(self) -> Result<Vec<Generation>> {
         Ok(self.listing().await?.generations)

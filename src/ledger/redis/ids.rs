@@ -2,8 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{CHUNKS, Generation, IDS, Live, unreadable};
-use crate::engine::RetryId;
+use super::{CHUNKS, Generation, IDS, SiteRedis, unreadable};
+use crate::ledger::RetryId;
 use crate::error::Result;
 
 /// Some hosts of Redis take no more than 3,999 arguments.
@@ -26,7 +26,7 @@ impl KeptId {
     }
 }
 
-impl Live<'_> {
+impl SiteRedis<'_> {
     /// Some of a generation's ids from this position on, and the next position.
     pub async fn kept_ids(self, generation: &Generation, first: usize) -> Result<(Vec<KeptId>, usize)> {
         let lists: Vec<Vec<u8>> = self.run(&CHUNKS, (&*generation.stamp, &generation.name, first, "ids")).await?;

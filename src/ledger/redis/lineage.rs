@@ -2,8 +2,8 @@
 
 use uuid::Uuid;
 
-use super::{LINEAGE, Live, unreadable};
-use crate::engine::{Mark, SiteId};
+use super::{LINEAGE, SiteRedis, unreadable};
+use crate::ledger::{Mark, SiteId};
 use crate::error::Result;
 use crate::time::Zone;
 
@@ -35,7 +35,7 @@ impl LineageState {
     }
 }
 
-impl Live<'_> {
+impl SiteRedis<'_> {
     pub async fn lineage(self) -> Result<LineageState> {
         LineageState::parse(self.run(&LINEAGE, "look").await?)
     }

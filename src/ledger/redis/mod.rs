@@ -59,13 +59,13 @@ script!(SITES, "sites.lua");
 
 /// One site's part of Redis.
 #[derive(Clone, Copy)]
-pub struct Live<'a> {
+pub struct SiteRedis<'a> {
     pub redis: &'a Redis,
     pub installation: &'a str,
     pub site: SiteId,
 }
 
-impl Live<'_> {
+impl SiteRedis<'_> {
     /// For each of these rooms of a day's caps, how much of it is taken.
     pub async fn places_used(self, day: i64, rooms: &[&str]) -> Result<Vec<Option<u64>>> {
         self.run(&CAPS, (day, rooms)).await

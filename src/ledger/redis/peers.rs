@@ -1,6 +1,6 @@
 //! What replicas tell each other through Redis, since any of them may be cut off from Postgres.
 
-use super::{Live, PEERS};
+use super::{SiteRedis, PEERS};
 use crate::error::Result;
 
 const NOTICES_AT_ONCE: usize = 500;
@@ -8,7 +8,7 @@ const NOTICES_AT_ONCE: usize = 500;
 /// A subject, and the newest that is known of it.
 pub type Notice = (String, String);
 
-impl Live<'_> {
+impl SiteRedis<'_> {
     /// Of two notices about one subject, the one with the later tick stays.
     pub async fn announce(self, tick: i64, notices: &[Notice]) -> Result<()> {
         for notices in notices.chunks(NOTICES_AT_ONCE) {

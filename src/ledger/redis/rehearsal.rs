@@ -2,21 +2,21 @@
 
 use uuid::Uuid;
 
-use super::{FORGET, Live, Loaded, Opening, Purpose, Write, lineage};
-use crate::engine::caps::Claim;
-use crate::engine::journal::{Record, chunk};
-use crate::engine::sum::Sum;
-use crate::engine::totals::Named;
-use crate::engine::{Cap, Channel, Event, Figures, Mark, Overflow, RetryId, Series, Totals, Touch};
+use super::{FORGET, SiteRedis, Loaded, Opening, Purpose, Write, lineage};
+use crate::ledger::caps::Claim;
+use crate::ledger::journal::{Record, chunk};
+use crate::ledger::sum::Sum;
+use crate::ledger::totals::Named;
+use crate::ledger::{Cap, Channel, Event, Figures, Mark, Overflow, RetryId, Series, Totals, Increment};
 use crate::error::Result;
 use crate::time::{Range, Zone};
-use crate::turns::Caller;
+use crate::fair_semaphore::Caller;
 
 const ARTICLE: &str = "rehearsal";
 const ALIAS: &str = "trial";
 const DAY: i64 = 0;
 
-impl Live<'_> {
+impl SiteRedis<'_> {
     /// Takes one view through every command of every script, and leaves nothing behind.
     pub async fn rehearse(self, now: i64) -> Result<()> {
         let live = self.installation_wide();
@@ -26,7 +26,7 @@ impl Live<'_> {
         let id = RetryId { hash: mark.id.into_bytes(), expires: now + 60, content: Some(0) };
         let cap = Cap { day: DAY, keys: u32::MAX, overflow: Overflow::RefuseEvent };
         let claim = Claim::new(Series::ARTICLES, &mark.id.to_string(), cap, Caller::Keyed);
-        let view = Event::counted(Channel::Views, DAY, vec![Touch::new(Series::ARTICLES, DAY, ARTICLE)]);
+        let view = Event::counted(Channel::Views, DAY, vec![Increment::new(Series::ARTICLES, DAY, ARTICLE)]);
         live.write(&Write {
             purpose: Purpose::Live,
             mark,

@@ -8,10 +8,10 @@ use uuid::Uuid;
 
 use super::generation::parse_mark;
 use super::pack::Pack;
-use super::{Live, NO_SITE, Totals, WRITE, ids, lineage, parse, series_name, unreadable};
-use crate::engine::caps::{Claim, Refusal, Room};
-use crate::engine::sum::{Cells, Sum};
-use crate::engine::{BATCH_WEIGHT, MAX_COUNT, Mark, RetryId, Series, SiteId};
+use super::{SiteRedis, NO_SITE, Totals, WRITE, ids, lineage, parse, series_name, unreadable};
+use crate::ledger::caps::{Claim, Refusal, Room};
+use crate::ledger::sum::{Cells, Sum};
+use crate::ledger::{BATCH_WEIGHT, MAX_COUNT, Mark, RetryId, Series, SiteId};
 use crate::error::Result;
 use crate::time::Zone;
 
@@ -25,7 +25,7 @@ pub struct Write<'a> {
     pub mark: Mark,
     /// The only lineage that may take it.
     pub lineage: Uuid,
-    /// The last [fence](Live::raise_fence) that the writer has heard of.
+    /// The last [fence](SiteRedis::raise_fence) that the writer has heard of.
     pub fence: i64,
     pub now: i64,
     /// The zone in which the buckets are cut.
@@ -85,7 +85,7 @@ impl Retirement {
     }
 }
 
-impl Live<'_> {
+impl SiteRedis<'_> {
     /// Sends a batch once. After an error it may or may not count.
     pub async fn write(self, write: &Write<'_>) -> Result<Written> {
         let mut call = self.call(&WRITE);

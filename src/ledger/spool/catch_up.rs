@@ -2,11 +2,11 @@
 //! erasure, or prove to have an article already.
 
 use super::entry::Entry;
-use crate::engine::detail::PseudonymKey;
-use crate::engine::revision::Purge;
-use crate::engine::totals::saved_articles;
-use crate::engine::windows::Erasure;
-use crate::engine::{Event, Overflow, SiteRef};
+use crate::ledger::detail::PseudonymKey;
+use crate::ledger::revision::Purge;
+use crate::ledger::totals::saved_articles;
+use crate::ledger::windows::Erasure;
+use crate::ledger::{Event, Overflow, SiteRef};
 use crate::error::Result;
 use crate::stores::Transaction;
 

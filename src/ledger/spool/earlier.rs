@@ -4,11 +4,11 @@
 use serde::Deserialize;
 
 use super::entry::{Entry, Header};
-use super::stored::{StoredBatch, StoredCap, StoredChannel, StoredRetryId, StoredTouch, status_of};
-use crate::engine::journal::chunk;
-use crate::engine::names::current_name;
-use crate::engine::{Dimension, Event, Record, RetryId, Value};
-use crate::turns::Caller;
+use super::stored::{StoredBatch, StoredCap, StoredChannel, StoredRetryId, StoredIncrement, status_of};
+use crate::ledger::journal::chunk;
+use crate::ledger::names::current_name;
+use crate::ledger::{Dimension, Event, Record, RetryId, Value};
+use crate::fair_semaphore::Caller;
 
 #[derive(Deserialize)]
 pub struct EventV5<'a> {
@@ -20,7 +20,7 @@ pub struct EventV5<'a> {
     visitor: u64,
     address: u64,
     #[serde(borrow)]
-    touches: Vec<StoredTouch<'a, i64>>,
+    increments: Vec<StoredIncrement<'a, i64>>,
     /// A chunk of the journal with one record.
     record: Option<&'a [u8]>,
     cap: Option<StoredCap>,
@@ -38,7 +38,7 @@ pub struct EventV1<'a> {
     visitor: u64,
     address: u64,
     #[serde(borrow)]
-    touches: Vec<(StoredTouch<'a, u32>, Option<StoredCap>)>,
+    increments: Vec<(StoredIncrement<'a, u32>, Option<StoredCap>)>,
 }
 
 pub fn entry_of_version_5((spooled_at, batch): (i64, StoredBatch<EventV5>)) -> Option<Entry> {
@@ -60,7 +60,7 @@ fn event_of_version_5(stored: EventV5) -> Option<Event> {
         retry_id: stored.retry_id.map(RetryId::from),
         visitor: stored.visitor,
         address: stored.address,
-        touches: stored.touches.into_iter().map(StoredTouch::into_touch).collect::<Option<_>>()?,
+        increments: stored.increments.into_iter().map(StoredIncrement::into_increment).collect::<Option<_>>()?,
         caller: stored.client.map_or(Caller::Keyed, Caller::Keyless),
         ..Event::uncounted(stored.channel.into(), stored.day, status_of(stored.status)?)
     };
@@ -74,7 +74,7 @@ fn event_of_version_5(stored: EventV5) -> Option<Event> {
 }
 
 /// It does not say who sent an event. That counts as sent with a key, so that no share refuses it.
-fn event_of_version_1(EventV1 { channel, day, status, retry_id, visitor, address, touches }: EventV1) -> Option<Event> {
+fn event_of_version_1(EventV1 { channel, day, status, retry_id, visitor, address, increments }: EventV1) -> Option<Event> {
     let mut event = Event {
         retry_id: retry_id.map(RetryId::from),
         visitor,
@@ -82,24 +82,24 @@ fn event_of_version_1(EventV1 { channel, day, status, retry_id, visitor, address
         ..Event::uncounted(channel.into(), day, status_of(status)?)
     };
     let mut values = Vec::new();
-    for (touch, cap) in touches {
-        let mut touch = touch.into_touch()?;
-        if let Some(name) = current_name(touch.series, &touch.key) {
-            touch.key = name.into();
+    for (increment, cap) in increments {
+        let mut increment = increment.into_increment()?;
+        if let Some(name) = current_name(increment.series, &increment.key) {
+            increment.key = name.into();
         }
-        let Some(dimension) = Dimension::of(touch.series) else {
-            event.touches.push(touch);
+        let Some(dimension) = Dimension::of(increment.series) else {
+            event.increments.push(increment);
             continue;
         };
         // A value that had been refused lost its cap along with its name.
-        values.push(Value { dimension, text: touch.key, is_other: dimension.is_capped() && cap.is_none() });
+        values.push(Value { dimension, text: increment.key, is_other: dimension.is_capped() && cap.is_none() });
         if let Some(cap) = cap {
             event.cap = Some(cap.into_cap()?);
         }
     }
     if !values.is_empty() {
         // It has no time, and the latest of its buckets is the nearest to it.
-        let at = event.touches.iter().map(|touch| touch.bucket).max().unwrap_or(day);
+        let at = event.increments.iter().map(|increment| increment.bucket).max().unwrap_or(day);
         event.record = Some(Record { at_millis: at * 1000, day, visitor: event.visitor, values, ..Record::default() });
     }
     Some(event)
@@ -110,19 +110,19 @@ mod tests {
     use uuid::Uuid;
 
     use super::*;
-    use crate::engine::{Cap, Overflow, Series, Touch};
+    use crate::ledger::{Cap, Overflow, Series, Increment};
 
     #[test]
     fn a_hit_of_version_1_gets_a_record_in_place_of_its_top_lists_touches() {
         // Series, step, bucket, key, count, and a cap's day, keys and overflow.
-        let touches = vec![
+        let increments = vec![
             (1_i16, 4_u8, 3600_i64, "", 1_u32, None),
             (10, 5, 0, "/a", 1, Some((0_i64, 7_u32, 0_u8))),
             (11, 5, 0, "(other)", 1, None),
             (15, 5, 0, "Chrome", 1, None),
         ];
         // Channel, day, status, retry id, visitor, address and touches.
-        let hit = (0_u8, 0_i64, 0_u8, None::<u8>, 8_u64, 9_u64, touches);
+        let hit = (0_u8, 0_i64, 0_u8, None::<u8>, 8_u64, 9_u64, increments);
         let bytes = postcard::to_stdvec(&(1_i32, Uuid::nil(), 1_i64, 3700_i64, vec![hit])).unwrap();
 
         let event = entry_of_version_1(postcard::from_bytes(&bytes).unwrap()).unwrap().batch.events.remove(0);
@@ -132,7 +132,7 @@ mod tests {
             Value::new(Dimension::Browser, "Chrome"),
         ];
         assert_eq!(event.record, Some(Record { at_millis: 3_600_000, visitor: 8, values, ..Record::default() }));
-        assert_eq!(event.touches, [Touch::new(Series::TRAFFIC, 3600, "")]);
+        assert_eq!(event.increments, [Increment::new(Series::TRAFFIC, 3600, "")]);
         assert_eq!(event.cap, Some(Cap { day: 0, keys: 7, overflow: Overflow::CountAsOther }));
     }
 }

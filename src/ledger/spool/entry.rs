@@ -6,7 +6,7 @@ use uuid::Uuid;
 
 use super::segment::Stream;
 use super::{earlier, frame, stored};
-use crate::engine::batch::Batch;
+use crate::ledger::batch::Batch;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Header {

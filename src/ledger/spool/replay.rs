@@ -14,13 +14,13 @@ use super::entry::Entry;
 use super::reader::Reader;
 use super::segment::Stream;
 use super::{blocking, catch_up};
-use crate::engine::backlogs::{self, Backlog};
-use crate::engine::caught_up::changed;
-use crate::engine::lineages::Recorded;
-use crate::engine::live::{Purpose, Retirement};
-use crate::engine::recovery::{RECOVERIES_AT_ONCE, Recovered};
-use crate::engine::writer::{Applied, Sending};
-use crate::engine::{Engine, Mark, SiteId, stored};
+use crate::ledger::backlogs::{self, Backlog};
+use crate::ledger::caught_up::changed;
+use crate::ledger::lineages::Recorded;
+use crate::ledger::live::{Purpose, Retirement};
+use crate::ledger::recovery::{RECOVERIES_AT_ONCE, Recovered};
+use crate::ledger::writer::{Applied, Sending};
+use crate::ledger::{Ledger, Mark, SiteId, stored};
 use crate::error::{Error, Result};
 use crate::stores::renewing;
 
@@ -39,7 +39,7 @@ struct Target {
 
 type Wanted = HashMap<Stream, RangeInclusive<i64>>;
 
-impl Engine {
+impl Ledger {
     /// It never returns.
     pub async fn replay_spool(&self) {
         let mut last_failure = None;
@@ -159,14 +159,14 @@ impl Engine {
                 Recovered::Retired(Retirement::Deleted) => return Ok(None),
             }
         };
-        let lane = self.lane(site);
+        let queue = self.queue(site);
         let streams = {
             // A batch that is being written may be answered by the Redis from before, or be about to be queued.
-            let _between_batches = lane.writing.lock().await;
+            let _between_batches = queue.writing.lock().await;
             self.spool.streams_of(site)
         };
         let writers: Vec<Uuid> = streams.iter().map(|last| last.id).collect();
-        let in_redis = self.live(target.site).marks(target.lineage, &writers).await?;
+        let in_redis = self.site_redis(target.site).marks(target.lineage, &writers).await?;
         let saved = stored::recorded(&mut self.postgres.snapshot().await?, target.site, streams.clone()).await?;
         let lacking = |(last, in_redis): (Mark, i64)| {
             (Stream { site, writer: last.id }, in_redis.max(saved.last(last.id)) + 1..=last.sequence)

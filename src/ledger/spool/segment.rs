@@ -9,7 +9,7 @@ use uuid::Uuid;
 
 use super::entry;
 use super::frame::{self, Frame};
-use crate::engine::SiteId;
+use crate::ledger::SiteId;
 
 /// The batches of one writer, which are numbered and applied in order.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]

@@ -5,11 +5,11 @@ use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
 use super::entry::{Entry, Header};
-use crate::engine::batch::Batch;
-use crate::engine::journal::chunk;
-use crate::engine::{Cap, Channel, Event, Mark, Overflow, Record, RetryId, Series, Status, Touch};
+use crate::ledger::batch::Batch;
+use crate::ledger::journal::chunk;
+use crate::ledger::{Cap, Channel, Event, Mark, Overflow, Record, RetryId, Series, Status, Increment};
 use crate::time::Step;
-use crate::turns::Caller;
+use crate::fair_semaphore::Caller;
 
 /// A status or an overflow is stored as its position in its list.
 const STATUSES: [Status; 13] = [
@@ -60,7 +60,7 @@ struct StoredEvent<'a> {
     visitor: [u8; 8],
     address: [u8; 8],
     #[serde(borrow)]
-    touches: Vec<StoredTouch<'a, i64>>,
+    increments: Vec<StoredIncrement<'a, i64>>,
     has_record: bool,
     cap: Option<StoredCap>,
     /// `None` for a caller with a key.
@@ -82,7 +82,7 @@ pub struct StoredRetryId {
 }
 
 #[derive(Serialize, Deserialize)]
-pub struct StoredTouch<'a, Count> {
+pub struct StoredIncrement<'a, Count> {
     series: i16,
     step: u8,
     bucket: i64,
@@ -132,12 +132,12 @@ impl<E> StoredBatch<E> {
 
 impl<'a> StoredEvent<'a> {
     fn of(event: &'a Event) -> Self {
-        let touch = |touch: &'a Touch| StoredTouch {
-            series: touch.series.id,
-            step: touch.series.step.code() as u8,
-            bucket: touch.bucket,
-            key: &touch.key,
-            count: touch.count,
+        let increment = |increment: &'a Increment| StoredIncrement {
+            series: increment.series.id,
+            step: increment.series.step.code() as u8,
+            bucket: increment.bucket,
+            key: &increment.key,
+            count: increment.count,
         };
         let cap = |cap: Cap| StoredCap { day: cap.day, keys: cap.keys, overflow: position(&OVERFLOWS, cap.overflow) };
         Self {
@@ -155,7 +155,7 @@ impl<'a> StoredEvent<'a> {
             }),
             visitor: event.visitor.to_le_bytes(),
             address: event.address.to_le_bytes(),
-            touches: event.touches.iter().map(touch).collect(),
+            increments: event.increments.iter().map(increment).collect(),
             has_record: event.record.is_some(),
             cap: event.cap.map(cap),
             client: match event.caller {
@@ -181,7 +181,7 @@ impl<'a> StoredEvent<'a> {
                 .map(|(id, content)| RetryId { content: content.map(u64::from_le_bytes), ..id.into() }),
             visitor: u64::from_le_bytes(self.visitor),
             address: u64::from_le_bytes(self.address),
-            touches: self.touches.into_iter().map(StoredTouch::into_touch).collect::<Option<_>>()?,
+            increments: self.increments.into_iter().map(StoredIncrement::into_increment).collect::<Option<_>>()?,
             record,
             cap,
             caller: self.client.map_or(Caller::Keyed, Caller::Keyless),
@@ -206,10 +206,10 @@ impl From<StoredRetryId> for RetryId {
     }
 }
 
-impl<Count: Into<i64>> StoredTouch<'_, Count> {
-    pub fn into_touch(self) -> Option<Touch> {
+impl<Count: Into<i64>> StoredIncrement<'_, Count> {
+    pub fn into_increment(self) -> Option<Increment> {
         let series = Series { id: self.series, step: Step::from_code(self.step.into())? };
-        Some(Touch { series, bucket: self.bucket, key: self.key.to_owned().into(), count: self.count.into() })
+        Some(Increment { series, bucket: self.bucket, key: self.key.to_owned().into(), count: self.count.into() })
     }
 }
 
@@ -230,7 +230,7 @@ fn position<T: PartialEq>(list: &[T], item: T) -> u8 {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::engine::{Dimension, MAX_COUNT, Value};
+    use crate::ledger::{Dimension, MAX_COUNT, Value};
 
     #[test]
     fn every_part_of_an_event_survives() {
@@ -246,7 +246,7 @@ mod tests {
             ..Event::counted(
                 Channel::Counter(3),
                 1,
-                vec![Touch { count: -MAX_COUNT, ..Touch::new(Series::ARTICLES, 2, "a") }],
+                vec![Increment { count: -MAX_COUNT, ..Increment::new(Series::ARTICLES, 2, "a") }],
             )
         };
         let batch = Batch { site: -4, mark: Mark::first(), received: 11, events: Status::ALL.map(event).into() };

@@ -12,7 +12,7 @@ use uuid::Uuid;
 
 use super::segment::{Segment, Stream};
 use super::{Spool, blocking, folder};
-use crate::engine::{Engine, SITES_ASKED_AT_ONCE, SiteId};
+use crate::ledger::{Ledger, SITES_ASKED_AT_ONCE, SiteId};
 use crate::error::{Error, Result};
 
 /// A save by another replica is noticed within this time.
@@ -29,14 +29,14 @@ struct Saved {
     has_successor: bool,
 }
 
-impl Engine {
+impl Ledger {
     /// It never returns.
     pub async fn keep_spool_short(&self) {
         loop {
             let _ = timeout(INTERVAL, self.spool.may_be_cut.notified()).await;
             let began = Instant::now();
-            let engine = self.this.upgrade().expect("the engine is in use");
-            if let Err(error) = blocking(move || engine.spool.take_over()).await {
+            let ledger = self.this.upgrade().expect("the ledger is in use");
+            if let Err(error) = blocking(move || ledger.spool.take_over()).await {
                 tracing::debug!(%error, "cannot take over from stopped replicas");
             }
             // A store that is away has been reported, and nothing is lost by trying later.
@@ -107,14 +107,14 @@ impl Engine {
     /// A site that nobody reads or writes must not be left with the spool's copy alone, nor fill the spool.
     async fn hasten_saves(&self) {
         let looks = stream::iter(self.spool.sites())
-            .map(|site| self.live(site).lineage().map(move |state| (site, state)).boxed());
+            .map(|site| self.site_redis(site).lineage().map(move |state| (site, state)).boxed());
         for (site, state) in looks.buffer_unordered(SITES_ASKED_AT_ONCE).collect::<Vec<_>>().await {
             if state.is_ok_and(|state| !state.is_open) && !self.spool.is_waiting(site) {
                 self.spool.expect_replay(site);
             }
         }
         if self.spool.used_bytes() >= self.spool.pressure() {
-            self.spool.sites().into_iter().for_each(|site| self.full_journals.add(site));
+            self.spool.sites().into_iter().for_each(|site| self.full_sites.add(site));
         }
     }
 }

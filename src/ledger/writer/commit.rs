@@ -12,14 +12,14 @@ use tokio::time::{Instant, timeout, timeout_at};
 use uuid::Uuid;
 
 use super::apply::{Applied, ArticleTotals, Sending};
-use crate::engine::batch::Batch;
-use crate::engine::caught_up::changed;
-use crate::engine::lane::Lane;
-use crate::engine::lineages::Recorded;
-use crate::engine::live::{Purpose, Retirement};
-use crate::engine::recovery::Recovered;
-use crate::engine::spool::{Appended, Header, Room};
-use crate::engine::{Engine, Mark, Status, backlogs, stored};
+use crate::ledger::batch::Batch;
+use crate::ledger::caught_up::changed;
+use crate::ledger::lane::WriteQueue;
+use crate::ledger::lineages::Recorded;
+use crate::ledger::live::{Purpose, Retirement};
+use crate::ledger::recovery::Recovered;
+use crate::ledger::spool::{Appended, Header, Room};
+use crate::ledger::{Ledger, Mark, Status, backlogs, stored};
 use crate::error::{Error, Result};
 use crate::time::Zone;
 
@@ -40,8 +40,8 @@ pub enum Failure {
 }
 
 pub struct Commit<'a> {
-    engine: &'a Engine,
-    lane: &'a Lane,
+    ledger: &'a Ledger,
+    queue: &'a WriteQueue,
     batch: &'a mut Batch,
     zone: Zone,
     writing: Option<MutexGuard<'a, ()>>,
@@ -54,27 +54,27 @@ pub struct Commit<'a> {
 }
 
 impl<'a> Commit<'a> {
-    pub async fn begin(engine: &'a Engine, lane: &'a Lane, batch: &'a mut Batch, zone: Zone) -> Self {
-        let writing = Some(lane.writing.lock().await);
-        Self { engine, lane, batch, zone, writing, last_frame: None, is_logged: false, is_doubtful: false }
+    pub async fn begin(ledger: &'a Ledger, queue: &'a WriteQueue, batch: &'a mut Batch, zone: Zone) -> Self {
+        let writing = Some(queue.writing.lock().await);
+        Self { ledger, queue, batch, zone, writing, last_frame: None, is_logged: false, is_doubtful: false }
     }
 
     pub async fn count(&mut self) -> Result<Outcome, Failure> {
-        self.engine.settle(self.batch);
+        self.ledger.settle(self.batch);
         let deadline = Instant::now() + RETRY_WINDOW;
         loop {
-            let (lineage, fence) = (*self.lane.lineage.lock(), self.lane.fence.load(Ordering::Relaxed));
+            let (lineage, fence) = (*self.queue.lineage.lock(), self.queue.fence.load(Ordering::Relaxed));
             // The frame is written before Redis hears of the batch, so a kill leaves nothing in Redis alone.
             self.append(Header::now(fence + 1, Some(lineage)));
             if let Some(Err(error)) = &self.last_frame {
                 // Only a save can stand in for the spool.
-                self.engine.postgres.check().map_err(|_| Failure::Spool(error.clone()))?;
+                self.ledger.postgres.check().map_err(|_| Failure::Spool(error.clone()))?;
             }
             let sending = Sending { purpose: Purpose::Live, lineage, fence, zone: self.zone, is_settled: false };
-            let applied = match self.engine.apply(self.batch, sending).await {
+            let applied = match self.ledger.apply(self.batch, sending).await {
                 Err(error) if !self.is_doubtful && Instant::now() < deadline => {
                     self.is_doubtful = true;
-                    timeout_at(deadline, self.engine.apply(self.batch, sending)).await.unwrap_or(Err(error))
+                    timeout_at(deadline, self.ledger.apply(self.batch, sending)).await.unwrap_or(Err(error))
                 }
                 applied => applied,
             };
@@ -82,13 +82,13 @@ impl<'a> Commit<'a> {
                 Applied::Yes(totals) => return self.answer(totals).await.map_err(Failure::Spool),
                 Applied::Changed => {}
                 Applied::Fenced { lineage: current, fence } => {
-                    self.lane.fence.fetch_max(fence, Ordering::Relaxed);
+                    self.queue.fence.fetch_max(fence, Ordering::Relaxed);
                     if current != lineage && self.enter_lineage(current, deadline).await? {
                         return Ok(Outcome::Answered(ArticleTotals::default()));
                     }
                 }
                 Applied::Closed { fence, retirement } => {
-                    self.lane.fence.fetch_max(fence, Ordering::Relaxed);
+                    self.queue.fence.fetch_max(fence, Ordering::Relaxed);
                     if let Recovered::Retired(retirement) = self.recover(retirement, deadline).await? {
                         return self.withdraw().await.map(|()| Outcome::Retired(retirement)).map_err(Failure::Spool);
                     }
@@ -99,10 +99,10 @@ impl<'a> Commit<'a> {
 
     /// Leaves the batch to the replay. It keeps its mark, since Redis may have applied it after all.
     pub async fn queue(&mut self) -> Result<Outcome> {
-        let (engine, site) = (self.engine, self.batch.site);
+        let (ledger, site) = (self.ledger, self.batch.site);
         let note = async {
-            engine.postgres.check()?;
-            backlogs::note(&mut *engine.postgres.pool.acquire().await?, site, &engine.spool.replica()).await
+            ledger.postgres.check()?;
+            backlogs::note(&mut *ledger.postgres.pool.acquire().await?, site, &ledger.spool.replica()).await
         };
         let fence = match timeout(NOTE_DEADLINE, note).await {
             Ok(Ok(Some(standing))) if standing.is_retired => {
@@ -112,10 +112,10 @@ impl<'a> Commit<'a> {
                     .map(|()| Outcome::Retired(Retirement::with_successor(standing.successor)));
             }
             Ok(Ok(Some(standing))) => {
-                self.lane.fence.fetch_max(standing.fence, Ordering::Relaxed).max(standing.fence) + 1
+                self.queue.fence.fetch_max(standing.fence, Ordering::Relaxed).max(standing.fence) + 1
             }
             // A removal that no store has told of can be placed by the clocks alone.
-            _ => (self.lane.fence.load(Ordering::Relaxed) + 1).max(chrono::Utc::now().timestamp_micros()),
+            _ => (self.queue.fence.load(Ordering::Relaxed) + 1).max(chrono::Utc::now().timestamp_micros()),
         };
         self.append(Header::now(fence, None));
         self.synced().await?;
@@ -128,14 +128,14 @@ impl<'a> Commit<'a> {
     /// For a batch that is refused. Its frames would otherwise stay in the spool for good.
     pub fn abandon(&self) {
         if self.is_logged {
-            self.engine.spool.expect_replay(self.batch.site);
+            self.ledger.spool.expect_replay(self.batch.site);
         }
     }
 
     fn append(&mut self, header: Header) {
         // A frame that takes another's place is never refused for the limit.
         let room = if self.is_logged { Room::Any } else { Room::WithinLimit };
-        let appended = self.engine.spool.append(header, self.batch, room);
+        let appended = self.ledger.spool.append(header, self.batch, room);
         self.is_logged |= appended.is_ok();
         self.last_frame = Some(appended);
     }
@@ -148,10 +148,10 @@ impl<'a> Commit<'a> {
     async fn answer(&mut self, totals: ArticleTotals) -> Result<Outcome> {
         if let Err(error) = self.synced().await {
             let save = async {
-                self.engine.save_unless_busy(self.batch.site).await?;
+                self.ledger.save_unless_busy(self.batch.site).await?;
                 self.is_saved().await
             };
-            if !matches!(Box::pin(self.engine.postgres.while_up(save)).await, Ok(true)) {
+            if !matches!(Box::pin(self.ledger.postgres.while_up(save)).await, Ok(true)) {
                 return Err(error);
             }
         }
@@ -160,17 +160,17 @@ impl<'a> Commit<'a> {
 
     async fn is_saved(&self) -> Result<bool> {
         let Batch { site, mark, .. } = *self.batch;
-        Ok(stored::recorded(&mut self.engine.postgres.snapshot().await?, site, [mark]).await?.covers(mark))
+        Ok(stored::recorded(&mut self.ledger.postgres.snapshot().await?, site, [mark]).await?.covers(mark))
     }
 
     async fn recover(&self, retirement: Option<Retirement>, deadline: Instant) -> Result<Recovered, Failure> {
-        if let Err(away) = self.engine.postgres.check() {
+        if let Err(away) = self.ledger.postgres.check() {
             return retirement.map(Recovered::Retired).ok_or(Failure::Redis(away));
         }
         if Instant::now() >= deadline {
             return Err(Failure::Redis(changed()));
         }
-        let recovered = timeout_at(deadline, self.engine.recover(self.batch.site)).await;
+        let recovered = timeout_at(deadline, self.ledger.recover(self.batch.site)).await;
         let recovered = recovered.unwrap_or_else(|_| Err(changed()));
         recovered.or_else(|error| retirement.map(Recovered::Retired).ok_or(Failure::Redis(error)))
     }
@@ -178,13 +178,13 @@ impl<'a> Commit<'a> {
     /// A writer's id belongs to one lineage, as its mark there would stand for batches that wait for their replay.
     /// Gives `true` if the old lineage took the batch and has been saved.
     async fn enter_lineage(&mut self, lineage: Uuid, deadline: Instant) -> Result<bool, Failure> {
-        let had_lineage = !self.lane.lineage.lock().is_nil();
+        let had_lineage = !self.queue.lineage.lock().is_nil();
         let was_sent = self.is_doubtful && had_lineage;
         if was_sent {
             let ask = async {
-                self.engine.postgres.check()?;
+                self.ledger.postgres.check()?;
                 let recorded =
-                    Recorded::read(&mut *self.engine.postgres.pool.acquire().await?, self.batch.site).await?;
+                    Recorded::read(&mut *self.ledger.postgres.pool.acquire().await?, self.batch.site).await?;
                 // Only then has the old lineage ended, so that Postgres has the last word.
                 if recorded.accepts(Some(lineage)) { self.is_saved().await } else { Err(changed()) }
             };
@@ -197,7 +197,7 @@ impl<'a> Commit<'a> {
             self.batch.mark = Mark::first();
             self.let_replays_go_first(deadline).await;
         }
-        *self.lane.lineage.lock() = lineage;
+        *self.queue.lineage.lock() = lineage;
         self.is_doubtful = false;
         Ok(false)
     }
@@ -205,11 +205,11 @@ impl<'a> Commit<'a> {
     /// A repeat of an event that Redis has lost counts once either way. But only after the replay is it called a repeat.
     async fn let_replays_go_first(&mut self, deadline: Instant) {
         self.writing = None;
-        self.engine.spool.wake_replay();
-        if self.engine.postgres.check().is_ok() {
-            let _ = timeout_at(deadline, Box::pin(self.engine.wait_for_replays(self.batch.site))).await;
+        self.ledger.spool.wake_replay();
+        if self.ledger.postgres.check().is_ok() {
+            let _ = timeout_at(deadline, Box::pin(self.ledger.wait_for_replays(self.batch.site))).await;
         }
-        self.writing = Some(self.lane.writing.lock().await);
+        self.writing = Some(self.queue.writing.lock().await);
     }
 
     /// Empties the batch's mark in the spool, before its events are sent under another.

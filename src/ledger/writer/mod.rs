@@ -20,9 +20,9 @@ pub(super) use self::apply::{Applied, Sending};
 use self::commit::{Commit, Failure, Outcome};
 use super::batch::Batch;
 use super::caught_up::deleted;
-use super::lane::{Lane, Size};
+use super::lane::{WriteQueue, Size};
 use super::live::{Purpose, Retirement};
-use super::{Engine, Event, Mark, SiteId, Status, Totals};
+use super::{Ledger, Event, Mark, SiteId, Status, Totals};
 use crate::error::Result;
 use crate::stores::is_out_of_memory;
 use crate::time::Zone;
@@ -49,68 +49,68 @@ pub struct Receipt {
 }
 
 pub(super) struct Writer {
-    engine: Arc<Engine>,
+    ledger: Arc<Ledger>,
     site: SiteId,
     /// Of the next batch.
     mark: Mark,
-    lane: Arc<Lane>,
+    queue: Arc<WriteQueue>,
     /// While it is spooling, resolves once Redis takes writes again.
     probe: Option<BoxFuture<'static, ()>>,
 }
 
 impl Writer {
     /// Writes until the lane is empty.
-    pub async fn serve(engine: Arc<Engine>, site: SiteId, lane: Arc<Lane>, mut mark: Mark) {
+    pub async fn serve(ledger: Arc<Ledger>, site: SiteId, queue: Arc<WriteQueue>, mut mark: Mark) {
         loop {
-            let writer = Self { engine: engine.clone(), site, mark, lane: lane.clone(), probe: None };
+            let writer = Self { ledger: ledger.clone(), site, mark, queue: queue.clone(), probe: None };
             if AssertUnwindSafe(writer.run()).catch_unwind().await.is_ok() {
                 return;
             }
-            tracing::error!(site = engine.names.of(site), "a site's writer has panicked, and is started again");
-            lane.is_spooling.store(false, Ordering::Relaxed);
-            engine.spool.expect_replay(site);
+            tracing::error!(site = ledger.names.of(site), "a site's writer has panicked, and is started again");
+            queue.is_spooling.store(false, Ordering::Relaxed);
+            ledger.spool.expect_replay(site);
             mark = Mark::first();
         }
     }
 
     async fn run(mut self) {
         loop {
-            if self.lane.waiting() < WORTH_A_BATCH {
+            if self.queue.waiting() < WORTH_A_BATCH {
                 // Lets the requests that are already running join this batch.
                 tokio::task::yield_now().await;
             }
             if self.probe.as_mut().and_then(FutureExt::now_or_never).is_some() {
                 self.leave_spool();
             }
-            let submissions = self.lane.next_batch();
+            let submissions = self.queue.next_batch();
             if !submissions.is_empty() {
                 self.commit(submissions).await;
             } else if let Some(probe) = &mut self.probe {
-                if self.lane.is_closed.load(Ordering::Relaxed) && self.lane.rest(Mark::first()) {
+                if self.queue.is_closed.load(Ordering::Relaxed) && self.queue.rest(Mark::first()) {
                     return;
                 }
                 tokio::select! {
                     () = probe => self.leave_spool(),
-                    () = self.lane.has_news.notified() => {}
+                    () = self.queue.has_news.notified() => {}
                 }
-            } else if self.lane.rest(self.mark) {
+            } else if self.queue.rest(self.mark) {
                 return;
             }
         }
     }
 
     fn leave_spool(&mut self) {
-        tracing::info!(site = self.engine.names.of(self.site), "Redis is back");
+        tracing::info!(site = self.ledger.names.of(self.site), "Redis is back");
         // Under the same id, the marks of what follows would stand for the batches that still wait.
         self.mark = Mark::first();
-        self.engine.spool.wake_replay();
+        self.ledger.spool.wake_replay();
         self.probe = None;
-        self.lane.is_spooling.store(false, Ordering::Relaxed);
+        self.queue.is_spooling.store(false, Ordering::Relaxed);
     }
 
     async fn commit(&mut self, mut submissions: Vec<Submission>) {
         let sizes: Vec<usize> = submissions.iter().map(|submission| submission.events.len()).collect();
-        let (zone, received) = (submissions[0].zone, self.engine.clock.seconds());
+        let (zone, received) = (submissions[0].zone, self.ledger.clock.seconds());
         let mut events = Vec::with_capacity(sizes.iter().sum());
         for submission in &mut submissions {
             if submission.zone != zone {
@@ -125,7 +125,7 @@ impl Writer {
                 let mut events = batch.events.into_iter();
                 for (submission, size) in submissions.into_iter().zip(sizes) {
                     let submission = Submission { events: events.by_ref().take(size).collect(), zone, ..submission };
-                    self.engine.enqueue(successor, submission, if size == 1 { Size::Single } else { Size::Run });
+                    self.ledger.enqueue(successor, submission, if size == 1 { Size::Single } else { Size::Run });
                 }
                 return;
             }
@@ -133,9 +133,9 @@ impl Writer {
             Err(error) => Err(error),
         };
         if outcome.is_ok() {
-            self.engine.metrics.record_batch(batch.events.len());
+            self.ledger.metrics.record_batch(batch.events.len());
             for alike in batch.events.chunk_by(|a, b| a.channel == b.channel && a.status == b.status) {
-                self.engine.metrics.record_events(alike[0].channel.name(), alike[0].status.name(), alike.len());
+                self.ledger.metrics.record_events(alike[0].channel.name(), alike[0].status.name(), alike.len());
             }
         }
         let mut rest = batch.events.as_slice();
@@ -147,7 +147,7 @@ impl Writer {
     }
 
     async fn store(&mut self, batch: &mut Batch, zone: Zone) -> Result<Outcome> {
-        let mut commit = Commit::begin(&self.engine, &self.lane, batch, zone).await;
+        let mut commit = Commit::begin(&self.ledger, &self.queue, batch, zone).await;
         let mut has_failed = false;
         let outcome = if self.probe.is_some() {
             Box::pin(commit.queue()).await
@@ -156,12 +156,12 @@ impl Writer {
                 Ok(outcome) => Ok(outcome),
                 Err(Failure::Spool(error)) => Err(error),
                 Err(Failure::Redis(error)) => {
-                    tracing::warn!(site = self.engine.names.of(self.site), %error, "events wait in the spool");
+                    tracing::warn!(site = self.ledger.names.of(self.site), %error, "events wait in the spool");
                     if is_out_of_memory(&error) {
-                        self.engine.full_journals.add(self.site);
+                        self.ledger.full_sites.add(self.site);
                     }
                     has_failed = true;
-                    self.lane.is_spooling.store(true, Ordering::Relaxed);
+                    self.queue.is_spooling.store(true, Ordering::Relaxed);
                     Box::pin(commit.queue()).await
                 }
             }
@@ -171,7 +171,7 @@ impl Writer {
         }
         drop(commit);
         if has_failed {
-            self.probe = Some(Box::pin(probe(self.engine.clone(), batch.clone(), zone)));
+            self.probe = Some(Box::pin(probe(self.ledger.clone(), batch.clone(), zone)));
         }
         // After any other end Redis may lack this mark, and would refuse the next for the gap.
         let is_whole = matches!(outcome, Ok(Outcome::Answered(_)));
@@ -191,7 +191,7 @@ impl Receipt {
 }
 
 /// Resolves once Redis would take a batch like the one that failed.
-async fn probe(engine: Arc<Engine>, failed: Batch, zone: Zone) {
+async fn probe(ledger: Arc<Ledger>, failed: Batch, zone: Zone) {
     let mut batch = Batch { mark: Mark::first(), ..failed };
     for event in batch.events.iter_mut().filter(|event| event.status == Status::Queued) {
         event.status = Status::Counted;
@@ -199,9 +199,9 @@ async fn probe(engine: Arc<Engine>, failed: Batch, zone: Zone) {
     let sending = Sending { purpose: Purpose::Probe, lineage: Uuid::nil(), fence: 0, zone, is_settled: true };
     loop {
         sleep(PROBE_INTERVAL).await;
-        let is_back = match engine.apply(&mut batch, sending).await {
+        let is_back = match ledger.apply(&mut batch, sending).await {
             Ok(Applied::Closed { retirement: None, .. }) => {
-                engine.postgres.check().is_ok() && engine.recover(batch.site).await.is_ok()
+                ledger.postgres.check().is_ok() && ledger.recover(batch.site).await.is_ok()
             }
             Ok(Applied::Changed) | Err(_) => false,
             Ok(_) => true,

@@ -47,7 +47,7 @@ pub async fn examine(backend: &Backend) -> Vec<Finding> {
     findings.extend(rate_limit::examine(backend).await);
     findings.extend(spool::backlogs(backend).await.unwrap_or_default());
     findings.extend(spool::examine(backend).unwrap_or_else(|error| {
-        let folder = backend.engine.spool.folder.display();
+        let folder = backend.ledger.spool.folder.display();
         vec![Level::Problem.of(format!(
             "the spool folder {folder} cannot be used ({error}): set HITMETER_DATA_DIR to a writable folder"
         ))]

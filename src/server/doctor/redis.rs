@@ -3,19 +3,19 @@ use redis::{InfoDict, Value};
 
 use super::{Finding, Level, compare_clocks};
 use crate::catalog::sites::{Settings, Site};
-use crate::engine::FullCap;
+use crate::ledger::FullCap;
 use crate::server::Backend;
 use crate::stores::redis_cure;
 
 pub async fn examine(backend: &Backend) -> Vec<Finding> {
-    if let Err(error) = backend.engine.rehearse().await {
+    if let Err(error) = backend.ledger.rehearse().await {
         return vec![Level::Problem.of(format!("{error}: {}", redis_cure(&error)))];
     }
     let mut findings = vec![Level::Fine.of("Redis answers as a master, and takes a write")];
     findings.extend(settings(backend).await);
     findings.extend(clock(backend).await);
     for site in backend.catalog.sites() {
-        if let Err(error) = backend.engine.check_site(site.id).await {
+        if let Err(error) = backend.ledger.check_site(site.id).await {
             findings.push(Level::Problem.of(format!(
                 "site {} is held up ({error}): mend or delete that key, and its reads and saves go on",
                 site.name
@@ -28,7 +28,7 @@ pub async fn examine(backend: &Backend) -> Vec<Finding> {
 
 async fn full_caps(backend: &Backend, site: &Site) -> Vec<Finding> {
     let Settings { max_values_per_day, max_new_articles_per_day, .. } = site.settings;
-    let caps = backend.engine.full_caps(site.reference(), max_values_per_day, max_new_articles_per_day).await;
+    let caps = backend.ledger.full_caps(site.reference(), max_values_per_day, max_new_articles_per_day).await;
     let finding = |FullCap { list, setting, is_for_keys }| {
         let callers = if is_for_keys { "with" } else { "without" };
         Level::Warning.of(format!(

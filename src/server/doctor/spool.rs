@@ -1,12 +1,12 @@
 use super::{Finding, Level};
-use crate::engine::Replica;
+use crate::ledger::Replica;
 use crate::error::Result;
 use crate::server::Backend;
 
 const LOW_DISK_BYTES: u64 = 1 << 30;
 
 pub fn examine(backend: &Backend) -> std::io::Result<Vec<Finding>> {
-    let spool = &backend.engine.spool;
+    let spool = &backend.ledger.spool;
     let folder = spool.folder.display();
     if !spool.folder.try_exists()? {
         let advice = "if a server has run, give its --data-dir or HITMETER_DATA_DIR";
@@ -28,7 +28,7 @@ pub fn examine(backend: &Backend) -> std::io::Result<Vec<Finding>> {
 }
 
 pub async fn backlogs(backend: &Backend) -> Result<Vec<Finding>> {
-    let awaited = backend.engine.replicas().await?.into_iter().filter(|replica| !replica.awaited_by.is_empty());
+    let awaited = backend.ledger.replicas().await?.into_iter().filter(|replica| !replica.awaited_by.is_empty());
     let finding = |Replica { name, host, folder, awaited_by, .. }| {
         Level::Warning.of(format!(
             "reads of {} wait for replica {name}, which replays {folder} on {host} once it runs and both stores answer: \

@@ -14,11 +14,11 @@ use uuid::Uuid;
 use super::caught_up::{PATIENCE_OF_A_PAGE, changed};
 use super::live::UnsavedTraffic;
 use super::stored::{self, Marks};
-use super::{Engine, Figures, Series, SiteId, SiteRef, Tally};
+use super::{Ledger, Figures, Series, SiteId, SiteRef, Tally};
 use crate::error::Result;
 use crate::stores::Lock;
 use crate::time::{Range, Step};
-use crate::turns::Caller;
+use crate::fair_semaphore::Caller;
 
 const SITES: usize = 1000;
 /// An import cannot end the epoch if it has no Redis.
@@ -69,7 +69,7 @@ impl Saved {
     }
 }
 
-impl Engine {
+impl Ledger {
     /// It includes every hit that was counted before the call.
     pub async fn lifetime(&self, site: SiteRef) -> Result<Lifetime> {
         let asked = Instant::now();
@@ -88,7 +88,7 @@ impl Engine {
     }
 
     async fn add_up(&self, site: SiteId, kept: &mut Option<Saved>) -> Result<Lifetime> {
-        let known = match (kept.take(), self.live(site).unsaved_traffic().await?) {
+        let known = match (kept.take(), self.site_redis(site).unsaved_traffic().await?) {
             (Some(saved), Some(unsaved)) if saved.holds_beside(&unsaved) => Some((saved, unsaved)),
             _ => None,
         };
@@ -105,7 +105,7 @@ impl Engine {
     /// A recovery ends the epoch, so only this has to wait for replays.
     async fn read_both(&self, site: SiteId) -> Result<(Saved, UnsavedTraffic)> {
         let lineage = self.caught_up(site, PATIENCE_OF_A_PAGE).await?.lineage;
-        let unsaved = match self.live(site).unsaved_traffic().await? {
+        let unsaved = match self.site_redis(site).unsaved_traffic().await? {
             Some(unsaved) if unsaved.lineage == lineage => unsaved,
             Some(_) => return Err(changed()),
             None => self.save_all_answered(site).await.map(|_| UnsavedTraffic::default())?,
@@ -115,7 +115,7 @@ impl Engine {
 
     async fn read_saved(&self, site: SiteId, unsaved: &UnsavedTraffic) -> Result<Saved> {
         // A site has one such read at a time, on behalf of all its callers, so it is nobody's share.
-        let _turn = self.articles.loads.take(site, Caller::Keyed).await?;
+        let _permit = self.articles.loads.acquire(site, Caller::Keyed).await?;
         // Whoever holds the lock may have ended the last epoch already, and be about to commit.
         let may_keep = unsaved.epoch.is_some() && Lock::Site(site).is_free(&self.postgres).await?;
         let mut snapshot = self.postgres.snapshot().await?;

@@ -3,8 +3,8 @@
 use uuid::Uuid;
 
 use super::generation::parse_mark;
-use super::{FORGET, Live, TRAFFIC, Unsaved, series_name, unreadable};
-use crate::engine::{Series, Sketch, Tally};
+use super::{FORGET, SiteRedis, TRAFFIC, Unsaved, series_name, unreadable};
+use crate::ledger::{Series, Sketch, Tally};
 use crate::error::Result;
 
 const MOST_HOURS: usize = 48;
@@ -22,7 +22,7 @@ pub struct UnsavedTraffic {
 /// An hour as `traffic.lua` gives it.
 type Hour = (String, i64, Option<Vec<u8>>);
 
-impl Live<'_> {
+impl SiteRedis<'_> {
     /// Gives `None` if there is too much.
     pub async fn unsaved_traffic(self) -> Result<Option<UnsavedTraffic>> {
         let arguments = (series_name(Series::TRAFFIC), Uuid::new_v4().simple().to_string(), MOST_HOURS);

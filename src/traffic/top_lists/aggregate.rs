@@ -3,8 +3,8 @@
 use foldhash::HashMap;
 
 use super::Record;
-use crate::engine::sketch::{Draft, Register};
-use crate::engine::{Dimension, OTHER, Series, Tally};
+use crate::ledger::sketch::{Draft, Register};
+use crate::ledger::{Dimension, OTHER, Series, Tally};
 
 /// A key of this length takes about as much memory as the rest of its tally.
 const KEY_BYTES_PER_TALLY: usize = 256;
@@ -83,7 +83,7 @@ mod tests {
     use std::collections::BTreeMap;
 
     use super::*;
-    use crate::engine::{Sketch, Value};
+    use crate::ledger::{Sketch, Value};
 
     #[test]
     fn shuffled_records_fold_to_what_a_plain_count_gives() {

@@ -8,11 +8,11 @@ use sqlx::{Postgres, QueryBuilder};
 use utoipa::ToSchema;
 
 use super::cover::{Cover, SKETCH_ROWS, daily_readers};
-use crate::engine::{Engine, Figures, Series, SiteRef, Snapshot, Tally, off_the_runtime};
+use crate::ledger::{Ledger, Figures, Series, SiteRef, Snapshot, Tally, off_the_runtime};
 use crate::error::Result;
 use crate::spelling::Search;
 use crate::time::Range;
-use crate::turns::Caller;
+use crate::fair_semaphore::Caller;
 
 /// The most articles that one round of ranking by views takes up.
 const MAX_CANDIDATES: usize = 100_000;
@@ -85,7 +85,7 @@ struct Ranking<'a> {
     search: Option<&'a Search>,
 }
 
-impl Engine {
+impl Ledger {
     pub async fn top(&self, site: SiteRef, caller: Caller, selection: &TopSelection) -> Result<TopPage> {
         let TopSelection { series, range, order, offset, limit, .. } = *selection;
         let mut snapshot = self.snapshot(site, caller, &[(series, range)]).await?;

@@ -7,8 +7,8 @@ use quick_cache::sync::Cache;
 use tokio::sync::Mutex;
 
 use super::{Fold, chunk};
-use crate::engine::live::Generation;
-use crate::engine::{Dimension, Engine, Mark, SiteId, Tally, off_the_runtime};
+use crate::ledger::live::Generation;
+use crate::ledger::{Dimension, Ledger, Mark, SiteId, Tally, off_the_runtime};
 use crate::error::Result;
 use crate::time::Range;
 
@@ -42,10 +42,10 @@ impl KeptFold {
     }
 }
 
-impl Engine {
+impl Ledger {
     /// For each generation, its journal's tallies of a dimension on the days that start in `starts`.
     /// Gives `None` if the journals make tallies that weigh more than `most`.
-    pub(in crate::engine) async fn read_journals(
+    pub(in crate::ledger) async fn read_journals(
         &self,
         site: SiteId,
         generations: &[Generation],
@@ -70,7 +70,7 @@ impl Engine {
 
         for (position, generation) in generations.iter().enumerate() {
             while kept[position].chunks_folded < generation.journal.chunks {
-                let chunks = self.live(site).chunks(generation, kept[position].chunks_folded).await?;
+                let chunks = self.site_redis(site).chunks(generation, kept[position].chunks_folded).await?;
                 if chunks.is_empty() {
                     // It has been saved since it was listed, so the read will leave it out.
                     break;

@@ -1,7 +1,7 @@
 //! Today's names for the keys that an earlier release stored under other spellings.
 
 use super::rename::Renaming;
-use super::{Dimension, Engine, Series, SiteRef};
+use super::{Dimension, Ledger, Series, SiteRef};
 use crate::error::Result;
 use crate::spelling::{article, cut_article, page, referrer, utm_value};
 use crate::time::Step;
@@ -31,7 +31,7 @@ pub fn current_name(series: Series, key: &str) -> Option<String> {
     (name != key).then_some(name)
 }
 
-impl Engine {
+impl Ledger {
     /// Also brings what an earlier release has saved of articles into their rows, and under their own names.
     /// Gives the number of rows renamed. It is safe to repeat, to overlap and to stop at any point.
     pub async fn update_stored_names(&self, reference: SiteRef) -> Result<usize> {
@@ -45,7 +45,7 @@ impl Engine {
         self.merge_strays(reference).await?;
         self.catch_rows_up(reference).await?;
         // The last run may have been killed just before this step, so it is done even if nothing was renamed.
-        self.live(site).forget_all_totals().await?;
+        self.site_redis(site).forget_all_totals().await?;
         let rows = articles + rename(&NAMED_DIMENSIONS).await?;
         if rows > 0 {
             tracing::info!(site = self.names.of(site), rows, "moved figures from older spellings to today's names");

@@ -1,7 +1,7 @@
 //! Moving saved tallies to other keys: counts add, and sketches union.
 
 use super::merge::Merge;
-use super::{Engine, Series, SiteId, Tally, TallyRow, stored};
+use super::{Ledger, Series, SiteId, Tally, TallyRow, stored};
 use crate::error::Result;
 use crate::stores::{Lock, Transaction};
 use crate::time::{DAY, Range, Step};
@@ -24,7 +24,7 @@ struct Place {
     key: String,
 }
 
-impl Engine {
+impl Ledger {
     /// Renames all that the site has saved so far, and gives the number of rows moved. It is safe
     /// to repeat, to overlap and to stop at any point.
     ///
