@@ -17,14 +17,21 @@
 //
 //   cli                                 commands, and the files that they read
 //   server                              start, listener, router, the work of jobs, health, doctor
-//   import export compat admin web      further ways in and out
-//   traffic articles counters explore   the features, each with its routes
+//   upgrade                             converts what earlier releases have stored
+//   import export compat web            further ways in and out
+//   admin                               sites, keys, jobs and the intake, for administrators
+//   explore                             questions about visits
+//   articles                            article views; the most read are one of traffic's top lists
+//   traffic counters                    page views and named events; exact counts
+//   detail                              a row for each page view and event, stored as columns
 //   intake                              what events have in common on their way in
 //   http jobs                           toolkits that know no feature
-//   catalog                             installation, sites, keys, definitions of counters
-//   ledger                              writer, spool, journal, Redis, Postgres, handover, sketches, detail
-//   stores                              connections with deadlines, and the private servers
-//   agent bar country metrics turns     plain tools
+//   catalog                             the installation, sites, keys, definitions of counters
+//   imported                            marks on the days that came from another tool
+//   series channel                      the stored numbers of all series and channels
+//   ledger                              counting exactly once: batch, spool, Redis, handover, tally, sketch
+//   stores record                       connections with deadlines; what a hit says about itself
+//   agent bar country metrics fair_semaphore  plain tools
 //   spelling spreadsheet json           readers of users' text
 //   time text ip_range                  the clock, buckets and ranges; the bounds of text
 //   error                               the one error
@@ -34,21 +41,27 @@ mod agent;
 mod articles;
 mod bar;
 mod catalog;
+mod channel;
 mod cli;
 mod compat;
 mod counters;
 mod country;
-mod ledger;
+mod detail;
 mod error;
 mod explore;
 mod export;
+mod fair_semaphore;
 mod http;
 mod import;
+mod imported;
 mod intake;
 mod ip_range;
 mod jobs;
 mod json;
+mod ledger;
 mod metrics;
+mod record;
+mod series;
 mod server;
 mod spelling;
 mod spreadsheet;
@@ -56,7 +69,7 @@ mod stores;
 mod text;
 mod time;
 mod traffic;
-mod fair_semaphore;
+mod upgrade;
 mod web;
 
 pub use cli::run;

@@ -1,7 +1,7 @@
 //! Any bytes are refused, or are a sketch that survives both codecs.
 #![no_main]
 
-#[path = "../../src/engine/sketch/mod.rs"]
+#[path = "../../src/ledger/sketch/mod.rs"]
 mod sketch;
 
 use sketch::{Sketch, Union};

@@ -1,7 +1,7 @@
 //! Whatever follows whole frames in a spool file, they are read back, and reading ends.
 #![no_main]
 
-#[path = "../../src/engine/spool/frame.rs"]
+#[path = "../../src/ledger/spool/frame.rs"]
 mod frame;
 
 use frame::Frame;

@@ -1,3 +1,5 @@
+//! The route that tells what became of the events of every channel.
+
 use std::collections::BTreeMap;
 
 use axum::response::Response;
@@ -6,12 +8,13 @@ use serde::Serialize;
 use utoipa::ToSchema;
 use utoipa_axum::routes;
 
-use crate::ledger::{Channel, Series, Status};
+use crate::channel;
 use crate::error::Result;
 use crate::http::csv::Format;
 use crate::http::{Call, FormatParameter, Need, RangeParameters, Routes, SiteParameter};
+use crate::ledger::{Channel, Series, Status};
 
-pub fn intake_routes() -> Routes {
+pub fn routes() -> Routes {
     Routes::new().routes(routes!(intake))
 }
 
@@ -59,10 +62,10 @@ async fn intake(call: Call) -> Result<Response> {
     let answer = IntakeAnswer {
         site: site.name.clone(),
         timezone: site.zone().name(),
-        hits: outcomes(Channel::Hits),
-        views: outcomes(Channel::Views),
-        events: outcomes(Channel::Events),
-        counters: counters.map(|counter| (counter.name.clone(), outcomes(Channel::Counter(counter.number)))).collect(),
+        hits: outcomes(channel::HITS),
+        views: outcomes(channel::VIEWS),
+        events: outcomes(channel::EVENTS),
+        counters: counters.map(|counter| (counter.name.clone(), outcomes(channel::counter(counter.number)))).collect(),
     };
     let counters = answer.counters.iter().map(|(name, outcomes)| ("counters", name.as_str(), outcomes));
     let rows = [("hits", "", &answer.hits), ("views", "", &answer.views)]

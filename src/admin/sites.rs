@@ -4,8 +4,10 @@ use serde::Serialize;
 use utoipa::ToSchema;
 use utoipa_axum::routes;
 
+use super::site_changes;
 use crate::catalog::keys::Scope;
-use crate::catalog::sites::{self, Settings, Site};
+use crate::catalog::sites;
+use crate::catalog::sites::{Settings, Site};
 use crate::error::{Error, Result};
 use crate::http::{Call, ConfirmParameter, RangeParameters, Routes};
 
@@ -64,10 +66,8 @@ async fn put_site(call: Call) -> Result<Json<SiteAnswer>> {
     if named.is_some_and(|named| named != site) {
         return Err(Error::field("site", "differs from the site in the path"));
     }
-    let settings = match call.query().read::<ConfirmParameter>()?.confirm {
-        true => sites::put_confirmed(&call.app, &site, changes).await?,
-        false => sites::put(&call.app, &site, changes).await?,
-    };
+    let settings =
+        site_changes::put_site(&call.app, &site, changes, call.query().read::<ConfirmParameter>()?.confirm).await?;
     Ok(Json(SiteAnswer { site, settings }))
 }
 

@@ -6,11 +6,12 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 use utoipa_axum::routes;
 
+use super::totals;
+use super::totals::{Base, total_of};
 use super::view::{article_id, article_id_in};
 use crate::catalog::Core;
 use crate::catalog::keys::Scope;
-use crate::catalog::sites::Site;
-use crate::ledger::{Base, MAX_BASE};
+use crate::catalog::sites::{MAX_BASE, Site};
 use crate::error::{Error, Result};
 use crate::http::{Call, Need, Routes, SiteParameter};
 use crate::json::{from_object, text_or_number};
@@ -58,7 +59,7 @@ pub async fn set_bases(core: &Core, site: &Site, bases: &[(&str, ArticleBase)]) 
     }
     let signed = |number: Option<u64>| number.map(u64::cast_signed);
     let given = bases.iter().map(|(name, base)| Base { name, views: signed(base.views), pv: signed(base.pv) });
-    core.ledger.set_bases(site.id, &given.collect::<Vec<_>>()).await?;
+    totals::set_bases(&core.ledger, site.id, &given.collect::<Vec<_>>()).await?;
     tracing::info!(site = site.name, articles = bases.len(), "set the base of articles");
     Ok(())
 }
@@ -69,7 +70,7 @@ pub async fn merge(core: &Core, site: &Site, from: &str, into: &str) -> Result<S
     if from == into {
         return Err(Error::field("into", "is the same article as `from`"));
     }
-    let article = core.ledger.merge_articles(site.reference(), &from, &into).await?;
+    let article = totals::merge_articles(&core.ledger, site.reference(), &from, &into).await?;
     tracing::info!(site = site.name, from = &*from, into = article, "merged articles");
     Ok(article)
 }
@@ -111,7 +112,7 @@ async fn merge_articles(call: Call) -> Result<Json<BaseAnswer>> {
 }
 
 async fn totals_now(call: &Call, site: &Site, article: &str) -> Result<Json<BaseAnswer>> {
-    let totals = call.app.ledger.total_of(site.reference(), call.caller(), article).await?;
+    let totals = total_of(&call.app.ledger, site.reference(), call.caller(), article).await?;
     Ok(Json(BaseAnswer { article_id: article.to_owned(), views: totals.views, pv: totals.pv }))
 }
 
@@ -124,7 +125,7 @@ async fn delete_article(call: Call) -> Result<StatusCode> {
     let site = call.site(&call.query(), Need::Admin).await?;
     let id = call.subject();
     let article: &str = &article_id(&id)?;
-    call.app.ledger.delete_article(site.id, article).await?;
+    totals::delete_article(&call.app.ledger, site.id, article).await?;
     tracing::info!(site = site.name, article, "deleted an article");
     Ok(StatusCode::NO_CONTENT)
 }

@@ -7,8 +7,9 @@ use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::routes;
 
 use super::access::open_totals;
+use super::cache::Totals;
+use super::totals::{count_view, total_of};
 use super::{article_id, read_view};
-use crate::ledger::Totals;
 use crate::error::{Error, Result};
 use crate::http::{Call, Form, Need, Routes, SiteParameter};
 use crate::intake::{refuse_conflict, status_code};
@@ -53,14 +54,14 @@ pub async fn get_badge(call: Call) -> Result<Response> {
     // Link checkers send HEAD, and see no page.
     if !wants_count(&query)? || call.method == Method::HEAD {
         let site = open_totals(&call, call.site(&query, Need::Nothing).await?)?;
-        let totals = ledger.total_of(site.reference(), call.caller(), article).await?;
+        let totals = total_of(ledger, site.reference(), call.caller(), article).await?;
         return Ok(image(Some(figure(totals))).into_response());
     }
     let site = call.app.with_todays_key(call.site(&query, Need::Beacon).await?).await;
     // All readers load one URL, so nothing in it can be about one of them.
     let view = read_view(&call, &site, &Form::default(), article, None)?;
     let cap = site.settings.max_new_articles_per_day;
-    let (status, totals) = ledger.count_view(site.reference(), cap, article, view, None).await?;
+    let (status, totals) = count_view(ledger, site.reference(), cap, article, view, None).await?;
     refuse_conflict(status)?;
     Ok((status_code(status), [("hitmeter-status", status.name())], image(totals.map(figure))).into_response())
 }

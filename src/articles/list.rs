@@ -6,10 +6,11 @@ use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::routes;
 
-use crate::ledger::{ArticleList, ListedArticle};
+use super::totals;
+use super::totals::{ArticleList, ListedArticle};
 use crate::error::{Error, Result};
-use crate::http::csv::{self, Format};
-use crate::http::{Call, FormatParameter, Limit, Need, Routes, SiteParameter, paging};
+use crate::http::csv::Format;
+use crate::http::{Call, FormatParameter, Limit, Need, Routes, SiteParameter, csv, paging};
 use crate::time::{format_time, parse_time};
 
 const CSV_CHUNK_ROWS: usize = 5000;
@@ -63,7 +64,7 @@ async fn list_articles(call: Call) -> Result<Response> {
     }
     let limit = limit.map_or(1000, |limit| limit.0 as usize);
     let resume_from = format_time(call.app.clock.seconds() - CLOCK_SLACK_SECONDS, site.zone());
-    let mut list = call.app.ledger.articles(site.reference(), call.caller(), since).await?;
+    let mut list = totals::list_articles(&call.app.ledger, site.reference(), call.caller(), since).await?;
     if format == Format::Csv {
         return csv::streamed(&call.app, "articles", |sink| write_csv(CsvChunks::of(list), sink)).await;
     }

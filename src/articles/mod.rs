@@ -2,15 +2,29 @@
 
 mod access;
 mod admin;
+mod aliases;
 mod badge;
+mod cache;
+mod feature;
 mod list;
 mod popular;
+mod rankings;
+pub mod totals;
 mod view;
 mod view_routes;
 
-pub use admin::{ArticleBase, admin_routes, merge, set_bases};
-pub use badge::{badge_routes, get_badge, wants_count};
-pub use list::{CsvChunks, list_routes};
-pub use popular::popular_routes;
-pub use view::{article_id, article_of_page, read_view};
-pub use view_routes::{get_view, post_view, view_routes};
+pub use self::admin::{ArticleBase, admin_routes, merge, set_bases};
+pub use self::badge::{badge_routes, get_badge, wants_count};
+pub use self::feature::NEW_ARTICLES;
+pub use self::list::{CsvChunks, list_routes};
+pub use self::popular::popular_routes;
+use self::rankings::Rankings;
+use self::totals::TotalsState;
+pub use self::view::{article_id, article_of_page, read_view};
+pub use self::view_routes::{get_view, post_view, view_routes};
+
+#[derive(Default)]
+pub struct ArticlesFeature {
+    totals: TotalsState,
+    rankings: Rankings,
+}

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::routes;
 
-use crate::ledger::{MOST_POPULAR, PopularArticle};
+use super::rankings::{MOST_POPULAR, PopularArticle, most_read};
 use crate::error::{Code, Result};
 use crate::http::{Call, Need, Routes, SiteParameter, Whole};
 
@@ -50,6 +50,6 @@ async fn popular(call: Call) -> Result<Response> {
     }
     let PopularParameters { days, limit } = query.read()?;
     let (days, limit) = (days.map_or(7, |days| days.0), limit.map_or(10, |limit| limit.0 as usize));
-    let ranking = call.app.ledger.popular(site.reference(), call.caller(), days).await?;
+    let ranking = most_read(&call.app.ledger, site.reference(), call.caller(), days).await?;
     Ok(Json(PopularList { articles: &ranking[..limit.min(ranking.len())] }).into_response())
 }

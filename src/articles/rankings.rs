@@ -9,10 +9,13 @@ use quick_cache::sync::Cache;
 use serde::Serialize;
 use utoipa::ToSchema;
 
-use super::{Ledger, Series, SiteId, SiteRef, TopOrder, TopSelection};
+use super::ArticlesFeature;
 use crate::error::Result;
-use crate::time::{Range, Step, Stopwatch, date_of, start_of};
 use crate::fair_semaphore::Caller;
+use crate::ledger::{Ledger, SiteId, SiteRef};
+use crate::series;
+use crate::time::{Range, Step, Stopwatch, date_of, start_of};
+use crate::traffic::{TopOrder, TopSelection, top_page};
 
 /// The articles in a ranking.
 pub const MOST_POPULAR: usize = 100;
@@ -61,52 +64,59 @@ impl Slot {
     }
 }
 
-impl Ledger {
-    /// By falling views, over today and the days before it.
-    pub async fn popular(self: &Arc<Self>, site: SiteRef, caller: Caller, days: u32) -> Result<Arc<[PopularArticle]>> {
-        let question = Question { site: site.id, days };
-        let Ok(slot) = self.rankings.0.get_or_insert_with(&question, || Ok::<_, Infallible>(Arc::default()));
-        if let Some(kept) = slot.kept() {
-            if kept.age.seconds() >= RENEW_SECONDS
-                && self.postgres.check().is_ok()
-                && let Ok(renewal) = slot.renewal.clone().try_lock_owned()
-            {
-                let ledger = self.clone();
-                tokio::spawn(async move {
-                    let _ = ledger.rank(&slot, site, caller, days).await;
-                    drop(renewal);
-                });
-            }
-            return Ok(kept.articles);
+/// By falling views, over today and the days before it.
+pub async fn most_read(
+    ledger: &Arc<Ledger>,
+    site: SiteRef,
+    caller: Caller,
+    days: u32,
+) -> Result<Arc<[PopularArticle]>> {
+    let question = Question { site: site.id, days };
+    let Ok(slot) = ledger
+        .feature::<ArticlesFeature>()
+        .rankings
+        .0
+        .get_or_insert_with(&question, || Ok::<_, Infallible>(Arc::default()));
+    if let Some(kept) = slot.kept() {
+        if kept.age.seconds() >= RENEW_SECONDS
+            && ledger.postgres.check().is_ok()
+            && let Ok(renewal) = slot.renewal.clone().try_lock_owned()
+        {
+            let ledger = ledger.clone();
+            tokio::spawn(async move {
+                let _ = rank(&ledger, &slot, site, caller, days).await;
+                drop(renewal);
+            });
         }
-        self.postgres.check()?;
-        let asked = self.clock.stopwatch();
-        let _renewal = slot.renewal.lock().await;
-        // However long it took to make, a ranking serves those who waited for it.
-        let made_meanwhile = slot.ranking.lock().clone();
-        match made_meanwhile.filter(|ranking| ranking.age.seconds() - asked.seconds() < KEEP_SECONDS - 1) {
-            Some(ranking) => Ok(ranking.articles),
-            // Boxed, or every request's future would be as large as this rare one's.
-            None => Box::pin(self.rank(&slot, site, caller, days)).await,
-        }
+        return Ok(kept.articles);
     }
+    ledger.postgres.check()?;
+    let asked = ledger.clock.stopwatch();
+    let _renewal = slot.renewal.lock().await;
+    // However long it took to make, a ranking serves those who waited for it.
+    let made_meanwhile = slot.ranking.lock().clone();
+    match made_meanwhile.filter(|ranking| ranking.age.seconds() - asked.seconds() < KEEP_SECONDS - 1) {
+        Some(ranking) => Ok(ranking.articles),
+        // Boxed, or every request's future would be as large as this rare one's.
+        None => Box::pin(rank(ledger, &slot, site, caller, days)).await,
+    }
+}
 
-    async fn rank(&self, slot: &Slot, site: SiteRef, caller: Caller, days: u32) -> Result<Arc<[PopularArticle]>> {
-        let (age, now) = (self.clock.stopwatch(), self.clock.seconds());
-        let first_date = date_of(now, site.zone) - Days::new((days - 1).into());
-        let selection = TopSelection {
-            series: Series::ARTICLES,
-            range: Range { from: start_of(first_date, site.zone), to: Step::Day.next(now, site.zone) },
-            order: TopOrder::Views,
-            search: None,
-            offset: 0,
-            limit: MOST_POPULAR,
-            has_total_rows: false,
-        };
-        let rows = self.postgres.while_up(self.top(site, caller, &selection)).await?.rows.into_iter();
-        let articles: Arc<[PopularArticle]> =
-            rows.map(|row| PopularArticle { article_id: row.value, views: row.views.unwrap_or(0) }).collect();
-        *slot.ranking.lock() = Some(Ranking { articles: articles.clone(), age });
-        Ok(articles)
-    }
+async fn rank(ledger: &Ledger, slot: &Slot, site: SiteRef, caller: Caller, days: u32) -> Result<Arc<[PopularArticle]>> {
+    let (age, now) = (ledger.clock.stopwatch(), ledger.clock.seconds());
+    let first_date = date_of(now, site.zone) - Days::new((days - 1).into());
+    let selection = TopSelection {
+        series: series::ARTICLES,
+        range: Range { from: start_of(first_date, site.zone), to: Step::Day.next(now, site.zone) },
+        order: TopOrder::Views,
+        search: None,
+        offset: 0,
+        limit: MOST_POPULAR,
+        has_total_rows: false,
+    };
+    let rows = ledger.postgres.while_up(top_page(ledger, site, caller, &selection)).await?.rows.into_iter();
+    let articles: Arc<[PopularArticle]> =
+        rows.map(|row| PopularArticle { article_id: row.value, views: row.views.unwrap_or(0) }).collect();
+    *slot.ranking.lock() = Some(Ranking { articles: articles.clone(), age });
+    Ok(articles)
 }

@@ -3,13 +3,13 @@
 use std::borrow::Cow;
 
 use crate::catalog::sites::Site;
-use crate::ledger::{Channel, Event, Series, Status, Increment};
 use crate::error::{Error, Result};
 use crate::http::{Call, Form, network_of};
 use crate::intake::{Arrival, Sender};
-use crate::spelling::{self, ARTICLE_BYTES};
-use crate::text;
+use crate::ledger::{Event, Increment, Status};
+use crate::spelling::ARTICLE_BYTES;
 use crate::time::{DAY, Step};
+use crate::{channel, series, spelling, text};
 
 const MAX_LATE_SECONDS: i64 = 7 * DAY;
 
@@ -40,7 +40,7 @@ pub fn article_of_page(page: &str) -> &str {
 
 /// The view that a request's fields describe. `url_host` is that of the page, if they name one.
 pub fn read_view(call: &Call, site: &Site, form: &Form, article: &str, url_host: Option<&str>) -> Result<Event> {
-    let arrival = Arrival::read(call, site, Channel::Views, form)?;
+    let arrival = Arrival::read(call, site, channel::VIEWS, form)?;
     let sender = Sender::read(call, site, form, url_host)?;
     let arrival = arrival.with_content(call, || (article, sender.as_given()));
     let refusal = sender.refusal.or_else(|| is_ignored(site, article).then_some(Status::Ignored));
@@ -54,7 +54,7 @@ pub fn read_view(call: &Call, site: &Site, form: &Form, article: &str, url_host:
         let day = Step::Day.floor(arrival.at, site.zone());
         Event {
             visitor,
-            ..Event::counted(Channel::Views, day, vec![Increment::new(Series::ARTICLES, day, article.to_owned())])
+            ..Event::counted(channel::VIEWS, day, vec![Increment::new(series::ARTICLES, day, article.to_owned())])
         }
     }))
 }

@@ -10,7 +10,6 @@ use crate::country::Countries;
 use crate::ledger::Ledger;
 use crate::time::{Clock, Step, Zone};
 
-/// It holds no connection that a feature could use: the ledger and the catalog keep theirs to themselves.
 pub struct Core {
     pub clock: Clock,
     /// The scheduler's time zone, and the first one of new sites.

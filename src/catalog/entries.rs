@@ -8,10 +8,11 @@ use sqlx::types::Json;
 use uuid::Uuid;
 
 use super::day_keys::{DayKey, DayKeyRow};
-use super::keys::{self, Key};
+use super::keys;
+use super::keys::Key;
 use super::sites::{Counter, Inheritance, Settings, Site};
-use crate::ledger::SiteId;
 use crate::error::Result;
+use crate::ledger::SiteId;
 use crate::stores::Transaction;
 
 #[derive(Default)]

@@ -8,11 +8,12 @@ use serde::{Deserialize, Serialize};
 use siphasher::sip128::{Hasher128, SipHasher13};
 use sqlx::types::Json;
 
-use crate::ledger::Ledger;
 use crate::error::{Code, Error, Result};
+use crate::fair_semaphore::ClientTag;
+use crate::ledger::tallies;
+use crate::series;
 use crate::stores::{Postgres, confirmed_time};
 use crate::time::{Clock, Range, Retention, Step, Zone, date_of};
-use crate::fair_semaphore::ClientTag;
 
 const FIRST_MINUTE_DAYS: u32 = 35;
 
@@ -63,7 +64,7 @@ impl Installation {
         let horizon = |retention: Retention, now| retention.horizon(Step::Minute, Zone::UTC, now);
         let lost = Range { from: horizon(old, confirmed), to: horizon(new, clock.seconds()) };
         if let Some(longer) = old.days.filter(|old| days < *old && !is_confirmed)
-            && let Some(first) = Ledger::first_saved_minute(&mut transaction, lost).await?
+            && let Some(first) = tallies::first_bucket_of_any_site(&mut transaction, series::MINUTES, lost).await?
         {
             return Err(Code::Conflict.because(format!(
                 "HITMETER_MINUTE_DAYS={days} would delete the minute curves from {} to {}, for good: \

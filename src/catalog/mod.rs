@@ -7,8 +7,6 @@ pub mod installation;
 pub mod keys;
 pub mod last_known;
 mod notices;
-#[path = "../server/restore.rs"]
-mod restore;
 pub mod sites;
 
 use std::sync::{Arc, OnceLock};
@@ -21,12 +19,11 @@ use uuid::Uuid;
 pub use self::core::Core;
 use self::entries::Entries;
 use self::installation::Secret;
-pub use self::restore::restore;
-use crate::catalog::keys::{Key, Presented, Uses};
-use crate::catalog::last_known::{Keeper, LastKnown};
-use crate::catalog::sites::{Counter, Site, host_of, unknown_site};
-use crate::ledger::SiteNames;
+use self::keys::{Key, Presented, Uses};
+use self::last_known::{Keeper, LastKnown};
+use self::sites::{Counter, Site, host_of, unknown_site};
 use crate::error::{Code, Result};
+use crate::ledger::SiteNames;
 use crate::stores::{Postgres, Transaction};
 
 pub struct Catalog {
@@ -46,7 +43,7 @@ pub struct Catalog {
 }
 
 /// A change to the catalog, during which nobody else can make one.
-struct Edit<'a> {
+pub struct Edit<'a> {
     pub transaction: Transaction,
     pub entries: Entries,
     catalog: &'a Catalog,
@@ -188,7 +185,7 @@ impl Catalog {
         }
     }
 
-    async fn edit(&self) -> Result<Edit<'_>> {
+    pub async fn edit(&self) -> Result<Edit<'_>> {
         let mut transaction = self.postgres.leased().await?;
         sqlx::query("SELECT FROM installation FOR UPDATE").execute(&mut *transaction).await?;
         Ok(Edit { entries: Entries::read(&mut transaction).await?, transaction, catalog: self })

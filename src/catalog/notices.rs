@@ -8,8 +8,8 @@ use std::sync::Arc;
 use super::Core;
 use super::entries::Entries;
 use super::sites::Site;
-use crate::ledger::Notice;
 use crate::error::{Error, Result};
+use crate::ledger::{NO_SITE, Notice};
 
 const SITE: &str = "site:";
 const KEY: &str = "key:";
@@ -20,7 +20,7 @@ impl Core {
         let mut announced = self.catalog.announced.lock().await;
         let entries = self.catalog.entries.load_full();
         if entries.tick > announced.tick {
-            self.ledger.announce(entries.tick, &changes(&announced, &entries)?).await?;
+            self.ledger.site_redis(NO_SITE).announce(entries.tick, &changes(&announced, &entries)?).await?;
             *announced = entries;
         }
         Ok(())
@@ -34,7 +34,7 @@ impl Core {
     /// Takes in what was announced since Postgres last answered. `heard` is what the last call left there.
     pub async fn hear_changes(&self, heard: &mut Vec<Notice>) -> Result<()> {
         let before = self.catalog.entries.load_full();
-        let mut notices = self.ledger.notices_after(before.tick).await?;
+        let mut notices = self.ledger.site_redis(NO_SITE).notices_after(before.tick).await?;
         notices.sort();
         if notices == *heard {
             return Ok(());

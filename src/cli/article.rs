@@ -10,16 +10,19 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, anyhow};
 
-use super::terminal::{self, println};
+use super::terminal;
+use super::terminal::println;
+use crate::articles::totals::{list_articles, total_of};
 use crate::articles::{CsvChunks, merge, set_bases};
 use crate::catalog::Core;
 use crate::catalog::sites::{DEFAULT_SITE, Site};
+use crate::fair_semaphore::Caller;
 use crate::import::source;
 use crate::server::Backend;
 use crate::server::config::StoreConfig;
 use crate::text::number_of;
 use crate::time::parse_time;
-use crate::fair_semaphore::Caller;
+use crate::upgrade::update_stored_names;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -62,7 +65,7 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
             Action::List { changed_since } => list(core, &site, changed_since.as_deref()).await,
             Action::Merge { from, into } => {
                 let article = merge(core, &site, &from, &into).await?;
-                let totals = core.ledger.total_of(site.reference(), Caller::Keyed, &article).await?;
+                let totals = total_of(&core.ledger, site.reference(), Caller::Keyed, &article).await?;
                 println!("{from} is now another name of {article}, with views {} and pv {}", totals.views, totals.pv);
                 Ok(())
             }
@@ -75,7 +78,7 @@ async fn import(core: &Core, site: &Site, file: &Path, ignored_parameters: &[Str
     let totals = totals::read(file, &site.settings, ignored_parameters).context(source::name(file))?;
     let bases: Vec<_> = totals.iter().map(|(article, totals)| (article.as_str(), totals.base())).collect();
     // A base that is still under an older spelling would be added to the new one, not replaced by it.
-    core.ledger.update_stored_names(site.reference()).await?;
+    update_stored_names(&core.ledger, site.reference()).await?;
     set_bases(core, site, &bases).await?;
     println!("set the totals of {}", number_of(bases.len() as u64, "article"));
     Ok(())
@@ -84,7 +87,7 @@ async fn import(core: &Core, site: &Site, file: &Path, ignored_parameters: &[Str
 async fn list(core: &Core, site: &Site, changed_since: Option<&str>) -> anyhow::Result<()> {
     let since = changed_since.map(|time| parse_time(time, site.zone())).transpose();
     let since = since.map_err(|cause| anyhow!("--changed-since {cause}"))?;
-    let mut chunks = CsvChunks::of(core.ledger.articles(site.reference(), Caller::Keyed, since).await?);
+    let mut chunks = CsvChunks::of(list_articles(&core.ledger, site.reference(), Caller::Keyed, since).await?);
     while let Some(chunk) = chunks.next().await? {
         match terminal::write(stdout(), &String::from_utf8_lossy(&chunk)) {
             // The reader has all that it wants, as `head` has.

@@ -3,8 +3,8 @@
 use super::confirm;
 use super::label::Label;
 use super::terminal::println;
-use crate::catalog::sites::{self, DEFAULT_SITE};
-use crate::counters::{erase, label_filter};
+use crate::catalog::sites::DEFAULT_SITE;
+use crate::counters::{definitions, erase, label_filter};
 use crate::server::Backend;
 use crate::server::config::StoreConfig;
 use crate::text::number_of;
@@ -60,7 +60,7 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
                 if !yes && !site.counter(&counter)?.is_built_in() {
                     confirm::by_name(&counter, &format!("counter {counter} with all its counts")).await?;
                 }
-                sites::delete_counter(core, &site.name, &counter).await?;
+                definitions::delete_counter(core, &site.name, &counter).await?;
             }
         }
         Ok(())

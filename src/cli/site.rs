@@ -5,8 +5,9 @@ use serde_json::Value;
 
 use super::confirm;
 use super::terminal::println;
-use crate::catalog::Core;
-use crate::catalog::sites::{self, DEFAULT_SITE, Settings};
+use crate::admin::site_changes;
+use crate::catalog::sites::{DEFAULT_SITE, Settings};
+use crate::catalog::{Core, sites};
 use crate::server::Backend;
 use crate::server::config::StoreConfig;
 
@@ -153,7 +154,7 @@ async fn set(core: &Core, name: &str, mut changes: Changes, yes: bool) -> anyhow
     if changes.base_pv.or(changes.base_uv).is_some() {
         object.insert("base".to_owned(), serde_json::json!({"pv": changes.base_pv, "uv": changes.base_uv}));
     }
-    Ok(if yes { sites::put_confirmed(core, name, object).await? } else { sites::put(core, name, object).await? })
+    Ok(site_changes::put_site(core, name, object, yes).await?)
 }
 
 async fn delete(core: &Core, name: &str, yes: bool) -> anyhow::Result<()> {

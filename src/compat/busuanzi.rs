@@ -10,13 +10,15 @@ use serde_json::json;
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::routes;
 
+use crate::articles::totals::{count_view, total_of};
 use crate::articles::{article_of_page, read_view};
 use crate::catalog::sites::{Site, after_scheme, host_of};
-use crate::ledger::{Channel, Status};
+use crate::channel;
 use crate::error::{Code, Error, Result};
 use crate::http::{Call, Form, Need, Routes, SiteParameter};
 use crate::intake::{ArrivalFields, SenderFields, WriteParameters, beacon_answer, refuse_conflict, refuse_rest};
-use crate::traffic::{PageFields, PageUrl, read_hit};
+use crate::ledger::{Channel, Status};
+use crate::traffic::{PageFields, PageUrl, read_hit, read_lifetime};
 
 pub fn routes() -> Routes {
     Routes::new().routes(routes!(busuanzi))
@@ -77,16 +79,16 @@ pub async fn busuanzi(call: Call) -> Result<Response> {
     refuse_rest(&call, &query, &[])?;
     let tracked = parameters.tracked_on(&site);
     let (status, totals) = if tracked == Some(Tracked::HitAndView) {
-        (Status::Counted, Some(app.ledger.total_of(site.reference(), call.caller(), article).await?))
+        (Status::Counted, Some(total_of(&app.ledger, site.reference(), call.caller(), article).await?))
     } else {
         let (cap, hit) = (site.settings.max_new_articles_per_day, tracked.is_none().then_some(hit));
-        app.ledger.count_view(site.reference(), cap, article, view, hit).await?
+        count_view(&app.ledger, site.reference(), cap, article, view, hit).await?
     };
     refuse_conflict(status)?;
     // The call is counted by now, so a store that is away costs it only its numbers.
     let mut visits = None;
     if status != Status::Queued && app.ledger.check_postgres().is_ok() {
-        visits = app.ledger.lifetime(site.reference()).await.ok();
+        visits = read_lifetime(&app.ledger, site.reference()).await.ok();
     }
     let base = site.settings.base;
     let site_uv = json!(visits.map(|visits| visits.uv + base.uv as i64));
@@ -106,8 +108,8 @@ fn url_of<'a>(call: &'a Call, query: &'a Form) -> Result<Cow<'a, str>> {
 /// What a call adds to.
 pub fn channels(query: &Form, site: &Site) -> Result<Vec<Channel>> {
     Ok(match query.read::<BusuanziParameters>()?.tracked_on(site) {
-        None => vec![Channel::Hits, Channel::Views],
-        Some(Tracked::Hit) => vec![Channel::Views],
+        None => vec![channel::HITS, channel::VIEWS],
+        Some(Tracked::Hit) => vec![channel::VIEWS],
         Some(Tracked::HitAndView) => Vec::new(),
     })
 }

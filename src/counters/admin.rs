@@ -5,12 +5,11 @@ use axum::http::StatusCode;
 use axum::response::IntoResponse;
 use utoipa_axum::routes;
 
-use super::labels;
+use super::windows::{Erased, LabelFilter};
+use super::{definitions, labels, windows};
 use crate::catalog::Core;
 use crate::catalog::keys::Scope;
-use crate::catalog::sites::{self, Counter, DEFAULT_SITE, Definition, NamedDefinition, Site};
-use crate::ledger::LabelFilter;
-use crate::ledger::windows::Erased;
+use crate::catalog::sites::{Counter, DEFAULT_SITE, Definition, NamedDefinition, Site};
 use crate::error::{Code, Error, Result};
 use crate::http::{Call, ConfirmParameter, Need, Routes, SiteParameter};
 use crate::time::Step;
@@ -29,7 +28,7 @@ pub async fn erase(core: &Core, site: &Site, counter: &Counter, filter: &LabelFi
         return Err(Error::field("label.NAME", cause));
     }
     let steps: Vec<Step> = counter.steps().collect();
-    let rows = match core.ledger.erase_counts(site.id, counter.series(), &steps, filter).await? {
+    let rows = match windows::erase_counts(&core.ledger, site.id, counter.series(), &steps, filter).await? {
         Erased::Rows(rows) => rows,
         Erased::Unmatched { position, value } => {
             let (label, value) = (&counter.labels[position], labels::decode(&value).collect::<String>());
@@ -65,7 +64,7 @@ async fn put_counter(call: Call) -> Result<Json<NamedDefinition>> {
     call.require(Scope::Admin)?;
     let (site, changes) = call.object().await?;
     let (site, confirmed) = (site.as_deref().unwrap_or(DEFAULT_SITE), call.query().read::<ConfirmParameter>()?.confirm);
-    let counter = sites::put_counter(&call.app, site, &call.subject(), changes, confirmed).await?;
+    let counter = definitions::put_counter(&call.app, site, &call.subject(), changes, confirmed).await?;
     Ok(Json((&counter).into()))
 }
 
@@ -74,7 +73,7 @@ async fn put_counter(call: Call) -> Result<Json<NamedDefinition>> {
     params(("counter" = String, Path), SiteParameter), responses((status = 204, description = "Deleted")))]
 async fn delete_counter(call: Call) -> Result<StatusCode> {
     let site = call.site(&call.query(), Need::Admin).await?;
-    sites::delete_counter(&call.app, &site.name, &call.subject()).await?;
+    definitions::delete_counter(&call.app, &site.name, &call.subject()).await?;
     Ok(StatusCode::NO_CONTENT)
 }
 

@@ -9,13 +9,15 @@ use utoipa_axum::routes;
 use super::file::file_routes;
 use super::labels;
 use super::record::{Given, Record, RecordFields};
+use super::windows::END;
 use crate::catalog::keys::Scope;
 use crate::catalog::sites::{Counter, NamedDefinition, Site};
-use crate::ledger::{Channel, END, Event, Increment};
+use crate::channel;
 use crate::error::{Code, Error, Result};
 use crate::http::openapi::body_schema;
 use crate::http::{Call, Form, Items, Need, Routes, SiteParameter};
 use crate::intake::{Arrival, BatchAnswer, EventAnswer, IdempotencyKey, Intake, WriteParameters, refuse_rest};
+use crate::ledger::{Event, Increment};
 use crate::spreadsheet::{TimeError, read_time};
 use crate::time::{Step, parse_time};
 
@@ -59,7 +61,7 @@ async fn post_count(call: Call) -> Result<CountAnswer> {
     let intake = Intake {
         call: &call,
         need: Need::Write,
-        channel: |site: &Site| Ok(Channel::Counter(catalog.counter(site, &name)?.number)),
+        channel: |site: &Site| Ok(channel::counter(catalog.counter(site, &name)?.number)),
         event: |site: &Site, form: &Form| {
             let counter = catalog.counter(site, &name)?;
             let count = Count::read(&call, site, counter, form)?;
@@ -118,13 +120,13 @@ impl Count {
 
     pub fn arrival(&self, call: &Call, counter: &Counter) -> Result<Arrival> {
         let at_millis = self.at.map(|at| at.saturating_mul(1000));
-        let arrival = Arrival::new(call, Channel::Counter(counter.number), at_millis, self.id.as_deref())?;
+        let arrival = Arrival::new(call, channel::counter(counter.number), at_millis, self.id.as_deref())?;
         Ok(arrival.with_content(call, || (&self.key, self.amount)))
     }
 
     pub fn into_event(self, arrival: &Arrival, site: &Site, counter: &Counter) -> Event {
         let Self { key, amount, .. } = self;
-        let (channel, series, zone) = (Channel::Counter(counter.number), counter.series(), site.zone());
+        let (channel, series, zone) = (channel::counter(counter.number), counter.series(), site.zone());
         let too_late = counter.max_late_seconds.map_or(0, |seconds| arrival.now - i64::from(seconds));
         // An event older than all that is kept could never be read.
         let (coarsest, retention) = counter.ladder[counter.ladder.len() - 1];

@@ -1,19 +1,18 @@
 //! Defining and deleting a site's counters.
 
 use serde_json::{Map, Value};
-use sqlx::types::Json;
 
-use super::admin::patched;
-use super::{Counter, NamedDefinition, Site, unknown_site};
+use super::windows::{Extent, Selection, drop_deleted_counters};
 use crate::catalog::Core;
 use crate::catalog::installation::random;
-use crate::ledger::windows::Extent;
-use crate::ledger::{Selection, Series};
+use crate::catalog::sites::{Counter, NamedDefinition, Site, patched, remove_counter, store_counter, unknown_site};
 use crate::error::{Code, Error, Result};
+use crate::fair_semaphore::Caller;
 use crate::json::from_object;
+use crate::ledger::tallies;
+use crate::series;
 use crate::stores::{Transaction, confirmed_time, renewing};
 use crate::time::{Range, Step, date_of};
-use crate::fair_semaphore::Caller;
 
 const MAX_COUNTERS: usize = 100;
 
@@ -44,7 +43,7 @@ pub async fn put_counter(
             changed
         }
         None if site.counters.len() < MAX_COUNTERS => {
-            let number = unused_number(core, &mut edit.transaction, &site).await?;
+            let number = unused_number(&mut edit.transaction, &site).await?;
             let last_place = site.counters.iter().map(Counter::place).max().unwrap_or_default();
             Counter::new(name, number, last_place.saturating_add(1), definition)?
         }
@@ -69,7 +68,7 @@ async fn refuse_losses(core: &Core, site: &Site, old: &Counter, new: &Counter, c
         };
         let selection = Selection::of_all(series, old.steps().take(rung + 1).collect(), range);
         let mut snapshot = core.ledger.snapshot(site.reference(), Caller::Keyed, &[(series, range)]).await?;
-        let Some(Extent { first, last, sum }) = snapshot.extent(&selection).await? else { continue };
+        let Some(Extent { first, last, sum }) = selection.extent(&mut snapshot).await? else { continue };
         let (first, last) = (date_of(step.floor(first, zone), zone), date_of(step.next(last, zone) - 1, zone));
         let fate = match new.ladder.get(rung + 1) {
             Some(_) => format!("could no longer be read by step {}", step.name()),
@@ -86,16 +85,6 @@ async fn refuse_losses(core: &Core, site: &Site, old: &Counter, new: &Counter, c
     )))
 }
 
-pub(super) async fn store_counter(transaction: &mut Transaction, site: &str, counter: &Counter) -> Result<()> {
-    sqlx::query("INSERT INTO counters VALUES ($1, $2, $3) ON CONFLICT (site, name) DO UPDATE SET definition = $3")
-        .bind(site)
-        .bind(&counter.name)
-        .bind(Json(counter))
-        .execute(&mut **transaction)
-        .await?;
-    Ok(())
-}
-
 /// Removes a counter's definition, and then its counts.
 pub async fn delete_counter(core: &Core, site: &str, name: &str) -> Result<()> {
     let mut edit = core.catalog.edit().await?;
@@ -103,24 +92,23 @@ pub async fn delete_counter(core: &Core, site: &str, name: &str) -> Result<()> {
     if site.counter(name)?.is_built_in() {
         return Err(Code::Conflict.because(format!("counter {name} is built in; its counts can be erased by label")));
     }
-    let delete = sqlx::query("DELETE FROM counters WHERE site = $1 AND name = $2");
-    delete.bind(&site.name).bind(name).execute(&mut *edit.transaction).await?;
+    remove_counter(&mut edit.transaction, &site.name, name).await?;
     edit.commit().await?;
     tracing::info!(site = site.name, counter = name, "deleted a counter");
     // What is saved goes at once, even while Redis is away.
     let saved = core.ledger.save(site.id).await;
-    if let Err(error) = core.ledger.drop_deleted_counters(site.id).await.and(saved) {
+    if let Err(error) = drop_deleted_counters(&core.ledger, site.id).await.and(saved) {
         tracing::warn!(site = site.name, %error, "the next `archive` will finish removing the counter's data");
     }
     Ok(())
 }
 
 /// Drawn at random, since after a restore Redis and the spools may hold counts of a counter that the backup lacks.
-async fn unused_number(core: &Core, transaction: &mut Transaction, site: &Site) -> Result<i16> {
+async fn unused_number(transaction: &mut Transaction, site: &Site) -> Result<i16> {
     let numbers = Counter::DRAWN_NUMBERS;
     loop {
         let number = numbers.start + i16::from_le_bytes(random()?).rem_euclid(numbers.end - numbers.start);
-        let has_counts = core.ledger.has_saved(transaction, site.id, Series::counter(number, Step::Day)).await?;
+        let has_counts = tallies::has_any(transaction, site.id, series::counter(number, Step::Day)).await?;
         if !has_counts && site.counters.iter().all(|counter| counter.number != number) {
             return Ok(number);
         }

@@ -4,9 +4,9 @@
 
 use std::borrow::Cow;
 
+use super::windows::{END, ESCAPE, LabelFilter};
 use crate::catalog::keys::Labels;
 use crate::catalog::sites::Counter;
-use crate::ledger::{END, ESCAPE, LabelFilter};
 use crate::error::{Code, Error, Result};
 use crate::http::{Form, parse_address};
 use crate::text;

@@ -2,17 +2,28 @@
 
 mod admin;
 mod count;
+pub mod definitions;
+mod feature;
 mod file;
 mod labels;
 mod own_key;
 mod query;
 mod query_routes;
 mod record;
+mod windows;
 
-pub use admin::{admin_routes, erase};
-pub use count::count_routes;
-pub use file::{FileAnswer, MOST_PARTS, explain};
-pub use labels::{decode as labels_of_key, filter as label_filter};
-pub use own_key::own_key_routes;
-pub use query_routes::query_routes;
-pub use record::{Record, Role};
+pub use self::admin::{admin_routes, erase};
+pub use self::count::count_routes;
+pub use self::file::{FileAnswer, MOST_PARTS, explain};
+pub use self::labels::{decode as labels_of_key, filter as label_filter};
+pub use self::own_key::own_key_routes;
+pub use self::query_routes::query_routes;
+pub use self::record::{Record, Role};
+pub use self::windows::{archive, drop_deleted_counters, drop_old_uploads, erase_again, last_rolled_up};
+
+/// Keys the hashes by which the record of an erasure names labels.
+pub type LabelKey = [u8; 16];
+
+pub struct CountersFeature {
+    pub label_key: LabelKey,
+}

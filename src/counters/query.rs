@@ -4,9 +4,9 @@ use serde::Deserialize;
 use utoipa::IntoParams;
 
 use super::labels;
+use super::windows::{Row, Selection};
 use crate::catalog::keys::Labels;
 use crate::catalog::sites::Counter;
-use crate::ledger::{Row, Selection};
 use crate::error::{Code, Error, Result};
 use crate::http::{Form, ListParameters, RangeParameters, paging};
 use crate::time::{Range, Step, Zone, format_time};

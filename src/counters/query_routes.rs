@@ -10,13 +10,14 @@ use utoipa_axum::routes;
 
 use super::labels;
 use super::query::{GroupParameters, Query, cursor_of, row_of};
+use super::windows::Row;
 use crate::catalog::keys::Scope;
-use crate::ledger::{Row, Snapshot};
 use crate::error::Result;
-use crate::http::csv::{self, Format};
+use crate::http::csv::Format;
 use crate::http::{
-    Call, FormatParameter, Limit, ListParameters, Need, Offset, RangeParameters, Routes, SiteParameter, paging,
+    Call, FormatParameter, Limit, ListParameters, Need, Offset, RangeParameters, Routes, SiteParameter, csv, paging,
 };
+use crate::ledger::Snapshot;
 use crate::time::{Zone, format_time};
 
 const CSV_CHUNK_ROWS: usize = 2000;
@@ -106,9 +107,9 @@ async fn counter_stats(call: Call) -> Result<Response> {
     }
 
     let limit = limit.map_or(1000, |limit| limit.0 as usize);
-    let total = snapshot.total(&query.selection).await?;
-    let rows = snapshot.page(&query.selection, after, offset, limit + 1).await?;
-    let total_rows = if has_total_rows { Some(snapshot.row_count(&query.selection).await?) } else { None };
+    let total = query.selection.total(&mut snapshot).await?;
+    let rows = query.selection.page(&mut snapshot, after, offset, limit + 1).await?;
+    let total_rows = if has_total_rows { Some(query.selection.row_count(&mut snapshot).await?) } else { None };
     let next = (rows.len() > limit).then(|| cursor_of(&rows[limit - 1])).transpose()?;
     let rows = rows.iter().take(limit).map(|row| CounterRow {
         start: start_of(&query, row, zone),
@@ -138,8 +139,8 @@ async fn write_csv(query: Query, mut snapshot: Snapshot, sink: csv::Sink) -> Res
     let start = query.selection.starts.as_ref().map(|_| "start".to_owned());
     let mut chunk =
         csv::encode([start.into_iter().chain(query.grouped_labels().cloned()).chain(["count".to_owned()])])?;
-    let mut statement = snapshot.all_rows(&query.selection);
-    let mut rows = snapshot.stream(&mut statement).try_chunks(CSV_CHUNK_ROWS);
+    let mut statement = query.selection.all_rows(&snapshot);
+    let mut rows = statement.stream(&mut snapshot).try_chunks(CSV_CHUNK_ROWS);
     while let Some(rows) = rows.try_next().await.map_err(|failed| failed.1)? {
         let cells = |row: &Row| {
             let labels = labels::decode(&row.labels).map(csv::as_text);

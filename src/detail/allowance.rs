@@ -8,8 +8,9 @@ use std::hash::BuildHasher;
 
 use quick_cache::sync::Cache;
 
-use crate::ledger::{Event, OTHER, Record, SiteId, SiteNames};
 use crate::fair_semaphore::{Caller, ClientTag};
+use crate::ledger::{Event, SiteId, SiteNames};
+use crate::record::{OTHER, Record};
 
 /// It binds only once half of the room of all is spent.
 const BYTES_OF_A_CLIENT: usize = 256 << 10;

@@ -8,11 +8,12 @@ use std::ops::Range;
 
 use indexmap::IndexSet;
 
+use super::cell::Cell;
+use super::columns::{Columns, WantedProperties};
+use super::dictionary::Dictionary;
 use super::senders::Senders;
-use super::table::{Properties, stored_amount, weight_of};
-use super::{Cell, Columns, Dictionary, Table, Texts, WantedProperties};
-use crate::ledger::journal::Naming;
-use crate::ledger::{Dimension, Record};
+use super::table::{Properties, Table, Texts, stored_amount, weight_of};
+use crate::record::{Dimension, Naming, Record};
 
 /// A longer pause ends a visit.
 pub const LONGEST_PAUSE_MILLIS: u32 = 30 * 60 * 1000;

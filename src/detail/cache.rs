@@ -9,7 +9,8 @@ use uuid::Uuid;
 
 use super::chunks::Fetched;
 use super::codec::Packed;
-use super::{Column, Columns, Table};
+use super::columns::{Column, Columns};
+use super::table::Table;
 use crate::error::Result;
 
 const BYTES_OF_AN_ENTRY: u64 = 200;

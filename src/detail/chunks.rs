@@ -9,11 +9,14 @@ use sqlx::postgres::PgRow;
 use sqlx::{AssertSqlSafe, Connection, Row};
 use uuid::Uuid;
 
-use super::codec::{self, Packed};
+use super::cell::Cell;
+use super::codec::Packed;
+use super::columns::{Column, Columns};
 use super::lists::Writer;
-use super::{Cell, Column, Columns, HEAVIEST_CHUNK, Table};
-use crate::ledger::SiteId;
+use super::table::Table;
+use super::{HEAVIEST_CHUNK, codec};
 use crate::error::{Error, Result};
+use crate::ledger::SiteId;
 use crate::stores::Transaction;
 
 const SLICE_BYTES: i32 = 1 << 20;
@@ -112,7 +115,12 @@ fn names(columns: impl Iterator<Item = Column>) -> String {
 }
 
 /// `arrival` is for a chunk that takes the place of older ones. Without it the chunk is the newest.
-pub async fn insert(transaction: &mut Transaction, site: SiteId, chunk: &NewChunk, arrival: Option<i64>) -> Result<()> {
+pub async fn insert_chunk(
+    transaction: &mut Transaction,
+    site: SiteId,
+    chunk: &NewChunk,
+    arrival: Option<i64>,
+) -> Result<()> {
     let columns: Vec<String> =
         (1..=chunk.columns.len()).map(|position| format!("($11::bytea[])[{position}]")).collect();
     let statement = format!(

@@ -15,10 +15,11 @@
 
 use std::sync::Arc;
 
+use super::columns::Column;
+use super::dictionary::Dictionary;
 use super::lists::{Reader, Writer};
 use super::senders::Senders;
-use super::table::Properties;
-use super::{Column, Dictionary, Table, Texts};
+use super::table::{Properties, Table, Texts};
 use crate::error::{Error, Result};
 
 pub const FORMAT: i16 = 1;

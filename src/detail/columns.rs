@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::ledger::Dimension;
+use crate::record::Dimension;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Column {

@@ -8,11 +8,14 @@ use std::ops::RangeInclusive;
 
 use chrono::NaiveDate;
 
-use super::Visitors;
-use super::chunks::{self, Chunk};
-use crate::ledger::sum::WITHOUT_DETAIL;
-use crate::ledger::{Channel, Imported, Series, SiteRef, Snapshot, Status, Tally, TallyRow};
+use super::chunks;
+use super::chunks::Chunk;
+use super::reading::Visitors;
+use crate::channel;
 use crate::error::Result;
+use crate::imported::Imported;
+use crate::ledger::{Series, SiteRef, Snapshot, Status, Tally, TallyRow};
+use crate::record::WITHOUT_DETAIL;
 use crate::time::{Range, Step, Zone, date_of};
 
 pub struct Coverage {
@@ -31,7 +34,7 @@ impl Coverage {
         let mut chunks = chunks::list(&mut snapshot.transaction, id, &dates_of(days, zone)).await?;
         chunks.retain(|chunk| is_kept(chunk.date));
 
-        let counted_keys = [Channel::Hits, Channel::Events].map(|channel| channel.intake_key(Status::Counted));
+        let counted_keys = [channel::HITS, channel::EVENTS].map(|channel| channel.intake_key(Status::Counted));
         let mut missing_rows: BTreeMap<NaiveDate, i64> = BTreeMap::new();
         for tally in saved_intake(snapshot, days, &counted_keys).await? {
             *missing_rows.entry(date_of(Step::Day.owner(tally.bucket, zone), zone)).or_default() += tally.count;
@@ -41,7 +44,7 @@ impl Coverage {
         }
         let mut dates: BTreeMap<NaiveDate, bool> =
             missing_rows.into_iter().map(|(date, missing)| (date, missing == 0)).collect();
-        for tally in snapshot.live(Series::INTAKE) {
+        for tally in snapshot.unsaved(Series::INTAKE) {
             let date = date_of(tally.bucket, zone);
             if tally.key == WITHOUT_DETAIL {
                 dates.insert(date, false);
@@ -49,7 +52,7 @@ impl Coverage {
                 dates.entry(date).or_insert(is_kept(date));
             }
         }
-        let imported = snapshot.imported(days).await?;
+        let imported = Imported::of(snapshot, days).await?;
         dates.extend(imported.days().map(|day| (date_of(day, zone), false)));
         Ok(Self { chunks, dates, imported })
     }
@@ -59,25 +62,23 @@ impl Coverage {
     }
 }
 
-impl Snapshot {
-    /// The first date from which every hit and event has a row that tells visitors apart in this way, for a site
-    /// that keeps detail from `first_kept` on. The snapshot must hold all of the unsaved intake.
-    pub async fn first_date_of_detail(
-        &mut self,
-        first_kept: NaiveDate,
-        now: i64,
-        visitors: Visitors,
-    ) -> Result<NaiveDate> {
-        let zone = self.site.zone;
-        let today = Range::around(now, Step::Day, zone);
-        // A sender's clock may be a little ahead, and so past midnight.
-        let days = Range { from: Range::ALL.from, to: Step::Day.next(today.to, zone) };
-        let coverage = Coverage::of(self, days, Some(first_kept)).await?;
-        let is_unknown = |chunk: &&Chunk| visitors == Visitors::BySender && chunk.has_unknown_senders;
-        let last_unknown = coverage.chunks.iter().rfind(is_unknown).map(|chunk| chunk.date);
-        let after_gap = coverage.last_date_with_a_gap().max(last_unknown).and_then(|date| date.succ_opt());
-        Ok(after_gap.or(coverage.dates.into_keys().next()).unwrap_or(date_of(now, zone)))
-    }
+/// The first date from which every hit and event has a row that tells visitors apart in this way, for a site
+/// that keeps detail from `first_kept` on. The snapshot must hold all of the unsaved intake.
+pub async fn first_date_of_detail(
+    snapshot: &mut Snapshot,
+    first_kept: NaiveDate,
+    now: i64,
+    visitors: Visitors,
+) -> Result<NaiveDate> {
+    let zone = snapshot.site.zone;
+    let today = Range::around(now, Step::Day, zone);
+    // A sender's clock may be a little ahead, and so past midnight.
+    let days = Range { from: Range::ALL.from, to: Step::Day.next(today.to, zone) };
+    let coverage = Coverage::of(snapshot, days, Some(first_kept)).await?;
+    let is_unknown = |chunk: &&Chunk| visitors == Visitors::BySender && chunk.has_unknown_senders;
+    let last_unknown = coverage.chunks.iter().rfind(is_unknown).map(|chunk| chunk.date);
+    let after_gap = coverage.last_date_with_a_gap().max(last_unknown).and_then(|date| date.succ_opt());
+    Ok(after_gap.or(coverage.dates.into_keys().next()).unwrap_or(date_of(now, zone)))
 }
 
 pub fn dates_of(days: Range, zone: Zone) -> RangeInclusive<NaiveDate> {

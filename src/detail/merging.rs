@@ -1,4 +1,4 @@
-//! Fewer chunks with the same rows, and none that have expired.
+//! Fewer chunks with the same rows.
 //!
 //! New chunks span all pseudonyms. A step takes the chunks of one cell, and makes one of them, or
 //! splits them among the cell's children. So a narrower chunk always has the older rows, and a row is
@@ -10,11 +10,14 @@ use std::collections::BTreeMap;
 use chrono::NaiveDate;
 use uuid::Uuid;
 
-use super::chunks::{self, Chunk, NewChunk};
+use super::cell::Cell;
+use super::chunks::{Chunk, NewChunk};
+use super::oversized::cut_oversized_chunks;
 use super::pieces::combine;
-use super::{CELL_WEIGHT, Cell, Table};
-use crate::ledger::{Ledger, SiteId, off_the_runtime};
+use super::table::Table;
+use super::{CELL_WEIGHT, chunks};
 use crate::error::Result;
+use crate::ledger::{Ledger, PendingSites, SiteId, off_the_runtime};
 use crate::stores::Lock;
 
 /// After this much, the space of the replaced chunks is freed for the next ones. A long run would
@@ -100,68 +103,74 @@ fn narrowed(cell: Cell, table: &Table, day: &[Chunk]) -> Cell {
     on_the_way.min().unwrap_or(narrowest)
 }
 
-impl Ledger {
-    /// Gives the number of chunks that it replaced. It is safe to repeat, to overlap and to stop at any point.
-    pub async fn merge_detail(&self, site: SiteId, merging: Merging) -> Result<usize> {
-        let (mut replaced, mut since_vacuum) = (0, 0);
-        for date in self.dates_to_merge(site, merging).await? {
-            self.cut_oversized_chunks(site, &(date..=date)).await?;
-            // Saves go on adding chunks, and to chase them would never end on a busy site.
-            let newest = self.newest_arrival(site, date).await?;
-            while let Some(step) = self.merge_once(site, date, newest, merging).await? {
-                replaced += step.chunks.len();
-                since_vacuum += step.chunks.iter().map(|chunk| chunk.weight).sum::<i64>();
-                if since_vacuum >= VACUUM_AFTER_WEIGHT {
-                    sqlx::raw_sql("VACUUM (SKIP_LOCKED, TRUNCATE false) detail").execute(&self.postgres.pool).await?;
-                    since_vacuum = 0;
-                }
+/// Gives the number of chunks that it replaced. It is safe to repeat, to overlap and to stop at any point.
+pub async fn merge_detail(ledger: &Ledger, site: SiteId, merging: Merging) -> Result<usize> {
+    let (mut replaced, mut since_vacuum) = (0, 0);
+    for date in dates_to_merge(ledger, site, merging).await? {
+        cut_oversized_chunks(ledger, site, &(date..=date)).await?;
+        // Saves go on adding chunks, and to chase them would never end on a busy site.
+        let newest = newest_arrival(ledger, site, date).await?;
+        while let Some(step) = merge_once(ledger, site, date, newest, merging).await? {
+            replaced += step.chunks.len();
+            since_vacuum += step.chunks.iter().map(|chunk| chunk.weight).sum::<i64>();
+            if since_vacuum >= VACUUM_AFTER_WEIGHT {
+                sqlx::raw_sql("VACUUM (SKIP_LOCKED, TRUNCATE false) detail").execute(&ledger.postgres.pool).await?;
+                since_vacuum = 0;
             }
         }
-        Ok(replaced)
     }
+    Ok(replaced)
+}
 
-    /// Deletes the dates before `first_kept`, or all. Gives the number of rows that they had.
-    pub async fn expire_detail(&self, site: SiteId, first_kept: Option<NaiveDate>) -> Result<u64> {
-        let mut transaction = self.postgres.locked(Lock::Site(site)).await?;
-        let rows = chunks::delete(&mut transaction, site, None, first_kept).await?;
-        transaction.commit().await?;
-        Ok(rows)
-    }
-
-    async fn dates_to_merge(&self, site: SiteId, merging: Merging) -> Result<Vec<NaiveDate>> {
-        let query = sqlx::query_scalar(
-            "SELECT date FROM (SELECT date, cell_bits, count(*) AS chunks, sum(weight) AS weight FROM detail
-                               WHERE site = $1 GROUP BY date, cell_bits, cell_number) cells
-             GROUP BY date HAVING max(chunks) >= $2 OR max(weight) > $3 OR ($4 AND min(cell_bits) < max(cell_bits))
-             ORDER BY date",
-        );
-        let query = query.bind(site).bind(merging.crowd() as i64).bind(CELL_WEIGHT).bind(merging == Merging::All);
-        Ok(query.fetch_all(&self.postgres.pool).await?)
-    }
-
-    async fn newest_arrival(&self, site: SiteId, date: NaiveDate) -> Result<i64> {
-        let query = sqlx::query_scalar("SELECT coalesce(max(arrival), 0) FROM detail WHERE site = $1 AND date = $2");
-        Ok(query.bind(site).bind(date).fetch_one(&self.postgres.pool).await?)
-    }
-
-    /// It leaves the chunks that came after `newest` alone.
-    async fn merge_once(&self, site: SiteId, date: NaiveDate, newest: i64, merging: Merging) -> Result<Option<Step>> {
-        let mut transaction = self.postgres.locked(Lock::Site(site)).await?;
-        let mut chunks = chunks::list(&mut transaction, site, &(date..=date)).await?;
-        chunks.retain(|chunk| chunk.arrival <= newest);
-        let Some(step) = merging.next_step(&chunks) else { return Ok(None) };
-        let tables = combine(&mut transaction, &step.chunks, &step.into).await?;
-        let arrival = step.chunks.last().map(|newest| newest.arrival);
-        for (&cell, table) in step.into.iter().zip(tables) {
-            if table.row_count() > 0 {
-                let cell = narrowed(cell, &table, &chunks);
-                let chunk = off_the_runtime(move || NewChunk::of(date, cell, &table)).await?;
-                chunks::insert(&mut transaction, site, &chunk, arrival).await?;
-            }
+/// Merges where chunks crowd, for each site that is added to `sites`. It never returns.
+pub async fn merge_pending(ledger: &Ledger, sites: &PendingSites) {
+    loop {
+        let site = sites.next().await;
+        if let Err(error) = ledger.postgres.while_up(merge_detail(ledger, site, Merging::Crowded)).await {
+            tracing::warn!(site = ledger.names.of(site), %error, "detail is left for the next merge");
         }
-        let ids: Vec<Uuid> = step.chunks.iter().map(|chunk| chunk.id).collect();
-        chunks::remove(&mut transaction, &ids).await?;
-        transaction.commit().await?;
-        Ok(Some(step))
     }
+}
+
+async fn dates_to_merge(ledger: &Ledger, site: SiteId, merging: Merging) -> Result<Vec<NaiveDate>> {
+    let query = sqlx::query_scalar(
+        "SELECT date FROM (SELECT date, cell_bits, count(*) AS chunks, sum(weight) AS weight FROM detail
+                           WHERE site = $1 GROUP BY date, cell_bits, cell_number) cells
+         GROUP BY date HAVING max(chunks) >= $2 OR max(weight) > $3 OR ($4 AND min(cell_bits) < max(cell_bits))
+         ORDER BY date",
+    );
+    let query = query.bind(site).bind(merging.crowd() as i64).bind(CELL_WEIGHT).bind(merging == Merging::All);
+    Ok(query.fetch_all(&ledger.postgres.pool).await?)
+}
+
+async fn newest_arrival(ledger: &Ledger, site: SiteId, date: NaiveDate) -> Result<i64> {
+    let query = sqlx::query_scalar("SELECT coalesce(max(arrival), 0) FROM detail WHERE site = $1 AND date = $2");
+    Ok(query.bind(site).bind(date).fetch_one(&ledger.postgres.pool).await?)
+}
+
+/// It leaves the chunks that came after `newest` alone.
+async fn merge_once(
+    ledger: &Ledger,
+    site: SiteId,
+    date: NaiveDate,
+    newest: i64,
+    merging: Merging,
+) -> Result<Option<Step>> {
+    let mut transaction = ledger.postgres.locked(Lock::Site(site)).await?;
+    let mut chunks = chunks::list(&mut transaction, site, &(date..=date)).await?;
+    chunks.retain(|chunk| chunk.arrival <= newest);
+    let Some(step) = merging.next_step(&chunks) else { return Ok(None) };
+    let tables = combine(&mut transaction, &step.chunks, &step.into).await?;
+    let arrival = step.chunks.last().map(|newest| newest.arrival);
+    for (&cell, table) in step.into.iter().zip(tables) {
+        if table.row_count() > 0 {
+            let cell = narrowed(cell, &table, &chunks);
+            let chunk = off_the_runtime(move || NewChunk::of(date, cell, &table)).await?;
+            chunks::insert_chunk(&mut transaction, site, &chunk, arrival).await?;
+        }
+    }
+    let ids: Vec<Uuid> = step.chunks.iter().map(|chunk| chunk.id).collect();
+    chunks::remove(&mut transaction, &ids).await?;
+    transaction.commit().await?;
+    Ok(Some(step))
 }

@@ -9,6 +9,7 @@
 //! split into [cells](Cell) of pseudonyms, so nothing ever needs a whole day in memory. A visitor who
 //! outweighs a cell stays in many chunks, of which a read puts together only what it needs.
 
+mod allowance;
 mod builder;
 mod cache;
 mod cell;
@@ -17,33 +18,49 @@ mod codec;
 mod columns;
 mod coverage;
 mod dictionary;
+mod feature;
 mod lists;
 mod merging;
 mod new_rows;
 mod oversized;
 mod pieces;
 mod reading;
+mod retention;
 mod senders;
 mod sweep;
 mod table;
 mod unpacked;
 mod whole;
 
-pub(super) use self::cache::ColumnCache;
+use std::sync::Arc;
+
+use self::allowance::Allowances;
+use self::cache::ColumnCache;
 pub use self::cell::Cell;
-pub(super) use self::chunks::{NewChunk, delete, insert};
+pub use self::chunks::{NewChunk, insert_chunk};
 pub use self::columns::{Column, Columns, TextTest, WantedProperties};
+pub use self::coverage::first_date_of_detail;
 pub use self::dictionary::Dictionary;
-pub use self::merging::Merging;
-pub(super) use self::new_rows::NewRows;
-pub use self::new_rows::PseudonymKey;
-pub(super) use self::reading::query_semaphore;
-pub use self::reading::{Detail, Visitors};
+pub use self::merging::{Merging, merge_detail, merge_pending};
+pub use self::new_rows::NewRows;
+pub use self::reading::{Detail, Visitors, read_detail};
+pub use self::retention::{expire_detail, saved_detail};
 pub use self::sweep::{Piece, Scanner, Swept};
 pub use self::table::{Properties, Table, Texts};
-pub use self::whole::{Part, Parts};
+pub use self::whole::{Part, Parts, all_detail};
+use crate::fair_semaphore::FairSemaphore;
+
+/// Keys the hash by which one visitor has another pseudonym on each site.
+pub type PseudonymKey = [u8; 16];
+
+pub struct DetailFeature {
+    pseudonym_key: PseudonymKey,
+    allowances: Allowances,
+    queries: FairSemaphore,
+    columns: Arc<ColumnCache>,
+}
 
 /// The [weight](Table::weight) past which a cell's rows are split among its children.
-pub(super) const CELL_WEIGHT: i64 = 65_536;
+pub const CELL_WEIGHT: i64 = 65_536;
 /// No heavier chunk is written, or read into memory.
 const HEAVIEST_CHUNK: i64 = 4 * CELL_WEIGHT;

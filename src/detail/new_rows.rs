@@ -7,15 +7,15 @@ use chrono::NaiveDate;
 use siphasher::sip::SipHasher13;
 
 use super::builder::Builder;
+use super::cell::Cell;
+use super::chunks::NewChunk;
 use super::senders::Senders;
-use super::{CELL_WEIGHT, Cell, NewChunk, Table};
-use crate::ledger::journal::Naming;
-use crate::ledger::{Ledger, Record, SiteRef};
+use super::table::Table;
+use super::{CELL_WEIGHT, DetailFeature, PseudonymKey};
 use crate::error::Result;
+use crate::ledger::{Ledger, SiteRef};
+use crate::record::{Naming, Record};
 use crate::time::{Step, date_of};
-
-/// Keys the hash by which one visitor has another pseudonym on each site.
-pub type PseudonymKey = [u8; 16];
 
 pub struct NewRows {
     site: SiteRef,
@@ -26,15 +26,22 @@ pub struct NewRows {
     builders: BTreeMap<NaiveDate, Vec<Builder>>,
 }
 
-impl Ledger {
-    pub(in crate::ledger) fn new_rows(&self, site: SiteRef) -> NewRows {
-        let mut pseudonyms = SipHasher13::new_with_key(&self.pseudonym_key);
-        pseudonyms.write(&site.salt.to_le_bytes());
-        NewRows { site, pseudonyms, dates_by_start: BTreeMap::new(), builders: BTreeMap::new() }
-    }
-}
-
 impl NewRows {
+    pub fn new(ledger: &Ledger, site: SiteRef) -> Self {
+        Self::with_key(&ledger.feature::<DetailFeature>().pseudonym_key, site)
+    }
+
+    pub(super) fn with_key(key: &PseudonymKey, site: SiteRef) -> Self {
+        let mut pseudonyms = SipHasher13::new_with_key(key);
+        pseudonyms.write(&site.salt.to_le_bytes());
+        Self { site, pseudonyms, dates_by_start: BTreeMap::new(), builders: BTreeMap::new() }
+    }
+
+    /// Gives the rows so far, and goes on with none.
+    pub fn take(&mut self) -> Self {
+        Self { dates_by_start: BTreeMap::new(), builders: std::mem::take(&mut self.builders), ..*self }
+    }
+
     pub fn add(&mut self, record: &Record) {
         if !record.has_detail {
             return;

@@ -8,61 +8,65 @@ use std::ops::RangeInclusive;
 use chrono::NaiveDate;
 
 use super::builder::Builder;
-use super::chunks::{self, Chunk, NewChunk};
+use super::chunks::{Chunk, NewChunk};
+use super::columns::Columns;
+use super::table::Table;
 use super::unpacked::{Rows, Unpacked};
-use super::{CELL_WEIGHT, Columns, Table};
-use crate::ledger::{Ledger, SiteId, off_the_runtime};
+use super::{CELL_WEIGHT, chunks};
 use crate::error::{Error, Result};
+use crate::ledger::{Ledger, SiteId, off_the_runtime};
 use crate::stores::{Lock, Transaction, renewing};
 
-impl Ledger {
-    /// It is safe to repeat, to overlap and to stop at any point.
-    pub(super) async fn cut_oversized_chunks(&self, site: SiteId, dates: &RangeInclusive<NaiveDate>) -> Result<()> {
+/// It is safe to repeat, to overlap and to stop at any point.
+pub(super) async fn cut_oversized_chunks(
+    ledger: &Ledger,
+    site: SiteId,
+    dates: &RangeInclusive<NaiveDate>,
+) -> Result<()> {
+    loop {
+        let mut transaction = ledger.postgres.locked(Lock::Site(site)).await?;
+        let chunks = chunks::list(&mut transaction, site, dates).await?;
+        let Some(&chunk) = chunks.iter().find(|chunk| chunk.is_oversized()) else { return Ok(()) };
+        let mut rows = unpack(ledger, &mut transaction, chunk).await?;
         loop {
-            let mut transaction = self.postgres.locked(Lock::Site(site)).await?;
-            let chunks = chunks::list(&mut transaction, site, dates).await?;
-            let Some(&chunk) = chunks.iter().find(|chunk| chunk.is_oversized()) else { return Ok(()) };
-            let mut rows = self.unpack(&mut transaction, chunk).await?;
-            loop {
-                let cut = move || {
-                    let table = next_table(&mut rows).map_err(cannot_cut)?;
-                    Ok((table.map(|table| NewChunk::of(chunk.date, chunk.cell, &table)).transpose()?, rows))
-                };
-                let next;
-                (next, rows) = off_the_runtime(cut).await?;
-                let Some(next) = next else { break };
-                chunks::insert(&mut transaction, site, &next, None).await?;
-            }
-            chunks::remove(&mut transaction, &[chunk.id]).await?;
-            // Rows of equal times go by the arrival of their chunks, so what came later must stay later.
-            for later in chunks.iter().filter(|other| other.date == chunk.date && other.arrival > chunk.arrival) {
-                chunks::make_newest(&mut transaction, later.id).await?;
-            }
-            transaction.commit().await?;
-        }
-    }
-
-    async fn unpack(&self, transaction: &mut Transaction, chunk: Chunk) -> Result<Rows> {
-        let mut unpacked = Unpacked::new(self.temporary_file()?);
-        for column in Columns::all().iter() {
-            let (mut stored, mut length) = (self.temporary_file()?, 0);
-            while let Some(bytes) = chunks::fetch_slice(transaction, chunk.id, column, length).await? {
-                length += bytes.len();
-                stored = off_the_runtime(move || stored.write_all(&bytes).map(|()| stored).map_err(cannot_cut)).await?;
-            }
-            let add = move || {
-                stored.rewind().and_then(|()| unpacked.add(column, BufReader::new(stored))).map_err(cannot_cut)?;
-                Ok(unpacked)
+            let cut = move || {
+                let table = next_table(&mut rows).map_err(cannot_cut)?;
+                Ok((table.map(|table| NewChunk::of(chunk.date, chunk.cell, &table)).transpose()?, rows))
             };
-            unpacked = renewing(transaction, off_the_runtime(add)).await?;
+            let next;
+            (next, rows) = off_the_runtime(cut).await?;
+            let Some(next) = next else { break };
+            chunks::insert_chunk(&mut transaction, site, &next, None).await?;
         }
-        off_the_runtime(move || unpacked.rows().map_err(cannot_cut)).await
+        chunks::remove(&mut transaction, &[chunk.id]).await?;
+        // Rows of equal times go by the arrival of their chunks, so what came later must stay later.
+        for later in chunks.iter().filter(|other| other.date == chunk.date && other.arrival > chunk.arrival) {
+            chunks::make_newest(&mut transaction, later.id).await?;
+        }
+        transaction.commit().await?;
     }
+}
 
-    /// The system's folder may be in memory, so it is only for a command that has no data folder.
-    fn temporary_file(&self) -> Result<File> {
-        tempfile::tempfile_in(&self.spool.folder).or_else(|_| tempfile::tempfile()).map_err(cannot_cut)
+async fn unpack(ledger: &Ledger, transaction: &mut Transaction, chunk: Chunk) -> Result<Rows> {
+    let mut unpacked = Unpacked::new(temporary_file(ledger)?);
+    for column in Columns::all().iter() {
+        let (mut stored, mut length) = (temporary_file(ledger)?, 0);
+        while let Some(bytes) = chunks::fetch_slice(transaction, chunk.id, column, length).await? {
+            length += bytes.len();
+            stored = off_the_runtime(move || stored.write_all(&bytes).map(|()| stored).map_err(cannot_cut)).await?;
+        }
+        let add = move || {
+            stored.rewind().and_then(|()| unpacked.add(column, BufReader::new(stored))).map_err(cannot_cut)?;
+            Ok(unpacked)
+        };
+        unpacked = renewing(transaction, off_the_runtime(add)).await?;
     }
+    off_the_runtime(move || unpacked.rows().map_err(cannot_cut)).await
+}
+
+/// The system's folder may be in memory, so it is only for a command that has no data folder.
+fn temporary_file(ledger: &Ledger) -> Result<File> {
+    tempfile::tempfile_in(&ledger.spool.folder).or_else(|_| tempfile::tempfile()).map_err(cannot_cut)
 }
 
 fn next_table(rows: &mut Rows) -> io::Result<Option<Table>> {

@@ -6,10 +6,13 @@ use std::sync::Arc;
 use futures_util::TryStreamExt;
 
 use super::builder::Builder;
-use super::chunks::{self, Chunk};
-use super::{CELL_WEIGHT, Cell, Column, Columns, Table};
-use crate::ledger::off_the_runtime;
+use super::cell::Cell;
+use super::chunks::Chunk;
+use super::columns::{Column, Columns};
+use super::table::Table;
+use super::{CELL_WEIGHT, chunks};
 use crate::error::Result;
+use crate::ledger::off_the_runtime;
 use crate::stores::Transaction;
 
 /// A cell of one day, and all the chunks that may have rows of it, oldest first.

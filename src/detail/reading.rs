@@ -7,16 +7,19 @@ use std::time::Duration;
 
 use chrono::NaiveDate;
 
-use super::Table;
+use super::DetailFeature;
 use super::cache::ColumnCache;
 use super::chunks::Chunk;
 use super::coverage::{Coverage, dates_of};
-use crate::ledger::journal::chunk;
-use crate::ledger::live::Generation;
-use crate::ledger::{Dimension, Ledger, Mark, Series, SiteId, SiteRef, Snapshot, off_the_runtime, stored};
+use super::new_rows::NewRows;
+use super::oversized::cut_oversized_chunks;
+use super::table::Table;
 use crate::error::{Code, Result};
+use crate::fair_semaphore::{Caller, FairSemaphore, Permit, Shares};
+use crate::ledger::{Generation, Ledger, Mark, Series, SiteId, SiteRef, Snapshot, marks, off_the_runtime};
+use crate::record::chunk;
+use crate::series;
 use crate::time::{Range, Step};
-use crate::fair_semaphore::{Caller, Shares, Permit, FairSemaphore};
 
 /// Past this a query saves first, which costs less than to sort that much anew for each query.
 const LIVE_JOURNAL_BYTES: u64 = 4 << 20;
@@ -74,100 +77,104 @@ pub fn query_semaphore() -> FairSemaphore {
     FairSemaphore::new("queries are running", QUERIES, WAIT_FOR_PERMIT)
 }
 
-impl Ledger {
-    /// The detail of every day that `range` touches. It is refused if any of those days has a gap.
-    /// Detail before `first_kept` has expired, and without it all has.
-    pub async fn detail(
-        &self,
-        site: SiteRef,
-        caller: Caller,
-        range: Range,
-        first_kept: Option<NaiveDate>,
-        visitors: Visitors,
-    ) -> Result<Detail> {
-        let permit = Arc::new(self.queries.acquire(site.id, caller).await?);
-        let days = Range { from: Step::Day.floor(range.from, site.zone), to: Step::Day.ceil(range.to, site.zone) };
-        loop {
-            let mut detail = self.detail_as_stored(site, caller, days, first_kept, permit.clone()).await?;
-            if !detail.days.values().flat_map(|day| &day.chunks).any(Chunk::is_oversized) {
-                if visitors == Visitors::BySender {
-                    detail.set_senders_apart()?;
-                }
-                return Ok(detail);
+/// The detail of every day that `range` touches. It is refused if any of those days has a gap.
+/// Detail before `first_kept` has expired, and without it all has.
+pub async fn read_detail(
+    ledger: &Ledger,
+    site: SiteRef,
+    caller: Caller,
+    range: Range,
+    first_kept: Option<NaiveDate>,
+    visitors: Visitors,
+) -> Result<Detail> {
+    let permit = Arc::new(ledger.feature::<DetailFeature>().queries.acquire(site.id, caller).await?);
+    let days = Range { from: Step::Day.floor(range.from, site.zone), to: Step::Day.ceil(range.to, site.zone) };
+    loop {
+        let mut detail = detail_as_stored(ledger, site, caller, days, first_kept, permit.clone()).await?;
+        if !detail.days.values().flat_map(|day| &day.chunks).any(Chunk::is_oversized) {
+            if visitors == Visitors::BySender {
+                detail.set_senders_apart()?;
             }
-            drop(detail);
-            self.cut_oversized_chunks(site.id, &dates_of(days, site.zone)).await?;
+            return Ok(detail);
         }
+        drop(detail);
+        cut_oversized_chunks(ledger, site.id, &dates_of(days, site.zone)).await?;
     }
+}
 
-    async fn detail_as_stored(
-        &self,
-        site: SiteRef,
-        caller: Caller,
-        days: Range,
-        first_kept: Option<NaiveDate>,
-        permit: Arc<Permit>,
-    ) -> Result<Detail> {
-        let mut journals = self.unsaved_journals(site.id).await?;
-        let mut snapshot = self.snapshot(site, caller, &[(Series::INTAKE, days)]).await?;
-        let generations: Vec<Mark> = journals.iter().map(|journal| journal.generation).collect();
-        let saved = stored::marks(&mut snapshot.transaction, site.id, generations).await?;
-        journals.retain(|journal| !saved.covers(journal.generation));
+async fn detail_as_stored(
+    ledger: &Ledger,
+    site: SiteRef,
+    caller: Caller,
+    days: Range,
+    first_kept: Option<NaiveDate>,
+    permit: Arc<Permit>,
+) -> Result<Detail> {
+    let mut journals = unsaved_journals(ledger, site.id).await?;
+    let mut snapshot = ledger.snapshot(site, caller, &[(Series::INTAKE, days)]).await?;
+    let generations: Vec<Mark> = journals.iter().map(|journal| journal.generation).collect();
+    let saved = marks::recorded_for_read(&mut snapshot.transaction, site.id, generations).await?;
+    journals.retain(|journal| !saved.covers(journal.generation));
 
-        let coverage = Coverage::of(&mut snapshot, days, first_kept).await?;
-        coverage.imported.require_more_than_totals("detail")?;
-        if let Some(date) = coverage.last_date_with_a_gap() {
-            let cure = match first_kept {
-                Some(_) => "ask from a later date on, which /stats/site gives as `detail_from`",
-                None => "the site keeps none, as its `detail_days` is 0",
-            };
-            return Err(Code::ResolutionUnavailable.because(format!(
-                "{date} has page views or events without detail: {cure}. /stats/daily and /stats/top need no detail"
-            )));
+    let coverage = Coverage::of(&mut snapshot, days, first_kept).await?;
+    coverage.imported.require_more_than_totals("detail")?;
+    if let Some(date) = coverage.last_date_with_a_gap() {
+        let cure = match first_kept {
+            Some(_) => "ask from a later date on, which /stats/site gives as `detail_from`",
+            None => "the site keeps none, as its `detail_days` is 0",
+        };
+        return Err(Code::ResolutionUnavailable.because(format!(
+            "{date} has page views or events without detail: {cure}. /stats/daily and /stats/top need no detail"
+        )));
+    }
+    let threads = if caller == Caller::Keyed { *THREADS } else { THREADS.div_ceil(2) };
+    let mut detail = Detail {
+        snapshot,
+        days: BTreeMap::new(),
+        cache: ledger.feature::<DetailFeature>().columns.clone(),
+        is_by_sender: false,
+        threads,
+        permit,
+    };
+    for chunk in coverage.chunks {
+        detail.days.entry(chunk.date).or_default().chunks.push(chunk);
+    }
+    let (mut rows, dates) = (NewRows::new(ledger, site), dates_of(days, site.zone));
+    let unsaved = detail.compute(move || {
+        for bytes in journals.iter().flat_map(|journal| &journal.chunks) {
+            chunk::decode(bytes)?.iter().for_each(|record| rows.add(record));
         }
-        let threads = if caller == Caller::Keyed { *THREADS } else { THREADS.div_ceil(2) };
-        let mut detail =
-            Detail { snapshot, days: BTreeMap::new(), cache: self.columns.clone(), is_by_sender: false, threads, permit };
-        for chunk in coverage.chunks {
-            detail.days.entry(chunk.date).or_default().chunks.push(chunk);
-        }
-        let (mut rows, dates) = (self.new_rows(site), dates_of(days, site.zone));
-        let unsaved = detail.compute(move || {
-            for bytes in journals.iter().flat_map(|journal| &journal.chunks) {
-                chunk::decode(bytes)?.iter().for_each(|record| rows.add(record));
+        Ok(rows.into_tables().filter(|(date, _)| dates.contains(date)).collect::<Vec<_>>())
+    });
+    for (date, table) in unsaved.await? {
+        detail.days.entry(date).or_default().unsaved.push(Arc::new(table));
+    }
+    Ok(detail)
+}
+
+async fn unsaved_journals(ledger: &Ledger, site: SiteId) -> Result<Vec<Journal>> {
+    let generations = ledger.unsaved_generations(site).await?;
+    let bytes: u64 = generations.iter().map(|generation| generation.journal.bytes).sum();
+    // Release 0.1.0 may have left top lists in hashes, and no rows. That gap shows once they are saved.
+    let has_hits_of_release_one =
+        |generation: &Generation| generation.sizes.iter().any(|(series, _)| series::dimension_of(*series).is_some());
+    if bytes > LIVE_JOURNAL_BYTES || generations.iter().any(has_hits_of_release_one) {
+        return ledger.save_all_answered(site).await.map(|_| Vec::new());
+    }
+    let mut journals = Vec::new();
+    for generation in &generations {
+        let mut chunks = Vec::new();
+        while chunks.len() < generation.journal.chunks {
+            let more = ledger.site_redis(site).chunks(generation, chunks.len()).await?;
+            if more.is_empty() {
+                // It has been saved since it was listed, so the read will leave it out.
+                break;
             }
-            Ok(rows.into_tables().filter(|(date, _)| dates.contains(date)).collect::<Vec<_>>())
-        });
-        for (date, table) in unsaved.await? {
-            detail.days.entry(date).or_default().unsaved.push(Arc::new(table));
+            chunks.extend(more);
         }
-        Ok(detail)
+        journals.push(Journal { generation: generation.mark, chunks });
     }
-
-    async fn unsaved_journals(&self, site: SiteId) -> Result<Vec<Journal>> {
-        let generations = self.unsaved(site).await?;
-        let bytes: u64 = generations.iter().map(|generation| generation.journal.bytes).sum();
-        // Release 0.1.0 may have left top lists in hashes, and no rows. That gap shows once they are saved.
-        let has_hits_of_release_one =
-            |generation: &Generation| generation.sizes.iter().any(|(series, _)| Dimension::of(*series).is_some());
-        if bytes > LIVE_JOURNAL_BYTES || generations.iter().any(has_hits_of_release_one) {
-            return self.save_all_answered(site).await.map(|_| Vec::new());
-        }
-        let mut journals = Vec::new();
-        for generation in &generations {
-            let mut chunks = Vec::new();
-            while chunks.len() < generation.journal.chunks {
-                let more = self.site_redis(site).chunks(generation, chunks.len()).await?;
-                if more.is_empty() {
-                    // It has been saved since it was listed, so the read will leave it out.
-                    break;
-                }
-                chunks.extend(more);
-            }
-            journals.push(Journal { generation: generation.mark, chunks });
-        }
-        Ok(journals)
-    }
+    Ok(journals)
 }
 
 impl Detail {

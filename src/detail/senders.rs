@@ -3,8 +3,9 @@
 use foldhash::HashMap;
 
 use super::builder::{LONGEST_PAUSE_MILLIS, Place};
-use super::{Cell, Texts};
-use crate::ledger::Dimension;
+use super::cell::Cell;
+use super::table::Texts;
+use crate::record::Dimension;
 
 /// All is empty where no visitor was named without a key.
 #[derive(Debug, Default, PartialEq)]

@@ -13,9 +13,13 @@ use uuid::Uuid;
 
 use super::builder::Builder;
 use super::cache::{ColumnCache, Found};
-use super::chunks::{self, Fetched};
+use super::cell::Cell;
+use super::chunks::Fetched;
+use super::columns::{Column, Columns};
 use super::pieces::{Adding, Combiner, Plan, plans};
-use super::{CELL_WEIGHT, Cell, Column, Columns, Detail, Table};
+use super::reading::Detail;
+use super::table::Table;
+use super::{CELL_WEIGHT, chunks};
 use crate::error::{Code, Error, Result};
 
 /// A sweep that stops early still has to receive the rest of a statement.

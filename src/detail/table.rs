@@ -5,9 +5,10 @@ use std::sync::Arc;
 
 use chrono::{NaiveDate, NaiveTime};
 
+use super::cell::Cell;
+use super::dictionary::Dictionary;
 use super::senders::Senders;
-use super::{Cell, Dictionary};
-use crate::ledger::Dimension;
+use crate::record::Dimension;
 use crate::time::DAY;
 
 /// Text and properties count toward a table's weight at these rates.

@@ -8,11 +8,11 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 
-use super::Column;
 use super::builder::Builder;
 use super::codec::undo_zigzag;
+use super::columns::Column;
 use super::table::amount_of;
-use crate::ledger::{Dimension, Property, Record, Value};
+use crate::record::{Dimension, Property, Record, Value};
 
 const NUMBERS_AT_ONCE: u64 = 8192;
 /// A dictionary starts with its commonest values, so this much of it is kept in memory.

@@ -5,12 +5,15 @@ use std::collections::VecDeque;
 use chrono::NaiveDate;
 
 use super::builder::Builder;
-use super::chunks::{self, Chunk};
+use super::cell::Cell;
+use super::chunks::Chunk;
+use super::columns::{Column, Columns};
 use super::pieces::{Combiner, Plan, combine, plans};
 use super::senders::Senders;
-use super::{Cell, Column, Columns, HEAVIEST_CHUNK, Table, Texts};
-use crate::ledger::Snapshot;
+use super::table::{Table, Texts};
+use super::{HEAVIEST_CHUNK, chunks};
 use crate::error::Result;
+use crate::ledger::Snapshot;
 
 /// Some rows of one date. A very large visit has its rows in several parts, each of which has that visit's dimensions.
 pub struct Part {
@@ -38,17 +41,15 @@ struct HeavyCell {
     first_number: i64,
 }
 
-impl Snapshot {
-    pub async fn all_detail(&mut self, first_kept: NaiveDate) -> Result<Parts> {
-        let last = NaiveDate::from_ymd_opt(9999, 12, 31).unwrap_or_default();
-        let chunks = chunks::list(&mut self.transaction, self.site.id, &(first_kept..=last)).await?;
-        let mut parts = Parts::default();
-        for day in chunks.chunk_by(|a, b| a.date == b.date) {
-            let with_rows = plans(day, Cell::ALL).into_iter().filter(|plan| !plan.chunks.is_empty());
-            parts.plans.extend(with_rows.map(|plan| (day[0].date, plan)));
-        }
-        Ok(parts)
+pub async fn all_detail(snapshot: &mut Snapshot, first_kept: NaiveDate) -> Result<Parts> {
+    let last = NaiveDate::from_ymd_opt(9999, 12, 31).unwrap_or_default();
+    let chunks = chunks::list(&mut snapshot.transaction, snapshot.site.id, &(first_kept..=last)).await?;
+    let mut parts = Parts::default();
+    for day in chunks.chunk_by(|a, b| a.date == b.date) {
+        let with_rows = plans(day, Cell::ALL).into_iter().filter(|plan| !plan.chunks.is_empty());
+        parts.plans.extend(with_rows.map(|plan| (day[0].date, plan)));
     }
+    Ok(parts)
 }
 
 impl Parts {

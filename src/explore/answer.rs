@@ -9,7 +9,7 @@ use super::groups::Groups;
 use super::metric::{Figure, Metric};
 use super::query::{Query, View};
 use super::scan::groups_of;
-use crate::ledger::detail::Detail;
+use crate::detail::Detail;
 use crate::error::{Code, Result};
 use crate::http::csv;
 use crate::time::format_time;

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use crate::catalog::sites::Goal;
-use crate::ledger::Dimension;
-use crate::ledger::detail::{Column, TextTest, WantedProperties};
+use crate::detail::{Column, TextTest, WantedProperties};
+use crate::record::Dimension;
 use crate::spelling;
 
 pub const PROPERTY_PREFIX: &str = "prop.";

@@ -3,15 +3,16 @@
 use std::sync::Arc;
 
 use super::facet::{Facet, PROPERTY_PREFIX};
-use super::sources::{self, Channel};
-use crate::agent;
+use super::sources;
+use super::sources::Channel;
 use crate::catalog::sites::{Goal, host_of};
-use crate::ledger::Dimension;
-use crate::ledger::detail::WantedProperties;
+use crate::detail::WantedProperties;
 use crate::error::{Code, Error, Result};
 use crate::http::Form;
-use crate::spelling::{self, NONE, Pattern, typed_page};
+use crate::record::Dimension;
+use crate::spelling::{NONE, Pattern, typed_page};
 use crate::text::cut;
+use crate::{agent, spelling};
 
 const MOST_VALUES: usize = 200;
 const MOST_FILTERS: usize = 30;

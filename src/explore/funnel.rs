@@ -9,12 +9,13 @@ use utoipa::IntoParams;
 
 use super::facet::Facet;
 use super::filter::Filter;
-use super::notes::{self, Budget, Note, Notes};
+use super::notes;
+use super::notes::{Budget, Note, Notes};
 use super::passes::Inquiry;
 use super::reached::Reached;
 use super::selection::Criteria;
 use crate::catalog::sites::{Goal, MOST_STAGES, Site};
-use crate::ledger::detail::{Cell, Column, Columns, Piece, Scanner, Table};
+use crate::detail::{Cell, Column, Columns, Piece, Scanner, Table};
 use crate::error::{Error, Result};
 use crate::http::{Form, RangeParameters, Whole};
 use crate::text::cut;

@@ -7,10 +7,11 @@ use foldhash::HashMap;
 
 use super::facet::Facet;
 use super::reached::{GoalSet, Reached};
-use super::sources::{self, Channel, DIRECT};
+use super::sources;
+use super::sources::{Channel, DIRECT};
 use crate::catalog::sites::Goal;
-use crate::ledger::Dimension;
-use crate::ledger::detail::{Dictionary, Properties, Table, Texts};
+use crate::detail::{Dictionary, Properties, Table, Texts};
+use crate::record::Dimension;
 use crate::spelling::NONE;
 
 pub struct Labels<'a> {

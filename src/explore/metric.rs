@@ -9,8 +9,8 @@ use serde::ser::Error as _;
 use serde::{Serialize, Serializer};
 use serde_json::value::RawValue;
 
-use crate::ledger::Record;
 use crate::error::{Error, Result};
+use crate::record::Record;
 use crate::text::cut;
 
 #[derive(Clone, Copy, PartialEq)]

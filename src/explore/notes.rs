@@ -10,7 +10,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use chrono::NaiveDate;
 
-use crate::ledger::detail::Cell;
+use crate::detail::Cell;
 
 /// For the notes of one pass, by all of its threads.
 const MOST_BYTES: usize = 40 << 20;

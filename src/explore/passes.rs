@@ -7,7 +7,7 @@
 use std::sync::Arc;
 
 use super::notes::Budget;
-use crate::ledger::detail::{Cell, Columns, Detail, Scanner, Swept};
+use crate::detail::{Cell, Columns, Detail, Scanner, Swept};
 use crate::error::{Code, Result};
 
 const MOST_PASSES: usize = 256;

@@ -1,8 +1,8 @@
 //! Which goals the rows of a table reach. A funnel's stages are goals too.
 
 use crate::catalog::sites::Goal;
-use crate::ledger::Dimension;
-use crate::ledger::detail::Table;
+use crate::detail::Table;
+use crate::record::Dimension;
 
 /// A bit for each of some goals. A site has no more than fit.
 pub type GoalSet = u128;

@@ -14,12 +14,12 @@ use super::parameters::{RowFilters, VisitFilters};
 use super::passes::in_passes;
 use super::query::{Query, QueryParameters};
 use crate::catalog::sites::Site;
-use crate::ledger::detail::{Detail, Visitors};
+use crate::detail::{Detail, Visitors, read_detail};
 use crate::error::{Code, Error, Result};
-use crate::http::csv::{self, Format};
-use crate::http::{Call, Form, FormatParameter, ListParameters, Need, RangeParameters, Routes, SiteParameter};
-use crate::time::Range;
 use crate::fair_semaphore::Caller;
+use crate::http::csv::Format;
+use crate::http::{Call, Form, FormatParameter, ListParameters, Need, RangeParameters, Routes, SiteParameter, csv};
+use crate::time::Range;
 
 /// Callers without a key have one turn together, so none may keep it for long.
 const TIME_WITHOUT_KEY: Duration = Duration::from_secs(10);
@@ -125,7 +125,7 @@ fn visitors_for(call: &Call, site: &Site) -> Visitors {
 
 async fn detail_of(call: &Call, site: &Site, range: Range, visitors: Visitors) -> Result<Detail> {
     let first_kept = site.settings.first_detail_date(call.app.clock.seconds());
-    call.app.ledger.detail(site.reference(), call.caller(), range, first_kept, visitors).await
+    read_detail(&call.app.ledger, site.reference(), call.caller(), range, first_kept, visitors).await
 }
 
 async fn in_time<T>(call: &Call, work: impl Future<Output = Result<T>>) -> Result<T> {

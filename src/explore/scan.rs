@@ -5,14 +5,15 @@ use std::sync::Arc;
 
 use super::groups::Groups;
 use super::metric::{Metric, Sums};
-use super::notes::{self, Budget, Notes};
+use super::notes;
+use super::notes::{Budget, Notes};
 use super::passes::{Inquiry, in_passes};
 use super::query::Query;
 use super::returns::{Returns, TOTAL_ONLY};
 use super::selection::Pick;
 use super::sorter::{Sorted, Sorter};
 use super::timeline::Width;
-use crate::ledger::detail::{Cell, Column, Columns, Detail, Piece, Scanner, Table};
+use crate::detail::{Cell, Column, Columns, Detail, Piece, Scanner, Table};
 use crate::error::Result;
 
 pub async fn groups_of(query: Query, detail: &mut Detail) -> Result<Groups> {

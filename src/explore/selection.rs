@@ -4,8 +4,8 @@ use chrono::NaiveDate;
 
 use super::filter::Filter;
 use super::labels::Labels;
-use crate::ledger::Dimension;
-use crate::ledger::detail::{Column, Columns, Piece, Table};
+use crate::detail::{Column, Columns, Piece, Table};
+use crate::record::Dimension;
 use crate::spelling::NONE;
 use crate::time::{Range, Step, Zone, start_of};
 

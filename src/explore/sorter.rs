@@ -6,7 +6,7 @@ use super::groups::{Groups, MOST_FACETS};
 use super::labels::Labels;
 use super::query::Query;
 use super::selection::{Pick, positions};
-use crate::ledger::detail::{Piece, Table};
+use crate::detail::{Piece, Table};
 use crate::error::Result;
 
 /// Past this many combinations for each pick, those that occur are numbered anew.

@@ -7,9 +7,12 @@ use chrono::NaiveDate;
 use indicatif::ProgressBar;
 use serde_json::Map;
 
-use super::parquet::{self, Schema, Type, Writer};
-use crate::ledger::detail::{Part, Parts, Table};
-use crate::ledger::{Datum, Dimension, MovingIn, Property, Record, Snapshot, Value};
+use super::parquet;
+use super::parquet::{Schema, Type, Writer};
+use super::transfer::{Datum, MovingIn};
+use crate::detail::{Part, Parts, Table, all_detail};
+use crate::ledger::Snapshot;
+use crate::record::{Dimension, Property, Record, Value};
 
 pub const FILE: &str = "detail.parquet";
 
@@ -42,7 +45,7 @@ pub async fn write(
 ) -> anyhow::Result<u64> {
     let mut writer = Writer::create(&folder.join(FILE), &schema())?;
     let mut parts = match first_kept {
-        Some(date) => snapshot.all_detail(date).await?,
+        Some(date) => all_detail(snapshot, date).await?,
         None => Parts::default(),
     };
     let mut rows = 0;

@@ -9,6 +9,7 @@ mod parquet;
 mod settings;
 mod sheets;
 mod stored;
+mod transfer;
 
 use std::fs::{self, Permissions};
 use std::os::unix::fs::PermissionsExt;
@@ -18,11 +19,12 @@ use anyhow::{Context, bail, ensure};
 use indicatif::HumanCount;
 
 use self::manifest::Manifest;
+use self::transfer::{Occupancy, begin_moving_in, occupancy_of};
+use crate::admin::site_changes;
 use crate::bar;
-use crate::catalog::Core;
-use crate::catalog::sites::{self, Site};
-use crate::ledger::Occupancy;
-use crate::ledger::detail::Merging;
+use crate::catalog::sites::{Counter, Site};
+use crate::catalog::{Core, sites};
+use crate::detail::{Merging, merge_detail};
 
 /// Gives the number of rows of detail. `site.json` comes last, so a folder that has it is whole.
 pub async fn write(core: &Core, site: &Site, folder: &Path) -> anyhow::Result<u64> {
@@ -38,7 +40,7 @@ pub async fn write(core: &Core, site: &Site, folder: &Path) -> anyhow::Result<u6
     let mut manifest = Manifest::of(core, site);
     // This cuts oversized chunks of detail, and leaves none that must be read more than once.
     core.ledger.save(site.id).await?;
-    core.ledger.merge_detail(site.id, Merging::All).await?;
+    merge_detail(&core.ledger, site.id, Merging::All).await?;
     let mut snapshot = core.ledger.snapshot_of_all(site.reference()).await?;
     sheets::write(&mut snapshot, site, manifest.inheritance.minutes_from, folder, &bar).await?;
     stored::write(&mut snapshot, folder, &bar).await?;
@@ -54,7 +56,7 @@ pub async fn import(core: &Core, folder: &Path, name: Option<&str>) -> anyhow::R
     let name = name.map_or_else(|| manifest.site.clone(), str::to_owned);
     core.catalog.refresh().await?;
     if let Ok(site) = core.catalog.site(&name) {
-        let occupancy = core.ledger.occupancy(site.id, manifest.id).await?;
+        let occupancy = occupancy_of(&core.ledger, site.id, manifest.id).await?;
         if occupancy != Occupancy::Empty {
             return not_taken(&name, occupancy);
         }
@@ -73,8 +75,10 @@ pub async fn import(core: &Core, folder: &Path, name: Option<&str>) -> anyhow::R
     }
     let own = core.catalog.site(&name).ok();
     let changes = settings::changes(own.as_ref().map(|site| &site.settings), &manifest.settings, &mut notices);
-    let site = sites::adopt(core, &name, changes, &manifest.counters, manifest.inheritance).await?;
-    let mut moving_in = match core.ledger.begin_moving_in(site.reference(), manifest.id).await? {
+    manifest.counters.iter().try_for_each(Counter::check)?;
+    site_changes::put_site(core, &name, changes, false).await?;
+    let site = sites::adopt(core, &name, &manifest.counters, manifest.inheritance).await?;
+    let mut moving_in = match begin_moving_in(&core.ledger, site.reference(), manifest.id).await? {
         Ok(moving_in) => moving_in,
         Err(occupancy) => return not_taken(&name, occupancy),
     };

@@ -17,8 +17,9 @@ use parquet::record::reader::RowIter;
 use parquet::record::{Field, Row};
 use parquet::schema::parser::parse_message_type;
 
+use super::transfer::Datum;
 use crate::bar;
-use crate::ledger::{Datum, Record};
+use crate::record::Record;
 
 /// Rows wait in memory until they take this much, and are then written as one group.
 const GROUP_BYTES: usize = 32 << 20;

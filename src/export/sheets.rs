@@ -7,12 +7,15 @@ use futures_util::TryStreamExt;
 use indicatif::ProgressBar;
 use serde_json::Value;
 
+use super::transfer::{saved_article_totals, saved_tallies};
 use crate::catalog::sites::{Counter, Site};
 use crate::counters::labels_of_key;
-use crate::ledger::{Figures, Series, Snapshot};
 use crate::http::csv::as_text;
+use crate::imported::Imported;
+use crate::ledger::{Figures, Snapshot};
+use crate::series;
 use crate::time::{Range, Step, date_of, format_time};
-use crate::traffic::{cell, figure_names, ranked_names, ranked_series};
+use crate::traffic::{cell, daily_curve, figure_names, hourly_curve, ranked_names, ranked_series};
 
 struct Sheets<'a> {
     snapshot: &'a mut Snapshot,
@@ -65,20 +68,20 @@ impl<'a> Sheets<'a> {
         let zone = self.site.zone();
         let mut daily = self.sheet("daily", &["date", "start", "pv", "uv", "ip", "imported"])?;
         let mut hourly = self.sheet("hourly", &["start", "pv", "uv", "ip", "new_uv", "new_ip"])?;
-        let mut months = self.snapshot.stored_buckets(Series::TRAFFIC.at(Step::Month), Range::ALL).await?;
+        let mut months = self.snapshot.stored_buckets(series::TRAFFIC.at(Step::Month), Range::ALL).await?;
         months.iter_mut().for_each(|start| *start = Step::Month.owner(*start, zone));
         months.dedup();
         for month in months.into_iter().map(|start| Range::around(start, Step::Month, zone)) {
-            let imported = self.snapshot.imported(month).await?;
-            for (start, point) in self.snapshot.daily_curve(month).await?.points {
+            let imported = Imported::of(self.snapshot, month).await?;
+            for (start, point) in daily_curve(self.snapshot, month).await?.points {
                 let day = Range::around(start, Step::Day, zone);
                 let [pv, uv, ip] =
                     [Some(point.pv), Some(point.uv), imported.knows_addresses_in(day).then_some(point.ip)].map(cell);
                 let is_imported = imported.has_totals_in(day).to_string();
                 daily.add([date_of(start, zone).to_string(), format_time(start, zone), pv, uv, ip, is_imported])?;
             }
-            let without_addresses = self.snapshot.hours_without_addresses(month).await?;
-            for (start, point) in self.snapshot.hourly_curve(month).await?.points {
+            let without_addresses = Imported::hours_without_addresses(self.snapshot, month).await?;
+            for (start, point) in hourly_curve(self.snapshot, month).await?.points {
                 let known = |addresses: i64| cell(Some(addresses).filter(|_| !without_addresses.contains(&start)));
                 let [pv, uv, new_uv] = [point.pv, point.uv, point.new_uv].map(|figure| figure.to_string());
                 hourly.add([format_time(start, zone), pv, uv, known(point.ip), new_uv, known(point.new_ip)])?;
@@ -90,7 +93,7 @@ impl<'a> Sheets<'a> {
 
     async fn minutes(&mut self, first: i64) -> anyhow::Result<()> {
         let mut sheet = self.sheet("minutely", &["start", "pv"])?;
-        let mut tallies = self.snapshot.saved_tallies(Series::MINUTES);
+        let mut tallies = saved_tallies(self.snapshot, series::MINUTES);
         while let Some(tally) = tallies.try_next().await? {
             if tally.bucket >= first {
                 sheet.add([format_time(tally.bucket, self.site.zone()), tally.count.to_string()])?;
@@ -103,7 +106,7 @@ impl<'a> Sheets<'a> {
         let series = ranked_series(name)?;
         let [count, visitors] = figure_names(series);
         let mut sheet = self.sheet(&format!("top/{name}"), &["date", "value", count, visitors, "imported"])?;
-        let mut tallies = self.snapshot.saved_tallies(series);
+        let mut tallies = saved_tallies(self.snapshot, series);
         while let Some(tally) = tallies.try_next().await? {
             let figures = Figures::of([&tally])?;
             sheet.add([
@@ -119,7 +122,7 @@ impl<'a> Sheets<'a> {
 
     async fn articles(&mut self) -> anyhow::Result<()> {
         let mut sheet = self.sheet("articles", &["article_id", "views", "pv"])?;
-        let mut articles = self.snapshot.saved_article_totals();
+        let mut articles = saved_article_totals(self.snapshot);
         while let Some(saved) = articles.try_next().await? {
             sheet.add([as_text(saved.article), saved.views.to_string(), saved.pv.to_string()])?;
         }
@@ -131,7 +134,7 @@ impl<'a> Sheets<'a> {
         let header: Vec<&str> = ["step", "start"].into_iter().chain(labels).chain(["count"]).collect();
         let mut sheet = self.sheet(&format!("counts/{}", counter.name), &header)?;
         for step in counter.steps() {
-            let mut tallies = self.snapshot.saved_tallies(counter.series().at(step));
+            let mut tallies = saved_tallies(self.snapshot, counter.series().at(step));
             while let Some(tally) = tallies.try_next().await? {
                 let window = [step.name().to_owned(), format_time(tally.bucket, self.site.zone())];
                 // The key of a full row goes on after its labels.

@@ -6,8 +6,10 @@ use std::path::Path;
 use futures_util::TryStreamExt;
 use indicatif::ProgressBar;
 
-use super::parquet::{self, Schema, Type, Writer};
-use crate::ledger::{Datum, DatumKind, MovingIn, STORED_TABLES, Series, Snapshot, StoredTable};
+use super::parquet;
+use super::parquet::{Schema, Type, Writer};
+use super::transfer::{Datum, DatumKind, MovingIn, STORED_TABLES, StoredTable, stored_rows};
+use crate::ledger::{Series, Snapshot};
 
 const FOLDER: &str = "sketches";
 const STATEMENT_BYTES: usize = 4 << 20;
@@ -20,7 +22,7 @@ pub async fn write(snapshot: &mut Snapshot, folder: &Path, bar: &ProgressBar) ->
     fs::create_dir(folder.join(FOLDER))?;
     for table in &STORED_TABLES {
         let mut writer = Writer::create(&folder.join(file_of(table)), &schema_of(table))?;
-        let mut rows = snapshot.stored_rows(table);
+        let mut rows = stored_rows(snapshot, table);
         while let Some(row) = rows.try_next().await? {
             writer.push(row)?;
             bar.inc(1);

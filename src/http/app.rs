@@ -10,9 +10,9 @@ use axum::http::HeaderMap;
 use super::refusals::Refusals;
 use super::{Definitions, Gate, network_of};
 use crate::catalog::Core;
-use crate::ledger::NO_SITE;
 use crate::error::Result;
-use crate::fair_semaphore::{Caller, Shares, Permit, FairSemaphore};
+use crate::fair_semaphore::{Caller, FairSemaphore, Permit, Shares};
+use crate::ledger::NO_SITE;
 
 /// Large bodies that are in memory, whole or still arriving.
 const UPLOADS: Shares = Shares::with_key_only(8, 2, 64);

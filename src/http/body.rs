@@ -11,9 +11,9 @@ use serde_json::{Map, Value};
 use tokio::time::timeout;
 
 use super::{Call, Form, Need, SiteParameter, given_twice};
-use crate::ledger::NO_SITE;
 use crate::error::{Code, Error, Result};
 use crate::fair_semaphore::{Caller, Permit};
+use crate::ledger::NO_SITE;
 
 const BODY_BYTES: usize = 64 << 10;
 const BATCH_BYTES: usize = 16 << 20;

@@ -14,8 +14,8 @@ use super::{Form, SiteParameter, percent_decoded, presents_key};
 use crate::catalog::keys::{Key, Scope};
 use crate::catalog::sites::{Counter, DEFAULT_SITE, Site};
 use crate::error::{Code, Error, Result};
-use crate::http::App;
 use crate::fair_semaphore::{Caller, ClientTag};
+use crate::http::App;
 
 pub struct Call {
     pub app: Arc<App>,

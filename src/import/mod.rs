@@ -3,6 +3,8 @@
 //! A row counts unless the site has had it (`known`), or has counted its hour another way (`overlap`).
 
 mod bundle;
+mod direct;
+mod feature;
 mod known;
 pub mod logs;
 mod names;
@@ -13,6 +15,7 @@ mod screen;
 pub mod source;
 pub mod umami;
 
+pub use self::feature::ImportFeature;
 pub use self::report::Report;
 use crate::catalog::sites::Site;
 use crate::stores::{Postgres, Transaction};

@@ -5,8 +5,10 @@ use foldhash::{HashMap, HashSet};
 use super::report::Skip;
 use crate::catalog::Core;
 use crate::catalog::sites::Site;
-use crate::ledger::{Imported, Series};
 use crate::error::Result;
+use crate::imported::Imported;
+use crate::ledger::{Series, Snapshot};
+use crate::series;
 use crate::time::{Range, Step, Zone};
 
 /// The key, in the series of a kind of file, of the page views that its rows have claimed.
@@ -25,10 +27,15 @@ impl Overlap {
     /// `own` is the series that has the hours' page views from this kind of file.
     pub async fn read(core: &Core, site: &Site, own: Series, range: Range) -> Result<Self> {
         let mut snapshot = core.ledger.snapshot_of_all(site.reference()).await?;
-        let imported = snapshot.imported(range).await?;
+        let imported = Imported::of(&mut snapshot, range).await?;
         let tallies = snapshot.tallies(own, range).await?;
         let claimed = tallies.iter().filter(|tally| tally.key == CLAIMED).map(|tally| tally.bucket).collect();
-        Ok(Self { zone: site.zone(), imported, claimed, page_views: snapshot.page_views_beside(own, range).await? })
+        Ok(Self {
+            zone: site.zone(),
+            imported,
+            claimed,
+            page_views: page_views_beside(&mut snapshot, own, range).await?,
+        })
     }
 
     /// Why the hour that starts here takes no rows.
@@ -48,4 +55,20 @@ impl Overlap {
     pub fn claim(&mut self, hour: i64) -> bool {
         self.page_views.get_mut(&hour).filter(|left| **left > 0).map(|left| *left -= 1).is_some()
     }
+}
+
+/// For each hour that has any, its saved page views beyond those that the hours of `part` count.
+async fn page_views_beside(snapshot: &mut Snapshot, part: Series, range: Range) -> Result<HashMap<i64, i64>> {
+    let (zone, starts) = (snapshot.site.zone, range.stored(Step::Hour, snapshot.site.zone));
+    let query = sqlx::query_as(
+        "SELECT bucket, sum(CASE WHEN series = $2 THEN count ELSE -count END)::bigint FROM tallies
+         WHERE site = $1 AND series IN ($2, $3) AND step = $4 AND bucket >= $5 AND bucket < $6 GROUP BY bucket",
+    );
+    let query = query.bind(snapshot.site.id).bind(series::TRAFFIC.id).bind(part.id).bind(Step::Hour.code());
+    let rows: Vec<(i64, i64)> = query.bind(starts.from).bind(starts.to).fetch_all(&mut **snapshot.transaction).await?;
+    let mut hours = HashMap::default();
+    for (start, page_views) in rows.into_iter().filter(|(_, page_views)| *page_views > 0) {
+        *hours.entry(Step::Hour.owner(start, zone)).or_default() += page_views;
+    }
+    Ok(hours)
 }

@@ -5,8 +5,8 @@ use chrono::{DateTime, Datelike, Utc};
 use super::report::Skip;
 use crate::catalog::Core;
 use crate::catalog::sites::Site;
-use crate::ledger::{Channel, Event, Status};
 use crate::intake::{Client, FUTURE_SECONDS};
+use crate::ledger::{Channel, Event, Status};
 use crate::time::Step;
 use crate::traffic::{Hit, PageUrl};
 

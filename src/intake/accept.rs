@@ -11,9 +11,9 @@ use utoipa::{IntoParams, ToSchema};
 
 use super::retry::{refuse_conflict, refuse_two_ids};
 use crate::catalog::sites::Site;
-use crate::ledger::{Channel, Event, Status};
 use crate::error::{Error, Result};
 use crate::http::{Call, Form, Need};
+use crate::ledger::{Channel, Event, Status};
 use crate::time::Step;
 
 /// hyper reuses the map for the next request, so this is enough for a browser's headers too.

@@ -11,12 +11,12 @@ use super::prefetch::is_prefetch;
 use super::retry::{ID_BYTES, retry_id};
 use crate::agent::{Agent, Kind};
 use crate::catalog::sites::{Site, host_of};
-use crate::ledger::{Channel, Event, RetryId, Status};
 use crate::error::{Code, Error, Result};
+use crate::fair_semaphore::Caller;
 use crate::http::{Call, Form, parse_address};
+use crate::ledger::{Channel, Event, RetryId, Status};
 use crate::text;
 use crate::time::{Step, parse_milliseconds};
-use crate::fair_semaphore::Caller;
 
 /// How far ahead of ours a sender's clock may be.
 pub const FUTURE_SECONDS: i64 = 300;

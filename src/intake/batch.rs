@@ -13,10 +13,10 @@ use utoipa::ToSchema;
 use super::retry::{conflict, idempotency_key, name_items};
 use super::{Intake, WriteParameters, refuse_conflict, status_code};
 use crate::catalog::sites::Site;
-use crate::ledger::{BATCH_WEIGHT, Channel, Ledger, Event, Receipt, Status};
 use crate::error::{Code, Error, Result};
-use crate::http::{Form, SiteParameter};
 use crate::fair_semaphore::Caller;
+use crate::http::{Form, SiteParameter};
+use crate::ledger::{BATCH_WEIGHT, Channel, Event, Ledger, Receipt, Status};
 
 const ITEM_BYTES: usize = 64 << 10;
 

@@ -5,9 +5,9 @@ use utoipa::IntoParams;
 use utoipa::openapi::path::{Parameter, ParameterBuilder, ParameterIn};
 use utoipa::openapi::{Object, Required, Type};
 
-use crate::ledger::{Channel, Event, RetryId, Status};
 use crate::error::{Code, Error, Result};
 use crate::http::{Call, network_of};
+use crate::ledger::{Channel, Event, RetryId, Status};
 use crate::text;
 
 pub const ID_BYTES: usize = 256;

@@ -3,15 +3,11 @@
 use foldhash::HashMap;
 use uuid::Uuid;
 
-use crate::ledger::batch::Batch;
-use crate::ledger::journal::chunk;
-use crate::ledger::live::{Purpose, Retirement, Write, Written};
-use crate::ledger::sum::Sum;
-use crate::ledger::{Ledger, Event, RetryId, Status, Totals};
+use super::redis::{HookReplies, Purpose, Retirement, Write, Written};
+use super::{Batch, Event, Ledger, RetryId, Status, Sum};
 use crate::error::Result;
+use crate::record::chunk;
 use crate::time::Zone;
-
-pub type ArticleTotals = HashMap<String, Totals>;
 
 /// How a batch is sent.
 #[derive(Clone, Copy)]
@@ -25,7 +21,7 @@ pub struct Sending {
 }
 
 pub enum Applied {
-    Yes(ArticleTotals),
+    Yes(HookReplies),
     /// Some events have another status or value, and the batch must be sent again.
     Changed,
     Fenced {
@@ -39,7 +35,7 @@ pub enum Applied {
 }
 
 impl Ledger {
-    /// Settles what takes no store: repeats within the batch, and text that its sender has no room for.
+    /// Settles what takes no store: repeats within the batch, and whatever features decide from memory.
     pub(in crate::ledger) fn settle(&self, batch: &mut Batch) {
         let mut firsts: HashMap<[u8; 16], RetryId> = HashMap::default();
         for event in batch.events.iter_mut().filter(|event| event.is_counted()) {
@@ -47,7 +43,7 @@ impl Ledger {
                 firsts.entry(id.hash).and_modify(|first| event.status = id.after(first)).or_insert(id);
             }
         }
-        self.allowances.charge(batch.site, &mut batch.events);
+        self.features.iter().for_each(|feature| feature.prepare_batch(batch));
     }
 
     /// Sends the batch once. Redis writes all of it, or names what stands in the way.
@@ -59,7 +55,7 @@ impl Ledger {
         // renews them, and a keyless id lasts so briefly that it may have counted twice within one spool.
         let expired_by =
             |id: &RetryId| if self.clock.is_set() || (is_settled && id.content.is_none()) { batch.received } else { 0 };
-        let claims = if is_settled { Vec::new() } else { self.caps.claims(batch.site, &batch.events) };
+        let claims = if is_settled { Vec::new() } else { self.caps.claims(batch.site, &batch.events, &self.features) };
         let chunk = chunk::encode(counted().flat_map(|event| &event.record));
         let write = Write {
             purpose,
@@ -76,7 +72,7 @@ impl Ledger {
             journal_limit: self.journal_limit,
         };
         Ok(match self.site_redis(batch.site).write(&write).await? {
-            Written::Yes { totals, opened, is_full } => {
+            Written::Yes { replies, opened, is_full } => {
                 if purpose != Purpose::Probe {
                     self.caps.admit(batch.site, &claims);
                 }
@@ -84,7 +80,7 @@ impl Ledger {
                 if is_full {
                     self.full_sites.add(batch.site);
                 }
-                Applied::Yes(totals)
+                Applied::Yes(replies)
             }
             Written::Closed { fence, retirement } => Applied::Closed { fence, retirement },
             Written::Fenced { lineage, fence } => Applied::Fenced { lineage, fence },
@@ -93,7 +89,7 @@ impl Ledger {
                 Applied::Changed
             }
             Written::OverCap(refusals) => {
-                self.caps.refuse(batch.site, &refusals, &mut batch.events);
+                self.caps.refuse(batch.site, &refusals, &mut batch.events, &self.features);
                 Applied::Changed
             }
         })

@@ -36,3 +36,6 @@ pub struct Batch {
     pub received: i64,
     pub events: Vec<Event>,
 }
+
+/// A batch closes at this weight, which keeps its script to a few milliseconds.
+pub const BATCH_WEIGHT: usize = 2500;

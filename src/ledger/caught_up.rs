@@ -5,9 +5,9 @@ use std::time::Duration;
 use tokio::time::{Instant, sleep, timeout_at};
 use uuid::Uuid;
 
-use super::lineages::Recorded;
-use super::live::{Generation, Listing};
-use super::{Ledger, SiteId};
+use super::postgres::Recorded;
+use super::redis::Listing;
+use super::{Generation, Ledger, SiteId, catching_up};
 use crate::error::{Code, Error, Result};
 
 const PATIENCE: Duration = Duration::from_secs(5);
@@ -18,7 +18,7 @@ const LONGEST_PAUSE: Duration = Duration::from_millis(160);
 
 impl Ledger {
     /// The site's generations, which with Postgres hold every event that was answered before the call.
-    pub(super) async fn unsaved(&self, site: SiteId) -> Result<Vec<Generation>> {
+    pub async fn unsaved_generations(&self, site: SiteId) -> Result<Vec<Generation>> {
         Ok(self.caught_up(site, PATIENCE).await?.generations)
     }
 
@@ -47,7 +47,7 @@ impl Ledger {
     }
 
     /// Postgres is asked first: a replica clears its backlog only once Redis has it.
-    pub(super) async fn caught_up(&self, site: SiteId, patience: Duration) -> Result<Listing> {
+    pub async fn caught_up(&self, site: SiteId, patience: Duration) -> Result<Listing> {
         let (deadline, mut pause) = (Instant::now() + patience, FIRST_PAUSE);
         loop {
             let is_waiting_here = self.spool.is_waiting(site);
@@ -63,9 +63,9 @@ impl Ledger {
             if !recorded.accepts(listing.lineage) {
                 timeout_at(deadline.max(Instant::now() + PATIENCE), self.recover(site))
                     .await
-                    .map_err(|_| changed())??;
+                    .map_err(|_| catching_up())??;
                 if Instant::now() > deadline + PATIENCE {
-                    return Err(changed());
+                    return Err(catching_up());
                 }
                 continue;
             }
@@ -84,15 +84,11 @@ impl Ledger {
     }
 
     /// Whether Redis has kept all that it had when it gave this lineage.
-    pub(super) async fn is_still(&self, site: SiteId, lineage: Option<Uuid>) -> Result<bool> {
+    pub async fn is_still(&self, site: SiteId, lineage: Option<Uuid>) -> Result<bool> {
         Ok(lineage.is_none() || self.site_redis(site).lineage().await?.open_lineage() == lineage)
     }
 }
 
 pub fn deleted() -> Error {
     Code::UnknownSite.because("the site has been deleted")
-}
-
-pub fn changed() -> Error {
-    Code::CatchingUp.because("Redis has lost data, which is being brought back; try again")
 }

@@ -2,8 +2,7 @@
 
 use foldhash::HashSet;
 
-use super::live::NO_SITE;
-use super::{Ledger, SiteId, stored};
+use super::{Ledger, NO_SITE, SiteId, marks};
 use crate::error::Result;
 
 impl Ledger {
@@ -13,29 +12,21 @@ impl Ledger {
         self.open_site(site).await
     }
 
-    /// The sites of which Postgres holds any tally or article.
-    pub async fn sites_with_history(&self) -> Result<HashSet<SiteId>> {
-        // LIMIT keeps these lookups for each site, whatever the planner believes about the tables.
+    /// The sites of which Postgres holds any tally.
+    pub async fn sites_with_tallies(&self) -> Result<HashSet<SiteId>> {
+        // LIMIT keeps this a lookup for each site, whatever the planner believes about the table.
         let query = sqlx::query_scalar(
-            "SELECT id FROM sites, LATERAL (
-                 (SELECT FROM tallies WHERE site = sites.id ORDER BY series, step, bucket, key LIMIT 1)
-                 UNION ALL (SELECT FROM articles WHERE site = sites.id ORDER BY article LIMIT 1)
-                 LIMIT 1
-             ) found",
+            "SELECT id FROM sites,
+             LATERAL (SELECT FROM tallies WHERE site = sites.id ORDER BY series, step, bucket, key LIMIT 1) found",
         );
         let sites: Vec<SiteId> = query.fetch_all(&mut *self.postgres.snapshot().await?).await?;
         Ok(sites.into_iter().collect())
     }
 
-    /// Drops the site's running totals, which are then loaded again.
-    pub async fn forget_totals(&self, site: SiteId) -> Result<()> {
-        self.site_redis(site).forget_all_totals().await
-    }
-
     /// Whether Redis has let go of a generation that Postgres has no record of.
     pub async fn lacks_saved_events(&self, site: SiteId) -> Result<bool> {
         let Some(released) = self.site_redis(site).lineage().await?.released else { return Ok(false) };
-        let recorded = stored::recorded(&mut self.postgres.snapshot().await?, site, [released]).await?;
+        let recorded = marks::recorded(&mut self.postgres.snapshot().await?, site, [released]).await?;
         Ok(!recorded.covers(released))
     }
 

@@ -1,96 +1,49 @@
-//! The ledger. Every figure is a [`Tally`]: for a site, series, bucket and key, an exact count and
-//! up to two sketches.
+//! The ledger counts each answered event exactly once. It knows no feature: those join in through [`Feature`].
+//!
+//! Every figure is a [`Tally`]: for a site, series, time bucket and key, an exact count and up to two sketches.
 //!
 //! ```text
-//! Event -> writer -> batch -> live (Redis) --handover--> stored (Postgres)
-//!             \-> spool (write-ahead log)      \-- snapshot: both, merged --/
+//! Event -> writer -> batch --+--> redis/ --handover--> postgres/      A snapshot reads both, merged.
+//!                            +--> spool/, the write-ahead log         It is replayed when Redis has lost data.
 //! ```
-//!
-//! Redis adds up most tallies itself. Those of the top lists are folded from the journal, whose records
-//! also become the rows of [`detail`].
 
-#[path = "postgres/backlogs.rs"]
-mod backlogs;
+mod apply;
 mod batch;
 mod caps;
 mod caught_up;
-#[path = "../traffic/top_lists/cover.rs"]
-mod cover;
-#[path = "../traffic/curve.rs"]
-mod curve;
-#[path = "../import/direct/day_totals.rs"]
-mod day_totals;
-#[path = "../detail/mod.rs"]
-pub mod detail;
-#[path = "../record/dimension.rs"]
-mod dimension;
-#[path = "../import/direct/mod.rs"]
-pub mod direct;
+mod channel;
+mod divergence;
 mod event;
-#[path = "tally.rs"]
-mod figures;
+mod feature;
+mod generation_age;
 mod handover;
-#[path = "../imported.rs"]
-pub mod imported;
-#[path = "../record/mod.rs"]
 mod journal;
-#[path = "../traffic/top_lists/key_curve.rs"]
-mod key_curve;
-#[path = "write_queue.rs"]
-mod lane;
-#[path = "../traffic/lifetime/mod.rs"]
-mod lifetime;
-#[path = "postgres/lineages.rs"]
-mod lineages;
-#[path = "redis/mod.rs"]
-mod live;
-#[path = "../articles/totals/lookups.rs"]
-mod lookups;
-#[path = "repair.rs"]
-mod mend;
-#[path = "postgres/merge.rs"]
-mod merge;
-#[path = "../upgrade/spelling/mod.rs"]
-mod names;
-#[path = "../traffic/points.rs"]
-mod points;
-#[path = "../articles/rankings.rs"]
-mod popular;
+mod pending_sites;
+mod postgres;
 mod purge;
 mod recovery;
-#[path = "../counters/windows/erase_again.rs"]
-mod removals;
-#[path = "../upgrade/spelling/rename.rs"]
-mod rename;
+mod redis;
+mod rehearsal;
+mod repair;
 mod replicas;
-#[path = "divergence.rs"]
-mod restored;
-#[path = "restore.rs"]
-mod restoring;
+mod restore;
 mod retry_ids;
 mod revision;
 mod series;
-#[path = "site.rs"]
-mod site_names;
+mod series_save;
+mod site;
 mod sketch;
 mod snapshot;
 mod spool;
-#[path = "postgres/tallies.rs"]
-mod stored;
+mod status;
 mod sum;
-#[path = "../traffic/top_lists/ranking.rs"]
-mod top;
-#[path = "../articles/totals/mod.rs"]
-pub mod totals;
-#[path = "../export/transfer/mod.rs"]
-pub mod transfer;
-#[path = "generation_age.rs"]
-mod unsaved;
-#[path = "../counters/windows/mod.rs"]
-pub mod windows;
+mod tally;
+mod write_queue;
 mod writer;
 
+use std::any::Any;
 use std::sync::{Arc, Weak};
+use std::time::Duration;
 
 use foldhash::HashMap;
 use parking_lot::RwLock;
@@ -99,174 +52,144 @@ use tokio::sync::Semaphore;
 use tokio_util::task::TaskTracker;
 use uuid::Uuid;
 
-use self::batch::Mark;
-pub use self::caps::FullCap;
-use self::caps::{Allowances, Caps};
-pub use self::curve::Curve;
-pub use self::day_totals::{DayState, DayTotal};
-use self::detail::{ColumnCache, PseudonymKey};
-pub use self::dimension::Dimension;
-pub use self::direct::{Direct, Tallied};
-pub use self::event::{Cap, Channel, Event, MAX_COUNT, OTHER, Overflow, RetryId, Status, Increment};
-pub use self::figures::{Figures, Tally};
-pub use self::imported::{Imported, SeriesSet};
-use self::journal::{KeptFolds, PendingSites};
-pub use self::journal::{Property, Record, Value};
-pub use self::key_curve::{Estimates, KeyCurve};
-use self::lane::WriteQueue;
-use self::lifetime::Lifetimes;
-use self::live::SiteRedis;
-pub use self::live::{NO_SITE, Notice, Totals};
-pub use self::points::Point;
-use self::popular::Rankings;
-pub use self::popular::{MOST_POPULAR, PopularArticle};
-pub use self::removals::ErasedLabels;
+pub use self::batch::{BATCH_WEIGHT, Batch, Mark};
+use self::caps::Caps;
+pub use self::caps::{CapRule, CappedList};
+pub use self::caught_up::PATIENCE_OF_A_PAGE;
+pub use self::channel::{Channel, ChannelKind};
+pub use self::event::{Cap, Event, Increment, MAX_COUNT, Overflow, RetryId};
+pub use self::feature::{Feature, JournalSink};
+pub use self::pending_sites::PendingSites;
+pub use self::postgres::{
+    Marks, Merge, NewKeys, TallyRow, catching_up, first_bucket, marks, merge_all, move_rows, purge_tallies, tallies,
+};
+use self::redis::SharedRedis;
+pub use self::redis::{
+    Generation, Notice, ScriptPart, SiteRedis, UnsavedTally, parse_mark, script, series_name, unreadable,
+};
+pub use self::rehearsal::{REHEARSAL_DAY, REHEARSAL_KEY};
 pub use self::replicas::Replica;
-pub use self::series::Series;
-pub use self::site_names::SiteNames;
-use self::sketch::{Sketch, Union};
-pub use self::snapshot::Snapshot;
-pub use self::spool::Spool;
-use self::stored::TallyRow;
-pub use self::top::{TopOrder, TopPage, TopSelection};
-use self::totals::Articles;
-pub use self::totals::{ArticleList, Base, ListedArticle, MAX_BASE};
-pub use self::transfer::{Datum, DatumKind, MovingIn, Occupancy, STORED_TABLES, StoredTable};
-pub use self::windows::{END, ESCAPE, LabelFilter, Row, Selection};
-pub use self::writer::{BATCH_WEIGHT, Receipt};
+pub use self::revision::Revision;
+pub use self::series::{Series, Shape};
+pub use self::series_save::SeriesSave;
+pub use self::site::{NO_SITE, SiteId, SiteNames, SiteRef};
+pub use self::sketch::{Draft, Register, Sketch};
+pub use self::snapshot::{MOST_UNSAVED_TALLIES, Snapshot};
+pub use self::spool::{Entry, Spool};
+pub use self::status::Status;
+pub use self::sum::Sum;
+pub use self::tally::{Figures, Tally};
+use self::write_queue::WriteQueue;
+pub use self::write_queue::{Receipt, gather, queue_is_full};
 use crate::error::{Error, Result};
+use crate::fair_semaphore::{FairSemaphore, Shares};
 use crate::metrics::Metrics;
 use crate::stores::{Postgres, Redis};
-use crate::time::{Clock, Stopwatch, Zone};
-use crate::fair_semaphore::FairSemaphore;
+use crate::time::{Clock, Step, Stopwatch};
 
-/// Work on all sites asks Redis about this many at once. They then share system calls, and yet
+/// Work on all sites asks Redis about this many at once. The calls then share system calls, and yet
 /// hold up no write for long.
 pub const SITES_ASKED_AT_ONCE: usize = 64;
 const GENERATION_AGES: usize = 10_000;
-
-/// A site's internal id, which is never reused.
-pub type SiteId = i32;
-
-/// As much of a site as the ledger needs.
-#[derive(Clone, Copy, Debug)]
-pub struct SiteRef {
-    pub id: SiteId,
-    pub zone: Zone,
-    /// Gives one visitor another pseudonym on each site. It is the id, or that of the site which moved here.
-    pub salt: SiteId,
-}
+/// A load serves all of a site's callers, so it takes the share of those with a key.
+const CACHE_LOADS: Shares = Shares::with_key_only(4, 2, 64);
+const WAIT_FOR_CACHE_LOAD: Duration = Duration::from_secs(10);
 
 pub struct Setup {
     pub redis: Arc<Redis>,
     pub postgres: Postgres,
     pub spool: Spool,
+    pub features: Vec<Box<dyn Feature>>,
+    pub registry: Registry,
     /// The bytes of journal at which a generation is sealed and saved.
     pub journal_limit: u64,
-    /// The bytes of detail that are kept in memory between queries.
-    pub detail_cache: u64,
     pub installation: String,
-    pub pseudonym_key: PseudonymKey,
     pub names: SiteNames,
     pub clock: Clock,
     pub metrics: Arc<Metrics>,
 }
 
+/// Finds the series and the channels that stored numbers stand for.
+#[derive(Clone, Copy)]
+pub struct Registry {
+    pub series: fn(i16, Step) -> Series,
+    pub channel: fn(u8) -> Option<Channel>,
+}
+
 pub struct Ledger {
+    pub postgres: Postgres,
+    pub spool: Spool,
+    pub clock: Clock,
+    pub names: SiteNames,
+    /// Bounds the loads of figures that pages show. It is apart from `reads`, so that no report delays a page.
+    pub cache_loads: FairSemaphore,
+    /// A stopping server waits for these tasks.
+    pub tasks: TaskTracker,
     /// For work that outlives its caller.
     this: Weak<Self>,
     /// Tells this start of the replica from its others.
     run: Uuid,
-    redis: Arc<Redis>,
-    postgres: Postgres,
-    pub spool: Spool,
+    redis: SharedRedis,
+    features: Vec<Box<dyn Feature>>,
+    registry: Registry,
     journal_limit: u64,
     installation: String,
-    pseudonym_key: PseudonymKey,
-    names: SiteNames,
-    clock: Clock,
     metrics: Arc<Metrics>,
-    articles: Articles,
     caps: Caps,
-    allowances: Allowances,
+    /// The sites that must be saved before their next checkpoint, to make room in Redis or the spool.
     full_sites: PendingSites,
-    kept_folds: KeptFolds,
-    lifetimes: Lifetimes,
-    rankings: Rankings,
     queues: RwLock<HashMap<SiteId, Arc<WriteQueue>>>,
-    tasks: TaskTracker,
     recoveries: Semaphore,
     reads: FairSemaphore,
-    queries: FairSemaphore,
-    columns: Arc<ColumnCache>,
     generation_ages: Cache<(SiteId, Mark), Stopwatch>,
 }
 
 impl Ledger {
     pub fn new(setup: Setup) -> Arc<Self> {
-        let Setup {
-            redis,
+        let Setup { redis, postgres, spool, features, registry, journal_limit, installation, names, clock, metrics } =
+            setup;
+        let parts: Vec<ScriptPart> = features.iter().filter_map(|feature| feature.script_part()).collect();
+        Arc::new_cyclic(|this| Self {
             postgres,
             spool,
-            journal_limit,
-            detail_cache,
-            installation,
-            pseudonym_key,
-            names,
             clock,
-            metrics,
-        } = setup;
-        Arc::new_cyclic(|this| Self {
+            caps: Caps::new(names.clone()),
+            names,
+            cache_loads: FairSemaphore::new("totals are being loaded", CACHE_LOADS, WAIT_FOR_CACHE_LOAD),
+            tasks: TaskTracker::new(),
             this: this.clone(),
             run: Uuid::new_v4(),
-            redis,
-            postgres,
-            spool,
+            redis: SharedRedis::new(redis, &installation, registry, &parts),
+            features,
+            registry,
             journal_limit,
             installation,
-            pseudonym_key,
-            caps: Caps::new(names.clone()),
-            allowances: Allowances::new(names.clone()),
-            names,
-            clock,
             metrics,
-            articles: Articles::default(),
             full_sites: PendingSites::default(),
-            kept_folds: KeptFolds::default(),
-            lifetimes: Lifetimes::default(),
-            rankings: Rankings::default(),
             queues: RwLock::default(),
-            tasks: TaskTracker::new(),
             recoveries: Semaphore::new(recovery::RECOVERIES_AT_ONCE),
             reads: snapshot::read_semaphore(),
-            queries: detail::query_semaphore(),
-            columns: Arc::new(ColumnCache::new(detail_cache)),
             generation_ages: Cache::new(GENERATION_AGES),
         })
     }
 
+    /// The feature of this type that the ledger was set up with. It holds that feature's caches.
+    pub fn feature<F: Feature>(&self) -> &F {
+        let found = self.features.iter().find_map(|feature| (&**feature as &dyn Any).downcast_ref());
+        found.expect("the server sets up every feature")
+    }
+
+    fn owner_of(&self, series: Series) -> Option<&dyn Feature> {
+        self.features.iter().map(|feature| &**feature).find(|feature| feature.owns(series))
+    }
+
+    pub fn site_redis(&self, site: SiteId) -> SiteRedis<'_> {
+        SiteRedis::new(&self.redis, site)
+    }
+
     /// Whether Redis runs scripts, as a master. No site's own trouble shows here.
     pub async fn check_redis(&self) -> Result<()> {
-        self.site_redis(NO_SITE).totals(&[""]).await.map(drop)
-    }
-
-    /// Finds out whether Redis runs all that the ledger asks of it, by a real write.
-    pub async fn rehearse(&self) -> Result<()> {
-        self.site_redis(NO_SITE).rehearse(self.clock.seconds()).await
-    }
-
-    /// Fails if Redis cannot serve this one site.
-    pub async fn check_site(&self, site: SiteId) -> Result<()> {
-        self.site_redis(site).generations().await.map(drop)
-    }
-
-    /// Leaves notices in Redis for replicas that are cut off from Postgres.
-    pub async fn announce(&self, tick: i64, notices: &[Notice]) -> Result<()> {
-        self.site_redis(NO_SITE).announce(tick, notices).await
-    }
-
-    pub async fn notices_after(&self, tick: i64) -> Result<Vec<Notice>> {
-        self.site_redis(NO_SITE).notices_after(tick).await
+        self.site_redis(NO_SITE).lineage().await.map(drop)
     }
 
     /// Whether the last probe of Postgres was answered.
@@ -278,13 +201,9 @@ impl Ledger {
     pub async fn while_postgres_is_up<T>(&self, work: impl Future<Output = Result<T>>) -> Result<T> {
         self.postgres.while_up(work).await
     }
-
-    fn site_redis(&self, site: SiteId) -> SiteRedis<'_> {
-        SiteRedis { redis: &self.redis, installation: &self.installation, site }
-    }
 }
 
 /// Runs work that takes long enough to hold up the requests on its thread.
-async fn off_the_runtime<T: Send + 'static>(work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {
+pub async fn off_the_runtime<T: Send + 'static>(work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {
     tokio::task::spawn_blocking(work).await.map_err(Error::internal)?
 }

@@ -11,10 +11,10 @@ use futures_util::FutureExt;
 use futures_util::future::{BoxFuture, Shared};
 use uuid::Uuid;
 
-use super::lineages::{self, ENDED, Recorded};
-use super::live::{Generation, LineageState, Opening, Retirement};
-use super::restoring::refuse_during_restore;
-use super::{Ledger, Mark, SiteId, SiteRef, backlogs, revision, stored};
+use super::postgres::{ENDED, Recorded, backlogs, lineages};
+use super::redis::{LineageState, Opening, Retirement};
+use super::restore::refuse_during_restore;
+use super::{Generation, Ledger, Mark, SiteId, SiteRef, marks};
 use crate::error::{Code, Error, Result};
 use crate::stores::{Lock, Transaction, renewing};
 
@@ -83,11 +83,11 @@ impl Ledger {
     }
 
     async fn begin_lineage(&self, id: SiteId) -> Result<Recovered> {
-        let (live, lineage) = (self.site_redis(id), Uuid::new_v4());
-        live.close(lineage).await?;
+        let (redis, lineage) = (self.site_redis(id), Uuid::new_v4());
+        redis.close(lineage).await?;
         let mut transaction = self.postgres.locked(Lock::Site(id)).await?;
-        let (recorded, state) = (Recorded::read(&mut transaction, id).await?, live.lineage().await?);
-        let Some(site) = revision::current(&mut transaction, id).await? else {
+        let (recorded, state) = (Recorded::read(&mut transaction, id).await?, redis.lineage().await?);
+        let Some(site) = SiteRef::current(&mut transaction, id).await? else {
             // It may have been retired only just now.
             let successor = Recorded::read(&mut transaction, id).await?.successor;
             return Ok(Recovered::Retired(Retirement::with_successor(successor)));
@@ -100,9 +100,9 @@ impl Ledger {
         }
         transaction.commit().await?;
         for generation in &generations {
-            live.unlink(generation).await?;
+            redis.unlink(generation).await?;
         }
-        self.kept_folds.forget(id);
+        self.features.iter().for_each(|feature| feature.after_save(id));
 
         // Ids of events that neither store has would make their replay a duplicate, so those get a new set.
         let is_same_lineage = state.released.map(|released| released.id) == recorded.lineage;
@@ -116,7 +116,7 @@ impl Ledger {
         if !has_all_ids {
             self.load_retry_ids(id, &id_set).await?;
         }
-        if !live.open(lineage, Opening { lineage, id_set: &id_set, fence, zone: site.zone }).await? {
+        if !redis.open(lineage, Opening { lineage, id_set: &id_set, fence, zone: site.zone }).await? {
             return Err(Code::RedisUnavailable.because("Redis changed during a recovery"));
         }
         if has_counted {
@@ -129,10 +129,10 @@ impl Ledger {
     /// Saves all that Redis has of a closed site, and gives those generations. Once the transaction commits,
     /// any other copy of them is ignored.
     pub(super) async fn end_lineage(&self, transaction: &mut Transaction, site: SiteRef) -> Result<Vec<Generation>> {
-        let live = self.site_redis(site.id);
-        let (released, generations) = (live.lineage().await?.released, live.generations().await?);
+        let redis = self.site_redis(site.id);
+        let (released, generations) = (redis.lineage().await?.released, redis.generations().await?);
         let marks = || generations.iter().map(|generation| generation.mark);
-        let saved = stored::recorded(transaction, site.id, marks()).await?;
+        let saved = marks::recorded(transaction, site.id, marks()).await?;
         for generation in generations.iter().filter(|generation| !saved.covers(generation.mark)) {
             self.save_generation(transaction, site, generation).await?;
         }
@@ -141,7 +141,7 @@ impl Ledger {
         ended.sort();
         ended.dedup();
         let ended: Vec<Mark> = ended.into_iter().map(|id| Mark { id, sequence: ENDED }).collect();
-        stored::record(transaction, site.id, &ended).await?;
+        marks::record(transaction, site.id, &ended).await?;
         Ok(generations)
     }
 }

@@ -2,7 +2,8 @@
 
 use futures_util::TryStreamExt;
 
-use super::{Ledger, Figures, Series, SiteRef, Sketch, Union, stored};
+use super::sketch::Union;
+use super::{Figures, Ledger, Registry, Series, SiteRef, Sketch, tallies};
 use crate::error::Result;
 use crate::stores::{Lock, Transaction};
 use crate::time::{Range, Step};
@@ -20,11 +21,11 @@ struct Row {
 impl Ledger {
     /// Makes a site's corrupt sketches again from finer ones, or else empties them, and gives their
     /// number. It reads all of the site's sketches, so it is for after a failure only.
-    pub async fn mend_sketches(&self, site: SiteRef) -> Result<usize> {
-        let (live, mut mended) = (self.site_redis(site.id), 0);
-        for generation in live.generations().await? {
+    pub async fn repair_sketches(&self, site: SiteRef) -> Result<usize> {
+        let (redis, mut repaired) = (self.site_redis(site.id), 0);
+        for generation in redis.generations().await? {
             for (series, _) in generation.sizes.iter().filter(|(series, _)| series.sketches() > 0) {
-                mended += live.drop_corrupt_sketches(&generation, *series).await?;
+                repaired += redis.drop_corrupt_sketches(&generation, *series).await?;
             }
         }
         let mut transaction = self.postgres.locked(Lock::Site(site.id)).await?;
@@ -32,10 +33,10 @@ impl Ledger {
         // The finest first, since the coarser are made from them.
         corrupt.sort_by_key(|row| row.step);
         for row in corrupt {
-            mended += mend_row(&mut transaction, site, row).await?;
+            repaired += repair_row(&mut transaction, site, self.registry, row).await?;
         }
         transaction.commit().await?;
-        Ok(mended)
+        Ok(repaired)
     }
 }
 
@@ -55,20 +56,20 @@ async fn corrupt_rows(transaction: &mut Transaction, site: SiteRef) -> Result<Ve
     Ok(corrupt)
 }
 
-async fn mend_row(transaction: &mut Transaction, site: SiteRef, mut row: Row) -> Result<usize> {
+async fn repair_row(transaction: &mut Transaction, site: SiteRef, registry: Registry, mut row: Row) -> Result<usize> {
     let mut figures = Figures::default();
     if let Some(step) = Step::from_code(row.step)
-        && let Some(finer) = made_from(Series { id: row.series, step })
+        && let Some(finer) = made_from((registry.series)(row.series, step))
     {
         let whole = Range::around(step.owner(row.bucket, site.zone), step, site.zone);
-        let parts = stored::select_owned(transaction, site, finer, whole).await?;
+        let parts = tallies::select_owned(transaction, site, finer, whole).await?;
         figures = Figures::of(parts.iter().filter(|part| part.key == row.key))?;
     }
-    let mut mended = 0;
+    let mut repaired = 0;
     for (sketch, union) in [&mut row.visitors, &mut row.addresses].into_iter().zip(figures.unions) {
         if is_corrupt(sketch) {
             *sketch = Some(union.unwrap_or_default().pack().0);
-            mended += 1;
+            repaired += 1;
         }
     }
     sqlx::query(
@@ -84,7 +85,7 @@ async fn mend_row(transaction: &mut Transaction, site: SiteRef, mut row: Row) ->
     .bind(row.addresses)
     .execute(&mut **transaction)
     .await?;
-    Ok(mended)
+    Ok(repaired)
 }
 
 /// For a roll-up, the series whose tallies it adds up.

@@ -6,8 +6,8 @@ use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
-use super::live::NO_SITE;
-use super::{Ledger, lineages};
+use super::postgres::lineages;
+use super::{Ledger, NO_SITE};
 use crate::error::{Code, Error, Result};
 
 /// A replica that has not been registered for this long is taken for stopped.

@@ -6,7 +6,7 @@ use chrono::{DateTime, Utc};
 use futures_util::{StreamExt, TryStreamExt, stream};
 use uuid::Uuid;
 
-use super::lineages::{self, ENDED};
+use super::postgres::{ENDED, lineages};
 use super::{Ledger, SITES_ASKED_AT_ONCE, SiteId};
 use crate::error::{Code, Result};
 use crate::stores::{Lock, Transaction};

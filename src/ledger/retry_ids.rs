@@ -2,23 +2,12 @@
 
 use foldhash::HashMap;
 
-use super::live::{Generation, IDS_AT_ONCE, KeptId};
-use super::revision::Revision;
-use super::{Ledger, RetryId, SiteId, Status};
+use super::redis::{IDS_AT_ONCE, KeptId};
+use super::{Generation, Ledger, RetryId, Revision, SiteId, SiteRef, Status};
 use crate::error::{Code, Result};
 use crate::stores::{Transaction, confirmed_time};
 
 const ID_COLUMNS: &str = "hash, content, expires, ceil(extract(epoch FROM kept_until - now()))::bigint AS seconds";
-
-impl RetryId {
-    /// What becomes of its event, given that `first` has the same hash and has counted.
-    pub(super) fn after(&self, first: &Self) -> Status {
-        match (self.content, first.content) {
-            (Some(own), Some(known)) if own != known => Status::Conflict,
-            _ => Status::Duplicate,
-        }
-    }
-}
 
 impl Ledger {
     pub(super) async fn save_retry_ids(
@@ -68,9 +57,9 @@ impl Ledger {
 impl Revision<'_> {
     /// Closes the site, so that no id can count elsewhere meanwhile. Its next recovery loads the ids that are added.
     pub async fn hold_ids(&mut self) -> Result<()> {
-        let live = self.ledger.site_redis(self.site);
-        live.close(uuid::Uuid::new_v4()).await?;
-        if let Some(site) = super::revision::current(&mut self.transaction, self.site).await? {
+        let redis = self.ledger.site_redis(self.site);
+        redis.close(uuid::Uuid::new_v4()).await?;
+        if let Some(site) = SiteRef::current(&mut self.transaction, self.site).await? {
             self.ledger.end_lineage(&mut self.transaction, site).await?;
         }
         Ok(())
@@ -78,10 +67,10 @@ impl Revision<'_> {
 
     /// For each id, `Counted` if it is new. They are not compared with each other.
     pub async fn known_ids(&mut self, ids: &[RetryId]) -> Result<Vec<Status>> {
-        let live = self.ledger.site_redis(self.site);
+        let redis = self.ledger.site_redis(self.site);
         // Only Redis has the ids that an earlier release took.
-        let mut known = match live.lineage().await?.id_set {
-            Some(set) if set.is_empty() => live.known_ids(&set, ids).await?,
+        let mut known = match redis.lineage().await?.id_set {
+            Some(set) if set.is_empty() => redis.known_ids(&set, ids).await?,
             _ => Vec::new(),
         };
         let hashes: Vec<&[u8]> = ids.iter().map(|id| &id.hash[..]).collect();

@@ -1,86 +1,55 @@
-//! Every series that there is. The ids are stored, so they never change.
+//! A series is one kind of tally, at one width of time bucket. Features define their own.
 
-use super::Dimension;
+use std::cmp::Ordering;
+use std::hash::{Hash, Hasher};
+
 use crate::time::{Range, Step, Zone};
 
-/// One kind of tally at one width of bucket.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Series {
     pub id: i16,
     pub step: Step,
+    shape: &'static Shape,
+}
+
+/// What the tallies of a series hold beside their counts, and which coarser copies are kept of them.
+#[derive(Debug, PartialEq, Eq)]
+pub struct Shape {
+    /// None, one of visitors, or also one of addresses.
+    pub sketches: usize,
+    /// A save also adds to these steps, so that a long range reads few rows.
+    pub rollups: &'static [Step],
+    pub rollups_have_sketches: bool,
+}
+
+impl Shape {
+    pub const COUNTS_ONLY: Self = Self { sketches: 0, rollups: &[], rollups_have_sketches: false };
 }
 
 impl Series {
-    /// A site's page views, visitors and addresses.
-    pub const TRAFFIC: Self = Self::new(1, Step::Hour);
-    pub const MINUTES: Self = Self::new(2, Step::Minute);
-    /// The visitors of each minute, kept only while they count as "now".
-    pub const RECENT: Self = Self::new(3, Step::Minute);
     /// What became of events, keyed by channel and status.
-    pub const INTAKE: Self = Self::new(4, Step::Day);
-    pub const ARTICLES: Self = Self::new(5, Step::Day);
-    /// What the days that came from another tool can answer: see [`Imported`](super::Imported).
-    pub const IMPORTED: Self = Self::new(6, Step::Day);
-    /// How many of an hour's page views came from access logs.
-    pub const LOGGED: Self = Self::new(7, Step::Hour);
-    /// Keyed by the digests of the files of counts that have been counted.
-    pub const FILES: Self = Self::new(9, Step::Day);
-    pub const EVENTS: Self = Dimension::Event.series();
-    /// The counters up to this one need no definition, and cannot be deleted.
-    pub(super) const LAST_BUILT_IN_COUNTER: Self = Self::counter(1, Step::Day);
+    pub const INTAKE: Self = Self::new(4, Step::Day, &Shape::COUNTS_ONLY);
 
-    const FIRST_DIMENSION: i16 = 10;
-    const FIRST_COUNTER: i16 = 100;
-
-    const fn new(id: i16, step: Step) -> Self {
-        Self { id, step }
-    }
-
-    /// The values of a top list's dimension.
-    pub(super) const fn dimension(number: i16) -> Self {
-        Self::new(Self::FIRST_DIMENSION + number, Step::Day)
-    }
-
-    pub const fn counter(number: i16, step: Step) -> Self {
-        Self::new(Self::FIRST_COUNTER + number, step)
+    pub const fn new(id: i16, step: Step, shape: &'static Shape) -> Self {
+        Self { id, step, shape }
     }
 
     pub const fn at(self, step: Step) -> Self {
-        Self::new(self.id, step)
+        Self { step, ..self }
     }
 
-    pub fn is_counter(self) -> bool {
-        self.id >= Self::FIRST_COUNTER
+    pub fn is_rollup(self) -> bool {
+        self.shape.rollups.contains(&self.step)
     }
 
-    /// The number of its counter, unless it is of none or of a built-in one.
-    pub fn custom_counter(self) -> Option<i16> {
-        (self.id > Self::LAST_BUILT_IN_COUNTER.id).then(|| self.id - Self::FIRST_COUNTER)
-    }
-
-    fn is_dimension(self) -> bool {
-        (Self::FIRST_DIMENSION..Self::FIRST_COUNTER).contains(&self.id)
-    }
-
-    /// How many sketches its tallies have: none, one of visitors, or also one of addresses.
+    /// How many sketches each of its tallies has.
     pub fn sketches(self) -> usize {
-        match self {
-            _ if self.id == Self::TRAFFIC.id => 2,
-            _ if self.is_dimension() => 1,
-            // An article's readers are added up day by day, so its roll-ups need only counts.
-            Self::RECENT | Self::ARTICLES => 1,
-            _ => 0,
-        }
+        if self.shape.rollups_have_sketches || !self.is_rollup() { self.shape.sketches } else { 0 }
     }
 
-    /// The coarser copies that a save keeps beside it, so that long ranges read few rows.
+    /// A roll-up has none of its own.
     pub fn rollups(self) -> &'static [Step] {
-        match self {
-            Self::TRAFFIC => &[Step::Day, Step::Month, Step::Lifetime],
-            Self::ARTICLES => &[Step::Month, Step::Lifetime],
-            _ if self.is_dimension() && self.step == Step::Day => &[Step::Month],
-            _ => &[],
-        }
+        if self.is_rollup() { &[] } else { self.shape.rollups }
     }
 
     /// A range in parts: whole buckets of its roll-ups where they fit, and finer ones at the edges.
@@ -95,5 +64,24 @@ impl Series {
         parts.push((step, middle));
         parts.retain(|(_, part)| part.from < part.to);
         parts
+    }
+}
+
+// The id decides the shape, so sorting and hashing can skip it.
+impl Ord for Series {
+    fn cmp(&self, other: &Self) -> Ordering {
+        (self.id, self.step).cmp(&(other.id, other.step))
+    }
+}
+
+impl PartialOrd for Series {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl Hash for Series {
+    fn hash<H: Hasher>(&self, hasher: &mut H) {
+        (self.id, self.step).hash(hasher);
     }
 }

@@ -1,15 +1,52 @@
-//! The ledger knows a site by its id alone, but whoever reads the log knows it by its name.
+//! The little that the ledger knows of a site.
 
 use std::sync::Arc;
 
 use arc_swap::ArcSwap;
 use foldhash::HashMap;
 
-use super::SiteId;
+use crate::error::{Code, Error, Result};
+use crate::stores::Transaction;
+use crate::time::{Zone, parse_zone};
 
-/// Clones share their names.
+/// A site's internal id, which is never reused.
+pub type SiteId = i32;
+
+/// No site has this id, so its keys in Redis can be the installation's own.
+pub const NO_SITE: SiteId = 0;
+
+#[derive(Clone, Copy, Debug)]
+pub struct SiteRef {
+    pub id: SiteId,
+    pub zone: Zone,
+    /// Gives one visitor another pseudonym on each site. It is the id, or that of the site whose export this one took.
+    pub salt: SiteId,
+}
+
+/// The sites' names, for the log. Clones share them.
 #[derive(Clone, Default)]
 pub struct SiteNames(Arc<ArcSwap<HashMap<SiteId, String>>>);
+
+impl SiteRef {
+    /// The site as Postgres has it, which a replica's catalog can lag behind. `None` once it is retired.
+    pub async fn current(transaction: &mut Transaction, id: SiteId) -> Result<Option<Self>> {
+        let query =
+            sqlx::query_as("SELECT settings ->> 'timezone', coalesce(pseudonym_salt, id) FROM sites WHERE id = $1");
+        let row: Option<(String, SiteId)> = query.bind(id).fetch_optional(&mut **transaction).await?;
+        let Some((zone, salt)) = row else { return Ok(None) };
+        Ok(Some(Self { id, zone: parse_zone(&zone).map_err(Error::internal)?, salt }))
+    }
+
+    /// Refuses a site that is no longer as an import knew it when it cut its events into buckets.
+    pub fn require_unchanged(self, current: Option<Self>) -> Result<()> {
+        let change = match current {
+            Some(current) if current.zone == self.zone => return Ok(()),
+            Some(current) => format!("its time zone has become {}", current.zone),
+            None => "it has been deleted or purged".to_owned(),
+        };
+        Err(Code::Conflict.because(format!("the site changed during the import ({change}): run the import again")))
+    }
+}
 
 impl SiteNames {
     pub fn replace(&self, names: HashMap<SiteId, String>) {
@@ -17,7 +54,7 @@ impl SiteNames {
     }
 
     /// A site that is gone has only its id.
-    pub(super) fn of(&self, site: SiteId) -> String {
+    pub fn of(&self, site: SiteId) -> String {
         self.0.load().get(&site).cloned().unwrap_or_else(|| site.to_string())
     }
 }

@@ -5,21 +5,18 @@
 
 use std::time::Duration;
 
-use foldhash::HashSet;
+use foldhash::{HashMap, HashSet};
+use sqlx::PgConnection;
 
-use super::live::Generation;
-use super::stored;
-use super::totals::aliases;
-use super::{Channel, Dimension, Ledger, Figures, Mark, Series, SiteId, SiteRef, Status, Tally};
-use crate::error::Result;
-use crate::stores::Reading;
+use super::{Channel, Figures, Generation, Ledger, Mark, Series, SiteId, SiteRef, Status, Tally, marks, tallies};
+use crate::error::{Code, Result};
+use crate::fair_semaphore::{Caller, FairSemaphore, Shares};
+use crate::stores::{Reading, WITHOUT_TIME_LIMITS};
 use crate::time::Range;
-use crate::fair_semaphore::{Caller, Shares, FairSemaphore};
 
-/// Past any of these bounds a read saves first, which costs less than to carry that much in memory.
-const LIVE_TALLIES: usize = 25_000;
-const LIVE_SKETCH_BYTES: usize = 4 << 20;
-const LIVE_JOURNAL_BYTES: u64 = 64 << 20;
+/// Past either of these bounds a read saves first, which costs less than to carry that much in memory.
+pub const MOST_UNSAVED_TALLIES: usize = 25_000;
+const MOST_UNSAVED_SKETCH_BYTES: usize = 4 << 20;
 /// Each read takes a connection to Postgres. The rest of the pool stays free for loads and jobs.
 const READS: Shares = Shares {
     all: 8,
@@ -33,9 +30,9 @@ const READS: Shares = Shares {
 const WAIT_FOR_PERMIT: Duration = Duration::from_secs(5);
 
 pub struct Snapshot {
-    pub(super) transaction: Reading,
+    pub transaction: Reading,
     pub site: SiteRef,
-    live: Vec<Part>,
+    unsaved: Vec<Part>,
 }
 
 struct Part {
@@ -59,24 +56,67 @@ impl Ledger {
     /// A view of the site that holds, of Redis, these ranges of these series.
     pub async fn snapshot(&self, site: SiteRef, caller: Caller, wanted: &[(Series, Range)]) -> Result<Snapshot> {
         let permit = self.reads.acquire(site.id, caller).await?;
-        let mut live = match self.read_live(site, wanted).await? {
-            Some(live) => live,
+        let mut unsaved = match self.read_unsaved(site, wanted).await? {
+            Some(unsaved) => unsaved,
             None => self.save_all_answered(site.id).await.map(|_| Vec::new())?,
         };
         let mut transaction = self.postgres.reading(permit).await?;
-        let generations: Vec<Mark> = live.iter().map(|part| part.generation).collect();
-        let saved = stored::marks(&mut transaction, site.id, generations).await?;
-        live.retain(|part| !saved.covers(part.generation));
-        for part in live.iter_mut().filter(|part| part.series == Series::ARTICLES) {
-            aliases::resolve(&mut transaction, site.id, &mut part.tallies).await?;
+        let generations: Vec<Mark> = unsaved.iter().map(|part| part.generation).collect();
+        let saved = marks::recorded_for_read(&mut transaction, site.id, generations).await?;
+        unsaved.retain(|part| !saved.covers(part.generation));
+        for part in &mut unsaved {
+            self.resolve_aliases(&mut transaction, site.id, part.series, &mut part.tallies).await?;
         }
-        Ok(Snapshot { transaction, site, live })
+        Ok(Snapshot { transaction, site, unsaved })
+    }
+
+    /// A snapshot of Postgres alone, which has all that was counted before the call, for reads of any length.
+    pub async fn snapshot_of_all(&self, site: SiteRef) -> Result<Snapshot> {
+        self.save_all_answered(site.id).await?;
+        let mut snapshot = self.snapshot(site, Caller::Keyed, &[]).await?;
+        sqlx::raw_sql(WITHOUT_TIME_LIMITS).execute(&mut **snapshot.transaction).await?;
+        if SiteRef::current(&mut snapshot.transaction, site.id).await?.is_none() {
+            return Err(Code::Conflict.because("the site has just been deleted or purged"));
+        }
+        Ok(snapshot)
+    }
+
+    /// Puts each tally whose key is an alias under the key that it stands for. Several may then share a bucket and a key.
+    pub async fn resolve_aliases(
+        &self,
+        connection: &mut PgConnection,
+        site: SiteId,
+        series: Series,
+        tallies: &mut [Tally],
+    ) -> Result<()> {
+        let keys: Vec<&str> = tallies.iter().map(|tally| tally.key.as_str()).collect();
+        let aliases = self.aliases(connection, site, series, &keys).await?;
+        for tally in tallies {
+            if let Some(key) = aliases.get(&tally.key) {
+                tally.key.clone_from(key);
+            }
+        }
+        Ok(())
+    }
+
+    /// For each of these keys of a series that is an alias, the key that it stands for.
+    pub async fn aliases(
+        &self,
+        connection: &mut PgConnection,
+        site: SiteId,
+        series: Series,
+        keys: &[&str],
+    ) -> Result<HashMap<String, String>> {
+        match self.owner_of(series) {
+            Some(feature) => feature.aliases(connection, site, keys).await,
+            None => Ok(HashMap::default()),
+        }
     }
 
     /// Gives `None` if there is too much.
-    async fn read_live(&self, site: SiteRef, wanted: &[(Series, Range)]) -> Result<Option<Vec<Part>>> {
+    async fn read_unsaved(&self, site: SiteRef, wanted: &[(Series, Range)]) -> Result<Option<Vec<Part>>> {
         let mut parts = Vec::new();
-        let generations = self.unsaved(site.id).await?;
+        let generations = self.unsaved_generations(site.id).await?;
         let mut load = Load::default();
         for &(series, range) in wanted {
             let starts = range.stored(series.step, site.zone);
@@ -86,15 +126,13 @@ impl Ledger {
                 };
                 parts.push(Part { generation: generation.mark, series, tallies });
             }
-            let journal_bytes: u64 = generations.iter().map(|generation| generation.journal.bytes).sum();
-            let Some(dimension) = Dimension::of(series).filter(|_| journal_bytes > 0) else { continue };
-            if journal_bytes > LIVE_JOURNAL_BYTES {
-                return Ok(None);
-            }
-            let Some(folded) = self.read_journals(site.id, &generations, dimension, starts, LIVE_TALLIES).await? else {
+            let Some(owner) = self.owner_of(series) else { continue };
+            let Some(from_journals) =
+                owner.read_journals(self.site_redis(site.id), &generations, series, starts).await?
+            else {
                 return Ok(None);
             };
-            for (generation, tallies) in generations.iter().zip(folded) {
+            for (generation, tallies) in generations.iter().zip(from_journals) {
                 parts.push(Part { generation: generation.mark, series, tallies });
             }
         }
@@ -121,7 +159,7 @@ impl Ledger {
         load.tallies += size;
         let mut cursor = Some(0);
         while let Some(at) = cursor {
-            if load.tallies > LIVE_TALLIES || load.sketch_bytes > LIVE_SKETCH_BYTES {
+            if load.tallies > MOST_UNSAVED_TALLIES || load.sketch_bytes > MOST_UNSAVED_SKETCH_BYTES {
                 return Ok(None);
             }
             let scanned: Vec<Tally>;
@@ -139,24 +177,24 @@ impl Ledger {
 
 impl Snapshot {
     /// The unsaved tallies of a series.
-    pub fn live(&self, series: Series) -> impl Iterator<Item = &Tally> {
-        self.live.iter().filter(move |part| part.series == series).flat_map(|part| &part.tallies)
+    pub fn unsaved(&self, series: Series) -> impl Iterator<Item = &Tally> {
+        self.unsaved.iter().filter(move |part| part.series == series).flat_map(|part| &part.tallies)
     }
 
     /// Saved and unsaved tallies, by bucket. For a roll-up the unsaved ones are of the finer step.
     pub async fn tallies(&mut self, series: Series, range: Range) -> Result<Vec<Tally>> {
-        let mut tallies = stored::select_owned(&mut self.transaction, self.site, series, range).await?;
-        let live = self.live.iter().filter(|part| part.series.id == series.id).flat_map(|part| &part.tallies);
-        tallies.extend(live.filter(|tally| range.contains(tally.bucket)).cloned());
+        let mut tallies = tallies::select_owned(&mut self.transaction, self.site, series, range).await?;
+        let unsaved = self.unsaved.iter().filter(|part| part.series.id == series.id).flat_map(|part| &part.tallies);
+        tallies.extend(unsaved.filter(|tally| range.contains(tally.bucket)).cloned());
         tallies.sort_by_key(|tally| tally.bucket);
         Ok(tallies)
     }
 
     /// Saved and unsaved tallies merged, read from the coarsest roll-ups that fit.
     pub async fn figures(&mut self, series: Series, range: Range) -> Result<Figures> {
-        let mut figures = Figures::of(self.site_redis(series).filter(|tally| range.contains(tally.bucket)))?;
+        let mut figures = Figures::of(self.unsaved(series).filter(|tally| range.contains(tally.bucket)))?;
         for (step, part) in series.cover(range, self.site.zone) {
-            let saved = stored::select_owned(&mut self.transaction, self.site, series.at(step), part).await?;
+            let saved = tallies::select_owned(&mut self.transaction, self.site, series.at(step), part).await?;
             saved.iter().try_for_each(|tally| figures.add(tally))?;
         }
         Ok(figures)
@@ -164,25 +202,25 @@ impl Snapshot {
 
     /// The starts under which a range of a series is saved, for queries that look rows up by them.
     pub async fn stored_buckets(&mut self, series: Series, range: Range) -> Result<Vec<i64>> {
-        stored::buckets(&mut self.transaction, self.site.id, series, range.stored(series.step, self.site.zone)).await
+        tallies::buckets(&mut self.transaction, self.site.id, series, range.stored(series.step, self.site.zone)).await
     }
 
     /// The start of the first day on which any of these channels counted an event. The intake knows
-    /// that day even after a counter has been rolled up into months.
+    /// that day even after their tallies have been rolled up into months.
     pub async fn first_counted_day(&mut self, channels: &[Channel]) -> Result<Option<i64>> {
         let series = Series::INTAKE;
         let keys: Vec<String> = channels.iter().map(|channel| channel.intake_key(Status::Counted)).collect();
-        let saved = stored::first_bucket_with(&mut self.transaction, self.site.id, series, &keys).await?;
-        let unsaved = self.site_redis(series).filter(|tally| keys.contains(&tally.key)).map(|tally| tally.bucket);
+        let saved = tallies::first_bucket_with(&mut self.transaction, self.site.id, series, &keys).await?;
+        let unsaved = self.unsaved(series).filter(|tally| keys.contains(&tally.key)).map(|tally| tally.bucket);
         Ok(unsaved.chain(saved.map(|saved| series.step.owner(saved, self.site.zone))).min())
     }
 
     /// The first saved or unsaved bucket of a series, or of one of its roll-ups.
     pub async fn first_bucket(&mut self, series: Series) -> Result<Option<i64>> {
         let (step, zone) = (series.step, self.site.zone);
-        let saved = stored::first_bucket(&mut self.transaction, self.site.id, series, Range::ALL).await?;
-        let live = self.live.iter().filter(|part| part.series.id == series.id).flat_map(|part| &part.tallies);
-        let unsaved = live.map(|tally| tally.bucket).min();
+        let saved = tallies::first_bucket(&mut self.transaction, self.site.id, series, Range::ALL).await?;
+        let unsaved = self.unsaved.iter().filter(|part| part.series.id == series.id).flat_map(|part| &part.tallies);
+        let unsaved = unsaved.map(|tally| tally.bucket).min();
         Ok(saved
             .map(|saved| step.owner(saved, zone))
             .into_iter()

@@ -1,13 +1,14 @@
-//! The touches of events added up, so that each tally is written once.
+//! The increments of events added up, so that each tally is written once.
 
 use std::borrow::Cow;
 
 use foldhash::{HashMap, HashMapExt};
 
-use super::{Channel, Event, Series, Sketch, Status, Tally, Increment};
+use super::{Channel, Event, Increment, Series, Sketch, Status, Tally};
+use crate::record::Record;
 
-/// A key of the intake, by which a read learns of a gap in detail that is not yet saved.
-pub const WITHOUT_DETAIL: &str = "without_detail";
+/// No lineage has enough batches for counts of this size to overflow a tally.
+const SMALL_COUNT: i64 = 10_000;
 
 #[derive(Default)]
 pub struct Cell {
@@ -37,11 +38,13 @@ impl<'a> Sum<'a> {
         let mut intake: HashMap<Outcome, i64> = HashMap::new();
         for event in events {
             *intake.entry(Outcome { day: event.day, channel: event.channel, status: event.status }).or_default() += 1;
-            for increment in event.increments.iter().filter(|increment| event.is_counted() || increment.series == Series::INTAKE) {
+            for increment in
+                event.increments.iter().filter(|increment| event.is_counted() || increment.series == Series::INTAKE)
+            {
                 sum.add(event, increment);
             }
-            if event.lacks_detail() {
-                sum.cell(Series::INTAKE, event.day, WITHOUT_DETAIL.into()).count += 1;
+            if let Some(key) = event.record.as_ref().filter(|_| event.is_counted()).and_then(Record::intake_key) {
+                sum.cell(Series::INTAKE, event.day, key.into()).count += 1;
             }
         }
         for (Outcome { day, channel, status }, count) in intake {
@@ -61,10 +64,10 @@ impl<'a> Sum<'a> {
         }
     }
 
-    /// The sum of the counters' tallies without their signs, which bounds how far they move any one tally.
+    /// The sum of the large counts without their signs, which bounds how far they move any one tally.
     pub fn magnitude(&self) -> i64 {
-        let counters = self.series.iter().filter(|(series, _)| series.is_counter());
-        counters.flat_map(|(_, cells)| cells.values()).map(|cell| cell.count.abs()).sum()
+        let counts = self.series.iter().flat_map(|(_, cells)| cells.values()).map(|cell| cell.count.abs());
+        counts.filter(|count| *count > SMALL_COUNT).sum()
     }
 
     pub fn into_tallies(self) -> impl Iterator<Item = (Series, Vec<Tally>)> {

@@ -1,7 +1,7 @@
 //! Tallies, and the merge that turns any number of them into figures.
 
-use super::sketch::Corrupt;
-use super::{Sketch, Union};
+use super::Sketch;
+use super::sketch::{Corrupt, Union};
 use crate::error::{Error, Result};
 use crate::time::{Step, Zone};
 

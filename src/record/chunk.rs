@@ -6,8 +6,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Naming, Property, Record, Value};
-use crate::ledger::Dimension;
+use super::dimension::Dimension;
+use super::naming::Naming;
+use super::{Property, Record, Value};
 use crate::error::Error;
 
 const VERSION: u8 = 3;

@@ -1,7 +1,5 @@
 //! What a hit can say about itself.
 
-use super::Series;
-
 /// The codes are stored, so they never change.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Dimension {
@@ -78,16 +76,7 @@ impl Dimension {
         }
     }
 
-    pub const fn series(self) -> Series {
-        Series::dimension(self as i16)
-    }
-
-    /// The ranked dimension whose tallies these are.
-    pub(super) fn of(series: Series) -> Option<Self> {
-        Self::RANKED.into_iter().find(|dimension| dimension.series().id == series.id)
-    }
-
-    pub(super) fn from_code(code: u8) -> Option<Self> {
+    pub fn from_code(code: u8) -> Option<Self> {
         Self::ALL.get(usize::from(code)).copied()
     }
 
@@ -102,11 +91,11 @@ impl Dimension {
     }
 
     /// An event is no page view, so it is in no top list but that of events.
-    pub(super) fn is_tallied(self, is_page_view: bool) -> bool {
+    pub fn is_tallied(self, is_page_view: bool) -> bool {
         if is_page_view { Self::RANKED.contains(&self) } else { self == Self::Event }
     }
 
-    pub(super) fn is_capped(self) -> bool {
+    pub fn is_capped(self) -> bool {
         Self::CAPPED.contains(&self)
     }
 }

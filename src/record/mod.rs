@@ -1,21 +1,20 @@
-//! The journal: a record of each hit and event, which waits in Redis until it is saved as top lists and detail.
+//! A record is what one page view or named event says about itself. The ledger carries records in its journal
+//! without looking inside. When they are saved, they become the tallies of top lists and the rows of detail.
 
 pub mod chunk;
-#[path = "../traffic/top_lists/aggregate.rs"]
-mod fold;
+mod dimension;
 mod naming;
-#[path = "../traffic/top_lists/unsaved.rs"]
-mod reading;
-#[path = "../ledger/journal.rs"]
-mod saving;
 
 use std::borrow::Cow;
 
-pub use self::fold::Fold;
+pub use self::chunk::Unreadable;
+pub use self::dimension::Dimension;
 pub use self::naming::Naming;
-pub use self::reading::KeptFolds;
-pub use self::saving::PendingSites;
-use super::Dimension;
+
+/// The value under which a full top list counts new ones.
+pub const OTHER: &str = "(other)";
+/// A key of the intake, by which a read learns of a gap in detail that is not yet saved.
+pub const WITHOUT_DETAIL: &str = "without_detail";
 
 /// One page view or event.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -56,7 +55,7 @@ impl<'a> Value<'a> {
     }
 
     /// Whether it takes room under its day's cap.
-    pub(super) fn needs_room(&self, is_page_view: bool) -> bool {
+    pub fn needs_room(&self, is_page_view: bool) -> bool {
         self.dimension.is_capped() && self.dimension.is_tallied(is_page_view) && !self.is_other
     }
 }
@@ -65,16 +64,27 @@ impl Record<'_> {
     /// The decimal places of `amount`. Stored rows have them too, so they never change.
     pub const AMOUNT_PLACES: u32 = 4;
 
-    pub(super) fn is_page_view(&self) -> bool {
+    pub fn is_page_view(&self) -> bool {
         self.values.iter().all(|value| value.dimension != Dimension::Event)
     }
 
-    pub(super) fn values_needing_room(&self) -> impl Iterator<Item = &Value<'_>> {
+    pub fn values_needing_room(&self) -> impl Iterator<Item = &Value<'_>> {
         let is_page_view = self.is_page_view();
         self.values.iter().filter(move |value| value.needs_room(is_page_view))
     }
 
-    pub(super) fn into_owned(self) -> Record<'static> {
+    /// One for each value that may need room under a cap, and one for each KiB of properties.
+    pub fn weight(&self) -> usize {
+        let text_bytes: usize = self.properties.iter().map(|property| property.name.len() + property.text.len()).sum();
+        self.values_needing_room().count() + text_bytes / 1024
+    }
+
+    /// A further key of the intake under which its event is counted.
+    pub fn intake_key(&self) -> Option<&'static str> {
+        (!self.has_detail).then_some(WITHOUT_DETAIL)
+    }
+
+    pub fn into_owned(self) -> Record<'static> {
         let owned = |text: Cow<str>| Cow::Owned(text.into_owned());
         let value = |Value { dimension, text, is_other }| Value { dimension, text: owned(text), is_other };
         let property = |Property { name, text }| Property { name: owned(name), text: owned(text) };

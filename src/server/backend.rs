@@ -3,8 +3,13 @@
 use std::ops::Deref;
 use std::sync::Arc;
 
+use foldhash::HashSet;
+
 use super::config::StoreConfig;
+use crate::articles::totals::sites_with_articles;
 use crate::catalog::Core;
+use crate::error::Result;
+use crate::ledger::SiteId;
 use crate::metrics::Metrics;
 use crate::stores::{Postgres, PrivateStores, Redis};
 use crate::time::Clock;
@@ -35,6 +40,13 @@ impl Backend {
         };
         backend.close().await;
         outcome
+    }
+
+    /// The sites of which Postgres holds any figure.
+    pub async fn sites_with_history(&self) -> Result<HashSet<SiteId>> {
+        let mut sites = self.ledger.sites_with_tallies().await?;
+        sites.extend(sites_with_articles(&self.ledger).await?);
+        Ok(sites)
     }
 
     pub async fn close(&self) {

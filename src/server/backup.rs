@@ -8,9 +8,9 @@ use chrono::{DateTime, Utc};
 use futures_util::{FutureExt, StreamExt, TryStreamExt, stream};
 
 use super::config::StoreConfig;
-use super::{Backend, upkeep};
+use super::{Backend, restore, upkeep};
+use crate::catalog::keys;
 use crate::catalog::sites::{Counter, Site};
-use crate::catalog::{self, keys};
 use crate::stores::{backup, renewing};
 
 const SITES_AT_ONCE: usize = 8;
@@ -48,7 +48,7 @@ impl Backend {
         let (mut lease, cut) = self.ledger.begin_restore(started).await?;
         let load = async {
             let (input, carried) = (input.await?, self.ledger.carry(&cut).await?);
-            catalog::restore(self, input, async |transaction, is_own| Ok(carried.write(transaction, is_own).await?))
+            restore::restore(self, input, async |transaction, is_own| Ok(carried.write(transaction, is_own).await?))
                 .await
         };
         renewing(&mut lease, load.map(Ok)).await??;
@@ -77,7 +77,7 @@ impl Backend {
     async fn contents(&self) -> anyhow::Result<Vec<&'static str>> {
         let (sites, keys) = (self.catalog.sites(), keys::list(self).await?);
         let kinds = [
-            ("figures", !self.ledger.sites_with_history().await?.is_empty()),
+            ("figures", !self.sites_with_history().await?.is_empty()),
             ("sites", sites.len() > 1),
             ("counters", !sites.iter().flat_map(|site| &site.counters).all(Counter::is_built_in)),
             ("keys", keys.len() > 1 || keys.iter().any(|key| key.scope != keys::Scope::Admin)),

@@ -11,8 +11,8 @@ use axum::http::{HeaderValue, Method, header};
 use axum::response::{IntoResponse, Response};
 
 use crate::articles::{get_badge, get_view, post_view, wants_count};
+use crate::channel;
 use crate::compat::{busuanzi, plausible};
-use crate::ledger::Channel;
 use crate::error::{Code, Result};
 use crate::http::{App, Call, Form, Need, SiteParameter};
 use crate::traffic::{get_hit, post_event, post_hit};
@@ -86,10 +86,10 @@ impl Beacon {
         let form = Form::from_body(&body)?.or(call.query());
         let own_site = || call.known_site(form.read::<SiteParameter>()?.site, Need::Beacon);
         let (sites, channels) = match self {
-            Self::Hit | Self::Pixel => (vec![own_site()?], vec![Channel::Hits]),
-            Self::Event => (vec![own_site()?], vec![Channel::Events]),
+            Self::Hit | Self::Pixel => (vec![own_site()?], vec![channel::HITS]),
+            Self::Event => (vec![own_site()?], vec![channel::EVENTS]),
             Self::Badge if !wants_count(&form)? => return Ok(()),
-            Self::View | Self::Badge => (vec![own_site()?], vec![Channel::Views]),
+            Self::View | Self::Badge => (vec![own_site()?], vec![channel::VIEWS]),
             Self::Total => return Ok(()),
             Self::Busuanzi => {
                 let site = busuanzi::site_of(call, &form)?;

@@ -11,6 +11,7 @@ mod listener;
 mod open;
 mod openapi;
 mod operations;
+mod restore;
 mod router;
 mod upkeep;
 mod work;

@@ -6,17 +6,22 @@ use anyhow::{Context, bail, ensure};
 use sqlx::PgConnection;
 
 use super::Backend;
+use super::config::{Config, StoreConfig};
 use crate::agent::Agents;
+use crate::articles::ArticlesFeature;
 use crate::catalog::installation::Installation;
 use crate::catalog::last_known::{Keeper, LastKnown, Places};
 use crate::catalog::{Catalog, Core, keys, sites};
+use crate::counters::CountersFeature;
 use crate::country::Countries;
-use crate::ledger::{Ledger, Setup, Spool};
+use crate::detail::DetailFeature;
+use crate::import::ImportFeature;
+use crate::ledger::{Feature, Ledger, Registry, Setup, Spool};
 use crate::metrics::Metrics;
-use crate::server::config::{Config, StoreConfig};
-use crate::stores::PrivateStores;
-use crate::stores::{NoConnection, Postgres, Redis, is_refusal, migrate, redis_cure};
+use crate::stores::{NoConnection, Postgres, PrivateStores, Redis, is_refusal, migrate, redis_cure};
 use crate::time::Clock;
+use crate::traffic::TrafficFeature;
+use crate::{channel, series};
 
 impl Backend {
     pub(super) async fn open(config: &StoreConfig, server: Option<&Config>, clock: Clock) -> anyhow::Result<Self> {
@@ -58,14 +63,23 @@ impl Backend {
         let spool =
             Spool::new(&data_dir, server.map_or(0, |server| u64::from(server.spool_mib) << 20), &installation.id);
         let metrics = Arc::<Metrics>::default();
+        let pseudonym_key = installation.secret.wide_hash(&[b"pseudonyms"]);
+        let detail_cache = server.map_or(0, |server| u64::from(server.detail_cache_mib) << 20);
+        let features: Vec<Box<dyn Feature>> = vec![
+            Box::<ArticlesFeature>::default(),
+            Box::<TrafficFeature>::default(),
+            Box::new(CountersFeature { label_key: pseudonym_key }),
+            Box::new(DetailFeature::new(pseudonym_key, detail_cache, catalog.site_names())),
+            Box::new(ImportFeature),
+        ];
         let ledger = Ledger::new(Setup {
             redis: redis.clone(),
             postgres: postgres.clone(),
             spool,
             journal_limit: server.map_or(0, |server| u64::from(server.journal_mib) << 20),
-            detail_cache: server.map_or(0, |server| u64::from(server.detail_cache_mib) << 20),
+            features,
+            registry: Registry { series: series::stored, channel: channel::stored },
             installation: installation.id.clone(),
-            pseudonym_key: installation.secret.wide_hash(&[b"pseudonyms"]),
             names: catalog.site_names(),
             clock: clock.clone(),
             metrics: metrics.clone(),

@@ -12,10 +12,11 @@ use utoipa_axum::routes;
 
 use super::Backend;
 use crate::catalog::keys::Scope;
-use crate::ledger::{SITES_ASKED_AT_ONCE, SiteId};
 use crate::error::{Error, Result};
 use crate::http::{Call, Routes};
-use crate::jobs::{self, Job};
+use crate::jobs;
+use crate::jobs::Job;
+use crate::ledger::{SITES_ASKED_AT_ONCE, SiteId};
 
 pub fn routes() -> Routes {
     Routes::new().routes(routes!(healthz)).routes(routes!(readyz)).routes(routes!(metrics))

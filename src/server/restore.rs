@@ -7,9 +7,9 @@ use std::io::Read;
 
 use sqlx::types::Json;
 
-use super::Core;
-use super::sites::Settings;
-use crate::ledger::{ErasedLabels, SiteId};
+use crate::catalog::Core;
+use crate::catalog::sites::Settings;
+use crate::counters::erase_again;
 use crate::error::Result;
 use crate::stores::Transaction;
 use crate::stores::backup::Restore;
@@ -39,7 +39,7 @@ pub async fn restore(
     input: impl Read,
     finish: impl AsyncFnOnce(&mut Transaction, bool) -> anyhow::Result<()>,
 ) -> anyhow::Result<()> {
-    let mut restore = Restore::begin(&core.catalog.postgres).await?;
+    let mut restore = Restore::begin(&core.ledger.postgres).await?;
     sqlx::raw_sql(SET_ASIDE).execute(&mut *restore.transaction).await?;
     let header = restore.load(input).await?;
     let transaction = &mut restore.transaction;
@@ -51,7 +51,7 @@ pub async fn restore(
         return Ok(());
     }
     let keys = revoke_again(transaction, header.migration).await?;
-    let rows = erase_again(core, transaction).await?;
+    let rows = erase_again(&core.ledger, transaction).await?;
     let sites = close_again(transaction).await?;
     sqlx::raw_sql("DELETE FROM clock; INSERT INTO clock TABLE old_clock").execute(&mut **transaction).await?;
     finish(transaction, true).await?;
@@ -78,25 +78,6 @@ async fn revoke_again(transaction: &mut Transaction, migration: i64) -> Result<u
     );
     rest.execute(&mut **transaction).await?;
     Ok(keys)
-}
-
-/// Makes the erasures that the backup has not heard of, and gives the number of rows.
-async fn erase_again(core: &Core, transaction: &mut Transaction) -> Result<u64> {
-    let query = sqlx::query_as(
-        "WITH missed AS (
-             INSERT INTO past_erasures
-             TABLE old_erasures EXCEPT TABLE past_erasures
-             EXCEPT SELECT name, series, erased_at, labels FROM erasures JOIN sites ON sites.id = site
-             RETURNING *
-         )
-         SELECT id, series, jsonb_agg(labels) FROM missed JOIN sites ON name = site GROUP BY id, series",
-    );
-    let missed: Vec<(SiteId, i16, Json<Vec<ErasedLabels>>)> = query.fetch_all(&mut **transaction).await?;
-    let mut rows = 0;
-    for (site, series, erasures) in missed {
-        rows += core.ledger.erase_again(transaction, site, series, &erasures).await?;
-    }
-    Ok(rows)
 }
 
 /// Takes away the access that has been taken away since the backup, and gives the number of sites.

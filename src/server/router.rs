@@ -17,7 +17,7 @@ use utoipa_swagger_ui::{Config, SwaggerUi};
 
 use super::beacon::Beacon;
 use super::{Backend, openapi, operations};
-use crate::admin::{address, jobs, keys, sites};
+use crate::admin::{address, intake, jobs, keys, sites};
 use crate::compat::{busuanzi, plausible};
 use crate::error::{Code, Error, Result};
 use crate::http::{App, Routes};
@@ -96,7 +96,7 @@ fn api_needing_postgres() -> Routes {
         .merge(articles::admin_routes())
         .merge(counters::query_routes())
         .merge(counters::admin_routes())
-        .merge(traffic::intake_routes())
+        .merge(intake::routes())
         .merge(sites::routes())
         .merge(keys::routes())
 }

@@ -10,12 +10,14 @@ use tokio::sync::{Semaphore, oneshot};
 use tokio::task::JoinSet;
 use tokio::time::{sleep, timeout};
 
-use super::Backend;
-use crate::catalog::sites::{self, Site};
-use crate::ledger::{SITES_ASKED_AT_ONCE, SiteId, SiteRef};
+use super::config::StoreConfig;
+use super::{Backend, doctor};
+use crate::catalog::sites;
+use crate::catalog::sites::Site;
+use crate::detail;
 use crate::error::Result;
-use crate::server::config::StoreConfig;
-use crate::server::doctor;
+use crate::ledger::{PendingSites, SITES_ASKED_AT_ONCE, SiteId, SiteRef};
+use crate::upgrade::update_stored_names;
 
 const TICK: Duration = Duration::from_secs(1);
 /// After this, beacons matter more than what is left to do, such as renaming a long history.
@@ -33,7 +35,7 @@ pub async fn start(backend: &Arc<Backend>, config: &StoreConfig) -> JoinSet<()> 
     let (tried, first_try) = oneshot::channel();
     tasks.spawn(meet_stores(backend.clone(), config.clone(), tried));
     tasks.spawn(for_ever(backend.clone(), |backend| async move { backend.ledger.replay_spool().await }));
-    tasks.spawn(for_ever(backend.clone(), |backend| async move { backend.ledger.save_full_sites().await }));
+    tasks.spawn(for_ever(backend.clone(), save_full_sites));
     tasks.spawn(for_ever(backend.clone(), |backend| async move { backend.ledger.keep_spool_short().await }));
     tasks.spawn(for_ever(backend.clone(), move |backend| stay_registered(backend, registered_at)));
     tasks.spawn(for_ever(backend.clone(), follow_catalog));
@@ -76,18 +78,18 @@ impl Meeting {
                 backend.catalog.sites()
             }
         };
-        let with_history = backend.ledger.sites_with_history().await?;
+        let with_history = backend.sites_with_history().await?;
         let permits = Semaphore::new(SITES_AT_ONCE);
         let update = |site: SiteRef| {
             let (ledger, permits, has_history) = (&backend.ledger, &permits, with_history.contains(&site.id));
             // Either way the running totals are cleared, as they may hold what a restored database lacks.
             async move {
                 if !has_history && !ledger.has_unsaved(site.id).await? {
-                    return ledger.forget_totals(site.id).await;
+                    return ledger.site_redis(site.id).clear_caches().await;
                 }
                 let _permit = permits.acquire().await;
                 ledger.open_site(site.id).await?;
-                ledger.update_stored_names(site).boxed().await.map(drop)
+                update_stored_names(ledger, site).boxed().await.map(drop)
             }
         };
         let references: Vec<SiteRef> = sites.iter().map(|site| site.reference()).collect();
@@ -138,6 +140,12 @@ async fn meet_stores(backend: Arc<Backend>, config: StoreConfig, tried: oneshot:
         }
         last_failure = failure;
     }
+}
+
+/// Only a save makes room in Redis, so none waits for the merge of detail that follows another.
+async fn save_full_sites(backend: Arc<Backend>) {
+    let (ledger, saved) = (&backend.ledger, PendingSites::default());
+    tokio::join!(ledger.save_full_sites(&saved), detail::merge_pending(ledger, &saved));
 }
 
 async fn follow_catalog(backend: Arc<Backend>) {

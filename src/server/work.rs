@@ -6,12 +6,16 @@ use std::sync::Arc;
 use futures_util::{FutureExt, StreamExt, stream};
 use tokio::sync::Semaphore;
 
-use crate::catalog::sites::{self, Site};
-use crate::ledger::detail::Merging;
-use crate::ledger::{SITES_ASKED_AT_ONCE, Series};
+use super::Backend;
+use crate::articles::totals::reconcile;
+use crate::catalog::sites;
+use crate::catalog::sites::Site;
+use crate::counters::{archive, drop_deleted_counters, drop_old_uploads};
+use crate::detail::{Merging, expire_detail, merge_detail};
 use crate::error::{Code, Error, Result};
 use crate::jobs::{Job, Runner, log};
-use crate::server::Backend;
+use crate::ledger::SITES_ASKED_AT_ONCE;
+use crate::series;
 use crate::stores::confirmed_time;
 use crate::time::Step;
 
@@ -74,7 +78,7 @@ async fn work(backend: &Backend, permits: &Semaphore, job: Job) -> Result<String
     let mut dropped_runs = 0;
     if job == Job::Archive {
         failures.extend(backend.ledger.drop_expired_retry_ids().await.err());
-        failures.extend(backend.ledger.drop_old_uploads().await.err());
+        failures.extend(drop_old_uploads(&backend.ledger).await.err());
         match drop_old_runs(backend).await {
             Ok(dropped) => dropped_runs = dropped,
             Err(error) => failures.push(error),
@@ -118,7 +122,7 @@ async fn work_on_or_mend(backend: &Backend, job: Job, site: &Site, done: &mut Do
         Err(error) if error.code == Code::Internal => error,
         outcome => return outcome,
     };
-    let mended = backend.ledger.mend_sketches(site.reference()).await?;
+    let mended = backend.ledger.repair_sketches(site.reference()).await?;
     if mended == 0 {
         return Err(error);
     }
@@ -138,23 +142,23 @@ async fn work_on(backend: &Backend, job: Job, site: &Site, done: &mut Done) -> R
     match job {
         Job::Checkpoint | Job::Persist => {}
         Job::Reconcile => {
-            done.folded += backend.ledger.reconcile(site.reference()).await?;
+            done.folded += reconcile(&backend.ledger, site.reference()).await?;
         }
         Job::Archive => {
             let now = confirmed_time(&mut *backend.postgres.pool.acquire().await?, &backend.clock).await?;
             let now = now.timestamp() - ARCHIVE_LAG_SECONDS;
             for counter in &site.counters {
                 done.archived +=
-                    backend.ledger.archive(site.reference(), counter.series(), &counter.ladder, now).await?;
+                    archive(&backend.ledger, site.reference(), counter.series(), &counter.ladder, now).await?;
             }
-            done.archived += backend.ledger.drop_deleted_counters(site.id).await?;
+            done.archived += drop_deleted_counters(&backend.ledger, site.id).await?;
             let horizon = backend.installation.minute_retention.horizon(Step::Minute, site.zone(), now);
-            done.archived += backend.ledger.drop_before(site.id, Series::MINUTES, horizon).await?;
-            done.expired += backend.ledger.expire_detail(site.id, site.settings.first_detail_date(now)).await?;
+            done.archived += backend.ledger.drop_before(site.id, series::MINUTES, horizon).await?;
+            done.expired += expire_detail(&backend.ledger, site.id, site.settings.first_detail_date(now)).await?;
         }
     }
     let merging = if job == Job::Checkpoint { Merging::Crowded } else { Merging::All };
-    done.merged += backend.ledger.merge_detail(site.id, merging).await?;
+    done.merged += merge_detail(&backend.ledger, site.id, merging).await?;
     Ok(())
 }
 

@@ -4,9 +4,9 @@ use rust_decimal::{Decimal, RoundingStrategy};
 use serde::Deserialize;
 use utoipa::ToSchema;
 
-use crate::ledger::{Property, Record};
 use crate::error::{Error, Result};
 use crate::http::{Call, Field, Form, Object, given_twice};
+use crate::record::{Property, Record};
 use crate::{spelling, text};
 
 const NAME_CHARACTERS: usize = 120;

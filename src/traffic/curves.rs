@@ -5,10 +5,13 @@ use std::collections::BTreeSet;
 use serde::Serialize;
 use utoipa::ToSchema;
 
+use super::curve::{Curve, hourly_curve};
 use crate::catalog::sites::Site;
-use crate::ledger::{Curve, Figures, Series, Snapshot};
 use crate::error::{Code, Result};
 use crate::http::Call;
+use crate::imported::Imported;
+use crate::ledger::{Figures, Snapshot};
+use crate::series;
 use crate::time::{Range, Step, format_time};
 
 #[derive(Clone, Copy, Serialize, ToSchema)]
@@ -47,14 +50,14 @@ pub async fn hourly(call: &Call, site: &Site, range: Range) -> Result<(Traffic, 
     let starts = range.points(Step::Hour, site.zone())?;
     // Who is new in an hour depends on the hours of that day before it.
     let unsaved = Range { from: Step::Day.floor(range.from, site.zone()), ..range };
-    let mut snapshot = call.app.ledger.snapshot(site.reference(), call.caller(), &[(Series::TRAFFIC, unsaved)]).await?;
-    let imported = snapshot.imported(range).await?;
+    let mut snapshot = call.app.ledger.snapshot(site.reference(), call.caller(), &[(series::TRAFFIC, unsaved)]).await?;
+    let imported = Imported::of(&mut snapshot, range).await?;
     imported.require_more_than_totals("hours")?;
     let mut without_addresses = BTreeSet::new();
     if !imported.knows_addresses_in(unsaved) {
-        without_addresses = snapshot.hours_without_addresses(range).await?;
+        without_addresses = Imported::hours_without_addresses(&mut snapshot, range).await?;
     }
-    let Curve { total, points } = snapshot.hourly_curve(range).await?;
+    let Curve { total, points } = hourly_curve(&mut snapshot, range).await?;
     let point_at = |start: i64| {
         let point = points.get(&start).copied().unwrap_or_default();
         let has_addresses = !without_addresses.contains(&start);
@@ -78,8 +81,8 @@ pub async fn minutely(call: &Call, site: &Site, range: Range, step: Step) -> Res
             format_time(horizon, site.zone())
         )));
     }
-    let mut snapshot = call.app.ledger.snapshot(site.reference(), call.caller(), &[(Series::MINUTES, range)]).await?;
-    snapshot.imported(range).await?.require_more_than_totals("minutes")?;
+    let mut snapshot = call.app.ledger.snapshot(site.reference(), call.caller(), &[(series::MINUTES, range)]).await?;
+    Imported::of(&mut snapshot, range).await?.require_more_than_totals("minutes")?;
     minute_points(&mut snapshot, &starts, range.to).await
 }
 
@@ -90,16 +93,16 @@ pub async fn realtime(call: &Call, site: &Site) -> Result<(Visits, Vec<MinutePoi
     let mut snapshot = call
         .app
         .ledger
-        .snapshot(site.reference(), call.caller(), &[(Series::MINUTES, thirty), (Series::RECENT, five)])
+        .snapshot(site.reference(), call.caller(), &[(series::MINUTES, thirty), (series::RECENT, five)])
         .await?;
-    let now = snapshot.figures(Series::RECENT, five).await?;
+    let now = snapshot.figures(series::RECENT, five).await?;
     let points = minute_points(&mut snapshot, &thirty.points(Step::Minute, site.zone())?, to).await?;
     Ok((Visits { pv: now.count, uv: now.visitors() }, points))
 }
 
 /// All that the site has counted, plus its base. The snapshot must hold all of its unsaved traffic.
 pub async fn lifetime(snapshot: &mut Snapshot, site: &Site) -> Result<Visits> {
-    let all = Figures::of(&snapshot.tallies(Series::TRAFFIC.at(Step::Lifetime), Range::ALL).await?)?;
+    let all = Figures::of(&snapshot.tallies(series::TRAFFIC.at(Step::Lifetime), Range::ALL).await?)?;
     let base = site.settings.base;
     Ok(Visits { pv: all.count + base.pv as i64, uv: all.visitors() + base.uv as i64 })
 }
@@ -108,7 +111,7 @@ async fn minute_points(snapshot: &mut Snapshot, starts: &[i64], end: i64) -> Res
     let zone = snapshot.site.zone;
     let mut points: Vec<_> =
         starts.iter().map(|start| MinutePoint { start: format_time(*start, zone), pv: 0 }).collect();
-    for tally in snapshot.tallies(Series::MINUTES, Range { from: starts[0], to: end }).await? {
+    for tally in snapshot.tallies(series::MINUTES, Range { from: starts[0], to: end }).await? {
         points[starts.partition_point(|start| *start <= tally.bucket) - 1].pv += tally.count;
     }
     Ok(points)

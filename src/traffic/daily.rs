@@ -7,12 +7,16 @@ use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
 use super::cells::{MarkedRow, cell};
+use super::curve::{Curve, daily_curve};
 use super::daily_filter::DailyFilter;
 use super::dimension::figure_names;
+use super::top_lists::{Estimates, KeyCurve, read_key_curve};
 use crate::catalog::sites::Site;
-use crate::ledger::{Curve, Estimates, Imported, KeyCurve, Series};
 use crate::error::{Error, Result};
 use crate::http::{Call, Form};
+use crate::imported::Imported;
+use crate::ledger::Series;
+use crate::series;
 use crate::time::{Period, Range, Zone, date_of, format_time, start_of};
 
 #[derive(Deserialize, IntoParams)]
@@ -85,13 +89,15 @@ impl DailyQuery {
         let (series, zone) = (self.series(), site.zone());
         let spans = self.period.spans(self.range, zone)?;
         let mut snapshot = call.app.ledger.snapshot(site.reference(), call.caller(), &[(series, self.range)]).await?;
-        let imported = snapshot.imported(self.range).await?;
+        let imported = Imported::of(&mut snapshot, self.range).await?;
         imported.require(series)?;
         let curve = match &self.filter {
-            None if self.period == Period::Day => from_points(snapshot.daily_curve(self.range).await?, &spans),
+            None if self.period == Period::Day => from_points(daily_curve(&mut snapshot, self.range).await?, &spans),
             // A site's whole traffic is tallied under the empty key.
-            None => snapshot.key_curve(series, "", &spans).await?,
-            Some(filter) => filter.curve(&mut snapshot, &spans, imported.has_totals_in(self.range)).await?,
+            None => read_key_curve(&mut snapshot, series, "", &spans).await?,
+            Some(filter) => {
+                filter.curve(&call.app.ledger, &mut snapshot, &spans, imported.has_totals_in(self.range)).await?
+            }
         };
         let mut points = Vec::with_capacity(spans.len());
         for (span, estimates) in spans.into_iter().zip(curve.points) {
@@ -101,7 +107,7 @@ impl DailyQuery {
     }
 
     fn series(&self) -> Series {
-        self.filter.as_ref().map_or(Series::TRAFFIC, |filter| filter.series)
+        self.filter.as_ref().map_or(series::TRAFFIC, |filter| filter.series)
     }
 
     fn point(&self, day: i64, figures: DailyFigures, zone: Zone) -> DayPoint {
@@ -125,9 +131,9 @@ impl DailyFigures {
         let ip = imported.knows_addresses_in(days).then_some(estimates.addresses);
         let marked = Self { imported: imported.has_totals_in(days), ..Self::default() };
         match series {
-            Series::TRAFFIC => Self { pv: count, uv: visitors, ip, ..marked },
-            Series::ARTICLES => Self { pv: count, views: visitors, ..Self::default() },
-            Series::EVENTS => Self { count, uv: visitors, ..marked },
+            series::TRAFFIC => Self { pv: count, uv: visitors, ip, ..marked },
+            series::ARTICLES => Self { pv: count, views: visitors, ..Self::default() },
+            series::EVENTS => Self { count, uv: visitors, ..marked },
             _ => Self { pv: count, uv: visitors, ..marked },
         }
     }

@@ -5,13 +5,15 @@ use utoipa::openapi::path::{Parameter, ParameterBuilder, ParameterIn};
 use utoipa::openapi::{ObjectBuilder, Required, Type};
 
 use super::dimension::{ARTICLE, ranked_names};
+use super::top_lists::{KeyCurve, read_key_curve};
 use crate::catalog::sites::host_of;
-use crate::ledger::{Dimension, KeyCurve, OTHER, Series, Snapshot};
 use crate::error::{Error, Result};
 use crate::http::Form;
-use crate::spelling::{self, ARTICLE_BYTES};
+use crate::ledger::{Ledger, Series, Snapshot};
+use crate::record::{Dimension, OTHER};
+use crate::spelling::ARTICLE_BYTES;
 use crate::time::Range;
-use crate::{agent, text};
+use crate::{agent, series, spelling, text};
 
 /// Longer than any value that is tallied, even with every byte escaped.
 const TYPED_BYTES: usize = 4096;
@@ -52,23 +54,30 @@ impl DailyFilter {
             Some(dimension) => tallied_value(dimension, typed.trim())?,
             None => article_id(typed)?,
         };
-        Ok(Self { series: dimension.map_or(Series::ARTICLES, Dimension::series), key, typed: typed.trim().to_owned() })
+        Ok(Self { series: dimension.map_or(series::ARTICLES, series::top_list), key, typed: typed.trim().to_owned() })
     }
 
     /// Imported days name some referrers by their service, such as `Bing` or `Hacker News`. Only there is
     /// a referrer first looked for as it was typed.
-    pub async fn curve(&self, snapshot: &mut Snapshot, spans: &[Range], has_imported_days: bool) -> Result<KeyCurve> {
-        let is_referrer = self.series == Dimension::Referrer.series();
+    pub async fn curve(
+        &self,
+        ledger: &Ledger,
+        snapshot: &mut Snapshot,
+        spans: &[Range],
+        has_imported_days: bool,
+    ) -> Result<KeyCurve> {
+        let is_referrer = self.series == series::top_list(Dimension::Referrer);
         if is_referrer && !has_imported_days && host_of(&self.typed).is_none() {
             return Err(Error::field(Dimension::Referrer.name(), "must be a host or a URL"));
         }
         if is_referrer && has_imported_days && self.typed != self.key {
-            let of_service = snapshot.key_curve(self.series, &self.typed, spans).await?;
+            let of_service = read_key_curve(snapshot, self.series, &self.typed, spans).await?;
             if of_service.total.count > 0 || of_service.total.visitors > 0 {
                 return Ok(of_service);
             }
         }
-        snapshot.key_curve(self.series, &self.key, spans).await
+        let aliases = ledger.aliases(&mut snapshot.transaction, snapshot.site.id, self.series, &[&self.key]).await?;
+        read_key_curve(snapshot, self.series, aliases.get(&self.key).unwrap_or(&self.key), spans).await
     }
 }
 

@@ -3,8 +3,10 @@
 use utoipa::openapi::{ObjectBuilder, RefOr, Schema, Type};
 use utoipa::{PartialSchema, ToSchema};
 
-use crate::ledger::{Dimension, Series};
 use crate::error::{Code, Result};
+use crate::ledger::Series;
+use crate::record::Dimension;
+use crate::series;
 use crate::text::cut;
 
 pub const ARTICLE: &str = "article";
@@ -27,9 +29,9 @@ pub fn ranked_names() -> Vec<&'static str> {
 /// The series behind a top list. Articles are ranked like any dimension.
 pub fn ranked_series(name: &str) -> Result<Series> {
     if name == ARTICLE {
-        return Ok(Series::ARTICLES);
+        return Ok(series::ARTICLES);
     }
-    Dimension::RANKED.into_iter().find(|dimension| dimension.name() == name).map(Dimension::series).ok_or_else(|| {
+    Dimension::RANKED.into_iter().find(|dimension| dimension.name() == name).map(series::top_list).ok_or_else(|| {
         let known = ranked_names().join(", ");
         Code::UnknownDimension
             .because(format!("there is no dimension {:?}, only {known}; `/stats/query` has more", cut(name, 80)))
@@ -39,8 +41,8 @@ pub fn ranked_series(name: &str) -> Result<Series> {
 /// What the two figures of a series are called.
 pub fn figure_names(series: Series) -> [&'static str; 2] {
     match series {
-        Series::ARTICLES => ["pv", "views"],
-        Series::EVENTS => ["count", "uv"],
+        series::ARTICLES => ["pv", "views"],
+        series::EVENTS => ["count", "uv"],
         _ => ["pv", "uv"],
     }
 }

@@ -3,7 +3,7 @@ use utoipa_axum::routes;
 use super::action::ActionFields;
 use super::{PageFields, intake};
 use crate::catalog::keys::Scope;
-use crate::ledger::Channel;
+use crate::channel;
 use crate::error::Result;
 use crate::http::openapi::body_schema;
 use crate::http::{Call, Items, Need, Routes, SiteParameter};
@@ -24,7 +24,7 @@ body_schema!(EventFields: ActionFields, PageFields, SenderFields, ArrivalFields,
         (status = 200, description = "Counted, or why not", body = EventAnswer),
         (status = 202, description = "Queued while Redis is away", body = EventAnswer)))]
 pub async fn post_event(call: Call) -> Result<EventAnswer> {
-    intake(&call, Need::Beacon, Channel::Events).accept_one(&call.event_body().await?).await
+    intake(&call, Need::Beacon, channel::EVENTS).accept_one(&call.event_body().await?).await
 }
 
 /// Count up to 10,000 events
@@ -38,5 +38,5 @@ pub async fn post_event(call: Call) -> Result<EventAnswer> {
 async fn post_events(call: Call) -> Result<BatchAnswer> {
     call.require(Scope::Write)?;
     let upload = call.batch_body().await?;
-    intake(&call, Need::Write, Channel::Events).accept_batch(Items::split(&upload.bytes)?.into_vec()).await
+    intake(&call, Need::Write, channel::EVENTS).accept_batch(Items::split(&upload.bytes)?.into_vec()).await
 }

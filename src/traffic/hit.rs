@@ -1,10 +1,12 @@
 //! Which tallies a hit or an event touches, and what its record says.
 
 use std::borrow::Cow;
+use std::hash::Hasher;
 use std::net::IpAddr;
 
 use axum::http::header;
 use serde::{Deserialize, Serialize};
+use siphasher::sip::SipHasher13;
 use utoipa::{IntoParams, ToSchema};
 
 use super::action::{Action, read_properties};
@@ -12,14 +14,14 @@ use super::{Fragment, PageUrl};
 use crate::agent::Agent;
 use crate::catalog::Core;
 use crate::catalog::sites::{Site, host_of};
-use crate::ledger::{
-    Cap, Channel, Dimension, Event, Imported, Overflow, Property, Record, Series, Status, Increment, Value,
-};
 use crate::error::Result;
 use crate::http::{Call, Form, Need, Object};
+use crate::imported::Imported;
 use crate::intake::{Arrival, Client, Intake, Sender};
-use crate::spelling;
+use crate::ledger::{Cap, Channel, Event, Increment, Overflow, Status};
+use crate::record::{Dimension, Naming, Property, Record, Value};
 use crate::time::Step;
+use crate::{channel, series, spelling};
 
 /// Empty, but at a real address: glibc's AVX-512 `memcmp` is very slow on the dangling one of `""`.
 const NO_KEY: &str = "-".split_at(0).0;
@@ -59,7 +61,7 @@ pub struct Hit<'a> {
     pub action: Option<Action>,
 }
 
-/// Takes page views for [`Channel::Hits`], and named events for [`Channel::Events`].
+/// Takes page views for [`channel::HITS`], and named events for [`channel::EVENTS`].
 pub fn intake(
     call: &Call,
     need: Need,
@@ -85,12 +87,12 @@ pub fn intake_with(
 
 /// The hit that a request's fields describe.
 pub fn read_hit(call: &Call, site: &Site, form: &Form) -> Result<Event> {
-    read(call, site, Channel::Hits, Fragment::BySetting, form)
+    read(call, site, channel::HITS, Fragment::BySetting, form)
 }
 
 fn read(call: &Call, site: &Site, channel: Channel, fragment: Fragment, form: &Form) -> Result<Event> {
     let PageFields { url, referrer, props } = form.read()?;
-    let action = (channel == Channel::Events).then(|| Action::read(call, form)).transpose()?;
+    let action = (channel == channel::EVENTS).then(|| Action::read(call, form)).transpose()?;
     let properties = match read_properties(call, props, form) {
         // Nobody reads the answer to a page's beacon, and the view counts for more than its properties.
         Err(_) if call.key.is_none() && action.is_none() => Vec::new(),
@@ -118,19 +120,37 @@ fn read(call: &Call, site: &Site, channel: Channel, fragment: Fragment, form: &F
     Ok(arrival.event(site, 0, refusal, || {
         let event = hit.into_event(&call.app, site, arrival.now);
         let has_public_sketches = site.settings.public || site.settings.busuanzi;
-        if is_named_without_key { event.named_without_key(has_public_sketches) } else { event }
+        if is_named_without_key { named_without_key(event, has_public_sketches) } else { event }
     }))
+}
+
+/// Notes that a caller without a key named its visitor. A sketch has one answer for all of its
+/// readers, so one that is public takes the sender in place of the name.
+fn named_without_key(mut event: Event, has_public_sketches: bool) -> Event {
+    let mut hasher = SipHasher13::new_with_keys(event.visitor, 0);
+    hasher.write(&event.address.to_le_bytes());
+    let (name, sender) = (event.visitor, hasher.finish());
+    if has_public_sketches {
+        event.visitor = sender;
+    }
+    if let Some(record) = &mut event.record {
+        record.visitor = event.visitor;
+        if record.has_detail {
+            record.naming = Naming::Keyless { name, sender };
+        }
+    }
+    event
 }
 
 fn increments_of_a_page_view(core: &Core, site: &Site, at: i64, now: i64) -> Vec<Increment> {
     let minute = at - at.rem_euclid(60);
     let mut increments = Vec::with_capacity(3);
-    increments.push(Increment::new(Series::TRAFFIC, Step::Hour.floor(at, site.zone()), NO_KEY));
+    increments.push(Increment::new(series::TRAFFIC, Step::Hour.floor(at, site.zone()), NO_KEY));
     if core.installation.minute_retention.keeps_window_ending(minute + 60, now) {
-        increments.push(Increment::new(Series::MINUTES, minute, NO_KEY));
+        increments.push(Increment::new(series::MINUTES, minute, NO_KEY));
     }
     if at > now - RECENT_SECONDS {
-        increments.push(Increment::new(Series::RECENT, minute, NO_KEY));
+        increments.push(Increment::new(series::RECENT, minute, NO_KEY));
     }
     increments
 }
@@ -158,8 +178,8 @@ impl Hit<'_> {
             record.amount = self.action.as_ref().and_then(|action| action.amount);
         }
         let mut counted = match self.action {
-            Some(_) => Event::counted(Channel::Events, day, Vec::new()),
-            None => Event::counted(Channel::Hits, day, increments_of_a_page_view(core, site, at, now)),
+            Some(_) => Event::counted(channel::EVENTS, day, Vec::new()),
+            None => Event::counted(channel::HITS, day, increments_of_a_page_view(core, site, at, now)),
         };
         if self.action.is_none() && matches!(self.client, Client::Unknown { .. }) {
             counted.increments.extend(Imported::increments_without_address(at, site.zone()));

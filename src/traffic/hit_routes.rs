@@ -4,13 +4,14 @@ use utoipa_axum::routes;
 
 use super::{PageFields, intake};
 use crate::catalog::keys::Scope;
-use crate::ledger::{Channel, Status};
+use crate::channel;
 use crate::error::Result;
 use crate::http::openapi::body_schema;
 use crate::http::{Call, Items, Need, Routes, SiteParameter};
 use crate::intake::{
     ArrivalFields, BatchAnswer, EventAnswer, IdempotencyKey, SenderFields, WriteParameters, status_code,
 };
+use crate::ledger::Status;
 
 /// One transparent pixel.
 const GIF: &[u8] =
@@ -31,7 +32,7 @@ body_schema!(HitFields: PageFields, SenderFields, ArrivalFields, SiteParameter);
         (status = 200, description = "Counted, or why not", body = EventAnswer),
         (status = 202, description = "Queued while Redis is away", body = EventAnswer)))]
 pub async fn post_hit(call: Call) -> Result<EventAnswer> {
-    intake(&call, Need::Beacon, Channel::Hits).accept_one(&call.event_body().await?).await
+    intake(&call, Need::Beacon, channel::HITS).accept_one(&call.event_body().await?).await
 }
 
 /// Count a page view from an image tag
@@ -46,7 +47,7 @@ pub async fn get_hit(call: Call) -> Result<Response> {
     if call.method == Method::HEAD {
         return Ok(image.into_response());
     }
-    let status: Status = intake(&call, Need::Beacon, Channel::Hits).accept_one(&call.event_body().await?).await?.status;
+    let status: Status = intake(&call, Need::Beacon, channel::HITS).accept_one(&call.event_body().await?).await?.status;
     Ok((status_code(status), [("hitmeter-status", status.name())], image).into_response())
 }
 
@@ -61,5 +62,5 @@ pub async fn get_hit(call: Call) -> Result<Response> {
 async fn post_hits(call: Call) -> Result<BatchAnswer> {
     call.require(Scope::Write)?;
     let upload = call.batch_body().await?;
-    intake(&call, Need::Write, Channel::Hits).accept_batch(Items::split(&upload.bytes)?.into_vec()).await
+    intake(&call, Need::Write, channel::HITS).accept_batch(Items::split(&upload.bytes)?.into_vec()).await
 }

@@ -2,25 +2,39 @@
 
 mod action;
 mod cells;
+mod curve;
 mod curves;
 mod daily;
 mod daily_filter;
 mod dimension;
 mod event_routes;
+mod feature;
 mod hit;
 mod hit_routes;
-#[path = "../admin/intake.rs"]
-mod intake_routes;
+mod lifetime;
 mod page;
+pub mod points;
 mod stats_routes;
+mod top_lists;
 mod top_query;
 
-pub use action::{Action, MOST_PROPERTIES, amount, property, too_many_properties};
-pub use cells::cell;
-pub use dimension::{figure_names, ranked_names, ranked_series};
-pub use event_routes::{event_routes, post_event};
-pub use hit::{Hit, PageFields, intake, intake_with, read_hit};
-pub use hit_routes::{get_hit, hit_routes, post_hit};
-pub use intake_routes::intake_routes;
-pub use page::{Fragment, PageUrl};
-pub use stats_routes::stats_routes;
+pub use self::action::{Action, MOST_PROPERTIES, amount, property, too_many_properties};
+pub use self::cells::cell;
+pub use self::curve::{daily_curve, hourly_curve};
+pub use self::dimension::{figure_names, ranked_names, ranked_series};
+pub use self::event_routes::{event_routes, post_event};
+pub use self::feature::capped_list;
+pub use self::hit::{Hit, PageFields, intake, intake_with, read_hit};
+pub use self::hit_routes::{get_hit, hit_routes, post_hit};
+use self::lifetime::Lifetimes;
+pub use self::lifetime::read_lifetime;
+pub use self::page::{Fragment, PageUrl};
+pub use self::stats_routes::stats_routes;
+use self::top_lists::AggregateCache;
+pub use self::top_lists::{Aggregate, TopOrder, TopSelection, top_page};
+
+#[derive(Default)]
+pub struct TrafficFeature {
+    aggregates: AggregateCache,
+    lifetimes: Lifetimes,
+}

@@ -1,8 +1,9 @@
 //! The points of traffic's curves. They are estimated when their day is saved, so that a curve
 //! reads sketches only for the days that have unsaved hits.
 
-use super::{Figures, Series, SiteId, SiteRef, Tally, stored};
 use crate::error::Result;
+use crate::ledger::{Figures, SiteId, SiteRef, Tally, tallies};
+use crate::series;
 use crate::stores::Transaction;
 use crate::time::{Range, Step};
 
@@ -41,22 +42,23 @@ pub(super) fn estimate_hours(tallies: &[Tally]) -> Result<Vec<Point>> {
 
 /// Estimates again the days whose page views have changed. Whatever merges traffic calls this
 /// before it commits.
-pub(super) async fn refresh(transaction: &mut Transaction, site: SiteRef) -> Result<()> {
+pub async fn refresh(transaction: &mut Transaction, site: SiteRef) -> Result<()> {
     let changed: Vec<i64> = sqlx::query_scalar(
         "SELECT bucket FROM (SELECT bucket, count FROM tallies WHERE site = $1 AND series = $2 AND step = $3
                              EXCEPT SELECT bucket, pv FROM points WHERE site = $1 AND step = $3) days",
     )
     .bind(site.id)
-    .bind(Series::TRAFFIC.id)
+    .bind(series::TRAFFIC.id)
     .bind(Step::Day.code())
     .fetch_all(&mut **transaction)
     .await?;
     for day in changed {
         let hours = Range::around(Step::Day.owner(day, site.zone), Step::Day, site.zone);
-        let mut points = estimate_hours(&stored::select_owned(transaction, site, Series::TRAFFIC, hours).await?)?;
+        let mut points = estimate_hours(&tallies::select_owned(transaction, site, series::TRAFFIC, hours).await?)?;
         // A day's point mirrors the day's own row. Counted under other rules, it does not hold these same hours.
-        let row = stored::select(transaction, site.id, Series::TRAFFIC.at(Step::Day), Range { from: day, to: day + 1 })
-            .await?;
+        let row =
+            tallies::select(transaction, site.id, series::TRAFFIC.at(Step::Day), Range { from: day, to: day + 1 })
+                .await?;
         points.push(Point::new(Step::Day, day, &Figures::of(&row)?));
         let column = |pick: fn(&Point) -> i64| points.iter().map(pick).collect::<Vec<_>>();
         sqlx::query(

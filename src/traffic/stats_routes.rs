@@ -7,19 +7,23 @@ use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::routes;
 
 use super::cells::{MarkedRow, cell, marked_answer};
-use super::curves::{self, HourPoint, MinutePoint, Traffic, Visits};
+use super::curves;
+use super::curves::{HourPoint, MinutePoint, Traffic, Visits};
 use super::daily::{DailyCurve, DailyFigures, DailyParameters, DailyQuery, DayPoint};
 use super::daily_filter::DailyFilter;
 use super::dimension::{RankedName, figure_names, ranked_series};
+use super::top_lists::{TopPage, top_page};
 use super::top_query::{TopParameters, TopQuery};
 use crate::catalog::sites::{Funnel, Goal, NamedDefinition, Site};
 use crate::country::Credit;
-use crate::ledger::detail::Visitors;
-use crate::ledger::{Channel, Series, TopPage};
+use crate::detail::{Visitors, first_date_of_detail};
 use crate::error::{Error, Result};
 use crate::http::csv::Format;
 use crate::http::{Call, FormatParameter, ListParameters, Need, RangeParameters, Routes, SiteParameter};
+use crate::imported::Imported;
+use crate::ledger::Series;
 use crate::time::{Range, Step, date_of};
+use crate::{channel, series};
 
 const MINUTE_STEPS: [Step; 4] = [Step::Minute, Step::FiveMinutes, Step::QuarterHour, Step::HalfHour];
 
@@ -195,7 +199,7 @@ async fn top_list(call: Call) -> Result<Response> {
     let (question, dimension) = (Question::of(&call).await?, call.subject());
     let series = ranked_series(&dimension)?;
     let query = TopQuery::read(&call.query(), series, question.site.zone(), call.app.clock.seconds())?;
-    let page = call.app.ledger.top(question.site.reference(), call.caller(), &query.selection).await?;
+    let page = top_page(&call.app.ledger, question.site.reference(), call.caller(), &query.selection).await?;
     query.refuse_if_cut(&page)?;
     let list = TopList { heading: question.heading(), page };
     let rows = list.page.rows.iter().map(|row| MarkedRow {
@@ -216,20 +220,20 @@ async fn overview(call: Call) -> Result<Response> {
     let now = call.app.clock.seconds();
     let has_read_key = call.known_site(Some(&site.name), Need::Read).is_ok();
     let counters = if has_read_key { site.counters.as_slice() } else { &[] };
-    let mut channels = vec![Channel::Hits, Channel::Views, Channel::Events];
-    channels.extend(counters.iter().map(|counter| Channel::Counter(counter.number)));
+    let mut channels = vec![channel::HITS, channel::VIEWS, channel::EVENTS];
+    channels.extend(counters.iter().map(|counter| channel::counter(counter.number)));
 
-    let wanted = [(Series::TRAFFIC, Range::ALL), (Series::INTAKE, Range::ALL)];
+    let wanted = [(series::TRAFFIC, Range::ALL), (Series::INTAKE, Range::ALL)];
     let mut snapshot = call.app.ledger.snapshot(site.reference(), call.caller(), &wanted).await?;
     let lifetime = curves::lifetime(&mut snapshot, site).await?;
-    let first_hit = snapshot.first_bucket(Series::TRAFFIC.at(Step::Day)).await?;
-    let imported = snapshot.imported(Range::ALL).await?;
+    let first_hit = snapshot.first_bucket(series::TRAFFIC.at(Step::Day)).await?;
+    let imported = Imported::of(&mut snapshot, Range::ALL).await?;
     let [first_imported, last_imported] = [imported.days().next(), imported.days().next_back()];
     let first_event = snapshot.first_counted_day(&channels).await?.into_iter().chain(first_imported).min();
     let date = |day: i64| date_of(day, site.zone());
     let visitors = if has_read_key { Visitors::ByName } else { Visitors::BySender };
     let detail_from = match site.settings.first_detail_date(now) {
-        Some(first_kept) => Some(snapshot.first_date_of_detail(first_kept, now, visitors).await?),
+        Some(first_kept) => Some(first_date_of_detail(&mut snapshot, first_kept, now, visitors).await?),
         None => None,
     };
     let row = [site.name.clone(), lifetime.pv.to_string(), lifetime.uv.to_string()];

@@ -4,10 +4,12 @@ use serde::Deserialize;
 use utoipa::openapi::{ObjectBuilder, OneOfBuilder, RefOr, Schema, Type};
 use utoipa::{IntoParams, PartialSchema, ToSchema};
 
-use crate::ledger::{Series, TopOrder, TopPage, TopSelection};
+use super::top_lists::{TopOrder, TopPage, TopSelection};
 use crate::error::{Code, Error, Result};
 use crate::http::csv::Format;
 use crate::http::{Form, Limit, ListParameters, RangeParameters, Whole};
+use crate::ledger::Series;
+use crate::series;
 use crate::time::Zone;
 
 /// An answer is made in memory, so even `limit=all` has an end.
@@ -83,8 +85,8 @@ impl TopQuery {
 fn order(sort: Sort, series: Series) -> Result<TopOrder> {
     match sort {
         Sort::Pv => Ok(TopOrder::PageViews),
-        Sort::Views if series == Series::ARTICLES => Ok(TopOrder::Views),
-        Sort::Count if series == Series::EVENTS => Ok(TopOrder::PageViews),
+        Sort::Views if series == series::ARTICLES => Ok(TopOrder::Views),
+        Sort::Count if series == series::EVENTS => Ok(TopOrder::PageViews),
         _ => Err(Error::field("sort", "must be `pv`, for articles `views`, or for events `count`")),
     }
 }

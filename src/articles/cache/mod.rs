@@ -1,13 +1,26 @@
 //! Articles' running totals: a cache in Redis that every write keeps exact.
 
+use std::sync::LazyLock;
+
 use redis::{FromRedisValue, ParsingError, Value};
 use uuid::Uuid;
 
-use super::generation::parse_mark;
-use super::{BEGIN_LOAD, FINISH_LOAD, FORGET, SiteRedis, TOTALS, VIEWED, series_name, unreadable};
-use crate::ledger::totals::Named;
-use crate::ledger::{Figures, Mark, Series, Sketch, Tally};
+use super::aliases::Named;
 use crate::error::Result;
+use crate::ledger::{
+    Figures, Mark, REHEARSAL_DAY, REHEARSAL_KEY, ScriptPart, SiteRedis, Sketch, Tally, UnsavedTally, parse_mark,
+    script, series_name, unreadable,
+};
+use crate::series;
+use crate::stores::Script;
+
+const PRELUDE: &str = include_str!("prelude.lua");
+
+static TOTALS: LazyLock<Script> = LazyLock::new(|| script(&[PRELUDE, include_str!("totals.lua")]));
+static VIEWED: LazyLock<Script> = LazyLock::new(|| script(&[PRELUDE, include_str!("viewed.lua")]));
+static BEGIN_LOAD: LazyLock<Script> = LazyLock::new(|| script(&[PRELUDE, include_str!("begin_load.lua")]));
+static FINISH_LOAD: LazyLock<Script> = LazyLock::new(|| script(&[PRELUDE, include_str!("finish_load.lua")]));
+static FORGET: LazyLock<Script> = LazyLock::new(|| script(&[PRELUDE, include_str!("forget.lua")]));
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Totals {
@@ -36,18 +49,12 @@ impl FromRedisValue for Totals {
     }
 }
 
-/// A tally in Redis, which counts unless Postgres has recorded its generation.
-pub struct Unsaved {
-    pub generation: Mark,
-    pub tally: Tally,
-}
-
 /// An article whose running total is being loaded.
 pub struct Loading {
     /// The day whose readers the running total will hold.
     pub day: i64,
     /// Its days in Redis.
-    pub unsaved: Vec<Unsaved>,
+    pub unsaved: Vec<UnsavedTally>,
     article: String,
     open_generation: String,
     token: String,
@@ -71,61 +78,58 @@ pub struct Load {
 /// An article as `begin_load.lua` gives it.
 type Begun = (String, i64, i64, Vec<(String, i64, i64, Vec<u8>)>);
 
-impl SiteRedis<'_> {
-    pub async fn totals(self, articles: &[&str]) -> Result<Vec<Option<Totals>>> {
-        self.run(&TOTALS, articles).await
-    }
+pub async fn cached_totals(redis: SiteRedis<'_>, articles: &[&str]) -> Result<Vec<Option<Totals>>> {
+    redis.run(&TOTALS, articles).await
+}
 
-    pub async fn have_unsaved_views(self, articles: &[&str]) -> Result<Vec<bool>> {
-        self.run(&VIEWED, (series_name(Series::ARTICLES), articles)).await
-    }
+pub async fn have_unsaved_views(redis: SiteRedis<'_>, articles: &[&str]) -> Result<Vec<bool>> {
+    redis.run(&VIEWED, (series_name(series::ARTICLES), articles)).await
+}
 
-    pub async fn begin_load(self, articles: &[&Named], today: i64, now: i64) -> Result<Load> {
-        // No id has a NUL.
-        let names: Vec<_> = articles.iter().map(|named| (&named.article, named.aliases.join("\0"))).collect();
-        let arguments = (series_name(Series::ARTICLES), today, Uuid::new_v4().simple().to_string(), now, names);
-        let (open, is_new, begun): (String, bool, Vec<Begun>) = self.run(&BEGIN_LOAD, arguments).await?;
-        let loading = |(Named { article, .. }, (token, day, collected, live)): (&Named, Begun)| {
-            let tally = |(generation, bucket, count, sketch): (String, i64, i64, Vec<u8>)| {
-                let sketches = [Some(Sketch::from_hyll(&sketch).ok()?), None];
-                let tally = Tally { bucket, key: article.to_string(), count, sketches };
-                Some(Unsaved { generation: parse_mark(&generation)?, tally })
-            };
-            let unsaved = live.into_iter().map(tally).collect::<Option<_>>()?;
-            Some(Loading {
-                day,
-                unsaved,
-                article: article.to_string(),
-                open_generation: open.clone(),
-                token,
-                collected,
-            })
+pub async fn begin_load(redis: SiteRedis<'_>, articles: &[&Named], today: i64, now: i64) -> Result<Load> {
+    // No id has a NUL.
+    let names: Vec<_> = articles.iter().map(|named| (&named.article, named.aliases.join("\0"))).collect();
+    let arguments = (series_name(series::ARTICLES), today, Uuid::new_v4().simple().to_string(), now, names);
+    let (open, is_new, begun): (String, bool, Vec<Begun>) = redis.run(&BEGIN_LOAD, arguments).await?;
+    let loading = |(Named { article, .. }, (token, day, collected, days)): (&Named, Begun)| {
+        let tally = |(generation, bucket, count, sketch): (String, i64, i64, Vec<u8>)| {
+            let sketches = [Some(Sketch::from_hyll(&sketch).ok()?), None];
+            let tally = Tally { bucket, key: article.to_string(), count, sketches };
+            Some(UnsavedTally { generation: parse_mark(&generation)?, tally })
         };
-        let articles = articles.iter().copied().zip(begun).map(loading).collect::<Option<_>>();
-        Ok(Load {
-            articles: articles.ok_or_else(|| unreadable("article"))?,
-            opened: parse_mark(&open).filter(|_| is_new),
-        })
-    }
+        let unsaved = days.into_iter().map(tally).collect::<Option<_>>()?;
+        Some(Loading { day, unsaved, article: article.to_string(), open_generation: open.clone(), token, collected })
+    };
+    let articles = articles.iter().copied().zip(begun).map(loading).collect::<Option<_>>();
+    Ok(Load { articles: articles.ok_or_else(|| unreadable("article"))?, opened: parse_mark(&open).filter(|_| is_new) })
+}
 
-    /// Takes articles from one call of [`begin_load`](Self::begin_load).
-    pub async fn finish_load(self, articles: &[Loaded]) -> Result<()> {
-        let Some(first) = articles.first() else { return Ok(()) };
-        let mut call = self.call(&FINISH_LOAD);
-        call.arg(&first.loading.open_generation);
-        for Loaded { loading, past, day } in articles {
-            let readers = day.unions[0].clone().unwrap_or_default().to_hyll();
-            call.arg((&loading.article, &loading.token, loading.collected, day.count, past.pv, past.views))
-                .arg(readers);
-        }
-        self.redis.run_repeatable(&FINISH_LOAD, &call).await
+/// Takes articles from one call of [`begin_load`](begin_load).
+pub async fn finish_load(redis: SiteRedis<'_>, articles: &[Loaded]) -> Result<()> {
+    let Some(first) = articles.first() else { return Ok(()) };
+    let mut arguments = Vec::with_capacity(articles.len());
+    for Loaded { loading, past, day } in articles {
+        let readers = day.unions[0].clone().unwrap_or_default().to_hyll();
+        arguments.push((&loading.article, &loading.token, loading.collected, day.count, past.pv, past.views, readers));
     }
+    redis.run(&FINISH_LOAD, (&first.loading.open_generation, arguments)).await
+}
 
-    pub async fn forget_totals(self, articles: &[&str]) -> Result<()> {
-        self.run(&FORGET, ("totals", articles)).await
-    }
+pub async fn forget_totals(redis: SiteRedis<'_>, articles: &[&str]) -> Result<()> {
+    redis.run(&FORGET, articles).await
+}
 
-    pub async fn forget_all_totals(self) -> Result<()> {
-        self.run_to_end(&FORGET, "all_totals").await
+pub fn script_part() -> ScriptPart {
+    ScriptPart { series: series::ARTICLES, lua: [PRELUDE, include_str!("hooks.lua")].concat() }
+}
+
+/// Loads and reads the total of the view that the ledger's rehearsal has written.
+pub async fn rehearse(redis: SiteRedis<'_>, now: i64) -> Result<()> {
+    const ALIAS: &str = "trial";
+    let named = Named { article: REHEARSAL_KEY.to_owned(), aliases: vec![ALIAS.to_owned()] };
+    for loading in begin_load(redis, &[&named], REHEARSAL_DAY, now).await?.articles {
+        let day = Figures::of(loading.unsaved.iter().map(|unsaved| &unsaved.tally))?;
+        finish_load(redis, &[Loaded { loading, past: Totals::default(), day }]).await?;
     }
+    cached_totals(redis, &[REHEARSAL_KEY, ALIAS]).await.map(drop)
 }

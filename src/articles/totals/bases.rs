@@ -1,20 +1,15 @@
-//! The totals that articles bring from an earlier counter, and the removal of an article.
+//! The totals that articles bring from an earlier counter.
 
 use foldhash::HashMap;
 use indexmap::IndexSet;
 
-use super::aliases::{Aliases, Named};
-use crate::ledger::names::{MAY_BE_OUTDATED, current_name};
-use crate::ledger::revision::Stale;
-use crate::ledger::{Ledger, Series, SiteId, Totals};
+use super::fold::commit_changes;
+use crate::articles::aliases::Aliases;
+use crate::articles::cache::Totals;
+use crate::catalog::sites::MAX_BASE;
 use crate::error::{Code, Error, Result};
-use crate::stores::{Lock, Transaction};
-use crate::time::Range;
-
-/// Totals stay exact in JavaScript and Lua below 2^53.
-pub const MAX_BASE: u64 = 1_000_000_000_000_000;
-/// Articles that are looked at, and at most moved, under one hold of the site's lock.
-const CHUNK: i64 = 500;
+use crate::ledger::{Ledger, SiteId};
+use crate::stores::Transaction;
 
 /// What one name brings. A number that is not given is kept, or for a name without a base is the other one.
 pub struct Base<'a> {
@@ -90,122 +85,42 @@ impl Parts {
     }
 }
 
-impl Ledger {
-    /// Sets the bases of distinct names, all or none. An article's base is the sum of those of its names.
-    pub async fn set_bases(&self, site: SiteId, bases: &[Base<'_>]) -> Result<()> {
-        let names: Vec<&str> = bases.iter().map(|base| base.name).collect();
-        let mut revision = self.revise(site).await?;
-        let aliases = Aliases::among(&mut revision.transaction, site, &names).await?;
-        let articles = Vec::from_iter(IndexSet::<_>::from_iter(names.iter().map(|name| aliases.article_of(name))));
-        let mut parts = Parts::read(&mut revision.transaction, site, &articles).await?;
-        let (own, others): (Vec<_>, Vec<_>) = bases.iter().partition(|base| aliases.owner_of(base.name).is_none());
-        for base in own.into_iter().chain(others) {
-            let article = aliases.article_of(base.name);
-            parts.entry(article.to_owned()).or_default().set(article, base)?;
-        }
-
-        let sums: Vec<(&str, Totals)> = articles.iter().map(|article| (*article, parts[*article].sum())).collect();
-        if let Some((article, _)) = sums.iter().find(|(_, sum)| sum.views.max(sum.pv) > MAX_BASE as i64) {
-            return Err(base_overflow(article));
-        }
-        let of_others = parts.values().flat_map(|parts| &parts.others);
-        let of_others = of_others.filter_map(|(name, part)| Some((name.as_str(), (*part)?))).collect();
-        let set_sums = "INSERT INTO articles (site, article, base_views, base_pv)
-                        SELECT $1, * FROM unnest($2::text[], $3::bigint[], $4::bigint[])
-                        ON CONFLICT (site, article) DO UPDATE
-                        SET base_views = excluded.base_views, base_pv = excluded.base_pv, changed_at = DEFAULT";
-        let set_parts = "UPDATE aliases SET base_views = views, base_pv = pv
-                         FROM unnest($2::text[], $3::bigint[], $4::bigint[]) given (alias, views, pv)
-                         WHERE site = $1 AND name = alias";
-        for (statement, rows) in [(set_sums, sums), (set_parts, of_others)] {
-            sqlx::query(statement)
-                .bind(site)
-                .bind(rows.iter().map(|(name, _)| *name).collect::<Vec<_>>())
-                .bind(rows.iter().map(|(_, base)| base.views).collect::<Vec<_>>())
-                .bind(rows.iter().map(|(_, base)| base.pv).collect::<Vec<_>>())
-                .execute(&mut *revision.transaction)
-                .await?;
-        }
-        revision.commit(Stale::Articles(&articles)).await
+/// Sets the bases of distinct names, all or none. An article's base is the sum of those of its names.
+pub async fn set_bases(ledger: &Ledger, site: SiteId, bases: &[Base<'_>]) -> Result<()> {
+    let names: Vec<&str> = bases.iter().map(|base| base.name).collect();
+    let mut revision = ledger.revise(site).await?;
+    let aliases = Aliases::among(&mut revision.transaction, site, &names).await?;
+    let articles = Vec::from_iter(IndexSet::<_>::from_iter(names.iter().map(|name| aliases.article_of(name))));
+    let mut parts = Parts::read(&mut revision.transaction, site, &articles).await?;
+    let (own, others): (Vec<_>, Vec<_>) = bases.iter().partition(|base| aliases.owner_of(base.name).is_none());
+    for base in own.into_iter().chain(others) {
+        let article = aliases.article_of(base.name);
+        parts.entry(article.to_owned()).or_default().set(article, base)?;
     }
 
-    /// Removes an article's base, its views and its other names. Given one of those, it frees only that name.
-    pub async fn delete_article(&self, site: SiteId, name: &str) -> Result<()> {
-        let mut revision = self.revise(site).await?;
-        let Named { article, aliases } = Named::read_all(&mut revision.transaction, site, &[name]).await?.remove(0);
-        if article == name {
-            for name in aliases.iter().chain([&article]) {
-                revision.record_purge(Range::ALL, Some(name)).await?;
-            }
-        }
-        sqlx::query(
-            "WITH days AS (DELETE FROM tallies WHERE site = $1 AND series = $3 AND key = $2)
-             DELETE FROM aliases WHERE site = $1 AND (name = $2 OR article = $2)",
-        )
-        .bind(site)
-        .bind(name)
-        .bind(Series::ARTICLES.id)
-        .execute(&mut *revision.transaction)
-        .await?;
-        clear(&mut revision.transaction, site, name).await?;
-        revision.commit(Stale::Articles(&[name, &article])).await
+    let sums: Vec<(&str, Totals)> = articles.iter().map(|article| (*article, parts[*article].sum())).collect();
+    if let Some((article, _)) = sums.iter().find(|(_, sum)| sum.views.max(sum.pv) > MAX_BASE as i64) {
+        return Err(base_overflow(article));
     }
-
-    pub(in crate::ledger) async fn rename_bases(&self, site: SiteId) -> Result<usize> {
-        let (mut after, mut moved) = (String::new(), 0);
-        loop {
-            let candidates: Vec<String> = sqlx::query_scalar(
-            "SELECT article FROM articles WHERE site = $1 AND article > $2 AND article ~ $3 ORDER BY article LIMIT $4",
-        )
-        .bind(site)
-        .bind(&after)
-        .bind(MAY_BE_OUTDATED)
-        .bind(CHUNK)
-        .fetch_all(&self.postgres.pool)
-        .await?;
-            let Some(last) = candidates.last() else { return Ok(moved) };
-            after = last.clone();
-
-            let (mut old_names, mut new_names) = (Vec::new(), Vec::new());
-            for article in candidates {
-                if let Some(new) = current_name(Series::ARTICLES, &article) {
-                    old_names.push(article);
-                    new_names.push(new);
-                }
-            }
-            if !old_names.is_empty() {
-                moved += self.move_bases(site, &old_names, &new_names).await?;
-            }
-        }
+    let of_others = parts.values().flat_map(|parts| &parts.others);
+    let of_others = of_others.filter_map(|(name, part)| Some((name.as_str(), (*part)?))).collect();
+    let set_sums = "INSERT INTO articles (site, article, base_views, base_pv)
+                    SELECT $1, * FROM unnest($2::text[], $3::bigint[], $4::bigint[])
+                    ON CONFLICT (site, article) DO UPDATE
+                    SET base_views = excluded.base_views, base_pv = excluded.base_pv, changed_at = DEFAULT";
+    let set_parts = "UPDATE aliases SET base_views = views, base_pv = pv
+                     FROM unnest($2::text[], $3::bigint[], $4::bigint[]) given (alias, views, pv)
+                     WHERE site = $1 AND name = alias";
+    for (statement, rows) in [(set_sums, sums), (set_parts, of_others)] {
+        sqlx::query(statement)
+            .bind(site)
+            .bind(rows.iter().map(|(name, _)| *name).collect::<Vec<_>>())
+            .bind(rows.iter().map(|(_, base)| base.views).collect::<Vec<_>>())
+            .bind(rows.iter().map(|(_, base)| base.pv).collect::<Vec<_>>())
+            .execute(&mut *revision.transaction)
+            .await?;
     }
-
-    /// Bases add up. Folds do not, as one reader may be in both, so they are made again later.
-    async fn move_bases(&self, site: SiteId, old_names: &[String], new_names: &[String]) -> Result<usize> {
-        let mut transaction = self.postgres.locked(Lock::Site(site)).await?;
-        let moved: i64 = sqlx::query_scalar(
-            "WITH removed AS (
-             DELETE FROM articles WHERE site = $1 AND article = ANY($2) RETURNING article, base_views, base_pv
-         ), added AS (
-             INSERT INTO articles AS a (site, article, base_views, base_pv)
-             SELECT $1, new_name, least(sum(base_views), $4), least(sum(base_pv), $4)
-             FROM removed JOIN unnest($2::text[], $3::text[]) names (old_name, new_name) ON article = old_name
-             GROUP BY new_name
-             ON CONFLICT (site, article) DO UPDATE SET
-                 base_views = least(a.base_views + excluded.base_views, $4),
-                 base_pv = least(a.base_pv + excluded.base_pv, $4),
-                 folded_before = 0, folded_views = 0, folded_pv = 0, changed_at = DEFAULT
-         )
-         SELECT count(*) FROM removed",
-        )
-        .bind(site)
-        .bind(old_names)
-        .bind(new_names)
-        .bind(MAX_BASE as i64)
-        .fetch_one(&mut *transaction)
-        .await?;
-        transaction.commit().await?;
-        Ok(moved as usize)
-    }
+    commit_changes(revision, &articles).await
 }
 
 /// What an article's own name brings to its base, unless that cannot be told from what its other names do.

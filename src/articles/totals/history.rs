@@ -8,8 +8,10 @@ use futures_util::TryStreamExt;
 use sqlx::{AssertSqlSafe, PgConnection};
 use tokio::task::coop::consume_budget;
 
-use crate::ledger::{Figures, Series, SiteId, Tally, TallyRow, Totals};
+use crate::articles::cache::Totals;
 use crate::error::Result;
+use crate::ledger::{Figures, Ledger, SiteId, Tally, TallyRow};
+use crate::series;
 use crate::stores::Transaction;
 use crate::time::{Range, Step};
 
@@ -94,7 +96,7 @@ impl Summary {
 /// The articles' tallies of the site `$1`. The series and step are literals, so that the index of
 /// article days applies.
 pub fn rows_of(step: Step) -> String {
-    format!("tallies WHERE site = $1 AND series = {} AND step = {}", Series::ARTICLES.id, step.code())
+    format!("tallies WHERE site = $1 AND series = {} AND step = {}", series::ARTICLES.id, step.code())
 }
 
 impl History {
@@ -194,10 +196,19 @@ pub async fn saved_articles(connection: &mut PgConnection, site: SiteId, article
          ) found",
     )
     .bind(site)
-    .bind(Series::ARTICLES.id)
+    .bind(series::ARTICLES.id)
     .bind(Step::Lifetime.code())
     .bind(articles)
     .fetch_all(connection)
     .await?;
     Ok(saved.into_iter().collect())
+}
+
+/// The sites that have any article's row.
+pub async fn sites_with_articles(ledger: &Ledger) -> Result<Vec<SiteId>> {
+    // LIMIT keeps this a lookup for each site, whatever the planner believes about the table.
+    let query = sqlx::query_scalar(
+        "SELECT id FROM sites, LATERAL (SELECT FROM articles WHERE site = sites.id ORDER BY article LIMIT 1) found",
+    );
+    Ok(query.fetch_all(&mut *ledger.postgres.snapshot().await?).await?)
 }

@@ -7,13 +7,15 @@ use serde::Serialize;
 use sqlx::AssertSqlSafe;
 use utoipa::ToSchema;
 
-use super::aliases::Aliases;
 use super::history::{History, Wanted, rows_of};
-use crate::ledger::{Ledger, Series, SiteId, SiteRef, Snapshot, Tally, Totals};
+use crate::articles::aliases::Aliases;
+use crate::articles::cache::Totals;
 use crate::error::Result;
+use crate::fair_semaphore::Caller;
+use crate::ledger::{Ledger, SiteId, SiteRef, Snapshot, Tally};
+use crate::series;
 use crate::stores::Transaction;
 use crate::time::{Range, Step};
-use crate::fair_semaphore::Caller;
 
 /// Up to this many changed articles are found by their time and sorted. Of more, each page is found by its ids.
 const FEW_CHANGES: usize = 2000;
@@ -35,11 +37,14 @@ pub struct ArticleList {
     changed_since: Option<i64>,
 }
 
-impl Ledger {
-    pub async fn articles(&self, site: SiteRef, caller: Caller, changed_since: Option<i64>) -> Result<ArticleList> {
-        let snapshot = self.snapshot(site, caller, &[(Series::ARTICLES, Range::ALL)]).await?;
-        Ok(ArticleList { snapshot, changed_since })
-    }
+pub async fn list_articles(
+    ledger: &Ledger,
+    site: SiteRef,
+    caller: Caller,
+    changed_since: Option<i64>,
+) -> Result<ArticleList> {
+    let snapshot = ledger.snapshot(site, caller, &[(series::ARTICLES, Range::ALL)]).await?;
+    Ok(ArticleList { snapshot, changed_since })
 }
 
 impl ArticleList {
@@ -56,17 +61,17 @@ impl ArticleList {
         };
         // An unsaved view has no time, so it counts as a change since any.
         let mut all: BTreeSet<&str> = saved.iter().map(String::as_str).collect();
-        all.extend(self.snapshot.live(Series::ARTICLES).map(|tally| tally.key.as_str()).filter(|id| *id > after));
+        all.extend(self.snapshot.unsaved(series::ARTICLES).map(|tally| tally.key.as_str()).filter(|id| *id > after));
         let ids: BTreeSet<String> = all.into_iter().take(limit).map(str::to_owned).collect();
         let mut unsaved: HashMap<String, Vec<Tally>> = HashMap::default();
-        for tally in self.snapshot.live(Series::ARTICLES).filter(|tally| ids.contains(&tally.key)) {
+        for tally in self.snapshot.unsaved(series::ARTICLES).filter(|tally| ids.contains(&tally.key)) {
             unsaved.entry(tally.key.clone()).or_default().push(tally.clone());
         }
 
         let ids: Vec<&str> = ids.iter().map(String::as_str).collect();
         let (site, transaction) = (self.snapshot.site.id, &mut *self.snapshot.transaction);
         let aliases = Aliases::among(transaction, site, &ids).await?;
-        let totals = totals_of(transaction, site, &ids, unsaved).await?;
+        let totals = listed_totals(transaction, site, &ids, unsaved).await?;
         let listed = ids.into_iter().map(|id| {
             let Totals { views, pv } = totals[id];
             ListedArticle { article_id: id.to_owned(), views, pv, merged_into: aliases.owner_of(id).map(str::to_owned) }
@@ -116,7 +121,7 @@ impl ArticleList {
 }
 
 /// Takes an article's totals from its row where that has them all, and otherwise adds its days up.
-async fn totals_of(
+async fn listed_totals(
     transaction: &mut Transaction,
     site: SiteId,
     articles: &[&str],

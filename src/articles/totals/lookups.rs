@@ -1,21 +1,23 @@
-//! Asking for articles' totals. All requests that wait in a site's lane share one look at the stores.
+//! Group commit for reads of totals: the requests that wait for one site share one look at the stores.
 
 use std::collections::VecDeque;
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 
+use foldhash::HashMap;
 use futures_util::FutureExt;
-use parking_lot::{Mutex, MutexGuard};
+use parking_lot::Mutex;
 use tokio::sync::oneshot;
 
-use super::caught_up::{PATIENCE_OF_A_PAGE, changed};
-use super::lane::{WriteQueue, gather, overloaded};
-use super::{Ledger, SiteRef, Totals};
+use super::load::load_totals;
+use crate::articles::ArticlesFeature;
+use crate::articles::cache::{Totals, cached_totals};
 use crate::error::Result;
+use crate::ledger::{Ledger, PATIENCE_OF_A_PAGE, SiteId, SiteRef, catching_up, gather, queue_is_full};
 
 const LOOKUPS_WAITING: usize = 10_000;
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) enum Source {
     /// The running totals that Redis has.
     Cache,
@@ -23,17 +25,9 @@ pub(super) enum Source {
     Stores,
 }
 
+/// A queue exists for as long as a task serves it.
 #[derive(Default)]
-pub(super) struct Lookups {
-    in_cache: Mutex<Queue>,
-    in_stores: Mutex<Queue>,
-}
-
-#[derive(Default)]
-struct Queue {
-    waiting: VecDeque<Lookup>,
-    is_served: bool,
-}
+pub(super) struct Lookups(Mutex<HashMap<(SiteId, Source), VecDeque<Lookup>>>);
 
 struct Lookup {
     site: SiteRef,
@@ -50,88 +44,81 @@ impl Source {
     }
 }
 
-impl Lookups {
-    fn queue(&self, source: Source) -> MutexGuard<'_, Queue> {
-        match source {
-            Source::Cache => self.in_cache.lock(),
-            Source::Stores => self.in_stores.lock(),
+pub(super) async fn look_up(
+    ledger: &Arc<Ledger>,
+    site: SiteRef,
+    source: Source,
+    articles: &[&str],
+) -> Result<Vec<Option<Totals>>> {
+    let (reply, totals) = oneshot::channel();
+    let articles = articles.iter().map(|article| article.to_string()).collect();
+    let was_served = {
+        let mut queues = lookups(ledger).0.lock();
+        let was_served = queues.contains_key(&(site.id, source));
+        let queue = queues.entry((site.id, source)).or_default();
+        if queue.len() >= LOOKUPS_WAITING {
+            return Err(queue_is_full());
+        }
+        queue.push_back(Lookup { site, articles, reply });
+        was_served
+    };
+    if !was_served {
+        ledger.tasks.spawn(serve_lookups(ledger.clone(), site.id, source));
+    }
+    totals.await.map_err(|_| queue_is_full())?
+}
+
+fn lookups(ledger: &Ledger) -> &Lookups {
+    &ledger.feature::<ArticlesFeature>().totals.lookups
+}
+
+async fn serve_lookups(ledger: Arc<Ledger>, id: SiteId, source: Source) {
+    loop {
+        // Lets the requests that are already running join this look.
+        tokio::task::yield_now().await;
+        let mut group = {
+            let mut queues = lookups(&ledger).0.lock();
+            match queues.get_mut(&(id, source)).filter(|queue| !queue.is_empty()) {
+                Some(queue) => gather(queue, |lookup| lookup.articles.len(), source.articles_at_once()),
+                None => return drop(queues.remove(&(id, source))),
+            }
+        };
+        group.retain(|lookup| !lookup.reply.is_closed());
+        let Some(site) = group.last().map(|newest| newest.site) else { continue };
+        if AssertUnwindSafe(answer_lookups(&ledger, site, source, group)).catch_unwind().await.is_err() {
+            tracing::error!(site = ledger.names.of(id), "a lookup of totals has panicked");
         }
     }
 }
 
-impl Ledger {
-    pub(super) async fn look_up(
-        self: &Arc<Self>,
-        site: SiteRef,
-        source: Source,
-        articles: &[&str],
-    ) -> Result<Vec<Option<Totals>>> {
-        let (reply, totals) = oneshot::channel();
-        let articles = articles.iter().map(|article| article.to_string()).collect();
-        let lane = self.queue(site.id);
-        let was_served = {
-            let mut queue = lane.lookups.queue(source);
-            if queue.waiting.len() >= LOOKUPS_WAITING {
-                return Err(overloaded());
-            }
-            queue.waiting.push_back(Lookup { site, articles, reply });
-            std::mem::replace(&mut queue.is_served, true)
-        };
-        if !was_served {
-            self.tasks.spawn(self.clone().serve_lookups(lane, source));
-        }
-        totals.await.map_err(|_| overloaded())?
-    }
+async fn load_caught_up(ledger: &Ledger, site: SiteRef, articles: &[&str]) -> Result<Vec<Totals>> {
+    ledger.postgres.check()?;
+    let lineage = ledger.postgres.while_up(ledger.caught_up(site.id, PATIENCE_OF_A_PAGE)).await?.lineage;
+    let totals = load_totals(ledger, site, articles).await?;
+    if ledger.is_still(site.id, lineage).await? { Ok(totals) } else { Err(catching_up()) }
+}
 
-    async fn serve_lookups(self: Arc<Self>, lane: Arc<WriteQueue>, source: Source) {
-        loop {
-            // Lets the requests that are already running join this look.
-            tokio::task::yield_now().await;
-            let mut group = {
-                let mut queue = lane.lookups.queue(source);
-                if queue.waiting.is_empty() {
-                    *queue = Queue::default();
-                    return;
-                }
-                gather(&mut queue.waiting, |lookup| lookup.articles.len(), source.articles_at_once())
-            };
-            group.retain(|lookup| !lookup.reply.is_closed());
-            let Some(site) = group.last().map(|newest| newest.site) else { continue };
-            if AssertUnwindSafe(self.answer_lookups(site, &lane, source, group)).catch_unwind().await.is_err() {
-                tracing::error!(site = self.names.of(site.id), "a lookup of totals has panicked");
+async fn answer_lookups(ledger: &Ledger, site: SiteRef, source: Source, group: Vec<Lookup>) {
+    let articles: Vec<&str> = group.iter().flat_map(|lookup| &lookup.articles).map(String::as_str).collect();
+    let totals = match source {
+        Source::Cache => cached_totals(ledger.site_redis(site.id), &articles).await,
+        // Boxed, or the task of every look at the cache would be as large as this.
+        Source::Stores => {
+            load_caught_up(ledger, site, &articles).boxed().await.map(|all| all.into_iter().map(Some).collect())
+        }
+    };
+    match totals {
+        Ok(totals) => {
+            let mut totals = totals.into_iter();
+            for Lookup { articles, reply, .. } in group {
+                let _ = reply.send(Ok(totals.by_ref().take(articles.len()).collect()));
             }
         }
-    }
-
-    async fn load_caught_up(&self, site: SiteRef, articles: &[&str]) -> Result<Vec<Totals>> {
-        self.postgres.check()?;
-        let lineage = self.postgres.while_up(self.caught_up(site.id, PATIENCE_OF_A_PAGE)).await?.lineage;
-        let totals = self.load(site, articles).await?;
-        if self.is_still(site.id, lineage).await? { Ok(totals) } else { Err(changed()) }
-    }
-
-    async fn answer_lookups(&self, site: SiteRef, lane: &WriteQueue, source: Source, group: Vec<Lookup>) {
-        let articles: Vec<&str> = group.iter().flat_map(|lookup| &lookup.articles).map(String::as_str).collect();
-        let totals = match source {
-            Source::Cache => self.site_redis(site.id).totals(&articles).await,
-            // Boxed, or the task of every look at the cache would be as large as this.
-            Source::Stores => {
-                self.load_caught_up(site, &articles).boxed().await.map(|all| all.into_iter().map(Some).collect())
-            }
-        };
-        match totals {
-            Ok(totals) => {
-                let mut totals = totals.into_iter();
-                for Lookup { articles, reply, .. } in group {
-                    let _ = reply.send(Ok(totals.by_ref().take(articles.len()).collect()));
-                }
-            }
-            // Those that queued meanwhile have waited as long, and must not each wait again.
-            Err(error) => {
-                let queued = std::mem::take(&mut lane.lookups.queue(source).waiting);
-                for lookup in group.into_iter().chain(queued) {
-                    let _ = lookup.reply.send(Err(error.clone()));
-                }
+        // Those that queued meanwhile have waited as long, and must not each wait again.
+        Err(error) => {
+            let queued = lookups(ledger).0.lock().get_mut(&(site.id, source)).map(std::mem::take);
+            for lookup in group.into_iter().chain(queued.into_iter().flatten()) {
+                let _ = lookup.reply.send(Err(error.clone()));
             }
         }
     }

@@ -1,59 +1,57 @@
 //! Making one article of two, as when a post is renamed.
 
-use super::aliases::{Aliases, Named};
-use super::bases::{MAX_BASE, base_overflow, clear, own_part};
-use super::fold::PENDING;
+use super::bases::{base_overflow, clear, own_part};
+use super::fold::{PENDING, commit_changes, fold_articles};
 use super::history::{rows_of, saved_articles};
-use crate::ledger::rename::{Names, move_rows};
-use crate::ledger::revision::Stale;
-use crate::ledger::{Ledger, Series, SiteId, SiteRef, stored};
+use crate::articles::aliases::{Aliases, Named};
+use crate::catalog::sites::MAX_BASE;
 use crate::error::{Code, Result};
+use crate::ledger::{Ledger, NewKeys, SiteId, SiteRef, move_rows, tallies};
+use crate::series;
 use crate::stores::Transaction;
 use crate::time::{Range, Step};
 
 /// Every load of an article's total looks for unsaved views under each of them.
 const MAX_ALIASES: usize = 1000;
 
-impl Ledger {
-    /// Moves the base and the days of `from`, and makes it another name. Gives the article that now has
-    /// both. It is safe to repeat.
-    pub async fn merge_articles(&self, site: SiteRef, from: &str, into: &str) -> Result<String> {
-        let mut revision = self.revise(site.id).await?;
-        let transaction = &mut revision.transaction;
-        // A name that a merge has made counts as saved, so a repeat passes.
-        if saved_articles(transaction, site.id, &[from]).await?.is_empty() {
-            return Err(Code::NotFound.because(format!("`from` is {from:?}, which has no views and no base")));
-        }
-        let article = add_alias(transaction, site.id, from, into).await?;
-        let names = Names::from_iter([(from, article.clone())]);
-        for step in [Step::Day].iter().chain(Series::ARTICLES.rollups()) {
-            let series = Series::ARTICLES.at(*step);
-            let buckets = stored::buckets(transaction, site.id, series, Range::ALL).await?;
-            move_rows(transaction, site.id, series, &buckets, &names).await?;
-        }
-        move_base(transaction, site.id, from, &article).await?;
-        self.fold(transaction, site, &[&article], PENDING).await?;
-        revision.commit(Stale::Articles(&[from, &article])).await?;
-        Ok(article)
+/// Moves the base and the days of `from`, and makes it another name. Gives the article that now has
+/// both. It is safe to repeat.
+pub async fn merge_articles(ledger: &Ledger, site: SiteRef, from: &str, into: &str) -> Result<String> {
+    let mut revision = ledger.revise(site.id).await?;
+    let transaction = &mut revision.transaction;
+    // A name that a merge has made counts as saved, so a repeat passes.
+    if saved_articles(transaction, site.id, &[from]).await?.is_empty() {
+        return Err(Code::NotFound.because(format!("`from` is {from:?}, which has no views and no base")));
     }
+    let article = add_alias(transaction, site.id, from, into).await?;
+    let names = NewKeys::from_iter([(from, article.clone())]);
+    for step in [Step::Day].iter().chain(series::ARTICLES.rollups()) {
+        let series = series::ARTICLES.at(*step);
+        let buckets = tallies::buckets(transaction, site.id, series, Range::ALL).await?;
+        move_rows(transaction, site.id, series, &buckets, &names).await?;
+    }
+    move_base(transaction, site.id, from, &article).await?;
+    fold_articles(ledger, transaction, site, &[&article], PENDING).await?;
+    commit_changes(revision, &[from, &article]).await?;
+    Ok(article)
+}
 
-    /// Merges again what an earlier release, or a new spelling, has stored under an article's other name.
-    pub(in crate::ledger) async fn merge_strays(&self, site: SiteRef) -> Result<()> {
-        let query = format!(
-            "SELECT name, article FROM aliases, LATERAL (
-                 SELECT FROM {} AND bucket = 0 AND key = name
-                 UNION ALL SELECT FROM articles WHERE site = $1 AND article = name AND base_pv + base_views > 0
-                 LIMIT 1
-             ) stray WHERE site = $1",
-            rows_of(Step::Lifetime)
-        );
-        let strays: Vec<(String, String)> =
-            sqlx::query_as(sqlx::AssertSqlSafe(query)).bind(site.id).fetch_all(&self.postgres.pool).await?;
-        for (name, article) in strays {
-            self.merge_articles(site, &name, &article).await?;
-        }
-        Ok(())
+/// Merges again what an earlier release, or a new spelling, has stored under an article's other name.
+pub async fn merge_strays(ledger: &Ledger, site: SiteRef) -> Result<()> {
+    let query = format!(
+        "SELECT name, article FROM aliases, LATERAL (
+             SELECT FROM {} AND bucket = 0 AND key = name
+             UNION ALL SELECT FROM articles WHERE site = $1 AND article = name AND base_pv + base_views > 0
+             LIMIT 1
+         ) stray WHERE site = $1",
+        rows_of(Step::Lifetime)
+    );
+    let strays: Vec<(String, String)> =
+        sqlx::query_as(sqlx::AssertSqlSafe(query)).bind(site.id).fetch_all(&ledger.postgres.pool).await?;
+    for (name, article) in strays {
+        merge_articles(ledger, site, &name, &article).await?;
     }
+    Ok(())
 }
 
 /// Gives the article of which `from`, and all its own other names, are now names.

@@ -1,17 +1,18 @@
 //! Changes to sites, shared by the routes and the command line.
 
+use std::sync::Arc;
+
 use chrono::{DateTime, TimeDelta, Utc};
-use futures_util::FutureExt;
 use serde_json::{Map, Value};
 use sqlx::PgConnection;
 use sqlx::types::Json;
 
 use super::{DEFAULT_SITE, Settings, Site, unknown_site};
-use crate::catalog::{Core, day_keys};
-use crate::ledger::{Ledger, SiteId};
+use crate::catalog::{Core, Edit, day_keys};
 use crate::error::{Code, Result};
 use crate::json::from_object;
-use crate::stores::{Postgres, Transaction, confirmed_time, renewing};
+use crate::ledger::SiteId;
+use crate::stores::{Postgres, confirmed_time};
 use crate::text;
 use crate::time::{DAY, Range, Step, Zone, date_of};
 
@@ -31,110 +32,73 @@ pub async fn create_default(postgres: &Postgres, timezone: Zone) -> Result<()> {
     Ok(())
 }
 
-/// Makes a site, or changes those of its settings that `changes` names. It refuses to delete any data.
-pub async fn put(core: &Core, name: &str, changes: Map<String, Value>) -> Result<Settings> {
-    change(core, name, changes, false).await
+/// New settings for a site, which have been checked and are not stored yet. Nobody else can edit the catalog meanwhile.
+pub struct SiteChange<'a> {
+    pub edit: Edit<'a>,
+    /// The site as it is, unless it is new.
+    pub existing: Option<Arc<Site>>,
+    pub settings: Settings,
+    before: Settings,
+    name: &'a str,
+    /// The names of the settings that were given, for the log.
+    changed: String,
 }
 
-/// The same, for a caller who has agreed to what it deletes.
-pub async fn put_confirmed(core: &Core, name: &str, changes: Map<String, Value>) -> Result<Settings> {
-    change(core, name, changes, true).await
-}
+impl<'a> SiteChange<'a> {
+    /// Makes a site, or changes those of its settings that `changes` names.
+    pub async fn begin(core: &'a Core, name: &'a str, mut changes: Map<String, Value>) -> Result<Self> {
+        let name = text::name("site", name)?;
+        let changed = changes.keys().cloned().collect::<Vec<_>>().join(",");
+        let edit = core.catalog.edit().await?;
+        let existing = edit.entries.site(name);
+        let before = existing
+            .as_ref()
+            .map_or_else(|| Settings { timezone: core.zone, ..Settings::default() }, |site| site.settings.clone());
+        if let Some(Value::Object(base)) = changes.get_mut("base") {
+            base.retain(|_, number| !number.is_null());
+            *base = patched(&before.base, std::mem::take(base));
+        }
+        let settings = from_object::<Settings>(patched(&before, changes))?.normalised()?;
 
-async fn change(core: &Core, name: &str, mut changes: Map<String, Value>, is_confirmed: bool) -> Result<Settings> {
-    let name = text::name("site", name)?;
-    let changed = changes.keys().cloned().collect::<Vec<_>>().join(",");
-    let mut edit = core.catalog.edit().await?;
-    let existing = edit.entries.site(name);
-    let before = existing
-        .as_ref()
-        .map_or_else(|| Settings { timezone: core.zone, ..Settings::default() }, |site| site.settings.clone());
-    if let Some(Value::Object(base)) = changes.get_mut("base") {
-        base.retain(|_, number| !number.is_null());
-        *base = patched(&before.base, std::mem::take(base));
+        let owner = |host: &String| edit.entries.site_of_host(host).filter(|owner| owner.name != name);
+        if let Some((host, owner)) = settings.hosts.iter().find_map(|host| Some((host, owner(host)?))) {
+            return Err(Code::Conflict.because(format!("host {host} belongs to site {:?}", owner.name)));
+        }
+        Ok(Self { edit, existing, settings, before, name, changed })
     }
-    let settings = from_object::<Settings>(patched(&before, changes))?.normalised()?;
 
-    let owner = |host: &String| edit.entries.site_of_host(host).filter(|owner| owner.name != name);
-    if let Some((host, owner)) = settings.hosts.iter().find_map(|host| Some((host, owner(host)?))) {
-        return Err(Code::Conflict.because(format!("host {host} belongs to site {:?}", owner.name)));
-    }
-    if let Some(site) = existing.as_ref().filter(|_| !is_confirmed) {
-        refuse_to_delete_detail(core, &mut edit.transaction, site, &settings).await?;
-    }
-    if let Some(site) = &existing
-        && !cut_days_alike(site.zone(), settings.timezone)
-        && !core.ledger.prepare_for_zone(&mut edit.transaction, site.reference(), settings.timezone).await?
-    {
-        return Err(
-            Code::Conflict.because("`timezone` changes only while the site has no data, as its days are already cut")
-        );
-    }
-    // Release 0.2.0 kept some settings in `later_settings`, which would override these.
-    sqlx::query(
-        "INSERT INTO sites (name, settings) VALUES ($1, $2)
+    pub async fn commit(self, core: &Core) -> Result<Settings> {
+        let Self { mut edit, existing, settings, before, name, changed } = self;
+        if let Some(site) = &existing
+            && !cut_days_alike(site.zone(), settings.timezone)
+            && !core.ledger.prepare_for_zone(&mut edit.transaction, site.reference(), settings.timezone).await?
+        {
+            return Err(Code::Conflict
+                .because("`timezone` changes only while the site has no data, as its days are already cut"));
+        }
+        // Release 0.2.0 kept some settings in `later_settings`, which would override these.
+        sqlx::query(
+            "INSERT INTO sites (name, settings) VALUES ($1, $2)
          ON CONFLICT (name) DO UPDATE
          SET settings = $2, later_settings = DEFAULT, access_version = sites.access_version + $3::integer",
-    )
-    .bind(name)
-    .bind(Json(&settings))
-    .bind(i32::from(before.opens_more_than(&settings)))
-    .execute(&mut *edit.transaction)
-    .await?;
-    if settings.forget_visitors_daily != before.forget_visitors_daily {
-        let confirmed = confirmed_time(&mut edit.transaction, &core.clock).await?.timestamp();
-        day_keys::renew(&mut edit.transaction, name, &settings, core.clock.seconds(), confirmed).await?;
-    }
-    let mut detail_changed_at = None;
-    if existing.is_some() && settings.detail_days != before.detail_days {
-        detail_changed_at = Some(confirmed_time(&mut edit.transaction, &core.clock).await?.timestamp());
-    }
-    edit.commit().await?;
-    if let Some(site) = existing {
-        tracing::info!(site = name, settings = changed, "changed a site");
-        if let Some(now) = detail_changed_at {
-            expire_under_both(core, &site, &settings, now).await;
+        )
+        .bind(name)
+        .bind(Json(&settings))
+        .bind(i32::from(before.opens_more_than(&settings)))
+        .execute(&mut *edit.transaction)
+        .await?;
+        if settings.forget_visitors_daily != before.forget_visitors_daily {
+            let confirmed = confirmed_time(&mut edit.transaction, &core.clock).await?.timestamp();
+            day_keys::renew(&mut edit.transaction, name, &settings, core.clock.seconds(), confirmed).await?;
         }
-    } else {
-        tracing::info!(site = name, "made a site");
-        enrol(core, name).await;
-    }
-    Ok(settings)
-}
-
-/// Fails if `settings` keep fewer days of detail than the site's own, and those days have any.
-async fn refuse_to_delete_detail(
-    core: &Core,
-    transaction: &mut Transaction,
-    site: &Site,
-    settings: &Settings,
-) -> Result<()> {
-    let Some(days) = settings.detail_days.filter(|days| site.settings.detail_days.is_none_or(|old| *days < old)) else {
-        return Ok(());
-    };
-    // While the clock is in doubt, this takes in all that would go under either time.
-    let confirmed = confirmed_time(transaction, &core.clock).await?.timestamp();
-    let Some(from) = site.settings.first_detail_date(confirmed) else { return Ok(()) };
-    let before = settings.first_detail_date(core.clock.seconds());
-    renewing(transaction, core.ledger.save(site.id).boxed()).await?;
-    let Some(lost) = Ledger::saved_detail(transaction, site.id, from, before).await? else { return Ok(()) };
-    Err(Code::Conflict.because(format!(
-        "`detail_days` {days} would delete {} of detail, from {} to {}, for good; nothing was changed: \
-         add `confirm=true` to the query, or --yes to the command, to go on",
-        text::number_of(lost.rows as u64, "row"),
-        lost.first_date,
-        lost.last_date
-    )))
-}
-
-/// Deletes the detail that the old or the new setting does not keep, so a longer one brings none back.
-async fn expire_under_both(core: &Core, site: &Site, settings: &Settings, now: i64) {
-    let both = site.settings.first_detail_date(now).zip(settings.first_detail_date(now));
-    let first_kept = both.map(|(old, new)| old.max(new));
-    // What is saved goes at once, even while Redis is away.
-    let saved = core.ledger.save(site.id).await;
-    if let Err(error) = core.ledger.expire_detail(site.id, first_kept).await.and(saved) {
-        tracing::warn!(site = site.name, %error, "the next `archive` will finish deleting the site's older detail");
+        edit.commit().await?;
+        if existing.is_some() {
+            tracing::info!(site = name, settings = changed, "changed a site");
+        } else {
+            tracing::info!(site = name, "made a site");
+            enrol(core, name).await;
+        }
+        Ok(settings)
     }
 }
 
@@ -145,7 +109,7 @@ async fn enrol(core: &Core, name: &str) {
     }
 }
 
-pub(super) fn patched(before: &impl serde::Serialize, changes: Map<String, Value>) -> Map<String, Value> {
+pub fn patched(before: &impl serde::Serialize, changes: Map<String, Value>) -> Map<String, Value> {
     let mut object = serde_json::json!(before).as_object().cloned().unwrap_or_default();
     object.extend(changes);
     object
@@ -192,10 +156,7 @@ pub async fn purge_days(core: &Core, site: &Site, days: Range) -> Result<()> {
 async fn retire(core: &Core, name: &str, statement: &'static str) -> Result<()> {
     let mut edit = core.catalog.edit().await?;
     let site = edit.entries.site(name).ok_or_else(|| unknown_site(name))?;
-    // A backup may still bring the site back, and its erasures must then hold.
-    let keep =
-        sqlx::query("INSERT INTO past_erasures SELECT $1, series, erased_at, labels FROM erasures WHERE site = $2");
-    keep.bind(name).bind(site.id).execute(&mut *edit.transaction).await?;
+    core.ledger.prepare_to_retire(&mut edit.transaction, site.id).await?;
     sqlx::query(statement).bind(name).execute(&mut *edit.transaction).await?;
     add_retired(&mut edit.transaction, &[site.id], core.clock.now()).await?;
     edit.commit().await?;

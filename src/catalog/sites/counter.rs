@@ -7,10 +7,10 @@ use std::ops::Range;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::ledger::Series;
 use crate::error::{Code, Error, Result};
-use crate::text;
+use crate::ledger::Series;
 use crate::time::{Retention, Step};
+use crate::{series, text};
 
 const MAX_DAYS: u32 = 36_500;
 /// Enough to bill any month or quarter by its days, a while after it has ended.
@@ -136,14 +136,14 @@ impl Counter {
     }
 
     /// For one that comes from a file.
-    pub(super) fn check(&self) -> Result<()> {
+    pub fn check(&self) -> Result<()> {
         let NamedDefinition { counter, labels, max_late_seconds, keep } = self.into();
         text::name("counter", &counter)?;
         Definition { labels, max_late_seconds, keep }.check()
     }
 
     pub fn is_built_in(&self) -> bool {
-        self.series().custom_counter().is_none()
+        series::custom_counter(self.series()).is_none()
     }
 
     pub fn place(&self) -> i16 {
@@ -169,7 +169,7 @@ impl Counter {
 
     /// Where its events are written: at the finest step, however late they are.
     pub fn series(&self) -> Series {
-        Series::counter(self.number, self.ladder[0].0)
+        series::counter(self.number, self.ladder[0].0)
     }
 }
 

@@ -2,8 +2,7 @@
 
 mod admin;
 mod counter;
-#[path = "../../counters/definitions.rs"]
-mod counter_admin;
+mod counter_rows;
 mod goals;
 mod moving_in;
 mod page_naming;
@@ -11,15 +10,15 @@ mod settings;
 
 use serde::{Deserialize, Serialize};
 
-pub use self::admin::{add_retired, create_default, delete, purge_all, purge_days, put, put_confirmed, sweep_retired};
+pub use self::admin::{SiteChange, add_retired, create_default, delete, patched, purge_all, purge_days, sweep_retired};
 pub use self::counter::{Counter, Definition, NamedDefinition};
-pub use self::counter_admin::*;
+pub use self::counter_rows::{remove_counter, store_counter};
 pub use self::goals::{Funnel, Goal, MOST_STAGES};
 pub use self::moving_in::{Inheritance, adopt};
-pub use self::settings::{Settings, after_scheme, host_of};
+pub use self::settings::{MAX_BASE, Settings, after_scheme, host_of};
 use super::day_keys::DayKey;
-use crate::ledger::{SiteId, SiteRef};
 use crate::error::{Code, Error, Result};
+use crate::ledger::{SiteId, SiteRef};
 use crate::text::cut;
 use crate::time::Zone;
 

@@ -3,13 +3,11 @@
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
-use serde_json::{Map, Value};
 
-use super::counter_admin::store_counter;
-use super::{Counter, Site, put};
+use super::{Counter, Site, store_counter};
 use crate::catalog::Core;
-use crate::ledger::SiteId;
 use crate::error::Result;
+use crate::ledger::SiteId;
 
 /// What the figures of an export depend on, beyond settings and counters.
 #[derive(Clone, Copy, Default, Serialize, Deserialize, sqlx::FromRow)]
@@ -20,16 +18,9 @@ pub struct Inheritance {
     pub minutes_from: i64,
 }
 
-/// The site must have no data. Counters keep their numbers, which name their tallies.
-pub async fn adopt(
-    core: &Core,
-    name: &str,
-    settings: Map<String, Value>,
-    counters: &[Counter],
-    inheritance: Inheritance,
-) -> Result<Arc<Site>> {
-    counters.iter().try_for_each(Counter::check)?;
-    put(core, name, settings).await?;
+/// The site must exist, and have no data. The counters must have been checked.
+/// Counters keep their numbers, which name their tallies.
+pub async fn adopt(core: &Core, name: &str, counters: &[Counter], inheritance: Inheritance) -> Result<Arc<Site>> {
     let mut edit = core.catalog.edit().await?;
     let numbers: Vec<i16> = counters.iter().map(|counter| counter.number).collect();
     let in_the_way =

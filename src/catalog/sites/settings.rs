@@ -5,15 +5,17 @@ use chrono::NaiveDate;
 use serde::{Deserialize, Deserializer, Serialize};
 use utoipa::ToSchema;
 
-use super::goals::{self, Funnel, Goal};
+use super::goals;
+use super::goals::{Funnel, Goal};
 use super::page_naming::PageNaming;
-use crate::ledger::MAX_BASE;
 use crate::error::{Error, Result};
 use crate::ip_range::IpRange;
 use crate::spelling::Pattern;
 use crate::text;
 use crate::time::{DAY, Step, Zone, date_of, parse_zone};
 
+/// Totals stay exact in JavaScript and Lua below 2^53.
+pub const MAX_BASE: u64 = 1_000_000_000_000_000;
 const MAX_LIST: usize = 100;
 const DETAIL_DAYS: u32 = 760;
 

@@ -9,9 +9,8 @@ use super::columns::{Columns, Naming};
 use super::export::Export;
 use super::pages::Pages;
 use crate::articles::ArticleBase;
-use crate::catalog::sites::Settings;
+use crate::catalog::sites::{MAX_BASE, Settings};
 use crate::cli::terminal::eprintln;
-use crate::ledger::MAX_BASE;
 use crate::spreadsheet::Row;
 use crate::text;
 

@@ -13,10 +13,10 @@ use utoipa_axum::routes;
 use self::payload::PlausibleEvent;
 use crate::catalog::keys::Scope;
 use crate::catalog::sites::Site;
-use crate::ledger::{Channel, Status};
 use crate::error::{Error, Result};
 use crate::http::{Call, Form, Need, Routes};
 use crate::intake::{IdempotencyKey, WriteParameters, beacon_answer, refuse_conflict, refuse_rest};
+use crate::ledger::{Channel, Status};
 use crate::traffic::intake_with;
 
 /// What `Hitmeter-Status` says of a domain that is no site's.

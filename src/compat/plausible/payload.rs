@@ -7,9 +7,11 @@ use serde::de::IgnoredAny;
 use serde::{Deserialize, Deserializer};
 use utoipa::ToSchema;
 
-use crate::ledger::{Channel, Property};
+use crate::channel;
 use crate::error::{Error, Result};
 use crate::http::{Call, Field, Form, Object, parse_address};
+use crate::ledger::Channel;
+use crate::record::Property;
 use crate::traffic::{Fragment, MOST_PROPERTIES, PageUrl, amount, property, too_many_properties};
 
 /// Each domain makes an event, and the request is held to the rate of one.
@@ -77,9 +79,9 @@ impl<'a> PlausibleEvent<'a> {
     /// `None` for the tracker's reports of scrolling and time on the page.
     pub fn channel(&self) -> Option<Channel> {
         match self.name.unwrap_or_default().trim() {
-            "pageview" => Some(Channel::Hits),
+            "pageview" => Some(channel::HITS),
             "engagement" => None,
-            _ => Some(Channel::Events),
+            _ => Some(channel::EVENTS),
         }
     }
 
@@ -105,7 +107,7 @@ impl<'a> PlausibleEvent<'a> {
         for (name, text) in [("name", self.name), ("url", self.url)] {
             let text = text.filter(|text| !text.trim().is_empty()).ok_or_else(|| Error::field(name, "is required"))?;
             // A page view has no name of its own.
-            if name != "name" || self.channel() == Some(Channel::Events) {
+            if name != "name" || self.channel() == Some(channel::EVENTS) {
                 fields.push((name.into(), text.into()));
             }
         }
@@ -132,7 +134,7 @@ impl<'a> PlausibleEvent<'a> {
     /// The amount and the currency.
     fn revenue(&self, call: &Call) -> Result<Option<(String, Option<Property<'static>>)>> {
         let Some(revenue) = self.revenue else { return Ok(None) };
-        if self.channel() != Some(Channel::Events) {
+        if self.channel() != Some(channel::EVENTS) {
             return Err(Error::field("revenue", "is not counted for a page view"));
         }
         let members = revenue.members("revenue")?;

@@ -7,10 +7,10 @@ use uuid::Uuid;
 use super::repeats::Repeats;
 use crate::catalog::sites::{Counter, Site};
 use crate::counters::count::Count;
-use crate::ledger::Status;
-use crate::ledger::windows::FileCount;
+use crate::counters::windows::{FileCount, begin_file};
 use crate::error::{Error, Result};
 use crate::http::{Call, Form, Items, SiteParameter};
+use crate::ledger::Status;
 
 const MOST_REJECTIONS: usize = 100;
 
@@ -56,7 +56,7 @@ pub struct File<'a> {
 
 impl File<'_> {
     pub async fn count(&self, upload: Uuid) -> Result<FileAnswer> {
-        let mut transaction = self.call.app.ledger.begin_file(self.site.reference(), upload).await?;
+        let mut transaction = begin_file(&self.call.app.ledger, self.site.reference(), upload).await?;
         if let Some(answer) = transaction.earlier_answer().await? {
             return Ok(answer);
         }

@@ -13,6 +13,7 @@ use uuid::Uuid;
 use self::counting::{File, RepeatRule};
 pub use self::counting::{FileAnswer, explain};
 use super::record::RecordFields;
+use super::windows::store_part;
 use crate::catalog::keys::Scope;
 use crate::error::{Error, Result};
 use crate::http::{Call, Items, Need, Routes, SiteParameter, Whole};
@@ -79,7 +80,7 @@ async fn put_part(call: Call) -> Result<Json<PartAnswer>> {
     let body = call.batch_body().await?;
     let rows = Items::split(&body.bytes)?.into_vec().len();
     let ledger = &call.app.ledger;
-    ledger.while_postgres_is_up(ledger.store_part(site.id, upload, part.0 as u16, &body.bytes)).await?;
+    ledger.while_postgres_is_up(store_part(ledger, site.id, upload, part.0 as u16, &body.bytes)).await?;
     Ok(Json(PartAnswer { rows }))
 }
 

@@ -1,8 +1,7 @@
 //! Moves windows up a counter's ladder once their days are over.
 
-use crate::ledger::stored::first_bucket;
-use crate::ledger::{Ledger, Series, SiteId, SiteRef};
 use crate::error::Result;
+use crate::ledger::{Ledger, Series, SiteId, SiteRef, first_bucket};
 use crate::stores::{Lock, Transaction};
 use crate::time::{Range, Retention, Step};
 
@@ -15,57 +14,61 @@ pub async fn last_rolled_up(transaction: &mut Transaction, series: Series) -> Re
     Ok(query.bind(series.id).bind(series.step.code()).fetch_all(&mut **transaction).await?)
 }
 
-impl Ledger {
-    /// Gives the number of rows moved or dropped. `now` decides what is past its days.
-    pub async fn archive(&self, site: SiteRef, counter: Series, ladder: &[(Step, Retention)], now: i64) -> Result<u64> {
-        let mut rows = 0;
-        for (rung, (step, retention)) in ladder.iter().enumerate() {
-            let series = counter.at(*step);
-            let horizon = retention.horizon(*step, site.zone, now);
-            rows += match ladder.get(rung + 1) {
-                Some((coarser, _)) => self.roll_up(site, series, *coarser, horizon).await?,
-                None => self.drop_before(site.id, series, horizon - step.leeway()).await?,
-            };
-        }
-        Ok(rows)
+/// Gives the number of rows moved or dropped. `now` decides what is past its days.
+pub async fn archive(
+    ledger: &Ledger,
+    site: SiteRef,
+    counter: Series,
+    ladder: &[(Step, Retention)],
+    now: i64,
+) -> Result<u64> {
+    let mut rows = 0;
+    for (rung, (step, retention)) in ladder.iter().enumerate() {
+        let series = counter.at(*step);
+        let horizon = retention.horizon(*step, site.zone, now);
+        rows += match ladder.get(rung + 1) {
+            Some((coarser, _)) => roll_up(ledger, site, series, *coarser, horizon).await?,
+            None => ledger.drop_before(site.id, series, horizon - step.leeway()).await?,
+        };
     }
+    Ok(rows)
+}
 
-    /// Each statement deletes some windows and adds them to the coarser one, so that a kill or a
-    /// repeat changes no sum, and late events are taken in like any others.
-    async fn roll_up(&self, site: SiteRef, series: Series, coarser: Step, horizon: i64) -> Result<u64> {
-        let zone = site.zone;
-        let (mut rows, mut left) = (0, Range { from: 0, to: horizon }.stored(series.step, zone));
-        loop {
-            let mut transaction = self.postgres.locked(Lock::Site(site.id)).await?;
-            let Some(first) = first_bucket(&mut transaction, site.id, series, left).await? else { return Ok(rows) };
-            let from = series.step.owner(first, zone);
-            let target = Range::around(from, coarser, zone);
-            // At most a day of finer windows at a time, so that saves get their turn at the lock.
-            let to = target.to.min(horizon).min(series.step.max(Step::Day).next(from, zone));
-            let end = Range { from, to }.stored(series.step, zone).to;
-            let moved: i64 = sqlx::query_scalar(
-                "WITH moved AS (
-                 DELETE FROM tallies WHERE site = $1 AND series = $2 AND step = $3 AND bucket >= $4 AND bucket < $5
-                 RETURNING key, count
-             ), added AS (
-                 INSERT INTO tallies AS t (site, series, step, bucket, key, count)
-                 SELECT $1, $2, $6, $7, key, sum(count) FROM moved GROUP BY key ORDER BY key
-                 ON CONFLICT (site, series, step, bucket, key) DO UPDATE SET count = t.count + excluded.count
-             )
-             SELECT count(*) FROM moved",
-            )
-            .bind(site.id)
-            .bind(series.id)
-            .bind(series.step.code())
-            .bind(first)
-            .bind(end)
-            .bind(coarser.code())
-            .bind(target.from)
-            .fetch_one(&mut *transaction)
-            .await?;
-            transaction.commit().await?;
-            rows += moved as u64;
-            left.from = end;
-        }
+/// Each statement deletes some windows and adds them to the coarser one, so that a kill or a
+/// repeat changes no sum, and late events are taken in like any others.
+async fn roll_up(ledger: &Ledger, site: SiteRef, series: Series, coarser: Step, horizon: i64) -> Result<u64> {
+    let zone = site.zone;
+    let (mut rows, mut left) = (0, Range { from: 0, to: horizon }.stored(series.step, zone));
+    loop {
+        let mut transaction = ledger.postgres.locked(Lock::Site(site.id)).await?;
+        let Some(first) = first_bucket(&mut transaction, site.id, series, left).await? else { return Ok(rows) };
+        let from = series.step.owner(first, zone);
+        let target = Range::around(from, coarser, zone);
+        // At most a day of finer windows at a time, so that saves get their turn at the lock.
+        let to = target.to.min(horizon).min(series.step.max(Step::Day).next(from, zone));
+        let end = Range { from, to }.stored(series.step, zone).to;
+        let moved: i64 = sqlx::query_scalar(
+            "WITH moved AS (
+             DELETE FROM tallies WHERE site = $1 AND series = $2 AND step = $3 AND bucket >= $4 AND bucket < $5
+             RETURNING key, count
+         ), added AS (
+             INSERT INTO tallies AS t (site, series, step, bucket, key, count)
+             SELECT $1, $2, $6, $7, key, sum(count) FROM moved GROUP BY key ORDER BY key
+             ON CONFLICT (site, series, step, bucket, key) DO UPDATE SET count = t.count + excluded.count
+         )
+         SELECT count(*) FROM moved",
+        )
+        .bind(site.id)
+        .bind(series.id)
+        .bind(series.step.code())
+        .bind(first)
+        .bind(end)
+        .bind(coarser.code())
+        .bind(target.from)
+        .fetch_one(&mut *transaction)
+        .await?;
+        transaction.commit().await?;
+        rows += moved as u64;
+        left.from = end;
     }
 }

@@ -2,13 +2,14 @@
 //!
 //! Spools, and replicas that have not heard of a deletion, can go on writing them. So a save leaves them out.
 
-use crate::ledger::{Channel, Ledger, Series, SiteId, Status};
 use crate::error::Result;
+use crate::ledger::{Ledger, Series, SiteId, Status};
 use crate::stores::{Lock, Transaction};
+use crate::{channel, series};
 
 /// Whether the series is of a counter that has been deleted. The caller holds the site's lock.
 pub async fn is_deleted(transaction: &mut Transaction, site: SiteId, series: Series) -> Result<bool> {
-    let Some(number) = series.custom_counter() else { return Ok(false) };
+    let Some(number) = series::custom_counter(series) else { return Ok(false) };
     let query = sqlx::query_scalar(
         "SELECT NOT EXISTS (SELECT FROM counters JOIN sites ON sites.name = counters.site
                             WHERE sites.id = $1 AND (definition ->> 'number')::smallint = $2)",
@@ -16,35 +17,33 @@ pub async fn is_deleted(transaction: &mut Transaction, site: SiteId, series: Ser
     Ok(query.bind(site).bind(number).fetch_one(&mut **transaction).await?)
 }
 
-impl Ledger {
-    /// Removes what is saved of the site's deleted counters, and gives the number of tallies.
-    pub async fn drop_deleted_counters(&self, site: SiteId) -> Result<u64> {
-        let mut transaction = self.postgres.locked(Lock::Site(site)).await?;
-        let (mut after, mut dropped) = (Series::LAST_BUILT_IN_COUNTER, 0);
-        while let Some(series) = next_series(&mut transaction, site, after).await? {
-            if let Some(number) = series.custom_counter()
-                && is_deleted(&mut transaction, site, series).await?
-            {
-                let intake = Status::ALL.map(|status| Channel::Counter(number).intake_key(status));
-                let delete = sqlx::query(
-                    "WITH intake AS (DELETE FROM tallies WHERE site = $1 AND series = $3 AND key = ANY($4)),
-                          files AS (DELETE FROM tallies WHERE site = $1 AND series = $5 AND key LIKE $6 || ':%')
-                     DELETE FROM tallies WHERE site = $1 AND series = $2",
-                );
-                let delete = delete.bind(site).bind(series.id).bind(Series::INTAKE.id).bind(intake);
-                let delete = delete.bind(Series::FILES.id).bind(number.to_string());
-                dropped += delete.execute(&mut *transaction).await?.rows_affected();
-            }
-            after = series;
+/// Removes what is saved of the site's deleted counters, and gives the number of tallies.
+pub async fn drop_deleted_counters(ledger: &Ledger, site: SiteId) -> Result<u64> {
+    let mut transaction = ledger.postgres.locked(Lock::Site(site)).await?;
+    let (mut after, mut dropped) = (series::LAST_BUILT_IN_COUNTER, 0);
+    while let Some(series) = next_series(&mut transaction, site, after).await? {
+        if let Some(number) = series::custom_counter(series)
+            && is_deleted(&mut transaction, site, series).await?
+        {
+            let intake = Status::ALL.map(|status| channel::counter(number).intake_key(status));
+            let delete = sqlx::query(
+                "WITH intake AS (DELETE FROM tallies WHERE site = $1 AND series = $3 AND key = ANY($4)),
+                      files AS (DELETE FROM tallies WHERE site = $1 AND series = $5 AND key LIKE $6 || ':%')
+                 DELETE FROM tallies WHERE site = $1 AND series = $2",
+            );
+            let delete = delete.bind(site).bind(series.id).bind(Series::INTAKE.id).bind(intake);
+            let delete = delete.bind(series::FILES.id).bind(number.to_string());
+            dropped += delete.execute(&mut *transaction).await?.rows_affected();
         }
-        transaction.commit().await?;
-        Ok(dropped)
+        after = series;
     }
+    transaction.commit().await?;
+    Ok(dropped)
 }
 
 async fn next_series(transaction: &mut Transaction, site: SiteId, after: Series) -> Result<Option<Series>> {
     let query =
         sqlx::query_scalar("SELECT series FROM tallies WHERE site = $1 AND series > $2 ORDER BY series LIMIT 1");
     let id: Option<i16> = query.bind(site).bind(after.id).fetch_optional(&mut **transaction).await?;
-    Ok(id.map(|id| Series { id, ..after }))
+    Ok(id.map(|id| series::stored(id, after.step)))
 }

@@ -5,19 +5,18 @@ use siphasher::sip::SipHasher13;
 use sqlx::QueryBuilder;
 use sqlx::types::Json;
 
-use super::{END, LabelFilter, label_at};
-use crate::ledger::detail::PseudonymKey;
-use crate::ledger::revision::Stale;
-use crate::ledger::{Ledger, Event, Series, SiteId, Increment, stored};
+use super::filter::{END, LabelFilter, label_at};
+use crate::counters::{CountersFeature, LabelKey};
 use crate::error::Result;
+use crate::ledger::{Entry, Event, Increment, Ledger, Series, SiteId, tallies};
 use crate::stores::Transaction;
 use crate::time::{Range, Step};
 
 /// The record of an erasure, by which the counts that were then in a spool stay erased.
 #[derive(sqlx::FromRow)]
-pub struct Erasure {
+struct Erasure {
     /// The site's fence at that time.
-    pub erased_at: i64,
+    erased_at: i64,
     series: i16,
     /// A [`LabelFilter`] of hashes, since the record must not keep the names that were to go.
     labels: Json<Vec<Vec<u64>>>,
@@ -39,42 +38,42 @@ struct Deleted {
     rows: i64,
 }
 
-impl Ledger {
-    /// Erases a counter's matching counts of all time, at each of its `steps`.
-    pub async fn erase_counts(
-        &self,
-        site: SiteId,
-        counter: Series,
-        steps: &[Step],
-        filter: &LabelFilter,
-    ) -> Result<Erased> {
-        let mut revision = self.revise(site).await?;
-        let hashed = |values: &Vec<String>| values.iter().map(|value| label_hash(&self.pseudonym_key, value)).collect();
-        let labels: Vec<Vec<u64>> = filter.0.iter().map(hashed).collect();
-        sqlx::query("INSERT INTO erasures (site, series, erased_at, labels) VALUES ($1, $2, $3, $4)")
-            .bind(site)
-            .bind(counter.id)
-            .bind(revision.fence)
-            .bind(Json(labels))
-            .execute(&mut *revision.transaction)
-            .await?;
-        let mut deleted = Vec::new();
-        for step in steps {
-            deleted.extend(delete_matching(&mut revision.transaction, site, counter.at(*step), filter).await?);
-        }
-        for (position, values) in filter.0.iter().enumerate() {
-            let matched: HashSet<&String> = deleted.iter().map(|group| &group.labels[position]).collect();
-            if let Some(value) = values.iter().find(|value| !matched.contains(value)) {
-                if deleted.is_empty() {
-                    // The counts may all be in the spool of a replica that is down, so the record stays.
-                    revision.commit(Stale::Articles(&[])).await?;
-                }
-                return Ok(Erased::Unmatched { position, value: value.clone() });
-            }
-        }
-        revision.commit(Stale::Articles(&[])).await?;
-        Ok(Erased::Rows(deleted.iter().map(|group| group.rows as u64).sum()))
+/// Erases a counter's matching counts of all time, at each of its `steps`.
+pub async fn erase_counts(
+    ledger: &Ledger,
+    site: SiteId,
+    counter: Series,
+    steps: &[Step],
+    filter: &LabelFilter,
+) -> Result<Erased> {
+    let mut revision = ledger.revise(site).await?;
+    let hashed = |values: &Vec<String>| {
+        values.iter().map(|value| label_hash(&ledger.feature::<CountersFeature>().label_key, value)).collect()
+    };
+    let labels: Vec<Vec<u64>> = filter.0.iter().map(hashed).collect();
+    sqlx::query("INSERT INTO erasures (site, series, erased_at, labels) VALUES ($1, $2, $3, $4)")
+        .bind(site)
+        .bind(counter.id)
+        .bind(revision.fence)
+        .bind(Json(labels))
+        .execute(&mut *revision.transaction)
+        .await?;
+    let mut deleted = Vec::new();
+    for step in steps {
+        deleted.extend(delete_matching(&mut revision.transaction, site, counter.at(*step), filter).await?);
     }
+    for (position, values) in filter.0.iter().enumerate() {
+        let matched: HashSet<&String> = deleted.iter().map(|group| &group.labels[position]).collect();
+        if let Some(value) = values.iter().find(|value| !matched.contains(value)) {
+            if deleted.is_empty() {
+                // The counts may all be in the spool of a replica that is down, so the record stays.
+                revision.commit().await?;
+            }
+            return Ok(Erased::Unmatched { position, value: value.clone() });
+        }
+    }
+    revision.commit().await?;
+    Ok(Erased::Rows(deleted.iter().map(|group| group.rows as u64).sum()))
 }
 
 async fn delete_matching(
@@ -83,7 +82,7 @@ async fn delete_matching(
     series: Series,
     filter: &LabelFilter,
 ) -> Result<Vec<Deleted>> {
-    let windows = stored::buckets(transaction, site, series, Range::ALL).await?;
+    let windows = tallies::buckets(transaction, site, series, Range::ALL).await?;
     let mut sql =
         QueryBuilder::new("WITH gone AS (DELETE FROM tallies WHERE ctid = ANY(ARRAY(SELECT t.ctid FROM unnest(");
     sql.push_bind(windows).push(") w (bucket), LATERAL (SELECT ctid FROM tallies WHERE site = ").push_bind(site);
@@ -100,14 +99,26 @@ async fn delete_matching(
     Ok(sql.build_query_as().fetch_all(&mut **transaction).await?)
 }
 
-impl Erasure {
-    pub async fn since(transaction: &mut Transaction, site: SiteId, time: i64) -> Result<Vec<Self>> {
-        let query =
-            sqlx::query_as("SELECT erased_at, series, labels FROM erasures WHERE site = $1 AND erased_at >= $2");
-        Ok(query.bind(site).bind(time).fetch_all(&mut **transaction).await?)
+/// Takes the counts that were erased after them out of the entries.
+pub async fn leave_out_erased(
+    transaction: &mut Transaction,
+    site: SiteId,
+    key: &LabelKey,
+    entries: &mut [Entry],
+) -> Result<()> {
+    let query = sqlx::query_as("SELECT erased_at, series, labels FROM erasures WHERE site = $1 AND erased_at >= $2");
+    let erasures: Vec<Erasure> =
+        query.bind(site).bind(Entry::earliest_fence(entries)).fetch_all(&mut **transaction).await?;
+    for entry in entries {
+        for erasure in &erasures {
+            entry.apply_removal(erasure.erased_at, |event| erasure.covers(event, key));
+        }
     }
+    Ok(())
+}
 
-    pub fn covers(&self, event: &Event, key: &PseudonymKey) -> bool {
+impl Erasure {
+    fn covers(&self, event: &Event, key: &LabelKey) -> bool {
         let is_erased = |increment: &Increment| {
             let mut labels = self.labels.iter().zip(increment.key.split_terminator(END));
             labels.all(|(erased, value)| erased.is_empty() || erased.contains(&label_hash(key, value)))
@@ -117,6 +128,6 @@ impl Erasure {
 }
 
 /// What the record of an erasure has in the place of a label's encoded value.
-pub fn label_hash(key: &PseudonymKey, value: &str) -> u64 {
+pub fn label_hash(key: &LabelKey, value: &str) -> u64 {
     SipHasher13::new_with_key(key).hash(value.as_bytes())
 }

@@ -6,11 +6,9 @@ use foldhash::{HashMap, HashSet};
 use serde::Serialize;
 use uuid::Uuid;
 
-use crate::ledger::merge::merge_all;
-use crate::ledger::revision::{self, Revision, Stale};
-use crate::ledger::sum::Sum;
-use crate::ledger::{Ledger, Event, RetryId, Series, SiteRef, Tally};
 use crate::error::{Code, Result};
+use crate::ledger::{Event, Ledger, RetryId, Revision, SiteRef, Sum, Tally, merge_all};
+use crate::series;
 use crate::stores::Lock;
 
 /// The sum of this many of the largest counts fits a row.
@@ -24,20 +22,16 @@ pub struct FileCount<'a> {
     pub(super) upload: Uuid,
 }
 
-impl Ledger {
-    pub async fn begin_file(&self, site: SiteRef, upload: Uuid) -> Result<FileCount<'_>> {
-        // Files that waited in the lock's own queue would each keep a connection from the one that is being counted.
-        while !Lock::Revision(site.id).is_free(&self.postgres).await? {
-            tokio::time::sleep(ASK_FOR_SITE_EVERY).await;
-        }
-        let mut revision = self.revise(site.id).await?;
-        if revision::current(&mut revision.transaction, site.id).await?.is_none_or(|now| now.zone != site.zone) {
-            return Err(
-                Code::Conflict.because("the site has just changed, and nothing was counted: send the file again")
-            );
-        }
-        Ok(FileCount { revision, site, upload })
+pub async fn begin_file(ledger: &Ledger, site: SiteRef, upload: Uuid) -> Result<FileCount<'_>> {
+    // Files that waited in the lock's own queue would each keep a connection from the one that is being counted.
+    while !Lock::Revision(site.id).is_free(&ledger.postgres).await? {
+        tokio::time::sleep(ASK_FOR_SITE_EVERY).await;
     }
+    let mut revision = ledger.revise(site.id).await?;
+    if SiteRef::current(&mut revision.transaction, site.id).await?.is_none_or(|now| now.zone != site.zone) {
+        return Err(Code::Conflict.because("the site has just changed, and nothing was counted: send the file again"));
+    }
+    Ok(FileCount { revision, site, upload })
 }
 
 impl FileCount<'_> {
@@ -94,9 +88,9 @@ impl FileCount<'_> {
         answer: &(impl Serialize + Sync),
     ) -> Result<()> {
         let tallies = digests.map(|(bucket, key)| Tally { bucket, key, count: 1, sketches: [None, None] }).collect();
-        merge_all(&mut self.revision.transaction, self.site, &[(Series::FILES, tallies)]).await?;
+        merge_all(&mut self.revision.transaction, self.site, &[(series::FILES, tallies)]).await?;
         self.close_upload(answer).await?;
-        self.revision.commit(Stale::Articles(&[])).await
+        self.revision.commit().await
     }
 
     /// Takes back all that was added.

@@ -2,6 +2,7 @@
 
 mod archive;
 mod deleted;
+mod erase_again;
 mod erasure;
 mod file_count;
 mod filter;
@@ -11,14 +12,16 @@ use futures_util::{Stream, TryStreamExt};
 use serde::{Deserialize, Serialize};
 use sqlx::{Postgres, QueryBuilder};
 
-pub use self::archive::last_rolled_up;
-pub use self::deleted::is_deleted;
-pub use self::erasure::{Erased, Erasure, label_hash};
-pub use self::file_count::FileCount;
+pub use self::archive::{archive, last_rolled_up};
+pub use self::deleted::{drop_deleted_counters, is_deleted};
+pub use self::erase_again::erase_again;
+pub use self::erasure::{Erased, erase_counts, leave_out_erased};
+pub use self::file_count::{FileCount, begin_file};
 use self::filter::label_at;
 pub use self::filter::{END, ESCAPE, LabelFilter};
-use super::{Series, Snapshot};
+pub use self::uploads::{drop_old_uploads, store_part};
 use crate::error::{Code, Error, Result};
+use crate::ledger::{Series, Snapshot};
 use crate::spelling::Search;
 use crate::stores::has_sql_state;
 use crate::time::{Range, Step};
@@ -65,44 +68,9 @@ pub struct Extent {
 /// A statement that gives rows, ready to be run by the snapshot for which it was made.
 pub struct Statement(QueryBuilder<Postgres>);
 
-impl Snapshot {
-    pub async fn total(&mut self, selection: &Selection) -> Result<i64> {
-        let mut sql = selection.matching(self);
-        sql.push("SELECT coalesce(sum(count), 0)::bigint FROM matching");
-        sql.build_query_scalar().fetch_one(&mut **self.transaction).await.map_err(sum_error)
-    }
-
-    /// `None` if it has no counts.
-    pub async fn extent(&mut self, selection: &Selection) -> Result<Option<Extent>> {
-        let mut sql = selection.matching(self);
-        sql.push("SELECT min(bucket), max(bucket), sum(count)::text FROM matching HAVING count(*) > 0");
-        let found = sql.build_query_as().fetch_optional(&mut **self.transaction).await?;
-        Ok(found.map(|(first, last, sum)| Extent { first, last, sum }))
-    }
-
-    pub async fn row_count(&mut self, selection: &Selection) -> Result<i64> {
-        let mut sql = selection.groups(self, "count(*)");
-        Ok(sql.build_query_scalar().fetch_one(&mut **self.transaction).await?)
-    }
-
-    pub async fn page(
-        &mut self,
-        selection: &Selection,
-        after: Option<Row>,
-        offset: u32,
-        limit: usize,
-    ) -> Result<Vec<Row>> {
-        let mut sql = selection.rows(self, after);
-        sql.push(" OFFSET ").push_bind(i64::from(offset)).push(" LIMIT ").push_bind(limit as i64);
-        sql.build_query_as().fetch_all(&mut **self.transaction).await.map_err(sum_error)
-    }
-
-    pub fn all_rows(&self, selection: &Selection) -> Statement {
-        Statement(selection.rows(self, None))
-    }
-
-    pub fn stream<'a>(&'a mut self, statement: &'a mut Statement) -> impl Stream<Item = Result<Row>> + 'a {
-        statement.0.build_query_as().fetch(&mut **self.transaction).map_err(sum_error)
+impl Statement {
+    pub fn stream<'a>(&'a mut self, snapshot: &'a mut Snapshot) -> impl Stream<Item = Result<Row>> + 'a {
+        self.0.build_query_as().fetch(&mut **snapshot.transaction).map_err(sum_error)
     }
 }
 
@@ -111,6 +79,41 @@ impl Selection {
     pub fn of_all(series: Series, steps: Vec<Step>, range: Range) -> Self {
         let filter = LabelFilter(Vec::new());
         Self { series, steps, range, starts: None, by: Vec::new(), filter, search: None, largest_first: false }
+    }
+
+    pub async fn total(&self, snapshot: &mut Snapshot) -> Result<i64> {
+        let mut sql = self.matching(snapshot);
+        sql.push("SELECT coalesce(sum(count), 0)::bigint FROM matching");
+        sql.build_query_scalar().fetch_one(&mut **snapshot.transaction).await.map_err(sum_error)
+    }
+
+    /// `None` if it has no counts.
+    pub async fn extent(&self, snapshot: &mut Snapshot) -> Result<Option<Extent>> {
+        let mut sql = self.matching(snapshot);
+        sql.push("SELECT min(bucket), max(bucket), sum(count)::text FROM matching HAVING count(*) > 0");
+        let found = sql.build_query_as().fetch_optional(&mut **snapshot.transaction).await?;
+        Ok(found.map(|(first, last, sum)| Extent { first, last, sum }))
+    }
+
+    pub async fn row_count(&self, snapshot: &mut Snapshot) -> Result<i64> {
+        let mut sql = self.groups(snapshot, "count(*)");
+        Ok(sql.build_query_scalar().fetch_one(&mut **snapshot.transaction).await?)
+    }
+
+    pub async fn page(
+        &self,
+        snapshot: &mut Snapshot,
+        after: Option<Row>,
+        offset: u32,
+        limit: usize,
+    ) -> Result<Vec<Row>> {
+        let mut sql = self.rows(snapshot, after);
+        sql.push(" OFFSET ").push_bind(i64::from(offset)).push(" LIMIT ").push_bind(limit as i64);
+        sql.build_query_as().fetch_all(&mut **snapshot.transaction).await.map_err(sum_error)
+    }
+
+    pub fn all_rows(&self, snapshot: &Snapshot) -> Statement {
+        Statement(self.rows(snapshot, None))
     }
 
     /// SQL for the rows in order, from the start or after a cursor.
@@ -188,7 +191,7 @@ impl Selection {
         sql.push(" OFFSET 0) t WHERE w.bucket < w.stop");
 
         let prefix = self.filter.prefix();
-        let live: Vec<_> = snapshot.live(series).filter(|tally| tally.key.starts_with(&prefix)).collect();
+        let live: Vec<_> = snapshot.unsaved(series).filter(|tally| tally.key.starts_with(&prefix)).collect();
         sql.push(" UNION ALL SELECT * FROM unnest(");
         sql.push_bind(live.iter().map(|tally| tally.bucket).collect::<Vec<_>>()).push(", ");
         sql.push_bind(live.iter().map(|tally| tally.key.as_str()).collect::<Vec<_>>()).push(", ");

@@ -5,30 +5,28 @@ use serde::de::DeserializeOwned;
 use sqlx::types::Json;
 use uuid::Uuid;
 
-use super::FileCount;
-use crate::ledger::{Ledger, SiteId};
+use super::file_count::FileCount;
 use crate::error::{Code, Result};
+use crate::ledger::{Ledger, SiteId};
 
-impl Ledger {
-    /// A part that comes again replaces itself.
-    pub async fn store_part(&self, site: SiteId, upload: Uuid, part: u16, content: &[u8]) -> Result<()> {
-        let query = sqlx::query(
-            "INSERT INTO upload_parts (site, upload, part, content) VALUES ($1, $2, $3, $4)
-             ON CONFLICT (site, upload, part) DO UPDATE SET content = excluded.content",
-        );
-        query.bind(site).bind(upload).bind(i32::from(part)).bind(content).execute(&self.postgres.pool).await?;
-        Ok(())
-    }
+/// A part that comes again replaces itself.
+pub async fn store_part(ledger: &Ledger, site: SiteId, upload: Uuid, part: u16, content: &[u8]) -> Result<()> {
+    let query = sqlx::query(
+        "INSERT INTO upload_parts (site, upload, part, content) VALUES ($1, $2, $3, $4)
+         ON CONFLICT (site, upload, part) DO UPDATE SET content = excluded.content",
+    );
+    query.bind(site).bind(upload).bind(i32::from(part)).bind(content).execute(&ledger.postgres.pool).await?;
+    Ok(())
+}
 
-    /// Drops the uploads that their senders left a day ago, and the answers that are as old.
-    pub async fn drop_old_uploads(&self) -> Result<()> {
-        let query = sqlx::query(
-            "WITH parts AS (DELETE FROM upload_parts WHERE stored_at < now() - interval '1 day')
-             DELETE FROM upload_answers WHERE stored_at < now() - interval '1 day'",
-        );
-        query.execute(&self.postgres.pool).await?;
-        Ok(())
-    }
+/// Drops the uploads that their senders left a day ago, and the answers that are as old.
+pub async fn drop_old_uploads(ledger: &Ledger) -> Result<()> {
+    let query = sqlx::query(
+        "WITH parts AS (DELETE FROM upload_parts WHERE stored_at < now() - interval '1 day')
+         DELETE FROM upload_answers WHERE stored_at < now() - interval '1 day'",
+    );
+    query.execute(&ledger.postgres.pool).await?;
+    Ok(())
 }
 
 impl FileCount<'_> {

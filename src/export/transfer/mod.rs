@@ -3,7 +3,8 @@
 mod moving_in;
 mod moving_out;
 
-pub use self::moving_in::{MovingIn, Occupancy};
+pub use self::moving_in::{MovingIn, Occupancy, begin_moving_in, occupancy_of};
+pub use self::moving_out::{saved_article_totals, saved_tallies, stored_rows};
 
 /// A table whose rows move as they are, but for their `site`. Exports hold them under these names, so
 /// a later release goes on reading each. New columns go at the end, and are null in an older export.
@@ -36,7 +37,7 @@ pub const STORED_TABLES: [StoredTable; 5] = {
     use DatumKind::{Bytes, Integer, Text};
     [
         StoredTable {
-            // The visitors of the last minutes stay behind. They are `Series::RECENT`, whose id never changes.
+            // The visitors of the last minutes stay behind. They are `series::RECENT`, whose id never changes.
             selection: "AND series <> 3 ORDER BY series, step, bucket, key",
             // Its intake may have noted a bot.
             on_conflict: "ON CONFLICT (site, series, step, bucket, key) DO UPDATE SET count = tallies.count + excluded.count",

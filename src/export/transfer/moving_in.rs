@@ -5,11 +5,12 @@ use sqlx::{AssertSqlSafe, PgConnection};
 use uuid::Uuid;
 
 use super::{Datum, DatumKind, StoredTable};
-use crate::ledger::detail::{self, CELL_WEIGHT, Merging, NewRows};
-use crate::ledger::direct::require_unchanged;
-use crate::ledger::revision::{Revision, Stale};
-use crate::ledger::{Ledger, Record, Series, SiteId, SiteRef, points, revision};
+use crate::detail;
+use crate::detail::{CELL_WEIGHT, Merging, NewRows, merge_detail};
 use crate::error::Result;
+use crate::ledger::{Ledger, Revision, Series, SiteId, SiteRef};
+use crate::record::Record;
+use crate::traffic::points;
 
 /// What a site holds, as an export that wants to move in sees it.
 #[derive(PartialEq)]
@@ -26,30 +27,28 @@ pub struct MovingIn<'a> {
     rows: NewRows,
 }
 
-impl Ledger {
-    pub async fn occupancy(&self, site: SiteId, export: Uuid) -> Result<Occupancy> {
-        self.save_all_answered(site).await?;
-        occupancy(&mut *self.postgres.pool.acquire().await?, site, export).await
-    }
+pub async fn occupancy_of(ledger: &Ledger, site: SiteId, export: Uuid) -> Result<Occupancy> {
+    ledger.save_all_answered(site).await?;
+    occupancy(&mut *ledger.postgres.pool.acquire().await?, site, export).await
+}
 
-    /// Gives what the site holds instead, unless it is empty.
-    pub async fn begin_moving_in(&self, site: SiteRef, export: Uuid) -> Result<Result<MovingIn<'_>, Occupancy>> {
-        let mut revision = self.revise(site.id).await?;
-        let transaction = &mut revision.transaction;
-        require_unchanged(site, revision::current(transaction, site.id).await?)?;
-        match occupancy(transaction, site.id, export).await? {
-            Occupancy::Empty => {}
-            other => return Ok(Err(other)),
-        }
-        // What is left of articles that were deleted, and of files that had nothing to count.
-        let start = sqlx::query(
-            "WITH a AS (DELETE FROM articles WHERE site = $1), n AS (DELETE FROM aliases WHERE site = $1),
-                  i AS (DELETE FROM imports WHERE site = $1)
-             INSERT INTO imports (site, fingerprint, lines, digest) VALUES ($1, $2, 0, '')",
-        );
-        start.bind(site.id).bind(fingerprint(export)).execute(&mut **transaction).await?;
-        Ok(Ok(MovingIn { ledger: self, revision, site, rows: self.new_rows(site) }))
+/// Gives what the site holds instead, unless it is empty.
+pub async fn begin_moving_in(ledger: &Ledger, site: SiteRef, export: Uuid) -> Result<Result<MovingIn<'_>, Occupancy>> {
+    let mut revision = ledger.revise(site.id).await?;
+    let transaction = &mut revision.transaction;
+    site.require_unchanged(SiteRef::current(transaction, site.id).await?)?;
+    match occupancy(transaction, site.id, export).await? {
+        Occupancy::Empty => {}
+        other => return Ok(Err(other)),
     }
+    // What is left of articles that were deleted, and of files that had nothing to count.
+    let start = sqlx::query(
+        "WITH a AS (DELETE FROM articles WHERE site = $1), n AS (DELETE FROM aliases WHERE site = $1),
+              i AS (DELETE FROM imports WHERE site = $1)
+         INSERT INTO imports (site, fingerprint, lines, digest) VALUES ($1, $2, 0, '')",
+    );
+    start.bind(site.id).bind(fingerprint(export)).execute(&mut **transaction).await?;
+    Ok(Ok(MovingIn { ledger, revision, site, rows: NewRows::new(ledger, site) }))
 }
 
 /// Its row in `imports`. It has another length than any log's.
@@ -105,8 +104,8 @@ impl MovingIn<'_> {
     }
 
     async fn write_detail(&mut self) -> Result<()> {
-        for chunk in std::mem::replace(&mut self.rows, self.ledger.new_rows(self.site)).into_chunks()? {
-            detail::insert(&mut self.revision.transaction, self.site.id, &chunk, None).await?;
+        for chunk in self.rows.take().into_chunks()? {
+            detail::insert_chunk(&mut self.revision.transaction, self.site.id, &chunk, None).await?;
         }
         Ok(())
     }
@@ -114,8 +113,7 @@ impl MovingIn<'_> {
     pub async fn commit(mut self) -> Result<()> {
         self.write_detail().await?;
         points::refresh(&mut self.revision.transaction, self.site).await?;
-        self.ledger.site_redis(self.site.id).end_epoch().await?;
-        self.revision.commit(Stale::All).await?;
-        self.ledger.merge_detail(self.site.id, Merging::All).await.map(drop)
+        self.revision.clear_caches_and_commit().await?;
+        merge_detail(self.ledger, self.site.id, Merging::All).await.map(drop)
     }
 }

@@ -2,10 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use super::imported::TOTALS;
-use super::{Channel, Direct, Figures, Imported, Series, SeriesSet, Sketch, Status, Tallied, Tally, stored};
+use super::{Direct, Tallied};
 use crate::error::Result;
+use crate::imported::{Imported, SeriesSet, TOTALS};
+use crate::ledger::{Figures, Series, Sketch, Status, Tally, tallies};
 use crate::time::{Range, Step};
+use crate::{channel, series};
 
 /// The figures of a day's traffic, or of one value of a top list.
 pub struct DayTotal {
@@ -30,11 +32,11 @@ impl Direct<'_> {
     pub async fn day_states(&mut self, days: Range) -> Result<BTreeMap<i64, DayState>> {
         let (transaction, site) = (&mut self.transaction, self.site);
         let mut states: BTreeMap<i64, DayState> = BTreeMap::new();
-        let events = Channel::Events.intake_key(Status::Counted);
-        for tally in stored::select_owned(transaction, site, Series::INTAKE, days).await? {
+        let events = channel::EVENTS.intake_key(Status::Counted);
+        for tally in tallies::select_owned(transaction, site, Series::INTAKE, days).await? {
             states.entry(tally.bucket).or_default().has_figures |= tally.key == events;
         }
-        for tally in stored::select_owned(transaction, site, Series::TRAFFIC.at(Step::Day), days).await? {
+        for tally in tallies::select_owned(transaction, site, series::TRAFFIC.at(Step::Day), days).await? {
             states.entry(tally.bucket).or_default().page_views += tally.count;
         }
         let imported = Imported::read(transaction, site, days).await?;
@@ -50,7 +52,7 @@ impl Direct<'_> {
     /// What is saved of traffic or of a top list on one day.
     pub async fn totals_of(&mut self, series: Series, day: i64) -> Result<Vec<DayTotal>> {
         let range = Range::around(day, Step::Day, self.site.zone);
-        let mut tallies = stored::select_owned(&mut self.transaction, self.site, series.at(Step::Day), range).await?;
+        let mut tallies = tallies::select_owned(&mut self.transaction, self.site, series.at(Step::Day), range).await?;
         tallies.sort_by(|a, b| a.key.cmp(&b.key));
         let total = |same: &[Tally]| {
             let figures = Figures::of(same)?;
@@ -64,7 +66,7 @@ impl Direct<'_> {
         let mut by_series: BTreeMap<Series, Vec<Tally>> = BTreeMap::new();
         for DayTotal { series, day, key, count, visitors } in totals {
             let tally = Tally { bucket: day, key, count, sketches: [Some(Sketch::imported(visitors)), None] };
-            if series != Series::TRAFFIC {
+            if series != series::TRAFFIC {
                 by_series.entry(series).or_default().push(tally);
                 continue;
             }
@@ -85,6 +87,6 @@ impl Direct<'_> {
             count: series.0,
             sketches: [None, None],
         };
-        self.merge(Tallied::of(vec![(Series::IMPORTED, days.iter().map(note).collect())], None)).await
+        self.merge(Tallied::of(vec![(series::IMPORTED, days.iter().map(note).collect())], None)).await
     }
 }

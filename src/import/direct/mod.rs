@@ -1,17 +1,20 @@
 //! Events straight into Postgres, for callers whose own progress commits along with them.
 
+mod day_totals;
+
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use foldhash::{HashMap, HashSet};
 
-use super::detail::{self, NewChunk};
-use super::journal::Fold;
-use super::merge::merge_all;
-use super::sum::Sum;
-use super::{Dimension, Ledger, Event, OTHER, Series, SiteRef, Tally, points};
-use crate::error::{Code, Result};
+pub use self::day_totals::{DayState, DayTotal};
+use crate::detail::{NewChunk, NewRows};
+use crate::error::Result;
+use crate::ledger::{Event, Ledger, Series, SiteRef, Sum, Tally, merge_all};
+use crate::record::{Dimension, OTHER};
 use crate::stores::Transaction;
+use crate::traffic::{Aggregate, points};
+use crate::{detail, series};
 
 /// Events tallied and sketched, which takes no store and can be done on any thread. Retry ids are
 /// not looked at, and views do not belong here, as running totals would miss them.
@@ -36,59 +39,47 @@ impl Tallied {
     /// Also notes how many page views of each hour are a log's, under any keys.
     pub fn with_logged(mut self, hours: BTreeMap<(i64, &str), i64>) -> Self {
         let tally = |((bucket, key), count)| Tally { bucket, key: String::from(key), count, sketches: [None, None] };
-        self.series.push((Series::LOGGED, hours.into_iter().map(tally).collect()));
+        self.series.push((series::LOGGED, hours.into_iter().map(tally).collect()));
         self
     }
 }
 
-impl Ledger {
-    pub fn tally(&self, site: SiteRef, events: &[Event]) -> Result<Tallied> {
-        let (mut fold, mut rows) = (Fold::default(), self.new_rows(site));
-        for record in events.iter().filter(|event| event.is_counted()).flat_map(|event| &event.record) {
-            fold.add(record);
-            rows.add(record);
-        }
-        Ok(Tallied {
-            series: Sum::of(events).into_tallies().chain(fold.all_tallies()).collect(),
-            chunks: rows.into_chunks()?,
-            values_per_day: events.iter().find_map(|event| event.cap).map(|cap| cap.keys),
-        })
+pub fn tally_events(ledger: &Ledger, site: SiteRef, events: &[Event]) -> Result<Tallied> {
+    let (mut aggregate, mut rows) = (Aggregate::default(), NewRows::new(ledger, site));
+    for record in events.iter().filter(|event| event.is_counted()).flat_map(|event| &event.record) {
+        aggregate.add(record);
+        rows.add(record);
     }
-
-    pub async fn direct(&self, site: SiteRef) -> Result<Direct<'_>> {
-        let (transaction, current) = self.hold_still(site.id).await?;
-        require_unchanged(site, current)?;
-        Ok(Direct { transaction, ledger: self, site })
-    }
+    Ok(Tallied {
+        series: Sum::of(events).into_tallies().chain(aggregate.all_tallies()).collect(),
+        chunks: rows.into_chunks()?,
+        values_per_day: events.iter().find_map(|event| event.cap).map(|cap| cap.keys),
+    })
 }
 
-/// Refuses a site that is no longer as an import knew it when it cut its events into buckets.
-pub(super) fn require_unchanged(known: SiteRef, current: Option<SiteRef>) -> Result<()> {
-    let change = match current {
-        Some(current) if current.zone == known.zone => return Ok(()),
-        Some(current) => format!("its time zone has become {}", current.zone),
-        None => "it has been deleted or purged".to_owned(),
-    };
-    Err(Code::Conflict.because(format!("the site changed during the import ({change}): run the import again")))
+pub async fn begin_direct(ledger: &Ledger, site: SiteRef) -> Result<Direct<'_>> {
+    let (transaction, current) = ledger.hold_still(site.id).await?;
+    site.require_unchanged(current)?;
+    Ok(Direct { transaction, ledger, site })
 }
 
 impl Direct<'_> {
     pub async fn merge(&mut self, mut tallied: Tallied) -> Result<()> {
         for (series, tallies) in &mut tallied.series {
-            let is_capped = Dimension::of(*series).is_some_and(Dimension::is_capped) && !tallies.is_empty();
+            let is_capped = series::dimension_of(*series).is_some_and(Dimension::is_capped) && !tallies.is_empty();
             if let Some(cap) = tallied.values_per_day.filter(|_| is_capped) {
                 self.enforce_cap(*series, cap as usize, tallies).await?;
             }
         }
         merge_all(&mut self.transaction, self.site, &tallied.series).await?;
         for chunk in &tallied.chunks {
-            detail::insert(&mut self.transaction, self.site.id, chunk, None).await?;
+            detail::insert_chunk(&mut self.transaction, self.site.id, chunk, None).await?;
         }
         points::refresh(&mut self.transaction, self.site).await
     }
 
     pub async fn commit(self) -> Result<()> {
-        // An import needs no Redis. Without one, servers show its hits in their lifetime figures a minute late.
+        // If this fails, servers show the hits in their lifetime figures a minute late.
         let _ = self.ledger.site_redis(self.site.id).end_epoch().await;
         Ok(self.transaction.commit().await?)
     }
@@ -122,4 +113,9 @@ impl Direct<'_> {
         }
         Ok(())
     }
+}
+
+/// Whether the event counts, and yet gets no row of detail.
+pub fn lacks_detail(event: &Event) -> bool {
+    event.is_counted() && event.record.as_ref().is_some_and(|record| !record.has_detail)
 }

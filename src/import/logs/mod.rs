@@ -36,8 +36,8 @@ use super::source::Source;
 use super::{PART, Report, lock_imports};
 use crate::catalog::Core;
 use crate::catalog::sites::Site;
-use crate::ledger::Series;
-use crate::ledger::detail::Merging;
+use crate::detail::{Merging, merge_detail};
+use crate::series;
 use crate::stores::Postgres;
 
 /// All that reading a log has found.
@@ -106,10 +106,10 @@ impl Reading<'_> {
         let Some(hours) = self.fingerprint.hours() else { return Ok(()) };
         let mut lock = lock_imports(postgres, site).await?;
         let earlier = self.fingerprint.look_up(&mut lock, site.id).await?;
-        let overlap = Overlap::read(core, site, Series::LOGGED, hours).await?;
+        let overlap = Overlap::read(core, site, series::LOGGED, hours).await?;
         Parts::new(self.judge, self.hashers, overlap, earlier).save_all(&mut lock, self.requests, report).await?;
         lock.commit().await?;
-        core.ledger.merge_detail(site.id, Merging::All).await?;
+        merge_detail(&core.ledger, site.id, Merging::All).await?;
         Ok(())
     }
 }

@@ -8,11 +8,11 @@ use super::line::{Entry, Purpose, Template};
 use super::target::Target;
 use crate::agent::Kind;
 use crate::catalog::sites::host_of;
-use crate::ledger::Event;
 use crate::http::parse_address;
 use crate::import::report::Skip;
 use crate::import::screen::Screen;
 use crate::intake::Client;
+use crate::ledger::Event;
 use crate::traffic::{Hit, PageUrl};
 
 /// What a log cannot say about itself.

@@ -10,12 +10,13 @@ use super::earlier::Earlier;
 use super::page_view::Judge;
 use super::request::{Hashers, Request};
 use super::sorter::Sorter;
-use crate::bar;
-use crate::ledger::{Channel, Event};
+use crate::import::direct::{begin_direct, lacks_detail, tally_events};
 use crate::import::known::{ANY_ZONE, Id, Known, Lookup};
 use crate::import::overlap::{CLAIMED, Overlap};
 use crate::import::report::{Report, Skip};
 use crate::import::{PART, PART_BYTES};
+use crate::ledger::Event;
+use crate::{bar, channel};
 
 pub struct Parts<'a> {
     judge: Judge<'a>,
@@ -139,17 +140,17 @@ impl<'a> Parts<'a> {
         requests.sort_unstable_by_key(|request| request.line);
         let event_of = |request: Request| match request.verdict {
             Ok(page_view) => Some(self.judge.event(&page_view)),
-            Err(skip) => Some(screen.refusal(Channel::Hits, skip.status()?, request.second)),
+            Err(skip) => Some(screen.refusal(channel::HITS, skip.status()?, request.second)),
         };
         let events: Vec<Event> = requests.into_iter().filter_map(event_of).collect();
         let count = |test: fn(&Event) -> bool| events.iter().filter(|event| test(event)).count() as u64;
-        let counted = Counted { page_views: count(Event::is_counted), without_detail: count(Event::lacks_detail) };
-        let tallied = ledger.tally(site, &events)?.with_logged(logged);
+        let counted = Counted { page_views: count(Event::is_counted), without_detail: count(lacks_detail) };
+        let tallied = tally_events(&ledger, site, &events)?.with_logged(logged);
         drop(events);
 
         self.wait(report).await?;
         self.saving = Some(tokio::spawn(async move {
-            let mut direct = ledger.direct(site).await?;
+            let mut direct = begin_direct(&ledger, site).await?;
             // The lock on imports goes with its connection, so it cannot be trusted with this.
             let is_alone = known.look_up(&mut direct.transaction, &ids, 0).await?.new.len() == ids.len();
             ensure!(is_alone, "another import has counted some of its lines meanwhile; run the command again");

@@ -9,8 +9,8 @@ use std::os::unix::fs::FileExt;
 use chrono::NaiveDate;
 use serde::{Deserialize, Serialize};
 
-use crate::ledger::Series;
 use crate::import::PART;
+use crate::series;
 
 #[derive(Serialize, Deserialize)]
 pub struct Figure {
@@ -51,7 +51,7 @@ impl Days {
     }
 
     pub fn add(&mut self, date: NaiveDate, figure: Figure) -> anyhow::Result<()> {
-        if figure.series == Series::TRAFFIC.id {
+        if figure.series == series::TRAFFIC.id {
             self.page_views.insert(date, figure.count);
         }
         self.waiting.entry(date).or_default().push(figure);

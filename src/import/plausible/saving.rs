@@ -12,8 +12,11 @@ use super::summary::Outcome;
 use crate::bar;
 use crate::catalog::Core;
 use crate::catalog::sites::Site;
-use crate::ledger::{DayState, DayTotal, Direct, OTHER, Series, SeriesSet};
 use crate::import::PART;
+use crate::import::direct::{DayState, DayTotal, Direct, begin_direct};
+use crate::imported::SeriesSet;
+use crate::ledger::Series;
+use crate::record::OTHER;
 use crate::time::{Range, Step, start_of};
 
 /// A site's checkpoints wait while a transaction lasts.
@@ -58,7 +61,7 @@ pub async fn save(
     for dates in groups(&days) {
         // A day's own hits must be in Postgres to be seen.
         core.ledger.save_all_answered(site.id).await?;
-        let mut direct = core.ledger.direct(site.reference()).await?;
+        let mut direct = begin_direct(&core.ledger, site.reference()).await?;
         let outcomes = saving.add_days(&mut direct, &dates).await?;
         direct.commit().await?;
         dates.into_iter().zip(outcomes).for_each(|(date, outcome)| summary.note(date, outcome));

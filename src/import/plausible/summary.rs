@@ -6,7 +6,9 @@ use std::fmt;
 use chrono::NaiveDate;
 use indicatif::HumanCount;
 
-use crate::ledger::{Dimension, Series};
+use crate::ledger::Series;
+use crate::record::Dimension;
+use crate::series;
 use crate::text::number_of;
 
 pub(super) enum Outcome {
@@ -60,12 +62,13 @@ impl Summary {
 
     pub(super) fn note_missing(&mut self, found: &[Series]) {
         let mut missing = Vec::new();
-        if !found.contains(&Series::TRAFFIC) {
+        if !found.contains(&series::TRAFFIC) {
             missing.push("the daily curve");
             self.notices.insert("it has no daily totals, so the site's lifetime totals lack its days".to_owned());
         }
-        missing
-            .extend(Dimension::RANKED.into_iter().filter(|list| !found.contains(&list.series())).map(Dimension::name));
+        missing.extend(
+            Dimension::RANKED.into_iter().filter(|list| !found.contains(&series::top_list(*list))).map(Dimension::name),
+        );
         if !missing.is_empty() {
             self.notices.insert(format!(
                 "missing from the export, so reads of its days are refused for: {}",

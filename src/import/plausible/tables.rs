@@ -8,13 +8,14 @@ use chrono::{Days as DayCount, NaiveDate};
 use super::Summary;
 use super::days::{Days, Figure};
 use crate::catalog::sites::{Settings, Site, host_of};
-use crate::ledger::{Dimension, Series};
 use crate::import::bundle::Sheet;
 use crate::import::{PART, names};
+use crate::ledger::Series;
+use crate::record::Dimension;
 use crate::spreadsheet::{DateOrder, Header, Table, read_time};
 use crate::time::{Zone, date_of, parse_time};
 use crate::traffic::{Fragment, PageUrl};
-use crate::{spelling, text};
+use crate::{series, spelling, text};
 
 /// So that no sum of them overflows.
 const LARGEST_FIGURE: u64 = 1_000_000_000;
@@ -74,7 +75,7 @@ impl List {
     }
 
     fn series(&self) -> Series {
-        self.dimension.map_or(Series::TRAFFIC, Dimension::series)
+        self.dimension.map_or(series::TRAFFIC, series::top_list)
     }
 
     /// Gives the column that the file lacks, if any.
@@ -130,7 +131,7 @@ impl<'a> Reader<'a> {
         }
         // A site may have had no event, but every page view is in some row of each other table.
         let series = lists.iter().map(|columns| columns.list.series());
-        self.series.extend(series.filter(|series| !dates.is_empty() || *series == Series::EVENTS));
+        self.series.extend(series.filter(|series| !dates.is_empty() || *series == series::EVENTS));
         summary.notices.extend(table.notices.lines().map(|notice| format!("{}: {notice}", sheet.name)));
         Ok(())
     }

@@ -21,8 +21,8 @@ use super::screen::Screen;
 use super::{PART, PART_BYTES, Report, lock_imports};
 use crate::catalog::Core;
 use crate::catalog::sites::Site;
-use crate::ledger::Series;
-use crate::ledger::detail::Merging;
+use crate::detail::{Merging, merge_detail};
+use crate::series;
 use crate::spreadsheet::{DateOrder, Header, Row, Table};
 use crate::stores::Postgres;
 use crate::text::number_of;
@@ -57,7 +57,7 @@ pub async fn import(
     let (mut table, _bar) = Rows::open(&sheet, sessions.as_ref())?;
     let lock = lock_imports(postgres, site).await?;
     let screen = Screen::new(core, site);
-    let overlap = Overlap::read(core, site, Series::IMPORTED, Range::ALL).await?;
+    let overlap = Overlap::read(core, site, series::IMPORTED, Range::ALL).await?;
     let columns = Columns::new(table.header(), &screen, overlap, date_order)?;
     let mut parts = Parts::new(core, site);
     let mut problems: Vec<String> = Vec::new();
@@ -88,7 +88,7 @@ pub async fn import(
     parts.wait(report).await?;
     read?;
     lock.commit().await?;
-    core.ledger.merge_detail(site.id, Merging::All).await?;
+    merge_detail(&core.ledger, site.id, Merging::All).await?;
     if let Rows::Csv(table) = &table {
         report.notices.extend(table.notices.lines());
     }

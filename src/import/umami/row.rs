@@ -8,13 +8,14 @@ use siphasher::sip::SipHasher13;
 
 use crate::agent::{Agent, Kind};
 use crate::catalog::sites::host_of;
-use crate::ledger::{Channel, Event, Status};
+use crate::channel;
 use crate::import::known::Id;
 use crate::import::names;
 use crate::import::overlap::Overlap;
 use crate::import::report::Skip;
 use crate::import::screen::Screen;
 use crate::intake::Client;
+use crate::ledger::{Event, Status};
 use crate::spreadsheet::{DateOrder, Header, is_date_alone, read_time};
 use crate::time::{Zone, parse_milliseconds};
 use crate::traffic::{Action, Hit, PageUrl};
@@ -150,8 +151,8 @@ impl<'a> Columns<'a> {
         let hour = self.screen.hour(at.timestamp());
         // Events have no tallies by the hour, so the page view that led to one shows that it was counted too.
         let (channel, visit_hour) = match hit.action {
-            Some(_) => (Channel::Events, self.screen.hour(at.timestamp() - PAUSE_SECONDS)),
-            None => (Channel::Hits, hour),
+            Some(_) => (channel::EVENTS, self.screen.hour(at.timestamp() - PAUSE_SECONDS)),
+            None => (channel::HITS, hour),
         };
         let by_its_visit = || self.overlap.closing(visit_hour).filter(|skip| *skip == Skip::CountedAnotherWay);
         let event = if self.screen.is_ignored(&hit.client, &url) {

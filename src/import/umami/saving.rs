@@ -7,10 +7,11 @@ use tokio::task::JoinHandle;
 use super::row::NewRow;
 use crate::catalog::Core;
 use crate::catalog::sites::Site;
-use crate::ledger::{Ledger, SiteRef};
 use crate::import::Report;
+use crate::import::direct::{begin_direct, lacks_detail, tally_events};
 use crate::import::known::{ANY_ZONE, Id, Known};
 use crate::import::report::Skip;
+use crate::ledger::{Ledger, SiteRef};
 
 pub struct Parts {
     ledger: Arc<Ledger>,
@@ -60,7 +61,7 @@ impl Parts {
 impl Part {
     async fn save(self, ledger: &Ledger, site: SiteRef) -> anyhow::Result<Saved> {
         // It holds the site's lock, so no other import takes the same rows meanwhile.
-        let mut direct = ledger.direct(site).await?;
+        let mut direct = begin_direct(ledger, site).await?;
         let known = Known { site: site.id, key_tag: None };
         let mut ids: Vec<Id> = self.0.iter().map(|(_, row)| row.id).collect();
         let mut new = known.look_up(&mut direct.transaction, &ids, ANY_ZONE).await?.new;
@@ -77,12 +78,12 @@ impl Part {
             } else {
                 saved.skipped.push((Skip::Ignored, line));
             }
-            saved.without_detail += u64::from(event.lacks_detail());
+            saved.without_detail += u64::from(lacks_detail(&event));
             ids.push(id);
             events.push(event);
         }
         known.record(&mut direct.transaction, &ids).await?;
-        let tallied = ledger.tally(site, &events)?;
+        let tallied = tally_events(ledger, site, &events)?;
         drop(events);
         direct.merge(tallied).await?;
         direct.commit().await?;

@@ -5,9 +5,9 @@ use std::time::{Duration, Instant};
 use foldhash::HashSet;
 use quick_cache::sync::Cache;
 
-use super::{Claim, FullCap, Refusal, member};
-use crate::ledger::{Event, Record, Series, SiteId, SiteNames, Status};
+use super::{Claim, Refusal, member};
 use crate::fair_semaphore::{Caller, ClientTag};
+use crate::ledger::{Event, Feature, Series, SiteId, SiteNames};
 
 const ADMITTED_KEYS: usize = 100_000;
 const REFUSED_KEYS: usize = 50_000;
@@ -45,12 +45,12 @@ impl Caps {
     }
 
     /// The distinct claims that these events must make.
-    pub fn claims(&self, site: SiteId, events: &[Event]) -> Vec<Claim> {
+    pub fn claims(&self, site: SiteId, events: &[Event], features: &[Box<dyn Feature>]) -> Vec<Claim> {
         let now = Instant::now();
         let (mut claims, mut seen) = (Vec::new(), HashSet::default());
         let mut add = |mut claim: Claim| {
             let admitted_at = self.admitted.get(&(site, claim.member));
-            if admitted_at.is_some_and(|at| now - at < ADMITTED_FOR) || !seen.insert(claim) {
+            if admitted_at.is_some_and(|at| now - at < ADMITTED_FOR) || !seen.insert((claim.member, claim.caller)) {
                 return;
             }
             if let Caller::Keyless(client) = claim.caller {
@@ -60,11 +60,8 @@ impl Caps {
         };
         for event in events.iter().filter(|event| event.is_counted()) {
             let Some(cap) = event.binding_cap() else { continue };
-            if let Some(article) = event.article() {
-                add(Claim::new(Series::ARTICLES, article, cap, event.caller));
-            }
-            for value in event.record.iter().flat_map(Record::values_needing_room) {
-                add(Claim::new(value.dimension.series(), &value.text, cap, event.caller));
+            for feature in features {
+                feature.for_each_capped_key(event, &mut |list, key| add(Claim::new(list, key, cap, event.caller)));
             }
         }
         claims
@@ -76,8 +73,8 @@ impl Caps {
         }
     }
 
-    /// Makes the refused views `over_limit`, and the refused values `(other)`.
-    pub fn refuse(&self, site: SiteId, refusals: &[Refusal], events: &mut [Event]) {
+    /// Has the features take the refused keys out of the events.
+    pub fn refuse(&self, site: SiteId, refusals: &[Refusal], events: &mut [Event], features: &[Box<dyn Feature>]) {
         for refusal in refusals {
             if let Caller::Keyless(client) = refusal.claim.caller {
                 let member = refusal.claim.member;
@@ -91,14 +88,7 @@ impl Caps {
             let Some(cap) = event.binding_cap() else { continue };
             let caller = event.caller;
             let is_refused = |series: Series, key: &str| refused.contains(&(member(series, key, cap.day), caller));
-            if event.article().is_some_and(|article| is_refused(Series::ARTICLES, article)) {
-                event.status = Status::OverLimit;
-            }
-            let Some(record) = &mut event.record else { continue };
-            let is_page_view = record.is_page_view();
-            for value in &mut record.values {
-                value.is_other |= value.needs_room(is_page_view) && is_refused(value.dimension.series(), &value.text);
-            }
+            features.iter().for_each(|feature| feature.refuse_keys(event, &is_refused));
         }
     }
 
@@ -108,12 +98,12 @@ impl Caps {
 
     fn log_once(&self, site: SiteId, &Refusal { claim, room_is_full }: &Refusal) {
         let is_for_keys = claim.caller == Caller::Keyed;
-        let room = LoggedRoom { site, day: claim.day, series: claim.series, is_for_keys, room_is_full };
+        let room = LoggedRoom { site, day: claim.day, series: claim.list.series, is_for_keys, room_is_full };
         if self.logged.get(&room).is_some() {
             return;
         }
         self.logged.insert(room, ());
-        let FullCap { list, setting, .. } = FullCap::of(claim.series, is_for_keys);
+        let (list, setting) = (claim.list.name, claim.list.rule.setting);
         let site = self.names.of(site);
         if room_is_full {
             tracing::warn!(site, list, setting, is_for_keys, "a day's cap is full");

@@ -1,47 +1,53 @@
-//! A day's caps on the values of top lists and on new articles, and each caller's share of them.
+//! Caps on the keys that a series takes in a day, and each caller's share of them.
 //!
 //! A key that is new that day must claim room, which `write.lua` grants or refuses. Callers with a
 //! key have a room of their own. Those without share one. Its first half is open to anybody, and the second
 //! only to clients that have not yet used their small share. What several clients ask for in vain may then use a reserve, which grows with their number.
 
-#[path = "../../detail/allowance.rs"]
-mod allowance;
 mod memory;
 
 use std::hash::Hasher;
 
 use siphasher::sip::SipHasher13;
 
-pub use self::allowance::Allowances;
 pub use self::memory::Caps;
-use super::{Cap, Dimension, Ledger, Series, SiteRef};
+use super::{Cap, Ledger, Series, SiteRef};
 use crate::error::Result;
-use crate::time::Step;
 use crate::fair_semaphore::Caller;
+use crate::time::Step;
 
-const SHARE_OF_VALUES: Share = Share { parts: 50, least: 20 };
-const SHARE_OF_ARTICLES: Share = Share { parts: 20, least: 10 };
-/// Without a key, a value takes one place for each this many bytes.
-const BYTES_PER_PLACE: usize = 128;
 /// A refused key may use the reserve once this many clients have asked for it.
 const POPULAR_FROM: u32 = 5;
 /// Each client that has asked opens this fraction of the cap. At most 64 are told apart.
 const RESERVE_PARTS: u64 = 256;
 
-/// One client's part of a cap.
-struct Share {
-    parts: u32,
-    least: u32,
+/// A series whose keys are capped.
+#[derive(Clone, Copy)]
+pub struct CappedList {
+    pub series: Series,
+    /// What messages call it.
+    pub name: &'static str,
+    pub rule: &'static CapRule,
+}
+
+pub struct CapRule {
+    /// The site's setting that gives the cap.
+    pub setting: &'static str,
+    /// One client's share is the cap divided by this, and at least `least_share`.
+    pub shares: u32,
+    pub least_share: u32,
+    /// If it is set, a key from a caller without a key takes one place for each this many bytes.
+    pub bytes_per_place: Option<usize>,
 }
 
 /// A request for room for one key.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy)]
 pub struct Claim {
     pub day: i64,
     /// A hash of the day, the series and the key.
     pub member: u64,
     pub places: u32,
-    series: Series,
+    list: CappedList,
     cap: u32,
     caller: Caller,
     /// How many clients are known to have asked for this key.
@@ -61,32 +67,32 @@ pub struct Refusal {
     pub room_is_full: bool,
 }
 
-/// A cap that has no room left today.
-pub struct FullCap {
-    pub list: &'static str,
-    pub setting: &'static str,
-    pub is_for_keys: bool,
-}
-
 impl Claim {
-    pub fn new(series: Series, key: &str, cap: Cap, caller: Caller) -> Self {
-        let places = match caller {
-            Caller::Keyless(_) if series != Series::ARTICLES => key.len().div_ceil(BYTES_PER_PLACE) as u32,
+    pub fn new(list: CappedList, key: &str, cap: Cap, caller: Caller) -> Self {
+        let places = match (caller, list.rule.bytes_per_place) {
+            (Caller::Keyless(_), Some(bytes)) => key.len().div_ceil(bytes) as u32,
             _ => 1,
         };
-        Self { day: cap.day, member: member(series, key, cap.day), places, series, cap: cap.keys, caller, clients: 0 }
+        Self {
+            day: cap.day,
+            member: member(list.series, key, cap.day),
+            places,
+            list,
+            cap: cap.keys,
+            caller,
+            clients: 0,
+        }
     }
 
     pub fn room(&self) -> Room {
-        Room { field: room_field(self.series, self.caller == Caller::Keyed), limit: self.cap }
+        Room { field: room_field(self.list.series, self.caller == Caller::Keyed), limit: self.cap }
     }
 
     /// The client's part of the room, which must have space too once half of the room is used.
     pub fn share(&self) -> Option<Room> {
         let Caller::Keyless(client) = self.caller else { return None };
-        let share = if self.series == Series::ARTICLES { SHARE_OF_ARTICLES } else { SHARE_OF_VALUES };
-        let limit = (self.cap / share.parts).max(share.least);
-        Some(Room { field: format!("{}:client:{client}", self.series.id), limit })
+        let limit = (self.cap / self.list.rule.shares).max(self.list.rule.least_share);
+        Some(Room { field: format!("{}:client:{client}", self.list.series.id), limit })
     }
 
     /// Where it may go if the room or the share is full.
@@ -95,43 +101,20 @@ impl Claim {
             return None;
         }
         let limit = (u64::from(self.cap) * u64::from(self.clients)).div_ceil(RESERVE_PARTS) as u32;
-        Some(Room { field: format!("{}:reserve", self.series.id), limit })
-    }
-}
-
-impl FullCap {
-    fn of(series: Series, is_for_keys: bool) -> Self {
-        match Dimension::of(series) {
-            Some(dimension) => Self { list: dimension.name(), setting: "max_values_per_day", is_for_keys },
-            None => Self { list: "article", setting: "max_new_articles_per_day", is_for_keys },
-        }
+        Some(Room { field: format!("{}:reserve", self.list.series.id), limit })
     }
 }
 
 impl Ledger {
-    /// The caps that are full today, for a site that allows so many values and new articles.
-    pub async fn full_caps(&self, site: SiteRef, values: u32, articles: u32) -> Result<Vec<FullCap>> {
-        let room = |series: Series, is_for_keys: bool, limit: u32| {
-            (FullCap::of(series, is_for_keys), Room { field: room_field(series, is_for_keys), limit })
-        };
-        let mut rooms = vec![room(Series::ARTICLES, false, articles)];
-        for dimension in Dimension::CAPPED {
-            rooms.extend([false, true].map(|is_for_keys| room(dimension.series(), is_for_keys, values)));
-        }
+    /// For each series, how much of today's cap has been used by callers without a key, and by those with one.
+    pub async fn caps_used(&self, site: SiteRef, capped: &[Series]) -> Result<Vec<[u64; 2]>> {
         let today = Step::Day.floor(self.clock.seconds(), site.zone);
-        let fields: Vec<&str> = rooms.iter().map(|(_, room)| room.field.as_str()).collect();
-        let used = self.site_redis(site.id).places_used(today, &fields).await?;
-        let mut full = Vec::new();
-        for ((cap, room), used) in rooms.into_iter().zip(used) {
-            if used.is_some_and(|used| used >= room.limit.into()) {
-                full.push(cap);
-            }
-        }
-        Ok(full)
+        let rooms = capped.iter().flat_map(|series| [false, true].map(|is_for_keys| room_field(*series, is_for_keys)));
+        let used = self.site_redis(site.id).places_used(today, &rooms.collect::<Vec<_>>()).await?;
+        Ok(used.as_chunks().0.iter().map(|pair| pair.map(Option::unwrap_or_default)).collect())
     }
 }
 
-/// The room of callers without a key has the name that release 0.1.0 gives to its only one.
 fn room_field(series: Series, is_for_keys: bool) -> String {
     if is_for_keys { format!("{}:keyed", series.id) } else { series.id.to_string() }
 }

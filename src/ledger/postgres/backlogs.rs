@@ -3,8 +3,8 @@
 use sqlx::PgConnection;
 use uuid::Uuid;
 
-use super::SiteId;
 use crate::error::Result;
+use crate::ledger::SiteId;
 
 #[derive(sqlx::FromRow)]
 pub struct Backlog {

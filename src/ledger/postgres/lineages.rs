@@ -3,8 +3,8 @@
 use sqlx::PgConnection;
 use uuid::Uuid;
 
-use super::SiteId;
-use crate::error::Result;
+use crate::error::{Code, Error, Result};
+use crate::ledger::SiteId;
 
 /// The mark of a lineage that has ended. It covers every generation, so none is saved or read again.
 pub const ENDED: i64 = i64::MAX;
@@ -68,4 +68,9 @@ pub async fn raise_fence(connection: &mut PgConnection, sites: &[SiteId]) -> Res
 pub async fn sites(connection: &mut PgConnection) -> Result<Vec<SiteId>> {
     let query = sqlx::query_scalar("SELECT site FROM lineages WHERE lineage IS NOT NULL AND NOT is_retired");
     Ok(query.fetch_all(connection).await?)
+}
+
+/// The error of whoever finds that the lineage which it began with has ended.
+pub fn catching_up() -> Error {
+    Code::CatchingUp.because("Redis has lost data, which is being brought back; try again")
 }

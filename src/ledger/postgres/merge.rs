@@ -2,8 +2,10 @@
 
 use foldhash::HashMap;
 
-use super::{Series, SiteId, SiteRef, Sketch, Tally, Union};
+use super::tallies::TallyRow;
 use crate::error::Result;
+use crate::ledger::sketch::Union;
+use crate::ledger::{Series, SiteId, SiteRef, Sketch, Tally};
 use crate::stores::Transaction;
 use crate::time::Zone;
 
@@ -183,4 +185,40 @@ fn changed_sketches(rows: &[&[Part]], saved: &[[Option<Sketch>; 2]], number: usi
         column.push(changed.map(|sketch| sketch.0));
     }
     Ok(column)
+}
+
+/// New names, by old ones.
+pub type NewKeys<'a> = HashMap<&'a str, String>;
+
+/// Moves the keys within each of these buckets, and gives the number of rows.
+pub async fn move_rows(
+    transaction: &mut Transaction,
+    site: SiteId,
+    series: Series,
+    buckets: &[i64],
+    names: &NewKeys<'_>,
+) -> Result<usize> {
+    // LIMIT keeps this a lookup for each key. A plain `key = ANY` may be planned as a scan of the bucket.
+    let rows: Vec<TallyRow> = sqlx::query_as(
+        "DELETE FROM tallies WHERE ctid = ANY(ARRAY(
+             SELECT t.ctid FROM unnest($4::bigint[]) b (bucket), unnest($5::text[]) k (key),
+             LATERAL (SELECT ctid FROM tallies
+                      WHERE site = $1 AND series = $2 AND step = $3 AND bucket = b.bucket AND key = k.key LIMIT 1) t))
+         RETURNING bucket, key, count, visitors, addresses",
+    )
+    .bind(site)
+    .bind(series.id)
+    .bind(series.step.code())
+    .bind(buckets)
+    .bind(names.keys().copied().collect::<Vec<_>>())
+    .fetch_all(&mut **transaction)
+    .await?;
+    let mut tallies: Vec<Tally> = rows.into_iter().map(Tally::from).collect();
+    for tally in &mut tallies {
+        tally.key = names[tally.key.as_str()].clone();
+    }
+    let mut merge = Merge::default();
+    merge.add(series, &tallies, |bucket| bucket);
+    merge.write(transaction, site).await?;
+    Ok(tallies.len())
 }

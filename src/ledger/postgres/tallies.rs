@@ -1,13 +1,11 @@
-//! The saved tallies and marks in Postgres. Whatever writes here holds the site's lock.
+//! The table `tallies`. Whatever writes here holds the site's lock.
 //!
 //! Unless a function says otherwise, its ranges and buckets are starts as they are stored: see [`Range::stored`].
 
-use foldhash::HashMap;
-use uuid::Uuid;
+use sqlx::PgConnection;
 
-use super::lineages::ENDED;
-use super::{Mark, Series, SiteId, SiteRef, Sketch, Tally, caught_up};
 use crate::error::Result;
+use crate::ledger::{Series, SiteId, SiteRef, Sketch, Tally};
 use crate::stores::Transaction;
 use crate::time::Range;
 
@@ -24,57 +22,6 @@ impl From<TallyRow> for Tally {
     fn from(TallyRow { bucket, key, count, visitors, addresses }: TallyRow) -> Self {
         Self { bucket, key, count, sketches: [visitors.map(Sketch), addresses.map(Sketch)] }
     }
-}
-
-/// How far some sequences have been saved.
-pub struct Marks(HashMap<Uuid, i64>);
-
-impl Marks {
-    pub fn covers(&self, mark: Mark) -> bool {
-        self.last(mark.id) >= mark.sequence
-    }
-
-    /// 0 if nothing of that sequence has been saved.
-    pub fn last(&self, id: Uuid) -> i64 {
-        self.0.get(&id).copied().unwrap_or(0)
-    }
-}
-
-/// For a read, which fails if a recovery has ended a lineage since Redis gave its generations: the recovery may
-/// have saved less of them than the read has seen.
-pub async fn marks(transaction: &mut Transaction, site: SiteId, of: impl IntoIterator<Item = Mark>) -> Result<Marks> {
-    let marks = recorded(transaction, site, of).await?;
-    if marks.0.values().any(|saved| *saved == ENDED) {
-        return Err(caught_up::changed());
-    }
-    Ok(marks)
-}
-
-pub async fn recorded(
-    transaction: &mut Transaction,
-    site: SiteId,
-    of: impl IntoIterator<Item = Mark>,
-) -> Result<Marks> {
-    let ids: Vec<Uuid> = of.into_iter().map(|mark| mark.id).collect();
-    if ids.is_empty() {
-        return Ok(Marks(HashMap::default()));
-    }
-    let query = sqlx::query_as("SELECT id, sequence FROM marks WHERE site = $1 AND id = ANY($2)");
-    Ok(Marks(query.bind(site).bind(ids).fetch_all(&mut **transaction).await?.into_iter().collect()))
-}
-
-pub async fn record(transaction: &mut Transaction, site: SiteId, marks: &[Mark]) -> Result<()> {
-    let (ids, sequences): (Vec<Uuid>, Vec<i64>) = marks.iter().map(|mark| (mark.id, mark.sequence)).unzip();
-    sqlx::query(
-        "INSERT INTO marks SELECT $1, * FROM unnest($2::uuid[], $3::bigint[])
-         ON CONFLICT (site, id) DO UPDATE SET sequence = greatest(marks.sequence, excluded.sequence)",
-    )
-    .bind(site)
-    .bind(ids)
-    .bind(sequences)
-    .execute(&mut **transaction)
-    .await?;
-    Ok(())
 }
 
 /// In order of bucket, then key.
@@ -157,4 +104,26 @@ pub async fn delete(transaction: &mut Transaction, site: SiteId, series: Series,
     );
     let query = query.bind(site).bind(series.id).bind(series.step.code()).bind(range.from).bind(range.to);
     Ok(query.execute(&mut **transaction).await?.rows_affected())
+}
+
+/// The first bucket in the range that any site has.
+pub async fn first_bucket_of_any_site(
+    connection: &mut PgConnection,
+    series: Series,
+    range: Range,
+) -> Result<Option<i64>> {
+    let query = sqlx::query_scalar(
+        "SELECT min(bucket) FROM sites, LATERAL (
+             SELECT bucket FROM tallies WHERE site = sites.id AND series = $1 AND step = $2
+             AND bucket >= $3 AND bucket < $4 ORDER BY bucket LIMIT 1
+         ) first",
+    );
+    let query = query.bind(series.id).bind(series.step.code());
+    Ok(query.bind(range.from).bind(range.to).fetch_one(connection).await?)
+}
+
+/// Whether the site has tallies of the series, at any step.
+pub async fn has_any(transaction: &mut Transaction, site: SiteId, series: Series) -> Result<bool> {
+    let query = sqlx::query_scalar("SELECT EXISTS (SELECT FROM tallies WHERE site = $1 AND series = $2)");
+    Ok(query.bind(site).bind(series.id).fetch_one(&mut **transaction).await?)
 }

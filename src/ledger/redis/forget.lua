@@ -1,25 +1,23 @@
 -- Drops what can be made again, or is of no use. ARGV[1] says what.
--- Reply: the next cursor, which is 0 at the end
 
 local forget = {}
 
-function forget.totals(...)
-  for _, article in ipairs({ ... }) do forget_total(article) end
-end
-
 function forget.epoch() end_epoch() end
 
-function forget.all_totals(cursor)
+-- Empties the caches from this one on, until one has more left. Reply: {that cache, its cursor}, or nil at the end.
+function forget.caches(first, cursor)
   end_epoch()
-  local next_cursor, fields = unpack(call('HSCAN', totals_key, cursor, 'COUNT', 500))
-  for i = 1, #fields, 2 do forget_total(fields[i]) end
-  return next_cursor
+  for cache = tonumber(first), #hooks.clear_cache do
+    cursor = hooks.clear_cache[cache](cursor)
+    if cursor ~= '0' then return { cache, cursor } end
+  end
 end
 
 function forget.caps(day) call('UNLINK', caps_key(day)) end
 
 function forget.state()
-  for _, key in ipairs({ aliases_key, alias_lists_key, state_key }) do call('UNLINK', key) end
+  for _, key in ipairs(hooks.site_keys) do call('UNLINK', key) end
+  call('UNLINK', state_key)
 end
 
 function forget.batch(lineage, writer, id) call('UNLINK', mark_key(lineage, writer), id_key('', id)) end
@@ -28,4 +26,4 @@ function forget.sketch(generation, series, number, field)
   call('UNLINK', sketch_prefix(generation_key(generation, series), number) .. field)
 end
 
-return forget[ARGV[1]](unpack(ARGV, 2)) or '0'
+return forget[ARGV[1]](unpack(ARGV, 2)) or false

@@ -3,9 +3,9 @@ use std::sync::Arc;
 use redis::Value;
 use uuid::Uuid;
 
-use super::{CHUNKS, FORGET, GENERATIONS, SiteRedis, SCAN, UNLINK, parse_series, series_name, unreadable};
-use crate::ledger::{Mark, Series, Sketch, Tally};
+use super::{CHUNKS, GENERATIONS, SCAN, SiteRedis, series_name, unreadable};
 use crate::error::Result;
+use crate::ledger::{Mark, Series, Sketch, Tally};
 use crate::time::Range;
 
 /// Fields read by one call, few enough that Redis is never held up for long.
@@ -38,6 +38,12 @@ pub struct Listing {
     pub generations: Vec<Generation>,
 }
 
+/// A tally in Redis, which counts unless Postgres has recorded its generation.
+pub struct UnsavedTally {
+    pub generation: Mark,
+    pub tally: Tally,
+}
+
 pub struct JournalSize {
     pub chunks: usize,
     pub bytes: u64,
@@ -65,7 +71,7 @@ impl SiteRedis<'_> {
         let (stamp, lineage, listed): (String, Option<String>, Vec<Listed>) = self.run(&GENERATIONS, seal).await?;
         let stamp: Arc<str> = stamp.into();
         let generation = |(name, opened, sizes, batches, chunks, bytes, id_lists): Listed| {
-            let size = |(series, size): (String, usize)| Some((parse_series(&series)?, size));
+            let size = |(series, size): (String, usize)| Some((self.parse_series(&series)?, size));
             let batch = |(id, sequence): (String, i64)| Some(Mark { id: Uuid::try_parse(&id).ok()?, sequence });
             Some(Generation {
                 mark: parse_mark(&name)?,
@@ -121,7 +127,7 @@ impl SiteRedis<'_> {
                 for (number, sketch) in (1..).zip(&row[COLUMNS_BEFORE_SKETCHES..]) {
                     if bytes_of(sketch).is_some_and(|bytes| Sketch::from_hyll(bytes).is_err()) {
                         let place = (&generation.name, series_name(series), number, field);
-                        self.run::<()>(&FORGET, ("sketch", place)).await?;
+                        self.run::<()>(&self.shared.forget, ("sketch", place)).await?;
                         dropped += 1;
                     }
                 }
@@ -145,16 +151,10 @@ impl SiteRedis<'_> {
             self.run(&SCAN, (place, sketches, cursor, size, range.from, range.to)).await?;
         Ok((values.into_sequence().map_err(|_| unreadable("scan"))?, (next != 0).then_some(next)))
     }
-
-    pub async fn unlink(self, generation: &Generation) -> Result<()> {
-        for (series, _) in &generation.sizes {
-            self.run_to_end(&UNLINK, (&generation.name, &series_name(*series), series.sketches())).await?;
-        }
-        self.run(&UNLINK, &generation.name).await
-    }
 }
 
-pub(super) fn parse_mark(generation: &str) -> Option<Mark> {
+/// The lineage and number in the name of a generation.
+pub fn parse_mark(generation: &str) -> Option<Mark> {
     let (lineage, number) = generation.split_once(':')?;
     Some(Mark { id: Uuid::try_parse(lineage).ok()?, sequence: number.parse().ok()? })
 }

@@ -2,9 +2,10 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{CHUNKS, Generation, IDS, SiteRedis, unreadable};
-use crate::ledger::RetryId;
+use super::generation::Generation;
+use super::{CHUNKS, IDS, SiteRedis, unreadable};
 use crate::error::Result;
+use crate::ledger::RetryId;
 
 /// Some hosts of Redis take no more than 3,999 arguments.
 pub const IDS_AT_ONCE: usize = 1000;

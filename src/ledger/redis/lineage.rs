@@ -3,8 +3,8 @@
 use uuid::Uuid;
 
 use super::{LINEAGE, SiteRedis, unreadable};
-use crate::ledger::{Mark, SiteId};
 use crate::error::Result;
+use crate::ledger::{Mark, NO_SITE, SiteId};
 use crate::time::Zone;
 
 pub struct LineageState {
@@ -61,7 +61,7 @@ impl SiteRedis<'_> {
 
     /// Closes the site for good.
     pub async fn retire(self, successor: Option<SiteId>) -> Result<()> {
-        self.run(&LINEAGE, ("retire", successor.unwrap_or(super::NO_SITE))).await
+        self.run(&LINEAGE, ("retire", successor.unwrap_or(NO_SITE))).await
     }
 
     /// For each writer, the number of its last batch in this lineage, or 0.

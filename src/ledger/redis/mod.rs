@@ -1,88 +1,101 @@
-//! The unsaved tallies in Redis. Every access is a script, and safe to repeat; `prelude.lua` lists
-//! the keys, and `atomic.lua` says how a script that fails halfway is finished.
+//! The unsaved tallies in Redis. Every access is a script, and safe to repeat. `prelude.lua` lists the keys,
+//! `atomic.lua` says how a script that fails halfway is finished, and `hooks.lua` what features can add.
 
 mod generation;
 mod ids;
 mod lineage;
 mod pack;
 mod peers;
-mod rehearsal;
-#[path = "../../articles/cache/mod.rs"]
-mod totals;
-#[path = "../../traffic/lifetime/unsaved.rs"]
-mod traffic;
+mod removal;
 mod write;
 
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock};
 
 use redis::{Cmd, FromRedisValue, ToRedisArgs, Value};
 
-pub use self::generation::{Generation, Listing};
+pub use self::generation::{Generation, Listing, UnsavedTally, parse_mark};
 pub use self::ids::{IDS_AT_ONCE, KeptId};
 pub use self::lineage::{LineageState, Opening};
 pub use self::peers::Notice;
-pub use self::totals::{Loaded, Totals, Unsaved};
-pub use self::traffic::UnsavedTraffic;
-pub use self::write::{Purpose, Retirement, Write, Written};
-use super::{Series, SiteId};
+pub use self::write::{HookReplies, HookReply, Purpose, Retirement, Write, Written};
+use super::{NO_SITE, Registry, Series, SiteId};
 use crate::error::{Error, Result};
 use crate::stores::{Redis, Script};
 use crate::time::{Step, Zone};
 
-/// No site has this id, so its keys can be the installation's own.
-pub const NO_SITE: SiteId = 0;
+const PRELUDE: &str = concat!(include_str!("prelude.lua"), include_str!("atomic.lua"), include_str!("state.lua"));
 
-const SHARED: &str = concat!(include_str!("prelude.lua"), include_str!("atomic.lua"), include_str!("state.lua"));
+static GENERATIONS: LazyLock<Script> = LazyLock::new(|| script(&[include_str!("generations.lua")]));
+static LINEAGE: LazyLock<Script> = LazyLock::new(|| script(&[include_str!("lineage.lua")]));
+static IDS: LazyLock<Script> = LazyLock::new(|| script(&[include_str!("ids.lua")]));
+static CHUNKS: LazyLock<Script> = LazyLock::new(|| script(&[include_str!("chunks.lua")]));
+static CAPS: LazyLock<Script> = LazyLock::new(|| script(&[include_str!("caps.lua")]));
+static SCAN: LazyLock<Script> = LazyLock::new(|| script(&[include_str!("scan.lua")]));
+static PEERS: LazyLock<Script> = LazyLock::new(|| script(&[include_str!("peers.lua")]));
+static SET_ZONE: LazyLock<Script> = LazyLock::new(|| script(&[include_str!("set_zone.lua")]));
+static SITES: LazyLock<Script> = LazyLock::new(|| script(&[include_str!("sites.lua")]));
 
-macro_rules! script {
-    ($name:ident, $file:literal) => {
-        static $name: LazyLock<Script> = LazyLock::new(|| Script::new([SHARED, include_str!($file)].concat()));
-    };
+/// A script that begins with the ledger's key names and functions, and goes on with these pieces of Lua.
+pub fn script(pieces: &[&str]) -> Script {
+    Script::new([&[PRELUDE], pieces].concat().concat())
 }
-script!(WRITE, "write.lua");
-script!(GENERATIONS, "generations.lua");
-script!(LINEAGE, "lineage.lua");
-script!(IDS, "ids.lua");
-script!(CHUNKS, "chunks.lua");
-script!(CAPS, "caps.lua");
-script!(SCAN, "scan.lua");
-script!(UNLINK, "unlink.lua");
-script!(TOTALS, "../../articles/cache/totals.lua");
-script!(TRAFFIC, "../../traffic/lifetime/unsaved.lua");
-script!(VIEWED, "../../articles/cache/viewed.lua");
-script!(BEGIN_LOAD, "../../articles/cache/begin_load.lua");
-script!(FINISH_LOAD, "../../articles/cache/finish_load.lua");
-script!(FORGET, "forget.lua");
-script!(PEERS, "peers.lua");
-script!(SET_ZONE, "set_zone.lua");
-script!(SITES, "sites.lua");
 
-/// One site's part of Redis.
+/// A feature's Lua, which fills in the table of `hooks.lua`.
+pub struct ScriptPart {
+    /// The series for which it has a write hook.
+    pub series: Series,
+    pub lua: String,
+}
+
+/// What the calls of all sites share: the connection, and the scripts that features have a part in.
+pub struct SharedRedis {
+    connection: Arc<Redis>,
+    installation: String,
+    registry: Registry,
+    /// The series that have a write hook.
+    pub hooked: Vec<Series>,
+    write: Script,
+    unlink: Script,
+    forget: Script,
+}
+
+/// One site's keys in Redis.
 #[derive(Clone, Copy)]
 pub struct SiteRedis<'a> {
-    pub redis: &'a Redis,
-    pub installation: &'a str,
+    shared: &'a SharedRedis,
     pub site: SiteId,
 }
 
-impl SiteRedis<'_> {
-    /// For each of these rooms of a day's caps, how much of it is taken.
-    pub async fn places_used(self, day: i64, rooms: &[&str]) -> Result<Vec<Option<u64>>> {
-        self.run(&CAPS, (day, rooms)).await
-    }
-
-    pub async fn forget_caps(self, day: i64) -> Result<()> {
-        self.run(&FORGET, ("caps", day)).await
-    }
-
-    /// Removes all but the retry ids, marks and caps, which expire by themselves.
-    pub async fn erase(self) -> Result<()> {
-        for generation in self.seal().await?.generations {
-            self.unlink(&generation).await?;
+impl SharedRedis {
+    pub fn new(connection: Arc<Redis>, installation: &str, registry: Registry, parts: &[ScriptPart]) -> Self {
+        // Each part is a block, so that its local names are its own.
+        let block = |part: &ScriptPart| format!("do local SERIES = '{}'\n{}end\n", series_name(part.series), part.lua);
+        let blocks: String = parts.iter().map(block).collect();
+        let with_hooks = |body: &str| script(&[include_str!("hooks.lua"), &blocks, body]);
+        Self {
+            connection,
+            installation: installation.to_owned(),
+            registry,
+            hooked: parts.iter().map(|part| part.series).collect(),
+            write: with_hooks(include_str!("write.lua")),
+            unlink: with_hooks(include_str!("unlink.lua")),
+            forget: with_hooks(include_str!("forget.lua")),
         }
-        self.forget_all_totals().await?;
-        self.run::<()>(&FORGET, "state").await?;
-        self.installation_wide().run(&SITES, ("remove", self.site)).await
+    }
+
+    pub async fn follow_sentinels(&self) {
+        self.connection.follow_sentinels().await;
+    }
+}
+
+impl<'a> SiteRedis<'a> {
+    pub(super) fn new(shared: &'a SharedRedis, site: SiteId) -> Self {
+        Self { shared, site }
+    }
+
+    /// For each of these rooms of a day's caps, how much of it is taken.
+    pub async fn places_used(self, day: i64, rooms: &[String]) -> Result<Vec<Option<u64>>> {
+        self.run(&CAPS, (day, rooms)).await
     }
 
     /// Sends the live batches of any other zone to the spool, whose replay asks Postgres for the zone.
@@ -105,43 +118,34 @@ impl SiteRedis<'_> {
     }
 
     fn call(self, script: &Script) -> Cmd {
-        let prefix = format!("hm:{{{}.{}}}:", self.installation, self.site);
+        let prefix = format!("hm:{{{}.{}}}:", self.shared.installation, self.site);
         let mut call = script.call();
         call.arg(2).arg([&prefix, "state"].concat()).arg(prefix + "absent");
         call
     }
 
-    async fn run<T: FromRedisValue>(self, script: &Script, arguments: impl ToRedisArgs) -> Result<T> {
+    /// The script must be safe to repeat.
+    pub async fn run<T: FromRedisValue>(self, script: &Script, arguments: impl ToRedisArgs) -> Result<T> {
         let mut call = self.call(script);
         call.arg(arguments);
-        self.redis.run_repeatable(script, &call).await
+        self.shared.connection.run_repeatable(script, &call).await
     }
 
-    /// Runs a script whose last argument and reply are a cursor, until that comes back as 0.
-    async fn run_to_end(self, script: &Script, arguments: impl ToRedisArgs + Copy) -> Result<()> {
-        let mut cursor = 0u64;
-        loop {
-            cursor = self.run(script, (arguments, cursor)).await?;
-            if cursor == 0 {
-                return Ok(());
-            }
-        }
+    fn parse_series(self, name: &str) -> Option<Series> {
+        let (id, step) = name.split_once('.')?;
+        Some((self.shared.registry.series)(id.parse().ok()?, Step::from_code(step.parse().ok()?)?))
     }
 }
 
-fn series_name(series: Series) -> String {
+/// What stands for a series in the names of keys.
+pub fn series_name(series: Series) -> String {
     format!("{}.{}", series.id, series.step.code())
-}
-
-fn parse_series(name: &str) -> Option<Series> {
-    let (id, step) = name.split_once('.')?;
-    Some(Series { id: id.parse().ok()?, step: Step::from_code(step.parse().ok()?)? })
 }
 
 fn parse<T: FromRedisValue>(reply: Value) -> Result<T> {
     T::from_redis_value(reply).map_err(|_| unreadable("reply"))
 }
 
-fn unreadable(what: &str) -> Error {
+pub fn unreadable(what: &str) -> Error {
     Error::internal(format!("Redis holds an unreadable {what}"))
 }

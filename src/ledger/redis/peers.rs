@@ -1,6 +1,6 @@
 //! What replicas tell each other through Redis, since any of them may be cut off from Postgres.
 
-use super::{SiteRedis, PEERS};
+use super::{PEERS, SiteRedis};
 use crate::error::Result;
 
 const NOTICES_AT_ONCE: usize = 500;

@@ -1,4 +1,4 @@
--- Runs first in every script, and is the only place where key names are made.
+-- Runs first in every script, and makes the names of all of the ledger's keys. A feature's own prelude makes its own.
 --
 -- All of a site's keys start with `hm:{INSTALLATION.SITE}:`, so they share a cluster slot.
 --
@@ -15,15 +15,10 @@
 --   g:GEN:chunks             list: its journal, as a chunk of records for each batch
 --   g:GEN:journal            hash: the `bytes` of those chunks
 --   g:GEN:ids                list: the retry ids that go to Postgres with it, an entry for each batch
---   g:GEN:days               set of the days for which it has article views
---   g:GEN:magnitude          the sum of its counts without their signs
+--   g:GEN:magnitude          the sum of its large counts without their signs
 --   mark:LINEAGE:WRITER      a writer's last batch; outlives its generation, then expires
 --   id:SETHASH               until when a retry id is a duplicate, and a hash of its content; expires
 --   caps:DAY                 hash: the keys admitted that day, and the places used in each room; expires
---   totals                   hash: article to its running total; a cache
---   readers:ARTICLE          HyperLogLog of the running total's newest day; a cache
---   aliases                  hash: another name to the article whose running total its views go to; a cache
---   alias_lists              hash: article to those names, with a NUL between them; a cache
 --
 -- No site has the id 0. Under it are the keys of a rehearsal, and:
 --
@@ -39,9 +34,6 @@ local JOURNAL = 'journal'
 local state_key = KEYS[1]
 local prefix = string.sub(state_key, 1, -#'state' - 1)
 local generations_key = prefix .. 'generations'
-local totals_key = prefix .. 'totals'
-local aliases_key = prefix .. 'aliases'
-local alias_lists_key = prefix .. 'alias_lists'
 local retired_key = prefix .. 'retired'
 local sites_key = prefix .. 'sites'
 local replicas_key = prefix .. 'replicas'
@@ -52,4 +44,3 @@ local function sketch_prefix(counts_key, n) return counts_key .. ':' .. n .. ':'
 local function mark_key(lineage, writer) return prefix .. 'mark:' .. lineage .. ':' .. writer end
 local function id_key(set, hash) return prefix .. 'id:' .. set .. hash end
 local function caps_key(day) return prefix .. 'caps:' .. day end
-local function readers_key(article) return prefix .. 'readers:' .. article end

@@ -1,4 +1,4 @@
--- Runs in every script after atomic.lua: the open generation, and articles' running totals.
+-- Runs in every script after atomic.lua: whether the site is open, and its generations.
 
 -- The replication id is new after every restart and every promotion, which are the ways in which
 -- Redis can go back in time.
@@ -53,59 +53,9 @@ local function unsaved_generations()
   return generations
 end
 
--- Tells every replica that the site's saved traffic is about to change, or has. See traffic.lua.
+-- The epoch is a token that lasts for as long as the saved tallies stay the same, apart from the generations that are
+-- still listed. A replica may cache what it has read from Postgres until the epoch ends.
 local function end_epoch()
   call('HDEL', state_key, 'epoch')
-end
-
--- Each day for which a generation has views, with the key of that generation's counts of them.
-local function unsaved_days_of_views(series)
-  local days = {}
-  for _, generation in ipairs(unsaved_generations()) do
-    for _, day in ipairs(call('SMEMBERS', generation_key(generation, 'days'))) do
-      days[#days + 1] = { generation = generation, day = day, counts = generation_key(generation, series) }
-    end
-  end
-  return days
-end
-
--- A running total is the sum of an article's past days and the figures of its newest day. While
--- it has a `token` it is being loaded, and holds only the views since that began.
-local function unpack_total(packed, current_lineage)
-  if not packed then return nil end
-  local lineage, token, day, day_pv, day_views, past_pv, past_views = cmsgpack.unpack(packed)
-  if lineage ~= current_lineage then return nil end
-  return {
-    lineage = lineage, token = token, day = day,
-    day_pv = day_pv, day_views = day_views, past_pv = past_pv, past_views = past_views,
-  }
-end
-
--- These are the values in MessagePack, one after the other. `cmsgpack.pack` would make a string of
--- each, so for a finished total the bytes are spelt out: a string, false, and five doubles.
-local function pack_parts(lineage, token, day, day_pv, day_views, past_pv, past_views)
-  if token then return cmsgpack.pack(lineage, token, day, day_pv, day_views, past_pv, past_views) end
-  local STRING, FALSE, DOUBLE = 0xd9, 0xc2, 0xcb
-  return struct.pack('>BBc0BBdBdBdBdBd', STRING, #lineage, lineage, FALSE,
-    DOUBLE, day, DOUBLE, day_pv, DOUBLE, day_views, DOUBLE, past_pv, DOUBLE, past_views)
-end
-
-local function store_total(article, total)
-  call('HSET', totals_key, article,
-    pack_parts(total.lineage, total.token, total.day, total.day_pv, total.day_views, total.past_pv, total.past_views))
-end
-
-local function each_alias(list) return string.gmatch(list, '[^%z]+') end
-
--- The total goes first. Without it the rest is never used, so a failure in between is harmless.
-local function forget_total(article)
-  call('HDEL', totals_key, article)
-  call('UNLINK', readers_key(article))
-  local list = call('HGET', alias_lists_key, article)
-  if not list then return end
-  for alias in each_alias(list) do
-    if call('HGET', aliases_key, alias) == article then call('HDEL', aliases_key, alias) end
-  end
-  call('HDEL', alias_lists_key, article)
 end
 

@@ -6,15 +6,12 @@
 --   {'fenced', {the lineage, and the fence that the batch must name}}
 --   {'known_ids', {{its position, its value}...}}
 --   {'over_cap', {{a refused claim's position, whether its room is full}...}}
---   {'written', {views and page views of each article, the generation if it is new, whether it is full}}
+--   {'written', {the reply of each write hook that ran, the generation if it is new, whether it is full}}
 
 local DAY = 86400
-local HALF_DAY, MARK_SECONDS, CAPS_SECONDS = DAY / 2, 7 * DAY, 2 * DAY
--- Some hosts of Redis take no more than 3,999.
-local ARGUMENTS_AT_ONCE = 3000
+local MARK_SECONDS, CAPS_SECONDS = 7 * DAY, 2 * DAY
 local batch = cmsgpack.unpack(ARGV[1])
 local writes = {}
-local redis_call = redis.call
 
 local function known_ids(set)
   local keys, known = {}, {}
@@ -104,82 +101,6 @@ local function list_tallies(generation, series)
   end
 end
 
--- Has the views of another name go to its article's running total. Their tallies keep the name.
-local function follow_aliases(views)
-  if call('HLEN', aliases_key) == 0 then return end
-  local first_positions = {}
-  for position, owner in ipairs(call('HMGET', aliases_key, unpack(views.articles))) do
-    local article = owner or views.articles[position]
-    first_positions[article] = first_positions[article] or position
-    views.articles[position], views.firsts[position] = article, first_positions[article]
-  end
-end
-
--- Gives the packed running totals of the batch's articles, and lists their removal. They are put back
--- once the batch is in, so a failure at any point leaves one missing and never wrong.
-local function take_totals(generation, views)
-  follow_aliases(views)
-  local is_listed = {}
-  for _, day in ipairs(views.days) do
-    if not is_listed[day] then writes[#writes + 1] = { 'SADD', generation_key(generation, 'days'), day } end
-    is_listed[day] = true
-  end
-  writes[#writes + 1] = { 'HDEL', totals_key, unpack(views.articles) }
-  return call('HMGET', totals_key, unpack(views.articles))
-end
-
--- Adds one day's views to a packed total, whose readers are in `key`. Gives the new one with its views
--- and page views, or false if it has to be loaded again. It runs for every view, and so makes no table.
-local function add_views(packed, current_lineage, key, view_day, count, ...)
-  local lineage, token, day, day_pv, day_views, past_pv, past_views = cmsgpack.unpack(packed)
-  if lineage ~= current_lineage then return false end
-  -- Under other zone rules the same day has another start, less than half a day away.
-  if view_day ~= day and math.abs(view_day - day) >= HALF_DAY then
-    call('UNLINK', key)
-    -- Only the newest day's readers are at hand, and a total that is being loaded has not even those.
-    if view_day < day or token then return false end
-    past_pv, past_views = past_pv + day_pv, past_views + day_views
-    day, day_pv, day_views = view_day, 0, 0
-  end
-  -- An estimate that was held down to the day's page views can rise without a new reader.
-  local held_down = day_views == day_pv
-  day_pv = day_pv + count
-  if redis_call('PFADD', key, ...) == 1 or held_down then
-    day_views = redis_call('PFCOUNT', key)
-    if day_views > day_pv then day_views = day_pv end
-  end
-  packed = pack_parts(lineage, token, day, day_pv, day_views, past_pv, past_views)
-  if token then return packed end
-  return packed, past_views + day_views, past_pv + day_pv
-end
-
--- Gives two figures for each tally of the series. Those of an article's last tally hold.
-local function put_totals_back(lineage, series, totals)
-  local articles, days, firsts = series.views.articles, series.views.days, series.views.firsts
-  local counts, items, ends = series.counts, series.sketches[1].items, series.sketches[1].ends
-  local figures = {}
-  for position = 1, #articles do
-    -- An article with views of several days has one total, which stays at its first position.
-    local first = firsts[position]
-    local views, pv
-    if totals[first] then
-      totals[first], views, pv = add_views(totals[first], lineage, readers_key(articles[position]), days[position],
-        counts[position], unpack(items, (ends[position - 1] or 0) + 1, ends[position]))
-    end
-    figures[2 * position - 1], figures[2 * position] = views or false, pv or false
-  end
-  local fields, length = {}, 0
-  for position = 1, #articles do
-    if totals[position] and firsts[position] == position then
-      fields[length + 1], fields[length + 2], length = articles[position], totals[position], length + 2
-    end
-  end
-  for first = 1, length, ARGUMENTS_AT_ONCE do
-    call('HSET', totals_key, unpack(fields, first, math.min(first + ARGUMENTS_AT_ONCE - 1, length)))
-  end
-  return figures
-end
-
 local NOTHING_NEW = { 'written', { {}, false, 0 } }
 
 local state, fence = current_state(), stored_state.fence or '0'
@@ -211,12 +132,15 @@ refused = claims_over_cap()
 if #refused > 0 then return { 'over_cap', refused } end
 
 state = with_open_generation(state, batch.now, writes)
-local names, viewed, totals = {}, nil, nil
+local names, hooked = {}, {}
 for position, series in ipairs(batch.series) do names[position] = series.name end
 if #names > 0 then writes[#writes + 1] = { 'SADD', generation_key(state.open, 'series'), unpack(names) } end
 for _, series in ipairs(batch.series) do
   list_tallies(state.open, series)
-  if series.views then viewed, totals = series, take_totals(state.open, series.views) end
+  if series.hook_input then
+    series.hook_state = hooks.write[series.name].before(state.open, series, writes)
+    hooked[#hooked + 1] = series
+  end
 end
 local is_journal_full = batch.chunk ~= '' and list_chunk(state.open)
 local is_full = batch.magnitude > 0 and list_magnitude(state.open) or is_journal_full
@@ -235,9 +159,9 @@ if batch.purpose == 'probe' then
 end
 
 commit(writes)
-local figures = {}
-if viewed then
-  local is_cached, result = pcall(put_totals_back, state.lineage, viewed, totals)
-  if is_cached then figures = result end
+local replies = {}
+for position, series in ipairs(hooked) do
+  local has_run, reply = pcall(hooks.write[series.name].after, state.lineage, series, series.hook_state)
+  replies[position] = has_run and reply or {}
 end
-return { 'written', { figures, state.is_new and state.open or false, is_full and 1 or 0 } }
+return { 'written', { replies, state.is_new and state.open or false, is_full and 1 or 0 } }

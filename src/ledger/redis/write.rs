@@ -8,11 +8,11 @@ use uuid::Uuid;
 
 use super::generation::parse_mark;
 use super::pack::Pack;
-use super::{SiteRedis, NO_SITE, Totals, WRITE, ids, lineage, parse, series_name, unreadable};
-use crate::ledger::caps::{Claim, Refusal, Room};
-use crate::ledger::sum::{Cells, Sum};
-use crate::ledger::{BATCH_WEIGHT, MAX_COUNT, Mark, RetryId, Series, SiteId};
+use super::{SiteRedis, ids, lineage, parse, series_name, unreadable};
 use crate::error::Result;
+use crate::ledger::caps::{Claim, Refusal, Room};
+use crate::ledger::sum::Cells;
+use crate::ledger::{BATCH_WEIGHT, Event, MAX_COUNT, Mark, NO_SITE, RetryId, Series, SiteId, Sum};
 use crate::time::Zone;
 
 /// A generation is sealed once its counts reach this [magnitude](Sum::magnitude), so none of its tallies overflows.
@@ -35,7 +35,7 @@ pub struct Write<'a> {
     pub ids_expired_by: &'a (dyn Fn(&RetryId) -> i64 + Sync),
     pub claims: &'a [Claim],
     pub sum: &'a Sum<'a>,
-    /// The batch's part of the journal, if it has hits.
+    /// The batch's part of the journal, if it has records.
     pub chunk: Option<&'a [u8]>,
     /// The bytes of journal at which the generation is sealed.
     pub journal_limit: u64,
@@ -54,8 +54,7 @@ pub enum Purpose {
 pub enum Written {
     /// Now or by an earlier call.
     Yes {
-        /// The running totals that Redis had for the batch's articles.
-        totals: HashMap<String, Totals>,
+        replies: HookReplies,
         /// The generation, if this batch opened it.
         opened: Option<Mark>,
         /// Whether this batch filled the generation, and so sealed it.
@@ -69,6 +68,22 @@ pub enum Written {
     KnownIds(Vec<RetryId>),
     /// Nothing was written, as these claims found no room.
     OverCap(Vec<Refusal>),
+}
+
+/// The two numbers that a feature's write hook answers for one key.
+pub type HookReply = [i64; 2];
+
+/// The write hooks' answers for a batch, by series and key.
+#[derive(Default)]
+pub struct HookReplies(Vec<(Series, HashMap<String, HookReply>)>);
+
+impl HookReplies {
+    pub fn for_any_of(&self, events: &[Event]) -> Option<HookReply> {
+        let reply = |(series, by_key): &(Series, HashMap<String, HookReply>)| {
+            by_key.get(events.iter().find_map(|event| event.key_in(*series))?).copied()
+        };
+        self.0.iter().find_map(reply)
+    }
 }
 
 /// What became of a site whose id is no longer in use.
@@ -88,9 +103,9 @@ impl Retirement {
 impl SiteRedis<'_> {
     /// Sends a batch once. After an error it may or may not count.
     pub async fn write(self, write: &Write<'_>) -> Result<Written> {
-        let mut call = self.call(&WRITE);
-        call.arg(write.packed().bytes());
-        let (outcome, details): (String, Value) = self.redis.run(&WRITE, &call).await?;
+        let mut call = self.call(&self.shared.write);
+        call.arg(write.packed(&self.shared.hooked).bytes());
+        let (outcome, details): (String, Value) = self.shared.connection.run(&self.shared.write, &call).await?;
         Ok(match outcome.as_str() {
             "closed" => {
                 let (fence, successor): (i64, Option<SiteId>) = parse(details)?;
@@ -112,9 +127,9 @@ impl SiteRedis<'_> {
                 Written::OverCap(refused.into_iter().map(refusal).collect())
             }
             _ => {
-                let (figures, opened, is_full): (Vec<Option<i64>>, Option<String>, bool) = parse(details)?;
+                let (numbers, opened, is_full): (Vec<Vec<Option<i64>>>, Option<String>, bool) = parse(details)?;
                 Written::Yes {
-                    totals: write.totals_from(&figures),
+                    replies: write.hook_replies(&self.shared.hooked, &numbers),
                     opened: opened.as_deref().and_then(parse_mark),
                     is_full,
                 }
@@ -124,24 +139,25 @@ impl SiteRedis<'_> {
 }
 
 impl Write<'_> {
-    fn views(&self) -> Option<&Cells<'_>> {
-        self.sum.series.iter().find(|(series, _)| *series == Series::ARTICLES).map(|(_, cells)| cells)
-    }
-
-    /// `figures` has two for each tally of views, in the order in which those were packed.
-    fn totals_from(&self, figures: &[Option<i64>]) -> HashMap<String, Totals> {
-        let mut totals = HashMap::with_capacity(figures.len() / 2);
-        for ((_, article), pair) in self.views().into_iter().flat_map(Cells::keys).zip(figures.chunks_exact(2)) {
-            if let &[Some(views), Some(pv)] = pair {
-                totals.insert(article.to_string(), Totals { views, pv });
-            } else {
-                totals.remove(&**article);
+    /// `numbers` has a list for each hooked series of the batch, with two numbers for each tally as it was packed.
+    fn hook_replies(&self, hooked: &[Series], numbers: &[Vec<Option<i64>>]) -> HookReplies {
+        let mut replies = HookReplies::default();
+        let with_hooks = self.sum.series.iter().filter(|(series, _)| hooked.contains(series));
+        for ((series, cells), numbers) in with_hooks.zip(numbers) {
+            let mut by_key = HashMap::with_capacity(cells.len());
+            // The answer for a key's last tally holds.
+            for ((_, key), pair) in cells.keys().zip(numbers.chunks_exact(2)) {
+                match *pair {
+                    [Some(first), Some(second)] => by_key.insert(key.to_string(), [first, second]),
+                    _ => by_key.remove(&**key),
+                };
             }
+            replies.0.push((*series, by_key));
         }
-        totals
+        replies
     }
 
-    fn packed(&self) -> Pack {
+    fn packed(&self, hooked: &[Series]) -> Pack {
         let purpose = match self.purpose {
             Purpose::Live => "live",
             Purpose::Replay => "replay",
@@ -178,7 +194,7 @@ impl Write<'_> {
         pack.field("series").array(self.sum.series.len());
         for (series, cells) in &self.sum.series {
             pack.map(5).field("name").string(series_name(*series));
-            pack_views(pack.field("views"), (*series == Series::ARTICLES).then_some(cells));
+            pack_hook_input(pack.field("hook_input"), hooked.contains(series).then_some(cells));
             pack_columns(&mut pack, *series, cells);
         }
         pack
@@ -192,24 +208,24 @@ fn pack_room(pack: &mut Pack, room: Option<Room>) {
     };
 }
 
-/// What the running totals need of each tally: its article, its day, and the position of that article's first.
-fn pack_views(pack: &mut Pack, views: Option<&Cells>) {
-    let Some(views) = views else {
+/// What a write hook needs of each tally: its key, its bucket, and the position of that key's first tally.
+fn pack_hook_input(pack: &mut Pack, cells: Option<&Cells>) {
+    let Some(cells) = cells else {
         pack.boolean(false);
         return;
     };
-    pack.map(3).field("articles").array(views.len());
-    for (_, article) in views.keys() {
-        pack.string(article.as_bytes());
+    pack.map(3).field("keys").array(cells.len());
+    for (_, key) in cells.keys() {
+        pack.string(key.as_bytes());
     }
-    pack.field("days").array(views.len());
-    for (day, _) in views.keys() {
-        pack.number(*day);
+    pack.field("buckets").array(cells.len());
+    for (bucket, _) in cells.keys() {
+        pack.number(*bucket);
     }
-    let mut first_positions = HashMap::with_capacity(views.len());
-    pack.field("firsts").array(views.len());
-    for (position, (_, article)) in (1..).zip(views.keys()) {
-        pack.number(*first_positions.entry(article).or_insert(position));
+    let mut first_positions = HashMap::with_capacity(cells.len());
+    pack.field("firsts").array(cells.len());
+    for (position, (_, key)) in (1..).zip(cells.keys()) {
+        pack.number(*first_positions.entry(key).or_insert(position));
     }
 }
 

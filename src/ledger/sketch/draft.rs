@@ -1,6 +1,7 @@
 //! A sketch that still takes items.
 
-use super::{REGISTERS, Register, Sketch, Union};
+use super::hash::Register;
+use super::{REGISTERS, Sketch, Union};
 
 /// A list of this many takes as much memory as a table of all registers.
 const LISTED_ITEMS: usize = REGISTERS / size_of::<Register>();

@@ -5,7 +5,9 @@
 //! - sparse: runs, as `00xxxxxx` (x + 1 zeros), `01xxxxxx xxxxxxxx` (x + 1 zeros) or `1vvvvvxx`
 //!   (x + 1 registers of rank v + 1).
 
-use super::{Corrupt, Draft, MAX_RANK, REGISTERS, Register, Sketch, Union};
+use super::draft::Draft;
+use super::hash::Register;
+use super::{Corrupt, MAX_RANK, REGISTERS, Sketch, Union};
 
 const DENSE: u8 = 0;
 const SPARSE: u8 = 1;

@@ -4,15 +4,35 @@
 use serde::Deserialize;
 
 use super::entry::{Entry, Header};
-use super::stored::{StoredBatch, StoredCap, StoredChannel, StoredRetryId, StoredIncrement, status_of};
-use crate::ledger::journal::chunk;
-use crate::ledger::names::current_name;
-use crate::ledger::{Dimension, Event, Record, RetryId, Value};
+use super::stored::{StoredBatch, StoredCap, StoredIncrement, StoredRetryId, status_of};
 use crate::fair_semaphore::Caller;
+use crate::ledger::{Channel, Event, Registry, RetryId};
+use crate::record::{Record, Value, chunk};
+use crate::upgrade::current_name;
+use crate::{channel, series};
+
+#[derive(Deserialize)]
+enum EarlierChannel {
+    Hits,
+    Views,
+    Counter(i16),
+    Events,
+}
+
+impl From<EarlierChannel> for Channel {
+    fn from(earlier: EarlierChannel) -> Self {
+        match earlier {
+            EarlierChannel::Hits => channel::HITS,
+            EarlierChannel::Views => channel::VIEWS,
+            EarlierChannel::Counter(number) => channel::counter(number),
+            EarlierChannel::Events => channel::EVENTS,
+        }
+    }
+}
 
 #[derive(Deserialize)]
 pub struct EventV5<'a> {
-    channel: StoredChannel,
+    channel: EarlierChannel,
     day: i64,
     at: Option<i64>,
     status: u8,
@@ -31,7 +51,7 @@ pub struct EventV5<'a> {
 /// A hit has a touch for each top list, and no record.
 #[derive(Deserialize)]
 pub struct EventV1<'a> {
-    channel: StoredChannel,
+    channel: EarlierChannel,
     day: i64,
     status: u8,
     retry_id: Option<StoredRetryId>,
@@ -41,26 +61,30 @@ pub struct EventV1<'a> {
     increments: Vec<(StoredIncrement<'a, u32>, Option<StoredCap>)>,
 }
 
-pub fn entry_of_version_5((spooled_at, batch): (i64, StoredBatch<EventV5>)) -> Option<Entry> {
-    Some(Entry { header: header(spooled_at), batch: batch.into_batch(event_of_version_5)? })
+pub fn entry_of_version_5((spooled_at, batch): (i64, StoredBatch<EventV5>), registry: Registry) -> Option<Entry> {
+    Some(Entry { header: header(spooled_at), batch: batch.into_batch(|event| event_of_version_5(event, registry))? })
 }
 
-pub fn entry_of_version_1(batch: StoredBatch<EventV1>) -> Option<Entry> {
+pub fn entry_of_version_1(batch: StoredBatch<EventV1>, registry: Registry) -> Option<Entry> {
     let header = header(batch.received * 1_000_000);
-    Some(Entry { header, batch: batch.into_batch(event_of_version_1)? })
+    Some(Entry { header, batch: batch.into_batch(|event| event_of_version_1(event, registry))? })
 }
 
 fn header(spooled_at: i64) -> Header {
     Header { fence: spooled_at, sent_to: None, written_at: spooled_at }
 }
 
-fn event_of_version_5(stored: EventV5) -> Option<Event> {
+fn event_of_version_5(stored: EventV5, registry: Registry) -> Option<Event> {
     let mut event = Event {
         at: stored.at,
         retry_id: stored.retry_id.map(RetryId::from),
         visitor: stored.visitor,
         address: stored.address,
-        increments: stored.increments.into_iter().map(StoredIncrement::into_increment).collect::<Option<_>>()?,
+        increments: stored
+            .increments
+            .into_iter()
+            .map(|stored| stored.into_increment(registry))
+            .collect::<Option<_>>()?,
         caller: stored.client.map_or(Caller::Keyed, Caller::Keyless),
         ..Event::uncounted(stored.channel.into(), stored.day, status_of(stored.status)?)
     };
@@ -74,7 +98,10 @@ fn event_of_version_5(stored: EventV5) -> Option<Event> {
 }
 
 /// It does not say who sent an event. That counts as sent with a key, so that no share refuses it.
-fn event_of_version_1(EventV1 { channel, day, status, retry_id, visitor, address, increments }: EventV1) -> Option<Event> {
+fn event_of_version_1(
+    EventV1 { channel, day, status, retry_id, visitor, address, increments }: EventV1,
+    registry: Registry,
+) -> Option<Event> {
     let mut event = Event {
         retry_id: retry_id.map(RetryId::from),
         visitor,
@@ -83,11 +110,11 @@ fn event_of_version_1(EventV1 { channel, day, status, retry_id, visitor, address
     };
     let mut values = Vec::new();
     for (increment, cap) in increments {
-        let mut increment = increment.into_increment()?;
+        let mut increment = increment.into_increment(registry)?;
         if let Some(name) = current_name(increment.series, &increment.key) {
             increment.key = name.into();
         }
-        let Some(dimension) = Dimension::of(increment.series) else {
+        let Some(dimension) = series::dimension_of(increment.series) else {
             event.increments.push(increment);
             continue;
         };
@@ -110,7 +137,7 @@ mod tests {
     use uuid::Uuid;
 
     use super::*;
-    use crate::ledger::{Cap, Overflow, Series, Increment};
+    use crate::ledger::{Cap, Increment, Overflow};
 
     #[test]
     fn a_hit_of_version_1_gets_a_record_in_place_of_its_top_lists_touches() {
@@ -125,14 +152,21 @@ mod tests {
         let hit = (0_u8, 0_i64, 0_u8, None::<u8>, 8_u64, 9_u64, increments);
         let bytes = postcard::to_stdvec(&(1_i32, Uuid::nil(), 1_i64, 3700_i64, vec![hit])).unwrap();
 
-        let event = entry_of_version_1(postcard::from_bytes(&bytes).unwrap()).unwrap().batch.events.remove(0);
+        let event = entry_of_version_1(
+            postcard::from_bytes(&bytes).unwrap(),
+            Registry { series: series::stored, channel: channel::stored },
+        )
+        .unwrap()
+        .batch
+        .events
+        .remove(0);
         let values = vec![
             Value::new(Dimension::Page, "/a"),
             Value { is_other: true, ..Value::new(Dimension::Referrer, "(other)") },
             Value::new(Dimension::Browser, "Chrome"),
         ];
         assert_eq!(event.record, Some(Record { at_millis: 3_600_000, visitor: 8, values, ..Record::default() }));
-        assert_eq!(event.increments, [Increment::new(Series::TRAFFIC, 3600, "")]);
+        assert_eq!(event.increments, [Increment::new(series::TRAFFIC, 3600, "")]);
         assert_eq!(event.cap, Some(Cap { day: 0, keys: 7, overflow: Overflow::CountAsOther }));
     }
 }

@@ -1,12 +1,8 @@
-//! What a frame of the spool holds.
-
-use std::io;
+//! What a frame of the spool holds: one batch, and when and where it was sent.
 
 use uuid::Uuid;
 
-use super::segment::Stream;
-use super::{earlier, frame, stored};
-use crate::ledger::batch::Batch;
+use crate::ledger::{Batch, Event};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Header {
@@ -33,21 +29,16 @@ pub struct Entry {
     pub batch: Batch,
 }
 
-pub fn encode(header: Header, batch: &Batch) -> io::Result<Vec<u8>> {
-    frame::encode(&stored::Payload::of(header, batch))
-}
+impl Entry {
+    /// No removal with an earlier fence concerns any of the entries.
+    pub fn earliest_fence(entries: &[Self]) -> Option<i64> {
+        entries.iter().map(|entry| entry.header.fence).min()
+    }
 
-/// A payload's stream and number, which every version has near its start.
-pub fn place(payload: &[u8], version: u8) -> Option<(Stream, i64)> {
-    let after_fence = if version == 1 { payload } else { postcard::take_from_bytes::<i64>(payload).ok()?.1 };
-    let (site, writer, sequence): (i32, Uuid, i64) = postcard::from_bytes(after_fence).ok()?;
-    Some((Stream { site, writer }, sequence))
-}
-
-pub fn decode(payload: &[u8], version: u8) -> Option<Entry> {
-    match version {
-        1 => earlier::entry_of_version_1(postcard::from_bytes(payload).ok()?),
-        5 => earlier::entry_of_version_5(postcard::from_bytes(payload).ok()?),
-        _ => postcard::from_bytes::<stored::Payload>(payload).ok()?.into_entry(),
+    /// Leaves out the events that a removal covers, if that removal came after the batch.
+    pub fn apply_removal(&mut self, fence: i64, covers: impl Fn(&Event) -> bool) {
+        if fence >= self.header.fence {
+            self.batch.events.retain(|event| !covers(event));
+        }
     }
 }

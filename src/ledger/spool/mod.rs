@@ -4,18 +4,18 @@
 //! All sites append to one segment, so that their batches share a sync.
 
 mod catch_up;
-#[path = "truncation.rs"]
-mod cutting;
 mod earlier;
 mod entry;
 mod folder;
 mod frame;
+mod payload;
 mod reader;
 mod replay;
 mod room;
 mod segment;
 mod stored;
 mod syncing;
+mod truncation;
 
 use std::io;
 use std::path::{Path, PathBuf};
@@ -24,14 +24,13 @@ use foldhash::{HashMap, HashSet};
 use parking_lot::Mutex;
 use tokio::sync::Notify;
 
-pub use self::entry::Header;
+pub use self::entry::{Entry, Header};
 use self::folder::Folder;
 pub use self::room::Room;
 use self::segment::{Segment, Stream};
 pub use self::syncing::Appended;
 use self::syncing::{SegmentFile, Syncer};
-use super::batch::Batch;
-use super::{Mark, SiteId};
+use super::{Batch, Mark, SiteId};
 use crate::error::{Error, Result};
 
 /// A segment is deleted whole, so this is how finely the spool shrinks.
@@ -146,7 +145,7 @@ impl Spool {
     /// Writes a frame, which outlives this process from now on, and starts its sync. Writing only fills the page
     /// cache, which takes less time than handing the frame to another thread would.
     pub(super) fn append(&self, header: Header, batch: &Batch, room: Room) -> Result<Appended> {
-        let frame = entry::encode(header, batch).map_err(Error::internal)?;
+        let frame = payload::encode(header, batch).map_err(Error::internal)?;
         let mut state = self.state.lock();
         let (before, length) = (state.bytes, frame.len() as u64);
         if room == Room::WithinLimit && before + length + frame::HEADER.len() as u64 > self.limit {
@@ -158,7 +157,7 @@ impl Spool {
             *state.waiting.entry(batch.site).or_default() += length;
         }
         if before < self.pressure() && state.bytes >= self.pressure() {
-            self.wake_cutting();
+            self.wake_truncation();
         }
         drop(state);
         Ok(self.syncer.sync(file))
@@ -177,7 +176,7 @@ impl Spool {
         self.has_backlog.notify_one();
     }
 
-    pub(super) fn wake_cutting(&self) {
+    pub(super) fn wake_truncation(&self) {
         self.may_be_cut.notify_one();
     }
 

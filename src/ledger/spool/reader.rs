@@ -7,9 +7,11 @@ use std::path::PathBuf;
 
 use foldhash::HashMap;
 
-use super::entry::{self, Entry};
-use super::frame::{self, Frame};
+use super::entry::Entry;
+use super::frame::Frame;
 use super::segment::Stream;
+use super::{frame, payload};
+use crate::ledger::Registry;
 
 /// Each site among so many takes a transaction.
 const EVENTS_AT_ONCE: usize = 20_000;
@@ -26,12 +28,13 @@ pub struct Reader {
     /// The files in which some frame could not be read.
     pub damaged: Vec<PathBuf>,
     path: PathBuf,
+    registry: Registry,
 }
 
 impl Reader {
-    pub fn new(wanted: HashMap<Stream, RangeInclusive<i64>>, files: Vec<(PathBuf, u64)>) -> Self {
+    pub fn new(wanted: HashMap<Stream, RangeInclusive<i64>>, files: Vec<(PathBuf, u64)>, registry: Registry) -> Self {
         let (files, latest) = (files.into_iter(), HashMap::default());
-        Self { wanted, files, open: None, latest, damaged: Vec::new(), path: PathBuf::new() }
+        Self { wanted, files, open: None, latest, damaged: Vec::new(), path: PathBuf::new(), registry }
     }
 
     /// Each stream's are in order. There are none at the end.
@@ -58,11 +61,11 @@ impl Reader {
             };
             let version = *version;
             let wanted = |payload: Vec<u8>| {
-                let (stream, sequence) = entry::place(&payload, version)?;
+                let (stream, sequence) = payload::place(&payload, version)?;
                 if !self.wanted.get(&stream).is_some_and(|wanted| wanted.contains(&sequence)) {
                     return Some(None);
                 }
-                Some(Some((stream, entry::decode(&payload, version)?, payload.len())))
+                Some(Some((stream, payload::decode(&payload, version, self.registry)?, payload.len())))
             };
             match frame::read(file)?.and_then(wanted) {
                 Frame::Whole(None) => {}

@@ -14,14 +14,12 @@ use super::entry::Entry;
 use super::reader::Reader;
 use super::segment::Stream;
 use super::{blocking, catch_up};
-use crate::ledger::backlogs::{self, Backlog};
-use crate::ledger::caught_up::changed;
-use crate::ledger::lineages::Recorded;
-use crate::ledger::live::{Purpose, Retirement};
-use crate::ledger::recovery::{RECOVERIES_AT_ONCE, Recovered};
-use crate::ledger::writer::{Applied, Sending};
-use crate::ledger::{Ledger, Mark, SiteId, stored};
 use crate::error::{Error, Result};
+use crate::ledger::apply::{Applied, Sending};
+use crate::ledger::postgres::{Backlog, Recorded, backlogs};
+use crate::ledger::recovery::{RECOVERIES_AT_ONCE, Recovered};
+use crate::ledger::redis::{Purpose, Retirement};
+use crate::ledger::{Ledger, Mark, SiteId, catching_up, marks};
 use crate::stores::renewing;
 
 /// Reads on other replicas wait about this long for this one to see its backlog.
@@ -120,7 +118,7 @@ impl Ledger {
                 Err(error) => drop(failures.insert(site, error)),
             }
         }
-        let (mut reader, mut events) = (Reader::new(wanted.clone(), self.files_with(&wanted)), 0);
+        let (mut reader, mut events) = (Reader::new(wanted.clone(), self.files_with(&wanted), self.registry), 0);
         loop {
             let entries;
             (entries, reader) =
@@ -153,7 +151,7 @@ impl Ledger {
         let mut id = site;
         // Even with nothing to replay, this replica must find that its Redis is the one that Postgres names.
         let target = loop {
-            match timeout(PATIENCE, self.recover(id)).await.map_err(|_| changed())?? {
+            match timeout(PATIENCE, self.recover(id)).await.map_err(|_| catching_up())?? {
                 Recovered::Open(lineage) => break Target { site: id, lineage },
                 Recovered::Retired(Retirement::Renewed(successor)) => id = successor,
                 Recovered::Retired(Retirement::Deleted) => return Ok(None),
@@ -167,7 +165,7 @@ impl Ledger {
         };
         let writers: Vec<Uuid> = streams.iter().map(|last| last.id).collect();
         let in_redis = self.site_redis(target.site).marks(target.lineage, &writers).await?;
-        let saved = stored::recorded(&mut self.postgres.snapshot().await?, target.site, streams.clone()).await?;
+        let saved = marks::recorded(&mut self.postgres.snapshot().await?, target.site, streams.clone()).await?;
         let lacking = |(last, in_redis): (Mark, i64)| {
             (Stream { site, writer: last.id }, in_redis.max(saved.last(last.id)) + 1..=last.sequence)
         };
@@ -189,17 +187,17 @@ impl Ledger {
     /// A batch is already in if either store has its mark. The lock keeps a save from moving the mark between the
     /// two looks.
     async fn replay_entries(&self, Target { site: id, lineage }: Target, mut entries: Vec<Entry>) -> Result<()> {
-        if catch_up::has_doubtful_views(&entries) {
-            // Postgres is about to be asked which articles exist, so it must have those that only Redis has.
+        if catch_up::may_be_refused(&entries) {
+            // Postgres is about to be asked which keys exist, so it must have those that only Redis has.
             self.save_unless_busy(id).await?;
         }
         let (mut no_saves, site) = self.hold_still_within(id, PATIENCE).await?;
         let is_current = Recorded::read(&mut no_saves, id).await?.accepts(Some(lineage));
-        let site = site.filter(|_| is_current).ok_or_else(changed)?;
+        let site = site.filter(|_| is_current).ok_or_else(catching_up)?;
         let marks: Vec<Mark> = entries.iter().map(|entry| entry.batch.mark).collect();
-        let saved = stored::recorded(&mut no_saves, id, marks).await?;
+        let saved = marks::recorded(&mut no_saves, id, marks).await?;
         entries.retain(|entry| !saved.covers(entry.batch.mark));
-        catch_up::with_changes(&mut no_saves, site, &self.pseudonym_key, &mut entries).await?;
+        self.catch_up(&mut no_saves, site, &mut entries).await?;
         let apply_all = async {
             for Entry { header, batch } in &mut entries {
                 batch.site = id;
@@ -217,7 +215,7 @@ impl Ledger {
                     match self.apply(batch, sending).await? {
                         Applied::Yes(_) => break,
                         Applied::Changed => {}
-                        Applied::Fenced { .. } | Applied::Closed { .. } => return Err(changed()),
+                        Applied::Fenced { .. } | Applied::Closed { .. } => return Err(catching_up()),
                     }
                 }
             }

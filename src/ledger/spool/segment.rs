@@ -7,8 +7,8 @@ use std::path::PathBuf;
 use foldhash::HashMap;
 use uuid::Uuid;
 
-use super::entry;
-use super::frame::{self, Frame};
+use super::frame::Frame;
+use super::{frame, payload};
 use crate::ledger::SiteId;
 
 /// The batches of one writer, which are numbered and applied in order.
@@ -45,7 +45,7 @@ impl Segment {
         let version = frame::read_header(&mut file).map_err(named)?;
         let mut segment = Self::new(path);
         loop {
-            let place = |payload: Vec<u8>| Some((entry::place(&payload, version)?, payload.len() as u64));
+            let place = |payload: Vec<u8>| Some((payload::place(&payload, version)?, payload.len() as u64));
             match frame::read(&mut file)?.and_then(place) {
                 Frame::Whole(((stream, sequence), bytes)) => segment.add(stream, sequence, bytes),
                 Frame::Damaged => segment.is_damaged = true,

@@ -5,11 +5,10 @@ use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
 use super::entry::{Entry, Header};
-use crate::ledger::batch::Batch;
-use crate::ledger::journal::chunk;
-use crate::ledger::{Cap, Channel, Event, Mark, Overflow, Record, RetryId, Series, Status, Increment};
-use crate::time::Step;
 use crate::fair_semaphore::Caller;
+use crate::ledger::{Batch, Cap, Channel, Event, Increment, Mark, Overflow, Registry, RetryId, Status};
+use crate::record::{Record, chunk};
+use crate::time::Step;
 
 /// A status or an overflow is stored as its position in its list.
 const STATUSES: [Status; 13] = [
@@ -68,11 +67,9 @@ struct StoredEvent<'a> {
 }
 
 #[derive(Serialize, Deserialize)]
-pub enum StoredChannel {
-    Hits,
-    Views,
-    Counter(i16),
-    Events,
+pub struct StoredChannel {
+    pub code: u8,
+    pub number: Option<i16>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -106,10 +103,10 @@ impl<'a> Payload<'a> {
         Self { fence, batch, sent_to, written_at, records }
     }
 
-    pub fn into_entry(self) -> Option<Entry> {
+    pub fn into_entry(self, registry: Registry) -> Option<Entry> {
         let records = if self.records.is_empty() { Vec::new() } else { chunk::decode(&self.records).ok()? };
         let mut records = records.into_iter().map(Record::into_owned);
-        let batch = self.batch.into_batch(|event| event.into_event(&mut records))?;
+        let batch = self.batch.into_batch(|event| event.into_event(&mut records, registry))?;
         Some(Entry { header: Header { fence: self.fence, sent_to: self.sent_to, written_at: self.written_at }, batch })
     }
 }
@@ -141,12 +138,7 @@ impl<'a> StoredEvent<'a> {
         };
         let cap = |cap: Cap| StoredCap { day: cap.day, keys: cap.keys, overflow: position(&OVERFLOWS, cap.overflow) };
         Self {
-            channel: match event.channel {
-                Channel::Hits => StoredChannel::Hits,
-                Channel::Views => StoredChannel::Views,
-                Channel::Counter(number) => StoredChannel::Counter(number),
-                Channel::Events => StoredChannel::Events,
-            },
+            channel: StoredChannel { code: event.channel.kind.code, number: event.channel.number },
             day: event.day,
             at: event.at,
             status: position(&STATUSES, event.status),
@@ -165,14 +157,14 @@ impl<'a> StoredEvent<'a> {
         }
     }
 
-    fn into_event(self, records: &mut impl Iterator<Item = Record<'static>>) -> Option<Event> {
+    fn into_event(self, records: &mut impl Iterator<Item = Record<'static>>, registry: Registry) -> Option<Event> {
         let record = if self.has_record { Some(records.next()?) } else { None };
         let cap = match self.cap {
             Some(cap) => Some(cap.into_cap()?),
             None => None,
         };
         Some(Event {
-            channel: self.channel.into(),
+            channel: self.channel.into_channel(registry)?,
             day: self.day,
             at: self.at,
             status: status_of(self.status)?,
@@ -181,7 +173,11 @@ impl<'a> StoredEvent<'a> {
                 .map(|(id, content)| RetryId { content: content.map(u64::from_le_bytes), ..id.into() }),
             visitor: u64::from_le_bytes(self.visitor),
             address: u64::from_le_bytes(self.address),
-            increments: self.increments.into_iter().map(StoredIncrement::into_increment).collect::<Option<_>>()?,
+            increments: self
+                .increments
+                .into_iter()
+                .map(|stored| stored.into_increment(registry))
+                .collect::<Option<_>>()?,
             record,
             cap,
             caller: self.client.map_or(Caller::Keyed, Caller::Keyless),
@@ -189,14 +185,9 @@ impl<'a> StoredEvent<'a> {
     }
 }
 
-impl From<StoredChannel> for Channel {
-    fn from(channel: StoredChannel) -> Self {
-        match channel {
-            StoredChannel::Hits => Self::Hits,
-            StoredChannel::Views => Self::Views,
-            StoredChannel::Counter(number) => Self::Counter(number),
-            StoredChannel::Events => Self::Events,
-        }
+impl StoredChannel {
+    pub fn into_channel(self, registry: Registry) -> Option<Channel> {
+        Some(Channel { number: self.number, ..(registry.channel)(self.code)? })
     }
 }
 
@@ -207,8 +198,8 @@ impl From<StoredRetryId> for RetryId {
 }
 
 impl<Count: Into<i64>> StoredIncrement<'_, Count> {
-    pub fn into_increment(self) -> Option<Increment> {
-        let series = Series { id: self.series, step: Step::from_code(self.step.into())? };
+    pub fn into_increment(self, registry: Registry) -> Option<Increment> {
+        let series = (registry.series)(self.series, Step::from_code(self.step.into())?);
         Some(Increment { series, bucket: self.bucket, key: self.key.to_owned().into(), count: self.count.into() })
     }
 }
@@ -230,7 +221,11 @@ fn position<T: PartialEq>(list: &[T], item: T) -> u8 {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::ledger::{Dimension, MAX_COUNT, Value};
+    use crate::ledger::{ChannelKind, MAX_COUNT, Series};
+
+    const CHANNEL: Channel = Channel::new(&ChannelKind { code: 9, name: "tests", intake_prefix: "test" });
+    const REGISTRY: Registry =
+        Registry { series: |_, step| Series::INTAKE.at(step), channel: |code| (code == 9).then_some(CHANNEL) };
 
     #[test]
     fn every_part_of_an_event_survives() {
@@ -240,19 +235,19 @@ mod tests {
             retry_id: Some(RetryId { hash: [7; 16], expires: 6, content: Some(u64::MAX) }),
             visitor: u64::MAX,
             address: 8,
-            record: Some(Record { values: vec![Value::new(Dimension::Page, "/a")], ..Record::default() }),
+            record: Some(Record { at_millis: 13, amount: Some(14), ..Record::default() }),
             cap: Some(Cap { day: 1, keys: 9, overflow: Overflow::Undecided }),
             caller: Caller::Keyless(10),
             ..Event::counted(
-                Channel::Counter(3),
+                Channel { number: Some(3), ..CHANNEL },
                 1,
-                vec![Increment { count: -MAX_COUNT, ..Increment::new(Series::ARTICLES, 2, "a") }],
+                vec![Increment { count: -MAX_COUNT, ..Increment::new(Series::INTAKE, 2, "a") }],
             )
         };
         let batch = Batch { site: -4, mark: Mark::first(), received: 11, events: Status::ALL.map(event).into() };
         let header = Header::now(12, Some(Uuid::max()));
         let bytes = postcard::to_stdvec(&Payload::of(header, &batch)).unwrap();
-        let entry = postcard::from_bytes::<Payload>(&bytes).unwrap().into_entry().unwrap();
+        let entry = postcard::from_bytes::<Payload>(&bytes).unwrap().into_entry(REGISTRY).unwrap();
         assert_eq!((entry.header, entry.batch), (header, batch));
     }
 }

@@ -12,8 +12,8 @@ use uuid::Uuid;
 
 use super::segment::{Segment, Stream};
 use super::{Spool, blocking, folder};
-use crate::ledger::{Ledger, SITES_ASKED_AT_ONCE, SiteId};
 use crate::error::{Error, Result};
+use crate::ledger::{Ledger, SITES_ASKED_AT_ONCE, SiteId};
 
 /// A save by another replica is noticed within this time.
 const INTERVAL: Duration = Duration::from_secs(3);

@@ -11,16 +11,14 @@ use tokio::sync::MutexGuard;
 use tokio::time::{Instant, timeout, timeout_at};
 use uuid::Uuid;
 
-use super::apply::{Applied, ArticleTotals, Sending};
-use crate::ledger::batch::Batch;
-use crate::ledger::caught_up::changed;
-use crate::ledger::lane::WriteQueue;
-use crate::ledger::lineages::Recorded;
-use crate::ledger::live::{Purpose, Retirement};
-use crate::ledger::recovery::Recovered;
-use crate::ledger::spool::{Appended, Header, Room};
-use crate::ledger::{Ledger, Mark, Status, backlogs, stored};
 use crate::error::{Error, Result};
+use crate::ledger::apply::{Applied, Sending};
+use crate::ledger::postgres::{Recorded, backlogs};
+use crate::ledger::recovery::Recovered;
+use crate::ledger::redis::{HookReplies, Purpose, Retirement};
+use crate::ledger::spool::{Appended, Header, Room};
+use crate::ledger::write_queue::WriteQueue;
+use crate::ledger::{Batch, Ledger, Mark, Status, catching_up, marks};
 use crate::time::Zone;
 
 /// For how long after its first try a batch may be tried again before it is queued.
@@ -28,7 +26,7 @@ const RETRY_WINDOW: Duration = Duration::from_secs(2);
 const NOTE_DEADLINE: Duration = Duration::from_secs(3);
 
 pub enum Outcome {
-    Answered(ArticleTotals),
+    Answered(HookReplies),
     /// Nothing has counted, or will.
     Retired(Retirement),
 }
@@ -79,12 +77,12 @@ impl<'a> Commit<'a> {
                 applied => applied,
             };
             match applied.map_err(Failure::Redis)? {
-                Applied::Yes(totals) => return self.answer(totals).await.map_err(Failure::Spool),
+                Applied::Yes(replies) => return self.answer(replies).await.map_err(Failure::Spool),
                 Applied::Changed => {}
                 Applied::Fenced { lineage: current, fence } => {
                     self.queue.fence.fetch_max(fence, Ordering::Relaxed);
                     if current != lineage && self.enter_lineage(current, deadline).await? {
-                        return Ok(Outcome::Answered(ArticleTotals::default()));
+                        return Ok(Outcome::Answered(HookReplies::default()));
                     }
                 }
                 Applied::Closed { fence, retirement } => {
@@ -122,7 +120,7 @@ impl<'a> Commit<'a> {
         for event in self.batch.events.iter_mut().filter(|event| event.is_counted()) {
             event.status = Status::Queued;
         }
-        Ok(Outcome::Answered(ArticleTotals::default()))
+        Ok(Outcome::Answered(HookReplies::default()))
     }
 
     /// For a batch that is refused. Its frames would otherwise stay in the spool for good.
@@ -145,7 +143,7 @@ impl<'a> Commit<'a> {
     }
 
     /// Redis has the batch, and a second copy must be on disk: in the spool, or else in Postgres.
-    async fn answer(&mut self, totals: ArticleTotals) -> Result<Outcome> {
+    async fn answer(&mut self, replies: HookReplies) -> Result<Outcome> {
         if let Err(error) = self.synced().await {
             let save = async {
                 self.ledger.save_unless_busy(self.batch.site).await?;
@@ -155,12 +153,12 @@ impl<'a> Commit<'a> {
                 return Err(error);
             }
         }
-        Ok(Outcome::Answered(totals))
+        Ok(Outcome::Answered(replies))
     }
 
     async fn is_saved(&self) -> Result<bool> {
         let Batch { site, mark, .. } = *self.batch;
-        Ok(stored::recorded(&mut self.ledger.postgres.snapshot().await?, site, [mark]).await?.covers(mark))
+        Ok(marks::recorded(&mut self.ledger.postgres.snapshot().await?, site, [mark]).await?.covers(mark))
     }
 
     async fn recover(&self, retirement: Option<Retirement>, deadline: Instant) -> Result<Recovered, Failure> {
@@ -168,10 +166,10 @@ impl<'a> Commit<'a> {
             return retirement.map(Recovered::Retired).ok_or(Failure::Redis(away));
         }
         if Instant::now() >= deadline {
-            return Err(Failure::Redis(changed()));
+            return Err(Failure::Redis(catching_up()));
         }
         let recovered = timeout_at(deadline, self.ledger.recover(self.batch.site)).await;
-        let recovered = recovered.unwrap_or_else(|_| Err(changed()));
+        let recovered = recovered.unwrap_or_else(|_| Err(catching_up()));
         recovered.or_else(|error| retirement.map(Recovered::Retired).ok_or(Failure::Redis(error)))
     }
 
@@ -186,9 +184,9 @@ impl<'a> Commit<'a> {
                 let recorded =
                     Recorded::read(&mut *self.ledger.postgres.pool.acquire().await?, self.batch.site).await?;
                 // Only then has the old lineage ended, so that Postgres has the last word.
-                if recorded.accepts(Some(lineage)) { self.is_saved().await } else { Err(changed()) }
+                if recorded.accepts(Some(lineage)) { self.is_saved().await } else { Err(catching_up()) }
             };
-            if timeout_at(deadline, ask).await.unwrap_or_else(|_| Err(changed())).map_err(Failure::Redis)? {
+            if timeout_at(deadline, ask).await.unwrap_or_else(|_| Err(catching_up())).map_err(Failure::Redis)? {
                 return Ok(true);
             }
         }

@@ -1,7 +1,8 @@
-//! Group commit. There is no timer: the next batch forms while this one is in flight.
+//! Each site has a writer, which turns its queue into batches. This is group commit with no timer: the next batch
+//! forms while this one is in flight.
+//!
+//! A writer runs only while its queue has events, so an idle site costs no task, and a site on a failed shard holds up no other.
 
-#[path = "../apply.rs"]
-mod apply;
 mod commit;
 
 use std::panic::AssertUnwindSafe;
@@ -15,40 +16,85 @@ use tokio::sync::oneshot;
 use tokio::time::sleep;
 use uuid::Uuid;
 
-use self::apply::ArticleTotals;
-pub(super) use self::apply::{Applied, Sending};
 use self::commit::{Commit, Failure, Outcome};
-use super::batch::Batch;
+use super::apply::{Applied, Sending};
 use super::caught_up::deleted;
-use super::lane::{WriteQueue, Size};
-use super::live::{Purpose, Retirement};
-use super::{Ledger, Event, Mark, SiteId, Status, Totals};
+use super::redis::{Purpose, Retirement};
+use super::write_queue::{Size, Submission, queue_is_full};
+use super::{Batch, Event, Ledger, Mark, Receipt, SiteId, SiteRef, Status, WriteQueue};
 use crate::error::Result;
 use crate::stores::is_out_of_memory;
 use crate::time::Zone;
 
-/// A batch closes at this weight, which keeps its script to a few milliseconds.
-pub const BATCH_WEIGHT: usize = 2500;
 /// So many beacons go to Redis at once, which then works while the last batch is being answered.
 const WORTH_A_BATCH: usize = 8;
 const PROBE_INTERVAL: Duration = Duration::from_millis(200);
 
-pub(super) struct Submission {
-    pub events: Vec<Event>,
-    /// The zone in which they are cut.
-    pub zone: Zone,
-    pub weight: usize,
-    pub reply: oneshot::Sender<Result<Receipt>>,
+impl Ledger {
+    /// Queues the events of one beacon at once, and resolves when they are in the spool and, unless that is away, in Redis.
+    pub fn write(self: &Arc<Self>, site: SiteRef, events: Vec<Event>) -> impl Future<Output = Result<Receipt>> + use<> {
+        self.submit(site, events, Size::Single)
+    }
+
+    /// The same for a part of a batch request, which should weigh no more than [`BATCH_WEIGHT`].
+    pub fn write_run(
+        self: &Arc<Self>,
+        site: SiteRef,
+        events: Vec<Event>,
+    ) -> impl Future<Output = Result<Receipt>> + use<> {
+        self.submit(site, events, Size::Run)
+    }
+
+    fn submit(
+        self: &Arc<Self>,
+        site: SiteRef,
+        events: Vec<Event>,
+        size: Size,
+    ) -> impl Future<Output = Result<Receipt>> + use<> {
+        let (reply, receipt) = oneshot::channel();
+        let weight = events.iter().map(Event::weight).sum();
+        self.enqueue(site.id, Submission { events, zone: site.zone, weight, reply }, size);
+        async { receipt.await.map_err(|_| queue_is_full())? }
+    }
+
+    pub(super) fn enqueue(self: &Arc<Self>, site: SiteId, submission: Submission, size: Size) {
+        let queue = self.queue(site);
+        if let Some(mark) = queue.add(submission, size) {
+            self.tasks.spawn(Writer::serve(self.clone(), site, queue, mark));
+        }
+    }
+
+    pub fn is_spooling(&self, site: SiteId) -> bool {
+        self.queues.read().get(&site).is_some_and(|queue| queue.is_spooling.load(Ordering::Relaxed))
+    }
+
+    pub fn is_any_site_spooling(&self) -> bool {
+        self.queues.read().values().any(|queue| queue.is_spooling.load(Ordering::Relaxed))
+    }
+
+    /// Ends the other sites' queues, once they have answered what they hold.
+    pub fn retain_queues(&self, keep: impl Fn(SiteId) -> bool) {
+        for (_, queue) in self.queues.write().extract_if(|site, _| !keep(*site)) {
+            queue.is_closed.store(true, Ordering::Relaxed);
+            queue.has_news.notify_one();
+        }
+    }
+
+    pub async fn drain(&self) {
+        self.retain_queues(|_| false);
+        self.tasks.close();
+        self.tasks.wait().await;
+    }
+
+    pub(super) fn queue(&self, site: SiteId) -> Arc<WriteQueue> {
+        if let Some(queue) = self.queues.read().get(&site) {
+            return queue.clone();
+        }
+        self.queues.write().entry(site).or_insert_with(|| Arc::new(WriteQueue::new())).clone()
+    }
 }
 
-pub struct Receipt {
-    /// One for each event.
-    pub statuses: Vec<Status>,
-    /// For a view, its article's running total, if Redis has it.
-    pub totals: Option<Totals>,
-}
-
-pub(super) struct Writer {
+struct Writer {
     ledger: Arc<Ledger>,
     site: SiteId,
     /// Of the next batch.
@@ -59,8 +105,8 @@ pub(super) struct Writer {
 }
 
 impl Writer {
-    /// Writes until the lane is empty.
-    pub async fn serve(ledger: Arc<Ledger>, site: SiteId, queue: Arc<WriteQueue>, mut mark: Mark) {
+    /// Writes until the queue is empty.
+    async fn serve(ledger: Arc<Ledger>, site: SiteId, queue: Arc<WriteQueue>, mut mark: Mark) {
         loop {
             let writer = Self { ledger: ledger.clone(), site, mark, queue: queue.clone(), probe: None };
             if AssertUnwindSafe(writer.run()).catch_unwind().await.is_ok() {
@@ -120,7 +166,7 @@ impl Writer {
         }
         let mut batch = Batch { site: self.site, mark: self.mark, received, events };
         let outcome = match self.store(&mut batch, zone).await {
-            Ok(Outcome::Answered(totals)) => Ok(totals),
+            Ok(Outcome::Answered(replies)) => Ok(replies),
             Ok(Outcome::Retired(Retirement::Renewed(successor))) => {
                 let mut events = batch.events.into_iter();
                 for (submission, size) in submissions.into_iter().zip(sizes) {
@@ -135,13 +181,16 @@ impl Writer {
         if outcome.is_ok() {
             self.ledger.metrics.record_batch(batch.events.len());
             for alike in batch.events.chunk_by(|a, b| a.channel == b.channel && a.status == b.status) {
-                self.ledger.metrics.record_events(alike[0].channel.name(), alike[0].status.name(), alike.len());
+                self.ledger.metrics.record_events(alike[0].channel.kind.name, alike[0].status.name(), alike.len());
             }
         }
         let mut rest = batch.events.as_slice();
         for (submission, size) in submissions.into_iter().zip(sizes) {
             let events = rest.split_off(..size).unwrap_or_default();
-            let receipt = outcome.as_ref().map(|totals| Receipt::new(events, totals));
+            let receipt = outcome.as_ref().map(|replies| Receipt {
+                statuses: events.iter().map(|event| event.status).collect(),
+                hook_reply: replies.for_any_of(events),
+            });
             let _ = submission.reply.send(receipt.map_err(Clone::clone));
         }
     }
@@ -177,16 +226,6 @@ impl Writer {
         let is_whole = matches!(outcome, Ok(Outcome::Answered(_)));
         self.mark = if is_whole { batch.mark.next() } else { Mark::first() };
         outcome
-    }
-}
-
-impl Receipt {
-    fn new(events: &[Event], totals: &ArticleTotals) -> Self {
-        let article = events.iter().find_map(Event::article);
-        Self {
-            statuses: events.iter().map(|event| event.status).collect(),
-            totals: article.and_then(|article| totals.get(article)).copied(),
-        }
     }
 }
 

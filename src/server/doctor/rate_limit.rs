@@ -2,11 +2,12 @@ use futures_util::{StreamExt, stream};
 
 use super::{Finding, Level};
 use crate::catalog::sites::Site;
-use crate::ledger::{Channel, SITES_ASKED_AT_ONCE, Series, Status};
+use crate::channel;
 use crate::error::Result;
+use crate::fair_semaphore::Caller;
+use crate::ledger::{SITES_ASKED_AT_ONCE, Series, Status};
 use crate::server::Backend;
 use crate::time::{DAY, Range, Step};
-use crate::fair_semaphore::Caller;
 
 pub async fn examine(backend: &Backend) -> Vec<Finding> {
     let findings = stream::iter(backend.catalog.sites()).map(async |site| {
@@ -25,7 +26,7 @@ pub async fn examine(backend: &Backend) -> Vec<Finding> {
 async fn refused_beacons(backend: &Backend, site: &Site) -> Result<i64> {
     let (now, zone) = (backend.clock.seconds(), site.zone());
     let range = Range { from: Step::Day.floor(now - DAY, zone), to: Step::Day.next(now, zone) };
-    let keys = [Channel::Hits, Channel::Views, Channel::Events].map(|channel| channel.intake_key(Status::RateLimited));
+    let keys = [channel::HITS, channel::VIEWS, channel::EVENTS].map(|channel| channel.intake_key(Status::RateLimited));
     let mut snapshot = backend.ledger.snapshot(site.reference(), Caller::Keyed, &[(Series::INTAKE, range)]).await?;
     let tallies = snapshot.tallies(Series::INTAKE, range).await?;
     Ok(tallies.iter().filter(|tally| keys.contains(&tally.key)).map(|tally| tally.count).sum())

@@ -2,10 +2,13 @@ use anyhow::bail;
 use redis::{InfoDict, Value};
 
 use super::{Finding, Level, compare_clocks};
+use crate::articles::NEW_ARTICLES;
 use crate::catalog::sites::{Settings, Site};
-use crate::ledger::FullCap;
+use crate::ledger::Series;
+use crate::record::Dimension;
 use crate::server::Backend;
 use crate::stores::redis_cure;
+use crate::traffic::capped_list;
 
 pub async fn examine(backend: &Backend) -> Vec<Finding> {
     if let Err(error) = backend.ledger.rehearse().await {
@@ -15,7 +18,7 @@ pub async fn examine(backend: &Backend) -> Vec<Finding> {
     findings.extend(settings(backend).await);
     findings.extend(clock(backend).await);
     for site in backend.catalog.sites() {
-        if let Err(error) = backend.ledger.check_site(site.id).await {
+        if let Err(error) = backend.ledger.site_redis(site.id).generations().await {
             findings.push(Level::Problem.of(format!(
                 "site {} is held up ({error}): mend or delete that key, and its reads and saves go on",
                 site.name
@@ -28,16 +31,22 @@ pub async fn examine(backend: &Backend) -> Vec<Finding> {
 
 async fn full_caps(backend: &Backend, site: &Site) -> Vec<Finding> {
     let Settings { max_values_per_day, max_new_articles_per_day, .. } = site.settings;
-    let caps = backend.ledger.full_caps(site.reference(), max_values_per_day, max_new_articles_per_day).await;
-    let finding = |FullCap { list, setting, is_for_keys }| {
-        let callers = if is_for_keys { "with" } else { "without" };
-        Level::Warning.of(format!(
-            "site {} has no room today for a new {list} from callers {callers} a key: if they are real, raise `{setting}`",
-            site.name
-        ))
-    };
+    let top_lists = Dimension::CAPPED.map(|dimension| (capped_list(dimension), max_values_per_day));
+    let caps = [[(NEW_ARTICLES, max_new_articles_per_day)].as_slice(), &top_lists].concat();
+    let series: Vec<Series> = caps.iter().map(|(list, _)| list.series).collect();
     // A site that Redis cannot serve has a finding of its own.
-    caps.unwrap_or_default().into_iter().map(finding).collect()
+    let used = backend.ledger.caps_used(site.reference(), &series).await.unwrap_or_default();
+    let mut findings = Vec::new();
+    for ((list, cap), used) in caps.into_iter().zip(used) {
+        let is_full = |(_, used): &(&str, u64)| *used >= cap.max(1).into();
+        for (callers, _) in ["without", "with"].into_iter().zip(used).filter(is_full) {
+            findings.push(Level::Warning.of(format!(
+                "site {} has no room today for a new {} from callers {callers} a key: if they are real, raise `{}`",
+                site.name, list.name, list.rule.setting
+            )));
+        }
+    }
+    findings
 }
 
 /// Spools bring back all that Redis loses at once, but not a key that goes by itself. `INFO` is asked, since many

@@ -1,6 +1,6 @@
 use super::{Finding, Level};
-use crate::ledger::Replica;
 use crate::error::Result;
+use crate::ledger::Replica;
 use crate::server::Backend;
 
 const LOW_DISK_BYTES: u64 = 1 << 30;

@@ -2,9 +2,6 @@
 -- ARGV: traffic's series, a random token, the most hours to read
 -- Reply: nil if there are more, else {the lineage if the site is open, the epoch or nil,
 --                                       {{generation, count, sketch of visitors}...}}
---
--- The epoch stays the same for as long as the saved traffic does, but for generations that are still
--- listed. Whatever else changes that traffic removes the epoch.
 
 local series, token, most_hours = ARGV[1], ARGV[2], tonumber(ARGV[3])
 local lineage, hours = current_state().lineage, {}

@@ -2,16 +2,16 @@
 
 use foldhash::HashMap;
 
-use super::Record;
-use crate::ledger::sketch::{Draft, Register};
-use crate::ledger::{Dimension, OTHER, Series, Tally};
+use crate::ledger::{Draft, Register, Series, Tally};
+use crate::record::{Dimension, OTHER, Record};
+use crate::series;
 
 /// A key of this length takes about as much memory as the rest of its tally.
 const KEY_BYTES_PER_TALLY: usize = 256;
 
 /// Its tallies depend on which records it was given, and on nothing else, not even their order.
 #[derive(Default)]
-pub struct Fold {
+pub struct Aggregate {
     lists: HashMap<List, HashMap<Box<str>, Row>>,
     rows: usize,
     key_bytes: usize,
@@ -30,7 +30,7 @@ struct Row {
     visitors: Draft,
 }
 
-impl Fold {
+impl Aggregate {
     pub fn add(&mut self, record: &Record) {
         let is_page_view = record.is_page_view();
         let visitor = Register::of(record.visitor);
@@ -74,7 +74,7 @@ impl Fold {
     }
 
     pub fn all_tallies(&self) -> Vec<(Series, Vec<Tally>)> {
-        Dimension::RANKED.map(|dimension| (dimension.series(), self.tallies_of(dimension, |_| true))).into()
+        Dimension::RANKED.map(|dimension| (series::top_list(dimension), self.tallies_of(dimension, |_| true))).into()
     }
 }
 
@@ -86,7 +86,7 @@ mod tests {
     use crate::ledger::{Sketch, Value};
 
     #[test]
-    fn shuffled_records_fold_to_what_a_plain_count_gives() {
+    fn shuffled_records_aggregate_to_what_a_plain_count_gives() {
         let mut random = fastrand::Rng::with_seed(1);
         let mut visitors_by_row: BTreeMap<(i64, String), Vec<u64>> = BTreeMap::new();
         let mut records = Vec::new();
@@ -105,11 +105,11 @@ mod tests {
         }
         random.shuffle(&mut records);
 
-        let mut fold = Fold::default();
-        records.iter().for_each(|record| fold.add(record));
-        let tallies = fold.tallies_of(Dimension::Page, |_| true);
-        let events = fold.tallies_of(Dimension::Event, |_| true);
-        assert_eq!([fold.size() - events.len(), tallies.len()], [visitors_by_row.len(); 2]);
+        let mut aggregate = Aggregate::default();
+        records.iter().for_each(|record| aggregate.add(record));
+        let tallies = aggregate.tallies_of(Dimension::Page, |_| true);
+        let events = aggregate.tallies_of(Dimension::Event, |_| true);
+        assert_eq!([aggregate.size() - events.len(), tallies.len()], [visitors_by_row.len(); 2]);
         assert_eq!(events.iter().chain(&tallies).map(|tally| tally.count).sum::<i64>(), 30_000);
         for tally in tallies {
             let visitors = &visitors_by_row[&(tally.bucket, tally.key)];

@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 
 use foldhash::HashMap;
 
-use super::{Figures, Series, Snapshot, Tally, TallyRow};
 use crate::error::Result;
+use crate::ledger::{Figures, Series, Snapshot, Tally, TallyRow};
 use crate::time::{Range, Step};
 
 /// Rows with sketches that are fetched at once.
@@ -51,7 +51,7 @@ impl Cover {
                 tallies.push(tally);
             }
         }
-        for tally in snapshot.live(self.series).filter(|tally| self.range.contains(tally.bucket)) {
+        for tally in snapshot.unsaved(self.series).filter(|tally| self.range.contains(tally.bucket)) {
             if let Some(tallies) = by_key.get_mut(&tally.key) {
                 tallies.push(tally.clone());
             }

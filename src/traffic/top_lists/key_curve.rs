@@ -2,9 +2,9 @@
 //! they are estimated from the days' sketches.
 
 use super::cover::{Cover, SKETCH_ROWS, daily_readers};
-use super::totals::aliases::Aliases;
-use super::{Figures, Series, Snapshot, Tally, off_the_runtime};
 use crate::error::Result;
+use crate::ledger::{Figures, Series, Snapshot, Tally, off_the_runtime};
+use crate::series;
 use crate::time::{DAY, Range};
 
 #[derive(Clone, Copy)]
@@ -23,7 +23,7 @@ pub struct KeyCurve {
 
 /// A curve while it is being read.
 #[derive(Default)]
-struct Draft {
+struct PartialCurve {
     total: Figures,
     points: Vec<Estimates>,
 }
@@ -34,30 +34,25 @@ impl From<&Figures> for Estimates {
     }
 }
 
-impl Snapshot {
-    /// `spans` are of whole days, and each starts where the one before it ends.
-    pub async fn key_curve(&mut self, series: Series, key: &str, spans: &[Range]) -> Result<KeyCurve> {
-        let names: &[&str] = if series == Series::ARTICLES { &[key] } else { &[] };
-        let aliases = Aliases::among(&mut self.transaction, self.site.id, names).await?;
-        let key = aliases.article_of(key);
-        let longest_days = spans.iter().map(|span| (span.to - span.from) / DAY).max().unwrap_or(0);
-        let group_size = (SKETCH_ROWS / longest_days.max(1) as usize).max(1);
-        let mut draft = Draft::default();
-        for group in spans.chunks(group_size).map(<[Range]>::to_vec) {
-            let range = Range { from: group[0].from, to: group[group.len() - 1].to };
-            let cover = Cover::by_day(self, series, range).await?;
-            let tallies = cover.tallies(self, &[key]).await?.remove(key).unwrap_or_default();
-            draft = off_the_runtime(move || draft.extended(series, &group, tallies)).await?;
-        }
-        let mut total = Estimates::from(&draft.total);
-        if series == Series::ARTICLES {
-            total.visitors = draft.points.iter().map(|point| point.visitors).sum();
-        }
-        Ok(KeyCurve { total, points: draft.points })
+/// `spans` are of whole days, and each starts where the one before it ends.
+pub async fn read_key_curve(snapshot: &mut Snapshot, series: Series, key: &str, spans: &[Range]) -> Result<KeyCurve> {
+    let longest_days = spans.iter().map(|span| (span.to - span.from) / DAY).max().unwrap_or(0);
+    let group_size = (SKETCH_ROWS / longest_days.max(1) as usize).max(1);
+    let mut curve = PartialCurve::default();
+    for group in spans.chunks(group_size).map(<[Range]>::to_vec) {
+        let range = Range { from: group[0].from, to: group[group.len() - 1].to };
+        let cover = Cover::by_day(snapshot, series, range).await?;
+        let tallies = cover.tallies(snapshot, &[key]).await?.remove(key).unwrap_or_default();
+        curve = off_the_runtime(move || curve.extended(series, &group, tallies)).await?;
     }
+    let mut total = Estimates::from(&curve.total);
+    if series == series::ARTICLES {
+        total.visitors = curve.points.iter().map(|point| point.visitors).sum();
+    }
+    Ok(KeyCurve { total, points: curve.points })
 }
 
-impl Draft {
+impl PartialCurve {
     fn extended(mut self, series: Series, spans: &[Range], mut tallies: Vec<Tally>) -> Result<Self> {
         tallies.sort_by_key(|tally| tally.bucket);
         let mut rest = tallies.as_slice();
@@ -66,7 +61,7 @@ impl Draft {
             rest = later;
             let figures = Figures::of(within)?;
             let mut point = Estimates::from(&figures);
-            if series == Series::ARTICLES {
+            if series == series::ARTICLES {
                 point.visitors = daily_readers(within)?;
             }
             self.total.merge(&figures);

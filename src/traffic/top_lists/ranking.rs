@@ -8,11 +8,13 @@ use sqlx::{Postgres, QueryBuilder};
 use utoipa::ToSchema;
 
 use super::cover::{Cover, SKETCH_ROWS, daily_readers};
-use crate::ledger::{Ledger, Figures, Series, SiteRef, Snapshot, Tally, off_the_runtime};
 use crate::error::Result;
+use crate::fair_semaphore::Caller;
+use crate::imported::Imported;
+use crate::ledger::{Figures, Ledger, Series, SiteRef, Snapshot, Tally, off_the_runtime};
+use crate::series;
 use crate::spelling::Search;
 use crate::time::Range;
-use crate::fair_semaphore::Caller;
 
 /// The most articles that one round of ranking by views takes up.
 const MAX_CANDIDATES: usize = 100_000;
@@ -85,28 +87,26 @@ struct Ranking<'a> {
     search: Option<&'a Search>,
 }
 
-impl Ledger {
-    pub async fn top(&self, site: SiteRef, caller: Caller, selection: &TopSelection) -> Result<TopPage> {
-        let TopSelection { series, range, order, offset, limit, .. } = *selection;
-        let mut snapshot = self.snapshot(site, caller, &[(series, range)]).await?;
-        let imported = snapshot.imported(range).await?;
-        imported.require(series)?;
-        let counts = Cover::coarsest(&mut snapshot, series, range).await?;
-        let article_days = match series {
-            Series::ARTICLES => Some(Cover::by_day(&mut snapshot, series, range).await?),
-            _ => None,
-        };
-        let mut ranking = Ranking { snapshot, counts, article_days, search: selection.search.as_ref() };
-        let mut page = match order {
-            TopOrder::PageViews => ranking.page_by_count(offset, limit).await?,
-            TopOrder::Views => ranking.page_by_views(offset, limit).await?,
-        };
-        page.imported = series != Series::ARTICLES && imported.has_totals_in(range);
-        if selection.has_total_rows {
-            page.total_rows = Some(ranking.row_count().await?);
-        }
-        Ok(page)
+pub async fn top_page(ledger: &Ledger, site: SiteRef, caller: Caller, selection: &TopSelection) -> Result<TopPage> {
+    let TopSelection { series, range, order, offset, limit, .. } = *selection;
+    let mut snapshot = ledger.snapshot(site, caller, &[(series, range)]).await?;
+    let imported = Imported::of(&mut snapshot, range).await?;
+    imported.require(series)?;
+    let counts = Cover::coarsest(&mut snapshot, series, range).await?;
+    let article_days = match series {
+        series::ARTICLES => Some(Cover::by_day(&mut snapshot, series, range).await?),
+        _ => None,
+    };
+    let mut ranking = Ranking { snapshot, counts, article_days, search: selection.search.as_ref() };
+    let mut page = match order {
+        TopOrder::PageViews => ranking.page_by_count(offset, limit).await?,
+        TopOrder::Views => ranking.page_by_views(offset, limit).await?,
+    };
+    page.imported = series != series::ARTICLES && imported.has_totals_in(range);
+    if selection.has_total_rows {
+        page.total_rows = Some(ranking.row_count().await?);
     }
+    Ok(page)
 }
 
 impl Ranking<'_> {
@@ -159,7 +159,7 @@ impl Ranking<'_> {
     fn select(&self, columns: &'static str) -> QueryBuilder<Postgres> {
         let cover = &self.counts;
         let (keys, counts): (Vec<&str>, Vec<i64>) =
-            self.snapshot.live(cover.series).map(|tally| (tally.key.as_str(), tally.count)).unzip();
+            self.snapshot.unsaved(cover.series).map(|tally| (tally.key.as_str(), tally.count)).unzip();
         let mut sql = QueryBuilder::new(format!("SELECT {columns} FROM (SELECT t.* FROM unnest("));
         sql.push_bind(&cover.steps).push(", ").push_bind(&cover.buckets).push(") c (step, bucket), ");
         sql.push("LATERAL (SELECT key, count FROM tallies WHERE site = ").push_bind(self.snapshot.site.id);
@@ -196,12 +196,12 @@ impl Ranking<'_> {
 impl Winner {
     fn row(&self, series: Series, tallies: &[Tally]) -> Result<TopRow> {
         let mut row = TopRow { value: self.key.clone(), pv: None, count: None, uv: None, views: None, imported: false };
-        if series == Series::EVENTS {
+        if series == series::EVENTS {
             row.count = Some(self.count);
         } else {
             row.pv = Some(self.count);
         }
-        if series == Series::ARTICLES {
+        if series == series::ARTICLES {
             row.views = Some(daily_readers(tallies)?);
         } else {
             let figures = Figures::of(tallies)?;

@@ -1,4 +1,4 @@
-//! The journal as reads see it. A site's folds are kept between reads, which then add only what is new.
+//! The journal as reads see it. A site's aggregates are kept between reads, which then add only what is new.
 
 use std::convert::Infallible;
 use std::sync::Arc;
@@ -6,90 +6,94 @@ use std::sync::Arc;
 use quick_cache::sync::Cache;
 use tokio::sync::Mutex;
 
-use super::{Fold, chunk};
-use crate::ledger::live::Generation;
-use crate::ledger::{Dimension, Ledger, Mark, SiteId, Tally, off_the_runtime};
+use super::aggregate::Aggregate;
 use crate::error::Result;
+use crate::ledger::{Generation, MOST_UNSAVED_TALLIES, Mark, SiteId, SiteRedis, Tally, off_the_runtime};
+use crate::record::{Dimension, chunk};
 use crate::time::Range;
 
 const SITES: usize = 8;
+/// Past this a read saves first, which costs less than to decode that much.
+const MOST_JOURNAL_BYTES: u64 = 64 << 20;
 
-pub struct KeptFolds(Cache<SiteId, Arc<Mutex<Vec<KeptFold>>>>);
+pub struct AggregateCache(Cache<SiteId, Arc<Mutex<Vec<CachedAggregate>>>>);
 
-struct KeptFold {
+struct CachedAggregate {
     generation: Mark,
     /// A Redis that has restarted may hold other chunks under the same generation.
     stamp: Arc<str>,
-    chunks_folded: usize,
-    fold: Fold,
+    chunks_read: usize,
+    aggregate: Aggregate,
 }
 
-impl Default for KeptFolds {
+impl Default for AggregateCache {
     fn default() -> Self {
         Self(Cache::new(SITES))
     }
 }
 
-impl KeptFolds {
-    pub fn forget(&self, site: SiteId) {
-        self.0.remove(&site);
-    }
-}
-
-impl KeptFold {
+impl CachedAggregate {
     fn is_of(&self, generation: &Generation) -> bool {
         self.generation == generation.mark && self.stamp == generation.stamp
     }
 }
 
-impl Ledger {
+impl AggregateCache {
+    pub fn forget(&self, site: SiteId) {
+        self.0.remove(&site);
+    }
+
     /// For each generation, its journal's tallies of a dimension on the days that start in `starts`.
-    /// Gives `None` if the journals make tallies that weigh more than `most`.
-    pub(in crate::ledger) async fn read_journals(
+    /// Gives `None` if that is too much to keep in memory.
+    pub async fn read_journals(
         &self,
-        site: SiteId,
+        redis: SiteRedis<'_>,
         generations: &[Generation],
         dimension: Dimension,
         starts: Range,
-        most: usize,
     ) -> Result<Option<Vec<Vec<Tally>>>> {
-        let Ok(kept) = self.kept_folds.0.get_or_insert_with(&site, || Ok::<_, Infallible>(Arc::default()));
+        match generations.iter().map(|generation| generation.journal.bytes).sum::<u64>() {
+            0 => return Ok(Some(Vec::new())),
+            bytes if bytes > MOST_JOURNAL_BYTES => return Ok(None),
+            _ => {}
+        }
+        let Ok(kept) = self.0.get_or_insert_with(&redis.site, || Ok::<_, Infallible>(Arc::default()));
         let mut kept = kept.lock_owned().await;
         let mut earlier = std::mem::take(&mut *kept);
         for generation in generations {
             kept.push(match earlier.iter().position(|kept| kept.is_of(generation)) {
                 Some(position) => earlier.swap_remove(position),
-                None => KeptFold {
+                None => CachedAggregate {
                     generation: generation.mark,
                     stamp: generation.stamp.clone(),
-                    chunks_folded: 0,
-                    fold: Fold::default(),
+                    chunks_read: 0,
+                    aggregate: Aggregate::default(),
                 },
             });
         }
 
         for (position, generation) in generations.iter().enumerate() {
-            while kept[position].chunks_folded < generation.journal.chunks {
-                let chunks = self.site_redis(site).chunks(generation, kept[position].chunks_folded).await?;
+            while kept[position].chunks_read < generation.journal.chunks {
+                let chunks = redis.chunks(generation, kept[position].chunks_read).await?;
                 if chunks.is_empty() {
                     // It has been saved since it was listed, so the read will leave it out.
                     break;
                 }
                 kept = off_the_runtime(move || {
                     for chunk in &chunks {
-                        chunk::decode(chunk)?.iter().for_each(|record| kept[position].fold.add(record));
-                        kept[position].chunks_folded += 1;
+                        chunk::decode(chunk)?.iter().for_each(|record| kept[position].aggregate.add(record));
+                        kept[position].chunks_read += 1;
                     }
                     Ok(kept)
                 })
                 .await?;
-                if kept.iter().map(|kept| kept.fold.weight()).sum::<usize>() > most {
+                if kept.iter().map(|kept| kept.aggregate.weight()).sum::<usize>() > MOST_UNSAVED_TALLIES {
                     kept.clear();
                     return Ok(None);
                 }
             }
         }
-        let tallies = move |kept: &KeptFold| kept.fold.tallies_of(dimension, |day| starts.contains(day));
+        let tallies = move |kept: &CachedAggregate| kept.aggregate.tallies_of(dimension, |day| starts.contains(day));
         off_the_runtime(move || Ok(Some(kept.iter().map(tallies).collect()))).await
     }
 }

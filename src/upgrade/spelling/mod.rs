@@ -1,16 +1,23 @@
 //! Today's names for the keys that an earlier release stored under other spellings.
 
-use super::rename::Renaming;
-use super::{Dimension, Ledger, Series, SiteRef};
+mod bases;
+mod rename;
+
+use self::bases::rename_bases;
+use self::rename::{Renaming, rename_keys};
+use crate::articles::totals::{catch_rows_up, merge_strays};
 use crate::error::Result;
+use crate::ledger::{Ledger, Series, SiteRef};
+use crate::record::Dimension;
+use crate::series;
 use crate::spelling::{article, cut_article, page, referrer, utm_value};
 use crate::time::Step;
 
-const PAGES: Series = Dimension::Page.series();
-const REFERRERS: Series = Dimension::Referrer.series();
-const UTM_SOURCES: Series = Dimension::UtmSource.series();
-const UTM_MEDIUMS: Series = Dimension::UtmMedium.series();
-const UTM_CAMPAIGNS: Series = Dimension::UtmCampaign.series();
+const PAGES: Series = series::top_list(Dimension::Page);
+const REFERRERS: Series = series::top_list(Dimension::Referrer);
+const UTM_SOURCES: Series = series::top_list(Dimension::UtmSource);
+const UTM_MEDIUMS: Series = series::top_list(Dimension::UtmMedium);
+const UTM_CAMPAIGNS: Series = series::top_list(Dimension::UtmCampaign);
 
 /// The top lists whose values these rules name. They name articles too.
 const NAMED_DIMENSIONS: [Series; 5] = [PAGES, REFERRERS, UTM_SOURCES, UTM_MEDIUMS, UTM_CAMPAIGNS];
@@ -25,33 +32,31 @@ pub fn current_name(series: Series, key: &str) -> Option<String> {
         PAGES => page(key.to_owned()),
         REFERRERS => referrer(key),
         UTM_SOURCES | UTM_MEDIUMS | UTM_CAMPAIGNS => utm_value(key),
-        Series::ARTICLES => cut_article(&article(key)).to_owned(),
+        series::ARTICLES => cut_article(&article(key)).to_owned(),
         _ => return None,
     };
     (name != key).then_some(name)
 }
 
-impl Ledger {
-    /// Also brings what an earlier release has saved of articles into their rows, and under their own names.
-    /// Gives the number of rows renamed. It is safe to repeat, to overlap and to stop at any point.
-    pub async fn update_stored_names(&self, reference: SiteRef) -> Result<usize> {
-        let site = reference.id;
-        self.save(site).await?;
-        let rename = async |series: &[Series]| {
-            self.rename(site, &Renaming { series, candidates: MAY_BE_OUTDATED, new_name: current_name }).await
-        };
-        // Articles go first, as their totals are on show while a long list of pages is still being moved.
-        let articles = rename(&[Series::ARTICLES]).await? + self.rename_bases(site).await?;
-        self.merge_strays(reference).await?;
-        self.catch_rows_up(reference).await?;
-        // The last run may have been killed just before this step, so it is done even if nothing was renamed.
-        self.site_redis(site).forget_all_totals().await?;
-        let rows = articles + rename(&NAMED_DIMENSIONS).await?;
-        if rows > 0 {
-            tracing::info!(site = self.names.of(site), rows, "moved figures from older spellings to today's names");
-        }
-        Ok(rows)
+/// Also brings what an earlier release has saved of articles into their rows, and under their own names.
+/// Gives the number of rows renamed. It is safe to repeat, to overlap and to stop at any point.
+pub async fn update_stored_names(ledger: &Ledger, reference: SiteRef) -> Result<usize> {
+    let site = reference.id;
+    ledger.save(site).await?;
+    let rename = async |series: &[Series]| {
+        rename_keys(ledger, site, &Renaming { series, candidates: MAY_BE_OUTDATED, new_name: current_name }).await
+    };
+    // Articles go first, as their totals are on show while a long list of pages is still being moved.
+    let articles = rename(&[series::ARTICLES]).await? + rename_bases(ledger, site).await?;
+    merge_strays(ledger, reference).await?;
+    catch_rows_up(ledger, reference).await?;
+    // The last run may have been killed just before this step, so it is done even if nothing was renamed.
+    ledger.site_redis(site).clear_caches().await?;
+    let rows = articles + rename(&NAMED_DIMENSIONS).await?;
+    if rows > 0 {
+        tracing::info!(site = ledger.names.of(site), rows, "moved figures from older spellings to today's names");
     }
+    Ok(rows)
 }
 
 #[cfg(test)]

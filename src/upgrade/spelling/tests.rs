@@ -1,6 +1,7 @@
 use regex::Regex;
 
-use super::*;
+use super::{MAY_BE_OUTDATED, NAMED_DIMENSIONS, PAGES, UTM_SOURCES, current_name, *};
+use crate::series;
 
 const TOKEN: &str = "lit3py55t21z5v55vlm25s55";
 
@@ -24,7 +25,7 @@ fn a_session_id_leaves_a_page_and_its_article() {
     ] {
         let stored = stored.replace("TOKEN", TOKEN);
         assert_eq!(current_name(PAGES, &stored).as_deref(), Some(name));
-        assert_eq!(current_name(Series::ARTICLES, cut_article(&stored)).as_deref(), Some(cut_article(name)));
+        assert_eq!(current_name(series::ARTICLES, cut_article(&stored)).as_deref(), Some(cut_article(name)));
     }
 }
 
@@ -54,15 +55,15 @@ fn escapes_of_another_encoding_have_one_case_in_a_utm_value() {
 
 #[test]
 fn only_the_series_of_names_are_renamed() {
-    assert_eq!(current_name(Series::ARTICLES.at(Step::Lifetime), "e\u{301}").as_deref(), Some("é"));
-    assert_eq!(current_name(Series::counter(0, Step::Day), "e\u{301}"), None);
+    assert_eq!(current_name(series::ARTICLES.at(Step::Lifetime), "e\u{301}").as_deref(), Some("é"));
+    assert_eq!(current_name(series::counter(0, Step::Day), "e\u{301}"), None);
 }
 
 #[test]
 fn a_name_that_composing_lengthens_keeps_to_its_limit() {
     // Unicode excludes this letter from composition, so its form C has two characters.
     let letter = "\u{95b}";
-    for (series, bytes) in [(PAGES, 1024), (Series::ARTICLES, 512), (UTM_SOURCES, 256)] {
+    for (series, bytes) in [(PAGES, 1024), (series::ARTICLES, 512), (UTM_SOURCES, 256)] {
         let name = current_name(series, &letter.repeat(bytes / letter.len())).unwrap();
         assert_eq!(name.len(), bytes / 3 * 3);
     }
@@ -72,7 +73,7 @@ fn a_name_that_composing_lengthens_keeps_to_its_limit() {
 fn a_name_that_was_cut_in_an_escape_is_renamed_to_the_same_cut() {
     let long = format!("/{}", "%d6%d0".repeat(100));
     let today = page(long.clone());
-    assert_eq!(current_name(Series::ARTICLES, cut_article(&long)).as_deref(), Some(cut_article(&today)));
+    assert_eq!(current_name(series::ARTICLES, cut_article(&long)).as_deref(), Some(cut_article(&today)));
 }
 
 #[test]
@@ -85,8 +86,8 @@ fn a_current_name_is_final_and_postgres_is_shown_every_other() {
     let mut renamed = 0;
     for _ in 0..3000 {
         let text: String = (0..random.usize(1..7)).map(|_| pieces[random.usize(..pieces.len())]).collect();
-        for series in NAMED_DIMENSIONS.into_iter().chain([Series::ARTICLES]) {
-            let stored = if series == Series::ARTICLES { cut_article(&text).to_owned() } else { format!("/{text}") };
+        for series in NAMED_DIMENSIONS.into_iter().chain([series::ARTICLES]) {
+            let stored = if series == series::ARTICLES { cut_article(&text).to_owned() } else { format!("/{text}") };
             let Some(name) = current_name(series, &stored) else { continue };
             assert!(pattern.is_match(&stored), "{stored:?}");
             assert_eq!(current_name(series, &name), None, "{stored:?}");

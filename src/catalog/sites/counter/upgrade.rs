@@ -5,10 +5,11 @@ use foldhash::HashMap;
 
 use super::{Counter, USAGE_DAYS};
 use crate::catalog::entries::Entries;
-use crate::catalog::sites::counter_admin::store_counter;
-use crate::ledger::windows::last_rolled_up;
-use crate::ledger::{Series, SiteId};
+use crate::catalog::sites::store_counter;
+use crate::counters::last_rolled_up;
 use crate::error::Result;
+use crate::ledger::SiteId;
+use crate::series;
 use crate::stores::Postgres;
 use crate::time::{Retention, Step};
 
@@ -26,7 +27,7 @@ impl Counter {
         }
         let mut last_windows: HashMap<SiteId, Vec<(Step, i64)>> = HashMap::default();
         for step in [Step::Month, Step::Year] {
-            for (site, start) in last_rolled_up(&mut transaction, Series::counter(USAGE, step)).await? {
+            for (site, start) in last_rolled_up(&mut transaction, series::counter(USAGE, step)).await? {
                 last_windows.entry(site).or_default().push((step, start));
             }
         }

@@ -6,11 +6,11 @@
 use foldhash::HashMap;
 use sqlx::PgConnection;
 
-use crate::ledger::{SiteId, Tally};
 use crate::error::Result;
+use crate::ledger::SiteId;
 
 /// Of some names, those that are another article's.
-pub struct Aliases(HashMap<String, String>);
+pub struct Aliases(pub HashMap<String, String>);
 
 /// An article with all of its names.
 #[derive(PartialEq, sqlx::FromRow)]
@@ -52,16 +52,4 @@ impl Named {
         );
         Ok(query.bind(site).bind(names).fetch_all(connection).await?)
     }
-}
-
-/// Puts tallies of views under their articles. Several may then share a day and an article.
-pub async fn resolve(connection: &mut PgConnection, site: SiteId, tallies: &mut [Tally]) -> Result<()> {
-    let names: Vec<&str> = tallies.iter().map(|tally| tally.key.as_str()).collect();
-    let aliases = Aliases::among(connection, site, &names).await?;
-    for tally in tallies {
-        if let Some(article) = aliases.owner_of(&tally.key) {
-            tally.key = article.to_owned();
-        }
-    }
-    Ok(())
 }

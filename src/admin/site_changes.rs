@@ -1,0 +1,63 @@
+//! Changes a site's settings, and deletes the detail that they no longer keep. Routes and commands share it.
+
+use futures_util::FutureExt;
+use serde_json::{Map, Value};
+
+use crate::catalog::Core;
+use crate::catalog::sites::{Settings, Site, SiteChange};
+use crate::detail::{expire_detail, saved_detail};
+use crate::error::{Code, Result};
+use crate::stores::{Transaction, confirmed_time, renewing};
+use crate::text;
+
+/// Makes a site, or changes those of its settings that `changes` names. A change that deletes data must be confirmed.
+pub async fn put_site(core: &Core, name: &str, changes: Map<String, Value>, is_confirmed: bool) -> Result<Settings> {
+    let mut change = SiteChange::begin(core, name, changes).await?;
+    let Some(site) = change.existing.clone().filter(|site| site.settings.detail_days != change.settings.detail_days)
+    else {
+        return change.commit(core).await;
+    };
+    if !is_confirmed {
+        refuse_to_delete_detail(core, &mut change.edit.transaction, &site, &change.settings).await?;
+    }
+    let now = confirmed_time(&mut change.edit.transaction, &core.clock).await?.timestamp();
+    let settings = change.commit(core).await?;
+    expire_under_both(core, &site, &settings, now).await;
+    Ok(settings)
+}
+
+/// Fails if `settings` keep fewer days of detail than the site's own, and those days have any.
+async fn refuse_to_delete_detail(
+    core: &Core,
+    transaction: &mut Transaction,
+    site: &Site,
+    settings: &Settings,
+) -> Result<()> {
+    let Some(days) = settings.detail_days.filter(|days| site.settings.detail_days.is_none_or(|old| *days < old)) else {
+        return Ok(());
+    };
+    // While the clock is in doubt, this takes in all that would go under either time.
+    let confirmed = confirmed_time(transaction, &core.clock).await?.timestamp();
+    let Some(from) = site.settings.first_detail_date(confirmed) else { return Ok(()) };
+    let before = settings.first_detail_date(core.clock.seconds());
+    renewing(transaction, core.ledger.save(site.id).boxed()).await?;
+    let Some(lost) = saved_detail(transaction, site.id, from, before).await? else { return Ok(()) };
+    Err(Code::Conflict.because(format!(
+        "`detail_days` {days} would delete {} of detail, from {} to {}, for good; nothing was changed: \
+         add `confirm=true` to the query, or --yes to the command, to go on",
+        text::number_of(lost.rows as u64, "row"),
+        lost.first_date,
+        lost.last_date
+    )))
+}
+
+/// Deletes the detail that the old or the new setting does not keep, so a longer one brings none back.
+async fn expire_under_both(core: &Core, site: &Site, settings: &Settings, now: i64) {
+    let both = site.settings.first_detail_date(now).zip(settings.first_detail_date(now));
+    let first_kept = both.map(|(old, new)| old.max(new));
+    // What is saved goes at once, even while Redis is away.
+    let saved = core.ledger.save(site.id).await;
+    if let Err(error) = expire_detail(&core.ledger, site.id, first_kept).await.and(saved) {
+        tracing::warn!(site = site.name, %error, "the next `archive` will finish deleting the site's older detail");
+    }
+}

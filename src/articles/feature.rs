@@ -1,0 +1,120 @@
+//! How articles join the ledger.
+
+use std::collections::BTreeSet;
+
+use async_trait::async_trait;
+use foldhash::HashMap;
+use sqlx::PgConnection;
+
+use super::aliases::Aliases;
+use super::totals::{date_changes, fold_afresh, fold_articles, leave_out_deleted, saved_articles};
+use super::{ArticlesFeature, cache};
+use crate::error::Result;
+use crate::ledger::{
+    Cap, CapRule, CappedList, Entry, Event, Feature, Ledger, Overflow, ScriptPart, Series, SeriesSave, SiteId,
+    SiteRedis, SiteRef, Status, purge_tallies,
+};
+use crate::series;
+use crate::stores::Transaction;
+use crate::time::Range;
+
+/// Only the view of an article that does not exist yet has this cap.
+pub const NEW_ARTICLES: CappedList = CappedList {
+    series: series::ARTICLES,
+    name: "article",
+    rule: &CapRule { setting: "max_new_articles_per_day", shares: 20, least_share: 10, bytes_per_place: None },
+};
+
+#[async_trait]
+impl Feature for ArticlesFeature {
+    fn owns(&self, series: Series) -> bool {
+        series.id == series::ARTICLES.id
+    }
+
+    fn tables(&self) -> &'static [&'static str] {
+        &["articles", "aliases"]
+    }
+
+    fn script_part(&self) -> Option<ScriptPart> {
+        Some(cache::script_part())
+    }
+
+    async fn rehearse(&self, redis: SiteRedis<'_>, now: i64) -> Result<()> {
+        cache::rehearse(redis, now).await
+    }
+
+    fn for_each_capped_key(&self, event: &Event, visit: &mut dyn FnMut(CappedList, &str)) {
+        if let Some(article) = event.key_in(series::ARTICLES) {
+            visit(NEW_ARTICLES, article);
+        }
+    }
+
+    fn refuse_keys(&self, event: &mut Event, is_refused: &dyn Fn(Series, &str) -> bool) {
+        if event.key_in(series::ARTICLES).is_some_and(|article| is_refused(series::ARTICLES, article)) {
+            event.status = Status::OverLimit;
+        }
+    }
+
+    async fn before_replay(&self, transaction: &mut Transaction, site: SiteId, entries: &mut [Entry]) -> Result<()> {
+        leave_out_deleted(transaction, site, entries).await?;
+        decide_caps(transaction, site, entries).await
+    }
+
+    async fn save_series(
+        &self,
+        ledger: &Ledger,
+        transaction: &mut Transaction,
+        mut save: SeriesSave<'_>,
+    ) -> Result<usize> {
+        let (mut viewed, mut saved) = (BTreeSet::new(), 0);
+        while let Some(mut tallies) = save.next_page().await? {
+            ledger.resolve_aliases(transaction, save.site.id, save.series, &mut tallies).await?;
+            viewed.extend(tallies.iter().map(|tally| tally.key.clone()));
+            save.merge(transaction, &tallies).await?;
+            saved += tallies.len();
+        }
+        let viewed: Vec<&str> = viewed.iter().map(String::as_str).collect();
+        fold_articles(ledger, transaction, save.site, &viewed, ledger.clock.seconds()).await?;
+        Ok(saved)
+    }
+
+    async fn aliases(
+        &self,
+        connection: &mut PgConnection,
+        site: SiteId,
+        keys: &[&str],
+    ) -> Result<HashMap<String, String>> {
+        Ok(Aliases::among(connection, site, keys).await?.0)
+    }
+
+    async fn purge_days(
+        &self,
+        ledger: &Ledger,
+        transaction: &mut Transaction,
+        site: SiteRef,
+        days: Range,
+        saved: &[Series],
+    ) -> Result<()> {
+        purge_tallies(transaction, site, days, saved).await?;
+        fold_afresh(ledger, transaction, site).await
+    }
+
+    async fn after_revision(&self, ledger: &Ledger, site: SiteId) {
+        // If this fails, the articles are listed as changed until the next `reconcile`.
+        let _ = date_changes(ledger, site).await;
+    }
+}
+
+/// A view that was queued has the cap on new articles in case its article is new. Postgres now tells whether it is.
+async fn decide_caps(transaction: &mut Transaction, site: SiteId, entries: &mut [Entry]) -> Result<()> {
+    let queued = entries.iter_mut().filter(|entry| entry.header.is_queued()).flat_map(|entry| &mut entry.batch.events);
+    let views: Vec<&mut Event> =
+        queued.filter(|event| event.cap.is_some() && event.key_in(series::ARTICLES).is_some()).collect();
+    let articles: Vec<&str> = views.iter().filter_map(|view| view.key_in(series::ARTICLES)).collect();
+    let existing = saved_articles(transaction, site, &articles).await?;
+    for view in views {
+        let is_new = view.key_in(series::ARTICLES).is_some_and(|article| !existing.contains(article));
+        view.cap = view.cap.filter(|_| is_new).map(|cap| Cap { overflow: Overflow::RefuseEvent, ..cap });
+    }
+    Ok(())
+}

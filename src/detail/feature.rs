@@ -1,0 +1,78 @@
+//! How detail joins the ledger: a save turns records into rows, and a purge deletes their dates.
+
+use std::sync::Arc;
+
+use async_trait::async_trait;
+
+use super::allowance::Allowances;
+use super::cache::ColumnCache;
+use super::new_rows::NewRows;
+use super::reading::query_semaphore;
+use super::{CELL_WEIGHT, DetailFeature, PseudonymKey, chunks};
+use crate::error::Result;
+use crate::ledger::{Batch, Feature, JournalSink, Ledger, Series, SiteId, SiteNames, SiteRef, off_the_runtime};
+use crate::record::Record;
+use crate::stores::Transaction;
+use crate::time::{Range, date_of};
+
+/// Bounds a save's memory.
+const ROW_WEIGHT_AT_ONCE: i64 = CELL_WEIGHT / 2;
+
+struct RowSink {
+    site: SiteId,
+    rows: NewRows,
+}
+
+impl DetailFeature {
+    /// `cache_bytes` of detail are kept in memory between queries.
+    pub fn new(pseudonym_key: PseudonymKey, cache_bytes: u64, names: SiteNames) -> Self {
+        let columns = Arc::new(ColumnCache::new(cache_bytes));
+        Self { pseudonym_key, allowances: Allowances::new(names), queries: query_semaphore(), columns }
+    }
+}
+
+#[async_trait]
+impl Feature for DetailFeature {
+    fn tables(&self) -> &'static [&'static str] {
+        &["detail"]
+    }
+
+    fn prepare_batch(&self, batch: &mut Batch) {
+        self.allowances.charge(batch.site, &mut batch.events);
+    }
+
+    fn journal_sink(&self, site: SiteRef) -> Option<Box<dyn JournalSink>> {
+        Some(Box::new(RowSink { site: site.id, rows: NewRows::with_key(&self.pseudonym_key, site) }))
+    }
+
+    async fn purge_days(
+        &self,
+        _: &Ledger,
+        transaction: &mut Transaction,
+        site: SiteRef,
+        days: Range,
+        _: &[Series],
+    ) -> Result<()> {
+        let [from, to] = [days.from, days.to].map(|midnight| Some(date_of(midnight, site.zone)));
+        chunks::delete(transaction, site.id, from, to).await.map(drop)
+    }
+}
+
+#[async_trait]
+impl JournalSink for RowSink {
+    fn add(&mut self, record: &Record) {
+        self.rows.add(record);
+    }
+
+    fn is_full(&self) -> bool {
+        self.rows.weight() >= ROW_WEIGHT_AT_ONCE
+    }
+
+    async fn flush(&mut self, transaction: &mut Transaction) -> Result<usize> {
+        let rows = self.rows.take();
+        for chunk in off_the_runtime(move || rows.into_chunks()).await? {
+            chunks::insert_chunk(transaction, self.site, &chunk, None).await?;
+        }
+        Ok(0)
+    }
+}

@@ -1,0 +1,64 @@
+//! The table `marks`: how far each writer's batches and each lineage's generations have been saved.
+
+use foldhash::HashMap;
+use uuid::Uuid;
+
+use super::lineages::{ENDED, catching_up};
+use crate::error::Result;
+use crate::ledger::{Mark, SiteId};
+use crate::stores::Transaction;
+
+/// How far some sequences have been saved.
+pub struct Marks(HashMap<Uuid, i64>);
+
+impl Marks {
+    pub fn covers(&self, mark: Mark) -> bool {
+        self.last(mark.id) >= mark.sequence
+    }
+
+    /// 0 if nothing of that sequence has been saved.
+    pub fn last(&self, id: Uuid) -> i64 {
+        self.0.get(&id).copied().unwrap_or(0)
+    }
+}
+
+/// For a read, which fails if a recovery has ended a lineage since Redis gave its generations: the recovery may
+/// have saved less of them than the read has seen.
+pub async fn recorded_for_read(
+    transaction: &mut Transaction,
+    site: SiteId,
+    of: impl IntoIterator<Item = Mark>,
+) -> Result<Marks> {
+    let marks = recorded(transaction, site, of).await?;
+    if marks.0.values().any(|saved| *saved == ENDED) {
+        return Err(catching_up());
+    }
+    Ok(marks)
+}
+
+pub async fn recorded(
+    transaction: &mut Transaction,
+    site: SiteId,
+    of: impl IntoIterator<Item = Mark>,
+) -> Result<Marks> {
+    let ids: Vec<Uuid> = of.into_iter().map(|mark| mark.id).collect();
+    if ids.is_empty() {
+        return Ok(Marks(HashMap::default()));
+    }
+    let query = sqlx::query_as("SELECT id, sequence FROM marks WHERE site = $1 AND id = ANY($2)");
+    Ok(Marks(query.bind(site).bind(ids).fetch_all(&mut **transaction).await?.into_iter().collect()))
+}
+
+pub async fn record(transaction: &mut Transaction, site: SiteId, marks: &[Mark]) -> Result<()> {
+    let (ids, sequences): (Vec<Uuid>, Vec<i64>) = marks.iter().map(|mark| (mark.id, mark.sequence)).unzip();
+    sqlx::query(
+        "INSERT INTO marks SELECT $1, * FROM unnest($2::uuid[], $3::bigint[])
+         ON CONFLICT (site, id) DO UPDATE SET sequence = greatest(marks.sequence, excluded.sequence)",
+    )
+    .bind(site)
+    .bind(ids)
+    .bind(sequences)
+    .execute(&mut **transaction)
+    .await?;
+    Ok(())
+}

@@ -1,0 +1,15 @@
+//! The ledger's tables.
+
+pub mod backlogs;
+pub mod lineages;
+pub mod marks;
+mod merge;
+mod purge;
+pub mod tallies;
+
+pub use self::backlogs::Backlog;
+pub use self::lineages::{ENDED, Recorded, catching_up};
+pub use self::marks::Marks;
+pub use self::merge::{Merge, NewKeys, merge_all, move_rows};
+pub use self::purge::purge_tallies;
+pub use self::tallies::{TallyRow, first_bucket};

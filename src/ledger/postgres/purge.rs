@@ -1,0 +1,37 @@
+//! Deletes the tallies of whole days.
+
+use super::merge::Merge;
+use super::tallies;
+use crate::error::Result;
+use crate::ledger::{Series, SiteRef, Tally};
+use crate::stores::Transaction;
+use crate::time::{Range, Step};
+
+/// `saved` lists each series at every step at which it has tallies.
+pub async fn purge_tallies(transaction: &mut Transaction, site: SiteRef, days: Range, saved: &[Series]) -> Result<()> {
+    let (rollups, others): (Vec<Series>, Vec<Series>) =
+        saved.iter().partition(|series| series.is_rollup() && series.step > Step::Day);
+    for series in others {
+        tallies::delete(transaction, site.id, series, days.stored(series.step, site.zone)).await?;
+    }
+    for rollup in rollups {
+        rebuild(transaction, site, rollup, days).await?;
+    }
+    Ok(())
+}
+
+/// A sketch cannot forget, so the buckets that held the purged days are made again from the rest.
+async fn rebuild(transaction: &mut Transaction, site: SiteRef, rollup: Series, purged: Range) -> Result<()> {
+    let bucket = |time| Range::around(time, rollup.step, site.zone);
+    let whole = Range { from: bucket(purged.from).from, to: bucket(purged.to - 1).to };
+    tallies::delete(transaction, site.id, rollup, whole.stored(rollup.step, site.zone)).await?;
+    let days = rollup.at(Step::Day);
+    for day in tallies::buckets(transaction, site.id, days, whole.stored(Step::Day, site.zone)).await? {
+        let mut tallies = tallies::select(transaction, site.id, days, Range { from: day, to: day + 1 }).await?;
+        Tally::move_to_owners(&mut tallies, Step::Day, site.zone);
+        let mut merge = Merge::default();
+        merge.add(rollup, &tallies, |day| rollup.step.floor(day, site.zone));
+        merge.write(transaction, site.id).await?;
+    }
+    Ok(())
+}

@@ -1,0 +1,16 @@
+-- What features add to write.lua, unlink.lua and forget.lua. Each feature's part follows this file, in a block in
+-- which SERIES names its series, and fills in this table.
+
+local hooks = {
+  -- By series. `before(generation, series, writes)` may add to a batch's writes. Once those are done,
+  -- `after(lineage, series, what before gave)` gives two numbers or falses for each tally. It may only update a
+  -- cache: if it fails, the batch counts all the same.
+  write = {},
+  -- Functions that empty a part of a cache. Each takes a cursor and gives the next, which is '0' at both ends.
+  clear_cache = {},
+  -- The names of further keys that are removed with a generation.
+  generation_keys = {},
+  -- Further keys that are removed with a site.
+  site_keys = {},
+}
+

@@ -1,0 +1,58 @@
+//! Removes keys from Redis, in steps that are each harmless to repeat or to stop after.
+
+use uuid::Uuid;
+
+use super::generation::Generation;
+use super::{SITES, SiteRedis, lineage, series_name};
+use crate::error::Result;
+use crate::ledger::RetryId;
+
+impl SiteRedis<'_> {
+    /// Removes a generation that Postgres has recorded.
+    pub async fn unlink(self, generation: &Generation) -> Result<()> {
+        for (series, _) in &generation.sizes {
+            let mut cursor = 0u64;
+            loop {
+                let arguments = (&generation.name, series_name(*series), series.sketches(), cursor);
+                cursor = self.run(&self.shared.unlink, arguments).await?;
+                if cursor == 0 {
+                    break;
+                }
+            }
+        }
+        self.run(&self.shared.unlink, &generation.name).await
+    }
+
+    /// Tells every replica that the site's saved tallies are about to change.
+    pub async fn end_epoch(self) -> Result<()> {
+        self.run(&self.shared.forget, "epoch").await
+    }
+
+    /// Ends the epoch, and empties the features' caches in Redis.
+    pub async fn clear_caches(self) -> Result<()> {
+        let mut next = Some((1usize, 0u64));
+        while let Some((cache, cursor)) = next {
+            next = self.run(&self.shared.forget, ("caches", cache, cursor)).await?;
+        }
+        Ok(())
+    }
+
+    pub async fn forget_caps(self, day: i64) -> Result<()> {
+        self.run(&self.shared.forget, ("caps", day)).await
+    }
+
+    /// Removes a writer's mark and one retry id, without waiting for them to expire.
+    pub async fn forget_batch(self, lineage: Uuid, writer: Uuid, id: &RetryId) -> Result<()> {
+        self.run(&self.shared.forget, ("batch", lineage::name(lineage), lineage::name(writer), &id.hash[..])).await
+    }
+
+    /// Removes all but the retry ids, marks and caps, which expire by themselves.
+    pub async fn erase(self) -> Result<()> {
+        for generation in self.seal().await?.generations {
+            self.unlink(&generation).await?;
+        }
+        self.clear_caches().await?;
+        self.run::<()>(&self.shared.forget, "state").await?;
+        self.installation_wide().run(&SITES, ("remove", self.site)).await
+    }
+}

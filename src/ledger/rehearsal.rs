@@ -1,0 +1,68 @@
+//! A real write, under an id that no site has, which finds whatever Redis would deny.
+
+use uuid::Uuid;
+
+use super::caps::Claim;
+use super::redis::{Opening, Purpose, Write};
+use super::{
+    Cap, CapRule, CappedList, Channel, ChannelKind, Event, Increment, Ledger, Mark, NO_SITE, Overflow, RetryId, Series,
+    Sum,
+};
+use crate::error::Result;
+use crate::fair_semaphore::Caller;
+use crate::record::{Record, chunk};
+use crate::time::{Range, Zone};
+
+/// The rehearsal adds to this key and bucket of every series that has a write hook.
+pub const REHEARSAL_KEY: &str = "rehearsal";
+pub const REHEARSAL_DAY: i64 = 0;
+
+const CHANNEL: Channel = Channel::new(&ChannelKind { code: 0, name: REHEARSAL_KEY, intake_prefix: REHEARSAL_KEY });
+const CAPPED_LIST: CappedList = CappedList {
+    series: Series::INTAKE,
+    name: REHEARSAL_KEY,
+    rule: &CapRule { setting: REHEARSAL_KEY, shares: 1, least_share: 1, bytes_per_place: None },
+};
+
+impl Ledger {
+    /// Takes one event through every command of every script, and leaves nothing behind.
+    pub async fn rehearse(&self) -> Result<()> {
+        let (redis, now) = (self.site_redis(NO_SITE), self.clock.seconds());
+        let (mark, lineage) = (Mark::first(), Uuid::nil());
+        redis.close(mark.id).await?;
+        redis.open(mark.id, Opening { lineage, id_set: "", fence: 0, zone: Zone::UTC }).await?;
+        let id = RetryId { hash: mark.id.into_bytes(), expires: now + 60, content: Some(0) };
+        let cap = Cap { day: REHEARSAL_DAY, keys: u32::MAX, overflow: Overflow::RefuseEvent };
+        let increments = self.redis.hooked.iter().map(|series| Increment::new(*series, REHEARSAL_DAY, REHEARSAL_KEY));
+        redis
+            .write(&Write {
+                purpose: Purpose::Live,
+                mark,
+                lineage,
+                fence: 0,
+                now,
+                zone: Zone::UTC,
+                ids: &[id],
+                ids_expired_by: &|_| now,
+                claims: &[Claim::new(CAPPED_LIST, &mark.id.to_string(), cap, Caller::Keyed)],
+                sum: &Sum::of(&[Event::counted(CHANNEL, REHEARSAL_DAY, increments.collect())]),
+                chunk: chunk::encode([&Record::default()]).as_deref(),
+                journal_limit: u32::MAX.into(),
+            })
+            .await?;
+
+        for feature in &self.features {
+            feature.rehearse(redis, now).await?;
+        }
+        for generation in redis.generations().await? {
+            for (series, _) in &generation.sizes {
+                redis.scan(&generation, *series, Range::ALL, 0).await?;
+            }
+            redis.chunks(&generation, 0).await?;
+        }
+
+        redis.forget_batch(lineage, mark.id, &id).await?;
+        redis.forget_caps(REHEARSAL_DAY).await?;
+        redis.erase().await
+    }
+}

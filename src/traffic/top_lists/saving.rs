@@ -1,0 +1,41 @@
+//! Saves a journal's records as the tallies of top lists.
+
+use async_trait::async_trait;
+
+use super::aggregate::Aggregate;
+use crate::error::Result;
+use crate::ledger::{JournalSink, SiteRef, merge_all, off_the_runtime};
+use crate::record::Record;
+use crate::stores::Transaction;
+
+/// Bounds a save's memory.
+const TALLIES_AT_ONCE: usize = 25_000;
+
+pub struct TopListSink {
+    site: SiteRef,
+    aggregate: Aggregate,
+}
+
+impl TopListSink {
+    pub fn new(site: SiteRef) -> Self {
+        Self { site, aggregate: Aggregate::default() }
+    }
+}
+
+#[async_trait]
+impl JournalSink for TopListSink {
+    fn add(&mut self, record: &Record) {
+        self.aggregate.add(record);
+    }
+
+    fn is_full(&self) -> bool {
+        self.aggregate.weight() >= TALLIES_AT_ONCE
+    }
+
+    async fn flush(&mut self, transaction: &mut Transaction) -> Result<usize> {
+        let aggregate = std::mem::take(&mut self.aggregate);
+        let size = aggregate.size();
+        merge_all(transaction, self.site, &off_the_runtime(move || Ok(aggregate.all_tallies())).await?).await?;
+        Ok(size)
+    }
+}
