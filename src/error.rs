@@ -15,7 +15,34 @@ const SHOWN_NAME_BYTES: usize = 80;
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
-/// Stable names for what went wrong.
+/// What went wrong. These names are stable, and each has one HTTP status.
+///
+/// - `invalid_body` (400): the body is not UTF-8, not JSON or a form, or nested too deeply.
+/// - `invalid_field` (400): the field or parameter that the message names is wrong, past its limit, or not known.
+/// - `invalid_range` (400): `from` is not before `to`, the route takes only whole days, or a purge has a wrong
+///   parameter.
+/// - `range_too_long` (400): the range has too many points or years.
+/// - `resolution_unavailable` (400): that step or detail is not kept, or an imported day lacks it. The message says
+///   what is kept.
+/// - `query_too_large` (400): a query or a funnel is past one of the limits of `/stats/query`.
+/// - `key_required`, `invalid_key` (401): the key is missing, or not known.
+/// - `forbidden` (403): the key has another scope, site or label, or the site does not have `busuanzi` or `popular`.
+/// - `not_found` (404): there is no such route, or nothing to erase or merge.
+/// - `unknown_site`, `unknown_counter`, `unknown_dimension`, `unknown_job`, `unknown_key` (404): nothing has that name.
+/// - `method_not_allowed` (405): the route takes other methods.
+/// - `request_timeout` (408): the body came too slowly.
+/// - `conflict` (409): an id was used for other content, or a change does not fit what is stored, such as a host that
+///   another site has. A change that would delete data needs `confirm=true`.
+/// - `overflow` (409): a sum of counts is past 64 signed bits, or two bases add up to more than 10^15.
+/// - `too_large` (413): the body or the batch is too large.
+/// - `rate_limited` (429): the client sent too many wrong keys, or too many requests without a key in a minute or at
+///   once.
+/// - `internal` (500): a fault in hitmeter. Only the server's log has the cause.
+/// - `redis_unavailable`, `postgres_unavailable` (503): the answer needs a store that is away. Only the server's log
+///   has the store's own error.
+/// - `spool_full` (503): a store is away, and the spool or its disk is full.
+/// - `catching_up` (503): the replica that the message names holds events that the answer would lack.
+/// - `overloaded` (503): there are too many connections, batches, reads or waiting events, or a read took too long.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Code {

@@ -70,7 +70,7 @@ impl Default for Metrics {
             ),
             oldest_unsaved_seconds: registered!(
                 "oldest_unsaved_event_age_seconds",
-                "Age of the oldest event that is in Redis but not in Postgres",
+                "Age of the oldest event that is in Redis but not in Postgres, by elapsed time",
                 Gauge::<i64>::default()
             ),
             store_up: registered!("store_up", "Whether a store answers", Family::<Labels<1>, Gauge>::default()),

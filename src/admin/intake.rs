@@ -35,6 +35,10 @@ struct IntakeAnswer {
 }
 
 /// What became of every event
+///
+/// It has a number for each status but `queued`, since a queued event shows under the status that its replay gives it.
+/// `late`, `future`, `rejected` and `rate_limited` events are filed under the day on which they arrived, and the others
+/// under their own day.
 #[utoipa::path(get, path = "/stats/intake", tag = "Stats", security(("key" = ["read"]), ()),
     params(SiteParameter, RangeParameters, FormatParameter),
     responses((status = 200, description = "Events by status", content((IntakeAnswer = "application/json"), (String = "text/csv")))))]

@@ -33,6 +33,8 @@ struct KeyList {
 }
 
 /// Make a key, which is shown only in this answer
+///
+/// A key reads `hm_ID_SECRET`, and only its hash is stored. Afterwards only its name can change.
 #[utoipa::path(post, path = "/admin/keys", tag = "Administration", security(("key" = ["admin"])),
     params(SiteParameter), request_body = Wish, responses((status = 200, description = "The key", body = NewKey)))]
 async fn create_key(call: Call) -> Result<Json<NewKey>> {

@@ -71,7 +71,9 @@ async fn put_site(call: Call) -> Result<Json<SiteAnswer>> {
     Ok(Json(SiteAnswer { site, settings }))
 }
 
-/// Delete a site with its data and keys
+/// Delete a site with its data and counters
+///
+/// Keys that have no other site are revoked, and the others lose this site. Deleting `default` is 409.
 #[utoipa::path(delete, path = "/admin/sites/{site}", tag = "Administration", security(("key" = ["admin"])),
     params(("site" = String, Path)), responses((status = 204, description = "Deleted")))]
 async fn delete_site(call: Call) -> Result<StatusCode> {
@@ -81,6 +83,15 @@ async fn delete_site(call: Call) -> Result<StatusCode> {
 }
 
 /// Purge whole days of a site's data, or without a range all of it
+///
+/// With a range, this removes the traffic, detail, views, counts and intake of those days, which can then be imported
+/// again. It keeps article bases and retry ids. A range that would split a month or a year that a counter has already
+/// rolled up is 400 `resolution_unavailable`.
+///
+/// Without a range, it also removes article bases and aliases, retry ids and the record of what was imported. It keeps
+/// the settings, the keys and the counters' definitions.
+///
+/// Events that are waiting in a spool are purged too.
 #[utoipa::path(delete, path = "/admin/sites/{site}/data", tag = "Administration", security(("key" = ["admin"])),
     params(("site" = String, Path), RangeParameters), responses((status = 204, description = "Purged")))]
 async fn purge_site(call: Call) -> Result<StatusCode> {

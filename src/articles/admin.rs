@@ -77,7 +77,7 @@ pub async fn merge(core: &Core, site: &Site, from: &str, into: &str) -> Result<S
 
 /// Set the totals that an article brings from an earlier counter
 ///
-/// After a merge each name keeps its own, and they add up.
+/// Each number may be up to 10^15. After a merge, each id keeps a base of its own, and they add up.
 #[utoipa::path(put, path = "/admin/articles/{*article_id}", tag = "Administration", security(("key" = ["admin"])),
     params(("article_id" = String, Path), SiteParameter), request_body = ArticleRequest,
     responses((status = 200, description = "Its totals now", body = BaseAnswer)))]
@@ -95,9 +95,17 @@ async fn put_article(call: Call) -> Result<Json<BaseAnswer>> {
     totals_now(&call, &site, article).await
 }
 
-/// Merge one article into another
+/// Merge one article into another, or rename it
 ///
-/// It moves the base and the days, with each day's readers united. From then on `from` is another name of `into`.
+/// This moves the base and the views of `from`. A reader of both articles on one day counts once. From then on `from`
+/// is an alias of `into`, also for views that were still on their way. The pages in `/stats/top/page` keep their names.
+///
+/// - The same merge again changes nothing.
+/// - If `into` is itself an alias, the article that it names gets both. If it is an alias of `from`, the article gets
+///   its old id back.
+/// - It is 404 if `from` has no views and no base.
+/// - It is 409 `conflict` if `from` is an alias of a third article, or there would be more than 1,000 aliases.
+/// - It is 409 `overflow` if the bases add up to more than 10^15.
 #[utoipa::path(post, path = "/admin/article-merges", tag = "Administration", security(("key" = ["admin"])),
     params(SiteParameter), request_body = MergeRequest,
     responses((status = 200, description = "The article that has both, with its totals", body = BaseAnswer)))]
@@ -116,9 +124,10 @@ async fn totals_now(call: &Call, site: &Site, article: &str) -> Result<Json<Base
     Ok(Json(BaseAnswer { article_id: article.to_owned(), views: totals.views, pv: totals.pv }))
 }
 
-/// Delete an article: its base, its views and its other names
+/// Delete an article: its base, its views and its aliases
 ///
-/// Given one of those other names, it frees that name and leaves the article as it is.
+/// Views that are still on their way are deleted too. Given an alias, this frees only that id, and the merged figures
+/// stay with the article.
 #[utoipa::path(delete, path = "/admin/articles/{*article_id}", tag = "Administration", security(("key" = ["admin"])),
     params(("article_id" = String, Path), SiteParameter), responses((status = 204, description = "Deleted")))]
 async fn delete_article(call: Call) -> Result<StatusCode> {

@@ -39,6 +39,8 @@ enum Figure {
 }
 
 /// An article's views as an image
+///
+/// `HEAD` counts nothing. While Redis is away, a view is `queued` and the badge shows a dash.
 #[utoipa::path(get, path = "/badge/{*article_id}", tag = "Articles",
     params(("article_id" = String, Path), SiteParameter, BadgeParameters),
     responses(

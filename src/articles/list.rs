@@ -26,7 +26,9 @@ pub fn list_routes() -> Routes {
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
 struct PageParameters<'a> {
-    /// A date or a time. It may give too many, and never too few. An article that is gone has zeros.
+    /// A date or a time. It keeps the articles whose totals may have changed since then: by a view (however old its
+    /// `at`), a base, a merge, a purge or a deletion. It may give too many, but never too few. A deleted or merged
+    /// article has zeros.
     changed_since: Option<&'a str>,
     /// Rows in a page of JSON. Defaults to 1,000.
     #[param(inline)]
@@ -42,11 +44,17 @@ struct ArticlePage {
     rows: Vec<ListedArticle>,
     /// The `cursor` of the next page, or null on the last.
     next: Option<String>,
-    /// That of the first page is the `changed_since` by which the next walk misses nothing.
+    /// Give that of the first page as `changed_since` next time. It is a minute before the request, in case the
+    /// replicas' clocks differ.
     resume_from: String,
 }
 
 /// Every article with its totals, by id
+///
+/// To keep a copy, walk all pages, and next time give the first page's `resume_from` as `changed_since`. After a
+/// restore or a purge of all data, walk the whole list again.
+///
+/// CSV streams all rows, and takes no `cursor` or `limit`. With `changed_since`, it has the column `merged_into`.
 #[utoipa::path(get, path = "/stats/articles", tag = "Stats", security(("key" = ["read"]), ()),
     params(SiteParameter, PageParameters, FormatParameter),
     responses((status = 200, description = "One page as JSON, or all rows as CSV",

@@ -68,6 +68,8 @@ struct ArticleList<'a> {
 }
 
 /// Count a view of an article
+///
+/// It is not a page view of the site.
 #[utoipa::path(post, path = "/view/{*article_id}", tag = "Writing", security((), ("key" = ["write"])),
     params(("article_id" = String, Path, description = "Any text of up to 512 bytes; inner slashes are kept"),
         SiteParameter, WriteParameters, IdempotencyKey),
@@ -113,7 +115,8 @@ async fn get_views(call: Call) -> Result<Response> {
 
 /// Count up to 10,000 views
 ///
-/// The body is a JSON array or JSON Lines. A bad item never spoils the others.
+/// The body is a JSON array or JSON Lines. A bad item never spoils the others. A view of an article is not a page view
+/// of the site.
 #[utoipa::path(post, path = "/views", tag = "Writing", security(("key" = ["write"])),
     params(SiteParameter, WriteParameters, IdempotencyKey),
     request_body = Vec<BatchViewFields>, responses(

@@ -38,6 +38,19 @@ pub struct Args {
 #[derive(clap::Subcommand)]
 enum Action {
     /// Set the totals that articles bring from an earlier counter; safe to repeat
+    ///
+    /// The column that names the article is article_id, article, slug or id. Its value is the id as written, unless it
+    /// is a URL or starts with a slash. Or the column is url, permalink, link, page location, path, page or page path,
+    /// and names the article that busuanzi counts for that page.
+    ///
+    /// The column of readers is views, uv, page_uv, visitors, unique visitors, readers, users, active users or total
+    /// users. The column of all views is pv, page_pv, pageviews, hits or count. If there is no such column, and views
+    /// stands beside another column of readers, then views is the pv, as in Google Analytics' exports.
+    ///
+    /// A number that the file lacks is kept. For an article with no base, it is the same as the other number.
+    ///
+    /// The command says which columns it read. If any row is wrong, it imports nothing and names the first 20 such
+    /// rows.
     Import {
         /// CSV or JSON with article_id (or url), and views, pv or both, or an export from Waline,
         /// LeanCloud, Plausible or Google Analytics; - for standard input

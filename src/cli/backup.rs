@@ -27,9 +27,11 @@ pub struct BackupArgs {
 
 #[derive(clap::Args)]
 pub struct RestoreArgs {
-    /// Made by `hitmeter backup`; - for standard input
+    /// A file that `hitmeter backup` made; - for standard input, which is first copied to the data folder
     file: PathBuf,
     /// Replace the data that the database has, for good
+    ///
+    /// This is needed if the database has figures, or more sites, counters or keys than a first start makes.
     #[arg(long, visible_alias = "force")]
     replace: bool,
     #[command(flatten)]

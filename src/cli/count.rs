@@ -23,11 +23,20 @@ use rows::Layout;
 
 /// Send a CSV or JSON Lines file to a counter of a running server
 ///
-/// A CSV file has a column for each of the counter's labels, and may have n, at and id. A JSON
-/// Lines file has one object a line, as for POST /count/{counter}.
+/// A CSV file has a column for each of the counter's labels, and may have n, at and id. Only the cell of an id may be
+/// empty. A first column of row numbers is left out, and so is a row whose n is 0. A JSON Lines file has one object a
+/// line, as for POST /count/{counter}. All rows must be for one site.
 ///
-/// A file counts whole or not at all, and only once. So after any failure, mend what is named and
-/// run the same command again.
+/// A file counts whole or not at all. Refused rows are named by their line, including those that are late, in the
+/// future or in conflict. After any failure, correct what is named and run the same command again.
+///
+/// The server remembers each day's rows of a file until that day is purged, so it knows the file however it has been
+/// saved or sorted since. If its rows have an at or an id, sending it again counts nothing twice. If they have neither,
+/// it is refused, because they could be a new day's rows.
+///
+/// A file that has grown, or that has a whole day of an earlier file, is refused unless the repeated rows have ids. An
+/// edited file is refused if it still has one of the four rows that are sampled from each day. To change a row that has
+/// counted, send a correction with a negative n.
 #[derive(clap::Args)]
 pub struct Args {
     /// The counter, such as usage or sources
@@ -47,12 +56,14 @@ pub struct Args {
     #[arg(long)]
     date_order: Option<DateOrder>,
     /// A column, or a field of JSON Lines, to leave out; may be repeated
+    ///
+    /// Any other unknown column is refused. A column without a header has a name such as "column 3".
     #[arg(long, value_name = "COLUMN")]
     ignore: Vec<String>,
     /// Count rows that are refused as possible repeats of an earlier file's
     #[arg(long)]
     again: bool,
-    /// Leave such rows out, and count the rest
+    /// Leave out the rows that repeat an earlier file's, and count the rest
     #[arg(long, conflicts_with = "again")]
     only_new: bool,
     /// Check the file, and count nothing

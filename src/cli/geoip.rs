@@ -30,15 +30,20 @@ pub struct Args {
 #[derive(clap::Subcommand)]
 enum Action {
     /// Fetch DB-IP's free country database; a running server takes it up by itself
+    ///
+    /// The old file stays, and the command fails, if the download is damaged, has no countries, is over 64 MiB, unpacks
+    /// to over 256 MiB, or takes too long.
     Update(Update),
 }
 
 #[derive(clap::Args)]
 struct Update {
-    /// An .mmdb file, plain or gzipped; {month} is this month as YYYY-MM, or after a 404 the one before
+    /// A country or city .mmdb file, plain or gzipped; {month} is this month as YYYY-MM, or after a 404 the one before
     #[arg(long, env = "HITMETER_GEOIP_URL", default_value = DB_IP_URL, hide_env_values = true)]
     url: String,
     /// The file to replace [default: countries.mmdb in the data folder]
+    ///
+    /// Its folder must be writable. In a container, mount the folder and not the file.
     #[arg(long, env = "HITMETER_GEOIP_DB")]
     geoip_db: Option<PathBuf>,
     /// The server's data folder [default: the platform's data folder]

@@ -34,6 +34,8 @@ struct Cli {
     command: Command,
 
     /// What to log: error, warn, info or debug
+    ///
+    /// Logs go to standard error, as JSON lines unless that is a terminal.
     #[arg(long, env = "HITMETER_LOG", default_value = "info", global = true)]
     log: tracing::Level,
 }
@@ -41,6 +43,8 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     /// Migrate the database, then serve
+    ///
+    /// On SIGTERM or Ctrl-C, the server answers the requests that it has taken, saves what is in its spool, and stops.
     Serve(Config),
     /// Make the stores without serving, so that other commands can come first
     Init(init::Args),

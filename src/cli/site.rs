@@ -21,7 +21,9 @@ pub struct Args {
 
 #[derive(clap::Subcommand)]
 enum Action {
-    /// Make a site, or change the settings that are given
+    /// Make a site, or change the settings that are given, and print all its settings
+    ///
+    /// Turn a switch off as in --public=false, and empty a list as in --hosts "".
     #[command(visible_aliases = ["add", "create"])]
     Set {
         name: String,

@@ -56,6 +56,9 @@ async fn get_counter(call: Call) -> Result<Json<NamedDefinition>> {
 }
 
 /// Define a counter, or change its days or lateness
+///
+/// A site has at most 100 counters. Fields that are not given are kept, and changing the labels or the steps is 409.
+/// More days do not bring back what has already expired.
 #[utoipa::path(put, path = "/admin/counters/{counter}", tag = "Administration", security(("key" = ["admin"])),
     params(("counter" = String, Path), SiteParameter, ConfirmParameter),
     request_body = Definition,
@@ -79,8 +82,9 @@ async fn delete_counter(call: Call) -> Result<StatusCode> {
 
 /// Erase the counts of all time that have these labels
 ///
-/// A parameter that is blank or unknown is refused, so that a typo cannot erase more than was meant.
-/// If any value matches no count, the answer is 404 and nothing is erased.
+/// This erases what a query with the same filters would show, at every step. A parameter that is blank or unknown is
+/// refused, so that a typo cannot erase more than was meant; erase counts whose label is blank by another label. If any
+/// value matches no count, the answer is 404 and nothing is erased.
 #[utoipa::path(delete, path = "/admin/counters/{counter}/data", tag = "Administration", security(("key" = ["admin"])),
     params(("counter" = String, Path), SiteParameter,
         ("label.NAME" = HashMap<String, String>, Query, style = Form, explode,

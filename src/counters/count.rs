@@ -46,7 +46,12 @@ enum CountAnswer {
 
 /// Add to a counter
 ///
-/// The body is one object, or a batch of up to 10,000 as a JSON array or JSON Lines.
+/// The body is one object, or a batch of up to 10,000 as a JSON array or JSON Lines. One line alone is a single count,
+/// unless its content type is `application/x-ndjson`.
+///
+/// Letter case, spaces and punctuation do not matter in the names of the amount, the time, the id, or a label that is a
+/// field of its own. A field with a label's name is always that label. Two names for one thing must agree, but a `date`
+/// may stand beside a `time` of day.
 #[utoipa::path(post, path = "/count/{counter}", tag = "Writing", security(("key" = ["write"])),
     params(("counter" = String, Path, example = "usage"), SiteParameter, WriteParameters, IdempotencyKey),
     request_body = CountFields, responses(

@@ -16,10 +16,10 @@ use crate::time::{Range, Step, Zone, format_time};
 pub struct GroupParameters<'a> {
     /// `1m`, `5m`, `hour`, `day`, `month` or `year`. It adds `start` to rows.
     step: Option<&'a str>,
-    /// Labels to group by, separated by commas or given one by one.
+    /// Labels to group by, separated by commas or given one by one. Without it, all are added up.
     #[serde(default, borrow)]
     by: Vec<&'a str>,
-    /// `count` for the largest first.
+    /// `count` for the largest first. By default rows go by `start`, then by their labels.
     #[param(inline)]
     sort: Option<Sort>,
 }

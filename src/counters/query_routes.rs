@@ -68,8 +68,16 @@ struct CounterRow {
 
 /// A counter's values, grouped, filtered and paged
 ///
-/// `label.NAME=VALUE` filters by a label; given several times, it keeps any of the values. A key
-/// with `labels` sees only their counts.
+/// `label.NAME=VALUE` filters by a label; given several times, it keeps any of the values. For a key with `labels`, the
+/// totals, rows, searches and cursors come from its own counts alone. A window with no counts has no row.
+///
+/// Dates are exact: with `step=month`, `from=2026-03-05` gives a March row that starts counting on the 5th. Times are
+/// widened to whole windows of `step`, or without one of the counter's finest step. If that is the day, a time within a
+/// day is 400. A `step` or a bound that would split a window whose finer steps have expired is 400
+/// `resolution_unavailable`, whether or not `archive` has run yet.
+///
+/// In the default order, `cursor` skips and repeats no row as counts change. With `offset`, rows can move between
+/// pages. CSV streams all rows, and takes none of the parameters of pages.
 #[utoipa::path(get, path = "/stats/counters/{counter}", tag = "Stats", security(("key" = ["read"])),
     params(
         ("counter" = String, Path, example = "usage"), SiteParameter, RangeParameters,

@@ -30,7 +30,8 @@ pub struct FunnelParameters<'a> {
     stage: Vec<&'a str>,
     /// In place of `stage`: the name of one of the site's `funnels`.
     funnel: Option<&'a str>,
-    /// The most seconds from the first stage to any other.
+    /// The most seconds from the first stage to any other. Any of the visitor's rows that match the first stage may be
+    /// the start.
     #[param(inline)]
     within: Option<Seconds>,
 }

@@ -25,16 +25,21 @@ impl IntoParams for VisitFilters {
         let mut filters: Vec<Parameter> =
             facets.map(|facet| any_of(&facet.name(), "Keeps the visits with any of these values")).collect();
         for name in ["did.event", "did.page", "did.goal"] {
-            filters.push(any_of(name, "Keeps the whole of each visit that has such a row"));
+            filters.push(any_of(name, "Keeps the whole of each visit that has a row with this value"));
         }
-        filters.push(family("did.", "The same for another dimension of a row, as in `did.prop.plan=pro`"));
+        filters.push(family(
+            "did.",
+            "The same for another dimension of a row, as in `did.prop.plan=pro`. \
+             The `did.` filters on `event` and on properties must all hold for one row",
+        ));
         filters.push(family(
             "not.",
             "Leaves a value of a dimension out, as in `not.country=DE`. It may stand before `like.` or `did.`",
         ));
         filters.push(family(
             "like.",
-            "Matches a pattern with `*`, as in `like.entry_page=/blog/*`. It may stand before `did.`",
+            "Matches a pattern, as in `like.entry_page=/blog/*`. Only `*` is special, and only in this filter. \
+             A missing value matches no pattern, so `like.event=*` keeps every event. It may stand before `did.`",
         ));
         filters
     }

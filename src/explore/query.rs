@@ -21,15 +21,26 @@ const USUAL_LIMIT: usize = 100;
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
 pub struct QueryParameters<'a> {
-    /// With commas between: `pv` and `uv` (the default), `events`, `visits`, `bounce_rate`, `visit_duration`, `views_per_visit`, `value`, `conversion_rate`.
+    /// With commas between. Defaults to `pv,uv`.
+    ///
+    /// - `pv` and `events` count the kept page views and events. So `event=Signup` has a `pv` of 0, and
+    ///   `did.event=Signup` has the page views of those visits.
+    /// - `uv` and `visits` count the visitors and visits with a kept row. This `uv` includes visitors who sent only
+    ///   events, so it can differ from the estimate of other routes.
+    /// - `bounce_rate` (from 0 to 1), `visit_duration` (mean seconds) and `views_per_visit` take each of those visits
+    ///   whole. They are null if there is none.
+    /// - `value` is the sum over the kept events.
+    /// - `conversion_rate` is `uv`, divided by the `uv` without the filters and groups on `event`, `goal`, `prop` and
+    ///   `did.`. It is null if that is 0.
     #[serde(default, borrow)]
     metrics: Vec<&'a str>,
     /// Up to three dimensions, with commas between: any that can be filtered.
     #[serde(default, borrow)]
     by: Vec<&'a str>,
-    /// `hour`, `day`, `week` or `month`. It adds `start` to rows.
+    /// `hour`, `day`, `week` (from Monday) or `month`. It adds `start` to rows, and without `by` there are no gaps. A
+    /// step that the range cuts keeps its own `start`, and counts only what is in the range.
     step: Option<&'a str>,
-    /// A metric, largest first.
+    /// A metric, largest first. By default rows go by `start`, then by the first metric, then by their values.
     sort: Option<&'a str>,
     /// Up to 10,000, or for CSV `all`. Defaults to 100, or for `step` without `by` to all.
     limit: Option<&'a str>,

@@ -61,7 +61,42 @@ struct Stage {
 
 /// Exact metrics by any dimensions, with any filters
 ///
-/// Different filters must all hold.
+/// Different filters must all hold. Without `by` and `step` there is only `total`, which is then the CSV's one line.
+/// Times in `from` and `to` hold to the second.
+///
+/// These dimensions belong to a row, which is one page view or event:
+///
+/// - `page`, `event` and `prop.NAME`.
+/// - `host`: that of the row's `url`, or else of its request's `Origin` or `Referer`.
+/// - `goal`: a row is in the group of each goal that it reaches. With a `goal` filter, only the goals that it names are
+///   groups.
+/// - `prop`: a row is in the group of each of its properties' names.
+///
+/// These belong to a visit:
+///
+/// - `referrer`, the five `utm_` values, `browser`, `os`, `device` and `country` come from its first row. Rows are
+///   ordered to the millisecond, and then by arrival.
+/// - `entry_page` and `exit_page` are its first and last page view.
+/// - `source` is its `utm_source` or `ref` parameter, or else its referrer, or else `Direct`. Known services are named
+///   when rows are read, so a service that a later release adds applies to past visits too. Any other source loses a
+///   `www.`, and a URL is cut to its host.
+/// - `channel` is `Paid` if `utm_medium` is `cpc`, `ppc`, `display` or the like, or starts with `paid`; click ids such
+///   as `gclid` are not read. It is `Email` for the medium `email` or `newsletter`. Otherwise it is the kind of service
+///   that the source or else the referrer is (`Search`, `Social`, `Video`, `Email`, `AI` or `Paid`), or else it follows
+///   the medium `social`, `video` or `organic`. Any other source or medium is `Referral`, and none is `Direct`.
+///
+/// A missing value is `(none)`, as the `event` of a page view is. Filtering by the values of an answer's row gives that
+/// row's numbers. Letter case matters in pages, events, goals, properties and UTM values, and in a `source` that is
+/// neither a known service nor a pattern. A URL stands for its host in `host`, `referrer` and `source`. An unknown
+/// `browser`, `os`, `device` or `channel` is 400, and so is a `country` that is not two letters.
+///
+/// Past these limits the answer is 400 `query_too_large`:
+///
+/// - 100,000 groups before `limit` is applied, with 16 MiB of names, and 16 MiB of names in one answer.
+/// - 30 filters, with 200 values together.
+/// - 64 MiB of one visitor's rows of one day. That is about 1.4 million rows, 2 million properties, or 30 MiB of
+///   different texts. Saves and exports have no such limit.
+/// - 10 seconds, without a key.
 #[utoipa::path(get, path = "/stats/query", tag = "Stats", security(("key" = ["read"]), ()),
     params(SiteParameter, RangeParameters, QueryParameters, ListParameters, FormatParameter, RowFilters, VisitFilters),
     responses((status = 200, description = "One page of rows", content((QueryAnswer = "application/json"), (String = "text/csv")))))]
@@ -87,7 +122,10 @@ async fn query(call: Call) -> Result<Response> {
 
 /// How many visitors get through some stages, in order
 ///
-/// A visitor may take any number of visits, with other rows between.
+/// A visitor may take any number of visits, with other rows between. One row fills only one stage, and a `page` stage
+/// matches only page views. Filters keep whole visits, so a filter of rows is 400 unless it has `did.`.
+///
+/// The limits of `/stats/query` apply, and one visitor may have about 2.5 million rows that match a stage.
 #[utoipa::path(get, path = "/stats/funnel", tag = "Stats", security(("key" = ["read"]), ()),
     params(SiteParameter, RangeParameters, FunnelParameters, FormatParameter, VisitFilters),
     responses((status = 200, description = "The stages, in order", content((FunnelAnswer = "application/json"), (String = "text/csv")))))]

@@ -17,14 +17,14 @@ pub type Offset = Whole<0, { u32::MAX }>;
 #[derive(Deserialize, IntoParams, ToSchema)]
 #[into_params(parameter_in = Query)]
 pub struct SiteParameter<'a> {
-    /// Defaults to the key's site, else to `default`.
+    /// Defaults to the key's site if the key has just one, and otherwise to `default`.
     pub site: Option<&'a str>,
 }
 
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
 pub struct ConfirmParameter {
-    /// Goes on though keeping fewer days deletes data, which is otherwise 409.
+    /// Confirms a change that deletes data by keeping fewer days. Without it, the answer is 409 and says what would go.
     #[serde(default)]
     pub confirm: bool,
 }
@@ -36,7 +36,7 @@ pub struct RangeParameters<'a> {
     from: Option<&'a str>,
     /// A date, which is included, or a time, which is not.
     to: Option<&'a str>,
-    /// Short for both.
+    /// One day, in place of `from` and `to`.
     date: Option<&'a str>,
 }
 
@@ -58,7 +58,8 @@ pub struct FormatParameter {
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
 pub struct ListParameters<'a> {
-    /// Keeps the rows that have this text in a name, in any letter case.
+    /// Keeps the rows that have this text, of up to 1,024 bytes, in a value by which they are grouped. Letter case is
+    /// ignored, and no character is special.
     search: Option<&'a str>,
     /// Adds the number of rows on all pages.
     #[serde(default)]

@@ -23,7 +23,7 @@ const MOST_IGNORED: usize = 100;
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
 pub struct WriteParameters<'a> {
-    /// Fields to leave out, with commas between. With a key, any other unknown field is refused.
+    /// Up to 100 fields to leave out, with commas between. With a key, any other unknown field is refused.
     #[serde(default, borrow)]
     ignore: Vec<&'a str>,
 }

@@ -24,20 +24,22 @@ pub const FUTURE_SECONDS: i64 = 300;
 #[derive(Deserialize, IntoParams, ToSchema)]
 #[into_params(parameter_in = Query)]
 pub struct ArrivalFields<'a> {
-    /// Makes a repeat of the event a `duplicate`.
+    /// Makes a repeat of the event a `duplicate`. It has up to 256 bytes, and no NUL.
     id: Option<&'a str>,
-    /// RFC 3339, or Unix seconds or milliseconds. Needs a key.
+    /// When it happened, in RFC 3339 or as Unix seconds or milliseconds. Defaults to now. Without a key, giving it is
+    /// 401.
     at: Option<&'a str>,
 }
 
 #[derive(Deserialize, IntoParams, ToSchema)]
 #[into_params(parameter_in = Query)]
 pub struct SenderFields<'a> {
-    /// Names the visitor, in place of address and user agent. A view without a key ignores it.
+    /// Your own name for the visitor, in place of address and user agent. It has up to 256 bytes, and no NUL. A view
+    /// without a key ignores it.
     visitor: Option<&'a str>,
-    /// The visitor's address. Needs a key.
+    /// The visitor's address, which defaults to the caller's own. Without a key, giving it is 401.
     ip: Option<&'a str>,
-    /// The visitor's user agent. Needs a key.
+    /// The visitor's user agent, which defaults to the caller's own. Without a key, giving it is 401.
     user_agent: Option<&'a str>,
 }
 

@@ -26,7 +26,8 @@ pub struct BatchAnswer {
     #[serde(flatten)]
     #[schema(value_type = Object, example = json!({"counted": 9, "bot": 1}))]
     statuses: BTreeMap<&'static str, usize>,
-    /// The items that were not taken.
+    /// The items that were not taken, by index from 0. An item with the code of a 503 may have counted: send it again
+    /// with the same `id`.
     rejected: Vec<Rejection>,
     /// The items that were `late`, `future` or `over_limit`.
     refused: Vec<Refusal>,

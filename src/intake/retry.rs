@@ -22,7 +22,8 @@ impl IntoParams for IdempotencyKey {
     fn into_params(_: impl Fn() -> Option<ParameterIn>) -> Vec<Parameter> {
         let header =
             ParameterBuilder::new().name(HEADER_NAME).parameter_in(ParameterIn::Header).required(Required::False);
-        let description = "The event's `id`. Of a batch, it names the whole batch.";
+        let description = "The event's `id`, of up to 256 bytes. If the event has a different `id` too, the answer is 400. \
+                           For a batch, this header names the whole batch.";
         vec![header.description(Some(description)).schema(Some(Object::with_type(Type::String))).build()]
     }
 }

@@ -17,26 +17,28 @@ pub(crate) const DEFAULT_LISTEN: &str = "127.0.0.1:8080";
 /// The settings of a [`Server`](crate::Server), parsed as `hitmeter serve` parses them.
 #[derive(Clone, clap::Parser)]
 pub struct Config {
-    /// Address and port to serve on
+    /// Address and port to serve on; 0.0.0.0:8080 or [::]:8080 serves other machines
     #[arg(long, env = "HITMETER_LISTEN", default_value = DEFAULT_LISTEN, value_parser = listen_address)]
     pub(crate) listen: SocketAddr,
 
     #[command(flatten)]
     pub(crate) stores: StoreConfig,
 
-    /// A key with every right, of at least 16 characters [default: made at first start, shown once]
+    /// A key with every right [default: made at the first start, and printed once]
+    ///
+    /// It has at least 16 printable ASCII characters. Setting it revokes the printed key, unless that has been used.
     #[arg(long, env = "HITMETER_ADMIN_KEY", hide_env_values = true)]
     pub(crate) admin_key: Option<String>,
 
-    /// Peers that may name the client: a CIDR list, or `none`
+    /// Proxies that may name the client: addresses and CIDR ranges with commas between, or `none`
     #[arg(long, env = "HITMETER_TRUSTED_PROXIES", default_value = "127.0.0.0/8,::1")]
     pub(crate) trusted_proxies: TrustedProxies,
 
-    /// The header in which trusted proxies name the client
+    /// The one header in which trusted proxies name the client, such as Forwarded, X-Real-IP or CF-Connecting-IP
     #[arg(long, env = "HITMETER_CLIENT_IP_HEADER", default_value = "X-Forwarded-For")]
     pub(crate) client_ip_header: HeaderName,
 
-    /// Keyless requests a minute per client; 0 is no limit
+    /// Requests a minute without a key from one address, or for IPv6 one /64; 0 is no limit
     #[arg(long, env = "HITMETER_RATE_LIMIT", default_value_t = 60_000)]
     pub(crate) rate_limit: u32,
 
@@ -48,7 +50,7 @@ pub struct Config {
     #[arg(long, env = "HITMETER_RETRY_HOURS", default_value_t = 24, value_parser = from_one_to(24 * 366))]
     pub(crate) retry_hours: u32,
 
-    /// Most disk space for the write-ahead log
+    /// Most disk space for the spool, which is the write-ahead log
     #[arg(long, env = "HITMETER_SPOOL_MIB", default_value_t = 1024)]
     pub(crate) spool_mib: u32,
 
@@ -56,11 +58,13 @@ pub struct Config {
     #[arg(long, env = "HITMETER_JOURNAL_MIB", default_value_t = 32, value_parser = from_one_to(1024))]
     pub(crate) journal_mib: u32,
 
-    /// Memory for the detail that queries have lately read; 0 fetches it from Postgres each time
+    /// Memory for the detail that queries have lately read
+    ///
+    /// The default is room for about 10 million rows. With 0, each query fetches its rows from Postgres.
     #[arg(long, env = "HITMETER_DETAIL_CACHE_MIB", default_value_t = 112, value_parser = clap::value_parser!(u32).range(..=65_536))]
     pub(crate) detail_cache_mib: u32,
 
-    /// Most open connections
+    /// Most open connections; idle ones make way for new ones
     #[arg(long, env = "HITMETER_MAX_CONNECTIONS", default_value_t = 10_000, value_parser = from_one_to(1 << 24))]
     pub(crate) max_connections: u32,
 
@@ -84,23 +88,34 @@ pub struct StoreConfig {
     #[arg(long, env = "REDIS_URL", global = true, hide_env_values = true)]
     pub redis_url: Option<String>,
 
-    /// Folder for the write-ahead log and the private servers [default: the platform's data folder]
+    /// Folder for the spool, the private stores, and what a server needs to start in an outage
+    ///
+    /// The default is hitmeter in XDG_DATA_HOME, or else ~/.local/share/hitmeter. On macOS it is ~/Library/Application
+    /// Support/hitmeter.
     #[arg(long, env = "HITMETER_DATA_DIR", global = true)]
     data_dir: Option<PathBuf>,
 
-    /// The scheduler's time zone, and the first zone of new sites
+    /// The IANA time zone of the nightly jobs, and the default zone of new sites
     #[arg(long, env = "HITMETER_TIMEZONE", default_value = "UTC", value_parser = parse_zone)]
     pub timezone: Zone,
 
-    /// Days for which minute curves are kept [default: as before, and at first 35]
+    /// Days for which minute curves are kept [default: as at the last start, and at first 35]
+    ///
+    /// Hourly and daily curves are kept for ever. A lower number that would delete any minutes needs one start with
+    /// --yes.
     #[arg(long, env = "HITMETER_MINUTE_DAYS", value_parser = from_one_to(36_500))]
     pub minute_days: Option<u32>,
 
-    /// Most memory for the private Redis [default: a quarter of the machine's]
+    /// Most memory for the private Redis [default: a quarter of the machine's or the container's]
+    ///
+    /// Past it, events wait in the spool. The compose file applies this to its own Redis, with a default of 1024.
     #[arg(long, env = "HITMETER_REDIS_MIB", value_parser = clap::value_parser!(u32).range(8..))]
     pub redis_mib: Option<u32>,
 
-    /// An .mmdb file, for the top list of countries [default: the one that `hitmeter geoip update` fetches]
+    /// A country or city .mmdb file [default: countries.mmdb in the data folder, if it is there]
+    ///
+    /// A file that is named here must be readable at start. A server reads the file again when it changes, and keeps
+    /// the old data with a warning if the new file cannot be used.
     #[arg(long, env = "HITMETER_GEOIP_DB")]
     pub geoip_db: Option<PathBuf>,
 }

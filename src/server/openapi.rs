@@ -6,6 +6,14 @@ use utoipa::openapi::{Content, InfoBuilder, OpenApi, Ref, ResponseBuilder};
 use super::examples;
 use crate::error::ErrorAnswer;
 
+const INTRODUCTION: &str = concat!(
+    env!("CARGO_PKG_DESCRIPTION"),
+    ".\n\nThe manual's page `docs/reference/api.md` has the rules that all routes share: keys, times and ranges, \
+     retries, batches and limits. The schemas `Status` and `Code` explain each status of an event and each error.\n\n\
+     The example requests are real. What they count or make is named `docs-example`. The example of `/busuanzi` is 403 \
+     until the site has `busuanzi`, and that of a merge is 404 until the article `docs-example-draft` has a view."
+);
+
 #[derive(utoipa::OpenApi)]
 #[openapi(components(schemas(ErrorAnswer)))]
 struct Shared;
@@ -13,7 +21,7 @@ struct Shared;
 pub fn complete(routes: OpenApi) -> OpenApi {
     let mut document = <Shared as utoipa::OpenApi>::openapi().merge_from(routes);
     let info = InfoBuilder::new().title("hitmeter").version(env!("CARGO_PKG_VERSION"));
-    document.info = info.description(Some(env!("CARGO_PKG_DESCRIPTION"))).build();
+    document.info = info.description(Some(INTRODUCTION)).build();
     let bearer = SecurityScheme::Http(Http::new(HttpAuthScheme::Bearer));
     document.components.get_or_insert_default().add_security_scheme("key", bearer);
 

@@ -19,10 +19,11 @@ const LARGEST_VALUE_WITHOUT_KEY: i64 = 1_000_000_000;
 
 #[derive(Deserialize, ToSchema)]
 pub(super) struct ActionFields<'a> {
-    /// What happened, in up to 120 characters.
+    /// What happened, in up to 120 characters. Spaces at its ends are dropped.
     #[schema(example = "Signup", min_length = 1)]
     name: &'a str,
-    /// Such as a price. It is kept to 4 places. Without a key, it is from 0 to 10^9.
+    /// A number such as a price, from 0 to 10^9 without a key, and from -10^14 to 10^14 with one. It is rounded to 4
+    /// places, and its sums are exact.
     #[schema(value_type = Option<f64>)]
     value: Option<&'a str>,
 }

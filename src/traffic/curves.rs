@@ -28,7 +28,8 @@ pub struct HourPoint {
     pub start: String,
     #[serde(flatten)]
     pub traffic: Traffic,
-    /// Visitors first seen that day in this hour.
+    /// The visitors of this hour who had not been seen earlier that day. `new_ip` is the same for addresses. Both are
+    /// estimates.
     pub new_uv: i64,
     #[schema(required)]
     pub new_ip: Option<i64>,

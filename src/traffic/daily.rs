@@ -47,7 +47,8 @@ pub struct DailyFigures {
     /// Null with a filter, and where days were imported without their addresses.
     #[schema(required)]
     ip: Option<i64>,
-    /// True if some of its days are another tool's daily totals, whose visitors add up. Absent otherwise.
+    /// True if some of its days are another tool's daily totals, whose visitors add up, and absent otherwise. In CSV it
+    /// is the last column.
     #[serde(skip_serializing_if = "Not::not")]
     #[schema(required = false)]
     imported: bool,

@@ -17,7 +17,8 @@ body_schema!(EventFields: ActionFields, PageFields, SenderFields, ArrivalFields,
 
 /// Count an event, such as a sign-up
 ///
-/// It is no page view. The body is a JSON object under any content type, or a form.
+/// An event is not a page view. It is in detail and in `/stats/top/event`, but in no other top list and no curve of
+/// page views. The body is a JSON object under any content type, or a form.
 #[utoipa::path(post, path = "/event", tag = "Writing", security((), ("key" = ["write"])),
     params(SiteParameter, WriteParameters, IdempotencyKey),
     request_body = EventFields, responses(

@@ -38,7 +38,10 @@ pub struct PageFields<'a> {
     #[schema(example = "/hello")]
     pub url: Option<&'a str>,
     referrer: Option<&'a str>,
-    /// Up to 30 names with text, number or boolean values. In a form or a query, the object as JSON.
+    /// Properties, which are kept in detail: up to 30 names of 300 bytes, with text, number or boolean values of 2,000
+    /// bytes. All are kept as text, and a null or blank one is left out. In a form or a query, give the object as JSON,
+    /// or each property as `props[NAME]` or `props.NAME`. Bad properties are 400, but a page view without a key counts
+    /// all the same.
     #[serde(borrow)]
     #[schema(value_type = Option<Object>)]
     #[param(value_type = Option<String>)]

@@ -36,6 +36,8 @@ pub async fn post_hit(call: Call) -> Result<EventAnswer> {
 }
 
 /// Count a page view from an image tag
+///
+/// The image is never cached. `HEAD` counts nothing.
 #[utoipa::path(get, path = "/hit", tag = "Writing", security((), ("key" = ["write"])),
     params(SiteParameter, PageFields, SenderFields, ArrivalFields, WriteParameters),
     responses(

@@ -87,7 +87,7 @@ struct Overview {
     detail_from: Option<NaiveDate>,
     /// The first and the last day that are another tool's daily totals. Null without any.
     imported: Option<Dates>,
-    /// With the site's `base`.
+    /// All page views and visitors, with the site's `base` and any imported totals.
     lifetime: Visits,
     /// Empty for a caller who may not read counters.
     counters: Vec<NamedDefinition>,
@@ -124,6 +124,21 @@ impl Question {
 }
 
 /// Page views, visitors and addresses by day, week or month
+///
+/// `pv` is exact. `uv` and `ip` (distinct addresses, however each was spelt) are estimates. A week or a month holds
+/// only those of its days that are in the range, and counts each visitor once.
+///
+/// One filter with one value gives the curve of that value of a top list, for any date:
+///
+/// - `page` is a path or a URL. A bare number is 400, because this route has no paging.
+/// - `article` is an id, in any of its spellings.
+/// - `referrer` is a host or a URL, with or without `www.`. For days from Plausible it may be a service, such as
+///   `Bing`.
+/// - `event` and the UTM values must be in their own letter case. `browser`, `os`, `device` and `country` may be in
+///   any.
+///
+/// A value that was never seen gives zeros. Hits that a day's cap counted as `(other)` are found only under that value.
+/// For more filters, ask `/stats/query`.
 #[utoipa::path(get, path = "/stats/daily", tag = "Stats", security(("key" = ["read"]), ()),
     params(SiteParameter, RangeParameters, DailyParameters, DailyFilter, FormatParameter),
     responses((status = 200, description = "A point for every step",
@@ -137,6 +152,9 @@ async fn daily(call: Call) -> Result<Response> {
 }
 
 /// Page views, visitors and addresses by hour
+///
+/// Each `start` carries the zone's offset, and a day has 23 or 25 points when the clocks change. A range with a day
+/// from Plausible is 400 `resolution_unavailable`.
 #[utoipa::path(get, path = "/stats/hourly", tag = "Stats", security(("key" = ["read"]), ()),
     params(SiteParameter, RangeParameters, FormatParameter), responses((status = 200, description = "A point for every hour",
     content((Curve<Traffic, HourPoint> = "application/json"), (String = "text/csv")))))]
@@ -160,6 +178,9 @@ struct MinutelyParameters<'a> {
 }
 
 /// Page views by minute
+///
+/// A range that starts before the last `HITMETER_MINUTE_DAYS`, or has a day from Plausible, is 400
+/// `resolution_unavailable`.
 #[utoipa::path(get, path = "/stats/minutely", tag = "Stats", security(("key" = ["read"]), ()),
     params(SiteParameter, RangeParameters, MinutelyParameters, FormatParameter),
     responses((status = 200, description = "A point for every step",
@@ -190,6 +211,18 @@ fn minute_rows(points: &[MinutePoint]) -> impl Iterator<Item = [String; 2]> {
 }
 
 /// The values of a dimension with the most page views
+///
+/// - `page` is the page's name, `event` an event's name, and `article` an article's id. An article's figures leave out
+///   its base.
+/// - `referrer` is the referring host, without `www.`, and in Unicode rather than its `xn--` form. The site's own hosts
+///   are left out.
+/// - `utm_source`, `utm_medium` and `utm_campaign` are those parameters of the page's URL.
+/// - `browser`, `os` and `device` are read from the user agent.
+/// - `country` is an ISO code, and needs a country database.
+///
+/// A hit with no value for the dimension is not in the list. Values past the site's `max_values_per_day` count as
+/// `(other)`. Ties go by `pv`, then by value. Each page of rows is ranked afresh, so rows can move between pages while
+/// the range still gets hits.
 #[utoipa::path(get, path = "/stats/top/{dimension}", tag = "Stats", security(("key" = ["read"]), ()),
     params(
         ("dimension" = inline(RankedName), Path, example = "page"),

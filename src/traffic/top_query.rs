@@ -23,7 +23,7 @@ pub struct TopParameters<'a> {
     /// `pv` (the default), for articles `views`, or for events `count`.
     #[param(inline)]
     sort: Option<Sort>,
-    /// Defaults to 100. CSV also takes `all`, for up to 100,000 rows.
+    /// Up to 10,000, and 100 by default. CSV also takes `all`, for which a list of over 100,000 rows is 400.
     #[param(inline, value_type = Option<RowLimit>)]
     limit: Option<&'a str>,
     /// Rows to skip.

@@ -19,9 +19,9 @@ const NAME_CHARACTERS: usize = 120;
 #[schema(as = KeyRequest)]
 pub struct Wish {
     pub scope: Scope,
-    /// For `write` and `read`. Defaults to `default`.
+    /// For `write` and `read`. Defaults to `default`. An `admin` key for any other site is refused.
     pub site: Option<String>,
-    /// What it is for, in up to 120 characters.
+    /// What it is for, as one line of up to 120 characters.
     pub name: Option<String>,
     /// In place of `site`, for a `read` key that opens several.
     pub sites: Option<Vec<String>>,

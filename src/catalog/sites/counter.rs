@@ -20,10 +20,12 @@ const USAGE_DAYS: u32 = 100;
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Definition {
+    /// Up to 8 names. Filters are fastest on the first.
     pub labels: Vec<String>,
     /// How far back an event's time may be. Null is no limit.
     pub max_late_seconds: Option<u32>,
-    /// From the finest step to the coarsest.
+    /// From the finest step to the coarsest, each kept at least as long as the one before. What outlives the last step
+    /// is deleted, and counts that old are `late`.
     pub keep: Vec<Keep>,
 }
 
@@ -33,7 +35,7 @@ pub struct Keep {
     /// `1m`, `5m`, `hour`, `day`, `month` or `year`.
     #[schema(value_type = String, example = "day")]
     pub step: Step,
-    /// For how long after its end a window is kept at this step. Null is for ever.
+    /// For how long after its end a window is kept at this step: at most 36,500, or null for ever.
     pub days: Option<u32>,
 }
 

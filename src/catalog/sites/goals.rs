@@ -13,14 +13,15 @@ pub const MOST_STAGES: usize = 8;
 const NAME_BYTES: usize = 255;
 const TARGET_BYTES: usize = 1024;
 
-/// It has either an event or a page.
+/// A goal has either an `event`, which is a whole name, or a `page`.
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Goal {
     pub name: String,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     event: Option<String>,
-    /// Matches page views only, and may hold `*`.
+    /// A pattern with `*`, which matches page views only. It may be typed as a URL, with a final slash or with escapes.
+    /// One with a query or a fragment that the site does not keep is 400.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     page: Option<String>,
 }

@@ -19,18 +19,22 @@ pub const MAX_BASE: u64 = 1_000_000_000_000_000;
 const MAX_LIST: usize = 100;
 const DETAIL_DAYS: u32 = 760;
 
+/// A site's settings. Switches are off and lists are empty by default, and a list has at most 100 entries.
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Settings {
-    /// Cuts days and hours. It changes only while the site has no data.
+    /// The IANA zone in which days and hours are cut. Defaults to `HITMETER_TIMEZONE`, and can change only while the
+    /// site has no data.
     #[serde(deserialize_with = "zone")]
     #[schema(value_type = String, example = "Europe/Berlin")]
     pub timezone: Zone,
-    /// If any, keyless events must come from one of them.
+    /// If there are any, events without a key must come from one of them. Names match exactly, so list `www.` too;
+    /// ports are ignored. No two sites may have the same host.
     pub hosts: Vec<String>,
     /// Whether its figures, except counters, properties and values, can be read without a key.
     pub public: bool,
-    /// Whether hits, events and views need a key.
+    /// Whether hits, events and views need a `write` key. Unless the site is public, its articles' totals then need a
+    /// `read` or `write` key too.
     pub require_key: bool,
     /// Whether articles' totals can be read without a key, though the site is private and has `require_key`.
     pub open_totals: bool,
@@ -38,19 +42,24 @@ pub struct Settings {
     pub busuanzi: bool,
     /// Whether `/popular` shows its most read articles to anyone.
     pub popular: bool,
-    /// Query parameters that are part of a page's name.
+    /// Query parameters that are part of a page's name, as in `/?p=1` or `/#/item?p=1`.
     pub keep_params: Vec<String>,
-    /// Whether a URL's fragment is part of a page's name.
+    /// Whether a URL's fragment is part of a page's name, as in `/#/about`.
     pub hash_routes: bool,
-    /// Added to lifetime totals. A number that is not given is kept.
+    /// Totals from an earlier counter, of up to 10^15, which are added to lifetime figures only. A number that is not
+    /// given is kept.
     pub base: SiteBase,
-    /// Values of one dimension in a day, past which new ones count as `(other)`.
+    /// The most pages, referrers, events or values of a UTM parameter in a day from callers with a key, and as many
+    /// again from those without. Further ones count as `(other)` in top lists, and keep their names in detail. Defaults
+    /// to 10,000.
     pub max_values_per_day: u32,
-    /// New articles in a day from callers without a key, past which further new ones are `over_limit`.
+    /// The most new articles in a day from callers without a key. Further ones are `over_limit`. Defaults to 1,000.
     pub max_new_articles_per_day: u32,
-    /// Prefixes of user agents, such as `okhttp/`, that are the site's own app and so no bot.
+    /// Prefixes of user agents, such as `okhttp/` or `Dart/`, that are the site's own app and so not a bot. Letter case
+    /// is ignored. None may be empty, have a `*`, or be as broad as `Mozilla/5.0`.
     pub app_agents: Vec<String>,
-    /// For how many days rows of detail are kept: 0 keeps none, and null all. Deleting any by lowering it needs `confirm`.
+    /// For how many days rows of detail are kept: 0 keeps none, and null keeps all. Deleting rows by lowering it needs
+    /// `confirm`.
     #[serde(default = "no_detail")]
     #[schema(default = 760)]
     pub detail_days: Option<u32>,
@@ -58,10 +67,11 @@ pub struct Settings {
     pub forget_visitors_daily: bool,
     pub goals: Vec<Goal>,
     pub funnels: Vec<Funnel>,
-    /// Addresses and CIDR ranges whose hits, events and views are `ignored`.
+    /// Addresses and CIDR ranges whose hits, events, views and log lines are `ignored`.
     #[schema(value_type = Vec<String>)]
     pub ignore_ips: Vec<IpRange>,
-    /// The same for pages, as patterns with `*`.
+    /// Pages whose hits, events, views and log lines are `ignored`, as patterns with `*`. Here `/admin/*` also matches
+    /// `/admin`.
     pub ignore_pages: Vec<String>,
 }
 

@@ -28,7 +28,13 @@ pub fn routes() -> Routes {
 
 /// Count a page view or an event as Plausible does
 ///
-/// The body is a JSON object under any content type. Each field also has Plausible's short name.
+/// The body is a JSON object under any content type. Fields also have Plausible's short names: `n`, `u`, `d`, `r`, `p`,
+/// `m`, `$` and `h`. `props` may be an object or a string of JSON.
+///
+/// Without a key, an event counts without any amount, property or referrer that is bad, and without properties that are
+/// nested or past the 30th. With a key, each of those is 400.
+///
+/// `Hitmeter-Status` is `unknown_site` for a domain that no site has.
 #[utoipa::path(post, path = "/api/event", tag = "Writing", security((), ("key" = ["write"])),
     params(WriteParameters, IdempotencyKey), request_body = PlausibleEvent, responses(
         (status = 202, body = String, content_type = "text/plain", description =

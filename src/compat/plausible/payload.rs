@@ -29,7 +29,8 @@ pub struct PlausibleEvent<'a> {
     #[serde(alias = "u")]
     #[schema(value_type = String, example = "https://example.com/hello", min_length = 1)]
     url: Option<&'a str>,
-    /// Up to 10 names or hosts of sites, with commas between. Defaults to the host of `url`.
+    /// Up to 10 names or hosts of sites, with or without `www.`, and with commas between. Defaults to the host of
+    /// `url`.
     #[serde(alias = "d")]
     #[schema(example = "default")]
     domain: Option<&'a str>,
@@ -43,7 +44,8 @@ pub struct PlausibleEvent<'a> {
     #[serde(alias = "m", borrow)]
     #[schema(value_type = Option<Object>)]
     meta: Option<Object<'a>>,
-    /// Its `amount` is the event's value, and its `currency` a property.
+    /// Its `amount` is the event's value, and its `currency` is the property `currency`. Nothing is converted, so group
+    /// sums by `prop.currency`.
     #[serde(alias = "$", borrow)]
     #[schema(value_type = Option<Object>)]
     revenue: Option<Object<'a>>,

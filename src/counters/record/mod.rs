@@ -17,19 +17,21 @@ use utoipa::ToSchema;
 
 #[derive(Deserialize, ToSchema)]
 pub struct RecordFields<'a> {
-    /// Exactly the counter's labels. Numbers are taken as text. Each may be a field of its own instead, as `user`
-    /// or `label.user`.
+    /// Exactly the counter's labels, each any text of up to 256 bytes with no NUL. Numbers are taken as text. Each may
+    /// be a field of its own instead, as `user` or `label.user`. Labels are stored as given, except that `src_ip` must
+    /// be an address and is stored in canonical form.
     #[serde(borrow)]
     #[schema(value_type = HashMap<String, String>, example = json!({"user": "alice", "action": "search"}))]
     labels: Option<Object<'a>>,
-    /// Defaults to 1, and is never 0. A negative one is a correction, which needs an `id`. Its other names are
-    /// `count`, `quantity` and `qty`.
+    /// A whole number of up to 10^15, which defaults to 1 and is never 0. A negative one is a correction, which outside
+    /// a file needs an `id`. Its other names are `count`, `quantity` and `qty`.
     #[schema(value_type = Option<i64>, minimum = -1e15, maximum = 1e15)]
     n: Option<&'a str>,
-    /// RFC 3339, or Unix seconds or milliseconds. Defaults to now. Its other names are `timestamp`, `ts`,
-    /// `datetime`, `time`, `date`, `start` and `start_time`.
+    /// RFC 3339, Unix seconds or milliseconds, or a time as spreadsheets write it, unless its day and month could be
+    /// swapped. Defaults to now. Its other names are `timestamp`, `ts`, `datetime`, `time`, `date`, `start` and
+    /// `start_time`.
     at: Option<&'a str>,
-    /// Makes a repeat of the count a `duplicate`.
+    /// Makes a repeat of the count a `duplicate`. It has up to 256 bytes, and no NUL.
     id: Option<&'a str>,
 }
 
