@@ -8,10 +8,10 @@ use std::ops::Range;
 
 use indexmap::IndexSet;
 
-use super::cell::Cell;
 use super::columns::{Columns, WantedProperties};
 use super::dictionary::Dictionary;
 use super::senders::Senders;
+use super::shard::Shard;
 use super::table::{Properties, Table, Texts, stored_amount, weight_of};
 use crate::record::{Dimension, Naming, Record};
 
@@ -73,9 +73,9 @@ impl Builder {
         self.has_unknown_senders = true;
     }
 
-    /// Adds the table's rows of this cell. It must have its visitors and times.
-    pub fn add_table(&mut self, table: &Table, cell: Cell, columns: &Columns) {
-        let visits = table.visits_in(cell);
+    /// Adds the table's rows of this shard. It must have its visitors and times.
+    pub fn add_table(&mut self, table: &Table, shard: Shard, columns: &Columns) {
+        let visits = table.visits_in(shard);
         if visits.is_empty() {
             return;
         }
@@ -102,25 +102,25 @@ impl Builder {
         extend_at(&mut self.senders, first_new_row, senders.by_row.get(rows.clone()));
         for (dimension, texts) in Senders::DIMENSIONS.into_iter().zip(&senders.texts) {
             let first_rows = senders.first_rows.iter().map(|row| *row as usize).enumerate();
-            let in_cell = first_rows.filter(|(_, row)| rows.contains(row));
-            self.texts[dimension as usize].copy(texts, in_cell.map(|(position, row)| (position, own_row(row))));
+            let in_shard = first_rows.filter(|(_, row)| rows.contains(row));
+            self.texts[dimension as usize].copy(texts, in_shard.map(|(position, row)| (position, own_row(row))));
         }
         self.add_properties(&table.properties, rows.clone(), own_row, &columns.properties);
     }
 
     /// The same, with each sender of a visitor's rows as a visitor of their own.
-    pub fn add_table_by_sender(&mut self, table: &Table, cell: Cell, columns: &Columns) {
+    pub fn add_table_by_sender(&mut self, table: &Table, shard: Shard, columns: &Columns) {
         let first_new_row = self.places.len();
-        self.add_table(table, cell, columns);
+        self.add_table(table, shard, columns);
         let senders = std::mem::take(&mut self.senders);
         for (place, sender) in self.places.iter_mut().zip(senders).skip(first_new_row) {
             place.visitor = Senders::pseudonym(place.visitor, sender);
         }
     }
 
-    /// Adds for each of the cell's visits only as many rows as keep it from being cut, with its dimensions.
-    pub fn add_outline(&mut self, table: &Table, cell: Cell) {
-        for visit in table.visits_in(cell) {
+    /// Adds for each of the shard's visits only as many rows as keep it from being cut, with its dimensions.
+    pub fn add_outline(&mut self, table: &Table, shard: Shard) {
+        for visit in table.visits_in(shard) {
             for dimension in Senders::DIMENSIONS {
                 let texts = table.texts(dimension);
                 self.texts[dimension as usize].set(self.places.len(), texts.dictionary.value(texts.code(visit)));

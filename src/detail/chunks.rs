@@ -9,10 +9,10 @@ use sqlx::postgres::PgRow;
 use sqlx::{AssertSqlSafe, Connection, Row};
 use uuid::Uuid;
 
-use super::cell::Cell;
 use super::codec::Packed;
 use super::columns::{Column, Columns};
 use super::lists::Writer;
+use super::shard::Shard;
 use super::table::Table;
 use super::{HEAVIEST_CHUNK, codec};
 use crate::error::{Error, Result};
@@ -28,7 +28,7 @@ pub struct Chunk {
     pub arrival: i64,
     pub date: NaiveDate,
     #[sqlx(flatten)]
-    pub cell: Cell,
+    pub shard: Shard,
     pub page_views: i32,
     pub events: i32,
     #[sqlx(try_from = "i32")]
@@ -40,7 +40,7 @@ pub struct Chunk {
 /// A table that is ready to be stored.
 pub struct NewChunk {
     date: NaiveDate,
-    cell: Cell,
+    shard: Shard,
     page_views: i32,
     events: i32,
     weight: i32,
@@ -76,12 +76,12 @@ pub fn runs(mut chunks: &[Chunk], most: i64) -> impl Iterator<Item = &[Chunk]> {
 }
 
 impl NewChunk {
-    pub(super) fn of(date: NaiveDate, cell: Cell, table: &Table) -> Result<Self> {
+    pub(super) fn of(date: NaiveDate, shard: Shard, table: &Table) -> Result<Self> {
         let mut writer = Writer::new()?;
         let page_views = table.page_views_among(0..table.row_count());
         Ok(Self {
             date,
-            cell,
+            shard,
             page_views: page_views as i32,
             events: (table.row_count() - page_views) as i32,
             weight: table.weight() as i32,
@@ -134,8 +134,8 @@ pub async fn insert_chunk(
         .bind(arrival)
         .bind(site)
         .bind(chunk.date)
-        .bind(chunk.cell.bits)
-        .bind(chunk.cell.number)
+        .bind(chunk.shard.bits)
+        .bind(chunk.shard.number)
         .bind(chunk.page_views)
         .bind(chunk.events)
         .bind(chunk.weight)

@@ -199,9 +199,9 @@ fn undo_steps(mut numbers: Vec<u32>) -> Vec<u32> {
 #[cfg(test)]
 mod tests {
     use super::super::builder::Builder;
-    use super::super::{Cell, Columns};
+    use super::super::{Columns, Shard};
     use super::*;
-    use crate::ledger::{Dimension, Property, Record, Value};
+    use crate::record::{Dimension, Property, Record, Value};
 
     fn table() -> Table {
         let mut random = fastrand::Rng::with_seed(3);
@@ -238,11 +238,11 @@ mod tests {
     }
 
     #[test]
-    fn a_table_survives_being_stored_and_put_together_from_its_cells() {
+    fn a_table_survives_being_stored_and_put_together_from_its_shards() {
         let read = read(FORMAT, &stored(&table())).unwrap();
         let mut builder = Builder::default();
-        for cell in Cell::parts(8).collect::<Vec<_>>().into_iter().rev() {
-            builder.add_table(&read, cell, &Columns::all());
+        for shard in Shard::parts(8).collect::<Vec<_>>().into_iter().rev() {
+            builder.add_table(&read, shard, &Columns::all());
         }
         assert_eq!(builder.finish(), table());
     }

@@ -8,7 +8,7 @@ use super::allowance::Allowances;
 use super::cache::ColumnCache;
 use super::new_rows::NewRows;
 use super::reading::query_semaphore;
-use super::{CELL_WEIGHT, DetailFeature, PseudonymKey, chunks};
+use super::{DetailFeature, PseudonymKey, SHARD_WEIGHT, chunks};
 use crate::error::Result;
 use crate::ledger::{Batch, Feature, JournalSink, Ledger, Series, SiteId, SiteNames, SiteRef, off_the_runtime};
 use crate::record::Record;
@@ -16,7 +16,7 @@ use crate::stores::Transaction;
 use crate::time::{Range, date_of};
 
 /// Bounds a save's memory.
-const ROW_WEIGHT_AT_ONCE: i64 = CELL_WEIGHT / 2;
+const ROW_WEIGHT_AT_ONCE: i64 = SHARD_WEIGHT / 2;
 
 struct RowSink {
     site: SiteId,

@@ -1,8 +1,8 @@
 //! Fewer chunks with the same rows.
 //!
-//! New chunks span all pseudonyms. A step takes the chunks of one cell, and makes one of them, or
-//! splits them among the cell's children. So a narrower chunk always has the older rows, and a row is
-//! rewritten a few times however large its day grows. Each step is one small transaction. In a cell that cannot
+//! New chunks span all pseudonyms. A step takes the chunks of one shard, and makes one of them, or
+//! splits them among the shard's children. So a narrower chunk always has the older rows, and a row is
+//! rewritten a few times however large its day grows. Each step is one small transaction. In a shard that cannot
 //! be split, only neighbours that together are light become one.
 
 use std::collections::BTreeMap;
@@ -10,23 +10,23 @@ use std::collections::BTreeMap;
 use chrono::NaiveDate;
 use uuid::Uuid;
 
-use super::cell::Cell;
 use super::chunks::{Chunk, NewChunk};
 use super::oversized::cut_oversized_chunks;
-use super::pieces::combine;
+use super::partitions::combine;
+use super::shard::Shard;
 use super::table::Table;
-use super::{CELL_WEIGHT, chunks};
+use super::{SHARD_WEIGHT, chunks};
 use crate::error::Result;
 use crate::ledger::{Ledger, PendingSites, SiteId, off_the_runtime};
 use crate::stores::Lock;
 
 /// After this much, the space of the replaced chunks is freed for the next ones. A long run would
 /// otherwise double the table before autovacuum came by.
-const VACUUM_AFTER_WEIGHT: i64 = 8 * CELL_WEIGHT;
+const VACUUM_AFTER_WEIGHT: i64 = 8 * SHARD_WEIGHT;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Merging {
-    /// Only cells with many chunks or rows, for days that are still growing.
+    /// Only shards with many chunks or rows, for days that are still growing.
     Crowded,
     /// Until no two chunks overlap, which is when queries are fastest.
     All,
@@ -35,11 +35,11 @@ pub enum Merging {
 struct Step {
     /// Oldest first.
     chunks: Vec<Chunk>,
-    into: Vec<Cell>,
+    into: Vec<Shard>,
 }
 
 impl Merging {
-    /// So many chunks in one cell are merged.
+    /// So many chunks in one shard are merged.
     fn crowd(self) -> usize {
         match self {
             Self::Crowded => 16,
@@ -49,57 +49,57 @@ impl Merging {
 
     /// The chunks are those of one day, oldest first.
     fn next_step(self, chunks: &[Chunk]) -> Option<Step> {
-        let mut cells: BTreeMap<Cell, Vec<Chunk>> = BTreeMap::new();
+        let mut shards: BTreeMap<Shard, Vec<Chunk>> = BTreeMap::new();
         for chunk in chunks {
-            cells.entry(chunk.cell).or_default().push(*chunk);
+            shards.entry(chunk.shard).or_default().push(*chunk);
         }
         // The narrowest go first, which leaves few chunks waiting however many there are to split.
-        for (&cell, own) in cells.iter().rev() {
-            let is_heavy = own.iter().map(|chunk| chunk.weight).sum::<i64>() > CELL_WEIGHT && cell.can_be_split();
+        for (&shard, own) in shards.iter().rev() {
+            let is_heavy = own.iter().map(|chunk| chunk.weight).sum::<i64>() > SHARD_WEIGHT && shard.can_be_split();
             if is_heavy {
-                return Some(Step { chunks: oldest(own), into: cell.children().collect() });
+                return Some(Step { chunks: oldest(own), into: shard.children().collect() });
             }
-            if let Some(step) = Self::Crowded.joining(cell, own) {
+            if let Some(step) = Self::Crowded.joining(shard, own) {
                 return Some(step);
             }
         }
         if self == Self::Crowded {
             return None;
         }
-        // In this order a cell comes just before those within it, so nothing is merged that is about to get more rows.
-        let mut cells: Vec<(Cell, Vec<Chunk>)> = cells.into_iter().collect();
-        cells.sort_by_key(|(cell, _)| (cell.first(), cell.bits));
-        for (position, (cell, own)) in cells.iter().enumerate() {
-            if cells.get(position + 1).is_some_and(|(next, _)| cell.contains(*next)) {
-                return Some(Step { chunks: own.clone(), into: cell.children().collect() });
+        // In this order a shard comes just before those within it, so nothing is merged that is about to get more rows.
+        let mut shards: Vec<(Shard, Vec<Chunk>)> = shards.into_iter().collect();
+        shards.sort_by_key(|(shard, _)| (shard.first(), shard.bits));
+        for (position, (shard, own)) in shards.iter().enumerate() {
+            if shards.get(position + 1).is_some_and(|(next, _)| shard.contains(*next)) {
+                return Some(Step { chunks: own.clone(), into: shard.children().collect() });
             }
-            if let Some(step) = self.joining(*cell, own) {
+            if let Some(step) = self.joining(*shard, own) {
                 return Some(step);
             }
         }
         None
     }
 
-    fn joining(self, cell: Cell, own: &[Chunk]) -> Option<Step> {
-        let crowded = chunks::runs(own, CELL_WEIGHT).find(|run| run.len() >= self.crowd())?;
-        Some(Step { chunks: crowded.to_vec(), into: vec![cell] })
+    fn joining(self, shard: Shard, own: &[Chunk]) -> Option<Step> {
+        let crowded = chunks::runs(own, SHARD_WEIGHT).find(|run| run.len() >= self.crowd())?;
+        Some(Step { chunks: crowded.to_vec(), into: vec![shard] })
     }
 }
 
 /// As many as one step may hold in memory.
 fn oldest(chunks: &[Chunk]) -> Vec<Chunk> {
-    chunks::runs(chunks, 2 * CELL_WEIGHT).next().unwrap_or_default().to_vec()
+    chunks::runs(chunks, 2 * SHARD_WEIGHT).next().unwrap_or_default().to_vec()
 }
 
-/// Where a table that was made for `cell` goes. One that is heavy would be split again and again, so if few
-/// visitors have all of its rows it goes straight to their cell, though not past any of the day's older chunks.
-fn narrowed(cell: Cell, table: &Table, day: &[Chunk]) -> Cell {
-    if table.weight() <= CELL_WEIGHT {
-        return cell;
+/// Where a table that was made for `shard` goes. One that is heavy would be split again and again, so if few
+/// visitors have all of its rows it goes straight to their shard, though not past any of the day's older chunks.
+fn narrowed(shard: Shard, table: &Table, day: &[Chunk]) -> Shard {
+    if table.weight() <= SHARD_WEIGHT {
+        return shard;
     }
-    let narrowest = Cell::around(table.visitors[0], table.visitors[table.visit_count() - 1]);
+    let narrowest = Shard::around(table.visitors[0], table.visitors[table.visit_count() - 1]);
     let on_the_way =
-        day.iter().map(|chunk| chunk.cell).filter(|other| cell.contains(*other) && other.contains(narrowest));
+        day.iter().map(|chunk| chunk.shard).filter(|other| shard.contains(*other) && other.contains(narrowest));
     on_the_way.min().unwrap_or(narrowest)
 }
 
@@ -135,11 +135,11 @@ pub async fn merge_pending(ledger: &Ledger, sites: &PendingSites) {
 async fn dates_to_merge(ledger: &Ledger, site: SiteId, merging: Merging) -> Result<Vec<NaiveDate>> {
     let query = sqlx::query_scalar(
         "SELECT date FROM (SELECT date, cell_bits, count(*) AS chunks, sum(weight) AS weight FROM detail
-                           WHERE site = $1 GROUP BY date, cell_bits, cell_number) cells
+                           WHERE site = $1 GROUP BY date, cell_bits, cell_number) shards
          GROUP BY date HAVING max(chunks) >= $2 OR max(weight) > $3 OR ($4 AND min(cell_bits) < max(cell_bits))
          ORDER BY date",
     );
-    let query = query.bind(site).bind(merging.crowd() as i64).bind(CELL_WEIGHT).bind(merging == Merging::All);
+    let query = query.bind(site).bind(merging.crowd() as i64).bind(SHARD_WEIGHT).bind(merging == Merging::All);
     Ok(query.fetch_all(&ledger.postgres.pool).await?)
 }
 
@@ -162,10 +162,10 @@ async fn merge_once(
     let Some(step) = merging.next_step(&chunks) else { return Ok(None) };
     let tables = combine(&mut transaction, &step.chunks, &step.into).await?;
     let arrival = step.chunks.last().map(|newest| newest.arrival);
-    for (&cell, table) in step.into.iter().zip(tables) {
+    for (&shard, table) in step.into.iter().zip(tables) {
         if table.row_count() > 0 {
-            let cell = narrowed(cell, &table, &chunks);
-            let chunk = off_the_runtime(move || NewChunk::of(date, cell, &table)).await?;
+            let shard = narrowed(shard, &table, &chunks);
+            let chunk = off_the_runtime(move || NewChunk::of(date, shard, &table)).await?;
             chunks::insert_chunk(&mut transaction, site, &chunk, arrival).await?;
         }
     }

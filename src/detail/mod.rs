@@ -2,17 +2,16 @@
 //!
 //! ```text
 //! Record -> new_rows -> Table --codec--> chunks (Postgres) --merging--> fewer chunks
-//!                                           \-- pieces, with the unsaved rows --> sweep -> Scanner
+//!                                           \-- partitions, with the unsaved rows --> scan -> Scanner
 //! ```
 //!
 //! A chunk never spans two local dates, and its rows are sorted by visitor and time. A large day is
-//! split into [cells](Cell) of pseudonyms, so nothing ever needs a whole day in memory. A visitor who
-//! outweighs a cell stays in many chunks, of which a read puts together only what it needs.
+//! split into [shards](Shard) of pseudonyms, so nothing ever needs a whole day in memory. A visitor who
+//! outweighs a shard stays in many chunks, of which a read puts together only what it needs.
 
 mod allowance;
 mod builder;
 mod cache;
-mod cell;
 mod chunks;
 mod codec;
 mod columns;
@@ -23,11 +22,12 @@ mod lists;
 mod merging;
 mod new_rows;
 mod oversized;
-mod pieces;
+mod partitions;
 mod reading;
 mod retention;
+mod scan;
 mod senders;
-mod sweep;
+mod shard;
 mod table;
 mod unpacked;
 mod whole;
@@ -36,16 +36,16 @@ use std::sync::Arc;
 
 use self::allowance::Allowances;
 use self::cache::ColumnCache;
-pub use self::cell::Cell;
 pub use self::chunks::{NewChunk, insert_chunk};
 pub use self::columns::{Column, Columns, TextTest, WantedProperties};
 pub use self::coverage::first_date_of_detail;
 pub use self::dictionary::Dictionary;
 pub use self::merging::{Merging, merge_detail, merge_pending};
 pub use self::new_rows::NewRows;
-pub use self::reading::{Detail, Visitors, read_detail};
+pub use self::reading::{DetailSnapshot, Visitors, read_detail};
 pub use self::retention::{expire_detail, saved_detail};
-pub use self::sweep::{Piece, Scanner, Swept};
+pub use self::scan::{Partition, Scanned, Scanner};
+pub use self::shard::Shard;
 pub use self::table::{Properties, Table, Texts};
 pub use self::whole::{Part, Parts, all_detail};
 use crate::fair_semaphore::FairSemaphore;
@@ -60,7 +60,7 @@ pub struct DetailFeature {
     columns: Arc<ColumnCache>,
 }
 
-/// The [weight](Table::weight) past which a cell's rows are split among its children.
-pub const CELL_WEIGHT: i64 = 65_536;
+/// The [weight](Table::weight) past which a shard's rows are split among its children.
+pub const SHARD_WEIGHT: i64 = 65_536;
 /// No heavier chunk is written, or read into memory.
-const HEAVIEST_CHUNK: i64 = 4 * CELL_WEIGHT;
+const HEAVIEST_CHUNK: i64 = 4 * SHARD_WEIGHT;

@@ -7,11 +7,11 @@ use chrono::NaiveDate;
 use siphasher::sip::SipHasher13;
 
 use super::builder::Builder;
-use super::cell::Cell;
 use super::chunks::NewChunk;
 use super::senders::Senders;
+use super::shard::Shard;
 use super::table::Table;
-use super::{CELL_WEIGHT, DetailFeature, PseudonymKey};
+use super::{DetailFeature, PseudonymKey, SHARD_WEIGHT};
 use crate::error::Result;
 use crate::ledger::{Ledger, SiteRef};
 use crate::record::{Naming, Record};
@@ -69,7 +69,7 @@ impl NewRows {
 
     fn add_row(&mut self, date: NaiveDate, pseudonym: u64, sender: u64, record: &Record) -> &mut Builder {
         let builders = self.builders.entry(date).or_default();
-        if builders.last().is_none_or(|builder| builder.weight() >= 2 * CELL_WEIGHT) {
+        if builders.last().is_none_or(|builder| builder.weight() >= 2 * SHARD_WEIGHT) {
             builders.push(Builder::default());
         }
         let builder = builders.last_mut().expect("there is one by now");
@@ -93,6 +93,6 @@ impl NewRows {
     }
 
     pub fn into_chunks(self) -> Result<Vec<NewChunk>> {
-        self.into_tables().map(|(date, table)| NewChunk::of(date, Cell::ALL, &table)).collect()
+        self.into_tables().map(|(date, table)| NewChunk::of(date, Shard::ALL, &table)).collect()
     }
 }

@@ -12,7 +12,7 @@ use super::chunks::{Chunk, NewChunk};
 use super::columns::Columns;
 use super::table::Table;
 use super::unpacked::{Rows, Unpacked};
-use super::{CELL_WEIGHT, chunks};
+use super::{SHARD_WEIGHT, chunks};
 use crate::error::{Error, Result};
 use crate::ledger::{Ledger, SiteId, off_the_runtime};
 use crate::stores::{Lock, Transaction, renewing};
@@ -31,7 +31,7 @@ pub(super) async fn cut_oversized_chunks(
         loop {
             let cut = move || {
                 let table = next_table(&mut rows).map_err(cannot_cut)?;
-                Ok((table.map(|table| NewChunk::of(chunk.date, chunk.cell, &table)).transpose()?, rows))
+                Ok((table.map(|table| NewChunk::of(chunk.date, chunk.shard, &table)).transpose()?, rows))
             };
             let next;
             (next, rows) = off_the_runtime(cut).await?;
@@ -72,7 +72,7 @@ fn temporary_file(ledger: &Ledger) -> Result<File> {
 fn next_table(rows: &mut Rows) -> io::Result<Option<Table>> {
     let mut builder = Builder::default();
     builder.mark_senders_unknown();
-    while builder.weight() < CELL_WEIGHT && rows.add_next_to(&mut builder)? {}
+    while builder.weight() < SHARD_WEIGHT && rows.add_next_to(&mut builder)? {}
     Ok((builder.weight() > 0).then(|| builder.finish()))
 }
 

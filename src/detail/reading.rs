@@ -49,7 +49,7 @@ pub enum Visitors {
     BySender,
 }
 
-pub struct Detail {
+pub struct DetailSnapshot {
     pub(super) snapshot: Snapshot,
     pub(super) days: BTreeMap<NaiveDate, Day>,
     pub(super) cache: Arc<ColumnCache>,
@@ -86,7 +86,7 @@ pub async fn read_detail(
     range: Range,
     first_kept: Option<NaiveDate>,
     visitors: Visitors,
-) -> Result<Detail> {
+) -> Result<DetailSnapshot> {
     let permit = Arc::new(ledger.feature::<DetailFeature>().queries.acquire(site.id, caller).await?);
     let days = Range { from: Step::Day.floor(range.from, site.zone), to: Step::Day.ceil(range.to, site.zone) };
     loop {
@@ -109,7 +109,7 @@ async fn detail_as_stored(
     days: Range,
     first_kept: Option<NaiveDate>,
     permit: Arc<Permit>,
-) -> Result<Detail> {
+) -> Result<DetailSnapshot> {
     let mut journals = unsaved_journals(ledger, site.id).await?;
     let mut snapshot = ledger.snapshot(site, caller, &[(Series::INTAKE, days)]).await?;
     let generations: Vec<Mark> = journals.iter().map(|journal| journal.generation).collect();
@@ -128,7 +128,7 @@ async fn detail_as_stored(
         )));
     }
     let threads = if caller == Caller::Keyed { *THREADS } else { THREADS.div_ceil(2) };
-    let mut detail = Detail {
+    let mut detail = DetailSnapshot {
         snapshot,
         days: BTreeMap::new(),
         cache: ledger.feature::<DetailFeature>().columns.clone(),
@@ -177,7 +177,7 @@ async fn unsaved_journals(ledger: &Ledger, site: SiteId) -> Result<Vec<Journal>>
     Ok(journals)
 }
 
-impl Detail {
+impl DetailSnapshot {
     fn set_senders_apart(&mut self) -> Result<()> {
         for (date, Day { chunks, unsaved }) in self.days.iter().rev() {
             if chunks.iter().any(|chunk| chunk.has_unknown_senders)

@@ -3,7 +3,7 @@
 use foldhash::HashMap;
 
 use super::builder::{LONGEST_PAUSE_MILLIS, Place};
-use super::cell::Cell;
+use super::shard::Shard;
 use super::table::Texts;
 use crate::record::Dimension;
 
@@ -29,10 +29,10 @@ impl Senders {
 
     /// As much of a sender's hash as is kept. It is never 0.
     pub fn shortened(hash: u64) -> u64 {
-        (hash >> Cell::MOST_BITS).max(1)
+        (hash >> Shard::MOST_BITS).max(1)
     }
 
-    /// The pseudonym of one sender of a visitor's rows. It is in every cell that the visitor is in.
+    /// The pseudonym of one sender of a visitor's rows. It is in every shard that the visitor is in.
     pub fn pseudonym(visitor: u64, sender: u64) -> u64 {
         visitor ^ sender
     }

@@ -5,9 +5,9 @@ use std::sync::Arc;
 
 use chrono::{NaiveDate, NaiveTime};
 
-use super::cell::Cell;
 use super::dictionary::Dictionary;
 use super::senders::Senders;
+use super::shard::Shard;
 use crate::record::Dimension;
 use crate::time::DAY;
 
@@ -119,13 +119,13 @@ impl Table {
         }
     }
 
-    /// Only [`Cell::ALL`] can do without the column of visitors.
-    pub(super) fn visits_in(&self, cell: Cell) -> Range<usize> {
-        if cell == Cell::ALL {
+    /// Only [`Shard::ALL`] can do without the column of visitors.
+    pub(super) fn visits_in(&self, shard: Shard) -> Range<usize> {
+        if shard == Shard::ALL {
             return 0..self.visit_count();
         }
-        let start = self.visitors.partition_point(|visitor| *visitor < cell.first());
-        start..self.visitors.partition_point(|visitor| *visitor <= cell.last())
+        let start = self.visitors.partition_point(|visitor| *visitor < shard.first());
+        start..self.visitors.partition_point(|visitor| *visitor <= shard.last())
     }
 
     /// Its size in memory, as a number of plain rows.

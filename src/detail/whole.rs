@@ -5,11 +5,11 @@ use std::collections::VecDeque;
 use chrono::NaiveDate;
 
 use super::builder::Builder;
-use super::cell::Cell;
 use super::chunks::Chunk;
 use super::columns::{Column, Columns};
-use super::pieces::{Combiner, Plan, combine, plans};
+use super::partitions::{Combiner, Plan, combine, plans};
 use super::senders::Senders;
+use super::shard::Shard;
 use super::table::{Table, Texts};
 use super::{HEAVIEST_CHUNK, chunks};
 use crate::error::Result;
@@ -27,14 +27,14 @@ pub struct Part {
 #[derive(Default)]
 pub struct Parts {
     plans: VecDeque<(NaiveDate, Plan)>,
-    heavy: Option<HeavyCell>,
+    heavy: Option<HeavyShard>,
     numbered_visits: i64,
 }
 
-/// A cell that is too heavy to be put together, and so is read chunk by chunk.
-struct HeavyCell {
+/// A shard that is too heavy to be put together, and so is read chunk by chunk.
+struct HeavyShard {
     date: NaiveDate,
-    cell: Cell,
+    shard: Shard,
     chunks: VecDeque<Chunk>,
     /// Its visits, whole but without their rows.
     outline: Table,
@@ -46,7 +46,7 @@ pub async fn all_detail(snapshot: &mut Snapshot, first_kept: NaiveDate) -> Resul
     let chunks = chunks::list(&mut snapshot.transaction, snapshot.site.id, &(first_kept..=last)).await?;
     let mut parts = Parts::default();
     for day in chunks.chunk_by(|a, b| a.date == b.date) {
-        let with_rows = plans(day, Cell::ALL).into_iter().filter(|plan| !plan.chunks.is_empty());
+        let with_rows = plans(day, Shard::ALL).into_iter().filter(|plan| !plan.chunks.is_empty());
         parts.plans.extend(with_rows.map(|plan| (day[0].date, plan)));
     }
     Ok(parts)
@@ -59,26 +59,27 @@ impl Parts {
             if let Some(heavy) = &mut self.heavy
                 && let Some(chunk) = heavy.chunks.pop_front()
             {
-                return Ok(Some(heavy.part_of(combine(transaction, &[chunk], &[heavy.cell]).await?.remove(0))));
+                return Ok(Some(heavy.part_of(combine(transaction, &[chunk], &[heavy.shard]).await?.remove(0))));
             }
-            let Some((date, Plan { cell, chunks })) = self.plans.pop_front() else { return Ok(None) };
+            let Some((date, Plan { shard, chunks })) = self.plans.pop_front() else { return Ok(None) };
             let first_number = self.numbered_visits + 1;
             if chunks.iter().map(|chunk| chunk.weight).sum::<i64>() <= HEAVIEST_CHUNK {
-                let table = combine(transaction, &chunks, &[cell]).await?.remove(0);
+                let table = combine(transaction, &chunks, &[shard]).await?.remove(0);
                 self.numbered_visits += table.visit_count() as i64;
                 return Ok(Some(Part { date, table, visit_numbers: (first_number..=self.numbered_visits).collect() }));
             }
             let columns = Columns::default().with(Senders::DIMENSIONS.map(Column::Text));
-            let combiner =
-                Combiner::new(&[cell], &columns, |builder, table, cell, _| Builder::add_outline(builder, table, cell));
+            let combiner = Combiner::new(&[shard], &columns, |builder, table, shard, _| {
+                Builder::add_outline(builder, table, shard)
+            });
             let outline = combiner.with_chunks(transaction, &chunks).await?.finish().await?.remove(0);
             self.numbered_visits += outline.visit_count() as i64;
-            self.heavy = Some(HeavyCell { date, cell, chunks: chunks.into(), outline, first_number });
+            self.heavy = Some(HeavyShard { date, shard, chunks: chunks.into(), outline, first_number });
         }
     }
 }
 
-impl HeavyCell {
+impl HeavyShard {
     /// Gives each visit of one chunk the number and the dimensions of the whole visit that it is a part of.
     fn part_of(&self, mut table: Table) -> Part {
         let outline = &self.outline;

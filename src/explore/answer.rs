@@ -9,7 +9,7 @@ use super::groups::Groups;
 use super::metric::{Figure, Metric};
 use super::query::{Query, View};
 use super::scan::groups_of;
-use crate::detail::Detail;
+use crate::detail::DetailSnapshot;
 use crate::error::{Code, Result};
 use crate::http::csv;
 use crate::time::format_time;
@@ -42,7 +42,7 @@ struct Findings {
     audiences: Groups,
 }
 
-pub async fn answer(query: Query, view: View, detail: &mut Detail) -> Result<Answer> {
+pub async fn answer(query: Query, view: View, detail: &mut DetailSnapshot) -> Result<Answer> {
     let groups = groups_of(query.clone(), detail).await?;
     let mut audiences = Groups::default();
     if query.measures(Metric::ConversionRate) {

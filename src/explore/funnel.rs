@@ -15,7 +15,7 @@ use super::passes::Inquiry;
 use super::reached::Reached;
 use super::selection::Criteria;
 use crate::catalog::sites::{Goal, MOST_STAGES, Site};
-use crate::detail::{Cell, Column, Columns, Piece, Scanner, Table};
+use crate::detail::{Column, Columns, Partition, Scanner, Shard, Table};
 use crate::error::{Error, Result};
 use crate::http::{Form, RangeParameters, Whole};
 use crate::text::cut;
@@ -151,7 +151,7 @@ impl Inquiry for Funnel {
         Collector { funnel: self, notes: Notes::new(budget) }
     }
 
-    fn gather(&self, found: &mut Reach, collectors: Vec<Collector>, cell: Cell, threads: usize) -> Result<()> {
+    fn gather(&self, found: &mut Reach, collectors: Vec<Collector>, cell: Shard, threads: usize) -> Result<()> {
         let runs: Vec<_> = collectors.into_iter().flat_map(|collector| collector.notes.runs).collect();
         for walks in notes::by_slice(runs, cell, threads, |walks: &mut Walks, notes| self.add_visitors(walks, notes)) {
             for (all, visitors) in found.iter_mut().zip(walks.reach) {
@@ -163,16 +163,16 @@ impl Inquiry for Funnel {
 }
 
 impl Scanner for Collector {
-    fn scan(&mut self, piece: &Piece) -> Result<ControlFlow<()>> {
-        let (table, origin) = (piece.table, Table::origin(piece.date));
+    fn scan(&mut self, partition: &Partition) -> Result<ControlFlow<()>> {
+        let (table, origin) = (partition.table, Table::origin(partition.date));
         let stages: Vec<u8> = Reached::of(table, &self.funnel.stages).by_row(table, |stages| stages as u8);
-        let mut selection = self.funnel.criteria.select(piece);
+        let mut selection = self.funnel.criteria.select(partition);
         selection.keep_rows(stages.iter().map(|stages| *stages != 0).collect());
         for pick in selection.picks(table, true) {
             let (visit, row) = (pick.visit(), pick.rows().start);
             let millis = origin + i64::from(table.time(visit, row));
             self.notes.push(table.visitors[visit], Progress::new(millis, stages[row]));
         }
-        Ok(self.notes.end_run(piece.date))
+        Ok(self.notes.end_run(partition.date))
     }
 }

@@ -1,7 +1,7 @@
 //! Questions about detail: any metric by any dimensions, and funnels. Every answer is exact.
 //!
 //! ```text
-//! routes -> Query -> passes -> for each piece: Selection -> scan -> Groups -> answer
+//! routes -> Query -> passes -> for each partition: Selection -> scan -> Groups -> answer
 //!                                                            \-> Notes, from which distinct visitors are counted
 //! ```
 

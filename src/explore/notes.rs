@@ -1,6 +1,6 @@
 //! What a scan must remember of visitors, since their rows come day by day.
 //!
-//! Each piece leaves a run of notes in the order of its pseudonyms. Afterwards all runs are read side
+//! Each partition leaves a run of notes in the order of its pseudonyms. Afterwards all runs are read side
 //! by side in thin slices of pseudonyms, each of which has all notes of its visitors and fits in the
 //! processor's cache.
 
@@ -10,7 +10,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use chrono::NaiveDate;
 
-use crate::detail::Cell;
+use crate::detail::Shard;
 
 /// For the notes of one pass, by all of its threads.
 const MOST_BYTES: usize = 40 << 20;
@@ -61,7 +61,7 @@ impl<T: Copy> Notes<T> {
         self.facts.truncate(length);
     }
 
-    /// Ends a run, which is a piece's or a part of one. Breaks if the pass has too many notes.
+    /// Ends a run, which is a partition's or a part of one. Breaks if the pass has too many notes.
     pub fn end_run(&mut self, date: NaiveDate) -> ControlFlow<()> {
         let bytes = size_of_val(&self.visitors[..]) + size_of_val(&self.facts[..]);
         if bytes > 0 {
@@ -81,7 +81,7 @@ impl<T: Copy> Notes<T> {
 /// has a state of its own, and those are returned.
 pub fn by_slice<T, S>(
     mut runs: Vec<Run<T>>,
-    cell: Cell,
+    cell: Shard,
     threads: usize,
     take: impl Fn(&mut S, &[Note<T>]) + Sync,
 ) -> Vec<S>

@@ -7,7 +7,7 @@
 use std::sync::Arc;
 
 use super::notes::Budget;
-use crate::detail::{Cell, Columns, Detail, Scanner, Swept};
+use crate::detail::{Columns, DetailSnapshot, Scanned, Scanner, Shard};
 use crate::error::{Code, Result};
 
 const MOST_PASSES: usize = 256;
@@ -23,20 +23,20 @@ pub trait Inquiry: Send + Sync + 'static {
     fn scanner(self: Arc<Self>, budget: Budget) -> Self::Scanner;
 
     /// Adds what the scanners have seen of the visitors in `cell`.
-    fn gather(&self, found: &mut Self::Found, scanners: Vec<Self::Scanner>, cell: Cell, threads: usize) -> Result<()>;
+    fn gather(&self, found: &mut Self::Found, scanners: Vec<Self::Scanner>, cell: Shard, threads: usize) -> Result<()>;
 }
 
-pub async fn in_passes<I: Inquiry>(detail: &mut Detail, inquiry: I) -> Result<I::Found> {
+pub async fn in_passes<I: Inquiry>(detail: &mut DetailSnapshot, inquiry: I) -> Result<I::Found> {
     let (columns, inquiry, threads) = (inquiry.columns(), Arc::new(inquiry), detail.threads);
     let mut passes = 1;
     'anew: while passes <= MOST_PASSES {
         let mut found = I::Found::default();
-        for cell in Cell::parts(passes) {
+        for cell in Shard::parts(passes) {
             let budget = Budget::default();
             let scanners = (0..threads).map(|_| inquiry.clone().scanner(budget.clone())).collect();
-            let scanners = match detail.sweep(cell, &columns, scanners).await? {
-                Swept::Whole(scanners) => scanners,
-                Swept::Stopped(share) => {
+            let scanners = match detail.scan(cell, &columns, scanners).await? {
+                Scanned::Whole(scanners) => scanners,
+                Scanned::Stopped(share) => {
                     passes = ((passes as f64 * MARGIN / share).ceil() as usize).next_power_of_two();
                     continue 'anew;
                 }

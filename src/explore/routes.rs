@@ -14,7 +14,7 @@ use super::parameters::{RowFilters, VisitFilters};
 use super::passes::in_passes;
 use super::query::{Query, QueryParameters};
 use crate::catalog::sites::Site;
-use crate::detail::{Detail, Visitors, read_detail};
+use crate::detail::{DetailSnapshot, Visitors, read_detail};
 use crate::error::{Code, Error, Result};
 use crate::fair_semaphore::Caller;
 use crate::http::csv::Format;
@@ -161,7 +161,7 @@ fn visitors_for(call: &Call, site: &Site) -> Visitors {
     if require_read_key(call, site).is_ok() { Visitors::ByName } else { Visitors::BySender }
 }
 
-async fn detail_of(call: &Call, site: &Site, range: Range, visitors: Visitors) -> Result<Detail> {
+async fn detail_of(call: &Call, site: &Site, range: Range, visitors: Visitors) -> Result<DetailSnapshot> {
     let first_kept = site.settings.first_detail_date(call.app.clock.seconds());
     read_detail(&call.app.ledger, site.reference(), call.caller(), range, first_kept, visitors).await
 }

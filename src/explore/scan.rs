@@ -13,10 +13,10 @@ use super::returns::{Returns, TOTAL_ONLY};
 use super::selection::Pick;
 use super::sorter::{Sorted, Sorter};
 use super::timeline::Width;
-use crate::detail::{Cell, Column, Columns, Detail, Piece, Scanner, Table};
+use crate::detail::{Column, Columns, DetailSnapshot, Partition, Scanner, Shard, Table};
 use crate::error::Result;
 
-pub async fn groups_of(query: Query, detail: &mut Detail) -> Result<Groups> {
+pub async fn groups_of(query: Query, detail: &mut DetailSnapshot) -> Result<Groups> {
     let wants_visitors = query.measures(Metric::Uv) || query.measures(Metric::ConversionRate);
     let is_by_day = query.timeline.as_ref().is_some_and(|timeline| !timeline.width.spans_days());
     let noting = match detail.day_count() {
@@ -29,7 +29,7 @@ pub async fn groups_of(query: Query, detail: &mut Detail) -> Result<Groups> {
     in_passes(detail, Scan { query, wants_visitors, wants_visits, noting }).await
 }
 
-/// A piece has all of a visitor's rows of its day, so only figures that span days need notes.
+/// A partition has all of a visitor's rows of its day, so only figures that span days need notes.
 #[derive(Clone, Copy, PartialEq)]
 enum Noting {
     Nothing,
@@ -50,7 +50,7 @@ struct Adder {
     /// For each slot.
     latest: Vec<Source>,
     latest_of_total: Source,
-    pieces: u32,
+    partitions: u32,
     /// Each has a slot.
     notes: Notes<u32>,
 }
@@ -60,7 +60,7 @@ struct Adder {
 #[derive(Clone, Copy, Default)]
 struct Source {
     /// Counted from 1.
-    piece: u32,
+    partition: u32,
     visit: u32,
     visitor: u64,
 }
@@ -89,12 +89,12 @@ impl Inquiry for Scan {
             groups: Groups::default(),
             latest: Vec::new(),
             latest_of_total: Source::default(),
-            pieces: 0,
+            partitions: 0,
             notes,
         }
     }
 
-    fn gather(&self, found: &mut Groups, adders: Vec<Adder>, cell: Cell, threads: usize) -> Result<()> {
+    fn gather(&self, found: &mut Groups, adders: Vec<Adder>, cell: Shard, threads: usize) -> Result<()> {
         let visitors_before = found.total.visitors;
         let mut runs = Vec::new();
         for mut adder in adders {
@@ -122,15 +122,15 @@ impl Inquiry for Scan {
 }
 
 impl Scanner for Adder {
-    fn scan(&mut self, piece: &Piece) -> Result<ControlFlow<()>> {
+    fn scan(&mut self, partition: &Partition) -> Result<ControlFlow<()>> {
         let scan = self.scan.clone();
-        let sorter = Sorter::new(&scan.query, piece);
-        let picks = scan.query.criteria.select(piece).picks(piece.table, sorter.goes_row_by_row());
-        self.pieces += 1;
+        let sorter = Sorter::new(&scan.query, partition);
+        let picks = scan.query.criteria.select(partition).picks(partition.table, sorter.goes_row_by_row());
+        self.partitions += 1;
         for picks in picks.chunks(sorter.picks_at_once()) {
             let sorted = scan.query.is_grouped().then(|| sorter.sort(picks, &mut self.groups)).transpose()?;
-            self.add(piece.table, picks, sorted);
-            if self.notes.end_run(piece.date).is_break() {
+            self.add(partition.table, picks, sorted);
+            if self.notes.end_run(partition.date).is_break() {
                 return Ok(ControlFlow::Break(()));
             }
         }
@@ -144,7 +144,7 @@ impl Adder {
         self.latest.resize(self.groups.sums.len(), Source::default());
         let (mut total, mut latest_of_total) = (self.groups.total, self.latest_of_total);
         for (position, &pick) in picks.iter().enumerate() {
-            let addend = Addend::of(table, self.pieces, pick, scan.wants_visits);
+            let addend = Addend::of(table, self.partitions, pick, scan.wants_visits);
             let is_new_visitor = addend.add_to(&mut total, &mut latest_of_total);
             if scan.noting == Noting::Total {
                 self.notes.push_if(is_new_visitor, addend.source.visitor, TOTAL_ONLY);
@@ -179,10 +179,10 @@ struct WholeVisit {
 
 impl Addend {
     #[inline(always)]
-    fn of(table: &Table, piece: u32, pick: Pick, wants_visit: bool) -> Self {
+    fn of(table: &Table, partition: u32, pick: Pick, wants_visit: bool) -> Self {
         let (visit, page_views) = (pick.visit(), table.page_views_among(pick.rows()));
         Self {
-            source: Source { piece, visit: visit as u32, visitor: table.visitors.get(visit).copied().unwrap_or(0) },
+            source: Source { partition, visit: visit as u32, visitor: table.visitors.get(visit).copied().unwrap_or(0) },
             page_views: page_views as u64,
             events: (pick.rows().len() - page_views) as u64,
             amount: table.sum_of_amounts(pick.rows()),
@@ -193,8 +193,8 @@ impl Addend {
     /// Tells whether the visitor is new to the group that day. No branch depends on that, as none could be predicted.
     #[inline(always)]
     fn add_to(&self, sums: &mut Sums, latest: &mut Source) -> bool {
-        let is_new_piece = latest.piece != self.source.piece;
-        let is_new_visitor = is_new_piece | (latest.visitor != self.source.visitor);
+        let is_new_partition = latest.partition != self.source.partition;
+        let is_new_visitor = is_new_partition | (latest.visitor != self.source.visitor);
         sums.page_views += self.page_views;
         sums.events += self.events;
         sums.visitors += u64::from(is_new_visitor);
@@ -202,7 +202,7 @@ impl Addend {
             sums.amount += amount;
         }
         if let Some(whole) = &self.whole_visit {
-            let visits = u64::from(is_new_piece | (latest.visit != self.source.visit));
+            let visits = u64::from(is_new_partition | (latest.visit != self.source.visit));
             sums.visits += visits;
             sums.bounces += visits * u64::from(whole.is_bounce);
             sums.visit_millis += visits * whole.millis;

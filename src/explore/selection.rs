@@ -1,10 +1,10 @@
-//! Which visits and rows of a piece a range and some filters keep.
+//! Which visits and rows of a partition a range and some filters keep.
 
 use chrono::NaiveDate;
 
 use super::filter::Filter;
 use super::labels::Labels;
-use crate::detail::{Column, Columns, Piece, Table};
+use crate::detail::{Column, Columns, Partition, Table};
 use crate::record::Dimension;
 use crate::spelling::NONE;
 use crate::time::{Range, Step, Zone, start_of};
@@ -59,11 +59,11 @@ impl Criteria {
             .with_properties(self.filters.iter().filter_map(Filter::properties))
     }
 
-    pub fn select(&self, piece: &Piece) -> Selection {
-        let table = piece.table;
+    pub fn select(&self, partition: &Partition) -> Selection {
+        let table = partition.table;
         let mut selection = Selection { visits: vec![false; table.visit_count()], rows: None };
-        selection.visits[piece.visits.clone()].fill(true);
-        if let Some(times) = self.part_of(piece.date) {
+        selection.visits[partition.visits.clone()].fill(true);
+        if let Some(times) = self.part_of(partition.date) {
             let mut is_in_range = Vec::with_capacity(table.row_count());
             for visit in 0..table.visit_count() {
                 is_in_range.extend(table.rows_of(visit).map(|row| times.contains(table.time(visit, row).into())));

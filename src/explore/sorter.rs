@@ -1,4 +1,4 @@
-//! Which groups the kept rows of one piece belong to. Names are looked up once for each combination of codes.
+//! Which groups the kept rows of one partition belong to. Names are looked up once for each combination of codes.
 
 use foldhash::HashMap;
 
@@ -6,7 +6,7 @@ use super::groups::{Groups, MOST_FACETS};
 use super::labels::Labels;
 use super::query::Query;
 use super::selection::{Pick, positions};
-use crate::detail::{Piece, Table};
+use crate::detail::{Partition, Table};
 use crate::error::Result;
 
 /// Past this many combinations for each pick, those that occur are numbered anew.
@@ -18,7 +18,7 @@ pub struct Sorter<'a> {
     table: &'a Table,
     axes: Vec<Axis<'a>>,
     first_point: u32,
-    /// The starts of the piece's further points, as times of its table.
+    /// The starts of the partition's further points, as times of its table.
     later_starts: Vec<i64>,
 }
 
@@ -52,13 +52,13 @@ impl Sorted {
 }
 
 impl<'a> Sorter<'a> {
-    pub fn new(query: &'a Query, piece: &Piece<'a>) -> Self {
-        let table = piece.table;
+    pub fn new(query: &'a Query, partition: &Partition<'a>) -> Self {
+        let table = partition.table;
         let axes =
             query.by.iter().map(|facet| Axis { labels: Labels::of(facet, table), is_of_a_row: facet.is_of_a_row() });
         let mut sorter = Self { table, axes: axes.collect(), first_point: 0, later_starts: Vec::new() };
         if let Some(timeline) = &query.timeline {
-            let (points, origin) = (timeline.points_of(piece.date), Table::origin(piece.date));
+            let (points, origin) = (timeline.points_of(partition.date), Table::origin(partition.date));
             sorter.first_point = points.start as u32;
             sorter.later_starts.extend(timeline.starts[points][1..].iter().map(|start| start * 1000 - origin));
         }
@@ -93,7 +93,7 @@ impl<'a> Sorter<'a> {
         Ok(sorted)
     }
 
-    /// Counted from the piece's first.
+    /// Counted from the partition's first.
     #[inline]
     fn point(&self, pick: Pick) -> usize {
         if self.later_starts.is_empty() {

@@ -6,7 +6,7 @@ use uuid::Uuid;
 
 use super::{Datum, DatumKind, StoredTable};
 use crate::detail;
-use crate::detail::{CELL_WEIGHT, Merging, NewRows, merge_detail};
+use crate::detail::{Merging, NewRows, SHARD_WEIGHT, merge_detail};
 use crate::error::Result;
 use crate::ledger::{Ledger, Revision, Series, SiteId, SiteRef};
 use crate::record::Record;
@@ -96,7 +96,7 @@ impl MovingIn<'_> {
     }
 
     pub async fn add_detail(&mut self, date: NaiveDate, pseudonym: u64, record: &Record<'_>) -> Result<()> {
-        if self.rows.has_other_date_than(date) || self.rows.weight() >= CELL_WEIGHT {
+        if self.rows.has_other_date_than(date) || self.rows.weight() >= SHARD_WEIGHT {
             self.write_detail().await?;
         }
         self.rows.add_as(date, pseudonym, record);

@@ -138,6 +138,7 @@ mod tests {
 
     use super::*;
     use crate::ledger::{Cap, Increment, Overflow};
+    use crate::record::Dimension;
 
     #[test]
     fn a_hit_of_version_1_gets_a_record_in_place_of_its_top_lists_touches() {

@@ -83,7 +83,8 @@ mod tests {
     use std::collections::BTreeMap;
 
     use super::*;
-    use crate::ledger::{Sketch, Value};
+    use crate::ledger::Sketch;
+    use crate::record::Value;
 
     #[test]
     fn shuffled_records_aggregate_to_what_a_plain_count_gives() {

@@ -16,8 +16,10 @@ const COHORT: u32 = 0;
 
 /// Every Redis command that the scripts' source names, so that a new one cannot be forgotten.
 async fn commands_of_scripts(redis: &Redis) -> BTreeSet<String> {
-    let folder = fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/src/engine/live")).unwrap();
-    let scripts = folder.map(|entry| entry.unwrap().path()).filter(|path| path.extension().unwrap() == "lua");
+    let folders = ["ledger/redis", "articles/cache", "traffic/lifetime"];
+    let files =
+        folders.iter().flat_map(|folder| fs::read_dir(format!("{}/src/{folder}", env!("CARGO_MANIFEST_DIR"))).unwrap());
+    let scripts = files.map(|entry| entry.unwrap().path()).filter(|path| path.extension().unwrap() == "lua");
     let source: String = scripts.map(|path| fs::read_to_string(path).unwrap()).collect();
     let mut commands = BTreeSet::new();
     for word in Regex::new("'([A-Z]+)'").unwrap().captures_iter(&source) {

@@ -13,42 +13,42 @@ use uuid::Uuid;
 
 use super::builder::Builder;
 use super::cache::{ColumnCache, Found};
-use super::cell::Cell;
 use super::chunks::Fetched;
 use super::columns::{Column, Columns};
-use super::pieces::{Adding, Combiner, Plan, plans};
-use super::reading::Detail;
+use super::partitions::{Adding, Combiner, Plan, plans};
+use super::reading::DetailSnapshot;
+use super::shard::Shard;
 use super::table::Table;
-use super::{CELL_WEIGHT, chunks};
+use super::{SHARD_WEIGHT, chunks};
 use crate::error::{Code, Error, Result};
 
-/// A sweep that stops early still has to receive the rest of a statement.
+/// A scan that stops early still has to receive the rest of a statement.
 const CHUNKS_PER_STATEMENT: usize = 128;
 const WAITING_PER_THREAD: usize = 8;
-/// For the jobs of one sweep that wait or are being scanned.
+/// For the jobs of one scan that wait or are being scanned.
 const QUEUE_BYTES: usize = 16 << 20;
-/// A piece that is put together is large from the first size on, and too large past the second.
-const LARGE_PIECE_BYTES: usize = 16 << 20;
-const LARGEST_PIECE_BYTES: usize = 64 << 20;
+/// A partition that is put together is large from the first size on, and too large past the second.
+const LARGE_PARTITION_BYTES: usize = 16 << 20;
+const LARGEST_PARTITION_BYTES: usize = 64 << 20;
 
-/// The process holds one large piece at a time, however many queries run.
-static LARGE_PIECE: Semaphore = Semaphore::const_new(1);
+/// The process holds one large partition at a time, however many queries run.
+static LARGE_PARTITION: Semaphore = Semaphore::const_new(1);
 
 /// All the rows that some visitors have on one date.
-pub struct Piece<'a> {
+pub struct Partition<'a> {
     pub date: NaiveDate,
     pub table: &'a Table,
-    /// The table's other visits come in other pieces.
+    /// The table's other visits come in other partitions.
     pub visits: Range<usize>,
 }
 
-/// One thread's part of a query. It gets pieces in no particular order.
+/// One thread's part of a query. It gets partitions in no particular order.
 pub trait Scanner: Send + 'static {
-    /// A break ends the sweep for all.
-    fn scan(&mut self, piece: &Piece) -> Result<ControlFlow<()>>;
+    /// A break ends the scan for all.
+    fn scan(&mut self, partition: &Partition) -> Result<ControlFlow<()>>;
 }
 
-pub enum Swept<S> {
+pub enum Scanned<S> {
     Whole(Vec<S>),
     /// A scanner broke off, after about this share of the rows.
     Stopped(f64),
@@ -56,7 +56,7 @@ pub enum Swept<S> {
 
 struct Job {
     date: NaiveDate,
-    cell: Cell,
+    shard: Shard,
     rows: Rows,
 }
 
@@ -71,19 +71,19 @@ struct Queue {
     sent: usize,
 }
 
-/// The work of a sweep, in the order in which it is done.
+/// The work of a scan, in the order in which it is done.
 #[derive(Default)]
 struct Route {
-    /// Cells whose rows are all in one saved chunk, as those of merged days are.
+    /// Shards whose rows are all in one saved chunk, as those of merged days are.
     direct: Vec<(NaiveDate, Plan)>,
     to_combine: Vec<(NaiveDate, Plan)>,
 }
 
-impl Detail {
+impl DetailSnapshot {
     /// Shows every row of `slice` to one of the scanners. Dropping the future stops them.
-    pub async fn sweep<S: Scanner>(&mut self, slice: Cell, columns: &Columns, scanners: Vec<S>) -> Result<Swept<S>> {
+    pub async fn scan<S: Scanner>(&mut self, slice: Shard, columns: &Columns, scanners: Vec<S>) -> Result<Scanned<S>> {
         let route = self.route(slice);
-        let takes_part_of_a_chunk = route.direct.iter().any(|(_, plan)| plan.cell != plan.chunks[0].cell);
+        let takes_part_of_a_chunk = route.direct.iter().any(|(_, plan)| plan.shard != plan.chunks[0].shard);
         let columns = columns.clone().with(takes_part_of_a_chunk.then_some(Column::Visitors));
         let of_senders = [Column::Senders, Column::Visitors, Column::Times];
         let columns = if self.is_by_sender { columns.with(of_senders) } else { columns };
@@ -107,12 +107,12 @@ impl Detail {
         };
         let (sent, scanners) = tokio::try_join!(send_all, try_join_all(threads))?;
         if stop.is_cancelled() {
-            return Ok(Swept::Stopped((sent as f64 / job_count as f64).min(1.0)));
+            return Ok(Scanned::Stopped((sent as f64 / job_count as f64).min(1.0)));
         }
-        Ok(Swept::Whole(scanners))
+        Ok(Scanned::Whole(scanners))
     }
 
-    fn route(&self, slice: Cell) -> Route {
+    fn route(&self, slice: Shard) -> Route {
         let mut route = Route::default();
         for (&date, day) in &self.days {
             for plan in plans(&day.chunks, slice) {
@@ -137,41 +137,42 @@ impl Detail {
         let mut to_combine = route.to_combine;
         while let Some((date, plan)) = to_combine.pop().filter(|_| !queue.sender.is_closed()) {
             let narrower = self.send_combined(date, &plan, columns, queue).await?;
-            to_combine.extend(narrower.into_iter().flat_map(|cell| plans(&plan.chunks, cell)).map(|plan| (date, plan)));
+            to_combine
+                .extend(narrower.into_iter().flat_map(|shard| plans(&plan.chunks, shard)).map(|plan| (date, plan)));
         }
         Ok(())
     }
 
-    /// If the rows turn out not to fit, it sends nothing and gives the cells to try instead, the likeliest to fail last.
+    /// If the rows turn out not to fit, it sends nothing and gives the shards to try instead, the likeliest to fail last.
     async fn send_combined(
         &mut self,
         date: NaiveDate,
         plan: &Plan,
         columns: &Columns,
         queue: &mut Queue,
-    ) -> Result<Vec<Cell>> {
+    ) -> Result<Vec<Shard>> {
         let unsaved = self.days[&date].unsaved.clone();
         if let ([], [table], false) = (&plan.chunks[..], &unsaved[..], self.is_by_sender) {
             queue
-                .send(Job { date, cell: plan.cell, rows: Rows::Ready { table: table.clone(), _large: None } }, 0)
+                .send(Job { date, shard: plan.shard, rows: Rows::Ready { table: table.clone(), _large: None } }, 0)
                 .await;
             return Ok(Vec::new());
         }
         let adding: Adding = if self.is_by_sender { Builder::add_table_by_sender } else { Builder::add_table };
-        let (mut combiner, mut large) = (Combiner::new(&[plan.cell], columns, adding), None);
-        for run in chunks::runs(&plan.chunks, 2 * CELL_WEIGHT) {
+        let (mut combiner, mut large) = (Combiner::new(&[plan.shard], columns, adding), None);
+        for run in chunks::runs(&plan.chunks, 2 * SHARD_WEIGHT) {
             combiner = combiner.with_chunks(&mut self.snapshot.transaction, run).await?;
-            if combiner.peak_bytes() > LARGEST_PIECE_BYTES {
-                if !plan.cell.can_be_split() {
+            if combiner.peak_bytes() > LARGEST_PARTITION_BYTES {
+                if !plan.shard.can_be_split() {
                     return Err(too_much_of_one_visitor(date));
                 }
                 return Ok(match self.compute(|| Ok(combiner.into_busiest_visitor())).await? {
-                    Some(visitor) => plan.cell.split_down_to(visitor),
-                    None => plan.cell.children().collect(),
+                    Some(visitor) => plan.shard.split_down_to(visitor),
+                    None => plan.shard.children().collect(),
                 });
             }
-            if combiner.peak_bytes() > LARGE_PIECE_BYTES && large.is_none() {
-                large = LARGE_PIECE.acquire().await.ok();
+            if combiner.peak_bytes() > LARGE_PARTITION_BYTES && large.is_none() {
+                large = LARGE_PARTITION.acquire().await.ok();
             }
         }
         for table in unsaved {
@@ -179,15 +180,15 @@ impl Detail {
         }
         let bytes = combiner.peak_bytes();
         let table = Arc::new(combiner.finish().await?.remove(0));
-        queue.send(Job { date, cell: Cell::ALL, rows: Rows::Ready { table, _large: large } }, bytes).await;
+        queue.send(Job { date, shard: Shard::ALL, rows: Rows::Ready { table, _large: large } }, bytes).await;
         Ok(Vec::new())
     }
 
     async fn send_chunks(&mut self, planned: &[(NaiveDate, Plan)], columns: &Columns, queue: &mut Queue) -> Result<()> {
         let job = |(date, plan): &(NaiveDate, Plan), found: Found| {
             // The whole of a chunk is scanned without a look at its visitors.
-            let cell = if plan.cell == plan.chunks[0].cell { Cell::ALL } else { plan.cell };
-            Job { date: *date, cell, rows: Rows::Packed(found) }
+            let shard = if plan.shard == plan.chunks[0].shard { Shard::ALL } else { plan.shard };
+            Job { date: *date, shard, rows: Rows::Packed(found) }
         };
         let mut incomplete = Vec::new();
         for planned in planned {
@@ -218,7 +219,7 @@ impl Detail {
 fn too_much_of_one_visitor(date: NaiveDate) -> Error {
     Code::QueryTooLarge.because(format!(
         "one visitor's rows of {date} take more than {} MiB for this question: ask about fewer properties, or leave that day out",
-        LARGEST_PIECE_BYTES >> 20
+        LARGEST_PARTITION_BYTES >> 20
     ))
 }
 
@@ -236,7 +237,7 @@ fn with_senders_apart(table: Table, columns: &Columns) -> Table {
         return table;
     }
     let mut builder = Builder::default();
-    builder.add_table_by_sender(&table, Cell::ALL, columns);
+    builder.add_table_by_sender(&table, Shard::ALL, columns);
     builder.finish()
 }
 
@@ -248,12 +249,12 @@ fn scan_jobs<S: Scanner>(
     stop: &CancellationToken,
 ) -> Result<S> {
     while !stop.is_cancelled() {
-        let Some((Job { date, cell, rows }, _room)) = jobs.lock().blocking_recv() else { break };
+        let Some((Job { date, shard, rows }, _room)) = jobs.lock().blocking_recv() else { break };
         let (_large, table) = match rows {
             Rows::Packed(found) => (None, Arc::new(with_senders_apart(cache.decode(found)?, columns))),
             Rows::Ready { table, _large } => (_large, table),
         };
-        if scanner.scan(&Piece { date, table: &table, visits: table.visits_in(cell) })?.is_break() {
+        if scanner.scan(&Partition { date, table: &table, visits: table.visits_in(shard) })?.is_break() {
             stop.cancel();
         }
     }

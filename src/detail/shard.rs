@@ -1,18 +1,18 @@
-//! Ranges of pseudonyms. Two cells are either apart, or one lies within the other.
+//! Ranges of pseudonyms. Two shards are either apart, or one lies within the other.
 
 /// The pseudonyms whose first `bits` bits make `number`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, sqlx::FromRow)]
-pub struct Cell {
+pub struct Shard {
     #[sqlx(rename = "cell_bits")]
     pub(super) bits: i32,
     #[sqlx(rename = "cell_number")]
     pub(super) number: i32,
 }
 
-impl Cell {
+impl Shard {
     pub const ALL: Self = Self { bits: 0, number: 0 };
     const BITS_OF_A_SPLIT: i32 = 2;
-    /// A cell this narrow that is still heavy holds one busy visitor, whom no split would divide.
+    /// A shard this narrow that is still heavy holds one busy visitor, whom no split would divide.
     pub(super) const MOST_BITS: i32 = 16;
 
     /// All pseudonyms, in at least this many equal parts.
@@ -29,27 +29,27 @@ impl Cell {
         self.bits < Self::MOST_BITS
     }
 
-    /// The narrowest cell that splits can make for all pseudonyms from `first` to `last`.
+    /// The narrowest shard that splits can make for all pseudonyms from `first` to `last`.
     pub(super) fn around(first: u64, last: u64) -> Self {
         let shared = ((first ^ last).leading_zeros() as i32).min(Self::MOST_BITS);
         let bits = shared - shared % Self::BITS_OF_A_SPLIT;
         Self { bits, number: first.unbounded_shr(u64::BITS - bits as u32) as i32 }
     }
 
-    /// Cells that together make this one, of which the last is the narrowest with that pseudonym.
+    /// Shards that together make this one, of which the last is the narrowest with that pseudonym.
     pub(super) fn split_down_to(mut self, pseudonym: u64) -> Vec<Self> {
-        let mut cells = Vec::new();
+        let mut shards = Vec::new();
         while self.can_be_split() {
             for child in self.children() {
                 if (child.first()..=child.last()).contains(&pseudonym) {
                     self = child;
                 } else {
-                    cells.push(child);
+                    shards.push(child);
                 }
             }
         }
-        cells.push(self);
-        cells
+        shards.push(self);
+        shards
     }
 
     fn divided(self, bits: i32) -> impl Iterator<Item = Self> {
@@ -81,7 +81,7 @@ mod tests {
     #[test]
     fn parts_tile_all_pseudonyms() {
         for count in [1, 2, 5, 1 << 20] {
-            let parts: Vec<Cell> = Cell::parts(count).collect();
+            let parts: Vec<Shard> = Shard::parts(count).collect();
             assert_eq!((parts[0].first(), parts[parts.len() - 1].last()), (0, u64::MAX));
             assert!(parts.windows(2).all(|pair| pair[0].last() + 1 == pair[1].first()));
             assert!(parts[0].children().all(|child| child.overlap(parts[0]) == Some(child)));

@@ -1,0 +1,99 @@
+//! A day's chunks may overlap, and then a visit can have rows in several. This divides a day into
+//! shards that are small enough to be put together in memory, and puts them together.
+
+use std::sync::Arc;
+
+use futures_util::TryStreamExt;
+
+use super::builder::Builder;
+use super::chunks::Chunk;
+use super::columns::{Column, Columns};
+use super::shard::Shard;
+use super::table::Table;
+use super::{SHARD_WEIGHT, chunks};
+use crate::error::Result;
+use crate::ledger::off_the_runtime;
+use crate::stores::Transaction;
+
+/// A shard of one day, and all the chunks that may have rows of it, oldest first.
+pub struct Plan {
+    pub shard: Shard,
+    pub chunks: Vec<Chunk>,
+}
+
+/// One of the [`Builder`]'s ways to take a table's rows.
+pub type Adding = fn(&mut Builder, &Table, Shard, &Columns);
+
+/// Makes a table for each of some shards, from chunks and tables that it is given oldest first.
+pub struct Combiner {
+    builders: Vec<(Shard, Builder)>,
+    columns: Arc<Columns>,
+    adding: Adding,
+}
+
+/// Plans that together cover `slice`. The chunks are those of one day, oldest first.
+pub fn plans(chunks: &[Chunk], slice: Shard) -> Vec<Plan> {
+    let mut plans = Vec::new();
+    let mut undivided = vec![Plan { shard: Shard::ALL, chunks: chunks.to_vec() }];
+    while let Some(Plan { shard, mut chunks }) = undivided.pop() {
+        let Some(wanted) = shard.overlap(slice) else { continue };
+        chunks.retain(|chunk| chunk.shard.overlap(wanted).is_some());
+        // A chunk that spans the shard would be read again for each of its parts.
+        let has_only_narrower_chunks = !chunks.is_empty() && chunks.iter().all(|chunk| !chunk.shard.contains(wanted));
+        // Pseudonyms are spread evenly, so a shard has its share of each wider chunk.
+        let share = |chunk: &Chunk| chunk.rows() >> (wanted.bits - chunk.shard.bits).max(0);
+        let has_many_rows = || chunks.len() > 1 && chunks.iter().map(share).sum::<i64>() > 2 * SHARD_WEIGHT;
+        if has_only_narrower_chunks || (has_many_rows() && shard.can_be_split()) {
+            undivided.extend(shard.children().map(|shard| Plan { shard, chunks: chunks.clone() }));
+        } else {
+            plans.push(Plan { shard: wanted, chunks });
+        }
+    }
+    plans
+}
+
+/// One table for each shard, with all that these chunks have of it.
+pub async fn combine(transaction: &mut Transaction, chunks: &[Chunk], shards: &[Shard]) -> Result<Vec<Table>> {
+    Combiner::new(shards, &Columns::all(), Builder::add_table).with_chunks(transaction, chunks).await?.finish().await
+}
+
+impl Combiner {
+    pub fn new(shards: &[Shard], columns: &Columns, adding: Adding) -> Self {
+        Self {
+            builders: shards.iter().map(|shard| (*shard, Builder::default())).collect(),
+            columns: Arc::new(columns.clone().with([Column::Visitors, Column::Times])),
+            adding,
+        }
+    }
+
+    pub async fn with_chunks(mut self, transaction: &mut Transaction, chunks: &[Chunk]) -> Result<Self> {
+        let mut stream = chunks::fetch(transaction, chunks.iter().map(|chunk| chunk.id).collect(), self.columns.iter());
+        while let Some(fetched) = stream.try_next().await? {
+            let add = move || fetched.decode(&self.columns).map(|table| self.with_table(&table));
+            self = off_the_runtime(add).await?;
+        }
+        drop(stream);
+        chunks::free_buffers(transaction);
+        Ok(self)
+    }
+
+    pub fn with_table(mut self, table: &Table) -> Self {
+        for (shard, builder) in &mut self.builders {
+            (self.adding)(builder, table, *shard, &self.columns);
+        }
+        self
+    }
+
+    pub fn peak_bytes(&self) -> usize {
+        self.builders.iter().map(|(_, builder)| builder.peak_bytes()).sum()
+    }
+
+    /// The visitor who has most of the rows, if there is one.
+    pub fn into_busiest_visitor(self) -> Option<u64> {
+        self.builders.into_iter().find_map(|(_, builder)| builder.into_busiest_visitor())
+    }
+
+    pub async fn finish(self) -> Result<Vec<Table>> {
+        off_the_runtime(|| Ok(self.builders.into_iter().map(|(_, builder)| builder.finish()).collect())).await
+    }
+}
