@@ -31,15 +31,14 @@
 //   series channel                      the stored numbers of all series and channels
 //   ledger                              counting exactly once: batch, spool, Redis, handover, tally, sketch
 //   stores record                       connections with deadlines; what a hit says about itself
-//   agent bar country metrics fair_semaphore  plain tools
-//   spelling spreadsheet json           readers of users' text
+//   agent progress country metrics fair_semaphore  plain tools
+//   normalize spreadsheet json           readers of users' text
 //   time text ip_range                  the clock, buckets and ranges; the bounds of text
 //   error                               the one error
 
 mod admin;
 mod agent;
 mod articles;
-mod bar;
 mod catalog;
 mod channel;
 mod cli;
@@ -60,10 +59,11 @@ mod jobs;
 mod json;
 mod ledger;
 mod metrics;
+mod normalize;
+mod progress;
 mod record;
 mod series;
 mod server;
-mod spelling;
 mod spreadsheet;
 mod stores;
 mod text;

@@ -7,9 +7,9 @@ use crate::error::{Error, Result};
 use crate::http::{Call, Form, network_of};
 use crate::intake::{Arrival, Sender};
 use crate::ledger::{Event, Increment, Status};
-use crate::spelling::ARTICLE_BYTES;
+use crate::normalize::ARTICLE_BYTES;
 use crate::time::{DAY, Step};
-use crate::{channel, series, spelling, text};
+use crate::{channel, normalize, series, text};
 
 const MAX_LATE_SECONDS: i64 = 7 * DAY;
 
@@ -23,19 +23,19 @@ pub fn article_id_in<'a>(field: &str, decoded: &'a str) -> Result<Cow<'a, str>> 
     if decoded.is_empty() {
         return Err(Error::field(field, "is empty"));
     }
-    let id = spelling::article(decoded);
+    let id = normalize::article(decoded);
     if id.len() <= ARTICLE_BYTES {
         text::exact(field, &id, ARTICLE_BYTES)?;
         return Ok(id);
     }
     // Composing makes a few letters longer, which is not held against an id that fits as it was sent.
     text::exact(field, decoded.trim_matches('/'), ARTICLE_BYTES)?;
-    Ok(spelling::cut_article(&id).to_owned().into())
+    Ok(normalize::cut_article(&id).to_owned().into())
 }
 
 /// The article that a page's name stands for.
 pub fn article_of_page(page: &str) -> &str {
-    spelling::cut_article(page)
+    normalize::cut_article(page)
 }
 
 /// The view that a request's fields describe. `url_host` is that of the page, if they name one.

@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use crate::catalog::sites::Goal;
 use crate::detail::{Column, TextTest, WantedProperties};
+use crate::normalize;
 use crate::record::Dimension;
-use crate::spelling;
 
 pub const PROPERTY_PREFIX: &str = "prop.";
 
@@ -33,7 +33,7 @@ impl Facet {
     }
 
     pub fn named(name: &str, goals: &[Goal]) -> Option<Self> {
-        match name.strip_prefix(PROPERTY_PREFIX).map(spelling::label) {
+        match name.strip_prefix(PROPERTY_PREFIX).map(normalize::label) {
             Some(property) => (!property.is_empty()).then(|| Self::Property(property.into_owned())),
             None => Self::all(goals).find(|facet| facet.name() == name),
         }

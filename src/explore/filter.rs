@@ -9,10 +9,10 @@ use crate::catalog::sites::{Goal, host_of};
 use crate::detail::WantedProperties;
 use crate::error::{Code, Error, Result};
 use crate::http::Form;
+use crate::normalize::{NONE, Pattern, typed_page};
 use crate::record::Dimension;
-use crate::spelling::{NONE, Pattern, typed_page};
 use crate::text::cut;
-use crate::{agent, spelling};
+use crate::{agent, normalize};
 
 const MOST_VALUES: usize = 200;
 const MOST_FILTERS: usize = 30;
@@ -71,7 +71,7 @@ impl Filter {
 
     /// Spells the value as rows have it. An error completes the sentence "`field` ...".
     fn add(&mut self, typed: &str) -> Result<(), String> {
-        let value = spelling::label(typed);
+        let value = normalize::label(typed);
         let is_exact = !self.is_pattern;
         let spelt = match &self.facet {
             _ if value == NONE => NONE.to_owned(),
@@ -152,7 +152,7 @@ fn take_prefix(text: &mut &str, prefix: &str) -> bool {
 
 /// A URL stands for its host.
 fn typed_host(typed: &str) -> String {
-    host_of(typed).map_or_else(|| typed.to_lowercase(), |host| spelling::referrer(&host))
+    host_of(typed).map_or_else(|| typed.to_lowercase(), |host| normalize::referrer(&host))
 }
 
 /// No row can have any other value, and a count of 0 would pass for an answer.

@@ -11,8 +11,8 @@ use super::sources;
 use super::sources::{Channel, DIRECT};
 use crate::catalog::sites::Goal;
 use crate::detail::{Dictionary, Properties, Table, Texts};
+use crate::normalize::NONE;
 use crate::record::Dimension;
-use crate::spelling::NONE;
 
 pub struct Labels<'a> {
     /// It is empty if all are 0.

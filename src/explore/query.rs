@@ -13,7 +13,7 @@ use crate::catalog::sites::Site;
 use crate::error::{Error, Result};
 use crate::http::csv::Format;
 use crate::http::{Form, Limit, ListParameters, Offset, RangeParameters};
-use crate::spelling::Search;
+use crate::normalize::Search;
 use crate::text::cut;
 
 const USUAL_LIMIT: usize = 100;

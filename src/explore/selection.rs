@@ -5,8 +5,8 @@ use chrono::NaiveDate;
 use super::filter::Filter;
 use super::labels::Labels;
 use crate::detail::{Column, Columns, Partition, Table};
+use crate::normalize::NONE;
 use crate::record::Dimension;
-use crate::spelling::NONE;
 use crate::time::{Range, Step, Zone, start_of};
 
 #[derive(Clone)]

@@ -21,10 +21,10 @@ use indicatif::HumanCount;
 use self::manifest::Manifest;
 use self::transfer::{Occupancy, begin_moving_in, occupancy_of};
 use crate::admin::site_changes;
-use crate::bar;
 use crate::catalog::sites::{Counter, Site};
 use crate::catalog::{Core, sites};
 use crate::detail::{Merging, merge_detail};
+use crate::progress;
 
 /// Gives the number of rows of detail. `site.json` comes last, so a folder that has it is whole.
 pub async fn write(core: &Core, site: &Site, folder: &Path) -> anyhow::Result<u64> {
@@ -36,7 +36,7 @@ pub async fn write(core: &Core, site: &Site, folder: &Path) -> anyhow::Result<u6
     // Pseudonyms and labels are nobody else's to read.
     let closed = fs::set_permissions(folder, Permissions::from_mode(0o700));
     closed.context("the folder is another user's; name a new one inside it")?;
-    let bar = bar::of_rows(folder.display().to_string(), None);
+    let bar = progress::of_rows(folder.display().to_string(), None);
     let mut manifest = Manifest::of(core, site);
     // This cuts oversized chunks of detail, and leaves none that must be read more than once.
     core.ledger.save(site.id).await?;

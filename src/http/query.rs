@@ -6,7 +6,7 @@ use utoipa::{IntoParams, ToSchema};
 use super::csv::Format;
 use super::{Form, Whole};
 use crate::error::{Error, Result};
-use crate::spelling::Search;
+use crate::normalize::Search;
 use crate::text;
 use crate::time::RangeRequest;
 

@@ -10,7 +10,7 @@ use zip::ZipArchive;
 
 use super::source::{self, Source, on_disk};
 use crate::spreadsheet::{DateOrder, DateSurvey, Header, Lines, Table, ZIP_START};
-use crate::{bar, text};
+use crate::{progress, text};
 
 /// What a ZIP may unpack to, on the disk that holds temporary files.
 const UNPACKED_BYTES: u64 = 4 << 30;
@@ -112,7 +112,7 @@ impl Sheet {
     pub fn open(&self) -> io::Result<(Source, ProgressBar)> {
         let mut file = self.file.try_clone()?;
         file.rewind()?;
-        let bar = bar::of_bytes(text::printable(&self.name).to_string(), Some(file.metadata()?.len()));
+        let bar = progress::of_bytes(text::printable(&self.name).to_string(), Some(file.metadata()?.len()));
         Ok((source::unzipped(bar.wrap_read(file))?, bar))
     }
 

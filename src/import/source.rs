@@ -7,7 +7,7 @@ use std::path::Path;
 use flate2::bufread::MultiGzDecoder;
 use indicatif::ProgressBar;
 
-use crate::bar;
+use crate::progress;
 
 const BUFFER: usize = 256 << 10;
 /// No text starts with gzip's first byte, which is all that a pipe is sure to show.
@@ -40,7 +40,7 @@ pub fn open(path: &Path) -> io::Result<Source> {
 /// The bar follows the reader.
 pub fn open_with_bar(path: &Path) -> io::Result<(Source, ProgressBar)> {
     let size = if is_file(path) { Some(path.metadata()?.len()) } else { None };
-    let bar = bar::of_bytes(name(path), size);
+    let bar = progress::of_bytes(name(path), size);
     Ok((unzipped(bar.wrap_read(raw(path)?))?, bar))
 }
 

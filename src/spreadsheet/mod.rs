@@ -1,22 +1,22 @@
 //! Reads CSV files as people save them: any usual separator, a title above the header, column
 //! names in any case, empty rows, and numbers and dates as spreadsheets write them.
 
-mod date_survey;
+mod date_order;
 mod header;
 mod lines;
-mod notices;
 mod number;
 mod time;
+mod warnings;
 
 use anyhow::bail;
 use csv::{ByteRecord, ReaderBuilder};
 
-pub use date_survey::DateSurvey;
+pub use date_order::DateSurvey;
 pub use header::{Header, same_name};
 pub use lines::{Lines, decoded};
-pub use notices::Notices;
 pub use number::whole as whole_number;
 pub use time::{DateOrder, TimeError, is_date_alone, read_time};
+pub use warnings::Notices;
 
 /// The first bytes of a ZIP file. An Excel workbook is a ZIP file too.
 pub const ZIP_START: &[u8] = b"PK\x03\x04";

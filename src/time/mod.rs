@@ -7,7 +7,7 @@ mod parse;
 mod period;
 mod range;
 mod retention;
-mod shift;
+mod rule_changes;
 mod step;
 mod zone;
 #[cfg(test)]

@@ -7,7 +7,7 @@ use utoipa::ToSchema;
 use crate::error::{Error, Result};
 use crate::http::{Call, Field, Form, Object, given_twice};
 use crate::record::{Property, Record};
-use crate::{spelling, text};
+use crate::{normalize, text};
 
 const NAME_CHARACTERS: usize = 120;
 pub const MOST_PROPERTIES: usize = 30;
@@ -42,10 +42,10 @@ impl Action {
     }
 
     pub fn named(name: &str) -> Result<Self> {
-        let name = spelling::label(name);
+        let name = normalize::label(name);
         match name.chars().count() {
             0 => return Err(Error::field("name", "is missing: an event needs one, such as Signup")),
-            _ if name == spelling::NONE => {
+            _ if name == normalize::NONE => {
                 return Err(Error::field("name", "cannot be `(none)`, which stands for no event"));
             }
             1..=NAME_CHARACTERS => text::exact("name", &name, usize::MAX)?,
@@ -108,7 +108,7 @@ pub fn too_many_properties() -> Error {
 
 /// A null or blank value is no property.
 pub fn property(name: &str, field: &Field) -> Result<Option<Property<'static>>> {
-    let name = spelling::label(name);
+    let name = normalize::label(name);
     if name.is_empty() || name.len() > PROPERTY_NAME_BYTES {
         return Err(Error::field("props", format!("has a name that is not 1 to {PROPERTY_NAME_BYTES} bytes long")));
     }
@@ -120,7 +120,7 @@ pub fn property(name: &str, field: &Field) -> Result<Option<Property<'static>>> 
         }
         _ => field.as_text(&place)?.unwrap_or_default(),
     };
-    let value = spelling::label(text::exact(&place, value, PROPERTY_BYTES)?);
+    let value = normalize::label(text::exact(&place, value, PROPERTY_BYTES)?);
     Ok((!value.is_empty()).then(|| Property { name: name.into_owned().into(), text: value.into_owned().into() }))
 }
 

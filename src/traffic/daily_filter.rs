@@ -10,10 +10,10 @@ use crate::catalog::sites::host_of;
 use crate::error::{Error, Result};
 use crate::http::Form;
 use crate::ledger::{Ledger, Series, Snapshot};
+use crate::normalize::ARTICLE_BYTES;
 use crate::record::{Dimension, OTHER};
-use crate::spelling::ARTICLE_BYTES;
 use crate::time::Range;
-use crate::{agent, series, spelling, text};
+use crate::{agent, normalize, series, text};
 
 /// Longer than any value that is tallied, even with every byte escaped.
 const TYPED_BYTES: usize = 4096;
@@ -106,8 +106,8 @@ fn tallied_value(dimension: Dimension, typed: &str) -> Result<String> {
     match dimension {
         _ if typed == OTHER => Ok(typed.to_owned()),
         // Campaigns are free text, in which `(none)` is a common value.
-        UtmSource | UtmMedium | UtmCampaign => Ok(spelling::utm_value(typed)),
-        _ if typed == spelling::NONE => {
+        UtmSource | UtmMedium | UtmCampaign => Ok(normalize::utm_value(typed)),
+        _ if typed == normalize::NONE => {
             Err(needs_query(name, "cannot be `(none)`, as hits without a value are in no top list"))
         }
         Referrer | Browser | Os | Device | Country if typed.contains(',') && !typed.contains('/') => {
@@ -116,18 +116,18 @@ fn tallied_value(dimension: Dimension, typed: &str) -> Result<String> {
         Page if typed.bytes().all(|byte| byte.is_ascii_digit()) => {
             Err(Error::field(name, "must be a path such as `/2`: it is a filter, and this route has no paging"))
         }
-        Page => Ok(spelling::page(spelling::typed_page(typed))),
-        Referrer => Ok(host_of(typed).map_or_else(|| typed.to_owned(), |host| spelling::referring_host(&host))),
+        Page => Ok(normalize::page(normalize::typed_page(typed))),
+        Referrer => Ok(host_of(typed).map_or_else(|| typed.to_owned(), |host| normalize::referring_host(&host))),
         Browser | Os | Device => Ok(agent::known_name(typed).unwrap_or(typed).to_owned()),
         Country if typed.len() == 2 => Ok(typed.to_ascii_uppercase()),
         Country => Err(Error::field(name, "must be a code of two letters, such as DE")),
-        _ => Ok(spelling::label(typed).into_owned()),
+        _ => Ok(normalize::label(typed).into_owned()),
     }
 }
 
 fn article_id(typed: &str) -> Result<String> {
     text::exact(ARTICLE, typed.trim_matches('/'), ARTICLE_BYTES)?;
-    Ok(spelling::cut_article(&spelling::article(typed)).to_owned())
+    Ok(normalize::cut_article(&normalize::article(typed)).to_owned())
 }
 
 fn needs_query(name: &str, fault: &str) -> Error {

@@ -21,7 +21,7 @@ use crate::intake::{Arrival, Client, Intake, Sender};
 use crate::ledger::{Cap, Channel, Event, Increment, Overflow, Status};
 use crate::record::{Dimension, Naming, Property, Record, Value};
 use crate::time::Step;
-use crate::{channel, series, spelling};
+use crate::{channel, normalize, series};
 
 /// Empty, but at a real address: glibc's AVX-512 `memcmp` is very slow on the dangling one of `""`.
 const NO_KEY: &str = "-".split_at(0).0;
@@ -229,7 +229,10 @@ impl Hit<'_> {
             Client::Name(_) => {}
         }
         if has_detail {
-            add(Dimension::Host, spelling::referrer(self.url.host.as_deref().or(self.host).unwrap_or_default()).into());
+            add(
+                Dimension::Host,
+                normalize::referrer(self.url.host.as_deref().or(self.host).unwrap_or_default()).into(),
+            );
             for dimension in DETAIL_PARAMETERS {
                 add(dimension, self.parameter(dimension).into());
             }
@@ -238,7 +241,7 @@ impl Hit<'_> {
     }
 
     fn parameter(&self, dimension: Dimension) -> String {
-        self.url.parameter(dimension.name()).map(|text| spelling::utm_value(text.trim())).unwrap_or_default()
+        self.url.parameter(dimension.name()).map(|text| normalize::utm_value(text.trim())).unwrap_or_default()
     }
 
     /// A site's own pages are not referrers.
@@ -248,7 +251,7 @@ impl Hit<'_> {
         let host = host_of(referrer).filter(|host| host.contains('.') || referrer.contains("://"))?;
         let mut own =
             self.url.host.as_deref().or(self.host).into_iter().chain(site.settings.hosts.iter().map(String::as_str));
-        let is_own = own.any(|own| spelling::without_www(own) == spelling::without_www(&host));
-        if is_own { None } else { Some(spelling::referring_host(&host)) }
+        let is_own = own.any(|own| normalize::without_www(own) == normalize::without_www(&host));
+        if is_own { None } else { Some(normalize::referring_host(&host)) }
     }
 }

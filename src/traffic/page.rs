@@ -6,7 +6,7 @@ use memchr::memchr;
 
 use crate::catalog::sites::{Settings, after_scheme, host_of};
 use crate::http::{percent_decoded, query_pairs};
-use crate::spelling;
+use crate::normalize;
 
 /// A full URL or a path, in parts. A URL library would refuse or rewrite much that real sites use.
 pub struct PageUrl<'a> {
@@ -73,7 +73,7 @@ impl<'a> PageUrl<'a> {
     pub fn page(&self, settings: &Settings) -> String {
         let mut page = String::with_capacity(self.path.len() + 1);
         page.push('/');
-        push_path(&mut page, spelling::without_index(self.path.strip_prefix('/').unwrap_or(self.path)));
+        push_path(&mut page, normalize::without_index(self.path.strip_prefix('/').unwrap_or(self.path)));
         let has_routes = settings.hash_routes || self.fragment == Fragment::Route;
         if has_routes && !self.route.trim_matches(['/', '!']).is_empty() {
             push_kept(&mut page, settings, |name| self.query.parameter(name));
@@ -83,7 +83,7 @@ impl<'a> PageUrl<'a> {
         } else {
             push_kept(&mut page, settings, |name| self.parameter(name));
         }
-        spelling::page(page)
+        normalize::page(page)
     }
 }
 

@@ -5,7 +5,7 @@ use utoipa::ToSchema;
 
 use super::page_naming::PageNaming;
 use crate::error::{Error, Result};
-use crate::spelling::{self, Pattern, typed_page};
+use crate::normalize::{self, Pattern, typed_page};
 use crate::text;
 
 /// So that the stages which a row fills fit in a byte.
@@ -68,7 +68,7 @@ impl Goal {
 
     fn of_stage(stage: &str, goals: &[Self]) -> Result<Self, String> {
         let (kind, target) = stage.split_once(':').unwrap_or_default();
-        let (name, target) = (stage.to_owned(), spelling::label(target));
+        let (name, target) = (stage.to_owned(), normalize::label(target));
         let is_sound = !target.is_empty() && target.len() <= TARGET_BYTES && !target.contains('\0');
         match kind.trim().to_ascii_lowercase().as_str() {
             "page" if is_sound => Ok(Self { name, event: None, page: Some(typed_page(&target)) }),
@@ -87,7 +87,7 @@ pub(super) fn normalise(goals: &mut [Goal], funnels: &mut [Funnel], naming: Page
     normalise_names("funnels", funnels.iter_mut().map(|funnel| &mut funnel.name))?;
     for goal in goals.iter_mut() {
         let given = |target: &Option<String>| {
-            Some(spelling::label(target.as_ref()?).into_owned()).filter(|text| !text.is_empty())
+            Some(normalize::label(target.as_ref()?).into_owned()).filter(|text| !text.is_empty())
         };
         let refusal = |fault: &str| Err(Error::field("goals", format!("has {:?}, which {fault}", goal.name)));
         goal.event = given(&goal.event);
@@ -109,8 +109,8 @@ pub(super) fn normalise(goals: &mut [Goal], funnels: &mut [Funnel], naming: Page
 fn normalise_names<'a>(field: &str, names: impl Iterator<Item = &'a mut String>) -> Result<()> {
     let mut seen: Vec<&str> = Vec::new();
     for name in names {
-        *name = spelling::label(text::exact(field, name, NAME_BYTES)?).into_owned();
-        if name.is_empty() || name == spelling::NONE {
+        *name = normalize::label(text::exact(field, name, NAME_BYTES)?).into_owned();
+        if name.is_empty() || name == normalize::NONE {
             return Err(Error::field(field, "has one without a name"));
         }
         if seen.contains(&name.as_str()) {

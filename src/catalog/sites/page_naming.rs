@@ -1,7 +1,7 @@
 //! Whether a pattern in a site's settings can match any of the names that the site gives its pages.
 
 use crate::error::{Error, Result};
-use crate::spelling::typed_page;
+use crate::normalize::typed_page;
 use crate::text::cut;
 
 #[derive(Clone, Copy)]

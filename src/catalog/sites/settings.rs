@@ -10,7 +10,7 @@ use super::goals::{Funnel, Goal};
 use super::page_naming::PageNaming;
 use crate::error::{Error, Result};
 use crate::ip_range::IpRange;
-use crate::spelling::Pattern;
+use crate::normalize::Pattern;
 use crate::text;
 use crate::time::{DAY, Step, Zone, date_of, parse_zone};
 

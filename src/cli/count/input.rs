@@ -11,9 +11,9 @@ use uuid::Uuid;
 
 use super::draft::{Row, SITE};
 use super::rows::{Layout, Rows};
-use crate::bar;
 use crate::cli::terminal::eprintln;
 use crate::import::source;
+use crate::progress;
 use crate::spreadsheet::{DateOrder, DateSurvey};
 
 /// A pipe that is open for longer may be one that never ends.
@@ -49,7 +49,7 @@ impl Input {
             }
         }
         let date_order = date_order.or(dates.finish()?);
-        let bar = bar::of_bytes(source::name(path), Some(file.metadata()?.len()));
+        let bar = progress::of_bytes(source::name(path), Some(file.metadata()?.len()));
         Ok(Self { rows: from_start(&bar)?, bar, site, id: None, date_order })
     }
 

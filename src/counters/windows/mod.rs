@@ -22,7 +22,7 @@ pub use self::filter::{END, ESCAPE, LabelFilter};
 pub use self::uploads::{drop_old_uploads, store_part};
 use crate::error::{Code, Error, Result};
 use crate::ledger::{Series, Snapshot};
-use crate::spelling::Search;
+use crate::normalize::Search;
 use crate::stores::has_sql_state;
 use crate::time::{Range, Step};
 

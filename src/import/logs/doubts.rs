@@ -15,7 +15,7 @@ use super::log::WAY_TO_FORMAT;
 use super::page_view::{Options, PageView};
 use crate::catalog::sites::{Settings, Site, host_of};
 use crate::import::report::Skip;
-use crate::spelling::without_www;
+use crate::normalize::without_www;
 
 /// Health checks and scanners also send no user agent, but they fetch a page or two.
 const PAGES_OF_A_READER: usize = 3;

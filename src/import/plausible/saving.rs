@@ -9,13 +9,13 @@ use indicatif::ProgressBar;
 use super::Summary;
 use super::days::{Days, Figure};
 use super::summary::Outcome;
-use crate::bar;
 use crate::catalog::Core;
 use crate::catalog::sites::Site;
 use crate::import::PART;
 use crate::import::direct::{DayState, DayTotal, Direct, begin_direct};
 use crate::imported::SeriesSet;
 use crate::ledger::Series;
+use crate::progress;
 use crate::record::OTHER;
 use crate::time::{Range, Step, start_of};
 
@@ -56,7 +56,7 @@ pub async fn save(
     summary: &mut Summary,
 ) -> anyhow::Result<()> {
     let figures = days.runs().values().flatten().map(|run| run.figures).sum();
-    let bar = bar::of_rows("saving".to_owned(), Some(figures));
+    let bar = progress::of_rows("saving".to_owned(), Some(figures));
     let mut saving = Saving { site, days: &days, series, sums: HashMap::default(), bar };
     for dates in groups(&days) {
         // A day's own hits must be in Postgres to be seen.

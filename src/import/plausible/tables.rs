@@ -15,7 +15,7 @@ use crate::record::Dimension;
 use crate::spreadsheet::{DateOrder, Header, Table, read_time};
 use crate::time::{Zone, date_of, parse_time};
 use crate::traffic::{Fragment, PageUrl};
-use crate::{series, spelling, text};
+use crate::{normalize, series, text};
 
 /// So that no sum of them overflows.
 const LARGEST_FIGURE: u64 = 1_000_000_000;
@@ -159,13 +159,13 @@ impl<'a> Reader<'a> {
     fn key(&self, columns: &Columns, cells: &[String], source: &Source) -> Option<String> {
         let Some(dimension) = columns.list.dimension else { return Some(String::new()) };
         let (name, settings) = (cells[columns.name].as_str(), &self.site.settings);
-        let as_exported = || text::cleaned(&spelling::label(name), NAME_BYTES);
+        let as_exported = || text::cleaned(&normalize::label(name), NAME_BYTES);
         let own_name = |known: Option<&str>| known.map_or_else(as_exported, str::to_owned);
         match dimension {
             Dimension::Referrer => source.referrer(cells, name),
             // Campaigns are free text, in which `(none)` is a common value.
             Dimension::UtmSource | Dimension::UtmMedium | Dimension::UtmCampaign => {
-                Some(spelling::utm_value(name)).filter(|value| !value.is_empty())
+                Some(normalize::utm_value(name)).filter(|value| !value.is_empty())
             }
             _ if NO_VALUE.contains(&name) => None,
             Dimension::Page => Some(page(name, settings)).filter(|page| !settings.ignores_page(page)),
@@ -199,7 +199,7 @@ impl Source {
     fn referrer(&self, cells: &[String], referrer: &str) -> Option<String> {
         let cell = |column: Option<usize>| column.map_or("", |column| cells[column].as_str());
         if let Some(host) = host_of(referrer).filter(|host| host.contains('.')) {
-            return Some(spelling::referring_host(&host));
+            return Some(normalize::referring_host(&host));
         }
         let source = cell(self.name);
         (!NO_VALUE.contains(&source) && cell(self.utm_source).is_empty()).then(|| text::cleaned(source, NAME_BYTES))

@@ -12,8 +12,8 @@ use crate::error::Result;
 use crate::fair_semaphore::Caller;
 use crate::imported::Imported;
 use crate::ledger::{Figures, Ledger, Series, SiteRef, Snapshot, Tally, off_the_runtime};
+use crate::normalize::Search;
 use crate::series;
-use crate::spelling::Search;
 use crate::time::Range;
 
 /// The most articles that one round of ranking by views takes up.

@@ -8,9 +8,9 @@ use self::rename::{Renaming, rename_keys};
 use crate::articles::totals::{catch_rows_up, merge_strays};
 use crate::error::Result;
 use crate::ledger::{Ledger, Series, SiteRef};
+use crate::normalize::{article, cut_article, page, referrer, utm_value};
 use crate::record::Dimension;
 use crate::series;
-use crate::spelling::{article, cut_article, page, referrer, utm_value};
 use crate::time::Step;
 
 const PAGES: Series = series::top_list(Dimension::Page);

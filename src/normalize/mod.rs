@@ -3,19 +3,19 @@
 //! Each function takes text that is already percent-decoded, and is idempotent. So it can be applied both to a
 //! new event and to a stored name.
 
+mod input;
 mod path;
 mod search;
 mod session;
-mod typed;
 
 use std::borrow::Cow;
 
 use percent_encoding::percent_decode_str;
 use unicode_normalization::{UnicodeNormalization, is_nfc};
 
+pub use self::input::{Pattern, typed_page};
 pub use self::path::{ARTICLE_BYTES, article, cut_article, page, without_index};
 pub use self::search::Search;
-pub use self::typed::{Pattern, typed_page};
 use crate::text;
 
 /// The name of a missing value.
