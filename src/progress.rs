@@ -2,14 +2,14 @@
 
 use indicatif::{ProgressBar, ProgressStyle};
 
-pub fn of_bytes(name: String, size: Option<u64>) -> ProgressBar {
+pub fn bytes_bar(name: String, size: Option<u64>) -> ProgressBar {
     match size {
         Some(size) => styled(ProgressBar::new(size), name, "{prefix} {wide_bar} {bytes}/{total_bytes}, {eta} left"),
         None => styled(ProgressBar::no_length(), name, "{prefix} {spinner} {bytes}"),
     }
 }
 
-pub fn of_rows(name: String, rows: Option<u64>) -> ProgressBar {
+pub fn rows_bar(name: String, rows: Option<u64>) -> ProgressBar {
     match rows {
         Some(rows) => {
             styled(ProgressBar::new(rows), name, "{prefix} {wide_bar} {human_pos}/{human_len} rows, {eta} left")

@@ -7,12 +7,12 @@ use std::fmt::Write;
 use crate::error::{Error, Result};
 
 /// At most `bytes` of `text`, ending at a character boundary.
-pub fn cut(text: &str, bytes: usize) -> &str {
+pub fn truncate(text: &str, bytes: usize) -> &str {
     &text[..text.floor_char_boundary(bytes)]
 }
 
 /// Refuses text that is too long or contains a NUL. This is for values that must be stored unchanged.
-pub fn exact<'a>(field: &str, text: &'a str, bytes: usize) -> Result<&'a str> {
+pub fn validate<'a>(field: &str, text: &'a str, bytes: usize) -> Result<&'a str> {
     if text.len() > bytes {
         return Err(Error::field(field, format!("is {} bytes long; the limit is {bytes}", text.len())));
     }
@@ -23,7 +23,7 @@ pub fn exact<'a>(field: &str, text: &'a str, bytes: usize) -> Result<&'a str> {
 }
 
 /// Escapes NULs and truncates. This is for values that describe an event, which must count even if they are bad.
-pub fn cleaned(text: &str, bytes: usize) -> String {
+pub fn sanitize(text: &str, bytes: usize) -> String {
     let mut text = if text.contains('\0') { text.replace('\0', "%00") } else { text.to_owned() };
     text.truncate(text.floor_char_boundary(bytes));
     text
@@ -44,7 +44,7 @@ pub fn printable(text: &str) -> String {
 }
 
 /// Checks the name of a site, a counter or a label.
-pub fn name<'a>(field: &str, text: &'a str) -> Result<&'a str> {
+pub fn validate_name<'a>(field: &str, text: &'a str) -> Result<&'a str> {
     let allowed = |c: char| c.is_ascii_alphanumeric() || "._-".contains(c);
     if text.len() > 64 || !text.chars().all(allowed) || !text.starts_with(|c: char| c.is_ascii_alphanumeric()) {
         return Err(Error::field(
@@ -56,6 +56,6 @@ pub fn name<'a>(field: &str, text: &'a str) -> Result<&'a str> {
 }
 
 /// A number with its noun, as in `1 site` and `2 sites`.
-pub fn number_of(number: u64, noun: &str) -> String {
+pub fn pluralize(number: u64, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }

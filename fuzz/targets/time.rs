@@ -12,13 +12,13 @@ mod zone;
 
 use std::sync::LazyLock;
 
-use database::Database;
+use database::ZoneDatabase;
 use zone::Zone;
 
 const DAY: i64 = 86_400;
 
 static ZONES: LazyLock<Vec<Zone>> =
-    LazyLock::new(|| Database::names().map(|name| parse::parse_zone(name).unwrap()).collect());
+    LazyLock::new(|| ZoneDatabase::names().map(|name| parse::parse_zone(name).unwrap()).collect());
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
     let zone = ZONES[crc32fast::hash(text.as_bytes()) as usize % ZONES.len()];

@@ -45,7 +45,7 @@ async fn refuse_to_delete_detail(
     Err(Code::Conflict.because(format!(
         "`detail_days` {days} would delete {} of detail, from {} to {}, for good; nothing was changed: \
          add `confirm=true` to the query, or --yes to the command, to go on",
-        text::number_of(lost.rows as u64, "row"),
+        text::pluralize(lost.rows as u64, "row"),
         lost.first_date,
         lost.last_date
     )))

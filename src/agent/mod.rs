@@ -33,17 +33,17 @@ impl Agent {
 }
 
 /// Classifies user agents, and caches the results for the most common.
-pub struct Agents {
+pub struct AgentClassifier {
     cache: Cache<Box<str>, Agent>,
 }
 
-impl Default for Agents {
+impl Default for AgentClassifier {
     fn default() -> Self {
         Self { cache: Cache::new(CACHE_ENTRIES) }
     }
 }
 
-impl Agents {
+impl AgentClassifier {
     pub fn classify(&self, user_agent: &str) -> Agent {
         let user_agent = &user_agent[..user_agent.floor_char_boundary(MAX_BYTES)];
         self.cache.get(user_agent).unwrap_or_else(|| {

@@ -173,7 +173,7 @@ fn every_form_of_harmonyos_has_a_device() {
 
 #[test]
 fn a_flood_of_user_agents_does_not_grow_the_cache() {
-    let agents = Agents::default();
+    let agents = AgentClassifier::default();
     for number in 0..3 * CACHE_ENTRIES {
         assert_eq!(agents.classify(&format!("bot/{number}")).kind, Kind::Bot);
     }
@@ -182,7 +182,7 @@ fn a_flood_of_user_agents_does_not_grow_the_cache() {
 
 #[test]
 fn an_overlong_user_agent_is_cut_between_characters() {
-    let agents = Agents::default();
+    let agents = AgentClassifier::default();
     for padding in ["", "a", "aa"] {
         let user_agent = android("K", &format!("{padding}{}", "好".repeat(MAX_BYTES)));
         assert_eq!(agents.classify(&user_agent).browser, "Chrome");

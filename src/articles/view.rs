@@ -25,17 +25,17 @@ pub fn article_id_in<'a>(field: &str, decoded: &'a str) -> Result<Cow<'a, str>> 
     }
     let id = normalize::article(decoded);
     if id.len() <= ARTICLE_BYTES {
-        text::exact(field, &id, ARTICLE_BYTES)?;
+        text::validate(field, &id, ARTICLE_BYTES)?;
         return Ok(id);
     }
     // Composing makes a few letters longer, which is not held against an id that fits as it was sent.
-    text::exact(field, decoded.trim_matches('/'), ARTICLE_BYTES)?;
-    Ok(normalize::cut_article(&id).to_owned().into())
+    text::validate(field, decoded.trim_matches('/'), ARTICLE_BYTES)?;
+    Ok(normalize::truncate_article(&id).to_owned().into())
 }
 
 /// The article that a page's name stands for.
 pub fn article_of_page(page: &str) -> &str {
-    normalize::cut_article(page)
+    normalize::truncate_article(page)
 }
 
 /// The view that a request's fields describe. `url_host` is that of the page, if they name one.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::Catalog;
 use super::installation::Installation;
 use super::sites::Site;
-use crate::agent::Agents;
+use crate::agent::AgentClassifier;
 use crate::country::Countries;
 use crate::ledger::Ledger;
 use crate::time::{Clock, Step, Zone};
@@ -17,7 +17,7 @@ pub struct Core {
     pub installation: Installation,
     pub ledger: Arc<Ledger>,
     pub catalog: Catalog,
-    pub agents: Agents,
+    pub agents: AgentClassifier,
     pub countries: Countries,
 }
 

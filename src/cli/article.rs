@@ -20,7 +20,7 @@ use crate::fair_semaphore::Caller;
 use crate::import::source;
 use crate::server::Backend;
 use crate::server::config::StoreConfig;
-use crate::text::number_of;
+use crate::text::pluralize;
 use crate::time::parse_time;
 use crate::upgrade::update_stored_names;
 
@@ -93,7 +93,7 @@ async fn import(core: &Core, site: &Site, file: &Path, ignored_parameters: &[Str
     // A base that is still under an older spelling would be added to the new one, not replaced by it.
     update_stored_names(&core.ledger, site.reference()).await?;
     set_bases(core, site, &bases).await?;
-    println!("set the totals of {}", number_of(bases.len() as u64, "article"));
+    println!("set the totals of {}", pluralize(bases.len() as u64, "article"));
     Ok(())
 }
 

@@ -15,7 +15,7 @@ use crate::import::source;
 use crate::server::Backend;
 use crate::server::config::StoreConfig;
 use crate::stores::backup;
-use crate::text::number_of;
+use crate::text::pluralize;
 
 #[derive(clap::Args)]
 pub struct BackupArgs {
@@ -78,7 +78,7 @@ pub async fn restore(args: RestoreArgs) -> anyhow::Result<()> {
         Backend::with(&args.stores, async |backend| backend.restore(&args.stores, read, args.replace, started).await)
             .await?;
     let made_at = made_at.unwrap_or_default().format("%F %T UTC");
-    eprintln!("restored {} as of {made_at}", number_of(sites.len() as u64, "site"));
+    eprintln!("restored {} as of {made_at}", pluralize(sites.len() as u64, "site"));
     Ok(())
 }
 

@@ -7,7 +7,7 @@ use crate::catalog::sites::DEFAULT_SITE;
 use crate::counters::{definitions, erase, label_filter};
 use crate::server::Backend;
 use crate::server::config::StoreConfig;
-use crate::text::number_of;
+use crate::text::pluralize;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -54,7 +54,7 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
                 let counter = site.counter(&counter)?;
                 let filter = label_filter(counter, label.iter().map(|label| (&*label.name, &*label.value)))?;
                 let rows = erase(core, &site, counter, &filter).await?;
-                println!("erased {} of counts", number_of(rows, "row"));
+                println!("erased {} of counts", pluralize(rows, "row"));
             }
             Action::Delete { counter, yes } => {
                 if !yes && !site.counter(&counter)?.is_built_in() {

@@ -13,7 +13,7 @@ use flate2::read::MultiGzDecoder;
 use tempfile::NamedTempFile;
 
 use super::terminal::println;
-use crate::country::{self, Database};
+use crate::country::{self, CountryDatabase};
 use crate::server::config::data_dir_or_default;
 use crate::time::Clock;
 
@@ -87,10 +87,10 @@ fn unpacked(body: Vec<u8>) -> anyhow::Result<Vec<u8>> {
     Ok(bytes)
 }
 
-fn checked(bytes: &[u8]) -> anyhow::Result<Database> {
+fn checked(bytes: &[u8]) -> anyhow::Result<CountryDatabase> {
     // Proxies and captive portals answer with a page of their own, and with 200.
     ensure!(!bytes.trim_ascii_start().starts_with(b"<"), "it is an HTML page, not a database");
-    let database = Database::parse(bytes.to_vec())?;
+    let database = CountryDatabase::parse(bytes.to_vec())?;
     database.check_every_record()?;
     database.check_has_countries()?;
     Ok(database)

@@ -61,7 +61,7 @@ impl Feature for CountersFeature {
 async fn refuse_to_split(transaction: &mut Transaction, site: SiteRef, series: Series, days: Range) -> Result<()> {
     for edge in [days.from, days.to] {
         let window = Range::around(edge, series.step, site.zone);
-        let starts = window.stored(series.step, site.zone);
+        let starts = window.stored_starts(series.step, site.zone);
         if window.from != edge && tallies::first_bucket(transaction, site.id, series, starts).await?.is_some() {
             return Err(Code::ResolutionUnavailable.because(format!(
                 "a counter holds the {0} that starts on {1} as one figure: purge that whole {0}, or none of it",

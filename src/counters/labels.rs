@@ -19,7 +19,7 @@ pub fn encode<'a>(label: &str, value: &'a str) -> Result<Cow<'a, str>> {
     if label == "src_ip" {
         return Ok(parse_address(value).ok_or_else(|| Error::field(label, "is not an IP address"))?.to_string().into());
     }
-    Ok(match text::exact(label, value, Counter::LABEL_BYTES)?.contains([END, ESCAPE]) {
+    Ok(match text::validate(label, value, Counter::LABEL_BYTES)?.contains([END, ESCAPE]) {
         true => value.replace(ESCAPE, "\u{2}\u{3}").replace(END, "\u{2}\u{2}").into(),
         false => value.into(),
     })

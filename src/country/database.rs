@@ -24,11 +24,11 @@ pub struct Credit {
     pub url: &'static str,
 }
 
-pub struct Database(Reader<Vec<u8>>);
+pub struct CountryDatabase(Reader<Vec<u8>>);
 
 type Record<'a> = LookupResult<'a, Vec<u8>>;
 
-impl Database {
+impl CountryDatabase {
     pub fn read(file: &Path) -> anyhow::Result<Self> {
         Self::parse(std::fs::read(file)?)
     }

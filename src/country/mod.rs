@@ -12,7 +12,7 @@ use std::time::Duration;
 use anyhow::Context;
 use arc_swap::ArcSwapOption;
 
-pub use self::database::{Credit, Database};
+pub use self::database::{CountryDatabase, Credit};
 
 const FILE_IN_DATA_DIR: &str = "countries.mmdb";
 const POLL_INTERVAL: Duration = Duration::from_secs(1);
@@ -21,7 +21,7 @@ const POLL_INTERVAL: Duration = Duration::from_secs(1);
 pub struct Countries {
     file: PathBuf,
     version_at_start: Option<FileVersion>,
-    database: ArcSwapOption<Database>,
+    database: ArcSwapOption<CountryDatabase>,
 }
 
 /// Changes when a file is replaced, written to, or made readable.
@@ -55,7 +55,7 @@ impl Countries {
         let file = database_file(configured, data_dir);
         // The version is noted first, so that a file which is swapped in during the read is read again.
         let version_at_start = file.metadata().ok().map(FileVersion::from);
-        let database = match Database::read(&file) {
+        let database = match CountryDatabase::read(&file) {
             Ok(database) => Some(database),
             Err(error) if configured.is_some() => {
                 return Err(error).with_context(|| {
@@ -82,7 +82,7 @@ impl Countries {
     }
 
     /// Reloads the file whenever it changes, and never returns. A missing or bad file leaves the old data in use.
-    pub async fn follow_file(&self) {
+    pub async fn watch_file(&self) {
         let mut last_tried = self.version_at_start;
         loop {
             tokio::time::sleep(POLL_INTERVAL).await;
@@ -102,7 +102,7 @@ impl Countries {
     async fn reload(&self) -> anyhow::Result<()> {
         let file = self.file.clone();
         let read = move || {
-            let database = Database::read(&file)?;
+            let database = CountryDatabase::read(&file)?;
             database.check_has_countries()?;
             anyhow::Ok(database)
         };

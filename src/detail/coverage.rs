@@ -37,7 +37,7 @@ impl Coverage {
         let counted_keys = [channel::HITS, channel::EVENTS].map(|channel| channel.intake_key(Status::Counted));
         let mut missing_rows: BTreeMap<NaiveDate, i64> = BTreeMap::new();
         for tally in saved_intake(snapshot, days, &counted_keys).await? {
-            *missing_rows.entry(date_of(Step::Day.owner(tally.bucket, zone), zone)).or_default() += tally.count;
+            *missing_rows.entry(date_of(Step::Day.current_start(tally.bucket, zone), zone)).or_default() += tally.count;
         }
         for chunk in &chunks {
             *missing_rows.entry(chunk.date).or_default() -= chunk.rows();
@@ -86,7 +86,7 @@ pub fn dates_of(days: Range, zone: Zone) -> RangeInclusive<NaiveDate> {
 }
 
 async fn saved_intake(snapshot: &mut Snapshot, days: Range, keys: &[String]) -> Result<Vec<Tally>> {
-    let starts = days.stored(Step::Day, snapshot.site.zone);
+    let starts = days.stored_starts(Step::Day, snapshot.site.zone);
     let rows: Vec<TallyRow> = sqlx::query_as(
         "SELECT bucket, key, count, visitors, addresses FROM tallies
          WHERE site = $1 AND series = $2 AND step = $3 AND bucket >= $4 AND bucket < $5 AND key = ANY($6)",

@@ -47,7 +47,7 @@ impl NewRows {
             return;
         }
         let zone = self.site.zone;
-        let owner = || date_of(Step::Day.owner(record.day, zone), zone);
+        let owner = || date_of(Step::Day.current_start(record.day, zone), zone);
         let date = *self.dates_by_start.entry(record.day).or_insert_with(owner);
         let (pseudonym, sender) = match record.naming {
             Naming::Keyless { name, sender } => (self.pseudonym(name), Senders::shortened(self.pseudonym(sender))),

@@ -81,7 +81,7 @@ impl Findings {
         let mut slots: Vec<usize> = (0..self.groups.sums.len()).collect();
         let figures: Vec<Figure> = slots.iter().map(|slot| self.figure(metric, *slot)).collect();
         if let Some(search) = &self.view.search {
-            slots.retain(|slot| self.names(*slot).any(|name| search.is_in(name)));
+            slots.retain(|slot| self.names(*slot).any(|name| search.matches(name)));
         }
         let compare = |&a: &usize, &b: &usize| -> Ordering {
             let by_figure = figures[a].largest_first(figures[b]);

@@ -9,9 +9,9 @@ use crate::catalog::sites::{Goal, host_of};
 use crate::detail::WantedProperties;
 use crate::error::{Code, Error, Result};
 use crate::http::Form;
-use crate::normalize::{NONE, Pattern, typed_page};
+use crate::normalize::{NONE, Pattern, page_from_input};
 use crate::record::Dimension;
-use crate::text::cut;
+use crate::text::truncate;
 use crate::{agent, normalize};
 
 const MOST_VALUES: usize = 200;
@@ -75,7 +75,7 @@ impl Filter {
         let is_exact = !self.is_pattern;
         let spelt = match &self.facet {
             _ if value == NONE => NONE.to_owned(),
-            Facet::Stored(Dimension::Page) | Facet::EntryPage | Facet::ExitPage => typed_page(&value),
+            Facet::Stored(Dimension::Page) | Facet::EntryPage | Facet::ExitPage => page_from_input(&value),
             Facet::Stored(Dimension::Host) => typed_host(&value),
             Facet::Stored(Dimension::Referrer) => typed_host(&value).trim_start_matches("www.").to_owned(),
             Facet::Source if is_exact => sources::name_of(&value).to_owned(),
@@ -163,10 +163,10 @@ fn check_closed(facet: &Facet, value: &str) -> Result<(), String> {
         Facet::Stored(Dimension::Device) => agent::devices(),
         Facet::Channel => Channel::ALL.map(Channel::name).into(),
         _ if value.len() == 2 => return Ok(()),
-        _ => return Err(format!("has {:?}, but a country is a code of two letters, such as DE", cut(value, 80))),
+        _ => return Err(format!("has {:?}, but a country is a code of two letters, such as DE", truncate(value, 80))),
     };
     if known.iter().any(|name| name.eq_ignore_ascii_case(value)) {
         return Ok(());
     }
-    Err(format!("has {:?}, which is none of {}", cut(value, 80), known.join(", ")))
+    Err(format!("has {:?}, which is none of {}", truncate(value, 80), known.join(", ")))
 }

@@ -18,7 +18,7 @@ use crate::catalog::sites::{Goal, MOST_STAGES, Site};
 use crate::detail::{Column, Columns, Partition, Scanner, Shard, Table};
 use crate::error::{Error, Result};
 use crate::http::{Form, RangeParameters, Whole};
-use crate::text::cut;
+use crate::text::truncate;
 
 type Seconds = Whole<0, { u32::MAX }>;
 
@@ -100,7 +100,10 @@ impl Funnel {
             Some(name) => {
                 let saved = site.settings.funnels.iter().find(|funnel| funnel.name == name);
                 let unknown = || {
-                    Error::field("funnel", format!("is {:?}, which is not among the site's `funnels`", cut(name, 80)))
+                    Error::field(
+                        "funnel",
+                        format!("is {:?}, which is not among the site's `funnels`", truncate(name, 80)),
+                    )
                 };
                 Goal::of_stages("funnel", &saved.ok_or_else(unknown)?.stages, goals)?
             }

@@ -11,7 +11,7 @@ use serde_json::value::RawValue;
 
 use crate::error::{Error, Result};
 use crate::record::Record;
-use crate::text::cut;
+use crate::text::truncate;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Metric {
@@ -79,7 +79,7 @@ impl Metric {
     pub fn named(field: &str, name: &str) -> Result<Self> {
         Self::ALL.into_iter().find(|metric| metric.name().eq_ignore_ascii_case(name)).ok_or_else(|| {
             let known = Self::ALL.map(Self::name).join(", ");
-            Error::field(field, format!("has {:?}, but the metrics are {known}", cut(name, 80)))
+            Error::field(field, format!("has {:?}, but the metrics are {known}", truncate(name, 80)))
         })
     }
 

@@ -14,7 +14,7 @@ use crate::error::{Error, Result};
 use crate::http::csv::Format;
 use crate::http::{Form, Limit, ListParameters, Offset, RangeParameters};
 use crate::normalize::Search;
-use crate::text::cut;
+use crate::text::truncate;
 
 const USUAL_LIMIT: usize = 100;
 
@@ -157,10 +157,10 @@ fn read_by(names: &[&str], site: &Site, filters: &[Filter]) -> Result<Vec<Facet>
     let mut by: Vec<Facet> = Vec::new();
     for name in listed(names) {
         let facet = Facet::named(name, &goals).ok_or_else(|| {
-            Error::field("by", format!("has {:?}, but the dimensions are {}", cut(name, 80), Facet::listing()))
+            Error::field("by", format!("has {:?}, but the dimensions are {}", truncate(name, 80), Facet::listing()))
         })?;
         if by.iter().any(|known| known.name() == facet.name()) {
-            return Err(Error::field("by", format!("has {:?} twice", cut(name, 80))));
+            return Err(Error::field("by", format!("has {:?} twice", truncate(name, 80))));
         }
         if by.len() == MOST_FACETS {
             return Err(Error::field("by", format!("has more than {MOST_FACETS} dimensions")));

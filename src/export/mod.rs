@@ -36,7 +36,7 @@ pub async fn write(core: &Core, site: &Site, folder: &Path) -> anyhow::Result<u6
     // Pseudonyms and labels are nobody else's to read.
     let closed = fs::set_permissions(folder, Permissions::from_mode(0o700));
     closed.context("the folder is another user's; name a new one inside it")?;
-    let bar = progress::of_rows(folder.display().to_string(), None);
+    let bar = progress::rows_bar(folder.display().to_string(), None);
     let mut manifest = Manifest::of(core, site);
     // This cuts oversized chunks of detail, and leaves none that must be read more than once.
     core.ledger.save(site.id).await?;

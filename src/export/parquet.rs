@@ -140,7 +140,7 @@ pub fn read(path: &Path, schema: &Schema) -> anyhow::Result<impl Iterator<Item =
     let names = about.schema_descr().columns().iter().map(|column| column.name());
     let (known, width) = (schema.iter().map(|(name, _)| *name).take(names.len()), schema.len());
     ensure!(names.eq(known), "{} has other columns than an export's", path.display());
-    let bar: ProgressBar = progress::of_rows(path.display().to_string(), Some(about.num_rows() as u64));
+    let bar: ProgressBar = progress::rows_bar(path.display().to_string(), Some(about.num_rows() as u64));
     let rows = RowIter::from_file_into(Box::new(file)).with_batch_size(ROWS_AT_ONCE);
     Ok(bar.wrap_iter(rows).map(move |row| data_of(row?, width)))
 }

@@ -69,7 +69,7 @@ impl<'a> Sheets<'a> {
         let mut daily = self.sheet("daily", &["date", "start", "pv", "uv", "ip", "imported"])?;
         let mut hourly = self.sheet("hourly", &["start", "pv", "uv", "ip", "new_uv", "new_ip"])?;
         let mut months = self.snapshot.stored_buckets(series::TRAFFIC.at(Step::Month), Range::ALL).await?;
-        months.iter_mut().for_each(|start| *start = Step::Month.owner(*start, zone));
+        months.iter_mut().for_each(|start| *start = Step::Month.current_start(*start, zone));
         months.dedup();
         for month in months.into_iter().map(|start| Range::around(start, Step::Month, zone)) {
             let imported = Imported::of(self.snapshot, month).await?;

@@ -68,7 +68,7 @@ pub struct ListParameters<'a> {
 
 impl ListParameters<'_> {
     pub fn search(&self) -> Result<Option<Search>> {
-        Ok(Search::of(text::exact("search", self.search.unwrap_or_default(), Search::BYTES)?))
+        Ok(Search::of(text::validate("search", self.search.unwrap_or_default(), Search::BYTES)?))
     }
 
     /// The same, on a route whose rows have names only if it is asked to group them `by` something.

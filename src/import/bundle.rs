@@ -9,7 +9,7 @@ use indicatif::{HumanBytes, ProgressBar};
 use zip::ZipArchive;
 
 use super::source::{self, Source, on_disk};
-use crate::spreadsheet::{DateOrder, DateSurvey, Header, Lines, Table, ZIP_START};
+use crate::spreadsheet::{DateOrder, DateOrderDetector, Header, Lines, Table, ZIP_START};
 use crate::{progress, text};
 
 /// What a ZIP may unpack to, on the disk that holds temporary files.
@@ -112,7 +112,7 @@ impl Sheet {
     pub fn open(&self) -> io::Result<(Source, ProgressBar)> {
         let mut file = self.file.try_clone()?;
         file.rewind()?;
-        let bar = progress::of_bytes(text::printable(&self.name).to_string(), Some(file.metadata()?.len()));
+        let bar = progress::bytes_bar(text::printable(&self.name).to_string(), Some(file.metadata()?.len()));
         Ok((source::unzipped(bar.wrap_read(file))?, bar))
     }
 
@@ -131,8 +131,8 @@ impl Sheet {
         Ok(self.file.metadata()?.len() == 0)
     }
 
-    /// Shows the survey the dates of a column, unless the first starts with its year as the tools write them.
-    pub fn show_dates(&self, column: &str, survey: &mut DateSurvey) -> anyhow::Result<()> {
+    /// Shows the detector the dates of a column, unless the first starts with its year as the tools write them.
+    pub fn show_dates(&self, column: &str, detector: &mut DateOrderDetector) -> anyhow::Result<()> {
         let (mut table, _bar) = self.table(&[column])?;
         let position = table.header().find(&[column]).unwrap_or_default();
         while let Some(row) = table.next_row()? {
@@ -140,14 +140,14 @@ impl Sheet {
             if cells[position].bytes().take_while(u8::is_ascii_digit).count() >= 4 {
                 break;
             }
-            survey.see(row.line, &cells[position])?;
+            detector.observe(row.line, &cells[position])?;
         }
         Ok(())
     }
 
     pub fn date_order(&self, column: &str) -> anyhow::Result<Option<DateOrder>> {
-        let mut survey = DateSurvey::default();
-        self.show_dates(column, &mut survey)?;
-        survey.finish()
+        let mut detector = DateOrderDetector::default();
+        self.show_dates(column, &mut detector)?;
+        detector.finish()
     }
 }

@@ -59,7 +59,7 @@ impl Overlap {
 
 /// For each hour that has any, its saved page views beyond those that the hours of `part` count.
 async fn page_views_beside(snapshot: &mut Snapshot, part: Series, range: Range) -> Result<HashMap<i64, i64>> {
-    let (zone, starts) = (snapshot.site.zone, range.stored(Step::Hour, snapshot.site.zone));
+    let (zone, starts) = (snapshot.site.zone, range.stored_starts(Step::Hour, snapshot.site.zone));
     let query = sqlx::query_as(
         "SELECT bucket, sum(CASE WHEN series = $2 THEN count ELSE -count END)::bigint FROM tallies
          WHERE site = $1 AND series IN ($2, $3) AND step = $4 AND bucket >= $5 AND bucket < $6 GROUP BY bucket",
@@ -68,7 +68,7 @@ async fn page_views_beside(snapshot: &mut Snapshot, part: Series, range: Range) 
     let rows: Vec<(i64, i64)> = query.bind(starts.from).bind(starts.to).fetch_all(&mut **snapshot.transaction).await?;
     let mut hours = HashMap::default();
     for (start, page_views) in rows.into_iter().filter(|(_, page_views)| *page_views > 0) {
-        *hours.entry(Step::Hour.owner(start, zone)).or_default() += page_views;
+        *hours.entry(Step::Hour.current_start(start, zone)).or_default() += page_views;
     }
     Ok(hours)
 }

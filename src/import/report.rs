@@ -98,7 +98,7 @@ pub struct Report {
     pub counted: u64,
     /// Page views for which the site's `detail_days` leaves no row.
     pub without_detail: u64,
-    pub notices: Vec<String>,
+    pub warnings: Vec<String>,
     skipped: BTreeMap<Skip, Lines>,
 }
 
@@ -143,6 +143,6 @@ impl fmt::Display for Report {
                 HumanCount(self.without_detail)
             )?;
         }
-        self.notices.iter().try_for_each(|notice| write!(out, "\n{notice}"))
+        self.warnings.iter().try_for_each(|warning| write!(out, "\n{warning}"))
     }
 }

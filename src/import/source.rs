@@ -40,7 +40,7 @@ pub fn open(path: &Path) -> io::Result<Source> {
 /// The bar follows the reader.
 pub fn open_with_bar(path: &Path) -> io::Result<(Source, ProgressBar)> {
     let size = if is_file(path) { Some(path.metadata()?.len()) } else { None };
-    let bar = progress::of_bytes(name(path), size);
+    let bar = progress::bytes_bar(name(path), size);
     Ok((unzipped(bar.wrap_read(raw(path)?))?, bar))
 }
 

@@ -164,7 +164,7 @@ impl<'a> Sender<'a> {
         } else {
             None
         };
-        let visitor = visitor.map(|visitor| text::exact("visitor", visitor, ID_BYTES)).transpose()?;
+        let visitor = visitor.map(|visitor| text::validate("visitor", visitor, ID_BYTES)).transpose()?;
         Ok(Self { address, user_agent, agent, visitor, host, refusal, has_own_address, has_own_agent })
     }
 

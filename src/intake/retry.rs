@@ -32,13 +32,13 @@ impl IntoParams for IdempotencyKey {
 pub(super) fn idempotency_key(call: &Call) -> Result<Option<String>> {
     let Some(value) = call.header(HEADER) else { return Ok(None) };
     let key = value.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')).unwrap_or(&value);
-    Ok(Some(text::exact(HEADER_NAME, key, ID_BYTES)?.to_owned()).filter(|_| !key.is_empty()))
+    Ok(Some(text::validate(HEADER_NAME, key, ID_BYTES)?.to_owned()).filter(|_| !key.is_empty()))
 }
 
 /// The event's own `id`, or else the request's `Idempotency-Key`.
 pub(super) fn retry_id(call: &Call, channel: Channel, id: Option<&str>, now: i64) -> Result<Option<RetryId>> {
     let hash = match id {
-        Some(id) => id_hash(call, channel, text::exact("id", id, ID_BYTES)?),
+        Some(id) => id_hash(call, channel, text::validate("id", id, ID_BYTES)?),
         None => match idempotency_key(call)? {
             Some(key) => id_hash(call, channel, &key),
             None => return Ok(None),

@@ -51,7 +51,7 @@ pub async fn finish(postgres: &Postgres, run: &Run) -> Result<()> {
     .bind(run.started_at)
     .bind(run.duration_ms)
     .bind(run.status)
-    .bind(crate::text::cleaned(&run.remark, 2000))
+    .bind(crate::text::sanitize(&run.remark, 2000))
     .execute(&postgres.pool)
     .await?;
     Ok(())

@@ -52,7 +52,7 @@ impl Job {
     pub fn named(name: &str) -> Result<Self> {
         Self::all().into_iter().find(|job| job.name() == name).ok_or_else(|| {
             let known = Self::all().map(Self::name).join(", ");
-            Code::UnknownJob.because(format!("there is no job {:?}, only {known}", crate::text::cut(name, 80)))
+            Code::UnknownJob.because(format!("there is no job {:?}, only {known}", crate::text::truncate(name, 80)))
         })
     }
 

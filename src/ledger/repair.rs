@@ -61,7 +61,7 @@ async fn repair_row(transaction: &mut Transaction, site: SiteRef, registry: Regi
     if let Some(step) = Step::from_code(row.step)
         && let Some(finer) = made_from((registry.series)(row.series, step))
     {
-        let whole = Range::around(step.owner(row.bucket, site.zone), step, site.zone);
+        let whole = Range::around(step.current_start(row.bucket, site.zone), step, site.zone);
         let parts = tallies::select_owned(transaction, site, finer, whole).await?;
         figures = Figures::of(parts.iter().filter(|part| part.key == row.key))?;
     }

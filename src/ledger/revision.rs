@@ -146,7 +146,7 @@ impl Purge {
 
     pub fn covers(&self, event: &Event) -> bool {
         // The two may have been cut under different zone rules, and noon is within the day under any.
-        let noon = event.day + Step::Day.leeway();
+        let noon = event.day + Step::Day.max_drift();
         (self.days_from..self.days_to).contains(&noon)
     }
 }

@@ -119,7 +119,7 @@ impl Ledger {
         let generations = self.unsaved_generations(site.id).await?;
         let mut load = Load::default();
         for &(series, range) in wanted {
-            let starts = range.stored(series.step, site.zone);
+            let starts = range.stored_starts(series.step, site.zone);
             for generation in &generations {
                 let Some(tallies) = self.scan_all(site.id, generation, series, starts, &mut load).await? else {
                     return Ok(None);
@@ -202,7 +202,8 @@ impl Snapshot {
 
     /// The starts under which a range of a series is saved, for queries that look rows up by them.
     pub async fn stored_buckets(&mut self, series: Series, range: Range) -> Result<Vec<i64>> {
-        tallies::buckets(&mut self.transaction, self.site.id, series, range.stored(series.step, self.site.zone)).await
+        tallies::buckets(&mut self.transaction, self.site.id, series, range.stored_starts(series.step, self.site.zone))
+            .await
     }
 
     /// The start of the first day on which any of these channels counted an event. The intake knows
@@ -212,7 +213,7 @@ impl Snapshot {
         let keys: Vec<String> = channels.iter().map(|channel| channel.intake_key(Status::Counted)).collect();
         let saved = tallies::first_bucket_with(&mut self.transaction, self.site.id, series, &keys).await?;
         let unsaved = self.unsaved(series).filter(|tally| keys.contains(&tally.key)).map(|tally| tally.bucket);
-        Ok(unsaved.chain(saved.map(|saved| series.step.owner(saved, self.site.zone))).min())
+        Ok(unsaved.chain(saved.map(|saved| series.step.current_start(saved, self.site.zone))).min())
     }
 
     /// The first saved or unsaved bucket of a series, or of one of its roll-ups.
@@ -222,7 +223,7 @@ impl Snapshot {
         let unsaved = self.unsaved.iter().filter(|part| part.series.id == series.id).flat_map(|part| &part.tallies);
         let unsaved = unsaved.map(|tally| tally.bucket).min();
         Ok(saved
-            .map(|saved| step.owner(saved, zone))
+            .map(|saved| step.current_start(saved, zone))
             .into_iter()
             .chain(unsaved.map(|fine| step.floor(fine, zone)))
             .min())

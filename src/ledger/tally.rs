@@ -16,10 +16,10 @@ pub struct Tally {
 }
 
 impl Tally {
-    /// Replaces each stored start by its [owner](Step::owner). Several tallies may then share a bucket and a key.
+    /// Replaces each stored start by its [owner](Step::current_start). Several tallies may then share a bucket and a key.
     pub fn move_to_owners(tallies: &mut [Self], step: Step, zone: Zone) {
         for bucket in tallies.chunk_by_mut(|a, b| a.bucket == b.bucket) {
-            let owner = step.owner(bucket[0].bucket, zone);
+            let owner = step.current_start(bucket[0].bucket, zone);
             bucket.iter_mut().for_each(|tally| tally.bucket = owner);
         }
     }

@@ -6,7 +6,7 @@ use super::{nfc, normalize_escapes, without_index};
 
 /// The stored name of a page that a user typed, perhaps as a full URL, with a final slash, or percent-encoded.
 /// A stored name is unchanged, and so are `(other)` and `(none)`.
-pub fn typed_page(text: &str) -> String {
+pub fn page_from_input(text: &str) -> String {
     if text.starts_with('(') && text.ends_with(')') {
         return text.to_owned();
     }
@@ -77,7 +77,7 @@ mod tests {
             ("*.pdf", "*.pdf"),
             ("(other)", "(other)"),
         ] {
-            assert_eq!(typed_page(typed), name);
+            assert_eq!(page_from_input(typed), name);
         }
     }
 

@@ -13,8 +13,8 @@ use std::borrow::Cow;
 use percent_encoding::percent_decode_str;
 use unicode_normalization::{UnicodeNormalization, is_nfc};
 
-pub use self::input::{Pattern, typed_page};
-pub use self::path::{ARTICLE_BYTES, article, cut_article, page, without_index};
+pub use self::input::{Pattern, page_from_input};
+pub use self::path::{ARTICLE_BYTES, article, page, truncate_article, without_index};
 pub use self::search::Search;
 use crate::text;
 
@@ -49,7 +49,7 @@ pub fn label(text: &str) -> Cow<'_, str> {
 }
 
 pub fn utm_value(value: &str) -> String {
-    let value = text::cleaned(&nfc(value), UTM_BYTES);
+    let value = text::sanitize(&nfc(value), UTM_BYTES);
     normalize_escapes(&value).unwrap_or(value)
 }
 

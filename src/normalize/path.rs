@@ -27,8 +27,8 @@ pub fn article(id: &str) -> Cow<'_, str> {
 }
 
 /// Truncates a name to the length of an article id.
-pub fn cut_article(name: &str) -> &str {
-    without_outer_slashes(text::cut(without_outer_slashes(name), ARTICLE_BYTES))
+pub fn truncate_article(name: &str) -> &str {
+    without_outer_slashes(text::truncate(without_outer_slashes(name), ARTICLE_BYTES))
 }
 
 /// Removes a final `index.html` or `index.htm` from a path.

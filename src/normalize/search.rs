@@ -18,7 +18,7 @@ impl Search {
         (!pattern.is_empty()).then(|| Self(Regex::new(&pattern).expect("escaped text of a bounded length")))
     }
 
-    pub fn is_in(&self, name: &str) -> bool {
+    pub fn matches(&self, name: &str) -> bool {
         self.0.is_match(name)
     }
 

@@ -7,7 +7,7 @@ use sqlx::PgConnection;
 
 use super::Backend;
 use super::config::{Config, StoreConfig};
-use crate::agent::Agents;
+use crate::agent::AgentClassifier;
 use crate::articles::ArticlesFeature;
 use crate::catalog::installation::Installation;
 use crate::catalog::last_known::{Keeper, LastKnown, Places};
@@ -84,8 +84,15 @@ impl Backend {
             clock: clock.clone(),
             metrics: metrics.clone(),
         });
-        let core =
-            Core { clock, zone: config.timezone, installation, ledger, catalog, agents: Agents::default(), countries };
+        let core = Core {
+            clock,
+            zone: config.timezone,
+            installation,
+            ledger,
+            catalog,
+            agents: AgentClassifier::default(),
+            countries,
+        };
         Ok(Self {
             core: Arc::new(core),
             postgres,

@@ -13,7 +13,7 @@ use crate::counters::erase_again;
 use crate::error::Result;
 use crate::stores::Transaction;
 use crate::stores::backup::Restore;
-use crate::text::number_of;
+use crate::text::pluralize;
 
 /// A backup from before this migration has no list of revoked keys.
 const FIRST_WITH_REVOKED_KEYS: i64 = 14;
@@ -57,7 +57,7 @@ pub async fn restore(
     finish(transaction, true).await?;
     restore.commit(&core.installation.id).await?;
     if keys + rows + sites > 0 {
-        let (keys, rows, sites) = (number_of(keys, "key"), number_of(rows, "row"), number_of(sites, "site"));
+        let (keys, rows, sites) = (pluralize(keys, "key"), pluralize(rows, "row"), pluralize(sites, "site"));
         tracing::info!("as before the restore: revoked {keys}, erased {rows} of counts, and closed {sites}");
     }
     Ok(())

@@ -43,7 +43,7 @@ pub async fn start(backend: &Arc<Backend>, config: &StoreConfig) -> JoinSet<()> 
     tasks.spawn(for_ever(backend.clone(), hear_changes));
     tasks.spawn(for_ever(backend.clone(), watch_stores));
     tasks.spawn(for_ever(backend.clone(), save_key_uses));
-    tasks.spawn(for_ever(backend.clone(), |backend| async move { backend.countries.follow_file().await }));
+    tasks.spawn(for_ever(backend.clone(), |backend| async move { backend.countries.watch_file().await }));
     let _ = timeout(LONGEST_WAIT, first_try).await;
     tasks
 }

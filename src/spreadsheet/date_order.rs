@@ -5,7 +5,7 @@ use anyhow::bail;
 use super::{DateOrder, TimeError, read_time};
 
 #[derive(Default)]
-pub struct DateSurvey {
+pub struct DateOrderDetector {
     evidence: Option<Evidence>,
     /// The error for the first date that could be read either way.
     ambiguity: Option<String>,
@@ -18,8 +18,8 @@ struct Evidence {
     line: u64,
 }
 
-impl DateSurvey {
-    pub fn see(&mut self, line: u64, time: &str) -> anyhow::Result<()> {
+impl DateOrderDetector {
+    pub fn observe(&mut self, line: u64, time: &str) -> anyhow::Result<()> {
         match (self.evidence, DateOrder::shown_by(time)) {
             (None, Some(order)) => self.evidence = Some(Evidence { order, line }),
             (Some(evidence), Some(order)) if order != evidence.order => {

@@ -11,12 +11,12 @@ mod warnings;
 use anyhow::bail;
 use csv::{ByteRecord, ReaderBuilder};
 
-pub use date_order::DateSurvey;
+pub use date_order::DateOrderDetector;
 pub use header::{Header, same_name};
 pub use lines::{Lines, decoded};
 pub use number::whole as whole_number;
-pub use time::{DateOrder, TimeError, is_date_alone, read_time};
-pub use warnings::Notices;
+pub use time::{DateOrder, TimeError, is_date_only, read_time};
+pub use warnings::Warnings;
 
 /// The first bytes of a ZIP file. An Excel workbook is a ZIP file too.
 pub const ZIP_START: &[u8] = b"PK\x03\x04";
@@ -33,7 +33,7 @@ pub struct Row {
 
 /// A CSV file whose header has been found.
 pub struct Table {
-    pub notices: Notices,
+    pub warnings: Warnings,
     /// If set, a byte that is not UTF-8 is read as `%HH`, as a browser sends it. Otherwise its row is an error.
     pub escapes_stray_bytes: bool,
     reader: csv::Reader<Lines>,
@@ -77,7 +77,7 @@ impl Table {
         reader.read_byte_record(&mut record)?;
         let names = record.iter().map(|name| String::from_utf8_lossy(name).trim().to_owned());
         let header = Header::new(names.collect());
-        Ok(Self { notices: Notices::of("line"), escapes_stray_bytes: false, reader, record, header, separator })
+        Ok(Self { warnings: Warnings::new("line"), escapes_stray_bytes: false, reader, record, header, separator })
     }
 
     pub fn header(&self) -> &Header {
@@ -101,10 +101,10 @@ impl Table {
             let line = lines.number() - breaks;
             match &cells {
                 Ok(cells) if cells.iter().all(String::is_empty) || *cells == self.header.names() => {}
-                _ if self.is_total() => self.notices.add(line, "a row of totals was left out"),
+                _ if self.is_total() => self.warnings.add(line, "a row of totals was left out"),
                 _ => {
                     if self.escapes_stray_bytes && self.record.iter().any(|cell| str::from_utf8(cell).is_err()) {
-                        self.notices.add(line, "a byte that is not UTF-8 was read as %HH");
+                        self.warnings.add(line, "a byte that is not UTF-8 was read as %HH");
                     }
                     return Ok(Some(Row { line, cells }));
                 }

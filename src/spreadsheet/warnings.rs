@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 /// Each message, with the first row that it applies to and the number of further rows.
-pub struct Notices {
+pub struct Warnings {
     /// The word before a row's number, such as "line".
     pub unit: &'static str,
     seen: BTreeMap<&'static str, Occurrences>,
@@ -14,8 +14,8 @@ struct Occurrences {
     more: u64,
 }
 
-impl Notices {
-    pub fn of(unit: &'static str) -> Self {
+impl Warnings {
+    pub fn new(unit: &'static str) -> Self {
         Self { unit, seen: BTreeMap::new() }
     }
 

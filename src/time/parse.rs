@@ -3,7 +3,7 @@
 use chrono::{DateTime, NaiveDate, NaiveDateTime, NaiveTime};
 
 use super::Zone;
-use super::database::Database;
+use super::database::ZoneDatabase;
 use super::local::{first_instant, offset_at};
 
 /// The starts of these years, in Unix milliseconds.
@@ -15,7 +15,7 @@ const LOCAL_FORMATS: [&str; 2] = ["%Y-%m-%dT%H:%M:%S%.f", "%Y-%m-%dT%H:%M"];
 const OFFSET_FORMATS: [&str; 2] = ["%Y-%m-%dT%H:%M:%S%.f%#z", "%Y-%m-%dT%H:%M%#z"];
 
 pub fn parse_zone(name: &str) -> Result<Zone, String> {
-    Database::in_use()
+    ZoneDatabase::in_use()
         .zone(name.trim())
         .ok_or_else(|| format!("{name:?} is not an IANA time zone, such as Europe/Berlin or UTC"))
 }

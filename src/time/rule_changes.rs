@@ -12,20 +12,20 @@ const HALF_DAY: i64 = DAY / 2;
 
 impl Step {
     /// How long before its boundary a stored bucket may start.
-    pub fn leeway(self) -> i64 {
+    pub fn max_drift(self) -> i64 {
         if self >= Self::Day { HALF_DAY } else { 0 }
     }
 
     /// The start of the bucket to which a stored bucket of this step belongs.
-    pub fn owner(self, stored: i64, zone: Zone) -> i64 {
-        self.floor(stored + self.leeway(), zone)
+    pub fn current_start(self, stored: i64, zone: Zone) -> i64 {
+        self.floor(stored + self.max_drift(), zone)
     }
 }
 
 impl Range {
-    /// The stored starts whose [owners](Step::owner) start in this range.
-    pub fn stored(self, step: Step, zone: Zone) -> Self {
-        let edge = |time| if time >= Self::ALL.to { time } else { step.ceil(time, zone) - step.leeway() };
+    /// The stored starts whose [current starts](Step::current_start) are in this range.
+    pub fn stored_starts(self, step: Step, zone: Zone) -> Self {
+        let edge = |time| if time >= Self::ALL.to { time } else { step.ceil(time, zone) - step.max_drift() };
         Self { from: edge(self.from), to: edge(self.to) }
     }
 
@@ -47,14 +47,14 @@ mod tests {
         for step in [Step::Day, Step::Month, Step::Year] {
             for minutes in [-180, -60, -30, 0, 30, 60, 180] {
                 let stored = new_year + minutes * 60;
-                assert_eq!(step.owner(stored, zone), new_year, "{step:?} {minutes}");
+                assert_eq!(step.current_start(stored, zone), new_year, "{step:?} {minutes}");
                 assert!(Range::same_day(stored).contains(new_year), "{minutes}");
             }
         }
     }
 
     #[test]
-    fn a_range_holds_a_stored_start_exactly_if_it_holds_its_owner() {
+    fn a_range_holds_a_stored_start_exactly_if_it_holds_its_current_start() {
         let zone = parse_zone("Australia/Lord_Howe").unwrap();
         let middle = parse_time("2025-04-01", zone).unwrap();
         let mut random = fastrand::Rng::with_seed(9);
@@ -62,10 +62,10 @@ mod tests {
         for _ in 0..5000 {
             let (range, stored) = (Range { from: near(), to: near() }, near());
             for step in [Step::FiveMinutes, Step::Hour, Step::Day, Step::Month, Step::Year] {
-                let is_owned = range.contains(step.owner(stored, zone));
-                assert_eq!(range.stored(step, zone).contains(stored), is_owned, "{step:?} {range:?} {stored}");
+                let is_inside = range.contains(step.current_start(stored, zone));
+                assert_eq!(range.stored_starts(step, zone).contains(stored), is_inside, "{step:?} {range:?} {stored}");
             }
         }
-        assert!(Range::ALL.stored(Step::Lifetime, zone).contains(0));
+        assert!(Range::ALL.stored_starts(Step::Lifetime, zone).contains(0));
     }
 }

@@ -48,7 +48,7 @@ impl Action {
             _ if name == normalize::NONE => {
                 return Err(Error::field("name", "cannot be `(none)`, which stands for no event"));
             }
-            1..=NAME_CHARACTERS => text::exact("name", &name, usize::MAX)?,
+            1..=NAME_CHARACTERS => text::validate("name", &name, usize::MAX)?,
             length => {
                 return Err(Error::field(
                     "name",
@@ -120,7 +120,7 @@ pub fn property(name: &str, field: &Field) -> Result<Option<Property<'static>>> 
         }
         _ => field.as_text(&place)?.unwrap_or_default(),
     };
-    let value = normalize::label(text::exact(&place, value, PROPERTY_BYTES)?);
+    let value = normalize::label(text::validate(&place, value, PROPERTY_BYTES)?);
     Ok((!value.is_empty()).then(|| Property { name: name.into_owned().into(), text: value.into_owned().into() }))
 }
 

@@ -22,7 +22,7 @@ pub async fn daily_curve(snapshot: &mut Snapshot, range: Range) -> Result<Curve>
     let mut curve = Curve { total: snapshot.figures(series::TRAFFIC, range).await?, points: BTreeMap::new() };
     let mut outdated = unsaved_days(snapshot);
     for point in saved_points(snapshot, Step::Day, range).await? {
-        let day = Step::Day.owner(point.bucket, zone);
+        let day = Step::Day.current_start(point.bucket, zone);
         // Estimates do not add up, so a date that is saved under two starts needs its sketches.
         if curve.points.insert(day, point).is_some() {
             outdated.insert(day);
@@ -42,7 +42,7 @@ pub async fn hourly_curve(snapshot: &mut Snapshot, range: Range) -> Result<Curve
         return curve_from_hours(snapshot, range).await;
     }
     let saved = saved_points(snapshot, Step::Hour, range).await?.into_iter();
-    let whole_hours = saved.filter(|point| Step::Hour.owner(point.bucket, zone) == point.bucket);
+    let whole_hours = saved.filter(|point| Step::Hour.current_start(point.bucket, zone) == point.bucket);
     let mut points: BTreeMap<i64, Point> = whole_hours.map(|point| (point.bucket, point)).collect();
     for day in unsaved_days(snapshot) {
         let hours = snapshot.tallies(series::TRAFFIC, Range::around(day, Step::Day, zone)).await?;
@@ -74,11 +74,12 @@ async fn has_shifted_day_near(snapshot: &mut Snapshot, range: Range) -> Result<b
     let zone = snapshot.site.zone;
     let with_neighbours = Range { from: range.from - 2 * DAY, to: range.to + DAY };
     let days = saved_points(snapshot, Step::Day, with_neighbours).await?;
-    Ok(days.iter().any(|day| Step::Day.owner(day.bucket, zone) != day.bucket))
+    Ok(days.iter().any(|day| Step::Day.current_start(day.bucket, zone) != day.bucket))
 }
 
 async fn saved_points(snapshot: &mut Snapshot, step: Step, range: Range) -> Result<Vec<Point>> {
-    points::select(&mut snapshot.transaction, snapshot.site.id, step, range.stored(step, snapshot.site.zone)).await
+    points::select(&mut snapshot.transaction, snapshot.site.id, step, range.stored_starts(step, snapshot.site.zone))
+        .await
 }
 
 fn unsaved_days(snapshot: &Snapshot) -> BTreeSet<i64> {

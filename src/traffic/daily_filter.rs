@@ -48,7 +48,7 @@ impl DailyFilter {
     }
 
     fn typed(name: &str, typed: &str) -> Result<Self> {
-        let typed = text::exact(name, typed, TYPED_BYTES)?;
+        let typed = text::validate(name, typed, TYPED_BYTES)?;
         let dimension = Dimension::RANKED.into_iter().find(|dimension| dimension.name() == name);
         let key = match dimension {
             Some(dimension) => tallied_value(dimension, typed.trim())?,
@@ -116,7 +116,7 @@ fn tallied_value(dimension: Dimension, typed: &str) -> Result<String> {
         Page if typed.bytes().all(|byte| byte.is_ascii_digit()) => {
             Err(Error::field(name, "must be a path such as `/2`: it is a filter, and this route has no paging"))
         }
-        Page => Ok(normalize::page(normalize::typed_page(typed))),
+        Page => Ok(normalize::page(normalize::page_from_input(typed))),
         Referrer => Ok(host_of(typed).map_or_else(|| typed.to_owned(), |host| normalize::referring_host(&host))),
         Browser | Os | Device => Ok(agent::known_name(typed).unwrap_or(typed).to_owned()),
         Country if typed.len() == 2 => Ok(typed.to_ascii_uppercase()),
@@ -126,8 +126,8 @@ fn tallied_value(dimension: Dimension, typed: &str) -> Result<String> {
 }
 
 fn article_id(typed: &str) -> Result<String> {
-    text::exact(ARTICLE, typed.trim_matches('/'), ARTICLE_BYTES)?;
-    Ok(normalize::cut_article(&normalize::article(typed)).to_owned())
+    text::validate(ARTICLE, typed.trim_matches('/'), ARTICLE_BYTES)?;
+    Ok(normalize::truncate_article(&normalize::article(typed)).to_owned())
 }
 
 fn needs_query(name: &str, fault: &str) -> Error {

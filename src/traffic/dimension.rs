@@ -7,7 +7,7 @@ use crate::error::{Code, Result};
 use crate::ledger::Series;
 use crate::record::Dimension;
 use crate::series;
-use crate::text::cut;
+use crate::text::truncate;
 
 pub const ARTICLE: &str = "article";
 
@@ -34,7 +34,7 @@ pub fn ranked_series(name: &str) -> Result<Series> {
     Dimension::RANKED.into_iter().find(|dimension| dimension.name() == name).map(series::top_list).ok_or_else(|| {
         let known = ranked_names().join(", ");
         Code::UnknownDimension
-            .because(format!("there is no dimension {:?}, only {known}; `/stats/query` has more", cut(name, 80)))
+            .because(format!("there is no dimension {:?}, only {known}; `/stats/query` has more", truncate(name, 80)))
     })
 }
 

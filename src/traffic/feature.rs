@@ -102,7 +102,7 @@ impl Feature for TrafficFeature {
         }
         purge_tallies(transaction, site, days, &others).await?;
         points::delete(transaction, site.id, Step::Hour, counted).await?;
-        points::delete(transaction, site.id, Step::Day, days.stored(Step::Day, site.zone)).await
+        points::delete(transaction, site.id, Step::Day, days.stored_starts(Step::Day, site.zone)).await
     }
 }
 

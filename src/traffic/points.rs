@@ -53,7 +53,7 @@ pub async fn refresh(transaction: &mut Transaction, site: SiteRef) -> Result<()>
     .fetch_all(&mut **transaction)
     .await?;
     for day in changed {
-        let hours = Range::around(Step::Day.owner(day, site.zone), Step::Day, site.zone);
+        let hours = Range::around(Step::Day.current_start(day, site.zone), Step::Day, site.zone);
         let mut points = estimate_hours(&tallies::select_owned(transaction, site, series::TRAFFIC, hours).await?)?;
         // A day's point mirrors the day's own row. Counted under other rules, it does not hold these same hours.
         let row =

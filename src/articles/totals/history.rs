@@ -73,7 +73,7 @@ impl Summary {
              LEFT JOIN LATERAL (SELECT * FROM articles WHERE site = $1 AND article = name LIMIT 1) a ON true
              ORDER BY position"
         );
-        let query = sqlx::query_as(AssertSqlSafe(query)).bind(site).bind(articles).bind(Step::Day.leeway());
+        let query = sqlx::query_as(AssertSqlSafe(query)).bind(site).bind(articles).bind(Step::Day.max_drift());
         Ok(query.fetch_all(&mut **transaction).await?)
     }
 

@@ -40,7 +40,7 @@ pub async fn rename(core: &Core, id: &str, name: Option<&str>) -> Result<Key> {
         "INSERT INTO key_details (key, name) SELECT id, $2 FROM keys WHERE id = $1 FOR KEY SHARE
          ON CONFLICT (key) DO UPDATE SET name = $2",
     );
-    query.bind(crate::text::cleaned(id, 64)).bind(checked_name(name)?).execute(&core.catalog.postgres.pool).await?;
+    query.bind(crate::text::sanitize(id, 64)).bind(checked_name(name)?).execute(&core.catalog.postgres.pool).await?;
     list(core).await?.into_iter().find(|key| key.id == id).ok_or_else(unknown_key)
 }
 
@@ -80,7 +80,7 @@ pub async fn revoke_printed_key(postgres: &Postgres) -> Result<()> {
 }
 
 pub async fn revoke(core: &Core, id: &str) -> Result<()> {
-    let delete = sqlx::query("DELETE FROM keys WHERE id = $1").bind(crate::text::cleaned(id, 64));
+    let delete = sqlx::query("DELETE FROM keys WHERE id = $1").bind(crate::text::sanitize(id, 64));
     if delete.execute(&core.catalog.postgres.pool).await?.rows_affected() == 0 {
         return Err(unknown_key());
     }

@@ -39,7 +39,7 @@ impl Wish {
     /// Refuses whatever would open more or less than was meant, and fills in the site.
     pub(super) fn checked(mut self, entries: &Entries) -> Result<Self> {
         self.name = checked_name(self.name.as_deref())?;
-        let site = self.site.as_deref().map(|site| text::name("site", site)).transpose()?;
+        let site = self.site.as_deref().map(|site| text::validate_name("site", site)).transpose()?;
         if self.scope == Scope::Admin && site.is_some_and(|site| site != DEFAULT_SITE) {
             return Err(Error::field(
                 "site",
@@ -88,11 +88,11 @@ fn check_labels(labels: &Labels, counters: &[Counter]) -> Result<()> {
         return Err(Error::field("labels", "is empty: leave it out for a key that reads the whole site"));
     }
     if !counters.iter().any(|counter| counter.has_labels(labels.keys())) {
-        let names: Vec<&str> = labels.keys().map(|name| text::cut(name, 80)).collect();
+        let names: Vec<&str> = labels.keys().map(|name| text::truncate(name, 80)).collect();
         return Err(Error::field("labels", format!("would open nothing, as no counter has {}", names.join(" and "))));
     }
     for (label, value) in labels {
-        if text::exact(label, value, Counter::LABEL_BYTES)?.is_empty() {
+        if text::validate(label, value, Counter::LABEL_BYTES)?.is_empty() {
             return Err(Error::field(label, "is blank"));
         }
     }

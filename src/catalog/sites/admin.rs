@@ -47,7 +47,7 @@ pub struct SiteChange<'a> {
 impl<'a> SiteChange<'a> {
     /// Makes a site, or changes those of its settings that `changes` names.
     pub async fn begin(core: &'a Core, name: &'a str, mut changes: Map<String, Value>) -> Result<Self> {
-        let name = text::name("site", name)?;
+        let name = text::validate_name("site", name)?;
         let changed = changes.keys().cloned().collect::<Vec<_>>().join(",");
         let edit = core.catalog.edit().await?;
         let existing = edit.entries.site(name);

@@ -114,7 +114,7 @@ impl Counter {
         let Definition { labels, max_late_seconds, keep } = definition;
         let ladder = keep.into_iter().map(|keep| (keep.step, Retention::new(keep.days))).collect();
         Ok(Self {
-            name: text::name("counter", name)?.to_owned(),
+            name: text::validate_name("counter", name)?.to_owned(),
             number,
             place: Some(place),
             labels,
@@ -140,7 +140,7 @@ impl Counter {
     /// For one that comes from a file.
     pub fn check(&self) -> Result<()> {
         let NamedDefinition { counter, labels, max_late_seconds, keep } = self.into();
-        text::name("counter", &counter)?;
+        text::validate_name("counter", &counter)?;
         Definition { labels, max_late_seconds, keep }.check()
     }
 
@@ -184,7 +184,7 @@ impl Definition {
             if self.labels[..index].iter().any(|earlier| earlier == label) {
                 return Err(Error::field("labels", format!("has {label:?} twice")));
             }
-            text::name("labels", label)?;
+            text::validate_name("labels", label)?;
         }
         let cause = match self.keep.as_slice() {
             [] => "needs at least one step",

@@ -5,7 +5,7 @@ use utoipa::ToSchema;
 
 use super::page_naming::PageNaming;
 use crate::error::{Error, Result};
-use crate::normalize::{self, Pattern, typed_page};
+use crate::normalize::{self, Pattern, page_from_input};
 use crate::text;
 
 /// So that the stages which a row fills fit in a byte.
@@ -48,7 +48,7 @@ impl Goal {
         goals.iter().find(|goal| goal.name == name).ok_or_else(|| {
             let names: Vec<String> = goals.iter().map(|goal| format!("{:?}", goal.name)).collect();
             let known = if names.is_empty() { "has none".to_owned() } else { format!("has {}", names.join(", ")) };
-            format!("names the goal {:?}, but the site's `goals` {known}", text::cut(name, 80))
+            format!("names the goal {:?}, but the site's `goals` {known}", text::truncate(name, 80))
         })
     }
 
@@ -71,12 +71,13 @@ impl Goal {
         let (name, target) = (stage.to_owned(), normalize::label(target));
         let is_sound = !target.is_empty() && target.len() <= TARGET_BYTES && !target.contains('\0');
         match kind.trim().to_ascii_lowercase().as_str() {
-            "page" if is_sound => Ok(Self { name, event: None, page: Some(typed_page(&target)) }),
+            "page" if is_sound => Ok(Self { name, event: None, page: Some(page_from_input(&target)) }),
             "event" if is_sound => Ok(Self { name, event: Some(target.into_owned()), page: None }),
             "goal" if is_sound => Ok(Self { name, ..Self::named(&target, goals)?.clone() }),
-            _ => {
-                Err(format!("has {:?}, which is not `page:PATTERN`, `event:NAME` or `goal:NAME`", text::cut(stage, 80)))
-            }
+            _ => Err(format!(
+                "has {:?}, which is not `page:PATTERN`, `event:NAME` or `goal:NAME`",
+                text::truncate(stage, 80)
+            )),
         }
     }
 }
@@ -95,7 +96,7 @@ pub(super) fn normalise(goals: &mut [Goal], funnels: &mut [Funnel], naming: Page
         match (&goal.event, &goal.page) {
             (None, None) => return refusal("needs either an `event` or a `page`"),
             (Some(_), Some(_)) => return refusal("has both an `event` and a `page`, and may have only one"),
-            (Some(target), None) | (None, Some(target)) => text::exact("goals", target, TARGET_BYTES)?,
+            (Some(target), None) | (None, Some(target)) => text::validate("goals", target, TARGET_BYTES)?,
         };
     }
     for funnel in funnels {
@@ -109,7 +110,7 @@ pub(super) fn normalise(goals: &mut [Goal], funnels: &mut [Funnel], naming: Page
 fn normalise_names<'a>(field: &str, names: impl Iterator<Item = &'a mut String>) -> Result<()> {
     let mut seen: Vec<&str> = Vec::new();
     for name in names {
-        *name = normalize::label(text::exact(field, name, NAME_BYTES)?).into_owned();
+        *name = normalize::label(text::validate(field, name, NAME_BYTES)?).into_owned();
         if name.is_empty() || name == normalize::NONE {
             return Err(Error::field(field, "has one without a name"));
         }

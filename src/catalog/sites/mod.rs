@@ -19,7 +19,7 @@ pub use self::settings::{MAX_BASE, Settings, after_scheme, host_of};
 use super::day_keys::DayKey;
 use crate::error::{Code, Error, Result};
 use crate::ledger::{SiteId, SiteRef};
-use crate::text::cut;
+use crate::text::truncate;
 use crate::time::Zone;
 
 pub const DEFAULT_SITE: &str = "default";
@@ -52,7 +52,7 @@ impl Site {
             Code::UnknownCounter.because(format!(
                 "site {:?} has no counter {:?}, only {}",
                 self.name,
-                cut(name, 80),
+                truncate(name, 80),
                 known.join(", ")
             ))
         })
@@ -60,5 +60,5 @@ impl Site {
 }
 
 pub fn unknown_site(name: &str) -> Error {
-    Code::UnknownSite.because(format!("there is no site {:?}", cut(name, 80)))
+    Code::UnknownSite.because(format!("there is no site {:?}", truncate(name, 80)))
 }

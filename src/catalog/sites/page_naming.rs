@@ -1,8 +1,8 @@
 //! Whether a pattern in a site's settings can match any of the names that the site gives its pages.
 
 use crate::error::{Error, Result};
-use crate::normalize::typed_page;
-use crate::text::cut;
+use crate::normalize::page_from_input;
+use crate::text::truncate;
 
 #[derive(Clone, Copy)]
 pub(super) struct PageNaming<'a> {
@@ -14,8 +14,8 @@ impl PageNaming<'_> {
     /// The pattern as it is compared with names.
     pub fn pattern(self, field: &str, typed: &str) -> Result<String> {
         match self.fault_of(typed) {
-            Some(fault) => Err(Error::field(field, format!("has the page {:?}, {fault}", cut(typed, 80)))),
-            None => Ok(typed_page(typed)),
+            Some(fault) => Err(Error::field(field, format!("has the page {:?}, {fault}", truncate(typed, 80)))),
+            None => Ok(page_from_input(typed)),
         }
     }
 

@@ -201,7 +201,7 @@ impl Settings {
         ];
         for (field, list) in texts {
             check_length(field, list)?;
-            list.iter().try_for_each(|entry| text::exact(field, entry, 255).map(drop))?;
+            list.iter().try_for_each(|entry| text::validate(field, entry, 255).map(drop))?;
         }
         check_length("ignore_ips", &self.ignore_ips)?;
         check_length("goals", &self.goals)?;

@@ -8,7 +8,7 @@ use serde_json::{Deserializer, Map, Value};
 
 use super::columns;
 use crate::import::source;
-use crate::spreadsheet::{Header, Lines, Notices, Row, Table, decoded, whole_number};
+use crate::spreadsheet::{Header, Lines, Row, Table, Warnings, decoded, whole_number};
 
 /// JSON is read whole, and Waline's also holds all the comments.
 const JSON_BYTES: u64 = 64 << 20;
@@ -24,7 +24,7 @@ type Object = Map<String, Value>;
 
 pub enum Export {
     Csv(Box<Table>),
-    Json { header: Header, records: std::vec::IntoIter<Object>, number: u64, notices: Notices },
+    Json { header: Header, records: std::vec::IntoIter<Object>, number: u64, warnings: Warnings },
 }
 
 impl Export {
@@ -61,7 +61,7 @@ impl Export {
                 header.names().join(", ")
             );
         }
-        Ok(Self::Json { header, records: records.into_iter(), number: 0, notices: Notices::of("record") })
+        Ok(Self::Json { header, records: records.into_iter(), number: 0, warnings: Warnings::new("record") })
     }
 
     pub fn header(&self) -> &Header {
@@ -71,10 +71,10 @@ impl Export {
         }
     }
 
-    pub fn notices(&mut self) -> &mut Notices {
+    pub fn warnings(&mut self) -> &mut Warnings {
         match self {
-            Self::Csv(table) => &mut table.notices,
-            Self::Json { notices, .. } => notices,
+            Self::Csv(table) => &mut table.warnings,
+            Self::Json { warnings, .. } => warnings,
         }
     }
 

@@ -48,13 +48,13 @@ pub fn read(file: &Path, settings: &Settings, ignored_params: &[String]) -> anyh
         totals: BTreeMap::new(),
         seen: HashMap::new(),
     };
-    let unit = reader.export.notices().unit;
+    let unit = reader.export.warnings().unit;
     let mut problems = 0;
     while let Some(Row { line, cells }) = reader.export.next_row()? {
         if let Err(problem) = cells.and_then(|cells| reader.add(line, &cells)) {
             problems += 1;
             if problems <= PROBLEMS_SHOWN {
-                eprintln!("{unit} {line}: {}", text::printable(text::cut(&problem, PROBLEM_BYTES)));
+                eprintln!("{unit} {line}: {}", text::printable(text::truncate(&problem, PROBLEM_BYTES)));
             }
         }
     }
@@ -65,7 +65,7 @@ pub fn read(file: &Path, settings: &Settings, ignored_params: &[String]) -> anyh
     );
     ensure!(problems == 0, "nothing was imported; correct the rows named above");
     eprintln!("{}", reader.columns.describe(reader.export.header()));
-    reader.export.notices().lines().for_each(|notice| eprintln!("{notice}"));
+    reader.export.warnings().lines().for_each(|warning| eprintln!("{warning}"));
     Ok(reader.totals)
 }
 
@@ -86,15 +86,15 @@ struct Seen {
 
 impl Reader<'_> {
     fn add(&mut self, line: u64, cells: &[String]) -> Result<(), String> {
-        if let Some(notice) = self.reason_to_leave_out(cells) {
-            self.export.notices().add(line, notice);
+        if let Some(warning) = self.reason_to_leave_out(cells) {
+            self.export.warnings().add(line, warning);
             return Ok(());
         }
         let name = &cells[self.columns.article];
         let numbers = self.numbers(line, cells)?;
         let article = self.pages.article(name, self.columns.naming)?;
         if self.columns.naming == Naming::Id && article != self.pages.article_of_url(name) {
-            self.export.notices().add(line, "an id was kept as written; if it is a page's path, name the column path");
+            self.export.warnings().add(line, "an id was kept as written; if it is a page's path, name the column path");
         }
         let added = self.without_repeat(line, cells, numbers)?;
         let total = self.totals.entry(article).or_default();
@@ -141,7 +141,9 @@ impl Reader<'_> {
             return Err(format!("time: {} looks like a Unix time; if it counts views, name the column pv", numbers.pv));
         }
         if filled(views) != views || filled(pv) != pv {
-            self.export.notices().add(line, "an empty number stays as it is, or without a base is the row's other one");
+            self.export
+                .warnings()
+                .add(line, "an empty number stays as it is, or without a base is the row's other one");
         }
         Ok(numbers)
     }
@@ -154,13 +156,13 @@ impl Reader<'_> {
             self.seen.insert(key, Seen { line, pv: numbers.pv });
             return Ok(numbers);
         };
-        let notices = self.export.notices();
+        let warnings = self.export.warnings();
         if !is_counter_table {
-            return Err(format!("{:?} is also on {} {}", cells[article], notices.unit, seen.line));
+            return Err(format!("{:?} is also on {} {}", cells[article], warnings.unit, seen.line));
         }
         // Two first views at once make two rows. Waline then adds each view to both, so their sum
         // would count it twice.
-        notices.add(line, "of the rows with the same url, the largest was taken");
+        warnings.add(line, "of the rows with the same url, the largest was taken");
         let excess = numbers.pv.saturating_sub(seen.pv);
         seen.pv += excess;
         Ok(Total { views: excess, pv: excess, ..numbers })

@@ -7,7 +7,7 @@ use super::rows::Layout;
 use crate::counters::Role;
 use crate::http::Form;
 use crate::spreadsheet::{Lines, Row, Table, same_name};
-use crate::text::cut;
+use crate::text::truncate;
 
 /// A larger number may be meant as a date, such as 20260308.
 const LAST_ROW_NUMBER: u32 = 19_900_100;
@@ -50,8 +50,8 @@ impl Csv {
     }
 
     /// What has been left out or assumed so far.
-    pub fn notices(&self) -> Vec<String> {
-        self.table.notices.lines().collect()
+    pub fn warnings(&self) -> Vec<String> {
+        self.table.warnings.lines().collect()
     }
 
     pub fn next_draft(&mut self) -> anyhow::Result<Option<Draft>> {
@@ -72,11 +72,11 @@ impl Csv {
                 cell if cell.is_empty() => {}
                 // pandas and R number the rows so.
                 cell if *position == 0 && cell.parse().is_ok_and(|number: u32| number <= LAST_ROW_NUMBER) => {
-                    self.table.notices.add(line, "a first column without a name was taken for row numbers");
+                    self.table.warnings.add(line, "a first column without a name was taken for row numbers");
                 }
                 cell => bail!(
                     "line {line}: {name} has no name, and holds {:?}: {}",
-                    cut(cell, 80),
+                    truncate(cell, 80),
                     self.layout.advice(&[name])
                 ),
             }

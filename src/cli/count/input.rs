@@ -14,7 +14,7 @@ use super::rows::{Layout, Rows};
 use crate::cli::terminal::eprintln;
 use crate::import::source;
 use crate::progress;
-use crate::spreadsheet::{DateOrder, DateSurvey};
+use crate::spreadsheet::{DateOrder, DateOrderDetector};
 
 /// A pipe that is open for longer may be one that never ends.
 const NOTE_OPEN_PIPE_AFTER: Duration = Duration::from_secs(10);
@@ -41,15 +41,15 @@ impl Input {
         };
         let mut rows = from_start(&ProgressBar::hidden())?;
         ensure!(!is_file || !rows.is_empty(), "the file is empty");
-        let (mut dates, mut site) = (DateSurvey::default(), None);
+        let (mut dates, mut site) = (DateOrderDetector::default(), None);
         while let Some(draft) = rows.next_draft()? {
             site = site.or_else(|| draft.field(SITE).map(str::to_owned));
             if let (None, Some(time)) = (date_order, draft.field("at")) {
-                dates.see(draft.line, time)?;
+                dates.observe(draft.line, time)?;
             }
         }
         let date_order = date_order.or(dates.finish()?);
-        let bar = progress::of_bytes(source::name(path), Some(file.metadata()?.len()));
+        let bar = progress::bytes_bar(source::name(path), Some(file.metadata()?.len()));
         Ok(Self { rows: from_start(&bar)?, bar, site, id: None, date_order })
     }
 
@@ -68,8 +68,8 @@ impl Input {
     /// Says what was left out or assumed.
     pub fn finish(self) {
         self.bar.finish_and_clear();
-        for notice in self.rows.notices() {
-            eprintln!("{notice}");
+        for warning in self.rows.warnings() {
+            eprintln!("{warning}");
         }
     }
 }

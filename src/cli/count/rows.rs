@@ -10,7 +10,7 @@ use super::draft::Draft;
 use super::json;
 use crate::counters::Role;
 use crate::spreadsheet::{Lines, same_name};
-use crate::text::cut;
+use crate::text::truncate;
 
 const NAMES_SHOWN: usize = 50;
 
@@ -38,7 +38,7 @@ impl Layout {
     pub fn advice(&self, names: &[&str]) -> String {
         let known: String = self.labels.iter().map(|label| format!("{label}, ")).collect();
         let flags: Vec<String> =
-            names.iter().take(NAMES_SHOWN).map(|name| format!("--ignore {:?}", cut(name, 80))).collect();
+            names.iter().take(NAMES_SHOWN).map(|name| format!("--ignore {:?}", truncate(name, 80))).collect();
         format!(
             "a count has {known}n, at and id. Rename what is one of those, and leave the rest out with {}",
             flags.join(" ")
@@ -72,10 +72,10 @@ impl Rows {
         matches!(self, Self::Json { lines, .. } if lines.ended())
     }
 
-    pub fn notices(&self) -> Vec<String> {
+    pub fn warnings(&self) -> Vec<String> {
         match self {
             Self::Json { .. } => Vec::new(),
-            Self::Csv(csv) => csv.notices(),
+            Self::Csv(csv) => csv.warnings(),
         }
     }
 

@@ -9,7 +9,7 @@ use super::input::Input;
 use super::{Args, summary};
 use crate::cli::terminal::{eprintln, println};
 use crate::counters::MOST_PARTS;
-use crate::text::number_of;
+use crate::text::pluralize;
 
 const PART_ROWS: usize = 5000;
 /// With one more row it is still under 1 MiB, which is what nginx takes by default.
@@ -53,7 +53,7 @@ pub async fn send(client: &Client, mut input: Input, args: &Args) -> anyhow::Res
     ensure!(
         refused == 0,
         "{} refused, so nothing was counted: mend the file and send all of it again",
-        number_of(refused, "row")
+        pluralize(refused, "row")
     );
     if let Some(line) = answer.overlap.and_then(|index| upload.lines.get(index)) {
         bail!(
@@ -65,7 +65,7 @@ pub async fn send(client: &Client, mut input: Input, args: &Args) -> anyhow::Res
         answer.in_doubt == 0,
         "nothing was counted, as it repeats {} of a file that has been counted. If they are new all the same, \
          give --again; to leave them out, give --only-new",
-        number_of(answer.in_doubt, "row")
+        pluralize(answer.in_doubt, "row")
     );
     let counted = if args.dry_run { "would be counted" } else { "counted" };
     println!("{}", summary(&[(answer.counted, counted), (answer.duplicate, "already counted")]));

@@ -148,7 +148,7 @@ impl FileAnswer {
         self.rejected += 1;
         if self.rejections.len() < MOST_REJECTIONS {
             // Postgres keeps the answer, and holds no NUL.
-            self.rejections.push(RowRejection { index, message: crate::text::cleaned(message, 1000) });
+            self.rejections.push(RowRejection { index, message: crate::text::sanitize(message, 1000) });
         }
     }
 }

@@ -6,7 +6,7 @@ use super::{Given, Role};
 use crate::error::{Error, Result};
 use crate::http::{given_twice, whole_number};
 use crate::spreadsheet::read_time;
-use crate::text::cut;
+use crate::text::truncate;
 
 const MIDNIGHT: &str = "T00:00:00";
 
@@ -26,7 +26,7 @@ fn clash(first: &Given, second: &Given) -> Error {
     if first.name == second.name {
         return given_twice(first.name);
     }
-    let [other_name, other, own] = [first.name, &first.text, &second.text].map(|text| cut(text, 80));
+    let [other_name, other, own] = [first.name, &first.text, &second.text].map(|text| truncate(text, 80));
     Error::field(
         second.name,
         format!("holds {own:?}, but `{other_name}` holds {other:?}: make them agree, or ignore one"),

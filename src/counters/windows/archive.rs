@@ -28,7 +28,7 @@ pub async fn archive(
         let horizon = retention.horizon(*step, site.zone, now);
         rows += match ladder.get(rung + 1) {
             Some((coarser, _)) => roll_up(ledger, site, series, *coarser, horizon).await?,
-            None => ledger.drop_before(site.id, series, horizon - step.leeway()).await?,
+            None => ledger.drop_before(site.id, series, horizon - step.max_drift()).await?,
         };
     }
     Ok(rows)
@@ -38,15 +38,15 @@ pub async fn archive(
 /// repeat changes no sum, and late events are taken in like any others.
 async fn roll_up(ledger: &Ledger, site: SiteRef, series: Series, coarser: Step, horizon: i64) -> Result<u64> {
     let zone = site.zone;
-    let (mut rows, mut left) = (0, Range { from: 0, to: horizon }.stored(series.step, zone));
+    let (mut rows, mut left) = (0, Range { from: 0, to: horizon }.stored_starts(series.step, zone));
     loop {
         let mut transaction = ledger.postgres.locked(Lock::Site(site.id)).await?;
         let Some(first) = first_bucket(&mut transaction, site.id, series, left).await? else { return Ok(rows) };
-        let from = series.step.owner(first, zone);
+        let from = series.step.current_start(first, zone);
         let target = Range::around(from, coarser, zone);
         // At most a day of finer windows at a time, so that saves get their turn at the lock.
         let to = target.to.min(horizon).min(series.step.max(Step::Day).next(from, zone));
-        let end = Range { from, to }.stored(series.step, zone).to;
+        let end = Range { from, to }.stored_starts(series.step, zone).to;
         let moved: i64 = sqlx::query_scalar(
             "WITH moved AS (
              DELETE FROM tallies WHERE site = $1 AND series = $2 AND step = $3 AND bucket >= $4 AND bucket < $5

@@ -158,7 +158,7 @@ impl Selection {
 
     /// Defines `matching (bucket, key, count)`. It hops through the index from window to window,
     /// so that a filter on the first labels reads only its own rows of each. With its step's
-    /// leeway added, `bucket` lies in the window that [owns](Step::owner) it.
+    /// max_drift added, `bucket` lies in the window that [owns](Step::current_start) it.
     fn matching(&self, snapshot: &Snapshot) -> QueryBuilder<Postgres> {
         let (series, range) = (self.series, self.range);
         let own = format!("site = {} AND series = {}", snapshot.site.id, series.id);
@@ -166,25 +166,25 @@ impl Selection {
         let column = |pick: &dyn Fn(Step) -> i64| steps.iter().map(|step| pick(*step)).collect::<Vec<_>>();
         let zone = snapshot.site.zone;
         let mut sql = QueryBuilder::new(format!(
-            "WITH RECURSIVE windows (step, leeway, stop, bucket) AS (
-                 SELECT s.step, s.leeway, s.stop,
+            "WITH RECURSIVE windows (step, max_drift, stop, bucket) AS (
+                 SELECT s.step, s.max_drift, s.stop,
                         (SELECT bucket FROM tallies WHERE {own} AND step = s.step AND bucket >= s.start
                          ORDER BY bucket LIMIT 1)
                  FROM unnest("
         ));
         sql.push_bind(steps.iter().map(|step| step.code()).collect::<Vec<_>>()).push(", ");
-        sql.push_bind(column(&Step::leeway)).push(", ");
-        sql.push_bind(column(&|step| range.stored(step, zone).from)).push(", ");
-        sql.push_bind(column(&|step| range.stored(step, zone).to));
+        sql.push_bind(column(&Step::max_drift)).push(", ");
+        sql.push_bind(column(&|step| range.stored_starts(step, zone).from)).push(", ");
+        sql.push_bind(column(&|step| range.stored_starts(step, zone).to));
         sql.push(format!(
-            ") s (step, leeway, start, stop)
+            ") s (step, max_drift, start, stop)
              UNION ALL
-             SELECT step, leeway, stop,
+             SELECT step, max_drift, stop,
                     (SELECT bucket FROM tallies WHERE {own} AND step = w.step AND bucket > w.bucket
                      ORDER BY bucket LIMIT 1)
              FROM windows w WHERE bucket < stop
              ), parts AS (
-             SELECT w.bucket + w.leeway AS bucket, t.* FROM windows w,
+             SELECT w.bucket + w.max_drift AS bucket, t.* FROM windows w,
              LATERAL (SELECT key, count FROM tallies WHERE {own} AND step = w.step AND bucket = w.bucket"
         ));
         self.filter.push_key_range(&mut sql);

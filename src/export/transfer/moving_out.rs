@@ -35,7 +35,7 @@ pub fn saved_tallies(snapshot: &mut Snapshot, series: Series) -> BoxStream<'_, R
     let zone = snapshot.site.zone;
     let owned = move |row: TallyRow| {
         let tally = Tally::from(row);
-        Tally { bucket: series.step.owner(tally.bucket, zone), ..tally }
+        Tally { bucket: series.step.current_start(tally.bucket, zone), ..tally }
     };
     let rows = query.bind(snapshot.site.id).bind(series.id).bind(series.step.code()).fetch(&mut **snapshot.transaction);
     rows.map_ok(owned).map_err(Error::from).boxed()

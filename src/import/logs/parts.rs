@@ -67,7 +67,7 @@ impl<'a> Parts<'a> {
         mut requests: Sorter<Request>,
         report: &mut Report,
     ) -> anyhow::Result<()> {
-        let bar = progress::of_rows("saving".to_owned(), Some(requests.pushed()));
+        let bar = progress::rows_bar("saving".to_owned(), Some(requests.pushed()));
         // A format may read a line's time in another zone than it was read in before.
         let margin = if self.judge.options.format.is_some() { ANY_ZONE } else { 0 };
         let saved = async {

@@ -20,7 +20,7 @@ use super::bundle::{Bundle, Sheet, describe};
 use super::lock_imports;
 use crate::catalog::Core;
 use crate::catalog::sites::Site;
-use crate::spreadsheet::{DateOrder, DateSurvey};
+use crate::spreadsheet::{DateOrder, DateOrderDetector};
 use crate::stores::Postgres;
 
 /// Nothing is saved until every row has been read. `summary` holds what was done even after an error.
@@ -78,9 +78,9 @@ fn sheets_of(path: &Path) -> anyhow::Result<Vec<Sheet>> {
 
 /// One spreadsheet saved all the files, so a date in any of them tells the order in the others.
 fn order_of_dates(sheets: &[Sheet]) -> anyhow::Result<Option<DateOrder>> {
-    let mut survey = DateSurvey::default();
+    let mut detector = DateOrderDetector::default();
     for sheet in sheets {
-        sheet.show_dates("date", &mut survey).with_context(|| sheet.name.clone())?;
+        sheet.show_dates("date", &mut detector).with_context(|| sheet.name.clone())?;
     }
-    survey.finish()
+    detector.finish()
 }

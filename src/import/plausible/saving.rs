@@ -56,7 +56,7 @@ pub async fn save(
     summary: &mut Summary,
 ) -> anyhow::Result<()> {
     let figures = days.runs().values().flatten().map(|run| run.figures).sum();
-    let bar = progress::of_rows("saving".to_owned(), Some(figures));
+    let bar = progress::rows_bar("saving".to_owned(), Some(figures));
     let mut saving = Saving { site, days: &days, series, sums: HashMap::default(), bar };
     for dates in groups(&days) {
         // A day's own hits must be in Postgres to be seen.

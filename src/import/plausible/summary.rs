@@ -9,7 +9,7 @@ use indicatif::HumanCount;
 use crate::ledger::Series;
 use crate::record::Dimension;
 use crate::series;
-use crate::text::number_of;
+use crate::text::pluralize;
 
 pub(super) enum Outcome {
     Imported {
@@ -35,7 +35,7 @@ pub struct Summary {
     completed: Vec<NaiveDate>,
     repeated: Vec<NaiveDate>,
     kept: Vec<NaiveDate>,
-    pub(super) notices: BTreeSet<String>,
+    pub(super) warnings: BTreeSet<String>,
 }
 
 impl Summary {
@@ -64,13 +64,13 @@ impl Summary {
         let mut missing = Vec::new();
         if !found.contains(&series::TRAFFIC) {
             missing.push("the daily curve");
-            self.notices.insert("it has no daily totals, so the site's lifetime totals lack its days".to_owned());
+            self.warnings.insert("it has no daily totals, so the site's lifetime totals lack its days".to_owned());
         }
         missing.extend(
             Dimension::RANKED.into_iter().filter(|list| !found.contains(&series::top_list(*list))).map(Dimension::name),
         );
         if !missing.is_empty() {
-            self.notices.insert(format!(
+            self.warnings.insert(format!(
                 "missing from the export, so reads of its days are refused for: {}",
                 missing.join(", ")
             ));
@@ -95,12 +95,12 @@ impl fmt::Display for Summary {
                 write!(out, "\n  {} {what}", days(dates))?;
             }
         }
-        self.notices.iter().try_for_each(|notice| write!(out, "\n  {notice}"))
+        self.warnings.iter().try_for_each(|warning| write!(out, "\n  {warning}"))
     }
 }
 
 fn days(dates: &[NaiveDate]) -> String {
-    let number = number_of(dates.len() as u64, "day");
+    let number = pluralize(dates.len() as u64, "day");
     match dates {
         [] => number,
         [only] => format!("{number} ({only})"),

@@ -99,7 +99,7 @@ impl<'a> Reader<'a> {
         for list in LISTS.iter().filter(|list| Some(list.table) == table_of(&sheet.name)) {
             match list.columns_in(header) {
                 Ok(columns) => lists.push(columns),
-                Err(column) => _ = summary.notices.insert(format!("{} has no column {column}", sheet.name)),
+                Err(column) => _ = summary.warnings.insert(format!("{} has no column {column}", sheet.name)),
             }
         }
         let date_column = header.find(&["date"]).unwrap_or_default();
@@ -132,7 +132,7 @@ impl<'a> Reader<'a> {
         // A site may have had no event, but every page view is in some row of each other table.
         let series = lists.iter().map(|columns| columns.list.series());
         self.series.extend(series.filter(|series| !dates.is_empty() || *series == series::EVENTS));
-        summary.notices.extend(table.notices.lines().map(|notice| format!("{}: {notice}", sheet.name)));
+        summary.warnings.extend(table.warnings.lines().map(|warning| format!("{}: {warning}", sheet.name)));
         Ok(())
     }
 
@@ -159,7 +159,7 @@ impl<'a> Reader<'a> {
     fn key(&self, columns: &Columns, cells: &[String], source: &Source) -> Option<String> {
         let Some(dimension) = columns.list.dimension else { return Some(String::new()) };
         let (name, settings) = (cells[columns.name].as_str(), &self.site.settings);
-        let as_exported = || text::cleaned(&normalize::label(name), NAME_BYTES);
+        let as_exported = || text::sanitize(&normalize::label(name), NAME_BYTES);
         let own_name = |known: Option<&str>| known.map_or_else(as_exported, str::to_owned);
         match dimension {
             Dimension::Referrer => source.referrer(cells, name),
@@ -202,7 +202,7 @@ impl Source {
             return Some(normalize::referring_host(&host));
         }
         let source = cell(self.name);
-        (!NO_VALUE.contains(&source) && cell(self.utm_source).is_empty()).then(|| text::cleaned(source, NAME_BYTES))
+        (!NO_VALUE.contains(&source) && cell(self.utm_source).is_empty()).then(|| text::sanitize(source, NAME_BYTES))
     }
 }
 

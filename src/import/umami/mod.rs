@@ -25,7 +25,7 @@ use crate::detail::{Merging, merge_detail};
 use crate::series;
 use crate::spreadsheet::{DateOrder, Header, Row, Table};
 use crate::stores::Postgres;
-use crate::text::number_of;
+use crate::text::pluralize;
 use crate::time::Range;
 
 const PROBLEMS_SHOWN: usize = 20;
@@ -47,7 +47,7 @@ pub async fn import(
     let sheet = sheet_of(path)?;
     let sessions = if dump::is_dump(&sheet)? { Some(Sessions::read(&sheet)?) } else { None };
     if sessions.as_ref().is_some_and(Sessions::is_empty) {
-        report.notices.push("it has no table session, so its rows have no browser, system, device or country".into());
+        report.warnings.push("it has no table session, so its rows have no browser, system, device or country".into());
     }
     check_one_website(Rows::open(&sheet, sessions.as_ref())?, site).await?;
     let date_order = match date_order {
@@ -90,7 +90,7 @@ pub async fn import(
     lock.commit().await?;
     merge_detail(&core.ledger, site.id, Merging::All).await?;
     if let Rows::Csv(table) = &table {
-        report.notices.extend(table.notices.lines());
+        report.warnings.extend(table.warnings.lines());
     }
     let foreign = report.lines_skipped_as(Skip::ForeignHost);
     let unreadable = report.lines_skipped_as(Skip::Unreadable);
@@ -98,7 +98,7 @@ pub async fn import(
     ensure!(
         unreadable == 0,
         "{} could not be read; correct the file and import it again, which adds only what is new\n{}",
-        number_of(unreadable, "row"),
+        pluralize(unreadable, "row"),
         problems.join("\n")
     );
     Ok(())

@@ -16,7 +16,7 @@ use crate::import::report::Skip;
 use crate::import::screen::Screen;
 use crate::intake::Client;
 use crate::ledger::{Event, Status};
-use crate::spreadsheet::{DateOrder, Header, is_date_alone, read_time};
+use crate::spreadsheet::{DateOrder, Header, is_date_only, read_time};
 use crate::time::{Zone, parse_milliseconds};
 use crate::traffic::{Action, Hit, PageUrl};
 
@@ -176,7 +176,7 @@ impl<'a> Columns<'a> {
         let is_iso = matches!(cell.as_bytes(), [b'1' | b'2', _, _, _, b'-', ..]) && cell.get(16..17) == Some(":");
         let milliseconds = match parse_milliseconds(cell, Zone::UTC) {
             Ok(milliseconds) if is_iso => milliseconds,
-            _ if is_date_alone(cell) => {
+            _ if is_date_only(cell) => {
                 return Err(format!("{TIME} {cell:?} has no time of day; has a spreadsheet dropped it?"));
             }
             _ => {

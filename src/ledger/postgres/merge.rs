@@ -62,7 +62,9 @@ impl<'a> Merge<'a> {
     pub fn add_with_rollups(&mut self, series: Series, tallies: &'a [Tally], zone: Zone) {
         self.add(series, tallies, |bucket| bucket);
         for &coarser in series.rollups() {
-            self.add(series.at(coarser), tallies, |bucket| coarser.floor(series.step.owner(bucket, zone), zone));
+            self.add(series.at(coarser), tallies, |bucket| {
+                coarser.floor(series.step.current_start(bucket, zone), zone)
+            });
         }
     }
 

@@ -12,7 +12,7 @@ pub async fn purge_tallies(transaction: &mut Transaction, site: SiteRef, days: R
     let (rollups, others): (Vec<Series>, Vec<Series>) =
         saved.iter().partition(|series| series.is_rollup() && series.step > Step::Day);
     for series in others {
-        tallies::delete(transaction, site.id, series, days.stored(series.step, site.zone)).await?;
+        tallies::delete(transaction, site.id, series, days.stored_starts(series.step, site.zone)).await?;
     }
     for rollup in rollups {
         rebuild(transaction, site, rollup, days).await?;
@@ -24,9 +24,9 @@ pub async fn purge_tallies(transaction: &mut Transaction, site: SiteRef, days: R
 async fn rebuild(transaction: &mut Transaction, site: SiteRef, rollup: Series, purged: Range) -> Result<()> {
     let bucket = |time| Range::around(time, rollup.step, site.zone);
     let whole = Range { from: bucket(purged.from).from, to: bucket(purged.to - 1).to };
-    tallies::delete(transaction, site.id, rollup, whole.stored(rollup.step, site.zone)).await?;
+    tallies::delete(transaction, site.id, rollup, whole.stored_starts(rollup.step, site.zone)).await?;
     let days = rollup.at(Step::Day);
-    for day in tallies::buckets(transaction, site.id, days, whole.stored(Step::Day, site.zone)).await? {
+    for day in tallies::buckets(transaction, site.id, days, whole.stored_starts(Step::Day, site.zone)).await? {
         let mut tallies = tallies::select(transaction, site.id, days, Range { from: day, to: day + 1 }).await?;
         Tally::move_to_owners(&mut tallies, Step::Day, site.zone);
         let mut merge = Merge::default();

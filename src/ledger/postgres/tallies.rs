@@ -47,7 +47,7 @@ pub async fn select_owned(
     series: Series,
     range: Range,
 ) -> Result<Vec<Tally>> {
-    let mut tallies = select(transaction, site.id, series, range.stored(series.step, site.zone)).await?;
+    let mut tallies = select(transaction, site.id, series, range.stored_starts(series.step, site.zone)).await?;
     Tally::move_to_owners(&mut tallies, series.step, site.zone);
     Ok(tallies)
 }

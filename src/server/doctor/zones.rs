@@ -1,11 +1,11 @@
 use super::{Finding, Level};
-use crate::time::{Database, Version};
+use crate::time::{Version, ZoneDatabase};
 
 /// As many as a message names.
 const EXAMPLES: usize = 3;
 
 pub fn examine() -> Vec<Finding> {
-    let (database, bundled) = (Database::in_use(), Version::bundled());
+    let (database, bundled) = (ZoneDatabase::in_use(), Version::bundled());
     let choice = match (&database.system, &database.named_folder) {
         (Some(system), _) if system.is_current() => Level::Fine.of(format!(
             "time zones follow the system's rules, {} in {}; the bundled ones are {bundled}",
@@ -25,11 +25,11 @@ pub fn examine() -> Vec<Finding> {
         )),
     };
     let mut findings = vec![choice];
-    if !database.lacking.is_empty() {
-        let examples = &database.lacking[..database.lacking.len().min(EXAMPLES)];
+    if !database.missing_from_system.is_empty() {
+        let examples = &database.missing_from_system[..database.missing_from_system.len().min(EXAMPLES)];
         findings.push(Level::Warning.of(format!(
             "the system's rules have no readable file for {} of the zones, such as {}, so those follow the bundled rules: install the whole database",
-            database.lacking.len(),
+            database.missing_from_system.len(),
             examples.join(", ")
         )));
     }

@@ -8,7 +8,7 @@ use self::rename::{Renaming, rename_keys};
 use crate::articles::totals::{catch_rows_up, merge_strays};
 use crate::error::Result;
 use crate::ledger::{Ledger, Series, SiteRef};
-use crate::normalize::{article, cut_article, page, referrer, utm_value};
+use crate::normalize::{article, page, referrer, truncate_article, utm_value};
 use crate::record::Dimension;
 use crate::series;
 use crate::time::Step;
@@ -32,7 +32,7 @@ pub fn current_name(series: Series, key: &str) -> Option<String> {
         PAGES => page(key.to_owned()),
         REFERRERS => referrer(key),
         UTM_SOURCES | UTM_MEDIUMS | UTM_CAMPAIGNS => utm_value(key),
-        series::ARTICLES => cut_article(&article(key)).to_owned(),
+        series::ARTICLES => truncate_article(&article(key)).to_owned(),
         _ => return None,
     };
     (name != key).then_some(name)

@@ -25,7 +25,7 @@ fn a_session_id_leaves_a_page_and_its_article() {
     ] {
         let stored = stored.replace("TOKEN", TOKEN);
         assert_eq!(current_name(PAGES, &stored).as_deref(), Some(name));
-        assert_eq!(current_name(series::ARTICLES, cut_article(&stored)).as_deref(), Some(cut_article(name)));
+        assert_eq!(current_name(series::ARTICLES, truncate_article(&stored)).as_deref(), Some(truncate_article(name)));
     }
 }
 
@@ -73,7 +73,7 @@ fn a_name_that_composing_lengthens_keeps_to_its_limit() {
 fn a_name_that_was_cut_in_an_escape_is_renamed_to_the_same_cut() {
     let long = format!("/{}", "%d6%d0".repeat(100));
     let today = page(long.clone());
-    assert_eq!(current_name(series::ARTICLES, cut_article(&long)).as_deref(), Some(cut_article(&today)));
+    assert_eq!(current_name(series::ARTICLES, truncate_article(&long)).as_deref(), Some(truncate_article(&today)));
 }
 
 #[test]
@@ -87,7 +87,8 @@ fn a_current_name_is_final_and_postgres_is_shown_every_other() {
     for _ in 0..3000 {
         let text: String = (0..random.usize(1..7)).map(|_| pieces[random.usize(..pieces.len())]).collect();
         for series in NAMED_DIMENSIONS.into_iter().chain([series::ARTICLES]) {
-            let stored = if series == series::ARTICLES { cut_article(&text).to_owned() } else { format!("/{text}") };
+            let stored =
+                if series == series::ARTICLES { truncate_article(&text).to_owned() } else { format!("/{text}") };
             let Some(name) = current_name(series, &stored) else { continue };
             assert!(pattern.is_match(&stored), "{stored:?}");
             assert_eq!(current_name(series, &name), None, "{stored:?}");

@@ -35,7 +35,7 @@ impl Counter {
             let Some(mut usage) = site.counters.iter().find(|counter| counter.number == USAGE).cloned() else {
                 continue;
             };
-            let end = |&(step, start): &(Step, i64)| step.next(step.owner(start, site.zone()), site.zone());
+            let end = |&(step, start): &(Step, i64)| step.next(step.current_start(start, site.zone()), site.zone());
             let rolled_up_through = last_windows.get(&site.id).into_iter().flatten().map(end).max();
             // A site that never defined `usage` has the present default already.
             if usage.ladder[0].1 == Retention::new(Some(USAGE_DAYS)) && rolled_up_through.is_some() {
