@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::answers::{items, steady, table, top, totals};
-use super::room::redis_entries;
+use super::redis_size::redis_entries;
 use crate::harness::{BROWSER, NOW, TestApp};
 
 fn pages(urls: &[&str]) -> Vec<Value> {

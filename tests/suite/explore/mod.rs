@@ -1,19 +1,19 @@
 //! `/stats/query` and `/stats/funnel`, and the events and visits that they read.
 
-mod agreement;
 mod calendar;
-mod deeds;
-mod draw;
+mod dataset;
 mod events;
-mod heavy;
+mod filters;
+mod generator;
 mod ignoring;
+mod impersonation;
+mod large_properties;
 mod model;
+mod model_check;
 mod privacy;
-mod questions;
+mod queries;
 mod requests;
 mod retention;
 mod row;
 mod sender;
-mod story;
-mod strangers;
 mod visits;

@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use serde_json::{Value, json};
 
 use super::calendar::{Calendar, SECOND, Step};
-use super::questions::{Dimension, Filter, Funnel, Metric, Query, Range, Test};
+use super::queries::{Dimension, Filter, Funnel, Metric, Query, Range, Test};
 use super::row::{Row, VALUE_SCALE};
 use super::visits::{self, NONE, Visit, is_like};
 

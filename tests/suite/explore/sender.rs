@@ -3,8 +3,8 @@
 use fastrand::Rng;
 use serde_json::json;
 
+use super::dataset::one_in;
 use super::row::Row;
-use super::story::one_in;
 use crate::harness::TestApp;
 
 #[derive(Default)]

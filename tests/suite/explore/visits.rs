@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::calendar::{Calendar, MINUTE};
-use super::questions::Dimension;
+use super::queries::Dimension;
 use super::row::{Origin, Row};
 
 pub const LONGEST_PAUSE: i64 = 30 * MINUTE;

@@ -11,8 +11,8 @@ use tokio::sync::{RwLock, RwLockWriteGuard};
 use tokio::task::JoinSet;
 use tokio::time::{sleep, timeout};
 
-use super::ledger::{Account, Kind, Ledger, SITES};
-use super::parcel::Parcel;
+use super::oracle::{Account, Kind, Ledger, SITES};
+use super::payload::Parcel;
 use super::{Api, reading};
 use crate::harness::{PATIENCE, eventually};
 

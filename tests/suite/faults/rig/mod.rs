@@ -2,10 +2,10 @@
 
 mod clock;
 mod cluster;
-mod ledger;
 mod load;
+mod oracle;
 mod pair;
-mod parcel;
+mod payload;
 mod reading;
 mod replica;
 mod sentinel;
@@ -20,15 +20,15 @@ use sqlx::{AssertSqlSafe, Connection, PgConnection};
 
 pub use self::clock::FakeClock;
 pub use self::cluster::Cluster;
-pub use self::ledger::{Account, Kind, SITES};
 pub use self::load::{Clients, Load, Share, YOUNGEST};
+pub use self::oracle::{Account, Kind, SITES};
 pub use self::pair::Failover;
-pub use self::parcel::ACTION;
+pub use self::payload::ACTION;
 pub use self::replica::{Answer, Api, Replica, program};
 pub use self::sentinel::Sentinel;
 
-use self::ledger::Ledger;
-use self::parcel::Parcel;
+use self::oracle::Ledger;
+use self::payload::Parcel;
 use crate::harness::retrying;
 use crate::harness::stores::{Postgres, Proxy, Redis};
 

@@ -7,7 +7,7 @@ use chrono::TimeDelta;
 use serde_json::Value;
 
 use super::Api;
-use super::ledger::{Account, Balance, Kind, Ledger, SITES, judge};
+use super::oracle::{Account, Balance, Kind, Ledger, SITES, judge};
 
 /// As many articles as `/views` takes.
 const ACCOUNTS_PER_READ: usize = 200;

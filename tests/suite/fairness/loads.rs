@@ -4,7 +4,7 @@ use serde_json::json;
 use super::{Blockade, GREEDY, client};
 use crate::api::answers::views;
 use crate::api::connections::open;
-use crate::api::room::redis_entries;
+use crate::api::redis_size::redis_entries;
 use crate::harness::{TestApp, eventually};
 
 fn made_up_ids(request: usize) -> String {

@@ -6,7 +6,7 @@ use chrono::TimeDelta;
 use serde_json::Value;
 
 use super::Api;
-use super::ledger::{Account, Kind, Ledger};
+use super::oracle::{Account, Kind, Ledger};
 
 /// The label `action` of every count, by which all of them can be erased.
 pub const ACTION: &str = "call";

@@ -7,12 +7,12 @@ use serde_json::{Value, json};
 use tempfile::NamedTempFile;
 
 use super::calendar::{Calendar, HOUR, Step};
-use super::draw::Draw;
+use super::dataset::Story;
+use super::generator::Draw;
 use super::model::Model;
-use super::questions::{Dimension, Filter, Funnel, Query, Range, Stage, Test};
+use super::queries::{Dimension, Filter, Funnel, Query, Range, Stage, Test};
 use super::row::Row;
 use super::sender::Sender;
-use super::story::Story;
 use super::visits::{GOALS, Target};
 use crate::api::countries;
 use crate::harness::TestApp;

@@ -3,10 +3,10 @@
 use fastrand::Rng;
 
 use super::calendar::{DAY, HOUR, SECOND, Step};
+use super::dataset::{EVENTS, PAGES, Story, one_in, pick};
 use super::model::Model;
-use super::questions::{Dimension, Filter, Funnel, Metric, Query, Range, Stage, Test};
+use super::queries::{Dimension, Filter, Funnel, Metric, Query, Range, Stage, Test};
 use super::row::Row;
-use super::story::{EVENTS, PAGES, Story, one_in, pick};
 use super::visits::{GOALS, NONE, Target, Visit};
 
 pub struct Draw<'a> {
