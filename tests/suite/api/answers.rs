@@ -59,8 +59,8 @@ pub async fn views(app: &TestApp, article: &str) -> Value {
     fields(&article, &["views", "pv"])
 }
 
-/// Reads each path, and asserts that neither the jobs nor emptying Redis afterwards change it.
-pub async fn steady<const N: usize>(app: &TestApp, paths: [&str; N]) -> [Value; N] {
+/// Reads each path, and asserts that its answer is the same after each nightly job and after Redis is emptied.
+pub async fn stable_answers<const N: usize>(app: &TestApp, paths: [&str; N]) -> [Value; N] {
     let mut answers = [const { Value::Null }; N];
     for (answer, path) in answers.iter_mut().zip(paths) {
         *answer = app.read(path).await;

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::answers::{items, listed, steady, table, text, view_by, views};
+use super::answers::{items, listed, stable_answers, table, text, view_by, views};
 use crate::faults::rig::sql;
 use crate::harness::{NOW, TestApp};
 
@@ -57,7 +57,7 @@ async fn the_list_has_every_article_once_whether_it_has_a_base_or_saved_or_unsav
     app.get("/stats/articles?format=csv&limit=1").admin().await.error(400, "`limit`");
     let csv = app.get("/stats/articles?format=csv").admin().await.text();
     assert!(csv.starts_with("article_id,views,pv\n'=z,30,60\na,1,1\n") && csv.ends_with("é,40,80\n"), "{csv}");
-    steady(&app, ["/stats/articles"]).await;
+    stable_answers(&app, ["/stats/articles"]).await;
 
     for (query, cause) in
         [("cursor=61", "`cursor`"), ("changed_since=soon", "`changed_since`"), ("since=2025-01-01", "`since`")]
@@ -84,7 +84,7 @@ async fn changed_since_gives_every_kind_of_change_and_in_the_end_nothing_else() 
     app.delete("/admin/sites/default/data?date=2025-06-15").admin().await.assert_status(204);
     app.send("/views", [view_by("bo", "late", "2025-06-13"), view_by("bo", "viewed", NOW)]).await;
 
-    let [changes] = steady(&app, [&format!("/stats/articles?{since}")]).await;
+    let [changes] = stable_answers(&app, [&format!("/stats/articles?{since}")]).await;
     let expected = json!([
         ["based", 6, 6],
         ["deleted", 0, 0],

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::{Value, json};
 
-use super::answers::{fields, listed, steady, table, view_by, views};
+use super::answers::{fields, listed, stable_answers, table, view_by, views};
 use crate::faults::rig::sql;
 use crate::harness::{NOW, TestApp};
 
@@ -32,7 +32,7 @@ async fn a_merge_adds_bases_unites_readers_and_keeps_the_old_name_counting() {
     assert_eq!(view(&replica, "old", "cy").await, json!(["old", 113, 225]));
     assert_eq!(view(&app, "new", "di").await, json!(["new", 114, 226]));
     let range = "from=2025-06-01";
-    let [both, top, curve, all] = steady(
+    let [both, top, curve, all] = stable_answers(
         &app,
         [
             "/views?id=old&id=new",
@@ -76,7 +76,7 @@ async fn names_follow_a_second_rename_and_a_rename_back() {
 }
 
 #[tokio::test]
-async fn a_merge_that_cannot_be_meant_is_refused_and_changes_nothing() {
+async fn an_invalid_merge_is_refused_and_changes_nothing() {
     let app = TestApp::start().await;
     let merge = |body| app.post("/admin/article-merges").admin().json(body);
     for article in ["large", "huge"] {
@@ -97,7 +97,7 @@ async fn a_merge_that_cannot_be_meant_is_refused_and_changes_nothing() {
 }
 
 #[tokio::test]
-async fn a_base_goes_to_the_article_and_a_deletion_frees_a_name_or_takes_all() {
+async fn a_base_set_by_an_alias_goes_to_the_article_and_a_deletion_removes_the_alias_or_the_article() {
     let app = TestApp::start().await;
     for old in ["old", "older"] {
         view(&app, old, old).await;
@@ -219,7 +219,7 @@ async fn any_order_of_views_merges_deletions_and_jobs_gives_the_totals_of_a_mode
 }
 
 #[tokio::test]
-async fn a_merge_with_a_stray_parameter_is_not_made_and_a_made_one_shows_in_the_csv_of_changes() {
+async fn a_merge_with_an_unknown_parameter_is_refused_and_a_successful_one_shows_in_the_csv_of_changes() {
     let app = TestApp::start().await;
     app.set_base("old", 1, 2).await;
     let trial = app.post("/admin/article-merges?dry_run=true").admin().json(json!({"from": "old", "into": "new"}));

@@ -3,7 +3,7 @@
 use futures_util::future::join_all;
 use serde_json::{Value, json};
 
-use super::answers::{fields, number, steady, table, top, totals, views};
+use super::answers::{fields, number, stable_answers, table, top, totals, views};
 use crate::harness::TestApp;
 use crate::harness::stores::Step;
 
@@ -28,7 +28,7 @@ async fn a_reader_counts_once_a_day() {
     assert_eq!(view(&app, "").await, json!([2, 4]));
 
     let paths = ["/view/a", "/stats/top/article?from=2025-06-18"];
-    let [article, list] = steady(&app, paths).await;
+    let [article, list] = stable_answers(&app, paths).await;
     assert_eq!(article, json!({"article_id": "a", "views": 2, "pv": 4}));
     let rows = table(&list["rows"], &["value", "views", "pv"]);
     assert_eq!(rows, json!([["a", 2, 4]]));
@@ -71,7 +71,7 @@ async fn an_id_is_decoded_once_and_loses_its_outer_slashes() {
         assert_eq!(answer["article_id"], id);
     }
     assert_eq!(views(&app, "posts/2025/hello").await, json!([1, 3]));
-    steady(&app, ["/stats/top/article"]).await;
+    stable_answers(&app, ["/stats/top/article"]).await;
     let overlong = app.post(&format!("/view/{}", "x".repeat(513)));
     overlong.await.error(400, "512");
 }
@@ -106,7 +106,7 @@ async fn a_base_adds_to_the_total_and_is_safe_to_repeat() {
     }
     assert_eq!(view(&app, "ip=203.0.113.7").await, json!([902, 3002]));
     app.set_time("2025-06-19T12:00:00Z");
-    steady(&app, ["/view/a"]).await;
+    stable_answers(&app, ["/view/a"]).await;
     assert_eq!(views(&app, "a").await, json!([902, 3002]));
 
     for wrong in [json!(-1), json!("many"), json!(u64::MAX)] {
@@ -129,7 +129,7 @@ async fn a_deleted_article_starts_again_from_zero() {
     removal.await.assert_status(204);
     assert_eq!(views(&app, "a").await, json!([0, 0]));
     assert_eq!(view(&app, "").await, json!([1, 1]));
-    steady(&app, ["/view/a", "/view/b"]).await;
+    stable_answers(&app, ["/view/a", "/view/b"]).await;
     assert_eq!(top(&app, "article").await, json!({"a": 1, "b": 1}));
 }
 
@@ -143,7 +143,7 @@ async fn a_late_view_of_a_folded_day_adds_only_its_difference() {
         let answer = view(&app, &format!("visitor={visitor}&{then}")).await;
         assert_eq!(answer, json!(expected), "{visitor}");
     }
-    steady(&app, ["/view/a"]).await;
+    stable_answers(&app, ["/view/a"]).await;
     assert_eq!(view(&app, "visitor=bob").await, json!([3, 5]));
 }
 
@@ -186,7 +186,7 @@ async fn views_do_not_ask_postgres_on_each_call() {
     let postgres = app.postgres_proxy();
     app.post("/view/well-read").await.outcome("counted");
     app.run_job("persist").await;
-    // With nobody to take the connection, the proxy only notes that the step was reached.
+    // The receiver is dropped, so the proxy holds nothing and only notes that the step was reached.
     drop(postgres.hold_at(Step::before(1).containing("well-read")));
     let before = postgres.requests();
     for _ in 0..ROUNDS {
@@ -195,7 +195,7 @@ async fn views_do_not_ask_postgres_on_each_call() {
         app.get("/views?id=well-read").await.ok();
     }
     assert!(postgres.is_armed(), "a query named the article");
-    // The few others are the background's probes.
+    // The few requests that are allowed for are background health checks.
     assert!(postgres.requests() - before < ROUNDS);
 
     app.redis().command(&["FLUSHALL"]).await;

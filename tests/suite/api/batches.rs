@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::answers::{assert_estimates, fields, steady, table, text, top, totals};
+use super::answers::{assert_estimates, fields, stable_answers, table, text, top, totals};
 use crate::harness::TestApp;
 
 #[tokio::test]
@@ -63,7 +63,7 @@ async fn a_full_batch_counts_exactly_and_estimates_its_visitors() {
         json!({"id": format!("hit-{n}"), "visitor": format!("v{}", n % 9000), "ip": address})
     };
     app.send("/hits", (0..10_000).map(hit)).await;
-    let [daily] = steady(&app, ["/stats/daily"]).await;
+    let [daily] = stable_answers(&app, ["/stats/daily"]).await;
     assert_eq!(daily["total"]["pv"], 10_000);
     assert_estimates(&daily["total"]["uv"], 9000);
     assert_estimates(&daily["total"]["ip"], 3000);

@@ -6,13 +6,13 @@ use super::answers::{source, table, text, usage, view_by};
 use crate::harness::{NOW, TestApp};
 
 const EARLIER: &str = "2025-06-16T12:00:00Z";
-/// Every parameter of the document is tried with each of its values here, or else with a few plain ones.
+/// The values to try for each parameter of the OpenAPI document. A parameter that is not here gets a few plain values.
 const VALUES: [(&str, &[&str]); 12] = [
     ("label.NAME", &["label.user=bob", "label.user=alice&label.user=bob", "label.user=", "label.action=secret"]),
     ("by", &["by=user", "by=action,user&sort=count&limit=1&total_rows=true", "by=user&search=bo", "by=file"]),
     ("format", &["format=csv", "format=csv&by=user,action&step=day&from=2025-06-15"]),
     ("from", &["from=2025-06-01", "from=2020-01-01&step=year", "from=2025-01-15"]),
-    // These are the places before "b", and after a count of a million.
+    // These cursors point before the label "b", and after a count of a million.
     ("cursor", &["by=user&cursor=00016200", "by=user&sort=count&cursor=000080897a"]),
     ("offset", &["by=user&offset=1&total_rows=true"]),
     ("site", &["site=default", "site=other", "site=none"]),
@@ -22,7 +22,7 @@ const VALUES: [(&str, &[&str]); 12] = [
     ("metrics", &["metrics=value&by=prop.plan"]),
     ("jsonpCallback", &["jsonpCallback=f&url=/unread"]),
 ];
-const STRAYS: [&str; 4] = ["", "user=bob", "file=x", "labels.user=bob"];
+const UNKNOWN_PARAMETERS: [&str; 4] = ["", "user=bob", "file=x", "labels.user=bob"];
 
 async fn with_alices_counts() -> (TestApp, String) {
     let app = TestApp::start().await;
@@ -33,7 +33,7 @@ async fn with_alices_counts() -> (TestApp, String) {
 }
 
 fn urls_of(template: &str, operation: &Value) -> Vec<String> {
-    let mut queries: Vec<String> = STRAYS.map(str::to_owned).into();
+    let mut queries: Vec<String> = UNKNOWN_PARAMETERS.map(str::to_owned).into();
     let parameters = operation["parameters"].as_array().into_iter().flatten();
     for name in parameters.filter(|parameter| parameter["in"] == "query").map(|parameter| text(&parameter["name"])) {
         match VALUES.iter().find(|(known, _)| *known == name) {
@@ -71,9 +71,9 @@ async fn answers(app: &TestApp, key: &str) -> Vec<(u16, String)> {
     answers
 }
 
-/// A route that leaks anything of the rest would answer differently once there is more of it.
+/// A route that leaks other users' data would answer differently once there is more of that data.
 #[tokio::test]
-async fn nothing_that_others_do_changes_any_answer_of_any_route() {
+async fn other_users_data_changes_no_answer_to_a_bound_key_on_any_route() {
     let (app, key) = with_alices_counts().await;
     let before = answers(&app, &key).await;
     assert!(before.iter().filter(|(status, answer)| *status == 200 && answer.contains("/stats/counters")).count() > 15);
@@ -105,7 +105,7 @@ async fn nothing_that_others_do_changes_any_answer_of_any_route() {
 }
 
 #[tokio::test]
-async fn it_reads_its_own_counts_and_is_refused_anybody_elses() {
+async fn a_bound_key_reads_its_own_counts_and_is_refused_anybody_elses() {
     let (app, key) = with_alices_counts().await;
     app.send("/count/usage", [usage("bob", "search", 100, NOW)]).await;
     let read = |path: &str| app.get(path).key(&key);
@@ -122,7 +122,7 @@ async fn it_reads_its_own_counts_and_is_refused_anybody_elses() {
 }
 
 #[tokio::test]
-async fn on_a_public_site_it_sees_of_the_rest_what_a_stranger_does() {
+async fn on_a_public_site_a_bound_key_sees_the_traffic_that_anyone_sees() {
     let (app, key) = with_alices_counts().await;
     app.put_site("default", json!({"public": true})).await;
     for path in ["/stats/site", "/stats/intake"] {
@@ -132,7 +132,7 @@ async fn on_a_public_site_it_sees_of_the_rest_what_a_stranger_does() {
 }
 
 #[tokio::test]
-async fn it_stays_bound_on_a_server_that_starts_without_postgres() {
+async fn a_key_stays_bound_on_a_server_that_starts_without_postgres() {
     let mut app = TestApp::builder().proxied().start().await;
     let key = app.create_key_as(json!({"scope": "read", "labels": {"user": 7}})).await;
     app.postgres_proxy().cut();
@@ -141,7 +141,7 @@ async fn it_stays_bound_on_a_server_that_starts_without_postgres() {
 }
 
 #[tokio::test]
-async fn a_limit_in_the_query_makes_no_key() {
+async fn a_restriction_in_the_query_string_is_refused_and_creates_no_key() {
     let app = TestApp::start().await;
     for query in ["label.user=alice", "labels[user]=alice", "user=alice", "sites=default", "Site=blog"] {
         let made = app.post(&format!("/admin/keys?{query}")).admin().json(json!({"scope": "read"}));

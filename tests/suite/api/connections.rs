@@ -23,7 +23,7 @@ pub async fn last_words(mut stream: impl AsyncReadExt + Unpin) -> String {
     String::from_utf8_lossy(&words).into_owned()
 }
 
-/// With this timeout a connection that is closed was not closed for being slow.
+/// The read timeout is so long that it cannot be why a connection was closed.
 pub fn patient() -> Builder {
     TestApp::builder().flag("--read-timeout-seconds", "600")
 }

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::answers::{steady, table};
+use super::answers::{stable_answers, table};
 use crate::harness::{NOW, TestApp};
 
 const LARGEST: i64 = 1_000_000_000_000_000;
@@ -19,7 +19,7 @@ async fn a_correction_needs_an_id_and_is_taken_once() {
     send(count("ann", -3, "")).await.error(400, "`id` is missing");
     send(count("ann", -3, "b")).await.outcome("counted");
     send(count("ann", -3, "b")).await.outcome("duplicate");
-    let [usage] = steady(&app, ["/stats/counters/usage"]).await;
+    let [usage] = stable_answers(&app, ["/stats/counters/usage"]).await;
     assert_eq!(usage["total"], 7);
 }
 
@@ -80,7 +80,7 @@ async fn a_sum_past_64_bits_is_refused_to_readers_and_comes_back_whole_with_a_co
     };
     app.send("/count/usage", many(-LARGEST, 3).map(in_june)).await;
     app.send("/count/usage", many(-LARGEST, 4).take(800).map(in_june)).await;
-    let [usage] = steady(&app, [&format!("{month}&by=user,action")]).await;
+    let [usage] = stable_answers(&app, [&format!("{month}&by=user,action")]).await;
     let exact = 9200 * LARGEST + 1;
     assert_eq!(table(&usage["rows"], &["labels/user", "count"]), json!([["ann", exact], ["bo", 7]]));
     assert_eq!(usage["total"], exact + 7);
@@ -95,6 +95,6 @@ async fn full_windows_roll_up_without_overflow_in_a_counter_with_no_labels() {
         let event = |id| json!({"n": n, "at": format!("2025-05-01T0{hour}:00:00Z"), "id": format!("{hour}-{id}")});
         app.send("/count/bytes", (0..5000).map(event)).await;
     }
-    let [bytes] = steady(&app, ["/stats/counters/bytes?from=2025-05-01&to=2025-05-31"]).await;
+    let [bytes] = stable_answers(&app, ["/stats/counters/bytes?from=2025-05-01&to=2025-05-31"]).await;
     assert_eq!(bytes["rows"], json!([{"labels": {}, "count": 5000 * LARGEST}]));
 }

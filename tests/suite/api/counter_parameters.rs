@@ -1,4 +1,4 @@
-//! A question to a counter is answered as it was asked, or refused by the name of what is not applied.
+//! A counter's routes apply every parameter, or refuse the request and name the parameter.
 
 use serde_json::json;
 
@@ -22,7 +22,7 @@ async fn a_misspelt_filter_or_range_never_gives_everybodys_counts() {
 }
 
 #[tokio::test]
-async fn a_question_in_the_body_is_refused() {
+async fn a_query_in_the_body_is_refused() {
     let app = TestApp::start().await;
     let ask = |body: &'static str| app.get("/stats/counters/usage").admin().body("text/plain", body);
     ask("from=2025-06-01").await.error(400, "`from` is in the body");
@@ -32,7 +32,7 @@ async fn a_question_in_the_body_is_refused() {
 }
 
 #[tokio::test]
-async fn a_counter_is_neither_changed_nor_deleted_beside_a_parameter_that_is_not_applied() {
+async fn a_counter_is_neither_changed_nor_deleted_by_a_request_with_an_unknown_parameter() {
     let app = TestApp::start().await;
     let definition = json!({"labels": ["file"], "keep": [{"step": "day", "days": null}]});
     let made = app.put("/admin/counters/downloads").admin().json(definition).await.ok();

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::answers::{items, source, steady, table, text, usage};
+use super::answers::{items, source, stable_answers, table, text, usage};
 use crate::harness::{NOW, TestApp};
 
 async fn app_with_usage() -> TestApp {
@@ -103,7 +103,7 @@ async fn a_windows_top_talkers_are_one_query() {
     app.send("/count/sources", records).await;
     let window = "from=2025-06-18T11:57:00Z&to=2025-06-18T11:58:00Z";
     let path = format!("/stats/counters/sources?{window}&by=src_ip&sort=count");
-    let [answer] = steady(&app, [&path]).await;
+    let [answer] = stable_answers(&app, [&path]).await;
     assert_eq!(table(&answer["rows"], &["labels/src_ip", "count"]), json!([["203.0.113.2", 2], ["203.0.113.1", 1]]));
 }
 

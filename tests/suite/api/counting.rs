@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::answers::{fields, items, source, steady, table, text, usage};
+use super::answers::{fields, items, source, stable_answers, table, text, usage};
 use crate::harness::{NOW, TestApp};
 
 #[tokio::test]
@@ -30,7 +30,7 @@ async fn counts_stay_exact_far_past_32_bits() {
     let events = vec![usage("alice", "upload", 1_000_000_000, NOW); 9999];
     app.send("/count/usage", events).await;
     app.send("/count/usage", [usage("alice", "upload", 1, NOW)]).await;
-    let [answer] = steady(&app, ["/stats/counters/usage"]).await;
+    let [answer] = stable_answers(&app, ["/stats/counters/usage"]).await;
     assert_eq!(answer["total"], 9_999_000_000_001_u64);
 }
 
@@ -52,7 +52,7 @@ async fn labels_come_back_as_they_were_sent() {
     ];
     let events = pairs.map(|(user, action)| usage(user, action, 1, NOW));
     app.send("/count/usage", events).await;
-    let [answer] = steady(&app, ["/stats/counters/usage?by=user,action"]).await;
+    let [answer] = stable_answers(&app, ["/stats/counters/usage?by=user,action"]).await;
     pairs.sort();
     let found = table(&answer["rows"], &["labels/user", "labels/action"]);
     assert_eq!(found, json!(pairs));
@@ -126,7 +126,7 @@ async fn records_out_of_order_land_in_their_own_windows_from_the_start() {
         let record = source("203.0.113.7", &format!("2025-06-18T{clock}:00Z"));
         app.send("/count/sources", [record]).await;
     }
-    let [answer] = steady(&app, ["/stats/counters/sources?step=5m"]).await;
+    let [answer] = stable_answers(&app, ["/stats/counters/sources?step=5m"]).await;
     let window = |clock| (format!("2025-06-18T{clock}:00+00:00"), 1);
     let expected = json!(["08:55", "09:00", "09:25", "10:00"].map(window));
     assert_eq!(table(&answer["rows"], &["start", "count"]), expected);
@@ -159,7 +159,7 @@ async fn other_names_are_read_in_a_batch_a_form_and_a_query_string() {
 }
 
 #[tokio::test]
-async fn a_name_that_is_a_label_is_that_label() {
+async fn a_field_named_after_a_label_sets_that_label() {
     let app = TestApp::start().await;
     let definition = json!({"labels": ["count", "date", "id"], "keep": [{"step": "day", "days": null}]});
     app.put("/admin/counters/votes").admin().json(definition).await.ok();
@@ -178,8 +178,8 @@ async fn a_name_that_is_a_label_is_that_label() {
 #[tokio::test]
 async fn an_unknown_field_of_a_count_is_refused_by_name_unless_it_is_ignored_by_name() {
     let app = TestApp::start().await;
-    let strays = json!({"tokens_in": 500, "usage": {"tokens": 500}, "created_at": NOW, "cached": true, "quanity": 4});
-    for (name, value) in strays.as_object().unwrap() {
+    let unknown = json!({"tokens_in": 500, "usage": {"tokens": 500}, "created_at": NOW, "cached": true, "quanity": 4});
+    for (name, value) in unknown.as_object().unwrap() {
         let event = json!({"labels": {"user": "ann", "action": "chat"}, "qty": 2, name: value});
         let count = |query: &str, body: &Value| app.post(&format!("/count/usage?{query}")).admin().json(body.clone());
         count("", &event).await.error(400, &format!("`{name}` is not known"));

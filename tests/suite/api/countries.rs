@@ -78,7 +78,7 @@ async fn countries_come_from_the_geoip_file() {
 }
 
 #[tokio::test]
-async fn a_server_keeps_its_countries_until_a_fit_file_replaces_them() {
+async fn a_server_keeps_its_countries_until_a_valid_file_replaces_them() {
     let mut app = TestApp::start().await;
     let file = app.data_dir().join("countries.mmdb");
     std::fs::write(&file, "damaged").unwrap();
@@ -88,7 +88,7 @@ async fn a_server_keeps_its_countries_until_a_fit_file_replaces_them() {
 
     for unfit in [b"damaged".to_vec(), database("Test-ASN", map(&[]), map(&[]))] {
         std::fs::write(&file, unfit).unwrap();
-        // Nothing shows that the server has looked, which it does every second.
+        // The server checks the file every second, and gives no sign when it ignores one.
         tokio::time::sleep(Duration::from_secs(2)).await;
         app.post("/hit").client("172.16.0.1").await.outcome("counted");
     }

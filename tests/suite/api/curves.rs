@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::answers::{busy, fields, items, steady, table, totals};
+use super::answers::{busy, fields, items, stable_answers, table, totals};
 use crate::harness::TestApp;
 
 fn visit(visitor: &str, ip: &str, at: &str) -> Value {
@@ -18,7 +18,7 @@ async fn a_daily_curve_has_no_gaps_and_its_total_is_a_union() {
         visit("alice", "203.0.113.7", "2025-06-17T00:00:00Z"),
     ];
     app.send("/hits", hits).await;
-    let [daily] = steady(&app, ["/stats/daily?from=2025-06-15&to=2025-06-18"]).await;
+    let [daily] = stable_answers(&app, ["/stats/daily?from=2025-06-15&to=2025-06-18"]).await;
     let about = fields(&daily, &["site", "timezone", "total"]);
     let total = json!({"pv": 3, "uv": 2, "ip": 1});
     assert_eq!(about, json!(["default", "UTC", total]));
@@ -44,7 +44,7 @@ async fn one_person_on_many_days_is_one_visitor_in_any_range() {
         "/stats/daily?from=2024-12-30&to=2025-03-02",
         "/stats/daily?from=2025-02-01&to=2025-02-28",
     ];
-    for (daily, pv) in steady(&app, ranges).await.iter().zip([400, 63, 28]) {
+    for (daily, pv) in stable_answers(&app, ranges).await.iter().zip([400, 63, 28]) {
         assert_eq!(daily["total"], json!({"pv": pv, "uv": 1, "ip": 1}));
     }
 }
@@ -58,7 +58,7 @@ async fn saved_and_live_hits_merge() {
     let later = ["alice", "bob"].map(|name| visit(name, "203.0.113.7", at));
     app.send("/hits", later).await;
     let paths = ["/stats/daily", "/stats/hourly", "/stats/minutely"];
-    let [daily, hourly, minutely] = steady(&app, paths).await;
+    let [daily, hourly, minutely] = stable_answers(&app, paths).await;
     assert_eq!(busy(&daily, &["pv", "uv", "ip"]), json!([[3, 2, 1]]));
     assert_eq!(busy(&hourly, &["pv", "uv", "ip"]), json!([[3, 2, 1]]));
     assert_eq!(busy(&minutely, &["pv"]), json!([[3]]));
@@ -78,7 +78,7 @@ async fn a_visitor_is_new_in_their_first_hour_of_each_day() {
         "/stats/hourly?from=2025-06-17&to=2025-06-18",
         "/stats/hourly?from=2025-06-17T15:00:00Z&to=2025-06-17T16:00:00Z",
     ];
-    let [both_days, afternoon] = steady(&app, paths).await;
+    let [both_days, afternoon] = stable_answers(&app, paths).await;
     let columns = ["start", "pv", "uv", "ip", "new_uv", "new_ip"];
     let expected = json!([
         ["2025-06-17T09:00:00+00:00", 1, 1, 1, 1, 1],
@@ -131,13 +131,13 @@ async fn minutes_past_their_days_are_refused_while_hours_remain() {
     let app = TestApp::builder().flag("--minute-days", "3").start().await;
     app.post("/hit").await.outcome("counted");
     app.set_time("2025-06-20T12:00:00Z");
-    let [curve] = steady(&app, ["/stats/minutely?date=2025-06-18"]).await;
+    let [curve] = stable_answers(&app, ["/stats/minutely?date=2025-06-18"]).await;
     assert_eq!(busy(&curve, &["pv"]), json!([[1]]));
 
     app.set_time("2025-06-23T12:00:00Z");
     let minutes = app.get("/stats/minutely?date=2025-06-18").admin();
     minutes.await.error(400, "resolution_unavailable");
-    let [hourly] = steady(&app, ["/stats/hourly?date=2025-06-18"]).await;
+    let [hourly] = stable_answers(&app, ["/stats/hourly?date=2025-06-18"]).await;
     assert_eq!(busy(&hourly, &["pv"]), json!([[1]]));
 }
 
@@ -194,7 +194,7 @@ async fn realtime_is_five_minutes_of_figures_and_thirty_of_points() {
         visit("bob", "203.0.113.7", "2025-06-18T00:02:30Z"),
     ];
     app.send("/hits", hits).await;
-    let [now] = steady(&app, ["/stats/realtime"]).await;
+    let [now] = stable_answers(&app, ["/stats/realtime"]).await;
     assert_eq!(fields(&now, &["pv", "uv"]), json!([3, 2]));
     assert_eq!(items(&now["points"]).len(), 30);
     assert_eq!(now["points"][29]["start"], "2025-06-18T00:02:00+00:00");

@@ -2,14 +2,14 @@
 
 use serde_json::{Value, json};
 
-use super::answers::{busy, items, steady, table, totals};
+use super::answers::{busy, items, stable_answers, table, totals};
 use crate::harness::{NOW, TestApp};
 
 fn visit(url: &str, visitor: &str, at: &str) -> Value {
     json!({"url": url, "visitor": visitor, "at": at, "ip": "203.0.113.7"})
 }
 
-/// Half of its hits are saved. 31 March is a Monday, and the day after the clocks changed.
+/// Half of the app's hits are saved. 31 March is a Monday, and the day after the clocks changed.
 async fn site_in_berlin() -> TestApp {
     let app = TestApp::start().await;
     app.put_site("default", json!({"timezone": "Europe/Berlin"})).await;
@@ -35,7 +35,7 @@ async fn site_in_berlin() -> TestApp {
 async fn a_filter_gives_one_values_days_from_both_stores() {
     let app = site_in_berlin().await;
     let [curve, unknown] =
-        steady(&app, ["/stats/daily?from=2025-03-30&to=2025-04-02&page=/a", "/stats/daily?page=/never"]).await;
+        stable_answers(&app, ["/stats/daily?from=2025-03-30&to=2025-04-02&page=/a", "/stats/daily?page=/never"]).await;
     assert_eq!(curve["total"], json!({"pv": 4, "uv": 2, "ip": null}));
     let points = json!([
         ["2025-03-30", 2, 1, null],
@@ -58,7 +58,7 @@ async fn weeks_and_months_unite_only_their_days_in_the_range() {
         "/stats/daily?from=2025-03-26&to=2025-05-01&step=Month",
         "/stats/daily?from=2025-03-26&to=2025-04-02&step=week&page=/a",
     ];
-    let [weeks, months, filtered] = steady(&app, paths).await;
+    let [weeks, months, filtered] = stable_answers(&app, paths).await;
     assert_eq!(weeks["total"], json!({"pv": 5, "uv": 2, "ip": 1}));
     let expected = json!([
         {"date": "2025-03-24", "start": "2025-03-24T00:00:00+01:00", "pv": 2, "uv": 1, "ip": 1},
@@ -74,7 +74,7 @@ async fn weeks_and_months_unite_only_their_days_in_the_range() {
 async fn a_range_of_decades_is_one_union_and_needs_a_coarser_step() {
     let app = site_in_berlin().await;
     app.send("/hits", [visit("/a", "ann", "2001-01-01T09:00")]).await;
-    let [months] = steady(&app, ["/stats/daily?from=1995-01-01&step=month&page=/a"]).await;
+    let [months] = stable_answers(&app, ["/stats/daily?from=1995-01-01&step=month&page=/a"]).await;
     assert_eq!(months["total"], json!({"pv": 8, "uv": 4, "ip": null}));
     assert_eq!(busy(&months, &["date", "pv"]), json!([["2001-01-01", 1], ["2025-03-01", 4], ["2025-04-01", 3]]));
     assert_eq!(items(&months["points"]).len(), 30 * 12 + 6);
@@ -91,7 +91,7 @@ async fn an_articles_views_are_its_days_readers_added_up_without_the_base() {
     }
     let paths =
         ["/stats/daily?from=2025-06-17&article=/posts/a/", "/stats/daily?from=2025-06-17&article=posts/a&step=week"];
-    let [days, weeks] = steady(&app, paths).await;
+    let [days, weeks] = stable_answers(&app, paths).await;
     assert_eq!(days["total"], json!({"pv": 4, "views": 3, "ip": null}));
     assert_eq!(table(&days["points"], &["pv", "views"]), json!([[1, 1], [3, 2]]));
     assert_eq!(weeks["total"], days["total"]);
@@ -166,7 +166,7 @@ async fn what_the_tallies_cannot_answer_is_refused_by_name() {
 }
 
 #[tokio::test]
-async fn what_asked_for_the_plain_curve_still_gets_it() {
+async fn a_request_without_a_filter_gets_the_whole_curve() {
     let app = TestApp::start().await;
     app.send("/hits", [json!({"url": "/a"})]).await;
     let plain = app.read("/stats/daily").await;

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::answers::{source, steady, table, usage};
+use super::answers::{source, stable_answers, table, usage};
 use crate::harness::{NOW, TestApp};
 
 const ALL_TIME: &str = "/stats/counters/usage?from=2020-01-01&to=2025-12-31&by=user,action";
@@ -27,7 +27,7 @@ async fn an_erasure_takes_a_users_counts_at_every_step_and_leaves_no_trace_of_th
 
     erase(&app, "label.user=carol2").await;
     erase(&app, "label.user=caro").await;
-    steady(&app, [ALL_TIME]).await;
+    stable_answers(&app, [ALL_TIME]).await;
     assert_eq!(rows(&app).await, json!([["carol", "call", 4]]));
     assert_eq!(app.read("/stats/counters/usage?site=shop").await["total"], 9);
     assert!(!app.everything_stored().await.contains("carol2"));
@@ -114,7 +114,8 @@ async fn a_deleted_counter_leaves_nothing_even_of_what_was_waiting_and_its_name_
     assert!(!app.everything_stored().await.contains("secret-"));
 
     app.put("/admin/counters/downloads").admin().json(definition).await.ok();
-    let [again, kept, site] = steady(&app, ["/stats/counters/downloads", "/stats/counters/kept", "/stats/site"]).await;
+    let [again, kept, site] =
+        stable_answers(&app, ["/stats/counters/downloads", "/stats/counters/kept", "/stats/site"]).await;
     assert_eq!([&again["total"], &kept["total"]], [0, 1]);
     assert_eq!(table(&site["counters"], &["counter"]), json!([["usage"], ["sources"], ["kept"], ["downloads"]]));
 }

@@ -3,7 +3,7 @@
 use futures_util::future::join_all;
 use serde_json::json;
 
-use super::answers::{busy, steady, top, totals};
+use super::answers::{busy, stable_answers, top, totals};
 use crate::harness::{NOW, TestApp, time};
 
 const FORM: &str = "application/x-www-form-urlencoded";
@@ -117,7 +117,7 @@ async fn a_time_is_read_in_every_spelling() {
         json!(seconds.to_string()),
     ];
     app.send("/hits", spellings.map(|at| json!({"at": at}))).await;
-    let [curve] = steady(&app, ["/stats/minutely?date=2025-06-10"]).await;
+    let [curve] = stable_answers(&app, ["/stats/minutely?date=2025-06-10"]).await;
     let points = busy(&curve, &["start", "pv"]);
     assert_eq!(points, json!([["2025-06-10T17:30:00+09:00", 9]]));
 }

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::answers::{source, steady};
+use super::answers::{source, stable_answers};
 use crate::harness::{NOW, TestApp};
 
 fn nonzero(statuses: &Value) -> Value {
@@ -39,7 +39,7 @@ async fn every_event_is_accounted_for() {
     ]);
     app.post("/count/sources").admin().json(records).await.ok();
 
-    let [intake] = steady(&app, ["/stats/intake"]).await;
+    let [intake] = stable_answers(&app, ["/stats/intake"]).await;
     let mut expected = json!({
         "counted": 1, "duplicate": 1, "bot": 1, "future": 1, "rejected": 1, "foreign_host": 1, "prefetch": 1,
     });
@@ -58,7 +58,7 @@ async fn an_event_from_the_past_is_filed_under_its_own_day() {
     let at = "2025-06-10T09:00:00Z";
     let hits = json!([{"at": at}, {"at": at, "user_agent": "Googlebot"}]);
     app.post("/hits").admin().json(hits).await.ok();
-    let [then, today] = steady(&app, ["/stats/intake?date=2025-06-10", "/stats/intake"]).await;
+    let [then, today] = stable_answers(&app, ["/stats/intake?date=2025-06-10", "/stats/intake"]).await;
     assert_eq!(nonzero(&then["hits"]), json!({"counted": 1, "bot": 1}));
     assert_eq!(nonzero(&today["hits"]), json!({}));
 }

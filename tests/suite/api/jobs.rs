@@ -4,7 +4,7 @@ use chrono::{DateTime, Utc};
 use serde_json::json;
 use sqlx::{Connection, PgConnection};
 
-use super::answers::{items, number, steady, table, text, totals};
+use super::answers::{items, number, stable_answers, table, text, totals};
 use crate::harness::{NOW, TestApp, eventually, time};
 
 /// When the job's recorded runs began, newest first.
@@ -122,7 +122,7 @@ async fn a_hit_after_persist_counts_for_its_day() {
     app.set_time("2025-06-18T23:59:30Z");
     app.post("/hit").await.outcome("counted");
     expect_run_at(&app, "reconcile", "2025-06-19T02:00:00Z").await;
-    let [daily] = steady(&app, ["/stats/daily?from=2025-06-18"]).await;
+    let [daily] = stable_answers(&app, ["/stats/daily?from=2025-06-18"]).await;
     let days = table(&daily["points"], &["pv", "uv"]);
     assert_eq!(days, json!([[2, 1], [0, 0]]));
 }
@@ -160,7 +160,7 @@ async fn a_failure_is_recorded_and_loses_nothing() {
 
     execute("ALTER TABLE marks DROP CONSTRAINT refuse_saves").await;
     app.post("/hit").await.outcome("counted");
-    let [daily] = steady(&app, ["/stats/daily"]).await;
+    let [daily] = stable_answers(&app, ["/stats/daily"]).await;
     assert_eq!(daily["total"]["pv"], 2);
 }
 

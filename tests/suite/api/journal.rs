@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::answers::{steady, top, totals};
+use super::answers::{stable_answers, top, totals};
 use crate::faults::rig::sql;
 use crate::harness::{BROWSER, TestApp, eventually};
 
@@ -42,7 +42,7 @@ async fn a_full_journal_is_saved_even_with_checkpoints_off() {
 }
 
 #[tokio::test]
-async fn reads_add_what_is_new_to_their_kept_fold_and_agree_with_the_save() {
+async fn cached_reads_include_new_journal_entries_and_agree_with_the_save() {
     let app = TestApp::start().await;
     let other = app.replica().await;
     other.put_site("default", json!({"max_values_per_day": 2})).await;
@@ -53,7 +53,7 @@ async fn reads_add_what_is_new_to_their_kept_fold_and_agree_with_the_save() {
             other.run_job("checkpoint").await;
         }
     }
-    steady(&app, ["/stats/top/page"]).await;
+    stable_answers(&app, ["/stats/top/page"]).await;
 }
 
 #[tokio::test]

@@ -25,8 +25,8 @@ async fn a_key_is_shown_once_and_stored_hashed() {
 async fn a_revoked_key_stops_working_on_every_replica() {
     let app = TestApp::start().await;
     let replica = app.replica().await;
-    let wish = json!({"site": "default", "scope": "write"});
-    let made = app.post("/admin/keys").admin().json(wish).await.ok();
+    let request = json!({"site": "default", "scope": "write"});
+    let made = app.post("/admin/keys").admin().json(request).await.ok();
     let hit = async |app: &TestApp| app.post("/hit").key(text(&made["key"])).await.status;
     assert_eq!(hit(&app).await, 200);
     eventually("the replica knows", async || hit(&replica).await == 200).await;
@@ -39,10 +39,10 @@ async fn a_revoked_key_stops_working_on_every_replica() {
 }
 
 #[tokio::test]
-async fn a_made_admin_key_does_everything() {
+async fn a_created_admin_key_does_everything() {
     let app = TestApp::start().await;
-    let wish = app.post("/admin/keys").json(json!({"scope": "admin"}));
-    let made = wish.admin().await.ok();
+    let create = app.post("/admin/keys").json(json!({"scope": "admin"}));
+    let made = create.admin().await.ok();
     for path in ["/admin/sites", "/metrics", "/stats/daily", "/hit"] {
         let reply = app.get(path).key(text(&made["key"])).await;
         reply.assert_status(200);
@@ -50,12 +50,12 @@ async fn a_made_admin_key_does_everything() {
 }
 
 #[tokio::test]
-async fn a_bad_wish_is_refused_with_its_cause() {
+async fn a_bad_request_for_a_key_is_refused_with_its_cause() {
     let app = TestApp::start().await;
-    let wish = |body| app.post("/admin/keys").admin().json(body);
-    wish(json!({})).await.error(400, "scope");
-    wish(json!({"scope": "root"})).await.error(400, "scope");
-    wish(json!({"site": "shop", "scope": "admin"})).await.error(400, "opens every site");
+    let create = |body| app.post("/admin/keys").admin().json(body);
+    create(json!({})).await.error(400, "scope");
+    create(json!({"scope": "root"})).await.error(400, "scope");
+    create(json!({"site": "shop", "scope": "admin"})).await.error(400, "opens every site");
     for (extra, cause) in [
         (json!({"sites": []}), "`sites` is empty"),
         (json!({"sites": ["default"], "site": "default"}), "cannot be combined"),
@@ -70,10 +70,10 @@ async fn a_bad_wish_is_refused_with_its_cause() {
     ] {
         let mut body = json!({"scope": "read"});
         body.as_object_mut().unwrap().extend(extra.as_object().unwrap().clone());
-        wish(body).await.error(400, cause);
+        create(body).await.error(400, cause);
     }
-    wish(json!({"sites": ["default", "shop"], "scope": "read"})).await.error(404, "unknown_site");
-    let homeless = wish(json!({"site": "shop", "scope": "read"}));
+    create(json!({"sites": ["default", "shop"], "scope": "read"})).await.error(404, "unknown_site");
+    let homeless = create(json!({"site": "shop", "scope": "read"}));
     homeless.await.error(404, "unknown_site");
 }
 

@@ -5,7 +5,7 @@
 use serde_json::{Value, json};
 use sqlx::{AssertSqlSafe, Connection, PgConnection};
 
-use super::answers::{steady, table, views};
+use super::answers::{stable_answers, table, views};
 use crate::cli::command::Hitmeter;
 use crate::harness::{NOW, TestApp, eventually, time};
 
@@ -85,7 +85,7 @@ async fn an_articles_spellings_add_up_from_the_first_start_on() {
         assert_eq!(views(&app, "shop").await, json!([3, 3]));
         assert_eq!(views(&app, "%D6%D0").await, json!([7, 7]));
     }
-    steady(&app, ["/view/café"]).await;
+    stable_answers(&app, ["/view/café"]).await;
     view(&app, "café", "ann").await;
     assert_eq!(views(&app, "café").await, json!([114, 227]));
 }

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::answers::{fields, steady, usage};
+use super::answers::{fields, stable_answers, usage};
 use crate::harness::TestApp;
 
 #[tokio::test]
@@ -10,7 +10,7 @@ async fn the_first_event_is_the_first_counted_one_of_any_kind() {
     let app = TestApp::start().await;
     app.put_site("default", json!({"public": true, "timezone": "Asia/Tokyo"})).await;
     let firsts = async || {
-        let [site] = steady(&app, ["/stats/site"]).await;
+        let [site] = stable_answers(&app, ["/stats/site"]).await;
         fields(&site, &["first_date", "first_event_date"])
     };
     app.post("/hit").agent("Googlebot/2.1").await.outcome("bot");

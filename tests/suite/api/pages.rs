@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::answers::{items, number, steady, text, top, totals};
+use super::answers::{items, number, stable_answers, text, top, totals};
 use crate::harness::TestApp;
 
 async fn pages(settings: Value, urls: &[&str]) -> Value {
@@ -10,7 +10,7 @@ async fn pages(settings: Value, urls: &[&str]) -> Value {
     app.put_site("default", settings).await;
     let hits = urls.iter().map(|url| json!({"url": url}));
     app.send("/hits", hits).await;
-    steady(&app, ["/stats/top/page"]).await;
+    stable_answers(&app, ["/stats/top/page"]).await;
     top(&app, "page").await
 }
 
@@ -65,7 +65,7 @@ async fn long_text_counts_and_is_cut_between_characters() {
         app.post("/hit").json(hit).await.outcome("counted");
     }
     let paths = ["/stats/top/page", "/stats/top/utm_campaign"];
-    let [pages, campaigns] = steady(&app, paths).await;
+    let [pages, campaigns] = stable_answers(&app, paths).await;
     assert_eq!(pages["rows"][0]["value"], "/ad");
     for stored in [&text(&pages["rows"][1]["value"])[1..], text(&campaigns["rows"][0]["value"])] {
         assert!((100..2704).contains(&stored.len()), "{stored}");
@@ -93,7 +93,7 @@ async fn a_nul_is_cleaned_or_refused_and_never_fails_a_save() {
             _ => reply.error(400, ""),
         }
     }
-    let [pages] = steady(&app, ["/stats/top/page"]).await;
+    let [pages] = stable_answers(&app, ["/stats/top/page"]).await;
     let listed = items(&pages["rows"]).iter().map(|row| number(&row["pv"]));
     assert_eq!(listed.sum::<u64>(), hits);
     assert_eq!(totals(&app, "").await[0], hits);

@@ -12,7 +12,7 @@ struct Operation {
     method: String,
     template: String,
     definition: Value,
-    /// With its required parameters, and ready for one more.
+    /// Has the required parameters, and ends so that another can be appended.
     url: String,
 }
 
@@ -28,7 +28,7 @@ impl Operation {
     }
 }
 
-/// Those under `/stats` and `/admin`, in an installation where each has something to show or to destroy.
+/// The operations under `/stats` and `/admin`. Also stores data for each of them to show or to delete.
 async fn operations(app: &TestApp) -> Vec<Operation> {
     app.put_site("blog", json!({})).await;
     app.put("/admin/counters/sales").admin().json(json!({"labels": ["user"], "keep": [{"step": "day"}]})).await.ok();
@@ -64,7 +64,7 @@ async fn reads(app: &TestApp) -> Vec<Operation> {
     operations(app).await.into_iter().filter(|operation| operation.method == "GET").collect()
 }
 
-/// They show the effect of any of the other operations.
+/// The answers of all reads, which would show the effect of any other operation.
 async fn all_answers(app: &TestApp, operations: &[Operation]) -> Vec<Value> {
     let reads = operations.iter().filter(|operation| operation.method == "GET").map(|read| read.url.as_str());
     let mut answers = Vec::new();
@@ -93,7 +93,7 @@ async fn every_route_refuses_a_parameter_that_it_does_not_take_and_changes_nothi
     }
     assert_eq!(all_answers(&app, &operations).await, before);
 
-    // Each was a request that works, so only the stray had kept it from doing so.
+    // Each request works without the unknown parameter, so that parameter was the only reason for its refusal.
     let (deletions, others): (Vec<_>, Vec<_>) = operations.iter().partition(|operation| operation.method == "DELETE");
     for operation in others.into_iter().chain(deletions.into_iter().rev()) {
         let reply = operation.call(&app, "_=1&t=2").admin().await;
@@ -171,16 +171,16 @@ async fn a_list_that_is_kept_by_the_day_refuses_a_part_of_one() {
 async fn without_a_key_beacons_badges_and_totals_take_whatever_else_their_query_holds() {
     let app = TestApp::start().await;
     app.put_site("default", json!({"busuanzi": true})).await;
-    let strays = "period=7d&country=DE&from=x&url=/a&url=/b";
+    let unknown = "period=7d&country=DE&from=x&url=/a&url=/b";
     for path in ["/hit?", "/busuanzi?jsonpCallback=f", "/view/a?", "/views?id=a", "/badge/a?"] {
-        app.get(&format!("{path}&{strays}")).await.assert_status(200);
-        app.get(&format!("{path}&{strays}")).admin().await.error(400, "`period`");
+        app.get(&format!("{path}&{unknown}")).await.assert_status(200);
+        app.get(&format!("{path}&{unknown}")).admin().await.error(400, "`period`");
     }
     for path in ["/hit?", "/event?name=Signup", "/view/a?"] {
-        app.post(&format!("{path}&{strays}")).await.outcome("counted");
+        app.post(&format!("{path}&{unknown}")).await.outcome("counted");
     }
     assert_eq!(totals(&app, "").await[0], 3);
     for path in ["/", "/script.js", "/healthz", "/metrics"] {
-        app.get(&format!("{path}?{strays}")).admin().await.assert_status(200);
+        app.get(&format!("{path}?{unknown}")).admin().await.assert_status(200);
     }
 }

@@ -7,7 +7,7 @@ use crate::harness::{NOW, TestApp, eventually};
 
 const USERS: i64 = 10_000;
 
-/// Stops the server first, since a connection reports its reads for certain only as it ends.
+/// Stops the server first, since Postgres is only sure to have a connection's statistics once it has closed.
 async fn tallies_read(app: &mut TestApp, observer: &mut PgConnection) -> i64 {
     app.stop().await;
     let others = "SELECT count(*) FROM pg_stat_activity WHERE datname = current_database()

@@ -10,7 +10,7 @@ async fn popular(app: &TestApp, query: &str) -> Value {
 }
 
 #[tokio::test]
-async fn it_ranks_the_last_days_by_readers_once_the_site_opens_it() {
+async fn the_list_ranks_the_last_days_by_readers_once_the_site_enables_it() {
     let app = TestApp::start().await;
     app.put_site("default", json!({"timezone": "Asia/Tokyo", "public": true})).await;
     app.set_base("based", 1000, 1000).await;
@@ -37,7 +37,7 @@ async fn it_ranks_the_last_days_by_readers_once_the_site_opens_it() {
 }
 
 #[tokio::test]
-async fn it_is_never_over_a_minute_old_and_asks_no_store_meanwhile() {
+async fn the_list_is_cached_for_at_most_a_minute() {
     let app = TestApp::builder().proxied().start().await;
     app.put_site("default", json!({"popular": true})).await;
     assert_eq!(popular(&app, "").await, json!([]));

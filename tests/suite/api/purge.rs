@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::answers::{fields, steady, table, totals, usage, views};
+use super::answers::{fields, stable_answers, table, totals, usage, views};
 use crate::harness::{NOW, TestApp};
 
 /// On each of three days, two rounds of one hit, view and count. The second round is not saved.
@@ -39,7 +39,7 @@ async fn purged_days_leave_every_figure_and_roll_up() {
     let app = app_with_three_days().await;
     let purge = app.delete("/admin/sites/default/data?from=2025-06-17&to=2025-06-17");
     purge.admin().await.assert_status(204);
-    let [daily, hourly, pages, counts, site, article] = steady(&app, PATHS).await;
+    let [daily, hourly, pages, counts, site, article] = stable_answers(&app, PATHS).await;
     assert_eq!(daily["total"], json!({"pv": 4, "uv": 2, "ip": 1}));
     assert_eq!(hourly["total"]["pv"], 0);
     let pages = table(&pages["rows"], &["value", "pv"]);
@@ -55,7 +55,7 @@ async fn without_a_range_everything_goes_and_counting_starts_afresh() {
     let app = app_with_three_days().await;
     let purge = app.delete("/admin/sites/default/data").admin();
     purge.await.assert_status(204);
-    let [daily, _, pages, counts, site, _] = steady(&app, PATHS).await;
+    let [daily, _, pages, counts, site, _] = stable_answers(&app, PATHS).await;
     assert_eq!(daily["total"], json!({"pv": 0, "uv": 0, "ip": 0}));
     assert_eq!(pages["rows"], json!([]));
     assert_eq!(counts["total"], 0);

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::answers::{fields, steady, table, usage};
+use super::answers::{fields, stable_answers, table, usage};
 use crate::faults::rig::sql;
 use crate::harness::{Call, NOW, TestApp};
 
@@ -49,7 +49,7 @@ async fn a_new_counter_counts_at_once_and_only_on_its_site() {
     late.await.outcome("late");
     let elsewhere = count("/count/errors?site=blog", NOW);
     elsewhere.await.error(404, "errors");
-    let [answer] = steady(&app, ["/stats/counters/errors?step=1m&by=code"]).await;
+    let [answer] = stable_answers(&app, ["/stats/counters/errors?step=1m&by=code"]).await;
     let row = json!({"start": "2025-06-18T12:00:00+00:00", "labels": {"code": "500"}, "count": 1});
     assert_eq!(answer["rows"], json!([row]));
 }
@@ -107,7 +107,7 @@ async fn detail_ends_by_the_clock_and_lives_on_in_coarser_steps() {
             let refusal = app.get(&path(gone)).admin().await;
             refusal.error(400, "resolution_unavailable");
             refusal.error(400, if kept == year { "year" } else { "month" });
-            let [answer] = steady(&app, [&path(kept)]).await;
+            let [answer] = stable_answers(&app, [&path(kept)]).await;
             assert_eq!(answer["total"], 5, "{kept} at {now}");
         }
     }
@@ -120,7 +120,7 @@ async fn a_late_event_joins_a_period_that_is_already_rolled_up() {
     for round in 1..=2 {
         let times = ["2020-03-01T09:00:00Z", "2025-02-10T09:00:00Z", NOW];
         app.send("/count/usage", times.map(|at| usage("a", "b", 1, at))).await;
-        let [answer] = steady(&app, [path]).await;
+        let [answer] = stable_answers(&app, [path]).await;
         let expected = json!([["2020-01-01T00:00:00+00:00", round], ["2025-01-01T00:00:00+00:00", 2 * round],]);
         assert_eq!(table(&answer["rows"], &["start", "count"]), expected);
     }
@@ -137,7 +137,7 @@ async fn keeping_days_longer_applies_at_once_but_brings_nothing_back() {
     define(&app, "usage", usage_keeping(60)).await.ok();
     app.set_time("2025-07-10T12:00:00Z");
     let paths = ["/stats/counters/usage?date=2025-06-18", "/stats/counters/usage?from=2025-06-01&to=2025-06-30"];
-    let [day, month] = steady(&app, paths).await;
+    let [day, month] = stable_answers(&app, paths).await;
     assert_eq!([&day["total"], &month["total"]], [1, 2]);
     let rolled_up = app.get("/stats/counters/usage?date=2025-06-05").admin();
     rolled_up.await.error(400, "resolution_unavailable");
@@ -160,7 +160,7 @@ async fn a_billing_period_across_two_months_is_read_weeks_after_its_end() {
     let app = TestApp::builder().at("2026-01-02T12:00:00Z").start().await;
     let days = [("2025-11-14", 1), ("2025-11-15", 2), ("2025-12-14", 4), ("2025-12-15", 8)];
     app.send("/count/usage", days.map(|(at, n)| usage("ann", "call", n, at))).await;
-    let [period] = steady(&app, ["/stats/counters/usage?from=2025-11-15&to=2025-12-14"]).await;
+    let [period] = stable_answers(&app, ["/stats/counters/usage?from=2025-11-15&to=2025-12-14"]).await;
     assert_eq!(period["total"], 6);
 }
 
@@ -175,7 +175,7 @@ async fn keeping_less_says_what_would_go_until_it_is_confirmed() {
     let refusal = define(&app, "usage", usage_keeping(7)).await;
     refusal.error(409, "from 2025-05-02 to 2025-05-20, which add up to 7, could no longer be read by step day");
     refusal.error(409, "`confirm=true`");
-    let [day] = steady(&app, ["/stats/counters/usage?date=2025-05-20"]).await;
+    let [day] = stable_answers(&app, ["/stats/counters/usage?date=2025-05-20"]).await;
     assert_eq!(day["total"], 4);
 
     define(&app, "usage?confirm=true", usage_keeping(7)).await.ok();

@@ -2,11 +2,11 @@
 
 use serde_json::{Value, json};
 
-use super::answers::{items, steady, usage};
+use super::answers::{items, stable_answers, usage};
 use crate::harness::{NOW, TestApp};
 
 const NAMES: [&str; 5] = ["/Éclair", "/éclat", "/a.b", "/axb", "/100%_(x)\\"];
-/// Each has the place of a row's name.
+/// Each list, with the JSON pointer to a row's name.
 const LISTS: [(&str, &str); 4] = [
     ("/stats/top/page?", "/value"),
     ("/stats/top/event?", "/value"),
@@ -59,7 +59,7 @@ async fn a_search_narrows_a_download_and_leaves_the_total_alone() {
         assert_eq!(app.read(list).await.get("total_rows"), None, "{list}");
     }
     let [query, counter] =
-        steady(&app, ["/stats/query?by=page&search=axb", "/stats/counters/usage?by=user&search=axb"]).await;
+        stable_answers(&app, ["/stats/query?by=page&search=axb", "/stats/counters/usage?by=user&search=axb"]).await;
     assert_eq!(json!([query["total"]["pv"], counter["total"]]), json!([15, 15]));
 }
 

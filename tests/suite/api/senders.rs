@@ -59,7 +59,7 @@ async fn what_a_browser_fetches_ahead_of_time_is_not_counted() {
     let intake = app.read("/stats/intake").await;
     assert_eq!([&intake["hits"]["prefetch"], &intake["views"]["prefetch"]], [18, 12]);
 
-    // The id was not used up, and other purposes are none of ours.
+    // The prefetch did not use up the id. A header with any other purpose has no effect.
     app.post("/hit?id=one").header("Purpose", "billing").await.outcome("counted");
 }
 

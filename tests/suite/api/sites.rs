@@ -182,7 +182,7 @@ async fn a_zone_changes_only_while_the_site_has_no_data() {
 }
 
 #[tokio::test]
-async fn a_deleted_site_leaves_nothing_to_a_namesake() {
+async fn a_deleted_site_leaves_nothing_to_a_new_site_of_the_same_name() {
     let app = TestApp::start().await;
     app.put_site("blog", json!({})).await;
     let key = app.create_key("blog", "write").await;

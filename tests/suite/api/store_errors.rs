@@ -1,4 +1,4 @@
-//! A store's own words go to the log and to the commands, and never to a caller.
+//! Error messages of Postgres, Redis and the disk go to the log and to commands, never to an HTTP client.
 
 use std::fs;
 
@@ -9,21 +9,21 @@ use crate::faults::rig::Replica;
 use crate::harness::retrying;
 use crate::harness::stores::{Postgres, Redis};
 
-struct Setting {
+struct Fixture {
     replica: Replica,
     database: PgConnection,
     redis: Redis,
 }
 
-async fn start() -> Setting {
+async fn start() -> Fixture {
     let (url, redis) = (Postgres::shared().create_database().await, Redis::start());
     let replica = Replica::start(&url, &redis.url(), &[]);
-    Setting { replica, database: PgConnection::connect(&url).await.unwrap(), redis }
+    Fixture { replica, database: PgConnection::connect(&url).await.unwrap(), redis }
 }
 
 #[tokio::test(flavor = "multi_thread")]
-async fn what_postgres_says_is_logged_and_not_answered() {
-    let Setting { replica, mut database, redis: _redis } = start().await;
+async fn an_error_of_postgres_is_logged_and_hidden_from_the_client() {
+    let Fixture { replica, mut database, redis: _redis } = start().await;
     let refuse_keys = "
         CREATE FUNCTION refuse() RETURNS trigger LANGUAGE plpgsql AS $$
             BEGIN RAISE disk_full USING MESSAGE = 'no room in /srv/tablespace'; END $$;
@@ -46,8 +46,8 @@ async fn what_postgres_says_is_logged_and_not_answered() {
 }
 
 #[tokio::test(flavor = "multi_thread")]
-async fn what_redis_and_the_disk_say_is_logged_and_not_answered_even_for_an_item_of_a_batch() {
-    let Setting { replica, mut database, redis } = start().await;
+async fn errors_of_redis_and_the_disk_are_logged_and_hidden_from_the_client_even_in_a_batch() {
+    let Fixture { replica, mut database, redis } = start().await;
     replica.api.put("/admin/sites/denied", &json!({})).await;
     let id = sqlx::query_scalar("SELECT id FROM sites WHERE name = 'default'").fetch_one(&mut database).await;
     let allowed_site: i32 = id.unwrap();

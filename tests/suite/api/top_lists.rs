@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::answers::{items, steady, table, top, totals};
+use super::answers::{items, stable_answers, table, top, totals};
 use super::redis_size::redis_entries;
 use crate::harness::{BROWSER, NOW, TestApp};
 
@@ -28,7 +28,7 @@ async fn rows_come_largest_first_with_visitors_as_a_union() {
         "/stats/top/page?from=2025-04-30&to=2025-06-17",
         "/stats/top/page?from=2025-01-01&limit=1",
     ];
-    let lists = steady(&app, paths).await;
+    let lists = stable_answers(&app, paths).await;
     let [year, part, first] = lists.map(|top| table(&top["rows"], &["value", "pv", "uv"]));
     assert_eq!(year, json!([["/b", 3, 2], ["/a", 2, 1], ["/c", 1, 1]]));
     assert_eq!(part, json!([["/a", 1, 1], ["/b", 1, 1]]));
@@ -36,7 +36,7 @@ async fn rows_come_largest_first_with_visitors_as_a_union() {
 }
 
 #[tokio::test]
-async fn the_winner_may_lead_in_neither_store_alone() {
+async fn the_top_row_is_found_when_it_leads_in_neither_store_alone() {
     let app = TestApp::start().await;
     app.send("/hits", pages(&["/old", "/old", "/old", "/both", "/both"])).await;
     app.run_job("persist").await;
@@ -142,7 +142,7 @@ async fn a_flood_of_made_up_paths_takes_no_more_room_and_harms_no_count() {
     app.run_job("checkpoint").await;
     assert_eq!(redis_entries(&app).await, entries);
 
-    let [list] = steady(&app, ["/stats/top/page?limit=100"]).await;
+    let [list] = stable_answers(&app, ["/stats/top/page?limit=100"]).await;
     assert_eq!(items(&list["rows"]).len(), 21);
     let pages = top(&app, "page?limit=100").await;
     assert_eq!([&pages["/real"], &pages["(other)"]], [1, 2981]);

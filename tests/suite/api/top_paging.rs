@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 use sqlx::{Connection, PgConnection};
 
-use super::answers::{steady, table};
+use super::answers::{stable_answers, table};
 use crate::harness::TestApp;
 
 fn values_and_more(list: Value) -> Value {
@@ -17,7 +17,7 @@ async fn pages_follow_one_another_and_say_whether_more_follow() {
     app.run_job("persist").await;
     app.send("/hits", ["/c", "/a"].map(|url| json!({"url": url}))).await;
     let paths = ["/stats/top/page?limit=2", "/stats/top/page?limit=2&offset=2", "/stats/top/page?offset=4"];
-    let [first, last, beyond] = steady(&app, paths).await.map(values_and_more);
+    let [first, last, beyond] = stable_answers(&app, paths).await.map(values_and_more);
     assert_eq!(first, json!([[["/c"], ["/a"]], true]));
     assert_eq!(last, json!([[["/b"], ["/d"]], false]));
     assert_eq!(beyond, json!([[], false]));
@@ -46,7 +46,7 @@ async fn the_most_read_article_may_be_far_down_by_page_views() {
         "/stats/top/article?sort=views&offset=20",
         "/stats/top/article?sort=pv&limit=1",
     ];
-    let [first, second, last, beyond, by_pv] = steady(&app, paths).await;
+    let [first, second, last, beyond, by_pv] = stable_answers(&app, paths).await;
     assert_eq!(first["rows"], json!([{"value": "read", "pv": 3, "views": 3}]));
     assert_eq!(values_and_more(second), json!([[["g"], ["a"]], true]));
     assert_eq!(values_and_more(last), json!([[["f"], ["rare"]], false]));

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::answers::{busy, items, steady, totals};
+use super::answers::{busy, items, stable_answers, totals};
 use crate::harness::TestApp;
 
 async fn app_with_hits(zone: &str, times: &[&str]) -> TestApp {
@@ -15,7 +15,7 @@ async fn app_with_hits(zone: &str, times: &[&str]) -> TestApp {
 
 /// Asserts how many hours the day has, and that each of the named hours holds one hit.
 async fn assert_hours(app: &TestApp, date: &str, hours: usize, busy_hours: &[&str]) {
-    let [hourly] = steady(app, [&format!("/stats/hourly?date={date}")]).await;
+    let [hourly] = stable_answers(app, [&format!("/stats/hourly?date={date}")]).await;
     assert_eq!(items(&hourly["points"]).len(), hours, "{hourly}");
     let expected = busy_hours.iter().map(|hour| (format!("{date}T{hour}"), 1));
     let expected = json!(expected.collect::<Vec<_>>());
@@ -70,7 +70,7 @@ async fn hours_start_on_the_half_hour_under_both_names_of_indias_zone() {
 async fn days_are_cut_at_local_midnight() {
     let times = ["2025-01-15T15:59:59Z", "2025-01-15T16:00:00Z", "2025-01-16T00:30:00Z"];
     let app = app_with_hits("Asia/Shanghai", &times).await;
-    let [daily] = steady(&app, ["/stats/daily?from=2025-01-15&to=2025-01-16"]).await;
+    let [daily] = stable_answers(&app, ["/stats/daily?from=2025-01-15&to=2025-01-16"]).await;
     assert_eq!(busy(&daily, &["date", "pv", "uv"]), json!([["2025-01-15", 1, 1], ["2025-01-16", 2, 1]]));
     assert_eq!(daily["total"]["uv"], 1);
 }

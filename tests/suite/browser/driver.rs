@@ -46,20 +46,20 @@ impl Browser {
         Self { engine, client, session: format!("{}/session/{id}", driver.address), _driver: driver, folder }
     }
 
-    /// Goes on in a new tab, and gives the one that it left.
+    /// Switches to a new tab, and returns the previous tab.
     pub async fn new_tab(&self) -> WindowHandle {
         let opened = self.client.new_window(true).await.expect("a new tab");
         self.switch_to(opened.handle).await
     }
 
-    /// Gives the tab that it left.
+    /// Returns the previous tab.
     pub async fn switch_to(&self, tab: WindowHandle) -> WindowHandle {
         let left = self.client.window().await.expect("a tab");
         self.client.switch_to_window(tab).await.expect("a tab that is open");
         left
     }
 
-    /// Opens a page that asks a question as it loads, and says yes to it. Gives the question.
+    /// Opens a page that shows a confirmation as it loads, and accepts it. Returns the dialog's text.
     pub async fn open_and_agree(&self, url: &str) -> String {
         // The question may come before the script has returned, which then counts as a failure.
         _ = self.client.execute("location = arguments[0]", vec![url.into()]).await;

@@ -1,4 +1,4 @@
-//! A reverse proxy before hitmeter, at `/analytics/`, whose line a test can slow down or break.
+//! A reverse proxy before hitmeter, at `/analytics/`, whose answers a test can delay or fail.
 
 use std::sync::{Arc, Mutex};
 
@@ -14,7 +14,7 @@ use crate::harness::{TestApp, eventually, plain_client};
 /// What nginx takes by default.
 const MOST_URL_BYTES: usize = 8000;
 
-/// Each names the requests whose URL has this text.
+/// Each field selects the requests whose URL contains its text.
 #[derive(Clone, Default)]
 struct Trouble {
     late: Option<String>,

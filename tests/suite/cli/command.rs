@@ -39,14 +39,14 @@ impl Hitmeter {
         Self { command, input: Vec::new() }
     }
 
-    /// With the app's stores, in its data folder, where [`save`] puts files.
+    /// A command that uses the app's stores and runs in its data folder, where [`save`] puts files.
     pub fn beside(app: &TestApp, words: &str) -> Self {
         let mut hitmeter = Self::new(words, app.data_dir());
         hitmeter.command.current_dir(app.data_dir());
         hitmeter.env("DATABASE_URL", app.database_url()).env("REDIS_URL", &app.redis().url())
     }
 
-    /// One that may hold spaces.
+    /// Adds one argument, which may hold spaces.
     pub fn arg(mut self, argument: &str) -> Self {
         self.command.arg(argument);
         self
@@ -124,7 +124,7 @@ impl Outcome {
         self
     }
 
-    /// With an error of its own, which a panic or a signal is not.
+    /// Asserts an orderly failure, not a panic or a signal.
     #[track_caller]
     pub fn fails(self) -> Self {
         assert!(matches!(self.code, Some(1 | 2)), "{self:#?}");

@@ -24,7 +24,7 @@ fn as_csv(record: &Value) -> String {
 }
 
 #[tokio::test]
-async fn other_names_for_the_amount_and_the_time_are_read_by_every_way() {
+async fn other_names_for_the_amount_and_the_time_are_read_in_every_input_format() {
     let app = TestApp::start().await;
     let cases = [
         json!({"quantity": 40, "timestamp": "2025-06-17T10:00:00Z"}),
@@ -45,7 +45,7 @@ async fn other_names_for_the_amount_and_the_time_are_read_by_every_way() {
 }
 
 #[tokio::test]
-async fn what_is_not_applied_is_refused_by_name_by_every_way() {
+async fn what_is_not_applied_is_refused_by_name_in_every_input_format() {
     let app = TestApp::start().await;
     for (fields, name) in [
         (json!({"n": 2, "at": "2025-06-17", "tokens_in": 500}), "tokens_in"),
@@ -95,7 +95,7 @@ async fn a_counters_own_export_is_read_back_with_the_same_labels() {
 }
 
 #[tokio::test]
-async fn a_records_own_site_is_read_by_every_way() {
+async fn a_records_own_site_is_read_in_every_input_format() {
     let app = TestApp::start().await;
     app.put_site("shop", json!({})).await;
     let record = record("sms", &json!({"site": "shop"}));

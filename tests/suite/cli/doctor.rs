@@ -4,7 +4,7 @@ use super::command::{Hitmeter, save};
 use crate::harness::TestApp;
 
 #[tokio::test]
-async fn sound_stores_pass_and_each_unsafe_setting_is_named_with_its_cure() {
+async fn sound_stores_pass_and_each_unsafe_setting_is_named_with_its_fix() {
     let app = TestApp::start().await;
     let doctor = async || Hitmeter::beside(&app, "doctor").run().await;
     let sound = doctor().await.succeeds().says("is writable").says("the clock agrees");

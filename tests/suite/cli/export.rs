@@ -15,7 +15,7 @@ use crate::faults::rig::sql;
 use crate::harness::{BROWSER, TestApp, eventually};
 use crate::manual::{block, run_script};
 
-/// Commands go by the machine's clock, so the servers' stand near it.
+/// Commands go by the machine's clock, so the servers' clocks are set near it.
 async fn server_at(now: DateTime<Utc>) -> TestApp {
     TestApp::builder().at(&now.to_rfc3339()).start().await
 }
@@ -24,7 +24,7 @@ fn days_ago(app: &TestApp, days: i64) -> String {
     (app.clock.now() - TimeDelta::days(days)).to_rfc3339()
 }
 
-/// Its hour has none of Umami's rows.
+/// A log of an hour that has none of Umami's rows.
 fn log(lines: usize) -> String {
     logs::views(0..lines).replace(":10:05:", ":14:05:")
 }

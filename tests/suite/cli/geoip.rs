@@ -71,7 +71,7 @@ async fn another_makers_file_goes_where_the_setting_says_without_credit_or_store
 }
 
 #[tokio::test]
-async fn an_unfit_download_is_named_and_leaves_the_old_file() {
+async fn an_invalid_download_is_named_and_leaves_the_old_file() {
     let folder = TempDir::new().unwrap();
     let old = country_database("DBIP-Country-Lite", "JP");
     fs::write(folder.path().join(FILE), &old).unwrap();

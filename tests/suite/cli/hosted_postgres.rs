@@ -8,7 +8,7 @@ use super::command::{Hitmeter, Outcome};
 use crate::harness::eventually;
 use crate::harness::stores::{Postgres, Redis};
 
-/// A database whose tables the ordinary role `app` makes. Roles belong to the whole server, so it has its own.
+/// A database whose tables the ordinary role `app` makes. Roles belong to the whole server, so each test has a server.
 struct Hosted {
     superuser: PgConnection,
     url: String,

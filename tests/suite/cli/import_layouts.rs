@@ -232,7 +232,7 @@ async fn a_format_that_leaves_out_most_requests_counts_nothing() {
 }
 
 #[tokio::test]
-async fn a_refusal_names_the_cause_and_the_way_on() {
+async fn a_refusal_names_the_cause_and_the_fix() {
     let app = TestApp::start().await;
     let other = "10:05:03|203.0.113.7|GET|/a|200\n";
     import(&app, "", other).await.fails().says("its first line is: 10:05:03|").says("--format '$remote_addr");

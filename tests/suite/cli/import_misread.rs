@@ -63,7 +63,7 @@ async fn refused_lines_are_in_the_intake_only_if_their_log_is_taken() {
 }
 
 #[tokio::test]
-async fn an_honest_log_with_nothing_to_count_is_no_failure() {
+async fn a_valid_log_with_nothing_to_count_is_no_failure() {
     let app = TestApp::start().await;
     app.put_site("default", json!({"hosts": ["blog.example"]})).await;
     let own_file = line("blog.example 203.0.113.1", "GET /a.css", 200, BROWSER);

@@ -9,7 +9,7 @@ use zip::write::SimpleFileOptions;
 
 use super::command::{Hitmeter, Outcome, save};
 use super::logs;
-use crate::api::answers::{fields, steady, table, totals};
+use crate::api::answers::{fields, stable_answers, table, totals};
 use crate::faults::rig::sql;
 use crate::harness::{TestApp, eventually};
 
@@ -95,7 +95,7 @@ async fn assert_as_exported(app: &TestApp, site: &str) {
 }
 
 #[tokio::test]
-async fn its_figures_show_as_exported_add_up_and_count_once() {
+async fn imported_figures_show_as_exported_add_up_and_count_once() {
     let app = TestApp::start().await;
     app.put_site("default", json!({"timezone": "Asia/Tokyo"})).await;
     import(&app, &EXPORT).await.succeeds().says("2 days (between 2025-05-31 and 2025-06-01) imported, with 3,007");
@@ -104,7 +104,7 @@ async fn its_figures_show_as_exported_add_up_and_count_once() {
 
     // Live visitors of the same month are still counted once each, beside the imported numbers.
     app.send("/hits", ["10", "11"].map(|day| json!({"visitor": "ann", "at": format!("2025-06-{day}T12:00")}))).await;
-    let [months, page, site, top] = steady(
+    let [months, page, site, top] = stable_answers(
         &app,
         [
             "/stats/daily?from=2025-05-01&to=2025-06-30&step=month",

@@ -164,7 +164,7 @@ async fn only_init_and_serve_make_stores() {
     Hitmeter::new("site list", data.path()).run().await.succeeds().says("blog");
     assert_eq!(data.running_stores(), []);
 
-    // Stores that are left from a trial are not those of the server that has used the folder since.
+    // The folder's private stores are left from a trial. The server has used external stores since.
     fs::copy(app.data_dir().join("last-known.json"), data.path().join("last-known.json")).unwrap();
     Hitmeter::new("site list", data.path()).run().await.fails().says("did not use the private stores");
     assert!(Serving::start(&data).await.end(Signal::SIGTERM).await);
@@ -175,7 +175,7 @@ async fn only_init_and_serve_make_stores() {
 async fn a_first_start_outlasts_a_redis_that_stalls_or_hangs_up() {
     let data = DataDir::new();
     Hitmeter::new("init", data.path()).run().await.succeeds();
-    // It keeps the stores running while it waits for its input.
+    // This command keeps the stores running while it waits for its input.
     let mut waiting = Hitmeter::new("article import -", data.path()).spawn();
     eventually("Redis is up", async || data.ask_redis::<String>(&["PING"]).await.is_ok()).await;
     data.ask_redis::<()>(&["CLIENT", "PAUSE", "60000", "WRITE"]).await.unwrap();

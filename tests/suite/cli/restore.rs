@@ -30,7 +30,7 @@ async fn usage_by_user(app: &TestApp, site: &str) -> Value {
 }
 
 #[tokio::test]
-async fn revoked_keys_erased_counts_and_closed_doors_stay_so_however_often_it_is_restored() {
+async fn revoked_keys_erased_counts_and_closed_sites_stay_so_however_often_a_backup_is_restored() {
     let app = TestApp::start().await;
     app.put_site("shop", json!({"public": true, "popular": true})).await;
     app.put_site("blog", json!({})).await;

@@ -11,12 +11,12 @@ use crate::harness::{ADMIN_KEY, NOW, TestApp, eventually};
 
 const MINUTES: &str = "SELECT FROM tallies WHERE series = 2";
 
-/// It has the machine's clock, as Postgres does. To the app's installation, that is more than a year ahead.
+/// Starts a server on the machine's clock, which Postgres shares. That is over a year ahead of the app's clock.
 fn serve(app: &TestApp, flags: &str) -> Hitmeter {
     Hitmeter::beside(app, &format!("serve {flags}")).env("HITMETER_ADMIN_KEY", ADMIN_KEY)
 }
 
-/// Runs `archive` in a server that has seen the clock and is in doubt about it.
+/// Runs `archive` in a server that has noticed the jump and does not trust the clock yet.
 async fn archive_after_a_jump(app: &TestApp) {
     let serving = Serving::of(serve(app, "")).await;
     let is_in_doubt = "SELECT FROM clock WHERE unconfirmed_since IS NOT NULL";
@@ -52,7 +52,7 @@ async fn a_jump_that_postgres_shares_drops_nothing_until_a_day_has_elapsed() {
         assert_eq!(sql(&database, &earlier).await, 1);
     };
 
-    // Neither does a change of retention take the clock's word.
+    // A change of retention does not trust the clock either.
     Hitmeter::beside(&app, "site set default --detail-days 31").run().await.succeeds();
     archive_after_a_jump(&app).await;
     elapse(23).await;

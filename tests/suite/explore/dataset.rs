@@ -1,9 +1,9 @@
-//! Seeded visitors, whose rows crowd the places where a visit is cut.
+//! Generates seeded random rows, many of them near midnights, clock changes and the timeout of a visit.
 
 use fastrand::Rng;
 
 use super::calendar::{Calendar, HOUR, MINUTE, SECOND, Step};
-use super::row::{Address, Agent, Origin, Prop, Row, Spelt};
+use super::row::{Address, Agent, Normalized, Origin, Prop, Row};
 use super::visits::LONGEST_PAUSE;
 use crate::harness::BROWSER;
 
@@ -13,30 +13,31 @@ pub const EVENTS: [&str; 4] = ["Signup", "Purchase", "Play video", "download"];
 
 const HOSTS: [Option<&str>; 4] = [Some("shop.example"), Some("www.shop.example"), Some("docs.shop.example"), None];
 
-const REFERRERS: [Spelt; 8] = [
-    Spelt { sent: "https://www.google.com/", read: "google.com" },
-    Spelt { sent: "https://www.google.de/search?q=shop", read: "google.de" },
-    Spelt { sent: "https://www.baidu.com/link", read: "baidu.com" },
-    Spelt { sent: "https://t.co/a1", read: "t.co" },
-    Spelt { sent: "https://chatgpt.com/", read: "chatgpt.com" },
-    Spelt { sent: "https://www.youtube.com/watch?v=1", read: "youtube.com" },
-    Spelt { sent: "https://friend.example/links", read: "friend.example" },
-    Spelt { sent: "https://www.forum.example/", read: "forum.example" },
+const REFERRERS: [Normalized; 8] = [
+    Normalized { sent: "https://www.google.com/", read: "google.com" },
+    Normalized { sent: "https://www.google.de/search?q=shop", read: "google.de" },
+    Normalized { sent: "https://www.baidu.com/link", read: "baidu.com" },
+    Normalized { sent: "https://t.co/a1", read: "t.co" },
+    Normalized { sent: "https://chatgpt.com/", read: "chatgpt.com" },
+    Normalized { sent: "https://www.youtube.com/watch?v=1", read: "youtube.com" },
+    Normalized { sent: "https://friend.example/links", read: "friend.example" },
+    Normalized { sent: "https://www.forum.example/", read: "forum.example" },
 ];
 const NAMED_SOURCES: [&str; 5] = ["google", "twitter", "chatgpt.com", "partner", "Flyer"];
 
-const PLANS: [Spelt; 3] = [
-    Spelt { sent: r#""free""#, read: "free" },
-    Spelt { sent: r#""pro""#, read: "pro" },
-    Spelt { sent: r#""Pro Plus""#, read: "Pro Plus" },
+const PLANS: [Normalized; 3] = [
+    Normalized { sent: r#""free""#, read: "free" },
+    Normalized { sent: r#""pro""#, read: "pro" },
+    Normalized { sent: r#""Pro Plus""#, read: "Pro Plus" },
 ];
-const SEATS: [Spelt; 4] = [
-    Spelt { sent: "3", read: "3" },
-    Spelt { sent: r#""3""#, read: "3" },
-    Spelt { sent: "12", read: "12" },
-    Spelt { sent: "1.5", read: "1.5" },
+const SEATS: [Normalized; 4] = [
+    Normalized { sent: "3", read: "3" },
+    Normalized { sent: r#""3""#, read: "3" },
+    Normalized { sent: "12", read: "12" },
+    Normalized { sent: "1.5", read: "1.5" },
 ];
-const TRIALS: [Spelt; 2] = [Spelt { sent: "true", read: "true" }, Spelt { sent: "false", read: "false" }];
+const TRIALS: [Normalized; 2] =
+    [Normalized { sent: "true", read: "true" }, Normalized { sent: "false", read: "false" }];
 
 static AGENTS: [Agent; 4] = [
     Agent { text: BROWSER, browser: "Chrome", os: "Windows", device: "Desktop" },
@@ -81,7 +82,7 @@ fn sometimes<T: Copy>(random: &mut Rng, times: usize, choices: &[T]) -> Option<T
     one_in(random, times).then(|| pick(random, choices))
 }
 
-pub struct Story {
+pub struct Dataset {
     pub calendar: Calendar,
     /// Rows lie from here up to but without `to`.
     pub from: i64,
@@ -90,9 +91,9 @@ pub struct Story {
     pub rows: usize,
 }
 
-impl Story {
+impl Dataset {
     /// The rows, shuffled.
-    pub fn tell(&self, random: &mut Rng) -> Vec<Row> {
+    pub fn generate(&self, random: &mut Rng) -> Vec<Row> {
         let clock_change = self.calendar.first_clock_change(self.from, self.to);
         let mut rows = Vec::new();
         while rows.len() < self.rows {

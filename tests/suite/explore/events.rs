@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::api::answers::{fields, steady, table, top, totals};
+use crate::api::answers::{fields, stable_answers, table, top, totals};
 use crate::harness::{TestApp, eventually};
 
 async fn by(app: &TestApp, dimension: &str) -> Value {
@@ -27,7 +27,7 @@ async fn an_event_changes_no_figure_of_page_views_and_is_listed_with_or_without_
 
         app.send("/events", [event("Third", 1)]).await;
         let [list, intake, curve] =
-            steady(&app, ["/stats/top/event", "/stats/intake", "/stats/daily?event=Signup"]).await;
+            stable_answers(&app, ["/stats/top/event", "/stats/intake", "/stats/daily?event=Signup"]).await;
         let rows = json!([{"value": "Signup", "count": 3, "uv": 2}, {"value": "(other)", "count": 1, "uv": 1}, {"value": "Share", "count": 1, "uv": 1}]);
         assert_eq!(list["rows"], rows);
         assert_eq!(fields(&intake, &["hits/counted", "events/counted"]), json!([2, 5]));

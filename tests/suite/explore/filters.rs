@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::api::answers::{steady, table};
+use crate::api::answers::{stable_answers, table};
 use crate::harness::TestApp;
 
 /// Each visitor has one visit, with a page view of their own page.
@@ -23,7 +23,7 @@ async fn shop() -> TestApp {
 }
 
 #[tokio::test]
-async fn any_filter_can_be_negated_or_a_pattern_and_a_property_is_asked_of_its_own_event() {
+async fn any_filter_can_be_negated_or_a_pattern_and_a_property_filter_applies_to_its_own_event() {
     let app = shop().await;
     for (filters, pages) in [
         ("not.like.page=/*a*", "/bob"),
@@ -48,7 +48,7 @@ async fn any_filter_can_be_negated_or_a_pattern_and_a_property_is_asked_of_its_o
 async fn a_row_is_in_the_group_of_each_of_its_properties() {
     let app = shop().await;
     let paths = ["/stats/query?by=prop&metrics=events,uv", "/stats/query?by=goal,prop&metrics=events&event=Signup"];
-    let [names, with_goals] = steady(&app, paths).await;
+    let [names, with_goals] = stable_answers(&app, paths).await;
     let expected = json!([["plan", 3, 2], ["seats", 1, 1], ["(none)", 0, 3]]);
     assert_eq!(table(&names["rows"], &["prop", "events", "uv"]), expected);
     let expected = json!([["Also", "plan", 2], ["Joined", "plan", 2], ["Also", "seats", 1], ["Joined", "seats", 1]]);

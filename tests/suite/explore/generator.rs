@@ -1,21 +1,21 @@
-//! Random questions. They take their values and times from real rows, so that few answers are empty.
+//! Generates random queries and funnels. Their values and times come from real rows, so few answers are empty.
 
 use fastrand::Rng;
 
 use super::calendar::{DAY, HOUR, SECOND, Step};
-use super::dataset::{EVENTS, PAGES, Story, one_in, pick};
+use super::dataset::{Dataset, EVENTS, PAGES, one_in, pick};
 use super::model::Model;
 use super::queries::{Dimension, Filter, Funnel, Metric, Query, Range, Stage, Test};
 use super::row::Row;
 use super::visits::{GOALS, NONE, Target, Visit};
 
-pub struct Draw<'a> {
+pub struct Generator<'a> {
     pub random: &'a mut Rng,
-    pub story: &'a Story,
+    pub dataset: &'a Dataset,
     pub model: &'a Model,
 }
 
-impl<'a> Draw<'a> {
+impl<'a> Generator<'a> {
     pub fn query(&mut self) -> Query {
         let mut query = Query::of_every_metric(self.range());
         self.random.shuffle(&mut query.metrics);
@@ -57,7 +57,7 @@ impl<'a> Draw<'a> {
         }
         let mut funnel = Funnel { range: self.range(), stages, filters: Vec::new(), within_seconds: None };
         if self.random.bool() {
-            funnel.filters = self.filters(|draw| pick(draw.random, &Dimension::OF_VISITS));
+            funnel.filters = self.filters(|generator| pick(generator.random, &Dimension::OF_VISITS));
         }
         if !one_in(self.random, 3) {
             funnel.within_seconds = Some(pick(self.random, &[1, 60, 1800, 1800, 3600, 86_400, 3 * 86_400]));
@@ -80,7 +80,7 @@ impl<'a> Draw<'a> {
     }
 
     fn range(&mut self) -> Range {
-        let calendar = self.story.calendar;
+        let calendar = self.dataset.calendar;
         let (one, other) = (self.row().1.at, self.row().1.at);
         let (earlier, later) = (one.min(other), one.max(other));
         let from = earlier - earlier % SECOND;
@@ -89,7 +89,7 @@ impl<'a> Draw<'a> {
             1 => Range::Dates { first: calendar.date(earlier), last: calendar.date(later) },
             2 => Range::Times { from, to: (later - later % SECOND).max(from + SECOND) },
             3 => Range::Times { from, to: from + pick(self.random, &[SECOND, HOUR, 5 * HOUR, DAY]) },
-            _ => Range::Dates { first: calendar.date(self.story.from - DAY), last: calendar.date(self.story.to) },
+            _ => Range::Dates { first: calendar.date(self.dataset.from - DAY), last: calendar.date(self.dataset.to) },
         }
     }
 
@@ -128,9 +128,9 @@ impl<'a> Draw<'a> {
             let (visit, row) = self.row();
             let value = pick(self.random, &visit.values(row, dimension));
             let operand = if test == Test::Like { self.pattern(value) } else { value.to_owned() };
-            // A pattern for pages loses its final slash, as their names do, and the model does not spell.
-            let is_respelt = operand.ends_with('/') && operand != "/";
-            if !is_respelt && (test != Test::Did || value != NONE) {
+            // A pattern for pages loses its final slash, as their names do, and the model does not normalize.
+            let is_normalized = operand.ends_with('/') && operand != "/";
+            if !is_normalized && (test != Test::Did || value != NONE) {
                 return operand;
             }
         }

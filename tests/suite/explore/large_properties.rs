@@ -1,21 +1,21 @@
-//! Events with many long properties. No step may hold all of them, and yet every answer is exact.
+//! Events with many long properties. No step may hold all of them in memory, and every answer is exact.
 
 use chrono::Utc;
 use serde_json::{Map, Value, json};
 
-use crate::api::answers::{fields, steady, table};
+use crate::api::answers::{fields, stable_answers, table};
 use crate::cli::command::Hitmeter;
 use crate::faults::rig::sql;
 use crate::harness::TestApp;
 
-/// That of 8 MiB of text.
+/// The weight of a chunk with 8 MiB of text.
 const HEAVIEST_CHUNK: u32 = 262_144;
 
 fn long_text(event: usize, property: usize) -> String {
     format!("{event}-{property}-{}", "x".repeat(1990))
 }
 
-/// Each has 60 KB, and all have one time.
+/// Events of 60 KB each, all with the same time.
 async fn send_heavy(app: &TestApp, events: usize, visitors: usize) {
     let event = |number: usize| {
         let props: Map<String, Value> =
@@ -43,7 +43,7 @@ async fn one_visitors_long_properties_stay_in_small_chunks_and_only_what_cannot_
     let goals: Value = (0..20).map(|name| json!({"name": name.to_string(), "event": "e7"})).collect();
     app.put_site("default", json!({"goals": goals})).await;
     send_heavy(&app, 600, 1).await;
-    let [visit, of_goals, one_value, values, forwards, backwards] = steady(
+    let [visit, of_goals, one_value, values, forwards, backwards] = stable_answers(
         &app,
         [
             "/stats/query?by=source&metrics=events,visits,value",
@@ -66,10 +66,10 @@ async fn one_visitors_long_properties_stay_in_small_chunks_and_only_what_cannot_
 }
 
 #[tokio::test]
-async fn what_is_too_much_of_one_visitor_is_answered_of_many() {
+async fn text_that_is_too_much_for_one_visitor_is_answered_when_spread_over_many() {
     let app = TestApp::start().await;
     send_heavy(&app, 600, 50).await;
-    let [answer] = steady(&app, [&all_properties()]).await;
+    let [answer] = stable_answers(&app, [&all_properties()]).await;
     assert_eq!(answer["total"], json!({"events": 600, "uv": 50}));
 }
 

@@ -1,4 +1,4 @@
-//! Shuffled, late and repeated rows against the model, wherever the rows are kept at the time.
+//! Compares answers with the model for shuffled, late and repeated rows, before and after saves and merges.
 
 use chrono::{DateTime, NaiveDate, TimeDelta};
 use chrono_tz::Tz;
@@ -7,8 +7,8 @@ use serde_json::{Value, json};
 use tempfile::NamedTempFile;
 
 use super::calendar::{Calendar, HOUR, Step};
-use super::dataset::Story;
-use super::generator::Draw;
+use super::dataset::Dataset;
+use super::generator::Generator;
 use super::model::Model;
 use super::queries::{Dimension, Filter, Funnel, Query, Range, Stage, Test};
 use super::row::Row;
@@ -17,8 +17,8 @@ use super::visits::{GOALS, Target};
 use crate::api::countries;
 use crate::harness::TestApp;
 
-const QUERIES_AT_EACH_MOMENT: usize = 45;
-const FUNNELS_AT_EACH_MOMENT: usize = 15;
+const QUERIES_AT_EACH_STEP: usize = 45;
+const FUNNELS_AT_EACH_STEP: usize = 15;
 
 /// A path, and the fields that its answer must have.
 struct Case {
@@ -36,7 +36,7 @@ impl Case {
     }
 
     /// Whether a query keeps a row, or anybody gets past a funnel's first stage.
-    fn is_telling(&self) -> bool {
+    fn has_figures(&self) -> bool {
         let is_positive = |figure: &Value| figure.as_f64().is_some_and(|figure| figure > 0.0);
         match self.expected["total"].as_object() {
             Some(total) => total.values().any(is_positive),
@@ -86,22 +86,22 @@ fn is_same(actual: &Value, expected: &Value) -> bool {
 struct Run {
     app: TestApp,
     random: Rng,
-    story: Story,
+    dataset: Dataset,
     sender: Sender,
     /// The server reads it again at a restart.
     _geoip_file: NamedTempFile,
 }
 
 impl Run {
-    /// The clock stands at the story's end.
-    async fn start(seed: u64, story: Story) -> Self {
+    /// The clock stands at the dataset's end.
+    async fn start(seed: u64, dataset: Dataset) -> Self {
         let geoip_file = NamedTempFile::new().unwrap();
         std::fs::write(&geoip_file, countries::country_database("Test-Country", "JP")).unwrap();
-        let now = DateTime::from_timestamp_millis(story.to).unwrap().to_rfc3339();
-        let app = TestApp::builder().at(&now).flag("--timezone", story.calendar.0.name());
+        let now = DateTime::from_timestamp_millis(dataset.to).unwrap().to_rfc3339();
+        let app = TestApp::builder().at(&now).flag("--timezone", dataset.calendar.0.name());
         let app = app.flag("--geoip-db", geoip_file.path().to_str().unwrap()).start().await;
         app.put_site("default", json!({"goals": GOALS.map(|goal| goal.json())})).await;
-        Self { app, random: Rng::with_seed(seed), story, sender: Sender::default(), _geoip_file: geoip_file }
+        Self { app, random: Rng::with_seed(seed), dataset, sender: Sender::default(), _geoip_file: geoip_file }
     }
 
     async fn send(&mut self, rows: &[Row], batch_size: usize) {
@@ -109,34 +109,34 @@ impl Run {
     }
 
     fn model(&self) -> Model {
-        Model::of(&self.sender.arrived, self.story.calendar)
+        Model::of(&self.sender.arrived, self.dataset.calendar)
     }
 
     async fn compare(&mut self, moment: &str) {
         let model = self.model();
-        let mut draw = Draw { random: &mut self.random, story: &self.story, model: &model };
-        let queries: Vec<Case> = (0..QUERIES_AT_EACH_MOMENT).map(|_| Case::query(&model, &draw.query())).collect();
-        let funnels: Vec<Case> = (0..FUNNELS_AT_EACH_MOMENT).map(|_| Case::funnel(&model, &draw.funnel())).collect();
-        let telling = |cases: &[Case]| cases.iter().filter(|case| case.is_telling()).count();
-        assert!(telling(&queries) >= queries.len() / 2, "{moment}: too many queries keep no row");
-        assert!(telling(&funnels) >= funnels.len() / 5, "{moment}: too many funnels end at their first stage");
+        let mut generator = Generator { random: &mut self.random, dataset: &self.dataset, model: &model };
+        let queries: Vec<Case> = (0..QUERIES_AT_EACH_STEP).map(|_| Case::query(&model, &generator.query())).collect();
+        let funnels: Vec<Case> = (0..FUNNELS_AT_EACH_STEP).map(|_| Case::funnel(&model, &generator.funnel())).collect();
+        let with_figures = |cases: &[Case]| cases.iter().filter(|case| case.has_figures()).count();
+        assert!(with_figures(&queries) >= queries.len() / 2, "{moment}: too many queries keep no row");
+        assert!(with_figures(&funnels) >= funnels.len() / 5, "{moment}: too many funnels end at their first stage");
         for case in queries.iter().chain(&funnels) {
             case.check(&self.app, moment).await;
         }
     }
 }
 
-/// The story has eleven and a half days from `first_date`, so that its last day is today.
-async fn agree(seed: u64, zone: Tz, first_date: &str) {
+/// The dataset has eleven and a half days from `first_date`, so that its last day is today.
+async fn check_against_model(seed: u64, zone: Tz, first_date: &str) {
     const BATCH_SIZE: usize = 60;
     let calendar = Calendar(zone);
     let first_date: NaiveDate = first_date.parse().unwrap();
     let from = calendar.midnight(first_date);
     let to = calendar.midnight(first_date + TimeDelta::days(11)) + 12 * HOUR;
-    assert!(calendar.first_clock_change(from, to).is_some(), "the story has no clock change");
+    assert!(calendar.first_clock_change(from, to).is_some(), "the dataset has no clock change");
 
-    let mut run = Run::start(seed, Story { calendar, from, to, visitors: 70, rows: 3000 }).await;
-    let rows = run.story.tell(&mut run.random);
+    let mut run = Run::start(seed, Dataset { calendar, from, to, visitors: 70, rows: 3000 }).await;
+    let rows = run.dataset.generate(&mut run.random);
 
     run.send(&rows[..1200], BATCH_SIZE).await;
     run.compare("before a save").await;
@@ -170,25 +170,25 @@ async fn agree(seed: u64, zone: Tz, first_date: &str) {
 
 #[tokio::test]
 async fn answers_follow_the_model_where_an_hour_is_skipped() {
-    agree(1, Tz::Europe__Berlin, "2025-03-24").await;
+    check_against_model(1, Tz::Europe__Berlin, "2025-03-24").await;
 }
 
 #[tokio::test]
 async fn answers_follow_the_model_where_midnight_is_skipped() {
-    agree(2, Tz::America__Santiago, "2025-08-29").await;
+    check_against_model(2, Tz::America__Santiago, "2025-08-29").await;
 }
 
 #[tokio::test]
 async fn answers_follow_the_model_where_a_days_last_hour_is_repeated() {
-    agree(3, Tz::America__Santiago, "2025-03-29").await;
+    check_against_model(3, Tz::America__Santiago, "2025-03-29").await;
 }
 
 #[tokio::test]
 async fn answers_follow_the_model_where_half_an_hour_is_repeated() {
-    agree(4, Tz::Australia__Lord_Howe, "2025-03-29").await;
+    check_against_model(4, Tz::Australia__Lord_Howe, "2025-03-29").await;
 }
 
-/// Between them they add up every kind of figure across the parts of a day.
+/// Together these cases add up every kind of figure across the parts of a day.
 fn large_day_cases(model: &Model, date: NaiveDate) -> Vec<Case> {
     let day = Range::Date(date);
     let midnight = model.calendar.midnight(date);
@@ -237,10 +237,10 @@ async fn answers_follow_the_model_on_a_day_that_is_split_by_visitor() {
     let calendar = Calendar(Tz::Europe__Berlin);
     let date: NaiveDate = "2025-06-17".parse().unwrap();
     let from = calendar.midnight(date);
-    let story = Story { calendar, from, to: calendar.next(Step::Day, from), visitors: 45_000, rows: 300_000 };
-    let mut run = Run::start(5, story).await;
+    let dataset = Dataset { calendar, from, to: calendar.next(Step::Day, from), visitors: 45_000, rows: 300_000 };
+    let mut run = Run::start(5, dataset).await;
 
-    let rows = run.story.tell(&mut run.random);
+    let rows = run.dataset.generate(&mut run.random);
     for (round, rows) in rows.chunks(70_000).enumerate() {
         // Saving before each round leaves the last one unsaved.
         if round > 0 {
@@ -251,7 +251,7 @@ async fn answers_follow_the_model_on_a_day_that_is_split_by_visitor() {
 
     let cases = large_day_cases(&run.model(), date);
     for case in &cases {
-        assert!(case.is_telling(), "the answer is empty: {}", case.path);
+        assert!(case.has_figures(), "the answer is empty: {}", case.path);
         case.check(&run.app, "before a merge").await;
     }
     run.app.run_job("persist").await;

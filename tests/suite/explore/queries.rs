@@ -1,4 +1,4 @@
-//! What can be asked, and how it is written as a URL.
+//! Queries and funnels as types, and their URLs.
 
 use chrono::NaiveDate;
 use url::form_urlencoded::Serializer;
@@ -75,7 +75,7 @@ impl Dimension {
         name.to_owned()
     }
 
-    /// Whether the divisor of `conversion_rate` does without it.
+    /// Whether a filter on this dimension is left out of the divisor of `conversion_rate`.
     pub fn is_conversion(self) -> bool {
         matches!(self, Self::Event | Self::Goal | Self::Prop(_))
     }

@@ -193,7 +193,7 @@ async fn too_many_groups_are_refused_and_a_filter_brings_the_answer_back() {
 #[tokio::test]
 async fn visitors_who_do_not_fit_in_memory_at_once_are_counted_in_passes() {
     let app = TestApp::start().await;
-    // Each hit is in a hundred groups, so 40,000 of them make more notes than one pass may have.
+    // Each hit is in a hundred groups, so 40,000 of them need more memory than one pass may use.
     let goals: Value = (0..100).map(|name| json!({"name": name.to_string(), "page": "/"})).collect();
     app.put_site("default", json!({"goals": goals})).await;
     for (date, first) in [("2025-06-15", 0), ("2025-06-16", 5000), ("2025-06-17", 10_000), ("2025-06-18", 15_000)] {

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::api::answers::{steady, totals};
+use crate::api::answers::{stable_answers, totals};
 use crate::cli::command::Hitmeter;
 use crate::cli::logs::{self, line};
 use crate::faults::rig::sql;
@@ -39,7 +39,7 @@ async fn detail_expires_by_the_clock_whether_or_not_the_job_has_run() {
     app.set_time("2025-06-19T12:00:00Z");
     for _ in ["unsaved", "deleted"] {
         assert_refused_from(&app, "2025-06-08").await;
-        let [site, rest] = steady(&app, ["/stats/site", "/stats/query?from=2025-06-09"]).await;
+        let [site, rest] = stable_answers(&app, ["/stats/site", "/stats/query?from=2025-06-09"]).await;
         assert_eq!((&site["detail_from"], &rest["total"]["pv"]), (&json!("2025-06-09"), &json!(2)));
         assert_eq!(chunks(&app).await, 2);
     }
@@ -71,7 +71,7 @@ async fn a_day_on_which_some_rows_were_not_kept_is_refused_saved_or_not() {
         app.put_site("default", json!({"detail_days": 30})).await;
         app.post("/hit").await.outcome("counted");
         assert_refused_from(&app, "2025-06-18").await;
-        assert_eq!(steady(&app, ["/stats/site"]).await[0]["detail_from"], "2025-06-19");
+        assert_eq!(stable_answers(&app, ["/stats/site"]).await[0]["detail_from"], "2025-06-19");
         assert_refused_from(&app, "2025-06-18").await;
 
         // A hit that is too old for a row makes a gap while it is still in Redis.

@@ -8,7 +8,7 @@ pub const VALUE_SCALE: f64 = 10_000.0;
 
 /// Something that is sent in one spelling and read in another.
 #[derive(Clone, Copy)]
-pub struct Spelt {
+pub struct Normalized {
     pub sent: &'static str,
     pub read: &'static str,
 }
@@ -29,13 +29,13 @@ pub struct Address {
 pub struct Prop {
     pub name: &'static str,
     /// It is sent as JSON.
-    pub value: Spelt,
+    pub value: Normalized,
 }
 
 /// Where the visitor came from.
 #[derive(Clone, Default)]
 pub struct Origin {
-    pub referrer: Option<Spelt>,
+    pub referrer: Option<Normalized>,
     /// The URL's parameter `ref`.
     pub reference: Option<&'static str>,
     pub utm_source: Option<&'static str>,

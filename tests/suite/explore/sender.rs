@@ -11,7 +11,7 @@ use crate::harness::TestApp;
 pub struct Sender {
     /// Each row once, in order of arrival.
     pub arrived: Vec<Row>,
-    /// The place of the first row whose id Redis still knows.
+    /// The index of the first row whose id Redis still knows.
     remembered_from: usize,
 }
 

@@ -1,3 +1,5 @@
+//! Large and stalled batch uploads.
+
 use futures_util::future::join_all;
 use serde_json::{Value, json};
 
@@ -11,7 +13,7 @@ fn hits(count: usize) -> Vec<Value> {
 }
 
 #[tokio::test]
-async fn stalled_uploads_hold_only_their_own_sites_turns() {
+async fn stalled_uploads_delay_no_other_batch() {
     let app = patient().start().await;
     app.put_site("other", json!({})).await;
     let mut greedy = Vec::new();

@@ -1,7 +1,9 @@
+//! `/busuanzi` answers from a cache, which stays right.
+
 use futures_util::future::join_all;
 use serde_json::{Value, json};
 
-use super::{Blockade, client};
+use super::{HeldLock, client};
 use crate::cli::command::Hitmeter;
 use crate::harness::{BROWSER, TestApp};
 
@@ -26,7 +28,7 @@ async fn calls_after_the_first_ask_postgres_nothing_and_each_sees_its_own_hit() 
     app.run_job("checkpoint").await;
     assert_eq!(call(&app, 0).await, [2, 1]);
 
-    let _no_postgres = Blockade::by(&app, "LOCK TABLE tallies, marks, articles").await;
+    let _no_postgres = HeldLock::take(&app, "LOCK TABLE tallies, marks, articles").await;
     for pv in 3..10 {
         assert_eq!(call(&app, 1).await, [pv, 2]);
     }

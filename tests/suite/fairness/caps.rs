@@ -1,9 +1,11 @@
+//! How the daily caps on new pages, articles and text are shared between clients.
+
 use std::collections::BTreeMap;
 
 use serde_json::{Map, Value, json};
 
 use super::{GREEDY, client};
-use crate::api::answers::{steady, table, top};
+use crate::api::answers::{stable_answers, table, top};
 use crate::faults::rig::Rig;
 use crate::harness::TestApp;
 
@@ -70,9 +72,9 @@ async fn one_address_with_long_pages_stores_little_and_leaves_room() {
     }
     hit(&app, &client(99), "/real").await;
 
-    steady(&app, ["/stats/top/page?limit=1000"]).await;
+    stable_answers(&app, ["/stats/top/page?limit=1000"]).await;
     let pages = top(&app, "page?limit=1000").await;
-    // It gets 400 places, and a page of 1,001 bytes takes eight.
+    // The address may use 400 units of the cap, and a page of 1,001 bytes costs eight.
     assert_eq!([&pages["/real"], &pages["(other)"]], [1, 20]);
 }
 
@@ -93,7 +95,7 @@ async fn one_address_adds_half_of_the_new_text_that_detail_takes_and_costs_the_o
     app.send("/events", [json!({"name": "Order", "props": {"0": "with a key"}})]).await;
 
     let notes = app.read("/stats/query?metrics=events&by=prop.0&event=Order&limit=2").await;
-    // 32 MiB pay for 555 events of 30 times 2,016 bytes.
+    // 32 MiB are enough for 555 events of 30 times 2,016 bytes.
     assert_eq!(table(&notes["rows"], &["prop.0", "events"]), json!([["(other)", 5], ["of a reader", 2]]));
     assert_eq!(app.read("/stats/query?metrics=events&prop.0=with+a+key").await["total"]["events"], 1);
     assert_eq!(top(&app, "page").await["/still-listed"], 1);
@@ -112,7 +114,7 @@ async fn with_the_cap_full_a_page_that_many_read_is_listed_and_a_key_has_its_own
     }
     app.send("/hits", (0..41).map(|page| json!({"url": format!("/keyed-{page}")}))).await;
 
-    steady(&app, ["/stats/top/page?limit=1000"]).await;
+    stable_answers(&app, ["/stats/top/page?limit=1000"]).await;
     let pages = top(&app, "page?limit=1000").await;
     assert!(pages["/popular"].as_u64().unwrap() >= 20, "{pages}");
     assert_eq!(

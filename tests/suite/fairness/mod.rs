@@ -20,14 +20,14 @@ fn client(number: usize) -> String {
     format!("198.51.{}.{}", number / 256, number % 256)
 }
 
-/// Keeps queries waiting in Postgres until it is dropped, as if they were slow.
-struct Blockade {
+/// Holds a lock in Postgres until it is dropped. Queries that need the lock wait, as if they were slow.
+struct HeldLock {
     _holder: PgConnection,
     observer: PgConnection,
 }
 
-impl Blockade {
-    async fn by(app: &TestApp, statement: &str) -> Self {
+impl HeldLock {
+    async fn take(app: &TestApp, statement: &str) -> Self {
         let mut holder = PgConnection::connect(app.database_url()).await.unwrap();
         sqlx::raw_sql(AssertSqlSafe(format!("BEGIN; {statement}"))).execute(&mut holder).await.unwrap();
         Self { _holder: holder, observer: PgConnection::connect(app.database_url()).await.unwrap() }

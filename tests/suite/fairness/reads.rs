@@ -1,7 +1,9 @@
+//! Slow reads of curves and top lists.
+
 use serde_json::json;
 use tokio::net::TcpStream;
 
-use super::{Blockade, GREEDY, client};
+use super::{GREEDY, HeldLock, client};
 use crate::api::answers::top;
 use crate::api::connections::open;
 use crate::harness::TestApp;
@@ -27,39 +29,39 @@ async fn ask_for_curves(app: &TestApp, addresses: impl IntoIterator<Item = Strin
 }
 
 #[tokio::test]
-async fn slow_reads_of_one_client_leave_turns_for_the_next() {
+async fn slow_reads_of_one_client_do_not_block_another() {
     let app = public_site().await;
-    let mut blockade = Blockade::by(&app, CURVES_ARE_SLOW).await;
+    let mut held_lock = HeldLock::take(&app, CURVES_ARE_SLOW).await;
     let _greedy = ask_for_curves(&app, vec![GREEDY.to_owned(); 16]).await;
-    blockade.until_waiting(2).await;
-    // Two clients have the same tag once in 65,536 times, and are then both kept waiting.
+    held_lock.until_waiting(2).await;
+    // Once in 65,536 runs the two clients hash to the same queue, and then both wait.
     assert_eq!(app.get("/stats/top/page").client(&client(1)).await.ok()["rows"][0]["pv"], 1);
-    assert_eq!(blockade.waiting().await, 2);
+    assert_eq!(held_lock.waiting().await, 2);
 }
 
 #[tokio::test]
-async fn slow_reads_of_many_strangers_leave_turns_for_the_owner_other_sites_and_pages() {
+async fn slow_reads_of_many_keyless_clients_do_not_block_the_owner_other_sites_or_pages() {
     let app = public_site().await;
-    let mut blockade = Blockade::by(&app, CURVES_ARE_SLOW).await;
+    let mut held_lock = HeldLock::take(&app, CURVES_ARE_SLOW).await;
     let _greedy = ask_for_curves(&app, (0..16).map(client)).await;
-    blockade.until_waiting(3).await;
+    held_lock.until_waiting(3).await;
 
     assert_eq!(top(&app, "page").await["/0"], 1);
     assert_eq!(app.get("/stats/top/page?site=other").await.ok()["rows"], json!([]));
     assert_eq!(app.post("/view/a").await.outcome("counted")["pv"], 1);
     let script = app.get("/busuanzi?jsonpCallback=show&url=/a").await.text();
     assert!(script.contains(r#""page_pv":2,"version":2.4,"site_pv":51"#), "{script}");
-    assert_eq!(blockade.waiting().await, 3);
+    assert_eq!(held_lock.waiting().await, 3);
 }
 
 #[tokio::test]
-async fn hanging_up_cancels_a_read_in_postgres_and_frees_its_turn() {
+async fn hanging_up_cancels_a_read_in_postgres_and_frees_its_permit() {
     let app = public_site().await;
-    let mut blockade = Blockade::by(&app, CURVES_ARE_SLOW).await;
+    let mut held_lock = HeldLock::take(&app, CURVES_ARE_SLOW).await;
     let greedy = ask_for_curves(&app, vec![GREEDY.to_owned(); 8]).await;
-    blockade.until_waiting(2).await;
+    held_lock.until_waiting(2).await;
     drop(greedy);
-    blockade.until_waiting(0).await;
+    held_lock.until_waiting(0).await;
     assert_eq!(app.get("/stats/top/page").client(GREEDY).await.ok()["rows"][0]["pv"], 1);
 }
 

@@ -1,6 +1,8 @@
+//! Idle and locked sites cost the other sites nothing.
+
 use serde_json::json;
 
-use super::Blockade;
+use super::HeldLock;
 use crate::api::answers::totals;
 use crate::faults::rig::sql;
 use crate::harness::{TestApp, eventually};
@@ -35,13 +37,13 @@ async fn a_locked_site_keeps_no_other_from_its_checkpoint() {
     }
     let class = i32::from_be_bytes(*b"hmSI");
     let lock = format!("SELECT pg_advisory_xact_lock({class}, id) FROM sites WHERE name = 'default'");
-    let blockade = Blockade::by(&app, &lock).await;
+    let held_lock = HeldLock::take(&app, &lock).await;
     let run = app.post("/admin/jobs/checkpoint/run").admin().await.json();
     assert!(run.to_string().contains("site default: it was locked"), "{run}");
     let saved = "SELECT DISTINCT name FROM tallies JOIN sites ON id = site";
     assert_eq!(sql(app.database_url(), &format!("{saved} WHERE name = 'other'")).await, 1);
 
-    drop(blockade);
+    drop(held_lock);
     app.run_job("checkpoint").await;
     app.redis().command(&["FLUSHALL"]).await;
     for site in ["default", "other"] {

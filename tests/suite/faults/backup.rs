@@ -29,7 +29,7 @@ async fn a_backup_restored_under_a_new_server_gives_the_same_answers() {
     api.run_job("reconcile").await;
     api.run_job("archive").await;
     rig.send_some(0).await;
-    let returning = json!({"visitor": "returning", "at": rig.ledger.opened_at.timestamp()});
+    let returning = json!({"visitor": "returning", "at": rig.oracle.opened_at.timestamp()});
     api.post("/view/kept", &returning).await.into_result().unwrap();
     let before = rig.answers(api).await;
 
@@ -48,7 +48,7 @@ async fn a_backup_restored_under_a_new_server_gives_the_same_answers() {
     assert_eq!(restored.api.read("/view/kept").await["pv"], 2);
 }
 
-/// Redis still has what was counted since the backup, so nothing at all is lost.
+/// Redis still has what was counted since the backup, so nothing is lost.
 #[tokio::test(flavor = "multi_thread")]
 async fn a_backup_under_load_and_what_redis_has_not_saved_make_the_whole() {
     let rig = Rig::start(2).await;
@@ -58,10 +58,10 @@ async fn a_backup_under_load_and_what_redis_has_not_saved_make_the_whole() {
     load.advance(500).await;
     load.finish().await;
 
-    // The servers' own queries would deadlock with it.
-    rig.wires.iter().for_each(|wires| wires.postgres.cut());
+    // The servers' own queries would deadlock with the restore.
+    rig.proxies.iter().for_each(|proxies| proxies.postgres.cut());
     rig.sql("DROP SCHEMA public CASCADE; CREATE SCHEMA public").await;
-    rig.wires.iter().for_each(|wires| wires.postgres.restore());
+    rig.proxies.iter().for_each(|proxies| proxies.postgres.restore());
     follow_the_manual("Restore", folder.path(), &rig.database_url, &rig.redis().url()).await;
     rig.audit().await;
 }
@@ -77,7 +77,7 @@ async fn a_restore_that_is_killed_before_its_commit_changes_nothing_and_loses_no
     rig.replicas[0].stop();
 
     for statement in ["TRUNCATE installation", "COPY \"tallies\"", "CREATE INDEX", "ANALYZE"] {
-        let held = rig.wires[0].postgres.hold_at(Step::after(1).containing(statement));
+        let held = rig.proxies[0].postgres.hold_at(Step::after(1).containing(statement));
         let mut restore = rig.replicas[0].beside(&["restore", &file, "--replace"]).spawn().unwrap();
         let held = held.await.unwrap();
         assert_eq!(witness.post("/count/sources", json!({"src_ip": "203.0.113.7"})).await.body["status"], "queued");
@@ -101,7 +101,7 @@ async fn what_arrives_during_a_restore_counts_and_what_it_dropped_can_be_sent_ag
     let before = rig.redis().snapshot().await;
 
     // The command has started. It is slow to reach Postgres, and then its file is slow to come.
-    let held = rig.wires[0].postgres.hold_at(Step::before(1).containing("server_encoding"));
+    let held = rig.proxies[0].postgres.hold_at(Step::before(1).containing("server_encoding"));
     let mut restore = replica.beside(&["restore", "-", "--replace"]).stdin(Stdio::piped()).spawn().unwrap();
     let held = held.await.unwrap();
     assert_eq!(count(api, "at its start", 10_000).await, "counted");

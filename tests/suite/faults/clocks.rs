@@ -65,7 +65,7 @@ async fn nothing_is_dropped_while_the_clock_is_far_ahead() {
     rig.send_some(0).await;
     let retried = json!({"id": "once", "site": "second", "labels": {"src_ip": "::1"}});
     api.post("/count/sources", &retried).await.into_result().unwrap();
-    let today = format!("/stats/counters/usage?date={}", rig.ledger.opened_at.date_naive());
+    let today = format!("/stats/counters/usage?date={}", rig.oracle.opened_at.date_naive());
     let (before, counts) = (rig.answers(api).await, api.read(&today).await);
 
     clock.shift(TimeDelta::days(400)).await;
@@ -111,12 +111,12 @@ async fn a_removal_takes_what_was_answered_before_it_whatever_the_clock_does() {
         api.delete(&removal).await;
 
         clock.shift(TimeDelta::hours(-2)).await;
-        rig.redis_wire(0).cut();
+        rig.redis_proxy(0).cut();
         assert_eq!(send(10).await, Some(202));
-        rig.wires[0].postgres.cut();
+        rig.proxies[0].postgres.cut();
         assert_eq!(send(100).await, Some(202));
-        rig.redis_wire(0).restore();
-        rig.wires[0].postgres.restore();
+        rig.redis_proxy(0).restore();
+        rig.proxies[0].postgres.restore();
         assert_eq!(total().await, 110, "{removal}");
         eventually("the writer has found Redis", async || api.get("/readyz").await.body["redis"] == "up").await;
     }

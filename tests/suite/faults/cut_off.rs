@@ -1,4 +1,4 @@
-//! A replica that cannot reach Postgres hears of changes through Redis, and what it answers is true.
+//! A replica that is cut off from Postgres learns of changes through Redis, and its answers stay right.
 
 use reqwest::Method;
 use serde_json::json;
@@ -11,31 +11,31 @@ const CUT_OFF: usize = 0;
 const OTHER: usize = 1;
 
 #[tokio::test(flavor = "multi_thread")]
-async fn what_it_counts_after_a_purge_of_the_whole_site_stays() {
+async fn events_that_a_cut_off_replica_counts_after_a_full_purge_are_kept() {
     let rig = Rig::start(2).await;
     assert_eq!(hit(rig.api(CUT_OFF), "/before").await, "counted");
-    rig.wires[CUT_OFF].postgres.cut();
+    rig.proxies[CUT_OFF].postgres.cut();
     rig.api(OTHER).delete("/admin/sites/default/data").await;
     assert_eq!(hit(rig.api(CUT_OFF), "/after").await, "counted");
     let pages = rig.api(OTHER).read("/stats/top/page").await;
     assert_eq!(pages["rows"], json!([{"value": "/after", "pv": 1, "uv": 1}]));
 
-    rig.wires[CUT_OFF].postgres.restore();
+    rig.proxies[CUT_OFF].postgres.restore();
     rig.redis().command(&["FLUSHALL"]).await;
     assert_eq!(rig.api(OTHER).read("/stats/top/page").await, pages);
 }
 
 #[tokio::test(flavor = "multi_thread")]
-async fn what_it_queues_after_such_a_purge_stays_too_when_it_reaches_neither_store() {
+async fn events_that_a_replica_without_both_stores_queues_after_a_full_purge_are_kept() {
     let rig = Rig::start(2).await;
-    rig.wires[CUT_OFF].postgres.cut();
-    rig.redis_wire(CUT_OFF).cut();
+    rig.proxies[CUT_OFF].postgres.cut();
+    rig.redis_proxy(CUT_OFF).cut();
     assert_eq!(hit(rig.api(CUT_OFF), "/before").await, "queued");
     rig.api(OTHER).delete("/admin/sites/default/data").await;
     assert_eq!(hit(rig.api(CUT_OFF), "/after").await, "queued");
 
-    rig.wires[CUT_OFF].postgres.restore();
-    rig.redis_wire(CUT_OFF).restore();
+    rig.proxies[CUT_OFF].postgres.restore();
+    rig.redis_proxy(CUT_OFF).restore();
     rig.replicas[CUT_OFF].replayed().await;
     let pages = rig.api(OTHER).read("/stats/top/page").await;
     assert_eq!(pages["rows"], json!([{"value": "/after", "pv": 1, "uv": 1}]));
@@ -44,16 +44,16 @@ async fn what_it_queues_after_such_a_purge_stays_too_when_it_reaches_neither_sto
 }
 
 #[tokio::test(flavor = "multi_thread")]
-async fn it_refuses_a_site_that_has_been_deleted() {
+async fn a_cut_off_replica_refuses_a_site_that_has_been_deleted() {
     let rig = Rig::start(2).await;
-    rig.wires[CUT_OFF].postgres.cut();
+    rig.proxies[CUT_OFF].postgres.cut();
     rig.api(OTHER).delete("/admin/sites/second").await;
     let answer = rig.api(CUT_OFF).post("/hit?site=second", "").await;
     assert_eq!((answer.status, &answer.body["error"]["code"]), (Some(404), &json!("unknown_site")));
 }
 
 #[tokio::test(flavor = "multi_thread")]
-async fn it_hears_of_a_revoked_key_and_of_a_site_that_closes_also_from_a_command() {
+async fn a_cut_off_replica_learns_of_a_revoked_key_and_a_closed_site_also_from_a_command() {
     let rig = Rig::start(2).await;
     let mut keys = Vec::new();
     for _ in 0..2 {
@@ -62,7 +62,7 @@ async fn it_hears_of_a_revoked_key_and_of_a_site_that_closes_also_from_a_command
         retrying(async || writer.post("/hit", "").await.into_result()).await;
         keys.push((made["id"].as_str().unwrap().to_owned(), writer));
     }
-    rig.wires[CUT_OFF].postgres.cut();
+    rig.proxies[CUT_OFF].postgres.cut();
     let revocation = format!("/admin/keys/{}", keys[0].0);
     rig.api(OTHER).request(Method::DELETE, &revocation, String::new()).await.into_result().unwrap();
     eventually("the key is refused", async || keys[0].1.post("/hit", "").await.status == Some(401)).await;
@@ -77,21 +77,21 @@ async fn it_hears_of_a_revoked_key_and_of_a_site_that_closes_also_from_a_command
 
     rig.replicas[CUT_OFF].restart();
     assert_ne!(keys[1].1.post("/hit", "").await.status, Some(200));
-    rig.wires[CUT_OFF].postgres.restore();
+    rig.proxies[CUT_OFF].postgres.restore();
     assert!(lifetime_pv(rig.api(CUT_OFF)).await >= 3);
 }
 
 #[tokio::test(flavor = "multi_thread")]
-async fn reads_wait_for_it_after_a_loss_even_if_it_started_without_postgres() {
+async fn after_redis_loses_data_reads_wait_for_a_replica_that_started_without_postgres() {
     let rig = Rig::start(2).await;
     rig.replicas[CUT_OFF].stop();
-    rig.wires[CUT_OFF].postgres.cut();
+    rig.proxies[CUT_OFF].postgres.cut();
     rig.replicas[CUT_OFF].restart();
     assert_eq!(hit(rig.api(CUT_OFF), "/a").await, "counted");
     eventually("the other has registered it", async || rig.sql("SELECT FROM replicas").await == 2).await;
     rig.redis().command(&["FLUSHALL"]).await;
     assert_eq!(rig.api(OTHER).get("/stats/daily").await.body["error"]["code"], "catching_up");
-    rig.wires[CUT_OFF].postgres.restore();
+    rig.proxies[CUT_OFF].postgres.restore();
     assert_eq!(lifetime_pv(rig.api(OTHER)).await, 1);
 }
 
@@ -106,11 +106,11 @@ async fn a_replica_that_has_not_heard_of_a_purge_shows_no_empty_site_in_its_plac
 }
 
 #[tokio::test(flavor = "multi_thread")]
-async fn an_old_snapshot_of_redis_does_not_bring_back_one_that_has_been_forgotten() {
+async fn an_old_snapshot_of_redis_does_not_bring_back_a_forgotten_replica() {
     let rig = Rig::start(2).await;
     let (lost, other) = (&rig.replicas[CUT_OFF], &rig.replicas[OTHER]);
     other.stop();
-    rig.wires[CUT_OFF].postgres.cut();
+    rig.proxies[CUT_OFF].postgres.cut();
     let is_introduced = async || !rig.redis().ask::<Vec<String>>(&["KEYS", "*:replicas"]).await.is_empty();
     eventually("it has asked to be registered", is_introduced).await;
     let old = rig.redis().snapshot().await;

@@ -23,13 +23,13 @@ enum Mishap {
 
 async fn start() -> Rig {
     let rig = Rig::start(2).await;
-    assert_eq!(rig.ledger.open_cohort(false), COHORT);
+    assert_eq!(rig.oracle.open_cohort(false), COHORT);
     rig
 }
 
 /// Visits every `stride`th step of `job` on each store.
 async fn walk(rig: &Rig, job: &str, mishap: Mishap, stride: usize) {
-    for (store, wire) in [("Redis", rig.redis_wire(VICTIM)), ("Postgres", &rig.wires[VICTIM].postgres)] {
+    for (store, wire) in [("Redis", rig.redis_proxy(VICTIM)), ("Postgres", &rig.proxies[VICTIM].postgres)] {
         let mut visited = 0;
         while interrupt(rig, job, wire, Step::after(1 + visited * stride), mishap).await {
             visited += 1;
@@ -96,7 +96,7 @@ async fn a_save_that_commits_and_never_hears_of_it_is_not_merged_again() {
     let rig = start().await;
     for mishap in [Mishap::Kill, Mishap::LostReply] {
         let commit = Step::after(1).containing("COMMIT");
-        assert!(interrupt(&rig, "checkpoint", &rig.wires[VICTIM].postgres, commit, mishap).await);
+        assert!(interrupt(&rig, "checkpoint", &rig.proxies[VICTIM].postgres, commit, mishap).await);
     }
 }
 

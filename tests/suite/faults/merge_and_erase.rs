@@ -1,5 +1,5 @@
-//! A merge of articles and an erasure are whole or absent after a kill at any step, and hold against
-//! events that are on their way.
+//! A merge of articles and an erasure are atomic under a kill at any step, and also apply to events
+//! that are in flight.
 
 use std::sync::LazyLock;
 
@@ -18,14 +18,14 @@ const WITNESS: usize = 1;
 static DAYS: LazyLock<[String; 2]> =
     LazyLock::new(|| [3, 1].map(|ago| (Utc::now() - TimeDelta::days(ago)).to_rfc3339()));
 
-/// Each round has names of its own.
+/// The change under test. Each round uses its own two names, `goneN` and `keptN`.
 #[derive(Clone, Copy, Debug)]
-enum Revision {
+enum Change {
     Merge { round: usize },
     Erasure { round: usize },
 }
 
-impl Revision {
+impl Change {
     /// Sends one view or count for each day to both names. A reader of both is the same `visitor`.
     async fn send(self, api: &Api, visitor: &str) -> Value {
         let (path, round) = match self {
@@ -53,7 +53,7 @@ impl Revision {
         }
     }
 
-    /// A merge is made too, but the totals with which it answers would be too low.
+    /// The change is applied either way. A merge answers 503, because the totals in its answer would be too low.
     async fn make_while_a_replica_is_awaited(self, api: &Api) {
         let expected = if matches!(self, Self::Merge { .. }) { 503 } else { 204 };
         assert_eq!(self.make(api).await.status, Some(expected), "{self:?}");
@@ -74,7 +74,7 @@ impl Revision {
         [of("gone").await, of("kept").await]
     }
 
-    /// What they show once each of so many visitors has been sent.
+    /// What the two names show before the change, when this many visitors have been sent.
     fn before(self, visitors: u64) -> [Value; 2] {
         let each = visitors * DAYS.len() as u64;
         match self {
@@ -92,37 +92,37 @@ impl Revision {
     }
 }
 
-const KINDS: [fn(usize) -> Revision; 2] = [|round| Revision::Merge { round }, |round| Revision::Erasure { round }];
+const KINDS: [fn(usize) -> Change; 2] = [|round| Change::Merge { round }, |round| Change::Erasure { round }];
 
-/// Says whether the revision got as far as `step`.
-async fn interrupt(rig: &Rig, revision: Revision, wire: &Proxy, step: Step) -> bool {
-    let (victim, witness, context) = (&rig.replicas[VICTIM], rig.api(WITNESS), format!("{revision:?} at {step:?}"));
-    revision.send(witness, "saved").await;
+/// Kills the victim when the change reaches `step`. Returns false if the change ended before that step.
+async fn interrupt(rig: &Rig, change: Change, proxy: &Proxy, step: Step) -> bool {
+    let (victim, witness, context) = (&rig.replicas[VICTIM], rig.api(WITNESS), format!("{change:?} at {step:?}"));
+    change.send(witness, "saved").await;
     witness.run_job("checkpoint").await;
-    revision.send(witness, "unsaved").await;
-    assert_eq!(revision.seen(witness).await, revision.before(2));
+    change.send(witness, "unsaved").await;
+    assert_eq!(change.seen(witness).await, change.before(2));
 
-    let (held, made) = (wire.hold_at(step), revision.make(&victim.api));
+    let (held, made) = (proxy.hold_at(step), change.make(&victim.api));
     tokio::pin!(made);
     let held = tokio::select! {
         held = held => held.unwrap(),
         answer = &mut made => {
             answer.into_result().unwrap();
-            wire.restore();
+            proxy.restore();
             return false;
         }
     };
     victim.kill();
     drop(held);
     made.await;
-    let seen = revision.seen(witness).await;
-    assert!([revision.before(2), revision.after(2)].contains(&seen), "{seen:?} after a kill in {context}");
+    let seen = change.seen(witness).await;
+    assert!([change.before(2), change.after(2)].contains(&seen), "{seen:?} after a kill in {context}");
 
-    revision.send(witness, "later").await;
-    revision.make(witness).await.into_result().unwrap();
-    assert_eq!(revision.seen(witness).await, revision.after(3), "{context}");
+    change.send(witness, "later").await;
+    change.make(witness).await.into_result().unwrap();
+    assert_eq!(change.seen(witness).await, change.after(3), "{context}");
     witness.run_job("reconcile").await;
-    assert_eq!(revision.seen(witness).await, revision.after(3), "{context}");
+    assert_eq!(change.seen(witness).await, change.after(3), "{context}");
     victim.restart();
     true
 }
@@ -130,9 +130,9 @@ async fn interrupt(rig: &Rig, revision: Revision, wire: &Proxy, step: Step) -> b
 async fn walk(stride: usize) {
     let (rig, mut rounds) = (Rig::start(2).await, 0..);
     for kind in KINDS {
-        for (store, wire) in [("Redis", rig.redis_wire(VICTIM)), ("Postgres", &rig.wires[VICTIM].postgres)] {
+        for (store, proxy) in [("Redis", rig.redis_proxy(VICTIM)), ("Postgres", &rig.proxies[VICTIM].postgres)] {
             let mut kills = 0;
-            while interrupt(&rig, kind(rounds.next().unwrap()), wire, Step::after(1 + kills * stride)).await {
+            while interrupt(&rig, kind(rounds.next().unwrap()), proxy, Step::after(1 + kills * stride)).await {
                 kills += 1;
             }
             println!("{:?}: killed at {kills} steps on {store}", kind(0));
@@ -156,44 +156,44 @@ async fn a_kill_at_every_step_of_a_merge_or_an_erasure_leaves_all_of_it_or_none(
 async fn what_waits_in_the_spool_of_a_dead_replica_is_merged_or_erased_too() {
     let rig = Rig::start(2).await;
     let (victim, witness) = (&rig.replicas[VICTIM], rig.api(WITNESS));
-    for revision in KINDS.map(|kind| kind(0)) {
-        revision.send(witness, "live").await;
-        rig.redis_wire(VICTIM).cut();
-        assert_eq!(revision.send(&victim.api, "spooled").await["queued"], 4);
+    for change in KINDS.map(|kind| kind(0)) {
+        change.send(witness, "live").await;
+        rig.redis_proxy(VICTIM).cut();
+        assert_eq!(change.send(&victim.api, "spooled").await["queued"], 4);
         victim.kill();
-        revision.make_while_a_replica_is_awaited(witness).await;
+        change.make_while_a_replica_is_awaited(witness).await;
 
-        rig.redis_wire(VICTIM).restore();
+        rig.redis_proxy(VICTIM).restore();
         victim.restart();
         victim.replayed().await;
         for api in [witness, &victim.api] {
-            assert_eq!(revision.seen(api).await, revision.after(2), "{revision:?}");
+            assert_eq!(change.seen(api).await, change.after(2), "{change:?}");
         }
     }
 }
 
-/// The network holds a batch back until its replica has given up on it, and the revision is over.
+/// The network holds a batch back until its replica has given up on it, and the change is over.
 #[tokio::test(flavor = "multi_thread")]
-async fn a_batch_that_reaches_redis_late_does_not_undo_it() {
+async fn a_batch_that_reaches_redis_late_undoes_no_merge_or_erasure() {
     let rig = Rig::start(2).await;
-    let (victim, witness, wire) = (&rig.replicas[VICTIM], rig.api(WITNESS), rig.redis_wire(VICTIM));
-    for revision in KINDS.map(|kind| kind(0)) {
+    let (victim, witness, proxy) = (&rig.replicas[VICTIM], rig.api(WITNESS), rig.redis_proxy(VICTIM));
+    for change in KINDS.map(|kind| kind(0)) {
         eventually("the writer has found Redis", async || victim.api.get("/readyz").await.body["redis"] == "up").await;
-        revision.send(&victim.api, "live").await;
-        let held = wire.hold_at(Step::before(1).containing("gone0"));
+        change.send(&victim.api, "live").await;
+        let held = proxy.hold_at(Step::before(1).containing("gone0"));
         let hold_up = async {
             let held = timeout(PATIENCE, held).await.unwrap().unwrap();
-            wire.refuse_new_connections();
+            proxy.refuse_new_connections();
             held
         };
-        let (answer, held) = tokio::join!(revision.send(&victim.api, "late"), hold_up);
+        let (answer, held) = tokio::join!(change.send(&victim.api, "late"), hold_up);
         assert_eq!(answer["queued"], 4);
-        revision.make_while_a_replica_is_awaited(witness).await;
+        change.make_while_a_replica_is_awaited(witness).await;
 
         held.release();
-        wire.restore();
+        proxy.restore();
         victim.replayed().await;
-        assert_eq!(revision.seen(witness).await, revision.after(2), "{revision:?}");
+        assert_eq!(change.seen(witness).await, change.after(2), "{change:?}");
     }
 }
 
@@ -201,20 +201,20 @@ async fn a_batch_that_reaches_redis_late_does_not_undo_it() {
 async fn views_that_arrive_on_both_replicas_during_a_merge_all_count_once() {
     const READERS: u64 = 40;
     let rig = Rig::start(2).await;
-    for revision in (0..3).map(KINDS[0]) {
+    for change in (0..3).map(KINDS[0]) {
         let read = async |replica: u64| {
             for reader in (replica..READERS).step_by(2) {
-                revision.send(rig.api(replica as usize), &reader.to_string()).await;
+                change.send(rig.api(replica as usize), &reader.to_string()).await;
                 if reader == READERS / 2 {
-                    revision.make(rig.api(VICTIM)).await.into_result().unwrap();
+                    change.make(rig.api(VICTIM)).await.into_result().unwrap();
                 }
-                revision.seen(rig.api(replica as usize)).await;
+                change.seen(rig.api(replica as usize)).await;
             }
         };
         tokio::join!(read(0), read(1));
-        let live = revision.seen(rig.api(WITNESS)).await;
-        assert_eq!(live[0][1], revision.after(READERS)[0][1]);
+        let live = change.seen(rig.api(WITNESS)).await;
+        assert_eq!(live[0][1], change.after(READERS)[0][1]);
         rig.api(WITNESS).run_job("reconcile").await;
-        assert_eq!(revision.seen(rig.api(WITNESS)).await, live);
+        assert_eq!(change.seen(rig.api(WITNESS)).await, live);
     }
 }

@@ -10,7 +10,7 @@ const VICTIM: usize = 0;
 const WITNESS: usize = 1;
 const DAY: &str = "date=2025-06-17";
 
-/// Three saves of one day. Their long pages make it heavy enough to be split, and every visit has rows in each.
+/// Three saves of one day. Long page names make the day large enough to be split, and every visit has rows in each.
 async fn start() -> Rig {
     let rig = Rig::start(2).await;
     let api = rig.api(WITNESS);
@@ -19,7 +19,7 @@ async fn start() -> Rig {
         let hit = |n| json!({"url": format!("/{save}/{n:0>1000}"), "visitor": n % 300, "at": "2025-06-17T12:00:00Z"});
         let hits: Value = (0..900).map(hit).collect();
         assert_eq!(api.post("/hits", &hits.to_string()).await.into_result().unwrap()["counted"], 900);
-        // This saves them, where a job would also merge them.
+        // This only saves the hits. A job would also merge them.
         api.put("/admin/articles/a", &json!({"base": {"views": save}})).await;
     }
     assert_eq!(rig.sql("CREATE TABLE unmerged AS SELECT * FROM detail").await, 3);
@@ -39,7 +39,7 @@ async fn answers(api: &Api) -> Vec<(String, Value)> {
 
 async fn walk(stride: usize) {
     let rig = start().await;
-    let (victim, wire, witness) = (&rig.replicas[VICTIM], &rig.wires[VICTIM].postgres, rig.api(WITNESS));
+    let (victim, proxy, witness) = (&rig.replicas[VICTIM], &rig.proxies[VICTIM].postgres, rig.api(WITNESS));
     let before = answers(witness).await;
     assert_eq!(before[0].1["total"], json!({"pv": 2700, "uv": 300, "visits": 300}));
     assert_eq!(before[1].1["stages"][2]["uv"], 300);
@@ -48,7 +48,7 @@ async fn walk(stride: usize) {
     for step in (1..).step_by(stride).map(Step::after) {
         rig.sql("DELETE FROM detail; INSERT INTO detail SELECT * FROM unmerged").await;
         let context = format!("killed at {step:?}");
-        let held = wire.hold_at(step);
+        let held = proxy.hold_at(step);
         let run = victim.api.try_job("persist");
         tokio::pin!(run);
         let held = tokio::select! {

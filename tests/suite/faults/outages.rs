@@ -1,4 +1,4 @@
-//! Promises 1, 3 and 4, one exact moment at a time.
+//! Outages of a store at chosen moments: events count once, none is lost, and counting goes on.
 
 use chrono::{DateTime, Utc};
 use serde_json::json;
@@ -20,13 +20,13 @@ pub async fn lifetime_pv(api: &Api) -> u64 {
 #[tokio::test(flavor = "multi_thread")]
 async fn a_batch_is_counted_once_whether_its_request_or_its_reply_is_lost() {
     let rig = Rig::start(1).await;
-    let (api, wire) = (rig.api(0), rig.redis_wire(0));
+    let (api, proxy) = (rig.api(0), rig.redis_proxy(0));
     assert_eq!(hit(api, "/loads-the-script").await, "counted");
     for (step, expected) in [(Step::after(1), 2), (Step::before(1), 3)] {
-        wire.cut_at(step.containing("/unconfirmed"));
+        proxy.cut_at(step.containing("/unconfirmed"));
         assert_eq!(hit(api, "/unconfirmed").await, "queued");
-        assert!(!wire.is_armed());
-        wire.restore();
+        assert!(!proxy.is_armed());
+        proxy.restore();
         rig.replicas[0].replayed().await;
         assert_eq!(lifetime_pv(api).await, expected);
         eventually("the writer has found Redis", async || api.get("/readyz").await.body["redis"] == "up").await;
@@ -37,12 +37,12 @@ async fn a_batch_is_counted_once_whether_its_request_or_its_reply_is_lost() {
 async fn a_spooled_batch_that_was_saved_is_not_replayed_into_an_emptied_redis() {
     let rig = Rig::start(2).await;
     assert_eq!(hit(rig.api(0), "/loads-the-script").await, "counted");
-    rig.redis_wire(0).cut_at(Step::after(1).containing("/unconfirmed"));
+    rig.redis_proxy(0).cut_at(Step::after(1).containing("/unconfirmed"));
     assert_eq!(hit(rig.api(0), "/unconfirmed").await, "queued");
     rig.api(1).run_job("checkpoint").await;
     rig.redis().command(&["FLUSHALL"]).await;
 
-    rig.redis_wire(0).restore();
+    rig.redis_proxy(0).restore();
     rig.replicas[0].replayed().await;
     assert_eq!(lifetime_pv(rig.api(0)).await, 2);
 }
@@ -52,7 +52,7 @@ async fn a_write_that_reaches_redis_after_its_replay_is_not_counted_again() {
     let rig = Rig::start(1).await;
     let api = rig.api(0);
     assert_eq!(hit(api, "/loads-the-script").await, "counted");
-    let held = rig.redis_wire(0).hold_at(Step::before(1).containing("/delayed"));
+    let held = rig.redis_proxy(0).hold_at(Step::before(1).containing("/delayed"));
     assert_eq!(hit(api, "/delayed").await, "queued");
     rig.replicas[0].replayed().await;
     api.run_job("checkpoint").await;

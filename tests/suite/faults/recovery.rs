@@ -16,22 +16,22 @@ use crate::harness::{PATIENCE, TestApp, eventually};
 async fn a_kill_just_after_an_articles_change_commits_leaves_its_total_right() {
     let rig = Rig::start(2).await;
     let (victim, witness) = (&rig.replicas[0], rig.api(1));
-    let purge = format!("/admin/sites/default/data?date={}", rig.ledger.opened_at.date_naive());
+    let purge = format!("/admin/sites/default/data?date={}", rig.oracle.opened_at.date_naive());
     let changes = [
         (Method::DELETE, purge.as_str(), "UPDATE articles", [1, 0]),
         (Method::PUT, "/admin/articles/a", "SET base_views", [1, 101]),
         (Method::DELETE, "/admin/articles/a", "DELETE FROM aliases", [102, 0]),
     ];
     for (method, path, statement, [before, after]) in changes {
-        witness.post("/view/a", json!({"at": rig.ledger.opened_at})).await.into_result().unwrap();
-        let wire = &rig.wires[0].postgres;
+        witness.post("/view/a", json!({"at": rig.oracle.opened_at})).await.into_result().unwrap();
+        let proxy = &rig.proxies[0].postgres;
         let change = async {
             let body = if method == Method::PUT { r#"{"base": {"pv": 100}}"# } else { "" };
             victim.api.request(method, path, body.to_owned()).await
         };
         let interrupt = async {
-            let at_statement = wire.hold_at(Step::before(1).containing(statement)).await.unwrap();
-            let before_commit = wire.hold_at(Step::before(1).containing("COMMIT"));
+            let at_statement = proxy.hold_at(Step::before(1).containing(statement)).await.unwrap();
+            let before_commit = proxy.hold_at(Step::before(1).containing("COMMIT"));
             at_statement.release();
             let before_commit = before_commit.await.unwrap();
             // A total that is loaded at the last moment must not outlive the commit.
@@ -81,29 +81,29 @@ async fn a_writer_that_panics_is_replaced() {
 
 #[tokio::test(flavor = "multi_thread")]
 async fn a_replay_keeps_its_lock_for_as_long_as_it_takes() {
-    /// Each takes a second, which together is more than an idle lock lasts.
+    /// Each step of the replay is held for a second. Together they outlast the timeout of an idle lock.
     const SLOW_BATCHES: u64 = 22;
     let rig = Rig::start(1).await;
-    let (api, wire) = (rig.api(0), rig.redis_wire(0));
-    wire.cut();
+    let (api, proxy) = (rig.api(0), rig.redis_proxy(0));
+    proxy.cut();
     assert_eq!(hit(api, "/first").await, "queued");
     for _ in 0..2 * SLOW_BATCHES {
         assert_eq!(hit(api, "/slow").await, "queued");
     }
     // The replay waits for Postgres, so that it cannot start before the first hold is set.
-    rig.wires[0].postgres.cut();
-    wire.restore();
-    let mut next = wire.hold_at(Step::before(1).containing("/slow"));
-    rig.wires[0].postgres.restore();
+    rig.proxies[0].postgres.cut();
+    proxy.restore();
+    let mut next = proxy.hold_at(Step::before(1).containing("/slow"));
+    rig.proxies[0].postgres.restore();
     for batch in 0..SLOW_BATCHES {
         let held = tokio::time::timeout(PATIENCE, next).await.expect("another batch").unwrap();
         let has_lock = rig.sql("SELECT FROM pg_locks WHERE locktype = 'advisory'").await > 0;
         assert!(has_lock, "no lock at batch {batch}");
         tokio::time::sleep(Duration::from_secs(1)).await;
-        next = wire.hold_at(Step::before(1).containing("/slow"));
+        next = proxy.hold_at(Step::before(1).containing("/slow"));
         held.release();
     }
-    wire.restore();
+    proxy.restore();
     rig.replicas[0].replayed().await;
     assert_eq!(lifetime_pv(api).await, 1 + 2 * SLOW_BATCHES);
 }
@@ -113,13 +113,13 @@ async fn a_corrupt_sketch_is_mended_and_stops_no_sweeping_or_pruning() {
     let rig = Rig::start(1).await;
     let api = rig.api(0);
     let visit = async |visitor: &str| {
-        let hit = json!({"visitor": visitor, "url": "/a", "at": rig.ledger.opened_at});
+        let hit = json!({"visitor": visitor, "url": "/a", "at": rig.oracle.opened_at});
         api.post("/hit", hit).await.into_result().unwrap()
     };
     visit("ann").await;
     api.run_job("checkpoint").await;
     visit("bo").await;
-    // The day's and the month's are made from the hours. The hour's addresses in Redis are beyond repair.
+    // The day's and the month's sketches are rebuilt from the hours. The hour's IP sketch in Redis cannot be.
     rig.sql(r"UPDATE tallies SET visitors = '\xff' WHERE series = 1 AND step IN (5, 6)").await;
     let addresses: Vec<String> = rig.redis().ask(&["KEYS", "*:1.4:2:*"]).await;
     rig.redis().command(&["SET", &addresses[0], "no sketch"]).await;
@@ -137,7 +137,7 @@ async fn a_corrupt_sketch_is_mended_and_stops_no_sweeping_or_pruning() {
     assert_eq!(rig.sql(of_second).await, 1, "the other site is saved by the same run");
     api.try_job("archive").await.unwrap();
     rig.redis().command(&["FLUSHALL"]).await;
-    let day = api.read(&format!("/stats/daily?date={}", rig.ledger.opened_at.date_naive())).await;
+    let day = api.read(&format!("/stats/daily?date={}", rig.oracle.opened_at.date_naive())).await;
     assert_eq!(day["total"], json!({"pv": 2, "uv": 2, "ip": 1}));
 }
 
@@ -154,7 +154,7 @@ async fn the_log_tells_of_each_change_and_names_sites() {
     api.delete("/admin/articles/a?site=blog").await;
     api.delete("/admin/sites/blog/data?date=2025-01-01").await;
     api.delete("/admin/sites/blog/data").await;
-    rig.redis_wire(0).cut();
+    rig.redis_proxy(0).cut();
     assert_eq!(api.post("/hit?site=blog", "").await.status, Some(202));
     api.delete("/admin/sites/blog").await;
 

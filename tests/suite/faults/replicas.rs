@@ -35,9 +35,9 @@ async fn a_new_key_and_its_revocation_reach_the_other_replica() {
 #[tokio::test(flavor = "multi_thread")]
 async fn a_change_to_a_site_reaches_a_replica_that_was_cut_off_at_the_time() {
     let rig = Rig::start(2).await;
-    rig.wires[1].postgres.cut();
+    rig.proxies[1].postgres.cut();
     rig.api(0).put("/admin/sites/default", &json!({"keep_params": ["p"]})).await;
-    rig.wires[1].postgres.restore();
+    rig.proxies[1].postgres.restore();
     eventually("the other replica keeps the parameter", async || {
         hit(rig.api(1), "/?p=1").await;
         let top = rig.api(0).read("/stats/top/page").await;
@@ -64,7 +64,7 @@ async fn a_replica_that_freezes_inside_a_save_holds_up_the_others_only_for_a_whi
     let rig = Rig::start(2).await;
     let (frozen, other) = (&rig.replicas[0], rig.api(1));
     hit(other, "/a").await;
-    let held = rig.wires[0].postgres.hold_at(Step::before(1).containing("INSERT INTO detail"));
+    let held = rig.proxies[0].postgres.hold_at(Step::before(1).containing("INSERT INTO detail"));
     let _held = tokio::select! {
         held = held => held.unwrap(),
         outcome = frozen.api.try_job("checkpoint") => panic!("the save was not held: {outcome:?}"),

@@ -34,11 +34,11 @@ async fn a_site_made_after_a_restore_never_sees_the_data_of_a_lost_one() {
     api.put("/admin/sites/lost", &json!({})).await;
     api.post("/view/private?site=lost", "").await.into_result().unwrap();
     assert_eq!(api.post("/hit?site=lost&url=/in-redis", "").await.status, Some(200));
-    rig.redis_wire(0).cut();
+    rig.redis_proxy(0).cut();
     assert_eq!(api.post("/hit?site=lost&url=/in-the-spool", "").await.status, Some(202));
 
     restore(&rig, &backup).await;
-    rig.redis_wire(0).restore();
+    rig.redis_proxy(0).restore();
     let findings = String::from_utf8(replica.doctor(&[]).stdout).unwrap();
     assert!(replica.beside(&["site", "set", "new"]).output().unwrap().status.success());
     replica.restart();
@@ -85,11 +85,11 @@ async fn a_counter_made_after_a_restore_never_shows_the_counts_of_a_lost_one() {
     let backup = dump(&rig);
     api.put("/admin/counters/lost", &definition).await;
     assert_eq!(api.post("/count/lost?label.file=unsaved", "").await.status, Some(200));
-    rig.redis_wire(0).cut();
+    rig.redis_proxy(0).cut();
     assert_eq!(api.post("/count/lost?label.file=spooled", "").await.status, Some(202));
 
     restore(&rig, &backup).await;
-    rig.redis_wire(0).restore();
+    rig.redis_proxy(0).restore();
     replica.restart();
     replica.replayed().await;
     let names = ["usage", "sources", "d", "c", "b", "a"];

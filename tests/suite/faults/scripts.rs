@@ -37,7 +37,7 @@ async fn allow(redis: &Redis, rule: &str) {
 
 async fn start() -> Rig {
     let rig = Rig::start(1).await;
-    assert_eq!(rig.ledger.open_cohort(false), COHORT);
+    assert_eq!(rig.oracle.open_cohort(false), COHORT);
     rig
 }
 
@@ -57,7 +57,7 @@ async fn settle(rig: &Rig, ids: u64) {
     let api = rig.api(0);
     eventually("the writers have found Redis", async || api.get("/readyz").await.body["redis"] == "up").await;
     rig.audit().await;
-    let yesterday = rig.ledger.opened_at.date_naive().pred_opt().unwrap();
+    let yesterday = rig.oracle.opened_at.date_naive().pred_opt().unwrap();
     assert_eq!(api.read(&format!("/stats/counters/sources?from={yesterday}")).await["total"], ids);
 }
 
@@ -103,7 +103,7 @@ async fn the_rights_that_the_manual_lists_are_enough_and_a_rehearsal_leaves_noth
     assert_eq!(rig.redis().ask::<Vec<String>>(&["KEYS", "hm:{*.0}:*"]).await, [""; 0]);
 
     use_every_script(&rig, "a").await;
-    assert_eq!(rig.ledger.queued.load(std::sync::atomic::Ordering::SeqCst), 0);
+    assert_eq!(rig.oracle.queued.load(std::sync::atomic::Ordering::SeqCst), 0);
     rig.api(0).run_job("archive").await;
     settle(&rig, 1).await;
 }

@@ -42,7 +42,7 @@ async fn a_server_that_has_run_before_starts_with_either_store_away_or_both() {
 }
 
 #[tokio::test(flavor = "multi_thread")]
-async fn it_takes_the_keys_and_visitors_that_it_knew_and_guesses_at_no_others() {
+async fn a_server_without_postgres_accepts_only_the_keys_and_visitors_that_it_knew() {
     let rig = Rig::start(2).await;
     let (replica, api) = (&rig.replicas[0], rig.api(0));
     let ((known, _), (revoked, revoked_id)) = (writer(api).await, writer(api).await);
@@ -55,12 +55,12 @@ async fn it_takes_the_keys_and_visitors_that_it_knew_and_guesses_at_no_others() 
     let seat = || api.post("/count/seats", json!({"user": "ann"}));
     let later = writer(rig.api(1)).await.0.at(&api.url);
 
-    // Or it would hear of them through Redis.
+    // Otherwise the replica would learn of the changes through Redis.
     rig.replicas[1].stop();
     for notices in rig.redis().ask::<Vec<String>>(&["KEYS", "*:notices"]).await {
         rig.redis().command(&["DEL", &notices]).await;
     }
-    rig.wires[0].postgres.cut();
+    rig.proxies[0].postgres.cut();
     replica.restart();
     assert_eq!(hit(&known, "/a").await, "counted");
     for unknown in [
@@ -73,7 +73,7 @@ async fn it_takes_the_keys_and_visitors_that_it_knew_and_guesses_at_no_others() 
         assert_eq!(unknown.body["error"]["code"], "postgres_unavailable", "{unknown:?}");
     }
 
-    rig.wires[0].postgres.restore();
+    rig.proxies[0].postgres.restore();
     eventually("the later site is known", async || api.post("/hit?site=later", "").await.status == Some(200)).await;
     assert_eq!(revoked.post("/hit", "").await.status, Some(401));
     assert_eq!(seat().await.status, Some(200));

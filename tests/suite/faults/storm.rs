@@ -10,14 +10,14 @@ use std::time::Instant;
 use fastrand::Rng;
 
 use super::fault::Fault::{self, *};
-use super::fault::Stage;
+use super::fault::Testbed;
 use super::rig::{Cluster, Live, Sentinel};
 use crate::harness::stores::Redis;
 
-/// Faults, each with how often the long run does it. The slow ones are rare.
-type Deck = &'static [(Fault, usize)];
+/// Each fault with its weight in the long run. The slow faults are rare.
+type Weights = &'static [(Fault, usize)];
 
-const ANYWHERE: Deck = &[
+const ANYWHERE: Weights = &[
     (KillHitmeter, 14),
     (StopHitmeter, 5),
     (FreezeHitmeter, 3),
@@ -37,7 +37,7 @@ const ANYWHERE: Deck = &[
     (EraseCounts, 5),
     (Restore, 4),
 ];
-const ON_ONE_REDIS: Deck = &[
+const ON_ONE_REDIS: Weights = &[
     (KillInsideWrite, 9),
     (KillInsideReplay, 7),
     (KillRedis, 12),
@@ -50,8 +50,8 @@ const ON_ONE_REDIS: Deck = &[
     (CutOffFromRedis, 10),
     (FillJournalWithoutPostgres, 1),
 ];
-const ON_SENTINEL: Deck = &[(CrashPrimary, 5), (SwitchPrimary, 6)];
-const ON_CLUSTER: Deck = &[(CrashPrimary, 4), (SwitchPrimary, 4), (MoveSlot, 4)];
+const ON_SENTINEL: Weights = &[(CrashPrimary, 5), (SwitchPrimary, 6)];
+const ON_CLUSTER: Weights = &[(CrashPrimary, 4), (SwitchPrimary, 4), (MoveSlot, 4)];
 
 const FAULTS_IN_EACH_PART: usize = 500;
 
@@ -77,42 +77,42 @@ impl Part {
 /// Prints its figures when it ends, whether it passed or not.
 struct Storm {
     title: String,
-    stage: Stage,
+    testbed: Testbed,
     started: Instant,
     done: BTreeMap<Fault, usize>,
 }
 
-/// Does `count` faults, going through `faults` in a new order each time, and settles after every few strikes.
-async fn storm(part: Part, faults: &[Fault], count: usize, strikes_between_audits: usize) {
+/// Injects `count` faults, going through `faults` in a new order each time, with an audit after every few.
+async fn storm(part: Part, faults: &[Fault], count: usize, steps_between_audits: usize) {
     let seed = setting("HITMETER_FAULT_SEED", 1);
     // The plan has a generator of its own, since how often a fault draws depends on timing.
     let mut plan = Rng::with_seed((seed * 4 + part as usize) as u64);
     fastrand::seed(plan.u64(..));
     let mut order = Vec::new();
     while order.len() < count {
-        let mut deck = faults.to_vec();
-        plan.shuffle(&mut deck);
-        order.extend(deck);
+        let mut round = faults.to_vec();
+        plan.shuffle(&mut round);
+        order.extend(round);
     }
     let mut order = order.into_iter().take(count).peekable();
 
-    let (title, stage) = (format!("{part:?}, seed {seed}"), Stage::start(part.start().await).await);
-    let mut storm = Storm { title, stage, started: Instant::now(), done: BTreeMap::new() };
-    for strike in 1.. {
+    let (title, testbed) = (format!("{part:?}, seed {seed}"), Testbed::start(part.start().await).await);
+    let mut storm = Storm { title, testbed, started: Instant::now(), done: BTreeMap::new() };
+    for step in 1.. {
         let Some(first) = order.next() else { break };
         let second = order.next_if(|second| first.may_overlap(*second) && plan.u8(..4) > 0);
         let faults: Vec<_> = [first].into_iter().chain(second).collect();
         storm.note(&format!("{faults:?}"));
         faults.into_iter().for_each(|fault| *storm.done.entry(fault).or_default() += 1);
-        storm.stage.strike(first, second).await;
-        if strike % strikes_between_audits == 0 {
+        storm.testbed.inject(first, second).await;
+        if step % steps_between_audits == 0 {
             storm.note("audit");
-            storm.stage.settle().await;
+            storm.testbed.settle().await;
         }
     }
     storm.note("last audit");
-    storm.stage.finish().await;
-    assert!(storm.stage.rig.ledger.reads.load(SeqCst) > 0, "no reader was ever answered");
+    storm.testbed.finish().await;
+    assert!(storm.testbed.rig.oracle.reads.load(SeqCst) > 0, "no reader was ever answered");
 }
 
 impl Storm {
@@ -124,15 +124,15 @@ impl Storm {
 
 impl Drop for Storm {
     fn drop(&mut self) {
-        let ledger = &self.stage.rig.ledger;
+        let oracle = &self.testbed.rig.oracle;
         let figures = [
-            (&ledger.acknowledged, "events acknowledged"),
-            (&ledger.queued, "queued"),
-            (&ledger.resent, "sent again"),
-            (&ledger.unjudged, "during a backup or a removal"),
-            (&ledger.lost, "lost"),
-            (&ledger.doubled, "doubled"),
-            (&ledger.reads, "reads checked under load"),
+            (&oracle.acknowledged, "events acknowledged"),
+            (&oracle.queued, "queued"),
+            (&oracle.resent, "sent again"),
+            (&oracle.unjudged, "during a backup or a removal"),
+            (&oracle.lost, "lost"),
+            (&oracle.doubled, "doubled"),
+            (&oracle.reads, "reads checked under load"),
         ];
         let figures = figures.map(|(total, what)| format!("{} {what}", total.load(SeqCst))).join(", ");
         let (title, faults) = (&self.title, self.done.values().sum::<usize>());
@@ -148,12 +148,12 @@ fn setting(name: &str, default: usize) -> usize {
     env::var(name).map_or(default, |value| value.parse().unwrap_or_else(|_| panic!("{name} must be a number")))
 }
 
-async fn each_once(part: Part, decks: &[Deck]) {
-    let faults: Vec<_> = decks.concat().into_iter().map(|(fault, _)| fault).collect();
+async fn each_once(part: Part, weights: &[Weights]) {
+    let faults: Vec<_> = weights.concat().into_iter().map(|(fault, _)| fault).collect();
     storm(part, &faults, faults.len(), 2).await;
 }
 
-async fn long_run(part: Part, own: Deck) {
+async fn long_run(part: Part, own: Weights) {
     let mut faults: Vec<_> =
         [ANYWHERE, own].concat().into_iter().flat_map(|(fault, times)| vec![fault; times]).collect();
     if let Ok(kinds) = env::var("HITMETER_FAULT_KINDS") {

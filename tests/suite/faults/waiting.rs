@@ -19,8 +19,8 @@ async fn queue(api: &Api, path: &str, event: Value) {
 }
 
 async fn replay(rig: &Rig) {
-    rig.redis_wire(SPOOLING).restore();
-    rig.wires[SPOOLING].postgres.restore();
+    rig.redis_proxy(SPOOLING).restore();
+    rig.proxies[SPOOLING].postgres.restore();
     rig.replicas[SPOOLING].replayed().await;
 }
 
@@ -29,7 +29,7 @@ async fn a_purge_also_removes_what_was_waiting_and_nothing_that_came_after_it() 
     let rig = Rig::start(2).await;
     let (api, other) = (rig.api(SPOOLING), rig.api(OTHER));
     let [purged, kept] = [2, 1].map(|days| (Utc::now() - TimeDelta::days(days)).date_naive());
-    rig.redis_wire(SPOOLING).cut();
+    rig.redis_proxy(SPOOLING).cut();
     for day in [purged, kept] {
         queue(api, "/hit", json!({"at": day, "url": "/before"})).await;
         queue(api, "/view/a", json!({"at": day})).await;
@@ -64,7 +64,7 @@ async fn assert_filed_in_tokyo(api: &Api) {
 #[tokio::test(flavor = "multi_thread")]
 async fn events_that_waited_through_a_change_of_zone_are_filed_in_the_new_one() {
     let rig = Rig::start(2).await;
-    rig.redis_wire(SPOOLING).cut();
+    rig.redis_proxy(SPOOLING).cut();
     queue(rig.api(SPOOLING), "/hit", json!({"at": EVENING})).await;
     rig.api(OTHER).put("/admin/sites/default", &json!({"timezone": "Asia/Tokyo"})).await;
     replay(&rig).await;
@@ -74,7 +74,7 @@ async fn events_that_waited_through_a_change_of_zone_are_filed_in_the_new_one() 
 #[tokio::test(flavor = "multi_thread")]
 async fn a_replica_that_has_not_heard_of_a_new_zone_files_nothing_in_the_old_one() {
     let rig = Rig::start(2).await;
-    rig.wires[SPOOLING].postgres.cut();
+    rig.proxies[SPOOLING].postgres.cut();
     rig.api(OTHER).put("/admin/sites/default", &json!({"timezone": "Asia/Tokyo"})).await;
     rig.api(SPOOLING).post("/hit", json!({"at": EVENING})).await.into_result().unwrap();
     replay(&rig).await;
@@ -84,7 +84,7 @@ async fn a_replica_that_has_not_heard_of_a_new_zone_files_nothing_in_the_old_one
 #[tokio::test(flavor = "multi_thread")]
 async fn a_change_of_zone_that_is_killed_leaves_the_site_counting_in_the_old_one() {
     let rig = Rig::start(2).await;
-    let held = rig.wires[0].postgres.hold_at(Step::before(1).containing("Asia/Tokyo"));
+    let held = rig.proxies[0].postgres.hold_at(Step::before(1).containing("Asia/Tokyo"));
     let tokyo = json!({"timezone": "Asia/Tokyo"});
     tokio::select! {
         _held = held => rig.replicas[0].kill(),
@@ -106,7 +106,7 @@ async fn an_import_is_refused_if_the_zone_changes_under_it_and_can_be_run_again(
         child
     };
     // By the time that it asks for its progress, the import has read the site's zone.
-    let held = rig.wires[0].postgres.hold_at(Step::before(1).containing("FROM imports"));
+    let held = rig.proxies[0].postgres.hold_at(Step::before(1).containing("FROM imports"));
     let import = start();
     let held = held.await.unwrap();
     rig.api(0).put("/admin/sites/default", &json!({"timezone": "Asia/Tokyo"})).await;
@@ -128,7 +128,7 @@ async fn rig_with_articles() -> (Rig, Vec<String>) {
         api.without_key().post(article, "").await.into_result().unwrap();
     }
     api.put("/admin/sites/default", &json!({"max_new_articles_per_day": 2})).await;
-    // As on the day after, when the cap has counted none of them.
+    // Resets the daily cap, as the next day would.
     let caps: Vec<String> = rig.redis().ask(&["KEYS", "*:caps:*"]).await;
     rig.redis().command(&["DEL", &caps[0]]).await;
     rig.replicas[0].restart();
@@ -156,8 +156,8 @@ async fn without_postgres_no_stored_article_is_taken_for_a_new_one() {
 async fn a_replay_counts_every_known_article_and_holds_new_ones_to_the_cap() {
     let (rig, articles) = rig_with_articles().await;
     let api = rig.api(0);
-    rig.redis_wire(0).cut();
-    rig.wires[0].postgres.cut();
+    rig.redis_proxy(0).cut();
+    rig.proxies[0].postgres.cut();
     for article in ["/view/new-a", "/view/new-b", "/view/new-c"].into_iter().chain(articles.iter().map(String::as_str))
     {
         queue(&api.without_key(), article, json!({})).await;

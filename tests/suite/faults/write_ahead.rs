@@ -75,7 +75,7 @@ async fn events_that_nobody_reads_come_back_by_themselves() {
 }
 
 #[tokio::test(flavor = "multi_thread")]
-async fn a_replay_comes_to_the_answers_that_were_given() {
+async fn a_replay_gives_each_event_the_outcome_that_its_client_was_told() {
     let rig = rig_without_an_aof(1).await;
     let (api, stranger) = (rig.api(0), rig.api(0).without_key());
     api.put("/admin/sites/default", &json!({"max_new_articles_per_day": 1, "max_values_per_day": 1})).await;
@@ -129,11 +129,11 @@ async fn an_event_that_was_never_answered_is_not_replayed_beside_its_retry_howev
     let rig = Rig::start(2).await;
     assert_eq!(hit(rig.api(0), "/first").await, "counted");
     let event = json!({"id": "x", "url": "/retried"});
-    let held = rig.redis_wire(0).hold_at(Step::before(1).containing("/retried"));
+    let held = rig.redis_proxy(0).hold_at(Step::before(1).containing("/retried"));
     let kill = async { held.await.map(|_held| rig.replicas[0].kill()).unwrap() };
     assert_eq!(tokio::join!(rig.api(0).post("/hit", &event), kill).0.status, None);
     assert_eq!(rig.api(1).post("/hit", &event).await.body["status"], "counted");
-    // As a day later.
+    // Expires the retry ids, as a day's wait would.
     let ids: Vec<Vec<u8>> = rig.redis().ask(&["KEYS", "*:id:*"]).await;
     assert_eq!(ids.len(), 1);
     rig.redis().command(&["EVAL", "return redis.call('DEL', unpack(redis.call('KEYS', '*:id:*')))", "0"]).await;
@@ -167,7 +167,7 @@ async fn a_read_and_a_backup_wait_for_queued_counts_until_their_replica_is_forgo
     let rig = Rig::start(2).await;
     let (dead, other) = (&rig.replicas[0], &rig.replicas[1]);
     assert_eq!(count(&dead.api, "in Redis", 1).await, "counted");
-    rig.redis_wire(0).cut();
+    rig.redis_proxy(0).cut();
     assert_eq!(count(&dead.api, "queued", 10).await, "queued");
     dead.kill();
 
@@ -185,7 +185,7 @@ async fn a_read_and_a_backup_wait_for_queued_counts_until_their_replica_is_forgo
     rig.redis().command(&["FLUSHALL"]).await;
     assert_eq!(used(&other.api).await, 1);
 
-    rig.redis_wire(0).restore();
+    rig.redis_proxy(0).restore();
     dead.restart();
     dead.replayed().await;
     assert_eq!(used(&other.api).await, 11);

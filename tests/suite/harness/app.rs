@@ -247,7 +247,7 @@ impl TestApp {
         self.put(&path).admin().json(json!({"base": {"views": views, "pv": pv}})).await.ok();
     }
 
-    /// Gives the article that has both names, with its totals.
+    /// Returns the merged article with its totals.
     pub async fn merge_articles(&self, from: &str, into: &str) -> Value {
         self.post("/admin/article-merges").admin().json(json!({"from": from, "into": into})).await.ok()
     }
@@ -261,8 +261,8 @@ impl TestApp {
         self.create_key_as(json!({"site": site, "scope": scope})).await
     }
 
-    pub async fn create_key_as(&self, wish: Value) -> String {
-        let made = self.post("/admin/keys").admin().json(wish).await.ok();
+    pub async fn create_key_as(&self, request: Value) -> String {
+        let made = self.post("/admin/keys").admin().json(request).await.ok();
         made["key"].as_str().expect("a key").to_owned()
     }
 

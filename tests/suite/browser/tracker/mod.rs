@@ -13,9 +13,9 @@ use super::launch::Engine;
 use crate::harness::TestApp;
 use crate::manual::{Block, all_blocks};
 
-/// The line of release 0.1.0, which sites still have.
+/// The script tag of release 0.1.0, which sites still have.
 const TRACKER: &str = r#"<script defer src="HITMETER/script.js"></script>"#;
-/// On the site's own origin, through a line that can be slow.
+/// The script tag on the site's own origin, behind a proxy that a test can slow down.
 const PROXIED_TRACKER: &str = r#"<script async src="/analytics/script.js"></script>"#;
 
 /// A site whose every page is this.

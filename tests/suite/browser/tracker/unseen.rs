@@ -7,7 +7,7 @@ use crate::browser::driver::Browser;
 use crate::browser::{becomes, top_becomes};
 use crate::harness::TestApp;
 
-/// The manual's line, for a page of the test's own site.
+/// The manual's script tag, for a page of the test's own site.
 fn documented_pixel() -> String {
     let manual = include_str!("../../../../docs/tracker.md");
     let line = manual.lines().find(|line| line.starts_with("<noscript>")).expect("the pixel's line");

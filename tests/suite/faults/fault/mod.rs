@@ -1,4 +1,4 @@
-//! Each fault, as it is done to two replicas under load.
+//! Injects each kind of fault into two replicas under load.
 
 mod removals;
 mod replicas;
@@ -17,7 +17,7 @@ use super::rig::{Clients, Failover, FakeClock, Live, Load, Replica, Rig, YOUNGES
 
 /// A few requests' worth.
 const SOME_EVENTS: u64 = 40;
-/// The fault inside an outage may itself be waiting for that outage to end.
+/// How long an outage waits for the overlapping fault, which may itself be waiting for the outage to end.
 const LONGEST_OVERLAP: Duration = Duration::from_millis(1500);
 const SNAPSHOTS_KEPT: usize = 6;
 
@@ -57,7 +57,7 @@ pub enum Fault {
     Restore,
 }
 
-/// What a fault needs to itself.
+/// What a fault acts on. Two faults overlap only if they share no target.
 #[derive(PartialEq)]
 enum Target {
     Replicas,
@@ -89,40 +89,40 @@ impl Fault {
     }
 }
 
-/// A rig under load, and what faults keep between them.
-pub struct Stage {
+/// A rig under load, and the state that lasts from one fault to the next.
+pub struct Testbed {
     load: Load,
     pub rig: Rig,
-    /// That of the second replica.
+    /// The second replica's clock.
     clock: FakeClock,
     snapshots: Mutex<Vec<Vec<u8>>>,
 }
 
-impl Stage {
+impl Testbed {
     pub async fn start(live: Live) -> Self {
         let rig =
             Rig::start_with(live, 2, &[("HITMETER_CHECKPOINT_SECONDS", "2"), ("HITMETER_JOURNAL_MIB", "1")]).await;
         let clock = FakeClock::new();
         clock.settings().into_iter().for_each(|(name, value)| rig.replicas[1].set(name, value));
         rig.replicas[1].restart();
-        let stage = Self { load: rig.load(Clients::Retrying), rig, clock, snapshots: Mutex::default() };
-        stage.load.advance(SOME_EVENTS).await;
-        stage.keep_snapshot().await;
-        stage
+        let testbed = Self { load: rig.load(Clients::Retrying), rig, clock, snapshots: Mutex::default() };
+        testbed.load.advance(SOME_EVENTS).await;
+        testbed.keep_snapshot().await;
+        testbed
     }
 
-    /// Does `second` in the middle of `first` if that is an outage, and else straight after it.
-    pub async fn strike(&self, first: Fault, second: Option<Fault>) {
+    /// Injects `second` in the middle of `first` if `first` is an outage, and otherwise straight after it.
+    pub async fn inject(&self, first: Fault, second: Option<Fault>) {
         let (second_may_start, second_has_ended) = (CancellationToken::new(), CancellationToken::new());
         let outer = async {
             let meanwhile = Some((&second_may_start, &second_has_ended));
-            Strike { stage: self, rig: &self.rig, victim: fastrand::usize(..2), meanwhile }.inject(first).await;
+            Injection { testbed: self, rig: &self.rig, victim: fastrand::usize(..2), meanwhile }.inject(first).await;
             second_may_start.cancel();
         };
         let inner = async {
             second_may_start.cancelled().await;
             if let Some(second) = second {
-                Strike { stage: self, rig: &self.rig, victim: fastrand::usize(..2), meanwhile: None }
+                Injection { testbed: self, rig: &self.rig, victim: fastrand::usize(..2), meanwhile: None }
                     .inject(second)
                     .await;
             }
@@ -135,19 +135,19 @@ impl Stage {
         }
     }
 
-    /// Demands exact figures with the writers at rest, and lets them go on with a new cohort.
+    /// Pauses the writers, asserts exact figures, and starts a new cohort.
     pub async fn settle(&self) {
-        let mut orders = self.load.pause().await;
+        let mut routing = self.load.pause().await;
         self.rig.audit().await;
         self.clock.shift(TimeDelta::zero());
         if fastrand::bool() {
             self.rig.api(0).run_job("persist").await;
             self.load.note_saved();
         }
-        orders.cohort = self.rig.ledger.open_cohort(false);
+        routing.cohort = self.rig.oracle.open_cohort(false);
     }
 
-    /// Settles for the last time, and again on what Postgres alone holds.
+    /// Checks the figures for the last time, then again with Redis emptied.
     pub async fn finish(&self) {
         self.settle().await;
         let _paused = self.load.pause().await;
@@ -172,17 +172,17 @@ impl Stage {
     }
 }
 
-/// One fault being done.
-struct Strike<'a> {
-    stage: &'a Stage,
+/// One fault that is being injected.
+struct Injection<'a> {
+    testbed: &'a Testbed,
     rig: &'a Rig,
-    /// The replica that it is done to, or through.
+    /// The replica that the fault hits, or through which it is requested.
     victim: usize,
     /// Lets the overlapping fault start, and tells when it has ended.
     meanwhile: Option<(&'a CancellationToken, &'a CancellationToken)>,
 }
 
-impl Strike<'_> {
+impl Injection<'_> {
     async fn inject(&self, fault: Fault) {
         use Fault::*;
         match fault {
@@ -201,15 +201,15 @@ impl Strike<'_> {
             FreezeRedis => self.freeze_redis().await,
             FillRedis => self.fill_redis().await,
             FlushScripts => _ = self.rig.redis().command(&["SCRIPT", "FLUSH"]).await,
-            DropRedisReplies => stores::drop_replies(self.rig.redis_wire(self.victim), async || ()).await,
-            CutOffFromRedis => self.cut(self.rig.redis_wire(self.victim)).await,
+            DropRedisReplies => stores::drop_replies(self.rig.redis_proxy(self.victim), async || ()).await,
+            CutOffFromRedis => self.cut(self.rig.redis_proxy(self.victim)).await,
             CrashPrimary => self.fail_over(Failover::Crash).await,
             SwitchPrimary => self.fail_over(Failover::Switch).await,
             MoveSlot => self.move_slot().await,
             KillPostgres => self.kill_postgres().await,
             FreezePostgres => self.freeze_postgres().await,
-            DropPostgresReplies => stores::drop_replies(self.postgres_wire(), async || self.try_any_job().await).await,
-            CutOffFromPostgres => self.cut(self.postgres_wire()).await,
+            DropPostgresReplies => stores::drop_replies(self.postgres_proxy(), async || self.try_any_job().await).await,
+            CutOffFromPostgres => self.cut(self.postgres_proxy()).await,
             FillJournalWithoutPostgres => self.fill_journal_without_postgres().await,
             OverlapJobs => {
                 join_all(self.rig.replicas.iter().flat_map(|replica| JOBS.map(|job| replica.api.try_job(job)))).await;
@@ -223,9 +223,9 @@ impl Strike<'_> {
         }
     }
 
-    /// The middle of an outage: events are taken, and the overlapping fault strikes.
+    /// The middle of an outage: events are taken, and the overlapping fault is injected.
     async fn outage(&self) {
-        self.stage.load.advance(SOME_EVENTS).await;
+        self.testbed.load.advance(SOME_EVENTS).await;
         self.overlap().await;
     }
 
@@ -236,10 +236,10 @@ impl Strike<'_> {
         }
     }
 
-    /// By less than clocks may differ or by far more. It stays wrong until the storm next settles.
+    /// Steps the clock by less than the allowed skew, or by far more. The next audit sets it right again.
     fn step_clock(&self, direction: i32) {
         let longest = if fastrand::bool() { TimeDelta::minutes(4) } else { YOUNGEST };
-        self.stage.clock.shift(TimeDelta::seconds(fastrand::i64(5..longest.num_seconds())) * direction);
+        self.testbed.clock.shift(TimeDelta::seconds(fastrand::i64(5..longest.num_seconds())) * direction);
     }
 
     fn replica(&self) -> &Replica {

@@ -1,15 +1,15 @@
 //! Purges, erasures and restores among the faults.
 //!
-//! Each takes what was answered before it began and keeps what is sent after it ends. The events in between
-//! get a cohort of their own, so that the others are judged exactly.
+//! A removal takes the events that were answered before it began, and keeps those sent after it ended. Events in
+//! between get a cohort of their own, so that all other cohorts can be checked exactly.
 
 use reqwest::Method;
 
-use super::{SOME_EVENTS, Strike};
-use crate::faults::rig::{ACTION, Account, Kind, Replica, SITES};
+use super::{Injection, SOME_EVENTS};
+use crate::faults::rig::{ACTION, Kind, Replica, SITES, Series};
 use crate::harness::retrying;
 
-/// Parcels that are sent again after they were removed with their ids.
+/// How many payloads are sent again after a removal has deleted their ids.
 const SENT_ANEW: usize = 3;
 
 #[derive(PartialEq)]
@@ -18,23 +18,23 @@ enum Ids {
     Forgotten,
 }
 
-impl Strike<'_> {
+impl Injection<'_> {
     pub async fn purge_days(&self) {
         let site = fastrand::choice(SITES).unwrap();
-        let path = format!("/admin/sites/{site}/data?{}", self.rig.ledger.years());
-        self.remove(|account| account.site == site, Ids::Kept, self.delete(&path)).await;
+        let path = format!("/admin/sites/{site}/data?{}", self.rig.oracle.years());
+        self.remove(|series| series.site == site, Ids::Kept, self.delete(&path)).await;
     }
 
     pub async fn purge_site(&self) {
         let site = fastrand::choice(SITES).unwrap();
         let path = format!("/admin/sites/{site}/data");
-        self.remove(|account| account.site == site, Ids::Forgotten, self.delete(&path)).await;
+        self.remove(|series| series.site == site, Ids::Forgotten, self.delete(&path)).await;
     }
 
     pub async fn erase_counts(&self) {
         let site = fastrand::choice(SITES).unwrap();
         let path = format!("/admin/counters/usage/data?site={site}&label.action={ACTION}");
-        self.remove(|account| account.site == site && account.kind == Kind::Count, Ids::Kept, self.delete(&path)).await;
+        self.remove(|series| series.site == site && series.kind == Kind::Count, Ids::Kept, self.delete(&path)).await;
     }
 
     pub async fn restore(&self) {
@@ -45,41 +45,41 @@ impl Strike<'_> {
         self.rig.replayed().await;
         retrying(async || self.any_replica().try_command(&["backup", &file]).await).await;
         let after_backup = self.next_cohort(false).await;
-        self.stage.load.advance(2 * SOME_EVENTS).await;
+        self.testbed.load.advance(2 * SOME_EVENTS).await;
 
         let restore = async {
             let run = retrying(async || self.any_replica().try_command(&["restore", &file, "--replace"]).await);
             tokio::join!(run, self.overlap());
         };
-        self.remove(|account| account.cohort >= after_backup, Ids::Forgotten, restore).await;
+        self.remove(|series| series.cohort >= after_backup, Ids::Forgotten, restore).await;
     }
 
-    async fn remove(&self, accounts: impl Fn(Account) -> bool, ids: Ids, removal: impl Future<Output = ()>) {
-        let (ledger, load) = (&self.rig.ledger, &self.stage.load);
-        let mut orders = load.pause().await;
-        let during = ledger.open_cohort(false);
-        orders.cohort = during;
-        ledger.note_doubt(&accounts);
-        let forgotten = load.withdraw(|account| ids == Ids::Forgotten && accounts(account));
-        drop(orders);
+    async fn remove(&self, is_removed: impl Fn(Series) -> bool, ids: Ids, removal: impl Future<Output = ()>) {
+        let (oracle, load) = (&self.rig.oracle, &self.testbed.load);
+        let mut routing = load.pause().await;
+        let during = oracle.open_cohort(false);
+        routing.cohort = during;
+        oracle.note_removal_begins(&is_removed);
+        let forgotten = load.withdraw(|series| ids == Ids::Forgotten && is_removed(series));
+        drop(routing);
 
         removal.await;
 
-        ledger.note_removed(|account| account.cohort < during && accounts(account));
+        oracle.note_removed(|series| series.cohort < during && is_removed(series));
         self.next_cohort(false).await;
-        for parcel in forgotten.into_iter().rev().take(SENT_ANEW) {
-            load.send_anew(parcel).await;
+        for payload in forgotten.into_iter().rev().take(SENT_ANEW) {
+            load.send_anew(payload).await;
         }
     }
 
     /// Begins a cohort once all of the earlier ones are acknowledged.
     async fn next_cohort(&self, in_doubt: bool) -> u32 {
-        let mut orders = self.stage.load.pause().await;
-        orders.cohort = self.rig.ledger.open_cohort(in_doubt);
-        orders.cohort
+        let mut routing = self.testbed.load.pause().await;
+        routing.cohort = self.rig.oracle.open_cohort(in_doubt);
+        routing.cohort
     }
 
-    /// Repeats it until one replica has done it. One whose clock is wrong may answer 409, and an erasure that
+    /// Retries until the deletion succeeds. A replica with a wrong clock may answer 409, and an erasure that
     /// finds nothing left answers 404.
     async fn delete(&self, path: &str) {
         retrying(async || {

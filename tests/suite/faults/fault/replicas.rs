@@ -4,22 +4,22 @@ use std::time::Duration;
 
 use tokio::time::{sleep, timeout};
 
-use super::{SOME_EVENTS, Strike};
-use crate::faults::rig::{Live, Replica, SITES, Share};
+use super::{Injection, SOME_EVENTS};
+use crate::faults::rig::{Live, Replica, SITES, Traffic};
 use crate::harness::stores::Step;
 use crate::harness::{PATIENCE, retrying};
 
-impl Strike<'_> {
-    /// Does `fault` while the victim is sent only `share`.
-    async fn sparing(&self, share: Share, fault: impl Future<Output = ()>) {
-        self.stage.load.pause().await.shares[self.victim] = share;
+impl Injection<'_> {
+    /// Runs `fault` while clients send the victim only `traffic`.
+    async fn with_traffic(&self, traffic: Traffic, fault: impl Future<Output = ()>) {
+        self.testbed.load.pause().await.traffic[self.victim] = traffic;
         fault.await;
-        self.stage.load.pause().await.shares[self.victim] = Share::Everything;
+        self.testbed.load.pause().await.traffic[self.victim] = Traffic::Everything;
     }
 
     pub async fn take_down(&self, end: fn(&Replica)) {
-        self.sparing(Share::EventsWithIds, async {
-            self.stage.load.advance(SOME_EVENTS / 2).await;
+        self.with_traffic(Traffic::EventsWithIds, async {
+            self.testbed.load.advance(SOME_EVENTS / 2).await;
             end(self.replica());
             self.overlap().await;
             self.replica().restart();
@@ -29,8 +29,8 @@ impl Strike<'_> {
 
     /// A frozen process may close, as idle, a connection on which a request waits.
     pub async fn freeze_hitmeter(&self) {
-        self.sparing(Share::EventsWithIds, async {
-            self.stage.load.advance(SOME_EVENTS / 2).await;
+        self.with_traffic(Traffic::EventsWithIds, async {
+            self.testbed.load.advance(SOME_EVENTS / 2).await;
             self.replica().freeze();
             tokio::join!(self.overlap(), sleep(Duration::from_millis(fastrand::u64(..1500))));
             self.replica().thaw();
@@ -41,13 +41,13 @@ impl Strike<'_> {
     /// A batch of hits is about to reach Redis, or has just done so.
     pub async fn kill_inside_write(&self) {
         let step = if fastrand::bool() { Step::before(1) } else { Step::after(1) };
-        let held = async { self.rig.redis_wire(self.victim).hold_at(step.containing("/c")).await };
-        self.sparing(Share::EventsWithIds, self.kill_once(held)).await;
+        let held = async { self.rig.redis_proxy(self.victim).hold_at(step.containing("/c")).await };
+        self.with_traffic(Traffic::EventsWithIds, self.kill_once(held)).await;
     }
 
     pub async fn kill_inside_job(&self) {
         let held = async {
-            let held = self.postgres_wire().hold_at(Step::after(fastrand::usize(1..40)));
+            let held = self.postgres_proxy().hold_at(Step::after(fastrand::usize(1..40)));
             let jobs = async {
                 loop {
                     self.try_any_job().await;
@@ -55,18 +55,18 @@ impl Strike<'_> {
             };
             tokio::select! { held = held => held, never = jobs => never }
         };
-        self.sparing(Share::EventsWithIds, self.kill_once(held)).await;
+        self.with_traffic(Traffic::EventsWithIds, self.kill_once(held)).await;
     }
 
     pub async fn kill_inside_replay(&self) {
-        let wire = self.rig.redis_wire(self.victim);
-        wire.cut();
-        self.stage.load.await_queued(SOME_EVENTS).await;
+        let proxy = self.rig.redis_proxy(self.victim);
+        proxy.cut();
+        self.testbed.load.await_queued(SOME_EVENTS).await;
         let held = async {
-            wire.restore();
-            wire.hold_at(Step::after(fastrand::usize(1..12))).await
+            proxy.restore();
+            proxy.hold_at(Step::after(fastrand::usize(1..12))).await
         };
-        self.sparing(Share::EventsWithIds, self.kill_once(held)).await;
+        self.with_traffic(Traffic::EventsWithIds, self.kill_once(held)).await;
     }
 
     async fn kill_once(&self, held: impl Future) {
@@ -77,9 +77,10 @@ impl Strike<'_> {
         self.replica().restart();
     }
 
-    /// Events survive the loss of Redis or of a folder, not of both. So Redis is whole before, and saved after.
+    /// Events survive the loss of Redis or of a data folder, not of both. So Redis must hold every event before
+    /// the folder is lost, and is saved afterwards.
     pub async fn destroy_folder(&self) {
-        self.sparing(Share::Nothing, async {
+        self.with_traffic(Traffic::Nothing, async {
             let (victim, witness) = (self.replica(), &self.rig.replicas[1 - self.victim]);
             victim.replayed().await;
             for site in SITES {
@@ -97,8 +98,8 @@ impl Strike<'_> {
     }
 
     pub async fn kill_everything(&self) {
-        let (rig, load) = (self.rig, &self.stage.load);
-        load.pause().await.shares.fill(Share::EventsWithIds);
+        let (rig, load) = (self.rig, &self.testbed.load);
+        load.pause().await.traffic.fill(Traffic::EventsWithIds);
         load.advance(SOME_EVENTS).await;
         rig.replicas.iter().for_each(Replica::kill);
         rig.postgres.restart();
@@ -106,6 +107,6 @@ impl Strike<'_> {
             redis.restart();
         }
         rig.replicas.iter().for_each(Replica::restart);
-        load.pause().await.shares.fill(Share::Everything);
+        load.pause().await.traffic.fill(Traffic::Everything);
     }
 }

@@ -1,36 +1,36 @@
-//! Faults of Redis and Postgres, and of the ways to them.
+//! Faults of Redis and Postgres, and of the connections to them.
 
 use std::time::Duration;
 
 use redis::InfoDict;
 use tokio::time::{sleep, timeout};
 
-use super::{SOME_EVENTS, Strike};
+use super::{Injection, SOME_EVENTS};
 use crate::faults::rig::{Failover, Live};
 use crate::harness::eventually;
 use crate::harness::stores::{Proxy, Redis, Step};
 
-impl Strike<'_> {
-    pub fn postgres_wire(&self) -> &Proxy {
-        &self.rig.wires[self.victim].postgres
+impl Injection<'_> {
+    pub fn postgres_proxy(&self) -> &Proxy {
+        &self.rig.proxies[self.victim].postgres
     }
 
-    pub async fn cut(&self, wire: &Proxy) {
-        wire.cut();
+    pub async fn cut(&self, proxy: &Proxy) {
+        proxy.cut();
         self.outage().await;
-        // What the overlapping fault changed is news that this replica could not get.
-        self.stage.load.advance(SOME_EVENTS).await;
-        wire.restore();
+        // This replica goes on taking events without knowing what the overlapping fault changed.
+        self.testbed.load.advance(SOME_EVENTS).await;
+        proxy.restore();
     }
 
-    /// Mostly Redis is given something to lose first. Otherwise it may still be recovering from the last loss.
+    /// Usually waits until Redis holds new events to lose. Otherwise Redis may still be recovering from the last loss.
     async fn prepare_loss(&self) {
         if fastrand::u8(..5) > 0 {
-            self.stage.load.await_counted(SOME_EVENTS).await;
+            self.testbed.load.await_counted(SOME_EVENTS).await;
         }
     }
 
-    /// Half of the time it is back before hitmeter has missed it.
+    /// Half of the time, Redis is back before hitmeter has noticed.
     pub async fn kill_redis(&self, restart: impl FnOnce(&Redis)) {
         self.prepare_loss().await;
         self.rig.redis().kill();
@@ -42,12 +42,12 @@ impl Strike<'_> {
 
     pub async fn flush_redis(&self) {
         self.prepare_loss().await;
-        self.stage.flush_redis().await;
+        self.testbed.flush_redis().await;
     }
 
-    /// To a snapshot that may be from before checkpoints, purges, restores and other losses.
+    /// Restores a snapshot, which may be from before checkpoints, purges, restores and other losses.
     pub async fn roll_back_redis(&self) {
-        let snapshot = fastrand::choice(&*self.stage.snapshots.lock()).unwrap().clone();
+        let snapshot = fastrand::choice(&*self.testbed.snapshots.lock()).unwrap().clone();
         self.kill_redis(|redis| redis.restart_from(Some(&snapshot))).await;
     }
 
@@ -100,11 +100,11 @@ impl Strike<'_> {
     pub async fn fill_journal_without_postgres(&self) {
         let rig = self.rig;
         rig.replayed().await;
-        self.stage.load.await_counted(SOME_EVENTS).await;
+        self.testbed.load.await_counted(SOME_EVENTS).await;
         rig.postgres.kill();
         let used: u64 = rig.redis().ask::<InfoDict>(&["INFO", "memory"]).await.get("used_memory").unwrap();
         self.limit_memory(used + (4 << 20)).await;
-        let cohort = rig.ledger.open_cohort(false);
+        let cohort = rig.oracle.open_cohort(false);
         eventually("events are queued", async || rig.send_bulky(cohort).await > 0).await;
         self.outage().await;
 
@@ -119,12 +119,12 @@ impl Strike<'_> {
     }
 }
 
-pub async fn drop_replies(wire: &Proxy, mut make_requests: impl AsyncFnMut()) {
+pub async fn drop_replies(proxy: &Proxy, mut make_requests: impl AsyncFnMut()) {
     for _ in 0..2 {
-        wire.close_at(Step::after(fastrand::usize(1..10)));
+        proxy.close_at(Step::after(fastrand::usize(1..10)));
         eventually("a reply is dropped", async || {
             make_requests().await;
-            !wire.is_armed()
+            !proxy.is_armed()
         })
         .await;
     }

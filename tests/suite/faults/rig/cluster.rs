@@ -10,12 +10,12 @@ use crate::harness::stores::{Port, Redis};
 use crate::harness::{eventually, retrying};
 
 const SLOTS: [(&str, &str); 3] = [("0", "5460"), ("5461", "10922"), ("10923", "16383")];
-/// News spreads within the timeout. Only a test promotes a replica, however busy the machine is.
+/// Nodes learn of a change within the timeout. Only a test promotes a replica, however busy the machine is.
 const ARGUMENTS: [&str; 6] =
     ["--cluster-enabled", "yes", "--cluster-node-timeout", "2000", "--cluster-replica-no-failover", "yes"];
 
 pub struct Cluster {
-    /// Each two neighbours are a pair.
+    /// Nodes 0 and 1 are a primary and its replica, and so on.
     nodes: [Redis; 6],
     _bus_ports: [Port; 6],
 }
@@ -38,7 +38,7 @@ impl Cluster {
             retrying(async || pair[1].try_command(&["CLUSTER", "REPLICATE", &id]).await.map_err(|e| e.to_string()))
                 .await;
         }
-        this.await_order().await;
+        this.await_agreement().await;
         this
     }
 
@@ -77,11 +77,11 @@ impl Cluster {
             old.primary.restart();
         }
         eventually("the old primary steps down", async || !pair::is_primary(old.primary).await).await;
-        self.await_order().await;
+        self.await_agreement().await;
     }
 
     /// Waits until every replica is in step, and all nodes agree on who serves each slot.
-    async fn await_order(&self) {
+    async fn await_agreement(&self) {
         for pair in self.pairs().await {
             pair.await_replication().await;
         }
@@ -132,6 +132,6 @@ impl Cluster {
         for node in [target, source, bystander] {
             node.command(&["CLUSTER", "SETSLOT", &slot, "NODE", &target_id]).await;
         }
-        self.await_order().await;
+        self.await_agreement().await;
     }
 }

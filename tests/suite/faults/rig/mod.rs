@@ -1,4 +1,4 @@
-//! Stores, hitmeter processes and a ledger of all that they were sent.
+//! The fault tests' setup: stores, hitmeter processes, and an oracle that knows which figures are right.
 
 mod clock;
 mod cluster;
@@ -20,15 +20,15 @@ use sqlx::{AssertSqlSafe, Connection, PgConnection};
 
 pub use self::clock::FakeClock;
 pub use self::cluster::Cluster;
-pub use self::load::{Clients, Load, Share, YOUNGEST};
-pub use self::oracle::{Account, Kind, SITES};
+pub use self::load::{Clients, Load, Traffic, YOUNGEST};
+pub use self::oracle::{Kind, SITES, Series};
 pub use self::pair::Failover;
 pub use self::payload::ACTION;
 pub use self::replica::{Answer, Api, Replica, program};
 pub use self::sentinel::Sentinel;
 
-use self::oracle::Ledger;
-use self::payload::Parcel;
+use self::oracle::Oracle;
+use self::payload::Payload;
 use crate::harness::retrying;
 use crate::harness::stores::{Postgres, Proxy, Redis};
 
@@ -49,19 +49,19 @@ impl Live {
     }
 }
 
-/// One replica's ways to the stores. Sentinel and Cluster name their own addresses, so they get no proxy.
-pub struct Wires {
+/// The proxies between a replica and the stores. Sentinel and Cluster announce their addresses, so have none.
+pub struct Proxies {
     pub postgres: Proxy,
     pub redis: Option<Proxy>,
 }
 
 pub struct Rig {
     pub replicas: Vec<Replica>,
-    pub wires: Vec<Wires>,
+    pub proxies: Vec<Proxies>,
     pub live: Live,
     pub postgres: Postgres,
     pub database_url: String,
-    pub ledger: Arc<Ledger>,
+    pub oracle: Arc<Oracle>,
 }
 
 impl Rig {
@@ -73,7 +73,7 @@ impl Rig {
     pub async fn start_with(live: Live, count: usize, settings: &[(&str, &str)]) -> Self {
         let postgres = Postgres::start();
         let database_url = postgres.create_database().await;
-        let (mut replicas, mut wires) = (Vec::new(), Vec::new());
+        let (mut replicas, mut proxies) = (Vec::new(), Vec::new());
         for _ in 0..count {
             let to_postgres = Proxy::to(postgres.port()).await;
             let (redis_url, to_redis) = match &live {
@@ -86,10 +86,10 @@ impl Rig {
             };
             let proxied = database_url.replace(&postgres.port().to_string(), &to_postgres.port().to_string());
             replicas.push(Replica::start(&proxied, &redis_url, settings));
-            wires.push(Wires { postgres: to_postgres, redis: to_redis });
+            proxies.push(Proxies { postgres: to_postgres, redis: to_redis });
         }
-        let ledger = Arc::new(Ledger::new());
-        let rig = Self { replicas, wires, live, postgres, database_url, ledger };
+        let oracle = Arc::new(Oracle::new());
+        let rig = Self { replicas, proxies, live, postgres, database_url, oracle };
         for site in SITES {
             rig.api(0).put(&format!("/admin/sites/{site}"), &json!({})).await;
             for replica in &rig.replicas {
@@ -110,8 +110,8 @@ impl Rig {
         }
     }
 
-    pub fn redis_wire(&self, replica: usize) -> &Proxy {
-        self.wires[replica].redis.as_ref().unwrap()
+    pub fn redis_proxy(&self, replica: usize) -> &Proxy {
+        self.proxies[replica].redis.as_ref().unwrap()
     }
 
     /// Runs SQL past the proxies.
@@ -122,28 +122,28 @@ impl Rig {
     /// Starts writers and readers on every replica, with a new cohort of events.
     pub fn load(&self, clients: Clients) -> Load {
         let apis = self.replicas.iter().map(|replica| replica.api.clone());
-        Load::start(apis.collect(), self.ledger.clone(), clients)
+        Load::start(apis.collect(), self.oracle.clone(), clients)
     }
 
     /// Sends a new cohort with a few events of every kind, day and site through one replica.
     pub async fn send_some(&self, replica: usize) {
-        self.send_in(self.ledger.open_cohort(false), replica).await;
+        self.send_in(self.oracle.open_cohort(false), replica).await;
     }
 
     pub async fn send_in(&self, cohort: u32, replica: usize) {
         for site in SITES {
             for kind in Kind::ALL {
                 for age in [TimeDelta::zero(), kind.old_age()] {
-                    let parcel = Parcel::new(&self.ledger, Account { site, kind, cohort }, 3, age, false);
-                    parcel.send_once(self.api(replica), &self.ledger).await;
+                    let payload = Payload::new(&self.oracle, Series { site, kind, cohort }, 3, age, false);
+                    payload.send_once(self.api(replica), &self.oracle).await;
                 }
             }
         }
     }
 
-    /// Sends hits that take much of the default site's journal, and gives how many were queued.
+    /// Sends hits that fill much of the default site's journal. Returns how many were queued.
     pub async fn send_bulky(&self, cohort: u32) -> u64 {
-        Parcel::bulky(&self.ledger, cohort).send_once(self.api(0), &self.ledger).await
+        Payload::bulky(&self.oracle, cohort).send_once(self.api(0), &self.oracle).await
     }
 
     pub async fn replayed(&self) {
@@ -152,7 +152,7 @@ impl Rig {
         }
     }
 
-    /// Waits for what was queued, then demands that every replica shows what was acknowledged.
+    /// Waits until queued events are replayed, then asserts that every replica shows all acknowledged events.
     pub async fn audit(&self) {
         self.replayed().await;
         for replica in &self.replicas {
@@ -160,24 +160,24 @@ impl Rig {
         }
     }
 
-    /// Reads every kind of number once. Each read may be refused, but none may be wrong.
+    /// Reads every kind of figure once. A read may be refused, but must not be wrong.
     pub async fn spot_check(&self, api: &Api) {
-        // Side by side, since each may wait seconds for a replay that cannot come.
+        // Concurrently, since each read may wait seconds for a replay before it is refused.
         let reads = SITES.into_iter().flat_map(|site| Kind::ALL.map(|kind| (site, kind)));
-        join_all(reads.map(|(site, kind)| reading::spot_check(api, &self.ledger, site, kind))).await;
+        join_all(reads.map(|(site, kind)| reading::spot_check(api, &self.oracle, site, kind))).await;
     }
 
     pub async fn audit_through(&self, api: &Api) {
-        reading::audit(api, &self.ledger).await;
+        reading::audit(api, &self.oracle).await;
     }
 
     /// Every kind of answer that a job or a restore could change.
     pub async fn answers(&self, api: &Api) -> Vec<(String, serde_json::Value)> {
-        reading::answers(api, &self.ledger).await
+        reading::answers(api, &self.oracle).await
     }
 }
 
-/// Gives the number of rows that the statement found or changed.
+/// Returns the number of rows that the statement found or changed.
 pub async fn sql(database_url: &str, statement: &str) -> u64 {
     let mut connection = PgConnection::connect(database_url).await.unwrap();
     sqlx::raw_sql(AssertSqlSafe(statement)).execute(&mut connection).await.unwrap().rows_affected()

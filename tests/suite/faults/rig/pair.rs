@@ -1,4 +1,4 @@
-//! A Redis primary and its replica, either of which may come to be the other.
+//! A Redis primary and its replica, which swap roles in a failover.
 
 use futures_util::future::select_all;
 use redis::InfoDict;
@@ -6,9 +6,9 @@ use redis::InfoDict;
 use crate::harness::stores::Redis;
 use crate::harness::{eventually, retrying};
 
-/// What both of a pair are started with. Neither keeps its data on disk.
+/// The arguments of both servers. Neither keeps its data on disk.
 pub const ARGUMENTS: [&str; 4] = ["--appendonly", "no", "--repl-diskless-sync-delay", "0"];
-/// More than pings could add up to.
+/// More than replication's own pings add up to, so these bytes include real writes.
 const UNREPLICATED_BYTES: u64 = 4000;
 
 #[derive(Clone, Copy)]
@@ -20,9 +20,9 @@ pub struct Pair<'a> {
 /// How a primary comes to be replaced.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Failover {
-    /// It is killed, and comes back once its replica has taken over.
+    /// The primary is killed, and comes back once its replica has taken over.
     Crash,
-    /// It lives on, and takes writes on hitmeter's open connections until it is told.
+    /// The primary keeps running, and takes writes on hitmeter's open connections until it is demoted.
     Switch,
 }
 

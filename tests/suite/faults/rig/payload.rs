@@ -1,4 +1,4 @@
-//! One request's events, and what its answer may be.
+//! The events of one request, and a check of its answer.
 
 use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
 
@@ -6,20 +6,20 @@ use chrono::TimeDelta;
 use serde_json::Value;
 
 use super::Api;
-use super::oracle::{Account, Kind, Ledger};
+use super::oracle::{Kind, Oracle, Series};
 
 /// The label `action` of every count, by which all of them can be erased.
 pub const ACTION: &str = "call";
 
-pub struct Parcel {
-    pub account: Account,
+pub struct Payload {
+    pub series: Series,
     pub events: u64,
     path: String,
     body: String,
 }
 
-/// How many of a parcel's events got each status.
-pub struct Receipt {
+/// How many of a payload's events got each status.
+pub struct Outcomes {
     pub counted: u64,
     pub queued: u64,
     pub duplicate: u64,
@@ -32,11 +32,11 @@ impl Kind {
     }
 }
 
-impl Parcel {
-    /// Its events are dated `age` before the ledger was opened.
-    pub fn new(ledger: &Ledger, account: Account, events: u64, age: TimeDelta, with_ids: bool) -> Self {
+impl Payload {
+    /// The events are dated `age` before the test began.
+    pub fn new(oracle: &Oracle, series: Series, events: u64, age: TimeDelta, with_ids: bool) -> Self {
         static IDS: AtomicU64 = AtomicU64::new(0);
-        let Account { site, kind, cohort } = account;
+        let Series { site, kind, cohort } = series;
         let (route, events) = match kind {
             Kind::Hit if events == 1 => ("/hit".to_owned(), 1),
             Kind::Hit => ("/hits".to_owned(), events),
@@ -45,7 +45,7 @@ impl Parcel {
             Kind::View => (format!("/view/c{cohort}"), 1),
             Kind::Count => ("/count/usage".to_owned(), events),
         };
-        let at = (ledger.opened_at - age).timestamp();
+        let at = (oracle.opened_at - age).timestamp();
         let lines = (0..events).map(|_| {
             let number = IDS.fetch_add(1, SeqCst);
             let visitor = number % 500;
@@ -61,21 +61,21 @@ impl Parcel {
             format!(r#"{{{fields},"at":{at}{id}}}"#)
         });
         let body = lines.collect::<Vec<_>>().join("\n");
-        ledger.note_sent(account, events);
-        Self { account, events, path: format!("{route}?site={site}"), body }
+        oracle.note_sent(series, events);
+        Self { series, events, path: format!("{route}?site={site}"), body }
     }
 
-    /// Hits that take much of the default site's journal.
-    pub fn bulky(ledger: &Ledger, cohort: u32) -> Self {
-        let account = Account { site: "default", kind: Kind::Hit, cohort };
-        let mut parcel = Self::new(ledger, account, 500, TimeDelta::zero(), false);
+    /// Hits that fill much of the default site's journal.
+    pub fn bulky(oracle: &Oracle, cohort: u32) -> Self {
+        let series = Series { site: "default", kind: Kind::Hit, cohort };
+        let mut payload = Self::new(oracle, series, 500, TimeDelta::zero(), false);
         let campaign = ["utm_source", "utm_medium", "utm_campaign"].map(|name| format!("{name}={}", "x".repeat(250)));
-        parcel.body = parcel.body.replace(&format!("/c{cohort}"), &format!("/c{cohort}?{}", campaign.join("&")));
-        parcel
+        payload.body = payload.body.replace(&format!("/c{cohort}"), &format!("/c{cohort}?{}", campaign.join("&")));
+        payload
     }
 
-    /// Fails with a refusal after which a client should retry.
-    pub async fn try_send(&self, api: &Api) -> Result<Receipt, String> {
+    /// An error means that hitmeter was unavailable, and that a client should retry.
+    pub async fn try_send(&self, api: &Api) -> Result<Outcomes, String> {
         let answer = api.post(&self.path, &self.body).await;
         if answer.is_unavailable() {
             return Err(format!("{}{} was refused: {answer:?}", api.url, self.path));
@@ -86,14 +86,14 @@ impl Parcel {
         };
         let [counted, queued, duplicate] = ["counted", "queued", "duplicate"].map(with);
         assert_eq!(counted + queued + duplicate, self.events, "{}: {answer:?}", self.path);
-        Ok(Receipt { counted, queued, duplicate })
+        Ok(Outcomes { counted, queued, duplicate })
     }
 
-    /// Sends it for the only time, so it must be taken. Gives how many events were queued.
-    pub async fn send_once(&self, api: &Api, ledger: &Ledger) -> u64 {
-        let Receipt { queued, duplicate, .. } = self.try_send(api).await.unwrap();
-        assert!(duplicate == 0, "taken for a repeat: {:?} at {}", self.account, api.url);
-        ledger.note_acknowledged(self.account, self.events, queued);
+    /// Sends the events without a retry, and asserts that they are accepted. Returns how many were queued.
+    pub async fn send_once(&self, api: &Api, oracle: &Oracle) -> u64 {
+        let Outcomes { queued, duplicate, .. } = self.try_send(api).await.unwrap();
+        assert!(duplicate == 0, "taken for a repeat: {:?} at {}", self.series, api.url);
+        oracle.note_acknowledged(self.series, self.events, queued);
         queued
     }
 }

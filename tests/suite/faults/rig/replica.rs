@@ -107,7 +107,7 @@ impl Replica {
         command
     }
 
-    /// Runs such a command to its end, and gives its output or its complaint.
+    /// Runs another command with this replica's settings. Returns its output, or its error message.
     pub async fn try_command(&self, arguments: &[&str]) -> Result<String, String> {
         let output = tokio::process::Command::from(self.beside(arguments)).kill_on_drop(true).output();
         let output = tokio::time::timeout(PATIENCE, output).await.expect("the command hung").unwrap();
@@ -117,7 +117,7 @@ impl Replica {
         }
     }
 
-    /// Kills the process, and gives the error with which the next start must end.
+    /// Kills the process, asserts that the next start fails, and returns the error.
     pub async fn refused_start(&self) -> String {
         self.kill();
         let mut serve = tokio::process::Command::from(self.beside(&["serve"]));
@@ -133,7 +133,7 @@ impl Replica {
         self.folder.path()
     }
 
-    /// Kills the process, and empties its data folder as a new disk would. The test's copy of its output stays.
+    /// Kills the process, and empties its data folder as a new disk would. The captured log stays.
     pub fn lose_folder(&self) {
         self.kill();
         for entry in fs::read_dir(self.folder()).unwrap().map(Result::unwrap) {
@@ -145,7 +145,7 @@ impl Replica {
         }
     }
 
-    /// What `hitmeter replica` calls it.
+    /// The name that `hitmeter replica list` shows.
     pub fn name(&self) -> String {
         let log = self.log();
         let line = log.lines().rfind(|line| line.contains("this replica is named")).expect("a name in the log");

@@ -42,7 +42,7 @@ impl Sentinel {
         eventually("Sentinel promotes the replica", async || {
             let promoted = self.pair().await.primary.port() == old.replica.port();
             if !promoted && how == Failover::Switch {
-                // Refused while one is under way, or until Sentinel has met the replica.
+                // Refused while a failover is under way, or until Sentinel has met the replica.
                 _ = self.sentinel.try_command(&["SENTINEL", "FAILOVER", NAME]).await;
             }
             promoted
@@ -66,7 +66,7 @@ impl Sentinel {
     }
 }
 
-/// Sentinel would give the same order, but only after several seconds.
+/// Points the replica at the primary. Sentinel would do the same, but only after several seconds.
 async fn link(pair: Pair<'_>) {
     pair.replica.command(&["REPLICAOF", "127.0.0.1", &pair.primary.port().to_string()]).await;
     pair.await_replication().await;

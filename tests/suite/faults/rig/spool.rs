@@ -21,7 +21,7 @@ impl Replica {
         segments
     }
 
-    /// Waits until nothing that it answered `queued` is left to replay.
+    /// Waits until every event that was answered `queued` has been replayed.
     pub async fn replayed(&self) {
         eventually("the spool is replayed", async || self.api.get("/readyz").await.body["spool"] == "empty").await;
     }

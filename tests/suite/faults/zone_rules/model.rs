@@ -1,4 +1,4 @@
-//! What was sent under which rules, and what every read must make of it.
+//! Records which events were sent under which zone rules, and works out what each read must show.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -9,7 +9,7 @@ use super::rules::{Rules, new_year};
 use crate::api::answers::{busy, fields, items, number, table, text};
 use crate::faults::rig::Api;
 
-/// Each counter's name and ladder. Only the first can have any one day purged.
+/// Each counter's name and retention steps. Only the first counter allows a purge of a single day.
 pub const COUNTERS: [(&str, &str); 5] = [
     ("by_day", r#"[{"step": "day"}]"#),
     ("by_year", r#"[{"step": "year"}]"#),

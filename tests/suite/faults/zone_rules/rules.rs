@@ -18,7 +18,7 @@ pub struct Rules {
 
 impl Rules {
     /// Clocks that never move, and that show about noon now, so that no test runs across a midnight.
-    pub fn steady() -> Self {
+    pub fn stable_answers() -> Self {
         Self { offset: (12 - i64::from(Utc::now().hour())) * 3600, change: 0, shift: 0 }
     }
 
@@ -62,6 +62,6 @@ impl Rules {
 
 /// The days around the start of a year that is well past, where days, months and years all begin.
 pub fn new_year(days_after: i64) -> NaiveDate {
-    let past = Rules::steady().date_of(Utc::now().timestamp()) - TimeDelta::days(45);
+    let past = Rules::stable_answers().date_of(Utc::now().timestamp()) - TimeDelta::days(45);
     past.with_ordinal(1).unwrap() + TimeDelta::days(days_after)
 }

@@ -12,7 +12,7 @@ use nix::unistd::Pid;
 
 const START_DEADLINE: Duration = Duration::from_secs(120);
 
-/// Its input closes when the test process ends, however that happens.
+/// Stops the server and removes its folder once stdin closes, which it does however the test process ends.
 const WATCHDOG: &str = r#"read -r _; kill -s "$1" "$2"; kill -s CONT "$2"; sleep 2; rm -rf "$3""#;
 
 pub struct Daemon {

@@ -1,4 +1,4 @@
-//! Real Redis and Postgres servers for tests, and a proxy that breaks the way to them.
+//! Real Redis and Postgres servers for tests, and a proxy that breaks the connections to them.
 
 mod certificates;
 mod daemon;

@@ -13,7 +13,7 @@ use tokio::sync::oneshot;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::AbortOnDropHandle;
 
-/// A moment around a coming request. The next request is number 1.
+/// The moment just before or after a future request. The next request is number 1.
 #[derive(Clone, Debug)]
 pub struct Step {
     nth: usize,
@@ -32,7 +32,7 @@ impl Step {
         Self { served: true, ..Self::before(nth) }
     }
 
-    /// Counts only requests that hold `text`, to pass over background chatter.
+    /// Counts only requests that hold `text`, to skip background requests.
     pub fn containing(self, text: &str) -> Self {
         Self { containing: text.to_owned(), ..self }
     }
@@ -136,7 +136,7 @@ impl Proxy {
         receiver
     }
 
-    /// Whether the last step asked for is still to come.
+    /// Whether the step that was last set has not been reached yet.
     pub fn is_armed(&self) -> bool {
         self.state.lock().trigger.is_some()
     }

@@ -87,7 +87,7 @@ impl Redis {
         *self.daemon.lock() = Some(daemon);
     }
 
-    /// All that the server holds, as the bytes of a snapshot that it does not keep.
+    /// Returns an RDB snapshot, and deletes its file so that a restart does not load it.
     pub async fn snapshot(&self) -> Vec<u8> {
         self.command(&["SAVE"]).await;
         let file = self.folder().join("dump.rdb");
@@ -100,7 +100,7 @@ impl Redis {
     pub fn restart_from(&self, snapshot: Option<&[u8]>) {
         self.kill();
         _ = fs::remove_dir_all(self.folder().join("appendonlydir"));
-        // It reads the one or the other, by whether it keeps a log.
+        // Redis loads the second file if its append-only file is on, and otherwise the first.
         let files = ["dump.rdb", "appendonly.aof"].map(|name| self.folder().join(name));
         if let Some(snapshot) = snapshot {
             files.iter().for_each(|file| fs::write(file, snapshot).unwrap());
