@@ -16,7 +16,7 @@ struct Fixture {
 }
 
 async fn start() -> Fixture {
-    let (url, redis) = (Postgres::shared().create_database().await, Redis::start());
+    let (url, redis) = (Postgres::shared().create_migrated_database().await, Redis::start());
     let replica = Replica::start(&url, &redis.url(), &[]);
     Fixture { replica, database: PgConnection::connect(&url).await.unwrap(), redis }
 }

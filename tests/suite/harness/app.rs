@@ -12,7 +12,7 @@ use sqlx::{Connection, PgConnection, Row};
 use tempfile::TempDir;
 use url::Url;
 
-use super::stores::{Postgres, Proxy, Redis};
+use super::stores::{Database, Postgres, Proxy, Redis, scratch_folder};
 use super::{BROWSER, Call, PATIENCE, eventually, time};
 
 pub const ADMIN_KEY: &str = "admin-key-for-tests-only";
@@ -55,19 +55,15 @@ impl Builder {
 
 struct Stores {
     redis: Redis,
-    database_url: String,
+    database: Database,
     redis_proxy: Option<Proxy>,
     postgres_proxy: Option<Proxy>,
 }
 
 impl Stores {
     async fn start(proxied: bool) -> Self {
-        let mut stores = Self {
-            redis: Redis::start(),
-            database_url: Postgres::shared().create_database().await,
-            redis_proxy: None,
-            postgres_proxy: None,
-        };
+        let mut stores =
+            Self { redis: Redis::start(), database: Database::create().await, redis_proxy: None, postgres_proxy: None };
         if proxied {
             stores.redis_proxy = Some(Proxy::to(stores.redis.port()).await);
             stores.postgres_proxy = Some(Proxy::to(Postgres::shared().port()).await);
@@ -118,7 +114,7 @@ impl TestApp {
             server: None,
             stores,
             flags,
-            folder: TempDir::new().expect("a data folder"),
+            folder: scratch_folder("app"),
             client: client.build().expect("an HTTP client"),
         };
         app.restart().await;
@@ -140,7 +136,7 @@ impl TestApp {
     pub async fn restart(&mut self) {
         self.stop().await;
         let stores = &self.stores;
-        let database_url = through(stores.postgres_proxy.as_ref(), &stores.database_url);
+        let database_url = through(stores.postgres_proxy.as_ref(), &stores.database.url);
         let redis_url = through(stores.redis_proxy.as_ref(), &stores.redis.url());
         let mut arguments = vec![
             "hitmeter".to_owned(),
@@ -176,7 +172,7 @@ impl TestApp {
 
     /// The database itself, past any proxy.
     pub fn database_url(&self) -> &str {
-        &self.stores.database_url
+        &self.stores.database.url
     }
 
     /// All rows of all tables as text, with binary values in upper-case hex.

@@ -72,7 +72,7 @@ impl Rig {
 
     pub async fn start_with(live: Live, count: usize, settings: &[(&str, &str)]) -> Self {
         let postgres = Postgres::start();
-        let database_url = postgres.create_database().await;
+        let database_url = postgres.create_migrated_database().await;
         let (mut replicas, mut proxies) = (Vec::new(), Vec::new());
         for _ in 0..count {
             let to_postgres = Proxy::to(postgres.port()).await;

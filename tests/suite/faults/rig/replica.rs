@@ -12,7 +12,7 @@ use serde_json::Value;
 use tempfile::TempDir;
 use tokio::io::{AsyncBufReadExt, BufReader};
 
-use crate::harness::stores::{Daemon, Port};
+use crate::harness::stores::{Daemon, Port, scratch_folder};
 use crate::harness::{ADMIN_KEY, BROWSER, PATIENCE, retrying};
 
 /// The binary under test.
@@ -30,7 +30,7 @@ pub struct Replica {
 
 impl Replica {
     pub fn start(database_url: &str, redis_url: &str, settings: &[(&str, &str)]) -> Self {
-        let folder = TempDir::with_prefix("hitmeter-replica-").unwrap();
+        let folder = scratch_folder("replica");
         let port = Port::reserve();
         let address = format!("127.0.0.1:{}", port.number());
         let mut command = Command::new(program());

@@ -22,7 +22,7 @@ struct Stores {
 
 impl Stores {
     async fn start() -> Self {
-        Self { redis: Redis::start(), database_url: Postgres::shared().create_database().await }
+        Self { redis: Redis::start(), database_url: Postgres::shared().create_migrated_database().await }
     }
 
     fn serve(&self, zones: &TempDir) -> Replica {

@@ -1,7 +1,6 @@
 //! A server process that can be killed and frozen, and that never outlives the tests.
 
 use std::fs::{self, File};
-use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::thread;
@@ -10,14 +9,13 @@ use std::time::{Duration, Instant};
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
 
-const START_DEADLINE: Duration = Duration::from_secs(120);
+use super::Watchdog;
 
-/// Stops the server and removes its folder once stdin closes, which it does however the test process ends.
-const WATCHDOG: &str = r#"read -r _; kill -s "$1" "$2"; kill -s CONT "$2"; sleep 2; rm -rf "$3""#;
+const START_DEADLINE: Duration = Duration::from_secs(120);
 
 pub struct Daemon {
     process: Child,
-    watchdog: Child,
+    _watchdog: Watchdog,
     log: PathBuf,
     stop_signal: Signal,
 }
@@ -34,18 +32,8 @@ impl Daemon {
             .stderr(output)
             .spawn()
             .unwrap_or_else(|error| panic!("cannot run {:?}: {error}", command.get_program()));
-        let watchdog = Command::new("sh")
-            .args(["-c", WATCHDOG, "watchdog"])
-            .arg(stop_signal.as_str().trim_start_matches("SIG"))
-            .arg(process.id().to_string())
-            .arg(folder)
-            .process_group(0) // out of reach of Ctrl-C
-            .stdin(Stdio::piped())
-            .stdout(Stdio::null())
-            .stderr(Stdio::null())
-            .spawn()
-            .unwrap();
-        Self { process, watchdog, log, stop_signal }
+        let watchdog = Watchdog::stopping(Pid::from_raw(process.id().cast_signed()), stop_signal, folder);
+        Self { process, _watchdog: watchdog, log, stop_signal }
     }
 
     pub fn wait_until(&mut self, mut is_ready: impl FnMut() -> bool) {
@@ -57,7 +45,7 @@ impl Daemon {
                 "the server did not start ({exit:?}):\n{}",
                 fs::read_to_string(&self.log).unwrap()
             );
-            thread::sleep(Duration::from_millis(10));
+            thread::sleep(Duration::from_millis(5));
         }
     }
 
@@ -100,8 +88,6 @@ impl Daemon {
 
 impl Drop for Daemon {
     fn drop(&mut self) {
-        _ = self.watchdog.kill();
-        _ = self.watchdog.wait();
         if let Ok(None) = self.process.try_wait() {
             _ = kill(self.pid(), self.stop_signal);
             _ = kill(self.pid(), Signal::SIGCONT);

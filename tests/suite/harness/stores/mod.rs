@@ -6,10 +6,14 @@ mod port;
 mod postgres;
 mod proxy;
 mod redis;
+mod scratch;
+mod watchdog;
 
 pub use self::redis::Redis;
 pub use certificates::make_certificates;
 pub use daemon::{Daemon, system_program};
 pub use port::Port;
-pub use postgres::Postgres;
+pub use postgres::{Database, Postgres};
 pub use proxy::{Proxy, Step};
+pub use scratch::scratch_folder;
+pub use watchdog::Watchdog;

@@ -11,14 +11,17 @@ use std::sync::atomic::{AtomicU32, Ordering};
 use nix::sys::signal::Signal;
 use nix::unistd::{Uid, User};
 use parking_lot::Mutex;
+use sqlx::migrate::Migrator;
 use sqlx::{AssertSqlSafe, Connection, PgConnection};
 use tempfile::TempDir;
 
-use super::{Daemon, Port};
+use super::{Daemon, Port, Watchdog, scratch_folder};
 
 /// Without fsync a commit still survives a kill of the server, which is all that tests do to it.
-const SETTINGS: [&str; 6] = [
+/// Autovacuum would start a process for each of hundreds of short-lived databases.
+const SETTINGS: [&str; 7] = [
     "fsync=off",
+    "autovacuum=off",
     "max_connections=500",
     "shared_buffers=64MB",
     "listen_addresses=127.0.0.1",
@@ -26,11 +29,34 @@ const SETTINGS: [&str; 6] = [
     "dynamic_shared_memory_type=mmap",
 ];
 
+/// Has every migration, and no rows.
+const TEMPLATE: &str = "migrated";
+
 pub struct Postgres {
     daemon: Mutex<Option<Daemon>>,
     folder: TempDir,
     port: Port,
     databases: AtomicU32,
+    /// Databases whose tests have ended, and which can be dropped.
+    unused: Mutex<Vec<String>>,
+}
+
+/// A migrated database on the shared server. It is dropped some time after this value.
+pub struct Database {
+    pub url: String,
+}
+
+impl Database {
+    pub async fn create() -> Self {
+        Self { url: Postgres::shared().create_migrated_database().await }
+    }
+}
+
+impl Drop for Database {
+    fn drop(&mut self) {
+        let (_, name) = self.url.rsplit_once('/').unwrap();
+        Postgres::shared().unused.lock().push(name.to_owned());
+    }
 }
 
 impl Postgres {
@@ -40,20 +66,49 @@ impl Postgres {
         &SHARED
     }
 
+    /// A server of the test's own. Its data folder is a copy, since `initdb` takes ten times as long.
     pub fn start() -> Self {
-        let folder = TempDir::with_prefix("hitmeter-postgres-").unwrap();
-        Self::hand_over(folder.path());
-        let init = Self::unprivileged(&Self::program("initdb"))
-            .args(["--pgdata=data", "--username=postgres", "--auth=trust"])
-            .args(["--encoding=UTF8", "--locale=C", "--no-sync"])
-            .current_dir(&folder)
-            .output()
-            .unwrap();
-        assert!(init.status.success(), "initdb failed: {init:?}");
-        let postgres =
-            Self { daemon: Mutex::default(), folder, port: Port::reserve(), databases: AtomicU32::default() };
+        static ORIGINAL: LazyLock<(Postgres, Watchdog)> = LazyLock::new(Postgres::make_original);
+        let postgres = Self::without_data();
+        let mut copy = Self::unprivileged(Path::new("cp"));
+        postgres.run(copy.arg("-Rp").arg(ORIGINAL.0.folder.path().join("data")).arg("data"));
         postgres.restart();
         postgres
+    }
+
+    /// A stopped server that has the template database.
+    fn make_original() -> (Self, Watchdog) {
+        let postgres = Self::without_data();
+        let watchdog = Watchdog::removing(postgres.folder.path());
+        postgres.run(
+            Self::unprivileged(&Self::program("initdb"))
+                .args(["--pgdata=data", "--username=postgres", "--auth=trust"])
+                .args(["--encoding=UTF8", "--locale=C", "--no-sync", "--wal-segsize=1"]),
+        );
+        postgres.restart();
+        // The calling thread may already run a runtime, and cannot block on another.
+        std::thread::scope(|scope| _ = scope.spawn(|| postgres.create_template()));
+        assert!(postgres.daemon.lock().take().unwrap().terminate());
+        (postgres, watchdog)
+    }
+
+    #[tokio::main(flavor = "current_thread")]
+    async fn create_template(&self) {
+        execute(&mut self.connect("postgres").await, format!("CREATE DATABASE {TEMPLATE}")).await;
+        let migrations = Migrator::new(Path::new(concat!(env!("CARGO_MANIFEST_DIR"), "/migrations"))).await.unwrap();
+        migrations.run(&mut self.connect(TEMPLATE).await).await.unwrap();
+    }
+
+    fn without_data() -> Self {
+        let folder = scratch_folder("postgres");
+        Self::hand_over(folder.path());
+        let (daemon, databases, unused) = Default::default();
+        Self { daemon, folder, port: Port::reserve(), databases, unused }
+    }
+
+    fn run(&self, command: &mut Command) {
+        let output = command.current_dir(&self.folder).output().unwrap();
+        assert!(output.status.success(), "{command:?} failed: {output:?}");
     }
 
     pub fn port(&self) -> u16 {
@@ -62,12 +117,34 @@ impl Postgres {
 
     /// Makes an empty database, and returns its URL.
     pub async fn create_database(&self) -> String {
+        self.copy_database("template1").await
+    }
+
+    /// The same with hitmeter's tables, for a test that is not about migrating.
+    pub async fn create_migrated_database(&self) -> String {
+        self.copy_database(TEMPLATE).await
+    }
+
+    async fn copy_database(&self, template: &str) -> String {
+        let mut connection = self.connect("postgres").await;
+        let unused = std::mem::take(&mut *self.unused.lock());
+        for name in unused {
+            execute(&mut connection, format!("DROP DATABASE {name} WITH (FORCE)")).await;
+        }
         let name = format!("test_{}", self.databases.fetch_add(1, Ordering::Relaxed));
-        let server = format!("postgres://postgres@127.0.0.1:{}", self.port());
-        let mut connection = PgConnection::connect(&format!("{server}/postgres")).await.unwrap();
-        sqlx::raw_sql(AssertSqlSafe(format!("CREATE DATABASE {name}"))).execute(&mut connection).await.unwrap();
+        // From version 15 on, the default is to copy through the WAL, which takes twice as long.
+        let strategy = if connection.server_version_num() >= Some(150_000) { "STRATEGY FILE_COPY" } else { "" };
+        execute(&mut connection, format!("CREATE DATABASE {name} TEMPLATE {template} {strategy}")).await;
         connection.close().await.unwrap();
-        format!("{server}/{name}")
+        self.url(&name)
+    }
+
+    fn url(&self, database: &str) -> String {
+        format!("postgres://postgres@127.0.0.1:{}/{database}", self.port())
+    }
+
+    async fn connect(&self, database: &str) -> PgConnection {
+        PgConnection::connect(&self.url(database)).await.unwrap()
     }
 
     /// Writes a file that only the server may read into its data folder.
@@ -137,6 +214,10 @@ impl Postgres {
             chown(path, Some(user.uid.as_raw()), Some(user.gid.as_raw())).unwrap();
         }
     }
+}
+
+async fn execute(connection: &mut PgConnection, statement: String) {
+    sqlx::raw_sql(AssertSqlSafe(statement)).execute(connection).await.unwrap();
 }
 
 fn stand_in_for_root() -> Option<User> {

@@ -11,7 +11,7 @@ use parking_lot::Mutex;
 use redis::{AsyncConnectionConfig, Client, FromRedisValue, RedisResult, Value};
 use tempfile::TempDir;
 
-use super::{Daemon, Port};
+use super::{Daemon, Port, scratch_folder};
 
 pub struct Redis {
     daemon: Mutex<Option<Daemon>>,
@@ -28,7 +28,7 @@ impl Redis {
 
     /// The same, with `redis-server` arguments that override the defaults.
     pub fn start_with(arguments: &[&str]) -> Self {
-        let folder = TempDir::with_prefix("hitmeter-redis-").unwrap();
+        let folder = scratch_folder("redis");
         let port = Port::reserve();
         let defaults =
             format!("port {}\nbind 127.0.0.1\nsave \"\"\nappendonly yes\nappendfsync always\n", port.number());
