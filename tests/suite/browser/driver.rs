@@ -1,26 +1,33 @@
-//! A browser of the test's own, driven through WebDriver.
+//! A browser that one test has to itself, driven through WebDriver.
 
 use std::fs;
-use std::path::PathBuf;
 
 use fantoccini::actions::{InputSource, KeyAction, KeyActions};
 use fantoccini::elements::Element;
 use fantoccini::wd::WindowHandle;
-use fantoccini::{Client, ClientBuilder, Locator};
-use hyper_util::client::legacy::connect::HttpConnector;
+use fantoccini::{Client, Locator};
 use serde_json::{Value, json};
-use tempfile::TempDir;
 
 use super::becomes;
-use super::launch::{Driver, Engine, capabilities};
-use crate::harness::{BROWSER, PATIENCE, eventually, plain_client};
+use super::launch::Engine;
+use super::session::Session;
+use crate::harness::{PATIENCE, eventually};
 
 pub struct Browser {
     pub engine: Engine,
     client: Client,
-    session: String,
-    _driver: Driver,
-    folder: TempDir,
+    /// Only `drop` takes it.
+    session: Option<Session>,
+    is_reusable: bool,
+}
+
+impl Drop for Browser {
+    fn drop(&mut self) {
+        // A test that failed may have left the browser in any state.
+        if self.is_reusable && !std::thread::panicking() {
+            self.session.take().unwrap().give_back();
+        }
+    }
 }
 
 impl Browser {
@@ -28,22 +35,22 @@ impl Browser {
         Self::of(Engine::Chromium).await
     }
 
-    /// Has an ordinary user agent, since hitmeter takes a headless one for a bot.
+    /// A browser that is as good as new, though another test may have used it.
     pub async fn of(engine: Engine) -> Self {
-        Self::launch(engine, "en-US", &[&format!("--user-agent={BROWSER}")]).await
+        Self::with(Session::take(engine).await, true)
     }
 
+    /// A new browser with these settings.
     pub async fn launch(engine: Engine, language: &str, chromium_flags: &[&str]) -> Self {
-        let folder = TempDir::new().expect("a folder for the browser");
-        let driver = Driver::start(engine, folder.path()).await;
-        let capabilities = capabilities(engine, folder.path(), language, chromium_flags);
-        let client = ClientBuilder::new(HttpConnector::new())
-            .capabilities(capabilities.as_object().unwrap().clone())
-            .connect(&driver.address)
-            .await
-            .expect("a browser that starts");
-        let id = client.session_id().await.unwrap().expect("a session");
-        Self { engine, client, session: format!("{}/session/{id}", driver.address), _driver: driver, folder }
+        Self::with(Session::start(engine, language, chromium_flags).await, false)
+    }
+
+    fn with(session: Session, is_reusable: bool) -> Self {
+        Self { engine: session.engine, client: session.client.clone(), session: Some(session), is_reusable }
+    }
+
+    pub fn session(&self) -> &Session {
+        self.session.as_ref().unwrap()
     }
 
     /// Switches to a new tab, and returns the previous tab.
@@ -154,22 +161,20 @@ impl Browser {
     }
 
     pub async fn downloaded(&self, name: &str) -> String {
-        let path: PathBuf = self.folder.path().join(name);
+        let path = self.session().downloads().join(name);
         let saved = async || fs::metadata(&path).is_ok_and(|file| file.len() > 0);
         eventually(&format!("{name} is saved"), saved).await;
         fs::read_to_string(&path).expect("a text file")
     }
 
-    /// Chromium's console entries since the last call, each with `level`, `source` and `message`.
     pub async fn console(&self) -> Vec<Value> {
-        let entries = self.command("se/log", json!({"type": "browser"})).await;
-        entries.as_array().expect("log entries").clone()
+        self.session().console().await
     }
 
     /// No exception and no breach of the content security policy. A refused request is no fault.
     pub async fn assert_no_errors(&self) {
         if self.engine == Engine::Firefox {
-            let log = fs::read_to_string(self.folder.path().join("log")).expect("a log");
+            let log = fs::read_to_string(self.session().log_file()).expect("a log");
             let errors: Vec<&str> = log.lines().filter(|line| line.starts_with("JavaScript error: http")).collect();
             return assert!(errors.is_empty(), "{errors:#?}");
         }
@@ -179,15 +184,6 @@ impl Browser {
     }
 
     pub async fn devtools(&self, command: &str, parameters: Value) -> Value {
-        let call = json!({"cmd": command, "params": parameters});
-        self.command("goog/cdp/execute", call).await
-    }
-
-    /// Chromium's own additions to WebDriver.
-    async fn command(&self, path: &str, body: Value) -> Value {
-        let request = plain_client().post(format!("{}/{path}", self.session));
-        let reply = request.json(&body).send().await.expect("chromedriver's reply");
-        let reply = reply.error_for_status().expect("a command that works");
-        reply.json::<Value>().await.expect("JSON")["value"].take()
+        self.session().devtools(command, parameters).await
     }
 }

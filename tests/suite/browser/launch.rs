@@ -11,11 +11,12 @@ use regex::Regex;
 use serde_json::{Value, json};
 
 use crate::harness::retrying;
-use crate::harness::stores::Port;
+use crate::harness::stores::{Port, Watchdog};
 
-const CHROMIUM_FLAGS: [&str; 8] = [
+pub const WINDOW_SIZE: (u32, u32) = (1280, 900);
+
+const CHROMIUM_FLAGS: [&str; 7] = [
     "--headless",
-    "--window-size=1280,900",
     "--disable-gpu",
     "--disable-quic",
     "--disable-dev-shm-usage",
@@ -35,11 +36,12 @@ pub struct Driver {
     process: Child,
     pub address: String,
     _port: Port,
+    _watchdog: Watchdog,
 }
 
 impl Drop for Driver {
     fn drop(&mut self) {
-        let _ = killpg(Pid::from_raw(self.process.id() as i32), Signal::SIGKILL);
+        let _ = killpg(Pid::from_raw(self.process.id().cast_signed()), Signal::SIGKILL);
         let _ = self.process.wait();
     }
 }
@@ -51,9 +53,9 @@ impl Driver {
         let port = Port::reserve();
         let (program, arguments): (&str, &[&str]) = match engine {
             Engine::Chromium => ("chromedriver", &[]),
-            Engine::Firefox => ("geckodriver", &["--websocket-port=0"]),
+            Engine::Firefox => ("geckodriver", &["--websocket-port=0", "--allow-system-access"]),
         };
-        let log = File::create(folder.join("log")).expect("a log file");
+        let log = File::options().create(true).append(true).open(folder.join("log")).expect("a log file");
         let process = Command::new(program)
             .arg(format!("--port={}", port.number()))
             .args(arguments)
@@ -65,7 +67,8 @@ impl Driver {
             .process_group(0)
             .spawn()
             .unwrap_or_else(|error| panic!("{program}, which scripts/test installs: {error}"));
-        let mut driver = Self { process, address: String::new(), _port: port };
+        let watchdog = Watchdog::stopping(Pid::from_raw(-process.id().cast_signed()), Signal::SIGKILL, folder);
+        let mut driver = Self { process, address: String::new(), _port: port, _watchdog: watchdog };
         let listening = Regex::new(r"(?:successfully on port |Listening on 127.0.0.1:)(\d+)[.\n]").unwrap();
         driver.address = retrying(async || {
             let log = fs::read_to_string(folder.join("log")).unwrap();
@@ -77,9 +80,11 @@ impl Driver {
     }
 }
 
-/// `flags` are for Chromium alone. Downloads go into `folder`.
-pub fn capabilities(engine: Engine, folder: &Path, language: &str, flags: &[&str]) -> Value {
-    let mut flags = [&CHROMIUM_FLAGS[..], flags].concat();
+/// `flags` are for Chromium alone. Downloads go into `downloads`.
+pub fn capabilities(engine: Engine, downloads: &Path, language: &str, flags: &[&str]) -> Value {
+    let (width, height) = WINDOW_SIZE;
+    let size = format!("--window-size={width},{height}");
+    let mut flags = [&CHROMIUM_FLAGS[..], flags, &[&size]].concat();
     if Uid::effective().is_root() {
         flags.push("--no-sandbox");
     }
@@ -88,13 +93,13 @@ pub fn capabilities(engine: Engine, folder: &Path, language: &str, flags: &[&str
             "goog:loggingPrefs": {"browser": "ALL"},
             "goog:chromeOptions": {
                 "args": flags,
-                "prefs": {"download.default_directory": folder, "intl.accept_languages": language},
+                "prefs": {"download.default_directory": downloads, "intl.accept_languages": language},
             },
         }),
         Engine::Firefox => json!({"moz:firefoxOptions": {
-            "args": ["-headless", "-width=1280", "-height=900"],
+            "args": ["-headless", format!("-width={width}"), format!("-height={height}")],
             "prefs": {
-                "browser.download.dir": folder,
+                "browser.download.dir": downloads,
                 "browser.download.folderList": 2,
                 "browser.download.alwaysOpenPanel": false,
                 "intl.accept_languages": language,

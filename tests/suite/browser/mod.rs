@@ -27,6 +27,8 @@ mod driver;
 mod launch;
 mod line;
 mod plausible;
+mod reuse;
+mod session;
 mod tracker;
 
 use std::fmt::Debug;
