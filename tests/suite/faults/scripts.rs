@@ -3,9 +3,11 @@
 use std::collections::BTreeSet;
 use std::fs;
 
+use futures_util::future::join_all;
 use redis::Value;
 use regex::Regex;
 use serde_json::json;
+use tokio::process::Command;
 
 use super::outages::{hit, lifetime_pv};
 use super::rig::{Api, Live, Rig};
@@ -13,6 +15,8 @@ use crate::harness::eventually;
 use crate::harness::stores::Redis;
 
 const COHORT: u32 = 0;
+/// A denied command mostly costs waiting, so this many rigs share the commands.
+const RIGS: usize = 6;
 
 /// Every Redis command that the scripts' source names, so that a new one cannot be forgotten.
 async fn commands_of_scripts(redis: &Redis) -> BTreeSet<String> {
@@ -29,6 +33,16 @@ async fn commands_of_scripts(redis: &Redis) -> BTreeSet<String> {
     }
     assert!(commands.len() > 15 && commands.contains("PFADD"), "{commands:?}");
     commands
+}
+
+/// Runs `test` on several rigs at once, each with its share of the scripts' commands.
+async fn for_all_commands(test: impl AsyncFn(Rig, &[String])) {
+    let commands = Vec::from_iter(commands_of_scripts(&Redis::start()).await);
+    let mut tests = Vec::new();
+    for share in commands.chunks(commands.len().div_ceil(RIGS)) {
+        tests.push(test(start().await, share));
+    }
+    join_all(tests).await;
 }
 
 async fn allow(redis: &Redis, rule: &str) {
@@ -63,30 +77,34 @@ async fn settle(rig: &Rig, ids: u64) {
 
 #[tokio::test(flavor = "multi_thread")]
 async fn with_each_command_denied_in_turn_every_event_counts_once() {
-    let rig = start().await;
-    for (ids, command) in (1..).zip(commands_of_scripts(rig.redis()).await) {
-        println!("denying {command}");
-        allow(rig.redis(), &format!("-{command}")).await;
-        use_every_script(&rig, &command).await;
-        allow(rig.redis(), "+@all").await;
-        settle(&rig, ids).await;
-    }
+    for_all_commands(async |rig, commands| {
+        for (ids, command) in (1..).zip(commands) {
+            println!("denying {command} at {}", rig.api(0).url);
+            allow(rig.redis(), &format!("-{command}")).await;
+            use_every_script(&rig, command).await;
+            allow(rig.redis(), "+@all").await;
+            settle(&rig, ids).await;
+        }
+    })
+    .await;
 }
 
 #[tokio::test(flavor = "multi_thread")]
 async fn doctor_and_a_start_name_each_command_that_is_denied() {
-    let rig = Rig::start(1).await;
-    let replica = &rig.replicas[0];
-    for command in commands_of_scripts(rig.redis()).await {
-        rig.redis().command(&["FLUSHALL"]).await;
-        allow(rig.redis(), &format!("-{command}")).await;
-        let doctor = replica.doctor(&[]);
-        let findings = String::from_utf8_lossy(&doctor.stdout);
-        assert!(!doctor.status.success() && findings.contains(&format!("`{command} ")), "{command}: {doctor:?}");
-        let error = replica.refused_start().await;
-        assert!(error.contains(&format!("`{command} ")), "{command}: {error}");
-        allow(rig.redis(), "+@all").await;
-    }
+    for_all_commands(async |rig, commands| {
+        let replica = &rig.replicas[0];
+        for command in commands {
+            rig.redis().command(&["FLUSHALL"]).await;
+            allow(rig.redis(), &format!("-{command}")).await;
+            let doctor = Command::from(replica.beside(&["doctor"])).output().await.unwrap();
+            let findings = String::from_utf8_lossy(&doctor.stdout);
+            assert!(!doctor.status.success() && findings.contains(&format!("`{command} ")), "{command}: {doctor:?}");
+            let error = replica.refused_start().await;
+            assert!(error.contains(&format!("`{command} ")), "{command}: {error}");
+            allow(rig.redis(), "+@all").await;
+        }
+    })
+    .await;
 }
 
 #[tokio::test(flavor = "multi_thread")]
