@@ -39,8 +39,8 @@ impl Feature for ArticlesFeature {
         Some(cache::script_part())
     }
 
-    async fn rehearse(&self, redis: SiteRedis<'_>, now: i64) -> Result<()> {
-        cache::rehearse(redis, now).await
+    async fn self_test(&self, redis: SiteRedis<'_>, now: i64) -> Result<()> {
+        cache::self_test(redis, now).await
     }
 
     fn for_each_capped_key(&self, event: &Event, visit: &mut dyn FnMut(CappedList, &str)) {

@@ -10,7 +10,7 @@ use super::new_rows::NewRows;
 use super::reading::query_semaphore;
 use super::{DetailFeature, PseudonymKey, SHARD_WEIGHT, chunks};
 use crate::error::Result;
-use crate::ledger::{Batch, Feature, JournalSink, Ledger, Series, SiteId, SiteNames, SiteRef, off_the_runtime};
+use crate::ledger::{Batch, Feature, JournalSink, Ledger, Series, SiteId, SiteNames, SiteRef, run_blocking};
 use crate::record::Record;
 use crate::stores::Transaction;
 use crate::time::{Range, date_of};
@@ -70,7 +70,7 @@ impl JournalSink for RowSink {
 
     async fn flush(&mut self, transaction: &mut Transaction) -> Result<usize> {
         let rows = self.rows.take();
-        for chunk in off_the_runtime(move || rows.into_chunks()).await? {
+        for chunk in run_blocking(move || rows.into_chunks()).await? {
             chunks::insert_chunk(transaction, self.site, &chunk, None).await?;
         }
         Ok(0)

@@ -17,7 +17,7 @@ use super::shard::Shard;
 use super::table::Table;
 use super::{SHARD_WEIGHT, chunks};
 use crate::error::Result;
-use crate::ledger::{Ledger, PendingSites, SiteId, off_the_runtime};
+use crate::ledger::{Ledger, PendingSites, SiteId, run_blocking};
 use crate::stores::Lock;
 
 /// After this much, the space of the replaced chunks is freed for the next ones. A long run would
@@ -165,7 +165,7 @@ async fn merge_once(
     for (&shard, table) in step.into.iter().zip(tables) {
         if table.row_count() > 0 {
             let shard = narrowed(shard, &table, &chunks);
-            let chunk = off_the_runtime(move || NewChunk::of(date, shard, &table)).await?;
+            let chunk = run_blocking(move || NewChunk::of(date, shard, &table)).await?;
             chunks::insert_chunk(&mut transaction, site, &chunk, arrival).await?;
         }
     }

@@ -14,7 +14,7 @@ use super::table::Table;
 use super::unpacked::{Rows, Unpacked};
 use super::{SHARD_WEIGHT, chunks};
 use crate::error::{Error, Result};
-use crate::ledger::{Ledger, SiteId, off_the_runtime};
+use crate::ledger::{Ledger, SiteId, run_blocking};
 use crate::stores::{Lock, Transaction, renewing};
 
 /// It is safe to repeat, to overlap and to stop at any point.
@@ -34,7 +34,7 @@ pub(super) async fn cut_oversized_chunks(
                 Ok((table.map(|table| NewChunk::of(chunk.date, chunk.shard, &table)).transpose()?, rows))
             };
             let next;
-            (next, rows) = off_the_runtime(cut).await?;
+            (next, rows) = run_blocking(cut).await?;
             let Some(next) = next else { break };
             chunks::insert_chunk(&mut transaction, site, &next, None).await?;
         }
@@ -53,15 +53,15 @@ async fn unpack(ledger: &Ledger, transaction: &mut Transaction, chunk: Chunk) ->
         let (mut stored, mut length) = (temporary_file(ledger)?, 0);
         while let Some(bytes) = chunks::fetch_slice(transaction, chunk.id, column, length).await? {
             length += bytes.len();
-            stored = off_the_runtime(move || stored.write_all(&bytes).map(|()| stored).map_err(cannot_cut)).await?;
+            stored = run_blocking(move || stored.write_all(&bytes).map(|()| stored).map_err(cannot_cut)).await?;
         }
         let add = move || {
             stored.rewind().and_then(|()| unpacked.add(column, BufReader::new(stored))).map_err(cannot_cut)?;
             Ok(unpacked)
         };
-        unpacked = renewing(transaction, off_the_runtime(add)).await?;
+        unpacked = renewing(transaction, run_blocking(add)).await?;
     }
-    off_the_runtime(move || unpacked.rows().map_err(cannot_cut)).await
+    run_blocking(move || unpacked.rows().map_err(cannot_cut)).await
 }
 
 /// The system's folder may be in memory, so it is only for a command that has no data folder.

@@ -12,7 +12,7 @@ use super::shard::Shard;
 use super::table::Table;
 use super::{SHARD_WEIGHT, chunks};
 use crate::error::Result;
-use crate::ledger::off_the_runtime;
+use crate::ledger::run_blocking;
 use crate::stores::Transaction;
 
 /// A shard of one day, and all the chunks that may have rows of it, oldest first.
@@ -70,7 +70,7 @@ impl Combiner {
         let mut stream = chunks::fetch(transaction, chunks.iter().map(|chunk| chunk.id).collect(), self.columns.iter());
         while let Some(fetched) = stream.try_next().await? {
             let add = move || fetched.decode(&self.columns).map(|table| self.with_table(&table));
-            self = off_the_runtime(add).await?;
+            self = run_blocking(add).await?;
         }
         drop(stream);
         chunks::free_buffers(transaction);
@@ -94,6 +94,6 @@ impl Combiner {
     }
 
     pub async fn finish(self) -> Result<Vec<Table>> {
-        off_the_runtime(|| Ok(self.builders.into_iter().map(|(_, builder)| builder.finish()).collect())).await
+        run_blocking(|| Ok(self.builders.into_iter().map(|(_, builder)| builder.finish()).collect())).await
     }
 }

@@ -16,7 +16,7 @@ use super::oversized::cut_oversized_chunks;
 use super::table::Table;
 use crate::error::{Code, Result};
 use crate::fair_semaphore::{Caller, FairSemaphore, Permit, Shares};
-use crate::ledger::{Generation, Ledger, Mark, Series, SiteId, SiteRef, Snapshot, marks, off_the_runtime};
+use crate::ledger::{Generation, Ledger, Mark, Series, SiteId, SiteRef, Snapshot, marks, run_blocking};
 use crate::record::chunk;
 use crate::series;
 use crate::time::{Range, Step};
@@ -206,7 +206,7 @@ impl DetailSnapshot {
         W: FnOnce() -> Result<T> + Send + 'static,
     {
         let permit = self.permit.clone();
-        off_the_runtime(move || {
+        run_blocking(move || {
             let _permit = permit;
             work()
         })

@@ -41,7 +41,7 @@ pub async fn write(core: &Core, site: &Site, folder: &Path) -> anyhow::Result<u6
     // This cuts oversized chunks of detail, and leaves none that must be read more than once.
     core.ledger.save(site.id).await?;
     merge_detail(&core.ledger, site.id, Merging::All).await?;
-    let mut snapshot = core.ledger.snapshot_of_all(site.reference()).await?;
+    let mut snapshot = core.ledger.snapshot_after_save(site.reference()).await?;
     sheets::write(&mut snapshot, site, manifest.inheritance.minutes_from, folder, &bar).await?;
     stored::write(&mut snapshot, folder, &bar).await?;
     let first_kept = site.settings.first_detail_date(core.clock.seconds());

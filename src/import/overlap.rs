@@ -26,7 +26,7 @@ pub struct Overlap {
 impl Overlap {
     /// `own` is the series that has the hours' page views from this kind of file.
     pub async fn read(core: &Core, site: &Site, own: Series, range: Range) -> Result<Self> {
-        let mut snapshot = core.ledger.snapshot_of_all(site.reference()).await?;
+        let mut snapshot = core.ledger.snapshot_after_save(site.reference()).await?;
         let imported = Imported::of(&mut snapshot, range).await?;
         let tallies = snapshot.tallies(own, range).await?;
         let claimed = tallies.iter().filter(|tally| tally.key == CLAIMED).map(|tally| tally.bucket).collect();

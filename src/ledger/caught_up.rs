@@ -12,14 +12,14 @@ use crate::error::{Code, Error, Result};
 
 const PATIENCE: Duration = Duration::from_secs(5);
 /// For a figure that a page shows, and that a beacon's answer waits for.
-pub const PATIENCE_OF_A_PAGE: Duration = Duration::from_secs(1);
+pub const SHORT_CATCH_UP_TIMEOUT: Duration = Duration::from_secs(1);
 const FIRST_PAUSE: Duration = Duration::from_millis(10);
 const LONGEST_PAUSE: Duration = Duration::from_millis(160);
 
 impl Ledger {
     /// The site's generations, which with Postgres hold every event that was answered before the call.
     pub async fn unsaved_generations(&self, site: SiteId) -> Result<Vec<Generation>> {
-        Ok(self.caught_up(site, PATIENCE).await?.generations)
+        Ok(self.wait_until_caught_up(site, PATIENCE).await?.generations)
     }
 
     /// Saves every event that any replica answered before the call.
@@ -30,9 +30,9 @@ impl Ledger {
             return self.save(site).await;
         }
         loop {
-            let lineage = self.caught_up(site, PATIENCE).await?.lineage;
+            let lineage = self.wait_until_caught_up(site, PATIENCE).await?.lineage;
             let saved = self.save(site).await?;
-            if self.is_still(site, lineage).await? {
+            if self.is_open_on(site, lineage).await? {
                 return Ok(saved);
             }
         }
@@ -40,14 +40,14 @@ impl Ledger {
 
     /// Gives replicas that are replaying the time to finish, but does not insist on those that are stopped.
     pub(super) async fn wait_for_replays(&self, site: SiteId) -> Result<()> {
-        match self.caught_up(site, PATIENCE_OF_A_PAGE).await {
+        match self.wait_until_caught_up(site, SHORT_CATCH_UP_TIMEOUT).await {
             Err(error) if error.code != Code::CatchingUp => Err(error),
             _ => Ok(()),
         }
     }
 
     /// Postgres is asked first: a replica clears its backlog only once Redis has it.
-    pub async fn caught_up(&self, site: SiteId, patience: Duration) -> Result<Listing> {
+    pub async fn wait_until_caught_up(&self, site: SiteId, patience: Duration) -> Result<Listing> {
         let (deadline, mut pause) = (Instant::now() + patience, FIRST_PAUSE);
         loop {
             let is_waiting_here = self.spool.is_waiting(site);
@@ -84,7 +84,7 @@ impl Ledger {
     }
 
     /// Whether Redis has kept all that it had when it gave this lineage.
-    pub async fn is_still(&self, site: SiteId, lineage: Option<Uuid>) -> Result<bool> {
+    pub async fn is_open_on(&self, site: SiteId, lineage: Option<Uuid>) -> Result<bool> {
         Ok(lineage.is_none() || self.site_redis(site).lineage().await?.open_lineage() == lineage)
     }
 }

@@ -7,7 +7,7 @@ use crate::error::Result;
 
 impl Ledger {
     /// Opens a new site, and tells Redis of its id, by which a later restore of an older backup is noticed.
-    pub async fn enrol(&self, site: SiteId) -> Result<()> {
+    pub async fn open_new_site(&self, site: SiteId) -> Result<()> {
         self.site_redis(site).enrol().await?;
         self.open_site(site).await
     }

@@ -37,8 +37,8 @@ pub trait Feature: Any + Send + Sync {
         None
     }
 
-    /// Runs its other scripts once, on the batch that [`Ledger::rehearse`] has written.
-    async fn rehearse(&self, _redis: SiteRedis<'_>, _now: i64) -> Result<()> {
+    /// Runs its other scripts once, on the batch that [`Ledger::self_test`] has written.
+    async fn self_test(&self, _redis: SiteRedis<'_>, _now: i64) -> Result<()> {
         Ok(())
     }
 

@@ -1,6 +1,6 @@
 //! A generation's journal holds its events' records, as a chunk for each batch. A save decodes it once, for all features.
 
-use super::{Generation, JournalSink, Ledger, SiteId, SiteRef, off_the_runtime};
+use super::{Generation, JournalSink, Ledger, SiteId, SiteRef, run_blocking};
 use crate::error::{Code, Result};
 use crate::record::{Unreadable, chunk};
 use crate::stores::{Transaction, renewing};
@@ -45,7 +45,7 @@ impl Ledger {
             }
             *next_chunk += chunks.len();
             let name = self.names.of(site);
-            sinks = off_the_runtime(move || add_chunks(&mut sinks, &name, &chunks).map(|()| sinks)).await?;
+            sinks = run_blocking(move || add_chunks(&mut sinks, &name, &chunks).map(|()| sinks)).await?;
         }
         Ok(sinks)
     }

@@ -23,12 +23,12 @@ mod postgres;
 mod purge;
 mod recovery;
 mod redis;
-mod rehearsal;
 mod repair;
 mod replicas;
 mod restore;
 mod retry_ids;
 mod revision;
+mod self_test;
 mod series;
 mod series_save;
 mod site;
@@ -55,7 +55,7 @@ use uuid::Uuid;
 pub use self::batch::{BATCH_WEIGHT, Batch, Mark};
 use self::caps::Caps;
 pub use self::caps::{CapRule, CappedList};
-pub use self::caught_up::PATIENCE_OF_A_PAGE;
+pub use self::caught_up::SHORT_CATCH_UP_TIMEOUT;
 pub use self::channel::{Channel, ChannelKind};
 pub use self::event::{Cap, Event, Increment, MAX_COUNT, Overflow, RetryId};
 pub use self::feature::{Feature, JournalSink};
@@ -67,13 +67,13 @@ use self::redis::SharedRedis;
 pub use self::redis::{
     Generation, Notice, ScriptPart, SiteRedis, UnsavedTally, parse_mark, script, series_name, unreadable,
 };
-pub use self::rehearsal::{REHEARSAL_DAY, REHEARSAL_KEY};
 pub use self::replicas::Replica;
 pub use self::revision::Revision;
+pub use self::self_test::{SELF_TEST_DAY, SELF_TEST_KEY};
 pub use self::series::{Series, Shape};
 pub use self::series_save::SeriesSave;
 pub use self::site::{NO_SITE, SiteId, SiteNames, SiteRef};
-pub use self::sketch::{Draft, Register, Sketch};
+pub use self::sketch::{Register, Sketch, SketchBuilder};
 pub use self::snapshot::{MOST_UNSAVED_TALLIES, Snapshot};
 pub use self::spool::{Entry, Spool};
 pub use self::status::Status;
@@ -204,6 +204,6 @@ impl Ledger {
 }
 
 /// Runs work that takes long enough to hold up the requests on its thread.
-pub async fn off_the_runtime<T: Send + 'static>(work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {
+pub async fn run_blocking<T: Send + 'static>(work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {
     tokio::task::spawn_blocking(work).await.map_err(Error::internal)?
 }

@@ -48,7 +48,7 @@ impl Ledger {
             self.site_redis(site).raise_fence(fence).await?;
             self.save(site).await?;
             // Had Redis been emptied meanwhile, an old snapshot could bring back what came before the fence.
-            if self.is_still(site, lineage).await? { Ok(fence) } else { Err(catching_up()) }
+            if self.is_open_on(site, lineage).await? { Ok(fence) } else { Err(catching_up()) }
         };
         let fence = renewing(&mut transaction, fence_and_save.boxed()).await?;
         Lock::Site(site).take(&mut transaction).await?;
@@ -56,7 +56,7 @@ impl Ledger {
     }
 
     /// A transaction during which nothing saves or revises the site, and the site as it is then.
-    pub async fn hold_still(&self, site: SiteId) -> Result<(Transaction, Option<SiteRef>)> {
+    pub async fn lock_site(&self, site: SiteId) -> Result<(Transaction, Option<SiteRef>)> {
         let mut transaction = self.postgres.leased().await?;
         refuse_during_restore(&mut transaction).await?;
         Lock::Revision(site).share(&mut transaction).await?;
@@ -66,7 +66,7 @@ impl Ledger {
     }
 
     /// The same, but it fails during a revision, or if the site is locked for long.
-    pub(super) async fn hold_still_within(
+    pub(super) async fn lock_site_within(
         &self,
         site: SiteId,
         patience: Duration,

@@ -71,7 +71,7 @@ impl Ledger {
     }
 
     /// A snapshot of Postgres alone, which has all that was counted before the call, for reads of any length.
-    pub async fn snapshot_of_all(&self, site: SiteRef) -> Result<Snapshot> {
+    pub async fn snapshot_after_save(&self, site: SiteRef) -> Result<Snapshot> {
         self.save_all_answered(site.id).await?;
         let mut snapshot = self.snapshot(site, Caller::Keyed, &[]).await?;
         sqlx::raw_sql(WITHOUT_TIME_LIMITS).execute(&mut **snapshot.transaction).await?;

@@ -137,7 +137,7 @@ impl Backend {
         let data_dir = config.stores.data_dir()?;
         // Release 0.1.0 left only its spool's folder to show that it had run here.
         let has_run_here = backend.has_run_here || (spool.folder.is_dir() && !LastKnown::exists(&data_dir));
-        if let Err(error) = backend.ledger.rehearse().await {
+        if let Err(error) = backend.ledger.self_test().await {
             // A Redis that is only full can be read, and it takes a running server to make room in it. A private one
             // has just answered, so its URL is right: it is stalled, or has died and will be started again.
             let will_pass =

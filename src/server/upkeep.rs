@@ -36,7 +36,7 @@ pub async fn start(backend: &Arc<Backend>, config: &StoreConfig) -> JoinSet<()> 
     tasks.spawn(meet_stores(backend.clone(), config.clone(), tried));
     tasks.spawn(for_ever(backend.clone(), |backend| async move { backend.ledger.replay_spool().await }));
     tasks.spawn(for_ever(backend.clone(), save_full_sites));
-    tasks.spawn(for_ever(backend.clone(), |backend| async move { backend.ledger.keep_spool_short().await }));
+    tasks.spawn(for_ever(backend.clone(), |backend| async move { backend.ledger.truncate_spool_forever().await }));
     tasks.spawn(for_ever(backend.clone(), move |backend| stay_registered(backend, registered_at)));
     tasks.spawn(for_ever(backend.clone(), follow_catalog));
     tasks.spawn(for_ever(backend.clone(), announce_changes));

@@ -8,7 +8,7 @@ use uuid::Uuid;
 use super::aliases::Named;
 use crate::error::Result;
 use crate::ledger::{
-    Figures, Mark, REHEARSAL_DAY, REHEARSAL_KEY, ScriptPart, SiteRedis, Sketch, Tally, UnsavedTally, parse_mark,
+    Figures, Mark, SELF_TEST_DAY, SELF_TEST_KEY, ScriptPart, SiteRedis, Sketch, Tally, UnsavedTally, parse_mark,
     script, series_name, unreadable,
 };
 use crate::series;
@@ -123,13 +123,13 @@ pub fn script_part() -> ScriptPart {
     ScriptPart { series: series::ARTICLES, lua: [PRELUDE, include_str!("hooks.lua")].concat() }
 }
 
-/// Loads and reads the total of the view that the ledger's rehearsal has written.
-pub async fn rehearse(redis: SiteRedis<'_>, now: i64) -> Result<()> {
+/// Loads and reads the total of the view that the ledger's self-test has written.
+pub async fn self_test(redis: SiteRedis<'_>, now: i64) -> Result<()> {
     const ALIAS: &str = "trial";
-    let named = Named { article: REHEARSAL_KEY.to_owned(), aliases: vec![ALIAS.to_owned()] };
-    for loading in begin_load(redis, &[&named], REHEARSAL_DAY, now).await?.articles {
+    let named = Named { article: SELF_TEST_KEY.to_owned(), aliases: vec![ALIAS.to_owned()] };
+    for loading in begin_load(redis, &[&named], SELF_TEST_DAY, now).await?.articles {
         let day = Figures::of(loading.unsaved.iter().map(|unsaved| &unsaved.tally))?;
         finish_load(redis, &[Loaded { loading, past: Totals::default(), day }]).await?;
     }
-    cached_totals(redis, &[REHEARSAL_KEY, ALIAS]).await.map(drop)
+    cached_totals(redis, &[SELF_TEST_KEY, ALIAS]).await.map(drop)
 }

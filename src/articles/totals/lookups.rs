@@ -13,7 +13,7 @@ use super::load::load_totals;
 use crate::articles::ArticlesFeature;
 use crate::articles::cache::{Totals, cached_totals};
 use crate::error::Result;
-use crate::ledger::{Ledger, PATIENCE_OF_A_PAGE, SiteId, SiteRef, catching_up, gather, queue_is_full};
+use crate::ledger::{Ledger, SHORT_CATCH_UP_TIMEOUT, SiteId, SiteRef, catching_up, gather, queue_is_full};
 
 const LOOKUPS_WAITING: usize = 10_000;
 
@@ -93,9 +93,9 @@ async fn serve_lookups(ledger: Arc<Ledger>, id: SiteId, source: Source) {
 
 async fn load_caught_up(ledger: &Ledger, site: SiteRef, articles: &[&str]) -> Result<Vec<Totals>> {
     ledger.postgres.check()?;
-    let lineage = ledger.postgres.while_up(ledger.caught_up(site.id, PATIENCE_OF_A_PAGE)).await?.lineage;
+    let lineage = ledger.postgres.while_up(ledger.wait_until_caught_up(site.id, SHORT_CATCH_UP_TIMEOUT)).await?.lineage;
     let totals = load_totals(ledger, site, articles).await?;
-    if ledger.is_still(site.id, lineage).await? { Ok(totals) } else { Err(catching_up()) }
+    if ledger.is_open_on(site.id, lineage).await? { Ok(totals) } else { Err(catching_up()) }
 }
 
 async fn answer_lookups(ledger: &Ledger, site: SiteRef, source: Source, group: Vec<Lookup>) {

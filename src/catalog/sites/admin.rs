@@ -105,7 +105,7 @@ impl<'a> SiteChange<'a> {
 /// Tells Redis of a new id, by which a later restore of an older backup is noticed. No figure depends on it.
 async fn enrol(core: &Core, name: &str) {
     if let Ok(site) = core.catalog.site(name) {
-        let _ = core.ledger.enrol(site.id).await;
+        let _ = core.ledger.open_new_site(site.id).await;
     }
 }
 

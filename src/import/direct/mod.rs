@@ -58,7 +58,7 @@ pub fn tally_events(ledger: &Ledger, site: SiteRef, events: &[Event]) -> Result<
 }
 
 pub async fn begin_direct(ledger: &Ledger, site: SiteRef) -> Result<Direct<'_>> {
-    let (transaction, current) = ledger.hold_still(site.id).await?;
+    let (transaction, current) = ledger.lock_site(site.id).await?;
     site.require_unchanged(current)?;
     Ok(Direct { transaction, ledger, site })
 }

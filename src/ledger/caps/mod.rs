@@ -110,7 +110,7 @@ impl Ledger {
     pub async fn caps_used(&self, site: SiteRef, capped: &[Series]) -> Result<Vec<[u64; 2]>> {
         let today = Step::Day.floor(self.clock.seconds(), site.zone);
         let rooms = capped.iter().flat_map(|series| [false, true].map(|is_for_keys| room_field(*series, is_for_keys)));
-        let used = self.site_redis(site.id).places_used(today, &rooms.collect::<Vec<_>>()).await?;
+        let used = self.site_redis(site.id).cap_counters(today, &rooms.collect::<Vec<_>>()).await?;
         Ok(used.as_chunks().0.iter().map(|pair| pair.map(Option::unwrap_or_default)).collect())
     }
 }

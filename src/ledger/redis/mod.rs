@@ -94,7 +94,7 @@ impl<'a> SiteRedis<'a> {
     }
 
     /// For each of these rooms of a day's caps, how much of it is taken.
-    pub async fn places_used(self, day: i64, rooms: &[String]) -> Result<Vec<Option<u64>>> {
+    pub async fn cap_counters(self, day: i64, rooms: &[String]) -> Result<Vec<Option<u64>>> {
         self.run(&CAPS, (day, rooms)).await
     }
 

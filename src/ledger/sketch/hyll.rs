@@ -5,7 +5,7 @@
 //! - sparse: runs, as `00xxxxxx` (x + 1 zeros), `01xxxxxx xxxxxxxx` (x + 1 zeros) or `1vvvvvxx`
 //!   (x + 1 registers of rank v + 1).
 
-use super::draft::Draft;
+use super::builder::SketchBuilder;
 use super::hash::Register;
 use super::{Corrupt, MAX_RANK, REGISTERS, Sketch, Union};
 
@@ -74,7 +74,7 @@ fn read_dense(body: &[u8]) -> Result<Sketch, Corrupt> {
 }
 
 fn read_sparse(body: &[u8]) -> Result<Sketch, Corrupt> {
-    let mut draft = Draft::default();
+    let mut builder = SketchBuilder::default();
     let mut bytes = body.iter().copied().map(usize::from);
     let mut next = 0;
     while let Some(byte) = bytes.next() {
@@ -86,10 +86,10 @@ fn read_sparse(body: &[u8]) -> Result<Sketch, Corrupt> {
                 if next + run > REGISTERS {
                     return Err(Corrupt);
                 }
-                (next..next + run).for_each(|index| draft.add(Register { index: index as u16, rank }));
+                (next..next + run).for_each(|index| builder.add(Register { index: index as u16, rank }));
                 run
             }
         };
     }
-    if next == REGISTERS { Ok(draft.pack()) } else { Err(Corrupt) }
+    if next == REGISTERS { Ok(builder.pack()) } else { Err(Corrupt) }
 }

@@ -11,12 +11,12 @@
 //! - `3`, imported: a number of visitors that another tool counted (eight bytes, little-endian), then a
 //!   sketch of layout 1 or 2. Such numbers add up, so like a count it must be merged only once.
 
-mod draft;
+mod builder;
 mod estimate;
 mod hash;
 mod hyll;
 
-pub use self::draft::Draft;
+pub use self::builder::SketchBuilder;
 pub use self::hash::Register;
 
 const REGISTERS: usize = 1 << 14;
@@ -38,9 +38,9 @@ pub struct Sketch(pub Vec<u8>);
 impl Sketch {
     /// What `PFADD` would make of these hashes, each as its eight little-endian bytes.
     pub fn of(hashes: &[u64]) -> Self {
-        let mut draft = Draft::default();
-        hashes.iter().for_each(|hash| draft.add(Register::of(*hash)));
-        draft.pack()
+        let mut builder = SketchBuilder::default();
+        hashes.iter().for_each(|hash| builder.add(Register::of(*hash)));
+        builder.pack()
     }
 
     /// Of visitors who are known only by their number.

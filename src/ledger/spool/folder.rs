@@ -119,17 +119,17 @@ pub fn set_aside(segment: &Path) -> io::Result<PathBuf> {
     fs::rename(segment, &aside).map(|()| aside)
 }
 
-pub fn strays(spool: &Path, installation: &str) -> io::Result<Vec<PathBuf>> {
-    let mut strays = Vec::new();
+pub fn orphans(spool: &Path, installation: &str) -> io::Result<Vec<PathBuf>> {
+    let mut orphans = Vec::new();
     for path in list(spool)? {
         let is_ours = name_within(&path, installation).is_some();
-        let is_stray = match path.is_dir() {
+        let is_orphan = match path.is_dir() {
             true => !is_ours && list(&path)?.iter().any(|file| !file.ends_with(LOCK)),
             false => !is_ours || !has_extension(&path, EARLIER_FILE),
         };
-        strays.extend(is_stray.then_some(path));
+        orphans.extend(is_orphan.then_some(path));
     }
-    Ok(strays)
+    Ok(orphans)
 }
 
 fn try_lock(file: &File) -> io::Result<bool> {

@@ -138,8 +138,8 @@ impl Spool {
     }
 
     /// Files and folders that will never be replayed: damaged ones, and those of another database.
-    pub fn strays(&self) -> io::Result<Vec<PathBuf>> {
-        folder::strays(&self.folder, &self.installation)
+    pub fn orphans(&self) -> io::Result<Vec<PathBuf>> {
+        folder::orphans(&self.folder, &self.installation)
     }
 
     /// Writes a frame, which outlives this process from now on, and starts its sync. Writing only fills the page

@@ -191,7 +191,7 @@ impl Ledger {
             // Postgres is about to be asked which keys exist, so it must have those that only Redis has.
             self.save_unless_busy(id).await?;
         }
-        let (mut no_saves, site) = self.hold_still_within(id, PATIENCE).await?;
+        let (mut no_saves, site) = self.lock_site_within(id, PATIENCE).await?;
         let is_current = Recorded::read(&mut no_saves, id).await?.accepts(Some(lineage));
         let site = site.filter(|_| is_current).ok_or_else(catching_up)?;
         let marks: Vec<Mark> = entries.iter().map(|entry| entry.batch.mark).collect();

@@ -31,7 +31,7 @@ struct Saved {
 
 impl Ledger {
     /// It never returns.
-    pub async fn keep_spool_short(&self) {
+    pub async fn truncate_spool_forever(&self) {
         loop {
             let _ = timeout(INTERVAL, self.spool.may_be_cut.notified()).await;
             let began = Instant::now();

@@ -11,7 +11,7 @@ use crate::stores::redis_cure;
 use crate::traffic::capped_list;
 
 pub async fn examine(backend: &Backend) -> Vec<Finding> {
-    if let Err(error) = backend.ledger.rehearse().await {
+    if let Err(error) = backend.ledger.self_test().await {
         return vec![Level::Problem.of(format!("{error}: {}", redis_cure(&error)))];
     }
     let mut findings = vec![Level::Fine.of("Redis answers as a master, and takes a write")];

@@ -20,7 +20,7 @@ pub fn examine(backend: &Backend) -> std::io::Result<Vec<Finding>> {
                 .of(format!("the spool's disk has only {} MiB free: make room, or move HITMETER_DATA_DIR", free >> 20)),
         );
     }
-    findings.extend(spool.strays()?.iter().map(|path| {
+    findings.extend(spool.orphans()?.iter().map(|path| {
         Level::Warning
             .of(format!("{} is damaged or from another database, and will not be replayed: remove it", path.display()))
     }));

@@ -17,7 +17,9 @@ use self::unsaved::UnsavedTraffic;
 use super::TrafficFeature;
 use crate::error::Result;
 use crate::fair_semaphore::Caller;
-use crate::ledger::{Figures, Ledger, Marks, PATIENCE_OF_A_PAGE, SiteId, SiteRef, Tally, catching_up, marks, tallies};
+use crate::ledger::{
+    Figures, Ledger, Marks, SHORT_CATCH_UP_TIMEOUT, SiteId, SiteRef, Tally, catching_up, marks, tallies,
+};
 use crate::series;
 use crate::stores::Lock;
 use crate::time::{Range, Step};
@@ -109,7 +111,7 @@ async fn add_up(ledger: &Ledger, site: SiteId, kept: &mut Option<Saved>) -> Resu
 
 /// A recovery ends the epoch, so only this has to wait for replays.
 async fn read_both(ledger: &Ledger, site: SiteId) -> Result<(Saved, UnsavedTraffic)> {
-    let lineage = ledger.caught_up(site, PATIENCE_OF_A_PAGE).await?.lineage;
+    let lineage = ledger.wait_until_caught_up(site, SHORT_CATCH_UP_TIMEOUT).await?.lineage;
     let unsaved = match UnsavedTraffic::read(ledger.site_redis(site)).await? {
         Some(unsaved) if unsaved.lineage == lineage => unsaved,
         Some(_) => return Err(catching_up()),

@@ -2,7 +2,7 @@
 
 use foldhash::HashMap;
 
-use crate::ledger::{Draft, Register, Series, Tally};
+use crate::ledger::{Register, Series, SketchBuilder, Tally};
 use crate::record::{Dimension, OTHER, Record};
 use crate::series;
 
@@ -27,7 +27,7 @@ struct List {
 #[derive(Default)]
 struct Row {
     count: i64,
-    visitors: Draft,
+    visitors: SketchBuilder,
 }
 
 impl Aggregate {
@@ -92,7 +92,7 @@ mod tests {
         let mut visitors_by_row: BTreeMap<(i64, String), Vec<u64>> = BTreeMap::new();
         let mut records = Vec::new();
         for _ in 0..30_000 {
-            // The rows differ in size, so that each form of a draft is met.
+            // The rows differ in size, so that each form of a builder is met.
             let page = format!("/{}", random.u32(1..).leading_zeros());
             let (day, visitor, is_other) = (random.i64(0..2), random.u64(..20_000), random.u8(..10) == 0);
             let mut values = vec![Value { is_other, ..Value::new(Dimension::Page, page.clone()) }];

@@ -3,7 +3,7 @@
 
 use super::cover::{Cover, SKETCH_ROWS, daily_readers};
 use crate::error::Result;
-use crate::ledger::{Figures, Series, Snapshot, Tally, off_the_runtime};
+use crate::ledger::{Figures, Series, Snapshot, Tally, run_blocking};
 use crate::series;
 use crate::time::{DAY, Range};
 
@@ -43,7 +43,7 @@ pub async fn read_key_curve(snapshot: &mut Snapshot, series: Series, key: &str, 
         let range = Range { from: group[0].from, to: group[group.len() - 1].to };
         let cover = Cover::by_day(snapshot, series, range).await?;
         let tallies = cover.tallies(snapshot, &[key]).await?.remove(key).unwrap_or_default();
-        curve = off_the_runtime(move || curve.extended(series, &group, tallies)).await?;
+        curve = run_blocking(move || curve.extended(series, &group, tallies)).await?;
     }
     let mut total = Estimates::from(&curve.total);
     if series == series::ARTICLES {

@@ -11,7 +11,7 @@ use super::cover::{Cover, SKETCH_ROWS, daily_readers};
 use crate::error::Result;
 use crate::fair_semaphore::Caller;
 use crate::imported::Imported;
-use crate::ledger::{Figures, Ledger, Series, SiteRef, Snapshot, Tally, off_the_runtime};
+use crate::ledger::{Figures, Ledger, Series, SiteRef, Snapshot, Tally, run_blocking};
 use crate::normalize::Search;
 use crate::series;
 use crate::time::Range;
@@ -187,7 +187,7 @@ impl Ranking<'_> {
             let estimate = move || -> Result<Vec<TopRow>> {
                 group.iter().map(|winner| winner.row(series, &tallies[&winner.key])).collect()
             };
-            rows.extend(off_the_runtime(estimate).await?);
+            rows.extend(run_blocking(estimate).await?);
         }
         Ok(rows)
     }

@@ -4,7 +4,7 @@ use async_trait::async_trait;
 
 use super::aggregate::Aggregate;
 use crate::error::Result;
-use crate::ledger::{JournalSink, SiteRef, merge_all, off_the_runtime};
+use crate::ledger::{JournalSink, SiteRef, merge_all, run_blocking};
 use crate::record::Record;
 use crate::stores::Transaction;
 
@@ -35,7 +35,7 @@ impl JournalSink for TopListSink {
     async fn flush(&mut self, transaction: &mut Transaction) -> Result<usize> {
         let aggregate = std::mem::take(&mut self.aggregate);
         let size = aggregate.size();
-        merge_all(transaction, self.site, &off_the_runtime(move || Ok(aggregate.all_tallies())).await?).await?;
+        merge_all(transaction, self.site, &run_blocking(move || Ok(aggregate.all_tallies())).await?).await?;
         Ok(size)
     }
 }

@@ -8,7 +8,7 @@ use tokio::sync::Mutex;
 
 use super::aggregate::Aggregate;
 use crate::error::Result;
-use crate::ledger::{Generation, MOST_UNSAVED_TALLIES, Mark, SiteId, SiteRedis, Tally, off_the_runtime};
+use crate::ledger::{Generation, MOST_UNSAVED_TALLIES, Mark, SiteId, SiteRedis, Tally, run_blocking};
 use crate::record::{Dimension, chunk};
 use crate::time::Range;
 
@@ -79,7 +79,7 @@ impl AggregateCache {
                     // It has been saved since it was listed, so the read will leave it out.
                     break;
                 }
-                kept = off_the_runtime(move || {
+                kept = run_blocking(move || {
                     for chunk in &chunks {
                         chunk::decode(chunk)?.iter().for_each(|record| kept[position].aggregate.add(record));
                         kept[position].chunks_read += 1;
@@ -94,6 +94,6 @@ impl AggregateCache {
             }
         }
         let tallies = move |kept: &CachedAggregate| kept.aggregate.tallies_of(dimension, |day| starts.contains(day));
-        off_the_runtime(move || Ok(Some(kept.iter().map(tallies).collect()))).await
+        run_blocking(move || Ok(Some(kept.iter().map(tallies).collect()))).await
     }
 }

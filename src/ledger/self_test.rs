@@ -14,26 +14,26 @@ use crate::record::{Record, chunk};
 use crate::time::{Range, Zone};
 
 /// The rehearsal adds to this key and bucket of every series that has a write hook.
-pub const REHEARSAL_KEY: &str = "rehearsal";
-pub const REHEARSAL_DAY: i64 = 0;
+pub const SELF_TEST_KEY: &str = "rehearsal";
+pub const SELF_TEST_DAY: i64 = 0;
 
-const CHANNEL: Channel = Channel::new(&ChannelKind { code: 0, name: REHEARSAL_KEY, intake_prefix: REHEARSAL_KEY });
+const CHANNEL: Channel = Channel::new(&ChannelKind { code: 0, name: SELF_TEST_KEY, intake_prefix: SELF_TEST_KEY });
 const CAPPED_LIST: CappedList = CappedList {
     series: Series::INTAKE,
-    name: REHEARSAL_KEY,
-    rule: &CapRule { setting: REHEARSAL_KEY, shares: 1, least_share: 1, bytes_per_place: None },
+    name: SELF_TEST_KEY,
+    rule: &CapRule { setting: SELF_TEST_KEY, shares: 1, least_share: 1, bytes_per_place: None },
 };
 
 impl Ledger {
     /// Takes one event through every command of every script, and leaves nothing behind.
-    pub async fn rehearse(&self) -> Result<()> {
+    pub async fn self_test(&self) -> Result<()> {
         let (redis, now) = (self.site_redis(NO_SITE), self.clock.seconds());
         let (mark, lineage) = (Mark::first(), Uuid::nil());
         redis.close(mark.id).await?;
         redis.open(mark.id, Opening { lineage, id_set: "", fence: 0, zone: Zone::UTC }).await?;
         let id = RetryId { hash: mark.id.into_bytes(), expires: now + 60, content: Some(0) };
-        let cap = Cap { day: REHEARSAL_DAY, keys: u32::MAX, overflow: Overflow::RefuseEvent };
-        let increments = self.redis.hooked.iter().map(|series| Increment::new(*series, REHEARSAL_DAY, REHEARSAL_KEY));
+        let cap = Cap { day: SELF_TEST_DAY, keys: u32::MAX, overflow: Overflow::RefuseEvent };
+        let increments = self.redis.hooked.iter().map(|series| Increment::new(*series, SELF_TEST_DAY, SELF_TEST_KEY));
         redis
             .write(&Write {
                 purpose: Purpose::Live,
@@ -45,14 +45,14 @@ impl Ledger {
                 ids: &[id],
                 ids_expired_by: &|_| now,
                 claims: &[Claim::new(CAPPED_LIST, &mark.id.to_string(), cap, Caller::Keyed)],
-                sum: &Sum::of(&[Event::counted(CHANNEL, REHEARSAL_DAY, increments.collect())]),
+                sum: &Sum::of(&[Event::counted(CHANNEL, SELF_TEST_DAY, increments.collect())]),
                 chunk: chunk::encode([&Record::default()]).as_deref(),
                 journal_limit: u32::MAX.into(),
             })
             .await?;
 
         for feature in &self.features {
-            feature.rehearse(redis, now).await?;
+            feature.self_test(redis, now).await?;
         }
         for generation in redis.generations().await? {
             for (series, _) in &generation.sizes {
@@ -62,7 +62,7 @@ impl Ledger {
         }
 
         redis.forget_batch(lineage, mark.id, &id).await?;
-        redis.forget_caps(REHEARSAL_DAY).await?;
+        redis.forget_caps(SELF_TEST_DAY).await?;
         redis.erase().await
     }
 }

@@ -8,18 +8,18 @@ const LISTED_ITEMS: usize = REGISTERS / size_of::<Register>();
 /// Up to this many items are sorted sooner than a table of all registers is cleared and read.
 const SORTED_ITEMS: usize = 256;
 
-pub enum Draft {
+pub enum SketchBuilder {
     Few(Vec<Register>),
     Many(Union),
 }
 
-impl Default for Draft {
+impl Default for SketchBuilder {
     fn default() -> Self {
         Self::Few(Vec::new())
     }
 }
 
-impl Draft {
+impl SketchBuilder {
     pub fn add(&mut self, register: Register) {
         match self {
             Self::Many(union) => union.raise(register.index.into(), register.rank),
