@@ -2,12 +2,12 @@
 
 mod client;
 mod csv;
-mod draft;
+mod event;
 mod input;
 mod json;
 mod rows;
 mod stream;
-mod whole;
+mod upload;
 
 use std::path::PathBuf;
 use std::time::Duration;
@@ -87,7 +87,7 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
     }
     let input = Input::surveyed(&args.file, &layout, args.date_order).context(name)?;
     client.site = client.site.or(input.site.clone());
-    whole::send(&client, input, &args).await
+    upload::send(&client, input, &args).await
 }
 
 /// Such as `2 counted, 1 refused`. After the first, an outcome that no row had is left out.

@@ -14,11 +14,11 @@ mod init;
 mod key;
 mod label;
 mod logging;
+mod parse;
 mod replica;
 mod serve;
 mod site;
 mod terminal;
-mod usage;
 
 use std::process::ExitCode;
 
@@ -77,7 +77,7 @@ enum Command {
 
 /// Runs the `hitmeter` command with this process's arguments.
 pub fn run() -> ExitCode {
-    let cli: Cli = match usage::parse() {
+    let cli: Cli = match parse::parse() {
         Ok(cli) => cli,
         Err(code) => return code,
     };

@@ -2,17 +2,17 @@
 //!
 //! A row counts unless the site has had it (`known`), or has counted its hour another way (`overlap`).
 
-mod bundle;
-mod direct;
+mod context;
+mod export_files;
 mod feature;
-mod known;
 pub mod logs;
 mod names;
 mod overlap;
 pub mod plausible;
 mod report;
-mod screen;
+mod seen_rows;
 pub mod source;
+mod transaction;
 pub mod umami;
 
 pub use self::feature::ImportFeature;

@@ -2,7 +2,7 @@
 
 use anyhow::{bail, ensure};
 
-use super::draft::{self, Draft, Event, SITE};
+use super::event::{self, Draft, Event, SITE};
 use super::rows::Layout;
 use crate::counters::Role;
 use crate::http::Form;
@@ -101,6 +101,6 @@ impl Csv {
             }
         }
         let form: Form = self.columns.iter().map(|column| (&*column.name, &*cells[column.position])).collect();
-        draft::event(&form, &self.layout).map_err(|error| error.message)
+        event::event(&form, &self.layout).map_err(|error| error.message)
     }
 }

@@ -9,7 +9,7 @@ use anyhow::ensure;
 use indicatif::ProgressBar;
 use uuid::Uuid;
 
-use super::draft::{Row, SITE};
+use super::event::{Row, SITE};
 use super::rows::{Layout, Rows};
 use crate::cli::terminal::eprintln;
 use crate::import::source;

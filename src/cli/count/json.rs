@@ -1,6 +1,6 @@
 //! A line of JSON Lines as an event.
 
-use super::draft::{self, Event};
+use super::event::{self, Event};
 use super::rows::Layout;
 use crate::http::Form;
 
@@ -9,5 +9,5 @@ pub fn event(text: &[u8], layout: &Layout) -> Result<Option<Event>, String> {
     let mut form = read().map_err(|error| error.message.replace("at line 1 column", "at column"))?;
     let ignored: Vec<String> = form.take(|name| layout.ignores(name)).map(|(name, _)| name.to_owned()).collect();
     form = form.without(&ignored);
-    draft::event(&form, layout).map_err(|error| error.message)
+    event::event(&form, layout).map_err(|error| error.message)
 }

@@ -6,7 +6,7 @@ use std::path::Path;
 use anyhow::ensure;
 
 use super::csv::Csv;
-use super::draft::Draft;
+use super::event::Draft;
 use super::json;
 use crate::counters::Role;
 use crate::spreadsheet::{Lines, same_name};

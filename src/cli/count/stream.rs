@@ -7,7 +7,7 @@ use indicatif::ProgressBar;
 use tokio::sync::mpsc;
 
 use super::client::Client;
-use super::draft::Row;
+use super::event::Row;
 use super::input::Input;
 use super::summary;
 use crate::cli::terminal::{eprintln, println};

@@ -6,32 +6,32 @@
 //!
 //! A log is read to its end before any of it is saved, so one that `misfits` or `doubts` refuse leaves nothing.
 
-mod doubts;
 mod earlier;
+mod external_sort;
 mod first_line;
 mod line;
-mod log;
-mod misfits;
 mod page_view;
-mod parts;
+mod reader;
 mod request;
-mod sorter;
-mod target;
+mod sanity;
+mod saving;
+mod unreadable;
+mod url_kind;
 
 use anyhow::Context;
 
-use self::doubts::Doubts;
 use self::earlier::Fingerprint;
+use self::external_sort::Sorter;
 pub(super) use self::line::Flaw;
 use self::line::Parser;
-use self::log::Log;
 use self::page_view::Judge;
 pub use self::page_view::Options;
-use self::parts::Parts;
+use self::reader::Log;
 use self::request::{Hashers, Request};
-use self::sorter::Sorter;
+use self::sanity::Doubts;
+use self::saving::Parts;
+use super::context::Screen;
 use super::overlap::Overlap;
-use super::screen::Screen;
 use super::source::Source;
 use super::{PART, Report, lock_imports};
 use crate::catalog::Core;

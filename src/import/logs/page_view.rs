@@ -5,12 +5,12 @@ use std::net::IpAddr;
 use serde::{Deserialize, Serialize};
 
 use super::line::{Entry, Purpose, Template};
-use super::target::Target;
+use super::url_kind::Target;
 use crate::agent::Kind;
 use crate::catalog::sites::host_of;
 use crate::http::parse_address;
+use crate::import::context::Screen;
 use crate::import::report::Skip;
-use crate::import::screen::Screen;
 use crate::intake::Client;
 use crate::ledger::Event;
 use crate::traffic::{Hit, PageUrl};

@@ -10,9 +10,9 @@ use siphasher::sip128::{self, Hasher128};
 
 use super::line::Entry;
 use super::page_view::PageView;
-use crate::import::known::Known;
+use crate::import::context::Screen;
 use crate::import::report::Skip;
-use crate::import::screen::Screen;
+use crate::import::seen_rows::Known;
 
 /// In the order of its fields, lines with one outline come together, and among them equal lines.
 #[derive(PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]

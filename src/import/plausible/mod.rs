@@ -4,8 +4,8 @@
 //! bundle -> tables -> days, on disk -> saving -> Postgres, some whole days in each transaction
 //! ```
 
-mod days;
 mod saving;
+mod staging;
 mod summary;
 mod tables;
 
@@ -13,10 +13,10 @@ use std::path::Path;
 
 use anyhow::{Context, bail, ensure};
 
-use self::days::Days;
+use self::staging::Days;
 pub use self::summary::Summary;
 use self::tables::Reader;
-use super::bundle::{Bundle, Sheet, describe};
+use super::export_files::{Bundle, Sheet, describe};
 use super::lock_imports;
 use crate::catalog::Core;
 use crate::catalog::sites::Site;

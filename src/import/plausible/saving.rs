@@ -7,12 +7,12 @@ use foldhash::HashMap;
 use indicatif::ProgressBar;
 
 use super::Summary;
-use super::days::{Days, Figure};
+use super::staging::{Days, Figure};
 use super::summary::Outcome;
 use crate::catalog::Core;
 use crate::catalog::sites::Site;
 use crate::import::PART;
-use crate::import::direct::{DayState, DayTotal, Direct, begin_direct};
+use crate::import::transaction::{DayState, DayTotal, Direct, begin_direct};
 use crate::imported::SeriesSet;
 use crate::ledger::Series;
 use crate::progress;

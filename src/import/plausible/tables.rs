@@ -6,9 +6,9 @@ use anyhow::{Context, anyhow, ensure};
 use chrono::{Days as DayCount, NaiveDate};
 
 use super::Summary;
-use super::days::{Days, Figure};
+use super::staging::{Days, Figure};
 use crate::catalog::sites::{Settings, Site, host_of};
-use crate::import::bundle::Sheet;
+use crate::import::export_files::Sheet;
 use crate::import::{PART, names};
 use crate::ledger::Series;
 use crate::record::Dimension;

@@ -9,7 +9,7 @@ use indexmap::IndexSet;
 use indicatif::ProgressBar;
 
 use super::row::NEEDED;
-use crate::import::bundle::Sheet;
+use crate::import::export_files::Sheet;
 use crate::import::source::Source;
 use crate::spreadsheet::{Header, Row, decoded};
 

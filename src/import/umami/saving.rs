@@ -8,9 +8,9 @@ use super::row::NewRow;
 use crate::catalog::Core;
 use crate::catalog::sites::Site;
 use crate::import::Report;
-use crate::import::direct::{begin_direct, lacks_detail, tally_events};
-use crate::import::known::{ANY_ZONE, Id, Known};
 use crate::import::report::Skip;
+use crate::import::seen_rows::{ANY_ZONE, Id, Known};
+use crate::import::transaction::{begin_direct, lacks_detail, tally_events};
 use crate::ledger::{Ledger, SiteRef};
 
 pub struct Parts {

@@ -1,6 +1,6 @@
 //! A line of Bunny's CDN log, whose fields are parted by bars.
 
-use super::named::{Named, USUAL_NAMES};
+use super::fields::{Named, USUAL_NAMES};
 use super::{Entry, Flaw};
 use crate::time::Zone;
 

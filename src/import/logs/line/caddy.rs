@@ -7,7 +7,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::client::{forwarded_in, without_port};
-use super::purpose::Headers;
+use super::fetch_kind::Headers;
 use super::time::{time, unix_time};
 use super::{Entry, Flaw, Purpose, is_request};
 

@@ -2,7 +2,7 @@
 
 use serde_json::{Map, Value};
 
-use super::named::{Named, USUAL_NAMES, lacking};
+use super::fields::{Named, USUAL_NAMES, lacking};
 use super::{Entry, Flaw, Purpose, w3c};
 use crate::time::Zone;
 

@@ -6,10 +6,10 @@ mod bunny;
 mod caddy;
 mod client;
 mod common;
+mod fetch_kind;
+mod fields;
 mod json;
-mod layout;
-mod named;
-mod purpose;
+mod parser;
 mod template;
 #[cfg(test)]
 mod tests;
@@ -20,8 +20,8 @@ use std::borrow::Cow;
 
 use chrono::{DateTime, Utc};
 
-pub use self::layout::Parser;
-pub use self::purpose::Purpose;
+pub use self::fetch_kind::Purpose;
+pub use self::parser::Parser;
 pub use self::template::Template;
 
 /// A request, as a log tells it.

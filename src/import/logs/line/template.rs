@@ -8,7 +8,7 @@ use chrono::{DateTime, NaiveDateTime};
 use regex::{Captures, Regex, bytes};
 
 use super::common::unescape;
-use super::named::{Meaning, Named, Role, USUAL_NAMES, lacking};
+use super::fields::{Meaning, Named, Role, USUAL_NAMES, lacking};
 use super::{Entry, Flaw};
 use crate::time::Zone;
 

@@ -6,7 +6,7 @@ use percent_encoding::percent_decode_str;
 use regex::bytes::Regex;
 use serde_json::{Map, Value};
 
-use super::named::{Meaning, Named, Names, Role, lacking};
+use super::fields::{Meaning, Named, Names, Role, lacking};
 use super::{Entry, Flaw};
 use crate::time::Zone;
 

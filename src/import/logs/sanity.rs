@@ -11,8 +11,8 @@ use anyhow::bail;
 use memchr::memmem;
 
 use super::line::Entry;
-use super::log::WAY_TO_FORMAT;
 use super::page_view::{Options, PageView};
+use super::reader::WAY_TO_FORMAT;
 use crate::catalog::sites::{Settings, Site, host_of};
 use crate::import::report::Skip;
 use crate::normalize::without_www;

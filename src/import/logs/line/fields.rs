@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 
 use super::client::{forwarded_in, without_port};
 use super::common::method_and_target;
-use super::purpose::Headers;
+use super::fetch_kind::Headers;
 use super::time::any_time;
 use super::{Entry, Flaw, is_request};
 use crate::time::Zone;

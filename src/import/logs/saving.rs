@@ -7,13 +7,13 @@ use sqlx::PgConnection;
 use tokio::task::JoinHandle;
 
 use super::earlier::Earlier;
+use super::external_sort::Sorter;
 use super::page_view::Judge;
 use super::request::{Hashers, Request};
-use super::sorter::Sorter;
-use crate::import::direct::{begin_direct, lacks_detail, tally_events};
-use crate::import::known::{ANY_ZONE, Id, Known, Lookup};
 use crate::import::overlap::{CLAIMED, Overlap};
 use crate::import::report::{Report, Skip};
+use crate::import::seen_rows::{ANY_ZONE, Id, Known, Lookup};
+use crate::import::transaction::{begin_direct, lacks_detail, tally_events};
 use crate::import::{PART, PART_BYTES};
 use crate::ledger::Event;
 use crate::{channel, progress};

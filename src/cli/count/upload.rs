@@ -4,7 +4,7 @@ use anyhow::{Context, bail, ensure};
 use uuid::Uuid;
 
 use super::client::Client;
-use super::draft::Row;
+use super::event::Row;
 use super::input::Input;
 use super::{Args, summary};
 use crate::cli::terminal::{eprintln, println};

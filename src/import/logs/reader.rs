@@ -7,7 +7,7 @@ use anyhow::{Context, anyhow, bail};
 
 use super::first_line;
 use super::line::{Entry, Flaw, Parser};
-use super::misfits::{Misfits, WHOLE_LINE, shown};
+use super::unreadable::{Misfits, WHOLE_LINE, shown};
 use crate::import::report::{Report, Skip};
 use crate::import::source::Source;
 use crate::spreadsheet::decoded;

@@ -7,7 +7,7 @@ use anyhow::bail;
 use indicatif::HumanCount;
 use memchr::memmem;
 
-use super::log::WAY_TO_FORMAT;
+use super::reader::WAY_TO_FORMAT;
 use crate::import::report::Skip;
 
 pub const WHOLE_LINE: &str = "which must describe every field to the end of the line";
