@@ -21,7 +21,7 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let format = lines.peek().and_then(|first| str::from_utf8(first).ok()?.parse().ok());
     let mut parser = line::Parser::new(format, time::Zone::UTC);
     for line in lines {
-        if parser.study(line).is_ok()
+        if parser.detect_format(line).is_ok()
             && let Ok(entry) = parser.parse(line)
         {
             assert!(line.starts_with(entry.text));

@@ -19,7 +19,7 @@ use crate::import::source;
 use crate::spreadsheet::DateOrder;
 use client::Client;
 use input::Input;
-use rows::Layout;
+use rows::Schema;
 
 /// Send a CSV or JSON Lines file to a counter of a running server
 ///
@@ -78,20 +78,20 @@ pub struct Args {
 }
 
 pub async fn run(args: Args) -> anyhow::Result<()> {
-    let patience = Duration::from_secs(args.retry_seconds.into());
-    let mut client = Client::new(&args.url, &args.counter, args.site.clone(), &args.key, patience)?;
-    let layout = Layout::new(&args.file, client.labels().await?, args.ignore.clone());
+    let retry_for = Duration::from_secs(args.retry_seconds.into());
+    let mut client = Client::new(&args.url, &args.counter, args.site.clone(), &args.key, retry_for)?;
+    let schema = Schema::new(&args.file, client.labels().await?, args.ignore.clone());
     let name = source::name(&args.file);
     if args.stream {
-        return stream::send(&client, Input::as_it_comes(&args.file, &layout, args.date_order).context(name)?).await;
+        return stream::send(&client, Input::streaming(&args.file, &schema, args.date_order).context(name)?).await;
     }
-    let input = Input::surveyed(&args.file, &layout, args.date_order).context(name)?;
+    let input = Input::prescanned(&args.file, &schema, args.date_order).context(name)?;
     client.site = client.site.or(input.site.clone());
     upload::send(&client, input, &args).await
 }
 
 /// Such as `2 counted, 1 refused`. After the first, an outcome that no row had is left out.
 fn summary(outcomes: &[(u64, &str)]) -> String {
-    let shown = outcomes.iter().enumerate().filter(|(place, (rows, _))| *place == 0 || *rows > 0);
+    let shown = outcomes.iter().enumerate().filter(|(index, (rows, _))| *index == 0 || *rows > 0);
     shown.map(|(_, (rows, outcome))| format!("{} {outcome}", HumanCount(*rows))).collect::<Vec<_>>().join(", ")
 }

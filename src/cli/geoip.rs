@@ -79,11 +79,11 @@ fn unpacked(body: Vec<u8>) -> anyhow::Result<Vec<u8>> {
     if !body.starts_with(&GZIP_START) {
         return Ok(body);
     }
-    let most = MAX_UNPACKED_MIB << 20;
+    let limit = MAX_UNPACKED_MIB << 20;
     let mut bytes = Vec::new();
-    let mut unpacking = MultiGzDecoder::new(body.as_slice()).take(most as u64 + 1);
+    let mut unpacking = MultiGzDecoder::new(body.as_slice()).take(limit as u64 + 1);
     unpacking.read_to_end(&mut bytes).context("its gzip is damaged or cut short")?;
-    ensure!(bytes.len() <= most, "it unpacks to more than {MAX_UNPACKED_MIB} MiB");
+    ensure!(bytes.len() <= limit, "it unpacks to more than {MAX_UNPACKED_MIB} MiB");
     Ok(bytes)
 }
 

@@ -18,7 +18,7 @@ pub struct Args {
     files: Vec<PathBuf>,
     /// What the files are
     #[arg(long, default_value = "log", ignore_case = true)]
-    from: Origin,
+    from: FileKind,
     /// The site to count them for [default: default, or with --from hitmeter the export's own name]
     #[arg(long)]
     site: Option<String>,
@@ -32,7 +32,7 @@ pub struct Args {
 }
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
-enum Origin {
+enum FileKind {
     /// Access logs of a web server, a load balancer or a CDN
     Log,
     /// The ZIP of Plausible's full export, or its folder
@@ -51,15 +51,15 @@ impl Args {
 
 pub async fn run(args: Args) -> anyhow::Result<()> {
     ensure!(
-        args.from == Origin::Log || !args.log_options.is_any_given(),
+        args.from == FileKind::Log || !args.log_options.is_any_given(),
         "--format, --all, --allow-no-agent and --client are for logs only"
     );
     ensure!(
-        args.date_order.is_none() || matches!(args.from, Origin::Plausible | Origin::Umami),
+        args.date_order.is_none() || matches!(args.from, FileKind::Plausible | FileKind::Umami),
         "--date-order is for --from plausible and --from umami only"
     );
     Backend::with(&args.stores, async |backend| {
-        if args.from != Origin::Hitmeter {
+        if args.from != FileKind::Hitmeter {
             // A wrong name is no fault of any file, so it is told once.
             backend.catalog.site(args.site_name())?;
         }
@@ -86,36 +86,41 @@ async fn import_file(backend: &Backend, args: &Args, path: &Path) -> anyhow::Res
     };
     let mut report = Report::default();
     match args.from {
-        Origin::Log => {
+        FileKind::Log => {
             let site = site().await?;
             ensure!(!path.is_dir(), "this is a folder; name the logs in it, or say with --from whose export it is");
             let (source, _) = source::open_with_bar(path)?;
             let outcome = logs::import(backend, &backend.postgres, &site, &args.log_options, source, &mut report).await;
-            tell(path, &report, report.counted > 0, outcome)
+            print_report(path, &report, report.counted > 0, outcome)
         }
-        Origin::Plausible => {
+        FileKind::Plausible => {
             let mut summary = plausible::Summary::default();
             let outcome =
                 plausible::import(backend, &backend.postgres, &*site().await?, path, args.date_order, &mut summary)
                     .await;
-            tell(path, &summary, summary.has_imported(), outcome)
+            print_report(path, &summary, summary.has_imported(), outcome)
         }
-        Origin::Hitmeter => {
+        FileKind::Hitmeter => {
             let lines = export::import(backend, path, args.site.as_deref()).await?;
-            tell(path, &lines.join("\n  "), true, Ok(()))
+            print_report(path, &lines.join("\n  "), true, Ok(()))
         }
-        Origin::Umami => {
+        FileKind::Umami => {
             let outcome =
                 umami::import(backend, &backend.postgres, &*site().await?, path, args.date_order, &mut report).await;
-            tell(path, &report, report.counted > 0, outcome)
+            print_report(path, &report, report.counted > 0, outcome)
         }
     }
 }
 
 /// What was done is told after a failure too, if anything was.
-fn tell(path: &Path, done: &impl Display, has_counted: bool, outcome: anyhow::Result<()>) -> anyhow::Result<()> {
+fn print_report(
+    path: &Path,
+    report: &impl Display,
+    has_counted: bool,
+    outcome: anyhow::Result<()>,
+) -> anyhow::Result<()> {
     if outcome.is_ok() || has_counted {
-        println!("{}: {done}", source::name(path));
+        println!("{}: {report}", source::name(path));
     }
     outcome
 }

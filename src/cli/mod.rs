@@ -77,7 +77,7 @@ enum Command {
 
 /// Runs the `hitmeter` command with this process's arguments.
 pub fn run() -> ExitCode {
-    let cli: Cli = match parse::parse() {
+    let cli: Cli = match parse::arguments() {
         Ok(cli) => cli,
         Err(code) => return code,
     };

@@ -8,12 +8,12 @@ use clap::{Command, Parser};
 
 use super::terminal::eprintln;
 
-pub fn parse<T: Parser>() -> Result<T, ExitCode> {
+pub fn arguments<T: Parser>() -> Result<T, ExitCode> {
     let mut command = blank_is_unset(T::command());
     let parsed =
         command.try_get_matches_from_mut(std::env::args_os()).and_then(|matches| T::from_arg_matches(&matches));
     parsed.map_err(|error| {
-        let Some(line) = wrong_setting(&command, &error) else { error.exit() };
+        let Some(line) = invalid_setting_message(&command, &error) else { error.exit() };
         eprintln!("error: {line}");
         ExitCode::from(2)
     })
@@ -27,7 +27,7 @@ fn blank_is_unset(command: Command) -> Command {
         .mut_subcommands(blank_is_unset)
 }
 
-fn wrong_setting(command: &Command, error: &clap::Error) -> Option<String> {
+fn invalid_setting_message(command: &Command, error: &clap::Error) -> Option<String> {
     let shown = error.get(ContextKind::InvalidArg).filter(|_| error.kind() == ErrorKind::ValueValidation)?.to_string();
     let flag = shown.split(' ').next()?;
     let variable = variable_of(command, flag.strip_prefix("--")?)?;

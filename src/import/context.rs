@@ -10,14 +10,14 @@ use crate::ledger::{Channel, Event, Status};
 use crate::time::Step;
 use crate::traffic::{Hit, PageUrl};
 
-pub struct Screen<'a> {
+pub struct ImportContext<'a> {
     pub core: &'a Core,
     pub site: &'a Site,
     /// Keys and retention go by this time, so that midnight splits no visitor of a long import.
     pub started: i64,
 }
 
-impl<'a> Screen<'a> {
+impl<'a> ImportContext<'a> {
     pub fn new(core: &'a Core, site: &'a Site) -> Self {
         Self { core, site, started: core.clock.seconds() }
     }
@@ -52,7 +52,7 @@ impl<'a> Screen<'a> {
     }
 
     /// What the intake shows of a row that the live routes would also have refused.
-    pub fn refusal(&self, channel: Channel, status: Status, at: i64) -> Event {
+    pub fn uncounted_event(&self, channel: Channel, status: Status, at: i64) -> Event {
         Event::uncounted(channel, Step::Day.floor(at.min(self.started), self.site.zone()), status)
     }
 }

@@ -8,44 +8,44 @@ use anyhow::{Context, ensure};
 use indicatif::{HumanBytes, ProgressBar};
 use zip::ZipArchive;
 
-use super::source::{self, Source, on_disk};
+use super::source::{self, Source, copy_to_temp_file};
 use crate::spreadsheet::{DateOrder, DateOrderDetector, Header, Lines, Table, ZIP_START};
 use crate::{progress, text};
 
 /// What a ZIP may unpack to, on the disk that holds temporary files.
-const UNPACKED_BYTES: u64 = 4 << 30;
-const MOST_FILES: usize = 1000;
+const MAX_UNPACKED_BYTES: u64 = 4 << 30;
+const MAX_FILES: usize = 1000;
 const NAMES_SHOWN: usize = 5;
 
-pub enum Bundle {
-    One(Sheet),
-    Several {
-        wanted: Vec<Sheet>,
+pub enum ExportFiles {
+    Single(InputFile),
+    Multiple {
+        wanted: Vec<InputFile>,
         /// The names of the files that are not wanted.
         others: Vec<String>,
     },
 }
 
 /// A CSV file that can be read more than once.
-pub struct Sheet {
+pub struct InputFile {
     pub name: String,
     file: File,
 }
 
-impl Bundle {
+impl ExportFiles {
     /// Of several files, it takes those whose names are wanted. It is given them in lower case.
     pub fn open(path: &Path, is_wanted: impl Fn(&str) -> bool) -> anyhow::Result<Self> {
         if path.is_dir() {
             return Self::of_folder(path, is_wanted);
         }
-        let mut file = if source::is_file(path) { File::open(path)? } else { on_disk(source::raw(path)?)? };
+        let mut file = if source::is_file(path) { File::open(path)? } else { copy_to_temp_file(source::raw(path)?)? };
         let mut start = Vec::new();
         (&file).take(ZIP_START.len() as u64).read_to_end(&mut start)?;
         file.rewind()?;
         if start == ZIP_START {
             return Self::of_zip(file, is_wanted);
         }
-        Ok(Self::One(Sheet { name: source::name(path), file }))
+        Ok(Self::Single(InputFile { name: source::name(path), file }))
     }
 
     fn of_folder(folder: &Path, is_wanted: impl Fn(&str) -> bool) -> anyhow::Result<Self> {
@@ -53,25 +53,25 @@ impl Bundle {
         for entry in fs::read_dir(folder)? {
             let entry = entry?;
             let name = entry.file_name().to_string_lossy().into_owned();
-            ensure!(wanted.len() + others.len() < MOST_FILES, "the folder has more than {MOST_FILES} files");
+            ensure!(wanted.len() + others.len() < MAX_FILES, "the folder has more than {MAX_FILES} files");
             if is_wanted(&name.to_lowercase()) {
-                wanted.push(Sheet { file: File::open(entry.path()).context(name.clone())?, name });
+                wanted.push(InputFile { file: File::open(entry.path()).context(name.clone())?, name });
             } else {
                 others.push(name);
             }
         }
-        Ok(Self::Several { wanted, others })
+        Ok(Self::Multiple { wanted, others })
     }
 
     fn of_zip(file: File, is_wanted: impl Fn(&str) -> bool) -> anyhow::Result<Self> {
         let mut archive = ZipArchive::new(io::BufReader::new(file)).context("the ZIP is cut off or damaged")?;
-        ensure!(archive.len() <= MOST_FILES, "the ZIP has more than {MOST_FILES} files");
+        ensure!(archive.len() <= MAX_FILES, "the ZIP has more than {MAX_FILES} files");
         let mut size: u64 = 0;
         for number in 0..archive.len() {
             size = size.saturating_add(archive.by_index_raw(number)?.size());
         }
-        let limit = HumanBytes(UNPACKED_BYTES);
-        ensure!(size <= UNPACKED_BYTES, "the ZIP unpacks to {}, and the limit is {limit}", HumanBytes(size));
+        let limit = HumanBytes(MAX_UNPACKED_BYTES);
+        ensure!(size <= MAX_UNPACKED_BYTES, "the ZIP unpacks to {}, and the limit is {limit}", HumanBytes(size));
 
         let (mut wanted, mut others) = (Vec::new(), Vec::new());
         for number in 0..archive.len() {
@@ -82,18 +82,18 @@ impl Bundle {
                 continue;
             }
             let entry = archive.by_index(number).with_context(|| format!("cannot unpack {name}"))?;
-            let claimed = entry.size();
-            let file = on_disk(entry.take(claimed + 1)).with_context(|| format!("cannot unpack {name}"))?;
-            ensure!(file.metadata()?.len() <= claimed, "{name} unpacks to more than the ZIP says");
-            wanted.push(Sheet { name, file });
+            let declared = entry.size();
+            let file = copy_to_temp_file(entry.take(declared + 1)).with_context(|| format!("cannot unpack {name}"))?;
+            ensure!(file.metadata()?.len() <= declared, "{name} unpacks to more than the ZIP says");
+            wanted.push(InputFile { name, file });
         }
-        Ok(Self::Several { wanted, others })
+        Ok(Self::Multiple { wanted, others })
     }
 }
 
 /// What a bundle with no wanted file seems to be, to follow a colon.
-pub fn describe(names: &[String]) -> String {
-    let has = |sign: &str| names.iter().any(|name| name.to_lowercase().starts_with(sign));
+pub fn describe_contents(names: &[String]) -> String {
+    let has = |prefix: &str| names.iter().any(|name| name.to_lowercase().starts_with(prefix));
     if has("[content_types].xml") || has("mimetype") {
         "it is a workbook; save the sheet as CSV".to_owned()
     } else if has("imported_") {
@@ -107,7 +107,7 @@ pub fn describe(names: &[String]) -> String {
     }
 }
 
-impl Sheet {
+impl InputFile {
     /// Reads it from its start. What was opened before must not be read any further, as they share a position.
     pub fn open(&self) -> io::Result<(Source, ProgressBar)> {
         let mut file = self.file.try_clone()?;
@@ -132,7 +132,7 @@ impl Sheet {
     }
 
     /// Shows the detector the dates of a column, unless the first starts with its year as the tools write them.
-    pub fn show_dates(&self, column: &str, detector: &mut DateOrderDetector) -> anyhow::Result<()> {
+    pub fn observe_dates(&self, column: &str, detector: &mut DateOrderDetector) -> anyhow::Result<()> {
         let (mut table, _bar) = self.table(&[column])?;
         let position = table.header().find(&[column]).unwrap_or_default();
         while let Some(row) = table.next_row()? {
@@ -147,7 +147,7 @@ impl Sheet {
 
     pub fn date_order(&self, column: &str) -> anyhow::Result<Option<DateOrder>> {
         let mut detector = DateOrderDetector::default();
-        self.show_dates(column, &mut detector)?;
+        self.observe_dates(column, &mut detector)?;
         detector.finish()
     }
 }

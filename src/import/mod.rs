@@ -22,15 +22,15 @@ use crate::stores::{Postgres, Transaction};
 
 /// Rows in one transaction. Their events are most of an import's memory, and fewer would rewrite a
 /// month's tallies more often.
-const PART: u64 = 50_000;
+const BATCH_ROWS: u64 = 50_000;
 /// A part of very long rows ends early.
-const PART_BYTES: usize = 32 << 20;
+const BATCH_BYTES: usize = 32 << 20;
 
 /// Waits until no other import is saving into the site. The lock lasts as long as the transaction.
 async fn lock_imports(postgres: &Postgres, site: &Site) -> sqlx::Result<Transaction> {
     // It idles for as long as the import runs, which a server's own limit must not cut short.
-    let patient = "BEGIN; SET LOCAL idle_in_transaction_session_timeout = 0; SET LOCAL statement_timeout = 0";
-    let mut transaction = postgres.pool.begin_with(patient).await?;
+    let without_timeouts = "BEGIN; SET LOCAL idle_in_transaction_session_timeout = 0; SET LOCAL statement_timeout = 0";
+    let mut transaction = postgres.pool.begin_with(without_timeouts).await?;
     let lock = sqlx::query("SELECT pg_advisory_xact_lock(hashtextextended('import', $1))");
     lock.bind(i64::from(site.id)).execute(&mut *transaction).await?;
     Ok(transaction)

@@ -6,7 +6,7 @@ use std::fmt;
 use indicatif::HumanCount;
 use serde::{Deserialize, Serialize};
 
-use super::logs::Flaw;
+use super::logs::ParseError;
 use crate::ledger::Status;
 
 /// How many line numbers are shown for each reason.
@@ -80,14 +80,14 @@ impl Skip {
     }
 }
 
-impl From<Flaw> for Skip {
-    fn from(flaw: Flaw) -> Self {
-        match flaw {
-            Flaw::NotALogLine => Self::NotALogLine,
-            Flaw::CutOff => Self::CutOff,
-            Flaw::BadTime => Self::BadTime,
-            Flaw::NoRequest => Self::NoRequest,
-            Flaw::Directive => Self::Directive,
+impl From<ParseError> for Skip {
+    fn from(error: ParseError) -> Self {
+        match error {
+            ParseError::NotALogLine => Self::NotALogLine,
+            ParseError::CutOff => Self::CutOff,
+            ParseError::BadTime => Self::BadTime,
+            ParseError::NoRequest => Self::NoRequest,
+            ParseError::Directive => Self::Directive,
         }
     }
 }
@@ -99,11 +99,11 @@ pub struct Report {
     /// Page views for which the site's `detail_days` leaves no row.
     pub without_detail: u64,
     pub warnings: Vec<String>,
-    skipped: BTreeMap<Skip, Lines>,
+    skipped: BTreeMap<Skip, SkippedLines>,
 }
 
 #[derive(Default)]
-struct Lines {
+struct SkippedLines {
     count: u64,
     examples: Vec<u64>,
 }
@@ -113,12 +113,12 @@ impl Report {
         let lines = self.skipped.entry(skip).or_default();
         lines.count += 1;
         // They need not come in order.
-        let place = lines.examples.partition_point(|earlier| *earlier < line);
-        lines.examples.insert(place, line);
+        let index = lines.examples.partition_point(|earlier| *earlier < line);
+        lines.examples.insert(index, line);
         lines.examples.truncate(EXAMPLES);
     }
 
-    pub fn lines_skipped_as(&self, skip: Skip) -> u64 {
+    pub fn skipped_count(&self, skip: Skip) -> u64 {
         self.skipped.get(&skip).map_or(0, |lines| lines.count)
     }
 }
@@ -127,7 +127,7 @@ impl fmt::Display for Report {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         let skipped: u64 = self.skipped.values().map(|lines| lines.count).sum();
         write!(out, "{} counted, {} skipped", HumanCount(self.counted), HumanCount(skipped))?;
-        for (skip, Lines { count, examples }) in &self.skipped {
+        for (skip, SkippedLines { count, examples }) in &self.skipped {
             let mut numbers: Vec<String> = examples.iter().map(u64::to_string).collect();
             if *count > EXAMPLES as u64 {
                 numbers.push("...".into());

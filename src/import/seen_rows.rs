@@ -15,20 +15,20 @@ use sqlx::{PgConnection, Row};
 use crate::ledger::SiteId;
 
 /// A margin that finds a row whose time was read in any other zone.
-pub const ANY_ZONE: i64 = 26 * 3600;
+pub const ANY_ZONE_MARGIN: i64 = 26 * 3600;
 
 #[derive(Clone, Copy)]
-pub struct Id {
+pub struct RowId {
     /// The start of its local hour.
     pub hour: i64,
     pub hash: u64,
     /// Only a log's lines have one.
-    pub outline: Option<u32>,
+    pub fallback_hash: Option<u32>,
 }
 
 /// The ids of one site that are made with one key, or with none.
 #[derive(Clone, Copy)]
-pub struct Known {
+pub struct SeenRows {
     pub site: SiteId,
     pub key_tag: Option<i64>,
 }
@@ -37,14 +37,15 @@ pub struct Lookup {
     /// The hashes that the site has not had.
     pub new: HashSet<u64>,
     /// How many lines with each outline it has had under other keys.
-    pub outlines: HashMap<u32, u64>,
+    pub under_other_keys: HashMap<u32, u64>,
 }
 
-impl Known {
+impl SeenRows {
     /// Looks in the hours of the ids, and `margin` seconds around them.
-    pub async fn look_up(self, connection: &mut PgConnection, ids: &[Id], margin: i64) -> sqlx::Result<Lookup> {
+    pub async fn look_up(self, connection: &mut PgConnection, ids: &[RowId], margin: i64) -> sqlx::Result<Lookup> {
         let mut new: HashSet<u64> = ids.iter().map(|id| id.hash).collect();
-        let mut outlines: HashMap<u32, u64> = ids.iter().filter_map(|id| Some((id.outline?, 0))).collect();
+        let mut under_other_keys: HashMap<u32, u64> =
+            ids.iter().filter_map(|id| Some((id.fallback_hash?, 0))).collect();
         let (firsts, lasts): (Vec<i64>, Vec<i64>) = spans(ids, margin).into_iter().unzip();
         let query = sqlx::query(
             "SELECT c.* FROM unnest($2::bigint[], $3::bigint[]) s (first, last),
@@ -56,35 +57,42 @@ impl Known {
             for hash in chunk.try_get::<&[u8], _>("ids")?.as_chunks().0 {
                 new.remove(&u64::from_le_bytes(*hash));
             }
-            for outline in chunk.try_get::<Option<&[u8]>, _>("outlines")?.unwrap_or_default().as_chunks().0 {
-                outlines.entry(u32::from_le_bytes(*outline)).and_modify(|lines| *lines += 1);
+            for fallback_hash in chunk.try_get::<Option<&[u8]>, _>("outlines")?.unwrap_or_default().as_chunks().0 {
+                under_other_keys.entry(u32::from_le_bytes(*fallback_hash)).and_modify(|lines| *lines += 1);
             }
         }
-        Ok(Lookup { new, outlines })
+        Ok(Lookup { new, under_other_keys })
     }
 
     /// For the transaction that adds their counts.
-    pub async fn record(self, connection: &mut PgConnection, ids: &[Id]) -> sqlx::Result<()> {
+    pub async fn record(self, connection: &mut PgConnection, ids: &[RowId]) -> sqlx::Result<()> {
         let mut chunks: BTreeMap<i64, (Vec<u8>, Option<Vec<u8>>)> = BTreeMap::new();
         for id in ids {
-            let (hashes, outlines) = chunks.entry(id.hour).or_default();
+            let (hashes, fallback_hashes) = chunks.entry(id.hour).or_default();
             hashes.extend(id.hash.to_le_bytes());
-            if let Some(outline) = id.outline {
-                outlines.get_or_insert_default().extend(outline.to_le_bytes());
+            if let Some(fallback_hash) = id.fallback_hash {
+                fallback_hashes.get_or_insert_default().extend(fallback_hash.to_le_bytes());
             }
         }
-        let (hours, (hashes, outlines)): (Vec<_>, (Vec<_>, Vec<_>)) = chunks.into_iter().unzip();
+        let (hours, (hashes, fallback_hashes)): (Vec<_>, (Vec<_>, Vec<_>)) = chunks.into_iter().unzip();
         let query = sqlx::query(
             "INSERT INTO imported_rows (site, key_tag, hour, ids, outlines)
              SELECT $1, $2, * FROM unnest($3::bigint[], $4::bytea[], $5::bytea[])",
         );
-        query.bind(self.site).bind(self.key_tag).bind(hours).bind(hashes).bind(outlines).execute(connection).await?;
+        query
+            .bind(self.site)
+            .bind(self.key_tag)
+            .bind(hours)
+            .bind(hashes)
+            .bind(fallback_hashes)
+            .execute(connection)
+            .await?;
         Ok(())
     }
 }
 
 /// The first and last starts of the chunks to read. No chunk is in two spans.
-fn spans(ids: &[Id], margin: i64) -> Vec<(i64, i64)> {
+fn spans(ids: &[RowId], margin: i64) -> Vec<(i64, i64)> {
     // A chunk that was cut in another zone starts within an hour of today's.
     let reach = margin + 3599;
     let mut spans: Vec<(i64, i64)> = Vec::new();

@@ -9,7 +9,7 @@ use indicatif::ProgressBar;
 
 use crate::progress;
 
-const BUFFER: usize = 256 << 10;
+const BUFFER_BYTES: usize = 256 << 10;
 /// No text starts with gzip's first byte, which is all that a pipe is sure to show.
 const GZIP_START: u8 = 0x1f;
 const OTHER_COMPRESSIONS: [(&[u8], &str); 3] = [(b"BZh", "bzip2"), (b"\xfd7zXZ", "xz"), (b"\x28\xb5\x2f\xfd", "zstd")];
@@ -57,7 +57,7 @@ pub fn raw(path: &Path) -> io::Result<Box<dyn Read + Send>> {
 }
 
 /// A copy that can be read more than once. The file has no name, so not even a kill leaves it behind.
-pub fn on_disk(mut input: impl Read) -> io::Result<File> {
+pub fn copy_to_temp_file(mut input: impl Read) -> io::Result<File> {
     let mut file = tempfile::tempfile()?;
     io::copy(&mut input, &mut file)?;
     file.rewind()?;
@@ -65,7 +65,7 @@ pub fn on_disk(mut input: impl Read) -> io::Result<File> {
 }
 
 pub fn unzipped(input: impl Read + Send + 'static) -> io::Result<Source> {
-    let mut input = BufReader::with_capacity(BUFFER, input);
+    let mut input = BufReader::with_capacity(BUFFER_BYTES, input);
     let start = input.fill_buf()?;
     if let Some((_, tool)) = OTHER_COMPRESSIONS.iter().find(|(magic, _)| start.starts_with(magic)) {
         return Err(io::Error::other(format!("it is compressed, but not by gzip; pipe it in from `{tool} -dc`")));
@@ -74,7 +74,7 @@ pub fn unzipped(input: impl Read + Send + 'static) -> io::Result<Source> {
         return Err(io::Error::other(format!("this is {kind}, not text")));
     }
     Ok(if start.first() == Some(&GZIP_START) {
-        Box::new(BufReader::with_capacity(BUFFER, MultiGzDecoder::new(input)))
+        Box::new(BufReader::with_capacity(BUFFER_BYTES, MultiGzDecoder::new(input)))
     } else {
         Box::new(input)
     })

@@ -11,7 +11,7 @@ const GOOGLE_PATH_NAMES: &[&str] = &[
     "page path + query string",
     "page path + query string and screen class",
 ];
-const LOOSE_ID_NAMES: &[&str] = &["slug", "id"];
+const FALLBACK_ID_NAMES: &[&str] = &["slug", "id"];
 const READER_NAMES: &[&str] =
     &["uv", "page_uv", "visitors", "unique visitors", "readers", "users", "active users", "total users"];
 const PV_NAMES: &[&str] = &["pv", "page_pv", "pageviews", "screenPageViews", "hits", "count"];
@@ -20,7 +20,7 @@ const BREAKDOWN_NAMES: &[&str] = &["date", "hostname", "page title", "page title
 
 /// What the column that names the articles holds.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Naming {
+pub enum ArticleColumn {
     Id,
     Url,
     Path,
@@ -30,7 +30,7 @@ pub enum Naming {
 
 pub struct Columns {
     pub article: usize,
-    pub naming: Naming,
+    pub kind: ArticleColumn,
     /// At least one of these two is given.
     pub views: Option<usize>,
     pub pv: Option<usize>,
@@ -43,19 +43,20 @@ pub struct Columns {
 impl Columns {
     /// For a header that lacks nothing.
     pub fn find(header: &Header) -> anyhow::Result<Self> {
-        let (article, naming) = article_column(header).expect("the header lacks no column");
+        let (article, kind) = article_column(header).expect("the header lacks no column");
         let (views, pv) = number_columns(header);
         let is_counter_table = views.is_none() && pv.is_none();
         let pv = if is_counter_table { times_viewed(header) } else { pv };
         header.ensure_unique([Some(article), views, pv].into_iter().flatten())?;
 
         // In any other file, a page under two dates may be two snapshots of one total.
-        let is_plausibles = header.find(&["page"]) == Some(article) && header.find(&["visits", "hostname"]).is_some();
+        let is_plausible_export =
+            header.find(&["page"]) == Some(article) && header.find(&["visits", "hostname"]).is_some();
         let mut breakdown = Vec::new();
-        if is_plausibles || header.find(GOOGLE_PATH_NAMES) == Some(article) {
+        if is_plausible_export || header.find(GOOGLE_PATH_NAMES) == Some(article) {
             breakdown.extend(BREAKDOWN_NAMES.iter().filter_map(|name| header.find(&[name])));
         }
-        Ok(Self { article, naming, views, pv, is_counter_table, breakdown })
+        Ok(Self { article, kind, views, pv, is_counter_table, breakdown })
     }
 
     /// Says how each column was read, as tools give the same figure many names.
@@ -85,15 +86,15 @@ pub fn missing(header: &Header) -> Vec<String> {
     missing
 }
 
-fn article_column(header: &Header) -> Option<(usize, Naming)> {
-    let find = |names, naming| Some((header.find(names)?, naming));
-    let is_plausibles_pages = || header.find(&["pageviews", "time_on_page"]).is_some();
-    find(ID_NAMES, Naming::Id)
-        .or_else(|| find(URL_NAMES, Naming::Url))
-        .or_else(|| find(PATH_NAMES, Naming::Path))
-        .or_else(|| find(GOOGLE_PATH_NAMES, Naming::Path))
-        .or_else(|| find(LOOSE_ID_NAMES, Naming::Id))
-        .or_else(|| find(&["name"], Naming::Name).filter(|_| is_plausibles_pages()))
+fn article_column(header: &Header) -> Option<(usize, ArticleColumn)> {
+    let find = |names, kind| Some((header.find(names)?, kind));
+    let is_plausible_pages = || header.find(&["pageviews", "time_on_page"]).is_some();
+    find(ID_NAMES, ArticleColumn::Id)
+        .or_else(|| find(URL_NAMES, ArticleColumn::Url))
+        .or_else(|| find(PATH_NAMES, ArticleColumn::Path))
+        .or_else(|| find(GOOGLE_PATH_NAMES, ArticleColumn::Path))
+        .or_else(|| find(FALLBACK_ID_NAMES, ArticleColumn::Id))
+        .or_else(|| find(&["name"], ArticleColumn::Name).filter(|_| is_plausible_pages()))
 }
 
 /// Of `views` and `pv`. Beside a count of people, other counters mean page views by "views".

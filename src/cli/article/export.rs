@@ -11,14 +11,14 @@ use crate::import::source;
 use crate::spreadsheet::{Header, Lines, Row, Table, Warnings, decoded, whole_number};
 
 /// JSON is read whole, and Waline's also holds all the comments.
-const JSON_BYTES: u64 = 64 << 20;
-const MOST_FIELDS: usize = 200;
+const MAX_JSON_BYTES: u64 = 64 << 20;
+const MAX_FIELDS: usize = 200;
 /// Enough to see past the blank space before JSON.
 const START_BYTES: u64 = 1024;
 /// Starts the first line of LeanCloud's JSON Lines.
 const LEANCLOUD_MARK: &str = "#filetype:JSON";
 /// Where LeanCloud's and Plausible's APIs, and Waline's export, keep their list.
-const LIST_PLACES: [&str; 2] = ["/results", "/data/Counter"];
+const LIST_POINTERS: [&str; 2] = ["/results", "/data/Counter"];
 
 type Object = Map<String, Value>;
 
@@ -48,7 +48,7 @@ impl Export {
         let mut names: Vec<String> = Vec::new();
         for name in records.iter().flat_map(Map::keys) {
             if !names.contains(name) {
-                ensure!(names.len() < MOST_FIELDS, "the records have more than {MOST_FIELDS} different fields");
+                ensure!(names.len() < MAX_FIELDS, "the records have more than {MAX_FIELDS} different fields");
                 names.push(name.clone());
             }
         }
@@ -107,11 +107,11 @@ fn starts_json(start: &[u8]) -> bool {
 /// Reads JSON Lines, an array, or an object with a list in one of the known places.
 fn records(input: impl Read) -> anyhow::Result<Vec<Object>> {
     let mut text = Vec::new();
-    input.take(JSON_BYTES + 1).read_to_end(&mut text)?;
+    input.take(MAX_JSON_BYTES + 1).read_to_end(&mut text)?;
     ensure!(
-        text.len() as u64 <= JSON_BYTES,
+        text.len() as u64 <= MAX_JSON_BYTES,
         "the JSON is larger than {} MiB; keep only its counters, as `jq .data.Counter` does for Waline's",
-        JSON_BYTES >> 20
+        MAX_JSON_BYTES >> 20
     );
     // Blanking LeanCloud's marks keeps the line numbers in a syntax error right.
     for line in text.split_mut(|byte| *byte == b'\n') {
@@ -122,7 +122,7 @@ fn records(input: impl Read) -> anyhow::Result<Vec<Object>> {
     let mut records = Vec::new();
     for value in Deserializer::from_slice(&text).into_iter::<Value>() {
         let mut value = value.context("the JSON cannot be read")?;
-        let list = LIST_PLACES.iter().find_map(|place| value.pointer_mut(place).map(Value::take));
+        let list = LIST_POINTERS.iter().find_map(|pointer| value.pointer_mut(pointer).map(Value::take));
         let items = match list.unwrap_or(value) {
             Value::Array(items) => items,
             one => vec![one],

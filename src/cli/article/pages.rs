@@ -1,6 +1,6 @@
 //! The article that a row names, and whether a page's URL loses anything on the way to it.
 
-use super::columns::Naming;
+use super::columns::ArticleColumn;
 use crate::articles::{article_id, article_of_page};
 use crate::catalog::sites::Settings;
 use crate::http::query_pairs;
@@ -8,33 +8,33 @@ use crate::traffic::PageUrl;
 
 /// Parameters that say how a reader came, and so never tell pages apart. Nor do those that start
 /// with one of [`VISIT_PREFIXES`] or end in `clid`.
-const VISIT_PARAMETERS: &str = "
+const TRACKING_PARAMETERS: &str = "
     ref source src from via spm share shared si igsh igshid amp gbraid wbraid msclkid srsltid epik mkt_tok _ga _gl _
     isappinstalled nsukey scene share_token replytocom phpsessid jsessionid sessionid";
-const VISIT_PREFIXES: [&str; 8] = ["utm_", "mtm_", "pk_", "mc_", "gad_", "hsa_", "_hs", "__hs"];
+const TRACKING_PREFIXES: [&str; 8] = ["utm_", "mtm_", "pk_", "mc_", "gad_", "hsa_", "_hs", "__hs"];
 
-pub struct Pages<'a> {
+pub struct ArticleResolver<'a> {
     settings: &'a Settings,
     /// From `--ignore-param`.
     ignored: &'a [String],
 }
 
-impl<'a> Pages<'a> {
+impl<'a> ArticleResolver<'a> {
     pub fn new(settings: &'a Settings, ignored: &'a [String]) -> Self {
         Self { settings, ignored }
     }
 
-    pub fn article(&self, cell: &str, naming: Naming) -> Result<String, String> {
+    pub fn article(&self, cell: &str, kind: ArticleColumn) -> Result<String, String> {
         let is_page = cell.starts_with('/') || cell.contains("://");
-        if cell.is_empty() || (naming == Naming::Id && !is_page) {
+        if cell.is_empty() || (kind == ArticleColumn::Id && !is_page) {
             return article_id(cell).map(String::from).map_err(|error| error.message);
         }
-        if naming == Naming::Name && !is_page {
+        if kind == ArticleColumn::Name && !is_page {
             return Err(format!("{cell:?} is not a page's path; of Plausible's files, import pages.csv"));
         }
         let (start, path) = cell.split_at(cell.find('/').unwrap_or(cell.len()));
         let is_host =
-            self.settings.has_host(start) || (naming == Naming::Url && start.contains('.') && !path.is_empty());
+            self.settings.has_host(start) || (kind == ArticleColumn::Url && start.contains('.') && !path.is_empty());
         let article = self.article_of_url(if is_host && !is_page { path } else { cell });
         self.check_nothing_is_lost(cell, &article)?;
         Ok(article)
@@ -55,11 +55,11 @@ impl<'a> Pages<'a> {
 
         let query = before_fragment.split_once('?').map_or("", |(_, query)| query);
         let parameters = query_pairs(query).chain(query_pairs(if is_route { route_query } else { "" }));
-        let is_settled = |name: &str| {
+        let is_accounted_for = |name: &str| {
             self.settings.keep_params.iter().chain(self.ignored).any(|known| known == name)
-                || describes_visit(&name.to_lowercase())
+                || is_tracking_parameter(&name.to_lowercase())
         };
-        match parameters.map(|(name, _)| name).find(|name| !is_settled(name)) {
+        match parameters.map(|(name, _)| name).find(|name| !is_accounted_for(name)) {
             Some(name) => Err(format!(
                 "{url:?} would count for {article:?}; add {name:?} to the site's `keep_params` first, \
                  or give --ignore-param {name:?}"
@@ -69,8 +69,8 @@ impl<'a> Pages<'a> {
     }
 }
 
-fn describes_visit(name: &str) -> bool {
+fn is_tracking_parameter(name: &str) -> bool {
     name.ends_with("clid")
-        || VISIT_PREFIXES.iter().any(|prefix| name.starts_with(prefix))
-        || VISIT_PARAMETERS.split_whitespace().any(|known| known == name)
+        || TRACKING_PREFIXES.iter().any(|prefix| name.starts_with(prefix))
+        || TRACKING_PARAMETERS.split_whitespace().any(|known| known == name)
 }

@@ -5,9 +5,9 @@ use std::path::Path;
 
 use anyhow::ensure;
 
-use super::columns::{Columns, Naming};
+use super::columns::{ArticleColumn, Columns};
 use super::export::Export;
-use super::pages::Pages;
+use super::pages::ArticleResolver;
 use crate::articles::ArticleBase;
 use crate::catalog::sites::{MAX_BASE, Settings};
 use crate::cli::terminal::eprintln;
@@ -21,7 +21,7 @@ const NO_PAGE: [&str; 2] = ["(not set)", "(other)"];
 /// What databases write for null.
 const NULLS: [&str; 4] = ["", "NULL", "null", "\\N"];
 /// A `time` past the start of 1990, as a Unix time, is a time after all.
-const MOST_TIMES_VIEWED: u64 = 631_152_000;
+const MAX_TIMES_VIEWED: u64 = 631_152_000;
 
 #[derive(Clone, Copy, Default)]
 pub struct Total {
@@ -44,7 +44,7 @@ pub fn read(file: &Path, settings: &Settings, ignored_params: &[String]) -> anyh
     let mut reader = Reader {
         columns: Columns::find(export.header())?,
         export,
-        pages: Pages::new(settings, ignored_params),
+        resolver: ArticleResolver::new(settings, ignored_params),
         totals: BTreeMap::new(),
         seen: HashMap::new(),
     };
@@ -72,7 +72,7 @@ pub fn read(file: &Path, settings: &Settings, ignored_params: &[String]) -> anyh
 struct Reader<'a> {
     export: Export,
     columns: Columns,
-    pages: Pages<'a>,
+    resolver: ArticleResolver<'a>,
     totals: BTreeMap<String, Total>,
     /// By the cells that name a row: its article's, and those of its breakdown.
     seen: HashMap<Vec<String>, Seen>,
@@ -92,8 +92,8 @@ impl Reader<'_> {
         }
         let name = &cells[self.columns.article];
         let numbers = self.numbers(line, cells)?;
-        let article = self.pages.article(name, self.columns.naming)?;
-        if self.columns.naming == Naming::Id && article != self.pages.article_of_url(name) {
+        let article = self.resolver.article(name, self.columns.kind)?;
+        if self.columns.kind == ArticleColumn::Id && article != self.resolver.article_of_url(name) {
             self.export.warnings().add(line, "an id was kept as written; if it is a page's path, name the column path");
         }
         let added = self.without_repeat(line, cells, numbers)?;
@@ -109,8 +109,8 @@ impl Reader<'_> {
     }
 
     fn reason_to_leave_out(&self, cells: &[String]) -> Option<&'static str> {
-        let Columns { article, naming, pv, is_counter_table, .. } = self.columns;
-        if naming != Naming::Id && NO_PAGE.contains(&cells[article].as_str()) {
+        let Columns { article, kind, pv, is_counter_table, .. } = self.columns;
+        if kind != ArticleColumn::Id && NO_PAGE.contains(&cells[article].as_str()) {
             Some("a row that names no page was left out")
         } else if cells[0].starts_with('#') && cells[1..].iter().all(String::is_empty) {
             Some("a comment was left out")
@@ -137,7 +137,7 @@ impl Reader<'_> {
             has_views: filled(views).is_some(),
             has_pv: filled(pv).is_some(),
         };
-        if is_counter_table && numbers.pv > MOST_TIMES_VIEWED {
+        if is_counter_table && numbers.pv > MAX_TIMES_VIEWED {
             return Err(format!("time: {} looks like a Unix time; if it counts views, name the column pv", numbers.pv));
         }
         if filled(views) != views || filled(pv) != pv {

@@ -17,14 +17,14 @@ const TIMEOUT: Duration = Duration::from_secs(30);
 const FILE_TIMEOUT: Duration = Duration::from_secs(3600);
 const JSON_LINES: &str = "application/x-ndjson";
 const FIRST_PAUSE: Duration = Duration::from_millis(100);
-const LONGEST_PAUSE: Duration = Duration::from_secs(5);
+const MAX_PAUSE: Duration = Duration::from_secs(5);
 
 pub struct Client {
     pub site: Option<String>,
     http: reqwest::Client,
     url: Url,
     key: String,
-    patience: Duration,
+    retry_for: Duration,
 }
 
 #[derive(Deserialize)]
@@ -72,7 +72,7 @@ impl Client {
         counter: &str,
         site: Option<String>,
         key: &str,
-        patience: Duration,
+        retry_for: Duration,
     ) -> anyhow::Result<Self> {
         let wrong = || anyhow!("--url must start with http:// or https://, and a host; it is {server:?}");
         let mut url = Url::parse(server).map_err(|_| wrong())?;
@@ -80,7 +80,7 @@ impl Client {
         let http = reqwest::Client::builder().timeout(TIMEOUT);
         // A small image may have no certificates to load, and plain HTTP needs none.
         let http = if url.scheme() == "http" { http.tls_certs_only([]) } else { http }.build()?;
-        Ok(Self { site, http, url, key: key.trim().to_owned(), patience })
+        Ok(Self { site, http, url, key: key.trim().to_owned(), retry_for })
     }
 
     /// Asked only once, so that a wrong address fails at once.
@@ -95,40 +95,40 @@ impl Client {
     }
 
     pub async fn send_batch(&self, json_lines: String) -> anyhow::Result<Answer> {
-        self.until_answered(self.request(Method::POST, None, &[]).header(CONTENT_TYPE, JSON_LINES).body(json_lines))
+        self.call_with_retries(self.request(Method::POST, None, &[]).header(CONTENT_TYPE, JSON_LINES).body(json_lines))
             .await
     }
 
     pub async fn put_part(&self, query: &[(&str, String)], json_lines: String) -> anyhow::Result<IgnoredAny> {
         let request = self.request(Method::PUT, Some("file"), query);
-        self.until_answered(request.header(CONTENT_TYPE, JSON_LINES).body(json_lines)).await
+        self.call_with_retries(request.header(CONTENT_TYPE, JSON_LINES).body(json_lines)).await
     }
 
     pub async fn count_file(&self, query: &[(&str, String)]) -> anyhow::Result<FileAnswer> {
-        self.until_answered(self.request(Method::POST, Some("file"), query).timeout(FILE_TIMEOUT)).await
+        self.call_with_retries(self.request(Method::POST, Some("file"), query).timeout(FILE_TIMEOUT)).await
     }
 
-    fn request(&self, method: Method, below: Option<&str>, query: &[(&str, String)]) -> RequestBuilder {
+    fn request(&self, method: Method, subpath: Option<&str>, query: &[(&str, String)]) -> RequestBuilder {
         let mut url = self.url.clone();
-        url.path_segments_mut().expect("it has been given a path before").extend(below);
+        url.path_segments_mut().expect("it has been given a path before").extend(subpath);
         url.query_pairs_mut().extend_pairs(query).extend_pairs(self.site.iter().map(|site| ("site", site)));
         self.http.request(method, url)
     }
 
     /// For a request that does no harm if it arrives twice.
-    async fn until_answered<T: DeserializeOwned>(&self, request: RequestBuilder) -> anyhow::Result<T> {
+    async fn call_with_retries<T: DeserializeOwned>(&self, request: RequestBuilder) -> anyhow::Result<T> {
         let (mut first_failure, mut pause) = (None, FIRST_PAUSE);
         loop {
             let failure = match self.call(request.try_clone().expect("its body is in memory")).await {
                 Ok(answer) => return Ok(answer),
                 Err(failure) => failure,
             };
-            let left = self.patience.saturating_sub(first_failure.get_or_insert_with(Instant::now).elapsed());
+            let left = self.retry_for.saturating_sub(first_failure.get_or_insert_with(Instant::now).elapsed());
             match failure.retry_after {
                 Some(asked) if !left.is_zero() => tokio::time::sleep(asked.max(pause).min(left)).await,
                 _ => return Err(failure.error),
             }
-            pause = LONGEST_PAUSE.min(pause * 2);
+            pause = MAX_PAUSE.min(pause * 2);
         }
     }
 
@@ -152,11 +152,11 @@ impl Client {
         }
         let body: Value = serde_json::from_slice(&body).unwrap_or_default();
         let message = body["error"]["message"].as_str().unwrap_or("check --url");
-        let passes =
+        let is_transient =
             status.is_server_error() || [StatusCode::TOO_MANY_REQUESTS, StatusCode::REQUEST_TIMEOUT].contains(&status);
         Err(Failure {
             error: anyhow!("{server} answered {status}: {message}"),
-            retry_after: passes.then(|| Duration::from_secs(asked.unwrap_or(0))),
+            retry_after: is_transient.then(|| Duration::from_secs(asked.unwrap_or(0))),
         })
     }
 }

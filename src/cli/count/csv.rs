@@ -2,23 +2,23 @@
 
 use anyhow::{bail, ensure};
 
-use super::event::{self, Draft, Event, SITE};
-use super::rows::Layout;
+use super::event::{self, Event, ParsedRow, SITE};
+use super::rows::Schema;
 use crate::counters::Role;
 use crate::http::Form;
 use crate::spreadsheet::{Lines, Row, Table, same_name};
 use crate::text::truncate;
 
 /// A larger number may be meant as a date, such as 20260308.
-const LAST_ROW_NUMBER: u32 = 19_900_100;
+const MAX_ROW_NUMBER: u32 = 19_900_100;
 
 pub struct Csv {
     table: Table,
-    layout: Layout,
+    schema: Schema,
     /// Those that are applied.
     columns: Vec<Column>,
     /// Those without a name. Spreadsheets add empty ones, so one is refused only once it holds something.
-    nameless: Vec<Column>,
+    unnamed: Vec<Column>,
 }
 
 struct Column {
@@ -29,24 +29,24 @@ struct Column {
 }
 
 impl Csv {
-    pub fn open(lines: Lines, layout: &Layout) -> anyhow::Result<Self> {
+    pub fn open(lines: Lines, schema: &Schema) -> anyhow::Result<Self> {
         let table = Table::open(lines, |header| {
-            layout.labels.iter().filter(|label| header.find(&[label]).is_none()).cloned().collect()
+            schema.labels.iter().filter(|label| header.find(&[label]).is_none()).cloned().collect()
         })?;
-        let (mut columns, mut nameless, mut unknown) = (Vec::new(), Vec::new(), Vec::new());
+        let (mut columns, mut unnamed, mut unknown) = (Vec::new(), Vec::new(), Vec::new());
         for (position, header) in table.header().names().iter().enumerate() {
             let name = if header.is_empty() { format!("column {}", position + 1) } else { header.clone() };
-            let column = Column { position, role: Role::of(&name, &layout.labels), name };
+            let column = Column { position, role: Role::of(&name, &schema.labels), name };
             match column.role {
-                _ if layout.ignores(&column.name) => {}
-                None if header.is_empty() => nameless.push(column),
+                _ if schema.ignores(&column.name) => {}
+                None if header.is_empty() => unnamed.push(column),
                 None if !same_name(header, SITE) => unknown.push(header.as_str()),
                 _ => columns.push(column),
             }
         }
-        ensure!(unknown.is_empty(), "it has columns that are not known: {}", layout.advice(&unknown));
+        ensure!(unknown.is_empty(), "it has columns that are not known: {}", schema.advice(&unknown));
         table.header().ensure_unique(columns.iter().map(|column| column.position))?;
-        Ok(Self { table, layout: layout.clone(), columns, nameless })
+        Ok(Self { table, schema: schema.clone(), columns, unnamed })
     }
 
     /// What has been left out or assumed so far.
@@ -54,30 +54,30 @@ impl Csv {
         self.table.warnings.lines().collect()
     }
 
-    pub fn next_draft(&mut self) -> anyhow::Result<Option<Draft>> {
+    pub fn next_row(&mut self) -> anyhow::Result<Option<ParsedRow>> {
         while let Some(Row { line, cells }) = self.table.next_row()? {
             if let Ok(cells) = &cells {
-                self.refuse_nameless(line, cells)?;
+                self.check_unnamed(line, cells)?;
             }
             if let Some(event) = cells.and_then(|cells| self.event(cells)).transpose() {
-                return Ok(Some(Draft { line, event }));
+                return Ok(Some(ParsedRow { line, event }));
             }
         }
         Ok(None)
     }
 
-    fn refuse_nameless(&mut self, line: u64, cells: &[String]) -> anyhow::Result<()> {
-        for Column { position, name, .. } in &self.nameless {
+    fn check_unnamed(&mut self, line: u64, cells: &[String]) -> anyhow::Result<()> {
+        for Column { position, name, .. } in &self.unnamed {
             match &cells[*position] {
                 cell if cell.is_empty() => {}
                 // pandas and R number the rows so.
-                cell if *position == 0 && cell.parse().is_ok_and(|number: u32| number <= LAST_ROW_NUMBER) => {
+                cell if *position == 0 && cell.parse().is_ok_and(|number: u32| number <= MAX_ROW_NUMBER) => {
                     self.table.warnings.add(line, "a first column without a name was taken for row numbers");
                 }
                 cell => bail!(
                     "line {line}: {name} has no name, and holds {:?}: {}",
                     truncate(cell, 80),
-                    self.layout.advice(&[name])
+                    self.schema.advice(&[name])
                 ),
             }
         }
@@ -101,6 +101,6 @@ impl Csv {
             }
         }
         let form: Form = self.columns.iter().map(|column| (&*column.name, &*cells[column.position])).collect();
-        event::event(&form, &self.layout).map_err(|error| error.message)
+        event::from_form(&form, &self.schema).map_err(|error| error.message)
     }
 }

@@ -2,14 +2,14 @@
 
 use serde_json::{Map, Value};
 
-use super::rows::Layout;
+use super::rows::Schema;
 use crate::counters::Record;
 use crate::error::{Error, Result};
 use crate::http::Form;
 use crate::spreadsheet::{DateOrder, read_time, same_name};
 
 /// In bytes: more than the longest labels and id that the server takes, fully escaped.
-const LONGEST_EVENT: usize = 16_000;
+const MAX_EVENT_BYTES: usize = 16_000;
 
 /// It is no part of a record, but goes along, since a row may name its site.
 pub const SITE: &str = "site";
@@ -17,26 +17,26 @@ pub const SITE: &str = "site";
 pub type Event = Map<String, Value>;
 
 /// An event as JSON, or why the row is refused.
-pub struct Row {
+pub struct EncodedRow {
     pub line: u64,
     pub event: Result<String, String>,
 }
 
 /// A row whose time is still as written.
-pub struct Draft {
+pub struct ParsedRow {
     pub line: u64,
     pub event: Result<Event, String>,
 }
 
 /// The record under the API's own names. One with an amount of 0 adds nothing, and gives `None`.
-pub fn event(form: &Form, layout: &Layout) -> Result<Option<Event>> {
-    let record = Record::read(form, &layout.labels)?;
+pub fn from_form(form: &Form, schema: &Schema) -> Result<Option<Event>> {
+    let record = Record::read(form, &schema.labels)?;
     let mut event = Event::new();
     if let Some((name, site)) = form.take(|name| same_name(name, SITE)).next() {
         event.extend(site.as_text(name)?.filter(|site| !site.is_empty()).map(|site| (SITE.into(), site.into())));
     }
     if let Some((name, _)) = form.take(|_| true).next() {
-        return Err(Error::field(name, format!("is not known: {}", layout.advice(&[name]))));
+        return Err(Error::field(name, format!("is not known: {}", schema.advice(&[name]))));
     }
     if record.is_zero() {
         return Ok(None);
@@ -54,13 +54,13 @@ pub fn event(form: &Form, layout: &Layout) -> Result<Option<Event>> {
     Ok(Some(event))
 }
 
-impl Draft {
+impl ParsedRow {
     pub fn field(&self, name: &str) -> Option<&str> {
         self.event.as_ref().ok()?.get(name)?.as_str()
     }
 
     /// If there is an `input_id`, a row without an id gets one from that and its line.
-    pub fn finish(self, input_id: Option<&str>, date_order: Option<DateOrder>) -> Row {
+    pub fn encode(self, input_id: Option<&str>, date_order: Option<DateOrder>) -> EncodedRow {
         let line = self.line;
         let event = self.event.and_then(|mut event| {
             if let Some(Value::String(at)) = event.get_mut("at") {
@@ -70,9 +70,9 @@ impl Draft {
                 event.entry("id").or_insert_with(|| format!("{input_id}-{line}").into());
             }
             Some(Value::Object(event).to_string())
-                .filter(|json| json.len() <= LONGEST_EVENT)
-                .ok_or_else(|| format!("the row is longer than {LONGEST_EVENT} bytes"))
+                .filter(|json| json.len() <= MAX_EVENT_BYTES)
+                .ok_or_else(|| format!("the row is longer than {MAX_EVENT_BYTES} bytes"))
         });
-        Row { line, event }
+        EncodedRow { line, event }
     }
 }

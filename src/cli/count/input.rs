@@ -9,15 +9,15 @@ use anyhow::ensure;
 use indicatif::ProgressBar;
 use uuid::Uuid;
 
-use super::event::{Row, SITE};
-use super::rows::{Layout, Rows};
+use super::event::{EncodedRow, SITE};
+use super::rows::{Rows, Schema};
 use crate::cli::terminal::eprintln;
 use crate::import::source;
 use crate::progress;
 use crate::spreadsheet::{DateOrder, DateOrderDetector};
 
 /// A pipe that is open for longer may be one that never ends.
-const NOTE_OPEN_PIPE_AFTER: Duration = Duration::from_secs(10);
+const OPEN_PIPE_HINT_AFTER: Duration = Duration::from_secs(10);
 
 pub struct Input {
     pub bar: ProgressBar,
@@ -31,21 +31,21 @@ pub struct Input {
 
 impl Input {
     /// Reads it through once, to find what would stop it half-way and to settle the order of its dates.
-    pub fn surveyed(path: &Path, layout: &Layout, date_order: Option<DateOrder>) -> anyhow::Result<Self> {
+    pub fn prescanned(path: &Path, schema: &Schema, date_order: Option<DateOrder>) -> anyhow::Result<Self> {
         let is_file = source::is_file(path);
         let file = if is_file { std::fs::File::open(path)? } else { copy_of_pipe(path)? };
         let from_start = |bar: &ProgressBar| {
             let mut file = file.try_clone()?;
             io::Seek::rewind(&mut file)?;
-            Rows::open(source::unzipped(bar.wrap_read(file))?, layout)
+            Rows::open(source::unzipped(bar.wrap_read(file))?, schema)
         };
         let mut rows = from_start(&ProgressBar::hidden())?;
         ensure!(!is_file || !rows.is_empty(), "the file is empty");
         let (mut dates, mut site) = (DateOrderDetector::default(), None);
-        while let Some(draft) = rows.next_draft()? {
-            site = site.or_else(|| draft.field(SITE).map(str::to_owned));
-            if let (None, Some(time)) = (date_order, draft.field("at")) {
-                dates.observe(draft.line, time)?;
+        while let Some(row) = rows.next_row()? {
+            site = site.or_else(|| row.field(SITE).map(str::to_owned));
+            if let (None, Some(time)) = (date_order, row.field("at")) {
+                dates.observe(row.line, time)?;
             }
         }
         let date_order = date_order.or(dates.finish()?);
@@ -54,15 +54,15 @@ impl Input {
     }
 
     /// Every row has an id, so that a batch whose reply was lost can be sent again.
-    pub fn as_it_comes(path: &Path, layout: &Layout, date_order: Option<DateOrder>) -> anyhow::Result<Self> {
+    pub fn streaming(path: &Path, schema: &Schema, date_order: Option<DateOrder>) -> anyhow::Result<Self> {
         ensure!(!source::is_file(path), "--stream is for a pipe; without it, a file counts whole and only once");
         let (reader, bar) = source::open_with_bar(path)?;
         let id = Some(Uuid::new_v4().simple().to_string());
-        Ok(Self { rows: Rows::open(reader, layout)?, bar, site: None, id, date_order })
+        Ok(Self { rows: Rows::open(reader, schema)?, bar, site: None, id, date_order })
     }
 
-    pub fn next_row(&mut self) -> anyhow::Result<Option<Row>> {
-        Ok(self.rows.next_draft()?.map(|draft| draft.finish(self.id.as_deref(), self.date_order)))
+    pub fn next_row(&mut self) -> anyhow::Result<Option<EncodedRow>> {
+        Ok(self.rows.next_row()?.map(|row| row.encode(self.id.as_deref(), self.date_order)))
     }
 
     /// Says what was left out or assumed.
@@ -77,9 +77,9 @@ impl Input {
 fn copy_of_pipe(path: &Path) -> io::Result<std::fs::File> {
     let (_until_it_ends, ended) = mpsc::channel::<()>();
     std::thread::spawn(move || {
-        if ended.recv_timeout(NOTE_OPEN_PIPE_AFTER) == Err(RecvTimeoutError::Timeout) {
+        if ended.recv_timeout(OPEN_PIPE_HINT_AFTER) == Err(RecvTimeoutError::Timeout) {
             eprintln!("nothing counts until the pipe ends; for one that stays open, give --stream");
         }
     });
-    source::on_disk(source::raw(path)?)
+    source::copy_to_temp_file(source::raw(path)?)
 }

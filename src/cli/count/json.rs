@@ -1,13 +1,13 @@
 //! A line of JSON Lines as an event.
 
 use super::event::{self, Event};
-use super::rows::Layout;
+use super::rows::Schema;
 use crate::http::Form;
 
-pub fn event(text: &[u8], layout: &Layout) -> Result<Option<Event>, String> {
+pub fn event(text: &[u8], schema: &Schema) -> Result<Option<Event>, String> {
     let read = || Form::from_json(text.strip_suffix(b",").unwrap_or(text));
     let mut form = read().map_err(|error| error.message.replace("at line 1 column", "at column"))?;
-    let ignored: Vec<String> = form.take(|name| layout.ignores(name)).map(|(name, _)| name.to_owned()).collect();
+    let ignored: Vec<String> = form.take(|name| schema.ignores(name)).map(|(name, _)| name.to_owned()).collect();
     form = form.without(&ignored);
-    event::event(&form, layout).map_err(|error| error.message)
+    event::from_form(&form, schema).map_err(|error| error.message)
 }

@@ -6,7 +6,7 @@ use std::path::Path;
 use anyhow::ensure;
 
 use super::csv::Csv;
-use super::event::Draft;
+use super::event::ParsedRow;
 use super::json;
 use crate::counters::Role;
 use crate::spreadsheet::{Lines, same_name};
@@ -15,14 +15,14 @@ use crate::text::truncate;
 const NAMES_SHOWN: usize = 50;
 
 #[derive(Clone)]
-pub struct Layout {
+pub struct Schema {
     pub labels: Vec<String>,
     ignored: Vec<String>,
     /// The file's name says so. Otherwise its first line decides.
     is_json: bool,
 }
 
-impl Layout {
+impl Schema {
     pub fn new(path: &Path, labels: Vec<String>, ignored: Vec<String>) -> Self {
         let is_json = path.extension().is_some_and(|extension| extension == "jsonl" || extension == "ndjson");
         Self { labels, ignored, is_json }
@@ -47,12 +47,12 @@ impl Layout {
 }
 
 pub enum Rows {
-    Json { lines: Lines, layout: Layout, started: bool },
+    Json { lines: Lines, schema: Schema, started: bool },
     Csv(Box<Csv>),
 }
 
 impl Rows {
-    pub fn open(input: impl Read + Send + 'static, layout: &Layout) -> anyhow::Result<Self> {
+    pub fn open(input: impl Read + Send + 'static, schema: &Schema) -> anyhow::Result<Self> {
         let mut lines = Lines::new(input);
         lines.advance()?;
         let first = lines.current();
@@ -60,10 +60,10 @@ impl Rows {
             first != b"[" && first != b"{" && !first.starts_with(b"[{"),
             "this is JSON but not JSON Lines; put one object on each line, as jq -c '.[]' does"
         );
-        Ok(if layout.is_json || first.starts_with(b"{") || lines.ended() {
-            Self::Json { lines, layout: layout.clone(), started: false }
+        Ok(if schema.is_json || first.starts_with(b"{") || lines.ended() {
+            Self::Json { lines, schema: schema.clone(), started: false }
         } else {
-            Self::Csv(Box::new(Csv::open(lines, layout)?))
+            Self::Csv(Box::new(Csv::open(lines, schema)?))
         })
     }
 
@@ -79,10 +79,10 @@ impl Rows {
         }
     }
 
-    pub fn next_draft(&mut self) -> anyhow::Result<Option<Draft>> {
+    pub fn next_row(&mut self) -> anyhow::Result<Option<ParsedRow>> {
         match self {
-            Self::Csv(csv) => csv.next_draft(),
-            Self::Json { lines, layout, started } => loop {
+            Self::Csv(csv) => csv.next_row(),
+            Self::Json { lines, schema, started } => loop {
                 if std::mem::replace(started, true) {
                     lines.advance()?;
                 }
@@ -92,9 +92,9 @@ impl Rows {
                 }
                 if !text.starts_with(b"#")
                     && !text.starts_with(b"//")
-                    && let Some(event) = json::event(text, layout).transpose()
+                    && let Some(event) = json::event(text, schema).transpose()
                 {
-                    return Ok(Some(Draft { line: lines.number(), event }));
+                    return Ok(Some(ParsedRow { line: lines.number(), event }));
                 }
             },
         }

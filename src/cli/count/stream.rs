@@ -7,7 +7,7 @@ use indicatif::ProgressBar;
 use tokio::sync::mpsc;
 
 use super::client::Client;
-use super::event::Row;
+use super::event::EncodedRow;
 use super::input::Input;
 use super::summary;
 use crate::cli::terminal::{eprintln, println};
@@ -49,9 +49,14 @@ pub async fn send(client: &Client, mut input: Input) -> anyhow::Result<()> {
     Ok(())
 }
 
-async fn send_batch(client: &Client, rows: Vec<Row>, report: &mut Report, bar: &ProgressBar) -> anyhow::Result<()> {
+async fn send_batch(
+    client: &Client,
+    rows: Vec<EncodedRow>,
+    report: &mut Report,
+    bar: &ProgressBar,
+) -> anyhow::Result<()> {
     let (mut body, mut lines, mut refused) = (String::new(), Vec::new(), BTreeMap::new());
-    for Row { line, event } in rows {
+    for EncodedRow { line, event } in rows {
         match event {
             Ok(event) => {
                 body.extend([&event, "\n"]);

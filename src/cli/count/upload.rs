@@ -4,7 +4,7 @@ use anyhow::{Context, bail, ensure};
 use uuid::Uuid;
 
 use super::client::Client;
-use super::event::Row;
+use super::event::EncodedRow;
 use super::input::Input;
 use super::{Args, summary};
 use crate::cli::terminal::{eprintln, println};
@@ -78,7 +78,7 @@ impl Upload<'_> {
         let (mut body, last) = (String::new(), self.lines.len() + PART_ROWS);
         while self.lines.len() < last
             && body.len() < PART_BYTES
-            && let Some(Row { line, event }) = input.next_row()?
+            && let Some(EncodedRow { line, event }) = input.next_row()?
         {
             match event {
                 Ok(event) => {

@@ -14,13 +14,13 @@ const RUN_BYTES: usize = 16 << 20;
 /// A merge holds one block of each run that it has begun. Of a log in order of time, that is one or two.
 const BLOCK_BYTES: usize = 32 << 10;
 
-pub struct Sorter<T> {
+pub struct ExternalSort<T> {
     file: Option<File>,
     runs: Vec<Run<T>>,
     /// The least item that is left of each run, with the run's place.
     heads: BinaryHeap<Reverse<(T, usize)>>,
-    waiting: Vec<T>,
-    waiting_bytes: usize,
+    buffer: Vec<T>,
+    buffer_bytes: usize,
     items: u64,
 }
 
@@ -31,19 +31,19 @@ struct Run<T> {
     end: u64,
 }
 
-impl<T: Ord> Default for Sorter<T> {
+impl<T: Ord> Default for ExternalSort<T> {
     fn default() -> Self {
-        Self { file: None, runs: Vec::new(), heads: BinaryHeap::new(), waiting: Vec::new(), waiting_bytes: 0, items: 0 }
+        Self { file: None, runs: Vec::new(), heads: BinaryHeap::new(), buffer: Vec::new(), buffer_bytes: 0, items: 0 }
     }
 }
 
-impl<T: Ord + Serialize + DeserializeOwned> Sorter<T> {
+impl<T: Ord + Serialize + DeserializeOwned> ExternalSort<T> {
     /// `bytes` is the memory that the item takes.
     pub fn push(&mut self, bytes: usize, item: T) -> anyhow::Result<()> {
-        self.waiting.push(item);
-        self.waiting_bytes += bytes;
+        self.buffer.push(item);
+        self.buffer_bytes += bytes;
         self.items += 1;
-        if self.waiting_bytes >= RUN_BYTES { self.spill() } else { Ok(()) }
+        if self.buffer_bytes >= RUN_BYTES { self.spill() } else { Ok(()) }
     }
 
     pub fn pushed(&self) -> u64 {
@@ -52,27 +52,27 @@ impl<T: Ord + Serialize + DeserializeOwned> Sorter<T> {
 
     /// The least item that is left.
     pub fn pop(&mut self) -> anyhow::Result<Option<T>> {
-        if !self.waiting.is_empty() {
+        if !self.buffer.is_empty() {
             let items = self.begin_run();
             self.runs.push(Run { items, start: 0, end: 0 });
         }
-        let Some(Reverse((least, place))) = self.heads.pop() else { return Ok(None) };
-        let run = &mut self.runs[place];
+        let Some(Reverse((least, index))) = self.heads.pop() else { return Ok(None) };
+        let run = &mut self.runs[index];
         if run.items.len() == 0 {
             run.items = match &self.file {
                 Some(file) if run.start < run.end => read_block(file, &mut run.start)?.into_iter(),
                 _ => vec::IntoIter::default(),
             };
         }
-        self.heads.extend(run.items.next().map(|next| Reverse((next, place))));
+        self.heads.extend(run.items.next().map(|next| Reverse((next, index))));
         Ok(Some(least))
     }
 
     /// Makes the least waiting item the head of the next run, and gives the rest in order.
     fn begin_run(&mut self) -> vec::IntoIter<T> {
-        self.waiting.sort_unstable();
-        self.waiting_bytes = 0;
-        let mut items = std::mem::take(&mut self.waiting).into_iter();
+        self.buffer.sort_unstable();
+        self.buffer_bytes = 0;
+        let mut items = std::mem::take(&mut self.buffer).into_iter();
         self.heads.extend(items.next().map(|first| Reverse((first, self.runs.len()))));
         items
     }
@@ -129,7 +129,7 @@ mod tests {
         let mut random = fastrand::Rng::with_seed(3);
         for (count, per_run) in [(0, 1), (5, 1), (7, 100), (30_000, 10_000), (30_001, 7_000)] {
             let mut items: Vec<u64> = (0..count).map(|_| random.u64(..) >> random.u32(..64)).collect();
-            let mut sorter = Sorter::default();
+            let mut sorter = ExternalSort::default();
             items.iter().for_each(|item| sorter.push(RUN_BYTES.div_ceil(per_run), *item).unwrap());
             items.sort_unstable();
             assert_eq!(Vec::from_iter(std::iter::from_fn(|| sorter.pop().unwrap())), items);

@@ -2,7 +2,7 @@
 
 use anyhow::{bail, ensure};
 
-use super::line::{Flaw, Parser};
+use super::line::{ParseError, Parser};
 use crate::spreadsheet::ZIP_START;
 
 pub fn check(line: &[u8], parser: &Parser) -> anyhow::Result<()> {
@@ -16,8 +16,8 @@ pub fn check(line: &[u8], parser: &Parser) -> anyhow::Result<()> {
 }
 
 fn check_line_ends(before_return: &[u8], mut parser: Parser) -> anyhow::Result<()> {
-    let is_whole_line =
-        parser.study(before_return).is_ok() && matches!(parser.parse(before_return), Ok(_) | Err(Flaw::Directive));
+    let is_whole_line = parser.detect_format(before_return).is_ok()
+        && matches!(parser.parse(before_return), Ok(_) | Err(ParseError::Directive));
     ensure!(!is_whole_line, "its lines end in a carriage return alone; pipe it in from `tr '\\r' '\\n'`");
     Ok(())
 }
@@ -25,7 +25,7 @@ fn check_line_ends(before_return: &[u8], mut parser: Parser) -> anyhow::Result<(
 /// Refuses the header of another tool's table.
 fn check_header(line: &[u8], mut parser: Parser) -> anyhow::Result<()> {
     let has = |column: &str| memchr::memmem::find(line, column.as_bytes()).is_some();
-    if has("session_id") && has("url_path") && parser.study(line).is_ok() && parser.parse(line).is_err() {
+    if has("session_id") && has("url_path") && parser.detect_format(line).is_ok() && parser.parse(line).is_err() {
         bail!("this is a file of Umami's, not a log; give --from umami");
     }
     if (line.starts_with(b"date,") || line.starts_with(b"\"date\",")) && has("visitors") {

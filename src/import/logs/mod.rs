@@ -4,7 +4,7 @@
 //! source -> log -> line -> page_view -> request -> sorter -> parts -> Postgres
 //! ```
 //!
-//! A log is read to its end before any of it is saved, so one that `misfits` or `doubts` refuse leaves nothing.
+//! A log is read to its end before any of it is saved, so one that `unreadable` or `sanity` refuse leaves nothing.
 
 mod earlier;
 mod external_sort;
@@ -21,19 +21,19 @@ mod url_kind;
 use anyhow::Context;
 
 use self::earlier::Fingerprint;
-use self::external_sort::Sorter;
-pub(super) use self::line::Flaw;
+use self::external_sort::ExternalSort;
+pub(super) use self::line::ParseError;
 use self::line::Parser;
-use self::page_view::Judge;
+use self::page_view::Classifier;
 pub use self::page_view::Options;
-use self::reader::Log;
-use self::request::{Hashers, Request};
-use self::sanity::Doubts;
-use self::saving::Parts;
-use super::context::Screen;
+use self::reader::LogReader;
+use self::request::{LineHasher, Request};
+use self::sanity::SanityCheck;
+use self::saving::Saver;
+use super::context::ImportContext;
 use super::overlap::Overlap;
 use super::source::Source;
-use super::{PART, Report, lock_imports};
+use super::{BATCH_ROWS, Report, lock_imports};
 use crate::catalog::Core;
 use crate::catalog::sites::Site;
 use crate::detail::{Merging, merge_detail};
@@ -41,12 +41,12 @@ use crate::series;
 use crate::stores::Postgres;
 
 /// All that reading a log has found.
-struct Reading<'a> {
-    judge: Judge<'a>,
-    hashers: Hashers,
-    doubts: Doubts,
+struct LogImport<'a> {
+    classifier: Classifier<'a>,
+    hasher: LineHasher,
+    sanity: SanityCheck,
     fingerprint: Fingerprint,
-    requests: Sorter<Request>,
+    requests: ExternalSort<Request>,
 }
 
 /// Counts the lines that `site` has not had yet. `report` holds what was done even after an error.
@@ -58,56 +58,56 @@ pub async fn import(
     source: Source,
     report: &mut Report,
 ) -> anyhow::Result<()> {
-    let screen = Screen::new(core, site);
-    let mut reading = Reading {
-        hashers: Hashers::new(&screen),
-        judge: Judge { screen, options },
-        doubts: Doubts::default(),
+    let context = ImportContext::new(core, site);
+    let mut import = LogImport {
+        hasher: LineHasher::new(&context),
+        classifier: Classifier { context, options },
+        sanity: SanityCheck::default(),
         fingerprint: Fingerprint::new(core),
-        requests: Sorter::default(),
+        requests: ExternalSort::default(),
     };
-    let mut log = Log::new(source, Parser::new(options.format.clone(), site.zone()));
+    let mut log = LogReader::new(source, Parser::new(options.format.clone(), site.zone()));
     let read = loop {
-        match log.next(report, |entry, line, report| reading.add(entry, line, report)) {
+        match log.next(report, |entry, line, report| import.add(entry, line, report)) {
             Ok(Some(added)) => added?,
-            Err(error) if reading.doubts.counted == 0 => return Err(error),
+            Err(error) if import.sanity.counted == 0 => return Err(error),
             end => break end.map(drop),
         }
-        if reading.doubts.requests.is_multiple_of(PART) {
+        if import.sanity.requests.is_multiple_of(BATCH_ROWS) {
             // Lets Ctrl-C through.
             tokio::task::yield_now().await;
         }
     };
-    let checked = log.check().and_then(|()| reading.doubts.check(options, site));
+    let checked = log.check().and_then(|()| import.sanity.check(options, site));
     // This also ends the bar of the file.
     drop(log);
     checked.context("nothing was saved")?;
     // A file that cannot be read to its end keeps what it gave.
-    reading.save(postgres, report).await?;
+    import.save(postgres, report).await?;
     read
 }
 
-impl Reading<'_> {
+impl LogImport<'_> {
     fn add(&mut self, entry: &line::Entry, line: u64, report: &mut Report) -> anyhow::Result<()> {
-        let verdict = self.judge.page_view(entry);
-        self.doubts.note(entry, line, &verdict, &self.judge.screen.site.settings);
-        let number = self.doubts.requests;
+        let outcome = self.classifier.page_view(entry);
+        self.sanity.observe(entry, line, &outcome, &self.classifier.context.site.settings);
+        let number = self.sanity.requests;
         self.fingerprint.add(entry.text, number);
-        if let Err(skip) = verdict {
+        if let Err(skip) = outcome {
             report.skip(skip, line);
         }
-        let Some(request) = self.hashers.request(entry, line, number, verdict) else { return Ok(()) };
-        self.fingerprint.note_hour(self.judge.screen.hour(request.second), number);
+        let Some(request) = self.hasher.request(entry, line, number, outcome) else { return Ok(()) };
+        self.fingerprint.note_hour(self.classifier.context.hour(request.second), number);
         self.requests.push(request.size(), request).context("cannot write a temporary file; see TMPDIR")
     }
 
     async fn save(self, postgres: &Postgres, report: &mut Report) -> anyhow::Result<()> {
-        let Screen { core, site, .. } = self.judge.screen;
+        let ImportContext { core, site, .. } = self.classifier.context;
         let Some(hours) = self.fingerprint.hours() else { return Ok(()) };
         let mut lock = lock_imports(postgres, site).await?;
         let earlier = self.fingerprint.look_up(&mut lock, site.id).await?;
         let overlap = Overlap::read(core, site, series::LOGGED, hours).await?;
-        Parts::new(self.judge, self.hashers, overlap, earlier).save_all(&mut lock, self.requests, report).await?;
+        Saver::new(self.classifier, self.hasher, overlap, earlier).save_all(&mut lock, self.requests, report).await?;
         lock.commit().await?;
         merge_detail(&core.ledger, site.id, Merging::All).await?;
         Ok(())

@@ -4,12 +4,12 @@ use std::net::IpAddr;
 
 use serde::{Deserialize, Serialize};
 
-use super::line::{Entry, Purpose, Template};
-use super::url_kind::Target;
+use super::line::{Entry, FetchKind, Template};
+use super::url_kind::UrlKind;
 use crate::agent::Kind;
 use crate::catalog::sites::host_of;
 use crate::http::parse_address;
-use crate::import::context::Screen;
+use crate::import::context::ImportContext;
 use crate::import::report::Skip;
 use crate::intake::Client;
 use crate::ledger::Event;
@@ -58,11 +58,11 @@ pub struct Options {
     /// format. "last" takes that address. A log in which most lines or most page views have one is refused until this
     /// option is given.
     #[arg(long)]
-    client: Option<Place>,
+    client: Option<ClientPosition>,
 }
 
 impl Options {
-    pub fn names_the_client(&self) -> bool {
+    pub fn has_client_position(&self) -> bool {
         self.client.is_some()
     }
 
@@ -72,13 +72,13 @@ impl Options {
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
-enum Place {
+enum ClientPosition {
     First,
     Last,
 }
 
-pub struct Judge<'a> {
-    pub screen: Screen<'a>,
+pub struct Classifier<'a> {
+    pub context: ImportContext<'a>,
     pub options: &'a Options,
 }
 
@@ -86,7 +86,7 @@ pub struct Judge<'a> {
 #[derive(PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct PageView {
     at_millis: i64,
-    client: Origin,
+    client: OwnedClient,
     user_agent: String,
     target: String,
     referrer: String,
@@ -95,14 +95,14 @@ pub struct PageView {
 }
 
 #[derive(PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-enum Origin {
+enum OwnedClient {
     Address(IpAddr),
     Name(String),
 }
 
 impl PageView {
     pub fn text_bytes(&self) -> usize {
-        let name = if let Origin::Name(name) = &self.client { name.len() } else { 0 };
+        let name = if let OwnedClient::Name(name) = &self.client { name.len() } else { 0 };
         name + self.user_agent.len()
             + self.target.len()
             + self.referrer.len()
@@ -110,7 +110,7 @@ impl PageView {
     }
 }
 
-impl Origin {
+impl OwnedClient {
     fn client(&self) -> Client<'_> {
         match self {
             Self::Address(address) => Client::Address(*address),
@@ -119,10 +119,10 @@ impl Origin {
     }
 }
 
-impl Judge<'_> {
+impl Classifier<'_> {
     pub fn page_view(&self, entry: &Entry) -> Result<PageView, Skip> {
-        let Self { screen, options } = self;
-        screen.check_time(entry.at)?;
+        let Self { context, options } = self;
+        context.check_time(entry.at)?;
         if !options.all {
             check_page_request(entry)?;
         }
@@ -132,19 +132,19 @@ impl Judge<'_> {
         let host = entry.host.as_deref().and_then(host_of);
         if !options.all {
             let is_unknown = entry.user_agent.is_none() || (user_agent.is_empty() && options.allow_no_agent);
-            let is_person = is_unknown || screen.core.agents.classify(user_agent).kind == Kind::Person;
-            if !is_person && !screen.site.settings.is_app_agent(user_agent) {
+            let is_person = is_unknown || context.core.agents.classify(user_agent).kind == Kind::Person;
+            if !is_person && !context.site.settings.is_app_agent(user_agent) {
                 return Err(Skip::Bot);
             }
-            if screen.is_foreign(&url, host.as_deref()) {
+            if context.is_foreign(&url, host.as_deref()) {
                 return Err(Skip::ForeignHost);
             }
-            if entry.purpose == Purpose::Prefetch {
+            if entry.fetch_kind == FetchKind::Prefetch {
                 return Err(Skip::Prefetch);
             }
         }
         let client = self.client(entry)?;
-        if screen.is_ignored(&client.client(), &url) {
+        if context.is_ignored(&client.client(), &url) {
             return Err(Skip::Ignored);
         }
         Ok(PageView {
@@ -158,11 +158,11 @@ impl Judge<'_> {
     }
 
     pub fn event(&self, view: &PageView) -> Event {
-        self.screen.event(Hit {
+        self.context.event(Hit {
             at_millis: view.at_millis,
             client: view.client.client(),
             user_agent: &view.user_agent,
-            agent: self.screen.core.agents.classify(&view.user_agent),
+            agent: self.context.core.agents.classify(&view.user_agent),
             visitor: None,
             url: &PageUrl::parse(&view.target),
             referrer: &view.referrer,
@@ -172,18 +172,18 @@ impl Judge<'_> {
         })
     }
 
-    fn client(&self, entry: &Entry) -> Result<Origin, Skip> {
-        let client = match (entry.rival_client, self.options.client) {
-            (None, Some(Place::Last)) => entry.forwarded_client.as_deref().unwrap_or(&entry.client),
-            (None, _) | (_, Some(Place::First)) => &entry.client,
-            (Some(last), Some(Place::Last)) => last,
+    fn client(&self, entry: &Entry) -> Result<OwnedClient, Skip> {
+        let client = match (entry.alternative_client, self.options.client) {
+            (None, Some(ClientPosition::Last)) => entry.forwarded_client.as_deref().unwrap_or(&entry.client),
+            (None, _) | (_, Some(ClientPosition::First)) => &entry.client,
+            (Some(last), Some(ClientPosition::Last)) => last,
             (Some(_), None) => return Err(Skip::UnclearClient),
         };
         match parse_address(client) {
-            Some(address) => Ok(Origin::Address(address)),
+            Some(address) => Ok(OwnedClient::Address(address)),
             // This is the site's own name in the client's place, which would make all visitors one.
-            None if self.screen.site.settings.has_host(client) => Err(Skip::UnclearClient),
-            None => Ok(Origin::Name(client.to_owned())),
+            None if self.context.site.settings.has_host(client) => Err(Skip::UnclearClient),
+            None => Ok(OwnedClient::Name(client.to_owned())),
         }
     }
 }
@@ -195,9 +195,9 @@ fn check_page_request(entry: &Entry) -> Result<(), Skip> {
     if !entry.is_successful() {
         return Err(Skip::Unsuccessful);
     }
-    match (Target::of(&entry.target), entry.purpose) {
-        (Target::File, _) => Err(Skip::NotAPage),
-        (Target::Data, _) | (_, Purpose::Resource) | (Target::LikelyData, Purpose::Unknown) => Err(Skip::Data),
+    match (UrlKind::of(&entry.target), entry.fetch_kind) {
+        (UrlKind::File, _) => Err(Skip::NotAPage),
+        (UrlKind::Data, _) | (_, FetchKind::Resource) | (UrlKind::LikelyData, FetchKind::Unknown) => Err(Skip::Data),
         _ => Ok(()),
     }
 }

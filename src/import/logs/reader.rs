@@ -6,22 +6,22 @@ use std::net::Ipv4Addr;
 use anyhow::{Context, anyhow, bail};
 
 use super::first_line;
-use super::line::{Entry, Flaw, Parser};
-use super::unreadable::{Misfits, WHOLE_LINE, shown};
+use super::line::{Entry, ParseError, Parser};
+use super::unreadable::{UnreadableLines, WHOLE_LINE_HINT, excerpt};
 use crate::import::report::{Report, Skip};
 use crate::import::source::Source;
 use crate::spreadsheet::decoded;
 
-const LONGEST_LINE: u64 = 64 << 10;
+const MAX_LINE_BYTES: u64 = 64 << 10;
 /// A file with no log line among this many is in another format.
 const LINES_TO_RECOGNISE: u64 = 1000;
 
-pub const WAY_TO_FORMAT: &str = "give its layout with --format, as the server's log_format or LogFormat has it, \
+pub const FORMAT_HINT: &str = "give its layout with --format, as the server's log_format or LogFormat has it, \
     such as --format '$remote_addr [$time_local] \"$request\" $status \"$http_user_agent\"'";
 
-pub struct Log {
+pub struct LogReader {
     parser: Parser,
-    misfits: Misfits,
+    unreadable: UnreadableLines,
     source: Source,
     line: Vec<u8>,
     number: u64,
@@ -29,28 +29,28 @@ pub struct Log {
     first_line: Option<String>,
     recognised: bool,
     /// Of the last request.
-    shape: Shape,
+    trailing_fields: TrailingFields,
 }
 
 /// Which of the fields a line has that a half-written one can lack and still pass for a request.
 #[derive(Default)]
-struct Shape {
+struct TrailingFields {
     has_user_agent: bool,
-    has_later_address: bool,
+    has_trailing_address: bool,
 }
 
-impl Shape {
+impl TrailingFields {
     fn of(entry: &Entry) -> Self {
-        Self { has_user_agent: entry.user_agent.is_some(), has_later_address: entry.later_address().is_some() }
+        Self { has_user_agent: entry.user_agent.is_some(), has_trailing_address: entry.trailing_address().is_some() }
     }
 
     /// Whether a last line with no end seems to stop before a request of this shape would.
-    fn outlasts(&self, entry: &Entry) -> bool {
+    fn seems_cut_off(&self, entry: &Entry) -> bool {
         let own = Self::of(entry);
-        let is_in_quotes = own.has_later_address && memchr::memchr_iter(b'"', entry.rest).count() % 2 == 1;
+        let is_in_quotes = own.has_trailing_address && memchr::memchr_iter(b'"', entry.rest).count() % 2 == 1;
         is_in_quotes
             || (self.has_user_agent && !own.has_user_agent)
-            || (self.has_later_address && !own.has_later_address)
+            || (self.has_trailing_address && !own.has_trailing_address)
     }
 }
 
@@ -60,17 +60,17 @@ fn is_end_of_address(client: &str) -> bool {
     client.split('.').all(is_short_number) && client.parse::<Ipv4Addr>().is_err()
 }
 
-impl Log {
+impl LogReader {
     pub fn new(source: Source, parser: Parser) -> Self {
         Self {
             parser,
-            misfits: Misfits::default(),
+            unreadable: UnreadableLines::default(),
             source: Box::new(BufReader::new(decoded(source))),
             line: Vec::new(),
             number: 0,
             first_line: None,
             recognised: false,
-            shape: Shape::default(),
+            trailing_fields: TrailingFields::default(),
         }
     }
 
@@ -87,41 +87,41 @@ impl Log {
             if self.number == 1 {
                 first_line::check(text, &self.parser)?;
             }
-            self.parser.study(text).map_err(|cause| anyhow!("{cause}; {WAY_TO_FORMAT}"))?;
+            self.parser.detect_format(text).map_err(|cause| anyhow!("{cause}; {FORMAT_HINT}"))?;
             let skip = match self.parser.parse(text) {
                 _ if text.is_empty() => Skip::Blank,
-                _ if self.line.len() as u64 > LONGEST_LINE => Skip::TooLong,
-                Ok(entry) if !is_ended && self.shape.outlasts(&entry) => Skip::CutOff,
+                _ if self.line.len() as u64 > MAX_LINE_BYTES => Skip::TooLong,
+                Ok(entry) if !is_ended && self.trailing_fields.seems_cut_off(&entry) => Skip::CutOff,
                 Ok(entry) if self.number == 1 && is_end_of_address(&entry.client) => Skip::CutOff,
                 Ok(entry) => {
                     self.recognised = true;
-                    self.misfits.note_request();
-                    self.shape = Shape::of(&entry);
+                    self.unreadable.observe_request();
+                    self.trailing_fields = TrailingFields::of(&entry);
                     return Ok(Some(take(&entry, self.number, report)));
                 }
-                Err(flaw) => {
-                    self.recognised |= flaw == Flaw::NoRequest || (flaw == Flaw::CutOff && !is_ended);
-                    flaw.into()
+                Err(error) => {
+                    self.recognised |= error == ParseError::NoRequest || (error == ParseError::CutOff && !is_ended);
+                    error.into()
                 }
             };
             report.skip(skip, self.number);
             // A last line with no end may be half written.
             if is_ended || skip == Skip::TooLong {
-                self.misfits.note(skip, self.number, text);
+                self.unreadable.observe_skipped(skip, self.number, text);
             }
             if !self.recognised && skip != Skip::Blank && skip != Skip::Directive {
-                self.first_line.get_or_insert_with(|| shown(text));
+                self.first_line.get_or_insert_with(|| excerpt(text));
                 if self.number >= LINES_TO_RECOGNISE {
                     break;
                 }
             }
         }
         if let (false, Some(first_line)) = (self.recognised, &self.first_line) {
-            if self.parser.is_given() {
-                bail!("its first lines do not fit --format, {WHOLE_LINE}; the first is: {first_line}");
+            if self.parser.has_custom_format() {
+                bail!("its first lines do not fit --format, {WHOLE_LINE_HINT}; the first is: {first_line}");
             }
             bail!(
-                "not a log in a format that is known; its first line is: {first_line}\nIf it is a log, {WAY_TO_FORMAT}"
+                "not a log in a format that is known; its first line is: {first_line}\nIf it is a log, {FORMAT_HINT}"
             );
         }
         Ok(None)
@@ -129,7 +129,7 @@ impl Log {
 
     /// Fails if most lines could not be read.
     pub fn check(&self) -> anyhow::Result<()> {
-        self.misfits.check(self.parser.is_given())
+        self.unreadable.check(self.parser.has_custom_format())
     }
 
     fn read_line(&mut self) -> std::io::Result<bool> {
@@ -138,8 +138,8 @@ impl Log {
         while let nuls @ 1.. = self.source.fill_buf()?.iter().take_while(|byte| **byte == 0).count() {
             self.source.consume(nuls);
         }
-        let length = (&mut self.source).take(LONGEST_LINE + 1).read_until(b'\n', &mut self.line)?;
-        if length as u64 > LONGEST_LINE && !self.line.ends_with(b"\n") {
+        let length = (&mut self.source).take(MAX_LINE_BYTES + 1).read_until(b'\n', &mut self.line)?;
+        if length as u64 > MAX_LINE_BYTES && !self.line.ends_with(b"\n") {
             self.source.skip_until(b'\n')?;
         }
         self.number += u64::from(length > 0);

@@ -12,20 +12,20 @@ use memchr::memmem;
 
 use super::line::Entry;
 use super::page_view::{Options, PageView};
-use super::reader::WAY_TO_FORMAT;
+use super::reader::FORMAT_HINT;
 use crate::catalog::sites::{Settings, Site, host_of};
 use crate::import::report::Skip;
 use crate::normalize::without_www;
 
 /// Health checks and scanners also send no user agent, but they fetch a page or two.
-const PAGES_OF_A_READER: usize = 3;
+const MIN_PAGES: usize = 3;
 /// So many scanners seldom come one after the other.
-const CLIENTS_OF_A_SITE: usize = 3;
+const MIN_CLIENTS: usize = 3;
 const HOSTS_SHOWN: usize = 10;
 const BROWSER: &str = "Mozilla/";
 
 #[derive(Default)]
-pub struct Doubts {
+pub struct SanityCheck {
     pub requests: u64,
     forwarded_clients: u64,
     first_forwarded_client: Option<String>,
@@ -40,19 +40,19 @@ pub struct Doubts {
     counted_hosts: BTreeSet<String>,
     /// Health checks and scanners go past a proxy, and may outnumber the visitors who come through it.
     counted_with_forwarded_client: u64,
-    out_of_time: u64,
+    bad_times: u64,
     unclear_clients: u64,
     first_unclear_line: u64,
     pages_without_agent: BTreeSet<String>,
     views_before_any_agent: u64,
     clients_before_any_agent: BTreeSet<String>,
-    is_traefiks: bool,
+    is_traefik: bool,
     misplaced_agent_line: Option<u64>,
     foreign_hosts: BTreeSet<String>,
 }
 
-impl Doubts {
-    fn see(&mut self, entry: &Entry, settings: &Settings) {
+impl SanityCheck {
+    fn observe_fields(&mut self, entry: &Entry, settings: &Settings) {
         let user_agent = entry.user_agent.as_deref().unwrap_or_default();
         self.has_user_agent |= !user_agent.is_empty();
         self.has_browser |= user_agent.starts_with(BROWSER);
@@ -70,53 +70,54 @@ impl Doubts {
     }
 
     /// Takes each request of the log.
-    pub fn note(&mut self, entry: &Entry, line: u64, verdict: &Result<PageView, Skip>, settings: &Settings) {
-        self.see(entry, settings);
-        match verdict {
+    pub fn observe(&mut self, entry: &Entry, line: u64, outcome: &Result<PageView, Skip>, settings: &Settings) {
+        self.observe_fields(entry, settings);
+        match outcome {
             Ok(view) => {
                 self.counted += 1;
                 self.counted_with_forwarded_client += u64::from(entry.forwarded_client.is_some());
                 self.counted_with_host += u64::from(view.host.is_some());
-                note_host(&mut self.counted_hosts, view.host.as_deref());
+                remember_host(&mut self.counted_hosts, view.host.as_deref());
             }
-            Err(Skip::Future | Skip::BadTime) => self.out_of_time += 1,
+            Err(Skip::Future | Skip::BadTime) => self.bad_times += 1,
             // Where other lines start with a host, this one asked for the server by its address.
-            Err(Skip::UnclearClient) if self.has_hosts && entry.host.is_none() && entry.rival_client.is_some() => {}
+            Err(Skip::UnclearClient)
+                if self.has_hosts && entry.host.is_none() && entry.alternative_client.is_some() => {}
             Err(Skip::UnclearClient) => {
                 if self.unclear_clients == 0 {
                     self.first_unclear_line = line;
                 }
                 self.unclear_clients += 1;
             }
-            Err(Skip::Bot) if !self.has_browser => self.note_bot(entry, line),
-            Err(Skip::ForeignHost) => note_host(&mut self.foreign_hosts, entry.host.as_deref()),
+            Err(Skip::Bot) if !self.has_browser => self.observe_bot(entry, line),
+            Err(Skip::ForeignHost) => remember_host(&mut self.foreign_hosts, entry.host.as_deref()),
             Err(_) => {}
         }
     }
 
-    fn note_bot(&mut self, entry: &Entry, line: u64) {
+    fn observe_bot(&mut self, entry: &Entry, line: u64) {
         let browser_field = format!("\"{BROWSER}");
         if [entry.text, entry.rest].iter().any(|text| memmem::find(text, browser_field.as_bytes()).is_some()) {
             self.misplaced_agent_line.get_or_insert(line);
         }
         if !self.has_user_agent {
             self.views_before_any_agent += 1;
-            if self.clients_before_any_agent.len() < CLIENTS_OF_A_SITE {
+            if self.clients_before_any_agent.len() < MIN_CLIENTS {
                 self.clients_before_any_agent.insert(entry.client.to_string());
             }
         }
-        if entry.user_agent.as_deref() == Some("") && self.pages_without_agent.len() < PAGES_OF_A_READER {
+        if entry.user_agent.as_deref() == Some("") && self.pages_without_agent.len() < MIN_PAGES {
             let path = entry.target.split('?').next().unwrap_or_default();
             self.pages_without_agent.insert(path.to_owned());
             // Traefik adds a request's number, its router, its server and its duration.
-            self.is_traefiks |= entry.rest.get(1).is_some_and(u8::is_ascii_digit) && entry.rest.ends_with(b"ms");
+            self.is_traefik |= entry.rest.get(1).is_some_and(u8::is_ascii_digit) && entry.rest.ends_with(b"ms");
         }
     }
 
     /// For a log that has been read to its end.
     pub fn check(&self, options: &Options, site: &Site) -> anyhow::Result<()> {
         self.check_fields(options)?;
-        if self.out_of_time * 2 > self.requests {
+        if self.bad_times * 2 > self.requests {
             bail!("most of its times are in the future or before 1990; check this machine's clock and the log's");
         }
         if site.settings.hosts.is_empty() && !options.all {
@@ -143,14 +144,14 @@ impl Doubts {
     fn check_fields(&self, options: &Options) -> anyhow::Result<()> {
         let are_most_forwarded =
             self.forwarded_clients * 2 > self.requests || self.counted_with_forwarded_client * 2 > self.counted;
-        if self.forwarded_clients_differ && are_most_forwarded && !options.names_the_client() {
+        if self.forwarded_clients_differ && are_most_forwarded && !options.has_client_position() {
             bail!(
                 "most visits have a second address, such as X-Forwarded-For; if that is the visitor and the first is a \
                  proxy, give --client last, or else --client first"
             );
         }
         if let (false, Some(line)) = (self.has_browser, self.misplaced_agent_line) {
-            bail!("in line {line} the user agent is not in its usual place, so people pass for bots; {WAY_TO_FORMAT}");
+            bail!("in line {line} the user agent is not in its usual place, so people pass for bots; {FORMAT_HINT}");
         }
         if self.starts_before_traefik_logged_agents() {
             bail!(
@@ -162,7 +163,7 @@ impl Doubts {
         if self.unclear_clients > self.counted {
             bail!(
                 "in line {} and most others it is not clear which field is the visitor; if they have two addresses, \
-                 say which with --client first or --client last, or else {WAY_TO_FORMAT}",
+                 say which with --client first or --client last, or else {FORMAT_HINT}",
                 self.first_unclear_line
             );
         }
@@ -170,15 +171,15 @@ impl Doubts {
     }
 
     fn starts_before_traefik_logged_agents(&self) -> bool {
-        self.is_traefiks
+        self.is_traefik
             && self.has_user_agent
-            && self.pages_without_agent.len() >= PAGES_OF_A_READER
-            && self.clients_before_any_agent.len() >= CLIENTS_OF_A_SITE
+            && self.pages_without_agent.len() >= MIN_PAGES
+            && self.clients_before_any_agent.len() >= MIN_CLIENTS
     }
 
     /// Fails if a log with nothing to count shows a cause.
     fn check_uncounted(&self, settings: &Settings) -> anyhow::Result<()> {
-        if !self.has_user_agent && (self.is_traefiks || self.pages_without_agent.len() >= PAGES_OF_A_READER) {
+        if !self.has_user_agent && (self.is_traefik || self.pages_without_agent.len() >= MIN_PAGES) {
             bail!(
                 "no line has a user agent, so all are bots; have the server log User-Agent (Traefik drops it by \
                  default), and count this log with --allow-no-agent; if it has them elsewhere, give --format"
@@ -192,7 +193,7 @@ impl Doubts {
     }
 }
 
-fn note_host(hosts: &mut BTreeSet<String>, host: Option<&str>) {
+fn remember_host(hosts: &mut BTreeSet<String>, host: Option<&str>) {
     // Scanners ask for a server by its address, and nginx calls its default server `_`.
     let is_name = |host: &str| !matches!(host, "" | "_") && host.trim_matches(['[', ']']).parse::<IpAddr>().is_err();
     if let Some(host) = host.filter(|host| hosts.len() < HOSTS_SHOWN && !hosts.contains(*host) && is_name(host)) {

@@ -7,35 +7,35 @@ use sqlx::PgConnection;
 use tokio::task::JoinHandle;
 
 use super::earlier::Earlier;
-use super::external_sort::Sorter;
-use super::page_view::Judge;
-use super::request::{Hashers, Request};
-use crate::import::overlap::{CLAIMED, Overlap};
+use super::external_sort::ExternalSort;
+use super::page_view::Classifier;
+use super::request::{LineHasher, Request};
+use crate::import::overlap::{Overlap, REATTRIBUTED};
 use crate::import::report::{Report, Skip};
-use crate::import::seen_rows::{ANY_ZONE, Id, Known, Lookup};
+use crate::import::seen_rows::{ANY_ZONE_MARGIN, Lookup, RowId, SeenRows};
 use crate::import::transaction::{begin_direct, lacks_detail, tally_events};
-use crate::import::{PART, PART_BYTES};
+use crate::import::{BATCH_BYTES, BATCH_ROWS};
 use crate::ledger::Event;
 use crate::{channel, progress};
 
-pub struct Parts<'a> {
-    judge: Judge<'a>,
-    known: Known,
+pub struct Saver<'a> {
+    classifier: Classifier<'a>,
+    seen_rows: SeenRows,
     overlap: Overlap,
     earlier: Earlier,
     /// Both go on from one part into the next.
-    equal_lines: Streak<u64>,
-    equal_outlines: Streak<u32>,
+    equal_lines: RepeatCounter<u64>,
+    equal_fallback_hashes: RepeatCounter<u32>,
     saving: Option<JoinHandle<anyhow::Result<Counted>>>,
 }
 
 /// Counts how often one value comes in a row.
 #[derive(Default)]
-struct Streak<T>(Option<(T, u64)>);
+struct RepeatCounter<T>(Option<(T, u64)>);
 
 #[derive(Default)]
-struct Part {
-    ids: Vec<Id>,
+struct Batch {
+    ids: Vec<RowId>,
     requests: Vec<Request>,
     /// The page views of each hour that are a log's from now on.
     logged: BTreeMap<(i64, &'static str), i64>,
@@ -46,7 +46,7 @@ struct Counted {
     without_detail: u64,
 }
 
-impl<T: PartialEq> Streak<T> {
+impl<T: PartialEq> RepeatCounter<T> {
     /// Gives how many came just before this one.
     fn add(&mut self, value: T) -> u64 {
         let before = self.0.take().filter(|(last, _)| *last == value).map_or(0, |(_, before)| before + 1);
@@ -55,30 +55,38 @@ impl<T: PartialEq> Streak<T> {
     }
 }
 
-impl<'a> Parts<'a> {
-    pub fn new(judge: Judge<'a>, hashers: Hashers, overlap: Overlap, earlier: Earlier) -> Self {
-        let (equal_lines, equal_outlines) = Default::default();
-        Self { judge, known: hashers.known, overlap, earlier, equal_lines, equal_outlines, saving: None }
+impl<'a> Saver<'a> {
+    pub fn new(classifier: Classifier<'a>, hasher: LineHasher, overlap: Overlap, earlier: Earlier) -> Self {
+        let (equal_lines, equal_fallback_hashes) = Default::default();
+        Self {
+            classifier,
+            seen_rows: hasher.seen_rows,
+            overlap,
+            earlier,
+            equal_lines,
+            equal_fallback_hashes,
+            saving: None,
+        }
     }
 
     pub async fn save_all(
         mut self,
         connection: &mut PgConnection,
-        mut requests: Sorter<Request>,
+        mut requests: ExternalSort<Request>,
         report: &mut Report,
     ) -> anyhow::Result<()> {
         let bar = progress::rows_bar("saving".to_owned(), Some(requests.pushed()));
         // A format may read a line's time in another zone than it was read in before.
-        let margin = if self.judge.options.format.is_some() { ANY_ZONE } else { 0 };
+        let margin = if self.classifier.options.format.is_some() { ANY_ZONE_MARGIN } else { 0 };
         let saved = async {
             loop {
-                let all = self.next_part(&mut requests)?;
+                let all = self.next_batch(&mut requests)?;
                 if all.ids.is_empty() {
                     return anyhow::Ok(());
                 }
                 bar.inc(all.ids.len() as u64);
-                let lookup = self.known.look_up(connection, &all.ids, margin).await?;
-                let new = self.sift(all, &lookup, report);
+                let lookup = self.seen_rows.look_up(connection, &all.ids, margin).await?;
+                let new = self.select_new(all, &lookup, report);
                 if !new.ids.is_empty() {
                     self.save(new, report).await?;
                 }
@@ -88,39 +96,41 @@ impl<'a> Parts<'a> {
         self.wait(report).await.and(saved)
     }
 
-    fn next_part(&mut self, requests: &mut Sorter<Request>) -> anyhow::Result<Part> {
-        let (mut part, mut bytes) = (Part::default(), 0);
-        while (part.ids.len() as u64) < PART
-            && bytes < PART_BYTES
+    fn next_batch(&mut self, requests: &mut ExternalSort<Request>) -> anyhow::Result<Batch> {
+        let (mut batch, mut bytes) = (Batch::default(), 0);
+        while (batch.ids.len() as u64) < BATCH_ROWS
+            && bytes < BATCH_BYTES
             && let Some(request) = requests.pop()?
         {
-            let (hour, hash) = (self.judge.screen.hour(request.second), request.id(self.equal_lines.add(request.hash)));
-            part.ids.push(Id { hour, hash, outline: Some(request.outline) });
+            let (hour, hash) =
+                (self.classifier.context.hour(request.second), request.id(self.equal_lines.add(request.hash)));
+            batch.ids.push(RowId { hour, hash, fallback_hash: Some(request.fallback_hash) });
             bytes += request.size();
-            part.requests.push(request);
+            batch.requests.push(request);
         }
-        Ok(part)
+        Ok(batch)
     }
 
     /// Leaves the ids to note, and the requests to count.
-    fn sift(&mut self, all: Part, lookup: &Lookup, report: &mut Report) -> Part {
-        let mut new = Part::default();
+    fn select_new(&mut self, all: Batch, lookup: &Lookup, report: &mut Report) -> Batch {
+        let mut new = Batch::default();
         for (id, request) in all.ids.into_iter().zip(all.requests) {
-            let is_page_view = request.verdict.is_ok();
-            let is_known = !lookup.new.contains(&id.hash)
-                || self.equal_outlines.add(request.outline) < lookup.outlines[&request.outline];
+            let is_page_view = request.outcome.is_ok();
+            let is_seen = !lookup.new.contains(&id.hash)
+                || self.equal_fallback_hashes.add(request.fallback_hash)
+                    < lookup.under_other_keys[&request.fallback_hash];
             // If its hour has no page views, that has been purged since.
             let is_earlier =
-                self.earlier.has_read(request.number) && (!is_page_view || self.overlap.can_be_claimed(id.hour));
-            let skip = match self.overlap.closing(id.hour) {
-                _ if is_known || is_earlier => Some(Skip::AlreadyImported),
+                self.earlier.has_read(request.number) && (!is_page_view || self.overlap.can_reattribute(id.hour));
+            let skip = match self.overlap.skip_reason(id.hour) {
+                _ if is_seen || is_earlier => Some(Skip::AlreadyImported),
                 Some(Skip::CountedAnotherWay) if self.earlier.has_read_into(id.hour) => None,
-                closing => closing,
+                overlap_reason => overlap_reason,
             };
-            if !is_known && (is_earlier || skip.is_none()) {
+            if !is_seen && (is_earlier || skip.is_none()) {
                 new.ids.push(id);
-                if is_page_view && (!is_earlier || self.overlap.claim(id.hour)) {
-                    *new.logged.entry((id.hour, if is_earlier { CLAIMED } else { "" })).or_default() += 1;
+                if is_page_view && (!is_earlier || self.overlap.reattribute(id.hour)) {
+                    *new.logged.entry((id.hour, if is_earlier { REATTRIBUTED } else { "" })).or_default() += 1;
                 }
             }
             match skip {
@@ -133,30 +143,30 @@ impl<'a> Parts<'a> {
         new
     }
 
-    async fn save(&mut self, Part { ids, mut requests, logged }: Part, report: &mut Report) -> anyhow::Result<()> {
-        let screen = &self.judge.screen;
-        let (ledger, site, known) = (screen.core.ledger.clone(), screen.site.reference(), self.known);
+    async fn save(&mut self, Batch { ids, mut requests, logged }: Batch, report: &mut Report) -> anyhow::Result<()> {
+        let context = &self.classifier.context;
+        let (ledger, site, seen_rows) = (context.core.ledger.clone(), context.site.reference(), self.seen_rows);
         // Within a second, only the log tells which of a visitor's pages came first.
         requests.sort_unstable_by_key(|request| request.line);
-        let event_of = |request: Request| match request.verdict {
-            Ok(page_view) => Some(self.judge.event(&page_view)),
-            Err(skip) => Some(screen.refusal(channel::HITS, skip.status()?, request.second)),
+        let event_of = |request: Request| match request.outcome {
+            Ok(page_view) => Some(self.classifier.event(&page_view)),
+            Err(skip) => Some(context.uncounted_event(channel::HITS, skip.status()?, request.second)),
         };
         let events: Vec<Event> = requests.into_iter().filter_map(event_of).collect();
         let count = |test: fn(&Event) -> bool| events.iter().filter(|event| test(event)).count() as u64;
         let counted = Counted { page_views: count(Event::is_counted), without_detail: count(lacks_detail) };
-        let tallied = tally_events(&ledger, site, &events)?.with_logged(logged);
+        let prepared = tally_events(&ledger, site, &events)?.with_logged(logged);
         drop(events);
 
         self.wait(report).await?;
         self.saving = Some(tokio::spawn(async move {
-            let mut direct = begin_direct(&ledger, site).await?;
+            let mut transaction = begin_direct(&ledger, site).await?;
             // The lock on imports goes with its connection, so it cannot be trusted with this.
-            let is_alone = known.look_up(&mut direct.transaction, &ids, 0).await?.new.len() == ids.len();
+            let is_alone = seen_rows.look_up(&mut transaction.transaction, &ids, 0).await?.new.len() == ids.len();
             ensure!(is_alone, "another import has counted some of its lines meanwhile; run the command again");
-            known.record(&mut direct.transaction, &ids).await?;
-            direct.merge(tallied).await?;
-            direct.commit().await?;
+            seen_rows.record(&mut transaction.transaction, &ids).await?;
+            transaction.merge(prepared).await?;
+            transaction.commit().await?;
             Ok(counted)
         }));
         Ok(())

@@ -7,28 +7,28 @@ use anyhow::bail;
 use indicatif::HumanCount;
 use memchr::memmem;
 
-use super::reader::WAY_TO_FORMAT;
+use super::reader::FORMAT_HINT;
 use crate::import::report::Skip;
 
-pub const WHOLE_LINE: &str = "which must describe every field to the end of the line";
+pub const WHOLE_LINE_HINT: &str = "which must describe every field to the end of the line";
 const METHODS: [&str; 3] = ["GET", "POST", "HEAD"];
-const LETTERS_SHOWN: usize = 300;
+const EXCERPT_CHARS: usize = 300;
 
 #[derive(Default)]
-pub struct Misfits {
+pub struct UnreadableLines {
     readable: u64,
     unreadable: u64,
     /// The number and the text of the first.
     first: Option<(u64, String)>,
 }
 
-impl Misfits {
-    pub fn note_request(&mut self) {
+impl UnreadableLines {
+    pub fn observe_request(&mut self) {
         self.readable += 1;
     }
 
     /// Takes a whole line that is no request.
-    pub fn note(&mut self, skip: Skip, number: u64, text: &[u8]) {
+    pub fn observe_skipped(&mut self, skip: Skip, number: u64, text: &[u8]) {
         let has_method = || METHODS.iter().any(|method| memmem::find(text, method.as_bytes()).is_some());
         match skip {
             Skip::Blank | Skip::Directive => {}
@@ -36,7 +36,7 @@ impl Misfits {
             Skip::NoRequest if !has_method() => self.readable += 1,
             _ => {
                 self.unreadable += 1;
-                self.first.get_or_insert_with(|| (number, shown(text)));
+                self.first.get_or_insert_with(|| (number, excerpt(text)));
             }
         }
     }
@@ -48,17 +48,17 @@ impl Misfits {
         let share =
             format!("{} of its {} lines", HumanCount(self.unreadable), HumanCount(self.unreadable + self.readable));
         if has_format {
-            bail!("{share} do not fit --format, {WHOLE_LINE}; the first is line {number}: {text}");
+            bail!("{share} do not fit --format, {WHOLE_LINE_HINT}; the first is line {number}: {text}");
         }
         bail!(
             "{share} cannot be read; the first is line {number}: {text}\nIf they are not requests, leave them out, \
-             as with `grep`. If they are, {WAY_TO_FORMAT}"
+             as with `grep`. If they are, {FORMAT_HINT}"
         )
     }
 }
 
 /// A line as a message can quote it.
-pub fn shown(line: &[u8]) -> String {
-    let start: String = String::from_utf8_lossy(line).chars().take(LETTERS_SHOWN).collect();
+pub fn excerpt(line: &[u8]) -> String {
+    let start: String = String::from_utf8_lossy(line).chars().take(EXCERPT_CHARS).collect();
     start.replace(|letter: char| letter.is_control() && letter != '\t', "\u{fffd}")
 }

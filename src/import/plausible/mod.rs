@@ -13,10 +13,10 @@ use std::path::Path;
 
 use anyhow::{Context, bail, ensure};
 
-use self::staging::Days;
+use self::staging::StagedDays;
 pub use self::summary::Summary;
 use self::tables::Reader;
-use super::export_files::{Bundle, Sheet, describe};
+use super::export_files::{ExportFiles, InputFile, describe_contents};
 use super::lock_imports;
 use crate::catalog::Core;
 use crate::catalog::sites::Site;
@@ -32,27 +32,27 @@ pub async fn import(
     date_order: Option<DateOrder>,
     summary: &mut Summary,
 ) -> anyhow::Result<()> {
-    let sheets = sheets_of(path)?;
+    let inputs = table_files(path)?;
     let date_order = match date_order {
         Some(order) => Some(order),
-        None => order_of_dates(&sheets)?,
+        None => detect_date_order(&inputs)?,
     };
-    let mut reader = Reader::new(site, core.clock.seconds(), date_order, Days::new()?);
-    for sheet in &sheets {
-        reader.read(sheet, summary).await.with_context(|| format!("nothing was imported: {}", sheet.name))?;
+    let mut reader = Reader::new(site, core.clock.seconds(), date_order, StagedDays::new()?);
+    for input in &inputs {
+        reader.read(input, summary).await.with_context(|| format!("nothing was imported: {}", input.name))?;
     }
     let (days, series) = reader.finish()?;
     ensure!(!days.runs().is_empty(), "none of its files has rows with a date, visitors and pageviews");
-    summary.note_missing(&series);
+    summary.warn_of_missing(&series);
     let lock = lock_imports(postgres, site).await?;
     saving::save(core, site, days, &series, summary).await?;
     Ok(lock.commit().await?)
 }
 
-fn sheets_of(path: &Path) -> anyhow::Result<Vec<Sheet>> {
-    let (wanted, others) = match Bundle::open(path, |name| tables::table_of(name).is_some())? {
-        Bundle::Several { wanted, others } => (wanted, others),
-        Bundle::One(_) => {
+fn table_files(path: &Path) -> anyhow::Result<Vec<InputFile>> {
+    let (wanted, others) = match ExportFiles::open(path, |name| tables::table_of(name).is_some())? {
+        ExportFiles::Multiple { wanted, others } => (wanted, others),
+        ExportFiles::Single(_) => {
             bail!("this is no ZIP; give Plausible's whole export, or the folder that it unpacks to, or another --from")
         }
     };
@@ -62,25 +62,25 @@ fn sheets_of(path: &Path) -> anyhow::Result<Vec<Sheet>> {
              the full export is under Imports & Exports in the site's settings"
         );
     }
-    ensure!(!wanted.is_empty(), "it has no imported_visitors_*.csv or the like: {}", describe(&others));
-    let mut sheets: Vec<Sheet> = Vec::new();
-    for sheet in wanted {
-        let table = tables::table_of(&sheet.name);
-        if let Some(twin) = sheets.iter().find(|other| tables::table_of(&other.name) == table) {
-            bail!("{} and {} are of the same table; import one export at a time", twin.name, sheet.name);
+    ensure!(!wanted.is_empty(), "it has no imported_visitors_*.csv or the like: {}", describe_contents(&others));
+    let mut inputs: Vec<InputFile> = Vec::new();
+    for input in wanted {
+        let table = tables::table_of(&input.name);
+        if let Some(earlier) = inputs.iter().find(|other| tables::table_of(&other.name) == table) {
+            bail!("{} and {} are of the same table; import one export at a time", earlier.name, input.name);
         }
-        if !sheet.is_empty()? {
-            sheets.push(sheet);
+        if !input.is_empty()? {
+            inputs.push(input);
         }
     }
-    Ok(sheets)
+    Ok(inputs)
 }
 
 /// One spreadsheet saved all the files, so a date in any of them tells the order in the others.
-fn order_of_dates(sheets: &[Sheet]) -> anyhow::Result<Option<DateOrder>> {
+fn detect_date_order(inputs: &[InputFile]) -> anyhow::Result<Option<DateOrder>> {
     let mut detector = DateOrderDetector::default();
-    for sheet in sheets {
-        sheet.show_dates("date", &mut detector).with_context(|| sheet.name.clone())?;
+    for input in inputs {
+        input.observe_dates("date", &mut detector).with_context(|| input.name.clone())?;
     }
     detector.finish()
 }

@@ -7,12 +7,12 @@ use foldhash::HashMap;
 use indicatif::ProgressBar;
 
 use super::Summary;
-use super::staging::{Days, Figure};
+use super::staging::{Figure, StagedDays};
 use super::summary::Outcome;
 use crate::catalog::Core;
 use crate::catalog::sites::Site;
-use crate::import::PART;
-use crate::import::transaction::{DayState, DayTotal, Direct, begin_direct};
+use crate::import::BATCH_ROWS;
+use crate::import::transaction::{DayState, DayTotal, ImportTransaction, begin_direct};
 use crate::imported::SeriesSet;
 use crate::ledger::Series;
 use crate::progress;
@@ -20,10 +20,10 @@ use crate::record::OTHER;
 use crate::time::{Range, Step, start_of};
 
 /// A site's checkpoints wait while a transaction lasts.
-const DAYS_AT_ONCE: usize = 100;
+const DAYS_PER_TRANSACTION: usize = 100;
 
 #[derive(PartialEq, Eq, Hash)]
-struct Place {
+struct TotalKey {
     series: Series,
     day: i64,
     key: String,
@@ -37,44 +37,44 @@ struct Sums {
 
 /// What a day already has of each list, which is taken off the export's figures.
 #[derive(Default)]
-struct Credit(HashMap<Series, HashMap<String, Sums>>);
+struct SavedTotals(HashMap<Series, HashMap<String, Sums>>);
 
-struct Saving<'a> {
+struct Saver<'a> {
     site: &'a Site,
-    days: &'a Days,
+    days: &'a StagedDays,
     series: &'a [Series],
     /// Plausible has a row for each version of a browser and each city of a country.
-    sums: HashMap<Place, Sums>,
+    sums: HashMap<TotalKey, Sums>,
     bar: ProgressBar,
 }
 
 pub async fn save(
     core: &Core,
     site: &Site,
-    days: Days,
+    days: StagedDays,
     series: &[Series],
     summary: &mut Summary,
 ) -> anyhow::Result<()> {
     let figures = days.runs().values().flatten().map(|run| run.figures).sum();
     let bar = progress::rows_bar("saving".to_owned(), Some(figures));
-    let mut saving = Saving { site, days: &days, series, sums: HashMap::default(), bar };
+    let mut saver = Saver { site, days: &days, series, sums: HashMap::default(), bar };
     for dates in groups(&days) {
         // A day's own hits must be in Postgres to be seen.
         core.ledger.save_all_answered(site.id).await?;
-        let mut direct = begin_direct(&core.ledger, site.reference()).await?;
-        let outcomes = saving.add_days(&mut direct, &dates).await?;
-        direct.commit().await?;
-        dates.into_iter().zip(outcomes).for_each(|(date, outcome)| summary.note(date, outcome));
+        let mut transaction = begin_direct(&core.ledger, site.reference()).await?;
+        let outcomes = saver.add_days(&mut transaction, &dates).await?;
+        transaction.commit().await?;
+        dates.into_iter().zip(outcomes).for_each(|(date, outcome)| summary.add(date, outcome));
     }
     Ok(())
 }
 
 /// The dates of each transaction.
-fn groups(days: &Days) -> Vec<Vec<NaiveDate>> {
+fn groups(days: &StagedDays) -> Vec<Vec<NaiveDate>> {
     let (mut groups, mut figures) = (Vec::<Vec<NaiveDate>>::new(), 0);
     for (date, runs) in days.runs() {
         match groups.last_mut() {
-            Some(group) if group.len() < DAYS_AT_ONCE && figures < PART => group.push(*date),
+            Some(group) if group.len() < DAYS_PER_TRANSACTION && figures < BATCH_ROWS => group.push(*date),
             _ => {
                 groups.push(vec![*date]);
                 figures = 0;
@@ -85,19 +85,25 @@ fn groups(days: &Days) -> Vec<Vec<NaiveDate>> {
     groups
 }
 
-impl Saving<'_> {
-    async fn add_days(&mut self, direct: &mut Direct<'_>, dates: &[NaiveDate]) -> anyhow::Result<Vec<Outcome>> {
+impl Saver<'_> {
+    async fn add_days(
+        &mut self,
+        transaction: &mut ImportTransaction<'_>,
+        dates: &[NaiveDate],
+    ) -> anyhow::Result<Vec<Outcome>> {
         let zone = self.site.zone();
         let starts: Vec<i64> = dates.iter().map(|date| start_of(*date, zone)).collect();
-        let states =
-            direct.day_states(Range { from: starts[0], to: Step::Day.next(starts[starts.len() - 1], zone) }).await?;
+        let states = transaction
+            .day_states(Range { from: starts[0], to: Step::Day.next(starts[starts.len() - 1], zone) })
+            .await?;
         let (mut gains, mut outcomes) = (BTreeMap::new(), Vec::new());
         for (date, day) in dates.iter().zip(starts) {
             let state: DayState = states.get(&day).copied().unwrap_or_default();
             let exported = self.days.page_views.get(date).copied();
             let is_larger = exported.is_some_and(|exported| exported > state.page_views);
             let is_counted_here = state.page_views > 0 && state.imported.is_empty();
-            let (mut taken, mut gained, mut credit) = (SeriesSet::default(), SeriesSet::default(), Credit::default());
+            let (mut taken, mut gained, mut saved) =
+                (SeriesSet::default(), SeriesSet::default(), SavedTotals::default());
             for &series in self.series {
                 let is_lacking = !state.imported.contains(series);
                 if !is_larger && (is_counted_here || !is_lacking) {
@@ -108,10 +114,10 @@ impl Saving<'_> {
                     gained.insert(series);
                 }
                 if state.has_figures {
-                    credit.add(direct.totals_of(series, day).await?);
+                    saved.add(transaction.totals_of(series, day).await?);
                 }
             }
-            self.add_day(direct, *date, day, taken, credit).await?;
+            self.add_day(transaction, *date, day, taken, saved).await?;
             let page_views = exported.map_or(0, |exported| exported - state.page_views);
             outcomes.push(match (is_larger, state.page_views > 0 || !state.imported.is_empty()) {
                 (_, false) => Outcome::Imported { page_views },
@@ -124,18 +130,18 @@ impl Saving<'_> {
                 gains.insert(day, gained);
             }
         }
-        self.write(direct).await?;
-        direct.note_imported(&gains).await?;
+        self.write(transaction).await?;
+        transaction.mark_imported(&gains).await?;
         Ok(outcomes)
     }
 
     async fn add_day(
         &mut self,
-        direct: &mut Direct<'_>,
+        transaction: &mut ImportTransaction<'_>,
         date: NaiveDate,
         day: i64,
         taken: SeriesSet,
-        mut credit: Credit,
+        mut saved: SavedTotals,
     ) -> anyhow::Result<()> {
         for run in &self.days.runs()[&date] {
             for Figure { series, key, count, visitors } in self.days.read(run)? {
@@ -143,29 +149,29 @@ impl Saving<'_> {
                 if !taken.contains(series) {
                     continue;
                 }
-                let Sums { count, visitors } = credit.take_off(series, &key, Sums { count, visitors });
+                let Sums { count, visitors } = saved.subtract(series, &key, Sums { count, visitors });
                 if count > 0 || visitors > 0 {
-                    let sums = self.sums.entry(Place { series, day, key }).or_default();
+                    let sums = self.sums.entry(TotalKey { series, day, key }).or_default();
                     sums.count += count;
                     sums.visitors += visitors;
                 }
             }
-            if self.sums.len() as u64 >= PART {
-                self.write(direct).await?;
+            if self.sums.len() as u64 >= BATCH_ROWS {
+                self.write(transaction).await?;
             }
             self.bar.inc(run.figures);
         }
         Ok(())
     }
 
-    async fn write(&mut self, direct: &mut Direct<'_>) -> anyhow::Result<()> {
+    async fn write(&mut self, transaction: &mut ImportTransaction<'_>) -> anyhow::Result<()> {
         let total =
-            |(Place { series, day, key }, Sums { count, visitors })| DayTotal { series, day, key, count, visitors };
-        Ok(direct.add_totals(self.sums.drain().map(total), self.site.settings.max_values_per_day).await?)
+            |(TotalKey { series, day, key }, Sums { count, visitors })| DayTotal { series, day, key, count, visitors };
+        Ok(transaction.add_totals(self.sums.drain().map(total), self.site.settings.max_values_per_day).await?)
     }
 }
 
-impl Credit {
+impl SavedTotals {
     fn add(&mut self, totals: Vec<DayTotal>) {
         for DayTotal { series, key, count, visitors, .. } in totals {
             self.0.entry(series).or_default().insert(key, Sums { count, visitors });
@@ -173,7 +179,7 @@ impl Credit {
     }
 
     /// Gives what is left of the figures to add. A value that the day lacks may be in its `(other)`.
-    fn take_off(&mut self, series: Series, key: &str, figures: Sums) -> Sums {
+    fn subtract(&mut self, series: Series, key: &str, figures: Sums) -> Sums {
         let Some(list) = self.0.get_mut(&series) else { return figures };
         let key = if list.contains_key(key) { key } else { OTHER };
         let Some(own) = list.get_mut(key) else { return figures };

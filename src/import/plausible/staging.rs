@@ -9,7 +9,7 @@ use std::os::unix::fs::FileExt;
 use chrono::NaiveDate;
 use serde::{Deserialize, Serialize};
 
-use crate::import::PART;
+use crate::import::BATCH_ROWS;
 use crate::series;
 
 #[derive(Serialize, Deserialize)]
@@ -21,13 +21,13 @@ pub struct Figure {
     pub visitors: i64,
 }
 
-pub struct Days {
+pub struct StagedDays {
     pub page_views: BTreeMap<NaiveDate, i64>,
     file: File,
     written: u64,
     runs: BTreeMap<NaiveDate, Vec<Run>>,
-    waiting: BTreeMap<NaiveDate, Vec<Figure>>,
-    waiting_figures: u64,
+    buffered: BTreeMap<NaiveDate, Vec<Figure>>,
+    buffered_figures: u64,
 }
 
 /// Some figures of one date, side by side in the file.
@@ -37,7 +37,7 @@ pub struct Run {
     pub figures: u64,
 }
 
-impl Days {
+impl StagedDays {
     pub fn new() -> std::io::Result<Self> {
         let file = tempfile::tempfile()?;
         Ok(Self {
@@ -45,8 +45,8 @@ impl Days {
             file,
             written: 0,
             runs: BTreeMap::new(),
-            waiting: BTreeMap::new(),
-            waiting_figures: 0,
+            buffered: BTreeMap::new(),
+            buffered_figures: 0,
         })
     }
 
@@ -54,23 +54,23 @@ impl Days {
         if figure.series == series::TRAFFIC.id {
             self.page_views.insert(date, figure.count);
         }
-        self.waiting.entry(date).or_default().push(figure);
-        self.waiting_figures += 1;
-        if self.waiting_figures == PART {
+        self.buffered.entry(date).or_default().push(figure);
+        self.buffered_figures += 1;
+        if self.buffered_figures == BATCH_ROWS {
             self.flush()?;
         }
         Ok(())
     }
 
     pub fn flush(&mut self) -> anyhow::Result<()> {
-        for (date, figures) in std::mem::take(&mut self.waiting) {
+        for (date, figures) in std::mem::take(&mut self.buffered) {
             let bytes = postcard::to_stdvec(&figures)?;
             self.file.write_all(&bytes)?;
             let run = Run { start: self.written, bytes: bytes.len(), figures: figures.len() as u64 };
             self.runs.entry(date).or_default().push(run);
             self.written += bytes.len() as u64;
         }
-        self.waiting_figures = 0;
+        self.buffered_figures = 0;
         Ok(())
     }
 

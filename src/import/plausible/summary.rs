@@ -44,7 +44,7 @@ impl Summary {
     }
 
     /// Dates come in order.
-    pub(super) fn note(&mut self, date: NaiveDate, outcome: Outcome) {
+    pub(super) fn add(&mut self, date: NaiveDate, outcome: Outcome) {
         match outcome {
             Outcome::Raised { page_views } => {
                 self.raised.push(date);
@@ -60,7 +60,7 @@ impl Summary {
         }
     }
 
-    pub(super) fn note_missing(&mut self, found: &[Series]) {
+    pub(super) fn warn_of_missing(&mut self, found: &[Series]) {
         let mut missing = Vec::new();
         if !found.contains(&series::TRAFFIC) {
             missing.push("the daily curve");

@@ -3,13 +3,13 @@
 use std::collections::HashSet;
 
 use anyhow::{Context, anyhow, ensure};
-use chrono::{Days as DayCount, NaiveDate};
+use chrono::{Days, NaiveDate};
 
 use super::Summary;
-use super::staging::{Days, Figure};
+use super::staging::{Figure, StagedDays};
 use crate::catalog::sites::{Settings, Site, host_of};
-use crate::import::export_files::Sheet;
-use crate::import::{PART, names};
+use crate::import::export_files::InputFile;
+use crate::import::{BATCH_ROWS, names};
 use crate::ledger::Series;
 use crate::record::Dimension;
 use crate::spreadsheet::{DateOrder, Header, Table, read_time};
@@ -18,7 +18,7 @@ use crate::traffic::{Fragment, PageUrl};
 use crate::{normalize, series, text};
 
 /// So that no sum of them overflows.
-const LARGEST_FIGURE: u64 = 1_000_000_000;
+const MAX_FIGURE: u64 = 1_000_000_000;
 const NAME_BYTES: usize = 480;
 const NO_VALUE: [&str; 5] = ["", "(not set)", "(none)", "Direct / None", "\\N"];
 
@@ -58,7 +58,7 @@ pub struct Reader<'a> {
     /// Plausible's site may be in a zone that is a day ahead.
     latest: NaiveDate,
     date_order: Option<DateOrder>,
-    days: Days,
+    days: StagedDays,
     series: Vec<Series>,
 }
 
@@ -86,33 +86,33 @@ impl List {
 }
 
 impl<'a> Reader<'a> {
-    pub fn new(site: &'a Site, now: i64, date_order: Option<DateOrder>, days: Days) -> Self {
-        Self { site, latest: date_of(now, site.zone()) + DayCount::new(1), date_order, days, series: Vec::new() }
+    pub fn new(site: &'a Site, now: i64, date_order: Option<DateOrder>, days: StagedDays) -> Self {
+        Self { site, latest: date_of(now, site.zone()) + Days::new(1), date_order, days, series: Vec::new() }
     }
 
-    pub async fn read(&mut self, sheet: &Sheet, summary: &mut Summary) -> anyhow::Result<()> {
-        let (mut table, _bar) = sheet.table(&["date"])?;
+    pub async fn read(&mut self, input: &InputFile, summary: &mut Summary) -> anyhow::Result<()> {
+        let (mut table, _bar) = input.table(&["date"])?;
         // Plausible keeps whatever bytes a visitor sent.
         table.escapes_stray_bytes = true;
         let header = table.header();
         let mut lists = Vec::new();
-        for list in LISTS.iter().filter(|list| Some(list.table) == table_of(&sheet.name)) {
+        for list in LISTS.iter().filter(|list| Some(list.table) == table_of(&input.name)) {
             match list.columns_in(header) {
                 Ok(columns) => lists.push(columns),
-                Err(column) => _ = summary.warnings.insert(format!("{} has no column {column}", sheet.name)),
+                Err(column) => _ = summary.warnings.insert(format!("{} has no column {column}", input.name)),
             }
         }
         let date_column = header.find(&["date"]).unwrap_or_default();
         header.ensure_unique(lists.iter().flat_map(|list| [date_column, list.name, list.count, list.visitors]))?;
-        let source = Source { name: header.find(&["source"]), utm_source: header.find(&["utm_source"]) };
-        let is_of_days = table_of(&sheet.name) == Some("visitors");
+        let source = SourceColumns { name: header.find(&["source"]), utm_source: header.find(&["utm_source"]) };
+        let is_daily_totals = table_of(&input.name) == Some("visitors");
         let mut dates = HashSet::new();
 
         while let Some(row) = table.next_row()?.filter(|_| !lists.is_empty()) {
             let add = || -> anyhow::Result<()> {
                 let cells = row.cells.map_err(|problem| anyhow!(problem))?;
                 let date = self.date(&cells[date_column])?;
-                ensure!(dates.insert(date) || !is_of_days, "{date} comes twice; are two exports joined here?");
+                ensure!(dates.insert(date) || !is_daily_totals, "{date} comes twice; are two exports joined here?");
                 for columns in &lists {
                     let (count, visitors) =
                         (figure(&table, &cells, columns.count)?, figure(&table, &cells, columns.visitors)?);
@@ -124,7 +124,7 @@ impl<'a> Reader<'a> {
                 Ok(())
             };
             add().with_context(|| format!("line {}", row.line))?;
-            if row.line.is_multiple_of(PART) {
+            if row.line.is_multiple_of(BATCH_ROWS) {
                 // Lets Ctrl-C through.
                 tokio::task::yield_now().await;
             }
@@ -132,12 +132,12 @@ impl<'a> Reader<'a> {
         // A site may have had no event, but every page view is in some row of each other table.
         let series = lists.iter().map(|columns| columns.list.series());
         self.series.extend(series.filter(|series| !dates.is_empty() || *series == series::EVENTS));
-        summary.warnings.extend(table.warnings.lines().map(|warning| format!("{}: {warning}", sheet.name)));
+        summary.warnings.extend(table.warnings.lines().map(|warning| format!("{}: {warning}", input.name)));
         Ok(())
     }
 
     /// Also gives the series that the files had.
-    pub fn finish(mut self) -> anyhow::Result<(Days, Vec<Series>)> {
+    pub fn finish(mut self) -> anyhow::Result<(StagedDays, Vec<Series>)> {
         self.days.flush()?;
         Ok((self.days, self.series))
     }
@@ -156,7 +156,7 @@ impl<'a> Reader<'a> {
     }
 
     /// The key under which a live hit with this value is tallied. `None` for a row that names no value.
-    fn key(&self, columns: &Columns, cells: &[String], source: &Source) -> Option<String> {
+    fn key(&self, columns: &Columns, cells: &[String], source: &SourceColumns) -> Option<String> {
         let Some(dimension) = columns.list.dimension else { return Some(String::new()) };
         let (name, settings) = (cells[columns.name].as_str(), &self.site.settings);
         let as_exported = || text::sanitize(&normalize::label(name), NAME_BYTES);
@@ -189,12 +189,12 @@ fn page(name: &str, settings: &Settings) -> String {
 }
 
 /// The columns that tell where a visit with no referrer came from.
-struct Source {
+struct SourceColumns {
     name: Option<usize>,
     utm_source: Option<usize>,
 }
 
-impl Source {
+impl SourceColumns {
     /// The referrer's host. A row with only a source, such as `Google`, has that, unless it is the campaign's.
     fn referrer(&self, cells: &[String], referrer: &str) -> Option<String> {
         let cell = |column: Option<usize>| column.map_or("", |column| cells[column].as_str());
@@ -209,6 +209,6 @@ impl Source {
 fn figure(table: &Table, cells: &[String], column: usize) -> anyhow::Result<i64> {
     let name = &table.header().names()[column];
     let number = table.whole_number(&cells[column]).map_err(|problem| anyhow!("{name}: {problem}"))?;
-    ensure!(number <= LARGEST_FIGURE, "{name}: {number} is more than {LARGEST_FIGURE}");
+    ensure!(number <= MAX_FIGURE, "{name}: {number} is more than {MAX_FIGURE}");
     Ok(number as i64)
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::{Direct, Tallied};
+use super::{ImportTransaction, PreparedBatch};
 use crate::error::Result;
 use crate::imported::{Imported, SeriesSet, TOTALS};
 use crate::ledger::{Figures, Series, Sketch, Status, Tally, tallies};
@@ -27,7 +27,7 @@ pub struct DayState {
     pub page_views: i64,
 }
 
-impl Direct<'_> {
+impl ImportTransaction<'_> {
     /// By the days' starts, as far as they are saved. Days with nothing may be left out.
     pub async fn day_states(&mut self, days: Range) -> Result<BTreeMap<i64, DayState>> {
         let (transaction, site) = (&mut self.transaction, self.site);
@@ -76,17 +76,17 @@ impl Direct<'_> {
                 by_series.entry(series.at(step)).or_default().push(rolled_up);
             }
         }
-        self.merge(Tallied::of(by_series.into_iter().collect(), Some(values_per_day))).await
+        self.merge(PreparedBatch::of(by_series.into_iter().collect(), Some(values_per_day))).await
     }
 
     /// Notes, for each day's start, the series that it has gained.
-    pub async fn note_imported(&mut self, days: &BTreeMap<i64, SeriesSet>) -> Result<()> {
+    pub async fn mark_imported(&mut self, days: &BTreeMap<i64, SeriesSet>) -> Result<()> {
         let note = |(day, series): (&i64, &SeriesSet)| Tally {
             bucket: *day,
             key: TOTALS.to_owned(),
             count: series.0,
             sketches: [None, None],
         };
-        self.merge(Tallied::of(vec![(series::IMPORTED, days.iter().map(note).collect())], None)).await
+        self.merge(PreparedBatch::of(vec![(series::IMPORTED, days.iter().map(note).collect())], None)).await
     }
 }

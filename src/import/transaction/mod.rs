@@ -18,20 +18,20 @@ use crate::{detail, series};
 
 /// Events tallied and sketched, which takes no store and can be done on any thread. Retry ids are
 /// not looked at, and views do not belong here, as running totals would miss them.
-pub struct Tallied {
+pub struct PreparedBatch {
     series: Vec<(Series, Vec<Tally>)>,
     chunks: Vec<NewChunk>,
     values_per_day: Option<u32>,
 }
 
 /// A transaction that holds the site's lock. Nothing counts until it is committed.
-pub struct Direct<'a> {
+pub struct ImportTransaction<'a> {
     pub transaction: Transaction,
     ledger: &'a Ledger,
     pub(super) site: SiteRef,
 }
 
-impl Tallied {
+impl PreparedBatch {
     pub(super) fn of(series: Vec<(Series, Vec<Tally>)>, values_per_day: Option<u32>) -> Self {
         Self { series, chunks: Vec::new(), values_per_day }
     }
@@ -44,35 +44,35 @@ impl Tallied {
     }
 }
 
-pub fn tally_events(ledger: &Ledger, site: SiteRef, events: &[Event]) -> Result<Tallied> {
+pub fn tally_events(ledger: &Ledger, site: SiteRef, events: &[Event]) -> Result<PreparedBatch> {
     let (mut aggregate, mut rows) = (Aggregate::default(), NewRows::new(ledger, site));
     for record in events.iter().filter(|event| event.is_counted()).flat_map(|event| &event.record) {
         aggregate.add(record);
         rows.add(record);
     }
-    Ok(Tallied {
+    Ok(PreparedBatch {
         series: Sum::of(events).into_tallies().chain(aggregate.all_tallies()).collect(),
         chunks: rows.into_chunks()?,
         values_per_day: events.iter().find_map(|event| event.cap).map(|cap| cap.keys),
     })
 }
 
-pub async fn begin_direct(ledger: &Ledger, site: SiteRef) -> Result<Direct<'_>> {
+pub async fn begin_direct(ledger: &Ledger, site: SiteRef) -> Result<ImportTransaction<'_>> {
     let (transaction, current) = ledger.lock_site(site.id).await?;
     site.require_unchanged(current)?;
-    Ok(Direct { transaction, ledger, site })
+    Ok(ImportTransaction { transaction, ledger, site })
 }
 
-impl Direct<'_> {
-    pub async fn merge(&mut self, mut tallied: Tallied) -> Result<()> {
-        for (series, tallies) in &mut tallied.series {
+impl ImportTransaction<'_> {
+    pub async fn merge(&mut self, mut prepared: PreparedBatch) -> Result<()> {
+        for (series, tallies) in &mut prepared.series {
             let is_capped = series::dimension_of(*series).is_some_and(Dimension::is_capped) && !tallies.is_empty();
-            if let Some(cap) = tallied.values_per_day.filter(|_| is_capped) {
+            if let Some(cap) = prepared.values_per_day.filter(|_| is_capped) {
                 self.enforce_cap(*series, cap as usize, tallies).await?;
             }
         }
-        merge_all(&mut self.transaction, self.site, &tallied.series).await?;
-        for chunk in &tallied.chunks {
+        merge_all(&mut self.transaction, self.site, &prepared.series).await?;
+        for chunk in &prepared.chunks {
             detail::insert_chunk(&mut self.transaction, self.site.id, chunk, None).await?;
         }
         points::refresh(&mut self.transaction, self.site).await
@@ -88,9 +88,9 @@ impl Direct<'_> {
     async fn enforce_cap(&mut self, series: Series, cap: usize, tallies: &mut [Tally]) -> Result<()> {
         let mut days: HashMap<i64, Vec<&mut Tally>> = HashMap::default();
         tallies.iter_mut().for_each(|tally| days.entry(tally.bucket).or_default().push(tally));
-        let (buckets, rooms): (Vec<i64>, Vec<i64>) =
+        let (buckets, free_slots): (Vec<i64>, Vec<i64>) =
             days.iter().map(|(day, new)| (*day, cap as i64 - new.len() as i64)).unzip();
-        let crowded: Vec<(i64, Vec<String>)> = sqlx::query_as(
+        let over_cap: Vec<(i64, Vec<String>)> = sqlx::query_as(
             "SELECT d.bucket, t.keys FROM unnest($4::bigint[], $5::bigint[]) d (bucket, room),
              LATERAL (SELECT ARRAY(SELECT key FROM tallies WHERE site = $1 AND series = $2 AND step = $3
                                    AND bucket = d.bucket AND key <> $6) AS keys OFFSET 0) t
@@ -100,16 +100,16 @@ impl Direct<'_> {
         .bind(series.id)
         .bind(series.step.code())
         .bind(buckets)
-        .bind(rooms)
+        .bind(free_slots)
         .bind(OTHER)
         .fetch_all(&mut *self.transaction)
         .await?;
-        for (day, known) in crowded {
-            let known: HashSet<String> = known.into_iter().collect();
+        for (day, saved_keys) in over_cap {
+            let saved_keys: HashSet<String> = saved_keys.into_iter().collect();
             let mut new = days.remove(&day).unwrap_or_default();
-            new.retain(|tally| !known.contains(&tally.key));
+            new.retain(|tally| !saved_keys.contains(&tally.key));
             new.sort_by_key(|tally| (Reverse(tally.count), tally.key.clone()));
-            new.into_iter().skip(cap.saturating_sub(known.len())).for_each(|tally| tally.key = OTHER.to_owned());
+            new.into_iter().skip(cap.saturating_sub(saved_keys.len())).for_each(|tally| tally.key = OTHER.to_owned());
         }
         Ok(())
     }

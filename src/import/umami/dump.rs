@@ -8,21 +8,21 @@ use foldhash::quality::RandomState;
 use indexmap::IndexSet;
 use indicatif::ProgressBar;
 
-use super::row::NEEDED;
-use crate::import::export_files::Sheet;
+use super::row::REQUIRED_COLUMNS;
+use crate::import::export_files::InputFile;
 use crate::import::source::Source;
 use crate::spreadsheet::{Header, Row, decoded};
 
 const SESSION_ID: &str = "session_id";
 /// What Umami keeps for each session. The host was among it until 2.18.
-const TRAITS: [&str; 5] = ["browser", "os", "device", "country", "hostname"];
-const LONGEST_LINE: u64 = 1 << 20;
+const SESSION_COLUMNS: [&str; 5] = ["browser", "os", "device", "country", "hostname"];
+const MAX_LINE_BYTES: u64 = 1 << 20;
 const FIRST_BYTES: u64 = 4096;
 
 /// The rows of `website_event`, each with the traits of its session.
 pub struct Dump<'a> {
     pub header: Header,
-    events: Block,
+    events: CopyBlock,
     session_id: usize,
     sessions: &'a Sessions,
 }
@@ -30,36 +30,36 @@ pub struct Dump<'a> {
 /// The table `session`. Its rows are many and their traits few, so each takes 16 bytes.
 #[derive(Default)]
 pub struct Sessions {
-    /// Those of [`TRAITS`] that it has.
+    /// Those of [`SESSION_COLUMNS`] that it has.
     names: Vec<String>,
     hasher: RandomState,
-    /// The hash of each id, in order, with its place in `traits`.
+    /// The hash of each id, in order, with its place in `attributes`.
     ids: Vec<(u64, usize)>,
-    traits: IndexSet<Vec<String>>,
+    attributes: IndexSet<Vec<String>>,
 }
 
 /// The rows of one table.
-struct Block {
+struct CopyBlock {
     source: Source,
     line: Vec<u8>,
     number: u64,
     columns: Header,
 }
 
-pub fn is_dump(sheet: &Sheet) -> anyhow::Result<bool> {
+pub fn is_dump(input: &InputFile) -> anyhow::Result<bool> {
     let mut start = Vec::new();
     // Whatever reads the rows says where a file is damaged.
-    let _ = decoded(sheet.open()?.0).take(FIRST_BYTES).read_to_end(&mut start);
+    let _ = decoded(input.open()?.0).take(FIRST_BYTES).read_to_end(&mut start);
     let start = String::from_utf8_lossy(&start);
     Ok(start.lines().any(|line| line.starts_with("-- PostgreSQL database") || copied_table(line).is_some()))
 }
 
 impl<'a> Dump<'a> {
-    pub fn open(sheet: &Sheet, sessions: &'a Sessions) -> anyhow::Result<(Self, ProgressBar)> {
-        let (events, bar) = Block::find(sheet, "website_event")?.context(
+    pub fn open(input: &InputFile, sessions: &'a Sessions) -> anyhow::Result<(Self, ProgressBar)> {
+        let (events, bar) = CopyBlock::find(input, "website_event")?.context(
             "this dump has no COPY of the table website_event; make it with that table, and without --inserts",
         )?;
-        for name in NEEDED {
+        for name in REQUIRED_COLUMNS {
             events.column(name)?;
         }
         // Of two columns with one name, the first is read.
@@ -70,7 +70,7 @@ impl<'a> Dump<'a> {
     pub fn next_row(&mut self) -> anyhow::Result<Option<Row>> {
         let Some(mut row) = self.events.next_row()? else { return Ok(None) };
         if let Ok(cells) = &mut row.cells {
-            cells.extend_from_slice(self.sessions.traits_of(&cells[self.session_id]));
+            cells.extend_from_slice(self.sessions.attributes_of(&cells[self.session_id]));
             cells.resize(self.header.names().len(), String::new());
         }
         Ok(Some(row))
@@ -78,16 +78,17 @@ impl<'a> Dump<'a> {
 }
 
 impl Sessions {
-    pub fn read(sheet: &Sheet) -> anyhow::Result<Self> {
+    pub fn read(input: &InputFile) -> anyhow::Result<Self> {
         let mut sessions = Self::default();
-        let Some((mut block, _bar)) = Block::find(sheet, "session")? else { return Ok(sessions) };
+        let Some((mut block, _bar)) = CopyBlock::find(input, "session")? else { return Ok(sessions) };
         let id = block.column(SESSION_ID)?;
-        let columns: Vec<usize> = TRAITS.iter().filter_map(|name| block.columns.find(&[name])).collect();
+        let columns: Vec<usize> = SESSION_COLUMNS.iter().filter_map(|name| block.columns.find(&[name])).collect();
         sessions.names = columns.iter().map(|column| block.columns.names()[*column].clone()).collect();
         while let Some(Row { line, cells }) = block.next_row()? {
             let cells = cells.map_err(|problem| anyhow::anyhow!("line {line}: {problem}"))?;
-            let (place, _) = sessions.traits.insert_full(columns.iter().map(|column| cells[*column].clone()).collect());
-            sessions.ids.push((sessions.hasher.hash_one(cells[id].as_str()), place));
+            let (index, _) =
+                sessions.attributes.insert_full(columns.iter().map(|column| cells[*column].clone()).collect());
+            sessions.ids.push((sessions.hasher.hash_one(cells[id].as_str()), index));
         }
         sessions.ids.sort_unstable();
         Ok(sessions)
@@ -97,15 +98,15 @@ impl Sessions {
         self.ids.is_empty()
     }
 
-    fn traits_of(&self, id: &str) -> &[String] {
+    fn attributes_of(&self, id: &str) -> &[String] {
         let found = self.ids.binary_search_by_key(&self.hasher.hash_one(id), |(hash, _)| *hash);
-        found.map_or(&[], |found| &self.traits[self.ids[found].1])
+        found.map_or(&[], |found| &self.attributes[self.ids[found].1])
     }
 }
 
-impl Block {
-    fn find(sheet: &Sheet, table: &str) -> anyhow::Result<Option<(Self, ProgressBar)>> {
-        let (source, bar) = sheet.open()?;
+impl CopyBlock {
+    fn find(input: &InputFile, table: &str) -> anyhow::Result<Option<(Self, ProgressBar)>> {
+        let (source, bar) = input.open()?;
         let source = Box::new(BufReader::new(decoded(source)));
         let mut block = Self { source, line: Vec::new(), number: 0, columns: Header::default() };
         while block.read_line()? {
@@ -134,7 +135,7 @@ impl Block {
         if self.is_at_end() {
             return Ok(None);
         }
-        ensure!(self.line.len() as u64 <= LONGEST_LINE, "line {} is longer than 1 MiB", self.number);
+        ensure!(self.line.len() as u64 <= MAX_LINE_BYTES, "line {} is longer than 1 MiB", self.number);
         let cells: Vec<String> = String::from_utf8_lossy(&self.line).split('\t').map(unescaped).collect();
         let width = self.columns.names().len();
         let cells =
@@ -151,7 +152,7 @@ impl Block {
         self.line.clear();
         let damaged = || format!("cannot read past line {}", self.number);
         let length =
-            (&mut self.source).take(LONGEST_LINE + 1).read_until(b'\n', &mut self.line).with_context(damaged)?;
+            (&mut self.source).take(MAX_LINE_BYTES + 1).read_until(b'\n', &mut self.line).with_context(damaged)?;
         if self.line.pop_if(|last| *last == b'\n').is_none() {
             self.source.skip_until(b'\n').with_context(damaged)?;
         }

@@ -12,13 +12,13 @@ use anyhow::{bail, ensure};
 use indicatif::ProgressBar;
 
 use self::dump::{Dump, Sessions};
-use self::row::{Columns, NEEDED, NULLS, TIME, Unused};
-use self::saving::Parts;
-use super::context::Screen;
-use super::export_files::{Bundle, Sheet, describe};
+use self::row::{NULLS, REQUIRED_COLUMNS, RowError, RowReader, TIME};
+use self::saving::Saver;
+use super::context::ImportContext;
+use super::export_files::{ExportFiles, InputFile, describe_contents};
 use super::overlap::Overlap;
 use super::report::Skip;
-use super::{PART, PART_BYTES, Report, lock_imports};
+use super::{BATCH_BYTES, BATCH_ROWS, Report, lock_imports};
 use crate::catalog::Core;
 use crate::catalog::sites::Site;
 use crate::detail::{Merging, merge_detail};
@@ -44,32 +44,32 @@ pub async fn import(
     date_order: Option<DateOrder>,
     report: &mut Report,
 ) -> anyhow::Result<()> {
-    let sheet = sheet_of(path)?;
-    let sessions = if dump::is_dump(&sheet)? { Some(Sessions::read(&sheet)?) } else { None };
+    let input = events_file(path)?;
+    let sessions = if dump::is_dump(&input)? { Some(Sessions::read(&input)?) } else { None };
     if sessions.as_ref().is_some_and(Sessions::is_empty) {
         report.warnings.push("it has no table session, so its rows have no browser, system, device or country".into());
     }
-    check_one_website(Rows::open(&sheet, sessions.as_ref())?, site).await?;
+    check_one_website(Rows::open(&input, sessions.as_ref())?, site).await?;
     let date_order = match date_order {
-        None if sessions.is_none() => sheet.date_order(TIME)?,
+        None if sessions.is_none() => input.date_order(TIME)?,
         given => given,
     };
-    let (mut table, _bar) = Rows::open(&sheet, sessions.as_ref())?;
+    let (mut table, _bar) = Rows::open(&input, sessions.as_ref())?;
     let lock = lock_imports(postgres, site).await?;
-    let screen = Screen::new(core, site);
+    let context = ImportContext::new(core, site);
     let overlap = Overlap::read(core, site, series::IMPORTED, Range::ALL).await?;
-    let columns = Columns::new(table.header(), &screen, overlap, date_order)?;
-    let mut parts = Parts::new(core, site);
+    let reader = RowReader::new(table.header(), &context, overlap, date_order)?;
+    let mut saver = Saver::new(core, site);
     let mut problems: Vec<String> = Vec::new();
     let (mut rows, mut bytes): (u64, usize) = (0, 0);
 
     let read = async {
         while let Some(row) = table.next_row()? {
             bytes += row.cells.iter().flatten().map(String::len).sum::<usize>();
-            match row.cells.map_err(Unused::Unreadable).and_then(|cells| columns.read(&cells)) {
-                Ok(new) => parts.add(row.line, new),
-                Err(Unused::Skipped(skip)) => report.skip(skip, row.line),
-                Err(Unused::Unreadable(problem)) => {
+            match row.cells.map_err(RowError::Unreadable).and_then(|cells| reader.read(&cells)) {
+                Ok(new) => saver.add(row.line, new),
+                Err(RowError::Skipped(skip)) => report.skip(skip, row.line),
+                Err(RowError::Unreadable(problem)) => {
                     report.skip(Skip::Unreadable, row.line);
                     if problems.len() < PROBLEMS_SHOWN {
                         problems.push(format!("line {}: {problem}", row.line));
@@ -77,23 +77,23 @@ pub async fn import(
                 }
             }
             rows += 1;
-            if rows.is_multiple_of(PART) || bytes >= PART_BYTES {
+            if rows.is_multiple_of(BATCH_ROWS) || bytes >= BATCH_BYTES {
                 bytes = 0;
-                parts.save(report).await?;
+                saver.save(report).await?;
             }
         }
-        parts.save(report).await
+        saver.save(report).await
     };
     let read = read.await;
-    parts.wait(report).await?;
+    saver.wait(report).await?;
     read?;
     lock.commit().await?;
     merge_detail(&core.ledger, site.id, Merging::All).await?;
     if let Rows::Csv(table) = &table {
         report.warnings.extend(table.warnings.lines());
     }
-    let foreign = report.lines_skipped_as(Skip::ForeignHost);
-    let unreadable = report.lines_skipped_as(Skip::Unreadable);
+    let foreign = report.skipped_count(Skip::ForeignHost);
+    let unreadable = report.skipped_count(Skip::Unreadable);
     ensure!(foreign == 0 || foreign < rows, "no row is of the site's `hosts`, which are {:?}", site.settings.hosts);
     ensure!(
         unreadable == 0,
@@ -110,7 +110,7 @@ async fn check_one_website((mut rows, _bar): (Rows<'_>, ProgressBar), site: &Sit
     let Some(column) = rows.header().find(&["website_id"]).filter(|_| !can_choose) else { return Ok(()) };
     let mut first: Option<String> = None;
     while let Some(Row { line, cells }) = rows.next_row()? {
-        if line.is_multiple_of(PART) {
+        if line.is_multiple_of(BATCH_ROWS) {
             // Lets Ctrl-C through.
             tokio::task::yield_now().await;
         }
@@ -131,11 +131,11 @@ async fn check_one_website((mut rows, _bar): (Rows<'_>, ProgressBar), site: &Sit
 
 impl<'a> Rows<'a> {
     /// Only a dump has `sessions`.
-    fn open(sheet: &Sheet, sessions: Option<&'a Sessions>) -> anyhow::Result<(Self, ProgressBar)> {
+    fn open(input: &InputFile, sessions: Option<&'a Sessions>) -> anyhow::Result<(Self, ProgressBar)> {
         if let Some(sessions) = sessions {
-            return Dump::open(sheet, sessions).map(|(dump, bar)| (Self::Dump(dump.into()), bar));
+            return Dump::open(input, sessions).map(|(dump, bar)| (Self::Dump(dump.into()), bar));
         }
-        sheet.table(&NEEDED).map(|(table, bar)| (Self::Csv(table.into()), bar))
+        input.table(&REQUIRED_COLUMNS).map(|(table, bar)| (Self::Csv(table.into()), bar))
     }
 
     fn header(&self) -> &Header {
@@ -153,12 +153,12 @@ impl<'a> Rows<'a> {
     }
 }
 
-fn sheet_of(path: &Path) -> anyhow::Result<Sheet> {
+fn events_file(path: &Path) -> anyhow::Result<InputFile> {
     let is_events = |name: &str| name.starts_with("website_event") && name.trim_end_matches(".gz").ends_with(".csv");
-    match Bundle::open(path, is_events)? {
-        Bundle::One(sheet) => Ok(sheet),
-        Bundle::Several { mut wanted, others } => match wanted.len() {
-            0 => bail!("it has no website_event.csv: {}", describe(&others)),
+    match ExportFiles::open(path, is_events)? {
+        ExportFiles::Single(input) => Ok(input),
+        ExportFiles::Multiple { mut wanted, others } => match wanted.len() {
+            0 => bail!("it has no website_event.csv: {}", describe_contents(&others)),
             1 => Ok(wanted.remove(0)),
             _ => bail!("it has several files named website_event; give each by itself"),
         },

@@ -9,11 +9,11 @@ use siphasher::sip::SipHasher13;
 use crate::agent::{Agent, Kind};
 use crate::catalog::sites::host_of;
 use crate::channel;
-use crate::import::context::Screen;
+use crate::import::context::ImportContext;
 use crate::import::names;
 use crate::import::overlap::Overlap;
 use crate::import::report::Skip;
-use crate::import::seen_rows::Id;
+use crate::import::seen_rows::RowId;
 use crate::intake::Client;
 use crate::ledger::{Event, Status};
 use crate::spreadsheet::{DateOrder, Header, is_date_only, read_time};
@@ -21,38 +21,38 @@ use crate::time::{Zone, parse_milliseconds};
 use crate::traffic::{Action, Hit, PageUrl};
 
 pub const TIME: &str = "created_at";
-pub const NEEDED: [&str; 4] = ["session_id", "event_id", "url_path", TIME];
+pub const REQUIRED_COLUMNS: [&str; 4] = ["session_id", "event_id", "url_path", TIME];
 const CAMPAIGN: [&str; 5] = ["utm_source", "utm_medium", "utm_campaign", "utm_content", "utm_term"];
 /// As ClickHouse and as most database clients write it.
 pub const NULLS: [&str; 2] = ["\\N", "NULL"];
 
 /// The longest pause within a visit.
-const PAUSE_SECONDS: i64 = 1800;
+const VISIT_TIMEOUT_SECONDS: i64 = 1800;
 
 /// Why a row makes no event.
-pub enum Unused {
+pub enum RowError {
     Skipped(Skip),
     Unreadable(String),
 }
 
-impl From<String> for Unused {
+impl From<String> for RowError {
     fn from(problem: String) -> Self {
         Self::Unreadable(problem)
     }
 }
 
 pub struct NewRow {
-    pub id: Id,
+    pub id: RowId,
     /// It may be one that only the intake shows.
     pub event: Event,
     /// Why it must not count, if the site has not had it.
-    pub closing: Option<Skip>,
+    pub overlap_reason: Option<Skip>,
 }
 
 type Column = Option<usize>;
 
-pub struct Columns<'a> {
-    screen: &'a Screen<'a>,
+pub struct RowReader<'a> {
+    context: &'a ImportContext<'a>,
     overlap: Overlap,
     date_order: Option<DateOrder>,
     session: Column,
@@ -84,10 +84,10 @@ impl Cells<'_> {
     }
 }
 
-impl<'a> Columns<'a> {
+impl<'a> RowReader<'a> {
     pub fn new(
         header: &Header,
-        screen: &'a Screen<'a>,
+        context: &'a ImportContext<'a>,
         overlap: Overlap,
         date_order: Option<DateOrder>,
     ) -> anyhow::Result<Self> {
@@ -95,7 +95,7 @@ impl<'a> Columns<'a> {
         // A join of Umami's two tables has two of `created_at`, and only one is the event's.
         header.ensure_unique(find(TIME))?;
         Ok(Self {
-            screen,
+            context,
             date_order,
             overlap,
             session: find("session_id"),
@@ -115,14 +115,14 @@ impl<'a> Columns<'a> {
         })
     }
 
-    pub fn read(&self, cells: &[String]) -> Result<NewRow, Unused> {
+    pub fn read(&self, cells: &[String]) -> Result<NewRow, RowError> {
         let cells = &Cells(cells);
         let name = cells.get(self.event_name);
         let action = match cells.get(self.kind).trim_end_matches(".0") {
             "1" => None,
             "" if name.is_empty() => None,
             "2" | "" => Some(Action::named(name).map_err(|error| error.message.replace("`name`", "event_name"))?),
-            other if other.parse::<u8>().is_ok() => return Err(Unused::Skipped(Skip::OtherKind)),
+            other if other.parse::<u8>().is_ok() => return Err(RowError::Skipped(Skip::OtherKind)),
             other => return Err(format!("event_type is {other:?}, where 1 is a page view and 2 an event").into()),
         };
         let at = self.time(cells.required(self.time, TIME)?)?;
@@ -131,9 +131,9 @@ impl<'a> Columns<'a> {
         let url = self.url(cells);
         let (url, host) = (PageUrl::parse(&url), host_of(cells.get(self.host)));
         // These are not noted as imported, so that a corrected setting or clock can still count them.
-        self.screen.check_time(at).map_err(Unused::Skipped)?;
-        if self.screen.is_foreign(&url, host.as_deref()) {
-            return Err(Unused::Skipped(Skip::ForeignHost));
+        self.context.check_time(at).map_err(RowError::Skipped)?;
+        if self.context.is_foreign(&url, host.as_deref()) {
+            return Err(RowError::Skipped(Skip::ForeignHost));
         }
         let country = names::country(cells.get(self.country)).unwrap_or_default();
         let hit = Hit {
@@ -148,22 +148,22 @@ impl<'a> Columns<'a> {
             properties: Vec::new(),
             action,
         };
-        let hour = self.screen.hour(at.timestamp());
+        let hour = self.context.hour(at.timestamp());
         // Events have no tallies by the hour, so the page view that led to one shows that it was counted too.
         let (channel, visit_hour) = match hit.action {
-            Some(_) => (channel::EVENTS, self.screen.hour(at.timestamp() - PAUSE_SECONDS)),
+            Some(_) => (channel::EVENTS, self.context.hour(at.timestamp() - VISIT_TIMEOUT_SECONDS)),
             None => (channel::HITS, hour),
         };
-        let by_its_visit = || self.overlap.closing(visit_hour).filter(|skip| *skip == Skip::CountedAnotherWay);
-        let event = if self.screen.is_ignored(&hit.client, &url) {
-            self.screen.refusal(channel, Status::Ignored, at.timestamp())
+        let by_its_visit = || self.overlap.skip_reason(visit_hour).filter(|skip| *skip == Skip::CountedAnotherWay);
+        let event = if self.context.is_ignored(&hit.client, &url) {
+            self.context.uncounted_event(channel, Status::Ignored, at.timestamp())
         } else {
-            self.screen.event(hit)
+            self.context.event(hit)
         };
         Ok(NewRow {
-            id: Id { hour, hash, outline: None },
+            id: RowId { hour, hash, fallback_hash: None },
             event,
-            closing: self.overlap.closing(hour).or_else(by_its_visit),
+            overlap_reason: self.overlap.skip_reason(hour).or_else(by_its_visit),
         })
     }
 

@@ -9,20 +9,20 @@ use crate::catalog::Core;
 use crate::catalog::sites::Site;
 use crate::import::Report;
 use crate::import::report::Skip;
-use crate::import::seen_rows::{ANY_ZONE, Id, Known};
+use crate::import::seen_rows::{ANY_ZONE_MARGIN, RowId, SeenRows};
 use crate::import::transaction::{begin_direct, lacks_detail, tally_events};
 use crate::ledger::{Ledger, SiteRef};
 
-pub struct Parts {
+pub struct Saver {
     ledger: Arc<Ledger>,
     site: SiteRef,
-    part: Part,
+    part: Batch,
     saving: Option<JoinHandle<anyhow::Result<Saved>>>,
 }
 
 /// Rows, each after its line.
 #[derive(Default)]
-struct Part(Vec<(u64, NewRow)>);
+struct Batch(Vec<(u64, NewRow)>);
 
 #[derive(Default)]
 struct Saved {
@@ -31,9 +31,9 @@ struct Saved {
     skipped: Vec<(Skip, u64)>,
 }
 
-impl Parts {
+impl Saver {
     pub fn new(core: &Core, site: &Site) -> Self {
-        Self { ledger: core.ledger.clone(), site: site.reference(), part: Part::default(), saving: None }
+        Self { ledger: core.ledger.clone(), site: site.reference(), part: Batch::default(), saving: None }
     }
 
     pub fn add(&mut self, line: u64, row: NewRow) {
@@ -58,18 +58,18 @@ impl Parts {
     }
 }
 
-impl Part {
+impl Batch {
     async fn save(self, ledger: &Ledger, site: SiteRef) -> anyhow::Result<Saved> {
         // It holds the site's lock, so no other import takes the same rows meanwhile.
-        let mut direct = begin_direct(ledger, site).await?;
-        let known = Known { site: site.id, key_tag: None };
-        let mut ids: Vec<Id> = self.0.iter().map(|(_, row)| row.id).collect();
-        let mut new = known.look_up(&mut direct.transaction, &ids, ANY_ZONE).await?.new;
+        let mut transaction = begin_direct(ledger, site).await?;
+        let seen_rows = SeenRows { site: site.id, key_tag: None };
+        let mut ids: Vec<RowId> = self.0.iter().map(|(_, row)| row.id).collect();
+        let mut new = seen_rows.look_up(&mut transaction.transaction, &ids, ANY_ZONE_MARGIN).await?.new;
 
         let (mut saved, mut events) = (Saved::default(), Vec::new());
         ids.clear();
-        for (line, NewRow { id, event, closing }) in self.0 {
-            if let Some(skip) = if new.remove(&id.hash) { closing } else { Some(Skip::AlreadyImported) } {
+        for (line, NewRow { id, event, overlap_reason }) in self.0 {
+            if let Some(skip) = if new.remove(&id.hash) { overlap_reason } else { Some(Skip::AlreadyImported) } {
                 saved.skipped.push((skip, line));
                 continue;
             }
@@ -82,11 +82,11 @@ impl Part {
             ids.push(id);
             events.push(event);
         }
-        known.record(&mut direct.transaction, &ids).await?;
-        let tallied = tally_events(ledger, site, &events)?;
+        seen_rows.record(&mut transaction.transaction, &ids).await?;
+        let prepared = tally_events(ledger, site, &events)?;
         drop(events);
-        direct.merge(tallied).await?;
-        direct.commit().await?;
+        transaction.merge(prepared).await?;
+        transaction.commit().await?;
         Ok(saved)
     }
 }

@@ -1,26 +1,26 @@
 //! A line of Bunny's CDN log, whose fields are parted by bars.
 
-use super::fields::{Named, USUAL_NAMES};
-use super::{Entry, Flaw};
+use super::fields::{COMMON_NAMES, FieldValues};
+use super::{Entry, ParseError};
 use crate::time::Zone;
 
 /// As nginx would call them. The country and an extended log's fields follow.
 const FIELDS: [&str; 11] =
     ["", "status", "msec", "", "", "remote_addr", "http_referer", "request_uri", "", "http_user_agent", ""];
 
-pub fn parse(line: &[u8]) -> Result<Entry<'_>, Flaw> {
+pub fn parse(line: &[u8]) -> Result<Entry<'_>, ParseError> {
     let cells: Vec<&[u8]> = line.splitn(FIELDS.len() + 1, |byte| *byte == b'|').collect();
     let is_number = |cell: &&[u8]| !cell.is_empty() && cell.iter().all(u8::is_ascii_digit);
     let is_cache_status = !cells[0].is_empty() && cells[0].iter().all(|byte| matches!(byte, b'A'..=b'Z' | b'-' | b'_'));
     if !is_cache_status || !cells.get(1..5).is_some_and(|numbers| numbers.iter().all(is_number)) {
-        return Err(Flaw::NotALogLine);
+        return Err(ParseError::NotALogLine);
     }
-    let rest = cells.get(FIELDS.len()).ok_or(Flaw::CutOff)?;
-    let mut fields = Named::default();
+    let rest = cells.get(FIELDS.len()).ok_or(ParseError::CutOff)?;
+    let mut fields = FieldValues::default();
     // It has no method.
     for (name, cell) in FIELDS.into_iter().zip(cells.iter().copied()).chain([("method", &b"GET"[..])]) {
-        if let Some(meaning) = USUAL_NAMES.meaning(name) {
-            fields.set(meaning, String::from_utf8_lossy(cell));
+        if let Some(ranked) = COMMON_NAMES.look_up(name) {
+            fields.set(ranked, String::from_utf8_lossy(cell));
         }
     }
     fields.into_entry(line, &line[..line.len() - rest.len()], Zone::UTC)

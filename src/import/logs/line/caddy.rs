@@ -9,7 +9,7 @@ use serde_json::Value;
 use super::client::{forwarded_in, without_port};
 use super::fetch_kind::Headers;
 use super::time::{time, unix_time};
-use super::{Entry, Flaw, Purpose, is_request};
+use super::{Entry, FetchKind, ParseError, is_request};
 
 #[derive(Deserialize)]
 struct CaddyLine<'a> {
@@ -18,11 +18,11 @@ struct CaddyLine<'a> {
     logger: Cow<'a, str>,
     request: CaddyRequest<'a>,
     status: u16,
-    resp_headers: Option<AnswerHeaders>,
+    resp_headers: Option<ResponseHeaders>,
 }
 
 #[derive(Deserialize)]
-struct AnswerHeaders {
+struct ResponseHeaders {
     #[serde(rename = "Content-Type", default)]
     content_type: Value,
 }
@@ -54,7 +54,7 @@ struct CaddyHeaders {
     #[serde(rename = "Sec-Fetch-Mode")]
     mode: Value,
     #[serde(rename = "Sec-Purpose")]
-    purpose: Value,
+    sec_purpose: Value,
     #[serde(rename = "Purpose")]
     older_purpose: Value,
     #[serde(rename = "X-Moz")]
@@ -62,11 +62,11 @@ struct CaddyHeaders {
     #[serde(rename = "X-Purpose")]
     safari_purpose: Value,
     #[serde(rename = "Cf-Connecting-Ip")]
-    cloudflares_client: Value,
+    cloudflare_client: Value,
     #[serde(rename = "True-Client-Ip")]
-    akamais_client: Value,
+    akamai_client: Value,
     #[serde(rename = "Fastly-Client-Ip")]
-    fastlys_client: Value,
+    fastly_client: Value,
     #[serde(rename = "X-Forwarded-For")]
     forwarded_for: Value,
     #[serde(rename = "X-Real-Ip")]
@@ -75,23 +75,23 @@ struct CaddyHeaders {
     forwarded: Value,
 }
 
-pub fn parse(line: &[u8]) -> Result<Entry<'_>, Flaw> {
-    let CaddyLine { ts, logger, request, status, resp_headers } =
-        serde_json::from_slice(line).map_err(|error| if error.is_eof() { Flaw::CutOff } else { Flaw::NotALogLine })?;
+pub fn parse(line: &[u8]) -> Result<Entry<'_>, ParseError> {
+    let CaddyLine { ts, logger, request, status, resp_headers } = serde_json::from_slice(line)
+        .map_err(|error| if error.is_eof() { ParseError::CutOff } else { ParseError::NotALogLine })?;
     // The error log repeats requests that the access log also has.
     if !logger.is_empty() && !logger.starts_with("http.log.access") {
-        return Err(Flaw::Directive);
+        return Err(ParseError::Directive);
     }
     if !is_request(request.method.as_bytes(), request.uri.as_bytes()) {
-        return Err(Flaw::NoRequest);
+        return Err(ParseError::NoRequest);
     }
     let client = [&request.client_ip, &request.remote_ip].into_iter().find(|client| !client.is_empty());
-    let client = without_port(client.ok_or(Flaw::NotALogLine)?);
+    let client = without_port(client.ok_or(ParseError::NotALogLine)?);
     // Where the two differ, Caddy has found the client behind a proxy that it trusts.
     let headers = request.headers.as_ref().filter(|_| client == without_port(&request.remote_ip));
     let forwarded_client = headers.and_then(|headers| forwarded_client(headers, client));
     let content_type = resp_headers.map(|headers| headers.content_type).unwrap_or_default();
-    let purpose = purpose(request.headers.as_ref().unwrap_or(&CaddyHeaders::default()), &content_type);
+    let fetch_kind = fetch_kind(request.headers.as_ref().unwrap_or(&CaddyHeaders::default()), &content_type);
     let first = |values: Vec<String>| values.into_iter().next().map(Cow::Owned);
     let (referrer, user_agent) = request
         .headers
@@ -99,36 +99,36 @@ pub fn parse(line: &[u8]) -> Result<Entry<'_>, Flaw> {
     Ok(Entry {
         host: (!request.host.is_empty()).then(|| without_port(&request.host).to_owned().into()),
         client: client.to_owned().into(),
-        rival_client: None,
+        alternative_client: None,
         forwarded_client: forwarded_client.map(Cow::from),
-        at: caddy_time(&ts).ok_or(Flaw::BadTime)?,
+        at: caddy_time(&ts).ok_or(ParseError::BadTime)?,
         method: request.method,
         target: request.uri,
         status,
         referrer,
         user_agent,
-        purpose,
+        fetch_kind,
         text: line.trim_ascii_end(),
         rest: b"",
-        own: line,
+        server_text: line,
     })
 }
 
 fn forwarded_client(headers: &CaddyHeaders, client: &str) -> Option<String> {
-    let of_cdns = [&headers.cloudflares_client, &headers.akamais_client, &headers.fastlys_client];
+    let of_cdns = [&headers.cloudflare_client, &headers.akamai_client, &headers.fastly_client];
     let all = of_cdns.into_iter().chain([&headers.forwarded_for, &headers.real_ip, &headers.forwarded]);
     all.filter_map(first_value).find_map(|header| forwarded_in(client, header))
 }
 
-fn purpose(headers: &CaddyHeaders, content_type: &Value) -> Purpose {
-    let purposes = [&headers.purpose, &headers.older_purpose, &headers.firefox_purpose, &headers.safari_purpose];
+fn fetch_kind(headers: &CaddyHeaders, content_type: &Value) -> FetchKind {
+    let purposes = [&headers.sec_purpose, &headers.older_purpose, &headers.firefox_purpose, &headers.safari_purpose];
     let headers = Headers {
         content_type: first_value(content_type),
         destination: first_value(&headers.destination),
         mode: first_value(&headers.mode),
         purposes: &purposes.map(first_value),
     };
-    headers.purpose()
+    headers.fetch_kind()
 }
 
 /// A header is a list, unless one of Caddy's log filters has made text of it.

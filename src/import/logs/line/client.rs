@@ -18,11 +18,11 @@ const SEPARATORS: [char; 6] = [' ', '"', ',', '=', '(', ')'];
 /// What a proxy writes in `X-Forwarded-For` for a hop that it will not name.
 const UNKNOWN: &str = "unknown";
 
-pub struct Parties<'a> {
+pub struct ClientAndHost<'a> {
     pub host: Option<&'a str>,
     pub client: &'a str,
     /// A later address that is as likely to be the client.
-    pub rival: Option<&'a str>,
+    pub alternative: Option<&'a str>,
 }
 
 #[derive(Clone, Copy)]
@@ -31,32 +31,32 @@ struct Address<'a> {
     ip: IpAddr,
     /// The word that it was found in.
     word: &'a str,
-    place: usize,
+    index: usize,
 }
 
 /// Reads what comes before the time, which ends in an ident and a user.
-pub fn parties(fields: &[u8]) -> Option<Parties<'_>> {
+pub fn client_and_host(fields: &[u8]) -> Option<ClientAndHost<'_>> {
     let fields = fields.utf8_chunks().next()?.valid();
     // A line is a request only if it has a word before its ident.
     before_ident(fields)?.split(',').next()?.split_ascii_whitespace().next()?;
 
     let fields = without_prefix(fields);
-    let mut addresses = words(fields).enumerate().filter_map(|(place, word)| address(word, place));
+    let mut addresses = words(fields).enumerate().filter_map(|(index, word)| address(word, index));
     let Some(first) = addresses.next() else {
-        return Some(named_parties(before_ident(fields).unwrap_or(fields)));
+        return Some(named_client_and_host(before_ident(fields).unwrap_or(fields)));
     };
     let Some(last) = addresses.filter(|other| other.ip != first.ip).last() else {
-        return Some(Parties { host: host_beside(first, first, fields), client: first.text, rival: None });
+        return Some(ClientAndHost { host: host_beside(first, first, fields), client: first.text, alternative: None });
     };
     if SERVER_PORTS.iter().any(|port| first.word.strip_suffix(port).is_some_and(|rest| !rest.ends_with(':'))) {
-        return Some(Parties { host: Some(first.text), client: last.text, rival: None });
+        return Some(ClientAndHost { host: Some(first.text), client: last.text, alternative: None });
     }
-    let (client, rival) = match (is_private(first.ip), is_private(last.ip)) {
+    let (client, alternative) = match (is_private(first.ip), is_private(last.ip)) {
         (true, false) => (last, None),
         (false, true) => (first, None),
         _ => (first, Some(last.text)),
     };
-    Some(Parties { host: host_beside(first, last, fields), client: client.text, rival })
+    Some(ClientAndHost { host: host_beside(first, last, fields), client: client.text, alternative })
 }
 
 /// An address among the fields after the user agent that may be the visitor behind `client`, as
@@ -141,7 +141,7 @@ fn words(fields: &str) -> impl Iterator<Item = &str> {
     })
 }
 
-fn address(word: &str, place: usize) -> Option<Address<'_>> {
+fn address(word: &str, index: usize) -> Option<Address<'_>> {
     let word = word.trim_matches(['(', ')', '"']);
     let mut rest = word;
     // `grep` puts a file's name, and maybe a line number, before the line.
@@ -149,7 +149,7 @@ fn address(word: &str, place: usize) -> Option<Address<'_>> {
         let text = without_port(rest).trim_matches(['[', ']']);
         let without_zone = text.split('%').next()?;
         if let Ok(ip) = without_zone.parse::<IpAddr>() {
-            return Some(Address { text, ip: ip.to_canonical(), word, place });
+            return Some(Address { text, ip: ip.to_canonical(), word, index });
         }
         rest = rest.split_once(':')?.1;
     }
@@ -158,18 +158,18 @@ fn address(word: &str, place: usize) -> Option<Address<'_>> {
 
 /// The word before the addresses, or else the one between them and the ident.
 fn host_beside<'a>(first: Address, last: Address, fields: &'a str) -> Option<&'a str> {
-    let word = |place: usize| words(fields).nth(place);
-    let before = first.place.checked_sub(1).and_then(word).and_then(|word| host(word, first.place == 1));
-    before.or_else(|| word(last.place + 3).and(word(last.place + 1)).and_then(|word| host(word, false)))
+    let word = |index: usize| words(fields).nth(index);
+    let before = first.index.checked_sub(1).and_then(word).and_then(|word| host(word, first.index == 1));
+    before.or_else(|| word(last.index + 3).and(word(last.index + 1)).and_then(|word| host(word, false)))
 }
 
 /// Where the client is a name or a hash, it is the last word that is not a time stamp.
-fn named_parties(before_ident: &str) -> Parties<'_> {
+fn named_client_and_host(before_ident: &str) -> ClientAndHost<'_> {
     let is_stamp = |word: &&str| word.bytes().all(|byte| b"0123456789-+:./TZ[]".contains(&byte)) && word.contains(':');
     let names = || words(before_ident).filter(|word| !is_stamp(word));
     let count = names().count();
-    let host = count.checked_sub(2).and_then(|place| host(names().nth(place)?, place == 0));
-    Parties { host, client: without_port(names().last().unwrap_or("-")), rival: None }
+    let host = count.checked_sub(2).and_then(|index| host(names().nth(index)?, index == 0));
+    ClientAndHost { host, client: without_port(names().last().unwrap_or("-")), alternative: None }
 }
 
 /// A name without a dot, such as `localhost`, is a host only as the first word of a line.

@@ -5,61 +5,61 @@ use std::fmt::Write;
 
 use memchr::{memchr, memchr2, memmem, memrchr};
 
-use super::client::{forwarded, parties};
+use super::client::{client_and_host, forwarded};
 use super::time::{number, time};
-use super::{Entry, Flaw, Purpose, is_request};
+use super::{Entry, FetchKind, ParseError, is_request};
 
 /// `[host] client ident user [time] "request" status size ["referrer" "user agent" ...]`
-pub fn parse(line: &[u8]) -> Result<Entry<'_>, Flaw> {
-    let time_end = memmem::find(line, b"] \"").ok_or(Flaw::NotALogLine)?;
-    let time_start = memrchr(b'[', &line[..time_end]).ok_or(Flaw::NotALogLine)?;
-    let parties = parties(&line[..time_start]).ok_or(Flaw::NotALogLine)?;
-    let at = time(&line[time_start + 1..time_end]).ok_or(Flaw::BadTime)?;
+pub fn parse(line: &[u8]) -> Result<Entry<'_>, ParseError> {
+    let time_end = memmem::find(line, b"] \"").ok_or(ParseError::NotALogLine)?;
+    let time_start = memrchr(b'[', &line[..time_end]).ok_or(ParseError::NotALogLine)?;
+    let client_and_host = client_and_host(&line[..time_start]).ok_or(ParseError::NotALogLine)?;
+    let at = time(&line[time_start + 1..time_end]).ok_or(ParseError::BadTime)?;
     let (request, rest) = quoted(&line[time_end + 3..])?;
-    let (status, mut rest) = rest.trim_ascii_start().split_at_checked(3).ok_or(Flaw::CutOff)?;
-    let status = number(status).ok_or(Flaw::NotALogLine)? as u16;
+    let (status, mut rest) = rest.trim_ascii_start().split_at_checked(3).ok_or(ParseError::CutOff)?;
+    let status = number(status).ok_or(ParseError::NotALogLine)? as u16;
     if rest.trim_ascii().is_empty() {
-        return Err(Flaw::CutOff);
+        return Err(ParseError::CutOff);
     }
 
     let (mut referrer, mut user_agent) = (None, None);
     if let Some(open) = memchr(b'"', rest) {
         let (first, after) = quoted(&rest[open + 1..])?;
-        let open = memchr(b'"', after).ok_or(Flaw::CutOff)?;
+        let open = memchr(b'"', after).ok_or(ParseError::CutOff)?;
         let (second, after) = quoted(&after[open + 1..])?;
         referrer = (first != b"-" && !first.is_empty()).then(|| unescape(first));
         user_agent = Some(unescape(if second == b"-" { b"" } else { second }));
         rest = after;
     }
 
-    let (method, target) = method_and_target(request).ok_or(Flaw::NoRequest)?;
-    let names = parties.host.into_iter().chain([parties.client]);
+    let (method, target) = method_and_target(request).ok_or(ParseError::NoRequest)?;
+    let names = client_and_host.host.into_iter().chain([client_and_host.client]);
     let start = names.filter_map(|name| memmem::rfind(&line[..time_start], name.as_bytes())).min().unwrap_or(0);
     let text = &line[..line.len() - rest.len()];
     Ok(Entry {
-        host: parties.host.map(Cow::from),
-        client: parties.client.into(),
-        rival_client: parties.rival,
-        forwarded_client: forwarded(parties.client, rest).map(Cow::from),
+        host: client_and_host.host.map(Cow::from),
+        client: client_and_host.client.into(),
+        alternative_client: client_and_host.alternative,
+        forwarded_client: forwarded(client_and_host.client, rest).map(Cow::from),
         at,
         method: unescape(method),
         target: unescape(target),
         status,
         referrer,
         user_agent,
-        purpose: Purpose::Unknown,
+        fetch_kind: FetchKind::Unknown,
         text,
         rest,
-        own: &text[start..],
+        server_text: &text[start..],
     })
 }
 
 /// Splits what follows an opening quote into the field, and what follows its closing quote.
-fn quoted(text: &[u8]) -> Result<(&[u8], &[u8]), Flaw> {
+fn quoted(text: &[u8]) -> Result<(&[u8], &[u8]), ParseError> {
     let mut next = 0;
     loop {
-        let unread = text.get(next..).ok_or(Flaw::CutOff)?;
-        next += memchr2(b'"', b'\\', unread).ok_or(Flaw::CutOff)?;
+        let unread = text.get(next..).ok_or(ParseError::CutOff)?;
+        next += memchr2(b'"', b'\\', unread).ok_or(ParseError::CutOff)?;
         if text[next] == b'"' {
             return Ok((&text[..next], &text[next + 1..]));
         }

@@ -2,7 +2,7 @@
 
 /// What the headers say that a request was for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Purpose {
+pub enum FetchKind {
     /// The log has no such headers.
     Unknown,
     Page,
@@ -23,7 +23,7 @@ pub struct Headers<'a> {
 }
 
 impl Headers<'_> {
-    pub fn purpose(&self) -> Purpose {
+    pub fn fetch_kind(&self) -> FetchKind {
         let is_html = self.content_type.map(|kind| {
             let kind = kind.split(';').next().unwrap_or_default().trim();
             kind.eq_ignore_ascii_case("text/html") || kind.eq_ignore_ascii_case("application/xhtml+xml")
@@ -32,14 +32,15 @@ impl Headers<'_> {
         let is_document = self
             .destination
             .map(|destination| destination == "document" || (destination == "empty" && self.mode == Some("navigate")));
-        let is_early = |purpose: &&str| ["prefetch", "prerender", "preview"].iter().any(|word| purpose.contains(word));
-        let is_prefetch = self.purposes.iter().flatten().any(is_early);
+        let means_prefetch =
+            |purpose: &&str| ["prefetch", "prerender", "preview"].iter().any(|word| purpose.contains(word));
+        let is_prefetch = self.purposes.iter().flatten().any(means_prefetch);
         match (is_html, is_document) {
-            (Some(false), _) => Purpose::Resource,
-            _ if is_prefetch => Purpose::Prefetch,
-            (_, Some(false)) => Purpose::Resource,
-            (None, None) => Purpose::Unknown,
-            _ => Purpose::Page,
+            (Some(false), _) => FetchKind::Resource,
+            _ if is_prefetch => FetchKind::Prefetch,
+            (_, Some(false)) => FetchKind::Resource,
+            (None, None) => FetchKind::Unknown,
+            _ => FetchKind::Page,
         }
     }
 }

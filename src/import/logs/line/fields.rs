@@ -8,11 +8,11 @@ use super::client::{forwarded_in, without_port};
 use super::common::method_and_target;
 use super::fetch_kind::Headers;
 use super::time::any_time;
-use super::{Entry, Flaw, is_request};
+use super::{Entry, ParseError, is_request};
 use crate::time::Zone;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Role {
+pub enum Field {
     Client,
     Forwarded,
     Host,
@@ -28,152 +28,152 @@ pub enum Role {
     ContentType,
     Destination,
     Mode,
-    Purpose,
+    SecPurpose,
 }
 
-const ROLES: usize = Role::Purpose as usize + 1;
+const FIELD_COUNT: usize = Field::SecPurpose as usize + 1;
 
 /// nginx's variables, the keys that people give them, and those of Traefik and Cloudflare. The best come first.
-pub static USUAL_NAMES: LazyLock<Names> = LazyLock::new(|| {
-    Names::of(&[
-        (Role::Client, "ClientHost ClientIP remote_addr remote_ip remote_address ClientAddr client ip"),
+pub static COMMON_NAMES: LazyLock<FieldNames> = LazyLock::new(|| {
+    FieldNames::of(&[
+        (Field::Client, "ClientHost ClientIP remote_addr remote_ip remote_address ClientAddr client ip"),
         (
-            Role::Forwarded,
+            Field::Forwarded,
             "http_cf_connecting_ip request_Cf-Connecting-Ip http_true_client_ip request_True-Client-Ip \
              http_fastly_client_ip request_Fastly-Client-Ip http_x_forwarded_for request_X-Forwarded-For \
              x_forwarded_for xff http_x_real_ip request_X-Real-Ip x_real_ip http_forwarded request_Forwarded",
         ),
-        (Role::Host, "RequestHost ClientRequestHost http_host host vhost server_name"),
-        (Role::Time, "StartUTC EdgeStartTimestamp msec time_iso8601 time_local timestamp time ts datetime"),
-        (Role::Request, "request request_line"),
-        (Role::Method, "request_method ClientRequestMethod method http_method"),
-        (Role::Target, "request_uri ClientRequestURI RequestPath url uri document_uri ClientRequestPath path"),
-        (Role::Query, "args query_string request_query query"),
-        (Role::Status, "DownstreamStatus EdgeResponseStatus status status_code response_status response_code"),
-        (Role::Referrer, "http_referer http_referrer request_Referer ClientRequestReferer referer referrer"),
-        (Role::UserAgent, "http_user_agent request_User-Agent ClientRequestUserAgent user_agent agent ua"),
-        (Role::ContentType, "sent_http_content_type downstream_Content-Type EdgeResponseContentType"),
-        (Role::Destination, "http_sec_fetch_dest request_Sec-Fetch-Dest"),
-        (Role::Mode, "http_sec_fetch_mode request_Sec-Fetch-Mode"),
-        (Role::Purpose, "http_sec_purpose request_Sec-Purpose http_purpose"),
+        (Field::Host, "RequestHost ClientRequestHost http_host host vhost server_name"),
+        (Field::Time, "StartUTC EdgeStartTimestamp msec time_iso8601 time_local timestamp time ts datetime"),
+        (Field::Request, "request request_line"),
+        (Field::Method, "request_method ClientRequestMethod method http_method"),
+        (Field::Target, "request_uri ClientRequestURI RequestPath url uri document_uri ClientRequestPath path"),
+        (Field::Query, "args query_string request_query query"),
+        (Field::Status, "DownstreamStatus EdgeResponseStatus status status_code response_status response_code"),
+        (Field::Referrer, "http_referer http_referrer request_Referer ClientRequestReferer referer referrer"),
+        (Field::UserAgent, "http_user_agent request_User-Agent ClientRequestUserAgent user_agent agent ua"),
+        (Field::ContentType, "sent_http_content_type downstream_Content-Type EdgeResponseContentType"),
+        (Field::Destination, "http_sec_fetch_dest request_Sec-Fetch-Dest"),
+        (Field::Mode, "http_sec_fetch_mode request_Sec-Fetch-Mode"),
+        (Field::SecPurpose, "http_sec_purpose request_Sec-Purpose http_purpose"),
     ])
 });
 
 /// They are compared without regard to case or punctuation.
-pub struct Names(HashMap<String, Meaning>);
+pub struct FieldNames(HashMap<String, RankedField>);
 
 #[derive(Clone, Copy, Debug)]
-pub struct Meaning {
-    pub role: Role,
+pub struct RankedField {
+    pub field: Field,
     /// Of two fields with one role, the lower is taken.
     rank: usize,
 }
 
 /// The fields of one line.
 #[derive(Default)]
-pub struct Named<'a>([Option<Ranked<'a>>; ROLES]);
+pub struct FieldValues<'a>([Option<RankedValue<'a>>; FIELD_COUNT]);
 
-struct Ranked<'a> {
+struct RankedValue<'a> {
     rank: usize,
     text: Cow<'a, str>,
 }
 
-impl Names {
-    pub fn of(table: &[(Role, &str)]) -> Self {
-        let mut meanings = HashMap::new();
-        for &(role, names) in table {
+impl FieldNames {
+    pub fn of(table: &[(Field, &str)]) -> Self {
+        let mut ranked_fields = HashMap::new();
+        for &(field, names) in table {
             for (rank, name) in names.split(' ').enumerate() {
-                meanings.insert(letters(name), Meaning { role, rank });
+                ranked_fields.insert(normalized(name), RankedField { field, rank });
             }
         }
-        Self(meanings)
+        Self(ranked_fields)
     }
 
-    pub fn meaning(&self, name: &str) -> Option<Meaning> {
-        self.0.get(&letters(name)).copied()
+    pub fn look_up(&self, name: &str) -> Option<RankedField> {
+        self.0.get(&normalized(name)).copied()
     }
 }
 
-fn letters(name: &str) -> String {
+fn normalized(name: &str) -> String {
     name.chars().filter(char::is_ascii_alphanumeric).map(|letter| letter.to_ascii_lowercase()).collect()
 }
 
 /// The first thing that a layout lacks to describe a request, given which roles it `has`.
-pub fn lacking(has: impl Fn(Role) -> bool) -> Option<&'static str> {
-    let needs = [
-        ("the client's address", has(Role::Client) || has(Role::Forwarded)),
-        ("the time", has(Role::Time)),
-        ("the request's method and path", has(Role::Request) || (has(Role::Method) && has(Role::Target))),
-        ("the status", has(Role::Status)),
+pub fn missing_field(has: impl Fn(Field) -> bool) -> Option<&'static str> {
+    let required = [
+        ("the client's address", has(Field::Client) || has(Field::Forwarded)),
+        ("the time", has(Field::Time)),
+        ("the request's method and path", has(Field::Request) || (has(Field::Method) && has(Field::Target))),
+        ("the status", has(Field::Status)),
     ];
-    needs.into_iter().find(|(_, is_met)| !is_met).map(|(need, _)| need)
+    required.into_iter().find(|(_, is_met)| !is_met).map(|(missing, _)| missing)
 }
 
-impl<'a> Named<'a> {
-    pub fn set(&mut self, Meaning { role, rank }: Meaning, text: Cow<'a, str>) {
+impl<'a> FieldValues<'a> {
+    pub fn set(&mut self, RankedField { field, rank }: RankedField, text: Cow<'a, str>) {
         let is_blank = text.is_empty() || text == "-";
-        let new = if is_blank { Ranked { rank: usize::MAX, text: "".into() } } else { Ranked { rank, text } };
-        let slot = &mut self.0[role as usize];
+        let new = if is_blank { RankedValue { rank: usize::MAX, text: "".into() } } else { RankedValue { rank, text } };
+        let slot = &mut self.0[field as usize];
         if slot.as_ref().is_none_or(|old| new.rank < old.rank) {
             *slot = Some(new);
         }
     }
 
-    pub fn has(&self, role: Role) -> bool {
-        self.0[role as usize].is_some()
+    pub fn has(&self, field: Field) -> bool {
+        self.0[field as usize].is_some()
     }
 
     /// `text` is as much of `line` as tells it from others.
-    pub fn into_entry(mut self, line: &'a [u8], text: &'a [u8], zone: Zone) -> Result<Entry<'a>, Flaw> {
-        let at = self.text(Role::Time).and_then(|time| any_time(time, zone)).ok_or(Flaw::BadTime)?;
-        let (method, target) = self.method_and_target().ok_or(Flaw::NoRequest)?;
-        let named_client = self.text(Role::Client).or(self.text(Role::Forwarded)).ok_or(Flaw::NotALogLine)?;
+    pub fn into_entry(mut self, line: &'a [u8], text: &'a [u8], zone: Zone) -> Result<Entry<'a>, ParseError> {
+        let at = self.text(Field::Time).and_then(|time| any_time(time, zone)).ok_or(ParseError::BadTime)?;
+        let (method, target) = self.method_and_target().ok_or(ParseError::NoRequest)?;
+        let named_client = self.text(Field::Client).or(self.text(Field::Forwarded)).ok_or(ParseError::NotALogLine)?;
         let client = without_port(named_client.split(',').next().unwrap_or_default().trim()).to_owned();
-        let forwarded_client = self.text(Role::Forwarded).and_then(|header| forwarded_in(&client, header));
+        let forwarded_client = self.text(Field::Forwarded).and_then(|header| forwarded_in(&client, header));
         let headers = Headers {
             // Where an answer has none, Cloudflare writes a word.
-            content_type: self.text(Role::ContentType).filter(|kind| kind.contains('/')),
-            destination: self.text(Role::Destination),
-            mode: self.text(Role::Mode),
-            purposes: &[self.text(Role::Purpose)],
+            content_type: self.text(Field::ContentType).filter(|kind| kind.contains('/')),
+            destination: self.text(Field::Destination),
+            mode: self.text(Field::Mode),
+            purposes: &[self.text(Field::SecPurpose)],
         };
         Ok(Entry {
-            host: self.text(Role::Host).map(|host| without_port(host).to_owned().into()),
+            host: self.text(Field::Host).map(|host| without_port(host).to_owned().into()),
             forwarded_client: forwarded_client.map(Cow::from),
             client: client.into(),
-            rival_client: None,
+            alternative_client: None,
             at,
             method: method.into(),
             target: target.into(),
             // A load balancer has none for a client that left before the answer.
-            status: self.text(Role::Status).map_or(Ok(0), str::parse).map_err(|_| Flaw::NotALogLine)?,
-            purpose: headers.purpose(),
-            referrer: self.take(Role::Referrer).filter(|referrer| !referrer.is_empty()),
-            user_agent: self.take(Role::UserAgent),
+            status: self.text(Field::Status).map_or(Ok(0), str::parse).map_err(|_| ParseError::NotALogLine)?,
+            fetch_kind: headers.fetch_kind(),
+            referrer: self.take(Field::Referrer).filter(|referrer| !referrer.is_empty()),
+            user_agent: self.take(Field::UserAgent),
             text,
             rest: &line[text.len()..],
-            own: text,
+            server_text: text,
         })
     }
 
     fn method_and_target(&self) -> Option<(String, String)> {
         // It is what the client sent, where `$uri` is what the server made of that.
-        if let Some((method, target)) = self.text(Role::Request).and_then(|line| method_and_target(line.as_bytes())) {
+        if let Some((method, target)) = self.text(Field::Request).and_then(|line| method_and_target(line.as_bytes())) {
             return Some((String::from_utf8_lossy(method).into(), String::from_utf8_lossy(target).into()));
         }
-        let method = self.text(Role::Method)?;
-        let mut target = self.text(Role::Target).or(self.text(Role::Request))?.to_owned();
-        if let Some(query) = self.text(Role::Query).filter(|_| !target.contains('?')) {
+        let method = self.text(Field::Method)?;
+        let mut target = self.text(Field::Target).or(self.text(Field::Request))?.to_owned();
+        if let Some(query) = self.text(Field::Query).filter(|_| !target.contains('?')) {
             target.extend(["?", query.trim_start_matches('?')]);
         }
         is_request(method.as_bytes(), target.as_bytes()).then(|| (method.to_owned(), target))
     }
 
-    fn text(&self, role: Role) -> Option<&str> {
-        self.0[role as usize].as_ref().map(|ranked| &*ranked.text).filter(|text| !text.is_empty())
+    fn text(&self, field: Field) -> Option<&str> {
+        self.0[field as usize].as_ref().map(|ranked| &*ranked.text).filter(|text| !text.is_empty())
     }
 
-    fn take(&mut self, role: Role) -> Option<Cow<'a, str>> {
-        self.0[role as usize].take().map(|ranked| ranked.text)
+    fn take(&mut self, field: Field) -> Option<Cow<'a, str>> {
+        self.0[field as usize].take().map(|ranked| ranked.text)
     }
 }

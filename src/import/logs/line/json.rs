@@ -2,42 +2,42 @@
 
 use serde_json::{Map, Value};
 
-use super::fields::{Named, USUAL_NAMES, lacking};
-use super::{Entry, Flaw, Purpose, w3c};
+use super::fields::{COMMON_NAMES, FieldValues, missing_field};
+use super::{Entry, FetchKind, ParseError, w3c};
 use crate::time::Zone;
 
-pub fn parse(line: &[u8], zone: Zone) -> Result<Entry<'_>, Flaw> {
+pub fn parse(line: &[u8], zone: Zone) -> Result<Entry<'_>, ParseError> {
     // nginx passes on whatever bytes a client sent.
     let text = String::from_utf8_lossy(line);
     let object: Map<String, Value> = serde_json::from_str(&text)
-        .or_else(|_| serde_json::from_str(&with_escapes_of_json(&text)))
-        .map_err(|error| if error.is_eof() { Flaw::CutOff } else { Flaw::NotALogLine })?;
+        .or_else(|_| serde_json::from_str(&with_json_escapes(&text)))
+        .map_err(|error| if error.is_eof() { ParseError::CutOff } else { ParseError::NotALogLine })?;
     if object.contains_key("c-ip") {
-        return w3c::of_cloudfronts_json(&object, line);
+        return w3c::parse_cloudfront_json(&object, line);
     }
-    let is_cloudflares_own = object.get("WorkerSubrequest") == Some(&Value::Bool(true))
+    let is_cloudflare_internal = object.get("WorkerSubrequest") == Some(&Value::Bool(true))
         || object.get("ClientRequestSource").is_some_and(|source| source != "eyeball");
-    let mut fields = Named::default();
+    let mut fields = FieldValues::default();
     for (key, value) in object {
-        match (USUAL_NAMES.meaning(&key), value) {
-            (Some(meaning), Value::String(text)) => fields.set(meaning, text.into()),
-            (Some(meaning), Value::Number(number)) => fields.set(meaning, number.to_string().into()),
+        match (COMMON_NAMES.look_up(&key), value) {
+            (Some(ranked), Value::String(text)) => fields.set(ranked, text.into()),
+            (Some(ranked), Value::Number(number)) => fields.set(ranked, number.to_string().into()),
             _ => {}
         }
     }
-    if lacking(|role| fields.has(role)).is_some() {
-        return Err(Flaw::NotALogLine);
+    if missing_field(|field| fields.has(field)).is_some() {
+        return Err(ParseError::NotALogLine);
     }
     let mut entry = fields.into_entry(line, line, zone)?;
     // A key is left out where the client sent no such header, so this does not show that the log has none.
     entry.user_agent.get_or_insert_default();
-    if is_cloudflares_own {
-        entry.purpose = Purpose::Resource;
+    if is_cloudflare_internal {
+        entry.fetch_kind = FetchKind::Resource;
     }
     Ok(entry)
 }
 
 /// Without `escape=json`, nginx writes `\xHH`. Other bytes than these two become `%HH`, as a browser sends them.
-fn with_escapes_of_json(line: &str) -> String {
+fn with_json_escapes(line: &str) -> String {
     line.replace(r"\x22", r"\u0022").replace(r"\x5C", r"\u005C").replace(r"\x", "%")
 }

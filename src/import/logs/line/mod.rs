@@ -20,7 +20,7 @@ use std::borrow::Cow;
 
 use chrono::{DateTime, Utc};
 
-pub use self::fetch_kind::Purpose;
+pub use self::fetch_kind::FetchKind;
 pub use self::parser::Parser;
 pub use self::template::Template;
 
@@ -32,7 +32,7 @@ pub struct Entry<'a> {
     /// An address or a host name, without a port.
     pub client: Cow<'a, str>,
     /// A later address that is as likely to be the client.
-    pub rival_client: Option<&'a str>,
+    pub alternative_client: Option<&'a str>,
     /// Another address, after the user agent. In a few lines it is a visitor's own proxy or claim.
     pub forwarded_client: Option<Cow<'a, str>>,
     pub at: DateTime<Utc>,
@@ -43,14 +43,14 @@ pub struct Entry<'a> {
     pub referrer: Option<Cow<'a, str>>,
     /// `None` where the format has no such field, and empty where the client sent none.
     pub user_agent: Option<Cow<'a, str>>,
-    pub purpose: Purpose,
+    pub fetch_kind: FetchKind,
     /// The start of the line. It stops where a half-written line could still
     /// pass for a request: in the usual formats, after the user agent or else the status.
     pub text: &'a [u8],
     /// What a longer format adds to that.
     pub rest: &'a [u8],
     /// The server's own part of the line, without what syslog or `grep` put before it. It mostly ends with `text`.
-    pub own: &'a [u8],
+    pub server_text: &'a [u8],
 }
 
 impl Entry<'_> {
@@ -61,11 +61,11 @@ impl Entry<'_> {
 
     /// What tells it from other lines, in any file and under any format.
     pub fn identity(&self) -> [&[u8]; 2] {
-        [self.own.trim_ascii_end(), self.later_address().unwrap_or_default().as_bytes()]
+        [self.server_text.trim_ascii_end(), self.trailing_address().unwrap_or_default().as_bytes()]
     }
 
     /// The first address in `rest`. Behind a proxy, it may be all that tells two visitors apart.
-    pub fn later_address(&self) -> Option<&str> {
+    pub fn trailing_address(&self) -> Option<&str> {
         // Otherwise it is another log's first line, joined on to a line with no end.
         self.rest.first().filter(|first| !first.is_ascii_alphanumeric())?;
         client::first_address(self.rest)
@@ -74,7 +74,7 @@ impl Entry<'_> {
 
 /// Why a line is not an [`Entry`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Flaw {
+pub enum ParseError {
     NotALogLine,
     CutOff,
     BadTime,
@@ -84,7 +84,7 @@ pub enum Flaw {
 }
 
 /// The common and combined formats, and Caddy's JSON.
-fn parse(line: &[u8]) -> Result<Entry<'_>, Flaw> {
+fn parse(line: &[u8]) -> Result<Entry<'_>, ParseError> {
     if line.starts_with(b"{") { caddy::parse(line) } else { common::parse(line) }
 }
 

@@ -3,7 +3,7 @@
 use std::sync::LazyLock;
 
 use super::w3c::Columns;
-use super::{Entry, Flaw, Template, bunny, json};
+use super::{Entry, ParseError, Template, bunny, json};
 use crate::time::Zone;
 
 /// Application Load Balancers start a line with its type, and Classic ones do not.
@@ -14,16 +14,16 @@ static LOAD_BALANCERS: LazyLock<[Template; 2]> = LazyLock::new(|| {
 
 #[derive(Clone)]
 pub struct Parser {
-    /// What `--format` gave. It then reads the lines, and `layout` only says what they are known by.
-    format: Option<Template>,
-    layout: Option<Layout>,
+    /// What `--format` gave. It then reads the lines, and `detected` only says what they are known by.
+    custom: Option<Template>,
+    detected: Option<Format>,
     /// That of times without an offset.
     zone: Zone,
 }
 
 #[derive(Clone)]
-enum Layout {
-    Usual,
+enum Format {
+    CommonOrCaddy,
     Json,
     Bunny,
     W3c(Columns),
@@ -32,58 +32,58 @@ enum Layout {
 
 impl Parser {
     pub fn new(format: Option<Template>, zone: Zone) -> Self {
-        Self { format, layout: None, zone }
+        Self { custom: format, detected: None, zone }
     }
 
-    pub fn is_given(&self) -> bool {
-        self.format.is_some()
+    pub fn has_custom_format(&self) -> bool {
+        self.custom.is_some()
     }
 
     /// Takes what a line shows of the layout. It fails if that can describe no request.
-    pub fn study(&mut self, line: &[u8]) -> Result<(), String> {
+    pub fn detect_format(&mut self, line: &[u8]) -> Result<(), String> {
         // IIS names its columns again after each restart, and they may have changed.
         if let Some(names) = line.strip_prefix(b"#Fields:") {
             match Columns::new(&String::from_utf8_lossy(names)) {
-                Ok(columns) => self.layout = Some(Layout::W3c(columns)),
-                Err(_) if self.is_given() => {}
+                Ok(columns) => self.detected = Some(Format::W3c(columns)),
+                Err(_) if self.has_custom_format() => {}
                 Err(cause) => return Err(cause),
             }
         }
-        if self.layout.is_none() {
-            self.layout = known_layouts().find(|layout| layout.parse(line, self.zone).is_ok());
+        if self.detected.is_none() {
+            self.detected = built_in_formats().find(|format| format.parse(line, self.zone).is_ok());
         }
         Ok(())
     }
 
-    pub fn parse<'a>(&self, line: &'a [u8]) -> Result<Entry<'a>, Flaw> {
-        let Some(format) = &self.format else { return self.recognise(line) };
+    pub fn parse<'a>(&self, line: &'a [u8]) -> Result<Entry<'a>, ParseError> {
+        let Some(format) = &self.custom else { return self.parse_built_in(line) };
         let entry = format.parse(line, self.zone)?;
         // What a line is known by does not depend on the format, since it may come again under another, or none.
-        let (text, own) = match self.recognise(line) {
-            Ok(known) => (known.text, known.own),
+        let (text, server_text) = match self.parse_built_in(line) {
+            Ok(known) => (known.text, known.server_text),
             Err(_) => {
                 let text = without_last_field(line);
-                (text, if entry.own.len() > text.len() { entry.own } else { text })
+                (text, if entry.server_text.len() > text.len() { entry.server_text } else { text })
             }
         };
-        Ok(Entry { text, rest: &line[text.len()..], own, ..entry })
+        Ok(Entry { text, rest: &line[text.len()..], server_text, ..entry })
     }
 
-    fn recognise<'a>(&self, line: &'a [u8]) -> Result<Entry<'a>, Flaw> {
-        let mut flaw = match self.layout.as_ref().map(|layout| layout.parse(line, self.zone)) {
+    fn parse_built_in<'a>(&self, line: &'a [u8]) -> Result<Entry<'a>, ParseError> {
+        let mut error = match self.detected.as_ref().map(|format| format.parse(line, self.zone)) {
             Some(Ok(entry)) => return Ok(entry),
-            _ if line.starts_with(b"#") => return Err(Flaw::Directive),
-            Some(Err(flaw)) => flaw,
-            None => Flaw::NotALogLine,
+            _ if line.starts_with(b"#") => return Err(ParseError::Directive),
+            Some(Err(error)) => error,
+            None => ParseError::NotALogLine,
         };
-        for layout in known_layouts() {
-            match layout.parse(line, self.zone) {
+        for format in built_in_formats() {
+            match format.parse(line, self.zone) {
                 Ok(entry) => return Ok(entry),
-                Err(other) if flaw == Flaw::NotALogLine => flaw = other,
+                Err(other) if error == ParseError::NotALogLine => error = other,
                 Err(_) => {}
             }
         }
-        Err(flaw)
+        Err(error)
     }
 }
 
@@ -92,20 +92,22 @@ fn without_last_field(line: &[u8]) -> &[u8] {
     &line[..line.iter().rposition(|byte| b" \t|;,".contains(byte)).unwrap_or(line.len())]
 }
 
-fn known_layouts() -> impl Iterator<Item = Layout> {
-    let load_balancers = (0..2).map(|kind| Layout::LoadBalancer(&LOAD_BALANCERS[kind]));
-    [Layout::Usual, Layout::Json, Layout::Bunny].into_iter().chain(load_balancers)
+fn built_in_formats() -> impl Iterator<Item = Format> {
+    let load_balancers = (0..2).map(|kind| Format::LoadBalancer(&LOAD_BALANCERS[kind]));
+    [Format::CommonOrCaddy, Format::Json, Format::Bunny].into_iter().chain(load_balancers)
 }
 
-impl Layout {
-    fn parse<'a>(&self, line: &'a [u8], zone: Zone) -> Result<Entry<'a>, Flaw> {
+impl Format {
+    fn parse<'a>(&self, line: &'a [u8], zone: Zone) -> Result<Entry<'a>, ParseError> {
         match self {
-            Self::Usual => super::parse(line),
+            Self::CommonOrCaddy => super::parse(line),
             Self::Json if line.starts_with(b"{") => json::parse(line, zone),
-            Self::Json => Err(Flaw::NotALogLine),
+            Self::Json => Err(ParseError::NotALogLine),
             Self::Bunny => bunny::parse(line),
             Self::W3c(columns) => columns.parse(line),
-            Self::LoadBalancer(template) => template.parse(line, zone).map(|entry| Entry { own: entry.text, ..entry }),
+            Self::LoadBalancer(template) => {
+                template.parse(line, zone).map(|entry| Entry { server_text: entry.text, ..entry })
+            }
         }
     }
 }

@@ -8,8 +8,8 @@ use chrono::{DateTime, NaiveDateTime};
 use regex::{Captures, Regex, bytes};
 
 use super::common::unescape;
-use super::fields::{Meaning, Named, Role, USUAL_NAMES, lacking};
-use super::{Entry, Flaw};
+use super::fields::{COMMON_NAMES, Field, FieldValues, RankedField, missing_field};
+use super::{Entry, ParseError};
 use crate::time::Zone;
 
 static NGINX_VARIABLE: LazyLock<Regex> = LazyLock::new(|| regex(r"\$(?:\{(\w+)\}|([a-zA-Z_]\w*))"));
@@ -30,7 +30,7 @@ pub struct Template {
 struct Variable {
     /// As nginx calls it.
     name: String,
-    meaning: Option<Meaning>,
+    ranked: Option<RankedField>,
     /// For a part of the time that Apache writes with `strftime`.
     time_format: Option<String>,
 }
@@ -57,14 +57,14 @@ impl FromStr for Template {
         if variables.is_empty() {
             return Err("it has no variable such as $remote_addr or %h; give the format's text, not its name".into());
         }
-        if let Some(need) = lacking(|role| variables.iter().any(|variable| variable.role() == Some(role))) {
-            return Err(format!("it has no variable for {need}"));
+        if let Some(missing) = missing_field(|field| variables.iter().any(|variable| variable.field() == Some(field))) {
+            return Err(format!("it has no variable for {missing}"));
         }
         let ends_in_variable = end == format.len();
         let _ = write!(pattern, "{}$", regex::escape(&format[end..]));
         Ok(Self {
             pattern: bytes::Regex::new(&pattern).map_err(|_| "it is too long")?,
-            ends_in_unused_variable: ends_in_variable && variables.last().is_some_and(|last| last.meaning.is_none()),
+            ends_in_unused_variable: ends_in_variable && variables.last().is_some_and(|last| last.ranked.is_none()),
             variables,
         })
     }
@@ -72,35 +72,35 @@ impl FromStr for Template {
 
 impl Template {
     /// The entry's `own` reaches just past its time and its target.
-    pub fn parse<'a>(&self, line: &'a [u8], zone: Zone) -> Result<Entry<'a>, Flaw> {
-        let found = self.pattern.captures(line).ok_or(Flaw::NotALogLine)?;
-        let (mut fields, mut spelled_time) = (Named::default(), SpelledTime::default());
-        let (mut text, mut own) = (line, line);
+    pub fn parse<'a>(&self, line: &'a [u8], zone: Zone) -> Result<Entry<'a>, ParseError> {
+        let found = self.pattern.captures(line).ok_or(ParseError::NotALogLine)?;
+        let (mut fields, mut time_parts) = (FieldValues::default(), StrftimeParts::default());
+        let (mut text, mut server_text) = (line, line);
         for (variable, group) in self.variables.iter().zip(found.iter().skip(1).flatten()) {
-            if matches!(variable.role(), Some(Role::Time | Role::Request | Role::Target | Role::Query)) {
-                own = &line[..group.end()];
+            if matches!(variable.field(), Some(Field::Time | Field::Request | Field::Target | Field::Query)) {
+                server_text = &line[..group.end()];
             }
-            match (variable.meaning, &variable.time_format) {
-                (Some(meaning), Some(format)) => spelled_time.add(meaning, format, &unescape(group.as_bytes())),
+            match (variable.ranked, &variable.time_format) {
+                (Some(ranked), Some(format)) => time_parts.add(ranked, format, &unescape(group.as_bytes())),
                 // The server has decoded this path, so a `#` in it starts no fragment.
-                (Some(meaning), None) if variable.name == "uri" => {
-                    fields.set(meaning, unescape(group.as_bytes()).replace('#', "%23").into());
+                (Some(ranked), None) if variable.name == "uri" => {
+                    fields.set(ranked, unescape(group.as_bytes()).replace('#', "%23").into());
                 }
-                (Some(meaning), None) => fields.set(meaning, unescape(group.as_bytes())),
+                (Some(ranked), None) => fields.set(ranked, unescape(group.as_bytes())),
                 (None, _) if self.ends_in_unused_variable => text = &line[..group.start()],
                 (None, _) => {}
             }
         }
-        if let (Some(meaning), Some(time)) = (spelled_time.meaning, spelled_time.as_iso()) {
-            fields.set(meaning, time.into());
+        if let (Some(ranked), Some(time)) = (time_parts.ranked, time_parts.as_iso()) {
+            fields.set(ranked, time.into());
         }
-        Ok(Entry { own, ..fields.into_entry(line, text, zone)? })
+        Ok(Entry { server_text, ..fields.into_entry(line, text, zone)? })
     }
 }
 
 impl Variable {
     fn named(name: &str) -> Self {
-        Self { name: name.to_ascii_lowercase(), meaning: USUAL_NAMES.meaning(name), time_format: None }
+        Self { name: name.to_ascii_lowercase(), ranked: COMMON_NAMES.look_up(name), time_format: None }
     }
 
     fn of_apache(found: &Captures) -> Self {
@@ -125,8 +125,8 @@ impl Variable {
         }
     }
 
-    fn role(&self) -> Option<Role> {
-        self.meaning.map(|meaning| meaning.role)
+    fn field(&self) -> Option<Field> {
+        self.ranked.map(|ranked| ranked.field)
     }
 
     /// Where nothing stands between two variables, as in `$host$uri$is_args$args`, these tell them apart.
@@ -136,17 +136,17 @@ impl Variable {
         if let Some(format) = &self.time_format {
             return format!(r"\S+?(?: +\S+?){{{}}}", format.split_whitespace().count() - 1);
         }
-        match self.role() {
-            Some(Role::Status) => r"\d{3}|-".into(),
-            Some(Role::Time) if name == "time_local" => r"\[?\d[^\s\]]+ [-+]\d{4}\]??".into(),
-            Some(Role::Target) if name == "request_uri" => format!(r"(?:/|https?://){letter}*?"),
-            Some(Role::Target) if is_quoted => r#"/[^?"]*"#.into(),
+        match self.field() {
+            Some(Field::Status) => r"\d{3}|-".into(),
+            Some(Field::Time) if name == "time_local" => r"\[?\d[^\s\]]+ [-+]\d{4}\]??".into(),
+            Some(Field::Target) if name == "request_uri" => format!(r"(?:/|https?://){letter}*?"),
+            Some(Field::Target) if is_quoted => r#"/[^?"]*"#.into(),
             // A decoded path may have spaces.
-            Some(Role::Target) => r"/[^?\s]*(?: [^?\s]*)*?".into(),
+            Some(Field::Target) => r"/[^?\s]*(?: [^?\s]*)*?".into(),
             _ if name == "remote_port" => r"\d+|-".into(),
             _ if name == "is_args" => r"\??".into(),
             _ if is_quoted => format!("{letter}*?"),
-            Some(Role::UserAgent | Role::Request | Role::ContentType) => ".*?".into(),
+            Some(Field::UserAgent | Field::Request | Field::ContentType) => ".*?".into(),
             None if name == "remote_user" || name.starts_with("http_") => ".*?".into(),
             // A word, or a list as of proxies and upstream servers.
             _ => r"\S*?(?:(?:, | : )\S+?)*?".into(),
@@ -156,21 +156,21 @@ impl Variable {
 
 /// The parts of a time that Apache writes with `strftime`, put together.
 #[derive(Default)]
-struct SpelledTime {
-    meaning: Option<Meaning>,
+struct StrftimeParts {
+    ranked: Option<RankedField>,
     format: String,
     text: String,
 }
 
-impl SpelledTime {
-    fn add(&mut self, meaning: Meaning, format: &str, text: &str) {
-        self.meaning = Some(meaning);
+impl StrftimeParts {
+    fn add(&mut self, ranked: RankedField, format: &str, text: &str) {
+        self.ranked = Some(ranked);
         self.format.extend([" ", format]);
         self.text.extend([" ", text]);
     }
 
     fn as_iso(&self) -> Option<String> {
-        self.meaning?;
+        self.ranked?;
         if let Ok(time) = DateTime::parse_from_str(&self.text, &self.format) {
             return Some(time.to_rfc3339());
         }

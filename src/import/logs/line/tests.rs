@@ -1,4 +1,4 @@
-use super::{Entry, Flaw, Purpose, parse};
+use super::{Entry, FetchKind, ParseError, parse};
 
 const REST: &str = r#"[08/Mar/2026:14:05:09 +0530] "GET /a?b=1 HTTP/1.1" 200 512"#;
 const CADDY: &str = r#"{"level":"info","ts":1772958909.52,"logger":"http.log.access.log0","msg":"handled request","request":{"remote_ip":"10.0.0.1","client_ip":"203.0.113.7","method":"GET","host":"example.com:8443","uri":"/a?b=1\u0026c","headers":{"User-Agent":["Lynx/2.9"],"Referer":["https://example.org/"]}},"status":200}"#;
@@ -10,7 +10,7 @@ fn a_combined_line_gives_every_field_and_ignores_extra_ones() {
     let expected = Entry {
         host: None,
         client: "203.0.113.7".into(),
-        rival_client: None,
+        alternative_client: None,
         forwarded_client: Some("198.51.100.9".into()),
         at: "2026-03-08T08:35:09Z".parse().unwrap(),
         method: "GET".into(),
@@ -18,10 +18,10 @@ fn a_combined_line_gives_every_field_and_ignores_extra_ones() {
         status: 200,
         referrer: Some("https://example.org/".into()),
         user_agent: Some("Lynx/2.9".into()),
-        purpose: Purpose::Unknown,
+        fetch_kind: FetchKind::Unknown,
         text: text.as_bytes(),
         rest: br#" "198.51.100.9" rt=0.004"#,
-        own: text.as_bytes(),
+        server_text: text.as_bytes(),
     };
     assert_eq!(parse(line.as_bytes()), Ok(expected));
 }
@@ -73,7 +73,7 @@ fn the_client_is_found_whatever_stands_around_it() {
         let line = format!("{start} {REST}");
         let entry = parse(line.as_bytes()).unwrap();
         assert_eq!((entry.host.as_deref(), &*entry.client), expected, "{start}");
-        assert_eq!(entry.rival_client, None, "{start}");
+        assert_eq!(entry.alternative_client, None, "{start}");
     }
 }
 
@@ -82,7 +82,7 @@ fn of_two_addresses_that_could_each_be_the_client_both_are_given() {
     for (first, last) in [("198.51.100.9", "203.0.113.7"), ("10.0.0.5", "192.168.1.7")] {
         let line = format!("{first} ({last}) - - {REST}");
         let entry = parse(line.as_bytes()).unwrap();
-        assert_eq!((&*entry.client, entry.rival_client), (first, Some(last)));
+        assert_eq!((&*entry.client, entry.alternative_client), (first, Some(last)));
     }
 }
 
@@ -139,22 +139,22 @@ fn caddys_line_names_the_client_behind_the_proxy_in_any_time_format() {
 }
 
 #[test]
-fn a_flawed_line_is_given_its_reason() {
+fn an_unreadable_line_is_given_its_reason() {
     let good = format!(r#"::1 - - {REST} "-" "Lynx/2.9""#);
     let request = "GET /a?b=1 HTTP/1.1";
-    for (line, flaw) in [
-        (good.replace(request, "-"), Flaw::NoRequest),
-        (good.replace(request, r"\x16\x03 /\x01"), Flaw::NoRequest),
-        (good.replace(request, "OPTIONS * HTTP/1.0"), Flaw::NoRequest),
-        (good.replace("08/Mar", "30/Feb"), Flaw::BadTime),
-        (good.replace("2.9\"", "2"), Flaw::CutOff),
-        (good.replace(" \"Lynx/2.9\"", ""), Flaw::CutOff),
-        (CADDY[..100].into(), Flaw::CutOff),
-        (CADDY.replace("log.access", "log.error"), Flaw::Directive),
-        (r#"{"msg":"started"}"#.into(), Flaw::NotALogLine),
-        ("2026-03-08 14:05:09 GET /a 200".into(), Flaw::NotALogLine),
+    for (line, error) in [
+        (good.replace(request, "-"), ParseError::NoRequest),
+        (good.replace(request, r"\x16\x03 /\x01"), ParseError::NoRequest),
+        (good.replace(request, "OPTIONS * HTTP/1.0"), ParseError::NoRequest),
+        (good.replace("08/Mar", "30/Feb"), ParseError::BadTime),
+        (good.replace("2.9\"", "2"), ParseError::CutOff),
+        (good.replace(" \"Lynx/2.9\"", ""), ParseError::CutOff),
+        (CADDY[..100].into(), ParseError::CutOff),
+        (CADDY.replace("log.access", "log.error"), ParseError::Directive),
+        (r#"{"msg":"started"}"#.into(), ParseError::NotALogLine),
+        ("2026-03-08 14:05:09 GET /a 200".into(), ParseError::NotALogLine),
     ] {
-        assert_eq!(parse(line.as_bytes()), Err(flaw), "{line}");
+        assert_eq!(parse(line.as_bytes()), Err(error), "{line}");
     }
 }
 
@@ -165,8 +165,8 @@ fn a_damaged_line_never_panics_and_its_text_is_its_start() {
     for _ in 0..20_000 {
         let mut line = [&combined, CADDY][random.usize(..2)].as_bytes().to_vec();
         for _ in 0..3 {
-            let place = random.usize(..line.len());
-            line[place] = random.choice(*b"\"\\[]:, -9\xFF").unwrap();
+            let index = random.usize(..line.len());
+            line[index] = random.choice(*b"\"\\[]:, -9\xFF").unwrap();
         }
         line.truncate(random.usize(..2 * line.len()));
         if let Ok(entry) = parse(&line) {

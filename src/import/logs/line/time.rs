@@ -25,7 +25,7 @@ pub fn unix_time(number: f64) -> Option<DateTime<Utc>> {
 }
 
 pub fn time(text: &[u8]) -> Option<DateTime<Utc>> {
-    usual_time(text).or_else(|| {
+    common_log_time(text).or_else(|| {
         let text = str::from_utf8(text).ok()?;
         DateTime::parse_from_str(text, "%d/%b/%Y:%H:%M:%S%.f %z")
             .or_else(|_| text.parse())
@@ -36,7 +36,7 @@ pub fn time(text: &[u8]) -> Option<DateTime<Utc>> {
 
 /// `17/May/2015:10:05:03 +0200`, by position: chrono's parser would cost more than the rest of
 /// the line.
-fn usual_time(text: &[u8]) -> Option<DateTime<Utc>> {
+fn common_log_time(text: &[u8]) -> Option<DateTime<Utc>> {
     let text: &[u8; 26] = text.try_into().ok()?;
     let field = |start: usize, length: usize| number(&text[start..start + length]);
     let month = b"JanFebMarAprMayJunJulAugSepOctNovDec".chunks(3).position(|name| name == &text[3..6])?;

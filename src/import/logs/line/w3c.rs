@@ -6,24 +6,24 @@ use percent_encoding::percent_decode_str;
 use regex::bytes::Regex;
 use serde_json::{Map, Value};
 
-use super::fields::{Meaning, Named, Names, Role, lacking};
-use super::{Entry, Flaw};
+use super::fields::{Field, FieldNames, FieldValues, RankedField, missing_field};
+use super::{Entry, ParseError};
 use crate::time::Zone;
 
-static NAMES: LazyLock<Names> = LazyLock::new(|| {
-    Names::of(&[
-        (Role::Client, "c-ip"),
-        (Role::Forwarded, "CF-Connecting-IP x-forwarded-for cs(X-Forwarded-For) X-Real-IP"),
+static NAMES: LazyLock<FieldNames> = LazyLock::new(|| {
+    FieldNames::of(&[
+        (Field::Client, "c-ip"),
+        (Field::Forwarded, "CF-Connecting-IP x-forwarded-for cs(X-Forwarded-For) X-Real-IP"),
         // CloudFront's `cs(Host)` is the name of the distribution.
-        (Role::Host, "x-host-header cs-host"),
-        (Role::Time, "time timestamp(ms) timestamp"),
-        (Role::Method, "cs-method"),
-        (Role::Target, "cs-uri-stem cs-uri"),
-        (Role::Query, "cs-uri-query"),
-        (Role::Status, "sc-status"),
-        (Role::Referrer, "cs(Referer) cs(Referrer)"),
-        (Role::UserAgent, "cs(User-Agent)"),
-        (Role::ContentType, "sc-content-type"),
+        (Field::Host, "x-host-header cs-host"),
+        (Field::Time, "time timestamp(ms) timestamp"),
+        (Field::Method, "cs-method"),
+        (Field::Target, "cs-uri-stem cs-uri"),
+        (Field::Query, "cs-uri-query"),
+        (Field::Status, "sc-status"),
+        (Field::Referrer, "cs(Referer) cs(Referrer)"),
+        (Field::UserAgent, "cs(User-Agent)"),
+        (Field::ContentType, "sc-content-type"),
     ])
 });
 static BETWEEN_SPACES: LazyLock<Regex> =
@@ -32,71 +32,77 @@ static BETWEEN_TABS: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"(?-u)[^\t]+
 
 #[derive(Clone)]
 pub struct Columns {
-    meanings: Vec<Option<Meaning>>,
+    ranked_fields: Vec<Option<RankedField>>,
     date: usize,
-    is_cloudfronts: bool,
+    is_cloudfront: bool,
 }
 
 impl Columns {
     /// `names` is what follows `#Fields:`.
     pub fn new(names: &str) -> Result<Self, String> {
         let names: Vec<&str> = names.split_whitespace().collect();
-        let meanings: Vec<Option<Meaning>> = names.iter().map(|name| NAMES.meaning(name)).collect();
-        let refusal = |need: &str| format!("its #Fields line has no column for {need}");
-        if let Some(need) = lacking(|role| meanings.iter().flatten().any(|meaning| meaning.role == role)) {
-            return Err(refusal(need));
+        let ranked_fields: Vec<Option<RankedField>> = names.iter().map(|name| NAMES.look_up(name)).collect();
+        let refusal = |missing: &str| format!("its #Fields line has no column for {missing}");
+        if let Some(missing) = missing_field(|field| ranked_fields.iter().flatten().any(|ranked| ranked.field == field))
+        {
+            return Err(refusal(missing));
         }
         let date =
             names.iter().position(|name| name.eq_ignore_ascii_case("date")).ok_or_else(|| refusal("the date"))?;
-        Ok(Self { meanings, date, is_cloudfronts: names.iter().any(|name| name.starts_with("x-edge-")) })
+        Ok(Self { ranked_fields, date, is_cloudfront: names.iter().any(|name| name.starts_with("x-edge-")) })
     }
 
-    pub fn parse<'a>(&self, line: &'a [u8]) -> Result<Entry<'a>, Flaw> {
+    pub fn parse<'a>(&self, line: &'a [u8]) -> Result<Entry<'a>, ParseError> {
         if line.starts_with(b"#") {
-            return Err(Flaw::Directive);
+            return Err(ParseError::Directive);
         }
         let pattern = if line.contains(&b'\t') { &BETWEEN_TABS } else { &BETWEEN_SPACES };
         let cells: Vec<_> = pattern.find_iter(line).collect();
-        if cells.len() != self.meanings.len() {
-            return Err(if cells.len() < self.meanings.len() { Flaw::CutOff } else { Flaw::NotALogLine });
+        if cells.len() != self.ranked_fields.len() {
+            return Err(if cells.len() < self.ranked_fields.len() {
+                ParseError::CutOff
+            } else {
+                ParseError::NotALogLine
+            });
         }
         let date = String::from_utf8_lossy(cells[self.date].as_bytes());
-        let mut fields = Named::default();
-        for (meaning, cell) in self.meanings.iter().zip(&cells) {
-            let Some(meaning) = *meaning else { continue };
+        let mut fields = FieldValues::default();
+        for (ranked, cell) in self.ranked_fields.iter().zip(&cells) {
+            let Some(ranked) = *ranked else { continue };
             let cell = String::from_utf8_lossy(cell.as_bytes());
             let cell = cell.trim_matches('"');
-            fields.set(meaning, decoded(meaning, cell, &date, self.is_cloudfronts).into());
+            fields.set(ranked, decoded(ranked, cell, &date, self.is_cloudfront).into());
         }
         let last = cells.len() - 1;
-        let text = if self.meanings[last].is_none() && last != self.date { &line[..cells[last].start()] } else { line };
+        let text =
+            if self.ranked_fields[last].is_none() && last != self.date { &line[..cells[last].start()] } else { line };
         fields.into_entry(line, text, Zone::UTC)
     }
 }
 
 /// CloudFront's JSON has the columns' names as its keys, and escapes its values as it does theirs.
-pub fn of_cloudfronts_json<'a>(object: &Map<String, Value>, line: &'a [u8]) -> Result<Entry<'a>, Flaw> {
+pub fn parse_cloudfront_json<'a>(object: &Map<String, Value>, line: &'a [u8]) -> Result<Entry<'a>, ParseError> {
     let date = object.get("date").and_then(Value::as_str).unwrap_or_default();
-    let mut fields = Named::default();
+    let mut fields = FieldValues::default();
     for (key, value) in object {
-        if let Some(meaning) = NAMES.meaning(key) {
+        if let Some(ranked) = NAMES.look_up(key) {
             let cell = value.as_str().map_or_else(|| value.to_string(), str::to_owned);
-            fields.set(meaning, decoded(meaning, &cell, date, true).into());
+            fields.set(ranked, decoded(ranked, &cell, date, true).into());
         }
     }
-    if lacking(|role| fields.has(role)).is_some() {
-        return Err(Flaw::NotALogLine);
+    if missing_field(|field| fields.has(field)).is_some() {
+        return Err(ParseError::NotALogLine);
     }
     fields.into_entry(line, line, Zone::UTC)
 }
 
-fn decoded(meaning: Meaning, cell: &str, date: &str, is_cloudfronts: bool) -> String {
-    match (is_cloudfronts, meaning.role) {
-        (_, Role::Time) if cell.contains(':') => format!("{date}T{cell}Z"),
+fn decoded(ranked: RankedField, cell: &str, date: &str, is_cloudfront: bool) -> String {
+    match (is_cloudfront, ranked.field) {
+        (_, Field::Time) if cell.contains(':') => format!("{date}T{cell}Z"),
         // CloudFront escapes the escapes of a URL once more, and older logs those of a user agent too.
-        (true, Role::UserAgent) => percent_decode_str(&cell.replace("%25", "%")).decode_utf8_lossy().into_owned(),
+        (true, Field::UserAgent) => percent_decode_str(&cell.replace("%25", "%")).decode_utf8_lossy().into_owned(),
         (true, _) => cell.replace("%25", "%"),
-        (false, Role::UserAgent | Role::Forwarded) => cell.replace('+', " "),
+        (false, Field::UserAgent | Field::Forwarded) => cell.replace('+', " "),
         (false, _) => cell.to_owned(),
     }
 }
