@@ -4,7 +4,7 @@ use std::cmp::Ordering;
 
 use serde::{Serialize, Serializer};
 
-use super::facet::Facet;
+use super::dimension::Facet;
 use super::groups::Groups;
 use super::metric::{Figure, Metric};
 use super::query::{Query, View};

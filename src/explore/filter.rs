@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::facet::{Facet, PROPERTY_PREFIX};
+use super::dimension::{Facet, PROPERTY_PREFIX};
 use super::sources;
 use super::sources::Channel;
 use crate::catalog::sites::{Goal, host_of};

@@ -7,13 +7,13 @@ use foldhash::HashMap;
 use serde::Deserialize;
 use utoipa::IntoParams;
 
-use super::facet::Facet;
+use super::aggregation::Inquiry;
+use super::dimension::Facet;
 use super::filter::Filter;
-use super::notes;
-use super::notes::{Budget, Note, Notes};
-use super::passes::Inquiry;
-use super::reached::Reached;
+use super::goal_matches::Reached;
 use super::selection::Criteria;
+use super::visitor_log;
+use super::visitor_log::{Budget, Note, Notes};
 use crate::catalog::sites::{Goal, MOST_STAGES, Site};
 use crate::detail::{Column, Columns, Partition, Scanner, Shard, Table};
 use crate::error::{Error, Result};
@@ -156,7 +156,9 @@ impl Inquiry for Funnel {
 
     fn gather(&self, found: &mut Reach, collectors: Vec<Collector>, cell: Shard, threads: usize) -> Result<()> {
         let runs: Vec<_> = collectors.into_iter().flat_map(|collector| collector.notes.runs).collect();
-        for walks in notes::by_slice(runs, cell, threads, |walks: &mut Walks, notes| self.add_visitors(walks, notes)) {
+        for walks in
+            visitor_log::by_slice(runs, cell, threads, |walks: &mut Walks, notes| self.add_visitors(walks, notes))
+        {
             for (all, visitors) in found.iter_mut().zip(walks.reach) {
                 *all += visitors;
             }

@@ -5,24 +5,24 @@
 //!                                                            \-> Notes, from which distinct visitors are counted
 //! ```
 
+mod aggregation;
 mod answer;
-mod facet;
+mod dimension;
+mod dimension_column;
+mod distinct_set;
 mod filter;
+mod filter_parameters;
 mod funnel;
+mod goal_matches;
+mod group_index;
 mod groups;
-mod labels;
 mod metric;
-mod notes;
-mod parameters;
-mod passes;
 mod query;
-mod reached;
-mod returns;
 mod routes;
 mod scan;
 mod selection;
-mod sorter;
 mod sources;
 mod timeline;
+mod visitor_log;
 
 pub use self::routes::routes;

@@ -3,7 +3,7 @@
 use serde::Deserialize;
 use utoipa::IntoParams;
 
-use super::facet::Facet;
+use super::dimension::Facet;
 use super::filter::Filter;
 use super::groups::{MOST_FACETS, MOST_GROUPS};
 use super::metric::Metric;

@@ -8,10 +8,10 @@ use tokio::time::timeout;
 use utoipa::ToSchema;
 use utoipa_axum::routes;
 
+use super::aggregation::in_passes;
 use super::answer::{Answer, Row, answer, header};
+use super::filter_parameters::{RowFilters, VisitFilters};
 use super::funnel::{Funnel, FunnelParameters};
-use super::parameters::{RowFilters, VisitFilters};
-use super::passes::in_passes;
 use super::query::{Query, QueryParameters};
 use crate::catalog::sites::Site;
 use crate::detail::{DetailSnapshot, Visitors, read_detail};

@@ -3,16 +3,16 @@
 use std::ops::ControlFlow;
 use std::sync::Arc;
 
+use super::aggregation::{Inquiry, in_passes};
+use super::distinct_set::{Returns, TOTAL_ONLY};
+use super::group_index::{Sorted, Sorter};
 use super::groups::Groups;
 use super::metric::{Metric, Sums};
-use super::notes;
-use super::notes::{Budget, Notes};
-use super::passes::{Inquiry, in_passes};
 use super::query::Query;
-use super::returns::{Returns, TOTAL_ONLY};
 use super::selection::Pick;
-use super::sorter::{Sorted, Sorter};
 use super::timeline::Width;
+use super::visitor_log;
+use super::visitor_log::{Budget, Notes};
 use crate::detail::{Column, Columns, DetailSnapshot, Partition, Scanner, Shard, Table};
 use crate::error::Result;
 
@@ -111,7 +111,7 @@ impl Inquiry for Scan {
         }
         // So far a visitor has been counted once for each day.
         found.total.visitors = visitors_before;
-        for returns in notes::by_slice(runs, cell, threads, Returns::add) {
+        for returns in visitor_log::by_slice(runs, cell, threads, Returns::add) {
             found.total.visitors += returns.visitors;
             for (sums, repeats) in found.sums.iter_mut().zip(returns.repeats) {
                 sums.visitors -= repeats;

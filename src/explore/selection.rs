@@ -2,8 +2,8 @@
 
 use chrono::NaiveDate;
 
+use super::dimension_column::Labels;
 use super::filter::Filter;
-use super::labels::Labels;
 use crate::detail::{Column, Columns, Partition, Table};
 use crate::normalize::NONE;
 use crate::record::Dimension;

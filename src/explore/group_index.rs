@@ -2,8 +2,8 @@
 
 use foldhash::HashMap;
 
+use super::dimension_column::Labels;
 use super::groups::{Groups, MOST_FACETS};
-use super::labels::Labels;
 use super::query::Query;
 use super::selection::{Pick, positions};
 use crate::detail::{Partition, Table};

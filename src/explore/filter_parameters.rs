@@ -4,7 +4,7 @@ use utoipa::IntoParams;
 use utoipa::openapi::path::{Parameter, ParameterBuilder, ParameterIn, ParameterStyle};
 use utoipa::openapi::{ArrayBuilder, Object, ObjectBuilder, Type};
 
-use super::facet::{Facet, PROPERTY_PREFIX};
+use super::dimension::{Facet, PROPERTY_PREFIX};
 
 pub struct RowFilters;
 pub struct VisitFilters;

@@ -4,7 +4,7 @@ use std::collections::hash_map::Entry;
 
 use foldhash::{HashMap, HashSet};
 
-use super::notes::Note;
+use super::visitor_log::Note;
 
 /// In a note, in place of a group's slot.
 pub const TOTAL_ONLY: u32 = u32::MAX;

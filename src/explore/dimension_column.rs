@@ -5,8 +5,8 @@ use std::borrow::Cow;
 
 use foldhash::HashMap;
 
-use super::facet::Facet;
-use super::reached::{GoalSet, Reached};
+use super::dimension::Facet;
+use super::goal_matches::{GoalSet, Reached};
 use super::sources;
 use super::sources::{Channel, DIRECT};
 use crate::catalog::sites::Goal;

@@ -6,7 +6,7 @@
 
 use std::sync::Arc;
 
-use super::notes::Budget;
+use super::visitor_log::Budget;
 use crate::detail::{Columns, DetailSnapshot, Scanned, Scanner, Shard};
 use crate::error::{Code, Result};
 
