@@ -1,50 +1,60 @@
-//! Keeps a question's memory bounded, however many visitors it is about.
+//! Runs an aggregation over detail in bounded memory, however many visitors there are.
 //!
-//! All figures add up over visitors. So when the notes on all of them would not fit, the question is
-//! asked again for one part of the pseudonyms after another. Large days are stored in such parts, so
-//! the time still grows with the rows and no faster.
+//! Every figure is a sum over visitors. So if the visitor log outgrows its budget, the scan restarts
+//! in several passes, each over one range of pseudonyms. Large days are stored in such ranges, so
+//! the time stays linear in the number of rows.
 
 use std::sync::Arc;
 
-use super::visitor_log::Budget;
+use super::visitor_log::MemoryBudget;
 use crate::detail::{Columns, DetailSnapshot, Scanned, Scanner, Shard};
 use crate::error::{Code, Result};
 
-const MOST_PASSES: usize = 256;
+const MAX_PASSES: usize = 256;
 /// Days differ in size, so the guess at the number of passes is raised by this much.
 const MARGIN: f64 = 1.1;
 
-pub trait Inquiry: Send + Sync + 'static {
+/// A computation over detail, such as a query's groups or a funnel. Each thread scans with a scanner
+/// of its own, and the scanners are then merged.
+pub trait Aggregation: Send + Sync + 'static {
     type Scanner: Scanner;
-    type Found: Default + Send + 'static;
+    type Output: Default + Send + 'static;
 
     fn columns(&self) -> Columns;
 
-    fn scanner(self: Arc<Self>, budget: Budget) -> Self::Scanner;
+    fn scanner(self: Arc<Self>, budget: MemoryBudget) -> Self::Scanner;
 
-    /// Adds what the scanners have seen of the visitors in `cell`.
-    fn gather(&self, found: &mut Self::Found, scanners: Vec<Self::Scanner>, cell: Shard, threads: usize) -> Result<()>;
+    /// Adds the scanners' results for the visitors in `shard` to the output.
+    fn merge(
+        &self,
+        output: &mut Self::Output,
+        scanners: Vec<Self::Scanner>,
+        shard: Shard,
+        threads: usize,
+    ) -> Result<()>;
 }
 
-pub async fn in_passes<I: Inquiry>(detail: &mut DetailSnapshot, inquiry: I) -> Result<I::Found> {
-    let (columns, inquiry, threads) = (inquiry.columns(), Arc::new(inquiry), detail.threads);
+pub async fn aggregate<I: Aggregation>(detail: &mut DetailSnapshot, aggregation: I) -> Result<I::Output> {
+    let (columns, aggregation, threads) = (aggregation.columns(), Arc::new(aggregation), detail.threads);
     let mut passes = 1;
-    'anew: while passes <= MOST_PASSES {
-        let mut found = I::Found::default();
-        for cell in Shard::parts(passes) {
-            let budget = Budget::default();
-            let scanners = (0..threads).map(|_| inquiry.clone().scanner(budget.clone())).collect();
-            let scanners = match detail.scan(cell, &columns, scanners).await? {
+    'restart: while passes <= MAX_PASSES {
+        let mut output = I::Output::default();
+        for shard in Shard::parts(passes) {
+            let budget = MemoryBudget::default();
+            let scanners = (0..threads).map(|_| aggregation.clone().scanner(budget.clone())).collect();
+            let scanners = match detail.scan(shard, &columns, scanners).await? {
                 Scanned::Whole(scanners) => scanners,
                 Scanned::Stopped(share) => {
                     passes = ((passes as f64 * MARGIN / share).ceil() as usize).next_power_of_two();
-                    continue 'anew;
+                    continue 'restart;
                 }
             };
-            let inquiry = inquiry.clone();
-            found = detail.compute(move || inquiry.gather(&mut found, scanners, cell, threads).map(|()| found)).await?;
+            let aggregation = aggregation.clone();
+            output = detail
+                .compute(move || aggregation.merge(&mut output, scanners, shard, threads).map(|()| output))
+                .await?;
         }
-        return Ok(found);
+        return Ok(output);
     }
     Err(Code::QueryTooLarge
         .because("too many rows match, in all or of one visitor: add a filter, or ask for a shorter range"))

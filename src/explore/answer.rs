@@ -1,21 +1,21 @@
-//! From a query's groups to the page of rows that was asked for.
+//! Sorts a query's groups, and turns one page of them into rows.
 
 use std::cmp::Ordering;
 
 use serde::{Serialize, Serializer};
 
-use super::dimension::Facet;
+use super::dimension::QueryDimension;
 use super::groups::Groups;
 use super::metric::{Figure, Metric};
-use super::query::{Query, View};
+use super::query::{Query, ResultOptions};
 use super::scan::groups_of;
 use crate::detail::DetailSnapshot;
 use crate::error::{Code, Result};
 use crate::http::csv;
 use crate::time::format_time;
 
-/// Many rows can repeat one long name, so the bound on the groups' names is none on a page's.
-const MOST_PAGE_BYTES: usize = 16 << 20;
+/// The limit on the names in one page. The groups' own limit is not enough, since many rows can repeat one long name.
+const MAX_PAGE_BYTES: usize = 16 << 20;
 
 pub struct Answer {
     pub total: Row,
@@ -24,7 +24,7 @@ pub struct Answer {
     pub total_rows: Option<usize>,
 }
 
-/// Its fields, in order.
+/// A row of the answer: named fields, in order.
 pub struct Row(Vec<(String, Field)>);
 
 #[derive(Serialize)]
@@ -34,92 +34,92 @@ enum Field {
     Figure(Figure),
 }
 
-struct Findings {
+struct QueryResult {
     query: Query,
-    view: View,
+    options: ResultOptions,
     groups: Groups,
     /// Empty unless a conversion rate is asked for.
-    audiences: Groups,
+    bases: Groups,
 }
 
-pub async fn answer(query: Query, view: View, detail: &mut DetailSnapshot) -> Result<Answer> {
+pub async fn answer(query: Query, options: ResultOptions, detail: &mut DetailSnapshot) -> Result<Answer> {
     let groups = groups_of(query.clone(), detail).await?;
-    let mut audiences = Groups::default();
+    let mut bases = Groups::default();
     if query.measures(Metric::ConversionRate) {
-        audiences = groups_of(query.audience(), detail).await?;
+        bases = groups_of(query.conversion_base(), detail).await?;
     }
-    detail.compute(move || Findings { query, view, groups, audiences }.into_answer()).await
+    detail.compute(move || QueryResult { query, options, groups, bases }.into_answer()).await
 }
 
-impl Findings {
+impl QueryResult {
     fn into_answer(mut self) -> Result<Answer> {
         if let Some(timeline) = self.query.timeline.as_ref().filter(|_| self.query.by.is_empty()) {
             for point in 0..timeline.starts.len() as u32 {
-                self.groups.slot_of(point, &[]);
+                self.groups.group_id_of(point, &[]);
             }
         }
-        let View { offset, limit, .. } = self.view;
-        let slots = self.slots_in_order();
-        let total = |metric: &Metric| metric.of(&self.groups.total, self.audiences.total.visitors);
-        let page = || slots.iter().copied().skip(offset).take(limit);
-        if page().flat_map(|slot| self.names(slot)).map(str::len).sum::<usize>() > MOST_PAGE_BYTES {
+        let ResultOptions { offset, limit, .. } = self.options;
+        let group_ids = self.sorted_group_ids();
+        let total = |metric: &Metric| metric.of(&self.groups.total, self.bases.total.visitors);
+        let page = || group_ids.iter().copied().skip(offset).take(limit);
+        if page().flat_map(|group_id| self.names(group_id)).map(str::len).sum::<usize>() > MAX_PAGE_BYTES {
             return Err(Code::QueryTooLarge.because(format!(
                 "these rows have more than {} MiB of names: ask for them in pages, with `limit` and `offset`",
-                MOST_PAGE_BYTES >> 20
+                MAX_PAGE_BYTES >> 20
             )));
         }
         Ok(Answer {
-            total: Row(self.view.metrics.iter().map(|metric| field(*metric, total(metric))).collect()),
-            rows: page().map(|slot| self.row(slot)).collect(),
-            more: slots.len() > offset + limit,
-            total_rows: self.view.has_total_rows.then_some(slots.len()),
+            total: Row(self.options.metrics.iter().map(|metric| field(*metric, total(metric))).collect()),
+            rows: page().map(|group_id| self.row(group_id)).collect(),
+            more: group_ids.len() > offset + limit,
+            total_rows: self.options.has_total_rows.then_some(group_ids.len()),
         })
     }
 
-    fn slots_in_order(&self) -> Vec<usize> {
-        let metric = self.view.sort.unwrap_or(self.view.metrics[0]);
-        let mut slots: Vec<usize> = (0..self.groups.sums.len()).collect();
-        let figures: Vec<Figure> = slots.iter().map(|slot| self.figure(metric, *slot)).collect();
-        if let Some(search) = &self.view.search {
-            slots.retain(|slot| self.names(*slot).any(|name| search.matches(name)));
+    fn sorted_group_ids(&self) -> Vec<usize> {
+        let metric = self.options.sort.unwrap_or(self.options.metrics[0]);
+        let mut group_ids: Vec<usize> = (0..self.groups.sums.len()).collect();
+        let figures: Vec<Figure> = group_ids.iter().map(|group_id| self.figure(metric, *group_id)).collect();
+        if let Some(search) = &self.options.search {
+            group_ids.retain(|group_id| self.names(*group_id).any(|name| search.matches(name)));
         }
         let compare = |&a: &usize, &b: &usize| -> Ordering {
             let by_figure = figures[a].largest_first(figures[b]);
             let by_start = self.groups.point(a).cmp(&self.groups.point(b));
-            let by_both = if self.view.sort.is_some() { by_figure.then(by_start) } else { by_start.then(by_figure) };
+            let by_both = if self.options.sort.is_some() { by_figure.then(by_start) } else { by_start.then(by_figure) };
             by_both.then_with(|| self.names(a).cmp(self.names(b)))
         };
-        slots.sort_unstable_by(compare);
-        slots
+        group_ids.sort_unstable_by(compare);
+        group_ids
     }
 
-    fn names(&self, slot: usize) -> impl Iterator<Item = &str> {
-        self.groups.names(slot, self.query.by.len())
+    fn names(&self, group_id: usize) -> impl Iterator<Item = &str> {
+        self.groups.names(group_id, self.query.by.len())
     }
 
-    fn figure(&self, metric: Metric, slot: usize) -> Figure {
-        let audience = if metric == Metric::ConversionRate { self.audience_of(slot) } else { 0 };
-        metric.of(&self.groups.sums[slot], audience)
+    fn figure(&self, metric: Metric, group_id: usize) -> Figure {
+        let base = if metric == Metric::ConversionRate { self.base_of(group_id) } else { 0 };
+        metric.of(&self.groups.sums[group_id], base)
     }
 
-    fn audience_of(&self, slot: usize) -> u64 {
-        let shared = self.query.by.iter().zip(self.names(slot)).filter(|(facet, _)| !facet.is_conversion());
+    fn base_of(&self, group_id: usize) -> u64 {
+        let shared = self.query.by.iter().zip(self.names(group_id)).filter(|(dimension, _)| !dimension.is_conversion());
         let names: Vec<&str> = shared.map(|(_, name)| name).collect();
         if names.is_empty() && self.query.timeline.is_none() {
-            return self.audiences.total.visitors;
+            return self.bases.total.visitors;
         }
-        self.audiences.find(self.groups.point(slot), &names).map_or(0, |sums| sums.visitors)
+        self.bases.find(self.groups.point(group_id), &names).map_or(0, |sums| sums.visitors)
     }
 
-    fn row(&self, slot: usize) -> Row {
+    fn row(&self, group_id: usize) -> Row {
         let mut fields = Vec::new();
         if let Some(timeline) = &self.query.timeline {
-            let start = timeline.starts[self.groups.point(slot) as usize];
+            let start = timeline.starts[self.groups.point(group_id) as usize];
             fields.push(("start".to_owned(), Field::Text(format_time(start, self.query.criteria.zone))));
         }
-        let facets = self.query.by.iter().zip(self.names(slot));
-        fields.extend(facets.map(|(facet, name)| (facet.name(), Field::Text(name.to_owned()))));
-        fields.extend(self.view.metrics.iter().map(|metric| field(*metric, self.figure(*metric, slot))));
+        let dimensions = self.query.by.iter().zip(self.names(group_id));
+        fields.extend(dimensions.map(|(dimension, name)| (dimension.name(), Field::Text(name.to_owned()))));
+        fields.extend(self.options.metrics.iter().map(|metric| field(*metric, self.figure(*metric, group_id))));
         Row(fields)
     }
 }
@@ -129,20 +129,20 @@ fn field(metric: Metric, figure: Figure) -> (String, Field) {
 }
 
 /// The names of a row's fields.
-pub fn header(query: &Query, view: &View) -> Vec<String> {
+pub fn header(query: &Query, options: &ResultOptions) -> Vec<String> {
     let start = query.timeline.as_ref().map(|_| "start".to_owned());
-    let metrics = view.metrics.iter().map(|metric| metric.name().to_owned());
-    start.into_iter().chain(query.by.iter().map(Facet::name)).chain(metrics).collect()
+    let metrics = options.metrics.iter().map(|metric| metric.name().to_owned());
+    start.into_iter().chain(query.by.iter().map(QueryDimension::name)).chain(metrics).collect()
 }
 
 impl Row {
-    /// A negative sum stays a number, while no text can become a formula.
+    /// Text is escaped so that it cannot become a formula. Figures are not, so that a negative sum stays a number.
     pub fn into_cells(self) -> Vec<String> {
-        let cell = |(_, field): (String, Field)| match field {
+        let shard = |(_, field): (String, Field)| match field {
             Field::Text(text) => csv::as_text(text),
             Field::Figure(figure) => figure.to_string(),
         };
-        self.0.into_iter().map(cell).collect()
+        self.0.into_iter().map(shard).collect()
     }
 }
 

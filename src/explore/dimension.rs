@@ -1,4 +1,4 @@
-//! What a query can filter and group by. The API calls these dimensions; some are stored, and the rest derived.
+//! The dimensions that a query can filter and group by. Some are stored in detail, and the rest are derived.
 
 use std::sync::Arc;
 
@@ -10,7 +10,7 @@ use crate::record::Dimension;
 pub const PROPERTY_PREFIX: &str = "prop.";
 
 #[derive(Clone)]
-pub enum Facet {
+pub enum QueryDimension {
     Stored(Dimension),
     Property(String),
     /// The names of a row's properties.
@@ -23,10 +23,10 @@ pub enum Facet {
     Channel,
 }
 
-impl Facet {
-    /// All but the values of properties.
+impl QueryDimension {
+    /// Every dimension except `prop.NAME`, whose names are open-ended.
     pub fn all(goals: &[Goal]) -> impl Iterator<Item = Self> {
-        // `ref` is only one of the things that make a source.
+        // `ref` is not a dimension of its own: it only feeds `source`.
         let stored = Dimension::ALL.into_iter().filter(|dimension| *dimension != Dimension::Ref).map(Self::Stored);
         let of_a_row = [Self::Goal(goals.to_vec()), Self::PropertyName];
         stored.chain(of_a_row).chain([Self::EntryPage, Self::ExitPage, Self::Source, Self::Channel])
@@ -35,13 +35,13 @@ impl Facet {
     pub fn named(name: &str, goals: &[Goal]) -> Option<Self> {
         match name.strip_prefix(PROPERTY_PREFIX).map(normalize::label) {
             Some(property) => (!property.is_empty()).then(|| Self::Property(property.into_owned())),
-            None => Self::all(goals).find(|facet| facet.name() == name),
+            None => Self::all(goals).find(|dimension| dimension.name() == name),
         }
     }
 
-    /// Their names, for a message.
+    /// The names of all dimensions, for an error message.
     pub fn listing() -> String {
-        let names: Vec<String> = Self::all(&[]).map(|facet| facet.name()).collect();
+        let names: Vec<String> = Self::all(&[]).map(|dimension| dimension.name()).collect();
         format!("{} and {PROPERTY_PREFIX}NAME", names.join(", "))
     }
 
@@ -58,7 +58,7 @@ impl Facet {
         }
     }
 
-    /// Otherwise it is of a visit.
+    /// Whether each row has its own value. Otherwise a visit has one value for all of its rows.
     pub fn is_of_a_row(&self) -> bool {
         match self {
             Self::Stored(dimension) => dimension.is_of_a_row(),
@@ -67,7 +67,7 @@ impl Facet {
         }
     }
 
-    /// Whether it says what a visitor did, and so is left out of what a conversion rate is a share of.
+    /// Whether this describes what a visitor did. The base of a conversion rate leaves such dimensions out.
     pub fn is_conversion(&self) -> bool {
         self.describes_an_event() || matches!(self, Self::Goal(_))
     }
@@ -76,17 +76,17 @@ impl Facet {
         matches!(self, Self::Stored(Dimension::Event) | Self::Property(_) | Self::PropertyName)
     }
 
-    /// Whether a public site keeps it to its keys.
+    /// Whether this needs a read key, even on a public site.
     pub fn is_private(&self) -> bool {
         matches!(self, Self::Property(_) | Self::PropertyName)
     }
 
-    /// Whether hitmeter names its values, so that no two differ in letter case alone.
+    /// Whether the values are a fixed set, in which letter case can be ignored.
     pub fn is_closed(&self) -> bool {
         matches!(self, Self::Channel) || matches!(self, Self::Stored(dimension) if dimension.is_closed())
     }
 
-    /// The properties that it reads, of which `matters` picks the values, or for `prop` the names.
+    /// The properties to load. `matters` selects their values, or for `prop` their names.
     pub fn properties(&self, matters: TextTest) -> Option<WantedProperties> {
         match self.clone() {
             Self::Property(own) => {
@@ -97,7 +97,7 @@ impl Facet {
         }
     }
 
-    /// All but that of [properties](Self::properties).
+    /// The columns to load, apart from the [properties](Self::properties).
     pub fn columns(&self) -> Vec<Column> {
         let dimensions: &[Dimension] = match self {
             Self::Stored(dimension) => &[*dimension],

@@ -1,21 +1,21 @@
-//! A facet's values in one table, as a code for each row or visit and names for each code.
-//! Filters and groups then deal with text once for each code, and otherwise with numbers.
+//! A dimension's values in one table, dictionary-encoded: a code for each row or visit, and names for
+//! each code. Filters and groups handle text once for each code, and otherwise only numbers.
 
 use std::borrow::Cow;
 
 use foldhash::HashMap;
 
-use super::dimension::Facet;
-use super::goal_matches::{GoalSet, Reached};
+use super::dimension::QueryDimension;
+use super::goal_matches::{GoalMatches, GoalSet};
 use super::sources;
-use super::sources::{Channel, DIRECT};
+use super::sources::{DIRECT, TrafficChannel};
 use crate::catalog::sites::Goal;
 use crate::detail::{Dictionary, Properties, Table, Texts};
 use crate::normalize::NONE;
 use crate::record::Dimension;
 
-pub struct Labels<'a> {
-    /// It is empty if all are 0.
+pub struct DimensionColumn<'a> {
+    /// Empty if every code is 0.
     pub codes: Cow<'a, [u32]>,
     /// Several codes may have the same name.
     names: Names<'a>,
@@ -28,17 +28,21 @@ enum Names<'a> {
     Several(Vec<Vec<&'a str>>),
 }
 
-impl<'a> Labels<'a> {
-    pub fn of(facet: &'a Facet, table: &'a Table) -> Self {
-        match facet {
-            Facet::Stored(dimension) => Self::in_dictionary(table.texts(*dimension), &table.texts(*dimension).codes),
-            Facet::Property(name) => Self::in_dictionary(&table.properties.values, property_codes(table, name)),
-            Facet::PropertyName => Self::of_property_names(table),
-            Facet::Goal(goals) => Self::of_goals(table, goals),
-            Facet::EntryPage => Self::of_pages(table, |mut rows| rows.find(|row| table.is_page_view(*row))),
-            Facet::ExitPage => Self::of_pages(table, |mut rows| rows.rfind(|row| table.is_page_view(*row))),
-            Facet::Source => Self::of_sources(table),
-            Facet::Channel => Self::of_channels(table),
+impl<'a> DimensionColumn<'a> {
+    pub fn of(dimension: &'a QueryDimension, table: &'a Table) -> Self {
+        match dimension {
+            QueryDimension::Stored(dimension) => {
+                Self::in_dictionary(table.texts(*dimension), &table.texts(*dimension).codes)
+            }
+            QueryDimension::Property(name) => {
+                Self::in_dictionary(&table.properties.values, property_codes(table, name))
+            }
+            QueryDimension::PropertyName => Self::of_property_names(table),
+            QueryDimension::Goal(goals) => Self::of_goals(table, goals),
+            QueryDimension::EntryPage => Self::of_pages(table, |mut rows| rows.find(|row| table.is_page_view(*row))),
+            QueryDimension::ExitPage => Self::of_pages(table, |mut rows| rows.rfind(|row| table.is_page_view(*row))),
+            QueryDimension::Source => Self::of_sources(table),
+            QueryDimension::Channel => Self::of_channels(table),
         }
     }
 
@@ -54,21 +58,21 @@ impl<'a> Labels<'a> {
         }
     }
 
-    /// The dictionary, if the codes are its own.
+    /// The stored dictionary, unless the names are derived.
     pub fn dictionary(&self) -> Option<&'a Dictionary> {
         if let Names::Stored(dictionary) = self.names { Some(dictionary) } else { None }
     }
 
-    /// It is 1 but for goals and the names of properties.
+    /// 1, except for goals and the names of properties.
     pub fn name_count(&self, code: u32) -> usize {
         if let Names::Several(names) = &self.names { names[code as usize].len() } else { 1 }
     }
 
-    pub fn most_names(&self) -> usize {
+    pub fn max_names(&self) -> usize {
         if let Names::Several(names) = &self.names { names.iter().map(Vec::len).fold(1, usize::max) } else { 1 }
     }
 
-    /// `choice` matters only where the code has several.
+    /// `choice` selects among the names of a code that has several.
     #[inline]
     pub fn name(&self, code: u32, choice: usize) -> &'a str {
         match &self.names {
@@ -83,18 +87,18 @@ impl<'a> Labels<'a> {
         Self { codes: codes.into(), names: Names::Stored(&texts.dictionary) }
     }
 
-    /// `pick` chooses among a visit's rows.
-    fn of_pages(table: &'a Table, pick: impl Fn(std::ops::Range<usize>) -> Option<usize>) -> Self {
+    /// Each visit's page, from the row that `choose` selects.
+    fn of_pages(table: &'a Table, choose: impl Fn(std::ops::Range<usize>) -> Option<usize>) -> Self {
         let pages = table.texts(Dimension::Page);
-        let code = |visit: usize| pick(table.rows_of(visit)).map_or(0, |row| pages.code(row));
+        let code = |visit: usize| choose(table.rows_of(visit)).map_or(0, |row| pages.code(row));
         Self::in_dictionary(pages, (0..table.visit_count()).map(code).collect::<Vec<u32>>())
     }
 
-    /// Each set of goals that any row reaches gets a code.
+    /// Each distinct set of goals gets a code.
     fn of_goals(table: &'a Table, goals: &'a [Goal]) -> Self {
         let mut names = vec![vec![NONE]];
         let mut known: HashMap<GoalSet, u32> = HashMap::default();
-        let codes = Reached::of(table, goals).by_row(table, |set| match set {
+        let codes = GoalMatches::of(table, goals).by_row(table, |set| match set {
             0 => 0,
             _ => *known.entry(set).or_insert_with(|| {
                 let in_set = goals.iter().enumerate().filter(|(position, _)| set >> position & 1 == 1);
@@ -105,7 +109,7 @@ impl<'a> Labels<'a> {
         Self { codes: codes.into(), names: Names::Several(names) }
     }
 
-    /// Each list of names that any row has gets a code.
+    /// Each distinct list of property names gets a code.
     fn of_property_names(table: &'a Table) -> Self {
         let Properties { rows, names: texts, .. } = &table.properties;
         let mut names = vec![vec![NONE]];
@@ -123,11 +127,11 @@ impl<'a> Labels<'a> {
         Self { codes: codes.into(), names: Names::Several(names) }
     }
 
-    /// The three dictionaries that can name a source are laid end to end.
+    /// Concatenates the dictionaries of the three dimensions that can name a source.
     fn of_sources(table: &'a Table) -> Self {
         let mut names = vec![DIRECT];
         let mut codes = vec![0; table.visit_count()];
-        // Each overrules those before it.
+        // A later dimension overrides an earlier one.
         for dimension in [Dimension::Referrer, Dimension::Ref, Dimension::UtmSource] {
             let texts = table.texts(dimension);
             let offset = names.len() as u32 - 1;
@@ -140,18 +144,18 @@ impl<'a> Labels<'a> {
     }
 
     fn of_channels(table: &'a Table) -> Self {
-        let hints = |dimension: Dimension, hint: fn(&str) -> Option<Channel>| {
+        let hints = |dimension: Dimension, hint: fn(&str) -> Option<TrafficChannel>| {
             let texts = table.texts(dimension);
-            let by_code: Vec<Option<Channel>> = texts.dictionary.values().map(hint).collect();
+            let by_code: Vec<Option<TrafficChannel>> = texts.dictionary.values().map(hint).collect();
             move |visit: usize| by_code[texts.code(visit) as usize]
         };
-        let medium = hints(Dimension::UtmMedium, Channel::of_medium);
+        let medium = hints(Dimension::UtmMedium, TrafficChannel::of_medium);
         let [utm_source, named, referrer] =
-            [Dimension::UtmSource, Dimension::Ref, Dimension::Referrer].map(|of| hints(of, Channel::of_source));
+            [Dimension::UtmSource, Dimension::Ref, Dimension::Referrer].map(|of| hints(of, TrafficChannel::of_source));
         let channel =
-            |visit: usize| Channel::of_visit(medium(visit), utm_source(visit).or(named(visit)), referrer(visit));
+            |visit: usize| TrafficChannel::of_visit(medium(visit), utm_source(visit).or(named(visit)), referrer(visit));
         let codes: Vec<u32> = (0..table.visit_count()).map(|visit| channel(visit) as u32).collect();
-        Self { codes: codes.into(), names: Names::Derived(Channel::ALL.map(Channel::name).into()) }
+        Self { codes: codes.into(), names: Names::Derived(TrafficChannel::ALL.map(TrafficChannel::name).into()) }
     }
 }
 

@@ -1,44 +1,44 @@
-//! Who has come back on another day, and so has been counted more than once.
+//! Counts distinct visitors from the visitor log, in which a visitor has an entry for each day and group.
 
 use std::collections::hash_map::Entry;
 
 use foldhash::{HashMap, HashSet};
 
-use super::visitor_log::Note;
+use super::visitor_log::LogEntry;
 
-/// In a note, in place of a group's slot.
+/// The group id of a log entry that counts only towards the total.
 pub const TOTAL_ONLY: u32 = u32::MAX;
 
 #[derive(Default)]
-pub struct Returns {
-    /// Distinct ones.
+pub struct DistinctSet {
+    /// The number of distinct visitors.
     pub visitors: u64,
-    /// For each slot, its notes about a visitor that it already had. It may end before the last slot.
+    /// For each group, how many times it counted a visitor again. Groups past the end have no repeats.
     pub repeats: Vec<u64>,
-    /// Most visitors have one note, and then cost one lookup.
-    first_slots: HashMap<u64, u32>,
-    later_slots: HashSet<(u64, u32)>,
+    /// Each visitor's first group. Most visitors have no other, and so cost one lookup.
+    first_groups: HashMap<u64, u32>,
+    later_groups: HashSet<(u64, u32)>,
 }
 
-impl Returns {
-    /// The notes are all that there are about their visitors.
-    pub fn add(&mut self, notes: &[Note<u32>]) {
-        self.first_slots.clear();
-        self.later_slots.clear();
-        for &Note { visitor, fact: slot } in notes {
-            let is_repeat = match self.first_slots.entry(visitor) {
+impl DistinctSet {
+    /// `entries` must hold every entry of the visitors in it.
+    pub fn add(&mut self, entries: &[LogEntry<u32>]) {
+        self.first_groups.clear();
+        self.later_groups.clear();
+        for &LogEntry { visitor, value: group_id } in entries {
+            let is_repeat = match self.first_groups.entry(visitor) {
                 Entry::Vacant(first) => {
-                    first.insert(slot);
+                    first.insert(group_id);
                     false
                 }
-                Entry::Occupied(first) => *first.get() == slot || !self.later_slots.insert((visitor, slot)),
+                Entry::Occupied(first) => *first.get() == group_id || !self.later_groups.insert((visitor, group_id)),
             };
-            if is_repeat && slot != TOTAL_ONLY {
-                let slot = slot as usize;
-                self.repeats.resize(self.repeats.len().max(slot + 1), 0);
-                self.repeats[slot] += 1;
+            if is_repeat && group_id != TOTAL_ONLY {
+                let group_id = group_id as usize;
+                self.repeats.resize(self.repeats.len().max(group_id + 1), 0);
+                self.repeats[group_id] += 1;
             }
         }
-        self.visitors += self.first_slots.len() as u64;
+        self.visitors += self.first_groups.len() as u64;
     }
 }

@@ -1,10 +1,10 @@
-//! The filters of a query or a funnel, as its parameters give them.
+//! Parses the filters of a query or a funnel, and matches values against them.
 
 use std::sync::Arc;
 
-use super::dimension::{Facet, PROPERTY_PREFIX};
+use super::dimension::{PROPERTY_PREFIX, QueryDimension};
 use super::sources;
-use super::sources::Channel;
+use super::sources::TrafficChannel;
 use crate::catalog::sites::{Goal, host_of};
 use crate::detail::WantedProperties;
 use crate::error::{Code, Error, Result};
@@ -14,28 +14,28 @@ use crate::record::Dimension;
 use crate::text::truncate;
 use crate::{agent, normalize};
 
-const MOST_VALUES: usize = 200;
-const MOST_FILTERS: usize = 30;
+const MAX_VALUES: usize = 200;
+const MAX_FILTERS: usize = 30;
 
 #[derive(Clone)]
 pub struct Filter {
-    /// The parameter that gave it.
+    /// The parameter's name, such as `not.like.page`.
     pub name: String,
-    pub facet: Facet,
+    pub dimension: QueryDimension,
     pub is_negated: bool,
     is_pattern: bool,
-    /// It keeps the whole of each visit that has such a row.
-    pub is_deed: bool,
+    /// Set by `did.`: keeps the whole of each visit that has a matching row.
+    pub keeps_whole_visits: bool,
     values: Vec<String>,
 }
 
 impl Filter {
-    /// Every parameter that has not been read must be a filter.
+    /// Reads all parameters that are still unread as filters, and refuses any that is not a filter.
     pub fn read_rest(form: &Form, goals: &[Goal]) -> Result<Vec<Self>> {
         let mut filters: Vec<Self> = Vec::new();
         for (position, (name, field)) in form.take(|_| true).enumerate() {
-            if position == MOST_VALUES || filters.len() > MOST_FILTERS {
-                let limits = format!("at most {MOST_FILTERS} filters, with {MOST_VALUES} values together");
+            if position == MAX_VALUES || filters.len() > MAX_FILTERS {
+                let limits = format!("at most {MAX_FILTERS} filters, with {MAX_VALUES} values together");
                 return Err(Code::QueryTooLarge.because(format!("a query may have {limits}")));
             }
             let known = filters.iter().position(|filter| filter.name == name).unwrap_or(filters.len());
@@ -46,7 +46,7 @@ impl Filter {
                 field.as_text(name)?.filter(|value| !value.is_empty()).ok_or_else(|| Error::blank_filter(name))?;
             filters[known].add(value).map_err(|cause| Error::field(name, cause))?;
         }
-        filters.iter_mut().for_each(Self::forget_other_goals);
+        filters.iter_mut().for_each(Self::drop_other_goals);
         Ok(filters)
     }
 
@@ -54,60 +54,68 @@ impl Filter {
         let mut rest = name;
         let is_negated = take_prefix(&mut rest, "not.");
         let is_pattern = take_prefix(&mut rest, "like.");
-        let is_deed = take_prefix(&mut rest, "did.");
-        let takes = |facet: &Facet| !is_deed || facet.is_of_a_row();
-        let facet = Facet::named(rest, goals).filter(takes).ok_or_else(|| {
+        let keeps_whole_visits = take_prefix(&mut rest, "did.");
+        let takes = |dimension: &QueryDimension| !keeps_whole_visits || dimension.is_of_a_row();
+        let dimension = QueryDimension::named(rest, goals).filter(takes).ok_or_else(|| {
             if ["not.", "like.", "did."].iter().any(|prefix| rest.starts_with(prefix)) {
                 return Error::field(name, "has its prefixes in another order than `not.like.did.`");
             }
             let prefixes = &name[..name.len() - rest.len()];
-            let facets =
-                Facet::all(&[]).filter(takes).map(|facet| facet.name()).chain([format!("{PROPERTY_PREFIX}NAME")]);
-            let known: Vec<String> = facets.map(|facet| format!("{prefixes}{facet}")).collect();
+            let dimensions = QueryDimension::all(&[])
+                .filter(takes)
+                .map(|dimension| dimension.name())
+                .chain([format!("{PROPERTY_PREFIX}NAME")]);
+            let known: Vec<String> = dimensions.map(|dimension| format!("{prefixes}{dimension}")).collect();
             Error::unknown_name(name, &Vec::from_iter(known.iter().map(String::as_str)))
         })?;
-        Ok(Self { name: name.to_owned(), facet, is_negated, is_pattern, is_deed, values: Vec::new() })
+        Ok(Self { name: name.to_owned(), dimension, is_negated, is_pattern, keeps_whole_visits, values: Vec::new() })
     }
 
-    /// Spells the value as rows have it. An error completes the sentence "`field` ...".
+    /// Adds a value, normalised as stored values are. An error completes the sentence "`field` ...".
     fn add(&mut self, typed: &str) -> Result<(), String> {
         let value = normalize::label(typed);
         let is_exact = !self.is_pattern;
-        let spelt = match &self.facet {
+        let normalised = match &self.dimension {
             _ if value == NONE => NONE.to_owned(),
-            Facet::Stored(Dimension::Page) | Facet::EntryPage | Facet::ExitPage => page_from_input(&value),
-            Facet::Stored(Dimension::Host) => typed_host(&value),
-            Facet::Stored(Dimension::Referrer) => typed_host(&value).trim_start_matches("www.").to_owned(),
-            Facet::Source if is_exact => sources::name_of(&value).to_owned(),
-            Facet::Goal(goals) if is_exact => Goal::named(&value, goals)?.name.clone(),
-            facet if is_exact && facet.is_closed() => check_closed(facet, &value).map(|()| value.to_lowercase())?,
+            QueryDimension::Stored(Dimension::Page) | QueryDimension::EntryPage | QueryDimension::ExitPage => {
+                page_from_input(&value)
+            }
+            QueryDimension::Stored(Dimension::Host) => typed_host(&value),
+            QueryDimension::Stored(Dimension::Referrer) => typed_host(&value).trim_start_matches("www.").to_owned(),
+            QueryDimension::Source if is_exact => sources::name_of(&value).to_owned(),
+            QueryDimension::Goal(goals) if is_exact => Goal::named(&value, goals)?.name.clone(),
+            dimension if is_exact && dimension.is_closed() => {
+                check_closed(dimension, &value).map(|()| value.to_lowercase())?
+            }
             _ if self.ignores_case() => value.to_lowercase(),
             _ => value.into_owned(),
         };
-        // A few stored names, such as a page with a space at its end, are not spelt as they would be typed.
-        if spelt != typed && !self.ignores_case() {
+        // Normalising would miss a few stored values, such as a page that ends in a space, so match the raw text too.
+        if normalised != typed && !self.ignores_case() {
             self.values.push(typed.to_owned());
         }
-        self.values.push(spelt);
+        self.values.push(normalised);
         Ok(())
     }
 
-    /// A pattern of sources meets both hosts, which are in lower case, and services' names, which are not.
+    /// A pattern on `source` ignores case, because it must match both lower-case hosts and names such as `Google`.
     fn ignores_case(&self) -> bool {
-        self.facet.is_closed() || (matches!(self.facet, Facet::Source) && self.is_pattern)
+        self.dimension.is_closed() || (matches!(self.dimension, QueryDimension::Source) && self.is_pattern)
     }
 
-    /// Each goal costs a comparison with every page. `(none)` depends on all of them.
-    fn forget_other_goals(&mut self) {
-        if let Facet::Goal(goals) = &self.facet
-            && !self.names(NONE)
+    /// Drops the goals that the filter does not name, since each goal is compared with every page.
+    /// A filter on `(none)` needs all goals.
+    fn drop_other_goals(&mut self) {
+        if let QueryDimension::Goal(goals) = &self.dimension
+            && !self.matches(NONE)
         {
-            self.facet = Facet::Goal(goals.iter().filter(|goal| self.names(&goal.name)).cloned().collect());
+            self.dimension =
+                QueryDimension::Goal(goals.iter().filter(|goal| self.matches(&goal.name)).cloned().collect());
         }
     }
 
-    /// Whether this is one of its values, or matches one of its patterns.
-    pub fn names(&self, name: &str) -> bool {
+    /// Whether `name` equals one of the filter's values, or matches one of its patterns.
+    pub fn matches(&self, name: &str) -> bool {
         let lower_case;
         let name = if self.ignores_case() {
             lower_case = name.to_lowercase();
@@ -122,28 +130,28 @@ impl Filter {
         self.values.iter().any(|value| value == name)
     }
 
-    /// All the names that it matches, if they can be listed.
+    /// The filter's values, if only equal strings match them.
     pub fn exact_values(&self) -> Option<&[String]> {
-        (!self.is_pattern && !self.facet.is_closed()).then_some(&self.values)
+        (!self.is_pattern && !self.dimension.is_closed()).then_some(&self.values)
     }
 
-    /// A text that it does not name is as good as none, unless it names that.
+    /// The properties to load. Values that do not match can be skipped, unless they would then pass for a wanted `(none)`.
     pub fn properties(&self) -> Option<WantedProperties> {
-        let (filter, names_none) = (self.clone(), self.names(NONE));
-        self.facet.properties(Arc::new(move |text| names_none || filter.names(text)))
+        let (filter, matches_none) = (self.clone(), self.matches(NONE));
+        self.dimension.properties(Arc::new(move |text| matches_none || filter.matches(text)))
     }
 
-    /// Whether it keeps some rows of a visit and not others.
-    pub fn picks_rows(&self) -> bool {
-        self.facet.is_of_a_row() && !self.is_deed
+    /// Whether the filter keeps single rows, as opposed to whole visits.
+    pub fn filters_rows(&self) -> bool {
+        self.dimension.is_of_a_row() && !self.keeps_whole_visits
     }
 
     pub fn is_conversion(&self) -> bool {
-        self.facet.is_conversion() || self.is_deed
+        self.dimension.is_conversion() || self.keeps_whole_visits
     }
 }
 
-/// Whether the text began with the prefix, which it then no longer has.
+/// Removes the prefix from `text`, and returns whether it was there.
 fn take_prefix(text: &mut &str, prefix: &str) -> bool {
     let Some(rest) = text.strip_prefix(prefix) else { return false };
     *text = rest;
@@ -155,13 +163,13 @@ fn typed_host(typed: &str) -> String {
     host_of(typed).map_or_else(|| typed.to_lowercase(), |host| normalize::referrer(&host))
 }
 
-/// No row can have any other value, and a count of 0 would pass for an answer.
-fn check_closed(facet: &Facet, value: &str) -> Result<(), String> {
-    let known: Vec<&str> = match facet {
-        Facet::Stored(Dimension::Browser) => agent::browsers(),
-        Facet::Stored(Dimension::Os) => agent::systems(),
-        Facet::Stored(Dimension::Device) => agent::devices(),
-        Facet::Channel => Channel::ALL.map(Channel::name).into(),
+/// Refuses a value outside a dimension's fixed set. It would match nothing, and the 0 would look like a real answer.
+fn check_closed(dimension: &QueryDimension, value: &str) -> Result<(), String> {
+    let known: Vec<&str> = match dimension {
+        QueryDimension::Stored(Dimension::Browser) => agent::browsers(),
+        QueryDimension::Stored(Dimension::Os) => agent::systems(),
+        QueryDimension::Stored(Dimension::Device) => agent::devices(),
+        QueryDimension::Channel => TrafficChannel::ALL.map(TrafficChannel::name).into(),
         _ if value.len() == 2 => return Ok(()),
         _ => return Err(format!("has {:?}, but a country is a code of two letters, such as DE", truncate(value, 80))),
     };

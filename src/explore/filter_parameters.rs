@@ -1,19 +1,19 @@
-//! The filters as parameters in the OpenAPI document.
+//! Describes the filters as parameters in the OpenAPI document.
 
 use utoipa::IntoParams;
 use utoipa::openapi::path::{Parameter, ParameterBuilder, ParameterIn, ParameterStyle};
 use utoipa::openapi::{ArrayBuilder, Object, ObjectBuilder, Type};
 
-use super::dimension::{Facet, PROPERTY_PREFIX};
+use super::dimension::{PROPERTY_PREFIX, QueryDimension};
 
 pub struct RowFilters;
 pub struct VisitFilters;
 
 impl IntoParams for RowFilters {
     fn into_params(_: impl Fn() -> Option<ParameterIn>) -> Vec<Parameter> {
-        let facets = Facet::all(&[]).filter(Facet::is_of_a_row);
+        let dimensions = QueryDimension::all(&[]).filter(QueryDimension::is_of_a_row);
         let mut filters: Vec<Parameter> =
-            facets.map(|facet| any_of(&facet.name(), "Keeps the rows with any of these values")).collect();
+            dimensions.map(|dimension| any_of(&dimension.name(), "Keeps the rows with any of these values")).collect();
         filters.push(family(PROPERTY_PREFIX, "The same for a property, as in `prop.plan=pro`. Needs a key"));
         filters
     }
@@ -21,9 +21,10 @@ impl IntoParams for RowFilters {
 
 impl IntoParams for VisitFilters {
     fn into_params(_: impl Fn() -> Option<ParameterIn>) -> Vec<Parameter> {
-        let facets = Facet::all(&[]).filter(|facet| !facet.is_of_a_row());
-        let mut filters: Vec<Parameter> =
-            facets.map(|facet| any_of(&facet.name(), "Keeps the visits with any of these values")).collect();
+        let dimensions = QueryDimension::all(&[]).filter(|dimension| !dimension.is_of_a_row());
+        let mut filters: Vec<Parameter> = dimensions
+            .map(|dimension| any_of(&dimension.name(), "Keeps the visits with any of these values"))
+            .collect();
         for name in ["did.event", "did.page", "did.goal"] {
             filters.push(any_of(name, "Keeps the whole of each visit that has a row with this value"));
         }
@@ -58,7 +59,7 @@ fn any_of(name: &str, description: &str) -> Parameter {
     exploded(name, description).schema(Some(ArrayBuilder::new().items(Object::with_type(Type::String)))).build()
 }
 
-/// Parameters whose names start alike. Each is sent by itself.
+/// Stands for all parameters whose names start with `prefix`.
 fn family(prefix: &str, description: &str) -> Parameter {
     let texts = ObjectBuilder::new().additional_properties(Some(ObjectBuilder::new().schema_type(Type::String)));
     // Without an example, `/docs` would make up names, which are refused.

@@ -1,4 +1,4 @@
-//! How many visitors get through some stages, in order.
+//! Funnels: how many visitors pass through a list of stages in order.
 
 use std::ops::ControlFlow;
 use std::sync::Arc;
@@ -7,13 +7,13 @@ use foldhash::HashMap;
 use serde::Deserialize;
 use utoipa::IntoParams;
 
-use super::aggregation::Inquiry;
-use super::dimension::Facet;
+use super::aggregation::Aggregation;
+use super::dimension::QueryDimension;
 use super::filter::Filter;
-use super::goal_matches::Reached;
+use super::goal_matches::GoalMatches;
 use super::selection::Criteria;
 use super::visitor_log;
-use super::visitor_log::{Budget, Note, Notes};
+use super::visitor_log::{LogEntry, MemoryBudget, VisitorLog};
 use crate::catalog::sites::{Goal, MOST_STAGES, Site};
 use crate::detail::{Column, Columns, Partition, Scanner, Shard, Table};
 use crate::error::{Error, Result};
@@ -36,8 +36,8 @@ pub struct FunnelParameters<'a> {
     within: Option<Seconds>,
 }
 
-/// For each stage, the visitors who reach it.
-type Reach = [u64; MOST_STAGES];
+/// The number of visitors who reach each stage.
+type StageCounts = [u64; MOST_STAGES];
 
 pub struct Funnel {
     pub criteria: Criteria,
@@ -45,16 +45,16 @@ pub struct Funnel {
     within_millis: i64,
 }
 
-pub struct Collector {
+pub struct FunnelScanner {
     funnel: Arc<Funnel>,
-    notes: Notes<Progress>,
+    log: VisitorLog<StageRow>,
 }
 
-/// A row that can fill a stage: its Unix milliseconds, above a bit for each such stage.
+/// A row that matches some stages, packed: its Unix milliseconds, then one low bit for each stage.
 #[derive(Clone, Copy)]
-struct Progress(i64);
+struct StageRow(i64);
 
-impl Progress {
+impl StageRow {
     fn new(millis: i64, stages: u8) -> Self {
         Self(millis << MOST_STAGES | i64::from(stages))
     }
@@ -73,22 +73,22 @@ impl Progress {
     }
 }
 
-/// One thread's count, and how far each visitor of its present slice has got.
+/// One thread's counts, and the progress of each visitor in its current slice.
 #[derive(Default)]
-struct Walks {
-    reach: Reach,
-    /// Where a visitor's starts are, of which there is one for each stage.
+struct FunnelProgress {
+    counts: StageCounts,
+    /// Each visitor's offset in `starts`, which has one element for each stage.
     positions: HashMap<u64, usize>,
     starts: Vec<Option<i64>>,
 }
 
 impl Funnel {
-    /// Whatever of the form has not been read yet, and is none of its own parameters, must be a filter.
+    /// Parameters that are neither the funnel's own nor already read must be filters.
     pub fn read(form: &Form, site: &Site, now: i64) -> Result<Self> {
         let (FunnelParameters { stage: given, funnel, within }, range) = (form.read()?, RangeParameters::of(form)?);
         let (zone, goals) = (site.zone(), &site.settings.goals);
         let filters = Filter::read_rest(form, goals)?;
-        if let Some(filter) = filters.iter().find(|filter| filter.picks_rows()) {
+        if let Some(filter) = filters.iter().find(|filter| filter.filters_rows()) {
             return Err(Error::field(
                 &filter.name,
                 "picks rows, and a funnel takes only filters of visits: make it a `stage`, or use `did.`",
@@ -113,28 +113,29 @@ impl Funnel {
         Ok(Self { criteria: Criteria { zone, range, filters }, stages, within_millis })
     }
 
-    /// The notes are all that there are about their visitors.
-    fn add_visitors(&self, walks: &mut Walks, notes: &[Note<Progress>]) {
+    /// `entries` must hold every entry of the visitors in it.
+    fn add_visitors(&self, progress: &mut FunnelProgress, entries: &[LogEntry<StageRow>]) {
         let stage_count = self.stages.len();
-        walks.positions.clear();
-        walks.starts.clear();
-        for &Note { visitor, fact: row } in notes {
-            let position = *walks.positions.entry(visitor).or_insert(walks.starts.len());
-            if position == walks.starts.len() {
-                walks.starts.resize(position + stage_count, None);
+        progress.positions.clear();
+        progress.starts.clear();
+        for &LogEntry { visitor, value: row } in entries {
+            let position = *progress.positions.entry(visitor).or_insert(progress.starts.len());
+            if position == progress.starts.len() {
+                progress.starts.resize(position + stage_count, None);
             }
-            self.advance(&mut walks.starts[position..position + stage_count], row);
+            self.advance(&mut progress.starts[position..position + stage_count], row);
         }
-        for starts in walks.starts.chunks(stage_count) {
-            for (visitors, start) in walks.reach.iter_mut().zip(starts) {
+        for starts in progress.starts.chunks(stage_count) {
+            for (visitors, start) in progress.counts.iter_mut().zip(starts) {
                 *visitors += u64::from(start.is_some());
             }
         }
     }
 
-    /// `starts` has for each stage the latest first row of any way to it, since a later one only leaves more time.
-    fn advance(&self, starts: &mut [Option<i64>], row: Progress) {
-        // From the last stage down, so that one row fills only one of them.
+    /// Applies one row to a visitor's progress. For each stage reached, `starts` has the time of the first
+    /// stage's row. Of several candidates the latest is kept, since it leaves the most of `within`.
+    fn advance(&self, starts: &mut [Option<i64>], row: StageRow) {
+        // Go from the last stage down, so that one row fills only one stage.
         for stage in row.stages_from_last() {
             let start = if stage == 0 { Some(row.millis()) } else { starts[stage - 1] };
             starts[stage] = starts[stage].max(start.filter(|start| row.millis() - start <= self.within_millis));
@@ -142,24 +143,29 @@ impl Funnel {
     }
 }
 
-impl Inquiry for Funnel {
-    type Scanner = Collector;
-    type Found = Reach;
+impl Aggregation for Funnel {
+    type Scanner = FunnelScanner;
+    type Output = StageCounts;
 
     fn columns(&self) -> Columns {
-        self.criteria.columns().with(Facet::Goal(Vec::new()).columns()).with([Column::Visitors, Column::Times])
+        self.criteria.columns().with(QueryDimension::Goal(Vec::new()).columns()).with([Column::Visitors, Column::Times])
     }
 
-    fn scanner(self: Arc<Self>, budget: Budget) -> Collector {
-        Collector { funnel: self, notes: Notes::new(budget) }
+    fn scanner(self: Arc<Self>, budget: MemoryBudget) -> FunnelScanner {
+        FunnelScanner { funnel: self, log: VisitorLog::new(budget) }
     }
 
-    fn gather(&self, found: &mut Reach, collectors: Vec<Collector>, cell: Shard, threads: usize) -> Result<()> {
-        let runs: Vec<_> = collectors.into_iter().flat_map(|collector| collector.notes.runs).collect();
-        for walks in
-            visitor_log::by_slice(runs, cell, threads, |walks: &mut Walks, notes| self.add_visitors(walks, notes))
-        {
-            for (all, visitors) in found.iter_mut().zip(walks.reach) {
+    fn merge(
+        &self,
+        output: &mut StageCounts,
+        scanners: Vec<FunnelScanner>,
+        shard: Shard,
+        threads: usize,
+    ) -> Result<()> {
+        let runs: Vec<_> = scanners.into_iter().flat_map(|scanner| scanner.log.runs).collect();
+        let add = |progress: &mut FunnelProgress, entries: &[LogEntry<StageRow>]| self.add_visitors(progress, entries);
+        for progress in visitor_log::by_slice(runs, shard, threads, add) {
+            for (all, visitors) in output.iter_mut().zip(progress.counts) {
                 *all += visitors;
             }
         }
@@ -167,17 +173,17 @@ impl Inquiry for Funnel {
     }
 }
 
-impl Scanner for Collector {
+impl Scanner for FunnelScanner {
     fn scan(&mut self, partition: &Partition) -> Result<ControlFlow<()>> {
         let (table, origin) = (partition.table, Table::origin(partition.date));
-        let stages: Vec<u8> = Reached::of(table, &self.funnel.stages).by_row(table, |stages| stages as u8);
+        let stages: Vec<u8> = GoalMatches::of(table, &self.funnel.stages).by_row(table, |stages| stages as u8);
         let mut selection = self.funnel.criteria.select(partition);
         selection.keep_rows(stages.iter().map(|stages| *stages != 0).collect());
-        for pick in selection.picks(table, true) {
-            let (visit, row) = (pick.visit(), pick.rows().start);
+        for span in selection.spans(table, true) {
+            let (visit, row) = (span.visit(), span.rows().start);
             let millis = origin + i64::from(table.time(visit, row));
-            self.notes.push(table.visitors[visit], Progress::new(millis, stages[row]));
+            self.log.push(table.visitors[visit], StageRow::new(millis, stages[row]));
         }
-        Ok(self.notes.end_run(partition.date))
+        Ok(self.log.end_run(partition.date))
     }
 }

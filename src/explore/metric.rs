@@ -28,20 +28,20 @@ pub enum Metric {
 
 #[derive(Clone, Copy, Default)]
 pub struct Sums {
-    /// These three are of the kept rows.
+    /// Page views, events and the amount are summed over the kept rows.
     pub page_views: u64,
     pub events: u64,
     /// In ten-thousandths.
     pub amount: i128,
     pub visitors: u64,
-    /// The rest are of the visits with a kept row, each taken whole.
+    /// This and the fields below are summed over whole visits that have a kept row.
     pub visits: u64,
     pub bounces: u64,
     pub visit_millis: u64,
     pub visit_views: u64,
 }
 
-/// Figures of one metric are of one kind. A null is the least.
+/// A metric's value. Only values of one metric are compared, and a null sorts lowest.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
 pub enum Figure {
     Count(u64),
@@ -87,8 +87,8 @@ impl Metric {
         matches!(self, Self::Visits | Self::BounceRate | Self::VisitDuration | Self::ViewsPerVisit)
     }
 
-    /// `audience` is the number of visitors of which a conversion rate is a share.
-    pub fn of(self, sums: &Sums, audience: u64) -> Figure {
+    /// `base` is the number of visitors that a conversion rate is divided by.
+    pub fn of(self, sums: &Sums, base: u64) -> Figure {
         let ratio = |part: u64, whole: u64| Figure::Ratio((whole > 0).then(|| part as f64 / whole as f64));
         match self {
             Self::Pv => Figure::Count(sums.page_views),
@@ -99,7 +99,7 @@ impl Metric {
             Self::VisitDuration => ratio(sums.visit_millis, sums.visits * 1000),
             Self::ViewsPerVisit => ratio(sums.visit_views, sums.visits),
             Self::Value => Figure::Amount(sums.amount),
-            Self::ConversionRate => ratio(sums.visitors, audience),
+            Self::ConversionRate => ratio(sums.visitors, base),
         }
     }
 }
@@ -123,7 +123,7 @@ impl Figure {
     }
 }
 
-/// A null is blank.
+/// The form for CSV, in which a null is an empty cell.
 impl fmt::Display for Figure {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         match *self {

@@ -1,8 +1,8 @@
-//! Questions about detail: any metric by any dimensions, and funnels. Every answer is exact.
+//! Queries and funnels: any metric by any dimensions, computed from detail.
 //!
 //! ```text
-//! routes -> Query -> passes -> for each partition: Selection -> scan -> Groups -> answer
-//!                                                            \-> Notes, from which distinct visitors are counted
+//! routes -> Query -> aggregate -> for each partition: Selection -> GroupIndex -> Groups -> answer
+//!                                                                  \-> VisitorLog -> DistinctSet
 //! ```
 
 mod aggregation;

@@ -1,14 +1,14 @@
-//! A request to `/stats/query`, checked and in parts.
+//! Parses and validates a request to `/stats/query`.
 
 use serde::Deserialize;
 use utoipa::IntoParams;
 
-use super::dimension::Facet;
+use super::dimension::QueryDimension;
 use super::filter::Filter;
-use super::groups::{MOST_FACETS, MOST_GROUPS};
+use super::groups::{MAX_DIMENSIONS, MAX_GROUPS};
 use super::metric::Metric;
 use super::selection::Criteria;
-use super::timeline::{Timeline, Width};
+use super::timeline::{Interval, Timeline};
 use crate::catalog::sites::Site;
 use crate::error::{Error, Result};
 use crate::http::csv::Format;
@@ -16,7 +16,7 @@ use crate::http::{Form, Limit, ListParameters, Offset, RangeParameters};
 use crate::normalize::Search;
 use crate::text::truncate;
 
-const USUAL_LIMIT: usize = 100;
+const DEFAULT_LIMIT: usize = 100;
 
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
@@ -49,18 +49,18 @@ pub struct QueryParameters<'a> {
     offset: Option<Offset>,
 }
 
-/// All that decides the groups and their sums.
+/// What to compute: everything that decides the groups and their sums.
 #[derive(Clone)]
 pub struct Query {
     pub criteria: Criteria,
-    pub by: Vec<Facet>,
+    pub by: Vec<QueryDimension>,
     pub timeline: Option<Timeline>,
-    /// With the one that it is sorted by.
+    /// The metrics to show, and the metric to sort by.
     pub measured: Vec<Metric>,
 }
 
-/// What is shown of them.
-pub struct View {
+/// How the groups are shown: which metrics, in which order, and which page.
+pub struct ResultOptions {
     pub metrics: Vec<Metric>,
     pub sort: Option<Metric>,
     pub search: Option<Search>,
@@ -70,22 +70,23 @@ pub struct View {
 }
 
 impl Query {
-    /// Whatever of the form has not been read yet, and is none of its own parameters, must be a filter.
-    pub fn read(form: &Form, format: Format, site: &Site, now: i64) -> Result<(Self, View)> {
+    /// Parameters that are neither the query's own nor already read must be filters.
+    pub fn read(form: &Form, format: Format, site: &Site, now: i64) -> Result<(Self, ResultOptions)> {
         let (parameters, list, range): (QueryParameters, ListParameters, _) =
             (form.read()?, form.read()?, RangeParameters::of(form)?);
         let (zone, filters) = (site.zone(), Filter::read_rest(form, &site.settings.goals)?);
-        let width = parameters.step.map(Width::named).transpose()?;
-        let timeline =
-            width.map(|width| Timeline::new(width, range.resolve(width.step(), zone, now)?, zone)).transpose()?;
+        let interval = parameters.step.map(Interval::named).transpose()?;
+        let timeline = interval
+            .map(|interval| Timeline::new(interval, range.resolve(interval.step(), zone, now)?, zone))
+            .transpose()?;
         let range = range.resolve_exactly(zone, now)?;
         let by = read_by(&parameters.by, site, &filters)?;
-        let mut view = View::read(&parameters, &list, format, &by)?;
+        let mut options = ResultOptions::read(&parameters, &list, format, &by)?;
         if timeline.is_some() && by.is_empty() && parameters.limit.is_none() {
-            view.limit = MOST_GROUPS;
+            options.limit = MAX_GROUPS;
         }
-        let measured = view.metrics.iter().copied().chain(view.sort).collect();
-        Ok((Self { criteria: Criteria { zone, range, filters }, by, timeline, measured }, view))
+        let measured = options.metrics.iter().copied().chain(options.sort).collect();
+        Ok((Self { criteria: Criteria { zone, range, filters }, by, timeline, measured }, options))
     }
 
     pub fn measures(&self, metric: Metric) -> bool {
@@ -96,29 +97,34 @@ impl Query {
         !self.by.is_empty() || self.timeline.is_some()
     }
 
-    /// Whether it asks for what a public site keeps to its keys.
+    /// Whether the query needs a read key, even on a public site.
     pub fn is_private(&self) -> bool {
-        self.measures(Metric::Value) || self.by.iter().any(Facet::is_private) || self.criteria.is_private()
+        self.measures(Metric::Value) || self.by.iter().any(QueryDimension::is_private) || self.criteria.is_private()
     }
 
-    /// Whether the answer depends on which rows are of one visit or visitor.
+    /// Whether the answer depends on which rows belong to the same visit or visitor.
     pub fn joins_rows(&self) -> bool {
         self.measured.iter().any(|metric| !matches!(metric, Metric::Pv | Metric::Events | Metric::Value))
-            || self.by.iter().any(|facet| !facet.is_of_a_row())
-            || self.criteria.filters.iter().any(|filter| !filter.picks_rows())
+            || self.by.iter().any(|dimension| !dimension.is_of_a_row())
+            || self.criteria.filters.iter().any(|filter| !filter.filters_rows())
     }
 
-    /// The query for the visitors of which its conversion rates are shares.
-    pub fn audience(&self) -> Self {
-        let mut audience = Self { measured: vec![Metric::Uv], ..self.clone() };
-        audience.criteria.filters.retain(|filter| !filter.is_conversion());
-        audience.by.retain(|facet| !facet.is_conversion());
-        audience
+    /// The query for the visitors that this query's conversion rates are divided by.
+    pub fn conversion_base(&self) -> Self {
+        let mut base = Self { measured: vec![Metric::Uv], ..self.clone() };
+        base.criteria.filters.retain(|filter| !filter.is_conversion());
+        base.by.retain(|dimension| !dimension.is_conversion());
+        base
     }
 }
 
-impl View {
-    fn read(parameters: &QueryParameters, list: &ListParameters, format: Format, by: &[Facet]) -> Result<Self> {
+impl ResultOptions {
+    fn read(
+        parameters: &QueryParameters,
+        list: &ListParameters,
+        format: Format,
+        by: &[QueryDimension],
+    ) -> Result<Self> {
         let mut metrics = Vec::new();
         for name in listed(&parameters.metrics) {
             let metric = Metric::named("metrics", name)?;
@@ -132,8 +138,8 @@ impl View {
         let sort = parameters.sort.map(|name| Metric::named("sort", name)).transpose()?;
         let offset = parameters.offset.as_ref().map_or(0, |offset| offset.0 as usize);
         let limit = match parameters.limit {
-            None => USUAL_LIMIT,
-            Some("all") if format == Format::Csv => MOST_GROUPS,
+            None => DEFAULT_LIMIT,
+            Some("all") if format == Format::Csv => MAX_GROUPS,
             Some("all") => return Err(Error::field("limit", "can be `all` only with `format=csv`")),
             Some(limit) => Limit::parse(limit).map_err(|cause| Error::field("limit", cause))?.0 as usize,
         };
@@ -141,31 +147,35 @@ impl View {
     }
 }
 
-/// Names with commas between, or given one by one.
+/// The names in a parameter that may be comma-separated, repeated, or both.
 fn listed<'a>(lists: &[&'a str]) -> impl Iterator<Item = &'a str> {
     lists.iter().flat_map(|list| list.split(',')).map(str::trim).filter(|name| !name.is_empty())
 }
 
-fn read_by(names: &[&str], site: &Site, filters: &[Filter]) -> Result<Vec<Facet>> {
-    // A row may reach other goals too, but whoever asks for some expects a line for each of those alone.
-    let picks_goals =
-        |filter: &&Filter| matches!(filter.facet, Facet::Goal(_)) && filter.picks_rows() && !filter.is_negated;
-    let goal_filters: Vec<&Filter> = filters.iter().filter(picks_goals).collect();
+fn read_by(names: &[&str], site: &Site, filters: &[Filter]) -> Result<Vec<QueryDimension>> {
+    // A kept row may match other goals too, but with a `goal` filter only the named goals become groups.
+    let selects_goals = |filter: &&Filter| {
+        matches!(filter.dimension, QueryDimension::Goal(_)) && filter.filters_rows() && !filter.is_negated
+    };
+    let goal_filters: Vec<&Filter> = filters.iter().filter(selects_goals).collect();
     let mut goals = site.settings.goals.clone();
-    goals.retain(|goal| goal_filters.is_empty() || goal_filters.iter().any(|filter| filter.names(&goal.name)));
+    goals.retain(|goal| goal_filters.is_empty() || goal_filters.iter().any(|filter| filter.matches(&goal.name)));
 
-    let mut by: Vec<Facet> = Vec::new();
+    let mut by: Vec<QueryDimension> = Vec::new();
     for name in listed(names) {
-        let facet = Facet::named(name, &goals).ok_or_else(|| {
-            Error::field("by", format!("has {:?}, but the dimensions are {}", truncate(name, 80), Facet::listing()))
+        let dimension = QueryDimension::named(name, &goals).ok_or_else(|| {
+            Error::field(
+                "by",
+                format!("has {:?}, but the dimensions are {}", truncate(name, 80), QueryDimension::listing()),
+            )
         })?;
-        if by.iter().any(|known| known.name() == facet.name()) {
+        if by.iter().any(|known| known.name() == dimension.name()) {
             return Err(Error::field("by", format!("has {:?} twice", truncate(name, 80))));
         }
-        if by.len() == MOST_FACETS {
-            return Err(Error::field("by", format!("has more than {MOST_FACETS} dimensions")));
+        if by.len() == MAX_DIMENSIONS {
+            return Err(Error::field("by", format!("has more than {MAX_DIMENSIONS} dimensions")));
         }
-        by.push(facet);
+        by.push(dimension);
     }
     Ok(by)
 }

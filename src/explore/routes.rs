@@ -8,7 +8,7 @@ use tokio::time::timeout;
 use utoipa::ToSchema;
 use utoipa_axum::routes;
 
-use super::aggregation::in_passes;
+use super::aggregation::aggregate;
 use super::answer::{Answer, Row, answer, header};
 use super::filter_parameters::{RowFilters, VisitFilters};
 use super::funnel::{Funnel, FunnelParameters};
@@ -21,7 +21,7 @@ use crate::http::csv::Format;
 use crate::http::{Call, Form, FormatParameter, ListParameters, Need, RangeParameters, Routes, SiteParameter, csv};
 use crate::time::Range;
 
-/// Callers without a key have one turn together, so none may keep it for long.
+/// Callers without a key share one permit to run queries, so none may hold it for long.
 const TIME_WITHOUT_KEY: Duration = Duration::from_secs(10);
 
 pub fn routes() -> Routes {
@@ -103,14 +103,14 @@ struct Stage {
 async fn query(call: Call) -> Result<Response> {
     let form = call.query();
     let (site, format) = (current_site(&call, &form).await?, Format::of(&form)?);
-    let (query, view) = Query::read(&form, format, &site, call.app.clock.seconds())?;
+    let (query, options) = Query::read(&form, format, &site, call.app.clock.seconds())?;
     if query.is_private() {
         require_read_key(&call, &site)?;
     }
-    let (header, is_grouped) = (header(&query, &view), query.is_grouped());
+    let (header, is_grouped) = (header(&query, &options), query.is_grouped());
     let visitors = if query.joins_rows() { visitors_for(&call, &site) } else { Visitors::ByName };
     let mut detail = detail_of(&call, &site, query.criteria.range, visitors).await?;
-    let Answer { total, rows, more, total_rows } = in_time(&call, answer(query, view, &mut detail)).await?;
+    let Answer { total, rows, more, total_rows } = in_time(&call, answer(query, options, &mut detail)).await?;
     if format == Format::Json {
         let (site, timezone) = (site.name.clone(), site.zone().name());
         return Ok(Json(QueryAnswer { site, timezone, total, rows, more, total_rows }).into_response());
@@ -138,14 +138,14 @@ async fn funnel(call: Call) -> Result<Response> {
     }
     let names: Vec<String> = funnel.stages.iter().map(|stage| stage.name.clone()).collect();
     let mut detail = detail_of(&call, &site, funnel.criteria.range, visitors_for(&call, &site)).await?;
-    let reach = in_time(&call, in_passes(&mut detail, funnel)).await?;
-    let stages = names.into_iter().zip(reach).map(|(stage, uv)| Stage { stage, uv }).collect();
+    let counts = in_time(&call, aggregate(&mut detail, funnel)).await?;
+    let stages = names.into_iter().zip(counts).map(|(stage, uv)| Stage { stage, uv }).collect();
     let answer = FunnelAnswer { site: site.name.clone(), timezone: site.zone().name(), stages };
     let rows = answer.stages.iter().map(|Stage { stage, uv }| [stage.clone(), uv.to_string()]);
     format.answer(&answer, "funnel", ["stage", "uv"], rows)
 }
 
-/// Goals and retention decide the answer, so a change on another replica must be known here.
+/// Refreshes the catalog first, because goals and retention may just have changed on another replica.
 async fn current_site(call: &Call, form: &Form<'_>) -> Result<Arc<Site>> {
     call.app.catalog.refresh().await?;
     call.site(form, Need::Stats).await
@@ -156,7 +156,7 @@ fn require_read_key(call: &Call, site: &Site) -> Result<()> {
     call.known_site(Some(&site.name), Need::Read).map(drop).map_err(explain)
 }
 
-/// Without a read key, nobody learns about a person by sending rows under their name.
+/// Without a read key, rows are joined by sender, so that nobody can learn about a person by sending rows under their name.
 fn visitors_for(call: &Call, site: &Site) -> Visitors {
     if require_read_key(call, site).is_ok() { Visitors::ByName } else { Visitors::BySender }
 }

@@ -1,119 +1,121 @@
-//! Adds up a query's kept rows, in its groups.
+//! The aggregation behind `/stats/query`: adds each row that the filters keep to the sums of its groups.
 
 use std::ops::ControlFlow;
 use std::sync::Arc;
 
-use super::aggregation::{Inquiry, in_passes};
-use super::distinct_set::{Returns, TOTAL_ONLY};
-use super::group_index::{Sorted, Sorter};
+use super::aggregation::{Aggregation, aggregate};
+use super::distinct_set::{DistinctSet, TOTAL_ONLY};
+use super::group_index::{Assignment, GroupIndex};
 use super::groups::Groups;
 use super::metric::{Metric, Sums};
 use super::query::Query;
-use super::selection::Pick;
-use super::timeline::Width;
+use super::selection::RowSpan;
+use super::timeline::Interval;
 use super::visitor_log;
-use super::visitor_log::{Budget, Notes};
+use super::visitor_log::{MemoryBudget, VisitorLog};
 use crate::detail::{Column, Columns, DetailSnapshot, Partition, Scanner, Shard, Table};
 use crate::error::Result;
 
 pub async fn groups_of(query: Query, detail: &mut DetailSnapshot) -> Result<Groups> {
     let wants_visitors = query.measures(Metric::Uv) || query.measures(Metric::ConversionRate);
-    let is_by_day = query.timeline.as_ref().is_some_and(|timeline| !timeline.width.spans_days());
-    let noting = match detail.day_count() {
-        _ if !wants_visitors => Noting::Nothing,
-        0 | 1 => Noting::Nothing,
-        _ if is_by_day || !query.is_grouped() => Noting::Total,
-        _ => Noting::Groups,
+    let is_by_day = query.timeline.as_ref().is_some_and(|timeline| !timeline.interval.spans_days());
+    let across_days = match detail.day_count() {
+        _ if !wants_visitors => AcrossDays::Nothing,
+        0 | 1 => AcrossDays::Nothing,
+        _ if is_by_day || !query.is_grouped() => AcrossDays::Total,
+        _ => AcrossDays::Groups,
     };
     let wants_visits = query.measured.iter().any(|metric| metric.is_of_visits());
-    in_passes(detail, Scan { query, wants_visitors, wants_visits, noting }).await
+    aggregate(detail, GroupBy { query, wants_visitors, wants_visits, across_days }).await
 }
 
-/// A partition has all of a visitor's rows of its day, so only figures that span days need notes.
+/// Which visitor counts span several days, and so need the visitor log to count each visitor once.
+/// Within a day no log is needed, because one partition has all of a visitor's rows.
 #[derive(Clone, Copy, PartialEq)]
-enum Noting {
+enum AcrossDays {
     Nothing,
     Total,
     Groups,
 }
 
-struct Scan {
+struct GroupBy {
     query: Query,
     wants_visitors: bool,
     wants_visits: bool,
-    noting: Noting,
+    across_days: AcrossDays,
 }
 
-struct Adder {
-    scan: Arc<Scan>,
+/// One thread's sums.
+struct GroupScanner {
+    group_by: Arc<GroupBy>,
     groups: Groups,
-    /// For each slot.
-    latest: Vec<Source>,
-    latest_of_total: Source,
+    /// For each group, the visit and visitor that it counted last.
+    latest: Vec<RowOwner>,
+    latest_of_total: RowOwner,
     partitions: u32,
-    /// Each has a slot.
-    notes: Notes<u32>,
+    /// Each entry's value is a group id.
+    log: VisitorLog<u32>,
 }
 
-/// Whose some rows are. Those of one visit or visitor come one after another, so a group counts each
-/// of them once by comparing with its latest.
+/// Identifies the visit and visitor of a row, so that a group counts each once. Their rows are
+/// adjacent, so a group only has to compare with the last row that it counted.
 #[derive(Clone, Copy, Default)]
-struct Source {
-    /// Counted from 1.
+struct RowOwner {
+    /// Starts at 1, so that the default matches no row.
     partition: u32,
     visit: u32,
     visitor: u64,
 }
 
-impl Inquiry for Scan {
-    type Scanner = Adder;
-    type Found = Groups;
+impl Aggregation for GroupBy {
+    type Scanner = GroupScanner;
+    type Output = Groups;
 
     fn columns(&self) -> Columns {
         let query = &self.query;
-        let is_hourly = query.timeline.as_ref().is_some_and(|timeline| timeline.width == Width::Hour);
+        let is_hourly = query.timeline.as_ref().is_some_and(|timeline| timeline.interval == Interval::Hour);
         query
             .criteria
             .columns()
-            .with(query.by.iter().flat_map(|facet| facet.columns()))
-            .with_properties(query.by.iter().filter_map(|facet| facet.properties(Arc::new(|_| true))))
+            .with(query.by.iter().flat_map(|dimension| dimension.columns()))
+            .with_properties(query.by.iter().filter_map(|dimension| dimension.properties(Arc::new(|_| true))))
             .with(self.wants_visitors.then_some(Column::Visitors))
             .with((is_hourly || query.measures(Metric::VisitDuration)).then_some(Column::Times))
             .with(query.measures(Metric::Value).then_some(Column::Amounts))
     }
 
-    fn scanner(self: Arc<Self>, budget: Budget) -> Adder {
-        let notes = Notes::new(budget);
-        Adder {
-            scan: self,
+    fn scanner(self: Arc<Self>, budget: MemoryBudget) -> GroupScanner {
+        let log = VisitorLog::new(budget);
+        GroupScanner {
+            group_by: self,
             groups: Groups::default(),
             latest: Vec::new(),
-            latest_of_total: Source::default(),
+            latest_of_total: RowOwner::default(),
             partitions: 0,
-            notes,
+            log,
         }
     }
 
-    fn gather(&self, found: &mut Groups, adders: Vec<Adder>, cell: Shard, threads: usize) -> Result<()> {
-        let visitors_before = found.total.visitors;
+    fn merge(&self, output: &mut Groups, scanners: Vec<GroupScanner>, shard: Shard, threads: usize) -> Result<()> {
+        let visitors_before = output.total.visitors;
         let mut runs = Vec::new();
-        for mut adder in adders {
-            let slots = found.absorb(&adder.groups, self.query.by.len())?;
-            if self.noting == Noting::Groups {
-                for slot in adder.notes.runs.iter_mut().flat_map(|run| &mut run.facts) {
-                    *slot = slots[*slot as usize];
+        for mut scanner in scanners {
+            let group_ids = output.absorb(&scanner.groups, self.query.by.len())?;
+            if self.across_days == AcrossDays::Groups {
+                for group_id in scanner.log.runs.iter_mut().flat_map(|run| &mut run.values) {
+                    *group_id = group_ids[*group_id as usize];
                 }
             }
-            runs.append(&mut adder.notes.runs);
+            runs.append(&mut scanner.log.runs);
         }
-        if self.noting == Noting::Nothing {
+        if self.across_days == AcrossDays::Nothing {
             return Ok(());
         }
-        // So far a visitor has been counted once for each day.
-        found.total.visitors = visitors_before;
-        for returns in visitor_log::by_slice(runs, cell, threads, Returns::add) {
-            found.total.visitors += returns.visitors;
-            for (sums, repeats) in found.sums.iter_mut().zip(returns.repeats) {
+        // The scanners counted a visitor once for each day. The log gives the distinct counts.
+        output.total.visitors = visitors_before;
+        for distinct in visitor_log::by_slice(runs, shard, threads, DistinctSet::add) {
+            output.total.visitors += distinct.visitors;
+            for (sums, repeats) in output.sums.iter_mut().zip(distinct.repeats) {
                 sums.visitors -= repeats;
             }
         }
@@ -121,16 +123,16 @@ impl Inquiry for Scan {
     }
 }
 
-impl Scanner for Adder {
+impl Scanner for GroupScanner {
     fn scan(&mut self, partition: &Partition) -> Result<ControlFlow<()>> {
-        let scan = self.scan.clone();
-        let sorter = Sorter::new(&scan.query, partition);
-        let picks = scan.query.criteria.select(partition).picks(partition.table, sorter.goes_row_by_row());
+        let group_by = self.group_by.clone();
+        let index = GroupIndex::new(&group_by.query, partition);
+        let spans = group_by.query.criteria.select(partition).spans(partition.table, index.splits_visits());
         self.partitions += 1;
-        for picks in picks.chunks(sorter.picks_at_once()) {
-            let sorted = scan.query.is_grouped().then(|| sorter.sort(picks, &mut self.groups)).transpose()?;
-            self.add(partition.table, picks, sorted);
-            if self.notes.end_run(partition.date).is_break() {
+        for spans in spans.chunks(index.batch_size()) {
+            let assignment = group_by.query.is_grouped().then(|| index.assign(spans, &mut self.groups)).transpose()?;
+            self.add(partition.table, spans, assignment);
+            if self.log.end_run(partition.date).is_break() {
                 return Ok(ControlFlow::Break(()));
             }
         }
@@ -138,23 +140,23 @@ impl Scanner for Adder {
     }
 }
 
-impl Adder {
-    fn add(&mut self, table: &Table, picks: &[Pick], sorted: Option<Sorted>) {
-        let scan = &*self.scan;
-        self.latest.resize(self.groups.sums.len(), Source::default());
+impl GroupScanner {
+    fn add(&mut self, table: &Table, spans: &[RowSpan], assignment: Option<Assignment>) {
+        let group_by = &*self.group_by;
+        self.latest.resize(self.groups.sums.len(), RowOwner::default());
         let (mut total, mut latest_of_total) = (self.groups.total, self.latest_of_total);
-        for (position, &pick) in picks.iter().enumerate() {
-            let addend = Addend::of(table, self.partitions, pick, scan.wants_visits);
-            let is_new_visitor = addend.add_to(&mut total, &mut latest_of_total);
-            if scan.noting == Noting::Total {
-                self.notes.push_if(is_new_visitor, addend.source.visitor, TOTAL_ONLY);
+        for (position, &span) in spans.iter().enumerate() {
+            let contribution = Contribution::of(table, self.partitions, span, group_by.wants_visits);
+            let is_new_visitor = contribution.add_to(&mut total, &mut latest_of_total);
+            if group_by.across_days == AcrossDays::Total {
+                self.log.push_if(is_new_visitor, contribution.owner.visitor, TOTAL_ONLY);
             }
-            let Some(sorted) = &sorted else { continue };
-            for &slot in sorted.slots(position) {
-                let (sums, latest) = (&mut self.groups.sums[slot as usize], &mut self.latest[slot as usize]);
-                let is_new_visitor = addend.add_to(sums, latest);
-                if scan.noting == Noting::Groups {
-                    self.notes.push_if(is_new_visitor, addend.source.visitor, slot);
+            let Some(assignment) = &assignment else { continue };
+            for &group_id in assignment.group_ids(position) {
+                let (sums, latest) = (&mut self.groups.sums[group_id as usize], &mut self.latest[group_id as usize]);
+                let is_new_visitor = contribution.add_to(sums, latest);
+                if group_by.across_days == AcrossDays::Groups {
+                    self.log.push_if(is_new_visitor, contribution.owner.visitor, group_id);
                 }
             }
         }
@@ -162,39 +164,43 @@ impl Adder {
     }
 }
 
-/// What one pick adds to each group that it is in.
-struct Addend {
-    source: Source,
+/// What one span of rows adds to each of its groups.
+struct Contribution {
+    owner: RowOwner,
     page_views: u64,
     events: u64,
     amount: Option<i128>,
-    whole_visit: Option<WholeVisit>,
+    whole_visit: Option<VisitSummary>,
 }
 
-struct WholeVisit {
+struct VisitSummary {
     is_bounce: bool,
     millis: u64,
     page_views: u64,
 }
 
-impl Addend {
+impl Contribution {
     #[inline(always)]
-    fn of(table: &Table, partition: u32, pick: Pick, wants_visit: bool) -> Self {
-        let (visit, page_views) = (pick.visit(), table.page_views_among(pick.rows()));
+    fn of(table: &Table, partition: u32, span: RowSpan, wants_visit: bool) -> Self {
+        let (visit, page_views) = (span.visit(), table.page_views_among(span.rows()));
         Self {
-            source: Source { partition, visit: visit as u32, visitor: table.visitors.get(visit).copied().unwrap_or(0) },
+            owner: RowOwner {
+                partition,
+                visit: visit as u32,
+                visitor: table.visitors.get(visit).copied().unwrap_or(0),
+            },
             page_views: page_views as u64,
-            events: (pick.rows().len() - page_views) as u64,
-            amount: table.sum_of_amounts(pick.rows()),
-            whole_visit: wants_visit.then(|| WholeVisit::of(table, visit)),
+            events: (span.rows().len() - page_views) as u64,
+            amount: table.sum_of_amounts(span.rows()),
+            whole_visit: wants_visit.then(|| VisitSummary::of(table, visit)),
         }
     }
 
-    /// Tells whether the visitor is new to the group that day. No branch depends on that, as none could be predicted.
+    /// Returns whether the visitor is new to the group that day. Branch-free, because that is unpredictable.
     #[inline(always)]
-    fn add_to(&self, sums: &mut Sums, latest: &mut Source) -> bool {
-        let is_new_partition = latest.partition != self.source.partition;
-        let is_new_visitor = is_new_partition | (latest.visitor != self.source.visitor);
+    fn add_to(&self, sums: &mut Sums, latest: &mut RowOwner) -> bool {
+        let is_new_partition = latest.partition != self.owner.partition;
+        let is_new_visitor = is_new_partition | (latest.visitor != self.owner.visitor);
         sums.page_views += self.page_views;
         sums.events += self.events;
         sums.visitors += u64::from(is_new_visitor);
@@ -202,18 +208,18 @@ impl Addend {
             sums.amount += amount;
         }
         if let Some(whole) = &self.whole_visit {
-            let visits = u64::from(is_new_partition | (latest.visit != self.source.visit));
+            let visits = u64::from(is_new_partition | (latest.visit != self.owner.visit));
             sums.visits += visits;
             sums.bounces += visits * u64::from(whole.is_bounce);
             sums.visit_millis += visits * whole.millis;
             sums.visit_views += visits * whole.page_views;
         }
-        *latest = self.source;
+        *latest = self.owner;
         is_new_visitor
     }
 }
 
-impl WholeVisit {
+impl VisitSummary {
     #[inline(always)]
     fn of(table: &Table, visit: usize) -> Self {
         let rows = table.rows_of(visit);

@@ -1,8 +1,8 @@
-//! Which visits and rows of a partition a range and some filters keep.
+//! Applies a range and filters to a partition, and gives the rows that they keep.
 
 use chrono::NaiveDate;
 
-use super::dimension_column::Labels;
+use super::dimension_column::DimensionColumn;
 use super::filter::Filter;
 use crate::detail::{Column, Columns, Partition, Table};
 use crate::normalize::NONE;
@@ -16,22 +16,22 @@ pub struct Criteria {
     pub filters: Vec<Filter>,
 }
 
-/// A row is kept if both it and its visit are.
+/// Masks over a table's visits and rows. A row is kept if both it and its visit are.
 pub struct Selection {
     visits: Vec<bool>,
-    /// `None` while all are kept.
+    /// `None` means that all rows are kept.
     rows: Option<Vec<bool>>,
 }
 
-/// Some kept rows in a row, all of one visit.
+/// Consecutive kept rows of one visit.
 #[derive(Clone, Copy)]
-pub struct Pick {
+pub struct RowSpan {
     visit: u32,
     first_row: u32,
     end_row: u32,
 }
 
-impl Pick {
+impl RowSpan {
     fn new(visit: usize, rows: std::ops::Range<usize>) -> Self {
         Self { visit: visit as u32, first_row: rows.start as u32, end_row: rows.end as u32 }
     }
@@ -47,7 +47,7 @@ impl Pick {
 
 impl Criteria {
     pub fn is_private(&self) -> bool {
-        self.filters.iter().any(|filter| filter.facet.is_private())
+        self.filters.iter().any(|filter| filter.dimension.is_private())
     }
 
     pub fn columns(&self) -> Columns {
@@ -55,7 +55,7 @@ impl Criteria {
         Columns::default()
             .with([Column::Text(Dimension::Event)])
             .with(cuts_a_day.then_some(Column::Times))
-            .with(self.filters.iter().flat_map(|filter| filter.facet.columns()))
+            .with(self.filters.iter().flat_map(|filter| filter.dimension.columns()))
             .with_properties(self.filters.iter().filter_map(Filter::properties))
     }
 
@@ -70,34 +70,34 @@ impl Criteria {
             }
             selection.keep_rows(is_in_range);
         }
-        // A property is asked of the event that it describes, and not of any row of its visit.
-        let mut the_event: Option<Vec<bool>> = None;
+        // `did.` filters on the event and on properties must all match the same row, so they are combined first.
+        let mut event_mask: Option<Vec<bool>> = None;
         for filter in &self.filters {
-            let count = if filter.facet.is_of_a_row() { table.row_count() } else { table.visit_count() };
-            let mut passes = named(filter, &Labels::of(&filter.facet, table), count);
-            if filter.is_deed && filter.facet.describes_an_event() && !filter.is_negated {
-                narrow_or_start(&mut the_event, passes);
+            let count = if filter.dimension.is_of_a_row() { table.row_count() } else { table.visit_count() };
+            let mut mask = filter_mask(filter, &DimensionColumn::of(&filter.dimension, table), count);
+            if filter.keeps_whole_visits && filter.dimension.describes_an_event() && !filter.is_negated {
+                intersect_or_set(&mut event_mask, mask);
                 continue;
             }
-            if filter.is_deed {
-                passes = visits_with(table, &passes);
+            if filter.keeps_whole_visits {
+                mask = visits_with(table, &mask);
             }
             if filter.is_negated {
-                passes.iter_mut().for_each(|passes| *passes = !*passes);
+                mask.iter_mut().for_each(|mask| *mask = !*mask);
             }
-            if filter.picks_rows() {
-                selection.keep_rows(passes);
+            if filter.filters_rows() {
+                selection.keep_rows(mask);
             } else {
-                narrow(&mut selection.visits, &passes);
+                intersect(&mut selection.visits, &mask);
             }
         }
-        if let Some(rows) = the_event {
-            narrow(&mut selection.visits, &visits_with(table, &rows));
+        if let Some(rows) = event_mask {
+            intersect(&mut selection.visits, &visits_with(table, &rows));
         }
         selection
     }
 
-    /// The times of a table that the range has, unless it has the whole day.
+    /// The part of this date that the range covers, in the table's time. `None` if it covers the whole day.
     fn part_of(&self, date: NaiveDate) -> Option<Range> {
         let day = Range::around(start_of(date, self.zone), Step::Day, self.zone);
         let in_table = |edge: i64| edge * 1000 - Table::origin(date);
@@ -108,45 +108,45 @@ impl Criteria {
     }
 }
 
-/// For each of `count` rows or visits, whether the filter names it.
-fn named(filter: &Filter, labels: &Labels, count: usize) -> Vec<bool> {
-    let by_code = named_codes(filter, labels);
-    if labels.codes.is_empty() {
+/// For each of `count` rows or visits, whether its value matches the filter.
+fn filter_mask(filter: &Filter, column: &DimensionColumn, count: usize) -> Vec<bool> {
+    let by_code = matching_codes(filter, column);
+    if column.codes.is_empty() {
         return vec![by_code[0]; count];
     }
-    // Most filters keep one value, and a comparison is done for many codes at a time.
-    let mut passing = (0u32..).zip(&by_code).filter(|(_, passes)| **passes);
-    if let (Some((only, _)), None) = (passing.next(), passing.next()) {
-        return labels.codes.iter().map(|code| *code == only).collect();
+    // Most filters match one code, and comparing with one code is vectorised.
+    let mut matching = (0u32..).zip(&by_code).filter(|(_, mask)| **mask);
+    if let (Some((only, _)), None) = (matching.next(), matching.next()) {
+        return column.codes.iter().map(|code| *code == only).collect();
     }
-    labels.codes.iter().map(|code| by_code[*code as usize]).collect()
+    column.codes.iter().map(|code| by_code[*code as usize]).collect()
 }
 
-/// For each code, whether the filter names it.
-fn named_codes(filter: &Filter, labels: &Labels) -> Vec<bool> {
-    let Some((values, dictionary)) = filter.exact_values().zip(labels.dictionary()) else {
-        let is_named = |code: u32| (0..labels.name_count(code)).any(|choice| filter.names(labels.name(code, choice)));
-        return (0..labels.code_count() as u32).map(is_named).collect();
+/// For each code, whether its value matches the filter.
+fn matching_codes(filter: &Filter, column: &DimensionColumn) -> Vec<bool> {
+    let Some((values, dictionary)) = filter.exact_values().zip(column.dictionary()) else {
+        let is_match = |code: u32| (0..column.name_count(code)).any(|choice| filter.matches(column.name(code, choice)));
+        return (0..column.code_count() as u32).map(is_match).collect();
     };
-    // The search for a value ends at its code, and common values come first.
-    let mut is_named = vec![false; labels.code_count()];
+    // Look the filter's values up, which is faster than testing every code: common values come first in a dictionary.
+    let mut is_match = vec![false; column.code_count()];
     for code in values.iter().filter_map(|value| dictionary.code_of(value)) {
-        is_named[code] = true;
+        is_match[code] = true;
     }
-    is_named[0] = filter.names(NONE);
-    is_named
+    is_match[0] = filter.matches(NONE);
+    is_match
 }
 
-fn narrow(kept: &mut [bool], passes: &[bool]) {
-    for (is_kept, passes) in kept.iter_mut().zip(passes) {
-        *is_kept &= passes;
+fn intersect(kept: &mut [bool], mask: &[bool]) {
+    for (is_kept, mask) in kept.iter_mut().zip(mask) {
+        *is_kept &= mask;
     }
 }
 
-fn narrow_or_start(kept: &mut Option<Vec<bool>>, passes: Vec<bool>) {
+fn intersect_or_set(kept: &mut Option<Vec<bool>>, mask: Vec<bool>) {
     match kept {
-        Some(kept) => narrow(kept, &passes),
-        None => *kept = Some(passes),
+        Some(kept) => intersect(kept, &mask),
+        None => *kept = Some(mask),
     }
 }
 
@@ -160,7 +160,7 @@ fn visits_with(table: &Table, rows: &[bool]) -> Vec<bool> {
     has_one
 }
 
-/// Which entries pass is seldom predictable, so this has no branch that depends on them.
+/// The positions of the true elements. Branch-free, because a mask is seldom predictable.
 pub fn positions(kept: &[bool]) -> impl Iterator<Item = usize> + use<> {
     let mut positions = vec![0u32; kept.len()];
     let mut count = 0;
@@ -172,7 +172,7 @@ pub fn positions(kept: &[bool]) -> impl Iterator<Item = usize> + use<> {
     positions.into_iter().map(|position| position as usize)
 }
 
-/// Marking where visits start and adding the marks up takes no branch on a visit's length.
+/// The visit of each row. A prefix sum over the visits' starts avoids branching on their lengths.
 fn visits_by_row(table: &Table) -> Vec<u32> {
     let mut visits = vec![0; table.row_count() + 1];
     for next_start in &table.first_rows[1..] {
@@ -187,30 +187,31 @@ fn visits_by_row(table: &Table) -> Vec<u32> {
 }
 
 impl Selection {
-    pub fn keep_rows(&mut self, passes: Vec<bool>) {
-        narrow_or_start(&mut self.rows, passes);
+    pub fn keep_rows(&mut self, mask: Vec<bool>) {
+        intersect_or_set(&mut self.rows, mask);
     }
 
-    /// All the kept rows, in order. With `row_by_row` each pick is one row.
-    pub fn picks(&self, table: &Table, row_by_row: bool) -> Vec<Pick> {
+    /// All the kept rows, in order. With `row_by_row`, each span is a single row.
+    pub fn spans(&self, table: &Table, row_by_row: bool) -> Vec<RowSpan> {
         let Some(rows) = &self.rows else {
             let visits = positions(&self.visits);
             if !row_by_row {
-                return visits.map(|visit| Pick::new(visit, table.rows_of(visit))).collect();
+                return visits.map(|visit| RowSpan::new(visit, table.rows_of(visit))).collect();
             }
             return single_rows(table, visits);
         };
         let visit_of = visits_by_row(table);
-        let mut picks: Vec<Pick> = positions(rows).map(|row| Pick::new(visit_of[row] as usize, row..row + 1)).collect();
-        picks.retain(|pick| self.visits[pick.visit()]);
-        picks
+        let mut spans: Vec<RowSpan> =
+            positions(rows).map(|row| RowSpan::new(visit_of[row] as usize, row..row + 1)).collect();
+        spans.retain(|span| self.visits[span.visit()]);
+        spans
     }
 }
 
-fn single_rows(table: &Table, visits: impl Iterator<Item = usize>) -> Vec<Pick> {
-    let mut picks = Vec::with_capacity(table.row_count());
+fn single_rows(table: &Table, visits: impl Iterator<Item = usize>) -> Vec<RowSpan> {
+    let mut spans = Vec::with_capacity(table.row_count());
     for visit in visits {
-        picks.extend(table.rows_of(visit).map(|row| Pick::new(visit, row..row + 1)));
+        spans.extend(table.rows_of(visit).map(|row| RowSpan::new(visit, row..row + 1)));
     }
-    picks
+    spans
 }

@@ -1,6 +1,6 @@
 //! Where visits come from: one name for each known service, and its channel.
 //!
-//! Detail holds what was sent, and the table is applied when it is read. So a new entry names past visits too.
+//! Detail holds the raw values, and `services.txt` is applied on reading. So a new entry also names past visits.
 
 use std::borrow::Cow;
 use std::sync::LazyLock;
@@ -14,13 +14,13 @@ const PAID_MEDIUMS: [&str; 13] =
     ["cpc", "ppc", "cpm", "cpv", "cpa", "cpp", "sem", "ad", "ads", "display", "banner", "retargeting", "sponsored"];
 const EMAIL_WORDS: [&str; 5] = ["email", "e-mail", "e_mail", "mail", "newsletter"];
 const SOCIAL_MEDIUMS: [&str; 5] = ["social", "social-media", "social_media", "social-network", "sm"];
-/// These stand before a country's ending, as in `google.co.uk`.
+/// Second-level domains that precede a country code, as in `google.co.uk`.
 const SECOND_LEVELS: [&str; 5] = ["co", "com", "net", "org", "ne"];
 
 static SERVICES: LazyLock<Services> = LazyLock::new(|| Services::read(include_str!("services.txt")));
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Channel {
+pub enum TrafficChannel {
     Direct,
     Search,
     Paid,
@@ -34,25 +34,25 @@ pub enum Channel {
 #[derive(Clone, Copy)]
 struct Service {
     name: &'static str,
-    channel: Channel,
+    channel: TrafficChannel,
 }
 
 #[derive(Default)]
 struct Services {
     /// By name, spelling or host, in lower case.
     by_spelling: HashMap<String, Service>,
-    /// By what stands before the ending, for those that have a host in many countries.
+    /// By the host without its top-level domain, for services that have a host in many countries.
     by_stem: HashMap<&'static str, Service>,
 }
 
 /// The name of the service that has this host or spelling, or else the text itself.
 pub fn name_of(source: &str) -> &str {
-    let source = bare(source);
+    let source = host_or_text(source);
     SERVICES.find(source).map_or(source, |service| service.name)
 }
 
-/// A `utm_source` may be a URL or start with `www.`, and is then the same source as its host is as a referrer.
-fn bare(source: &str) -> &str {
+/// Cuts a URL to its host and drops `www.`, so that a `utm_source` names the same source as a referrer would.
+fn host_or_text(source: &str) -> &str {
     let host = match source.strip_prefix("https://").or_else(|| source.strip_prefix("http://")) {
         Some(rest) => rest.split(['/', '?', '#', ':']).next().unwrap_or(rest),
         None => source,
@@ -60,8 +60,8 @@ fn bare(source: &str) -> &str {
     Some(host.trim_start_matches("www.")).filter(|host| !host.is_empty()).unwrap_or(source)
 }
 
-impl Channel {
-    /// In the order of their numbers.
+impl TrafficChannel {
+    /// In the order of their discriminants, which serve as codes.
     pub const ALL: [Self; 8] =
         [Self::Direct, Self::Search, Self::Paid, Self::Social, Self::Video, Self::Email, Self::Ai, Self::Referral];
 
@@ -82,7 +82,7 @@ impl Channel {
         Self::ALL.into_iter().find(|channel| channel.name().eq_ignore_ascii_case(name))
     }
 
-    /// What a `utm_medium` suggests, if there is one.
+    /// The channel that a `utm_medium` suggests. `None` if the medium is missing.
     pub fn of_medium(medium: &str) -> Option<Self> {
         let medium = medium.to_lowercase();
         Some(match medium.as_str() {
@@ -96,37 +96,37 @@ impl Channel {
         })
     }
 
-    /// What a source or a referrer suggests, if there is one.
+    /// The channel that a source or a referrer suggests. `None` if it is missing.
     pub fn of_source(source: &str) -> Option<Self> {
         if source.is_empty() {
             return None;
         }
-        if let Some(service) = SERVICES.find(bare(source)) {
+        if let Some(service) = SERVICES.find(host_or_text(source)) {
             return Some(service.channel);
         }
         let is_email = EMAIL_WORDS.iter().any(|word| source.eq_ignore_ascii_case(word));
         Some(if is_email { Self::Email } else { Self::Referral })
     }
 
-    /// Only a medium can tell an advertisement or a mail from the service that showed it. Otherwise the
-    /// first that says more than `Referral` decides.
+    /// `Paid` or `Email` from the medium wins, because only the medium tells an advertisement or a mail from
+    /// the service that showed it. Otherwise the first hint that is more specific than `Referral` wins.
     pub fn of_visit(medium: Option<Self>, source: Option<Self>, referrer: Option<Self>) -> Self {
         if let Some(channel @ (Self::Paid | Self::Email)) = medium {
             return channel;
         }
         let mut hints = [source, referrer, medium].into_iter().flatten();
-        let telling = hints.clone().find(|hint| *hint != Self::Referral);
-        telling.or(hints.next()).unwrap_or(Self::Direct)
+        let specific = hints.clone().find(|hint| *hint != Self::Referral);
+        specific.or(hints.next()).unwrap_or(Self::Direct)
     }
 }
 
 impl Services {
     fn read(table: &'static str) -> Self {
         let mut services = Self::default();
-        let mut channel = Channel::Referral;
+        let mut channel = TrafficChannel::Referral;
         for line in table.lines().filter(|line| !line.is_empty() && !line.starts_with('#')) {
             let Some((name, spellings)) = line.split_once(':') else {
-                channel = Channel::named(line.trim_matches(['[', ']'])).expect("the heading of a channel");
+                channel = TrafficChannel::named(line.trim_matches(['[', ']'])).expect("the heading of a channel");
                 continue;
             };
             let service = Service { name, channel };
@@ -153,14 +153,14 @@ impl Services {
             if let Some(service) = without_ending(host).and_then(|stem| self.by_stem.get(stem)) {
                 return Some(*service);
             }
-            // A last word alone, as in `my.medium`, is no host.
+            // Stop before the last label: `medium` in `my.medium` is not a host.
             host = &host[first_dot(host)? + 1..];
             first_dot(host)?;
         }
     }
 }
 
-/// A host without `.com` or a country's ending.
+/// The host without its `.com` or country-code ending. `None` if it has another ending.
 fn without_ending(host: &str) -> Option<&str> {
     let (rest, ending) = split_at_last_dot(host).filter(|(_, ending)| ending.len() == 2 || *ending == "com")?;
     match split_at_last_dot(rest) {
@@ -169,7 +169,7 @@ fn without_ending(host: &str) -> Option<&str> {
     }
 }
 
-/// A query comes here for every source of every day, and in so short a text `find` is slow to set up.
+/// Faster than `str::find` on short text, and a query calls this for every source of every day.
 fn first_dot(text: &str) -> Option<usize> {
     text.bytes().position(|byte| byte == b'.')
 }
@@ -233,8 +233,11 @@ mod tests {
             ("", "", "blog.example", "Referral"),
             ("affiliate", "", "", "Referral"),
         ] {
-            let found =
-                Channel::of_visit(Channel::of_medium(medium), Channel::of_source(source), Channel::of_source(referrer));
+            let found = TrafficChannel::of_visit(
+                TrafficChannel::of_medium(medium),
+                TrafficChannel::of_source(source),
+                TrafficChannel::of_source(referrer),
+            );
             assert_eq!(found.name(), channel, "{medium} {source} {referrer}");
         }
     }

@@ -1,4 +1,4 @@
-//! The points of a query's `step`.
+//! The time axis of a query that has a `step`.
 
 use chrono::NaiveDate;
 
@@ -6,20 +6,20 @@ use crate::error::{Error, Result};
 use crate::time::{Period, Range, Step, Zone, date_of, start_of};
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Width {
+pub enum Interval {
     Hour,
     Days(Period),
 }
 
 #[derive(Clone)]
 pub struct Timeline {
-    pub width: Width,
-    /// Of every point that the range touches.
+    pub interval: Interval,
+    /// The start of every point that the range touches.
     pub starts: Vec<i64>,
     zone: Zone,
 }
 
-impl Width {
+impl Interval {
     pub fn named(name: &str) -> Result<Self> {
         if name.eq_ignore_ascii_case("hour") {
             return Ok(Self::Hour);
@@ -27,7 +27,7 @@ impl Width {
         Period::named(name).map(Self::Days).ok_or_else(|| Error::field("step", "must be hour, day, week or month"))
     }
 
-    /// The buckets at whose edges its points start.
+    /// The bucket size that the points are aligned to.
     pub fn step(self) -> Step {
         if self == Self::Hour { Step::Hour } else { Step::Day }
     }
@@ -38,15 +38,15 @@ impl Width {
 }
 
 impl Timeline {
-    pub fn new(width: Width, range: Range, zone: Zone) -> Result<Self> {
-        let starts = match width {
-            Width::Days(period) if width.spans_days() => {
+    pub fn new(interval: Interval, range: Range, zone: Zone) -> Result<Self> {
+        let starts = match interval {
+            Interval::Days(period) if interval.spans_days() => {
                 let first_midnight = |span: &Range| start_of(period.first_date(date_of(span.from, zone)), zone);
                 period.spans(range, zone)?.iter().map(first_midnight).collect()
             }
-            _ => range.points(width.step(), zone)?,
+            _ => range.points(interval.step(), zone)?,
         };
-        Ok(Self { width, starts, zone })
+        Ok(Self { interval, starts, zone })
     }
 
     /// The positions of the points that may have rows of this date. There is at least one.

@@ -1,8 +1,7 @@
-//! What a scan must remember of visitors, since their rows come day by day.
+//! What a scan remembers about visitors across days, since detail is read one day at a time.
 //!
-//! Each partition leaves a run of notes in the order of its pseudonyms. Afterwards all runs are read side
-//! by side in thin slices of pseudonyms, each of which has all notes of its visitors and fits in the
-//! processor's cache.
+//! Each partition appends a run of entries that is sorted by pseudonym. Afterwards the runs are merged in
+//! narrow slices of pseudonyms. A slice has all entries of its visitors, and fits in the CPU's cache.
 
 use std::ops::ControlFlow;
 use std::sync::Arc;
@@ -12,78 +11,78 @@ use chrono::NaiveDate;
 
 use crate::detail::Shard;
 
-/// For the notes of one pass, by all of its threads.
-const MOST_BYTES: usize = 40 << 20;
-const NOTES_IN_A_SLICE: usize = 8192;
-/// Enough for any ordinary run.
+/// The budget for one pass, shared by all of its threads.
+const MAX_BYTES: usize = 40 << 20;
+const ENTRIES_PER_SLICE: usize = 8192;
+/// The entries that the write buffers keep room for between runs. An ordinary run fits.
 const KEPT_CAPACITY: usize = 1 << 18;
 
 #[derive(Clone, Default)]
-pub struct Budget(Arc<AtomicUsize>);
+pub struct MemoryBudget(Arc<AtomicUsize>);
 
 #[derive(Clone, Copy)]
-pub struct Note<T> {
+pub struct LogEntry<T> {
     pub visitor: u64,
-    pub fact: T,
+    pub value: T,
 }
 
-/// Two columns take less room than notes would.
-pub struct Run<T> {
+/// Entries as two columns, which avoids the padding of a vector of structs.
+pub struct SortedRun<T> {
     date: NaiveDate,
     visitors: Vec<u64>,
-    pub facts: Vec<T>,
+    pub values: Vec<T>,
 }
 
-/// The runs of one thread.
-pub struct Notes<T> {
-    pub runs: Vec<Run<T>>,
+/// The log of one thread.
+pub struct VisitorLog<T> {
+    pub runs: Vec<SortedRun<T>>,
     /// The columns of the run that is being written.
     visitors: Vec<u64>,
-    facts: Vec<T>,
-    budget: Budget,
+    values: Vec<T>,
+    budget: MemoryBudget,
 }
 
-impl<T: Copy> Notes<T> {
-    pub fn new(budget: Budget) -> Self {
-        Self { runs: Vec::new(), visitors: Vec::new(), facts: Vec::new(), budget }
+impl<T: Copy> VisitorLog<T> {
+    pub fn new(budget: MemoryBudget) -> Self {
+        Self { runs: Vec::new(), visitors: Vec::new(), values: Vec::new(), budget }
     }
 
-    pub fn push(&mut self, visitor: u64, fact: T) {
+    pub fn push(&mut self, visitor: u64, value: T) {
         self.visitors.push(visitor);
-        self.facts.push(fact);
+        self.values.push(value);
     }
 
-    /// For a condition that cannot be predicted, this costs less than a branch on it.
-    pub fn push_if(&mut self, is_wanted: bool, visitor: u64, fact: T) {
+    /// Pushes the entry only if it `is_wanted`. Branch-free, which is faster for an unpredictable condition.
+    pub fn push_if(&mut self, is_wanted: bool, visitor: u64, value: T) {
         let length = self.visitors.len() + usize::from(is_wanted);
-        self.push(visitor, fact);
+        self.push(visitor, value);
         self.visitors.truncate(length);
-        self.facts.truncate(length);
+        self.values.truncate(length);
     }
 
-    /// Ends a run, which is a partition's or a part of one. Breaks if the pass has too many notes.
+    /// Ends the current run. Breaks if the pass is over its budget.
     pub fn end_run(&mut self, date: NaiveDate) -> ControlFlow<()> {
-        let bytes = size_of_val(&self.visitors[..]) + size_of_val(&self.facts[..]);
+        let bytes = size_of_val(&self.visitors[..]) + size_of_val(&self.values[..]);
         if bytes > 0 {
-            // A copy has no spare capacity.
-            self.runs.push(Run { date, visitors: self.visitors.clone(), facts: self.facts.clone() });
+            // Cloned and not moved, because a clone has no spare capacity.
+            self.runs.push(SortedRun { date, visitors: self.visitors.clone(), values: self.values.clone() });
             self.visitors.clear();
-            self.facts.clear();
+            self.values.clear();
             self.visitors.shrink_to(KEPT_CAPACITY);
-            self.facts.shrink_to(KEPT_CAPACITY);
+            self.values.shrink_to(KEPT_CAPACITY);
         }
         let spent = self.budget.0.fetch_add(bytes, Ordering::Relaxed) + bytes;
-        if spent > MOST_BYTES { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+        if spent > MAX_BYTES { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
     }
 }
 
-/// Gives `take` the notes of every slice of `cell`, with those of one visitor in order of time. Each thread
-/// has a state of its own, and those are returned.
+/// Calls `take` with the entries of each slice of `shard`. A visitor's entries come in order of time.
+/// Each thread has a state of its own, and all states are returned.
 pub fn by_slice<T, S>(
-    mut runs: Vec<Run<T>>,
-    cell: Shard,
+    mut runs: Vec<SortedRun<T>>,
+    shard: Shard,
     threads: usize,
-    take: impl Fn(&mut S, &[Note<T>]) + Sync,
+    take: impl Fn(&mut S, &[LogEntry<T>]) + Sync,
 ) -> Vec<S>
 where
     T: Copy + Sync,
@@ -91,24 +90,24 @@ where
 {
     runs.sort_by_key(|run| run.date);
     let count: usize = runs.iter().map(|run| run.visitors.len()).sum();
-    let slices = count.div_ceil(NOTES_IN_A_SLICE).max(1);
-    let pseudonyms = u128::from(cell.last() - cell.first()) + 1;
-    let start_of = |slice: usize| u128::from(cell.first()) + pseudonyms * slice as u128 / slices as u128;
+    let slices = count.div_ceil(ENTRIES_PER_SLICE).max(1);
+    let pseudonyms = u128::from(shard.last() - shard.first()) + 1;
+    let start_of = |slice: usize| u128::from(shard.first()) + pseudonyms * slice as u128 / slices as u128;
     let read = |own: std::ops::Range<usize>| {
         let before_own =
-            |run: &Run<T>| run.visitors.partition_point(|visitor| u128::from(*visitor) < start_of(own.start));
+            |run: &SortedRun<T>| run.visitors.partition_point(|visitor| u128::from(*visitor) < start_of(own.start));
         let mut next_positions: Vec<usize> = runs.iter().map(before_own).collect();
-        let (mut state, mut notes) = (S::default(), Vec::new());
+        let (mut state, mut entries) = (S::default(), Vec::new());
         for slice in own {
             let last = (start_of(slice + 1) - 1) as u64;
-            notes.clear();
+            entries.clear();
             for (run, next) in runs.iter().zip(&mut next_positions) {
                 while let Some(&visitor) = run.visitors.get(*next).filter(|visitor| **visitor <= last) {
-                    notes.push(Note { visitor, fact: run.facts[*next] });
+                    entries.push(LogEntry { visitor, value: run.values[*next] });
                     *next += 1;
                 }
             }
-            take(&mut state, &notes);
+            take(&mut state, &entries);
         }
         state
     };
