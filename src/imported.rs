@@ -20,6 +20,8 @@ const WITHOUT_ADDRESSES: &str = "without_addresses";
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct SeriesSet(pub i64);
 
+const _: () = assert!(Dimension::ALL.len() < i64::BITS as usize - 1, "each dimension needs a bit of a `SeriesSet`");
+
 /// The imported days of a range.
 pub struct Imported {
     zone: Zone,

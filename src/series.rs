@@ -41,7 +41,7 @@ pub const fn top_list(dimension: Dimension) -> Series {
 
 /// The dimension whose top list this is.
 pub fn dimension_of(series: Series) -> Option<Dimension> {
-    Dimension::RANKED.into_iter().find(|dimension| top_list(*dimension).id == series.id)
+    Dimension::ranked().find(|dimension| top_list(*dimension).id == series.id)
 }
 
 pub const fn counter(number: i16, step: Step) -> Series {

@@ -100,10 +100,10 @@ impl Builder {
         let senders = &table.senders;
         self.has_unknown_senders |= senders.are_unknown;
         extend_at(&mut self.senders, first_new_row, senders.by_row.get(rows.clone()));
-        for (dimension, texts) in Senders::DIMENSIONS.into_iter().zip(&senders.texts) {
+        for (dimension, texts) in &senders.texts {
             let first_rows = senders.first_rows.iter().map(|row| *row as usize).enumerate();
             let in_shard = first_rows.filter(|(_, row)| rows.contains(row));
-            self.texts[dimension as usize].copy(texts, in_shard.map(|(position, row)| (position, own_row(row))));
+            self.texts[*dimension as usize].copy(texts, in_shard.map(|(position, row)| (position, own_row(row))));
         }
         self.add_properties(&table.properties, rows.clone(), own_row, &columns.properties);
     }
@@ -121,7 +121,7 @@ impl Builder {
     /// Adds for each of the shard's visits only as many rows as keep it from being cut, with its dimensions.
     pub fn add_outline(&mut self, table: &Table, shard: Shard) {
         for visit in table.visits_in(shard) {
-            for dimension in Senders::DIMENSIONS {
+            for dimension in Dimension::per_visit() {
                 let texts = table.texts(dimension);
                 self.texts[dimension as usize].set(self.places.len(), texts.dictionary.value(texts.code(visit)));
             }
@@ -221,7 +221,8 @@ impl Builder {
         }
         let first_rows = Senders::later_first_rows(&by_row, &self.places, first_rows);
         let order: Vec<u32> = first_rows.iter().map(|row| row_order[*row as usize]).collect();
-        let texts = Senders::DIMENSIONS.map(|dimension| self.texts[dimension as usize].finish(&order));
+        let texts = Dimension::per_visit().map(|dimension| (dimension, self.texts[dimension as usize].finish(&order)));
+        let texts = texts.filter(|(_, texts)| !texts.codes.is_empty()).collect();
         Senders { by_row, first_rows, texts, are_unknown: self.has_unknown_senders }
     }
 

@@ -110,8 +110,9 @@ impl Fetched {
     }
 }
 
-fn names(columns: impl Iterator<Item = Column>) -> String {
-    columns.map(Column::name).collect::<Vec<_>>().join(", ")
+/// The names are quoted, so that a dimension may be named like a keyword of SQL.
+fn names(columns: impl IntoIterator<Item = Column>) -> String {
+    columns.into_iter().map(|column| format!("\"{}\"", column.name())).collect::<Vec<_>>().join(", ")
 }
 
 /// `arrival` is for a chunk that takes the place of older ones. Without it the chunk is the newest.
@@ -194,7 +195,8 @@ pub async fn fetch_slice(
     column: Column,
     offset: usize,
 ) -> Result<Option<Vec<u8>>> {
-    let statement = format!("SELECT format, substring({} FROM $2 + 1 FOR $3) FROM detail WHERE id = $1", column.name());
+    let statement =
+        format!("SELECT format, substring({} FROM $2 + 1 FOR $3) FROM detail WHERE id = $1", names([column]));
     let query = sqlx::query_as(AssertSqlSafe(statement)).bind(id).bind(offset as i32).bind(SLICE_BYTES);
     let (format, bytes): (i16, Option<Vec<u8>>) = query.fetch_one(&mut **transaction).await?;
     codec::require_known(format)?;

@@ -1,4 +1,4 @@
-//! A chunk's stored form, in format 1. Any change to it is a new format.
+//! A chunk's stored form, in format 1. Any change to it is a new format, but a new dimension is not a change.
 //!
 //! Each column is a value of its own in Postgres, so a query fetches only those that it needs. A
 //! column is a few [lists](super::lists), of which a dictionary takes two: the length of each value, and their bytes.
@@ -11,7 +11,7 @@
 //! | `amounts` | For each row, zigzag-encoded. 0 is none, and the lowest number is 0 |
 //! | A dimension | A dictionary; the code of each row or visit |
 //! | `properties` | Dictionaries of names and of values; for each property the rows since the one before, its name's code, its value's code |
-//! | `senders` | A dictionary for each dimension of a visit; each row's sender; for each further first row the rows since the one before; their codes in each dimension |
+//! | `senders` | The codes of the dimensions that follow; a dictionary for each of them; each row's sender; for each further first row the rows since the one before; their codes in each dimension |
 
 use std::sync::Arc;
 
@@ -21,6 +21,7 @@ use super::lists::{Reader, Writer};
 use super::senders::Senders;
 use super::table::{Properties, Table, Texts};
 use crate::error::{Error, Result};
+use crate::record::Dimension;
 
 pub const FORMAT: i16 = 1;
 const MUCH_TEXT_BYTES_PER_ROW: usize = 256;
@@ -30,6 +31,8 @@ const FEW_ROWS: usize = 256;
 #[derive(Default)]
 pub struct Packed {
     dictionaries: Vec<Arc<Dictionary>>,
+    /// In the column `senders`, the dimension of each dictionary.
+    dimensions: Vec<Dimension>,
     /// Empty for a column without values.
     lists: Box<[u8]>,
 }
@@ -60,10 +63,11 @@ pub fn encode(table: &Table, column: Column, writer: &mut Writer) -> Option<Vec<
         Column::Senders if table.senders.by_row.is_empty() => return None,
         Column::Senders => {
             let Senders { by_row, first_rows, texts, .. } = &table.senders;
-            texts.iter().for_each(|texts| write_dictionary(&texts.dictionary, writer));
+            writer.numbers(&texts.iter().map(|(dimension, _)| *dimension as u8).collect::<Vec<u8>>());
+            texts.iter().for_each(|(_, texts)| write_dictionary(&texts.dictionary, writer));
             writer.numbers(by_row);
             writer.numbers(&steps(first_rows));
-            texts.iter().for_each(|texts| writer.numbers(&texts.codes));
+            texts.iter().for_each(|(_, texts)| writer.numbers(&texts.codes));
         }
         Column::Text(dimension) if table.texts(dimension).codes.is_empty() => return None,
         Column::Text(dimension) => {
@@ -86,23 +90,34 @@ fn read_dictionary(reader: &mut Reader) -> Option<Arc<Dictionary>> {
 }
 
 pub fn require_known(format: i16) -> Result<()> {
-    if format == FORMAT { Ok(()) } else { Err(Error::internal("a chunk of detail was written by a later release")) }
+    if format == FORMAT { Ok(()) } else { Err(from_a_later_release()) }
+}
+
+fn read_dimensions(reader: &mut Reader) -> Result<Vec<Dimension>> {
+    let codes = reader.narrow().ok_or_else(|| damaged(Column::Senders))?;
+    let dimension = |code: u32| Dimension::from_code(code.try_into().ok()?);
+    codes.into_iter().map(dimension).collect::<Option<_>>().ok_or_else(from_a_later_release)
+}
+
+fn from_a_later_release() -> Error {
+    Error::internal("a chunk of detail was written by a later release")
 }
 
 impl Packed {
     pub fn open(format: i16, column: Column, bytes: Option<&[u8]>) -> Result<Self> {
         require_known(format)?;
         let Some(rest) = bytes else { return Ok(Self::default()) };
+        let mut reader = Reader { rest };
+        let dimensions = if column == Column::Senders { read_dimensions(&mut reader)? } else { Vec::new() };
         let count = match column {
             Column::Text(_) => 1,
             Column::Properties => 2,
-            Column::Senders => Senders::DIMENSIONS.len(),
+            Column::Senders => dimensions.len(),
             _ => 0,
         };
-        let mut reader = Reader { rest };
         let dictionaries = (0..count).map(|_| read_dictionary(&mut reader)).collect::<Option<_>>();
         let dictionaries = dictionaries.filter(|_| !reader.rest.is_empty()).ok_or_else(|| damaged(column))?;
-        Ok(Self { dictionaries, lists: reader.rest.into() })
+        Ok(Self { dictionaries, dimensions, lists: reader.rest.into() })
     }
 
     pub fn bytes(&self) -> usize {
@@ -144,9 +159,8 @@ impl Packed {
                 let senders = &mut table.senders;
                 senders.by_row = of_length(rows, reader.wide())?;
                 senders.first_rows = undo_steps(reader.narrow()?);
-                for (own, dictionary) in senders.texts.iter_mut().zip(&self.dictionaries) {
-                    let length = if dictionary.ends.is_empty() { 0 } else { senders.first_rows.len() };
-                    *own = texts(dictionary, length, reader)?;
+                for (dimension, dictionary) in self.dimensions.iter().zip(&self.dictionaries) {
+                    senders.texts.push((*dimension, texts(dictionary, senders.first_rows.len(), reader)?));
                 }
             }
             Column::Text(dimension) => {
@@ -201,7 +215,7 @@ mod tests {
     use super::super::builder::Builder;
     use super::super::{Columns, Shard};
     use super::*;
-    use crate::record::{Dimension, Property, Record, Value};
+    use crate::record::{Property, Record, Value};
 
     fn table() -> Table {
         let mut random = fastrand::Rng::with_seed(3);
@@ -274,6 +288,27 @@ mod tests {
         assert_eq!(([0, 1].map(|row| table.time(0, row)), &table.amounts[..]), ([5, 12], &[0, -2][..]));
         let pages = table.texts(Dimension::Page);
         assert_eq!([0, 1].map(|row| pages.dictionary.value(pages.code(row))), ["/a", ""]);
+    }
+
+    #[test]
+    fn the_senders_column_may_lack_a_dimension_but_not_have_an_unknown_one() {
+        let with_dimension = |code: u8| {
+            let mut writer = Writer::new().unwrap();
+            writer.numbers(&[2u8]);
+            let visits = writer.take();
+            writer.numbers(&[code]);
+            writer.numbers(&[2u8]);
+            writer.text("DE");
+            for senders_then_rows_then_codes in [&[7u8, 8][..], &[1], &[1]] {
+                writer.numbers(senders_then_rows_then_codes);
+            }
+            read(FORMAT, &[(Column::Visits, visits), (Column::Senders, writer.take())])
+        };
+        let senders = with_dimension(Dimension::Country as u8).unwrap().senders;
+        let values = senders.texts.iter().map(|(dimension, texts)| (*dimension, texts.dictionary.value(texts.code(0))));
+        assert_eq!(values.collect::<Vec<_>>(), [(Dimension::Country, "DE")]);
+        assert_eq!((senders.by_row, senders.first_rows), (vec![7, 8], vec![1]));
+        assert!(with_dimension(Dimension::ALL.len() as u8).unwrap_err().message.contains("later release"));
     }
 
     #[test]

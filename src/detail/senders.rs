@@ -14,19 +14,13 @@ pub struct Senders {
     pub by_row: Vec<u64>,
     /// The rows that start a visit of their sender's, and yet no visit of the table.
     pub first_rows: Vec<u32>,
-    /// What each of those says about its visit, in the order of [`Senders::DIMENSIONS`].
-    pub texts: [Texts; Senders::DIMENSIONS.len()],
+    /// The values of those rows, for each dimension of a visit that has any, in order of code.
+    pub texts: Vec<(Dimension, Texts)>,
     /// Some rows do not say who sent them.
     pub are_unknown: bool,
 }
 
 impl Senders {
-    /// Those of a visit. Their order is stored.
-    pub const DIMENSIONS: [Dimension; 11] = {
-        use Dimension::*;
-        [Referrer, UtmSource, UtmMedium, UtmCampaign, Browser, Os, Device, Country, UtmContent, UtmTerm, Ref]
-    };
-
     /// As much of a sender's hash as is kept. It is never 0.
     pub fn shortened(hash: u64) -> u64 {
         (hash >> Shard::MOST_BITS).max(1)

@@ -130,8 +130,8 @@ impl Table {
 
     /// Its size in memory, as a number of plain rows.
     pub(super) fn weight(&self) -> i64 {
-        let all_texts =
-            self.texts.iter().chain(&self.senders.texts).chain([&self.properties.names, &self.properties.values]);
+        let of_senders = self.senders.texts.iter().map(|(_, texts)| texts);
+        let all_texts = self.texts.iter().chain(of_senders).chain([&self.properties.names, &self.properties.values]);
         weight_of(
             self.row_count(),
             self.properties.rows.len(),

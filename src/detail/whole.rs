@@ -8,12 +8,12 @@ use super::builder::Builder;
 use super::chunks::Chunk;
 use super::columns::{Column, Columns};
 use super::partitions::{Combiner, Plan, combine, plans};
-use super::senders::Senders;
 use super::shard::Shard;
 use super::table::{Table, Texts};
 use super::{HEAVIEST_CHUNK, chunks};
 use crate::error::Result;
 use crate::ledger::Snapshot;
+use crate::record::Dimension;
 
 /// Some rows of one date. A very large visit has its rows in several parts, each of which has that visit's dimensions.
 pub struct Part {
@@ -68,7 +68,7 @@ impl Parts {
                 self.numbered_visits += table.visit_count() as i64;
                 return Ok(Some(Part { date, table, visit_numbers: (first_number..=self.numbered_visits).collect() }));
             }
-            let columns = Columns::default().with(Senders::DIMENSIONS.map(Column::Text));
+            let columns = Columns::default().with(Dimension::per_visit().map(Column::Text));
             let combiner = Combiner::new(&[shard], &columns, |builder, table, shard, _| {
                 Builder::add_outline(builder, table, shard)
             });
@@ -89,7 +89,7 @@ impl HeavyShard {
             first + outline.starts[first..end].partition_point(|other| other <= start) - 1
         };
         let visits: Vec<usize> = table.visitors.iter().zip(&table.starts).map(whole_visit).collect();
-        for dimension in Senders::DIMENSIONS {
+        for dimension in Dimension::per_visit() {
             let texts = outline.texts(dimension);
             let codes = visits.iter().map(|visit| texts.code(*visit)).collect();
             table.texts[dimension as usize] = Texts { dictionary: texts.dictionary.clone(), codes };

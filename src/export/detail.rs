@@ -93,6 +93,10 @@ fn properties_of(table: &Table, row: usize) -> Datum {
     if object.is_empty() { Datum::Null } else { Datum::Text(serde_json::Value::Object(object).to_string()) }
 }
 
+pub fn check_columns(folder: &Path) -> anyhow::Result<()> {
+    parquet::check_columns(&folder.join(FILE), &schema())
+}
+
 /// Gives the number of rows.
 pub async fn read(moving_in: &mut MovingIn<'_>, folder: &Path) -> anyhow::Result<u64> {
     let mut rows = 0;

@@ -62,6 +62,8 @@ pub async fn import(core: &Core, folder: &Path, name: Option<&str>) -> anyhow::R
         }
     }
     manifest.verify(folder)?;
+    stored::check_columns(folder)?;
+    detail::check_columns(folder)?;
     manifest.upgrade_counters(folder)?;
 
     let mut notices = Vec::new();

@@ -132,20 +132,38 @@ fn write_column(column: &mut ColumnWriter, data: &[Datum]) -> anyhow::Result<usi
     })
 }
 
-/// The rows of a file that has this schema. An older export lacks its last columns, which are then null. A bar
-/// follows the rows.
-pub fn read(path: &Path, schema: &Schema) -> anyhow::Result<impl Iterator<Item = anyhow::Result<Vec<Datum>>> + use<>> {
-    let file = SerializedFileReader::new(File::open(path)?)?;
-    let about = file.metadata().file_metadata();
-    let names = about.schema_descr().columns().iter().map(|column| column.name());
-    let (known, width) = (schema.iter().map(|(name, _)| *name).take(names.len()), schema.len());
-    ensure!(names.eq(known), "{} has other columns than an export's", path.display());
-    let bar: ProgressBar = progress::rows_bar(path.display().to_string(), Some(about.num_rows() as u64));
-    let rows = RowIter::from_file_into(Box::new(file)).with_batch_size(ROWS_AT_ONCE);
-    Ok(bar.wrap_iter(rows).map(move |row| data_of(row?, width)))
+/// Fails if the file has a column that the schema lacks.
+pub fn check_columns(path: &Path, schema: &Schema) -> anyhow::Result<()> {
+    column_positions(&SerializedFileReader::new(File::open(path)?)?, path, schema).map(drop)
 }
 
-fn data_of(row: Row, width: usize) -> anyhow::Result<Vec<Datum>> {
+/// Reads a file's rows, with their fields in the schema's order, and shows a progress bar.
+///
+/// Columns are matched by name. A column that the file lacks is null, so an older export opens.
+pub fn read(path: &Path, schema: &Schema) -> anyhow::Result<impl Iterator<Item = anyhow::Result<Vec<Datum>>> + use<>> {
+    let file = SerializedFileReader::new(File::open(path)?)?;
+    let (positions, width) = (column_positions(&file, path, schema)?, schema.len());
+    let row_count = file.metadata().file_metadata().num_rows() as u64;
+    let bar: ProgressBar = progress::rows_bar(path.display().to_string(), Some(row_count));
+    let rows = RowIter::from_file_into(Box::new(file)).with_batch_size(ROWS_AT_ONCE);
+    Ok(bar.wrap_iter(rows).map(move |row| data_of(row?, &positions, width)))
+}
+
+/// For each column of the file, its position in the schema. To skip an unknown column would lose its data.
+fn column_positions(file: &impl FileReader, path: &Path, schema: &Schema) -> anyhow::Result<Vec<usize>> {
+    let mut positions = Vec::new();
+    for column in file.metadata().file_metadata().schema_descr().columns() {
+        let (path, name) = (path.display(), column.path().string());
+        let position = schema.iter().position(|(known, _)| *known == name).with_context(|| {
+            format!("{path} has the unknown column {name:?}: import it with the release of hitmeter that made it")
+        })?;
+        ensure!(!positions.contains(&position), "{path} has the column {name:?} twice");
+        positions.push(position);
+    }
+    Ok(positions)
+}
+
+fn data_of(row: Row, positions: &[usize], width: usize) -> anyhow::Result<Vec<Datum>> {
     let datum_of = |(name, field): (String, Field)| {
         Ok(match field {
             Field::Null => Datum::Null,
@@ -161,5 +179,9 @@ fn data_of(row: Row, width: usize) -> anyhow::Result<Vec<Datum>> {
             _ => bail!("the column {name} has another type than an export's"),
         })
     };
-    row.into_columns().into_iter().map(datum_of).chain(repeat_with(|| Ok(Datum::Null))).take(width).collect()
+    let mut data: Vec<Datum> = repeat_with(|| Datum::Null).take(width).collect();
+    for (position, column) in positions.iter().zip(row.into_columns()) {
+        data[*position] = datum_of(column)?;
+    }
+    Ok(data)
 }

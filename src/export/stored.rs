@@ -32,6 +32,10 @@ pub async fn write(snapshot: &mut Snapshot, folder: &Path, bar: &ProgressBar) ->
     Ok(())
 }
 
+pub fn check_columns(folder: &Path) -> anyhow::Result<()> {
+    STORED_TABLES.iter().try_for_each(|table| parquet::check_columns(&folder.join(file_of(table)), &schema_of(table)))
+}
+
 pub async fn read(moving_in: &mut MovingIn<'_>, folder: &Path) -> anyhow::Result<()> {
     for table in &STORED_TABLES {
         let (mut rows, mut bytes) = (Vec::new(), 0);

@@ -49,7 +49,7 @@ impl DailyFilter {
 
     fn typed(name: &str, typed: &str) -> Result<Self> {
         let typed = text::validate(name, typed, TYPED_BYTES)?;
-        let dimension = Dimension::RANKED.into_iter().find(|dimension| dimension.name() == name);
+        let dimension = Dimension::ranked().find(|dimension| dimension.name() == name);
         let key = match dimension {
             Some(dimension) => tallied_value(dimension, typed.trim())?,
             None => article_id(typed)?,

@@ -23,7 +23,7 @@ impl PartialSchema for RankedName {
 }
 
 pub fn ranked_names() -> Vec<&'static str> {
-    Dimension::RANKED.into_iter().map(Dimension::name).chain([ARTICLE]).collect()
+    Dimension::ranked().map(Dimension::name).chain([ARTICLE]).collect()
 }
 
 /// The series behind a top list. Articles are ranked like any dimension.
@@ -31,7 +31,7 @@ pub fn ranked_series(name: &str) -> Result<Series> {
     if name == ARTICLE {
         return Ok(series::ARTICLES);
     }
-    Dimension::RANKED.into_iter().find(|dimension| dimension.name() == name).map(series::top_list).ok_or_else(|| {
+    Dimension::ranked().find(|dimension| dimension.name() == name).map(series::top_list).ok_or_else(|| {
         let known = ranked_names().join(", ");
         Code::UnknownDimension
             .because(format!("there is no dimension {:?}, only {known}; `/stats/query` has more", truncate(name, 80)))

@@ -158,7 +158,23 @@ fn increments_of_a_page_view(core: &Core, site: &Site, at: i64, now: i64) -> Vec
     increments
 }
 
-impl Hit<'_> {
+impl<'a> Hit<'a> {
+    /// A page view about which nothing else is known. Imports start from this, and set the fields that they have.
+    pub fn new(at_millis: i64, client: Client<'a>, agent: Agent, url: &'a PageUrl<'a>) -> Self {
+        Self {
+            at_millis,
+            client,
+            user_agent: "",
+            agent,
+            visitor: None,
+            url,
+            referrer: "",
+            host: None,
+            properties: Vec::new(),
+            action: None,
+        }
+    }
+
     pub fn into_event(self, core: &Core, site: &Site, now: i64) -> Event {
         let at = self.at_millis.div_euclid(1000);
         let day = Step::Day.floor(at, site.zone());
@@ -203,7 +219,7 @@ impl Hit<'_> {
 
     /// Without detail, only what the top lists need leaves the request.
     fn values(&self, core: &Core, site: &Site, has_detail: bool) -> Vec<Value<'static>> {
-        let mut values = Vec::with_capacity(Dimension::RANKED.len());
+        let mut values = Vec::with_capacity(Dimension::ranked().count());
         let mut add = |dimension: Dimension, text: Cow<'static, str>| {
             if !text.is_empty() {
                 values.push(Value::new(dimension, text));

@@ -158,17 +158,12 @@ impl Classifier<'_> {
     }
 
     pub fn event(&self, view: &PageView) -> Event {
+        let (agent, url) = (self.context.core.agents.classify(&view.user_agent), PageUrl::parse(&view.target));
         self.context.event(Hit {
-            at_millis: view.at_millis,
-            client: view.client.client(),
             user_agent: &view.user_agent,
-            agent: self.context.core.agents.classify(&view.user_agent),
-            visitor: None,
-            url: &PageUrl::parse(&view.target),
             referrer: &view.referrer,
             host: view.host.as_deref(),
-            properties: Vec::new(),
-            action: None,
+            ..Hit::new(view.at_millis, view.client.client(), agent, &url)
         })
     }
 

@@ -66,9 +66,8 @@ impl Summary {
             missing.push("the daily curve");
             self.warnings.insert("it has no daily totals, so the site's lifetime totals lack its days".to_owned());
         }
-        missing.extend(
-            Dimension::RANKED.into_iter().filter(|list| !found.contains(&series::top_list(*list))).map(Dimension::name),
-        );
+        missing
+            .extend(Dimension::ranked().filter(|list| !found.contains(&series::top_list(*list))).map(Dimension::name));
         if !missing.is_empty() {
             self.warnings.insert(format!(
                 "missing from the export, so reads of its days are refused for: {}",

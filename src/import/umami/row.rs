@@ -137,16 +137,11 @@ impl<'a> RowReader<'a> {
         }
         let country = names::country(cells.get(self.country)).unwrap_or_default();
         let hit = Hit {
-            at_millis: at.timestamp_millis(),
-            client: Client::Unknown { country: &country },
-            user_agent: "",
-            agent: self.agent(cells),
             visitor: Some(&session),
-            url: &url,
             referrer: cells.get(self.referrer),
             host: host.as_deref(),
-            properties: Vec::new(),
             action,
+            ..Hit::new(at.timestamp_millis(), Client::Unknown { country: &country }, self.agent(cells), &url)
         };
         let hour = self.context.hour(at.timestamp());
         // Events have no tallies by the hour, so the page view that led to one shows that it was counted too.

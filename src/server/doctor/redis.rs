@@ -31,8 +31,9 @@ pub async fn examine(backend: &Backend) -> Vec<Finding> {
 
 async fn full_caps(backend: &Backend, site: &Site) -> Vec<Finding> {
     let Settings { max_values_per_day, max_new_articles_per_day, .. } = site.settings;
-    let top_lists = Dimension::CAPPED.map(|dimension| (capped_list(dimension), max_values_per_day));
-    let caps = [[(NEW_ARTICLES, max_new_articles_per_day)].as_slice(), &top_lists].concat();
+    let capped = Dimension::ranked().filter(|dimension| dimension.is_capped());
+    let mut caps = vec![(NEW_ARTICLES, max_new_articles_per_day)];
+    caps.extend(capped.map(|dimension| (capped_list(dimension), max_values_per_day)));
     let series: Vec<Series> = caps.iter().map(|(list, _)| list.series).collect();
     // A site that Redis cannot serve has a finding of its own.
     let used = backend.ledger.caps_used(site.reference(), &series).await.unwrap_or_default();

@@ -74,7 +74,9 @@ impl Aggregate {
     }
 
     pub fn all_tallies(&self) -> Vec<(Series, Vec<Tally>)> {
-        Dimension::RANKED.map(|dimension| (series::top_list(dimension), self.tallies_of(dimension, |_| true))).into()
+        Dimension::ranked()
+            .map(|dimension| (series::top_list(dimension), self.tallies_of(dimension, |_| true)))
+            .collect()
     }
 }
 

@@ -4,6 +4,7 @@ use serde_json::{Value, json};
 
 use super::answers::{items, stable_answers, table, top, totals};
 use super::redis_size::redis_entries;
+use crate::faults::rig::sql;
 use crate::harness::{BROWSER, NOW, TestApp};
 
 fn pages(urls: &[&str]) -> Vec<Value> {
@@ -157,5 +158,36 @@ async fn a_wrong_dimension_or_limit_is_named() {
     for limit in ["0", "-1", "ten", "99999999"] {
         let list = app.get(&format!("/stats/top/page?limit={limit}"));
         list.admin().await.error(400, "limit");
+    }
+}
+
+#[tokio::test]
+async fn every_dimension_has_a_column_like_that_of_page() {
+    let app = TestApp::start().await;
+    app.send("/hits", pages(&["/a"])).await;
+    // A save names the column of every dimension, so it fails if one is missing.
+    app.run_job("persist").await;
+    assert_eq!(sql(app.database_url(), "SELECT FROM detail").await, 1);
+    // The columns are compressed already, and null where a chunk has no value.
+    let unlike_page = "SELECT FROM pg_attribute own, pg_attribute page
+        WHERE own.attrelid = 'detail'::regclass AND page.attrelid = own.attrelid AND page.attname = 'page'
+          AND own.atttypid = page.atttypid AND own.attname NOT IN ('visits', 'visitors', 'times')
+          AND (own.attstorage, own.attnotnull, own.atthasdef) <> (page.attstorage, page.attnotnull, page.atthasdef)";
+    assert_eq!(sql(app.database_url(), unlike_page).await, 0);
+}
+
+#[tokio::test]
+async fn rows_saved_before_a_dimension_was_added_have_no_value_of_it() {
+    let app = TestApp::start().await;
+    let hit = |visitor: &str| [json!({"url": "/a?utm_medium=mail&utm_term=shoes", "visitor": visitor})];
+    app.send("/hits", hit("alice")).await;
+    app.run_job("persist").await;
+    sql(app.database_url(), "ALTER TABLE detail DROP utm_medium, ADD utm_medium bytea").await;
+    app.send("/hits", hit("bob")).await;
+    for job in ["checkpoint", "persist", "reconcile"] {
+        let answer = app.read("/stats/query?by=utm_medium,utm_term").await;
+        let rows = table(&answer["rows"], &["utm_medium", "utm_term", "pv"]);
+        assert_eq!(rows, json!([["(none)", "shoes", 1], ["mail", "shoes", 1]]), "before {job}");
+        app.run_job(job).await;
     }
 }

@@ -10,7 +10,7 @@ use sqlx::{Connection, PgConnection};
 
 use super::command::{Hitmeter, Outcome};
 use super::{logs, plausible, umami};
-use crate::api::answers::{usage, view_by};
+use crate::api::answers::{table, usage, view_by};
 use crate::faults::rig::sql;
 use crate::harness::{BROWSER, TestApp, eventually};
 use crate::manual::{block, run_script};
@@ -192,6 +192,41 @@ async fn every_value_is_exported_exactly_and_survives_a_move() {
             ask_duckdb(&app.data_dir().join(folder), "SELECT value::text FROM 'detail.parquet' ORDER BY value").await;
         assert_eq!(found, json!([["-100000000000000.0000"], ["0.0000"], ["0.0001"], ["100000000000000.0000"], [null]]));
     }
+}
+
+/// Rewrites `detail.parquet` with the columns that `selection` picks, as another release would have written it.
+async fn rewrite_detail(folder: &Path, selection: &str) {
+    let rows = format!("SELECT {selection} FROM (SELECT * REPLACE (epoch_ms(time) AS time) FROM 'detail.parquet')");
+    ask_duckdb(folder, &format!("COPY ({rows}) TO 'new.parquet' (COMPRESSION zstd)")).await;
+    fs::rename(folder.join("new.parquet"), folder.join("detail.parquet")).unwrap();
+    let mut checksum = flate2::Crc::new();
+    checksum.update(&fs::read(folder.join("detail.parquet")).unwrap());
+    let mut manifest: Value = serde_json::from_slice(&fs::read(folder.join("site.json")).unwrap()).unwrap();
+    manifest["checksums"]["detail.parquet"] = checksum.sum().into();
+    fs::write(folder.join("site.json"), manifest.to_string()).unwrap();
+}
+
+#[tokio::test]
+async fn an_export_may_lack_a_dimension_but_an_unknown_one_is_refused_by_name() {
+    let app = server_at(Utc::now()).await;
+    app.send("/hits", [json!({"url": "/a?utm_source=mail&utm_term=shoes"})]).await;
+    for folder in ["earlier", "later"] {
+        Hitmeter::beside(&app, &format!("export {folder}")).run().await.succeeds();
+    }
+    let [earlier, later] = ["earlier", "later"].map(|folder| app.data_dir().join(folder));
+
+    rewrite_detail(&later, "*, 'blue' AS favourite_colour").await;
+    import(&app, "--site copy", &later).run().await.fails().says("unknown column \"favourite_colour\"");
+    app.get("/admin/sites/copy").admin().await.error(404, "unknown_site");
+
+    rewrite_detail(&earlier, "* EXCLUDE (utm_source)").await;
+    import(&app, "--site copy", &earlier).run().await.succeeds();
+    app.put_site("copy", json!({})).await;
+    let query = format!("/stats/query?site=copy&from={}&by=utm_source,utm_term", &days_ago(&app, 1)[..10]);
+    assert_eq!(
+        table(&app.read(&query).await["rows"], &["utm_source", "utm_term", "pv"]),
+        json!([["(none)", "shoes", 1]])
+    );
 }
 
 #[tokio::test]
