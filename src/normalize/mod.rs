@@ -5,6 +5,7 @@
 
 mod input;
 mod path;
+mod pattern;
 mod search;
 mod session;
 
@@ -13,8 +14,9 @@ use std::borrow::Cow;
 use percent_encoding::percent_decode_str;
 use unicode_normalization::{UnicodeNormalization, is_nfc};
 
-pub use self::input::{Pattern, page_from_input};
+pub use self::input::page_from_input;
 pub use self::path::{ARTICLE_BYTES, article, page, truncate_article, without_index};
+pub use self::pattern::Pattern;
 pub use self::search::Search;
 use crate::text;
 

@@ -2,8 +2,9 @@
 //!
 //! Stored text needs limits because Postgres accepts no NUL, and at most 2,704 bytes in an index entry.
 
-use std::fmt::Write;
+mod escape;
 
+pub use self::escape::printable;
 use crate::error::{Error, Result};
 
 /// At most `bytes` of `text`, ending at a character boundary.
@@ -27,20 +28,6 @@ pub fn sanitize(text: &str, bytes: usize) -> String {
     let mut text = if text.contains('\0') { text.replace('\0', "%00") } else { text.to_owned() };
     text.truncate(text.floor_char_boundary(bytes));
     text
-}
-
-/// Makes text safe for a terminal: control and bidirectional characters are escaped as in JSON, like `\u001b`.
-pub fn printable(text: &str) -> String {
-    let mut shown = String::with_capacity(text.len());
-    for character in text.chars() {
-        let reorders_text = matches!(character, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-        if character.is_control() || reorders_text {
-            let _ = write!(shown, "\\u{:04x}", u32::from(character));
-        } else {
-            shown.push(character);
-        }
-    }
-    shown
 }
 
 /// Checks the name of a site, a counter or a label.
