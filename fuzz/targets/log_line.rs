@@ -3,6 +3,8 @@
 
 #[path = "../../src/import/logs/line/mod.rs"]
 mod line;
+#[path = "../../src/text/escape.rs"]
+mod text;
 #[path = "../../src/time"]
 mod time {
     mod database;

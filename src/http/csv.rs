@@ -13,6 +13,7 @@ use utoipa::ToSchema;
 
 use super::{App, Form, FormatParameter};
 use crate::error::{Code, Error, Result};
+use crate::text::is_formula;
 
 /// A download holds a snapshot, so one that its client has stopped reading is cut.
 const PATIENCE: Duration = Duration::from_secs(30);
@@ -105,6 +106,5 @@ pub fn encode_as_given(rows: impl IntoIterator<Item = impl IntoIterator<Item = S
 
 /// An apostrophe keeps a spreadsheet from running the cell as a formula.
 pub fn as_text(cell: String) -> String {
-    let formula = cell.starts_with(['\t', '\r']) || cell.trim_start().starts_with(['=', '+', '-', '@']);
-    if formula { format!("'{cell}") } else { cell }
+    if is_formula(&cell) { format!("'{cell}") } else { cell }
 }

@@ -18,6 +18,8 @@ pub use number::whole as whole_number;
 pub use time::{DateOrder, TimeError, is_date_only, read_time};
 pub use warnings::Warnings;
 
+use crate::text::{escape_invalid_utf8, is_formula};
+
 /// The first bytes of a ZIP file. An Excel workbook is a ZIP file too.
 pub const ZIP_START: &[u8] = b"PK\x03\x04";
 const SEPARATORS: [u8; 4] = *b",;\t|";
@@ -148,7 +150,9 @@ impl Table {
     fn cells(&self) -> Result<Vec<String>, String> {
         let text = |cell| match str::from_utf8(cell) {
             Ok(text) => Ok(without_formula_guard(text.trim()).to_owned()),
-            Err(_) if self.escapes_stray_bytes => Ok(without_formula_guard(with_escapes(cell).trim()).to_owned()),
+            Err(_) if self.escapes_stray_bytes => {
+                Ok(without_formula_guard(escape_invalid_utf8(cell).trim()).to_owned())
+            }
             Err(_) => Err("the text is not UTF-8; save the file as \"CSV UTF-8\""),
         };
         let mut cells = self.record.iter().map(text).collect::<Result<Vec<_>, _>>()?;
@@ -165,21 +169,10 @@ impl Table {
     }
 }
 
-/// Percent-encodes the bytes that are not UTF-8.
-fn with_escapes(bytes: &[u8]) -> String {
-    let mut text = String::new();
-    for chunk in bytes.utf8_chunks() {
-        text.push_str(chunk.valid());
-        text.extend(chunk.invalid().iter().map(|byte| percent_encoding::percent_encode_byte(*byte)));
-    }
-    text
-}
-
 /// Removes the apostrophe that exports, hitmeter's among them, put before a cell that looks like a formula.
 fn without_formula_guard(cell: &str) -> &str {
-    let is_formula =
-        |text: &&str| text.starts_with(['\t', '\r', '\n']) || text.trim_start().starts_with(['=', '+', '-', '@']);
-    cell.strip_prefix('\'').filter(is_formula).unwrap_or(cell)
+    // Some exports also guard a cell that starts with a line feed.
+    cell.strip_prefix('\'').filter(|text| is_formula(text) || text.starts_with('\n')).unwrap_or(cell)
 }
 
 fn dialect(separator: u8) -> ReaderBuilder {

@@ -4,7 +4,7 @@
 
 mod escape;
 
-pub use self::escape::printable;
+pub use self::escape::{escape_invalid_utf8, is_formula, printable};
 use crate::error::{Error, Result};
 
 /// At most `bytes` of `text`, ending at a character boundary.

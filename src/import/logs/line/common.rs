@@ -1,13 +1,13 @@
 //! A line in the common or the combined format of Apache and nginx.
 
 use std::borrow::Cow;
-use std::fmt::Write;
 
 use memchr::{memchr, memchr2, memmem, memrchr};
 
 use super::client::{client_and_host, forwarded};
 use super::time::{number, time};
 use super::{Entry, FetchKind, ParseError, is_request};
+use crate::text::escape_invalid_utf8;
 
 /// `[host] client ident user [time] "request" status size ["referrer" "user agent" ...]`
 pub fn parse(line: &[u8]) -> Result<Entry<'_>, ParseError> {
@@ -94,12 +94,5 @@ pub fn unescape(field: &[u8]) -> Cow<'_, str> {
         bytes.push(byte);
         rest = &rest[length..];
     }
-    let mut text = String::with_capacity(bytes.len());
-    for chunk in bytes.utf8_chunks() {
-        text.push_str(chunk.valid());
-        for byte in chunk.invalid() {
-            let _ = write!(text, "%{byte:02X}");
-        }
-    }
-    text.into()
+    escape_invalid_utf8(&bytes).into()
 }
