@@ -1,7 +1,5 @@
 //! MessagePack as Redis's Lua reads it: binary data is a string, since it knows no other kind.
 
-use std::io::Write;
-
 use rmp::encode::{self, ByteBuf};
 
 const USUAL_BYTES: usize = 8 << 10;
@@ -46,9 +44,7 @@ impl Pack {
 
     /// A number as a string, for one that is only passed on to a command.
     pub fn digits(&mut self, number: i64) -> &mut Self {
-        let mut digits = std::io::Cursor::new([0; 20]);
-        let _ = write!(digits, "{number}");
-        self.string(&digits.get_ref()[..digits.position() as usize])
+        self.string(itoa::Buffer::new().format(number))
     }
 
     pub fn boolean(&mut self, value: bool) -> &mut Self {
