@@ -6,6 +6,7 @@ mod event;
 mod input;
 mod json;
 mod rows;
+mod schema;
 mod stream;
 mod upload;
 
@@ -19,7 +20,7 @@ use crate::import::source;
 use crate::spreadsheet::DateOrder;
 use client::Client;
 use input::Input;
-use rows::Schema;
+use schema::Schema;
 
 /// Send a CSV or JSON Lines file to a counter of a running server
 ///

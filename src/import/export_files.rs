@@ -110,10 +110,8 @@ pub fn describe_contents(names: &[String]) -> String {
 impl InputFile {
     /// Reads it from its start. What was opened before must not be read any further, as they share a position.
     pub fn open(&self) -> io::Result<(Source, ProgressBar)> {
-        let mut file = self.file.try_clone()?;
-        file.rewind()?;
-        let bar = progress::bytes_bar(text::printable(&self.name).to_string(), Some(file.metadata()?.len()));
-        Ok((source::unzipped(bar.wrap_read(file))?, bar))
+        let bar = progress::bytes_bar(text::printable(&self.name).to_string(), Some(self.file.metadata()?.len()));
+        Ok((source::from_start(&self.file, &bar)?, bar))
     }
 
     /// The header is the first row that has all of `columns`.

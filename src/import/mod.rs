@@ -2,6 +2,7 @@
 //!
 //! A row counts unless the site has had it (`known`), or has counted its hour another way (`overlap`).
 
+mod background;
 mod context;
 mod export_files;
 mod feature;
@@ -34,4 +35,11 @@ async fn lock_imports(postgres: &Postgres, site: &Site) -> sqlx::Result<Transact
     let lock = sqlx::query("SELECT pg_advisory_xact_lock(hashtextextended('import', $1))");
     lock.bind(i64::from(site.id)).execute(&mut *transaction).await?;
     Ok(transaction)
+}
+
+/// Yields to the runtime once in [`BATCH_ROWS`] rows, so that Ctrl-C can stop a loop that otherwise never awaits.
+async fn allow_interrupt(rows_read: u64) {
+    if rows_read.is_multiple_of(BATCH_ROWS) {
+        tokio::task::yield_now().await;
+    }
 }

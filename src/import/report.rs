@@ -6,7 +6,6 @@ use std::fmt;
 use indicatif::HumanCount;
 use serde::{Deserialize, Serialize};
 
-use super::logs::ParseError;
 use crate::ledger::Status;
 
 /// How many line numbers are shown for each reason.
@@ -76,18 +75,6 @@ impl Skip {
             Self::NotALogLine => "not in the log's format; see --format",
             Self::Directive => "comments, headers and the server's own messages",
             Self::Blank => "blank",
-        }
-    }
-}
-
-impl From<ParseError> for Skip {
-    fn from(error: ParseError) -> Self {
-        match error {
-            ParseError::NotALogLine => Self::NotALogLine,
-            ParseError::CutOff => Self::CutOff,
-            ParseError::BadTime => Self::BadTime,
-            ParseError::NoRequest => Self::NoRequest,
-            ParseError::Directive => Self::Directive,
         }
     }
 }

@@ -34,14 +34,14 @@ pub fn is_file(path: &Path) -> bool {
 }
 
 pub fn open(path: &Path) -> io::Result<Source> {
-    unzipped(raw(path)?)
+    decompressed(raw(path)?)
 }
 
 /// The bar follows the reader.
 pub fn open_with_bar(path: &Path) -> io::Result<(Source, ProgressBar)> {
     let size = if is_file(path) { Some(path.metadata()?.len()) } else { None };
     let bar = progress::bytes_bar(name(path), size);
-    Ok((unzipped(bar.wrap_read(raw(path)?))?, bar))
+    Ok((decompressed(bar.wrap_read(raw(path)?))?, bar))
 }
 
 fn is_stdin(path: &Path) -> bool {
@@ -64,7 +64,26 @@ pub fn copy_to_temp_file(mut input: impl Read) -> io::Result<File> {
     Ok(file)
 }
 
-pub fn unzipped(input: impl Read + Send + 'static) -> io::Result<Source> {
+/// Reads an open file from its start. Clones of a file share one position, so an earlier reader must not be used again.
+pub fn from_start(file: &File, bar: &ProgressBar) -> io::Result<Source> {
+    let mut file = file.try_clone()?;
+    file.rewind()?;
+    decompressed(bar.wrap_read(file))
+}
+
+/// Replaces `line` with the next line, including its `\n`. Returns false at the end of the input.
+///
+/// Of a line longer than `max_bytes`, only `max_bytes + 1` bytes are kept, so the caller can tell by the length.
+pub fn read_line(source: &mut Source, line: &mut Vec<u8>, max_bytes: u64) -> io::Result<bool> {
+    line.clear();
+    let length = source.take(max_bytes + 1).read_until(b'\n', line)?;
+    if length as u64 > max_bytes && !line.ends_with(b"\n") {
+        source.skip_until(b'\n')?;
+    }
+    Ok(length > 0)
+}
+
+fn decompressed(input: impl Read + Send + 'static) -> io::Result<Source> {
     let mut input = BufReader::with_capacity(BUFFER_BYTES, input);
     let start = input.fill_buf()?;
     if let Some((_, tool)) = OTHER_COMPRESSIONS.iter().find(|(magic, _)| start.starts_with(magic)) {

@@ -3,7 +3,7 @@
 use anyhow::{bail, ensure};
 
 use super::event::{self, Event, ParsedRow, SITE};
-use super::rows::Schema;
+use super::schema::Schema;
 use crate::counters::Role;
 use crate::http::Form;
 use crate::spreadsheet::{Lines, Row, Table, same_name};

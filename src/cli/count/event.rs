@@ -2,7 +2,7 @@
 
 use serde_json::{Map, Value};
 
-use super::rows::Schema;
+use super::schema::Schema;
 use crate::counters::Record;
 use crate::error::{Error, Result};
 use crate::http::Form;

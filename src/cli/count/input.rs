@@ -10,7 +10,8 @@ use indicatif::ProgressBar;
 use uuid::Uuid;
 
 use super::event::{EncodedRow, SITE};
-use super::rows::{Rows, Schema};
+use super::rows::Rows;
+use super::schema::Schema;
 use crate::cli::terminal::eprintln;
 use crate::import::source;
 use crate::progress;
@@ -34,11 +35,7 @@ impl Input {
     pub fn prescanned(path: &Path, schema: &Schema, date_order: Option<DateOrder>) -> anyhow::Result<Self> {
         let is_file = source::is_file(path);
         let file = if is_file { std::fs::File::open(path)? } else { copy_of_pipe(path)? };
-        let from_start = |bar: &ProgressBar| {
-            let mut file = file.try_clone()?;
-            io::Seek::rewind(&mut file)?;
-            Rows::open(source::unzipped(bar.wrap_read(file))?, schema)
-        };
+        let from_start = |bar: &ProgressBar| Rows::open(source::from_start(&file, bar)?, schema);
         let mut rows = from_start(&ProgressBar::hidden())?;
         ensure!(!is_file || !rows.is_empty(), "the file is empty");
         let (mut dates, mut site) = (DateOrderDetector::default(), None);

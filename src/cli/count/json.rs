@@ -1,7 +1,7 @@
 //! A line of JSON Lines as an event.
 
 use super::event::{self, Event};
-use super::rows::Schema;
+use super::schema::Schema;
 use crate::http::Form;
 
 pub fn event(text: &[u8], schema: &Schema) -> Result<Option<Event>, String> {

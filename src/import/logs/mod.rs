@@ -10,6 +10,8 @@ mod earlier;
 mod external_sort;
 mod first_line;
 mod line;
+mod messages;
+mod options;
 mod page_view;
 mod reader;
 mod request;
@@ -22,10 +24,9 @@ use anyhow::Context;
 
 use self::earlier::Fingerprint;
 use self::external_sort::ExternalSort;
-pub(super) use self::line::ParseError;
 use self::line::Parser;
+pub use self::options::Options;
 use self::page_view::Classifier;
-pub use self::page_view::Options;
 use self::reader::LogReader;
 use self::request::{LineHasher, Request};
 use self::sanity::SanityCheck;
@@ -33,7 +34,7 @@ use self::saving::Saver;
 use super::context::ImportContext;
 use super::overlap::Overlap;
 use super::source::Source;
-use super::{BATCH_ROWS, Report, lock_imports};
+use super::{Report, allow_interrupt, lock_imports};
 use crate::catalog::Core;
 use crate::catalog::sites::Site;
 use crate::detail::{Merging, merge_detail};
@@ -73,10 +74,7 @@ pub async fn import(
             Err(error) if import.sanity.counted == 0 => return Err(error),
             end => break end.map(drop),
         }
-        if import.sanity.requests.is_multiple_of(BATCH_ROWS) {
-            // Lets Ctrl-C through.
-            tokio::task::yield_now().await;
-        }
+        allow_interrupt(import.sanity.requests).await;
     };
     let checked = log.check().and_then(|()| import.sanity.check(options, site));
     // This also ends the bar of the file.
@@ -107,7 +105,8 @@ impl LogImport<'_> {
         let mut lock = lock_imports(postgres, site).await?;
         let earlier = self.fingerprint.look_up(&mut lock, site.id).await?;
         let overlap = Overlap::read(core, site, series::LOGGED, hours).await?;
-        Saver::new(self.classifier, self.hasher, overlap, earlier).save_all(&mut lock, self.requests, report).await?;
+        let saver = Saver::new(self.classifier, self.hasher.seen_rows, overlap, earlier);
+        saver.save_all(&mut lock, self.requests, report).await?;
         lock.commit().await?;
         merge_detail(&core.ledger, site.id, Merging::All).await?;
         Ok(())

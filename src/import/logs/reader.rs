@@ -1,23 +1,21 @@
 //! Reads a log's requests in order, and notes the lines that are not requests.
 
-use std::io::{BufRead, BufReader, Read};
+use std::io::{BufRead, BufReader};
 use std::net::Ipv4Addr;
 
 use anyhow::{Context, anyhow, bail};
 
 use super::first_line;
 use super::line::{Entry, ParseError, Parser};
-use super::unreadable::{UnreadableLines, WHOLE_LINE_HINT, excerpt};
+use super::messages::{FORMAT_HINT, WHOLE_LINE_HINT, excerpt};
+use super::unreadable::UnreadableLines;
 use crate::import::report::{Report, Skip};
-use crate::import::source::Source;
+use crate::import::source::{self, Source};
 use crate::spreadsheet::decoded;
 
 const MAX_LINE_BYTES: u64 = 64 << 10;
 /// A file with no log line among this many is in another format.
 const LINES_TO_RECOGNISE: u64 = 1000;
-
-pub const FORMAT_HINT: &str = "give its layout with --format, as the server's log_format or LogFormat has it, \
-    such as --format '$remote_addr [$time_local] \"$request\" $status \"$http_user_agent\"'";
 
 pub struct LogReader {
     parser: Parser,
@@ -46,11 +44,11 @@ impl TrailingFields {
 
     /// Whether a last line with no end seems to stop before a request of this shape would.
     fn seems_cut_off(&self, entry: &Entry) -> bool {
-        let own = Self::of(entry);
-        let is_in_quotes = own.has_trailing_address && memchr::memchr_iter(b'"', entry.rest).count() % 2 == 1;
+        let found = Self::of(entry);
+        let is_in_quotes = found.has_trailing_address && memchr::memchr_iter(b'"', entry.rest).count() % 2 == 1;
         is_in_quotes
-            || (self.has_user_agent && !own.has_user_agent)
-            || (self.has_trailing_address && !own.has_trailing_address)
+            || (self.has_user_agent && !found.has_user_agent)
+            || (self.has_trailing_address && !found.has_trailing_address)
     }
 }
 
@@ -133,16 +131,24 @@ impl LogReader {
     }
 
     fn read_line(&mut self) -> std::io::Result<bool> {
-        self.line.clear();
         // logrotate's `copytruncate` can leave NULs where the old lines were.
         while let nuls @ 1.. = self.source.fill_buf()?.iter().take_while(|byte| **byte == 0).count() {
             self.source.consume(nuls);
         }
-        let length = (&mut self.source).take(MAX_LINE_BYTES + 1).read_until(b'\n', &mut self.line)?;
-        if length as u64 > MAX_LINE_BYTES && !self.line.ends_with(b"\n") {
-            self.source.skip_until(b'\n')?;
+        let has_line = source::read_line(&mut self.source, &mut self.line, MAX_LINE_BYTES)?;
+        self.number += u64::from(has_line);
+        Ok(has_line)
+    }
+}
+
+impl From<ParseError> for Skip {
+    fn from(error: ParseError) -> Self {
+        match error {
+            ParseError::NotALogLine => Self::NotALogLine,
+            ParseError::CutOff => Self::CutOff,
+            ParseError::BadTime => Self::BadTime,
+            ParseError::NoRequest => Self::NoRequest,
+            ParseError::Directive => Self::Directive,
         }
-        self.number += u64::from(length > 0);
-        Ok(length > 0)
     }
 }

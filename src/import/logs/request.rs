@@ -57,7 +57,7 @@ impl LineHasher {
         let (mut keyed, mut fallback_hash) = (self.keyed, SipHasher13::new());
         fallback_hash.write(&second.to_le_bytes());
         match &outcome {
-            Ok(_) => fallback_hash.write(entry.target.split('?').next().unwrap_or_default().as_bytes()),
+            Ok(_) => fallback_hash.write(entry.path().as_bytes()),
             Err(skip) => {
                 let status = skip.status()?.name().as_bytes();
                 fallback_hash.write(status);

@@ -11,8 +11,9 @@ use anyhow::bail;
 use memchr::memmem;
 
 use super::line::Entry;
-use super::page_view::{Options, PageView};
-use super::reader::FORMAT_HINT;
+use super::messages::FORMAT_HINT;
+use super::options::Options;
+use super::page_view::PageView;
 use crate::catalog::sites::{Settings, Site, host_of};
 use crate::import::report::Skip;
 use crate::normalize::without_www;
@@ -107,8 +108,7 @@ impl SanityCheck {
             }
         }
         if entry.user_agent.as_deref() == Some("") && self.pages_without_agent.len() < MIN_PAGES {
-            let path = entry.target.split('?').next().unwrap_or_default();
-            self.pages_without_agent.insert(path.to_owned());
+            self.pages_without_agent.insert(entry.path().to_owned());
             // Traefik adds a request's number, its router, its server and its duration.
             self.is_traefik |= entry.rest.get(1).is_some_and(u8::is_ascii_digit) && entry.rest.ends_with(b"ms");
         }

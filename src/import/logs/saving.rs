@@ -4,16 +4,16 @@ use std::collections::BTreeMap;
 
 use anyhow::ensure;
 use sqlx::PgConnection;
-use tokio::task::JoinHandle;
 
 use super::earlier::Earlier;
 use super::external_sort::ExternalSort;
 use super::page_view::Classifier;
-use super::request::{LineHasher, Request};
+use super::request::Request;
+use crate::import::background::{BackgroundSave, BatchReport};
 use crate::import::overlap::{Overlap, REATTRIBUTED};
 use crate::import::report::{Report, Skip};
 use crate::import::seen_rows::{ANY_ZONE_MARGIN, Lookup, RowId, SeenRows};
-use crate::import::transaction::{begin_direct, lacks_detail, tally_events};
+use crate::import::transaction::{ImportTransaction, PreparedBatch};
 use crate::import::{BATCH_BYTES, BATCH_ROWS};
 use crate::ledger::Event;
 use crate::{channel, progress};
@@ -26,7 +26,7 @@ pub struct Saver<'a> {
     /// Both go on from one part into the next.
     equal_lines: RepeatCounter<u64>,
     equal_fallback_hashes: RepeatCounter<u32>,
-    saving: Option<JoinHandle<anyhow::Result<Counted>>>,
+    background: BackgroundSave,
 }
 
 /// Counts how often one value comes in a row.
@@ -41,11 +41,6 @@ struct Batch {
     logged: BTreeMap<(i64, &'static str), i64>,
 }
 
-struct Counted {
-    page_views: u64,
-    without_detail: u64,
-}
-
 impl<T: PartialEq> RepeatCounter<T> {
     /// Gives how many came just before this one.
     fn add(&mut self, value: T) -> u64 {
@@ -56,17 +51,9 @@ impl<T: PartialEq> RepeatCounter<T> {
 }
 
 impl<'a> Saver<'a> {
-    pub fn new(classifier: Classifier<'a>, hasher: LineHasher, overlap: Overlap, earlier: Earlier) -> Self {
-        let (equal_lines, equal_fallback_hashes) = Default::default();
-        Self {
-            classifier,
-            seen_rows: hasher.seen_rows,
-            overlap,
-            earlier,
-            equal_lines,
-            equal_fallback_hashes,
-            saving: None,
-        }
+    pub fn new(classifier: Classifier<'a>, seen_rows: SeenRows, overlap: Overlap, earlier: Earlier) -> Self {
+        let (equal_lines, equal_fallback_hashes, background) = Default::default();
+        Self { classifier, seen_rows, overlap, earlier, equal_lines, equal_fallback_hashes, background }
     }
 
     pub async fn save_all(
@@ -93,7 +80,7 @@ impl<'a> Saver<'a> {
             }
         };
         let saved = saved.await;
-        self.wait(report).await.and(saved)
+        self.background.wait(report).await.and(saved)
     }
 
     fn next_batch(&mut self, requests: &mut ExternalSort<Request>) -> anyhow::Result<Batch> {
@@ -102,8 +89,8 @@ impl<'a> Saver<'a> {
             && bytes < BATCH_BYTES
             && let Some(request) = requests.pop()?
         {
-            let (hour, hash) =
-                (self.classifier.context.hour(request.second), request.id(self.equal_lines.add(request.hash)));
+            let hour = self.classifier.context.hour(request.second);
+            let hash = request.id(self.equal_lines.add(request.hash));
             batch.ids.push(RowId { hour, hash, fallback_hash: Some(request.fallback_hash) });
             bytes += request.size();
             batch.requests.push(request);
@@ -153,31 +140,20 @@ impl<'a> Saver<'a> {
             Err(skip) => Some(context.uncounted_event(channel::HITS, skip.status()?, request.second)),
         };
         let events: Vec<Event> = requests.into_iter().filter_map(event_of).collect();
-        let count = |test: fn(&Event) -> bool| events.iter().filter(|event| test(event)).count() as u64;
-        let counted = Counted { page_views: count(Event::is_counted), without_detail: count(lacks_detail) };
-        let prepared = tally_events(&ledger, site, &events)?.with_logged(logged);
+        let batch_report = BatchReport::new(&events, Vec::new());
+        let prepared = PreparedBatch::of_events(&ledger, site, &events)?.with_logged(logged);
         drop(events);
 
-        self.wait(report).await?;
-        self.saving = Some(tokio::spawn(async move {
-            let mut transaction = begin_direct(&ledger, site).await?;
+        let save = async move {
+            let mut transaction = ImportTransaction::begin(&ledger, site).await?;
             // The lock on imports goes with its connection, so it cannot be trusted with this.
-            let is_alone = seen_rows.look_up(&mut transaction.transaction, &ids, 0).await?.new.len() == ids.len();
-            ensure!(is_alone, "another import has counted some of its lines meanwhile; run the command again");
-            seen_rows.record(&mut transaction.transaction, &ids).await?;
+            let are_all_new = seen_rows.look_up(&mut transaction.postgres, &ids, 0).await?.new.len() == ids.len();
+            ensure!(are_all_new, "another import has counted some of its lines meanwhile; run the command again");
+            seen_rows.record(&mut transaction.postgres, &ids).await?;
             transaction.merge(prepared).await?;
             transaction.commit().await?;
-            Ok(counted)
-        }));
-        Ok(())
-    }
-
-    async fn wait(&mut self, report: &mut Report) -> anyhow::Result<()> {
-        if let Some(saving) = self.saving.take() {
-            let counted = saving.await??;
-            report.counted += counted.page_views;
-            report.without_detail += counted.without_detail;
-        }
-        Ok(())
+            Ok(batch_report)
+        };
+        self.background.start(report, save).await
     }
 }

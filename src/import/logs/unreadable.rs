@@ -7,12 +7,10 @@ use anyhow::bail;
 use indicatif::HumanCount;
 use memchr::memmem;
 
-use super::reader::FORMAT_HINT;
+use super::messages::{FORMAT_HINT, WHOLE_LINE_HINT, excerpt};
 use crate::import::report::Skip;
 
-pub const WHOLE_LINE_HINT: &str = "which must describe every field to the end of the line";
 const METHODS: [&str; 3] = ["GET", "POST", "HEAD"];
-const EXCERPT_CHARS: usize = 300;
 
 #[derive(Default)]
 pub struct UnreadableLines {
@@ -55,10 +53,4 @@ impl UnreadableLines {
              as with `grep`. If they are, {FORMAT_HINT}"
         )
     }
-}
-
-/// A line as a message can quote it.
-pub fn excerpt(line: &[u8]) -> String {
-    let start: String = String::from_utf8_lossy(line).chars().take(EXCERPT_CHARS).collect();
-    start.replace(|letter: char| letter.is_control() && letter != '\t', "\u{fffd}")
 }

@@ -6,13 +6,12 @@ use chrono::NaiveDate;
 use foldhash::HashMap;
 use indicatif::ProgressBar;
 
-use super::Summary;
 use super::staging::{Figure, StagedDays};
-use super::summary::Outcome;
+use super::summary::{Outcome, Summary};
 use crate::catalog::Core;
 use crate::catalog::sites::Site;
 use crate::import::BATCH_ROWS;
-use crate::import::transaction::{DayState, DayTotal, ImportTransaction, begin_direct};
+use crate::import::transaction::{DayState, DayTotal, ImportTransaction};
 use crate::imported::SeriesSet;
 use crate::ledger::Series;
 use crate::progress;
@@ -61,7 +60,7 @@ pub async fn save(
     for dates in groups(&days) {
         // A day's own hits must be in Postgres to be seen.
         core.ledger.save_all_answered(site.id).await?;
-        let mut transaction = begin_direct(&core.ledger, site.reference()).await?;
+        let mut transaction = ImportTransaction::begin(&core.ledger, site.reference()).await?;
         let outcomes = saver.add_days(&mut transaction, &dates).await?;
         transaction.commit().await?;
         dates.into_iter().zip(outcomes).for_each(|(date, outcome)| summary.add(date, outcome));

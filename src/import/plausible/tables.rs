@@ -5,11 +5,11 @@ use std::collections::HashSet;
 use anyhow::{Context, anyhow, ensure};
 use chrono::{Days, NaiveDate};
 
-use super::Summary;
 use super::staging::{Figure, StagedDays};
+use super::summary::Summary;
 use crate::catalog::sites::{Settings, Site, host_of};
 use crate::import::export_files::InputFile;
-use crate::import::{BATCH_ROWS, names};
+use crate::import::{allow_interrupt, names};
 use crate::ledger::Series;
 use crate::record::Dimension;
 use crate::spreadsheet::{DateOrder, Header, Table, read_time};
@@ -124,10 +124,7 @@ impl<'a> Reader<'a> {
                 Ok(())
             };
             add().with_context(|| format!("line {}", row.line))?;
-            if row.line.is_multiple_of(BATCH_ROWS) {
-                // Lets Ctrl-C through.
-                tokio::task::yield_now().await;
-            }
+            allow_interrupt(row.line).await;
         }
         // A site may have had no event, but every page view is in some row of each other table.
         let series = lists.iter().map(|columns| columns.list.series());

@@ -30,7 +30,7 @@ pub struct DayState {
 impl ImportTransaction<'_> {
     /// By the days' starts, as far as they are saved. Days with nothing may be left out.
     pub async fn day_states(&mut self, days: Range) -> Result<BTreeMap<i64, DayState>> {
-        let (transaction, site) = (&mut self.transaction, self.site);
+        let (transaction, site) = (&mut self.postgres, self.site);
         let mut states: BTreeMap<i64, DayState> = BTreeMap::new();
         let events = channel::EVENTS.intake_key(Status::Counted);
         for tally in tallies::select_owned(transaction, site, Series::INTAKE, days).await? {
@@ -52,7 +52,7 @@ impl ImportTransaction<'_> {
     /// What is saved of traffic or of a top list on one day.
     pub async fn totals_of(&mut self, series: Series, day: i64) -> Result<Vec<DayTotal>> {
         let range = Range::around(day, Step::Day, self.site.zone);
-        let mut tallies = tallies::select_owned(&mut self.transaction, self.site, series.at(Step::Day), range).await?;
+        let mut tallies = tallies::select_owned(&mut self.postgres, self.site, series.at(Step::Day), range).await?;
         tallies.sort_by(|a, b| a.key.cmp(&b.key));
         let total = |same: &[Tally]| {
             let figures = Figures::of(same)?;
@@ -76,7 +76,7 @@ impl ImportTransaction<'_> {
                 by_series.entry(series.at(step)).or_default().push(rolled_up);
             }
         }
-        self.merge(PreparedBatch::of(by_series.into_iter().collect(), Some(values_per_day))).await
+        self.merge(PreparedBatch::of_tallies(by_series.into_iter().collect(), Some(values_per_day))).await
     }
 
     /// Notes, for each day's start, the series that it has gained.
@@ -87,6 +87,6 @@ impl ImportTransaction<'_> {
             count: series.0,
             sketches: [None, None],
         };
-        self.merge(PreparedBatch::of(vec![(series::IMPORTED, days.iter().map(note).collect())], None)).await
+        self.merge(PreparedBatch::of_tallies(vec![(series::IMPORTED, days.iter().map(note).collect())], None)).await
     }
 }

@@ -1,69 +1,35 @@
 //! Events straight into Postgres, for callers whose own progress commits along with them.
 
 mod day_totals;
+mod prepared;
 
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
 
 use foldhash::{HashMap, HashSet};
 
 pub use self::day_totals::{DayState, DayTotal};
-use crate::detail::{NewChunk, NewRows};
+pub use self::prepared::PreparedBatch;
 use crate::error::Result;
-use crate::ledger::{Event, Ledger, Series, SiteRef, Sum, Tally, merge_all};
+use crate::ledger::{Ledger, Series, SiteRef, Tally, merge_all};
 use crate::record::{Dimension, OTHER};
 use crate::stores::Transaction;
-use crate::traffic::{Aggregate, points};
+use crate::traffic::points;
 use crate::{detail, series};
-
-/// Events tallied and sketched, which takes no store and can be done on any thread. Retry ids are
-/// not looked at, and views do not belong here, as running totals would miss them.
-pub struct PreparedBatch {
-    series: Vec<(Series, Vec<Tally>)>,
-    chunks: Vec<NewChunk>,
-    values_per_day: Option<u32>,
-}
 
 /// A transaction that holds the site's lock. Nothing counts until it is committed.
 pub struct ImportTransaction<'a> {
-    pub transaction: Transaction,
+    pub postgres: Transaction,
     ledger: &'a Ledger,
-    pub(super) site: SiteRef,
+    site: SiteRef,
 }
 
-impl PreparedBatch {
-    pub(super) fn of(series: Vec<(Series, Vec<Tally>)>, values_per_day: Option<u32>) -> Self {
-        Self { series, chunks: Vec::new(), values_per_day }
+impl<'a> ImportTransaction<'a> {
+    pub async fn begin(ledger: &'a Ledger, site: SiteRef) -> Result<Self> {
+        let (postgres, current) = ledger.lock_site(site.id).await?;
+        site.require_unchanged(current)?;
+        Ok(Self { postgres, ledger, site })
     }
 
-    /// Also notes how many page views of each hour are a log's, under any keys.
-    pub fn with_logged(mut self, hours: BTreeMap<(i64, &str), i64>) -> Self {
-        let tally = |((bucket, key), count)| Tally { bucket, key: String::from(key), count, sketches: [None, None] };
-        self.series.push((series::LOGGED, hours.into_iter().map(tally).collect()));
-        self
-    }
-}
-
-pub fn tally_events(ledger: &Ledger, site: SiteRef, events: &[Event]) -> Result<PreparedBatch> {
-    let (mut aggregate, mut rows) = (Aggregate::default(), NewRows::new(ledger, site));
-    for record in events.iter().filter(|event| event.is_counted()).flat_map(|event| &event.record) {
-        aggregate.add(record);
-        rows.add(record);
-    }
-    Ok(PreparedBatch {
-        series: Sum::of(events).into_tallies().chain(aggregate.all_tallies()).collect(),
-        chunks: rows.into_chunks()?,
-        values_per_day: events.iter().find_map(|event| event.cap).map(|cap| cap.keys),
-    })
-}
-
-pub async fn begin_direct(ledger: &Ledger, site: SiteRef) -> Result<ImportTransaction<'_>> {
-    let (transaction, current) = ledger.lock_site(site.id).await?;
-    site.require_unchanged(current)?;
-    Ok(ImportTransaction { transaction, ledger, site })
-}
-
-impl ImportTransaction<'_> {
     pub async fn merge(&mut self, mut prepared: PreparedBatch) -> Result<()> {
         for (series, tallies) in &mut prepared.series {
             let is_capped = series::dimension_of(*series).is_some_and(Dimension::is_capped) && !tallies.is_empty();
@@ -71,17 +37,17 @@ impl ImportTransaction<'_> {
                 self.enforce_cap(*series, cap as usize, tallies).await?;
             }
         }
-        merge_all(&mut self.transaction, self.site, &prepared.series).await?;
+        merge_all(&mut self.postgres, self.site, &prepared.series).await?;
         for chunk in &prepared.chunks {
-            detail::insert_chunk(&mut self.transaction, self.site.id, chunk, None).await?;
+            detail::insert_chunk(&mut self.postgres, self.site.id, chunk, None).await?;
         }
-        points::refresh(&mut self.transaction, self.site).await
+        points::refresh(&mut self.postgres, self.site).await
     }
 
     pub async fn commit(self) -> Result<()> {
         // If this fails, servers show the hits in their lifetime figures a minute late.
         let _ = self.ledger.site_redis(self.site.id).end_epoch().await;
-        Ok(self.transaction.commit().await?)
+        Ok(self.postgres.commit().await?)
     }
 
     /// Renames the keys for which their day has no room, the rarest first.
@@ -102,7 +68,7 @@ impl ImportTransaction<'_> {
         .bind(buckets)
         .bind(free_slots)
         .bind(OTHER)
-        .fetch_all(&mut *self.transaction)
+        .fetch_all(&mut *self.postgres)
         .await?;
         for (day, saved_keys) in over_cap {
             let saved_keys: HashSet<String> = saved_keys.into_iter().collect();
@@ -113,9 +79,4 @@ impl ImportTransaction<'_> {
         }
         Ok(())
     }
-}
-
-/// Whether the event counts, and yet gets no row of detail.
-pub fn lacks_detail(event: &Event) -> bool {
-    event.is_counted() && event.record.as_ref().is_some_and(|record| !record.has_detail)
 }

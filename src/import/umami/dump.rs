@@ -1,7 +1,7 @@
 //! Umami's tables in the plain format of `pg_dump`: a `COPY` statement, a line for each row, and then `\.`.
 
 use std::hash::BuildHasher;
-use std::io::{BufRead, BufReader, Read};
+use std::io::{BufReader, Read};
 
 use anyhow::{Context, bail, ensure};
 use foldhash::quality::RandomState;
@@ -10,7 +10,7 @@ use indicatif::ProgressBar;
 
 use super::row::REQUIRED_COLUMNS;
 use crate::import::export_files::InputFile;
-use crate::import::source::Source;
+use crate::import::source::{self, Source};
 use crate::spreadsheet::{Header, Row, decoded};
 
 const SESSION_ID: &str = "session_id";
@@ -149,16 +149,12 @@ impl CopyBlock {
 
     /// It keeps only the start of a very long line, which other tables may have.
     fn read_line(&mut self) -> anyhow::Result<bool> {
-        self.line.clear();
-        let damaged = || format!("cannot read past line {}", self.number);
-        let length =
-            (&mut self.source).take(MAX_LINE_BYTES + 1).read_until(b'\n', &mut self.line).with_context(damaged)?;
-        if self.line.pop_if(|last| *last == b'\n').is_none() {
-            self.source.skip_until(b'\n').with_context(damaged)?;
-        }
+        let has_line = source::read_line(&mut self.source, &mut self.line, MAX_LINE_BYTES)
+            .with_context(|| format!("cannot read past line {}", self.number))?;
+        self.line.pop_if(|last| *last == b'\n');
         self.line.pop_if(|last| *last == b'\r');
-        self.number += u64::from(length > 0);
-        Ok(length > 0)
+        self.number += u64::from(has_line);
+        Ok(has_line)
     }
 }
 

@@ -18,7 +18,7 @@ use super::context::ImportContext;
 use super::export_files::{ExportFiles, InputFile, describe_contents};
 use super::overlap::Overlap;
 use super::report::Skip;
-use super::{BATCH_BYTES, BATCH_ROWS, Report, lock_imports};
+use super::{BATCH_BYTES, BATCH_ROWS, Report, allow_interrupt, lock_imports};
 use crate::catalog::Core;
 use crate::catalog::sites::Site;
 use crate::detail::{Merging, merge_detail};
@@ -110,10 +110,7 @@ async fn check_one_website((mut rows, _bar): (Rows<'_>, ProgressBar), site: &Sit
     let Some(column) = rows.header().find(&["website_id"]).filter(|_| !can_choose) else { return Ok(()) };
     let mut first: Option<String> = None;
     while let Some(Row { line, cells }) = rows.next_row()? {
-        if line.is_multiple_of(BATCH_ROWS) {
-            // Lets Ctrl-C through.
-            tokio::task::yield_now().await;
-        }
+        allow_interrupt(line).await;
         let Ok(cells) = cells else { continue };
         let website = cells[column].as_str();
         if !website.is_empty() && !NULLS.contains(&website) {

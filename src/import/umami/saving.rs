@@ -2,91 +2,79 @@
 
 use std::sync::Arc;
 
-use tokio::task::JoinHandle;
-
 use super::row::NewRow;
 use crate::catalog::Core;
 use crate::catalog::sites::Site;
 use crate::import::Report;
+use crate::import::background::{BackgroundSave, BatchReport};
 use crate::import::report::Skip;
 use crate::import::seen_rows::{ANY_ZONE_MARGIN, RowId, SeenRows};
-use crate::import::transaction::{begin_direct, lacks_detail, tally_events};
+use crate::import::transaction::{ImportTransaction, PreparedBatch};
 use crate::ledger::{Ledger, SiteRef};
 
 pub struct Saver {
     ledger: Arc<Ledger>,
     site: SiteRef,
-    part: Batch,
-    saving: Option<JoinHandle<anyhow::Result<Saved>>>,
+    batch: Batch,
+    background: BackgroundSave,
 }
 
 /// Rows, each after its line.
 #[derive(Default)]
 struct Batch(Vec<(u64, NewRow)>);
 
-#[derive(Default)]
-struct Saved {
-    counted: u64,
-    without_detail: u64,
-    skipped: Vec<(Skip, u64)>,
-}
-
 impl Saver {
     pub fn new(core: &Core, site: &Site) -> Self {
-        Self { ledger: core.ledger.clone(), site: site.reference(), part: Batch::default(), saving: None }
+        Self {
+            ledger: core.ledger.clone(),
+            site: site.reference(),
+            batch: Batch::default(),
+            background: BackgroundSave::default(),
+        }
     }
 
     pub fn add(&mut self, line: u64, row: NewRow) {
-        self.part.0.push((line, row));
+        self.batch.0.push((line, row));
     }
 
     /// Starts to save what has been added, once the part before it is saved.
     pub async fn save(&mut self, report: &mut Report) -> anyhow::Result<()> {
-        self.wait(report).await?;
-        let (ledger, site, part) = (self.ledger.clone(), self.site, std::mem::take(&mut self.part));
-        self.saving = Some(tokio::spawn(async move { part.save(&ledger, site).await }));
-        Ok(())
+        let (ledger, site, batch) = (self.ledger.clone(), self.site, std::mem::take(&mut self.batch));
+        self.background.start(report, async move { batch.save(&ledger, site).await }).await
     }
 
     pub async fn wait(&mut self, report: &mut Report) -> anyhow::Result<()> {
-        let Some(saving) = self.saving.take() else { return Ok(()) };
-        let saved = saving.await??;
-        report.counted += saved.counted;
-        report.without_detail += saved.without_detail;
-        saved.skipped.into_iter().for_each(|(skip, line)| report.skip(skip, line));
-        Ok(())
+        self.background.wait(report).await
     }
 }
 
 impl Batch {
-    async fn save(self, ledger: &Ledger, site: SiteRef) -> anyhow::Result<Saved> {
+    async fn save(self, ledger: &Ledger, site: SiteRef) -> anyhow::Result<BatchReport> {
         // It holds the site's lock, so no other import takes the same rows meanwhile.
-        let mut transaction = begin_direct(ledger, site).await?;
+        let mut transaction = ImportTransaction::begin(ledger, site).await?;
         let seen_rows = SeenRows { site: site.id, key_tag: None };
         let mut ids: Vec<RowId> = self.0.iter().map(|(_, row)| row.id).collect();
-        let mut new = seen_rows.look_up(&mut transaction.transaction, &ids, ANY_ZONE_MARGIN).await?.new;
+        let mut new = seen_rows.look_up(&mut transaction.postgres, &ids, ANY_ZONE_MARGIN).await?.new;
 
-        let (mut saved, mut events) = (Saved::default(), Vec::new());
+        let (mut skipped, mut events) = (Vec::new(), Vec::new());
         ids.clear();
         for (line, NewRow { id, event, overlap_reason }) in self.0 {
             if let Some(skip) = if new.remove(&id.hash) { overlap_reason } else { Some(Skip::AlreadyImported) } {
-                saved.skipped.push((skip, line));
+                skipped.push((skip, line));
                 continue;
             }
-            if event.is_counted() {
-                saved.counted += 1;
-            } else {
-                saved.skipped.push((Skip::Ignored, line));
+            if !event.is_counted() {
+                skipped.push((Skip::Ignored, line));
             }
-            saved.without_detail += u64::from(lacks_detail(&event));
             ids.push(id);
             events.push(event);
         }
-        seen_rows.record(&mut transaction.transaction, &ids).await?;
-        let prepared = tally_events(ledger, site, &events)?;
+        seen_rows.record(&mut transaction.postgres, &ids).await?;
+        let prepared = PreparedBatch::of_events(ledger, site, &events)?;
+        let batch_report = BatchReport::new(&events, skipped);
         drop(events);
         transaction.merge(prepared).await?;
         transaction.commit().await?;
-        Ok(saved)
+        Ok(batch_report)
     }
 }

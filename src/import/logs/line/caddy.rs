@@ -76,8 +76,7 @@ struct CaddyHeaders {
 }
 
 pub fn parse(line: &[u8]) -> Result<Entry<'_>, ParseError> {
-    let CaddyLine { ts, logger, request, status, resp_headers } = serde_json::from_slice(line)
-        .map_err(|error| if error.is_eof() { ParseError::CutOff } else { ParseError::NotALogLine })?;
+    let CaddyLine { ts, logger, request, status, resp_headers } = serde_json::from_slice(line)?;
     // The error log repeats requests that the access log also has.
     if !logger.is_empty() && !logger.starts_with("http.log.access") {
         return Err(ParseError::Directive);

@@ -119,8 +119,8 @@ impl<'a> FieldValues<'a> {
         }
     }
 
-    pub fn has(&self, field: Field) -> bool {
-        self.0[field as usize].is_some()
+    pub fn is_complete(&self) -> bool {
+        missing_field(|field| self.0[field as usize].is_some()).is_none()
     }
 
     /// `text` is as much of `line` as tells it from others.

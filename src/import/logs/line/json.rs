@@ -2,16 +2,15 @@
 
 use serde_json::{Map, Value};
 
-use super::fields::{COMMON_NAMES, FieldValues, missing_field};
+use super::fields::{COMMON_NAMES, FieldValues};
 use super::{Entry, FetchKind, ParseError, w3c};
 use crate::time::Zone;
 
 pub fn parse(line: &[u8], zone: Zone) -> Result<Entry<'_>, ParseError> {
     // nginx passes on whatever bytes a client sent.
     let text = String::from_utf8_lossy(line);
-    let object: Map<String, Value> = serde_json::from_str(&text)
-        .or_else(|_| serde_json::from_str(&with_json_escapes(&text)))
-        .map_err(|error| if error.is_eof() { ParseError::CutOff } else { ParseError::NotALogLine })?;
+    let object: Map<String, Value> =
+        serde_json::from_str(&text).or_else(|_| serde_json::from_str(&with_json_escapes(&text)))?;
     if object.contains_key("c-ip") {
         return w3c::parse_cloudfront_json(&object, line);
     }
@@ -25,7 +24,7 @@ pub fn parse(line: &[u8], zone: Zone) -> Result<Entry<'_>, ParseError> {
             _ => {}
         }
     }
-    if missing_field(|field| fields.has(field)).is_some() {
+    if !fields.is_complete() {
         return Err(ParseError::NotALogLine);
     }
     let mut entry = fields.into_entry(line, line, zone)?;

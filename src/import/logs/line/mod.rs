@@ -59,6 +59,11 @@ impl Entry<'_> {
         matches!(self.status, 200..300 | 304)
     }
 
+    /// The target without its query.
+    pub fn path(&self) -> &str {
+        self.target.split('?').next().unwrap_or_default()
+    }
+
     /// What tells it from other lines, in any file and under any format.
     pub fn identity(&self) -> [&[u8]; 2] {
         [self.server_text.trim_ascii_end(), self.trailing_address().unwrap_or_default().as_bytes()]
@@ -81,6 +86,12 @@ pub enum ParseError {
     NoRequest,
     /// A line about the log or the server.
     Directive,
+}
+
+impl From<serde_json::Error> for ParseError {
+    fn from(error: serde_json::Error) -> Self {
+        if error.is_eof() { Self::CutOff } else { Self::NotALogLine }
+    }
 }
 
 /// The common and combined formats, and Caddy's JSON.

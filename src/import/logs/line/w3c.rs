@@ -90,7 +90,7 @@ pub fn parse_cloudfront_json<'a>(object: &Map<String, Value>, line: &'a [u8]) ->
             fields.set(ranked, decoded(ranked, &cell, date, true).into());
         }
     }
-    if missing_field(|field| fields.has(field)).is_some() {
+    if !fields.is_complete() {
         return Err(ParseError::NotALogLine);
     }
     fields.into_entry(line, line, Zone::UTC)

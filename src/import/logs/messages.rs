@@ -1,0 +1,12 @@
+//! Parts of the error messages about a log whose format is not understood.
+
+pub const FORMAT_HINT: &str = "give its layout with --format, as the server's log_format or LogFormat has it, \
+    such as --format '$remote_addr [$time_local] \"$request\" $status \"$http_user_agent\"'";
+pub const WHOLE_LINE_HINT: &str = "which must describe every field to the end of the line";
+const EXCERPT_CHARS: usize = 300;
+
+/// A line as a message can quote it.
+pub fn excerpt(line: &[u8]) -> String {
+    let start: String = String::from_utf8_lossy(line).chars().take(EXCERPT_CHARS).collect();
+    start.replace(|letter: char| letter.is_control() && letter != '\t', "\u{fffd}")
+}
