@@ -6,8 +6,8 @@
 //!
 //! A log is read to its end before any of it is saved, so one that `unreadable` or `sanity` refuse leaves nothing.
 
-mod earlier;
 mod external_sort;
+mod fingerprint;
 mod first_line;
 mod line;
 mod messages;
@@ -22,8 +22,8 @@ mod url_kind;
 
 use anyhow::Context;
 
-use self::earlier::Fingerprint;
 use self::external_sort::ExternalSort;
+use self::fingerprint::Fingerprint;
 use self::line::Parser;
 pub use self::options::Options;
 use self::page_view::Classifier;

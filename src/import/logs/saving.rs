@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use anyhow::ensure;
 use sqlx::PgConnection;
 
-use super::earlier::Earlier;
 use super::external_sort::ExternalSort;
+use super::fingerprint::Earlier;
 use super::page_view::Classifier;
 use super::request::Request;
 use crate::import::background::{BackgroundSave, BatchReport};
