@@ -1,4 +1,4 @@
-//! The question before a command deletes something for good.
+//! Asks for confirmation before a command deletes something for good.
 
 use std::io::{IsTerminal, stderr, stdin};
 
@@ -11,7 +11,7 @@ pub async fn by_name(name: &str, loss: &str) -> anyhow::Result<()> {
         return Ok(());
     }
     eprint!("This deletes {loss}, for good. Type its name to go on: ");
-    // On a thread of its own, so that Ctrl-C is heard meanwhile.
+    // Reads on another thread, so that Ctrl-C still works while waiting.
     let typed = tokio::task::spawn_blocking(|| stdin().lines().next().transpose()).await??;
     ensure!(typed.is_some_and(|typed| typed.trim() == name), "that is not {name:?}, so nothing was deleted");
     Ok(())

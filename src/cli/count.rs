@@ -1,4 +1,7 @@
 //! `hitmeter count`: sends a file of counts to a running server.
+//!
+//! `input` opens the file, `rows` reads it as `csv` or `json`, and `event` converts each row. Then `upload` sends the
+//! file to be counted as a whole, or `stream` sends each row as it arrives.
 
 mod client;
 mod csv;
@@ -91,7 +94,7 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
     upload::send(&client, input, &args).await
 }
 
-/// Such as `2 counted, 1 refused`. After the first, an outcome that no row had is left out.
+/// Formats outcomes as in `2 counted, 1 refused`. Outcomes with no rows are left out, except the first.
 fn summary(outcomes: &[(u64, &str)]) -> String {
     let shown = outcomes.iter().enumerate().filter(|(index, (rows, _))| *index == 0 || *rows > 0);
     shown.map(|(_, (rows, outcome))| format!("{} {outcome}", HumanCount(*rows))).collect::<Vec<_>>().join(", ")

@@ -1,3 +1,5 @@
+//! `hitmeter doctor`: prints the results of the installation's checks, and fails if any found a problem.
+
 use anyhow::ensure;
 
 use super::terminal::println;

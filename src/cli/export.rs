@@ -1,3 +1,5 @@
+//! `hitmeter export`: writes one site's data to a folder.
+
 use std::path::PathBuf;
 
 use anyhow::Context;

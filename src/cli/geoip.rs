@@ -1,4 +1,4 @@
-//! Installing a country database. This opens no store: servers notice the file by themselves.
+//! `hitmeter geoip`: downloads and installs a country database. It needs no store, because servers watch the file.
 
 mod download;
 
@@ -88,7 +88,7 @@ fn unpacked(body: Vec<u8>) -> anyhow::Result<Vec<u8>> {
 }
 
 fn checked(bytes: &[u8]) -> anyhow::Result<CountryDatabase> {
-    // Proxies and captive portals answer with a page of their own, and with 200.
+    // Proxies and captive portals can answer with status 200 and a page of their own.
     ensure!(!bytes.trim_ascii_start().starts_with(b"<"), "it is an HTML page, not a database");
     let database = CountryDatabase::parse(bytes.to_vec())?;
     database.check_every_record()?;

@@ -1,4 +1,4 @@
-//! A health check for images that have no curl.
+//! `hitmeter health`: a health check for container images that have no curl.
 
 use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::time::Duration;
@@ -17,7 +17,7 @@ pub struct Args {
 
 pub async fn run(args: Args) -> anyhow::Result<()> {
     let url = format!("http://{}/readyz", reachable(args.listen));
-    // No roots: this is plain HTTP, and a small image may have no certificates to load.
+    // Loads no root certificates: this is plain HTTP, and a small image may have none.
     let client = reqwest::Client::builder().no_proxy().tls_certs_only([]).timeout(Duration::from_secs(10)).build()?;
     let response = client.get(&url).send().await.with_context(|| format!("no answer from {url}"))?;
     let ready = response.status().is_success();
@@ -26,7 +26,7 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
     Ok(())
 }
 
-/// Where to call a listener that may be bound to every address.
+/// The address at which to reach a listener. A wildcard address becomes loopback.
 pub fn reachable(mut address: SocketAddr) -> SocketAddr {
     if address.ip().is_unspecified() {
         address.set_ip(if address.is_ipv4() { Ipv4Addr::LOCALHOST.into() } else { Ipv6Addr::LOCALHOST.into() });

@@ -1,3 +1,5 @@
+//! `hitmeter import`: passes each file to the importer that `--from` names, and prints the report.
+
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
 
@@ -60,7 +62,7 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
     );
     Backend::with(&args.stores, async |backend| {
         if args.from != FileKind::Hitmeter {
-            // A wrong name is no fault of any file, so it is told once.
+            // Checked first, so that an unknown site is reported once instead of once for each file.
             backend.catalog.site(args.site_name())?;
         }
         if let [path] = args.files.as_slice() {
@@ -112,7 +114,7 @@ async fn import_file(backend: &Backend, args: &Args, path: &Path) -> anyhow::Res
     }
 }
 
-/// What was done is told after a failure too, if anything was.
+/// Prints the report, and passes `outcome` on. After a failure, the report is printed only if something was counted.
 fn print_report(
     path: &Path,
     report: &impl Display,

@@ -1,3 +1,5 @@
+//! `hitmeter key`: creates, lists, renames and revokes API keys.
+
 use anyhow::ensure;
 use chrono::{DateTime, Utc};
 
@@ -70,6 +72,7 @@ fn labels_of(flags: Vec<Label>) -> anyhow::Result<Option<Labels>> {
     Ok((!labels.is_empty()).then_some(labels))
 }
 
+/// One key as a tab-separated line of `key list`.
 fn line(key: &Key) -> String {
     let time = |time: DateTime<Utc>| time.format("%F %RZ").to_string();
     let cells = [

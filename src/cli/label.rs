@@ -1,4 +1,4 @@
-//! The flag `--label NAME=VALUE`.
+//! Parses the option `--label NAME=VALUE`.
 
 use std::str::FromStr;
 
@@ -11,7 +11,7 @@ pub struct Label {
 impl FromStr for Label {
     type Err = &'static str;
 
-    /// A blank value is most often a shell variable that was not set.
+    /// An empty value is refused, because it usually comes from a shell variable that was not set.
     fn from_str(text: &str) -> Result<Self, Self::Err> {
         match text.split_once('=') {
             Some((_, value)) if value.split_once(',').is_some_and(|(_, rest)| rest.contains('=')) => {

@@ -1,3 +1,5 @@
+//! Sets up the process's log.
+
 use std::io::{self, IsTerminal, Write, stderr};
 
 use tracing::Level;
@@ -18,7 +20,8 @@ pub fn start(level: Level) {
     }
 }
 
-/// Writes an event, which comes in one call, as one line that no terminal obeys. JSON stays JSON.
+/// Writes each log event as one line, with control characters escaped so that a terminal does not act on them. The
+/// escapes are valid in JSON. Each event must arrive in a single `write`.
 struct EscapedLine;
 
 impl Write for EscapedLine {

@@ -1,4 +1,4 @@
-//! The `hitmeter` command.
+//! The `hitmeter` command line. Each subcommand has its own file, in which the comments on arguments are its `--help`.
 
 mod article;
 mod backup;

@@ -1,4 +1,5 @@
-//! Parsing the command line, with errors that name a setting as people most often set it.
+//! Parses the command line. An error about a setting also names its environment variable, which is how most people set
+//! it.
 
 use std::error::Error;
 use std::process::ExitCode;
@@ -19,7 +20,7 @@ pub fn arguments<T: Parser>() -> Result<T, ExitCode> {
     })
 }
 
-/// Compose files and shells pass on an unset variable as an empty one.
+/// Treats an empty environment variable as unset, because Compose files and shells pass an unset variable on as empty.
 fn blank_is_unset(command: Command) -> Command {
     let is_blank = |name: &std::ffi::OsStr| std::env::var_os(name).is_some_and(|value| value.is_empty());
     command
@@ -27,6 +28,7 @@ fn blank_is_unset(command: Command) -> Command {
         .mut_subcommands(blank_is_unset)
 }
 
+/// The message for an invalid value of an option that has an environment variable. `None` for any other error.
 fn invalid_setting_message(command: &Command, error: &clap::Error) -> Option<String> {
     let shown = error.get(ContextKind::InvalidArg).filter(|_| error.kind() == ErrorKind::ValueValidation)?.to_string();
     let flag = shown.split(' ').next()?;

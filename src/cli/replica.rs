@@ -1,4 +1,4 @@
-//! `hitmeter replica`.
+//! `hitmeter replica`: lists replicas, and forgets one whose data folder is lost.
 
 use super::terminal::println;
 use crate::ledger::Replica;

@@ -1,3 +1,5 @@
+//! `hitmeter site`: creates, changes, lists and deletes sites.
+
 use std::str::FromStr;
 
 use serde::Serialize;
@@ -160,7 +162,7 @@ async fn set(core: &Core, name: &str, mut changes: Changes, yes: bool) -> anyhow
 }
 
 async fn delete(core: &Core, name: &str, yes: bool) -> anyhow::Result<()> {
-    // An unknown site and the default one are refused, with no question.
+    // Deleting an unknown site or the default site will fail, so there is nothing to confirm.
     let is_deletable = name != DEFAULT_SITE && core.catalog.site(name).is_ok();
     if is_deletable && !yes {
         confirm::by_name(name, &format!("site {name} with all its data and keys")).await?;

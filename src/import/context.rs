@@ -1,4 +1,4 @@
-//! What keeps any imported row from counting, whichever file it is from.
+//! The checks and conversions that the log and Umami importers both apply to each row.
 
 use chrono::{DateTime, Datelike, Utc};
 
@@ -13,7 +13,8 @@ use crate::traffic::{Hit, PageUrl};
 pub struct ImportContext<'a> {
     pub core: &'a Core,
     pub site: &'a Site,
-    /// Keys and retention go by this time, so that midnight splits no visitor of a long import.
+    /// When the import started, in Unix seconds. Hash keys and retention use this time instead of the clock, so that a
+    /// visitor keeps one hash even if the import runs past midnight.
     pub started: i64,
 }
 
@@ -32,7 +33,8 @@ impl<'a> ImportContext<'a> {
         Ok(())
     }
 
-    /// `host` is the one that the row names apart from its URL.
+    /// Whether the page is on a host that is not the site's. `host` is the row's host field, which is used if the URL
+    /// has no host.
     pub fn is_foreign(&self, url: &PageUrl, host: Option<&str>) -> bool {
         let settings = &self.site.settings;
         url.host.as_deref().or(host).is_some_and(|host| !settings.hosts.is_empty() && !settings.has_host(host))
@@ -43,6 +45,7 @@ impl<'a> ImportContext<'a> {
         matches!(client, Client::Address(address) if settings.ignores_address(*address)) || url.is_ignored(settings)
     }
 
+    /// The start of the hour that contains `at`, in the site's time zone.
     pub fn hour(&self, at: i64) -> i64 {
         Step::Hour.floor(at, self.site.zone())
     }
@@ -51,7 +54,7 @@ impl<'a> ImportContext<'a> {
         hit.into_event(self.core, self.site, self.started)
     }
 
-    /// What the intake shows of a row that the live routes would also have refused.
+    /// An event that counts nothing, but shows in `/stats/intake` why a row was dropped, as it would for a live hit.
     pub fn uncounted_event(&self, channel: Channel, status: Status, at: i64) -> Event {
         Event::uncounted(channel, Step::Day.floor(at.min(self.started), self.site.zone()), status)
     }

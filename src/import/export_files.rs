@@ -1,4 +1,4 @@
-//! The CSV files of another tool's export: a ZIP, the folder that it unpacks to, or one file.
+//! Finds the files in another tool's export, which may be a ZIP, an unpacked folder or a single file.
 
 use std::fs::{self, File};
 use std::io::{self, Read, Seek};
@@ -12,7 +12,7 @@ use super::source::{self, Source, copy_to_temp_file};
 use crate::spreadsheet::{DateOrder, DateOrderDetector, Header, Lines, Table, ZIP_START};
 use crate::{progress, text};
 
-/// What a ZIP may unpack to, on the disk that holds temporary files.
+/// The most that a ZIP may unpack to. Its files are unpacked into the temporary folder.
 const MAX_UNPACKED_BYTES: u64 = 4 << 30;
 const MAX_FILES: usize = 1000;
 const NAMES_SHOWN: usize = 5;
@@ -26,14 +26,14 @@ pub enum ExportFiles {
     },
 }
 
-/// A CSV file that can be read more than once.
+/// A CSV file or database dump that can be read more than once.
 pub struct InputFile {
     pub name: String,
     file: File,
 }
 
 impl ExportFiles {
-    /// Of several files, it takes those whose names are wanted. It is given them in lower case.
+    /// In a folder or a ZIP, opens only the files that `is_wanted` accepts. `is_wanted` gets each name in lower case.
     pub fn open(path: &Path, is_wanted: impl Fn(&str) -> bool) -> anyhow::Result<Self> {
         if path.is_dir() {
             return Self::of_folder(path, is_wanted);
@@ -91,7 +91,7 @@ impl ExportFiles {
     }
 }
 
-/// What a bundle with no wanted file seems to be, to follow a colon.
+/// Says, for an error message, what a folder or ZIP seems to be when it has none of the wanted files.
 pub fn describe_contents(names: &[String]) -> String {
     let has = |prefix: &str| names.iter().any(|name| name.to_lowercase().starts_with(prefix));
     if has("[content_types].xml") || has("mimetype") {
@@ -108,13 +108,13 @@ pub fn describe_contents(names: &[String]) -> String {
 }
 
 impl InputFile {
-    /// Reads it from its start. What was opened before must not be read any further, as they share a position.
+    /// Reads the file from its start. Readers share one position, so an earlier reader must not be used again.
     pub fn open(&self) -> io::Result<(Source, ProgressBar)> {
         let bar = progress::bytes_bar(text::printable(&self.name).to_string(), Some(self.file.metadata()?.len()));
         Ok((source::from_start(&self.file, &bar)?, bar))
     }
 
-    /// The header is the first row that has all of `columns`.
+    /// Opens the file as CSV. Its header is the first row that has all of `columns`.
     pub fn table(&self, columns: &[&str]) -> anyhow::Result<(Table, ProgressBar)> {
         let (source, bar) = self.open()?;
         let mut lines = Lines::new(source);
@@ -143,6 +143,7 @@ impl InputFile {
         Ok(())
     }
 
+    /// Whether the day or the month comes first in the dates of `column`, if they show it.
     pub fn date_order(&self, column: &str) -> anyhow::Result<Option<DateOrder>> {
         let mut detector = DateOrderDetector::default();
         self.observe_dates(column, &mut detector)?;

@@ -1,4 +1,4 @@
-//! Imports remember which rows they have counted. That memory goes when the rows' days or their site go.
+//! Deletes the record of imported rows when their days or their site are purged, so that they can be imported again.
 
 use async_trait::async_trait;
 
@@ -23,7 +23,8 @@ impl Feature for ImportFeature {
         days: Range,
         _: &[Series],
     ) -> Result<()> {
-        // An hour that was cut in UTC can reach into a day that stays, whose rows must not count again.
+        // Only hours that lie wholly inside the purged days are deleted. An hour that was aligned to UTC can reach into
+        // a day that is kept, and that day's rows must not count again.
         let query = sqlx::query("DELETE FROM imported_rows WHERE site = $1 AND hour >= $2 AND hour + 3600 <= $3");
         query.bind(site.id).bind(days.from).bind(days.to).execute(&mut **transaction).await?;
         Ok(())

@@ -1,7 +1,8 @@
-//! What Plausible and Umami call browsers, systems, devices and countries, in hitmeter's words.
+//! Maps the names that Plausible and Umami give browsers, systems, devices and countries to hitmeter's names.
 
 use crate::agent::known_name;
 
+/// Each of hitmeter's names, with the other tools' names for the same thing.
 type Aliases = [(&'static str, &'static [&'static str])];
 
 const BROWSERS: &Aliases = &[
@@ -47,7 +48,7 @@ pub fn device(name: &str) -> Option<&'static str> {
     find(DEVICES, name)
 }
 
-/// `ZZ` and `XX` stand for an unknown one.
+/// A two-letter country code in upper case. The tools write `ZZ` or `XX` for an unknown country, which gives `None`.
 pub fn country(code: &str) -> Option<String> {
     let is_code = code.len() == 2 && code.bytes().all(|byte| byte.is_ascii_alphabetic());
     Some(code.to_ascii_uppercase()).filter(|code| is_code && code != "ZZ" && code != "XX")

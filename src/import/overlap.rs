@@ -1,4 +1,8 @@
-//! The times that a site has counted another way than by the kind of file that is being imported.
+//! Finds the hours that a site has already counted from another source, so that an import does not count them twice.
+//!
+//! Besides traffic, each importer tallies its own page views by the hour: logs in [`series::LOGGED`], and Umami in
+//! [`series::IMPORTED`]. If an hour's traffic is higher than that, the rest came from another source, such as the
+//! tracker. An import skips the rows of such an hour, and of any day that has Plausible's daily totals.
 
 use foldhash::{HashMap, HashSet};
 
@@ -11,20 +15,21 @@ use crate::ledger::{Series, Snapshot};
 use crate::series;
 use crate::time::{Range, Step, Zone};
 
-/// The key, in the series of a kind of file, of the page views that its rows have claimed.
+/// The tally key for page views that were already in traffic, and were later recognised as a log's. See
+/// [`Overlap::reattribute`].
 pub const REATTRIBUTED: &str = "claimed";
 
 pub struct Overlap {
     zone: Zone,
     imported: Imported,
-    /// The page views of each hour that came another way.
+    /// The page views from other sources, by the start of their hour.
     page_views: HashMap<i64, i64>,
-    /// The hours in which any were claimed before.
+    /// The hours in which an earlier import reattributed page views.
     reattributed: HashSet<i64>,
 }
 
 impl Overlap {
-    /// `own` is the series that has the hours' page views from this kind of file.
+    /// `own` is the series in which the calling importer tallies its page views by the hour.
     pub async fn read(core: &Core, site: &Site, own: Series, range: Range) -> Result<Self> {
         let mut snapshot = core.ledger.snapshot_after_save(site.reference()).await?;
         let imported = Imported::of(&mut snapshot, range).await?;
@@ -38,7 +43,7 @@ impl Overlap {
         })
     }
 
-    /// Why the hour that starts here takes no rows.
+    /// Why rows must be skipped in the hour that starts at `hour`, if they must.
     pub fn skip_reason(&self, hour: i64) -> Option<Skip> {
         if !self.imported.series_on(Step::Day.floor(hour, self.zone)).is_empty() {
             return Some(Skip::DayOfTotals);
@@ -46,18 +51,21 @@ impl Overlap {
         self.page_views.contains_key(&hour).then_some(Skip::CountedAnotherWay)
     }
 
-    /// Whether the hour has page views that may be those of an earlier release's import.
+    /// Whether the hour has page views from another source, or had some that were reattributed.
     pub fn can_reattribute(&self, hour: i64) -> bool {
         self.page_views.contains_key(&hour) || self.reattributed.contains(&hour)
     }
 
-    /// Takes one of the hour's page views from the other ways. False if they have none left.
+    /// Recognises one of the hour's page views from other sources as this log's. Returns false if none is left.
+    ///
+    /// This is for a log whose import is recorded only by a fingerprint (see `logs/fingerprint.rs`). Its page views are
+    /// not in the hourly tally of logs, so they look like another source's.
     pub fn reattribute(&mut self, hour: i64) -> bool {
         self.page_views.get_mut(&hour).filter(|left| **left > 0).map(|left| *left -= 1).is_some()
     }
 }
 
-/// For each hour that has any, its saved page views beyond those that the hours of `part` count.
+/// Each hour's saved page views minus those in the series `own`. Hours with none left are omitted.
 async fn other_page_views(snapshot: &mut Snapshot, own: Series, range: Range) -> Result<HashMap<i64, i64>> {
     let (zone, starts) = (snapshot.site.zone, range.stored_starts(Step::Hour, snapshot.site.zone));
     let query = sqlx::query_as(

@@ -1,4 +1,4 @@
-//! What became of a file's lines.
+//! The report that an import prints: how many lines were counted, and why the others were skipped.
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -17,10 +17,12 @@ pub enum Skip {
     AlreadyImported,
     CountedAnotherWay,
     DayOfTotals,
+    /// An Umami row that is neither a page view nor an event.
     OtherKind,
     NotGet,
     Unsuccessful,
     NotAPage,
+    /// A feed, an API call, or other data that a page or a program fetches.
     Data,
     ForeignHost,
     Bot,
@@ -34,12 +36,13 @@ pub enum Skip {
     TooLong,
     NotALogLine,
     Unreadable,
+    /// A comment, a header, or a message of the web server's own.
     Directive,
     Blank,
 }
 
 impl Skip {
-    /// What the intake shows, for a row that the live routes would also have refused.
+    /// The status under which `/stats/intake` shows the row, if a live hit would be dropped for the same reason.
     pub fn status(self) -> Option<Status> {
         match self {
             Self::Bot => Some(Status::Bot),
@@ -83,7 +86,7 @@ impl Skip {
 pub struct Report {
     /// Lines whose counts Postgres has committed.
     pub counted: u64,
-    /// Page views for which the site's `detail_days` leaves no row.
+    /// Counted lines that are older than the site's `detail_days`, and so get no row of detail.
     pub without_detail: u64,
     pub warnings: Vec<String>,
     skipped: BTreeMap<Skip, SkippedLines>,
@@ -99,7 +102,7 @@ impl Report {
     pub fn skip(&mut self, skip: Skip, line: u64) {
         let lines = self.skipped.entry(skip).or_default();
         lines.count += 1;
-        // They need not come in order.
+        // Lines can be skipped out of order, and the examples must be the lowest line numbers.
         let index = lines.examples.partition_point(|earlier| *earlier < line);
         lines.examples.insert(index, line);
         lines.examples.truncate(EXAMPLES);

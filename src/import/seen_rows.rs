@@ -1,10 +1,10 @@
-//! Which rows and lines a site has had: the table `imported_rows`.
+//! Remembers which rows and log lines a site has imported, in the table `imported_rows`.
 //!
-//! A row of it is a chunk of the ids of one local hour, so a purge of days can forget just theirs.
+//! Each table row is a chunk: some ids from one hour in the site's zone. So a purge of days can delete just their ids.
 //!
-//! A log's line names a visitor, so its id is a keyed hash. That key stays behind when a site is exported, and
-//! `forget_visitors_daily` destroys it. Such a line is then known by its outline: a hash, with no key, of only
-//! its second and its path.
+//! A log line identifies a visitor, so its id is a keyed hash. The key can be lost: an export of the site leaves it
+//! out, and `forget_visitors_daily` destroys it. So each line also has a fallback hash (the column `outlines`), which
+//! needs no key because it covers nothing personal, only the line's second and path.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -14,34 +14,35 @@ use sqlx::{PgConnection, Row};
 
 use crate::ledger::SiteId;
 
-/// A margin that finds a row whose time was read in any other zone.
+/// A search margin, in seconds, that finds a row even if an earlier import read its time in another time zone.
 pub const ANY_ZONE_MARGIN: i64 = 26 * 3600;
 
 #[derive(Clone, Copy)]
 pub struct RowId {
-    /// The start of its local hour.
+    /// The start of the row's hour in the site's zone.
     pub hour: i64,
     pub hash: u64,
-    /// Only a log's lines have one.
+    /// Set only for log lines.
     pub fallback_hash: Option<u32>,
 }
 
-/// The ids of one site that are made with one key, or with none.
+/// One site's imported ids.
 #[derive(Clone, Copy)]
 pub struct SeenRows {
     pub site: SiteId,
+    /// Identifies the key that this import hashes with. `None` if its hashes have no key, as for Umami.
     pub key_tag: Option<i64>,
 }
 
 pub struct Lookup {
-    /// The hashes that the site has not had.
+    /// The hashes that the site has not imported yet.
     pub new: HashSet<u64>,
-    /// How many lines with each outline it has had under other keys.
+    /// For each fallback hash, how many lines the site has imported under other keys.
     pub under_other_keys: HashMap<u32, u64>,
 }
 
 impl SeenRows {
-    /// Looks in the hours of the ids, and `margin` seconds around them.
+    /// Looks the ids up in their own hours, and within `margin` seconds of those hours.
     pub async fn look_up(self, connection: &mut PgConnection, ids: &[RowId], margin: i64) -> sqlx::Result<Lookup> {
         let mut new: HashSet<u64> = ids.iter().map(|id| id.hash).collect();
         let mut under_other_keys: HashMap<u32, u64> =
@@ -64,7 +65,7 @@ impl SeenRows {
         Ok(Lookup { new, under_other_keys })
     }
 
-    /// For the transaction that adds their counts.
+    /// Marks the ids as imported. Call this in the transaction that adds their counts.
     pub async fn record(self, connection: &mut PgConnection, ids: &[RowId]) -> sqlx::Result<()> {
         let mut chunks: BTreeMap<i64, (Vec<u8>, Option<Vec<u8>>)> = BTreeMap::new();
         for id in ids {
@@ -91,9 +92,9 @@ impl SeenRows {
     }
 }
 
-/// The first and last starts of the chunks to read. No chunk is in two spans.
+/// The inclusive ranges of `hour` to read. They do not overlap, so no chunk is read twice.
 fn spans(ids: &[RowId], margin: i64) -> Vec<(i64, i64)> {
-    // A chunk that was cut in another zone starts within an hour of today's.
+    // A chunk that was saved when the site had another zone may start up to an hour earlier or later.
     let reach = margin + 3599;
     let mut spans: Vec<(i64, i64)> = Vec::new();
     for hour in ids.iter().map(|id| id.hour).collect::<BTreeSet<_>>() {

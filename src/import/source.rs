@@ -1,4 +1,4 @@
-//! Opens a file or standard input, plain or gzipped, for a command that reads it through.
+//! Opens a command's input: a file or standard input, plain or gzipped.
 
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, IsTerminal, Read, Seek};
@@ -10,9 +10,12 @@ use indicatif::ProgressBar;
 use crate::progress;
 
 const BUFFER_BYTES: usize = 256 << 10;
-/// No text starts with gzip's first byte, which is all that a pipe is sure to show.
+/// The first byte of gzip's magic number. One byte is all that the first read of a pipe is sure to return, and no text
+/// starts with this byte.
 const GZIP_START: u8 = 0x1f;
+/// Magic numbers of files that are refused, each with the tool that unpacks the file.
 const OTHER_COMPRESSIONS: [(&[u8], &str); 3] = [(b"BZh", "bzip2"), (b"\xfd7zXZ", "xz"), (b"\x28\xb5\x2f\xfd", "zstd")];
+/// Magic numbers of files that are not text, each with a description for the error message.
 const OTHER_KINDS: [(&[u8], &str); 6] = [
     (b"PGDMP", "an archive of pg_dump's, which `pg_restore --file -` makes plain"),
     (b"PAR1", "a Parquet file"),
@@ -24,11 +27,12 @@ const OTHER_KINDS: [(&[u8], &str); 6] = [
 
 pub type Source = Box<dyn BufRead + Send>;
 
+/// What messages call the input.
 pub fn name(path: &Path) -> String {
     if is_stdin(path) { "standard input".into() } else { path.display().to_string() }
 }
 
-/// Whether it can be read more than once.
+/// Whether the path is a regular file, which unlike a pipe can be read more than once.
 pub fn is_file(path: &Path) -> bool {
     !is_stdin(path) && path.is_file()
 }
@@ -37,7 +41,7 @@ pub fn open(path: &Path) -> io::Result<Source> {
     decompressed(raw(path)?)
 }
 
-/// The bar follows the reader.
+/// Like [`open`], with a progress bar that advances as the input is read.
 pub fn open_with_bar(path: &Path) -> io::Result<(Source, ProgressBar)> {
     let size = if is_file(path) { Some(path.metadata()?.len()) } else { None };
     let bar = progress::bytes_bar(name(path), size);
@@ -48,6 +52,7 @@ fn is_stdin(path: &Path) -> bool {
     path == Path::new("-")
 }
 
+/// Opens the input without decompressing it.
 pub fn raw(path: &Path) -> io::Result<Box<dyn Read + Send>> {
     match io::stdin() {
         _ if !is_stdin(path) => Ok(Box::new(File::open(path)?)),
@@ -56,7 +61,8 @@ pub fn raw(path: &Path) -> io::Result<Box<dyn Read + Send>> {
     }
 }
 
-/// A copy that can be read more than once. The file has no name, so not even a kill leaves it behind.
+/// Copies the input, so that it can be read more than once. The copy has no name, so even a killed process leaves
+/// nothing behind.
 pub fn copy_to_temp_file(mut input: impl Read) -> io::Result<File> {
     let mut file = tempfile::tempfile()?;
     io::copy(&mut input, &mut file)?;

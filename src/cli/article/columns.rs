@@ -1,4 +1,4 @@
-//! Which of an export's columns hold the articles and their numbers.
+//! Finds the columns that hold the articles and their totals, in another counter's export.
 
 use crate::spreadsheet::Header;
 
@@ -11,37 +11,39 @@ const GOOGLE_PATH_NAMES: &[&str] = &[
     "page path + query string",
     "page path + query string and screen class",
 ];
+/// Used only if there is no column of URLs or paths.
 const FALLBACK_ID_NAMES: &[&str] = &["slug", "id"];
 const READER_NAMES: &[&str] =
     &["uv", "page_uv", "visitors", "unique visitors", "readers", "users", "active users", "total users"];
 const PV_NAMES: &[&str] = &["pv", "page_pv", "pageviews", "screenPageViews", "hits", "count"];
-/// What Plausible and Google Analytics split a page's numbers by.
+/// Columns by which Plausible and Google Analytics split one page's figures over several rows.
 const BREAKDOWN_NAMES: &[&str] = &["date", "hostname", "page title", "page title and screen class"];
 
-/// What the column that names the articles holds.
+/// What kind of value the article column holds.
 #[derive(Clone, Copy, PartialEq)]
 pub enum ArticleColumn {
     Id,
     Url,
     Path,
-    /// Plausible's `name`, which in its other files is a browser's or a country's.
+    /// Plausible's column `name`. It holds a path in `pages.csv`, but a browser or a country in Plausible's other
+    /// files.
     Name,
 }
 
 pub struct Columns {
     pub article: usize,
     pub kind: ArticleColumn,
-    /// At least one of these two is given.
+    /// The columns of readers (`views`) and of all views (`pv`). At least one is set.
     pub views: Option<usize>,
     pub pv: Option<usize>,
     /// Whether this is the `Counter` table of Waline or LeanCloud, whose `time` means "times viewed".
     pub is_counter_table: bool,
-    /// Rows of one page that differ in these add up.
+    /// Rows of one page are added up if they differ in one of these columns.
     pub breakdown: Vec<usize>,
 }
 
 impl Columns {
-    /// For a header that lacks nothing.
+    /// Call this only with a header for which [`missing`] is empty.
     pub fn find(header: &Header) -> anyhow::Result<Self> {
         let (article, kind) = article_column(header).expect("the header lacks no column");
         let (views, pv) = number_columns(header);
@@ -49,7 +51,8 @@ impl Columns {
         let pv = if is_counter_table { times_viewed(header) } else { pv };
         header.ensure_unique([Some(article), views, pv].into_iter().flatten())?;
 
-        // In any other file, a page under two dates may be two snapshots of one total.
+        // Only these two tools' rows are added up. In any other file, one page under two dates may be two snapshots of
+        // the same running total.
         let is_plausible_export =
             header.find(&["page"]) == Some(article) && header.find(&["visits", "hostname"]).is_some();
         let mut breakdown = Vec::new();
@@ -59,7 +62,7 @@ impl Columns {
         Ok(Self { article, kind, views, pv, is_counter_table, breakdown })
     }
 
-    /// Says how each column was read, as tools give the same figure many names.
+    /// Tells the user how each column was read, because tools have many names for the same figure.
     pub fn describe(&self, header: &Header) -> String {
         let roles = [(Some(self.article), "the article"), (self.views, "views"), (self.pv, "pv")];
         let (mut read, mut left) = (Vec::new(), Vec::new());
@@ -74,7 +77,7 @@ impl Columns {
     }
 }
 
-/// What a header lacks to be that of an export of totals.
+/// The required columns that a header lacks.
 pub fn missing(header: &Header) -> Vec<String> {
     let mut missing = Vec::new();
     if article_column(header).is_none() {
@@ -97,7 +100,8 @@ fn article_column(header: &Header) -> Option<(usize, ArticleColumn)> {
         .or_else(|| find(&["name"], ArticleColumn::Name).filter(|_| is_plausible_pages()))
 }
 
-/// Of `views` and `pv`. Beside a count of people, other counters mean page views by "views".
+/// The columns of `views` and of `pv`. In hitmeter, `views` counts readers. But if a file has another column of readers
+/// and no column of page views, its "views" are page views.
 fn number_columns(header: &Header) -> (Option<usize>, Option<usize>) {
     match [&["views"], READER_NAMES, PV_NAMES].map(|names| header.find(names)) {
         [views @ Some(_), readers @ Some(_), None] => (readers, views),
@@ -105,6 +109,7 @@ fn number_columns(header: &Header) -> (Option<usize>, Option<usize>) {
     }
 }
 
+/// The column `time` of a Waline or LeanCloud `Counter` table.
 fn times_viewed(header: &Header) -> Option<usize> {
     header.find(&["url"]).and(header.find(&["time"]))
 }

@@ -1,4 +1,4 @@
-//! An export as rows under a header, whether it is CSV or JSON.
+//! Reads another counter's export, whether CSV or JSON, as a header and rows.
 
 use std::io::{Cursor, Read};
 use std::path::Path;
@@ -10,14 +10,14 @@ use super::columns;
 use crate::import::source;
 use crate::spreadsheet::{Header, Lines, Row, Table, Warnings, decoded, whole_number};
 
-/// JSON is read whole, and Waline's also holds all the comments.
+/// JSON is read into memory whole. The limit is generous because Waline's export also holds all comments.
 const MAX_JSON_BYTES: u64 = 64 << 20;
 const MAX_FIELDS: usize = 200;
-/// Enough to see past the blank space before JSON.
+/// How much of the file is examined to detect JSON. It leaves room for leading white space.
 const START_BYTES: u64 = 1024;
 /// Starts the first line of LeanCloud's JSON Lines.
 const LEANCLOUD_MARK: &str = "#filetype:JSON";
-/// Where LeanCloud's and Plausible's APIs, and Waline's export, keep their list.
+/// Where the list of records is: in the answers of LeanCloud's and Plausible's APIs, and in Waline's export.
 const LIST_POINTERS: [&str; 2] = ["/results", "/data/Counter"];
 
 type Object = Map<String, Value>;
@@ -44,7 +44,7 @@ impl Export {
 
     fn of_records(records: Vec<Object>) -> anyhow::Result<Self> {
         ensure!(!records.is_empty(), "the export has no records");
-        // LeanCloud leaves out a record's empty fields.
+        // The header is the union of all records' fields, because LeanCloud omits a record's empty fields.
         let mut names: Vec<String> = Vec::new();
         for name in records.iter().flat_map(Map::keys) {
             if !names.contains(name) {
@@ -97,7 +97,8 @@ impl Export {
     }
 }
 
-/// A title above a CSV header may start with a bracket too, but not with an object in it.
+/// Whether the file starts like JSON. A bracket alone is not enough, because a title above a CSV header may start with
+/// one.
 fn starts_json(start: &[u8]) -> bool {
     let mut marks = start.iter().filter(|byte| !byte.is_ascii_whitespace());
     start.trim_ascii_start().starts_with(LEANCLOUD_MARK.as_bytes())

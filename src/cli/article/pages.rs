@@ -1,4 +1,6 @@
-//! The article that a row names, and whether a page's URL loses anything on the way to it.
+//! Converts the id, URL or path in an export's row to an article id.
+//!
+//! A URL is refused if the conversion would drop a part that may tell two pages apart.
 
 use super::columns::ArticleColumn;
 use crate::articles::{article_id, article_of_page};
@@ -6,8 +8,8 @@ use crate::catalog::sites::Settings;
 use crate::http::query_pairs;
 use crate::traffic::PageUrl;
 
-/// Parameters that say how a reader came, and so never tell pages apart. Nor do those that start
-/// with one of [`VISIT_PREFIXES`] or end in `clid`.
+/// Query parameters that track how a reader arrived, and so never tell pages apart. The same holds for names that start
+/// with one of [`TRACKING_PREFIXES`] or end in `clid`.
 const TRACKING_PARAMETERS: &str = "
     ref source src from via spm share shared si igsh igshid amp gbraid wbraid msclkid srsltid epik mkt_tok _ga _gl _
     isappinstalled nsukey scene share_token replytocom phpsessid jsessionid sessionid";
@@ -45,6 +47,8 @@ impl<'a> ArticleResolver<'a> {
         String::from(article_of_page(&PageUrl::parse(url).page(self.settings)))
     }
 
+    /// Fails if the URL has a hash route or a query parameter that the article id leaves out, and that may identify the
+    /// page.
     fn check_nothing_is_lost(&self, url: &str, article: &str) -> Result<(), String> {
         let (before_fragment, fragment) = url.split_once('#').unwrap_or((url, ""));
         let (route, route_query) = fragment.split_once('?').unwrap_or((fragment, ""));

@@ -1,4 +1,4 @@
-//! Reads another counter's export of article totals.
+//! Reads another counter's export into a total for each article.
 
 use std::collections::{BTreeMap, HashMap};
 use std::path::Path;
@@ -16,18 +16,19 @@ use crate::text;
 
 const PROBLEMS_SHOWN: u64 = 20;
 const PROBLEM_BYTES: usize = 1000;
-/// What Google Analytics puts in a page's place.
+/// What Google Analytics writes in place of a page.
 const NO_PAGE: [&str; 2] = ["(not set)", "(other)"];
 /// What databases write for null.
 const NULLS: [&str; 4] = ["", "NULL", "null", "\\N"];
-/// A `time` past the start of 1990, as a Unix time, is a time after all.
+/// The start of 1990 as a Unix time. A larger value in the column `time` is taken for a timestamp, not a number of
+/// views.
 const MAX_TIMES_VIEWED: u64 = 631_152_000;
 
 #[derive(Clone, Copy, Default)]
 pub struct Total {
     views: u64,
     pv: u64,
-    /// Whether any row gave that number itself, and not only the other.
+    /// Whether any row had this number itself, instead of borrowing it from the other column.
     has_views: bool,
     has_pv: bool,
 }
@@ -38,7 +39,7 @@ impl Total {
     }
 }
 
-/// Each article's total. Spellings of one page add up.
+/// Returns each article's total. Rows whose URLs resolve to the same article are added up.
 pub fn read(file: &Path, settings: &Settings, ignored_params: &[String]) -> anyhow::Result<BTreeMap<String, Total>> {
     let export = Export::open(file)?;
     let mut reader = Reader {
@@ -74,13 +75,13 @@ struct Reader<'a> {
     columns: Columns,
     resolver: ArticleResolver<'a>,
     totals: BTreeMap<String, Total>,
-    /// By the cells that name a row: its article's, and those of its breakdown.
+    /// The rows read so far, keyed by their breakdown cells and article cell. It detects repeated rows.
     seen: HashMap<Vec<String>, Seen>,
 }
 
 struct Seen {
     line: u64,
-    /// What it has added to its article's `pv`.
+    /// What the rows with this key have added to the article's `pv`.
     pv: u64,
 }
 
@@ -122,7 +123,7 @@ impl Reader<'_> {
         }
     }
 
-    /// Either number stands for the other where that is missing.
+    /// Reads a row's `views` and `pv`. If one is missing, the other stands in for it.
     fn numbers(&mut self, line: u64, cells: &[String]) -> Result<Total, String> {
         let Columns { views, pv, is_counter_table, .. } = self.columns;
         let filled = |column: Option<usize>| column.filter(|&column| !cells[column].is_empty());
@@ -148,7 +149,8 @@ impl Reader<'_> {
         Ok(numbers)
     }
 
-    /// What the row adds, given the rows before it that have the same name.
+    /// Returns what the row adds to its article. A repeated row is an error, except in a `Counter` table, where the
+    /// largest row wins.
     fn without_repeat(&mut self, line: u64, cells: &[String], numbers: Total) -> Result<Total, String> {
         let Columns { article, ref breakdown, is_counter_table, .. } = self.columns;
         let key: Vec<String> = breakdown.iter().chain([&article]).map(|&column| cells[column].clone()).collect();
@@ -160,8 +162,8 @@ impl Reader<'_> {
         if !is_counter_table {
             return Err(format!("{:?} is also on {} {}", cells[article], warnings.unit, seen.line));
         }
-        // Two first views at once make two rows. Waline then adds each view to both, so their sum
-        // would count it twice.
+        // Two simultaneous first views make Waline create two rows. It then adds each later view to both, so their sum
+        // would count those views twice.
         warnings.add(line, "of the rows with the same url, the largest was taken");
         let excess = numbers.pv.saturating_sub(seen.pv);
         seen.pv += excess;

@@ -1,4 +1,4 @@
-//! The calls that `hitmeter count` makes.
+//! The HTTP client of `hitmeter count`, which retries while the server is down or busy.
 
 use std::time::{Duration, Instant};
 
@@ -13,7 +13,7 @@ use url::Url;
 use crate::counters::{FileAnswer, explain};
 
 const TIMEOUT: Duration = Duration::from_secs(30);
-/// The server answers once it has counted all of a file.
+/// Long, because the server answers only after it has counted the whole file.
 const FILE_TIMEOUT: Duration = Duration::from_secs(3600);
 const JSON_LINES: &str = "application/x-ndjson";
 const FIRST_PAUSE: Duration = Duration::from_millis(100);
@@ -27,6 +27,7 @@ pub struct Client {
     retry_for: Duration,
 }
 
+/// The server's answer to a batch.
 #[derive(Deserialize)]
 pub struct Answer {
     pub counted: u64,
@@ -40,12 +41,14 @@ pub struct Answer {
     refused: Vec<Refused>,
 }
 
+/// A row that is not valid.
 #[derive(Deserialize)]
 struct Rejected {
     index: usize,
     message: String,
 }
 
+/// A valid row that was not counted, with a status that says why.
 #[derive(Deserialize)]
 struct Refused {
     index: usize,
@@ -53,7 +56,7 @@ struct Refused {
 }
 
 impl Answer {
-    /// The place in the batch of each row that was not counted, and why.
+    /// For each row that was not counted, its index in the batch and the reason.
     pub fn refusals(self) -> impl Iterator<Item = (usize, String)> {
         let refused = self.refused.into_iter().map(|Refused { index, status }| (index, explain(&status).to_owned()));
         refused.chain(self.rejected.into_iter().map(|row| (row.index, row.message)))
@@ -62,7 +65,7 @@ impl Answer {
 
 struct Failure {
     error: anyhow::Error,
-    /// `None` where trying again cannot help.
+    /// The least time to wait before a retry. `None` if a retry cannot help.
     retry_after: Option<Duration>,
 }
 
@@ -83,7 +86,7 @@ impl Client {
         Ok(Self { site, http, url, key: key.trim().to_owned(), retry_for })
     }
 
-    /// Asked only once, so that a wrong address fails at once.
+    /// The counter's labels. This first request is not retried, so that a wrong address fails at once.
     pub async fn labels(&self) -> anyhow::Result<Vec<String>> {
         #[derive(Deserialize)]
         struct Definition {
@@ -115,7 +118,7 @@ impl Client {
         self.http.request(method, url)
     }
 
-    /// For a request that does no harm if it arrives twice.
+    /// Retries temporary failures with exponential backoff, for up to `retry_for`. The request must be idempotent.
     async fn call_with_retries<T: DeserializeOwned>(&self, request: RequestBuilder) -> anyhow::Result<T> {
         let (mut first_failure, mut pause) = (None, FIRST_PAUSE);
         loop {

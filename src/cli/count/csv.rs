@@ -1,4 +1,4 @@
-//! The rows of a CSV file as events.
+//! Reads the rows of a CSV file as count events.
 
 use anyhow::{bail, ensure};
 
@@ -9,21 +9,21 @@ use crate::http::Form;
 use crate::spreadsheet::{Lines, Row, Table, same_name};
 use crate::text::truncate;
 
-/// A larger number may be meant as a date, such as 20260308.
+/// A larger number in an unnamed first column may be a date, such as 20260308, so it is not taken for a row number.
 const MAX_ROW_NUMBER: u32 = 19_900_100;
 
 pub struct Csv {
     table: Table,
     schema: Schema,
-    /// Those that are applied.
+    /// The columns that are read.
     columns: Vec<Column>,
-    /// Those without a name. Spreadsheets add empty ones, so one is refused only once it holds something.
+    /// Columns with no header. Spreadsheets add empty columns, so these are refused only if a cell has a value.
     unnamed: Vec<Column>,
 }
 
 struct Column {
     position: usize,
-    /// From the header, or else one such as `column 3`.
+    /// The header, or a name such as `column 3` if the header is empty.
     name: String,
     role: Option<Role>,
 }
@@ -49,7 +49,7 @@ impl Csv {
         Ok(Self { table, schema: schema.clone(), columns, unnamed })
     }
 
-    /// What has been left out or assumed so far.
+    /// Warnings about what has been left out or assumed so far.
     pub fn warnings(&self) -> Vec<String> {
         self.table.warnings.lines().collect()
     }
@@ -70,7 +70,7 @@ impl Csv {
         for Column { position, name, .. } in &self.unnamed {
             match &cells[*position] {
                 cell if cell.is_empty() => {}
-                // pandas and R number the rows so.
+                // pandas and R write row numbers in an unnamed first column.
                 cell if *position == 0 && cell.parse().is_ok_and(|number: u32| number <= MAX_ROW_NUMBER) => {
                     self.table.warnings.add(line, "a first column without a name was taken for row numbers");
                 }

@@ -1,4 +1,4 @@
-//! A row of a file on its way to being an event of `POST /count/{counter}`.
+//! Converts a row of a file to the JSON that `POST /count/{counter}` takes.
 
 use serde_json::{Map, Value};
 
@@ -8,27 +8,27 @@ use crate::error::{Error, Result};
 use crate::http::Form;
 use crate::spreadsheet::{DateOrder, read_time, same_name};
 
-/// In bytes: more than the longest labels and id that the server takes, fully escaped.
+/// More than the longest labels and id that the server accepts, even when fully escaped.
 const MAX_EVENT_BYTES: usize = 16_000;
 
-/// It is no part of a record, but goes along, since a row may name its site.
+/// The field in which a row may name its site. [`Record`] does not read it, so it is copied separately.
 pub const SITE: &str = "site";
 
 pub type Event = Map<String, Value>;
 
-/// An event as JSON, or why the row is refused.
+/// A row that is ready to send: its event as JSON text, or why the row is refused.
 pub struct EncodedRow {
     pub line: u64,
     pub event: Result<String, String>,
 }
 
-/// A row whose time is still as written.
+/// A row whose time is still as the file has it, because the order of day and month may not be known yet.
 pub struct ParsedRow {
     pub line: u64,
     pub event: Result<Event, String>,
 }
 
-/// The record under the API's own names. One with an amount of 0 adds nothing, and gives `None`.
+/// Builds an event with the API's field names. Returns `None` for a row whose amount is 0, which adds nothing.
 pub fn from_form(form: &Form, schema: &Schema) -> Result<Option<Event>> {
     let record = Record::read(form, &schema.labels)?;
     let mut event = Event::new();
@@ -59,7 +59,8 @@ impl ParsedRow {
         self.event.as_ref().ok()?.get(name)?.as_str()
     }
 
-    /// If there is an `input_id`, a row without an id gets one from that and its line.
+    /// Normalises the time and serialises the event. If `input_id` is given, a row without an id gets one made from
+    /// `input_id` and its line number.
     pub fn encode(self, input_id: Option<&str>, date_order: Option<DateOrder>) -> EncodedRow {
         let line = self.line;
         let event = self.event.and_then(|mut event| {

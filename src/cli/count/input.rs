@@ -1,4 +1,4 @@
-//! The file or pipe behind `hitmeter count`.
+//! Opens the file or pipe that `hitmeter count` reads.
 
 use std::io;
 use std::path::Path;
@@ -17,21 +17,22 @@ use crate::import::source;
 use crate::progress;
 use crate::spreadsheet::{DateOrder, DateOrderDetector};
 
-/// A pipe that is open for longer may be one that never ends.
+/// A pipe that stays open this long may never end, so the user is told about `--stream`.
 const OPEN_PIPE_HINT_AFTER: Duration = Duration::from_secs(10);
 
 pub struct Input {
     pub bar: ProgressBar,
-    /// The first that a row names.
+    /// The first site that any row names.
     pub site: Option<String>,
     rows: Rows,
-    /// With its line number, the id of a row that has none.
+    /// A random prefix for the ids of rows that have none. Set only when streaming.
     id: Option<String>,
     date_order: Option<DateOrder>,
 }
 
 impl Input {
-    /// Reads it through once, to find what would stop it half-way and to settle the order of its dates.
+    /// Opens an input that will be counted as a whole. It is read once beforehand, to find errors that would stop the
+    /// upload halfway, and to detect whether dates start with the day or the month.
     pub fn prescanned(path: &Path, schema: &Schema, date_order: Option<DateOrder>) -> anyhow::Result<Self> {
         let is_file = source::is_file(path);
         let file = if is_file { std::fs::File::open(path)? } else { copy_of_pipe(path)? };
@@ -50,7 +51,8 @@ impl Input {
         Ok(Self { rows: from_start(&bar)?, bar, site, id: None, date_order })
     }
 
-    /// Every row has an id, so that a batch whose reply was lost can be sent again.
+    /// Opens a pipe for `--stream`. Every row gets an id, so that a batch can safely be sent again if its answer is
+    /// lost.
     pub fn streaming(path: &Path, schema: &Schema, date_order: Option<DateOrder>) -> anyhow::Result<Self> {
         ensure!(!source::is_file(path), "--stream is for a pipe; without it, a file counts whole and only once");
         let (reader, bar) = source::open_with_bar(path)?;
@@ -62,7 +64,7 @@ impl Input {
         Ok(self.rows.next_row()?.map(|row| row.encode(self.id.as_deref(), self.date_order)))
     }
 
-    /// Says what was left out or assumed.
+    /// Ends the progress bar, and prints warnings about what was left out or assumed.
     pub fn finish(self) {
         self.bar.finish_and_clear();
         for warning in self.rows.warnings() {

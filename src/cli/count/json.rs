@@ -1,4 +1,4 @@
-//! A line of JSON Lines as an event.
+//! Reads a line of JSON Lines as a count event.
 
 use super::event::{self, Event};
 use super::schema::Schema;

@@ -1,4 +1,4 @@
-//! The rows of a file, whether it is CSV or JSON Lines.
+//! Detects whether a file of counts is CSV or JSON Lines, and reads its rows.
 
 use std::io::Read;
 
@@ -31,7 +31,7 @@ impl Rows {
         })
     }
 
-    /// An input with no line at all opens as JSON Lines that have ended.
+    /// Whether the input has no lines. [`Self::open`] treats such an input as JSON Lines.
     pub fn is_empty(&self) -> bool {
         matches!(self, Self::Json { lines, .. } if lines.ended())
     }

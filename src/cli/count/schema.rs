@@ -1,3 +1,5 @@
+//! What is known about a file of counts before it is read: the counter's labels, and the columns to ignore.
+
 use std::path::Path;
 
 use crate::counters::Role;
@@ -10,7 +12,7 @@ const NAMES_SHOWN: usize = 50;
 pub struct Schema {
     pub labels: Vec<String>,
     ignored: Vec<String>,
-    /// The file's name says so. Otherwise its first line decides.
+    /// Whether the file's extension says JSON Lines. If not, the first line decides the format.
     pub is_json: bool,
 }
 
@@ -20,13 +22,13 @@ impl Schema {
         Self { labels, ignored, is_json }
     }
 
-    /// `--ignore` cannot leave out a label.
+    /// Whether `--ignore` names this column. A label is never ignored.
     pub fn ignores(&self, name: &str) -> bool {
         self.ignored.iter().any(|ignored| same_name(ignored, name))
             && !matches!(Role::of(name, &self.labels), Some(Role::Label(_)))
     }
 
-    /// What to do about columns or fields that are not known.
+    /// Advice for an error message about unknown columns or fields.
     pub fn advice(&self, names: &[&str]) -> String {
         let known: String = self.labels.iter().map(|label| format!("{label}, ")).collect();
         let flags: Vec<String> =

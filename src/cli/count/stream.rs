@@ -1,4 +1,4 @@
-//! Sends rows as they come, each to count by itself.
+//! `hitmeter count --stream`: sends rows as they arrive. Each row is counted or refused by itself.
 
 use std::collections::BTreeMap;
 
@@ -12,7 +12,7 @@ use super::input::Input;
 use super::summary;
 use crate::cli::terminal::{eprintln, println};
 
-/// Times the longest event, this stays under the server's limit for a batch.
+/// Even if every row has the maximum size, this many stay under the server's size limit for a batch.
 const BATCH_ROWS: usize = 1000;
 
 #[derive(Default)]

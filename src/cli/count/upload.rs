@@ -1,4 +1,4 @@
-//! Uploads a file in parts, which the server then counts whole or not at all.
+//! Uploads a file of counts in parts. The server then counts all of the file or none of it.
 
 use anyhow::{Context, bail, ensure};
 use uuid::Uuid;
@@ -12,7 +12,7 @@ use crate::counters::MOST_PARTS;
 use crate::text::pluralize;
 
 const PART_ROWS: usize = 5000;
-/// With one more row it is still under 1 MiB, which is what nginx takes by default.
+/// A part can exceed this by one row, and still stays under nginx's default body limit of 1 MiB.
 const PART_BYTES: usize = 1000 << 10;
 const REFUSALS_SHOWN: usize = 50;
 
@@ -20,10 +20,11 @@ struct Upload<'a> {
     client: &'a Client,
     id: Uuid,
     parts: u16,
-    /// The line of each row that is sent.
+    /// The line number of each row that was sent. The server names rows by their index.
     lines: Vec<u64>,
-    /// The rows that cannot be read, and the first of them by line.
+    /// How many rows could not be read.
     unreadable: u64,
+    /// The line numbers and reasons of the first refused rows.
     refusals: Vec<(u64, String)>,
 }
 
@@ -34,7 +35,8 @@ pub async fn send(client: &Client, mut input: Input, args: &Args) -> anyhow::Res
     input.finish();
 
     let mut query = vec![("upload", upload.id.to_string()), ("parts", upload.parts.to_string())];
-    // The server checks the other rows even so, to have all that is wrong named at once.
+    // If any row was unreadable, nothing may count. A dry run still checks the other rows, so that all errors are
+    // reported together.
     query.push(("dry_run", (args.dry_run || upload.unreadable > 0).to_string()));
     let rules = [(args.again, "count"), (args.only_new, "skip")];
     query.extend(rules.iter().filter(|(is_given, _)| *is_given).map(|(_, rule)| ("repeats", rule.to_string())));
@@ -73,7 +75,7 @@ pub async fn send(client: &Client, mut input: Input, args: &Args) -> anyhow::Res
 }
 
 impl Upload<'_> {
-    /// False if there was nothing left to send.
+    /// Returns false if there was nothing left to send.
     async fn send_part(&mut self, input: &mut Input) -> anyhow::Result<bool> {
         let (mut body, last) = (String::new(), self.lines.len() + PART_ROWS);
         while self.lines.len() < last

@@ -1,4 +1,4 @@
-//! Fetching the newest of a monthly file.
+//! Downloads the newest edition of a country database that is published monthly.
 
 use std::time::Duration;
 
@@ -11,12 +11,12 @@ const MAX_MIB: usize = 64;
 const USER_AGENT: &str = concat!("hitmeter/", env!("CARGO_PKG_VERSION"));
 
 pub struct Download {
-    /// Its URL, as it may be shown.
+    /// The URL without its login and query, so that it is safe to print.
     pub source: String,
     pub body: Vec<u8>,
 }
 
-/// A month's file may be missing in its first days, so the one before is asked for next.
+/// Fetches this month's file. That may not exist early in the month, so after a 404 it tries last month's.
 pub async fn newest(template: &str, today: NaiveDate, timeout: Duration) -> anyhow::Result<Download> {
     let mut urls = vec![url_of(template, today)?, url_of(template, today - Months::new(1))?];
     urls.dedup();
@@ -41,7 +41,7 @@ fn url_of(template: &str, date: NaiveDate) -> anyhow::Result<Url> {
     url.context("HITMETER_GEOIP_URL (--url) must be an http:// or https:// URL")
 }
 
-/// Gives `None` for a 404.
+/// Returns `None` for a 404.
 async fn fetch(client: &Client, url: Url) -> anyhow::Result<Option<Vec<u8>>> {
     let mut response = client.get(url).send().await.map_err(reqwest::Error::without_url)?;
     match response.status() {

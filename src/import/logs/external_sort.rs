@@ -1,4 +1,6 @@
-//! An external merge sort. Runs go to a file that has no name, in compressed blocks.
+//! An external merge sort, for logs that do not fit in memory.
+//!
+//! Items are sorted in memory in runs. Each full run is written to an unnamed temporary file, in compressed blocks.
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
@@ -11,13 +13,15 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 const RUN_BYTES: usize = 16 << 20;
-/// A merge holds one block of each run that it has begun. Of a log in order of time, that is one or two.
+/// The merge keeps one block in memory for each run that it is partway through. For a log that is already in order of
+/// time, that is one or two runs.
 const BLOCK_BYTES: usize = 32 << 10;
 
+/// Push all items, then pop them in ascending order.
 pub struct ExternalSort<T> {
     file: Option<File>,
     runs: Vec<Run<T>>,
-    /// The least item that is left of each run, with the run's place.
+    /// The smallest remaining item of each run, with the run's index.
     heads: BinaryHeap<Reverse<(T, usize)>>,
     buffer: Vec<T>,
     buffer_bytes: usize,
@@ -25,8 +29,10 @@ pub struct ExternalSort<T> {
 }
 
 struct Run<T> {
+    /// The run's items that are in memory.
     items: vec::IntoIter<T>,
-    /// The part of the file with the blocks that follow, each after its length.
+    /// The range of the file that holds the run's remaining blocks. Each block starts with its compressed and
+    /// uncompressed lengths.
     start: u64,
     end: u64,
 }
@@ -50,7 +56,7 @@ impl<T: Ord + Serialize + DeserializeOwned> ExternalSort<T> {
         self.items
     }
 
-    /// The least item that is left.
+    /// Removes the smallest remaining item.
     pub fn pop(&mut self) -> anyhow::Result<Option<T>> {
         if !self.buffer.is_empty() {
             let items = self.begin_run();
@@ -68,7 +74,7 @@ impl<T: Ord + Serialize + DeserializeOwned> ExternalSort<T> {
         Ok(Some(least))
     }
 
-    /// Makes the least waiting item the head of the next run, and gives the rest in order.
+    /// Sorts the buffer into a new run. Its smallest item goes into `heads`, and the rest are returned in order.
     fn begin_run(&mut self) -> vec::IntoIter<T> {
         self.buffer.sort_unstable();
         self.buffer_bytes = 0;

@@ -1,8 +1,8 @@
-//! Logs that 0.1.0 or 0.2.0 imported: the table `imports`.
+//! Recognises a log whose import is recorded only as a fingerprint and a number of requests, in the table `imports`.
 //!
-//! Those releases noted no ids, only how many requests of a log they had read. So their hours pass for ones that
-//! were counted another way, and take no line of any file. But such a log may have grown since, so it is
-//! recognised, and its old lines claim the page views of their hours.
+//! Such an import left no line ids and no hourly tallies. So its hours look as if another source had counted them, and
+//! lines in those hours are skipped. But the log may have grown since. Recognising it lets its new lines count, while
+//! its old lines are given ids and [reattributed](crate::import::overlap::Overlap::reattribute).
 
 use std::hash::Hasher;
 
@@ -14,25 +14,30 @@ use crate::catalog::Core;
 use crate::ledger::SiteId;
 use crate::time::Range;
 
-const HASH: usize = 16;
+const HASH_BYTES: usize = 16;
 
+/// Identifies a log by its first two requests, and notes which hours it covers.
 pub struct Fingerprint {
     hasher: SipHasher13,
-    /// A hash of the first request, then one of the first two.
+    /// The hash of the first request, followed by the hash of the first two together.
     bytes: Vec<u8>,
-    /// The number of the first request in each hour.
-    firsts: HashMap<i64, u64>,
+    /// The number of the first request in each hour, by the hour's start.
+    first_requests: HashMap<i64, u64>,
 }
 
-/// The start of a log that an earlier release has read. For most logs it is empty.
-pub struct Earlier {
+/// The first requests of a log, which the table `imports` says were imported. For most logs there are none.
+pub struct ImportedPrefix {
     requests: u64,
-    firsts: HashMap<i64, u64>,
+    first_requests: HashMap<i64, u64>,
 }
 
 impl Fingerprint {
     pub fn new(core: &Core) -> Self {
-        Self { hasher: core.installation.secret.hasher(&[b"log"]), bytes: Vec::new(), firsts: HashMap::default() }
+        Self {
+            hasher: core.installation.secret.hasher(&[b"log"]),
+            bytes: Vec::new(),
+            first_requests: HashMap::default(),
+        }
     }
 
     /// Requests are numbered from 1.
@@ -44,37 +49,39 @@ impl Fingerprint {
         }
     }
 
-    pub fn note_hour(&mut self, hour: i64, number: u64) {
-        self.firsts.entry(hour).or_insert(number);
+    pub fn observe_hour(&mut self, hour: i64, number: u64) {
+        self.first_requests.entry(hour).or_insert(number);
     }
 
-    /// From the first hour that was noted to the end of the last.
+    /// The range from the start of the log's first hour to the end of its last.
     pub fn hours(&self) -> Option<Range> {
-        Some(Range { from: *self.firsts.keys().min()?, to: self.firsts.keys().max()? + 3600 })
+        Some(Range { from: *self.first_requests.keys().min()?, to: self.first_requests.keys().max()? + 3600 })
     }
 
-    /// Either log may have had only one request.
-    pub async fn look_up(self, connection: &mut PgConnection, site: SiteId) -> sqlx::Result<Earlier> {
+    /// Finds how many of this log's requests were imported. If this log or the recorded one has only one request, the
+    /// first hash alone must match.
+    pub async fn look_up(self, connection: &mut PgConnection, site: SiteId) -> sqlx::Result<ImportedPrefix> {
         let requests: i64 = sqlx::query_scalar(
             "SELECT coalesce(max(lines), 0) FROM imports
              WHERE site = $1 AND (fingerprint = $2 OR fingerprint BETWEEN $3 AND $4)",
         )
         .bind(site)
-        .bind(&self.bytes[..HASH])
+        .bind(&self.bytes[..HASH_BYTES])
         .bind(&self.bytes)
-        .bind([&self.bytes[..], &[u8::MAX; HASH]].concat())
+        .bind([&self.bytes[..], &[u8::MAX; HASH_BYTES]].concat())
         .fetch_one(connection)
         .await?;
-        Ok(Earlier { requests: requests as u64, firsts: self.firsts })
+        Ok(ImportedPrefix { requests: requests as u64, first_requests: self.first_requests })
     }
 }
 
-impl Earlier {
-    pub fn has_read(&self, number: u64) -> bool {
+impl ImportedPrefix {
+    pub fn contains(&self, number: u64) -> bool {
         number <= self.requests
     }
 
-    pub fn has_read_into(&self, hour: i64) -> bool {
-        self.firsts.get(&hour).is_some_and(|first| self.has_read(*first))
+    /// Whether the prefix has a request in the hour that starts at `hour`.
+    pub fn reaches_into(&self, hour: i64) -> bool {
+        self.first_requests.get(&hour).is_some_and(|first| self.contains(*first))
     }
 }

@@ -1,4 +1,4 @@
-//! Names a file that is no log, or one that cannot be read as it is, by its first line.
+//! Checks a file's first line for common mistakes, such as another tool's export given as a log, and names the mistake.
 
 use anyhow::{bail, ensure};
 
@@ -15,6 +15,7 @@ pub fn check(line: &[u8], parser: &Parser) -> anyhow::Result<()> {
     }
 }
 
+/// Refuses a log whose lines end in a carriage return alone, which would be read as one long line.
 fn check_line_ends(before_return: &[u8], mut parser: Parser) -> anyhow::Result<()> {
     let is_whole_line = parser.detect_format(before_return).is_ok()
         && matches!(parser.parse(before_return), Ok(_) | Err(ParseError::Directive));

@@ -5,7 +5,7 @@ pub const FORMAT_HINT: &str = "give its layout with --format, as the server's lo
 pub const WHOLE_LINE_HINT: &str = "which must describe every field to the end of the line";
 const EXCERPT_CHARS: usize = 300;
 
-/// A line as a message can quote it.
+/// The start of a line, safe to quote in a message.
 pub fn excerpt(line: &[u8]) -> String {
     let start: String = String::from_utf8_lossy(line).chars().take(EXCERPT_CHARS).collect();
     start.replace(|letter: char| letter.is_control() && letter != '\t', "\u{fffd}")

@@ -1,10 +1,12 @@
-//! Access logs.
+//! Imports page views from access logs.
 //!
-//! ```text
-//! source -> log -> line -> page_view -> request -> sorter -> parts -> Postgres
-//! ```
+//! 1. `reader` splits the log into lines, and `line` parses each.
+//! 2. `page_view` decides whether the request is a page view.
+//! 3. `request` hashes the line, so that a later import can recognise it.
+//! 4. `external_sort` sorts the requests by time on disk, which also brings identical lines together.
+//! 5. `saving` drops what was counted before, and writes the rest to Postgres.
 //!
-//! A log is read to its end before any of it is saved, so one that `unreadable` or `sanity` refuse leaves nothing.
+//! The whole log is read before step 5 starts. So if `unreadable` or `sanity` refuses the log, nothing has been saved.
 
 mod external_sort;
 mod fingerprint;
@@ -41,7 +43,7 @@ use crate::detail::{Merging, merge_detail};
 use crate::series;
 use crate::stores::Postgres;
 
-/// All that reading a log has found.
+/// The state that is built up while a log is read.
 struct LogImport<'a> {
     classifier: Classifier<'a>,
     hasher: LineHasher,
@@ -50,7 +52,7 @@ struct LogImport<'a> {
     requests: ExternalSort<Request>,
 }
 
-/// Counts the lines that `site` has not had yet. `report` holds what was done even after an error.
+/// Counts the lines that `site` has not imported yet. `report` holds what was done, even after an error.
 pub async fn import(
     core: &Core,
     postgres: &Postgres,
@@ -77,10 +79,10 @@ pub async fn import(
         allow_interrupt(import.sanity.requests).await;
     };
     let checked = log.check().and_then(|()| import.sanity.check(options, site));
-    // This also ends the bar of the file.
+    // Dropping the reader also ends its progress bar.
     drop(log);
     checked.context("nothing was saved")?;
-    // A file that cannot be read to its end keeps what it gave.
+    // If reading failed partway, the lines before the failure are still saved, and then the error is returned.
     import.save(postgres, report).await?;
     read
 }
@@ -95,7 +97,7 @@ impl LogImport<'_> {
             report.skip(skip, line);
         }
         let Some(request) = self.hasher.request(entry, line, number, outcome) else { return Ok(()) };
-        self.fingerprint.note_hour(self.classifier.context.hour(request.second), number);
+        self.fingerprint.observe_hour(self.classifier.context.hour(request.second), number);
         self.requests.push(request.size(), request).context("cannot write a temporary file; see TMPDIR")
     }
 
@@ -103,9 +105,9 @@ impl LogImport<'_> {
         let ImportContext { core, site, .. } = self.classifier.context;
         let Some(hours) = self.fingerprint.hours() else { return Ok(()) };
         let mut lock = lock_imports(postgres, site).await?;
-        let earlier = self.fingerprint.look_up(&mut lock, site.id).await?;
+        let prefix = self.fingerprint.look_up(&mut lock, site.id).await?;
         let overlap = Overlap::read(core, site, series::LOGGED, hours).await?;
-        let saver = Saver::new(self.classifier, self.hasher.seen_rows, overlap, earlier);
+        let saver = Saver::new(self.classifier, self.hasher.seen_rows, overlap, prefix);
         saver.save_all(&mut lock, self.requests, report).await?;
         lock.commit().await?;
         merge_detail(&core.ledger, site.id, Merging::All).await?;

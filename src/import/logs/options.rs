@@ -2,7 +2,7 @@
 
 use super::line::Template;
 
-/// What a log cannot say about itself.
+/// Tells the importer what it cannot work out from the log itself.
 #[derive(clap::Args)]
 #[group(id = "log_options")]
 pub struct Options {

@@ -1,4 +1,4 @@
-//! Which requests are somebody opening a page, and the event that each makes.
+//! Decides which requests in a log are page views by people, and converts those to events.
 
 use std::net::IpAddr;
 
@@ -21,7 +21,7 @@ pub struct Classifier<'a> {
     pub options: &'a Options,
 }
 
-/// What a [`Hit`] is made of.
+/// The parts of a log line that a [`Hit`] needs. They are owned, so that they can be sorted on disk.
 #[derive(PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct PageView {
     at_millis: i64,
@@ -29,10 +29,11 @@ pub struct PageView {
     user_agent: String,
     target: String,
     referrer: String,
-    /// That of the URL, or else the virtual host.
+    /// The host in the URL, or else the virtual host.
     pub host: Option<String>,
 }
 
+/// An owned [`Client`].
 #[derive(PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 enum OwnedClient {
     Address(IpAddr),
@@ -40,6 +41,7 @@ enum OwnedClient {
 }
 
 impl PageView {
+    /// How many bytes of text the page view holds on the heap.
     pub fn text_bytes(&self) -> usize {
         let name = if let OwnedClient::Name(name) = &self.client { name.len() } else { 0 };
         name + self.user_agent.len()
@@ -59,6 +61,7 @@ impl OwnedClient {
 }
 
 impl Classifier<'_> {
+    /// The page view in a log entry, or the reason why the entry is skipped.
     pub fn page_view(&self, entry: &Entry) -> Result<PageView, Skip> {
         let Self { context, options } = self;
         context.check_time(entry.at)?;
@@ -115,7 +118,7 @@ impl Classifier<'_> {
         };
         match parse_address(client) {
             Some(address) => Ok(OwnedClient::Address(address)),
-            // This is the site's own name in the client's place, which would make all visitors one.
+            // The site's own host name was read as the client. Counting it would merge all visitors into one.
             None if self.context.site.settings.has_host(client) => Err(Skip::UnclearClient),
             None => Ok(OwnedClient::Name(client.to_owned())),
         }

@@ -1,4 +1,4 @@
-//! Reads a log's requests in order, and notes the lines that are not requests.
+//! Reads a log line by line. It passes on the requests, and reports the other lines as skipped.
 
 use std::io::{BufRead, BufReader};
 use std::net::Ipv4Addr;
@@ -14,7 +14,7 @@ use crate::import::source::{self, Source};
 use crate::spreadsheet::decoded;
 
 const MAX_LINE_BYTES: u64 = 64 << 10;
-/// A file with no log line among this many is in another format.
+/// If none of this many first lines is recognised, the file is refused as being in an unknown format.
 const LINES_TO_RECOGNISE: u64 = 1000;
 
 pub struct LogReader {
@@ -23,14 +23,14 @@ pub struct LogReader {
     source: Source,
     line: Vec<u8>,
     number: u64,
-    /// Kept until a line shows that this is a log.
+    /// The first line that could not be read, for the error message if no line is ever recognised.
     first_line: Option<String>,
     recognised: bool,
-    /// Of the last request.
+    /// The fields that the previous request had.
     trailing_fields: TrailingFields,
 }
 
-/// Which of the fields a line has that a half-written one can lack and still pass for a request.
+/// Which optional fields a line has at its end. A half-written line can lack them and still parse as a request.
 #[derive(Default)]
 struct TrailingFields {
     has_user_agent: bool,
@@ -42,7 +42,8 @@ impl TrailingFields {
         Self { has_user_agent: entry.user_agent.is_some(), has_trailing_address: entry.trailing_address().is_some() }
     }
 
-    /// Whether a last line with no end seems to stop before a request of this shape would.
+    /// Whether `entry`, a last line with no newline, seems half written: it stops inside quotes, or lacks a field that
+    /// `self` has.
     fn seems_cut_off(&self, entry: &Entry) -> bool {
         let found = Self::of(entry);
         let is_in_quotes = found.has_trailing_address && memchr::memchr_iter(b'"', entry.rest).count() % 2 == 1;
@@ -52,7 +53,7 @@ impl TrailingFields {
     }
 }
 
-/// As `tail -c` can leave it, at the start of a file.
+/// Whether the client is only the end of an IPv4 address, as when `tail -c` has cut into a file's first line.
 fn is_end_of_address(client: &str) -> bool {
     let is_short_number = |part: &str| part.len() <= 3 && part.bytes().all(|byte| byte.is_ascii_digit());
     client.split('.').all(is_short_number) && client.parse::<Ipv4Addr>().is_err()
@@ -72,7 +73,7 @@ impl LogReader {
         }
     }
 
-    /// Gives the next request and its line number to `take`. `None` at the end of the file.
+    /// Calls `take` with the next request and its line number. Returns `None` at the end of the file.
     pub fn next<T>(
         &mut self,
         report: &mut Report,
@@ -103,7 +104,7 @@ impl LogReader {
                 }
             };
             report.skip(skip, self.number);
-            // A last line with no end may be half written.
+            // A last line with no newline may be half written, so it does not count as unreadable.
             if is_ended || skip == Skip::TooLong {
                 self.unreadable.observe_skipped(skip, self.number, text);
             }

@@ -1,6 +1,6 @@
-//! A line that adds to a figure or to the intake, and the hashes by which it is known again.
+//! Hashes a log line, so that a later import can recognise it.
 //!
-//! Stored rows hold these hashes, so the functions never change.
+//! These hashes are stored in Postgres, so the way they are computed must never change.
 
 use std::hash::Hasher;
 
@@ -14,15 +14,19 @@ use crate::import::context::ImportContext;
 use crate::import::report::Skip;
 use crate::import::seen_rows::SeenRows;
 
-/// In the order of its fields, lines with one outline come together, and among them equal lines.
+/// A line that is a page view, or that `/stats/intake` shows as dropped.
+///
+/// The order of the fields is the sort order. It brings together lines with the same fallback hash, and among those,
+/// identical lines.
 #[derive(PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Request {
     pub second: i64,
+    /// A hash with no key, for when the key of `hash` is gone. See [`crate::import::seen_rows`].
     pub fallback_hash: u32,
-    /// Equal lines have the same.
+    /// A keyed hash of the line. Identical lines have the same hash.
     pub hash: u64,
     pub line: u64,
-    /// Its place among the log's requests.
+    /// The line's position among the log's requests, from 1.
     pub number: u64,
     pub outcome: Result<PageView, Skip>,
 }
@@ -33,11 +37,13 @@ pub struct LineHasher {
 }
 
 impl Request {
+    /// The memory that the request takes, in bytes.
     pub fn size(&self) -> usize {
         size_of::<Self>() + self.outcome.as_ref().map_or(0, PageView::text_bytes)
     }
 
-    /// Equal lines of one log are separate requests, so each is known by how many came before it.
+    /// The id that is stored. Identical lines in one log are separate requests, so the id combines the hash with the
+    /// number of identical lines before this one.
     pub fn id(&self, equals_before: u64) -> u64 {
         self.hash.wrapping_add(equals_before.wrapping_mul(0x9E37_79B9_7F4A_7C15))
     }
@@ -50,8 +56,10 @@ impl LineHasher {
         Self { seen_rows: SeenRows { site: site.id, key_tag }, keyed: secret.hasher(&[b"line"]) }
     }
 
-    /// `None` for a line that leaves no trace. The verdict is in both hashes, so a line that was taken for a bot's
-    /// can still count once the settings are right.
+    /// Returns `None` for a line that is neither counted nor shown in `/stats/intake`.
+    ///
+    /// A dropped line's status goes into both hashes. So a line that was once dropped as a bot's gets a new id, and
+    /// counts, after the settings are corrected.
     pub fn request(&self, entry: &Entry, line: u64, number: u64, outcome: Result<PageView, Skip>) -> Option<Request> {
         let second = entry.at.timestamp();
         let (mut keyed, mut fallback_hash) = (self.keyed, SipHasher13::new());
@@ -65,7 +73,7 @@ impl LineHasher {
             }
         }
         if outcome == Err(Skip::Ignored) {
-            // Nothing may be kept of who is ignored.
+            // Nothing about an ignored visitor may be stored, not even a hash of the line.
             keyed.write(&second.to_le_bytes());
         } else {
             entry.identity().into_iter().for_each(|part| keyed.write(part));

@@ -1,8 +1,8 @@
-//! Tells a log that was misread from one that honestly has nothing to count.
+//! Refuses a log that parsed, but seems to have been misread, such as one whose clients are really proxies.
 //!
-//! Only a purge takes counts back, so a misread log is refused before any are saved. But a
-//! quiet site's log may hold only bots and files, and cron must not fail over that. Each refusal
-//! therefore needs a sign that such a log does not give.
+//! Only a purge can undo an import, so these checks run before anything is saved. Having nothing to count is not an
+//! error by itself: a quiet site's log may hold only bots and files, and a cron job must not fail over that. So each
+//! check looks for evidence that a quiet log would not show.
 
 use std::collections::BTreeSet;
 use std::net::IpAddr;
@@ -18,28 +18,35 @@ use crate::catalog::sites::{Settings, Site, host_of};
 use crate::import::report::Skip;
 use crate::normalize::without_www;
 
-/// Health checks and scanners also send no user agent, but they fetch a page or two.
+/// Requests with no user agent are taken as a sign of people only if they cover this many pages. Health checks and
+/// scanners send no user agent either, but fetch only a page or two.
 const MIN_PAGES: usize = 3;
-/// So many scanners seldom come one after the other.
+/// This many clients in a row with no user agent are unlikely to all be scanners.
 const MIN_CLIENTS: usize = 3;
 const HOSTS_SHOWN: usize = 10;
+/// How the user agents of all mainstream browsers start.
 const BROWSER: &str = "Mozilla/";
 
+/// Evidence that is gathered from every request in a log.
 #[derive(Default)]
 pub struct SanityCheck {
     pub requests: u64,
+    /// Requests that have a second address, such as `X-Forwarded-For`.
     forwarded_clients: u64,
     first_forwarded_client: Option<String>,
-    /// One address that never changes is a server's.
+    /// A second address that never changes belongs to a server, not to visitors.
     forwarded_clients_differ: bool,
     has_hosts: bool,
     has_user_agent: bool,
     has_browser: bool,
+    /// Whether a request to one of the site's `hosts` succeeded.
     has_own_host: bool,
+    /// Requests that are page views.
     pub counted: u64,
     counted_with_host: u64,
     counted_hosts: BTreeSet<String>,
-    /// Health checks and scanners go past a proxy, and may outnumber the visitors who come through it.
+    /// Kept apart from `forwarded_clients`, because health checks and scanners bypass the proxy, and may outnumber the
+    /// visitors who come through it.
     counted_with_forwarded_client: u64,
     bad_times: u64,
     unclear_clients: u64,
@@ -48,6 +55,7 @@ pub struct SanityCheck {
     views_before_any_agent: u64,
     clients_before_any_agent: BTreeSet<String>,
     is_traefik: bool,
+    /// The first line that was taken for a bot's, but has a browser's user agent in another field.
     misplaced_agent_line: Option<u64>,
     foreign_hosts: BTreeSet<String>,
 }
@@ -70,7 +78,7 @@ impl SanityCheck {
         }
     }
 
-    /// Takes each request of the log.
+    /// Call this for every request in the log.
     pub fn observe(&mut self, entry: &Entry, line: u64, outcome: &Result<PageView, Skip>, settings: &Settings) {
         self.observe_fields(entry, settings);
         match outcome {
@@ -81,7 +89,8 @@ impl SanityCheck {
                 remember_host(&mut self.counted_hosts, view.host.as_deref());
             }
             Err(Skip::Future | Skip::BadTime) => self.bad_times += 1,
-            // Where other lines start with a host, this one asked for the server by its address.
+            // In a log whose lines start with a virtual host, this line's first address is probably that host: someone
+            // asked for the server by its IP address. That is no sign of a misread log.
             Err(Skip::UnclearClient)
                 if self.has_hosts && entry.host.is_none() && entry.alternative_client.is_some() => {}
             Err(Skip::UnclearClient) => {
@@ -109,12 +118,12 @@ impl SanityCheck {
         }
         if entry.user_agent.as_deref() == Some("") && self.pages_without_agent.len() < MIN_PAGES {
             self.pages_without_agent.insert(entry.path().to_owned());
-            // Traefik adds a request's number, its router, its server and its duration.
+            // Traefik's lines go on with the request's number, router, server and duration in `ms`.
             self.is_traefik |= entry.rest.get(1).is_some_and(u8::is_ascii_digit) && entry.rest.ends_with(b"ms");
         }
     }
 
-    /// For a log that has been read to its end.
+    /// Fails if the log seems misread. Call this after the last request.
     pub fn check(&self, options: &Options, site: &Site) -> anyhow::Result<()> {
         self.check_fields(options)?;
         if self.bad_times * 2 > self.requests {
@@ -126,8 +135,10 @@ impl SanityCheck {
         if self.counted == 0 { self.check_uncounted(&site.settings) } else { Ok(()) }
     }
 
+    /// Fails if the log has page views of several hosts.
     fn check_one_site(&self, site: &str) -> anyhow::Result<()> {
-        // In a log without virtual hosts, a few full URLs are those of scanners that look for a proxy.
+        // In a log without virtual hosts, a few requests with full URLs come from scanners that look for an open proxy.
+        // Their hosts mean nothing.
         let names_hosts = self.has_hosts || self.counted_with_host * 2 > self.counted;
         let sites: BTreeSet<&str> = self.counted_hosts.iter().map(|host| without_www(host)).collect();
         if names_hosts && sites.len() > 1 {
@@ -140,7 +151,8 @@ impl SanityCheck {
         Ok(())
     }
 
-    /// Fails if the lines have their user agent missing or out of place, or mostly no clear client.
+    /// Fails if the user agent is missing or in the wrong field, or if it is mostly unclear which address is the
+    /// visitor's.
     fn check_fields(&self, options: &Options) -> anyhow::Result<()> {
         let are_most_forwarded =
             self.forwarded_clients * 2 > self.requests || self.counted_with_forwarded_client * 2 > self.counted;
@@ -177,7 +189,7 @@ impl SanityCheck {
             && self.clients_before_any_agent.len() >= MIN_CLIENTS
     }
 
-    /// Fails if a log with nothing to count shows a cause.
+    /// For a log with no page views: fails if the cause seems to be missing user agents, or the site's `hosts`.
     fn check_uncounted(&self, settings: &Settings) -> anyhow::Result<()> {
         if !self.has_user_agent && (self.is_traefik || self.pages_without_agent.len() >= MIN_PAGES) {
             bail!(
@@ -193,6 +205,7 @@ impl SanityCheck {
     }
 }
 
+/// Adds a host name to `hosts`, up to the number that a message shows.
 fn remember_host(hosts: &mut BTreeSet<String>, host: Option<&str>) {
     // Scanners ask for a server by its address, and nginx calls its default server `_`.
     let is_name = |host: &str| !matches!(host, "" | "_") && host.trim_matches(['[', ']']).parse::<IpAddr>().is_err();

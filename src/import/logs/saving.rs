@@ -1,4 +1,4 @@
-//! Picks the requests that count, and tallies the next part of them while Postgres takes the last.
+//! Takes a log's sorted requests in batches, drops those that were counted before, and saves the rest to Postgres.
 
 use std::collections::BTreeMap;
 
@@ -6,7 +6,7 @@ use anyhow::ensure;
 use sqlx::PgConnection;
 
 use super::external_sort::ExternalSort;
-use super::fingerprint::Earlier;
+use super::fingerprint::ImportedPrefix;
 use super::page_view::Classifier;
 use super::request::Request;
 use crate::import::background::{BackgroundSave, BatchReport};
@@ -22,14 +22,14 @@ pub struct Saver<'a> {
     classifier: Classifier<'a>,
     seen_rows: SeenRows,
     overlap: Overlap,
-    earlier: Earlier,
-    /// Both go on from one part into the next.
+    prefix: ImportedPrefix,
+    /// These two counters carry over between batches, because a batch can end among equal lines.
     equal_lines: RepeatCounter<u64>,
     equal_fallback_hashes: RepeatCounter<u32>,
     background: BackgroundSave,
 }
 
-/// Counts how often one value comes in a row.
+/// Counts consecutive repeats of a value.
 #[derive(Default)]
 struct RepeatCounter<T>(Option<(T, u64)>);
 
@@ -37,12 +37,12 @@ struct RepeatCounter<T>(Option<(T, u64)>);
 struct Batch {
     ids: Vec<RowId>,
     requests: Vec<Request>,
-    /// The page views of each hour that are a log's from now on.
+    /// The page views to add to the series `LOGGED`, by the hour's start and the tally key.
     logged: BTreeMap<(i64, &'static str), i64>,
 }
 
 impl<T: PartialEq> RepeatCounter<T> {
-    /// Gives how many came just before this one.
+    /// Returns how many equal values came directly before this one.
     fn add(&mut self, value: T) -> u64 {
         let before = self.0.take().filter(|(last, _)| *last == value).map_or(0, |(_, before)| before + 1);
         self.0 = Some((value, before));
@@ -51,9 +51,9 @@ impl<T: PartialEq> RepeatCounter<T> {
 }
 
 impl<'a> Saver<'a> {
-    pub fn new(classifier: Classifier<'a>, seen_rows: SeenRows, overlap: Overlap, earlier: Earlier) -> Self {
+    pub fn new(classifier: Classifier<'a>, seen_rows: SeenRows, overlap: Overlap, prefix: ImportedPrefix) -> Self {
         let (equal_lines, equal_fallback_hashes, background) = Default::default();
-        Self { classifier, seen_rows, overlap, earlier, equal_lines, equal_fallback_hashes, background }
+        Self { classifier, seen_rows, overlap, prefix, equal_lines, equal_fallback_hashes, background }
     }
 
     pub async fn save_all(
@@ -63,7 +63,7 @@ impl<'a> Saver<'a> {
         report: &mut Report,
     ) -> anyhow::Result<()> {
         let bar = progress::rows_bar("saving".to_owned(), Some(requests.pushed()));
-        // A format may read a line's time in another zone than it was read in before.
+        // With `--format`, a line's time may be read in another zone than when the line was first imported.
         let margin = if self.classifier.options.format.is_some() { ANY_ZONE_MARGIN } else { 0 };
         let saved = async {
             loop {
@@ -98,7 +98,8 @@ impl<'a> Saver<'a> {
         Ok(batch)
     }
 
-    /// Leaves the ids to note, and the requests to count.
+    /// Reduces a batch to the ids that must be recorded and the requests that must be counted. Reports the page views
+    /// that it skips.
     fn select_new(&mut self, all: Batch, lookup: &Lookup, report: &mut Report) -> Batch {
         let mut new = Batch::default();
         for (id, request) in all.ids.into_iter().zip(all.requests) {
@@ -106,24 +107,25 @@ impl<'a> Saver<'a> {
             let is_seen = !lookup.new.contains(&id.hash)
                 || self.equal_fallback_hashes.add(request.fallback_hash)
                     < lookup.under_other_keys[&request.fallback_hash];
-            // If its hour has no page views, that has been purged since.
-            let is_earlier =
-                self.earlier.has_read(request.number) && (!is_page_view || self.overlap.can_reattribute(id.hour));
+            // A line in the imported prefix was counted before. But if its hour has no page views, the hour has been
+            // purged since, and the line counts again.
+            let is_in_prefix =
+                self.prefix.contains(request.number) && (!is_page_view || self.overlap.can_reattribute(id.hour));
             let skip = match self.overlap.skip_reason(id.hour) {
-                _ if is_seen || is_earlier => Some(Skip::AlreadyImported),
-                Some(Skip::CountedAnotherWay) if self.earlier.has_read_into(id.hour) => None,
+                _ if is_seen || is_in_prefix => Some(Skip::AlreadyImported),
+                Some(Skip::CountedAnotherWay) if self.prefix.reaches_into(id.hour) => None,
                 overlap_reason => overlap_reason,
             };
-            if !is_seen && (is_earlier || skip.is_none()) {
+            if !is_seen && (is_in_prefix || skip.is_none()) {
                 new.ids.push(id);
-                if is_page_view && (!is_earlier || self.overlap.reattribute(id.hour)) {
-                    *new.logged.entry((id.hour, if is_earlier { REATTRIBUTED } else { "" })).or_default() += 1;
+                if is_page_view && (!is_in_prefix || self.overlap.reattribute(id.hour)) {
+                    *new.logged.entry((id.hour, if is_in_prefix { REATTRIBUTED } else { "" })).or_default() += 1;
                 }
             }
             match skip {
                 None => new.requests.push(request),
                 Some(skip) if is_page_view => report.skip(skip, request.line),
-                // The report has it under its own reason.
+                // The line is no page view, and was reported with its own reason when it was read.
                 Some(_) => {}
             }
         }
@@ -133,7 +135,7 @@ impl<'a> Saver<'a> {
     async fn save(&mut self, Batch { ids, mut requests, logged }: Batch, report: &mut Report) -> anyhow::Result<()> {
         let context = &self.classifier.context;
         let (ledger, site, seen_rows) = (context.core.ledger.clone(), context.site.reference(), self.seen_rows);
-        // Within a second, only the log tells which of a visitor's pages came first.
+        // Restores the log's order, which is all that tells which of a visitor's pages came first within a second.
         requests.sort_unstable_by_key(|request| request.line);
         let event_of = |request: Request| match request.outcome {
             Ok(page_view) => Some(self.classifier.event(&page_view)),
@@ -146,7 +148,8 @@ impl<'a> Saver<'a> {
 
         let save = async move {
             let mut transaction = ImportTransaction::begin(&ledger, site).await?;
-            // The lock on imports goes with its connection, so it cannot be trusted with this.
+            // The ids are checked again under the site's lock. The import lock is not enough, because it is lost if its
+            // connection breaks.
             let are_all_new = seen_rows.look_up(&mut transaction.postgres, &ids, 0).await?.new.len() == ids.len();
             ensure!(are_all_new, "another import has counted some of its lines meanwhile; run the command again");
             seen_rows.record(&mut transaction.postgres, &ids).await?;

@@ -1,7 +1,7 @@
 //! Refuses a log in which most lines cannot be read.
 //!
-//! Its figures would be far too low. And the few lines that fit a wrong format fit it by chance, with their
-//! fields mixed up.
+//! Importing it would give figures that are far too low. And if the format is wrong, the few lines that match do so by
+//! chance, with their fields mixed up.
 
 use anyhow::bail;
 use indicatif::HumanCount;
@@ -16,7 +16,7 @@ const METHODS: [&str; 3] = ["GET", "POST", "HEAD"];
 pub struct UnreadableLines {
     readable: u64,
     unreadable: u64,
-    /// The number and the text of the first.
+    /// The number and the text of the first unreadable line.
     first: Option<(u64, String)>,
 }
 
@@ -25,12 +25,12 @@ impl UnreadableLines {
         self.readable += 1;
     }
 
-    /// Takes a whole line that is no request.
+    /// Call this for each complete line that did not parse as a request.
     pub fn observe_skipped(&mut self, skip: Skip, number: u64, text: &[u8]) {
         let has_method = || METHODS.iter().any(|method| memmem::find(text, method.as_bytes()).is_some());
         match skip {
             Skip::Blank | Skip::Directive => {}
-            // Scanners send noise, which a server logs as well as it can.
+            // Scanners send garbage in place of a request. The server still logs it in the right format.
             Skip::NoRequest if !has_method() => self.readable += 1,
             _ => {
                 self.unreadable += 1;

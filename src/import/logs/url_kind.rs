@@ -1,9 +1,9 @@
-//! What a request's target says about whether a page was asked for.
+//! Guesses from a request's URL whether it asks for a page, a file or data.
 
 use std::borrow::Cow;
 use std::sync::LazyLock;
 
-/// What pages load, and what people download. Listing pages' endings instead would lose
+/// Extensions of assets and downloads. A list of page extensions would not work, because it would miss pages such as
 /// `/releases/1.2` and `/people/ann.lee`.
 const FILE_EXTENSIONS: &str = "
     css js mjs map json xml xsl rss atom rdf txt wasm webmanifest axd
@@ -12,25 +12,25 @@ const FILE_EXTENSIONS: &str = "
     pdf doc docx xls xlsx ppt pptx odt ods csv epub
     zip gz tgz bz2 xz zst 7z rar tar jar gem whl deb rpm apk dmg exe msi iso bin";
 
-/// Folders that frameworks, blog engines and hosts keep for themselves, at any depth.
+/// Folders that frameworks, blog engines and hosting services reserve. They match at any depth.
 const FRAMEWORK_FOLDERS: &str = "
     _next _nuxt _ipx _i18n __nuxt_island _app _astro _server-islands _gatsby _serverFn _blazor _framework
     _vercel .netlify .ghost cdn-cgi @vite sockjs-node wp-json wp-content wp-includes";
 
-/// Their routes that need no folder.
+/// Routes that the same programs reserve. They match a path's last segment.
 const FRAMEWORK_ROUTES: &str = "
     _image __manifest __webpack_hmr _blazor wp-json admin-ajax.php wp-cron.php xmlrpc.php load-scripts.php
     load-styles.php wp-feed.php wp-rss.php wp-rss2.php wp-atom.php feed.php rss.php atom.php";
 
-/// With one of these, a page's own URL gives data in place of the page.
+/// Query parameters that make a page's URL return data instead of the page.
 const DATA_PARAMETERS: [&str; 8] =
     ["_rsc", "__nextDataReq", "_data", "_routes", "x-sveltekit-invalidated", "rest_route", "wc-ajax", "EIO"];
 const FEED_PARAMETERS: [&str; 5] = ["feed", "flav", "format", "alt", "output"];
 const FEED_FORMATS: [&str; 7] = ["rss", "rss2", "rss20", "atom", "rdf", "feed", "json"];
 
-/// What follows one of these is a subject, so `/tags/rss` is a page about feeds.
+/// Folders whose entries are topics. For example, `/tags/rss` is a page about feeds, not a feed.
 const TOPIC_FOLDERS: [&str; 9] = ["tag", "tags", "category", "categories", "topic", "topics", "wiki", "docs", "posts"];
-/// Under `/api/`, these hold its manual.
+/// Under `/api/`, these segments mark documentation pages.
 const DOCS_WORDS: [&str; 9] =
     ["doc", "docs", "documentation", "reference", "guide", "guides", "overview", "introduction", "getting-started"];
 
@@ -43,9 +43,9 @@ pub enum UrlKind {
     Page,
     /// A script, an image, a download or the like.
     File,
-    /// What a framework or a blog ledger fetches beside a page.
+    /// Data that a framework or a blog engine fetches for a page.
     Data,
-    /// Named as API routes and feeds are, though a page may have such a name too.
+    /// Looks like an API route or a feed, but could also be a page.
     LikelyData,
 }
 
@@ -62,7 +62,7 @@ impl UrlKind {
 
         let segments: Vec<&str> = path.split('/').filter(|segment| !segment.is_empty()).collect();
         let mut parameters = query.split('&').map(|pair| pair.split_once('=').unwrap_or((pair, "")));
-        // ASP.NET's bundles of scripts and styles have no ending.
+        // ASP.NET's bundles of scripts and styles have no extension.
         let is_bundle = matches!(segments[..], ["bundles" | "Content", _, ..]) && query.starts_with("v=");
         if is_bundle
             || is_framework_path(&segments)
@@ -84,7 +84,7 @@ fn without_origin(url: &str) -> &str {
     }
 }
 
-/// Any segment may have them, as in `/shop;jsessionid=1A2B/style.css`.
+/// Removes `;` parameters, which any segment may have, as in `/shop;jsessionid=1A2B/style.css`.
 fn without_path_parameters(path: &str) -> Cow<'_, str> {
     if !path.contains(';') {
         return path.into();
@@ -114,7 +114,8 @@ fn is_feed(segments: &[&str]) -> bool {
     }
 }
 
-/// A manual under `/api/` shows itself by a word, by `.html`, or as a folder that has no version.
+/// Whether the path looks like an API call. Paths under `/api/` do, unless they look like documentation: they end in
+/// `.html`, have one of [`DOCS_WORDS`], or end in a slash and do not start with a version.
 fn is_api_route(segments: &[&str], path: &str, query: &str) -> bool {
     let route = match segments {
         ["graphql"] | ["trpc", _] => return true,

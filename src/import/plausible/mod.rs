@@ -1,8 +1,11 @@
-//! Plausible's full export: daily totals of traffic and of each top list.
+//! Imports Plausible's full export, which has daily totals of traffic and of each top list.
 //!
-//! ```text
-//! bundle -> tables -> days, on disk -> saving -> Postgres, some whole days in each transaction
-//! ```
+//! 1. `tables` reads each CSV file into figures.
+//! 2. `staging` groups the figures by date, on disk.
+//! 3. `saving` adds to each day what the day lacks of them.
+//!
+//! The export does not identify visitors, so an imported tally's sketch holds a plain number. Imported days are marked
+//! ([`crate::imported`]), and reads use the mark to flag such a day, or to refuse a question that totals cannot answer.
 
 mod saving;
 mod staging;
@@ -23,7 +26,8 @@ use crate::catalog::sites::Site;
 use crate::spreadsheet::{DateOrder, DateOrderDetector};
 use crate::stores::Postgres;
 
-/// Nothing is saved until every row has been read. `summary` holds what was done even after an error.
+/// Imports the export at `path`. Nothing is saved until every row has been read. `summary` holds what was done, even
+/// after an error.
 pub async fn import(
     core: &Core,
     postgres: &Postgres,
@@ -49,6 +53,7 @@ pub async fn import(
     Ok(lock.commit().await?)
 }
 
+/// The export's non-empty CSV files, one for each table that hitmeter imports.
 fn table_files(path: &Path) -> anyhow::Result<Vec<InputFile>> {
     let (wanted, others) = match ExportFiles::open(path, |name| tables::table_of(name).is_some())? {
         ExportFiles::Multiple { wanted, others } => (wanted, others),
@@ -76,7 +81,8 @@ fn table_files(path: &Path) -> anyhow::Result<Vec<InputFile>> {
     Ok(inputs)
 }
 
-/// One spreadsheet saved all the files, so a date in any of them tells the order in the others.
+/// Whether the day or the month comes first in dates that a spreadsheet has rewritten. The same program will have saved
+/// all the files, so a date in any of them decides for all.
 fn detect_date_order(inputs: &[InputFile]) -> anyhow::Result<Option<DateOrder>> {
     let mut detector = DateOrderDetector::default();
     for input in inputs {

@@ -1,4 +1,7 @@
-//! Raises the figures of each day to the export's, if that has more page views than the day, or lists that it lacks.
+//! Saves an export's days to Postgres, adding only what each day lacks.
+//!
+//! If the export has more page views than the day, every list is raised to the export's figures. Otherwise, a day that
+//! the site counted itself is left alone, and any other day gains only the lists that it has not imported yet.
 
 use std::collections::BTreeMap;
 
@@ -18,7 +21,7 @@ use crate::progress;
 use crate::record::OTHER;
 use crate::time::{Range, Step, start_of};
 
-/// A site's checkpoints wait while a transaction lasts.
+/// Kept small because the site's checkpoints must wait for each transaction.
 const DAYS_PER_TRANSACTION: usize = 100;
 
 #[derive(PartialEq, Eq, Hash)]
@@ -34,7 +37,7 @@ struct Sums {
     visitors: i64,
 }
 
-/// What a day already has of each list, which is taken off the export's figures.
+/// What a day already has of each list, by series and key. It is subtracted from the export's figures.
 #[derive(Default)]
 struct SavedTotals(HashMap<Series, HashMap<String, Sums>>);
 
@@ -42,7 +45,8 @@ struct Saver<'a> {
     site: &'a Site,
     days: &'a StagedDays,
     series: &'a [Series],
-    /// Plausible has a row for each version of a browser and each city of a country.
+    /// Totals that are not written yet. Several rows can add to one total, because Plausible has a row for each version
+    /// of a browser and each city of a country.
     sums: HashMap<TotalKey, Sums>,
     bar: ProgressBar,
 }
@@ -58,7 +62,7 @@ pub async fn save(
     let bar = progress::rows_bar("saving".to_owned(), Some(figures));
     let mut saver = Saver { site, days: &days, series, sums: HashMap::default(), bar };
     for dates in groups(&days) {
-        // A day's own hits must be in Postgres to be seen.
+        // The export is compared with Postgres, so hits that are still in Redis must be saved first.
         core.ledger.save_all_answered(site.id).await?;
         let mut transaction = ImportTransaction::begin(&core.ledger, site.reference()).await?;
         let outcomes = saver.add_days(&mut transaction, &dates).await?;
@@ -68,7 +72,7 @@ pub async fn save(
     Ok(())
 }
 
-/// The dates of each transaction.
+/// Splits the dates into groups, one for each transaction.
 fn groups(days: &StagedDays) -> Vec<Vec<NaiveDate>> {
     let (mut groups, mut figures) = (Vec::<Vec<NaiveDate>>::new(), 0);
     for (date, runs) in days.runs() {
@@ -134,6 +138,7 @@ impl Saver<'_> {
         Ok(outcomes)
     }
 
+    /// Adds the date's figures of the series in `taken`, less what is in `saved`. `day` is the start of the date.
     async fn add_day(
         &mut self,
         transaction: &mut ImportTransaction<'_>,
@@ -177,7 +182,8 @@ impl SavedTotals {
         }
     }
 
-    /// Gives what is left of the figures to add. A value that the day lacks may be in its `(other)`.
+    /// Returns the part of `figures` that the day does not have yet, and uses up the saved amount that covers the rest.
+    /// A key that the day lacks may have been counted as `(other)`, so it is compared with that.
     fn subtract(&mut self, series: Series, key: &str, figures: Sums) -> Sums {
         let Some(list) = self.0.get_mut(&series) else { return figures };
         let key = if list.contains_key(key) { key } else { OTHER };

@@ -1,5 +1,7 @@
-//! The export's figures by date, kept on disk. Each file holds all dates of one list, in any order,
-//! and a day is saved with all its lists or not at all.
+//! Groups an export's figures by date, in a temporary file.
+//!
+//! Each CSV file has all dates of one table, in any order. But a day must be saved with all its lists in one
+//! transaction, and the export may not fit in memory.
 
 use std::collections::BTreeMap;
 use std::fs::File;
@@ -12,9 +14,10 @@ use serde::{Deserialize, Serialize};
 use crate::import::BATCH_ROWS;
 use crate::series;
 
+/// What one CSV row adds to traffic, or to one value of a top list.
 #[derive(Serialize, Deserialize)]
 pub struct Figure {
-    /// The id of its series.
+    /// The id of the series.
     pub series: i16,
     pub key: String,
     pub count: i64,
@@ -22,6 +25,7 @@ pub struct Figure {
 }
 
 pub struct StagedDays {
+    /// The export's total page views for each date.
     pub page_views: BTreeMap<NaiveDate, i64>,
     file: File,
     written: u64,
@@ -30,7 +34,7 @@ pub struct StagedDays {
     buffered_figures: u64,
 }
 
-/// Some figures of one date, side by side in the file.
+/// Where some figures of one date lie in the temporary file.
 pub struct Run {
     start: u64,
     bytes: usize,
@@ -62,6 +66,7 @@ impl StagedDays {
         Ok(())
     }
 
+    /// Writes the buffered figures to the file, as one run for each date.
     pub fn flush(&mut self) -> anyhow::Result<()> {
         for (date, figures) in std::mem::take(&mut self.buffered) {
             let bytes = postcard::to_stdvec(&figures)?;

@@ -1,4 +1,4 @@
-//! What became of an export's days.
+//! The summary that an import from Plausible prints: what happened to each day of the export.
 
 use std::collections::BTreeSet;
 use std::fmt;
@@ -12,17 +12,15 @@ use crate::series;
 use crate::text::pluralize;
 
 pub(super) enum Outcome {
-    Imported {
-        page_views: i64,
-    },
-    /// It had fewer page views, and has gained these.
-    Raised {
-        page_views: i64,
-    },
-    /// It was imported before, and has gained lists.
+    /// The day had no page views and no imported totals.
+    Imported { page_views: i64 },
+    /// The day had fewer page views than the export, and gained the difference.
+    Raised { page_views: i64 },
+    /// The day was imported before, and gained lists that it lacked.
     Completed,
+    /// The day was imported before, and nothing changed.
     Repeated,
-    /// The site has counted at least as many page views itself.
+    /// The site counted at least as many page views itself, so nothing changed.
     Kept,
 }
 
@@ -43,7 +41,7 @@ impl Summary {
         !self.imported.is_empty() || !self.raised.is_empty() || !self.completed.is_empty()
     }
 
-    /// Dates come in order.
+    /// Dates must be added in order.
     pub(super) fn add(&mut self, date: NaiveDate, outcome: Outcome) {
         match outcome {
             Outcome::Raised { page_views } => {

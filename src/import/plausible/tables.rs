@@ -1,4 +1,4 @@
-//! Which of Plausible's tables make which list, and what a row adds to it.
+//! Reads the CSV tables of Plausible's export into figures for traffic and the top lists.
 
 use std::collections::HashSet;
 
@@ -17,17 +17,20 @@ use crate::time::{Zone, date_of, parse_time};
 use crate::traffic::{Fragment, PageUrl};
 use crate::{normalize, series, text};
 
-/// So that no sum of them overflows.
+/// Larger figures are refused, so that no sum can overflow.
 const MAX_FIGURE: u64 = 1_000_000_000;
 const NAME_BYTES: usize = 480;
+/// What Plausible writes in a cell that has no value.
 const NO_VALUE: [&str; 5] = ["", "(not set)", "(none)", "Direct / None", "\\N"];
 
+/// Where in the export the figures of traffic, or of one top list, come from.
 struct List {
     table: &'static str,
     /// `None` for traffic.
     dimension: Option<Dimension>,
-    /// Any of these names the row.
+    /// The column that holds the list's value, under any of these names.
     names: &'static [&'static str],
+    /// The column that holds the count.
     count: &'static str,
 }
 
@@ -45,7 +48,7 @@ const LISTS: [List; 11] = [
     List { count: "events", ..List::of("custom_events", Dimension::Event, &["name"]) },
 ];
 
-/// A list, and its places in one file.
+/// The positions of a list's columns in one file.
 struct Columns {
     list: &'static List,
     name: usize,
@@ -55,14 +58,14 @@ struct Columns {
 
 pub struct Reader<'a> {
     site: &'a Site,
-    /// Plausible's site may be in a zone that is a day ahead.
+    /// The latest date accepted. It is tomorrow, because the site's zone in Plausible may be a day ahead.
     latest: NaiveDate,
     date_order: Option<DateOrder>,
     days: StagedDays,
     series: Vec<Series>,
 }
 
-/// The table that a file such as `imported_pages_20240101_20241231.csv` holds, if a list comes from it.
+/// The table in a file such as `imported_pages_20240101_20241231.csv`. `None` if hitmeter does not import that table.
 pub fn table_of(file_name: &str) -> Option<&'static str> {
     let name = file_name.to_lowercase();
     let rest = name.strip_prefix("imported_")?.strip_suffix(".csv")?;
@@ -78,7 +81,7 @@ impl List {
         self.dimension.map_or(series::TRAFFIC, series::top_list)
     }
 
-    /// Gives the column that the file lacks, if any.
+    /// The error is the name of a column that the file lacks.
     fn columns_in(&'static self, header: &Header) -> Result<Columns, &'static str> {
         let find = |names: &[&'static str]| header.find(names).ok_or(names[0]);
         Ok(Columns { list: self, name: find(self.names)?, count: find(&[self.count])?, visitors: find(&["visitors"])? })
@@ -126,14 +129,15 @@ impl<'a> Reader<'a> {
             add().with_context(|| format!("line {}", row.line))?;
             allow_interrupt(row.line).await;
         }
-        // A site may have had no event, but every page view is in some row of each other table.
+        // An empty table of events is complete, because a site may have had no events. Any other empty table counts as
+        // missing, because every page view appears in each of those tables.
         let series = lists.iter().map(|columns| columns.list.series());
         self.series.extend(series.filter(|series| !dates.is_empty() || *series == series::EVENTS));
         summary.warnings.extend(table.warnings.lines().map(|warning| format!("{}: {warning}", input.name)));
         Ok(())
     }
 
-    /// Also gives the series that the files had.
+    /// Returns the staged figures, and the series that the export has.
     pub fn finish(mut self) -> anyhow::Result<(StagedDays, Vec<Series>)> {
         self.days.flush()?;
         Ok((self.days, self.series))
@@ -152,7 +156,8 @@ impl<'a> Reader<'a> {
         Ok(date)
     }
 
-    /// The key under which a live hit with this value is tallied. `None` for a row that names no value.
+    /// The row's tally key, which is the key that a live hit with the same value would get. `None` if the row has no
+    /// value, or is for something that is not counted.
     fn key(&self, columns: &Columns, cells: &[String], source: &SourceColumns) -> Option<String> {
         let Some(dimension) = columns.list.dimension else { return Some(String::new()) };
         let (name, settings) = (cells[columns.name].as_str(), &self.site.settings);
@@ -175,10 +180,12 @@ impl<'a> Reader<'a> {
     }
 }
 
-/// Plausible's names are decoded already and have no query, so their escapes are put back.
+/// Converts Plausible's name for a page to hitmeter's. Plausible has decoded the path and dropped the query, so `%`,
+/// `?` and `#` are escaped again before the name is parsed as a URL.
 fn page(name: &str, settings: &Settings) -> String {
     let name = name.replace('%', "%25");
-    // It keeps a fragment only for a site whose routes are in it. With no route after it, `#` is part of a word.
+    // Plausible keeps a fragment only for a site with hash routing. A `#` that no route follows is part of the path, as
+    // in `/c#`.
     let is_route = |(path, route): &(&str, &str)| path.ends_with('/') || !route.trim_matches(['/', '!']).is_empty();
     let (path, route) = name.split_once('#').filter(is_route).unwrap_or((&name, ""));
     let url = [&path.replace('?', "%3F").replace('#', "%23"), "#", route].concat();
@@ -192,7 +199,8 @@ struct SourceColumns {
 }
 
 impl SourceColumns {
-    /// The referrer's host. A row with only a source, such as `Google`, has that, unless it is the campaign's.
+    /// The referrer's host. Without one, the row's source, such as `Google`, unless the row has a `utm_source`: then
+    /// the source only repeats the campaign's.
     fn referrer(&self, cells: &[String], referrer: &str) -> Option<String> {
         let cell = |column: Option<usize>| column.map_or("", |column| cells[column].as_str());
         if let Some(host) = host_of(referrer).filter(|host| host.contains('.')) {

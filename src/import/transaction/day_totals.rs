@@ -1,4 +1,4 @@
-//! Another tool's daily totals, straight into Postgres.
+//! Reads and writes a site's figures by whole days, for importing Plausible's daily totals.
 
 use std::collections::BTreeMap;
 
@@ -18,17 +18,18 @@ pub struct DayTotal {
     pub visitors: i64,
 }
 
-/// What a site already has of a day.
+/// What a site has already saved for one day.
 #[derive(Clone, Copy, Default)]
 pub struct DayState {
-    /// Whether it has any page view, event or imported list.
+    /// Whether the day has any page view, event or imported list.
     pub has_figures: bool,
+    /// The series for which the day has imported totals.
     pub imported: SeriesSet,
     pub page_views: i64,
 }
 
 impl ImportTransaction<'_> {
-    /// By the days' starts, as far as they are saved. Days with nothing may be left out.
+    /// The saved state of each day, keyed by the day's start. Empty days may be missing.
     pub async fn day_states(&mut self, days: Range) -> Result<BTreeMap<i64, DayState>> {
         let (transaction, site) = (&mut self.postgres, self.site);
         let mut states: BTreeMap<i64, DayState> = BTreeMap::new();
@@ -49,7 +50,7 @@ impl ImportTransaction<'_> {
         Ok(states)
     }
 
-    /// What is saved of traffic or of a top list on one day.
+    /// One day's saved totals of traffic or of a top list, one for each key.
     pub async fn totals_of(&mut self, series: Series, day: i64) -> Result<Vec<DayTotal>> {
         let range = Range::around(day, Step::Day, self.site.zone);
         let mut tallies = tallies::select_owned(&mut self.postgres, self.site, series.at(Step::Day), range).await?;
@@ -61,7 +62,7 @@ impl ImportTransaction<'_> {
         tallies.chunk_by(|a, b| a.key == b.key).map(total).collect()
     }
 
-    /// No two may have the same series, day and key.
+    /// Adds the totals to the saved tallies. No two totals may have the same series, day and key.
     pub async fn add_totals(&mut self, totals: impl Iterator<Item = DayTotal>, values_per_day: u32) -> Result<()> {
         let mut by_series: BTreeMap<Series, Vec<Tally>> = BTreeMap::new();
         for DayTotal { series, day, key, count, visitors } in totals {
@@ -70,7 +71,7 @@ impl ImportTransaction<'_> {
                 by_series.entry(series).or_default().push(tally);
                 continue;
             }
-            // Traffic is tallied by the hour, and of these there are only its roll-ups.
+            // Traffic is normally tallied by the hour. A daily total has no hours, so it goes only into the roll-ups.
             for &step in series.rollups() {
                 let rolled_up = Tally { bucket: step.floor(day, self.site.zone), ..tally.clone() };
                 by_series.entry(series.at(step)).or_default().push(rolled_up);
@@ -79,7 +80,7 @@ impl ImportTransaction<'_> {
         self.merge(PreparedBatch::of_tallies(by_series.into_iter().collect(), Some(values_per_day))).await
     }
 
-    /// Notes, for each day's start, the series that it has gained.
+    /// Records which series each day now has imported totals for. `days` holds only the series that are new to a day.
     pub async fn mark_imported(&mut self, days: &BTreeMap<i64, SeriesSet>) -> Result<()> {
         let note = |(day, series): (&i64, &SeriesSet)| Tally {
             bucket: *day,

@@ -1,4 +1,4 @@
-//! Events straight into Postgres, for callers whose own progress commits along with them.
+//! The transaction in which an import writes tallies and detail straight to Postgres.
 
 mod day_totals;
 mod prepared;
@@ -16,20 +16,23 @@ use crate::stores::Transaction;
 use crate::traffic::points;
 use crate::{detail, series};
 
-/// A transaction that holds the site's lock. Nothing counts until it is committed.
+/// A Postgres transaction that holds the site's lock. Nothing counts until it is committed.
 pub struct ImportTransaction<'a> {
+    /// The importer records its progress here, so that the record commits together with the counts.
     pub postgres: Transaction,
     ledger: &'a Ledger,
     site: SiteRef,
 }
 
 impl<'a> ImportTransaction<'a> {
+    /// Fails if the site has been deleted, purged or given another time zone since `site` was read.
     pub async fn begin(ledger: &'a Ledger, site: SiteRef) -> Result<Self> {
         let (postgres, current) = ledger.lock_site(site.id).await?;
         site.require_unchanged(current)?;
         Ok(Self { postgres, ledger, site })
     }
 
+    /// Adds the batch to what the site has saved.
     pub async fn merge(&mut self, mut prepared: PreparedBatch) -> Result<()> {
         for (series, tallies) in &mut prepared.series {
             let is_capped = series::dimension_of(*series).is_some_and(Dimension::is_capped) && !tallies.is_empty();
@@ -45,12 +48,13 @@ impl<'a> ImportTransaction<'a> {
     }
 
     pub async fn commit(self) -> Result<()> {
-        // If this fails, servers show the hits in their lifetime figures a minute late.
+        // Tells the servers that their cached lifetime figures are out of date. If this fails, they show the imported
+        // hits a minute late.
         let _ = self.ledger.site_redis(self.site.id).end_epoch().await;
         Ok(self.postgres.commit().await?)
     }
 
-    /// Renames the keys for which their day has no room, the rarest first.
+    /// Keeps each day of a top list to `cap` keys. New keys that do not fit become `(other)`, starting with the rarest.
     async fn enforce_cap(&mut self, series: Series, cap: usize, tallies: &mut [Tally]) -> Result<()> {
         let mut days: HashMap<i64, Vec<&mut Tally>> = HashMap::default();
         tallies.iter_mut().for_each(|tally| days.entry(tally.bucket).or_default().push(tally));

@@ -1,4 +1,6 @@
-//! Umami's tables in the plain format of `pg_dump`: a `COPY` statement, a line for each row, and then `\.`.
+//! Reads Umami's tables from a plain-format `pg_dump` file.
+//!
+//! In that format, a table is a `COPY` statement, then one line for each row, then `\.`.
 
 use std::hash::BuildHasher;
 use std::io::{BufReader, Read};
@@ -14,12 +16,12 @@ use crate::import::source::{self, Source};
 use crate::spreadsheet::{Header, Row, decoded};
 
 const SESSION_ID: &str = "session_id";
-/// What Umami keeps for each session. The host was among it until 2.18.
+/// The columns of the table `session` that an import uses. `hostname` was in that table until Umami 2.18.
 const SESSION_COLUMNS: [&str; 5] = ["browser", "os", "device", "country", "hostname"];
 const MAX_LINE_BYTES: u64 = 1 << 20;
 const FIRST_BYTES: u64 = 4096;
 
-/// The rows of `website_event`, each with the traits of its session.
+/// The rows of `website_event`, each joined with the attributes of its session.
 pub struct Dump<'a> {
     pub header: Header,
     events: CopyBlock,
@@ -27,18 +29,19 @@ pub struct Dump<'a> {
     sessions: &'a Sessions,
 }
 
-/// The table `session`. Its rows are many and their traits few, so each takes 16 bytes.
+/// The table `session`, held in memory. Many sessions share the same attributes, so each distinct set is stored once,
+/// and a session takes only 16 bytes.
 #[derive(Default)]
 pub struct Sessions {
-    /// Those of [`SESSION_COLUMNS`] that it has.
+    /// Which of [`SESSION_COLUMNS`] the dump has.
     names: Vec<String>,
     hasher: RandomState,
-    /// The hash of each id, in order, with its place in `attributes`.
+    /// The hash of each session id with its index in `attributes`, sorted by hash.
     ids: Vec<(u64, usize)>,
     attributes: IndexSet<Vec<String>>,
 }
 
-/// The rows of one table.
+/// Reads the rows of one `COPY` statement.
 struct CopyBlock {
     source: Source,
     line: Vec<u8>,
@@ -48,7 +51,7 @@ struct CopyBlock {
 
 pub fn is_dump(input: &InputFile) -> anyhow::Result<bool> {
     let mut start = Vec::new();
-    // Whatever reads the rows says where a file is damaged.
+    // An error is ignored here. It comes again when the rows are read, and is then reported with its line.
     let _ = decoded(input.open()?.0).take(FIRST_BYTES).read_to_end(&mut start);
     let start = String::from_utf8_lossy(&start);
     Ok(start.lines().any(|line| line.starts_with("-- PostgreSQL database") || copied_table(line).is_some()))
@@ -116,7 +119,8 @@ impl CopyBlock {
                     block.columns = Header::new(columns.split(", ").map(str::to_owned).collect());
                     return Ok(Some((block, bar)));
                 }
-                // A visitor's text in another table must not pass for a statement.
+                // Skips the other table's rows, so that text which a visitor sent is never taken for a `COPY`
+                // statement.
                 Some(_) => while block.read_line()? && !block.is_at_end() {},
                 None => {}
             }
@@ -147,7 +151,8 @@ impl CopyBlock {
         self.line.trim_ascii_end() == br"\."
     }
 
-    /// It keeps only the start of a very long line, which other tables may have.
+    /// Reads the next line, without its ending. A very long line is truncated instead of refused, because it may belong
+    /// to a table that is not imported.
     fn read_line(&mut self) -> anyhow::Result<bool> {
         let has_line = source::read_line(&mut self.source, &mut self.line, MAX_LINE_BYTES)
             .with_context(|| format!("cannot read past line {}", self.number))?;
@@ -158,13 +163,13 @@ impl CopyBlock {
     }
 }
 
-/// The name and the list of columns in `COPY schema.name (columns) FROM stdin;`.
+/// The table's name and its list of columns, if the line is `COPY schema.name (columns) FROM stdin;`.
 fn copied_table(line: &str) -> Option<(&str, &str)> {
     let (name, columns) = line.trim_end().strip_prefix("COPY ")?.strip_suffix(") FROM stdin;")?.split_once(" (")?;
     Some((name.rsplit('.').next()?.trim_matches('"'), columns))
 }
 
-/// Null is empty.
+/// Undoes the backslash escapes of `COPY`. Null (`\N`) becomes an empty string.
 fn unescaped(cell: &str) -> String {
     let (mut text, mut letters) = (String::new(), cell.trim().chars());
     while let Some(letter) = letters.next() {

@@ -1,6 +1,6 @@
-//! Umami's table `website_event`, which has a row for each page view and event.
+//! Imports Umami's table `website_event`, which has a row for each page view and event, from CSV or a Postgres dump.
 //!
-//! A row is known by its `event_id`, so files that overlap or are sorted anew count each row once.
+//! A row is identified by its `event_id`, so it counts once even if files overlap or have been sorted differently.
 
 mod dump;
 mod row;
@@ -30,12 +30,13 @@ use crate::time::Range;
 
 const PROBLEMS_SHOWN: usize = 20;
 
+/// The rows of `website_event`, from either kind of file.
 enum Rows<'a> {
     Csv(Box<Table>),
     Dump(Box<Dump<'a>>),
 }
 
-/// Counts the rows that `site` has not had yet. `report` holds what was done even after an error.
+/// Counts the rows that `site` has not imported yet. `report` holds what was done, even after an error.
 pub async fn import(
     core: &Core,
     postgres: &Postgres,
@@ -104,7 +105,7 @@ pub async fn import(
     Ok(())
 }
 
-/// Fails if the file has several websites, unless the site's hosts choose between them.
+/// Fails if the file has rows of several websites, unless the site's `hosts` setting can pick out the right rows.
 async fn check_one_website((mut rows, _bar): (Rows<'_>, ProgressBar), site: &Site) -> anyhow::Result<()> {
     let can_choose = rows.header().find(&["hostname"]).is_some() && !site.settings.hosts.is_empty();
     let Some(column) = rows.header().find(&["website_id"]).filter(|_| !can_choose) else { return Ok(()) };
@@ -127,7 +128,7 @@ async fn check_one_website((mut rows, _bar): (Rows<'_>, ProgressBar), site: &Sit
 }
 
 impl<'a> Rows<'a> {
-    /// Only a dump has `sessions`.
+    /// `sessions` is given for a dump, and is `None` for CSV.
     fn open(input: &InputFile, sessions: Option<&'a Sessions>) -> anyhow::Result<(Self, ProgressBar)> {
         if let Some(sessions) = sessions {
             return Dump::open(input, sessions).map(|(dump, bar)| (Self::Dump(dump.into()), bar));

@@ -1,4 +1,4 @@
-//! From a row of Umami's to an event.
+//! Converts a row of Umami's `website_event` to a hitmeter event.
 
 use std::hash::Hasher;
 
@@ -23,7 +23,7 @@ use crate::traffic::{Action, Hit, PageUrl};
 pub const TIME: &str = "created_at";
 pub const REQUIRED_COLUMNS: [&str; 4] = ["session_id", "event_id", "url_path", TIME];
 const CAMPAIGN: [&str; 5] = ["utm_source", "utm_medium", "utm_campaign", "utm_content", "utm_term"];
-/// As ClickHouse and as most database clients write it.
+/// Null as ClickHouse writes it, and as most database clients write it.
 pub const NULLS: [&str; 2] = ["\\N", "NULL"];
 
 /// The longest pause within a visit.
@@ -43,14 +43,16 @@ impl From<String> for RowError {
 
 pub struct NewRow {
     pub id: RowId,
-    /// It may be one that only the intake shows.
+    /// For a row that the site's settings ignore, this is an uncounted event, which only `/stats/intake` shows.
     pub event: Event,
-    /// Why it must not count, if the site has not had it.
+    /// Set if the row's time was counted from another source, so that the row must be skipped even if it is new.
     pub overlap_reason: Option<Skip>,
 }
 
+/// A column's position, or `None` if the file lacks the column.
 type Column = Option<usize>;
 
+/// Converts the rows of one file, whose column positions it holds.
 pub struct RowReader<'a> {
     context: &'a ImportContext<'a>,
     overlap: Overlap,
@@ -74,7 +76,7 @@ pub struct RowReader<'a> {
 struct Cells<'a>(&'a [String]);
 
 impl Cells<'_> {
-    /// It is empty for null, and for a column that the file lacks.
+    /// The cell's text. It is empty for null, and for a column that the file lacks.
     fn get(&self, column: Column) -> &str {
         column.map(|column| self.0[column].as_str()).filter(|cell| !NULLS.contains(cell)).unwrap_or_default()
     }
@@ -130,7 +132,8 @@ impl<'a> RowReader<'a> {
         let session = cells.required(self.session, "session_id")?.to_ascii_lowercase();
         let url = self.url(cells);
         let (url, host) = (PageUrl::parse(&url), host_of(cells.get(self.host)));
-        // These are not noted as imported, so that a corrected setting or clock can still count them.
+        // Rows that these two checks skip are not marked as imported, so they can still count once the clock or the
+        // site's `hosts` are corrected.
         self.context.check_time(at).map_err(RowError::Skipped)?;
         if self.context.is_foreign(&url, host.as_deref()) {
             return Err(RowError::Skipped(Skip::ForeignHost));
@@ -144,7 +147,8 @@ impl<'a> RowReader<'a> {
             ..Hit::new(at.timestamp_millis(), Client::Unknown { country: &country }, self.agent(cells), &url)
         };
         let hour = self.context.hour(at.timestamp());
-        // Events have no tallies by the hour, so the page view that led to one shows that it was counted too.
+        // Overlap is found from hourly page views, and named events have no hourly tallies. So an event is also skipped
+        // if the page view that led to it may lie in an hour that another source counted.
         let (channel, visit_hour) = match hit.action {
             Some(_) => (channel::EVENTS, self.context.hour(at.timestamp() - VISIT_TIMEOUT_SECONDS)),
             None => (channel::HITS, hour),
@@ -163,11 +167,13 @@ impl<'a> RowReader<'a> {
     }
 
     fn time(&self, cell: &str) -> Result<DateTime<Utc>, String> {
-        // The tool's own spelling is by far the commonest, and a general reading costs several times as much.
+        // A fast path for Umami's own format, which is by far the most common. The general parser takes several times
+        // as long.
         if let Ok(time) = DateTime::parse_from_rfc3339(&[cell, "Z"].concat()) {
             return Ok(time.to_utc());
         }
-        // This leaves out a time that is cut off, which the lenient parser would take for another.
+        // Requires the colon before the seconds, because the lenient parser would read a truncated time as a different
+        // time.
         let is_iso = matches!(cell.as_bytes(), [b'1' | b'2', _, _, _, b'-', ..]) && cell.get(16..17) == Some(":");
         let milliseconds = match parse_milliseconds(cell, Zone::UTC) {
             Ok(milliseconds) if is_iso => milliseconds,
@@ -182,7 +188,8 @@ impl<'a> RowReader<'a> {
         Ok(DateTime::from_timestamp_millis(milliseconds).unwrap_or_default())
     }
 
-    /// The page's URL as the browser had it. The query has the campaign too, unless the site told Umami to drop it.
+    /// Rebuilds the URL that the browser had. The campaign columns are appended, because Umami can be set to drop the
+    /// query that held them.
     fn url(&self, cells: &Cells) -> String {
         let path = cells.get(self.path);
         let (path, fragment) = path.split_at(path.find('#').unwrap_or(path.len()));
@@ -207,8 +214,8 @@ impl<'a> RowReader<'a> {
     }
 }
 
-/// Stored rows hold these hashes, so the function never changes. An `event_id` is random and names no person, so
-/// it needs no key, and holds on any installation.
+/// These hashes are stored, so this function must never change. An `event_id` is random and identifies no person, so
+/// its hash needs no key, and is the same on every installation.
 fn hash_of(event_id: &str) -> u64 {
     let mut hasher = SipHasher13::new();
     hasher.write(event_id.to_ascii_lowercase().as_bytes());

@@ -1,4 +1,4 @@
-//! Gathers the next part of a file while Postgres takes the last. A part commits with its rows' ids.
+//! Saves Umami's rows in batches. Each batch commits together with its rows' ids.
 
 use std::sync::Arc;
 
@@ -19,7 +19,7 @@ pub struct Saver {
     background: BackgroundSave,
 }
 
-/// Rows, each after its line.
+/// Rows, each with its line number.
 #[derive(Default)]
 struct Batch(Vec<(u64, NewRow)>);
 
@@ -37,12 +37,13 @@ impl Saver {
         self.batch.0.push((line, row));
     }
 
-    /// Starts to save what has been added, once the part before it is saved.
+    /// Waits for the previous batch, then starts to save the rows added since.
     pub async fn save(&mut self, report: &mut Report) -> anyhow::Result<()> {
         let (ledger, site, batch) = (self.ledger.clone(), self.site, std::mem::take(&mut self.batch));
         self.background.start(report, async move { batch.save(&ledger, site).await }).await
     }
 
+    /// Waits until the batch in progress has committed.
     pub async fn wait(&mut self, report: &mut Report) -> anyhow::Result<()> {
         self.background.wait(report).await
     }
@@ -50,7 +51,8 @@ impl Saver {
 
 impl Batch {
     async fn save(self, ledger: &Ledger, site: SiteRef) -> anyhow::Result<BatchReport> {
-        // It holds the site's lock, so no other import takes the same rows meanwhile.
+        // The transaction holds the site's lock, so no other import can add the same rows between the lookup and the
+        // commit.
         let mut transaction = ImportTransaction::begin(ledger, site).await?;
         let seen_rows = SeenRows { site: site.id, key_tag: None };
         let mut ids: Vec<RowId> = self.0.iter().map(|(_, row)| row.id).collect();

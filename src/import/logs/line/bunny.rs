@@ -1,10 +1,11 @@
-//! A line of Bunny's CDN log, whose fields are parted by bars.
+//! Parses a line of Bunny's CDN log, whose fields are separated by `|`.
 
 use super::fields::{COMMON_NAMES, FieldValues};
 use super::{Entry, ParseError};
 use crate::time::Zone;
 
-/// As nginx would call them. The country and an extended log's fields follow.
+/// The first fields, under nginx's names. Unused fields are empty. The country follows them, and in an extended log
+/// further fields.
 const FIELDS: [&str; 11] =
     ["", "status", "msec", "", "", "remote_addr", "http_referer", "request_uri", "", "http_user_agent", ""];
 
@@ -17,7 +18,7 @@ pub fn parse(line: &[u8]) -> Result<Entry<'_>, ParseError> {
     }
     let rest = cells.get(FIELDS.len()).ok_or(ParseError::CutOff)?;
     let mut fields = FieldValues::default();
-    // It has no method.
+    // Bunny does not log the method, so GET is assumed.
     for (name, cell) in FIELDS.into_iter().zip(cells.iter().copied()).chain([("method", &b"GET"[..])]) {
         if let Some(ranked) = COMMON_NAMES.look_up(name) {
             fields.set(ranked, String::from_utf8_lossy(cell));

@@ -1,4 +1,4 @@
-//! A line of Caddy's JSON log.
+//! Parses a line of Caddy's JSON log.
 
 use std::borrow::Cow;
 
@@ -86,7 +86,8 @@ pub fn parse(line: &[u8]) -> Result<Entry<'_>, ParseError> {
     }
     let client = [&request.client_ip, &request.remote_ip].into_iter().find(|client| !client.is_empty());
     let client = without_port(client.ok_or(ParseError::NotALogLine)?);
-    // Where the two differ, Caddy has found the client behind a proxy that it trusts.
+    // If `client_ip` differs from `remote_ip`, Caddy has already found the client behind a trusted proxy, so the
+    // forwarding headers are not needed.
     let headers = request.headers.as_ref().filter(|_| client == without_port(&request.remote_ip));
     let forwarded_client = headers.and_then(|headers| forwarded_client(headers, client));
     let content_type = resp_headers.map(|headers| headers.content_type).unwrap_or_default();
@@ -130,7 +131,7 @@ fn fetch_kind(headers: &CaddyHeaders, content_type: &Value) -> FetchKind {
     headers.fetch_kind()
 }
 
-/// A header is a list, unless one of Caddy's log filters has made text of it.
+/// Caddy logs a header as a list of values, unless a log filter has replaced it with a string.
 fn first_value(header: &Value) -> Option<&str> {
     header.get(0).unwrap_or(header).as_str().filter(|value| !value.is_empty())
 }

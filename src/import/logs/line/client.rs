@@ -1,8 +1,8 @@
-//! Finds the client among the words that start a line.
+//! Finds the client's address in a log line.
 //!
-//! Formats put a virtual host, a proxy or `X-Forwarded-For` on either side of the client, and
-//! collectors put their own words before the whole line. So words are told apart by what they
-//! are, and by their places only where none is an address.
+//! Formats put a virtual host, a proxy or `X-Forwarded-For` on either side of the client, and log collectors add a
+//! prefix to the whole line. So words are identified by what they look like. Their positions decide only if no word is
+//! an IP address.
 
 use std::net::{IpAddr, SocketAddr};
 
@@ -12,7 +12,7 @@ const SERVER_PORTS: [&str; 4] = [":80", ":443", ":8080", ":8443"];
 /// What servers write for a client on their own machine, such as a proxy on a Unix socket.
 const LOCAL_CLIENTS: [&str; 3] = ["unix", "localhost", "-"];
 
-/// These part the fields that follow the user agent, and the addresses of a list.
+/// The characters that separate the fields after the user agent, and the addresses in a list.
 const SEPARATORS: [char; 6] = [' ', '"', ',', '=', '(', ')'];
 
 /// What a proxy writes in `X-Forwarded-For` for a hop that it will not name.
@@ -21,7 +21,7 @@ const UNKNOWN: &str = "unknown";
 pub struct ClientAndHost<'a> {
     pub host: Option<&'a str>,
     pub client: &'a str,
-    /// A later address that is as likely to be the client.
+    /// A second address, when either of the two could be the client.
     pub alternative: Option<&'a str>,
 }
 
@@ -29,12 +29,14 @@ pub struct ClientAndHost<'a> {
 struct Address<'a> {
     text: &'a str,
     ip: IpAddr,
-    /// The word that it was found in.
+    /// The whole word that holds the address, with any port.
     word: &'a str,
+    /// The word's position in the line.
     index: usize,
 }
 
-/// Reads what comes before the time, which ends in an ident and a user.
+/// Finds the client and the virtual host in the part of a line before the time. That part ends with the ident and user
+/// fields.
 pub fn client_and_host(fields: &[u8]) -> Option<ClientAndHost<'_>> {
     let fields = fields.utf8_chunks().next()?.valid();
     // A line is a request only if it has a word before its ident.
@@ -59,8 +61,8 @@ pub fn client_and_host(fields: &[u8]) -> Option<ClientAndHost<'_>> {
     Some(ClientAndHost { host: host_beside(first, last, fields), client: client.text, alternative })
 }
 
-/// An address among the fields after the user agent that may be the visitor behind `client`, as
-/// `X-Forwarded-For` is in nginx's `main` format.
+/// Finds an address after the user agent that could be the visitor, if `client` is a proxy. nginx's `main` format logs
+/// `X-Forwarded-For` there.
 pub fn forwarded<'a>(client: &str, after: &'a [u8]) -> Option<&'a str> {
     let mut follows_quote = false;
     let mut words = after.utf8_chunks().next()?.valid().split_inclusive(SEPARATORS);
@@ -75,14 +77,14 @@ pub fn forwarded<'a>(client: &str, after: &'a [u8]) -> Option<&'a str> {
     is_another.then_some(text)
 }
 
-/// The same, in a header such as `X-Forwarded-For` or `Forwarded`.
+/// Like [`forwarded`], for the value of a header such as `X-Forwarded-For` or `Forwarded`.
 pub fn forwarded_in(client: &str, header: &str) -> Option<String> {
     let hops: Vec<&str> = header.split([',', ';', '=', '"', ' ']).map(without_port).collect();
     forwarded(client, hops.join(" ").as_bytes()).map(str::to_owned)
 }
 
-/// One with a port is the server behind a proxy, unless it is public, quoted as headers are, and
-/// its port is not a server's.
+/// Parses a word that could be a visitor's address. An address with a port is usually the upstream server. It is
+/// accepted only if it is public, is quoted like a header, and its port is not one of [`SERVER_PORTS`].
 fn forwarded_address(word: &str, is_quoted: bool) -> Option<(&str, IpAddr)> {
     if let Ok(ip) = word.parse() {
         return Some((word, ip));
@@ -109,7 +111,8 @@ pub fn without_port(name: &str) -> &str {
     name.trim_start_matches('[').trim_end_matches(']')
 }
 
-/// A user's name may hold spaces, so the fields are found from the ident, which in practice is `-`.
+/// The text before the ident field. A user name may contain spaces, so counting words from the end is only the
+/// fallback. In practice the ident is `-`.
 fn before_ident(fields: &str) -> Option<&str> {
     match fields.find(" - ") {
         Some(ident) if ident + 3 < fields.len() => Some(&fields[..ident]),
@@ -117,11 +120,13 @@ fn before_ident(fields: &str) -> Option<&str> {
     }
 }
 
-/// The tags of syslog and journald end in a colon, and that of `docker compose logs` in a bar.
+/// Removes a log collector's prefix. The tags of syslog and journald end in `:`, and that of `docker compose logs` ends
+/// in `|`.
 fn without_prefix(fields: &str) -> &str {
     let mut rest = fields;
     let mut end = 0;
-    // A visitor chooses the user name, so no tag is looked for there.
+    // The search stops at the ident, because the visitor chooses the user name that follows, and could make it look
+    // like a tag.
     for word in fields.split_inclusive(' ').take_while(|word| *word != "- ") {
         end += word.len();
         let is_tag = (word.ends_with(": ") && !word.ends_with(":: ")) || word.contains('|');
@@ -132,7 +137,8 @@ fn without_prefix(fields: &str) -> &str {
     rest
 }
 
-/// Of a list, which is how `X-Forwarded-For` is logged, only the first: the proxies follow it.
+/// Splits the text into words. Of a comma-separated list, as `X-Forwarded-For` is logged, only the first entry is kept,
+/// because the others are proxies.
 fn words(fields: &str) -> impl Iterator<Item = &str> {
     let mut is_in_list = false;
     fields.split_ascii_whitespace().filter_map(move |word| {
@@ -156,14 +162,15 @@ fn address(word: &str, index: usize) -> Option<Address<'_>> {
     None
 }
 
-/// The word before the addresses, or else the one between them and the ident.
+/// Finds the virtual host: the word before the first address, or else the word between the last address and the ident.
 fn host_beside<'a>(first: Address, last: Address, fields: &'a str) -> Option<&'a str> {
     let word = |index: usize| words(fields).nth(index);
     let before = first.index.checked_sub(1).and_then(word).and_then(|word| host(word, first.index == 1));
     before.or_else(|| word(last.index + 3).and(word(last.index + 1)).and_then(|word| host(word, false)))
 }
 
-/// Where the client is a name or a hash, it is the last word that is not a time stamp.
+/// For a line with no IP address, whose client is a host name or a hash. The client is the last word that is not a
+/// timestamp.
 fn named_client_and_host(before_ident: &str) -> ClientAndHost<'_> {
     let is_stamp = |word: &&str| word.bytes().all(|byte| b"0123456789-+:./TZ[]".contains(&byte)) && word.contains(':');
     let names = || words(before_ident).filter(|word| !is_stamp(word));
@@ -172,7 +179,8 @@ fn named_client_and_host(before_ident: &str) -> ClientAndHost<'_> {
     ClientAndHost { host, client: without_port(names().last().unwrap_or("-")), alternative: None }
 }
 
-/// A name without a dot, such as `localhost`, is a host only as the first word of a line.
+/// The word as a host name, if it is one. A name without a dot, such as `localhost`, is accepted only as the first word
+/// of a line.
 fn host(word: &str, starts_line: bool) -> Option<&str> {
     let name = without_port(word);
     let last_label = name.trim_end_matches('.').rsplit('.').next()?;
@@ -181,7 +189,7 @@ fn host(word: &str, starts_line: bool) -> Option<&str> {
     (is_name && name != UNKNOWN && (starts_line || name.contains('.'))).then_some(name)
 }
 
-/// Whether it is of a local network, where a site's own proxy stands.
+/// Whether the address belongs to a local network, where a site's own proxy would be.
 fn is_private(ip: IpAddr) -> bool {
     match ip.to_canonical() {
         IpAddr::V4(ip) => {

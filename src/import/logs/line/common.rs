@@ -1,4 +1,4 @@
-//! A line in the common or the combined format of Apache and nginx.
+//! Parses a line in the common or the combined log format of Apache and nginx.
 
 use std::borrow::Cow;
 
@@ -54,7 +54,7 @@ pub fn parse(line: &[u8]) -> Result<Entry<'_>, ParseError> {
     })
 }
 
-/// Splits what follows an opening quote into the field, and what follows its closing quote.
+/// Given the text after an opening quote, returns the quoted field and the text after its closing quote.
 fn quoted(text: &[u8]) -> Result<(&[u8], &[u8]), ParseError> {
     let mut next = 0;
     loop {

@@ -1,24 +1,26 @@
-//! What a request was for, in logs that have its headers.
+//! Tells from a request's headers, if the log has them, whether a browser was opening a page.
 
-/// What the headers say that a request was for.
+/// What a request fetched, according to its headers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum FetchKind {
     /// The log has no such headers.
     Unknown,
     Page,
-    /// A page that nobody has opened yet.
+    /// A page that the browser loaded ahead of time, and that nobody has opened yet.
     Prefetch,
     /// Something that a page or a program loads.
     Resource,
 }
 
-/// A header that is not logged or is empty is `None`.
+/// The headers that decide the [`FetchKind`]. Each is `None` if it is empty or not logged.
 pub struct Headers<'a> {
-    /// Of the answer.
+    /// The response's `Content-Type`.
     pub content_type: Option<&'a str>,
+    /// `Sec-Fetch-Dest`.
     pub destination: Option<&'a str>,
+    /// `Sec-Fetch-Mode`.
     pub mode: Option<&'a str>,
-    /// `Sec-Purpose`, or one of the headers that browsers had before it.
+    /// `Sec-Purpose`, and the older headers that it replaced.
     pub purposes: &'a [Option<&'a str>],
 }
 
@@ -28,7 +30,7 @@ impl Headers<'_> {
             let kind = kind.split(';').next().unwrap_or_default().trim();
             kind.eq_ignore_ascii_case("text/html") || kind.eq_ignore_ascii_case("application/xhtml+xml")
         });
-        // A navigation that a service worker passes on has no destination.
+        // A navigation that a service worker passes on has the destination `empty`.
         let is_document = self
             .destination
             .map(|destination| destination == "document" || (destination == "empty" && self.mode == Some("navigate")));

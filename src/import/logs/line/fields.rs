@@ -1,4 +1,4 @@
-//! An entry from fields that have names: JSON's keys, W3C's columns, or the variables of a format.
+//! Builds an [`Entry`] from named fields: JSON keys, W3C columns, or the variables of a custom format.
 
 use std::borrow::Cow;
 use std::collections::HashMap;
@@ -11,13 +11,14 @@ use super::time::any_time;
 use super::{Entry, ParseError, is_request};
 use crate::time::Zone;
 
+/// What a value in a log line means, whatever the format calls it.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Field {
     Client,
     Forwarded,
     Host,
     Time,
-    /// As in `GET /a HTTP/1.1`.
+    /// The whole request line, as in `GET /a HTTP/1.1`.
     Request,
     Method,
     Target,
@@ -33,7 +34,8 @@ pub enum Field {
 
 const FIELD_COUNT: usize = Field::SecPurpose as usize + 1;
 
-/// nginx's variables, the keys that people give them, and those of Traefik and Cloudflare. The best come first.
+/// nginx's variables, the JSON keys that people commonly give them, and the keys of Traefik and Cloudflare. For each
+/// field, the preferred names come first.
 pub static COMMON_NAMES: LazyLock<FieldNames> = LazyLock::new(|| {
     FieldNames::of(&[
         (Field::Client, "ClientHost ClientIP remote_addr remote_ip remote_address ClientAddr client ip"),
@@ -59,17 +61,18 @@ pub static COMMON_NAMES: LazyLock<FieldNames> = LazyLock::new(|| {
     ])
 });
 
-/// They are compared without regard to case or punctuation.
+/// Maps a format's names to fields, ignoring case and punctuation.
 pub struct FieldNames(HashMap<String, RankedField>);
 
+/// The field that a name stands for.
 #[derive(Clone, Copy, Debug)]
 pub struct RankedField {
     pub field: Field,
-    /// Of two fields with one role, the lower is taken.
+    /// If a line has two names for one field, the name with the lower rank wins.
     rank: usize,
 }
 
-/// The fields of one line.
+/// The best value found so far for each field of one line.
 #[derive(Default)]
 pub struct FieldValues<'a>([Option<RankedValue<'a>>; FIELD_COUNT]);
 
@@ -98,7 +101,7 @@ fn normalized(name: &str) -> String {
     name.chars().filter(char::is_ascii_alphanumeric).map(|letter| letter.to_ascii_lowercase()).collect()
 }
 
-/// The first thing that a layout lacks to describe a request, given which roles it `has`.
+/// Describes the first required field that a format lacks. `has` tells whether the format has a field.
 pub fn missing_field(has: impl Fn(Field) -> bool) -> Option<&'static str> {
     let required = [
         ("the client's address", has(Field::Client) || has(Field::Forwarded)),
@@ -119,11 +122,12 @@ impl<'a> FieldValues<'a> {
         }
     }
 
+    /// Whether the line has every required field.
     pub fn is_complete(&self) -> bool {
         missing_field(|field| self.0[field as usize].is_some()).is_none()
     }
 
-    /// `text` is as much of `line` as tells it from others.
+    /// `text` is the start of `line` that identifies it: see [`Entry::text`].
     pub fn into_entry(mut self, line: &'a [u8], text: &'a [u8], zone: Zone) -> Result<Entry<'a>, ParseError> {
         let at = self.text(Field::Time).and_then(|time| any_time(time, zone)).ok_or(ParseError::BadTime)?;
         let (method, target) = self.method_and_target().ok_or(ParseError::NoRequest)?;
@@ -131,7 +135,7 @@ impl<'a> FieldValues<'a> {
         let client = without_port(named_client.split(',').next().unwrap_or_default().trim()).to_owned();
         let forwarded_client = self.text(Field::Forwarded).and_then(|header| forwarded_in(&client, header));
         let headers = Headers {
-            // Where an answer has none, Cloudflare writes a word.
+            // Cloudflare writes a plain word when a response has no content type.
             content_type: self.text(Field::ContentType).filter(|kind| kind.contains('/')),
             destination: self.text(Field::Destination),
             mode: self.text(Field::Mode),
@@ -145,7 +149,7 @@ impl<'a> FieldValues<'a> {
             at,
             method: method.into(),
             target: target.into(),
-            // A load balancer has none for a client that left before the answer.
+            // A load balancer logs no status if the client left before the response.
             status: self.text(Field::Status).map_or(Ok(0), str::parse).map_err(|_| ParseError::NotALogLine)?,
             fetch_kind: headers.fetch_kind(),
             referrer: self.take(Field::Referrer).filter(|referrer| !referrer.is_empty()),
@@ -157,7 +161,8 @@ impl<'a> FieldValues<'a> {
     }
 
     fn method_and_target(&self) -> Option<(String, String)> {
-        // It is what the client sent, where `$uri` is what the server made of that.
+        // The request line is preferred, because it is what the client sent. `$uri` may have been rewritten by the
+        // server.
         if let Some((method, target)) = self.text(Field::Request).and_then(|line| method_and_target(line.as_bytes())) {
             return Some((String::from_utf8_lossy(method).into(), String::from_utf8_lossy(target).into()));
         }

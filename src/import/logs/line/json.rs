@@ -1,4 +1,4 @@
-//! A line that is a flat JSON object, as nginx, Traefik, Cloudflare and CloudFront write.
+//! Parses a line that is a flat JSON object, as nginx, Traefik, Cloudflare and CloudFront write.
 
 use serde_json::{Map, Value};
 
@@ -28,7 +28,8 @@ pub fn parse(line: &[u8], zone: Zone) -> Result<Entry<'_>, ParseError> {
         return Err(ParseError::NotALogLine);
     }
     let mut entry = fields.into_entry(line, line, zone)?;
-    // A key is left out where the client sent no such header, so this does not show that the log has none.
+    // JSON logs omit the key when the client sent no user agent. So a missing key means an empty user agent, not a
+    // format without the field.
     entry.user_agent.get_or_insert_default();
     if is_cloudflare_internal {
         entry.fetch_kind = FetchKind::Resource;
@@ -36,7 +37,8 @@ pub fn parse(line: &[u8], zone: Zone) -> Result<Entry<'_>, ParseError> {
     Ok(entry)
 }
 
-/// Without `escape=json`, nginx writes `\xHH`. Other bytes than these two become `%HH`, as a browser sends them.
+/// Repairs the `\xHH` escapes that nginx writes without `escape=json`. A quote or a backslash becomes a JSON escape.
+/// Any other byte becomes `%HH`, as a browser would send it.
 fn with_json_escapes(line: &str) -> String {
     line.replace(r"\x22", r"\u0022").replace(r"\x5C", r"\u005C").replace(r"\x", "%")
 }

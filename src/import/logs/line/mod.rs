@@ -1,6 +1,6 @@
-//! One line of an access log, in any layout.
+//! Parses one line of an access log, in any supported format, into an [`Entry`]. Start at [`Parser`].
 //!
-//! Of the rest of the crate this module uses only `time`, so that a fuzz target can include it.
+//! A fuzz target includes this module by its path, so it may use nothing from the rest of the crate except `time`.
 
 mod bunny;
 mod caddy;
@@ -24,16 +24,17 @@ pub use self::fetch_kind::FetchKind;
 pub use self::parser::Parser;
 pub use self::template::Template;
 
-/// A request, as a log tells it.
+/// One request in a log.
 #[derive(Debug, PartialEq)]
 pub struct Entry<'a> {
     /// The virtual host, where the format has one.
     pub host: Option<Cow<'a, str>>,
     /// An address or a host name, without a port.
     pub client: Cow<'a, str>,
-    /// A later address that is as likely to be the client.
+    /// A second address before the time, when either of the two could be the client.
     pub alternative_client: Option<&'a str>,
-    /// Another address, after the user agent. In a few lines it is a visitor's own proxy or claim.
+    /// An address from a header such as `X-Forwarded-For`, or from after the user agent. It is the visitor if `client`
+    /// is a proxy. But a few visitors send such a header themselves, or through a proxy of their own.
     pub forwarded_client: Option<Cow<'a, str>>,
     pub at: DateTime<Utc>,
     pub method: Cow<'a, str>,
@@ -44,12 +45,13 @@ pub struct Entry<'a> {
     /// `None` where the format has no such field, and empty where the client sent none.
     pub user_agent: Option<Cow<'a, str>>,
     pub fetch_kind: FetchKind,
-    /// The start of the line. It stops where a half-written line could still
-    /// pass for a request: in the usual formats, after the user agent or else the status.
+    /// The start of the line, up to the first point at which a half-written line would still parse. In the common
+    /// formats, that is after the user agent, or after the status if there is no user agent.
     pub text: &'a [u8],
-    /// What a longer format adds to that.
+    /// The rest of the line, after `text`.
     pub rest: &'a [u8],
-    /// The server's own part of the line, without what syslog or `grep` put before it. It mostly ends with `text`.
+    /// The part of the line that the web server wrote, without any prefix from syslog or `grep`. It usually ends where
+    /// `text` ends.
     pub server_text: &'a [u8],
 }
 
@@ -64,14 +66,14 @@ impl Entry<'_> {
         self.target.split('?').next().unwrap_or_default()
     }
 
-    /// What tells it from other lines, in any file and under any format.
+    /// The bytes that identify the line, whichever file it is in and whichever format it is read with.
     pub fn identity(&self) -> [&[u8]; 2] {
         [self.server_text.trim_ascii_end(), self.trailing_address().unwrap_or_default().as_bytes()]
     }
 
     /// The first address in `rest`. Behind a proxy, it may be all that tells two visitors apart.
     pub fn trailing_address(&self) -> Option<&str> {
-        // Otherwise it is another log's first line, joined on to a line with no end.
+        // A letter or digit here is the start of another log, which was appended to a last line that had no newline.
         self.rest.first().filter(|first| !first.is_ascii_alphanumeric())?;
         client::first_address(self.rest)
     }
@@ -84,7 +86,7 @@ pub enum ParseError {
     CutOff,
     BadTime,
     NoRequest,
-    /// A line about the log or the server.
+    /// A comment, a header, or a message of the web server's own.
     Directive,
 }
 
@@ -94,7 +96,7 @@ impl From<serde_json::Error> for ParseError {
     }
 }
 
-/// The common and combined formats, and Caddy's JSON.
+/// Parses the common and combined formats, and Caddy's JSON.
 fn parse(line: &[u8]) -> Result<Entry<'_>, ParseError> {
     if line.starts_with(b"{") { caddy::parse(line) } else { common::parse(line) }
 }

@@ -1,4 +1,7 @@
-//! Which layout a log has. That of its first request is tried first, and a joined log may have several.
+//! Detects a log's format, and parses its lines.
+//!
+//! The format of the first request is tried first. The other built-in formats are tried next, because logs in several
+//! formats may have been concatenated.
 
 use std::sync::LazyLock;
 
@@ -6,7 +9,7 @@ use super::w3c::Columns;
 use super::{Entry, ParseError, Template, bunny, json};
 use crate::time::Zone;
 
-/// Application Load Balancers start a line with its type, and Classic ones do not.
+/// The formats of AWS's load balancers. Application Load Balancers start a line with its type, and Classic ones do not.
 static LOAD_BALANCERS: LazyLock<[Template; 2]> = LazyLock::new(|| {
     let fields = r#"$time_iso8601 $elb $remote_addr:$remote_port $target $t1 $t2 $t3 $status $target_status $received $sent "$request" "$http_user_agent"$http_any_more"#;
     [format!("$type {fields}"), fields.to_owned()].map(|format| format.parse().expect("a valid format"))
@@ -14,10 +17,11 @@ static LOAD_BALANCERS: LazyLock<[Template; 2]> = LazyLock::new(|| {
 
 #[derive(Clone)]
 pub struct Parser {
-    /// What `--format` gave. It then reads the lines, and `detected` only says what they are known by.
+    /// The format from `--format`. If it is set, it parses the lines, and `detected` only decides which bytes identify
+    /// a line.
     custom: Option<Template>,
     detected: Option<Format>,
-    /// That of times without an offset.
+    /// The time zone of times that have no offset.
     zone: Zone,
 }
 
@@ -39,7 +43,8 @@ impl Parser {
         self.custom.is_some()
     }
 
-    /// Takes what a line shows of the layout. It fails if that can describe no request.
+    /// Learns the format from a line. Call this for every line, before [`Self::parse`]. Fails if a `#Fields:` header
+    /// lacks a required column.
     pub fn detect_format(&mut self, line: &[u8]) -> Result<(), String> {
         // IIS names its columns again after each restart, and they may have changed.
         if let Some(names) = line.strip_prefix(b"#Fields:") {
@@ -58,7 +63,8 @@ impl Parser {
     pub fn parse<'a>(&self, line: &'a [u8]) -> Result<Entry<'a>, ParseError> {
         let Some(format) = &self.custom else { return self.parse_built_in(line) };
         let entry = format.parse(line, self.zone)?;
-        // What a line is known by does not depend on the format, since it may come again under another, or none.
+        // The bytes that identify a line must not depend on `--format`, because the line may be imported again with
+        // another format, or with none.
         let (text, server_text) = match self.parse_built_in(line) {
             Ok(known) => (known.text, known.server_text),
             Err(_) => {
@@ -87,7 +93,7 @@ impl Parser {
     }
 }
 
-/// It may be half written.
+/// Drops the last field, which may be half written.
 fn without_last_field(line: &[u8]) -> &[u8] {
     &line[..line.iter().rposition(|byte| b" \t|;,".contains(byte)).unwrap_or(line.len())]
 }

@@ -1,4 +1,5 @@
-//! A layout that is given as nginx's `log_format` or Apache's `LogFormat`.
+//! Compiles a custom format, given as nginx's `log_format` or Apache's `LogFormat`, to a regular expression that parses
+//! lines.
 
 use std::fmt::Write;
 use std::str::FromStr;
@@ -19,19 +20,20 @@ static QUOTED: LazyLock<Regex> = LazyLock::new(|| regex(r#"(?s)'((?:[^'\\]|\\.)*
 
 #[derive(Clone)]
 pub struct Template {
-    /// It has a group for each variable.
+    /// Has one capture group for each of `variables`.
     pattern: bytes::Regex,
     variables: Vec<Variable>,
-    /// A half-written line that stops within it would pass for a whole one.
+    /// If so, a line that is cut off inside that variable still matches. So the variable is left out of
+    /// [`Entry::text`].
     ends_in_unused_variable: bool,
 }
 
 #[derive(Clone)]
 struct Variable {
-    /// As nginx calls it.
+    /// The variable's name in nginx. Apache's directives are translated to these names.
     name: String,
     ranked: Option<RankedField>,
-    /// For a part of the time that Apache writes with `strftime`.
+    /// The `strftime` format, if the variable is Apache's `%{format}t`.
     time_format: Option<String>,
 }
 
@@ -71,7 +73,7 @@ impl FromStr for Template {
 }
 
 impl Template {
-    /// The entry's `own` reaches just past its time and its target.
+    /// The entry's `server_text` ends after its time or its target, whichever comes later in the line.
     pub fn parse<'a>(&self, line: &'a [u8], zone: Zone) -> Result<Entry<'a>, ParseError> {
         let found = self.pattern.captures(line).ok_or(ParseError::NotALogLine)?;
         let (mut fields, mut time_parts) = (FieldValues::default(), StrftimeParts::default());
@@ -129,7 +131,8 @@ impl Variable {
         self.ranked.map(|ranked| ranked.field)
     }
 
-    /// Where nothing stands between two variables, as in `$host$uri$is_args$args`, these tell them apart.
+    /// The regular expression for the variable's value. It must be specific enough to split variables that have no
+    /// separator, as in `$host$uri$is_args$args`.
     fn pattern(&self, is_quoted: bool) -> String {
         let letter = if is_quoted { r#"(?:[^"\\]|\\.)"# } else { r"\S" };
         let name = self.name.as_str();
@@ -148,13 +151,13 @@ impl Variable {
             _ if is_quoted => format!("{letter}*?"),
             Some(Field::UserAgent | Field::Request | Field::ContentType) => ".*?".into(),
             None if name == "remote_user" || name.starts_with("http_") => ".*?".into(),
-            // A word, or a list as of proxies and upstream servers.
+            // A single word, or a list such as nginx writes for proxies and upstream servers.
             _ => r"\S*?(?:(?:, | : )\S+?)*?".into(),
         }
     }
 }
 
-/// The parts of a time that Apache writes with `strftime`, put together.
+/// Collects a time that Apache writes in one or more `strftime` parts.
 #[derive(Default)]
 struct StrftimeParts {
     ranked: Option<RankedField>,
@@ -176,12 +179,12 @@ impl StrftimeParts {
         }
         let local = NaiveDateTime::parse_from_str(&self.text, &self.format).ok()?;
         let is_utc = ["Z", "UTC", "GMT"].iter().any(|ending| self.text.ends_with(ending));
-        // The name of any other zone does not tell its offset.
+        // A zone name other than UTC is ambiguous, so a time that has one is not accepted.
         (is_utc || !self.format.contains("%Z")).then(|| format!("{local}{}", if is_utc { "Z" } else { "" }))
     }
 }
 
-/// People paste the whole directive, in which nginx joins several quoted strings.
+/// Extracts the format if a whole directive was pasted. nginx allows several quoted strings there, and joins them.
 fn without_directive(given: &str) -> String {
     let lower_case = given.to_ascii_lowercase();
     let is_one_string = QUOTED.find(given).is_some_and(|string| string.len() == given.len());

@@ -1,3 +1,5 @@
+//! Tests of parsing the common and combined formats, and Caddy's JSON.
+
 use super::{Entry, FetchKind, ParseError, parse};
 
 const REST: &str = r#"[08/Mar/2026:14:05:09 +0530] "GET /a?b=1 HTTP/1.1" 200 512"#;

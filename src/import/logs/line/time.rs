@@ -1,10 +1,10 @@
-//! The time of a line.
+//! Parses the timestamps in log lines.
 
 use chrono::{DateTime, NaiveDate, TimeDelta, Utc};
 
 use crate::time::{Zone, milliseconds_of, parse_milliseconds};
 
-/// However a format of the user's own writes it. One without an offset is in `zone`.
+/// Parses a time in any notation that a custom format may use. A time without an offset is read in `zone`.
 pub fn any_time(text: &str, zone: Zone) -> Option<DateTime<Utc>> {
     if let Ok(number) = text.parse() {
         return unix_time(number);
@@ -13,7 +13,7 @@ pub fn any_time(text: &str, zone: Zone) -> Option<DateTime<Utc>> {
     time(text.as_bytes()).or_else(|| DateTime::from_timestamp_millis(parse_milliseconds(text, zone).ok()?))
 }
 
-/// Its size tells its unit.
+/// Reads a Unix time in seconds, milliseconds, microseconds or nanoseconds, telling the unit from the magnitude.
 pub fn unix_time(number: f64) -> Option<DateTime<Utc>> {
     let seconds = match number {
         nanoseconds @ 1e17.. => nanoseconds / 1e9,
@@ -24,6 +24,7 @@ pub fn unix_time(number: f64) -> Option<DateTime<Utc>> {
     DateTime::from_timestamp_millis(milliseconds_of(seconds))
 }
 
+/// Parses a time in the common log format or in RFC 3339.
 pub fn time(text: &[u8]) -> Option<DateTime<Utc>> {
     common_log_time(text).or_else(|| {
         let text = str::from_utf8(text).ok()?;
@@ -34,8 +35,8 @@ pub fn time(text: &[u8]) -> Option<DateTime<Utc>> {
     })
 }
 
-/// `17/May/2015:10:05:03 +0200`, by position: chrono's parser would cost more than the rest of
-/// the line.
+/// Parses `17/May/2015:10:05:03 +0200` by position, because chrono's parser would take longer than the rest of the line
+/// does.
 fn common_log_time(text: &[u8]) -> Option<DateTime<Utc>> {
     let text: &[u8; 26] = text.try_into().ok()?;
     let field = |start: usize, length: usize| number(&text[start..start + length]);

@@ -1,4 +1,4 @@
-//! The W3C extended format of IIS and CloudFront, whose columns a `#Fields:` line names.
+//! Parses the W3C extended format of IIS and CloudFront, in which a `#Fields:` line names the columns.
 
 use std::sync::LazyLock;
 
@@ -14,7 +14,7 @@ static NAMES: LazyLock<FieldNames> = LazyLock::new(|| {
     FieldNames::of(&[
         (Field::Client, "c-ip"),
         (Field::Forwarded, "CF-Connecting-IP x-forwarded-for cs(X-Forwarded-For) X-Real-IP"),
-        // CloudFront's `cs(Host)` is the name of the distribution.
+        // `cs(Host)` is left out, because CloudFront puts the distribution's name there instead of the site's.
         (Field::Host, "x-host-header cs-host"),
         (Field::Time, "time timestamp(ms) timestamp"),
         (Field::Method, "cs-method"),
@@ -32,6 +32,7 @@ static BETWEEN_TABS: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"(?-u)[^\t]+
 
 #[derive(Clone)]
 pub struct Columns {
+    /// The field in each column, or `None` for a column that is not used.
     ranked_fields: Vec<Option<RankedField>>,
     date: usize,
     is_cloudfront: bool,
@@ -80,7 +81,7 @@ impl Columns {
     }
 }
 
-/// CloudFront's JSON has the columns' names as its keys, and escapes its values as it does theirs.
+/// Parses CloudFront's JSON, which has the same names and escapes as its W3C columns.
 pub fn parse_cloudfront_json<'a>(object: &Map<String, Value>, line: &'a [u8]) -> Result<Entry<'a>, ParseError> {
     let date = object.get("date").and_then(Value::as_str).unwrap_or_default();
     let mut fields = FieldValues::default();
@@ -99,7 +100,7 @@ pub fn parse_cloudfront_json<'a>(object: &Map<String, Value>, line: &'a [u8]) ->
 fn decoded(ranked: RankedField, cell: &str, date: &str, is_cloudfront: bool) -> String {
     match (is_cloudfront, ranked.field) {
         (_, Field::Time) if cell.contains(':') => format!("{date}T{cell}Z"),
-        // CloudFront escapes the escapes of a URL once more, and older logs those of a user agent too.
+        // CloudFront percent-encodes URLs a second time. Its older logs do the same to user agents.
         (true, Field::UserAgent) => percent_decode_str(&cell.replace("%25", "%")).decode_utf8_lossy().into_owned(),
         (true, _) => cell.replace("%25", "%"),
         (false, Field::UserAgent | Field::Forwarded) => cell.replace('+', " "),
