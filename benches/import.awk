@@ -1,7 +1,7 @@
 # Writes `lines` lines of a combined-format log for January 2025: a blog with 2,000 posts, a visitor
 # for every 20 lines, 50 referrers, 200 browser versions, and its share of assets, bots and errors.
 
-# A whole number below `limit`, the small ones far more often.
+# A random integer below `limit`, skewed strongly toward small values.
 function popular(limit) { return int(limit * rand() ^ 3) }
 
 function browser(visitor,    version, kind) {

@@ -2,9 +2,9 @@
 # What the benchmarks share: servers with private stores, and medians.
 #
 # HITMETER       the binary to measure (default: a release build of this checkout)
-# RELEASE_0_1_0  the binary of that release, to set beside it (default: a build from the history)
-# RELEASE_0_2_0  the same
-# ROUNDS         turns for each side of a ratio (default: 3)
+# RELEASE_0_1_0  the binary of that release, to compare with (default: a build from the history)
+# RELEASE_0_2_0  the same for release 0.2.0
+# ROUNDS         how many times each side of a comparison is measured (default: 3)
 # TMPDIR         where the data folders go
 set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
@@ -33,7 +33,8 @@ work=$(mktemp -d)
 chmod 711 "$work" # under root, Postgres runs as another user
 trap 'stop_both; kill $(jobs -p) 2>/dev/null || true; wait; rm -rf "$work"' EXIT
 
-# Two servers can run at once, `ours` and the `earlier` one of $release. The functions below act on the one in use.
+# Two servers can run at once: `ours`, and `earlier`, which is $release. `use` selects the server that the functions
+# below act on.
 release=0.2.0
 declare -A urls pids
 use() {
@@ -73,7 +74,7 @@ stop_both() {
     on_both stop_hitmeter
 }
 
-# Runs a command for each server, and ends with ours in use.
+# Runs a command for each server, and leaves `ours` selected.
 on_both() {
     use earlier
     "$@"
@@ -101,12 +102,12 @@ send_lines() {
         fail "not every event was counted"
 }
 
-# Prints the run's seconds.
+# Runs job $1, and prints how many seconds it took.
 run_job() {
     api "/admin/jobs/$1/run" --request POST | jq --exit-status 'select(.status == "ok").duration_ms / 1000'
 }
 
-# Posts to a path, with a pause of so many seconds, until `stop_beacons`.
+# Posts to path $1 in the background, pausing $2 seconds between requests, until `stop_beacons`.
 start_beacons() {
     rm -f "$work/stop"
     while [[ ! -e $work/stop ]]; do
@@ -122,12 +123,12 @@ stop_beacons() {
     ! grep -qv '^200' "$work/beacons" || fail "a beacon was not counted at once"
 }
 
-# In seconds.
+# Prints the slowest beacon's time in seconds.
 slowest_beacon() {
     cut -d' ' -f2 "$work/beacons" | largest -
 }
 
-# The median seconds of 21 answers, from the request's first byte to the answer's last.
+# Requests path $1 21 times, and prints the median seconds from the request's first byte to the answer's last.
 answer_seconds() {
     for _ in {1..21}; do
         api "$1" --output /dev/null --write-out '%{time_pretransfer} %{time_total}\n'
@@ -157,7 +158,7 @@ cpu_ticks() {
     awk '{ print $14 + $15 }' "/proc/$hitmeter_pid/stat"
 }
 
-# Of a core, as hitmeter uses it over this many seconds.
+# Prints the percentage of one core that hitmeter uses over the next $1 seconds.
 cpu_percent() {
     local before
     before=$(cpu_ticks)
@@ -165,7 +166,7 @@ cpu_percent() {
     calculate "100 * ($(cpu_ticks) - $before) / $(getconf CLK_TCK) / $1"
 }
 
-# Of the numbers in a file; - is standard input.
+# Prints the median of the numbers in a file; - is standard input.
 median() {
     sort -g "$1" | awk '{ values[NR] = $1 } END { print values[int((NR + 1) / 2)] }'
 }

@@ -1,6 +1,6 @@
--- wrk's requests: 50,000 visitors, 1,000 pages and 20 referrers, or 10,000 articles.
--- Arguments: hit | view | read | popular | busuanzi, then optionally the requests a second to hold.
--- Ends with a line of: requests answered, their rate, failures, p99 in microseconds.
+-- Generates wrk's requests: 50,000 visitors, 1,000 pages and 20 referrers, or 10,000 articles.
+-- Arguments: hit | view | read | popular | busuanzi, then optionally a fixed rate in requests a second.
+-- The last line printed has: requests answered, their rate, failures, and p99 in microseconds.
 
 local AGENTS = {
   'Mozilla/5.0 (Windows NT 10.0; Win64; x64) AppleWebKit/537.36 (KHTML, like Gecko) Chrome/%d.0.0.0 Safari/537.36',

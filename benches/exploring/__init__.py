@@ -1,1 +1,1 @@
-"""The parts of `benches/explore` that need arrays or another engine."""
+"""The parts of `benches/explore` that need NumPy, DuckDB or ClickHouse."""

@@ -1,4 +1,4 @@
-"""The year as an access log in the combined format."""
+"""Writes the generated year as an access log in the combined format."""
 
 from typing import BinaryIO
 
@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 from .geoip import FIRST_OCTET
 from .year import AGENTS, DIRECT, PAGES, SOURCES, Day, days
 
-# A visitor's number is the last three octets of their address, which bounds the visitors and so the rows.
+# A visitor's number becomes the last three octets of their address. That limits the visitors, and so the rows.
 MOST_ROWS = 160_000_000
 
 OCTETS = pa.array([str(octet) for octet in range(256)])

@@ -1,4 +1,4 @@
-"""Fails unless hitmeter's answer is DuckDB's."""
+"""Fails unless hitmeter's answer equals DuckDB's."""
 
 import math
 from itertools import zip_longest

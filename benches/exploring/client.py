@@ -16,7 +16,7 @@ class Hitmeter:
         self.headers = {"Authorization": f"Bearer {os.environ['HITMETER_ADMIN_KEY']}"}
 
     def ask(self, route: str) -> Any:
-        # The server closes a connection that idles while another engine has its turn.
+        # The server closes a connection that idles while another engine is being timed.
         connection = HTTPConnection(self.address, timeout=LONGEST_READ_SECONDS)
         connection.request("GET", route, headers=self.headers)
         response = connection.getresponse()

@@ -1,8 +1,8 @@
-"""A MaxMind DB file in which an IPv4 address's first octet tells its country."""
+"""Builds a MaxMind DB file in which an IPv4 address's first octet decides its country."""
 
 from .year import COUNTRIES
 
-# The octets from here on are those of public addresses, as in a real log.
+# First octets start here so that the addresses are public, as in a real log.
 FIRST_OCTET = 11
 
 OCTETS = 256
@@ -38,7 +38,7 @@ def database() -> bytes:
         leaves[octet] = NODES + len(SEPARATOR) + len(data)
         data += mapping(country=mapping(iso_code=string(code)))
 
-    # The tree is full and laid out level by level, so its records name the other nodes in order, then the leaves.
+    # The tree is full and laid out level by level, so its records list the other nodes in order, then the leaves.
     records = [*range(1, NODES), *leaves]
     tree = b"".join(record.to_bytes(RECORD_BYTES, "big") for record in records)
     metadata = mapping(

@@ -1,4 +1,4 @@
-"""What the year would cost as one Parquet file for each day."""
+"""Measures the size and read time of the generated year as one Parquet file for each day."""
 
 import statistics
 import tempfile
@@ -12,7 +12,7 @@ from .figures import Figure
 from .tables import tables
 
 TEXTS = ["page", "referrer", "browser", "os", "device", "country"]
-# The sources of one page need the visits, and so the visitor and the time.
+# Finding one page's sources means finding visits, which takes the visitor and the time.
 READ_TEXTS = ["page", "referrer"]
 READ_COLUMNS = ["visitor", "ts", *READ_TEXTS]
 TRIES = 5

@@ -1,4 +1,4 @@
-"""The five questions, as each engine is asked them."""
+"""The five queries, each written for hitmeter, DuckDB and ClickHouse."""
 
 from dataclasses import dataclass
 from datetime import timedelta
@@ -8,7 +8,7 @@ from .year import COUNTRIES, DAYS, FIRST_MIDNIGHT, PAGES, SOURCES
 
 @dataclass(frozen=True)
 class Question:
-    """The SQL gives the route's fields under their own names, and its rows in their order."""
+    """The SQL returns the same field names and row order as the route, so that the answers can be compared."""
 
     name: str
     route: str
@@ -73,7 +73,7 @@ def funnel(first: str, second: str, third: str, within_seconds: int) -> Question
     return Question(
         name="Funnel of three pages",
         route=f"/stats/funnel?{YEAR}&stage=page:{first}&stage=page:{second}&stage=page:{third}&within={within_seconds}",
-        # The latest start leaves the most time, so each row needs only the latest one that leads to it.
+        # Each row keeps only the latest funnel start that leads to it, since that leaves the most time.
         duckdb=f"""
             WITH kept AS (SELECT visitor, page, ts {kept}),
             started AS (SELECT *, max(CASE WHEN page = '{first}' THEN ts END) {so_far} AS start FROM kept),

@@ -1,4 +1,4 @@
-"""Times warm answers."""
+"""Times each query with warm caches."""
 
 import statistics
 import time
@@ -16,7 +16,7 @@ TRIES = 7
 
 
 def time_in_turn(question: Question, engines: dict[str, Callable[[], object]]) -> Iterator[Figure]:
-    """The engines take turns, so that a busy moment of the machine costs them all alike."""
+    """The engines take turns, so that a busy moment of the machine slows them all equally."""
     for ask in engines.values():
         ask()
     seconds: dict[str, list[float]] = {engine: [] for engine in engines}

@@ -1,4 +1,4 @@
-"""The year as one Arrow table for each day, sorted by visitor and time, and cut into visits."""
+"""The generated year as one Arrow table a day, sorted by visitor and time, with each row's visit."""
 
 from collections.abc import Iterator
 
@@ -19,7 +19,7 @@ def tables(rows: int) -> Iterator[pa.Table]:
         visitor, ms_of_day = day.pseudonym[order], day.ms_of_day[order]
         referrer, agent = day.referrer[order], day.agent[order]
 
-        # Two visits that were made for one visitor may lie close enough to be one, so they are cut anew.
+        # Visits are found again here, because two generated visits of one visitor may be close enough to merge.
         starts_visit = np.ones(len(order), dtype=bool)
         starts_visit[1:] = (visitor[1:] != visitor[:-1]) | (np.diff(ms_of_day) > LONGEST_PAUSE_MS)
         visit = np.cumsum(starts_visit) - 1

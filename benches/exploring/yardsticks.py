@@ -1,4 +1,4 @@
-"""DuckDB and ClickHouse, each with the year in a table of its own."""
+"""Loads the generated year into DuckDB and ClickHouse, the engines that hitmeter is compared with."""
 
 from pathlib import Path
 from typing import Any

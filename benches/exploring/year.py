@@ -1,4 +1,4 @@
-"""A seeded year of page views, made one day at a time so that memory does not grow with the year."""
+"""Generates a year of page views from a fixed seed, one day at a time to keep memory low."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -60,7 +60,7 @@ AGENTS = [
 
 @dataclass(frozen=True)
 class Day:
-    """Columns in order of time. Pages, referrers, agents and countries are places in the lists above."""
+    """Columns in order of time. Pages, referrers, agents and countries are indexes into the lists above."""
 
     midnight: datetime
     ms_of_day: Numbers
@@ -78,7 +78,7 @@ def zipf(random: np.random.Generator, values: int, size: int) -> Numbers:
 
 
 def times_of(random: np.random.Generator, first_rows: Numbers, lengths: Numbers) -> Numbers:
-    """Gives each visit's rows their pauses, and puts the whole visit somewhere in the day."""
+    """Spaces each visit's rows by random pauses, and starts the visit at a random time that fits the day."""
     elapsed = np.cumsum(random.exponential(MEAN_PAUSE_MS, int(lengths.sum())).astype(np.int64))
     since_first_row = elapsed - np.repeat(elapsed[first_rows], lengths)
     durations = since_first_row[first_rows + lengths - 1]
@@ -87,7 +87,7 @@ def times_of(random: np.random.Generator, first_rows: Numbers, lengths: Numbers)
 
 
 def moved_apart(sorted_times: Numbers) -> Numbers:
-    """SQL has no order of arrival to settle equal times, so no two rows may have one."""
+    """Makes all times distinct, because SQL cannot break ties by order of arrival as hitmeter does."""
     places = np.arange(len(sorted_times))
     return np.maximum.accumulate(sorted_times - places) + places
 
