@@ -129,7 +129,8 @@ impl InputFile {
         Ok(self.file.metadata()?.len() == 0)
     }
 
-    /// Shows the detector the dates of a column, unless the first starts with its year as the tools write them.
+    /// Passes the dates in `column` to the detector. It stops at a date that starts with its year, which is how the
+    /// tools themselves write dates, and is not ambiguous.
     pub fn observe_dates(&self, column: &str, detector: &mut DateOrderDetector) -> anyhow::Result<()> {
         let (mut table, _bar) = self.table(&[column])?;
         let position = table.header().find(&[column]).unwrap_or_default();
