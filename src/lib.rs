@@ -26,6 +26,7 @@
 //   detail                              a row for each page view and event, stored as columns
 //   intake                              what events have in common on their way in
 //   http jobs                           toolkits that know no feature
+//   access                              who may do what
 //   catalog                             the installation, sites, keys, definitions of counters
 //   imported                            marks on the days that came from another tool
 //   series channel                      the stored numbers of all series and channels
@@ -36,6 +37,7 @@
 //   time text ip_range                  the clock, buckets and ranges; the bounds of text
 //   error                               the one error
 
+mod access;
 mod admin;
 mod agent;
 mod articles;

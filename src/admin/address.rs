@@ -5,7 +5,7 @@ use serde::Serialize;
 use utoipa::ToSchema;
 use utoipa_axum::routes;
 
-use crate::catalog::keys::Scope;
+use crate::access::Action;
 use crate::error::Result;
 use crate::http::{Call, Routes, network_of};
 
@@ -24,7 +24,7 @@ struct OwnAddress {
 #[utoipa::path(get, path = "/admin/address", tag = "Administration", security(("key" = ["admin"])),
     responses((status = 200, description = "As a hit from this caller would have it", body = OwnAddress)))]
 async fn own_address(call: Call) -> Result<Json<OwnAddress>> {
-    call.require(Scope::Admin)?;
+    call.require(Action::Administer)?;
     let network = match call.client {
         IpAddr::V4(address) => address.to_string(),
         IpAddr::V6(_) => format!("{}/64", network_of(call.client)),

@@ -8,10 +8,11 @@ use serde::Serialize;
 use utoipa::ToSchema;
 use utoipa_axum::routes;
 
+use crate::access::Action;
 use crate::channel;
 use crate::error::Result;
 use crate::http::csv::Format;
-use crate::http::{Call, FormatParameter, Need, RangeParameters, Routes, SiteParameter};
+use crate::http::{Call, FormatParameter, RangeParameters, Routes, SiteParameter};
 use crate::ledger::{Channel, Series, Status};
 
 pub fn routes() -> Routes {
@@ -44,7 +45,7 @@ struct IntakeAnswer {
     responses((status = 200, description = "Events by status", content((IntakeAnswer = "application/json"), (String = "text/csv")))))]
 async fn intake(call: Call) -> Result<Response> {
     let query = call.query();
-    let site = call.site(&query, Need::Stats).await?;
+    let site = call.site(&query, Action::ReadStats).await?;
     let (format, range) =
         (Format::of(&query)?, RangeParameters::of(&query)?.whole_days(site.zone(), call.app.clock.seconds())?);
     call.app.refusals.save(&call.app).await;
@@ -61,7 +62,7 @@ async fn intake(call: Call) -> Result<Response> {
                 .collect(),
         )
     };
-    let may_read_counters = call.known_site(Some(&site.name), Need::Read).is_ok();
+    let may_read_counters = call.may(Action::ReadPrivateStats, &site);
     let counters = site.counters.iter().filter(|_| may_read_counters);
     let answer = IntakeAnswer {
         site: site.name.clone(),

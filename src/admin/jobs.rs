@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::routes;
 
-use crate::catalog::keys::Scope;
+use crate::access::Action;
 use crate::error::Result;
 use crate::http::{Call, Limit, Routes};
 use crate::jobs::log::Run;
@@ -55,7 +55,7 @@ struct RunList {
 #[utoipa::path(get, path = "/admin/jobs", tag = "Administration", security(("key" = ["admin"])),
     responses((status = 200, description = "The jobs", body = JobList)))]
 async fn list_jobs(Extension(runner): Extension<Arc<Runner>>, call: Call) -> Result<Json<JobList>> {
-    call.require(Scope::Admin)?;
+    call.require(Action::Administer)?;
     let (app, mut jobs) = (&call.app, Vec::new());
     for job in Job::all() {
         let schedule = match (job.time_of_day(), runner.checkpoint_seconds) {
@@ -73,7 +73,7 @@ async fn list_jobs(Extension(runner): Extension<Arc<Runner>>, call: Call) -> Res
 #[utoipa::path(post, path = "/admin/jobs/{job}/run", tag = "Administration", security(("key" = ["admin"])),
     params(("job" = Job, Path)), responses((status = 200, description = "The run, which may have failed", body = Run)))]
 async fn run_job(Extension(runner): Extension<Arc<Runner>>, call: Call) -> Result<Json<Run>> {
-    call.require(Scope::Admin)?;
+    call.require(Action::Administer)?;
     Ok(Json(runner.run_now(Job::named(&call.subject())?).await?))
 }
 
@@ -82,7 +82,7 @@ async fn run_job(Extension(runner): Extension<Arc<Runner>>, call: Call) -> Resul
     params(RunParameters),
     responses((status = 200, description = "Newest first", body = RunList)))]
 async fn list_runs(Extension(runner): Extension<Arc<Runner>>, call: Call) -> Result<Json<RunList>> {
-    call.require(Scope::Admin)?;
+    call.require(Action::Administer)?;
     let query = call.query();
     let RunParameters { job, limit } = query.read()?;
     let (job, limit) = (job.map(Job::named).transpose()?, limit.map_or(100, |limit| limit.0));

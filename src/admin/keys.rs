@@ -4,7 +4,8 @@ use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::routes;
 
-use crate::catalog::keys::{self, Key, NewKey, Scope, Wish};
+use crate::access::Action;
+use crate::catalog::keys::{self, Key, NewKey, Wish};
 use crate::error::{Error, Result};
 use crate::http::{Call, Routes, SiteParameter};
 use crate::json::from_object;
@@ -38,7 +39,7 @@ struct KeyList {
 #[utoipa::path(post, path = "/admin/keys", tag = "Administration", security(("key" = ["admin"])),
     params(SiteParameter), request_body = Wish, responses((status = 200, description = "The key", body = NewKey)))]
 async fn create_key(call: Call) -> Result<Json<NewKey>> {
-    call.require(Scope::Admin)?;
+    call.require(Action::Administer)?;
     let (site, object) = call.object().await?;
     Ok(Json(keys::create(&call.app, Wish { site, ..from_object(object)? }).await?))
 }
@@ -48,10 +49,10 @@ async fn create_key(call: Call) -> Result<Json<NewKey>> {
     params(KeyFilter),
     responses((status = 200, description = "Oldest first", body = KeyList)))]
 async fn list_keys(call: Call) -> Result<Json<KeyList>> {
-    call.require(Scope::Admin)?;
+    call.require(Action::Administer)?;
     let mut keys = keys::list(&call.app).await?;
     if let Some(site) = call.query().read::<KeyFilter>()?.site {
-        keys.retain(|key| key.own_sites().is_some() && key.opens_site(site));
+        keys.retain(|key| key.own_sites().is_some_and(|own| own.iter().any(|name| name == site)));
     }
     Ok(Json(KeyList { keys }))
 }
@@ -60,7 +61,7 @@ async fn list_keys(call: Call) -> Result<Json<KeyList>> {
 #[utoipa::path(put, path = "/admin/keys/{id}", tag = "Administration", security(("key" = ["admin"])),
     params(("id" = String, Path)), request_body = KeyChange, responses((status = 200, description = "The key", body = Key)))]
 async fn rename_key(call: Call) -> Result<Json<Key>> {
-    call.require(Scope::Admin)?;
+    call.require(Action::Administer)?;
     let (site, object) = call.object().await?;
     if site.is_some() {
         return Err(Error::field("site", "cannot be changed: make another key"));
@@ -77,7 +78,7 @@ async fn rename_key(call: Call) -> Result<Json<Key>> {
 #[utoipa::path(delete, path = "/admin/keys/{id}", tag = "Administration", security(("key" = ["admin"])),
     params(("id" = String, Path)), responses((status = 204, description = "Revoked")))]
 async fn revoke_key(call: Call) -> Result<StatusCode> {
-    call.require(Scope::Admin)?;
+    call.require(Action::Administer)?;
     keys::revoke(&call.app, &call.subject()).await?;
     Ok(StatusCode::NO_CONTENT)
 }

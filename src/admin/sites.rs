@@ -5,7 +5,7 @@ use utoipa::ToSchema;
 use utoipa_axum::routes;
 
 use super::site_changes;
-use crate::catalog::keys::Scope;
+use crate::access::Action;
 use crate::catalog::sites;
 use crate::catalog::sites::{Settings, Site};
 use crate::error::{Error, Result};
@@ -41,7 +41,7 @@ struct SiteList {
 #[utoipa::path(get, path = "/admin/sites", tag = "Administration", security(("key" = ["admin"])),
     responses((status = 200, description = "By name", body = SiteList)))]
 async fn list_sites(call: Call) -> Result<Json<SiteList>> {
-    call.require(Scope::Admin)?;
+    call.require(Action::Administer)?;
     call.app.catalog.refresh().await?;
     Ok(Json(SiteList { sites: call.app.catalog.sites().iter().map(|site| SiteAnswer::from(&**site)).collect() }))
 }
@@ -50,7 +50,7 @@ async fn list_sites(call: Call) -> Result<Json<SiteList>> {
 #[utoipa::path(get, path = "/admin/sites/{site}", tag = "Administration", security(("key" = ["admin"])),
     params(("site" = String, Path)), responses((status = 200, description = "The site and its settings", body = SiteAnswer)))]
 async fn get_site(call: Call) -> Result<Json<SiteAnswer>> {
-    call.require(Scope::Admin)?;
+    call.require(Action::Administer)?;
     call.app.catalog.refresh().await?;
     Ok(Json(SiteAnswer::from(&*call.app.catalog.site(&call.subject())?)))
 }
@@ -60,7 +60,7 @@ async fn get_site(call: Call) -> Result<Json<SiteAnswer>> {
     params(("site" = String, Path), ConfirmParameter), request_body = Settings,
     responses((status = 200, description = "The site and all its settings", body = SiteAnswer)))]
 async fn put_site(call: Call) -> Result<Json<SiteAnswer>> {
-    call.require(Scope::Admin)?;
+    call.require(Action::Administer)?;
     let site = call.subject().into_owned();
     let (named, changes) = call.object().await?;
     if named.is_some_and(|named| named != site) {
@@ -77,7 +77,7 @@ async fn put_site(call: Call) -> Result<Json<SiteAnswer>> {
 #[utoipa::path(delete, path = "/admin/sites/{site}", tag = "Administration", security(("key" = ["admin"])),
     params(("site" = String, Path)), responses((status = 204, description = "Deleted")))]
 async fn delete_site(call: Call) -> Result<StatusCode> {
-    call.require(Scope::Admin)?;
+    call.require(Action::Administer)?;
     sites::delete(&call.app, &call.subject()).await?;
     Ok(StatusCode::NO_CONTENT)
 }
@@ -95,7 +95,7 @@ async fn delete_site(call: Call) -> Result<StatusCode> {
 #[utoipa::path(delete, path = "/admin/sites/{site}/data", tag = "Administration", security(("key" = ["admin"])),
     params(("site" = String, Path), RangeParameters), responses((status = 204, description = "Purged")))]
 async fn purge_site(call: Call) -> Result<StatusCode> {
-    call.require(Scope::Admin)?;
+    call.require(Action::Administer)?;
     call.app.catalog.refresh().await?;
     let (site, query) = (call.app.catalog.site(&call.subject())?, call.query());
     let range = RangeParameters::of(&query)?;

@@ -9,11 +9,11 @@ use utoipa_axum::routes;
 use super::totals;
 use super::totals::{Base, total_of};
 use super::view::{article_id, article_id_in};
+use crate::access::Action;
 use crate::catalog::Core;
-use crate::catalog::keys::Scope;
 use crate::catalog::sites::{MAX_BASE, Site};
 use crate::error::{Error, Result};
-use crate::http::{Call, Need, Routes, SiteParameter};
+use crate::http::{Call, Routes, SiteParameter};
 use crate::json::{from_object, text_or_number};
 
 pub fn admin_routes() -> Routes {
@@ -82,10 +82,10 @@ pub async fn merge(core: &Core, site: &Site, from: &str, into: &str) -> Result<S
     params(("article_id" = String, Path), SiteParameter), request_body = ArticleRequest,
     responses((status = 200, description = "Its totals now", body = BaseAnswer)))]
 async fn put_article(call: Call) -> Result<Json<BaseAnswer>> {
-    call.require(Scope::Admin)?;
+    call.require(Action::Administer)?;
     let (site, object) = call.object().await?;
     call.app.catalog.refresh().await?;
-    let (site, id) = (call.known_site(site.as_deref(), Need::Admin)?, call.subject());
+    let (site, id) = (call.known_site(site.as_deref(), Action::Administer)?, call.subject());
     let article: &str = &article_id(&id)?;
     let ArticleRequest { base } = from_object(object)?;
     if base.views.or(base.pv).is_none() {
@@ -110,10 +110,10 @@ async fn put_article(call: Call) -> Result<Json<BaseAnswer>> {
     params(SiteParameter), request_body = MergeRequest,
     responses((status = 200, description = "The article that has both, with its totals", body = BaseAnswer)))]
 async fn merge_articles(call: Call) -> Result<Json<BaseAnswer>> {
-    call.require(Scope::Admin)?;
+    call.require(Action::Administer)?;
     let (site, object) = call.object().await?;
     call.app.catalog.refresh().await?;
-    let site = call.known_site(site.as_deref(), Need::Admin)?;
+    let site = call.known_site(site.as_deref(), Action::Administer)?;
     let request: MergeRequest = from_object(object)?;
     let article = merge(&call.app, &site, &request.from, &request.into).await?;
     totals_now(&call, &site, &article).await
@@ -131,7 +131,7 @@ async fn totals_now(call: &Call, site: &Site, article: &str) -> Result<Json<Base
 #[utoipa::path(delete, path = "/admin/articles/{*article_id}", tag = "Administration", security(("key" = ["admin"])),
     params(("article_id" = String, Path), SiteParameter), responses((status = 204, description = "Deleted")))]
 async fn delete_article(call: Call) -> Result<StatusCode> {
-    let site = call.site(&call.query(), Need::Admin).await?;
+    let site = call.site(&call.query(), Action::Administer).await?;
     let id = call.subject();
     let article: &str = &article_id(&id)?;
     totals::delete_article(&call.app.ledger, site.id, article).await?;

@@ -6,12 +6,12 @@ use serde::Deserialize;
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::routes;
 
-use super::access::open_totals;
 use super::cache::Totals;
 use super::totals::{count_view, total_of};
 use super::{article_id, read_view};
+use crate::access::Action;
 use crate::error::{Error, Result};
-use crate::http::{Call, Form, Need, Routes, SiteParameter};
+use crate::http::{Call, Form, Routes, SiteParameter};
 use crate::intake::{refuse_conflict, status_code};
 
 const LABEL_WIDTH: usize = 44;
@@ -55,11 +55,11 @@ pub async fn get_badge(call: Call) -> Result<Response> {
     let figure = |totals: Totals| if value == Some(Figure::Pv) { totals.pv } else { totals.views };
     // Link checkers send HEAD, and see no page.
     if !wants_count(&query)? || call.method == Method::HEAD {
-        let site = open_totals(&call, call.site(&query, Need::Nothing).await?)?;
+        let site = call.site(&query, Action::ReadArticleTotals).await?;
         let totals = total_of(ledger, site.reference(), call.caller(), article).await?;
         return Ok(image(Some(figure(totals))).into_response());
     }
-    let site = call.app.with_todays_key(call.site(&query, Need::Beacon).await?).await;
+    let site = call.app.with_todays_key(call.site(&query, Action::SendBeacon).await?).await;
     // All readers load one URL, so nothing in it can be about one of them.
     let view = read_view(&call, &site, &Form::default(), article, None)?;
     let cap = site.settings.max_new_articles_per_day;

@@ -8,9 +8,10 @@ use utoipa_axum::routes;
 
 use super::totals;
 use super::totals::{ArticleList, ListedArticle};
+use crate::access::Action;
 use crate::error::{Error, Result};
 use crate::http::csv::Format;
-use crate::http::{Call, FormatParameter, Limit, Need, Routes, SiteParameter, csv, paging};
+use crate::http::{Call, FormatParameter, Limit, Routes, SiteParameter, csv, paging};
 use crate::time::{format_time, parse_time};
 
 const CSV_CHUNK_ROWS: usize = 5000;
@@ -61,7 +62,7 @@ struct ArticlePage {
         content((ArticlePage = "application/json"), (String = "text/csv")))))]
 async fn list_articles(call: Call) -> Result<Response> {
     let query = call.query();
-    let site = call.site(&query, Need::Stats).await?;
+    let site = call.site(&query, Action::ReadStats).await?;
     let PageParameters { changed_since, limit, cursor } = query.read()?;
     let format = Format::of(&query)?;
     let since = changed_since.map(|time| parse_time(time, site.zone())).transpose();

@@ -1,6 +1,5 @@
 //! Article views: an imported base, plus each day's distinct readers.
 
-mod access;
 mod admin;
 mod aliases;
 mod badge;

@@ -7,8 +7,9 @@ use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::routes;
 
 use super::rankings::{MOST_POPULAR, PopularArticle, most_read};
-use crate::error::{Code, Result};
-use crate::http::{Call, Need, Routes, SiteParameter, Whole};
+use crate::access::Action;
+use crate::error::Result;
+use crate::http::{Call, Routes, SiteParameter, Whole};
 
 pub fn popular_routes() -> Routes {
     Routes::new().routes(routes!(popular))
@@ -41,13 +42,7 @@ struct PopularList<'a> {
     responses((status = 200, description = "By falling views, without their bases", body = PopularList)))]
 async fn popular(call: Call) -> Result<Response> {
     let query = call.query();
-    let site = call.site(&query, Need::Nothing).await?;
-    if !site.settings.popular {
-        return Err(Code::Forbidden.because(format!(
-            "site {:?} needs `popular: true`, which shows its most read articles to anyone",
-            site.name
-        )));
-    }
+    let site = call.site(&query, Action::ReadPopularArticles).await?;
     let PopularParameters { days, limit } = query.read()?;
     let (days, limit) = (days.map_or(7, |days| days.0), limit.map_or(10, |limit| limit.0 as usize));
     let ranking = most_read(&call.app.ledger, site.reference(), call.caller(), days).await?;

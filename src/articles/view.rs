@@ -47,7 +47,7 @@ pub fn read_view(call: &Call, site: &Site, form: &Form, article: &str, url_host:
     Ok(arrival.event(site, arrival.now - MAX_LATE_SECONDS, refusal, || {
         let secret = call.app.secret_for(site, arrival.at, arrival.now);
         // Without a key, anybody could name as many readers as they liked.
-        let visitor = match sender.visitor.filter(|_| call.key.is_some()) {
+        let visitor = match sender.visitor.filter(|_| call.is_trusted()) {
             Some(visitor) => secret.hash(&[b"visitor", visitor.as_bytes()]),
             None => secret.hash(&[b"network", &network_of(sender.address).octets()]),
         };

@@ -6,16 +6,15 @@ use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::routes;
 
-use super::access::open_totals;
 use super::cache::Totals;
 use super::totals::{count_view, totals_of};
 use super::{article_id, read_view};
-use crate::catalog::keys::Scope;
+use crate::access::Action;
 use crate::catalog::sites::Site;
 use crate::channel;
 use crate::error::{Code, Error, Result};
 use crate::http::openapi::body_schema;
-use crate::http::{Call, Form, Items, Need, Routes, SiteParameter};
+use crate::http::{Call, Form, Items, Routes, SiteParameter};
 use crate::intake::{
     ArrivalFields, BatchAnswer, IdempotencyKey, Intake, SenderFields, WriteParameters, beacon_answer, refuse_conflict,
 };
@@ -81,7 +80,7 @@ pub async fn post_view(call: Call) -> Result<Response> {
     // A bad id is refused along with the event, so that the intake shows it.
     let article = article_id(&id);
     let event = |site: &Site, form: &Form| read_view(&call, site, form, article.as_ref().map_err(Error::clone)?, None);
-    let intake = Intake { call: &call, need: Need::Beacon, channel: |_: &Site| Ok(channel::VIEWS), event };
+    let intake = Intake { call: &call, action: Action::SendBeacon, channel: |_: &Site| Ok(channel::VIEWS), event };
     let (site, view) = intake.read_one(&call.event_body().await?).await?;
     let (article_id, cap) = (&article?, site.settings.max_new_articles_per_day);
     let (status, totals) = count_view(&call.app.ledger, site.reference(), cap, article_id, view, None).await?;
@@ -123,18 +122,18 @@ async fn get_views(call: Call) -> Result<Response> {
         (status = 200, description = "The number of items with each status", body = BatchAnswer),
         (status = 202, description = "Some are queued while Redis is away", body = BatchAnswer)))]
 async fn post_views(call: Call) -> Result<BatchAnswer> {
-    call.require(Scope::Write)?;
+    call.require(Action::Write)?;
     let event = |site: &Site, form: &Form| {
         read_view(&call, site, form, &article_id(form.read::<ArticleField>()?.article_id)?, None)
     };
-    let intake = Intake { call: &call, need: Need::Write, channel: |_: &Site| Ok(channel::VIEWS), event };
+    let intake = Intake { call: &call, action: Action::Write, channel: |_: &Site| Ok(channel::VIEWS), event };
     let upload = call.batch_body().await?;
     intake.accept_batch(Items::split(&upload.bytes)?.into_vec()).await
 }
 
 async fn read<'a>(call: &Call, ids: impl IntoIterator<Item = &'a str>) -> Result<Vec<Article<'a>>> {
     let ids = ids.into_iter().map(article_id).collect::<Result<Vec<_>>>()?;
-    let site = open_totals(call, call.site(&call.query(), Need::Nothing).await?)?;
+    let site = call.site(&call.query(), Action::ReadArticleTotals).await?;
     let articles: Vec<&str> = ids.iter().map(AsRef::as_ref).collect();
     let totals = totals_of(&call.app.ledger, site.reference(), call.caller(), &articles).await?;
     Ok(ids

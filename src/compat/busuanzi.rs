@@ -10,12 +10,13 @@ use serde_json::json;
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::routes;
 
+use crate::access::Action;
 use crate::articles::totals::{count_view, total_of};
 use crate::articles::{article_of_page, read_view};
 use crate::catalog::sites::{Site, after_scheme, host_of};
 use crate::channel;
 use crate::error::{Code, Error, Result};
-use crate::http::{Call, Form, Need, Routes, SiteParameter};
+use crate::http::{Call, Form, Routes, SiteParameter};
 use crate::intake::{ArrivalFields, SenderFields, WriteParameters, beacon_answer, refuse_conflict, refuse_rest};
 use crate::ledger::{Channel, Status};
 use crate::traffic::{PageFields, PageUrl, read_hit, read_lifetime};
@@ -119,12 +120,7 @@ pub fn site_of(call: &Call, query: &Form) -> Result<Arc<Site>> {
     let url = url_of(call, query)?;
     let owner = after_scheme(url.trim()).and_then(|_| call.app.catalog.site_of_host(&host_of(url.trim())?));
     let name = query.read::<SiteParameter>()?.site.or(owner.as_ref().map(|site| site.name.as_str()));
-    let site = call.known_site(name, Need::Beacon)?;
-    if !site.settings.busuanzi {
-        return Err(Code::Forbidden
-            .because(format!("site {:?} needs `busuanzi: true`, which shows its totals to anyone", site.name)));
-    }
-    Ok(site)
+    call.known_site(name, Action::UseBusuanzi)
 }
 
 fn is_identifier(name: &str) -> bool {

@@ -7,11 +7,11 @@ use utoipa_axum::routes;
 
 use super::windows::{Erased, LabelFilter};
 use super::{definitions, labels, windows};
+use crate::access::Action;
 use crate::catalog::Core;
-use crate::catalog::keys::Scope;
 use crate::catalog::sites::{Counter, DEFAULT_SITE, Definition, NamedDefinition, Site};
 use crate::error::{Code, Error, Result};
-use crate::http::{Call, ConfirmParameter, Need, Routes, SiteParameter};
+use crate::http::{Call, ConfirmParameter, Routes, SiteParameter};
 use crate::time::Step;
 
 pub fn admin_routes() -> Routes {
@@ -50,9 +50,9 @@ pub async fn erase(core: &Core, site: &Site, counter: &Counter, filter: &LabelFi
     params(("counter" = String, Path, example = "usage"), SiteParameter),
     responses((status = 200, description = "Its definition", body = NamedDefinition)))]
 async fn get_counter(call: Call) -> Result<Json<NamedDefinition>> {
-    call.require(Scope::Admin)?;
+    call.require(Action::Administer)?;
     call.app.catalog.refresh().await?;
-    Ok(Json(call.site(&call.query(), Need::Admin).await?.counter(&call.subject())?.into()))
+    Ok(Json(call.site(&call.query(), Action::Administer).await?.counter(&call.subject())?.into()))
 }
 
 /// Define a counter, or change its days or lateness
@@ -64,7 +64,7 @@ async fn get_counter(call: Call) -> Result<Json<NamedDefinition>> {
     request_body = Definition,
     responses((status = 200, description = "Its definition", body = NamedDefinition)))]
 async fn put_counter(call: Call) -> Result<Json<NamedDefinition>> {
-    call.require(Scope::Admin)?;
+    call.require(Action::Administer)?;
     let (site, changes) = call.object().await?;
     let (site, confirmed) = (site.as_deref().unwrap_or(DEFAULT_SITE), call.query().read::<ConfirmParameter>()?.confirm);
     let counter = definitions::put_counter(&call.app, site, &call.subject(), changes, confirmed).await?;
@@ -75,7 +75,7 @@ async fn put_counter(call: Call) -> Result<Json<NamedDefinition>> {
 #[utoipa::path(delete, path = "/admin/counters/{counter}", tag = "Administration", security(("key" = ["admin"])),
     params(("counter" = String, Path), SiteParameter), responses((status = 204, description = "Deleted")))]
 async fn delete_counter(call: Call) -> Result<StatusCode> {
-    let site = call.site(&call.query(), Need::Admin).await?;
+    let site = call.site(&call.query(), Action::Administer).await?;
     definitions::delete_counter(&call.app, &site.name, &call.subject()).await?;
     Ok(StatusCode::NO_CONTENT)
 }
@@ -92,10 +92,10 @@ async fn delete_counter(call: Call) -> Result<StatusCode> {
     responses((status = 204, description = "Erased",
         headers(("Hitmeter-Erased" = u64, description = "The stored rows that matched")))))]
 async fn erase_counts(call: Call) -> Result<impl IntoResponse> {
-    call.require(Scope::Admin)?;
+    call.require(Action::Administer)?;
     call.app.catalog.refresh().await?;
     let query = call.query();
-    let site = call.site(&query, Need::Admin).await?;
+    let site = call.site(&query, Action::Administer).await?;
     let counter = site.counter(&call.subject())?;
     let rows = erase(&call.app, &site, counter, &labels::filter_in(&query, counter)?).await?;
     Ok((StatusCode::NO_CONTENT, [("hitmeter-erased", rows.to_string())]))

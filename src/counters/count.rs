@@ -10,12 +10,12 @@ use super::file::file_routes;
 use super::labels;
 use super::record::{Given, Record, RecordFields};
 use super::windows::END;
-use crate::catalog::keys::Scope;
+use crate::access::Action;
 use crate::catalog::sites::{Counter, NamedDefinition, Site};
 use crate::channel;
 use crate::error::{Code, Error, Result};
 use crate::http::openapi::body_schema;
-use crate::http::{Call, Form, Items, Need, Routes, SiteParameter};
+use crate::http::{Call, Form, Items, Routes, SiteParameter};
 use crate::intake::{Arrival, BatchAnswer, EventAnswer, IdempotencyKey, Intake, WriteParameters, refuse_rest};
 use crate::ledger::{Event, Increment};
 use crate::spreadsheet::{TimeError, read_time};
@@ -58,14 +58,14 @@ enum CountAnswer {
         (status = 200, description = "Counted, or why not", body = CountAnswer),
         (status = 202, description = "Queued while Redis is away", body = CountAnswer)))]
 async fn post_count(call: Call) -> Result<CountAnswer> {
-    call.require(Scope::Write)?;
+    call.require(Action::Write)?;
     let (name, catalog) = (call.subject(), &call.app.catalog);
-    if call.site(&call.query(), Need::Write).await.is_ok_and(|site| site.counter(&name).is_err()) {
+    if call.site(&call.query(), Action::Write).await.is_ok_and(|site| site.counter(&name).is_err()) {
         catalog.refresh_after_miss().await;
     }
     let intake = Intake {
         call: &call,
-        need: Need::Write,
+        action: Action::Write,
         channel: |site: &Site| Ok(channel::counter(catalog.counter(site, &name)?.number)),
         event: |site: &Site, form: &Form| {
             let counter = catalog.counter(site, &name)?;
@@ -96,9 +96,9 @@ async fn post_count(call: Call) -> Result<CountAnswer> {
     params(("counter" = String, Path, example = "usage"), SiteParameter),
     responses((status = 200, description = "Its definition", body = NamedDefinition)))]
 async fn describe_counter(call: Call) -> Result<Json<NamedDefinition>> {
-    call.require(Scope::Write)?;
+    call.require(Action::Write)?;
     call.app.catalog.refresh_after_miss().await;
-    let site = call.site(&call.query(), Need::Write).await?;
+    let site = call.site(&call.query(), Action::Write).await?;
     Ok(Json(call.app.catalog.counter(&site, &call.subject())?.into()))
 }
 

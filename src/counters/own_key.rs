@@ -8,7 +8,7 @@ use serde::Serialize;
 use utoipa::ToSchema;
 use utoipa_axum::routes;
 
-use crate::catalog::keys::Scope;
+use crate::access::{Action, Resource, authorize};
 use crate::catalog::sites::NamedDefinition;
 use crate::error::Result;
 use crate::http::{Call, Routes};
@@ -38,13 +38,16 @@ struct OpenSite {
 #[utoipa::path(get, path = "/key", tag = "Stats", security(("key" = ["read"])),
     responses((status = 200, description = "Sites by name", body = OwnKey)))]
 async fn own_key(call: Call) -> Result<Json<OwnKey>> {
-    let key = call.require(Scope::Read)?;
+    call.require(Action::ReadCounts)?;
     let now = call.app.clock.seconds();
-    let sites = call.app.catalog.sites().into_iter().filter(|site| key.opens_site(&site.name)).map(|site| OpenSite {
-        site: site.name.clone(),
-        timezone: site.zone().name(),
-        today: date_of(now, site.zone()),
-        counters: site.counters.iter().filter(|counter| key.opens_counter(counter)).map(Into::into).collect(),
+    let sites = call.app.catalog.sites().into_iter().filter(|site| call.may(Action::ReadCounts, site)).map(|site| {
+        let is_readable = |name| authorize(&call.principal, Action::ReadCounts, Resource::Counter(&site, name)).is_ok();
+        OpenSite {
+            site: site.name.clone(),
+            timezone: site.zone().name(),
+            today: date_of(now, site.zone()),
+            counters: site.counters.iter().filter(|counter| is_readable(&counter.name)).map(Into::into).collect(),
+        }
     });
-    Ok(Json(OwnKey { labels: key.labels.clone(), sites: sites.collect() }))
+    Ok(Json(OwnKey { labels: call.principal.bound_labels().cloned(), sites: sites.collect() }))
 }

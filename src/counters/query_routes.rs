@@ -11,11 +11,11 @@ use utoipa_axum::routes;
 use super::labels;
 use super::query::{GroupParameters, Query, cursor_of, row_of};
 use super::windows::Row;
-use crate::catalog::keys::Scope;
+use crate::access::Action;
 use crate::error::Result;
 use crate::http::csv::Format;
 use crate::http::{
-    Call, FormatParameter, Limit, ListParameters, Need, Offset, RangeParameters, Routes, SiteParameter, csv, paging,
+    Call, FormatParameter, Limit, ListParameters, Offset, RangeParameters, Routes, SiteParameter, csv, paging,
 };
 use crate::ledger::Snapshot;
 use crate::time::{Zone, format_time};
@@ -89,12 +89,12 @@ struct CounterRow {
         content((CounterPage = "application/json"), (String = "text/csv")))))]
 async fn counter_stats(call: Call) -> Result<Response> {
     let (app, parameters) = (&call.app, call.query());
-    let key = call.require(Scope::Read)?;
+    call.require(Action::ReadCounts)?;
     // What is kept decides the answer, so a change on another replica must be known here.
     app.catalog.refresh().await?;
-    let site = call.site(&parameters, Need::Counts).await?;
-    let (counter, zone) = (call.counter(&site)?, site.zone());
-    let query = Query::read(&parameters, counter, key.labels.as_ref(), zone, app.clock.seconds())?;
+    let site = call.site(&parameters, Action::ReadCounts).await?;
+    let (counter, zone) = (call.counter(&site, Action::ReadCounts)?, site.zone());
+    let query = Query::read(&parameters, counter, call.principal.bound_labels(), zone, app.clock.seconds())?;
     let (format, PageParameters { limit, cursor, offset }) = (Format::of(&parameters)?, parameters.read()?);
     let after = cursor.map(row_of).transpose()?;
     let offset = offset.map_or(0, |offset| offset.0);

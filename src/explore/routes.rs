@@ -13,12 +13,13 @@ use super::answer::{Answer, Row, answer, header};
 use super::filter_parameters::{RowFilters, VisitFilters};
 use super::funnel::{Funnel, FunnelParameters};
 use super::query::{Query, QueryParameters};
+use crate::access::Action;
 use crate::catalog::sites::Site;
 use crate::detail::{DetailSnapshot, Visitors, read_detail};
 use crate::error::{Code, Error, Result};
 use crate::fair_semaphore::Caller;
 use crate::http::csv::Format;
-use crate::http::{Call, Form, FormatParameter, ListParameters, Need, RangeParameters, Routes, SiteParameter, csv};
+use crate::http::{Call, Form, FormatParameter, ListParameters, RangeParameters, Routes, SiteParameter, csv};
 use crate::time::Range;
 
 /// Callers without a key share one permit to run queries, so none may hold it for long.
@@ -148,17 +149,17 @@ async fn funnel(call: Call) -> Result<Response> {
 /// Refreshes the catalog first, because goals and retention may just have changed on another replica.
 async fn current_site(call: &Call, form: &Form<'_>) -> Result<Arc<Site>> {
     call.app.catalog.refresh().await?;
-    call.site(form, Need::Stats).await
+    call.site(form, Action::ReadStats).await
 }
 
 fn require_read_key(call: &Call, site: &Site) -> Result<()> {
     let explain = |error: Error| Error { message: format!("`prop` and `value` are never public: {error}"), ..error };
-    call.known_site(Some(&site.name), Need::Read).map(drop).map_err(explain)
+    call.require_on(Action::ReadPrivateStats, site).map_err(explain)
 }
 
 /// Without a read key, rows are joined by sender, so that nobody can learn about a person by sending rows under their name.
 fn visitors_for(call: &Call, site: &Site) -> Visitors {
-    if require_read_key(call, site).is_ok() { Visitors::ByName } else { Visitors::BySender }
+    if call.may(Action::ReadPrivateStats, site) { Visitors::ByName } else { Visitors::BySender }
 }
 
 async fn detail_of(call: &Call, site: &Site, range: Range, visitors: Visitors) -> Result<DetailSnapshot> {

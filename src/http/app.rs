@@ -9,9 +9,10 @@ use axum::http::HeaderMap;
 
 use super::refusals::Refusals;
 use super::{Definitions, Gate, network_of};
+use crate::access::Principal;
 use crate::catalog::Core;
 use crate::error::Result;
-use crate::fair_semaphore::{Caller, FairSemaphore, Permit, Shares};
+use crate::fair_semaphore::{FairSemaphore, Permit, Shares};
 use crate::ledger::NO_SITE;
 
 /// Large bodies that are in memory, whole or still arriving.
@@ -51,11 +52,8 @@ impl App {
 
     /// Its site is not known yet, so it goes by its client alone.
     pub async fn permit_for_large_request(&self, peer: IpAddr, headers: &HeaderMap) -> Result<Permit> {
-        self.large_requests.acquire(NO_SITE, self.keyless_caller(self.gate.clients.find(peer, headers))).await
-    }
-
-    pub(super) fn keyless_caller(&self, client: IpAddr) -> Caller {
-        Caller::Keyless(self.installation.secret.client_tag(network_of(client)))
+        let network = network_of(self.gate.clients.find(peer, headers));
+        self.large_requests.acquire(NO_SITE, Principal::Nobody.caller(&self.installation.secret, network)).await
     }
 }
 

@@ -10,7 +10,8 @@ use percent_encoding::{NON_ALPHANUMERIC, percent_encode};
 use serde_json::{Map, Value};
 use tokio::time::timeout;
 
-use super::{Call, Form, Need, SiteParameter, given_twice};
+use super::{Call, Form, SiteParameter, given_twice};
+use crate::access::Action;
 use crate::error::{Code, Error, Result};
 use crate::fair_semaphore::{Caller, Permit};
 use crate::ledger::NO_SITE;
@@ -43,7 +44,7 @@ impl Call {
         self.read_past(BODY_BYTES, &mut body, &mut bytes).await?;
         if bytes.len() > BODY_BYTES {
             let site = self
-                .known_site(self.query().read::<SiteParameter>()?.site, Need::Write)
+                .known_site(self.query().read::<SiteParameter>()?.site, Action::Write)
                 .map_or(NO_SITE, |site| site.id);
             permit = Some(self.app.uploads.acquire(site, Caller::Keyed).await?);
             bytes.reserve_exact(body.size_hint().lower() as usize);

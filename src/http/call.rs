@@ -10,39 +10,22 @@ use axum::http::request::Parts;
 use axum::http::{HeaderMap, HeaderName, Method, Uri};
 use parking_lot::Mutex;
 
-use super::{Form, SiteParameter, percent_decoded, presents_key};
-use crate::catalog::keys::{Key, Scope};
+use super::{App, Form, SiteParameter, network_of, percent_decoded, presents_key};
+use crate::access::{Action, Principal, Resource, authorize};
 use crate::catalog::sites::{Counter, DEFAULT_SITE, Site};
 use crate::error::{Code, Error, Result};
-use crate::fair_semaphore::{Caller, ClientTag};
-use crate::http::App;
+use crate::fair_semaphore::Caller;
 
 pub struct Call {
     pub app: Arc<App>,
     pub client: IpAddr,
-    pub key: Option<Arc<Key>>,
+    pub principal: Principal,
     pub method: Method,
     template: Cow<'static, str>,
     uri: Uri,
     headers: HeaderMap,
     /// The lock is never contended: it only lets a call be shared across an await.
     pub(super) body: Mutex<Body>,
-}
-
-/// What a route asks of its caller.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Need {
-    Nothing,
-    /// No key, unless the site requires one; but a key that is given must be good for writing.
-    Beacon,
-    Write,
-    /// A read key, unless the site is public.
-    Stats,
-    /// A read key that is not bound to labels.
-    Read,
-    /// Any read key. The route must keep one with labels to those.
-    Counts,
-    Admin,
 }
 
 impl FromRequest<Arc<App>> for Call {
@@ -58,16 +41,24 @@ impl FromRequest<Arc<App>> for Call {
 }
 
 impl Call {
-    /// It has no key, and must not be answered, until it is [admitted](Self::admit).
+    /// The call must be [admitted](Self::admit) before it is answered. Until then its principal is nobody.
     pub fn new(app: &Arc<App>, peer: SocketAddr, template: Cow<'static, str>, request: Request) -> Self {
         let (Parts { method, uri, headers, .. }, body) = request.into_parts();
         let client = app.gate.clients.find(peer.ip(), &headers);
-        Self { app: app.clone(), client, key: None, method, template, uri, headers, body: Mutex::new(body) }
+        Self {
+            app: app.clone(),
+            client,
+            principal: Principal::Nobody,
+            method,
+            template,
+            uri,
+            headers,
+            body: Mutex::new(body),
+        }
     }
 
     pub async fn admit(&mut self) -> Result<()> {
-        self.key = self.app.gate.admit(&self.app, self.client, &self.headers).await?;
-        self.key.iter().for_each(|key| self.app.note_use(key));
+        self.principal = self.app.gate.admit(&self.app, self.client, &self.headers).await?;
         self.app.definitions.check(self).await
     }
 
@@ -83,14 +74,9 @@ impl Call {
         self.uri.query().unwrap_or_default()
     }
 
-    /// A key with labels is a customer's, and so gets the share of one client.
+    /// Whose share of caps and queues the request uses.
     pub fn caller(&self) -> Caller {
-        let secret = &self.app.installation.secret;
-        match &self.key {
-            Some(key) if key.labels.is_some() => Caller::Keyless(secret.hash(&[key.id.as_bytes()]) as ClientTag),
-            Some(_) => Caller::Keyed,
-            None => self.app.keyless_caller(self.client),
-        }
+        self.principal.caller(&self.app.installation.secret, network_of(self.client))
     }
 
     pub fn header(&self, name: HeaderName) -> Option<Cow<'_, str>> {
@@ -116,67 +102,54 @@ impl Call {
         percent_decoded(if holds_slashes { rest } else { rest.split('/').next().unwrap_or_default() })
     }
 
-    /// The caller's key, which must have this scope or be an admin's.
-    pub fn require(&self, scope: Scope) -> Result<&Key> {
-        match self.key.as_deref() {
-            Some(key) if key.scope == scope || key.scope == Scope::Admin => Ok(key),
-            Some(key) => {
-                Err(Code::Forbidden.because(format!("this needs scope {scope}, and the key has scope {}", key.scope)))
-            }
-            None => Err(Code::KeyRequired
-                .because(format!("this needs a key with scope {scope}: send `Authorization: Bearer KEY`"))),
-        }
+    /// Whether bad or unknown input is refused by name. A keyless beacon is read leniently, as nobody reads its answer.
+    pub fn is_strict(&self) -> bool {
+        !self.principal.is_nobody()
     }
 
-    /// The site that `form` names, else the key's, else the default one.
-    pub async fn site(&self, form: &Form<'_>, need: Need) -> Result<Arc<Site>> {
+    /// Whether the sender is believed about an event, as a site's own server is and a browser is not.
+    pub fn is_trusted(&self) -> bool {
+        authorize(&self.principal, Action::Write, Resource::Installation).is_ok()
+    }
+
+    /// Refuses a caller who may take `action` on no site at all.
+    pub fn require(&self, action: Action) -> Result<()> {
+        Ok(authorize(&self.principal, action, Resource::Installation)?)
+    }
+
+    pub fn require_on(&self, action: Action, site: &Site) -> Result<()> {
+        Ok(authorize(&self.principal, action, Resource::Site(site))?)
+    }
+
+    pub fn may(&self, action: Action, site: &Site) -> bool {
+        authorize(&self.principal, action, Resource::Site(site)).is_ok()
+    }
+
+    /// The site that `form` names, else the principal's, else the default site, if the caller may take `action` on it.
+    pub async fn site(&self, form: &Form<'_>, action: Action) -> Result<Arc<Site>> {
         let name = form.read::<SiteParameter>()?.site;
-        match self.known_site(name, need) {
-            // It may have been made on another replica a moment ago.
+        match self.known_site(name, action) {
+            // The site may have been made on another replica a moment ago.
             Err(error) if error.code == Code::UnknownSite => {
                 self.app.catalog.refresh_after_miss().await;
-                self.known_site(name, need)
+                self.known_site(name, action)
             }
             outcome => outcome,
         }
     }
 
-    pub fn known_site(&self, name: Option<&str>, need: Need) -> Result<Arc<Site>> {
-        let name = name.or(self.key.as_deref().and_then(Key::only_site)).unwrap_or(DEFAULT_SITE);
+    /// Like [`Self::site`], but never asks Postgres about a name that this replica does not know.
+    pub fn known_site(&self, name: Option<&str>, action: Action) -> Result<Arc<Site>> {
+        let name = name.or(self.principal.only_site()).unwrap_or(DEFAULT_SITE);
         let site = self.app.catalog.site(name);
-        let settings = site.as_ref().map(|site| &site.settings);
-        let scope = match need {
-            Need::Nothing => return site,
-            Need::Beacon if self.key.is_none() && !settings.is_ok_and(|site| site.require_key) => return site,
-            Need::Stats if settings.map_or(self.key.is_none(), |site| site.public) => return site,
-            Need::Beacon | Need::Write => Scope::Write,
-            Need::Stats | Need::Read | Need::Counts => Scope::Read,
-            Need::Admin => Scope::Admin,
-        };
-        let key = self.require(scope)?;
-        if !key.opens_site(name) {
-            let own: Vec<String> = key.own_sites().into_iter().flatten().map(|site| format!("{site:?}")).collect();
-            return Err(Code::Forbidden.because(match own.as_slice() {
-                [only] => format!("the key is for site {only} only"),
-                several => format!("the key is for the sites {} only: name one with `site`", several.join(", ")),
-            }));
-        }
-        if key.labels.is_some() && need != Need::Counts {
-            return Err(only_own_counts());
-        }
+        authorize(&self.principal, action, site.as_deref().map_or(Resource::UnknownSite(name), Resource::Site))?;
         site
     }
 
-    /// The counter that the path names. A key with labels does not learn which others there are.
-    pub fn counter<'a>(&self, site: &'a Site) -> Result<&'a Counter> {
-        let counter = site.counter(&self.subject());
-        match self.key.as_deref().filter(|key| key.labels.is_some()) {
-            Some(key) => counter.ok().filter(|counter| key.opens_counter(counter)).ok_or_else(only_own_counts),
-            None => counter,
-        }
+    /// The counter that the path names, if the caller may take `action` on it.
+    pub fn counter<'a>(&self, site: &'a Site, action: Action) -> Result<&'a Counter> {
+        let name = self.subject();
+        authorize(&self.principal, action, Resource::Counter(site, &name))?;
+        site.counter(&name)
     }
-}
-
-fn only_own_counts() -> Error {
-    Code::Forbidden.because("the key sees only the counts with its labels: `/key` lists their counters")
 }

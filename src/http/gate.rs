@@ -9,6 +9,7 @@ use quick_cache::sync::Cache;
 
 use super::client::{ClientFinder, TrustedProxies};
 use super::rate_limit::RateLimit;
+use crate::access::Principal;
 use crate::catalog::Core;
 use crate::catalog::keys::{Key, Presented};
 use crate::error::{Code, Error, Result};
@@ -52,18 +53,21 @@ impl Gate {
         self.chosen_key.is_some()
     }
 
-    /// Returns the caller's key, or `None` for a keyless caller within the rate limit.
-    pub async fn admit(&self, core: &Core, client: IpAddr, headers: &HeaderMap) -> Result<Option<Arc<Key>>> {
+    /// Finds out who is calling. A keyless caller must be within the rate limit.
+    pub async fn admit(&self, core: &Core, client: IpAddr, headers: &HeaderMap) -> Result<Principal> {
         let Some(authorization) = authorization(headers) else {
             let taken = self.keyless.as_ref().map_or(Ok(()), |limit| limit.take(client, core.clock.now()));
-            return taken.map(|()| None).map_err(|wait| too_many("requests without a key (HITMETER_RATE_LIMIT)", wait));
+            return taken
+                .map(|()| Principal::Nobody)
+                .map_err(|wait| too_many("requests without a key (HITMETER_RATE_LIMIT)", wait));
         };
         let bearer = authorization.to_str().ok().and_then(|value| value.split_once(' '));
         let secret =
             bearer.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer")).map(|(_, secret)| secret.trim());
         let presented = Presented::new(secret.unwrap_or_default());
         if let Some(key) = self.find_key(core, client, &presented).await {
-            return Ok(Some(key));
+            core.note_use(&key);
+            return Ok(Principal::Key(key));
         }
         self.wrong_keys.take(client, core.clock.now()).map_err(|wait| too_many("wrong keys", wait))?;
         if presented.id().is_some() {

@@ -17,7 +17,7 @@ mod rate_limit;
 mod refusals;
 
 pub use app::App;
-pub use call::{Call, Need};
+pub use call::Call;
 pub use client::{TrustedProxies, network_of};
 pub use form::{Field, Form, Object, Whole, given_twice, percent_decoded, query_pairs, whole_number};
 pub use forwarded::parse_address;

@@ -8,8 +8,8 @@ use serde_json::{Value, json};
 use utoipa::openapi::OpenApi;
 
 use super::form::{CACHE_BUSTERS, given_twice};
-use super::{Call, Form, Need, query_pairs};
-use crate::catalog::keys::Scope;
+use super::{Call, Form, query_pairs};
+use crate::access::Action;
 use crate::error::{Code, Error, Result};
 
 /// Elsewhere a request without a key comes from a page, which must not lose its number to a stray parameter.
@@ -22,9 +22,8 @@ pub struct Definitions(HashMap<String, Vec<Route>>);
 
 struct Route {
     method: Method,
-    /// The scope of its key, and whether it may be called without one.
-    scope: Option<Scope>,
-    key_is_optional: bool,
+    /// What the route does, going by the keys that its OpenAPI operation lists.
+    action: Option<Action>,
     has_body: bool,
     parameters: Vec<Parameter>,
 }
@@ -53,7 +52,7 @@ impl Definitions {
 
     pub(super) async fn check(&self, call: &Call) -> Result<()> {
         let is_strict = STRICT_WITHOUT_KEY.iter().any(|start| call.template().starts_with(start));
-        if call.key.is_none() && !is_strict {
+        if !call.is_strict() && !is_strict {
             return Ok(());
         }
         let method = if call.method == Method::HEAD { &Method::GET } else { &call.method };
@@ -73,13 +72,15 @@ impl Route {
             name: parameter["name"].as_str().unwrap_or_default().to_owned(),
             is_list: parameter["explode"] == true || parameter["schema"]["type"] == "array",
         });
-        Self {
-            method,
-            scope: list("security").find_map(|way| serde_json::from_value(way["key"][0].clone()).ok()),
-            key_is_optional: list("security").any(|way| way["key"].is_null()),
-            has_body: operation["requestBody"].is_object(),
-            parameters: parameters.collect(),
-        }
+        let key_is_optional = list("security").any(|way| way["key"].is_null());
+        let action = match list("security").find_map(|way| way["key"][0].as_str()) {
+            Some("read") if key_is_optional => Some(Action::ReadStats),
+            Some("read") => Some(Action::ReadCounts),
+            Some("write") => Some(Action::Write),
+            Some(_) => Some(Action::Administer),
+            None => None,
+        };
+        Self { method, action, has_body: operation["requestBody"].is_object(), parameters: parameters.collect() }
     }
 
     /// An event's fields may stand in the query, so the intake judges that together with the body.
@@ -94,9 +95,9 @@ impl Route {
         };
         let Err(error) = refusal else { return Ok(()) };
         // A caller who may not use the route is told that first.
-        match self.scope {
-            Some(Scope::Read) if self.key_is_optional => drop(call.site(&call.query(), Need::Stats).await?),
-            Some(scope) => drop(call.require(scope)?),
+        match self.action {
+            Some(Action::ReadStats) => drop(call.site(&call.query(), Action::ReadStats).await?),
+            Some(action) => call.require(action)?,
             None => {}
         }
         let is_purge = self.method == Method::DELETE && self.parameter("from").is_some();

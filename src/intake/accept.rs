@@ -10,9 +10,10 @@ use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
 use super::retry::{refuse_conflict, refuse_two_ids};
+use crate::access::Action;
 use crate::catalog::sites::Site;
 use crate::error::{Error, Result};
-use crate::http::{Call, Form, Need};
+use crate::http::{Call, Form};
 use crate::ledger::{Channel, Event, Status};
 use crate::time::Step;
 
@@ -31,7 +32,7 @@ pub struct WriteParameters<'a> {
 impl WriteParameters<'_> {
     /// The names of the fields that the caller wants left out.
     pub fn ignored(call: &Call, form: &Form) -> Result<Vec<String>> {
-        if call.key.is_none() {
+        if !call.is_strict() {
             return Ok(Vec::new());
         }
         let lists = form.read::<WriteParameters>()?.ignore;
@@ -46,7 +47,7 @@ impl WriteParameters<'_> {
 
 /// With a key, refuses a field that nothing has read. A page's beacon must not lose its count to one.
 pub fn refuse_rest(call: &Call, form: &Form, also_known: &[&str]) -> Result<()> {
-    if call.key.is_none() {
+    if !call.is_strict() {
         return Ok(());
     }
     form.refuse_rest(also_known).map_err(|error| match error.field_and_cause() {
@@ -58,7 +59,8 @@ pub fn refuse_rest(call: &Call, form: &Form, also_known: &[&str]) -> Result<()> 
 /// How one route turns fields into events.
 pub struct Intake<'a, C, E> {
     pub call: &'a Call,
-    pub need: Need,
+    /// What the caller must be allowed to do on the event's site.
+    pub action: Action,
     pub channel: C,
     pub event: E,
 }
@@ -94,8 +96,8 @@ where
         };
         let ignored = WriteParameters::ignored(self.call, &form)?;
         let form = form.without(&ignored);
-        let readable = readable.and_then(|()| if self.call.key.is_some() { form.refuse_overridden() } else { Ok(()) });
-        let site = self.call.app.with_todays_key(self.call.site(&form, self.need).await?).await;
+        let readable = readable.and_then(|()| if self.call.is_strict() { form.refuse_overridden() } else { Ok(()) });
+        let site = self.call.app.with_todays_key(self.call.site(&form, self.action).await?).await;
         let event = self.read_for(&site, readable.map(|()| &form)).await?;
         Ok((site, event))
     }
@@ -103,7 +105,7 @@ where
     /// The same where the site is known, and the form has been read or found unreadable.
     pub async fn read_for(&self, site: &Site, form: Result<&Form<'_>>) -> Result<Event> {
         let mut event = form.and_then(|form| self.read_whole(site, form));
-        if self.call.key.is_some() {
+        if self.call.is_strict() {
             event = event.and_then(|event| refuse_two_ids(self.call, &event).map(|()| event));
         }
         if event.as_ref().is_err_and(|error| error.code.status() == StatusCode::BAD_REQUEST) {

@@ -77,7 +77,7 @@ impl Arrival {
 
     /// Says what the event means, apart from its time. With a key, other content under its id is a conflict.
     pub fn with_content<T: Serialize>(mut self, call: &Call, content: impl FnOnce() -> T) -> Self {
-        if let Some(id) = self.retry_id.as_mut().filter(|_| call.key.is_some()) {
+        if let Some(id) = self.retry_id.as_mut().filter(|_| call.is_strict()) {
             let content = (self.has_own_time.then_some(self.at_millis), content());
             let bytes = postcard::to_stdvec(&content).expect("plain values");
             id.content = Some(call.app.installation.secret.hash(&[b"content", &bytes]));
@@ -155,7 +155,7 @@ impl<'a> Sender<'a> {
         };
         let refusal = if is_program && !settings.is_app_agent(&user_agent) {
             Some(Status::Bot)
-        } else if call.key.is_none() && !settings.hosts.is_empty() && !is_from_own_page() {
+        } else if !call.is_trusted() && !settings.hosts.is_empty() && !is_from_own_page() {
             Some(Status::ForeignHost)
         } else if is_prefetch(call) {
             Some(Status::Prefetch)
@@ -182,7 +182,7 @@ fn origin(call: &Call) -> Option<Cow<'_, str>> {
 }
 
 fn needing_key<'a>(call: &Call, name: &str, value: Option<&'a str>) -> Result<Option<&'a str>> {
-    if value.is_some() && call.key.is_none() {
+    if value.is_some() && !call.is_trusted() {
         return Err(Code::KeyRequired.because(format!("`{name}` needs a key with scope write")));
     }
     Ok(value)

@@ -75,7 +75,7 @@ where
     /// A bad item never spoils the others.
     pub async fn accept_batch(&self, items: Vec<&[u8]>) -> Result<BatchAnswer> {
         let (call, query) = (self.call, self.call.query());
-        let default_site = call.app.with_todays_key(call.site(&query, self.need).await?).await;
+        let default_site = call.app.with_todays_key(call.site(&query, self.action).await?).await;
         (self.channel)(&default_site)?;
         let (ignored, key) = (WriteParameters::ignored(call, &query)?, idempotency_key(call)?);
         query.without(&ignored).refuse_rest(&[])?;
@@ -118,7 +118,7 @@ where
         }
         let form = Form::from_json(bytes)?.without(ignored);
         if let Some(name) = form.read::<SiteParameter>()?.site {
-            *site = self.call.known_site(Some(name), self.need)?;
+            *site = self.call.known_site(Some(name), self.action)?;
         }
         self.read_whole(site, &form)
     }

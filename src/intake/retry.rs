@@ -44,13 +44,13 @@ pub(super) fn retry_id(call: &Call, channel: Channel, id: Option<&str>, now: i64
             None => return Ok(None),
         },
     };
-    let seconds = if call.key.is_some() { call.app.retry_seconds } else { KEYLESS_RETRY_SECONDS };
+    let seconds = if call.is_trusted() { call.app.retry_seconds } else { KEYLESS_RETRY_SECONDS };
     Ok(Some(RetryId { hash, expires: now + seconds, content: None }))
 }
 
 fn id_hash(call: &Call, channel: Channel, id: &str) -> [u8; 16] {
     // A keyless caller must not be able to use up the ids of others.
-    let client = call.key.is_none().then(|| network_of(call.client).octets());
+    let client = (!call.is_trusted()).then(|| network_of(call.client).octets());
     let scope = channel.intake_key(Status::Counted);
     call.app.installation.secret.wide_hash(&[scope.as_bytes(), client.as_slice().as_flattened(), id.as_bytes()])
 }

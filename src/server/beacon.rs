@@ -10,11 +10,12 @@ use axum::extract::Request;
 use axum::http::{HeaderValue, Method, header};
 use axum::response::{IntoResponse, Response};
 
+use crate::access::Action;
 use crate::articles::{get_badge, get_view, post_view, wants_count};
 use crate::channel;
 use crate::compat::{busuanzi, plausible};
 use crate::error::{Code, Result};
-use crate::http::{App, Call, Form, Need, SiteParameter};
+use crate::http::{App, Call, Form, SiteParameter};
 use crate::traffic::{get_hit, post_event, post_hit};
 
 #[derive(Clone, Copy)]
@@ -84,7 +85,7 @@ impl Beacon {
     async fn note_refusal(self, call: &Call) -> Result<()> {
         let body = call.event_body().await?;
         let form = Form::from_body(&body)?.or(call.query());
-        let own_site = || call.known_site(form.read::<SiteParameter>()?.site, Need::Beacon);
+        let own_site = || call.known_site(form.read::<SiteParameter>()?.site, Action::SendBeacon);
         let (sites, channels) = match self {
             Self::Hit | Self::Pixel => (vec![own_site()?], vec![channel::HITS]),
             Self::Event => (vec![own_site()?], vec![channel::EVENTS]),

@@ -11,7 +11,7 @@ use utoipa::ToSchema;
 use utoipa_axum::routes;
 
 use super::Backend;
-use crate::catalog::keys::Scope;
+use crate::access::Action;
 use crate::error::{Error, Result};
 use crate::http::{Call, Routes};
 use crate::jobs;
@@ -85,7 +85,7 @@ async fn readyz(Extension(backend): Extension<Arc<Backend>>) -> Response {
 #[utoipa::path(get, path = "/metrics", tag = "Operations", security(("key" = ["metrics"])),
     responses((status = 200, description = "OpenMetrics text", body = String, content_type = "application/openmetrics-text")))]
 async fn metrics(Extension(backend): Extension<Arc<Backend>>, call: Call) -> Result<Response> {
-    call.require(Scope::Metrics)?;
+    call.require(Action::ReadMetrics)?;
     let (metrics, ledger) = (&backend.metrics, &backend.ledger);
     let sites: Vec<SiteId> = backend.catalog.sites().iter().map(|site| site.id).collect();
     let ages = sites.into_iter().map(|site| ledger.unsaved_seconds(site));

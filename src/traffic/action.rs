@@ -74,7 +74,7 @@ pub fn amount(call: &Call, value: &str) -> Result<i64> {
     if number.abs() > Decimal::from(LARGEST_VALUE) {
         return Err(refusal());
     }
-    if call.key.is_none() && !(Decimal::ZERO..=LARGEST_VALUE_WITHOUT_KEY.into()).contains(&number) {
+    if !call.is_trusted() && !(Decimal::ZERO..=LARGEST_VALUE_WITHOUT_KEY.into()).contains(&number) {
         return Err(Error::field("value", format!("must be from 0 to {LARGEST_VALUE_WITHOUT_KEY} without a key")));
     }
     let mut rounded = number.round_dp_with_strategy(Record::AMOUNT_PLACES, RoundingStrategy::MidpointAwayFromZero);
@@ -95,7 +95,7 @@ pub fn read_properties(call: &Call, props: Option<Object>, form: &Form) -> Resul
         let Some(property) = property(name, field)? else { continue };
         match properties.iter().find(|known| known.name == property.name) {
             None => properties.push(property),
-            Some(known) if known.text == property.text || call.key.is_none() => {}
+            Some(known) if known.text == property.text || !call.is_strict() => {}
             Some(known) => return Err(given_twice(&format!("props.{}", known.name))),
         }
     }

@@ -2,11 +2,11 @@ use utoipa_axum::routes;
 
 use super::action::ActionFields;
 use super::{PageFields, intake};
-use crate::catalog::keys::Scope;
+use crate::access::Action;
 use crate::channel;
 use crate::error::Result;
 use crate::http::openapi::body_schema;
-use crate::http::{Call, Items, Need, Routes, SiteParameter};
+use crate::http::{Call, Items, Routes, SiteParameter};
 use crate::intake::{ArrivalFields, BatchAnswer, EventAnswer, IdempotencyKey, SenderFields, WriteParameters};
 
 pub fn event_routes() -> Routes {
@@ -25,7 +25,7 @@ body_schema!(EventFields: ActionFields, PageFields, SenderFields, ArrivalFields,
         (status = 200, description = "Counted, or why not", body = EventAnswer),
         (status = 202, description = "Queued while Redis is away", body = EventAnswer)))]
 pub async fn post_event(call: Call) -> Result<EventAnswer> {
-    intake(&call, Need::Beacon, channel::EVENTS).accept_one(&call.event_body().await?).await
+    intake(&call, Action::SendBeacon, channel::EVENTS).accept_one(&call.event_body().await?).await
 }
 
 /// Count up to 10,000 events
@@ -37,7 +37,7 @@ pub async fn post_event(call: Call) -> Result<EventAnswer> {
         (status = 200, description = "The number of items with each status", body = BatchAnswer),
         (status = 202, description = "Some are queued while Redis is away", body = BatchAnswer)))]
 async fn post_events(call: Call) -> Result<BatchAnswer> {
-    call.require(Scope::Write)?;
+    call.require(Action::Write)?;
     let upload = call.batch_body().await?;
-    intake(&call, Need::Write, channel::EVENTS).accept_batch(Items::split(&upload.bytes)?.into_vec()).await
+    intake(&call, Action::Write, channel::EVENTS).accept_batch(Items::split(&upload.bytes)?.into_vec()).await
 }

@@ -11,11 +11,12 @@ use utoipa::{IntoParams, ToSchema};
 
 use super::action::{Action, read_properties};
 use super::{Fragment, PageUrl};
+use crate::access::{self, Principal, Resource, authorize};
 use crate::agent::Agent;
 use crate::catalog::Core;
 use crate::catalog::sites::{Site, host_of};
 use crate::error::Result;
-use crate::http::{Call, Form, Need, Object};
+use crate::http::{Call, Form, Object};
 use crate::imported::Imported;
 use crate::intake::{Arrival, Client, Intake, Sender};
 use crate::ledger::{Cap, Channel, Event, Increment, Overflow, Status};
@@ -67,22 +68,22 @@ pub struct Hit<'a> {
 /// Takes page views for [`channel::HITS`], and named events for [`channel::EVENTS`].
 pub fn intake(
     call: &Call,
-    need: Need,
+    action: access::Action,
     channel: Channel,
 ) -> Intake<'_, impl Fn(&Site) -> Result<Channel>, impl Fn(&Site, &Form) -> Result<Event>> {
-    intake_with(call, need, channel, Fragment::BySetting)
+    intake_with(call, action, channel, Fragment::BySetting)
 }
 
 /// For a sender that says itself what a URL's fragment is.
 pub fn intake_with(
     call: &Call,
-    need: Need,
+    action: access::Action,
     channel: Channel,
     fragment: Fragment,
 ) -> Intake<'_, impl Fn(&Site) -> Result<Channel>, impl Fn(&Site, &Form) -> Result<Event>> {
     Intake {
         call,
-        need,
+        action,
         channel: move |_: &Site| Ok(channel),
         event: move |site: &Site, form: &Form| read(call, site, channel, fragment, form),
     }
@@ -98,7 +99,7 @@ fn read(call: &Call, site: &Site, channel: Channel, fragment: Fragment, form: &F
     let action = (channel == channel::EVENTS).then(|| Action::read(call, form)).transpose()?;
     let properties = match read_properties(call, props, form) {
         // Nobody reads the answer to a page's beacon, and the view counts for more than its properties.
-        Err(_) if call.key.is_none() && action.is_none() => Vec::new(),
+        Err(_) if !call.is_strict() && action.is_none() => Vec::new(),
         properties => properties?,
     };
     let arrival = Arrival::read(call, site, channel, form)?;
@@ -119,11 +120,10 @@ fn read(call: &Call, site: &Site, channel: Channel, fragment: Fragment, form: &F
     };
     let arrival = arrival.with_content(call, || (sender.as_given(), hit.content(site)));
     let refusal = sender.refusal.or_else(|| url.is_ignored(&site.settings).then_some(Status::Ignored));
-    let is_named_without_key = call.key.is_none() && sender.visitor.is_some();
+    let is_named_without_key = !call.is_trusted() && sender.visitor.is_some();
     Ok(arrival.event(site, 0, refusal, || {
         let event = hit.into_event(&call.app, site, arrival.now);
-        let has_public_sketches = site.settings.public || site.settings.busuanzi;
-        if is_named_without_key { named_without_key(event, has_public_sketches) } else { event }
+        if is_named_without_key { named_without_key(event, has_public_sketches(site)) } else { event }
     }))
 }
 
@@ -143,6 +143,12 @@ fn named_without_key(mut event: Event, has_public_sketches: bool) -> Event {
         }
     }
     event
+}
+
+/// Whether anyone may read the site's numbers of visitors.
+fn has_public_sketches(site: &Site) -> bool {
+    let reads = [access::Action::ReadStats, access::Action::UseBusuanzi];
+    reads.into_iter().any(|read| authorize(&Principal::Nobody, read, Resource::Site(site)).is_ok())
 }
 
 fn increments_of_a_page_view(core: &Core, site: &Site, at: i64, now: i64) -> Vec<Increment> {

@@ -3,11 +3,11 @@ use axum::response::{IntoResponse, Response};
 use utoipa_axum::routes;
 
 use super::{PageFields, intake};
-use crate::catalog::keys::Scope;
+use crate::access::Action;
 use crate::channel;
 use crate::error::Result;
 use crate::http::openapi::body_schema;
-use crate::http::{Call, Items, Need, Routes, SiteParameter};
+use crate::http::{Call, Items, Routes, SiteParameter};
 use crate::intake::{
     ArrivalFields, BatchAnswer, EventAnswer, IdempotencyKey, SenderFields, WriteParameters, status_code,
 };
@@ -32,7 +32,7 @@ body_schema!(HitFields: PageFields, SenderFields, ArrivalFields, SiteParameter);
         (status = 200, description = "Counted, or why not", body = EventAnswer),
         (status = 202, description = "Queued while Redis is away", body = EventAnswer)))]
 pub async fn post_hit(call: Call) -> Result<EventAnswer> {
-    intake(&call, Need::Beacon, channel::HITS).accept_one(&call.event_body().await?).await
+    intake(&call, Action::SendBeacon, channel::HITS).accept_one(&call.event_body().await?).await
 }
 
 /// Count a page view from an image tag
@@ -49,7 +49,8 @@ pub async fn get_hit(call: Call) -> Result<Response> {
     if call.method == Method::HEAD {
         return Ok(image.into_response());
     }
-    let status: Status = intake(&call, Need::Beacon, channel::HITS).accept_one(&call.event_body().await?).await?.status;
+    let status: Status =
+        intake(&call, Action::SendBeacon, channel::HITS).accept_one(&call.event_body().await?).await?.status;
     Ok((status_code(status), [("hitmeter-status", status.name())], image).into_response())
 }
 
@@ -62,7 +63,7 @@ pub async fn get_hit(call: Call) -> Result<Response> {
         (status = 200, description = "The number of items with each status", body = BatchAnswer),
         (status = 202, description = "Some are queued while Redis is away", body = BatchAnswer)))]
 async fn post_hits(call: Call) -> Result<BatchAnswer> {
-    call.require(Scope::Write)?;
+    call.require(Action::Write)?;
     let upload = call.batch_body().await?;
-    intake(&call, Need::Write, channel::HITS).accept_batch(Items::split(&upload.bytes)?.into_vec()).await
+    intake(&call, Action::Write, channel::HITS).accept_batch(Items::split(&upload.bytes)?.into_vec()).await
 }

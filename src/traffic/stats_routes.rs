@@ -14,12 +14,13 @@ use super::daily_filter::DailyFilter;
 use super::dimension::{RankedName, figure_names, ranked_series};
 use super::top_lists::{TopPage, top_page};
 use super::top_query::{TopParameters, TopQuery};
+use crate::access::Action;
 use crate::catalog::sites::{Funnel, Goal, NamedDefinition, Site};
 use crate::country::Credit;
 use crate::detail::{Visitors, first_date_of_detail};
 use crate::error::{Error, Result};
 use crate::http::csv::Format;
-use crate::http::{Call, FormatParameter, ListParameters, Need, RangeParameters, Routes, SiteParameter};
+use crate::http::{Call, FormatParameter, ListParameters, RangeParameters, Routes, SiteParameter};
 use crate::imported::Imported;
 use crate::ledger::Series;
 use crate::time::{Range, Step, date_of};
@@ -111,7 +112,7 @@ struct Question {
 impl Question {
     async fn of(call: &Call) -> Result<Self> {
         let query = call.query();
-        Ok(Self { site: call.site(&query, Need::Stats).await?, format: Format::of(&query)? })
+        Ok(Self { site: call.site(&query, Action::ReadStats).await?, format: Format::of(&query)? })
     }
 
     fn range(&self, call: &Call, step: Step) -> Result<Range> {
@@ -251,7 +252,7 @@ async fn overview(call: Call) -> Result<Response> {
     let question = Question::of(&call).await?;
     let site = &question.site;
     let now = call.app.clock.seconds();
-    let has_read_key = call.known_site(Some(&site.name), Need::Read).is_ok();
+    let has_read_key = call.may(Action::ReadPrivateStats, site);
     let counters = if has_read_key { site.counters.as_slice() } else { &[] };
     let mut channels = vec![channel::HITS, channel::VIEWS, channel::EVENTS];
     channels.extend(counters.iter().map(|counter| channel::counter(counter.number)));

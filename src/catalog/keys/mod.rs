@@ -17,7 +17,6 @@ pub(super) use self::admin::all;
 pub use self::admin::{create, create_first_admin, list, rename, revoke, revoke_printed_key};
 pub(super) use self::uses::Uses;
 pub use self::wish::Wish;
-use crate::catalog::sites::Counter;
 
 /// The value of each label, by its name.
 pub type Labels = BTreeMap<String, String>;
@@ -114,21 +113,5 @@ impl Key {
     /// `None` if it is not limited to any.
     pub fn own_sites(&self) -> Option<&[String]> {
         self.sites.as_deref().or(self.site.as_ref().map(std::slice::from_ref))
-    }
-
-    /// The site that is meant where a request names none.
-    pub fn only_site(&self) -> Option<&str> {
-        match self.own_sites()? {
-            [only] => Some(only),
-            _ => None,
-        }
-    }
-
-    pub fn opens_site(&self, name: &str) -> bool {
-        self.own_sites().is_none_or(|sites| sites.iter().any(|site| site == name))
-    }
-
-    pub fn opens_counter(&self, counter: &Counter) -> bool {
-        self.labels.as_ref().is_none_or(|labels| counter.has_labels(labels.keys()))
     }
 }

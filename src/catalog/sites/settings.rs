@@ -118,11 +118,6 @@ impl Settings {
         self.hosts.iter().any(|own| own == host)
     }
 
-    /// Without `require_key` anyone may count a view, whose answer has the totals.
-    pub fn shows_totals_to_anyone(&self) -> bool {
-        self.public || self.open_totals || !self.require_key
-    }
-
     /// Whether these let strangers read or write anything, or link a visitor's days, where `other` does not.
     pub fn opens_more_than(&self, other: &Self) -> bool {
         let doors = |site: &Self| {

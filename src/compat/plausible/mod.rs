@@ -11,10 +11,10 @@ use serde_json::json;
 use utoipa_axum::routes;
 
 use self::payload::PlausibleEvent;
-use crate::catalog::keys::Scope;
+use crate::access::Action;
 use crate::catalog::sites::Site;
 use crate::error::{Error, Result};
-use crate::http::{Call, Form, Need, Routes};
+use crate::http::{Call, Form, Routes};
 use crate::intake::{IdempotencyKey, WriteParameters, beacon_answer, refuse_conflict, refuse_rest};
 use crate::ledger::{Channel, Status};
 use crate::traffic::intake_with;
@@ -50,9 +50,7 @@ pub async fn plausible_event(call: Call) -> Result<Response> {
 
 /// What became of the event on each of its sites. `None` stands for a domain that is no site's.
 async fn count(call: &Call) -> Result<Vec<Option<Status>>> {
-    if call.key.is_some() {
-        call.require(Scope::Write)?;
-    }
+    call.require(Action::SendBeacon)?;
     let body = call.event_body().await?;
     let query = call.query();
     let ignored = WriteParameters::ignored(call, &query)?;
@@ -61,7 +59,7 @@ async fn count(call: &Call) -> Result<Vec<Option<Status>>> {
     let payload: PlausibleEvent = given.read()?;
     let Some(channel) = payload.channel() else { return Ok(Vec::new()) };
     let form = refuse_rest(call, &given, &[]).and_then(|()| payload.as_form(call));
-    let intake = intake_with(call, Need::Beacon, channel, payload.fragment());
+    let intake = intake_with(call, Action::SendBeacon, channel, payload.fragment());
 
     // Nothing is written until every site has been found to take it, so that a refusal counts nowhere.
     let mut events = Vec::new();
@@ -90,7 +88,7 @@ pub fn destinations(call: &Call, given: &Form) -> Result<(Vec<Arc<Site>>, Vec<Ch
     let payload: PlausibleEvent = given.read()?;
     let domains = payload.domains()?;
     let mut sites: Vec<_> = domains.iter().filter_map(|domain| call.app.catalog.site_of_domain(domain)).collect();
-    sites.retain(|site| call.known_site(Some(&site.name), Need::Beacon).is_ok());
+    sites.retain(|site| call.may(Action::SendBeacon, site));
     sites.sort_by_key(|site| site.id);
     sites.dedup_by_key(|site| site.id);
     Ok((sites, Vec::from_iter(payload.channel())))
@@ -110,7 +108,7 @@ async fn sites_of(call: &Call, domains: &[String]) -> Result<Vec<Option<Arc<Site
             None => sites.push(None),
             Some(site) if sites.iter().flatten().any(|earlier| earlier.id == site.id) => {}
             Some(site) => {
-                let site = call.known_site(Some(&site.name), Need::Beacon)?;
+                call.require_on(Action::SendBeacon, &site)?;
                 sites.push(Some(call.app.with_todays_key(site).await));
             }
         }

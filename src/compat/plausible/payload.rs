@@ -167,13 +167,13 @@ impl<'a> PlausibleEvent<'a> {
 
 /// As in Plausible, a page's event counts without a part that is bad. A caller with a key is told.
 fn unless_bad<T>(call: &Call, part: Result<T>) -> Result<Option<T>> {
-    if call.key.is_some() { part.map(Some) } else { Ok(part.ok()) }
+    if call.is_strict() { part.map(Some) } else { Ok(part.ok()) }
 }
 
 /// The visitor's address, as a server with a key gives it. Without a key only trusted proxies are believed,
 /// and the call knows what they said.
 fn vouched_address(call: &Call) -> Result<Option<String>> {
-    if call.key.is_none() {
+    if !call.is_trusted() {
         return Ok(None);
     }
     for name in ADDRESS_HEADERS {

@@ -14,9 +14,9 @@ use self::counting::{File, RepeatRule};
 pub use self::counting::{FileAnswer, explain};
 use super::record::RecordFields;
 use super::windows::store_part;
-use crate::catalog::keys::Scope;
+use crate::access::Action;
 use crate::error::{Error, Result};
-use crate::http::{Call, Items, Need, Routes, SiteParameter, Whole};
+use crate::http::{Call, Items, Routes, SiteParameter, Whole};
 
 pub const MOST_PARTS: u16 = u16::MAX;
 
@@ -72,9 +72,9 @@ struct PartAnswer {
     request_body(content = Vec<RecordFields>, example = json!([{"labels": {"user": "docs-example", "action": "search"}}])),
     responses((status = 200, description = "Stored", body = PartAnswer)))]
 async fn put_part(call: Call) -> Result<Json<PartAnswer>> {
-    call.require(Scope::Write)?;
+    call.require(Action::Write)?;
     let query = call.query();
-    let site = call.site(&query, Need::Write).await?;
+    let site = call.site(&query, Action::Write).await?;
     let (UploadParameter { upload }, PartParameter { part }) = (query.read()?, query.read()?);
     query.refuse_rest(&[])?;
     let body = call.batch_body().await?;
@@ -91,7 +91,7 @@ async fn put_part(call: Call) -> Result<Json<PartAnswer>> {
     params(("counter" = String, Path, example = "usage"), SiteParameter, UploadParameter, FileParameters),
     responses((status = 200, description = "Counted, or why not", body = FileAnswer)))]
 async fn count_file(call: Call) -> Result<Json<FileAnswer>> {
-    call.require(Scope::Write)?;
+    call.require(Action::Write)?;
     if call.header(HeaderName::from_static("idempotency-key")).is_some() {
         return Err(Error::field("Idempotency-Key", "is not applied here, as `upload` does its work"));
     }
@@ -99,7 +99,7 @@ async fn count_file(call: Call) -> Result<Json<FileAnswer>> {
     let count = tokio::spawn(async move {
         call.app.catalog.refresh().await?;
         let query = call.query();
-        let site = call.site(&query, Need::Write).await?;
+        let site = call.site(&query, Action::Write).await?;
         let (UploadParameter { upload }, FileParameters { parts, repeats, dry_run }) = (query.read()?, query.read()?);
         let counter = site.counter(&call.subject())?;
         let file =

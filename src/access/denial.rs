@@ -1,0 +1,48 @@
+//! Why an action is refused, and the error that tells the caller.
+
+use crate::catalog::keys::Scope;
+use crate::error::{Code, Error};
+
+/// Holds no message, so a check that only asks yes or no allocates nothing.
+#[derive(Debug, PartialEq)]
+pub enum Denial<'a> {
+    KeyRequired(Scope),
+    KeyRequiredForTotals { site: &'a str },
+    WrongScope { needed: Scope, held: Scope },
+    WrongSite { own_sites: &'a [String] },
+    BoundToLabels,
+    BusuanziIsOff { site: &'a str },
+    PopularIsOff { site: &'a str },
+}
+
+impl From<Denial<'_>> for Error {
+    fn from(denial: Denial) -> Self {
+        let code = match denial {
+            Denial::KeyRequired(_) | Denial::KeyRequiredForTotals { .. } => Code::KeyRequired,
+            _ => Code::Forbidden,
+        };
+        code.because(match denial {
+            Denial::KeyRequired(scope) => {
+                format!("this needs a key with scope {scope}: send `Authorization: Bearer KEY`")
+            }
+            Denial::KeyRequiredForTotals { site } => format!(
+                "site {site:?} is private and requires a key: send `Authorization: Bearer KEY`, or set its `open_totals`"
+            ),
+            Denial::WrongScope { needed, held } => format!("this needs scope {needed}, and the key has scope {held}"),
+            Denial::WrongSite { own_sites: [only] } => format!("the key is for site {only:?} only"),
+            Denial::WrongSite { own_sites } => {
+                let quoted: Vec<String> = own_sites.iter().map(|site| format!("{site:?}")).collect();
+                format!("the key is for the sites {} only: name one with `site`", quoted.join(", "))
+            }
+            Denial::BoundToLabels => {
+                "the key sees only the counts with its labels: `/key` lists their counters".to_owned()
+            }
+            Denial::BusuanziIsOff { site } => {
+                format!("site {site:?} needs `busuanzi: true`, which shows its totals to anyone")
+            }
+            Denial::PopularIsOff { site } => {
+                format!("site {site:?} needs `popular: true`, which shows its most read articles to anyone")
+            }
+        })
+    }
+}

@@ -1,0 +1,13 @@
+//! Who may do what.
+//!
+//! [`authorize`] makes every such decision. No other module reads a key's scope, or a site's settings `public`,
+//! `require_key`, `open_totals`, `busuanzi` and `popular`, to decide one.
+
+mod denial;
+mod policy;
+mod principal;
+#[cfg(test)]
+mod tests;
+
+pub use self::policy::{Action, Resource, authorize};
+pub use self::principal::Principal;
