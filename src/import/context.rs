@@ -10,6 +10,7 @@ use crate::ledger::{Channel, Event, Status};
 use crate::time::Step;
 use crate::traffic::{Hit, PageUrl};
 
+/// The site that is being imported into, and when the import started.
 pub struct ImportContext<'a> {
     pub core: &'a Core,
     pub site: &'a Site,

@@ -20,6 +20,7 @@ use crate::spreadsheet::{DateOrder, DateOrderDetector};
 /// A pipe that stays open this long may never end, so the user is told about `--stream`.
 const OPEN_PIPE_HINT_AFTER: Duration = Duration::from_secs(10);
 
+/// A source of rows that are ready to send.
 pub struct Input {
     pub bar: ProgressBar,
     /// The first site that any row names.

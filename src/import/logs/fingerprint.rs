@@ -25,7 +25,7 @@ pub struct Fingerprint {
     first_requests: HashMap<i64, u64>,
 }
 
-/// The first requests of a log, which the table `imports` says were imported. For most logs there are none.
+/// The part of a log that the table `imports` records as imported: its first `requests` requests. It is usually empty.
 pub struct ImportedPrefix {
     requests: u64,
     first_requests: HashMap<i64, u64>,

@@ -16,6 +16,7 @@ use crate::intake::Client;
 use crate::ledger::Event;
 use crate::traffic::{Hit, PageUrl};
 
+/// Applies the site's settings and the command's options to log entries.
 pub struct Classifier<'a> {
     pub context: ImportContext<'a>,
     pub options: &'a Options,
@@ -109,6 +110,7 @@ impl Classifier<'_> {
         })
     }
 
+    /// Chooses the visitor's address or name, following `--client` where the line has two.
     fn client(&self, entry: &Entry) -> Result<OwnedClient, Skip> {
         let client = match (entry.alternative_client, self.options.client) {
             (None, Some(ClientPosition::Last)) => entry.forwarded_client.as_deref().unwrap_or(&entry.client),
@@ -125,6 +127,7 @@ impl Classifier<'_> {
     }
 }
 
+/// Accepts only a successful GET of a page.
 fn check_page_request(entry: &Entry) -> Result<(), Skip> {
     if entry.method != "GET" {
         return Err(Skip::NotGet);

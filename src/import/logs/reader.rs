@@ -14,7 +14,7 @@ use crate::import::source::{self, Source};
 use crate::spreadsheet::decoded;
 
 const MAX_LINE_BYTES: u64 = 64 << 10;
-/// If none of this many first lines is recognised, the file is refused as being in an unknown format.
+/// The file is refused as being in an unknown format if no line is recognised within this many.
 const LINES_TO_RECOGNISE: u64 = 1000;
 
 pub struct LogReader {
@@ -22,7 +22,7 @@ pub struct LogReader {
     unreadable: UnreadableLines,
     source: Source,
     line: Vec<u8>,
-    number: u64,
+    line_number: u64,
     /// The first line that could not be read, for the error message if no line is ever recognised.
     first_line: Option<String>,
     recognised: bool,
@@ -66,7 +66,7 @@ impl LogReader {
             unreadable: UnreadableLines::default(),
             source: Box::new(BufReader::new(decoded(source))),
             line: Vec::new(),
-            number: 0,
+            line_number: 0,
             first_line: None,
             recognised: false,
             trailing_fields: TrailingFields::default(),
@@ -79,38 +79,38 @@ impl LogReader {
         report: &mut Report,
         take: impl FnOnce(&Entry, u64, &mut Report) -> T,
     ) -> anyhow::Result<Option<T>> {
-        while self.read_line().with_context(|| format!("cannot read past line {}", self.number))? {
-            let is_ended = self.line.ends_with(b"\n");
+        while self.read_line().with_context(|| format!("cannot read past line {}", self.line_number))? {
+            let has_newline = self.line.ends_with(b"\n");
             let text = self.line.as_slice();
             let text = text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text).trim_ascii();
-            if self.number == 1 {
+            if self.line_number == 1 {
                 first_line::check(text, &self.parser)?;
             }
             self.parser.detect_format(text).map_err(|cause| anyhow!("{cause}; {FORMAT_HINT}"))?;
             let skip = match self.parser.parse(text) {
                 _ if text.is_empty() => Skip::Blank,
                 _ if self.line.len() as u64 > MAX_LINE_BYTES => Skip::TooLong,
-                Ok(entry) if !is_ended && self.trailing_fields.seems_cut_off(&entry) => Skip::CutOff,
-                Ok(entry) if self.number == 1 && is_end_of_address(&entry.client) => Skip::CutOff,
+                Ok(entry) if !has_newline && self.trailing_fields.seems_cut_off(&entry) => Skip::CutOff,
+                Ok(entry) if self.line_number == 1 && is_end_of_address(&entry.client) => Skip::CutOff,
                 Ok(entry) => {
                     self.recognised = true;
                     self.unreadable.observe_request();
                     self.trailing_fields = TrailingFields::of(&entry);
-                    return Ok(Some(take(&entry, self.number, report)));
+                    return Ok(Some(take(&entry, self.line_number, report)));
                 }
                 Err(error) => {
-                    self.recognised |= error == ParseError::NoRequest || (error == ParseError::CutOff && !is_ended);
+                    self.recognised |= error == ParseError::NoRequest || (error == ParseError::CutOff && !has_newline);
                     error.into()
                 }
             };
-            report.skip(skip, self.number);
+            report.skip(skip, self.line_number);
             // A last line with no newline may be half written, so it does not count as unreadable.
-            if is_ended || skip == Skip::TooLong {
-                self.unreadable.observe_skipped(skip, self.number, text);
+            if has_newline || skip == Skip::TooLong {
+                self.unreadable.observe_skipped(skip, self.line_number, text);
             }
             if !self.recognised && skip != Skip::Blank && skip != Skip::Directive {
                 self.first_line.get_or_insert_with(|| excerpt(text));
-                if self.number >= LINES_TO_RECOGNISE {
+                if self.line_number >= LINES_TO_RECOGNISE {
                     break;
                 }
             }
@@ -137,7 +137,7 @@ impl LogReader {
             self.source.consume(nuls);
         }
         let has_line = source::read_line(&mut self.source, &mut self.line, MAX_LINE_BYTES)?;
-        self.number += u64::from(has_line);
+        self.line_number += u64::from(has_line);
         Ok(has_line)
     }
 }

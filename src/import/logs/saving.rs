@@ -18,6 +18,7 @@ use crate::import::{BATCH_BYTES, BATCH_ROWS};
 use crate::ledger::Event;
 use crate::{channel, progress};
 
+/// Saves one log. While Postgres takes one batch, the next is prepared.
 pub struct Saver<'a> {
     classifier: Classifier<'a>,
     seen_rows: SeenRows,

@@ -99,58 +99,58 @@ impl Saver<'_> {
         let states = transaction
             .day_states(Range { from: starts[0], to: Step::Day.next(starts[starts.len() - 1], zone) })
             .await?;
-        let (mut gains, mut outcomes) = (BTreeMap::new(), Vec::new());
+        let (mut new_by_day, mut outcomes) = (BTreeMap::new(), Vec::new());
         for (date, day) in dates.iter().zip(starts) {
             let state: DayState = states.get(&day).copied().unwrap_or_default();
             let exported = self.days.page_views.get(date).copied();
-            let is_larger = exported.is_some_and(|exported| exported > state.page_views);
-            let is_counted_here = state.page_views > 0 && state.imported.is_empty();
-            let (mut taken, mut gained, mut saved) =
+            let export_is_larger = exported.is_some_and(|exported| exported > state.page_views);
+            let is_counted_by_site = state.page_views > 0 && state.imported.is_empty();
+            let (mut selected, mut new_series, mut saved) =
                 (SeriesSet::default(), SeriesSet::default(), SavedTotals::default());
             for &series in self.series {
                 let is_lacking = !state.imported.contains(series);
-                if !is_larger && (is_counted_here || !is_lacking) {
+                if !export_is_larger && (is_counted_by_site || !is_lacking) {
                     continue;
                 }
-                taken.insert(series);
+                selected.insert(series);
                 if is_lacking {
-                    gained.insert(series);
+                    new_series.insert(series);
                 }
                 if state.has_figures {
                     saved.add(transaction.totals_of(series, day).await?);
                 }
             }
-            self.add_day(transaction, *date, day, taken, saved).await?;
+            self.add_day(transaction, *date, day, selected, saved).await?;
             let page_views = exported.map_or(0, |exported| exported - state.page_views);
-            outcomes.push(match (is_larger, state.page_views > 0 || !state.imported.is_empty()) {
+            outcomes.push(match (export_is_larger, state.page_views > 0 || !state.imported.is_empty()) {
                 (_, false) => Outcome::Imported { page_views },
                 (true, true) => Outcome::Raised { page_views },
-                _ if is_counted_here => Outcome::Kept,
-                _ if !gained.is_empty() => Outcome::Completed,
+                _ if is_counted_by_site => Outcome::Kept,
+                _ if !new_series.is_empty() => Outcome::Completed,
                 _ => Outcome::Repeated,
             });
-            if !gained.is_empty() {
-                gains.insert(day, gained);
+            if !new_series.is_empty() {
+                new_by_day.insert(day, new_series);
             }
         }
         self.write(transaction).await?;
-        transaction.mark_imported(&gains).await?;
+        transaction.mark_imported(&new_by_day).await?;
         Ok(outcomes)
     }
 
-    /// Adds the date's figures of the series in `taken`, less what is in `saved`. `day` is the start of the date.
+    /// Adds the date's figures of the series in `selected`, less what is in `saved`. `day` is the start of the date.
     async fn add_day(
         &mut self,
         transaction: &mut ImportTransaction<'_>,
         date: NaiveDate,
         day: i64,
-        taken: SeriesSet,
+        selected: SeriesSet,
         mut saved: SavedTotals,
     ) -> anyhow::Result<()> {
         for run in &self.days.runs()[&date] {
             for Figure { series, key, count, visitors } in self.days.read(run)? {
                 let series = *self.series.iter().find(|known| known.id == series).expect("its list was read");
-                if !taken.contains(series) {
+                if !selected.contains(series) {
                     continue;
                 }
                 let Sums { count, visitors } = saved.subtract(series, &key, Sums { count, visitors });

@@ -54,7 +54,8 @@ impl<'a> ImportTransaction<'a> {
         Ok(self.postgres.commit().await?)
     }
 
-    /// Keeps each day of a top list to `cap` keys. New keys that do not fit become `(other)`, starting with the rarest.
+    /// Limits each day of a top list to `cap` keys. The most frequent new keys get the free slots, and the rest become
+    /// `(other)`.
     async fn enforce_cap(&mut self, series: Series, cap: usize, tallies: &mut [Tally]) -> Result<()> {
         let mut days: HashMap<i64, Vec<&mut Tally>> = HashMap::default();
         tallies.iter_mut().for_each(|tally| days.entry(tally.bucket).or_default().push(tally));

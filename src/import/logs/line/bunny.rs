@@ -20,8 +20,8 @@ pub fn parse(line: &[u8]) -> Result<Entry<'_>, ParseError> {
     let mut fields = FieldValues::default();
     // Bunny does not log the method, so GET is assumed.
     for (name, cell) in FIELDS.into_iter().zip(cells.iter().copied()).chain([("method", &b"GET"[..])]) {
-        if let Some(ranked) = COMMON_NAMES.look_up(name) {
-            fields.set(ranked, String::from_utf8_lossy(cell));
+        if let Some(mapping) = COMMON_NAMES.look_up(name) {
+            fields.set(mapping, String::from_utf8_lossy(cell));
         }
     }
     fields.into_entry(line, &line[..line.len() - rest.len()], Zone::UTC)

@@ -62,11 +62,11 @@ pub static COMMON_NAMES: LazyLock<FieldNames> = LazyLock::new(|| {
 });
 
 /// Maps a format's names to fields, ignoring case and punctuation.
-pub struct FieldNames(HashMap<String, RankedField>);
+pub struct FieldNames(HashMap<String, FieldMapping>);
 
 /// The field that a name stands for.
 #[derive(Clone, Copy, Debug)]
-pub struct RankedField {
+pub struct FieldMapping {
     pub field: Field,
     /// If a line has two names for one field, the name with the lower rank wins.
     rank: usize,
@@ -83,16 +83,16 @@ struct RankedValue<'a> {
 
 impl FieldNames {
     pub fn of(table: &[(Field, &str)]) -> Self {
-        let mut ranked_fields = HashMap::new();
+        let mut mappings = HashMap::new();
         for &(field, names) in table {
             for (rank, name) in names.split(' ').enumerate() {
-                ranked_fields.insert(normalized(name), RankedField { field, rank });
+                mappings.insert(normalized(name), FieldMapping { field, rank });
             }
         }
-        Self(ranked_fields)
+        Self(mappings)
     }
 
-    pub fn look_up(&self, name: &str) -> Option<RankedField> {
+    pub fn look_up(&self, name: &str) -> Option<FieldMapping> {
         self.0.get(&normalized(name)).copied()
     }
 }
@@ -113,7 +113,7 @@ pub fn missing_field(has: impl Fn(Field) -> bool) -> Option<&'static str> {
 }
 
 impl<'a> FieldValues<'a> {
-    pub fn set(&mut self, RankedField { field, rank }: RankedField, text: Cow<'a, str>) {
+    pub fn set(&mut self, FieldMapping { field, rank }: FieldMapping, text: Cow<'a, str>) {
         let is_blank = text.is_empty() || text == "-";
         let new = if is_blank { RankedValue { rank: usize::MAX, text: "".into() } } else { RankedValue { rank, text } };
         let slot = &mut self.0[field as usize];
@@ -175,10 +175,10 @@ impl<'a> FieldValues<'a> {
     }
 
     fn text(&self, field: Field) -> Option<&str> {
-        self.0[field as usize].as_ref().map(|ranked| &*ranked.text).filter(|text| !text.is_empty())
+        self.0[field as usize].as_ref().map(|value| &*value.text).filter(|text| !text.is_empty())
     }
 
     fn take(&mut self, field: Field) -> Option<Cow<'a, str>> {
-        self.0[field as usize].take().map(|ranked| ranked.text)
+        self.0[field as usize].take().map(|value| value.text)
     }
 }

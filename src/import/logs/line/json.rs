@@ -19,8 +19,8 @@ pub fn parse(line: &[u8], zone: Zone) -> Result<Entry<'_>, ParseError> {
     let mut fields = FieldValues::default();
     for (key, value) in object {
         match (COMMON_NAMES.look_up(&key), value) {
-            (Some(ranked), Value::String(text)) => fields.set(ranked, text.into()),
-            (Some(ranked), Value::Number(number)) => fields.set(ranked, number.to_string().into()),
+            (Some(mapping), Value::String(text)) => fields.set(mapping, text.into()),
+            (Some(mapping), Value::Number(number)) => fields.set(mapping, number.to_string().into()),
             _ => {}
         }
     }

@@ -1,5 +1,4 @@
-//! Compiles a custom format, given as nginx's `log_format` or Apache's `LogFormat`, to a regular expression that parses
-//! lines.
+//! Compiles a custom format (nginx's `log_format` or Apache's `LogFormat`) to a regular expression that parses lines.
 
 use std::fmt::Write;
 use std::str::FromStr;
@@ -9,7 +8,7 @@ use chrono::{DateTime, NaiveDateTime};
 use regex::{Captures, Regex, bytes};
 
 use super::common::unescape;
-use super::fields::{COMMON_NAMES, Field, FieldValues, RankedField, missing_field};
+use super::fields::{COMMON_NAMES, Field, FieldMapping, FieldValues, missing_field};
 use super::{Entry, ParseError};
 use crate::time::Zone;
 
@@ -18,13 +17,14 @@ static APACHE_DIRECTIVE: LazyLock<Regex> =
     LazyLock::new(|| regex(r"%[<>!\d,]*(?:\{(?<argument>[^}]*)\})?[<>]?(?<letter>\^\w\w|[a-zA-Z%])"));
 static QUOTED: LazyLock<Regex> = LazyLock::new(|| regex(r#"(?s)'((?:[^'\\]|\\.)*)'|"((?:[^"\\]|\\.)*)""#));
 
+/// A compiled custom format.
 #[derive(Clone)]
 pub struct Template {
     /// Has one capture group for each of `variables`.
     pattern: bytes::Regex,
     variables: Vec<Variable>,
-    /// If so, a line that is cut off inside that variable still matches. So the variable is left out of
-    /// [`Entry::text`].
+    /// Whether the format ends in a variable that hitmeter does not use. A line that is cut off inside that variable
+    /// still matches, so the variable is left out of [`Entry::text`].
     ends_in_unused_variable: bool,
 }
 
@@ -32,7 +32,8 @@ pub struct Template {
 struct Variable {
     /// The variable's name in nginx. Apache's directives are translated to these names.
     name: String,
-    ranked: Option<RankedField>,
+    /// `None` for a variable that hitmeter does not use.
+    mapping: Option<FieldMapping>,
     /// The `strftime` format, if the variable is Apache's `%{format}t`.
     time_format: Option<String>,
 }
@@ -66,7 +67,7 @@ impl FromStr for Template {
         let _ = write!(pattern, "{}$", regex::escape(&format[end..]));
         Ok(Self {
             pattern: bytes::Regex::new(&pattern).map_err(|_| "it is too long")?,
-            ends_in_unused_variable: ends_in_variable && variables.last().is_some_and(|last| last.ranked.is_none()),
+            ends_in_unused_variable: ends_in_variable && variables.last().is_some_and(|last| last.mapping.is_none()),
             variables,
         })
     }
@@ -82,19 +83,19 @@ impl Template {
             if matches!(variable.field(), Some(Field::Time | Field::Request | Field::Target | Field::Query)) {
                 server_text = &line[..group.end()];
             }
-            match (variable.ranked, &variable.time_format) {
-                (Some(ranked), Some(format)) => time_parts.add(ranked, format, &unescape(group.as_bytes())),
+            match (variable.mapping, &variable.time_format) {
+                (Some(mapping), Some(format)) => time_parts.add(mapping, format, &unescape(group.as_bytes())),
                 // The server has decoded this path, so a `#` in it starts no fragment.
-                (Some(ranked), None) if variable.name == "uri" => {
-                    fields.set(ranked, unescape(group.as_bytes()).replace('#', "%23").into());
+                (Some(mapping), None) if variable.name == "uri" => {
+                    fields.set(mapping, unescape(group.as_bytes()).replace('#', "%23").into());
                 }
-                (Some(ranked), None) => fields.set(ranked, unescape(group.as_bytes())),
+                (Some(mapping), None) => fields.set(mapping, unescape(group.as_bytes())),
                 (None, _) if self.ends_in_unused_variable => text = &line[..group.start()],
                 (None, _) => {}
             }
         }
-        if let (Some(ranked), Some(time)) = (time_parts.ranked, time_parts.as_iso()) {
-            fields.set(ranked, time.into());
+        if let (Some(mapping), Some(time)) = (time_parts.mapping, time_parts.as_iso()) {
+            fields.set(mapping, time.into());
         }
         Ok(Entry { server_text, ..fields.into_entry(line, text, zone)? })
     }
@@ -102,7 +103,7 @@ impl Template {
 
 impl Variable {
     fn named(name: &str) -> Self {
-        Self { name: name.to_ascii_lowercase(), ranked: COMMON_NAMES.look_up(name), time_format: None }
+        Self { name: name.to_ascii_lowercase(), mapping: COMMON_NAMES.look_up(name), time_format: None }
     }
 
     fn of_apache(found: &Captures) -> Self {
@@ -128,7 +129,7 @@ impl Variable {
     }
 
     fn field(&self) -> Option<Field> {
-        self.ranked.map(|ranked| ranked.field)
+        self.mapping.map(|mapping| mapping.field)
     }
 
     /// The regular expression for the variable's value. It must be specific enough to split variables that have no
@@ -160,20 +161,20 @@ impl Variable {
 /// Collects a time that Apache writes in one or more `strftime` parts.
 #[derive(Default)]
 struct StrftimeParts {
-    ranked: Option<RankedField>,
+    mapping: Option<FieldMapping>,
     format: String,
     text: String,
 }
 
 impl StrftimeParts {
-    fn add(&mut self, ranked: RankedField, format: &str, text: &str) {
-        self.ranked = Some(ranked);
+    fn add(&mut self, mapping: FieldMapping, format: &str, text: &str) {
+        self.mapping = Some(mapping);
         self.format.extend([" ", format]);
         self.text.extend([" ", text]);
     }
 
     fn as_iso(&self) -> Option<String> {
-        self.ranked?;
+        self.mapping?;
         if let Ok(time) = DateTime::parse_from_str(&self.text, &self.format) {
             return Some(time.to_rfc3339());
         }

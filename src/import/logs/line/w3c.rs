@@ -6,7 +6,7 @@ use percent_encoding::percent_decode_str;
 use regex::bytes::Regex;
 use serde_json::{Map, Value};
 
-use super::fields::{Field, FieldNames, FieldValues, RankedField, missing_field};
+use super::fields::{Field, FieldMapping, FieldNames, FieldValues, missing_field};
 use super::{Entry, ParseError};
 use crate::time::Zone;
 
@@ -33,7 +33,7 @@ static BETWEEN_TABS: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"(?-u)[^\t]+
 #[derive(Clone)]
 pub struct Columns {
     /// The field in each column, or `None` for a column that is not used.
-    ranked_fields: Vec<Option<RankedField>>,
+    mappings: Vec<Option<FieldMapping>>,
     date: usize,
     is_cloudfront: bool,
 }
@@ -42,15 +42,14 @@ impl Columns {
     /// `names` is what follows `#Fields:`.
     pub fn new(names: &str) -> Result<Self, String> {
         let names: Vec<&str> = names.split_whitespace().collect();
-        let ranked_fields: Vec<Option<RankedField>> = names.iter().map(|name| NAMES.look_up(name)).collect();
+        let mappings: Vec<Option<FieldMapping>> = names.iter().map(|name| NAMES.look_up(name)).collect();
         let refusal = |missing: &str| format!("its #Fields line has no column for {missing}");
-        if let Some(missing) = missing_field(|field| ranked_fields.iter().flatten().any(|ranked| ranked.field == field))
-        {
+        if let Some(missing) = missing_field(|field| mappings.iter().flatten().any(|mapping| mapping.field == field)) {
             return Err(refusal(missing));
         }
         let date =
             names.iter().position(|name| name.eq_ignore_ascii_case("date")).ok_or_else(|| refusal("the date"))?;
-        Ok(Self { ranked_fields, date, is_cloudfront: names.iter().any(|name| name.starts_with("x-edge-")) })
+        Ok(Self { mappings, date, is_cloudfront: names.iter().any(|name| name.starts_with("x-edge-")) })
     }
 
     pub fn parse<'a>(&self, line: &'a [u8]) -> Result<Entry<'a>, ParseError> {
@@ -59,24 +58,19 @@ impl Columns {
         }
         let pattern = if line.contains(&b'\t') { &BETWEEN_TABS } else { &BETWEEN_SPACES };
         let cells: Vec<_> = pattern.find_iter(line).collect();
-        if cells.len() != self.ranked_fields.len() {
-            return Err(if cells.len() < self.ranked_fields.len() {
-                ParseError::CutOff
-            } else {
-                ParseError::NotALogLine
-            });
+        if cells.len() != self.mappings.len() {
+            return Err(if cells.len() < self.mappings.len() { ParseError::CutOff } else { ParseError::NotALogLine });
         }
         let date = String::from_utf8_lossy(cells[self.date].as_bytes());
         let mut fields = FieldValues::default();
-        for (ranked, cell) in self.ranked_fields.iter().zip(&cells) {
-            let Some(ranked) = *ranked else { continue };
+        for (mapping, cell) in self.mappings.iter().zip(&cells) {
+            let Some(mapping) = *mapping else { continue };
             let cell = String::from_utf8_lossy(cell.as_bytes());
             let cell = cell.trim_matches('"');
-            fields.set(ranked, decoded(ranked, cell, &date, self.is_cloudfront).into());
+            fields.set(mapping, decoded(mapping, cell, &date, self.is_cloudfront).into());
         }
         let last = cells.len() - 1;
-        let text =
-            if self.ranked_fields[last].is_none() && last != self.date { &line[..cells[last].start()] } else { line };
+        let text = if self.mappings[last].is_none() && last != self.date { &line[..cells[last].start()] } else { line };
         fields.into_entry(line, text, Zone::UTC)
     }
 }
@@ -86,9 +80,9 @@ pub fn parse_cloudfront_json<'a>(object: &Map<String, Value>, line: &'a [u8]) ->
     let date = object.get("date").and_then(Value::as_str).unwrap_or_default();
     let mut fields = FieldValues::default();
     for (key, value) in object {
-        if let Some(ranked) = NAMES.look_up(key) {
+        if let Some(mapping) = NAMES.look_up(key) {
             let cell = value.as_str().map_or_else(|| value.to_string(), str::to_owned);
-            fields.set(ranked, decoded(ranked, &cell, date, true).into());
+            fields.set(mapping, decoded(mapping, &cell, date, true).into());
         }
     }
     if !fields.is_complete() {
@@ -97,8 +91,8 @@ pub fn parse_cloudfront_json<'a>(object: &Map<String, Value>, line: &'a [u8]) ->
     fields.into_entry(line, line, Zone::UTC)
 }
 
-fn decoded(ranked: RankedField, cell: &str, date: &str, is_cloudfront: bool) -> String {
-    match (is_cloudfront, ranked.field) {
+fn decoded(mapping: FieldMapping, cell: &str, date: &str, is_cloudfront: bool) -> String {
+    match (is_cloudfront, mapping.field) {
         (_, Field::Time) if cell.contains(':') => format!("{date}T{cell}Z"),
         // CloudFront percent-encodes URLs a second time. Its older logs do the same to user agents.
         (true, Field::UserAgent) => percent_decode_str(&cell.replace("%25", "%")).decode_utf8_lossy().into_owned(),
