@@ -158,7 +158,7 @@ async fn a_malformed_hit_is_refused_by_the_name_of_its_field() {
     }
     for body in [r#"{"url": "/a""#, "[]", r#"{"url": "/a"} and more"#] {
         let hit = app.post("/hit").body("application/json", body);
-        hit.await.error(400, "");
+        hit.await.error(400, "invalid_body");
     }
     assert_eq!(totals(&app, "").await, json!([0, 0, 0]));
 }

@@ -1,5 +1,7 @@
 //! Health, metrics, and requests that match no route.
 
+use std::collections::BTreeSet;
+
 use serde_json::json;
 
 use super::answers::{fields, totals};
@@ -8,78 +10,122 @@ use crate::harness::{NOW, TestApp, eventually, time};
 #[tokio::test]
 async fn unknown_routes_and_methods_answer_in_the_error_shape() {
     let app = TestApp::start().await;
-    for path in ["/nowhere", "/stats/weekly", "/admin/nowhere"] {
-        app.get(path).admin().await.error(404, "");
+    for (path, code) in [
+        ("/nowhere", "not_found"),
+        ("/stats/weekly", "not_found"),
+        ("/admin/nowhere", "not_found"),
+        ("/stats/top/%FF", "unknown_dimension"),
+        ("/admin/sites/%FF", "unknown_site"),
+    ] {
+        app.get(path).admin().await.error(404, code);
     }
-    for (method, path) in [("DELETE", "/hit"), ("GET", "/hits"), ("POST", "/healthz")] {
+    assert_eq!(app.get("/view/%FF").await.ok()["article_id"], "%FF");
+
+    for (method, path, allowed) in
+        [("DELETE", "/hit", "GET,HEAD,POST"), ("GET", "/hits", "POST"), ("POST", "/healthz", "GET,HEAD")]
+    {
         let reply = app.call(method, path).admin().await;
-        reply.error(405, "");
-        assert_ne!(reply.header("Allow"), "", "{reply}");
-    }
-    for path in ["/view/%FF", "/stats/top/%FF", "/admin/sites/%FF"] {
-        let reply = app.get(path).admin().await;
-        if reply.status != 200 {
-            assert!(reply.status < 500, "{reply}");
-            reply.error(reply.status, "");
-        }
+        reply.error(405, "method_not_allowed");
+        assert_eq!(BTreeSet::from_iter(reply.header("Allow").split(',')), allowed.split(',').collect(), "{reply}");
     }
 }
 
 #[tokio::test]
-async fn a_link_checkers_head_request_counts_nothing() {
+async fn a_link_checkers_head_request_is_answered_and_counts_nothing() {
     let app = TestApp::start().await;
-    app.call("HEAD", "/hit").await;
-    assert_eq!(totals(&app, "").await[0], 0);
+    for (method, page_views) in [("HEAD", 0), ("GET", 1)] {
+        assert_eq!(app.call(method, "/hit").await.assert_status(200).header("Content-Type"), "image/gif");
+        assert_eq!(totals(&app, "").await[0], page_views);
+    }
 }
 
 #[tokio::test]
-async fn readiness_gives_each_stores_state_and_holds_while_events_can_be_taken() {
+async fn readiness_and_metrics_give_each_stores_state_and_an_outage_leaves_the_server_ready() {
     let app = TestApp::builder().proxied().start().await;
-    let states = async || fields(&app.get("/readyz").await.ok(), &["redis", "postgres"]);
-    let healthy = states().await;
-    for (index, proxy) in [app.redis_proxy(), app.postgres_proxy()].iter().enumerate() {
+    let states_become = async |states: [&str; 2]| {
+        let readiness = async || fields(&app.get("/readyz").await.ok(), &["redis", "postgres"]);
+        eventually(&format!("Redis and Postgres are {states:?}"), async || readiness().await == json!(states)).await;
+        let gauges = async || {
+            let metrics = scrape(&app).await;
+            ["redis", "postgres"].map(|store| sample(&metrics, &format!(r#"store_up{{store="{store}"}}"#)))
+        };
+        let expected = states.map(|state| f64::from(state == "up"));
+        eventually(&format!("`store_up` is {expected:?}"), async || gauges().await == expected).await;
+        assert_eq!(app.get("/readyz").await.ok()["ready"], true);
+        assert_eq!(app.get("/healthz").await.ok(), json!({"status": "ok"}));
+    };
+    assert_eq!(fields(&app.get("/readyz").await.ok(), &["redis", "postgres"]), json!(["up", "up"]));
+    for (proxy, states) in [(app.redis_proxy(), ["down", "up"]), (app.postgres_proxy(), ["up", "down"])] {
         proxy.cut();
-        eventually("it is missed", async || {
-            let now = states().await;
-            now[index] != healthy[index] && now[1 - index] == healthy[1 - index]
-        })
-        .await;
-        app.get("/healthz").await.assert_status(200);
+        states_become(states).await;
         proxy.restore();
-        eventually("it is back", async || states().await == healthy).await;
+        states_become(["up", "up"]).await;
     }
 }
 
-/// The value of the one sample whose name and labels hold every one of `parts`.
-fn sample(metrics: &str, parts: &[&str]) -> f64 {
-    let wanted = |line: &&str| parts.iter().all(|part| line.contains(part));
-    let samples = metrics.lines().filter(|line| !line.starts_with('#'));
-    let [line] = samples.filter(wanted).collect::<Vec<_>>()[..] else {
-        panic!("not exactly one {parts:?} in {metrics}");
-    };
-    line.rsplit(' ').next().unwrap().parse().unwrap()
+async fn scrape(app: &TestApp) -> String {
+    app.get("/metrics").admin().await.assert_status(200).text()
+}
+
+/// The value of the sample that has exactly this name and these labels, which is what an alert depends on.
+#[track_caller]
+fn sample(metrics: &str, name_and_labels: &str) -> f64 {
+    let prefix = format!("hitmeter_{name_and_labels} ");
+    let value = metrics.lines().find_map(|line| line.strip_prefix(&prefix));
+    value.unwrap_or_else(|| panic!("no {prefix}in {metrics}")).parse().unwrap()
 }
 
 #[tokio::test]
-async fn metrics_tell_what_was_counted_and_what_is_unsaved() {
+async fn metrics_count_events_batches_and_responses() {
     let app = TestApp::start().await;
-    let scrape = async || app.get("/metrics").admin().await.assert_status(200).text();
     app.send("/hits", vec![json!({}); 3]).await;
     app.post("/hit").agent("Googlebot/2.1").await.outcome("bot");
+    app.get("/nowhere").await.assert_status(404);
+    let metrics = scrape(&app).await;
+    for (name, value) in [
+        (r#"events_total{channel="hits",status="counted"}"#, 3.0),
+        (r#"events_total{channel="hits",status="bot"}"#, 1.0),
+        ("batch_events_sum", 4.0),
+        (r#"responses_total{class="2xx"}"#, 2.0),
+        (r#"responses_total{class="4xx"}"#, 1.0),
+        (r#"responses_total{class="5xx"}"#, 0.0),
+        (r#"request_duration_seconds_bucket{le="+Inf"}"#, 3.0),
+    ] {
+        assert_eq!(sample(&metrics, name), value, "{name}");
+    }
+    assert!(sample(&metrics, "request_duration_seconds_sum") > 0.0);
+}
+
+#[tokio::test]
+async fn metrics_tell_what_is_unsaved_and_when_each_job_last_succeeded() {
+    let app = TestApp::start().await;
+    app.post("/hit").await.outcome("counted");
     app.set_time("2025-06-18T12:01:30Z");
-    let metrics = scrape().await;
-    assert_eq!(sample(&metrics, &["events_total", "\"counted\""]), 3.0);
-    assert_eq!(sample(&metrics, &["events_total", "\"bot\""]), 1.0);
-    assert!(sample(&metrics, &["batch", "_sum"]) >= 3.0);
-    assert!(metrics.contains("seconds_bucket{"), "{metrics}");
-    assert_eq!(sample(&metrics, &["spool_bytes"]), 0.0);
-    assert_eq!(sample(&metrics, &["unsaved"]), 90.0);
+    assert_eq!(sample(&scrape(&app).await, "oldest_unsaved_event_age_seconds"), 90.0);
 
     app.run_job("persist").await;
-    let metrics = scrape().await;
-    assert_eq!(sample(&metrics, &["unsaved"]), 0.0);
-    let succeeded = sample(&metrics, &["last_success", "job=\"persist\"", "task=\"persist\""]);
-    assert_eq!(succeeded as i64, time(NOW).timestamp() + 90);
-    let never_run = sample(&metrics, &["last_success", "\"archive\""]);
-    assert_eq!(never_run as i64, time(NOW).timestamp());
+    let metrics = scrape(&app).await;
+    assert_eq!(sample(&metrics, "oldest_unsaved_event_age_seconds"), 0.0);
+    // A job that has never run shows when hitmeter was installed.
+    for (job, seconds) in [("persist", 90), ("archive", 0)] {
+        let last_success = format!(r#"job_last_success_timestamp_seconds{{job="{job}",task="{job}"}}"#);
+        assert_eq!(sample(&metrics, &last_success) as i64, time(NOW).timestamp() + seconds, "{job}");
+    }
+}
+
+#[tokio::test]
+async fn metrics_tell_how_much_waits_in_the_spool() {
+    let app = TestApp::builder().proxied().flag("--spool-mib", "2").start().await;
+    app.post("/hit").await.outcome("counted");
+    let metrics = scrape(&app).await;
+    assert_eq!(sample(&metrics, "spool_bytes"), 0.0);
+    assert!(sample(&metrics, "spool_used_bytes") > 0.0);
+    assert_eq!(sample(&metrics, "spool_limit_bytes"), f64::from(2 << 20));
+
+    app.redis_proxy().cut();
+    app.post("/hit").await.assert_status(202);
+    assert!(sample(&scrape(&app).await, "spool_bytes") > 0.0);
+    app.redis_proxy().restore();
+    app.replayed().await;
+    assert_eq!(sample(&scrape(&app).await, "spool_bytes"), 0.0);
 }

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::answers::{items, number, stable_answers, text, top, totals};
+use super::answers::{stable_answers, table, top, totals};
 use crate::harness::TestApp;
 
 async fn pages(settings: Value, urls: &[&str]) -> Value {
@@ -60,54 +60,56 @@ async fn long_text_counts_and_is_cut_between_characters() {
         json!({"url": format!("/ad?fbclid={}", "x".repeat(600))}),
         json!({"url": "/ad", "referrer": format!("https://a.example/{}", "r".repeat(1200))}),
         json!({"url": format!("/ad?utm_campaign={long}")}),
-        json!({"url": format!("/{long}")}),
+        json!({"url": format!("/a{long}")}),
     ] {
         app.post("/hit").json(hit).await.outcome("counted");
     }
     let paths = ["/stats/top/page", "/stats/top/utm_campaign"];
     let [pages, campaigns] = stable_answers(&app, paths).await;
-    assert_eq!(pages["rows"][0]["value"], "/ad");
-    for stored in [&text(&pages["rows"][1]["value"])[1..], text(&campaigns["rows"][0]["value"])] {
-        assert!((100..2704).contains(&stored.len()), "{stored}");
-        assert!(long.starts_with(stored), "{stored}");
-    }
+    // Each character has three bytes, so the limits of 1,024 and 256 bytes both fall inside one.
+    assert_eq!(table(&pages["rows"], &["value", "pv"]), json!([["/ad", 3], [format!("/a{}", &long[..1020]), 1]]));
+    assert_eq!(table(&campaigns["rows"], &["value", "pv"]), json!([[&long[..255], 1]]));
 }
 
 #[tokio::test]
-async fn a_nul_is_cleaned_or_refused_and_never_fails_a_save() {
+async fn a_nul_in_a_hits_url_or_referrer_costs_neither_the_hit_nor_a_save() {
     let app = TestApp::start().await;
-    let labels = json!({"user": "a\0b", "action": "c"});
-    let mut hits = 1;
-    app.post("/hit").await.outcome("counted");
-    for (path, event) in [
-        ("/hit", json!({"url": "/a\0b"})),
-        ("/hit", json!({"url": "/a%00b?utm_source=a%00b"})),
-        ("/hit", json!({"referrer": "https://a\0b.example/"})),
-        ("/hit", json!({"id": "a\0b", "visitor": "a\0b"})),
-        ("/view/a%00b", json!({})),
-        ("/count/usage", json!({"labels": labels})),
+    for hit in [
+        json!({"url": "/a\0b"}),
+        json!({"url": "/a%00b?utm_source=a%00b"}),
+        json!({"referrer": "https://a\0b.example/"}),
     ] {
-        let reply = app.post(path).admin().json(event).await;
-        match reply.status {
-            200 => hits += u64::from(path == "/hit"),
-            _ => reply.error(400, ""),
-        }
+        app.post("/hit").admin().json(hit).await.outcome("counted");
     }
-    let [pages] = stable_answers(&app, ["/stats/top/page"]).await;
-    let listed = items(&pages["rows"]).iter().map(|row| number(&row["pv"]));
-    assert_eq!(listed.sum::<u64>(), hits);
-    assert_eq!(totals(&app, "").await[0], hits);
+    let lists = stable_answers(&app, ["/stats/top/page", "/stats/top/utm_source", "/stats/top/referrer"]).await;
+    let expected = [json!([["/a%00b", 2], ["/", 1]]), json!([["a%00b", 1]]), json!([])];
+    assert_eq!(lists.map(|list| table(&list["rows"], &["value", "pv"])), expected);
+    assert_eq!(totals(&app, "").await[0], 3);
+}
 
-    for path in [
-        "/view/a%00b",
-        "/views?id=a%00b",
-        "/stats/daily?site=a%00b",
-        "/stats/counters/a%00b",
-        "/stats/counters/usage?label.user=a%00b",
-        "/admin/sites/a%00b",
-        "/admin/jobs/runs?job=a%00b",
+#[tokio::test]
+async fn a_nul_in_an_id_a_label_or_a_name_is_refused() {
+    let app = TestApp::start().await;
+    for (path, event, field) in [
+        ("/hit", json!({"id": "a\0b"}), "id"),
+        ("/hit", json!({"visitor": "a\0b"}), "visitor"),
+        ("/view/a%00b", json!({}), "article_id"),
+        ("/count/usage", json!({"labels": {"user": "a\0b", "action": "c"}}), "user"),
     ] {
-        let reply = app.get(path).admin().await;
-        assert!(reply.status < 500, "{reply}");
+        app.post(path).admin().json(event).await.error(400, &format!("`{field}` contains a NUL"));
+    }
+    stable_answers(&app, ["/stats/intake"]).await;
+    assert_eq!(totals(&app, "").await[0], 0);
+
+    for (path, status, cause) in [
+        ("/view/a%00b", 400, "`article_id` contains a NUL"),
+        ("/views?id=a%00b", 400, "`article_id` contains a NUL"),
+        ("/stats/counters/usage?label.user=a%00b", 400, "`user` contains a NUL"),
+        ("/stats/daily?site=a%00b", 404, "unknown_site"),
+        ("/stats/counters/a%00b", 404, "unknown_counter"),
+        ("/admin/sites/a%00b", 404, "unknown_site"),
+        ("/admin/jobs/runs?job=a%00b", 404, "unknown_job"),
+    ] {
+        app.get(path).admin().await.error(status, cause);
     }
 }

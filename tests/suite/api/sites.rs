@@ -116,12 +116,12 @@ async fn a_host_belongs_to_one_site() {
 async fn a_public_site_shows_its_traffic_but_never_its_counters() {
     let app = TestApp::start().await;
     app.send("/count/usage", [usage("alice", "search", 1, NOW)]).await;
-    app.get("/stats/daily").await.error(401, "");
+    app.get("/stats/daily").await.error(401, "key_required");
     app.put_site("default", json!({"public": true})).await;
     for route in ["daily", "hourly", "minutely", "realtime", "top/page"] {
         app.get(&format!("/stats/{route}")).await.ok();
     }
-    app.get("/stats/counters/usage").await.error(401, "");
+    app.get("/stats/counters/usage").await.error(401, "key_required");
     let intake = app.get("/stats/intake").await.ok();
     assert_eq!(intake["counters"], json!({}));
     let summary = app.get("/stats/site").await.ok();
@@ -172,9 +172,9 @@ async fn a_zone_changes_only_while_the_site_has_no_data() {
     let zone = |name: &str| put(&app, "default", json!({"timezone": name}));
     zone("Asia/Tokyo").await.ok();
     app.post("/hit").await.outcome("counted");
-    zone("Europe/Paris").await.error(409, "");
+    zone("Europe/Paris").await.error(409, "conflict");
     app.run_job("reconcile").await;
-    zone("Europe/Paris").await.error(409, "");
+    zone("Europe/Paris").await.error(409, "conflict");
     zone("Asia/Tokyo").await.ok();
     let purge = app.delete("/admin/sites/default/data").admin();
     purge.await.assert_status(204);
@@ -196,7 +196,7 @@ async fn a_deleted_site_leaves_nothing_to_a_new_site_of_the_same_name() {
 
     app.put_site("blog", json!({})).await;
     app.run_job("persist").await;
-    app.post("/hit").key(&key).await.error(401, "");
+    app.post("/hit").key(&key).await.error(401, "invalid_key");
     assert_eq!(totals(&app, "site=blog").await, json!([0, 0, 0]));
     assert_eq!(views(&app, "a?site=blog").await, json!([0, 0]));
 }

@@ -19,7 +19,7 @@ mod import_once;
 mod import_pages;
 pub mod logs;
 pub mod plausible;
-mod private_stores;
+pub mod private_stores;
 mod restore;
 mod retention;
 mod site_and_key;

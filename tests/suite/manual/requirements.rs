@@ -1,14 +1,18 @@
 //! What the README says that a machine needs.
 
-use std::fs;
-use std::os::unix::fs::symlink;
+use std::fs::{self, Permissions};
+use std::os::unix::fs::{PermissionsExt, symlink};
 use std::process::Command;
 
+use nix::sys::signal::Signal;
 use regex::Regex;
 use serde_json::Value;
 use tempfile::TempDir;
 
 use super::blocks::project_file;
+use crate::cli::command::Hitmeter;
+use crate::cli::private_stores::{DataDir, Serving};
+use crate::harness::ADMIN_KEY;
 use crate::harness::stores::Postgres;
 
 /// `1.95` and `1.95.0` give the same.
@@ -16,8 +20,9 @@ fn version(text: &str) -> Vec<u32> {
     text.split('.').map(|part| part.parse().unwrap()).chain([0, 0]).take(3).collect()
 }
 
+/// Clippy checks the project's own use of the standard library against the same version.
 #[test]
-fn the_stated_version_of_rust_builds_every_locked_crate() {
+fn no_locked_crate_asks_for_a_later_rust_than_the_stated_one() {
     let stated = env!("CARGO_PKG_RUST_VERSION");
     for (file, pattern) in [("README.md", r"rustup\.rs\) ([\d.]+) or later"), ("Dockerfile", r"FROM rust:([\d.]+)")] {
         let text = fs::read_to_string(project_file(file)).unwrap();
@@ -29,28 +34,51 @@ fn the_stated_version_of_rust_builds_every_locked_crate() {
     let output = metadata.output().unwrap();
     assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
     let metadata: Value = serde_json::from_slice(&output.stdout).unwrap();
+    let packages = metadata["packages"].as_array().unwrap();
     let mut declared = 0;
-    for package in metadata["packages"].as_array().unwrap() {
+    for package in packages {
         if let Some(needed) = package["rust_version"].as_str() {
             assert!(version(needed) <= version(stated), "{} needs Rust {needed}", package["name"]);
             declared += 1;
         }
     }
-    assert!(declared > 1);
+    assert!(declared > packages.len() / 2, "only {declared} of {} crates state a version", packages.len());
 }
 
-#[test]
-fn the_run_script_installs_nothing_on_a_machine_with_valkey_and_no_redis() {
-    // With no installer on this PATH, a missing program fails the script.
-    let path = TempDir::new().unwrap();
-    let link = |name: &str, program| symlink(program, path.path().join(name)).unwrap();
+/// A folder to use as the whole PATH. It has no installer, so a missing program fails `scripts/run`.
+fn programs_without_redis() -> TempDir {
+    let folder = TempDir::new().unwrap();
     for name in ["bash", "dirname", "cc"] {
-        link(name, which::which(name).unwrap());
+        symlink(which::which(name).unwrap(), folder.path().join(name)).unwrap();
     }
-    link("initdb", Postgres::program("initdb"));
-    link("valkey-server", which::which("valkey-server").or_else(|_| which::which("redis-server")).unwrap());
-    // In place of the release build, which takes minutes.
-    link("cargo", which::which("echo").unwrap());
-    let output = Command::new(project_file("scripts/run")).env_clear().env("PATH", path.path()).output().unwrap();
-    assert!(output.status.success() && output.stdout.ends_with(b"-- serve\n"), "{output:?}");
+    symlink(Postgres::program("initdb"), folder.path().join("initdb")).unwrap();
+    // The release build takes minutes, so this `cargo` runs the test build with the arguments after `--`.
+    let binary = env!("CARGO_BIN_EXE_hitmeter");
+    let cargo = folder.path().join("cargo");
+    let script = format!("#!/bin/sh\nuntil [ \"$1\" = -- ]; do shift; done; shift; exec '{binary}' \"$@\"\n");
+    fs::write(&cargo, script).unwrap();
+    fs::set_permissions(cargo, Permissions::from_mode(0o755)).unwrap();
+    folder
+}
+
+fn run_script(programs: &TempDir, data: &DataDir) -> Hitmeter {
+    Hitmeter::of_binary(&project_file("scripts/run"), "", data.path())
+        .env("PATH", programs.path().to_str().unwrap())
+        .env("HITMETER_ADMIN_KEY", ADMIN_KEY)
+}
+
+#[tokio::test]
+async fn the_run_script_names_a_store_that_it_cannot_install() {
+    let (programs, data) = (programs_without_redis(), DataDir::new());
+    run_script(&programs, &data).run().await.fails().says("Missing programs: redis-server.");
+}
+
+#[tokio::test]
+async fn the_run_script_serves_on_a_machine_with_valkey_and_no_redis() {
+    let (programs, data) = (programs_without_redis(), DataDir::new());
+    let server = which::which("valkey-server").or_else(|_| which::which("redis-server")).unwrap();
+    symlink(server, programs.path().join("valkey-server")).unwrap();
+    let serving = Serving::of(run_script(&programs, &data)).await;
+    assert_eq!(serving.view(ADMIN_KEY).await, 1);
+    assert!(serving.end(Signal::SIGTERM).await);
 }
