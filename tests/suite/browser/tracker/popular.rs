@@ -43,7 +43,7 @@ async fn a_made_up_id_stays_text_and_a_path_and_a_closed_list_stays_as_it_is() {
         &[("javascript:alert(1)", 4), ("\\other.example", 3), ("<img src=x>", 2), ("?p=1", 1), ("/", 1)],
     )
     .await;
-    let blog = Blog::start(&app, &[("*", &documented("tracker.md", "popular"))]).await;
+    let blog = Blog::start(&app, &[("*", &documented("articles.md", "popular"))]).await;
     let browser = Browser::start().await;
     browser.open(&blog.url("/posts/a/")).await;
     browser
