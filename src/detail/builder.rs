@@ -3,20 +3,17 @@
 //! What belongs to a visit is kept only for its first row, and for the first of each [sender's](Senders). No
 //! answer loses by that: rows are only ever added, so one that is not the first of a visit never becomes it.
 
-use std::cmp::Reverse;
 use std::ops::Range;
 
-use indexmap::IndexSet;
-
+use super::LONGEST_PAUSE_MILLIS;
 use super::columns::{Columns, WantedProperties};
-use super::dictionary::Dictionary;
 use super::senders::Senders;
 use super::shard::Shard;
-use super::table::{Properties, Table, Texts, stored_amount, weight_of};
+use super::sparse::{extend_at, in_order, set_at};
+use super::table::{Properties, Table, stored_amount, weight_of};
+use super::text_column::TextsBuilder;
 use crate::record::{Dimension, Naming, Record};
 
-/// A longer pause ends a visit.
-pub const LONGEST_PAUSE_MILLIS: u32 = 30 * 60 * 1000;
 /// About what a row, a property and a distinct text take while a table is finished or scanned, beside the text itself.
 const BYTES_OF_A_ROW: usize = 48;
 const BYTES_OF_A_PROPERTY: usize = 32;
@@ -38,17 +35,10 @@ pub struct Builder {
 
 /// Its fields are in the order by which rows are sorted.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Place {
+struct Place {
     visitor: u64,
-    pub time: u32,
+    time: u32,
     row: u32,
-}
-
-#[derive(Default)]
-struct TextsBuilder {
-    values: IndexSet<Box<str>, foldhash::fast::RandomState>,
-    text_bytes: usize,
-    codes: Vec<u32>,
 }
 
 impl Builder {
@@ -219,7 +209,7 @@ impl Builder {
         if by_row.is_empty() {
             return Senders { are_unknown: self.has_unknown_senders, ..Senders::default() };
         }
-        let first_rows = Senders::later_first_rows(&by_row, &self.places, first_rows);
+        let first_rows = Senders::later_first_rows(&by_row, |row| self.places[row].time, first_rows);
         let order: Vec<u32> = first_rows.iter().map(|row| row_order[*row as usize]).collect();
         let texts = Dimension::per_visit().map(|dimension| (dimension, self.texts[dimension as usize].finish(&order)));
         let texts = texts.filter(|(_, texts)| !texts.codes.is_empty()).collect();
@@ -241,81 +231,4 @@ impl Builder {
         }
         Properties { rows, names: self.property_names.finish(&order), values: self.property_values.finish(&order) }
     }
-}
-
-impl TextsBuilder {
-    fn code_of(&mut self, text: &str) -> u32 {
-        if text.is_empty() {
-            return 0;
-        }
-        let index = self.values.get_index_of(text).unwrap_or_else(|| {
-            self.text_bytes += text.len();
-            self.values.insert_full(text.into()).0
-        });
-        index as u32 + 1
-    }
-
-    fn set(&mut self, position: usize, text: &str) {
-        let code = self.code_of(text);
-        set_at(&mut self.codes, position, code);
-    }
-
-    /// Each pair is a position there and one here.
-    fn copy(&mut self, from: &Texts, positions: impl Iterator<Item = (usize, usize)>) {
-        if from.codes.is_empty() {
-            return;
-        }
-        let mut own_codes: Vec<Option<u32>> = vec![None; from.dictionary.code_count()];
-        for (position, own_position) in positions {
-            let code = from.codes[position];
-            let own_code = *own_codes[code as usize].get_or_insert_with(|| self.code_of(from.dictionary.value(code)));
-            set_at(&mut self.codes, own_position, own_code);
-        }
-    }
-
-    /// Leaves out the values that are no longer used, and gives the commonest ones the lowest codes,
-    /// which compress best.
-    fn finish(&self, order: &[u32]) -> Texts {
-        let old_codes = in_order(&self.codes, order);
-        let mut uses = vec![0u32; self.values.len() + 1];
-        for code in &old_codes {
-            uses[*code as usize] += 1;
-        }
-        let mut used: Vec<usize> = (1..uses.len()).filter(|code| uses[*code] > 0).collect();
-        used.sort_unstable_by_key(|code| (Reverse(uses[*code]), &self.values[code - 1]));
-
-        let mut dictionary = Dictionary::default();
-        dictionary.text.reserve_exact(used.iter().map(|code| self.values[code - 1].len()).sum());
-        let mut new_codes = vec![0; uses.len()];
-        for old_code in used {
-            new_codes[old_code] = dictionary.push(&self.values[old_code - 1]);
-        }
-        Texts { dictionary: dictionary.into(), codes: old_codes.iter().map(|code| new_codes[*code as usize]).collect() }
-    }
-}
-
-/// A zero is left out, so a column that has nothing else takes no memory.
-fn set_at<T: Copy + Default + PartialEq>(column: &mut Vec<T>, position: usize, value: T) {
-    if let Some(own) = column.get_mut(position) {
-        *own = value;
-    } else if value != T::default() {
-        column.resize(position, T::default());
-        column.push(value);
-    }
-}
-
-fn extend_at<T: Copy + Default>(column: &mut Vec<T>, position: usize, values: Option<&[T]>) {
-    if let Some(values) = values {
-        column.resize(position, T::default());
-        column.extend(values);
-    }
-}
-
-/// Gives an empty column in place of one that is all zeros.
-fn in_order<T: Copy + Default + PartialEq>(column: &[T], order: &[u32]) -> Vec<T> {
-    let value_at = |position: &u32| column.get(*position as usize).copied().unwrap_or_default();
-    if column.is_empty() || order.iter().all(|position| value_at(position) == T::default()) {
-        return Vec::new();
-    }
-    order.iter().map(value_at).collect()
 }

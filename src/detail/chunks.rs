@@ -9,9 +9,9 @@ use sqlx::postgres::PgRow;
 use sqlx::{AssertSqlSafe, Connection, Row};
 use uuid::Uuid;
 
+use super::byte_planes::Writer;
 use super::codec::Packed;
 use super::columns::{Column, Columns};
-use super::lists::Writer;
 use super::shard::Shard;
 use super::table::Table;
 use super::{HEAVIEST_CHUNK, codec};

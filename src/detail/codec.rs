@@ -1,7 +1,7 @@
 //! A chunk's stored form, in format 1. Any change to it is a new format, but a new dimension is not a change.
 //!
 //! Each column is a value of its own in Postgres, so a query fetches only those that it needs. A
-//! column is a few [lists](super::lists), of which a dictionary takes two: the length of each value, and their bytes.
+//! column is a few [lists](super::byte_planes), of which a dictionary takes two: the length of each value, and their bytes.
 //!
 //! | Column | Lists |
 //! |---|---|
@@ -15,11 +15,12 @@
 
 use std::sync::Arc;
 
+use super::byte_planes::{Reader, Writer};
 use super::columns::Column;
 use super::dictionary::Dictionary;
-use super::lists::{Reader, Writer};
 use super::senders::Senders;
-use super::table::{Properties, Table, Texts};
+use super::table::{Properties, Table};
+use super::text_column::Texts;
 use crate::error::{Error, Result};
 use crate::record::Dimension;
 

@@ -10,7 +10,7 @@ use chrono::NaiveDate;
 
 use super::chunks;
 use super::chunks::Chunk;
-use super::reading::Visitors;
+use super::senders::Visitors;
 use crate::channel;
 use crate::error::Result;
 use crate::imported::Imported;

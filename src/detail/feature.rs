@@ -4,10 +4,10 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 
-use super::allowance::Allowances;
 use super::cache::ColumnCache;
 use super::new_rows::NewRows;
-use super::reading::query_semaphore;
+use super::snapshot::query_semaphore;
+use super::text_budget::Allowances;
 use super::{DetailFeature, PseudonymKey, SHARD_WEIGHT, chunks};
 use crate::error::Result;
 use crate::ledger::{Batch, Feature, JournalSink, Ledger, Series, SiteId, SiteNames, SiteRef, run_blocking};

@@ -9,8 +9,9 @@
 //! split into [shards](Shard) of pseudonyms, so nothing ever needs a whole day in memory. A visitor who
 //! outweighs a shard stays in many chunks, of which a read puts together only what it needs.
 
-mod allowance;
+mod all_rows;
 mod builder;
+mod byte_planes;
 mod cache;
 mod chunks;
 mod codec;
@@ -18,23 +19,24 @@ mod columns;
 mod coverage;
 mod dictionary;
 mod feature;
-mod lists;
 mod merging;
 mod new_rows;
 mod oversized;
 mod partitions;
-mod reading;
 mod retention;
 mod scan;
 mod senders;
 mod shard;
+mod snapshot;
+mod sparse;
 mod table;
+mod text_budget;
+mod text_column;
 mod unpacked;
-mod whole;
 
 use std::sync::Arc;
 
-use self::allowance::Allowances;
+pub use self::all_rows::{Part, Parts, all_detail};
 use self::cache::ColumnCache;
 pub use self::chunks::{NewChunk, insert_chunk};
 pub use self::columns::{Column, Columns, TextTest, WantedProperties};
@@ -42,12 +44,14 @@ pub use self::coverage::first_date_of_detail;
 pub use self::dictionary::Dictionary;
 pub use self::merging::{Merging, merge_detail, merge_pending};
 pub use self::new_rows::NewRows;
-pub use self::reading::{DetailSnapshot, Visitors, read_detail};
 pub use self::retention::{expire_detail, saved_detail};
 pub use self::scan::{Partition, Scanned, Scanner};
+pub use self::senders::Visitors;
 pub use self::shard::Shard;
-pub use self::table::{Properties, Table, Texts};
-pub use self::whole::{Part, Parts, all_detail};
+pub use self::snapshot::{DetailSnapshot, read_detail};
+pub use self::table::{Properties, Table};
+use self::text_budget::Allowances;
+pub use self::text_column::Texts;
 use crate::fair_semaphore::FairSemaphore;
 
 /// Keys the hash by which one visitor has another pseudonym on each site.
@@ -64,3 +68,5 @@ pub struct DetailFeature {
 pub const SHARD_WEIGHT: i64 = 65_536;
 /// No heavier chunk is written, or read into memory.
 const HEAVIEST_CHUNK: i64 = 4 * SHARD_WEIGHT;
+/// A longer pause ends a visit.
+const LONGEST_PAUSE_MILLIS: u32 = 30 * 60 * 1000;

@@ -2,10 +2,19 @@
 
 use foldhash::HashMap;
 
-use super::builder::{LONGEST_PAUSE_MILLIS, Place};
+use super::LONGEST_PAUSE_MILLIS;
 use super::shard::Shard;
-use super::table::Texts;
+use super::text_column::Texts;
 use crate::record::Dimension;
+
+/// Who counts as one visitor, among rows whose visitor was [named without a key](crate::ledger::journal::Naming).
+#[derive(Clone, Copy, PartialEq)]
+pub enum Visitors {
+    /// All who gave one name. Only a `read` key may see rows joined like this.
+    ByName,
+    /// All who gave one name from one address.
+    BySender,
+}
 
 /// All is empty where no visitor was named without a key.
 #[derive(Debug, Default, PartialEq)]
@@ -32,7 +41,7 @@ impl Senders {
     }
 
     /// Finds [`Senders::first_rows`]. The places are in the table's order, and `by_row` is too.
-    pub fn later_first_rows(by_row: &[u64], places: &[Place], first_rows: &[u32]) -> Vec<u32> {
+    pub fn later_first_rows(by_row: &[u64], time_of: impl Fn(usize) -> u32, first_rows: &[u32]) -> Vec<u32> {
         let mut found = Vec::new();
         for visit in first_rows.windows(2).map(|pair| pair[0] as usize..pair[1] as usize) {
             if by_row[visit.clone()].iter().all(|sender| *sender == by_row[visit.start]) {
@@ -40,7 +49,7 @@ impl Senders {
             }
             let mut latest_times = HashMap::default();
             for row in visit.clone() {
-                let time = places[row].time;
+                let time = time_of(row);
                 let latest = latest_times.insert(by_row[row], time);
                 if row != visit.start && latest.is_none_or(|latest| time - latest > LONGEST_PAUSE_MILLIS) {
                     found.push(row as u32);

@@ -1,13 +1,12 @@
 //! Rows of one date in memory, as columns.
 
 use std::ops::Range;
-use std::sync::Arc;
 
 use chrono::{NaiveDate, NaiveTime};
 
-use super::dictionary::Dictionary;
 use super::senders::Senders;
 use super::shard::Shard;
+use super::text_column::Texts;
 use crate::record::Dimension;
 use crate::time::DAY;
 
@@ -37,13 +36,6 @@ pub struct Table {
     pub(super) senders: Senders,
     /// By dimension. Each has a code for every row or for every visit: see [`Dimension::is_of_a_row`].
     pub(super) texts: [Texts; Dimension::ALL.len()],
-}
-
-/// A column of text.
-#[derive(Debug, Default, PartialEq)]
-pub struct Texts {
-    pub dictionary: Arc<Dictionary>,
-    pub codes: Vec<u32>,
 }
 
 /// The properties of all rows, one after another.
@@ -151,10 +143,4 @@ pub(super) fn amount_of(stored: i64) -> Option<i64> {
 
 pub(super) fn weight_of(rows: usize, properties: usize, text_bytes: usize) -> i64 {
     (rows + properties / PROPERTIES_PER_ROW + text_bytes / TEXT_BYTES_PER_ROW) as i64
-}
-
-impl Texts {
-    pub fn code(&self, position: usize) -> u32 {
-        self.codes.get(position).copied().unwrap_or(0)
-    }
 }

@@ -1,4 +1,4 @@
-//! The rows of a chunk that does not fit in memory. Its [lists](super::lists) are unpacked into a
+//! The rows of a chunk that does not fit in memory. Its [lists](super::byte_planes) are unpacked into a
 //! file, and read from there side by side, as [`codec`](super::codec) lays them out.
 
 use std::fs::File;

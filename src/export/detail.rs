@@ -9,7 +9,8 @@ use serde_json::Map;
 
 use super::parquet;
 use super::parquet::{Schema, Type, Writer};
-use super::transfer::{Datum, MovingIn};
+use super::postgres::MovingIn;
+use super::scalar::Datum;
 use crate::detail::{Part, Parts, Table, all_detail};
 use crate::ledger::Snapshot;
 use crate::record::{Dimension, Property, Record, Value};

@@ -10,7 +10,7 @@ use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
-use super::{detail, stored};
+use super::{detail, tables};
 use crate::catalog::Core;
 use crate::catalog::sites::{Counter, Inheritance, Settings, Site};
 
@@ -105,7 +105,7 @@ impl Manifest {
     /// `usage` may have the few days that an earlier release gave it. Only those that it has rolled up are gone.
     pub fn upgrade_counters(&mut self, folder: &Path) -> anyhow::Result<()> {
         for counter in self.counters.iter_mut().filter(|counter| Counter::clone(counter).upgrade(0)) {
-            let has_rolled_up = stored::has_coarser_tallies(folder, counter.series())?;
+            let has_rolled_up = tables::has_coarser_tallies(folder, counter.series())?;
             counter.upgrade(if has_rolled_up { self.exported_at.timestamp() } else { 0 });
         }
         Ok(())
@@ -117,7 +117,7 @@ impl Manifest {
 }
 
 fn files() -> impl Iterator<Item = String> {
-    stored::files().chain([detail::FILE.to_owned()])
+    tables::files().chain([detail::FILE.to_owned()])
 }
 
 fn secret_tag(core: &Core) -> String {

@@ -3,13 +3,14 @@
 //! The CSV files are for people. An import reads `site.json` and the Parquet files, which hold all
 //! that the figures are made from.
 
+mod csv_files;
 mod detail;
 mod manifest;
 mod parquet;
+mod postgres;
+mod scalar;
 mod settings;
-mod sheets;
-mod stored;
-mod transfer;
+mod tables;
 
 use std::fs::{self, Permissions};
 use std::os::unix::fs::PermissionsExt;
@@ -19,7 +20,7 @@ use anyhow::{Context, bail, ensure};
 use indicatif::HumanCount;
 
 use self::manifest::Manifest;
-use self::transfer::{Occupancy, begin_moving_in, occupancy_of};
+use self::postgres::{Occupancy, begin_moving_in, occupancy_of};
 use crate::admin::site_changes;
 use crate::catalog::sites::{Counter, Site};
 use crate::catalog::{Core, sites};
@@ -42,8 +43,8 @@ pub async fn write(core: &Core, site: &Site, folder: &Path) -> anyhow::Result<u6
     core.ledger.save(site.id).await?;
     merge_detail(&core.ledger, site.id, Merging::All).await?;
     let mut snapshot = core.ledger.snapshot_after_save(site.reference()).await?;
-    sheets::write(&mut snapshot, site, manifest.inheritance.minutes_from, folder, &bar).await?;
-    stored::write(&mut snapshot, folder, &bar).await?;
+    csv_files::write(&mut snapshot, site, manifest.inheritance.minutes_from, folder, &bar).await?;
+    tables::write(&mut snapshot, folder, &bar).await?;
     let first_kept = site.settings.first_detail_date(core.clock.seconds());
     let rows = detail::write(&mut snapshot, first_kept, folder, &bar).await?;
     manifest.seal(folder)?;
@@ -62,7 +63,7 @@ pub async fn import(core: &Core, folder: &Path, name: Option<&str>) -> anyhow::R
         }
     }
     manifest.verify(folder)?;
-    stored::check_columns(folder)?;
+    tables::check_columns(folder)?;
     detail::check_columns(folder)?;
     manifest.upgrade_counters(folder)?;
 
@@ -84,7 +85,7 @@ pub async fn import(core: &Core, folder: &Path, name: Option<&str>) -> anyhow::R
         Ok(moving_in) => moving_in,
         Err(occupancy) => return not_taken(&name, occupancy),
     };
-    stored::read(&mut moving_in, folder).await?;
+    tables::read(&mut moving_in, folder).await?;
     let rows = detail::read(&mut moving_in, folder).await?;
     moving_in.commit().await?;
     notices.insert(0, format!("imported as site {name:?}, with {} rows of detail", HumanCount(rows)));

@@ -17,7 +17,7 @@ use parquet::record::reader::RowIter;
 use parquet::record::{Field, Row};
 use parquet::schema::parser::parse_message_type;
 
-use super::transfer::Datum;
+use super::scalar::Datum;
 use crate::progress;
 use crate::record::Record;
 

@@ -7,7 +7,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::dimension::Dimension;
-use super::naming::Naming;
+use super::origin::Naming;
 use super::{Property, Record, Value};
 use crate::error::Error;
 

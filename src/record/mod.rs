@@ -3,13 +3,13 @@
 
 pub mod chunk;
 mod dimension;
-mod naming;
+mod origin;
 
 use std::borrow::Cow;
 
 pub use self::chunk::Unreadable;
 pub use self::dimension::Dimension;
-pub use self::naming::Naming;
+pub use self::origin::Naming;
 
 /// The value under which a full top list counts new ones.
 pub const OTHER: &str = "(other)";

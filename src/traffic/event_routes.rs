@@ -1,6 +1,6 @@
 use utoipa_axum::routes;
 
-use super::action::ActionFields;
+use super::named_event::ActionFields;
 use super::{PageFields, intake};
 use crate::access::Action;
 use crate::channel;

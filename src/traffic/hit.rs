@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use siphasher::sip::SipHasher13;
 use utoipa::{IntoParams, ToSchema};
 
-use super::action::{Action, read_properties};
+use super::named_event::{Action, read_properties};
 use super::{Fragment, PageUrl};
 use crate::access::{self, Principal, Resource, authorize};
 use crate::agent::Agent;

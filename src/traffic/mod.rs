@@ -1,6 +1,5 @@
 //! Site traffic: hits and events in; curves and top lists out.
 
-mod action;
 mod cells;
 mod curve;
 mod curves;
@@ -12,13 +11,13 @@ mod feature;
 mod hit;
 mod hit_routes;
 mod lifetime;
+mod named_event;
 mod page;
 pub mod points;
 mod stats_routes;
 mod top_lists;
 mod top_query;
 
-pub use self::action::{Action, MOST_PROPERTIES, amount, property, too_many_properties};
 pub use self::cells::cell;
 pub use self::curve::{daily_curve, hourly_curve};
 pub use self::dimension::{figure_names, ranked_names, ranked_series};
@@ -28,6 +27,7 @@ pub use self::hit::{Hit, PageFields, intake, intake_with, read_hit};
 pub use self::hit_routes::{get_hit, hit_routes, post_hit};
 use self::lifetime::Lifetimes;
 pub use self::lifetime::read_lifetime;
+pub use self::named_event::{Action, MOST_PROPERTIES, amount, property, too_many_properties};
 pub use self::page::{Fragment, PageUrl};
 pub use self::stats_routes::stats_routes;
 use self::top_lists::AggregateCache;

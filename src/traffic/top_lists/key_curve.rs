@@ -1,7 +1,7 @@
 //! The curve of one key, such as a page, by runs of whole days. No points are saved for these, so
 //! they are estimated from the days' sketches.
 
-use super::cover::{Cover, SKETCH_ROWS, daily_readers};
+use super::buckets::{Cover, SKETCH_ROWS, daily_readers};
 use crate::error::Result;
 use crate::ledger::{Figures, Series, Snapshot, Tally, run_blocking};
 use crate::series;

@@ -3,7 +3,7 @@
 //! Redis does not add these up. They are aggregated from the journal's records, by a read and again by the save.
 
 mod aggregate;
-mod cover;
+mod buckets;
 mod key_curve;
 mod ranking;
 mod saving;

@@ -7,7 +7,7 @@ use serde::Serialize;
 use sqlx::{Postgres, QueryBuilder};
 use utoipa::ToSchema;
 
-use super::cover::{Cover, SKETCH_ROWS, daily_readers};
+use super::buckets::{Cover, SKETCH_ROWS, daily_readers};
 use crate::error::Result;
 use crate::fair_semaphore::Caller;
 use crate::imported::Imported;

@@ -13,6 +13,7 @@ use super::chunks::Chunk;
 use super::coverage::{Coverage, dates_of};
 use super::new_rows::NewRows;
 use super::oversized::cut_oversized_chunks;
+use super::senders::Visitors;
 use super::table::Table;
 use crate::error::{Code, Result};
 use crate::fair_semaphore::{Caller, FairSemaphore, Permit, Shares};
@@ -39,15 +40,6 @@ const MOST_THREADS: usize = 4;
 
 static THREADS: LazyLock<usize> =
     LazyLock::new(|| std::thread::available_parallelism().map_or(1, NonZero::get).min(MOST_THREADS));
-
-/// Who counts as one visitor, among rows whose visitor was [named without a key](crate::ledger::journal::Naming).
-#[derive(Clone, Copy, PartialEq)]
-pub enum Visitors {
-    /// All who gave one name. Only a `read` key may see rows joined like this.
-    ByName,
-    /// All who gave one name from one address.
-    BySender,
-}
 
 pub struct DetailSnapshot {
     pub(super) snapshot: Snapshot,

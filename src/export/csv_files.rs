@@ -7,7 +7,7 @@ use futures_util::TryStreamExt;
 use indicatif::ProgressBar;
 use serde_json::Value;
 
-use super::transfer::{saved_article_totals, saved_tallies};
+use super::postgres::{saved_article_totals, saved_tallies};
 use crate::catalog::sites::{Counter, Site};
 use crate::counters::labels_of_key;
 use crate::http::csv::as_text;

@@ -4,10 +4,11 @@ use chrono::NaiveDate;
 use sqlx::{AssertSqlSafe, PgConnection};
 use uuid::Uuid;
 
-use super::{Datum, DatumKind, StoredTable};
+use super::StoredTable;
 use crate::detail;
 use crate::detail::{Merging, NewRows, SHARD_WEIGHT, merge_detail};
 use crate::error::Result;
+use crate::export::scalar::{Datum, DatumKind};
 use crate::ledger::{Ledger, Revision, Series, SiteId, SiteRef};
 use crate::record::Record;
 use crate::traffic::points;

@@ -8,7 +8,8 @@ use indicatif::ProgressBar;
 
 use super::parquet;
 use super::parquet::{Schema, Type, Writer};
-use super::transfer::{Datum, DatumKind, MovingIn, STORED_TABLES, StoredTable, stored_rows};
+use super::postgres::{MovingIn, STORED_TABLES, StoredTable, stored_rows};
+use super::scalar::{Datum, DatumKind};
 use crate::ledger::{Series, Snapshot};
 
 const FOLDER: &str = "sketches";

@@ -5,8 +5,9 @@ use futures_util::{StreamExt, TryStreamExt};
 use sqlx::postgres::PgRow;
 use sqlx::{AssertSqlSafe, Row};
 
-use super::{Datum, DatumKind, StoredTable};
+use super::StoredTable;
 use crate::error::{Error, Result};
+use crate::export::scalar::{Datum, DatumKind};
 use crate::ledger::{Series, Snapshot, Tally, TallyRow};
 
 #[derive(sqlx::FromRow)]

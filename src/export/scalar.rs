@@ -1,0 +1,48 @@
+//! One value on its way between Postgres and a Parquet file.
+
+#[derive(Clone, Copy)]
+pub enum DatumKind {
+    Integer,
+    Text,
+    Bytes,
+}
+
+pub enum Datum {
+    Null,
+    Integer(i64),
+    Text(String),
+    Bytes(Vec<u8>),
+}
+
+impl DatumKind {
+    pub fn in_sql(self) -> &'static str {
+        match self {
+            Self::Integer => "bigint",
+            Self::Text => "text",
+            Self::Bytes => "bytea",
+        }
+    }
+}
+
+impl Datum {
+    pub fn integer(&self) -> Option<i64> {
+        if let Self::Integer(number) = self { Some(*number) } else { None }
+    }
+
+    pub fn text(&self) -> Option<&str> {
+        if let Self::Text(text) = self { Some(text) } else { None }
+    }
+
+    pub fn bytes(&self) -> Option<&[u8]> {
+        match self {
+            Self::Text(text) => Some(text.as_bytes()),
+            Self::Bytes(bytes) => Some(bytes),
+            Self::Null | Self::Integer(_) => None,
+        }
+    }
+
+    /// Roughly the memory that it takes.
+    pub fn size(&self) -> usize {
+        size_of::<Self>() + self.bytes().map_or(0, <[u8]>::len)
+    }
+}
