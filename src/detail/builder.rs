@@ -1,54 +1,54 @@
-//! From rows in any order to a [`Table`]. This is the one place where visits are cut.
+//! From rows in any order to a [`Table`]. This is the one key where visits are cut.
 //!
 //! What belongs to a visit is kept only for its first row, and for the first of each [sender's](Senders). No
 //! answer loses by that: rows are only ever added, so one that is not the first of a visit never becomes it.
 
 use std::ops::Range;
 
-use super::LONGEST_PAUSE_MILLIS;
-use super::columns::{Columns, WantedProperties};
+use super::VISIT_TIMEOUT_MILLIS;
+use super::columns::{Columns, PropertyFilter};
 use super::senders::Senders;
 use super::shard::Shard;
 use super::sparse::{extend_at, in_order, set_at};
-use super::table::{Properties, Table, stored_amount, weight_of};
-use super::text_column::TextsBuilder;
-use crate::record::{Dimension, Naming, Record};
+use super::table::{Properties, Table, size_in_rows, stored_amount};
+use super::text_column::TextColumnBuilder;
+use crate::record::{Dimension, Record, VisitorOrigin};
 
 /// About what a row, a property and a distinct text take while a table is finished or scanned, beside the text itself.
-const BYTES_OF_A_ROW: usize = 48;
-const BYTES_OF_A_PROPERTY: usize = 32;
-const BYTES_OF_A_TEXT: usize = 64;
+const BYTES_PER_ROW: usize = 48;
+const BYTES_PER_PROPERTY: usize = 32;
+const BYTES_PER_TEXT: usize = 64;
 
 /// Rows of equal visitor and time stay in the order in which they are added.
 #[derive(Default)]
-pub struct Builder {
-    places: Vec<Place>,
+pub struct TableBuilder {
+    keys: Vec<SortKey>,
     /// These two and the columns of text may end before the last row.
     amounts: Vec<i64>,
     senders: Vec<u64>,
     has_unknown_senders: bool,
-    texts: [TextsBuilder; Dimension::ALL.len()],
+    texts: [TextColumnBuilder; Dimension::ALL.len()],
     property_rows: Vec<u32>,
-    property_names: TextsBuilder,
-    property_values: TextsBuilder,
+    property_names: TextColumnBuilder,
+    property_values: TextColumnBuilder,
 }
 
 /// Its fields are in the order by which rows are sorted.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-struct Place {
+struct SortKey {
     visitor: u64,
     time: u32,
     row: u32,
 }
 
-impl Builder {
+impl TableBuilder {
     /// `sender` is 0 unless the visitor was named without a key.
     pub fn add_record(&mut self, pseudonym: u64, sender: u64, time: u32, record: &Record) {
-        let row = self.places.len();
-        self.places.push(Place { visitor: pseudonym, time, row: row as u32 });
+        let row = self.keys.len();
+        self.keys.push(SortKey { visitor: pseudonym, time, row: row as u32 });
         set_at(&mut self.amounts, row, stored_amount(record.amount));
         set_at(&mut self.senders, row, sender);
-        self.has_unknown_senders |= record.naming == Naming::Unknown;
+        self.has_unknown_senders |= record.visitor_origin == VisitorOrigin::Unknown;
         for value in &record.values {
             self.texts[value.dimension as usize].set(row, &value.text);
         }
@@ -70,20 +70,20 @@ impl Builder {
             return;
         }
         let rows = table.rows_of(visits.start).start..table.rows_of(visits.end - 1).end;
-        let first_new_row = self.places.len();
-        let own_row = |row: usize| first_new_row + row - rows.start;
+        let first_new_row = self.keys.len();
+        let new_row_of = |row: usize| first_new_row + row - rows.start;
         for visit in visits.clone() {
             let visitor = table.visitors[visit];
-            let place = |row: usize| Place { visitor, time: table.time(visit, row), row: own_row(row) as u32 };
-            self.places.extend(table.rows_of(visit).map(place));
+            let key = |row: usize| SortKey { visitor, time: table.time(visit, row), row: new_row_of(row) as u32 };
+            self.keys.extend(table.rows_of(visit).map(key));
         }
         extend_at(&mut self.amounts, first_new_row, table.amounts.get(rows.clone()));
         for dimension in Dimension::ALL {
-            let (own, texts) = (&mut self.texts[dimension as usize], table.texts(dimension));
-            if dimension.is_of_a_row() {
-                own.copy(texts, rows.clone().map(|row| (row, own_row(row))));
+            let (column, texts) = (&mut self.texts[dimension as usize], table.texts(dimension));
+            if dimension.is_per_row() {
+                column.copy(texts, rows.clone().map(|row| (row, new_row_of(row))));
             } else {
-                own.copy(texts, visits.clone().map(|visit| (visit, own_row(table.rows_of(visit).start))));
+                column.copy(texts, visits.clone().map(|visit| (visit, new_row_of(table.rows_of(visit).start))));
             }
         }
 
@@ -93,31 +93,31 @@ impl Builder {
         for (dimension, texts) in &senders.texts {
             let first_rows = senders.first_rows.iter().map(|row| *row as usize).enumerate();
             let in_shard = first_rows.filter(|(_, row)| rows.contains(row));
-            self.texts[*dimension as usize].copy(texts, in_shard.map(|(position, row)| (position, own_row(row))));
+            self.texts[*dimension as usize].copy(texts, in_shard.map(|(position, row)| (position, new_row_of(row))));
         }
-        self.add_properties(&table.properties, rows.clone(), own_row, &columns.properties);
+        self.add_properties(&table.properties, rows.clone(), new_row_of, &columns.properties);
     }
 
-    /// The same, with each sender of a visitor's rows as a visitor of their own.
+    /// The same, with each sender of a visitor's rows as a visitor of their column.
     pub fn add_table_by_sender(&mut self, table: &Table, shard: Shard, columns: &Columns) {
-        let first_new_row = self.places.len();
+        let first_new_row = self.keys.len();
         self.add_table(table, shard, columns);
         let senders = std::mem::take(&mut self.senders);
-        for (place, sender) in self.places.iter_mut().zip(senders).skip(first_new_row) {
-            place.visitor = Senders::pseudonym(place.visitor, sender);
+        for (key, sender) in self.keys.iter_mut().zip(senders).skip(first_new_row) {
+            key.visitor = Senders::pseudonym(key.visitor, sender);
         }
     }
 
     /// Adds for each of the shard's visits only as many rows as keep it from being cut, with its dimensions.
-    pub fn add_outline(&mut self, table: &Table, shard: Shard) {
+    pub fn add_visit_skeletons(&mut self, table: &Table, shard: Shard) {
         for visit in table.visits_in(shard) {
             for dimension in Dimension::per_visit() {
                 let texts = table.texts(dimension);
-                self.texts[dimension as usize].set(self.places.len(), texts.dictionary.value(texts.code(visit)));
+                self.texts[dimension as usize].set(self.keys.len(), texts.dictionary.value(texts.code(visit)));
             }
             let (start, end) = (table.starts[visit], table.time(visit, table.rows_of(visit).end - 1));
-            for time in (start..end).step_by(LONGEST_PAUSE_MILLIS as usize).chain([end]) {
-                self.places.push(Place { visitor: table.visitors[visit], time, row: self.places.len() as u32 });
+            for time in (start..end).step_by(VISIT_TIMEOUT_MILLIS as usize).chain([end]) {
+                self.keys.push(SortKey { visitor: table.visitors[visit], time, row: self.keys.len() as u32 });
             }
         }
     }
@@ -126,8 +126,8 @@ impl Builder {
         &mut self,
         from: &Properties,
         rows: Range<usize>,
-        own_row: impl Fn(usize) -> usize,
-        wanted: &[WantedProperties],
+        new_row_of: impl Fn(usize) -> usize,
+        wanted: &[PropertyFilter],
     ) {
         let (mut names, mut values) = (Vec::new(), Vec::new());
         for position in from.positions_of(rows) {
@@ -145,42 +145,43 @@ impl Builder {
             }
             if needs_value || needs_name {
                 names.push(positions);
-                self.property_rows.push(own_row(from.rows[position] as usize) as u32);
+                self.property_rows.push(new_row_of(from.rows[position] as usize) as u32);
             }
         }
         self.property_names.copy(&from.names, names.into_iter());
         self.property_values.copy(&from.values, values.into_iter());
     }
 
-    fn all_texts(&self) -> impl Iterator<Item = &TextsBuilder> {
+    fn all_texts(&self) -> impl Iterator<Item = &TextColumnBuilder> {
         self.texts.iter().chain([&self.property_names, &self.property_values])
     }
 
-    pub fn weight(&self) -> i64 {
-        weight_of(self.places.len(), self.property_rows.len(), self.all_texts().map(|texts| texts.text_bytes).sum())
+    pub fn size_in_rows(&self) -> i64 {
+        size_in_rows(self.keys.len(), self.property_rows.len(), self.all_texts().map(|texts| texts.text_bytes).sum())
     }
 
     /// About the most memory that it will take to finish and scan what it has.
     pub fn peak_bytes(&self) -> usize {
         // The text is here and in the finished dictionary at once.
-        let texts = self.all_texts().map(|texts| 2 * texts.text_bytes + texts.values.len() * BYTES_OF_A_TEXT);
-        self.places.len() * BYTES_OF_A_ROW + self.property_rows.len() * BYTES_OF_A_PROPERTY + texts.sum::<usize>()
+        let texts = self.all_texts().map(|texts| 2 * texts.text_bytes + texts.values.len() * BYTES_PER_TEXT);
+        self.keys.len() * BYTES_PER_ROW + self.property_rows.len() * BYTES_PER_PROPERTY + texts.sum::<usize>()
     }
 
     /// The visitor who has most of the rows, if there is one.
-    pub fn into_busiest_visitor(mut self) -> Option<u64> {
-        let half = self.places.len().checked_sub(1)? / 2;
-        let median = self.places.select_nth_unstable(half).1.visitor;
-        (self.places.iter().filter(|place| place.visitor == median).count() > half).then_some(median)
+    pub fn into_majority_visitor(mut self) -> Option<u64> {
+        let half = self.keys.len().checked_sub(1)? / 2;
+        let median = self.keys.select_nth_unstable(half).1.visitor;
+        (self.keys.iter().filter(|key| key.visitor == median).count() > half).then_some(median)
     }
 
     pub fn finish(mut self) -> Table {
         // This sort takes runs that are in order as they are, and each added table is one.
-        self.places.sort();
+        self.keys.sort();
         let mut table = Table { elapsed: vec![0], ..Table::default() };
         let (mut visit_order, mut first_row, mut elapsed) = (Vec::new(), 0, 0u32);
-        let is_same_visit = |a: &Place, b: &Place| a.visitor == b.visitor && b.time - a.time <= LONGEST_PAUSE_MILLIS;
-        for visit in self.places.chunk_by(is_same_visit) {
+        let is_same_visit =
+            |a: &SortKey, b: &SortKey| a.visitor == b.visitor && b.time - a.time <= VISIT_TIMEOUT_MILLIS;
+        for visit in self.keys.chunk_by(is_same_visit) {
             table.first_rows.push(first_row);
             table.visitors.push(visit[0].visitor);
             table.starts.push(visit[0].time);
@@ -193,10 +194,10 @@ impl Builder {
         }
         table.first_rows.push(first_row);
 
-        let row_order: Vec<u32> = self.places.iter().map(|place| place.row).collect();
+        let row_order: Vec<u32> = self.keys.iter().map(|key| key.row).collect();
         table.amounts = in_order(&self.amounts, &row_order);
         for dimension in Dimension::ALL {
-            let order = if dimension.is_of_a_row() { &row_order } else { &visit_order };
+            let order = if dimension.is_per_row() { &row_order } else { &visit_order };
             table.texts[dimension as usize] = self.texts[dimension as usize].finish(order);
         }
         table.properties = self.properties_in(&row_order);
@@ -209,7 +210,7 @@ impl Builder {
         if by_row.is_empty() {
             return Senders { are_unknown: self.has_unknown_senders, ..Senders::default() };
         }
-        let first_rows = Senders::later_first_rows(&by_row, |row| self.places[row].time, first_rows);
+        let first_rows = Senders::find_first_rows(&by_row, |row| self.keys[row].time, first_rows);
         let order: Vec<u32> = first_rows.iter().map(|row| row_order[*row as usize]).collect();
         let texts = Dimension::per_visit().map(|dimension| (dimension, self.texts[dimension as usize].finish(&order)));
         let texts = texts.filter(|(_, texts)| !texts.codes.is_empty()).collect();

@@ -13,7 +13,7 @@ use crate::error::{Error, Result};
 /// A higher level finds little more, and shorter repeats take longer to read.
 const LEVEL: i32 = 1;
 /// A search for repeats that strides this far finds none.
-const LONGEST_STRIDE: u32 = 1 << 17;
+const NO_MATCH_STRIDE: u32 = 1 << 17;
 
 thread_local! {
     static DECOMPRESSOR: RefCell<Decompressor<'static>> = RefCell::default();
@@ -35,7 +35,7 @@ impl Writer {
     pub fn new() -> Result<Self> {
         let make = || {
             let mut by_frequency = Compressor::new(LEVEL)?;
-            by_frequency.set_parameter(CParameter::TargetLength(LONGEST_STRIDE))?;
+            by_frequency.set_parameter(CParameter::TargetLength(NO_MATCH_STRIDE))?;
             by_frequency.set_parameter(CParameter::LiteralCompressionMode(ParamSwitch::Enable))?;
             std::io::Result::Ok(Self { bytes: Vec::new(), by_repeats: Compressor::new(LEVEL)?, by_frequency })
         };
@@ -74,20 +74,20 @@ impl Writer {
 }
 
 impl Reader<'_> {
-    pub fn narrow(&mut self) -> Option<Vec<u32>> {
+    pub fn u32s(&mut self) -> Option<Vec<u32>> {
         let (length, planes) = self.planes()?;
         Some(match &planes[..] {
             [] => vec![0; length],
             [low] => low.iter().map(|byte| u32::from(*byte)).collect(),
             [low, high] => low.iter().zip(high).map(|(low, high)| u32::from(*low) | u32::from(*high) << 8).collect(),
-            _ => words(length, &planes)?,
+            _ => join_planes(length, &planes)?,
         })
     }
 
-    pub fn wide(&mut self) -> Option<Vec<u64>> {
+    pub fn u64s(&mut self) -> Option<Vec<u64>> {
         let (length, planes) = self.planes()?;
         let (low, high) = planes.split_at(planes.len().min(size_of::<u32>()));
-        let (low, high) = (words(length, low)?, words(length, high)?);
+        let (low, high) = (join_planes(length, low)?, join_planes(length, high)?);
         Some(low.into_iter().zip(high).map(|(low, high)| u64::from(low) | u64::from(high) << u32::BITS).collect())
     }
 
@@ -107,7 +107,7 @@ impl Reader<'_> {
 }
 
 /// Joins up to four planes, in one pass that the compiler can do many numbers at a time.
-fn words(length: usize, planes: &[Vec<u8>]) -> Option<Vec<u32>> {
+fn join_planes(length: usize, planes: &[Vec<u8>]) -> Option<Vec<u32>> {
     if planes.len() > size_of::<u32>() {
         return None;
     }

@@ -7,31 +7,31 @@ use quick_cache::Weighter;
 use quick_cache::sync::Cache;
 use uuid::Uuid;
 
-use super::chunks::Fetched;
-use super::codec::Packed;
+use super::chunks::FetchedColumns;
+use super::codec::PackedColumn;
 use super::columns::{Column, Columns};
 use super::table::Table;
 use crate::error::Result;
 
-const BYTES_OF_AN_ENTRY: u64 = 200;
+const OVERHEAD_BYTES: u64 = 200;
 const USUAL_COLUMN_BYTES: u64 = 16 << 10;
 
-pub struct ColumnCache(Cache<(Uuid, Column), Arc<Packed>, ByBytes>);
+pub struct ColumnCache(Cache<(Uuid, Column), Arc<PackedColumn>, ByBytes>);
 
 #[derive(Clone)]
 struct ByBytes;
 
 /// What the cache had of one chunk, and the rest from Postgres.
-pub struct Found {
+pub struct CacheLookup {
     pub id: Uuid,
     /// The visits are first.
-    columns: Vec<(Column, Option<Arc<Packed>>)>,
-    pub fetched: Option<Fetched>,
+    columns: Vec<(Column, Option<Arc<PackedColumn>>)>,
+    pub fetched: Option<FetchedColumns>,
 }
 
-impl Weighter<(Uuid, Column), Arc<Packed>> for ByBytes {
-    fn weight(&self, _: &(Uuid, Column), packed: &Arc<Packed>) -> u64 {
-        packed.bytes() as u64 + BYTES_OF_AN_ENTRY
+impl Weighter<(Uuid, Column), Arc<PackedColumn>> for ByBytes {
+    fn weight(&self, _: &(Uuid, Column), packed: &Arc<PackedColumn>) -> u64 {
+        packed.bytes() as u64 + OVERHEAD_BYTES
     }
 }
 
@@ -40,21 +40,25 @@ impl ColumnCache {
         Self(Cache::with_weighter((bytes / USUAL_COLUMN_BYTES).max(1) as usize, bytes, ByBytes))
     }
 
-    pub(super) fn look_up(&self, id: Uuid, columns: &Columns) -> Found {
-        Found { id, columns: columns.iter().map(|column| (column, self.0.get(&(id, column)))).collect(), fetched: None }
+    pub(super) fn look_up(&self, id: Uuid, columns: &Columns) -> CacheLookup {
+        CacheLookup {
+            id,
+            columns: columns.iter().map(|column| (column, self.0.get(&(id, column)))).collect(),
+            fetched: None,
+        }
     }
 
     /// Keeps the columns that had to be fetched, but for those with much text in each row.
-    pub(super) fn decode(&self, found: Found) -> Result<Table> {
+    pub(super) fn decode(&self, lookup: CacheLookup) -> Result<Table> {
         let mut table = Table::default();
-        for (column, cached) in found.columns {
+        for (column, cached) in lookup.columns {
             let packed = match cached {
                 Some(packed) => packed,
                 None => {
-                    let packed = Arc::new(found.fetched.as_ref().expect("what is missing is fetched").open(column)?);
+                    let packed = Arc::new(lookup.fetched.as_ref().expect("what is missing is fetched").open(column)?);
                     // A few such columns would push out those of many days.
-                    if !packed.has_much_text_for(table.row_count()) {
-                        self.0.insert((found.id, column), packed.clone());
+                    if !packed.is_mostly_text(table.row_count()) {
+                        self.0.insert((lookup.id, column), packed.clone());
                     }
                     packed
                 }
@@ -65,12 +69,12 @@ impl ColumnCache {
     }
 }
 
-impl Found {
+impl CacheLookup {
     pub fn lacks(&self, column: Column) -> bool {
-        self.columns.iter().any(|(own, cached)| *own == column && cached.is_none())
+        self.columns.iter().any(|(wanted, cached)| *wanted == column && cached.is_none())
     }
 
-    pub fn is_whole(&self) -> bool {
+    pub fn is_complete(&self) -> bool {
         self.columns.iter().all(|(_, cached)| cached.is_some())
     }
 }

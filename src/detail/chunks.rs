@@ -10,11 +10,11 @@ use sqlx::{AssertSqlSafe, Connection, Row};
 use uuid::Uuid;
 
 use super::byte_planes::Writer;
-use super::codec::Packed;
+use super::codec::PackedColumn;
 use super::columns::{Column, Columns};
 use super::shard::Shard;
 use super::table::Table;
-use super::{HEAVIEST_CHUNK, codec};
+use super::{MAX_CHUNK_SIZE, codec};
 use crate::error::{Error, Result};
 use crate::ledger::SiteId;
 use crate::stores::Transaction;
@@ -23,7 +23,7 @@ const SLICE_BYTES: i32 = 1 << 20;
 
 /// What is known of a chunk without its columns.
 #[derive(Clone, Copy, sqlx::FromRow)]
-pub struct Chunk {
+pub struct ChunkMeta {
     pub id: Uuid,
     pub arrival: i64,
     pub date: NaiveDate,
@@ -31,8 +31,8 @@ pub struct Chunk {
     pub shard: Shard,
     pub page_views: i32,
     pub events: i32,
-    #[sqlx(try_from = "i32")]
-    pub weight: i64,
+    #[sqlx(rename = "weight", try_from = "i32")]
+    pub size_in_rows: i64,
     pub has_senders: bool,
     pub has_unknown_senders: bool,
 }
@@ -43,32 +43,32 @@ pub struct NewChunk {
     shard: Shard,
     page_views: i32,
     events: i32,
-    weight: i32,
+    size_in_rows: i32,
     has_unknown_senders: bool,
     /// In the order of [`Columns::all`].
     columns: Vec<Option<Vec<u8>>>,
 }
 
 /// Some columns of a chunk, still compressed.
-pub struct Fetched(PgRow);
+pub struct FetchedColumns(PgRow);
 
-impl Chunk {
+impl ChunkMeta {
     pub fn rows(&self) -> i64 {
         i64::from(self.page_views) + i64::from(self.events)
     }
 
     pub fn is_oversized(&self) -> bool {
-        self.weight > HEAVIEST_CHUNK
+        self.size_in_rows > MAX_CHUNK_SIZE
     }
 }
 
-/// Cuts chunks into runs that weigh no more than `most`, or else have one chunk.
-pub fn runs(mut chunks: &[Chunk], most: i64) -> impl Iterator<Item = &[Chunk]> {
+/// Cuts chunks into runs that weigh no more than `max_size`, or else have one chunk.
+pub fn runs(mut chunks: &[ChunkMeta], max_size: i64) -> impl Iterator<Item = &[ChunkMeta]> {
     std::iter::from_fn(move || {
-        let mut weight = chunks.first()?.weight;
-        let fits = |chunk: &&Chunk| {
-            weight += chunk.weight;
-            weight <= most
+        let mut size = chunks.first()?.size_in_rows;
+        let fits = |chunk: &&ChunkMeta| {
+            size += chunk.size_in_rows;
+            size <= max_size
         };
         let length = 1 + chunks[1..].iter().take_while(fits).count();
         chunks.split_off(..length)
@@ -84,16 +84,16 @@ impl NewChunk {
             shard,
             page_views: page_views as i32,
             events: (table.row_count() - page_views) as i32,
-            weight: table.weight() as i32,
+            size_in_rows: table.size_in_rows() as i32,
             has_unknown_senders: table.senders.are_unknown,
             columns: Columns::all().iter().map(|column| codec::encode(table, column, &mut writer)).collect(),
         })
     }
 }
 
-impl Fetched {
-    pub fn open(&self, column: Column) -> Result<Packed> {
-        Packed::open(self.0.try_get("format")?, column, self.0.try_get(column.name())?)
+impl FetchedColumns {
+    pub fn open(&self, column: Column) -> Result<PackedColumn> {
+        PackedColumn::open(self.0.try_get("format")?, column, self.0.try_get(column.name())?)
     }
 
     pub fn bytes(&self) -> usize {
@@ -139,7 +139,7 @@ pub async fn insert_chunk(
         .bind(chunk.shard.number)
         .bind(chunk.page_views)
         .bind(chunk.events)
-        .bind(chunk.weight)
+        .bind(chunk.size_in_rows)
         .bind(codec::FORMAT)
         .bind(chunk.has_unknown_senders)
         .bind(&chunk.columns)
@@ -159,7 +159,7 @@ pub async fn list(
     transaction: &mut Transaction,
     site: SiteId,
     dates: &RangeInclusive<NaiveDate>,
-) -> Result<Vec<Chunk>> {
+) -> Result<Vec<ChunkMeta>> {
     let query = sqlx::query_as(
         "SELECT id, arrival, date, cell_bits, cell_number, page_views, events, weight,
                 senders IS NOT NULL AS has_senders, has_unknown_senders
@@ -173,7 +173,7 @@ pub fn fetch<C: Iterator<Item = Column>>(
     transaction: &mut Transaction,
     ids: Vec<Uuid>,
     columns: C,
-) -> BoxStream<'_, Result<Fetched>> {
+) -> BoxStream<'_, Result<FetchedColumns>> {
     // LIMIT keeps this a lookup for each chunk, whatever the planner believes about the table.
     let statement = format!(
         "SELECT d.* FROM unnest($1::uuid[]) WITH ORDINALITY w (id, position),
@@ -183,7 +183,7 @@ pub fn fetch<C: Iterator<Item = Column>>(
     sqlx::query(AssertSqlSafe(statement))
         .bind(ids)
         .fetch(&mut **transaction)
-        .map_ok(Fetched)
+        .map_ok(FetchedColumns)
         .map_err(Error::from)
         .boxed()
 }

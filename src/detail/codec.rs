@@ -20,17 +20,17 @@ use super::columns::Column;
 use super::dictionary::Dictionary;
 use super::senders::Senders;
 use super::table::{Properties, Table};
-use super::text_column::Texts;
+use super::text_column::TextColumn;
 use crate::error::{Error, Result};
 use crate::record::Dimension;
 
 pub const FORMAT: i16 = 1;
-const MUCH_TEXT_BYTES_PER_ROW: usize = 256;
-const FEW_ROWS: usize = 256;
+const TEXT_HEAVY_BYTES_PER_ROW: usize = 256;
+const MIN_ROWS_TO_JUDGE: usize = 256;
 
 /// A column with its dictionaries read, which takes longest. The rest is still compressed.
 #[derive(Default)]
-pub struct Packed {
+pub struct PackedColumn {
     dictionaries: Vec<Arc<Dictionary>>,
     /// In the column `senders`, the dimension of each dictionary.
     dimensions: Vec<Dimension>,
@@ -41,11 +41,11 @@ pub struct Packed {
 /// Gives `None` for a column without values.
 pub fn encode(table: &Table, column: Column, writer: &mut Writer) -> Option<Vec<u8>> {
     match column {
-        Column::Visits => writer.numbers(&steps(&table.first_rows[1..])),
+        Column::Visits => writer.numbers(&deltas(&table.first_rows[1..])),
         Column::Visitors => writer.numbers(&table.visitors),
         Column::Times => {
             writer.numbers(&table.starts);
-            writer.numbers(&steps(&table.elapsed[1..]));
+            writer.numbers(&deltas(&table.elapsed[1..]));
         }
         Column::Amounts if table.amounts.is_empty() => return None,
         Column::Amounts => {
@@ -57,7 +57,7 @@ pub fn encode(table: &Table, column: Column, writer: &mut Writer) -> Option<Vec<
             let Properties { rows, names, values } = &table.properties;
             write_dictionary(&names.dictionary, writer);
             write_dictionary(&values.dictionary, writer);
-            for numbers in [&steps(rows), &names.codes, &values.codes] {
+            for numbers in [&deltas(rows), &names.codes, &values.codes] {
                 writer.numbers(numbers);
             }
         }
@@ -67,7 +67,7 @@ pub fn encode(table: &Table, column: Column, writer: &mut Writer) -> Option<Vec<
             writer.numbers(&texts.iter().map(|(dimension, _)| *dimension as u8).collect::<Vec<u8>>());
             texts.iter().for_each(|(_, texts)| write_dictionary(&texts.dictionary, writer));
             writer.numbers(by_row);
-            writer.numbers(&steps(first_rows));
+            writer.numbers(&deltas(first_rows));
             texts.iter().for_each(|(_, texts)| writer.numbers(&texts.codes));
         }
         Column::Text(dimension) if table.texts(dimension).codes.is_empty() => return None,
@@ -80,14 +80,14 @@ pub fn encode(table: &Table, column: Column, writer: &mut Writer) -> Option<Vec<
 }
 
 fn write_dictionary(dictionary: &Dictionary, writer: &mut Writer) {
-    writer.numbers(&steps(&dictionary.ends));
+    writer.numbers(&deltas(&dictionary.ends));
     writer.text(&dictionary.text);
 }
 
 fn read_dictionary(reader: &mut Reader) -> Option<Arc<Dictionary>> {
-    let (ends, text) = (undo_steps(reader.narrow()?), reader.text()?);
-    let is_sound = ends.is_sorted() && ends.iter().all(|end| text.is_char_boundary(*end as usize));
-    is_sound.then(|| Dictionary { text, ends }.into())
+    let (ends, text) = (prefix_sums(reader.u32s()?), reader.text()?);
+    let is_valid = ends.is_sorted() && ends.iter().all(|end| text.is_char_boundary(*end as usize));
+    is_valid.then(|| Dictionary { text, ends }.into())
 }
 
 pub fn require_known(format: i16) -> Result<()> {
@@ -95,7 +95,7 @@ pub fn require_known(format: i16) -> Result<()> {
 }
 
 fn read_dimensions(reader: &mut Reader) -> Result<Vec<Dimension>> {
-    let codes = reader.narrow().ok_or_else(|| damaged(Column::Senders))?;
+    let codes = reader.u32s().ok_or_else(|| damaged(Column::Senders))?;
     let dimension = |code: u32| Dimension::from_code(code.try_into().ok()?);
     codes.into_iter().map(dimension).collect::<Option<_>>().ok_or_else(from_a_later_release)
 }
@@ -104,7 +104,7 @@ fn from_a_later_release() -> Error {
     Error::internal("a chunk of detail was written by a later release")
 }
 
-impl Packed {
+impl PackedColumn {
     pub fn open(format: i16, column: Column, bytes: Option<&[u8]>) -> Result<Self> {
         require_known(format)?;
         let Some(rest) = bytes else { return Ok(Self::default()) };
@@ -126,8 +126,8 @@ impl Packed {
     }
 
     /// Whether it is large for its texts, and not for its number of rows.
-    pub fn has_much_text_for(&self, rows: usize) -> bool {
-        self.bytes() > MUCH_TEXT_BYTES_PER_ROW * rows.max(FEW_ROWS)
+    pub fn is_mostly_text(&self, rows: usize) -> bool {
+        self.bytes() > TEXT_HEAVY_BYTES_PER_ROW * rows.max(MIN_ROWS_TO_JUDGE)
     }
 
     /// The table must have its visits by now, as the other columns are checked against them.
@@ -141,31 +141,31 @@ impl Packed {
     fn read(&self, column: Column, reader: &mut Reader, table: &mut Table) -> Option<()> {
         let (visits, rows) = (table.visit_count(), table.row_count());
         match column {
-            Column::Visits => table.first_rows = sums_from_zero(&reader.narrow()?),
-            Column::Visitors => table.visitors = of_length(visits, reader.wide())?,
+            Column::Visits => table.first_rows = prefix_sums_from_zero(&reader.u32s()?),
+            Column::Visitors => table.visitors = of_length(visits, reader.u64s())?,
             Column::Times => {
-                table.starts = of_length(visits, reader.narrow())?;
-                table.elapsed = sums_from_zero(&of_length(rows.checked_sub(visits)?, reader.narrow())?);
+                table.starts = of_length(visits, reader.u32s())?;
+                table.elapsed = prefix_sums_from_zero(&of_length(rows.checked_sub(visits)?, reader.u32s())?);
             }
             Column::Amounts => {
-                table.amounts = of_length(rows, reader.wide())?.into_iter().map(undo_zigzag).collect();
+                table.amounts = of_length(rows, reader.u64s())?.into_iter().map(undo_zigzag).collect();
             }
             Column::Properties => {
-                let of_rows = undo_steps(reader.narrow()?);
+                let of_rows = prefix_sums(reader.u32s()?);
                 let names = texts(&self.dictionaries[0], of_rows.len(), reader)?;
                 let values = texts(&self.dictionaries[1], of_rows.len(), reader)?;
                 table.properties = Properties { rows: of_rows, names, values };
             }
             Column::Senders => {
                 let senders = &mut table.senders;
-                senders.by_row = of_length(rows, reader.wide())?;
-                senders.first_rows = undo_steps(reader.narrow()?);
+                senders.by_row = of_length(rows, reader.u64s())?;
+                senders.first_rows = prefix_sums(reader.u32s()?);
                 for (dimension, dictionary) in self.dimensions.iter().zip(&self.dictionaries) {
                     senders.texts.push((*dimension, texts(dictionary, senders.first_rows.len(), reader)?));
                 }
             }
             Column::Text(dimension) => {
-                let length = if dimension.is_of_a_row() { rows } else { visits };
+                let length = if dimension.is_per_row() { rows } else { visits };
                 table.texts[dimension as usize] = texts(&self.dictionaries[0], length, reader)?;
             }
         }
@@ -173,11 +173,11 @@ impl Packed {
     }
 }
 
-fn texts(dictionary: &Arc<Dictionary>, length: usize, reader: &mut Reader) -> Option<Texts> {
-    let (codes, code_count) = (of_length(length, reader.narrow())?, dictionary.code_count() as u32);
+fn texts(dictionary: &Arc<Dictionary>, length: usize, reader: &mut Reader) -> Option<TextColumn> {
+    let (codes, code_count) = (of_length(length, reader.u32s())?, dictionary.code_count() as u32);
     // Unlike `any`, this checks many codes at a time.
     let has_unknown_code = codes.iter().fold(false, |found, code| found | (*code >= code_count));
-    (!has_unknown_code).then(|| Texts { dictionary: dictionary.clone(), codes })
+    (!has_unknown_code).then(|| TextColumn { dictionary: dictionary.clone(), codes })
 }
 
 fn of_length<T>(length: usize, numbers: Option<Vec<T>>) -> Option<Vec<T>> {
@@ -193,16 +193,16 @@ fn damaged(column: Column) -> Error {
 }
 
 /// By how much each sum exceeds the one before, or 0.
-fn steps(sums: &[u32]) -> Vec<u32> {
+fn deltas(sums: &[u32]) -> Vec<u32> {
     let before = std::iter::once(&0).chain(sums);
     sums.iter().zip(before).map(|(sum, before)| sum.wrapping_sub(*before)).collect()
 }
 
-fn sums_from_zero(steps: &[u32]) -> Vec<u32> {
-    undo_steps([&[0], steps].concat())
+fn prefix_sums_from_zero(deltas: &[u32]) -> Vec<u32> {
+    prefix_sums([&[0], deltas].concat())
 }
 
-fn undo_steps(mut numbers: Vec<u32>) -> Vec<u32> {
+fn prefix_sums(mut numbers: Vec<u32>) -> Vec<u32> {
     let mut sum = 0u32;
     for number in &mut numbers {
         sum = sum.wrapping_add(*number);
@@ -213,14 +213,14 @@ fn undo_steps(mut numbers: Vec<u32>) -> Vec<u32> {
 
 #[cfg(test)]
 mod tests {
-    use super::super::builder::Builder;
+    use super::super::builder::TableBuilder;
     use super::super::{Columns, Shard};
     use super::*;
     use crate::record::{Property, Record, Value};
 
     fn table() -> Table {
         let mut random = fastrand::Rng::with_seed(3);
-        let mut builder = Builder::default();
+        let mut builder = TableBuilder::default();
         for _ in 0..2000 {
             let mut record = Record { amount: Some(random.i64(..) >> random.u32(..64)), ..Record::default() };
             for dimension in Dimension::ALL {
@@ -247,7 +247,7 @@ mod tests {
     fn read(format: i16, stored: &[(Column, Vec<u8>)]) -> Result<Table> {
         let mut table = Table::default();
         for (column, bytes) in stored {
-            Packed::open(format, *column, Some(bytes))?.decode_into(*column, &mut table)?;
+            PackedColumn::open(format, *column, Some(bytes))?.decode_into(*column, &mut table)?;
         }
         Ok(table)
     }
@@ -255,7 +255,7 @@ mod tests {
     #[test]
     fn a_table_survives_being_stored_and_put_together_from_its_shards() {
         let read = read(FORMAT, &stored(&table())).unwrap();
-        let mut builder = Builder::default();
+        let mut builder = TableBuilder::default();
         for shard in Shard::parts(8).collect::<Vec<_>>().into_iter().rev() {
             builder.add_table(&read, shard, &Columns::all());
         }

@@ -20,16 +20,16 @@ pub enum Column {
 pub struct Columns {
     list: Vec<Column>,
     /// One visitor's properties can outgrow any memory, so where chunks are put together only these are kept.
-    pub(super) properties: Vec<WantedProperties>,
+    pub(super) properties: Vec<PropertyFilter>,
 }
 
-pub type TextTest = Arc<dyn Fn(&str) -> bool + Send + Sync>;
+pub type TextPredicate = Arc<dyn Fn(&str) -> bool + Send + Sync>;
 
 #[derive(Clone)]
-pub struct WantedProperties {
-    pub name: TextTest,
+pub struct PropertyFilter {
+    pub name: TextPredicate,
     /// `None` where only the name is read.
-    pub value: Option<TextTest>,
+    pub value: Option<TextPredicate>,
 }
 
 impl Column {
@@ -55,11 +55,11 @@ impl Default for Columns {
 
 impl Columns {
     pub(super) fn all() -> Self {
-        let any: TextTest = Arc::new(|_| true);
+        let any: TextPredicate = Arc::new(|_| true);
         Self::default()
             .with([Column::Visitors, Column::Times, Column::Amounts, Column::Senders])
             .with(Dimension::ALL.map(Column::Text))
-            .with_properties([WantedProperties { name: any.clone(), value: Some(any) }])
+            .with_properties([PropertyFilter { name: any.clone(), value: Some(any) }])
     }
 
     pub fn with(mut self, columns: impl IntoIterator<Item = Column>) -> Self {
@@ -71,7 +71,7 @@ impl Columns {
         self
     }
 
-    pub fn with_properties(mut self, wanted: impl IntoIterator<Item = WantedProperties>) -> Self {
+    pub fn with_properties(mut self, wanted: impl IntoIterator<Item = PropertyFilter>) -> Self {
         self.properties.extend(wanted);
         let column = (!self.properties.is_empty()).then_some(Column::Properties);
         self.with(column)

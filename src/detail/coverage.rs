@@ -9,8 +9,8 @@ use std::ops::RangeInclusive;
 use chrono::NaiveDate;
 
 use super::chunks;
-use super::chunks::Chunk;
-use super::senders::Visitors;
+use super::chunks::ChunkMeta;
+use super::senders::VisitorGrouping;
 use crate::channel;
 use crate::error::Result;
 use crate::imported::Imported;
@@ -20,7 +20,7 @@ use crate::time::{Range, Step, Zone, date_of};
 
 pub struct Coverage {
     /// The saved chunks of the dates that have not expired.
-    pub chunks: Vec<Chunk>,
+    pub chunks: Vec<ChunkMeta>,
     /// The dates with any hit or event, and whether all of those have their row.
     dates: BTreeMap<NaiveDate, bool>,
     pub imported: Imported,
@@ -58,7 +58,7 @@ impl Coverage {
     }
 
     pub fn last_date_with_a_gap(&self) -> Option<NaiveDate> {
-        self.dates.iter().rfind(|(_, is_whole)| !**is_whole).map(|(date, _)| *date)
+        self.dates.iter().rfind(|(_, is_complete)| !**is_complete).map(|(date, _)| *date)
     }
 }
 
@@ -68,14 +68,14 @@ pub async fn first_date_of_detail(
     snapshot: &mut Snapshot,
     first_kept: NaiveDate,
     now: i64,
-    visitors: Visitors,
+    visitors: VisitorGrouping,
 ) -> Result<NaiveDate> {
     let zone = snapshot.site.zone;
     let today = Range::around(now, Step::Day, zone);
     // A sender's clock may be a little ahead, and so past midnight.
     let days = Range { from: Range::ALL.from, to: Step::Day.next(today.to, zone) };
     let coverage = Coverage::of(snapshot, days, Some(first_kept)).await?;
-    let is_unknown = |chunk: &&Chunk| visitors == Visitors::BySender && chunk.has_unknown_senders;
+    let is_unknown = |chunk: &&ChunkMeta| visitors == VisitorGrouping::BySender && chunk.has_unknown_senders;
     let last_unknown = coverage.chunks.iter().rfind(is_unknown).map(|chunk| chunk.date);
     let after_gap = coverage.last_date_with_a_gap().max(last_unknown).and_then(|date| date.succ_opt());
     Ok(after_gap.or(coverage.dates.into_keys().next()).unwrap_or(date_of(now, zone)))

@@ -27,7 +27,7 @@ impl Dictionary {
     }
 
     pub fn code_of(&self, value: &str) -> Option<usize> {
-        self.values().position(|own| own == value)
+        self.values().position(|known| known == value)
     }
 
     pub(super) fn push(&mut self, value: &str) -> u32 {

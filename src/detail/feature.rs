@@ -7,8 +7,8 @@ use async_trait::async_trait;
 use super::cache::ColumnCache;
 use super::new_rows::NewRows;
 use super::snapshot::query_semaphore;
-use super::text_budget::Allowances;
-use super::{DetailFeature, PseudonymKey, SHARD_WEIGHT, chunks};
+use super::text_budget::TextBudgets;
+use super::{DetailFeature, MAX_SHARD_SIZE, PseudonymKey, chunks};
 use crate::error::Result;
 use crate::ledger::{Batch, Feature, JournalSink, Ledger, Series, SiteId, SiteNames, SiteRef, run_blocking};
 use crate::record::Record;
@@ -16,7 +16,7 @@ use crate::stores::Transaction;
 use crate::time::{Range, date_of};
 
 /// Bounds a save's memory.
-const ROW_WEIGHT_AT_ONCE: i64 = SHARD_WEIGHT / 2;
+const FLUSH_AT_SIZE: i64 = MAX_SHARD_SIZE / 2;
 
 struct RowSink {
     site: SiteId,
@@ -27,7 +27,7 @@ impl DetailFeature {
     /// `cache_bytes` of detail are kept in memory between queries.
     pub fn new(pseudonym_key: PseudonymKey, cache_bytes: u64, names: SiteNames) -> Self {
         let columns = Arc::new(ColumnCache::new(cache_bytes));
-        Self { pseudonym_key, allowances: Allowances::new(names), queries: query_semaphore(), columns }
+        Self { pseudonym_key, text_budgets: TextBudgets::new(names), queries: query_semaphore(), columns }
     }
 }
 
@@ -38,7 +38,7 @@ impl Feature for DetailFeature {
     }
 
     fn prepare_batch(&self, batch: &mut Batch) {
-        self.allowances.charge(batch.site, &mut batch.events);
+        self.text_budgets.charge(batch.site, &mut batch.events);
     }
 
     fn journal_sink(&self, site: SiteRef) -> Option<Box<dyn JournalSink>> {
@@ -65,7 +65,7 @@ impl JournalSink for RowSink {
     }
 
     fn is_full(&self) -> bool {
-        self.rows.weight() >= ROW_WEIGHT_AT_ONCE
+        self.rows.size_in_rows() >= FLUSH_AT_SIZE
     }
 
     async fn flush(&mut self, transaction: &mut Transaction) -> Result<usize> {

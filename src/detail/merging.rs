@@ -10,19 +10,19 @@ use std::collections::BTreeMap;
 use chrono::NaiveDate;
 use uuid::Uuid;
 
-use super::chunks::{Chunk, NewChunk};
+use super::chunks::{ChunkMeta, NewChunk};
 use super::oversized::cut_oversized_chunks;
 use super::partitions::combine;
 use super::shard::Shard;
 use super::table::Table;
-use super::{SHARD_WEIGHT, chunks};
+use super::{MAX_SHARD_SIZE, chunks};
 use crate::error::Result;
 use crate::ledger::{Ledger, PendingSites, SiteId, run_blocking};
 use crate::stores::Lock;
 
 /// After this much, the space of the replaced chunks is freed for the next ones. A long run would
 /// otherwise double the table before autovacuum came by.
-const VACUUM_AFTER_WEIGHT: i64 = 8 * SHARD_WEIGHT;
+const VACUUM_AFTER_SIZE: i64 = 8 * MAX_SHARD_SIZE;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Merging {
@@ -32,34 +32,35 @@ pub enum Merging {
     All,
 }
 
-struct Step {
+struct MergeStep {
     /// Oldest first.
-    chunks: Vec<Chunk>,
+    chunks: Vec<ChunkMeta>,
     into: Vec<Shard>,
 }
 
 impl Merging {
     /// So many chunks in one shard are merged.
-    fn crowd(self) -> usize {
+    fn min_chunks(self) -> usize {
         match self {
             Self::Crowded => 16,
             Self::All => 2,
         }
     }
 
-    /// The chunks are those of one day, oldest first.
-    fn next_step(self, chunks: &[Chunk]) -> Option<Step> {
-        let mut shards: BTreeMap<Shard, Vec<Chunk>> = BTreeMap::new();
+    /// The chunks are those of one day, oldest_run first.
+    fn next_step(self, chunks: &[ChunkMeta]) -> Option<MergeStep> {
+        let mut shards: BTreeMap<Shard, Vec<ChunkMeta>> = BTreeMap::new();
         for chunk in chunks {
             shards.entry(chunk.shard).or_default().push(*chunk);
         }
         // The narrowest go first, which leaves few chunks waiting however many there are to split.
-        for (&shard, own) in shards.iter().rev() {
-            let is_heavy = own.iter().map(|chunk| chunk.weight).sum::<i64>() > SHARD_WEIGHT && shard.can_be_split();
-            if is_heavy {
-                return Some(Step { chunks: oldest(own), into: shard.children().collect() });
+        for (&shard, in_shard) in shards.iter().rev() {
+            let is_too_large =
+                in_shard.iter().map(|chunk| chunk.size_in_rows).sum::<i64>() > MAX_SHARD_SIZE && shard.can_be_split();
+            if is_too_large {
+                return Some(MergeStep { chunks: oldest_run(in_shard), into: shard.children().collect() });
             }
-            if let Some(step) = Self::Crowded.joining(shard, own) {
+            if let Some(step) = Self::Crowded.merge_within(shard, in_shard) {
                 return Some(step);
             }
         }
@@ -67,40 +68,40 @@ impl Merging {
             return None;
         }
         // In this order a shard comes just before those within it, so nothing is merged that is about to get more rows.
-        let mut shards: Vec<(Shard, Vec<Chunk>)> = shards.into_iter().collect();
+        let mut shards: Vec<(Shard, Vec<ChunkMeta>)> = shards.into_iter().collect();
         shards.sort_by_key(|(shard, _)| (shard.first(), shard.bits));
-        for (position, (shard, own)) in shards.iter().enumerate() {
+        for (position, (shard, in_shard)) in shards.iter().enumerate() {
             if shards.get(position + 1).is_some_and(|(next, _)| shard.contains(*next)) {
-                return Some(Step { chunks: own.clone(), into: shard.children().collect() });
+                return Some(MergeStep { chunks: in_shard.clone(), into: shard.children().collect() });
             }
-            if let Some(step) = self.joining(*shard, own) {
+            if let Some(step) = self.merge_within(*shard, in_shard) {
                 return Some(step);
             }
         }
         None
     }
 
-    fn joining(self, shard: Shard, own: &[Chunk]) -> Option<Step> {
-        let crowded = chunks::runs(own, SHARD_WEIGHT).find(|run| run.len() >= self.crowd())?;
-        Some(Step { chunks: crowded.to_vec(), into: vec![shard] })
+    fn merge_within(self, shard: Shard, in_shard: &[ChunkMeta]) -> Option<MergeStep> {
+        let crowded = chunks::runs(in_shard, MAX_SHARD_SIZE).find(|run| run.len() >= self.min_chunks())?;
+        Some(MergeStep { chunks: crowded.to_vec(), into: vec![shard] })
     }
 }
 
 /// As many as one step may hold in memory.
-fn oldest(chunks: &[Chunk]) -> Vec<Chunk> {
-    chunks::runs(chunks, 2 * SHARD_WEIGHT).next().unwrap_or_default().to_vec()
+fn oldest_run(chunks: &[ChunkMeta]) -> Vec<ChunkMeta> {
+    chunks::runs(chunks, 2 * MAX_SHARD_SIZE).next().unwrap_or_default().to_vec()
 }
 
 /// Where a table that was made for `shard` goes. One that is heavy would be split again and again, so if few
 /// visitors have all of its rows it goes straight to their shard, though not past any of the day's older chunks.
-fn narrowed(shard: Shard, table: &Table, day: &[Chunk]) -> Shard {
-    if table.weight() <= SHARD_WEIGHT {
+fn target_shard(shard: Shard, table: &Table, day: &[ChunkMeta]) -> Shard {
+    if table.size_in_rows() <= MAX_SHARD_SIZE {
         return shard;
     }
     let narrowest = Shard::around(table.visitors[0], table.visitors[table.visit_count() - 1]);
-    let on_the_way =
+    let enclosing =
         day.iter().map(|chunk| chunk.shard).filter(|other| shard.contains(*other) && other.contains(narrowest));
-    on_the_way.min().unwrap_or(narrowest)
+    enclosing.min().unwrap_or(narrowest)
 }
 
 /// Gives the number of chunks that it replaced. It is safe to repeat, to overlap and to stop at any point.
@@ -108,12 +109,12 @@ pub async fn merge_detail(ledger: &Ledger, site: SiteId, merging: Merging) -> Re
     let (mut replaced, mut since_vacuum) = (0, 0);
     for date in dates_to_merge(ledger, site, merging).await? {
         cut_oversized_chunks(ledger, site, &(date..=date)).await?;
-        // Saves go on adding chunks, and to chase them would never end on a busy site.
+        // Saves go on add_rows chunks, and to chase them would never end on a busy site.
         let newest = newest_arrival(ledger, site, date).await?;
         while let Some(step) = merge_once(ledger, site, date, newest, merging).await? {
             replaced += step.chunks.len();
-            since_vacuum += step.chunks.iter().map(|chunk| chunk.weight).sum::<i64>();
-            if since_vacuum >= VACUUM_AFTER_WEIGHT {
+            since_vacuum += step.chunks.iter().map(|chunk| chunk.size_in_rows).sum::<i64>();
+            if since_vacuum >= VACUUM_AFTER_SIZE {
                 sqlx::raw_sql("VACUUM (SKIP_LOCKED, TRUNCATE false) detail").execute(&ledger.postgres.pool).await?;
                 since_vacuum = 0;
             }
@@ -122,7 +123,7 @@ pub async fn merge_detail(ledger: &Ledger, site: SiteId, merging: Merging) -> Re
     Ok(replaced)
 }
 
-/// Merges where chunks crowd, for each site that is added to `sites`. It never returns.
+/// Merges where chunks min_chunks, for each site that is added to `sites`. It never returns.
 pub async fn merge_pending(ledger: &Ledger, sites: &PendingSites) {
     loop {
         let site = sites.next().await;
@@ -139,7 +140,7 @@ async fn dates_to_merge(ledger: &Ledger, site: SiteId, merging: Merging) -> Resu
          GROUP BY date HAVING max(chunks) >= $2 OR max(weight) > $3 OR ($4 AND min(cell_bits) < max(cell_bits))
          ORDER BY date",
     );
-    let query = query.bind(site).bind(merging.crowd() as i64).bind(SHARD_WEIGHT).bind(merging == Merging::All);
+    let query = query.bind(site).bind(merging.min_chunks() as i64).bind(MAX_SHARD_SIZE).bind(merging == Merging::All);
     Ok(query.fetch_all(&ledger.postgres.pool).await?)
 }
 
@@ -155,7 +156,7 @@ async fn merge_once(
     date: NaiveDate,
     newest: i64,
     merging: Merging,
-) -> Result<Option<Step>> {
+) -> Result<Option<MergeStep>> {
     let mut transaction = ledger.postgres.locked(Lock::Site(site)).await?;
     let mut chunks = chunks::list(&mut transaction, site, &(date..=date)).await?;
     chunks.retain(|chunk| chunk.arrival <= newest);
@@ -164,7 +165,7 @@ async fn merge_once(
     let arrival = step.chunks.last().map(|newest| newest.arrival);
     for (&shard, table) in step.into.iter().zip(tables) {
         if table.row_count() > 0 {
-            let shard = narrowed(shard, &table, &chunks);
+            let shard = target_shard(shard, &table, &chunks);
             let chunk = run_blocking(move || NewChunk::of(date, shard, &table)).await?;
             chunks::insert_chunk(&mut transaction, site, &chunk, arrival).await?;
         }

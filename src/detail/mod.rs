@@ -36,22 +36,22 @@ mod unpacked;
 
 use std::sync::Arc;
 
-pub use self::all_rows::{Part, Parts, all_detail};
+pub use self::all_rows::{AllRows, RowBatch, read_all_rows};
 use self::cache::ColumnCache;
 pub use self::chunks::{NewChunk, insert_chunk};
-pub use self::columns::{Column, Columns, TextTest, WantedProperties};
+pub use self::columns::{Column, Columns, PropertyFilter, TextPredicate};
 pub use self::coverage::first_date_of_detail;
 pub use self::dictionary::Dictionary;
 pub use self::merging::{Merging, merge_detail, merge_pending};
 pub use self::new_rows::NewRows;
 pub use self::retention::{expire_detail, saved_detail};
-pub use self::scan::{Partition, Scanned, Scanner};
-pub use self::senders::Visitors;
+pub use self::scan::{Partition, ScanOutcome, Scanner};
+pub use self::senders::VisitorGrouping;
 pub use self::shard::Shard;
 pub use self::snapshot::{DetailSnapshot, read_detail};
 pub use self::table::{Properties, Table};
-use self::text_budget::Allowances;
-pub use self::text_column::Texts;
+use self::text_budget::TextBudgets;
+pub use self::text_column::TextColumn;
 use crate::fair_semaphore::FairSemaphore;
 
 /// Keys the hash by which one visitor has another pseudonym on each site.
@@ -59,14 +59,14 @@ pub type PseudonymKey = [u8; 16];
 
 pub struct DetailFeature {
     pseudonym_key: PseudonymKey,
-    allowances: Allowances,
+    text_budgets: TextBudgets,
     queries: FairSemaphore,
     columns: Arc<ColumnCache>,
 }
 
-/// The [weight](Table::weight) past which a shard's rows are split among its children.
-pub const SHARD_WEIGHT: i64 = 65_536;
+/// The [weight](Table::size_in_rows) past which a shard's rows are split among its children.
+pub const MAX_SHARD_SIZE: i64 = 65_536;
 /// No heavier chunk is written, or read into memory.
-const HEAVIEST_CHUNK: i64 = 4 * SHARD_WEIGHT;
+const MAX_CHUNK_SIZE: i64 = 4 * MAX_SHARD_SIZE;
 /// A longer pause ends a visit.
-const LONGEST_PAUSE_MILLIS: u32 = 30 * 60 * 1000;
+const VISIT_TIMEOUT_MILLIS: u32 = 30 * 60 * 1000;

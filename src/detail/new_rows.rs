@@ -6,15 +6,15 @@ use std::hash::Hasher;
 use chrono::NaiveDate;
 use siphasher::sip::SipHasher13;
 
-use super::builder::Builder;
+use super::builder::TableBuilder;
 use super::chunks::NewChunk;
 use super::senders::Senders;
 use super::shard::Shard;
 use super::table::Table;
-use super::{DetailFeature, PseudonymKey, SHARD_WEIGHT};
+use super::{DetailFeature, MAX_SHARD_SIZE, PseudonymKey};
 use crate::error::Result;
 use crate::ledger::{Ledger, SiteRef};
-use crate::record::{Naming, Record};
+use crate::record::{Record, VisitorOrigin};
 use crate::time::{Step, date_of};
 
 pub struct NewRows {
@@ -23,7 +23,7 @@ pub struct NewRows {
     /// Days that were cut under other rules of the zone have other starts, and the same date.
     dates_by_start: BTreeMap<i64, NaiveDate>,
     /// For each date, oldest first. A new one starts when the last is full.
-    builders: BTreeMap<NaiveDate, Vec<Builder>>,
+    builders: BTreeMap<NaiveDate, Vec<TableBuilder>>,
 }
 
 impl NewRows {
@@ -47,17 +47,19 @@ impl NewRows {
             return;
         }
         let zone = self.site.zone;
-        let owner = || date_of(Step::Day.current_start(record.day, zone), zone);
-        let date = *self.dates_by_start.entry(record.day).or_insert_with(owner);
-        let (pseudonym, sender) = match record.naming {
-            Naming::Keyless { name, sender } => (self.pseudonym(name), Senders::shortened(self.pseudonym(sender))),
-            Naming::Trusted | Naming::Unknown => (self.pseudonym(record.visitor), 0),
+        let current_date = || date_of(Step::Day.current_start(record.day, zone), zone);
+        let date = *self.dates_by_start.entry(record.day).or_insert_with(current_date);
+        let (pseudonym, sender) = match record.visitor_origin {
+            VisitorOrigin::Keyless { name, sender } => {
+                (self.pseudonym(name), Senders::shortened(self.pseudonym(sender)))
+            }
+            VisitorOrigin::Trusted | VisitorOrigin::Unknown => (self.pseudonym(record.visitor), 0),
         };
         self.add_row(date, pseudonym, sender, record);
     }
 
     /// For a row that has been one before, of which an export no longer tells who sent it.
-    pub fn add_as(&mut self, date: NaiveDate, pseudonym: u64, record: &Record) {
+    pub fn add_exported(&mut self, date: NaiveDate, pseudonym: u64, record: &Record) {
         self.add_row(date, pseudonym, 0, record).mark_senders_unknown();
     }
 
@@ -67,10 +69,10 @@ impl NewRows {
         pseudonym.finish()
     }
 
-    fn add_row(&mut self, date: NaiveDate, pseudonym: u64, sender: u64, record: &Record) -> &mut Builder {
+    fn add_row(&mut self, date: NaiveDate, pseudonym: u64, sender: u64, record: &Record) -> &mut TableBuilder {
         let builders = self.builders.entry(date).or_default();
-        if builders.last().is_none_or(|builder| builder.weight() >= 2 * SHARD_WEIGHT) {
-            builders.push(Builder::default());
+        if builders.last().is_none_or(|builder| builder.size_in_rows() >= 2 * MAX_SHARD_SIZE) {
+            builders.push(TableBuilder::default());
         }
         let builder = builders.last_mut().expect("there is one by now");
         builder.add_record(pseudonym, sender, (record.at_millis - Table::origin(date)) as u32, record);
@@ -81,12 +83,12 @@ impl NewRows {
         self.builders.keys().any(|own| *own != date)
     }
 
-    pub fn weight(&self) -> i64 {
-        self.builders.values().flatten().map(Builder::weight).sum()
+    pub fn size_in_rows(&self) -> i64 {
+        self.builders.values().flatten().map(TableBuilder::size_in_rows).sum()
     }
 
     pub(super) fn into_tables(self) -> impl Iterator<Item = (NaiveDate, Table)> {
-        let tables = |(date, builders): (NaiveDate, Vec<Builder>)| {
+        let tables = |(date, builders): (NaiveDate, Vec<TableBuilder>)| {
             builders.into_iter().map(move |builder| (date, builder.finish()))
         };
         self.builders.into_iter().flat_map(tables)

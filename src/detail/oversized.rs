@@ -7,12 +7,12 @@ use std::ops::RangeInclusive;
 
 use chrono::NaiveDate;
 
-use super::builder::Builder;
-use super::chunks::{Chunk, NewChunk};
+use super::builder::TableBuilder;
+use super::chunks::{ChunkMeta, NewChunk};
 use super::columns::Columns;
 use super::table::Table;
 use super::unpacked::{Rows, Unpacked};
-use super::{SHARD_WEIGHT, chunks};
+use super::{MAX_SHARD_SIZE, chunks};
 use crate::error::{Error, Result};
 use crate::ledger::{Ledger, SiteId, run_blocking};
 use crate::stores::{Lock, Transaction, renewing};
@@ -47,7 +47,7 @@ pub(super) async fn cut_oversized_chunks(
     }
 }
 
-async fn unpack(ledger: &Ledger, transaction: &mut Transaction, chunk: Chunk) -> Result<Rows> {
+async fn unpack(ledger: &Ledger, transaction: &mut Transaction, chunk: ChunkMeta) -> Result<Rows> {
     let mut unpacked = Unpacked::new(temporary_file(ledger)?);
     for column in Columns::all().iter() {
         let (mut stored, mut length) = (temporary_file(ledger)?, 0);
@@ -70,10 +70,10 @@ fn temporary_file(ledger: &Ledger) -> Result<File> {
 }
 
 fn next_table(rows: &mut Rows) -> io::Result<Option<Table>> {
-    let mut builder = Builder::default();
+    let mut builder = TableBuilder::default();
     builder.mark_senders_unknown();
-    while builder.weight() < SHARD_WEIGHT && rows.add_next_to(&mut builder)? {}
-    Ok((builder.weight() > 0).then(|| builder.finish()))
+    while builder.size_in_rows() < MAX_SHARD_SIZE && rows.add_next_to(&mut builder)? {}
+    Ok((builder.size_in_rows() > 0).then(|| builder.finish()))
 }
 
 fn cannot_cut(cause: io::Error) -> Error {

@@ -5,68 +5,72 @@ use std::sync::Arc;
 
 use futures_util::TryStreamExt;
 
-use super::builder::Builder;
-use super::chunks::Chunk;
+use super::builder::TableBuilder;
+use super::chunks::ChunkMeta;
 use super::columns::{Column, Columns};
 use super::shard::Shard;
 use super::table::Table;
-use super::{SHARD_WEIGHT, chunks};
+use super::{MAX_SHARD_SIZE, chunks};
 use crate::error::Result;
 use crate::ledger::run_blocking;
 use crate::stores::Transaction;
 
 /// A shard of one day, and all the chunks that may have rows of it, oldest first.
-pub struct Plan {
+pub struct PartitionPlan {
     pub shard: Shard,
-    pub chunks: Vec<Chunk>,
+    pub chunks: Vec<ChunkMeta>,
 }
 
-/// One of the [`Builder`]'s ways to take a table's rows.
-pub type Adding = fn(&mut Builder, &Table, Shard, &Columns);
+/// One of the [`TableBuilder`]'s ways to take a table's rows.
+pub type AddRows = fn(&mut TableBuilder, &Table, Shard, &Columns);
 
 /// Makes a table for each of some shards, from chunks and tables that it is given oldest first.
 pub struct Combiner {
-    builders: Vec<(Shard, Builder)>,
+    builders: Vec<(Shard, TableBuilder)>,
     columns: Arc<Columns>,
-    adding: Adding,
+    add_rows: AddRows,
 }
 
-/// Plans that together cover `slice`. The chunks are those of one day, oldest first.
-pub fn plans(chunks: &[Chunk], slice: Shard) -> Vec<Plan> {
+/// Plans that together cover `within`. The chunks are those of one day, oldest first.
+pub fn plans(chunks: &[ChunkMeta], within: Shard) -> Vec<PartitionPlan> {
     let mut plans = Vec::new();
-    let mut undivided = vec![Plan { shard: Shard::ALL, chunks: chunks.to_vec() }];
-    while let Some(Plan { shard, mut chunks }) = undivided.pop() {
-        let Some(wanted) = shard.overlap(slice) else { continue };
+    let mut undivided = vec![PartitionPlan { shard: Shard::ALL, chunks: chunks.to_vec() }];
+    while let Some(PartitionPlan { shard, mut chunks }) = undivided.pop() {
+        let Some(wanted) = shard.overlap(within) else { continue };
         chunks.retain(|chunk| chunk.shard.overlap(wanted).is_some());
         // A chunk that spans the shard would be read again for each of its parts.
         let has_only_narrower_chunks = !chunks.is_empty() && chunks.iter().all(|chunk| !chunk.shard.contains(wanted));
         // Pseudonyms are spread evenly, so a shard has its share of each wider chunk.
-        let share = |chunk: &Chunk| chunk.rows() >> (wanted.bits - chunk.shard.bits).max(0);
-        let has_many_rows = || chunks.len() > 1 && chunks.iter().map(share).sum::<i64>() > 2 * SHARD_WEIGHT;
+        let share = |chunk: &ChunkMeta| chunk.rows() >> (wanted.bits - chunk.shard.bits).max(0);
+        let has_many_rows = || chunks.len() > 1 && chunks.iter().map(share).sum::<i64>() > 2 * MAX_SHARD_SIZE;
         if has_only_narrower_chunks || (has_many_rows() && shard.can_be_split()) {
-            undivided.extend(shard.children().map(|shard| Plan { shard, chunks: chunks.clone() }));
+            undivided.extend(shard.children().map(|shard| PartitionPlan { shard, chunks: chunks.clone() }));
         } else {
-            plans.push(Plan { shard: wanted, chunks });
+            plans.push(PartitionPlan { shard: wanted, chunks });
         }
     }
     plans
 }
 
 /// One table for each shard, with all that these chunks have of it.
-pub async fn combine(transaction: &mut Transaction, chunks: &[Chunk], shards: &[Shard]) -> Result<Vec<Table>> {
-    Combiner::new(shards, &Columns::all(), Builder::add_table).with_chunks(transaction, chunks).await?.finish().await
+pub async fn combine(transaction: &mut Transaction, chunks: &[ChunkMeta], shards: &[Shard]) -> Result<Vec<Table>> {
+    Combiner::new(shards, &Columns::all(), TableBuilder::add_table)
+        .with_chunks(transaction, chunks)
+        .await?
+        .finish()
+        .await
 }
 
 impl Combiner {
-    pub fn new(shards: &[Shard], columns: &Columns, adding: Adding) -> Self {
+    pub fn new(shards: &[Shard], columns: &Columns, add_rows: AddRows) -> Self {
         Self {
-            builders: shards.iter().map(|shard| (*shard, Builder::default())).collect(),
+            builders: shards.iter().map(|shard| (*shard, TableBuilder::default())).collect(),
             columns: Arc::new(columns.clone().with([Column::Visitors, Column::Times])),
-            adding,
+            add_rows,
         }
     }
 
-    pub async fn with_chunks(mut self, transaction: &mut Transaction, chunks: &[Chunk]) -> Result<Self> {
+    pub async fn with_chunks(mut self, transaction: &mut Transaction, chunks: &[ChunkMeta]) -> Result<Self> {
         let mut stream = chunks::fetch(transaction, chunks.iter().map(|chunk| chunk.id).collect(), self.columns.iter());
         while let Some(fetched) = stream.try_next().await? {
             let add = move || fetched.decode(&self.columns).map(|table| self.with_table(&table));
@@ -79,7 +83,7 @@ impl Combiner {
 
     pub fn with_table(mut self, table: &Table) -> Self {
         for (shard, builder) in &mut self.builders {
-            (self.adding)(builder, table, *shard, &self.columns);
+            (self.add_rows)(builder, table, *shard, &self.columns);
         }
         self
     }
@@ -89,8 +93,8 @@ impl Combiner {
     }
 
     /// The visitor who has most of the rows, if there is one.
-    pub fn into_busiest_visitor(self) -> Option<u64> {
-        self.builders.into_iter().find_map(|(_, builder)| builder.into_busiest_visitor())
+    pub fn into_majority_visitor(self) -> Option<u64> {
+        self.builders.into_iter().find_map(|(_, builder)| builder.into_majority_visitor())
     }
 
     pub async fn finish(self) -> Result<Vec<Table>> {

@@ -1,15 +1,15 @@
-//! What it takes to cut a table's visits anew, with each [keyless sender](crate::ledger::journal::Naming) apart.
+//! What it takes to cut a table's visits anew, with each [keyless sender](crate::ledger::journal::VisitorOrigin) apart.
 
 use foldhash::HashMap;
 
-use super::LONGEST_PAUSE_MILLIS;
+use super::VISIT_TIMEOUT_MILLIS;
 use super::shard::Shard;
-use super::text_column::Texts;
+use super::text_column::TextColumn;
 use crate::record::Dimension;
 
-/// Who counts as one visitor, among rows whose visitor was [named without a key](crate::ledger::journal::Naming).
+/// Who counts as one visitor, among rows whose visitor was [named without a key](crate::ledger::journal::VisitorOrigin).
 #[derive(Clone, Copy, PartialEq)]
-pub enum Visitors {
+pub enum VisitorGrouping {
     /// All who gave one name. Only a `read` key may see rows joined like this.
     ByName,
     /// All who gave one name from one address.
@@ -24,7 +24,7 @@ pub struct Senders {
     /// The rows that start a visit of their sender's, and yet no visit of the table.
     pub first_rows: Vec<u32>,
     /// The values of those rows, for each dimension of a visit that has any, in order of code.
-    pub texts: Vec<(Dimension, Texts)>,
+    pub texts: Vec<(Dimension, TextColumn)>,
     /// Some rows do not say who sent them.
     pub are_unknown: bool,
 }
@@ -32,7 +32,7 @@ pub struct Senders {
 impl Senders {
     /// As much of a sender's hash as is kept. It is never 0.
     pub fn shortened(hash: u64) -> u64 {
-        (hash >> Shard::MOST_BITS).max(1)
+        (hash >> Shard::MAX_BITS).max(1)
     }
 
     /// The pseudonym of one sender of a visitor's rows. It is in every shard that the visitor is in.
@@ -41,7 +41,7 @@ impl Senders {
     }
 
     /// Finds [`Senders::first_rows`]. The places are in the table's order, and `by_row` is too.
-    pub fn later_first_rows(by_row: &[u64], time_of: impl Fn(usize) -> u32, first_rows: &[u32]) -> Vec<u32> {
+    pub fn find_first_rows(by_row: &[u64], time_of: impl Fn(usize) -> u32, first_rows: &[u32]) -> Vec<u32> {
         let mut found = Vec::new();
         for visit in first_rows.windows(2).map(|pair| pair[0] as usize..pair[1] as usize) {
             if by_row[visit.clone()].iter().all(|sender| *sender == by_row[visit.start]) {
@@ -51,7 +51,7 @@ impl Senders {
             for row in visit.clone() {
                 let time = time_of(row);
                 let latest = latest_times.insert(by_row[row], time);
-                if row != visit.start && latest.is_none_or(|latest| time - latest > LONGEST_PAUSE_MILLIS) {
+                if row != visit.start && latest.is_none_or(|latest| time - latest > VISIT_TIMEOUT_MILLIS) {
                     found.push(row as u32);
                 }
             }

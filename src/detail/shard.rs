@@ -11,28 +11,28 @@ pub struct Shard {
 
 impl Shard {
     pub const ALL: Self = Self { bits: 0, number: 0 };
-    const BITS_OF_A_SPLIT: i32 = 2;
+    const BITS_PER_SPLIT: i32 = 2;
     /// A shard this narrow that is still heavy holds one busy visitor, whom no split would divide.
-    pub(super) const MOST_BITS: i32 = 16;
+    pub(super) const MAX_BITS: i32 = 16;
 
     /// All pseudonyms, in at least this many equal parts.
     pub fn parts(count: usize) -> impl Iterator<Item = Self> {
         let bits = count.next_power_of_two().ilog2() as i32;
-        Self::ALL.divided(bits.min(Self::MOST_BITS))
+        Self::ALL.divided(bits.min(Self::MAX_BITS))
     }
 
     pub(super) fn children(self) -> impl Iterator<Item = Self> {
-        self.divided(Self::BITS_OF_A_SPLIT)
+        self.divided(Self::BITS_PER_SPLIT)
     }
 
     pub(super) fn can_be_split(self) -> bool {
-        self.bits < Self::MOST_BITS
+        self.bits < Self::MAX_BITS
     }
 
     /// The narrowest shard that splits can make for all pseudonyms from `first` to `last`.
     pub(super) fn around(first: u64, last: u64) -> Self {
-        let shared = ((first ^ last).leading_zeros() as i32).min(Self::MOST_BITS);
-        let bits = shared - shared % Self::BITS_OF_A_SPLIT;
+        let shared = ((first ^ last).leading_zeros() as i32).min(Self::MAX_BITS);
+        let bits = shared - shared % Self::BITS_PER_SPLIT;
         Self { bits, number: first.unbounded_shr(u64::BITS - bits as u32) as i32 }
     }
 

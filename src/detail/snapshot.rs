@@ -9,11 +9,11 @@ use chrono::NaiveDate;
 
 use super::DetailFeature;
 use super::cache::ColumnCache;
-use super::chunks::Chunk;
+use super::chunks::ChunkMeta;
 use super::coverage::{Coverage, dates_of};
 use super::new_rows::NewRows;
 use super::oversized::cut_oversized_chunks;
-use super::senders::Visitors;
+use super::senders::VisitorGrouping;
 use super::table::Table;
 use crate::error::{Code, Result};
 use crate::fair_semaphore::{Caller, FairSemaphore, Permit, Shares};
@@ -23,10 +23,10 @@ use crate::series;
 use crate::time::{Range, Step};
 
 /// Past this a query saves first, which costs less than to sort that much anew for each query.
-const LIVE_JOURNAL_BYTES: u64 = 4 << 20;
+const MAX_JOURNAL_BYTES: u64 = 4 << 20;
 /// Queries are bound by the processor, so more at once would finish no sooner. Callers without a key
 /// have one turn together, and no site's own callers have all the others.
-const QUERIES: Shares = Shares {
+const QUERY_SHARES: Shares = Shares {
     all: 4,
     site_with_key: 2,
     all_without_key: 1,
@@ -35,18 +35,18 @@ const QUERIES: Shares = Shares {
     client_waiting: 64,
     site_waiting: 512,
 };
-const WAIT_FOR_PERMIT: Duration = Duration::from_secs(30);
-const MOST_THREADS: usize = 4;
+const PERMIT_TIMEOUT: Duration = Duration::from_secs(30);
+const MAX_THREADS: usize = 4;
 
 static THREADS: LazyLock<usize> =
-    LazyLock::new(|| std::thread::available_parallelism().map_or(1, NonZero::get).min(MOST_THREADS));
+    LazyLock::new(|| std::thread::available_parallelism().map_or(1, NonZero::get).min(MAX_THREADS));
 
 pub struct DetailSnapshot {
     pub(super) snapshot: Snapshot,
     pub(super) days: BTreeMap<NaiveDate, Day>,
     pub(super) cache: Arc<ColumnCache>,
     /// Whether any of its rows must be set apart from their visitor's others.
-    pub(super) is_by_sender: bool,
+    pub(super) groups_by_sender: bool,
     /// How many this query may use.
     pub threads: usize,
     /// Its threads hold this too, so that the turn lasts until the last of them has stopped.
@@ -56,7 +56,7 @@ pub struct DetailSnapshot {
 #[derive(Default)]
 pub(super) struct Day {
     /// Oldest first.
-    pub chunks: Vec<Chunk>,
+    pub chunks: Vec<ChunkMeta>,
     pub unsaved: Vec<Arc<Table>>,
 }
 
@@ -66,7 +66,7 @@ struct Journal {
 }
 
 pub fn query_semaphore() -> FairSemaphore {
-    FairSemaphore::new("queries are running", QUERIES, WAIT_FOR_PERMIT)
+    FairSemaphore::new("queries are running", QUERY_SHARES, PERMIT_TIMEOUT)
 }
 
 /// The detail of every day that `range` touches. It is refused if any of those days has a gap.
@@ -77,15 +77,15 @@ pub async fn read_detail(
     caller: Caller,
     range: Range,
     first_kept: Option<NaiveDate>,
-    visitors: Visitors,
+    visitors: VisitorGrouping,
 ) -> Result<DetailSnapshot> {
     let permit = Arc::new(ledger.feature::<DetailFeature>().queries.acquire(site.id, caller).await?);
     let days = Range { from: Step::Day.floor(range.from, site.zone), to: Step::Day.ceil(range.to, site.zone) };
     loop {
         let mut detail = detail_as_stored(ledger, site, caller, days, first_kept, permit.clone()).await?;
-        if !detail.days.values().flat_map(|day| &day.chunks).any(Chunk::is_oversized) {
-            if visitors == Visitors::BySender {
-                detail.set_senders_apart()?;
+        if !detail.days.values().flat_map(|day| &day.chunks).any(ChunkMeta::is_oversized) {
+            if visitors == VisitorGrouping::BySender {
+                detail.group_by_sender()?;
             }
             return Ok(detail);
         }
@@ -111,12 +111,12 @@ async fn detail_as_stored(
     let coverage = Coverage::of(&mut snapshot, days, first_kept).await?;
     coverage.imported.require_more_than_totals("detail")?;
     if let Some(date) = coverage.last_date_with_a_gap() {
-        let cure = match first_kept {
+        let advice = match first_kept {
             Some(_) => "ask from a later date on, which /stats/site gives as `detail_from`",
             None => "the site keeps none, as its `detail_days` is 0",
         };
         return Err(Code::ResolutionUnavailable.because(format!(
-            "{date} has page views or events without detail: {cure}. /stats/daily and /stats/top need no detail"
+            "{date} has page views or events without detail: {advice}. /stats/daily and /stats/top need no detail"
         )));
     }
     let threads = if caller == Caller::Keyed { *THREADS } else { THREADS.div_ceil(2) };
@@ -124,7 +124,7 @@ async fn detail_as_stored(
         snapshot,
         days: BTreeMap::new(),
         cache: ledger.feature::<DetailFeature>().columns.clone(),
-        is_by_sender: false,
+        groups_by_sender: false,
         threads,
         permit,
     };
@@ -132,7 +132,7 @@ async fn detail_as_stored(
         detail.days.entry(chunk.date).or_default().chunks.push(chunk);
     }
     let (mut rows, dates) = (NewRows::new(ledger, site), dates_of(days, site.zone));
-    let unsaved = detail.compute(move || {
+    let unsaved = detail.run_blocking(move || {
         for bytes in journals.iter().flat_map(|journal| &journal.chunks) {
             chunk::decode(bytes)?.iter().for_each(|record| rows.add(record));
         }
@@ -150,7 +150,7 @@ async fn unsaved_journals(ledger: &Ledger, site: SiteId) -> Result<Vec<Journal>>
     // Release 0.1.0 may have left top lists in hashes, and no rows. That gap shows once they are saved.
     let has_hits_of_release_one =
         |generation: &Generation| generation.sizes.iter().any(|(series, _)| series::dimension_of(*series).is_some());
-    if bytes > LIVE_JOURNAL_BYTES || generations.iter().any(has_hits_of_release_one) {
+    if bytes > MAX_JOURNAL_BYTES || generations.iter().any(has_hits_of_release_one) {
         return ledger.save_all_answered(site).await.map(|_| Vec::new());
     }
     let mut journals = Vec::new();
@@ -170,7 +170,7 @@ async fn unsaved_journals(ledger: &Ledger, site: SiteId) -> Result<Vec<Journal>>
 }
 
 impl DetailSnapshot {
-    fn set_senders_apart(&mut self) -> Result<()> {
+    fn group_by_sender(&mut self) -> Result<()> {
         for (date, Day { chunks, unsaved }) in self.days.iter().rev() {
             if chunks.iter().any(|chunk| chunk.has_unknown_senders)
                 || unsaved.iter().any(|table| table.senders.are_unknown)
@@ -180,7 +180,7 @@ impl DetailSnapshot {
                      send one, or ask from a later date on, which /stats/site gives as `detail_from`"
                 )));
             }
-            self.is_by_sender |= chunks.iter().any(|chunk| chunk.has_senders)
+            self.groups_by_sender |= chunks.iter().any(|chunk| chunk.has_senders)
                 || unsaved.iter().any(|table| !table.senders.by_row.is_empty());
         }
         Ok(())
@@ -192,7 +192,7 @@ impl DetailSnapshot {
     }
 
     /// Runs long work off the runtime, within this query's turn.
-    pub fn compute<T, W>(&self, work: W) -> impl Future<Output = Result<T>> + use<T, W>
+    pub fn run_blocking<T, W>(&self, work: W) -> impl Future<Output = Result<T>> + use<T, W>
     where
         T: Send + 'static,
         W: FnOnce() -> Result<T> + Send + 'static,

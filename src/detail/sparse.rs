@@ -2,8 +2,8 @@
 
 /// A zero is left out, so a column that has nothing else takes no memory.
 pub fn set_at<T: Copy + Default + PartialEq>(column: &mut Vec<T>, position: usize, value: T) {
-    if let Some(own) = column.get_mut(position) {
-        *own = value;
+    if let Some(existing) = column.get_mut(position) {
+        *existing = value;
     } else if value != T::default() {
         column.resize(position, T::default());
         column.push(value);

@@ -6,7 +6,7 @@ use chrono::{NaiveDate, NaiveTime};
 
 use super::senders::Senders;
 use super::shard::Shard;
-use super::text_column::Texts;
+use super::text_column::TextColumn;
 use crate::record::Dimension;
 use crate::time::DAY;
 
@@ -14,7 +14,7 @@ use crate::time::DAY;
 const TEXT_BYTES_PER_ROW: usize = 32;
 const PROPERTIES_PER_ROW: usize = 4;
 /// No amount is this low.
-const GIVEN_ZERO: i64 = i64::MIN;
+const EXPLICIT_ZERO: i64 = i64::MIN;
 
 /// Its rows are sorted by visitor, time and arrival, so a visit is a run of them.
 ///
@@ -30,12 +30,12 @@ pub struct Table {
     /// 0, and then for each row that is not the first of a visit the sum of all pauses up to it. It wraps around.
     /// Unlike a time for each row, this is read from the stored pauses without a branch.
     pub(super) elapsed: Vec<u32>,
-    /// For each row, in ten-thousandths. 0 stands for none, and [`GIVEN_ZERO`] for 0.
+    /// For each row, in ten-thousandths. 0 stands for none, and [`EXPLICIT_ZERO`] for 0.
     pub(super) amounts: Vec<i64>,
     pub properties: Properties,
     pub(super) senders: Senders,
-    /// By dimension. Each has a code for every row or for every visit: see [`Dimension::is_of_a_row`].
-    pub(super) texts: [Texts; Dimension::ALL.len()],
+    /// By dimension. Each has a code for every row or for every visit: see [`Dimension::is_per_row`].
+    pub(super) texts: [TextColumn; Dimension::ALL.len()],
 }
 
 /// The properties of all rows, one after another.
@@ -43,8 +43,8 @@ pub struct Table {
 pub struct Properties {
     /// The row of each property, in rising order.
     pub rows: Vec<u32>,
-    pub names: Texts,
-    pub values: Texts,
+    pub names: TextColumn,
+    pub values: TextColumn,
 }
 
 impl Properties {
@@ -61,7 +61,7 @@ impl Table {
         (date.and_time(NaiveTime::MIN).and_utc().timestamp() - DAY) * 1000
     }
 
-    pub fn texts(&self, dimension: Dimension) -> &Texts {
+    pub fn texts(&self, dimension: Dimension) -> &TextColumn {
         &self.texts[dimension as usize]
     }
 
@@ -121,10 +121,10 @@ impl Table {
     }
 
     /// Its size in memory, as a number of plain rows.
-    pub(super) fn weight(&self) -> i64 {
+    pub(super) fn size_in_rows(&self) -> i64 {
         let of_senders = self.senders.texts.iter().map(|(_, texts)| texts);
         let all_texts = self.texts.iter().chain(of_senders).chain([&self.properties.names, &self.properties.values]);
-        weight_of(
+        size_in_rows(
             self.row_count(),
             self.properties.rows.len(),
             all_texts.map(|texts| texts.dictionary.text.len()).sum(),
@@ -133,14 +133,14 @@ impl Table {
 }
 
 pub(super) fn stored_amount(amount: Option<i64>) -> i64 {
-    amount.map_or(0, |amount| if amount == 0 { GIVEN_ZERO } else { amount })
+    amount.map_or(0, |amount| if amount == 0 { EXPLICIT_ZERO } else { amount })
 }
 
 #[inline]
 pub(super) fn amount_of(stored: i64) -> Option<i64> {
-    (stored != 0).then_some(if stored == GIVEN_ZERO { 0 } else { stored })
+    (stored != 0).then_some(if stored == EXPLICIT_ZERO { 0 } else { stored })
 }
 
-pub(super) fn weight_of(rows: usize, properties: usize, text_bytes: usize) -> i64 {
+pub(super) fn size_in_rows(rows: usize, properties: usize, text_bytes: usize) -> i64 {
     (rows + properties / PROPERTIES_PER_ROW + text_bytes / TEXT_BYTES_PER_ROW) as i64
 }

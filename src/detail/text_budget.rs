@@ -13,16 +13,16 @@ use crate::ledger::{Event, SiteId, SiteNames};
 use crate::record::{OTHER, Record};
 
 /// It binds only once half of the room of all is spent.
-const BYTES_OF_A_CLIENT: usize = 256 << 10;
-const BYTES_OF_ALL_CLIENTS: usize = 64 << 20;
+const BYTES_PER_CLIENT: usize = 256 << 10;
+const BYTES_PER_SITE: usize = 64 << 20;
 /// What a value costs beside its own bytes.
-const BYTES_OF_AN_ENTRY: usize = 16;
-const KNOWN_TEXTS: usize = 100_000;
-const ACCOUNTS: usize = 50_000;
+const OVERHEAD_BYTES: usize = 16;
+const MAX_CHARGED_TEXTS: usize = 100_000;
+const MAX_ACCOUNTS: usize = 50_000;
 
-pub struct Allowances {
+pub struct TextBudgets {
     /// Hashes of the texts that have been paid for, each with its site and day.
-    known: Cache<u64, ()>,
+    charged: Cache<u64, ()>,
     hasher: foldhash::quality::RandomState,
     spent: Cache<Account, usize>,
     names: SiteNames,
@@ -36,9 +36,14 @@ struct Account {
     client: Option<ClientTag>,
 }
 
-impl Allowances {
+impl TextBudgets {
     pub fn new(names: SiteNames) -> Self {
-        Self { known: Cache::new(KNOWN_TEXTS), hasher: Default::default(), spent: Cache::new(ACCOUNTS), names }
+        Self {
+            charged: Cache::new(MAX_CHARGED_TEXTS),
+            hasher: Default::default(),
+            spent: Cache::new(MAX_ACCOUNTS),
+            names,
+        }
     }
 
     /// Puts `(other)` in the place of each text that its sender cannot pay for. A repeat costs nothing more.
@@ -54,41 +59,42 @@ impl Allowances {
 
     fn charge_record(&self, account: Account, record: &mut Record) {
         let charge = |text: &mut Cow<str>| {
-            if !self.pay_for(account, text) {
+            if !self.try_charge(account, text) {
                 *text = OTHER.into();
             }
         };
         let is_page_view = record.is_page_view();
         for value in &mut record.values {
             // What takes room in a top list is bounded by that list's cap.
-            if !value.dimension.is_closed() && !value.needs_room(is_page_view) {
+            if !value.dimension.has_fixed_values() && !value.counts_toward_cap(is_page_view) {
                 charge(&mut value.text);
             }
         }
-        record.properties.retain(|property| self.pay_for(account, &property.name));
+        record.properties.retain(|property| self.try_charge(account, &property.name));
         for property in &mut record.properties {
             charge(&mut property.text);
         }
     }
 
-    fn pay_for(&self, own: Account, text: &str) -> bool {
-        let hash = self.hasher.hash_one((own.site, own.day, text));
-        if self.known.get(&hash).is_some() {
+    fn try_charge(&self, client_account: Account, text: &str) -> bool {
+        let hash = self.hasher.hash_one((client_account.site, client_account.day, text));
+        if self.charged.get(&hash).is_some() {
             return true;
         }
-        let shared = Account { client: None, ..own };
-        let [own_spent, all_spent] = [own, shared].map(|account| self.spent.get(&account).unwrap_or(0));
-        let share_is_spent = own_spent >= BYTES_OF_A_CLIENT && all_spent >= BYTES_OF_ALL_CLIENTS / 2;
-        if share_is_spent || all_spent >= BYTES_OF_ALL_CLIENTS {
+        let site_account = Account { client: None, ..client_account };
+        let [client_spent, site_spent] =
+            [client_account, site_account].map(|account| self.spent.get(&account).unwrap_or(0));
+        let share_is_spent = client_spent >= BYTES_PER_CLIENT && site_spent >= BYTES_PER_SITE / 2;
+        if share_is_spent || site_spent >= BYTES_PER_SITE {
             return false;
         }
-        let price = text.len() + BYTES_OF_AN_ENTRY;
-        self.spent.insert(own, own_spent + price);
-        self.spent.insert(shared, all_spent + price);
-        self.known.insert(hash, ());
-        if all_spent + price >= BYTES_OF_ALL_CLIENTS {
+        let price = text.len() + OVERHEAD_BYTES;
+        self.spent.insert(client_account, client_spent + price);
+        self.spent.insert(site_account, site_spent + price);
+        self.charged.insert(hash, ());
+        if site_spent + price >= BYTES_PER_SITE {
             tracing::warn!(
-                site = self.names.of(own.site),
+                site = self.names.of(client_account.site),
                 "callers without a key have spent today's room for new text in detail"
             );
         }

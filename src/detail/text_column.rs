@@ -10,25 +10,25 @@ use super::sparse::{in_order, set_at};
 
 /// A column of text.
 #[derive(Debug, Default, PartialEq)]
-pub struct Texts {
+pub struct TextColumn {
     pub dictionary: Arc<Dictionary>,
     pub codes: Vec<u32>,
 }
 
 #[derive(Default)]
-pub struct TextsBuilder {
+pub struct TextColumnBuilder {
     pub values: IndexSet<Box<str>, foldhash::fast::RandomState>,
     pub text_bytes: usize,
     codes: Vec<u32>,
 }
 
-impl Texts {
+impl TextColumn {
     pub fn code(&self, position: usize) -> u32 {
         self.codes.get(position).copied().unwrap_or(0)
     }
 }
 
-impl TextsBuilder {
+impl TextColumnBuilder {
     fn code_of(&mut self, text: &str) -> u32 {
         if text.is_empty() {
             return 0;
@@ -46,21 +46,21 @@ impl TextsBuilder {
     }
 
     /// Each pair is a position there and one here.
-    pub fn copy(&mut self, from: &Texts, positions: impl Iterator<Item = (usize, usize)>) {
+    pub fn copy(&mut self, from: &TextColumn, positions: impl Iterator<Item = (usize, usize)>) {
         if from.codes.is_empty() {
             return;
         }
-        let mut own_codes: Vec<Option<u32>> = vec![None; from.dictionary.code_count()];
-        for (position, own_position) in positions {
+        let mut new_codes: Vec<Option<u32>> = vec![None; from.dictionary.code_count()];
+        for (position, new_position) in positions {
             let code = from.codes[position];
-            let own_code = *own_codes[code as usize].get_or_insert_with(|| self.code_of(from.dictionary.value(code)));
-            set_at(&mut self.codes, own_position, own_code);
+            let new_code = *new_codes[code as usize].get_or_insert_with(|| self.code_of(from.dictionary.value(code)));
+            set_at(&mut self.codes, new_position, new_code);
         }
     }
 
     /// Leaves out the values that are no longer used, and gives the commonest ones the lowest codes,
     /// which compress best.
-    pub fn finish(&self, order: &[u32]) -> Texts {
+    pub fn finish(&self, order: &[u32]) -> TextColumn {
         let old_codes = in_order(&self.codes, order);
         let mut uses = vec![0u32; self.values.len() + 1];
         for code in &old_codes {
@@ -75,6 +75,9 @@ impl TextsBuilder {
         for old_code in used {
             new_codes[old_code] = dictionary.push(&self.values[old_code - 1]);
         }
-        Texts { dictionary: dictionary.into(), codes: old_codes.iter().map(|code| new_codes[*code as usize]).collect() }
+        TextColumn {
+            dictionary: dictionary.into(),
+            codes: old_codes.iter().map(|code| new_codes[*code as usize]).collect(),
+        }
     }
 }

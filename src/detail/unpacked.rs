@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 
-use super::builder::Builder;
+use super::builder::TableBuilder;
 use super::codec::undo_zigzag;
 use super::columns::Column;
 use super::table::amount_of;
@@ -160,7 +160,7 @@ impl Texts {
 
 impl Rows {
     /// Tells whether there was another row.
-    pub fn add_next_to(&mut self, builder: &mut Builder) -> io::Result<bool> {
+    pub fn add_next_to(&mut self, builder: &mut TableBuilder) -> io::Result<bool> {
         let starts_a_visit = self.left_in_visit == 0;
         if starts_a_visit {
             let Some(length) = self.visit_lengths.next_if_any()? else { return Ok(false) };
@@ -173,7 +173,7 @@ impl Rows {
         let amount = amount_of(undo_zigzag(self.amounts.next()?));
         let mut record = Record { amount, ..Record::default() };
         for (dimension, texts) in Dimension::ALL.into_iter().zip(&mut self.texts) {
-            if starts_a_visit || dimension.is_of_a_row() {
+            if starts_a_visit || dimension.is_per_row() {
                 record.values.push(Value::new(dimension, texts.next()?));
             }
         }

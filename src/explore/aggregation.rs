@@ -7,7 +7,7 @@
 use std::sync::Arc;
 
 use super::visitor_log::MemoryBudget;
-use crate::detail::{Columns, DetailSnapshot, Scanned, Scanner, Shard};
+use crate::detail::{Columns, DetailSnapshot, ScanOutcome, Scanner, Shard};
 use crate::error::{Code, Result};
 
 const MAX_PASSES: usize = 256;
@@ -43,15 +43,15 @@ pub async fn aggregate<I: Aggregation>(detail: &mut DetailSnapshot, aggregation:
             let budget = MemoryBudget::default();
             let scanners = (0..threads).map(|_| aggregation.clone().scanner(budget.clone())).collect();
             let scanners = match detail.scan(shard, &columns, scanners).await? {
-                Scanned::Whole(scanners) => scanners,
-                Scanned::Stopped(share) => {
+                ScanOutcome::Complete(scanners) => scanners,
+                ScanOutcome::Stopped(share) => {
                     passes = ((passes as f64 * MARGIN / share).ceil() as usize).next_power_of_two();
                     continue 'restart;
                 }
             };
             let aggregation = aggregation.clone();
             output = detail
-                .compute(move || aggregation.merge(&mut output, scanners, shard, threads).map(|()| output))
+                .run_blocking(move || aggregation.merge(&mut output, scanners, shard, threads).map(|()| output))
                 .await?;
         }
         return Ok(output);

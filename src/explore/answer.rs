@@ -48,7 +48,7 @@ pub async fn answer(query: Query, options: ResultOptions, detail: &mut DetailSna
     if query.measures(Metric::ConversionRate) {
         bases = groups_of(query.conversion_base(), detail).await?;
     }
-    detail.compute(move || QueryResult { query, options, groups, bases }.into_answer()).await
+    detail.run_blocking(move || QueryResult { query, options, groups, bases }.into_answer()).await
 }
 
 impl QueryResult {

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use crate::catalog::sites::Goal;
-use crate::detail::{Column, TextTest, WantedProperties};
+use crate::detail::{Column, PropertyFilter, TextPredicate};
 use crate::normalize;
 use crate::record::Dimension;
 
@@ -59,9 +59,9 @@ impl QueryDimension {
     }
 
     /// Whether each row has its own value. Otherwise a visit has one value for all of its rows.
-    pub fn is_of_a_row(&self) -> bool {
+    pub fn is_per_row(&self) -> bool {
         match self {
-            Self::Stored(dimension) => dimension.is_of_a_row(),
+            Self::Stored(dimension) => dimension.is_per_row(),
             Self::Property(_) | Self::PropertyName | Self::Goal(_) => true,
             Self::EntryPage | Self::ExitPage | Self::Source | Self::Channel => false,
         }
@@ -82,17 +82,17 @@ impl QueryDimension {
     }
 
     /// Whether the values are a fixed set, in which letter case can be ignored.
-    pub fn is_closed(&self) -> bool {
-        matches!(self, Self::Channel) || matches!(self, Self::Stored(dimension) if dimension.is_closed())
+    pub fn has_fixed_values(&self) -> bool {
+        matches!(self, Self::Channel) || matches!(self, Self::Stored(dimension) if dimension.has_fixed_values())
     }
 
     /// The properties to load. `matters` selects their values, or for `prop` their names.
-    pub fn properties(&self, matters: TextTest) -> Option<WantedProperties> {
+    pub fn properties(&self, matters: TextPredicate) -> Option<PropertyFilter> {
         match self.clone() {
             Self::Property(own) => {
-                Some(WantedProperties { name: Arc::new(move |name| name == own), value: Some(matters) })
+                Some(PropertyFilter { name: Arc::new(move |name| name == own), value: Some(matters) })
             }
-            Self::PropertyName => Some(WantedProperties { name: matters, value: None }),
+            Self::PropertyName => Some(PropertyFilter { name: matters, value: None }),
             _ => None,
         }
     }

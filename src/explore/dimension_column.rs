@@ -10,7 +10,7 @@ use super::goal_matches::{GoalMatches, GoalSet};
 use super::sources;
 use super::sources::{DIRECT, TrafficChannel};
 use crate::catalog::sites::Goal;
-use crate::detail::{Dictionary, Properties, Table, Texts};
+use crate::detail::{Dictionary, Properties, Table, TextColumn};
 use crate::normalize::NONE;
 use crate::record::Dimension;
 
@@ -83,7 +83,7 @@ impl<'a> DimensionColumn<'a> {
         }
     }
 
-    fn in_dictionary(texts: &'a Texts, codes: impl Into<Cow<'a, [u32]>>) -> Self {
+    fn in_dictionary(texts: &'a TextColumn, codes: impl Into<Cow<'a, [u32]>>) -> Self {
         Self { codes: codes.into(), names: Names::Stored(&texts.dictionary) }
     }
 

@@ -6,7 +6,7 @@ use super::dimension::{PROPERTY_PREFIX, QueryDimension};
 use super::sources;
 use super::sources::TrafficChannel;
 use crate::catalog::sites::{Goal, host_of};
-use crate::detail::WantedProperties;
+use crate::detail::PropertyFilter;
 use crate::error::{Code, Error, Result};
 use crate::http::Form;
 use crate::normalize::{NONE, Pattern, page_from_input};
@@ -55,7 +55,7 @@ impl Filter {
         let is_negated = take_prefix(&mut rest, "not.");
         let is_pattern = take_prefix(&mut rest, "like.");
         let keeps_whole_visits = take_prefix(&mut rest, "did.");
-        let takes = |dimension: &QueryDimension| !keeps_whole_visits || dimension.is_of_a_row();
+        let takes = |dimension: &QueryDimension| !keeps_whole_visits || dimension.is_per_row();
         let dimension = QueryDimension::named(rest, goals).filter(takes).ok_or_else(|| {
             if ["not.", "like.", "did."].iter().any(|prefix| rest.starts_with(prefix)) {
                 return Error::field(name, "has its prefixes in another order than `not.like.did.`");
@@ -84,7 +84,7 @@ impl Filter {
             QueryDimension::Stored(Dimension::Referrer) => typed_host(&value).trim_start_matches("www.").to_owned(),
             QueryDimension::Source if is_exact => sources::name_of(&value).to_owned(),
             QueryDimension::Goal(goals) if is_exact => Goal::named(&value, goals)?.name.clone(),
-            dimension if is_exact && dimension.is_closed() => {
+            dimension if is_exact && dimension.has_fixed_values() => {
                 check_closed(dimension, &value).map(|()| value.to_lowercase())?
             }
             _ if self.ignores_case() => value.to_lowercase(),
@@ -100,7 +100,7 @@ impl Filter {
 
     /// A pattern on `source` ignores case, because it must match both lower-case hosts and names such as `Google`.
     fn ignores_case(&self) -> bool {
-        self.dimension.is_closed() || (matches!(self.dimension, QueryDimension::Source) && self.is_pattern)
+        self.dimension.has_fixed_values() || (matches!(self.dimension, QueryDimension::Source) && self.is_pattern)
     }
 
     /// Drops the goals that the filter does not name, since each goal is compared with every page.
@@ -132,18 +132,18 @@ impl Filter {
 
     /// The filter's values, if only equal strings match them.
     pub fn exact_values(&self) -> Option<&[String]> {
-        (!self.is_pattern && !self.dimension.is_closed()).then_some(&self.values)
+        (!self.is_pattern && !self.dimension.has_fixed_values()).then_some(&self.values)
     }
 
     /// The properties to load. Values that do not match can be skipped, unless they would then pass for a wanted `(none)`.
-    pub fn properties(&self) -> Option<WantedProperties> {
+    pub fn properties(&self) -> Option<PropertyFilter> {
         let (filter, matches_none) = (self.clone(), self.matches(NONE));
         self.dimension.properties(Arc::new(move |text| matches_none || filter.matches(text)))
     }
 
     /// Whether the filter keeps single rows, as opposed to whole visits.
     pub fn filters_rows(&self) -> bool {
-        self.dimension.is_of_a_row() && !self.keeps_whole_visits
+        self.dimension.is_per_row() && !self.keeps_whole_visits
     }
 
     pub fn is_conversion(&self) -> bool {

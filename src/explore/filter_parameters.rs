@@ -11,7 +11,7 @@ pub struct VisitFilters;
 
 impl IntoParams for RowFilters {
     fn into_params(_: impl Fn() -> Option<ParameterIn>) -> Vec<Parameter> {
-        let dimensions = QueryDimension::all(&[]).filter(QueryDimension::is_of_a_row);
+        let dimensions = QueryDimension::all(&[]).filter(QueryDimension::is_per_row);
         let mut filters: Vec<Parameter> =
             dimensions.map(|dimension| any_of(&dimension.name(), "Keeps the rows with any of these values")).collect();
         filters.push(family(PROPERTY_PREFIX, "The same for a property, as in `prop.plan=pro`. Needs a key"));
@@ -21,7 +21,7 @@ impl IntoParams for RowFilters {
 
 impl IntoParams for VisitFilters {
     fn into_params(_: impl Fn() -> Option<ParameterIn>) -> Vec<Parameter> {
-        let dimensions = QueryDimension::all(&[]).filter(|dimension| !dimension.is_of_a_row());
+        let dimensions = QueryDimension::all(&[]).filter(|dimension| !dimension.is_per_row());
         let mut filters: Vec<Parameter> = dimensions
             .map(|dimension| any_of(&dimension.name(), "Keeps the visits with any of these values"))
             .collect();

@@ -29,7 +29,7 @@ pub struct GroupIndex<'a> {
 /// One dimension of `by`.
 struct Axis<'a> {
     column: DimensionColumn<'a>,
-    is_of_a_row: bool,
+    is_per_row: bool,
 }
 
 /// The groups of each span in a batch.
@@ -43,7 +43,7 @@ pub struct Assignment {
 
 impl Axis<'_> {
     fn code(&self, span: RowSpan) -> u32 {
-        self.column.code(if self.is_of_a_row { span.rows().start } else { span.visit() })
+        self.column.code(if self.is_per_row { span.rows().start } else { span.visit() })
     }
 }
 
@@ -61,7 +61,7 @@ impl<'a> GroupIndex<'a> {
         let table = partition.table;
         let axes = query.by.iter().map(|dimension| Axis {
             column: DimensionColumn::of(dimension, table),
-            is_of_a_row: dimension.is_of_a_row(),
+            is_per_row: dimension.is_per_row(),
         });
         let mut index = Self { table, axes: axes.collect(), first_point: 0, later_starts: Vec::new() };
         if let Some(timeline) = &query.timeline {
@@ -74,7 +74,7 @@ impl<'a> GroupIndex<'a> {
 
     /// Whether the rows of one visit can fall into different groups.
     pub fn splits_visits(&self) -> bool {
-        !self.later_starts.is_empty() || self.axes.iter().any(|axis| axis.is_of_a_row)
+        !self.later_starts.is_empty() || self.axes.iter().any(|axis| axis.is_per_row)
     }
 
     pub fn batch_size(&self) -> usize {

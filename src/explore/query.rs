@@ -105,7 +105,7 @@ impl Query {
     /// Whether the answer depends on which rows belong to the same visit or visitor.
     pub fn joins_rows(&self) -> bool {
         self.measured.iter().any(|metric| !matches!(metric, Metric::Pv | Metric::Events | Metric::Value))
-            || self.by.iter().any(|dimension| !dimension.is_of_a_row())
+            || self.by.iter().any(|dimension| !dimension.is_per_row())
             || self.criteria.filters.iter().any(|filter| !filter.filters_rows())
     }
 

@@ -15,7 +15,7 @@ use super::funnel::{Funnel, FunnelParameters};
 use super::query::{Query, QueryParameters};
 use crate::access::Action;
 use crate::catalog::sites::Site;
-use crate::detail::{DetailSnapshot, Visitors, read_detail};
+use crate::detail::{DetailSnapshot, VisitorGrouping, read_detail};
 use crate::error::{Code, Error, Result};
 use crate::fair_semaphore::Caller;
 use crate::http::csv::Format;
@@ -109,7 +109,7 @@ async fn query(call: Call) -> Result<Response> {
         require_read_key(&call, &site)?;
     }
     let (header, is_grouped) = (header(&query, &options), query.is_grouped());
-    let visitors = if query.joins_rows() { visitors_for(&call, &site) } else { Visitors::ByName };
+    let visitors = if query.joins_rows() { visitors_for(&call, &site) } else { VisitorGrouping::ByName };
     let mut detail = detail_of(&call, &site, query.criteria.range, visitors).await?;
     let Answer { total, rows, more, total_rows } = in_time(&call, answer(query, options, &mut detail)).await?;
     if format == Format::Json {
@@ -118,7 +118,7 @@ async fn query(call: Call) -> Result<Response> {
     }
     let rows = if is_grouped { rows } else { vec![total] };
     let lines = std::iter::once(header).chain(rows.into_iter().map(Row::into_cells));
-    Ok(csv::download("query", detail.compute(|| csv::encode_as_given(lines)).await?.into()))
+    Ok(csv::download("query", detail.run_blocking(|| csv::encode_as_given(lines)).await?.into()))
 }
 
 /// How many visitors get through some stages, in order
@@ -158,11 +158,11 @@ fn require_read_key(call: &Call, site: &Site) -> Result<()> {
 }
 
 /// Without a read key, rows are joined by sender, so that nobody can learn about a person by sending rows under their name.
-fn visitors_for(call: &Call, site: &Site) -> Visitors {
-    if call.may(Action::ReadPrivateStats, site) { Visitors::ByName } else { Visitors::BySender }
+fn visitors_for(call: &Call, site: &Site) -> VisitorGrouping {
+    if call.may(Action::ReadPrivateStats, site) { VisitorGrouping::ByName } else { VisitorGrouping::BySender }
 }
 
-async fn detail_of(call: &Call, site: &Site, range: Range, visitors: Visitors) -> Result<DetailSnapshot> {
+async fn detail_of(call: &Call, site: &Site, range: Range, visitors: VisitorGrouping) -> Result<DetailSnapshot> {
     let first_kept = site.settings.first_detail_date(call.app.clock.seconds());
     read_detail(&call.app.ledger, site.reference(), call.caller(), range, first_kept, visitors).await
 }

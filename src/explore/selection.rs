@@ -73,7 +73,7 @@ impl Criteria {
         // `did.` filters on the event and on properties must all match the same row, so they are combined first.
         let mut event_mask: Option<Vec<bool>> = None;
         for filter in &self.filters {
-            let count = if filter.dimension.is_of_a_row() { table.row_count() } else { table.visit_count() };
+            let count = if filter.dimension.is_per_row() { table.row_count() } else { table.visit_count() };
             let mut mask = filter_mask(filter, &DimensionColumn::of(&filter.dimension, table), count);
             if filter.keeps_whole_visits && filter.dimension.describes_an_event() && !filter.is_negated {
                 intersect_or_set(&mut event_mask, mask);

@@ -17,14 +17,14 @@ use crate::series;
 use crate::time::{Range, Step, date_of, format_time};
 use crate::traffic::{cell, daily_curve, figure_names, hourly_curve, ranked_names, ranked_series};
 
-struct Sheets<'a> {
+struct CsvExport<'a> {
     snapshot: &'a mut Snapshot,
     site: &'a Site,
     folder: &'a Path,
     bar: &'a ProgressBar,
 }
 
-struct Sheet<'a> {
+struct CsvFile<'a> {
     writer: csv::Writer<File>,
     bar: &'a ProgressBar,
 }
@@ -39,35 +39,35 @@ pub async fn write(
     for inner in ["top", "counts"] {
         fs::create_dir(folder.join(inner))?;
     }
-    let mut sheets = Sheets { snapshot, site, folder, bar };
-    sheets.settings()?;
-    sheets.days_and_hours().await?;
-    sheets.minutes(minutes_from).await?;
+    let mut export = CsvExport { snapshot, site, folder, bar };
+    export.settings()?;
+    export.days_and_hours().await?;
+    export.minutes(minutes_from).await?;
     for name in ranked_names() {
-        sheets.top_list(name).await?;
+        export.top_list(name).await?;
     }
-    sheets.articles().await?;
+    export.articles().await?;
     for counter in &site.counters {
-        sheets.counts(counter).await?;
+        export.counts(counter).await?;
     }
     Ok(())
 }
 
-impl<'a> Sheets<'a> {
+impl<'a> CsvExport<'a> {
     fn settings(&self) -> anyhow::Result<()> {
-        let mut sheet = self.sheet("settings", &["setting", "value"])?;
+        let mut file = self.file("settings", &["setting", "value"])?;
         for (name, value) in serde_json::json!(self.site.settings).as_object().into_iter().flatten() {
             let value = if let Value::String(text) = value { text.clone() } else { value.to_string() };
-            sheet.add([name.clone(), as_text(value)])?;
+            file.add([name.clone(), as_text(value)])?;
         }
-        sheet.finish()
+        file.finish()
     }
 
     /// A month at a time, since a curve is made in memory.
     async fn days_and_hours(&mut self) -> anyhow::Result<()> {
         let zone = self.site.zone();
-        let mut daily = self.sheet("daily", &["date", "start", "pv", "uv", "ip", "imported"])?;
-        let mut hourly = self.sheet("hourly", &["start", "pv", "uv", "ip", "new_uv", "new_ip"])?;
+        let mut daily = self.file("daily", &["date", "start", "pv", "uv", "ip", "imported"])?;
+        let mut hourly = self.file("hourly", &["start", "pv", "uv", "ip", "new_uv", "new_ip"])?;
         let mut months = self.snapshot.stored_buckets(series::TRAFFIC.at(Step::Month), Range::ALL).await?;
         months.iter_mut().for_each(|start| *start = Step::Month.current_start(*start, zone));
         months.dedup();
@@ -92,24 +92,24 @@ impl<'a> Sheets<'a> {
     }
 
     async fn minutes(&mut self, first: i64) -> anyhow::Result<()> {
-        let mut sheet = self.sheet("minutely", &["start", "pv"])?;
+        let mut file = self.file("minutely", &["start", "pv"])?;
         let mut tallies = saved_tallies(self.snapshot, series::MINUTES);
         while let Some(tally) = tallies.try_next().await? {
             if tally.bucket >= first {
-                sheet.add([format_time(tally.bucket, self.site.zone()), tally.count.to_string()])?;
+                file.add([format_time(tally.bucket, self.site.zone()), tally.count.to_string()])?;
             }
         }
-        sheet.finish()
+        file.finish()
     }
 
     async fn top_list(&mut self, name: &str) -> anyhow::Result<()> {
         let series = ranked_series(name)?;
         let [count, visitors] = figure_names(series);
-        let mut sheet = self.sheet(&format!("top/{name}"), &["date", "value", count, visitors, "imported"])?;
+        let mut file = self.file(&format!("top/{name}"), &["date", "value", count, visitors, "imported"])?;
         let mut tallies = saved_tallies(self.snapshot, series);
         while let Some(tally) = tallies.try_next().await? {
             let figures = Figures::of([&tally])?;
-            sheet.add([
+            file.add([
                 date_of(tally.bucket, self.site.zone()).to_string(),
                 as_text(tally.key),
                 figures.count.to_string(),
@@ -117,42 +117,42 @@ impl<'a> Sheets<'a> {
                 figures.has_imported().to_string(),
             ])?;
         }
-        sheet.finish()
+        file.finish()
     }
 
     async fn articles(&mut self) -> anyhow::Result<()> {
-        let mut sheet = self.sheet("articles", &["article_id", "views", "pv"])?;
+        let mut file = self.file("articles", &["article_id", "views", "pv"])?;
         let mut articles = saved_article_totals(self.snapshot);
         while let Some(saved) = articles.try_next().await? {
-            sheet.add([as_text(saved.article), saved.views.to_string(), saved.pv.to_string()])?;
+            file.add([as_text(saved.article), saved.views.to_string(), saved.pv.to_string()])?;
         }
-        sheet.finish()
+        file.finish()
     }
 
     async fn counts(&mut self, counter: &Counter) -> anyhow::Result<()> {
         let labels = counter.labels.iter().map(String::as_str);
         let header: Vec<&str> = ["step", "start"].into_iter().chain(labels).chain(["count"]).collect();
-        let mut sheet = self.sheet(&format!("counts/{}", counter.name), &header)?;
+        let mut file = self.file(&format!("counts/{}", counter.name), &header)?;
         for step in counter.steps() {
             let mut tallies = saved_tallies(self.snapshot, counter.series().at(step));
             while let Some(tally) = tallies.try_next().await? {
                 let window = [step.name().to_owned(), format_time(tally.bucket, self.site.zone())];
                 // The key of a full row goes on after its labels.
                 let labels = labels_of_key(&tally.key).take(counter.labels.len()).map(as_text);
-                sheet.add(window.into_iter().chain(labels).chain([tally.count.to_string()]))?;
+                file.add(window.into_iter().chain(labels).chain([tally.count.to_string()]))?;
             }
         }
-        sheet.finish()
+        file.finish()
     }
 
-    fn sheet(&self, name: &str, header: &[&str]) -> anyhow::Result<Sheet<'a>> {
+    fn file(&self, name: &str, header: &[&str]) -> anyhow::Result<CsvFile<'a>> {
         let mut writer = csv::Writer::from_writer(File::create_new(self.folder.join(format!("{name}.csv")))?);
         writer.write_record(header)?;
-        Ok(Sheet { writer, bar: self.bar })
+        Ok(CsvFile { writer, bar: self.bar })
     }
 }
 
-impl Sheet<'_> {
+impl CsvFile<'_> {
     fn add(&mut self, cells: impl IntoIterator<Item = String>) -> csv::Result<()> {
         self.bar.inc(1);
         self.writer.write_record(cells)

@@ -9,16 +9,16 @@ use serde_json::Map;
 
 use super::parquet;
 use super::parquet::{Schema, Type, Writer};
-use super::postgres::MovingIn;
-use super::scalar::Datum;
-use crate::detail::{Part, Parts, Table, all_detail};
+use super::postgres::SiteWriter;
+use super::scalar::Scalar;
+use crate::detail::{AllRows, RowBatch, Table, read_all_rows};
 use crate::ledger::Snapshot;
 use crate::record::{Dimension, Property, Record, Value};
 
 pub const FILE: &str = "detail.parquet";
 
-/// A row's place in its table, and the number of its visit in the file.
-struct Place {
+/// A row's position in its table, and the number of its visit in the file.
+struct RowPosition {
     row: usize,
     visit: usize,
     visit_number: i64,
@@ -45,15 +45,15 @@ pub async fn write(
     bar: &ProgressBar,
 ) -> anyhow::Result<u64> {
     let mut writer = Writer::create(&folder.join(FILE), &schema())?;
-    let mut parts = match first_kept {
-        Some(date) => all_detail(snapshot, date).await?,
-        None => Parts::default(),
+    let mut all_rows = match first_kept {
+        Some(date) => read_all_rows(snapshot, date).await?,
+        None => AllRows::default(),
     };
     let mut rows = 0;
-    while let Some(Part { date, table, visit_numbers }) = parts.next(snapshot).await? {
+    while let Some(RowBatch { date, table, visit_numbers }) = all_rows.next(snapshot).await? {
         for (visit, visit_number) in visit_numbers.into_iter().enumerate() {
             for row in table.rows_of(visit) {
-                writer.push(data_of(&table, date, Place { row, visit, visit_number }))?;
+                writer.push(scalars_of(&table, date, RowPosition { row, visit, visit_number }))?;
             }
         }
         rows += table.row_count() as u64;
@@ -64,26 +64,26 @@ pub async fn write(
 }
 
 /// What belongs to a visit is repeated in each of its rows.
-fn data_of(table: &Table, date: NaiveDate, Place { row, visit, visit_number }: Place) -> Vec<Datum> {
-    let mut data = vec![
-        Datum::Integer(date.to_epoch_days().into()),
-        Datum::Integer(Table::origin(date) + i64::from(table.time(visit, row))),
-        Datum::Integer(table.visitors[visit].cast_signed()),
-        Datum::Integer(visit_number),
-        table.amount(row).map_or(Datum::Null, Datum::Integer),
+fn scalars_of(table: &Table, date: NaiveDate, RowPosition { row, visit, visit_number }: RowPosition) -> Vec<Scalar> {
+    let mut scalars = vec![
+        Scalar::Integer(date.to_epoch_days().into()),
+        Scalar::Integer(Table::origin(date) + i64::from(table.time(visit, row))),
+        Scalar::Integer(table.visitors[visit].cast_signed()),
+        Scalar::Integer(visit_number),
+        table.amount(row).map_or(Scalar::Null, Scalar::Integer),
         properties_of(table, row),
     ];
     for dimension in Dimension::ALL {
         let texts = table.texts(dimension);
-        data.push(match texts.code(if dimension.is_of_a_row() { row } else { visit }) {
-            0 => Datum::Null,
-            code => Datum::Text(texts.dictionary.value(code).to_owned()),
+        scalars.push(match texts.code(if dimension.is_per_row() { row } else { visit }) {
+            0 => Scalar::Null,
+            code => Scalar::Text(texts.dictionary.value(code).to_owned()),
         });
     }
-    data
+    scalars
 }
 
-fn properties_of(table: &Table, row: usize) -> Datum {
+fn properties_of(table: &Table, row: usize) -> Scalar {
     let properties = &table.properties;
     let mut object = Map::new();
     for position in properties.positions_of(row..row + 1) {
@@ -91,7 +91,7 @@ fn properties_of(table: &Table, row: usize) -> Datum {
             [&properties.names, &properties.values].map(|texts| texts.dictionary.value(texts.code(position)));
         object.insert(name.to_owned(), text.into());
     }
-    if object.is_empty() { Datum::Null } else { Datum::Text(serde_json::Value::Object(object).to_string()) }
+    if object.is_empty() { Scalar::Null } else { Scalar::Text(serde_json::Value::Object(object).to_string()) }
 }
 
 pub fn check_columns(folder: &Path) -> anyhow::Result<()> {
@@ -99,20 +99,20 @@ pub fn check_columns(folder: &Path) -> anyhow::Result<()> {
 }
 
 /// Gives the number of rows.
-pub async fn read(moving_in: &mut MovingIn<'_>, folder: &Path) -> anyhow::Result<u64> {
+pub async fn read(writer: &mut SiteWriter<'_>, folder: &Path) -> anyhow::Result<u64> {
     let mut rows = 0;
-    for data in parquet::read(&folder.join(FILE), &schema())? {
-        let data = data?;
+    for scalars in parquet::read(&folder.join(FILE), &schema())? {
+        let scalars = scalars?;
         rows += 1;
         let [
-            Datum::Integer(days),
-            Datum::Integer(time),
-            Datum::Integer(visitor),
+            Scalar::Integer(days),
+            Scalar::Integer(time),
+            Scalar::Integer(visitor),
             _visit,
             amount,
             properties,
             texts @ ..,
-        ] = data.as_slice()
+        ] = scalars.as_slice()
         else {
             bail!("row {rows} of {FILE} lacks its date, its time or its visitor");
         };
@@ -120,12 +120,12 @@ pub async fn read(moving_in: &mut MovingIn<'_>, folder: &Path) -> anyhow::Result
         let values = Dimension::ALL.into_iter().zip(texts);
         let record = Record {
             at_millis: *time,
-            values: values.filter_map(|(dimension, datum)| Some(Value::new(dimension, datum.text()?))).collect(),
+            values: values.filter_map(|(dimension, scalar)| Some(Value::new(dimension, scalar.text()?))).collect(),
             properties: properties.text().map(properties_in).transpose()?.unwrap_or_default(),
             amount: amount.integer(),
             ..Record::default()
         };
-        moving_in.add_detail(date, visitor.cast_unsigned(), &record).await?;
+        writer.add_detail(date, visitor.cast_unsigned(), &record).await?;
     }
     Ok(rows)
 }

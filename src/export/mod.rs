@@ -20,7 +20,7 @@ use anyhow::{Context, bail, ensure};
 use indicatif::HumanCount;
 
 use self::manifest::Manifest;
-use self::postgres::{Occupancy, begin_moving_in, occupancy_of};
+use self::postgres::{SiteContents, begin_import, site_contents};
 use crate::admin::site_changes;
 use crate::catalog::sites::{Counter, Site};
 use crate::catalog::{Core, sites};
@@ -51,15 +51,15 @@ pub async fn write(core: &Core, site: &Site, folder: &Path) -> anyhow::Result<u6
     Ok(rows)
 }
 
-/// Takes an export into the site `name`, or else into that of the export's own name. Gives the lines to tell the user.
+/// Takes an export into the site `name`, or else into that of the export's current name. Gives the lines to tell the user.
 pub async fn import(core: &Core, folder: &Path, name: Option<&str>) -> anyhow::Result<Vec<String>> {
     let mut manifest = Manifest::read(folder)?;
     let name = name.map_or_else(|| manifest.site.clone(), str::to_owned);
     core.catalog.refresh().await?;
     if let Ok(site) = core.catalog.site(&name) {
-        let occupancy = occupancy_of(&core.ledger, site.id, manifest.id).await?;
-        if occupancy != Occupancy::Empty {
-            return not_taken(&name, occupancy);
+        let contents = site_contents(&core.ledger, site.id, manifest.id).await?;
+        if contents != SiteContents::Empty {
+            return skip_or_refuse(&name, contents);
         }
     }
     manifest.verify(folder)?;
@@ -76,24 +76,24 @@ pub async fn import(core: &Core, folder: &Path, name: Option<&str>) -> anyhow::R
     if !manifest.has_secret_of(core) {
         notices.push("this installation has another secret, so a visitor who returns counts as a new one".to_owned());
     }
-    let own = core.catalog.site(&name).ok();
-    let changes = settings::changes(own.as_ref().map(|site| &site.settings), &manifest.settings, &mut notices);
+    let current = core.catalog.site(&name).ok();
+    let changes = settings::changes(current.as_ref().map(|site| &site.settings), &manifest.settings, &mut notices);
     manifest.counters.iter().try_for_each(Counter::check)?;
     site_changes::put_site(core, &name, changes, false).await?;
     let site = sites::adopt(core, &name, &manifest.counters, manifest.inheritance).await?;
-    let mut moving_in = match begin_moving_in(&core.ledger, site.reference(), manifest.id).await? {
-        Ok(moving_in) => moving_in,
-        Err(occupancy) => return not_taken(&name, occupancy),
+    let mut writer = match begin_import(&core.ledger, site.reference(), manifest.id).await? {
+        Ok(writer) => writer,
+        Err(contents) => return skip_or_refuse(&name, contents),
     };
-    tables::read(&mut moving_in, folder).await?;
-    let rows = detail::read(&mut moving_in, folder).await?;
-    moving_in.commit().await?;
+    tables::read(&mut writer, folder).await?;
+    let rows = detail::read(&mut writer, folder).await?;
+    writer.commit().await?;
     notices.insert(0, format!("imported as site {name:?}, with {} rows of detail", HumanCount(rows)));
     Ok(notices)
 }
 
-fn not_taken(name: &str, occupancy: Occupancy) -> anyhow::Result<Vec<String>> {
-    if occupancy == Occupancy::ThisExport {
+fn skip_or_refuse(name: &str, contents: SiteContents) -> anyhow::Result<Vec<String>> {
+    if contents == SiteContents::ThisExport {
         return Ok(vec![format!("already imported as site {name:?}")]);
     }
     bail!("site {name:?} is not empty; name a new one with --site, or purge all its data first")

@@ -17,16 +17,16 @@ use parquet::record::reader::RowIter;
 use parquet::record::{Field, Row};
 use parquet::schema::parser::parse_message_type;
 
-use super::scalar::Datum;
+use super::scalar::Scalar;
 use crate::progress;
 use crate::record::Record;
 
 /// Rows wait in memory until they take this much, and are then written as one group.
 const GROUP_BYTES: usize = 32 << 20;
 /// A value can be a sketch of 8 KiB or a long list of ids, so a page may end, and a reader stops, after this many.
-const ROWS_AT_ONCE: usize = 128;
+const ROWS_PER_BATCH: usize = 128;
 
-/// All but text, JSON and bytes are a [`Datum::Integer`].
+/// All but text, JSON and bytes are a [`Scalar::Integer`].
 #[derive(Clone, Copy)]
 pub enum Type {
     Integer,
@@ -46,8 +46,8 @@ pub type Schema = Vec<(&'static str, Type)>;
 
 pub struct Writer {
     file: SerializedFileWriter<File>,
-    columns: Vec<Vec<Datum>>,
-    waiting_bytes: usize,
+    columns: Vec<Vec<Scalar>>,
+    buffered_bytes: usize,
 }
 
 impl Type {
@@ -72,25 +72,25 @@ impl Writer {
         let message = parse_message_type(&format!("message hitmeter {{ {fields} }}"))?;
         let properties = WriterProperties::builder()
             .set_compression(Compression::ZSTD(ZstdLevel::default()))
-            .set_write_batch_size(ROWS_AT_ONCE)
+            .set_write_batch_size(ROWS_PER_BATCH)
             .build();
         let file = SerializedFileWriter::new(File::create_new(path)?, Arc::new(message), Arc::new(properties))?;
-        Ok(Self { file, columns: schema.iter().map(|_| Vec::new()).collect(), waiting_bytes: 0 })
+        Ok(Self { file, columns: schema.iter().map(|_| Vec::new()).collect(), buffered_bytes: 0 })
     }
 
-    pub fn push(&mut self, row: Vec<Datum>) -> anyhow::Result<()> {
-        for (column, datum) in self.columns.iter_mut().zip(row) {
-            self.waiting_bytes += datum.size();
-            column.push(datum);
+    pub fn push(&mut self, row: Vec<Scalar>) -> anyhow::Result<()> {
+        for (column, scalar) in self.columns.iter_mut().zip(row) {
+            self.buffered_bytes += scalar.size();
+            column.push(scalar);
         }
-        if self.waiting_bytes >= GROUP_BYTES {
+        if self.buffered_bytes >= GROUP_BYTES {
             self.write_group()?;
         }
         Ok(())
     }
 
     pub fn finish(mut self) -> anyhow::Result<()> {
-        if self.waiting_bytes > 0 {
+        if self.buffered_bytes > 0 {
             self.write_group()?;
         }
         Ok(self.file.into_inner()?.sync_all()?)
@@ -98,21 +98,21 @@ impl Writer {
 
     fn write_group(&mut self) -> anyhow::Result<()> {
         let mut group = self.file.next_row_group()?;
-        for data in &mut self.columns {
+        for scalars in &mut self.columns {
             let mut column = group.next_column()?.expect("the schema has one for each");
-            write_column(column.untyped(), data)?;
+            write_column(column.untyped(), scalars)?;
             column.close()?;
-            data.clear();
+            scalars.clear();
         }
         group.close()?;
-        self.waiting_bytes = 0;
+        self.buffered_bytes = 0;
         Ok(())
     }
 }
 
-fn write_column(column: &mut ColumnWriter, data: &[Datum]) -> anyhow::Result<usize> {
-    let present: Vec<i16> = data.iter().map(|datum| i16::from(!matches!(datum, Datum::Null))).collect();
-    let integers = data.iter().filter_map(Datum::integer);
+fn write_column(column: &mut ColumnWriter, scalars: &[Scalar]) -> anyhow::Result<usize> {
+    let present: Vec<i16> = scalars.iter().map(|scalar| i16::from(!matches!(scalar, Scalar::Null))).collect();
+    let integers = scalars.iter().filter_map(Scalar::integer);
     Ok(match column {
         ColumnWriter::Int64ColumnWriter(column) => {
             column.write_batch(&Vec::from_iter(integers), Some(&present), None)?
@@ -121,7 +121,7 @@ fn write_column(column: &mut ColumnWriter, data: &[Datum]) -> anyhow::Result<usi
             column.write_batch(&Vec::from_iter(integers.map(|number| number as i32)), Some(&present), None)?
         }
         ColumnWriter::ByteArrayColumnWriter(column) => {
-            let values: Vec<ByteArray> = data.iter().filter_map(Datum::bytes).map(ByteArray::from).collect();
+            let values: Vec<ByteArray> = scalars.iter().filter_map(Scalar::bytes).map(ByteArray::from).collect();
             column.write_batch(&values, Some(&present), None)?
         }
         ColumnWriter::FixedLenByteArrayColumnWriter(column) => {
@@ -140,16 +140,16 @@ pub fn check_columns(path: &Path, schema: &Schema) -> anyhow::Result<()> {
 /// Reads a file's rows, with their fields in the schema's order, and shows a progress bar.
 ///
 /// Columns are matched by name. A column that the file lacks is null, so an older export opens.
-pub fn read(path: &Path, schema: &Schema) -> anyhow::Result<impl Iterator<Item = anyhow::Result<Vec<Datum>>> + use<>> {
+pub fn read(path: &Path, schema: &Schema) -> anyhow::Result<impl Iterator<Item = anyhow::Result<Vec<Scalar>>> + use<>> {
     let file = SerializedFileReader::new(File::open(path)?)?;
     let (positions, width) = (column_positions(&file, path, schema)?, schema.len());
     let row_count = file.metadata().file_metadata().num_rows() as u64;
     let bar: ProgressBar = progress::rows_bar(path.display().to_string(), Some(row_count));
-    let rows = RowIter::from_file_into(Box::new(file)).with_batch_size(ROWS_AT_ONCE);
-    Ok(bar.wrap_iter(rows).map(move |row| data_of(row?, &positions, width)))
+    let rows = RowIter::from_file_into(Box::new(file)).with_batch_size(ROWS_PER_BATCH);
+    Ok(bar.wrap_iter(rows).map(move |row| scalars_of(row?, &positions, width)))
 }
 
-/// For each column of the file, its position in the schema. To skip an unknown column would lose its data.
+/// For each column of the file, its position in the schema. To skip an unknown column would lose its scalars.
 fn column_positions(file: &impl FileReader, path: &Path, schema: &Schema) -> anyhow::Result<Vec<usize>> {
     let mut positions = Vec::new();
     for column in file.metadata().file_metadata().schema_descr().columns() {
@@ -163,25 +163,25 @@ fn column_positions(file: &impl FileReader, path: &Path, schema: &Schema) -> any
     Ok(positions)
 }
 
-fn data_of(row: Row, positions: &[usize], width: usize) -> anyhow::Result<Vec<Datum>> {
-    let datum_of = |(name, field): (String, Field)| {
+fn scalars_of(row: Row, positions: &[usize], width: usize) -> anyhow::Result<Vec<Scalar>> {
+    let scalar_of = |(name, field): (String, Field)| {
         Ok(match field {
-            Field::Null => Datum::Null,
-            Field::Long(number) | Field::TimestampMillis(number) => Datum::Integer(number),
-            Field::ULong(number) => Datum::Integer(number.cast_signed()),
-            Field::Date(days) => Datum::Integer(days.into()),
+            Field::Null => Scalar::Null,
+            Field::Long(number) | Field::TimestampMillis(number) => Scalar::Integer(number),
+            Field::ULong(number) => Scalar::Integer(number.cast_signed()),
+            Field::Date(days) => Scalar::Integer(days.into()),
             Field::Decimal(amount) => {
                 let low = amount.data().last_chunk().context("an amount is too short")?;
-                Datum::Integer(i64::from_be_bytes(*low))
+                Scalar::Integer(i64::from_be_bytes(*low))
             }
-            Field::Str(text) => Datum::Text(text),
-            Field::Bytes(bytes) => Datum::Bytes(bytes.data().to_vec()),
+            Field::Str(text) => Scalar::Text(text),
+            Field::Bytes(bytes) => Scalar::Bytes(bytes.data().to_vec()),
             _ => bail!("the column {name} has another type than an export's"),
         })
     };
-    let mut data: Vec<Datum> = repeat_with(|| Datum::Null).take(width).collect();
+    let mut scalars: Vec<Scalar> = repeat_with(|| Scalar::Null).take(width).collect();
     for (position, column) in positions.iter().zip(row.into_columns()) {
-        data[*position] = datum_of(column)?;
+        scalars[*position] = scalar_of(column)?;
     }
-    Ok(data)
+    Ok(scalars)
 }

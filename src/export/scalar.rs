@@ -1,20 +1,20 @@
 //! One value on its way between Postgres and a Parquet file.
 
 #[derive(Clone, Copy)]
-pub enum DatumKind {
+pub enum ScalarType {
     Integer,
     Text,
     Bytes,
 }
 
-pub enum Datum {
+pub enum Scalar {
     Null,
     Integer(i64),
     Text(String),
     Bytes(Vec<u8>),
 }
 
-impl DatumKind {
+impl ScalarType {
     pub fn in_sql(self) -> &'static str {
         match self {
             Self::Integer => "bigint",
@@ -24,7 +24,7 @@ impl DatumKind {
     }
 }
 
-impl Datum {
+impl Scalar {
     pub fn integer(&self) -> Option<i64> {
         if let Self::Integer(number) = self { Some(*number) } else { None }
     }

@@ -7,60 +7,60 @@ use crate::catalog::sites::Settings;
 #[derive(Clone, Copy)]
 enum Rule {
     /// It gives nobody access, and the export's figures may depend on it.
-    Taken,
+    Copy,
     /// True gives access, so it holds only if both have it.
-    Opens,
+    GrantsAccess,
     /// True takes access away, so it holds if either has it.
-    Closes,
+    RestrictsAccess,
     /// A list of who may write, where an empty one means anybody.
-    Allows,
+    AllowList,
     /// A list of who may not write.
-    Denies,
+    DenyList,
     /// A limit on callers without a key. The lower one holds.
-    Limits,
+    Limit,
 }
 
 /// A setting that is not here is never taken, and fails a test.
 const RULES: [(&str, Rule); 19] = [
-    ("public", Rule::Opens),
-    ("busuanzi", Rule::Opens),
-    ("popular", Rule::Opens),
-    ("open_totals", Rule::Opens),
-    ("require_key", Rule::Closes),
-    ("forget_visitors_daily", Rule::Closes),
-    ("hosts", Rule::Allows),
-    ("ignore_ips", Rule::Denies),
-    ("ignore_pages", Rule::Denies),
-    ("max_new_articles_per_day", Rule::Limits),
-    ("timezone", Rule::Taken),
-    ("keep_params", Rule::Taken),
-    ("hash_routes", Rule::Taken),
-    ("base", Rule::Taken),
-    ("max_values_per_day", Rule::Taken),
+    ("public", Rule::GrantsAccess),
+    ("busuanzi", Rule::GrantsAccess),
+    ("popular", Rule::GrantsAccess),
+    ("open_totals", Rule::GrantsAccess),
+    ("require_key", Rule::RestrictsAccess),
+    ("forget_visitors_daily", Rule::RestrictsAccess),
+    ("hosts", Rule::AllowList),
+    ("ignore_ips", Rule::DenyList),
+    ("ignore_pages", Rule::DenyList),
+    ("max_new_articles_per_day", Rule::Limit),
+    ("timezone", Rule::Copy),
+    ("keep_params", Rule::Copy),
+    ("hash_routes", Rule::Copy),
+    ("base", Rule::Copy),
+    ("max_values_per_day", Rule::Copy),
     // Anybody can send a browser's user agent, so this lets nobody in.
-    ("app_agents", Rule::Taken),
-    ("detail_days", Rule::Taken),
-    ("goals", Rule::Taken),
-    ("funnels", Rule::Taken),
+    ("app_agents", Rule::Copy),
+    ("detail_days", Rule::Copy),
+    ("goals", Rule::Copy),
+    ("funnels", Rule::Copy),
 ];
 
-/// The changes to make to the site's `own` settings, or to those of a new site. Each setting that does not become
+/// The changes to make to the site's `current` settings, or to those of a new site. Each setting that does not become
 /// the export's gets a notice.
-pub fn changes(own: Option<&Settings>, exported: &Settings, notices: &mut Vec<String>) -> Map<String, Value> {
-    let is_new = own.is_none();
-    let (own, exported) = (json!(own.cloned().unwrap_or_default()), json!(exported));
+pub fn changes(current: Option<&Settings>, exported: &Settings, notices: &mut Vec<String>) -> Map<String, Value> {
+    let is_new = current.is_none();
+    let (current, exported) = (json!(current.cloned().unwrap_or_default()), json!(exported));
     let mut changes = Map::new();
     for (name, rule) in RULES {
-        let (own, exported) = (&own[name], &exported[name]);
+        let (current, exported) = (&current[name], &exported[name]);
         let entries = |list: &Value| list.as_array().cloned().unwrap_or_default();
         let value = match rule {
-            Rule::Opens if *exported == true => own.clone(),
-            Rule::Closes if *exported == false => own.clone(),
-            Rule::Allows if !entries(own).is_empty() => own.clone(),
-            Rule::Limits if !is_new && own.as_u64() < exported.as_u64() => own.clone(),
-            Rule::Denies => {
+            Rule::GrantsAccess if *exported == true => current.clone(),
+            Rule::RestrictsAccess if *exported == false => current.clone(),
+            Rule::AllowList if !entries(current).is_empty() => current.clone(),
+            Rule::Limit if !is_new && current.as_u64() < exported.as_u64() => current.clone(),
+            Rule::DenyList => {
                 let mut both = entries(exported);
-                both.extend(entries(own).into_iter().filter(|entry| !entries(exported).contains(entry)));
+                both.extend(entries(current).into_iter().filter(|entry| !entries(exported).contains(entry)));
                 both.into()
             }
             _ => exported.clone(),
@@ -71,7 +71,7 @@ pub fn changes(own: Option<&Settings>, exported: &Settings, notices: &mut Vec<St
             ));
         }
         // What stays is not written, so that it cannot undo a change that is made meanwhile.
-        if value != *own || matches!(rule, Rule::Taken) {
+        if value != *current || matches!(rule, Rule::Copy) {
             changes.insert(name.to_owned(), value);
         }
     }
@@ -85,7 +85,10 @@ mod tests {
     #[test]
     fn every_setting_has_a_rule() {
         for name in json!(Settings::default()).as_object().unwrap().keys() {
-            assert!(RULES.iter().any(|(own, _)| own == name), "say in RULES whether an import may take `{name}`");
+            assert!(
+                RULES.iter().any(|(current, _)| current == name),
+                "say in RULES whether an import may take `{name}`"
+            );
         }
     }
 }

@@ -8,22 +8,22 @@ use indicatif::ProgressBar;
 
 use super::parquet;
 use super::parquet::{Schema, Type, Writer};
-use super::postgres::{MovingIn, STORED_TABLES, StoredTable, stored_rows};
-use super::scalar::{Datum, DatumKind};
+use super::postgres::{COPIED_TABLES, CopiedTable, SiteWriter, table_rows};
+use super::scalar::{Scalar, ScalarType};
 use crate::ledger::{Series, Snapshot};
 
 const FOLDER: &str = "sketches";
 const STATEMENT_BYTES: usize = 4 << 20;
 
 pub fn files() -> impl Iterator<Item = String> {
-    STORED_TABLES.iter().map(file_of)
+    COPIED_TABLES.iter().map(file_of)
 }
 
 pub async fn write(snapshot: &mut Snapshot, folder: &Path, bar: &ProgressBar) -> anyhow::Result<()> {
     fs::create_dir(folder.join(FOLDER))?;
-    for table in &STORED_TABLES {
+    for table in &COPIED_TABLES {
         let mut writer = Writer::create(&folder.join(file_of(table)), &schema_of(table))?;
-        let mut rows = stored_rows(snapshot, table);
+        let mut rows = table_rows(snapshot, table);
         while let Some(row) = rows.try_next().await? {
             writer.push(row)?;
             bar.inc(1);
@@ -34,29 +34,29 @@ pub async fn write(snapshot: &mut Snapshot, folder: &Path, bar: &ProgressBar) ->
 }
 
 pub fn check_columns(folder: &Path) -> anyhow::Result<()> {
-    STORED_TABLES.iter().try_for_each(|table| parquet::check_columns(&folder.join(file_of(table)), &schema_of(table)))
+    COPIED_TABLES.iter().try_for_each(|table| parquet::check_columns(&folder.join(file_of(table)), &schema_of(table)))
 }
 
-pub async fn read(moving_in: &mut MovingIn<'_>, folder: &Path) -> anyhow::Result<()> {
-    for table in &STORED_TABLES {
+pub async fn read(writer: &mut SiteWriter<'_>, folder: &Path) -> anyhow::Result<()> {
+    for table in &COPIED_TABLES {
         let (mut rows, mut bytes) = (Vec::new(), 0);
         for row in parquet::read(&folder.join(file_of(table)), &schema_of(table))? {
             let row = row?;
-            bytes += row.iter().map(Datum::size).sum::<usize>();
+            bytes += row.iter().map(Scalar::size).sum::<usize>();
             rows.push(row);
             if bytes >= STATEMENT_BYTES {
-                moving_in.add_stored(table, &std::mem::take(&mut rows)).await?;
+                writer.add_rows(table, &std::mem::take(&mut rows)).await?;
                 bytes = 0;
             }
         }
-        moving_in.add_stored(table, &rows).await?;
+        writer.add_rows(table, &rows).await?;
     }
     Ok(())
 }
 
-/// Whether the export has tallies of the series at another step than its own.
+/// Whether the export has tallies of the series at another step than its current.
 pub fn has_coarser_tallies(folder: &Path, series: Series) -> anyhow::Result<bool> {
-    let [tallies, ..] = &STORED_TABLES;
+    let [tallies, ..] = &COPIED_TABLES;
     for row in parquet::read(&folder.join(file_of(tallies)), &schema_of(tallies))? {
         let row = row?;
         if row[0].integer() == Some(series.id.into()) && row[1].integer() != Some(series.step.code().into()) {
@@ -66,15 +66,15 @@ pub fn has_coarser_tallies(folder: &Path, series: Series) -> anyhow::Result<bool
     Ok(false)
 }
 
-fn file_of(table: &StoredTable) -> String {
+fn file_of(table: &CopiedTable) -> String {
     format!("{FOLDER}/{}.parquet", table.name)
 }
 
-fn schema_of(table: &StoredTable) -> Schema {
-    let type_of = |kind: DatumKind| match kind {
-        DatumKind::Integer => Type::Integer,
-        DatumKind::Text => Type::Text,
-        DatumKind::Bytes => Type::Bytes,
+fn schema_of(table: &CopiedTable) -> Schema {
+    let type_of = |kind: ScalarType| match kind {
+        ScalarType::Integer => Type::Integer,
+        ScalarType::Text => Type::Text,
+        ScalarType::Bytes => Type::Bytes,
     };
     table.columns.iter().map(|(name, kind)| (*name, type_of(*kind))).collect()
 }

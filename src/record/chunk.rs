@@ -1,13 +1,13 @@
 //! The journal's stored form.
 //!
 //! A chunk holds the records of one batch: a version byte, then each record in the postcard encoding.
-//! From version 2 on a record is followed by whether it has detail, and from version 3 on then by its naming.
+//! From version 2 on a record is followed by whether it has detail, and from version 3 on then by its visitor's origin.
 //! Any change to the types here is a new version.
 
 use serde::{Deserialize, Serialize};
 
 use super::dimension::Dimension;
-use super::origin::Naming;
+use super::origin::VisitorOrigin;
 use super::{Property, Record, Value};
 use crate::error::Error;
 
@@ -40,7 +40,7 @@ struct StoredProperty<'a> {
 }
 
 #[derive(Serialize, Deserialize)]
-enum StoredNaming {
+enum StoredOrigin {
     Trusted,
     Keyless { name: [u8; 8], sender: [u8; 8] },
     Unknown,
@@ -61,9 +61,11 @@ pub fn encode<'a>(records: impl IntoIterator<Item = &'a Record<'a>>) -> Option<V
     let mut chunk = Vec::with_capacity(USUAL_BYTES);
     chunk.push(VERSION);
     for record in records {
-        chunk =
-            postcard::to_extend(&(StoredRecord::of(record), record.has_detail, StoredNaming::of(record.naming)), chunk)
-                .expect("memory takes any record");
+        chunk = postcard::to_extend(
+            &(StoredRecord::of(record), record.has_detail, StoredOrigin::of(record.visitor_origin)),
+            chunk,
+        )
+        .expect("memory takes any record");
     }
     Some(chunk)
 }
@@ -83,11 +85,11 @@ pub fn decode(chunk: &[u8]) -> Result<Vec<Record<'_>>, Unreadable> {
             (record.has_detail, rest) = postcard::take_from_bytes(rest).map_err(|_| Unreadable::Damaged)?;
         }
         if version >= 3 {
-            let naming: StoredNaming;
-            (naming, rest) = postcard::take_from_bytes(rest).map_err(|_| Unreadable::Damaged)?;
-            record.naming = naming.into_naming();
+            let visitor_origin: StoredOrigin;
+            (visitor_origin, rest) = postcard::take_from_bytes(rest).map_err(|_| Unreadable::Damaged)?;
+            record.visitor_origin = visitor_origin.into_origin();
         } else if record.has_detail {
-            record.naming = Naming::Unknown;
+            record.visitor_origin = VisitorOrigin::Unknown;
         }
         records.push(record);
     }
@@ -131,24 +133,24 @@ impl<'a> StoredRecord<'a> {
     }
 }
 
-impl StoredNaming {
-    fn of(naming: Naming) -> Self {
-        match naming {
-            Naming::Trusted => Self::Trusted,
-            Naming::Keyless { name, sender } => {
+impl StoredOrigin {
+    fn of(visitor_origin: VisitorOrigin) -> Self {
+        match visitor_origin {
+            VisitorOrigin::Trusted => Self::Trusted,
+            VisitorOrigin::Keyless { name, sender } => {
                 Self::Keyless { name: name.to_le_bytes(), sender: sender.to_le_bytes() }
             }
-            Naming::Unknown => Self::Unknown,
+            VisitorOrigin::Unknown => Self::Unknown,
         }
     }
 
-    fn into_naming(self) -> Naming {
+    fn into_origin(self) -> VisitorOrigin {
         match self {
-            Self::Trusted => Naming::Trusted,
+            Self::Trusted => VisitorOrigin::Trusted,
             Self::Keyless { name, sender } => {
-                Naming::Keyless { name: u64::from_le_bytes(name), sender: u64::from_le_bytes(sender) }
+                VisitorOrigin::Keyless { name: u64::from_le_bytes(name), sender: u64::from_le_bytes(sender) }
             }
-            Self::Unknown => Naming::Unknown,
+            Self::Unknown => VisitorOrigin::Unknown,
         }
     }
 }
@@ -170,7 +172,7 @@ mod tests {
             at_millis: 1_750_248_000_123,
             day: 1_750_204_800,
             visitor: 0x0807_0605_0403_0201,
-            naming: Naming::Keyless { name: 9, sender: 10 },
+            visitor_origin: VisitorOrigin::Keyless { name: 9, sender: 10 },
             values: vec![
                 Value { is_other: true, ..Value::new(Dimension::Page, "/a") },
                 Value::new(Dimension::Event, "buy"),
@@ -184,12 +186,15 @@ mod tests {
     #[test]
     fn each_version_keeps_its_bytes() {
         let record = "f6a9c8aef065 808690850d 0102030405060708 02 0001022f61 0d0003627579 01 017002c3a9 0101";
-        let naming = "01 0900000000000000 0a00000000000000";
-        let [first, second, third] = [format!("01{record}"), format!("02{record}01"), format!("03{record}01{naming}")]
+        let origin = "01 0900000000000000 0a00000000000000";
+        let [first, second, third] = [format!("01{record}"), format!("02{record}01"), format!("03{record}01{origin}")]
             .map(|text| hex::decode(text.replace(' ', "")).unwrap());
         assert_eq!(hex::encode(encode([&purchase()]).unwrap()), hex::encode(&third));
-        assert_eq!(decode(&first), Ok(vec![Record { has_detail: false, naming: Naming::Trusted, ..purchase() }]));
-        assert_eq!(decode(&second), Ok(vec![Record { naming: Naming::Unknown, ..purchase() }]));
+        assert_eq!(
+            decode(&first),
+            Ok(vec![Record { has_detail: false, visitor_origin: VisitorOrigin::Trusted, ..purchase() }])
+        );
+        assert_eq!(decode(&second), Ok(vec![Record { visitor_origin: VisitorOrigin::Unknown, ..purchase() }]));
         assert_eq!(decode(&third), Ok(vec![purchase()]));
     }
 

@@ -97,7 +97,7 @@ impl Dimension {
 
     /// The dimensions that describe a whole visit.
     pub fn per_visit() -> impl Iterator<Item = Self> {
-        Self::ALL.into_iter().filter(|dimension| !dimension.is_of_a_row())
+        Self::ALL.into_iter().filter(|dimension| !dimension.is_per_row())
     }
 
     pub fn from_code(code: u8) -> Option<Self> {
@@ -113,18 +113,18 @@ impl Dimension {
     }
 
     /// Whether detail has a value for each row. Otherwise detail has a value for each visit.
-    pub fn is_of_a_row(self) -> bool {
+    pub fn is_per_row(self) -> bool {
         self.definition().scope == Scope::Row
     }
 
     /// Whether the values come from a short list of hitmeter's, and not from the caller.
-    pub fn is_closed(self) -> bool {
+    pub fn has_fixed_values(self) -> bool {
         self.definition().source == Source::Hitmeter
     }
 
     /// Whether the dimension has a top list with a daily cap on the number of values.
     pub fn is_capped(self) -> bool {
-        self.has_top_list() && !self.is_closed()
+        self.has_top_list() && !self.has_fixed_values()
     }
 
     /// Whether a record's value counts in the top list. A named event counts only in the list of events.

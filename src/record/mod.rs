@@ -9,7 +9,7 @@ use std::borrow::Cow;
 
 pub use self::chunk::Unreadable;
 pub use self::dimension::Dimension;
-pub use self::origin::Naming;
+pub use self::origin::VisitorOrigin;
 
 /// The value under which a full top list counts new ones.
 pub const OTHER: &str = "(other)";
@@ -25,7 +25,7 @@ pub struct Record<'a> {
     pub day: i64,
     /// The keyed hash that stands for the visitor in sketches, and in detail unless `naming` has another.
     pub visitor: u64,
-    pub naming: Naming,
+    pub visitor_origin: VisitorOrigin,
     /// A dimension that is not known is left out.
     pub values: Vec<Value<'a>>,
     pub properties: Vec<Property<'a>>,
@@ -55,7 +55,7 @@ impl<'a> Value<'a> {
     }
 
     /// Whether it takes room under its day's cap.
-    pub fn needs_room(&self, is_page_view: bool) -> bool {
+    pub fn counts_toward_cap(&self, is_page_view: bool) -> bool {
         self.dimension.is_capped() && self.dimension.is_tallied(is_page_view) && !self.is_other
     }
 }
@@ -68,15 +68,15 @@ impl Record<'_> {
         self.values.iter().all(|value| value.dimension != Dimension::Event)
     }
 
-    pub fn values_needing_room(&self) -> impl Iterator<Item = &Value<'_>> {
+    pub fn capped_values(&self) -> impl Iterator<Item = &Value<'_>> {
         let is_page_view = self.is_page_view();
-        self.values.iter().filter(move |value| value.needs_room(is_page_view))
+        self.values.iter().filter(move |value| value.counts_toward_cap(is_page_view))
     }
 
     /// One for each value that may need room under a cap, and one for each KiB of properties.
     pub fn weight(&self) -> usize {
         let text_bytes: usize = self.properties.iter().map(|property| property.name.len() + property.text.len()).sum();
-        self.values_needing_room().count() + text_bytes / 1024
+        self.capped_values().count() + text_bytes / 1024
     }
 
     /// A further key of the intake under which its event is counted.
@@ -92,7 +92,7 @@ impl Record<'_> {
             at_millis: self.at_millis,
             day: self.day,
             visitor: self.visitor,
-            naming: self.naming,
+            visitor_origin: self.visitor_origin,
             values: self.values.into_iter().map(value).collect(),
             properties: self.properties.into_iter().map(property).collect(),
             amount: self.amount,

@@ -3,7 +3,7 @@
 
 /// How far a record's visitor can be believed.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub enum Naming {
+pub enum VisitorOrigin {
     /// By the sender's own address and user agent, by a caller with a key, or by an import.
     #[default]
     Trusted,

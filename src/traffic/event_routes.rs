@@ -1,6 +1,6 @@
 use utoipa_axum::routes;
 
-use super::named_event::ActionFields;
+use super::named_event::NamedEventFields;
 use super::{PageFields, intake};
 use crate::access::Action;
 use crate::channel;
@@ -13,7 +13,7 @@ pub fn event_routes() -> Routes {
     Routes::new().routes(routes!(post_event)).routes(routes!(post_events))
 }
 
-body_schema!(EventFields: ActionFields, PageFields, SenderFields, ArrivalFields, SiteParameter);
+body_schema!(EventFields: NamedEventFields, PageFields, SenderFields, ArrivalFields, SiteParameter);
 
 /// Count an event, such as a sign-up
 ///

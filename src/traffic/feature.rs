@@ -35,7 +35,7 @@ impl Feature for TrafficFeature {
     }
 
     fn for_each_capped_key(&self, event: &Event, visit: &mut dyn FnMut(CappedList, &str)) {
-        for value in event.record.iter().flat_map(Record::values_needing_room) {
+        for value in event.record.iter().flat_map(Record::capped_values) {
             visit(capped_list(value.dimension), &value.text);
         }
     }
@@ -46,7 +46,7 @@ impl Feature for TrafficFeature {
         let is_page_view = record.is_page_view();
         for value in &mut record.values {
             value.is_other |=
-                value.needs_room(is_page_view) && is_refused(series::top_list(value.dimension), &value.text);
+                value.counts_toward_cap(is_page_view) && is_refused(series::top_list(value.dimension), &value.text);
         }
     }
 
@@ -92,8 +92,8 @@ impl Feature for TrafficFeature {
         saved: &[Series],
     ) -> Result<()> {
         let counted = Range {
-            from: counted_midnight(transaction, site, days.from).await?,
-            to: counted_midnight(transaction, site, days.to).await?,
+            from: stored_midnight(transaction, site, days.from).await?,
+            to: stored_midnight(transaction, site, days.to).await?,
         };
         let (within_days, others): (Vec<Series>, Vec<Series>) =
             saved.iter().partition(|series| series.step < Step::Day);
@@ -108,7 +108,7 @@ impl Feature for TrafficFeature {
 
 /// Where traffic was cut at this midnight when it was counted. A purge cuts hours and minutes there
 /// too, so that it takes the hits that it takes from their days, and none of a neighbour's.
-async fn counted_midnight(transaction: &mut Transaction, site: SiteRef, midnight: i64) -> Result<i64> {
+async fn stored_midnight(transaction: &mut Transaction, site: SiteRef, midnight: i64) -> Result<i64> {
     let near = Range::same_day(midnight);
     let starts = tallies::buckets(transaction, site.id, series::TRAFFIC.at(Step::Day), near).await?;
     if starts.is_empty() {

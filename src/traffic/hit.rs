@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use siphasher::sip::SipHasher13;
 use utoipa::{IntoParams, ToSchema};
 
-use super::named_event::{Action, read_properties};
+use super::named_event::{NamedEvent, read_properties};
 use super::{Fragment, PageUrl};
 use crate::access::{self, Principal, Resource, authorize};
 use crate::agent::Agent;
@@ -20,7 +20,7 @@ use crate::http::{Call, Form, Object};
 use crate::imported::Imported;
 use crate::intake::{Arrival, Client, Intake, Sender};
 use crate::ledger::{Cap, Channel, Event, Increment, Overflow, Status};
-use crate::record::{Dimension, Naming, Property, Record, Value};
+use crate::record::{Dimension, Property, Record, Value, VisitorOrigin};
 use crate::time::Step;
 use crate::{channel, normalize, series};
 
@@ -62,7 +62,7 @@ pub struct Hit<'a> {
     pub host: Option<&'a str>,
     pub properties: Vec<Property<'static>>,
     /// `None` for a page view.
-    pub action: Option<Action>,
+    pub named_event: Option<NamedEvent>,
 }
 
 /// Takes page views for [`channel::HITS`], and named events for [`channel::EVENTS`].
@@ -96,10 +96,10 @@ pub fn read_hit(call: &Call, site: &Site, form: &Form) -> Result<Event> {
 
 fn read(call: &Call, site: &Site, channel: Channel, fragment: Fragment, form: &Form) -> Result<Event> {
     let PageFields { url, referrer, props } = form.read()?;
-    let action = (channel == channel::EVENTS).then(|| Action::read(call, form)).transpose()?;
+    let named_event = (channel == channel::EVENTS).then(|| NamedEvent::read(call, form)).transpose()?;
     let properties = match read_properties(call, props, form) {
         // Nobody reads the answer to a page's beacon, and the view counts for more than its properties.
-        Err(_) if !call.is_strict() && action.is_none() => Vec::new(),
+        Err(_) if !call.is_strict() && named_event.is_none() => Vec::new(),
         properties => properties?,
     };
     let arrival = Arrival::read(call, site, channel, form)?;
@@ -116,7 +116,7 @@ fn read(call: &Call, site: &Site, channel: Channel, fragment: Fragment, form: &F
         referrer: referrer.unwrap_or_default(),
         host: sender.host.as_deref(),
         properties,
-        action,
+        named_event,
     };
     let arrival = arrival.with_content(call, || (sender.as_given(), hit.content(site)));
     let refusal = sender.refusal.or_else(|| url.is_ignored(&site.settings).then_some(Status::Ignored));
@@ -139,7 +139,7 @@ fn named_without_key(mut event: Event, has_public_sketches: bool) -> Event {
     if let Some(record) = &mut event.record {
         record.visitor = event.visitor;
         if record.has_detail {
-            record.naming = Naming::Keyless { name, sender };
+            record.visitor_origin = VisitorOrigin::Keyless { name, sender };
         }
     }
     event
@@ -151,7 +151,7 @@ fn has_public_sketches(site: &Site) -> bool {
     reads.into_iter().any(|read| authorize(&Principal::Nobody, read, Resource::Site(site)).is_ok())
 }
 
-fn increments_of_a_page_view(core: &Core, site: &Site, at: i64, now: i64) -> Vec<Increment> {
+fn page_view_increments(core: &Core, site: &Site, at: i64, now: i64) -> Vec<Increment> {
     let minute = at - at.rem_euclid(60);
     let mut increments = Vec::with_capacity(3);
     increments.push(Increment::new(series::TRAFFIC, Step::Hour.floor(at, site.zone()), NO_KEY));
@@ -177,7 +177,7 @@ impl<'a> Hit<'a> {
             referrer: "",
             host: None,
             properties: Vec::new(),
-            action: None,
+            named_event: None,
         }
     }
 
@@ -200,13 +200,13 @@ impl<'a> Hit<'a> {
         let mut record = Record { at_millis: self.at_millis, day, visitor, values, has_detail, ..Record::default() };
         if has_detail {
             record.properties = self.properties;
-            record.amount = self.action.as_ref().and_then(|action| action.amount);
+            record.amount = self.named_event.as_ref().and_then(|named_event| named_event.amount);
         }
-        let mut counted = match self.action {
+        let mut counted = match self.named_event {
             Some(_) => Event::counted(channel::EVENTS, day, Vec::new()),
-            None => Event::counted(channel::HITS, day, increments_of_a_page_view(core, site, at, now)),
+            None => Event::counted(channel::HITS, day, page_view_increments(core, site, at, now)),
         };
-        if self.action.is_none() && matches!(self.client, Client::Unknown { .. }) {
+        if self.named_event.is_none() && matches!(self.client, Client::Unknown { .. }) {
             counted.increments.extend(Imported::increments_without_address(at, site.zone()));
         }
         let cap = Cap { day, keys: site.settings.max_values_per_day, overflow: Overflow::CountAsOther };
@@ -219,8 +219,15 @@ impl<'a> Hit<'a> {
             self.properties.iter().map(|property| (&*property.name, &*property.text)).collect();
         properties.sort_unstable();
         let parameters = [UTM_DIMENSIONS, DETAIL_PARAMETERS].map(|names| names.map(|name| self.parameter(name)));
-        let action = self.action.as_ref().map(|action| (&action.name, action.amount));
-        (&self.url.host, self.url.page(&site.settings), parameters, host_of(self.referrer.trim()), properties, action)
+        let named_event = self.named_event.as_ref().map(|named_event| (&named_event.name, named_event.amount));
+        (
+            &self.url.host,
+            self.url.page(&site.settings),
+            parameters,
+            host_of(self.referrer.trim()),
+            properties,
+            named_event,
+        )
     }
 
     /// Without detail, only what the top lists need leaves the request.
@@ -231,8 +238,8 @@ impl<'a> Hit<'a> {
                 values.push(Value::new(dimension, text));
             }
         };
-        if let Some(action) = &self.action {
-            add(Dimension::Event, action.name.clone().into());
+        if let Some(named_event) = &self.named_event {
+            add(Dimension::Event, named_event.name.clone().into());
             if !has_detail {
                 return values;
             }

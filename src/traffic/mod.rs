@@ -27,7 +27,7 @@ pub use self::hit::{Hit, PageFields, intake, intake_with, read_hit};
 pub use self::hit_routes::{get_hit, hit_routes, post_hit};
 use self::lifetime::Lifetimes;
 pub use self::lifetime::read_lifetime;
-pub use self::named_event::{Action, MOST_PROPERTIES, amount, property, too_many_properties};
+pub use self::named_event::{MAX_PROPERTIES, NamedEvent, amount, property, too_many_properties};
 pub use self::page::{Fragment, PageUrl};
 pub use self::stats_routes::stats_routes;
 use self::top_lists::AggregateCache;

@@ -9,16 +9,16 @@ use crate::http::{Call, Field, Form, Object, given_twice};
 use crate::record::{Property, Record};
 use crate::{normalize, text};
 
-const NAME_CHARACTERS: usize = 120;
-pub const MOST_PROPERTIES: usize = 30;
-const PROPERTY_NAME_BYTES: usize = 300;
-const PROPERTY_BYTES: usize = 2000;
-const LARGEST_VALUE: i64 = 100_000_000_000_000;
+const MAX_NAME_CHARACTERS: usize = 120;
+pub const MAX_PROPERTIES: usize = 30;
+const MAX_PROPERTY_NAME_BYTES: usize = 300;
+const MAX_PROPERTY_BYTES: usize = 2000;
+const MAX_VALUE: i64 = 100_000_000_000_000;
 /// Anybody can send an event without a key, and must not be able to wreck a sum with one.
-const LARGEST_VALUE_WITHOUT_KEY: i64 = 1_000_000_000;
+const MAX_VALUE_WITHOUT_KEY: i64 = 1_000_000_000;
 
 #[derive(Deserialize, ToSchema)]
-pub(super) struct ActionFields<'a> {
+pub(super) struct NamedEventFields<'a> {
     /// What happened, in up to 120 characters. Spaces at its ends are dropped.
     #[schema(example = "Signup", min_length = 1)]
     name: &'a str,
@@ -28,15 +28,15 @@ pub(super) struct ActionFields<'a> {
     value: Option<&'a str>,
 }
 
-pub struct Action {
+pub struct NamedEvent {
     pub name: String,
     /// In ten-thousandths.
     pub amount: Option<i64>,
 }
 
-impl Action {
+impl NamedEvent {
     pub fn read(call: &Call, form: &Form) -> Result<Self> {
-        let ActionFields { name, value } = form.read()?;
+        let NamedEventFields { name, value } = form.read()?;
         let named = Self::named(name)?;
         Ok(Self { amount: value.map(|value| amount(call, value)).transpose()?, ..named })
     }
@@ -48,11 +48,11 @@ impl Action {
             _ if name == normalize::NONE => {
                 return Err(Error::field("name", "cannot be `(none)`, which stands for no event"));
             }
-            1..=NAME_CHARACTERS => text::validate("name", &name, usize::MAX)?,
+            1..=MAX_NAME_CHARACTERS => text::validate("name", &name, usize::MAX)?,
             length => {
                 return Err(Error::field(
                     "name",
-                    format!("is {length} characters long; the limit is {NAME_CHARACTERS}"),
+                    format!("is {length} characters long; the limit is {MAX_NAME_CHARACTERS}"),
                 ));
             }
         };
@@ -63,7 +63,7 @@ impl Action {
 /// In ten-thousandths.
 pub fn amount(call: &Call, value: &str) -> Result<i64> {
     let value = value.trim();
-    let refusal = || Error::field("value", format!("must be a number such as 19.99, within {LARGEST_VALUE} of zero"));
+    let refusal = || Error::field("value", format!("must be a number such as 19.99, within {MAX_VALUE} of zero"));
     let number = match value.parse::<f64>() {
         // Such as 5.5e-17, the rest of a subtraction, which has more places than a decimal can hold.
         Ok(number) if number.abs() < 1e-9 => Decimal::ZERO,
@@ -71,11 +71,11 @@ pub fn amount(call: &Call, value: &str) -> Result<i64> {
         Ok(_) => value.parse().map_err(|_| refusal())?,
         Err(_) => return Err(refusal()),
     };
-    if number.abs() > Decimal::from(LARGEST_VALUE) {
+    if number.abs() > Decimal::from(MAX_VALUE) {
         return Err(refusal());
     }
-    if !call.is_trusted() && !(Decimal::ZERO..=LARGEST_VALUE_WITHOUT_KEY.into()).contains(&number) {
-        return Err(Error::field("value", format!("must be from 0 to {LARGEST_VALUE_WITHOUT_KEY} without a key")));
+    if !call.is_trusted() && !(Decimal::ZERO..=MAX_VALUE_WITHOUT_KEY.into()).contains(&number) {
+        return Err(Error::field("value", format!("must be from 0 to {MAX_VALUE_WITHOUT_KEY} without a key")));
     }
     let mut rounded = number.round_dp_with_strategy(Record::AMOUNT_PLACES, RoundingStrategy::MidpointAwayFromZero);
     rounded.rescale(Record::AMOUNT_PLACES);
@@ -89,7 +89,7 @@ pub fn read_properties(call: &Call, props: Option<Object>, form: &Form) -> Resul
     let flattened = form.take(|name| flattened_name(name).is_some());
     let flattened = flattened.filter_map(|(name, field)| Some((flattened_name(name)?, field)));
     for (position, (name, field)) in object.take(|_| true).chain(flattened).enumerate() {
-        if position == MOST_PROPERTIES {
+        if position == MAX_PROPERTIES {
             return Err(too_many_properties());
         }
         let Some(property) = property(name, field)? else { continue };
@@ -103,24 +103,24 @@ pub fn read_properties(call: &Call, props: Option<Object>, form: &Form) -> Resul
 }
 
 pub fn too_many_properties() -> Error {
-    Error::field("props", format!("has more than {MOST_PROPERTIES} names"))
+    Error::field("props", format!("has more than {MAX_PROPERTIES} names"))
 }
 
 /// A null or blank value is no property.
 pub fn property(name: &str, field: &Field) -> Result<Option<Property<'static>>> {
     let name = normalize::label(name);
-    if name.is_empty() || name.len() > PROPERTY_NAME_BYTES {
-        return Err(Error::field("props", format!("has a name that is not 1 to {PROPERTY_NAME_BYTES} bytes long")));
+    if name.is_empty() || name.len() > MAX_PROPERTY_NAME_BYTES {
+        return Err(Error::field("props", format!("has a name that is not 1 to {MAX_PROPERTY_NAME_BYTES} bytes long")));
     }
-    let place = format!("props.{name}");
+    let field_name = format!("props.{name}");
     let value = match field {
         Field::Json(truth @ ("true" | "false")) => truth,
         Field::Json(json) if json.starts_with(['{', '[']) => {
-            return Err(Error::field(&place, "must be text, a number or a boolean"));
+            return Err(Error::field(&field_name, "must be text, a number or a boolean"));
         }
-        _ => field.as_text(&place)?.unwrap_or_default(),
+        _ => field.as_text(&field_name)?.unwrap_or_default(),
     };
-    let value = normalize::label(text::validate(&place, value, PROPERTY_BYTES)?);
+    let value = normalize::label(text::validate(&field_name, value, MAX_PROPERTY_BYTES)?);
     Ok((!value.is_empty()).then(|| Property { name: name.into_owned().into(), text: value.into_owned().into() }))
 }
 

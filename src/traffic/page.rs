@@ -76,12 +76,12 @@ impl<'a> PageUrl<'a> {
         push_path(&mut page, normalize::without_index(self.path.strip_prefix('/').unwrap_or(self.path)));
         let has_routes = settings.hash_routes || self.fragment == Fragment::Route;
         if has_routes && !self.route.trim_matches(['/', '!']).is_empty() {
-            push_kept(&mut page, settings, |name| self.query.parameter(name));
+            push_kept_parameters(&mut page, settings, |name| self.query.parameter(name));
             page.push('#');
             push_path(&mut page, self.route);
-            push_kept(&mut page, settings, |name| self.route_query.parameter(name));
+            push_kept_parameters(&mut page, settings, |name| self.route_query.parameter(name));
         } else {
-            push_kept(&mut page, settings, |name| self.parameter(name));
+            push_kept_parameters(&mut page, settings, |name| self.parameter(name));
         }
         normalize::page(page)
     }
@@ -96,7 +96,7 @@ fn split_at_first(text: &str, separator: u8) -> (&str, &str) {
     }
 }
 
-fn push_kept<'a>(page: &mut String, settings: &Settings, parameter: impl Fn(&str) -> Option<&'a str>) {
+fn push_kept_parameters<'a>(page: &mut String, settings: &Settings, parameter: impl Fn(&str) -> Option<&'a str>) {
     let kept = settings.keep_params.iter().filter_map(|name| Some((name, parameter(name)?)));
     for (position, (name, value)) in kept.enumerate() {
         page.extend([if position == 0 { "?" } else { "&" }, name, "="]);

@@ -17,7 +17,7 @@ use super::top_query::{TopParameters, TopQuery};
 use crate::access::Action;
 use crate::catalog::sites::{Funnel, Goal, NamedDefinition, Site};
 use crate::country::Credit;
-use crate::detail::{Visitors, first_date_of_detail};
+use crate::detail::{VisitorGrouping, first_date_of_detail};
 use crate::error::{Error, Result};
 use crate::http::csv::Format;
 use crate::http::{Call, FormatParameter, ListParameters, RangeParameters, Routes, SiteParameter};
@@ -265,7 +265,7 @@ async fn overview(call: Call) -> Result<Response> {
     let [first_imported, last_imported] = [imported.days().next(), imported.days().next_back()];
     let first_event = snapshot.first_counted_day(&channels).await?.into_iter().chain(first_imported).min();
     let date = |day: i64| date_of(day, site.zone());
-    let visitors = if has_read_key { Visitors::ByName } else { Visitors::BySender };
+    let visitors = if has_read_key { VisitorGrouping::ByName } else { VisitorGrouping::BySender };
     let detail_from = match site.settings.first_detail_date(now) {
         Some(first_kept) => Some(first_date_of_detail(&mut snapshot, first_kept, now, visitors).await?),
         None => None,

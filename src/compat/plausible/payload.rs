@@ -12,7 +12,7 @@ use crate::error::{Error, Result};
 use crate::http::{Call, Field, Form, Object, parse_address};
 use crate::ledger::Channel;
 use crate::record::Property;
-use crate::traffic::{Fragment, MOST_PROPERTIES, PageUrl, amount, property, too_many_properties};
+use crate::traffic::{Fragment, MAX_PROPERTIES, PageUrl, amount, property, too_many_properties};
 
 /// Each domain makes an event, and the request is held to the rate of one.
 const MOST_DOMAINS: usize = 10;
@@ -155,7 +155,7 @@ impl<'a> PlausibleEvent<'a> {
                 if properties.iter().any(|known| known.name == property.name) {
                     continue;
                 }
-                if properties.len() == MOST_PROPERTIES {
+                if properties.len() == MAX_PROPERTIES {
                     return unless_bad::<()>(call, Err(too_many_properties())).map(drop);
                 }
                 properties.push(property);

@@ -3,15 +3,15 @@
 mod reader;
 mod writer;
 
-pub use self::reader::{saved_article_totals, saved_tallies, stored_rows};
-pub use self::writer::{MovingIn, Occupancy, begin_moving_in, occupancy_of};
-use super::scalar::DatumKind;
+pub use self::reader::{saved_article_totals, saved_tallies, table_rows};
+pub use self::writer::{SiteContents, SiteWriter, begin_import, site_contents};
+use super::scalar::ScalarType;
 
 /// A table whose rows move as they are, but for their `site`. Exports hold them under these names, so
 /// a later release goes on reading each. New columns go at the end, and are null in an older export.
-pub struct StoredTable {
+pub struct CopiedTable {
     pub name: &'static str,
-    pub columns: &'static [(&'static str, DatumKind)],
+    pub columns: &'static [(&'static str, ScalarType)],
     /// SQL to follow the condition on the site.
     selection: &'static str,
     /// SQL for a row that even an empty site can have.
@@ -20,15 +20,15 @@ pub struct StoredTable {
 
 /// Points are estimated again, and detail moves row by row. Marks, purges and erasures concern only
 /// the old site's Redis and spools.
-pub const STORED_TABLES: [StoredTable; 5] = {
-    use DatumKind::{Bytes, Integer, Text};
+pub const COPIED_TABLES: [CopiedTable; 5] = {
+    use ScalarType::{Bytes, Integer, Text};
     [
-        StoredTable {
+        CopiedTable {
             // The visitors of the last minutes stay behind. They are `series::RECENT`, whose id never changes.
             selection: "AND series <> 3 ORDER BY series, step, bucket, key",
             // Its intake may have noted a bot.
             on_conflict: "ON CONFLICT (site, series, step, bucket, key) DO UPDATE SET count = tallies.count + excluded.count",
-            ..StoredTable::plain(
+            ..CopiedTable::plain(
                 "tallies",
                 &[
                     ("series", Integer),
@@ -41,7 +41,7 @@ pub const STORED_TABLES: [StoredTable; 5] = {
                 ],
             )
         },
-        StoredTable::plain(
+        CopiedTable::plain(
             "articles",
             &[
                 ("article", Text),
@@ -55,20 +55,20 @@ pub const STORED_TABLES: [StoredTable; 5] = {
                 ("changed_at", Integer),
             ],
         ),
-        StoredTable::plain(
+        CopiedTable::plain(
             "aliases",
             &[("name", Text), ("article", Text), ("base_views", Integer), ("base_pv", Integer)],
         ),
-        StoredTable::plain("imports", &[("fingerprint", Bytes), ("lines", Integer), ("digest", Bytes)]),
-        StoredTable::plain(
+        CopiedTable::plain("imports", &[("fingerprint", Bytes), ("lines", Integer), ("digest", Bytes)]),
+        CopiedTable::plain(
             "imported_rows",
             &[("hour", Integer), ("ids", Bytes), ("key_tag", Integer), ("outlines", Bytes)],
         ),
     ]
 };
 
-impl StoredTable {
-    const fn plain(name: &'static str, columns: &'static [(&'static str, DatumKind)]) -> Self {
+impl CopiedTable {
+    const fn plain(name: &'static str, columns: &'static [(&'static str, ScalarType)]) -> Self {
         Self { name, columns, selection: "", on_conflict: "" }
     }
 }

@@ -5,9 +5,9 @@ use futures_util::{StreamExt, TryStreamExt};
 use sqlx::postgres::PgRow;
 use sqlx::{AssertSqlSafe, Row};
 
-use super::StoredTable;
+use super::CopiedTable;
 use crate::error::{Error, Result};
-use crate::export::scalar::{Datum, DatumKind};
+use crate::export::scalar::{Scalar, ScalarType};
 use crate::ledger::{Series, Snapshot, Tally, TallyRow};
 
 #[derive(sqlx::FromRow)]
@@ -17,14 +17,15 @@ pub struct SavedArticle {
     pub pv: i64,
 }
 
-pub fn stored_rows<'a>(snapshot: &'a mut Snapshot, table: &'static StoredTable) -> BoxStream<'a, Result<Vec<Datum>>> {
+pub fn table_rows<'a>(snapshot: &'a mut Snapshot, table: &'static CopiedTable) -> BoxStream<'a, Result<Vec<Scalar>>> {
     let columns: Vec<String> = table.columns.iter().map(|(name, kind)| format!("{name}::{}", kind.in_sql())).collect();
     // The outer query casts, so that the inner one can follow the index.
     let rows = format!("SELECT * FROM {} WHERE site = $1 {}", table.name, table.selection);
-    let query = sqlx::query(AssertSqlSafe(format!("SELECT {} FROM ({rows}) own", columns.join(", "))));
-    let data_of =
-        |row: PgRow| table.columns.iter().enumerate().map(|(place, (_, kind))| datum(&row, place, *kind)).collect();
-    query.bind(snapshot.site.id).try_map(data_of).fetch(&mut **snapshot.transaction).map_err(Error::from).boxed()
+    let query = sqlx::query(AssertSqlSafe(format!("SELECT {} FROM ({rows}) of_site", columns.join(", "))));
+    let scalars_of = |row: PgRow| {
+        table.columns.iter().enumerate().map(|(position, (_, kind))| scalar(&row, position, *kind)).collect()
+    };
+    query.bind(snapshot.site.id).try_map(scalars_of).fetch(&mut **snapshot.transaction).map_err(Error::from).boxed()
 }
 
 /// In order of bucket and key, with buckets as today's rules cut them.
@@ -51,11 +52,11 @@ pub fn saved_article_totals(snapshot: &mut Snapshot) -> BoxStream<'_, Result<Sav
     query.bind(snapshot.site.id).fetch(&mut **snapshot.transaction).map_err(Error::from).boxed()
 }
 
-fn datum(row: &PgRow, place: usize, kind: DatumKind) -> sqlx::Result<Datum> {
-    let datum = match kind {
-        DatumKind::Integer => row.try_get::<Option<i64>, _>(place)?.map(Datum::Integer),
-        DatumKind::Text => row.try_get::<Option<String>, _>(place)?.map(Datum::Text),
-        DatumKind::Bytes => row.try_get::<Option<Vec<u8>>, _>(place)?.map(Datum::Bytes),
+fn scalar(row: &PgRow, position: usize, kind: ScalarType) -> sqlx::Result<Scalar> {
+    let scalar = match kind {
+        ScalarType::Integer => row.try_get::<Option<i64>, _>(position)?.map(Scalar::Integer),
+        ScalarType::Text => row.try_get::<Option<String>, _>(position)?.map(Scalar::Text),
+        ScalarType::Bytes => row.try_get::<Option<Vec<u8>>, _>(position)?.map(Scalar::Bytes),
     };
-    Ok(datum.unwrap_or(Datum::Null))
+    Ok(scalar.unwrap_or(Scalar::Null))
 }

@@ -4,42 +4,46 @@ use chrono::NaiveDate;
 use sqlx::{AssertSqlSafe, PgConnection};
 use uuid::Uuid;
 
-use super::StoredTable;
+use super::CopiedTable;
 use crate::detail;
-use crate::detail::{Merging, NewRows, SHARD_WEIGHT, merge_detail};
+use crate::detail::{MAX_SHARD_SIZE, Merging, NewRows, merge_detail};
 use crate::error::Result;
-use crate::export::scalar::{Datum, DatumKind};
+use crate::export::scalar::{Scalar, ScalarType};
 use crate::ledger::{Ledger, Revision, Series, SiteId, SiteRef};
 use crate::record::Record;
 use crate::traffic::points;
 
 /// What a site holds, as an export that wants to move in sees it.
 #[derive(PartialEq)]
-pub enum Occupancy {
+pub enum SiteContents {
     Empty,
     ThisExport,
     OtherData,
 }
 
-pub struct MovingIn<'a> {
+pub struct SiteWriter<'a> {
     ledger: &'a Ledger,
     revision: Revision<'a>,
     site: SiteRef,
     rows: NewRows,
 }
 
-pub async fn occupancy_of(ledger: &Ledger, site: SiteId, export: Uuid) -> Result<Occupancy> {
+pub async fn site_contents(ledger: &Ledger, site: SiteId, export: Uuid) -> Result<SiteContents> {
     ledger.save_all_answered(site).await?;
-    occupancy(&mut *ledger.postgres.pool.acquire().await?, site, export).await
+    read_contents(&mut *ledger.postgres.pool.acquire().await?, site, export).await
 }
 
 /// Gives what the site holds instead, unless it is empty.
-pub async fn begin_moving_in(ledger: &Ledger, site: SiteRef, export: Uuid) -> Result<Result<MovingIn<'_>, Occupancy>> {
+pub async fn begin_import(
+    ledger: &Ledger,
+    site: SiteRef,
+    export: Uuid,
+) -> Result<Result<SiteWriter<'_>, SiteContents>> {
     let mut revision = ledger.revise(site.id).await?;
     let transaction = &mut revision.transaction;
     site.require_unchanged(SiteRef::current(transaction, site.id).await?)?;
-    match occupancy(transaction, site.id, export).await? {
-        Occupancy::Empty => {}
+    match read_contents(transaction, site.id, export).await? {
+        SiteContents::Empty => {}
         other => return Ok(Err(other)),
     }
     // What is left of articles that were deleted, and of files that had nothing to count.
@@ -49,7 +53,7 @@ pub async fn begin_moving_in(ledger: &Ledger, site: SiteRef, export: Uuid) -> Re
          INSERT INTO imports (site, fingerprint, lines, digest) VALUES ($1, $2, 0, '')",
     );
     start.bind(site.id).bind(fingerprint(export)).execute(&mut **transaction).await?;
-    Ok(Ok(MovingIn { ledger, revision, site, rows: NewRows::new(ledger, site) }))
+    Ok(Ok(SiteWriter { ledger, revision, site, rows: NewRows::new(ledger, site) }))
 }
 
 /// Its row in `imports`. It has another length than any log's.
@@ -57,7 +61,7 @@ fn fingerprint(export: Uuid) -> Vec<u8> {
     [b"export", &export.as_bytes()[..]].concat()
 }
 
-async fn occupancy(connection: &mut PgConnection, site: SiteId, export: Uuid) -> Result<Occupancy> {
+async fn read_contents(connection: &mut PgConnection, site: SiteId, export: Uuid) -> Result<SiteContents> {
     let query = sqlx::query_as(
         "SELECT EXISTS (SELECT FROM imports WHERE site = $1 AND fingerprint = $2),
                 EXISTS (SELECT FROM tallies WHERE site = $1 AND series <> $3)
@@ -65,14 +69,14 @@ async fn occupancy(connection: &mut PgConnection, site: SiteId, export: Uuid) ->
     );
     let query = query.bind(site).bind(fingerprint(export)).bind(Series::INTAKE.id);
     Ok(match query.fetch_one(connection).await? {
-        (true, _) => Occupancy::ThisExport,
-        (false, true) => Occupancy::OtherData,
-        (false, false) => Occupancy::Empty,
+        (true, _) => SiteContents::ThisExport,
+        (false, true) => SiteContents::OtherData,
+        (false, false) => SiteContents::Empty,
     })
 }
 
-impl MovingIn<'_> {
-    pub async fn add_stored(&mut self, table: &StoredTable, rows: &[Vec<Datum>]) -> Result<()> {
+impl SiteWriter<'_> {
+    pub async fn add_rows(&mut self, table: &CopiedTable, rows: &[Vec<Scalar>]) -> Result<()> {
         let names: Vec<&str> = table.columns.iter().map(|(name, _)| *name).collect();
         let arrays: Vec<String> =
             (2..).zip(table.columns).map(|(number, (_, kind))| format!("${number}::{}[]", kind.in_sql())).collect();
@@ -84,12 +88,12 @@ impl MovingIn<'_> {
             table.on_conflict
         );
         let mut query = sqlx::query(AssertSqlSafe(statement)).bind(self.site.id);
-        for (place, (_, kind)) in table.columns.iter().enumerate() {
-            let column = rows.iter().map(|row| &row[place]);
+        for (position, (_, kind)) in table.columns.iter().enumerate() {
+            let column = rows.iter().map(|row| &row[position]);
             query = match kind {
-                DatumKind::Integer => query.bind(column.map(Datum::integer).collect::<Vec<_>>()),
-                DatumKind::Text => query.bind(column.map(Datum::text).collect::<Vec<_>>()),
-                DatumKind::Bytes => query.bind(column.map(Datum::bytes).collect::<Vec<_>>()),
+                ScalarType::Integer => query.bind(column.map(Scalar::integer).collect::<Vec<_>>()),
+                ScalarType::Text => query.bind(column.map(Scalar::text).collect::<Vec<_>>()),
+                ScalarType::Bytes => query.bind(column.map(Scalar::bytes).collect::<Vec<_>>()),
             };
         }
         query.execute(&mut *self.revision.transaction).await?;
@@ -97,10 +101,10 @@ impl MovingIn<'_> {
     }
 
     pub async fn add_detail(&mut self, date: NaiveDate, pseudonym: u64, record: &Record<'_>) -> Result<()> {
-        if self.rows.has_other_date_than(date) || self.rows.weight() >= SHARD_WEIGHT {
+        if self.rows.has_other_date_than(date) || self.rows.size_in_rows() >= MAX_SHARD_SIZE {
             self.write_detail().await?;
         }
-        self.rows.add_as(date, pseudonym, record);
+        self.rows.add_exported(date, pseudonym, record);
         Ok(())
     }
 

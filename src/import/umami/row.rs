@@ -18,7 +18,7 @@ use crate::intake::Client;
 use crate::ledger::{Event, Status};
 use crate::spreadsheet::{DateOrder, Header, is_date_only, read_time};
 use crate::time::{Zone, parse_milliseconds};
-use crate::traffic::{Action, Hit, PageUrl};
+use crate::traffic::{Hit, NamedEvent, PageUrl};
 
 pub const TIME: &str = "created_at";
 pub const REQUIRED_COLUMNS: [&str; 4] = ["session_id", "event_id", "url_path", TIME];
@@ -120,10 +120,10 @@ impl<'a> RowReader<'a> {
     pub fn read(&self, cells: &[String]) -> Result<NewRow, RowError> {
         let cells = &Cells(cells);
         let name = cells.get(self.event_name);
-        let action = match cells.get(self.kind).trim_end_matches(".0") {
+        let named_event = match cells.get(self.kind).trim_end_matches(".0") {
             "1" => None,
             "" if name.is_empty() => None,
-            "2" | "" => Some(Action::named(name).map_err(|error| error.message.replace("`name`", "event_name"))?),
+            "2" | "" => Some(NamedEvent::named(name).map_err(|error| error.message.replace("`name`", "event_name"))?),
             other if other.parse::<u8>().is_ok() => return Err(RowError::Skipped(Skip::OtherKind)),
             other => return Err(format!("event_type is {other:?}, where 1 is a page view and 2 an event").into()),
         };
@@ -143,13 +143,13 @@ impl<'a> RowReader<'a> {
             visitor: Some(&session),
             referrer: cells.get(self.referrer),
             host: host.as_deref(),
-            action,
+            named_event,
             ..Hit::new(at.timestamp_millis(), Client::Unknown { country: &country }, self.agent(cells), &url)
         };
         let hour = self.context.hour(at.timestamp());
         // Overlap is found from hourly page views, and named events have no hourly tallies. So an event is also skipped
         // if the page view that led to it may lie in an hour that another source counted.
-        let (channel, visit_hour) = match hit.action {
+        let (channel, visit_hour) = match hit.named_event {
             Some(_) => (channel::EVENTS, self.context.hour(at.timestamp() - VISIT_TIMEOUT_SECONDS)),
             None => (channel::HITS, hour),
         };

@@ -1,6 +1,6 @@
 //! A site's lifetime page views and visitors, for pages that show them with every view.
 //!
-//! The saved part is kept in memory for as long as Redis's epoch says that it holds. The unsaved part
+//! The saved part is cached in memory for as long as Redis's epoch says that it holds. The unsaved part
 //! is read afresh, once for all the calls that wait together.
 
 mod unsaved;
@@ -24,9 +24,9 @@ use crate::series;
 use crate::stores::Lock;
 use crate::time::{Range, Step};
 
-const SITES: usize = 1000;
+const CACHED_SITES: usize = 1000;
 /// An import that cannot reach Redis cannot end the epoch.
-const SAVED_KEPT_FOR: Duration = Duration::from_secs(60);
+const SAVED_TTL: Duration = Duration::from_secs(60);
 
 #[derive(Clone, Copy)]
 pub struct Lifetime {
@@ -34,10 +34,10 @@ pub struct Lifetime {
     pub uv: i64,
 }
 
-pub struct Lifetimes(Cache<SiteId, Arc<Mutex<Kept>>>);
+pub struct Lifetimes(Cache<SiteId, Arc<Mutex<CacheEntry>>>);
 
 #[derive(Default)]
-struct Kept {
+struct CacheEntry {
     saved: Option<Saved>,
     last_answer: Option<Answer>,
 }
@@ -60,15 +60,15 @@ struct Saved {
 
 impl Default for Lifetimes {
     fn default() -> Self {
-        Self(Cache::new(SITES))
+        Self(Cache::new(CACHED_SITES))
     }
 }
 
 impl Saved {
-    fn holds_beside(&self, unsaved: &UnsavedTraffic) -> bool {
+    fn is_valid_with(&self, unsaved: &UnsavedTraffic) -> bool {
         self.epoch.is_some()
             && self.epoch == unsaved.epoch
-            && self.read_at.elapsed() < SAVED_KEPT_FOR
+            && self.read_at.elapsed() < SAVED_TTL
             && unsaved.hours.iter().all(|hour| self.lineages.contains(&hour.generation.id))
     }
 }
@@ -76,34 +76,34 @@ impl Saved {
 /// It includes every hit that was counted before the call.
 pub async fn read_lifetime(ledger: &Ledger, site: SiteRef) -> Result<Lifetime> {
     let asked = Instant::now();
-    let Ok(kept) = ledger
+    let Ok(cached) = ledger
         .feature::<TrafficFeature>()
         .lifetimes
         .0
         .get_or_insert_with(&site.id, || Ok::<_, Infallible>(Arc::default()));
-    let mut kept = kept.lock().await;
-    if let Some(answer) = kept.last_answer.as_ref().filter(|answer| answer.began > asked) {
+    let mut cached = cached.lock().await;
+    if let Some(answer) = cached.last_answer.as_ref().filter(|answer| answer.began > asked) {
         return answer.outcome.clone();
     }
     // Lets the other calls of the same batch ask before this one begins.
     tokio::task::yield_now().await;
     let began = Instant::now();
     // Boxed, or every call's future would be as large as that of the one which does the work.
-    let outcome = Box::pin(ledger.postgres.while_up(add_up(ledger, site.id, &mut kept.saved))).await;
-    kept.last_answer = Some(Answer { began, outcome: outcome.clone() });
+    let outcome = Box::pin(ledger.postgres.while_up(add_up(ledger, site.id, &mut cached.saved))).await;
+    cached.last_answer = Some(Answer { began, outcome: outcome.clone() });
     outcome
 }
 
-async fn add_up(ledger: &Ledger, site: SiteId, kept: &mut Option<Saved>) -> Result<Lifetime> {
-    let known = match (kept.take(), UnsavedTraffic::read(ledger.site_redis(site)).await?) {
-        (Some(saved), Some(unsaved)) if saved.holds_beside(&unsaved) => Some((saved, unsaved)),
+async fn add_up(ledger: &Ledger, site: SiteId, cached: &mut Option<Saved>) -> Result<Lifetime> {
+    let known = match (cached.take(), UnsavedTraffic::read(ledger.site_redis(site)).await?) {
+        (Some(saved), Some(unsaved)) if saved.is_valid_with(&unsaved) => Some((saved, unsaved)),
         _ => None,
     };
     let (saved, unsaved) = match known {
         Some(known) => known,
         None => read_both(ledger, site).await?,
     };
-    let saved = kept.insert(saved);
+    let saved = cached.insert(saved);
     let hours = unsaved.hours.iter().filter(|hour| !saved.marks.covers(hour.generation));
     let all = Figures::of(saved.tallies.iter().chain(hours.map(|hour| &hour.tally)))?;
     Ok(Lifetime { pv: all.count, uv: all.visitors() })
@@ -124,7 +124,7 @@ async fn read_saved(ledger: &Ledger, site: SiteId, unsaved: &UnsavedTraffic) -> 
     // A site has one such read at a time, on behalf of all its callers, so it is nobody's share.
     let _permit = ledger.cache_loads.acquire(site, Caller::Keyed).await?;
     // Whoever holds the lock may have ended the last epoch already, and be about to commit.
-    let may_keep = unsaved.epoch.is_some() && Lock::Site(site).is_free(&ledger.postgres).await?;
+    let may_cache = unsaved.epoch.is_some() && Lock::Site(site).is_free(&ledger.postgres).await?;
     let mut snapshot = ledger.postgres.snapshot().await?;
     let generations: Vec<_> = unsaved.hours.iter().map(|hour| hour.generation).collect();
     let mut tallies = tallies::select(&mut snapshot, site, series::TRAFFIC.at(Step::Lifetime), Range::ALL).await?;
@@ -133,7 +133,7 @@ async fn read_saved(ledger: &Ledger, site: SiteId, unsaved: &UnsavedTraffic) -> 
         *addresses = None;
     }
     Ok(Saved {
-        epoch: unsaved.epoch.clone().filter(|_| may_keep),
+        epoch: unsaved.epoch.clone().filter(|_| may_cache),
         read_at: Instant::now(),
         lineages: generations.iter().map(|generation| generation.id).collect(),
         marks: marks::recorded_for_read(&mut snapshot, site, generations).await?,

@@ -9,7 +9,7 @@ use crate::ledger::{SiteRedis, Sketch, Tally, UnsavedTally, parse_mark, script, 
 use crate::series;
 use crate::stores::Script;
 
-const MOST_HOURS: usize = 48;
+const MAX_HOURS: usize = 48;
 
 static SCRIPT: LazyLock<Script> = LazyLock::new(|| script(&[include_str!("unsaved.lua")]));
 
@@ -29,7 +29,7 @@ type Hour = (String, i64, Option<Vec<u8>>);
 impl UnsavedTraffic {
     /// Gives `None` if there is too much.
     pub async fn read(redis: SiteRedis<'_>) -> Result<Option<Self>> {
-        let arguments = (series_name(series::TRAFFIC), Uuid::new_v4().simple().to_string(), MOST_HOURS);
+        let arguments = (series_name(series::TRAFFIC), Uuid::new_v4().simple().to_string(), MAX_HOURS);
         let reply: Option<(Option<String>, Option<String>, Vec<Hour>)> = redis.run(&SCRIPT, arguments).await?;
         let Some((lineage, epoch, listed)) = reply else { return Ok(None) };
         let mut hours = Vec::new();

@@ -51,12 +51,12 @@ impl Aggregate {
     }
 
     /// The number of its tallies, in all series.
-    pub fn size(&self) -> usize {
+    pub fn tally_count(&self) -> usize {
         self.rows
     }
 
     /// Its size in memory, as a number of tallies with short keys.
-    pub fn weight(&self) -> usize {
+    pub fn size_in_tallies(&self) -> usize {
         self.rows + self.key_bytes / KEY_BYTES_PER_TALLY
     }
 
@@ -112,7 +112,7 @@ mod tests {
         records.iter().for_each(|record| aggregate.add(record));
         let tallies = aggregate.tallies_of(Dimension::Page, |_| true);
         let events = aggregate.tallies_of(Dimension::Event, |_| true);
-        assert_eq!([aggregate.size() - events.len(), tallies.len()], [visitors_by_row.len(); 2]);
+        assert_eq!([aggregate.tally_count() - events.len(), tallies.len()], [visitors_by_row.len(); 2]);
         assert_eq!(events.iter().chain(&tallies).map(|tally| tally.count).sum::<i64>(), 30_000);
         for tally in tallies {
             let visitors = &visitors_by_row[&(tally.bucket, tally.key)];

@@ -13,7 +13,7 @@ use crate::time::{Range, Step};
 pub(super) const SKETCH_ROWS: usize = 1000;
 
 /// The saved buckets that together make a range of whole days.
-pub(super) struct Cover {
+pub(super) struct BucketSet {
     pub series: Series,
     range: Range,
     /// This and `buckets` are columns for `unnest`.
@@ -21,7 +21,7 @@ pub(super) struct Cover {
     pub buckets: Vec<i64>,
 }
 
-impl Cover {
+impl BucketSet {
     /// Takes the coarsest roll-ups that fit.
     pub async fn coarsest(snapshot: &mut Snapshot, series: Series, range: Range) -> Result<Self> {
         let parts = series.cover(range, snapshot.site.zone);
@@ -33,14 +33,14 @@ impl Cover {
     }
 
     async fn of_parts(snapshot: &mut Snapshot, series: Series, range: Range, parts: &[(Step, Range)]) -> Result<Self> {
-        let mut cover = Self { series, range, steps: Vec::new(), buckets: Vec::new() };
+        let mut set = Self { series, range, steps: Vec::new(), buckets: Vec::new() };
         for &(step, part) in parts {
             for bucket in snapshot.stored_buckets(series.at(step), part).await? {
-                cover.steps.push(step.code());
-                cover.buckets.push(bucket);
+                set.steps.push(step.code());
+                set.buckets.push(bucket);
             }
         }
-        Ok(cover)
+        Ok(set)
     }
 
     /// The saved and unsaved tallies of each of these keys, in no order, with buckets as today's rules cut them.
@@ -75,7 +75,7 @@ impl Cover {
     }
 }
 
-/// An article's views, from its tallies [by day](Cover::by_day): each day's distinct readers, added up.
+/// An article's views, from its tallies [by day](BucketSet::by_day): each day's distinct readers, added up.
 pub(super) fn daily_readers(tallies: &[Tally]) -> Result<i64> {
     let mut days: BTreeMap<i64, Vec<&Tally>> = BTreeMap::new();
     for tally in tallies {

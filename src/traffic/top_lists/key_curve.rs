@@ -1,7 +1,7 @@
 //! The curve of one key, such as a page, by runs of whole days. No points are saved for these, so
 //! they are estimated from the days' sketches.
 
-use super::buckets::{Cover, SKETCH_ROWS, daily_readers};
+use super::buckets::{BucketSet, SKETCH_ROWS, daily_readers};
 use crate::error::Result;
 use crate::ledger::{Figures, Series, Snapshot, Tally, run_blocking};
 use crate::series;
@@ -41,7 +41,7 @@ pub async fn read_key_curve(snapshot: &mut Snapshot, series: Series, key: &str, 
     let mut curve = PartialCurve::default();
     for group in spans.chunks(group_size).map(<[Range]>::to_vec) {
         let range = Range { from: group[0].from, to: group[group.len() - 1].to };
-        let cover = Cover::by_day(snapshot, series, range).await?;
+        let cover = BucketSet::by_day(snapshot, series, range).await?;
         let tallies = cover.tallies(snapshot, &[key]).await?.remove(key).unwrap_or_default();
         curve = run_blocking(move || curve.extended(series, &group, tallies)).await?;
     }

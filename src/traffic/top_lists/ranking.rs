@@ -7,7 +7,7 @@ use serde::Serialize;
 use sqlx::{Postgres, QueryBuilder};
 use utoipa::ToSchema;
 
-use super::buckets::{Cover, SKETCH_ROWS, daily_readers};
+use super::buckets::{BucketSet, SKETCH_ROWS, daily_readers};
 use crate::error::Result;
 use crate::fair_semaphore::Caller;
 use crate::imported::Imported;
@@ -81,9 +81,9 @@ struct Winner {
 /// One top list over one range.
 struct Ranking<'a> {
     snapshot: Snapshot,
-    counts: Cover,
+    counts: BucketSet,
     /// Articles' roll-ups have no sketches, so theirs are read from the days.
-    article_days: Option<Cover>,
+    article_days: Option<BucketSet>,
     search: Option<&'a Search>,
 }
 
@@ -92,9 +92,9 @@ pub async fn top_page(ledger: &Ledger, site: SiteRef, caller: Caller, selection:
     let mut snapshot = ledger.snapshot(site, caller, &[(series, range)]).await?;
     let imported = Imported::of(&mut snapshot, range).await?;
     imported.require(series)?;
-    let counts = Cover::coarsest(&mut snapshot, series, range).await?;
+    let counts = BucketSet::coarsest(&mut snapshot, series, range).await?;
     let article_days = match series {
-        series::ARTICLES => Some(Cover::by_day(&mut snapshot, series, range).await?),
+        series::ARTICLES => Some(BucketSet::by_day(&mut snapshot, series, range).await?),
         _ => None,
     };
     let mut ranking = Ranking { snapshot, counts, article_days, search: selection.search.as_ref() };

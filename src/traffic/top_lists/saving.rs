@@ -9,7 +9,7 @@ use crate::record::Record;
 use crate::stores::Transaction;
 
 /// Bounds a save's memory.
-const TALLIES_AT_ONCE: usize = 25_000;
+const FLUSH_AT_SIZE: usize = 25_000;
 
 pub struct TopListSink {
     site: SiteRef,
@@ -29,12 +29,12 @@ impl JournalSink for TopListSink {
     }
 
     fn is_full(&self) -> bool {
-        self.aggregate.weight() >= TALLIES_AT_ONCE
+        self.aggregate.size_in_tallies() >= FLUSH_AT_SIZE
     }
 
     async fn flush(&mut self, transaction: &mut Transaction) -> Result<usize> {
         let aggregate = std::mem::take(&mut self.aggregate);
-        let size = aggregate.size();
+        let size = aggregate.tally_count();
         merge_all(transaction, self.site, &run_blocking(move || Ok(aggregate.all_tallies())).await?).await?;
         Ok(size)
     }

@@ -1,4 +1,4 @@
-//! The journal as reads see it. A site's aggregates are kept between reads, which then add only what is new.
+//! The journal as reads see it. A site's aggregates are cached between reads, which then add only what is new.
 
 use std::convert::Infallible;
 use std::sync::Arc;
@@ -12,9 +12,9 @@ use crate::ledger::{Generation, MOST_UNSAVED_TALLIES, Mark, SiteId, SiteRedis, T
 use crate::record::{Dimension, chunk};
 use crate::time::Range;
 
-const SITES: usize = 8;
+const CACHED_SITES: usize = 8;
 /// Past this a read saves first, which costs less than to decode that much.
-const MOST_JOURNAL_BYTES: u64 = 64 << 20;
+const MAX_JOURNAL_BYTES: u64 = 64 << 20;
 
 pub struct AggregateCache(Cache<SiteId, Arc<Mutex<Vec<CachedAggregate>>>>);
 
@@ -28,7 +28,7 @@ struct CachedAggregate {
 
 impl Default for AggregateCache {
     fn default() -> Self {
-        Self(Cache::new(SITES))
+        Self(Cache::new(CACHED_SITES))
     }
 }
 
@@ -54,14 +54,14 @@ impl AggregateCache {
     ) -> Result<Option<Vec<Vec<Tally>>>> {
         match generations.iter().map(|generation| generation.journal.bytes).sum::<u64>() {
             0 => return Ok(Some(Vec::new())),
-            bytes if bytes > MOST_JOURNAL_BYTES => return Ok(None),
+            bytes if bytes > MAX_JOURNAL_BYTES => return Ok(None),
             _ => {}
         }
-        let Ok(kept) = self.0.get_or_insert_with(&redis.site, || Ok::<_, Infallible>(Arc::default()));
-        let mut kept = kept.lock_owned().await;
-        let mut earlier = std::mem::take(&mut *kept);
+        let Ok(cached) = self.0.get_or_insert_with(&redis.site, || Ok::<_, Infallible>(Arc::default()));
+        let mut cached = cached.lock_owned().await;
+        let mut earlier = std::mem::take(&mut *cached);
         for generation in generations {
-            kept.push(match earlier.iter().position(|kept| kept.is_of(generation)) {
+            cached.push(match earlier.iter().position(|cached| cached.is_of(generation)) {
                 Some(position) => earlier.swap_remove(position),
                 None => CachedAggregate {
                     generation: generation.mark,
@@ -73,27 +73,29 @@ impl AggregateCache {
         }
 
         for (position, generation) in generations.iter().enumerate() {
-            while kept[position].chunks_read < generation.journal.chunks {
-                let chunks = redis.chunks(generation, kept[position].chunks_read).await?;
+            while cached[position].chunks_read < generation.journal.chunks {
+                let chunks = redis.chunks(generation, cached[position].chunks_read).await?;
                 if chunks.is_empty() {
                     // It has been saved since it was listed, so the read will leave it out.
                     break;
                 }
-                kept = run_blocking(move || {
+                cached = run_blocking(move || {
                     for chunk in &chunks {
-                        chunk::decode(chunk)?.iter().for_each(|record| kept[position].aggregate.add(record));
-                        kept[position].chunks_read += 1;
+                        chunk::decode(chunk)?.iter().for_each(|record| cached[position].aggregate.add(record));
+                        cached[position].chunks_read += 1;
                     }
-                    Ok(kept)
+                    Ok(cached)
                 })
                 .await?;
-                if kept.iter().map(|kept| kept.aggregate.weight()).sum::<usize>() > MOST_UNSAVED_TALLIES {
-                    kept.clear();
+                if cached.iter().map(|cached| cached.aggregate.size_in_tallies()).sum::<usize>() > MOST_UNSAVED_TALLIES
+                {
+                    cached.clear();
                     return Ok(None);
                 }
             }
         }
-        let tallies = move |kept: &CachedAggregate| kept.aggregate.tallies_of(dimension, |day| starts.contains(day));
-        run_blocking(move || Ok(Some(kept.iter().map(tallies).collect()))).await
+        let tallies =
+            move |cached: &CachedAggregate| cached.aggregate.tallies_of(dimension, |day| starts.contains(day));
+        run_blocking(move || Ok(Some(cached.iter().map(tallies).collect()))).await
     }
 }
