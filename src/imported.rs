@@ -1,6 +1,6 @@
-//! Days whose figures came from another tool, and so cannot answer all that counted days can.
+//! Tracks the days that were imported from another tool, which cannot answer every query.
 //!
-//! They are noted as tallies of [`series::IMPORTED`], which purges, backups and exports treat like any.
+//! These days are marked by tallies of [`series::IMPORTED`], so purges, backups and exports need nothing extra.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -11,12 +11,13 @@ use crate::series;
 use crate::stores::Transaction;
 use crate::time::{Range, Step, Zone, date_of};
 
-/// Its count holds the bits of a [`SeriesSet`]. A later import adds only bits that it lacks.
+/// The key that marks a day with only daily totals. The tally's count holds the bits of a [`SeriesSet`]. Counts add up,
+/// so a later import must add only bits that are not yet set.
 pub const TOTALS: &str = "totals";
-/// Page views whose addresses are not known. It is kept by the hour too.
+/// The key that marks page views whose addresses are unknown. It is tallied by day and by hour.
 const WITHOUT_ADDRESSES: &str = "without_addresses";
 
-/// Some of traffic and the top lists. Bit 0 is traffic, and the dimensions follow by their codes.
+/// A set of series, out of traffic and the top lists. Bit 0 is traffic, and the dimensions follow in order of code.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct SeriesSet(pub i64);
 
@@ -25,7 +26,7 @@ const _: () = assert!(Dimension::ALL.len() < i64::BITS as usize - 1, "each dimen
 /// The imported days of a range.
 pub struct Imported {
     zone: Zone,
-    /// The days that have only daily totals, and of which series.
+    /// The days that have only daily totals, and the series that those totals cover.
     totals: BTreeMap<i64, SeriesSet>,
     without_addresses: BTreeSet<i64>,
 }
@@ -49,7 +50,7 @@ impl SeriesSet {
 }
 
 impl Imported {
-    /// Of the days that the range touches.
+    /// Reads the marks of the days that the range touches.
     pub async fn of(snapshot: &mut Snapshot, range: Range) -> Result<Self> {
         Self::read(&mut snapshot.transaction, snapshot.site, range).await
     }
@@ -77,7 +78,7 @@ impl Imported {
         Ok(imported)
     }
 
-    /// What an imported page view with no address adds beside its own tallies.
+    /// The extra increments that mark an imported page view without an address.
     pub fn increments_without_address(at: i64, zone: Zone) -> [Increment; 2] {
         [Step::Hour, Step::Day]
             .map(|step| Increment::new(series::IMPORTED.at(step), step.floor(at, zone), WITHOUT_ADDRESSES))
@@ -88,7 +89,7 @@ impl Imported {
         self.totals.keys().copied()
     }
 
-    /// The series of which the day that starts here has totals.
+    /// The series that have imported totals on the day that starts at `day`.
     pub fn series_on(&self, day: i64) -> SeriesSet {
         self.totals.get(&day).copied().unwrap_or_default()
     }
@@ -101,7 +102,8 @@ impl Imported {
         !self.has_totals_in(days) && self.without_addresses.range(days.from..days.to).next().is_none()
     }
 
-    /// Fails if a day's totals lack the series. Articles are counted apart from traffic, so they never do.
+    /// Fails if any day's imported totals lack the series. Articles are counted apart from traffic, so they always
+    /// pass.
     pub fn require(&self, series: Series) -> Result<()> {
         let name = series::dimension_of(series).map_or("page views and visitors", Dimension::name);
         match self.totals.iter().rfind(|(_, known)| series != series::ARTICLES && !known.contains(series)) {

@@ -1,4 +1,4 @@
-//! All of a site's saved detail, a table at a time, however much one visitor has sent.
+//! Reads all of a site's saved rows for an export, in bounded memory however much one visitor has sent.
 
 use std::collections::VecDeque;
 
@@ -16,15 +16,15 @@ use crate::error::Result;
 use crate::ledger::Snapshot;
 use crate::record::Dimension;
 
-/// Some rows of one date. A very large visit has its rows in several all_rows, each of which has that visit's dimensions.
+/// Some rows of one date. A very large visit spans several batches, and each has the visit's dimensions.
 pub struct RowBatch {
     pub date: NaiveDate,
     pub table: Table,
-    /// For each of the table's visits, its number among all of the site's, from 1.
+    /// For each of the table's visits, its number among all the site's visits, from 1.
     pub visit_numbers: Vec<i64>,
 }
 
-/// In order of date.
+/// Yields batches in order of date.
 #[derive(Default)]
 pub struct AllRows {
     plans: VecDeque<(NaiveDate, PartitionPlan)>,
@@ -32,12 +32,12 @@ pub struct AllRows {
     numbered_visits: i64,
 }
 
-/// A shard that is too large to be put together, and so is read chunk by chunk.
+/// A shard that is too large to combine in memory, and so is read chunk by chunk.
 struct LargeShard {
     date: NaiveDate,
     shard: Shard,
     chunks: VecDeque<ChunkMeta>,
-    /// Its visits, whole but without their rows.
+    /// The shard's complete visits, with placeholders for their rows.
     skeleton: Table,
     first_number: i64,
 }
@@ -85,7 +85,7 @@ impl AllRows {
 }
 
 impl LargeShard {
-    /// Gives each visit of one chunk the number and the dimensions of the whole visit that it is a part of.
+    /// A chunk may have only part of a visit. This gives each part the number and dimensions of the complete visit.
     fn batch_of(&self, mut table: Table) -> RowBatch {
         let skeleton = &self.skeleton;
         let whole_visit = |(visitor, start): (&u64, &u32)| {

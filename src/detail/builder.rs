@@ -1,7 +1,7 @@
-//! From rows in any order to a [`Table`]. This is the one key where visits are cut.
+//! Builds a [`Table`] from rows in any order. This is the only code that groups rows into visits.
 //!
-//! What belongs to a visit is kept only for its first row, and for the first of each [sender's](Senders). No
-//! answer loses by that: rows are only ever added, so one that is not the first of a visit never becomes it.
+//! The dimensions of a visit are kept only for its first row, and for the first row of each [sender](Senders). That
+//! loses nothing: rows are only ever added, so a later row of a visit never becomes the first.
 
 use std::ops::Range;
 
@@ -14,16 +14,17 @@ use super::table::{Properties, Table, size_in_rows, stored_amount};
 use super::text_column::TextColumnBuilder;
 use crate::record::{Dimension, Record, VisitorOrigin};
 
-/// About what a row, a property and a distinct text take while a table is finished or scanned, beside the text itself.
+/// The approximate memory that a row, a property and a distinct text take while a table is built or scanned, beside the
+/// text itself.
 const BYTES_PER_ROW: usize = 48;
 const BYTES_PER_PROPERTY: usize = 32;
 const BYTES_PER_TEXT: usize = 64;
 
-/// Rows of equal visitor and time stay in the order in which they are added.
+/// Rows with the same visitor and time stay in the order in which they were added.
 #[derive(Default)]
 pub struct TableBuilder {
     keys: Vec<SortKey>,
-    /// These two and the columns of text may end before the last row.
+    /// `amounts`, `senders` and `texts` are [sparse](super::sparse).
     amounts: Vec<i64>,
     senders: Vec<u64>,
     has_unknown_senders: bool,
@@ -33,7 +34,7 @@ pub struct TableBuilder {
     property_values: TextColumnBuilder,
 }
 
-/// Its fields are in the order by which rows are sorted.
+/// Rows are sorted by these fields, in this order.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 struct SortKey {
     visitor: u64,
@@ -63,7 +64,7 @@ impl TableBuilder {
         self.has_unknown_senders = true;
     }
 
-    /// Adds the table's rows of this shard. It must have its visitors and times.
+    /// Adds the table's rows that are in the shard. The table must have its columns of visitors and times.
     pub fn add_table(&mut self, table: &Table, shard: Shard, columns: &Columns) {
         let visits = table.visits_in(shard);
         if visits.is_empty() {
@@ -98,7 +99,7 @@ impl TableBuilder {
         self.add_properties(&table.properties, rows.clone(), new_row_of, &columns.properties);
     }
 
-    /// The same, with each sender of a visitor's rows as a visitor of their column.
+    /// Like [`Self::add_table`], but each sender counts as a separate visitor.
     pub fn add_table_by_sender(&mut self, table: &Table, shard: Shard, columns: &Columns) {
         let first_new_row = self.keys.len();
         self.add_table(table, shard, columns);
@@ -108,7 +109,8 @@ impl TableBuilder {
         }
     }
 
-    /// Adds for each of the shard's visits only as many rows as keep it from being cut, with its dimensions.
+    /// Adds each visit in the shard with its dimensions, but with only enough placeholder rows to span its duration.
+    /// That shows where visits start and end, in little memory.
     pub fn add_visit_skeletons(&mut self, table: &Table, shard: Shard) {
         for visit in table.visits_in(shard) {
             for dimension in Dimension::per_visit() {
@@ -122,6 +124,7 @@ impl TableBuilder {
         }
     }
 
+    /// Copies only the names and values that `wanted` selects.
     fn add_properties(
         &mut self,
         from: &Properties,
@@ -160,14 +163,14 @@ impl TableBuilder {
         size_in_rows(self.keys.len(), self.property_rows.len(), self.all_texts().map(|texts| texts.text_bytes).sum())
     }
 
-    /// About the most memory that it will take to finish and scan what it has.
+    /// The approximate peak memory needed to finish and scan the rows so far.
     pub fn peak_bytes(&self) -> usize {
-        // The text is here and in the finished dictionary at once.
+        // The text is held twice: in the builder and in the finished dictionary.
         let texts = self.all_texts().map(|texts| 2 * texts.text_bytes + texts.values.len() * BYTES_PER_TEXT);
         self.keys.len() * BYTES_PER_ROW + self.property_rows.len() * BYTES_PER_PROPERTY + texts.sum::<usize>()
     }
 
-    /// The visitor who has most of the rows, if there is one.
+    /// The visitor who has more than half of the rows, if any.
     pub fn into_majority_visitor(mut self) -> Option<u64> {
         let half = self.keys.len().checked_sub(1)? / 2;
         let median = self.keys.select_nth_unstable(half).1.visitor;
@@ -175,7 +178,7 @@ impl TableBuilder {
     }
 
     pub fn finish(mut self) -> Table {
-        // This sort takes runs that are in order as they are, and each added table is one.
+        // The stable sort merges runs that are already in order, and each added table is such a run.
         self.keys.sort();
         let mut table = Table { elapsed: vec![0], ..Table::default() };
         let (mut visit_order, mut first_row, mut elapsed) = (Vec::new(), 0, 0u32);

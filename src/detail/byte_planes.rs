@@ -1,7 +1,7 @@
-//! Lists of unsigned numbers, of which every stored column is made.
+//! Compresses lists of unsigned numbers. Every stored column is made of such lists.
 //!
-//! A list is its length and its **planes**, in the postcard encoding. Plane N has byte N of each
-//! number, as one zstd frame. Planes of zeros at the top are left out.
+//! A list is stored as its length and its **planes**, in the postcard encoding. Plane N holds byte N of each number, as
+//! one zstd frame. High planes that are all zeros are left out.
 
 use std::cell::RefCell;
 
@@ -10,9 +10,9 @@ use zstd::zstd_safe::{CParameter, ParamSwitch};
 
 use crate::error::{Error, Result};
 
-/// A higher level finds little more, and shorter repeats take longer to read.
+/// A higher zstd level saves little more, and its shorter matches take longer to decode.
 const LEVEL: i32 = 1;
-/// A search for repeats that strides this far finds none.
+/// With this stride, zstd finds no matches, and only entropy-codes the bytes.
 const NO_MATCH_STRIDE: u32 = 1 << 17;
 
 thread_local! {
@@ -21,12 +21,14 @@ thread_local! {
 
 pub struct Writer {
     bytes: Vec<u8>,
+    /// For text, and for planes with long runs.
     by_repeats: Compressor<'static>,
-    /// Codes repeat only by chance. Without those repeats a plane is smaller, and is read several times as fast.
+    /// For other planes, whose sequences repeat only by chance. Without matches such a plane is smaller, and decodes
+    /// several times as fast.
     by_frequency: Compressor<'static>,
 }
 
-/// Its methods give `None` for bytes that are damaged.
+/// Reads one list after another. Each method returns `None` for damaged bytes.
 pub struct Reader<'a> {
     pub rest: &'a [u8],
 }
@@ -56,7 +58,7 @@ impl Writer {
         self.list(numbers.len(), &frames);
     }
 
-    /// A list of bytes.
+    /// Writes text as a list of bytes.
     pub fn text(&mut self, text: &str) {
         let frame = self.by_repeats.compress(text.as_bytes()).expect("memory takes any text");
         self.list(text.len(), &[frame]);
@@ -67,7 +69,7 @@ impl Writer {
         self.bytes = postcard::to_extend(&(length as u32, frames), bytes).expect("memory takes any list");
     }
 
-    /// All that has been written since the last call.
+    /// Takes the bytes that were written since the last call.
     pub fn take(&mut self) -> Vec<u8> {
         std::mem::take(&mut self.bytes)
     }
@@ -106,7 +108,7 @@ impl Reader<'_> {
     }
 }
 
-/// Joins up to four planes, in one pass that the compiler can do many numbers at a time.
+/// Joins up to four planes into numbers, in one pass that the compiler can vectorize.
 fn join_planes(length: usize, planes: &[Vec<u8>]) -> Option<Vec<u32>> {
     if planes.len() > size_of::<u32>() {
         return None;

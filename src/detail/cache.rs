@@ -1,5 +1,6 @@
-//! The columns that queries have lately read. A chunk never changes and its id is never used again,
-//! so nothing here can be out of date.
+//! Caches the columns that queries have read recently, still compressed except for their dictionaries.
+//!
+//! A chunk never changes and its id is never reused, so an entry cannot be out of date.
 
 use std::sync::Arc;
 
@@ -21,11 +22,12 @@ pub struct ColumnCache(Cache<(Uuid, Column), Arc<PackedColumn>, ByBytes>);
 #[derive(Clone)]
 struct ByBytes;
 
-/// What the cache had of one chunk, and the rest from Postgres.
+/// The columns that a query needs of one chunk.
 pub struct CacheLookup {
     pub id: Uuid,
-    /// The visits are first.
+    /// `None` for a cache miss. [`Column::Visits`] comes first.
     columns: Vec<(Column, Option<Arc<PackedColumn>>)>,
+    /// The missed columns, once they have been fetched from Postgres.
     pub fetched: Option<FetchedColumns>,
 }
 
@@ -48,7 +50,7 @@ impl ColumnCache {
         }
     }
 
-    /// Keeps the columns that had to be fetched, but for those with much text in each row.
+    /// Decodes a chunk's columns, and caches those that were fetched.
     pub(super) fn decode(&self, lookup: CacheLookup) -> Result<Table> {
         let mut table = Table::default();
         for (column, cached) in lookup.columns {
@@ -56,7 +58,7 @@ impl ColumnCache {
                 Some(packed) => packed,
                 None => {
                     let packed = Arc::new(lookup.fetched.as_ref().expect("what is missing is fetched").open(column)?);
-                    // A few such columns would push out those of many days.
+                    // A few columns full of text would evict the columns of many days.
                     if !packed.is_mostly_text(table.row_count()) {
                         self.0.insert((lookup.id, column), packed.clone());
                     }

@@ -1,4 +1,4 @@
-//! The chunks in Postgres. Whatever writes here holds the site's lock.
+//! The SQL for chunks. A caller that writes must hold the site's lock.
 
 use std::ops::RangeInclusive;
 
@@ -21,10 +21,11 @@ use crate::stores::Transaction;
 
 const SLICE_BYTES: i32 = 1 << 20;
 
-/// What is known of a chunk without its columns.
+/// A stored chunk, without its columns.
 #[derive(Clone, Copy, sqlx::FromRow)]
 pub struct ChunkMeta {
     pub id: Uuid,
+    /// Rises with each new chunk. It orders rows that have the same visitor and time.
     pub arrival: i64,
     pub date: NaiveDate,
     #[sqlx(flatten)]
@@ -37,7 +38,7 @@ pub struct ChunkMeta {
     pub has_unknown_senders: bool,
 }
 
-/// A table that is ready to be stored.
+/// An encoded table, ready to be inserted.
 pub struct NewChunk {
     date: NaiveDate,
     shard: Shard,
@@ -62,7 +63,7 @@ impl ChunkMeta {
     }
 }
 
-/// Cuts chunks into runs that weigh no more than `max_size`, or else have one chunk.
+/// Splits chunks into consecutive runs of at most `max_size`. A larger chunk is a run by itself.
 pub fn runs(mut chunks: &[ChunkMeta], max_size: i64) -> impl Iterator<Item = &[ChunkMeta]> {
     std::iter::from_fn(move || {
         let mut size = chunks.first()?.size_in_rows;
@@ -115,7 +116,7 @@ fn names(columns: impl IntoIterator<Item = Column>) -> String {
     columns.into_iter().map(|column| format!("\"{}\"", column.name())).collect::<Vec<_>>().join(", ")
 }
 
-/// `arrival` is for a chunk that takes the place of older ones. Without it the chunk is the newest.
+/// A chunk that replaces older chunks passes their `arrival`. With `None`, the chunk is the newest.
 pub async fn insert_chunk(
     transaction: &mut Transaction,
     site: SiteId,
@@ -149,12 +150,12 @@ pub async fn insert_chunk(
     Ok(())
 }
 
-/// Each connection of the pool would otherwise keep room for the largest chunk that it has carried.
+/// Without this, each pooled connection would keep a buffer as large as the largest chunk that it has carried.
 pub fn free_buffers(transaction: &mut Transaction) {
     transaction.shrink_buffers();
 }
 
-/// In order of date, then of arrival.
+/// The site's chunks on these dates, in order of date and then of arrival.
 pub async fn list(
     transaction: &mut Transaction,
     site: SiteId,
@@ -168,13 +169,13 @@ pub async fn list(
     Ok(query.bind(site).bind(dates.start()).bind(dates.end()).fetch_all(&mut **transaction).await?)
 }
 
-/// Gives these chunks in the same order. Postgres sends them no faster than they are taken.
+/// Streams columns of these chunks, in the order of `ids`. Postgres sends no faster than the caller reads.
 pub fn fetch<C: Iterator<Item = Column>>(
     transaction: &mut Transaction,
     ids: Vec<Uuid>,
     columns: C,
 ) -> BoxStream<'_, Result<FetchedColumns>> {
-    // LIMIT keeps this a lookup for each chunk, whatever the planner believes about the table.
+    // LIMIT forces an index lookup for each chunk, whatever the planner estimates.
     let statement = format!(
         "SELECT d.* FROM unnest($1::uuid[]) WITH ORDINALITY w (id, position),
          LATERAL (SELECT format, has_unknown_senders, {} FROM detail WHERE id = w.id LIMIT 1) d ORDER BY w.position",
@@ -188,7 +189,7 @@ pub fn fetch<C: Iterator<Item = Column>>(
         .boxed()
 }
 
-/// Some bytes of one column from `offset` on, unless it has no more.
+/// Up to [`SLICE_BYTES`] of one stored column, from `offset` on. Returns `None` at the end.
 pub async fn fetch_slice(
     transaction: &mut Transaction,
     id: Uuid,
@@ -213,7 +214,7 @@ pub async fn remove(transaction: &mut Transaction, ids: &[Uuid]) -> Result<()> {
     Ok(())
 }
 
-/// Deletes the dates from `from` up to, but without, `to`. Gives the number of rows that they had.
+/// Deletes the dates from `from` up to but excluding `to`, and returns their number of rows.
 pub async fn delete(
     transaction: &mut Transaction,
     site: SiteId,

@@ -1,17 +1,20 @@
-//! A chunk's stored form, in format 1. Any change to it is a new format, but a new dimension is not a change.
+//! The stored form of a chunk, format 1. Any change needs a new format number. A new dimension does not: its column is
+//! null in older chunks.
 //!
-//! Each column is a value of its own in Postgres, so a query fetches only those that it needs. A
-//! column is a few [lists](super::byte_planes), of which a dictionary takes two: the length of each value, and their bytes.
+//! A column is a sequence of [lists](super::byte_planes) of numbers. A dictionary takes two lists: the length of each
+//! value, and the values' bytes. A delta is the difference from the number before.
 //!
 //! | Column | Lists |
 //! |---|---|
 //! | `visits` | The number of rows in each visit |
 //! | `visitors` | The pseudonym of each visit |
-//! | `times` | The time of each visit's first row; for every other row, the time since the one before |
-//! | `amounts` | For each row, zigzag-encoded. 0 is none, and the lowest number is 0 |
+//! | `times` | The time of each visit's first row; for every other row, the time since the row before |
+//! | `amounts` | Each row's amount, zigzag-encoded. 0 means no amount, and `i64::MIN` means 0 |
 //! | A dimension | A dictionary; the code of each row or visit |
-//! | `properties` | Dictionaries of names and of values; for each property the rows since the one before, its name's code, its value's code |
-//! | `senders` | The codes of the dimensions that follow; a dictionary for each of them; each row's sender; for each further first row the rows since the one before; their codes in each dimension |
+//! | `properties` | A dictionary of names; one of values; each property's row, as deltas; name codes; value codes |
+//! | `senders` | Some dimensions' codes; a dictionary for each; each row's sender; [`Senders::first_rows`], as deltas; those rows' codes in each dimension |
+//!
+//! docs/performance.md compares this encoding with Parquet.
 
 use std::sync::Arc;
 
@@ -28,7 +31,7 @@ pub const FORMAT: i16 = 1;
 const TEXT_HEAVY_BYTES_PER_ROW: usize = 256;
 const MIN_ROWS_TO_JUDGE: usize = 256;
 
-/// A column with its dictionaries read, which takes longest. The rest is still compressed.
+/// A column as the cache holds it. The dictionaries, which are slowest to read, are decoded. The rest is compressed.
 #[derive(Default)]
 pub struct PackedColumn {
     dictionaries: Vec<Arc<Dictionary>>,
@@ -38,7 +41,7 @@ pub struct PackedColumn {
     lists: Box<[u8]>,
 }
 
-/// Gives `None` for a column without values.
+/// Returns `None` for a column without values.
 pub fn encode(table: &Table, column: Column, writer: &mut Writer) -> Option<Vec<u8>> {
     match column {
         Column::Visits => writer.numbers(&deltas(&table.first_rows[1..])),
@@ -125,12 +128,12 @@ impl PackedColumn {
         self.lists.len() + self.dictionaries.iter().map(|dictionary| dictionary.bytes()).sum::<usize>()
     }
 
-    /// Whether it is large for its texts, and not for its number of rows.
+    /// Whether the column is large because of its text, and not because of its number of rows.
     pub fn is_mostly_text(&self, rows: usize) -> bool {
         self.bytes() > TEXT_HEAVY_BYTES_PER_ROW * rows.max(MIN_ROWS_TO_JUDGE)
     }
 
-    /// The table must have its visits by now, as the other columns are checked against them.
+    /// [`Column::Visits`] must be decoded first, because the lengths of the other columns are checked against it.
     pub fn decode_into(&self, column: Column, table: &mut Table) -> Result<()> {
         let mut reader = Reader { rest: &self.lists };
         let is_read =
@@ -175,7 +178,7 @@ impl PackedColumn {
 
 fn texts(dictionary: &Arc<Dictionary>, length: usize, reader: &mut Reader) -> Option<TextColumn> {
     let (codes, code_count) = (of_length(length, reader.u32s())?, dictionary.code_count() as u32);
-    // Unlike `any`, this checks many codes at a time.
+    // Unlike `any`, a fold is vectorized.
     let has_unknown_code = codes.iter().fold(false, |found, code| found | (*code >= code_count));
     (!has_unknown_code).then(|| TextColumn { dictionary: dictionary.clone(), codes })
 }
@@ -192,7 +195,7 @@ fn damaged(column: Column) -> Error {
     Error::internal(format!("the column {} of a chunk of detail is damaged", column.name()))
 }
 
-/// By how much each sum exceeds the one before, or 0.
+/// The difference of each number from the number before. The first is compared with 0.
 fn deltas(sums: &[u32]) -> Vec<u32> {
     let before = std::iter::once(&0).chain(sums);
     sums.iter().zip(before).map(|(sum, before)| sum.wrapping_sub(*before)).collect()

@@ -1,4 +1,4 @@
-//! The parts of a table that a reader asks for.
+//! Selects the columns and properties that a reader needs.
 
 use std::sync::Arc;
 
@@ -15,25 +15,26 @@ pub enum Column {
     Text(Dimension),
 }
 
-/// The columns that a reader needs. The lengths of visits are always among them.
+/// A set of columns. It always has [`Column::Visits`], which comes first.
 #[derive(Clone)]
 pub struct Columns {
     list: Vec<Column>,
-    /// One visitor's properties can outgrow any memory, so where chunks are put together only these are kept.
+    /// The properties to keep where chunks are combined. All of one visitor's properties might not fit in memory.
     pub(super) properties: Vec<PropertyFilter>,
 }
 
 pub type TextPredicate = Arc<dyn Fn(&str) -> bool + Send + Sync>;
 
+/// Selects properties by name, and optionally by value.
 #[derive(Clone)]
 pub struct PropertyFilter {
     pub name: TextPredicate,
-    /// `None` where only the name is read.
+    /// `None` if the reader needs only the name.
     pub value: Option<TextPredicate>,
 }
 
 impl Column {
-    /// Its name in Postgres.
+    /// The column's name in Postgres.
     pub(super) fn name(self) -> &'static str {
         match self {
             Self::Visits => "visits",

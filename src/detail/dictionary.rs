@@ -1,20 +1,21 @@
-//! The values of a column of text, each with a code.
+//! The distinct values of a column of text, each with a code.
 
-/// Code 0 stands for no value. No two codes have the same one, and the commonest have the lowest.
+/// Code 0 means no value. The commonest values have the lowest codes.
 #[derive(Debug, Default, PartialEq)]
 pub struct Dictionary {
     /// The values from code 1 on, end to end.
     pub(super) text: String,
+    /// Where each value ends in `text`.
     pub(super) ends: Vec<u32>,
 }
 
 impl Dictionary {
-    /// The number of codes, with that for no value.
+    /// The number of codes, including code 0.
     pub fn code_count(&self) -> usize {
         self.ends.len() + 1
     }
 
-    /// Gives the empty text for code 0.
+    /// Code 0 has the empty text.
     #[inline]
     pub fn value(&self, code: u32) -> &str {
         let end_of = |code: u32| code.checked_sub(1).map_or(0, |position| self.ends[position as usize] as usize);

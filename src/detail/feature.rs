@@ -1,4 +1,4 @@
-//! How detail joins the ledger: a save turns records into rows, and a purge deletes their dates.
+//! Connects detail to the ledger: a save turns records into rows, and a purge deletes the rows of its dates.
 
 use std::sync::Arc;
 
@@ -15,7 +15,7 @@ use crate::record::Record;
 use crate::stores::Transaction;
 use crate::time::{Range, date_of};
 
-/// Bounds a save's memory.
+/// A save writes its rows out at this size, which bounds its memory.
 const FLUSH_AT_SIZE: i64 = MAX_SHARD_SIZE / 2;
 
 struct RowSink {
@@ -24,7 +24,7 @@ struct RowSink {
 }
 
 impl DetailFeature {
-    /// `cache_bytes` of detail are kept in memory between queries.
+    /// `cache_bytes` is the size of the column cache.
     pub fn new(pseudonym_key: PseudonymKey, cache_bytes: u64, names: SiteNames) -> Self {
         let columns = Arc::new(ColumnCache::new(cache_bytes));
         Self { pseudonym_key, text_budgets: TextBudgets::new(names), queries: query_semaphore(), columns }

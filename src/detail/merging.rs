@@ -1,9 +1,9 @@
-//! Fewer chunks with the same rows.
+//! Merges a day's chunks into fewer chunks with the same rows.
 //!
-//! New chunks span all pseudonyms. A step takes the chunks of one shard, and makes one of them, or
-//! splits them among the shard's children. So a narrower chunk always has the older rows, and a row is
-//! rewritten a few times however large its day grows. Each step is one small transaction. In a shard that cannot
-//! be split, only neighbours that together are light become one.
+//! A new chunk spans all pseudonyms. Each step is one small transaction that takes chunks of one shard, and either
+//! joins them or splits them among the shard's children. So a narrower chunk always has the older rows, and a row is
+//! rewritten only a few times, however large its day grows. In a shard that cannot be split, a step joins only
+//! consecutive chunks that together fit [`MAX_SHARD_SIZE`].
 
 use std::collections::BTreeMap;
 
@@ -20,18 +20,20 @@ use crate::error::Result;
 use crate::ledger::{Ledger, PendingSites, SiteId, run_blocking};
 use crate::stores::Lock;
 
-/// After this much, the space of the replaced chunks is freed for the next ones. A long run would
-/// otherwise double the table before autovacuum came by.
+/// After replacing chunks of this total size, a merge vacuums the table. A long merge would otherwise double the table
+/// before autovacuum ran.
 const VACUUM_AFTER_SIZE: i64 = 8 * MAX_SHARD_SIZE;
 
+/// How far to merge.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Merging {
-    /// Only shards with many chunks or rows, for days that are still growing.
+    /// Only shards with many chunks or rows. Checkpoints use this, as their days are still growing.
     Crowded,
-    /// Until no two chunks overlap, which is when queries are fastest.
+    /// Until no two chunks overlap, which makes queries fastest. The other jobs, imports and exports use this.
     All,
 }
 
+/// Replaces `chunks` with one chunk for each shard of `into`.
 struct MergeStep {
     /// Oldest first.
     chunks: Vec<ChunkMeta>,
@@ -39,7 +41,7 @@ struct MergeStep {
 }
 
 impl Merging {
-    /// So many chunks in one shard are merged.
+    /// The least number of chunks in a shard that are worth joining.
     fn min_chunks(self) -> usize {
         match self {
             Self::Crowded => 16,
@@ -47,13 +49,13 @@ impl Merging {
         }
     }
 
-    /// The chunks are those of one day, oldest_run first.
+    /// `chunks` are one day's, oldest first.
     fn next_step(self, chunks: &[ChunkMeta]) -> Option<MergeStep> {
         let mut shards: BTreeMap<Shard, Vec<ChunkMeta>> = BTreeMap::new();
         for chunk in chunks {
             shards.entry(chunk.shard).or_default().push(*chunk);
         }
-        // The narrowest go first, which leaves few chunks waiting however many there are to split.
+        // Narrow shards go first, so that few chunks pile up in them while a wide shard is split.
         for (&shard, in_shard) in shards.iter().rev() {
             let is_too_large =
                 in_shard.iter().map(|chunk| chunk.size_in_rows).sum::<i64>() > MAX_SHARD_SIZE && shard.can_be_split();
@@ -67,7 +69,8 @@ impl Merging {
         if self == Self::Crowded {
             return None;
         }
-        // In this order a shard comes just before those within it, so nothing is merged that is about to get more rows.
+        // In this order a shard comes just before the shards within it. So no shard is merged that is about to get more
+        // rows from its parent.
         let mut shards: Vec<(Shard, Vec<ChunkMeta>)> = shards.into_iter().collect();
         shards.sort_by_key(|(shard, _)| (shard.first(), shard.bits));
         for (position, (shard, in_shard)) in shards.iter().enumerate() {
@@ -87,13 +90,15 @@ impl Merging {
     }
 }
 
-/// As many as one step may hold in memory.
+/// The oldest chunks, as many as one step may hold in memory.
 fn oldest_run(chunks: &[ChunkMeta]) -> Vec<ChunkMeta> {
     chunks::runs(chunks, 2 * MAX_SHARD_SIZE).next().unwrap_or_default().to_vec()
 }
 
-/// Where a table that was made for `shard` goes. One that is heavy would be split again and again, so if few
-/// visitors have all of its rows it goes straight to their shard, though not past any of the day's older chunks.
+/// The shard in which to store a table that was made for `shard`.
+///
+/// A large table with few visitors would be split again and again, so it goes straight to the narrowest shard that has
+/// them all. It stops at any shard on the way that has chunks, because narrower chunks must be older.
 fn target_shard(shard: Shard, table: &Table, day: &[ChunkMeta]) -> Shard {
     if table.size_in_rows() <= MAX_SHARD_SIZE {
         return shard;
@@ -104,12 +109,13 @@ fn target_shard(shard: Shard, table: &Table, day: &[ChunkMeta]) -> Shard {
     enclosing.min().unwrap_or(narrowest)
 }
 
-/// Gives the number of chunks that it replaced. It is safe to repeat, to overlap and to stop at any point.
+/// Merges every day of a site, and returns the number of chunks replaced. It is safe to repeat, to run twice at once,
+/// and to stop at any point.
 pub async fn merge_detail(ledger: &Ledger, site: SiteId, merging: Merging) -> Result<usize> {
     let (mut replaced, mut since_vacuum) = (0, 0);
     for date in dates_to_merge(ledger, site, merging).await? {
         cut_oversized_chunks(ledger, site, &(date..=date)).await?;
-        // Saves go on add_rows chunks, and to chase them would never end on a busy site.
+        // Saves keep adding chunks, so on a busy site a merge that included them would never end.
         let newest = newest_arrival(ledger, site, date).await?;
         while let Some(step) = merge_once(ledger, site, date, newest, merging).await? {
             replaced += step.chunks.len();
@@ -123,7 +129,7 @@ pub async fn merge_detail(ledger: &Ledger, site: SiteId, merging: Merging) -> Re
     Ok(replaced)
 }
 
-/// Merges where chunks min_chunks, for each site that is added to `sites`. It never returns.
+/// Runs [`Merging::Crowded`] for each site that is added to `sites`. Never returns.
 pub async fn merge_pending(ledger: &Ledger, sites: &PendingSites) {
     loop {
         let site = sites.next().await;
@@ -149,7 +155,7 @@ async fn newest_arrival(ledger: &Ledger, site: SiteId, date: NaiveDate) -> Resul
     Ok(query.bind(site).bind(date).fetch_one(&ledger.postgres.pool).await?)
 }
 
-/// It leaves the chunks that came after `newest` alone.
+/// Runs the next step, if there is one. Chunks that arrived after `newest` are left alone.
 async fn merge_once(
     ledger: &Ledger,
     site: SiteId,

@@ -1,4 +1,4 @@
-//! From records to rows of detail. Reads, saves and imports all go through here.
+//! Turns records into rows of detail. Reads, saves and imports all use this.
 
 use std::collections::BTreeMap;
 use std::hash::Hasher;
@@ -20,9 +20,9 @@ use crate::time::{Step, date_of};
 pub struct NewRows {
     site: SiteRef,
     pseudonyms: SipHasher13,
-    /// Days that were cut under other rules of the zone have other starts, and the same date.
+    /// Caches the date of each record's day. A date can have several starts if the rules of the time zone have changed.
     dates_by_start: BTreeMap<i64, NaiveDate>,
-    /// For each date, oldest first. A new one starts when the last is full.
+    /// Each date's builders, oldest first. A new builder starts when the last is full.
     builders: BTreeMap<NaiveDate, Vec<TableBuilder>>,
 }
 
@@ -37,7 +37,7 @@ impl NewRows {
         Self { site, pseudonyms, dates_by_start: BTreeMap::new(), builders: BTreeMap::new() }
     }
 
-    /// Gives the rows so far, and goes on with none.
+    /// Takes the rows so far, and leaves `self` empty.
     pub fn take(&mut self) -> Self {
         Self { dates_by_start: BTreeMap::new(), builders: std::mem::take(&mut self.builders), ..*self }
     }
@@ -58,7 +58,7 @@ impl NewRows {
         self.add_row(date, pseudonym, sender, record);
     }
 
-    /// For a row that has been one before, of which an export no longer tells who sent it.
+    /// Adds a row from an export, which has its pseudonym already but does not say who sent it.
     pub fn add_exported(&mut self, date: NaiveDate, pseudonym: u64, record: &Record) {
         self.add_row(date, pseudonym, 0, record).mark_senders_unknown();
     }

@@ -1,5 +1,6 @@
-//! A day's chunks may overlap, and then a visit can have rows in several. This divides a day into
-//! shards that are small enough to be put together in memory, and puts them together.
+//! Combines chunks that overlap, since a visit can have rows in several of them.
+//!
+//! A day is first divided into shards that are small enough to combine in memory.
 
 use std::sync::Arc;
 
@@ -15,32 +16,32 @@ use crate::error::Result;
 use crate::ledger::run_blocking;
 use crate::stores::Transaction;
 
-/// A shard of one day, and all the chunks that may have rows of it, oldest first.
+/// A shard of one day, and every chunk that may have rows in it, oldest first.
 pub struct PartitionPlan {
     pub shard: Shard,
     pub chunks: Vec<ChunkMeta>,
 }
 
-/// One of the [`TableBuilder`]'s ways to take a table's rows.
+/// One of the methods by which a [`TableBuilder`] adds a table's rows.
 pub type AddRows = fn(&mut TableBuilder, &Table, Shard, &Columns);
 
-/// Makes a table for each of some shards, from chunks and tables that it is given oldest first.
+/// Builds one table for each of several shards. Chunks and tables must be added oldest first.
 pub struct Combiner {
     builders: Vec<(Shard, TableBuilder)>,
     columns: Arc<Columns>,
     add_rows: AddRows,
 }
 
-/// Plans that together cover `within`. The chunks are those of one day, oldest first.
+/// Divides `within` into partitions. `chunks` are one day's, oldest first.
 pub fn plans(chunks: &[ChunkMeta], within: Shard) -> Vec<PartitionPlan> {
     let mut plans = Vec::new();
     let mut undivided = vec![PartitionPlan { shard: Shard::ALL, chunks: chunks.to_vec() }];
     while let Some(PartitionPlan { shard, mut chunks }) = undivided.pop() {
         let Some(wanted) = shard.overlap(within) else { continue };
         chunks.retain(|chunk| chunk.shard.overlap(wanted).is_some());
-        // A chunk that spans the shard would be read again for each of its parts.
+        // Dividing costs nothing unless a chunk spans the shard. That chunk would be read once for each child.
         let has_only_narrower_chunks = !chunks.is_empty() && chunks.iter().all(|chunk| !chunk.shard.contains(wanted));
-        // Pseudonyms are spread evenly, so a shard has its share of each wider chunk.
+        // Pseudonyms are spread evenly, so a shard has a proportional share of each wider chunk.
         let share = |chunk: &ChunkMeta| chunk.rows() >> (wanted.bits - chunk.shard.bits).max(0);
         let has_many_rows = || chunks.len() > 1 && chunks.iter().map(share).sum::<i64>() > 2 * MAX_SHARD_SIZE;
         if has_only_narrower_chunks || (has_many_rows() && shard.can_be_split()) {
@@ -52,7 +53,7 @@ pub fn plans(chunks: &[ChunkMeta], within: Shard) -> Vec<PartitionPlan> {
     plans
 }
 
-/// One table for each shard, with all that these chunks have of it.
+/// Returns one table for each shard, with all the rows that these chunks have in that shard.
 pub async fn combine(transaction: &mut Transaction, chunks: &[ChunkMeta], shards: &[Shard]) -> Result<Vec<Table>> {
     Combiner::new(shards, &Columns::all(), TableBuilder::add_table)
         .with_chunks(transaction, chunks)
@@ -92,7 +93,7 @@ impl Combiner {
         self.builders.iter().map(|(_, builder)| builder.peak_bytes()).sum()
     }
 
-    /// The visitor who has most of the rows, if there is one.
+    /// The visitor who has more than half of the rows, if any.
     pub fn into_majority_visitor(self) -> Option<u64> {
         self.builders.into_iter().find_map(|(_, builder)| builder.into_majority_visitor())
     }

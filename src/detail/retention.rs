@@ -15,7 +15,7 @@ pub struct SavedDetail {
     pub last_date: NaiveDate,
 }
 
-/// What the site has from the date `from` up to `before`, or to the end without one.
+/// Sums up the saved detail from `from` up to but excluding `before`. Returns `None` if there is none.
 pub async fn saved_detail(
     connection: &mut PgConnection,
     site: SiteId,
@@ -29,7 +29,7 @@ pub async fn saved_detail(
     Ok(query.bind(site).bind(from).bind(before).fetch_optional(connection).await?)
 }
 
-/// Deletes the dates before `first_kept`, or all. Gives the number of rows that they had.
+/// Deletes the dates before `first_kept`, or with `None` all dates. Returns the number of rows deleted.
 pub async fn expire_detail(ledger: &Ledger, site: SiteId, first_kept: Option<NaiveDate>) -> Result<u64> {
     let mut transaction = ledger.postgres.locked(Lock::Site(site)).await?;
     let rows = chunks::delete(&mut transaction, site, None, first_kept).await?;

@@ -1,4 +1,4 @@
-//! Brings the rows to a query's threads. Postgres sends the next chunks while those scan the last.
+//! Feeds partitions to a query's threads. Postgres sends the next chunks while the threads scan the previous ones.
 
 use std::ops::{ControlFlow, Range};
 use std::sync::Arc;
@@ -22,13 +22,14 @@ use super::table::Table;
 use super::{MAX_SHARD_SIZE, chunks};
 use crate::error::{Code, Error, Result};
 
-/// A scan that stops early still has to receive the rest of a statement.
+/// Statements are short, because a scan that stops early must still receive the rest of its statement.
 const CHUNKS_PER_STATEMENT: usize = 128;
 const QUEUED_JOBS_PER_THREAD: usize = 8;
-/// For the jobs of one scan that wait or are being scanned.
+/// The memory for one scan's jobs, both queued and running.
 const QUEUE_BYTES: usize = 16 << 20;
-/// A partition that is put together is large from the first size on, and too large past the second.
+/// A combined partition over this size needs the [`LARGE_PARTITION`] permit.
 const LARGE_PARTITION_BYTES: usize = 16 << 20;
+/// A combined partition over this size is split. If it has only one visitor, the query is refused.
 const MAX_PARTITION_BYTES: usize = 64 << 20;
 
 /// The process holds one large partition at a time, however many queries run.
@@ -44,13 +45,13 @@ pub struct Partition<'a> {
 
 /// One thread's part of a query. It gets partitions in no particular order.
 pub trait Scanner: Send + 'static {
-    /// A break ends the scan for all.
+    /// `Break` stops all the threads.
     fn scan(&mut self, partition: &Partition) -> Result<ControlFlow<()>>;
 }
 
 pub enum ScanOutcome<S> {
     Complete(Vec<S>),
-    /// A scanner broke off, after about this share of the rows.
+    /// A scanner stopped the scan, after about this fraction of the rows.
     Stopped(f64),
 }
 
@@ -71,16 +72,16 @@ struct Queue {
     sent: usize,
 }
 
-/// The work of a scan, in the order in which it is done.
+/// The partitions of a scan, in the order in which they are sent.
 #[derive(Default)]
 struct ScanPlan {
-    /// Shards whose rows are all in one saved chunk, as those of merged days are.
+    /// Partitions whose rows are all in one saved chunk, as on a merged day.
     direct: Vec<(NaiveDate, PartitionPlan)>,
     to_combine: Vec<(NaiveDate, PartitionPlan)>,
 }
 
 impl DetailSnapshot {
-    /// Shows every row of `wanted` to one of the scanners. Dropping the future stops them.
+    /// Passes each row in the shard `wanted` to one of the scanners. Dropping the future stops the scanners.
     pub async fn scan<S: Scanner>(
         &mut self,
         wanted: Shard,
@@ -131,7 +132,7 @@ impl DetailSnapshot {
         scan_plan
     }
 
-    /// It ends early only between statements, since the transaction is used again.
+    /// Stops early only between statements, because the transaction is used again.
     async fn send_jobs(&mut self, scan_plan: ScanPlan, columns: &Columns, queue: &mut Queue) -> Result<()> {
         for planned in scan_plan.direct.chunks(CHUNKS_PER_STATEMENT) {
             if queue.sender.is_closed() {
@@ -148,7 +149,8 @@ impl DetailSnapshot {
         Ok(())
     }
 
-    /// If the rows turn out not to fit, it sends nothing and gives the shards to try instead, the likeliest to fail last.
+    /// Combines a partition and queues it. If the partition is too large, nothing is queued, and the result is the
+    /// narrower shards to try instead. The shard that is likeliest to be too large comes last.
     async fn send_combined(
         &mut self,
         date: NaiveDate,
@@ -200,7 +202,7 @@ impl DetailSnapshot {
         queue: &mut Queue,
     ) -> Result<()> {
         let job = |(date, plan): &(NaiveDate, PartitionPlan), lookup: CacheLookup| {
-            // The whole of a chunk is scanned without a look at its visitors.
+            // With `Shard::ALL` the scan takes the whole chunk, and needs no column of visitors.
             let shard = if plan.shard == plan.chunks[0].shard { Shard::ALL } else { plan.shard };
             Job { date: *date, shard, rows: JobRows::Packed(lookup) }
         };
@@ -238,7 +240,7 @@ fn visitor_too_large(date: NaiveDate) -> Error {
 }
 
 impl Queue {
-    /// Once the scanners have stopped, a job is dropped.
+    /// Waits for space in the queue. Drops the job if the scanners have stopped.
     async fn send(&mut self, job: Job, bytes: usize) {
         let Ok(permit) = self.free_bytes.clone().acquire_many_owned(bytes.min(QUEUE_BYTES) as u32).await else {
             return;
@@ -247,7 +249,7 @@ impl Queue {
     }
 }
 
-/// A chunk has its senders only if they were asked for.
+/// Makes each sender a separate visitor. The table has senders only if the scan asked for that column.
 fn with_senders_apart(table: Table, columns: &Columns) -> Table {
     if table.senders.by_row.is_empty() {
         return table;

@@ -1,4 +1,9 @@
-//! What it takes to cut a table's visits anew, with each [keyless sender](crate::ledger::journal::VisitorOrigin) apart.
+//! Keeps the rows of different senders apart, for readers without a `read` key.
+//!
+//! Anybody can send a row under [any visitor's name](crate::record::VisitorOrigin). If that row joined the real
+//! visitor's visit, public figures would reveal what the real visitor did. So such a row also stores its sender, a hash
+//! of the name and the caller's address. For a reader without a key, visits are grouped again with each sender as a
+//! separate visitor.
 
 use foldhash::HashMap;
 
@@ -7,40 +12,40 @@ use super::shard::Shard;
 use super::text_column::TextColumn;
 use crate::record::Dimension;
 
-/// Who counts as one visitor, among rows whose visitor was [named without a key](crate::ledger::journal::VisitorOrigin).
+/// Which rows count as one visitor, where visitors were named without a key.
 #[derive(Clone, Copy, PartialEq)]
 pub enum VisitorGrouping {
-    /// All who gave one name. Only a `read` key may see rows joined like this.
+    /// All rows with the same name. This needs a `read` key.
     ByName,
-    /// All who gave one name from one address.
+    /// All rows with the same name from the same address.
     BySender,
 }
 
-/// All is empty where no visitor was named without a key.
+/// A table's senders. The lists are empty if no visitor was named without a key.
 #[derive(Debug, Default, PartialEq)]
 pub struct Senders {
-    /// For each row, its sender or 0.
+    /// Each row's sender, or 0 for a row whose visitor is trusted.
     pub by_row: Vec<u64>,
-    /// The rows that start a visit of their sender's, and yet no visit of the table.
+    /// The rows that start a visit only when senders are kept apart.
     pub first_rows: Vec<u32>,
-    /// The values of those rows, for each dimension of a visit that has any, in order of code.
+    /// The values of `first_rows`, for each dimension of a visit that has any, in order of code.
     pub texts: Vec<(Dimension, TextColumn)>,
-    /// Some rows do not say who sent them.
+    /// Whether some rows do not say who sent them.
     pub are_unknown: bool,
 }
 
 impl Senders {
-    /// As much of a sender's hash as is kept. It is never 0.
+    /// Shortens a sender's hash so that the bits which choose a shard are zero. The result is never 0.
     pub fn shortened(hash: u64) -> u64 {
         (hash >> Shard::MAX_BITS).max(1)
     }
 
-    /// The pseudonym of one sender of a visitor's rows. It is in every shard that the visitor is in.
+    /// The pseudonym of a sender as a separate visitor. It is in the same shards as the visitor's pseudonym.
     pub fn pseudonym(visitor: u64, sender: u64) -> u64 {
         visitor ^ sender
     }
 
-    /// Finds [`Senders::first_rows`]. The places are in the table's order, and `by_row` is too.
+    /// Finds [`Senders::first_rows`], given the table's own [`first_rows`](super::Table::first_rows).
     pub fn find_first_rows(by_row: &[u64], time_of: impl Fn(usize) -> u32, first_rows: &[u32]) -> Vec<u32> {
         let mut found = Vec::new();
         for visit in first_rows.windows(2).map(|pair| pair[0] as usize..pair[1] as usize) {

@@ -1,6 +1,6 @@
-//! Ranges of pseudonyms. Two shards are either apart, or one lies within the other.
+//! Shards are ranges of pseudonyms. Two shards are either disjoint, or one lies within the other.
 
-/// The pseudonyms whose first `bits` bits make `number`.
+/// The pseudonyms whose first `bits` bits equal `number`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, sqlx::FromRow)]
 pub struct Shard {
     #[sqlx(rename = "cell_bits")]
@@ -12,10 +12,10 @@ pub struct Shard {
 impl Shard {
     pub const ALL: Self = Self { bits: 0, number: 0 };
     const BITS_PER_SPLIT: i32 = 2;
-    /// A shard this narrow that is still heavy holds one busy visitor, whom no split would divide.
+    /// A shard this narrow is not split. If it is still too large, it holds one busy visitor, and no split would help.
     pub(super) const MAX_BITS: i32 = 16;
 
-    /// All pseudonyms, in at least this many equal parts.
+    /// Divides all pseudonyms into equal shards: at least `count`, up to the limit of [`Self::MAX_BITS`].
     pub fn parts(count: usize) -> impl Iterator<Item = Self> {
         let bits = count.next_power_of_two().ilog2() as i32;
         Self::ALL.divided(bits.min(Self::MAX_BITS))
@@ -29,14 +29,14 @@ impl Shard {
         self.bits < Self::MAX_BITS
     }
 
-    /// The narrowest shard that splits can make for all pseudonyms from `first` to `last`.
+    /// The narrowest shard that splitting can reach and that has all pseudonyms from `first` to `last`.
     pub(super) fn around(first: u64, last: u64) -> Self {
         let shared = ((first ^ last).leading_zeros() as i32).min(Self::MAX_BITS);
         let bits = shared - shared % Self::BITS_PER_SPLIT;
         Self { bits, number: first.unbounded_shr(u64::BITS - bits as u32) as i32 }
     }
 
-    /// Shards that together make this one, of which the last is the narrowest with that pseudonym.
+    /// Divides this shard to isolate a pseudonym. The last shard of the result is the narrowest that has the pseudonym.
     pub(super) fn split_down_to(mut self, pseudonym: u64) -> Vec<Self> {
         let mut shards = Vec::new();
         while self.can_be_split() {
@@ -68,7 +68,7 @@ impl Shard {
         self.first() <= other.first() && other.last() <= self.last()
     }
 
-    /// The narrower of the two, unless they are apart.
+    /// The narrower of the two shards, or `None` if they are disjoint.
     pub(super) fn overlap(self, other: Self) -> Option<Self> {
         if self.contains(other) { Some(other) } else { other.contains(self).then_some(self) }
     }

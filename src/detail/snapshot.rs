@@ -1,4 +1,4 @@
-//! One state of a site's detail, saved and unsaved, taken as [snapshots](crate::ledger::Snapshot) are.
+//! Takes a consistent view of a site's saved and unsaved detail, on top of the ledger's [`Snapshot`].
 
 use std::collections::BTreeMap;
 use std::num::NonZero;
@@ -22,10 +22,10 @@ use crate::record::chunk;
 use crate::series;
 use crate::time::{Range, Step};
 
-/// Past this a query saves first, which costs less than to sort that much anew for each query.
+/// With a larger unsaved journal, a query saves it first. That costs less than sorting it for every query.
 const MAX_JOURNAL_BYTES: u64 = 4 << 20;
-/// Queries are bound by the processor, so more at once would finish no sooner. Callers without a key
-/// have one turn together, and no site's own callers have all the others.
+/// Queries are CPU-bound, so running more at once would not finish them sooner. All callers without a key share one
+/// permit, and no site can take all the other permits.
 const QUERY_SHARES: Shares = Shares {
     all: 4,
     site_with_key: 2,
@@ -41,15 +41,16 @@ const MAX_THREADS: usize = 4;
 static THREADS: LazyLock<usize> =
     LazyLock::new(|| std::thread::available_parallelism().map_or(1, NonZero::get).min(MAX_THREADS));
 
+/// The rows that one query reads.
 pub struct DetailSnapshot {
     pub(super) snapshot: Snapshot,
     pub(super) days: BTreeMap<NaiveDate, Day>,
     pub(super) cache: Arc<ColumnCache>,
-    /// Whether any of its rows must be set apart from their visitor's others.
+    /// Whether the scan must split visitors by [sender](super::senders).
     pub(super) groups_by_sender: bool,
-    /// How many this query may use.
+    /// The number of threads that this query may use.
     pub threads: usize,
-    /// Its threads hold this too, so that the turn lasts until the last of them has stopped.
+    /// The query's threads share the permit, so it is held until the last thread has stopped.
     pub(super) permit: Arc<Permit>,
 }
 
@@ -69,8 +70,8 @@ pub fn query_semaphore() -> FairSemaphore {
     FairSemaphore::new("queries are running", QUERY_SHARES, PERMIT_TIMEOUT)
 }
 
-/// The detail of every day that `range` touches. It is refused if any of those days has a gap.
-/// Detail before `first_kept` has expired, and without it all has.
+/// Opens the detail of every day that `range` touches, or refuses if any of those days has a gap. Dates before
+/// `first_kept` have expired; with `None`, all dates have.
 pub async fn read_detail(
     ledger: &Ledger,
     site: SiteRef,
@@ -159,7 +160,7 @@ async fn unsaved_journals(ledger: &Ledger, site: SiteId) -> Result<Vec<Journal>>
         while chunks.len() < generation.journal.chunks {
             let more = ledger.site_redis(site).chunks(generation, chunks.len()).await?;
             if more.is_empty() {
-                // It has been saved since it was listed, so the read will leave it out.
+                // The generation was saved after it was listed, so the read will skip its journal.
                 break;
             }
             chunks.extend(more);
@@ -191,7 +192,7 @@ impl DetailSnapshot {
         self.days.len()
     }
 
-    /// Runs long work off the runtime, within this query's turn.
+    /// Runs CPU-heavy work on a blocking thread, which holds the query's permit.
     pub fn run_blocking<T, W>(&self, work: W) -> impl Future<Output = Result<T>> + use<T, W>
     where
         T: Send + 'static,

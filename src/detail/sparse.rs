@@ -1,6 +1,6 @@
-//! Columns that are being built, and that may end early: a missing value is zero.
+//! Sparse columns for builders: a column may end before the last row, and a missing value is zero.
 
-/// A zero is left out, so a column that has nothing else takes no memory.
+/// A zero past the end is not stored, so a column of zeros takes no memory.
 pub fn set_at<T: Copy + Default + PartialEq>(column: &mut Vec<T>, position: usize, value: T) {
     if let Some(existing) = column.get_mut(position) {
         *existing = value;
@@ -10,6 +10,7 @@ pub fn set_at<T: Copy + Default + PartialEq>(column: &mut Vec<T>, position: usiz
     }
 }
 
+/// Appends `values` from `position` on.
 pub fn extend_at<T: Copy + Default>(column: &mut Vec<T>, position: usize, values: Option<&[T]>) {
     if let Some(values) = values {
         column.resize(position, T::default());
@@ -17,7 +18,7 @@ pub fn extend_at<T: Copy + Default>(column: &mut Vec<T>, position: usize, values
     }
 }
 
-/// Gives an empty column in place of one that is all zeros.
+/// The values at the positions in `order`, or an empty column if all of them are zero.
 pub fn in_order<T: Copy + Default + PartialEq>(column: &[T], order: &[u32]) -> Vec<T> {
     let value_at = |position: &u32| column.get(*position as usize).copied().unwrap_or_default();
     if column.is_empty() || order.iter().all(|position| value_at(position) == T::default()) {

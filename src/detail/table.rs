@@ -10,31 +10,31 @@ use super::text_column::TextColumn;
 use crate::record::Dimension;
 use crate::time::DAY;
 
-/// Text and properties count toward a table's weight at these rates.
+/// So many bytes of text, or so many properties, add 1 to a table's size in rows.
 const TEXT_BYTES_PER_ROW: usize = 32;
 const PROPERTIES_PER_ROW: usize = 4;
-/// No amount is this low.
+/// Stands for an amount of 0, because a stored 0 means no amount. No real amount is this low.
 const EXPLICIT_ZERO: i64 = i64::MIN;
 
-/// Its rows are sorted by visitor, time and arrival, so a visit is a run of them.
+/// Rows are sorted by visitor, time and arrival, so a visit is a run of rows.
 ///
-/// A column is empty if it was not asked for, or if it has no value at all.
+/// A column is empty if the reader did not ask for it, or if no row has a value.
 #[derive(Debug, Default, PartialEq)]
 pub struct Table {
     /// The first row of each visit, and then the number of rows.
     pub first_rows: Vec<u32>,
-    /// For each visit.
+    /// Each visit's pseudonym.
     pub visitors: Vec<u64>,
     /// For each visit, the [time](Table::time) of its first row.
     pub(super) starts: Vec<u32>,
-    /// 0, and then for each row that is not the first of a visit the sum of all pauses up to it. It wraps around.
-    /// Unlike a time for each row, this is read from the stored pauses without a branch.
+    /// A running sum of the pauses within visits, which wraps around. It starts with 0, and has an entry for each row
+    /// that is not the first of a visit. Unlike a time for each row, it can be decoded without a branch.
     pub(super) elapsed: Vec<u32>,
-    /// For each row, in ten-thousandths. 0 stands for none, and [`EXPLICIT_ZERO`] for 0.
+    /// Each row's amount, in ten-thousandths. 0 means none, and [`EXPLICIT_ZERO`] means 0.
     pub(super) amounts: Vec<i64>,
     pub properties: Properties,
     pub(super) senders: Senders,
-    /// By dimension. Each has a code for every row or for every visit: see [`Dimension::is_per_row`].
+    /// Indexed by dimension. A column has a code for each row or for each visit: see [`Dimension::is_per_row`].
     pub(super) texts: [TextColumn; Dimension::ALL.len()],
 }
 
@@ -48,7 +48,7 @@ pub struct Properties {
 }
 
 impl Properties {
-    /// Where the properties of these rows are.
+    /// The positions of the properties that belong to these rows.
     pub fn positions_of(&self, rows: Range<usize>) -> Range<usize> {
         let first_of = |row: usize| self.rows.partition_point(|of| (*of as usize) < row);
         first_of(rows.start)..first_of(rows.end)
@@ -56,7 +56,7 @@ impl Properties {
 }
 
 impl Table {
-    /// The Unix milliseconds from which a date's times count. It is before that date in any zone.
+    /// The Unix time in milliseconds from which a date's times count. It is before the date starts in any zone.
     pub fn origin(date: NaiveDate) -> i64 {
         (date.and_time(NaiveTime::MIN).and_utc().timestamp() - DAY) * 1000
     }
@@ -77,11 +77,11 @@ impl Table {
         self.first_rows[visit] as usize..self.first_rows[visit + 1] as usize
     }
 
-    /// In milliseconds since the [origin](Table::origin). The row must be one of that visit.
+    /// A row's time, in milliseconds since the [origin](Table::origin). The row must belong to the visit.
     #[inline]
     pub fn time(&self, visit: usize, row: usize) -> u32 {
         let first_row = self.first_rows[visit] as usize;
-        // Each earlier visit has one row that follows no pause.
+        // `elapsed` has no entry for the first row of each visit, hence `- visit`.
         self.starts[visit] + self.elapsed[row - visit].wrapping_sub(self.elapsed[first_row - visit])
     }
 
@@ -111,7 +111,7 @@ impl Table {
         }
     }
 
-    /// Only [`Shard::ALL`] can do without the column of visitors.
+    /// The visits whose pseudonym is in the shard. Except for [`Shard::ALL`], this needs the column of visitors.
     pub(super) fn visits_in(&self, shard: Shard) -> Range<usize> {
         if shard == Shard::ALL {
             return 0..self.visit_count();
@@ -120,7 +120,7 @@ impl Table {
         start..self.visitors.partition_point(|visitor| *visitor <= shard.last())
     }
 
-    /// Its size in memory, as a number of plain rows.
+    /// The table's size in memory, counted in plain rows. Postgres stores it as `weight`.
     pub(super) fn size_in_rows(&self) -> i64 {
         let of_senders = self.senders.texts.iter().map(|(_, texts)| texts);
         let all_texts = self.texts.iter().chain(of_senders).chain([&self.properties.names, &self.properties.values]);

@@ -1,7 +1,7 @@
-//! A bound on the text that callers without a key can add to a day's detail.
+//! Limits the new text that callers without a key can add to a day's detail.
 //!
-//! A row keeps its true values whatever the top lists' caps say, and a value that a day already has
-//! costs a row only a code. So what needs a bound is new text. Each replica keeps its own accounts.
+//! A row keeps its true values, whatever the caps of the top lists say. A repeated value costs only a dictionary code,
+//! so only new text needs a limit. Each replica counts for itself.
 
 use std::borrow::Cow;
 use std::hash::BuildHasher;
@@ -12,8 +12,9 @@ use crate::fair_semaphore::{Caller, ClientTag};
 use crate::ledger::{Event, SiteId, SiteNames};
 use crate::record::{OTHER, Record};
 
-/// It binds only once half of the room of all is spent.
+/// A client's daily budget. It applies only after half of the site's budget is spent.
 const BYTES_PER_CLIENT: usize = 256 << 10;
+/// The daily budget of all of a site's callers without a key.
 const BYTES_PER_SITE: usize = 64 << 20;
 /// What a value costs beside its own bytes.
 const OVERHEAD_BYTES: usize = 16;
@@ -21,7 +22,7 @@ const MAX_CHARGED_TEXTS: usize = 100_000;
 const MAX_ACCOUNTS: usize = 50_000;
 
 pub struct TextBudgets {
-    /// Hashes of the texts that have been paid for, each with its site and day.
+    /// Hashes of the texts that have been charged, each with its site and day.
     charged: Cache<u64, ()>,
     hasher: foldhash::quality::RandomState,
     spent: Cache<Account, usize>,
@@ -46,7 +47,7 @@ impl TextBudgets {
         }
     }
 
-    /// Puts `(other)` in the place of each text that its sender cannot pay for. A repeat costs nothing more.
+    /// Charges each new text to its caller, and replaces text that is over the budget with `(other)`.
     pub fn charge(&self, site: SiteId, events: &mut [Event]) {
         for event in events.iter_mut().filter(|event| event.is_counted()) {
             if let (Caller::Keyless(client), Some(record)) = (event.caller, &mut event.record)
@@ -65,7 +66,7 @@ impl TextBudgets {
         };
         let is_page_view = record.is_page_view();
         for value in &mut record.values {
-            // What takes room in a top list is bounded by that list's cap.
+            // The top list's cap already limits a value that counts toward it.
             if !value.dimension.has_fixed_values() && !value.counts_toward_cap(is_page_view) {
                 charge(&mut value.text);
             }
@@ -76,6 +77,7 @@ impl TextBudgets {
         }
     }
 
+    /// Returns false if the text is new and the budget is spent.
     fn try_charge(&self, client_account: Account, text: &str) -> bool {
         let hash = self.hasher.hash_one((client_account.site, client_account.day, text));
         if self.charged.get(&hash).is_some() {

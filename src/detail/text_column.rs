@@ -8,7 +8,7 @@ use indexmap::IndexSet;
 use super::dictionary::Dictionary;
 use super::sparse::{in_order, set_at};
 
-/// A column of text.
+/// `codes` is empty if no position has a value.
 #[derive(Debug, Default, PartialEq)]
 pub struct TextColumn {
     pub dictionary: Arc<Dictionary>,
@@ -23,6 +23,7 @@ pub struct TextColumnBuilder {
 }
 
 impl TextColumn {
+    /// Code 0 means no value.
     pub fn code(&self, position: usize) -> u32 {
         self.codes.get(position).copied().unwrap_or(0)
     }
@@ -45,7 +46,7 @@ impl TextColumnBuilder {
         set_at(&mut self.codes, position, code);
     }
 
-    /// Each pair is a position there and one here.
+    /// Copies values from another column. Each pair is a position in `from` and a position in this column.
     pub fn copy(&mut self, from: &TextColumn, positions: impl Iterator<Item = (usize, usize)>) {
         if from.codes.is_empty() {
             return;
@@ -58,8 +59,8 @@ impl TextColumnBuilder {
         }
     }
 
-    /// Leaves out the values that are no longer used, and gives the commonest ones the lowest codes,
-    /// which compress best.
+    /// Builds the column from the positions in `order`. Unused values are dropped, and the commonest values get the
+    /// lowest codes, which compress best.
     pub fn finish(&self, order: &[u32]) -> TextColumn {
         let old_codes = in_order(&self.codes, order);
         let mut uses = vec![0u32; self.values.len() + 1];

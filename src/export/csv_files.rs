@@ -1,4 +1,4 @@
-//! The CSV files, in which users' text cannot run as a formula.
+//! Writes an export's CSV files. Users' text is escaped, so that a spreadsheet cannot run it as a formula.
 
 use std::fs::{self, File};
 use std::path::Path;
@@ -63,7 +63,7 @@ impl<'a> CsvExport<'a> {
         file.finish()
     }
 
-    /// A month at a time, since a curve is made in memory.
+    /// Reads a month at a time, because a curve is built in memory.
     async fn days_and_hours(&mut self) -> anyhow::Result<()> {
         let zone = self.site.zone();
         let mut daily = self.file("daily", &["date", "start", "pv", "uv", "ip", "imported"])?;
@@ -137,7 +137,7 @@ impl<'a> CsvExport<'a> {
             let mut tallies = saved_tallies(self.snapshot, counter.series().at(step));
             while let Some(tally) = tallies.try_next().await? {
                 let window = [step.name().to_owned(), format_time(tally.bucket, self.site.zone())];
-                // The key of a full row goes on after its labels.
+                // The trigger `close_tally` adds a random suffix to the key of a tally that is full.
                 let labels = labels_of_key(&tally.key).take(counter.labels.len()).map(as_text);
                 file.add(window.into_iter().chain(labels).chain([tally.count.to_string()]))?;
             }

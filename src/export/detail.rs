@@ -37,7 +37,8 @@ fn schema() -> Schema {
     schema
 }
 
-/// Gives the number of rows. Those before `first_kept` have expired, and without it all have.
+/// Writes the file, and returns the number of rows. Dates before `first_kept` have expired; with `None`, all dates
+/// have.
 pub async fn write(
     snapshot: &mut Snapshot,
     first_kept: Option<NaiveDate>,
@@ -63,7 +64,7 @@ pub async fn write(
     Ok(rows)
 }
 
-/// What belongs to a visit is repeated in each of its rows.
+/// One row of the file. A visit's dimensions are repeated in each of its rows.
 fn scalars_of(table: &Table, date: NaiveDate, RowPosition { row, visit, visit_number }: RowPosition) -> Vec<Scalar> {
     let mut scalars = vec![
         Scalar::Integer(date.to_epoch_days().into()),
@@ -98,7 +99,7 @@ pub fn check_columns(folder: &Path) -> anyhow::Result<()> {
     parquet::check_columns(&folder.join(FILE), &schema())
 }
 
-/// Gives the number of rows.
+/// Imports the file, and returns the number of rows.
 pub async fn read(writer: &mut SiteWriter<'_>, folder: &Path) -> anyhow::Result<u64> {
     let mut rows = 0;
     for scalars in parquet::read(&folder.join(FILE), &schema())? {

@@ -1,7 +1,10 @@
-//! One site as a folder of files, and such a folder as a site.
+//! Exports one site to a folder of files, and imports such a folder as a site.
 //!
-//! The CSV files are for people. An import reads `site.json` and the Parquet files, which hold all
-//! that the figures are made from.
+//! The CSV files are for people. An import reads only `site.json` and the Parquet files, which hold everything that the
+//! figures are computed from.
+//!
+//! Parquet columns are matched by name, so a new column or dimension needs no new format number. A column that an
+//! export lacks is null. An export with an unknown column is refused before anything is changed.
 
 mod csv_files;
 mod detail;
@@ -27,19 +30,20 @@ use crate::catalog::{Core, sites};
 use crate::detail::{Merging, merge_detail};
 use crate::progress;
 
-/// Gives the number of rows of detail. `site.json` comes last, so a folder that has it is whole.
+/// Exports a site, and returns its number of rows of detail. `site.json` is written last, so a folder that has it is
+/// complete.
 pub async fn write(core: &Core, site: &Site, folder: &Path) -> anyhow::Result<u64> {
     fs::create_dir_all(folder)?;
     ensure!(
         fs::read_dir(folder)?.next().is_none(),
         "the folder is not empty; name a new one, or delete it if an export was killed in it"
     );
-    // Pseudonyms and labels are nobody else's to read.
+    // Other users of the machine must not read the pseudonyms and labels.
     let closed = fs::set_permissions(folder, Permissions::from_mode(0o700));
     closed.context("the folder is another user's; name a new one inside it")?;
     let bar = progress::rows_bar(folder.display().to_string(), None);
     let mut manifest = Manifest::of(core, site);
-    // This cuts oversized chunks of detail, and leaves none that must be read more than once.
+    // After a merge, no chunk of detail has to be read more than once.
     core.ledger.save(site.id).await?;
     merge_detail(&core.ledger, site.id, Merging::All).await?;
     let mut snapshot = core.ledger.snapshot_after_save(site.reference()).await?;
@@ -51,7 +55,7 @@ pub async fn write(core: &Core, site: &Site, folder: &Path) -> anyhow::Result<u6
     Ok(rows)
 }
 
-/// Takes an export into the site `name`, or else into that of the export's current name. Gives the lines to tell the user.
+/// Imports an export into the site `name`, which defaults to the exported site's name. Returns lines to show the user.
 pub async fn import(core: &Core, folder: &Path, name: Option<&str>) -> anyhow::Result<Vec<String>> {
     let mut manifest = Manifest::read(folder)?;
     let name = name.map_or_else(|| manifest.site.clone(), str::to_owned);
@@ -92,6 +96,7 @@ pub async fn import(core: &Core, folder: &Path, name: Option<&str>) -> anyhow::R
     Ok(notices)
 }
 
+/// The result of an import into a site that is not empty.
 fn skip_or_refuse(name: &str, contents: SiteContents) -> anyhow::Result<Vec<String>> {
     if contents == SiteContents::ThisExport {
         return Ok(vec![format!("already imported as site {name:?}")]);

@@ -1,4 +1,4 @@
-//! Parquet files of flat rows, in which any value may be null.
+//! Reads and writes Parquet files of flat rows, in which any value may be null.
 
 use std::fs::File;
 use std::iter::repeat_with;
@@ -21,12 +21,12 @@ use super::scalar::Scalar;
 use crate::progress;
 use crate::record::Record;
 
-/// Rows wait in memory until they take this much, and are then written as one group.
+/// Rows are buffered up to this size, and then written as one row group.
 const GROUP_BYTES: usize = 32 << 20;
-/// A value can be a sketch of 8 KiB or a long list of ids, so a page may end, and a reader stops, after this many.
+/// Rows are written and read in small batches, because one value can be a sketch of 8 KiB or a long list of ids.
 const ROWS_PER_BATCH: usize = 128;
 
-/// All but text, JSON and bytes are a [`Scalar::Integer`].
+/// A column's type in Parquet. Every type but `Text`, `Json` and `Bytes` is held as a [`Scalar::Integer`].
 #[derive(Clone, Copy)]
 pub enum Type {
     Integer,
@@ -149,7 +149,8 @@ pub fn read(path: &Path, schema: &Schema) -> anyhow::Result<impl Iterator<Item =
     Ok(bar.wrap_iter(rows).map(move |row| scalars_of(row?, &positions, width)))
 }
 
-/// For each column of the file, its position in the schema. To skip an unknown column would lose its scalars.
+/// For each column of the file, its position in the schema. An unknown column is an error, because skipping it would
+/// lose data.
 fn column_positions(file: &impl FileReader, path: &Path, schema: &Schema) -> anyhow::Result<Vec<usize>> {
     let mut positions = Vec::new();
     for column in file.metadata().file_metadata().schema_descr().columns() {

@@ -41,7 +41,7 @@ impl Scalar {
         }
     }
 
-    /// Roughly the memory that it takes.
+    /// The approximate size in memory.
     pub fn size(&self) -> usize {
         size_of::<Self>() + self.bytes().map_or(0, <[u8]>::len)
     }

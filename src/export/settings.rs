@@ -1,4 +1,5 @@
-//! Which of an export's settings a site takes. None may let anybody read or write who could not before.
+//! Decides which of an export's settings a site takes. An import must not let anybody read or write who could not
+//! before.
 
 use serde_json::{Map, Value, json};
 
@@ -6,21 +7,21 @@ use crate::catalog::sites::Settings;
 
 #[derive(Clone, Copy)]
 enum Rule {
-    /// It gives nobody access, and the export's figures may depend on it.
+    /// Always taken. The setting grants no access, and the export's figures may depend on it.
     Copy,
-    /// True gives access, so it holds only if both have it.
+    /// True grants access, so the result is true only if the site and the export both have true.
     GrantsAccess,
-    /// True takes access away, so it holds if either has it.
+    /// True restricts access, so the result is true if either has true.
     RestrictsAccess,
-    /// A list of who may write, where an empty one means anybody.
+    /// A list of who may write, where empty means anybody. The site's own list wins unless it is empty.
     AllowList,
-    /// A list of who may not write.
+    /// A list of who may not write. The two lists are joined.
     DenyList,
-    /// A limit on callers without a key. The lower one holds.
+    /// A limit on callers without a key. An existing site keeps its own limit if that is lower.
     Limit,
 }
 
-/// A setting that is not here is never taken, and fails a test.
+/// A setting that is missing here is never imported, and fails a test.
 const RULES: [(&str, Rule); 19] = [
     ("public", Rule::GrantsAccess),
     ("busuanzi", Rule::GrantsAccess),
@@ -44,8 +45,8 @@ const RULES: [(&str, Rule); 19] = [
     ("funnels", Rule::Copy),
 ];
 
-/// The changes to make to the site's `current` settings, or to those of a new site. Each setting that does not become
-/// the export's gets a notice.
+/// The changes to make to the site's settings. `current` is `None` for a new site. Adds a notice for each setting that
+/// will differ from the export's.
 pub fn changes(current: Option<&Settings>, exported: &Settings, notices: &mut Vec<String>) -> Map<String, Value> {
     let is_new = current.is_none();
     let (current, exported) = (json!(current.cloned().unwrap_or_default()), json!(exported));
@@ -70,7 +71,7 @@ pub fn changes(current: Option<&Settings>, exported: &Settings, notices: &mut Ve
                 "`{name}` is {value} here, where the export has {exported}; `hitmeter site set` changes it"
             ));
         }
-        // What stays is not written, so that it cannot undo a change that is made meanwhile.
+        // An unchanged setting is not written, so the import cannot undo a concurrent change.
         if value != *current || matches!(rule, Rule::Copy) {
             changes.insert(name.to_owned(), value);
         }

@@ -1,4 +1,4 @@
-//! The folder `sketches`: the site's tallies with their sketches, and the small tables beside them.
+//! The folder `sketches`: Parquet copies of the site's tallies, with their sketches, and of a few small tables.
 
 use std::fs;
 use std::path::Path;
@@ -54,7 +54,7 @@ pub async fn read(writer: &mut SiteWriter<'_>, folder: &Path) -> anyhow::Result<
     Ok(())
 }
 
-/// Whether the export has tallies of the series at another step than its current.
+/// Whether the export has tallies of the series that were rolled up to a coarser step.
 pub fn has_coarser_tallies(folder: &Path, series: Series) -> anyhow::Result<bool> {
     let [tallies, ..] = &COPIED_TABLES;
     for row in parquet::read(&folder.join(file_of(tallies)), &schema_of(tallies))? {

@@ -117,7 +117,7 @@ impl Dimension {
         self.definition().scope == Scope::Row
     }
 
-    /// Whether the values come from a short list of hitmeter's, and not from the caller.
+    /// Whether the values come from a short, fixed list, and not from the caller.
     pub fn has_fixed_values(self) -> bool {
         self.definition().source == Source::Hitmeter
     }

@@ -1,5 +1,7 @@
-//! A record is what one page view or named event says about itself. The ledger carries records in its journal
-//! without looking inside. When they are saved, they become the tallies of top lists and the rows of detail.
+//! A record describes one page view or named event.
+//!
+//! The ledger carries records in its journal, without looking inside. A save turns them into the tallies of top lists
+//! and the rows of detail. A read does the same in memory for unsaved records.
 
 pub mod chunk;
 mod dimension;
@@ -11,9 +13,9 @@ pub use self::chunk::Unreadable;
 pub use self::dimension::Dimension;
 pub use self::origin::VisitorOrigin;
 
-/// The value under which a full top list counts new ones.
+/// The value under which a top list counts new values once the day's cap is reached.
 pub const OTHER: &str = "(other)";
-/// A key of the intake, by which a read learns of a gap in detail that is not yet saved.
+/// The intake counts records without detail under this key, so that a read sees the gap before it is saved.
 pub const WITHOUT_DETAIL: &str = "without_detail";
 
 /// One page view or event.
@@ -21,17 +23,18 @@ pub const WITHOUT_DETAIL: &str = "without_detail";
 pub struct Record<'a> {
     /// In Unix milliseconds.
     pub at_millis: i64,
-    /// The start of its local day, by the rules under which the hit's other tallies were cut.
+    /// The start of the record's local day, by the same time zone rules as the hit's other tallies.
     pub day: i64,
-    /// The keyed hash that stands for the visitor in sketches, and in detail unless `naming` has another.
+    /// The keyed hash that stands for the visitor in sketches. Detail uses it too, unless `visitor_origin` has a name.
     pub visitor: u64,
     pub visitor_origin: VisitorOrigin,
-    /// A dimension that is not known is left out.
+    /// A dimension without a value is left out.
     pub values: Vec<Value<'a>>,
     pub properties: Vec<Property<'a>>,
     /// What an event is worth, in ten-thousandths.
     pub amount: Option<i64>,
-    /// Whether it becomes a row of detail. That is decided when it is counted, so a later setting adds none.
+    /// Whether the record becomes a row of detail. This is decided when it is counted, so a later setting has no
+    /// effect.
     pub has_detail: bool,
 }
 
@@ -39,7 +42,8 @@ pub struct Record<'a> {
 pub struct Value<'a> {
     pub dimension: Dimension,
     pub text: Cow<'a, str>,
-    /// Its day had no room for it. That is decided once, when it is written, so every fold agrees.
+    /// Whether the day's cap was full, so that the top list counts this value as [`OTHER`]. This is decided when the
+    /// record is written, so reads and saves agree. `text` stays the true value.
     pub is_other: bool,
 }
 
@@ -54,14 +58,14 @@ impl<'a> Value<'a> {
         Self { dimension, text: text.into(), is_other: false }
     }
 
-    /// Whether it takes room under its day's cap.
+    /// Whether the value takes one of the places that its top list has for the day.
     pub fn counts_toward_cap(&self, is_page_view: bool) -> bool {
         self.dimension.is_capped() && self.dimension.is_tallied(is_page_view) && !self.is_other
     }
 }
 
 impl Record<'_> {
-    /// The decimal places of `amount`. Stored rows have them too, so they never change.
+    /// The decimal places of `amount`. Stored rows depend on this number, so it never changes.
     pub const AMOUNT_PLACES: u32 = 4;
 
     pub fn is_page_view(&self) -> bool {
@@ -73,13 +77,13 @@ impl Record<'_> {
         self.values.iter().filter(move |value| value.counts_toward_cap(is_page_view))
     }
 
-    /// One for each value that may need room under a cap, and one for each KiB of properties.
+    /// The record's share of a batch's size limit: 1 for each capped value, and 1 for each KiB of properties.
     pub fn weight(&self) -> usize {
         let text_bytes: usize = self.properties.iter().map(|property| property.name.len() + property.text.len()).sum();
         self.capped_values().count() + text_bytes / 1024
     }
 
-    /// A further key of the intake under which its event is counted.
+    /// An extra key under which the intake counts the event.
     pub fn intake_key(&self) -> Option<&'static str> {
         (!self.has_detail).then_some(WITHOUT_DETAIL)
     }

@@ -1,14 +1,17 @@
-//! Anybody can send a row under anybody's name. Whatever joins it to that person's own rows tells
-//! about them, so for readers without a key it stays apart: its visitor is the name at one address.
+//! Records who identified a visitor.
+//!
+//! Anybody can send a row under anybody's name. Joining that row with the real person's rows would reveal what that
+//! person did. So readers without a key see each pair of name and address as a separate visitor.
 
-/// How far a record's visitor can be believed.
+/// Who identified a record's visitor.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub enum VisitorOrigin {
-    /// By the sender's own address and user agent, by a caller with a key, or by an import.
+    /// hitmeter did, by address and user agent; or a caller with a key, or an import.
     #[default]
     Trusted,
-    /// By a caller without a key. These are hashes of the name, and of the name with the caller's address.
+    /// A caller without a key gave a name. `name` is its hash, and `sender` is a hash of the name and the caller's
+    /// address.
     Keyless { name: u64, sender: u64 },
-    /// Release 0.2.0 did not note it, and an export does not tell.
+    /// Nothing tells who named the visitor.
     Unknown,
 }

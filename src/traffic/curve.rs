@@ -1,4 +1,4 @@
-//! Traffic's curves: the saved points, and fresh estimates where those do not tell the whole story.
+//! Builds the traffic curves from saved points, and from sketches where the points are out of date.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -16,7 +16,7 @@ pub struct Curve {
     pub points: BTreeMap<i64, Point>,
 }
 
-/// A range of whole days, each with the hits that were counted for its date.
+/// The curve of a range of whole days. Each day has the hits that were counted under its date.
 pub async fn daily_curve(snapshot: &mut Snapshot, range: Range) -> Result<Curve> {
     let zone = snapshot.site.zone;
     let mut curve = Curve { total: snapshot.figures(series::TRAFFIC, range).await?, points: BTreeMap::new() };
@@ -35,7 +35,7 @@ pub async fn daily_curve(snapshot: &mut Snapshot, range: Range) -> Result<Curve>
     Ok(curve)
 }
 
-/// A range of whole hours. The snapshot must hold the unsaved traffic from the start of its first day.
+/// The curve of a range of whole hours. The snapshot must hold the unsaved traffic from the start of the first day.
 pub async fn hourly_curve(snapshot: &mut Snapshot, range: Range) -> Result<Curve> {
     let zone = snapshot.site.zone;
     if has_shifted_day_near(snapshot, range).await? {
@@ -50,15 +50,15 @@ pub async fn hourly_curve(snapshot: &mut Snapshot, range: Range) -> Result<Curve
     }
     points.retain(|start, _| range.contains(*start));
     let total = snapshot.figures(series::TRAFFIC, range).await?;
-    // The day on which old and new rules part has the same start under both, but not the same hours.
+    // On the day when old and new time zone rules diverge, the start is the same but the hours are not.
     if total.count != points.values().map(|point| point.pv).sum::<i64>() {
         return curve_from_hours(snapshot, range).await;
     }
     Ok(Curve { total, points })
 }
 
-/// For days that were cut under other rules. Their roll-ups, and who is new in each of their
-/// saved hours, go by a midnight that is not today's.
+/// Builds the curve from the hours' sketches, for days that were counted under other time zone rules. The roll-ups and
+/// the `new_uv` of those days follow a different midnight.
 async fn curve_from_hours(snapshot: &mut Snapshot, range: Range) -> Result<Curve> {
     let zone = snapshot.site.zone;
     let mut curve = Curve::default();

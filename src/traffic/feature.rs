@@ -1,4 +1,4 @@
-//! How traffic joins the ledger.
+//! Connects traffic to the ledger: the caps of top lists, saves and purges.
 
 use async_trait::async_trait;
 
@@ -18,7 +18,7 @@ use crate::time::{Range, Step};
 const RECENT_SECONDS: i64 = 900;
 const OWN_SERIES: [Series; 5] = [series::TRAFFIC, series::MINUTES, series::RECENT, series::IMPORTED, series::LOGGED];
 
-/// A top list whose values callers choose.
+/// The daily cap of a top list whose values callers choose.
 pub fn capped_list(dimension: Dimension) -> CappedList {
     let rule = &CapRule { setting: "max_values_per_day", shares: 50, least_share: 20, bytes_per_place: Some(128) };
     CappedList { series: series::top_list(dimension), name: dimension.name(), rule }
@@ -57,7 +57,7 @@ impl Feature for TrafficFeature {
     async fn finish_save(&self, ledger: &Ledger, transaction: &mut Transaction, site: SiteRef) -> Result<()> {
         points::refresh(transaction, site).await?;
         let now = match confirmed_time(transaction, &ledger.clock).await {
-            // A wrong clock must not stop a save, so a later save drops the old visitors.
+            // A wrong clock must not stop a save. A later save will delete the old visitors.
             Err(error) if error.code == Code::Conflict => return Ok(()),
             now => now?.timestamp(),
         };
@@ -106,13 +106,13 @@ impl Feature for TrafficFeature {
     }
 }
 
-/// Where traffic was cut at this midnight when it was counted. A purge cuts hours and minutes there
-/// too, so that it takes the hits that it takes from their days, and none of a neighbour's.
+/// Where this midnight was when its traffic was counted, which differs if the time zone rules have changed since. A
+/// purge deletes hours and minutes from there, so that it removes the same hits from them as from the days.
 async fn stored_midnight(transaction: &mut Transaction, site: SiteRef, midnight: i64) -> Result<i64> {
     let near = Range::same_day(midnight);
     let starts = tallies::buckets(transaction, site.id, series::TRAFFIC.at(Step::Day), near).await?;
     if starts.is_empty() {
-        // Nothing was counted for the day that starts here, so any early hour is the day before's.
+        // The day that starts here has no hits, so any hour near midnight belongs to the day before.
         return Ok(near.to);
     }
     Ok(starts.into_iter().find(|start| *start != midnight).unwrap_or(midnight))

@@ -1,4 +1,4 @@
-//! Which tallies a hit or an event touches, and what its record says.
+//! Turns a page view or named event into an event of the ledger: its increments and its record.
 
 use std::borrow::Cow;
 use std::hash::Hasher;
@@ -24,12 +24,12 @@ use crate::record::{Dimension, Property, Record, Value, VisitorOrigin};
 use crate::time::Step;
 use crate::{channel, normalize, series};
 
-/// Empty, but at a real address: glibc's AVX-512 `memcmp` is very slow on the dangling one of `""`.
+/// The empty key, but at a real address: glibc's AVX-512 `memcmp` is very slow on the dangling pointer of `""`.
 const NO_KEY: &str = "-".split_at(0).0;
 /// A hit older than this is not part of "now".
 const RECENT_SECONDS: i64 = 360;
 const UTM_DIMENSIONS: [Dimension; 3] = [Dimension::UtmSource, Dimension::UtmMedium, Dimension::UtmCampaign];
-/// Parameters of the URL that no top list shows.
+/// Parameters of the URL that only detail keeps.
 const DETAIL_PARAMETERS: [Dimension; 3] = [Dimension::UtmContent, Dimension::UtmTerm, Dimension::Ref];
 
 #[derive(Deserialize, IntoParams, ToSchema)]
@@ -49,7 +49,7 @@ pub struct PageFields<'a> {
     props: Option<Object<'a>>,
 }
 
-/// A page view or an event that has been found worth counting.
+/// A validated page view or named event.
 pub struct Hit<'a> {
     pub at_millis: i64,
     pub client: Client<'a>,
@@ -58,14 +58,14 @@ pub struct Hit<'a> {
     pub visitor: Option<&'a str>,
     pub url: &'a PageUrl<'a>,
     pub referrer: &'a str,
-    /// The site's host as far as the request shows it, for a `url` that is only a path.
+    /// The host that the request came from. It is used when `url` is only a path.
     pub host: Option<&'a str>,
     pub properties: Vec<Property<'static>>,
     /// `None` for a page view.
     pub named_event: Option<NamedEvent>,
 }
 
-/// Takes page views for [`channel::HITS`], and named events for [`channel::EVENTS`].
+/// The intake of page views for [`channel::HITS`], or of named events for [`channel::EVENTS`].
 pub fn intake(
     call: &Call,
     action: access::Action,
@@ -74,7 +74,7 @@ pub fn intake(
     intake_with(call, action, channel, Fragment::BySetting)
 }
 
-/// For a sender that says itself what a URL's fragment is.
+/// Like [`intake`], for a caller that says whether a URL's fragment is part of the page.
 pub fn intake_with(
     call: &Call,
     action: access::Action,
@@ -98,7 +98,7 @@ fn read(call: &Call, site: &Site, channel: Channel, fragment: Fragment, form: &F
     let PageFields { url, referrer, props } = form.read()?;
     let named_event = (channel == channel::EVENTS).then(|| NamedEvent::read(call, form)).transpose()?;
     let properties = match read_properties(call, props, form) {
-        // Nobody reads the answer to a page's beacon, and the view counts for more than its properties.
+        // Nobody reads a beacon's answer, so bad properties must not cost the page view.
         Err(_) if !call.is_strict() && named_event.is_none() => Vec::new(),
         properties => properties?,
     };
@@ -127,8 +127,8 @@ fn read(call: &Call, site: &Site, channel: Channel, fragment: Fragment, form: &F
     }))
 }
 
-/// Notes that a caller without a key named its visitor. A sketch has one answer for all of its
-/// readers, so one that is public takes the sender in place of the name.
+/// Records that a caller without a key named the visitor. A sketch gives all readers the same answer, so public
+/// sketches count the sender instead of the name.
 fn named_without_key(mut event: Event, has_public_sketches: bool) -> Event {
     let mut hasher = SipHasher13::new_with_keys(event.visitor, 0);
     hasher.write(&event.address.to_le_bytes());
@@ -213,7 +213,8 @@ impl<'a> Hit<'a> {
         Event { visitor, address, record: Some(record), cap: Some(cap), ..counted }
     }
 
-    /// What it means, however it was spelt. Its time and its visitor are not part of this.
+    /// The hit's normalized content, which tells a retry from another hit with the same id. Time and visitor are left
+    /// out.
     fn content(&self, site: &Site) -> impl Serialize {
         let mut properties: Vec<_> =
             self.properties.iter().map(|property| (&*property.name, &*property.text)).collect();
@@ -230,7 +231,7 @@ impl<'a> Hit<'a> {
         )
     }
 
-    /// Without detail, only what the top lists need leaves the request.
+    /// The value of each dimension. Without detail, only the values that top lists need are kept.
     fn values(&self, core: &Core, site: &Site, has_detail: bool) -> Vec<Value<'static>> {
         let mut values = Vec::with_capacity(Dimension::ranked().count());
         let mut add = |dimension: Dimension, text: Cow<'static, str>| {

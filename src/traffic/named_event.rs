@@ -1,4 +1,4 @@
-//! What an event has beyond a page view: a name, a value and properties.
+//! Reads the name and value of a named event, and the properties of an event or page view.
 
 use rust_decimal::{Decimal, RoundingStrategy};
 use serde::Deserialize;
@@ -14,7 +14,7 @@ pub const MAX_PROPERTIES: usize = 30;
 const MAX_PROPERTY_NAME_BYTES: usize = 300;
 const MAX_PROPERTY_BYTES: usize = 2000;
 const MAX_VALUE: i64 = 100_000_000_000_000;
-/// Anybody can send an event without a key, and must not be able to wreck a sum with one.
+/// Anybody can send an event without a key, so one such event must not be able to wreck a sum.
 const MAX_VALUE_WITHOUT_KEY: i64 = 1_000_000_000;
 
 #[derive(Deserialize, ToSchema)]
@@ -60,12 +60,12 @@ impl NamedEvent {
     }
 }
 
-/// In ten-thousandths.
+/// Parses an event's value into ten-thousandths.
 pub fn amount(call: &Call, value: &str) -> Result<i64> {
     let value = value.trim();
     let refusal = || Error::field("value", format!("must be a number such as 19.99, within {MAX_VALUE} of zero"));
     let number = match value.parse::<f64>() {
-        // Such as 5.5e-17, the rest of a subtraction, which has more places than a decimal can hold.
+        // A rounding error such as 5.5e-17 has more places than a `Decimal` can hold.
         Ok(number) if number.abs() < 1e-9 => Decimal::ZERO,
         Ok(_) if value.contains(['e', 'E']) => Decimal::from_scientific(value).map_err(|_| refusal())?,
         Ok(_) => value.parse().map_err(|_| refusal())?,
@@ -82,7 +82,8 @@ pub fn amount(call: &Call, value: &str) -> Result<i64> {
     Ok(rounded.mantissa() as i64)
 }
 
-/// Those of the object `props`, and those that `form` has one by one. Without a key, the first of a name holds.
+/// Reads the properties in the object `props`, and in fields such as `props.plan`. A name with two values is an error
+/// with a key. Without a key, the first value wins.
 pub fn read_properties(call: &Call, props: Option<Object>, form: &Form) -> Result<Vec<Property<'static>>> {
     let mut properties: Vec<Property> = Vec::new();
     let object = props.map(|props| props.members("props")).transpose()?.unwrap_or_default();
@@ -106,7 +107,7 @@ pub fn too_many_properties() -> Error {
     Error::field("props", format!("has more than {MAX_PROPERTIES} names"))
 }
 
-/// A null or blank value is no property.
+/// Returns `None` for a null or blank value.
 pub fn property(name: &str, field: &Field) -> Result<Option<Property<'static>>> {
     let name = normalize::label(name);
     if name.is_empty() || name.len() > MAX_PROPERTY_NAME_BYTES {

@@ -1,4 +1,4 @@
-//! Page names: one for all the spellings of a page's URL.
+//! Names pages, so that all spellings of a page's URL count as one page.
 
 use std::borrow::Cow;
 
@@ -33,9 +33,9 @@ impl<'a> Query<'a> {
 /// Whether what follows a URL's `#` is part of the page's name.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Fragment {
-    /// If the site has `hash_routes`.
+    /// Only if the site has `hash_routes`.
     BySetting,
-    /// Its sender says that it is a route.
+    /// Always: the caller says that the fragment is a route.
     Route,
 }
 
@@ -47,7 +47,7 @@ impl<'a> PageUrl<'a> {
         let (route, route_query) = split_at_first(fragment, b'?');
         let after_scheme = after_scheme(rest);
         Self {
-            // An absolute URL with no sound host has an empty one, which no site owns.
+            // An absolute URL without a valid host gets an empty host, which no site owns.
             host: after_scheme.map(|_| host_of(url).unwrap_or_default()),
             query: Query::parse(query),
             path: after_scheme.map_or(rest, |rest| memchr(b'/', rest.as_bytes()).map_or("", |start| &rest[start..])),
@@ -61,7 +61,7 @@ impl<'a> PageUrl<'a> {
         Self { fragment, ..self }
     }
 
-    /// From the query, or else from the query of a hash route, as in `/#/pricing?utm_source=mail`.
+    /// A parameter of the query, or else of the query of a hash route, as in `/#/pricing?utm_source=mail`.
     pub fn parameter(&self, name: &str) -> Option<&str> {
         self.query.parameter(name).or_else(|| self.route_query.parameter(name))
     }
@@ -87,8 +87,7 @@ impl<'a> PageUrl<'a> {
     }
 }
 
-/// What comes before the separator and what comes after it. For so short a text, `split_once` takes
-/// longer to set up than to search.
+/// The text before and after the separator. On such short text, `split_once` takes longer to set up than to search.
 fn split_at_first(text: &str, separator: u8) -> (&str, &str) {
     match memchr(separator, text.as_bytes()) {
         Some(position) => (&text[..position], &text[position + 1..]),
@@ -117,7 +116,7 @@ fn push_path(page: &mut String, path: &str) {
     }
 }
 
-/// Control characters, and those that would read as another part of the URL, stay encoded.
+/// Percent-encodes control characters, and the `reserved` characters that would start another part of the URL.
 fn push_escaped(page: &mut String, text: &str, reserved: &[char]) {
     for character in text.chars() {
         if character.is_ascii_control() || reserved.contains(&character) {

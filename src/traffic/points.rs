@@ -1,5 +1,5 @@
-//! The points of traffic's curves. They are estimated when their day is saved, so that a curve
-//! reads sketches only for the days that have unsaved hits.
+//! The points of the traffic curves. A save estimates and stores each day's points, so a curve reads sketches only for
+//! days with unsaved hits.
 
 use crate::error::Result;
 use crate::ledger::{Figures, SiteId, SiteRef, Tally, tallies};
@@ -14,7 +14,7 @@ pub struct Point {
     pub pv: i64,
     pub uv: i64,
     pub ip: i64,
-    /// Those first seen that day in this bucket.
+    /// The visitors whose first hit of the day is in this bucket.
     pub new_uv: i64,
     pub new_ip: i64,
 }
@@ -26,7 +26,7 @@ impl Point {
     }
 }
 
-/// The points of one day's hours, from their tallies in order.
+/// Estimates the points of one day's hours. The tallies must be in order of time.
 pub(super) fn estimate_hours(tallies: &[Tally]) -> Result<Vec<Point>> {
     let (mut points, mut union, mut so_far) = (Vec::new(), Figures::default(), Point::default());
     for hour in tallies.chunk_by(|a, b| a.bucket == b.bucket) {
@@ -40,7 +40,7 @@ pub(super) fn estimate_hours(tallies: &[Tally]) -> Result<Vec<Point>> {
     Ok(points)
 }
 
-/// Estimates again the days whose page views have changed. Whatever merges traffic calls this
+/// Recomputes the points of the days whose page views have changed. Every transaction that adds traffic calls this
 /// before it commits.
 pub async fn refresh(transaction: &mut Transaction, site: SiteRef) -> Result<()> {
     let changed: Vec<i64> = sqlx::query_scalar(
@@ -55,7 +55,8 @@ pub async fn refresh(transaction: &mut Transaction, site: SiteRef) -> Result<()>
     for day in changed {
         let hours = Range::around(Step::Day.current_start(day, site.zone), Step::Day, site.zone);
         let mut points = estimate_hours(&tallies::select_owned(transaction, site, series::TRAFFIC, hours).await?)?;
-        // A day's point mirrors the day's own row. Counted under other rules, it does not hold these same hours.
+        // A day's point comes from the day's own tally. After a change of time zone rules, that tally covers other
+        // hours.
         let row =
             tallies::select(transaction, site.id, series::TRAFFIC.at(Step::Day), Range { from: day, to: day + 1 })
                 .await?;
@@ -83,7 +84,7 @@ pub async fn refresh(transaction: &mut Transaction, site: SiteRef) -> Result<()>
     Ok(())
 }
 
-/// By their stored starts, in order.
+/// The points whose stored start is in `starts`, in order.
 pub(super) async fn select(
     transaction: &mut Transaction,
     site: SiteId,

@@ -1,4 +1,4 @@
-//! A site's saved rows, out of Postgres and into another site.
+//! The SQL that reads a site's saved rows for an export, and writes them into another site.
 
 mod reader;
 mod writer;
@@ -7,26 +7,26 @@ pub use self::reader::{saved_article_totals, saved_tallies, table_rows};
 pub use self::writer::{SiteContents, SiteWriter, begin_import, site_contents};
 use super::scalar::ScalarType;
 
-/// A table whose rows move as they are, but for their `site`. Exports hold them under these names, so
-/// a later release goes on reading each. New columns go at the end, and are null in an older export.
+/// A table whose rows are copied unchanged, except for `site`. Exports store these names, so they never change. A new
+/// column is null in an older export.
 pub struct CopiedTable {
     pub name: &'static str,
     pub columns: &'static [(&'static str, ScalarType)],
-    /// SQL to follow the condition on the site.
+    /// SQL that follows `WHERE site = $1` in an export.
     selection: &'static str,
-    /// SQL for a row that even an empty site can have.
+    /// The `ON CONFLICT` clause of an import, for rows that even an empty site can have.
     on_conflict: &'static str,
 }
 
-/// Points are estimated again, and detail moves row by row. Marks, purges and erasures concern only
-/// the old site's Redis and spools.
+/// The other tables are not copied. Points are computed again, and detail has its own file. Marks, purges and erasures
+/// concern only the old site's Redis and spools.
 pub const COPIED_TABLES: [CopiedTable; 5] = {
     use ScalarType::{Bytes, Integer, Text};
     [
         CopiedTable {
-            // The visitors of the last minutes stay behind. They are `series::RECENT`, whose id never changes.
+            // Leaves out `series::RECENT`, the visitors of the last minutes.
             selection: "AND series <> 3 ORDER BY series, step, bucket, key",
-            // Its intake may have noted a bot.
+            // An empty site's intake may have counted a bot.
             on_conflict: "ON CONFLICT (site, series, step, bucket, key) DO UPDATE SET count = tallies.count + excluded.count",
             ..CopiedTable::plain(
                 "tallies",

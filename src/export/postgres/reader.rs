@@ -1,4 +1,4 @@
-//! Streams all that a site has saved, from one state of Postgres.
+//! Streams a site's saved rows from one snapshot of Postgres.
 
 use futures_util::stream::BoxStream;
 use futures_util::{StreamExt, TryStreamExt};
@@ -19,7 +19,7 @@ pub struct SavedArticle {
 
 pub fn table_rows<'a>(snapshot: &'a mut Snapshot, table: &'static CopiedTable) -> BoxStream<'a, Result<Vec<Scalar>>> {
     let columns: Vec<String> = table.columns.iter().map(|(name, kind)| format!("{name}::{}", kind.in_sql())).collect();
-    // The outer query casts, so that the inner one can follow the index.
+    // The casts are in the outer query, so that the inner query can use the index for its order.
     let rows = format!("SELECT * FROM {} WHERE site = $1 {}", table.name, table.selection);
     let query = sqlx::query(AssertSqlSafe(format!("SELECT {} FROM ({rows}) of_site", columns.join(", "))));
     let scalars_of = |row: PgRow| {
@@ -28,7 +28,7 @@ pub fn table_rows<'a>(snapshot: &'a mut Snapshot, table: &'static CopiedTable) -
     query.bind(snapshot.site.id).try_map(scalars_of).fetch(&mut **snapshot.transaction).map_err(Error::from).boxed()
 }
 
-/// In order of bucket and key, with buckets as today's rules cut them.
+/// A series' tallies in order of bucket and key. Buckets start as the current time zone rules say.
 pub fn saved_tallies(snapshot: &mut Snapshot, series: Series) -> BoxStream<'_, Result<Tally>> {
     let query = sqlx::query_as::<_, TallyRow>(
         "SELECT bucket, key, count, visitors, addresses FROM tallies
@@ -43,7 +43,7 @@ pub fn saved_tallies(snapshot: &mut Snapshot, series: Series) -> BoxStream<'_, R
     rows.map_ok(owned).map_err(Error::from).boxed()
 }
 
-/// With their bases, in order of id.
+/// Each article's totals, including its base, in order of id.
 pub fn saved_article_totals(snapshot: &mut Snapshot) -> BoxStream<'_, Result<SavedArticle>> {
     let query = sqlx::query_as(
         "SELECT article, base_views + saved_views AS views, base_pv + saved_pv AS pv FROM articles

@@ -1,4 +1,4 @@
-//! Fills an empty site in one transaction, so that a kill leaves it empty.
+//! Fills an empty site from an export in one transaction, so that a killed import leaves the site empty.
 
 use chrono::NaiveDate;
 use sqlx::{AssertSqlSafe, PgConnection};
@@ -13,7 +13,7 @@ use crate::ledger::{Ledger, Revision, Series, SiteId, SiteRef};
 use crate::record::Record;
 use crate::traffic::points;
 
-/// What a site holds, as an export that wants to move in sees it.
+/// What a site holds before an import.
 #[derive(PartialEq)]
 pub enum SiteContents {
     Empty,
@@ -33,7 +33,7 @@ pub async fn site_contents(ledger: &Ledger, site: SiteId, export: Uuid) -> Resul
     read_contents(&mut *ledger.postgres.pool.acquire().await?, site, export).await
 }
 
-/// Gives what the site holds instead, unless it is empty.
+/// Starts the import if the site is empty. Otherwise returns what the site holds.
 pub async fn begin_import(
     ledger: &Ledger,
     site: SiteRef,
@@ -46,7 +46,7 @@ pub async fn begin_import(
         SiteContents::Empty => {}
         other => return Ok(Err(other)),
     }
-    // What is left of articles that were deleted, and of files that had nothing to count.
+    // An empty site may still have rows of deleted articles, and of imported files that had nothing to count.
     let start = sqlx::query(
         "WITH a AS (DELETE FROM articles WHERE site = $1), n AS (DELETE FROM aliases WHERE site = $1),
               i AS (DELETE FROM imports WHERE site = $1)
@@ -56,7 +56,7 @@ pub async fn begin_import(
     Ok(Ok(SiteWriter { ledger, revision, site, rows: NewRows::new(ledger, site) }))
 }
 
-/// Its row in `imports`. It has another length than any log's.
+/// The export's key in the table `imports`. Its length differs from that of any log's key.
 fn fingerprint(export: Uuid) -> Vec<u8> {
     [b"export", &export.as_bytes()[..]].concat()
 }

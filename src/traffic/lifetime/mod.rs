@@ -1,7 +1,7 @@
-//! A site's lifetime page views and visitors, for pages that show them with every view.
+//! A site's lifetime page views and visitors, for pages that show them on every view.
 //!
-//! The saved part is cached in memory for as long as Redis's epoch says that it holds. The unsaved part
-//! is read afresh, once for all the calls that wait together.
+//! The saved part is cached while the site's epoch, a random token in Redis, stays the same. The unsaved part is always
+//! read from Redis, once for all the calls that are waiting.
 
 mod unsaved;
 
@@ -25,7 +25,7 @@ use crate::stores::Lock;
 use crate::time::{Range, Step};
 
 const CACHED_SITES: usize = 1000;
-/// An import that cannot reach Redis cannot end the epoch.
+/// The cache also expires, because an import that cannot reach Redis cannot change the epoch.
 const SAVED_TTL: Duration = Duration::from_secs(60);
 
 #[derive(Clone, Copy)]
@@ -47,9 +47,9 @@ struct Answer {
     outcome: Result<Lifetime>,
 }
 
-/// One state of Postgres.
+/// The saved lifetime traffic, from one snapshot of Postgres.
 struct Saved {
-    /// `None` if it serves only the call that read it.
+    /// `None` if this must not be reused by a later call.
     epoch: Option<String>,
     read_at: Instant,
     /// The lineages for which `marks` were read.
@@ -73,7 +73,7 @@ impl Saved {
     }
 }
 
-/// It includes every hit that was counted before the call.
+/// The result includes every hit that was counted before the call.
 pub async fn read_lifetime(ledger: &Ledger, site: SiteRef) -> Result<Lifetime> {
     let asked = Instant::now();
     let Ok(cached) = ledger
@@ -85,10 +85,10 @@ pub async fn read_lifetime(ledger: &Ledger, site: SiteRef) -> Result<Lifetime> {
     if let Some(answer) = cached.last_answer.as_ref().filter(|answer| answer.began > asked) {
         return answer.outcome.clone();
     }
-    // Lets the other calls of the same batch ask before this one begins.
+    // Lets the other calls of the same batch arrive first, so that they can share this read.
     tokio::task::yield_now().await;
     let began = Instant::now();
-    // Boxed, or every call's future would be as large as that of the one which does the work.
+    // Boxed, so that the calls which only wait have a small future.
     let outcome = Box::pin(ledger.postgres.while_up(add_up(ledger, site.id, &mut cached.saved))).await;
     cached.last_answer = Some(Answer { began, outcome: outcome.clone() });
     outcome
@@ -109,7 +109,7 @@ async fn add_up(ledger: &Ledger, site: SiteId, cached: &mut Option<Saved>) -> Re
     Ok(Lifetime { pv: all.count, uv: all.visitors() })
 }
 
-/// A recovery ends the epoch, so only this has to wait for replays.
+/// Reads both stores. Only this path has to wait for replays, because a recovery changes the epoch.
 async fn read_both(ledger: &Ledger, site: SiteId) -> Result<(Saved, UnsavedTraffic)> {
     let lineage = ledger.wait_until_caught_up(site, SHORT_CATCH_UP_TIMEOUT).await?.lineage;
     let unsaved = match UnsavedTraffic::read(ledger.site_redis(site)).await? {
@@ -121,9 +121,9 @@ async fn read_both(ledger: &Ledger, site: SiteId) -> Result<(Saved, UnsavedTraff
 }
 
 async fn read_saved(ledger: &Ledger, site: SiteId, unsaved: &UnsavedTraffic) -> Result<Saved> {
-    // A site has one such read at a time, on behalf of all its callers, so it is nobody's share.
+    // This read serves all of the site's callers, so it is charged to no client.
     let _permit = ledger.cache_loads.acquire(site, Caller::Keyed).await?;
-    // Whoever holds the lock may have ended the last epoch already, and be about to commit.
+    // The holder of the site's lock may have changed the epoch already, and be about to commit.
     let may_cache = unsaved.epoch.is_some() && Lock::Site(site).is_free(&ledger.postgres).await?;
     let mut snapshot = ledger.postgres.snapshot().await?;
     let generations: Vec<_> = unsaved.hours.iter().map(|hour| hour.generation).collect();

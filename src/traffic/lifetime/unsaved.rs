@@ -1,4 +1,4 @@
-//! All of a site's unsaved traffic, in one call.
+//! Reads all of a site's unsaved traffic in one call of Redis.
 
 use std::sync::LazyLock;
 
@@ -17,9 +17,9 @@ static SCRIPT: LazyLock<Script> = LazyLock::new(|| script(&[include_str!("unsave
 pub struct UnsavedTraffic {
     /// `None` while the site is closed.
     pub lineage: Option<Uuid>,
-    /// While it is the same, what was read of the saved traffic still holds.
+    /// Cached saved traffic is valid while the epoch stays the same.
     pub epoch: Option<String>,
-    /// Only their counts and visitors are filled in.
+    /// The tallies have only their counts and visitors.
     pub hours: Vec<UnsavedTally>,
 }
 
@@ -27,7 +27,7 @@ pub struct UnsavedTraffic {
 type Hour = (String, i64, Option<Vec<u8>>);
 
 impl UnsavedTraffic {
-    /// Gives `None` if there is too much.
+    /// Returns `None` if there are more than [`MAX_HOURS`] unsaved hours.
     pub async fn read(redis: SiteRedis<'_>) -> Result<Option<Self>> {
         let arguments = (series_name(series::TRAFFIC), Uuid::new_v4().simple().to_string(), MAX_HOURS);
         let reply: Option<(Option<String>, Option<String>, Vec<Hour>)> = redis.run(&SCRIPT, arguments).await?;

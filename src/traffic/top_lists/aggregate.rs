@@ -1,4 +1,4 @@
-//! From records to the tallies of top lists. Reads, saves and imports all go through here.
+//! Adds records up into the tallies of top lists. Reads, saves and imports all use this.
 
 use foldhash::HashMap;
 
@@ -9,7 +9,7 @@ use crate::series;
 /// A key of this length takes about as much memory as the rest of its tally.
 const KEY_BYTES_PER_TALLY: usize = 256;
 
-/// Its tallies depend on which records it was given, and on nothing else, not even their order.
+/// The tallies depend only on which records were added, not on their order.
 #[derive(Default)]
 pub struct Aggregate {
     lists: HashMap<List, HashMap<Box<str>, Row>>,
@@ -50,12 +50,12 @@ impl Aggregate {
         }
     }
 
-    /// The number of its tallies, in all series.
+    /// The number of tallies, in all top lists.
     pub fn tally_count(&self) -> usize {
         self.rows
     }
 
-    /// Its size in memory, as a number of tallies with short keys.
+    /// The size in memory, counted in tallies with short keys.
     pub fn size_in_tallies(&self) -> usize {
         self.rows + self.key_bytes / KEY_BYTES_PER_TALLY
     }
@@ -94,7 +94,7 @@ mod tests {
         let mut visitors_by_row: BTreeMap<(i64, String), Vec<u64>> = BTreeMap::new();
         let mut records = Vec::new();
         for _ in 0..30_000 {
-            // The rows differ in size, so that each form of a builder is met.
+            // The rows differ in size, so that the test meets each form of `SketchBuilder`.
             let page = format!("/{}", random.u32(1..).leading_zeros());
             let (day, visitor, is_other) = (random.i64(0..2), random.u64(..20_000), random.u8(..10) == 0);
             let mut values = vec![Value { is_other, ..Value::new(Dimension::Page, page.clone()) }];

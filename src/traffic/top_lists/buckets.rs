@@ -1,5 +1,7 @@
-//! The tallies of a few keys over many days. The primary key has the bucket before the key, so each
-//! is looked up in each bucket, where a query by range would read all the other keys too.
+//! Reads the tallies of a few keys over many days.
+//!
+//! The primary key has the bucket before the key, so a range scan would read all the other keys too. Each key is looked
+//! up in each bucket instead.
 
 use std::collections::BTreeMap;
 
@@ -9,20 +11,20 @@ use crate::error::Result;
 use crate::ledger::{Figures, Series, Snapshot, Tally, TallyRow};
 use crate::time::{Range, Step};
 
-/// Rows with sketches that are fetched at once.
+/// The number of rows with sketches to fetch at once.
 pub(super) const SKETCH_ROWS: usize = 1000;
 
-/// The saved buckets that together make a range of whole days.
+/// The saved buckets that together cover a range of whole days.
 pub(super) struct BucketSet {
     pub series: Series,
     range: Range,
-    /// This and `buckets` are columns for `unnest`.
+    /// `steps` and `buckets` are parallel arrays for `unnest`.
     pub steps: Vec<i16>,
     pub buckets: Vec<i64>,
 }
 
 impl BucketSet {
-    /// Takes the coarsest roll-ups that fit.
+    /// Uses the coarsest roll-ups that fit in the range.
     pub async fn coarsest(snapshot: &mut Snapshot, series: Series, range: Range) -> Result<Self> {
         let parts = series.cover(range, snapshot.site.zone);
         Self::of_parts(snapshot, series, range, &parts).await
@@ -43,7 +45,7 @@ impl BucketSet {
         Ok(set)
     }
 
-    /// The saved and unsaved tallies of each of these keys, in no order, with buckets as today's rules cut them.
+    /// The saved and unsaved tallies of each key, in no order. Buckets start as the current time zone rules say.
     pub async fn tallies(&self, snapshot: &mut Snapshot, keys: &[&str]) -> Result<HashMap<String, Vec<Tally>>> {
         let mut by_key: HashMap<String, Vec<Tally>> = keys.iter().map(|key| (key.to_string(), Vec::new())).collect();
         for tally in self.saved_tallies(snapshot, keys).await? {
@@ -60,7 +62,7 @@ impl BucketSet {
     }
 
     async fn saved_tallies(&self, snapshot: &mut Snapshot, keys: &[&str]) -> Result<Vec<Tally>> {
-        // LIMIT keeps this a lookup for each bucket and key, whatever the planner believes about the table.
+        // LIMIT forces an index lookup for each bucket and key, whatever the planner estimates.
         let query = sqlx::query_as(
             "SELECT t.* FROM unnest($3::smallint[], $4::bigint[]) c (step, bucket), unnest($5::text[]) k (key),
              LATERAL (SELECT bucket, key, count, visitors, addresses FROM tallies

@@ -1,6 +1,8 @@
 //! Top lists: the page views and visitors of each value of a dimension, by day.
 //!
-//! Redis does not add these up. They are aggregated from the journal's records, by a read and again by the save.
+//! Redis does not add these up. Reads, saves and imports compute them from records with [`Aggregate`], on blocking
+//! threads. Whether a value fitted under its day's cap is decided when the hit is written, and stored in the record. So
+//! a read and a save always count the same values as `(other)`.
 
 mod aggregate;
 mod buckets;

@@ -8,7 +8,7 @@ use crate::ledger::{JournalSink, SiteRef, merge_all, run_blocking};
 use crate::record::Record;
 use crate::stores::Transaction;
 
-/// Bounds a save's memory.
+/// A save writes its tallies out at this size, which bounds its memory.
 const FLUSH_AT_SIZE: usize = 25_000;
 
 pub struct TopListSink {

@@ -1,4 +1,4 @@
-//! The journal as reads see it. A site's aggregates are cached between reads, which then add only what is new.
+//! Computes the unsaved part of top lists from the journal. Aggregates are cached, so a read adds only new records.
 
 use std::convert::Infallible;
 use std::sync::Arc;
@@ -13,14 +13,14 @@ use crate::record::{Dimension, chunk};
 use crate::time::Range;
 
 const CACHED_SITES: usize = 8;
-/// Past this a read saves first, which costs less than to decode that much.
+/// With a larger unsaved journal, a read saves it first, which costs less than decoding it.
 const MAX_JOURNAL_BYTES: u64 = 64 << 20;
 
 pub struct AggregateCache(Cache<SiteId, Arc<Mutex<Vec<CachedAggregate>>>>);
 
 struct CachedAggregate {
     generation: Mark,
-    /// A Redis that has restarted may hold other chunks under the same generation.
+    /// Changes when Redis restarts, after which the same generation may hold other chunks.
     stamp: Arc<str>,
     chunks_read: usize,
     aggregate: Aggregate,
@@ -43,8 +43,8 @@ impl AggregateCache {
         self.0.remove(&site);
     }
 
-    /// For each generation, its journal's tallies of a dimension on the days that start in `starts`.
-    /// Gives `None` if that is too much to keep in memory.
+    /// For each generation, the tallies of a dimension on the days that start in `starts`. Returns `None` if they are
+    /// too large to keep in memory.
     pub async fn read_journals(
         &self,
         redis: SiteRedis<'_>,
@@ -76,7 +76,7 @@ impl AggregateCache {
             while cached[position].chunks_read < generation.journal.chunks {
                 let chunks = redis.chunks(generation, cached[position].chunks_read).await?;
                 if chunks.is_empty() {
-                    // It has been saved since it was listed, so the read will leave it out.
+                    // The generation was saved after it was listed, so the read will skip its journal.
                     break;
                 }
                 cached = run_blocking(move || {
