@@ -1,5 +1,6 @@
 //! What a counter is: its labels, and the ladder of steps at which it is kept.
 
+#[path = "../../upgrade/usage.rs"]
 mod upgrade;
 
 use std::ops::Range;

@@ -4,6 +4,7 @@
 //! All sites append to one segment, so that their batches share a sync.
 
 mod catch_up;
+#[path = "../../upgrade/spool/payloads.rs"]
 mod earlier;
 mod entry;
 mod folder;
