@@ -1,4 +1,4 @@
--- One row: the time that elapsed time vouches for. See src/stores/second_opinion.rs. All are milliseconds.
+-- One row: the time as elapsed time confirms it, in milliseconds. See src/stores/confirmed_time.rs.
 CREATE TABLE clock (
     singleton          boolean PRIMARY KEY DEFAULT true CHECK (singleton),
     uptime             bigint NOT NULL DEFAULT 0, -- for how long any server has run
@@ -8,13 +8,13 @@ CREATE TABLE clock (
     unconfirmed_since  bigint
 );
 
--- This name's part of its article's base. Null if a release that did not keep it made the merge.
+-- This name's part of its article's base. Null if the merge did not keep the bases apart.
 ALTER TABLE aliases ADD base_views bigint, ADD base_pv bigint;
 
 -- The id of the admin key that a first start printed.
 ALTER TABLE installation ADD printed_key text;
 
--- The rest is what a restore of an older backup must not undo: see src/catalog/restore.rs.
+-- The rest is what a restore of an older backup must not undo: see src/server/restore.rs.
 
 CREATE TABLE revoked_keys (
     id text PRIMARY KEY
@@ -48,7 +48,7 @@ CREATE TABLE deleted_sites (
 CREATE FUNCTION follow_deleted_sites() RETURNS trigger LANGUAGE plpgsql AS $$
 BEGIN
     IF TG_OP = 'DELETE' THEN
-        INSERT INTO deleted_sites VALUES (OLD.name, OLD.access_version, OLD.settings || OLD.later_settings)
+        INSERT INTO deleted_sites VALUES (OLD.name, OLD.access_version, OLD.settings)
         ON CONFLICT (name) DO UPDATE SET access_version = excluded.access_version, settings = excluded.settings;
         RETURN OLD;
     END IF;

@@ -19,7 +19,3 @@ CREATE TABLE upload_answers (
 
 -- Series 9 has a digest of each day of each file that was counted.
 CREATE INDEX counted_files ON tallies (site, key) WHERE series = 9;
-
--- Whether `usage` has gone from keeping its days for 7 days to 100. The next start does that, since it takes the
--- server's clock, and since a restored backup of an earlier release needs it too.
-ALTER TABLE installation ADD usage_upgraded boolean NOT NULL DEFAULT false;

@@ -32,7 +32,7 @@ impl Feature for ArticlesFeature {
     }
 
     fn tables(&self) -> &'static [&'static str] {
-        &["articles", "aliases"]
+        &["articles", "aliases", "deleted_articles"]
     }
 
     fn script_part(&self) -> Option<ScriptPart> {

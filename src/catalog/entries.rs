@@ -66,15 +66,19 @@ impl Entries {
         self.sites.get(name).cloned()
     }
 
+    pub fn sites(&self) -> impl Iterator<Item = &Arc<Site>> {
+        self.sites.values()
+    }
+
     pub fn site_of_host(&self, host: &str) -> Option<Arc<Site>> {
         self.sites_by_host.get(host).cloned()
     }
 
-    pub(super) async fn read(transaction: &mut Transaction) -> Result<Self> {
+    pub async fn read(transaction: &mut Transaction) -> Result<Self> {
         let query = sqlx::query_as("SELECT catalog_version, catalog_tick FROM installation");
         let (version, tick) = query.fetch_one(&mut **transaction).await?;
         let rows: Vec<SiteRow> = sqlx::query_as(
-            "SELECT id, name, settings || later_settings AS settings, pseudonym_salt, minutes_from,
+            "SELECT id, name, settings, pseudonym_salt, minutes_from,
                     ARRAY(SELECT definition FROM counters WHERE site = sites.name) AS defined FROM sites",
         )
         .fetch_all(&mut **transaction)

@@ -13,9 +13,12 @@ use crate::catalog::keys::Key;
 use crate::catalog::sites::Site;
 
 const FILE: &str = "last-known.json";
+/// A file of another format is ignored, and replaced by the next start that has Postgres.
+const FORMAT: u32 = 2;
 
 #[derive(Serialize, Deserialize)]
 pub struct LastKnown {
+    format: u32,
     pub stores: Places,
     pub installation: Installation,
     pub sites: Vec<Arc<Site>>,
@@ -47,7 +50,7 @@ impl LastKnown {
     /// `None` unless a server has run on this folder and these stores.
     pub fn read(data_dir: &Path, stores: &Places) -> Option<Self> {
         let known: Self = serde_json::from_slice(&fs::read(data_dir.join(FILE)).ok()?).ok()?;
-        (known.stores == *stores).then_some(known)
+        (known.format == FORMAT && known.stores == *stores).then_some(known)
     }
 
     pub fn exists(data_dir: &Path) -> bool {
@@ -68,7 +71,13 @@ impl Keeper {
     /// After a failure there is no file, since an old one could hold a key that has been revoked.
     pub async fn keep(&self, sites: Vec<Arc<Site>>, keys: Vec<Arc<Key>>) {
         let keys = keys.into_iter().map(|key| KnownKey { digest: key.digest, key }).collect();
-        let known = LastKnown { stores: self.stores.clone(), installation: self.installation.clone(), sites, keys };
+        let known = LastKnown {
+            format: FORMAT,
+            stores: self.stores.clone(),
+            installation: self.installation.clone(),
+            sites,
+            keys,
+        };
         let data_dir = self.data_dir.clone();
         let keep = move || {
             if let Err(error) = write(&data_dir, &known) {

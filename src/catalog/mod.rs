@@ -17,7 +17,7 @@ use tokio::sync::{Mutex, Notify};
 use uuid::Uuid;
 
 pub use self::core::Core;
-use self::entries::Entries;
+pub use self::entries::Entries;
 use self::installation::Secret;
 use self::keys::{Key, Presented, Uses};
 use self::last_known::{Keeper, LastKnown};
@@ -50,11 +50,16 @@ pub struct Edit<'a> {
 }
 
 impl Catalog {
-    pub async fn load(postgres: Postgres) -> Result<Self> {
-        let catalog = Self::new(postgres, Entries::default());
-        catalog.refresh().await?;
-        *catalog.announced.lock().await = catalog.entries.load_full();
-        Ok(catalog)
+    /// It has no entries until [`load`](Self::load).
+    pub fn empty(postgres: Postgres) -> Self {
+        Self::new(postgres, Entries::default())
+    }
+
+    /// Reads the first entries, which are not announced as changes.
+    pub async fn load(&self) -> Result<()> {
+        self.refresh().await?;
+        *self.announced.lock().await = self.entries.load_full();
+        Ok(())
     }
 
     pub fn remembered(postgres: Postgres, known: &LastKnown) -> Self {

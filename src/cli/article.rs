@@ -22,7 +22,6 @@ use crate::server::Backend;
 use crate::server::config::StoreConfig;
 use crate::text::pluralize;
 use crate::time::parse_time;
-use crate::upgrade::update_stored_names;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -90,8 +89,6 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
 async fn import(core: &Core, site: &Site, file: &Path, ignored_parameters: &[String]) -> anyhow::Result<()> {
     let totals = totals::read(file, &site.settings, ignored_parameters).context(source::name(file))?;
     let bases: Vec<_> = totals.iter().map(|(article, totals)| (article.as_str(), totals.base())).collect();
-    // A base that is still under an older spelling would be added to the new one, not replaced by it.
-    update_stored_names(&core.ledger, site.reference()).await?;
     set_bases(core, site, &bases).await?;
     println!("set the totals of {}", pluralize(bases.len() as u64, "article"));
     Ok(())

@@ -89,14 +89,12 @@ fn verified(path: &Path, stores: &StoreConfig) -> anyhow::Result<(File, backup::
     Ok((file, header))
 }
 
-/// A stream is copied to the data folder, as the one for temporary files is often in memory.
+/// A stream is copied to a temporary file.
 fn readable_twice(path: &Path, stores: &StoreConfig) -> anyhow::Result<File> {
     if source::is_file(path) {
         return Ok(File::open(path)?);
     }
-    let (mut stream, data_dir) = (source::raw(path)?, stores.data_dir()?);
-    let folder = data_dir.ancestors().find(|folder| folder.is_dir()).unwrap_or(Path::new("."));
-    let mut copy = tempfile::tempfile_in(folder).with_context(|| format!("cannot write to {}", folder.display()))?;
+    let (mut stream, mut copy) = (source::raw(path)?, stores.temporary_file()?);
     io::copy(&mut stream, &mut copy)?;
     copy.rewind()?;
     Ok(copy)

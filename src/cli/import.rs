@@ -7,11 +7,11 @@ use anyhow::{Context, ensure};
 
 use super::terminal::{eprintln, println};
 use crate::catalog::sites::DEFAULT_SITE;
-use crate::export;
 use crate::import::{Report, logs, plausible, source, umami};
 use crate::server::Backend;
 use crate::server::config::StoreConfig;
 use crate::spreadsheet::DateOrder;
+use crate::upgrade;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -103,7 +103,7 @@ async fn import_file(backend: &Backend, args: &Args, path: &Path) -> anyhow::Res
             print_report(path, &summary, summary.has_imported(), outcome)
         }
         FileKind::Hitmeter => {
-            let lines = export::import(backend, path, args.site.as_deref()).await?;
+            let lines = upgrade::import_export(backend, path, args.site.as_deref()).await?;
             print_report(path, &lines.join("\n  "), true, Ok(()))
         }
         FileKind::Umami => {

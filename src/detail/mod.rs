@@ -71,6 +71,7 @@ pub use self::coverage::first_date_of_detail;
 pub use self::dictionary::Dictionary;
 pub use self::merging::{Merging, merge_detail, merge_pending};
 pub use self::new_rows::NewRows;
+pub use self::oversized::cut_oversized_chunks;
 pub use self::retention::{expire_detail, saved_detail};
 pub use self::scan::{Partition, ScanOutcome, Scanner};
 pub use self::senders::VisitorGrouping;

@@ -1,5 +1,4 @@
-//! Release 0.2.0 kept all that one visitor sent in a day in one chunk, however large. Such a chunk is cut
-//! into ordinary ones before anything else reads it, by way of temporary files.
+//! Cuts a chunk that is too large to read into memory into ordinary ones, by way of temporary files.
 
 use std::fs::File;
 use std::io::{self, BufReader, Seek, Write};
@@ -18,11 +17,7 @@ use crate::ledger::{Ledger, SiteId, run_blocking};
 use crate::stores::{Lock, Transaction, renewing};
 
 /// It is safe to repeat, to overlap and to stop at any point.
-pub(super) async fn cut_oversized_chunks(
-    ledger: &Ledger,
-    site: SiteId,
-    dates: &RangeInclusive<NaiveDate>,
-) -> Result<()> {
+pub async fn cut_oversized_chunks(ledger: &Ledger, site: SiteId, dates: &RangeInclusive<NaiveDate>) -> Result<()> {
     loop {
         let mut transaction = ledger.postgres.locked(Lock::Site(site)).await?;
         let chunks = chunks::list(&mut transaction, site, dates).await?;

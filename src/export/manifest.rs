@@ -15,17 +15,17 @@ use crate::catalog::Core;
 use crate::catalog::sites::{Counter, Inheritance, Settings, Site};
 
 const FILE: &str = "site.json";
-/// Format 2 added columns to the ends of the tables, and widened `value`.
+/// A new column needs no new format: columns are matched by name.
 const FORMAT: u32 = 2;
 /// Many times the largest settings.
 const MOST_BYTES: u64 = 16 << 20;
 
 #[derive(Serialize, Deserialize)]
 pub struct Manifest {
-    hitmeter_export: u32,
+    pub hitmeter_export: u32,
     version: String,
     pub id: Uuid,
-    exported_at: DateTime<Utc>,
+    pub exported_at: DateTime<Utc>,
     pub site: String,
     pub settings: Settings,
     pub counters: Vec<Counter>,
@@ -98,15 +98,6 @@ impl Manifest {
         for name in files() {
             let found = checksum(&folder.join(&name)).with_context(|| format!("cannot read {name}"))?;
             ensure!(self.checksums.get(&name) == Some(&found), "{name} is cut off, changed or from another export");
-        }
-        Ok(())
-    }
-
-    /// `usage` may have the few days that an earlier release gave it. Only those that it has rolled up are gone.
-    pub fn upgrade_counters(&mut self, folder: &Path) -> anyhow::Result<()> {
-        for counter in self.counters.iter_mut().filter(|counter| Counter::clone(counter).upgrade(0)) {
-            let has_rolled_up = tables::has_coarser_tallies(folder, counter.series())?;
-            counter.upgrade(if has_rolled_up { self.exported_at.timestamp() } else { 0 });
         }
         Ok(())
     }

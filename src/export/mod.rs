@@ -22,8 +22,9 @@ use std::path::Path;
 use anyhow::{Context, bail, ensure};
 use indicatif::HumanCount;
 
-use self::manifest::Manifest;
+pub use self::manifest::Manifest;
 use self::postgres::{SiteContents, begin_import, site_contents};
+pub use self::tables::has_coarser_tallies;
 use crate::admin::site_changes;
 use crate::catalog::sites::{Counter, Site};
 use crate::catalog::{Core, sites};
@@ -56,8 +57,12 @@ pub async fn write(core: &Core, site: &Site, folder: &Path) -> anyhow::Result<u6
 }
 
 /// Imports an export into the site `name`, which defaults to the exported site's name. Returns lines to show the user.
-pub async fn import(core: &Core, folder: &Path, name: Option<&str>) -> anyhow::Result<Vec<String>> {
-    let mut manifest = Manifest::read(folder)?;
+pub async fn import(
+    core: &Core,
+    mut manifest: Manifest,
+    folder: &Path,
+    name: Option<&str>,
+) -> anyhow::Result<Vec<String>> {
     let name = name.map_or_else(|| manifest.site.clone(), str::to_owned);
     core.catalog.refresh().await?;
     if let Ok(site) = core.catalog.site(&name) {
@@ -69,7 +74,6 @@ pub async fn import(core: &Core, folder: &Path, name: Option<&str>) -> anyhow::R
     manifest.verify(folder)?;
     tables::check_columns(folder)?;
     detail::check_columns(folder)?;
-    manifest.upgrade_counters(folder)?;
 
     let mut notices = Vec::new();
     manifest.settings.hosts.retain(|host| {

@@ -81,6 +81,13 @@ pub trait Feature: Any + Send + Sync {
     /// Frees what it has cached of generations that have left Redis.
     fn after_save(&self, _site: SiteId) {}
 
+    // Recovering.
+
+    /// Runs once a recovery has closed the site in Redis, and before it saves what Redis has.
+    async fn before_recovery(&self, _redis: SiteRedis<'_>) -> Result<()> {
+        Ok(())
+    }
+
     // Reading.
 
     /// For each generation, the tallies of one of its series that it works out from the journal.

@@ -75,7 +75,9 @@ pub use self::series_save::SeriesSave;
 pub use self::site::{NO_SITE, SiteId, SiteNames, SiteRef};
 pub use self::sketch::{Register, Sketch, SketchBuilder};
 pub use self::snapshot::{MOST_UNSAVED_TALLIES, Snapshot};
-pub use self::spool::{Entry, Spool};
+pub use self::spool::{
+    Entry, Header as EntryHeader, Spool, SpoolImport, frame as spool_frame, stored as spool_payload,
+};
 pub use self::status::Status;
 pub use self::sum::Sum;
 pub use self::tally::{Figures, Tally};

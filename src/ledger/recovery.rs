@@ -85,6 +85,9 @@ impl Ledger {
     async fn begin_lineage(&self, id: SiteId) -> Result<Recovered> {
         let (redis, lineage) = (self.site_redis(id), Uuid::new_v4());
         redis.close(lineage).await?;
+        for feature in &self.features {
+            feature.before_recovery(redis).await?;
+        }
         let mut transaction = self.postgres.locked(Lock::Site(id)).await?;
         let (recorded, state) = (Recorded::read(&mut transaction, id).await?, redis.lineage().await?);
         let Some(site) = SiteRef::current(&mut transaction, id).await? else {
@@ -94,7 +97,7 @@ impl Ledger {
         };
         let generations = self.end_lineage(&mut transaction, site).await?;
         let fence = lineages::begin(&mut transaction, id, lineage).await?;
-        let has_counted = recorded.lineage.is_some() || state.id_set.is_some();
+        let has_counted = has_counted(&state, &recorded);
         if has_counted {
             backlogs::give_to_all(&mut transaction, id).await?;
         }
@@ -104,16 +107,8 @@ impl Ledger {
         }
         self.features.iter().for_each(|feature| feature.after_save(id));
 
-        // Ids of events that neither store has would make their replay a duplicate, so those get a new set.
-        let is_same_lineage = state.released.map(|released| released.id) == recorded.lineage;
-        // Only Redis has the ids that an earlier release took, so they stay even if its first recovery was cut short.
-        let is_from_earlier_release = state.id_set.is_none() && state.released.is_some();
-        let has_true_ids = !has_counted || is_from_earlier_release || (is_same_lineage && !is_ahead(&state, &recorded));
-        let has_all_ids =
-            has_true_ids && is_same_lineage && state.released.is_some_and(|last| last.sequence == recorded.saved);
-        let id_set =
-            if has_true_ids { state.id_set.unwrap_or_default() } else { format!("{:08x}", lineage.as_fields().0) };
-        if !has_all_ids {
+        let IdSet { name: id_set, must_load } = IdSet::choose(&state, &recorded, lineage);
+        if must_load {
             self.load_retry_ids(id, &id_set).await?;
         }
         if !redis.open(lineage, Opening { lineage, id_set: &id_set, fence, zone: site.zone }).await? {
@@ -149,4 +144,62 @@ impl Ledger {
 /// Whether Redis has let go of a generation that Postgres lacks, as after a restore of the database.
 fn is_ahead(state: &LineageState, recorded: &Recorded) -> bool {
     state.released.is_some_and(|released| released.sequence > recorded.saved)
+}
+
+/// Whether either store knows of an earlier lineage that a recovery began.
+fn has_counted(state: &LineageState, recorded: &Recorded) -> bool {
+    recorded.lineage.is_some() || state.id_set.is_some()
+}
+
+/// The set of retry ids in Redis with which a new lineage starts.
+#[derive(Debug, PartialEq)]
+struct IdSet {
+    name: String,
+    /// Whether it may lack ids that Postgres has.
+    must_load: bool,
+}
+
+impl IdSet {
+    /// `state` and `recorded` are what Redis and Postgres had before the recovery.
+    fn choose(state: &LineageState, recorded: &Recorded, new_lineage: Uuid) -> Self {
+        let is_same_lineage = state.released.map(|released| released.id) == recorded.lineage;
+        let is_consistent = is_same_lineage && !is_ahead(state, recorded);
+        if has_counted(state, recorded) && !is_consistent && !state.is_id_set_pinned {
+            // The old set may have ids of events that neither store has, which would make their replay a duplicate.
+            return Self { name: format!("{:08x}", new_lineage.as_fields().0), must_load: true };
+        }
+        let is_complete = is_same_lineage && state.released.is_some_and(|last| last.sequence == recorded.saved);
+        Self { name: state.id_set.clone().unwrap_or_default(), must_load: !is_complete }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const CURRENT: Uuid = Uuid::from_u128(1);
+    const OTHER: Uuid = Uuid::from_u128(2);
+    const NEW: Uuid = Uuid::max();
+
+    #[test]
+    fn the_set_of_retry_ids_is_kept_unless_it_may_have_ids_of_lost_events() {
+        // Each store's lineage and last saved generation, then Redis's set and whether it is pinned.
+        for (case, in_redis, in_postgres, id_set, is_id_set_pinned, name, must_load) in [
+            ("a new site", None, None, None, false, "", true),
+            ("a restart", Some((CURRENT, 3)), Some((CURRENT, 3)), Some("a"), false, "a", false),
+            ("an old snapshot", Some((CURRENT, 2)), Some((CURRENT, 3)), Some("a"), false, "a", true),
+            ("a flush", None, Some((CURRENT, 3)), None, false, "ffffffff", true),
+            ("an ended lineage", Some((OTHER, 3)), Some((CURRENT, 3)), Some("a"), false, "ffffffff", true),
+            ("Postgres went back", Some((CURRENT, 4)), Some((CURRENT, 3)), Some("a"), false, "ffffffff", true),
+            ("Postgres lost the lineage", Some((CURRENT, 1)), None, Some(""), false, "ffffffff", true),
+            ("a pinned set", Some((OTHER, 3)), Some((CURRENT, 0)), None, true, "", true),
+        ] {
+            let released = in_redis.map(|(id, sequence)| Mark { id, sequence });
+            let state = LineageState { is_open: false, released, id_set: id_set.map(str::to_owned), is_id_set_pinned };
+            let (lineage, saved) = in_postgres.unzip();
+            let recorded =
+                Recorded { exists: true, successor: None, lineage, saved: saved.unwrap_or(0), awaited: None };
+            assert_eq!(IdSet::choose(&state, &recorded, NEW), IdSet { name: name.to_owned(), must_load }, "{case}");
+        }
+    }
 }

@@ -86,7 +86,7 @@ impl Carried<'_> {
         marks.bind(sites).bind(writers).bind(sequences).bind(ENDED).execute(&mut **transaction).await?;
         // A lineage that Redis has never had makes it forget its retry ids, and load the backup's.
         let restored = sqlx::query(
-            "WITH purged AS (INSERT INTO purges SELECT id, $1, -1e18, 1e18, NULL, $2, $3 FROM sites)
+            "WITH purged AS (INSERT INTO purges SELECT id, $1, -1e18, 1e18, $2, $3 FROM sites)
              INSERT INTO lineages SELECT id, gen_random_uuid(), greatest(fence_of(id), $1) FROM sites
              ON CONFLICT (site)
              DO UPDATE SET lineage = excluded.lineage, fence = excluded.fence, is_retired = false, successor = NULL",

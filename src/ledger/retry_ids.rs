@@ -68,10 +68,10 @@ impl Revision<'_> {
     /// For each id, `Counted` if it is new. They are not compared with each other.
     pub async fn known_ids(&mut self, ids: &[RetryId]) -> Result<Vec<Status>> {
         let redis = self.ledger.site_redis(self.site);
-        // Only Redis has the ids that an earlier release took.
+        // Postgres lacks the ids that have no hash of their content.
         let mut known = match redis.lineage().await?.id_set {
-            Some(set) if set.is_empty() => redis.known_ids(&set, ids).await?,
-            _ => Vec::new(),
+            Some(set) => redis.known_ids(&set, ids).await?,
+            None => Vec::new(),
         };
         let hashes: Vec<&[u8]> = ids.iter().map(|id| &id.hash[..]).collect();
         let select = format!("SELECT {ID_COLUMNS} FROM retry_ids WHERE site = $1 AND hash = ANY($2)");

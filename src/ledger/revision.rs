@@ -135,7 +135,7 @@ impl Revision<'_> {
 
 impl Purge {
     pub async fn since(transaction: &mut Transaction, site: SiteId, time: i64) -> Result<Vec<Self>> {
-        let query = sqlx::query_as("SELECT * FROM purges WHERE site = $1 AND purged_at >= $2 AND article IS NULL");
+        let query = sqlx::query_as("SELECT * FROM purges WHERE site = $1 AND purged_at >= $2");
         Ok(query.bind(site).bind(time).fetch_all(&mut **transaction).await?)
     }
 

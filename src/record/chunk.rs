@@ -1,7 +1,6 @@
 //! The journal's stored form.
 //!
 //! A chunk holds the records of one batch: a version byte, then each record in the postcard encoding.
-//! From version 2 on a record is followed by whether it has detail, and from version 3 on then by its visitor's origin.
 //! Any change to the types here is a new version.
 
 use serde::{Deserialize, Serialize};
@@ -15,7 +14,7 @@ const VERSION: u8 = 3;
 const USUAL_BYTES: usize = 4 << 10;
 
 #[derive(Serialize, Deserialize)]
-struct StoredRecord<'a> {
+pub struct StoredRecord<'a> {
     at_millis: i64,
     day: i64,
     visitor: [u8; 8],
@@ -24,6 +23,7 @@ struct StoredRecord<'a> {
     #[serde(borrow)]
     properties: Vec<StoredProperty<'a>>,
     amount: Option<i64>,
+    has_detail: bool,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -50,8 +50,8 @@ enum StoredOrigin {
 pub enum Unreadable {
     #[error("a chunk of the journal is damaged")]
     Damaged,
-    #[error("a chunk of the journal was written by a later release")]
-    Later,
+    #[error("a chunk of the journal is in a format that this release does not know")]
+    UnknownVersion,
 }
 
 /// Gives `None` if there is no record.
@@ -61,37 +61,24 @@ pub fn encode<'a>(records: impl IntoIterator<Item = &'a Record<'a>>) -> Option<V
     let mut chunk = Vec::with_capacity(USUAL_BYTES);
     chunk.push(VERSION);
     for record in records {
-        chunk = postcard::to_extend(
-            &(StoredRecord::of(record), record.has_detail, StoredOrigin::of(record.visitor_origin)),
-            chunk,
-        )
-        .expect("memory takes any record");
+        chunk = postcard::to_extend(&(StoredRecord::of(record), StoredOrigin::of(record.visitor_origin)), chunk)
+            .expect("memory takes any record");
     }
     Some(chunk)
 }
 
 pub fn decode(chunk: &[u8]) -> Result<Vec<Record<'_>>, Unreadable> {
-    let (version, mut rest) = match chunk {
-        [version @ 1..=VERSION, rest @ ..] => (*version, rest),
-        [version, ..] if *version > VERSION => return Err(Unreadable::Later),
+    let mut rest = match chunk {
+        [VERSION, rest @ ..] => rest,
+        [1..=u8::MAX, ..] => return Err(Unreadable::UnknownVersion),
         _ => return Err(Unreadable::Damaged),
     };
     let mut records = Vec::new();
     while !rest.is_empty() {
-        let stored: StoredRecord;
-        (stored, rest) = postcard::take_from_bytes(rest).map_err(|_| Unreadable::Damaged)?;
-        let mut record = stored.into_record().ok_or(Unreadable::Later)?;
-        if version >= 2 {
-            (record.has_detail, rest) = postcard::take_from_bytes(rest).map_err(|_| Unreadable::Damaged)?;
-        }
-        if version >= 3 {
-            let visitor_origin: StoredOrigin;
-            (visitor_origin, rest) = postcard::take_from_bytes(rest).map_err(|_| Unreadable::Damaged)?;
-            record.visitor_origin = visitor_origin.into_origin();
-        } else if record.has_detail {
-            record.visitor_origin = VisitorOrigin::Unknown;
-        }
-        records.push(record);
+        let (stored, origin): (StoredRecord, StoredOrigin);
+        ((stored, origin), rest) = postcard::take_from_bytes(rest).map_err(|_| Unreadable::Damaged)?;
+        let record = stored.into_record().ok_or(Unreadable::UnknownVersion)?;
+        records.push(Record { visitor_origin: origin.into_origin(), ..record });
     }
     Ok(records)
 }
@@ -111,11 +98,12 @@ impl<'a> StoredRecord<'a> {
             values: record.values.iter().map(value).collect(),
             properties: record.properties.iter().map(property).collect(),
             amount: record.amount,
+            has_detail: record.has_detail,
         }
     }
 
     /// Gives `None` for a dimension that this release does not know.
-    fn into_record(self) -> Option<Record<'a>> {
+    pub fn into_record(self) -> Option<Record<'a>> {
         let mut values = Vec::with_capacity(self.values.len());
         for StoredValue { dimension, is_other, text } in self.values {
             values.push(Value { dimension: Dimension::from_code(dimension)?, text: text.into(), is_other });
@@ -128,6 +116,7 @@ impl<'a> StoredRecord<'a> {
             values,
             properties: self.properties.into_iter().map(property).collect(),
             amount: self.amount,
+            has_detail: self.has_detail,
             ..Record::default()
         })
     }
@@ -184,18 +173,12 @@ mod tests {
     }
 
     #[test]
-    fn each_version_keeps_its_bytes() {
+    fn the_format_keeps_its_bytes() {
         let record = "f6a9c8aef065 808690850d 0102030405060708 02 0001022f61 0d0003627579 01 017002c3a9 0101";
         let origin = "01 0900000000000000 0a00000000000000";
-        let [first, second, third] = [format!("01{record}"), format!("02{record}01"), format!("03{record}01{origin}")]
-            .map(|text| hex::decode(text.replace(' ', "")).unwrap());
-        assert_eq!(hex::encode(encode([&purchase()]).unwrap()), hex::encode(&third));
-        assert_eq!(
-            decode(&first),
-            Ok(vec![Record { has_detail: false, visitor_origin: VisitorOrigin::Trusted, ..purchase() }])
-        );
-        assert_eq!(decode(&second), Ok(vec![Record { visitor_origin: VisitorOrigin::Unknown, ..purchase() }]));
-        assert_eq!(decode(&third), Ok(vec![purchase()]));
+        let chunk = hex::decode(format!("03{record}01{origin}").replace(' ', "")).unwrap();
+        assert_eq!(hex::encode(encode([&purchase()]).unwrap()), hex::encode(&chunk));
+        assert_eq!(decode(&chunk), Ok(vec![purchase()]));
     }
 
     #[test]
@@ -212,9 +195,9 @@ mod tests {
         let chunk = encode([&purchase()]).unwrap();
         assert_eq!(decode(&chunk[..chunk.len() - 1]), Err(Unreadable::Damaged));
         assert_eq!(decode(&[]), Err(Unreadable::Damaged));
-        assert_eq!(decode(&[&[VERSION + 1], &chunk[1..]].concat()), Err(Unreadable::Later));
+        assert_eq!(decode(&[&[VERSION + 1], &chunk[1..]].concat()), Err(Unreadable::UnknownVersion));
         let mut with_new_dimension = chunk.clone();
         with_new_dimension[FIRST_DIMENSION_AT] = 99;
-        assert_eq!(decode(&with_new_dimension), Err(Unreadable::Later));
+        assert_eq!(decode(&with_new_dimension), Err(Unreadable::UnknownVersion));
     }
 }

@@ -1,6 +1,7 @@
 //! What a backup and a restore do around the copying of tables.
 
-use std::io::{Read, Write};
+use std::fs::File;
+use std::io::Write;
 use std::sync::Arc;
 
 use anyhow::{Context, ensure};
@@ -12,6 +13,7 @@ use super::{Backend, restore, upkeep};
 use crate::catalog::keys;
 use crate::catalog::sites::{Counter, Site};
 use crate::stores::{backup, renewing};
+use crate::upgrade;
 
 const SITES_AT_ONCE: usize = 8;
 
@@ -29,7 +31,7 @@ impl Backend {
     pub async fn restore(
         &self,
         config: &StoreConfig,
-        input: impl Future<Output = anyhow::Result<impl Read>>,
+        input: impl Future<Output = anyhow::Result<File>>,
         replace: bool,
         started: DateTime<Utc>,
     ) -> anyhow::Result<Vec<Arc<Site>>> {
@@ -47,7 +49,8 @@ impl Backend {
         }
         let (mut lease, cut) = self.ledger.begin_restore(started).await?;
         let load = async {
-            let (input, carried) = (input.await?, self.ledger.carry(&cut).await?);
+            let input = upgrade::convert_backup(&self.postgres, input.await?, || config.temporary_file()).await?;
+            let carried = self.ledger.carry(&cut).await?;
             restore::restore(self, input, async |transaction, is_own| Ok(carried.write(transaction, is_own).await?))
                 .await
         };

@@ -162,6 +162,13 @@ impl StoreConfig {
     pub fn data_dir(&self) -> anyhow::Result<PathBuf> {
         data_dir_or_default(self.data_dir.clone())
     }
+
+    /// Makes it in the data folder, as the system's folder for temporary files is often in memory.
+    pub(crate) fn temporary_file(&self) -> anyhow::Result<std::fs::File> {
+        let data_dir = self.data_dir()?;
+        let folder = data_dir.ancestors().find(|folder| folder.is_dir()).unwrap_or(".".as_ref());
+        tempfile::tempfile_in(folder).with_context(|| format!("cannot write to {}", folder.display()))
+    }
 }
 
 pub(crate) fn data_dir_or_default(chosen: Option<PathBuf>) -> anyhow::Result<PathBuf> {

@@ -21,7 +21,7 @@ use crate::metrics::Metrics;
 use crate::stores::{NoConnection, Postgres, PrivateStores, Redis, is_refusal, migrate, redis_cure};
 use crate::time::Clock;
 use crate::traffic::TrafficFeature;
-use crate::{channel, series};
+use crate::{channel, series, upgrade};
 
 impl Backend {
     pub(super) async fn open(config: &StoreConfig, server: Option<&Config>, clock: Clock) -> anyhow::Result<Self> {
@@ -44,12 +44,13 @@ impl Backend {
         let has_admin_key = server.is_some_and(Config::has_admin_key);
         let (installation, catalog) = match (postgres.connect().await, &last_known) {
             (Ok(connection), _) => {
-                let mut installation = open_database(&postgres, connection, config, has_admin_key, &clock).await?;
+                let mut installation =
+                    open_database(&postgres, &redis, connection, config, has_admin_key, &clock).await?;
                 // A command that lacks the server's settings must not change what is kept.
                 if let Some((server, days)) = server.zip(config.minute_days) {
                     installation.keep_minutes(&postgres, days, server.yes, &clock).await?;
                 }
-                (installation, Catalog::load(postgres.clone()).await?)
+                (installation, Catalog::empty(postgres.clone()))
             }
             (Err(NoConnection::Away(error)), Some(known)) => {
                 tracing::warn!(error, "starting without Postgres, for the sites and keys that are known");
@@ -71,6 +72,7 @@ impl Backend {
             Box::new(CountersFeature { label_key: pseudonym_key }),
             Box::new(DetailFeature::new(pseudonym_key, detail_cache, catalog.site_names())),
             Box::new(ImportFeature),
+            Box::new(upgrade::RedisConversion),
         ];
         let ledger = Ledger::new(Setup {
             redis: redis.clone(),
@@ -84,6 +86,10 @@ impl Backend {
             clock: clock.clone(),
             metrics: metrics.clone(),
         });
+        if postgres.is_admitted() {
+            upgrade::finish(&ledger).await?;
+            catalog.load().await?;
+        }
         let core = Core {
             clock,
             zone: config.timezone,
@@ -127,7 +133,7 @@ impl Backend {
             id.is_ok_and(|id| id == self.installation.id),
             "the database in DATABASE_URL is not the one that this data folder knows: restore that, or restart hitmeter"
         );
-        open_database(postgres, connection, config, self.has_admin_key, &self.clock).await?;
+        open_database(postgres, &self.redis, connection, config, self.has_admin_key, &self.clock).await?;
         Ok(self.catalog.refresh().await?)
     }
 
@@ -135,18 +141,17 @@ impl Backend {
         let backend = Self::open(&config.stores, Some(config), clock).await?;
         let (redis, spool) = (&backend.redis, &backend.ledger.spool);
         let data_dir = config.stores.data_dir()?;
-        // Release 0.1.0 left only its spool's folder to show that it had run here.
-        let has_run_here = backend.has_run_here || (spool.folder.is_dir() && !LastKnown::exists(&data_dir));
         if let Err(error) = backend.ledger.self_test().await {
             // A Redis that is only full can be read, and it takes a running server to make room in it. A private one
             // has just answered, so its URL is right: it is stalled, or has died and will be started again.
             let will_pass =
-                has_run_here || backend.private_stores.is_some() || backend.ledger.check_redis().await.is_ok();
+                backend.has_run_here || backend.private_stores.is_some() || backend.ledger.check_redis().await.is_ok();
             if is_refusal(&error) || !will_pass {
                 bail!("cannot use Redis at {} ({error}): {}", redis.place(), redis_cure(&error));
             }
             tracing::warn!(%error, "starting without Redis; events wait in the spool");
         }
+        upgrade::convert_spool(spool, &backend.installation.id).await?;
         spool.prepare().with_context(|| {
             format!("set HITMETER_DATA_DIR to a writable folder; cannot write to {}", spool.folder.display())
         })?;
@@ -167,15 +172,16 @@ fn places(postgres: &Postgres, redis: &Redis) -> Places {
 /// Migrates it, and makes what a new installation starts with.
 async fn open_database(
     postgres: &Postgres,
-    connection: PgConnection,
+    redis: &Redis,
+    mut connection: PgConnection,
     config: &StoreConfig,
     has_admin_key: bool,
     clock: &Clock,
 ) -> anyhow::Result<Installation> {
+    upgrade::refuse_old_replicas(&mut connection, redis, &config.data_dir()?).await?;
     migrate(connection, &postgres.pool.connect_options()).await?;
     let installation = Installation::load(postgres, config.minute_days, clock).await?;
     sites::create_default(postgres, config.timezone).await?;
-    sites::Counter::upgrade_stored(postgres, clock.seconds()).await?;
     if has_admin_key {
         keys::revoke_printed_key(postgres).await?;
     }

@@ -15,15 +15,12 @@ use crate::stores::Transaction;
 use crate::stores::backup::Restore;
 use crate::text::pluralize;
 
-/// A backup from before this migration has no list of revoked keys.
-const FIRST_WITH_REVOKED_KEYS: i64 = 14;
-
 /// Copies what must outlast the load.
 const SET_ASIDE: &str = "
-    CREATE TEMP TABLE old_installation ON COMMIT DROP AS SELECT id, restored_over FROM installation;
+    CREATE TEMP TABLE old_installation ON COMMIT DROP AS SELECT id FROM installation;
     CREATE TEMP TABLE old_clock ON COMMIT DROP AS TABLE clock;
     CREATE TEMP TABLE old_sites ON COMMIT DROP AS
-        SELECT name, access_version, settings || later_settings AS settings FROM sites
+        SELECT name, access_version, settings FROM sites
         UNION ALL SELECT * FROM deleted_sites WHERE name NOT IN (SELECT name FROM sites);
     CREATE TEMP TABLE old_keys ON COMMIT DROP AS SELECT id FROM keys;
     CREATE TEMP TABLE old_key_sites ON COMMIT DROP AS TABLE key_sites;
@@ -41,7 +38,7 @@ pub async fn restore(
 ) -> anyhow::Result<()> {
     let mut restore = Restore::begin(&core.ledger.postgres).await?;
     sqlx::raw_sql(SET_ASIDE).execute(&mut *restore.transaction).await?;
-    let header = restore.load(input).await?;
+    restore.load(input).await?;
     let transaction = &mut restore.transaction;
     let is_own = sqlx::query_scalar("SELECT EXISTS (SELECT FROM installation JOIN old_installation USING (id))");
     if !is_own.fetch_one(&mut **transaction).await? {
@@ -50,7 +47,7 @@ pub async fn restore(
         tracing::warn!("the backup is of another database: repeat any revocations and erasures that came after it");
         return Ok(());
     }
-    let keys = revoke_again(transaction, header.migration).await?;
+    let keys = revoke_again(transaction).await?;
     let rows = erase_again(&core.ledger, transaction).await?;
     let sites = close_again(transaction).await?;
     sqlx::raw_sql("DELETE FROM clock; INSERT INTO clock TABLE old_clock").execute(&mut **transaction).await?;
@@ -64,13 +61,9 @@ pub async fn restore(
 }
 
 /// Gives the number of keys.
-async fn revoke_again(transaction: &mut Transaction, migration: i64) -> Result<u64> {
-    // Earlier releases noted no revocations. But a database that was never restored has had every key.
-    let revoke = sqlx::query(
-        "DELETE FROM keys WHERE id IN (TABLE old_revoked_keys)
-         OR ($1 AND id NOT IN (TABLE old_keys) AND (SELECT restored_over IS NULL FROM old_installation))",
-    );
-    let keys = revoke.bind(migration < FIRST_WITH_REVOKED_KEYS).execute(&mut **transaction).await?.rows_affected();
+async fn revoke_again(transaction: &mut Transaction) -> Result<u64> {
+    let revoke = sqlx::query("DELETE FROM keys WHERE id IN (TABLE old_revoked_keys)");
+    let keys = revoke.execute(&mut **transaction).await?.rows_affected();
     // A key for several sites lost each one that was deleted.
     let rest = sqlx::raw_sql(
         "INSERT INTO revoked_keys TABLE old_revoked_keys ON CONFLICT DO NOTHING;
@@ -83,14 +76,14 @@ async fn revoke_again(transaction: &mut Transaction, migration: i64) -> Result<u
 /// Takes away the access that has been taken away since the backup, and gives the number of sites.
 async fn close_again(transaction: &mut Transaction) -> Result<u64> {
     let query = sqlx::query_as(
-        "SELECT name, sites.settings || later_settings, old_sites.settings, old_sites.access_version
+        "SELECT name, sites.settings, old_sites.settings, old_sites.access_version
          FROM sites JOIN old_sites USING (name) WHERE old_sites.access_version > sites.access_version",
     );
     let closed: Vec<(String, Json<Settings>, Json<Settings>, i32)> = query.fetch_all(&mut **transaction).await?;
     let mut sites = 0;
     for (name, Json(restored), Json(newer), version) in closed {
         sites += u64::from(restored.opens_more_than(&newer));
-        sqlx::query("UPDATE sites SET settings = $2, later_settings = DEFAULT, access_version = $3 WHERE name = $1")
+        sqlx::query("UPDATE sites SET settings = $2, access_version = $3 WHERE name = $1")
             .bind(name)
             .bind(Json(restored.no_more_open_than(&newer)))
             .bind(version)

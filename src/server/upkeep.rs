@@ -12,15 +12,15 @@ use tokio::time::{sleep, timeout};
 
 use super::config::StoreConfig;
 use super::{Backend, doctor};
+use crate::articles::totals::date_changes;
 use crate::catalog::sites;
 use crate::catalog::sites::Site;
 use crate::detail;
 use crate::error::Result;
 use crate::ledger::{PendingSites, SITES_ASKED_AT_ONCE, SiteId, SiteRef};
-use crate::upgrade::update_stored_names;
 
 const TICK: Duration = Duration::from_secs(1);
-/// After this, beacons matter more than what is left to do, such as renaming a long history.
+/// After this, beacons matter more than what is left to do.
 const LONGEST_WAIT: Duration = Duration::from_secs(20);
 const HEARTBEAT: Duration = Duration::from_secs(5);
 /// How soon a replica that is cut off from Postgres hears of a change.
@@ -44,6 +44,8 @@ pub async fn start(backend: &Arc<Backend>, config: &StoreConfig) -> JoinSet<()> 
     tasks.spawn(for_ever(backend.clone(), watch_stores));
     tasks.spawn(for_ever(backend.clone(), save_key_uses));
     tasks.spawn(for_ever(backend.clone(), |backend| async move { backend.countries.watch_file().await }));
+    let config = config.clone();
+    tasks.spawn(for_ever(backend.clone(), move |backend| finish_upgrades(backend, config.clone())));
     let _ = timeout(LONGEST_WAIT, first_try).await;
     tasks
 }
@@ -89,7 +91,9 @@ impl Meeting {
                 }
                 let _permit = permits.acquire().await;
                 ledger.open_site(site.id).await?;
-                update_stored_names(ledger, site).boxed().await.map(drop)
+                ledger.save(site.id).boxed().await?;
+                date_changes(ledger, site.id).await?;
+                ledger.site_redis(site.id).clear_caches().await
             }
         };
         let references: Vec<SiteRef> = sites.iter().map(|site| site.reference()).collect();
@@ -139,6 +143,18 @@ async fn meet_stores(backend: Arc<Backend>, config: StoreConfig, tried: oneshot:
             tracing::warn!(error = failure, "waiting for a store");
         }
         last_failure = failure;
+    }
+}
+
+/// A restore upgrades an old backup's data by itself, but its command may be killed before it has finished.
+async fn finish_upgrades(backend: Arc<Backend>, config: StoreConfig) {
+    loop {
+        backend.postgres.upgrade_needed().await;
+        // This server's own connections count as away until the upgrade is done. Opening others does it.
+        match Backend::open(&config, None, backend.clock.clone()).boxed().await {
+            Ok(upgraded) => upgraded.close().await,
+            Err(error) => tracing::warn!(error = format!("{error:#}"), "the upgrade will be tried again"),
+        }
     }
 }
 

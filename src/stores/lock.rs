@@ -28,6 +28,7 @@ pub enum Lock {
     /// Held by a restore, and shared by recoveries, revisions and imports.
     Restore,
     Job(i32),
+    Migration,
 }
 
 impl Postgres {
@@ -69,7 +70,7 @@ pub async fn renewing<T>(lease: &mut Transaction, work: impl Future<Output = Res
 }
 
 impl Lock {
-    pub async fn take(self, transaction: &mut Transaction) -> Result<()> {
+    pub async fn take(self, transaction: &mut sqlx::Transaction<'_, sqlx::Postgres>) -> Result<()> {
         let (class, id) = self.key();
         sqlx::query("SELECT pg_advisory_xact_lock($1, $2)").bind(class).bind(id).execute(&mut **transaction).await?;
         Ok(())
@@ -114,6 +115,7 @@ impl Lock {
             Self::Revision(id) => (i32::from_be_bytes(*b"hmRE"), id),
             Self::Recovery(id) => (i32::from_be_bytes(*b"hmRC"), id),
             Self::Restore => (i32::from_be_bytes(*b"hmRS"), 0),
+            Self::Migration => (i32::from_be_bytes(*b"hmMI"), 0),
             Self::Job(id) => (i32::from_be_bytes(*b"hmJO"), id),
         }
     }

@@ -10,6 +10,7 @@ use sqlx::postgres::PgConnectOptions;
 use sqlx::{Connection, PgConnection};
 
 pub use self::grants::open_to_strangers;
+use super::Lock;
 
 /// The statements after the lock must see what its last holder committed, whatever the database's
 /// default isolation is. A replica that freezes here must not keep the lock from the others.
@@ -37,19 +38,18 @@ pub async fn migrate(mut connection: PgConnection, options: &PgConnectOptions) -
 /// no one sees a new table before its default grants are gone.
 async fn in_one_transaction(connection: &mut PgConnection) -> anyhow::Result<()> {
     let mut transaction = connection.begin_with(BEGIN).await?;
-    let database: String = sqlx::query_scalar("SELECT current_database()").fetch_one(&mut *transaction).await?;
-    sqlx::query("SELECT pg_advisory_xact_lock($1)").bind(lock_key(&database)).execute(&mut *transaction).await?;
+    Lock::Migration.take(&mut transaction).await?;
     // `run` does the same, but its future cannot be spawned.
     migrations().set_locking(false).run_direct(None, &mut *transaction, false).await?;
     grants::close_to_strangers(&mut transaction).await?;
     Ok(transaction.commit().await?)
 }
 
-fn migrations() -> Migrator {
+pub fn migrations() -> Migrator {
     sqlx::migrate!()
 }
 
-pub(super) fn last_migration() -> i64 {
+pub fn last_migration() -> i64 {
     migrations().iter().map(|migration| migration.version).max().unwrap_or(0)
 }
 
@@ -66,10 +66,4 @@ fn names_of(kinds: &str) -> Vec<String> {
         names.extend(creation.captures_iter(migration.sql.as_str()).map(|found| found[1].to_owned()));
     }
     names
-}
-
-/// The key of the session lock under which sqlx migrates for release 0.1.0, so that the two exclude each other.
-fn lock_key(database: &str) -> i64 {
-    const SQLX_FACTOR: i64 = 0x3d32_ad9e;
-    SQLX_FACTOR * i64::from(crc32fast::hash(database.as_bytes()))
 }

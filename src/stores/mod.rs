@@ -12,7 +12,7 @@ mod redis_url;
 mod second_opinion;
 
 pub use self::lock::{Lock, renewing};
-pub use self::migrate::{migrate, open_to_strangers};
+pub use self::migrate::{last_migration, migrate, migrations, open_to_strangers};
 pub use self::postgres::{NoConnection, Postgres, Transaction, WITHOUT_TIME_LIMITS, has_sql_state};
 pub use self::private::PrivateStores;
 pub use self::reading::Reading;

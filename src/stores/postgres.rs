@@ -5,7 +5,7 @@ use std::time::Duration;
 use anyhow::ensure;
 use sqlx::postgres::{PgConnectOptions, PgPoolOptions};
 use sqlx::{ConnectOptions, FromRow, PgConnection, PgPool};
-use tokio::sync::{Mutex, watch};
+use tokio::sync::{Mutex, Notify, watch};
 use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 use uuid::Uuid;
@@ -34,6 +34,7 @@ pub struct Postgres {
     /// Whose database it must be. Until that is known and the schema is this release's, it counts as away.
     installation: Arc<OnceLock<String>>,
     replaced: CancellationToken,
+    upgrade_needed: Arc<Notify>,
 }
 
 /// The installation that a probe finds.
@@ -42,6 +43,7 @@ struct Found {
     id: String,
     catalog_version: Uuid,
     restored_over: Option<String>,
+    is_upgrading: bool,
 }
 
 /// Why there is no connection. The text says what to change.
@@ -63,7 +65,7 @@ impl Postgres {
         );
         let options = PgConnectOptions::from_str(url)
             .map_err(|error| anyhow::anyhow!("DATABASE_URL is not a Postgres URL ({error})"))?
-            .application_name("hitmeter")
+            .application_name(concat!("hitmeter/", env!("CARGO_PKG_VERSION")))
             .disable_statement_logging();
         let pool = PgPoolOptions::new().max_connections(POOL_SIZE).acquire_timeout(CONNECT_DEADLINE);
         Ok(Self {
@@ -72,6 +74,7 @@ impl Postgres {
             failure: Arc::new(watch::Sender::new(Some(not_reached()))),
             installation: Arc::default(),
             replaced: CancellationToken::new(),
+            upgrade_needed: Arc::default(),
         })
     }
 
@@ -124,6 +127,10 @@ impl Postgres {
     pub async fn probe(&self) -> Result<Uuid> {
         let installation = self.installation.get().ok_or_else(not_reached)?;
         let outcome = match timeout(PROBE_DEADLINE, self.find()).await {
+            Ok(Ok(found)) if found.id == *installation && found.is_upgrading => {
+                self.upgrade_needed.notify_one();
+                Err(unavailable("its data is being upgraded"))
+            }
             Ok(Ok(found)) if found.id == *installation => Ok(found.catalog_version),
             Ok(Ok(found)) if found.restored_over.as_ref() == Some(installation) => {
                 self.replaced.cancel();
@@ -146,10 +153,18 @@ impl Postgres {
         self.replaced.cancelled().await;
     }
 
+    /// Ends once a probe has found an unfinished upgrade, as the restore of an old backup leaves.
+    pub async fn upgrade_needed(&self) {
+        self.upgrade_needed.notified().await;
+    }
+
     async fn find(&self) -> sqlx::Result<Found> {
         // A restore locks the table for long, and a query that waits for it outlives its connection.
         let query = || {
-            sqlx::raw_sql("SET LOCAL lock_timeout = '2s'; SELECT id, catalog_version, restored_over FROM installation")
+            sqlx::raw_sql(
+                "SET LOCAL lock_timeout = '2s';
+                 SELECT id, catalog_version, restored_over, is_upgrading FROM installation",
+            )
         };
         let mut kept = self.probe.lock().await;
         // Taken out, so that a connection that fails or hangs is not used again.

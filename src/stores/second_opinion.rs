@@ -94,7 +94,7 @@ impl Postgres {
 }
 
 impl Timeline {
-    /// Without a row, it starts from the last job that an earlier release ran, or from the first start.
+    /// Without a row, it starts from the time at which the installation was made.
     async fn read(connection: &mut PgConnection) -> Result<Self> {
         let query =
             || sqlx::query_as("SELECT uptime, confirmed_offset, unconfirmed_offset, unconfirmed_since FROM clock");
@@ -103,9 +103,7 @@ impl Timeline {
         }
         let begin = sqlx::query(
             "INSERT INTO clock (confirmed_offset)
-             SELECT 1000 * extract(epoch FROM coalesce(
-                 (SELECT started_at FROM job_runs WHERE status = 'ok' ORDER BY id DESC LIMIT 1), created_at))
-             FROM installation ON CONFLICT DO NOTHING",
+             SELECT 1000 * extract(epoch FROM created_at) FROM installation ON CONFLICT DO NOTHING",
         );
         begin.execute(&mut *connection).await?;
         Ok(query().fetch_one(connection).await?)

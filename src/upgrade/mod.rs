@@ -1,5 +1,29 @@
-//! Converts what earlier releases have stored.
+//! The one place that knows what releases 0.1.0 and 0.2.0 stored. It converts their data once, so that the rest of
+//! hitmeter knows one format.
+//!
+//! Whatever opens an old database, be it a server or a command, takes these steps before it answers anything:
+//!
+//! 1. [`refuse_old_replicas`] makes sure that no old process still uses the stores.
+//! 2. The migrations convert what SQL can, and note in Postgres what is left: see `migrations/0018_upgrade.sql`.
+//! 3. [`finish`] converts each site, and then notes that the upgrade is done.
+//! 4. A server calls [`convert_spool`] on its own data folder.
+//!
+//! Redis is converted by [`RedisConversion`], and files by [`convert_backup`] and [`import_export`].
+//! Every step is safe to repeat, to overlap and to stop at any point.
 
+mod backup;
+mod export;
+mod journal;
+mod old_replicas;
+mod redis;
+mod sites;
 mod spelling;
+mod spool;
+mod usage;
 
-pub use self::spelling::{current_name, update_stored_names};
+pub use self::backup::convert_backup;
+pub use self::export::import_export;
+pub use self::old_replicas::refuse_old_replicas;
+pub use self::redis::RedisConversion;
+pub use self::sites::finish;
+pub use self::spool::{convert_spool, old_spool_files};

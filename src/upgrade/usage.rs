@@ -3,60 +3,53 @@
 
 use foldhash::HashMap;
 
-use super::{Counter, USAGE_DAYS};
-use crate::catalog::entries::Entries;
-use crate::catalog::sites::store_counter;
+use crate::catalog::Entries;
+use crate::catalog::sites::{Counter, store_counter};
 use crate::counters::last_rolled_up;
 use crate::error::Result;
 use crate::ledger::SiteId;
 use crate::series;
-use crate::stores::Postgres;
+use crate::stores::Transaction;
 use crate::time::{Retention, Step};
 
 const USAGE: i16 = 0;
-/// No change of the days leads to this, since each notes what has expired.
+const USAGE_DAYS: u32 = 100;
+/// An owner's change of the days never leads to this value, since each change notes what has expired.
 const EARLIER_DEFAULT: Retention = Retention::new(Some(7));
 
-impl Counter {
-    /// Upgrades the sites of a database, unless that has been done.
-    pub async fn upgrade_stored(postgres: &Postgres, now: i64) -> Result<()> {
-        let mut transaction = postgres.leased().await?;
-        let begin = sqlx::query("UPDATE installation SET usage_upgraded = true WHERE NOT usage_upgraded");
-        if begin.execute(&mut *transaction).await?.rows_affected() == 0 {
-            return Ok(transaction.commit().await?);
+/// Converts `usage` on all sites.
+pub async fn convert_stored(transaction: &mut Transaction, now: i64) -> Result<()> {
+    let mut last_windows: HashMap<SiteId, Vec<(Step, i64)>> = HashMap::default();
+    for step in [Step::Month, Step::Year] {
+        for (site, start) in last_rolled_up(transaction, series::counter(USAGE, step)).await? {
+            last_windows.entry(site).or_default().push((step, start));
         }
-        let mut last_windows: HashMap<SiteId, Vec<(Step, i64)>> = HashMap::default();
-        for step in [Step::Month, Step::Year] {
-            for (site, start) in last_rolled_up(&mut transaction, series::counter(USAGE, step)).await? {
-                last_windows.entry(site).or_default().push((step, start));
-            }
-        }
-        for site in Entries::read(&mut transaction).await?.sites.values() {
-            let Some(mut usage) = site.counters.iter().find(|counter| counter.number == USAGE).cloned() else {
-                continue;
-            };
-            let end = |&(step, start): &(Step, i64)| step.next(step.current_start(start, site.zone()), site.zone());
-            let rolled_up_through = last_windows.get(&site.id).into_iter().flatten().map(end).max();
-            // A site that never defined `usage` has the present default already.
-            if usage.ladder[0].1 == Retention::new(Some(USAGE_DAYS)) && rolled_up_through.is_some() {
-                usage.ladder[0].1 = EARLIER_DEFAULT;
-            }
-            if usage.upgrade(now) {
-                let expired_through = &mut usage.ladder[0].1.expired_through;
-                *expired_through = rolled_up_through.unwrap_or(0).min(*expired_through);
-                store_counter(&mut transaction, &site.name, &usage).await?;
-            }
-        }
-        Ok(transaction.commit().await?)
     }
+    for site in Entries::read(transaction).await?.sites() {
+        let Some(mut usage) = site.counters.iter().find(|counter| counter.number == USAGE).cloned() else {
+            continue;
+        };
+        let end = |&(step, start): &(Step, i64)| step.next(step.current_start(start, site.zone()), site.zone());
+        let rolled_up_through = last_windows.get(&site.id).into_iter().flatten().map(end).max();
+        // A site that never defined `usage` has the present default already.
+        if usage.ladder[0].1 == Retention::new(Some(USAGE_DAYS)) && rolled_up_through.is_some() {
+            usage.ladder[0].1 = EARLIER_DEFAULT;
+        }
+        if convert(&mut usage, now) {
+            let expired_through = &mut usage.ladder[0].1.expired_through;
+            *expired_through = rolled_up_through.unwrap_or(0).min(*expired_through);
+            store_counter(transaction, &site.name, &usage).await?;
+        }
+    }
+    Ok(())
+}
 
-    /// Upgrades a definition that was last in force at `until`, and says whether it needed that.
-    pub fn upgrade(&mut self, until: i64) -> bool {
-        let [(_, days), (_, months), ..] = &mut self.ladder[..] else { return false };
-        if self.number != USAGE || *days != EARLIER_DEFAULT || months.days == days.days {
-            return false;
-        }
-        *days = days.changed_to(Some(months.days.map_or(USAGE_DAYS, |most| most.min(USAGE_DAYS))), until);
-        true
+/// Converts a definition that was last in force at `until`, and says whether it needed that.
+pub fn convert(counter: &mut Counter, until: i64) -> bool {
+    let [(_, days), (_, months), ..] = &mut counter.ladder[..] else { return false };
+    if counter.number != USAGE || *days != EARLIER_DEFAULT || months.days == days.days {
+        return false;
     }
+    *days = days.changed_to(Some(months.days.map_or(USAGE_DAYS, |most| most.min(USAGE_DAYS))), until);
+    true
 }

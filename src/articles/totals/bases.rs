@@ -23,7 +23,7 @@ pub struct Base<'a> {
 struct Parts {
     /// Of its own name, with those that are not known.
     own: Totals,
-    /// `None` where an earlier release made the merge.
+    /// `None` for a name whose merge did not keep the bases apart.
     others: HashMap<String, Option<Totals>>,
 }
 
@@ -71,7 +71,7 @@ impl Parts {
         let part = self.others.entry(base.name.to_owned()).or_default();
         if part.is_none() && self.own != Totals::default() {
             return Err(Code::Conflict.because(format!(
-                "{:?} was merged into {article:?} by a release that did not keep their bases apart: \
+                "{:?} was merged into {article:?} by a merge that did not keep their bases apart: \
                  set the base that {article:?} brings by itself first, or in the same file",
                 base.name
             )));

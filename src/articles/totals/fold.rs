@@ -38,8 +38,8 @@ pub async fn reconcile(ledger: &Ledger, site: SiteRef) -> Result<usize> {
     Ok(folded)
 }
 
-/// Takes in what was saved by an earlier release, or has been renamed.
-pub async fn catch_rows_up(ledger: &Ledger, site: SiteRef) -> Result<()> {
+/// Renews the rows whose sums do not match their articles' saved days, for a caller that has changed those days.
+pub async fn renew_stale_rows(ledger: &Ledger, site: SiteRef) -> Result<()> {
     fold_in_turns(ledger, site, Sums::Saved).await?;
     let mut transaction = ledger.postgres.locked(Lock::Site(site.id)).await?;
     clear_emptied(&mut transaction, site.id).await?;

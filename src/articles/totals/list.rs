@@ -140,7 +140,7 @@ async fn listed_totals(
     Ok(totals)
 }
 
-/// The base and saved days of those articles whose rows have them all. A save by release 0.1.0 leaves a row behind.
+/// The base and saved days of those articles whose rows have them all.
 async fn sums_in_rows(
     transaction: &mut Transaction,
     site: SiteId,

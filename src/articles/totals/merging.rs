@@ -2,7 +2,7 @@
 
 use super::bases::{base_overflow, clear, own_part};
 use super::fold::{PENDING, commit_changes, fold_articles};
-use super::history::{rows_of, saved_articles};
+use super::history::saved_articles;
 use crate::articles::aliases::{Aliases, Named};
 use crate::catalog::sites::MAX_BASE;
 use crate::error::{Code, Result};
@@ -34,24 +34,6 @@ pub async fn merge_articles(ledger: &Ledger, site: SiteRef, from: &str, into: &s
     fold_articles(ledger, transaction, site, &[&article], PENDING).await?;
     commit_changes(revision, &[from, &article]).await?;
     Ok(article)
-}
-
-/// Merges again what an earlier release, or a new spelling, has stored under an article's other name.
-pub async fn merge_strays(ledger: &Ledger, site: SiteRef) -> Result<()> {
-    let query = format!(
-        "SELECT name, article FROM aliases, LATERAL (
-             SELECT FROM {} AND bucket = 0 AND key = name
-             UNION ALL SELECT FROM articles WHERE site = $1 AND article = name AND base_pv + base_views > 0
-             LIMIT 1
-         ) stray WHERE site = $1",
-        rows_of(Step::Lifetime)
-    );
-    let strays: Vec<(String, String)> =
-        sqlx::query_as(sqlx::AssertSqlSafe(query)).bind(site.id).fetch_all(&ledger.postgres.pool).await?;
-    for (name, article) in strays {
-        merge_articles(ledger, site, &name, &article).await?;
-    }
-    Ok(())
 }
 
 /// Gives the article of which `from`, and all its own other names, are now names.

@@ -16,11 +16,11 @@ use foldhash::quality::RandomState;
 use quick_cache::sync::Cache;
 
 pub use self::bases::{Base, set_bases};
-pub use self::fold::{catch_rows_up, date_changes, fold_afresh, fold_articles, reconcile};
+pub use self::fold::{date_changes, fold_afresh, fold_articles, reconcile, renew_stale_rows};
 pub use self::history::{saved_articles, sites_with_articles};
 pub use self::list::{ArticleList, ListedArticle, list_articles};
 use self::lookups::{Lookups, Source, look_up};
-pub use self::merging::{merge_articles, merge_strays};
+pub use self::merging::merge_articles;
 pub use self::removal::{delete_article, leave_out_deleted};
 use super::ArticlesFeature;
 use super::cache::Totals;

@@ -7,21 +7,15 @@ use crate::error::Result;
 use crate::ledger::{Entry, Ledger, SiteId};
 use crate::series;
 use crate::stores::Transaction;
-use crate::time::Range;
 
 /// Removes an article's base, its views and its other names. Given one of those, it frees only that name.
 pub async fn delete_article(ledger: &Ledger, site: SiteId, name: &str) -> Result<()> {
     let mut revision = ledger.revise(site).await?;
     let Named { article, aliases } = Named::read_all(&mut revision.transaction, site, &[name]).await?.remove(0);
     if article == name {
-        let record = sqlx::query(
-            "INSERT INTO purges (site, purged_at, days_from, days_to, article) SELECT $1, $2, $3, $4, unnest($5::text[])",
-        );
-        let record = record.bind(site).bind(revision.fence).bind(Range::ALL.from).bind(Range::ALL.to);
-        record
-            .bind([aliases.as_slice(), std::slice::from_ref(&article)].concat())
-            .execute(&mut *revision.transaction)
-            .await?;
+        let names = [aliases.as_slice(), std::slice::from_ref(&article)].concat();
+        let record = sqlx::query("INSERT INTO deleted_articles SELECT $1, $2, unnest($3::text[])");
+        record.bind(site).bind(revision.fence).bind(names).execute(&mut *revision.transaction).await?;
     }
     sqlx::query(
         "WITH days AS (DELETE FROM tallies WHERE site = $1 AND series = $3 AND key = $2)
@@ -38,9 +32,7 @@ pub async fn delete_article(ledger: &Ledger, site: SiteId, name: &str) -> Result
 
 /// Takes the views of the articles that were deleted after them out of the entries.
 pub async fn leave_out_deleted(transaction: &mut Transaction, site: SiteId, entries: &mut [Entry]) -> Result<()> {
-    let query = sqlx::query_as(
-        "SELECT purged_at, article FROM purges WHERE site = $1 AND purged_at >= $2 AND article IS NOT NULL",
-    );
+    let query = sqlx::query_as("SELECT fence, article FROM deleted_articles WHERE site = $1 AND fence >= $2");
     let query = query.bind(site).bind(Entry::earliest_fence(entries));
     let deleted: Vec<(i64, String)> = query.fetch_all(&mut **transaction).await?;
     for entry in entries {

@@ -61,14 +61,9 @@ pub async fn create_first_admin(core: &Core) -> Result<Option<NewKey>> {
 
 /// For a start with a chosen admin key. The key that a first start printed lies in a log, so it goes unless it is in use.
 pub async fn revoke_printed_key(postgres: &Postgres) -> Result<()> {
-    // Release 0.2.0 did not note which key it printed. It made that one with the installation, and gave it no name.
     let revoke = sqlx::query_scalar(
         "DELETE FROM keys USING key_details, installation
-         WHERE key = keys.id AND last_used_at IS NULL AND admin_key_made AND coalesce(
-             keys.id = printed_key,
-             name IS NULL AND keys.created_at < installation.created_at + interval '1 minute'
-             AND ARRAY[keys.id] = ARRAY(SELECT id FROM keys WHERE scope = 'admin'))
-         RETURNING keys.id",
+         WHERE keys.id = printed_key AND key = keys.id AND last_used_at IS NULL AND admin_key_made RETURNING keys.id",
     );
     let mut transaction = postgres.leased().await?;
     let Some::<String>(id) = revoke.fetch_optional(&mut *transaction).await? else { return Ok(()) };

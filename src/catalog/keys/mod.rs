@@ -1,4 +1,4 @@
-//! API keys. A key reads `hm_ID_SECRET`; only its SHA-256 digest is stored.
+//! API keys. A key reads `hm_ID_SECRET`; only a digest is stored, which is SHA-256 applied twice.
 
 mod admin;
 mod uses;
@@ -77,7 +77,7 @@ pub struct Presented<'a> {
 
 impl<'a> Presented<'a> {
     pub fn new(text: &'a str) -> Self {
-        Self { text, digest: Sha256::digest(text).into() }
+        Self { text, digest: Sha256::digest(Sha256::digest(text)).into() }
     }
 
     pub fn id(&self) -> Option<&'a str> {
@@ -92,22 +92,21 @@ impl Key {
 
     fn new(id: String, text: &str, wish: Wish, created_at: DateTime<Utc>) -> Self {
         let Wish { scope, site, name, sites, labels } = wish;
-        let key = Self { id, site, scope, created_at, name, last_used_at: None, sites, labels, digest: [0; 32] };
-        Self { digest: key.digest_of(&Presented::new(text)), ..key }
+        Self {
+            id,
+            site,
+            scope,
+            created_at,
+            name,
+            last_used_at: None,
+            sites,
+            labels,
+            digest: Presented::new(text).digest,
+        }
     }
 
     pub fn matches(&self, presented: &Presented) -> bool {
-        self.digest.ct_eq(&self.digest_of(presented)).into()
-    }
-
-    /// An earlier release knows neither `sites` nor `labels`, and would let such a key read too much. Under a
-    /// second hash, it does not know the key at all.
-    fn digest_of(&self, presented: &Presented) -> [u8; 32] {
-        if self.sites.is_some() || self.labels.is_some() {
-            Sha256::digest(presented.digest).into()
-        } else {
-            presented.digest
-        }
+        self.digest.ct_eq(&presented.digest).into()
     }
 
     /// `None` if it is not limited to any.

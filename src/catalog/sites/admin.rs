@@ -76,11 +76,9 @@ impl<'a> SiteChange<'a> {
             return Err(Code::Conflict
                 .because("`timezone` changes only while the site has no data, as its days are already cut"));
         }
-        // Release 0.2.0 kept some settings in `later_settings`, which would override these.
         sqlx::query(
             "INSERT INTO sites (name, settings) VALUES ($1, $2)
-         ON CONFLICT (name) DO UPDATE
-         SET settings = $2, later_settings = DEFAULT, access_version = sites.access_version + $3::integer",
+             ON CONFLICT (name) DO UPDATE SET settings = $2, access_version = sites.access_version + $3::integer",
         )
         .bind(name)
         .bind(Json(&settings))

@@ -1,8 +1,5 @@
 //! What a counter is: its labels, and the ladder of steps at which it is kept.
 
-#[path = "../../upgrade/usage.rs"]
-mod upgrade;
-
 use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
@@ -78,7 +75,7 @@ impl Counter {
     pub const MAX_LABELS: usize = 8;
     /// Of one label's value.
     pub const LABEL_BYTES: usize = 256;
-    /// The numbers that new counters are drawn from. Release 0.1.0 gave the lower ones, in order.
+    /// The numbers that new counters are drawn from. Stored counters may also have lower ones.
     pub const DRAWN_NUMBERS: Range<i16> = 100..32_000;
     pub const STEPS: [Step; 6] = [Step::Minute, Step::FiveMinutes, Step::Hour, Step::Day, Step::Month, Step::Year];
 

@@ -30,10 +30,8 @@ pub struct Site {
     pub name: String,
     pub settings: Settings,
     pub counters: Vec<Counter>,
-    #[serde(default)]
     pub inheritance: Inheritance,
     /// Oldest first.
-    #[serde(default)]
     pub(super) day_keys: Vec<DayKey>,
 }
 

@@ -60,7 +60,6 @@ pub struct Settings {
     pub app_agents: Vec<String>,
     /// For how many days rows of detail are kept: 0 keeps none, and null keeps all. Deleting rows by lowering it needs
     /// `confirm`.
-    #[serde(default = "no_detail")]
     #[schema(default = 760)]
     pub detail_days: Option<u32>,
     /// Whether each day's hashes of visitors and addresses have a key of their own, which is then destroyed.
@@ -106,11 +105,6 @@ impl Default for Settings {
             ignore_pages: Vec::new(),
         }
     }
-}
-
-/// A site that is stored without the setting was made under a promise that no rows are kept.
-fn no_detail() -> Option<u32> {
-    Some(0)
 }
 
 impl Settings {

@@ -10,12 +10,14 @@ local reply = {}
 for position, generation in ipairs(unsaved_generations()) do
   local sizes = {}
   for _, series in ipairs(call('SMEMBERS', generation_key(generation, 'series'))) do
-    if series ~= JOURNAL then sizes[#sizes + 1] = { series, call('HLEN', generation_key(generation, series)) } end
+    if string.find(series, '^%d+%.%d+$') then
+      sizes[#sizes + 1] = { series, call('HLEN', generation_key(generation, series)) }
+    end
   end
   local opened = call('GET', generation_key(generation, 'opened')) or 0
   local marks = call('HGETALL', generation_key(generation, 'marks'))
   local chunks = call('LLEN', generation_key(generation, 'chunks'))
-  local bytes = call('HGET', generation_key(generation, JOURNAL), 'bytes') or 0
+  local bytes = call('HGET', generation_key(generation, 'journal'), 'bytes') or 0
   local ids = call('LLEN', generation_key(generation, 'ids'))
   reply[position] = { generation, opened, sizes, marks, chunks, bytes, ids }
 end

@@ -19,9 +19,11 @@ local function released()
   return number
 end
 
--- Reply: {whether it is open, its lineage, the number of the last released generation, its set of ids}
+-- Reply: {whether it is open, its lineage, the number of the last released generation, its set of ids,
+--         whether that set is pinned}
 function step.look()
-  return { current_state().lineage and 1 or 0, stored_state.lineage, released(), stored_state.ids }
+  local is_pinned = call('HEXISTS', state_key, 'ids_pinned')
+  return { current_state().lineage and 1 or 0, stored_state.lineage, released(), stored_state.ids, is_pinned }
 end
 
 -- Only the last caller can open the site again, and only on this server.
@@ -30,18 +32,18 @@ function step.close(token)
   return call('HSET', state_key, 'closed_by', server_stamp() .. token)
 end
 
--- A set of ids that has a name is given up once Postgres names another lineage, as it will after a restore.
+-- The backup has its own retry ids, so even a pinned set is given up.
 function step.close_for_restore(fence)
   step.close('')
   raise_fence(fence)
-  return call('HSET', state_key, 'ids', stored_state.ids or '')
+  return call('HDEL', state_key, 'ids_pinned')
 end
 
 -- Reply: whether it was opened.
 function step.open(token, lineage, ids, fence, zone)
   local stamp = server_stamp()
   if call('HGET', state_key, 'closed_by') ~= stamp .. token then return 0 end
-  call('HDEL', state_key, 'closed_by', 'open', 'epoch', 'stamp', 'fence')
+  call('HDEL', state_key, 'closed_by', 'open', 'epoch', 'ids_pinned')
   call('UNLINK', retired_key)
   raise_fence(fence)
   call('HSET', state_key, 'server', stamp, 'lineage', lineage, 'number', 0, 'ids', ids, 'zone', zone)

@@ -12,8 +12,10 @@ pub struct LineageState {
     pub is_open: bool,
     /// Its lineage, with the number of the last generation that has been saved and unlinked.
     pub released: Option<Mark>,
-    /// The name of its set of retry ids. Earlier releases gave it none.
+    /// The name of its set of retry ids, which a recovery gives it.
     pub id_set: Option<String>,
+    /// Whether the next recovery must keep the set, because Postgres has none of its ids.
+    pub is_id_set_pinned: bool,
 }
 
 /// All that a site is opened with.
@@ -29,9 +31,10 @@ impl LineageState {
         self.released.filter(|_| self.is_open).map(|released| released.id)
     }
 
-    fn parse((is_open, lineage, sequence, id_set): (bool, Option<String>, i64, Option<String>)) -> Result<Self> {
+    fn parse(reply: (bool, Option<String>, i64, Option<String>, bool)) -> Result<Self> {
+        let (is_open, lineage, sequence, id_set, is_id_set_pinned) = reply;
         let id = lineage.as_deref().map(Uuid::try_parse).transpose().map_err(|_| unreadable("lineage"))?;
-        Ok(Self { is_open, released: id.map(|id| Mark { id, sequence }), id_set })
+        Ok(Self { is_open, released: id.map(|id| Mark { id, sequence }), id_set, is_id_set_pinned })
     }
 }
 

@@ -3,13 +3,13 @@
 -- All of a site's keys start with `hm:{INSTALLATION.SITE}:`, so they share a cluster slot.
 --
 --   state                    hash: the server on which the site is open, its lineage and number, the open
---                            generation if there is one, its set of retry ids, its zone, the epoch, the fence of
---                            the last removal, and the writes that a script left unfinished
+--                            generation if there is one, its set of retry ids and whether that is pinned, its zone,
+--                            the epoch, the fence of the last removal, and the writes that a script left unfinished
 --   retired                  the id that has taken this one's place, or 0; expires
 --   generations              list of unsaved generations, oldest first, each as LINEAGE:NUMBER
 --   g:GEN:opened             when the generation was opened
 --   g:GEN:marks              hash: each writer's last batch in it
---   g:GEN:series             set of the series in it, each as ID.STEP; 0.2.0 also lists `journal`
+--   g:GEN:series             set of the series in it, each as ID.STEP
 --   g:GEN:SERIES             hash: BUCKET:KEY to its count
 --   g:GEN:SERIES:N:FIELD     HyperLogLog of that field: visitors (N = 1) or addresses (N = 2)
 --   g:GEN:chunks             list: its journal, as a chunk of records for each batch
@@ -28,8 +28,6 @@
 --
 -- KEYS[2] never exists. While a slot moves, a cluster refuses calls that declare a missing key,
 -- so no script can start and then fail halfway on a key that has already left.
-
-local JOURNAL = 'journal'
 
 local state_key = KEYS[1]
 local prefix = string.sub(state_key, 1, -#'state' - 1)

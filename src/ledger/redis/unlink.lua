@@ -7,7 +7,7 @@ end_epoch()
 local generation = ARGV[1]
 if not ARGV[2] then
   for _, name in ipairs(hooks.generation_keys) do call('UNLINK', generation_key(generation, name)) end
-  for _, name in ipairs({ 'chunks', JOURNAL, 'ids', 'marks', 'series', 'magnitude', 'opened' }) do
+  for _, name in ipairs({ 'chunks', 'journal', 'ids', 'marks', 'series', 'magnitude', 'opened' }) do
     call('UNLINK', generation_key(generation, name))
   end
   call('LREM', generations_key, 0, generation)

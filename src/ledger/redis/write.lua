@@ -77,7 +77,7 @@ end
 
 -- Lists the writes that append the batch's records, and tells whether they fill the journal.
 local function list_chunk(generation)
-  local sizes = generation_key(generation, JOURNAL)
+  local sizes = generation_key(generation, 'journal')
   local bytes = (tonumber(call('HGET', sizes, 'bytes')) or 0) + #batch.chunk
   writes[#writes + 1] = { 'RPUSH', generation_key(generation, 'chunks'), batch.chunk }
   writes[#writes + 1] = { 'HSET', sizes, 'bytes', bytes }

@@ -11,8 +11,6 @@ use std::path::{Path, PathBuf};
 use uuid::Uuid;
 
 const SEGMENT: &str = "log";
-/// Earlier releases kept a file for each writer, in no folder of its own.
-const EARLIER_FILE: &str = "spool";
 const DAMAGED: &str = "damaged";
 const LOCK: &str = "lock";
 
@@ -97,21 +95,6 @@ pub fn sync_parent(path: &Path) -> io::Result<()> {
     path.parent().map_or(Ok(()), |parent| File::open(parent)?.sync_all())
 }
 
-pub fn earlier_files(spool: &Path, installation: &str) -> io::Result<Vec<PathBuf>> {
-    let is_ours = |path: &PathBuf| has_extension(path, EARLIER_FILE) && name_within(path, installation).is_some();
-    Ok(list(spool)?.into_iter().filter(is_ours).collect())
-}
-
-/// Gives `false` if another process holds it, or has moved it.
-pub fn move_if_unused(from: &Path, to: &Path) -> io::Result<bool> {
-    let moved = File::open(from).and_then(|file| Ok(try_lock(&file)? && fs::rename(from, to).map(|()| true)?));
-    match moved {
-        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(false),
-        Ok(true) => sync_parent(to).map(|()| true),
-        other => other,
-    }
-}
-
 /// Puts a segment where `doctor` finds it and no replay does. Gives its new path.
 pub fn set_aside(segment: &Path) -> io::Result<PathBuf> {
     let (folder, number) = (segment.parent().unwrap_or(segment), segment.file_stem().unwrap_or_default());
@@ -122,11 +105,8 @@ pub fn set_aside(segment: &Path) -> io::Result<PathBuf> {
 pub fn orphans(spool: &Path, installation: &str) -> io::Result<Vec<PathBuf>> {
     let mut orphans = Vec::new();
     for path in list(spool)? {
-        let is_ours = name_within(&path, installation).is_some();
-        let is_orphan = match path.is_dir() {
-            true => !is_ours && list(&path)?.iter().any(|file| !file.ends_with(LOCK)),
-            false => !is_ours || !has_extension(&path, EARLIER_FILE),
-        };
+        let is_orphan = !path.is_dir()
+            || (name_within(&path, installation).is_none() && list(&path)?.iter().any(|file| !file.ends_with(LOCK)));
         orphans.extend(is_orphan.then_some(path));
     }
     Ok(orphans)

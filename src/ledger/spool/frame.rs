@@ -2,16 +2,13 @@
 //!
 //! A file starts with `HMSPOOL` and a version byte. Each frame is three little-endian 32-bit
 //! numbers (the length of its payload, the CRC-32 of that length, the CRC-32 of the payload), then
-//! the payload in the postcard encoding. `stored.rs` and `earlier.rs` have each version's payload.
+//! the payload in the postcard encoding. `stored.rs` has the payload.
 
 use std::io::{self, Read};
 
 use serde::Serialize;
 
 pub const HEADER: &[u8; 8] = b"HMSPOOL\x06";
-/// Those of releases 0.1.0 and 0.2.0, and this one's.
-const VERSIONS: [u8; 3] = [1, 5, 6];
-const VERSION_AT: usize = HEADER.len() - 1;
 const HEAD_BYTES: usize = 12;
 const USUAL_BYTES: usize = 8 << 10;
 
@@ -46,16 +43,15 @@ pub fn encode(value: &impl Serialize) -> io::Result<Vec<u8>> {
     Ok(frame)
 }
 
-/// Gives the file's version. Fails on another kind or a later version, which must be left as it is.
-pub fn read_header(file: &mut impl Read) -> io::Result<u8> {
+/// Fails on a file of another kind or version, which must be left as it is.
+pub fn read_header(file: &mut impl Read) -> io::Result<()> {
     let header = read_up_to(file, HEADER.len() as u64)?;
     if header.iter().all(|byte| *byte == 0) {
         // A power cut came before the file's first sync.
-        return io::copy(file, &mut io::sink()).map(|_| HEADER[VERSION_AT]);
+        return io::copy(file, &mut io::sink()).map(drop);
     }
-    let version = header.get(VERSION_AT).copied().unwrap_or(HEADER[VERSION_AT]);
-    if HEADER.starts_with(&header[..header.len().min(VERSION_AT)]) && VERSIONS.contains(&version) {
-        return Ok(version);
+    if HEADER.starts_with(&header) {
+        return Ok(());
     }
     Err(io::Error::new(io::ErrorKind::InvalidData, "it is not in a spool format that this release knows"))
 }
@@ -111,8 +107,8 @@ mod tests {
     }
 
     #[test]
-    fn only_released_versions_are_read() {
-        let version = |byte: u8| read_header(&mut [b"HMSPOOL".as_slice(), &[byte]].concat().as_slice()).ok();
-        assert_eq!([1, 4, 5, 6, 7].map(version), [Some(1), None, Some(5), Some(6), None]);
+    fn only_this_version_is_read() {
+        let is_read = |byte: u8| read_header(&mut [b"HMSPOOL".as_slice(), &[byte]].concat().as_slice()).is_ok();
+        assert_eq!([5, 6, 7].map(is_read), [false, true, false]);
     }
 }

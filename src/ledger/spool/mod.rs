@@ -4,17 +4,16 @@
 //! All sites append to one segment, so that their batches share a sync.
 
 mod catch_up;
-#[path = "../../upgrade/spool/payloads.rs"]
-mod earlier;
 mod entry;
 mod folder;
-mod frame;
+pub mod frame;
+mod import;
 mod payload;
 mod reader;
 mod replay;
 mod room;
 mod segment;
-mod stored;
+pub mod stored;
 mod syncing;
 mod truncation;
 
@@ -27,6 +26,7 @@ use tokio::sync::Notify;
 
 pub use self::entry::{Entry, Header};
 use self::folder::Folder;
+pub use self::import::SpoolImport;
 pub use self::room::Room;
 use self::segment::{Segment, Stream};
 pub use self::syncing::Appended;
@@ -81,7 +81,6 @@ impl Spool {
         if self.state.lock().folders.is_empty() {
             let own = Folder::create(&self.folder, &self.installation)?;
             self.state.lock().folders.push(own);
-            self.take_over()?;
         }
         tracing::info!(replica = self.replica(), "this replica is named");
         Ok(())
@@ -93,20 +92,13 @@ impl Spool {
         tempfile::tempfile_in(&self.folder).map(drop)
     }
 
-    /// Takes over what stopped replicas and earlier releases have left in the data folder.
+    /// Takes over what stopped replicas have left in the data folder.
     fn take_over(&self) -> io::Result<()> {
         for folder in Folder::lock_unused(&self.folder, &self.installation)? {
             let segments = folder.segments()?.into_iter().map(Segment::read).collect::<io::Result<_>>()?;
             let mut state = self.state.lock();
             state.folders.push(folder);
             state.adopt(segments);
-        }
-        for earlier in folder::earlier_files(&self.folder, &self.installation)? {
-            let Some(path) = self.state.lock().folders.first_mut().map(Folder::next_path) else { break };
-            if folder::move_if_unused(&earlier, &path)? {
-                let segment = Segment::read(path)?;
-                self.state.lock().adopt(vec![segment]);
-            }
         }
         Ok(())
     }

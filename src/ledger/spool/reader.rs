@@ -22,7 +22,7 @@ pub struct Reader {
     pub wanted: HashMap<Stream, RangeInclusive<i64>>,
     /// Each with the length that was written when the replay began.
     files: std::vec::IntoIter<(PathBuf, u64)>,
-    open: Option<(Take<BufReader<File>>, u8)>,
+    open: Option<Take<BufReader<File>>>,
     /// Each stream's latest frame, which the next one may replace.
     latest: HashMap<Stream, Entry>,
     /// The files in which some frame could not be read.
@@ -54,18 +54,17 @@ impl Reader {
 
     fn next_frame(&mut self) -> io::Result<Option<(Stream, Entry, usize)>> {
         while !self.wanted.is_empty() {
-            let Some((file, version)) = &mut self.open else {
+            let Some(file) = &mut self.open else {
                 let Some((path, length)) = self.files.next() else { break };
                 self.open(path, length)?;
                 continue;
             };
-            let version = *version;
             let wanted = |payload: Vec<u8>| {
-                let (stream, sequence) = payload::place(&payload, version)?;
+                let (stream, sequence) = payload::place(&payload)?;
                 if !self.wanted.get(&stream).is_some_and(|wanted| wanted.contains(&sequence)) {
                     return Some(None);
                 }
-                Some(Some((stream, payload::decode(&payload, version, self.registry)?, payload.len())))
+                Some(Some((stream, payload::decode(&payload, self.registry)?, payload.len())))
             };
             match frame::read(file)?.and_then(wanted) {
                 Frame::Whole(None) => {}
@@ -83,8 +82,8 @@ impl Reader {
             Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(()),
             file => BufReader::new(file?).take(length),
         };
-        let version = frame::read_header(&mut file)?;
-        (self.open, self.path) = (Some((file, version)), path);
+        frame::read_header(&mut file)?;
+        (self.open, self.path) = (Some(file), path);
         Ok(())
     }
 }

@@ -42,10 +42,10 @@ impl Segment {
     pub fn read(path: PathBuf) -> io::Result<Self> {
         let mut file = BufReader::new(File::open(&path)?);
         let named = |error: io::Error| io::Error::new(error.kind(), format!("{}: {error}", path.display()));
-        let version = frame::read_header(&mut file).map_err(named)?;
+        frame::read_header(&mut file).map_err(named)?;
         let mut segment = Self::new(path);
         loop {
-            let place = |payload: Vec<u8>| Some((payload::place(&payload, version)?, payload.len() as u64));
+            let place = |payload: Vec<u8>| Some((payload::place(&payload)?, payload.len() as u64));
             match frame::read(&mut file)?.and_then(place) {
                 Frame::Whole(((stream, sequence), bytes)) => segment.add(stream, sequence, bytes),
                 Frame::Damaged => segment.is_damaged = true,

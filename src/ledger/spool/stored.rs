@@ -1,5 +1,4 @@
-//! The spool's payload in version 6, and the parts that all versions share. Any change to a type here is a new
-//! version.
+//! The payload of the spool's frames. Any change to a type here is a new version of the format.
 
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
@@ -32,7 +31,7 @@ const OVERFLOWS: [Overflow; 3] = [Overflow::CountAsOther, Overflow::RefuseEvent,
 pub struct Payload<'a> {
     fence: i64,
     #[serde(borrow)]
-    batch: StoredBatch<StoredEvent<'a>>,
+    batch: StoredBatch<'a>,
     sent_to: Option<Uuid>,
     written_at: i64,
     /// A chunk of the journal, with the records of the events that have one.
@@ -41,12 +40,13 @@ pub struct Payload<'a> {
 }
 
 #[derive(Serialize, Deserialize)]
-pub struct StoredBatch<E> {
+struct StoredBatch<'a> {
     site: i32,
     writer: Uuid,
     sequence: i64,
-    pub received: i64,
-    events: Vec<E>,
+    received: i64,
+    #[serde(borrow)]
+    events: Vec<StoredEvent<'a>>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -59,7 +59,7 @@ struct StoredEvent<'a> {
     visitor: [u8; 8],
     address: [u8; 8],
     #[serde(borrow)]
-    increments: Vec<StoredIncrement<'a, i64>>,
+    increments: Vec<StoredIncrement<'a>>,
     has_record: bool,
     cap: Option<StoredCap>,
     /// `None` for a caller with a key.
@@ -67,9 +67,9 @@ struct StoredEvent<'a> {
 }
 
 #[derive(Serialize, Deserialize)]
-pub struct StoredChannel {
-    pub code: u8,
-    pub number: Option<i16>,
+struct StoredChannel {
+    code: u8,
+    number: Option<i16>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -79,12 +79,12 @@ pub struct StoredRetryId {
 }
 
 #[derive(Serialize, Deserialize)]
-pub struct StoredIncrement<'a, Count> {
-    series: i16,
-    step: u8,
-    bucket: i64,
-    key: &'a str,
-    count: Count,
+pub struct StoredIncrement<'a> {
+    pub series: i16,
+    pub step: u8,
+    pub bucket: i64,
+    pub key: &'a str,
+    pub count: i64,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -106,7 +106,9 @@ impl<'a> Payload<'a> {
     pub fn into_entry(self, registry: Registry) -> Option<Entry> {
         let records = if self.records.is_empty() { Vec::new() } else { chunk::decode(&self.records).ok()? };
         let mut records = records.into_iter().map(Record::into_owned);
-        let batch = self.batch.into_batch(|event| event.into_event(&mut records, registry))?;
+        let StoredBatch { site, writer, sequence, received, events } = self.batch;
+        let events = events.into_iter().map(|event| event.into_event(&mut records, registry)).collect::<Option<_>>()?;
+        let batch = Batch { site, mark: Mark { id: writer, sequence }, received, events };
         Some(Entry { header: Header { fence: self.fence, sent_to: self.sent_to, written_at: self.written_at }, batch })
     }
 }
@@ -114,17 +116,6 @@ impl<'a> Payload<'a> {
 /// The same bytes as a list of them makes, but copied at once.
 fn as_bytes<S: serde::Serializer>(bytes: &[u8], serializer: S) -> Result<S::Ok, S::Error> {
     serializer.serialize_bytes(bytes)
-}
-
-impl<E> StoredBatch<E> {
-    pub fn into_batch(self, into_event: impl FnMut(E) -> Option<Event>) -> Option<Batch> {
-        Some(Batch {
-            site: self.site,
-            mark: Mark { id: self.writer, sequence: self.sequence },
-            received: self.received,
-            events: self.events.into_iter().map(into_event).collect::<Option<_>>()?,
-        })
-    }
 }
 
 impl<'a> StoredEvent<'a> {
@@ -186,7 +177,7 @@ impl<'a> StoredEvent<'a> {
 }
 
 impl StoredChannel {
-    pub fn into_channel(self, registry: Registry) -> Option<Channel> {
+    fn into_channel(self, registry: Registry) -> Option<Channel> {
         Some(Channel { number: self.number, ..(registry.channel)(self.code)? })
     }
 }
@@ -197,10 +188,10 @@ impl From<StoredRetryId> for RetryId {
     }
 }
 
-impl<Count: Into<i64>> StoredIncrement<'_, Count> {
+impl StoredIncrement<'_> {
     pub fn into_increment(self, registry: Registry) -> Option<Increment> {
         let series = (registry.series)(self.series, Step::from_code(self.step.into())?);
-        Some(Increment { series, bucket: self.bucket, key: self.key.to_owned().into(), count: self.count.into() })
+        Some(Increment { series, bucket: self.bucket, key: self.key.to_owned().into(), count: self.count })
     }
 }
 

@@ -2,6 +2,7 @@ use super::{Finding, Level};
 use crate::error::Result;
 use crate::ledger::Replica;
 use crate::server::Backend;
+use crate::upgrade;
 
 const LOW_DISK_BYTES: u64 = 1 << 30;
 
@@ -20,7 +21,11 @@ pub fn examine(backend: &Backend) -> std::io::Result<Vec<Finding>> {
                 .of(format!("the spool's disk has only {} MiB free: make room, or move HITMETER_DATA_DIR", free >> 20)),
         );
     }
+    let unconverted = upgrade::old_spool_files(&spool.folder, &backend.installation.id)?;
     findings.extend(spool.orphans()?.iter().map(|path| {
+        if unconverted.contains(path) {
+            return Level::Warning.of(format!("{} has events that count once a server starts here", path.display()));
+        }
         Level::Warning
             .of(format!("{} is damaged or from another database, and will not be replayed: remove it", path.display()))
     }));

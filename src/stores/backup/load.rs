@@ -1,11 +1,10 @@
 //! Puts a backup's rows in the place of the database's, in one transaction.
 //!
-//! The tables are emptied and not dropped, so grants and the views that others have made stay. What a
-//! backup of an earlier release lacks gets its default.
+//! The tables are emptied and not dropped, so grants and the views that others have made stay.
 
 use std::io::Read;
 
-use anyhow::ensure;
+use anyhow::bail;
 use sqlx::AssertSqlSafe;
 
 use super::file::{Header, Reader};
@@ -14,9 +13,9 @@ use crate::stores::{Postgres, Transaction, has_sql_state};
 
 const DEADLOCK: &str = "40P01";
 
-/// Something that would slow the load down or change its rows.
+/// The statements that remove a trigger or an index for the load, and put it back.
 #[derive(sqlx::FromRow)]
-struct Hindrance {
+struct Suspension {
     remove: String,
     put_back: String,
 }
@@ -39,31 +38,14 @@ impl Restore {
         }
     }
 
-    pub async fn load(&mut self, input: impl Read) -> anyhow::Result<Header> {
-        let (mut reader, header) = Reader::begin(input)?;
+    /// The backup must have this release's schema.
+    pub async fn load(&mut self, input: impl Read) -> anyhow::Result<()> {
+        let (reader, header) = Reader::begin(input)?;
         let (transaction, tables) = (&mut self.transaction, table_names());
         run(transaction, &format!("TRUNCATE {}", tables.join(", "))).await?;
-        let hindrances = hindrances(transaction, &tables).await?;
-        for hindrance in &hindrances {
-            run(transaction, &hindrance.remove).await?;
-        }
-        for table in &header.tables {
-            ensure!(tables.contains(&table.name), "hitmeter has no table {:?}", table.name);
-            // Frozen rows show in snapshots that began before the commit, to which the tables would seem empty.
-            let statement = format!("COPY {} FROM STDIN (FORMAT binary, FREEZE)", table.in_sql());
-            let mut copy = transaction.copy_in_raw(&statement).await?;
-            while let Some(piece) = reader.next_piece()? {
-                copy.send(piece).await?;
-            }
-            copy.finish().await?;
-        }
-        reader.finish()?;
-        for hindrance in &hindrances {
-            run(transaction, &hindrance.put_back).await?;
-        }
-        wind_sequences_on(transaction, &tables).await?;
-        run(transaction, &format!("ANALYZE {}", tables.join(", "))).await?;
-        Ok(header)
+        copy_in(transaction, reader, &header).await?;
+        advance_sequences(transaction, &tables).await?;
+        Ok(run(transaction, &format!("ANALYZE {}", tables.join(", "))).await?)
     }
 
     /// `replaced` is the id of the installation that the database held before.
@@ -74,8 +56,39 @@ impl Restore {
     }
 }
 
+/// Copies a backup's rows into tables that this transaction has made or truncated.
+pub async fn copy_in(
+    transaction: &mut Transaction,
+    mut reader: Reader<impl Read>,
+    header: &Header,
+) -> anyhow::Result<()> {
+    let (known, tables): (_, Vec<String>) =
+        (table_names(), header.tables.iter().map(|table| table.name.clone()).collect());
+    if let Some(unknown) = tables.iter().find(|table| !known.contains(table)) {
+        bail!("hitmeter has no table {unknown:?}");
+    }
+    let suspensions = suspensions(transaction, &tables).await?;
+    for suspension in &suspensions {
+        run(transaction, &suspension.remove).await?;
+    }
+    for table in &header.tables {
+        // Frozen rows show in snapshots that began before the commit, to which the tables would seem empty.
+        let statement = format!("COPY {} FROM STDIN (FORMAT binary, FREEZE)", table.in_sql());
+        let mut copy = transaction.copy_in_raw(&statement).await?;
+        while let Some(piece) = reader.next_piece()? {
+            copy.send(piece).await?;
+        }
+        copy.finish().await?;
+    }
+    reader.finish()?;
+    for suspension in &suspensions {
+        run(transaction, &suspension.put_back).await?;
+    }
+    Ok(())
+}
+
 /// The tables' own triggers, and the indexes that nothing else depends on, which are quicker to build at once.
-async fn hindrances(transaction: &mut Transaction, tables: &[String]) -> sqlx::Result<Vec<Hindrance>> {
+async fn suspensions(transaction: &mut Transaction, tables: &[String]) -> sqlx::Result<Vec<Suspension>> {
     let query = sqlx::query_as(
         "SELECT format('ALTER TABLE %s DISABLE TRIGGER %I', tgrelid::regclass, tgname) AS remove,
                 format('ALTER TABLE %s ENABLE TRIGGER %I', tgrelid::regclass, tgname) AS put_back
@@ -93,7 +106,7 @@ async fn hindrances(transaction: &mut Transaction, tables: &[String]) -> sqlx::R
 }
 
 /// Moves each identity past its rows. None is moved back, as that would outlast a rollback.
-async fn wind_sequences_on(transaction: &mut Transaction, tables: &[String]) -> sqlx::Result<()> {
+async fn advance_sequences(transaction: &mut Transaction, tables: &[String]) -> sqlx::Result<()> {
     let query = sqlx::query_scalar(
         "SELECT format('SELECT setval(%1$L, greatest(max(%2$I), nextval(%1$L))) FROM %3$s',
                        pg_get_serial_sequence(attrelid::regclass::text, attname), attname, attrelid::regclass)

@@ -11,9 +11,9 @@ use chrono::{DateTime, Utc};
 use futures_util::TryStreamExt;
 use sqlx::AssertSqlSafe;
 
-pub use self::file::Header;
-use self::file::{Reader, Table, Writer};
-pub use self::load::Restore;
+pub use self::file::{Header, Reader};
+use self::file::{Table, Writer};
+pub use self::load::{Restore, copy_in};
 use super::migrate::{self, last_migration};
 use super::{Postgres, Transaction, WITHOUT_TIME_LIMITS};
 
@@ -27,15 +27,19 @@ fn table_names() -> Vec<String> {
 /// Writes one state of the database.
 pub async fn write(postgres: &Postgres, output: impl Write, made_at: DateTime<Utc>) -> anyhow::Result<()> {
     let mut snapshot = postgres.snapshot().await?;
-    let names = table_names();
     // The lock comes before the first query, which would otherwise see a restore's tables as empty.
-    let lock = format!("{WITHOUT_TIME_LIMITS}; LOCK {} IN ACCESS SHARE MODE", names.join(", "));
+    let lock = format!("{WITHOUT_TIME_LIMITS}; LOCK {} IN ACCESS SHARE MODE", table_names().join(", "));
     sqlx::raw_sql(AssertSqlSafe(lock)).execute(&mut *snapshot).await?;
-    let version = env!("CARGO_PKG_VERSION").to_owned();
-    let header = Header { version, migration: last_migration(), made_at, tables: tables(&mut snapshot, &names).await? };
+    copy_out(&mut snapshot, output, made_at).await
+}
+
+/// Writes a backup of the tables that the transaction sees, which must have this release's schema.
+pub async fn copy_out(transaction: &mut Transaction, output: impl Write, made_at: DateTime<Utc>) -> anyhow::Result<()> {
+    let (version, tables) = (env!("CARGO_PKG_VERSION").to_owned(), tables(transaction, &table_names()).await?);
+    let header = Header { version, migration: last_migration(), made_at, tables };
     let mut writer = Writer::begin(output, &header)?;
     for table in &header.tables {
-        let mut rows = snapshot.copy_out_raw(&format!("COPY {} TO STDOUT (FORMAT binary)", table.in_sql())).await?;
+        let mut rows = transaction.copy_out_raw(&format!("COPY {} TO STDOUT (FORMAT binary)", table.in_sql())).await?;
         while let Some(row) = rows.try_next().await? {
             writer.add(&row)?;
         }

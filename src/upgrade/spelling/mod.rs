@@ -1,11 +1,12 @@
 //! Today's names for the keys that an earlier release stored under other spellings.
 
+mod aliases;
 mod bases;
 mod rename;
 
 use self::bases::rename_bases;
 use self::rename::{Renaming, rename_keys};
-use crate::articles::totals::{catch_rows_up, merge_strays};
+use crate::articles::totals::renew_stale_rows;
 use crate::error::Result;
 use crate::ledger::{Ledger, Series, SiteRef};
 use crate::normalize::{article, page, referrer, truncate_article, utm_value};
@@ -38,25 +39,23 @@ pub fn current_name(series: Series, key: &str) -> Option<String> {
     (name != key).then_some(name)
 }
 
-/// Also brings what an earlier release has saved of articles into their rows, and under their own names.
-/// Gives the number of rows renamed. It is safe to repeat, to overlap and to stop at any point.
-pub async fn update_stored_names(ledger: &Ledger, reference: SiteRef) -> Result<usize> {
+/// Moves a site's saved figures to today's names, and renews its articles' rows, which release 0.1.0 kept no sums in.
+pub async fn respell(ledger: &Ledger, reference: SiteRef) -> Result<()> {
     let site = reference.id;
-    ledger.save(site).await?;
     let rename = async |series: &[Series]| {
         rename_keys(ledger, site, &Renaming { series, candidates: MAY_BE_OUTDATED, new_name: current_name }).await
     };
-    // Articles go first, as their totals are on show while a long list of pages is still being moved.
+    aliases::respell(ledger, reference).await?;
     let articles = rename(&[series::ARTICLES]).await? + rename_bases(ledger, site).await?;
-    merge_strays(ledger, reference).await?;
-    catch_rows_up(ledger, reference).await?;
+    aliases::merge_again(ledger, reference).await?;
+    renew_stale_rows(ledger, reference).await?;
     // The last run may have been killed just before this step, so it is done even if nothing was renamed.
     ledger.site_redis(site).clear_caches().await?;
     let rows = articles + rename(&NAMED_DIMENSIONS).await?;
     if rows > 0 {
-        tracing::info!(site = ledger.names.of(site), rows, "moved figures from older spellings to today's names");
+        tracing::info!(site, rows, "moved figures from older spellings to today's names");
     }
-    Ok(rows)
+    Ok(())
 }
 
 #[cfg(test)]

@@ -18,7 +18,7 @@ pub struct Renaming<'a> {
 }
 
 #[derive(sqlx::FromRow)]
-struct Place {
+struct TallyKey {
     bucket: i64,
     key: String,
 }
@@ -31,11 +31,11 @@ struct Place {
 pub async fn rename_keys(ledger: &Ledger, site: SiteId, renaming: &Renaming<'_>) -> Result<usize> {
     let mut moved = 0;
     for rollup in rollups_with_candidates(ledger, site, renaming).await? {
-        let mut after = Place { bucket: i64::MIN, key: String::new() };
+        let mut after = TallyKey { bucket: i64::MIN, key: String::new() };
         loop {
             let candidates = next_candidates(ledger, site, rollup, renaming, &after).await?;
-            for places in candidates.chunk_by(|a, b| a.bucket == b.bucket) {
-                moved += rename_in_bucket(ledger, site, rollup, renaming, places).await?;
+            for keys in candidates.chunk_by(|a, b| a.bucket == b.bucket) {
+                moved += rename_in_bucket(ledger, site, rollup, renaming, keys).await?;
             }
             let Some(last) = candidates.into_iter().next_back() else { break };
             after = last;
@@ -71,9 +71,9 @@ async fn next_candidates(
     site: SiteId,
     rollup: Series,
     renaming: &Renaming<'_>,
-    after: &Place,
-) -> Result<Vec<Place>> {
-    let places = sqlx::query_as(
+    after: &TallyKey,
+) -> Result<Vec<TallyKey>> {
+    let keys = sqlx::query_as(
         "SELECT bucket, key FROM tallies
          WHERE site = $1 AND series = $2 AND step = $3 AND (bucket, key) > ($4, $5) AND key ~ $6
          ORDER BY bucket, key LIMIT $7",
@@ -87,27 +87,27 @@ async fn next_candidates(
     .bind(CHUNK)
     .fetch_all(&ledger.postgres.pool)
     .await?;
-    Ok(places)
+    Ok(keys)
 }
 
-/// `places` are all in one bucket of `rollup`.
+/// `keys` are all in one bucket of `rollup`.
 async fn rename_in_bucket(
     ledger: &Ledger,
     site: SiteId,
     rollup: Series,
     renaming: &Renaming<'_>,
-    places: &[Place],
+    keys: &[TallyKey],
 ) -> Result<usize> {
     let mut names = NewKeys::default();
-    for place in places {
-        if let Some(new) = (renaming.new_name)(rollup, &place.key) {
-            names.insert(place.key.as_str(), new);
+    for tally in keys {
+        if let Some(new) = (renaming.new_name)(rollup, &tally.key) {
+            names.insert(tally.key.as_str(), new);
         }
     }
     if names.is_empty() {
         return Ok(0);
     }
-    let bucket = places[0].bucket;
+    let bucket = keys[0].bucket;
     let mut transaction = ledger.postgres.locked(Lock::Site(site)).await?;
     let mut moved = move_rows(&mut transaction, site, rollup, &[bucket], &names).await?;
     if rollup.step == Step::Month {

@@ -29,8 +29,6 @@ mod journal;
 mod keyed_fields;
 mod keys;
 mod limits;
-#[path = "../released/spelling.rs"]
-mod old_names;
 mod openapi;
 mod operations;
 mod outages;

@@ -209,7 +209,7 @@ async fn days_that_an_earlier_release_rolled_up_are_refused_and_later_ones_are_k
     app.run_job("archive").await;
     app.stop().await;
     sql(app.database_url(), "DELETE FROM counters WHERE site <> 'chosen'").await;
-    sql(app.database_url(), "UPDATE installation SET usage_upgraded = false").await;
+    sql(app.database_url(), "UPDATE installation SET is_upgrading = true").await;
     app.restart().await;
 
     app.set_time("2025-08-01T12:00:00Z");

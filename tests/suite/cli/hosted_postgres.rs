@@ -1,6 +1,5 @@
 //! Postgres as hosts set it up: no superuser, no session locks, and default grants to strangers.
 
-use sqlx::migrate::Migrate;
 use sqlx::{AssertSqlSafe, Connection, PgConnection};
 use tempfile::TempDir;
 
@@ -60,17 +59,17 @@ impl Hosted {
 }
 
 #[tokio::test]
-async fn migrations_take_no_session_lock_and_wait_for_release_one_and_for_each_other() {
+async fn migrations_take_no_session_lock_and_wait_for_each_other() {
     let mut hosted = Hosted::start().await;
     hosted.execute("REVOKE EXECUTE ON FUNCTION pg_advisory_lock(bigint) FROM PUBLIC").await;
-    // Release one migrates under this lock.
-    hosted.superuser.lock().await.unwrap();
+    // The key of `Lock::Migration`.
+    hosted.execute("SELECT pg_advisory_lock(x'686d4d49'::integer, 0)").await;
     let commands = [hosted.hitmeter("site list").spawn(), hosted.hitmeter("site list").spawn()];
     let waiting = "SELECT count(*) FROM pg_locks WHERE locktype = 'advisory' AND NOT granted";
     eventually("both wait for the lock", async || hosted.number(waiting).await == 2).await;
     assert_eq!(hosted.number("SELECT count(*) FROM pg_tables WHERE schemaname = 'public'").await, 0);
 
-    hosted.superuser.unlock().await.unwrap();
+    hosted.execute("SELECT pg_advisory_unlock_all()").await;
     for command in commands {
         Outcome::of(command).await.succeeds().says("default");
     }
@@ -114,4 +113,17 @@ async fn doctor_gives_the_statement_for_grants_that_only_another_owner_can_revok
     hosted.hitmeter("doctor").run().await.fails().says("`REVOKE ALL ON keys FROM public`");
     hosted.execute("REVOKE ALL ON keys FROM public").await;
     hosted.hitmeter("doctor").run().await.succeeds();
+}
+
+#[tokio::test]
+async fn an_ordinary_role_restores_an_old_backup_and_keeps_grants_and_views() {
+    let mut hosted = Hosted::start().await;
+    hosted.hitmeter("site list").run().await.succeeds();
+    let own =
+        "CREATE ROLE reports; CREATE VIEW names AS SELECT name FROM sites; GRANT SELECT ON traffic_daily TO reports";
+    hosted.execute(own).await;
+    let backup = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/samples/0.2.0/hitmeter.backup");
+    hosted.hitmeter("restore").arg(backup).run().await.succeeds().says("3 sites");
+    assert_eq!(hosted.number("SELECT count(*) FROM names").await, 3);
+    assert_eq!(hosted.readable_by("reports").await, ["traffic_daily"]);
 }

@@ -4,7 +4,6 @@ use nix::sys::signal::Signal;
 
 use super::command::Hitmeter;
 use super::private_stores::Serving;
-use crate::faults::rig::sql;
 use crate::harness::stores::Port;
 use crate::harness::{ADMIN_KEY, TestApp};
 
@@ -41,18 +40,13 @@ async fn a_wrong_setting_or_an_absent_store_is_named_in_one_line_without_its_pas
 async fn choosing_an_admin_key_revokes_the_printed_one_unless_that_has_been_used() {
     let mut app = TestApp::builder().at(&chrono::Utc::now().to_rfc3339()).start().await;
     app.stop().await;
-    for (is_used, is_noted) in [(false, true), (false, false), (true, true)] {
+    for is_used in [false, true] {
         let first = Serving::of(Hitmeter::beside(&app, "serve")).await;
         let printed = first.after("shown only this once: ").unwrap().to_owned();
         if is_used {
             assert!(first.call("GET", "/admin/sites", &printed).await["sites"].is_array());
         }
         assert!(first.end(Signal::SIGTERM).await);
-        if !is_noted {
-            // As release 0.2.0 left it.
-            let unnoted = "UPDATE installation SET printed_key = NULL, created_at = (SELECT created_at FROM keys)";
-            sql(app.database_url(), unnoted).await;
-        }
         let second = Serving::of(Hitmeter::beside(&app, "serve").env("HITMETER_ADMIN_KEY", ADMIN_KEY)).await;
         let answer = second.call("GET", "/admin/sites", &printed).await;
         assert_eq!(answer["error"]["code"].as_str(), (!is_used).then_some("invalid_key"), "{answer}");

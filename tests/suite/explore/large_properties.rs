@@ -100,22 +100,20 @@ async fn a_visit_that_is_exported_in_many_parts_comes_back_whole() {
 }
 
 #[tokio::test]
-async fn an_oversized_chunk_of_an_earlier_release_is_cut_by_whatever_meets_it_first() {
-    for job in [None, Some("persist")] {
-        let app = TestApp::start().await;
-        send_heavy(&app, 40, 3).await;
-        app.run_job("checkpoint").await;
-        app.send("/hits", [json!({"visitor": 0, "url": "/last"})]).await;
-        app.run_job("checkpoint").await;
-        let path = "/stats/query?by=source,exit_page,prop.p7&metrics=events,pv,visits,value";
-        let before = app.read(path).await;
+async fn an_oversized_chunk_of_an_earlier_release_is_cut_by_the_upgrade() {
+    let mut app = TestApp::start().await;
+    send_heavy(&app, 40, 3).await;
+    app.run_job("checkpoint").await;
+    app.send("/hits", [json!({"visitor": 0, "url": "/last"})]).await;
+    app.run_job("checkpoint").await;
+    let path = "/stats/query?by=source,exit_page,prop.p7&metrics=events,pv,visits,value";
+    let before = app.read(path).await;
 
-        let oversize = format!("UPDATE detail SET weight = {HEAVIEST_CHUNK} + 1 WHERE events > 0");
-        assert!(sql(app.database_url(), &oversize).await > 0);
-        if let Some(job) = job {
-            app.run_job(job).await;
-        }
-        assert!(app.read(path).await == before);
-        assert_eq!(count_chunks(&app, &format!("weight > {HEAVIEST_CHUNK}")).await, 0);
-    }
+    let oversize = format!("UPDATE detail SET weight = {HEAVIEST_CHUNK} + 1 WHERE events > 0");
+    assert!(sql(app.database_url(), &oversize).await > 0);
+    app.stop().await;
+    crate::released::sample::mark_as_not_upgraded(&app).await;
+    app.restart().await;
+    assert!(app.read(path).await == before);
+    assert_eq!(count_chunks(&app, &format!("weight > {HEAVIEST_CHUNK}")).await, 0);
 }

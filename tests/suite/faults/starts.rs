@@ -130,17 +130,12 @@ async fn a_database_that_comes_back_empty_is_left_for_its_backup() {
 }
 
 #[tokio::test(flavor = "multi_thread")]
-async fn a_folder_of_release_one_starts_without_redis_and_a_new_one_never_does() {
+async fn a_new_data_folder_never_starts_without_redis() {
     let rig = Rig::start(1).await;
     let replica = &rig.replicas[0];
     let last_known = replica.spool_folder().with_file_name("last-known.json");
     replica.kill();
     rig.redis().kill();
-    fs::remove_file(&last_known).unwrap();
-    replica.restart();
-    assert_eq!(hit(rig.api(0), "/a").await, "queued");
-
-    replica.kill();
     fs::remove_file(&last_known).unwrap();
     fs::remove_dir_all(replica.spool_folder()).unwrap();
     for _ in 0..2 {

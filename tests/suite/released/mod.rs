@@ -1,30 +1,43 @@
 //! What a release stored opens, whole, in every later one. `tests/samples/README.md` says how to add
 //! a release.
 
+mod interrupted;
 mod later_story;
-mod sample;
+mod old_replicas;
+mod rows;
+pub mod sample;
+mod spelling;
 mod story;
 
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use sample::Upgrade;
 use serde_json::json;
 
 use crate::faults::rig::sql;
+use crate::harness::TestApp;
 
 const SAMPLES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/samples");
 const FIRST_RELEASE: &str = "0.1.0";
+const SECOND_RELEASE: &str = "0.2.0";
+
+fn sample_of(release: &str) -> PathBuf {
+    Path::new(SAMPLES).join(release)
+}
+
+/// `app` runs on the sample in `folder`.
+async fn assert_whole(app: &TestApp, folder: &Path) {
+    story::assert_continues(app, &fs::read_to_string(folder.join("read-key")).unwrap()).await;
+    assert_eq!(app.read("/admin/counters/usage").await["keep"][0]["days"], 100);
+    if !folder.ends_with(FIRST_RELEASE) {
+        later_story::assert_continues(app).await;
+    }
+}
 
 async fn assert_opens(folder: &Path) {
     for upgrade in [Upgrade::RedisKeptRunning, Upgrade::RedisRestarted] {
-        let key = fs::read_to_string(folder.join("read-key")).unwrap();
-        let app = sample::open(folder, upgrade).await;
-        story::assert_continues(&app, &key).await;
-        assert_eq!(app.read("/admin/counters/usage").await["keep"][0]["days"], 100);
-        if !folder.ends_with(FIRST_RELEASE) {
-            later_story::assert_continues(&app).await;
-        }
+        assert_whole(&sample::open(folder, upgrade).await, folder).await;
     }
     if !folder.ends_with(FIRST_RELEASE) {
         later_story::assert_files_open(folder).await;
@@ -44,7 +57,7 @@ async fn the_sample_of_every_release_opens_whole() {
 
 #[tokio::test]
 async fn a_site_of_release_one_keeps_no_detail_until_its_owner_says_so() {
-    let app = sample::open(&Path::new(SAMPLES).join(FIRST_RELEASE), Upgrade::RedisRestarted).await;
+    let app = sample::open(&sample_of(FIRST_RELEASE), Upgrade::RedisRestarted).await;
     app.put_site("default", json!({"public": true})).await;
     app.post("/hit").await.outcome("counted");
     app.post("/event?name=Signup").await.outcome("counted");

@@ -6,6 +6,7 @@ use std::process::Command;
 
 use redis::Commands;
 
+use crate::faults::rig::sql;
 use crate::harness::TestApp;
 use crate::harness::stores::Postgres;
 
@@ -35,7 +36,20 @@ pub async fn write(mut app: TestApp, folder: &Path) {
     copy_folder(&app.data_dir().join("spool"), &folder.join("spool"));
 }
 
+/// Notes in Postgres that an upgrade is due, as the migration of an old database does.
+pub async fn mark_as_not_upgraded(app: &TestApp) {
+    sql(app.database_url(), "UPDATE installation SET is_upgrading = true").await;
+    sql(app.database_url(), "INSERT INTO sites_to_upgrade SELECT id FROM sites").await;
+}
+
 pub async fn open(folder: &Path, upgrade: Upgrade) -> TestApp {
+    let mut app = load(folder, upgrade).await;
+    app.restart().await;
+    app
+}
+
+/// Gives a stopped app whose stores and data folder hold the sample.
+pub async fn load(folder: &Path, upgrade: Upgrade) -> TestApp {
     let mut app = TestApp::start().await;
     app.stop().await;
     run(Command::new(Postgres::program("psql"))
@@ -56,9 +70,13 @@ pub async fn open(folder: &Path, upgrade: Upgrade) -> TestApp {
             redis.command(&["HSET", &state, if has_stamp { "stamp" } else { "server" }, &server]).await;
         }
     }
-    copy_folder(&folder.join("spool"), &app.data_dir().join("spool"));
-    app.restart().await;
+    fs::remove_dir_all(app.data_dir().join("spool")).unwrap();
+    copy_spool(folder, &app);
     app
+}
+
+pub fn copy_spool(folder: &Path, app: &TestApp) {
+    copy_folder(&folder.join("spool"), &app.data_dir().join("spool"));
 }
 
 fn copy_folder(from: &Path, to: &Path) {

@@ -5,7 +5,8 @@
 use serde_json::{Value, json};
 use sqlx::{AssertSqlSafe, Connection, PgConnection};
 
-use super::answers::{stable_answers, table, views};
+use super::sample::mark_as_not_upgraded;
+use crate::api::answers::{stable_answers, table, views};
 use crate::cli::command::Hitmeter;
 use crate::harness::{NOW, TestApp, eventually, time};
 
@@ -34,7 +35,11 @@ async fn put_old_spellings(app: &TestApp) {
         let tallies = format!("UPDATE tallies SET key = replace(key, '{stand_in}', '{old}')");
         sql(app, &format!("{tallies}; UPDATE articles SET article = replace(article, '{stand_in}', '{old}')")).await;
         app.redis().command(&["EVAL", REPLACE_IN_REDIS, "0", stand_in, old]).await;
+        let aliases =
+            "UPDATE aliases SET name = replace(name, 'STAND_IN', 'OLD'), article = replace(article, 'STAND_IN', 'OLD')";
+        sql(app, &aliases.replace("OLD", old).replace("STAND_IN", stand_in)).await;
     }
+    mark_as_not_upgraded(app).await;
 }
 
 async fn list(app: &TestApp, path: &str, figures: [&str; 2]) -> Value {
@@ -122,13 +127,16 @@ async fn top_lists_keep_what_was_counted_under_old_names() {
 #[tokio::test]
 async fn old_names_are_moved_whole_however_often_that_is_stopped() {
     let mut app = article_with_two_spellings().await;
+    // Leaves a running total behind, which the move makes wrong.
+    views(&app, "café").await;
+    app.stop().await;
     put_old_spellings(&app).await;
     sql(&app, "CREATE FUNCTION stop() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN RAISE 'stopped'; END $$").await;
     // A day after its month has moved; the lifetime after all the months; the base after all the tallies.
     for (table, condition) in [("tallies", "old.step = 5"), ("tallies", "old.step = 8"), ("articles", "true")] {
         let trigger = format!("AFTER DELETE ON {table} FOR EACH ROW WHEN ({condition}) EXECUTE FUNCTION stop()");
         sql(&app, &format!("CREATE TRIGGER stop {trigger}")).await;
-        // An import moves them first, as a start does, and tells of a failure.
+        // A command moves them first, as a start does, and tells of a failure.
         Hitmeter::beside(&app, "article import -")
             .input("article_id,views\nother,1\n")
             .run()
@@ -136,8 +144,6 @@ async fn old_names_are_moved_whole_however_often_that_is_stopped() {
             .fails()
             .says("stopped");
         sql(&app, &format!("DROP TRIGGER stop ON {table}")).await;
-        // Leaves a running total of the half-moved article behind.
-        views(&app, "café").await;
     }
     app.restart().await;
     assert_one_article(&app).await;
@@ -177,4 +183,36 @@ async fn a_view_in_a_spool_file_of_release_one_counts_under_todays_name() {
     app.restart().await;
     eventually("the spool is replayed", async || app.get("/readyz").await.ok()["spool"] == "empty").await;
     assert_eq!(views(&app, "caf%C3%A9").await, json!([1, 1]));
+}
+
+#[tokio::test]
+async fn merged_articles_stay_merged_under_todays_names() {
+    let mut app = TestApp::start().await;
+    for (from, into) in [("first", "cafACUTE"), ("thACUTE", "second")] {
+        view(&app, from, "ann").await;
+        app.merge_articles(from, into).await;
+    }
+    app.stop().await;
+    put_old_spellings(&app).await;
+    app.restart().await;
+    for (alias, article) in [("first", "café"), ("thé", "second")] {
+        view(&app, alias, "bob").await;
+        app.run_job("persist").await;
+        assert_eq!(views(&app, article).await, json!([2, 2]), "{article}");
+    }
+}
+
+#[tokio::test]
+async fn a_running_server_finishes_an_upgrade_that_a_restore_has_left_and_answers_no_read_before() {
+    let app = article_with_two_spellings().await;
+    app.run_job("persist").await;
+    let mut blocker = PgConnection::connect(app.database_url()).await.unwrap();
+    sqlx::raw_sql("BEGIN; LOCK detail").execute(&mut blocker).await.unwrap();
+    put_old_spellings(&app).await;
+    let top = || app.get("/stats/top/article").admin();
+    eventually("reads are refused", async || top().await.status == 503).await;
+    top().await.error(503, "being upgraded");
+    blocker.close().await.unwrap();
+    eventually("reads are answered", async || top().await.status == 200).await;
+    assert_one_article(&app).await;
 }

@@ -1,0 +1,32 @@
+//! Puts batches from another source into the spool, as segments that a stopped replica has left.
+
+use std::fs::{self, File};
+use std::io::{self, BufWriter, Write};
+use std::os::unix::fs::OpenOptionsExt;
+
+use super::entry::Entry;
+use super::folder::{self, Folder};
+use super::{Spool, frame, payload};
+
+/// Once this is dropped, a replica takes the segments over and replays them.
+pub struct SpoolImport(Folder);
+
+impl SpoolImport {
+    pub fn begin(spool: &Spool) -> io::Result<Self> {
+        Folder::create(&spool.folder, &spool.installation).map(Self)
+    }
+
+    /// Writes and syncs one segment, which appears whole or not at all. Each writer's batches must be in order.
+    pub fn add_segment(&mut self, entries: impl Iterator<Item = io::Result<Entry>>) -> io::Result<()> {
+        let draft = self.0.path.join("draft");
+        let mut file = BufWriter::new(File::options().write(true).create_new(true).mode(0o600).open(&draft)?);
+        file.write_all(frame::HEADER)?;
+        for entry in entries {
+            let Entry { header, batch } = entry?;
+            file.write_all(&payload::encode(header, &batch)?)?;
+        }
+        file.into_inner()?.sync_all()?;
+        fs::rename(&draft, self.0.next_path())?;
+        folder::sync_parent(&draft)
+    }
+}
