@@ -1,7 +1,7 @@
 //! Which dates have all of their detail.
 //!
 //! Nothing is taken on trust: a date has it if its rows are as many as the hits and events that its
-//! intake counted. So any cause of a gap shows, be it a setting, an older release or damage.
+//! intake counted. So any cause of a gap shows, be it a setting or damage.
 
 use std::collections::BTreeMap;
 use std::ops::RangeInclusive;

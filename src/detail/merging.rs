@@ -11,7 +11,6 @@ use chrono::NaiveDate;
 use uuid::Uuid;
 
 use super::chunks::{ChunkMeta, NewChunk};
-use super::oversized::cut_oversized_chunks;
 use super::partitions::combine;
 use super::shard::Shard;
 use super::table::Table;
@@ -114,7 +113,6 @@ fn target_shard(shard: Shard, table: &Table, day: &[ChunkMeta]) -> Shard {
 pub async fn merge_detail(ledger: &Ledger, site: SiteId, merging: Merging) -> Result<usize> {
     let (mut replaced, mut since_vacuum) = (0, 0);
     for date in dates_to_merge(ledger, site, merging).await? {
-        cut_oversized_chunks(ledger, site, &(date..=date)).await?;
         // Saves keep adding chunks, so on a busy site a merge that included them would never end.
         let newest = newest_arrival(ledger, site, date).await?;
         while let Some(step) = merge_once(ledger, site, date, newest, merging).await? {

@@ -12,14 +12,12 @@ use super::cache::ColumnCache;
 use super::chunks::ChunkMeta;
 use super::coverage::{Coverage, dates_of};
 use super::new_rows::NewRows;
-use super::oversized::cut_oversized_chunks;
 use super::senders::VisitorGrouping;
 use super::table::Table;
 use crate::error::{Code, Result};
 use crate::fair_semaphore::{Caller, FairSemaphore, Permit, Shares};
-use crate::ledger::{Generation, Ledger, Mark, Series, SiteId, SiteRef, Snapshot, marks, run_blocking};
+use crate::ledger::{Ledger, Mark, Series, SiteId, SiteRef, Snapshot, marks, run_blocking};
 use crate::record::chunk;
-use crate::series;
 use crate::time::{Range, Step};
 
 /// With a larger unsaved journal, a query saves it first. That costs less than sorting it for every query.
@@ -82,17 +80,11 @@ pub async fn read_detail(
 ) -> Result<DetailSnapshot> {
     let permit = Arc::new(ledger.feature::<DetailFeature>().queries.acquire(site.id, caller).await?);
     let days = Range { from: Step::Day.floor(range.from, site.zone), to: Step::Day.ceil(range.to, site.zone) };
-    loop {
-        let mut detail = detail_as_stored(ledger, site, caller, days, first_kept, permit.clone()).await?;
-        if !detail.days.values().flat_map(|day| &day.chunks).any(ChunkMeta::is_oversized) {
-            if visitors == VisitorGrouping::BySender {
-                detail.group_by_sender()?;
-            }
-            return Ok(detail);
-        }
-        drop(detail);
-        cut_oversized_chunks(ledger, site.id, &dates_of(days, site.zone)).await?;
+    let mut detail = detail_as_stored(ledger, site, caller, days, first_kept, permit).await?;
+    if visitors == VisitorGrouping::BySender {
+        detail.group_by_sender()?;
     }
+    Ok(detail)
 }
 
 async fn detail_as_stored(
@@ -148,10 +140,7 @@ async fn detail_as_stored(
 async fn unsaved_journals(ledger: &Ledger, site: SiteId) -> Result<Vec<Journal>> {
     let generations = ledger.unsaved_generations(site).await?;
     let bytes: u64 = generations.iter().map(|generation| generation.journal.bytes).sum();
-    // Release 0.1.0 may have left top lists in hashes, and no rows. That gap shows once they are saved.
-    let has_hits_of_release_one =
-        |generation: &Generation| generation.sizes.iter().any(|(series, _)| series::dimension_of(*series).is_some());
-    if bytes > MAX_JOURNAL_BYTES || generations.iter().any(has_hits_of_release_one) {
+    if bytes > MAX_JOURNAL_BYTES {
         return ledger.save_all_answered(site).await.map(|_| Vec::new());
     }
     let mut journals = Vec::new();

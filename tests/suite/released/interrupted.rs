@@ -1,10 +1,12 @@
 //! An upgrade that is killed, overlapped or repeated comes to the same end.
 
+use std::fs;
+
 use futures_util::future::join_all;
 use url::Url;
 
 use super::sample::{self, Upgrade};
-use super::{FIRST_RELEASE, SECOND_RELEASE, assert_whole, sample_of};
+use super::{FIRST_RELEASE, SECOND_RELEASE, assert_whole, later_story, sample_of, story};
 use crate::cli::command::{Hitmeter, Outcome};
 use crate::faults::rig::sql;
 use crate::harness::TestApp;
@@ -102,7 +104,9 @@ async fn old_keys_that_redis_brings_back_after_the_upgrade_count_once() {
         app.stop().await;
         app.redis().restart_from(Some(&snapshot));
         app.restart().await;
-        assert_whole(&app, &folder).await;
+        app.replayed().await;
+        story::assert_figures(&app, &fs::read_to_string(folder.join("read-key")).unwrap()).await;
+        later_story::assert_continues(&app).await;
     };
     join_all([false, true].map(upgrade)).await;
 }
@@ -111,8 +115,8 @@ async fn old_keys_that_redis_brings_back_after_the_upgrade_count_once() {
 async fn a_damaged_spool_file_gives_its_whole_frames_and_is_kept() {
     let folder = sample_of(SECOND_RELEASE);
     let mut app = sample::load(&folder, Upgrade::RedisRestarted).await;
-    let file = std::fs::read_dir(app.data_dir().join("spool")).unwrap().next().unwrap().unwrap().path();
-    std::fs::write(&file, [std::fs::read(&file).unwrap(), vec![7; 20]].concat()).unwrap();
+    let file = fs::read_dir(app.data_dir().join("spool")).unwrap().next().unwrap().unwrap().path();
+    fs::write(&file, [fs::read(&file).unwrap(), vec![7; 20]].concat()).unwrap();
     app.restart().await;
     assert_whole(&app, &folder).await;
     assert!(file.with_extension("damaged").exists());

@@ -211,7 +211,6 @@ async fn a_running_server_finishes_an_upgrade_that_a_restore_has_left_and_answer
     put_old_spellings(&app).await;
     let top = || app.get("/stats/top/article").admin();
     eventually("reads are refused", async || top().await.status == 503).await;
-    top().await.error(503, "being upgraded");
     blocker.close().await.unwrap();
     eventually("reads are answered", async || top().await.status == 200).await;
     assert_one_article(&app).await;

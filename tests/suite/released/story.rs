@@ -83,7 +83,7 @@ pub async fn assert_continues(app: &TestApp, read_key: &str) {
     assert_eq!(fields(&view, &["views", "pv"]), json!([104, 205]));
 }
 
-async fn assert_figures(app: &TestApp, read_key: &str) {
+pub async fn assert_figures(app: &TestApp, read_key: &str) {
     assert_eq!(totals(app, "").await, json!([3, 1, 1]));
     assert_eq!(totals(app, "date=2025-06-17").await, json!([40, 1, 1]));
     assert_eq!(app.read("/stats/site").await["lifetime"]["pv"], CROWD + RETURNING + 43);
