@@ -18,6 +18,7 @@ mod feature;
 mod generation_age;
 mod handover;
 mod journal;
+mod log_entry;
 mod pending_sites;
 mod postgres;
 mod purge;

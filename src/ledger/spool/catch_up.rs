@@ -1,8 +1,8 @@
 //! While events wait in the spool, their site can get another time zone or have data removed. A replay applies
 //! those changes to them first.
 
-use super::entry::Entry;
 use crate::error::Result;
+use crate::ledger::log_entry::Entry;
 use crate::ledger::revision::Purge;
 use crate::ledger::{Ledger, Overflow, SiteRef};
 use crate::stores::Transaction;

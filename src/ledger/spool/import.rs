@@ -4,9 +4,9 @@ use std::fs::{self, File};
 use std::io::{self, BufWriter, Write};
 use std::os::unix::fs::OpenOptionsExt;
 
-use super::entry::Entry;
 use super::folder::{self, Folder};
 use super::{Spool, frame, payload};
+use crate::ledger::log_entry::Entry;
 
 /// Once this is dropped, a replica takes the segments over and replays them.
 pub struct SpoolImport(Folder);

@@ -3,15 +3,14 @@
 //!
 //! All sites append to one segment, so that their batches share a sync.
 
+mod capacity;
 mod catch_up;
-mod entry;
 mod folder;
 pub mod frame;
 mod import;
 mod payload;
 mod reader;
 mod replay;
-mod room;
 mod segment;
 pub mod stored;
 mod syncing;
@@ -24,15 +23,15 @@ use foldhash::{HashMap, HashSet};
 use parking_lot::Mutex;
 use tokio::sync::Notify;
 
-pub use self::entry::{Entry, Header};
+pub use self::capacity::Room;
 use self::folder::Folder;
 pub use self::import::SpoolImport;
-pub use self::room::Room;
 use self::segment::{Segment, Stream};
 pub use self::syncing::Appended;
 use self::syncing::{SegmentFile, Syncer};
 use super::{Batch, Mark, SiteId};
 use crate::error::{Error, Result};
+pub use crate::ledger::log_entry::{Entry, Header};
 
 /// A segment is deleted whole, so this is how finely the spool shrinks.
 const SEGMENT_BYTES: u64 = 8 << 20;
@@ -142,10 +141,10 @@ impl Spool {
         let mut state = self.state.lock();
         let (before, length) = (state.bytes, frame.len() as u64);
         if room == Room::WithinLimit && before + length + frame::HEADER.len() as u64 > self.limit {
-            return Err(room::full_spool());
+            return Err(capacity::full_spool());
         }
         let written = state.write(&frame, batch, SEGMENT_BYTES.min(self.limit / 8));
-        let file = written.map_err(|error| room::unwritable(&self.folder, &error))?;
+        let file = written.map_err(|error| capacity::unwritable(&self.folder, &error))?;
         if header.is_queued() {
             *state.waiting.entry(batch.site).or_default() += length;
         }

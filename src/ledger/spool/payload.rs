@@ -4,9 +4,9 @@ use std::io;
 
 use uuid::Uuid;
 
-use super::entry::{Entry, Header};
 use super::segment::Stream;
 use super::{frame, stored};
+use crate::ledger::log_entry::{Entry, Header};
 use crate::ledger::{Batch, Registry};
 
 pub fn encode(header: Header, batch: &Batch) -> io::Result<Vec<u8>> {

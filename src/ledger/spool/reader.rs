@@ -7,11 +7,11 @@ use std::path::PathBuf;
 
 use foldhash::HashMap;
 
-use super::entry::Entry;
 use super::frame::Frame;
 use super::segment::Stream;
 use super::{frame, payload};
 use crate::ledger::Registry;
+use crate::ledger::log_entry::Entry;
 
 /// Each site among so many takes a transaction.
 const EVENTS_AT_ONCE: usize = 20_000;

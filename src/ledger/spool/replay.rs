@@ -10,12 +10,12 @@ use indexmap::IndexMap;
 use tokio::time::timeout;
 use uuid::Uuid;
 
-use super::entry::Entry;
 use super::reader::Reader;
 use super::segment::Stream;
 use super::{blocking, catch_up};
 use crate::error::{Error, Result};
 use crate::ledger::apply::{Applied, Sending};
+use crate::ledger::log_entry::Entry;
 use crate::ledger::postgres::{Backlog, Recorded, backlogs};
 use crate::ledger::recovery::{RECOVERIES_AT_ONCE, Recovered};
 use crate::ledger::redis::{Purpose, Retirement};

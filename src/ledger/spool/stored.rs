@@ -3,8 +3,8 @@
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
-use super::entry::{Entry, Header};
 use crate::fair_semaphore::Caller;
+use crate::ledger::log_entry::{Entry, Header};
 use crate::ledger::{Batch, Cap, Channel, Event, Increment, Mark, Overflow, Registry, RetryId, Status};
 use crate::record::{Record, chunk};
 use crate::time::Step;

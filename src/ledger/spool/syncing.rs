@@ -61,7 +61,7 @@ impl SegmentFile {
             _ => Ok(()),
         });
         if let Err(error) = outcome {
-            let _ = failure.set(room::unwritable(path, &error));
+            let _ = failure.set(capacity::unwritable(path, &error));
         }
         failure.get().cloned().map_or(Ok(()), Err)
     }
