@@ -1,5 +1,5 @@
-//! Turns at something that callers share. A caller waits first behind itself, then behind its site,
-//! then behind all callers without a key. So however much it asks, few of its requests stand before
+//! A semaphore that is fair between callers. A request queues first with its own client's requests, then with its
+//! site's, then with all that have no API key. So however much one caller asks, few of its requests wait ahead of
 //! anybody else's.
 
 use std::sync::Arc;
@@ -12,7 +12,7 @@ use tokio::time::timeout;
 
 use crate::error::{Code, Error, Result};
 
-/// A caller, as far as shares tell callers apart.
+/// Who is asking: somebody with an API key, or one client without.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Caller {
     Keyed,
@@ -22,7 +22,7 @@ pub enum Caller {
 /// A keyed hash of a client's network. It is too short to identify one, and may be stored.
 pub type ClientTag = u16;
 
-/// How many turns may be held at once, and how many requests may wait for one.
+/// How many permits each group of callers may hold at once, and how many requests may wait for one.
 #[derive(Clone, Copy)]
 pub struct Shares {
     pub all: usize,
@@ -33,7 +33,7 @@ pub struct Shares {
     pub client: usize,
     /// A request that waits holds a connection and its memory, so only this many of one client may.
     pub client_waiting: usize,
-    /// The same for the callers of one site who have a key.
+    /// How many requests may wait of the callers of one site who have a key.
     pub site_waiting: usize,
 }
 
@@ -41,17 +41,17 @@ pub struct FairSemaphore {
     /// Completes "too many", as in "reads are running".
     what: &'static str,
     shares: Shares,
-    patience: Duration,
-    lines: Arc<Lines>,
+    max_wait: Duration,
+    queues: Arc<Queues>,
 }
 
-/// Lasts until it is dropped.
+/// A permit is given back when it is dropped.
 pub struct Permit {
-    _places: Vec<Place>,
+    _tickets: Vec<Ticket>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-enum Holder {
+enum Group {
     Client(ClientTag),
     SiteWithoutKey(i32),
     SiteWithKey(i32),
@@ -59,33 +59,33 @@ enum Holder {
     All,
 }
 
-/// Only those in which somebody waits or holds a turn.
-type Lines = Mutex<HashMap<Holder, Line>>;
+/// A queue exists only while somebody waits in it or holds one of its permits.
+type Queues = Mutex<HashMap<Group, Queue>>;
 
-struct Line {
+struct Queue {
     permits: Arc<Semaphore>,
     members: usize,
 }
 
-struct Place {
-    lines: Arc<Lines>,
-    holder: Holder,
+struct Ticket {
+    queues: Arc<Queues>,
+    group: Group,
     permit: Option<OwnedSemaphorePermit>,
 }
 
 impl Shares {
-    /// For what needs a key anyway.
+    /// The shares of work that only callers with a key can ask for.
     pub const fn with_key_only(all: usize, site_with_key: usize, site_waiting: usize) -> Self {
         Self { all, site_with_key, site_waiting, client_waiting: 0, all_without_key: 0, site_without_key: 0, client: 0 }
     }
 
-    fn of(&self, holder: Holder) -> usize {
-        match holder {
-            Holder::Client(_) => self.client,
-            Holder::SiteWithoutKey(_) => self.site_without_key,
-            Holder::SiteWithKey(_) => self.site_with_key,
-            Holder::AllWithoutKey => self.all_without_key,
-            Holder::All => self.all,
+    fn of(&self, group: Group) -> usize {
+        match group {
+            Group::Client(_) => self.client,
+            Group::SiteWithoutKey(_) => self.site_without_key,
+            Group::SiteWithKey(_) => self.site_with_key,
+            Group::AllWithoutKey => self.all_without_key,
+            Group::All => self.all,
         }
     }
 }
@@ -96,61 +96,61 @@ pub fn overloaded(what: &str) -> Error {
 }
 
 impl FairSemaphore {
-    pub fn new(what: &'static str, shares: Shares, patience: Duration) -> Self {
-        Self { what, shares, patience, lines: Arc::default() }
+    pub fn new(what: &'static str, shares: Shares, max_wait: Duration) -> Self {
+        Self { what, shares, max_wait, queues: Arc::default() }
     }
 
-    /// Fails as overloaded if the wait is too long, and as rate limited if the client's own line is.
+    /// Fails as overloaded after a long wait, and as rate limited if too many of the client's own requests are waiting.
     pub async fn acquire(&self, site: i32, caller: Caller) -> Result<Permit> {
-        let holders: &[Holder] = match caller {
-            Caller::Keyed => &[Holder::SiteWithKey(site), Holder::All],
+        let groups: &[Group] = match caller {
+            Caller::Keyed => &[Group::SiteWithKey(site), Group::All],
             Caller::Keyless(client) => {
-                &[Holder::Client(client), Holder::SiteWithoutKey(site), Holder::AllWithoutKey, Holder::All]
+                &[Group::Client(client), Group::SiteWithoutKey(site), Group::AllWithoutKey, Group::All]
             }
         };
-        let through_each_line = async {
-            let mut places = Vec::with_capacity(holders.len());
-            for holder in holders {
-                places.push(self.wait_in_line(*holder).await?);
+        let through_each_queue = async {
+            let mut tickets = Vec::with_capacity(groups.len());
+            for group in groups {
+                tickets.push(self.wait_in_queue(*group).await?);
             }
-            Ok(Permit { _places: places })
+            Ok(Permit { _tickets: tickets })
         };
-        timeout(self.patience, through_each_line).await.map_err(|_| overloaded(self.what))?
+        timeout(self.max_wait, through_each_queue).await.map_err(|_| overloaded(self.what))?
     }
 
-    async fn wait_in_line(&self, holder: Holder) -> Result<Place> {
+    async fn wait_in_queue(&self, group: Group) -> Result<Ticket> {
         let permits = {
-            let mut lines = self.lines.lock();
-            let empty_line = || Line { permits: Arc::new(Semaphore::new(self.shares.of(holder))), members: 0 };
-            let line = lines.entry(holder).or_insert_with(empty_line);
-            let waiting = line.members.checked_sub(self.shares.of(holder));
-            match holder {
-                Holder::Client(_) if waiting >= Some(self.shares.client_waiting) => {
+            let mut queues = self.queues.lock();
+            let empty_queue = || Queue { permits: Arc::new(Semaphore::new(self.shares.of(group))), members: 0 };
+            let queue = queues.entry(group).or_insert_with(empty_queue);
+            let waiting = queue.members.checked_sub(self.shares.of(group));
+            match group {
+                Group::Client(_) if waiting >= Some(self.shares.client_waiting) => {
                     return Err(
                         Code::RateLimited.because(format!("too many {} for this address; try again", self.what))
                     );
                 }
-                Holder::SiteWithKey(_) if waiting >= Some(self.shares.site_waiting) => {
+                Group::SiteWithKey(_) if waiting >= Some(self.shares.site_waiting) => {
                     return Err(overloaded(self.what));
                 }
-                _ => line.members += 1,
+                _ => queue.members += 1,
             }
-            line.permits.clone()
+            queue.permits.clone()
         };
-        // The place exists before the wait, so that one who gives up leaves the line too.
-        let mut place = Place { lines: self.lines.clone(), holder, permit: None };
-        place.permit = permits.acquire_owned().await.ok();
-        Ok(place)
+        // The ticket is made before the wait, so that a caller who gives up also leaves the queue.
+        let mut ticket = Ticket { queues: self.queues.clone(), group, permit: None };
+        ticket.permit = permits.acquire_owned().await.ok();
+        Ok(ticket)
     }
 }
 
-impl Drop for Place {
+impl Drop for Ticket {
     fn drop(&mut self) {
-        let mut lines = self.lines.lock();
-        if let Some(line) = lines.get_mut(&self.holder) {
-            line.members -= 1;
-            if line.members == 0 {
-                lines.remove(&self.holder);
+        let mut queues = self.queues.lock();
+        if let Some(queue) = queues.get_mut(&self.group) {
+            queue.members -= 1;
+            if queue.members == 0 {
+                queues.remove(&self.group);
             }
         }
     }
@@ -163,7 +163,7 @@ mod tests {
     use super::*;
 
     #[tokio::test]
-    async fn each_share_binds_only_its_holder_and_leaves_nothing_behind() {
+    async fn each_share_binds_only_its_group_and_leaves_nothing_behind() {
         let shares = Shares {
             all: 5,
             site_with_key: 1,
@@ -192,6 +192,6 @@ mod tests {
             held.extend(permit);
         }
         drop(held);
-        assert!(permits.lines.lock().is_empty());
+        assert!(permits.queues.lock().is_empty());
     }
 }

@@ -22,7 +22,7 @@ use crate::time::Range;
 pub const NEW_ARTICLES: CappedList = CappedList {
     series: series::ARTICLES,
     name: "article",
-    rule: &CapRule { setting: "max_new_articles_per_day", shares: 20, least_share: 10, bytes_per_place: None },
+    rule: &CapRule { setting: "max_new_articles_per_day", shares: 20, least_share: 10, bytes_per_slot: None },
 };
 
 #[async_trait]

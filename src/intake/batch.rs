@@ -129,7 +129,7 @@ where
             return Ok(None);
         };
         let Item { index, site, event } = items.remove(first);
-        let receipt = self.call.app.ledger.write_run(site.reference(), vec![event]).await?;
+        let receipt = self.call.app.ledger.write_bulk(site.reference(), vec![event]).await?;
         refuse_conflict(receipt.statuses[0])?;
         Ok(Some(Submitted { indices: vec![index], receipt: Box::pin(async { Ok(receipt) }) }))
     }
@@ -147,7 +147,7 @@ impl Run {
     }
 
     fn submit(self, ledger: &Arc<Ledger>) -> Submitted {
-        Submitted { indices: self.indices, receipt: Box::pin(ledger.write_run(self.site.reference(), self.events)) }
+        Submitted { indices: self.indices, receipt: Box::pin(ledger.write_bulk(self.site.reference(), self.events)) }
     }
 }
 

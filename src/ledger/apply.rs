@@ -1,4 +1,4 @@
-//! Settles each event's status with Redis.
+//! Sends a batch to Redis once, and changes its events as the reply demands. Writers and replays both use this.
 
 use foldhash::HashMap;
 use uuid::Uuid;
@@ -11,19 +11,20 @@ use crate::time::Zone;
 
 /// How a batch is sent.
 #[derive(Clone, Copy)]
-pub struct Sending {
+pub struct SendOptions {
     pub purpose: Purpose,
     pub lineage: Uuid,
     pub fence: i64,
     pub zone: Zone,
-    /// Whether its events may have been answered as they stand, so that only a repeat is left out.
-    pub is_settled: bool,
+    /// Whether the callers may already have been told the events' statuses. Caps are then not checked again, and only
+    /// duplicates are left out.
+    pub was_answered: bool,
 }
 
 pub enum Applied {
-    Yes(HookReplies),
+    Done(HookReplies),
     /// Some events have another status or value, and the batch must be sent again.
-    Changed,
+    Retry,
     Fenced {
         lineage: Uuid,
         fence: i64,
@@ -35,8 +36,8 @@ pub enum Applied {
 }
 
 impl Ledger {
-    /// Settles what takes no store: repeats within the batch, and whatever features decide from memory.
-    pub(in crate::ledger) fn settle(&self, batch: &mut Batch) {
+    /// Makes the decisions that need no store: it marks duplicates within the batch, and lets the features change it.
+    pub(in crate::ledger) fn prepare(&self, batch: &mut Batch) {
         let mut firsts: HashMap<[u8; 16], RetryId> = HashMap::default();
         for event in batch.events.iter_mut().filter(|event| event.is_counted()) {
             if let Some(id) = event.retry_id {
@@ -46,16 +47,24 @@ impl Ledger {
         self.features.iter().for_each(|feature| feature.prepare_batch(batch));
     }
 
-    /// Sends the batch once. Redis writes all of it, or names what stands in the way.
-    pub(in crate::ledger) async fn apply(&self, batch: &mut Batch, sending: Sending) -> Result<Applied> {
-        let Sending { purpose, lineage, fence, zone, is_settled } = sending;
+    /// Sends the batch once. Redis writes all of it, or writes nothing and says why.
+    pub(in crate::ledger) async fn apply(&self, batch: &mut Batch, options: SendOptions) -> Result<Applied> {
+        let SendOptions { purpose, lineage, fence, zone, was_answered } = options;
         let counted = || batch.events.iter().filter(|event| event.is_counted());
         let ids: Vec<RetryId> = counted().filter_map(|event| event.retry_id).collect();
-        // Redis expires ids by its own clock, so a jump of the machine's cannot make a repeat count. But a replay
-        // renews them, and a keyless id lasts so briefly that it may have counted twice within one spool.
-        let expired_by =
-            |id: &RetryId| if self.clock.is_set() || (is_settled && id.content.is_none()) { batch.received } else { 0 };
-        let claims = if is_settled { Vec::new() } else { self.caps.claims(batch.site, &batch.events, &self.features) };
+        // Normally an id is known for as long as Redis has its key, so a jump of this machine's clock cannot make a
+        // duplicate count. In two cases the batch's own time decides: under a test's clock, and when a keyless id is
+        // replayed. Such an id is short-lived, so one spool may rightly hold two counted events that have it.
+        let expired_by = |id: &RetryId| {
+            if self.clock.is_set() || (was_answered && id.content.is_none()) { batch.received } else { 0 }
+        };
+        let claims = if was_answered {
+            Vec::new()
+        } else {
+            self.caps.claims(batch.site, &batch.events, |event, visit| {
+                self.features.iter().for_each(|feature| feature.for_each_capped_key(event, visit))
+            })
+        };
         let chunk = chunk::encode(counted().flat_map(|event| &event.record));
         let write = Write {
             purpose,
@@ -72,7 +81,7 @@ impl Ledger {
             journal_limit: self.journal_limit,
         };
         Ok(match self.site_redis(batch.site).write(&write).await? {
-            Written::Yes { replies, opened, is_full } => {
+            Written::Done { replies, opened, is_full } => {
                 if purpose != Purpose::Probe {
                     self.caps.admit(batch.site, &claims);
                 }
@@ -80,28 +89,30 @@ impl Ledger {
                 if is_full {
                     self.full_sites.add(batch.site);
                 }
-                Applied::Yes(replies)
+                Applied::Done(replies)
             }
             Written::Closed { fence, retirement } => Applied::Closed { fence, retirement },
             Written::Fenced { lineage, fence } => Applied::Fenced { lineage, fence },
             Written::KnownIds(known) => {
-                mark_repeats(&mut batch.events, &known, is_settled);
-                Applied::Changed
+                mark_repeats(&mut batch.events, &known, was_answered);
+                Applied::Retry
             }
             Written::OverCap(refusals) => {
-                self.caps.refuse(batch.site, &refusals, &mut batch.events, &self.features);
-                Applied::Changed
+                self.caps.refuse(batch.site, &refusals, &mut batch.events, |event, is_refused| {
+                    self.features.iter().for_each(|feature| feature.refuse_keys(event, is_refused))
+                });
+                Applied::Retry
             }
         })
     }
 }
 
-fn mark_repeats(events: &mut [Event], known: &[RetryId], is_settled: bool) {
+fn mark_repeats(events: &mut [Event], known: &[RetryId], was_answered: bool) {
     let known: HashMap<[u8; 16], &RetryId> = known.iter().map(|id| (id.hash, id)).collect();
     for event in events.iter_mut().filter(|event| event.is_counted()) {
         match event.retry_id.and_then(|id| Some(id.after(known.get(&id.hash)?))) {
             // Another event took the id while Redis lacked this one, and both were answered `counted`.
-            Some(Status::Conflict) if is_settled => event.retry_id = None,
+            Some(Status::Conflict) if was_answered => event.retry_id = None,
             Some(status) => event.status = status,
             None => {}
         }

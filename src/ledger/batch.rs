@@ -1,11 +1,11 @@
-//! Batches, and the marks by which none is applied twice.
+//! A batch is the events that one Redis script writes. Its mark keeps it from being applied twice.
 
 use uuid::Uuid;
 
 use super::{Event, SiteId};
 
-/// A place in a sequence: of a writer's batches, or of a lineage's generations. Both are applied
-/// in order, so one recorded mark stands for all the earlier ones.
+/// A high-water mark: a sequence number among one writer's batches, or among one lineage's generations. Both are
+/// applied in order, so recording a mark also records all earlier ones.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Mark {
     pub id: Uuid,
@@ -32,10 +32,10 @@ impl Mark {
 pub struct Batch {
     pub site: SiteId,
     pub mark: Mark,
-    /// When the writer took them, in Unix seconds.
+    /// When the writer took the events, in Unix seconds.
     pub received: i64,
     pub events: Vec<Event>,
 }
 
-/// A batch closes at this weight, which keeps its script to a few milliseconds.
+/// A batch takes no more events once it has this [weight](Event::weight), which keeps its script to a few milliseconds.
 pub const BATCH_WEIGHT: usize = 2500;

@@ -1,4 +1,4 @@
-//! Signs that Redis is ahead of Postgres, as it is after a restore from a backup.
+//! Detects that Redis is ahead of Postgres, as it is after the database has been restored from a backup.
 
 use foldhash::HashSet;
 
@@ -23,15 +23,15 @@ impl Ledger {
         Ok(sites.into_iter().collect())
     }
 
-    /// Whether Redis has let go of a generation that Postgres has no record of.
+    /// Whether Redis has removed a generation as saved, although Postgres has no record of it.
     pub async fn lacks_saved_events(&self, site: SiteId) -> Result<bool> {
         let Some(released) = self.site_redis(site).lineage().await?.released else { return Ok(false) };
         let recorded = marks::recorded(&mut self.postgres.snapshot().await?, site, [released]).await?;
         Ok(!recorded.covers(released))
     }
 
-    /// The ids of sites that Redis knows and Postgres does not. Redis is asked first, and hears of a
-    /// site last, so one that is just being made is not among them.
+    /// The ids of sites that Redis knows and Postgres does not. A new site enters Postgres first, and this asks Redis
+    /// first, so a site that is just being made is not listed.
     pub async fn lost_sites(&self) -> Result<Vec<SiteId>> {
         let enrolled = self.site_redis(NO_SITE).enrolled().await?;
         let query = sqlx::query_scalar(

@@ -1,4 +1,4 @@
-//! What the ledger counts.
+//! An event is one thing to count. It lists what it adds to which tallies, so the ledger need not know what it means.
 
 use std::borrow::Cow;
 
@@ -13,14 +13,14 @@ pub const MAX_COUNT: i64 = 1_000_000_000_000_000;
 #[derive(Clone, Debug, PartialEq)]
 pub struct Event {
     pub channel: Channel,
-    /// The day under which the intake files it.
+    /// The start of the day on which the intake counts its status.
     pub day: i64,
-    /// The time from which `day` and the buckets come, if they may have to be cut again.
+    /// When it happened. If this is set, `day` and the buckets are worked out again when the site's time zone changes.
     pub at: Option<i64>,
-    /// Unless it is `Counted`, only its increments of the intake are applied.
+    /// An event that is not `Counted` adds to the intake only.
     pub status: Status,
     pub retry_id: Option<RetryId>,
-    /// Keyed hashes, for the series that have sketches.
+    /// The hashes that it adds to the sketches of visitors and of addresses.
     pub visitor: u64,
     pub address: u64,
     pub increments: Vec<Increment>,
@@ -28,7 +28,7 @@ pub struct Event {
     pub record: Option<Record<'static>>,
     /// Bounds the keys that [features list](super::Feature::for_each_capped_key) for it.
     pub cap: Option<Cap>,
-    /// Whose share of the cap it uses.
+    /// Who sent it. Each caller has a share of the cap.
     pub caller: Caller,
 }
 
@@ -50,7 +50,7 @@ impl Event {
         }
     }
 
-    /// Stands for so many of those, which is at least one.
+    /// One event that stands for `number` uncounted ones. `number` is at least 1.
     pub fn many_uncounted(channel: Channel, day: i64, status: Status, number: i64) -> Self {
         let others = Increment { count: number - 1, ..Increment::new(Series::INTAKE, day, channel.intake_key(status)) };
         Self { increments: vec![others], ..Self::uncounted(channel, day, status) }
@@ -64,7 +64,7 @@ impl Event {
         self.status == Status::Counted
     }
 
-    /// Its cap, unless no store could tell whether that applies.
+    /// The cap to enforce now, if any.
     pub fn binding_cap(&self) -> Option<Cap> {
         self.cap.filter(|cap| cap.overflow != Overflow::Undecided)
     }
@@ -74,7 +74,7 @@ impl Event {
         self.increments.iter().find(|increment| increment.series == series).map(|increment| &*increment.key)
     }
 
-    /// Files it by the days and hours of `zone`. `received` is when it arrived.
+    /// Works out its day and its buckets again, in another time zone. `received` is when it arrived.
     pub fn cut_in(&mut self, zone: Zone, received: i64) {
         let Some(at) = self.at else { return };
         self.day = Step::Day.floor(at, zone);
@@ -102,11 +102,12 @@ impl Event {
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct RetryId {
-    /// A keyed hash of the caller's id and its scope.
+    /// A hash of the `id` that the caller gave, and of what it is an id for.
     pub hash: [u8; 16],
     /// Until when a repeat is a duplicate.
     pub expires: i64,
-    /// A hash of what a caller with a key sent. Such an id goes to Postgres, and other content under it is a conflict.
+    /// A hash of the event's content, if the caller has an API key. Such an id is also saved to Postgres, and an event
+    /// with the same id and other content is a conflict.
     pub content: Option<u64>,
 }
 
@@ -138,12 +139,13 @@ pub struct Cap {
 pub enum Overflow {
     CountAsOther,
     RefuseEvent,
-    /// No store could tell whether the key is new. Redis takes it as it is, and a replay asks again.
+    /// No store could tell whether the key is new. The cap is not enforced now; if the event is queued, its replay asks
+    /// again.
     Undecided,
 }
 
 impl RetryId {
-    /// What becomes of its event, given that `first` has the same hash and has counted.
+    /// The status of this id's event, given that an event with the id `first`, which has the same hash, has counted.
     pub fn after(&self, first: &Self) -> Status {
         match (self.content, first.content) {
             (Some(own), Some(known)) if own != known => Status::Conflict,

@@ -1,5 +1,5 @@
-//! How long events have been in Redis alone, by elapsed time. A generation's own note of when it was
-//! opened is from a clock, so that is believed only until this process has seen the generation.
+//! How long events have waited to be saved. A generation records when it was opened, but clocks can jump. So that time
+//! is used only when this process first sees the generation, and from then on its age goes by elapsed time.
 
 use std::convert::Infallible;
 

@@ -1,16 +1,17 @@
-//! From Redis to Postgres: seal, merge in a transaction that records the generation, then unlink.
+//! The handover moves a site's generations from Redis to Postgres. It seals the open generation, adds each generation's
+//! tallies to Postgres in a transaction that also records its mark, and only then removes it from Redis.
 
 use std::time::Duration;
 
 use tokio::time::{sleep, timeout};
 
-use super::postgres::Recorded;
+use super::postgres::LineageRow;
 use super::redis::Listing;
 use super::{Generation, Ledger, PendingSites, SeriesSave, SiteId, SiteRef, catching_up, marks};
 use crate::error::Result;
 use crate::stores::{Lock, Transaction};
 
-/// For how long a save that can be left for later waits for a site's lock.
+/// How long [`Ledger::save_unless_busy`] waits for a site's lock.
 const WAIT_FOR_SITE: Duration = Duration::from_secs(5);
 const PAUSE_AFTER_FAILURE: Duration = Duration::from_secs(1);
 
@@ -21,7 +22,7 @@ impl Ledger {
         self.save_within(site, None).await
     }
 
-    /// The same, but it fails if something else keeps the site locked for long.
+    /// Like [`save`](Self::save), but it fails if something else keeps the site locked for long.
     pub async fn save_unless_busy(&self, site: SiteId) -> Result<usize> {
         self.save_within(site, Some(WAIT_FOR_SITE)).await
     }
@@ -49,22 +50,22 @@ impl Ledger {
         }
     }
 
-    async fn save_within(&self, id: SiteId, patience: Option<Duration>) -> Result<usize> {
+    async fn save_within(&self, id: SiteId, max_wait: Option<Duration>) -> Result<usize> {
         let mut saved = 0;
         let Listing { lineage, generations } = self.site_redis(id).seal().await?;
         // In order, and no further than the first failure: a recorded mark covers all before it.
         for generation in &generations {
             let mut transaction = self.postgres.leased().await?;
-            match patience {
-                Some(patience) => Lock::Site(id).take_within(&mut transaction, patience).await?,
+            match max_wait {
+                Some(max_wait) => Lock::Site(id).take_within(&mut transaction, max_wait).await?,
                 None => Lock::Site(id).take(&mut transaction).await?,
             }
             let Some(site) = SiteRef::current(&mut transaction, id).await? else { break };
-            let recorded = Recorded::read(&mut transaction, id).await?;
+            let recorded = LineageRow::read(&mut transaction, id).await?;
             if !recorded.accepts(lineage) || recorded.saved < generation.mark.sequence - 1 {
                 // Redis has gone back in time, or Postgres has. A recovery saves all that is left.
                 drop(transaction);
-                let recovery = timeout(patience.unwrap_or(Duration::MAX), self.recover(id));
+                let recovery = timeout(max_wait.unwrap_or(Duration::MAX), self.recover(id));
                 recovery.await.map_err(|_| catching_up())??;
                 return Ok(generations.iter().flat_map(|generation| &generation.sizes).map(|(_, size)| size).sum());
             }

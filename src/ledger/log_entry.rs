@@ -5,16 +5,17 @@ use uuid::Uuid;
 use crate::ledger::{Batch, Event};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Header {
+pub struct EntryHeader {
     /// The removals with this fence or a later one came after the batch.
     pub fence: i64,
-    /// The lineage to which it was sent, unless it was queued. If it was answered at all, then as it stands.
+    /// The lineage to which the batch was sent, or `None` if it was queued. If a sent batch was answered, its events
+    /// have the statuses of that answer.
     pub sent_to: Option<Uuid>,
     /// By the machine's clock, in Unix microseconds.
     pub written_at: i64,
 }
 
-impl Header {
+impl EntryHeader {
     pub fn now(fence: i64, sent_to: Option<Uuid>) -> Self {
         Self { fence, sent_to, written_at: chrono::Utc::now().timestamp_micros() }
     }
@@ -25,7 +26,7 @@ impl Header {
 }
 
 pub struct Entry {
-    pub header: Header,
+    pub header: EntryHeader,
     pub batch: Batch,
 }
 

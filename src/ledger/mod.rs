@@ -60,6 +60,7 @@ pub use self::caught_up::SHORT_CATCH_UP_TIMEOUT;
 pub use self::channel::{Channel, ChannelKind};
 pub use self::event::{Cap, Event, Increment, MAX_COUNT, Overflow, RetryId};
 pub use self::feature::{Feature, JournalSink};
+pub use self::log_entry::{Entry, EntryHeader};
 pub use self::pending_sites::PendingSites;
 pub use self::postgres::{
     Marks, Merge, NewKeys, TallyRow, catching_up, first_bucket, marks, merge_all, move_rows, purge_tallies, tallies,
@@ -76,9 +77,7 @@ pub use self::series_save::SeriesSave;
 pub use self::site::{NO_SITE, SiteId, SiteNames, SiteRef};
 pub use self::sketch::{Register, Sketch, SketchBuilder};
 pub use self::snapshot::{MOST_UNSAVED_TALLIES, Snapshot};
-pub use self::spool::{
-    Entry, Header as EntryHeader, Spool, SpoolImport, frame as spool_frame, stored as spool_payload,
-};
+pub use self::spool::{Spool, SpoolImport, frame as spool_frame, stored as spool_payload};
 pub use self::status::Status;
 pub use self::sum::Sum;
 pub use self::tally::{Figures, Tally};

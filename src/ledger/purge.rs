@@ -2,7 +2,7 @@
 
 use sqlx::AssertSqlSafe;
 
-use super::postgres::Recorded;
+use super::postgres::LineageRow;
 use super::{Ledger, Series, SiteId, SiteRef, purge_tallies, tallies};
 use crate::error::Result;
 use crate::stores::{Lock, Transaction};
@@ -56,7 +56,7 @@ impl Ledger {
 
     /// Removes a retired site from both stores. Retry ids and marks in Redis expire by themselves.
     pub async fn erase(&self, site: SiteId) -> Result<()> {
-        let successor = Recorded::read(&mut *self.postgres.pool.acquire().await?, site).await?.successor;
+        let successor = LineageRow::read(&mut *self.postgres.pool.acquire().await?, site).await?.successor;
         self.site_redis(site).retire(successor).await?;
         self.site_redis(site).erase().await?;
         let mut transaction = self.postgres.locked(Lock::Site(site)).await?;

@@ -1,4 +1,5 @@
-//! Opening a site in Redis: the first time, and again after Redis may have lost or brought back anything.
+//! Opens a site for writes in Redis: the first time, and again whenever Redis may have lost data or gone back to older
+//! data.
 //!
 //! Redis counts into one lineage at a time, which Postgres names. A restart, a promotion or a flush closes the
 //! site. Recovery then saves what Redis still has and ends that lineage, in one transaction, so that no
@@ -11,7 +12,7 @@ use futures_util::FutureExt;
 use futures_util::future::{BoxFuture, Shared};
 use uuid::Uuid;
 
-use super::postgres::{ENDED, Recorded, backlogs, lineages};
+use super::postgres::{ENDED, LineageRow, backlogs, lineages};
 use super::redis::{LineageState, Opening, Retirement};
 use super::restore::refuse_during_restore;
 use super::{Generation, Ledger, Mark, SiteId, SiteRef, marks};
@@ -54,7 +55,7 @@ impl Ledger {
         running.get_or_insert_with(start).clone()
     }
 
-    /// Lets the site count while Postgres is away, which a closed one cannot.
+    /// Opens the site ahead of its first event. Opening needs Postgres, and an open site can count without it.
     pub async fn open_site(&self, site: SiteId) -> Result<()> {
         self.recover(site).await.map(drop)
     }
@@ -68,9 +69,10 @@ impl Ledger {
         let mut lease = self.postgres.leased().await?;
         refuse_during_restore(&mut lease).await?;
         Lock::Recovery(site).take(&mut lease).await?;
-        // A generation is recorded before it is released, so in this order Redis is never seen ahead by chance.
+        // Redis is read first. A save records a generation before Redis removes it, so a save that is running cannot
+        // make Redis seem ahead.
         let state = self.site_redis(site).lineage().await?;
-        let recorded = Recorded::read(&mut lease, site).await?;
+        let recorded = LineageRow::read(&mut lease, site).await?;
         if !recorded.exists {
             return Ok(Recovered::Retired(Retirement::with_successor(recorded.successor)));
         }
@@ -89,10 +91,10 @@ impl Ledger {
             feature.before_recovery(redis).await?;
         }
         let mut transaction = self.postgres.locked(Lock::Site(id)).await?;
-        let (recorded, state) = (Recorded::read(&mut transaction, id).await?, redis.lineage().await?);
+        let (recorded, state) = (LineageRow::read(&mut transaction, id).await?, redis.lineage().await?);
         let Some(site) = SiteRef::current(&mut transaction, id).await? else {
             // It may have been retired only just now.
-            let successor = Recorded::read(&mut transaction, id).await?.successor;
+            let successor = LineageRow::read(&mut transaction, id).await?.successor;
             return Ok(Recovered::Retired(Retirement::with_successor(successor)));
         };
         let generations = self.end_lineage(&mut transaction, site).await?;
@@ -132,7 +134,7 @@ impl Ledger {
             self.save_generation(transaction, site, generation).await?;
         }
         let mut ended: Vec<Uuid> = marks().chain(released).map(|mark| mark.id).collect();
-        ended.extend(Recorded::read(transaction, site.id).await?.lineage);
+        ended.extend(LineageRow::read(transaction, site.id).await?.lineage);
         ended.sort();
         ended.dedup();
         let ended: Vec<Mark> = ended.into_iter().map(|id| Mark { id, sequence: ENDED }).collect();
@@ -142,12 +144,12 @@ impl Ledger {
 }
 
 /// Whether Redis has let go of a generation that Postgres lacks, as after a restore of the database.
-fn is_ahead(state: &LineageState, recorded: &Recorded) -> bool {
+fn is_ahead(state: &LineageState, recorded: &LineageRow) -> bool {
     state.released.is_some_and(|released| released.sequence > recorded.saved)
 }
 
 /// Whether either store knows of an earlier lineage that a recovery began.
-fn has_counted(state: &LineageState, recorded: &Recorded) -> bool {
+fn has_counted(state: &LineageState, recorded: &LineageRow) -> bool {
     recorded.lineage.is_some() || state.id_set.is_some()
 }
 
@@ -161,7 +163,7 @@ struct IdSet {
 
 impl IdSet {
     /// `state` and `recorded` are what Redis and Postgres had before the recovery.
-    fn choose(state: &LineageState, recorded: &Recorded, new_lineage: Uuid) -> Self {
+    fn choose(state: &LineageState, recorded: &LineageRow, new_lineage: Uuid) -> Self {
         let is_same_lineage = state.released.map(|released| released.id) == recorded.lineage;
         let is_consistent = is_same_lineage && !is_ahead(state, recorded);
         if has_counted(state, recorded) && !is_consistent && !state.is_id_set_pinned {
@@ -198,7 +200,7 @@ mod tests {
             let state = LineageState { is_open: false, released, id_set: id_set.map(str::to_owned), is_id_set_pinned };
             let (lineage, saved) = in_postgres.unzip();
             let recorded =
-                Recorded { exists: true, successor: None, lineage, saved: saved.unwrap_or(0), awaited: None };
+                LineageRow { exists: true, successor: None, lineage, saved: saved.unwrap_or(0), awaited: None };
             assert_eq!(IdSet::choose(&state, &recorded, NEW), IdSet { name: name.to_owned(), must_load }, "{case}");
         }
     }

@@ -1,4 +1,5 @@
-//! A sketch that cannot be read would stop every save of its site, and the exact counts with it.
+//! Repairs corrupt sketches. One that cannot be read would otherwise stop every save of its site, exact counts
+//! included.
 
 use futures_util::TryStreamExt;
 
@@ -9,7 +10,7 @@ use crate::stores::{Lock, Transaction};
 use crate::time::{Range, Step};
 
 #[derive(sqlx::FromRow)]
-struct Row {
+struct SketchRow {
     series: i16,
     step: i16,
     bucket: i64,
@@ -19,8 +20,8 @@ struct Row {
 }
 
 impl Ledger {
-    /// Makes a site's corrupt sketches again from finer ones, or else empties them, and gives their
-    /// number. It reads all of the site's sketches, so it is for after a failure only.
+    /// Rebuilds a site's corrupt sketches from those of finer steps, or else empties them, and gives their number. It
+    /// reads all of the site's sketches, so it is for after a failure only.
     pub async fn repair_sketches(&self, site: SiteRef) -> Result<usize> {
         let (redis, mut repaired) = (self.site_redis(site.id), 0);
         for generation in redis.generations().await? {
@@ -44,8 +45,8 @@ fn is_corrupt(sketch: &Option<Vec<u8>>) -> bool {
     sketch.as_ref().is_some_and(|bytes| Union::default().add(&Sketch(bytes.clone())).is_err())
 }
 
-async fn corrupt_rows(transaction: &mut Transaction, site: SiteRef) -> Result<Vec<Row>> {
-    let query = sqlx::query_as::<_, Row>("SELECT * FROM tallies WHERE site = $1 AND visitors IS NOT NULL");
+async fn corrupt_rows(transaction: &mut Transaction, site: SiteRef) -> Result<Vec<SketchRow>> {
+    let query = sqlx::query_as::<_, SketchRow>("SELECT * FROM tallies WHERE site = $1 AND visitors IS NOT NULL");
     let mut rows = query.bind(site.id).fetch(&mut **transaction);
     let mut corrupt = Vec::new();
     while let Some(row) = rows.try_next().await? {
@@ -56,7 +57,12 @@ async fn corrupt_rows(transaction: &mut Transaction, site: SiteRef) -> Result<Ve
     Ok(corrupt)
 }
 
-async fn repair_row(transaction: &mut Transaction, site: SiteRef, registry: Registry, mut row: Row) -> Result<usize> {
+async fn repair_row(
+    transaction: &mut Transaction,
+    site: SiteRef,
+    registry: Registry,
+    mut row: SketchRow,
+) -> Result<usize> {
     let mut figures = Figures::default();
     if let Some(step) = Step::from_code(row.step)
         && let Some(finer) = made_from((registry.series)(row.series, step))

@@ -24,7 +24,7 @@ pub struct Replica {
 }
 
 #[derive(Serialize, Deserialize)]
-struct Introduction {
+struct Registration {
     name: String,
     run: Uuid,
     host: String,
@@ -32,10 +32,10 @@ struct Introduction {
 }
 
 impl Ledger {
-    /// Tells Postgres that this replica runs. Failing that, it asks another through Redis to do so, since it goes on
-    /// counting and a recovery must wait for it.
+    /// Tells Postgres that this replica runs, so that a recovery waits for its spool. If Postgres cannot be reached, it
+    /// asks the other replicas through Redis to do so.
     pub async fn register(&self, follows_failure: bool) -> Result<()> {
-        let own = Introduction {
+        let own = Registration {
             name: self.spool.replica(),
             run: self.run,
             host: nix::unistd::gethostname().unwrap_or_default().to_string_lossy().into_owned(),
@@ -48,7 +48,7 @@ impl Ledger {
         }
         if is_new.is_err() {
             let text = serde_json::to_string(&own).map_err(Error::internal)?;
-            let _ = self.site_redis(NO_SITE).introduce(&own.name, &text).await;
+            let _ = self.site_redis(NO_SITE).request_registration(&own.name, &text).await;
         }
         is_new.map(drop)
     }
@@ -56,14 +56,15 @@ impl Ledger {
     /// Registers the replicas that have asked for it.
     pub async fn register_others(&self) -> Result<()> {
         self.postgres.check()?;
-        for text in self.site_redis(NO_SITE).take_introductions().await? {
+        for text in self.site_redis(NO_SITE).take_registrations().await? {
             self.insert_replica(&serde_json::from_str(&text).map_err(Error::internal)?).await?;
         }
         Ok(())
     }
 
-    /// Gives whether it was not there. Only the replica itself can show that a run which was ended goes on.
-    async fn insert_replica(&self, Introduction { name, run, host, folder }: &Introduction) -> Result<bool> {
+    /// Gives `true` if the replica was not registered. A run that has been deregistered can be registered again only by
+    /// itself, since a request in Redis may be older than that.
+    async fn insert_replica(&self, Registration { name, run, host, folder }: &Registration) -> Result<bool> {
         self.postgres.check()?;
         let query = sqlx::query_scalar(
             "INSERT INTO replicas SELECT $1, $2, $3, $4 FROM installation

@@ -1,5 +1,5 @@
-//! A restore under running servers. It begins by closing every site, so that each event is on one side of it:
-//! answered before, and replaced with the rest, or queued, and counted on top of the backup. What is
+//! Makes a restore safe while servers are running. It begins by closing every site. So each event either was answered
+//! before, and is replaced by the backup, or is queued, and counts on top of the backup. What is
 //! answered while the command is still reaching the stores is left unsaved, and so is replayed on top too.
 
 use chrono::{DateTime, Utc};
@@ -12,7 +12,7 @@ use crate::error::{Code, Result};
 use crate::stores::{Lock, Transaction};
 
 /// The moment at which a restore began.
-pub struct Cut {
+pub struct RestoreStart {
     fence: i64,
     /// From the start of the command until every site was closed, in Unix microseconds.
     spared: (i64, i64),
@@ -21,15 +21,15 @@ pub struct Cut {
 }
 
 /// What the database knew of the spools and of Redis, and must still know when it holds the backup.
-pub struct Carried<'a> {
-    cut: &'a Cut,
+pub struct PreservedState<'a> {
+    start: &'a RestoreStart,
     marks: Vec<(SiteId, Uuid, i64)>,
     catalog_tick: i64,
 }
 
 impl Ledger {
     /// No site can be opened, and so nothing new is saved, until the transaction ends.
-    pub async fn begin_restore(&self, started: DateTime<Utc>) -> Result<(Transaction, Cut)> {
+    pub async fn begin_restore(&self, started: DateTime<Utc>) -> Result<(Transaction, RestoreStart)> {
         let lease = self.postgres.locked(Lock::Restore).await?;
         let mut connection = self.postgres.pool.acquire().await?;
         let sites: Vec<(SiteId, String)> =
@@ -39,12 +39,12 @@ impl Ledger {
         let closings = stream::iter(ids.clone()).map(|id| self.site_redis(id).close_for_restore(fence));
         closings.buffer_unordered(SITES_ASKED_AT_ONCE).try_collect::<()>().await?;
         let spared = (started.timestamp_micros(), Utc::now().timestamp_micros());
-        Ok((lease, Cut { fence, spared, ids, names }))
+        Ok((lease, RestoreStart { fence, spared, ids, names }))
     }
 
     /// Once the backup is loaded, removes what Redis had before.
-    pub async fn drop_before_restore(&self, cut: &Cut) -> Result<()> {
-        for &id in &cut.ids {
+    pub async fn drop_before_restore(&self, start: &RestoreStart) -> Result<()> {
+        for &id in &start.ids {
             for generation in self.site_redis(id).generations().await? {
                 self.site_redis(id).unlink(&generation).await?;
             }
@@ -52,28 +52,32 @@ impl Ledger {
         Ok(())
     }
 
-    pub async fn carry<'a>(&self, cut: &'a Cut) -> Result<Carried<'a>> {
+    pub async fn preserved_state<'a>(&self, start: &'a RestoreStart) -> Result<PreservedState<'a>> {
         let pool = &self.postgres.pool;
         let marks = sqlx::query_as("SELECT site, id, sequence FROM marks");
         let catalog_tick = sqlx::query_scalar("SELECT catalog_tick FROM installation");
-        Ok(Carried { cut, marks: marks.fetch_all(pool).await?, catalog_tick: catalog_tick.fetch_one(pool).await? })
+        Ok(PreservedState {
+            start,
+            marks: marks.fetch_all(pool).await?,
+            catalog_tick: catalog_tick.fetch_one(pool).await?,
+        })
     }
 }
 
-/// What the transaction does would be replaced. No restore begins until it ends.
+/// Fails during a restore, which would undo the transaction's work. No restore begins until the transaction ends.
 pub(super) async fn refuse_during_restore(transaction: &mut Transaction) -> Result<()> {
     let is_free = Lock::Restore.try_share(transaction).await?;
     is_free.then_some(()).ok_or_else(|| Code::CatchingUp.because("a backup is being restored; try again"))
 }
 
-impl Carried<'_> {
+impl PreservedState<'_> {
     /// The last step of loading a backup, which `is_own` if the same installation made it.
     pub async fn write(self, transaction: &mut Transaction, is_own: bool) -> Result<()> {
         if !is_own {
             sqlx::raw_sql("DELETE FROM replicas; DELETE FROM lineages").execute(&mut **transaction).await?;
             return Ok(());
         }
-        let Self { cut: Cut { fence, spared, ids, names }, marks, catalog_tick } = self;
+        let Self { start: RestoreStart { fence, spared, ids, names }, marks, catalog_tick } = self;
         let (sites, writers, sequences): (Vec<_>, Vec<_>, Vec<_>) = marks.into_iter().collect();
         // So no spool replays what was saved and has now been replaced, and no old snapshot of Redis brings it back.
         let marks = sqlx::query(

@@ -2,7 +2,7 @@
 
 use foldhash::HashMap;
 
-use super::redis::{IDS_AT_ONCE, KeptId};
+use super::redis::{DurableId, IDS_AT_ONCE};
 use super::{Generation, Ledger, RetryId, Revision, SiteId, SiteRef, Status};
 use crate::error::{Code, Result};
 use crate::stores::{Transaction, confirmed_time};
@@ -18,7 +18,7 @@ impl Ledger {
     ) -> Result<()> {
         let mut position = 0;
         while position < generation.id_lists {
-            let (ids, next) = self.site_redis(site).kept_ids(generation, position).await?;
+            let (ids, next) = self.site_redis(site).durable_ids(generation, position).await?;
             if next == position {
                 return Err(Code::RedisUnavailable.because("Redis changed during a save: a list of ids ends early"));
             }
@@ -37,7 +37,7 @@ impl Ledger {
         let mut after = Vec::new();
         loop {
             let query = sqlx::query_as(sqlx::AssertSqlSafe(page.clone())).bind(site).bind(&after);
-            let ids: Vec<KeptId> = query.fetch_all(&self.postgres.pool).await?;
+            let ids: Vec<DurableId> = query.fetch_all(&self.postgres.pool).await?;
             let Some(last) = ids.last() else { return Ok(()) };
             self.site_redis(site).put_ids(set, &ids).await?;
             after = last.hash.to_vec();
@@ -75,8 +75,8 @@ impl Revision<'_> {
         };
         let hashes: Vec<&[u8]> = ids.iter().map(|id| &id.hash[..]).collect();
         let select = format!("SELECT {ID_COLUMNS} FROM retry_ids WHERE site = $1 AND hash = ANY($2)");
-        let query = sqlx::query_as::<_, KeptId>(sqlx::AssertSqlSafe(select)).bind(self.site).bind(hashes);
-        for KeptId { hash, content, expires, .. } in query.fetch_all(&mut *self.transaction).await? {
+        let query = sqlx::query_as::<_, DurableId>(sqlx::AssertSqlSafe(select)).bind(self.site).bind(hashes);
+        for DurableId { hash, content, expires, .. } in query.fetch_all(&mut *self.transaction).await? {
             known.push(RetryId { hash, expires, content: Some(content as u64) });
         }
         let now = self.ledger.clock.seconds();
@@ -86,14 +86,14 @@ impl Revision<'_> {
 
     pub async fn add_ids(&mut self, ids: &[RetryId]) -> Result<()> {
         let now = self.ledger.clock.seconds();
-        let kept: Vec<KeptId> = ids.iter().filter_map(|id| KeptId::of(id, now)).collect();
+        let kept: Vec<DurableId> = ids.iter().filter_map(|id| DurableId::of(id, now)).collect();
         insert(&mut self.transaction, self.site, &kept).await
     }
 }
 
 /// An id that has expired may come again, and the later one holds.
-async fn insert(transaction: &mut Transaction, site: SiteId, ids: &[KeptId]) -> Result<()> {
-    let column = |value: fn(&KeptId) -> i64| ids.iter().map(value).collect::<Vec<_>>();
+async fn insert(transaction: &mut Transaction, site: SiteId, ids: &[DurableId]) -> Result<()> {
+    let column = |value: fn(&DurableId) -> i64| ids.iter().map(value).collect::<Vec<_>>();
     sqlx::query(
         "INSERT INTO retry_ids
          SELECT DISTINCT ON (hash) content, expires, now() + seconds * interval '1 second', $1, hash

@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use futures_util::FutureExt;
 
-use super::postgres::{Recorded, lineages};
+use super::postgres::{LineageRow, lineages};
 use super::restore::refuse_during_restore;
 use super::{Event, Ledger, SiteId, SiteRef, catching_up};
 use crate::error::{Code, Result};
@@ -65,30 +65,30 @@ impl Ledger {
         Ok((transaction, site))
     }
 
-    /// The same, but it fails during a revision, or if the site is locked for long.
+    /// Like [`lock_site`](Self::lock_site), but it fails during a revision, or if the site stays locked for long.
     pub(super) async fn lock_site_within(
         &self,
         site: SiteId,
-        patience: Duration,
+        max_wait: Duration,
     ) -> Result<(Transaction, Option<SiteRef>)> {
         let mut transaction = self.postgres.leased().await?;
         if !Lock::Revision(site).try_share(&mut transaction).await? {
             return Err(Code::Overloaded.because("the site's history is being changed"));
         }
-        Lock::Site(site).take_within(&mut transaction, patience).await?;
+        Lock::Site(site).take_within(&mut transaction, max_wait).await?;
         let site = SiteRef::current(&mut transaction, site).await?;
         Ok((transaction, site))
     }
 
-    /// Whether what Postgres shows from now on may go into a cached figure whose loading has begun.
+    /// Whether a figure that is about to be read from Postgres may be cached. It may not during a revision or a replay.
     pub async fn may_cache(&self, site: SiteId) -> Result<bool> {
         // Redis may have been recovered since the load found it caught up.
-        let is_awaiting = Recorded::read(&mut *self.postgres.pool.acquire().await?, site).await?.awaited.is_some();
+        let is_awaiting = LineageRow::read(&mut *self.postgres.pool.acquire().await?, site).await?.awaited.is_some();
         Ok(!is_awaiting && Lock::Revision(site).is_free(&self.postgres).await?)
     }
 
-    /// Whether the site has no data, and gets none in another zone until `transaction` ends. If that
-    /// never commits, the next replay tells Redis the zone that holds.
+    /// Prepares a change of the site's time zone. Gives `false` if the site has data. Otherwise Redis refuses events in
+    /// the old zone from now on. If `transaction` never commits, the next replay gives Redis the old zone back.
     pub async fn prepare_for_zone(&self, transaction: &mut Transaction, site: SiteRef, zone: Zone) -> Result<bool> {
         Lock::Revision(site.id).take(transaction).await?;
         let redis = self.site_redis(site.id);
@@ -139,13 +139,14 @@ impl Purge {
         Ok(query.bind(site).bind(time).fetch_all(&mut **transaction).await?)
     }
 
-    /// Whether it is a restore whose command had already started at that time.
+    /// Whether this purge is a restore that keeps a batch written at that time, because its command had already
+    /// started.
     pub fn spares(&self, written_at: i64) -> bool {
         self.spared_from.zip(self.spared_to).is_some_and(|(from, to)| (from..=to).contains(&written_at))
     }
 
     pub fn covers(&self, event: &Event) -> bool {
-        // The two may have been cut under different zone rules, and noon is within the day under any.
+        // The purge and the event may follow different zone rules, and noon is within the day under any rules.
         let noon = event.day + Step::Day.max_drift();
         (self.days_from..self.days_to).contains(&noon)
     }

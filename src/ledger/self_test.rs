@@ -1,4 +1,4 @@
-//! A real write, under an id that no site has, which finds whatever Redis would deny.
+//! Finds out at the start whether Redis denies any command, by a real write under an id that no site has.
 
 use uuid::Uuid;
 
@@ -13,7 +13,7 @@ use crate::fair_semaphore::Caller;
 use crate::record::{Record, chunk};
 use crate::time::{Range, Zone};
 
-/// The rehearsal adds to this key and bucket of every series that has a write hook.
+/// The self-test adds to this key and bucket of every series that has a write hook.
 pub const SELF_TEST_KEY: &str = "rehearsal";
 pub const SELF_TEST_DAY: i64 = 0;
 
@@ -21,7 +21,7 @@ const CHANNEL: Channel = Channel::new(&ChannelKind { code: 0, name: SELF_TEST_KE
 const CAPPED_LIST: CappedList = CappedList {
     series: Series::INTAKE,
     name: SELF_TEST_KEY,
-    rule: &CapRule { setting: SELF_TEST_KEY, shares: 1, least_share: 1, bytes_per_place: None },
+    rule: &CapRule { setting: SELF_TEST_KEY, shares: 1, least_share: 1, bytes_per_slot: None },
 };
 
 impl Ledger {

@@ -1,7 +1,8 @@
-//! Reading: Redis first, then one state of Postgres, leaving out the generations that this state
-//! has recorded. A generation leaves Redis only after it is recorded, so none is missed or doubled.
+//! A snapshot is one consistent view of a site in both stores. It reads Redis first, then one state of Postgres, and
+//! leaves out the generations that this state has recorded. A generation leaves Redis only after it is recorded, so
+//! none is missed or doubled.
 //!
-//! A snapshot takes ranges and gives buckets as today's rules cut them, whichever rules they were stored under.
+//! Its ranges and buckets follow the time zone's current rules, whichever rules the tallies were stored under.
 
 use std::time::Duration;
 
@@ -32,10 +33,10 @@ const WAIT_FOR_PERMIT: Duration = Duration::from_secs(5);
 pub struct Snapshot {
     pub transaction: Reading,
     pub site: SiteRef,
-    unsaved: Vec<Part>,
+    unsaved: Vec<UnsavedSeries>,
 }
 
-struct Part {
+struct UnsavedSeries {
     generation: Mark,
     series: Series,
     tallies: Vec<Tally>,
@@ -43,7 +44,7 @@ struct Part {
 
 /// What a read has taken out of Redis so far.
 #[derive(Default)]
-struct Load {
+struct ReadSize {
     tallies: usize,
     sketch_bytes: usize,
 }
@@ -53,7 +54,8 @@ pub(super) fn read_semaphore() -> FairSemaphore {
 }
 
 impl Ledger {
-    /// A view of the site that holds, of Redis, these ranges of these series.
+    /// A snapshot of the site. It can read anything from Postgres, but of the unsaved tallies only those that `wanted`
+    /// lists.
     pub async fn snapshot(&self, site: SiteRef, caller: Caller, wanted: &[(Series, Range)]) -> Result<Snapshot> {
         let permit = self.reads.acquire(site.id, caller).await?;
         let mut unsaved = match self.read_unsaved(site, wanted).await? {
@@ -114,17 +116,17 @@ impl Ledger {
     }
 
     /// Gives `None` if there is too much.
-    async fn read_unsaved(&self, site: SiteRef, wanted: &[(Series, Range)]) -> Result<Option<Vec<Part>>> {
+    async fn read_unsaved(&self, site: SiteRef, wanted: &[(Series, Range)]) -> Result<Option<Vec<UnsavedSeries>>> {
         let mut parts = Vec::new();
         let generations = self.unsaved_generations(site.id).await?;
-        let mut load = Load::default();
+        let mut read_size = ReadSize::default();
         for &(series, range) in wanted {
             let starts = range.stored_starts(series.step, site.zone);
             for generation in &generations {
-                let Some(tallies) = self.scan_all(site.id, generation, series, starts, &mut load).await? else {
+                let Some(tallies) = self.scan_all(site.id, generation, series, starts, &mut read_size).await? else {
                     return Ok(None);
                 };
-                parts.push(Part { generation: generation.mark, series, tallies });
+                parts.push(UnsavedSeries { generation: generation.mark, series, tallies });
             }
             let Some(owner) = self.owner_of(series) else { continue };
             let Some(from_journals) =
@@ -133,7 +135,7 @@ impl Ledger {
                 return Ok(None);
             };
             for (generation, tallies) in generations.iter().zip(from_journals) {
-                parts.push(Part { generation: generation.mark, series, tallies });
+                parts.push(UnsavedSeries { generation: generation.mark, series, tallies });
             }
         }
         parts.retain(|part| !part.tallies.is_empty());
@@ -143,29 +145,29 @@ impl Ledger {
         Ok(Some(parts))
     }
 
-    /// Gives `None` once `load` is too much.
+    /// Gives `None` once `read_size` is too much.
     async fn scan_all(
         &self,
         site: SiteId,
         generation: &Generation,
         series: Series,
         starts: Range,
-        load: &mut Load,
+        read_size: &mut ReadSize,
     ) -> Result<Option<Vec<Tally>>> {
         let mut tallies = Vec::new();
         let Some((_, size)) = generation.sizes.iter().find(|(held, _)| *held == series) else {
             return Ok(Some(tallies));
         };
-        load.tallies += size;
+        read_size.tallies += size;
         let mut cursor = Some(0);
         while let Some(at) = cursor {
-            if load.tallies > MOST_UNSAVED_TALLIES || load.sketch_bytes > MOST_UNSAVED_SKETCH_BYTES {
+            if read_size.tallies > MOST_UNSAVED_TALLIES || read_size.sketch_bytes > MOST_UNSAVED_SKETCH_BYTES {
                 return Ok(None);
             }
             let scanned: Vec<Tally>;
             (scanned, cursor) = self.site_redis(site).scan(generation, series, starts, at).await?;
             let sketches = scanned.iter().flat_map(|tally| tally.sketches.iter().flatten());
-            load.sketch_bytes += sketches.map(|sketch| sketch.0.len()).sum::<usize>();
+            read_size.sketch_bytes += sketches.map(|sketch| sketch.0.len()).sum::<usize>();
             tallies.extend(scanned);
         }
         // A scan may return a field twice while its hash is being resized.
@@ -200,7 +202,7 @@ impl Snapshot {
         Ok(figures)
     }
 
-    /// The starts under which a range of a series is saved, for queries that look rows up by them.
+    /// The buckets of a range exactly as Postgres stores them, for queries that look rows up by bucket.
     pub async fn stored_buckets(&mut self, series: Series, range: Range) -> Result<Vec<i64>> {
         tallies::buckets(&mut self.transaction, self.site.id, series, range.stored_starts(series.step, self.site.zone))
             .await

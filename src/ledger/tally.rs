@@ -71,7 +71,7 @@ impl Figures {
         self.unions.iter().flatten().any(|union| union.imported > 0)
     }
 
-    /// An estimate can overshoot, but there are never more visitors than visits. Imported ones stand as given.
+    /// An estimate can overshoot, so it is capped at the exact count. Imported visitors are added as they were given.
     fn uniques(&self, sketch: usize) -> i64 {
         self.unions[sketch].as_ref().map_or(0, |union| union.estimate().min(self.count).saturating_add(union.imported))
     }

@@ -13,12 +13,12 @@ use super::{BATCH_WEIGHT, Event, Mark, Status};
 use crate::error::{Code, Error, Result};
 use crate::time::Zone;
 
-/// Each has a connection of its own, so only callers who hang up can get near this.
-const SINGLES_WAITING: usize = 50_000;
+/// Each waiting beacon holds a connection, so only callers who hang up can get near this limit.
+const MAX_WAITING_BEACONS: usize = 50_000;
 
 pub(super) struct Submission {
     pub events: Vec<Event>,
-    /// The zone in which they are cut.
+    /// The time zone that the events' buckets follow.
     pub zone: Zone,
     pub weight: usize,
     pub reply: oneshot::Sender<Result<Receipt>>,
@@ -33,39 +33,39 @@ pub struct Receipt {
 
 pub(super) struct WriteQueue {
     writes: Mutex<Writes>,
-    /// Wakes a writer that stays only to see whether Redis comes back.
-    pub has_news: Notify,
+    /// Wakes the writer while it is waiting for Redis to come back.
+    pub wake_writer: Notify,
     pub is_spooling: AtomicBool,
     pub is_closed: AtomicBool,
     /// The latest fence that a store has named for the site.
     pub fence: AtomicI64,
     /// The lineage that took the writer's last batch.
     pub lineage: Mutex<Uuid>,
-    /// Held from a batch's first frame in the spool to its last, as a replay must not take one that may still change.
+    /// Held while a batch is being written, since a replay must not take a batch that may still change.
     pub writing: tokio::sync::Mutex<()>,
     pub recovery: Mutex<Option<Recovery>>,
 }
 
 struct Writes {
-    singles: VecDeque<Submission>,
-    /// Their number is bounded by the turns that batch requests take.
-    runs: VecDeque<Submission>,
+    beacons: VecDeque<Submission>,
+    /// Their number is bounded by the semaphore of batch requests.
+    bulk: VecDeque<Submission>,
     /// The mark of the next batch, while no writer runs.
-    resting_mark: Option<Mark>,
+    idle_mark: Option<Mark>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Size {
-    Single,
-    Run,
+pub(super) enum Origin {
+    Beacon,
+    Bulk,
 }
 
 impl WriteQueue {
     pub fn new() -> Self {
-        let writes = Writes { singles: VecDeque::new(), runs: VecDeque::new(), resting_mark: Some(Mark::first()) };
+        let writes = Writes { beacons: VecDeque::new(), bulk: VecDeque::new(), idle_mark: Some(Mark::first()) };
         Self {
             writes: Mutex::new(writes),
-            has_news: Notify::new(),
+            wake_writer: Notify::new(),
             is_spooling: AtomicBool::new(false),
             is_closed: AtomicBool::new(false),
             fence: AtomicI64::new(0),
@@ -75,39 +75,40 @@ impl WriteQueue {
         }
     }
 
-    /// Gives a mark if no writer runs. The caller must then start one with it.
-    pub fn add(&self, submission: Submission, size: Size) -> Option<Mark> {
+    /// Gives a mark if no writer is running, and the caller must then start one with it. If the queue is full, the
+    /// submission is dropped, which fails its request.
+    pub fn add(&self, submission: Submission, origin: Origin) -> Option<Mark> {
         let mut writes = self.writes.lock();
-        match size {
-            Size::Single if writes.singles.len() >= SINGLES_WAITING => return None,
-            Size::Single => writes.singles.push_back(submission),
-            Size::Run => writes.runs.push_back(submission),
+        match origin {
+            Origin::Beacon if writes.beacons.len() >= MAX_WAITING_BEACONS => return None,
+            Origin::Beacon => writes.beacons.push_back(submission),
+            Origin::Bulk => writes.bulk.push_back(submission),
         }
         if self.is_spooling.load(Ordering::Relaxed) {
-            self.has_news.notify_one();
+            self.wake_writer.notify_one();
         }
-        writes.resting_mark.take()
+        writes.idle_mark.take()
     }
 
     pub fn waiting(&self) -> usize {
-        self.writes.lock().singles.len()
+        self.writes.lock().beacons.len()
     }
 
-    /// Every batch has room for both beacons and runs, so neither waits behind a queue of the other.
+    /// Every batch takes both beacons and bulk events, so neither kind waits behind the other.
     pub fn next_batch(&self) -> Vec<Submission> {
         let mut writes = self.writes.lock();
-        let mut submissions = gather(&mut writes.singles, |single| single.weight, BATCH_WEIGHT);
-        submissions.extend(gather(&mut writes.runs, |run| run.weight, BATCH_WEIGHT));
+        let mut submissions = gather(&mut writes.beacons, |beacon| beacon.weight, BATCH_WEIGHT);
+        submissions.extend(gather(&mut writes.bulk, |part| part.weight, BATCH_WEIGHT));
         submissions
     }
 
     /// Lets the writer end, unless something has come in since it last looked.
-    pub fn rest(&self, next_mark: Mark) -> bool {
+    pub fn stop_if_empty(&self, next_mark: Mark) -> bool {
         let mut writes = self.writes.lock();
-        if !writes.singles.is_empty() || !writes.runs.is_empty() {
+        if !writes.beacons.is_empty() || !writes.bulk.is_empty() {
             return false;
         }
-        *writes = Writes { singles: VecDeque::new(), runs: VecDeque::new(), resting_mark: Some(next_mark) };
+        *writes = Writes { beacons: VecDeque::new(), bulk: VecDeque::new(), idle_mark: Some(next_mark) };
         true
     }
 }

@@ -50,7 +50,7 @@ impl Backend {
         let (mut lease, cut) = self.ledger.begin_restore(started).await?;
         let load = async {
             let input = upgrade::convert_backup(&self.postgres, input.await?, || config.temporary_file()).await?;
-            let carried = self.ledger.carry(&cut).await?;
+            let carried = self.ledger.preserved_state(&cut).await?;
             restore::restore(self, input, async |transaction, is_own| Ok(carried.write(transaction, is_own).await?))
                 .await
         };

@@ -187,7 +187,7 @@ async fn stay_registered(backend: Arc<Backend>, mut registered_at: Option<Instan
             registered_at = ledger.register(registered_at.is_none()).await.ok().map(|()| Instant::now());
         }
         if registered_at.is_some() {
-            let _ = ledger.note_backlogs().await;
+            let _ = ledger.report_backlogs().await;
         }
     }
 }

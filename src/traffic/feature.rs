@@ -20,7 +20,7 @@ const OWN_SERIES: [Series; 5] = [series::TRAFFIC, series::MINUTES, series::RECEN
 
 /// The daily cap of a top list whose values callers choose.
 pub fn capped_list(dimension: Dimension) -> CappedList {
-    let rule = &CapRule { setting: "max_values_per_day", shares: 50, least_share: 20, bytes_per_place: Some(128) };
+    let rule = &CapRule { setting: "max_values_per_day", shares: 50, least_share: 20, bytes_per_slot: Some(128) };
     CappedList { series: series::top_list(dimension), name: dimension.name(), rule }
 }
 

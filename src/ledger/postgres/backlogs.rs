@@ -1,4 +1,5 @@
-//! Each replica's note in Postgres that it may have answered events of a site which neither store has.
+//! A backlog is a row in Postgres which says that a replica's spool may hold answered events of a site that neither
+//! store has. Reads of that site wait until the replica has replayed them and deleted the row.
 
 use sqlx::PgConnection;
 use uuid::Uuid;
@@ -13,15 +14,16 @@ pub struct Backlog {
     token: Uuid,
 }
 
-/// What a writer must know to queue a batch.
+/// What a writer must know of a site to queue a batch while Redis is away.
 #[derive(sqlx::FromRow)]
-pub struct Standing {
+pub struct SiteStatus {
     pub fence: i64,
     pub is_retired: bool,
     pub successor: Option<SiteId>,
 }
 
-/// Also for the site's earlier ids, under which a spool may hold batches that have been passed on to it.
+/// Gives every replica a backlog for the site, and for its ids from before a purge, under which a spool may still hold
+/// its batches.
 pub async fn give_to_all(connection: &mut PgConnection, site: SiteId) -> Result<()> {
     let query = sqlx::query(
         "INSERT INTO backlogs SELECT site, name
@@ -33,8 +35,9 @@ pub async fn give_to_all(connection: &mut PgConnection, site: SiteId) -> Result<
     Ok(())
 }
 
-/// It touches no table that a restore locks. Gives `None` for a site that has never been opened.
-pub async fn note(connection: &mut PgConnection, site: SiteId, replica: &str) -> Result<Option<Standing>> {
+/// Gives one replica a backlog. It uses no table that a restore locks. Gives `None` for a site that has never been
+/// opened.
+pub async fn add(connection: &mut PgConnection, site: SiteId, replica: &str) -> Result<Option<SiteStatus>> {
     let query = sqlx::query_as(
         "WITH noted AS (
              INSERT INTO backlogs SELECT $1, name FROM replicas WHERE name = $2 FOR KEY SHARE
@@ -51,7 +54,7 @@ pub async fn of(connection: &mut PgConnection, replicas: &[String]) -> Result<Ve
 }
 
 impl Backlog {
-    /// Leaves it if it has been noted again since it was read.
+    /// Deletes the backlog, unless it has been added again since it was read.
     pub async fn clear(&self, connection: &mut PgConnection) -> Result<()> {
         let query = sqlx::query("DELETE FROM backlogs WHERE site = $1 AND replica = $2 AND token = $3");
         query.bind(self.site).bind(&self.replica).bind(self.token).execute(connection).await?;

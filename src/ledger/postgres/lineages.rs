@@ -1,4 +1,6 @@
-//! What Postgres knows of each site's life in Redis: its lineage, its fence, and whether its id is retired.
+//! The table `lineages`. A site's lineage is its unbroken run of generations in Redis: it ends whenever Redis may have
+//! lost data. The table also has the site's fence, a number that rises with each removal of data, and says whether its
+//! id is retired by a deletion or a purge.
 
 use sqlx::PgConnection;
 use uuid::Uuid;
@@ -10,11 +12,11 @@ use crate::ledger::SiteId;
 pub const ENDED: i64 = i64::MAX;
 
 #[derive(sqlx::FromRow)]
-pub struct Recorded {
+pub struct LineageRow {
     /// Whether a site has this id.
     pub exists: bool,
     pub successor: Option<SiteId>,
-    /// The last one that was begun, if any.
+    /// The site's latest lineage, if it has ever had one.
     pub lineage: Option<Uuid>,
     /// The number of its last saved generation, or [`ENDED`].
     pub saved: i64,
@@ -22,7 +24,7 @@ pub struct Recorded {
     pub awaited: Option<String>,
 }
 
-impl Recorded {
+impl LineageRow {
     pub async fn read(connection: &mut PgConnection, site: SiteId) -> Result<Self> {
         let query = sqlx::query_as(
             "SELECT EXISTS (SELECT FROM sites WHERE id = $1), successor, lineage,
@@ -34,7 +36,7 @@ impl Recorded {
         Ok(query.bind(site).fetch_one(connection).await?)
     }
 
-    /// Whether Redis may count into this lineage, and be believed.
+    /// Whether this is the site's current lineage. Whatever Redis holds under another is ignored.
     pub fn accepts(&self, lineage: Option<Uuid>) -> bool {
         lineage.is_some() && lineage == self.lineage && self.saved != ENDED
     }
@@ -51,7 +53,7 @@ pub async fn begin(connection: &mut PgConnection, site: SiteId, lineage: Uuid) -
     Ok(query.bind(site).bind(lineage).fetch_one(connection).await?)
 }
 
-/// Gives the sites one fence that is past all that any of them has had.
+/// Gives all these sites the same new fence, which is higher than any that they have had.
 pub async fn raise_fence(connection: &mut PgConnection, sites: &[SiteId]) -> Result<i64> {
     let query = sqlx::query_scalar(
         "WITH next AS (SELECT next_tick(max(fence_of(id))) AS fence FROM unnest($1::integer[]) id),
@@ -70,7 +72,7 @@ pub async fn sites(connection: &mut PgConnection) -> Result<Vec<SiteId>> {
     Ok(query.fetch_all(connection).await?)
 }
 
-/// The error of whoever finds that the lineage which it began with has ended.
+/// The error of work during which the site's lineage has ended.
 pub fn catching_up() -> Error {
     Code::CatchingUp.because("Redis has lost data, which is being brought back; try again")
 }

@@ -22,8 +22,8 @@ impl Marks {
     }
 }
 
-/// For a read, which fails if a recovery has ended a lineage since Redis gave its generations: the recovery may
-/// have saved less of them than the read has seen.
+/// Like [`recorded`], but it fails if one of the lineages has ended. The recovery that ended it may have saved less
+/// than the read has already taken from Redis.
 pub async fn recorded_for_read(
     transaction: &mut Transaction,
     site: SiteId,

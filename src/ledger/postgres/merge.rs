@@ -1,4 +1,4 @@
-//! Adding tallies to the saved ones. Whatever does so holds the site's lock.
+//! Adds tallies to those in Postgres: counts add, and sketches union. The caller holds the site's lock.
 
 use foldhash::HashMap;
 
@@ -16,25 +16,25 @@ const ROWS_WITH_SKETCHES: usize = 500;
 /// Tallies on their way into Postgres. All series share their statements, so a small save makes few.
 #[derive(Default)]
 pub struct Merge<'a> {
-    parts: Vec<Part<'a>>,
+    addends: Vec<Addend<'a>>,
 }
 
 /// A tally, and the row that it goes to.
-struct Part<'a> {
-    place: Place<'a>,
+struct Addend<'a> {
+    row_key: RowKey<'a>,
     tally: &'a Tally,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-struct Place<'a> {
+struct RowKey<'a> {
     series: Series,
     bucket: i64,
     key: &'a str,
 }
 
-/// The places of some rows, as columns for `unnest`.
+/// The keys of some rows, as columns for `unnest`.
 #[derive(Default)]
-struct Places<'a> {
+struct RowKeyColumns<'a> {
     series: Vec<i16>,
     steps: Vec<i16>,
     buckets: Vec<i64>,
@@ -73,15 +73,15 @@ impl<'a> Merge<'a> {
         let mut known = HashMap::default();
         for tally in tallies {
             let bucket = *known.entry(tally.bucket).or_insert_with(|| bucket_for(tally.bucket));
-            self.parts.push(Part { place: Place { series, bucket, key: &tally.key }, tally });
+            self.addends.push(Addend { row_key: RowKey { series, bucket, key: &tally.key }, tally });
         }
     }
 
     pub async fn write(mut self, transaction: &mut Transaction, site: SiteId) -> Result<()> {
-        self.parts.sort_unstable_by_key(|part| part.place);
-        let rows = self.parts.chunk_by(|a, b| a.place == b.place);
-        let (with_sketches, without): (Vec<&[Part]>, Vec<&[Part]>) =
-            rows.partition(|row| row[0].place.series.sketches() > 0);
+        self.addends.sort_unstable_by_key(|addend| addend.row_key);
+        let rows = self.addends.chunk_by(|a, b| a.row_key == b.row_key);
+        let (with_sketches, without): (Vec<&[Addend]>, Vec<&[Addend]>) =
+            rows.partition(|row| row[0].row_key.series.sketches() > 0);
         for rows in without.chunks(ROWS_WITHOUT_SKETCHES) {
             upsert(transaction, site, rows, &Default::default()).await?;
         }
@@ -94,28 +94,28 @@ impl<'a> Merge<'a> {
     }
 }
 
-impl<'a> Places<'a> {
-    fn of(rows: &[&[Part<'a>]]) -> Self {
-        let mut places = Self::default();
+impl<'a> RowKeyColumns<'a> {
+    fn of(rows: &[&[Addend<'a>]]) -> Self {
+        let mut columns = Self::default();
         for row in rows {
-            let Place { series, bucket, key } = row[0].place;
-            places.series.push(series.id);
-            places.steps.push(series.step.code());
-            places.buckets.push(bucket);
-            places.keys.push(key);
+            let RowKey { series, bucket, key } = row[0].row_key;
+            columns.series.push(series.id);
+            columns.steps.push(series.step.code());
+            columns.buckets.push(bucket);
+            columns.keys.push(key);
         }
-        places
+        columns
     }
 }
 
 async fn upsert(
     transaction: &mut Transaction,
     site: SiteId,
-    rows: &[&[Part<'_>]],
+    rows: &[&[Addend<'_>]],
     [visitors, addresses]: &[Vec<Option<Vec<u8>>>; 2],
 ) -> Result<()> {
-    let places = Places::of(rows);
-    let counts: Vec<i64> = rows.iter().map(|row| row.iter().map(|part| part.tally.count).sum()).collect();
+    let columns = RowKeyColumns::of(rows);
+    let counts: Vec<i64> = rows.iter().map(|row| row.iter().map(|addend| addend.tally.count).sum()).collect();
     sqlx::query(
         "INSERT INTO tallies AS t (site, series, step, bucket, key, count, visitors, addresses)
          SELECT $1, * FROM unnest($2::smallint[], $3::smallint[], $4::bigint[], $5::text[], $6::bigint[],
@@ -125,10 +125,10 @@ async fn upsert(
              addresses = coalesce(excluded.addresses, t.addresses)",
     )
     .bind(site)
-    .bind(places.series)
-    .bind(places.steps)
-    .bind(places.buckets)
-    .bind(places.keys)
+    .bind(columns.series)
+    .bind(columns.steps)
+    .bind(columns.buckets)
+    .bind(columns.keys)
     .bind(counts)
     .bind(visitors)
     .bind(addresses)
@@ -141,9 +141,9 @@ async fn upsert(
 async fn saved_sketches(
     transaction: &mut Transaction,
     site: SiteId,
-    rows: &[&[Part<'_>]],
+    rows: &[&[Addend<'_>]],
 ) -> Result<Vec<[Option<Sketch>; 2]>> {
-    let places = Places::of(rows);
+    let columns = RowKeyColumns::of(rows);
     // LIMIT keeps this a lookup for each row, whatever the planner believes about the table.
     let found: Vec<SavedSketches> = sqlx::query_as(
         "SELECT w.position, t.*
@@ -153,10 +153,10 @@ async fn saved_sketches(
                   AND bucket = w.bucket AND key = w.key LIMIT 1) t",
     )
     .bind(site)
-    .bind(places.series)
-    .bind(places.steps)
-    .bind(places.buckets)
-    .bind(places.keys)
+    .bind(columns.series)
+    .bind(columns.steps)
+    .bind(columns.buckets)
+    .bind(columns.keys)
     .fetch_all(&mut **transaction)
     .await?;
     let mut sketches = vec![[None, None]; rows.len()];
@@ -166,19 +166,19 @@ async fn saved_sketches(
     Ok(sketches)
 }
 
-/// Each row's union of its sketches of this number. It is `None` where that is what is saved, as
-/// Postgres then keeps the value in place.
-fn changed_sketches(rows: &[&[Part]], saved: &[[Option<Sketch>; 2]], number: usize) -> Result<Vec<Option<Vec<u8>>>> {
+/// For each row, the union of its new and its saved sketch of visitors (`number` 0) or addresses (1). It is `None` if
+/// nothing changes, so that Postgres does not rewrite the value.
+fn changed_sketches(rows: &[&[Addend]], saved: &[[Option<Sketch>; 2]], number: usize) -> Result<Vec<Option<Vec<u8>>>> {
     let mut union = Union::default();
     let mut column = Vec::with_capacity(rows.len());
     for (row, saved) in rows.iter().zip(saved) {
         let saved = saved[number].as_ref();
         let changed = match (row, saved) {
-            _ if number >= row[0].place.series.sketches() => None,
+            _ if number >= row[0].row_key.series.sketches() => None,
             ([only], None) => only.tally.sketches[number].clone(),
             _ => {
                 union.clear();
-                for sketch in row.iter().filter_map(|part| part.tally.sketches[number].as_ref()).chain(saved) {
+                for sketch in row.iter().filter_map(|addend| addend.tally.sketches[number].as_ref()).chain(saved) {
                     union.add(sketch)?;
                 }
                 Some(union.pack()).filter(|merged| Some(merged) != saved)

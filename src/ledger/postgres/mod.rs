@@ -8,7 +8,7 @@ mod purge;
 pub mod tallies;
 
 pub use self::backlogs::Backlog;
-pub use self::lineages::{ENDED, Recorded, catching_up};
+pub use self::lineages::{ENDED, LineageRow, catching_up};
 pub use self::marks::Marks;
 pub use self::merge::{Merge, NewKeys, merge_all, move_rows};
 pub use self::purge::purge_tallies;

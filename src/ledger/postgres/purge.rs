@@ -20,7 +20,7 @@ pub async fn purge_tallies(transaction: &mut Transaction, site: SiteRef, days: R
     Ok(())
 }
 
-/// A sketch cannot forget, so the buckets that held the purged days are made again from the rest.
+/// Nothing can be taken out of a sketch, so the roll-ups that held the purged days are rebuilt from the remaining days.
 async fn rebuild(transaction: &mut Transaction, site: SiteRef, rollup: Series, purged: Range) -> Result<()> {
     let bucket = |time| Range::around(time, rollup.step, site.zone);
     let whole = Range { from: bucket(purged.from).from, to: bucket(purged.to - 1).to };

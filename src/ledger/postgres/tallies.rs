@@ -40,7 +40,7 @@ pub async fn select(transaction: &mut Transaction, site: SiteId, series: Series,
     Ok(rows.into_iter().map(Tally::from).collect())
 }
 
-/// The tallies that belong to a range under today's rules, each with its owner as its bucket, in order of that.
+/// The tallies of a range, in order of bucket. Both the range and the buckets follow the time zone's current rules.
 pub async fn select_owned(
     transaction: &mut Transaction,
     site: SiteRef,
@@ -52,8 +52,8 @@ pub async fn select_owned(
     Ok(tallies)
 }
 
-/// No query of `tallies` asks for a `min`. Until Postgres has statistics on a series, it may find that by
-/// reading all of it, whereas `ORDER BY` with `LIMIT 1` stops at the index's first entry.
+/// The first bucket in the range. It avoids `min`, for which Postgres may read the whole series until it has
+/// statistics. `ORDER BY` with `LIMIT 1` stops at the index's first entry.
 pub async fn first_bucket(
     transaction: &mut Transaction,
     site: SiteId,
@@ -81,7 +81,7 @@ pub async fn first_bucket_with(
     Ok(query.bind(site).bind(series.id).bind(series.step.code()).bind(keys).fetch_optional(&mut **transaction).await?)
 }
 
-/// The distinct buckets, in order. It hops through the index, past the keys of each.
+/// The distinct buckets, in order. The query is a skip scan: it reads one index entry for each bucket.
 pub async fn buckets(transaction: &mut Transaction, site: SiteId, series: Series, range: Range) -> Result<Vec<i64>> {
     let query = sqlx::query_scalar(
         "WITH RECURSIVE hops (bucket) AS (

@@ -98,7 +98,8 @@ local function read_state()
   if not unfinished or unfinished == '' then
     return { server = server, lineage = lineage, number = number, open = open, ids = ids, zone = zone, fence = fence }
   end
-  -- A full Redis allows a removal, and after that any write. Else these would keep a save from
+  -- A full Redis refuses a script's first write unless that is a removal, and allows all later ones. Else these would
+  -- keep a save from
   -- making room. Sealing the open generation is a removal that does no harm.
   try('HDEL', state_key, 'open')
   write_all(cmsgpack.unpack(unfinished))

@@ -1,3 +1,3 @@
--- ARGV: a day, then rooms of its caps. Reply: the places used in each, or nil.
+-- ARGV: a day, then the names of some pools of its caps. Reply: the slots used in each, or nil.
 
 return call('HMGET', caps_key(ARGV[1]), unpack(ARGV, 2))

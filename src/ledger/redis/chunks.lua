@@ -1,4 +1,4 @@
--- Reads on in a list of a generation, so little that Redis is never held up for long.
+-- Reads the next entries of one of a generation's lists, few enough that Redis is never held up for long.
 -- ARGV: stamp, generation, the position of the first chunk, the list's name
 -- Reply: the chunks, of which there are none past the end
 

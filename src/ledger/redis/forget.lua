@@ -1,4 +1,4 @@
--- Drops what can be made again, or is of no use. ARGV[1] says what.
+-- Removes caches, and keys that are no longer needed. ARGV[1] says which.
 
 local forget = {}
 

@@ -14,7 +14,7 @@ const SKETCHES_PER_SCAN: usize = 100;
 /// A scanned row starts with its field and its count.
 const COLUMNS_BEFORE_SKETCHES: usize = 2;
 
-/// What was written between two seals.
+/// All that Redis has taken for a site between two seals. A sealed generation never changes, so it can be saved.
 pub struct Generation {
     /// Its lineage and number.
     pub mark: Mark,
@@ -26,7 +26,7 @@ pub struct Generation {
     pub journal: JournalSize,
     /// The entries in its list of retry ids.
     pub id_lists: usize,
-    /// Tells the Redis that listed it from one that has been restarted, promoted or emptied since.
+    /// Identifies the Redis server that listed it. The stamp changes with a restart, a promotion or a flush.
     pub stamp: Arc<str>,
     pub(super) name: String,
 }
@@ -62,7 +62,7 @@ impl SiteRedis<'_> {
         self.list(false).await
     }
 
-    /// The same, and none of them will be written to again.
+    /// Seals the open generation, and lists them all. None of these will be written to again.
     pub async fn seal(self) -> Result<Listing> {
         self.list(true).await
     }
@@ -136,7 +136,7 @@ impl SiteRedis<'_> {
         Ok(dropped)
     }
 
-    /// The rows of a scan, end to end.
+    /// One page of a scan, as a flat list of its rows' values.
     async fn scan_values(
         self,
         generation: &Generation,

@@ -8,7 +8,7 @@ if ARGV[1] == 'get' then
   return reply
 end
 
--- A full Redis allows a removal, and after that any write.
+-- A full Redis refuses a script's first write unless that is a removal, and allows all later ones.
 call('HDEL', state_key, 'absent')
 for position = 3, #ARGV, 3 do
   call('SET', id_key(set, ARGV[position]), ARGV[position + 1], 'EX', ARGV[position + 2])

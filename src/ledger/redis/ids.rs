@@ -10,17 +10,18 @@ use crate::ledger::RetryId;
 /// Some hosts of Redis take no more than 3,999 arguments.
 pub const IDS_AT_ONCE: usize = 1000;
 
-/// The id of a caller with a key. A generation lists them in the postcard encoding.
+/// The retry id of a caller with an API key, which is saved to Postgres. A generation lists them in the postcard
+/// encoding.
 #[derive(Clone, Copy, Serialize, Deserialize, sqlx::FromRow)]
-pub struct KeptId {
+pub struct DurableId {
     pub hash: [u8; 16],
     pub content: i64,
     pub expires: i64,
-    /// For how long it is still to be kept.
+    /// For how much longer it is kept.
     pub seconds: i64,
 }
 
-impl KeptId {
+impl DurableId {
     pub fn of(id: &RetryId, now: i64) -> Option<Self> {
         let (content, seconds) = (id.content? as i64, (id.expires - now).max(1));
         Some(Self { hash: id.hash, content, expires: id.expires, seconds })
@@ -29,17 +30,17 @@ impl KeptId {
 
 impl SiteRedis<'_> {
     /// Some of a generation's ids from this position on, and the next position.
-    pub async fn kept_ids(self, generation: &Generation, first: usize) -> Result<(Vec<KeptId>, usize)> {
+    pub async fn durable_ids(self, generation: &Generation, first: usize) -> Result<(Vec<DurableId>, usize)> {
         let lists: Vec<Vec<u8>> = self.run(&CHUNKS, (&*generation.stamp, &generation.name, first, "ids")).await?;
         let mut ids = Vec::new();
         for list in &lists {
-            ids.extend(postcard::from_bytes::<Vec<KeptId>>(list).map_err(|_| unreadable("list of ids"))?);
+            ids.extend(postcard::from_bytes::<Vec<DurableId>>(list).map_err(|_| unreadable("list of ids"))?);
         }
         Ok((ids, first + lists.len()))
     }
 
     /// Takes up to [`IDS_AT_ONCE`].
-    pub async fn put_ids(self, set: &str, ids: &[KeptId]) -> Result<()> {
+    pub async fn put_ids(self, set: &str, ids: &[DurableId]) -> Result<()> {
         let arguments: Vec<_> =
             ids.iter().map(|id| (&id.hash[..], value(id.expires, Some(id.content as u64)), id.seconds)).collect();
         self.run(&IDS, ("put", set, arguments)).await
@@ -59,7 +60,7 @@ impl SiteRedis<'_> {
     }
 }
 
-/// What an id's key holds.
+/// The value of an id's key in Redis.
 pub(super) fn value(expires: i64, content: Option<u64>) -> String {
     content.map_or_else(|| expires.to_string(), |content| format!("{expires}:{content:x}"))
 }
@@ -75,6 +76,6 @@ pub(super) fn parse_value(hash: [u8; 16], value: &str) -> Result<RetryId> {
 
 /// One entry of a generation's list, or nothing if no id is to be kept.
 pub(super) fn list(ids: &[RetryId], now: i64) -> Vec<u8> {
-    let kept: Vec<KeptId> = ids.iter().filter_map(|id| KeptId::of(id, now)).collect();
+    let kept: Vec<DurableId> = ids.iter().filter_map(|id| DurableId::of(id, now)).collect();
     if kept.is_empty() { Vec::new() } else { postcard::to_stdvec(&kept).expect("memory takes any list") }
 }

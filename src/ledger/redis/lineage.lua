@@ -1,6 +1,6 @@
 -- Closes a site to writes, and opens it again on a new lineage. ARGV[1] says which step.
 --
--- A full Redis allows a removal, and after that any write, so each step that writes begins with one.
+-- A full Redis refuses a script's first write unless that is a removal, so each step that writes begins with one.
 
 local RETIRED_SECONDS = 7 * 86400
 local step = {}

@@ -18,7 +18,7 @@ pub struct LineageState {
     pub is_id_set_pinned: bool,
 }
 
-/// All that a site is opened with.
+/// The state with which a site is opened.
 pub struct Opening<'a> {
     pub lineage: Uuid,
     pub id_set: &'a str,
@@ -43,7 +43,7 @@ impl SiteRedis<'_> {
         LineageState::parse(self.run(&LINEAGE, "look").await?)
     }
 
-    /// Turns all writes back, until [`open`](Self::open) is called with the same token.
+    /// Refuses all writes, until [`open`](Self::open) is called with the same token.
     pub async fn close(self, token: Uuid) -> Result<()> {
         self.run(&LINEAGE, ("close", name(token))).await
     }
@@ -57,7 +57,8 @@ impl SiteRedis<'_> {
         self.run(&LINEAGE, ("open", name(token), name(lineage), id_set, fence, zone.name())).await
     }
 
-    /// Keeps out every batch that has already been sent. A writer that still waits for its reply sends it again.
+    /// Makes Redis refuse every batch that is already on its way. A writer that is still waiting then sends its batch
+    /// again.
     pub async fn raise_fence(self, fence: i64) -> Result<()> {
         self.run(&LINEAGE, ("fence", fence)).await
     }

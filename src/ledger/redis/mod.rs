@@ -14,7 +14,7 @@ use std::sync::{Arc, LazyLock};
 use redis::{Cmd, FromRedisValue, ToRedisArgs, Value};
 
 pub use self::generation::{Generation, Listing, UnsavedTally, parse_mark};
-pub use self::ids::{IDS_AT_ONCE, KeptId};
+pub use self::ids::{DurableId, IDS_AT_ONCE};
 pub use self::lineage::{LineageState, Opening};
 pub use self::peers::Notice;
 pub use self::write::{HookReplies, HookReply, Purpose, Retirement, Write, Written};
@@ -93,12 +93,13 @@ impl<'a> SiteRedis<'a> {
         Self { shared, site }
     }
 
-    /// For each of these rooms of a day's caps, how much of it is taken.
-    pub async fn cap_counters(self, day: i64, rooms: &[String]) -> Result<Vec<Option<u64>>> {
-        self.run(&CAPS, (day, rooms)).await
+    /// The slots used in each of these pools of a day's caps.
+    pub async fn slots_used(self, day: i64, pools: &[String]) -> Result<Vec<Option<u64>>> {
+        self.run(&CAPS, (day, pools)).await
     }
 
-    /// Sends the live batches of any other zone to the spool, whose replay asks Postgres for the zone.
+    /// Makes Redis refuse new batches whose buckets follow another time zone. They are then queued, and their replay
+    /// asks Postgres for the zone.
     pub async fn set_zone(self, zone: Zone) -> Result<()> {
         self.run(&SET_ZONE, zone.name()).await
     }

@@ -1,14 +1,14 @@
--- What replicas tell each other past Postgres, from which any of them may be cut off. ARGV[1] says which step.
+-- Messages between replicas, for when one of them cannot reach Postgres. ARGV[1] says which step.
 
 local NOTICE_SECONDS = 7 * 86400
 local step = {}
 
 local function tick_of(notice) return tonumber(string.match(notice, '^%d+')) end
 
--- Keeps the newest notice about each subject. The one about no subject has the tick of the newest of all.
+-- Keeps the newest notice about each subject. The empty subject holds the latest tick, so that a poll reads one field.
 function step.announce(tick, ...)
   local notices = { '', '', ... }
-  -- A full Redis allows a removal, and after that any write.
+  -- A full Redis refuses a script's first write unless that is a removal, and allows all later ones.
   call('HDEL', notices_key, 'absent')
   for position = 1, #notices, 2 do
     local known = call('HGET', notices_key, notices[position])
@@ -30,13 +30,13 @@ function step.notices(tick)
   return reply
 end
 
-function step.introduce(replica, text)
+function step.request_registration(replica, text)
   call('HSET', replicas_key, replica, text)
   return call('EXPIRE', replicas_key, NOTICE_SECONDS)
 end
 
--- Reply: the text of each replica that has introduced itself since the last call.
-function step.take_introductions()
+-- Reply: the text of each replica that has asked to be registered since the last call.
+function step.take_registrations()
   local all, reply = call('HGETALL', replicas_key), {}
   for position = 2, #all, 2 do reply[#reply + 1] = all[position] end
   if #all > 0 then call('UNLINK', replicas_key) end

@@ -1,15 +1,15 @@
-//! What replicas tell each other through Redis, since any of them may be cut off from Postgres.
+//! Messages between replicas. They go through Redis, since a replica may be cut off from Postgres.
 
 use super::{PEERS, SiteRedis};
 use crate::error::Result;
 
 const NOTICES_AT_ONCE: usize = 500;
 
-/// A subject, and the newest that is known of it.
+/// What has changed, such as a site or a key, and its new state.
 pub type Notice = (String, String);
 
 impl SiteRedis<'_> {
-    /// Of two notices about one subject, the one with the later tick stays.
+    /// `tick` is the catalog's version number. Of two notices about one subject, the one with the later tick stays.
     pub async fn announce(self, tick: i64, notices: &[Notice]) -> Result<()> {
         for notices in notices.chunks(NOTICES_AT_ONCE) {
             self.run::<()>(&PEERS, ("announce", tick, notices)).await?;
@@ -21,11 +21,11 @@ impl SiteRedis<'_> {
         self.run(&PEERS, ("notices", tick)).await
     }
 
-    pub async fn introduce(self, replica: &str, text: &str) -> Result<()> {
-        self.run(&PEERS, ("introduce", replica, text)).await
+    pub async fn request_registration(self, replica: &str, text: &str) -> Result<()> {
+        self.run(&PEERS, ("request_registration", replica, text)).await
     }
 
-    pub async fn take_introductions(self) -> Result<Vec<String>> {
-        self.run(&PEERS, "take_introductions").await
+    pub async fn take_registrations(self) -> Result<Vec<String>> {
+        self.run(&PEERS, "take_registrations").await
     }
 }

@@ -18,9 +18,9 @@
 --   g:GEN:magnitude          the sum of its large counts without their signs
 --   mark:LINEAGE:WRITER      a writer's last batch; outlives its generation, then expires
 --   id:SETHASH               until when a retry id is a duplicate, and a hash of its content; expires
---   caps:DAY                 hash: the keys admitted that day, and the places used in each room; expires
+--   caps:DAY                 hash: the keys admitted that day, and the slots used in each pool; expires
 --
--- No site has the id 0. Under it are the keys of a rehearsal, and:
+-- No site has the id 0. Under it are the keys of the self-test, and:
 --
 --   sites                    set of the ids that sites have been given
 --   notices                  hash: the latest change to each site and key; expires

@@ -1,3 +1,3 @@
--- From now on, refuses live batches that are cut in another zone than ARGV[1].
+-- From now on, new batches are refused unless their buckets follow the time zone ARGV[1].
 
 return call('HSET', state_key, 'zone', ARGV[1])

@@ -5,7 +5,7 @@
 --   {'closed', {the fence, the id that has taken the site's place if it is retired}}
 --   {'fenced', {the lineage, and the fence that the batch must name}}
 --   {'known_ids', {{its position, its value}...}}
---   {'over_cap', {{a refused claim's position, whether its room is full}...}}
+--   {'over_cap', {{a refused claim's position, whether its pool is full}...}}
 --   {'written', {the reply of each write hook that ran, the generation if it is new, whether it is full}}
 
 local DAY = 86400
@@ -34,41 +34,41 @@ local function caps_of(day)
   return caps[key]
 end
 
-local function is_full(day_caps, room)
-  local used = day_caps.used[room.field] or tonumber(call('HGET', day_caps.key, room.field)) or 0
-  day_caps.used[room.field] = used
-  return used >= room.limit
+local function is_full(day_caps, pool)
+  local used = day_caps.used[pool.field] or tonumber(call('HGET', day_caps.key, pool.field)) or 0
+  day_caps.used[pool.field] = used
+  return used >= pool.limit
 end
 
-local function admit(day_caps, claim, rooms)
+local function admit(day_caps, claim, pools)
   local is_first = next(day_caps.admitted) == nil
-  day_caps.admitted[claim.member] = true
-  local write = { 'HSET', day_caps.key, claim.member, '' }
-  for _, room in ipairs(rooms) do
-    day_caps.used[room.field] = day_caps.used[room.field] + claim.places
-    write[#write + 1] = room.field
-    write[#write + 1] = day_caps.used[room.field]
+  day_caps.admitted[claim.key_hash] = true
+  local write = { 'HSET', day_caps.key, claim.key_hash, '' }
+  for _, pool in ipairs(pools) do
+    day_caps.used[pool.field] = day_caps.used[pool.field] + claim.slots
+    write[#write + 1] = pool.field
+    write[#write + 1] = day_caps.used[pool.field]
   end
   writes[#writes + 1] = write
   if is_first then writes[#writes + 1] = { 'EXPIRE', day_caps.key, CAPS_SECONDS } end
 end
 
--- Lists the writes that admit the claims for which there is room, and gives the others.
+-- Adds the writes that grant claims to the list, and gives the refused claims.
 local function claims_over_cap()
   local refused = {}
   for position, claim in ipairs(batch.claims) do
     local day_caps = caps_of(claim.day)
-    if not day_caps.admitted[claim.member] and call('HEXISTS', day_caps.key, claim.member) == 0 then
-      local room_is_full = is_full(day_caps, claim.room)
-      -- A share is always counted, but binds only once the room is in danger: when half of it is used.
+    if not day_caps.admitted[claim.key_hash] and call('HEXISTS', day_caps.key, claim.key_hash) == 0 then
+      local pool_is_full = is_full(day_caps, claim.pool)
+      -- A client's share is always counted, but is enforced only once half of the pool is used.
       local share_is_spent = claim.share and is_full(day_caps, claim.share)
-        and 2 * day_caps.used[claim.room.field] >= claim.room.limit
-      if not room_is_full and not share_is_spent then
-        admit(day_caps, claim, { claim.room, claim.share or nil })
+        and 2 * day_caps.used[claim.pool.field] >= claim.pool.limit
+      if not pool_is_full and not share_is_spent then
+        admit(day_caps, claim, { claim.pool, claim.share or nil })
       elseif claim.reserve and not is_full(day_caps, claim.reserve) then
         admit(day_caps, claim, { claim.reserve })
       else
-        refused[#refused + 1] = { position - 1, room_is_full and 1 or 0 }
+        refused[#refused + 1] = { position - 1, pool_is_full and 1 or 0 }
       end
     end
   end
@@ -147,7 +147,7 @@ local is_full = batch.magnitude > 0 and list_magnitude(state.open) or is_journal
 for _, id in ipairs(batch.ids) do
   writes[#writes + 1] = { 'SET', id_key(stored_state.ids, id.hash), id.value, 'EX', id.seconds }
 end
-if batch.kept_ids ~= '' then writes[#writes + 1] = { 'RPUSH', generation_key(state.open, 'ids'), batch.kept_ids } end
+if batch.durable_ids ~= '' then writes[#writes + 1] = { 'RPUSH', generation_key(state.open, 'ids'), batch.durable_ids } end
 writes[#writes + 1] = { 'HSET', generation_key(state.open, 'marks'), batch.writer, batch.sequence }
 writes[#writes + 1] = { 'SET', mark, batch.sequence, 'EX', MARK_SECONDS }
 if is_full then writes[#writes + 1] = { 'HDEL', state_key, 'open' } end

@@ -1,4 +1,5 @@
-//! A batch on its way to `write.lua`. It goes as one argument, as some hosts of Redis limit their number.
+//! Packs a batch for `write.lua`, and reads the reply. The batch is one argument, since some hosted Redis servers limit
+//! the number of arguments.
 
 use std::io::Write as _;
 
@@ -10,14 +11,14 @@ use super::generation::parse_mark;
 use super::pack::Pack;
 use super::{SiteRedis, ids, lineage, parse, series_name, unreadable};
 use crate::error::Result;
-use crate::ledger::caps::{Claim, Refusal, Room};
-use crate::ledger::sum::Cells;
+use crate::ledger::caps::{Claim, Pool, Refusal};
+use crate::ledger::sum::Subtotals;
 use crate::ledger::{BATCH_WEIGHT, Event, MAX_COUNT, Mark, NO_SITE, RetryId, Series, SiteId, Sum};
 use crate::time::Zone;
 
 /// A generation is sealed once its counts reach this [magnitude](Sum::magnitude), so none of its tallies overflows.
 const MAGNITUDE_LIMIT: i64 = 1 << 60;
-// A batch has beacons of up to its weight, and runs of up to twice that.
+// A batch's beacons weigh up to `BATCH_WEIGHT`, and its bulk events up to twice that.
 const _: () = assert!(3 * BATCH_WEIGHT as i64 * MAX_COUNT < i64::MAX - MAGNITUDE_LIMIT);
 
 pub struct Write<'a> {
@@ -28,7 +29,7 @@ pub struct Write<'a> {
     /// The last [fence](SiteRedis::raise_fence) that the writer has heard of.
     pub fence: i64,
     pub now: i64,
-    /// The zone in which the buckets are cut.
+    /// The time zone that the buckets follow.
     pub zone: Zone,
     pub ids: &'a [RetryId],
     /// An id that Redis still has is known, unless it had expired by this time.
@@ -52,8 +53,8 @@ pub enum Purpose {
 }
 
 pub enum Written {
-    /// Now or by an earlier call.
-    Yes {
+    /// The batch is in Redis, by this call or by an earlier one.
+    Done {
         replies: HookReplies,
         /// The generation, if this batch opened it.
         opened: Option<Mark>,
@@ -66,7 +67,7 @@ pub enum Written {
     Fenced { lineage: Uuid, fence: i64 },
     /// Nothing was written, as Redis has these ids.
     KnownIds(Vec<RetryId>),
-    /// Nothing was written, as these claims found no room.
+    /// Nothing was written, as these claims were refused.
     OverCap(Vec<Refusal>),
 }
 
@@ -123,12 +124,12 @@ impl SiteRedis<'_> {
             "over_cap" => {
                 let refused: Vec<(usize, bool)> = parse(details)?;
                 let refusal =
-                    |(position, room_is_full): (usize, bool)| Refusal { claim: write.claims[position], room_is_full };
+                    |(position, pool_is_full): (usize, bool)| Refusal { claim: write.claims[position], pool_is_full };
                 Written::OverCap(refused.into_iter().map(refusal).collect())
             }
             _ => {
                 let (numbers, opened, is_full): (Vec<Vec<Option<i64>>>, Option<String>, bool) = parse(details)?;
-                Written::Yes {
+                Written::Done {
                     replies: write.hook_replies(&self.shared.hooked, &numbers),
                     opened: opened.as_deref().and_then(parse_mark),
                     is_full,
@@ -143,10 +144,10 @@ impl Write<'_> {
     fn hook_replies(&self, hooked: &[Series], numbers: &[Vec<Option<i64>>]) -> HookReplies {
         let mut replies = HookReplies::default();
         let with_hooks = self.sum.series.iter().filter(|(series, _)| hooked.contains(series));
-        for ((series, cells), numbers) in with_hooks.zip(numbers) {
-            let mut by_key = HashMap::with_capacity(cells.len());
+        for ((series, subtotals), numbers) in with_hooks.zip(numbers) {
+            let mut by_key = HashMap::with_capacity(subtotals.len());
             // The answer for a key's last tally holds.
-            for ((_, key), pair) in cells.keys().zip(numbers.chunks_exact(2)) {
+            for ((_, key), pair) in subtotals.keys().zip(numbers.chunks_exact(2)) {
                 match *pair {
                     [Some(first), Some(second)] => by_key.insert(key.to_string(), [first, second]),
                     _ => by_key.remove(&**key),
@@ -172,7 +173,7 @@ impl Write<'_> {
         pack.field("fence").digits(self.fence);
         pack.field("now").number(self.now);
         pack.field("zone").string(self.zone.name());
-        pack.field("kept_ids").string(ids::list(self.ids, self.now));
+        pack.field("durable_ids").string(ids::list(self.ids, self.now));
         pack.field("chunk").string(self.chunk.unwrap_or_default());
         pack.field("journal_limit").number(self.journal_limit as i64);
         pack.field("magnitude").number(self.sum.magnitude());
@@ -185,71 +186,71 @@ impl Write<'_> {
         }
         pack.field("claims").array(self.claims.len());
         for claim in self.claims {
-            pack.map(6).field("day").digits(claim.day).field("member").string(claim.member.to_le_bytes());
-            pack.field("places").number(claim.places.into());
-            pack_room(pack.field("room"), Some(claim.room()));
-            pack_room(pack.field("share"), claim.share());
-            pack_room(pack.field("reserve"), claim.reserve());
+            pack.map(6).field("day").digits(claim.day).field("key_hash").string(claim.key_hash.to_le_bytes());
+            pack.field("slots").number(claim.slots.into());
+            pack_pool(pack.field("pool"), Some(claim.pool()));
+            pack_pool(pack.field("share"), claim.share());
+            pack_pool(pack.field("reserve"), claim.reserve());
         }
         pack.field("series").array(self.sum.series.len());
-        for (series, cells) in &self.sum.series {
+        for (series, subtotals) in &self.sum.series {
             pack.map(5).field("name").string(series_name(*series));
-            pack_hook_input(pack.field("hook_input"), hooked.contains(series).then_some(cells));
-            pack_columns(&mut pack, *series, cells);
+            pack_hook_input(pack.field("hook_input"), hooked.contains(series).then_some(subtotals));
+            pack_columns(&mut pack, *series, subtotals);
         }
         pack
     }
 }
 
-fn pack_room(pack: &mut Pack, room: Option<Room>) {
-    match room {
-        Some(room) => pack.map(2).field("field").string(room.field).field("limit").number(room.limit.into()),
+fn pack_pool(pack: &mut Pack, pool: Option<Pool>) {
+    match pool {
+        Some(pool) => pack.map(2).field("field").string(pool.field).field("limit").number(pool.limit.into()),
         None => pack.boolean(false),
     };
 }
 
 /// What a write hook needs of each tally: its key, its bucket, and the position of that key's first tally.
-fn pack_hook_input(pack: &mut Pack, cells: Option<&Cells>) {
-    let Some(cells) = cells else {
+fn pack_hook_input(pack: &mut Pack, subtotals: Option<&Subtotals>) {
+    let Some(subtotals) = subtotals else {
         pack.boolean(false);
         return;
     };
-    pack.map(3).field("keys").array(cells.len());
-    for (_, key) in cells.keys() {
+    pack.map(3).field("keys").array(subtotals.len());
+    for (_, key) in subtotals.keys() {
         pack.string(key.as_bytes());
     }
-    pack.field("buckets").array(cells.len());
-    for (bucket, _) in cells.keys() {
+    pack.field("buckets").array(subtotals.len());
+    for (bucket, _) in subtotals.keys() {
         pack.number(*bucket);
     }
-    let mut first_positions = HashMap::with_capacity(cells.len());
-    pack.field("firsts").array(cells.len());
-    for (position, (_, key)) in (1..).zip(cells.keys()) {
+    let mut first_positions = HashMap::with_capacity(subtotals.len());
+    pack.field("firsts").array(subtotals.len());
+    for (position, (_, key)) in (1..).zip(subtotals.keys()) {
         pack.number(*first_positions.entry(key).or_insert(position));
     }
 }
 
 /// Columns, because Lua is slow to make a table for each tally.
-fn pack_columns(pack: &mut Pack, series: Series, cells: &Cells) {
+fn pack_columns(pack: &mut Pack, series: Series, subtotals: &Subtotals) {
     let mut field = Vec::new();
-    pack.field("fields").array(cells.len());
-    for (bucket, key) in cells.keys() {
+    pack.field("fields").array(subtotals.len());
+    for (bucket, key) in subtotals.keys() {
         field.clear();
         let _ = write!(field, "{bucket}:{key}");
         pack.string(&field);
     }
-    pack.field("counts").array(cells.len());
-    for cell in cells.values() {
-        pack.digits(cell.count);
+    pack.field("counts").array(subtotals.len());
+    for subtotal in subtotals.values() {
+        pack.digits(subtotal.count);
     }
     pack.field("sketches").array(series.sketches());
     for sketch in 0..series.sketches() {
-        let items = || cells.values().map(|cell| &cell.items[sketch]);
+        let items = || subtotals.values().map(|subtotal| &subtotal.items[sketch]);
         pack.map(2).field("items").array(items().map(Vec::len).sum());
         for item in items().flatten() {
             pack.string(item.to_le_bytes());
         }
-        pack.field("ends").array(cells.len());
+        pack.field("ends").array(subtotals.len());
         let mut end = 0;
         for items in items() {
             end += items.len();

@@ -1,4 +1,4 @@
-//! A sketch that still takes items.
+//! Builds a sketch from items, in little memory while there are few.
 
 use super::hash::Register;
 use super::{REGISTERS, Sketch, Union};

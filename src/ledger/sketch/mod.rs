@@ -43,7 +43,7 @@ impl Sketch {
         builder.pack()
     }
 
-    /// Of visitors who are known only by their number.
+    /// A sketch of visitors of whom only their number is known.
     pub fn imported(number: i64) -> Self {
         Self::sparse(std::iter::empty()).with_imported(number)
     }
@@ -137,7 +137,7 @@ impl Union {
         Ok(())
     }
 
-    /// Goes by a bit for each register, as a branch for each would mostly be mispredicted.
+    /// Uses a bitmap of the registers, since a branch for each would mostly be mispredicted.
     fn set_registers(&self) -> impl Iterator<Item = Register> {
         let blocks = self.ranks.as_chunks::<64>().0.iter().enumerate();
         blocks.flat_map(|(number, block)| {

@@ -13,11 +13,11 @@ const MOST_WITHOUT_A_SAVE: u64 = 256 << 20;
 const SPOOL_IS_FULL: &str = "the spool is full (HITMETER_SPOOL_MIB)";
 const DISK_IS_FULL: &str = "the disk of the data folder is full (HITMETER_DATA_DIR)";
 
-/// What a frame may take.
+/// Whether a frame must fit within the spool's limit.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Room {
-    WithinLimit,
-    Any,
+pub enum SizeLimit {
+    Enforced,
+    Ignored,
 }
 
 impl Spool {
@@ -32,7 +32,7 @@ impl Spool {
     }
 
     /// The size from which its sites are saved without waiting for a checkpoint.
-    pub(super) fn pressure(&self) -> u64 {
+    pub(super) fn save_threshold(&self) -> u64 {
         (self.limit / 4).min(MOST_WITHOUT_A_SAVE)
     }
 }

@@ -1,7 +1,7 @@
 //! The spool's files: `INSTALLATION-REPLICA/NUMBER.log`.
 //!
-//! A process holds the lock of each replica's folder that it answers for, so several can share a data folder, and
-//! any of them takes over from one that has stopped.
+//! A process locks its own replica's folder, and those that it has taken over. So several replicas can share a data
+//! folder, and any of them can take over from one that has stopped.
 
 use std::fs::{self, File};
 use std::io;
@@ -59,8 +59,8 @@ impl Folder {
         Ok(Some(Self { replica: replica.to_owned(), path, last_number, _lock: lock }))
     }
 
-    /// Makes it again if it has been removed from under this process.
-    pub fn mend(&mut self) -> io::Result<()> {
+    /// Makes the folder again if somebody has deleted it.
+    pub fn recreate_if_deleted(&mut self) -> io::Result<()> {
         if !self.path.join(LOCK).exists() {
             make(&self.path)?;
             let again = Self::lock(self.path.clone(), &self.replica)?.ok_or(io::ErrorKind::ResourceBusy)?;

@@ -23,15 +23,16 @@ use foldhash::{HashMap, HashSet};
 use parking_lot::Mutex;
 use tokio::sync::Notify;
 
-pub use self::capacity::Room;
+pub use self::capacity::SizeLimit;
 use self::folder::Folder;
 pub use self::import::SpoolImport;
-use self::segment::{Segment, Stream};
+use self::payload::Stream;
+use self::segment::Segment;
 pub use self::syncing::Appended;
 use self::syncing::{SegmentFile, Syncer};
+use super::log_entry::EntryHeader;
 use super::{Batch, Mark, SiteId};
 use crate::error::{Error, Result};
-pub use crate::ledger::log_entry::{Entry, Header};
 
 /// A segment is deleted whole, so this is how finely the spool shrinks.
 const SEGMENT_BYTES: u64 = 8 << 20;
@@ -43,7 +44,7 @@ pub struct Spool {
     state: Mutex<State>,
     syncer: Syncer,
     has_backlog: Notify,
-    may_be_cut: Notify,
+    may_be_truncated: Notify,
 }
 
 #[derive(Default)]
@@ -69,7 +70,7 @@ impl Spool {
             state: Mutex::default(),
             syncer: Syncer::default(),
             has_backlog: Notify::new(),
-            may_be_cut: Notify::new(),
+            may_be_truncated: Notify::new(),
         }
     }
 
@@ -111,7 +112,7 @@ impl Spool {
         self.state.lock().folders.first().map(|own| own.replica.clone()).unwrap_or_default()
     }
 
-    /// Its own name, and those that it answers for.
+    /// This replica's name, and the names of those that it has taken over.
     fn replicas(&self) -> Vec<String> {
         self.state.lock().folders.iter().map(|folder| folder.replica.clone()).collect()
     }
@@ -136,11 +137,11 @@ impl Spool {
 
     /// Writes a frame, which outlives this process from now on, and starts its sync. Writing only fills the page
     /// cache, which takes less time than handing the frame to another thread would.
-    pub(super) fn append(&self, header: Header, batch: &Batch, room: Room) -> Result<Appended> {
+    pub(super) fn append(&self, header: EntryHeader, batch: &Batch, limit: SizeLimit) -> Result<Appended> {
         let frame = payload::encode(header, batch).map_err(Error::internal)?;
         let mut state = self.state.lock();
         let (before, length) = (state.bytes, frame.len() as u64);
-        if room == Room::WithinLimit && before + length + frame::HEADER.len() as u64 > self.limit {
+        if limit == SizeLimit::Enforced && before + length + frame::HEADER.len() as u64 > self.limit {
             return Err(capacity::full_spool());
         }
         let written = state.write(&frame, batch, SEGMENT_BYTES.min(self.limit / 8));
@@ -148,7 +149,7 @@ impl Spool {
         if header.is_queued() {
             *state.waiting.entry(batch.site).or_default() += length;
         }
-        if before < self.pressure() && state.bytes >= self.pressure() {
+        if before < self.save_threshold() && state.bytes >= self.save_threshold() {
             self.wake_truncation();
         }
         drop(state);
@@ -169,7 +170,7 @@ impl Spool {
     }
 
     pub(super) fn wake_truncation(&self) {
-        self.may_be_cut.notify_one();
+        self.may_be_truncated.notify_one();
     }
 
     /// The sites of which it holds anything that is not known to be saved.
@@ -177,7 +178,7 @@ impl Spool {
         self.streams().into_keys().map(|stream| stream.site).collect()
     }
 
-    /// Each with the number of its last batch.
+    /// Every stream in the spool, with the number of its last batch.
     fn streams(&self) -> HashMap<Stream, i64> {
         let state = self.state.lock();
         state.segments.iter().flat_map(|segment| &segment.spans).map(|(stream, span)| (*stream, span.last)).collect()
@@ -193,7 +194,7 @@ impl Spool {
 }
 
 impl State {
-    /// Nobody knows how much of them Redis has.
+    /// Adds segments that another process wrote. Redis may lack any of their batches, so all of them wait for a replay.
     fn adopt(&mut self, segments: Vec<Segment>) {
         self.active = None;
         for segment in segments {
@@ -221,7 +222,7 @@ impl State {
 
     fn begin_segment(&mut self) -> io::Result<SegmentFile> {
         let own = self.folders.first_mut().ok_or_else(|| io::Error::other("this process is no replica"))?;
-        own.mend()?;
+        own.recreate_if_deleted()?;
         let path = own.next_path();
         let file = SegmentFile::create(&path)?;
         self.segments.push(Segment::new(path));

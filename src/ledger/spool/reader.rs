@@ -8,19 +8,19 @@ use std::path::PathBuf;
 use foldhash::HashMap;
 
 use super::frame::Frame;
-use super::segment::Stream;
+use super::payload::Stream;
 use super::{frame, payload};
 use crate::ledger::Registry;
 use crate::ledger::log_entry::Entry;
 
-/// Each site among so many takes a transaction.
+/// A replay takes one transaction for each site in a part, so parts are large.
 const EVENTS_AT_ONCE: usize = 20_000;
 const BYTES_AT_ONCE: usize = 4 << 20;
 
 pub struct Reader {
     /// The numbers of each stream's batches. A stream that is taken out is read no further.
     pub wanted: HashMap<Stream, RangeInclusive<i64>>,
-    /// Each with the length that was written when the replay began.
+    /// The files to read, each with its length when the replay began.
     files: std::vec::IntoIter<(PathBuf, u64)>,
     open: Option<Take<BufReader<File>>>,
     /// Each stream's latest frame, which the next one may replace.
@@ -37,7 +37,7 @@ impl Reader {
         Self { wanted, files, open: None, latest, damaged: Vec::new(), path: PathBuf::new(), registry }
     }
 
-    /// Each stream's are in order. There are none at the end.
+    /// The next part, with each stream's batches in order. It is empty at the end.
     pub fn next_entries(&mut self) -> io::Result<Vec<Entry>> {
         let (mut entries, mut events, mut bytes) = (Vec::new(), 0, 0);
         while entries.is_empty() || (events < EVENTS_AT_ONCE && bytes < BYTES_AT_ONCE) {
@@ -60,7 +60,7 @@ impl Reader {
                 continue;
             };
             let wanted = |payload: Vec<u8>| {
-                let (stream, sequence) = payload::place(&payload)?;
+                let (stream, sequence) = payload::position(&payload)?;
                 if !self.wanted.get(&stream).is_some_and(|wanted| wanted.contains(&sequence)) {
                     return Some(None);
                 }

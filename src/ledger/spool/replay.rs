@@ -10,13 +10,13 @@ use indexmap::IndexMap;
 use tokio::time::timeout;
 use uuid::Uuid;
 
+use super::payload::Stream;
 use super::reader::Reader;
-use super::segment::Stream;
 use super::{blocking, catch_up};
 use crate::error::{Error, Result};
-use crate::ledger::apply::{Applied, Sending};
+use crate::ledger::apply::{Applied, SendOptions};
 use crate::ledger::log_entry::Entry;
-use crate::ledger::postgres::{Backlog, Recorded, backlogs};
+use crate::ledger::postgres::{Backlog, LineageRow, backlogs};
 use crate::ledger::recovery::{RECOVERIES_AT_ONCE, Recovered};
 use crate::ledger::redis::{Purpose, Retirement};
 use crate::ledger::{Ledger, Mark, SiteId, catching_up, marks};
@@ -25,7 +25,7 @@ use crate::stores::renewing;
 /// Reads on other replicas wait about this long for this one to see its backlog.
 const INTERVAL: Duration = Duration::from_millis(250);
 /// A site that is busy for longer is left for the next pass, so that it holds up no other.
-const PATIENCE: Duration = Duration::from_secs(2);
+const TIMEOUT: Duration = Duration::from_secs(2);
 
 /// Where a site's batches go.
 #[derive(Clone, Copy)]
@@ -55,7 +55,7 @@ impl Ledger {
         }
     }
 
-    /// One site's failure keeps no other from its turn.
+    /// One site's failure does not stop the others.
     pub(super) async fn replay_backlogs(&self) -> Result<()> {
         let waiting = self.spool.state.lock().waiting.clone();
         let backlogs = self.noted_backlogs(&waiting).await?;
@@ -71,7 +71,7 @@ impl Ledger {
         }
         let mut state = self.spool.state.lock();
         for (site, bytes) in waiting.into_iter().filter(|(site, _)| !failures.contains_key(site)) {
-            // Any other number means that more has been queued meanwhile.
+            // A larger number means that more has been queued meanwhile.
             match state.waiting.get_mut(&site) {
                 Some(now) if *now > bytes => *now -= bytes,
                 _ => drop(state.waiting.remove(&site)),
@@ -80,8 +80,8 @@ impl Ledger {
         failures.drain().min_by_key(|(site, _)| *site).map_or(Ok(()), |(_, error)| Err(error))
     }
 
-    /// A replay does the same, but may take long.
-    pub async fn note_backlogs(&self) -> Result<()> {
+    /// Tells Postgres of the sites that wait for a replay. A replay does that too, but may take long.
+    pub async fn report_backlogs(&self) -> Result<()> {
         let waiting = self.spool.state.lock().waiting.clone();
         if !waiting.is_empty() {
             self.postgres.while_up(self.noted_backlogs(&waiting)).await?;
@@ -89,7 +89,7 @@ impl Ledger {
         Ok(())
     }
 
-    /// First notes those that Postgres could not be told of at the time.
+    /// This replica's backlogs, after adding those that could not be added while Postgres was away.
     async fn noted_backlogs(&self, waiting: &HashMap<SiteId, u64>) -> Result<Vec<Backlog>> {
         let (replicas, mut connection) = (self.spool.replicas(), self.postgres.pool.acquire().await?);
         let noted = backlogs::of(&mut connection, &replicas).await?;
@@ -99,12 +99,12 @@ impl Ledger {
             return Ok(noted);
         }
         for site in unnoted {
-            backlogs::note(&mut connection, site, &self.spool.replica()).await?;
+            backlogs::add(&mut connection, site, &self.spool.replica()).await?;
         }
         backlogs::of(&mut connection, &replicas).await
     }
 
-    /// Reads the spool once for all of them. Gives the sites that failed.
+    /// Reads the spool once for all these sites. Gives the sites that failed.
     async fn replay_sites(&self, sites: &HashSet<SiteId>) -> Result<HashMap<SiteId, Error>> {
         let (mut targets, mut wanted, mut failures) = (HashMap::default(), Wanted::default(), HashMap::default());
         let plans = stream::iter(sites.clone()).map(|site| self.plan(site).map(move |plan| (site, plan)).boxed());
@@ -151,7 +151,7 @@ impl Ledger {
         let mut id = site;
         // Even with nothing to replay, this replica must find that its Redis is the one that Postgres names.
         let target = loop {
-            match timeout(PATIENCE, self.recover(id)).await.map_err(|_| catching_up())?? {
+            match timeout(TIMEOUT, self.recover(id)).await.map_err(|_| catching_up())?? {
                 Recovered::Open(lineage) => break Target { site: id, lineage },
                 Recovered::Retired(Retirement::Renewed(successor)) => id = successor,
                 Recovered::Retired(Retirement::Deleted) => return Ok(None),
@@ -159,7 +159,8 @@ impl Ledger {
         };
         let queue = self.queue(site);
         let streams = {
-            // A batch that is being written may be answered by the Redis from before, or be about to be queued.
+            // Waits for the batch that is being written: the old Redis may still answer it, or it may be about to be
+            // queued.
             let _between_batches = queue.writing.lock().await;
             self.spool.streams_of(site)
         };
@@ -191,8 +192,8 @@ impl Ledger {
             // Postgres is about to be asked which keys exist, so it must have those that only Redis has.
             self.save_unless_busy(id).await?;
         }
-        let (mut no_saves, site) = self.lock_site_within(id, PATIENCE).await?;
-        let is_current = Recorded::read(&mut no_saves, id).await?.accepts(Some(lineage));
+        let (mut no_saves, site) = self.lock_site_within(id, TIMEOUT).await?;
+        let is_current = LineageRow::read(&mut no_saves, id).await?.accepts(Some(lineage));
         let site = site.filter(|_| is_current).ok_or_else(catching_up)?;
         let marks: Vec<Mark> = entries.iter().map(|entry| entry.batch.mark).collect();
         let saved = marks::recorded(&mut no_saves, id, marks).await?;
@@ -202,19 +203,19 @@ impl Ledger {
             for Entry { header, batch } in &mut entries {
                 batch.site = id;
                 match header.sent_to {
-                    None => self.settle(batch),
+                    None => self.prepare(batch),
                     // Redis has lost nothing since, so it never took this batch, and nobody was answered. The sender
                     // may have tried again so long ago that its id has expired.
                     Some(sent_to) if sent_to == lineage || sent_to.is_nil() => batch.events.clear(),
                     Some(_) => {}
                 }
                 // No removal can begin under the lock, and those before it have been applied to the batch.
-                let (fence, is_settled) = (i64::MAX, !header.is_queued());
-                let sending = Sending { purpose: Purpose::Replay, lineage, fence, zone: site.zone, is_settled };
+                let (fence, was_answered) = (i64::MAX, !header.is_queued());
+                let options = SendOptions { purpose: Purpose::Replay, lineage, fence, zone: site.zone, was_answered };
                 loop {
-                    match self.apply(batch, sending).await? {
-                        Applied::Yes(_) => break,
-                        Applied::Changed => {}
+                    match self.apply(batch, options).await? {
+                        Applied::Done(_) => break,
+                        Applied::Retry => {}
                         Applied::Fenced { .. } | Applied::Closed { .. } => return Err(catching_up()),
                     }
                 }

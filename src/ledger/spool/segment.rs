@@ -5,18 +5,10 @@ use std::io::{self, BufReader};
 use std::path::PathBuf;
 
 use foldhash::HashMap;
-use uuid::Uuid;
 
 use super::frame::Frame;
+use super::payload::Stream;
 use super::{frame, payload};
-use crate::ledger::SiteId;
-
-/// The batches of one writer, which are numbered and applied in order.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub struct Stream {
-    pub site: SiteId,
-    pub writer: Uuid,
-}
 
 /// A stream's part of a segment.
 pub struct Span {
@@ -45,8 +37,8 @@ impl Segment {
         frame::read_header(&mut file).map_err(named)?;
         let mut segment = Self::new(path);
         loop {
-            let place = |payload: Vec<u8>| Some((payload::place(&payload)?, payload.len() as u64));
-            match frame::read(&mut file)?.and_then(place) {
+            let position = |payload: Vec<u8>| Some((payload::position(&payload)?, payload.len() as u64));
+            match frame::read(&mut file)?.and_then(position) {
                 Frame::Whole(((stream, sequence), bytes)) => segment.add(stream, sequence, bytes),
                 Frame::Damaged => segment.is_damaged = true,
                 Frame::End => return Ok(Self { bytes: file.get_ref().metadata()?.len(), ..segment }),

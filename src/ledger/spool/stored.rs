@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
 use crate::fair_semaphore::Caller;
-use crate::ledger::log_entry::{Entry, Header};
+use crate::ledger::log_entry::{Entry, EntryHeader};
 use crate::ledger::{Batch, Cap, Channel, Event, Increment, Mark, Overflow, Registry, RetryId, Status};
 use crate::record::{Record, chunk};
 use crate::time::Step;
@@ -95,7 +95,7 @@ pub struct StoredCap {
 }
 
 impl<'a> Payload<'a> {
-    pub fn of(Header { fence, sent_to, written_at }: Header, batch: &'a Batch) -> Self {
+    pub fn of(EntryHeader { fence, sent_to, written_at }: EntryHeader, batch: &'a Batch) -> Self {
         let Batch { site, mark, received, .. } = *batch;
         let events = batch.events.iter().map(StoredEvent::of).collect();
         let records = chunk::encode(batch.events.iter().flat_map(|event| &event.record)).unwrap_or_default();
@@ -109,11 +109,14 @@ impl<'a> Payload<'a> {
         let StoredBatch { site, writer, sequence, received, events } = self.batch;
         let events = events.into_iter().map(|event| event.into_event(&mut records, registry)).collect::<Option<_>>()?;
         let batch = Batch { site, mark: Mark { id: writer, sequence }, received, events };
-        Some(Entry { header: Header { fence: self.fence, sent_to: self.sent_to, written_at: self.written_at }, batch })
+        Some(Entry {
+            header: EntryHeader { fence: self.fence, sent_to: self.sent_to, written_at: self.written_at },
+            batch,
+        })
     }
 }
 
-/// The same bytes as a list of them makes, but copied at once.
+/// Gives the same bytes as serde's default for a list, but copies them at once.
 fn as_bytes<S: serde::Serializer>(bytes: &[u8], serializer: S) -> Result<S::Ok, S::Error> {
     serializer.serialize_bytes(bytes)
 }
@@ -236,7 +239,7 @@ mod tests {
             )
         };
         let batch = Batch { site: -4, mark: Mark::first(), received: 11, events: Status::ALL.map(event).into() };
-        let header = Header::now(12, Some(Uuid::max()));
+        let header = EntryHeader::now(12, Some(Uuid::max()));
         let bytes = postcard::to_stdvec(&Payload::of(header, &batch)).unwrap();
         let entry = postcard::from_bytes::<Payload>(&bytes).unwrap().into_entry(REGISTRY).unwrap();
         assert_eq!((entry.header, entry.batch), (header, batch));

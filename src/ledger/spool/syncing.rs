@@ -1,4 +1,4 @@
-//! Group commit for the spool: a thread syncs once for all the frames that were written while it last did.
+//! Group commit for the spool: one thread syncs once for all the frames that were written during its last sync.
 
 use std::fs::File;
 use std::io::{self, Write};
@@ -9,7 +9,7 @@ use std::sync::{Arc, LazyLock, Once, OnceLock};
 
 use tokio::sync::oneshot;
 
-use super::{folder, room};
+use super::{capacity, folder};
 use crate::error::{Error, Result};
 
 #[derive(Clone)]
@@ -25,7 +25,7 @@ struct Shared {
 
 type Request = (SegmentFile, oneshot::Sender<Result<()>>);
 
-/// Its thread starts with the first frame, and ends with it.
+/// The syncing thread starts with the first frame, and ends when this is dropped.
 pub struct Syncer(LazyLock<Sender<Request>>);
 
 /// A frame that is written, and not yet known to be on disk.

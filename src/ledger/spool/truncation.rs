@@ -1,4 +1,5 @@
-//! Deletes the segments that Postgres has, and sees to it that it gets the others.
+//! Truncates the spool: deletes the segments whose batches are all in Postgres, and asks for saves when the spool
+//! grows.
 
 use std::fs;
 use std::io::ErrorKind;
@@ -10,7 +11,8 @@ use futures_util::{FutureExt, StreamExt, stream};
 use tokio::time::{sleep, timeout};
 use uuid::Uuid;
 
-use super::segment::{Segment, Stream};
+use super::payload::Stream;
+use super::segment::Segment;
 use super::{Spool, blocking, folder};
 use crate::error::{Error, Result};
 use crate::ledger::{Ledger, SITES_ASKED_AT_ONCE, SiteId};
@@ -21,10 +23,10 @@ const SHORTEST_PAUSE: Duration = Duration::from_millis(100);
 const SAVES_AT_ONCE: usize = 4;
 
 #[derive(sqlx::FromRow)]
-struct Saved {
+struct SavedStream {
     site: SiteId,
     writer: Uuid,
-    /// All of it, if the site has been deleted.
+    /// The writer's last saved batch, or `i64::MAX` if the site has been deleted.
     sequence: i64,
     has_successor: bool,
 }
@@ -33,47 +35,48 @@ impl Ledger {
     /// It never returns.
     pub async fn truncate_spool_forever(&self) {
         loop {
-            let _ = timeout(INTERVAL, self.spool.may_be_cut.notified()).await;
+            let _ = timeout(INTERVAL, self.spool.may_be_truncated.notified()).await;
             let began = Instant::now();
             let ledger = self.this.upgrade().expect("the ledger is in use");
             if let Err(error) = blocking(move || ledger.spool.take_over()).await {
                 tracing::debug!(%error, "cannot take over from stopped replicas");
             }
             // A store that is away has been reported, and nothing is lost by trying later.
-            if self.postgres.check().is_ok() && self.postgres.while_up(self.cut_spool()).await.is_ok() {
-                self.hasten_saves().await;
+            if self.postgres.check().is_ok() && self.postgres.while_up(self.truncate_spool()).await.is_ok() {
+                self.request_saves().await;
             }
-            // With very many sites, this keeps it to a tenth of the time.
+            // With very many sites a pass is slow, so the pause keeps this task to a tenth of the time.
             sleep((began.elapsed() * 10).clamp(SHORTEST_PAUSE, INTERVAL)).await;
         }
     }
 
-    /// For a replica that stops. If all is saved, nothing waits for it any more.
+    /// Saves what the spool holds, as the replica stops. If that succeeds, the replica is deregistered, so no read
+    /// waits for it.
     pub async fn empty_spool(&self) -> Result<()> {
         self.postgres.check()?;
         // One site's failure must not keep the others from being saved.
         let replayed = self.replay_backlogs().await;
-        self.cut_spool().await?;
+        self.truncate_spool().await?;
         let saves = stream::iter(self.spool.sites()).map(|site| self.save_unless_busy(site).boxed());
         let outcomes: Vec<Result<usize>> = saves.buffer_unordered(SAVES_AT_ONCE).collect().await;
-        self.cut_spool().await?;
+        self.truncate_spool().await?;
         if self.spool.sites().is_empty() {
             self.deregister(&self.spool.replica()).await?;
         }
         outcomes.into_iter().try_for_each(|outcome| outcome.map(drop)).and(replayed)
     }
 
-    async fn cut_spool(&self) -> Result<()> {
+    async fn truncate_spool(&self) -> Result<()> {
         let streams = self.spool.streams();
         let mut saved = HashMap::default();
-        for Saved { site, writer, sequence, has_successor } in self.saved_of(&streams).await? {
+        for SavedStream { site, writer, sequence, has_successor } in self.saved_of(&streams).await? {
             let stream = Stream { site, writer };
             if has_successor && sequence < streams[&stream] && !self.spool.is_waiting(site) {
                 self.spool.expect_replay(site);
             }
             saved.insert(stream, sequence);
         }
-        let unneeded = self.spool.cut(&saved);
+        let unneeded = self.spool.take_saved_segments(&saved);
         if !unneeded.is_empty() {
             blocking(move || unneeded.iter().try_for_each(remove)).await.map_err(Error::internal)?;
         }
@@ -85,7 +88,7 @@ impl Ledger {
         Ok(())
     }
 
-    async fn saved_of(&self, streams: &HashMap<Stream, i64>) -> Result<Vec<Saved>> {
+    async fn saved_of(&self, streams: &HashMap<Stream, i64>) -> Result<Vec<SavedStream>> {
         if streams.is_empty() {
             return Ok(Vec::new());
         }
@@ -104,8 +107,9 @@ impl Ledger {
         Ok(query.fetch_all(&self.postgres.pool).await?)
     }
 
-    /// A site that nobody reads or writes must not be left with the spool's copy alone, nor fill the spool.
-    async fn hasten_saves(&self) {
+    /// Has a site replayed if Redis has lost it, even if nobody reads or writes it. Asks for saves if the spool is
+    /// filling up.
+    async fn request_saves(&self) {
         let looks = stream::iter(self.spool.sites())
             .map(|site| self.site_redis(site).lineage().map(move |state| (site, state)).boxed());
         for (site, state) in looks.buffer_unordered(SITES_ASKED_AT_ONCE).collect::<Vec<_>>().await {
@@ -113,7 +117,7 @@ impl Ledger {
                 self.spool.expect_replay(site);
             }
         }
-        if self.spool.used_bytes() >= self.spool.pressure() {
+        if self.spool.used_bytes() >= self.spool.save_threshold() {
             self.spool.sites().into_iter().for_each(|site| self.full_sites.add(site));
         }
     }
@@ -121,10 +125,10 @@ impl Ledger {
 
 impl Spool {
     /// Takes out the segments all of whose batches are saved.
-    fn cut(&self, saved: &HashMap<Stream, i64>) -> Vec<Segment> {
+    fn take_saved_segments(&self, saved: &HashMap<Stream, i64>) -> Vec<Segment> {
         let mut state = self.state.lock();
         let is_saved = |stream: &Stream, sequence: i64| saved.get(stream).is_some_and(|saved| *saved >= sequence);
-        // The active segment ends with each save, or under steady traffic it would never be wholly saved.
+        // The active segment ends with each save, or under steady load it would never be wholly saved.
         if state.segments.last().is_some_and(|last| {
             last.spans.is_empty() || last.spans.iter().any(|(stream, span)| is_saved(stream, span.first))
         }) {
@@ -138,7 +142,7 @@ impl Spool {
         unneeded
     }
 
-    /// Those that it has taken over, and of which nothing is left.
+    /// The stopped replicas whose folders this one has taken over and emptied.
     fn emptied_replicas(&self) -> Vec<String> {
         let state = self.state.lock();
         let in_use: HashSet<_> = state.segments.iter().filter_map(|segment| segment.path.parent()).collect();

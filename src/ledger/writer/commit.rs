@@ -1,7 +1,8 @@
-//! One batch on its way to its answer.
+//! Takes one batch from the writer to its answer.
 //!
-//! It is appended to the spool, and sent to Redis while the spool syncs. Whenever Redis makes it change, it is
-//! appended again under the same mark, and a replay takes the last of those frames. So the spool has each event as
+//! The batch is appended to the spool as a frame, and sent to Redis while the spool syncs. If Redis's reply changes an
+//! event, as for a duplicate, the batch is appended again under the same mark. A replay takes the last of those frames.
+//! So the spool has each event as
 //! it was answered.
 
 use std::sync::atomic::Ordering;
@@ -12,22 +13,23 @@ use tokio::time::{Instant, timeout, timeout_at};
 use uuid::Uuid;
 
 use crate::error::{Error, Result};
-use crate::ledger::apply::{Applied, Sending};
-use crate::ledger::postgres::{Recorded, backlogs};
+use crate::ledger::apply::{Applied, SendOptions};
+use crate::ledger::log_entry::EntryHeader;
+use crate::ledger::postgres::{LineageRow, backlogs};
 use crate::ledger::recovery::Recovered;
 use crate::ledger::redis::{HookReplies, Purpose, Retirement};
-use crate::ledger::spool::{Appended, Header, Room};
+use crate::ledger::spool::{Appended, SizeLimit};
 use crate::ledger::write_queue::WriteQueue;
 use crate::ledger::{Batch, Ledger, Mark, Status, catching_up, marks};
 use crate::time::Zone;
 
 /// For how long after its first try a batch may be tried again before it is queued.
 const RETRY_WINDOW: Duration = Duration::from_secs(2);
-const NOTE_DEADLINE: Duration = Duration::from_secs(3);
+const BACKLOG_TIMEOUT: Duration = Duration::from_secs(3);
 
 pub enum Outcome {
     Answered(HookReplies),
-    /// Nothing has counted, or will.
+    /// The site's id is retired, and nothing has counted under it.
     Retired(Retirement),
 }
 
@@ -48,37 +50,37 @@ pub struct Commit<'a> {
     /// Whether the spool has any frame of the batch's mark.
     is_logged: bool,
     /// Whether Redis may have applied a try that failed.
-    is_doubtful: bool,
+    may_be_applied: bool,
 }
 
 impl<'a> Commit<'a> {
     pub async fn begin(ledger: &'a Ledger, queue: &'a WriteQueue, batch: &'a mut Batch, zone: Zone) -> Self {
         let writing = Some(queue.writing.lock().await);
-        Self { ledger, queue, batch, zone, writing, last_frame: None, is_logged: false, is_doubtful: false }
+        Self { ledger, queue, batch, zone, writing, last_frame: None, is_logged: false, may_be_applied: false }
     }
 
     pub async fn count(&mut self) -> Result<Outcome, Failure> {
-        self.ledger.settle(self.batch);
+        self.ledger.prepare(self.batch);
         let deadline = Instant::now() + RETRY_WINDOW;
         loop {
             let (lineage, fence) = (*self.queue.lineage.lock(), self.queue.fence.load(Ordering::Relaxed));
             // The frame is written before Redis hears of the batch, so a kill leaves nothing in Redis alone.
-            self.append(Header::now(fence + 1, Some(lineage)));
+            self.append(EntryHeader::now(fence + 1, Some(lineage)));
             if let Some(Err(error)) = &self.last_frame {
-                // Only a save can stand in for the spool.
+                // Without the spool, only a save to Postgres can make the batch durable.
                 self.ledger.postgres.check().map_err(|_| Failure::Spool(error.clone()))?;
             }
-            let sending = Sending { purpose: Purpose::Live, lineage, fence, zone: self.zone, is_settled: false };
-            let applied = match self.ledger.apply(self.batch, sending).await {
-                Err(error) if !self.is_doubtful && Instant::now() < deadline => {
-                    self.is_doubtful = true;
-                    timeout_at(deadline, self.ledger.apply(self.batch, sending)).await.unwrap_or(Err(error))
+            let options = SendOptions { purpose: Purpose::Live, lineage, fence, zone: self.zone, was_answered: false };
+            let applied = match self.ledger.apply(self.batch, options).await {
+                Err(error) if !self.may_be_applied && Instant::now() < deadline => {
+                    self.may_be_applied = true;
+                    timeout_at(deadline, self.ledger.apply(self.batch, options)).await.unwrap_or(Err(error))
                 }
                 applied => applied,
             };
             match applied.map_err(Failure::Redis)? {
-                Applied::Yes(replies) => return self.answer(replies).await.map_err(Failure::Spool),
-                Applied::Changed => {}
+                Applied::Done(replies) => return self.answer(replies).await.map_err(Failure::Spool),
+                Applied::Retry => {}
                 Applied::Fenced { lineage: current, fence } => {
                     self.queue.fence.fetch_max(fence, Ordering::Relaxed);
                     if current != lineage && self.enter_lineage(current, deadline).await? {
@@ -95,27 +97,24 @@ impl<'a> Commit<'a> {
         }
     }
 
-    /// Leaves the batch to the replay. It keeps its mark, since Redis may have applied it after all.
+    /// Queues the batch in the spool, for a replay to count. It keeps its mark, since Redis may have applied it after
+    /// all.
     pub async fn queue(&mut self) -> Result<Outcome> {
         let (ledger, site) = (self.ledger, self.batch.site);
         let note = async {
             ledger.postgres.check()?;
-            backlogs::note(&mut *ledger.postgres.pool.acquire().await?, site, &ledger.spool.replica()).await
+            backlogs::add(&mut *ledger.postgres.pool.acquire().await?, site, &ledger.spool.replica()).await
         };
-        let fence = match timeout(NOTE_DEADLINE, note).await {
-            Ok(Ok(Some(standing))) if standing.is_retired => {
-                return self
-                    .withdraw()
-                    .await
-                    .map(|()| Outcome::Retired(Retirement::with_successor(standing.successor)));
+        let fence = match timeout(BACKLOG_TIMEOUT, note).await {
+            Ok(Ok(Some(status))) if status.is_retired => {
+                return self.withdraw().await.map(|()| Outcome::Retired(Retirement::with_successor(status.successor)));
             }
-            Ok(Ok(Some(standing))) => {
-                self.queue.fence.fetch_max(standing.fence, Ordering::Relaxed).max(standing.fence) + 1
-            }
-            // A removal that no store has told of can be placed by the clocks alone.
+            Ok(Ok(Some(status))) => self.queue.fence.fetch_max(status.fence, Ordering::Relaxed).max(status.fence) + 1,
+            // No store can give the fence. Fences are never below the time in microseconds, so the clock orders this
+            // batch against removals.
             _ => (self.queue.fence.load(Ordering::Relaxed) + 1).max(chrono::Utc::now().timestamp_micros()),
         };
-        self.append(Header::now(fence, None));
+        self.append(EntryHeader::now(fence, None));
         self.synced().await?;
         for event in self.batch.events.iter_mut().filter(|event| event.is_counted()) {
             event.status = Status::Queued;
@@ -123,17 +122,17 @@ impl<'a> Commit<'a> {
         Ok(Outcome::Answered(HookReplies::default()))
     }
 
-    /// For a batch that is refused. Its frames would otherwise stay in the spool for good.
+    /// To be called when the batch has failed. Only a replay can clear its frames from the spool.
     pub fn abandon(&self) {
         if self.is_logged {
             self.ledger.spool.expect_replay(self.batch.site);
         }
     }
 
-    fn append(&mut self, header: Header) {
-        // A frame that takes another's place is never refused for the limit.
-        let room = if self.is_logged { Room::Any } else { Room::WithinLimit };
-        let appended = self.ledger.spool.append(header, self.batch, room);
+    fn append(&mut self, header: EntryHeader) {
+        // A frame that replaces another is written even if the spool is full.
+        let limit = if self.is_logged { SizeLimit::Ignored } else { SizeLimit::Enforced };
+        let appended = self.ledger.spool.append(header, self.batch, limit);
         self.is_logged |= appended.is_ok();
         self.last_frame = Some(appended);
     }
@@ -173,17 +172,17 @@ impl<'a> Commit<'a> {
         recovered.or_else(|error| retirement.map(Recovered::Retired).ok_or(Failure::Redis(error)))
     }
 
-    /// A writer's id belongs to one lineage, as its mark there would stand for batches that wait for their replay.
-    /// Gives `true` if the old lineage took the batch and has been saved.
+    /// Moves the writer to the site's new lineage, under a new id: with the old id, its next mark would also cover the
+    /// batches that wait for their replay. Gives `true` if the batch has already counted in the old lineage.
     async fn enter_lineage(&mut self, lineage: Uuid, deadline: Instant) -> Result<bool, Failure> {
         let had_lineage = !self.queue.lineage.lock().is_nil();
-        let was_sent = self.is_doubtful && had_lineage;
+        let was_sent = self.may_be_applied && had_lineage;
         if was_sent {
             let ask = async {
                 self.ledger.postgres.check()?;
                 let recorded =
-                    Recorded::read(&mut *self.ledger.postgres.pool.acquire().await?, self.batch.site).await?;
-                // Only then has the old lineage ended, so that Postgres has the last word.
+                    LineageRow::read(&mut *self.ledger.postgres.pool.acquire().await?, self.batch.site).await?;
+                // Postgres's marks are final only once it names the new lineage.
                 if recorded.accepts(Some(lineage)) { self.is_saved().await } else { Err(catching_up()) }
             };
             if timeout_at(deadline, ask).await.unwrap_or_else(|_| Err(catching_up())).map_err(Failure::Redis)? {
@@ -196,11 +195,12 @@ impl<'a> Commit<'a> {
             self.let_replays_go_first(deadline).await;
         }
         *self.queue.lineage.lock() = lineage;
-        self.is_doubtful = false;
+        self.may_be_applied = false;
         Ok(false)
     }
 
-    /// A repeat of an event that Redis has lost counts once either way. But only after the replay is it called a repeat.
+    /// Waits briefly for replays. A retry of an event that Redis has lost counts once either way, but it is answered
+    /// `duplicate` only if the replay came first.
     async fn let_replays_go_first(&mut self, deadline: Instant) {
         self.writing = None;
         self.ledger.spool.wake_replay();
@@ -210,11 +210,11 @@ impl<'a> Commit<'a> {
         self.writing = Some(self.queue.writing.lock().await);
     }
 
-    /// Empties the batch's mark in the spool, before its events are sent under another.
+    /// Replaces the batch in the spool with an empty one, before its events are sent under another mark.
     async fn withdraw(&mut self) -> Result<()> {
         if self.is_logged {
             let events = std::mem::take(&mut self.batch.events);
-            self.append(Header::now(0, None));
+            self.append(EntryHeader::now(0, None));
             self.batch.events = events;
             self.synced().await?;
             self.is_logged = false;

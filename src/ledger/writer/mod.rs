@@ -17,49 +17,50 @@ use tokio::time::sleep;
 use uuid::Uuid;
 
 use self::commit::{Commit, Failure, Outcome};
-use super::apply::{Applied, Sending};
+use super::apply::{Applied, SendOptions};
 use super::caught_up::deleted;
 use super::redis::{Purpose, Retirement};
-use super::write_queue::{Size, Submission, queue_is_full};
+use super::write_queue::{Origin, Submission, queue_is_full};
 use super::{Batch, Event, Ledger, Mark, Receipt, SiteId, SiteRef, Status, WriteQueue};
 use crate::error::Result;
 use crate::stores::is_out_of_memory;
 use crate::time::Zone;
 
-/// So many beacons go to Redis at once, which then works while the last batch is being answered.
-const WORTH_A_BATCH: usize = 8;
+/// With this many beacons waiting, a batch is sent at once, so that Redis works while the last batch is being answered.
+const ENOUGH_BEACONS: usize = 8;
 const PROBE_INTERVAL: Duration = Duration::from_millis(200);
 
 impl Ledger {
-    /// Queues the events of one beacon at once, and resolves when they are in the spool and, unless that is away, in Redis.
+    /// Queues the events of one beacon at once. The future resolves when they are synced to the spool and, unless Redis
+    /// is away, in Redis.
     pub fn write(self: &Arc<Self>, site: SiteRef, events: Vec<Event>) -> impl Future<Output = Result<Receipt>> + use<> {
-        self.submit(site, events, Size::Single)
+        self.submit(site, events, Origin::Beacon)
     }
 
-    /// The same for a part of a batch request, which should weigh no more than [`BATCH_WEIGHT`].
-    pub fn write_run(
+    /// Like [`write`](Self::write), for a part of a batch request, which should weigh no more than [`BATCH_WEIGHT`].
+    pub fn write_bulk(
         self: &Arc<Self>,
         site: SiteRef,
         events: Vec<Event>,
     ) -> impl Future<Output = Result<Receipt>> + use<> {
-        self.submit(site, events, Size::Run)
+        self.submit(site, events, Origin::Bulk)
     }
 
     fn submit(
         self: &Arc<Self>,
         site: SiteRef,
         events: Vec<Event>,
-        size: Size,
+        origin: Origin,
     ) -> impl Future<Output = Result<Receipt>> + use<> {
         let (reply, receipt) = oneshot::channel();
         let weight = events.iter().map(Event::weight).sum();
-        self.enqueue(site.id, Submission { events, zone: site.zone, weight, reply }, size);
+        self.enqueue(site.id, Submission { events, zone: site.zone, weight, reply }, origin);
         async { receipt.await.map_err(|_| queue_is_full())? }
     }
 
-    pub(super) fn enqueue(self: &Arc<Self>, site: SiteId, submission: Submission, size: Size) {
+    pub(super) fn enqueue(self: &Arc<Self>, site: SiteId, submission: Submission, origin: Origin) {
         let queue = self.queue(site);
-        if let Some(mark) = queue.add(submission, size) {
+        if let Some(mark) = queue.add(submission, origin) {
             self.tasks.spawn(Writer::serve(self.clone(), site, queue, mark));
         }
     }
@@ -76,7 +77,7 @@ impl Ledger {
     pub fn retain_queues(&self, keep: impl Fn(SiteId) -> bool) {
         for (_, queue) in self.queues.write().extract_if(|site, _| !keep(*site)) {
             queue.is_closed.store(true, Ordering::Relaxed);
-            queue.has_news.notify_one();
+            queue.wake_writer.notify_one();
         }
     }
 
@@ -97,7 +98,7 @@ impl Ledger {
 struct Writer {
     ledger: Arc<Ledger>,
     site: SiteId,
-    /// Of the next batch.
+    /// The mark of the next batch.
     mark: Mark,
     queue: Arc<WriteQueue>,
     /// While it is spooling, resolves once Redis takes writes again.
@@ -121,7 +122,7 @@ impl Writer {
 
     async fn run(mut self) {
         loop {
-            if self.queue.waiting() < WORTH_A_BATCH {
+            if self.queue.waiting() < ENOUGH_BEACONS {
                 // Lets the requests that are already running join this batch.
                 tokio::task::yield_now().await;
             }
@@ -132,14 +133,14 @@ impl Writer {
             if !submissions.is_empty() {
                 self.commit(submissions).await;
             } else if let Some(probe) = &mut self.probe {
-                if self.queue.is_closed.load(Ordering::Relaxed) && self.queue.rest(Mark::first()) {
+                if self.queue.is_closed.load(Ordering::Relaxed) && self.queue.stop_if_empty(Mark::first()) {
                     return;
                 }
                 tokio::select! {
                     () = probe => self.leave_spool(),
-                    () = self.queue.has_news.notified() => {}
+                    () = self.queue.wake_writer.notified() => {}
                 }
-            } else if self.queue.rest(self.mark) {
+            } else if self.queue.stop_if_empty(self.mark) {
                 return;
             }
         }
@@ -147,7 +148,8 @@ impl Writer {
 
     fn leave_spool(&mut self) {
         tracing::info!(site = self.ledger.names.of(self.site), "Redis is back");
-        // Under the same id, the marks of what follows would stand for the batches that still wait.
+        // The writer takes a new id. Under the old one, its next mark would also cover the queued batches, which Redis
+        // lacks.
         self.mark = Mark::first();
         self.ledger.spool.wake_replay();
         self.probe = None;
@@ -171,7 +173,7 @@ impl Writer {
                 let mut events = batch.events.into_iter();
                 for (submission, size) in submissions.into_iter().zip(sizes) {
                     let submission = Submission { events: events.by_ref().take(size).collect(), zone, ..submission };
-                    self.ledger.enqueue(successor, submission, if size == 1 { Size::Single } else { Size::Run });
+                    self.ledger.enqueue(successor, submission, if size == 1 { Origin::Beacon } else { Origin::Bulk });
                 }
                 return;
             }
@@ -222,7 +224,7 @@ impl Writer {
         if has_failed {
             self.probe = Some(Box::pin(probe(self.ledger.clone(), batch.clone(), zone)));
         }
-        // After any other end Redis may lack this mark, and would refuse the next for the gap.
+        // Unless the batch was answered, Redis may lack its mark, and would refuse the next mark because of the gap.
         let is_whole = matches!(outcome, Ok(Outcome::Answered(_)));
         self.mark = if is_whole { batch.mark.next() } else { Mark::first() };
         outcome
@@ -235,14 +237,14 @@ async fn probe(ledger: Arc<Ledger>, failed: Batch, zone: Zone) {
     for event in batch.events.iter_mut().filter(|event| event.status == Status::Queued) {
         event.status = Status::Counted;
     }
-    let sending = Sending { purpose: Purpose::Probe, lineage: Uuid::nil(), fence: 0, zone, is_settled: true };
+    let options = SendOptions { purpose: Purpose::Probe, lineage: Uuid::nil(), fence: 0, zone, was_answered: true };
     loop {
         sleep(PROBE_INTERVAL).await;
-        let is_back = match ledger.apply(&mut batch, sending).await {
+        let is_back = match ledger.apply(&mut batch, options).await {
             Ok(Applied::Closed { retirement: None, .. }) => {
                 ledger.postgres.check().is_ok() && ledger.recover(batch.site).await.is_ok()
             }
-            Ok(Applied::Changed) | Err(_) => false,
+            Ok(Applied::Retry) | Err(_) => false,
             Ok(_) => true,
         };
         if is_back {
