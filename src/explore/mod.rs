@@ -6,10 +6,10 @@
 //! ```
 
 mod aggregation;
-mod answer;
 mod dimension;
 mod dimension_column;
 mod distinct_set;
+mod exact;
 mod filter;
 mod filter_parameters;
 mod funnel;

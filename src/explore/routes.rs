@@ -9,7 +9,7 @@ use utoipa::ToSchema;
 use utoipa_axum::routes;
 
 use super::aggregation::aggregate;
-use super::answer::{Answer, Row, answer, header};
+use super::exact::{Answer, Row, answer, header};
 use super::filter_parameters::{RowFilters, VisitFilters};
 use super::funnel::{Funnel, FunnelParameters};
 use super::query::{Query, QueryParameters};
