@@ -42,6 +42,8 @@ struct PageParameters<'a> {
 struct ArticlePage {
     site: String,
     timezone: &'static str,
+    /// Always true, because `views` is an estimate. The header `Hitmeter-Estimated: true` says the same, also for CSV.
+    estimated: bool,
     rows: Vec<ListedArticle>,
     /// The `cursor` of the next page, or null on the last.
     next: Option<String>,
@@ -75,13 +77,16 @@ async fn list_articles(call: Call) -> Result<Response> {
     let resume_from = format_time(call.app.clock.seconds() - CLOCK_SLACK_SECONDS, site.zone());
     let mut list = totals::list_articles(&call.app.ledger, site.reference(), call.caller(), since).await?;
     if format == Format::Csv {
-        return csv::streamed(&call.app, "articles", |sink| write_csv(CsvChunks::of(list), sink)).await;
+        return csv::streamed(&call.app, "articles", |sink| write_csv(CsvChunks::of(list), sink))
+            .await
+            .map(csv::mark_estimated);
     }
     let mut rows = list.page(&after.unwrap_or_default(), limit + 1).await?;
     let next = (rows.len() > limit).then(|| cursor_of(&rows[limit - 1].article_id));
     rows.truncate(limit);
-    let page = ArticlePage { site: site.name.clone(), timezone: site.zone().name(), rows, next, resume_from };
-    Ok(Json(page).into_response())
+    let page =
+        ArticlePage { site: site.name.clone(), timezone: site.zone().name(), estimated: true, rows, next, resume_from };
+    Ok(csv::mark_estimated(Json(page).into_response()))
 }
 
 fn cursor_of(id: &str) -> String {

@@ -1,12 +1,12 @@
-//! Which dates have all of their detail.
+//! Finds the dates that have all of their detail.
 //!
-//! Nothing is taken on trust: a date has it if its rows are as many as the hits and events that its
-//! intake counted. So any cause of a gap shows, be it a setting or damage.
+//! A date is complete if it has as many rows as the intake counted hits and events. So a gap is found
+//! whatever its cause: a setting, expiry, an import or damage.
 
 use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
 
-use chrono::NaiveDate;
+use chrono::{Days, NaiveDate};
 
 use super::chunks;
 use super::chunks::ChunkMeta;
@@ -44,7 +44,7 @@ impl Coverage {
         }
         let mut dates: BTreeMap<NaiveDate, bool> =
             missing_rows.into_iter().map(|(date, missing)| (date, missing == 0)).collect();
-        for tally in snapshot.unsaved(Series::INTAKE) {
+        for tally in snapshot.unsaved(Series::INTAKE).filter(|tally| days.contains(tally.bucket)) {
             let date = date_of(tally.bucket, zone);
             if tally.key == WITHOUT_DETAIL {
                 dates.insert(date, false);
@@ -60,6 +60,46 @@ impl Coverage {
     pub fn last_date_with_a_gap(&self) -> Option<NaiveDate> {
         self.dates.iter().rfind(|(_, is_complete)| !**is_complete).map(|(date, _)| *date)
     }
+
+    /// Also counts a date as a gap if its rows cannot tell visitors apart in the way that is asked for.
+    fn last_unusable_date(&self, visitors: VisitorGrouping) -> Option<NaiveDate> {
+        let is_unknown = |chunk: &&ChunkMeta| visitors == VisitorGrouping::BySender && chunk.has_unknown_senders;
+        self.last_date_with_a_gap().max(self.chunks.iter().rfind(is_unknown).map(|chunk| chunk.date))
+    }
+}
+
+/// Describes a range in which some day lacks detail.
+pub struct Gap {
+    pub has_imported_days: bool,
+    /// The date after the site's last gap, which may lie after the range.
+    pub detail_from: NaiveDate,
+    /// Whether there are hits or events from `detail_from` on.
+    pub has_later_rows: bool,
+}
+
+/// Extends `days` through tomorrow, since a sender's clock may be a little ahead, and so past midnight.
+pub fn days_to_check(days: Range, now: i64, zone: Zone) -> Range {
+    Range { to: days.to.max(Step::Day.next(Step::Day.next(now, zone), zone)), ..days }
+}
+
+/// `None` if all of `days` have detail. The snapshot must hold the unsaved intake of [`days_to_check`].
+pub async fn find_gap(
+    snapshot: &mut Snapshot,
+    days: Range,
+    first_kept: NaiveDate,
+    now: i64,
+    visitors: VisitorGrouping,
+) -> Result<Option<Gap>> {
+    let in_range = Coverage::of(snapshot, days, Some(first_kept)).await?;
+    let Some(last_in_range) = in_range.last_unusable_date(visitors) else { return Ok(None) };
+    let later_days = Range { from: days.to, ..days_to_check(days, now, snapshot.site.zone) };
+    let later = Coverage::of(snapshot, later_days, Some(first_kept)).await?;
+    let last = later.last_unusable_date(visitors).unwrap_or(last_in_range);
+    Ok(Some(Gap {
+        has_imported_days: in_range.imported.has_totals_in(days),
+        detail_from: last + Days::new(1),
+        has_later_rows: in_range.dates.keys().chain(later.dates.keys()).any(|date| *date > last),
+    }))
 }
 
 /// The first date from which every hit and event has a row that tells visitors apart in this way, for a site
@@ -71,13 +111,9 @@ pub async fn first_date_of_detail(
     visitors: VisitorGrouping,
 ) -> Result<NaiveDate> {
     let zone = snapshot.site.zone;
-    let today = Range::around(now, Step::Day, zone);
-    // A sender's clock may be a little ahead, and so past midnight.
-    let days = Range { from: Range::ALL.from, to: Step::Day.next(today.to, zone) };
+    let days = days_to_check(Range { to: now, ..Range::ALL }, now, zone);
     let coverage = Coverage::of(snapshot, days, Some(first_kept)).await?;
-    let is_unknown = |chunk: &&ChunkMeta| visitors == VisitorGrouping::BySender && chunk.has_unknown_senders;
-    let last_unknown = coverage.chunks.iter().rfind(is_unknown).map(|chunk| chunk.date);
-    let after_gap = coverage.last_date_with_a_gap().max(last_unknown).and_then(|date| date.succ_opt());
+    let after_gap = coverage.last_unusable_date(visitors).and_then(|date| date.succ_opt());
     Ok(after_gap.or(coverage.dates.into_keys().next()).unwrap_or(date_of(now, zone)))
 }
 

@@ -12,7 +12,7 @@
 //! | Pseudonym | The keyed hash that stands for a visitor. A visitor has a different pseudonym on each site |
 //! | Visit | A visitor's rows of one local date, up to a pause of over 30 minutes |
 //! | [`Table`] | Some rows of one site and date in memory, sorted by pseudonym and time. A visit is a run of rows |
-//! | Chunk | A stored `Table`, which is one row of the Postgres table `detail` |
+//! | ChunkMeta | A stored `Table`, which is one row of the Postgres table `detail` |
 //! | [`Shard`] | The pseudonyms that start with the same bits. Each chunk belongs to one shard |
 //! | [`Partition`] | All the rows that some visitors have on one date. A query reads a partition at a time |
 //! | Size in rows | The memory that rows take, counted in plain rows. Text and properties add to it |
@@ -67,7 +67,7 @@ pub use self::all_rows::{AllRows, RowBatch, read_all_rows};
 use self::cache::ColumnCache;
 pub use self::chunks::{NewChunk, insert_chunk};
 pub use self::columns::{Column, Columns, PropertyFilter, TextPredicate};
-pub use self::coverage::first_date_of_detail;
+pub use self::coverage::{Gap, days_to_check, find_gap, first_date_of_detail};
 pub use self::dictionary::Dictionary;
 pub use self::merging::{Merging, merge_detail, merge_pending};
 pub use self::new_rows::NewRows;

@@ -67,6 +67,14 @@ impl QueryDimension {
         }
     }
 
+    /// The stored dimension behind this one, if it has a top list.
+    pub fn top_list(&self) -> Option<Dimension> {
+        match self {
+            Self::Stored(dimension) if dimension.has_top_list() => Some(*dimension),
+            _ => None,
+        }
+    }
+
     /// Whether this describes what a visitor did. The base of a conversion rate leaves such dimensions out.
     pub fn is_conversion(&self) -> bool {
         self.describes_an_event() || matches!(self, Self::Goal(_))

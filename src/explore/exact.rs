@@ -1,40 +1,20 @@
-//! Sorts a query's groups, and turns one page of them into rows.
+//! Answers a query from detail: computes its groups, sorts them, and turns one page of them into rows.
 
 use std::cmp::Ordering;
 
-use serde::{Serialize, Serializer};
-
-use super::dimension::QueryDimension;
+use super::answer::{Answer, Row};
 use super::groups::Groups;
 use super::metric::{Figure, Metric};
 use super::query::{Query, ResultOptions};
 use super::scan::groups_of;
 use crate::detail::DetailSnapshot;
 use crate::error::{Code, Result};
-use crate::http::csv;
 use crate::time::format_time;
 
 /// The limit on the names in one page. The groups' own limit is not enough, since many rows can repeat one long name.
 const MAX_PAGE_BYTES: usize = 16 << 20;
 
-pub struct Answer {
-    pub total: Row,
-    pub rows: Vec<Row>,
-    pub more: bool,
-    pub total_rows: Option<usize>,
-}
-
-/// A row of the answer: named fields, in order.
-pub struct Row(Vec<(String, Field)>);
-
-#[derive(Serialize)]
-#[serde(untagged)]
-enum Field {
-    Text(String),
-    Figure(Figure),
-}
-
-struct QueryResult {
+struct ScanResult {
     query: Query,
     options: ResultOptions,
     groups: Groups,
@@ -42,16 +22,16 @@ struct QueryResult {
     bases: Groups,
 }
 
-pub async fn answer(query: Query, options: ResultOptions, detail: &mut DetailSnapshot) -> Result<Answer> {
+pub async fn exact_answer(query: Query, options: ResultOptions, detail: &mut DetailSnapshot) -> Result<Answer> {
     let groups = groups_of(query.clone(), detail).await?;
     let mut bases = Groups::default();
     if query.measures(Metric::ConversionRate) {
         bases = groups_of(query.conversion_base(), detail).await?;
     }
-    detail.run_blocking(move || QueryResult { query, options, groups, bases }.into_answer()).await
+    detail.run_blocking(move || ScanResult { query, options, groups, bases }.into_answer()).await
 }
 
-impl QueryResult {
+impl ScanResult {
     fn into_answer(mut self) -> Result<Answer> {
         if let Some(timeline) = self.query.timeline.as_ref().filter(|_| self.query.by.is_empty()) {
             for point in 0..timeline.starts.len() as u32 {
@@ -60,7 +40,7 @@ impl QueryResult {
         }
         let ResultOptions { offset, limit, .. } = self.options;
         let group_ids = self.sorted_group_ids();
-        let total = |metric: &Metric| metric.of(&self.groups.total, self.bases.total.visitors);
+        let total = |metric: Metric| metric.of(&self.groups.total, self.bases.total.visitors);
         let page = || group_ids.iter().copied().skip(offset).take(limit);
         if page().flat_map(|group_id| self.names(group_id)).map(str::len).sum::<usize>() > MAX_PAGE_BYTES {
             return Err(Code::QueryTooLarge.because(format!(
@@ -69,7 +49,8 @@ impl QueryResult {
             )));
         }
         Ok(Answer {
-            total: Row(self.options.metrics.iter().map(|metric| field(*metric, total(metric))).collect()),
+            total: Row::default().with_figures(&self.options.metrics, total),
+            widened_to: None,
             rows: page().map(|group_id| self.row(group_id)).collect(),
             more: group_ids.len() > offset + limit,
             total_rows: self.options.has_total_rows.then_some(group_ids.len()),
@@ -112,42 +93,14 @@ impl QueryResult {
     }
 
     fn row(&self, group_id: usize) -> Row {
-        let mut fields = Vec::new();
+        let mut row = Row::default();
         if let Some(timeline) = &self.query.timeline {
             let start = timeline.starts[self.groups.point(group_id) as usize];
-            fields.push(("start".to_owned(), Field::Text(format_time(start, self.query.criteria.zone))));
+            row = row.with_text("start", format_time(start, self.query.criteria.zone));
         }
-        let dimensions = self.query.by.iter().zip(self.names(group_id));
-        fields.extend(dimensions.map(|(dimension, name)| (dimension.name(), Field::Text(name.to_owned()))));
-        fields.extend(self.options.metrics.iter().map(|metric| field(*metric, self.figure(*metric, group_id))));
-        Row(fields)
-    }
-}
-
-fn field(metric: Metric, figure: Figure) -> (String, Field) {
-    (metric.name().to_owned(), Field::Figure(figure))
-}
-
-/// The names of a row's fields.
-pub fn header(query: &Query, options: &ResultOptions) -> Vec<String> {
-    let start = query.timeline.as_ref().map(|_| "start".to_owned());
-    let metrics = options.metrics.iter().map(|metric| metric.name().to_owned());
-    start.into_iter().chain(query.by.iter().map(QueryDimension::name)).chain(metrics).collect()
-}
-
-impl Row {
-    /// Text is escaped so that it cannot become a formula. Figures are not, so that a negative sum stays a number.
-    pub fn into_cells(self) -> Vec<String> {
-        let shard = |(_, field): (String, Field)| match field {
-            Field::Text(text) => csv::as_text(text),
-            Field::Figure(figure) => figure.to_string(),
-        };
-        self.0.into_iter().map(shard).collect()
-    }
-}
-
-impl Serialize for Row {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_map(self.0.iter().map(|(name, field)| (name, field)))
+        for (dimension, name) in self.query.by.iter().zip(self.names(group_id)) {
+            row = row.with_text(dimension.name(), name);
+        }
+        row.with_figures(&self.options.metrics, |metric| self.figure(metric, group_id))
     }
 }

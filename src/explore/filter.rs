@@ -26,7 +26,10 @@ pub struct Filter {
     is_pattern: bool,
     /// Set by `did.`: keeps the whole of each visit that has a matching row.
     pub keeps_whole_visits: bool,
+    /// Normalised as stored values are.
     values: Vec<String>,
+    /// As the caller sent them.
+    raw_values: Vec<String>,
 }
 
 impl Filter {
@@ -68,7 +71,15 @@ impl Filter {
             let known: Vec<String> = dimensions.map(|dimension| format!("{prefixes}{dimension}")).collect();
             Error::unknown_name(name, &Vec::from_iter(known.iter().map(String::as_str)))
         })?;
-        Ok(Self { name: name.to_owned(), dimension, is_negated, is_pattern, keeps_whole_visits, values: Vec::new() })
+        Ok(Self {
+            name: name.to_owned(),
+            dimension,
+            is_negated,
+            is_pattern,
+            keeps_whole_visits,
+            values: Vec::new(),
+            raw_values: Vec::new(),
+        })
     }
 
     /// Adds a value, normalised as stored values are. An error completes the sentence "`field` ...".
@@ -95,6 +106,7 @@ impl Filter {
             self.values.push(typed.to_owned());
         }
         self.values.push(normalised);
+        self.raw_values.push(typed.to_owned());
         Ok(())
     }
 
@@ -128,6 +140,15 @@ impl Filter {
             return self.values.iter().any(|pattern| Pattern(pattern).matches(name));
         }
         self.values.iter().any(|value| value == name)
+    }
+
+    /// The value as it was sent, if the filter has no prefix and just one value, which is not `(none)`.
+    pub fn only_value(&self) -> Option<&str> {
+        let has_prefix = self.is_negated || self.is_pattern || self.keeps_whole_visits;
+        match &self.raw_values[..] {
+            [value] if !has_prefix && !self.matches(NONE) => Some(value),
+            _ => None,
+        }
     }
 
     /// The filter's values, if only equal strings match them.
@@ -170,8 +191,10 @@ fn check_closed(dimension: &QueryDimension, value: &str) -> Result<(), String> {
         QueryDimension::Stored(Dimension::Os) => agent::systems(),
         QueryDimension::Stored(Dimension::Device) => agent::devices(),
         QueryDimension::Channel => TrafficChannel::ALL.map(TrafficChannel::name).into(),
-        _ if value.len() == 2 => return Ok(()),
-        _ => return Err(format!("has {:?}, but a country is a code of two letters, such as DE", truncate(value, 80))),
+        QueryDimension::Stored(Dimension::Country) if value.len() != 2 => {
+            return Err(format!("has {:?}, but a country is a code of two letters, such as DE", truncate(value, 80)));
+        }
+        _ => return Ok(()),
     };
     if known.iter().any(|name| name.eq_ignore_ascii_case(value)) {
         return Ok(());

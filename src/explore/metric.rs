@@ -24,6 +24,8 @@ pub enum Metric {
     ViewsPerVisit,
     Value,
     ConversionRate,
+    /// Distinct addresses, which only the tallies have.
+    Ip,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -41,16 +43,17 @@ pub struct Sums {
     pub visit_views: u64,
 }
 
-/// A metric's value. Only values of one metric are compared, and a null sorts lowest.
+/// A metric's value. Only values of one metric are compared, and `Unknown`, which is null in JSON, sorts lowest.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
 pub enum Figure {
+    Unknown,
     Count(u64),
-    Ratio(Option<f64>),
+    Ratio(f64),
     Amount(i128),
 }
 
 impl Metric {
-    const ALL: [Self; 9] = [
+    pub const ALL: [Self; 10] = [
         Self::Pv,
         Self::Uv,
         Self::Events,
@@ -60,6 +63,7 @@ impl Metric {
         Self::ViewsPerVisit,
         Self::Value,
         Self::ConversionRate,
+        Self::Ip,
     ];
 
     pub fn name(self) -> &'static str {
@@ -73,6 +77,7 @@ impl Metric {
             Self::ViewsPerVisit => "views_per_visit",
             Self::Value => "value",
             Self::ConversionRate => "conversion_rate",
+            Self::Ip => "ip",
         }
     }
 
@@ -83,13 +88,19 @@ impl Metric {
         })
     }
 
+    /// Whether this needs a read key, even on a public site.
+    pub fn is_private(self) -> bool {
+        self == Self::Value
+    }
+
     pub fn is_of_visits(self) -> bool {
         matches!(self, Self::Visits | Self::BounceRate | Self::VisitDuration | Self::ViewsPerVisit)
     }
 
     /// `base` is the number of visitors that a conversion rate is divided by.
     pub fn of(self, sums: &Sums, base: u64) -> Figure {
-        let ratio = |part: u64, whole: u64| Figure::Ratio((whole > 0).then(|| part as f64 / whole as f64));
+        let ratio =
+            |part: u64, whole: u64| if whole > 0 { Figure::Ratio(part as f64 / whole as f64) } else { Figure::Unknown };
         match self {
             Self::Pv => Figure::Count(sums.page_views),
             Self::Uv => Figure::Count(sums.visitors),
@@ -100,6 +111,7 @@ impl Metric {
             Self::ViewsPerVisit => ratio(sums.visit_views, sums.visits),
             Self::Value => Figure::Amount(sums.amount),
             Self::ConversionRate => ratio(sums.visitors, base),
+            Self::Ip => Figure::Unknown,
         }
     }
 }
@@ -123,12 +135,13 @@ impl Figure {
     }
 }
 
-/// The form for CSV, in which a null is an empty cell.
+/// The form for CSV, in which `Unknown` is an empty cell.
 impl fmt::Display for Figure {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         match *self {
+            Self::Unknown => Ok(()),
             Self::Count(count) => count.fmt(out),
-            Self::Ratio(ratio) => ratio.map_or(Ok(()), |ratio| ratio.fmt(out)),
+            Self::Ratio(ratio) => ratio.fmt(out),
             // It would take some 80 billion events of the largest value to pass a decimal's range.
             Self::Amount(amount) => Decimal::from_i128_with_scale(amount, Record::AMOUNT_PLACES).normalize().fmt(out),
         }
@@ -138,6 +151,7 @@ impl fmt::Display for Figure {
 impl Serialize for Figure {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         match self {
+            Self::Unknown => serializer.serialize_none(),
             Self::Count(count) => count.serialize(serializer),
             Self::Ratio(ratio) => ratio.serialize(serializer),
             // A float would lose the last digits of a large sum.

@@ -1,14 +1,19 @@
-//! Queries and funnels: any metric by any dimensions, computed from detail.
+//! Queries and funnels: any metric by any dimensions. They are exact where a range has detail. Where it has none,
+//! a query that allows estimates is answered from the tallies.
 //!
 //! ```text
-//! routes -> Query -> aggregate -> for each partition: Selection -> GroupIndex -> Groups -> answer
-//!                                                                  \-> VisitorLog -> DistinctSet
+//! Query -> Source -+-> detail:  for each partition: Selection -> GroupIndex -> Groups --+--> Answer
+//!                  |                                     \-> VisitorLog -> DistinctSet   |
+//!                  +-> tallies: Estimate -> a read of `traffic` ------------------------+
 //! ```
 
 mod aggregation;
+mod answer;
+mod capabilities;
 mod dimension;
 mod dimension_column;
 mod distinct_set;
+mod estimate;
 mod exact;
 mod filter;
 mod filter_parameters;
@@ -21,6 +26,7 @@ mod query;
 mod routes;
 mod scan;
 mod selection;
+mod source;
 mod sources;
 mod timeline;
 mod visitor_log;

@@ -1,7 +1,7 @@
 //! Parses and validates a request to `/stats/query`.
 
-use serde::Deserialize;
-use utoipa::IntoParams;
+use serde::{Deserialize, Serialize};
+use utoipa::{IntoParams, ToSchema};
 
 use super::dimension::QueryDimension;
 use super::filter::Filter;
@@ -32,6 +32,7 @@ pub struct QueryParameters<'a> {
     /// - `value` is the sum over the kept events.
     /// - `conversion_rate` is `uv`, divided by the `uv` without the filters and groups on `event`, `goal`, `prop` and
     ///   `did.`. It is null if that is 0.
+    /// - `ip` counts distinct addresses. It is only ever estimated, so it needs a `precision` other than `exact`.
     #[serde(default, borrow)]
     metrics: Vec<&'a str>,
     /// Up to three dimensions, with commas between: any that can be filtered.
@@ -47,6 +48,19 @@ pub struct QueryParameters<'a> {
     /// Rows to skip.
     #[param(inline)]
     offset: Option<Offset>,
+    /// `exact` (the default) answers from detail, and refuses a range in which a day lacks it. `best` answers that
+    /// range from the tallies, and says `"estimated": true`. `estimate` answers from the tallies for any range.
+    #[param(inline)]
+    precision: Option<Precision>,
+}
+
+#[derive(Clone, Copy, Default, Deserialize, Serialize, ToSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Precision {
+    #[default]
+    Exact,
+    Best,
+    Estimate,
 }
 
 /// What to compute: everything that decides the groups and their sums.
@@ -57,6 +71,7 @@ pub struct Query {
     pub timeline: Option<Timeline>,
     /// The metrics to show, and the metric to sort by.
     pub measured: Vec<Metric>,
+    pub precision: Precision,
 }
 
 /// How the groups are shown: which metrics, in which order, and which page.
@@ -86,7 +101,8 @@ impl Query {
             options.limit = MAX_GROUPS;
         }
         let measured = options.metrics.iter().copied().chain(options.sort).collect();
-        Ok((Self { criteria: Criteria { zone, range, filters }, by, timeline, measured }, options))
+        let precision = parameters.precision.unwrap_or_default();
+        Ok((Self { criteria: Criteria { zone, range, filters }, by, timeline, measured, precision }, options))
     }
 
     pub fn measures(&self, metric: Metric) -> bool {
@@ -99,7 +115,9 @@ impl Query {
 
     /// Whether the query needs a read key, even on a public site.
     pub fn is_private(&self) -> bool {
-        self.measures(Metric::Value) || self.by.iter().any(QueryDimension::is_private) || self.criteria.is_private()
+        self.measured.iter().any(|metric| metric.is_private())
+            || self.by.iter().any(QueryDimension::is_private)
+            || self.criteria.is_private()
     }
 
     /// Whether the answer depends on which rows belong to the same visit or visitor.
@@ -148,7 +166,7 @@ impl ResultOptions {
 }
 
 /// The names in a parameter that may be comma-separated, repeated, or both.
-fn listed<'a>(lists: &[&'a str]) -> impl Iterator<Item = &'a str> {
+pub fn listed<'a>(lists: &[&'a str]) -> impl Iterator<Item = &'a str> {
     lists.iter().flat_map(|list| list.split(',')).map(str::trim).filter(|name| !name.is_empty())
 }
 

@@ -9,47 +9,49 @@ use utoipa::ToSchema;
 use utoipa_axum::routes;
 
 use super::aggregation::aggregate;
-use super::exact::{Answer, Row, answer, header};
+use super::answer::{Answer, csv_header};
+use super::capabilities::{Capabilities, CapabilityParameters};
+use super::exact::exact_answer;
 use super::filter_parameters::{RowFilters, VisitFilters};
 use super::funnel::{Funnel, FunnelParameters};
 use super::query::{Query, QueryParameters};
+use super::source::{Source, detail_of, visitors_for};
 use crate::access::Action;
 use crate::catalog::sites::Site;
-use crate::detail::{DetailSnapshot, VisitorGrouping, read_detail};
 use crate::error::{Code, Error, Result};
 use crate::fair_semaphore::Caller;
 use crate::http::csv::Format;
 use crate::http::{Call, Form, FormatParameter, ListParameters, RangeParameters, Routes, SiteParameter, csv};
-use crate::time::Range;
+use crate::ledger::run_blocking;
+use crate::traffic::Heading;
 
 /// Callers without a key share one permit to run queries, so none may hold it for long.
 const TIME_WITHOUT_KEY: Duration = Duration::from_secs(10);
 
 pub fn routes() -> Routes {
-    Routes::new().routes(routes!(query)).routes(routes!(funnel))
+    Routes::new().routes(routes!(query)).routes(routes!(funnel)).routes(routes!(capabilities))
 }
 
 #[derive(Serialize, ToSchema)]
 struct QueryAnswer {
-    site: String,
-    timezone: &'static str,
-    /// The metrics over all groups, on this page or not, and whatever `search` finds.
-    #[schema(value_type = Object, example = json!({"pv": 90, "uv": 41}))]
-    total: Row,
-    /// Each has `start` if there is a `step`, a field for each dimension of `by`, and the metrics.
-    #[schema(value_type = Vec<Object>, example = json!([{"source": "Google", "pv": 90, "uv": 41}]))]
-    rows: Vec<Row>,
-    /// Whether rows follow.
-    more: bool,
-    /// On all pages, if `total_rows=true` asks for it.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    total_rows: Option<usize>,
+    #[serde(flatten)]
+    heading: Heading,
+    #[serde(flatten)]
+    answer: Answer,
+}
+
+#[derive(Serialize, ToSchema)]
+struct CapabilitiesAnswer {
+    #[serde(flatten)]
+    heading: Heading,
+    #[serde(flatten)]
+    capabilities: Capabilities,
 }
 
 #[derive(Serialize, ToSchema)]
 struct FunnelAnswer {
-    site: String,
-    timezone: &'static str,
+    #[serde(flatten)]
+    heading: Heading,
     stages: Vec<Stage>,
 }
 
@@ -60,7 +62,7 @@ struct Stage {
     uv: u64,
 }
 
-/// Exact metrics by any dimensions, with any filters
+/// Metrics by any dimensions, with any filters
 ///
 /// Different filters must all hold. Without `by` and `step` there is only `total`, which is then the CSV's one line.
 /// Times in `from` and `to` hold to the second.
@@ -91,6 +93,18 @@ struct Stage {
 /// neither a known service nor a pattern. A URL stands for its host in `host`, `referrer` and `source`. An unknown
 /// `browser`, `os`, `device` or `channel` is 400, and so is a `country` that is not two letters.
 ///
+/// The figures are exact, unless `precision` allows an estimate. An estimate comes from the tallies, and has the
+/// figures of `/stats/hourly`, `/stats/daily` or `/stats/top`. It answers these queries, and any other is 400
+/// `resolution_unavailable`:
+///
+/// - `pv`, `uv` and `ip`, in total or by `step`.
+/// - `pv` and `uv` with one filter that keeps one value of a top list, in total or by any `step` but `hour`.
+/// - `pv` and `uv` by one dimension that has a top list, sorted by `pv`. There is no row for `(none)`.
+///
+/// For the dimension `event`, an estimate has `events` in place of `pv`. It counts a page view under its own referrer
+/// and UTM values, not its visit's. It covers whole days, or whole hours for `step=hour` and for an unfiltered total
+/// of up to 92 days.
+///
 /// Past these limits the answer is 400 `query_too_large`:
 ///
 /// - 100,000 groups before `limit` is applied, with 16 MiB of names, and 16 MiB of names in one answer.
@@ -108,17 +122,39 @@ async fn query(call: Call) -> Result<Response> {
     if query.is_private() {
         require_read_key(&call, &site)?;
     }
-    let (header, is_grouped) = (header(&query, &options), query.is_grouped());
-    let visitors = if query.joins_rows() { visitors_for(&call, &site) } else { VisitorGrouping::ByName };
-    let mut detail = detail_of(&call, &site, query.criteria.range, visitors).await?;
-    let Answer { total, rows, more, total_rows } = in_time(&call, answer(query, options, &mut detail)).await?;
-    if format == Format::Json {
-        let (site, timezone) = (site.name.clone(), site.zone().name());
-        return Ok(Json(QueryAnswer { site, timezone, total, rows, more, total_rows }).into_response());
+    let (header, is_grouped) = (csv_header(&query, &options), query.is_grouped());
+    let to_csv = move |answer: Answer| answer.into_csv(header, is_grouped);
+    match Source::choose(&call, &site, &query, &options).await? {
+        Source::Detail(mut detail) => {
+            let answer = in_time(&call, exact_answer(query, options, &mut detail)).await?;
+            Ok(match format {
+                Format::Json => Json(QueryAnswer { heading: Heading::exact(&site), answer }).into_response(),
+                Format::Csv => csv::download("query", detail.run_blocking(|| to_csv(answer)).await?.into()),
+            })
+        }
+        Source::Tallies(estimate) => {
+            let answer = estimate.answer(&call, &site, options).await?;
+            Ok(csv::mark_estimated(match format {
+                Format::Json => Json(QueryAnswer { heading: Heading::estimated(&site), answer }).into_response(),
+                Format::Csv => csv::download("query", run_blocking(|| to_csv(answer)).await?.into()),
+            }))
+        }
     }
-    let rows = if is_grouped { rows } else { vec![total] };
-    let lines = std::iter::once(header).chain(rows.into_iter().map(Row::into_cells));
-    Ok(csv::download("query", detail.run_blocking(|| csv::encode_as_given(lines)).await?.into()))
+}
+
+/// What queries can answer for a range
+///
+/// For a page that shows several queries together. `precision=best` chooses for one query at a time, so two queries of
+/// different ranges could come back one exact and one estimated. This route chooses once, and lists what this caller
+/// may then ask.
+#[utoipa::path(get, path = "/stats/capabilities", tag = "Stats", security(("key" = ["read"]), ()),
+    params(SiteParameter, RangeParameters, CapabilityParameters),
+    responses((status = 200, description = "The best precision, and what it offers", body = CapabilitiesAnswer)))]
+async fn capabilities(call: Call) -> Result<Json<CapabilitiesAnswer>> {
+    let form = call.query();
+    let site = current_site(&call, &form).await?;
+    let capabilities = Capabilities::read(&call, &site, &form).await?;
+    Ok(Json(CapabilitiesAnswer { heading: Heading::exact(&site), capabilities }))
 }
 
 /// How many visitors get through some stages, in order
@@ -141,7 +177,7 @@ async fn funnel(call: Call) -> Result<Response> {
     let mut detail = detail_of(&call, &site, funnel.criteria.range, visitors_for(&call, &site)).await?;
     let counts = in_time(&call, aggregate(&mut detail, funnel)).await?;
     let stages = names.into_iter().zip(counts).map(|(stage, uv)| Stage { stage, uv }).collect();
-    let answer = FunnelAnswer { site: site.name.clone(), timezone: site.zone().name(), stages };
+    let answer = FunnelAnswer { heading: Heading::exact(&site), stages };
     let rows = answer.stages.iter().map(|Stage { stage, uv }| [stage.clone(), uv.to_string()]);
     format.answer(&answer, "funnel", ["stage", "uv"], rows)
 }
@@ -155,16 +191,6 @@ async fn current_site(call: &Call, form: &Form<'_>) -> Result<Arc<Site>> {
 fn require_read_key(call: &Call, site: &Site) -> Result<()> {
     let explain = |error: Error| Error { message: format!("`prop` and `value` are never public: {error}"), ..error };
     call.require_on(Action::ReadPrivateStats, site).map_err(explain)
-}
-
-/// Without a read key, rows are joined by sender, so that nobody can learn about a person by sending rows under their name.
-fn visitors_for(call: &Call, site: &Site) -> VisitorGrouping {
-    if call.may(Action::ReadPrivateStats, site) { VisitorGrouping::ByName } else { VisitorGrouping::BySender }
-}
-
-async fn detail_of(call: &Call, site: &Site, range: Range, visitors: VisitorGrouping) -> Result<DetailSnapshot> {
-    let first_kept = site.settings.first_detail_date(call.app.clock.seconds());
-    read_detail(&call.app.ledger, site.reference(), call.caller(), range, first_kept, visitors).await
 }
 
 async fn in_time<T>(call: &Call, work: impl Future<Output = Result<T>>) -> Result<T> {

@@ -46,6 +46,11 @@ impl Format {
     }
 }
 
+/// Says in a header that the answer's visitors are estimates, since a CSV file has no place for the field `estimated`.
+pub fn mark_estimated(response: Response) -> Response {
+    ([("hitmeter-estimated", "true")], response).into_response()
+}
+
 pub fn download(name: &str, body: Body) -> Response {
     let disposition = format!("attachment; filename=\"{name}.csv\"");
     ([(header::CONTENT_TYPE, "text/csv; charset=utf-8"), (header::CONTENT_DISPOSITION, &disposition)], body)

@@ -47,7 +47,7 @@ pub struct Visits {
     pub uv: i64,
 }
 
-pub async fn hourly(call: &Call, site: &Site, range: Range) -> Result<(Traffic, Vec<HourPoint>)> {
+pub async fn read_hourly(call: &Call, site: &Site, range: Range) -> Result<(Traffic, Vec<HourPoint>)> {
     let starts = range.points(Step::Hour, site.zone())?;
     // Who is new in an hour depends on the hours of that day before it.
     let unsaved = Range { from: Step::Day.floor(range.from, site.zone()), ..range };

@@ -31,36 +31,36 @@ pub struct DailyFigures {
     /// Absent for an event.
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schema(nullable = false)]
-    pv: Option<i64>,
+    pub pv: Option<i64>,
     /// For an event, in place of `pv`.
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schema(nullable = false)]
-    count: Option<i64>,
+    pub count: Option<i64>,
     /// Absent for an article.
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schema(nullable = false)]
-    uv: Option<i64>,
+    pub uv: Option<i64>,
     /// For an article, in place of `uv`: each day's distinct readers, added up.
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schema(nullable = false)]
-    views: Option<i64>,
+    pub views: Option<i64>,
     /// Null with a filter, and where days were imported without their addresses.
     #[schema(required)]
-    ip: Option<i64>,
+    pub ip: Option<i64>,
     /// True if some of its days are another tool's daily totals, whose visitors add up, and absent otherwise. In CSV it
     /// is the last column.
     #[serde(skip_serializing_if = "Not::not")]
     #[schema(required = false)]
-    imported: bool,
+    pub imported: bool,
 }
 
 #[derive(Serialize, ToSchema)]
 pub struct DayPoint {
     /// The first day of its week or month, even where the range begins later.
     date: NaiveDate,
-    start: String,
+    pub start: String,
     #[serde(flatten)]
-    figures: DailyFigures,
+    pub figures: DailyFigures,
 }
 
 pub struct DailyCurve {
@@ -69,9 +69,9 @@ pub struct DailyCurve {
 }
 
 pub struct DailyQuery {
-    range: Range,
-    period: Period,
-    filter: Option<DailyFilter>,
+    pub range: Range,
+    pub period: Period,
+    pub filter: Option<DailyFilter>,
 }
 
 impl DailyQuery {

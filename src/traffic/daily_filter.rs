@@ -47,7 +47,8 @@ impl DailyFilter {
         Ok(Some(first))
     }
 
-    fn typed(name: &str, typed: &str) -> Result<Self> {
+    /// `name` is a top list's name, and `typed` is one of its values as the caller sent it.
+    pub fn typed(name: &str, typed: &str) -> Result<Self> {
         let typed = text::validate(name, typed, TYPED_BYTES)?;
         let dimension = Dimension::ranked().find(|dimension| dimension.name() == name);
         let key = match dimension {

@@ -8,6 +8,7 @@ mod daily_filter;
 mod dimension;
 mod event_routes;
 mod feature;
+mod heading;
 mod hit;
 mod hit_routes;
 mod lifetime;
@@ -20,18 +21,22 @@ mod top_query;
 
 pub use self::cells::cell;
 pub use self::curve::{daily_curve, hourly_curve};
+pub use self::curves::{Traffic, read_hourly};
+pub use self::daily::{DailyFigures, DailyQuery};
+pub use self::daily_filter::DailyFilter;
 pub use self::dimension::{figure_names, ranked_names, ranked_series};
 pub use self::event_routes::{event_routes, post_event};
 pub use self::feature::capped_list;
+pub use self::heading::Heading;
 pub use self::hit::{Hit, PageFields, intake, intake_with, read_hit};
 pub use self::hit_routes::{get_hit, hit_routes, post_hit};
 use self::lifetime::Lifetimes;
 pub use self::lifetime::read_lifetime;
 pub use self::named_event::{MAX_PROPERTIES, NamedEvent, amount, property, too_many_properties};
 pub use self::page::{Fragment, PageUrl};
-pub use self::stats_routes::stats_routes;
+pub use self::stats_routes::{Dates, stats_routes};
 use self::top_lists::AggregateCache;
-pub use self::top_lists::{Aggregate, TopOrder, TopSelection, top_page};
+pub use self::top_lists::{Aggregate, TopOrder, TopRow, TopSelection, top_page};
 
 #[derive(Default)]
 pub struct TrafficFeature {

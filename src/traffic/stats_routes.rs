@@ -12,6 +12,7 @@ use super::curves::{HourPoint, MinutePoint, Traffic, Visits};
 use super::daily::{DailyCurve, DailyFigures, DailyParameters, DailyQuery, DayPoint};
 use super::daily_filter::DailyFilter;
 use super::dimension::{RankedName, figure_names, ranked_series};
+use super::heading::Heading;
 use super::top_lists::{TopPage, top_page};
 use super::top_query::{TopParameters, TopQuery};
 use crate::access::Action;
@@ -19,7 +20,7 @@ use crate::catalog::sites::{Funnel, Goal, NamedDefinition, Site};
 use crate::country::Credit;
 use crate::detail::{VisitorGrouping, first_date_of_detail};
 use crate::error::{Error, Result};
-use crate::http::csv::Format;
+use crate::http::csv::{Format, mark_estimated};
 use crate::http::{Call, FormatParameter, ListParameters, RangeParameters, Routes, SiteParameter};
 use crate::imported::Imported;
 use crate::ledger::Series;
@@ -36,12 +37,6 @@ pub fn stats_routes() -> Routes {
         .routes(routes!(realtime))
         .routes(routes!(top_list))
         .routes(routes!(overview))
-}
-
-#[derive(Serialize, ToSchema)]
-struct Heading {
-    site: String,
-    timezone: &'static str,
 }
 
 #[derive(Serialize, ToSchema)]
@@ -98,10 +93,11 @@ struct Overview {
     country_credit: Option<Credit>,
 }
 
+/// Both days are included.
 #[derive(Serialize, ToSchema)]
-struct Dates {
-    from: NaiveDate,
-    to: NaiveDate,
+pub struct Dates {
+    pub from: NaiveDate,
+    pub to: NaiveDate,
 }
 
 struct Question {
@@ -117,10 +113,6 @@ impl Question {
 
     fn range(&self, call: &Call, step: Step) -> Result<Range> {
         RangeParameters::of(&call.query())?.resolve(step, self.site.zone(), call.app.clock.seconds())
-    }
-
-    fn heading(&self) -> Heading {
-        Heading { site: self.site.name.clone(), timezone: self.site.zone().name() }
     }
 }
 
@@ -148,8 +140,9 @@ async fn daily(call: Call) -> Result<Response> {
     let question = Question::of(&call).await?;
     let query = DailyQuery::read(&call.query(), question.range(&call, Step::Day)?)?;
     let DailyCurve { total, points } = query.curve(&call, &question.site).await?;
-    let curve = Curve { heading: question.heading(), total, points };
+    let curve = Curve { heading: Heading::estimated(&question.site), total, points };
     marked_answer(question.format, &curve, "daily", query.csv_header(), curve.points.iter().map(DayPoint::csv_row))
+        .map(mark_estimated)
 }
 
 /// Page views, visitors and addresses by hour
@@ -161,14 +154,14 @@ async fn daily(call: Call) -> Result<Response> {
     content((Curve<Traffic, HourPoint> = "application/json"), (String = "text/csv")))))]
 async fn hourly(call: Call) -> Result<Response> {
     let question = Question::of(&call).await?;
-    let (total, points) = curves::hourly(&call, &question.site, question.range(&call, Step::Hour)?).await?;
-    let curve = Curve { heading: question.heading(), total, points };
+    let (total, points) = curves::read_hourly(&call, &question.site, question.range(&call, Step::Hour)?).await?;
+    let curve = Curve { heading: Heading::estimated(&question.site), total, points };
     let rows = curve.points.iter().map(|HourPoint { start, traffic, new_uv, new_ip }| {
         let [pv, uv, ip, new_uv, new_ip] =
             [Some(traffic.pv), Some(traffic.uv), traffic.ip, Some(*new_uv), *new_ip].map(cell);
         [start.clone(), pv, uv, ip, new_uv, new_ip]
     });
-    question.format.answer(&curve, "hourly", ["start", "pv", "uv", "ip", "new_uv", "new_ip"], rows)
+    question.format.answer(&curve, "hourly", ["start", "pv", "uv", "ip", "new_uv", "new_ip"], rows).map(mark_estimated)
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -192,7 +185,7 @@ async fn minutely(call: Call) -> Result<Response> {
         .map_err(|cause| Error::field("step", cause))?;
     let points = curves::minutely(&call, &question.site, question.range(&call, step)?, step).await?;
     let total = PageViews { pv: points.iter().map(|point| point.pv).sum() };
-    let curve = Curve { heading: question.heading(), total, points };
+    let curve = Curve { heading: Heading::exact(&question.site), total, points };
     question.format.answer(&curve, "minutely", ["start", "pv"], minute_rows(&curve.points))
 }
 
@@ -203,8 +196,8 @@ async fn minutely(call: Call) -> Result<Response> {
 async fn realtime(call: Call) -> Result<Response> {
     let question = Question::of(&call).await?;
     let (last_five_minutes, points) = curves::realtime(&call, &question.site).await?;
-    let answer = Realtime { heading: question.heading(), last_five_minutes, points };
-    question.format.answer(&answer, "realtime", ["start", "pv"], minute_rows(&answer.points))
+    let answer = Realtime { heading: Heading::estimated(&question.site), last_five_minutes, points };
+    question.format.answer(&answer, "realtime", ["start", "pv"], minute_rows(&answer.points)).map(mark_estimated)
 }
 
 fn minute_rows(points: &[MinutePoint]) -> impl Iterator<Item = [String; 2]> {
@@ -235,13 +228,13 @@ async fn top_list(call: Call) -> Result<Response> {
     let query = TopQuery::read(&call.query(), series, question.site.zone(), call.app.clock.seconds())?;
     let page = top_page(&call.app.ledger, question.site.reference(), call.caller(), &query.selection).await?;
     query.refuse_if_cut(&page)?;
-    let list = TopList { heading: question.heading(), page };
+    let list = TopList { heading: Heading::estimated(&question.site), page };
     let rows = list.page.rows.iter().map(|row| MarkedRow {
         cells: [row.value.clone(), cell(row.pv.or(row.count)), cell(row.uv.or(row.views))],
         imported: row.imported,
     });
     let [count, visitors] = figure_names(series);
-    marked_answer(question.format, &list, &dimension, ["value", count, visitors], rows)
+    marked_answer(question.format, &list, &dimension, ["value", count, visitors], rows).map(mark_estimated)
 }
 
 /// A site's zone, lifetime totals, counters and goals
@@ -272,7 +265,7 @@ async fn overview(call: Call) -> Result<Response> {
     };
     let row = [site.name.clone(), lifetime.pv.to_string(), lifetime.uv.to_string()];
     let overview = Overview {
-        heading: question.heading(),
+        heading: Heading::estimated(&question.site),
         today: date_of(now, site.zone()),
         first_date: first_hit.map(date),
         first_event_date: first_event.map(date),
@@ -284,5 +277,5 @@ async fn overview(call: Call) -> Result<Response> {
         funnels: site.settings.funnels.clone(),
         country_credit: call.app.countries.credit(),
     };
-    question.format.answer(&overview, "site", ["site", "pv", "uv"], [row])
+    question.format.answer(&overview, "site", ["site", "pv", "uv"], [row]).map(mark_estimated)
 }

@@ -65,7 +65,6 @@ interface Site {
   today: string;
   first_date: string | null;
   first_event_date: string | null;
-  detail_from: string | null;
   imported: Days | null;
   lifetime: { pv: number; uv: number };
   counters: Counter[];
@@ -117,7 +116,30 @@ interface KeyAccess {
   sites: CountingSite[];
 }
 
-interface ArticlePage {
+/** An answer that says whether its visitors, addresses or readers are estimates. */
+interface MaybeEstimated {
+  estimated?: boolean;
+}
+
+/** What queries can answer for a range. */
+interface Capabilities {
+  site: string;
+  /** Sent back with each query, unread. */
+  precision: string;
+  metrics: Metric[];
+  dimensions: string[];
+  sorts: Metric[];
+  steps: Step[];
+  filters: boolean;
+  funnels: boolean;
+  /** Why visitors are estimates. The fields below come only with it. */
+  reason?: "metric" | "detail_off" | "detail_gap";
+  imported?: boolean;
+  detail_from?: string;
+  exact_range?: Days;
+}
+
+interface ArticlePage extends MaybeEstimated {
   rows: { article_id: string; views: number; pv: number }[];
   next: string | null;
 }
@@ -129,19 +151,20 @@ interface Counter {
   keep: { step: string; days: number | null }[];
 }
 
-interface Realtime {
+interface Realtime extends MaybeEstimated {
   pv: number;
   uv: number;
   points: { start: string; pv: number }[];
 }
 
-interface Curve {
+interface Curve extends MaybeEstimated {
   total: Figures;
   points: Point[];
+  widened_to?: "hour" | "day";
 }
 
-/** Of a top list or a query. A row also has its name, under `value` or under its dimension. */
-interface ListAnswer {
+/** A query's rows, each named in the field of its dimension. The list of articles has the name in `value`. */
+interface ListAnswer extends MaybeEstimated {
   rows: (Figures & Record<string, unknown>)[];
   total_rows: number;
 }
@@ -298,8 +321,6 @@ type Step = "minute" | "hour" | "day" | "week" | "month" | "year";
 /** `months` is 0 unless it moves by whole months. */
 type Span = Days & { months: number };
 type CounterSpan = { step: Step; days: Days };
-/** Any but the first is a reason to show the tallies. */
-type Basis = "detail" | "detail is off" | "detail has a gap" | "addresses";
 
 interface ChosenRange {
   /** Absent for custom dates. */
@@ -325,8 +346,10 @@ interface View {
   realtime: Realtime;
   /** The server's current minute in the site's zone, whatever the browser's clock says. */
   now: string;
-  basis: Basis;
-  /** Those that are applied. */
+  capabilities: Capabilities;
+  /** Set while `capabilities` are those of an earlier range. It has the error, if their request failed. */
+  unconfirmed?: Answered<never>;
+  /** The link's filters, or none if the server cannot apply them. */
   filters: Filter[];
   isAdmin: boolean;
   /** Whether the reader may also see counters, properties and values. */
@@ -343,7 +366,7 @@ interface DimensionList {
   /** The prefix of the list's search and page parameters in the link. */
   id: string;
   dimension: string;
-  /** Those of detail. The first ranks the rows. */
+  /** The columns to show if the server offers them. The first ranks the rows. */
   metrics: Metric[];
   empty: Child;
   heading?: string;

@@ -58,6 +58,6 @@ async fn the_dashboard_may_reach_only_its_own_origin() {
 async fn an_unknown_file_is_an_ordinary_404() {
     let app = TestApp::start().await;
     for path in ["/assets/absent.js", "/assets/", "/types.d.ts"] {
-        app.get(path).await.error(404, "");
+        app.get(path).await.error(404, "not_found");
     }
 }

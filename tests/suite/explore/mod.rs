@@ -10,6 +10,7 @@ mod impersonation;
 mod large_properties;
 mod model;
 mod model_check;
+mod precision;
 mod privacy;
 mod queries;
 mod requests;

@@ -80,19 +80,19 @@ async fn without_detail_the_page_shows_the_tallies_says_why_and_can_turn_it_on()
     app.send("/hits", [hit("2025-06-16T10:00", "ann", "/a"), hit("2025-06-16T11:00", "bob", "/b")]).await;
     let browser = dashboard(&app, "?page=/a").await;
     browser.sees(TILES, &["2", "2", "1", "1"]).await;
-    browser.sees("#basis b, .idle .chip", &["Page is /a", "The filters above are not applied."]).await;
+    browser.sees("#estimates b, .idle .chip", &["Page is /a", "The filters above are not applied."]).await;
     browser.sees("#pages tbody button, #goals, #funnels, #properties", &[]).await;
 
-    browser.click("#basis button").await;
+    browser.click("#estimates button").await;
     browser.click("dialog [type=submit]").await;
-    browser.sees("#basis button", &[]).await;
+    browser.sees("#estimates button", &[]).await;
     assert_eq!(app.read("/admin/sites/default").await["detail_days"], 760);
     app.send("/hits", [hit("2025-06-18T10:00", "ann", "/a"), hit("2025-06-18T11:00", "bob", "/b")]).await;
     browser.reload().await;
-    browser.click("#basis button").await;
+    browser.click("#estimates button").await;
     link_becomes(&browser, "?page=/a&site=default&from=2025-06-17&to=2025-06-18").await;
     browser.sees(TILES, &["1", "1", "1", "100%", "0s"]).await;
-    browser.sees("#basis", &[]).await;
+    browser.sees("#estimates", &[]).await;
     let legend = ["Jun 17 – 18, 2025", "No comparison: some of Jun 15 – 16, 2025 has no detail", "UTC"];
     browser.sees(".legend > span", &legend).await;
     browser.assert_no_errors().await;

@@ -15,7 +15,7 @@ async fn a_list_is_paged_searched_and_saved_from_detail_and_from_the_tallies(eng
     let pages = (0..232).map(|number| format!("/p/{number:03}")).chain(["/文章/Élan".to_owned()]);
     app.send("/hits", pages.map(|page| hit(NOW, "ann", &page))).await;
     let browser = dashboard_at(engine, &app.url()).await;
-    for (query, heading) in [("?period=today", "page"), ("?period=7d&metric=ip", "value")] {
+    for (query, first_day) in [("?period=today", 18), ("?period=7d&metric=ip", 12)] {
         browser.open(&format!("{}/{query}", app.url())).await;
         browser.sees("#pages .place", &["1–10 of 233"]).await;
         browser.click("#pages [data-turn=on]").await;
@@ -24,9 +24,8 @@ async fn a_list_is_paged_searched_and_saved_from_detail_and_from_the_tallies(eng
         browser.sees("#pages .place, #pages tbody th", &["/文章/Élan", "1–1 of 1"]).await;
 
         browser.click("#pages header .icon").await;
-        let first_day = if heading == "page" { 18 } else { 12 };
         let saved = browser.downloaded(&format!("default-page-2025-06-{first_day}-2025-06-18.csv")).await;
-        assert_eq!(saved, format!("\u{feff}{heading},pv,uv\n/文章/Élan,1,1\n"));
+        assert_eq!(saved, "\u{feff}page,pv,uv\n/文章/Élan,1,1\n");
         browser.back().await;
         browser.sees("#pages .place", &["11–20 of 233"]).await;
         browser.until("document.querySelector('#pages input').value", json!("")).await;
@@ -101,4 +100,29 @@ async fn a_counter_is_widened_to_what_is_kept_and_says_so() {
     browser.click("#period [value='30d']").await;
     browser.reload().await;
     browser.sees("#counters .now", &[widened]).await;
+}
+
+/// Makes the server seem to have a dimension `realm`, whose values are those of `host`.
+const OFFER_A_NEW_DIMENSION: &str = r#"
+    const plainFetch = fetch;
+    window.fetch = async (url, options) => {
+      const response = await plainFetch(url.replaceAll("realm", "host"), options);
+      return new Response((await response.text()).replaceAll('"host"', '"realm"'), response);
+    };"#;
+
+#[tokio::test]
+async fn a_dimension_that_only_the_server_knows_gets_a_tab_and_a_filter() {
+    let app = TestApp::start().await;
+    app.send("/hits", ["a", "a", "b"].map(|host| hit("2025-06-18T10:00", "ann", &format!("https://{host}.example/"))))
+        .await;
+    let browser = dashboard(&app, "").await;
+    browser.sees("#devices header [aria-pressed]", &["Browser", "System", "Device"]).await;
+    browser.run(OFFER_A_NEW_DIMENSION).await;
+    browser.click("#period [value='7d']").await;
+    browser.click("#devices [data-value=realm]").await;
+    browser.sees("#devices tr", &["realm Visitors Page views", "a.example 1 2", "b.example 1 1"]).await;
+    browser.click("#devices tbody button").await;
+    browser.sees(".chip", &["realm is a.example"]).await;
+    browser.sees("[data-metric=pv] .value", &["2"]).await;
+    browser.assert_no_errors().await;
 }

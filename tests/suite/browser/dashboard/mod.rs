@@ -4,6 +4,7 @@ mod access;
 mod administration;
 mod articles;
 mod customers;
+mod estimates;
 mod exploring;
 mod figures;
 mod imported;

@@ -8,6 +8,7 @@ import { number } from "../core/format.js";
 import { sentenceGap, t, tWithCode } from "../core/language.js";
 import { go, param } from "../core/link.js";
 import { localState } from "../core/state.js";
+import { column } from "../explore/metrics.js";
 import { card, footnote, table, whenAnswered } from "../parts/card.js";
 import { confirmFirst } from "../parts/confirm.js";
 import { actionButton, button } from "../parts/controls.js";
@@ -27,14 +28,14 @@ export const articles = (site) => [totals(site), merging(site), mostRead(site), 
 function totals({ site }) {
   const [path, cursor] = ["stats/articles", param("cursor")];
   /** @param {ArticlePage} page */
-  function show({ rows, next }) {
+  function show({ rows, next, estimated }) {
     if (!rows.length && !cursor) return h("p", { class: "lead" }, t("This site has no articles yet."));
     const lines = rows.map(({ article_id, views, pv }) =>
       h("tr", { key: article_id }, h("th", { scope: "row" }, h("bdi", {}, article_id)), h("td", {}, number(views)), h("td", {}, number(pv))),
     );
     const first = button(t("First page"), () => go({ cursor: undefined }), { "aria-disabled": !cursor });
     const on = button(t("Next page"), () => go({ cursor: next ?? undefined }), { "aria-disabled": !next, "data-turn": "on" });
-    return h("div", { class: "stack" }, table("records", [t("Article"), t("Readers"), t("Views")], lines), (cursor || next) && h("div", { class: "submit" }, first, on));
+    return h("div", { class: "stack" }, table("records", [t("Article"), column("views", estimated).name, t("Views")], lines), (cursor || next) && h("div", { class: "submit" }, first, on));
   }
   const meaning = footnote(tWithCode("A reader counts once a day. That is the number which your pages show, and `views` in the CSV."));
   const frame = { id: "article-list", title: t("Totals of all time"), download: { path, query: { site }, name: "articles" } };

@@ -9,7 +9,6 @@ import { chart } from "../parts/chart.js";
 import { iconButton } from "../parts/controls.js";
 import { pageQuery, paging } from "../parts/paging.js";
 import { ranking } from "../parts/ranking.js";
-import { askCurve } from "./curves.js";
 import { column } from "./metrics.js";
 import { stepsFor, timeline } from "./steps.js";
 
@@ -28,7 +27,7 @@ export function articles(view) {
     }),
   }));
   const empty = tWithCode("No article was read in these days. To count one, put `data-hitmeter-article` on an element of its page.");
-  const list = ranking({ id, heading: t("Article"), columns: [{ ...column("pv"), name: t("Views") }, column("views")], page, empty });
+  const list = ranking({ id, heading: t("Article"), columns: [{ ...column("pv"), name: t("Views") }, column("views", answer.body?.estimated)], page, empty });
   const download = { path, query: { ...query, search: paging(id).search, limit: "all" }, name: "article" };
   return card(
     { id, title: t("Articles"), download, isWide: chosen !== undefined },
@@ -46,8 +45,9 @@ function articleCurve({ site, days, now }, article) {
   const { defaultStep } = stepsFor(days);
   // Articles are tallied by the day.
   const step = defaultStep === "hour" ? "day" : defaultStep;
-  const curve = askCurve({ path: "stats/daily", query: { site: site.site, ...days, step, article }, name: "article" });
-  const measure = column("views");
+  /** @type {Answered<Curve>} */
+  const curve = ask("stats/daily", { site: site.site, ...days, step, article });
+  const measure = column("views", curve.body?.estimated);
   const total = curve.body?.total;
   const summary = total && t("{readers} {readers|reader|readers} and {views} {views|view|views}", { readers: total.views ?? 0, views: total.pv ?? 0 });
 

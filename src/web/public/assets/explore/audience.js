@@ -6,10 +6,16 @@ import { oneOf } from "../core/link.js";
 import { card, footnote } from "../parts/card.js";
 import { optionsOf } from "../parts/controls.js";
 import { tabs } from "../parts/paging.js";
-import { NONE, dimensionName } from "./dimensions.js";
+import { NONE, dimensionName, unlabelledDimensions } from "./dimensions.js";
 import { dimensionList } from "./lists.js";
 
-const TALLIED_CAMPAIGNS = ["utm_campaign", "utm_source", "utm_medium"];
+const CAMPAIGN_DIMENSIONS = ["utm_campaign", "utm_source", "utm_medium", "utm_content", "utm_term"];
+
+/**
+ * @param {View} view
+ * @param {string} dimension
+ */
+const offers = ({ capabilities }, dimension) => capabilities.dimensions.includes(dimension);
 
 /** @param {View} view */
 export function pages(view) {
@@ -18,7 +24,7 @@ export function pages(view) {
     { value: "entry_page", text: t("Entry") },
     { value: "exit_page", text: t("Exit") },
   ];
-  const options = view.basis === "detail" ? all : all.slice(0, 1);
+  const options = all.filter(({ value }) => offers(view, value));
   const dimension = oneOf("pages", options.map(({ value }) => value)) ?? "page";
   /** @type {Record<string, Metric[]>} */
   const metrics = { page: ["pv", "uv"], entry_page: ["visits", "bounce_rate"], exit_page: ["visits", "uv"] };
@@ -28,16 +34,15 @@ export function pages(view) {
 
 /** @param {View} view */
 export function sources(view) {
-  const isDetail = view.basis === "detail";
   const all = [
     { value: "channel", text: t("Channels") },
     { value: "source", text: t("Sources") },
     { value: "referrer", text: t("Referrers") },
     { value: "utm_campaign", text: t("Campaigns") },
   ];
-  const options = isDetail ? all : all.slice(2);
-  const campaigns = isDetail ? [...TALLIED_CAMPAIGNS, "utm_content", "utm_term"] : TALLIED_CAMPAIGNS;
-  const dimension = oneOf("sources", [...options.map(({ value }) => value), ...campaigns]) ?? (isDetail ? "source" : "referrer");
+  const options = all.filter(({ value }) => offers(view, value));
+  const campaigns = CAMPAIGN_DIMENSIONS.filter((name) => offers(view, name));
+  const dimension = oneOf("sources", [...options.map(({ value }) => value), ...campaigns]) ?? (offers(view, "source") ? "source" : "referrer");
   const isCampaign = campaigns.includes(dimension);
   const noLinks = dimension === "referrer" ? t("No visit came by a link from another site.") : t("No visits in these days.");
   const empty = isCampaign ? tWithCode("No visit came with `{name}` in its link.", { name: dimension }) : noLinks;
@@ -48,11 +53,15 @@ export function sources(view) {
   return card({ id: "sources", title: t("Sources"), controls, download }, parts, table);
 }
 
-/** @param {View} view */
+/**
+ * Also has a tab for each dimension that the server offers and no other panel knows.
+ * @param {View} view
+ */
 export function devices(view) {
-  const known = ["browser", "os", "device"];
+  const known = ["browser", "os", "device", ...unlabelledDimensions().filter((name) => offers(view, name))];
   const dimension = oneOf("devices", known) ?? "browser";
-  const { download, table } = dimensionList(view, { id: "devices", dimension, metrics: ["uv", "pv"], empty: t("No browser is known for these days.") });
+  const empty = unlabelledDimensions().includes(dimension) ? t("No visits in these days.") : t("No browser is known for these days.");
+  const { download, table } = dimensionList(view, { id: "devices", dimension, metrics: ["uv", "pv"], empty });
   return card({ id: "devices", title: t("Devices"), controls: tabs("devices", t("Devices"), optionsOf(known, dimensionName), dimension), download }, table);
 }
 

@@ -11,9 +11,10 @@ import { button, icon, viewLink } from "../parts/controls.js";
 import { siteTitle } from "../parts/site-title.js";
 import { articles } from "./articles.js";
 import { countries, devices, pages, sources } from "./audience.js";
-import { basisNote, basisOf } from "./basis.js";
+import { askCapabilities } from "./capabilities.js";
 import { addFilter, chips } from "./chips.js";
 import { counters } from "./counters.js";
+import { estimatesNote } from "./estimates-note.js";
 import { events, goals, properties } from "./events.js";
 import { linkedFilters } from "./filters.js";
 import { funnels } from "./funnels.js";
@@ -36,19 +37,20 @@ export function board(context) {
   if (range?.period && site?.first_event_date && range.period !== param("period")) fillInLink({ period: range.period, from: undefined, to: undefined });
   /** @type {Answered<Realtime>} */
   const realtimeAnswer = context.name ? ask("stats/realtime", { site: context.name }) : {};
-  const basis = site && range ? basisOf(site, range.days) : {};
+  const { capabilities, unconfirmed } = site && range ? askCapabilities(site, range.days) : {};
 
   /** @type {Answered<View>} */
-  const answer = { error: context.overview.error ?? realtimeAnswer.error ?? basis.error };
-  if (site && range && realtimeAnswer.body && basis.body) {
+  const answer = { error: context.overview.error ?? realtimeAnswer.error ?? unconfirmed?.error };
+  if (site && range && realtimeAnswer.body && capabilities) {
     answer.body = {
       site,
       range,
       days: range.days,
       realtime: realtimeAnswer.body,
       now: realtimeAnswer.body.points[realtimeAnswer.body.points.length - 1].start,
-      basis: basis.body,
-      filters: basis.body === "detail" ? linkedFilters() : [],
+      capabilities,
+      unconfirmed,
+      filters: capabilities.filters ? linkedFilters() : [],
       settings: context.settings,
       isAdmin: context.sites !== undefined,
       mayReadAll: site.counters.length > 0,
@@ -58,13 +60,13 @@ export function board(context) {
   const { picker, datesForm } = site && range ? rangePicker(site, range) : {};
   const visitors = realtimeAnswer.body?.uv;
   const live = visitors !== undefined && h("p", { class: visitors ? "live" : "live quiet" }, t("{n} {n|visitor|visitors} now", { n: visitors }));
-  const filter = site?.first_date && button(h("span", {}, icon("filter"), t("Filter")), addFilter, { id: "add-filter", "aria-disabled": basis.body !== "detail" });
+  const filter = site?.first_date && button(h("span", {}, icon("filter"), t("Filter")), addFilter, { id: "add-filter", "aria-disabled": !capabilities?.filters });
   const settings = context.settings && viewLink(linkWith({ screen: "settings" }), { class: "button", id: "to-settings" }, t("Settings"));
   const waiting = !view && h("div", { class: "card wide waiting" }, whenAnswered(answer, () => undefined));
   return [
     h("div", { class: "toolbar", tabindex: -1 }, siteTitle(context), live, h("div", { class: "tools" }, settings, filter, picker), datesForm),
-    chips(view?.basis === undefined || view.basis === "detail"),
-    view && site?.first_date && basisNote(view),
+    chips(view?.capabilities.filters ?? true),
+    view && site?.first_date && estimatesNote(view),
     view && rateLimitNote(view),
     h("div", { class: "grid" }, ...(view ? panels(view) : [waiting]), context.sites && jobs()),
     view && footer(view),
@@ -88,10 +90,10 @@ function panels(view) {
 }
 
 /** @param {View} view */
-function footer({ site: { first_date, lifetime }, basis }) {
+function footer({ site: { first_date, lifetime }, capabilities }) {
   if (!first_date) return undefined;
   const values = { ...lifetime, date: format.date(first_date) };
-  // The lifetime's visitors are an estimate, which would disagree with exact figures of all time.
-  if (basis === "detail") return h("footer", {}, t("{pv} page {pv|view|views} in all. Counting since {date}.", values));
-  return h("footer", {}, t("{pv} page {pv|view|views} and {uv} {uv|visitor|visitors} in all. Counting since {date}.", values));
+  // The lifetime's visitors are an estimate, which would disagree with the page's exact figures for all time.
+  if (!capabilities.reason) return h("footer", {}, t("{pv} page {pv|view|views} in all. Counting since {date}.", values));
+  return h("footer", {}, t("{pv} page {pv|view|views} and about {uv} {uv|visitor|visitors} in all. Counting since {date}.", values));
 }

@@ -70,7 +70,7 @@ function editor(filter) {
     set({ ...operator, value: needsStar ? `${value}*` : value });
   }
 
-  const known = [...new Set([...dimensions().keys(), dimension])];
+  const known = [...new Set([...dimensions(), dimension])];
   const oninput = (/** @type {{target: HTMLInputElement}} */ event) => set({ value: event.target.value });
   const suggestions = [...knownValues(dimension)].map(([value, text]) => h("option", { value }, text));
   const hint = dimension === "country" ? t("A country is a code of two letters, such as DE.") : filter.isPattern && t("In a pattern, * stands for any characters.");

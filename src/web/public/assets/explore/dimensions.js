@@ -1,4 +1,4 @@
-// The names of dimensions, and of their values.
+// The labels of dimensions and their values. A dimension that only the server knows is shown under its own name.
 
 import * as format from "../core/format.js";
 import { t } from "../core/language.js";
@@ -8,8 +8,11 @@ export const PROPERTY_PREFIX = "prop.";
 /** The dashboard translates these dimensions' values, so it searches their short lists itself. */
 export const TRANSLATED = ["channel", "device", "country"];
 
+/** @type {Set<string>} The dimensions that the server has offered, and that have no label here. */
+const unlabelled = new Set();
+
 /** @returns {Map<string, string>} */
-export const dimensions = () =>
+const labels = () =>
   new Map([
     ["page", t("Page")],
     ["entry_page", t("Entry page")],
@@ -31,8 +34,23 @@ export const dimensions = () =>
     ["goal", t("Goal")],
   ]);
 
+/** @param {string[]} offered */
+export function learnDimensions(offered) {
+  const known = labels();
+  // `prop` lists the names of properties, which have a panel of their own.
+  for (const name of offered) if (!known.has(name) && name !== "prop") unlabelled.add(name);
+}
+
+export const unlabelledDimensions = () => [...unlabelled];
+
+/** The dimensions that can be filtered by, apart from properties. */
+export const dimensions = () => [...labels().keys(), ...unlabelled];
+
 /** @param {string} dimension */
-export const dimensionName = (dimension) => dimensions().get(dimension) ?? t("Property {name}", { name: dimension.slice(PROPERTY_PREFIX.length) });
+export function dimensionName(dimension) {
+  if (dimension.startsWith(PROPERTY_PREFIX)) return t("Property {name}", { name: dimension.slice(PROPERTY_PREFIX.length) });
+  return labels().get(dimension) ?? dimension;
+}
 
 /**
  * The translations of a dimension's fixed values.

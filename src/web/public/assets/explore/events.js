@@ -10,12 +10,12 @@ import { isPageFilter } from "./filters.js";
 import { dimensionList } from "./lists.js";
 
 /**
- * Adds the metric `value` if the reader may see it. It needs a read key, even on a public site.
+ * Adds the metric `value` if the server offers it.
  * @param {View} view
  * @param {Metric[]} metrics
  * @returns {Metric[]}
  */
-const withValue = (view, metrics) => (view.mayReadAll ? [...metrics, "value"] : metrics);
+const withValue = ({ capabilities }, metrics) => (capabilities.metrics.includes("value") ? [...metrics, "value"] : metrics);
 
 /** @param {View} view */
 const pageNote = ({ filters }) => filters.some(isPageFilter) && footnote(t("Only what happened on the filtered pages counts here."));
@@ -32,7 +32,7 @@ export function events(view) {
  * @param {View} view
  */
 export function properties(view) {
-  if (view.basis !== "detail" || !view.mayReadAll) return undefined;
+  if (!view.capabilities.dimensions.includes("prop")) return undefined;
   const id = "properties";
   const name = param("property");
   /** @param {string | undefined} property */
@@ -49,7 +49,7 @@ export function properties(view) {
 export function goals(view) {
   const names = view.site.goals.map((goal) => goal.name);
   const frame = { id: "goals", title: t("Goals") };
-  if (view.basis !== "detail") return undefined;
+  if (!view.capabilities.dimensions.includes("goal")) return undefined;
   if (!names.length) {
     const define = viewLink(linkWith({ screen: "goals" }), {}, t("Define a goal"));
     return view.isAdmin && card(frame, placeholder(t("A goal is an event or a page that you want visitors to reach."), " ", define));

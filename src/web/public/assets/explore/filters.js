@@ -11,7 +11,7 @@ import { PROPERTY_PREFIX, dimensions } from "./dimensions.js";
  */
 function parse(name, value) {
   const [, not, like, dimension] = /** @type {RegExpExecArray} */ (/^(not\.)?(like\.)?(.*)$/s.exec(name));
-  const isKnown = dimensions().has(dimension) || dimension.startsWith(PROPERTY_PREFIX);
+  const isKnown = dimensions().includes(dimension) || dimension.startsWith(PROPERTY_PREFIX);
   return isKnown && value ? { dimension, value, isNegated: Boolean(not), isPattern: Boolean(like) } : undefined;
 }
 

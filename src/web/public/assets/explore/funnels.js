@@ -1,6 +1,5 @@
 // A saved funnel, with the loss at each stage.
 
-import { ask } from "../core/answers.js";
 import { h } from "../core/dom.js";
 import * as format from "../core/format.js";
 import { t } from "../core/language.js";
@@ -8,14 +7,16 @@ import { go, linkWith, oneOf } from "../core/link.js";
 import { parseStage } from "../core/stages.js";
 import { card, footnote, placeholder, whenAnswered } from "../parts/card.js";
 import { button, optionsOf, select, viewLink } from "../parts/controls.js";
+import { askFigures } from "./capabilities.js";
 import { dimensionName } from "./dimensions.js";
 import { filterQuery, isPageFilter, narrowTo } from "./filters.js";
 
 /** @param {View} view */
-export function funnels({ site, days, basis, filters, isAdmin }) {
+export function funnels(view) {
+  const { site, days, capabilities, filters, isAdmin } = view;
   const names = site.funnels.map((funnel) => funnel.name);
   const frame = { id: "funnels", title: t("Funnels") };
-  if (basis !== "detail") return undefined;
+  if (!capabilities.funnels) return undefined;
   if (!names.length) {
     const define = viewLink(linkWith({ screen: "goals" }), {}, t("Define a funnel"));
     return isAdmin && card(frame, placeholder(t("A funnel shows where visitors leave on their way through some stages."), " ", define));
@@ -23,7 +24,7 @@ export function funnels({ site, days, basis, filters, isAdmin }) {
   const funnel = oneOf("funnel", names) ?? names[0];
   const download = { path: "stats/funnel", query: { site: site.site, ...days, funnel, ...filterQuery(filters, { wholeVisits: true }) }, name: "funnel" };
   /** @type {Answered<{stages: {stage: string, uv: number}[]}>} */
-  const answer = ask(download.path, download.query);
+  const answer = askFigures(view, download.path, download.query);
   const controls = select({ label: t("Funnel"), options: optionsOf(names), chosen: funnel, choose: (value) => go({ funnel: value }) });
   return card(
     { ...frame, controls, download },

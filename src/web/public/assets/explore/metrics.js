@@ -1,13 +1,17 @@
-// Each figure's name, and how it is written.
+// Each metric's name and number format.
 
 import * as format from "../core/format.js";
 import { t } from "../core/language.js";
 
+/** The metrics that rest on a count of distinct visitors, addresses or readers. */
+const DISTINCT_COUNTS = ["uv", "ip", "views", "views_per_visitor"];
+
 /**
  * @param {Metric} metric
+ * @param {boolean} [estimated] The answer's field of that name. It applies to distinct counts only.
  * @returns {Column}
  */
-export function column(metric) {
+export function column(metric, estimated) {
   const names = {
     uv: t("Visitors"),
     visits: t("Visits"),
@@ -22,7 +26,7 @@ export function column(metric) {
     visit_duration: t("Visit duration"),
     views_per_visitor: t("Views per visitor"),
   };
-  const name = names[metric];
+  const name = estimated && DISTINCT_COUNTS.includes(metric) ? t("{name} (est.)", { name: names[metric] }) : names[metric];
   if (metric.endsWith("_rate")) return { metric, name, format: format.percent, axis: format.percent, unit: () => 0.01 };
   if (metric === "visit_duration") return { metric, name, format: format.duration, axis: format.duration, unit: (highest) => (highest > 100 ? 60 : 1) };
   return { metric, name, format: metric === "value" ? format.amount : format.number, axis: format.compact };

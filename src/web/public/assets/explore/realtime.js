@@ -3,12 +3,12 @@
 import { h } from "../core/dom.js";
 import { clock, number } from "../core/format.js";
 import { t } from "../core/language.js";
-import { card, unfilteredNote } from "../parts/card.js";
+import { card, footnote, unfilteredNote } from "../parts/card.js";
 import { chart } from "../parts/chart.js";
 import { column } from "./metrics.js";
 
 /** @param {View} view */
-export function realtime({ realtime: { pv, uv, points }, filters }) {
+export function realtime({ realtime: { pv, uv, points, estimated }, filters }) {
   const summary = t("{uv|visitor|visitors} and {pv} page {pv|view|views} in the last 5 minutes", { uv, pv });
   return card(
     { id: "realtime", title: t("Right now") },
@@ -22,6 +22,7 @@ export function realtime({ realtime: { pv, uv, points }, filters }) {
       tick: (index) => clock(points[index].start),
       points: points.map((point, index) => ({ label: () => clock(point.start), value: point.pv, isOpen: index === points.length - 1 })),
     }),
+    estimated && footnote(t("The number of visitors is an estimate.")),
     unfilteredNote(filters),
   );
 }

@@ -8,8 +8,7 @@ import { go, oneOf } from "../core/link.js";
 import { card, placeholder, whenAnswered } from "../parts/card.js";
 import { chart } from "../parts/chart.js";
 import { button, choices, optionsOf } from "../parts/controls.js";
-import { touchesImported } from "./basis.js";
-import { DETAIL_METRICS, TALLIED_METRICS, askCurve, askEarlierTotals, curveRequest, minutesPerPoint } from "./curves.js";
+import { askCurve, askEarlierTotals, curveRequest, headlineMetrics, minutesPerPoint } from "./curves.js";
 import { column } from "./metrics.js";
 import { goToDays, goToPeriod, previousPeriod } from "./range.js";
 import { daysOfPoint, pointName, stepName, stepsFor, timeline } from "./steps.js";
@@ -19,35 +18,35 @@ const ZOOM_THRESHOLD = 0.2;
 
 /** @param {View} view */
 export function traffic(view) {
-  const { days, range, site, filters } = view;
+  const { days, range, site, filters, capabilities } = view;
   const { fitting, defaultStep } = stepsFor(days);
-  // Minute curves hold page views only, and take no filter.
-  const withFilters = fitting.filter((step) => step !== "minute" || !filters.length);
-  const hasOnlyDays = view.basis !== "detail" && touchesImported(site, days);
-  const steps = hasOnlyDays ? withFilters.filter((step) => step !== "minute" && step !== "hour") : withFilters;
+  // Minute curves come from a route of their own, which has them only where there are hours, and takes no filter.
+  const hasMinutes = capabilities.steps.includes("hour") && !filters.length;
+  const steps = fitting.filter((step) => (step === "minute" ? hasMinutes : capabilities.steps.includes(step)));
   const step = oneOf("step", steps) ?? (steps.includes(defaultStep) ? defaultStep : "day");
-  const metrics = view.basis === "detail" ? DETAIL_METRICS : TALLIED_METRICS;
+  const metrics = headlineMetrics(view);
   const metric = step === "minute" ? "pv" : (oneOf("metric", metrics) ?? "uv");
   const totalsStep = step === "minute" ? "day" : step;
 
   const download = curveRequest(view, days, step);
-  const curve = askCurve(download);
-  const total = askCurve(curveRequest(view, days, totalsStep)).body?.total;
+  const curve = askCurve(view, download);
+  const { total, estimated } = askCurve(view, curveRequest(view, days, totalsStep)).body ?? {};
   const previous = range.period === "all" ? undefined : previousPeriod(range, site.today);
   const earlierTotals = previous && askEarlierTotals(view, previous, totalsStep);
-  const earlierPoints = (previous && askCurve(curveRequest(view, previous.days, step)).body?.points) ?? [];
+  const earlierPoints = (previous && askCurve(view, curveRequest(view, previous.days, step)).body?.points) ?? [];
   const before = earlierTotals?.answer.body?.total;
 
   /** @param {Metric} name */
   function metricTile(name) {
     const onclick = () => go({ metric: name, ...(step === "minute" && name !== "pv" && { step: undefined }) });
-    return h("button", { type: "button", class: "tile", "aria-pressed": name === metric, "data-metric": name, onclick }, ...tile(name, total, before));
+    return h("button", { type: "button", class: "tile", "aria-pressed": name === metric, "data-metric": name, onclick }, ...tile(column(name, estimated), total, before));
   }
-  const depth = view.basis !== "detail" && h("div", { class: "tile" }, ...tile("views_per_visitor", perVisitor(total), perVisitor(before)));
+  // Without visits there is no bounce rate or duration, so this shows how much visitors read.
+  const depth = !metrics.includes("visits") && h("div", { class: "tile" }, ...tile(column("views_per_visitor", estimated), perVisitor(total), perVisitor(before)));
 
   /** @param {Curve} curve */
   function show({ points }) {
-    const measure = column(metric);
+    const measure = column(metric, estimated);
     const line = timeline({ step, starts: points.map((point) => point.start), days, now: view.now, valueAt: (index) => points[index][metric] ?? null });
     if (previous && earlierPoints.some(hasTraffic)) {
       earlierPoints.slice(0, line.points.length).forEach((point, index) => {
@@ -71,7 +70,7 @@ export function traffic(view) {
       h("span", { class: "key" }, format.range(days)),
       previous && earlierTotals && comparison(previous.days, earlierTotals),
       curve.body && zoomLink(view, step, curve.body.points),
-      h("span", { class: "zone" }, view.basis === "detail" && !filters.length && button(t("IP addresses"), () => go({ metric: "ip", step: undefined }), { class: "link" }), site.timezone),
+      h("span", { class: "zone" }, !metrics.includes("ip") && !filters.length && button(t("IP addresses"), () => go({ metric: "ip", step: undefined }), { class: "link" }), site.timezone),
     ),
   );
 }
@@ -86,12 +85,12 @@ const hasTraffic = ({ pv, uv }) => Boolean(pv || uv);
 const perVisitor = (figures) => figures && { views_per_visitor: figures.uv ? (figures.pv ?? 0) / figures.uv : null };
 
 /**
- * @param {Metric} metric
+ * @param {Column} measure
  * @param {Figures | undefined} total
  * @param {Figures | undefined} earlier
  */
-function tile(metric, total, earlier) {
-  const measure = column(metric);
+function tile(measure, total, earlier) {
+  const { metric } = measure;
   const value = total?.[metric];
   const text = value == null ? "–" : value < 10_000_000 ? measure.format(value) : format.compact(value);
   return [
