@@ -6,7 +6,7 @@ use chrono::NaiveDate;
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
-use super::cells::{MarkedRow, cell};
+use super::csv_rows::{MarkedRow, cell};
 use super::curve::{Curve, daily_curve};
 use super::daily_filter::DailyFilter;
 use super::dimension::figure_names;

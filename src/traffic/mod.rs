@@ -1,8 +1,7 @@
 //! Site traffic: hits and events in; curves and top lists out.
 
-mod cells;
+mod csv_rows;
 mod curve;
-mod curves;
 mod daily;
 mod daily_filter;
 mod dimension;
@@ -11,6 +10,7 @@ mod feature;
 mod heading;
 mod hit;
 mod hit_routes;
+mod intraday;
 mod lifetime;
 mod named_event;
 mod page;
@@ -19,9 +19,8 @@ mod stats_routes;
 mod top_lists;
 mod top_query;
 
-pub use self::cells::cell;
+pub use self::csv_rows::cell;
 pub use self::curve::{daily_curve, hourly_curve};
-pub use self::curves::{Traffic, read_hourly};
 pub use self::daily::{DailyFigures, DailyQuery};
 pub use self::daily_filter::DailyFilter;
 pub use self::dimension::{figure_names, ranked_names, ranked_series};
@@ -30,6 +29,7 @@ pub use self::feature::capped_list;
 pub use self::heading::Heading;
 pub use self::hit::{Hit, PageFields, intake, intake_with, read_hit};
 pub use self::hit_routes::{get_hit, hit_routes, post_hit};
+pub use self::intraday::{Traffic, read_hourly};
 use self::lifetime::Lifetimes;
 pub use self::lifetime::read_lifetime;
 pub use self::named_event::{MAX_PROPERTIES, NamedEvent, amount, property, too_many_properties};

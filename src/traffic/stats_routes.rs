@@ -6,13 +6,13 @@ use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::routes;
 
-use super::cells::{MarkedRow, cell, marked_answer};
-use super::curves;
-use super::curves::{HourPoint, MinutePoint, Traffic, Visits};
+use super::csv_rows::{MarkedRow, cell, marked_answer};
 use super::daily::{DailyCurve, DailyFigures, DailyParameters, DailyQuery, DayPoint};
 use super::daily_filter::DailyFilter;
 use super::dimension::{RankedName, figure_names, ranked_series};
 use super::heading::Heading;
+use super::intraday;
+use super::intraday::{HourPoint, MinutePoint, Traffic, Visits};
 use super::top_lists::{TopPage, top_page};
 use super::top_query::{TopParameters, TopQuery};
 use crate::access::Action;
@@ -154,7 +154,7 @@ async fn daily(call: Call) -> Result<Response> {
     content((Curve<Traffic, HourPoint> = "application/json"), (String = "text/csv")))))]
 async fn hourly(call: Call) -> Result<Response> {
     let question = Question::of(&call).await?;
-    let (total, points) = curves::read_hourly(&call, &question.site, question.range(&call, Step::Hour)?).await?;
+    let (total, points) = intraday::read_hourly(&call, &question.site, question.range(&call, Step::Hour)?).await?;
     let curve = Curve { heading: Heading::estimated(&question.site), total, points };
     let rows = curve.points.iter().map(|HourPoint { start, traffic, new_uv, new_ip }| {
         let [pv, uv, ip, new_uv, new_ip] =
@@ -183,7 +183,7 @@ async fn minutely(call: Call) -> Result<Response> {
     let question = Question::of(&call).await?;
     let step = Step::named(call.query().read::<MinutelyParameters>()?.step.unwrap_or("1m"), &MINUTE_STEPS)
         .map_err(|cause| Error::field("step", cause))?;
-    let points = curves::minutely(&call, &question.site, question.range(&call, step)?, step).await?;
+    let points = intraday::minutely(&call, &question.site, question.range(&call, step)?, step).await?;
     let total = PageViews { pv: points.iter().map(|point| point.pv).sum() };
     let curve = Curve { heading: Heading::exact(&question.site), total, points };
     question.format.answer(&curve, "minutely", ["start", "pv"], minute_rows(&curve.points))
@@ -195,7 +195,7 @@ async fn minutely(call: Call) -> Result<Response> {
     content((Realtime = "application/json"), (String = "text/csv")))))]
 async fn realtime(call: Call) -> Result<Response> {
     let question = Question::of(&call).await?;
-    let (last_five_minutes, points) = curves::realtime(&call, &question.site).await?;
+    let (last_five_minutes, points) = intraday::realtime(&call, &question.site).await?;
     let answer = Realtime { heading: Heading::estimated(&question.site), last_five_minutes, points };
     question.format.answer(&answer, "realtime", ["start", "pv"], minute_rows(&answer.points)).map(mark_estimated)
 }
@@ -252,7 +252,7 @@ async fn overview(call: Call) -> Result<Response> {
 
     let wanted = [(series::TRAFFIC, Range::ALL), (Series::INTAKE, Range::ALL)];
     let mut snapshot = call.app.ledger.snapshot(site.reference(), call.caller(), &wanted).await?;
-    let lifetime = curves::lifetime(&mut snapshot, site).await?;
+    let lifetime = intraday::lifetime(&mut snapshot, site).await?;
     let first_hit = snapshot.first_bucket(series::TRAFFIC.at(Step::Day)).await?;
     let imported = Imported::of(&mut snapshot, Range::ALL).await?;
     let [first_imported, last_imported] = [imported.days().next(), imported.days().next_back()];
