@@ -1,4 +1,4 @@
-//! Traffic by day, week or month: all of a site's, or that of one value of a top list.
+//! Reads traffic by day, week or month, for a whole site or for one value of a top list.
 
 use std::ops::Not;
 
@@ -6,7 +6,7 @@ use chrono::NaiveDate;
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
-use super::csv_rows::{MarkedRow, cell};
+use super::csv_rows::{CsvRow, cell};
 use super::curve::{Curve, daily_curve};
 use super::daily_filter::DailyFilter;
 use super::dimension::figure_names;
@@ -117,7 +117,7 @@ impl DailyQuery {
     }
 }
 
-/// Each save estimates the days of a site's whole traffic, so these need few sketches.
+/// Uses the daily estimates that each save stores for a site's whole traffic, which spares reading most sketches.
 fn from_points(curve: Curve, days: &[Range]) -> KeyCurve {
     let estimates_of = |day: &Range| {
         let point = curve.points.get(&day.from).copied().unwrap_or_default();
@@ -141,9 +141,9 @@ impl DailyFigures {
 }
 
 impl DayPoint {
-    pub fn csv_row(&self) -> MarkedRow<5> {
+    pub fn csv_row(&self) -> CsvRow<5> {
         let DailyFigures { pv, count, uv, views, ip, imported } = self.figures;
         let cells = [self.date.to_string(), self.start.clone(), cell(pv.or(count)), cell(uv.or(views)), cell(ip)];
-        MarkedRow { cells, imported }
+        CsvRow { cells, imported }
     }
 }

@@ -1,4 +1,4 @@
-//! The one filter of `/stats/daily`: a top list, and one of its values as people type it.
+//! The filter of a daily curve: one value of a top list, normalised from the way that people type it.
 
 use utoipa::IntoParams;
 use utoipa::openapi::path::{Parameter, ParameterBuilder, ParameterIn};
@@ -58,8 +58,8 @@ impl DailyFilter {
         Ok(Self { series: dimension.map_or(series::ARTICLES, series::top_list), key, typed: typed.trim().to_owned() })
     }
 
-    /// Imported days name some referrers by their service, such as `Bing` or `Hacker News`. Only there is
-    /// a referrer first looked for as it was typed.
+    /// Imported days name some referrers by their service, such as `Bing` or `Hacker News`. So if the range has
+    /// imported days, a referrer is first looked up exactly as it was typed.
     pub async fn curve(
         &self,
         ledger: &Ledger,
@@ -91,7 +91,7 @@ impl IntoParams for DailyFilter {
                 .required(Required::False)
                 .description(Some(format!("Only this value of `/stats/top/{name}`. One filter may be given.")))
                 .schema(Some(ObjectBuilder::new().schema_type(Type::String)))
-                // This lets a second value reach `read`, which can say where to ask for several.
+                // Lets a second value reach `read`, whose error says which route takes several.
                 .explode(Some(true))
                 .build()
         };

@@ -38,7 +38,7 @@ pub fn ranked_series(name: &str) -> Result<Series> {
     })
 }
 
-/// What the two figures of a series are called.
+/// The API's names for a series' count and its distinct count.
 pub fn figure_names(series: Series) -> [&'static str; 2] {
     match series {
         series::ARTICLES => ["pv", "views"],

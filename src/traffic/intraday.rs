@@ -1,4 +1,4 @@
-//! Traffic over time.
+//! Reads traffic by the hour, by the minute and for the last few minutes, and also a site's lifetime total.
 
 use std::collections::BTreeSet;
 
@@ -49,7 +49,7 @@ pub struct Visits {
 
 pub async fn read_hourly(call: &Call, site: &Site, range: Range) -> Result<(Traffic, Vec<HourPoint>)> {
     let starts = range.points(Step::Hour, site.zone())?;
-    // Who is new in an hour depends on the hours of that day before it.
+    // An hour's new visitors depend on the earlier hours of its day, so read from midnight.
     let unsaved = Range { from: Step::Day.floor(range.from, site.zone()), ..range };
     let mut snapshot = call.app.ledger.snapshot(site.reference(), call.caller(), &[(series::TRAFFIC, unsaved)]).await?;
     let imported = Imported::of(&mut snapshot, range).await?;
@@ -101,7 +101,7 @@ pub async fn realtime(call: &Call, site: &Site) -> Result<(Visits, Vec<MinutePoi
     Ok((Visits { pv: now.count, uv: now.visitors() }, points))
 }
 
-/// All that the site has counted, plus its base. The snapshot must hold all of its unsaved traffic.
+/// The site's lifetime totals, with its `base`. The snapshot must hold all of the site's unsaved traffic.
 pub async fn lifetime(snapshot: &mut Snapshot, site: &Site) -> Result<Visits> {
     let all = Figures::of(&snapshot.tallies(series::TRAFFIC.at(Step::Lifetime), Range::ALL).await?)?;
     let base = site.settings.base;

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::routes;
 
-use super::csv_rows::{MarkedRow, cell, marked_answer};
+use super::csv_rows::{CsvRow, answer_with_imported, cell};
 use super::daily::{DailyCurve, DailyFigures, DailyParameters, DailyQuery, DayPoint};
 use super::daily_filter::DailyFilter;
 use super::dimension::{RankedName, figure_names, ranked_series};
@@ -100,12 +100,12 @@ pub struct Dates {
     pub to: NaiveDate,
 }
 
-struct Question {
+struct StatsRequest {
     site: Arc<Site>,
     format: Format,
 }
 
-impl Question {
+impl StatsRequest {
     async fn of(call: &Call) -> Result<Self> {
         let query = call.query();
         Ok(Self { site: call.site(&query, Action::ReadStats).await?, format: Format::of(&query)? })
@@ -137,12 +137,18 @@ impl Question {
     responses((status = 200, description = "A point for every step",
     content((Curve<DailyFigures, DayPoint> = "application/json"), (String = "text/csv")))))]
 async fn daily(call: Call) -> Result<Response> {
-    let question = Question::of(&call).await?;
-    let query = DailyQuery::read(&call.query(), question.range(&call, Step::Day)?)?;
-    let DailyCurve { total, points } = query.curve(&call, &question.site).await?;
-    let curve = Curve { heading: Heading::estimated(&question.site), total, points };
-    marked_answer(question.format, &curve, "daily", query.csv_header(), curve.points.iter().map(DayPoint::csv_row))
-        .map(mark_estimated)
+    let request = StatsRequest::of(&call).await?;
+    let query = DailyQuery::read(&call.query(), request.range(&call, Step::Day)?)?;
+    let DailyCurve { total, points } = query.curve(&call, &request.site).await?;
+    let curve = Curve { heading: Heading::estimated(&request.site), total, points };
+    answer_with_imported(
+        request.format,
+        &curve,
+        "daily",
+        query.csv_header(),
+        curve.points.iter().map(DayPoint::csv_row),
+    )
+    .map(mark_estimated)
 }
 
 /// Page views, visitors and addresses by hour
@@ -153,15 +159,15 @@ async fn daily(call: Call) -> Result<Response> {
     params(SiteParameter, RangeParameters, FormatParameter), responses((status = 200, description = "A point for every hour",
     content((Curve<Traffic, HourPoint> = "application/json"), (String = "text/csv")))))]
 async fn hourly(call: Call) -> Result<Response> {
-    let question = Question::of(&call).await?;
-    let (total, points) = intraday::read_hourly(&call, &question.site, question.range(&call, Step::Hour)?).await?;
-    let curve = Curve { heading: Heading::estimated(&question.site), total, points };
+    let request = StatsRequest::of(&call).await?;
+    let (total, points) = intraday::read_hourly(&call, &request.site, request.range(&call, Step::Hour)?).await?;
+    let curve = Curve { heading: Heading::estimated(&request.site), total, points };
     let rows = curve.points.iter().map(|HourPoint { start, traffic, new_uv, new_ip }| {
         let [pv, uv, ip, new_uv, new_ip] =
             [Some(traffic.pv), Some(traffic.uv), traffic.ip, Some(*new_uv), *new_ip].map(cell);
         [start.clone(), pv, uv, ip, new_uv, new_ip]
     });
-    question.format.answer(&curve, "hourly", ["start", "pv", "uv", "ip", "new_uv", "new_ip"], rows).map(mark_estimated)
+    request.format.answer(&curve, "hourly", ["start", "pv", "uv", "ip", "new_uv", "new_ip"], rows).map(mark_estimated)
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -180,13 +186,13 @@ struct MinutelyParameters<'a> {
     responses((status = 200, description = "A point for every step",
     content((Curve<PageViews, MinutePoint> = "application/json"), (String = "text/csv")))))]
 async fn minutely(call: Call) -> Result<Response> {
-    let question = Question::of(&call).await?;
+    let request = StatsRequest::of(&call).await?;
     let step = Step::named(call.query().read::<MinutelyParameters>()?.step.unwrap_or("1m"), &MINUTE_STEPS)
         .map_err(|cause| Error::field("step", cause))?;
-    let points = intraday::minutely(&call, &question.site, question.range(&call, step)?, step).await?;
+    let points = intraday::minutely(&call, &request.site, request.range(&call, step)?, step).await?;
     let total = PageViews { pv: points.iter().map(|point| point.pv).sum() };
-    let curve = Curve { heading: Heading::exact(&question.site), total, points };
-    question.format.answer(&curve, "minutely", ["start", "pv"], minute_rows(&curve.points))
+    let curve = Curve { heading: Heading::exact(&request.site), total, points };
+    request.format.answer(&curve, "minutely", ["start", "pv"], minute_rows(&curve.points))
 }
 
 /// The last 5 minutes' page views and visitors, and the last 30 minutes' curve
@@ -194,10 +200,10 @@ async fn minutely(call: Call) -> Result<Response> {
     params(SiteParameter, FormatParameter), responses((status = 200, description = "The current minute is the last point",
     content((Realtime = "application/json"), (String = "text/csv")))))]
 async fn realtime(call: Call) -> Result<Response> {
-    let question = Question::of(&call).await?;
-    let (last_five_minutes, points) = intraday::realtime(&call, &question.site).await?;
-    let answer = Realtime { heading: Heading::estimated(&question.site), last_five_minutes, points };
-    question.format.answer(&answer, "realtime", ["start", "pv"], minute_rows(&answer.points)).map(mark_estimated)
+    let request = StatsRequest::of(&call).await?;
+    let (last_five_minutes, points) = intraday::realtime(&call, &request.site).await?;
+    let answer = Realtime { heading: Heading::estimated(&request.site), last_five_minutes, points };
+    request.format.answer(&answer, "realtime", ["start", "pv"], minute_rows(&answer.points)).map(mark_estimated)
 }
 
 fn minute_rows(points: &[MinutePoint]) -> impl Iterator<Item = [String; 2]> {
@@ -223,18 +229,18 @@ fn minute_rows(points: &[MinutePoint]) -> impl Iterator<Item = [String; 2]> {
         SiteParameter, RangeParameters, TopParameters, ListParameters, FormatParameter),
     responses((status = 200, description = "Largest first", content((TopList = "application/json"), (String = "text/csv")))))]
 async fn top_list(call: Call) -> Result<Response> {
-    let (question, dimension) = (Question::of(&call).await?, call.subject());
+    let (request, dimension) = (StatsRequest::of(&call).await?, call.subject());
     let series = ranked_series(&dimension)?;
-    let query = TopQuery::read(&call.query(), series, question.site.zone(), call.app.clock.seconds())?;
-    let page = top_page(&call.app.ledger, question.site.reference(), call.caller(), &query.selection).await?;
+    let query = TopQuery::read(&call.query(), series, request.site.zone(), call.app.clock.seconds())?;
+    let page = top_page(&call.app.ledger, request.site.reference(), call.caller(), &query.selection).await?;
     query.refuse_if_cut(&page)?;
-    let list = TopList { heading: Heading::estimated(&question.site), page };
-    let rows = list.page.rows.iter().map(|row| MarkedRow {
+    let list = TopList { heading: Heading::estimated(&request.site), page };
+    let rows = list.page.rows.iter().map(|row| CsvRow {
         cells: [row.value.clone(), cell(row.pv.or(row.count)), cell(row.uv.or(row.views))],
         imported: row.imported,
     });
     let [count, visitors] = figure_names(series);
-    marked_answer(question.format, &list, &dimension, ["value", count, visitors], rows).map(mark_estimated)
+    answer_with_imported(request.format, &list, &dimension, ["value", count, visitors], rows).map(mark_estimated)
 }
 
 /// A site's zone, lifetime totals, counters and goals
@@ -242,8 +248,8 @@ async fn top_list(call: Call) -> Result<Response> {
     params(SiteParameter, FormatParameter), responses((status = 200, description = "What a dashboard needs to begin",
     content((Overview = "application/json"), (String = "text/csv")))))]
 async fn overview(call: Call) -> Result<Response> {
-    let question = Question::of(&call).await?;
-    let site = &question.site;
+    let request = StatsRequest::of(&call).await?;
+    let site = &request.site;
     let now = call.app.clock.seconds();
     let has_read_key = call.may(Action::ReadPrivateStats, site);
     let counters = if has_read_key { site.counters.as_slice() } else { &[] };
@@ -265,7 +271,7 @@ async fn overview(call: Call) -> Result<Response> {
     };
     let row = [site.name.clone(), lifetime.pv.to_string(), lifetime.uv.to_string()];
     let overview = Overview {
-        heading: Heading::estimated(&question.site),
+        heading: Heading::estimated(&request.site),
         today: date_of(now, site.zone()),
         first_date: first_hit.map(date),
         first_event_date: first_event.map(date),
@@ -277,5 +283,5 @@ async fn overview(call: Call) -> Result<Response> {
         funnels: site.settings.funnels.clone(),
         country_credit: call.app.countries.credit(),
     };
-    question.format.answer(&overview, "site", ["site", "pv", "uv"], [row]).map(mark_estimated)
+    request.format.answer(&overview, "site", ["site", "pv", "uv"], [row]).map(mark_estimated)
 }

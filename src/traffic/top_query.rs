@@ -1,4 +1,4 @@
-//! Which rows of a top list a request asks for.
+//! Parses and validates a request for a top list.
 
 use serde::Deserialize;
 use utoipa::openapi::{ObjectBuilder, OneOfBuilder, RefOr, Schema, Type};
@@ -12,9 +12,9 @@ use crate::ledger::Series;
 use crate::series;
 use crate::time::Zone;
 
-/// An answer is made in memory, so even `limit=all` has an end.
-const MAX_ALL: u32 = 100_000;
-/// Ranking by views holds the rows before the offset in memory too.
+/// The most rows for `limit=all`, because an answer is built in memory.
+const MAX_ROWS: u32 = 100_000;
+/// Bounded because ranking by views also holds the rows before the offset in memory.
 type Offset = Whole<0, 1_000_000>;
 
 #[derive(Deserialize, IntoParams)]
@@ -57,7 +57,7 @@ impl TopQuery {
         }
         let limit = match limit {
             None => 100,
-            Some(_) if wants_all => MAX_ALL,
+            Some(_) if wants_all => MAX_ROWS,
             Some(limit) => Limit::parse(limit).map_err(|cause| Error::field("limit", cause))?.0,
         };
         let selection = TopSelection {
@@ -72,11 +72,11 @@ impl TopQuery {
         Ok(Self { selection, wants_all })
     }
 
-    /// CSV has no place for `more`, so a part of the list would pass for all of it.
+    /// Refuses `limit=all` for a list that is too long. A CSV has no `more`, so a cut list would pass for a whole one.
     pub fn refuse_if_cut(&self, page: &TopPage) -> Result<()> {
         if self.wants_all && page.more {
             let advice = "ask for a shorter range, or page with a number and `offset`";
-            return Err(Error::field("limit", format!("is `all`, which is more than {MAX_ALL} rows here: {advice}")));
+            return Err(Error::field("limit", format!("is `all`, which is more than {MAX_ROWS} rows here: {advice}")));
         }
         Ok(())
     }

@@ -1,5 +1,5 @@
-//! The curve of one key, such as a page, by runs of whole days. No points are saved for these, so
-//! they are estimated from the days' sketches.
+//! The curve of one value of a top list, such as a page, by day, week or month. No points are saved
+//! for these curves, so each is estimated from the daily sketches.
 
 use super::buckets::{BucketSet, SKETCH_ROWS, daily_readers};
 use crate::error::Result;
@@ -17,7 +17,7 @@ pub struct Estimates {
 
 pub struct KeyCurve {
     pub total: Estimates,
-    /// One for each span, in their order.
+    /// One point for each span, in the order of the spans.
     pub points: Vec<Estimates>,
 }
 

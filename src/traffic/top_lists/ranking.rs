@@ -1,4 +1,4 @@
-//! Top lists: rank by count, then merge sketches for the winners only.
+//! Top lists: rank by count, then merge sketches only for the rows that are shown.
 
 use std::cmp::Reverse;
 use std::ops::Not;
@@ -22,7 +22,7 @@ const MAX_CANDIDATES: usize = 100_000;
 #[derive(Clone, Copy, PartialEq)]
 pub enum TopOrder {
     PageViews,
-    /// Only articles have these.
+    /// Daily distinct readers, added up. Only articles have this figure.
     Views,
 }
 
@@ -73,7 +73,7 @@ pub struct TopRow {
 }
 
 #[derive(sqlx::FromRow)]
-struct Winner {
+struct RankedKey {
     key: String,
     count: i64,
 }
@@ -82,7 +82,7 @@ struct Winner {
 struct Ranking<'a> {
     snapshot: Snapshot,
     counts: BucketSet,
-    /// Articles' roll-ups have no sketches, so theirs are read from the days.
+    /// The daily buckets, for articles only: their roll-ups have no sketches.
     article_days: Option<BucketSet>,
     search: Option<&'a Search>,
 }
@@ -111,10 +111,10 @@ pub async fn top_page(ledger: &Ledger, site: SiteRef, caller: Caller, selection:
 
 impl Ranking<'_> {
     async fn page_by_count(&mut self, offset: usize, limit: usize) -> Result<TopPage> {
-        let mut winners = self.winners(offset, limit + 1).await?;
-        let more = winners.len() > limit;
-        winners.truncate(limit);
-        Ok(TopPage { rows: self.rows(winners).await?, more, total_rows: None, imported: false })
+        let mut ranked = self.ranked(offset, limit + 1).await?;
+        let more = ranked.len() > limit;
+        ranked.truncate(limit);
+        Ok(TopPage { rows: self.rows(ranked).await?, more, total_rows: None, imported: false })
     }
 
     /// Views are known only from sketches, but never exceed page views. So articles are estimated in
@@ -126,7 +126,7 @@ impl Ranking<'_> {
         loop {
             // Each round ranks all articles again, so the rounds grow.
             let round = (2 * (wanted + estimated)).min(MAX_CANDIDATES);
-            let candidates = self.winners(estimated, round).await?;
+            let candidates = self.ranked(estimated, round).await?;
             let is_last_round = candidates.len() < round;
             let most_views_left = candidates.last().map(|candidate| candidate.count);
             estimated += candidates.len();
@@ -142,8 +142,8 @@ impl Ranking<'_> {
         }
     }
 
-    /// By falling count, then by key.
-    async fn winners(&mut self, offset: usize, limit: usize) -> Result<Vec<Winner>> {
+    /// One page of the list's keys, by falling count and then by key.
+    async fn ranked(&mut self, offset: usize, limit: usize) -> Result<Vec<RankedKey>> {
         let mut sql = self.select(r#"key COLLATE "C", sum(count)::bigint AS count"#);
         sql.push(" GROUP BY 1 ORDER BY 2 DESC, 1 OFFSET ").push_bind(offset as i64);
         sql.push(" LIMIT ").push_bind(limit as i64);
@@ -173,19 +173,19 @@ impl Ranking<'_> {
         sql
     }
 
-    /// Goes through the winners in groups, so that few sketches are in memory at once.
-    async fn rows(&mut self, winners: Vec<Winner>) -> Result<Vec<TopRow>> {
+    /// Adds each key's visitors. Keys are read in groups, so that few sketches are in memory at once.
+    async fn rows(&mut self, ranked: Vec<RankedKey>) -> Result<Vec<TopRow>> {
         let cover = self.article_days.as_ref().unwrap_or(&self.counts);
         let series = cover.series;
         let group_size = (SKETCH_ROWS / cover.buckets.len().max(1)).max(1);
-        let mut rows = Vec::with_capacity(winners.len());
-        let mut winners = winners.into_iter().peekable();
-        while winners.peek().is_some() {
-            let group: Vec<Winner> = winners.by_ref().take(group_size).collect();
-            let keys: Vec<&str> = group.iter().map(|winner| winner.key.as_str()).collect();
+        let mut rows = Vec::with_capacity(ranked.len());
+        let mut ranked = ranked.into_iter().peekable();
+        while ranked.peek().is_some() {
+            let group: Vec<RankedKey> = ranked.by_ref().take(group_size).collect();
+            let keys: Vec<&str> = group.iter().map(|entry| entry.key.as_str()).collect();
             let tallies = cover.tallies(&mut self.snapshot, &keys).await?;
             let estimate = move || -> Result<Vec<TopRow>> {
-                group.iter().map(|winner| winner.row(series, &tallies[&winner.key])).collect()
+                group.iter().map(|entry| entry.row(series, &tallies[&entry.key])).collect()
             };
             rows.extend(run_blocking(estimate).await?);
         }
@@ -193,7 +193,7 @@ impl Ranking<'_> {
     }
 }
 
-impl Winner {
+impl RankedKey {
     fn row(&self, series: Series, tallies: &[Tally]) -> Result<TopRow> {
         let mut row = TopRow { value: self.key.clone(), pv: None, count: None, uv: None, views: None, imported: false };
         if series == series::EVENTS {
