@@ -7,10 +7,9 @@ use foldhash::HashMap;
 use sqlx::types::Json;
 use uuid::Uuid;
 
-use super::day_keys::{DayKey, DayKeyRow};
 use super::keys;
 use super::keys::Key;
-use super::sites::{Counter, Inheritance, Settings, Site};
+use super::sites::{Counter, DayKey, DayKeyRow, Inheritance, Settings, Site};
 use crate::error::Result;
 use crate::ledger::SiteId;
 use crate::stores::Transaction;

@@ -1,7 +1,5 @@
 //! Sites, counters and keys, held in memory so that counting needs no Postgres.
 
-mod core;
-mod day_keys;
 mod entries;
 pub mod installation;
 pub mod keys;
@@ -16,15 +14,37 @@ use arc_swap::ArcSwap;
 use tokio::sync::{Mutex, Notify};
 use uuid::Uuid;
 
-pub use self::core::Core;
 pub use self::entries::Entries;
-use self::installation::Secret;
+use self::installation::{Installation, Secret};
 use self::keys::{Key, Presented, Uses};
 use self::last_known::{Keeper, LastKnown};
 use self::sites::{Counter, Site, host_of, unknown_site};
+use crate::agent::AgentClassifier;
+use crate::country::Countries;
 use crate::error::{Code, Result};
-use crate::ledger::SiteNames;
+use crate::ledger::{Ledger, SiteNames};
 use crate::stores::{Postgres, Transaction};
+use crate::time::{Clock, Step, Zone};
+
+/// What every feature works with.
+pub struct Core {
+    pub clock: Clock,
+    /// The scheduler's time zone, and the first one of new sites.
+    pub zone: Zone,
+    pub installation: Installation,
+    pub ledger: Arc<Ledger>,
+    pub catalog: Catalog,
+    pub agents: AgentClassifier,
+    pub countries: Countries,
+}
+
+impl Core {
+    /// The start of the oldest minute that the site's curves have.
+    pub fn first_minute(&self, site: &Site) -> i64 {
+        let horizon = self.installation.minute_retention.horizon(Step::Minute, site.zone(), self.clock.seconds());
+        horizon.max(site.inheritance.minutes_from)
+    }
+}
 
 pub struct Catalog {
     postgres: Postgres,

@@ -9,7 +9,7 @@ use chrono::{DateTime, Utc};
 use futures_util::{FutureExt, StreamExt, TryStreamExt, stream};
 
 use super::config::StoreConfig;
-use super::{Backend, restore, upkeep};
+use super::{Backend, background, restore};
 use crate::catalog::keys;
 use crate::catalog::sites::{Counter, Site};
 use crate::stores::{backup, renewing};
@@ -61,7 +61,7 @@ impl Backend {
         lease.rollback().await?;
         let bring_redis_into_step = async {
             let restored = Self::open(config, None, self.clock.clone()).await?;
-            let outcome = upkeep::meet_stores_once(&restored).await;
+            let outcome = background::meet_stores_once(&restored).await;
             restored.close().await;
             outcome?;
             anyhow::Ok(restored.catalog.sites())

@@ -1,6 +1,7 @@
 //! A running service: the listener and the tasks behind it.
 
 mod backend;
+mod background;
 mod backup;
 mod beacon;
 pub mod config;
@@ -13,7 +14,6 @@ mod openapi;
 mod operations;
 mod restore;
 mod router;
-mod upkeep;
 mod work;
 
 use std::net::SocketAddr;
@@ -65,7 +65,7 @@ impl Server {
         })?;
         let backend = Arc::new(Backend::open_for_server(&config, clock).await?);
         doctor::refuse_eviction(&backend).await?;
-        let background = upkeep::start(&backend, &config.stores).await;
+        let background = background::start(&backend, &config.stores).await;
         let runner = Arc::new(work::runner(&backend, config.checkpoint_seconds));
         let scheduler = jobs::Scheduler::start(&runner);
         let needs_key = !gate.has_chosen_key() && backend.postgres.is_admitted();

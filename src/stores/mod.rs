@@ -1,21 +1,21 @@
 //! Connections to the two stores, on which every wait has a deadline.
 
 pub mod backup;
+mod cancellable_read;
+mod confirmed_time;
 mod lock;
 mod migrate;
 mod postgres;
 mod private;
-mod reading;
 mod redis;
 mod redis_error;
 mod redis_url;
-mod second_opinion;
 
+pub use self::cancellable_read::Reading;
+pub use self::confirmed_time::confirmed_time;
 pub use self::lock::{Lock, renewing};
 pub use self::migrate::{last_migration, migrate, migrations, open_to_strangers};
 pub use self::postgres::{NoConnection, Postgres, Transaction, WITHOUT_TIME_LIMITS, has_sql_state};
 pub use self::private::PrivateStores;
-pub use self::reading::Reading;
 pub use self::redis::{Redis, Script};
 pub use self::redis_error::{is_out_of_memory, is_refusal, redis_cure};
-pub use self::second_opinion::confirmed_time;

@@ -3,7 +3,7 @@
 use foldhash::HashMap;
 use indexmap::IndexSet;
 
-use super::fold::commit_changes;
+use super::sums::commit_changes;
 use crate::articles::aliases::Aliases;
 use crate::articles::cache::Totals;
 use crate::catalog::sites::MAX_BASE;

@@ -1,8 +1,8 @@
 //! Making one article of two, as when a post is renamed.
 
 use super::bases::{base_overflow, clear, own_part};
-use super::fold::{PENDING, commit_changes, fold_articles};
 use super::history::saved_articles;
+use super::sums::{PENDING, commit_changes, fold_articles};
 use crate::articles::aliases::{Aliases, Named};
 use crate::catalog::sites::MAX_BASE;
 use crate::error::{Code, Result};

@@ -1,13 +1,13 @@
 //! Articles' totals: from Redis's running ones, which are loaded from both stores when missing.
 
 mod bases;
-mod fold;
 mod history;
 mod list;
 mod load;
 mod lookups;
 mod merging;
 mod removal;
+mod sums;
 
 use std::hash::BuildHasher;
 use std::sync::Arc;
@@ -16,12 +16,12 @@ use foldhash::quality::RandomState;
 use quick_cache::sync::Cache;
 
 pub use self::bases::{Base, set_bases};
-pub use self::fold::{date_changes, fold_afresh, fold_articles, reconcile, renew_stale_rows};
 pub use self::history::{saved_articles, sites_with_articles};
 pub use self::list::{ArticleList, ListedArticle, list_articles};
 use self::lookups::{Lookups, Source, look_up};
 pub use self::merging::merge_articles;
 pub use self::removal::{delete_article, leave_out_deleted};
+pub use self::sums::{date_changes, fold_afresh, fold_articles, reconcile, renew_stale_rows};
 use super::ArticlesFeature;
 use super::cache::Totals;
 use crate::error::{Code, Result};

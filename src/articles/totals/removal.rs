@@ -1,7 +1,7 @@
 //! Deleting an article, so that not even the views that wait in a spool bring it back.
 
 use super::bases::clear;
-use super::fold::commit_changes;
+use super::sums::commit_changes;
 use crate::articles::aliases::Named;
 use crate::error::Result;
 use crate::ledger::{Entry, Ledger, SiteId};

@@ -4,7 +4,7 @@ use chrono::{DateTime, SubsecRound, Utc};
 use sqlx::PgConnection;
 use sqlx::types::Json;
 
-use super::wish::{Wish, checked_name};
+use super::request::{Wish, checked_name};
 use super::{Key, NewKey};
 use crate::catalog::Core;
 use crate::catalog::installation::random;

@@ -1,8 +1,8 @@
 //! API keys. A key reads `hm_ID_SECRET`; only a digest is stored, which is SHA-256 applied twice.
 
 mod admin;
+mod request;
 mod uses;
-mod wish;
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -15,8 +15,8 @@ use utoipa::ToSchema;
 
 pub(super) use self::admin::all;
 pub use self::admin::{create, create_first_admin, list, rename, revoke, revoke_printed_key};
+pub use self::request::Wish;
 pub(super) use self::uses::Uses;
-pub use self::wish::Wish;
 
 /// The value of each label, by its name.
 pub type Labels = BTreeMap<String, String>;

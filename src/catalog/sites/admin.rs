@@ -7,8 +7,8 @@ use serde_json::{Map, Value};
 use sqlx::PgConnection;
 use sqlx::types::Json;
 
-use super::{DEFAULT_SITE, Settings, Site, unknown_site};
-use crate::catalog::{Core, Edit, day_keys};
+use super::{DEFAULT_SITE, Settings, Site, day_keys, unknown_site};
+use crate::catalog::{Core, Edit};
 use crate::error::{Code, Result};
 use crate::json::from_object;
 use crate::ledger::SiteId;

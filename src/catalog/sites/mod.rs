@@ -3,8 +3,9 @@
 mod admin;
 mod counter;
 mod counter_rows;
+mod day_keys;
+mod from_export;
 mod goals;
-mod moving_in;
 mod page_naming;
 mod settings;
 
@@ -13,10 +14,10 @@ use serde::{Deserialize, Serialize};
 pub use self::admin::{SiteChange, add_retired, create_default, delete, patched, purge_all, purge_days, sweep_retired};
 pub use self::counter::{Counter, Definition, NamedDefinition};
 pub use self::counter_rows::{remove_counter, store_counter};
+pub(super) use self::day_keys::{DayKey, DayKeyRow};
+pub use self::from_export::{Inheritance, adopt};
 pub use self::goals::{Funnel, Goal, MOST_STAGES};
-pub use self::moving_in::{Inheritance, adopt};
 pub use self::settings::{MAX_BASE, Settings, after_scheme, host_of};
-use super::day_keys::DayKey;
 use crate::error::{Code, Error, Result};
 use crate::ledger::{SiteId, SiteRef};
 use crate::text::truncate;

@@ -7,7 +7,7 @@
 mod folder;
 mod launch;
 mod memory;
-mod owners;
+mod ownership;
 mod postgres;
 mod postgres_programs;
 mod redis;
@@ -46,13 +46,15 @@ impl PrivateStores {
     pub fn exist(data_dir: &Path) -> anyhow::Result<bool> {
         let path = data_dir.join(FOLDER);
         let found = postgres::data_folder(&path).try_exists();
-        found.with_context(|| format!("cannot read {}", path.display())).map_err(|error| owners::explain(&path, error))
+        found
+            .with_context(|| format!("cannot read {}", path.display()))
+            .map_err(|error| ownership::explain(&path, error))
     }
 
     pub async fn start(data_dir: &Path, redis_mib: Option<u32>) -> anyhow::Result<Self> {
         let path = data_dir.join(FOLDER);
-        owners::keep_root_from_another_users(&path)?;
-        Self::start_in(path.clone(), redis_mib).await.map_err(|error| owners::explain(&path, error))
+        ownership::keep_root_from_another_users(&path)?;
+        Self::start_in(path.clone(), redis_mib).await.map_err(|error| ownership::explain(&path, error))
     }
 
     async fn start_in(path: PathBuf, redis_mib: Option<u32>) -> anyhow::Result<Self> {

@@ -11,7 +11,7 @@ use tokio::process::Command;
 
 use super::launch::{Failure, PrivateServer, State, last_line};
 use super::postgres_programs::find_programs;
-use super::{Folder, is_listening, owners};
+use super::{Folder, is_listening, ownership};
 
 /// Postgres refuses a data folder that its group may write to, or that others may enter.
 const FORBIDDEN_MODE: u32 = 0o027;
@@ -27,7 +27,7 @@ impl PrivatePostgres {
         let folder = Folder::private(&stores.join("postgres"))?;
         let mut user = None;
         if Uid::effective().is_root() {
-            let found = owners::stand_in_for_root().context(
+            let found = ownership::stand_in_for_root().context(
                 "Postgres does not run as root, and there is no user postgres or nobody: run hitmeter as another user",
             )?;
             nix::unistd::chown(&folder.path, Some(found.uid), Some(found.gid))?;
@@ -76,7 +76,7 @@ impl PrivatePostgres {
     /// A copy of the folder may have lost the owner and the mode without which Postgres does not start.
     fn reclaim_data(&self) -> anyhow::Result<()> {
         if let Some(user) = &self.user {
-            owners::give(&self.folder.path, user)?;
+            ownership::give(&self.folder.path, user)?;
         }
         let data = self.folder.path.join("data");
         if fs::metadata(&data)?.permissions().mode() & FORBIDDEN_MODE != 0 {

@@ -9,9 +9,9 @@ use std::time::{Duration, Instant};
 use chrono::{Datelike, Days, NaiveDate};
 use serde::{Deserialize, Serialize};
 
-use super::Core;
-use super::installation::{Secret, random};
-use super::sites::{Settings, Site};
+use super::{Settings, Site};
+use crate::catalog::Core;
+use crate::catalog::installation::{Secret, random};
 use crate::error::Result;
 use crate::stores::{Transaction, confirmed_time};
 use crate::time::date_of;
@@ -28,7 +28,7 @@ pub struct DayKey {
 }
 
 #[derive(sqlx::FromRow)]
-pub(super) struct DayKeyRow {
+pub struct DayKeyRow {
     pub site: String,
     date: NaiveDate,
     secret: [u8; 16],
