@@ -5,7 +5,7 @@ use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::routes;
 
 use crate::access::Action;
-use crate::catalog::keys::{self, Key, NewKey, Wish};
+use crate::catalog::keys::{self, Key, KeyRequest, NewKey};
 use crate::error::{Error, Result};
 use crate::http::{Call, Routes, SiteParameter};
 use crate::json::from_object;
@@ -37,11 +37,11 @@ struct KeyList {
 ///
 /// A key reads `hm_ID_SECRET`, and only its hash is stored. Afterwards only its name can change.
 #[utoipa::path(post, path = "/admin/keys", tag = "Administration", security(("key" = ["admin"])),
-    params(SiteParameter), request_body = Wish, responses((status = 200, description = "The key", body = NewKey)))]
+    params(SiteParameter), request_body = KeyRequest, responses((status = 200, description = "The key", body = NewKey)))]
 async fn create_key(call: Call) -> Result<Json<NewKey>> {
     call.require(Action::Administer)?;
     let (site, object) = call.object().await?;
-    Ok(Json(keys::create(&call.app, Wish { site, ..from_object(object)? }).await?))
+    Ok(Json(keys::create(&call.app, KeyRequest { site, ..from_object(object)? }).await?))
 }
 
 /// List keys: all of them, or one site's

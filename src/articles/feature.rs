@@ -7,7 +7,7 @@ use foldhash::HashMap;
 use sqlx::PgConnection;
 
 use super::aliases::Aliases;
-use super::totals::{date_changes, fold_afresh, fold_articles, leave_out_deleted, saved_articles};
+use super::totals::{leave_out_deleted, rebuild_sums, saved_articles, timestamp_changes, update_sums};
 use super::{ArticlesFeature, cache};
 use crate::error::Result;
 use crate::ledger::{
@@ -74,7 +74,7 @@ impl Feature for ArticlesFeature {
             saved += tallies.len();
         }
         let viewed: Vec<&str> = viewed.iter().map(String::as_str).collect();
-        fold_articles(ledger, transaction, save.site, &viewed, ledger.clock.seconds()).await?;
+        update_sums(ledger, transaction, save.site, &viewed, ledger.clock.seconds()).await?;
         Ok(saved)
     }
 
@@ -96,12 +96,12 @@ impl Feature for ArticlesFeature {
         saved: &[Series],
     ) -> Result<()> {
         purge_tallies(transaction, site, days, saved).await?;
-        fold_afresh(ledger, transaction, site).await
+        rebuild_sums(ledger, transaction, site).await
     }
 
     async fn after_revision(&self, ledger: &Ledger, site: SiteId) {
         // If this fails, the articles are listed as changed until the next `reconcile`.
-        let _ = date_changes(ledger, site).await;
+        let _ = timestamp_changes(ledger, site).await;
     }
 }
 

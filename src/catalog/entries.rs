@@ -9,7 +9,7 @@ use uuid::Uuid;
 
 use super::keys;
 use super::keys::Key;
-use super::sites::{Counter, DayKey, DayKeyRow, Inheritance, Settings, Site};
+use super::sites::{Counter, DayKey, DayKeyRow, ImportedState, Settings, Site};
 use crate::error::Result;
 use crate::ledger::SiteId;
 use crate::stores::Transaction;
@@ -18,11 +18,11 @@ use crate::stores::Transaction;
 pub struct Entries {
     /// `None` for entries that come from the data folder, and may be of any age.
     pub(super) version: Option<Uuid>,
-    /// Rises with every change. It is 0 where `version` is `None`.
+    /// Rises with every change, and orders notices. It is 0 where `version` is `None`.
     pub(super) tick: i64,
     pub(super) sites: BTreeMap<String, Arc<Site>>,
     sites_by_host: HashMap<String, Arc<Site>>,
-    /// The sites that have such keys, or should.
+    /// The sites that have day keys, or need them.
     pub(super) with_day_keys: Vec<Arc<Site>>,
     pub(super) keys: HashMap<String, Arc<Key>>,
 }
@@ -34,7 +34,7 @@ struct SiteRow {
     settings: Json<Settings>,
     defined: Vec<Json<Counter>>,
     #[sqlx(flatten)]
-    inheritance: Inheritance,
+    imported: ImportedState,
 }
 
 impl Entries {
@@ -87,9 +87,9 @@ impl Entries {
         for row in query.fetch_all(&mut **transaction).await? {
             day_keys.entry(row.site.clone()).or_default().push(row.into());
         }
-        let sites = rows.into_iter().map(|SiteRow { id, name, settings: Json(settings), defined, inheritance }| {
+        let sites = rows.into_iter().map(|SiteRow { id, name, settings: Json(settings), defined, imported }| {
             let all = Counter::built_in().into_iter().chain(defined.into_iter().map(|Json(counter)| counter));
-            // A built-in counter that has been changed replaces the one of its number.
+            // The stored definition of a built-in counter replaces its default.
             let by_number: BTreeMap<i16, Counter> = all.map(|counter| (counter.number, counter)).collect();
             let mut counters: Vec<Counter> = by_number.into_values().collect();
             counters.sort_by_key(Counter::place);
@@ -99,7 +99,7 @@ impl Entries {
                 name,
                 settings,
                 counters,
-                inheritance,
+                imported,
             })
         });
         Ok(Self::new(Some(version), sites, keys::all(transaction).await?).at_tick(tick))

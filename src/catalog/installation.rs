@@ -6,6 +6,7 @@ use std::net::Ipv6Addr;
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 use siphasher::sip128::{Hasher128, SipHasher13};
+use sqlx::PgConnection;
 use sqlx::types::Json;
 
 use crate::error::{Code, Error, Result};
@@ -30,7 +31,12 @@ pub struct Installation {
 pub struct Secret([u8; 16]);
 
 impl Installation {
-    /// `minute_days` is only for a new one.
+    /// Fails on a database that has no installation. It needs no migration.
+    pub async fn stored_id(connection: &mut PgConnection) -> Result<String> {
+        Ok(sqlx::query_scalar("SELECT id FROM installation").fetch_one(connection).await?)
+    }
+
+    /// Reads the installation, or makes it. `minute_days` applies only to a new installation.
     pub async fn load(postgres: &Postgres, minute_days: Option<u32>, clock: &Clock) -> Result<Self> {
         sqlx::query("INSERT INTO installation (id, secret, created_at, minute_retention) VALUES ($1, $2, $3, $4) ON CONFLICT DO NOTHING")
             .bind(hex::encode(random::<4>()?))
@@ -39,7 +45,7 @@ impl Installation {
             .bind(Json(Retention::new(minute_days.or(Some(FIRST_MINUTE_DAYS)))))
             .execute(&postgres.pool)
             .await?;
-        postgres.begin_timeline().await?;
+        postgres.init_confirmed_time().await?;
         let query = sqlx::query_as("SELECT id, secret, created_at, minute_retention FROM installation");
         let (id, secret, created_at, Json(minute_retention)) = query.fetch_one(&postgres.pool).await?;
         Ok(Self { id, secret: Secret(secret), created_at, minute_retention })

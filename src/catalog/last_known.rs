@@ -19,20 +19,20 @@ const FORMAT: u32 = 2;
 #[derive(Serialize, Deserialize)]
 pub struct LastKnown {
     format: u32,
-    pub stores: Places,
+    pub stores: StoreAddresses,
     pub installation: Installation,
     pub sites: Vec<Arc<Site>>,
     keys: Vec<KnownKey>,
 }
 
-/// Where the stores are. Nothing that is known of one says anything about another.
+/// Where the stores are. The file is ignored if it is about other stores.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
-pub struct Places {
+pub struct StoreAddresses {
     pub postgres: String,
     pub redis: String,
 }
 
-/// A key's own JSON leaves its digest out, as that is what the API shows.
+/// Adds the digest, which a key's own JSON leaves out because the API shows that JSON.
 #[derive(Serialize, Deserialize)]
 struct KnownKey {
     key: Arc<Key>,
@@ -40,15 +40,15 @@ struct KnownKey {
 }
 
 /// Writes the file whenever the catalog changes.
-pub struct Keeper {
+pub struct LastKnownWriter {
     pub data_dir: PathBuf,
-    pub stores: Places,
+    pub stores: StoreAddresses,
     pub installation: Installation,
 }
 
 impl LastKnown {
     /// `None` unless a server has run on this folder and these stores.
-    pub fn read(data_dir: &Path, stores: &Places) -> Option<Self> {
+    pub fn read(data_dir: &Path, stores: &StoreAddresses) -> Option<Self> {
         let known: Self = serde_json::from_slice(&fs::read(data_dir.join(FILE)).ok()?).ok()?;
         (known.format == FORMAT && known.stores == *stores).then_some(known)
     }
@@ -57,7 +57,7 @@ impl LastKnown {
         data_dir.join(FILE).exists()
     }
 
-    /// For a server that has moved to private stores.
+    /// Removes the file, for a server that has moved to private stores.
     pub fn forget(data_dir: &Path) -> io::Result<()> {
         if Self::exists(data_dir) { fs::remove_file(data_dir.join(FILE)) } else { Ok(()) }
     }
@@ -67,9 +67,9 @@ impl LastKnown {
     }
 }
 
-impl Keeper {
+impl LastKnownWriter {
     /// After a failure there is no file, since an old one could hold a key that has been revoked.
-    pub async fn keep(&self, sites: Vec<Arc<Site>>, keys: Vec<Arc<Key>>) {
+    pub async fn write(&self, sites: Vec<Arc<Site>>, keys: Vec<Arc<Key>>) {
         let keys = keys.into_iter().map(|key| KnownKey { digest: key.digest, key }).collect();
         let known = LastKnown {
             format: FORMAT,
@@ -79,21 +79,21 @@ impl Keeper {
             keys,
         };
         let data_dir = self.data_dir.clone();
-        let keep = move || {
+        let write_or_remove = move || {
             if let Err(error) = write(&data_dir, &known) {
                 let _ = fs::remove_file(data_dir.join(FILE));
                 tracing::warn!(%error, "cannot write {FILE} in the data folder, so the next start needs both stores");
             }
         };
-        let _ = tokio::task::spawn_blocking(keep).await;
+        let _ = tokio::task::spawn_blocking(write_or_remove).await;
     }
 }
 
-/// The file is its owner's alone, as it holds the installation's secret.
+/// Only its owner can read the file, as it holds the installation's secret.
 fn write(data_dir: &Path, known: &LastKnown) -> io::Result<()> {
-    let mut draft = tempfile::NamedTempFile::new_in(data_dir)?;
-    draft.write_all(&serde_json::to_vec(known)?)?;
-    draft.as_file().sync_all()?;
-    draft.persist(data_dir.join(FILE))?;
+    let mut temporary = tempfile::NamedTempFile::new_in(data_dir)?;
+    temporary.write_all(&serde_json::to_vec(known)?)?;
+    temporary.as_file().sync_all()?;
+    temporary.persist(data_dir.join(FILE))?;
     fs::File::open(data_dir)?.sync_all()
 }

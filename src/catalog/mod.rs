@@ -16,8 +16,8 @@ use uuid::Uuid;
 
 pub use self::entries::Entries;
 use self::installation::{Installation, Secret};
-use self::keys::{Key, Presented, Uses};
-use self::last_known::{Keeper, LastKnown};
+use self::keys::{Key, PresentedKey, Uses};
+use self::last_known::{LastKnown, LastKnownWriter};
 use self::sites::{Counter, Site, host_of, unknown_site};
 use crate::agent::AgentClassifier;
 use crate::country::Countries;
@@ -42,7 +42,7 @@ impl Core {
     /// The start of the oldest minute that the site's curves have.
     pub fn first_minute(&self, site: &Site) -> i64 {
         let horizon = self.installation.minute_retention.horizon(Step::Minute, site.zone(), self.clock.seconds());
-        horizon.max(site.inheritance.minutes_from)
+        horizon.max(site.imported.minutes_from)
     }
 }
 
@@ -51,13 +51,13 @@ pub struct Catalog {
     entries: ArcSwap<Entries>,
     /// When the last refresh began.
     refreshed: Mutex<Instant>,
-    /// The entries from which the next notices will tell the changes.
+    /// The entries as they were last announced.
     announced: Mutex<Arc<Entries>>,
     has_changed: Notify,
-    keeper: OnceLock<Keeper>,
+    writer: OnceLock<LastKnownWriter>,
     names: SiteNames,
     uses: Uses,
-    /// Stands in for a day's key that Postgres could not give. It is never stored.
+    /// Used in place of a day's key that Postgres could not give. It is never stored.
     spare_key: Secret,
     day_keys_failed_at: Mutex<Option<Instant>>,
 }
@@ -82,7 +82,7 @@ impl Catalog {
         Ok(())
     }
 
-    pub fn remembered(postgres: Postgres, known: &LastKnown) -> Self {
+    pub fn from_last_known(postgres: Postgres, known: &LastKnown) -> Self {
         Self::new(postgres, Entries::new(None, known.sites.iter().cloned(), known.keys()))
     }
 
@@ -93,7 +93,7 @@ impl Catalog {
             refreshed: Mutex::new(Instant::now()),
             announced: Mutex::default(),
             has_changed: Notify::new(),
-            keeper: OnceLock::new(),
+            writer: OnceLock::new(),
             names: SiteNames::default(),
             uses: Uses::default(),
             spare_key: Uuid::new_v4().into_bytes().into(),
@@ -113,27 +113,27 @@ impl Catalog {
         self.names.replace(entries.sites.values().map(|site| (site.id, site.name.clone())).collect());
     }
 
-    /// They follow every change.
+    /// The sites' names, which stay up to date.
     pub fn site_names(&self) -> SiteNames {
         self.names.clone()
     }
 
-    /// Keeps a copy in the data folder, now and after every change.
-    pub async fn keep_with(&self, keeper: Keeper) {
+    /// Writes a copy of the catalog to the data folder, now and after every change.
+    pub async fn write_copies_with(&self, writer: LastKnownWriter) {
         let _no_refresh = self.refreshed.lock().await;
-        let _ = self.keeper.set(keeper);
-        self.keep().await;
+        let _ = self.writer.set(writer);
+        self.write_copy().await;
     }
 
-    async fn keep(&self) {
-        if let Some(keeper) = self.keeper.get() {
+    async fn write_copy(&self) {
+        if let Some(writer) = self.writer.get() {
             let keys = self.entries.load().keys.values().cloned().collect();
-            keeper.keep(self.sites(), keys).await;
+            writer.write(self.sites(), keys).await;
         }
     }
 
-    /// Fails until Postgres has been heard, as a name that is not known may have been made since.
-    pub fn vouch_for_absence(&self, what: &str) -> Result<()> {
+    /// Fails until the catalog has been read from Postgres. Until then, an unknown name may exist after all.
+    pub fn require_loaded(&self, what: &str) -> Result<()> {
         if self.entries.load().version.is_none() {
             return Err(Code::PostgresUnavailable
                 .because(format!("Postgres is unavailable, and this server has not heard of that {what}")));
@@ -145,13 +145,13 @@ impl Catalog {
         if let Some(site) = self.entries.load().site(name) {
             return Ok(site);
         }
-        self.vouch_for_absence("site")?;
+        self.require_loaded("site")?;
         Err(unknown_site(name))
     }
 
     pub fn counter<'a>(&self, site: &'a Site, name: &str) -> Result<&'a Counter> {
         site.counter(name).or_else(|unknown| {
-            self.vouch_for_absence("counter")?;
+            self.require_loaded("counter")?;
             Err(unknown)
         })
     }
@@ -160,7 +160,7 @@ impl Catalog {
         self.entries.load().site_of_host(host)
     }
 
-    /// The site with this name or host. Both go with or without `www.`, and the spelling that is given comes first.
+    /// The site with this name or host. Both match with or without `www.`, and the spelling that is given comes first.
     pub fn site_of_domain(&self, domain: &str) -> Option<Arc<Site>> {
         let entries = self.entries.load();
         let named = |name: &str| entries.site(name).or_else(|| entries.site_of_host(name));
@@ -171,7 +171,7 @@ impl Catalog {
         })
     }
 
-    /// It changes with every edit.
+    /// A value that changes with every edit.
     pub fn version(&self) -> Option<Uuid> {
         self.entries.load().version
     }
@@ -180,11 +180,11 @@ impl Catalog {
         self.entries.load().sites.values().cloned().collect()
     }
 
-    pub fn key(&self, presented: &Presented) -> Option<Arc<Key>> {
+    pub fn key(&self, presented: &PresentedKey) -> Option<Arc<Key>> {
         self.entries.load().keys.get(presented.id()?).filter(|key| key.matches(presented)).cloned()
     }
 
-    /// Takes in every change committed before the call. Calls that wait together share one query.
+    /// Loads every change committed before the call. Calls that wait together share one query.
     pub async fn refresh(&self) -> Result<()> {
         let asked = Instant::now();
         let mut refreshed = self.refreshed.lock().await;
@@ -196,13 +196,13 @@ impl Catalog {
         if version.as_ref().is_ok_and(|version| Some(*version) != self.entries.load().version) {
             let read = async { Entries::read(&mut self.postgres.snapshot().await?).await };
             self.replace(self.postgres.while_up(read).await?);
-            self.keep().await;
+            self.write_copy().await;
         }
         *refreshed = began;
         version.map(drop)
     }
 
-    /// For a name that is not known here, but may just have been made elsewhere.
+    /// Refreshes after a name was not found, since another replica may just have made it.
     pub async fn refresh_after_miss(&self) {
         if self.postgres.check().is_ok() {
             // Boxed, or every request's future would be as large as this rare one's.

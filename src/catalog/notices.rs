@@ -1,5 +1,5 @@
-//! Changes to sites and keys, passed on through Redis to a replica that is cut off from Postgres. It would otherwise
-//! count for a site that is gone, and honour a key that is revoked.
+//! Changes to sites and keys, passed on through Redis to a replica that is cut off from Postgres. That replica would
+//! otherwise count for a site that is gone, and honour a key that is revoked.
 //!
 //! Whoever sees a change in Postgres announces it. A notice never adds a key, and holds no secret.
 
@@ -15,7 +15,7 @@ const SITE: &str = "site:";
 const KEY: &str = "key:";
 
 impl Core {
-    /// Announces what has changed since it last did.
+    /// Announces what has changed since the last call.
     pub async fn announce_changes(&self) -> Result<()> {
         let mut announced = self.catalog.announced.lock().await;
         let entries = self.catalog.entries.load_full();
@@ -26,51 +26,51 @@ impl Core {
         Ok(())
     }
 
-    /// Ends once there may be something to announce.
+    /// Returns once there may be something to announce.
     pub async fn catalog_changed(&self) {
         self.catalog.has_changed.notified().await;
     }
 
-    /// Takes in what was announced since Postgres last answered. `heard` is what the last call left there.
-    pub async fn hear_changes(&self, heard: &mut Vec<Notice>) -> Result<()> {
+    /// Applies the notices since Postgres last answered. `received` holds the notices that the last call applied.
+    pub async fn receive_changes(&self, received: &mut Vec<Notice>) -> Result<()> {
         let before = self.catalog.entries.load_full();
         let mut notices = self.ledger.site_redis(NO_SITE).notices_after(before.tick).await?;
         notices.sort();
-        if notices == *heard {
+        if notices == *received {
             return Ok(());
         }
         let after = Arc::new(with_notices(&before, &notices)?);
-        // Postgres may have answered meanwhile, and it knows best.
+        // If the catalog has been read from Postgres meanwhile, that state wins.
         if Arc::ptr_eq(&self.catalog.entries.compare_and_swap(&before, after.clone()), &before) {
             self.catalog.name_sites(&after);
-            self.catalog.keep().await;
-            *heard = notices;
+            self.catalog.write_copy().await;
+            *received = notices;
         }
         Ok(())
     }
 }
 
-/// A site's notice is the site as it is now, and empty if it has been deleted. A key's is its revocation.
+/// A site's notice is the site as it is now, and empty if it has been deleted. A key's notice means that it is revoked.
 fn changes(before: &Entries, after: &Entries) -> Result<Vec<Notice>> {
     let mut notices = Vec::new();
     for (name, site) in &before.sites {
-        let text = after.sites.get(name).map(|site| shown(site)).transpose()?.unwrap_or_default();
-        if text != shown(site)? {
+        let text = after.sites.get(name).map(|site| without_day_keys(site)).transpose()?.unwrap_or_default();
+        if text != without_day_keys(site)? {
             notices.push((format!("{SITE}{name}"), text));
         }
     }
     for (name, site) in after.sites.iter().filter(|(name, _)| !before.sites.contains_key(*name)) {
-        notices.push((format!("{SITE}{name}"), shown(site)?));
+        notices.push((format!("{SITE}{name}"), without_day_keys(site)?));
     }
     let revoked = before.keys.keys().filter(|id| !after.keys.contains_key(*id));
     notices.extend(revoked.map(|id| (format!("{KEY}{id}"), String::new())));
     Ok(notices)
 }
 
-fn shown(site: &Site) -> Result<String> {
-    let mut shown = serde_json::to_value(site).map_err(Error::internal)?;
-    shown["day_keys"] = serde_json::json!([]);
-    Ok(shown.to_string())
+fn without_day_keys(site: &Site) -> Result<String> {
+    let mut json = serde_json::to_value(site).map_err(Error::internal)?;
+    json["day_keys"] = serde_json::json!([]);
+    Ok(json.to_string())
 }
 
 fn with_notices(before: &Entries, notices: &[Notice]) -> Result<Entries> {

@@ -52,13 +52,13 @@ pub async fn back_up(args: BackupArgs) -> anyhow::Result<()> {
         ensure!(!stream.is_terminal(), "a backup is not text: give a file, or send it to one");
         return Backend::with(&args.stores, async |backend| backend.back_up(stream).await).await;
     }
-    // A link, such as /dev/stdout, is followed. The draft is readable by its owner alone.
+    // A link, such as /dev/stdout, is followed. The temporary file is readable by its owner alone.
     let path = path.canonicalize().or_else(|_| std::path::absolute(path))?;
     let folder = path.parent().with_context(cannot_write)?;
-    let draft = NamedTempFile::with_prefix_in(".hitmeter-backup-", folder).with_context(cannot_write)?;
-    Backend::with(&args.stores, async |backend| backend.back_up(draft.as_file()).await).await?;
-    draft.as_file().sync_all().with_context(cannot_write)?;
-    let size = draft.persist(&path).with_context(cannot_write)?.metadata()?.len();
+    let temporary = NamedTempFile::with_prefix_in(".hitmeter-backup-", folder).with_context(cannot_write)?;
+    Backend::with(&args.stores, async |backend| backend.back_up(temporary.as_file()).await).await?;
+    temporary.as_file().sync_all().with_context(cannot_write)?;
+    let size = temporary.persist(&path).with_context(cannot_write)?.metadata()?.len();
     File::open(folder)?.sync_all()?;
     eprintln!("wrote {} to {}", HumanBytes(size), path.display());
     Ok(())

@@ -19,7 +19,7 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
     };
     let database = Backend::with(config, async |backend| {
         backend.ledger.check_redis().await?;
-        Ok(backend.postgres.place())
+        Ok(backend.postgres.address())
     })
     .await?;
     match private {

@@ -5,7 +5,7 @@ use chrono::{DateTime, Utc};
 
 use super::label::Label;
 use super::terminal::println;
-use crate::catalog::keys::{self, Key, Labels, Scope, Wish};
+use crate::catalog::keys::{self, Key, KeyRequest, Labels, Scope};
 use crate::server::Backend;
 use crate::server::config::StoreConfig;
 
@@ -51,7 +51,7 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
                 let sites = (!sites.is_empty()).then_some(sites);
                 println!(
                     "{}",
-                    keys::create(core, Wish { scope, site, name, sites, labels: labels_of(label)? }).await?.key
+                    keys::create(core, KeyRequest { scope, site, name, sites, labels: labels_of(label)? }).await?.key
                 );
             }
             Action::List => keys::list(core).await?.iter().for_each(|key| println!("{}", line(key))),

@@ -1,3 +1,5 @@
+//! `hitmeter serve`.
+
 use std::fmt::Write;
 use std::io::Write as _;
 

@@ -12,7 +12,7 @@ use uuid::Uuid;
 
 use super::{detail, tables};
 use crate::catalog::Core;
-use crate::catalog::sites::{Counter, Inheritance, Settings, Site};
+use crate::catalog::sites::{Counter, ImportedState, Settings, Site};
 
 const FILE: &str = "site.json";
 /// A new column needs no new format: columns are matched by name.
@@ -29,7 +29,7 @@ pub struct Manifest {
     pub site: String,
     pub settings: Settings,
     pub counters: Vec<Counter>,
-    pub inheritance: Inheritance,
+    pub inheritance: ImportedState,
     /// Apart from the settings, which somebody may edit in the hope of another zone.
     days_cut_in: String,
     /// Tells two secrets apart, and nothing of either.
@@ -55,7 +55,7 @@ impl Manifest {
             site: site.name.clone(),
             settings: site.settings.clone(),
             counters: site.counters.clone(),
-            inheritance: Inheritance {
+            inheritance: ImportedState {
                 pseudonym_salt: Some(site.reference().salt),
                 minutes_from: core.first_minute(site),
             },

@@ -88,7 +88,7 @@ pub async fn import(
     let changes = settings::changes(current.as_ref().map(|site| &site.settings), &manifest.settings, &mut notices);
     manifest.counters.iter().try_for_each(Counter::check)?;
     site_changes::put_site(core, &name, changes, false).await?;
-    let site = sites::adopt(core, &name, &manifest.counters, manifest.inheritance).await?;
+    let site = sites::set_up_for_import(core, &name, &manifest.counters, manifest.inheritance).await?;
     let mut writer = match begin_import(&core.ledger, site.reference(), manifest.id).await? {
         Ok(writer) => writer,
         Err(contents) => return skip_or_refuse(&name, contents),

@@ -11,7 +11,7 @@ use super::client::{ClientFinder, TrustedProxies};
 use super::rate_limit::RateLimit;
 use crate::access::Principal;
 use crate::catalog::Core;
-use crate::catalog::keys::{Key, Presented};
+use crate::catalog::keys::{Key, PresentedKey};
 use crate::error::{Code, Error, Result};
 
 const WRONG_KEYS_PER_MINUTE: u32 = 100;
@@ -64,14 +64,14 @@ impl Gate {
         let bearer = authorization.to_str().ok().and_then(|value| value.split_once(' '));
         let secret =
             bearer.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer")).map(|(_, secret)| secret.trim());
-        let presented = Presented::new(secret.unwrap_or_default());
+        let presented = PresentedKey::new(secret.unwrap_or_default());
         if let Some(key) = self.find_key(core, client, &presented).await {
             core.note_use(&key);
             return Ok(Principal::Key(key));
         }
         self.wrong_keys.take(client, core.clock.now()).map_err(|wait| too_many("wrong keys", wait))?;
         if presented.id().is_some() {
-            core.catalog.vouch_for_absence("key")?;
+            core.catalog.require_loaded("key")?;
         }
         Err(Code::InvalidKey.because(match secret {
             Some(_) => "the key is not known; it may have been revoked",
@@ -81,7 +81,7 @@ impl Gate {
 
     /// Generated keys are too long to guess, so they always work. The chosen admin key may be guessable, so a
     /// client that has sent too many wrong keys is refused even if it then sends the right one.
-    async fn find_key(&self, core: &Core, client: IpAddr, presented: &Presented<'_>) -> Option<Arc<Key>> {
+    async fn find_key(&self, core: &Core, client: IpAddr, presented: &PresentedKey<'_>) -> Option<Arc<Key>> {
         if let Some(key) = core.catalog.key(presented) {
             return Some(key);
         }

@@ -38,7 +38,7 @@ impl Scheduler {
             loops.spawn(checkpoint_loop(runner.clone()));
         }
         loops.spawn(log_loop(runner.clone()));
-        loops.spawn(runner.postgres.clone().keep_time(clock.clone()));
+        loops.spawn(runner.postgres.clone().advance_confirmed_time(clock.clone()));
         // This task is asked to stop and not aborted, since it must shut the library's own task down.
         let stop_cron = CancellationToken::new();
         runner.tasks.spawn(cron::run(triggers, clock.clone(), runner.core.zone, stop_cron.clone()));

@@ -12,7 +12,7 @@ use sqlx::PgConnection;
 use super::{Channel, Figures, Generation, Ledger, Mark, Series, SiteId, SiteRef, Status, Tally, marks, tallies};
 use crate::error::{Code, Result};
 use crate::fair_semaphore::{Caller, FairSemaphore, Shares};
-use crate::stores::{Reading, WITHOUT_TIME_LIMITS};
+use crate::stores::{CancellableRead, WITHOUT_TIME_LIMITS};
 use crate::time::Range;
 
 /// Past either of these bounds a read saves first, which costs less than to carry that much in memory.
@@ -31,7 +31,7 @@ const READS: Shares = Shares {
 const WAIT_FOR_PERMIT: Duration = Duration::from_secs(5);
 
 pub struct Snapshot {
-    pub transaction: Reading,
+    pub transaction: CancellableRead,
     pub site: SiteRef,
     unsaved: Vec<UnsavedSeries>,
 }
@@ -62,7 +62,7 @@ impl Ledger {
             Some(unsaved) => unsaved,
             None => self.save_all_answered(site.id).await.map(|_| Vec::new())?,
         };
-        let mut transaction = self.postgres.reading(permit).await?;
+        let mut transaction = self.postgres.cancellable_read(permit).await?;
         let generations: Vec<Mark> = unsaved.iter().map(|part| part.generation).collect();
         let saved = marks::recorded_for_read(&mut transaction, site.id, generations).await?;
         unsaved.retain(|part| !saved.covers(part.generation));

@@ -1,4 +1,4 @@
-//! The stores, opened: all that a command or a server stands on.
+//! The open stores, and all else that a command or a server needs.
 
 use std::ops::Deref;
 use std::sync::Arc;
@@ -21,9 +21,9 @@ pub struct Backend {
     pub redis: Arc<Redis>,
     pub metrics: Arc<Metrics>,
     pub private_stores: Option<PrivateStores>,
-    /// Whether a server has run on this data folder and these stores, which lets it start without them.
-    pub(super) has_run_here: bool,
-    /// Whether it is a server's, and `HITMETER_ADMIN_KEY` is set.
+    /// Whether a server has run on this data folder and these stores, which lets it start while Redis is away.
+    pub(super) has_last_known: bool,
+    /// Whether this is a server, and `HITMETER_ADMIN_KEY` is set.
     pub(super) has_admin_key: bool,
 }
 
@@ -50,7 +50,7 @@ impl Backend {
     }
 
     pub async fn close(&self) {
-        // Servers that reach Postgres announce the same.
+        // A failure does no harm: servers that reach Postgres announce the same changes.
         let _ = self.announce_changes().await;
         self.ledger.drain().await;
         self.postgres.close().await;

@@ -9,7 +9,7 @@ use chrono::{DateTime, Utc};
 use futures_util::{FutureExt, StreamExt, TryStreamExt, stream};
 
 use super::config::StoreConfig;
-use super::{Backend, background, restore};
+use super::{Backend, restore, startup};
 use crate::catalog::keys;
 use crate::catalog::sites::{Counter, Site};
 use crate::stores::{backup, renewing};
@@ -18,14 +18,14 @@ use crate::upgrade;
 const SITES_AT_ONCE: usize = 8;
 
 impl Backend {
-    /// It holds all that was answered before the call.
+    /// The backup holds every event that was answered before the call.
     pub async fn back_up(&self, output: impl Write) -> anyhow::Result<()> {
         let began = self.clock.now();
         self.save_sites().await.context("cannot save the latest events, which the backup would lack")?;
         backup::write(&self.postgres, output, began).await
     }
 
-    /// Gives the sites of the backup. After this, `self` is no longer of use.
+    /// Returns the sites of the backup. `self` is out of date afterwards, and must not be used.
     ///
     /// The restore begins before `input` is awaited, so that what arrives while a large file is read is not replaced.
     pub async fn restore(
@@ -39,11 +39,11 @@ impl Backend {
         if !replace {
             self.save_sites().await?;
             let held = self.contents().await?;
-            let private_place = self.private_stores.as_ref().map(|stores| stores.path.display().to_string());
+            let private_folder = self.private_stores.as_ref().map(|stores| stores.path.display().to_string());
             ensure!(
                 held.is_empty(),
                 "the database at {} has data ({}), and nothing was changed: give --replace to lose that",
-                private_place.unwrap_or_else(|| self.postgres.place()),
+                private_folder.unwrap_or_else(|| self.postgres.address()),
                 held.join(", ")
             );
         }
@@ -59,14 +59,14 @@ impl Backend {
             tracing::warn!(%error, "the next save will finish removing what Redis had");
         }
         lease.rollback().await?;
-        let bring_redis_into_step = async {
+        let sync_redis = async {
             let restored = Self::open(config, None, self.clock.clone()).await?;
-            let outcome = background::meet_stores_once(&restored).await;
+            let outcome = startup::sync_stores_once(&restored).await;
             restored.close().await;
             outcome?;
             anyhow::Ok(restored.catalog.sites())
         };
-        bring_redis_into_step.await.context("the backup is restored, but any server must be restarted to show it")
+        sync_redis.await.context("the backup is restored, but any server must be restarted to show it")
     }
 
     async fn save_sites(&self) -> anyhow::Result<()> {
@@ -76,7 +76,7 @@ impl Backend {
         stream::iter(self.catalog.sites()).map(save).buffer_unordered(SITES_AT_ONCE).try_collect().await
     }
 
-    /// The kinds of things that it has, beyond the default site and the admin key of a first start.
+    /// The kinds of things that the database has, beyond the default site and the admin key of a first start.
     async fn contents(&self) -> anyhow::Result<Vec<&'static str>> {
         let (sites, keys) = (self.catalog.sites(), keys::list(self).await?);
         let kinds = [

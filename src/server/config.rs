@@ -127,7 +127,7 @@ impl Config {
 }
 
 impl StoreConfig {
-    /// Of Postgres and of Redis, or `None` for private stores.
+    /// The URLs of Postgres and of Redis, or `None` for private stores.
     pub fn urls(&self) -> anyhow::Result<Option<(String, String)>> {
         let given = |url: &Option<String>| url.clone().filter(|url| !url.is_empty());
         let (set, unset) = match (given(&self.database_url), given(&self.redis_url)) {
@@ -139,7 +139,7 @@ impl StoreConfig {
         bail!("{set} is set but {unset} is not: set both, or neither to use private servers")
     }
 
-    /// In a shell that lacks the server's settings, a command would take other stores for the server's.
+    /// Fails if no stores are named or exist, so that a command without the server's settings uses no wrong ones.
     pub fn require_stores(&self) -> anyhow::Result<()> {
         if self.urls()?.is_some() {
             return Ok(());
@@ -163,7 +163,7 @@ impl StoreConfig {
         data_dir_or_default(self.data_dir.clone())
     }
 
-    /// Makes it in the data folder, as the system's folder for temporary files is often in memory.
+    /// Makes the file in the data folder, as the system's folder for temporary files is often in memory.
     pub(crate) fn temporary_file(&self) -> anyhow::Result<std::fs::File> {
         let data_dir = self.data_dir()?;
         let folder = data_dir.ancestors().find(|folder| folder.is_dir()).unwrap_or(".".as_ref());

@@ -14,6 +14,7 @@ mod openapi;
 mod operations;
 mod restore;
 mod router;
+mod startup;
 mod work;
 
 use std::net::SocketAddr;
@@ -68,7 +69,7 @@ impl Server {
         let background = background::start(&backend, &config.stores).await;
         let runner = Arc::new(work::runner(&backend, config.checkpoint_seconds));
         let scheduler = jobs::Scheduler::start(&runner);
-        let needs_key = !gate.has_chosen_key() && backend.postgres.is_admitted();
+        let needs_key = !gate.has_chosen_key() && backend.postgres.is_ready();
         let new_admin_key = if needs_key { keys::create_first_admin(&backend).await? } else { None };
 
         let definitions = Definitions::of(&router::api_document());

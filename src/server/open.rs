@@ -1,4 +1,4 @@
-//! Opening the stores, which a server that has run before can do while they are away.
+//! Opens the stores. A server that has run before can start while they are away.
 
 use std::sync::Arc;
 
@@ -10,7 +10,7 @@ use super::config::{Config, StoreConfig};
 use crate::agent::AgentClassifier;
 use crate::articles::ArticlesFeature;
 use crate::catalog::installation::Installation;
-use crate::catalog::last_known::{Keeper, LastKnown, Places};
+use crate::catalog::last_known::{LastKnown, LastKnownWriter, StoreAddresses};
 use crate::catalog::{Catalog, Core, keys, sites};
 use crate::counters::CountersFeature;
 use crate::country::Countries;
@@ -18,12 +18,13 @@ use crate::detail::DetailFeature;
 use crate::import::ImportFeature;
 use crate::ledger::{Feature, Ledger, Registry, Setup, Spool};
 use crate::metrics::Metrics;
-use crate::stores::{NoConnection, Postgres, PrivateStores, Redis, is_refusal, migrate, redis_cure};
+use crate::stores::{ConnectError, Postgres, PrivateStores, Redis, is_refusal, migrate, redis_advice};
 use crate::time::Clock;
 use crate::traffic::TrafficFeature;
 use crate::{channel, series, upgrade};
 
 impl Backend {
+    /// `server` is `None` for a command.
     pub(super) async fn open(config: &StoreConfig, server: Option<&Config>, clock: Clock) -> anyhow::Result<Self> {
         let data_dir = config.data_dir()?;
         let countries = Countries::open(config.geoip_db.as_deref(), &data_dir)?;
@@ -40,7 +41,7 @@ impl Backend {
         };
         let redis = Arc::new(Redis::new(&redis_url)?);
         let postgres = Postgres::new(&database_url)?;
-        let last_known = server.and_then(|_| LastKnown::read(&data_dir, &places(&postgres, &redis)));
+        let last_known = server.and_then(|_| LastKnown::read(&data_dir, &addresses(&postgres, &redis)));
         let has_admin_key = server.is_some_and(Config::has_admin_key);
         let (installation, catalog) = match (postgres.connect().await, &last_known) {
             (Ok(connection), _) => {
@@ -52,12 +53,12 @@ impl Backend {
                 }
                 (installation, Catalog::empty(postgres.clone()))
             }
-            (Err(NoConnection::Away(error)), Some(known)) => {
+            (Err(ConnectError::Unavailable(error)), Some(known)) => {
                 tracing::warn!(error, "starting without Postgres, for the sites and keys that are known");
                 if config.minute_days.is_some_and(|days| Some(days) != known.installation.minute_retention.days) {
                     tracing::warn!("HITMETER_MINUTE_DAYS changes only at a start with Postgres");
                 }
-                (known.installation.clone(), Catalog::remembered(postgres.clone(), known))
+                (known.installation.clone(), Catalog::from_last_known(postgres.clone(), known))
             }
             (Err(error), _) => return Err(error.into()),
         };
@@ -86,7 +87,7 @@ impl Backend {
             clock: clock.clone(),
             metrics: metrics.clone(),
         });
-        if postgres.is_admitted() {
+        if postgres.is_ready() {
             upgrade::finish(&ledger).await?;
             catalog.load().await?;
         }
@@ -105,12 +106,12 @@ impl Backend {
             redis,
             metrics,
             private_stores,
-            has_run_here: last_known.is_some(),
+            has_last_known: last_known.is_some(),
             has_admin_key,
         })
     }
 
-    /// Fails on a database that holds no installation, in which opening would make an empty one.
+    /// Fails on a database that holds no installation, where opening it would make an empty installation.
     pub async fn require_installation(config: &StoreConfig) -> anyhow::Result<()> {
         let Some((database_url, _)) = config.urls()? else { return config.require_stores() };
         let postgres = Postgres::new(&database_url)?;
@@ -118,17 +119,18 @@ impl Backend {
         ensure!(
             query.fetch_one(&mut postgres.connect().await?).await?,
             "the database at {} is not hitmeter's, or is empty: give the server's DATABASE_URL",
-            postgres.place()
+            postgres.address()
         );
         Ok(())
     }
 
-    /// What a server that started without Postgres does once that is back.
+    /// Opens Postgres for a server that started without it.
     pub async fn open_database_late(&self, config: &StoreConfig) -> anyhow::Result<()> {
         let postgres = &self.postgres;
         let mut connection = postgres.connect().await?;
-        // Before any migration, as an empty database may be waiting for a backup to be restored into it.
-        let id = sqlx::query_scalar::<_, String>("SELECT id FROM installation").fetch_one(&mut connection).await;
+        // This check comes before any migration, as an empty database may be waiting for a backup to be restored into
+        // it.
+        let id = Installation::stored_id(&mut connection).await;
         ensure!(
             id.is_ok_and(|id| id == self.installation.id),
             "the database in DATABASE_URL is not the one that this data folder knows: restore that, or restart hitmeter"
@@ -142,12 +144,13 @@ impl Backend {
         let (redis, spool) = (&backend.redis, &backend.ledger.spool);
         let data_dir = config.stores.data_dir()?;
         if let Err(error) = backend.ledger.self_test().await {
-            // A Redis that is only full can be read, and it takes a running server to make room in it. A private one
-            // has just answered, so its URL is right: it is stalled, or has died and will be started again.
-            let will_pass =
-                backend.has_run_here || backend.private_stores.is_some() || backend.ledger.check_redis().await.is_ok();
-            if is_refusal(&error) || !will_pass {
-                bail!("cannot use Redis at {} ({error}): {}", redis.place(), redis_cure(&error));
+            // The URL is known to be right if a server has run with it, or if Redis is private. A Redis that is full
+            // still answers reads, and only a running server can make room in it.
+            let is_transient = backend.has_last_known
+                || backend.private_stores.is_some()
+                || backend.ledger.check_redis().await.is_ok();
+            if is_refusal(&error) || !is_transient {
+                bail!("cannot use Redis at {} ({error}): {}", redis.address(), redis_advice(&error));
             }
             tracing::warn!(%error, "starting without Redis; events wait in the spool");
         }
@@ -158,18 +161,21 @@ impl Backend {
         if backend.private_stores.is_some() {
             LastKnown::forget(&data_dir)?;
         } else {
-            let stores = places(&backend.postgres, redis);
-            backend.catalog.keep_with(Keeper { data_dir, stores, installation: backend.installation.clone() }).await;
+            let stores = addresses(&backend.postgres, redis);
+            backend
+                .catalog
+                .write_copies_with(LastKnownWriter { data_dir, stores, installation: backend.installation.clone() })
+                .await;
         }
         Ok(backend)
     }
 }
 
-fn places(postgres: &Postgres, redis: &Redis) -> Places {
-    Places { postgres: postgres.place(), redis: redis.place() }
+fn addresses(postgres: &Postgres, redis: &Redis) -> StoreAddresses {
+    StoreAddresses { postgres: postgres.address(), redis: redis.address() }
 }
 
-/// Migrates it, and makes what a new installation starts with.
+/// Migrates the database, and makes what a new installation starts with.
 async fn open_database(
     postgres: &Postgres,
     redis: &Redis,
@@ -185,6 +191,6 @@ async fn open_database(
     if has_admin_key {
         keys::revoke_printed_key(postgres).await?;
     }
-    postgres.admit(&installation.id);
+    postgres.mark_ready(&installation.id);
     Ok(installation)
 }

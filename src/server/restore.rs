@@ -1,6 +1,6 @@
-//! A restore brings data back, and not what was taken away for somebody's protection.
+//! Keeps a restore from undoing what was done to protect somebody.
 //!
-//! Over the installation that made the backup, revoked keys stay revoked, erased counts stay erased, and closed sites
+//! If the backup is this installation's, revoked keys stay revoked, erased counts stay erased, and closed sites
 //! stay closed. That is done in the restore's own transaction, so no reader and no kill comes between.
 
 use std::io::Read;
@@ -28,7 +28,7 @@ const SET_ASIDE: &str = "
     CREATE TEMP TABLE old_erasures ON COMMIT DROP AS
         TABLE past_erasures UNION SELECT name, series, erased_at, labels FROM erasures JOIN sites ON sites.id = site";
 
-/// Replaces all that the database holds with a backup, and logs what of that backup stays gone.
+/// Replaces all that the database holds with a backup, and logs what was removed from it again.
 ///
 /// `finish` runs last in the same transaction, and is told whether the backup is this installation's.
 pub async fn restore(
@@ -60,11 +60,11 @@ pub async fn restore(
     Ok(())
 }
 
-/// Gives the number of keys.
+/// Revokes the keys that were revoked since the backup, and returns their number.
 async fn revoke_again(transaction: &mut Transaction) -> Result<u64> {
     let revoke = sqlx::query("DELETE FROM keys WHERE id IN (TABLE old_revoked_keys)");
     let keys = revoke.execute(&mut **transaction).await?.rows_affected();
-    // A key for several sites lost each one that was deleted.
+    // A key for several sites must not get back a site that was deleted.
     let rest = sqlx::raw_sql(
         "INSERT INTO revoked_keys TABLE old_revoked_keys ON CONFLICT DO NOTHING;
          DELETE FROM key_sites WHERE key IN (TABLE old_keys) AND (key, site) NOT IN (TABLE old_key_sites)",
@@ -90,7 +90,7 @@ async fn close_again(transaction: &mut Transaction) -> Result<u64> {
             .execute(&mut **transaction)
             .await?;
     }
-    // Another backup may have those that this one lacks.
+    // Keeps the settings of sites that this backup lacks, since a later restore may bring those sites back.
     let still_gone = sqlx::query(
         "INSERT INTO deleted_sites SELECT * FROM old_sites WHERE name NOT IN (SELECT name FROM sites)
          ON CONFLICT (name) DO UPDATE SET access_version = excluded.access_version, settings = excluded.settings",

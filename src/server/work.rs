@@ -26,7 +26,7 @@ const SITES_IN_A_CHECKPOINT: usize = 4;
 const SITES_IN_NIGHTLY_JOBS: usize = 2;
 
 #[derive(Default)]
-struct Done {
+struct JobTotals {
     saved: usize,
     folded: usize,
     archived: u64,
@@ -34,7 +34,7 @@ struct Done {
     expired: u64,
 }
 
-impl AddAssign for Done {
+impl AddAssign for JobTotals {
     fn add_assign(&mut self, other: Self) {
         self.saved += other.saved;
         self.folded += other.folded;
@@ -56,7 +56,7 @@ pub fn runner(backend: &Arc<Backend>, checkpoint_seconds: u32) -> Runner {
     Runner::new(backend.core.clone(), backend.postgres.clone(), checkpoint_seconds, Box::new(work))
 }
 
-/// Gives the run's remark. No failure keeps another site or step from its turn.
+/// Returns the run's remark. After a failure, the other sites and steps still run.
 async fn work(backend: &Backend, permits: &Semaphore, job: Job) -> Result<String> {
     backend.catalog.refresh().await?;
     let on_site = |site: Arc<Site>| async move {
@@ -64,7 +64,7 @@ async fn work(backend: &Backend, permits: &Semaphore, job: Job) -> Result<String
         outcome.map_err(|error| Error { message: format!("site {}: {error}", site.name), ..error })
     };
     let mut outcomes = stream::iter(backend.catalog.sites()).map(on_site).buffer_unordered(SITES_ASKED_AT_ONCE);
-    let (mut done, mut failures) = (Done::default(), Vec::new());
+    let (mut done, mut failures) = (JobTotals::default(), Vec::new());
     while let Some(outcome) = outcomes.next().await {
         match outcome {
             Ok(site_done) => done += site_done,
@@ -88,7 +88,7 @@ async fn work(backend: &Backend, permits: &Semaphore, job: Job) -> Result<String
         let others = if failures.len() > 1 { format!(" (and {} more)", failures.len() - 1) } else { String::new() };
         return Err(Error { message: format!("{first}{others}"), ..first.clone() });
     }
-    let Done { saved, folded, archived, merged, expired } = done;
+    let JobTotals { saved, folded, archived, merged, expired } = done;
     let mut remark = match job {
         Job::Checkpoint | Job::Persist => format!("saved {saved} tallies"),
         Job::Reconcile => format!("saved {saved} tallies; folded {folded} articles"),
@@ -105,35 +105,35 @@ async fn work(backend: &Backend, permits: &Semaphore, job: Job) -> Result<String
     Ok(remark)
 }
 
-async fn work_with_permit(backend: &Backend, permits: &Semaphore, job: Job, site: &Site) -> Result<Done> {
-    let mut done = Done::default();
+async fn work_with_permit(backend: &Backend, permits: &Semaphore, job: Job, site: &Site) -> Result<JobTotals> {
+    let mut done = JobTotals::default();
     if job == Job::Checkpoint && !backend.ledger.has_unsaved(site.id).await? {
         return Ok(done);
     }
     let _permit = permits.acquire().await;
     // Boxed, or the future of every idle site would be as large as this one.
-    work_on_or_mend(backend, job, site, &mut done).boxed().await?;
+    work_on_or_repair(backend, job, site, &mut done).boxed().await?;
     Ok(done)
 }
 
-/// A run that had to mend sketches does its work and fails all the same, so that somebody hears of it.
-async fn work_on_or_mend(backend: &Backend, job: Job, site: &Site, done: &mut Done) -> Result<()> {
+/// If the work meets corrupt sketches, repairs them and does the work. The run still fails, so that somebody notices.
+async fn work_on_or_repair(backend: &Backend, job: Job, site: &Site, done: &mut JobTotals) -> Result<()> {
     let error = match work_on(backend, job, site, done).await {
         Err(error) if error.code == Code::Internal => error,
         outcome => return outcome,
     };
-    let mended = backend.ledger.repair_sketches(site.reference()).await?;
-    if mended == 0 {
+    let repaired = backend.ledger.repair_sketches(site.reference()).await?;
+    if repaired == 0 {
         return Err(error);
     }
-    tracing::error!(site = site.name, mended, "replaced corrupt sketches");
+    tracing::error!(site = site.name, mended = repaired, "replaced corrupt sketches");
     work_on(backend, job, site, done).await?;
     Err(Code::Internal.because(format!(
-        "{mended} corrupt sketches were made again from finer ones, or else emptied: counts are whole, but uniques may be too low"
+        "{repaired} corrupt sketches were made again from finer ones, or else emptied: counts are whole, but uniques may be too low"
     )))
 }
 
-async fn work_on(backend: &Backend, job: Job, site: &Site, done: &mut Done) -> Result<()> {
+async fn work_on(backend: &Backend, job: Job, site: &Site, done: &mut JobTotals) -> Result<()> {
     done.saved += match job {
         // The next checkpoint cannot start until this one ends, so it does not wait long for one site.
         Job::Checkpoint => backend.ledger.save_unless_busy(site.id).await?,

@@ -17,27 +17,27 @@ use crate::fair_semaphore::Permit;
 const QUICK_ROLLBACK: Duration = Duration::from_millis(200);
 const CANCEL_DEADLINE: Duration = Duration::from_secs(10);
 
-/// Once it is dropped, its query is cancelled. Its turn lasts until Postgres has really stopped.
-pub struct Reading(Option<Open>);
+/// Once it is dropped, its query is cancelled. It holds its permit until Postgres has really stopped.
+pub struct CancellableRead(Option<OpenRead>);
 
-struct Open {
+struct OpenRead {
     transaction: Transaction,
-    /// Its `application_name`, by which it can be found even behind a pooler.
+    /// The `application_name`, by which the query can be found even behind a pooler.
     name: String,
     pool: PgPool,
     _permit: Permit,
 }
 
 impl Postgres {
-    pub async fn reading(&self, permit: Permit) -> Result<Reading> {
+    pub async fn cancellable_read(&self, permit: Permit) -> Result<CancellableRead> {
         let name = format!("hitmeter read {}", Uuid::new_v4().simple());
         let begin = format!("{BEGIN_SNAPSHOT}; SET LOCAL application_name = '{name}'");
         let transaction = self.pool.begin_with(AssertSqlSafe(begin)).await?;
-        Ok(Reading(Some(Open { transaction, name, pool: self.pool.clone(), _permit: permit })))
+        Ok(CancellableRead(Some(OpenRead { transaction, name, pool: self.pool.clone(), _permit: permit })))
     }
 }
 
-impl Open {
+impl OpenRead {
     async fn end(self) {
         let mut rollback = std::pin::pin!(self.transaction.rollback());
         if timeout(QUICK_ROLLBACK, &mut rollback).await.is_ok() {
@@ -49,7 +49,7 @@ impl Open {
     }
 }
 
-impl Drop for Reading {
+impl Drop for CancellableRead {
     fn drop(&mut self) {
         if let Some(open) = self.0.take() {
             tokio::spawn(open.end());
@@ -57,7 +57,7 @@ impl Drop for Reading {
     }
 }
 
-impl Deref for Reading {
+impl Deref for CancellableRead {
     type Target = Transaction;
 
     fn deref(&self) -> &Transaction {
@@ -65,7 +65,7 @@ impl Deref for Reading {
     }
 }
 
-impl DerefMut for Reading {
+impl DerefMut for CancellableRead {
     fn deref_mut(&mut self) -> &mut Transaction {
         &mut self.0.as_mut().expect("it is open until it is dropped").transaction
     }

@@ -9,7 +9,8 @@ use super::{Postgres, Transaction, has_sql_state};
 use crate::error::{Code, Result};
 
 const RENEW_EVERY: Duration = Duration::from_secs(5);
-/// Redis and the spools let go of what it saves, so its commit waits for the disk whatever the server's setting is.
+/// Redis and the spools drop what such a transaction saves, so its commit waits for the disk whatever the server's
+/// setting is.
 const BEGIN_LEASED: &str = "BEGIN; SET LOCAL idle_in_transaction_session_timeout = '20s';
     SELECT set_config('synchronous_commit', 'on', true) WHERE current_setting('synchronous_commit') = 'off'";
 const LOCK_NOT_AVAILABLE: &str = "55P03";
@@ -20,8 +21,8 @@ const LOCK_NOT_AVAILABLE: &str = "55P03";
 pub enum Lock {
     /// Held by whatever changes a site's stored tallies.
     Site(i32),
-    /// Held by whatever changes a site's history or zone, and shared by those who rely on them
-    /// meanwhile. It is taken before `Site`.
+    /// Held by whatever changes a site's history or zone, and shared by work that relies on them
+    /// not changing. It is taken before `Site`.
     Revision(i32),
     /// Held while a site is opened in Redis. It is taken after `Revision`, and before `Site`.
     Recovery(i32),
@@ -76,16 +77,16 @@ impl Lock {
         Ok(())
     }
 
-    /// Fails if the lock is not had within `patience`.
-    pub async fn take_within(self, transaction: &mut Transaction, patience: Duration) -> Result<()> {
+    /// Fails if the lock is not free within `timeout`.
+    pub async fn take_within(self, transaction: &mut Transaction, timeout: Duration) -> Result<()> {
         let (class, id) = self.key();
         let statements = format!(
             "SET LOCAL lock_timeout = {}; SELECT pg_advisory_xact_lock({class}, '{id}'); SET LOCAL lock_timeout TO DEFAULT",
-            patience.as_millis()
+            timeout.as_millis()
         );
         match sqlx::raw_sql(AssertSqlSafe(statements)).execute(&mut **transaction).await {
             Err(error) if has_sql_state(&error, LOCK_NOT_AVAILABLE) => Err(Code::Overloaded
-                .because(format!("it was locked for more than {patience:?}, and is left for the next run"))),
+                .because(format!("it was locked for more than {timeout:?}, and is left for the next run"))),
             outcome => Ok(outcome.map(drop)?),
         }
     }
@@ -97,14 +98,14 @@ impl Lock {
         Ok(())
     }
 
-    /// Gives `false` if somebody holds it alone, or waits to.
+    /// Returns `false` if the lock is held or awaited exclusively.
     pub async fn try_share(self, connection: &mut PgConnection) -> Result<bool> {
         let (class, id) = self.key();
         let query = sqlx::query_scalar("SELECT pg_try_advisory_xact_lock_shared($1, $2)").bind(class).bind(id);
         Ok(query.fetch_one(connection).await?)
     }
 
-    /// Whether nobody holds it alone, or waits to.
+    /// Whether the lock is neither held nor awaited exclusively.
     pub async fn is_free(self, postgres: &Postgres) -> Result<bool> {
         self.try_share(&mut *postgres.pool.acquire().await?).await
     }

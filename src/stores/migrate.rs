@@ -9,14 +9,15 @@ use sqlx::migrate::Migrator;
 use sqlx::postgres::PgConnectOptions;
 use sqlx::{Connection, PgConnection};
 
-pub use self::grants::open_to_strangers;
+pub use self::grants::public_grants;
 use super::Lock;
 
 /// The statements after the lock must see what its last holder committed, whatever the database's
 /// default isolation is. A replica that freezes here must not keep the lock from the others.
 const BEGIN: &str = "BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL idle_in_transaction_session_timeout = '20s'";
 
-/// Refuses a database that hitmeter cannot work with, migrates it, and closes its tables to strangers.
+/// Refuses a database that hitmeter cannot work with, migrates it, and revokes what public roles may do with its
+/// tables.
 /// `options` are those that made `connection`.
 pub async fn migrate(mut connection: PgConnection, options: &PgConnectOptions) -> anyhow::Result<()> {
     pooler::require_prepared_statements(options).await?;
@@ -34,14 +35,14 @@ pub async fn migrate(mut connection: PgConnection, options: &PgConnectOptions) -
     Ok(closed?)
 }
 
-/// A transaction pooler keeps no session, so the lock is the transaction's. That also means that
-/// no one sees a new table before its default grants are gone.
+/// A transaction pooler keeps no session, so the lock is the transaction's. With one transaction, nobody
+/// sees a new table before its default grants are gone.
 async fn in_one_transaction(connection: &mut PgConnection) -> anyhow::Result<()> {
     let mut transaction = connection.begin_with(BEGIN).await?;
     Lock::Migration.take(&mut transaction).await?;
     // `run` does the same, but its future cannot be spawned.
     migrations().set_locking(false).run_direct(None, &mut *transaction, false).await?;
-    grants::close_to_strangers(&mut transaction).await?;
+    grants::revoke_public_grants(&mut transaction).await?;
     Ok(transaction.commit().await?)
 }
 
@@ -53,12 +54,12 @@ pub fn last_migration() -> i64 {
     migrations().iter().map(|migration| migration.version).max().unwrap_or(0)
 }
 
-/// In the order in which they were made.
+/// The tables in the order in which the migrations make them.
 pub(super) fn table_names() -> Vec<String> {
     names_of("TABLE")
 }
 
-/// Read from the migrations, so that a new one cannot be forgotten. `kinds` is a pattern.
+/// Reads the names from the migrations, so that none can be forgotten. `kinds` is a regular expression.
 fn names_of(kinds: &str) -> Vec<String> {
     let creation = Regex::new(&format!(r"CREATE (?:{kinds}) (?:IF NOT EXISTS )?(\w+)")).expect("a valid pattern");
     let mut names = Vec::new();

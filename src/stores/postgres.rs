@@ -1,3 +1,5 @@
+//! The connection pool, and the probe that tells whether Postgres is up.
+
 use std::str::FromStr;
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
@@ -27,19 +29,19 @@ pub(super) const BEGIN_SNAPSHOT: &str = "BEGIN ISOLATION LEVEL REPEATABLE READ R
 #[derive(Clone)]
 pub struct Postgres {
     pub pool: PgPool,
-    /// A connection apart, so that a busy pool is not taken for an absent server.
+    /// A connection of its own, so that a busy pool is not taken for an absent server.
     probe: Arc<Mutex<Option<PgConnection>>>,
     /// Why the last probe failed.
     failure: Arc<watch::Sender<Option<Error>>>,
-    /// Whose database it must be. Until that is known and the schema is this release's, it counts as away.
+    /// The installation that the database must hold. Until this is set, Postgres counts as away.
     installation: Arc<OnceLock<String>>,
     replaced: CancellationToken,
     upgrade_needed: Arc<Notify>,
 }
 
-/// The installation that a probe finds.
+/// What a probe reads from the table `installation`.
 #[derive(FromRow)]
-struct Found {
+struct ProbeRow {
     id: String,
     catalog_version: Uuid,
     restored_over: Option<String>,
@@ -48,10 +50,10 @@ struct Found {
 
 /// Why there is no connection. The text says what to change.
 #[derive(Debug, thiserror::Error)]
-pub enum NoConnection {
-    /// It may come back by itself.
+pub enum ConnectError {
+    /// Postgres may come back by itself.
     #[error("{0}")]
-    Away(String),
+    Unavailable(String),
     #[error("{0}")]
     Refused(String),
 }
@@ -78,8 +80,8 @@ impl Postgres {
         })
     }
 
-    /// Which database this is, with no password.
-    pub fn place(&self) -> String {
+    /// The host, port and database, with no password.
+    pub fn address(&self) -> String {
         let options = self.pool.connect_options();
         let server = match options.get_socket() {
             Some(folder) => folder.display().to_string(),
@@ -89,8 +91,8 @@ impl Postgres {
     }
 
     /// A connection outside the pool.
-    pub async fn connect(&self) -> Result<PgConnection, NoConnection> {
-        let (place, cure) = (self.place(), "start it, or correct DATABASE_URL");
+    pub async fn connect(&self) -> Result<PgConnection, ConnectError> {
+        let (address, advice) = (self.address(), "start it, or correct DATABASE_URL");
         let connect = async {
             let mut connection = self.pool.connect_options().connect().await?;
             // A pooler takes connections even while the server behind it is away.
@@ -100,26 +102,28 @@ impl Postgres {
         let error = match timeout(CONNECT_DEADLINE, connect).await {
             Ok(Ok(connection)) => return Ok(connection),
             Ok(Err(error)) => error,
-            Err(_) => return Err(NoConnection::Away(format!("Postgres at {place} does not answer: {cure}"))),
+            Err(_) => {
+                return Err(ConnectError::Unavailable(format!("Postgres at {address} does not answer: {advice}")));
+            }
         };
         // These classes of SQLSTATE are a broken connection, a lack of resources, and a start or a stop.
-        let will_pass = |code: &str| ["08", "53", "57"].iter().any(|class| code.starts_with(class));
+        let is_transient = |code: &str| ["08", "53", "57"].iter().any(|class| code.starts_with(class));
         let is_away = match &error {
-            sqlx::Error::Database(cause) => cause.code().is_some_and(|code| will_pass(&code)),
+            sqlx::Error::Database(cause) => cause.code().is_some_and(|code| is_transient(&code)),
             sqlx::Error::Io(cause) => cause.kind() != std::io::ErrorKind::InvalidData,
             _ => false,
         };
-        let message = format!("cannot use Postgres at {place} ({error}): {cure}");
-        Err(if is_away { NoConnection::Away(message) } else { NoConnection::Refused(message) })
+        let message = format!("cannot use Postgres at {address} ({error}): {advice}");
+        Err(if is_away { ConnectError::Unavailable(message) } else { ConnectError::Refused(message) })
     }
 
-    /// Opens it for use, once it is migrated and known to be this installation's.
-    pub fn admit(&self, installation: &str) {
+    /// Lets Postgres count as up, once the database is migrated and known to hold this installation.
+    pub fn mark_ready(&self, installation: &str) {
         let _ = self.installation.set(installation.to_owned());
         self.failure.send_replace(None);
     }
 
-    pub fn is_admitted(&self) -> bool {
+    pub fn is_ready(&self) -> bool {
         self.installation.get().is_some()
     }
 
@@ -148,17 +152,17 @@ impl Postgres {
         outcome
     }
 
-    /// Ends once a probe has found that a restore put another installation in this one's place.
+    /// Returns once a probe has found that a restore has replaced this installation with another.
     pub async fn replaced(&self) {
         self.replaced.cancelled().await;
     }
 
-    /// Ends once a probe has found an unfinished upgrade, as the restore of an old backup leaves.
+    /// Returns once a probe has found an unfinished upgrade, as the restore of an old backup leaves.
     pub async fn upgrade_needed(&self) {
         self.upgrade_needed.notified().await;
     }
 
-    async fn find(&self) -> sqlx::Result<Found> {
+    async fn find(&self) -> sqlx::Result<ProbeRow> {
         // A restore locks the table for long, and a query that waits for it outlives its connection.
         let query = || {
             sqlx::raw_sql(
@@ -172,15 +176,15 @@ impl Postgres {
             && let Ok(row) = query().fetch_one(&mut connection).await
         {
             *kept = Some(connection);
-            return Found::from_row(&row);
+            return ProbeRow::from_row(&row);
         }
         let mut connection = self.pool.connect_options().connect().await?;
         let row = query().fetch_one(&mut connection).await?;
         *kept = Some(connection);
-        Found::from_row(&row)
+        ProbeRow::from_row(&row)
     }
 
-    /// Runs `work` unless or until a probe fails. Queries differ too much in length for one
+    /// Runs `work`, and cancels it if a probe fails. Queries differ too much in length for one
     /// deadline, and a frozen server would keep them waiting for ever.
     pub async fn while_up<T>(&self, work: impl Future<Output = Result<T>>) -> Result<T> {
         if self.check().is_err() {

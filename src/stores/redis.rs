@@ -1,4 +1,4 @@
-//! One shared connection, which is given up after any failure. The library's own manager does not
+//! One shared connection to Redis, which is dropped after any failure. The library's own manager does not
 //! reconnect after a timeout or a demotion, and waits for reconnects outside its deadlines.
 
 use std::sync::Arc;
@@ -68,8 +68,8 @@ impl Redis {
         Ok(Self { topology, connection: ArcSwapOption::empty(), connecting: tokio::sync::Mutex::new(()) })
     }
 
-    pub fn place(&self) -> String {
-        self.topology.place()
+    pub fn address(&self) -> String {
+        self.topology.address()
     }
 
     /// Sends a command once. After an error it may or may not have run.

@@ -1,4 +1,4 @@
-//! A Redis that refuses, told from one that is away.
+//! Tells a Redis that refuses a command from one that is away.
 
 use redis::{ErrorKind, RedisError};
 
@@ -6,7 +6,7 @@ use crate::error::{Code, Error};
 
 const REFUSES: &str = "Redis refuses";
 /// The errors of a server that is full, starting, busy, failing over or moving a slot.
-const PASSING: [&str; 12] = [
+const TRANSIENT: [&str; 12] = [
     "OOM",
     "MISCONF",
     "LOADING",
@@ -21,7 +21,7 @@ const PASSING: [&str; 12] = [
     "max number of clients",
 ];
 
-/// Whether Redis answered, and will go on answering so until somebody changes it or its URL.
+/// Whether Redis answered, and will keep refusing until somebody changes its setup or REDIS_URL.
 pub fn is_refusal(error: &Error) -> bool {
     error.message.starts_with(REFUSES)
 }
@@ -31,7 +31,7 @@ pub fn is_out_of_memory(error: &Error) -> bool {
 }
 
 /// What an operator can do about an error.
-pub fn redis_cure(error: &Error) -> &'static str {
+pub fn redis_advice(error: &Error) -> &'static str {
     if is_refusal(error) {
         "the user in REDIS_URL needs `~hm:* +@read +@write +@scripting +@connection +info +time`, \
          on a server whose scripts may call INFO and use keys that they do not declare"
@@ -45,9 +45,9 @@ impl From<RedisError> for Error {
         // A script passes its commands' errors on as text, so their codes are looked for in it.
         let text = error.to_string();
         let code = error.code().unwrap_or_default();
-        let will_pass = PASSING.iter().any(|cause| code == *cause || text.contains(cause));
+        let is_transient = TRANSIENT.iter().any(|cause| code == *cause || text.contains(cause));
         let was_answered = !code.is_empty() || error.kind() == ErrorKind::AuthenticationFailed;
-        let verdict = if was_answered && !will_pass { REFUSES } else { "Redis is unavailable" };
+        let verdict = if was_answered && !is_transient { REFUSES } else { "Redis is unavailable" };
         Code::RedisUnavailable.because(format!("{verdict}: {text}"))
     }
 }

@@ -42,8 +42,8 @@ impl Topology {
         })
     }
 
-    /// For messages: no password.
-    pub fn place(&self) -> String {
+    /// The nodes' addresses, with no password.
+    pub fn address(&self) -> String {
         let nodes = match self {
             Self::Single(node) => std::slice::from_ref(node),
             Self::Cluster(nodes) | Self::Sentinel { sentinels: nodes, .. } => nodes,

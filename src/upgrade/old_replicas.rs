@@ -19,7 +19,7 @@ use tokio::time::sleep;
 use super::spool::locked_spool_files;
 use crate::error::{Error, Result};
 use crate::ledger::{SITES_ASKED_AT_ONCE, SiteId};
-use crate::stores::{Redis, Script, redis_cure};
+use crate::stores::{Redis, Script, redis_advice};
 
 /// Longer than the pause between an old server's questions.
 const WATCH_FOR: Duration = Duration::from_millis(1500);
@@ -60,8 +60,8 @@ pub async fn refuse_old_replicas(connection: &mut PgConnection, redis: &Redis, d
     let query = sqlx::query_as("SELECT installation.id, sites.id, name FROM installation, sites");
     let sites: Vec<(String, SiteId, String)> = query.fetch_all(&mut *connection).await?;
     let without_redis = |error| {
-        let (place, cure) = (redis.place(), redis_cure(&error));
-        anyhow!("the upgrade needs Redis at {place} ({error}), and nothing was changed: {cure}")
+        let (address, advice) = (redis.address(), redis_advice(&error));
+        anyhow!("the upgrade needs Redis at {address} ({error}), and nothing was changed: {advice}")
     };
     let batches_before = last_batches(redis, &sites).await.map_err(without_redis)?;
     let mut signs = watch_sessions(connection).await?;

@@ -11,7 +11,8 @@ use crate::error::{Code, Error, Result};
 use crate::ledger::{Ledger, SiteId};
 use crate::stores::Transaction;
 
-/// What one name brings. A number that is not given is kept, or for a name without a base is the other one.
+/// The base to set for one name. A number that is not given is kept. If the name has no base, it equals the other
+/// number.
 pub struct Base<'a> {
     pub name: &'a str,
     pub views: Option<i64>,
@@ -20,8 +21,8 @@ pub struct Base<'a> {
 
 /// An article's base, by the names that brought it.
 #[derive(Default)]
-struct Parts {
-    /// Of its own name, with those that are not known.
+struct BaseParts {
+    /// The part of the article's own name, which includes any parts that were not kept apart.
     own: Totals,
     /// `None` for a name whose merge did not keep the bases apart.
     others: HashMap<String, Option<Totals>>,
@@ -43,8 +44,8 @@ impl Base<'_> {
     }
 }
 
-impl Parts {
-    /// By article, for each of these.
+impl BaseParts {
+    /// The parts of each of these articles.
     async fn read(transaction: &mut Transaction, site: SiteId, articles: &[&str]) -> Result<HashMap<String, Self>> {
         let mut all: HashMap<_, _> = articles.iter().map(|article| (article.to_string(), Self::default())).collect();
         let query = sqlx::query_as(
@@ -85,13 +86,13 @@ impl Parts {
     }
 }
 
-/// Sets the bases of distinct names, all or none. An article's base is the sum of those of its names.
+/// Sets the bases of distinct names, all or none. An article's base is the sum of its names' bases.
 pub async fn set_bases(ledger: &Ledger, site: SiteId, bases: &[Base<'_>]) -> Result<()> {
     let names: Vec<&str> = bases.iter().map(|base| base.name).collect();
     let mut revision = ledger.revise(site).await?;
     let aliases = Aliases::among(&mut revision.transaction, site, &names).await?;
     let articles = Vec::from_iter(IndexSet::<_>::from_iter(names.iter().map(|name| aliases.article_of(name))));
-    let mut parts = Parts::read(&mut revision.transaction, site, &articles).await?;
+    let mut parts = BaseParts::read(&mut revision.transaction, site, &articles).await?;
     let (own, others): (Vec<_>, Vec<_>) = bases.iter().partition(|base| aliases.owner_of(base.name).is_none());
     for base in own.into_iter().chain(others) {
         let article = aliases.article_of(base.name);
@@ -102,8 +103,8 @@ pub async fn set_bases(ledger: &Ledger, site: SiteId, bases: &[Base<'_>]) -> Res
     if let Some((article, _)) = sums.iter().find(|(_, sum)| sum.views.max(sum.pv) > MAX_BASE as i64) {
         return Err(base_overflow(article));
     }
-    let of_others = parts.values().flat_map(|parts| &parts.others);
-    let of_others = of_others.filter_map(|(name, part)| Some((name.as_str(), (*part)?))).collect();
+    let alias_parts = parts.values().flat_map(|parts| &parts.others);
+    let alias_parts = alias_parts.filter_map(|(name, part)| Some((name.as_str(), (*part)?))).collect();
     let set_sums = "INSERT INTO articles (site, article, base_views, base_pv)
                     SELECT $1, * FROM unnest($2::text[], $3::bigint[], $4::bigint[])
                     ON CONFLICT (site, article) DO UPDATE
@@ -111,7 +112,7 @@ pub async fn set_bases(ledger: &Ledger, site: SiteId, bases: &[Base<'_>]) -> Res
     let set_parts = "UPDATE aliases SET base_views = views, base_pv = pv
                      FROM unnest($2::text[], $3::bigint[], $4::bigint[]) given (alias, views, pv)
                      WHERE site = $1 AND name = alias";
-    for (statement, rows) in [(set_sums, sums), (set_parts, of_others)] {
+    for (statement, rows) in [(set_sums, sums), (set_parts, alias_parts)] {
         sqlx::query(statement)
             .bind(site)
             .bind(rows.iter().map(|(name, _)| *name).collect::<Vec<_>>())
@@ -123,9 +124,10 @@ pub async fn set_bases(ledger: &Ledger, site: SiteId, bases: &[Base<'_>]) -> Res
     commit_changes(revision, &articles).await
 }
 
-/// What an article's own name brings to its base, unless that cannot be told from what its other names do.
+/// What an article's own name brings to its base, or `None` if that was not kept apart from its aliases' parts.
 pub(super) async fn own_part(transaction: &mut Transaction, site: SiteId, article: &str) -> Result<Option<Totals>> {
-    let Parts { own, others } = Parts::read(transaction, site, &[article]).await?.remove(article).unwrap_or_default();
+    let BaseParts { own, others } =
+        BaseParts::read(transaction, site, &[article]).await?.remove(article).unwrap_or_default();
     Ok((own == Totals::default() || others.values().all(Option::is_some)).then_some(own))
 }
 

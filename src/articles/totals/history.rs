@@ -1,4 +1,4 @@
-//! What Postgres holds of an article: its base, its folded total, and the days since.
+//! What Postgres holds of an article: its base, the sum of its finished days, and the days since.
 
 use std::collections::BTreeMap;
 use std::ops::RangeBounds;
@@ -18,11 +18,12 @@ use crate::time::{Range, Step};
 pub struct History {
     pub base: Totals,
     folded: Totals,
-    /// By the first start met of each day, which has others if the zone's rules have changed.
+    /// Each day's tallies, by the first start seen for that day. A day has several starts if the zone's rules have
+    /// changed.
     days: BTreeMap<i64, Vec<Tally>>,
 }
 
-pub struct Wanted<'a> {
+pub struct HistoryRequest<'a> {
     pub article: &'a str,
     /// Its days in Redis that Postgres lacks.
     pub unsaved: Vec<Tally>,
@@ -31,9 +32,9 @@ pub struct Wanted<'a> {
 }
 
 /// A history before its days are read.
-struct Begun {
+struct PartialHistory {
     history: History,
-    /// `None` if the fold has all of them.
+    /// The first day to read, or `None` if the folded sum has all days.
     days_from: Option<i64>,
 }
 
@@ -49,7 +50,7 @@ struct SavedDay {
 struct Summary {
     base_views: i64,
     base_pv: i64,
-    /// The earliest start that a day which is not folded can have.
+    /// The earliest start of a day that is not in the folded sum.
     unfolded_from: i64,
     folded_views: i64,
     folded_pv: i64,
@@ -58,7 +59,7 @@ struct Summary {
 }
 
 impl Summary {
-    /// One for each article, in their order.
+    /// A summary for each article, in their order.
     async fn read_all(transaction: &mut Transaction, site: SiteId, articles: &[&str]) -> Result<Vec<Self>> {
         let (days, lifetime) = (rows_of(Step::Day), rows_of(Step::Lifetime));
         // LIMIT keeps this a lookup for each article, whatever the planner believes about the table.
@@ -77,23 +78,27 @@ impl Summary {
         Ok(query.fetch_all(&mut **transaction).await?)
     }
 
-    fn begin(self, wanted: &Wanted) -> Begun {
+    fn begin(self, wanted: &HistoryRequest) -> PartialHistory {
         let needed_from = wanted.unsaved.iter().map(|tally| tally.bucket).fold(wanted.needed_from, i64::min);
-        // A late view of a folded day shows as page views that the fold lacks. The days are then
-        // added up afresh, so that it adds only the difference it makes.
-        let fold_holds = self.folded_pv + self.unfolded_pv == self.lifetime_pv && self.unfolded_from <= needed_from;
-        let folded =
-            if fold_holds { Totals { views: self.folded_views, pv: self.folded_pv } } else { Totals::default() };
-        let days_from = if fold_holds { self.unfolded_from } else { 0 };
+        // A late view of a folded day shows as page views that the folded sum lacks. All days are then
+        // added up anew, so that a reader whom that day already had does not count twice.
+        let is_folded_sum_valid =
+            self.folded_pv + self.unfolded_pv == self.lifetime_pv && self.unfolded_from <= needed_from;
+        let folded = if is_folded_sum_valid {
+            Totals { views: self.folded_views, pv: self.folded_pv }
+        } else {
+            Totals::default()
+        };
+        let days_from = if is_folded_sum_valid { self.unfolded_from } else { 0 };
         let base = Totals { views: self.base_views, pv: self.base_pv };
-        Begun {
+        PartialHistory {
             history: History { base, folded, days: BTreeMap::new() },
             days_from: (self.lifetime_pv > folded.pv).then_some(days_from),
         }
     }
 }
 
-/// The articles' tallies of the site `$1`. The series and step are literals, so that the index of
+/// SQL for the articles' tallies of the site `$1`. The series and step are literals, so that the index of
 /// article days applies.
 pub fn rows_of(step: Step) -> String {
     format!("tallies WHERE site = $1 AND series = {} AND step = {}", series::ARTICLES.id, step.code())
@@ -105,7 +110,7 @@ impl History {
     pub async fn read_each<T>(
         transaction: &mut Transaction,
         site: SiteId,
-        wanted: Vec<Wanted<'_>>,
+        wanted: Vec<HistoryRequest<'_>>,
         mut reduce: impl FnMut(Self) -> Result<T>,
     ) -> Result<Vec<T>> {
         if wanted.is_empty() {
@@ -113,7 +118,7 @@ impl History {
         }
         let articles: Vec<&str> = wanted.iter().map(|wanted| wanted.article).collect();
         let summaries = Summary::read_all(transaction, site, &articles).await?;
-        let begun: Vec<Begun> =
+        let partial: Vec<PartialHistory> =
             summaries.into_iter().zip(&wanted).map(|(summary, wanted)| summary.begin(wanted)).collect();
         // `OFFSET 0` keeps this an index scan for each article, whatever the planner believes about the table.
         let query = format!(
@@ -124,12 +129,12 @@ impl History {
              WHERE days_from IS NOT NULL ORDER BY wanted.position",
             rows_of(Step::Day)
         );
-        let days_from: Vec<Option<i64>> = begun.iter().map(|begun| begun.days_from).collect();
+        let days_from: Vec<Option<i64>> = partial.iter().map(|partial| partial.days_from).collect();
         let query = sqlx::query_as::<_, SavedDay>(AssertSqlSafe(query)).bind(site).bind(articles).bind(days_from);
         let mut days = query.fetch(&mut **transaction);
         let mut next_day = days.try_next().await?;
         let mut reduced = Vec::with_capacity(wanted.len());
-        for (position, (Begun { mut history, .. }, wanted)) in begun.into_iter().zip(wanted).enumerate() {
+        for (position, (PartialHistory { mut history, .. }, wanted)) in partial.into_iter().zip(wanted).enumerate() {
             while let Some(day) = next_day.take_if(|day| day.position == position as i64) {
                 history.add(day.tally.into());
                 next_day = days.try_next().await?;
@@ -148,12 +153,12 @@ impl History {
         self.days.entry(start).or_default().push(tally);
     }
 
-    /// Without the base.
+    /// The total of the days before `day`, without the base.
     pub fn total_before(&self, day: i64) -> Result<Totals> {
         Ok(self.folded + self.total_of(..Range::same_day(day).from)?)
     }
 
-    /// `day` is no earlier than the history was [needed from](Wanted::needed_from).
+    /// `day` is no earlier than the history was [needed from](HistoryRequest::needed_from).
     pub fn total_from(&self, day: i64) -> Result<Totals> {
         self.total_of(Range::same_day(day).from..)
     }
@@ -180,7 +185,7 @@ impl History {
     }
 }
 
-/// Those of the articles that have saved views, a base or another name.
+/// The articles among these that have saved views, a base or another name.
 pub async fn saved_articles(connection: &mut PgConnection, site: SiteId, articles: &[&str]) -> Result<HashSet<String>> {
     if articles.is_empty() {
         return Ok(HashSet::default());

@@ -7,7 +7,7 @@ use serde::Serialize;
 use sqlx::AssertSqlSafe;
 use utoipa::ToSchema;
 
-use super::history::{History, Wanted, rows_of};
+use super::history::{History, HistoryRequest, rows_of};
 use crate::articles::aliases::Aliases;
 use crate::articles::cache::Totals;
 use crate::error::Result;
@@ -17,7 +17,7 @@ use crate::series;
 use crate::stores::Transaction;
 use crate::time::{Range, Step};
 
-/// Up to this many changed articles are found by their time and sorted. Of more, each page is found by its ids.
+/// Up to this many changed articles are found by their time and sorted. With more, each page is found by id.
 const FEW_CHANGES: usize = 2000;
 
 #[derive(Serialize, ToSchema)]
@@ -48,7 +48,7 @@ pub async fn list_articles(
 }
 
 impl ArticleList {
-    /// Only such a list has ids that were merged.
+    /// Whether it lists only changes. Only then does it have ids that were merged.
     pub fn is_of_changes(&self) -> bool {
         self.changed_since.is_some()
     }
@@ -59,7 +59,7 @@ impl ArticleList {
             Some(time) => self.changed_ids(time, after, limit).await?,
             None => self.saved_ids(after, limit).await?,
         };
-        // An unsaved view has no time, so it counts as a change since any.
+        // An unsaved view has no time, so it always counts as a change.
         let mut all: BTreeSet<&str> = saved.iter().map(String::as_str).collect();
         all.extend(self.snapshot.unsaved(series::ARTICLES).map(|tally| tally.key.as_str()).filter(|id| *id > after));
         let ids: BTreeSet<String> = all.into_iter().take(limit).map(str::to_owned).collect();
@@ -79,7 +79,7 @@ impl ArticleList {
         Ok(listed.collect())
     }
 
-    /// The first of those with views, and the first of those with a base among or before them.
+    /// The first `limit` articles with views, and the first `limit` with a base that sort no later.
     async fn saved_ids(&mut self, after: &str, limit: usize) -> Result<Vec<String>> {
         let viewed =
             format!("SELECT key FROM {} AND bucket = 0 AND key > $2 ORDER BY key LIMIT $3", rows_of(Step::Lifetime));
@@ -99,7 +99,7 @@ impl ArticleList {
         Ok(ids)
     }
 
-    /// At least the first `limit` of them, in no order.
+    /// At least the first `limit` changed articles, in no order.
     async fn changed_ids(&mut self, time: i64, after: &str, limit: usize) -> Result<Vec<String>> {
         let (site, connection) = (self.snapshot.site.id, &mut **self.snapshot.transaction);
         let by_time = sqlx::query_scalar(
@@ -120,7 +120,7 @@ impl ArticleList {
     }
 }
 
-/// Takes an article's totals from its row where that has them all, and otherwise adds its days up.
+/// Takes an article's totals from its row if the row is up to date, and otherwise adds its days up.
 async fn listed_totals(
     transaction: &mut Transaction,
     site: SiteId,
@@ -130,7 +130,7 @@ async fn listed_totals(
     let all_saved: Vec<&str> = articles.iter().copied().filter(|article| !unsaved.contains_key(*article)).collect();
     let mut totals = sums_in_rows(transaction, site, &all_saved).await?;
     let others: Vec<&str> = articles.iter().copied().filter(|article| !totals.contains_key(*article)).collect();
-    let wanted = others.iter().map(|article| Wanted {
+    let wanted = others.iter().map(|article| HistoryRequest {
         article,
         unsaved: unsaved.remove(*article).unwrap_or_default(),
         needed_from: Range::ALL.to,
@@ -140,7 +140,7 @@ async fn listed_totals(
     Ok(totals)
 }
 
-/// The base and saved days of those articles whose rows have them all.
+/// The totals of the articles whose rows are up to date.
 async fn sums_in_rows(
     transaction: &mut Transaction,
     site: SiteId,

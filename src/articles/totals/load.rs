@@ -5,7 +5,7 @@ use std::time::Duration;
 use foldhash::{HashMap, HashSet};
 use tokio::time::timeout;
 
-use super::history::{History, Wanted, saved_articles};
+use super::history::{History, HistoryRequest, saved_articles};
 use crate::articles::aliases::Named;
 use crate::articles::cache::{Loaded, Totals, begin_load, finish_load, have_unsaved_views};
 use crate::error::Result;
@@ -25,7 +25,7 @@ const WAITS: Shares = Shares {
     site_waiting: 1024,
 };
 pub const DEADLINE: Duration = Duration::from_secs(10);
-/// It ends first, so that a request which has given up does not join a load that is about to fail.
+/// Shorter than `DEADLINE`, so that a request which has given up does not join a load that is about to fail.
 const LOAD_DEADLINE: Duration = Duration::from_secs(9);
 const WHAT: &str = "article totals are being loaded";
 
@@ -33,14 +33,14 @@ pub fn wait_semaphore() -> FairSemaphore {
     FairSemaphore::new(WHAT, WAITS, DEADLINE)
 }
 
-pub async fn in_time<T>(deadline: Duration, work: impl Future<Output = Result<T>>) -> Result<T> {
+pub async fn with_deadline<T>(deadline: Duration, work: impl Future<Output = Result<T>>) -> Result<T> {
     timeout(deadline, work).await.map_err(|_| overloaded(WHAT))?
 }
 
-/// In the order asked. Anybody can make up an id, so nothing is stored for one that is unseen.
+/// Returns totals in the order asked. Anybody can make up an id, so nothing is cached for an unknown article.
 pub async fn load_totals(ledger: &Ledger, site: SiteRef, articles: &[&str]) -> Result<Vec<Totals>> {
     ledger.postgres.check()?;
-    in_time(
+    with_deadline(
         LOAD_DEADLINE,
         ledger.postgres.while_up(async {
             let _permit = ledger.cache_loads.acquire(site.id, Caller::Keyed).await?;
@@ -55,17 +55,17 @@ pub async fn load_totals(ledger: &Ledger, site: SiteRef, articles: &[&str]) -> R
 
 /// Redis is asked first, as a view leaves it only once Postgres has that view.
 async fn existing_articles<'a>(ledger: &Ledger, site: SiteId, articles: &[&'a str]) -> Result<Vec<&'a str>> {
-    let (mut existing, mut doubtful) = (HashSet::default(), Vec::new());
+    let (mut existing, mut maybe_saved) = (HashSet::default(), Vec::new());
     for (article, has_views) in articles.iter().zip(have_unsaved_views(ledger.site_redis(site), articles).await?) {
         if has_views {
             existing.insert(*article);
         } else {
-            doubtful.push(*article);
+            maybe_saved.push(*article);
         }
     }
-    if !doubtful.is_empty() {
-        let saved = saved_articles(&mut *ledger.postgres.pool.acquire().await?, site, &doubtful).await?;
-        existing.extend(doubtful.into_iter().filter(|article| saved.contains(*article)));
+    if !maybe_saved.is_empty() {
+        let saved = saved_articles(&mut *ledger.postgres.pool.acquire().await?, site, &maybe_saved).await?;
+        existing.extend(maybe_saved.into_iter().filter(|article| saved.contains(*article)));
     }
     Ok(existing.into_iter().collect())
 }
@@ -79,7 +79,7 @@ async fn load_existing(ledger: &Ledger, site: SiteRef, names: &[&str]) -> Result
     }
 }
 
-/// By article. Gives `None` if a merge has changed what the names stand for since `named` was read.
+/// Returns totals by article, or `None` if a merge has changed what the names stand for since `named` was read.
 async fn load_named<'a>(
     ledger: &Ledger,
     site: SiteRef,
@@ -104,7 +104,7 @@ async fn load_named<'a>(
     for (named, loading) in articles.iter().zip(&mut load.articles) {
         let unsaved = loading.unsaved.drain(..).filter(|unsaved| !saved.covers(unsaved.generation));
         let unsaved = unsaved.map(|unsaved| unsaved.tally).collect();
-        wanted.push(Wanted { article: &named.article, unsaved, needed_from: loading.day });
+        wanted.push(HistoryRequest { article: &named.article, unsaved, needed_from: loading.day });
     }
     let (mut loadings, mut loaded) = (load.articles.into_iter(), Vec::new());
     let totals = History::read_each(&mut snapshot, site.id, wanted, |history| {

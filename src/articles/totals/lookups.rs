@@ -1,4 +1,4 @@
-//! Group commit for reads of totals: the requests that wait for one site share one look at the stores.
+//! Batches reads of totals: the requests that wait for one site share one round trip to the stores.
 
 use std::collections::VecDeque;
 use std::panic::AssertUnwindSafe;
@@ -74,7 +74,7 @@ fn lookups(ledger: &Ledger) -> &Lookups {
 
 async fn serve_lookups(ledger: Arc<Ledger>, id: SiteId, source: Source) {
     loop {
-        // Lets the requests that are already running join this look.
+        // Lets the requests that are already running join this batch.
         tokio::task::yield_now().await;
         let mut group = {
             let mut queues = lookups(&ledger).0.lock();
@@ -102,7 +102,7 @@ async fn answer_lookups(ledger: &Ledger, site: SiteRef, source: Source, group: V
     let articles: Vec<&str> = group.iter().flat_map(|lookup| &lookup.articles).map(String::as_str).collect();
     let totals = match source {
         Source::Cache => cached_totals(ledger.site_redis(site.id), &articles).await,
-        // Boxed, or the task of every look at the cache would be as large as this.
+        // Boxed, or the task of every lookup in the cache would be as large as this.
         Source::Stores => {
             load_caught_up(ledger, site, &articles).boxed().await.map(|all| all.into_iter().map(Some).collect())
         }
@@ -114,7 +114,7 @@ async fn answer_lookups(ledger: &Ledger, site: SiteRef, source: Source, group: V
                 let _ = reply.send(Ok(totals.by_ref().take(articles.len()).collect()));
             }
         }
-        // Those that queued meanwhile have waited as long, and must not each wait again.
+        // Lookups that queued meanwhile have waited as long, and must not each wait again.
         Err(error) => {
             let queued = lookups(ledger).0.lock().get_mut(&(site.id, source)).map(std::mem::take);
             for lookup in group.into_iter().chain(queued.into_iter().flatten()) {

@@ -1,8 +1,8 @@
-//! Making one article of two, as when a post is renamed.
+//! Merges two articles into one, as when a post is renamed.
 
 use super::bases::{base_overflow, clear, own_part};
 use super::history::saved_articles;
-use super::sums::{PENDING, commit_changes, fold_articles};
+use super::sums::{PENDING, commit_changes, update_sums};
 use crate::articles::aliases::{Aliases, Named};
 use crate::catalog::sites::MAX_BASE;
 use crate::error::{Code, Result};
@@ -11,15 +11,15 @@ use crate::series;
 use crate::stores::Transaction;
 use crate::time::{Range, Step};
 
-/// Every load of an article's total looks for unsaved views under each of them.
+/// Every load of an article's total looks for unsaved views under each alias.
 const MAX_ALIASES: usize = 1000;
 
-/// Moves the base and the days of `from`, and makes it another name. Gives the article that now has
+/// Moves the base and the days of `from`, and makes it an alias. Returns the article that now has
 /// both. It is safe to repeat.
 pub async fn merge_articles(ledger: &Ledger, site: SiteRef, from: &str, into: &str) -> Result<String> {
     let mut revision = ledger.revise(site.id).await?;
     let transaction = &mut revision.transaction;
-    // A name that a merge has made counts as saved, so a repeat passes.
+    // An alias counts as saved, so a repeated merge passes this check.
     if saved_articles(transaction, site.id, &[from]).await?.is_empty() {
         return Err(Code::NotFound.because(format!("`from` is {from:?}, which has no views and no base")));
     }
@@ -31,12 +31,12 @@ pub async fn merge_articles(ledger: &Ledger, site: SiteRef, from: &str, into: &s
         move_rows(transaction, site.id, series, &buckets, &names).await?;
     }
     move_base(transaction, site.id, from, &article).await?;
-    fold_articles(ledger, transaction, site, &[&article], PENDING).await?;
+    update_sums(ledger, transaction, site, &[&article], PENDING).await?;
     commit_changes(revision, &[from, &article]).await?;
     Ok(article)
 }
 
-/// Gives the article of which `from`, and all its own other names, are now names.
+/// Makes `from` and its aliases into aliases of `into`, and returns the article that they now lead to.
 async fn add_alias(transaction: &mut Transaction, site: SiteId, from: &str, into: &str) -> Result<String> {
     let known = Aliases::among(transaction, site, &[from, into]).await?;
     // A post that gets its old name back takes that as its own again.

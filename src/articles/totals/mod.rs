@@ -1,4 +1,4 @@
-//! Articles' totals: from Redis's running ones, which are loaded from both stores when missing.
+//! Articles' totals. Redis caches them as running totals, and a missing total is loaded from both stores.
 
 mod bases;
 mod history;
@@ -21,7 +21,7 @@ pub use self::list::{ArticleList, ListedArticle, list_articles};
 use self::lookups::{Lookups, Source, look_up};
 pub use self::merging::merge_articles;
 pub use self::removal::{delete_article, leave_out_deleted};
-pub use self::sums::{date_changes, fold_afresh, fold_articles, reconcile, renew_stale_rows};
+pub use self::sums::{rebuild_sums, reconcile, renew_stale_rows, timestamp_changes, update_sums};
 use super::ArticlesFeature;
 use super::cache::Totals;
 use crate::error::{Code, Result};
@@ -50,7 +50,7 @@ impl Default for TotalsState {
     }
 }
 
-/// In the order asked, with zeros for an unseen article.
+/// Returns totals in the order asked, with zeros for an unknown article.
 pub async fn totals_of(ledger: &Arc<Ledger>, site: SiteRef, caller: Caller, articles: &[&str]) -> Result<Vec<Totals>> {
     let cached = look_up(ledger, site, Source::Cache, articles).await?;
     let mut missing = Vec::new();
@@ -105,7 +105,7 @@ pub async fn count_view(
     Ok((status, totals.ok()))
 }
 
-/// How the cap on new articles bears on a view of this one. It does not if the article exists.
+/// How the cap on new articles applies to a view of this article, or `None` if the article exists.
 async fn overflow_for(ledger: &Arc<Ledger>, site: SiteRef, caller: Caller, article: &str) -> Result<Option<Overflow>> {
     if ledger.is_spooling(site.id) {
         return Ok(Some(Overflow::Undecided));
@@ -113,7 +113,7 @@ async fn overflow_for(ledger: &Arc<Ledger>, site: SiteRef, caller: Caller, artic
     match total_of(ledger, site, caller, article).await {
         Ok(totals) if totals == Totals::default() => Ok(Some(Overflow::RefuseEvent)),
         Ok(_) => Ok(None),
-        // A client must not get past the cap by filling its own line.
+        // A client must not get past the cap by filling its own queue.
         Err(error) if error.code == Code::RateLimited => Err(error),
         Err(error) if error.code == Code::RedisUnavailable && is_saved(ledger, site, article).await => Ok(None),
         Err(_) => Ok(Some(Overflow::Undecided)),
@@ -134,7 +134,7 @@ async fn wait_for_load(
 ) -> Result<Vec<Option<Totals>>> {
     // Views must not each wait on a Postgres that is known to be away.
     ledger.postgres.check()?;
-    load::in_time(load::DEADLINE, async {
+    load::with_deadline(load::DEADLINE, async {
         let _permit = ledger.feature::<ArticlesFeature>().totals.waits.acquire(site.id, caller).await?;
         look_up(ledger, site, Source::Stores, articles).await
     })

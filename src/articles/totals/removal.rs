@@ -8,7 +8,7 @@ use crate::ledger::{Entry, Ledger, SiteId};
 use crate::series;
 use crate::stores::Transaction;
 
-/// Removes an article's base, its views and its other names. Given one of those, it frees only that name.
+/// Removes an article's base, its views and its aliases. Given an alias, it removes only that alias.
 pub async fn delete_article(ledger: &Ledger, site: SiteId, name: &str) -> Result<()> {
     let mut revision = ledger.revise(site).await?;
     let Named { article, aliases } = Named::read_all(&mut revision.transaction, site, &[name]).await?.remove(0);
@@ -30,7 +30,7 @@ pub async fn delete_article(ledger: &Ledger, site: SiteId, name: &str) -> Result
     commit_changes(revision, &[name, &article]).await
 }
 
-/// Takes the views of the articles that were deleted after them out of the entries.
+/// Removes from the entries each view whose article was deleted after that view.
 pub async fn leave_out_deleted(transaction: &mut Transaction, site: SiteId, entries: &mut [Entry]) -> Result<()> {
     let query = sqlx::query_as("SELECT fence, article FROM deleted_articles WHERE site = $1 AND fence >= $2");
     let query = query.bind(site).bind(Entry::earliest_fence(entries));

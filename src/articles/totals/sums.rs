@@ -1,11 +1,11 @@
-//! Keeping each article's row in step with its saved days.
+//! Keeps the sums in each article's row in step with its saved days.
 //!
-//! The row has the sums of the finished days, so that a total is loaded from few rows. It also has the
-//! sums of all days, for SQL, and when those last changed.
+//! The columns `folded_*` sum the finished days, so that a total is loaded from few rows. The columns `saved_*` sum all
+//! saved days, for SQL, and `changed_at` says when those sums last changed.
 
 use sqlx::AssertSqlSafe;
 
-use super::history::{History, Wanted, rows_of};
+use super::history::{History, HistoryRequest, rows_of};
 use crate::articles::cache::{Totals, forget_totals};
 use crate::error::Result;
 use crate::ledger::{Ledger, Revision, SiteId, SiteRef};
@@ -18,58 +18,59 @@ pub const PENDING: i64 = i64::MAX;
 /// Articles in one query, and for `reconcile` under one hold of the site's lock.
 const CHUNK: usize = 500;
 
-/// Which of a row's sums must have all of the article's page views.
+/// Which of a row's sums make it stale, by differing from the article's lifetime page views.
 #[derive(Clone, Copy)]
-enum Sums {
-    Saved,
-    SavedAndFolded,
+enum StaleIf {
+    SavedDiffers,
+    EitherDiffers,
 }
 
-struct Fold {
+struct NewSums {
     finished: Totals,
     saved: Totals,
 }
 
-/// Folds finished days into each article's row, and frees the running totals. Gives the number of
-/// articles folded.
+/// Adds finished days to each article's row, and frees the running totals. Returns the number of rows updated.
 pub async fn reconcile(ledger: &Ledger, site: SiteRef) -> Result<usize> {
-    let folded = fold_in_turns(ledger, site, Sums::SavedAndFolded).await?;
+    let folded = update_stale_sums(ledger, site, StaleIf::EitherDiffers).await?;
     ledger.site_redis(site.id).clear_caches().await?;
     Ok(folded)
 }
 
 /// Renews the rows whose sums do not match their articles' saved days, for a caller that has changed those days.
 pub async fn renew_stale_rows(ledger: &Ledger, site: SiteRef) -> Result<()> {
-    fold_in_turns(ledger, site, Sums::Saved).await?;
+    update_stale_sums(ledger, site, StaleIf::SavedDiffers).await?;
     let mut transaction = ledger.postgres.locked(Lock::Site(site.id)).await?;
     clear_emptied(&mut transaction, site.id).await?;
     transaction.commit().await?;
-    date_changes(ledger, site.id).await
+    timestamp_changes(ledger, site.id).await
 }
 
-/// For a transaction that has removed some days of all articles.
-pub async fn fold_afresh(ledger: &Ledger, transaction: &mut Transaction, site: SiteRef) -> Result<()> {
+/// Works out all sums anew, for a transaction that has removed some days of all articles.
+pub async fn rebuild_sums(ledger: &Ledger, transaction: &mut Transaction, site: SiteRef) -> Result<()> {
     sqlx::query("UPDATE articles SET folded_before = 0, folded_views = 0, folded_pv = 0 WHERE site = $1")
         .bind(site.id)
         .execute(&mut **transaction)
         .await?;
     let mut after = String::new();
-    while let Some(last) = fold_next(ledger, transaction, site, Sums::Saved, &after, PENDING).await?.pop() {
+    while let Some(last) =
+        update_next_chunk(ledger, transaction, site, StaleIf::SavedDiffers, &after, PENDING).await?.pop()
+    {
         after = last;
     }
     clear_emptied(transaction, site.id).await
 }
 
 /// Gives the [`PENDING`] changes, which have been committed by now, the present time.
-pub async fn date_changes(ledger: &Ledger, site: SiteId) -> Result<()> {
+pub async fn timestamp_changes(ledger: &Ledger, site: SiteId) -> Result<()> {
     let mut transaction = ledger.postgres.locked(Lock::Site(site)).await?;
     let query = sqlx::query("UPDATE articles SET changed_at = $3 WHERE site = $1 AND changed_at = $2");
     query.bind(site).bind(PENDING).bind(ledger.clock.seconds()).execute(&mut *transaction).await?;
     Ok(transaction.commit().await?)
 }
 
-/// Renews the rows of distinct articles. Whatever changes their days calls this before it commits.
-pub async fn fold_articles(
+/// Updates the rows of distinct articles. Whatever changes their days calls this before it commits.
+pub async fn update_sums(
     ledger: &Ledger,
     transaction: &mut Transaction,
     site: SiteRef,
@@ -78,13 +79,13 @@ pub async fn fold_articles(
 ) -> Result<()> {
     let today = Step::Day.floor(ledger.clock.seconds(), site.zone);
     for articles in articles.chunks(CHUNK) {
-        let wanted = articles.iter().map(|article| Wanted { article, unsaved: Vec::new(), needed_from: today });
-        let folds = History::read_each(transaction, site.id, wanted.collect(), |history| {
+        let wanted = articles.iter().map(|article| HistoryRequest { article, unsaved: Vec::new(), needed_from: today });
+        let sums = History::read_each(transaction, site.id, wanted.collect(), |history| {
             let finished = history.total_before(today)?;
-            Ok(Fold { finished, saved: finished + history.total_from(today)? })
+            Ok(NewSums { finished, saved: finished + history.total_from(today)? })
         })
         .await?;
-        let column = |pick: fn(&Fold) -> i64| folds.iter().map(pick).collect::<Vec<_>>();
+        let column = |pick: fn(&NewSums) -> i64| sums.iter().map(pick).collect::<Vec<_>>();
         sqlx::query(
             "INSERT INTO articles AS a (site, folded_before, changed_at, article, folded_views, folded_pv,
                                         saved_views, saved_pv)
@@ -99,21 +100,22 @@ pub async fn fold_articles(
         .bind(today)
         .bind(changed_at)
         .bind(articles)
-        .bind(column(|fold| fold.finished.views))
-        .bind(column(|fold| fold.finished.pv))
-        .bind(column(|fold| fold.saved.views))
-        .bind(column(|fold| fold.saved.pv))
+        .bind(column(|sums| sums.finished.views))
+        .bind(column(|sums| sums.finished.pv))
+        .bind(column(|sums| sums.saved.views))
+        .bind(column(|sums| sums.saved.pv))
         .execute(&mut **transaction)
         .await?;
     }
     Ok(())
 }
 
-async fn fold_in_turns(ledger: &Ledger, site: SiteRef, sums: Sums) -> Result<usize> {
+async fn update_stale_sums(ledger: &Ledger, site: SiteRef, stale_if: StaleIf) -> Result<usize> {
     let (mut after, mut folded) = (String::new(), 0);
     loop {
         let mut transaction = ledger.postgres.locked(Lock::Site(site.id)).await?;
-        let mut articles = fold_next(ledger, &mut transaction, site, sums, &after, ledger.clock.seconds()).await?;
+        let mut articles =
+            update_next_chunk(ledger, &mut transaction, site, stale_if, &after, ledger.clock.seconds()).await?;
         transaction.commit().await?;
         folded += articles.len();
         let Some(last) = articles.pop() else { return Ok(folded) };
@@ -121,18 +123,18 @@ async fn fold_in_turns(ledger: &Ledger, site: SiteRef, sums: Sums) -> Result<usi
     }
 }
 
-/// Folds the next articles whose sums are behind, and gives them in order.
-async fn fold_next(
+/// Updates the next articles whose sums are stale, and returns them in order.
+async fn update_next_chunk(
     ledger: &Ledger,
     transaction: &mut Transaction,
     site: SiteRef,
-    sums: Sums,
+    stale_if: StaleIf,
     after: &str,
     changed_at: i64,
 ) -> Result<Vec<String>> {
-    let is_up_to_date = match sums {
-        Sums::Saved => "saved_pv = count",
-        Sums::SavedAndFolded => "saved_pv = count AND folded_pv = count",
+    let is_up_to_date = match stale_if {
+        StaleIf::SavedDiffers => "saved_pv = count",
+        StaleIf::EitherDiffers => "saved_pv = count AND folded_pv = count",
     };
     let query = format!(
         "SELECT key FROM {} AND bucket = 0 AND key > $2
@@ -143,7 +145,7 @@ async fn fold_next(
     let articles: Vec<String> =
         sqlx::query_scalar(AssertSqlSafe(query)).bind(site.id).bind(after).fetch_all(&mut **transaction).await?;
     let names: Vec<&str> = articles.iter().map(String::as_str).collect();
-    fold_articles(ledger, transaction, site, &names, changed_at).await?;
+    update_sums(ledger, transaction, site, &names, changed_at).await?;
     Ok(articles)
 }
 
@@ -170,7 +172,7 @@ pub async fn commit_changes(mut revision: Revision<'_>, articles: &[&str]) -> Re
     };
     renewing(&mut revision.transaction, forget).await?;
     revision.commit().await?;
-    // If this fails, the articles are listed as changed until the next `reconcile`.
-    let _ = date_changes(ledger, site).await;
+    // If this fails, the articles are listed as changed until the next start or revision.
+    let _ = timestamp_changes(ledger, site).await;
     Ok(())
 }

@@ -4,7 +4,7 @@ use chrono::{DateTime, SubsecRound, Utc};
 use sqlx::PgConnection;
 use sqlx::types::Json;
 
-use super::request::{Wish, checked_name};
+use super::request::{KeyRequest, checked_name};
 use super::{Key, NewKey};
 use crate::catalog::Core;
 use crate::catalog::installation::random;
@@ -25,16 +25,16 @@ pub async fn all(connection: &mut PgConnection) -> Result<Vec<Key>> {
     Ok(query.fetch_all(connection).await?)
 }
 
-pub async fn create(core: &Core, wish: Wish) -> Result<NewKey> {
+pub async fn create(core: &Core, request: KeyRequest) -> Result<NewKey> {
     let mut edit = core.catalog.edit().await?;
-    let key = insert(&mut edit.transaction, wish.checked(&edit.entries)?, core.clock.now()).await?;
+    let key = insert(&mut edit.transaction, request.checked(|name| edit.entries.site(name))?, core.clock.now()).await?;
     edit.commit().await?;
     let sites = key.record.own_sites().map(|sites| sites.join(","));
     tracing::info!(id = key.record.id, scope = %key.record.scope, site = sites, "made a key");
     Ok(key)
 }
 
-/// A blank name removes the one that it has.
+/// A blank name removes the key's name.
 pub async fn rename(core: &Core, id: &str, name: Option<&str>) -> Result<Key> {
     let query = sqlx::query(
         "INSERT INTO key_details (key, name) SELECT id, $2 FROM keys WHERE id = $1 FOR KEY SHARE
@@ -44,14 +44,14 @@ pub async fn rename(core: &Core, id: &str, name: Option<&str>) -> Result<Key> {
     list(core).await?.into_iter().find(|key| key.id == id).ok_or_else(unknown_key)
 }
 
-/// Makes an admin key if the installation never had one made, once for all replicas.
+/// Makes the first admin key, unless this or another replica already has.
 pub async fn create_first_admin(core: &Core) -> Result<Option<NewKey>> {
     let mut transaction = core.catalog.postgres.pool.begin().await?;
     let claim = sqlx::query("UPDATE installation SET admin_key_made = true WHERE NOT admin_key_made");
     if claim.execute(&mut *transaction).await?.rows_affected() == 0 {
         return Ok(None);
     }
-    let key = insert(&mut transaction, Wish::admin(), core.clock.now()).await?;
+    let key = insert(&mut transaction, KeyRequest::admin(), core.clock.now()).await?;
     sqlx::query("UPDATE installation SET printed_key = $1").bind(&key.record.id).execute(&mut *transaction).await?;
     transaction.commit().await?;
     tracing::info!(id = key.record.id, "made the first admin key");
@@ -59,7 +59,8 @@ pub async fn create_first_admin(core: &Core) -> Result<Option<NewKey>> {
     Ok(Some(key))
 }
 
-/// For a start with a chosen admin key. The key that a first start printed lies in a log, so it goes unless it is in use.
+/// For a start with a chosen admin key. The key that a first start printed is in a log, so it is revoked unless it was
+/// used.
 pub async fn revoke_printed_key(postgres: &Postgres) -> Result<()> {
     let revoke = sqlx::query_scalar(
         "DELETE FROM keys USING key_details, installation
@@ -87,11 +88,11 @@ fn unknown_key() -> Error {
     Code::UnknownKey.because("no key has that id")
 }
 
-async fn insert(connection: &mut PgConnection, wish: Wish, now: DateTime<Utc>) -> Result<NewKey> {
+async fn insert(connection: &mut PgConnection, request: KeyRequest, now: DateTime<Utc>) -> Result<NewKey> {
     let id = hex::encode(random::<6>()?);
     let key = format!("hm_{id}_{}", hex::encode(random::<20>()?));
     // Postgres keeps microseconds.
-    let record = Key::new(id, &key, wish, now.trunc_subsecs(6));
+    let record = Key::new(id, &key, request, now.trunc_subsecs(6));
     sqlx::query(
         "WITH made AS (INSERT INTO keys (id, digest, site, scope, created_at) VALUES ($1, $2, $3, $4, $5)),
               opened AS (INSERT INTO key_sites (key, site) SELECT $1, unnest($6::text[]))

@@ -15,7 +15,7 @@ use utoipa::ToSchema;
 
 pub(super) use self::admin::all;
 pub use self::admin::{create, create_first_admin, list, rename, revoke, revoke_printed_key};
-pub use self::request::Wish;
+pub use self::request::KeyRequest;
 pub(super) use self::uses::Uses;
 
 /// The value of each label, by its name.
@@ -70,12 +70,12 @@ pub struct NewKey {
 }
 
 /// What a caller gave as a key.
-pub struct Presented<'a> {
+pub struct PresentedKey<'a> {
     text: &'a str,
     digest: [u8; 32],
 }
 
-impl<'a> Presented<'a> {
+impl<'a> PresentedKey<'a> {
     pub fn new(text: &'a str) -> Self {
         Self { text, digest: Sha256::digest(Sha256::digest(text)).into() }
     }
@@ -87,11 +87,11 @@ impl<'a> Presented<'a> {
 
 impl Key {
     pub fn chosen_admin(text: &str) -> Self {
-        Self::new(String::new(), text, Wish::admin(), DateTime::UNIX_EPOCH)
+        Self::new(String::new(), text, KeyRequest::admin(), DateTime::UNIX_EPOCH)
     }
 
-    fn new(id: String, text: &str, wish: Wish, created_at: DateTime<Utc>) -> Self {
-        let Wish { scope, site, name, sites, labels } = wish;
+    fn new(id: String, text: &str, request: KeyRequest, created_at: DateTime<Utc>) -> Self {
+        let KeyRequest { scope, site, name, sites, labels } = request;
         Self {
             id,
             site,
@@ -101,15 +101,15 @@ impl Key {
             last_used_at: None,
             sites,
             labels,
-            digest: Presented::new(text).digest,
+            digest: PresentedKey::new(text).digest,
         }
     }
 
-    pub fn matches(&self, presented: &Presented) -> bool {
+    pub fn matches(&self, presented: &PresentedKey) -> bool {
         self.digest.ct_eq(&presented.digest).into()
     }
 
-    /// `None` if it is not limited to any.
+    /// The sites that the key is limited to, or `None` if it has no such limit.
     pub fn own_sites(&self) -> Option<&[String]> {
         self.sites.as_deref().or(self.site.as_ref().map(std::slice::from_ref))
     }

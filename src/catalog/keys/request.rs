@@ -1,13 +1,13 @@
 //! A key as an admin asks for it.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use serde::{Deserialize, Deserializer};
 use utoipa::ToSchema;
 
 use super::{Labels, Scope};
-use crate::catalog::Entries;
-use crate::catalog::sites::{Counter, DEFAULT_SITE, unknown_site};
+use crate::catalog::sites::{Counter, DEFAULT_SITE, Site, unknown_site};
 use crate::error::{Error, Result};
 use crate::json::text_or_number;
 use crate::text;
@@ -16,8 +16,7 @@ const NAME_CHARACTERS: usize = 120;
 
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
-#[schema(as = KeyRequest)]
-pub struct Wish {
+pub struct KeyRequest {
     pub scope: Scope,
     /// For `write` and `read`. Defaults to `default`. An `admin` key for any other site is refused.
     pub site: Option<String>,
@@ -31,13 +30,13 @@ pub struct Wish {
     pub labels: Option<Labels>,
 }
 
-impl Wish {
+impl KeyRequest {
     pub fn admin() -> Self {
         Self { scope: Scope::Admin, site: None, name: None, sites: None, labels: None }
     }
 
-    /// Refuses whatever would open more or less than was meant, and fills in the site.
-    pub(super) fn checked(mut self, entries: &Entries) -> Result<Self> {
+    /// Refuses a key that would give more or less access than was meant, and fills in the default site.
+    pub(super) fn checked(mut self, find_site: impl Fn(&str) -> Option<Arc<Site>>) -> Result<Self> {
         self.name = checked_name(self.name.as_deref())?;
         let site = self.site.as_deref().map(|site| text::validate_name("site", site)).transpose()?;
         if self.scope == Scope::Admin && site.is_some_and(|site| site != DEFAULT_SITE) {
@@ -65,7 +64,7 @@ impl Wish {
         self.site = has_one_site.then(|| site.unwrap_or(DEFAULT_SITE).to_owned());
         let mut counters = Vec::new();
         for site in self.site.iter().chain(self.sites.iter().flatten()) {
-            counters.extend(entries.site(site).ok_or_else(|| unknown_site(site))?.counters.clone());
+            counters.extend(find_site(site).ok_or_else(|| unknown_site(site))?.counters.clone());
         }
         if let Some(labels) = &self.labels {
             check_labels(labels, &counters)?;
@@ -74,7 +73,7 @@ impl Wish {
     }
 }
 
-/// A blank name is none.
+/// A blank name counts as no name.
 pub fn checked_name(name: Option<&str>) -> Result<Option<String>> {
     let Some(name) = name.map(str::trim).filter(|name| !name.is_empty()) else { return Ok(None) };
     if name.chars().count() > NAME_CHARACTERS || name.contains(char::is_control) {

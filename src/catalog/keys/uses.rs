@@ -14,7 +14,7 @@ const SAVE_EVERY_SECONDS: u64 = 60;
 #[derive(Default)]
 pub struct Uses(Mutex<HashMap<String, Use>>);
 
-/// Both are in Unix seconds.
+/// Times in Unix seconds.
 struct Use {
     last: i64,
     /// The use that Postgres has from this replica, or 0.
@@ -30,7 +30,7 @@ impl Core {
         }
     }
 
-    /// Saves a key's first use at once, and later ones at their pace.
+    /// Saves a key's first use at once, and later uses once a minute.
     pub async fn save_due_key_uses(&self) -> Result<()> {
         self.save_key_uses_if(|known| self.clock.seconds().abs_diff(known.saved) >= SAVE_EVERY_SECONDS).await
     }

@@ -16,9 +16,9 @@ use crate::stores::{Postgres, confirmed_time};
 use crate::text;
 use crate::time::{DAY, Range, Step, Zone, date_of};
 
-/// Replicas may write to a retired id until they hear of it, so it is swept for this long.
+/// Replicas may write to a retired id until they learn of its retirement, so its data is swept for this long.
 const SWEEP_FOR: TimeDelta = TimeDelta::hours(1);
-const UNTIL_REPLICAS_KNOW: std::time::Duration = std::time::Duration::from_secs(2);
+const CATALOG_POLL_WAIT: std::time::Duration = std::time::Duration::from_secs(2);
 
 pub async fn create_default(postgres: &Postgres, timezone: Zone) -> Result<()> {
     sqlx::query(
@@ -94,26 +94,27 @@ impl<'a> SiteChange<'a> {
             tracing::info!(site = name, settings = changed, "changed a site");
         } else {
             tracing::info!(site = name, "made a site");
-            enrol(core, name).await;
+            open_in_redis(core, name).await;
         }
         Ok(settings)
     }
 }
 
-/// Tells Redis of a new id, by which a later restore of an older backup is noticed. No figure depends on it.
-async fn enrol(core: &Core, name: &str) {
+/// Registers a new id in Redis, so that a later restore of an older backup is noticed. A failure changes no figure.
+async fn open_in_redis(core: &Core, name: &str) {
     if let Ok(site) = core.catalog.site(name) {
         let _ = core.ledger.open_new_site(site.id).await;
     }
 }
 
+/// `before` as a JSON object, with `changes` applied to its top level.
 pub fn patched(before: &impl serde::Serialize, changes: Map<String, Value>) -> Map<String, Value> {
     let mut object = serde_json::json!(before).as_object().cloned().unwrap_or_default();
     object.extend(changes);
     object
 }
 
-/// True of two names for one zone, such as Asia/Calcutta and Asia/Kolkata.
+/// Also true of two names for one zone, such as Asia/Calcutta and Asia/Kolkata.
 fn cut_days_alike(a: Zone, b: Zone) -> bool {
     const START_OF_1990: i64 = 631_152_000;
     const START_OF_2040: i64 = 2_208_988_800;
@@ -140,7 +141,7 @@ pub async fn purge_all(core: &Core, site: &Site) -> Result<()> {
     retire(core, &site.name, "UPDATE sites SET id = DEFAULT, pseudonym_salt = NULL, minutes_from = 0 WHERE name = $1")
         .await?;
     tracing::info!(site = site.name, "purged all data");
-    enrol(core, &site.name).await;
+    open_in_redis(core, &site.name).await;
     Ok(())
 }
 
@@ -161,7 +162,7 @@ async fn retire(core: &Core, name: &str, statement: &'static str) -> Result<()> 
     if let Err(error) = core.ledger.erase(site.id).await {
         tracing::warn!(site = name, %error, "the next save will finish removing the site's data");
         // Redis could not be told, so other replicas count under the old id until they next ask Postgres.
-        tokio::time::sleep(UNTIL_REPLICAS_KNOW).await;
+        tokio::time::sleep(CATALOG_POLL_WAIT).await;
     }
     Ok(())
 }
@@ -173,7 +174,7 @@ pub async fn add_retired(connection: &mut PgConnection, ids: &[SiteId], now: Dat
     Ok(())
 }
 
-/// Removes what is left of retired ids. A failure with one does not keep the others from their turn.
+/// Removes what is left of retired ids. After a failure, the other ids are still swept.
 pub async fn sweep_retired(core: &Core) -> Result<()> {
     let pool = &core.catalog.postgres.pool;
     let retired: Vec<SiteId> = sqlx::query_scalar("SELECT id FROM retired_sites").fetch_all(pool).await?;

@@ -1,4 +1,4 @@
-//! What a counter is: its labels, and the ladder of steps at which it is kept.
+//! What a counter is: its labels, and the steps at which its windows are kept.
 
 use std::ops::Range;
 
@@ -60,20 +60,20 @@ impl From<&Counter> for NamedDefinition {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Counter {
     pub name: String,
-    /// Names its series within the site.
+    /// Identifies its series within the site.
     pub number: i16,
-    /// Its place in lists of the site's counters, unless that is its number.
+    /// Its position in lists of the site's counters. Without this, its number is its position.
     #[serde(default)]
     place: Option<i16>,
     pub labels: Vec<String>,
     pub max_late_seconds: Option<u32>,
-    /// Never empty.
+    /// Its steps from the finest to the coarsest, each with for how long it is kept. Never empty.
     pub ladder: Vec<(Step, Retention)>,
 }
 
 impl Counter {
     pub const MAX_LABELS: usize = 8;
-    /// Of one label's value.
+    /// The longest value of a label.
     pub const LABEL_BYTES: usize = 256;
     /// The numbers that new counters are drawn from. Stored counters may also have lower ones.
     pub const DRAWN_NUMBERS: Range<i16> = 100..32_000;
@@ -121,7 +121,7 @@ impl Counter {
         })
     }
 
-    /// The same counter with other days or lateness. Detail that was given up stays given up.
+    /// The same counter with other days or lateness. Windows that have expired stay expired.
     pub fn changed_to(&self, definition: Definition, now: i64) -> Result<Self> {
         let mut changed = Self::new(&self.name, self.number, self.place(), definition)?;
         if changed.labels != self.labels || !changed.steps().eq(self.steps()) {
@@ -135,7 +135,7 @@ impl Counter {
         Ok(changed)
     }
 
-    /// For one that comes from a file.
+    /// Checks a counter that comes from a file.
     pub fn check(&self) -> Result<()> {
         let NamedDefinition { counter, labels, max_late_seconds, keep } = self.into();
         text::validate_name("counter", &counter)?;

@@ -49,7 +49,7 @@ impl Site {
         self.settings.forget_visitors_daily && self.key_of(date_of(now, self.zone())).is_none()
     }
 
-    /// A key too many in the future is none of this, or replicas whose clocks differ would undo each other's work.
+    /// Extra keys in the future are left alone, or replicas whose clocks differ would undo each other's work.
     fn needs_other_keys(&self, now: i64, confirmed: i64) -> bool {
         if !self.settings.forget_visitors_daily {
             return !self.day_keys.is_empty();
@@ -61,7 +61,7 @@ impl Site {
 }
 
 impl Core {
-    /// What keys the hashes of a site's visitors and addresses at the time `at`.
+    /// The secret key for the hashes of a site's visitors and addresses at the time `at`.
     pub fn secret_for(&self, site: &Site, at: i64, now: i64) -> Secret {
         if !site.settings.forget_visitors_daily {
             return self.installation.secret;
@@ -70,7 +70,8 @@ impl Core {
         if let Some(own) = site.key_of(date).filter(|_| date >= today - ONE_DAY) {
             return own;
         }
-        // What comes late gets a key that goes when today's does. Until then such events agree with each other.
+        // A late event gets a key derived from today's. It is the same for all late events of a date, and ends with
+        // today's.
         let todays = site.key_of(today).unwrap_or(self.catalog.spare_key);
         todays.wide_hash(&[b"date", &date.num_days_from_ce().to_le_bytes()]).into()
     }
@@ -96,7 +97,7 @@ impl Core {
         edit.commit().await
     }
 
-    /// The same for a caller who goes on without them. Calls that wait together share one try.
+    /// Renews the keys, and only logs a failure. Calls that wait together share one attempt.
     pub async fn try_to_renew_day_keys(&self) {
         let mut failed_at = self.catalog.day_keys_failed_at.lock().await;
         if self.catalog.postgres.check().is_err() || failed_at.is_some_and(|at| at.elapsed() < PAUSE_AFTER_FAILURE) {
@@ -108,7 +109,7 @@ impl Core {
         }
     }
 
-    /// After a long stop or a jump of the clock, an event can come before the upkeep has made today's key.
+    /// After a long stop or a jump of the clock, an event can come before the background task has made today's key.
     pub async fn with_todays_key(&self, site: Arc<Site>) -> Arc<Site> {
         if !site.lacks_todays_key(self.clock.seconds()) {
             return site;

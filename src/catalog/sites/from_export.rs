@@ -1,4 +1,4 @@
-//! Makes a site like the one whose export it is about to take.
+//! Sets a site up like the site whose export it is about to import.
 
 use std::sync::Arc;
 
@@ -9,10 +9,10 @@ use crate::catalog::Core;
 use crate::error::Result;
 use crate::ledger::SiteId;
 
-/// What the figures of an export depend on, beyond settings and counters.
+/// What the imported figures depend on, beyond settings and counters.
 #[derive(Clone, Copy, Default, Serialize, Deserialize, sqlx::FromRow)]
-pub struct Inheritance {
-    /// With the same one, a returning visitor has the pseudonym that the exported rows have.
+pub struct ImportedState {
+    /// The exported site's salt, so that a returning visitor has the pseudonym that the exported rows have.
     pub pseudonym_salt: Option<SiteId>,
     /// There are no minutes before this time, however long this installation would keep them.
     pub minutes_from: i64,
@@ -20,7 +20,12 @@ pub struct Inheritance {
 
 /// The site must exist, and have no data. The counters must have been checked.
 /// Counters keep their numbers, which name their tallies.
-pub async fn adopt(core: &Core, name: &str, counters: &[Counter], inheritance: Inheritance) -> Result<Arc<Site>> {
+pub async fn set_up_for_import(
+    core: &Core,
+    name: &str,
+    counters: &[Counter],
+    imported: ImportedState,
+) -> Result<Arc<Site>> {
     let mut edit = core.catalog.edit().await?;
     let numbers: Vec<i16> = counters.iter().map(|counter| counter.number).collect();
     let in_the_way =
@@ -31,8 +36,8 @@ pub async fn adopt(core: &Core, name: &str, counters: &[Counter], inheritance: I
     }
     sqlx::query("UPDATE sites SET pseudonym_salt = $2, minutes_from = $3 WHERE name = $1")
         .bind(name)
-        .bind(inheritance.pseudonym_salt)
-        .bind(inheritance.minutes_from)
+        .bind(imported.pseudonym_salt)
+        .bind(imported.minutes_from)
         .execute(&mut *edit.transaction)
         .await?;
     edit.commit().await?;

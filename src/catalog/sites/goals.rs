@@ -3,12 +3,12 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::page_naming::PageNaming;
+use super::page_naming::PageNameRules;
 use crate::error::{Error, Result};
 use crate::normalize::{self, Pattern, page_from_input};
 use crate::text;
 
-/// So that the stages which a row fills fit in a byte.
+/// A funnel keeps a bit for each stage that a row matches, in one byte.
 pub const MOST_STAGES: usize = 8;
 const NAME_BYTES: usize = 255;
 const TARGET_BYTES: usize = 1024;
@@ -69,11 +69,11 @@ impl Goal {
     fn of_stage(stage: &str, goals: &[Self]) -> Result<Self, String> {
         let (kind, target) = stage.split_once(':').unwrap_or_default();
         let (name, target) = (stage.to_owned(), normalize::label(target));
-        let is_sound = !target.is_empty() && target.len() <= TARGET_BYTES && !target.contains('\0');
+        let is_valid = !target.is_empty() && target.len() <= TARGET_BYTES && !target.contains('\0');
         match kind.trim().to_ascii_lowercase().as_str() {
-            "page" if is_sound => Ok(Self { name, event: None, page: Some(page_from_input(&target)) }),
-            "event" if is_sound => Ok(Self { name, event: Some(target.into_owned()), page: None }),
-            "goal" if is_sound => Ok(Self { name, ..Self::named(&target, goals)?.clone() }),
+            "page" if is_valid => Ok(Self { name, event: None, page: Some(page_from_input(&target)) }),
+            "event" if is_valid => Ok(Self { name, event: Some(target.into_owned()), page: None }),
+            "goal" if is_valid => Ok(Self { name, ..Self::named(&target, goals)?.clone() }),
             _ => Err(format!(
                 "has {:?}, which is not `page:PATTERN`, `event:NAME` or `goal:NAME`",
                 text::truncate(stage, 80)
@@ -82,8 +82,8 @@ impl Goal {
     }
 }
 
-/// Checks them, and spells their names, events and pages as they are compared.
-pub(super) fn normalise(goals: &mut [Goal], funnels: &mut [Funnel], naming: PageNaming) -> Result<()> {
+/// Checks goals and funnels, and normalises their names, events and pages.
+pub(super) fn normalise(goals: &mut [Goal], funnels: &mut [Funnel], rules: PageNameRules) -> Result<()> {
     normalise_names("goals", goals.iter_mut().map(|goal| &mut goal.name))?;
     normalise_names("funnels", funnels.iter_mut().map(|funnel| &mut funnel.name))?;
     for goal in goals.iter_mut() {
@@ -92,7 +92,7 @@ pub(super) fn normalise(goals: &mut [Goal], funnels: &mut [Funnel], naming: Page
         };
         let refusal = |fault: &str| Err(Error::field("goals", format!("has {:?}, which {fault}", goal.name)));
         goal.event = given(&goal.event);
-        goal.page = given(&goal.page).map(|page| naming.pattern("goals", &page)).transpose()?;
+        goal.page = given(&goal.page).map(|page| rules.pattern("goals", &page)).transpose()?;
         match (&goal.event, &goal.page) {
             (None, None) => return refusal("needs either an `event` or a `page`"),
             (Some(_), Some(_)) => return refusal("has both an `event` and a `page`, and may have only one"),
@@ -101,7 +101,7 @@ pub(super) fn normalise(goals: &mut [Goal], funnels: &mut [Funnel], naming: Page
     }
     for funnel in funnels {
         for stage in Goal::of_stages("funnels", &funnel.stages, goals)? {
-            stage.page.map(|page| naming.pattern("funnels", &page)).transpose()?;
+            stage.page.map(|page| rules.pattern("funnels", &page)).transpose()?;
         }
     }
     Ok(())

@@ -15,7 +15,7 @@ pub use self::admin::{SiteChange, add_retired, create_default, delete, patched, 
 pub use self::counter::{Counter, Definition, NamedDefinition};
 pub use self::counter_rows::{remove_counter, store_counter};
 pub(super) use self::day_keys::{DayKey, DayKeyRow};
-pub use self::from_export::{Inheritance, adopt};
+pub use self::from_export::{ImportedState, set_up_for_import};
 pub use self::goals::{Funnel, Goal, MOST_STAGES};
 pub use self::settings::{MAX_BASE, Settings, after_scheme, host_of};
 use crate::error::{Code, Error, Result};
@@ -31,8 +31,8 @@ pub struct Site {
     pub name: String,
     pub settings: Settings,
     pub counters: Vec<Counter>,
-    pub inheritance: Inheritance,
-    /// Oldest first.
+    pub imported: ImportedState,
+    /// The keys for `forget_visitors_daily`, oldest first.
     pub(super) day_keys: Vec<DayKey>,
 }
 
@@ -42,7 +42,7 @@ impl Site {
     }
 
     pub fn reference(&self) -> SiteRef {
-        SiteRef { id: self.id, zone: self.zone(), salt: self.inheritance.pseudonym_salt.unwrap_or(self.id) }
+        SiteRef { id: self.id, zone: self.zone(), salt: self.imported.pseudonym_salt.unwrap_or(self.id) }
     }
 
     pub fn counter(&self, name: &str) -> Result<&Counter> {

@@ -5,21 +5,21 @@ use crate::normalize::page_from_input;
 use crate::text::truncate;
 
 #[derive(Clone, Copy)]
-pub(super) struct PageNaming<'a> {
+pub(super) struct PageNameRules<'a> {
     pub keep_params: &'a [String],
     pub hash_routes: bool,
 }
 
-impl PageNaming<'_> {
+impl PageNameRules<'_> {
     /// The pattern as it is compared with names.
     pub fn pattern(self, field: &str, typed: &str) -> Result<String> {
-        match self.fault_of(typed) {
+        match self.problem_with(typed) {
             Some(fault) => Err(Error::field(field, format!("has the page {:?}, {fault}", truncate(typed, 80)))),
             None => Ok(page_from_input(typed)),
         }
     }
 
-    fn fault_of(self, typed: &str) -> Option<String> {
+    fn problem_with(self, typed: &str) -> Option<String> {
         if typed.split_once('/').is_some_and(|(start, _)| start.contains('.')) {
             return Some("which seems to start with a host: write its path alone, from the first `/`".into());
         }

@@ -7,7 +7,7 @@ use utoipa::ToSchema;
 
 use super::goals;
 use super::goals::{Funnel, Goal};
-use super::page_naming::PageNaming;
+use super::page_naming::PageNameRules;
 use crate::error::{Error, Result};
 use crate::ip_range::IpRange;
 use crate::normalize::Pattern;
@@ -112,12 +112,13 @@ impl Settings {
         self.hosts.iter().any(|own| own == host)
     }
 
-    /// Whether these let strangers read or write anything, or link a visitor's days, where `other` does not.
+    /// Whether these settings let anyone without a key read or write anything, or link a visitor's days, where `other`
+    /// does not.
     pub fn opens_more_than(&self, other: &Self) -> bool {
-        let doors = |site: &Self| {
+        let permissions = |site: &Self| {
             [site.public, site.open_totals, site.popular, site.busuanzi, !site.require_key, !site.forget_visitors_daily]
         };
-        doors(self).into_iter().zip(doors(other)).any(|(ours, theirs)| ours && !theirs)
+        permissions(self).into_iter().zip(permissions(other)).any(|(ours, theirs)| ours && !theirs)
             || self.takes_more_hosts_than(other)
             || other.ignore_ips.iter().any(|range| !self.ignore_ips.contains(range))
             || other.ignore_pages.iter().any(|page| !self.ignore_pages.contains(page))
@@ -127,7 +128,7 @@ impl Settings {
         !other.hosts.is_empty() && (self.hosts.is_empty() || self.hosts.iter().any(|host| !other.hosts.contains(host)))
     }
 
-    /// These settings, open in those ways only where `other` is too.
+    /// These settings, with all access taken away that `other` does not give.
     pub fn no_more_open_than(mut self, other: &Self) -> Self {
         fn add_missing<T: Clone + PartialEq>(ours: &mut Vec<T>, theirs: &[T]) {
             ours.retain(|entry| !theirs.contains(entry));
@@ -157,7 +158,7 @@ impl Settings {
         self.ignore_ips.iter().any(|range| range.contains(address))
     }
 
-    /// `/admin/*` takes in `/admin/`, whose name is `/admin`.
+    /// `/admin/*` also matches `/admin/`, whose name is `/admin`.
     pub fn ignores_page(&self, page: &str) -> bool {
         let is_folder_of = |pattern: &str| pattern.strip_suffix("/*") == Some(page);
         self.ignore_pages.iter().any(|pattern| Pattern(pattern).matches(page) || is_folder_of(pattern))
@@ -195,13 +196,13 @@ impl Settings {
         check_length("ignore_ips", &self.ignore_ips)?;
         check_length("goals", &self.goals)?;
         check_length("funnels", &self.funnels)?;
-        let naming = PageNaming { keep_params: &self.keep_params, hash_routes: self.hash_routes };
-        goals::normalise(&mut self.goals, &mut self.funnels, naming)?;
+        let rules = PageNameRules { keep_params: &self.keep_params, hash_routes: self.hash_routes };
+        goals::normalise(&mut self.goals, &mut self.funnels, rules)?;
         if self.ignore_pages.iter().any(|pattern| pattern.trim().is_empty()) {
             return Err(Error::field("ignore_pages", "has a blank entry; the home page is `/`"));
         }
         for pattern in &mut self.ignore_pages {
-            *pattern = naming.pattern("ignore_pages", pattern.trim())?;
+            *pattern = rules.pattern("ignore_pages", pattern.trim())?;
         }
         if self.base.pv.max(self.base.uv) > MAX_BASE {
             return Err(Error::field("base", format!("must be at most {MAX_BASE}")));
@@ -241,7 +242,7 @@ fn app_prefix(entry: &str) -> Result<String> {
     Ok(prefix.to_owned())
 }
 
-/// In any letter case.
+/// Ignores letter case.
 fn starts_with(text: &str, prefix: &str) -> bool {
     text.get(..prefix.len()).is_some_and(|start| start.eq_ignore_ascii_case(prefix))
 }

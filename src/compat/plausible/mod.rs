@@ -100,7 +100,7 @@ async fn sites_of(call: &Call, domains: &[String]) -> Result<Vec<Option<Arc<Site
     if domains.iter().any(|domain| catalog.site_of_domain(domain).is_none()) {
         // It may have been made on another replica a moment ago.
         catalog.refresh_after_miss().await;
-        catalog.vouch_for_absence("domain")?;
+        catalog.require_loaded("domain")?;
     }
     let mut sites: Vec<Option<Arc<Site>>> = Vec::new();
     for domain in domains {

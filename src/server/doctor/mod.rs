@@ -1,4 +1,4 @@
-//! Checks of what the promises rest on. Each finding says what to change.
+//! Checks the setup that hitmeter's promises depend on. Each finding says what to change.
 
 mod postgres;
 mod rate_limit;
@@ -42,7 +42,7 @@ pub async fn examine(backend: &Backend) -> Vec<Finding> {
         .await
         .unwrap_or_else(|error| vec![Level::Problem.of(format!("{error}: check DATABASE_URL"))]);
     findings.extend(redis::examine(backend).await);
-    // Whatever keeps this from being checked is among the findings above.
+    // If this check cannot run, a finding above says why.
     findings.extend(restore(backend).await.unwrap_or_default());
     findings.extend(rate_limit::examine(backend).await);
     findings.extend(spool::backlogs(backend).await.unwrap_or_default());

@@ -1,9 +1,11 @@
+//! Checks Postgres: its clock, durability, grants and failed jobs.
+
 use chrono::{DateTime, Utc};
 
 use super::{Finding, Level, compare_clocks};
 use crate::error::Result;
 use crate::server::Backend;
-use crate::stores::open_to_strangers;
+use crate::stores::public_grants;
 
 pub async fn examine(backend: &Backend) -> Result<Vec<Finding>> {
     let pool = &backend.postgres.pool;
@@ -40,10 +42,10 @@ pub async fn examine(backend: &Backend) -> Result<Vec<Finding>> {
 
 /// Opening the stores has revoked what hitmeter can revoke, so what is left needs an administrator.
 async fn grants(backend: &Backend) -> Result<Vec<Finding>> {
-    let openings = open_to_strangers(&mut *backend.postgres.pool.acquire().await?).await?;
+    let grants = public_grants(&mut *backend.postgres.pool.acquire().await?).await?;
     let mut findings = Vec::new();
-    for opening in openings {
-        let (role, relations) = (opening.role, opening.relations);
+    for grant in grants {
+        let (role, relations) = (grant.role, grant.relations);
         findings.push(Level::Problem.of(format!(
             "the role {role} can read or change hitmeter's data: as the tables' owner, run \
              `REVOKE ALL ON {relations} FROM {role}`, and revoke any role through which it has these rights"

@@ -1,3 +1,5 @@
+//! Finds the sites that lose beacons to the rate limit.
+
 use futures_util::{StreamExt, stream};
 
 use super::{Finding, Level};

@@ -1,3 +1,5 @@
+//! Checks Redis: its rights, settings and clock, and each site's keys and caps.
+
 use anyhow::bail;
 use redis::{InfoDict, Value};
 
@@ -7,12 +9,12 @@ use crate::catalog::sites::{Settings, Site};
 use crate::ledger::Series;
 use crate::record::Dimension;
 use crate::server::Backend;
-use crate::stores::redis_cure;
+use crate::stores::redis_advice;
 use crate::traffic::capped_list;
 
 pub async fn examine(backend: &Backend) -> Vec<Finding> {
     if let Err(error) = backend.ledger.self_test().await {
-        return vec![Level::Problem.of(format!("{error}: {}", redis_cure(&error)))];
+        return vec![Level::Problem.of(format!("{error}: {}", redis_advice(&error)))];
     }
     let mut findings = vec![Level::Fine.of("Redis answers as a master, and takes a write")];
     findings.extend(settings(backend).await);
@@ -50,7 +52,7 @@ async fn full_caps(backend: &Backend, site: &Site) -> Vec<Finding> {
     findings
 }
 
-/// Spools bring back all that Redis loses at once, but not a key that goes by itself. `INFO` is asked, since many
+/// Spools bring back all that Redis loses at once, but not a single key that it evicts. `INFO` is asked, since many
 /// hosts hide `CONFIG`.
 pub async fn settings(backend: &Backend) -> Vec<Finding> {
     let replies = backend.redis.send_to_masters(redis::cmd("INFO").arg("memory")).await.unwrap_or_default();

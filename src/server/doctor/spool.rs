@@ -1,3 +1,5 @@
+//! Checks the spool's folder, and names the replicas that reads wait for.
+
 use super::{Finding, Level};
 use crate::error::Result;
 use crate::ledger::Replica;

@@ -1,3 +1,5 @@
+//! Says which time zone rules are in use.
+
 use super::{Finding, Level};
 use crate::time::{Version, ZoneDatabase};
 

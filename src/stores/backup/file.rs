@@ -1,8 +1,8 @@
 //! The file of a backup.
 //!
-//! It is one line that says what it is, and then a zstd frame with a checksum. The frame holds pieces,
+//! It is one line that says what it is, and then a zstd frame with a checksum. The frame holds blocks,
 //! each a length and that many bytes. The first is the [`Header`] as JSON. Then come each table's rows
-//! in the binary format of `COPY`, with an empty piece after each table.
+//! in the binary format of `COPY`, with an empty block after each table.
 
 use std::io::{self, BufRead, BufReader, Read, Write};
 
@@ -12,14 +12,14 @@ use serde::{Deserialize, Serialize};
 
 const KIND: &str = "hitmeter backup ";
 const FORMAT: &str = "1\n";
-const PIECE_BYTES: usize = 256 << 10;
+const BLOCK_BYTES: usize = 256 << 10;
 const DAMAGED: &str = "it is damaged or cut short";
 
 #[derive(Serialize, Deserialize)]
 pub struct Header {
-    /// Of the hitmeter that made it.
+    /// The version of hitmeter that made the backup.
     pub version: String,
-    /// The last one that the database had.
+    /// The last migration that the database had.
     pub migration: i64,
     pub made_at: DateTime<Utc>,
     /// A table comes after those that it refers to.
@@ -34,7 +34,7 @@ pub struct Table {
 
 pub struct Writer<W: Write> {
     encoder: zstd::Encoder<'static, W>,
-    piece: Vec<u8>,
+    block: Vec<u8>,
 }
 
 impl<W: Write> Writer<W> {
@@ -42,43 +42,43 @@ impl<W: Write> Writer<W> {
         write!(output, "{KIND}{FORMAT}")?;
         let mut encoder = zstd::Encoder::new(output, 1)?;
         encoder.include_checksum(true)?;
-        let mut writer = Self { encoder, piece: serde_json::to_vec(header)? };
-        writer.end_piece()?;
+        let mut writer = Self { encoder, block: serde_json::to_vec(header)? };
+        writer.end_block()?;
         Ok(writer)
     }
 
     pub fn add(&mut self, rows: &[u8]) -> io::Result<()> {
-        for part in rows.chunks(PIECE_BYTES) {
-            if self.piece.len() + part.len() > PIECE_BYTES {
-                self.end_piece()?;
+        for part in rows.chunks(BLOCK_BYTES) {
+            if self.block.len() + part.len() > BLOCK_BYTES {
+                self.end_block()?;
             }
-            self.piece.extend_from_slice(part);
+            self.block.extend_from_slice(part);
         }
         Ok(())
     }
 
     pub fn end_table(&mut self) -> io::Result<()> {
-        if !self.piece.is_empty() {
-            self.end_piece()?;
+        if !self.block.is_empty() {
+            self.end_block()?;
         }
-        self.end_piece()
+        self.end_block()
     }
 
     pub fn finish(self) -> io::Result<()> {
         self.encoder.finish()?.flush()
     }
 
-    fn end_piece(&mut self) -> io::Result<()> {
-        self.encoder.write_all(&(self.piece.len() as u32).to_le_bytes())?;
-        self.encoder.write_all(&self.piece)?;
-        self.piece.clear();
+    fn end_block(&mut self) -> io::Result<()> {
+        self.encoder.write_all(&(self.block.len() as u32).to_le_bytes())?;
+        self.encoder.write_all(&self.block)?;
+        self.block.clear();
         Ok(())
     }
 }
 
 pub struct Reader<R: Read> {
     decoder: zstd::Decoder<'static, BufReader<R>>,
-    piece: Vec<u8>,
+    block: Vec<u8>,
 }
 
 impl<R: Read> Reader<R> {
@@ -89,32 +89,32 @@ impl<R: Read> Reader<R> {
             Some(format) if format == FORMAT.as_bytes() => {}
             Some([b'2'..=b'9', b'\n']) => bail!("it was made by a later release of hitmeter: restore it with that"),
             Some(_) => bail!("{DAMAGED}, perhaps by a terminal: give docker -T, not -t"),
-            None => bail!("{}", what_else(&first_line)),
+            None => bail!("{}", describe_other_file(&first_line)),
         }
-        let mut reader = Self { decoder: zstd::Decoder::with_buffer(input)?, piece: Vec::new() };
-        let header = serde_json::from_slice(reader.next_piece()?.context(DAMAGED)?).context(DAMAGED)?;
+        let mut reader = Self { decoder: zstd::Decoder::with_buffer(input)?, block: Vec::new() };
+        let header = serde_json::from_slice(reader.next_block()?.context(DAMAGED)?).context(DAMAGED)?;
         Ok((reader, header))
     }
 
     /// `None` at the end of a table.
-    pub fn next_piece(&mut self) -> anyhow::Result<Option<&[u8]>> {
+    pub fn next_block(&mut self) -> anyhow::Result<Option<&[u8]>> {
         let mut length = [0; 4];
         self.decoder.read_exact(&mut length).context(DAMAGED)?;
         let length = u32::from_le_bytes(length) as usize;
-        ensure!(length <= PIECE_BYTES, DAMAGED);
-        self.piece.resize(length, 0);
-        self.decoder.read_exact(&mut self.piece).context(DAMAGED)?;
-        Ok((length > 0).then_some(&self.piece))
+        ensure!(length <= BLOCK_BYTES, DAMAGED);
+        self.block.resize(length, 0);
+        self.decoder.read_exact(&mut self.block).context(DAMAGED)?;
+        Ok((length > 0).then_some(&self.block))
     }
 
-    /// Only this shows that the pieces were those that were written, since the checksum comes last.
+    /// Verifies the checksum, which comes last. Until then the blocks may be damaged.
     pub fn finish(mut self) -> anyhow::Result<()> {
         ensure!(self.decoder.read(&mut [0]).context(DAMAGED)? == 0, DAMAGED);
         Ok(())
     }
 }
 
-fn what_else(start: &[u8]) -> &'static str {
+fn describe_other_file(start: &[u8]) -> &'static str {
     match start {
         [] => "it is empty",
         [b'P', b'G', b'D', b'M', b'P', ..] => "it was made by pg_dump: restore it with pg_restore",

@@ -75,8 +75,8 @@ pub async fn copy_in(
         // Frozen rows show in snapshots that began before the commit, to which the tables would seem empty.
         let statement = format!("COPY {} FROM STDIN (FORMAT binary, FREEZE)", table.in_sql());
         let mut copy = transaction.copy_in_raw(&statement).await?;
-        while let Some(piece) = reader.next_piece()? {
-            copy.send(piece).await?;
+        while let Some(block) = reader.next_block()? {
+            copy.send(block).await?;
         }
         copy.finish().await?;
     }

@@ -17,7 +17,7 @@ pub use self::load::{Restore, copy_in};
 use super::migrate::{self, last_migration};
 use super::{Postgres, Transaction, WITHOUT_TIME_LIMITS};
 
-/// These tell of the running replicas and of Redis, which a restore does not wind back.
+/// These tables describe the running replicas and Redis, which a restore does not change.
 const LEFT_OUT: [&str; 4] = ["ended_runs", "replicas", "backlogs", "lineages"];
 
 fn table_names() -> Vec<String> {
@@ -52,7 +52,7 @@ pub async fn copy_out(transaction: &mut Transaction, output: impl Write, made_at
 pub fn verify(input: impl Read) -> anyhow::Result<Header> {
     let (mut reader, header) = Reader::begin(input)?;
     for _ in &header.tables {
-        while reader.next_piece()?.is_some() {}
+        while reader.next_block()?.is_some() {}
     }
     reader.finish()?;
     ensure!(

@@ -16,7 +16,7 @@ pub async fn require_prepared_statements(options: &PgConnectOptions) -> anyhow::
     let is_lost = match tokio::time::timeout(DEADLINE, keeps_statements_apart(options)).await {
         Ok(Ok(kept_apart)) => !kept_apart,
         Ok(Err(sqlx::Error::Database(error))) => error.code().is_some_and(|code| LOST_STATEMENT.contains(&&*code)),
-        // A server or a session pool with no room for two more clients shows nothing either way.
+        // If there is no room for two more clients, the test shows nothing.
         Ok(Err(_)) | Err(_) => false,
     };
     if is_lost {
@@ -34,7 +34,7 @@ async fn keeps_statements_apart(options: &PgConnectOptions) -> sqlx::Result<bool
     // Without a cache statements have no names. They would be mixed up just the same, but unseen.
     let options = options.clone().statement_cache_capacity(1);
     let (mut first, mut second) = tokio::try_join!(Client::connect(&options), Client::connect(&options))?;
-    let kept_apart = take_turns(&mut first, &mut second).await;
+    let kept_apart = run_alternately(&mut first, &mut second).await;
     for mut client in [first, second] {
         // A pooler would leave the statement on its server, where the next client would trip over it.
         let _ = client.connection.clear_cached_statements().await;
@@ -43,13 +43,15 @@ async fn keeps_statements_apart(options: &PgConnectOptions) -> sqlx::Result<bool
     kept_apart
 }
 
-async fn take_turns(first: &mut Client, second: &mut Client) -> sqlx::Result<bool> {
-    Ok(first.runs_its_own().await? && second.runs_its_own().await? && first.runs_its_own().await?)
+async fn run_alternately(first: &mut Client, second: &mut Client) -> sqlx::Result<bool> {
+    Ok(first.runs_its_own_statement().await?
+        && second.runs_its_own_statement().await?
+        && first.runs_its_own_statement().await?)
 }
 
 struct Client {
     connection: PgConnection,
-    /// What its statement gives, and no other does.
+    /// The result of its statement, which no other statement has.
     token: String,
 }
 
@@ -58,7 +60,7 @@ impl Client {
         Ok(Self { connection: options.connect().await?, token: Uuid::new_v4().to_string() })
     }
 
-    async fn runs_its_own(&mut self) -> sqlx::Result<bool> {
+    async fn runs_its_own_statement(&mut self) -> sqlx::Result<bool> {
         let statement = AssertSqlSafe(format!("SELECT '{}'", self.token));
         let answer: String = sqlx::query_scalar(statement).fetch_one(&mut self.connection).await?;
         Ok(answer == self.token)

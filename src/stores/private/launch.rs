@@ -21,16 +21,16 @@ const PAUSE: Duration = Duration::from_millis(100);
 pub trait PrivateServer {
     const NAME: &str;
 
-    /// Readies its files, and gives the command that starts it. Only called while it is down.
+    /// Prepares the server's files, and returns the command that starts it. Only called while the server is down.
     fn command(&self) -> anyhow::Result<Command>;
 
     fn state(&self) -> impl Future<Output = State> + Send;
 
-    /// Reads what a start that failed has logged.
+    /// Finds the cause of a failed start in its output.
     fn failure(&self, output: &str) -> Failure;
 }
 
-/// What a server's socket says of it.
+/// A server's state, as a connection to its socket shows it.
 pub enum State {
     Down,
     Starting,
@@ -43,18 +43,18 @@ pub struct Failure {
     pub cause: String,
     pub advice: Option<String>,
     /// Whether another start is worth trying.
-    pub may_pass: bool,
+    pub is_transient: bool,
 }
 
 /// One start of a server.
 struct Attempt {
     process: Child,
     log: PathBuf,
-    /// The log's length before it. What comes earlier is about other runs.
+    /// The log's length before this start.
     log_start: u64,
 }
 
-pub async fn bring_up<S: PrivateServer>(server: &S, stores: &Path) -> anyhow::Result<()> {
+pub async fn start_and_wait<S: PrivateServer>(server: &S, stores: &Path) -> anyhow::Result<()> {
     let log = stores.join(format!("{}.log", S::NAME));
     let give_up = |cause: &str, advice: Option<String>| {
         let advice = advice.unwrap_or_else(|| format!("see {}", log.display()));
@@ -80,7 +80,7 @@ pub async fn bring_up<S: PrivateServer>(server: &S, stores: &Path) -> anyhow::Re
         {
             let failure = server.failure(&attempt.output()?);
             let was_killed = status.code().is_none();
-            if starts == MAX_STARTS || !(failure.may_pass || was_killed) {
+            if starts == MAX_STARTS || !(failure.is_transient || was_killed) {
                 let cause = if failure.cause.is_empty() { status.to_string() } else { failure.cause };
                 return Err(give_up(&cause, failure.advice));
             }
@@ -99,7 +99,7 @@ impl Attempt {
     fn spawn(mut command: Command, log: &Path) -> std::io::Result<Self> {
         let file = File::options().create(true).append(true).open(log)?;
         let log_start = file.metadata()?.len();
-        // In a group of its own, or Ctrl-C would stop it before the last requests are answered.
+        // In a process group of its own, or Ctrl-C would stop it before the last requests are answered.
         command.process_group(0).stdin(Stdio::null()).stdout(file.try_clone()?).stderr(file);
         Ok(Self { process: command.spawn()?, log: log.to_owned(), log_start })
     }

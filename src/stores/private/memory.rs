@@ -6,7 +6,7 @@ use std::path::Path;
 /// Where the system does not say how much there is.
 const ASSUMED_BYTES: u64 = 4 << 30;
 
-/// A quarter of what there is, since Redis can double while it rewrites its log, and it is not alone.
+/// A quarter of what there is, since Redis can double while it rewrites its log, and other processes need memory too.
 pub fn default_mib() -> u64 {
     (machine_bytes().into_iter().chain(cgroup_bytes()).min().unwrap_or(ASSUMED_BYTES) / 4) >> 20
 }

@@ -22,8 +22,8 @@ use anyhow::Context;
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
 
-use self::folder::Folder;
-use self::launch::bring_up;
+use self::folder::PrivateFolder;
+use self::launch::start_and_wait;
 use self::postgres::PrivatePostgres;
 use self::redis::PrivateRedis;
 
@@ -33,7 +33,7 @@ const POLL: Duration = Duration::from_millis(25);
 
 pub struct PrivateStores {
     pub path: PathBuf,
-    /// They did not exist before this start.
+    /// Whether this start has made the stores.
     pub are_new: bool,
     postgres: PrivatePostgres,
     redis: PrivateRedis,
@@ -53,12 +53,12 @@ impl PrivateStores {
 
     pub async fn start(data_dir: &Path, redis_mib: Option<u32>) -> anyhow::Result<Self> {
         let path = data_dir.join(FOLDER);
-        ownership::keep_root_from_another_users(&path)?;
+        ownership::refuse_root_in_another_users_stores(&path)?;
         Self::start_in(path.clone(), redis_mib).await.map_err(|error| ownership::explain(&path, error))
     }
 
     async fn start_in(path: PathBuf, redis_mib: Option<u32>) -> anyhow::Result<Self> {
-        Folder::private(&path)
+        PrivateFolder::private(&path)
             .with_context(|| format!("set HITMETER_DATA_DIR to a writable folder; cannot use {}", path.display()))?;
         let users = lock(path.join("users.lock"), File::lock_shared).await?;
         let postgres = PrivatePostgres::new(&path)?;
@@ -75,7 +75,7 @@ impl PrivateStores {
         Ok(stores)
     }
 
-    /// Of Postgres, then of Redis.
+    /// The URLs of Postgres and of Redis.
     pub fn urls(&self) -> (String, String) {
         (self.postgres.url(), self.redis.url())
     }
@@ -83,8 +83,9 @@ impl PrivateStores {
     pub async fn ensure_running(&self) -> anyhow::Result<()> {
         let _alone = lock(self.path.join("start.lock"), File::lock).await?;
         self.postgres.initialise().await?;
-        // Both run to their end, since a server that is left half started could not be stopped.
-        let (postgres, redis) = tokio::join!(bring_up(&self.postgres, &self.path), bring_up(&self.redis, &self.path));
+        // Both starts run to their end, since a server that is left half started could not be stopped.
+        let (postgres, redis) =
+            tokio::join!(start_and_wait(&self.postgres, &self.path), start_and_wait(&self.redis, &self.path));
         postgres.and(redis)
     }
 

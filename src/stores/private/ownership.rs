@@ -11,12 +11,12 @@ use nix::unistd::{Uid, User};
 use super::quoted;
 
 /// The user that Postgres runs as when hitmeter runs as root.
-pub fn stand_in_for_root() -> Option<User> {
+pub fn unprivileged_user() -> Option<User> {
     ["postgres", "nobody"].into_iter().find_map(|name| User::from_name(name).ok()?)
 }
 
 /// Gives a folder and all that is in it to `user`, which only root can do.
-pub fn give(folder: &Path, user: &User) -> io::Result<()> {
+pub fn chown_all(folder: &Path, user: &User) -> io::Result<()> {
     for entry in not_owned_by(folder, user.uid) {
         lchown(entry.path, Some(user.uid.as_raw()), Some(user.gid.as_raw()))?;
     }
@@ -24,12 +24,12 @@ pub fn give(folder: &Path, user: &User) -> io::Result<()> {
 }
 
 /// Root could use another user's stores, but would leave files in them that their server cannot open.
-pub fn keep_root_from_another_users(stores: &Path) -> anyhow::Result<()> {
+pub fn refuse_root_in_another_users_stores(stores: &Path) -> anyhow::Result<()> {
     if Uid::effective().is_root()
         && let Ok(metadata) = fs::metadata(stores)
         && let Ok(Some(owner)) = User::from_uid(metadata.uid().into())
         && !owner.uid.is_root()
-        && stand_in_for_root().is_none_or(|stand_in| stand_in.uid != owner.uid)
+        && unprivileged_user().is_none_or(|unprivileged| unprivileged.uid != owner.uid)
     {
         bail!(wrong_owner(stores, stores, owner.uid));
     }
@@ -50,7 +50,7 @@ pub fn explain(stores: &Path, error: anyhow::Error) -> anyhow::Error {
 fn wrong_owner(stores: &Path, path: &Path, owner: Uid) -> String {
     let name = |uid: Uid| User::from_uid(uid).ok().flatten().map_or_else(|| uid.to_string(), |user| user.name);
     let (owner, user) = (name(owner), name(Uid::effective()));
-    // Not the data folder itself, which may hold other things than hitmeter's.
+    // The advice leaves out the data folder itself, which may hold other files than hitmeter's.
     let mut folders = quoted(stores);
     let spool = stores.with_file_name("spool");
     if spool.exists() {
@@ -68,7 +68,7 @@ struct Entry {
     metadata: Metadata,
 }
 
-/// Follows no link, and passes over what it cannot read.
+/// Follows no link, and skips what it cannot read.
 fn not_owned_by(folder: &Path, user: Uid) -> Vec<Entry> {
     let mut found = Vec::new();
     let mut waiting = vec![folder.to_owned()];

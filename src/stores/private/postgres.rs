@@ -1,3 +1,5 @@
+//! The private Postgres server.
+
 use std::fs::{self, Permissions};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
@@ -11,23 +13,23 @@ use tokio::process::Command;
 
 use super::launch::{Failure, PrivateServer, State, last_line};
 use super::postgres_programs::find_programs;
-use super::{Folder, is_listening, ownership};
+use super::{PrivateFolder, is_listening, ownership};
 
 /// Postgres refuses a data folder that its group may write to, or that others may enter.
 const FORBIDDEN_MODE: u32 = 0o027;
 
 pub struct PrivatePostgres {
-    folder: Folder,
+    folder: PrivateFolder,
     /// Postgres refuses to run as root.
     user: Option<User>,
 }
 
 impl PrivatePostgres {
     pub fn new(stores: &Path) -> anyhow::Result<Self> {
-        let folder = Folder::private(&stores.join("postgres"))?;
+        let folder = PrivateFolder::private(&stores.join("postgres"))?;
         let mut user = None;
         if Uid::effective().is_root() {
-            let found = ownership::stand_in_for_root().context(
+            let found = ownership::unprivileged_user().context(
                 "Postgres does not run as root, and there is no user postgres or nobody: run hitmeter as another user",
             )?;
             nix::unistd::chown(&folder.path, Some(found.uid), Some(found.gid))?;
@@ -37,7 +39,7 @@ impl PrivatePostgres {
     }
 
     pub fn url(&self) -> String {
-        let socket_folder = self.folder.shortcut().display().to_string();
+        let socket_folder = self.folder.short_path().display().to_string();
         format!(
             "postgres://hitmeter@localhost:5432/postgres?sslmode=disable&host={}",
             utf8_percent_encode(&socket_folder, NON_ALPHANUMERIC)
@@ -45,7 +47,7 @@ impl PrivatePostgres {
     }
 
     pub fn socket(&self) -> PathBuf {
-        self.folder.shortcut().join(".s.PGSQL.5432")
+        self.folder.short_path().join(".s.PGSQL.5432")
     }
 
     pub fn pid_file(&self) -> PathBuf {
@@ -56,7 +58,7 @@ impl PrivatePostgres {
         self.folder.path.join("data").exists()
     }
 
-    /// Makes the cluster under another name first, so that a kill leaves no half of one.
+    /// Makes the cluster under another name first, so that a kill leaves no half-made cluster.
     pub async fn initialise(&self) -> anyhow::Result<()> {
         if self.is_initialised() {
             return Ok(());
@@ -64,7 +66,7 @@ impl PrivatePostgres {
         let draft = format!("draft-{}", std::process::id());
         let mut initdb = self.program("initdb")?;
         initdb.args(["--username=hitmeter", "--auth=trust", "--encoding=UTF8", "--locale=C", "--pgdata"]);
-        let output = initdb.arg(self.folder.shortcut().join(&draft)).output().await.context("cannot run initdb")?;
+        let output = initdb.arg(self.folder.short_path().join(&draft)).output().await.context("cannot run initdb")?;
         ensure!(
             output.status.success(),
             "initdb failed: {}",
@@ -76,7 +78,7 @@ impl PrivatePostgres {
     /// A copy of the folder may have lost the owner and the mode without which Postgres does not start.
     fn reclaim_data(&self) -> anyhow::Result<()> {
         if let Some(user) = &self.user {
-            ownership::give(&self.folder.path, user)?;
+            ownership::chown_all(&self.folder.path, user)?;
         }
         let data = self.folder.path.join("data");
         if fs::metadata(&data)?.permissions().mode() & FORBIDDEN_MODE != 0 {
@@ -86,7 +88,7 @@ impl PrivatePostgres {
     }
 
     /// Postgres clears these itself, unless the pid in them still exists. In a container without
-    /// an init process, that of a killed server does, as a zombie.
+    /// an init process, the pid of a killed server still exists, as a zombie.
     fn remove_stale_locks(&self) {
         let read = |path: &Path| fs::read_to_string(path).unwrap_or_default();
         let pid_file = read(&self.pid_file());
@@ -114,8 +116,8 @@ impl PrivateServer for PrivatePostgres {
         self.reclaim_data().with_context(|| format!("cannot take over {}", self.folder.path.display()))?;
         self.remove_stale_locks();
         let mut postgres = self.program("postgres")?;
-        postgres.arg("-D").arg(self.folder.shortcut().join("data"));
-        postgres.arg("-k").arg(format!("\"{}\"", self.folder.shortcut().display()));
+        postgres.arg("-D").arg(self.folder.short_path().join("data"));
+        postgres.arg("-k").arg(format!("\"{}\"", self.folder.short_path().display()));
         postgres.args(["-p", "5432", "-c", "listen_addresses=", "-c", "log_checkpoints=off"]);
         Ok(postgres)
     }
@@ -124,11 +126,11 @@ impl PrivateServer for PrivatePostgres {
         if !is_listening(&self.socket()) {
             return State::Down;
         }
-        // The classes of SQLSTATE that pass: too many clients, and a start or a stop under way.
-        let passes = |code: &str| code.starts_with("53") || code.starts_with("57");
+        // The classes of SQLSTATE that are transient: too many clients, and a start or a stop under way.
+        let is_transient = |code: &str| code.starts_with("53") || code.starts_with("57");
         match tokio::time::timeout(Duration::from_secs(5), PgConnection::connect(&self.url())).await {
             Ok(Ok(connection)) => connection.close().await.map_or(State::Starting, |()| State::Up),
-            Ok(Err(sqlx::Error::Database(error))) if !error.code().is_some_and(|code| passes(&code)) => {
+            Ok(Err(sqlx::Error::Database(error))) if !error.code().is_some_and(|code| is_transient(&code)) => {
                 State::Refusing(error.message().to_owned())
             }
             _ => State::Starting,
@@ -136,14 +138,14 @@ impl PrivateServer for PrivatePostgres {
     }
 
     fn failure(&self, output: &str) -> Failure {
-        // Each look at a server that is still starting is logged as fatal too.
+        // Each connection to a server that is still starting is logged as fatal too.
         let is_cause = |line: &&str| {
             (line.contains("FATAL:") || line.contains("PANIC:")) && !line.contains("the database system is")
         };
         let cause = output.lines().find(is_cause).map_or_else(|| last_line(output), str::trim);
         // A killed server's children take a moment to let go of its lock files and its memory.
-        let may_pass = cause.contains("already exists") || cause.contains("still in use");
-        Failure { cause: cause.to_owned(), advice: None, may_pass }
+        let is_transient = cause.contains("already exists") || cause.contains("still in use");
+        Failure { cause: cause.to_owned(), advice: None, is_transient }
     }
 }
 

@@ -1,13 +1,15 @@
+//! The private Redis server.
+
 use std::path::{Path, PathBuf};
 
 use anyhow::Context;
 use tokio::process::Command;
 
 use super::launch::{Failure, PrivateServer, State, last_line};
-use super::{Folder, is_listening, memory, not_installed, quoted, redis_log};
+use super::{PrivateFolder, is_listening, memory, not_installed, quoted, redis_log};
 use crate::stores::Redis;
 
-/// Nothing is ever evicted. What a crash takes of the last second, the server's own log brings back.
+/// Nothing is ever evicted. The spool brings back what a crash loses of the last second.
 const SETTINGS: [(&str, &str); 8] = [
     ("--port", "0"),
     ("--unixsocket", "redis.sock"),
@@ -21,24 +23,24 @@ const SETTINGS: [(&str, &str); 8] = [
 
 /// What Redis logs of damage that its checker can cut off.
 const BROKEN_COMMAND: [&str; 3] = ["Bad file format", "Unknown command", "Unexpected end of file"];
-/// What it logs of a snapshot from a later version, or from the other of Redis and Valkey.
+/// What Redis logs of a snapshot from a later version, or from the other of Redis and Valkey.
 const FOREIGN_SNAPSHOT: [&str; 3] = ["Can't handle RDB format", "Wrong signature", ".base.rdb: make a backup"];
-/// What it logs of a damaged snapshot or manifest, and of a missing part.
+/// What Redis logs of a damaged snapshot or manifest, and of a missing part.
 const BROKEN_FILE: [&str; 5] =
     ["error in RDB", "Error reading the RDB", "AOF manifest", "Unable to obtain the AOF", "doesn't exist"];
 
 pub struct PrivateRedis {
-    folder: Folder,
+    folder: PrivateFolder,
     /// The limit on its memory, if one was chosen.
     chosen_mib: Option<u32>,
 }
 
 impl PrivateRedis {
     pub fn new(stores: &Path, chosen_mib: Option<u32>) -> anyhow::Result<Self> {
-        Ok(Self { folder: Folder::private(&stores.join("redis"))?, chosen_mib })
+        Ok(Self { folder: PrivateFolder::private(&stores.join("redis"))?, chosen_mib })
     }
 
-    /// Another command may have started it, without the chosen limit.
+    /// Another command may have started Redis without the chosen limit.
     pub async fn apply_chosen_limit(&self) -> anyhow::Result<()> {
         if self.chosen_mib.is_some() {
             let mut set = redis::cmd("CONFIG");
@@ -59,7 +61,7 @@ impl PrivateRedis {
     }
 
     pub fn socket(&self) -> PathBuf {
-        self.folder.shortcut().join("redis.sock")
+        self.folder.short_path().join("redis.sock")
     }
 
     pub fn pid_file(&self) -> PathBuf {
@@ -115,7 +117,7 @@ impl PrivateServer for PrivateRedis {
         } else {
             (last_line(output), None)
         };
-        Failure { cause: cause.trim().to_owned(), advice, may_pass: false }
+        Failure { cause: cause.trim().to_owned(), advice, is_transient: false }
     }
 }
 

@@ -18,9 +18,8 @@ pub fn newest_part(redis_folder: &Path) -> Option<PathBuf> {
     path.exists().then_some(path)
 }
 
-/// After a power cut, a file can have grown without the bytes that were to fill it. The server's
-/// own log has that write. Every command ends in a line feed,
-/// so no whole one is touched, and Redis itself drops the half of one that may be left.
+/// After a power cut, a file can have grown without the bytes that were to fill it. The spool has those writes.
+/// Every command ends in a line feed, so this cuts no whole command, and Redis itself drops a partial one.
 pub fn cut_zero_tail(path: &Path) -> io::Result<()> {
     let file = File::options().read(true).write(true).open(path)?;
     let length = file.metadata()?.len();
