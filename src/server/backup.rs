@@ -3,6 +3,7 @@
 use std::fs::File;
 use std::io::Write;
 use std::sync::Arc;
+use std::time::Duration;
 
 use anyhow::{Context, ensure};
 use chrono::{DateTime, Utc};
@@ -16,6 +17,7 @@ use crate::stores::{backup, renewing};
 use crate::upgrade;
 
 const SITES_AT_ONCE: usize = 8;
+const UNTIL_SERVERS_HAVE_PROBED: Duration = Duration::from_millis(1500);
 
 impl Backend {
     /// The backup holds every event that was answered before the call.
@@ -57,6 +59,10 @@ impl Backend {
         renewing(&mut lease, load.map(Ok)).await??;
         if let Err(error) = self.ledger.drop_before_restore(&cut).await {
             tracing::warn!(%error, "the next save will finish removing what Redis had");
+        }
+        if upgrade::is_pending(&self.postgres).await? {
+            // No site can be read until the lease ends, and by then each server has found that it must wait.
+            tokio::time::sleep(UNTIL_SERVERS_HAVE_PROBED).await;
         }
         lease.rollback().await?;
         let sync_redis = async {

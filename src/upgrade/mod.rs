@@ -25,5 +25,5 @@ pub use self::backup::convert_backup;
 pub use self::export::import_export;
 pub use self::old_replicas::refuse_old_replicas;
 pub use self::redis::RedisConversion;
-pub use self::sites::finish;
+pub use self::sites::{finish, is_pending};
 pub use self::spool::{convert_spool, old_spool_files};

@@ -9,9 +9,15 @@ use crate::articles::totals::sites_with_articles;
 use crate::detail::cut_oversized_chunks;
 use crate::error::{Code, Result};
 use crate::ledger::{Ledger, SITES_ASKED_AT_ONCE, SiteId, SiteRef};
+use crate::stores::Postgres;
 
 /// Each takes up to three connections to Postgres.
 const SITES_AT_ONCE: usize = 4;
+
+/// Whether reads must wait for [`finish`].
+pub async fn is_pending(postgres: &Postgres) -> Result<bool> {
+    Ok(sqlx::query_scalar("SELECT is_upgrading FROM installation").fetch_one(&postgres.pool).await?)
+}
 
 /// Does what is left of an upgrade. If nothing is, it takes one query.
 pub async fn finish(ledger: &Ledger) -> anyhow::Result<()> {

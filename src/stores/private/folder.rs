@@ -17,7 +17,7 @@ pub struct PrivateFolder {
 }
 
 impl PrivateFolder {
-    pub fn private(path: &Path) -> io::Result<Self> {
+    pub fn create(path: &Path) -> io::Result<Self> {
         fs::DirBuilder::new().recursive(true).mode(0o700).create(path)?;
         fs::set_permissions(path, Permissions::from_mode(0o700))?;
         Ok(Self { path: path.to_owned(), descriptor: open(path, OFlag::O_RDONLY | OFlag::O_DIRECTORY, Mode::empty())? })

@@ -58,7 +58,7 @@ impl PrivateStores {
     }
 
     async fn start_in(path: PathBuf, redis_mib: Option<u32>) -> anyhow::Result<Self> {
-        PrivateFolder::private(&path)
+        PrivateFolder::create(&path)
             .with_context(|| format!("set HITMETER_DATA_DIR to a writable folder; cannot use {}", path.display()))?;
         let users = lock(path.join("users.lock"), File::lock_shared).await?;
         let postgres = PrivatePostgres::new(&path)?;

@@ -26,7 +26,7 @@ pub struct PrivatePostgres {
 
 impl PrivatePostgres {
     pub fn new(stores: &Path) -> anyhow::Result<Self> {
-        let folder = PrivateFolder::private(&stores.join("postgres"))?;
+        let folder = PrivateFolder::create(&stores.join("postgres"))?;
         let mut user = None;
         if Uid::effective().is_root() {
             let found = ownership::unprivileged_user().context(

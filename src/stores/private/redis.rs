@@ -37,7 +37,7 @@ pub struct PrivateRedis {
 
 impl PrivateRedis {
     pub fn new(stores: &Path, chosen_mib: Option<u32>) -> anyhow::Result<Self> {
-        Ok(Self { folder: PrivateFolder::private(&stores.join("redis"))?, chosen_mib })
+        Ok(Self { folder: PrivateFolder::create(&stores.join("redis"))?, chosen_mib })
     }
 
     /// Another command may have started Redis without the chosen limit.

@@ -54,7 +54,7 @@ pub async fn assert_files_open(folder: &Path) {
     }
 }
 
-async fn assert_figures(app: &TestApp, stages: u64) {
+pub async fn assert_figures(app: &TestApp, stages: u64) {
     assert_eq!(totals(app, "site=shop&from=2025-05-01&to=2025-06-17").await, json!([3010, 1211, null]));
     let detail = app.read("/stats/query?site=shop&from=2025-06-17&metrics=pv,uv,events").await;
     assert_eq!(detail["total"], json!({"pv": 3 + stages, "uv": 2, "events": 1 + stages}));

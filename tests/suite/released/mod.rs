@@ -15,8 +15,9 @@ use std::path::{Path, PathBuf};
 use sample::Upgrade;
 use serde_json::json;
 
+use crate::cli::command::Hitmeter;
 use crate::faults::rig::sql;
-use crate::harness::TestApp;
+use crate::harness::{TestApp, eventually};
 
 const SAMPLES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/samples");
 const FIRST_RELEASE: &str = "0.1.0";
@@ -75,6 +76,19 @@ async fn a_site_of_release_one_keeps_no_detail_until_its_owner_says_so() {
     for counted_before in ["2025-06-16", "2025-06-17", "2025-06-18"] {
         app.get(&format!("/stats/query?date={counted_before}")).admin().await.error(400, "resolution_unavailable");
     }
+}
+
+#[tokio::test]
+async fn an_old_backup_is_restored_under_a_running_server_of_its_installation() {
+    let folder = sample_of(SECOND_RELEASE);
+    let app = sample::open(&folder, Upgrade::RedisRestarted).await;
+    app.replayed().await;
+    let backup = folder.join("hitmeter.backup");
+    Hitmeter::beside(&app, "restore --replace").arg(backup.to_str().unwrap()).run().await.succeeds();
+    eventually("the server reads again", async || app.get("/stats/daily?site=shop").admin().await.status == 200).await;
+    later_story::assert_figures(&app, 1).await;
+    let key = fs::read_to_string(folder.join("read-key")).unwrap();
+    app.get("/stats/daily").key(&key).await.ok();
 }
 
 #[tokio::test]

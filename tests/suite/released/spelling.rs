@@ -215,3 +215,19 @@ async fn a_running_server_finishes_an_upgrade_that_a_restore_has_left_and_answer
     eventually("reads are answered", async || top().await.status == 200).await;
     assert_one_article(&app).await;
 }
+
+#[tokio::test]
+async fn an_old_export_is_imported_under_todays_names() {
+    let app = TestApp::start().await;
+    app.send("/hits", [json!({"url": "/cafACUTE", "visitor": "ann"}), json!({"url": "/café", "visitor": "ann"})]).await;
+    app.run_job("persist").await;
+    sql(&app, "UPDATE tallies SET key = replace(key, 'ACUTE', 'e\u{301}')").await;
+    Hitmeter::beside(&app, "export old").run().await.succeeds();
+    let path = app.data_dir().join("old/site.json");
+    let mut manifest: Value = serde_json::from_slice(&std::fs::read(&path).unwrap()).unwrap();
+    manifest["hitmeter_export"] = 1.into();
+    std::fs::write(path, manifest.to_string()).unwrap();
+
+    Hitmeter::beside(&app, "import --from hitmeter --site moved old").run().await.succeeds();
+    assert_eq!(list(&app, "page?site=moved", ["pv", "uv"]).await, json!([["/café", 2, 1]]));
+}
