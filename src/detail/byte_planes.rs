@@ -12,7 +12,7 @@ use crate::error::{Error, Result};
 
 /// A higher zstd level saves little more, and its shorter matches take longer to decode.
 const LEVEL: i32 = 1;
-/// With this stride, zstd finds no matches, and only entropy-codes the bytes.
+/// With a stride this long, zstd finds no matches, and only entropy-codes the bytes.
 const NO_MATCH_STRIDE: u32 = 1 << 17;
 
 thread_local! {

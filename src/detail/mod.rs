@@ -10,9 +10,9 @@
 //! | Word | Meaning |
 //! |---|---|
 //! | Pseudonym | The keyed hash that stands for a visitor. A visitor has a different pseudonym on each site |
-//! | Visit | A visitor's rows of one local date, up to a pause of over 30 minutes |
-//! | [`Table`] | Some rows of one site and date in memory, sorted by pseudonym and time. A visit is a run of rows |
-//! | ChunkMeta | A stored `Table`, which is one row of the Postgres table `detail` |
+//! | Visit | A run of one visitor's rows on one local date, with no pause of over 30 minutes |
+//! | [`Table`] | Some rows of one site and date in memory, sorted by pseudonym and time |
+//! | Chunk | A stored `Table`, which is one row of the Postgres table `detail` |
 //! | [`Shard`] | The pseudonyms that start with the same bits. Each chunk belongs to one shard |
 //! | [`Partition`] | All the rows that some visitors have on one date. A query reads a partition at a time |
 //! | Size in rows | The memory that rows take, counted in plain rows. Text and properties add to it |

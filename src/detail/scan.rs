@@ -39,7 +39,7 @@ static LARGE_PARTITION: Semaphore = Semaphore::const_new(1);
 pub struct Partition<'a> {
     pub date: NaiveDate,
     pub table: &'a Table,
-    /// The table's other visits come in other partitions.
+    /// The visits that belong to this partition. The table's other visits come in other partitions.
     pub visits: Range<usize>,
 }
 

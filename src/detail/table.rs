@@ -10,7 +10,7 @@ use super::text_column::TextColumn;
 use crate::record::Dimension;
 use crate::time::DAY;
 
-/// So many bytes of text, or so many properties, add 1 to a table's size in rows.
+/// A table's size in rows grows by 1 for this many bytes of text, and for this many properties.
 const TEXT_BYTES_PER_ROW: usize = 32;
 const PROPERTIES_PER_ROW: usize = 4;
 /// Stands for an amount of 0, because a stored 0 means no amount. No real amount is this low.

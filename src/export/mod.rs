@@ -40,8 +40,8 @@ pub async fn write(core: &Core, site: &Site, folder: &Path) -> anyhow::Result<u6
         "the folder is not empty; name a new one, or delete it if an export was killed in it"
     );
     // Other users of the machine must not read the pseudonyms and labels.
-    let closed = fs::set_permissions(folder, Permissions::from_mode(0o700));
-    closed.context("the folder is another user's; name a new one inside it")?;
+    let restricted = fs::set_permissions(folder, Permissions::from_mode(0o700));
+    restricted.context("the folder is another user's; name a new one inside it")?;
     let bar = progress::rows_bar(folder.display().to_string(), None);
     let mut manifest = Manifest::of(core, site);
     // After a merge, no chunk of detail has to be read more than once.

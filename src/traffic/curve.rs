@@ -23,7 +23,8 @@ pub async fn daily_curve(snapshot: &mut Snapshot, range: Range) -> Result<Curve>
     let mut outdated = unsaved_days(snapshot);
     for point in saved_points(snapshot, Step::Day, range).await? {
         let day = Step::Day.current_start(point.bucket, zone);
-        // Estimates do not add up, so a date that is saved under two starts needs its sketches.
+        // After a change of time zone rules, a date can be saved under two starts. Estimates cannot be added, so that
+        // date is computed from its sketches.
         if curve.points.insert(day, point).is_some() {
             outdated.insert(day);
         }

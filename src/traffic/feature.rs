@@ -14,7 +14,7 @@ use crate::series;
 use crate::stores::{Transaction, confirmed_time};
 use crate::time::{Range, Step};
 
-/// For how long the visitors of a minute are kept.
+/// How long a minute's sketch of visitors is kept.
 const RECENT_SECONDS: i64 = 900;
 const OWN_SERIES: [Series; 5] = [series::TRAFFIC, series::MINUTES, series::RECENT, series::IMPORTED, series::LOGGED];
 

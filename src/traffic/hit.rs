@@ -213,22 +213,15 @@ impl<'a> Hit<'a> {
         Event { visitor, address, record: Some(record), cap: Some(cap), ..counted }
     }
 
-    /// The hit's normalized content, which tells a retry from another hit with the same id. Time and visitor are left
-    /// out.
+    /// The hit's normalized content, without its time and visitor. A retry must have the same content.
     fn content(&self, site: &Site) -> impl Serialize {
         let mut properties: Vec<_> =
             self.properties.iter().map(|property| (&*property.name, &*property.text)).collect();
         properties.sort_unstable();
         let parameters = [UTM_DIMENSIONS, DETAIL_PARAMETERS].map(|names| names.map(|name| self.parameter(name)));
         let named_event = self.named_event.as_ref().map(|named_event| (&named_event.name, named_event.amount));
-        (
-            &self.url.host,
-            self.url.page(&site.settings),
-            parameters,
-            host_of(self.referrer.trim()),
-            properties,
-            named_event,
-        )
+        let referrer = host_of(self.referrer.trim());
+        (&self.url.host, self.url.page(&site.settings), parameters, referrer, properties, named_event)
     }
 
     /// The value of each dimension. Without detail, only the values that top lists need are kept.
@@ -259,10 +252,8 @@ impl<'a> Hit<'a> {
             Client::Name(_) => {}
         }
         if has_detail {
-            add(
-                Dimension::Host,
-                normalize::referrer(self.url.host.as_deref().or(self.host).unwrap_or_default()).into(),
-            );
+            let host = self.url.host.as_deref().or(self.host).unwrap_or_default();
+            add(Dimension::Host, normalize::referrer(host).into());
             for dimension in DETAIL_PARAMETERS {
                 add(dimension, self.parameter(dimension).into());
             }

@@ -71,7 +71,7 @@ impl BucketSet {
         let query = query.bind(snapshot.site.id).bind(self.series.id).bind(&self.steps).bind(&self.buckets).bind(keys);
         let rows: Vec<TallyRow> = query.fetch_all(&mut **snapshot.transaction).await?;
         let mut tallies: Vec<Tally> = rows.into_iter().map(Tally::from).collect();
-        // A month starts where a day does, so the rule for days serves both.
+        // Every month starts at the start of a day, so `Step::Day` corrects the starts of months too.
         Tally::move_to_owners(&mut tallies, Step::Day, snapshot.site.zone);
         Ok(tallies)
     }
