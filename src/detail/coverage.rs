@@ -21,13 +21,14 @@ use crate::time::{Range, Step, Zone, date_of};
 pub struct Coverage {
     /// The saved chunks of the dates that have not expired.
     pub chunks: Vec<ChunkMeta>,
-    /// The dates with any hit or event, and whether all of those have their row.
+    /// For each date with a hit or event, whether the date is complete.
     dates: BTreeMap<NaiveDate, bool>,
     pub imported: Imported,
 }
 
 impl Coverage {
-    /// The snapshot must hold the unsaved intake of `days`. Detail before `first_kept` has expired, and without it all has.
+    /// The snapshot must hold the unsaved intake of `days`. Dates before `first_kept` have expired; with `None`, all
+    /// dates have.
     pub async fn of(snapshot: &mut Snapshot, days: Range, first_kept: Option<NaiveDate>) -> Result<Self> {
         let SiteRef { id, zone, .. } = snapshot.site;
         let is_kept = |date: NaiveDate| first_kept.is_some_and(|first| date >= first);
@@ -61,7 +62,7 @@ impl Coverage {
         self.dates.iter().rfind(|(_, is_complete)| !**is_complete).map(|(date, _)| *date)
     }
 
-    /// Also counts a date as a gap if its rows cannot tell visitors apart in the way that is asked for.
+    /// The last date that has a gap, or whose rows cannot be grouped as `visitors` asks.
     fn last_unusable_date(&self, visitors: VisitorGrouping) -> Option<NaiveDate> {
         let is_unknown = |chunk: &&ChunkMeta| visitors == VisitorGrouping::BySender && chunk.has_unknown_senders;
         self.last_date_with_a_gap().max(self.chunks.iter().rfind(is_unknown).map(|chunk| chunk.date))
@@ -77,7 +78,7 @@ pub struct Gap {
     pub has_later_rows: bool,
 }
 
-/// Extends `days` through tomorrow, since a sender's clock may be a little ahead, and so past midnight.
+/// Extends `days` through tomorrow, because a caller's clock may be a little ahead, and so past midnight.
 pub fn days_to_check(days: Range, now: i64, zone: Zone) -> Range {
     Range { to: days.to.max(Step::Day.next(Step::Day.next(now, zone), zone)), ..days }
 }
@@ -102,8 +103,8 @@ pub async fn find_gap(
     }))
 }
 
-/// The first date from which every hit and event has a row that tells visitors apart in this way, for a site
-/// that keeps detail from `first_kept` on. The snapshot must hold all of the unsaved intake.
+/// The first date from which every hit and event has a row that can be grouped as `visitors` asks. The snapshot must
+/// hold all of the unsaved intake.
 pub async fn first_date_of_detail(
     snapshot: &mut Snapshot,
     first_kept: NaiveDate,
