@@ -6,7 +6,6 @@ use axum::response::{IntoResponse, Response};
 use utoipa::ToSchema;
 use utoipa_axum::routes;
 
-use super::file::file_routes;
 use super::labels;
 use super::record::{Given, Record, RecordFields};
 use super::windows::END;
@@ -24,7 +23,7 @@ use crate::time::{Step, parse_time};
 const EVENT_BYTES: usize = 64 << 10;
 
 pub fn count_routes() -> Routes {
-    Routes::new().routes(routes!(post_count, describe_counter)).merge(file_routes())
+    Routes::new().routes(routes!(post_count, describe_counter))
 }
 
 body_schema!(CountFields: RecordFields, SiteParameter);

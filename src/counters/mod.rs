@@ -14,7 +14,7 @@ mod windows;
 
 pub use self::admin::{admin_routes, erase};
 pub use self::count::count_routes;
-pub use self::file::{FileAnswer, MOST_PARTS, explain};
+pub use self::file::{FileAnswer, MOST_PARTS, explain, file_routes};
 pub use self::labels::{decode as labels_of_key, filter as label_filter};
 pub use self::own_key::own_key_routes;
 pub use self::query_routes::query_routes;

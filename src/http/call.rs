@@ -5,7 +5,7 @@ use std::net::{IpAddr, SocketAddr};
 use std::sync::Arc;
 
 use axum::body::Body;
-use axum::extract::{FromRequest, MatchedPath, Request};
+use axum::extract::Request;
 use axum::http::request::Parts;
 use axum::http::{HeaderMap, HeaderName, Method, Uri};
 use parking_lot::Mutex;
@@ -13,7 +13,7 @@ use parking_lot::Mutex;
 use super::{App, Form, SiteParameter, network_of, percent_decoded, presents_key};
 use crate::access::{Action, Principal, Resource, authorize};
 use crate::catalog::sites::{Counter, DEFAULT_SITE, Site};
-use crate::error::{Code, Error, Result};
+use crate::error::{Code, Result};
 use crate::fair_semaphore::Caller;
 
 pub struct Call {
@@ -23,21 +23,9 @@ pub struct Call {
     pub method: Method,
     template: Cow<'static, str>,
     uri: Uri,
-    headers: HeaderMap,
+    pub(super) headers: HeaderMap,
     /// The lock is never contended: it only lets a call be shared across an await.
     pub(super) body: Mutex<Body>,
-}
-
-impl FromRequest<Arc<App>> for Call {
-    type Rejection = Error;
-
-    async fn from_request(request: Request, app: &Arc<App>) -> Result<Self> {
-        let peer = *request.extensions().get().ok_or_else(|| Error::internal("a request has no peer"))?;
-        let template = request.extensions().get().map_or("", MatchedPath::as_str).to_owned();
-        let mut call = Self::new(app, peer, template.into(), request);
-        call.admit().await?;
-        Ok(call)
-    }
 }
 
 impl Call {
@@ -55,11 +43,6 @@ impl Call {
             headers,
             body: Mutex::new(body),
         }
-    }
-
-    pub async fn admit(&mut self) -> Result<()> {
-        self.principal = self.app.gate.admit(&self.app, self.client, &self.headers).await?;
-        self.app.definitions.check(self).await
     }
 
     pub fn presents_key(&self) -> bool {

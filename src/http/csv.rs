@@ -9,9 +9,9 @@ use axum::response::{IntoResponse, Response};
 use futures_util::{StreamExt, stream};
 use serde::{Deserialize, Serialize};
 use tokio::sync::mpsc;
-use utoipa::ToSchema;
+use utoipa::{IntoParams, ToSchema};
 
-use super::{App, Form, FormatParameter};
+use super::{App, Form};
 use crate::error::{Code, Error, Result};
 use crate::text::is_formula;
 
@@ -23,6 +23,14 @@ const PATIENCE: Duration = Duration::from_secs(30);
 pub enum Format {
     Json,
     Csv,
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct FormatParameter {
+    /// Defaults to `json`.
+    #[param(inline)]
+    pub format: Option<Format>,
 }
 
 impl Format {

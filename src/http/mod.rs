@@ -1,5 +1,6 @@
 //! What every route shares: who is calling, and what they sent. It knows no route.
 
+mod admission;
 mod app;
 mod body;
 mod call;
@@ -19,11 +20,12 @@ mod refusals;
 pub use app::App;
 pub use call::Call;
 pub use client::{TrustedProxies, network_of};
+pub use csv::FormatParameter;
 pub use form::{Field, Form, Object, Whole, given_twice, percent_decoded, query_pairs, whole_number};
 pub use forwarded::parse_address;
 pub use gate::{Gate, GateSettings, presents_key};
 pub use items::Items;
 pub use parameters::Definitions;
-pub use query::{ConfirmParameter, FormatParameter, Limit, ListParameters, Offset, RangeParameters, SiteParameter};
+pub use query::{ConfirmParameter, Limit, ListParameters, Offset, RangeParameters, SiteParameter};
 
 pub type Routes = utoipa_axum::router::OpenApiRouter<std::sync::Arc<App>>;

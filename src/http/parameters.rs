@@ -1,6 +1,6 @@
-//! Refuses the parameters that a route does not take, before its handler runs.
+//! The query parameters that each route takes.
 //!
-//! A route takes those of the structs that it lists for the OpenAPI document, so none can forget the check.
+//! They are read from the OpenAPI document, so every route is checked, and against what its documentation says.
 
 use axum::http::Method;
 use foldhash::HashMap;
@@ -8,23 +8,21 @@ use serde_json::{Value, json};
 use utoipa::openapi::OpenApi;
 
 use super::form::{CACHE_BUSTERS, given_twice};
-use super::{Call, Form, query_pairs};
+use super::query_pairs;
 use crate::access::Action;
-use crate::error::{Code, Error, Result};
+use crate::error::{Error, Result};
 
-/// Elsewhere a request without a key comes from a page, which must not lose its number to a stray parameter.
-const STRICT_WITHOUT_KEY: [&str; 3] = ["/stats/", "/admin/", "/popular"];
 /// A parameter that is declared as `label.NAME` stands for all that start with `label.`.
 const ANY_NAME: &str = "NAME";
 
 /// What each route takes, by its path.
 pub struct Definitions(HashMap<String, Vec<Route>>);
 
-struct Route {
+pub(super) struct Route {
     method: Method,
     /// What the route does, going by the keys that its OpenAPI operation lists.
-    action: Option<Action>,
-    has_body: bool,
+    pub action: Option<Action>,
+    pub has_body: bool,
     parameters: Vec<Parameter>,
 }
 
@@ -50,18 +48,8 @@ impl Definitions {
         Self(routes.collect())
     }
 
-    pub(super) async fn check(&self, call: &Call) -> Result<()> {
-        let is_strict = STRICT_WITHOUT_KEY.iter().any(|start| call.template().starts_with(start));
-        if !call.is_strict() && !is_strict {
-            return Ok(());
-        }
-        let method = if call.method == Method::HEAD { &Method::GET } else { &call.method };
-        match self.0.get(call.template()).into_iter().flatten().find(|route| route.method == method) {
-            // Boxed, or every beacon's future would be as large as this one.
-            Some(route) => Box::pin(route.check(call)).await,
-            None if is_strict => Err(Error::internal(format!("{method} {} has no definition", call.template()))),
-            None => Ok(()),
-        }
+    pub(super) fn find(&self, method: &Method, template: &str) -> Option<&Route> {
+        self.0.get(template)?.iter().find(|route| route.method == method)
     }
 }
 
@@ -88,23 +76,11 @@ impl Route {
         self.parameter("ignore").is_some()
     }
 
-    async fn check(&self, call: &Call) -> Result<()> {
-        let refusal = match self.check_query(call.query_string()) {
-            Ok(()) => self.check_body(call).await,
-            refusal => refusal,
-        };
-        let Err(error) = refusal else { return Ok(()) };
-        // A caller who may not use the route is told that first.
-        match self.action {
-            Some(Action::ReadStats) => drop(call.site(&call.query(), Action::ReadStats).await?),
-            Some(action) => call.require(action)?,
-            None => {}
-        }
-        let is_purge = self.method == Method::DELETE && self.parameter("from").is_some();
-        Err(if is_purge { Error { code: Code::InvalidRange, ..error } } else { error })
+    pub fn is_purge(&self) -> bool {
+        self.method == Method::DELETE && self.parameter("from").is_some()
     }
 
-    fn check_query(&self, query: &str) -> Result<()> {
+    pub fn check_query(&self, query: &str) -> Result<()> {
         let mut seen = HashMap::default();
         for (name, value) in query_pairs(query).filter(|(name, _)| !CACHE_BUSTERS.contains(&&**name)) {
             let Some(parameter) = self.parameter(&name) else {
@@ -120,17 +96,6 @@ impl Route {
             }
         }
         Ok(())
-    }
-
-    /// `curl -X GET -d` sends its fields in the body.
-    async fn check_body(&self, call: &Call) -> Result<()> {
-        if self.has_body || call.body_fits(0) {
-            return Ok(());
-        }
-        match Form::from_body(&call.event_body().await?)?.take(|_| true).next() {
-            Some((name, _)) => Err(Error::field(name, "is in the body, and this route reads only its query")),
-            None => Ok(()),
-        }
     }
 
     fn parameter(&self, name: &str) -> Option<&Parameter> {

@@ -3,7 +3,6 @@
 use serde::Deserialize;
 use utoipa::{IntoParams, ToSchema};
 
-use super::csv::Format;
 use super::{Form, Whole};
 use crate::error::{Error, Result};
 use crate::normalize::Search;
@@ -45,14 +44,6 @@ impl<'a> RangeParameters<'a> {
         let Self { from, to, date } = query.read()?;
         Ok(RangeRequest { from, to, date })
     }
-}
-
-#[derive(Deserialize, IntoParams)]
-#[into_params(parameter_in = Query)]
-pub struct FormatParameter {
-    /// Defaults to `json`.
-    #[param(inline)]
-    pub format: Option<Format>,
 }
 
 #[derive(Deserialize, IntoParams)]

@@ -83,6 +83,7 @@ fn api_without_postgres() -> Routes {
         .merge(articles::badge_routes())
         .merge(articles::popular_routes())
         .merge(counters::count_routes())
+        .merge(counters::file_routes())
         .merge(counters::own_key_routes())
         .merge(busuanzi::routes())
         .merge(plausible::routes())
