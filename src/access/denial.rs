@@ -11,6 +11,7 @@ pub enum Denial<'a> {
     WrongScope { needed: Scope, held: Scope },
     WrongSite { own_sites: &'a [String] },
     BoundToLabels,
+    BoundToValue { label: &'a str, value: &'a str },
     BusuanziIsOff { site: &'a str },
     PopularIsOff { site: &'a str },
 }
@@ -37,6 +38,7 @@ impl From<Denial<'_>> for Error {
             Denial::BoundToLabels => {
                 "the key sees only the counts with its labels: `/key` lists their counters".to_owned()
             }
+            Denial::BoundToValue { label, value } => format!("the key is for `label.{label}={value}` only"),
             Denial::BusuanziIsOff { site } => {
                 format!("site {site:?} needs `busuanzi: true`, which shows its totals to anyone")
             }

@@ -36,13 +36,17 @@ pub enum Resource<'a> {
     UnknownSite(&'a str),
     /// A site's counter by its name, whether or not it exists.
     Counter(&'a Site, &'a str),
+    /// The counts in which this label has a value other than the one in [`Principal::bound_labels`].
+    OtherValuesOf {
+        label: &'a str,
+    },
 }
 
 impl<'a> Resource<'a> {
     fn site(self) -> Option<&'a Site> {
         match self {
             Self::Site(site) | Self::Counter(site, _) => Some(site),
-            Self::Installation | Self::UnknownSite(_) => None,
+            Self::Installation | Self::UnknownSite(_) | Self::OtherValuesOf { .. } => None,
         }
     }
 
@@ -114,13 +118,17 @@ fn require_key<'a>(
         return Err(Denial::WrongSite { own_sites });
     }
     let Some(labels) = &key.labels else { return Ok(()) };
-    let is_covered = match (action, resource) {
+    match (action, resource) {
         // A counter that does not exist is refused too, so the key does not learn which other counters there are.
         (Action::ReadCounts, Resource::Counter(site, name)) => {
-            site.counters.iter().any(|counter| counter.name == name && counter.has_labels(labels.keys()))
+            let has_labels =
+                site.counters.iter().any(|counter| counter.name == name && counter.has_labels(labels.keys()));
+            if has_labels { Ok(()) } else { Err(Denial::BoundToLabels) }
         }
-        (Action::ReadCounts, _) => true,
-        _ => false,
-    };
-    if is_covered { Ok(()) } else { Err(Denial::BoundToLabels) }
+        (Action::ReadCounts, Resource::OtherValuesOf { label }) => {
+            labels.get_key_value(label).map_or(Ok(()), |(label, value)| Err(Denial::BoundToValue { label, value }))
+        }
+        (Action::ReadCounts, _) => Ok(()),
+        _ => Err(Denial::BoundToLabels),
+    }
 }

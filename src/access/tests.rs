@@ -27,7 +27,7 @@ fn word(decision: Result<(), Denial>) -> &'static str {
         Err(Denial::KeyRequired(_) | Denial::KeyRequiredForTotals { .. }) => "key",
         Err(Denial::WrongScope { .. }) => "scope",
         Err(Denial::WrongSite { .. }) => "site",
-        Err(Denial::BoundToLabels) => "label",
+        Err(Denial::BoundToLabels | Denial::BoundToValue { .. }) => "label",
         Err(Denial::BusuanziIsOff { .. } | Denial::PopularIsOff { .. }) => "off",
     }
 }
@@ -56,6 +56,7 @@ fn each_principal_may_do_what_the_table_says() {
     ];
     let [plain, closed, totals, public, popular, busuanzi, open] = sites.each_ref().map(Resource::Site);
     let [usage, builds, missing] = ["usage", "builds", "missing"].map(|name| Resource::Counter(&sites[6], name));
+    let [users, actions] = ["user", "action"].map(|label| Resource::OtherValuesOf { label });
     let (no_site, unknown) = (Resource::Installation, Resource::UnknownSite("gone"));
 
     #[rustfmt::skip]
@@ -94,6 +95,8 @@ fn each_principal_may_do_what_the_table_says() {
         (ReadCounts,          usage,    "key   scope scope yes   site  yes   yes   scope yes"),
         (ReadCounts,          builds,   "key   scope scope yes   site  yes   label scope yes"),
         (ReadCounts,          missing,  "key   scope scope yes   site  yes   label scope yes"),
+        (ReadCounts,          users,    "key   scope scope yes   yes   yes   label scope yes"),
+        (ReadCounts,          actions,  "key   scope scope yes   yes   yes   yes   scope yes"),
         (ReadMetrics,         no_site,  "key   scope scope scope scope scope scope yes   yes"),
         (Administer,          no_site,  "key   scope scope scope scope scope scope scope yes"),
         (Administer,          open,     "key   scope scope scope scope scope scope scope yes"),

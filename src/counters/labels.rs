@@ -5,9 +5,9 @@
 use std::borrow::Cow;
 
 use super::windows::{END, ESCAPE, LabelFilter};
-use crate::catalog::keys::Labels;
+use crate::access::{Action, Principal, Resource, authorize};
 use crate::catalog::sites::Counter;
-use crate::error::{Code, Error, Result};
+use crate::error::{Error, Result};
 use crate::http::{Form, parse_address};
 use crate::text;
 
@@ -48,12 +48,13 @@ pub fn filter_in(query: &Form, counter: &Counter) -> Result<LabelFilter> {
     filter(counter, wanted)
 }
 
-/// Narrows a filter to a key's own labels. Whether another value exists makes no difference to its refusal.
-pub fn bind(filter: &mut LabelFilter, counter: &Counter, bound: &Labels) -> Result<()> {
-    for (label, value) in bound {
+/// Narrows a filter to the labels that the principal is bound to. Asking for another value is refused, whether or not
+/// that value exists.
+pub fn restrict(filter: &mut LabelFilter, counter: &Counter, principal: &Principal) -> Result<()> {
+    for (label, value) in principal.bound_labels().into_iter().flatten() {
         let (asked, own) = (&mut filter.0[counter.position_of(label)?], encode(label, value)?);
         if asked.iter().any(|asked| *asked != own) {
-            return Err(Code::Forbidden.because(format!("the key is for `label.{label}={value}` only")));
+            authorize(principal, Action::ReadCounts, Resource::OtherValuesOf { label })?;
         }
         *asked = vec![own.into_owned()];
     }

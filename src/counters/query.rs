@@ -5,7 +5,7 @@ use utoipa::IntoParams;
 
 use super::labels;
 use super::windows::{Row, Selection};
-use crate::catalog::keys::Labels;
+use crate::access::Principal;
 use crate::catalog::sites::Counter;
 use crate::error::{Code, Error, Result};
 use crate::http::{Form, ListParameters, RangeParameters, paging};
@@ -37,8 +37,7 @@ pub struct Query {
 }
 
 impl Query {
-    /// `bound` has the labels of the caller's key.
-    pub fn read(parameters: &Form, counter: &Counter, bound: Option<&Labels>, zone: Zone, now: i64) -> Result<Self> {
+    pub fn read(parameters: &Form, counter: &Counter, principal: &Principal, zone: Zone, now: i64) -> Result<Self> {
         let GroupParameters { step, by: lists, sort } = parameters.read()?;
         let step = step.map(|name| Step::named(name, &Counter::STEPS)).transpose();
         let step = step.map_err(|cause| Error::field("step", cause))?;
@@ -59,9 +58,7 @@ impl Query {
         }
         let search = parameters.read::<ListParameters>()?.search_among(&by)?;
         let mut filter = labels::filter_in(parameters, counter)?;
-        if let Some(bound) = bound {
-            labels::bind(&mut filter, counter, bound)?;
-        }
+        labels::restrict(&mut filter, counter, principal)?;
         let largest_first = sort == Some(Sort::Count);
         require_detail(counter, range, step, zone, now)?;
         let starts = step.map(|step| range.points(step, zone)).transpose()?;

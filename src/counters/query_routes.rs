@@ -94,7 +94,7 @@ async fn counter_stats(call: Call) -> Result<Response> {
     app.catalog.refresh().await?;
     let site = call.site(&parameters, Action::ReadCounts).await?;
     let (counter, zone) = (call.counter(&site, Action::ReadCounts)?, site.zone());
-    let query = Query::read(&parameters, counter, call.principal.bound_labels(), zone, app.clock.seconds())?;
+    let query = Query::read(&parameters, counter, &call.principal, zone, app.clock.seconds())?;
     let (format, PageParameters { limit, cursor, offset }) = (Format::of(&parameters)?, parameters.read()?);
     let after = cursor.map(row_of).transpose()?;
     let offset = offset.map_or(0, |offset| offset.0);

@@ -35,7 +35,7 @@ async fn a_revoked_key_stops_working_on_every_replica() {
     app.delete(&path).admin().await.assert_status(204);
     assert_eq!(hit(&app).await, 401);
     eventually("the replica knows", async || hit(&replica).await == 401).await;
-    app.delete(&path).admin().await.error(404, "");
+    app.delete(&path).admin().await.error(404, "unknown_key");
 }
 
 #[tokio::test]
@@ -88,7 +88,8 @@ async fn only_the_whole_key_as_a_bearer_opens_a_route() {
         format!("Bearer {ADMIN_KEY}x"),
         format!("Basic {ADMIN_KEY}"),
     ] {
-        with(&wrong).await.error(401, "");
+        // Basic credentials are for a reverse proxy, and count as no key.
+        with(&wrong).await.error(401, if wrong.starts_with("Basic") { "key_required" } else { "invalid_key" });
     }
 }
 
@@ -108,7 +109,7 @@ async fn a_write_key_cannot_name_another_site_in_a_body() {
     let event = json!({"site": "default", "labels": {"src_ip": "::1"}});
     for path in ["/hit", "/view/a", "/count/sources"] {
         let single = app.post(path).key(&key).json(event.clone());
-        single.await.error(403, "");
+        single.await.error(403, "forbidden");
     }
     for path in ["/hits", "/count/sources"] {
         let answer = app.post(path).key(&key).json(json!([event])).await.ok();
