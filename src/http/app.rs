@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use axum::http::HeaderMap;
 
-use super::refusals::Refusals;
+use super::rate_limited::Refusals;
 use super::{Definitions, Gate, network_of};
 use crate::access::Principal;
 use crate::catalog::Core;

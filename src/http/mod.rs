@@ -15,7 +15,7 @@ pub mod paging;
 mod parameters;
 mod query;
 mod rate_limit;
-mod refusals;
+mod rate_limited;
 
 pub use app::App;
 pub use call::Call;

@@ -2,7 +2,7 @@
 //! a record means the same by either way.
 
 mod names;
-mod twice;
+mod synonyms;
 
 use std::borrow::Cow;
 
@@ -120,7 +120,7 @@ impl<'a> Record<'a> {
         };
         let given = Given { name, text };
         *place = Some(match place.take() {
-            Some(earlier) => twice::settle(role, earlier, given)?,
+            Some(earlier) => synonyms::settle(role, earlier, given)?,
             None => given,
         });
         Ok(())

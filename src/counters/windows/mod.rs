@@ -4,7 +4,7 @@ mod archive;
 mod deleted;
 mod erase_again;
 mod erasure;
-mod file_count;
+mod file_transaction;
 mod filter;
 mod uploads;
 
@@ -16,7 +16,7 @@ pub use self::archive::{archive, last_rolled_up};
 pub use self::deleted::{drop_deleted_counters, is_deleted};
 pub use self::erase_again::erase_again;
 pub use self::erasure::{Erased, erase_counts, leave_out_erased};
-pub use self::file_count::{FileCount, begin_file};
+pub use self::file_transaction::{FileCount, begin_file};
 use self::filter::label_at;
 pub use self::filter::{END, ESCAPE, LabelFilter};
 pub use self::uploads::{drop_old_uploads, store_part};

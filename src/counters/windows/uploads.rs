@@ -5,7 +5,7 @@ use serde::de::DeserializeOwned;
 use sqlx::types::Json;
 use uuid::Uuid;
 
-use super::file_count::FileCount;
+use super::file_transaction::FileCount;
 use crate::error::{Code, Result};
 use crate::ledger::{Ledger, SiteId};
 
