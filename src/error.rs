@@ -107,7 +107,7 @@ impl Code {
 // `message` and `Display` have the whole cause. Serializing gives only what a caller may know.
 #[derive(Clone, Debug, thiserror::Error, Serialize, ToSchema)]
 #[error("{message}")]
-#[serde(into = "answer::ForCaller")]
+#[serde(into = "answer::PublicError")]
 pub struct Error {
     pub code: Code,
     pub message: String,

@@ -38,7 +38,7 @@ mod error {
 }
 
 use error::{Error, Result};
-use http::form::{Form, Object, Whole};
+use http::form::{Form, Object, BoundedInt};
 use http::items::Items;
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::Deserialize;
@@ -49,7 +49,7 @@ struct Request<'a> {
     #[serde(alias = "u")]
     url: Option<&'a str>,
     n: Option<i64>,
-    limit: Option<Whole<1, 10_000>>,
+    limit: Option<BoundedInt<1, 10_000>>,
     #[serde(default)]
     confirm: bool,
     format: Option<Format>,

@@ -48,7 +48,7 @@ async fn intake(call: Call) -> Result<Response> {
     let site = call.site(&query, Action::ReadStats).await?;
     let (format, range) =
         (Format::of(&query)?, RangeParameters::of(&query)?.whole_days(site.zone(), call.app.clock.seconds())?);
-    call.app.refusals.save(&call.app).await;
+    call.app.rate_limited.save(&call.app).await;
     let mut snapshot = call.app.ledger.snapshot(site.reference(), call.caller(), &[(Series::INTAKE, range)]).await?;
     let mut counts: HashMap<String, i64> = HashMap::default();
     for tally in snapshot.tallies(Series::INTAKE, range).await? {

@@ -74,7 +74,7 @@ async fn list_jobs(Extension(runner): Extension<Arc<Runner>>, call: Call) -> Res
     params(("job" = Job, Path)), responses((status = 200, description = "The run, which may have failed", body = Run)))]
 async fn run_job(Extension(runner): Extension<Arc<Runner>>, call: Call) -> Result<Json<Run>> {
     call.require(Action::Administer)?;
-    Ok(Json(runner.run_now(Job::named(&call.subject())?).await?))
+    Ok(Json(runner.run_now(Job::named(&call.path_parameter())?).await?))
 }
 
 /// List finished runs

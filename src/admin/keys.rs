@@ -71,7 +71,7 @@ async fn rename_key(call: Call) -> Result<Json<Key>> {
     if !has_name {
         return Err(Error::field("name", "is missing; null removes it"));
     }
-    Ok(Json(keys::rename(&call.app, &call.subject(), change.name.as_deref()).await?))
+    Ok(Json(keys::rename(&call.app, &call.path_parameter(), change.name.as_deref()).await?))
 }
 
 /// Revoke a key
@@ -79,6 +79,6 @@ async fn rename_key(call: Call) -> Result<Json<Key>> {
     params(("id" = String, Path)), responses((status = 204, description = "Revoked")))]
 async fn revoke_key(call: Call) -> Result<StatusCode> {
     call.require(Action::Administer)?;
-    keys::revoke(&call.app, &call.subject()).await?;
+    keys::revoke(&call.app, &call.path_parameter()).await?;
     Ok(StatusCode::NO_CONTENT)
 }

@@ -52,7 +52,7 @@ async fn list_sites(call: Call) -> Result<Json<SiteList>> {
 async fn get_site(call: Call) -> Result<Json<SiteAnswer>> {
     call.require(Action::Administer)?;
     call.app.catalog.refresh().await?;
-    Ok(Json(SiteAnswer::from(&*call.app.catalog.site(&call.subject())?)))
+    Ok(Json(SiteAnswer::from(&*call.app.catalog.site(&call.path_parameter())?)))
 }
 
 /// Make a site, or change the settings that are given
@@ -61,7 +61,7 @@ async fn get_site(call: Call) -> Result<Json<SiteAnswer>> {
     responses((status = 200, description = "The site and all its settings", body = SiteAnswer)))]
 async fn put_site(call: Call) -> Result<Json<SiteAnswer>> {
     call.require(Action::Administer)?;
-    let site = call.subject().into_owned();
+    let site = call.path_parameter().into_owned();
     let (named, changes) = call.object().await?;
     if named.is_some_and(|named| named != site) {
         return Err(Error::field("site", "differs from the site in the path"));
@@ -78,7 +78,7 @@ async fn put_site(call: Call) -> Result<Json<SiteAnswer>> {
     params(("site" = String, Path)), responses((status = 204, description = "Deleted")))]
 async fn delete_site(call: Call) -> Result<StatusCode> {
     call.require(Action::Administer)?;
-    sites::delete(&call.app, &call.subject()).await?;
+    sites::delete(&call.app, &call.path_parameter()).await?;
     Ok(StatusCode::NO_CONTENT)
 }
 
@@ -97,7 +97,7 @@ async fn delete_site(call: Call) -> Result<StatusCode> {
 async fn purge_site(call: Call) -> Result<StatusCode> {
     call.require(Action::Administer)?;
     call.app.catalog.refresh().await?;
-    let (site, query) = (call.app.catalog.site(&call.subject())?, call.query());
+    let (site, query) = (call.app.catalog.site(&call.path_parameter())?, call.query());
     let range = RangeParameters::of(&query)?;
     if range.is_empty() {
         sites::purge_all(&call.app, &site).await?;

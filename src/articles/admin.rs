@@ -85,7 +85,7 @@ async fn put_article(call: Call) -> Result<Json<BaseAnswer>> {
     call.require(Action::Administer)?;
     let (site, object) = call.object().await?;
     call.app.catalog.refresh().await?;
-    let (site, id) = (call.known_site(site.as_deref(), Action::Administer)?, call.subject());
+    let (site, id) = (call.known_site(site.as_deref(), Action::Administer)?, call.path_parameter());
     let article: &str = &article_id(&id)?;
     let ArticleRequest { base } = from_object(object)?;
     if base.views.or(base.pv).is_none() {
@@ -132,7 +132,7 @@ async fn totals_now(call: &Call, site: &Site, article: &str) -> Result<Json<Base
     params(("article_id" = String, Path), SiteParameter), responses((status = 204, description = "Deleted")))]
 async fn delete_article(call: Call) -> Result<StatusCode> {
     let site = call.site(&call.query(), Action::Administer).await?;
-    let id = call.subject();
+    let id = call.path_parameter();
     let article: &str = &article_id(&id)?;
     totals::delete_article(&call.app.ledger, site.id, article).await?;
     tracing::info!(site = site.name, article, "deleted an article");

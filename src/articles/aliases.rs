@@ -14,7 +14,7 @@ pub struct Aliases(pub HashMap<String, String>);
 
 /// An article with all of its names.
 #[derive(PartialEq, sqlx::FromRow)]
-pub struct Named {
+pub struct ArticleNames {
     pub article: String,
     /// In order.
     pub aliases: Vec<String>,
@@ -39,7 +39,7 @@ impl Aliases {
     }
 }
 
-impl Named {
+impl ArticleNames {
     /// The article that each name stands for, in their order.
     pub async fn read_all(connection: &mut PgConnection, site: SiteId, names: &[&str]) -> Result<Vec<Self>> {
         let query = sqlx::query_as(

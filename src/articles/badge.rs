@@ -49,7 +49,7 @@ enum Figure {
         (status = 202, description = "The same with no number, queued while Redis is away", body = String,
             content_type = "image/svg+xml")))]
 pub async fn get_badge(call: Call) -> Result<Response> {
-    let (query, id, ledger) = (call.query(), call.subject(), &call.app.ledger);
+    let (query, id, ledger) = (call.query(), call.path_parameter(), &call.app.ledger);
     let article: &str = &article_id(&id)?;
     let BadgeParameters { value, .. } = query.read()?;
     let figure = |totals: Totals| if value == Some(Figure::Pv) { totals.pv } else { totals.views };

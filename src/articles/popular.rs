@@ -6,17 +6,17 @@ use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::routes;
 
-use super::rankings::{MOST_POPULAR, PopularArticle, most_read};
+use super::rankings::{MAX_POPULAR, PopularArticle, most_read};
 use crate::access::Action;
 use crate::error::Result;
-use crate::http::{Call, Routes, SiteParameter, Whole};
+use crate::http::{BoundedInt, Call, Routes, SiteParameter};
 
 pub fn popular_routes() -> Routes {
     Routes::new().routes(routes!(popular))
 }
 
-type Days = Whole<1, 366>;
-type Articles = Whole<1, { MOST_POPULAR as u32 }>;
+type Days = BoundedInt<1, 366>;
+type Articles = BoundedInt<1, { MAX_POPULAR as u32 }>;
 
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]

@@ -18,9 +18,9 @@ use crate::time::{Range, Step, Stopwatch, date_of, start_of};
 use crate::traffic::{TopOrder, TopSelection, top_page};
 
 /// The articles in a ranking.
-pub const MOST_POPULAR: usize = 100;
-const KEPT_RANKINGS: usize = 1000;
-const KEEP_SECONDS: i64 = 60;
+pub const MAX_POPULAR: usize = 100;
+const CACHED_RANKINGS: usize = 1000;
+const MAX_AGE_SECONDS: i64 = 60;
 /// From this age on a ranking is renewed while it is still served, so that a busy site's readers never wait.
 const RENEW_SECONDS: i64 = 30;
 
@@ -31,10 +31,10 @@ pub struct PopularArticle {
     views: i64,
 }
 
-pub struct Rankings(Cache<Question, Arc<Slot>>);
+pub struct Rankings(Cache<RankingKey, Arc<Slot>>);
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-struct Question {
+struct RankingKey {
     site: SiteId,
     days: u32,
 }
@@ -54,13 +54,13 @@ struct Ranking {
 
 impl Default for Rankings {
     fn default() -> Self {
-        Self(Cache::new(KEPT_RANKINGS))
+        Self(Cache::new(CACHED_RANKINGS))
     }
 }
 
 impl Slot {
-    fn kept(&self) -> Option<Ranking> {
-        self.ranking.lock().clone().filter(|ranking| ranking.age.seconds() < KEEP_SECONDS)
+    fn fresh(&self) -> Option<Ranking> {
+        self.ranking.lock().clone().filter(|ranking| ranking.age.seconds() < MAX_AGE_SECONDS)
     }
 }
 
@@ -71,14 +71,11 @@ pub async fn most_read(
     caller: Caller,
     days: u32,
 ) -> Result<Arc<[PopularArticle]>> {
-    let question = Question { site: site.id, days };
-    let Ok(slot) = ledger
-        .feature::<ArticlesFeature>()
-        .rankings
-        .0
-        .get_or_insert_with(&question, || Ok::<_, Infallible>(Arc::default()));
-    if let Some(kept) = slot.kept() {
-        if kept.age.seconds() >= RENEW_SECONDS
+    let key = RankingKey { site: site.id, days };
+    let Ok(slot) =
+        ledger.feature::<ArticlesFeature>().rankings.0.get_or_insert_with(&key, || Ok::<_, Infallible>(Arc::default()));
+    if let Some(cached) = slot.fresh() {
+        if cached.age.seconds() >= RENEW_SECONDS
             && ledger.postgres.check().is_ok()
             && let Ok(renewal) = slot.renewal.clone().try_lock_owned()
         {
@@ -88,14 +85,14 @@ pub async fn most_read(
                 drop(renewal);
             });
         }
-        return Ok(kept.articles);
+        return Ok(cached.articles);
     }
     ledger.postgres.check()?;
     let asked = ledger.clock.stopwatch();
     let _renewal = slot.renewal.lock().await;
     // However long it took to make, a ranking serves those who waited for it.
     let made_meanwhile = slot.ranking.lock().clone();
-    match made_meanwhile.filter(|ranking| ranking.age.seconds() - asked.seconds() < KEEP_SECONDS - 1) {
+    match made_meanwhile.filter(|ranking| ranking.age.seconds() - asked.seconds() < MAX_AGE_SECONDS - 1) {
         Some(ranking) => Ok(ranking.articles),
         // Boxed, or every request's future would be as large as this rare one's.
         None => Box::pin(rank(ledger, &slot, site, caller, days)).await,
@@ -111,7 +108,7 @@ async fn rank(ledger: &Ledger, slot: &Slot, site: SiteRef, caller: Caller, days:
         order: TopOrder::Views,
         search: None,
         offset: 0,
-        limit: MOST_POPULAR,
+        limit: MAX_POPULAR,
         has_total_rows: false,
     };
     let rows = ledger.postgres.while_up(top_page(ledger, site, caller, &selection)).await?.rows.into_iter();

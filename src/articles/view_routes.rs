@@ -76,7 +76,7 @@ struct ArticleList<'a> {
         (status = 200, description = "Counted, or why not; the totals include this view", body = ViewAnswer),
         (status = 202, description = "Queued while Redis is away", body = ViewAnswer)))]
 pub async fn post_view(call: Call) -> Result<Response> {
-    let id = call.subject();
+    let id = call.path_parameter();
     // A bad id is refused along with the event, so that the intake shows it.
     let article = article_id(&id);
     let event = |site: &Site, form: &Form| read_view(&call, site, form, article.as_ref().map_err(Error::clone)?, None);
@@ -94,7 +94,7 @@ pub async fn post_view(call: Call) -> Result<Response> {
 #[utoipa::path(get, path = "/view/{*article_id}", tag = "Articles", params(("article_id" = String, Path), SiteParameter),
     responses((status = 200, description = "Zeros for an unseen id", body = Article)))]
 pub async fn get_view(call: Call) -> Result<Response> {
-    Ok(Json(&read(&call, [&*call.subject()]).await?[0]).into_response())
+    Ok(Json(&read(&call, [&*call.path_parameter()]).await?[0]).into_response())
 }
 
 /// The totals of up to 200 articles

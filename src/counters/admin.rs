@@ -52,7 +52,7 @@ pub async fn erase(core: &Core, site: &Site, counter: &Counter, filter: &LabelFi
 async fn get_counter(call: Call) -> Result<Json<NamedDefinition>> {
     call.require(Action::Administer)?;
     call.app.catalog.refresh().await?;
-    Ok(Json(call.site(&call.query(), Action::Administer).await?.counter(&call.subject())?.into()))
+    Ok(Json(call.site(&call.query(), Action::Administer).await?.counter(&call.path_parameter())?.into()))
 }
 
 /// Define a counter, or change its days or lateness
@@ -67,7 +67,7 @@ async fn put_counter(call: Call) -> Result<Json<NamedDefinition>> {
     call.require(Action::Administer)?;
     let (site, changes) = call.object().await?;
     let (site, confirmed) = (site.as_deref().unwrap_or(DEFAULT_SITE), call.query().read::<ConfirmParameter>()?.confirm);
-    let counter = definitions::put_counter(&call.app, site, &call.subject(), changes, confirmed).await?;
+    let counter = definitions::put_counter(&call.app, site, &call.path_parameter(), changes, confirmed).await?;
     Ok(Json((&counter).into()))
 }
 
@@ -76,7 +76,7 @@ async fn put_counter(call: Call) -> Result<Json<NamedDefinition>> {
     params(("counter" = String, Path), SiteParameter), responses((status = 204, description = "Deleted")))]
 async fn delete_counter(call: Call) -> Result<StatusCode> {
     let site = call.site(&call.query(), Action::Administer).await?;
-    definitions::delete_counter(&call.app, &site.name, &call.subject()).await?;
+    definitions::delete_counter(&call.app, &site.name, &call.path_parameter()).await?;
     Ok(StatusCode::NO_CONTENT)
 }
 
@@ -96,7 +96,7 @@ async fn erase_counts(call: Call) -> Result<impl IntoResponse> {
     call.app.catalog.refresh().await?;
     let query = call.query();
     let site = call.site(&query, Action::Administer).await?;
-    let counter = site.counter(&call.subject())?;
+    let counter = site.counter(&call.path_parameter())?;
     let rows = erase(&call.app, &site, counter, &labels::filter_in(&query, counter)?).await?;
     Ok((StatusCode::NO_CONTENT, [("hitmeter-erased", rows.to_string())]))
 }

@@ -7,7 +7,7 @@ use utoipa::ToSchema;
 use utoipa_axum::routes;
 
 use super::labels;
-use super::record::{Given, Record, RecordFields};
+use super::record::{CountRecord, FieldValue, RecordFields};
 use super::windows::END;
 use crate::access::Action;
 use crate::catalog::sites::{Counter, NamedDefinition, Site};
@@ -58,7 +58,7 @@ enum CountAnswer {
         (status = 202, description = "Queued while Redis is away", body = CountAnswer)))]
 async fn post_count(call: Call) -> Result<CountAnswer> {
     call.require(Action::Write)?;
-    let (name, catalog) = (call.subject(), &call.app.catalog);
+    let (name, catalog) = (call.path_parameter(), &call.app.catalog);
     if call.site(&call.query(), Action::Write).await.is_ok_and(|site| site.counter(&name).is_err()) {
         catalog.refresh_after_miss().await;
     }
@@ -98,7 +98,7 @@ async fn describe_counter(call: Call) -> Result<Json<NamedDefinition>> {
     call.require(Action::Write)?;
     call.app.catalog.refresh_after_miss().await;
     let site = call.site(&call.query(), Action::Write).await?;
-    Ok(Json(call.app.catalog.counter(&site, &call.subject())?.into()))
+    Ok(Json(call.app.catalog.counter(&site, &call.path_parameter())?.into()))
 }
 
 impl IntoResponse for CountAnswer {
@@ -112,7 +112,7 @@ impl IntoResponse for CountAnswer {
 
 impl Count {
     pub fn read(call: &Call, site: &Site, counter: &Counter, form: &Form) -> Result<Self> {
-        let record = Record::read(form, &counter.labels)?;
+        let record = CountRecord::read(form, &counter.labels)?;
         refuse_rest(call, form, &counter.labels.iter().map(String::as_str).collect::<Vec<_>>())?;
         Ok(Self {
             at: record.time.as_ref().map(|time| instant(time, site)).transpose()?,
@@ -148,16 +148,16 @@ impl Count {
 }
 
 /// Takes the API's own spellings of a time, and those of files where they have one meaning.
-fn instant(time: &Given, site: &Site) -> Result<i64> {
+fn instant(time: &FieldValue, site: &Site) -> Result<i64> {
     let parsed = parse_time(&time.text, site.zone()).or_else(|cause| match read_time(time.text.trim(), None) {
-        Ok(respelled) => parse_time(&respelled, site.zone()),
+        Ok(normalized) => parse_time(&normalized, site.zone()),
         Err(TimeError::Ambiguous(_)) => Err("may have the day or the month first: write it as 2026-03-08"),
         Err(TimeError::Unreadable(_)) => Err(cause),
     });
     parsed.map_err(|cause| Error::field(time.name, cause))
 }
 
-fn key_of(record: &Record) -> Result<String> {
+fn key_of(record: &CountRecord) -> Result<String> {
     let mut key = String::with_capacity(32);
     for label in record.labels() {
         let (label, value) = label?;

@@ -2,7 +2,7 @@
 
 use serde_json::{Map, Value};
 
-use super::windows::{Extent, Selection, drop_deleted_counters};
+use super::windows::{Extent, WindowSelection, drop_deleted_counters};
 use crate::catalog::Core;
 use crate::catalog::installation::random;
 use crate::catalog::sites::{Counter, NamedDefinition, Site, patched, remove_counter, store_counter, unknown_site};
@@ -58,7 +58,7 @@ pub async fn put_counter(
 /// Fails if `old` has counts in windows that `new` does not keep. `old` has given up nothing after `confirmed_time`.
 async fn refuse_losses(core: &Core, site: &Site, old: &Counter, new: &Counter, confirmed_time: i64) -> Result<()> {
     let (zone, series, mut losses) = (site.zone(), old.series(), Vec::new());
-    for (rung, ((step, kept), (_, to_keep))) in old.ladder.iter().zip(&new.ladder).enumerate() {
+    for (level, ((step, kept), (_, to_keep))) in old.ladder.iter().zip(&new.ladder).enumerate() {
         if to_keep.days.is_none_or(|days| kept.days.is_some_and(|before| days >= before)) {
             continue;
         }
@@ -66,11 +66,11 @@ async fn refuse_losses(core: &Core, site: &Site, old: &Counter, new: &Counter, c
             from: kept.horizon(*step, zone, confirmed_time),
             to: to_keep.horizon(*step, zone, core.clock.seconds()),
         };
-        let selection = Selection::of_all(series, old.steps().take(rung + 1).collect(), range);
+        let selection = WindowSelection::of_all(series, old.steps().take(level + 1).collect(), range);
         let mut snapshot = core.ledger.snapshot(site.reference(), Caller::Keyed, &[(series, range)]).await?;
         let Some(Extent { first, last, sum }) = selection.extent(&mut snapshot).await? else { continue };
         let (first, last) = (date_of(step.floor(first, zone), zone), date_of(step.next(last, zone) - 1, zone));
-        let fate = match new.ladder.get(rung + 1) {
+        let fate = match new.ladder.get(level + 1) {
             Some(_) => format!("could no longer be read by step {}", step.name()),
             None => "would be deleted".to_owned(),
         };

@@ -14,11 +14,11 @@ mod windows;
 
 pub use self::admin::{admin_routes, erase};
 pub use self::count::count_routes;
-pub use self::file::{FileAnswer, MOST_PARTS, explain, file_routes};
+pub use self::file::{FileAnswer, MAX_PARTS, explain_status, file_routes};
 pub use self::labels::{decode as labels_of_key, filter as label_filter};
 pub use self::own_key::own_key_routes;
 pub use self::query_routes::query_routes;
-pub use self::record::{Record, Role};
+pub use self::record::{CountRecord, Role};
 pub use self::windows::{archive, drop_deleted_counters, drop_old_uploads, erase_again, last_rolled_up};
 
 /// Keys the hashes by which the record of an erasure names labels.

@@ -4,7 +4,7 @@ use serde::Deserialize;
 use utoipa::IntoParams;
 
 use super::labels;
-use super::windows::{Row, Selection};
+use super::windows::{SumRow, WindowSelection};
 use crate::access::Principal;
 use crate::catalog::sites::Counter;
 use crate::error::{Code, Error, Result};
@@ -31,12 +31,12 @@ enum Sort {
     Count,
 }
 
-pub struct Query {
+pub struct CounterQuery {
     pub counter: Counter,
-    pub selection: Selection,
+    pub selection: WindowSelection,
 }
 
-impl Query {
+impl CounterQuery {
     pub fn read(parameters: &Form, counter: &Counter, principal: &Principal, zone: Zone, now: i64) -> Result<Self> {
         let GroupParameters { step, by: lists, sort } = parameters.read()?;
         let step = step.map(|name| Step::named(name, &Counter::STEPS)).transpose();
@@ -60,11 +60,11 @@ impl Query {
         let mut filter = labels::filter_in(parameters, counter)?;
         labels::restrict(&mut filter, counter, principal)?;
         let largest_first = sort == Some(Sort::Count);
-        require_detail(counter, range, step, zone, now)?;
+        require_resolution(counter, range, step, zone, now)?;
         let starts = step.map(|step| range.points(step, zone)).transpose()?;
         let steps = counter.steps().collect();
         let series = counter.series();
-        let selection = Selection { series, steps, range, starts, by, filter, search, largest_first };
+        let selection = WindowSelection { series, steps, range, starts, by, filter, search, largest_first };
         Ok(Self { counter: counter.clone(), selection })
     }
 
@@ -74,18 +74,18 @@ impl Query {
 }
 
 /// The place after this row.
-pub fn cursor_of(row: &Row) -> Result<String> {
+pub fn cursor_of(row: &SumRow) -> Result<String> {
     Ok(hex::encode(postcard::to_stdvec(row).map_err(Error::internal)?))
 }
 
-pub fn row_of(cursor: &str) -> Result<Row> {
-    let row = hex::decode(cursor).ok().and_then(|bytes| postcard::from_bytes::<Row>(&bytes).ok());
+pub fn row_of(cursor: &str) -> Result<SumRow> {
+    let row = hex::decode(cursor).ok().and_then(|bytes| postcard::from_bytes::<SumRow>(&bytes).ok());
     row.filter(|row| !row.labels.contains('\0')).ok_or_else(paging::unknown_cursor)
 }
 
 /// The answer is exact only if no window that is kept as one figure straddles an edge of the
 /// range or is coarser than the step.
-fn require_detail(counter: &Counter, range: Range, step: Option<Step>, zone: Zone, now: i64) -> Result<()> {
+fn require_resolution(counter: &Counter, range: Range, step: Option<Step>, zone: Zone, now: i64) -> Result<()> {
     let horizons: Vec<(Step, i64)> =
         counter.ladder.iter().map(|(step, kept)| (*step, kept.horizon(*step, zone, now))).collect();
     let finest_at = |time: i64| horizons.iter().find(|(_, horizon)| time >= *horizon).map(|(step, _)| *step);

@@ -9,8 +9,8 @@ use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::routes;
 
 use super::labels;
-use super::query::{GroupParameters, Query, cursor_of, row_of};
-use super::windows::Row;
+use super::query::{CounterQuery, GroupParameters, cursor_of, row_of};
+use super::windows::SumRow;
 use crate::access::Action;
 use crate::error::Result;
 use crate::http::csv::Format;
@@ -94,7 +94,7 @@ async fn counter_stats(call: Call) -> Result<Response> {
     app.catalog.refresh().await?;
     let site = call.site(&parameters, Action::ReadCounts).await?;
     let (counter, zone) = (call.counter(&site, Action::ReadCounts)?, site.zone());
-    let query = Query::read(&parameters, counter, &call.principal, zone, app.clock.seconds())?;
+    let query = CounterQuery::read(&parameters, counter, &call.principal, zone, app.clock.seconds())?;
     let (format, PageParameters { limit, cursor, offset }) = (Format::of(&parameters)?, parameters.read()?);
     let after = cursor.map(row_of).transpose()?;
     let offset = offset.map_or(0, |offset| offset.0);
@@ -138,11 +138,11 @@ async fn counter_stats(call: Call) -> Result<Response> {
     .into_response())
 }
 
-fn start_of(query: &Query, row: &Row, zone: Zone) -> Option<String> {
+fn start_of(query: &CounterQuery, row: &SumRow, zone: Zone) -> Option<String> {
     query.selection.starts.as_ref().map(|_| format_time(row.start, zone))
 }
 
-async fn write_csv(query: Query, mut snapshot: Snapshot, sink: csv::Sink) -> Result<()> {
+async fn write_csv(query: CounterQuery, mut snapshot: Snapshot, sink: csv::Sink) -> Result<()> {
     let zone = snapshot.site.zone;
     let start = query.selection.starts.as_ref().map(|_| "start".to_owned());
     let mut chunk =
@@ -150,7 +150,7 @@ async fn write_csv(query: Query, mut snapshot: Snapshot, sink: csv::Sink) -> Res
     let mut statement = query.selection.all_rows(&snapshot);
     let mut rows = statement.stream(&mut snapshot).try_chunks(CSV_CHUNK_ROWS);
     while let Some(rows) = rows.try_next().await.map_err(|failed| failed.1)? {
-        let cells = |row: &Row| {
+        let cells = |row: &SumRow| {
             let labels = labels::decode(&row.labels).map(csv::as_text);
             start_of(&query, row, zone).into_iter().chain(labels).chain([row.count.to_string()]).collect::<Vec<_>>()
         };

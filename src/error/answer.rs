@@ -13,12 +13,12 @@ const LOG_PERIOD: Duration = Duration::from_secs(10);
 const MAX_CAUSES_IN_PERIOD: usize = 20;
 
 #[derive(Serialize)]
-pub struct ForCaller {
+pub struct PublicError {
     code: Code,
     message: String,
 }
 
-impl From<Error> for ForCaller {
+impl From<Error> for PublicError {
     fn from(Error { code, message, .. }: Error) -> Self {
         let plain = match code {
             Code::Internal => "internal error; the server's log has the cause",
@@ -29,7 +29,7 @@ impl From<Error> for ForCaller {
             _ => return Self { code, message },
         };
         // An internal error is logged where it is made.
-        if code != Code::Internal && plain != message && is_news(&message) {
+        if code != Code::Internal && plain != message && should_log(&message) {
             tracing::warn!(cause = message, "a request was refused");
         }
         Self { code, message: plain.to_owned() }
@@ -41,7 +41,7 @@ struct Logged {
     at: Instant,
 }
 
-fn is_news(cause: &str) -> bool {
+fn should_log(cause: &str) -> bool {
     static RECENT: Mutex<Vec<Logged>> = Mutex::new(Vec::new());
     let mut recent = RECENT.lock();
     recent.retain(|logged| logged.at.elapsed() < LOG_PERIOD);

@@ -17,10 +17,10 @@ use super::visitor_log::{LogEntry, MemoryBudget, VisitorLog};
 use crate::catalog::sites::{Goal, MOST_STAGES, Site};
 use crate::detail::{Column, Columns, Partition, Scanner, Shard, Table};
 use crate::error::{Error, Result};
-use crate::http::{Form, RangeParameters, Whole};
+use crate::http::{BoundedInt, Form, RangeParameters};
 use crate::text::truncate;
 
-type Seconds = Whole<0, { u32::MAX }>;
+type Seconds = BoundedInt<0, { u32::MAX }>;
 
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]

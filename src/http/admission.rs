@@ -34,7 +34,7 @@ impl Call {
             return Ok(());
         }
         let method = if self.method == Method::HEAD { &Method::GET } else { &self.method };
-        match self.app.definitions.find(method, self.template()) {
+        match self.app.route_parameters.find(method, self.template()) {
             // Boxed, or every beacon's future would be as large as this one.
             Some(route) => Box::pin(self.check_parameters(route)).await,
             None if is_always_strict => Err(Error::internal(format!("{method} {} has no definition", self.template()))),

@@ -7,8 +7,8 @@ use std::time::Duration;
 
 use axum::http::HeaderMap;
 
-use super::rate_limited::Refusals;
-use super::{Definitions, Gate, network_of};
+use super::rate_limited::RateLimitedBeacons;
+use super::{Gate, RouteParameters, network_of};
 use crate::access::Principal;
 use crate::catalog::Core;
 use crate::error::Result;
@@ -26,8 +26,8 @@ const LARGE_REQUESTS: Shares =
 pub struct App {
     pub core: Arc<Core>,
     pub gate: Gate,
-    pub definitions: Definitions,
-    pub refusals: Refusals,
+    pub route_parameters: RouteParameters,
+    pub rate_limited: RateLimitedBeacons,
     pub uploads: FairSemaphore,
     pub batches: FairSemaphore,
     large_requests: FairSemaphore,
@@ -39,15 +39,25 @@ impl App {
     pub fn new(
         core: Arc<Core>,
         gate: Gate,
-        definitions: Definitions,
+        route_parameters: RouteParameters,
         read_timeout: Duration,
         retry_seconds: i64,
     ) -> Self {
         let uploads = FairSemaphore::new("batches are being read", UPLOADS, read_timeout);
         let batches = FairSemaphore::new("batches are being written", BATCHES, read_timeout);
         let large_requests = FairSemaphore::new("large requests are being answered", LARGE_REQUESTS, Duration::ZERO);
-        let refusals = Refusals::default();
-        Self { core, gate, definitions, refusals, uploads, batches, large_requests, read_timeout, retry_seconds }
+        let rate_limited = RateLimitedBeacons::default();
+        Self {
+            core,
+            gate,
+            route_parameters,
+            rate_limited,
+            uploads,
+            batches,
+            large_requests,
+            read_timeout,
+            retry_seconds,
+        }
     }
 
     /// Its site is not known yet, so it goes by its client alone.

@@ -50,7 +50,7 @@ impl Call {
             bytes.reserve_exact(body.size_hint().lower() as usize);
             self.read_past(BATCH_BYTES, &mut body, &mut bytes).await?;
         }
-        Ok(Upload { bytes: self.as_plain_form(within(BATCH_BYTES, bytes)?).await?, _permit: permit })
+        Ok(Upload { bytes: self.as_plain_form(finish_body(BATCH_BYTES, bytes)?).await?, _permit: permit })
     }
 
     /// A JSON object of settings, apart from the `site` that it or the query names. An empty body is an empty object.
@@ -78,7 +78,7 @@ impl Call {
     async fn body(&self) -> Result<Bytes> {
         let (mut body, mut bytes) = (self.take_body(BODY_BYTES)?, Vec::new());
         self.read_past(BODY_BYTES, &mut body, &mut bytes).await?;
-        within(BODY_BYTES, bytes)
+        finish_body(BODY_BYTES, bytes)
     }
 
     fn take_body(&self, limit: usize) -> Result<Body> {
@@ -128,7 +128,7 @@ impl Call {
 }
 
 /// A whole body, without its byte order mark.
-fn within(limit: usize, bytes: Vec<u8>) -> Result<Bytes> {
+fn finish_body(limit: usize, bytes: Vec<u8>) -> Result<Bytes> {
     if bytes.len() > limit {
         return Err(too_large(limit));
     }

@@ -78,7 +78,7 @@ impl Call {
     }
 
     /// What the path names, such as a counter or an article, decoded. It is empty where the path is fixed.
-    pub fn subject(&self) -> Cow<'_, str> {
+    pub fn path_parameter(&self) -> Cow<'_, str> {
         let Some((fixed, parameter)) = self.template().split_once('{') else { return Cow::Borrowed("") };
         let rest = self.uri.path().strip_prefix(fixed).unwrap_or_default();
         let holds_slashes = parameter.starts_with('*');
@@ -131,7 +131,7 @@ impl Call {
 
     /// The counter that the path names, if the caller may take `action` on it.
     pub fn counter<'a>(&self, site: &'a Site, action: Action) -> Result<&'a Counter> {
-        let name = self.subject();
+        let name = self.path_parameter();
         authorize(&self.principal, action, Resource::Counter(site, &name))?;
         site.counter(&name)
     }

@@ -16,7 +16,7 @@ use crate::error::{Code, Error, Result};
 use crate::text::is_formula;
 
 /// A download holds a snapshot, so one that its client has stopped reading is cut.
-const PATIENCE: Duration = Duration::from_secs(30);
+const SEND_TIMEOUT: Duration = Duration::from_secs(30);
 
 #[derive(Clone, Copy, PartialEq, Deserialize, ToSchema)]
 #[serde(rename_all = "lowercase")]
@@ -75,7 +75,7 @@ impl Sink {
     }
 
     async fn pass(&self, message: Result<Option<Vec<u8>>>) -> Result<()> {
-        self.0.send_timeout(message, PATIENCE).await.map_err(|_| Code::RequestTimeout.because("the client left"))
+        self.0.send_timeout(message, SEND_TIMEOUT).await.map_err(|_| Code::RequestTimeout.because("the client left"))
     }
 }
 

@@ -21,11 +21,11 @@ pub use app::App;
 pub use call::Call;
 pub use client::{TrustedProxies, network_of};
 pub use csv::FormatParameter;
-pub use form::{Field, Form, Object, Whole, given_twice, percent_decoded, query_pairs, whole_number};
+pub use form::{BoundedInt, Field, Form, Object, given_twice, percent_decoded, query_pairs, whole_number};
 pub use forwarded::parse_address;
 pub use gate::{Gate, GateSettings, presents_key};
 pub use items::Items;
-pub use parameters::Definitions;
+pub use parameters::RouteParameters;
 pub use query::{ConfirmParameter, Limit, ListParameters, Offset, RangeParameters, SiteParameter};
 
 pub type Routes = utoipa_axum::router::OpenApiRouter<std::sync::Arc<App>>;

@@ -4,13 +4,13 @@ use utoipa::openapi::schema::AdditionalProperties;
 use utoipa::openapi::{Object, ObjectBuilder, RefOr, Schema, Type};
 use utoipa::{PartialSchema, ToSchema};
 
-use super::Whole;
+use super::BoundedInt;
 
-impl<const LEAST: u32, const MOST: u32> ToSchema for Whole<LEAST, MOST> {}
+impl<const MIN: u32, const MAX: u32> ToSchema for BoundedInt<MIN, MAX> {}
 
-impl<const LEAST: u32, const MOST: u32> PartialSchema for Whole<LEAST, MOST> {
+impl<const MIN: u32, const MAX: u32> PartialSchema for BoundedInt<MIN, MAX> {
     fn schema() -> RefOr<Schema> {
-        ObjectBuilder::new().schema_type(Type::Integer).minimum(Some(LEAST)).maximum(Some(MOST)).into()
+        ObjectBuilder::new().schema_type(Type::Integer).minimum(Some(MIN)).maximum(Some(MAX)).into()
     }
 }
 
@@ -23,14 +23,14 @@ macro_rules! body_schema {
 
         impl utoipa::PartialSchema for $name {
             fn schema() -> utoipa::openapi::RefOr<utoipa::openapi::Schema> {
-                $crate::http::openapi::joined([$(<$part as utoipa::PartialSchema>::schema()),+])
+                $crate::http::openapi::merge_objects([$(<$part as utoipa::PartialSchema>::schema()),+])
             }
         }
     };
 }
 pub(crate) use body_schema;
 
-pub fn joined(parts: impl IntoIterator<Item = RefOr<Schema>>) -> RefOr<Schema> {
+pub fn merge_objects(parts: impl IntoIterator<Item = RefOr<Schema>>) -> RefOr<Schema> {
     let mut whole = Object::new();
     for part in parts {
         let RefOr::T(Schema::Object(part)) = part else { panic!("a part of a body is not a struct") };

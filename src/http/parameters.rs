@@ -16,7 +16,7 @@ use crate::error::{Error, Result};
 const ANY_NAME: &str = "NAME";
 
 /// What each route takes, by its path.
-pub struct Definitions(HashMap<String, Vec<Route>>);
+pub struct RouteParameters(HashMap<String, Vec<Route>>);
 
 pub(super) struct Route {
     method: Method,
@@ -31,7 +31,7 @@ struct Parameter {
     is_list: bool,
 }
 
-impl Definitions {
+impl RouteParameters {
     pub fn of(document: &OpenApi) -> Self {
         let routes = document.paths.paths.iter().map(|(path, item)| {
             let operations = [

@@ -3,15 +3,15 @@
 use serde::Deserialize;
 use utoipa::{IntoParams, ToSchema};
 
-use super::{Form, Whole};
+use super::{BoundedInt, Form};
 use crate::error::{Error, Result};
 use crate::normalize::Search;
 use crate::text;
 use crate::time::RangeRequest;
 
 /// The rows of one page.
-pub type Limit = Whole<1, 10_000>;
-pub type Offset = Whole<0, { u32::MAX }>;
+pub type Limit = BoundedInt<1, 10_000>;
+pub type Offset = BoundedInt<0, { u32::MAX }>;
 
 #[derive(Deserialize, IntoParams, ToSchema)]
 #[into_params(parameter_in = Query)]

@@ -9,9 +9,9 @@ use crate::ledger::{Channel, Event, SiteId, Status};
 use crate::time::Step;
 
 #[derive(Default)]
-pub struct Refusals(Mutex<HashMap<(SiteId, Channel), i64>>);
+pub struct RateLimitedBeacons(Mutex<HashMap<(SiteId, Channel), i64>>);
 
-impl Refusals {
+impl RateLimitedBeacons {
     pub fn add(&self, site: SiteId, channel: Channel) {
         let mut sums = self.0.lock();
         let sum = sums.entry((site, channel)).or_default();

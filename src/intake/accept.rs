@@ -18,8 +18,8 @@ use crate::ledger::{Channel, Event, Status};
 use crate::time::Step;
 
 /// hyper reuses the map for the next request, so this is enough for a browser's headers too.
-const HEADERS_OF_AN_ANSWER: usize = 12;
-const MOST_IGNORED: usize = 100;
+const RESPONSE_HEADERS: usize = 12;
+const MAX_IGNORED: usize = 100;
 
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
@@ -37,9 +37,9 @@ impl WriteParameters<'_> {
         }
         let lists = form.read::<WriteParameters>()?.ignore;
         let names = lists.into_iter().flat_map(|list| list.split(',')).map(|name| name.trim().to_owned());
-        let names: Vec<String> = names.take(MOST_IGNORED + 1).collect();
-        if names.len() > MOST_IGNORED {
-            return Err(Error::field("ignore", format!("has more than {MOST_IGNORED} names")));
+        let names: Vec<String> = names.take(MAX_IGNORED + 1).collect();
+        if names.len() > MAX_IGNORED {
+            return Err(Error::field("ignore", format!("has more than {MAX_IGNORED} names")));
         }
         Ok(names)
     }
@@ -78,7 +78,7 @@ pub fn status_code(status: Status) -> StatusCode {
 pub fn beacon_answer(status: Status, content_type: &'static str, body: impl Into<Body>) -> Response {
     let mut response = Response::new(body.into());
     *response.status_mut() = status_code(status);
-    *response.headers_mut() = HeaderMap::with_capacity(HEADERS_OF_AN_ANSWER);
+    *response.headers_mut() = HeaderMap::with_capacity(RESPONSE_HEADERS);
     response.headers_mut().insert(header::CONTENT_TYPE, HeaderValue::from_static(content_type));
     response
 }
@@ -104,7 +104,7 @@ where
 
     /// The same where the site is known, and the form has been read or found unreadable.
     pub async fn read_for(&self, site: &Site, form: Result<&Form<'_>>) -> Result<Event> {
-        let mut event = form.and_then(|form| self.read_whole(site, form));
+        let mut event = form.and_then(|form| self.read_event(site, form));
         if self.call.is_strict() {
             event = event.and_then(|event| refuse_two_ids(self.call, &event).map(|()| event));
         }
@@ -120,7 +120,7 @@ where
         Ok(EventAnswer { status: refuse_conflict(receipt.statuses[0])? })
     }
 
-    pub(super) fn read_whole(&self, site: &Site, form: &Form) -> Result<Event> {
+    pub(super) fn read_event(&self, site: &Site, form: &Form) -> Result<Event> {
         let event = (self.event)(site, form)?;
         refuse_rest(self.call, form, &[])?;
         Ok(event)

@@ -57,7 +57,7 @@ pub struct Arrival {
 impl Arrival {
     pub fn read(call: &Call, site: &Site, channel: Channel, form: &Form) -> Result<Self> {
         let ArrivalFields { id, at } = form.read()?;
-        let at = needing_key(call, "at", at)?.map(|at| parse_milliseconds(at, site.zone())).transpose();
+        let at = require_trusted(call, "at", at)?.map(|at| parse_milliseconds(at, site.zone())).transpose();
         Self::new(call, channel, at.map_err(|cause| Error::field("at", cause))?, id)
     }
 
@@ -131,11 +131,11 @@ impl<'a> Sender<'a> {
     pub fn read(call: &'a Call, site: &Site, form: &'a Form, url_host: Option<&str>) -> Result<Self> {
         let SenderFields { visitor, ip, user_agent } = form.read()?;
         let (has_own_address, has_own_agent) = (ip.is_some(), user_agent.is_some());
-        let address = match needing_key(call, "ip", ip)? {
+        let address = match require_trusted(call, "ip", ip)? {
             Some(ip) => parse_address(ip).ok_or_else(|| Error::field("ip", "is not an IP address"))?,
             None => call.client,
         };
-        let user_agent = needing_key(call, "user_agent", user_agent)?.map(Cow::Borrowed);
+        let user_agent = require_trusted(call, "user_agent", user_agent)?.map(Cow::Borrowed);
         let user_agent = user_agent.or_else(|| call.header(header::USER_AGENT)).unwrap_or_default();
         let agent = call.app.agents.classify(&user_agent);
         let origin = origin(call);
@@ -181,7 +181,7 @@ fn origin(call: &Call) -> Option<Cow<'_, str>> {
     given(header::ORIGIN).or_else(|| given(header::REFERER))
 }
 
-fn needing_key<'a>(call: &Call, name: &str, value: Option<&'a str>) -> Result<Option<&'a str>> {
+fn require_trusted<'a>(call: &Call, name: &str, value: Option<&'a str>) -> Result<Option<&'a str>> {
     if value.is_some() && !call.is_trusted() {
         return Err(Code::KeyRequired.because(format!("`{name}` needs a key with scope write")));
     }

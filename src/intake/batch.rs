@@ -10,7 +10,7 @@ use futures_util::future::BoxFuture;
 use serde::Serialize;
 use utoipa::ToSchema;
 
-use super::retry::{conflict, idempotency_key, name_items};
+use super::retry::{assign_item_ids, conflict, idempotency_key};
 use super::{Intake, WriteParameters, refuse_conflict, status_code};
 use crate::catalog::sites::Site;
 use crate::error::{Code, Error, Result};
@@ -54,7 +54,7 @@ struct Item {
 }
 
 /// Consecutive items of one site, which are written together.
-struct Run {
+struct SiteRun {
     site: Arc<Site>,
     indices: Vec<usize>,
     events: Vec<Event>,
@@ -62,7 +62,7 @@ struct Run {
 }
 
 /// A run that is waiting for its writer.
-struct Submitted {
+struct SubmittedRun {
     indices: Vec<usize>,
     receipt: BoxFuture<'static, Result<Receipt>>,
 }
@@ -90,18 +90,18 @@ where
             });
             Some(Item { index, site, event: event.ok()? })
         });
-        let (mut submitted, mut named) = (Vec::new(), Vec::new());
+        let (mut submitted, mut read_ahead) = (Vec::new(), Vec::new());
         if let Some(key) = key {
             for item in items.by_ref() {
-                named.push(item);
+                read_ahead.push(item);
                 tokio::task::coop::consume_budget().await;
             }
-            submitted.extend(self.claim(&key, &mut named).await?);
+            submitted.extend(self.claim_key(&key, &mut read_ahead).await?);
         }
-        let mut run = Run::new(default_site.clone());
-        for Item { index, site, event } in named.into_iter().chain(items) {
+        let mut run = SiteRun::new(default_site.clone());
+        for Item { index, site, event } in read_ahead.into_iter().chain(items) {
             if !Arc::ptr_eq(&run.site, &site) || run.weight >= BATCH_WEIGHT {
-                submitted.push(std::mem::replace(&mut run, Run::new(site)).submit(&call.app.ledger));
+                submitted.push(std::mem::replace(&mut run, SiteRun::new(site)).submit(&call.app.ledger));
                 // Redis takes this run while the next is parsed, and other requests get their turn.
                 tokio::task::yield_now().await;
             }
@@ -120,22 +120,22 @@ where
         if let Some(name) = form.read::<SiteParameter>()?.site {
             *site = self.call.known_site(Some(name), self.action)?;
         }
-        self.read_whole(site, &form)
+        self.read_event(site, &form)
     }
 
     /// Writes one item ahead of the others, so that nothing counts of another batch under a `key` that is known.
-    async fn claim(&self, key: &str, items: &mut Vec<Item>) -> Result<Option<Submitted>> {
-        let Some(first) = name_items(self.call, key, items.iter_mut().map(|item| &mut item.event)) else {
+    async fn claim_key(&self, key: &str, items: &mut Vec<Item>) -> Result<Option<SubmittedRun>> {
+        let Some(first) = assign_item_ids(self.call, key, items.iter_mut().map(|item| &mut item.event)) else {
             return Ok(None);
         };
         let Item { index, site, event } = items.remove(first);
         let receipt = self.call.app.ledger.write_bulk(site.reference(), vec![event]).await?;
         refuse_conflict(receipt.statuses[0])?;
-        Ok(Some(Submitted { indices: vec![index], receipt: Box::pin(async { Ok(receipt) }) }))
+        Ok(Some(SubmittedRun { indices: vec![index], receipt: Box::pin(async { Ok(receipt) }) }))
     }
 }
 
-impl Run {
+impl SiteRun {
     fn new(site: Arc<Site>) -> Self {
         Self { site, indices: Vec::new(), events: Vec::new(), weight: 0 }
     }
@@ -146,8 +146,8 @@ impl Run {
         self.events.push(event);
     }
 
-    fn submit(self, ledger: &Arc<Ledger>) -> Submitted {
-        Submitted { indices: self.indices, receipt: Box::pin(ledger.write_bulk(self.site.reference(), self.events)) }
+    fn submit(self, ledger: &Arc<Ledger>) -> SubmittedRun {
+        SubmittedRun { indices: self.indices, receipt: Box::pin(ledger.write_bulk(self.site.reference(), self.events)) }
     }
 }
 
@@ -166,10 +166,10 @@ impl Default for BatchAnswer {
 
 impl BatchAnswer {
     /// Fails only if no run was taken. Once a part is counted, a 503 would have the caller send it again.
-    async fn with_outcomes(mut self, submitted: Vec<Submitted>) -> Result<Self> {
+    async fn with_outcomes(mut self, submitted: Vec<SubmittedRun>) -> Result<Self> {
         let malformed: HashSet<usize> = self.rejected.iter().map(|rejection| rejection.index).collect();
         let (mut failure, mut any_taken) = (None, false);
-        for Submitted { indices, receipt } in submitted {
+        for SubmittedRun { indices, receipt } in submitted {
             match receipt.await {
                 Ok(receipt) => {
                     any_taken |= !indices.is_empty();

@@ -67,24 +67,28 @@ pub(super) fn refuse_two_ids(call: &Call, event: &Event) -> Result<()> {
 
 /// Gives each item that has no id of its own one from the batch's `key`. Its content is the whole batch's, so
 /// the first of them, whose position this returns, conflicts with any other batch under that key.
-pub(super) fn name_items<'a>(call: &Call, key: &str, events: impl Iterator<Item = &'a mut Event>) -> Option<usize> {
+pub(super) fn assign_item_ids<'a>(
+    call: &Call,
+    key: &str,
+    events: impl Iterator<Item = &'a mut Event>,
+) -> Option<usize> {
     let secret = &call.app.installation.secret;
-    let (mut content, mut unnamed) = (0u64, Vec::new());
+    let (mut content, mut without_id) = (0u64, Vec::new());
     for (position, event) in events.enumerate() {
         let Some(id) = &mut event.retry_id else { continue };
         content = secret.hash(&[&content.to_le_bytes(), &id.hash, &id.content.unwrap_or_default().to_le_bytes()]);
         if id.hash == id_hash(call, event.channel, key) {
-            unnamed.push((position, id));
+            without_id.push((position, id));
         }
     }
-    for (number, (_, id)) in (0u64..).zip(&mut unnamed) {
+    for (number, (_, id)) in (0u64..).zip(&mut without_id) {
         // The first keeps the key's own hash, and so also conflicts with a single event under that key.
         if number > 0 {
             id.hash = secret.wide_hash(&[b"item", &id.hash, &number.to_le_bytes()]);
         }
         id.content = Some(content);
     }
-    unnamed.first().map(|(position, _)| *position)
+    without_id.first().map(|(position, _)| *position)
 }
 
 pub fn refuse_conflict(status: Status) -> Result<Status> {

@@ -65,7 +65,7 @@ impl Beacon {
         if let Err(error) = call.admit().await {
             if error.code == Code::RateLimited && !call.presents_key() {
                 // One that names no site has no intake to be in.
-                let _ = Box::pin(self.note_refusal(&call)).await;
+                let _ = Box::pin(self.record_rate_limited(&call)).await;
             }
             return Err(error);
         }
@@ -82,7 +82,7 @@ impl Beacon {
     }
 
     /// Finds where it would have counted, without asking any store.
-    async fn note_refusal(self, call: &Call) -> Result<()> {
+    async fn record_rate_limited(self, call: &Call) -> Result<()> {
         let body = call.event_body().await?;
         let form = Form::from_body(&body)?.or(call.query());
         let own_site = || call.known_site(form.read::<SiteParameter>()?.site, Action::SendBeacon);
@@ -100,7 +100,7 @@ impl Beacon {
             Self::Plausible => plausible::destinations(call, &form)?,
         };
         for site in sites {
-            channels.iter().for_each(|channel| call.app.refusals.add(site.id, *channel));
+            channels.iter().for_each(|channel| call.app.rate_limited.add(site.id, *channel));
         }
         Ok(())
     }

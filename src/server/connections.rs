@@ -14,17 +14,17 @@ use tokio::net::TcpStream;
 
 /// A connection is large once one request has sent this much, as its buffer then stays that large.
 const LARGE_BYTES: usize = 16 << 10;
-const LARGE_CONNECTIONS: usize = 64;
+const MAX_LARGE_CONNECTIONS: usize = 64;
 /// Finding who must go means looking at every connection, so one in this many goes at once.
-const DISMISSED_ONE_IN: usize = 100;
+const EVICT_ONE_IN: usize = 100;
 
 pub struct Connections {
     limit: usize,
-    open: Mutex<Open>,
+    open: Mutex<OpenConnections>,
 }
 
 #[derive(Default)]
-struct Open {
+struct OpenConnections {
     next_id: u64,
     by_id: HashMap<u64, Arc<Connection>>,
     /// Oldest first.
@@ -46,7 +46,7 @@ struct State {
     /// While it uploads with a key, it is bound by its site's turns instead of by its size.
     is_uploading: bool,
     /// It is closed the next time that it would keep the server waiting.
-    is_dismissed: bool,
+    is_evicted: bool,
 }
 
 #[derive(PartialEq)]
@@ -57,7 +57,7 @@ enum Size {
 }
 
 /// A connection as hyper reads and writes it. Dropping it frees its place.
-pub struct Io {
+pub struct ConnectionIo {
     pub connection: Arc<Connection>,
     id: u64,
     all: Arc<Connections>,
@@ -69,10 +69,10 @@ impl Connections {
     }
 
     /// Gives the stream back if every place is taken by a request that is being answered.
-    pub fn admit(self: &Arc<Self>, stream: TcpStream) -> Result<Io, TcpStream> {
+    pub fn admit(self: &Arc<Self>, stream: TcpStream) -> Result<ConnectionIo, TcpStream> {
         let mut open = self.open.lock();
         if open.by_id.len() >= self.limit {
-            open.dismiss_longest_waiting(self.limit.div_ceil(DISMISSED_ONE_IN));
+            open.evict_longest_idle(self.limit.div_ceil(EVICT_ONE_IN));
         }
         if open.by_id.len() >= self.limit {
             return Err(stream);
@@ -86,28 +86,28 @@ impl Connections {
             received: 0,
             size: Size::Small,
             is_uploading: false,
-            is_dismissed: false,
+            is_evicted: false,
         })));
         let id = open.next_id;
         open.next_id += 1;
         open.by_id.insert(id, connection.clone());
-        Ok(Io { connection, id, all: self.clone() })
+        Ok(ConnectionIo { connection, id, all: self.clone() })
     }
 
     fn list_as_large(&self, connection: &Arc<Connection>) {
         let mut open = self.open.lock();
         open.large.retain(|large| large.strong_count() > 0);
         open.large.push_back(Arc::downgrade(connection));
-        if open.large.len() > LARGE_CONNECTIONS
+        if open.large.len() > MAX_LARGE_CONNECTIONS
             && let Some(oldest) = open.large.pop_front().and_then(|oldest| oldest.upgrade())
         {
-            oldest.dismiss();
+            oldest.evict();
         }
     }
 }
 
-impl Open {
-    fn dismiss_longest_waiting(&mut self, most: usize) {
+impl OpenConnections {
+    fn evict_longest_idle(&mut self, most: usize) {
         let mut waiting: Vec<(Instant, u64)> = Vec::new();
         for (id, connection) in &self.by_id {
             let state = connection.0.lock();
@@ -118,7 +118,7 @@ impl Open {
         waiting.sort_unstable();
         for (_, id) in waiting.into_iter().take(most) {
             if let Some(connection) = self.by_id.remove(&id) {
-                connection.dismiss();
+                connection.evict();
             }
         }
     }
@@ -152,9 +152,9 @@ impl Connection {
         }
     }
 
-    fn dismiss(&self) {
+    fn evict(&self) {
         let mut state = self.0.lock();
-        state.is_dismissed = true;
+        state.is_evicted = true;
         state.task.wake_by_ref();
     }
 }
@@ -169,7 +169,7 @@ impl State {
     fn after_write(&mut self, context: &Context, written: Poll<io::Result<usize>>) -> Poll<io::Result<usize>> {
         self.waits_to_write = written.is_pending();
         if self.waits_to_write {
-            if self.is_dismissed {
+            if self.is_evicted {
                 return Poll::Ready(Err(io::ErrorKind::TimedOut.into()));
             }
             self.task.clone_from(context.waker());
@@ -178,7 +178,7 @@ impl State {
     }
 }
 
-impl AsyncRead for Io {
+impl AsyncRead for ConnectionIo {
     fn poll_read(self: Pin<&mut Self>, context: &mut Context, buffer: &mut ReadBuf) -> Poll<io::Result<()>> {
         let mut state = self.connection.0.lock();
         let filled_before = buffer.filled().len();
@@ -192,7 +192,7 @@ impl AsyncRead for Io {
             state.received = received;
             return read;
         }
-        if state.is_dismissed {
+        if state.is_evicted {
             // To hyper this is the end of the stream, so it still sends any answer that it has.
             return Poll::Ready(Ok(()));
         }
@@ -207,7 +207,7 @@ impl AsyncRead for Io {
     }
 }
 
-impl AsyncWrite for Io {
+impl AsyncWrite for ConnectionIo {
     fn poll_write(self: Pin<&mut Self>, context: &mut Context, bytes: &[u8]) -> Poll<io::Result<usize>> {
         let mut state = self.connection.0.lock();
         let written = Pin::new(&mut state.stream).poll_write(context, bytes);
@@ -223,7 +223,7 @@ impl AsyncWrite for Io {
     }
 }
 
-impl Drop for Io {
+impl Drop for ConnectionIo {
     fn drop(&mut self) {
         self.all.open.lock().by_id.remove(&self.id);
     }

@@ -18,7 +18,7 @@ use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
-use super::connections::{Connection, Connections, Io};
+use super::connections::{Connection, ConnectionIo, Connections};
 use super::router::Dispatcher;
 use crate::error::Code;
 use crate::http::{App, presents_key};
@@ -28,13 +28,13 @@ use crate::metrics::Metrics;
 const HEAD_BYTES: usize = 256 << 10;
 const SHUTDOWN_GRACE: Duration = Duration::from_secs(20);
 /// Refusals under way at once. Past that, a connection is just closed.
-const REFUSALS: usize = 256;
+const MAX_REFUSALS: usize = 256;
 /// Some clients close their side as soon as they have asked, and still read the answer. So a read
 /// runs for this long whatever its client does.
-const QUICK_READ: Duration = Duration::from_secs(1);
+const HALF_CLOSE_GRACE: Duration = Duration::from_secs(1);
 
 /// How often the beacons that the rate limit has refused are added to the intake.
-const SAVE_REFUSALS: Duration = Duration::from_secs(5);
+const RATE_LIMITED_SAVE_PERIOD: Duration = Duration::from_secs(5);
 
 /// What all connections share.
 pub struct Service {
@@ -48,9 +48,9 @@ pub struct Service {
 pub async fn serve(service: Service, listener: TcpListener, stop: CancellationToken) {
     let service = Arc::new(service);
     let connections = Connections::new(service.max_connections);
-    let refusals = Arc::new(Semaphore::new(REFUSALS));
+    let refusals = Arc::new(Semaphore::new(MAX_REFUSALS));
     let tasks = TaskTracker::new();
-    tasks.spawn(save_refusals(service.dispatcher.app.clone(), stop.clone()));
+    tasks.spawn(save_rate_limited(service.dispatcher.app.clone(), stop.clone()));
     while let Some(accepted) = stop.run_until_cancelled(listener.accept()).await {
         let (stream, peer) = match accepted {
             Ok(accepted) => accepted,
@@ -69,10 +69,10 @@ pub async fn serve(service: Service, listener: TcpListener, stop: CancellationTo
                 tasks.spawn(serve_connection(service.clone(), io, peer, stop.child_token()));
             }
             Err(stream) => {
-                let Ok(place) = refusals.clone().try_acquire_owned() else { continue };
+                let Ok(permit) = refusals.clone().try_acquire_owned() else { continue };
                 tokio::spawn(async move {
                     refuse(stream).await;
-                    drop(place);
+                    drop(permit);
                 });
             }
         }
@@ -84,14 +84,14 @@ pub async fn serve(service: Service, listener: TcpListener, stop: CancellationTo
     }
 }
 
-async fn save_refusals(app: Arc<App>, stop: CancellationToken) {
+async fn save_rate_limited(app: Arc<App>, stop: CancellationToken) {
     while !stop.is_cancelled() {
-        stop.run_until_cancelled(sleep(SAVE_REFUSALS)).await;
-        app.refusals.save(&app).await;
+        stop.run_until_cancelled(sleep(RATE_LIMITED_SAVE_PERIOD)).await;
+        app.rate_limited.save(&app).await;
     }
 }
 
-async fn serve_connection(service: Arc<Service>, io: Io, peer: SocketAddr, stop: CancellationToken) {
+async fn serve_connection(service: Arc<Service>, io: ConnectionIo, peer: SocketAddr, stop: CancellationToken) {
     let connection = io.connection.clone();
     let answer = hyper::service::service_fn(|request| answer(&service, &connection, peer, request));
     let serving = http1::Builder::new()
@@ -143,7 +143,7 @@ async fn answer(
 /// A report can take long and changes nothing, so it is given up when its client is gone.
 async fn report(service: &Service, connection: &Connection, peer: SocketAddr, request: Request<Body>) -> Response {
     let hung_up = async {
-        sleep(QUICK_READ).await;
+        sleep(HALF_CLOSE_GRACE).await;
         connection.hung_up().await;
     };
     tokio::select! {

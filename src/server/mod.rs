@@ -30,7 +30,7 @@ use tokio_util::sync::{CancellationToken, DropGuard};
 pub use self::backend::Backend;
 pub use self::config::Config;
 use crate::catalog::keys;
-use crate::http::{App, Definitions, Gate, GateSettings};
+use crate::http::{App, Gate, GateSettings, RouteParameters};
 use crate::jobs;
 use crate::time::Clock;
 
@@ -72,10 +72,10 @@ impl Server {
         let needs_key = !gate.has_chosen_key() && backend.postgres.is_ready();
         let new_admin_key = if needs_key { keys::create_first_admin(&backend).await? } else { None };
 
-        let definitions = Definitions::of(&router::api_document());
+        let route_parameters = RouteParameters::of(&router::api_document());
         let read_timeout = Duration::from_secs(config.read_timeout_seconds.into());
         let retry_seconds = i64::from(config.retry_hours) * 3600;
-        let app = Arc::new(App::new(backend.core.clone(), gate, definitions, read_timeout, retry_seconds));
+        let app = Arc::new(App::new(backend.core.clone(), gate, route_parameters, read_timeout, retry_seconds));
         let service = listener::Service {
             dispatcher: router::Dispatcher::new(app, &backend, &runner),
             metrics: backend.metrics.clone(),

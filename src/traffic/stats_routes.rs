@@ -229,7 +229,7 @@ fn minute_rows(points: &[MinutePoint]) -> impl Iterator<Item = [String; 2]> {
         SiteParameter, RangeParameters, TopParameters, ListParameters, FormatParameter),
     responses((status = 200, description = "Largest first", content((TopList = "application/json"), (String = "text/csv")))))]
 async fn top_list(call: Call) -> Result<Response> {
-    let (request, dimension) = (StatsRequest::of(&call).await?, call.subject());
+    let (request, dimension) = (StatsRequest::of(&call).await?, call.path_parameter());
     let series = ranked_series(&dimension)?;
     let query = TopQuery::read(&call.query(), series, request.site.zone(), call.app.clock.seconds())?;
     let page = top_page(&call.app.ledger, request.site.reference(), call.caller(), &query.selection).await?;

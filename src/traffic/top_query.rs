@@ -7,7 +7,7 @@ use utoipa::{IntoParams, PartialSchema, ToSchema};
 use super::top_lists::{TopOrder, TopPage, TopSelection};
 use crate::error::{Code, Error, Result};
 use crate::http::csv::Format;
-use crate::http::{Form, Limit, ListParameters, RangeParameters, Whole};
+use crate::http::{BoundedInt, Form, Limit, ListParameters, RangeParameters};
 use crate::ledger::Series;
 use crate::series;
 use crate::time::Zone;
@@ -15,7 +15,7 @@ use crate::time::Zone;
 /// The most rows for `limit=all`, because an answer is built in memory.
 const MAX_ROWS: u32 = 100_000;
 /// Bounded because ranking by views also holds the rows before the offset in memory.
-type Offset = Whole<0, 1_000_000>;
+type Offset = BoundedInt<0, 1_000_000>;
 
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use redis::{FromRedisValue, ParsingError, Value};
 use uuid::Uuid;
 
-use super::aliases::Named;
+use super::aliases::ArticleNames;
 use crate::error::Result;
 use crate::ledger::{
     Figures, Mark, SELF_TEST_DAY, SELF_TEST_KEY, ScriptPart, SiteRedis, Sketch, Tally, UnsavedTally, parse_mark,
@@ -76,7 +76,7 @@ pub struct Load {
 }
 
 /// An article as `begin_load.lua` gives it.
-type Begun = (String, i64, i64, Vec<(String, i64, i64, Vec<u8>)>);
+type BeginLoadReply = (String, i64, i64, Vec<(String, i64, i64, Vec<u8>)>);
 
 pub async fn cached_totals(redis: SiteRedis<'_>, articles: &[&str]) -> Result<Vec<Option<Totals>>> {
     redis.run(&TOTALS, articles).await
@@ -86,12 +86,12 @@ pub async fn have_unsaved_views(redis: SiteRedis<'_>, articles: &[&str]) -> Resu
     redis.run(&VIEWED, (series_name(series::ARTICLES), articles)).await
 }
 
-pub async fn begin_load(redis: SiteRedis<'_>, articles: &[&Named], today: i64, now: i64) -> Result<Load> {
+pub async fn begin_load(redis: SiteRedis<'_>, articles: &[&ArticleNames], today: i64, now: i64) -> Result<Load> {
     // No id has a NUL.
     let names: Vec<_> = articles.iter().map(|named| (&named.article, named.aliases.join("\0"))).collect();
     let arguments = (series_name(series::ARTICLES), today, Uuid::new_v4().simple().to_string(), now, names);
-    let (open, is_new, begun): (String, bool, Vec<Begun>) = redis.run(&BEGIN_LOAD, arguments).await?;
-    let loading = |(Named { article, .. }, (token, day, collected, days)): (&Named, Begun)| {
+    let (open, is_new, begun): (String, bool, Vec<BeginLoadReply>) = redis.run(&BEGIN_LOAD, arguments).await?;
+    let loading = |(ArticleNames { article, .. }, (token, day, collected, days)): (&ArticleNames, BeginLoadReply)| {
         let tally = |(generation, bucket, count, sketch): (String, i64, i64, Vec<u8>)| {
             let sketches = [Some(Sketch::from_hyll(&sketch).ok()?), None];
             let tally = Tally { bucket, key: article.to_string(), count, sketches };
@@ -126,7 +126,7 @@ pub fn script_part() -> ScriptPart {
 /// Loads and reads the total of the view that the ledger's self-test has written.
 pub async fn self_test(redis: SiteRedis<'_>, now: i64) -> Result<()> {
     const ALIAS: &str = "trial";
-    let named = Named { article: SELF_TEST_KEY.to_owned(), aliases: vec![ALIAS.to_owned()] };
+    let named = ArticleNames { article: SELF_TEST_KEY.to_owned(), aliases: vec![ALIAS.to_owned()] };
     for loading in begin_load(redis, &[&named], SELF_TEST_DAY, now).await?.articles {
         let day = Figures::of(loading.unsaved.iter().map(|unsaved| &unsaved.tally))?;
         finish_load(redis, &[Loaded { loading, past: Totals::default(), day }]).await?;

@@ -6,7 +6,7 @@ use foldhash::{HashMap, HashSet};
 use tokio::time::timeout;
 
 use super::history::{History, HistoryRequest, saved_articles};
-use crate::articles::aliases::Named;
+use crate::articles::aliases::ArticleNames;
 use crate::articles::cache::{Loaded, Totals, begin_load, finish_load, have_unsaved_views};
 use crate::error::Result;
 use crate::fair_semaphore::{Caller, FairSemaphore, Shares, overloaded};
@@ -72,7 +72,7 @@ async fn existing_articles<'a>(ledger: &Ledger, site: SiteId, articles: &[&'a st
 
 async fn load_existing(ledger: &Ledger, site: SiteRef, names: &[&str]) -> Result<Vec<Totals>> {
     loop {
-        let named = Named::read_all(&mut *ledger.postgres.pool.acquire().await?, site.id, names).await?;
+        let named = ArticleNames::read_all(&mut *ledger.postgres.pool.acquire().await?, site.id, names).await?;
         if let Some(totals) = load_named(ledger, site, names, &named).await? {
             return Ok(named.iter().map(|named| totals[named.article.as_str()]).collect());
         }
@@ -84,16 +84,16 @@ async fn load_named<'a>(
     ledger: &Ledger,
     site: SiteRef,
     names: &[&str],
-    named: &'a [Named],
+    named: &'a [ArticleNames],
 ) -> Result<Option<HashMap<&'a str, Totals>>> {
     let mut seen = HashSet::default();
-    let articles: Vec<&Named> = named.iter().filter(|named| seen.insert(&named.article)).collect();
+    let articles: Vec<&ArticleNames> = named.iter().filter(|named| seen.insert(&named.article)).collect();
     let (redis, now) = (ledger.site_redis(site.id), ledger.clock.seconds());
     let mut load = begin_load(redis, &articles, Step::Day.floor(now, site.zone), now).await?;
     ledger.note_opened(site.id, load.opened);
     let may_cache = ledger.may_cache(site.id).await?;
     let mut snapshot = ledger.postgres.snapshot().await?;
-    if Named::read_all(&mut snapshot, site.id, names).await? != named {
+    if ArticleNames::read_all(&mut snapshot, site.id, names).await? != named {
         return Ok(None);
     }
     let unsaved_days = load.articles.iter().flat_map(|loading| &loading.unsaved);

@@ -3,7 +3,7 @@
 use super::bases::{base_overflow, clear, own_part};
 use super::history::saved_articles;
 use super::sums::{PENDING, commit_changes, update_sums};
-use crate::articles::aliases::{Aliases, Named};
+use crate::articles::aliases::{Aliases, ArticleNames};
 use crate::catalog::sites::MAX_BASE;
 use crate::error::{Code, Result};
 use crate::ledger::{Ledger, NewKeys, SiteId, SiteRef, move_rows, tallies};
@@ -60,7 +60,7 @@ async fn add_alias(transaction: &mut Transaction, site: SiteId, from: &str, into
     .bind(part.map(|part| part.pv))
     .execute(&mut **transaction)
     .await?;
-    let named = Named::read_all(transaction, site, &[article]).await?.remove(0);
+    let named = ArticleNames::read_all(transaction, site, &[article]).await?.remove(0);
     if named.aliases.len() > MAX_ALIASES {
         return Err(Code::Conflict.because(format!("an article has at most {MAX_ALIASES} other names")));
     }

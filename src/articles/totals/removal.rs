@@ -2,7 +2,7 @@
 
 use super::bases::clear;
 use super::sums::commit_changes;
-use crate::articles::aliases::Named;
+use crate::articles::aliases::ArticleNames;
 use crate::error::Result;
 use crate::ledger::{Entry, Ledger, SiteId};
 use crate::series;
@@ -11,7 +11,8 @@ use crate::stores::Transaction;
 /// Removes an article's base, its views and its aliases. Given an alias, it removes only that alias.
 pub async fn delete_article(ledger: &Ledger, site: SiteId, name: &str) -> Result<()> {
     let mut revision = ledger.revise(site).await?;
-    let Named { article, aliases } = Named::read_all(&mut revision.transaction, site, &[name]).await?.remove(0);
+    let ArticleNames { article, aliases } =
+        ArticleNames::read_all(&mut revision.transaction, site, &[name]).await?.remove(0);
     if article == name {
         let names = [aliases.as_slice(), std::slice::from_ref(&article)].concat();
         let record = sqlx::query("INSERT INTO deleted_articles SELECT $1, $2, unnest($3::text[])");

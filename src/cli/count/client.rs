@@ -10,7 +10,7 @@ use serde::de::{DeserializeOwned, IgnoredAny};
 use serde_json::Value;
 use url::Url;
 
-use crate::counters::{FileAnswer, explain};
+use crate::counters::{FileAnswer, explain_status};
 
 const TIMEOUT: Duration = Duration::from_secs(30);
 /// Long, because the server answers only after it has counted the whole file.
@@ -58,7 +58,8 @@ struct Refused {
 impl Answer {
     /// For each row that was not counted, its index in the batch and the reason.
     pub fn refusals(self) -> impl Iterator<Item = (usize, String)> {
-        let refused = self.refused.into_iter().map(|Refused { index, status }| (index, explain(&status).to_owned()));
+        let refused =
+            self.refused.into_iter().map(|Refused { index, status }| (index, explain_status(&status).to_owned()));
         refused.chain(self.rejected.into_iter().map(|row| (row.index, row.message)))
     }
 }

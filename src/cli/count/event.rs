@@ -3,7 +3,7 @@
 use serde_json::{Map, Value};
 
 use super::schema::Schema;
-use crate::counters::Record;
+use crate::counters::CountRecord;
 use crate::error::{Error, Result};
 use crate::http::Form;
 use crate::spreadsheet::{DateOrder, read_time, same_name};
@@ -11,7 +11,7 @@ use crate::spreadsheet::{DateOrder, read_time, same_name};
 /// More than the longest labels and id that the server accepts, even when fully escaped.
 const MAX_EVENT_BYTES: usize = 16_000;
 
-/// The field in which a row may name its site. [`Record`] does not read it, so it is copied separately.
+/// The field in which a row may name its site. [`CountRecord`] does not read it, so it is copied separately.
 pub const SITE: &str = "site";
 
 pub type Event = Map<String, Value>;
@@ -30,7 +30,7 @@ pub struct ParsedRow {
 
 /// Builds an event with the API's field names. Returns `None` for a row whose amount is 0, which adds nothing.
 pub fn from_form(form: &Form, schema: &Schema) -> Result<Option<Event>> {
-    let record = Record::read(form, &schema.labels)?;
+    let record = CountRecord::read(form, &schema.labels)?;
     let mut event = Event::new();
     if let Some((name, site)) = form.take(|name| same_name(name, SITE)).next() {
         event.extend(site.as_text(name)?.filter(|site| !site.is_empty()).map(|site| (SITE.into(), site.into())));

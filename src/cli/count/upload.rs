@@ -8,7 +8,7 @@ use super::event::EncodedRow;
 use super::input::Input;
 use super::{Args, summary};
 use crate::cli::terminal::{eprintln, println};
-use crate::counters::MOST_PARTS;
+use crate::counters::MAX_PARTS;
 use crate::text::pluralize;
 
 const PART_ROWS: usize = 5000;
@@ -96,11 +96,7 @@ impl Upload<'_> {
         if body.is_empty() {
             return Ok(false);
         }
-        ensure!(
-            self.parts < MOST_PARTS,
-            "the file is too large: split it before line {}",
-            self.lines[last - PART_ROWS]
-        );
+        ensure!(self.parts < MAX_PARTS, "the file is too large: split it before line {}", self.lines[last - PART_ROWS]);
         self.client.put_part(&[("upload", self.id.to_string()), ("part", self.parts.to_string())], body).await?;
         self.parts += 1;
         Ok(true)

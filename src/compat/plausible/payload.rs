@@ -15,7 +15,7 @@ use crate::record::Property;
 use crate::traffic::{Fragment, MAX_PROPERTIES, PageUrl, amount, property, too_many_properties};
 
 /// Each domain makes an event, and the request is held to the rate of one.
-const MOST_DOMAINS: usize = 10;
+const MAX_DOMAINS: usize = 10;
 /// The first survives a reverse proxy that replaces the second.
 const ADDRESS_HEADERS: [&str; 2] = ["x-plausible-ip", "x-forwarded-for"];
 
@@ -95,11 +95,11 @@ impl<'a> PlausibleEvent<'a> {
         let given = self.domain.filter(|domain| !domain.trim().is_empty()).map(Cow::Borrowed);
         let list = given.or_else(|| PageUrl::parse(self.url?).host).unwrap_or_default();
         let domains = list.split(',').map(str::trim).filter(|domain| !domain.is_empty());
-        let domains: Vec<String> = domains.take(MOST_DOMAINS + 1).map(str::to_owned).collect();
+        let domains: Vec<String> = domains.take(MAX_DOMAINS + 1).map(str::to_owned).collect();
         match domains.len() {
             0 => Err(Error::field("domain", "is required")),
-            1..=MOST_DOMAINS => Ok(domains),
-            _ => Err(Error::field("domain", format!("lists more than {MOST_DOMAINS}"))),
+            1..=MAX_DOMAINS => Ok(domains),
+            _ => Err(Error::field("domain", format!("lists more than {MAX_DOMAINS}"))),
         }
     }
 
@@ -114,17 +114,17 @@ impl<'a> PlausibleEvent<'a> {
             }
         }
         if let Some(Fallible(referrer)) = &self.referrer {
-            let referrer = unless_bad(call, referrer.clone().map_err(|cause| Error::field("referrer", cause)))?;
+            let referrer = drop_if_invalid(call, referrer.clone().map_err(|cause| Error::field("referrer", cause)))?;
             fields.extend(referrer.map(|referrer| ("referrer".into(), referrer.into())));
         }
         if let Some(Fallible(Err(cause))) = &self.hash_mode {
-            unless_bad::<()>(call, Err(Error::field("hashMode", cause)))?;
+            drop_if_invalid::<()>(call, Err(Error::field("hashMode", cause)))?;
         }
-        fields.extend(vouched_address(call)?.map(|address| ("ip".into(), address.into())));
+        fields.extend(stated_address(call)?.map(|address| ("ip".into(), address.into())));
 
         // The currency goes first, where neither a property of that name nor the limit can displace it.
         let mut properties = Vec::new();
-        if let Some((value, currency)) = unless_bad(call, self.revenue(call))?.flatten() {
+        if let Some((value, currency)) = drop_if_invalid(call, self.revenue(call))?.flatten() {
             fields.push(("value".into(), value.into()));
             properties.extend(currency);
         }
@@ -142,21 +142,21 @@ impl<'a> PlausibleEvent<'a> {
         let members = revenue.members("revenue")?;
         let of_revenue = |error| Error::field("revenue", format!("is wrong: {error}"));
         let revenue: Revenue = members.read().map_err(of_revenue)?;
-        unless_bad(call, members.refuse_rest(&[]).map_err(of_revenue))?;
+        drop_if_invalid(call, members.refuse_rest(&[]).map_err(of_revenue))?;
         amount(call, revenue.amount)?;
         let currency = property("currency", &Field::Text(revenue.currency.unwrap_or_default().into()));
-        Ok(Some((revenue.amount.to_owned(), unless_bad(call, currency)?.flatten())))
+        Ok(Some((revenue.amount.to_owned(), drop_if_invalid(call, currency)?.flatten())))
     }
 
     fn add_properties(&self, call: &Call, properties: &mut Vec<Property<'static>>) -> Result<()> {
         for object in [self.props, self.meta].into_iter().flatten() {
-            for (name, field) in unless_bad(call, object.members("props"))?.unwrap_or_default().take(|_| true) {
-                let Some(property) = unless_bad(call, property(name, field))?.flatten() else { continue };
+            for (name, field) in drop_if_invalid(call, object.members("props"))?.unwrap_or_default().take(|_| true) {
+                let Some(property) = drop_if_invalid(call, property(name, field))?.flatten() else { continue };
                 if properties.iter().any(|known| known.name == property.name) {
                     continue;
                 }
                 if properties.len() == MAX_PROPERTIES {
-                    return unless_bad::<()>(call, Err(too_many_properties())).map(drop);
+                    return drop_if_invalid::<()>(call, Err(too_many_properties())).map(drop);
                 }
                 properties.push(property);
             }
@@ -166,13 +166,13 @@ impl<'a> PlausibleEvent<'a> {
 }
 
 /// As in Plausible, a page's event counts without a part that is bad. A caller with a key is told.
-fn unless_bad<T>(call: &Call, part: Result<T>) -> Result<Option<T>> {
+fn drop_if_invalid<T>(call: &Call, part: Result<T>) -> Result<Option<T>> {
     if call.is_strict() { part.map(Some) } else { Ok(part.ok()) }
 }
 
 /// The visitor's address, as a server with a key gives it. Without a key only trusted proxies are believed,
 /// and the call knows what they said.
-fn vouched_address(call: &Call) -> Result<Option<String>> {
+fn stated_address(call: &Call) -> Result<Option<String>> {
     if !call.is_trusted() {
         return Ok(None);
     }

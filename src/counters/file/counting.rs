@@ -4,15 +4,15 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 use uuid::Uuid;
 
-use super::repeats::Repeats;
+use super::repeats::RepeatDetector;
 use crate::catalog::sites::{Counter, Site};
 use crate::counters::count::Count;
-use crate::counters::windows::{FileCount, begin_file};
+use crate::counters::windows::{FileTransaction, begin_file};
 use crate::error::{Error, Result};
 use crate::http::{Call, Form, Items, SiteParameter};
 use crate::ledger::Status;
 
-const MOST_REJECTIONS: usize = 100;
+const MAX_REJECTIONS: usize = 100;
 
 #[derive(Default, Serialize, Deserialize, ToSchema)]
 pub struct FileAnswer {
@@ -45,7 +45,7 @@ pub enum RepeatRule {
     Skip,
 }
 
-pub struct File<'a> {
+pub struct UploadedFile<'a> {
     pub call: &'a Call,
     pub site: &'a Site,
     pub counter: &'a Counter,
@@ -54,13 +54,13 @@ pub struct File<'a> {
     pub is_dry_run: bool,
 }
 
-impl File<'_> {
+impl UploadedFile<'_> {
     pub async fn count(&self, upload: Uuid) -> Result<FileAnswer> {
         let mut transaction = begin_file(&self.call.app.ledger, self.site.reference(), upload).await?;
         if let Some(answer) = transaction.earlier_answer().await? {
             return Ok(answer);
         }
-        let (mut repeats, mut has_ids) = (Repeats::new(self.counter.number, self.site.zone()), false);
+        let (mut repeats, mut has_ids) = (RepeatDetector::new(self.counter.number, self.site.zone()), false);
         for part in 0..self.parts {
             let counts: Vec<Count> = self.read(&transaction.part(part).await?)?.into_iter().flatten().collect();
             has_ids |= counts.iter().any(|count| count.id.is_some());
@@ -68,7 +68,7 @@ impl File<'_> {
             let digests: Vec<&str> = prefixes.iter().map(|prefix| &*prefix.digest).collect();
             repeats.note_known(&prefixes, &transaction.known_digests(&digests).await?);
         }
-        transaction.begin_adding(has_ids && !repeats.are_all() && !self.is_dry_run).await?;
+        transaction.begin_adding(has_ids && !repeats.are_all_repeats() && !self.is_dry_run).await?;
         let mut answer = self.add(&mut transaction, &mut repeats).await?;
         let is_refused = answer.rejected + answer.in_doubt > 0 || answer.overlap.is_some();
         if is_refused {
@@ -82,8 +82,8 @@ impl File<'_> {
         Ok(answer)
     }
 
-    async fn add(&self, transaction: &mut FileCount<'_>, repeats: &mut Repeats) -> Result<FileAnswer> {
-        let (mut answer, mut indices, is_same_file) = (FileAnswer::default(), 0.., repeats.are_all());
+    async fn add(&self, transaction: &mut FileTransaction<'_>, repeats: &mut RepeatDetector) -> Result<FileAnswer> {
+        let (mut answer, mut indices, is_same_file) = (FileAnswer::default(), 0.., repeats.are_all_repeats());
         for part in 0..self.parts {
             let (mut events, mut rows) = (Vec::new(), Vec::new());
             for (count, index) in self.read(&transaction.part(part).await?)?.into_iter().zip(&mut indices) {
@@ -140,13 +140,13 @@ impl FileAnswer {
         match status {
             Status::Counted => self.counted += 1,
             Status::Duplicate => self.duplicate += 1,
-            refusal => self.reject(index, explain(refusal.name())),
+            refusal => self.reject(index, explain_status(refusal.name())),
         }
     }
 
     fn reject(&mut self, index: usize, message: &str) {
         self.rejected += 1;
-        if self.rejections.len() < MOST_REJECTIONS {
+        if self.rejections.len() < MAX_REJECTIONS {
             // Postgres keeps the answer, and holds no NUL.
             self.rejections.push(RowRejection { index, message: crate::text::sanitize(message, 1000) });
         }
@@ -154,7 +154,7 @@ impl FileAnswer {
 }
 
 /// Why a count with this status was not counted.
-pub fn explain(status: &str) -> &str {
+pub fn explain_status(status: &str) -> &str {
     match status {
         "late" => "late: its time is further back than the counter allows",
         "future" => "future: its time is over 5 minutes ahead of the server's",

@@ -10,18 +10,18 @@ use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::routes;
 use uuid::Uuid;
 
-use self::counting::{File, RepeatRule};
-pub use self::counting::{FileAnswer, explain};
+pub use self::counting::{FileAnswer, explain_status};
+use self::counting::{RepeatRule, UploadedFile};
 use super::record::RecordFields;
 use super::windows::store_part;
 use crate::access::Action;
 use crate::error::{Error, Result};
-use crate::http::{Call, Items, Routes, SiteParameter, Whole};
+use crate::http::{BoundedInt, Call, Items, Routes, SiteParameter};
 
-pub const MOST_PARTS: u16 = u16::MAX;
+pub const MAX_PARTS: u16 = u16::MAX;
 
-type PartNumber = Whole<0, { MOST_PARTS as u32 - 1 }>;
-type NumberOfParts = Whole<0, { MOST_PARTS as u32 }>;
+type PartNumber = BoundedInt<0, { MAX_PARTS as u32 - 1 }>;
+type NumberOfParts = BoundedInt<0, { MAX_PARTS as u32 }>;
 
 pub fn file_routes() -> Routes {
     Routes::new().routes(routes!(put_part, count_file))
@@ -101,9 +101,15 @@ async fn count_file(call: Call) -> Result<Json<FileAnswer>> {
         let query = call.query();
         let site = call.site(&query, Action::Write).await?;
         let (UploadParameter { upload }, FileParameters { parts, repeats, dry_run }) = (query.read()?, query.read()?);
-        let counter = site.counter(&call.subject())?;
-        let file =
-            File { call: &call, site: &site, counter, parts: parts.0 as u16, rule: repeats, is_dry_run: dry_run };
+        let counter = site.counter(&call.path_parameter())?;
+        let file = UploadedFile {
+            call: &call,
+            site: &site,
+            counter,
+            parts: parts.0 as u16,
+            rule: repeats,
+            is_dry_run: dry_run,
+        };
         call.app.ledger.while_postgres_is_up(file.count(upload)).await
     });
     count.await.map_err(Error::internal)?.map(Json)

@@ -16,7 +16,7 @@ use crate::time::{Step, Zone};
 
 const SAMPLED_ROWS: usize = 4;
 
-pub struct Repeats {
+pub struct RepeatDetector {
     counter: i16,
     zone: Zone,
     days: HashMap<Option<i64>, Day>,
@@ -28,7 +28,7 @@ struct Day {
     rows: u64,
     /// So many of its first rows have been counted.
     repeated: u64,
-    /// By [`Repeats::is_repeat`].
+    /// By [`RepeatDetector::is_repeat`].
     asked: u64,
     /// The smallest hashes of the rows that count now.
     sample: BTreeSet<u128>,
@@ -48,7 +48,7 @@ pub struct Prefix {
     rows: u64,
 }
 
-impl Repeats {
+impl RepeatDetector {
     pub fn new(counter: i16, zone: Zone) -> Self {
         Self { counter, zone, days: HashMap::default() }
     }
@@ -69,7 +69,7 @@ impl Repeats {
     }
 
     /// Whether the file has no row but repeats.
-    pub fn are_all(&self) -> bool {
+    pub fn are_all_repeats(&self) -> bool {
         self.days.values().all(|day| day.repeated == day.rows)
     }
 

@@ -36,20 +36,20 @@ pub struct RecordFields<'a> {
 }
 
 /// A value, and the name of the field that gave it.
-pub struct Given<'a> {
+pub struct FieldValue<'a> {
     pub name: &'a str,
     pub text: Cow<'a, str>,
 }
 
-pub struct Record<'a> {
+pub struct CountRecord<'a> {
     label_names: &'a [String],
-    labels: [Option<Given<'a>>; Counter::MAX_LABELS],
-    amount: Option<Given<'a>>,
-    pub time: Option<Given<'a>>,
-    pub id: Option<Given<'a>>,
+    labels: [Option<FieldValue<'a>>; Counter::MAX_LABELS],
+    amount: Option<FieldValue<'a>>,
+    pub time: Option<FieldValue<'a>>,
+    pub id: Option<FieldValue<'a>>,
 }
 
-impl<'a> Record<'a> {
+impl<'a> CountRecord<'a> {
     /// Takes the fields of a count. The caller refuses those that are left.
     pub fn read(form: &'a Form, label_names: &'a [String]) -> Result<Self> {
         let mut record = Self { label_names, labels: Default::default(), amount: None, time: None, id: None };
@@ -112,15 +112,15 @@ impl<'a> Record<'a> {
 
     fn add(&mut self, role: Role, name: &'a str, text: Option<Cow<'a, str>>) -> Result<()> {
         let Some(text) = text else { return Ok(()) };
-        let place = match role {
+        let slot = match role {
             Role::Label(position) => &mut self.labels[position],
             Role::Amount => &mut self.amount,
             Role::Time => &mut self.time,
             Role::Id => &mut self.id,
         };
-        let given = Given { name, text };
-        *place = Some(match place.take() {
-            Some(earlier) => synonyms::settle(role, earlier, given)?,
+        let given = FieldValue { name, text };
+        *slot = Some(match slot.take() {
+            Some(earlier) => synonyms::reconcile(role, earlier, given)?,
             None => given,
         });
         Ok(())

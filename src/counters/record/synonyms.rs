@@ -2,7 +2,7 @@
 
 use chrono::DateTime;
 
-use super::{Given, Role};
+use super::{FieldValue, Role};
 use crate::error::{Error, Result};
 use crate::http::{given_twice, whole_number};
 use crate::spreadsheet::read_time;
@@ -11,18 +11,20 @@ use crate::text::truncate;
 const MIDNIGHT: &str = "T00:00:00";
 
 /// The value that both fields stand for. Fields that disagree are refused.
-pub fn settle<'a>(role: Role, first: Given<'a>, second: Given<'a>) -> Result<Given<'a>> {
+pub fn reconcile<'a>(role: Role, first: FieldValue<'a>, second: FieldValue<'a>) -> Result<FieldValue<'a>> {
     match role {
         _ if first.text == second.text => Ok(first),
         Role::Amount if whole_number(&first.text).is_some_and(|n| whole_number(&second.text) == Some(n)) => Ok(first),
         Role::Time if is_within(&first, &second) => Ok(first),
         Role::Time if is_within(&second, &first) => Ok(second),
-        Role::Time => joined(&first, &second).or_else(|| joined(&second, &first)).ok_or_else(|| clash(&first, &second)),
-        _ => Err(clash(&first, &second)),
+        Role::Time => join_date_and_time(&first, &second)
+            .or_else(|| join_date_and_time(&second, &first))
+            .ok_or_else(|| disagreement(&first, &second)),
+        _ => Err(disagreement(&first, &second)),
     }
 }
 
-fn clash(first: &Given, second: &Given) -> Error {
+fn disagreement(first: &FieldValue, second: &FieldValue) -> Error {
     if first.name == second.name {
         return given_twice(first.name);
     }
@@ -33,13 +35,13 @@ fn clash(first: &Given, second: &Given) -> Error {
     )
 }
 
-fn number(given: &Given) -> Option<f64> {
+fn number(given: &FieldValue) -> Option<f64> {
     given.text.trim().parse().ok()
 }
 
 /// Whether `other` is the same time as `time`, or just its date.
-fn is_within(time: &Given, other: &Given) -> bool {
-    let (Some(time), Some(other)) = (respelled(time), respelled(other)) else {
+fn is_within(time: &FieldValue, other: &FieldValue) -> bool {
+    let (Some(time), Some(other)) = (normalized(time), normalized(other)) else {
         return false;
     };
     let is_same_instant = match (DateTime::parse_from_rfc3339(&time), DateTime::parse_from_rfc3339(&other)) {
@@ -50,7 +52,7 @@ fn is_within(time: &Given, other: &Given) -> bool {
 }
 
 /// As RFC 3339, with an offset only if the sender gave one or a Unix time.
-fn respelled(time: &Given) -> Option<String> {
+fn normalized(time: &FieldValue) -> Option<String> {
     let seconds = match number(time) {
         Some(milliseconds @ 1e11..) => milliseconds / 1e3,
         Some(seconds) => seconds,
@@ -60,9 +62,9 @@ fn respelled(time: &Given) -> Option<String> {
 }
 
 /// A date in one field and the time of day in another, as spreadsheets keep them.
-fn joined<'a>(date: &Given<'a>, clock: &Given) -> Option<Given<'a>> {
+fn join_date_and_time<'a>(date: &FieldValue<'a>, clock: &FieldValue) -> Option<FieldValue<'a>> {
     let is_clock = clock.text.contains(':') && read_time(&format!("2000-01-01 {}", clock.text.trim()), None).is_ok();
     let is_date = !date.text.contains(':') && number(date).is_none();
     let text = format!("{} {}", date.text.trim(), clock.text.trim());
-    (is_clock && is_date).then(|| Given { name: date.name, text: text.into() })
+    (is_clock && is_date).then(|| FieldValue { name: date.name, text: text.into() })
 }

@@ -23,10 +23,10 @@ pub async fn archive(
     now: i64,
 ) -> Result<u64> {
     let mut rows = 0;
-    for (rung, (step, retention)) in ladder.iter().enumerate() {
+    for (level, (step, retention)) in ladder.iter().enumerate() {
         let series = counter.at(*step);
         let horizon = retention.horizon(*step, site.zone, now);
-        rows += match ladder.get(rung + 1) {
+        rows += match ladder.get(level + 1) {
             Some((coarser, _)) => roll_up(ledger, site, series, *coarser, horizon).await?,
             None => ledger.drop_before(site.id, series, horizon - step.max_drift()).await?,
         };

@@ -34,7 +34,7 @@ pub async fn erase_again(ledger: &Ledger, transaction: &mut Transaction) -> Resu
     Ok(rows)
 }
 
-/// Repeats erasures of one counter, of which only hashes are known. The caller has locked all tables.
+/// RepeatDetector erasures of one counter, of which only hashes are known. The caller has locked all tables.
 async fn erase_by_hashes(
     ledger: &Ledger,
     transaction: &mut Transaction,

@@ -13,28 +13,28 @@ use crate::stores::Lock;
 
 /// The sum of this many of the largest counts fits a row.
 const EVENTS_AT_ONCE: usize = 2000;
-const ASK_FOR_SITE_EVERY: Duration = Duration::from_millis(200);
+const LOCK_POLL_PERIOD: Duration = Duration::from_millis(200);
 
 /// Nothing counts until it is committed.
-pub struct FileCount<'a> {
+pub struct FileTransaction<'a> {
     pub(super) revision: Revision<'a>,
     pub(super) site: SiteRef,
     pub(super) upload: Uuid,
 }
 
-pub async fn begin_file(ledger: &Ledger, site: SiteRef, upload: Uuid) -> Result<FileCount<'_>> {
+pub async fn begin_file(ledger: &Ledger, site: SiteRef, upload: Uuid) -> Result<FileTransaction<'_>> {
     // Files that waited in the lock's own queue would each keep a connection from the one that is being counted.
     while !Lock::Revision(site.id).is_free(&ledger.postgres).await? {
-        tokio::time::sleep(ASK_FOR_SITE_EVERY).await;
+        tokio::time::sleep(LOCK_POLL_PERIOD).await;
     }
     let mut revision = ledger.revise(site.id).await?;
     if SiteRef::current(&mut revision.transaction, site.id).await?.is_none_or(|now| now.zone != site.zone) {
         return Err(Code::Conflict.because("the site has just changed, and nothing was counted: send the file again"));
     }
-    Ok(FileCount { revision, site, upload })
+    Ok(FileTransaction { revision, site, upload })
 }
 
-impl FileCount<'_> {
+impl FileTransaction<'_> {
     /// Those of the digests that earlier files have left.
     pub async fn known_digests(&mut self, digests: &[&str]) -> Result<HashSet<String>> {
         // The series is written out for the sake of the index, and LIMIT keeps this a lookup for each digest.

@@ -16,7 +16,7 @@ pub use self::archive::{archive, last_rolled_up};
 pub use self::deleted::{drop_deleted_counters, is_deleted};
 pub use self::erase_again::erase_again;
 pub use self::erasure::{Erased, erase_counts, leave_out_erased};
-pub use self::file_transaction::{FileCount, begin_file};
+pub use self::file_transaction::{FileTransaction, begin_file};
 use self::filter::label_at;
 pub use self::filter::{END, ESCAPE, LabelFilter};
 pub use self::uploads::{drop_old_uploads, store_part};
@@ -31,7 +31,7 @@ const ALL_LABELS: &str = "rtrim(key, '0123456789abcdef')";
 const OUT_OF_RANGE: &str = "22003";
 
 /// Which windows to add up, and how.
-pub struct Selection {
+pub struct WindowSelection {
     pub series: Series,
     /// The steps at which its windows may be stored.
     pub steps: Vec<Step>,
@@ -48,7 +48,7 @@ pub struct Selection {
 
 /// A row of the answer, and as a cursor the place after it.
 #[derive(Serialize, Deserialize, sqlx::FromRow)]
-pub struct Row {
+pub struct SumRow {
     /// 0 where rows are not split by time.
     pub start: i64,
     /// The grouped labels, as a key.
@@ -69,12 +69,12 @@ pub struct Extent {
 pub struct Statement(QueryBuilder<Postgres>);
 
 impl Statement {
-    pub fn stream<'a>(&'a mut self, snapshot: &'a mut Snapshot) -> impl Stream<Item = Result<Row>> + 'a {
+    pub fn stream<'a>(&'a mut self, snapshot: &'a mut Snapshot) -> impl Stream<Item = Result<SumRow>> + 'a {
         self.0.build_query_as().fetch(&mut **snapshot.transaction).map_err(sum_error)
     }
 }
 
-impl Selection {
+impl WindowSelection {
     /// One sum of all labels.
     pub fn of_all(series: Series, steps: Vec<Step>, range: Range) -> Self {
         let filter = LabelFilter(Vec::new());
@@ -103,10 +103,10 @@ impl Selection {
     pub async fn page(
         &self,
         snapshot: &mut Snapshot,
-        after: Option<Row>,
+        after: Option<SumRow>,
         offset: u32,
         limit: usize,
-    ) -> Result<Vec<Row>> {
+    ) -> Result<Vec<SumRow>> {
         let mut sql = self.rows(snapshot, after);
         sql.push(" OFFSET ").push_bind(i64::from(offset)).push(" LIMIT ").push_bind(limit as i64);
         sql.build_query_as().fetch_all(&mut **snapshot.transaction).await.map_err(sum_error)
@@ -117,7 +117,7 @@ impl Selection {
     }
 
     /// SQL for the rows in order, from the start or after a cursor.
-    fn rows(&self, snapshot: &Snapshot, after: Option<Row>) -> QueryBuilder<Postgres> {
+    fn rows(&self, snapshot: &Snapshot, after: Option<SumRow>) -> QueryBuilder<Postgres> {
         let mut sql = self.groups(snapshot, "*");
         // Unlike `-count`, this reverses the order of every 64-bit number.
         let order = if self.largest_first { "~count, start, labels" } else { "start, labels" };

@@ -5,7 +5,7 @@ use serde::de::DeserializeOwned;
 use sqlx::types::Json;
 use uuid::Uuid;
 
-use super::file_transaction::FileCount;
+use super::file_transaction::FileTransaction;
 use crate::error::{Code, Result};
 use crate::ledger::{Ledger, SiteId};
 
@@ -29,7 +29,7 @@ pub async fn drop_old_uploads(ledger: &Ledger) -> Result<()> {
     Ok(())
 }
 
-impl FileCount<'_> {
+impl FileTransaction<'_> {
     /// What the upload was answered, if it has been finished before.
     pub async fn earlier_answer<A: DeserializeOwned + Send + Unpin + 'static>(&mut self) -> Result<Option<A>> {
         let query = sqlx::query_scalar("SELECT answer FROM upload_answers WHERE site = $1 AND upload = $2");

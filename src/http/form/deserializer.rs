@@ -12,18 +12,18 @@ use super::{Entry, Form};
 use crate::error::Error;
 
 pub fn read<'f, T: Deserialize<'f>>(form: &'f Form) -> Result<T, Error> {
-    T::deserialize(Struct(form)).map_err(|Invalid { field, cause }| Error::field(field.unwrap_or("request"), cause))
+    T::deserialize(Struct(form)).map_err(|FieldError { field, cause }| Error::field(field.unwrap_or("request"), cause))
 }
 
 /// `cause` completes a sentence that starts with the field's name.
 #[derive(Debug, thiserror::Error)]
 #[error("{cause}")]
-struct Invalid {
+struct FieldError {
     field: Option<&'static str>,
     cause: String,
 }
 
-impl de::Error for Invalid {
+impl de::Error for FieldError {
     fn custom<T: Display>(cause: T) -> Self {
         Self { field: None, cause: cause.to_string() }
     }
@@ -40,20 +40,20 @@ impl de::Error for Invalid {
 struct Struct<'f>(&'f Form<'f>);
 
 impl<'f> Deserializer<'f> for Struct<'f> {
-    type Error = Invalid;
+    type Error = FieldError;
 
     fn deserialize_struct<V: Visitor<'f>>(
         self,
         _: &'static str,
         names: &'static [&'static str],
         visitor: V,
-    ) -> Result<V::Value, Invalid> {
+    ) -> Result<V::Value, FieldError> {
         self.0.known.lock().push(names);
         let given = names.iter().filter_map(|name| Some((*name, Value::find(name, &self.0.entries)?)));
         visitor.visit_map(MapDeserializer::new(given))
     }
 
-    fn deserialize_any<V: Visitor<'f>>(self, _: V) -> Result<V::Value, Invalid> {
+    fn deserialize_any<V: Visitor<'f>>(self, _: V) -> Result<V::Value, FieldError> {
         Err(de::Error::custom("must be read into a struct without `flatten`"))
     }
 
@@ -88,15 +88,15 @@ impl<'f> Value<'f> {
         Some(Self { name, first: first?, entries })
     }
 
-    fn invalid(self, cause: impl Display) -> Invalid {
-        Invalid { field: Some(self.name), cause: cause.to_string() }
+    fn invalid(self, cause: impl Display) -> FieldError {
+        FieldError { field: Some(self.name), cause: cause.to_string() }
     }
 
-    fn named<T>(self, outcome: Result<T, Invalid>) -> Result<T, Invalid> {
+    fn named<T>(self, outcome: Result<T, FieldError>) -> Result<T, FieldError> {
         outcome.map_err(|invalid| self.invalid(invalid.cause))
     }
 
-    fn text(self) -> Result<&'f str, Invalid> {
+    fn text(self) -> Result<&'f str, FieldError> {
         self.first.field.scalar().map(Option::unwrap_or_default).map_err(|cause| self.invalid(cause))
     }
 }
@@ -112,21 +112,21 @@ pub fn whole_number(text: &str) -> Option<i64> {
 }
 
 impl<'f> Deserializer<'f> for Value<'f> {
-    type Error = Invalid;
+    type Error = FieldError;
 
-    fn deserialize_any<V: Visitor<'f>>(self, visitor: V) -> Result<V::Value, Invalid> {
+    fn deserialize_any<V: Visitor<'f>>(self, visitor: V) -> Result<V::Value, FieldError> {
         self.named(visitor.visit_borrowed_str(self.text()?))
     }
 
-    fn deserialize_option<V: Visitor<'f>>(self, visitor: V) -> Result<V::Value, Invalid> {
+    fn deserialize_option<V: Visitor<'f>>(self, visitor: V) -> Result<V::Value, FieldError> {
         self.named(visitor.visit_some(self))
     }
 
-    fn deserialize_newtype_struct<V: Visitor<'f>>(self, _: &'static str, visitor: V) -> Result<V::Value, Invalid> {
+    fn deserialize_newtype_struct<V: Visitor<'f>>(self, _: &'static str, visitor: V) -> Result<V::Value, FieldError> {
         self.named(visitor.visit_newtype_struct(self))
     }
 
-    fn deserialize_bool<V: Visitor<'f>>(self, visitor: V) -> Result<V::Value, Invalid> {
+    fn deserialize_bool<V: Visitor<'f>>(self, visitor: V) -> Result<V::Value, FieldError> {
         match self.first.field.as_written().to_ascii_lowercase().as_str() {
             "true" | "1" => visitor.visit_bool(true),
             "false" | "0" => visitor.visit_bool(false),
@@ -134,20 +134,20 @@ impl<'f> Deserializer<'f> for Value<'f> {
         }
     }
 
-    fn deserialize_i64<V: Visitor<'f>>(self, visitor: V) -> Result<V::Value, Invalid> {
+    fn deserialize_i64<V: Visitor<'f>>(self, visitor: V) -> Result<V::Value, FieldError> {
         visitor.visit_i64(whole_number(self.text()?).ok_or_else(|| self.invalid("must be a whole number"))?)
     }
 
     /// Any value as it was written, for [`super::Object`].
-    fn deserialize_bytes<V: Visitor<'f>>(self, visitor: V) -> Result<V::Value, Invalid> {
+    fn deserialize_bytes<V: Visitor<'f>>(self, visitor: V) -> Result<V::Value, FieldError> {
         visitor.visit_borrowed_bytes(self.first.field.as_written().as_bytes())
     }
 
-    fn deserialize_ignored_any<V: Visitor<'f>>(self, visitor: V) -> Result<V::Value, Invalid> {
+    fn deserialize_ignored_any<V: Visitor<'f>>(self, visitor: V) -> Result<V::Value, FieldError> {
         visitor.visit_unit()
     }
 
-    fn deserialize_seq<V: Visitor<'f>>(self, visitor: V) -> Result<V::Value, Invalid> {
+    fn deserialize_seq<V: Visitor<'f>>(self, visitor: V) -> Result<V::Value, FieldError> {
         let values = self.entries.iter().filter(|entry| entry.name == self.name).map(|entry| {
             entry.is_taken.store(true, Relaxed);
             Self { first: entry, ..self }
@@ -160,7 +160,7 @@ impl<'f> Deserializer<'f> for Value<'f> {
         _: &'static str,
         variants: &'static [&'static str],
         visitor: V,
-    ) -> Result<V::Value, Invalid> {
+    ) -> Result<V::Value, FieldError> {
         let text = self.text()?;
         match variants.iter().find(|variant| variant.eq_ignore_ascii_case(text)) {
             Some(variant) => visitor.visit_enum(variant.into_deserializer()),
@@ -175,7 +175,7 @@ impl<'f> Deserializer<'f> for Value<'f> {
     }
 }
 
-impl<'f> IntoDeserializer<'f, Invalid> for Value<'f> {
+impl<'f> IntoDeserializer<'f, FieldError> for Value<'f> {
     type Deserializer = Self;
 
     fn into_deserializer(self) -> Self {

@@ -17,7 +17,7 @@ use serde::de::{Deserialize, Deserializer, MapAccess, Visitor};
 use serde_json::value::RawValue;
 
 pub use self::deserializer::whole_number;
-pub use self::types::{Object, Whole};
+pub use self::types::{BoundedInt, Object};
 use crate::error::{Code, Error, Result};
 use crate::json::refuse_deep_json;
 
@@ -99,7 +99,7 @@ impl<'a> Form<'a> {
 
     /// Takes fields whose names no struct can list, such as labels: those that are left and `wanted`, blanks too.
     pub fn take(&self, wanted: impl Fn(&str) -> bool) -> impl Iterator<Item = (&str, &Field<'a>)> {
-        self.left().filter(move |entry| wanted(&entry.name)).map(|entry| {
+        self.untaken().filter(move |entry| wanted(&entry.name)).map(|entry| {
             entry.is_taken.store(true, Relaxed);
             (&*entry.name, &entry.field)
         })
@@ -107,7 +107,7 @@ impl<'a> Form<'a> {
 
     /// Refuses the first field that nothing has taken. `also_known` are names that [`Self::take`] would take.
     pub fn refuse_rest(&self, also_known: &[&str]) -> Result<()> {
-        let Some(Entry { name, .. }) = self.left().next() else { return Ok(()) };
+        let Some(Entry { name, .. }) = self.untaken().next() else { return Ok(()) };
         let mut known = self.known.lock().concat();
         if known.contains(&&**name) {
             return Err(given_twice(name));
@@ -116,7 +116,7 @@ impl<'a> Form<'a> {
         Err(Error::unknown_name(name, &Vec::from_iter(indexmap::IndexSet::<_>::from_iter(known))))
     }
 
-    fn left(&self) -> impl Iterator<Item = &Entry<'a>> {
+    fn untaken(&self) -> impl Iterator<Item = &Entry<'a>> {
         let is_cache_buster = |entry: &Entry| entry.is_in_query && CACHE_BUSTERS.contains(&&*entry.name);
         self.entries.iter().filter(move |entry| !entry.is_taken.load(Relaxed) && !is_cache_buster(entry))
     }

@@ -8,18 +8,18 @@ use crate::error::{Error, Result};
 
 /// A whole number within the bounds that the OpenAPI document gives too.
 #[derive(Clone, Copy)]
-pub struct Whole<const LEAST: u32, const MOST: u32>(pub u32);
+pub struct BoundedInt<const MIN: u32, const MAX: u32>(pub u32);
 
-impl<const LEAST: u32, const MOST: u32> Whole<LEAST, MOST> {
+impl<const MIN: u32, const MAX: u32> BoundedInt<MIN, MAX> {
     /// An error completes a sentence that starts with the field's name.
     pub fn parse(text: &str) -> Result<Self, String> {
         let number = whole_number(text).and_then(|number| u32::try_from(number).ok());
-        let number = number.filter(|number| (LEAST..=MOST).contains(number));
-        number.map(Self).ok_or_else(|| format!("must be a whole number from {LEAST} to {MOST}"))
+        let number = number.filter(|number| (MIN..=MAX).contains(number));
+        number.map(Self).ok_or_else(|| format!("must be a whole number from {MIN} to {MAX}"))
     }
 }
 
-impl<'de, const LEAST: u32, const MOST: u32> Deserialize<'de> for Whole<LEAST, MOST> {
+impl<'de, const MIN: u32, const MAX: u32> Deserialize<'de> for BoundedInt<MIN, MAX> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         Self::parse(<&str>::deserialize(deserializer)?).map_err(D::Error::custom)
     }
