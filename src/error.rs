@@ -128,12 +128,12 @@ impl Error {
         Code::InvalidField.because(format!("`{shown}` {cause}"))
     }
 
-    /// As from a shell's variable that is not set. Taken as absent, it would give everyone's figures.
+    /// A blank often comes from an unset shell variable. Ignoring the filter would return everyone's figures.
     pub fn blank_filter(name: &str) -> Self {
         Self::field(name, "is blank: give a value, or leave the filter out")
     }
 
-    /// What [`Error::field`] was given, if it made this error.
+    /// The field's name and the cause, if [`Error::field`] made this error.
     pub fn field_and_cause(&self) -> Option<(&str, &str)> {
         self.message.strip_prefix('`')?.split_once("` ").filter(|_| self.code == Code::InvalidField)
     }

@@ -1,3 +1,5 @@
+//! The route that tells a caller its own address, for the setting `ignore_ips`.
+
 use std::net::IpAddr;
 
 use axum::Json;

@@ -1,4 +1,4 @@
-//! The route that tells what became of the events of every channel.
+//! The route that reports how many events ended with each status.
 
 use std::collections::BTreeMap;
 

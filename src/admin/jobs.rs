@@ -1,3 +1,5 @@
+//! Routes that list jobs and their runs, and run a job now.
+
 use std::sync::Arc;
 
 use axum::{Extension, Json};
@@ -16,7 +18,7 @@ pub fn log_routes() -> Routes {
     Routes::new().routes(routes!(list_jobs)).routes(routes!(list_runs))
 }
 
-/// Apart, because a run that finds Postgres away is an answer and not an error.
+/// Separate from the other routes, because a run that finds Postgres down is reported as a failed run, not as an error.
 pub fn run_routes() -> Routes {
     Routes::new().routes(routes!(run_job))
 }

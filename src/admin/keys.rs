@@ -1,3 +1,5 @@
+//! Routes that make, list, rename and revoke keys.
+
 use axum::Json;
 use axum::http::StatusCode;
 use serde::{Deserialize, Serialize};

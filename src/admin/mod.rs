@@ -1,4 +1,4 @@
-//! The routes by which sites, keys and jobs are administered.
+//! Routes for administering sites, keys and jobs.
 
 pub mod address;
 pub mod intake;

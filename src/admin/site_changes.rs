@@ -1,4 +1,5 @@
-//! Changes a site's settings, and deletes the detail that they no longer keep. Routes and commands share it.
+//! Changes a site's settings, and deletes the detail that the new settings do not keep. Both routes and commands use
+//! this.
 
 use futures_util::FutureExt;
 use serde_json::{Map, Value};
@@ -26,7 +27,7 @@ pub async fn put_site(core: &Core, name: &str, changes: Map<String, Value>, is_c
     Ok(settings)
 }
 
-/// Fails if `settings` keep fewer days of detail than the site's own, and those days have any.
+/// Fails if the new `settings` keep fewer days of detail, and the days that would go have rows.
 async fn refuse_to_delete_detail(
     core: &Core,
     transaction: &mut Transaction,
@@ -36,7 +37,7 @@ async fn refuse_to_delete_detail(
     let Some(days) = settings.detail_days.filter(|days| site.settings.detail_days.is_none_or(|old| *days < old)) else {
         return Ok(());
     };
-    // While the clock is in doubt, this takes in all that would go under either time.
+    // The replica's clock and the confirmed time may differ. The range covers all that would be deleted under either.
     let confirmed = confirmed_time(transaction, &core.clock).await?.timestamp();
     let Some(from) = site.settings.first_detail_date(confirmed) else { return Ok(()) };
     let before = settings.first_detail_date(core.clock.seconds());
@@ -51,11 +52,12 @@ async fn refuse_to_delete_detail(
     )))
 }
 
-/// Deletes the detail that the old or the new setting does not keep, so a longer one brings none back.
+/// Deletes the detail that either the old or the new setting expires, so that raising `detail_days` brings no expired
+/// rows back.
 async fn expire_under_both(core: &Core, site: &Site, settings: &Settings, now: i64) {
     let both = site.settings.first_detail_date(now).zip(settings.first_detail_date(now));
     let first_kept = both.map(|(old, new)| old.max(new));
-    // What is saved goes at once, even while Redis is away.
+    // Rows in Postgres are deleted even if this save fails because Redis is down.
     let saved = core.ledger.save(site.id).await;
     if let Err(error) = expire_detail(&core.ledger, site.id, first_kept).await.and(saved) {
         tracing::warn!(site = site.name, %error, "the next `archive` will finish deleting the site's older detail");

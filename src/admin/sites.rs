@@ -1,3 +1,5 @@
+//! Routes that make, change, purge and delete sites.
+
 use axum::Json;
 use axum::http::StatusCode;
 use serde::Serialize;

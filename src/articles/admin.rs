@@ -1,4 +1,4 @@
-//! Totals brought from an earlier counter, merges, and the removal of an article.
+//! Routes that set an article's base (its totals from an earlier counter), merge articles, and delete them.
 
 use axum::Json;
 use axum::http::StatusCode;
@@ -52,7 +52,7 @@ struct BaseAnswer {
     pv: i64,
 }
 
-/// Sets the bases of distinct names, all or none.
+/// Sets the bases in one transaction. The names must be distinct.
 pub async fn set_bases(core: &Core, site: &Site, bases: &[(&str, ArticleBase)]) -> Result<()> {
     if bases.iter().any(|(_, base)| base.views.max(base.pv) > Some(MAX_BASE)) {
         return Err(Error::field("base", format!("must be at most {MAX_BASE}")));
@@ -64,7 +64,7 @@ pub async fn set_bases(core: &Core, site: &Site, bases: &[(&str, ArticleBase)]) 
     Ok(())
 }
 
-/// Takes both ids as they were typed, and gives the article that has both names now.
+/// Takes both ids as they were typed, and returns the id of the merged article.
 pub async fn merge(core: &Core, site: &Site, from: &str, into: &str) -> Result<String> {
     let (from, into) = (article_id_in("from", from)?, article_id_in("into", into)?);
     if from == into {

@@ -1,7 +1,7 @@
-//! The other names that merges have given to articles.
+//! Aliases: the ids that merges have turned into other names of an article.
 //!
-//! Redis and the spool keep a view under the name that it was sent with. It is put under its article
-//! when it is saved or read, so no replica has to hear of a merge.
+//! Redis and the spool keep a view under the id that it was sent with. The alias is resolved when the view is saved or
+//! read, so replicas need not be told of a merge.
 
 use foldhash::HashMap;
 use sqlx::PgConnection;
@@ -9,14 +9,14 @@ use sqlx::PgConnection;
 use crate::error::Result;
 use crate::ledger::SiteId;
 
-/// Of some names, those that are another article's.
+/// Maps each alias among some names to its article.
 pub struct Aliases(pub HashMap<String, String>);
 
 /// An article with all of its names.
 #[derive(PartialEq, sqlx::FromRow)]
 pub struct ArticleNames {
     pub article: String,
-    /// In order.
+    /// Sorted.
     pub aliases: Vec<String>,
 }
 
@@ -29,7 +29,7 @@ impl Aliases {
         Ok(Self(query.bind(site).bind(names).fetch_all(connection).await?.into_iter().collect()))
     }
 
-    /// The article, if this is one of its other names.
+    /// The article that `name` is an alias of, if any.
     pub fn owner_of(&self, name: &str) -> Option<&str> {
         self.0.get(name).map(String::as_str)
     }
@@ -40,7 +40,7 @@ impl Aliases {
 }
 
 impl ArticleNames {
-    /// The article that each name stands for, in their order.
+    /// The article that each name stands for, in the order of `names`.
     pub async fn read_all(connection: &mut PgConnection, site: SiteId, names: &[&str]) -> Result<Vec<Self>> {
         let query = sqlx::query_as(
             "SELECT own.article, ARRAY(SELECT name FROM aliases WHERE site = $1 AND article = own.article

@@ -1,4 +1,4 @@
-//! An article's total as an image. It holds no text of the caller's, only a number.
+//! An article's total as an SVG badge. The image holds only a number, never the caller's text.
 
 use axum::http::{Method, header};
 use axum::response::{IntoResponse, Response};
@@ -60,7 +60,7 @@ pub async fn get_badge(call: Call) -> Result<Response> {
         return Ok(image(Some(figure(totals))).into_response());
     }
     let site = call.app.with_todays_key(call.site(&query, Action::SendBeacon).await?).await;
-    // All readers load one URL, so nothing in it can be about one of them.
+    // All readers load the same URL, so its parameters cannot describe a reader and are not passed on.
     let view = read_view(&call, &site, &Form::default(), article, None)?;
     let cap = site.settings.max_new_articles_per_day;
     let (status, totals) = count_view(ledger, site.reference(), cap, article, view, None).await?;
@@ -68,7 +68,7 @@ pub async fn get_badge(call: Call) -> Result<Response> {
     Ok((status_code(status), [("hitmeter-status", status.name())], image(totals.map(figure))).into_response())
 }
 
-/// Other services' badges take a number there, which has always been ignored here.
+/// Other services' badges take a number as `count`. Any number but 1 is accepted and counts nothing.
 pub fn wants_count(query: &Form) -> Result<bool> {
     match query.read::<BadgeParameters>()?.count.map(str::to_ascii_lowercase).as_deref() {
         Some("true" | "1") => Ok(true),
@@ -82,7 +82,7 @@ fn image(views: Option<i64>) -> impl IntoResponse {
     ([(header::CONTENT_TYPE, "image/svg+xml"), (header::CONTENT_SECURITY_POLICY, "default-src 'none'")], svg(views))
 }
 
-/// It has a dash while the number cannot be had.
+/// Shows a dash when the number is unavailable.
 fn svg(views: Option<i64>) -> String {
     let digits = views.map_or("-".to_owned(), |views| views.to_string());
     let groups: Vec<_> = digits.as_bytes().rchunks(3).rev().map(String::from_utf8_lossy).collect();

@@ -18,7 +18,7 @@ use crate::series;
 use crate::stores::Transaction;
 use crate::time::Range;
 
-/// Only the view of an article that does not exist yet has this cap.
+/// The daily cap on new articles. It applies only to views of articles that do not exist yet.
 pub const NEW_ARTICLES: CappedList = CappedList {
     series: series::ARTICLES,
     name: "article",
@@ -105,7 +105,8 @@ impl Feature for ArticlesFeature {
     }
 }
 
-/// A view that was queued has the cap on new articles in case its article is new. Postgres now tells whether it is.
+/// A queued view carries the cap on new articles in case its article is new. This asks Postgres, and keeps the cap only
+/// where the article really is new.
 async fn decide_caps(transaction: &mut Transaction, site: SiteId, entries: &mut [Entry]) -> Result<()> {
     let queued = entries.iter_mut().filter(|entry| entry.header.is_queued()).flat_map(|entry| &mut entry.batch.events);
     let views: Vec<&mut Event> =

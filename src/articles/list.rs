@@ -15,9 +15,9 @@ use crate::http::{Call, FormatParameter, Limit, Routes, SiteParameter, csv, pagi
 use crate::time::{format_time, parse_time};
 
 const CSV_CHUNK_ROWS: usize = 5000;
-/// Another replica may date a change by a clock that is this far behind.
+/// Another replica may have dated a change with a clock that is up to this far behind.
 const CLOCK_SLACK_SECONDS: i64 = 60;
-/// It keeps an id of hex digits, such as 1234, from passing for a cursor.
+/// The prefix keeps an id made of hex digits, such as 1234, from being mistaken for a cursor.
 const CURSOR_START: &str = "after-";
 
 pub fn list_routes() -> Routes {
@@ -106,10 +106,10 @@ async fn write_csv(mut chunks: CsvChunks, sink: csv::Sink) -> Result<()> {
     Ok(())
 }
 
-/// A whole list as CSV, a part at a time.
+/// Encodes a whole list as CSV, one chunk at a time.
 pub struct CsvChunks {
     list: ArticleList,
-    /// The last id so far, which is empty at the start. `None` at the end.
+    /// The last id written: empty at the start, and `None` at the end.
     after: Option<String>,
 }
 

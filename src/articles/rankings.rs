@@ -1,4 +1,4 @@
-//! A site's most read articles. Every page may show them, so a ranking is kept for up to a minute.
+//! A site's most read articles. Every page may show them, so a ranking is cached for up to a minute.
 
 use std::convert::Infallible;
 use std::sync::Arc;
@@ -17,11 +17,11 @@ use crate::series;
 use crate::time::{Range, Step, Stopwatch, date_of, start_of};
 use crate::traffic::{TopOrder, TopSelection, top_page};
 
-/// The articles in a ranking.
+/// The most articles that a ranking holds.
 pub const MAX_POPULAR: usize = 100;
 const CACHED_RANKINGS: usize = 1000;
 const MAX_AGE_SECONDS: i64 = 60;
-/// From this age on a ranking is renewed while it is still served, so that a busy site's readers never wait.
+/// From this age, a ranking is renewed in the background while it is still served, so a busy site's readers never wait.
 const RENEW_SECONDS: i64 = 30;
 
 #[derive(Serialize, ToSchema)]
@@ -42,7 +42,7 @@ struct RankingKey {
 #[derive(Default)]
 struct Slot {
     ranking: Mutex<Option<Ranking>>,
-    /// Held while the ranking is being made, so that all who wait share one.
+    /// Held while the ranking is computed, so that concurrent requests share one computation.
     renewal: Arc<tokio::sync::Mutex<()>>,
 }
 
@@ -64,7 +64,7 @@ impl Slot {
     }
 }
 
-/// By falling views, over today and the days before it.
+/// The articles with the most views in the last `days` days, today included.
 pub async fn most_read(
     ledger: &Arc<Ledger>,
     site: SiteRef,
@@ -90,7 +90,7 @@ pub async fn most_read(
     ledger.postgres.check()?;
     let asked = ledger.clock.stopwatch();
     let _renewal = slot.renewal.lock().await;
-    // However long it took to make, a ranking serves those who waited for it.
+    // A ranking that was computed during the wait is used, however long the computation took.
     let made_meanwhile = slot.ranking.lock().clone();
     match made_meanwhile.filter(|ranking| ranking.age.seconds() - asked.seconds() < MAX_AGE_SECONDS - 1) {
         Some(ranking) => Ok(ranking.articles),

@@ -1,4 +1,4 @@
-//! Which tallies a view touches.
+//! Turns a request into an article view, and normalizes article ids.
 
 use std::borrow::Cow;
 
@@ -13,12 +13,12 @@ use crate::{channel, normalize, series, text};
 
 const MAX_LATE_SECONDS: i64 = 7 * DAY;
 
-/// The one id for all the spellings of this one.
+/// The canonical spelling of an id.
 pub fn article_id(decoded: &str) -> Result<Cow<'_, str>> {
     article_id_in("article_id", decoded)
 }
 
-/// The same, for an id that is given in this field.
+/// Like [`article_id`], with errors that name `field`.
 pub fn article_id_in<'a>(field: &str, decoded: &'a str) -> Result<Cow<'a, str>> {
     if decoded.is_empty() {
         return Err(Error::field(field, "is empty"));
@@ -28,7 +28,7 @@ pub fn article_id_in<'a>(field: &str, decoded: &'a str) -> Result<Cow<'a, str>> 
         text::validate(field, &id, ARTICLE_BYTES)?;
         return Ok(id);
     }
-    // Composing makes a few letters longer, which is not held against an id that fits as it was sent.
+    // Unicode normalization lengthens a few letters. An id that fitted as it was sent is truncated, not refused.
     text::validate(field, decoded.trim_matches('/'), ARTICLE_BYTES)?;
     Ok(normalize::truncate_article(&id).to_owned().into())
 }
@@ -38,7 +38,7 @@ pub fn article_of_page(page: &str) -> &str {
     normalize::truncate_article(page)
 }
 
-/// The view that a request's fields describe. `url_host` is that of the page, if they name one.
+/// The view that a request's fields describe. `url_host` is the host of the page, if the request names a page.
 pub fn read_view(call: &Call, site: &Site, form: &Form, article: &str, url_host: Option<&str>) -> Result<Event> {
     let arrival = Arrival::read(call, site, channel::VIEWS, form)?;
     let sender = Sender::read(call, site, form, url_host)?;
@@ -59,7 +59,7 @@ pub fn read_view(call: &Call, site: &Site, form: &Form, article: &str, url_host:
     }))
 }
 
-/// An article is left out with the page that has its name.
+/// An article is ignored if the page of the same name is in `ignore_pages`.
 fn is_ignored(site: &Site, article: &str) -> bool {
     !site.settings.ignore_pages.is_empty()
         && site.settings.ignores_page(&format!("/{}", article.trim_start_matches('/')))

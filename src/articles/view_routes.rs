@@ -1,3 +1,5 @@
+//! Routes that count article views and read articles' totals.
+
 use std::borrow::Cow;
 
 use axum::Json;
@@ -77,7 +79,7 @@ struct ArticleList<'a> {
         (status = 202, description = "Queued while Redis is away", body = ViewAnswer)))]
 pub async fn post_view(call: Call) -> Result<Response> {
     let id = call.path_parameter();
-    // A bad id is refused along with the event, so that the intake shows it.
+    // A bad id fails while the event is read, so that it is counted as `rejected`.
     let article = article_id(&id);
     let event = |site: &Site, form: &Form| read_view(&call, site, form, article.as_ref().map_err(Error::clone)?, None);
     let intake = Intake { call: &call, action: Action::SendBeacon, channel: |_: &Site| Ok(channel::VIEWS), event };

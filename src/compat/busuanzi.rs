@@ -86,7 +86,7 @@ pub async fn busuanzi(call: Call) -> Result<Response> {
         count_view(&app.ledger, site.reference(), cap, article, view, hit).await?
     };
     refuse_conflict(status)?;
-    // The call is counted by now, so a store that is away costs it only its numbers.
+    // The call has been counted, so if a store is down, only the numbers in the answer are missing.
     let mut visits = None;
     if status != Status::Queued && app.ledger.check_postgres().is_ok() {
         visits = read_lifetime(&app.ledger, site.reference()).await.ok();
@@ -106,7 +106,7 @@ fn url_of<'a>(call: &'a Call, query: &'a Form) -> Result<Cow<'a, str>> {
     url.ok_or_else(|| Error::field("url", "is missing, and there is no Referer to name the page"))
 }
 
-/// What a call adds to.
+/// The channels in which a call counts.
 pub fn channels(query: &Form, site: &Site) -> Result<Vec<Channel>> {
     Ok(match query.read::<BusuanziParameters>()?.tracked_on(site) {
         None => vec![channel::HITS, channel::VIEWS],

@@ -18,7 +18,7 @@ pub fn admin_routes() -> Routes {
     Routes::new().routes(routes!(get_counter, put_counter, delete_counter)).routes(routes!(erase_counts))
 }
 
-/// Erases the counts of all time that `filter` keeps, and gives the number of stored rows.
+/// Erases all counts that match `filter`, and returns the number of stored rows that were deleted.
 pub async fn erase(core: &Core, site: &Site, counter: &Counter, filter: &LabelFilter) -> Result<u64> {
     if filter.keeps_all() {
         let cause = match counter.labels.first() {
@@ -40,7 +40,7 @@ pub async fn erase(core: &Core, site: &Site, counter: &Counter, filter: &LabelFi
             )));
         }
     };
-    // The values stay out of the log, which would otherwise keep what was to go.
+    // The label values are not logged, or the log would keep what was meant to be erased.
     tracing::info!(site = site.name, counter = counter.name, rows, "erased counts");
     Ok(rows)
 }

@@ -1,4 +1,4 @@
-//! Counts on their way in.
+//! The routes that add to a counter, and how a count becomes an event.
 
 use axum::Json;
 use axum::http::header;
@@ -28,7 +28,7 @@ pub fn count_routes() -> Routes {
 
 body_schema!(CountFields: RecordFields, SiteParameter);
 
-/// A record whose values have been checked.
+/// A count whose values have been validated.
 pub(super) struct Count {
     pub key: String,
     pub amount: i64,
@@ -147,7 +147,7 @@ impl Count {
     }
 }
 
-/// Takes the API's own spellings of a time, and those of files where they have one meaning.
+/// Accepts the API's time formats, and spreadsheet formats that are not ambiguous.
 fn instant(time: &FieldValue, site: &Site) -> Result<i64> {
     let parsed = parse_time(&time.text, site.zone()).or_else(|cause| match read_time(time.text.trim(), None) {
         Ok(normalized) => parse_time(&normalized, site.zone()),

@@ -16,8 +16,8 @@ use crate::time::{Range, Step, date_of};
 
 const MAX_COUNTERS: usize = 100;
 
-/// Defines a counter, or changes the parts of its definition that `changes` names. A change that gives up counts
-/// must be `confirmed`.
+/// Defines a counter, or changes the parts of its definition that `changes` names. A change that deletes or coarsens
+/// counts must be `confirmed`.
 pub async fn put_counter(
     core: &Core,
     site: &str,
@@ -55,7 +55,8 @@ pub async fn put_counter(
     Ok(counter)
 }
 
-/// Fails if `old` has counts in windows that `new` does not keep. `old` has given up nothing after `confirmed_time`.
+/// Fails if there are counts in windows that `old` keeps and `new` does not. What `old` keeps is judged at
+/// `confirmed_time`, which is as far as `archive` can have gone.
 async fn refuse_losses(core: &Core, site: &Site, old: &Counter, new: &Counter, confirmed_time: i64) -> Result<()> {
     let (zone, series, mut losses) = (site.zone(), old.series(), Vec::new());
     for (level, ((step, kept), (_, to_keep))) in old.ladder.iter().zip(&new.ladder).enumerate() {
@@ -95,7 +96,7 @@ pub async fn delete_counter(core: &Core, site: &str, name: &str) -> Result<()> {
     remove_counter(&mut edit.transaction, &site.name, name).await?;
     edit.commit().await?;
     tracing::info!(site = site.name, counter = name, "deleted a counter");
-    // What is saved goes at once, even while Redis is away.
+    // Counts in Postgres are deleted even if this save fails because Redis is down.
     let saved = core.ledger.save(site.id).await;
     if let Err(error) = drop_deleted_counters(&core.ledger, site.id).await.and(saved) {
         tracing::warn!(site = site.name, %error, "the next `archive` will finish removing the counter's data");
@@ -103,7 +104,8 @@ pub async fn delete_counter(core: &Core, site: &str, name: &str) -> Result<()> {
     Ok(())
 }
 
-/// Drawn at random, since after a restore Redis and the spools may hold counts of a counter that the backup lacks.
+/// Draws a number at random. After a restore, Redis and the spools may hold counts of a counter that the backup lacks,
+/// and the next number in sequence would inherit them.
 async fn unused_number(transaction: &mut Transaction, site: &Site) -> Result<i16> {
     let numbers = Counter::DRAWN_NUMBERS;
     loop {

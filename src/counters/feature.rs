@@ -57,7 +57,7 @@ impl Feature for CountersFeature {
     }
 }
 
-/// An archived window no longer knows its days.
+/// Refuses a purge that would split a rolled-up window, whose days can no longer be told apart.
 async fn refuse_to_split(transaction: &mut Transaction, site: SiteRef, series: Series, days: Range) -> Result<()> {
     for edge in [days.from, days.to] {
         let window = Range::around(edge, series.step, site.zone);

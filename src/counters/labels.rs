@@ -11,10 +11,10 @@ use crate::error::{Error, Result};
 use crate::http::{Form, parse_address};
 use crate::text;
 
-/// What fits in an index entry beside the other columns.
+/// The longest key that fits in an index entry beside the other columns.
 pub const KEY_BYTES: usize = 2600;
 
-/// One value as it stands in a key, without its end.
+/// Encodes one label value for a key, without the terminator.
 pub fn encode<'a>(label: &str, value: &'a str) -> Result<Cow<'a, str>> {
     if label == "src_ip" {
         return Ok(parse_address(value).ok_or_else(|| Error::field(label, "is not an IP address"))?.to_string().into());
@@ -30,7 +30,7 @@ pub fn decode(key: &str) -> impl Iterator<Item = String> {
     key.split_terminator(END).map(|value| value.replace("\u{2}\u{2}", "\u{1}").replace("\u{2}\u{3}", "\u{2}"))
 }
 
-/// Keeps the keys that have, for each label that is named, one of its values.
+/// A filter that keeps a key if each named label has one of its wanted values.
 pub fn filter<'a>(counter: &Counter, wanted: impl IntoIterator<Item = (&'a str, &'a str)>) -> Result<LabelFilter> {
     let mut values = vec![Vec::new(); counter.labels.len()];
     for (label, value) in wanted {

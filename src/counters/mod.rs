@@ -21,7 +21,7 @@ pub use self::query_routes::query_routes;
 pub use self::record::{CountRecord, Role};
 pub use self::windows::{archive, drop_deleted_counters, drop_old_uploads, erase_again, last_rolled_up};
 
-/// Keys the hashes by which the record of an erasure names labels.
+/// The secret with which the record of an erasure hashes label values.
 pub type LabelKey = [u8; 16];
 
 pub struct CountersFeature {

@@ -1,4 +1,4 @@
-//! What a read key opens, by which a page that is given only the key can begin.
+//! Tells a read key which sites and counters it may read. A dashboard that has only a key starts here.
 
 use std::collections::BTreeMap;
 

@@ -1,4 +1,4 @@
-//! A question to a counter, checked against the detail that the counter still keeps.
+//! A counter query, checked against the steps that the counter still keeps.
 
 use serde::Deserialize;
 use utoipa::IntoParams;
@@ -42,7 +42,8 @@ impl CounterQuery {
         let step = step.map(|name| Step::named(name, &Counter::STEPS)).transpose();
         let step = step.map_err(|cause| Error::field("step", cause))?;
         let range = match (RangeParameters::of(parameters)?, step.unwrap_or(counter.series().step)) {
-            // With no row to show it, a time would silently take in its whole day, and two bills could share that.
+            // Without `step`, nothing in the answer would show that a time was widened to its whole day, and two bills
+            // could both include that day.
             (asked, Step::Day) if step.is_none() => asked.whole_days(zone, now)?,
             (asked, window) => asked.resolve(window, zone, now)?,
         };
@@ -73,7 +74,7 @@ impl CounterQuery {
     }
 }
 
-/// The place after this row.
+/// The cursor for the page that starts after this row.
 pub fn cursor_of(row: &SumRow) -> Result<String> {
     Ok(hex::encode(postcard::to_stdvec(row).map_err(Error::internal)?))
 }
@@ -83,8 +84,7 @@ pub fn row_of(cursor: &str) -> Result<SumRow> {
     row.filter(|row| !row.labels.contains('\0')).ok_or_else(paging::unknown_cursor)
 }
 
-/// The answer is exact only if no window that is kept as one figure straddles an edge of the
-/// range or is coarser than the step.
+/// The answer is exact only if no rolled-up window straddles an edge of the range or is coarser than the step.
 fn require_resolution(counter: &Counter, range: Range, step: Option<Step>, zone: Zone, now: i64) -> Result<()> {
     let horizons: Vec<(Step, i64)> =
         counter.ladder.iter().map(|(step, kept)| (*step, kept.horizon(*step, zone, now))).collect();

@@ -90,7 +90,7 @@ struct CounterRow {
 async fn counter_stats(call: Call) -> Result<Response> {
     let (app, parameters) = (&call.app, call.query());
     call.require(Action::ReadCounts)?;
-    // What is kept decides the answer, so a change on another replica must be known here.
+    // The counter's retention decides the answer, so a change on another replica must be seen first.
     app.catalog.refresh().await?;
     let site = call.site(&parameters, Action::ReadCounts).await?;
     let (counter, zone) = (call.counter(&site, Action::ReadCounts)?, site.zone());

@@ -1,5 +1,5 @@
-//! What an HTTP answer says of an error. A store's own words can hold addresses, paths and SQL, so
-//! they go to the log.
+//! The part of an error that a caller may see. A store's own message can hold addresses, paths and SQL, so it goes only
+//! to the log.
 
 use std::time::{Duration, Instant};
 
@@ -24,7 +24,7 @@ impl From<Error> for PublicError {
             Code::Internal => "internal error; the server's log has the cause",
             Code::RedisUnavailable => "Redis is unavailable; try again",
             Code::PostgresUnavailable => "Postgres is unavailable; try again",
-            // The system's own words follow a colon.
+            // The operating system's message follows a colon.
             Code::SpoolFull => message.split_once(": ").map_or(message.as_str(), |(ours, _)| ours),
             _ => return Self { code, message },
         };

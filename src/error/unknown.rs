@@ -1,12 +1,12 @@
-//! The refusal of a name that nothing takes.
+//! The error for an unknown field or parameter, with a suggestion.
 
 use super::Error;
 
-/// A longer name is no slip of any of ours, and comparing it would take time.
+/// A longer name cannot be a typo of a known name, and would be slow to compare.
 const COMPARED_BYTES: usize = 100;
 
 impl Error {
-    /// Names the nearest of the `known` names, if one is near, and lists them all.
+    /// Suggests the nearest `known` name, if any is near, and lists them all.
     pub fn unknown_name(name: &str, known: &[&str]) -> Self {
         let guess = nearest(name, known).map(|nearest| format!(" Did you mean `{nearest}`?")).unwrap_or_default();
         let list = if known.is_empty() { "none".to_owned() } else { format!("`{}`", known.join("`, `")) };

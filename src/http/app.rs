@@ -1,4 +1,4 @@
-//! What a handler is given beside its request.
+//! The state that all handlers share.
 
 use std::net::IpAddr;
 use std::ops::Deref;
@@ -15,11 +15,11 @@ use crate::error::Result;
 use crate::fair_semaphore::{FairSemaphore, Permit, Shares};
 use crate::ledger::NO_SITE;
 
-/// Large bodies that are in memory, whole or still arriving.
+/// Limits the large bodies in memory, whether complete or still arriving.
 const UPLOADS: Shares = Shares::with_key_only(8, 2, 64);
-/// Batch requests whose events are in memory.
+/// Limits the batch requests whose events are in memory.
 const BATCHES: Shares = Shares::with_key_only(4, 2, 256);
-/// Large requests without a key that are being answered. None of them waits, as that is what takes the memory.
+/// Limits the large keyless requests in progress. None is queued, because a waiting request holds its memory.
 const LARGE_REQUESTS: Shares =
     Shares { all_without_key: 128, site_without_key: 128, client: 8, ..Shares::with_key_only(128, 0, 0) };
 
@@ -60,7 +60,7 @@ impl App {
         }
     }
 
-    /// Its site is not known yet, so it goes by its client alone.
+    /// The request's site is not known yet, so the permit is charged to its client alone.
     pub async fn permit_for_large_request(&self, peer: IpAddr, headers: &HeaderMap) -> Result<Permit> {
         let network = network_of(self.gate.clients.find(peer, headers));
         self.large_requests.acquire(NO_SITE, Principal::Nobody.caller(&self.installation.secret, network)).await

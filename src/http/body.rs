@@ -21,7 +21,7 @@ const BATCH_BYTES: usize = 16 << 20;
 const COMPRESSIONS: [&str; 4] = ["gzip", "deflate", "br", "zstd"];
 const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 
-/// The body of a batch request. A large one keeps its turn for as long as it is in memory.
+/// The body of a batch request. A large body holds a permit for as long as it is in memory.
 pub struct Upload {
     pub bytes: Bytes,
     _permit: Option<Permit>,
@@ -33,12 +33,12 @@ impl Call {
         self.body.lock().size_hint().upper().is_some_and(|length| length <= bytes as u64)
     }
 
-    /// The body of one event. A multipart form comes back as an ordinary one.
+    /// The body of one event. A multipart form is converted to a URL-encoded form.
     pub async fn event_body(&self) -> Result<Bytes> {
         self.as_plain_form(self.body().await?).await
     }
 
-    /// It takes a turn only once it has grown large, so that an upload which stalls early keeps nobody waiting.
+    /// Takes a permit only once the body has grown large, so an upload that stalls early blocks nobody.
     pub async fn batch_body(&self) -> Result<Upload> {
         let (mut body, mut bytes, mut permit) = (self.take_body(BATCH_BYTES)?, Vec::new(), None);
         self.read_past(BODY_BYTES, &mut body, &mut bytes).await?;
@@ -53,7 +53,8 @@ impl Call {
         Ok(Upload { bytes: self.as_plain_form(finish_body(BATCH_BYTES, bytes)?).await?, _permit: permit })
     }
 
-    /// A JSON object of settings, apart from the `site` that it or the query names. An empty body is an empty object.
+    /// Reads a body of JSON settings. Returns the `site` that the body or the query names, and the other members. An
+    /// empty body is an empty object.
     pub async fn object(&self) -> Result<(Option<String>, Map<String, Value>)> {
         let body = self.body().await?;
         let json = if body.trim_ascii().is_empty() { &b"{}"[..] } else { &body };
@@ -127,7 +128,7 @@ impl Call {
     }
 }
 
-/// A whole body, without its byte order mark.
+/// Checks the size of a complete body, and strips its byte order mark.
 fn finish_body(limit: usize, bytes: Vec<u8>) -> Result<Bytes> {
     if bytes.len() > limit {
         return Err(too_large(limit));

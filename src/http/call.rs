@@ -1,4 +1,4 @@
-//! A request that has passed the gate and the check of its parameters.
+//! A request as a handler sees it: who sent it, its query, its headers and its body.
 
 use std::borrow::Cow;
 use std::net::{IpAddr, SocketAddr};
@@ -77,7 +77,7 @@ impl Call {
         &self.template
     }
 
-    /// What the path names, such as a counter or an article, decoded. It is empty where the path is fixed.
+    /// The decoded path parameter, such as a counter's name or an article's id. Empty if the route has none.
     pub fn path_parameter(&self) -> Cow<'_, str> {
         let Some((fixed, parameter)) = self.template().split_once('{') else { return Cow::Borrowed("") };
         let rest = self.uri.path().strip_prefix(fixed).unwrap_or_default();

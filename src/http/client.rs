@@ -68,7 +68,7 @@ impl ClientFinder {
     }
 }
 
-/// What one subscriber controls: an IPv4 address, or an IPv6 /64.
+/// The network that one subscriber controls: an IPv4 address, or an IPv6 /64.
 pub fn network_of(address: IpAddr) -> Ipv6Addr {
     match address {
         IpAddr::V4(address) => address.to_ipv6_mapped(),

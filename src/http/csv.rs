@@ -15,7 +15,7 @@ use super::{App, Form};
 use crate::error::{Code, Error, Result};
 use crate::text::is_formula;
 
-/// A download holds a snapshot, so one that its client has stopped reading is cut.
+/// A download holds a database snapshot, so it is aborted when its client stops reading for this long.
 const SEND_TIMEOUT: Duration = Duration::from_secs(30);
 
 #[derive(Clone, Copy, PartialEq, Deserialize, ToSchema)]
@@ -38,7 +38,7 @@ impl Format {
         Ok(query.read::<FormatParameter>()?.format.unwrap_or(Self::Json))
     }
 
-    /// `whole` as JSON, or just its `rows` as the CSV file `name`.
+    /// Answers with `whole` as JSON, or with `header` and `rows` as the CSV file `name`.
     pub fn answer<'a>(
         self,
         whole: &impl Serialize,
@@ -65,7 +65,7 @@ pub fn download(name: &str, body: Body) -> Response {
         .into_response()
 }
 
-/// Takes the chunks of a download. `None` is its end.
+/// Receives the chunks of a download. `None` marks the end.
 #[derive(Clone)]
 pub struct Sink(mpsc::Sender<Result<Option<Vec<u8>>>>);
 
@@ -79,8 +79,8 @@ impl Sink {
     }
 }
 
-/// A failure before the first chunk is an ordinary error. One after it cuts the response short,
-/// so that a part is never taken for the whole.
+/// Streams what `write` sends. A failure before the first chunk is an ordinary error. A later failure aborts the
+/// response, so that a partial file cannot be mistaken for a complete file.
 pub async fn streamed<W>(app: &App, name: &str, write: impl FnOnce(Sink) -> W) -> Result<Response>
 where
     W: Future<Output = Result<()>> + Send + 'static,

@@ -1,4 +1,4 @@
-//! A batch cut into its items, each of which is then parsed alone.
+//! Splits the body of a batch into items, so that each can be parsed separately.
 
 use std::cell::Cell;
 use std::fmt;
@@ -11,7 +11,7 @@ use crate::error::{Code, Error, Result};
 const MAX_ITEMS: usize = 10_000;
 
 pub enum Items<'a> {
-    /// Not a list: one object, on however many lines, or a form.
+    /// Not a list: one JSON object, which may span several lines, or a form.
     One(&'a [u8]),
     Many(Vec<&'a [u8]>),
 }

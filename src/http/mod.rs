@@ -1,4 +1,4 @@
-//! What every route shares: who is calling, and what they sent. It knows no route.
+//! What all routes share: who is calling, and how to read the request. This module knows no particular route.
 
 mod admission;
 mod app;

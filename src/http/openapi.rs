@@ -1,4 +1,4 @@
-//! The schemas that cannot be derived.
+//! OpenAPI schemas that cannot be derived.
 
 use utoipa::openapi::schema::AdditionalProperties;
 use utoipa::openapi::{Object, ObjectBuilder, RefOr, Schema, Type};

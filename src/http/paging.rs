@@ -1,4 +1,4 @@
-//! What every list that is paged by a cursor refuses.
+//! Errors that all lists with a cursor share.
 
 use crate::error::Error;
 

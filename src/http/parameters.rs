@@ -15,7 +15,7 @@ use crate::error::{Error, Result};
 /// A parameter that is declared as `label.NAME` stands for all that start with `label.`.
 const ANY_NAME: &str = "NAME";
 
-/// What each route takes, by its path.
+/// The routes, by path template.
 pub struct RouteParameters(HashMap<String, Vec<Route>>);
 
 pub(super) struct Route {
@@ -71,7 +71,7 @@ impl Route {
         Self { method, action, has_body: operation["requestBody"].is_object(), parameters: parameters.collect() }
     }
 
-    /// An event's fields may stand in the query, so the intake judges that together with the body.
+    /// An event's fields may be in the query, so the intake checks the query together with the body.
     fn takes_events(&self) -> bool {
         self.parameter("ignore").is_some()
     }
@@ -87,7 +87,7 @@ impl Route {
                 let known: Vec<&str> = self.parameters.iter().map(|parameter| parameter.name.as_str()).collect();
                 return Err(Error::unknown_name(&name, &known));
             };
-            // As from a shell's variable that is not set. Taken as absent, it would delete more than was meant.
+            // A blank often comes from an unset shell variable. Ignoring it would delete more than was meant.
             if value.is_empty() && self.method == Method::DELETE {
                 return Err(Error::field(&name, "is blank"));
             }

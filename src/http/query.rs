@@ -9,7 +9,7 @@ use crate::normalize::Search;
 use crate::text;
 use crate::time::RangeRequest;
 
-/// The rows of one page.
+/// The number of rows in a page.
 pub type Limit = BoundedInt<1, 10_000>;
 pub type Offset = BoundedInt<0, { u32::MAX }>;
 
@@ -62,7 +62,7 @@ impl ListParameters<'_> {
         Ok(Search::of(text::validate("search", self.search.unwrap_or_default(), Search::BYTES)?))
     }
 
-    /// The same, on a route whose rows have names only if it is asked to group them `by` something.
+    /// Like [`Self::search`], for a route whose rows have names only when they are grouped `by` something.
     pub fn search_among<T>(&self, by: &[T]) -> Result<Option<Search>> {
         let search = self.search()?;
         if search.is_some() && by.is_empty() {

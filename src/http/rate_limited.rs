@@ -1,4 +1,5 @@
-//! Beacons that the rate limit has refused. They are summed in memory, since a write for each would undo the limit.
+//! Counts the beacons that the rate limit refused. They are summed in memory, because a write for each beacon would
+//! defeat the limit.
 
 use foldhash::HashMap;
 use futures_util::future::join_all;
@@ -18,7 +19,7 @@ impl RateLimitedBeacons {
         *sum = sum.saturating_add(1);
     }
 
-    /// Adds them to each site's intake.
+    /// Adds the sums to each site's intake figures.
     pub async fn save(&self, core: &Core) {
         let sums = std::mem::take(&mut *self.0.lock());
         if sums.is_empty() {
@@ -31,7 +32,7 @@ impl RateLimitedBeacons {
                 Event::many_uncounted(channel, Step::Day.floor(now, site.zone()), Status::RateLimited, beacons);
             Some(core.ledger.write(site.reference(), vec![Event { at: Some(now), ..refused }]))
         });
-        // A write that fails may yet have counted, so it is not tried again.
+        // A failed write may still have counted, so it is not retried.
         join_all(saves).await;
     }
 }

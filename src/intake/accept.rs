@@ -1,4 +1,4 @@
-//! From a request to written events and their answer.
+//! Turns a request into events, writes them, and answers.
 
 use std::sync::Arc;
 
@@ -17,7 +17,8 @@ use crate::http::{Call, Form};
 use crate::ledger::{Channel, Event, Status};
 use crate::time::Step;
 
-/// hyper reuses the map for the next request, so this is enough for a browser's headers too.
+/// The capacity of a response's header map. hyper reuses the map for the next request, so it also fits a browser's
+/// headers.
 const RESPONSE_HEADERS: usize = 12;
 const MAX_IGNORED: usize = 100;
 
@@ -45,7 +46,7 @@ impl WriteParameters<'_> {
     }
 }
 
-/// With a key, refuses a field that nothing has read. A page's beacon must not lose its count to one.
+/// With a key, refuses any field that nothing has read. A keyless beacon still counts if it has unknown fields.
 pub fn refuse_rest(call: &Call, form: &Form, also_known: &[&str]) -> Result<()> {
     if !call.is_strict() {
         return Ok(());
@@ -56,7 +57,8 @@ pub fn refuse_rest(call: &Call, form: &Form, also_known: &[&str]) -> Result<()> 
     })
 }
 
-/// How one route turns fields into events.
+/// How one route turns fields into events. `channel` gives the route's channel on a site, and `event` reads one event
+/// from a form.
 pub struct Intake<'a, C, E> {
     pub call: &'a Call,
     /// What the caller must be allowed to do on the event's site.
@@ -74,7 +76,7 @@ pub fn status_code(status: Status) -> StatusCode {
     if status == Status::Queued { StatusCode::ACCEPTED } else { StatusCode::OK }
 }
 
-/// It has room for the headers that every answer is given later, as growing costs more than all of them.
+/// Reserves room for the headers that are added later, because growing the map costs more than inserting them all.
 pub fn beacon_answer(status: Status, content_type: &'static str, body: impl Into<Body>) -> Response {
     let mut response = Response::new(body.into());
     *response.status_mut() = status_code(status);
@@ -88,7 +90,7 @@ where
     C: Fn(&Site) -> Result<Channel>,
     E: Fn(&Site, &Form) -> Result<Event>,
 {
-    /// Reads the request's one event. A malformed one is noted in the intake, and is an error.
+    /// Reads the request's single event. A malformed event is an error, and is counted as `rejected`.
     pub async fn read_one(&self, body: &[u8]) -> Result<(Arc<Site>, Event)> {
         let (form, readable) = match Form::from_body(body) {
             Ok(form) => (form.or(self.call.query()), Ok(())),
@@ -102,7 +104,7 @@ where
         Ok((site, event))
     }
 
-    /// The same where the site is known, and the form has been read or found unreadable.
+    /// Like [`Self::read_one`], when the site is known. `form` is an error if the body could not be parsed.
     pub async fn read_for(&self, site: &Site, form: Result<&Form<'_>>) -> Result<Event> {
         let mut event = form.and_then(|form| self.read_event(site, form));
         if self.call.is_strict() {

@@ -1,4 +1,4 @@
-//! The fields that events have in common, and the screening that they get.
+//! The fields that all events share, and the screening for bots, foreign hosts and bad times.
 
 use std::borrow::Cow;
 use std::net::IpAddr;
@@ -18,7 +18,7 @@ use crate::ledger::{Channel, Event, RetryId, Status};
 use crate::text;
 use crate::time::{Step, parse_milliseconds};
 
-/// How far ahead of ours a sender's clock may be.
+/// How far a sender's clock may be ahead of the server's.
 pub const FUTURE_SECONDS: i64 = 300;
 
 #[derive(Deserialize, IntoParams, ToSchema)]
@@ -43,7 +43,7 @@ pub struct SenderFields<'a> {
     user_agent: Option<&'a str>,
 }
 
-/// When an event happened, and how its repeats are known.
+/// When an event happened, and the id by which its retries are recognised.
 pub struct Arrival {
     pub at: i64,
     pub at_millis: i64,
@@ -70,12 +70,13 @@ impl Arrival {
         Ok(Self { at, at_millis, now, has_own_time, caller: call.caller(), retry_id, channel })
     }
 
-    /// Whether a repeat is known, by its `id` or by the request's `Idempotency-Key`.
+    /// Whether the event has a retry id, from its `id` or from the request's `Idempotency-Key`.
     pub fn has_id(&self) -> bool {
         self.retry_id.is_some()
     }
 
-    /// Says what the event means, apart from its time. With a key, other content under its id is a conflict.
+    /// With a key, attaches a hash of the event's content to its retry id. Reusing the id for other content is then a
+    /// conflict.
     pub fn with_content<T: Serialize>(mut self, call: &Call, content: impl FnOnce() -> T) -> Self {
         if let Some(id) = self.retry_id.as_mut().filter(|_| call.is_strict()) {
             let content = (self.has_own_time.then_some(self.at_millis), content());
@@ -85,7 +86,8 @@ impl Arrival {
         self
     }
 
-    /// The event that `count` makes, unless it is refused for its time or as `refusal` says.
+    /// Returns the event that `count` builds, or an uncounted event if the time is out of range or there is a
+    /// `refusal`.
     pub fn event(&self, site: &Site, earliest: i64, refusal: Option<Status>, count: impl FnOnce() -> Event) -> Event {
         let uncounted = |status, time| Event {
             at: Some(time),
@@ -93,7 +95,7 @@ impl Arrival {
             ..Event::uncounted(self.channel, Step::Day.floor(time, site.zone()), status)
         };
         match refusal {
-            // These are filed under today, where somebody will look for them.
+            // Late and future events are filed under today, where an operator will look for them.
             _ if self.at > self.now + FUTURE_SECONDS => uncounted(Status::Future, self.now),
             _ if self.at < earliest => uncounted(Status::Late, self.now),
             Some(status) => uncounted(status, self.at),
@@ -107,7 +109,7 @@ pub enum Client<'a> {
     Address(IpAddr),
     /// Access logs may name a client by its host name.
     Name(&'a str),
-    /// Another tool has kept only the country, if that.
+    /// The row was imported from a tool that kept at most the country.
     Unknown {
         country: &'a str,
     },
@@ -119,7 +121,7 @@ pub struct Sender<'a> {
     pub user_agent: Cow<'a, str>,
     pub agent: Agent,
     pub visitor: Option<&'a str>,
-    /// Of the page that made the request.
+    /// The host of the page that made the request.
     pub host: Option<String>,
     pub refusal: Option<Status>,
     has_own_address: bool,
@@ -127,7 +129,7 @@ pub struct Sender<'a> {
 }
 
 impl<'a> Sender<'a> {
-    /// `url_host` is that of the page which the event claims to be about, if it says.
+    /// `url_host` is the host in the event's own URL, if it has one.
     pub fn read(call: &'a Call, site: &Site, form: &'a Form, url_host: Option<&str>) -> Result<Self> {
         let SenderFields { visitor, ip, user_agent } = form.read()?;
         let (has_own_address, has_own_agent) = (ip.is_some(), user_agent.is_some());
@@ -144,7 +146,8 @@ impl<'a> Sender<'a> {
         let settings = &site.settings;
         let is_program = match agent.kind {
             Kind::Bot => true,
-            // A tool that calls by itself was meant to count; one that fetched a page was not.
+            // A tool such as curl that calls hitmeter directly means to be counted. A tool that a server reports as its
+            // visitor does not.
             Kind::Tool => has_own_agent,
             Kind::Person => false,
         };
@@ -168,7 +171,8 @@ impl<'a> Sender<'a> {
         Ok(Self { address, user_agent, agent, visitor, host, refusal, has_own_address, has_own_agent })
     }
 
-    /// What the event itself says of the visitor. A retry may come from another machine or program.
+    /// The sender's fields that the event states explicitly. Headers are left out, because a retry may come from
+    /// another machine or program.
     pub fn as_given(&self) -> impl Serialize {
         (self.visitor, self.has_own_address.then_some(self.address), self.has_own_agent.then_some(&*self.user_agent))
     }

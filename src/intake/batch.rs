@@ -46,7 +46,7 @@ struct Refusal {
     status: Status,
 }
 
-/// An item as it is written. A malformed one is an event that is `rejected`.
+/// A parsed item, ready to be written. A malformed item becomes an event with the status `rejected`.
 struct Item {
     index: usize,
     site: Arc<Site>,
@@ -61,7 +61,7 @@ struct SiteRun {
     weight: usize,
 }
 
-/// A run that is waiting for its writer.
+/// A run that has been handed to the ledger, with its pending receipt.
 struct SubmittedRun {
     indices: Vec<usize>,
     receipt: BoxFuture<'static, Result<Receipt>>,
@@ -102,7 +102,7 @@ where
         for Item { index, site, event } in read_ahead.into_iter().chain(items) {
             if !Arc::ptr_eq(&run.site, &site) || run.weight >= BATCH_WEIGHT {
                 submitted.push(std::mem::replace(&mut run, SiteRun::new(site)).submit(&call.app.ledger));
-                // Redis takes this run while the next is parsed, and other requests get their turn.
+                // Redis writes this run while the next is parsed, and other requests can proceed.
                 tokio::task::yield_now().await;
             }
             run.push(index, event);
@@ -111,7 +111,7 @@ where
         answer.with_outcomes(submitted).await
     }
 
-    /// `site` becomes the item's own, if it names one.
+    /// Replaces `site` if the item names a site of its own.
     fn read_item(&self, bytes: &[u8], ignored: &[String], site: &mut Arc<Site>) -> Result<Event> {
         if bytes.len() > ITEM_BYTES {
             return Err(Code::TooLarge.because(format!("the item is larger than {} KiB", ITEM_BYTES >> 10)));
@@ -123,7 +123,8 @@ where
         self.read_event(site, &form)
     }
 
-    /// Writes one item ahead of the others, so that nothing counts of another batch under a `key` that is known.
+    /// Writes one item before the others. If `key` was already used for a different batch, that write conflicts and
+    /// nothing counts.
     async fn claim_key(&self, key: &str, items: &mut Vec<Item>) -> Result<Option<SubmittedRun>> {
         let Some(first) = assign_item_ids(self.call, key, items.iter_mut().map(|item| &mut item.event)) else {
             return Ok(None);
@@ -165,7 +166,8 @@ impl Default for BatchAnswer {
 }
 
 impl BatchAnswer {
-    /// Fails only if no run was taken. Once a part is counted, a 503 would have the caller send it again.
+    /// Fails only if no run was written. Once part of a batch has counted, a 503 would make the caller send that part
+    /// again.
     async fn with_outcomes(mut self, submitted: Vec<SubmittedRun>) -> Result<Self> {
         let malformed: HashSet<usize> = self.rejected.iter().map(|rejection| rejection.index).collect();
         let (mut failure, mut any_taken) = (None, false);

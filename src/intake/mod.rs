@@ -1,4 +1,4 @@
-//! What hits, views and counts share on their way in.
+//! The steps that hits, views and counts share on their way in: parsing, screening, retry ids and answers.
 
 mod accept;
 mod arrival;

@@ -1,4 +1,4 @@
-//! How a repeat of an event is known.
+//! Retry ids, by which a repeated event is recognised and counted only once.
 
 use axum::http::HeaderName;
 use utoipa::IntoParams;
@@ -28,7 +28,7 @@ impl IntoParams for IdempotencyKey {
     }
 }
 
-/// The header's value, which its standard puts in quotes and most clients do not.
+/// The header's value without quotes. The standard requires quotes, but most clients omit them.
 pub(super) fn idempotency_key(call: &Call) -> Result<Option<String>> {
     let Some(value) = call.header(HEADER) else { return Ok(None) };
     let key = value.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')).unwrap_or(&value);
@@ -65,8 +65,9 @@ pub(super) fn refuse_two_ids(call: &Call, event: &Event) -> Result<()> {
     }
 }
 
-/// Gives each item that has no id of its own one from the batch's `key`. Its content is the whole batch's, so
-/// the first of them, whose position this returns, conflicts with any other batch under that key.
+/// Derives an id from the batch's `key` for each item that has no id of its own, and returns the position of the first
+/// such item. Each derived id carries a hash of the whole batch, so the first item conflicts with any different batch
+/// under that key.
 pub(super) fn assign_item_ids<'a>(
     call: &Call,
     key: &str,
@@ -82,7 +83,7 @@ pub(super) fn assign_item_ids<'a>(
         }
     }
     for (number, (_, id)) in (0u64..).zip(&mut without_id) {
-        // The first keeps the key's own hash, and so also conflicts with a single event under that key.
+        // The first item keeps the key's own hash, so it also conflicts with a single event under that key.
         if number > 0 {
             id.hash = secret.wide_hash(&[b"item", &id.hash, &number.to_le_bytes()]);
         }

@@ -1,7 +1,7 @@
-//! A short way around the router for the requests that pages send with every view.
+//! A fast path that bypasses the router for the requests that pages send with every view.
 //!
-//! They reach the same handlers, and get the same headers. The router knows these routes too, for
-//! their other methods and for the OpenAPI document.
+//! Those requests reach the same handlers, and get the same headers. The router has these routes too, for their other
+//! methods and for the OpenAPI document.
 
 use std::net::SocketAddr;
 use std::sync::Arc;
@@ -64,7 +64,7 @@ impl Beacon {
         let mut call = Call::new(app, peer, self.template().into(), request);
         if let Err(error) = call.admit().await {
             if error.code == Code::RateLimited && !call.presents_key() {
-                // One that names no site has no intake to be in.
+                // This fails for a beacon with no valid site, which is then recorded nowhere.
                 let _ = Box::pin(self.record_rate_limited(&call)).await;
             }
             return Err(error);
@@ -81,7 +81,7 @@ impl Beacon {
         }
     }
 
-    /// Finds where it would have counted, without asking any store.
+    /// Records a rate-limited beacon under the sites and channels where it would have counted. Asks no store.
     async fn record_rate_limited(self, call: &Call) -> Result<()> {
         let body = call.event_body().await?;
         let form = Form::from_body(&body)?.or(call.query());

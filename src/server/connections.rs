@@ -1,4 +1,4 @@
-//! The open connections. One that only keeps the server waiting makes way when room runs short.
+//! Tracks the open connections. When there are too many, those that have been idle or stalled longest are evicted.
 
 use std::collections::VecDeque;
 use std::io;
@@ -15,7 +15,7 @@ use tokio::net::TcpStream;
 /// A connection is large once one request has sent this much, as its buffer then stays that large.
 const LARGE_BYTES: usize = 16 << 10;
 const MAX_LARGE_CONNECTIONS: usize = 64;
-/// Finding who must go means looking at every connection, so one in this many goes at once.
+/// Choosing what to evict scans every connection, so one connection in this many is evicted per scan.
 const EVICT_ONE_IN: usize = 100;
 
 pub struct Connections {
@@ -38,14 +38,14 @@ struct State {
     waits_to_read: bool,
     waits_to_write: bool,
     task: Waker,
-    /// When it last began a request, or sent much of one. A trickle does not count.
+    /// When a request last began, or another `LARGE_BYTES` arrived. A slow trickle is no progress.
     last_progress: Instant,
-    /// Since the last answer.
+    /// Bytes received since the last answer.
     received: usize,
     size: Size,
-    /// While it uploads with a key, it is bound by its site's turns instead of by its size.
+    /// An upload with a key is limited by its site's upload permits, so it does not make the connection large.
     is_uploading: bool,
-    /// It is closed the next time that it would keep the server waiting.
+    /// An evicted connection is closed the next time that a read or a write would block.
     is_evicted: bool,
 }
 
@@ -56,7 +56,7 @@ enum Size {
     LargeAndListed,
 }
 
-/// A connection as hyper reads and writes it. Dropping it frees its place.
+/// The stream that hyper reads and writes. Dropping it removes the connection from the open set.
 pub struct ConnectionIo {
     pub connection: Arc<Connection>,
     id: u64,
@@ -68,7 +68,7 @@ impl Connections {
         Arc::new(Self { limit, open: Mutex::default() })
     }
 
-    /// Gives the stream back if every place is taken by a request that is being answered.
+    /// Gives the stream back if the limit is reached and every connection has a request in progress.
     pub fn admit(self: &Arc<Self>, stream: TcpStream) -> Result<ConnectionIo, TcpStream> {
         let mut open = self.open.lock();
         if open.by_id.len() >= self.limit {
@@ -125,7 +125,7 @@ impl OpenConnections {
 }
 
 impl Connection {
-    /// Tells whether the request is large already.
+    /// Returns whether the request is already large.
     pub fn begin_request(&self, now: Instant, is_upload: bool) -> bool {
         let mut state = self.0.lock();
         state.last_progress = now;
@@ -133,7 +133,7 @@ impl Connection {
         state.received > LARGE_BYTES
     }
 
-    /// Only the answer shows whether the key of an upload was real.
+    /// A rejected upload may have had a wrong key, so its size counts after all.
     pub fn end_request(&self, was_accepted: bool) {
         let mut state = self.0.lock();
         state.is_uploading &= was_accepted;

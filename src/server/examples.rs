@@ -1,7 +1,8 @@
-//! What `/docs` fills in. Without these it would make up values such as `"string"`, which are refused.
+//! The example values that `/docs` fills in. Without them it would make up values such as `"string"`, which are
+//! refused.
 //!
-//! People run them against real data, so whatever they write is under a name of its own. A deletion
-//! has none: the page sends it only once the caller has typed what to delete.
+//! People run the examples against real data, so all writes use the name `docs-example`. Deletions have no examples, so
+//! the page sends one only after the user has typed what to delete.
 
 use serde_json::{Value, json};
 use utoipa::openapi::RefOr;

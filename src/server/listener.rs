@@ -1,4 +1,4 @@
-//! Connections, with the limits that `axum::serve` lacks.
+//! Accepts and serves connections, with the limits that `axum::serve` lacks.
 
 use std::convert::Infallible;
 use std::net::SocketAddr;
@@ -27,10 +27,10 @@ use crate::metrics::Metrics;
 /// The request line and headers together.
 const HEAD_BYTES: usize = 256 << 10;
 const SHUTDOWN_GRACE: Duration = Duration::from_secs(20);
-/// Refusals under way at once. Past that, a connection is just closed.
+/// How many connections over the limit may be getting a 503 at once. Any further connection is just closed.
 const MAX_REFUSALS: usize = 256;
-/// Some clients close their side as soon as they have asked, and still read the answer. So a read
-/// runs for this long whatever its client does.
+/// Some clients half-close as soon as they have sent a request, and still read the answer. So a report runs for at
+/// least this long, whatever its client does.
 const HALF_CLOSE_GRACE: Duration = Duration::from_secs(1);
 
 /// How often the beacons that the rate limit has refused are added to the intake.
@@ -140,7 +140,7 @@ async fn answer(
     Ok(response)
 }
 
-/// A report can take long and changes nothing, so it is given up when its client is gone.
+/// Answers a `/stats/` request. It can take long and changes nothing, so it is cancelled when its client hangs up.
 async fn report(service: &Service, connection: &Connection, peer: SocketAddr, request: Request<Body>) -> Response {
     let hung_up = async {
         sleep(HALF_CLOSE_GRACE).await;

@@ -60,12 +60,13 @@ fn router(app: &Arc<App>, backend: &Arc<Backend>, runner: &Arc<Runner>) -> Cors<
         .url("/openapi.json", openapi::complete(document))
         .config(Config::from("../openapi.json").validator_url("none"));
     let router = router.merge(docs).fallback(not_found).method_not_allowed_fallback(wrong_method);
-    // Any origin may call, with credentials too, as beacons insist on them: no cookie means anything here.
+    // Any origin may call, even with credentials, which `sendBeacon` always sends. That is safe because hitmeter reads
+    // no cookie.
     let cors = CorsLayer::very_permissive().expose_headers([header::RETRY_AFTER]).vary([header::ORIGIN]);
     cors.max_age(Duration::from_secs(86_400)).layer(router.with_state(app.clone()))
 }
 
-/// The definitions of the routes that programs call, under the paths that the router knows them by.
+/// The OpenAPI document of the API's routes, with paths as the router spells them.
 pub fn api_document() -> OpenApi {
     api_without_postgres()
         .merge(api_needing_postgres())

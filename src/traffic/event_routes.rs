@@ -1,3 +1,5 @@
+//! Routes that count named events.
+
 use utoipa_axum::routes;
 
 use super::named_event::NamedEventFields;

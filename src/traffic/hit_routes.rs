@@ -1,3 +1,5 @@
+//! Routes that count page views.
+
 use axum::http::{Method, header};
 use axum::response::{IntoResponse, Response};
 use utoipa_axum::routes;

@@ -26,7 +26,8 @@ local function add_unsaved(unsaved, name)
   end
 end
 
--- A name leads to one total at most, and a total that loses a name would miss its views.
+-- Drops any total that uses this name. A name may lead to only one total, and a total that lost an alias would miss the
+-- alias's views.
 local function free(name)
   local owner = call('HGET', aliases_key, name)
   if owner then forget_total(owner) end

@@ -6,7 +6,7 @@ local ARGUMENTS_PER_ARTICLE = 7
 local open_at_start = ARGV[1]
 local state = current_state()
 
--- A total loses its token with the last write, so after a failure it is still a placeholder.
+-- The token is removed by the last write, so after a failure the total is still a placeholder.
 local function finish(article, token, collected, day_pv, past_pv, past_views, readers)
   local total = unpack_total(call('HGET', totals_key, article), state.lineage)
   if not total or total.token ~= token then return end

@@ -1,11 +1,11 @@
 -- The articles' part of the ledger's scripts: every write keeps the cached totals exact.
 
 local HALF_DAY = 43200
--- Some hosts of Redis take no more than 3,999.
+-- Some Redis services take at most 3,999 arguments in a command.
 local ARGUMENTS_AT_ONCE = 3000
 local redis_call = redis.call
 
--- Has the views of another name go to its article's running total. Their tallies keep the name.
+-- Sends the views of an alias to its article's running total. Their tallies stay under the alias.
 local function follow_aliases(views)
   if call('HLEN', aliases_key) == 0 then return end
   local first_positions = {}
@@ -16,8 +16,8 @@ local function follow_aliases(views)
   end
 end
 
--- Gives the packed running totals of the batch's articles, and lists their removal. They are put back
--- once the batch is in, so a failure at any point leaves one missing and never wrong.
+-- Returns the packed running totals of the batch's articles, and adds their deletion to `writes`. They are put back
+-- once the batch is written, so a failure can leave a total missing, but never wrong.
 local function take_totals(generation, series, writes)
   local views = series.hook_input
   follow_aliases(views)
@@ -30,20 +30,20 @@ local function take_totals(generation, series, writes)
   return call('HMGET', totals_key, unpack(views.keys))
 end
 
--- Adds one day's views to a packed total, whose readers are in `key`. Gives the new one with its views
--- and page views, or false if it has to be loaded again. It runs for every view, and so makes no table.
+-- Adds one day's views to a packed total, whose readers are in `key`. Returns the new total with its views and page
+-- views, or false if the total must be loaded again. This runs for every view, so it allocates no table.
 local function add_views(packed, current_lineage, key, view_day, count, ...)
   local lineage, token, day, day_pv, day_views, past_pv, past_views = cmsgpack.unpack(packed)
   if lineage ~= current_lineage then return false end
   -- Under other zone rules the same day has another start, less than half a day away.
   if view_day ~= day and math.abs(view_day - day) >= HALF_DAY then
     call('UNLINK', key)
-    -- Only the newest day's readers are at hand, and a total that is being loaded has not even those.
+    -- Only the newest day's readers are cached, and a total that is being loaded lacks even those.
     if view_day < day or token then return false end
     past_pv, past_views = past_pv + day_pv, past_views + day_views
     day, day_pv, day_views = view_day, 0, 0
   end
-  -- An estimate that was held down to the day's page views can rise without a new reader.
+  -- An estimate that was capped at the day's page views can rise without a new reader.
   local held_down = day_views == day_pv
   day_pv = day_pv + count
   if redis_call('PFADD', key, ...) == 1 or held_down then
@@ -55,7 +55,8 @@ local function add_views(packed, current_lineage, key, view_day, count, ...)
   return packed, past_views + day_views, past_pv + day_pv
 end
 
--- Gives two figures for each tally of the series. Those of an article's last tally hold.
+-- Stores the updated totals, and returns views and page views for each tally of the series. If an article has several
+-- tallies, the figures of its last tally are final.
 local function put_totals_back(lineage, series, totals)
   local articles, days, firsts = series.hook_input.keys, series.hook_input.buckets, series.hook_input.firsts
   local counts, items, ends = series.counts, series.sketches[1].items, series.sketches[1].ends

@@ -53,7 +53,7 @@ impl FromRedisValue for Totals {
 pub struct Loading {
     /// The day whose readers the running total will hold.
     pub day: i64,
-    /// Its days in Redis.
+    /// The article's daily tallies that are still in Redis.
     pub unsaved: Vec<UnsavedTally>,
     article: String,
     open_generation: String,
@@ -61,7 +61,7 @@ pub struct Loading {
     collected: i64,
 }
 
-/// What both stores held of it when the loading began.
+/// What Redis and Postgres held of an article when its load began.
 pub struct Loaded {
     pub loading: Loading,
     /// The base and the days before `loading.day`.
@@ -75,7 +75,7 @@ pub struct Load {
     pub opened: Option<Mark>,
 }
 
-/// An article as `begin_load.lua` gives it.
+/// One article in the reply of `begin_load.lua`.
 type BeginLoadReply = (String, i64, i64, Vec<(String, i64, i64, Vec<u8>)>);
 
 pub async fn cached_totals(redis: SiteRedis<'_>, articles: &[&str]) -> Result<Vec<Option<Totals>>> {
@@ -104,7 +104,7 @@ pub async fn begin_load(redis: SiteRedis<'_>, articles: &[&ArticleNames], today:
     Ok(Load { articles: articles.ok_or_else(|| unreadable("article"))?, opened: parse_mark(&open).filter(|_| is_new) })
 }
 
-/// Takes articles from one call of [`begin_load`](begin_load).
+/// All `articles` must come from the same call of [`begin_load`].
 pub async fn finish_load(redis: SiteRedis<'_>, articles: &[Loaded]) -> Result<()> {
     let Some(first) = articles.first() else { return Ok(()) };
     let mut arguments = Vec::with_capacity(articles.len());

@@ -11,7 +11,7 @@ local aliases_key = prefix .. 'aliases'
 local alias_lists_key = prefix .. 'alias_lists'
 local function readers_key(article) return prefix .. 'readers:' .. article end
 
--- Each day for which a generation has views, with the key of that generation's counts of them.
+-- Lists each generation and day that has views, with the key of that generation's counts.
 local function unsaved_days_of_views(series)
   local days = {}
   for _, generation in ipairs(unsaved_generations()) do
@@ -34,8 +34,8 @@ local function unpack_total(packed, current_lineage)
   }
 end
 
--- These are the values in MessagePack, one after the other. `cmsgpack.pack` would make a string of
--- each, so for a finished total the bytes are spelt out: a string, false, and five doubles.
+-- Packs the values as consecutive MessagePack items. `cmsgpack.pack` would allocate a string for each, so a finished
+-- total is packed by hand: a string, false, and five doubles.
 local function pack_parts(lineage, token, day, day_pv, day_views, past_pv, past_views)
   if token then return cmsgpack.pack(lineage, token, day, day_pv, day_views, past_pv, past_views) end
   local STRING, FALSE, DOUBLE = 0xd9, 0xc2, 0xcb
@@ -50,7 +50,7 @@ end
 
 local function each_alias(list) return string.gmatch(list, '[^%z]+') end
 
--- The total goes first. Without it the rest is never used, so a failure in between is harmless.
+-- The total is deleted first. Without it the other keys are never read, so a failure in between is harmless.
 local function forget_total(article)
   call('HDEL', totals_key, article)
   call('UNLINK', readers_key(article))

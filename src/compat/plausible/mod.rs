@@ -19,7 +19,7 @@ use crate::intake::{IdempotencyKey, WriteParameters, beacon_answer, refuse_confl
 use crate::ledger::{Channel, Status};
 use crate::traffic::intake_with;
 
-/// What `Hitmeter-Status` says of a domain that is no site's.
+/// The value of `Hitmeter-Status` for a domain that belongs to no site.
 const UNKNOWN_SITE: &str = "unknown_site";
 
 pub fn routes() -> Routes {
@@ -48,7 +48,7 @@ pub async fn plausible_event(call: Call) -> Result<Response> {
     }
 }
 
-/// What became of the event on each of its sites. `None` stands for a domain that is no site's.
+/// Counts the event, and returns its status for each domain. `None` means that the domain belongs to no site.
 async fn count(call: &Call) -> Result<Vec<Option<Status>>> {
     call.require(Action::SendBeacon)?;
     let body = call.event_body().await?;
@@ -61,7 +61,7 @@ async fn count(call: &Call) -> Result<Vec<Option<Status>>> {
     let form = refuse_rest(call, &given, &[]).and_then(|()| payload.as_form(call));
     let intake = intake_with(call, Action::SendBeacon, channel, payload.fragment());
 
-    // Nothing is written until every site has been found to take it, so that a refusal counts nowhere.
+    // Every site is checked before any is written to, so a refused event counts nowhere.
     let mut events = Vec::new();
     for site in sites_of(call, &payload.domains()?).await? {
         events.push(match site {
@@ -94,11 +94,11 @@ pub fn destinations(call: &Call, given: &Form) -> Result<(Vec<Arc<Site>>, Vec<Ch
     Ok((sites, Vec::from_iter(payload.channel())))
 }
 
-/// Two domains of one site give it once.
+/// The site of each domain. A site that two domains name is listed once.
 async fn sites_of(call: &Call, domains: &[String]) -> Result<Vec<Option<Arc<Site>>>> {
     let catalog = &call.app.catalog;
     if domains.iter().any(|domain| catalog.site_of_domain(domain).is_none()) {
-        // It may have been made on another replica a moment ago.
+        // The site may have been made on another replica a moment ago.
         catalog.refresh_after_miss().await;
         catalog.require_loaded("domain")?;
     }

@@ -1,4 +1,4 @@
-//! What Plausible's clients send, as the fields of `/hit` and `/event`.
+//! Translates the payload of Plausible's clients to the fields of `/hit` and `/event`.
 
 use std::borrow::Cow;
 
@@ -14,9 +14,9 @@ use crate::ledger::Channel;
 use crate::record::Property;
 use crate::traffic::{Fragment, MAX_PROPERTIES, PageUrl, amount, property, too_many_properties};
 
-/// Each domain makes an event, and the request is held to the rate of one.
+/// Each domain makes an event, but the rate limit counts the request only once.
 const MAX_DOMAINS: usize = 10;
-/// The first survives a reverse proxy that replaces the second.
+/// `x-plausible-ip` is tried first, because a reverse proxy may overwrite `x-forwarded-for`.
 const ADDRESS_HEADERS: [&str; 2] = ["x-plausible-ip", "x-forwarded-for"];
 
 #[derive(Deserialize, ToSchema)]
@@ -68,7 +68,7 @@ struct Revenue<'a> {
     currency: Option<&'a str>,
 }
 
-/// A value, or why it cannot be read, which need not cost the event its count.
+/// A value or its parse error, so that one bad field need not fail the whole event.
 struct Fallible<T>(Result<T, String>);
 
 impl<'de, T: Deserialize<'de>> Deserialize<'de> for Fallible<T> {
@@ -105,7 +105,8 @@ impl<'a> PlausibleEvent<'a> {
 
     pub fn as_form(&self, call: &Call) -> Result<Form<'a>> {
         let mut fields: Vec<(Cow<str>, Cow<str>)> = Vec::new();
-        // These are demanded only now that the sites are known, so that their intake shows the refusal.
+        // These fields are required only here, once the sites are known, so that the sites' intake figures show the
+        // rejection.
         for (name, text) in [("name", self.name), ("url", self.url)] {
             let text = text.filter(|text| !text.trim().is_empty()).ok_or_else(|| Error::field(name, "is required"))?;
             // A page view has no name of its own.
@@ -122,7 +123,8 @@ impl<'a> PlausibleEvent<'a> {
         }
         fields.extend(stated_address(call)?.map(|address| ("ip".into(), address.into())));
 
-        // The currency goes first, where neither a property of that name nor the limit can displace it.
+        // The currency is added first, so neither a property named `currency` nor the limit on properties can displace
+        // it.
         let mut properties = Vec::new();
         if let Some((value, currency)) = drop_if_invalid(call, self.revenue(call))?.flatten() {
             fields.push(("value".into(), value.into()));
@@ -165,13 +167,13 @@ impl<'a> PlausibleEvent<'a> {
     }
 }
 
-/// As in Plausible, a page's event counts without a part that is bad. A caller with a key is told.
+/// As in Plausible, a keyless event counts without its invalid parts. A caller with a key gets the error.
 fn drop_if_invalid<T>(call: &Call, part: Result<T>) -> Result<Option<T>> {
     if call.is_strict() { part.map(Some) } else { Ok(part.ok()) }
 }
 
-/// The visitor's address, as a server with a key gives it. Without a key only trusted proxies are believed,
-/// and the call knows what they said.
+/// The visitor's address, as a server with a key states it in a header. For a keyless request only trusted proxies are
+/// believed, and `call.client` already reflects them.
 fn stated_address(call: &Call) -> Result<Option<String>> {
     if !call.is_trusted() {
         return Ok(None);

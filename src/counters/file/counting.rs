@@ -1,4 +1,5 @@
-//! Counts an uploaded file whole, or not at all. It is read twice: for what it repeats, and then to be added.
+//! Counts an uploaded file whole, or not at all. The file is read twice: first to find rows that were counted before,
+//! then to add the others.
 
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
@@ -88,7 +89,8 @@ impl UploadedFile<'_> {
             let (mut events, mut rows) = (Vec::new(), Vec::new());
             for (count, index) in self.read(&transaction.part(part).await?)?.into_iter().zip(&mut indices) {
                 let added = count.and_then(|count| {
-                    // Another file can have an equal row, and a row without a time can be another day's.
+                    // A match is certain only with an id, or with a time in an identical file. Two files can have equal
+                    // rows, and a row without a time may belong to another day.
                     let is_certain = count.id.is_some() || (count.at.is_some() && is_same_file);
                     match (repeats.is_repeat(&count), is_certain, self.rule) {
                         (true, true, _) | (true, _, Some(RepeatRule::Skip)) => answer.duplicate += 1,
@@ -147,7 +149,7 @@ impl FileAnswer {
     fn reject(&mut self, index: usize, message: &str) {
         self.rejected += 1;
         if self.rejections.len() < MAX_REJECTIONS {
-            // Postgres keeps the answer, and holds no NUL.
+            // The answer is stored in Postgres, which cannot hold a NUL.
             self.rejections.push(RowRejection { index, message: crate::text::sanitize(message, 1000) });
         }
     }

@@ -95,7 +95,7 @@ async fn count_file(call: Call) -> Result<Json<FileAnswer>> {
     if call.header(HeaderName::from_static("idempotency-key")).is_some() {
         return Err(Error::field("Idempotency-Key", "is not applied here, as `upload` does its work"));
     }
-    // A large file can outlast a proxy's patience. It is then counted all the same, and a retry gets the answer.
+    // A proxy may time out on a large file. The task counts the file anyway, and a retry gets the stored answer.
     let count = tokio::spawn(async move {
         call.app.catalog.refresh().await?;
         let query = call.query();

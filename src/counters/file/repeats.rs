@@ -1,10 +1,10 @@
-//! Which rows of a file have been counted before.
+//! Finds the rows of a file that have been counted before.
 //!
-//! A file leaves a digest of its rows of each day, and one of those without a time. A digest is a sum of the hashes of
-//! rows as they were read, so neither their order nor their spelling matters. A later file repeats the rows of a
-//! day as far as their running sum is such a digest. That also finds an earlier file within one that has grown.
+//! Each counted file stores one digest per day, and one for its rows without a time. A digest is the sum of the parsed
+//! rows' hashes, so neither their order nor their spelling matters. If the running sum of a day's rows in a later file
+//! equals a stored digest, the rows up to there are repeats. This also recognises a file that has grown.
 //!
-//! An edit changes the sum. So each day also leaves the digests of a few single rows, which give an edited file away.
+//! An edit changes the sum, so each day also stores the digests of a few single rows. They reveal an edited file.
 
 use std::collections::BTreeSet;
 
@@ -26,22 +26,22 @@ pub struct RepeatDetector {
 struct Day {
     sum: u128,
     rows: u64,
-    /// So many of its first rows have been counted.
+    /// How many of the day's first rows were counted before.
     repeated: u64,
-    /// By [`RepeatDetector::is_repeat`].
+    /// How many of the day's rows [`RepeatDetector::is_repeat`] has seen.
     asked: u64,
-    /// The smallest hashes of the rows that count now.
+    /// The smallest hashes among the rows that this file counts.
     sample: BTreeSet<u128>,
 }
 
-/// A row that has a time or an id. Any other is often equal to one of another day's.
+/// A row that may be sampled. It must have a time or an id, since other rows often equal a row of another day.
 pub struct SingleRow {
     pub digest: String,
     day: Option<i64>,
     hash: u128,
 }
 
-/// A day's rows up to one of them.
+/// The first `rows` rows of a day, and their digest.
 pub struct Prefix {
     pub digest: String,
     day: Option<i64>,
@@ -53,7 +53,7 @@ impl RepeatDetector {
         Self { counter, zone, days: HashMap::default() }
     }
 
-    /// The first reading gives it every row.
+    /// Called for every row in the first pass.
     pub fn add(&mut self, count: &Count) -> Prefix {
         let start = self.day_of(count);
         let day = self.days.entry(start).or_default();
@@ -68,12 +68,12 @@ impl RepeatDetector {
         }
     }
 
-    /// Whether the file has no row but repeats.
+    /// Whether every row of the file is a repeat.
     pub fn are_all_repeats(&self) -> bool {
         self.days.values().all(|day| day.repeated == day.rows)
     }
 
-    /// The second reading asks this of the same rows, in the same order.
+    /// Called in the second pass for the same rows, in the same order.
     pub fn is_repeat(&mut self, count: &Count) -> bool {
         let day = self.days.entry(self.day_of(count)).or_default();
         day.asked += 1;
@@ -93,7 +93,7 @@ impl RepeatDetector {
         }
     }
 
-    /// Each with the day on which its rows count.
+    /// The digests to store, each with the day on which its rows count.
     pub fn into_digests(self, now: i64) -> impl Iterator<Item = (i64, String)> {
         let (counter, today) = (self.counter, Step::Day.floor(now, self.zone));
         self.days.into_iter().flat_map(move |(start, day)| {
@@ -107,7 +107,7 @@ impl RepeatDetector {
     }
 }
 
-/// Digests are stored and exported, so it has no key and never changes.
+/// Digests are stored and exported, so this hash has no secret key and must never change.
 fn hash(count: &Count) -> u128 {
     let row = postcard::to_stdvec(&(&count.key, count.amount, count.at, &count.id)).expect("plain values");
     SipHasher13::new().hash(&row).as_u128()

@@ -1,5 +1,5 @@
-//! A count as its sender wrote it. `POST /count` and `hitmeter count` both read it here, so that
-//! a record means the same by either way.
+//! A count as its sender wrote it. `POST /count` and `hitmeter count` share this parser, so both read a record in the
+//! same way.
 
 mod names;
 mod synonyms;
@@ -50,7 +50,7 @@ pub struct CountRecord<'a> {
 }
 
 impl<'a> CountRecord<'a> {
-    /// Takes the fields of a count. The caller refuses those that are left.
+    /// Takes the fields of a count from `form`. The caller refuses the fields that are left.
     pub fn read(form: &'a Form, label_names: &'a [String]) -> Result<Self> {
         let mut record = Self { label_names, labels: Default::default(), amount: None, time: None, id: None };
         let RecordFields { labels, n, at, id } = form.read()?;
@@ -63,7 +63,8 @@ impl<'a> CountRecord<'a> {
             record.add_label(&name["label.".len()..], field)?;
         }
         for (name, usual, text) in [("n", Role::Amount, n), ("at", Role::Time, at), ("id", Role::Id, id)] {
-            // A label of this name that has been given frees it for its usual meaning.
+            // If the counter has a label with this name, the field is that label, unless the label has already been
+            // given.
             let label = label_names.iter().position(|label| label == name);
             let role = label.filter(|position| record.labels[*position].is_none()).map_or(usual, Role::Label);
             record.add(role, name, text.map(Cow::Borrowed))?;

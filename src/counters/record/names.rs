@@ -1,4 +1,4 @@
-//! What a field of a count is, by its name. Case, spaces and punctuation do not matter.
+//! Tells a field's role in a count from its name. Case, spaces and punctuation do not matter.
 
 use crate::spreadsheet::same_name;
 

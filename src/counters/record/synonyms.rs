@@ -1,4 +1,4 @@
-//! One part of a count that two fields give, such as `n` and `quantity`.
+//! Reconciles two fields that give the same part of a count, such as `n` and `quantity`.
 
 use chrono::DateTime;
 
@@ -51,7 +51,7 @@ fn is_within(time: &FieldValue, other: &FieldValue) -> bool {
     is_same_instant || other.strip_suffix(MIDNIGHT).is_some_and(|date| time.starts_with(date))
 }
 
-/// As RFC 3339, with an offset only if the sender gave one or a Unix time.
+/// The time in RFC 3339. It has an offset only if the sender gave an offset or a Unix time.
 fn normalized(time: &FieldValue) -> Option<String> {
     let seconds = match number(time) {
         Some(milliseconds @ 1e11..) => milliseconds / 1e3,
@@ -61,7 +61,7 @@ fn normalized(time: &FieldValue) -> Option<String> {
     Some(DateTime::from_timestamp(seconds as i64, 0)?.to_rfc3339())
 }
 
-/// A date in one field and the time of day in another, as spreadsheets keep them.
+/// Joins a date and a time of day from two fields, as spreadsheets often have them.
 fn join_date_and_time<'a>(date: &FieldValue<'a>, clock: &FieldValue) -> Option<FieldValue<'a>> {
     let is_clock = clock.text.contains(':') && read_time(&format!("2000-01-01 {}", clock.text.trim()), None).is_ok();
     let is_date = !date.text.contains(':') && number(date).is_none();

@@ -1,4 +1,4 @@
-//! Moves windows up a counter's ladder once their days are over.
+//! Rolls a counter's expired windows up into the next coarser step, or drops them at the last step.
 
 use crate::error::Result;
 use crate::ledger::{Ledger, Series, SiteId, SiteRef, first_bucket};
@@ -14,7 +14,7 @@ pub async fn last_rolled_up(transaction: &mut Transaction, series: Series) -> Re
     Ok(query.bind(series.id).bind(series.step.code()).fetch_all(&mut **transaction).await?)
 }
 
-/// Gives the number of rows moved or dropped. `now` decides what is past its days.
+/// Returns the number of rows that were rolled up or dropped. `now` decides which windows have expired.
 pub async fn archive(
     ledger: &Ledger,
     site: SiteRef,
@@ -34,8 +34,8 @@ pub async fn archive(
     Ok(rows)
 }
 
-/// Each statement deletes some windows and adds them to the coarser one, so that a kill or a
-/// repeat changes no sum, and late events are taken in like any others.
+/// One statement both deletes windows and adds them to the coarser window. So a crash or a rerun changes no sum, and
+/// late events are rolled up like any others.
 async fn roll_up(ledger: &Ledger, site: SiteRef, series: Series, coarser: Step, horizon: i64) -> Result<u64> {
     let zone = site.zone;
     let (mut rows, mut left) = (0, Range { from: 0, to: horizon }.stored_starts(series.step, zone));
@@ -44,7 +44,7 @@ async fn roll_up(ledger: &Ledger, site: SiteRef, series: Series, coarser: Step, 
         let Some(first) = first_bucket(&mut transaction, site.id, series, left).await? else { return Ok(rows) };
         let from = series.step.current_start(first, zone);
         let target = Range::around(from, coarser, zone);
-        // At most a day of finer windows at a time, so that saves get their turn at the lock.
+        // At most a day of finer windows at a time, so that saves do not wait long for the lock.
         let to = target.to.min(horizon).min(series.step.max(Step::Day).next(from, zone));
         let end = Range { from, to }.stored_starts(series.step, zone).to;
         let moved: i64 = sqlx::query_scalar(

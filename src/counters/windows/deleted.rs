@@ -1,13 +1,13 @@
 //! The counts of counters that no longer have a definition.
 //!
-//! Spools, and replicas that have not heard of a deletion, can go on writing them. So a save leaves them out.
+//! Spools, and replicas that do not know of a deletion yet, may still write such counts, so saves skip them.
 
 use crate::error::Result;
 use crate::ledger::{Ledger, Series, SiteId, Status};
 use crate::stores::{Lock, Transaction};
 use crate::{channel, series};
 
-/// Whether the series is of a counter that has been deleted. The caller holds the site's lock.
+/// Whether the series belongs to a deleted counter. The caller holds the site's lock.
 pub async fn is_deleted(transaction: &mut Transaction, site: SiteId, series: Series) -> Result<bool> {
     let Some(number) = series::custom_counter(series) else { return Ok(false) };
     let query = sqlx::query_scalar(
@@ -17,7 +17,7 @@ pub async fn is_deleted(transaction: &mut Transaction, site: SiteId, series: Ser
     Ok(query.bind(site).bind(number).fetch_one(&mut **transaction).await?)
 }
 
-/// Removes what is saved of the site's deleted counters, and gives the number of tallies.
+/// Deletes the saved tallies of the site's deleted counters, and returns how many there were.
 pub async fn drop_deleted_counters(ledger: &Ledger, site: SiteId) -> Result<u64> {
     let mut transaction = ledger.postgres.locked(Lock::Site(site)).await?;
     let (mut after, mut dropped) = (series::LAST_BUILT_IN_COUNTER, 0);

@@ -1,4 +1,4 @@
-//! Erasures outlast a restore: those that the backup has not heard of are made again.
+//! Repeats, after a restore, the erasures that were made after the backup.
 
 use foldhash::HashSet;
 use futures_util::TryStreamExt;
@@ -11,11 +11,11 @@ use crate::error::Result;
 use crate::ledger::{Ledger, SiteId};
 use crate::stores::Transaction;
 
-/// For each of a counter's labels, the hashes of the erased values. One with none takes in all.
+/// For each of a counter's labels, the hashes of the erased values. An empty set matches every value.
 type ErasedLabels = Vec<HashSet<u64>>;
 
-/// Makes the erasures that the backup has not heard of, and gives the number of rows. The restore has copied
-/// the erasures from before it into the table `old_erasures`.
+/// Repeats the erasures that the backup lacks, and returns the number of deleted rows. The restore has copied all
+/// earlier erasures into the table `old_erasures`.
 pub async fn erase_again(ledger: &Ledger, transaction: &mut Transaction) -> Result<u64> {
     let query = sqlx::query_as(
         "WITH missed AS (
@@ -34,7 +34,7 @@ pub async fn erase_again(ledger: &Ledger, transaction: &mut Transaction) -> Resu
     Ok(rows)
 }
 
-/// RepeatDetector erasures of one counter, of which only hashes are known. The caller has locked all tables.
+/// Repeats the erasures of one counter from the hashes of their labels. The caller has locked all tables.
 async fn erase_by_hashes(
     ledger: &Ledger,
     transaction: &mut Transaction,

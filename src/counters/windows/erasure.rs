@@ -12,26 +12,26 @@ use crate::ledger::{Entry, Event, Increment, Ledger, Series, SiteId, tallies};
 use crate::stores::Transaction;
 use crate::time::{Range, Step};
 
-/// The record of an erasure, by which the counts that were then in a spool stay erased.
+/// The record of an erasure. A replay uses it to drop matching counts that were in a spool at the time.
 #[derive(sqlx::FromRow)]
 struct Erasure {
     /// The site's fence at that time.
     erased_at: i64,
     series: i16,
-    /// A [`LabelFilter`] of hashes, since the record must not keep the names that were to go.
+    /// A [`LabelFilter`] of hashes, because the record must not keep the erased values.
     labels: Json<Vec<Vec<u64>>>,
 }
 
 pub enum Erased {
     Rows(u64),
-    /// Nothing was erased, as this value of the label at this position is in none of the counts.
+    /// Nothing was erased, because no count has this value for the label at this position.
     Unmatched {
         position: usize,
         value: String,
     },
 }
 
-/// How many rows were deleted that had these values. Those of labels without a filter are blank.
+/// The number of deleted rows with these label values. Labels that the filter does not name are blank.
 #[derive(sqlx::FromRow)]
 struct Deleted {
     labels: Vec<String>,
@@ -99,7 +99,7 @@ async fn delete_matching(
     Ok(sql.build_query_as().fetch_all(&mut **transaction).await?)
 }
 
-/// Takes the counts that were erased after them out of the entries.
+/// Removes from spooled entries the counts that a later erasure covers.
 pub async fn leave_out_erased(
     transaction: &mut Transaction,
     site: SiteId,
@@ -127,7 +127,7 @@ impl Erasure {
     }
 }
 
-/// What the record of an erasure has in the place of a label's encoded value.
+/// The hash that the record of an erasure stores instead of a label's encoded value.
 pub fn label_hash(key: &LabelKey, value: &str) -> u64 {
     SipHasher13::new_with_key(key).hash(value.as_bytes())
 }

@@ -1,4 +1,4 @@
-//! A file of counts goes straight into Postgres, in one transaction with the digests by which it is known again.
+//! Writes a file of counts straight to Postgres, in one transaction with the digests that identify its rows.
 
 use std::time::Duration;
 
@@ -23,7 +23,8 @@ pub struct FileTransaction<'a> {
 }
 
 pub async fn begin_file(ledger: &Ledger, site: SiteRef, upload: Uuid) -> Result<FileTransaction<'_>> {
-    // Files that waited in the lock's own queue would each keep a connection from the one that is being counted.
+    // Polls instead of queueing on the lock: each queued file would hold a connection that the file being counted may
+    // need.
     while !Lock::Revision(site.id).is_free(&ledger.postgres).await? {
         tokio::time::sleep(LOCK_POLL_PERIOD).await;
     }
@@ -35,9 +36,9 @@ pub async fn begin_file(ledger: &Ledger, site: SiteRef, upload: Uuid) -> Result<
 }
 
 impl FileTransaction<'_> {
-    /// Those of the digests that earlier files have left.
+    /// Returns the `digests` that earlier files have stored.
     pub async fn known_digests(&mut self, digests: &[&str]) -> Result<HashSet<String>> {
-        // The series is written out for the sake of the index, and LIMIT keeps this a lookup for each digest.
+        // The series is a literal so that Postgres uses the partial index. LIMIT keeps this one lookup per digest.
         let query = sqlx::query_scalar(
             "SELECT t.key FROM unnest($2::text[]) d (digest),
              LATERAL (SELECT key FROM tallies WHERE site = $1 AND series = 9 AND key = d.digest LIMIT 1) t",
@@ -46,7 +47,7 @@ impl FileTransaction<'_> {
         Ok(known.into_iter().collect())
     }
 
-    /// Comes before [`Self::add`]. If the file is to add ids, no other write can take one from here on.
+    /// Call this before [`Self::add`]. With `adds_ids`, no other write can claim a retry id until the transaction ends.
     pub async fn begin_adding(&mut self, adds_ids: bool) -> Result<()> {
         if adds_ids {
             self.revision.hold_ids().await?;
@@ -81,7 +82,7 @@ impl FileTransaction<'_> {
         self.revision.add_ids(&new.into_values().collect::<Vec<_>>()).await
     }
 
-    /// Each digest is filed under a day, and so a purge of that day forgets it.
+    /// Each digest is stored under a day, so a purge of that day deletes it too.
     pub async fn commit(
         mut self,
         digests: impl Iterator<Item = (i64, String)>,
@@ -93,7 +94,7 @@ impl FileTransaction<'_> {
         self.revision.commit().await
     }
 
-    /// Takes back all that was added.
+    /// Rolls back the added counts, and stores only the answer.
     pub async fn abandon(mut self, answer: &(impl Serialize + Sync)) -> Result<()> {
         sqlx::raw_sql("ROLLBACK TO adding").execute(&mut *self.revision.transaction).await?;
         self.commit(std::iter::empty(), answer).await

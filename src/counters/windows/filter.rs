@@ -1,13 +1,13 @@
-//! Which of a counter's keys are meant.
+//! Filters a counter's keys by their labels.
 
 use sqlx::{Postgres, QueryBuilder};
 
 /// Ends each label's value in a key.
 pub const END: char = '\u{1}';
-/// The character after [`END`], by which a value escapes both.
+/// The character after [`END`]. Within a value it escapes both `END` and itself.
 pub const ESCAPE: char = '\u{2}';
 
-/// For each of a counter's labels, the encoded values to keep. A label with none keeps all.
+/// For each of a counter's labels, the encoded values to keep. An empty list keeps every value.
 pub struct LabelFilter(pub Vec<Vec<String>>);
 
 impl LabelFilter {
@@ -15,7 +15,7 @@ impl LabelFilter {
         self.0.iter().all(Vec::is_empty)
     }
 
-    /// What every kept key starts with.
+    /// The prefix that all matching keys share.
     pub(super) fn prefix(&self) -> String {
         let leading = self.0.iter().take_while(|values| values.len() == 1);
         leading.map(|values| format!("{}{END}", values[0])).collect()

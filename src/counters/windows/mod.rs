@@ -1,4 +1,4 @@
-//! A counter's windows, summed in SQL over the stored ones and the unsaved ones passed in beside them.
+//! Sums a counter's windows in SQL: the saved windows, and the unsaved windows that are passed in as parameters.
 
 mod archive;
 mod deleted;
@@ -26,14 +26,14 @@ use crate::normalize::Search;
 use crate::stores::has_sql_state;
 use crate::time::{Range, Step};
 
-/// SQL for a key without the random end that the trigger `close_tally` gives to a full row.
+/// SQL for a key without the random suffix that the trigger `close_tally` adds when a row's count is full.
 const ALL_LABELS: &str = "rtrim(key, '0123456789abcdef')";
 const OUT_OF_RANGE: &str = "22003";
 
 /// Which windows to add up, and how.
 pub struct WindowSelection {
     pub series: Series,
-    /// The steps at which its windows may be stored.
+    /// The steps at which the counter's windows may be stored.
     pub steps: Vec<Step>,
     pub range: Range,
     /// The start of each window, if rows are split by time.
@@ -41,12 +41,12 @@ pub struct WindowSelection {
     /// Positions of the labels to group by.
     pub by: Vec<usize>,
     pub filter: LabelFilter,
-    /// Keeps the rows that have it in a grouped label.
+    /// Keeps the rows in which a grouped label has this text.
     pub search: Option<Search>,
     pub largest_first: bool,
 }
 
-/// A row of the answer, and as a cursor the place after it.
+/// A row of the answer. Serialized, it is also the cursor for the rows after it.
 #[derive(Serialize, Deserialize, sqlx::FromRow)]
 pub struct SumRow {
     /// 0 where rows are not split by time.
@@ -56,16 +56,16 @@ pub struct SumRow {
     pub count: i64,
 }
 
-/// The counts that a selection has.
+/// The time span and the sum of a selection's counts.
 pub struct Extent {
-    /// Times in the first and the last window that have any.
+    /// A time in the first window that has counts. `last` is a time in the last such window.
     pub first: i64,
     pub last: i64,
     /// As text, since it may be past 64 bits.
     pub sum: String,
 }
 
-/// A statement that gives rows, ready to be run by the snapshot for which it was made.
+/// A query for rows. It must be run on the snapshot for which it was built.
 pub struct Statement(QueryBuilder<Postgres>);
 
 impl Statement {
@@ -87,7 +87,7 @@ impl WindowSelection {
         sql.build_query_scalar().fetch_one(&mut **snapshot.transaction).await.map_err(sum_error)
     }
 
-    /// `None` if it has no counts.
+    /// `None` if the selection has no counts.
     pub async fn extent(&self, snapshot: &mut Snapshot) -> Result<Option<Extent>> {
         let mut sql = self.matching(snapshot);
         sql.push("SELECT min(bucket), max(bucket), sum(count)::text FROM matching HAVING count(*) > 0");
@@ -132,7 +132,8 @@ impl WindowSelection {
         sql
     }
 
-    /// Selects from the rows' `start`, `labels` and `count`. It ends in a condition, to which more can be added.
+    /// SQL that selects `columns` from the grouped `start`, `labels` and `count`. It ends in a WHERE clause that the
+    /// caller can extend.
     fn groups(&self, snapshot: &Snapshot, columns: &'static str) -> QueryBuilder<Postgres> {
         let mut sql = self.matching(snapshot);
         sql.push(format!("SELECT {columns} FROM (SELECT "));
@@ -156,9 +157,9 @@ impl WindowSelection {
         sql
     }
 
-    /// Defines `matching (bucket, key, count)`. It hops through the index from window to window,
-    /// so that a filter on the first labels reads only its own rows of each. With its step's
-    /// max_drift added, `bucket` lies in the window that [owns](Step::current_start) it.
+    /// SQL that defines `matching (bucket, key, count)`. It skips through the index from window to window, so a filter
+    /// on the first labels reads only its own rows. The step's `max_drift` is added to `bucket`, which puts it inside
+    /// the window that [owns](Step::current_start) it.
     fn matching(&self, snapshot: &Snapshot) -> QueryBuilder<Postgres> {
         let (series, range) = (self.series, self.range);
         let own = format!("site = {} AND series = {}", snapshot.site.id, series.id);

@@ -1,4 +1,4 @@
-//! The parts of a file of counts, which wait in Postgres so that any replica can take each one.
+//! The uploaded parts of a file of counts. They wait in Postgres, so that any replica can receive any part.
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -9,7 +9,7 @@ use super::file_transaction::FileTransaction;
 use crate::error::{Code, Result};
 use crate::ledger::{Ledger, SiteId};
 
-/// A part that comes again replaces itself.
+/// A part that is sent again replaces the earlier copy.
 pub async fn store_part(ledger: &Ledger, site: SiteId, upload: Uuid, part: u16, content: &[u8]) -> Result<()> {
     let query = sqlx::query(
         "INSERT INTO upload_parts (site, upload, part, content) VALUES ($1, $2, $3, $4)
@@ -19,7 +19,7 @@ pub async fn store_part(ledger: &Ledger, site: SiteId, upload: Uuid, part: u16, 
     Ok(())
 }
 
-/// Drops the uploads that their senders left a day ago, and the answers that are as old.
+/// Deletes the unfinished uploads and the stored answers that are over a day old.
 pub async fn drop_old_uploads(ledger: &Ledger) -> Result<()> {
     let query = sqlx::query(
         "WITH parts AS (DELETE FROM upload_parts WHERE stored_at < now() - interval '1 day')
@@ -30,7 +30,7 @@ pub async fn drop_old_uploads(ledger: &Ledger) -> Result<()> {
 }
 
 impl FileTransaction<'_> {
-    /// What the upload was answered, if it has been finished before.
+    /// The stored answer, if this upload has been finished before.
     pub async fn earlier_answer<A: DeserializeOwned + Send + Unpin + 'static>(&mut self) -> Result<Option<A>> {
         let query = sqlx::query_scalar("SELECT answer FROM upload_answers WHERE site = $1 AND upload = $2");
         let answer = query.bind(self.site.id).bind(self.upload).fetch_optional(&mut *self.revision.transaction).await?;
@@ -47,7 +47,7 @@ impl FileTransaction<'_> {
         })
     }
 
-    /// Puts the answer in the place of the parts.
+    /// Deletes the parts, and stores the answer.
     pub(super) async fn close_upload(&mut self, answer: &(impl Serialize + Sync)) -> Result<()> {
         let query = sqlx::query(
             "WITH parts AS (DELETE FROM upload_parts WHERE site = $1 AND upload = $2)

@@ -1,4 +1,5 @@
-//! Gives a struct its fields from a form. A query string has only text, so the struct's types say what a value is.
+//! Deserializes a struct from a form. A query string has only text, so each field's type decides how its value is
+//! parsed.
 
 use std::fmt::Display;
 use std::sync::atomic::Ordering::Relaxed;
@@ -64,7 +65,7 @@ impl<'f> Deserializer<'f> for Struct<'f> {
     }
 }
 
-/// What a form has under one name.
+/// The entries of a form that have one name.
 #[derive(Clone, Copy)]
 struct Value<'f> {
     name: &'static str,
@@ -73,7 +74,8 @@ struct Value<'f> {
 }
 
 impl<'f> Value<'f> {
-    /// Takes the first value that is not blank, its repeats, and the query's if the body has one. Any other is left.
+    /// Finds the first value that is not blank. Also marks as taken any equal repeats, and a query value that the body
+    /// overrides. A conflicting value stays untaken, so that [`Form::refuse_rest`] reports it.
     fn find(name: &'static str, entries: &'f [Entry<'f>]) -> Option<Self> {
         let mut first: Option<&Entry> = None;
         for entry in entries.iter().filter(|entry| entry.name == name) {
@@ -101,7 +103,8 @@ impl<'f> Value<'f> {
     }
 }
 
-/// Many serialisers write whole numbers as 3.0 or 1e9. A float would round the fraction off a large one.
+/// Also accepts 3.0 and 1e9, which many serializers write. Parses them as decimals, since a float would hide the
+/// fraction of a large number.
 pub fn whole_number(text: &str) -> Option<i64> {
     let text = text.trim();
     text.parse().ok().or_else(|| {

@@ -1,6 +1,7 @@
-//! A JSON object, a form or a query string, read alike into `serde` structs.
+//! Reads a JSON object, a form or a query string into `serde` structs, all in the same way.
 //!
-//! Several structs may be read from one form. It remembers which fields they took, so that the rest can be refused.
+//! Several structs may be read from one form. The form remembers which fields they took, so that the rest can be
+//! refused.
 
 mod deserializer;
 mod types;
@@ -21,7 +22,7 @@ pub use self::types::{BoundedInt, Object};
 use crate::error::{Code, Error, Result};
 use crate::json::refuse_deep_json;
 
-/// Any query may have these, to get past caches.
+/// Any query may have these parameters, which clients add to bypass caches.
 pub const CACHE_BUSTERS: [&str; 2] = ["_", "t"];
 
 #[derive(Default)]
@@ -56,7 +57,7 @@ impl<'a> Form<'a> {
         serde_json::from_str(json).map_err(|error| Code::InvalidBody.because(format!("not a JSON object: {error}")))
     }
 
-    /// Goes by what the body looks like: beacons and `curl -d` send JSON under other types.
+    /// Detects the format from the body itself, because beacons and `curl -d` send JSON under other content types.
     pub fn from_body(body: &'a [u8]) -> Result<Self> {
         match body.trim_ascii() {
             [] => Ok(Self::default()),
@@ -97,7 +98,8 @@ impl<'a> Form<'a> {
         deserializer::read(self)
     }
 
-    /// Takes fields whose names no struct can list, such as labels: those that are left and `wanted`, blanks too.
+    /// Takes fields whose names no struct can list, such as labels. Yields every untaken field that is `wanted`, even a
+    /// blank one.
     pub fn take(&self, wanted: impl Fn(&str) -> bool) -> impl Iterator<Item = (&str, &Field<'a>)> {
         self.untaken().filter(move |entry| wanted(&entry.name)).map(|entry| {
             entry.is_taken.store(true, Relaxed);
@@ -166,7 +168,7 @@ impl<'a> Field<'a> {
     }
 }
 
-/// Names with their text, as a body has them.
+/// Builds a form from pairs of name and text, as if they came from a body.
 impl<'a, N: Into<Cow<'a, str>>, T: Into<Cow<'a, str>>> FromIterator<(N, T)> for Form<'a> {
     fn from_iter<I: IntoIterator<Item = (N, T)>>(pairs: I) -> Self {
         Self::of(
@@ -216,7 +218,7 @@ pub fn query_pairs(query: &str) -> impl Iterator<Item = (Cow<'_, str>, Cow<'_, s
     pairs.map(|(name, value)| (decode(name), decode(value)))
 }
 
-/// What does not decode to UTF-8 stays as written, so that different texts stay different.
+/// Text that does not decode to UTF-8 is left as written, so that different texts stay different.
 pub fn percent_decoded(text: &str) -> Cow<'_, str> {
     percent_decode_str(text).decode_utf8().unwrap_or(Cow::Borrowed(text))
 }

@@ -6,7 +6,7 @@ use super::Form;
 use super::deserializer::whole_number;
 use crate::error::{Error, Result};
 
-/// A whole number within the bounds that the OpenAPI document gives too.
+/// A whole number from `MIN` to `MAX`. The bounds also appear in the OpenAPI document.
 #[derive(Clone, Copy)]
 pub struct BoundedInt<const MIN: u32, const MAX: u32>(pub u32);
 
@@ -25,12 +25,12 @@ impl<'de, const MIN: u32, const MAX: u32> Deserialize<'de> for BoundedInt<MIN, M
     }
 }
 
-/// A JSON object whose names are the sender's own. A form or a query has it as text.
+/// A JSON object whose member names the sender chooses. In a form or a query it is given as JSON text.
 #[derive(Clone, Copy, serde::Deserialize)]
 pub struct Object<'a>(&'a [u8]);
 
 impl<'a> Object<'a> {
-    /// `name` is that of the field which holds it.
+    /// `name` is the field that holds the object, for the error message.
     pub fn members(self, name: &str) -> Result<Form<'a>> {
         match self.0 {
             // PHP writes an empty object as an empty array.
