@@ -10,3 +10,6 @@ pub use accept::{EventAnswer, Intake, WriteParameters, beacon_answer, refuse_res
 pub use arrival::{Arrival, ArrivalFields, Client, FUTURE_SECONDS, Sender, SenderFields};
 pub use batch::BatchAnswer;
 pub use retry::{IdempotencyKey, refuse_conflict};
+
+/// The description of the schema `Status` in the OpenAPI document.
+pub const STATUS_DESCRIPTION: &str = include_str!("statuses.md").trim_ascii_end();

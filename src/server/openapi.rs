@@ -1,10 +1,11 @@
 //! The parts of the OpenAPI document that all routes share.
 
 use utoipa::openapi::security::{Http, HttpAuthScheme, SecurityScheme};
-use utoipa::openapi::{Content, InfoBuilder, OpenApi, Ref, ResponseBuilder};
+use utoipa::openapi::{Content, InfoBuilder, OpenApi, Ref, RefOr, ResponseBuilder, Schema};
 
 use super::examples;
 use crate::error::ErrorAnswer;
+use crate::intake::STATUS_DESCRIPTION;
 
 const INTRODUCTION: &str = concat!(
     env!("CARGO_PKG_DESCRIPTION"),
@@ -23,7 +24,11 @@ pub fn complete(routes: OpenApi) -> OpenApi {
     let info = InfoBuilder::new().title("hitmeter").version(env!("CARGO_PKG_VERSION"));
     document.info = info.description(Some(INTRODUCTION)).build();
     let bearer = SecurityScheme::Http(Http::new(HttpAuthScheme::Bearer));
-    document.components.get_or_insert_default().add_security_scheme("key", bearer);
+    let components = document.components.get_or_insert_default();
+    components.add_security_scheme("key", bearer);
+    if let Some(RefOr::T(Schema::Object(status))) = components.schemas.get_mut("Status") {
+        status.description = Some(STATUS_DESCRIPTION.to_owned());
+    }
 
     let error = ResponseBuilder::new()
         .description("An error. 429 and 503 carry `Retry-After`.")
