@@ -74,11 +74,12 @@ async fn a_later_releases_chunk_stops_a_save_and_a_damaged_one_costs_only_its_ow
         app.send("/hits", [json!({"url": page})]).await;
     }
     let journal = journals(&app).await.remove(0);
+    let version = char::from(app.redis().ask::<Vec<u8>>(&["LINDEX", &journal, "0"]).await[0]);
     app.redis().command(&["LSET", &journal, "0", "\u{7f}later"]).await;
     let run = app.post("/admin/jobs/checkpoint/run").admin().await.json();
-    assert!(run.to_string().contains("later release"), "{run}");
+    assert!(run.to_string().contains("a format that this release does not know"), "{run}");
 
-    app.redis().command(&["LSET", &journal, "0", "\u{1}?"]).await;
+    app.redis().command(&["LSET", &journal, "0", &format!("{version}?")]).await;
     app.get("/stats/top/page").admin().await.error(500, "internal");
     app.run_job("checkpoint").await;
     assert_eq!(top(&app, "page").await, json!({"/kept": 1}));
