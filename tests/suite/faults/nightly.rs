@@ -10,7 +10,7 @@ use chrono::{DateTime, TimeDelta, Utc};
 use tempfile::TempDir;
 
 use super::rig::{FakeClock, Live, Rig};
-use crate::harness::stores::Redis;
+use crate::harness::stores::{Redis, system_program};
 use crate::harness::{eventually, time};
 
 /// Longer than the scheduler takes to notice a step or a new offset.
@@ -61,7 +61,7 @@ async fn a_job_fires_at_its_local_time_after_the_zone_changes_its_offset() {
     let source = zones.path().join("tzdata.zi");
     let until = change.format("%Y %b %-d %Tu");
     fs::write(&source, format!("# version 2999a\nZone Europe/London 0 - GMT {until}\n1 - BST\n")).unwrap();
-    assert!(Command::new("/usr/sbin/zic").arg("-d").arg(zones.path()).arg(source).status().unwrap().success());
+    assert!(Command::new(system_program("zic")).arg("-d").arg(zones.path()).arg(source).status().unwrap().success());
 
     let clock = FakeClock::new();
     let settings = [("TZDIR", zones.path().to_str().unwrap()), ("HITMETER_TIMEZONE", "Europe/London")];

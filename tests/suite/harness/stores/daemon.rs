@@ -93,6 +93,10 @@ impl Drop for Daemon {
             _ = kill(self.pid(), Signal::SIGCONT);
             _ = self.process.wait();
         }
+        // libfaketime leaves these when it is killed, and they would stop a later process with the same id.
+        for name in ["faketime_shm", "sem.faketime_sem"] {
+            _ = fs::remove_file(format!("/dev/shm/{name}_{}", self.pid()));
+        }
     }
 }
 
