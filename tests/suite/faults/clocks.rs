@@ -1,4 +1,4 @@
-//! The machine's clock steps, and those of the stores do not.
+//! hitmeter's clock is stepped, and the stores' clocks are not.
 
 use chrono::{TimeDelta, Utc};
 use serde_json::json;
