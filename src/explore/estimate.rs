@@ -14,7 +14,7 @@ use crate::error::{Code, Error, Result};
 use crate::http::Call;
 use crate::record::Dimension;
 use crate::series;
-use crate::time::{Period, Range, Step};
+use crate::time::{Period, Range, Step, Zone};
 use crate::traffic::{
     DailyFigures, DailyFilter, DailyQuery, TopOrder, TopRow, TopSelection, Traffic, read_hourly, top_page,
 };
@@ -27,9 +27,7 @@ const MAX_DAYS_BY_DAY: usize = 3660;
 /// A query that the tallies can answer.
 pub struct Estimate {
     read: TallyRead,
-    /// The query's range, widened to the buckets that are read.
-    range: Range,
-    widened_to: Option<Step>,
+    asked: Range,
     has_step: bool,
 }
 
@@ -56,8 +54,8 @@ impl Estimate {
     /// Fails with `resolution_unavailable`, naming the first part of the query that needs detail.
     pub fn plan(query: &Query, options: &ResultOptions) -> Result<Self> {
         let (asked, zone) = (query.criteria.range, query.criteria.zone);
-        let widen = |step: Step| Range { from: step.floor(asked.from, zone), to: step.ceil(asked.to, zone) };
-        let is_longer_than = |days: usize| widen(Step::Day).buckets(Step::Day, zone).nth(days).is_some();
+        let whole_days = widened(asked, Step::Day, zone);
+        let is_longer_than = |days: usize| whole_days.buckets(Step::Day, zone).nth(days).is_some();
         let interval = query.timeline.as_ref().map(|timeline| timeline.interval);
         let period = match interval {
             Some(Interval::Hour) => None,
@@ -65,7 +63,7 @@ impl Estimate {
             None if is_longer_than(MAX_DAYS_BY_DAY) => Some(Period::Month),
             None => Some(Period::Day),
         };
-        let total_needs_hours = interval.is_none() && widen(Step::Day) != asked && !is_longer_than(MAX_DAYS_BY_HOUR);
+        let total_needs_hours = interval.is_none() && whole_days != asked && !is_longer_than(MAX_DAYS_BY_HOUR);
 
         let (read, top_list) = match (&query.by[..], &query.criteria.filters[..], period) {
             ([], [], Some(period)) if !total_needs_hours => (TallyRead::Days(period, None), None),
@@ -85,29 +83,40 @@ impl Estimate {
             }
         };
         check_metrics(query, options, top_list)?;
-        let bucket = if matches!(read, TallyRead::Hours) { Step::Hour } else { Step::Day };
-        let range = widen(bucket);
-        Ok(Self { read, range, widened_to: (range != asked).then_some(bucket), has_step: interval.is_some() })
+        Ok(Self { read, asked, has_step: interval.is_some() })
     }
 
     pub async fn answer(self, call: &Call, site: &Site, options: ResultOptions) -> Result<Answer> {
-        let curve = |total: Counts, points: Vec<(String, Counts)>| {
-            curve_answer(total, if self.has_step { points } else { Vec::new() }, &options)
+        let Self { read, asked, has_step } = self;
+        let [hours, days] = [Step::Hour, Step::Day].map(|step| widened(asked, step, site.zone()));
+        let read_days = async |period: Period, filter: Option<DailyFilter>| -> Result<Answer> {
+            let curve = DailyQuery { range: days, period, filter }.curve(call, site).await?;
+            let points = curve.points.into_iter().map(|point| (point.start, point.figures.into()));
+            Ok(curve_answer(curve.total.into(), points.filter(|_| has_step).collect(), &options))
         };
-        let answer = match self.read {
-            TallyRead::Hours => {
-                let (total, points) = read_hourly(call, site, self.range).await?;
-                curve(total.into(), points.into_iter().map(|point| (point.start, point.traffic.into())).collect())
-            }
-            TallyRead::Days(period, filter) => {
-                let days = DailyQuery { range: self.range, period, filter }.curve(call, site).await?;
-                let points = days.points.into_iter().map(|point| (point.start, point.figures.into()));
-                curve(days.total.into(), points.collect())
-            }
-            TallyRead::TopList(dimension) => list_answer(call, site, dimension, self.range, options).await?,
+        let (answer, bucket) = match read {
+            TallyRead::Hours => match read_hourly(call, site, hours).await {
+                // Imported days have no hours, so a total that includes one covers whole days.
+                Err(error) if error.code == Code::ResolutionUnavailable && !has_step => {
+                    (read_days(Period::Day, None).await?, Step::Day)
+                }
+                curve => {
+                    let (total, points) = curve?;
+                    let points = points.into_iter().map(|point| (point.start, point.traffic.into()));
+                    (curve_answer(total.into(), points.filter(|_| has_step).collect(), &options), Step::Hour)
+                }
+            },
+            TallyRead::Days(period, filter) => (read_days(period, filter).await?, Step::Day),
+            TallyRead::TopList(dimension) => (list_answer(call, site, dimension, days, options).await?, Step::Day),
         };
-        Ok(Answer { widened_to: self.widened_to.map(Step::name), ..answer })
+        let is_widened = widened(asked, bucket, site.zone()) != asked;
+        Ok(Answer { widened_to: is_widened.then(|| bucket.name()), ..answer })
     }
+}
+
+/// The whole buckets of `step` that the range touches.
+fn widened(range: Range, step: Step, zone: Zone) -> Range {
+    Range { from: step.floor(range.from, zone), to: step.ceil(range.to, zone) }
 }
 
 fn needs_detail(what: &str) -> Error {

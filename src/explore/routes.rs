@@ -103,7 +103,7 @@ struct Stage {
 ///
 /// For the dimension `event`, an estimate has `events` in place of `pv`. It counts a page view under its own referrer
 /// and UTM values, not its visit's. It covers whole days, or whole hours for `step=hour` and for an unfiltered total
-/// of up to 92 days.
+/// of up to 92 days, none of which is imported.
 ///
 /// Past these limits the answer is 400 `query_too_large`:
 ///

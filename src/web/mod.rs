@@ -2,6 +2,15 @@
 //!
 //! `public/` is embedded in the binary and laid out as it is served. The tracker's scripts in it are
 //! generated: `scripts/bundle` builds them from `tracker/`.
+//!
+//! The dashboard is in `public/assets/`:
+//!
+//! | Folder | Holds |
+//! |---|---|
+//! | `core/` | The state, the link, the key, the API's answers, the renderer and the languages |
+//! | `parts/` | Cards, lists, charts, forms and dialogs |
+//! | `explore/` | The panels of figures |
+//! | `admin/` | The screens of administration |
 
 mod asset;
 

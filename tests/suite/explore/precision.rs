@@ -217,6 +217,8 @@ async fn imported_days_are_marked_and_have_no_hours() {
         app.get(&format!("/stats/query?{curve}&format=csv")).admin().await.text(),
         "start,pv,uv,ip,imported\n2025-06-01T00:00:00+00:00,7,9,,true\n2025-06-02T00:00:00+00:00,0,0,0,false\n"
     );
+    let until_noon = query(&app, "from=2025-06-01&to=2025-06-02T12:00&precision=best&metrics=pv").await;
+    assert_eq!(fields(&until_noon, &["total", "widened_to"]), json!([{"pv": 7, "imported": true}, "day"]));
     let pages = query(&app, &format!("{range}&precision=best&by=page")).await;
     assert_eq!(pages["rows"], json!([{"page": "/", "pv": 7, "uv": 5, "imported": true}]));
     app.get(&format!("/stats/query?{range}&precision=best&step=hour")).admin().await.error(400, "have no hours");
