@@ -12,6 +12,7 @@ pub struct BackgroundSave(Option<JoinHandle<anyhow::Result<BatchReport>>>);
 /// What a batch adds to the [`Report`] once it has committed.
 pub struct BatchReport {
     counted: u64,
+    /// Counted rows that are too old to get a row of detail.
     without_detail: u64,
     /// The reason and the line number of each row that was skipped while saving.
     skipped: Vec<(Skip, u64)>,

@@ -41,6 +41,7 @@ impl<'a> ImportContext<'a> {
         url.host.as_deref().or(host).is_some_and(|host| !settings.hosts.is_empty() && !settings.has_host(host))
     }
 
+    /// Whether the site's settings exclude the client's address or the page.
     pub fn is_ignored(&self, client: &Client, url: &PageUrl) -> bool {
         let settings = &self.site.settings;
         matches!(client, Client::Address(address) if settings.ignores_address(*address)) || url.is_ignored(settings)

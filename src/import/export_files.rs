@@ -17,6 +17,7 @@ const MAX_UNPACKED_BYTES: u64 = 4 << 30;
 const MAX_FILES: usize = 1000;
 const NAMES_SHOWN: usize = 5;
 
+/// What a path turned out to be: one file, or a folder or ZIP of several.
 pub enum ExportFiles {
     Single(InputFile),
     Multiple {
@@ -67,21 +68,21 @@ impl ExportFiles {
         let mut archive = ZipArchive::new(io::BufReader::new(file)).context("the ZIP is cut off or damaged")?;
         ensure!(archive.len() <= MAX_FILES, "the ZIP has more than {MAX_FILES} files");
         let mut size: u64 = 0;
-        for number in 0..archive.len() {
-            size = size.saturating_add(archive.by_index_raw(number)?.size());
+        for index in 0..archive.len() {
+            size = size.saturating_add(archive.by_index_raw(index)?.size());
         }
         let limit = HumanBytes(MAX_UNPACKED_BYTES);
         ensure!(size <= MAX_UNPACKED_BYTES, "the ZIP unpacks to {}, and the limit is {limit}", HumanBytes(size));
 
         let (mut wanted, mut others) = (Vec::new(), Vec::new());
-        for number in 0..archive.len() {
-            let path = String::from_utf8_lossy(archive.by_index_raw(number)?.name_raw()).into_owned();
+        for index in 0..archive.len() {
+            let path = String::from_utf8_lossy(archive.by_index_raw(index)?.name_raw()).into_owned();
             let name = path.rsplit(['/', '\\']).next().unwrap_or_default().to_owned();
             if !is_wanted(&name.to_lowercase()) {
                 others.push(name);
                 continue;
             }
-            let entry = archive.by_index(number).with_context(|| format!("cannot unpack {name}"))?;
+            let entry = archive.by_index(index).with_context(|| format!("cannot unpack {name}"))?;
             let declared = entry.size();
             let file = copy_to_temp_file(entry.take(declared + 1)).with_context(|| format!("cannot unpack {name}"))?;
             ensure!(file.metadata()?.len() <= declared, "{name} unpacks to more than the ZIP says");
@@ -129,8 +130,8 @@ impl InputFile {
         Ok(self.file.metadata()?.len() == 0)
     }
 
-    /// Passes the dates in `column` to the detector. It stops at a date that starts with its year, which is how the
-    /// tools themselves write dates, and is not ambiguous.
+    /// Passes the dates in `column` to the detector. Stops at the first date that starts with its year: Plausible and
+    /// Umami write dates that way, and they are not ambiguous.
     pub fn observe_dates(&self, column: &str, detector: &mut DateOrderDetector) -> anyhow::Result<()> {
         let (mut table, _bar) = self.table(&[column])?;
         let position = table.header().find(&[column]).unwrap_or_default();

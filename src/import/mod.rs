@@ -31,8 +31,8 @@ pub use self::report::Report;
 use crate::catalog::sites::Site;
 use crate::stores::{Postgres, Transaction};
 
-/// Rows in one transaction. Larger batches take more memory, most of which holds their events. Smaller batches rewrite
-/// each month's tallies more often.
+/// Rows in one transaction. Larger batches take more memory, mostly for their events. Smaller batches rewrite each
+/// month's tallies more often.
 const BATCH_ROWS: u64 = 50_000;
 /// A batch ends early at this size, which only very long rows reach.
 const BATCH_BYTES: usize = 32 << 20;

@@ -1,8 +1,9 @@
 //! Finds the hours that a site has already counted from another source, so that an import does not count them twice.
 //!
 //! Besides traffic, each importer tallies its own page views by the hour: logs in [`series::LOGGED`], and Umami in
-//! [`series::IMPORTED`]. If an hour's traffic is higher than that, the rest came from another source, such as the
-//! tracker. An import skips the rows of such an hour, and of any day that has Plausible's daily totals.
+//! [`series::IMPORTED`]. If an hour's traffic is higher than the importer's own tally, the rest came from another
+//! source, such as the tracker. An import skips the rows of that hour, and of any day that has Plausible's daily
+//! totals.
 
 use foldhash::{HashMap, HashSet};
 
@@ -19,8 +20,10 @@ use crate::time::{Range, Step, Zone};
 /// [`Overlap::reattribute`].
 pub const REATTRIBUTED: &str = "claimed";
 
+/// What a site had counted from other sources when an import began to save.
 pub struct Overlap {
     zone: Zone,
+    /// Tells which days have Plausible's totals.
     imported: Imported,
     /// The page views from other sources, by the start of their hour.
     page_views: HashMap<i64, i64>,
@@ -43,7 +46,7 @@ impl Overlap {
         })
     }
 
-    /// Why rows must be skipped in the hour that starts at `hour`, if they must.
+    /// The reason to skip rows in the hour that starts at `hour`, if there is one.
     pub fn skip_reason(&self, hour: i64) -> Option<Skip> {
         if !self.imported.series_on(Step::Day.floor(hour, self.zone)).is_empty() {
             return Some(Skip::DayOfTotals);

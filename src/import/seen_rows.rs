@@ -1,6 +1,6 @@
 //! Remembers which rows and log lines a site has imported, in the table `imported_rows`.
 //!
-//! Each table row is a chunk: some ids from one hour in the site's zone. So a purge of days can delete just their ids.
+//! Each table row is a chunk of ids from one hour in the site's zone, so a purge can delete just the ids of its days.
 //!
 //! A log line identifies a visitor, so its id is a keyed hash. The key can be lost: an export of the site leaves it
 //! out, and `forget_visitors_daily` destroys it. So each line also has a fallback hash (the column `outlines`), which
@@ -17,6 +17,7 @@ use crate::ledger::SiteId;
 /// A search margin, in seconds, that finds a row even if an earlier import read its time in another time zone.
 pub const ANY_ZONE_MARGIN: i64 = 26 * 3600;
 
+/// Identifies a log line or a row of Umami.
 #[derive(Clone, Copy)]
 pub struct RowId {
     /// The start of the row's hour in the site's zone.
@@ -34,6 +35,7 @@ pub struct SeenRows {
     pub key_tag: Option<i64>,
 }
 
+/// The result of [`SeenRows::look_up`].
 pub struct Lookup {
     /// The hashes that the site has not imported yet.
     pub new: HashSet<u64>,

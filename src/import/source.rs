@@ -79,7 +79,7 @@ pub fn from_start(file: &File, bar: &ProgressBar) -> io::Result<Source> {
 
 /// Replaces `line` with the next line, including its `\n`. Returns false at the end of the input.
 ///
-/// Of a line longer than `max_bytes`, only `max_bytes + 1` bytes are kept, so the caller can tell by the length.
+/// A line longer than `max_bytes` is cut to `max_bytes + 1` bytes, so the caller can tell that it was too long.
 pub fn read_line(source: &mut Source, line: &mut Vec<u8>, max_bytes: u64) -> io::Result<bool> {
     line.clear();
     let length = source.take(max_bytes + 1).read_until(b'\n', line)?;

@@ -25,7 +25,7 @@ pub struct ExternalSort<T> {
     heads: BinaryHeap<Reverse<(T, usize)>>,
     buffer: Vec<T>,
     buffer_bytes: usize,
-    items: u64,
+    pushed: u64,
 }
 
 struct Run<T> {
@@ -39,7 +39,7 @@ struct Run<T> {
 
 impl<T: Ord> Default for ExternalSort<T> {
     fn default() -> Self {
-        Self { file: None, runs: Vec::new(), heads: BinaryHeap::new(), buffer: Vec::new(), buffer_bytes: 0, items: 0 }
+        Self { file: None, runs: Vec::new(), heads: BinaryHeap::new(), buffer: Vec::new(), buffer_bytes: 0, pushed: 0 }
     }
 }
 
@@ -48,12 +48,12 @@ impl<T: Ord + Serialize + DeserializeOwned> ExternalSort<T> {
     pub fn push(&mut self, bytes: usize, item: T) -> anyhow::Result<()> {
         self.buffer.push(item);
         self.buffer_bytes += bytes;
-        self.items += 1;
+        self.pushed += 1;
         if self.buffer_bytes >= RUN_BYTES { self.spill() } else { Ok(()) }
     }
 
     pub fn pushed(&self) -> u64 {
-        self.items
+        self.pushed
     }
 
     /// Removes the smallest remaining item.
@@ -83,6 +83,7 @@ impl<T: Ord + Serialize + DeserializeOwned> ExternalSort<T> {
         items
     }
 
+    /// Writes the buffer to the file as a new run.
     fn spill(&mut self) -> anyhow::Result<()> {
         let mut items = self.begin_run();
         let file = match &mut self.file {
@@ -105,6 +106,7 @@ impl<T: Ord + Serialize + DeserializeOwned> ExternalSort<T> {
     }
 }
 
+/// Reads the block at `start`, and moves `start` past it.
 fn read_block<T: DeserializeOwned>(file: &File, start: &mut u64) -> anyhow::Result<Vec<T>> {
     let mut read = |bytes: &mut [u8]| -> io::Result<()> {
         file.read_exact_at(bytes, *start)?;

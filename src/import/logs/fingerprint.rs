@@ -1,8 +1,9 @@
 //! Recognises a log whose import is recorded only as a fingerprint and a number of requests, in the table `imports`.
 //!
-//! Such an import left no line ids and no hourly tallies. So its hours look as if another source had counted them, and
-//! lines in those hours are skipped. But the log may have grown since. Recognising it lets its new lines count, while
-//! its old lines are given ids and [reattributed](crate::import::overlap::Overlap::reattribute).
+//! Early imports left only that record, with no line ids and no tallies in `series::LOGGED`. So their hours look as if
+//! another source had counted them, and lines in those hours would be skipped. But the log may have grown since.
+//! Recognising the log lets its new lines count, while its old lines are given ids and
+//! [reattributed](crate::import::overlap::Overlap::reattribute).
 
 use std::hash::Hasher;
 
@@ -25,9 +26,11 @@ pub struct Fingerprint {
     first_requests: HashMap<i64, u64>,
 }
 
-/// The part of a log that the table `imports` records as imported: its first `requests` requests. It is usually empty.
+/// The start of a log that the table `imports` records as imported. It is usually empty.
 pub struct ImportedPrefix {
+    /// How many requests the prefix has.
     requests: u64,
+    /// As in [`Fingerprint`], for the whole log.
     first_requests: HashMap<i64, u64>,
 }
 
@@ -40,7 +43,7 @@ impl Fingerprint {
         }
     }
 
-    /// Requests are numbered from 1.
+    /// Call this for every request. `number` is the request's position in the log, from 1.
     pub fn add(&mut self, request: &[u8], number: u64) {
         if number <= 2 {
             self.hasher.write(request);

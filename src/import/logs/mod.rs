@@ -70,7 +70,7 @@ pub async fn import(
         requests: ExternalSort::default(),
     };
     let mut log = LogReader::new(source, Parser::new(options.format.clone(), site.zone()));
-    let read = loop {
+    let read_result = loop {
         match log.next(report, |entry, line, report| import.add(entry, line, report)) {
             Ok(Some(added)) => added?,
             Err(error) if import.sanity.counted == 0 => return Err(error),
@@ -84,7 +84,7 @@ pub async fn import(
     checked.context("nothing was saved")?;
     // If reading failed partway, the lines before the failure are still saved, and then the error is returned.
     import.save(postgres, report).await?;
-    read
+    read_result
 }
 
 impl LogImport<'_> {

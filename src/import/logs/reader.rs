@@ -14,7 +14,7 @@ use crate::import::source::{self, Source};
 use crate::spreadsheet::decoded;
 
 const MAX_LINE_BYTES: u64 = 64 << 10;
-/// The file is refused as being in an unknown format if no line is recognised within this many.
+/// A file is refused as being in an unknown format if this many lines pass before any is recognised.
 const LINES_TO_RECOGNISE: u64 = 1000;
 
 pub struct LogReader {
@@ -24,9 +24,10 @@ pub struct LogReader {
     line: Vec<u8>,
     line_number: u64,
     /// The first line that could not be read, for the error message if no line is ever recognised.
-    first_line: Option<String>,
+    first_unreadable_line: Option<String>,
+    /// Whether any line so far was in a known format.
     recognised: bool,
-    /// The fields that the previous request had.
+    /// The optional fields that the previous request had.
     trailing_fields: TrailingFields,
 }
 
@@ -67,17 +68,17 @@ impl LogReader {
             source: Box::new(BufReader::new(decoded(source))),
             line: Vec::new(),
             line_number: 0,
-            first_line: None,
+            first_unreadable_line: None,
             recognised: false,
             trailing_fields: TrailingFields::default(),
         }
     }
 
-    /// Calls `take` with the next request and its line number. Returns `None` at the end of the file.
+    /// Calls `on_request` with the next request and its line number. Returns `None` at the end of the file.
     pub fn next<T>(
         &mut self,
         report: &mut Report,
-        take: impl FnOnce(&Entry, u64, &mut Report) -> T,
+        on_request: impl FnOnce(&Entry, u64, &mut Report) -> T,
     ) -> anyhow::Result<Option<T>> {
         while self.read_line().with_context(|| format!("cannot read past line {}", self.line_number))? {
             let has_newline = self.line.ends_with(b"\n");
@@ -96,7 +97,7 @@ impl LogReader {
                     self.recognised = true;
                     self.unreadable.observe_request();
                     self.trailing_fields = TrailingFields::of(&entry);
-                    return Ok(Some(take(&entry, self.line_number, report)));
+                    return Ok(Some(on_request(&entry, self.line_number, report)));
                 }
                 Err(error) => {
                     self.recognised |= error == ParseError::NoRequest || (error == ParseError::CutOff && !has_newline);
@@ -109,13 +110,13 @@ impl LogReader {
                 self.unreadable.observe_skipped(skip, self.line_number, text);
             }
             if !self.recognised && skip != Skip::Blank && skip != Skip::Directive {
-                self.first_line.get_or_insert_with(|| excerpt(text));
+                self.first_unreadable_line.get_or_insert_with(|| excerpt(text));
                 if self.line_number >= LINES_TO_RECOGNISE {
                     break;
                 }
             }
         }
-        if let (false, Some(first_line)) = (self.recognised, &self.first_line) {
+        if let (false, Some(first_line)) = (self.recognised, &self.first_unreadable_line) {
             if self.parser.has_custom_format() {
                 bail!("its first lines do not fit --format, {WHOLE_LINE_HINT}; the first is: {first_line}");
             }

@@ -16,15 +16,17 @@ use crate::import::seen_rows::SeenRows;
 
 /// A line that is a page view, or that `/stats/intake` shows as dropped.
 ///
-/// The order of the fields is the sort order. It brings together lines with the same fallback hash, and among those,
-/// identical lines.
+/// The order of the fields is the sort order. Within a second, it brings together lines with the same fallback hash,
+/// and within each of those groups, identical lines.
 #[derive(PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Request {
+    /// The request's time, in Unix seconds.
     pub second: i64,
-    /// A hash with no key, for when the key of `hash` is gone. See [`crate::import::seen_rows`].
+    /// A hash with no key, for when the key that made `hash` is lost. See [`crate::import::seen_rows`].
     pub fallback_hash: u32,
     /// A keyed hash of the line. Identical lines have the same hash.
     pub hash: u64,
+    /// The line number in the file.
     pub line: u64,
     /// The line's position among the log's requests, from 1.
     pub number: u64,
@@ -44,8 +46,8 @@ impl Request {
 
     /// The id that is stored. Identical lines in one log are separate requests, so the id combines the hash with the
     /// number of identical lines before this one.
-    pub fn id(&self, equals_before: u64) -> u64 {
-        self.hash.wrapping_add(equals_before.wrapping_mul(0x9E37_79B9_7F4A_7C15))
+    pub fn id(&self, repeats_before: u64) -> u64 {
+        self.hash.wrapping_add(repeats_before.wrapping_mul(0x9E37_79B9_7F4A_7C15))
     }
 }
 

@@ -25,7 +25,7 @@ const MIN_PAGES: usize = 3;
 const MIN_CLIENTS: usize = 3;
 const HOSTS_SHOWN: usize = 10;
 /// How the user agents of all mainstream browsers start.
-const BROWSER: &str = "Mozilla/";
+const BROWSER_PREFIX: &str = "Mozilla/";
 
 /// Evidence that is gathered from every request in a log.
 #[derive(Default)]
@@ -45,13 +45,15 @@ pub struct SanityCheck {
     pub counted: u64,
     counted_with_host: u64,
     counted_hosts: BTreeSet<String>,
-    /// Kept apart from `forwarded_clients`, because health checks and scanners bypass the proxy, and may outnumber the
-    /// visitors who come through it.
+    /// Page views that have a second address. `forwarded_clients` is not enough, because health checks and scanners
+    /// bypass the proxy, and may outnumber the visitors who come through it.
     counted_with_forwarded_client: u64,
     bad_times: u64,
     unclear_clients: u64,
     first_unclear_line: u64,
+    /// Some of the paths that were requested with an empty user agent.
     pages_without_agent: BTreeSet<String>,
+    /// Requests that were taken for a bot's before the log's first user agent, and some of their clients.
     views_before_any_agent: u64,
     clients_before_any_agent: BTreeSet<String>,
     is_traefik: bool,
@@ -64,7 +66,7 @@ impl SanityCheck {
     fn observe_fields(&mut self, entry: &Entry, settings: &Settings) {
         let user_agent = entry.user_agent.as_deref().unwrap_or_default();
         self.has_user_agent |= !user_agent.is_empty();
-        self.has_browser |= user_agent.starts_with(BROWSER);
+        self.has_browser |= user_agent.starts_with(BROWSER_PREFIX);
         self.has_hosts |= entry.host.is_some();
         self.requests += 1;
         if let Some(forwarded) = entry.forwarded_client.as_deref() {
@@ -106,7 +108,7 @@ impl SanityCheck {
     }
 
     fn observe_bot(&mut self, entry: &Entry, line: u64) {
-        let browser_field = format!("\"{BROWSER}");
+        let browser_field = format!("\"{BROWSER_PREFIX}");
         if [entry.text, entry.rest].iter().any(|text| memmem::find(text, browser_field.as_bytes()).is_some()) {
             self.misplaced_agent_line.get_or_insert(line);
         }
@@ -132,7 +134,7 @@ impl SanityCheck {
         if site.settings.hosts.is_empty() && !options.all {
             self.check_one_site(&site.name)?;
         }
-        if self.counted == 0 { self.check_uncounted(&site.settings) } else { Ok(()) }
+        if self.counted == 0 { self.check_without_page_views(&site.settings) } else { Ok(()) }
     }
 
     /// Fails if the log has page views of several hosts.
@@ -182,6 +184,7 @@ impl SanityCheck {
         Ok(())
     }
 
+    /// Whether this is a Traefik log in which user agents were switched on partway through.
     fn starts_before_traefik_logged_agents(&self) -> bool {
         self.is_traefik
             && self.has_user_agent
@@ -189,8 +192,8 @@ impl SanityCheck {
             && self.clients_before_any_agent.len() >= MIN_CLIENTS
     }
 
-    /// For a log with no page views: fails if the cause seems to be missing user agents, or the site's `hosts`.
-    fn check_uncounted(&self, settings: &Settings) -> anyhow::Result<()> {
+    /// Checks a log that has no page views. Fails if the cause seems to be missing user agents, or the site's `hosts`.
+    fn check_without_page_views(&self, settings: &Settings) -> anyhow::Result<()> {
         if !self.has_user_agent && (self.is_traefik || self.pages_without_agent.len() >= MIN_PAGES) {
             bail!(
                 "no line has a user agent, so all are bots; have the server log User-Agent (Traefik drops it by \

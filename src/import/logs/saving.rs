@@ -18,13 +18,13 @@ use crate::import::{BATCH_BYTES, BATCH_ROWS};
 use crate::ledger::Event;
 use crate::{channel, progress};
 
-/// Saves one log. While Postgres takes one batch, the next is prepared.
+/// Saves one log. While Postgres saves one batch, the next is prepared.
 pub struct Saver<'a> {
     classifier: Classifier<'a>,
     seen_rows: SeenRows,
     overlap: Overlap,
     prefix: ImportedPrefix,
-    /// These two counters carry over between batches, because a batch can end among equal lines.
+    /// These two counters carry over between batches, because a batch can end in the middle of a run of equal lines.
     equal_lines: RepeatCounter<u64>,
     equal_fallback_hashes: RepeatCounter<u32>,
     background: BackgroundSave,
@@ -105,6 +105,8 @@ impl<'a> Saver<'a> {
         let mut new = Batch::default();
         for (id, request) in all.ids.into_iter().zip(all.requests) {
             let is_page_view = request.outcome.is_ok();
+            // If the site has imported N lines with this fallback hash under other keys, then the first N such lines
+            // with unknown ids are taken to be those lines.
             let is_seen = !lookup.new.contains(&id.hash)
                 || self.equal_fallback_hashes.add(request.fallback_hash)
                     < lookup.under_other_keys[&request.fallback_hash];

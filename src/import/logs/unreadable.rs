@@ -12,6 +12,7 @@ use crate::import::report::Skip;
 
 const METHODS: [&str; 3] = ["GET", "POST", "HEAD"];
 
+/// Counts a log's readable and unreadable lines.
 #[derive(Default)]
 pub struct UnreadableLines {
     readable: u64,
@@ -39,6 +40,7 @@ impl UnreadableLines {
         }
     }
 
+    /// Fails if most lines were unreadable. `has_format` is whether `--format` was given.
     pub fn check(&self, has_format: bool) -> anyhow::Result<()> {
         let Some((number, text)) = self.first.as_ref().filter(|_| self.unreadable > self.readable) else {
             return Ok(());

@@ -2,10 +2,10 @@
 //!
 //! 1. `tables` reads each CSV file into figures.
 //! 2. `staging` groups the figures by date, on disk.
-//! 3. `saving` adds to each day what the day lacks of them.
+//! 3. `saving` adds the figures that each day lacks.
 //!
 //! The export does not identify visitors, so an imported tally's sketch holds a plain number. Imported days are marked
-//! ([`crate::imported`]), and reads use the mark to flag such a day, or to refuse a question that totals cannot answer.
+//! ([`crate::imported`]). Reads use the mark to flag those days, and to refuse questions that totals cannot answer.
 
 mod saving;
 mod staging;

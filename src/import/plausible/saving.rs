@@ -61,7 +61,7 @@ pub async fn save(
     let figures = days.runs().values().flatten().map(|run| run.figures).sum();
     let bar = progress::rows_bar("saving".to_owned(), Some(figures));
     let mut saver = Saver { site, days: &days, series, sums: HashMap::default(), bar };
-    for dates in groups(&days) {
+    for dates in transaction_groups(&days) {
         // The export is compared with Postgres, so hits that are still in Redis must be saved first.
         core.ledger.save_all_answered(site.id).await?;
         let mut transaction = ImportTransaction::begin(&core.ledger, site.reference()).await?;
@@ -73,7 +73,7 @@ pub async fn save(
 }
 
 /// Splits the dates into groups, one for each transaction.
-fn groups(days: &StagedDays) -> Vec<Vec<NaiveDate>> {
+fn transaction_groups(days: &StagedDays) -> Vec<Vec<NaiveDate>> {
     let (mut groups, mut figures) = (Vec::<Vec<NaiveDate>>::new(), 0);
     for (date, runs) in days.runs() {
         match groups.last_mut() {
@@ -183,16 +183,19 @@ impl SavedTotals {
     }
 
     /// Returns the part of `figures` that the day does not have yet, and uses up the saved amount that covers the rest.
-    /// A key that the day lacks may have been counted as `(other)`, so it is compared with that.
+    /// A key that the day lacks may have been counted as `(other)`, so it is compared with the saved `(other)`.
     fn subtract(&mut self, series: Series, key: &str, figures: Sums) -> Sums {
         let Some(list) = self.0.get_mut(&series) else { return figures };
         let key = if list.contains_key(key) { key } else { OTHER };
-        let Some(own) = list.get_mut(key) else { return figures };
-        let less = |figure: i64, own: &mut i64| {
-            let covered = figure.min(*own);
-            *own -= covered;
+        let Some(saved) = list.get_mut(key) else { return figures };
+        let uncovered = |figure: i64, saved: &mut i64| {
+            let covered = figure.min(*saved);
+            *saved -= covered;
             figure - covered
         };
-        Sums { count: less(figures.count, &mut own.count), visitors: less(figures.visitors, &mut own.visitors) }
+        Sums {
+            count: uncovered(figures.count, &mut saved.count),
+            visitors: uncovered(figures.visitors, &mut saved.visitors),
+        }
     }
 }

@@ -24,11 +24,12 @@ pub struct Figure {
     pub visitors: i64,
 }
 
+/// An export's figures, by date. Call [`Self::flush`] before reading them.
 pub struct StagedDays {
     /// The export's total page views for each date.
     pub page_views: BTreeMap<NaiveDate, i64>,
     file: File,
-    written: u64,
+    bytes_written: u64,
     runs: BTreeMap<NaiveDate, Vec<Run>>,
     buffered: BTreeMap<NaiveDate, Vec<Figure>>,
     buffered_figures: u64,
@@ -47,7 +48,7 @@ impl StagedDays {
         Ok(Self {
             page_views: BTreeMap::new(),
             file,
-            written: 0,
+            bytes_written: 0,
             runs: BTreeMap::new(),
             buffered: BTreeMap::new(),
             buffered_figures: 0,
@@ -71,9 +72,9 @@ impl StagedDays {
         for (date, figures) in std::mem::take(&mut self.buffered) {
             let bytes = postcard::to_stdvec(&figures)?;
             self.file.write_all(&bytes)?;
-            let run = Run { start: self.written, bytes: bytes.len(), figures: figures.len() as u64 };
+            let run = Run { start: self.bytes_written, bytes: bytes.len(), figures: figures.len() as u64 };
             self.runs.entry(date).or_default().push(run);
-            self.written += bytes.len() as u64;
+            self.bytes_written += bytes.len() as u64;
         }
         self.buffered_figures = 0;
         Ok(())

@@ -11,6 +11,7 @@ use crate::record::Dimension;
 use crate::series;
 use crate::text::pluralize;
 
+/// What an import did to one day.
 pub(super) enum Outcome {
     /// The day had no page views and no imported totals.
     Imported { page_views: i64 },

@@ -19,7 +19,7 @@ use crate::{normalize, series, text};
 
 /// Larger figures are refused, so that no sum can overflow.
 const MAX_FIGURE: u64 = 1_000_000_000;
-const NAME_BYTES: usize = 480;
+const MAX_NAME_BYTES: usize = 480;
 /// What Plausible writes in a cell that has no value.
 const NO_VALUE: [&str; 5] = ["", "(not set)", "(none)", "Direct / None", "\\N"];
 
@@ -28,14 +28,14 @@ struct List {
     table: &'static str,
     /// `None` for traffic.
     dimension: Option<Dimension>,
-    /// The column that holds the list's value, under any of these names.
-    names: &'static [&'static str],
+    /// The possible names of the column that holds the list's value.
+    value_columns: &'static [&'static str],
     /// The column that holds the count.
     count: &'static str,
 }
 
 const LISTS: [List; 11] = [
-    List { table: "visitors", dimension: None, names: &["date"], count: "pageviews" },
+    List { table: "visitors", dimension: None, value_columns: &["date"], count: "pageviews" },
     List::of("pages", Dimension::Page, &["page"]),
     List::of("sources", Dimension::Referrer, &["referrer", "source"]),
     List::of("sources", Dimension::UtmSource, &["utm_source"]),
@@ -51,11 +51,12 @@ const LISTS: [List; 11] = [
 /// The positions of a list's columns in one file.
 struct Columns {
     list: &'static List,
-    name: usize,
+    value: usize,
     count: usize,
     visitors: usize,
 }
 
+/// Reads an export's files, one after another, into [`StagedDays`].
 pub struct Reader<'a> {
     site: &'a Site,
     /// The latest date accepted. It is tomorrow, because the site's zone in Plausible may be a day ahead.
@@ -73,8 +74,8 @@ pub fn table_of(file_name: &str) -> Option<&'static str> {
 }
 
 impl List {
-    const fn of(table: &'static str, dimension: Dimension, names: &'static [&'static str]) -> Self {
-        Self { table, dimension: Some(dimension), names, count: "pageviews" }
+    const fn of(table: &'static str, dimension: Dimension, value_columns: &'static [&'static str]) -> Self {
+        Self { table, dimension: Some(dimension), value_columns, count: "pageviews" }
     }
 
     fn series(&self) -> Series {
@@ -84,7 +85,12 @@ impl List {
     /// The error is the name of a column that the file lacks.
     fn columns_in(&'static self, header: &Header) -> Result<Columns, &'static str> {
         let find = |names: &[&'static str]| header.find(names).ok_or(names[0]);
-        Ok(Columns { list: self, name: find(self.names)?, count: find(&[self.count])?, visitors: find(&["visitors"])? })
+        Ok(Columns {
+            list: self,
+            value: find(self.value_columns)?,
+            count: find(&[self.count])?,
+            visitors: find(&["visitors"])?,
+        })
     }
 }
 
@@ -106,7 +112,7 @@ impl<'a> Reader<'a> {
             }
         }
         let date_column = header.find(&["date"]).unwrap_or_default();
-        header.ensure_unique(lists.iter().flat_map(|list| [date_column, list.name, list.count, list.visitors]))?;
+        header.ensure_unique(lists.iter().flat_map(|list| [date_column, list.value, list.count, list.visitors]))?;
         let source = SourceColumns { name: header.find(&["source"]), utm_source: header.find(&["utm_source"]) };
         let is_daily_totals = table_of(&input.name) == Some("visitors");
         let mut dates = HashSet::new();
@@ -160,9 +166,9 @@ impl<'a> Reader<'a> {
     /// value, or is for something that is not counted.
     fn key(&self, columns: &Columns, cells: &[String], source: &SourceColumns) -> Option<String> {
         let Some(dimension) = columns.list.dimension else { return Some(String::new()) };
-        let (name, settings) = (cells[columns.name].as_str(), &self.site.settings);
-        let as_exported = || text::sanitize(&normalize::label(name), NAME_BYTES);
-        let own_name = |known: Option<&str>| known.map_or_else(as_exported, str::to_owned);
+        let (name, settings) = (cells[columns.value].as_str(), &self.site.settings);
+        let as_exported = || text::sanitize(&normalize::label(name), MAX_NAME_BYTES);
+        let known_or_exported = |known: Option<&str>| known.map_or_else(as_exported, str::to_owned);
         match dimension {
             Dimension::Referrer => source.referrer(cells, name),
             // Campaigns are free text, in which `(none)` is a common value.
@@ -171,9 +177,9 @@ impl<'a> Reader<'a> {
             }
             _ if NO_VALUE.contains(&name) => None,
             Dimension::Page => Some(page(name, settings)).filter(|page| !settings.ignores_page(page)),
-            Dimension::Browser => Some(own_name(names::browser(name))),
-            Dimension::Os => Some(own_name(names::system(name))),
-            Dimension::Device => Some(own_name(names::device(name))),
+            Dimension::Browser => Some(known_or_exported(names::browser(name))),
+            Dimension::Os => Some(known_or_exported(names::system(name))),
+            Dimension::Device => Some(known_or_exported(names::device(name))),
             Dimension::Country => names::country(name),
             _ => Some(as_exported()).filter(|name| name != "pageview" && name != "engagement"),
         }
@@ -199,15 +205,16 @@ struct SourceColumns {
 }
 
 impl SourceColumns {
-    /// The referrer's host. Without one, the row's source, such as `Google`, unless the row has a `utm_source`: then
-    /// the source only repeats the campaign's.
+    /// The referrer's host, or else the row's source, such as `Google`. The source is not used in a row that has a
+    /// `utm_source`, because there it only repeats the `utm_source`.
     fn referrer(&self, cells: &[String], referrer: &str) -> Option<String> {
         let cell = |column: Option<usize>| column.map_or("", |column| cells[column].as_str());
         if let Some(host) = host_of(referrer).filter(|host| host.contains('.')) {
             return Some(normalize::referring_host(&host));
         }
         let source = cell(self.name);
-        (!NO_VALUE.contains(&source) && cell(self.utm_source).is_empty()).then(|| text::sanitize(source, NAME_BYTES))
+        (!NO_VALUE.contains(&source) && cell(self.utm_source).is_empty())
+            .then(|| text::sanitize(source, MAX_NAME_BYTES))
     }
 }
 

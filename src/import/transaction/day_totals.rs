@@ -82,12 +82,12 @@ impl ImportTransaction<'_> {
 
     /// Records which series each day now has imported totals for. `days` holds only the series that are new to a day.
     pub async fn mark_imported(&mut self, days: &BTreeMap<i64, SeriesSet>) -> Result<()> {
-        let note = |(day, series): (&i64, &SeriesSet)| Tally {
+        let marker = |(day, series): (&i64, &SeriesSet)| Tally {
             bucket: *day,
             key: TOTALS.to_owned(),
             count: series.0,
             sketches: [None, None],
         };
-        self.merge(PreparedBatch::of_tallies(vec![(series::IMPORTED, days.iter().map(note).collect())], None)).await
+        self.merge(PreparedBatch::of_tallies(vec![(series::IMPORTED, days.iter().map(marker).collect())], None)).await
     }
 }

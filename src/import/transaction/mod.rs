@@ -48,8 +48,8 @@ impl<'a> ImportTransaction<'a> {
     }
 
     pub async fn commit(self) -> Result<()> {
-        // Tells the servers that their cached lifetime figures are out of date. If this fails, they show the imported
-        // hits a minute late.
+        // Tells the servers that their cached lifetime figures are out of date. If this fails, the servers show the
+        // imported hits a minute late.
         let _ = self.ledger.site_redis(self.site.id).end_epoch().await;
         Ok(self.postgres.commit().await?)
     }

@@ -19,12 +19,14 @@ const SESSION_ID: &str = "session_id";
 /// The columns of the table `session` that an import uses. `hostname` was in that table until Umami 2.18.
 const SESSION_COLUMNS: [&str; 5] = ["browser", "os", "device", "country", "hostname"];
 const MAX_LINE_BYTES: u64 = 1 << 20;
+/// How much of a file is examined to tell a dump from CSV.
 const FIRST_BYTES: u64 = 4096;
 
 /// The rows of `website_event`, each joined with the attributes of its session.
 pub struct Dump<'a> {
     pub header: Header,
     events: CopyBlock,
+    /// The position of the column `session_id` in `website_event`.
     session_id: usize,
     sessions: &'a Sessions,
 }
@@ -45,13 +47,13 @@ pub struct Sessions {
 struct CopyBlock {
     source: Source,
     line: Vec<u8>,
-    number: u64,
+    line_number: u64,
     columns: Header,
 }
 
 pub fn is_dump(input: &InputFile) -> anyhow::Result<bool> {
     let mut start = Vec::new();
-    // An error is ignored here. It comes again when the rows are read, and is then reported with its line.
+    // A read error is ignored here. It recurs when the rows are read, and is then reported with its line number.
     let _ = decoded(input.open()?.0).take(FIRST_BYTES).read_to_end(&mut start);
     let start = String::from_utf8_lossy(&start);
     Ok(start.lines().any(|line| line.starts_with("-- PostgreSQL database") || copied_table(line).is_some()))
@@ -111,7 +113,7 @@ impl CopyBlock {
     fn find(input: &InputFile, table: &str) -> anyhow::Result<Option<(Self, ProgressBar)>> {
         let (source, bar) = input.open()?;
         let source = Box::new(BufReader::new(decoded(source)));
-        let mut block = Self { source, line: Vec::new(), number: 0, columns: Header::default() };
+        let mut block = Self { source, line: Vec::new(), line_number: 0, columns: Header::default() };
         while block.read_line()? {
             let line = String::from_utf8_lossy(&block.line).into_owned();
             match copied_table(&line) {
@@ -129,22 +131,24 @@ impl CopyBlock {
     }
 
     fn column(&self, name: &str) -> anyhow::Result<usize> {
-        self.columns.find(&[name]).with_context(|| format!("the table at line {} has no column {name}", self.number))
+        self.columns
+            .find(&[name])
+            .with_context(|| format!("the table at line {} has no column {name}", self.line_number))
     }
 
     fn next_row(&mut self) -> anyhow::Result<Option<Row>> {
         if !self.read_line()? {
-            bail!("the dump is cut off after line {}", self.number);
+            bail!("the dump is cut off after line {}", self.line_number);
         }
         if self.is_at_end() {
             return Ok(None);
         }
-        ensure!(self.line.len() as u64 <= MAX_LINE_BYTES, "line {} is longer than 1 MiB", self.number);
+        ensure!(self.line.len() as u64 <= MAX_LINE_BYTES, "line {} is longer than 1 MiB", self.line_number);
         let cells: Vec<String> = String::from_utf8_lossy(&self.line).split('\t').map(unescaped).collect();
         let width = self.columns.names().len();
         let cells =
             if cells.len() == width { Ok(cells) } else { Err(format!("{} cells under {width} columns", cells.len())) };
-        Ok(Some(Row { line: self.number, cells }))
+        Ok(Some(Row { line: self.line_number, cells }))
     }
 
     fn is_at_end(&self) -> bool {
@@ -155,10 +159,10 @@ impl CopyBlock {
     /// to a table that is not imported.
     fn read_line(&mut self) -> anyhow::Result<bool> {
         let has_line = source::read_line(&mut self.source, &mut self.line, MAX_LINE_BYTES)
-            .with_context(|| format!("cannot read past line {}", self.number))?;
+            .with_context(|| format!("cannot read past line {}", self.line_number))?;
         self.line.pop_if(|last| *last == b'\n');
         self.line.pop_if(|last| *last == b'\r');
-        self.number += u64::from(has_line);
+        self.line_number += u64::from(has_line);
         Ok(has_line)
     }
 }

@@ -64,7 +64,7 @@ pub async fn import(
     let mut problems: Vec<String> = Vec::new();
     let (mut rows, mut bytes): (u64, usize) = (0, 0);
 
-    let read = async {
+    let read_all = async {
         while let Some(row) = table.next_row()? {
             bytes += row.cells.iter().flatten().map(String::len).sum::<usize>();
             match row.cells.map_err(RowError::Unreadable).and_then(|cells| reader.read(&cells)) {
@@ -85,9 +85,9 @@ pub async fn import(
         }
         saver.save(report).await
     };
-    let read = read.await;
+    let read_result = read_all.await;
     saver.wait(report).await?;
-    read?;
+    read_result?;
     lock.commit().await?;
     merge_detail(&core.ledger, site.id, Merging::All).await?;
     if let Rows::Csv(table) = &table {
@@ -107,8 +107,8 @@ pub async fn import(
 
 /// Fails if the file has rows of several websites, unless the site's `hosts` setting can pick out the right rows.
 async fn check_one_website((mut rows, _bar): (Rows<'_>, ProgressBar), site: &Site) -> anyhow::Result<()> {
-    let can_choose = rows.header().find(&["hostname"]).is_some() && !site.settings.hosts.is_empty();
-    let Some(column) = rows.header().find(&["website_id"]).filter(|_| !can_choose) else { return Ok(()) };
+    let hosts_can_choose = rows.header().find(&["hostname"]).is_some() && !site.settings.hosts.is_empty();
+    let Some(column) = rows.header().find(&["website_id"]).filter(|_| !hosts_can_choose) else { return Ok(()) };
     let mut first: Option<String> = None;
     while let Some(Row { line, cells }) = rows.next_row()? {
         allow_interrupt(line).await;

@@ -41,6 +41,7 @@ impl From<String> for RowError {
     }
 }
 
+/// A converted row. Whether the site has imported it before is checked when it is saved.
 pub struct NewRow {
     pub id: RowId,
     /// For a row that the site's settings ignore, this is an uncounted event, which only `/stats/intake` shows.
@@ -153,7 +154,7 @@ impl<'a> RowReader<'a> {
             Some(_) => (channel::EVENTS, self.context.hour(at.timestamp() - VISIT_TIMEOUT_SECONDS)),
             None => (channel::HITS, hour),
         };
-        let by_its_visit = || self.overlap.skip_reason(visit_hour).filter(|skip| *skip == Skip::CountedAnotherWay);
+        let visit_overlap = || self.overlap.skip_reason(visit_hour).filter(|skip| *skip == Skip::CountedAnotherWay);
         let event = if self.context.is_ignored(&hit.client, &url) {
             self.context.uncounted_event(channel, Status::Ignored, at.timestamp())
         } else {
@@ -162,7 +163,7 @@ impl<'a> RowReader<'a> {
         Ok(NewRow {
             id: RowId { hour, hash, fallback_hash: None },
             event,
-            overlap_reason: self.overlap.skip_reason(hour).or_else(by_its_visit),
+            overlap_reason: self.overlap.skip_reason(hour).or_else(visit_overlap),
         })
     }
 

@@ -12,7 +12,7 @@ use crate::import::seen_rows::{ANY_ZONE_MARGIN, RowId, SeenRows};
 use crate::import::transaction::{ImportTransaction, PreparedBatch};
 use crate::ledger::{Ledger, SiteRef};
 
-/// Collects the next batch while Postgres takes the previous one.
+/// Collects the next batch while Postgres saves the previous one.
 pub struct Saver {
     ledger: Arc<Ledger>,
     site: SiteRef,

@@ -4,8 +4,8 @@ use super::fields::{COMMON_NAMES, FieldValues};
 use super::{Entry, ParseError};
 use crate::time::Zone;
 
-/// The first fields, under nginx's names. Unused fields are empty. The country follows them, and in an extended log
-/// further fields.
+/// The first fields, under nginx's names. An unused field has an empty name. The country comes next, and an extended
+/// log has more fields after that.
 const FIELDS: [&str; 11] =
     ["", "status", "msec", "", "", "remote_addr", "http_referer", "request_uri", "", "http_user_agent", ""];
 

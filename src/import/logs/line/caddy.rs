@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use super::client::{forwarded_in, without_port};
 use super::fetch_kind::Headers;
-use super::time::{time, unix_time};
+use super::time::{parse_log_time, unix_time};
 use super::{Entry, FetchKind, ParseError, is_request};
 
 #[derive(Deserialize)]
@@ -114,10 +114,11 @@ pub fn parse(line: &[u8]) -> Result<Entry<'_>, ParseError> {
     })
 }
 
+/// The first address in a forwarding header that could be the visitor behind `client`.
 fn forwarded_client(headers: &CaddyHeaders, client: &str) -> Option<String> {
-    let of_cdns = [&headers.cloudflare_client, &headers.akamai_client, &headers.fastly_client];
-    let all = of_cdns.into_iter().chain([&headers.forwarded_for, &headers.real_ip, &headers.forwarded]);
-    all.filter_map(first_value).find_map(|header| forwarded_in(client, header))
+    let cdn_headers = [&headers.cloudflare_client, &headers.akamai_client, &headers.fastly_client];
+    let by_preference = cdn_headers.into_iter().chain([&headers.forwarded_for, &headers.real_ip, &headers.forwarded]);
+    by_preference.filter_map(first_value).find_map(|header| forwarded_in(client, header))
 }
 
 fn fetch_kind(headers: &CaddyHeaders, content_type: &Value) -> FetchKind {
@@ -141,7 +142,7 @@ fn caddy_time(ts: &Value) -> Option<DateTime<Utc>> {
     if let Some(text) = ts.as_str() {
         // The `wall` formats have no offset, and are in UTC.
         let wall = || NaiveDateTime::parse_from_str(text, "%Y/%m/%d %H:%M:%S%.f").ok().map(|time| time.and_utc());
-        return time(text.as_bytes()).or_else(wall);
+        return parse_log_time(text.as_bytes()).or_else(wall);
     }
     unix_time(ts.as_f64()?)
 }

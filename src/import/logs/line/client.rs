@@ -53,6 +53,7 @@ pub fn client_and_host(fields: &[u8]) -> Option<ClientAndHost<'_>> {
     if SERVER_PORTS.iter().any(|port| first.word.strip_suffix(port).is_some_and(|rest| !rest.ends_with(':'))) {
         return Some(ClientAndHost { host: Some(first.text), client: last.text, alternative: None });
     }
+    // A private address beside a public one is the site's own proxy.
     let (client, alternative) = match (is_private(first.ip), is_private(last.ip)) {
         (true, false) => (last, None),
         (false, true) => (first, None),
@@ -70,11 +71,11 @@ pub fn forwarded<'a>(client: &str, after: &'a [u8]) -> Option<&'a str> {
         let is_quoted = std::mem::replace(&mut follows_quote, word.ends_with('"'));
         forwarded_address(word.trim_end_matches(SEPARATORS), is_quoted)
     })?;
-    let is_another = match client.parse::<IpAddr>() {
+    let could_be_visitor = match client.parse::<IpAddr>() {
         Ok(client) => ip != client && (is_private(client) || !is_private(ip)),
         Err(_) => LOCAL_CLIENTS.contains(&client) || !is_private(ip),
     };
-    is_another.then_some(text)
+    could_be_visitor.then_some(text)
 }
 
 /// Like [`forwarded`], for the value of a header such as `X-Forwarded-For` or `Forwarded`.
@@ -94,12 +95,14 @@ fn forwarded_address(word: &str, is_quoted: bool) -> Option<(&str, IpAddr)> {
     (!is_server && is_quoted).then(|| (without_port(word), ip))
 }
 
+/// The first IP address in the text, without its port.
 pub fn first_address(fields: &[u8]) -> Option<&str> {
     let words =
         fields.utf8_chunks().next()?.valid().split(|letter| SEPARATORS.contains(&letter) || "\t|;".contains(letter));
     words.map(without_port).find(|word| word.parse::<IpAddr>().is_ok())
 }
 
+/// A host name or an address without its port, and without the brackets around an IPv6 address.
 pub fn without_port(name: &str) -> &str {
     let Some((before, _)) = name.rsplit_once(':') else {
         return name;
@@ -147,6 +150,7 @@ fn words(fields: &str) -> impl Iterator<Item = &str> {
     })
 }
 
+/// Parses a word as an IP address. `index` is the word's position in the line.
 fn address(word: &str, index: usize) -> Option<Address<'_>> {
     let word = word.trim_matches(['(', ')', '"']);
     let mut rest = word;
@@ -172,8 +176,9 @@ fn host_beside<'a>(first: Address, last: Address, fields: &'a str) -> Option<&'a
 /// For a line with no IP address, whose client is a host name or a hash. The client is the last word that is not a
 /// timestamp.
 fn named_client_and_host(before_ident: &str) -> ClientAndHost<'_> {
-    let is_stamp = |word: &&str| word.bytes().all(|byte| b"0123456789-+:./TZ[]".contains(&byte)) && word.contains(':');
-    let names = || words(before_ident).filter(|word| !is_stamp(word));
+    let is_timestamp =
+        |word: &&str| word.bytes().all(|byte| b"0123456789-+:./TZ[]".contains(&byte)) && word.contains(':');
+    let names = || words(before_ident).filter(|word| !is_timestamp(word));
     let count = names().count();
     let host = count.checked_sub(2).and_then(|index| host(names().nth(index)?, index == 0));
     ClientAndHost { host, client: without_port(names().last().unwrap_or("-")), alternative: None }

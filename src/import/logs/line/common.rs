@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use memchr::{memchr, memchr2, memmem, memrchr};
 
 use super::client::{client_and_host, forwarded};
-use super::time::{number, time};
+use super::time::{parse_digits, parse_log_time};
 use super::{Entry, FetchKind, ParseError, is_request};
 use crate::text::escape_invalid_utf8;
 
@@ -14,10 +14,10 @@ pub fn parse(line: &[u8]) -> Result<Entry<'_>, ParseError> {
     let time_end = memmem::find(line, b"] \"").ok_or(ParseError::NotALogLine)?;
     let time_start = memrchr(b'[', &line[..time_end]).ok_or(ParseError::NotALogLine)?;
     let client_and_host = client_and_host(&line[..time_start]).ok_or(ParseError::NotALogLine)?;
-    let at = time(&line[time_start + 1..time_end]).ok_or(ParseError::BadTime)?;
+    let at = parse_log_time(&line[time_start + 1..time_end]).ok_or(ParseError::BadTime)?;
     let (request, rest) = quoted(&line[time_end + 3..])?;
     let (status, mut rest) = rest.trim_ascii_start().split_at_checked(3).ok_or(ParseError::CutOff)?;
-    let status = number(status).ok_or(ParseError::NotALogLine)? as u16;
+    let status = parse_digits(status).ok_or(ParseError::NotALogLine)? as u16;
     if rest.trim_ascii().is_empty() {
         return Err(ParseError::CutOff);
     }
@@ -33,6 +33,7 @@ pub fn parse(line: &[u8]) -> Result<Entry<'_>, ParseError> {
     }
 
     let (method, target) = method_and_target(request).ok_or(ParseError::NoRequest)?;
+    // Whatever comes before the host and the client is a log collector's prefix.
     let names = client_and_host.host.into_iter().chain([client_and_host.client]);
     let start = names.filter_map(|name| memmem::rfind(&line[..time_start], name.as_bytes())).min().unwrap_or(0);
     let text = &line[..line.len() - rest.len()];
@@ -67,6 +68,7 @@ fn quoted(text: &[u8]) -> Result<(&[u8], &[u8]), ParseError> {
     }
 }
 
+/// Splits a request line such as `GET /a HTTP/1.1`.
 pub fn method_and_target(request: &[u8]) -> Option<(&[u8], &[u8])> {
     let (method, rest) = request.split_at(memchr(b' ', request)?);
     let target = match memrchr(b' ', rest) {

@@ -7,7 +7,7 @@ use std::sync::LazyLock;
 use super::client::{forwarded_in, without_port};
 use super::common::method_and_target;
 use super::fetch_kind::Headers;
-use super::time::any_time;
+use super::time::parse_any_time;
 use super::{Entry, ParseError, is_request};
 use crate::time::Zone;
 
@@ -113,6 +113,7 @@ pub fn missing_field(has: impl Fn(Field) -> bool) -> Option<&'static str> {
 }
 
 impl<'a> FieldValues<'a> {
+    /// Keeps the value unless the field has one with a preferred name. A blank value loses to any other.
     pub fn set(&mut self, FieldMapping { field, rank }: FieldMapping, text: Cow<'a, str>) {
         let is_blank = text.is_empty() || text == "-";
         let new = if is_blank { RankedValue { rank: usize::MAX, text: "".into() } } else { RankedValue { rank, text } };
@@ -127,9 +128,9 @@ impl<'a> FieldValues<'a> {
         missing_field(|field| self.0[field as usize].is_some()).is_none()
     }
 
-    /// `text` is the start of `line` that identifies it: see [`Entry::text`].
+    /// `text` becomes [`Entry::text`], and must be a prefix of `line`.
     pub fn into_entry(mut self, line: &'a [u8], text: &'a [u8], zone: Zone) -> Result<Entry<'a>, ParseError> {
-        let at = self.text(Field::Time).and_then(|time| any_time(time, zone)).ok_or(ParseError::BadTime)?;
+        let at = self.text(Field::Time).and_then(|time| parse_any_time(time, zone)).ok_or(ParseError::BadTime)?;
         let (method, target) = self.method_and_target().ok_or(ParseError::NoRequest)?;
         let named_client = self.text(Field::Client).or(self.text(Field::Forwarded)).ok_or(ParseError::NotALogLine)?;
         let client = without_port(named_client.split(',').next().unwrap_or_default().trim()).to_owned();

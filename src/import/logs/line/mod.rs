@@ -1,6 +1,7 @@
 //! Parses one line of an access log, in any supported format, into an [`Entry`]. Start at [`Parser`].
 //!
-//! A fuzz target includes this module by its path, so it may use nothing from the rest of the crate except `time`.
+//! A fuzz target includes this module by its path, so it may use nothing from the rest of the crate except `time` and
+//! `text::escape_invalid_utf8`.
 
 mod bunny;
 mod caddy;
@@ -101,6 +102,7 @@ fn parse(line: &[u8]) -> Result<Entry<'_>, ParseError> {
     if line.starts_with(b"{") { caddy::parse(line) } else { common::parse(line) }
 }
 
+/// Whether the two look like an HTTP method and a path or URL, and not like a scanner's garbage.
 fn is_request(method: &[u8], target: &[u8]) -> bool {
     let starts: [&[u8]; 3] = [b"/", b"http://", b"https://"];
     method.first().is_some_and(u8::is_ascii_alphabetic)

@@ -1,7 +1,7 @@
 //! Detects a log's format, and parses its lines.
 //!
-//! The format of the first request is tried first. The other built-in formats are tried next, because logs in several
-//! formats may have been concatenated.
+//! Each line is tried in the format of the log's first request, and then in the other built-in formats, because logs in
+//! several formats may have been concatenated.
 
 use std::sync::LazyLock;
 
@@ -17,8 +17,8 @@ static LOAD_BALANCERS: LazyLock<[Template; 2]> = LazyLock::new(|| {
 
 #[derive(Clone)]
 pub struct Parser {
-    /// The format from `--format`. If it is set, it parses the lines, and `detected` only decides which bytes identify
-    /// a line.
+    /// The format from `--format`. If given, this format parses the lines, and `detected` only decides which bytes
+    /// identify a line.
     custom: Option<Template>,
     detected: Option<Format>,
     /// The time zone of times that have no offset.

@@ -135,7 +135,7 @@ impl Variable {
     /// The regular expression for the variable's value. It must be specific enough to split variables that have no
     /// separator, as in `$host$uri$is_args$args`.
     fn pattern(&self, is_quoted: bool) -> String {
-        let letter = if is_quoted { r#"(?:[^"\\]|\\.)"# } else { r"\S" };
+        let character = if is_quoted { r#"(?:[^"\\]|\\.)"# } else { r"\S" };
         let name = self.name.as_str();
         if let Some(format) = &self.time_format {
             return format!(r"\S+?(?: +\S+?){{{}}}", format.split_whitespace().count() - 1);
@@ -143,13 +143,13 @@ impl Variable {
         match self.field() {
             Some(Field::Status) => r"\d{3}|-".into(),
             Some(Field::Time) if name == "time_local" => r"\[?\d[^\s\]]+ [-+]\d{4}\]??".into(),
-            Some(Field::Target) if name == "request_uri" => format!(r"(?:/|https?://){letter}*?"),
+            Some(Field::Target) if name == "request_uri" => format!(r"(?:/|https?://){character}*?"),
             Some(Field::Target) if is_quoted => r#"/[^?"]*"#.into(),
             // A decoded path may have spaces.
             Some(Field::Target) => r"/[^?\s]*(?: [^?\s]*)*?".into(),
             _ if name == "remote_port" => r"\d+|-".into(),
             _ if name == "is_args" => r"\??".into(),
-            _ if is_quoted => format!("{letter}*?"),
+            _ if is_quoted => format!("{character}*?"),
             Some(Field::UserAgent | Field::Request | Field::ContentType) => ".*?".into(),
             None if name == "remote_user" || name.starts_with("http_") => ".*?".into(),
             // A single word, or a list such as nginx writes for proxies and upstream servers.

@@ -5,12 +5,12 @@ use chrono::{DateTime, NaiveDate, TimeDelta, Utc};
 use crate::time::{Zone, milliseconds_of, parse_milliseconds};
 
 /// Parses a time in any notation that a custom format may use. A time without an offset is read in `zone`.
-pub fn any_time(text: &str, zone: Zone) -> Option<DateTime<Utc>> {
+pub fn parse_any_time(text: &str, zone: Zone) -> Option<DateTime<Utc>> {
     if let Ok(number) = text.parse() {
         return unix_time(number);
     }
     let text = text.trim_matches(['[', ']']);
-    time(text.as_bytes()).or_else(|| DateTime::from_timestamp_millis(parse_milliseconds(text, zone).ok()?))
+    parse_log_time(text.as_bytes()).or_else(|| DateTime::from_timestamp_millis(parse_milliseconds(text, zone).ok()?))
 }
 
 /// Reads a Unix time in seconds, milliseconds, microseconds or nanoseconds, telling the unit from the magnitude.
@@ -25,7 +25,7 @@ pub fn unix_time(number: f64) -> Option<DateTime<Utc>> {
 }
 
 /// Parses a time in the common log format or in RFC 3339.
-pub fn time(text: &[u8]) -> Option<DateTime<Utc>> {
+pub fn parse_log_time(text: &[u8]) -> Option<DateTime<Utc>> {
     common_log_time(text).or_else(|| {
         let text = str::from_utf8(text).ok()?;
         DateTime::parse_from_str(text, "%d/%b/%Y:%H:%M:%S%.f %z")
@@ -39,7 +39,7 @@ pub fn time(text: &[u8]) -> Option<DateTime<Utc>> {
 /// does.
 fn common_log_time(text: &[u8]) -> Option<DateTime<Utc>> {
     let text: &[u8; 26] = text.try_into().ok()?;
-    let field = |start: usize, length: usize| number(&text[start..start + length]);
+    let field = |start: usize, length: usize| parse_digits(&text[start..start + length]);
     let month = b"JanFebMarAprMayJunJulAugSepOctNovDec".chunks(3).position(|name| name == &text[3..6])?;
     let local = NaiveDate::from_ymd_opt(field(7, 4)? as i32, month as u32 + 1, field(0, 2)?)?
         .and_hms_opt(field(12, 2)?, field(15, 2)?, field(18, 2)?)?
@@ -52,6 +52,6 @@ fn common_log_time(text: &[u8]) -> Option<DateTime<Utc>> {
     }
 }
 
-pub fn number(digits: &[u8]) -> Option<u32> {
+pub fn parse_digits(digits: &[u8]) -> Option<u32> {
     digits.iter().try_fold(0, |sum, &digit| Some(sum * 10 + char::from(digit).to_digit(10)?))
 }

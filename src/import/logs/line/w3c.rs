@@ -30,10 +30,12 @@ static BETWEEN_SPACES: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r#"(?-u)"(?:[^"]|"")*"|[^ ]+"#).expect("a valid pattern"));
 static BETWEEN_TABS: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"(?-u)[^\t]+").expect("a valid pattern"));
 
+/// The columns that a `#Fields:` line names.
 #[derive(Clone)]
 pub struct Columns {
     /// The field in each column, or `None` for a column that is not used.
     mappings: Vec<Option<FieldMapping>>,
+    /// The position of the column `date`. The time of day is in a separate column.
     date: usize,
     is_cloudfront: bool,
 }
@@ -69,6 +71,7 @@ impl Columns {
             let cell = cell.trim_matches('"');
             fields.set(mapping, decoded(mapping, cell, &date, self.is_cloudfront).into());
         }
+        // An unused last column may be half written, so it is left out of `Entry::text`.
         let last = cells.len() - 1;
         let text = if self.mappings[last].is_none() && last != self.date { &line[..cells[last].start()] } else { line };
         fields.into_entry(line, text, Zone::UTC)
@@ -91,6 +94,7 @@ pub fn parse_cloudfront_json<'a>(object: &Map<String, Value>, line: &'a [u8]) ->
     fields.into_entry(line, line, Zone::UTC)
 }
 
+/// Undoes the format's escapes in a cell, and joins a time of day to `date`.
 fn decoded(mapping: FieldMapping, cell: &str, date: &str, is_cloudfront: bool) -> String {
     match (is_cloudfront, mapping.field) {
         (_, Field::Time) if cell.contains(':') => format!("{date}T{cell}Z"),
