@@ -1,4 +1,5 @@
-//! `hitmeter geoip`: downloads and installs a country database. It needs no store, because servers watch the file.
+//! `hitmeter geoip`: downloads and installs a country database. It needs neither Redis nor Postgres, because running
+//! servers watch the file.
 
 mod download;
 
@@ -96,7 +97,7 @@ fn checked(bytes: &[u8]) -> anyhow::Result<CountryDatabase> {
     Ok(database)
 }
 
-/// A rename within one folder is atomic, so a server reads either the old file or all of the new one.
+/// Replaces the file by an atomic rename, so that a server reads either the old file or all of the new one.
 fn replace(file: &Path, bytes: &[u8]) -> io::Result<()> {
     let file = std::path::absolute(file)?;
     let folder = file.parent().ok_or(io::ErrorKind::IsADirectory)?;

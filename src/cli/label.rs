@@ -14,6 +14,7 @@ impl FromStr for Label {
     /// An empty value is refused, because it usually comes from a shell variable that was not set.
     fn from_str(text: &str) -> Result<Self, Self::Err> {
         match text.split_once('=') {
+            // Refuses a list such as `a=1,b=2`, which would be read as one label.
             Some((_, value)) if value.split_once(',').is_some_and(|(_, rest)| rest.contains('=')) => {
                 Err("give --label once for each label")
             }

@@ -1,5 +1,5 @@
-//! Parses the command line. An error about a setting also names its environment variable, which is how most people set
-//! it.
+//! Parses the command line. An error about a setting also names its environment variable, because most people
+//! configure hitmeter through the environment.
 
 use std::error::Error;
 use std::process::ExitCode;
@@ -37,7 +37,8 @@ fn invalid_setting_message(command: &Command, error: &clap::Error) -> Option<Str
 }
 
 fn variable_of(command: &Command, long: &str) -> Option<String> {
-    let own = command.get_arguments().find(|arg| arg.get_long() == Some(long)).and_then(|arg| arg.get_env());
-    own.map(|name| name.display().to_string())
+    let variable = command.get_arguments().find(|arg| arg.get_long() == Some(long)).and_then(|arg| arg.get_env());
+    variable
+        .map(|name| name.display().to_string())
         .or_else(|| command.get_subcommands().find_map(|inner| variable_of(inner, long)))
 }

@@ -137,7 +137,9 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
     .await
 }
 
+/// Sends the options that were given as the JSON object that the admin API takes.
 async fn set(core: &Core, name: &str, mut changes: Changes, yes: bool) -> anyhow::Result<Settings> {
+    // `--hosts ""` gives one empty entry, and means an empty list.
     for list in [
         &mut changes.hosts,
         &mut changes.keep_params,

@@ -29,6 +29,7 @@ struct CsvFile<'a> {
     bar: &'a ProgressBar,
 }
 
+/// Minutes before `minutes_from` have expired, and are left out.
 pub async fn write(
     snapshot: &mut Snapshot,
     site: &Site,
@@ -36,8 +37,8 @@ pub async fn write(
     folder: &Path,
     bar: &ProgressBar,
 ) -> anyhow::Result<()> {
-    for inner in ["top", "counts"] {
-        fs::create_dir(folder.join(inner))?;
+    for subfolder in ["top", "counts"] {
+        fs::create_dir(folder.join(subfolder))?;
     }
     let mut export = CsvExport { snapshot, site, folder, bar };
     export.settings()?;
@@ -91,11 +92,11 @@ impl<'a> CsvExport<'a> {
         hourly.finish()
     }
 
-    async fn minutes(&mut self, first: i64) -> anyhow::Result<()> {
+    async fn minutes(&mut self, minutes_from: i64) -> anyhow::Result<()> {
         let mut file = self.file("minutely", &["start", "pv"])?;
         let mut tallies = saved_tallies(self.snapshot, series::MINUTES);
         while let Some(tally) = tallies.try_next().await? {
-            if tally.bucket >= first {
+            if tally.bucket >= minutes_from {
                 file.add([format_time(tally.bucket, self.site.zone()), tally.count.to_string()])?;
             }
         }

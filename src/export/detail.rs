@@ -7,8 +7,7 @@ use chrono::NaiveDate;
 use indicatif::ProgressBar;
 use serde_json::Map;
 
-use super::parquet;
-use super::parquet::{Schema, Type, Writer};
+use super::parquet::{self, Schema, Type, Writer};
 use super::postgres::SiteWriter;
 use super::scalar::Scalar;
 use crate::detail::{AllRows, RowBatch, Table, read_all_rows};
@@ -17,7 +16,7 @@ use crate::record::{Dimension, Property, Record, Value};
 
 pub const FILE: &str = "detail.parquet";
 
-/// A row's position in its table, and the number of its visit in the file.
+/// The indexes of a row and its visit in their [`Table`], and the number that the visit has in the exported file.
 struct RowPosition {
     row: usize,
     visit: usize,

@@ -39,12 +39,12 @@ pub async fn write(core: &Core, site: &Site, folder: &Path) -> anyhow::Result<u6
         fs::read_dir(folder)?.next().is_none(),
         "the folder is not empty; name a new one, or delete it if an export was killed in it"
     );
-    // Other users of the machine must not read the pseudonyms and labels.
+    // Other users of the machine must not read the visitors' pseudonyms or the counters' labels.
     let restricted = fs::set_permissions(folder, Permissions::from_mode(0o700));
     restricted.context("the folder is another user's; name a new one inside it")?;
     let bar = progress::rows_bar(folder.display().to_string(), None);
     let mut manifest = Manifest::of(core, site);
-    // After a merge, no chunk of detail has to be read more than once.
+    // Detail is merged first, so that the export reads each chunk only once.
     core.ledger.save(site.id).await?;
     merge_detail(&core.ledger, site.id, Merging::All).await?;
     let mut snapshot = core.ledger.snapshot_after_save(site.reference()).await?;

@@ -6,7 +6,6 @@ use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::{Context, bail, ensure};
-use indicatif::ProgressBar;
 use parquet::basic::{Compression, ZstdLevel};
 use parquet::column::writer::ColumnWriter;
 use parquet::data_type::{ByteArray, FixedLenByteArray};
@@ -57,7 +56,7 @@ impl Type {
             Self::Unsigned => format!("int64 {name} (INTEGER(64,false))"),
             Self::Date => format!("int32 {name} (DATE)"),
             Self::Time => format!("int64 {name} (TIMESTAMP(MILLIS,true))"),
-            // A decimal in 64 bits may have only 18 digits.
+            // Parquet limits a 64-bit decimal to 18 digits, and an `i64` can have 19.
             Self::Amount => format!("fixed_len_byte_array(16) {name} (DECIMAL(38,{}))", Record::AMOUNT_PLACES),
             Self::Text => format!("binary {name} (STRING)"),
             Self::Json => format!("binary {name} (JSON)"),
@@ -144,7 +143,7 @@ pub fn read(path: &Path, schema: &Schema) -> anyhow::Result<impl Iterator<Item =
     let file = SerializedFileReader::new(File::open(path)?)?;
     let (positions, width) = (column_positions(&file, path, schema)?, schema.len());
     let row_count = file.metadata().file_metadata().num_rows() as u64;
-    let bar: ProgressBar = progress::rows_bar(path.display().to_string(), Some(row_count));
+    let bar = progress::rows_bar(path.display().to_string(), Some(row_count));
     let rows = RowIter::from_file_into(Box::new(file)).with_batch_size(ROWS_PER_BATCH);
     Ok(bar.wrap_iter(rows).map(move |row| scalars_of(row?, &positions, width)))
 }

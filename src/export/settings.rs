@@ -38,7 +38,7 @@ const RULES: [(&str, Rule); 19] = [
     ("hash_routes", Rule::Copy),
     ("base", Rule::Copy),
     ("max_values_per_day", Rule::Copy),
-    // Anybody can send a browser's user agent, so this lets nobody in.
+    // Anybody can send a browser's user agent, so this setting grants no access.
     ("app_agents", Rule::Copy),
     ("detail_days", Rule::Copy),
     ("goals", Rule::Copy),
@@ -86,10 +86,7 @@ mod tests {
     #[test]
     fn every_setting_has_a_rule() {
         for name in json!(Settings::default()).as_object().unwrap().keys() {
-            assert!(
-                RULES.iter().any(|(current, _)| current == name),
-                "say in RULES whether an import may take `{name}`"
-            );
+            assert!(RULES.iter().any(|(listed, _)| listed == name), "say in RULES whether an import may take `{name}`");
         }
     }
 }

@@ -6,13 +6,13 @@ use std::path::Path;
 use futures_util::TryStreamExt;
 use indicatif::ProgressBar;
 
-use super::parquet;
-use super::parquet::{Schema, Type, Writer};
+use super::parquet::{self, Schema, Type, Writer};
 use super::postgres::{COPIED_TABLES, CopiedTable, SiteWriter, table_rows};
 use super::scalar::{Scalar, ScalarType};
 use crate::ledger::{Series, Snapshot};
 
 const FOLDER: &str = "sketches";
+/// An import inserts about this much in one statement.
 const STATEMENT_BYTES: usize = 4 << 20;
 
 pub fn files() -> impl Iterator<Item = String> {
@@ -54,12 +54,13 @@ pub async fn read(writer: &mut SiteWriter<'_>, folder: &Path) -> anyhow::Result<
     Ok(())
 }
 
-/// Whether the export has tallies of the series that were rolled up to a coarser step.
+/// Whether any of the export's tallies of `series` were rolled up to a coarser step.
 pub fn has_coarser_tallies(folder: &Path, series: Series) -> anyhow::Result<bool> {
     let [tallies, ..] = &COPIED_TABLES;
     for row in parquet::read(&folder.join(file_of(tallies)), &schema_of(tallies))? {
         let row = row?;
-        if row[0].integer() == Some(series.id.into()) && row[1].integer() != Some(series.step.code().into()) {
+        let (series_id, step) = (row[0].integer(), row[1].integer());
+        if series_id == Some(series.id.into()) && step != Some(series.step.code().into()) {
             return Ok(true);
         }
     }

@@ -33,7 +33,7 @@ pub enum ArticleColumn {
 pub struct Columns {
     pub article: usize,
     pub kind: ArticleColumn,
-    /// The columns of readers (`views`) and of all views (`pv`). At least one is set.
+    /// The columns of readers (`views`) and of page views (`pv`). At least one is set.
     pub views: Option<usize>,
     pub pv: Option<usize>,
     /// Whether this is the `Counter` table of Waline or LeanCloud, whose `time` means "times viewed".
@@ -51,8 +51,8 @@ impl Columns {
         let pv = if is_counter_table { times_viewed(header) } else { pv };
         header.ensure_unique([Some(article), views, pv].into_iter().flatten())?;
 
-        // Only these two tools' rows are added up. In any other file, one page under two dates may be two snapshots of
-        // the same running total.
+        // Only the rows of Plausible and Google Analytics are added up.
+        // In any other file, one page under two dates may be two snapshots of the same running total.
         let is_plausible_export =
             header.find(&["page"]) == Some(article) && header.find(&["visits", "hostname"]).is_some();
         let mut breakdown = Vec::new();
@@ -65,15 +65,16 @@ impl Columns {
     /// Tells the user how each column was read, because tools have many names for the same figure.
     pub fn describe(&self, header: &Header) -> String {
         let roles = [(Some(self.article), "the article"), (self.views, "views"), (self.pv, "pv")];
-        let (mut read, mut left) = (Vec::new(), Vec::new());
+        let (mut read, mut unused) = (Vec::new(), Vec::new());
         for (column, name) in header.names().iter().enumerate().filter(|(_, name)| !name.is_empty()) {
-            match roles.iter().find(|(own, _)| *own == Some(column)) {
+            match roles.iter().find(|(position, _)| *position == Some(column)) {
                 Some((_, role)) => read.push(format!("{name:?} as {role}")),
-                None => left.push(format!("{name:?}")),
+                None => unused.push(format!("{name:?}")),
             }
         }
-        let left = if left.is_empty() { String::new() } else { format!(", and left out {:.300}", left.join(", ")) };
-        format!("read {}{left}", read.join(", "))
+        let unused =
+            if unused.is_empty() { String::new() } else { format!(", and left out {:.300}", unused.join(", ")) };
+        format!("read {}{unused}", read.join(", "))
     }
 }
 

@@ -16,7 +16,7 @@ const MAX_FIELDS: usize = 200;
 /// How much of the file is examined to detect JSON. It leaves room for leading white space.
 const START_BYTES: u64 = 1024;
 /// Starts the first line of LeanCloud's JSON Lines.
-const LEANCLOUD_MARK: &str = "#filetype:JSON";
+const LEANCLOUD_HEADER: &str = "#filetype:JSON";
 /// Where the list of records is: in the answers of LeanCloud's and Plausible's APIs, and in Waline's export.
 const LIST_POINTERS: [&str; 2] = ["/results", "/data/Counter"];
 
@@ -100,9 +100,9 @@ impl Export {
 /// Whether the file starts like JSON. A bracket alone is not enough, because a title above a CSV header may start with
 /// one.
 fn starts_json(start: &[u8]) -> bool {
-    let mut marks = start.iter().filter(|byte| !byte.is_ascii_whitespace());
-    start.trim_ascii_start().starts_with(LEANCLOUD_MARK.as_bytes())
-        || matches!((marks.next(), marks.next()), (Some(b'{'), Some(b'"')) | (Some(b'['), Some(b'{' | b']')))
+    let mut non_blank = start.iter().filter(|byte| !byte.is_ascii_whitespace());
+    start.trim_ascii_start().starts_with(LEANCLOUD_HEADER.as_bytes())
+        || matches!((non_blank.next(), non_blank.next()), (Some(b'{'), Some(b'"')) | (Some(b'['), Some(b'{' | b']')))
 }
 
 /// Reads JSON Lines, an array, or an object with a list in one of the known places.
@@ -114,9 +114,9 @@ fn records(input: impl Read) -> anyhow::Result<Vec<Object>> {
         "the JSON is larger than {} MiB; keep only its counters, as `jq .data.Counter` does for Waline's",
         MAX_JSON_BYTES >> 20
     );
-    // Blanking LeanCloud's marks keeps the line numbers in a syntax error right.
+    // Blanking LeanCloud's header lines, instead of removing them, keeps the line numbers in a syntax error right.
     for line in text.split_mut(|byte| *byte == b'\n') {
-        if line.starts_with(LEANCLOUD_MARK.as_bytes()) {
+        if line.starts_with(LEANCLOUD_HEADER.as_bytes()) {
             line.fill(b' ');
         }
     }

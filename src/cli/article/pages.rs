@@ -18,12 +18,12 @@ const TRACKING_PREFIXES: [&str; 8] = ["utm_", "mtm_", "pk_", "mc_", "gad_", "hsa
 pub struct ArticleResolver<'a> {
     settings: &'a Settings,
     /// From `--ignore-param`.
-    ignored: &'a [String],
+    ignored_params: &'a [String],
 }
 
 impl<'a> ArticleResolver<'a> {
-    pub fn new(settings: &'a Settings, ignored: &'a [String]) -> Self {
-        Self { settings, ignored }
+    pub fn new(settings: &'a Settings, ignored_params: &'a [String]) -> Self {
+        Self { settings, ignored_params }
     }
 
     pub fn article(&self, cell: &str, kind: ArticleColumn) -> Result<String, String> {
@@ -60,7 +60,7 @@ impl<'a> ArticleResolver<'a> {
         let query = before_fragment.split_once('?').map_or("", |(_, query)| query);
         let parameters = query_pairs(query).chain(query_pairs(if is_route { route_query } else { "" }));
         let is_accounted_for = |name: &str| {
-            self.settings.keep_params.iter().chain(self.ignored).any(|known| known == name)
+            self.settings.keep_params.iter().chain(self.ignored_params).any(|known| known == name)
                 || is_tracking_parameter(&name.to_lowercase())
         };
         match parameters.map(|(name, _)| name).find(|name| !is_accounted_for(name)) {

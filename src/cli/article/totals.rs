@@ -28,7 +28,7 @@ const MAX_TIMES_VIEWED: u64 = 631_152_000;
 pub struct Total {
     views: u64,
     pv: u64,
-    /// Whether any row had this number itself, instead of borrowing it from the other column.
+    /// Whether any row had its own `views`, and its own `pv`. A row that lacks one borrows the other.
     has_views: bool,
     has_pv: bool,
 }
@@ -75,7 +75,7 @@ struct Reader<'a> {
     columns: Columns,
     resolver: ArticleResolver<'a>,
     totals: BTreeMap<String, Total>,
-    /// The rows read so far, keyed by their breakdown cells and article cell. It detects repeated rows.
+    /// The rows read so far, keyed by their breakdown cells and article cell, to detect repeated rows.
     seen: HashMap<Vec<String>, Seen>,
 }
 

@@ -66,7 +66,7 @@ impl Answer {
 
 struct Failure {
     error: anyhow::Error,
-    /// The least time to wait before a retry. `None` if a retry cannot help.
+    /// The shortest time to wait before a retry. `None` if a retry cannot help.
     retry_after: Option<Duration>,
 }
 
@@ -78,9 +78,9 @@ impl Client {
         key: &str,
         retry_for: Duration,
     ) -> anyhow::Result<Self> {
-        let wrong = || anyhow!("--url must start with http:// or https://, and a host; it is {server:?}");
-        let mut url = Url::parse(server).map_err(|_| wrong())?;
-        url.path_segments_mut().map_err(|()| wrong())?.pop_if_empty().extend(["count", counter]);
+        let invalid_url = || anyhow!("--url must start with http:// or https://, and a host; it is {server:?}");
+        let mut url = Url::parse(server).map_err(|_| invalid_url())?;
+        url.path_segments_mut().map_err(|()| invalid_url())?.pop_if_empty().extend(["count", counter]);
         let http = reqwest::Client::builder().timeout(TIMEOUT);
         // A small image may have no certificates to load, and plain HTTP needs none.
         let http = if url.scheme() == "http" { http.tls_certs_only([]) } else { http }.build()?;
@@ -129,7 +129,7 @@ impl Client {
             };
             let left = self.retry_for.saturating_sub(first_failure.get_or_insert_with(Instant::now).elapsed());
             match failure.retry_after {
-                Some(asked) if !left.is_zero() => tokio::time::sleep(asked.max(pause).min(left)).await,
+                Some(server_delay) if !left.is_zero() => tokio::time::sleep(server_delay.max(pause).min(left)).await,
                 _ => return Err(failure.error),
             }
             pause = MAX_PAUSE.min(pause * 2);
@@ -147,7 +147,7 @@ impl Client {
         };
         let response = request.bearer_auth(&self.key).send().await.map_err(unreachable)?;
         let status = response.status();
-        let asked = response.headers().get(RETRY_AFTER).and_then(|value| value.to_str().ok()?.parse().ok());
+        let server_delay = response.headers().get(RETRY_AFTER).and_then(|value| value.to_str().ok()?.parse().ok());
         let body = response.bytes().await.map_err(unreachable)?;
         if status.is_success() {
             return serde_json::from_slice(&body)
@@ -160,7 +160,7 @@ impl Client {
             status.is_server_error() || [StatusCode::TOO_MANY_REQUESTS, StatusCode::REQUEST_TIMEOUT].contains(&status);
         Err(Failure {
             error: anyhow!("{server} answered {status}: {message}"),
-            retry_after: is_transient.then(|| Duration::from_secs(asked.unwrap_or(0))),
+            retry_after: is_transient.then(|| Duration::from_secs(server_delay.unwrap_or(0))),
         })
     }
 }

@@ -25,6 +25,7 @@ struct Column {
     position: usize,
     /// The header, or a name such as `column 3` if the header is empty.
     name: String,
+    /// `None` for the column `site`, and for a column with no header.
     role: Option<Role>,
 }
 
@@ -84,14 +85,15 @@ impl Csv {
         Ok(())
     }
 
+    /// Returns `None` for a row whose amount is 0.
     fn event(&self, mut cells: Vec<String>) -> Result<Option<Event>, String> {
         let filled = self.columns.iter().filter(|column| !cells[column.position].is_empty());
-        let filled: Vec<Option<Role>> = filled.map(|column| column.role).collect();
+        let filled_roles: Vec<Option<Role>> = filled.map(|column| column.role).collect();
         for Column { position, name, role } in &self.columns {
             let cell = &mut cells[*position];
             match role {
                 // A blank can mean 0, "as above" or "not known", so it does not get the API's default.
-                Some(Role::Label(_) | Role::Amount | Role::Time) if cell.is_empty() && !filled.contains(role) => {
+                Some(Role::Label(_) | Role::Amount | Role::Time) if cell.is_empty() && !filled_roles.contains(role) => {
                     return Err(format!("{name}: the cell is empty"));
                 }
                 Some(Role::Amount) if !cell.is_empty() => {

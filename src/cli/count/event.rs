@@ -59,16 +59,16 @@ impl ParsedRow {
         self.event.as_ref().ok()?.get(name)?.as_str()
     }
 
-    /// Normalises the time and serialises the event. If `input_id` is given, a row without an id gets one made from
-    /// `input_id` and its line number.
-    pub fn encode(self, input_id: Option<&str>, date_order: Option<DateOrder>) -> EncodedRow {
+    /// Normalises the time and serialises the event. If `id_prefix` is given, a row without an id gets one made from
+    /// `id_prefix` and its line number.
+    pub fn encode(self, id_prefix: Option<&str>, date_order: Option<DateOrder>) -> EncodedRow {
         let line = self.line;
         let event = self.event.and_then(|mut event| {
             if let Some(Value::String(at)) = event.get_mut("at") {
                 *at = read_time(at.trim(), date_order).map_err(|error| format!("at: {error}"))?;
             }
-            if let Some(input_id) = input_id {
-                event.entry("id").or_insert_with(|| format!("{input_id}-{line}").into());
+            if let Some(id_prefix) = id_prefix {
+                event.entry("id").or_insert_with(|| format!("{id_prefix}-{line}").into());
             }
             Some(Value::Object(event).to_string())
                 .filter(|json| json.len() <= MAX_EVENT_BYTES)

@@ -27,7 +27,7 @@ pub struct Input {
     pub site: Option<String>,
     rows: Rows,
     /// A random prefix for the ids of rows that have none. Set only when streaming.
-    id: Option<String>,
+    id_prefix: Option<String>,
     date_order: Option<DateOrder>,
 }
 
@@ -49,7 +49,7 @@ impl Input {
         }
         let date_order = date_order.or(dates.finish()?);
         let bar = progress::bytes_bar(source::name(path), Some(file.metadata()?.len()));
-        Ok(Self { rows: from_start(&bar)?, bar, site, id: None, date_order })
+        Ok(Self { rows: from_start(&bar)?, bar, site, id_prefix: None, date_order })
     }
 
     /// Opens a pipe for `--stream`. Every row gets an id, so that a batch can safely be sent again if its answer is
@@ -57,12 +57,12 @@ impl Input {
     pub fn streaming(path: &Path, schema: &Schema, date_order: Option<DateOrder>) -> anyhow::Result<Self> {
         ensure!(!source::is_file(path), "--stream is for a pipe; without it, a file counts whole and only once");
         let (reader, bar) = source::open_with_bar(path)?;
-        let id = Some(Uuid::new_v4().simple().to_string());
-        Ok(Self { rows: Rows::open(reader, schema)?, bar, site: None, id, date_order })
+        let id_prefix = Some(Uuid::new_v4().simple().to_string());
+        Ok(Self { rows: Rows::open(reader, schema)?, bar, site: None, id_prefix, date_order })
     }
 
     pub fn next_row(&mut self) -> anyhow::Result<Option<EncodedRow>> {
-        Ok(self.rows.next_row()?.map(|row| row.encode(self.id.as_deref(), self.date_order)))
+        Ok(self.rows.next_row()?.map(|row| row.encode(self.id_prefix.as_deref(), self.date_order)))
     }
 
     /// Ends the progress bar, and prints warnings about what was left out or assumed.
@@ -75,7 +75,8 @@ impl Input {
 }
 
 fn copy_of_pipe(path: &Path) -> io::Result<std::fs::File> {
-    let (_until_it_ends, ended) = mpsc::channel::<()>();
+    // The sender is dropped when the copy ends, which wakes the thread before it prints its hint.
+    let (_sender, ended) = mpsc::channel::<()>();
     std::thread::spawn(move || {
         if ended.recv_timeout(OPEN_PIPE_HINT_AFTER) == Err(RecvTimeoutError::Timeout) {
             eprintln!("nothing counts until the pipe ends; for one that stays open, give --stream");

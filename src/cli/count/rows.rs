@@ -11,7 +11,12 @@ use super::schema::Schema;
 use crate::spreadsheet::Lines;
 
 pub enum Rows {
-    Json { lines: Lines, schema: Schema, started: bool },
+    /// `started` is false until the first line, which [`Self::open`] has already read, has been used.
+    Json {
+        lines: Lines,
+        schema: Schema,
+        started: bool,
+    },
     Csv(Box<Csv>),
 }
 

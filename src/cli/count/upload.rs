@@ -77,8 +77,8 @@ pub async fn send(client: &Client, mut input: Input, args: &Args) -> anyhow::Res
 impl Upload<'_> {
     /// Returns false if there was nothing left to send.
     async fn send_part(&mut self, input: &mut Input) -> anyhow::Result<bool> {
-        let (mut body, last) = (String::new(), self.lines.len() + PART_ROWS);
-        while self.lines.len() < last
+        let (mut body, first_row) = (String::new(), self.lines.len());
+        while self.lines.len() < first_row + PART_ROWS
             && body.len() < PART_BYTES
             && let Some(EncodedRow { line, event }) = input.next_row()?
         {
@@ -96,7 +96,7 @@ impl Upload<'_> {
         if body.is_empty() {
             return Ok(false);
         }
-        ensure!(self.parts < MAX_PARTS, "the file is too large: split it before line {}", self.lines[last - PART_ROWS]);
+        ensure!(self.parts < MAX_PARTS, "the file is too large: split it before line {}", self.lines[first_row]);
         self.client.put_part(&[("upload", self.id.to_string()), ("part", self.parts.to_string())], body).await?;
         self.parts += 1;
         Ok(true)

@@ -18,7 +18,7 @@ pub struct CopiedTable {
     on_conflict: &'static str,
 }
 
-/// The other tables are not copied. Points are computed again, and detail has its own file. Marks, purges and erasures
+/// No other table is copied. `points` is computed again, and `detail` has its own file. Marks, purges and erasures
 /// concern only the old site's Redis and spools.
 pub const COPIED_TABLES: [CopiedTable; 5] = {
     use ScalarType::{Bytes, Integer, Text};
@@ -26,7 +26,7 @@ pub const COPIED_TABLES: [CopiedTable; 5] = {
         CopiedTable {
             // Leaves out `series::RECENT`, the visitors of the last minutes.
             selection: "AND series <> 3 ORDER BY series, step, bucket, key",
-            // An empty site's intake may have counted a bot.
+            // Even an empty site may have tallies of intake, for example of a bot that was not counted.
             on_conflict: "ON CONFLICT (site, series, step, bucket, key) DO UPDATE SET count = tallies.count + excluded.count",
             ..CopiedTable::plain(
                 "tallies",

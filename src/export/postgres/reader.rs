@@ -28,7 +28,7 @@ pub fn table_rows<'a>(snapshot: &'a mut Snapshot, table: &'static CopiedTable) -
     query.bind(snapshot.site.id).try_map(scalars_of).fetch(&mut **snapshot.transaction).map_err(Error::from).boxed()
 }
 
-/// A series' tallies in order of bucket and key. Buckets start as the current time zone rules say.
+/// A series' tallies in order of bucket and key. Each bucket's start is adjusted to the zone's current rules.
 pub fn saved_tallies(snapshot: &mut Snapshot, series: Series) -> BoxStream<'_, Result<Tally>> {
     let query = sqlx::query_as::<_, TallyRow>(
         "SELECT bucket, key, count, visitors, addresses FROM tallies

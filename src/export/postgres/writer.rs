@@ -5,8 +5,7 @@ use sqlx::{AssertSqlSafe, PgConnection};
 use uuid::Uuid;
 
 use super::CopiedTable;
-use crate::detail;
-use crate::detail::{MAX_SHARD_SIZE, Merging, NewRows, merge_detail};
+use crate::detail::{self, MAX_SHARD_SIZE, Merging, NewRows, merge_detail};
 use crate::error::Result;
 use crate::export::scalar::{Scalar, ScalarType};
 use crate::ledger::{Ledger, Revision, Series, SiteId, SiteRef};
@@ -21,13 +20,16 @@ pub enum SiteContents {
     OtherData,
 }
 
+/// An import in progress. Nothing is visible until [`Self::commit`].
 pub struct SiteWriter<'a> {
     ledger: &'a Ledger,
     revision: Revision<'a>,
     site: SiteRef,
+    /// Rows of detail that are not written yet.
     rows: NewRows,
 }
 
+/// `export` is the id in the export's `site.json`.
 pub async fn site_contents(ledger: &Ledger, site: SiteId, export: Uuid) -> Result<SiteContents> {
     ledger.save_all_answered(site).await?;
     read_contents(&mut *ledger.postgres.pool.acquire().await?, site, export).await
