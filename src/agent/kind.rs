@@ -58,7 +58,7 @@ static CONTACT: LazyLock<Regex> =
 /// An HTTP library's link to its own source. This does not count as a [`CONTACT`].
 static SOURCE_LINK: LazyLock<Regex> = LazyLock::new(|| rule(r"https?://(github\.com|(www\.)?k6\.io)"));
 
-/// Bots borrowed `compatible` from Internet Explorer. The few browsers that use it are in the next rule.
+/// Bots borrowed `compatible` from Internet Explorer. The few browsers that use it match [`COMPATIBLE_BROWSER`].
 static COMPATIBLE: LazyLock<Regex> = LazyLock::new(|| rule(r"\bcompatible\b"));
 static COMPATIBLE_BROWSER: LazyLock<Regex> =
     LazyLock::new(|| rule(r"\(compatible;\s*(u;|msie\s\d|konqueror|opera|ms-office|icab|omniweb|\w*browse|amiga)"));

@@ -13,7 +13,7 @@ const CACHE_ENTRIES: usize = 4096;
 /// Longer user agents are truncated. The longest real ones, from in-app browsers, have about 500 bytes.
 const MAX_BYTES: usize = 1024;
 
-/// A classified user agent. An unknown name is empty, and so are all names of a tool or a bot.
+/// A classified user agent. `browser`, `os` and `device` are empty if unknown, and for every tool and bot.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Agent {
     pub kind: Kind,
@@ -32,7 +32,7 @@ impl Agent {
     }
 }
 
-/// Classifies user agents, and caches the results for the most common.
+/// Classifies user agents, and caches the results for the most common ones.
 pub struct AgentClassifier {
     cache: Cache<Box<str>, Agent>,
 }

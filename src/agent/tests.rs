@@ -1,3 +1,5 @@
+//! Tests of classifying user agents, and of naming their browser, system and device.
+
 use super::*;
 
 const WEBKIT: &str = "AppleWebKit/537.36 (KHTML, like Gecko)";

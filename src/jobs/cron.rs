@@ -18,8 +18,8 @@ use crate::time::{Clock, Zone, utc_offset};
 
 /// Wakes the task of one nightly job at a local time.
 ///
-/// The library gets only this signal, and not the job's code: its tasks last as long as the runtime, and would
-/// keep a stopped server's connections open.
+/// The library gets only this signal, and not the job's code. The library's tasks last as long as the runtime, so
+/// that code would keep a stopped server's connections open.
 pub struct Trigger {
     pub time_of_day: NaiveTime,
     pub wake: Arc<Notify>,

@@ -32,7 +32,7 @@ pub enum Job {
     Archive = 3,
 }
 
-/// Each job's name and, for a nightly job, its local time.
+/// Each job's name and, for a nightly job, its local time. A job's discriminant is its index here.
 const JOBS: [(Job, &str, Option<NaiveTime>); 4] = [
     (Job::Checkpoint, "checkpoint", None),
     (Job::Persist, "persist", NaiveTime::from_hms_opt(23, 59, 0)),

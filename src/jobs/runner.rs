@@ -26,10 +26,12 @@ const CLOCK_SKEW: TimeDelta = TimeDelta::minutes(5);
 /// What a job does. It returns the remark for the run log.
 pub type Work = Box<dyn Fn(Job) -> BoxFuture<'static, Result<String>> + Send + Sync>;
 
+/// Runs jobs on this replica, for the scheduler and on request.
 pub struct Runner {
     pub(super) core: Arc<Core>,
     pub(super) postgres: Postgres,
     work: Work,
+    /// The interval between checkpoints. 0 turns them off.
     pub checkpoint_seconds: i64,
     /// The tasks that a shutdown waits for.
     pub(super) tasks: TaskTracker,
@@ -92,7 +94,7 @@ impl Runner {
         Ok(seen.get_or_insert_with(first_sight).age.seconds())
     }
 
-    /// Runs the job, whether it is due or not. It first waits for any run of that job to end.
+    /// Runs the job, whether it is due or not. Waits first for any other run of the job to end.
     pub async fn run_now(self: Arc<Self>, job: Job) -> Result<Run> {
         // In its own task, the run goes on if the caller hangs up.
         let run = self.tasks.clone().spawn(async move {
@@ -120,7 +122,7 @@ impl Runner {
         Some(self.run(job, lock.await.transpose()?).await)
     }
 
-    /// A failure to get the lock is logged as a failed run.
+    /// Runs the job under `lock`, and logs the run. A failure to get the lock is logged as a failed run.
     async fn run(&self, job: Job, mut lock: Result<Transaction>) -> Run {
         let started_at = self.core.clock.now();
         let started = Instant::now();

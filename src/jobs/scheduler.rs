@@ -18,7 +18,7 @@ use crate::time::Stopwatch;
 const RETRY_SECONDS: i64 = 60;
 const SHUTDOWN_GRACE: Duration = Duration::from_secs(5);
 
-/// Dropping it stops new runs from starting.
+/// The tasks that start jobs. Dropping the scheduler stops new runs from starting.
 pub struct Scheduler {
     runner: Arc<Runner>,
     loops: JoinSet<()>,
@@ -73,7 +73,8 @@ async fn nightly_loop(runner: Arc<Runner>, job: Job, wake: Arc<Notify>) {
                 wake.notified().await;
                 continue;
             }
-            // Without the log it is not known that a run is due, so no failed run is recorded.
+            // The log cannot be read, and no scheduled time has passed since it last could. A run may not be due, so no
+            // failed run is recorded.
             Err(_) if !is_past_its_time => RETRY_SECONDS,
             _ => try_to_run(&runner, job, RETRY_SECONDS).await,
         };
@@ -102,7 +103,8 @@ async fn log_loop(runner: Arc<Runner>) {
     }
 }
 
-/// Returns the seconds to wait before the run log is read again: `retry_seconds` after a failure, or else 0.
+/// Runs the job if it is due. Returns the seconds to wait before the run log is read again: `retry_seconds` after a
+/// failure, or else 0.
 async fn try_to_run(runner: &Arc<Runner>, job: Job, retry_seconds: i64) -> i64 {
     // In its own task, a run can outlast the loop that started it, and a panic does not end that loop.
     let own_runner = runner.clone();
@@ -112,7 +114,8 @@ async fn try_to_run(runner: &Arc<Runner>, job: Job, retry_seconds: i64) -> i64 {
     }
 }
 
-/// Sleeps for at least one tick. It polls, since setting a test's clock forward also moves the stopwatch.
+/// Sleeps until the stopwatch shows `seconds`, and for at least one tick. Polls, since setting a test's clock forward
+/// also moves the stopwatch.
 async fn sleep_until(stopwatch: &Stopwatch, seconds: i64) {
     tokio::time::sleep(TICK).await;
     while stopwatch.seconds() < seconds {

@@ -22,16 +22,16 @@ use crate::text;
 
 /// The name of a missing value.
 pub const NONE: &str = "(none)";
-const UTM_BYTES: usize = 256;
+const MAX_UTM_BYTES: usize = 256;
 /// These characters have a meaning in a name, so they stay percent-encoded.
 const RESERVED: &[u8] = b"%/?#&=;()*";
 
 /// Decodes a punycode host to Unicode. A host that is not valid punycode is unchanged.
 pub fn referrer(host: &str) -> String {
     if host.contains("xn--")
-        && let (written, Ok(())) = idna::domain_to_unicode(host)
+        && let (unicode, Ok(())) = idna::domain_to_unicode(host)
     {
-        return written;
+        return unicode;
     }
     host.to_owned()
 }
@@ -51,7 +51,7 @@ pub fn label(text: &str) -> Cow<'_, str> {
 }
 
 pub fn utm_value(value: &str) -> String {
-    let value = text::sanitize(&nfc(value), UTM_BYTES);
+    let value = text::sanitize(&nfc(value), MAX_UTM_BYTES);
     normalize_escapes(&value).unwrap_or(value)
 }
 
@@ -65,12 +65,12 @@ fn normalize_escapes(name: &str) -> Option<String> {
     if !is_undecoded(name) {
         return None;
     }
-    let mut plain = String::with_capacity(name.len());
+    let mut normalized = String::with_capacity(name.len());
     for part in name.split_inclusive(['/', '?', '&', '#']) {
         // In a part that was decoded earlier, anything that looks like an escape is literal text.
         let mut may_decode = is_undecoded(part);
         let mut pieces = part.split('%');
-        plain.extend(pieces.next());
+        normalized.extend(pieces.next());
         for piece in pieces {
             let digits = piece.bytes().take(2).take_while(u8::is_ascii_hexdigit).count();
             let (escape, rest) = piece.split_at(digits);
@@ -78,16 +78,16 @@ fn normalize_escapes(name: &str) -> Option<String> {
             may_decode &= digits == 2;
             match u8::from_str_radix(escape, 16) {
                 Ok(byte) if may_decode && byte.is_ascii_graphic() && !RESERVED.contains(&byte) => {
-                    plain.push(byte.into())
+                    normalized.push(byte.into())
                 }
                 // A long name may have been cut in the middle of its last escape.
-                _ if digits == 2 || rest.is_empty() => plain.extend(["%", &escape.to_ascii_uppercase()]),
-                _ => plain.extend(["%", escape]),
+                _ if digits == 2 || rest.is_empty() => normalized.extend(["%", &escape.to_ascii_uppercase()]),
+                _ => normalized.extend(["%", escape]),
             }
-            plain.push_str(rest);
+            normalized.push_str(rest);
         }
     }
-    Some(plain)
+    Some(normalized)
 }
 
 /// Unicode normalization form C. It is needed because macOS, for example, writes `é` as two characters.

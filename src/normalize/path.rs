@@ -7,17 +7,18 @@ use super::session::without_sessions;
 use super::{nfc, normalize_escapes};
 use crate::text;
 
-const PAGE_BYTES: usize = 1024;
+const MAX_PAGE_BYTES: usize = 1024;
 pub const ARTICLE_BYTES: usize = 512;
 
-/// `name` starts with a slash. It may end in query parameters and a `#` route, if the site keeps those.
+/// Normalizes a page's name, which starts with a slash. The name may end in query parameters and a `#` route, if the
+/// site keeps them.
 pub fn page(name: String) -> String {
     let mut name = normalized(&name).unwrap_or(name);
-    name.truncate(name.floor_char_boundary(PAGE_BYTES));
+    name.truncate(name.floor_char_boundary(MAX_PAGE_BYTES));
     name
 }
 
-/// Also removes the outer slashes. An id that has only slashes is the home page, `/`.
+/// Normalizes an article id, and removes its outer slashes. An id that has only slashes is the home page, `/`.
 pub fn article(id: &str) -> Cow<'_, str> {
     let id = without_outer_slashes(id);
     match normalized(id) {

@@ -12,12 +12,12 @@ impl<'a> Pattern<'a> {
 
     pub fn matches(self, text: &str) -> bool {
         // Compare the prefix before searching for a star, since most texts already differ there.
-        let same = self.0.bytes().zip(text.bytes()).take_while(|(own, other)| own == other && *own != b'*').count();
-        if self.0.as_bytes().get(same) != Some(&b'*') {
+        let common = self.0.bytes().zip(text.bytes()).take_while(|(own, other)| own == other && *own != b'*').count();
+        if self.0.as_bytes().get(common) != Some(&b'*') {
             return self.0 == text;
         }
-        let (start, wild) = (&self.0[..same], &self.0[same + 1..]);
-        let (middle, end) = wild.rsplit_once('*').unwrap_or(("", wild));
+        let (start, after_star) = (&self.0[..common], &self.0[common + 1..]);
+        let (middle, end) = after_star.rsplit_once('*').unwrap_or(("", after_star));
         let Some(mut rest) = text.strip_prefix(start).and_then(|rest| rest.strip_suffix(end)) else { return false };
         // Each part's first match leaves the most room for the later parts, so no backtracking is needed.
         for part in middle.split('*').filter(|part| !part.is_empty()) {

@@ -28,7 +28,8 @@ impl Search {
     }
 }
 
-/// Lists each case of the letter. Under the collation of our keys, Postgres folds the case of ASCII only.
+/// A pattern that lists each case of the letter. A case-insensitive match would not do: under the collation of tally
+/// keys, Postgres folds the case of ASCII only.
 fn in_any_case(letter: char) -> String {
     let spellings = [letter.to_string(), letter.to_lowercase().to_string(), letter.to_uppercase().to_string()];
     let escaped: BTreeSet<String> = spellings.iter().map(|spelling| regex::escape(spelling)).collect();

@@ -16,8 +16,8 @@ static PARAMETER: LazyLock<Regex> = LazyLock::new(|| {
     )
 });
 
-/// ASP.NET's segment of session, anonymous and forms tickets, such as `(X(1)S(lit3py55t21z))`; and
-/// the bare id that its first versions wrote.
+/// A path segment in which ASP.NET writes its session, anonymous and forms tickets, such as `(X(1)S(lit3py55t21z))`.
+/// Early versions wrote a bare id in parentheses.
 static SEGMENT: LazyLock<Regex> =
     LazyLock::new(|| rule(r"\( ( x\(1\) | s\([a-z0-9_-]+\) | [af]\([a-z0-9_-]{16,}\) )+ \) | \( [a-z0-5]{24} \)"));
 

@@ -35,7 +35,7 @@ impl DateOrderDetector {
         Ok(())
     }
 
-    /// Returns `None` if no date needs an order. Fails if a date does, and the file does not show which.
+    /// Returns `None` if no date needs an order. Fails if a date is ambiguous, and no other date shows the order.
     pub fn finish(self) -> anyhow::Result<Option<DateOrder>> {
         match (self.evidence, self.ambiguity) {
             (None, Some(error)) => bail!(error),

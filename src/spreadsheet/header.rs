@@ -6,6 +6,7 @@ use anyhow::bail;
 #[derive(Default)]
 pub struct Header {
     names: Vec<String>,
+    /// Each name reduced to its letters and digits, in lower case.
     keys: Vec<String>,
 }
 

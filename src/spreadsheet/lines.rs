@@ -12,6 +12,7 @@ pub fn decoded(input: impl Read) -> impl Read {
     DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(input)
 }
 
+/// A cursor over a file's lines. A CSV reader can take over from the current line, through [`Read`].
 pub struct Lines {
     input: Box<dyn BufRead + Send>,
     /// The current line, ended by `\n`.
@@ -62,6 +63,7 @@ impl Lines {
         self.ended
     }
 
+    /// Starts counting anew towards [`MAX_ROW_BYTES`].
     pub(super) fn start_row(&mut self) {
         self.row_bytes = 0;
     }

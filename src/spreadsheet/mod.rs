@@ -14,7 +14,7 @@ use csv::{ByteRecord, ReaderBuilder};
 pub use date_order::DateOrderDetector;
 pub use header::{Header, same_name};
 pub use lines::{Lines, decoded};
-pub use number::whole as whole_number;
+pub use number::whole_number;
 pub use time::{DateOrder, TimeError, is_date_only, read_time};
 pub use warnings::Warnings;
 
@@ -46,8 +46,9 @@ pub struct Table {
 
 impl Table {
     /// Looks for the header, and its separator, from the current line on. `missing` lists the required columns
-    /// that a candidate line absent.
+    /// that a candidate line lacks.
     pub fn open(mut lines: Lines, missing: impl Fn(&Header) -> Vec<String>) -> anyhow::Result<Self> {
+        // The line that lacks the fewest columns, for the error message: its absent columns, its number and its text.
         let mut closest: Option<(Vec<String>, u64, String)> = None;
         for _ in 0..MAX_TITLE_LINES {
             let text = String::from_utf8_lossy(lines.current()).into_owned();
@@ -86,7 +87,7 @@ impl Table {
         &self.header
     }
 
-    /// The next row, leaving out empty ones, totals and repeats of the header.
+    /// The next row. Empty rows, rows of totals and repeats of the header are skipped.
     pub fn next_row(&mut self) -> anyhow::Result<Option<Row>> {
         loop {
             self.reader.get_mut().start_row();
@@ -116,14 +117,14 @@ impl Table {
 
     /// Reads a cell of this table as a whole number.
     pub fn whole_number(&self, cell: &str) -> Result<u64, String> {
-        number::whole(cell, self.thousands())
+        number::whole_number(cell, self.thousands())
     }
 
     pub fn signed_number(&self, cell: &str) -> Result<i64, String> {
-        number::signed(cell, self.thousands())
+        number::signed_number(cell, self.thousands())
     }
 
-    /// The thousands separator. Spreadsheets put semicolons between cells where the comma is the decimal mark.
+    /// The thousands separator. In locales whose decimal mark is a comma, spreadsheets put semicolons between cells.
     fn thousands(&self) -> char {
         if self.separator == b';' { '.' } else { ',' }
     }

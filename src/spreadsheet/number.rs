@@ -9,7 +9,7 @@ const ROUNDED_FROM: u64 = 100_000_000_000;
 const MAX_EXACT: u64 = (1 << 53) - 1;
 
 /// `thousands` is the file's thousands separator, which decides what `1,200` and `1.200` mean.
-pub fn whole(cell: &str, thousands: char) -> Result<u64, String> {
+pub fn whole_number(cell: &str, thousands: char) -> Result<u64, String> {
     let text = cell.trim_start_matches(['+', '\'']);
     let number = match text.rfind([',', '.']) {
         _ if text.contains(['e', 'E']) => scientific(text),
@@ -36,14 +36,14 @@ pub fn whole(cell: &str, thousands: char) -> Result<u64, String> {
     }
 }
 
-/// Like [`whole`], but also reads negative numbers: `-5`, `−5`, and the accounting forms `(5)` and `5-`.
-pub fn signed(cell: &str, thousands: char) -> Result<i64, String> {
+/// Like [`whole_number`], but also reads negative numbers: `-5`, `−5`, and the accounting forms `(5)` and `5-`.
+pub fn signed_number(cell: &str, thousands: char) -> Result<i64, String> {
     let text = cell.trim_start_matches('\'');
     let in_brackets = text.strip_prefix('(').and_then(|rest| rest.strip_suffix(')'));
     let magnitude = in_brackets.or_else(|| text.strip_prefix(MINUS_SIGNS)).or_else(|| text.strip_suffix(MINUS_SIGNS));
     let negated =
         magnitude.map(str::trim).filter(|magnitude| magnitude.starts_with(|first: char| first.is_ascii_digit()));
-    let number = whole(negated.unwrap_or(cell), thousands)?;
+    let number = whole_number(negated.unwrap_or(cell), thousands)?;
     if number >= ROUNDED_FROM && lacks_digits(text, number) {
         return Err(format!("{cell:?} may have been rounded by a spreadsheet; write it with all its digits"));
     }

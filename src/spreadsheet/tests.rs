@@ -1,3 +1,5 @@
+//! Tests of reading tables, numbers and times.
+
 use std::io::Cursor;
 
 use super::*;
@@ -73,26 +75,26 @@ fn a_file_that_cannot_be_read_names_the_cause() {
 #[test]
 fn whole_numbers_are_read_in_any_grouping_and_never_guessed() {
     for cell in ["1200", "1,200", "1 200", "1'200", "+1200", "1200.0", "1200.000", "1,200.00", "1.200,00", "1.2E+03"] {
-        assert_eq!(number::whole(cell, ','), Ok(1200), "{cell}");
+        assert_eq!(whole_number(cell, ','), Ok(1200), "{cell}");
     }
-    assert_eq!(number::whole("1.200", '.'), Ok(1200));
-    assert_eq!(number::whole("1.234.567", ','), Ok(1_234_567));
-    assert_eq!(number::whole("12,34,567", ','), Ok(1_234_567));
-    assert!(number::whole("1.000", ',').unwrap_err().contains("may be 1000 or a decimal"));
+    assert_eq!(whole_number("1.200", '.'), Ok(1200));
+    assert_eq!(whole_number("1.234.567", ','), Ok(1_234_567));
+    assert_eq!(whole_number("12,34,567", ','), Ok(1_234_567));
+    assert!(whole_number("1.000", ',').unwrap_err().contains("may be 1000 or a decimal"));
     for cell in ["", "-1", "1.5", "1,2", "0,500", "1 2", "12k", "1.2.3", "1e30", "none"] {
-        assert!(number::whole(cell, ',').is_err(), "{cell}");
+        assert!(whole_number(cell, ',').is_err(), "{cell}");
     }
 }
 
 #[test]
 fn corrections_are_read_in_any_spelling_and_rounded_amounts_are_refused() {
     for cell in ["-1200", "−1,200", "(1,200.00)", "1200-", "'-1200", "- 1 200", "-1.2E+03"] {
-        assert_eq!(number::signed(cell, ','), Ok(-1200), "{cell}");
+        assert_eq!(number::signed_number(cell, ','), Ok(-1200), "{cell}");
     }
-    assert_eq!(number::signed("1.23456789012E+11", ','), Ok(123_456_789_012));
-    assert!(number::signed("1.23457E+11", ',').unwrap_err().contains("rounded by a spreadsheet"));
+    assert_eq!(number::signed_number("1.23456789012E+11", ','), Ok(123_456_789_012));
+    assert!(number::signed_number("1.23457E+11", ',').unwrap_err().contains("rounded by a spreadsheet"));
     for cell in ["-", "--1", "(-1)", "-1-", "-1.5", "()"] {
-        assert!(number::signed(cell, ',').is_err(), "{cell}");
+        assert!(number::signed_number(cell, ',').is_err(), "{cell}");
     }
 }
 

@@ -76,7 +76,7 @@ pub fn read_time(text: &str, order: Option<DateOrder>) -> Result<String, TimeErr
     })
 }
 
-/// Whether `text` is a date with no time of day. [`read_time`] reads such a date as midnight.
+/// Whether `text` is a date with no time of day. [`read_time`] reads it as midnight.
 pub fn is_date_only(text: &str) -> bool {
     DATE_TIME.captures(text).is_some_and(|parts| parts.name("hour").is_none())
 }

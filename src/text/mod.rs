@@ -23,7 +23,7 @@ pub fn validate<'a>(field: &str, text: &'a str, bytes: usize) -> Result<&'a str>
     Ok(text)
 }
 
-/// Escapes NULs and truncates. This is for values that describe an event, which must count even if they are bad.
+/// Escapes NULs and truncates. This is for values that describe an event, since a bad value must not lose the event.
 pub fn sanitize(text: &str, bytes: usize) -> String {
     let mut text = if text.contains('\0') { text.replace('\0', "%00") } else { text.to_owned() };
     text.truncate(text.floor_char_boundary(bytes));

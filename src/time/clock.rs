@@ -9,7 +9,7 @@ use parking_lot::RwLock;
 /// NTP steps a clock only by 128 ms or more. It corrects smaller errors gradually.
 const SMALLEST_STEP: TimeDelta = TimeDelta::milliseconds(100);
 
-/// Where a server gets the time. Clones share one time.
+/// Where a server gets the time: the system clock, or a fixed time that a test sets. Clones share one time.
 #[derive(Clone, Debug)]
 pub struct Clock(Arc<RwLock<Option<FixedTime>>>);
 
@@ -20,7 +20,7 @@ struct FixedTime {
     advanced: i64,
 }
 
-/// Measures elapsed time, unaffected by steps of the system clock. FixedTime a [`Clock`] forward counts as
+/// Measures elapsed time, unaffected by steps of the system clock. Setting a [`Clock`] forward counts as
 /// elapsed time, so that tests need not wait.
 #[derive(Clone, Debug)]
 pub struct Stopwatch {

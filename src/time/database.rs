@@ -16,6 +16,7 @@ const USUAL_FOLDERS: [&str; 3] = ["/usr/share/zoneinfo", "/usr/share/lib/zoneinf
 /// The database's stand-in for a zone that has not been set.
 const PLACEHOLDER: &str = "Factory";
 
+/// Every zone's rules, and where they came from.
 pub struct ZoneDatabase {
     /// The folder that `TZDIR` names.
     pub named_folder: Option<PathBuf>,

@@ -17,9 +17,10 @@ pub fn offset_at(time: i64, zone: Zone) -> i64 {
     zone.offsets.at(time).into()
 }
 
-/// The first instant with this local time. For a local time that is skipped, it is the instant of the jump.
+/// The first instant with this local time. A local time that is skipped gives the instant of the jump.
 pub fn first_instant(local: NaiveDateTime, zone: Zone) -> i64 {
-    // No offset is as large as a day, so these two are the offsets on either side of any change near `local`.
+    // No offset is as large as a day, so the offsets a day before and a day after are those on either side of any
+    // change near `local`.
     let wall = local.and_utc().timestamp();
     let earlier_offset = offset_at(wall - DAY, zone);
     if offset_at(wall - earlier_offset, zone) == earlier_offset {

@@ -23,4 +23,5 @@ pub use retention::Retention;
 pub use step::Step;
 pub use zone::Zone;
 
+/// The seconds in 24 hours. A local day may be shorter or longer.
 pub const DAY: i64 = 86_400;

@@ -1,4 +1,4 @@
-//! Parses the times, dates and zones in requests. An error completes the sentence "`field` ...".
+//! Parses the times, dates and zones in requests. The error for a time is worded to follow the name of its field.
 
 use chrono::{DateTime, NaiveDate, NaiveDateTime, NaiveTime};
 
@@ -31,7 +31,7 @@ pub fn parse_time(text: &str, zone: Zone) -> Result<i64, &'static str> {
 
 pub fn parse_milliseconds(text: &str, zone: Zone) -> Result<i64, &'static str> {
     let text = text.trim();
-    let time = unix(text).or_else(|| calendar(text, zone)).ok_or(
+    let time = parse_unix(text).or_else(|| parse_calendar(text, zone)).ok_or(
         "is not a time or a day of the calendar: write it as 2026-03-08, 2026-03-08T14:30:00Z, or a Unix time",
     )?;
     match time {
@@ -43,7 +43,7 @@ pub fn parse_milliseconds(text: &str, zone: Zone) -> Result<i64, &'static str> {
     }
 }
 
-fn unix(text: &str) -> Option<i64> {
+fn parse_unix(text: &str) -> Option<i64> {
     let number = text.parse::<f64>().ok().filter(|number| number.is_finite())?;
     Some(if number < FIRST_MILLISECONDS { milliseconds_of(number) } else { number as i64 })
 }
@@ -54,7 +54,7 @@ pub fn milliseconds_of(seconds: f64) -> i64 {
 }
 
 /// Parses a date, or a date and a time. Without an offset, the time is in `zone`.
-fn calendar(text: &str, zone: Zone) -> Option<i64> {
+fn parse_calendar(text: &str, zone: Zone) -> Option<i64> {
     if let Ok(time) = DateTime::parse_from_rfc3339(text) {
         return Some(time.timestamp_millis());
     }

@@ -1,11 +1,11 @@
-//! Retention periods.
+//! Decides which windows (time buckets) a retention period still keeps.
 
 use serde::{Deserialize, Serialize};
 
 use super::{DAY, Step, Zone};
 
 /// How long windows are kept after they end. The clock alone decides what is kept, so that no
-/// answer depends on whether `archive` has run.
+/// answer depends on whether the job `archive` has run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Retention {
     /// `None` keeps windows for ever.

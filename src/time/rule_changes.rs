@@ -29,7 +29,7 @@ impl Range {
         Self { from: edge(self.from), to: edge(self.to) }
     }
 
-    /// All the starts that a day may be stored under, given one of them.
+    /// The range of all starts that a day may be stored under, given one of those starts.
     pub fn same_day(start: i64) -> Self {
         Self { from: start - HALF_DAY, to: start + HALF_DAY }
     }

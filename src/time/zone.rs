@@ -52,6 +52,7 @@ impl Serialize for Zone {
 pub(super) struct Offsets {
     /// From 1970 to [`TABLE_END`], in order.
     changes: Vec<Change>,
+    /// The offset before the first change.
     before_changes: i32,
     rules: TimeZone,
 }
