@@ -69,7 +69,7 @@ enum Action {
     Merge { from: String, into: String },
 }
 
-pub async fn run(args: Args) -> anyhow::Result<()> {
+pub(super) async fn run(args: Args) -> anyhow::Result<()> {
     Backend::with(&args.stores, async |core| {
         let site = core.catalog.site(&args.site)?;
         match args.action {

@@ -38,7 +38,7 @@ pub struct RestoreArgs {
     stores: StoreConfig,
 }
 
-pub async fn back_up(args: BackupArgs) -> anyhow::Result<()> {
+pub(super) async fn back_up(args: BackupArgs) -> anyhow::Result<()> {
     Backend::require_installation(&args.stores).await?;
     let path = &args.file;
     let cannot_write = || format!("cannot write to {}", path.display());
@@ -64,7 +64,7 @@ pub async fn back_up(args: BackupArgs) -> anyhow::Result<()> {
     Ok(())
 }
 
-pub async fn restore(args: RestoreArgs) -> anyhow::Result<()> {
+pub(super) async fn restore(args: RestoreArgs) -> anyhow::Result<()> {
     let started = chrono::Utc::now();
     let cannot_restore = || format!("cannot restore {}", source::name(&args.file));
     let mut made_at = None;

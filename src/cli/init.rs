@@ -11,7 +11,7 @@ pub struct Args {
     stores: StoreConfig,
 }
 
-pub async fn run(args: Args) -> anyhow::Result<()> {
+pub(super) async fn run(args: Args) -> anyhow::Result<()> {
     let config = &args.stores;
     let private = match config.urls()? {
         Some(_) => None,

@@ -13,7 +13,7 @@ use crate::time::Clock;
 /// Descriptors needed beside those of clients.
 const SPARE_FILES: u64 = 1024;
 
-pub async fn run(config: Config) -> anyhow::Result<()> {
+pub(super) async fn run(config: Config) -> anyhow::Result<()> {
     let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
     let (soft, hard) = getrlimit(Resource::RLIMIT_NOFILE)?;
     let _ =
