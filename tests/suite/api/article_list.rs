@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 use super::answers::{items, listed, stable_answers, table, text, view_by, views};
 use crate::faults::rig::sql;
 use crate::harness::{NOW, TestApp};
+use crate::released::sample::mark_as_not_upgraded;
 
 const YESTERDAY: &str = "2025-06-17T12:00:00Z";
 
@@ -115,13 +116,15 @@ async fn many_changes_are_paged_and_downloaded_whole() {
 }
 
 #[tokio::test]
-async fn what_an_earlier_release_saved_is_listed_at_once_and_as_changed_after_a_start() {
+async fn what_an_earlier_release_saved_is_listed_at_once_and_as_changed_after_the_upgrade() {
     let mut app = TestApp::start().await;
     app.send("/views", [view_by("ann", "a", NOW)]).await;
     app.run_job("persist").await;
     sql(app.database_url(), "DELETE FROM articles").await;
     let all: Value = json!([["a", 1, 1]]);
     assert_eq!(listed(&app, "").await, all);
+    app.stop().await;
+    mark_as_not_upgraded(&app).await;
     app.restart().await;
     assert_eq!(listed(&app, &format!("changed_since={NOW}")).await, all);
 }

@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 use super::answers::{fields, listed, stable_answers, table, view_by, views};
 use crate::faults::rig::sql;
 use crate::harness::{NOW, TestApp};
+use crate::released::sample::mark_as_not_upgraded;
 
 const YESTERDAY: &str = "2025-06-17T12:00:00Z";
 
@@ -148,11 +149,13 @@ async fn a_base_that_an_earlier_release_merged_is_neither_doubled_nor_overwritte
 }
 
 #[tokio::test]
-async fn what_an_earlier_release_saved_under_the_old_name_is_merged_at_the_start() {
+async fn what_an_earlier_release_saved_under_the_old_name_is_merged_by_the_upgrade() {
     let mut app = TestApp::start().await;
     view(&app, "old", "ann").await;
     app.run_job("persist").await;
     sql(app.database_url(), "INSERT INTO aliases VALUES (1, 'old', 'new')").await;
+    app.stop().await;
+    mark_as_not_upgraded(&app).await;
     app.restart().await;
     assert_eq!(listed(&app, "").await, json!([["new", 1, 1]]));
 }
