@@ -18,7 +18,11 @@ fn blog(switches: &[&str]) -> Site {
     let settings: Value = switches.iter().map(|switch| (*switch, true)).collect();
     let counter = |name: &str, label: &str| json!({"name": name, "number": 1, "labels": [label], "ladder": []});
     let counters = [counter("usage", "user"), counter("builds", "branch")];
-    serde_json::from_value(json!({"id": 1, "name": "blog", "settings": settings, "counters": counters})).unwrap()
+    let site = json!({
+        "id": 1, "name": "blog", "settings": settings, "counters": counters,
+        "imported": {"minutes_from": 0}, "day_keys": [],
+    });
+    serde_json::from_value(site).unwrap()
 }
 
 fn word(decision: Result<(), Denial>) -> &'static str {
