@@ -35,7 +35,7 @@ struct Numbers {
     file: Arc<File>,
     list: List,
     read: u64,
-    waiting: std::vec::IntoIter<u64>,
+    buffered: std::vec::IntoIter<u64>,
 }
 
 struct Texts {
@@ -50,10 +50,10 @@ pub struct Rows {
     visit_lengths: Numbers,
     visitors: Numbers,
     starts: Numbers,
-    pauses: Numbers,
+    time_deltas: Numbers,
     amounts: Numbers,
     texts: Vec<Texts>,
-    property_steps: Numbers,
+    property_row_deltas: Numbers,
     property_names: Texts,
     property_values: Texts,
     /// `None` once there are no more properties.
@@ -86,17 +86,17 @@ impl Unpacked {
     }
 
     pub fn rows(&self) -> io::Result<Rows> {
-        let mut property_steps = self.numbers(Column::Properties, 4);
+        let mut property_row_deltas = self.numbers(Column::Properties, 4);
         let texts = Dimension::ALL.into_iter().map(|dimension| self.texts(Column::Text(dimension), 0, 2));
         Ok(Rows {
             visit_lengths: self.numbers(Column::Visits, 0),
             visitors: self.numbers(Column::Visitors, 0),
             starts: self.numbers(Column::Times, 0),
-            pauses: self.numbers(Column::Times, 1),
+            time_deltas: self.numbers(Column::Times, 1),
             amounts: self.numbers(Column::Amounts, 0),
             texts: texts.collect::<io::Result<_>>()?,
-            rows_to_next_property: property_steps.next_if_any()?,
-            property_steps,
+            rows_to_next_property: property_row_deltas.next_if_any()?,
+            property_row_deltas,
             property_names: self.texts(Column::Properties, 0, 5)?,
             property_values: self.texts(Column::Properties, 2, 6)?,
             left_in_visit: 0,
@@ -107,7 +107,7 @@ impl Unpacked {
 
     fn numbers(&self, column: Column, position: usize) -> Numbers {
         let list = self.columns.get(&column).and_then(|lists| lists.get(position)).cloned().unwrap_or_default();
-        Numbers { file: self.file.clone(), list, read: 0, waiting: Vec::new().into_iter() }
+        Numbers { file: self.file.clone(), list, read: 0, buffered: Vec::new().into_iter() }
     }
 
     /// `dictionary` and `codes` are positions among the column's lists.
@@ -126,7 +126,7 @@ impl Unpacked {
 
 impl Numbers {
     fn next_if_any(&mut self) -> io::Result<Option<u64>> {
-        if self.waiting.len() == 0 {
+        if self.buffered.len() == 0 {
             let count = (self.list.length - self.read).min(NUMBERS_AT_ONCE) as usize;
             let (mut numbers, mut bytes) = (vec![0; count], vec![0; count]);
             for (shift, plane) in (0..).step_by(8).zip(&self.list.planes) {
@@ -134,9 +134,9 @@ impl Numbers {
                 numbers.iter_mut().zip(&bytes).for_each(|(number, byte)| *number |= u64::from(*byte) << shift);
             }
             self.read += count as u64;
-            self.waiting = numbers.into_iter();
+            self.buffered = numbers.into_iter();
         }
-        Ok(self.waiting.next())
+        Ok(self.buffered.next())
     }
 
     fn next(&mut self) -> io::Result<u64> {
@@ -166,7 +166,7 @@ impl Rows {
             let Some(length) = self.visit_lengths.next_if_any()? else { return Ok(false) };
             (self.left_in_visit, self.visitor, self.time) = (length, self.visitors.next()?, self.starts.next()? as u32);
         } else {
-            self.time = self.time.wrapping_add(self.pauses.next()? as u32);
+            self.time = self.time.wrapping_add(self.time_deltas.next()? as u32);
         }
         self.left_in_visit = self.left_in_visit.checked_sub(1).ok_or_else(damaged)?;
 
@@ -180,7 +180,7 @@ impl Rows {
         while self.rows_to_next_property == Some(0) {
             let (name, text) = (self.property_names.next()?.into(), self.property_values.next()?.into());
             record.properties.push(Property { name, text });
-            self.rows_to_next_property = self.property_steps.next_if_any()?;
+            self.rows_to_next_property = self.property_row_deltas.next_if_any()?;
         }
         self.rows_to_next_property = self.rows_to_next_property.map(|rows| rows - 1);
         builder.add_record(self.visitor, 0, self.time, &record);

@@ -94,7 +94,7 @@ impl Ledger {
             Written::Closed { fence, retirement } => Applied::Closed { fence, retirement },
             Written::Fenced { lineage, fence } => Applied::Fenced { lineage, fence },
             Written::KnownIds(known) => {
-                mark_repeats(&mut batch.events, &known, was_answered);
+                mark_duplicates(&mut batch.events, &known, was_answered);
                 Applied::Retry
             }
             Written::OverCap(refusals) => {
@@ -107,7 +107,7 @@ impl Ledger {
     }
 }
 
-fn mark_repeats(events: &mut [Event], known: &[RetryId], was_answered: bool) {
+fn mark_duplicates(events: &mut [Event], known: &[RetryId], was_answered: bool) {
     let known: HashMap<[u8; 16], &RetryId> = known.iter().map(|id| (id.hash, id)).collect();
     for event in events.iter_mut().filter(|event| event.is_counted()) {
         match event.retry_id.and_then(|id| Some(id.after(known.get(&id.hash)?))) {

@@ -8,7 +8,7 @@ use crate::error::Result;
 impl Ledger {
     /// Opens a new site, and tells Redis of its id, by which a later restore of an older backup is noticed.
     pub async fn open_new_site(&self, site: SiteId) -> Result<()> {
-        self.site_redis(site).enrol().await?;
+        self.site_redis(site).add_site_id().await?;
         self.open_site(site).await
     }
 
@@ -25,18 +25,18 @@ impl Ledger {
 
     /// Whether Redis has removed a generation as saved, although Postgres has no record of it.
     pub async fn lacks_saved_events(&self, site: SiteId) -> Result<bool> {
-        let Some(released) = self.site_redis(site).lineage().await?.released else { return Ok(false) };
-        let recorded = marks::recorded(&mut self.postgres.snapshot().await?, site, [released]).await?;
-        Ok(!recorded.covers(released))
+        let Some(last_unlinked) = self.site_redis(site).lineage().await?.last_unlinked else { return Ok(false) };
+        let recorded = marks::recorded(&mut self.postgres.snapshot().await?, site, [last_unlinked]).await?;
+        Ok(!recorded.covers(last_unlinked))
     }
 
     /// The ids of sites that Redis knows and Postgres does not. A new site enters Postgres first, and this asks Redis
     /// first, so a site that is just being made is not listed.
     pub async fn lost_sites(&self) -> Result<Vec<SiteId>> {
-        let enrolled = self.site_redis(NO_SITE).enrolled().await?;
+        let in_redis = self.site_redis(NO_SITE).site_ids().await?;
         let query = sqlx::query_scalar(
             "SELECT unnest($1::integer[]) EXCEPT SELECT id FROM sites EXCEPT SELECT id FROM retired_sites",
         );
-        Ok(query.bind(enrolled).fetch_all(&self.postgres.pool).await?)
+        Ok(query.bind(in_redis).fetch_all(&self.postgres.pool).await?)
     }
 }

@@ -75,7 +75,7 @@ impl Event {
     }
 
     /// Works out its day and its buckets again, in another time zone. `received` is when it arrived.
-    pub fn cut_in(&mut self, zone: Zone, received: i64) {
+    pub fn rebucket(&mut self, zone: Zone, received: i64) {
         let Some(at) = self.at else { return };
         self.day = Step::Day.floor(at, zone);
         for increment in &mut self.increments {

@@ -98,7 +98,7 @@ impl Ledger {
         for feature in &self.features {
             feature.finish_save(self, transaction, site).await?;
         }
-        marks::record(transaction, site.id, &[&[generation.mark], &generation.batches[..]].concat()).await?;
+        marks::record(transaction, site.id, &[&[generation.mark], &generation.writer_marks[..]].concat()).await?;
         Ok(saved)
     }
 }

@@ -45,7 +45,7 @@ impl Ledger {
         let start = || {
             let (ledger, queue) = (self.this.upgrade().expect("the ledger is in use"), Arc::clone(&queue));
             let task = tokio::spawn(async move {
-                let work = std::panic::AssertUnwindSafe(ledger.postgres.while_up(ledger.recover_alone(site)));
+                let work = std::panic::AssertUnwindSafe(ledger.postgres.while_up(ledger.recover_under_lock(site)));
                 let outcome = work.catch_unwind().await;
                 *queue.recovery.lock() = None;
                 outcome.unwrap_or_else(|_| Err(Error::internal("a recovery has panicked")))
@@ -60,7 +60,7 @@ impl Ledger {
         self.recover(site).await.map(drop)
     }
 
-    async fn recover_alone(&self, site: SiteId) -> Result<Recovered> {
+    async fn recover_under_lock(&self, site: SiteId) -> Result<Recovered> {
         let _permit = self.recoveries.acquire().await;
         // A primary that has been replaced would take the site from the new one.
         self.redis.follow_sentinels().await;
@@ -99,8 +99,8 @@ impl Ledger {
         };
         let generations = self.end_lineage(&mut transaction, site).await?;
         let fence = lineages::begin(&mut transaction, id, lineage).await?;
-        let has_counted = has_counted(&state, &recorded);
-        if has_counted {
+        let was_ever_open = was_ever_open(&state, &recorded);
+        if was_ever_open {
             backlogs::give_to_all(&mut transaction, id).await?;
         }
         transaction.commit().await?;
@@ -116,7 +116,7 @@ impl Ledger {
         if !redis.open(lineage, Opening { lineage, id_set: &id_set, fence, zone: site.zone }).await? {
             return Err(Code::RedisUnavailable.because("Redis changed during a recovery"));
         }
-        if has_counted {
+        if was_ever_open {
             tracing::info!(site = self.names.of(id), "Redis may have lost events, so replicas replay their spools");
             self.spool.wake_replay();
         }
@@ -127,13 +127,13 @@ impl Ledger {
     /// any other copy of them is ignored.
     pub(super) async fn end_lineage(&self, transaction: &mut Transaction, site: SiteRef) -> Result<Vec<Generation>> {
         let redis = self.site_redis(site.id);
-        let (released, generations) = (redis.lineage().await?.released, redis.generations().await?);
+        let (last_unlinked, generations) = (redis.lineage().await?.last_unlinked, redis.generations().await?);
         let marks = || generations.iter().map(|generation| generation.mark);
         let saved = marks::recorded(transaction, site.id, marks()).await?;
         for generation in generations.iter().filter(|generation| !saved.covers(generation.mark)) {
             self.save_generation(transaction, site, generation).await?;
         }
-        let mut ended: Vec<Uuid> = marks().chain(released).map(|mark| mark.id).collect();
+        let mut ended: Vec<Uuid> = marks().chain(last_unlinked).map(|mark| mark.id).collect();
         ended.extend(LineageRow::read(transaction, site.id).await?.lineage);
         ended.sort();
         ended.dedup();
@@ -145,11 +145,11 @@ impl Ledger {
 
 /// Whether Redis has let go of a generation that Postgres lacks, as after a restore of the database.
 fn is_ahead(state: &LineageState, recorded: &LineageRow) -> bool {
-    state.released.is_some_and(|released| released.sequence > recorded.saved)
+    state.last_unlinked.is_some_and(|last_unlinked| last_unlinked.sequence > recorded.saved)
 }
 
 /// Whether either store knows of an earlier lineage that a recovery began.
-fn has_counted(state: &LineageState, recorded: &LineageRow) -> bool {
+fn was_ever_open(state: &LineageState, recorded: &LineageRow) -> bool {
     recorded.lineage.is_some() || state.id_set.is_some()
 }
 
@@ -164,13 +164,13 @@ struct IdSet {
 impl IdSet {
     /// `state` and `recorded` are what Redis and Postgres had before the recovery.
     fn choose(state: &LineageState, recorded: &LineageRow, new_lineage: Uuid) -> Self {
-        let is_same_lineage = state.released.map(|released| released.id) == recorded.lineage;
+        let is_same_lineage = state.last_unlinked.map(|last_unlinked| last_unlinked.id) == recorded.lineage;
         let is_consistent = is_same_lineage && !is_ahead(state, recorded);
-        if has_counted(state, recorded) && !is_consistent && !state.is_id_set_pinned {
+        if was_ever_open(state, recorded) && !is_consistent && !state.is_id_set_pinned {
             // The old set may have ids of events that neither store has, which would make their replay a duplicate.
             return Self { name: format!("{:08x}", new_lineage.as_fields().0), must_load: true };
         }
-        let is_complete = is_same_lineage && state.released.is_some_and(|last| last.sequence == recorded.saved);
+        let is_complete = is_same_lineage && state.last_unlinked.is_some_and(|last| last.sequence == recorded.saved);
         Self { name: state.id_set.clone().unwrap_or_default(), must_load: !is_complete }
     }
 }
@@ -196,8 +196,9 @@ mod tests {
             ("Postgres lost the lineage", Some((CURRENT, 1)), None, Some(""), false, "ffffffff", true),
             ("a pinned set", Some((OTHER, 3)), Some((CURRENT, 0)), None, true, "", true),
         ] {
-            let released = in_redis.map(|(id, sequence)| Mark { id, sequence });
-            let state = LineageState { is_open: false, released, id_set: id_set.map(str::to_owned), is_id_set_pinned };
+            let last_unlinked = in_redis.map(|(id, sequence)| Mark { id, sequence });
+            let state =
+                LineageState { is_open: false, last_unlinked, id_set: id_set.map(str::to_owned), is_id_set_pinned };
             let (lineage, saved) = in_postgres.unzip();
             let recorded =
                 LineageRow { exists: true, successor: None, lineage, saved: saved.unwrap_or(0), awaited: None };

@@ -134,9 +134,9 @@ impl Revision<'_> {
 }
 
 impl Purge {
-    pub async fn since(transaction: &mut Transaction, site: SiteId, time: i64) -> Result<Vec<Self>> {
+    pub async fn since(transaction: &mut Transaction, site: SiteId, fence: i64) -> Result<Vec<Self>> {
         let query = sqlx::query_as("SELECT * FROM purges WHERE site = $1 AND purged_at >= $2");
-        Ok(query.bind(site).bind(time).fetch_all(&mut **transaction).await?)
+        Ok(query.bind(site).bind(fence).fetch_all(&mut **transaction).await?)
     }
 
     /// Whether this purge is a restore that keeps a batch written at that time, because its command had already

@@ -14,7 +14,7 @@ const SMALL_COUNT: i64 = 10_000;
 pub struct Subtotal {
     pub count: i64,
     /// Hashes of visitors, then of addresses.
-    pub items: [Vec<u64>; 2],
+    pub hashes: [Vec<u64>; 2],
 }
 
 pub type Subtotals<'a> = HashMap<(i64, Cow<'a, str>), Subtotal>;
@@ -56,10 +56,10 @@ impl<'a> Sum<'a> {
     fn add(&mut self, event: &Event, increment: &'a Increment) {
         let subtotal = self.subtotal(increment.series, increment.bucket, Cow::Borrowed(&increment.key));
         subtotal.count += increment.count;
-        let sketches = &mut subtotal.items[..increment.series.sketches()];
-        for (items, item) in sketches.iter_mut().zip([event.visitor, event.address]) {
-            if items.last() != Some(&item) {
-                items.push(item);
+        let sketches = &mut subtotal.hashes[..increment.series.sketches()];
+        for (hashes, hash) in sketches.iter_mut().zip([event.visitor, event.address]) {
+            if hashes.last() != Some(&hash) {
+                hashes.push(hash);
             }
         }
     }
@@ -77,7 +77,7 @@ impl<'a> Sum<'a> {
                 bucket,
                 key: key.into_owned(),
                 count: subtotal.count,
-                sketches: subtotal.items.map(|items| (!items.is_empty()).then(|| Sketch::of(&items))),
+                sketches: subtotal.hashes.map(|hashes| (!hashes.is_empty()).then(|| Sketch::of(&hashes))),
             };
             (series, subtotals.into_iter().map(tally).collect())
         })

@@ -32,7 +32,7 @@ pub struct Receipt {
 }
 
 pub(super) struct WriteQueue {
-    writes: Mutex<Writes>,
+    waiting: Mutex<Waiting>,
     /// Wakes the writer while it is waiting for Redis to come back.
     pub wake_writer: Notify,
     pub is_spooling: AtomicBool,
@@ -46,7 +46,7 @@ pub(super) struct WriteQueue {
     pub recovery: Mutex<Option<Recovery>>,
 }
 
-struct Writes {
+struct Waiting {
     beacons: VecDeque<Submission>,
     /// Their number is bounded by the semaphore of batch requests.
     bulk: VecDeque<Submission>,
@@ -55,16 +55,16 @@ struct Writes {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Origin {
+pub(super) enum RequestKind {
     Beacon,
     Bulk,
 }
 
 impl WriteQueue {
     pub fn new() -> Self {
-        let writes = Writes { beacons: VecDeque::new(), bulk: VecDeque::new(), idle_mark: Some(Mark::first()) };
+        let waiting = Waiting { beacons: VecDeque::new(), bulk: VecDeque::new(), idle_mark: Some(Mark::first()) };
         Self {
-            writes: Mutex::new(writes),
+            waiting: Mutex::new(waiting),
             wake_writer: Notify::new(),
             is_spooling: AtomicBool::new(false),
             is_closed: AtomicBool::new(false),
@@ -77,38 +77,38 @@ impl WriteQueue {
 
     /// Gives a mark if no writer is running, and the caller must then start one with it. If the queue is full, the
     /// submission is dropped, which fails its request.
-    pub fn add(&self, submission: Submission, origin: Origin) -> Option<Mark> {
-        let mut writes = self.writes.lock();
-        match origin {
-            Origin::Beacon if writes.beacons.len() >= MAX_WAITING_BEACONS => return None,
-            Origin::Beacon => writes.beacons.push_back(submission),
-            Origin::Bulk => writes.bulk.push_back(submission),
+    pub fn add(&self, submission: Submission, kind: RequestKind) -> Option<Mark> {
+        let mut waiting = self.waiting.lock();
+        match kind {
+            RequestKind::Beacon if waiting.beacons.len() >= MAX_WAITING_BEACONS => return None,
+            RequestKind::Beacon => waiting.beacons.push_back(submission),
+            RequestKind::Bulk => waiting.bulk.push_back(submission),
         }
         if self.is_spooling.load(Ordering::Relaxed) {
             self.wake_writer.notify_one();
         }
-        writes.idle_mark.take()
+        waiting.idle_mark.take()
     }
 
-    pub fn waiting(&self) -> usize {
-        self.writes.lock().beacons.len()
+    pub fn waiting_beacons(&self) -> usize {
+        self.waiting.lock().beacons.len()
     }
 
     /// Every batch takes both beacons and bulk events, so neither kind waits behind the other.
     pub fn next_batch(&self) -> Vec<Submission> {
-        let mut writes = self.writes.lock();
-        let mut submissions = gather(&mut writes.beacons, |beacon| beacon.weight, BATCH_WEIGHT);
-        submissions.extend(gather(&mut writes.bulk, |part| part.weight, BATCH_WEIGHT));
+        let mut waiting = self.waiting.lock();
+        let mut submissions = gather(&mut waiting.beacons, |beacon| beacon.weight, BATCH_WEIGHT);
+        submissions.extend(gather(&mut waiting.bulk, |part| part.weight, BATCH_WEIGHT));
         submissions
     }
 
     /// Lets the writer end, unless something has come in since it last looked.
     pub fn stop_if_empty(&self, next_mark: Mark) -> bool {
-        let mut writes = self.writes.lock();
-        if !writes.beacons.is_empty() || !writes.bulk.is_empty() {
+        let mut waiting = self.waiting.lock();
+        if !waiting.beacons.is_empty() || !waiting.bulk.is_empty() {
             return false;
         }
-        *writes = Writes { beacons: VecDeque::new(), bulk: VecDeque::new(), idle_mark: Some(next_mark) };
+        *waiting = Waiting { beacons: VecDeque::new(), bulk: VecDeque::new(), idle_mark: Some(next_mark) };
         true
     }
 }

@@ -22,7 +22,7 @@ pub struct Generation {
     /// The number of tallies in each series.
     pub sizes: Vec<(Series, usize)>,
     /// Each writer's last batch in it.
-    pub batches: Vec<Mark>,
+    pub writer_marks: Vec<Mark>,
     pub journal: JournalSize,
     /// The entries in its list of retry ids.
     pub id_lists: usize,
@@ -77,7 +77,7 @@ impl SiteRedis<'_> {
                 mark: parse_mark(&name)?,
                 opened,
                 sizes: sizes.into_iter().map(size).collect::<Option<_>>()?,
-                batches: batches.into_iter().map(batch).collect::<Option<_>>()?,
+                writer_marks: batches.into_iter().map(batch).collect::<Option<_>>()?,
                 journal: JournalSize { chunks, bytes },
                 id_lists,
                 name,

@@ -11,7 +11,7 @@ pub struct LineageState {
     /// Whether Redis takes writes for the site.
     pub is_open: bool,
     /// Its lineage, with the number of the last generation that has been saved and unlinked.
-    pub released: Option<Mark>,
+    pub last_unlinked: Option<Mark>,
     /// The name of its set of retry ids, which a recovery gives it.
     pub id_set: Option<String>,
     /// Whether the next recovery must keep the set, because Postgres has none of its ids.
@@ -28,13 +28,13 @@ pub struct Opening<'a> {
 
 impl LineageState {
     pub fn open_lineage(&self) -> Option<Uuid> {
-        self.released.filter(|_| self.is_open).map(|released| released.id)
+        self.last_unlinked.filter(|_| self.is_open).map(|last_unlinked| last_unlinked.id)
     }
 
     fn parse(reply: (bool, Option<String>, i64, Option<String>, bool)) -> Result<Self> {
         let (is_open, lineage, sequence, id_set, is_id_set_pinned) = reply;
         let id = lineage.as_deref().map(Uuid::try_parse).transpose().map_err(|_| unreadable("lineage"))?;
-        Ok(Self { is_open, released: id.map(|id| Mark { id, sequence }), id_set, is_id_set_pinned })
+        Ok(Self { is_open, last_unlinked: id.map(|id| Mark { id, sequence }), id_set, is_id_set_pinned })
     }
 }
 

@@ -35,9 +35,9 @@ static PEERS: LazyLock<Script> = LazyLock::new(|| script(&[include_str!("peers.l
 static SET_ZONE: LazyLock<Script> = LazyLock::new(|| script(&[include_str!("set_zone.lua")]));
 static SITES: LazyLock<Script> = LazyLock::new(|| script(&[include_str!("sites.lua")]));
 
-/// A script that begins with the ledger's key names and functions, and goes on with these pieces of Lua.
-pub fn script(pieces: &[&str]) -> Script {
-    Script::new([&[PRELUDE], pieces].concat().concat())
+/// A script that begins with the ledger's key names and functions, and goes on with these parts of Lua.
+pub fn script(parts: &[&str]) -> Script {
+    Script::new([&[PRELUDE], parts].concat().concat())
 }
 
 /// A feature's Lua, which fills in the table of `hooks.lua`.
@@ -105,12 +105,12 @@ impl<'a> SiteRedis<'a> {
     }
 
     /// Notes that a site has been given this id.
-    pub async fn enrol(self) -> Result<()> {
+    pub async fn add_site_id(self) -> Result<()> {
         self.installation_wide().run(&SITES, ("add", self.site)).await
     }
 
     /// The ids that have been enrolled and not erased, of all sites.
-    pub async fn enrolled(self) -> Result<Vec<SiteId>> {
+    pub async fn site_ids(self) -> Result<Vec<SiteId>> {
         self.installation_wide().run(&SITES, "list").await
     }
 

@@ -245,7 +245,7 @@ fn pack_columns(pack: &mut Pack, series: Series, subtotals: &Subtotals) {
     }
     pack.field("sketches").array(series.sketches());
     for sketch in 0..series.sketches() {
-        let items = || subtotals.values().map(|subtotal| &subtotal.items[sketch]);
+        let items = || subtotals.values().map(|subtotal| &subtotal.hashes[sketch]);
         pack.map(2).field("items").array(items().map(Vec::len).sum());
         for item in items().flatten() {
             pack.string(item.to_le_bytes());

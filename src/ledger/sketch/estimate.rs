@@ -35,13 +35,13 @@ fn histogram(registers: &[u8; REGISTERS]) -> [f64; 64] {
 
 pub fn count_equal(registers: &[u8; REGISTERS], rank: u8) -> usize {
     // 128 rows, so that a lane's count fits in a byte.
-    let mut queues = [0u8; 128];
+    let mut lanes = [0u8; 128];
     for row in registers.as_chunks::<128>().0 {
-        for (queue, value) in queues.iter_mut().zip(row) {
-            *queue = queue.wrapping_add(u8::from(*value == rank));
+        for (lane, value) in lanes.iter_mut().zip(row) {
+            *lane = lane.wrapping_add(u8::from(*value == rank));
         }
     }
-    queues.into_iter().map(usize::from).sum()
+    lanes.into_iter().map(usize::from).sum()
 }
 
 fn sigma(mut x: f64) -> f64 {

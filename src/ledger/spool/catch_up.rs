@@ -14,7 +14,7 @@ pub fn may_be_refused(entries: &[Entry]) -> bool {
 }
 
 impl Ledger {
-    pub(super) async fn catch_up(
+    pub(super) async fn apply_later_changes(
         &self,
         transaction: &mut Transaction,
         site: SiteRef,
@@ -24,7 +24,7 @@ impl Ledger {
         let purges = Purge::since(transaction, site.id, earliest).await?;
         for entry in entries.iter_mut() {
             let (received, written_at) = (entry.batch.received, entry.header.written_at);
-            entry.batch.events.iter_mut().for_each(|event| event.cut_in(site.zone, received));
+            entry.batch.events.iter_mut().for_each(|event| event.rebucket(site.zone, received));
             for purge in purges.iter().filter(|purge| !purge.spares(written_at)) {
                 entry.apply_removal(purge.purged_at, |event| purge.covers(event));
             }

@@ -185,7 +185,7 @@ impl Spool {
     }
 
     /// The marks of the last batches of a site's writers.
-    fn streams_of(&self, site: SiteId) -> Vec<Mark> {
+    fn last_marks(&self, site: SiteId) -> Vec<Mark> {
         let state = self.state.lock();
         let spans = state.segments.iter().flat_map(|segment| &segment.spans).filter(|(stream, _)| stream.site == site);
         let last: HashMap<_, _> = spans.map(|(stream, span)| (stream.writer, span.last)).collect();

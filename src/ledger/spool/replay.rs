@@ -2,6 +2,7 @@
 //! point, since marks tell which batches are in.
 
 use std::ops::RangeInclusive;
+use std::path::PathBuf;
 use std::time::Duration;
 
 use foldhash::{HashMap, HashSet};
@@ -12,6 +13,7 @@ use uuid::Uuid;
 
 use super::payload::Stream;
 use super::reader::Reader;
+use super::segment::Segment;
 use super::{blocking, catch_up};
 use crate::error::{Error, Result};
 use crate::ledger::apply::{Applied, SendOptions};
@@ -58,7 +60,7 @@ impl Ledger {
     /// One site's failure does not stop the others.
     pub(super) async fn replay_backlogs(&self) -> Result<()> {
         let waiting = self.spool.state.lock().waiting.clone();
-        let backlogs = self.noted_backlogs(&waiting).await?;
+        let backlogs = self.record_backlogs(&waiting).await?;
         let sites: HashSet<SiteId> =
             backlogs.iter().map(|backlog| backlog.site).chain(waiting.keys().copied()).collect();
         if sites.is_empty() {
@@ -84,21 +86,21 @@ impl Ledger {
     pub async fn report_backlogs(&self) -> Result<()> {
         let waiting = self.spool.state.lock().waiting.clone();
         if !waiting.is_empty() {
-            self.postgres.while_up(self.noted_backlogs(&waiting)).await?;
+            self.postgres.while_up(self.record_backlogs(&waiting)).await?;
         }
         Ok(())
     }
 
     /// This replica's backlogs, after adding those that could not be added while Postgres was away.
-    async fn noted_backlogs(&self, waiting: &HashMap<SiteId, u64>) -> Result<Vec<Backlog>> {
+    async fn record_backlogs(&self, waiting: &HashMap<SiteId, u64>) -> Result<Vec<Backlog>> {
         let (replicas, mut connection) = (self.spool.replicas(), self.postgres.pool.acquire().await?);
-        let noted = backlogs::of(&mut connection, &replicas).await?;
-        let sites: HashSet<SiteId> = noted.iter().map(|backlog| backlog.site).collect();
-        let unnoted: Vec<SiteId> = waiting.keys().copied().filter(|site| !sites.contains(site)).collect();
-        if unnoted.is_empty() {
-            return Ok(noted);
+        let recorded = backlogs::of(&mut connection, &replicas).await?;
+        let sites: HashSet<SiteId> = recorded.iter().map(|backlog| backlog.site).collect();
+        let unrecorded: Vec<SiteId> = waiting.keys().copied().filter(|site| !sites.contains(site)).collect();
+        if unrecorded.is_empty() {
+            return Ok(recorded);
         }
-        for site in unnoted {
+        for site in unrecorded {
             backlogs::add(&mut connection, site, &self.spool.replica()).await?;
         }
         backlogs::of(&mut connection, &replicas).await
@@ -162,7 +164,7 @@ impl Ledger {
             // Waits for the batch that is being written: the old Redis may still answer it, or it may be about to be
             // queued.
             let _between_batches = queue.writing.lock().await;
-            self.spool.streams_of(site)
+            self.spool.last_marks(site)
         };
         let writers: Vec<Uuid> = streams.iter().map(|last| last.id).collect();
         let in_redis = self.site_redis(target.site).marks(target.lineage, &writers).await?;
@@ -174,9 +176,9 @@ impl Ledger {
         Ok(Some((target, wanted.collect())))
     }
 
-    fn files_with(&self, wanted: &Wanted) -> Vec<(std::path::PathBuf, u64)> {
+    fn files_with(&self, wanted: &Wanted) -> Vec<(PathBuf, u64)> {
         let state = self.spool.state.lock();
-        let has_any = |segment: &&super::Segment| {
+        let has_any = |segment: &&Segment| {
             segment
                 .spans
                 .iter()
@@ -192,13 +194,13 @@ impl Ledger {
             // Postgres is about to be asked which keys exist, so it must have those that only Redis has.
             self.save_unless_busy(id).await?;
         }
-        let (mut no_saves, site) = self.lock_site_within(id, TIMEOUT).await?;
-        let is_current = LineageRow::read(&mut no_saves, id).await?.accepts(Some(lineage));
+        let (mut locked, site) = self.lock_site_within(id, TIMEOUT).await?;
+        let is_current = LineageRow::read(&mut locked, id).await?.accepts(Some(lineage));
         let site = site.filter(|_| is_current).ok_or_else(catching_up)?;
         let marks: Vec<Mark> = entries.iter().map(|entry| entry.batch.mark).collect();
-        let saved = marks::recorded(&mut no_saves, id, marks).await?;
+        let saved = marks::recorded(&mut locked, id, marks).await?;
         entries.retain(|entry| !saved.covers(entry.batch.mark));
-        self.catch_up(&mut no_saves, site, &mut entries).await?;
+        self.apply_later_changes(&mut locked, site, &mut entries).await?;
         let apply_all = async {
             for Entry { header, batch } in &mut entries {
                 batch.site = id;
@@ -222,6 +224,6 @@ impl Ledger {
             }
             Ok(())
         };
-        renewing(&mut no_saves, apply_all).await
+        renewing(&mut locked, apply_all).await
     }
 }

@@ -69,7 +69,7 @@ impl Ledger {
     async fn truncate_spool(&self) -> Result<()> {
         let streams = self.spool.streams();
         let mut saved = HashMap::default();
-        for SavedStream { site, writer, sequence, has_successor } in self.saved_of(&streams).await? {
+        for SavedStream { site, writer, sequence, has_successor } in self.saved_streams(&streams).await? {
             let stream = Stream { site, writer };
             if has_successor && sequence < streams[&stream] && !self.spool.is_waiting(site) {
                 self.spool.expect_replay(site);
@@ -88,7 +88,7 @@ impl Ledger {
         Ok(())
     }
 
-    async fn saved_of(&self, streams: &HashMap<Stream, i64>) -> Result<Vec<SavedStream>> {
+    async fn saved_streams(&self, streams: &HashMap<Stream, i64>) -> Result<Vec<SavedStream>> {
         if streams.is_empty() {
             return Ok(Vec::new());
         }
@@ -110,9 +110,9 @@ impl Ledger {
     /// Has a site replayed if Redis has lost it, even if nobody reads or writes it. Asks for saves if the spool is
     /// filling up.
     async fn request_saves(&self) {
-        let looks = stream::iter(self.spool.sites())
+        let states = stream::iter(self.spool.sites())
             .map(|site| self.site_redis(site).lineage().map(move |state| (site, state)).boxed());
-        for (site, state) in looks.buffer_unordered(SITES_ASKED_AT_ONCE).collect::<Vec<_>>().await {
+        for (site, state) in states.buffer_unordered(SITES_ASKED_AT_ONCE).collect::<Vec<_>>().await {
             if state.is_ok_and(|state| !state.is_open) && !self.spool.is_waiting(site) {
                 self.spool.expect_replay(site);
             }

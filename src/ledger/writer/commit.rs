@@ -59,7 +59,7 @@ impl<'a> Commit<'a> {
         Self { ledger, queue, batch, zone, writing, last_frame: None, is_logged: false, may_be_applied: false }
     }
 
-    pub async fn count(&mut self) -> Result<Outcome, Failure> {
+    pub async fn send_to_redis(&mut self) -> Result<Outcome, Failure> {
         self.ledger.prepare(self.batch);
         let deadline = Instant::now() + RETRY_WINDOW;
         loop {
@@ -99,13 +99,13 @@ impl<'a> Commit<'a> {
 
     /// Queues the batch in the spool, for a replay to count. It keeps its mark, since Redis may have applied it after
     /// all.
-    pub async fn queue(&mut self) -> Result<Outcome> {
+    pub async fn queue_in_spool(&mut self) -> Result<Outcome> {
         let (ledger, site) = (self.ledger, self.batch.site);
-        let note = async {
+        let add_backlog = async {
             ledger.postgres.check()?;
             backlogs::add(&mut *ledger.postgres.pool.acquire().await?, site, &ledger.spool.replica()).await
         };
-        let fence = match timeout(BACKLOG_TIMEOUT, note).await {
+        let fence = match timeout(BACKLOG_TIMEOUT, add_backlog).await {
             Ok(Ok(Some(status))) if status.is_retired => {
                 return self.withdraw().await.map(|()| Outcome::Retired(Retirement::with_successor(status.successor)));
             }
@@ -178,14 +178,14 @@ impl<'a> Commit<'a> {
         let had_lineage = !self.queue.lineage.lock().is_nil();
         let was_sent = self.may_be_applied && had_lineage;
         if was_sent {
-            let ask = async {
+            let is_saved = async {
                 self.ledger.postgres.check()?;
                 let recorded =
                     LineageRow::read(&mut *self.ledger.postgres.pool.acquire().await?, self.batch.site).await?;
                 // Postgres's marks are final only once it names the new lineage.
                 if recorded.accepts(Some(lineage)) { self.is_saved().await } else { Err(catching_up()) }
             };
-            if timeout_at(deadline, ask).await.unwrap_or_else(|_| Err(catching_up())).map_err(Failure::Redis)? {
+            if timeout_at(deadline, is_saved).await.unwrap_or_else(|_| Err(catching_up())).map_err(Failure::Redis)? {
                 return Ok(true);
             }
         }

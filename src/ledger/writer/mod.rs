@@ -20,7 +20,7 @@ use self::commit::{Commit, Failure, Outcome};
 use super::apply::{Applied, SendOptions};
 use super::caught_up::deleted;
 use super::redis::{Purpose, Retirement};
-use super::write_queue::{Origin, Submission, queue_is_full};
+use super::write_queue::{RequestKind, Submission, queue_is_full};
 use super::{Batch, Event, Ledger, Mark, Receipt, SiteId, SiteRef, Status, WriteQueue};
 use crate::error::Result;
 use crate::stores::is_out_of_memory;
@@ -34,7 +34,7 @@ impl Ledger {
     /// Queues the events of one beacon at once. The future resolves when they are synced to the spool and, unless Redis
     /// is away, in Redis.
     pub fn write(self: &Arc<Self>, site: SiteRef, events: Vec<Event>) -> impl Future<Output = Result<Receipt>> + use<> {
-        self.submit(site, events, Origin::Beacon)
+        self.submit(site, events, RequestKind::Beacon)
     }
 
     /// Like [`write`](Self::write), for a part of a batch request, which should weigh no more than [`BATCH_WEIGHT`].
@@ -43,24 +43,24 @@ impl Ledger {
         site: SiteRef,
         events: Vec<Event>,
     ) -> impl Future<Output = Result<Receipt>> + use<> {
-        self.submit(site, events, Origin::Bulk)
+        self.submit(site, events, RequestKind::Bulk)
     }
 
     fn submit(
         self: &Arc<Self>,
         site: SiteRef,
         events: Vec<Event>,
-        origin: Origin,
+        kind: RequestKind,
     ) -> impl Future<Output = Result<Receipt>> + use<> {
         let (reply, receipt) = oneshot::channel();
         let weight = events.iter().map(Event::weight).sum();
-        self.enqueue(site.id, Submission { events, zone: site.zone, weight, reply }, origin);
+        self.enqueue(site.id, Submission { events, zone: site.zone, weight, reply }, kind);
         async { receipt.await.map_err(|_| queue_is_full())? }
     }
 
-    pub(super) fn enqueue(self: &Arc<Self>, site: SiteId, submission: Submission, origin: Origin) {
+    pub(super) fn enqueue(self: &Arc<Self>, site: SiteId, submission: Submission, kind: RequestKind) {
         let queue = self.queue(site);
-        if let Some(mark) = queue.add(submission, origin) {
+        if let Some(mark) = queue.add(submission, kind) {
             self.tasks.spawn(Writer::serve(self.clone(), site, queue, mark));
         }
     }
@@ -122,12 +122,12 @@ impl Writer {
 
     async fn run(mut self) {
         loop {
-            if self.queue.waiting() < ENOUGH_BEACONS {
+            if self.queue.waiting_beacons() < ENOUGH_BEACONS {
                 // Lets the requests that are already running join this batch.
                 tokio::task::yield_now().await;
             }
             if self.probe.as_mut().and_then(FutureExt::now_or_never).is_some() {
-                self.leave_spool();
+                self.stop_spooling();
             }
             let submissions = self.queue.next_batch();
             if !submissions.is_empty() {
@@ -137,7 +137,7 @@ impl Writer {
                     return;
                 }
                 tokio::select! {
-                    () = probe => self.leave_spool(),
+                    () = probe => self.stop_spooling(),
                     () = self.queue.wake_writer.notified() => {}
                 }
             } else if self.queue.stop_if_empty(self.mark) {
@@ -146,7 +146,7 @@ impl Writer {
         }
     }
 
-    fn leave_spool(&mut self) {
+    fn stop_spooling(&mut self) {
         tracing::info!(site = self.ledger.names.of(self.site), "Redis is back");
         // The writer takes a new id. Under the old one, its next mark would also cover the queued batches, which Redis
         // lacks.
@@ -162,7 +162,7 @@ impl Writer {
         let mut events = Vec::with_capacity(sizes.iter().sum());
         for submission in &mut submissions {
             if submission.zone != zone {
-                submission.events.iter_mut().for_each(|event| event.cut_in(zone, received));
+                submission.events.iter_mut().for_each(|event| event.rebucket(zone, received));
             }
             events.append(&mut submission.events);
         }
@@ -173,7 +173,11 @@ impl Writer {
                 let mut events = batch.events.into_iter();
                 for (submission, size) in submissions.into_iter().zip(sizes) {
                     let submission = Submission { events: events.by_ref().take(size).collect(), zone, ..submission };
-                    self.ledger.enqueue(successor, submission, if size == 1 { Origin::Beacon } else { Origin::Bulk });
+                    self.ledger.enqueue(
+                        successor,
+                        submission,
+                        if size == 1 { RequestKind::Beacon } else { RequestKind::Bulk },
+                    );
                 }
                 return;
             }
@@ -201,9 +205,9 @@ impl Writer {
         let mut commit = Commit::begin(&self.ledger, &self.queue, batch, zone).await;
         let mut has_failed = false;
         let outcome = if self.probe.is_some() {
-            Box::pin(commit.queue()).await
+            Box::pin(commit.queue_in_spool()).await
         } else {
-            match commit.count().await {
+            match commit.send_to_redis().await {
                 Ok(outcome) => Ok(outcome),
                 Err(Failure::Spool(error)) => Err(error),
                 Err(Failure::Redis(error)) => {
@@ -213,7 +217,7 @@ impl Writer {
                     }
                     has_failed = true;
                     self.queue.is_spooling.store(true, Ordering::Relaxed);
-                    Box::pin(commit.queue()).await
+                    Box::pin(commit.queue_in_spool()).await
                 }
             }
         };
@@ -225,8 +229,8 @@ impl Writer {
             self.probe = Some(Box::pin(probe(self.ledger.clone(), batch.clone(), zone)));
         }
         // Unless the batch was answered, Redis may lack its mark, and would refuse the next mark because of the gap.
-        let is_whole = matches!(outcome, Ok(Outcome::Answered(_)));
-        self.mark = if is_whole { batch.mark.next() } else { Mark::first() };
+        let was_answered = matches!(outcome, Ok(Outcome::Answered(_)));
+        self.mark = if was_answered { batch.mark.next() } else { Mark::first() };
         outcome
     }
 }
