@@ -4,10 +4,10 @@
 //! All sites append to one segment, so that their batches share a sync.
 
 mod capacity;
-mod catch_up;
 mod folder;
 pub mod frame;
 mod import;
+mod later_changes;
 mod payload;
 mod reader;
 mod replay;

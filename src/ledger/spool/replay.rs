@@ -14,7 +14,7 @@ use uuid::Uuid;
 use super::payload::Stream;
 use super::reader::Reader;
 use super::segment::Segment;
-use super::{blocking, catch_up};
+use super::{blocking, later_changes};
 use crate::error::{Error, Result};
 use crate::ledger::apply::{Applied, SendOptions};
 use crate::ledger::log_entry::Entry;
@@ -190,7 +190,7 @@ impl Ledger {
     /// A batch is already in if either store has its mark. The lock keeps a save from moving the mark between the
     /// two looks.
     async fn replay_entries(&self, Target { site: id, lineage }: Target, mut entries: Vec<Entry>) -> Result<()> {
-        if catch_up::may_be_refused(&entries) {
+        if later_changes::may_be_refused(&entries) {
             // Postgres is about to be asked which keys exist, so it must have those that only Redis has.
             self.save_unless_busy(id).await?;
         }
