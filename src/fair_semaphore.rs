@@ -12,7 +12,8 @@ use tokio::time::timeout;
 
 use crate::error::{Code, Error, Result};
 
-/// Who is asking: somebody with an API key, or one client without.
+/// Who is asking: somebody with an API key, or one client without. A key that is bound to labels counts as one client
+/// without a key.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Caller {
     Keyed,
@@ -26,14 +27,15 @@ pub type ClientTag = u16;
 #[derive(Clone, Copy)]
 pub struct Shares {
     pub all: usize,
-    /// By the callers of one site who have a key.
+    /// The permits of all callers of one site who have a key.
     pub site_with_key: usize,
     pub all_without_key: usize,
     pub site_without_key: usize,
+    /// The permits of one client without a key.
     pub client: usize,
-    /// A request that waits holds a connection and its memory, so only this many of one client may.
+    /// How many requests of one client may wait. Each holds a connection and its memory.
     pub client_waiting: usize,
-    /// How many requests may wait of the callers of one site who have a key.
+    /// How many requests may wait among one site's callers with a key.
     pub site_waiting: usize,
 }
 
@@ -64,9 +66,11 @@ type Queues = Mutex<HashMap<Group, Queue>>;
 
 struct Queue {
     permits: Arc<Semaphore>,
+    /// The requests that wait in the queue or hold one of its permits.
     members: usize,
 }
 
+/// A request's place in one queue, and its permit once it has one.
 struct Ticket {
     queues: Arc<Queues>,
     group: Group,

@@ -50,7 +50,7 @@ impl SeriesSet {
 }
 
 impl Imported {
-    /// Reads the marks of the days that the range touches.
+    /// Reads which of the days that the range touches were imported.
     pub async fn of(snapshot: &mut Snapshot, range: Range) -> Result<Self> {
         Self::read(&mut snapshot.transaction, snapshot.site, range).await
     }

@@ -12,7 +12,8 @@ use crate::error::{Error, Result};
 
 /// A higher zstd level saves little more, and its shorter matches take longer to decode.
 const LEVEL: i32 = 1;
-/// With a stride this long, zstd finds no matches, and only entropy-codes the bytes.
+/// At a fast level, zstd's target length is the stride of its search. With a stride this long, zstd finds no matches,
+/// and only entropy-codes the bytes.
 const NO_MATCH_STRIDE: u32 = 1 << 17;
 
 thread_local! {

@@ -1,6 +1,6 @@
 //! Finds the dates that have all of their detail.
 //!
-//! A date is complete if it has as many rows as the intake counted hits and events. So a gap is found
+//! A date is complete if it has as many rows as the [intake](Series::INTAKE) counted hits and events. So a gap is found
 //! whatever its cause: a setting, expiry, an import or damage.
 
 use std::collections::BTreeMap;

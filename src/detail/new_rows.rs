@@ -17,6 +17,7 @@ use crate::ledger::{Ledger, SiteRef};
 use crate::record::{Record, VisitorOrigin};
 use crate::time::{Step, date_of};
 
+/// Collects rows by date, until they become tables or chunks.
 pub struct NewRows {
     site: SiteRef,
     pseudonyms: SipHasher13,

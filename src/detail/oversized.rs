@@ -16,7 +16,7 @@ use crate::error::{Error, Result};
 use crate::ledger::{Ledger, SiteId, run_blocking};
 use crate::stores::{Lock, Transaction, renewing};
 
-/// It is safe to repeat, to overlap and to stop at any point.
+/// Cuts each oversized chunk of these dates. It is safe to repeat, to run twice at once and to stop at any point.
 pub async fn cut_oversized_chunks(ledger: &Ledger, site: SiteId, dates: &RangeInclusive<NaiveDate>) -> Result<()> {
     loop {
         let mut transaction = ledger.postgres.locked(Lock::Site(site)).await?;
@@ -34,7 +34,8 @@ pub async fn cut_oversized_chunks(ledger: &Ledger, site: SiteId, dates: &RangeIn
             chunks::insert_chunk(&mut transaction, site, &next, None).await?;
         }
         chunks::remove(&mut transaction, &[chunk.id]).await?;
-        // Rows of equal times go by the arrival of their chunks, so what came later must stay later.
+        // Rows with equal times are ordered by the arrival of their chunks. The new chunks are the newest, so the
+        // chunks that came after the old one must be made newer still.
         for later in chunks.iter().filter(|other| other.date == chunk.date && other.arrival > chunk.arrival) {
             chunks::make_newest(&mut transaction, later.id).await?;
         }
@@ -59,7 +60,8 @@ async fn unpack(ledger: &Ledger, transaction: &mut Transaction, chunk: ChunkMeta
     run_blocking(move || unpacked.rows().map_err(cannot_cut)).await
 }
 
-/// The system's folder may be in memory, so it is only for a command that has no data folder.
+/// Prefers the spool's folder. The system's temporary folder may be in memory, so it is only for a command that has no
+/// data folder.
 fn temporary_file(ledger: &Ledger) -> Result<File> {
     tempfile::tempfile_in(&ledger.spool.folder).or_else(|_| tempfile::tempfile()).map_err(cannot_cut)
 }

@@ -1,4 +1,4 @@
-//! The rows of a chunk that does not fit in memory. Its [lists](super::byte_planes) are unpacked into a
+//! Reads the rows of a chunk that does not fit in memory. The chunk's [lists](super::byte_planes) are unpacked into a
 //! file, and read from there side by side, as [`codec`](super::codec) lays them out.
 
 use std::fs::File;
@@ -18,6 +18,7 @@ const NUMBERS_AT_ONCE: u64 = 8192;
 /// A dictionary starts with its commonest values, so this much of it is kept in memory.
 const COMMON_TEXT_BYTES: u64 = 256 << 10;
 
+/// A chunk's columns, decompressed into one temporary file.
 pub struct Unpacked {
     file: Arc<File>,
     columns: HashMap<Column, Vec<List>>,
@@ -26,7 +27,7 @@ pub struct Unpacked {
 #[derive(Clone, Default)]
 struct List {
     length: u64,
-    /// Where each starts in the file.
+    /// Where each byte plane starts in the file.
     planes: Vec<u64>,
 }
 
@@ -38,14 +39,17 @@ struct Numbers {
     buffered: std::vec::IntoIter<u64>,
 }
 
+/// Reads a column of text, one value after another.
 struct Texts {
     ends: Vec<u32>,
     /// Where the dictionary's text starts in the file.
     start: u64,
+    /// The first [`COMMON_TEXT_BYTES`] of the dictionary's text.
     common: Vec<u8>,
     codes: Numbers,
 }
 
+/// Reads the chunk row by row, with a cursor in each list.
 pub struct Rows {
     visit_lengths: Numbers,
     visitors: Numbers,
@@ -68,6 +72,7 @@ impl Unpacked {
         Self { file: file.into(), columns: HashMap::default() }
     }
 
+    /// Decompresses one stored column into the file.
     pub fn add(&mut self, column: Column, mut stored: impl BufRead) -> io::Result<()> {
         let mut file = &*self.file;
         while !stored.fill_buf()?.is_empty() {
@@ -159,7 +164,7 @@ impl Texts {
 }
 
 impl Rows {
-    /// Tells whether there was another row.
+    /// Adds the next row to the builder. Returns false if there are no more rows.
     pub fn add_next_to(&mut self, builder: &mut TableBuilder) -> io::Result<bool> {
         let starts_a_visit = self.left_in_visit == 0;
         if starts_a_visit {

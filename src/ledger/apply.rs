@@ -21,14 +21,17 @@ pub struct SendOptions {
     pub was_answered: bool,
 }
 
+/// What came of sending a batch once.
 pub enum Applied {
     Done(HookReplies),
-    /// Some events have another status or value, and the batch must be sent again.
+    /// Nothing was written. Some events have been changed, and the batch must be sent again.
     Retry,
+    /// Nothing was written, because the site has another lineage or a later fence.
     Fenced {
         lineage: Uuid,
         fence: i64,
     },
+    /// Nothing was written, because the site must first be recovered, or is retired.
     Closed {
         fence: i64,
         retirement: Option<Retirement>,
@@ -54,7 +57,7 @@ impl Ledger {
         let ids: Vec<RetryId> = counted().filter_map(|event| event.retry_id).collect();
         // Normally an id is known for as long as Redis has its key, so a jump of this machine's clock cannot make a
         // duplicate count. In two cases the batch's own time decides: under a test's clock, and when a keyless id is
-        // replayed. Such an id is short-lived, so one spool may rightly hold two counted events that have it.
+        // replayed. A keyless id is short-lived, so one spool may rightly hold two counted events with the same id.
         let expired_by = |id: &RetryId| {
             if self.clock.is_set() || (was_answered && id.content.is_none()) { batch.received } else { 0 }
         };
@@ -107,11 +110,12 @@ impl Ledger {
     }
 }
 
+/// Gives each event whose retry id is `known` the status of a duplicate or a conflict.
 fn mark_duplicates(events: &mut [Event], known: &[RetryId], was_answered: bool) {
     let known: HashMap<[u8; 16], &RetryId> = known.iter().map(|id| (id.hash, id)).collect();
     for event in events.iter_mut().filter(|event| event.is_counted()) {
         match event.retry_id.and_then(|id| Some(id.after(known.get(&id.hash)?))) {
-            // Another event took the id while Redis lacked this one, and both were answered `counted`.
+            // Another event took the id while Redis had lost this event. Both were answered `counted`, so both count.
             Some(Status::Conflict) if was_answered => event.retry_id = None,
             Some(status) => event.status = status,
             None => {}

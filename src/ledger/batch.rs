@@ -5,9 +5,10 @@ use uuid::Uuid;
 use super::{Event, SiteId};
 
 /// A high-water mark: a sequence number among one writer's batches, or among one lineage's generations. Both are
-/// applied in order, so recording a mark also records all earlier ones.
+/// applied in order, so a recorded mark covers all earlier numbers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Mark {
+    /// The id of the writer or of the lineage.
     pub id: Uuid,
     pub sequence: i64,
 }

@@ -18,12 +18,12 @@ const FIRST_PAUSE: Duration = Duration::from_millis(10);
 const LONGEST_PAUSE: Duration = Duration::from_millis(160);
 
 impl Ledger {
-    /// The site's generations, which with Postgres hold every event that was answered before the call.
+    /// The site's generations in Redis. Together with Postgres they hold every event that was answered before the call.
     pub async fn unsaved_generations(&self, site: SiteId) -> Result<Vec<Generation>> {
         Ok(self.wait_until_caught_up(site, TIMEOUT).await?.generations)
     }
 
-    /// Saves every event that any replica answered before the call.
+    /// Saves every event that any replica answered before the call, and gives the number of tallies.
     pub async fn save_all_answered(&self, site: SiteId) -> Result<usize> {
         // A site that has never counted anything need not be opened in Redis.
         let recorded = LineageRow::read(&mut *self.postgres.pool.acquire().await?, site).await?;
@@ -92,6 +92,7 @@ impl Ledger {
     }
 }
 
+/// The error for a site that was deleted during a request.
 pub fn deleted() -> Error {
     Code::UnknownSite.because("the site has been deleted")
 }

@@ -1,4 +1,5 @@
-//! A channel is a way by which events arrive. The intake counts each channel's events by status.
+//! A channel is a way by which events arrive. The [intake](super::Series::INTAKE) counts each channel's events by
+//! status.
 
 use std::hash::{Hash, Hasher};
 
@@ -13,7 +14,7 @@ pub struct Channel {
 
 #[derive(Debug, PartialEq, Eq)]
 pub struct ChannelKind {
-    /// Stands for it in the spool.
+    /// The number that the spool stores for this kind.
     pub code: u8,
     /// Its label in the metrics.
     pub name: &'static str,

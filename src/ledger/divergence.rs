@@ -6,7 +6,8 @@ use super::{Ledger, NO_SITE, SiteId, marks};
 use crate::error::Result;
 
 impl Ledger {
-    /// Opens a new site, and tells Redis of its id, by which a later restore of an older backup is noticed.
+    /// Opens a new site, and adds its id to a set in Redis. [`lost_sites`](Self::lost_sites) compares that set with
+    /// Postgres.
     pub async fn open_new_site(&self, site: SiteId) -> Result<()> {
         self.site_redis(site).add_site_id().await?;
         self.open_site(site).await

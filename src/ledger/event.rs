@@ -13,20 +13,21 @@ pub const MAX_COUNT: i64 = 1_000_000_000_000_000;
 #[derive(Clone, Debug, PartialEq)]
 pub struct Event {
     pub channel: Channel,
-    /// The start of the day on which the intake counts its status.
+    /// The start of the day under which the [intake](Series::INTAKE) counts the event.
     pub day: i64,
-    /// When it happened. If this is set, `day` and the buckets are worked out again when the site's time zone changes.
+    /// When the event happened, in Unix seconds. If this is set, `day` and the buckets are worked out again when the
+    /// site's time zone changes.
     pub at: Option<i64>,
     /// An event that is not `Counted` adds to the intake only.
     pub status: Status,
     pub retry_id: Option<RetryId>,
-    /// The hashes that it adds to the sketches of visitors and of addresses.
+    /// The hashes that the event adds to the sketches of visitors and of addresses.
     pub visitor: u64,
     pub address: u64,
     pub increments: Vec<Increment>,
-    /// What it adds to the journal, which features read when it is saved.
+    /// What the event adds to the journal. Features read the journal during a save.
     pub record: Option<Record<'static>>,
-    /// Bounds the keys that [features list](super::Feature::for_each_capped_key) for it.
+    /// The daily limit on the event's [capped keys](super::Feature::for_each_capped_key).
     pub cap: Option<Cap>,
     /// Who sent it. Each caller has a share of the cap.
     pub caller: Caller,
@@ -69,12 +70,12 @@ impl Event {
         self.cap.filter(|cap| cap.overflow != Overflow::Undecided)
     }
 
-    /// The key under which it adds to a series, if it does.
+    /// The key of the event's first increment in the series, if there is one.
     pub fn key_in(&self, series: Series) -> Option<&str> {
         self.increments.iter().find(|increment| increment.series == series).map(|increment| &*increment.key)
     }
 
-    /// Works out its day and its buckets again, in another time zone. `received` is when it arrived.
+    /// Works out the event's day and buckets again, in another time zone. `received` is when the event arrived.
     pub fn rebucket(&mut self, zone: Zone, received: i64) {
         let Some(at) = self.at else { return };
         self.day = Step::Day.floor(at, zone);
@@ -100,14 +101,15 @@ impl Event {
     }
 }
 
+/// Identifies an event across a caller's retries, so that the event counts once.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct RetryId {
-    /// A hash of the `id` that the caller gave, and of what it is an id for.
+    /// A hash of the `id` that the caller gave, and of the scope within which that `id` is unique.
     pub hash: [u8; 16],
-    /// Until when a repeat is a duplicate.
+    /// Until when a repeat is a duplicate, in Unix seconds.
     pub expires: i64,
-    /// A hash of the event's content, if the caller has an API key. Such an id is also saved to Postgres, and an event
-    /// with the same id and other content is a conflict.
+    /// A hash of the event's content, if the caller has an API key. An id with this hash is also saved to Postgres, and
+    /// an event with the same id and other content is a conflict.
     pub content: Option<u64>,
 }
 
@@ -115,6 +117,7 @@ pub struct RetryId {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Increment {
     pub series: Series,
+    /// The start of the time bucket, in Unix seconds.
     pub bucket: i64,
     pub key: Cow<'static, str>,
     /// Within [`MAX_COUNT`] of zero.
@@ -131,10 +134,12 @@ impl Increment {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Cap {
     pub day: i64,
+    /// The number of distinct keys allowed.
     pub keys: u32,
     pub overflow: Overflow,
 }
 
+/// What happens to an event with a new key once the cap is full.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Overflow {
     CountAsOther,
@@ -145,7 +150,8 @@ pub enum Overflow {
 }
 
 impl RetryId {
-    /// The status of this id's event, given that an event with the id `first`, which has the same hash, has counted.
+    /// The status of an event with this id, when an earlier event with the same hash has counted. `first` is the
+    /// earlier event's id.
     pub fn after(&self, first: &Self) -> Status {
         match (self.content, first.content) {
             (Some(own), Some(known)) if own != known => Status::Conflict,

@@ -1,4 +1,4 @@
-//! All that the ledger asks of the features that count into it.
+//! The hooks by which a feature joins the ledger's writes, saves, reads and purges.
 
 use std::any::Any;
 
@@ -25,24 +25,25 @@ pub trait Feature: Any + Send + Sync {
         false
     }
 
-    /// Its tables that have a column `site`. A site's rows are deleted from them along with the site.
+    /// The feature's tables that have a column `site`. A site's rows are deleted from them when the site is deleted or
+    /// wholly purged. A purge of some days touches them only through [`purge_days`](Self::purge_days).
     fn tables(&self) -> &'static [&'static str] {
         &[]
     }
 
     // Writing a batch.
 
-    /// Its part of the Redis scripts, if it keeps a cache that every write must update.
+    /// The feature's part of the Redis scripts, if the feature keeps a cache that every write must update.
     fn script_part(&self) -> Option<ScriptPart> {
         None
     }
 
-    /// Runs its other scripts once, on the batch that [`Ledger::self_test`] has written.
+    /// Runs the feature's own scripts once, on the batch that [`Ledger::self_test`] has written.
     async fn self_test(&self, _redis: SiteRedis<'_>, _now: i64) -> Result<()> {
         Ok(())
     }
 
-    /// Changes a new batch before it is logged. No store may be asked.
+    /// Changes a new batch before it is appended to the spool. This step must not call Redis or Postgres.
     fn prepare_batch(&self, _batch: &mut Batch) {}
 
     /// Lists the keys of an event that need room under its cap.
@@ -51,19 +52,20 @@ pub trait Feature: Any + Send + Sync {
     /// Changes an event so that it no longer has the keys for which there was no room.
     fn refuse_keys(&self, _event: &mut Event, _is_refused: &dyn Fn(Series, &str) -> bool) {}
 
-    /// Brings batches from the spool up to date, above all by leaving out what was removed while they waited.
+    /// Brings batches from the spool up to date, above all by leaving out what was removed while they waited. The
+    /// transaction is for reading: it never commits.
     async fn before_replay(&self, _transaction: &mut Transaction, _site: SiteId, _entries: &mut [Entry]) -> Result<()> {
         Ok(())
     }
 
     // Saving a generation.
 
-    /// What it saves of the generation's records.
+    /// The sink that a save passes the generation's records to, if the feature stores anything from them.
     fn journal_sink(&self, _site: SiteRef) -> Option<Box<dyn JournalSink>> {
         None
     }
 
-    /// Saves one of its series, and gives the number of tallies.
+    /// Saves one of the feature's series, and gives the number of tallies.
     async fn save_series(
         &self,
         _ledger: &Ledger,
@@ -78,7 +80,7 @@ pub trait Feature: Any + Send + Sync {
         Ok(())
     }
 
-    /// Frees what it has cached of generations that have left Redis.
+    /// Frees what the feature has cached of generations that have left Redis.
     fn after_save(&self, _site: SiteId) {}
 
     // Recovering.
@@ -90,8 +92,8 @@ pub trait Feature: Any + Send + Sync {
 
     // Reading.
 
-    /// For each generation, the tallies of one of its series that it works out from the journal.
-    /// `None` means that there is too much to read, and the ledger then saves first.
+    /// For a series that the feature works out from the journal, the unsaved tallies of each generation. `None` means
+    /// that there is too much to read, and the ledger then saves first.
     async fn read_journals(
         &self,
         _redis: SiteRedis<'_>,
@@ -102,7 +104,7 @@ pub trait Feature: Any + Send + Sync {
         Ok(Some(Vec::new()))
     }
 
-    /// For each of these keys of its series that is an alias, the key that it stands for.
+    /// Maps each of `keys` that is an alias to the key that it stands for.
     async fn aliases(
         &self,
         _connection: &mut PgConnection,
@@ -114,7 +116,8 @@ pub trait Feature: Any + Send + Sync {
 
     // Removing.
 
-    /// Removes whole days. `saved` lists its series of which the site has tallies, at each of their steps.
+    /// Removes whole days. `saved` lists the feature's series of which the site has tallies, at each of their steps.
+    /// The default deletes only those tallies, so a feature with dated rows in its own tables must override it.
     async fn purge_days(
         &self,
         _ledger: &Ledger,
@@ -129,20 +132,20 @@ pub trait Feature: Any + Send + Sync {
     /// Runs after a revision that may have changed any of the site's figures has committed.
     async fn after_revision(&self, _ledger: &Ledger, _site: SiteId) {}
 
-    /// Keeps what must outlast a site's id, which the transaction is about to retire.
+    /// Runs in the transaction that deletes a site or gives it a new id, to keep whatever must outlast the old id.
     async fn before_retirement(&self, _transaction: &mut Transaction, _site: SiteId) -> Result<()> {
         Ok(())
     }
 }
 
-/// Collects a journal's records in memory, and writes what it makes of them in parts.
+/// Collects a journal's records in memory, and writes the results to Postgres whenever it is full, and at the end.
 #[async_trait]
 pub trait JournalSink: Send {
     fn add(&mut self, record: &Record);
 
-    /// Whether it must be flushed before it takes many more.
+    /// Whether the sink should be flushed before it takes more records.
     fn is_full(&self) -> bool;
 
-    /// Writes all that it holds, and gives the number of tallies among that.
+    /// Writes and empties the sink, and gives the number of tallies written.
     async fn flush(&mut self, transaction: &mut Transaction) -> Result<usize>;
 }

@@ -26,7 +26,7 @@ impl Ledger {
         Ok(oldest)
     }
 
-    /// Starts the age of a generation, if this process has just opened one.
+    /// Starts timing a generation that this process has just opened, if there is one.
     pub fn note_opened(&self, site: SiteId, generation: Option<Mark>) {
         if let Some(generation) = generation {
             self.generation_ages.insert((site, generation), self.clock.stopwatch());

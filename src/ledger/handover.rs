@@ -1,5 +1,6 @@
-//! The handover moves a site's generations from Redis to Postgres. It seals the open generation, adds each generation's
-//! tallies to Postgres in a transaction that also records its mark, and only then removes it from Redis.
+//! A save, or handover, moves a site's generations from Redis to Postgres. It seals the open generation, adds each
+//! generation's tallies to Postgres in a transaction that also records its mark, and only then removes the generation
+//! from Redis.
 
 use std::time::Duration;
 
@@ -50,6 +51,7 @@ impl Ledger {
         }
     }
 
+    /// `max_wait` bounds each wait for the site's lock, and for a recovery.
     async fn save_within(&self, id: SiteId, max_wait: Option<Duration>) -> Result<usize> {
         let mut saved = 0;
         let Listing { lineage, generations } = self.site_redis(id).seal().await?;
@@ -80,6 +82,8 @@ impl Ledger {
         Ok(saved)
     }
 
+    /// Adds a sealed generation and its marks to the transaction, and gives the number of tallies. The caller holds the
+    /// site's lock, and has checked that the generation is not yet saved.
     pub(super) async fn save_generation(
         &self,
         transaction: &mut Transaction,

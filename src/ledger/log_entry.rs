@@ -6,12 +6,12 @@ use crate::ledger::{Batch, Event};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct EntryHeader {
-    /// The removals with this fence or a later one came after the batch.
+    /// Orders the batch against removals: a removal with this fence or a later one came after the batch.
     pub fence: i64,
     /// The lineage to which the batch was sent, or `None` if it was queued. If a sent batch was answered, its events
     /// have the statuses of that answer.
     pub sent_to: Option<Uuid>,
-    /// By the machine's clock, in Unix microseconds.
+    /// When the frame was written, in Unix microseconds by the machine's clock.
     pub written_at: i64,
 }
 
@@ -31,7 +31,7 @@ pub struct Entry {
 }
 
 impl Entry {
-    /// No removal with an earlier fence concerns any of the entries.
+    /// The lowest fence among the entries. A removal with a lower fence affects none of them.
     pub fn earliest_fence(entries: &[Self]) -> Option<i64> {
         entries.iter().map(|entry| entry.header.fence).min()
     }

@@ -1,4 +1,4 @@
-//! The ledger counts each answered event exactly once. It knows no feature: those join in through [`Feature`].
+//! The ledger counts each answered event exactly once. It knows no feature: features join in through [`Feature`].
 //!
 //! Every figure is a [`Tally`]: for a site, series, time bucket and key, an exact count and up to two sketches.
 //!
@@ -6,6 +6,19 @@
 //! Event -> writer -> batch --+--> redis/ --handover--> postgres/      A snapshot reads both, merged.
 //!                            +--> spool/, the write-ahead log         It is replayed when Redis has lost data.
 //! ```
+//!
+//! `docs/architecture.md` explains generations, marks, lineages, backlogs and fences. Further words:
+//!
+//! | Word | Meaning |
+//! |---|---|
+//! | Save | A handover of a site's generations from Redis to Postgres. A checkpoint is the job that saves all sites |
+//! | Writer | The task that writes one site's batches on one replica. It takes a new random id after a failure |
+//! | Intake | The series that counts events by channel and status, whether or not they added to any other figure |
+//! | Retry id | An id that a caller gives an event, so that the event counts once however often it is sent |
+//! | Open site | A site for which Redis takes writes. A closed site must first be recovered |
+//! | Retired id | The id of a deleted or wholly purged site. A purged site goes on under a new id, its successor |
+//!
+//! Start with `writer/` for writes, `handover.rs` for saves, `snapshot.rs` for reads, and `recovery.rs` for failures.
 
 mod apply;
 mod batch;
@@ -89,14 +102,15 @@ use crate::metrics::Metrics;
 use crate::stores::{Postgres, Redis};
 use crate::time::{Clock, Step, Stopwatch};
 
-/// Work on all sites asks Redis about this many at once. The calls then share system calls, and yet
-/// hold up no write for long.
+/// A task that covers all sites asks Redis about this many at once. That is enough for the calls to share system calls,
+/// and too few to hold up a write for long.
 pub const SITES_ASKED_AT_ONCE: usize = 64;
 const GENERATION_AGES: usize = 10_000;
-/// A load serves all of a site's callers, so it takes the share of those with a key.
+/// A load fills a cache for all of a site's callers, so it counts as a caller with a key.
 const CACHE_LOADS: Shares = Shares::with_key_only(4, 2, 64);
 const WAIT_FOR_CACHE_LOAD: Duration = Duration::from_secs(10);
 
+/// What a [`Ledger`] is made from.
 pub struct Setup {
     pub redis: Arc<Redis>,
     pub postgres: Postgres,
@@ -129,7 +143,7 @@ pub struct Ledger {
     pub tasks: TaskTracker,
     /// For work that outlives its caller.
     this: Weak<Self>,
-    /// Tells this start of the replica from its others.
+    /// A new id for each start of the replica.
     run: Uuid,
     redis: SharedRedis,
     features: Vec<Box<dyn Feature>>,
@@ -140,8 +154,11 @@ pub struct Ledger {
     caps: Caps,
     /// The sites that must be saved before their next checkpoint, to make room in Redis or the spool.
     full_sites: PendingSites,
+    /// Each site's events that wait for its writer.
     queues: RwLock<HashMap<SiteId, Arc<WriteQueue>>>,
+    /// Bounds the recoveries that run at once.
     recoveries: Semaphore,
+    /// Bounds the snapshots that are open at once.
     reads: FairSemaphore,
     generation_ages: Cache<(SiteId, Mark), Stopwatch>,
 }
@@ -175,7 +192,7 @@ impl Ledger {
         })
     }
 
-    /// The feature of this type that the ledger was set up with. It holds that feature's caches.
+    /// The feature of type `F` that the ledger was set up with. Features keep their caches there.
     pub fn feature<F: Feature>(&self) -> &F {
         let found = self.features.iter().find_map(|feature| (&**feature as &dyn Any).downcast_ref());
         found.expect("the server sets up every feature")
@@ -189,7 +206,7 @@ impl Ledger {
         SiteRedis::new(&self.redis, site)
     }
 
-    /// Whether Redis runs scripts, as a master. No site's own trouble shows here.
+    /// Whether Redis runs scripts, as a master. A fault that affects only one site does not show here.
     pub async fn check_redis(&self) -> Result<()> {
         self.site_redis(NO_SITE).lineage().await.map(drop)
     }
@@ -199,13 +216,13 @@ impl Ledger {
         self.postgres.check()
     }
 
-    /// Runs `work` unless or until Postgres is found to be away.
+    /// Runs `work`, but fails as soon as Postgres is known to be unreachable.
     pub async fn while_postgres_is_up<T>(&self, work: impl Future<Output = Result<T>>) -> Result<T> {
         self.postgres.while_up(work).await
     }
 }
 
-/// Runs work that takes long enough to hold up the requests on its thread.
+/// Runs CPU-heavy work on a blocking thread, so that it holds up no requests.
 pub async fn run_blocking<T: Send + 'static>(work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {
     tokio::task::spawn_blocking(work).await.map_err(Error::internal)?
 }

@@ -1,4 +1,4 @@
-//! A queue of sites that wait for some work. Each is in it once.
+//! A queue of sites that wait for some work. A site is in the queue at most once.
 
 use std::collections::VecDeque;
 

@@ -1,4 +1,4 @@
-//! Removes some days of a site, or all of a retired one.
+//! Removes some days of a site, or all that is stored under a retired id (the id of a deleted or wholly purged site).
 
 use sqlx::AssertSqlSafe;
 
@@ -29,6 +29,7 @@ impl Ledger {
         revision.clear_caches_and_commit().await
     }
 
+    /// Each series of which Postgres has tallies for the site, once for each step.
     async fn saved_series(&self, transaction: &mut Transaction, site: SiteId) -> Result<Vec<Series>> {
         let query = sqlx::query_as("SELECT DISTINCT series, step FROM tallies WHERE site = $1");
         let saved: Vec<(i16, i16)> = query.bind(site).fetch_all(&mut **transaction).await?;

@@ -1,10 +1,10 @@
 //! Opens a site for writes in Redis: the first time, and again whenever Redis may have lost data or gone back to older
 //! data.
 //!
-//! Redis counts into one lineage at a time, which Postgres names. A restart, a promotion or a flush closes the
-//! site. Recovery then saves what Redis still has and ends that lineage, in one transaction, so that no
-//! snapshot or former primary can add to it. The same transaction gives every replica a backlog, which it
-//! clears once it has replayed from its spool what Postgres lacks.
+//! A lineage is a site's unbroken run of generations. Redis counts into one lineage at a time, and Postgres records
+//! which. A restart, a promotion or a flush closes the site. Recovery then saves what Redis still has and ends that
+//! lineage, in one transaction, so that no snapshot or former primary can add to it. The same transaction gives every
+//! replica a backlog. A replica clears its backlog once it has replayed from its spool what Postgres lacks.
 
 use std::sync::Arc;
 
@@ -19,13 +19,15 @@ use super::{Generation, Ledger, Mark, SiteId, SiteRef, marks};
 use crate::error::{Code, Error, Result};
 use crate::stores::{Lock, Transaction, renewing};
 
-/// Each takes two connections to Postgres.
+/// Each recovery takes two connections to Postgres.
 pub const RECOVERIES_AT_ONCE: usize = 3;
 
+/// A running recovery, which any number of callers can await.
 pub type Recovery = Shared<BoxFuture<'static, Result<Recovered>>>;
 
 #[derive(Clone, Copy)]
 pub enum Recovered {
+    /// The site is open on this lineage.
     Open(Uuid),
     Retired(Retirement),
 }
@@ -37,8 +39,8 @@ impl Recovered {
 }
 
 impl Ledger {
-    /// Opens the site unless both stores agree that it is open. It goes on if its callers give up, since it may
-    /// have much to save.
+    /// Opens the site unless both stores agree that it is open. Concurrent callers share one recovery. The recovery
+    /// goes on if they give up, since it may have much to save.
     pub(super) fn recover(&self, site: SiteId) -> Recovery {
         let queue = self.queue(site);
         let mut running = queue.recovery.lock();
@@ -84,6 +86,7 @@ impl Ledger {
         }
     }
 
+    /// Closes the site, ends its lineage, and opens the site on a new lineage.
     async fn begin_lineage(&self, id: SiteId) -> Result<Recovered> {
         let (redis, lineage) = (self.site_redis(id), Uuid::new_v4());
         redis.close(lineage).await?;
@@ -93,7 +96,7 @@ impl Ledger {
         let mut transaction = self.postgres.locked(Lock::Site(id)).await?;
         let (recorded, state) = (LineageRow::read(&mut transaction, id).await?, redis.lineage().await?);
         let Some(site) = SiteRef::current(&mut transaction, id).await? else {
-            // It may have been retired only just now.
+            // The site may have been retired only just now.
             let successor = LineageRow::read(&mut transaction, id).await?.successor;
             return Ok(Recovered::Retired(Retirement::with_successor(successor)));
         };
@@ -143,12 +146,12 @@ impl Ledger {
     }
 }
 
-/// Whether Redis has let go of a generation that Postgres lacks, as after a restore of the database.
+/// Whether Redis has removed, as saved, a generation that Postgres lacks, as after a restore of the database.
 fn is_ahead(state: &LineageState, recorded: &LineageRow) -> bool {
     state.last_unlinked.is_some_and(|last_unlinked| last_unlinked.sequence > recorded.saved)
 }
 
-/// Whether either store knows of an earlier lineage that a recovery began.
+/// Whether either store shows that a recovery has opened the site before.
 fn was_ever_open(state: &LineageState, recorded: &LineageRow) -> bool {
     recorded.lineage.is_some() || state.id_set.is_some()
 }
@@ -157,7 +160,7 @@ fn was_ever_open(state: &LineageState, recorded: &LineageRow) -> bool {
 #[derive(Debug, PartialEq)]
 struct IdSet {
     name: String,
-    /// Whether it may lack ids that Postgres has.
+    /// Whether the set may lack ids that Postgres has.
     must_load: bool,
 }
 

@@ -1,5 +1,4 @@
-//! Repairs corrupt sketches. One that cannot be read would otherwise stop every save of its site, exact counts
-//! included.
+//! Repairs corrupt sketches. An unreadable sketch would otherwise stop every save of its site, exact counts included.
 
 use futures_util::TryStreamExt;
 

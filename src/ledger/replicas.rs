@@ -10,7 +10,7 @@ use super::postgres::lineages;
 use super::{Ledger, NO_SITE};
 use crate::error::{Code, Error, Result};
 
-/// A replica that has not been registered for this long is taken for stopped.
+/// A replica that has not renewed its registration for this long is taken to have stopped.
 const SILENCE: Duration = Duration::from_secs(600);
 
 #[derive(sqlx::FromRow)]
@@ -19,7 +19,7 @@ pub struct Replica {
     pub host: String,
     pub folder: String,
     pub seen_at: DateTime<Utc>,
-    /// The sites whose reads wait for it.
+    /// The sites whose reads wait for this replica.
     pub awaited_by: Vec<String>,
 }
 
@@ -32,8 +32,9 @@ struct Registration {
 }
 
 impl Ledger {
-    /// Tells Postgres that this replica runs, so that a recovery waits for its spool. If Postgres cannot be reached, it
-    /// asks the other replicas through Redis to do so.
+    /// Tells Postgres that this replica runs, so that a recovery waits for its spool. If Postgres cannot be reached,
+    /// the other replicas are asked through Redis to register this one. `follows_failure` says that the last try
+    /// failed.
     pub async fn register(&self, follows_failure: bool) -> Result<()> {
         let own = Registration {
             name: self.spool.replica(),
@@ -43,7 +44,7 @@ impl Ledger {
         };
         let is_new = self.insert_replica(&own).await;
         if is_new.as_ref().is_ok_and(|is_new| *is_new || follows_failure) {
-            // A recovery may have given it no backlog.
+            // A recovery that ran while this replica was unregistered gave it no backlog.
             self.spool.expect_replay_of_all();
         }
         if is_new.is_err() {
@@ -62,8 +63,8 @@ impl Ledger {
         Ok(())
     }
 
-    /// Gives `true` if the replica was not registered. A run that has been deregistered can be registered again only by
-    /// itself, since a request in Redis may be older than that.
+    /// Gives `true` if the replica was not registered. Once a run (one start of a replica) is deregistered, only that
+    /// run can register itself again. Its request in Redis may be older than the deregistration.
     async fn insert_replica(&self, Registration { name, run, host, folder }: &Registration) -> Result<bool> {
         self.postgres.check()?;
         let query = sqlx::query_scalar(
@@ -120,7 +121,7 @@ impl Ledger {
         }
         for site in lineages::sites(&mut *pool.acquire().await?).await? {
             self.save(site).await?;
-            // If Redis lost anything before that save, this gives them a backlog.
+            // If Redis lost anything before that save, this gives the silent replicas a backlog.
             self.recover(site).await?;
         }
         for (name, seen_at) in silent {

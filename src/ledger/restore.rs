@@ -1,6 +1,6 @@
-//! Makes a restore safe while servers are running. It begins by closing every site. So each event either was answered
-//! before, and is replaced by the backup, or is queued, and counts on top of the backup. What is
-//! answered while the command is still reaching the stores is left unsaved, and so is replayed on top too.
+//! Makes a restore safe while servers are running. A restore begins by closing every site. An event that was answered
+//! earlier is replaced by the backup, and a later event is queued and counts on top of the backup. An event that is
+//! answered between the start of the command and the closing is **spared**: it is replayed on top too.
 
 use chrono::{DateTime, Utc};
 use futures_util::{StreamExt, TryStreamExt, stream};
@@ -14,8 +14,10 @@ use crate::stores::{Lock, Transaction};
 /// The moment at which a restore began.
 pub struct RestoreStart {
     fence: i64,
-    /// From the start of the command until every site was closed, in Unix microseconds.
+    /// The time in which batches are spared: from the start of the command until every site was closed, in Unix
+    /// microseconds.
     spared: (i64, i64),
+    /// The ids and the names of the sites before the restore, in the same order.
     ids: Vec<SiteId>,
     names: Vec<String>,
 }
@@ -24,11 +26,12 @@ pub struct RestoreStart {
 pub struct PreservedState<'a> {
     start: &'a RestoreStart,
     marks: Vec<(SiteId, Uuid, i64)>,
+    /// The catalog's version number, which must never go back.
     catalog_tick: i64,
 }
 
 impl Ledger {
-    /// No site can be opened, and so nothing new is saved, until the transaction ends.
+    /// Closes every site. Until the returned transaction ends, no site can be opened, and so nothing new is saved.
     pub async fn begin_restore(&self, started: DateTime<Utc>) -> Result<(Transaction, RestoreStart)> {
         let lease = self.postgres.locked(Lock::Restore).await?;
         let mut connection = self.postgres.pool.acquire().await?;
@@ -71,7 +74,7 @@ pub(super) async fn refuse_during_restore(transaction: &mut Transaction) -> Resu
 }
 
 impl PreservedState<'_> {
-    /// The last step of loading a backup, which `is_own` if the same installation made it.
+    /// The last step of loading a backup. `is_own` says that this installation made the backup.
     pub async fn write(self, transaction: &mut Transaction, is_own: bool) -> Result<()> {
         if !is_own {
             sqlx::raw_sql("DELETE FROM replicas; DELETE FROM lineages").execute(&mut **transaction).await?;
@@ -79,7 +82,8 @@ impl PreservedState<'_> {
         }
         let Self { start: RestoreStart { fence, spared, ids, names }, marks, catalog_tick } = self;
         let (sites, writers, sequences): (Vec<_>, Vec<_>, Vec<_>) = marks.into_iter().collect();
-        // So no spool replays what was saved and has now been replaced, and no old snapshot of Redis brings it back.
+        // Keeping the marks stops spools from replaying saved batches that the backup replaces. Ending the backup's
+        // lineages stops an old snapshot of Redis from adding to them.
         let marks = sqlx::query(
             "INSERT INTO marks SELECT site, id, max(sequence) FROM (
                  SELECT * FROM unnest($1::integer[], $2::uuid[], $3::bigint[]) carried (site, id, sequence)
@@ -88,7 +92,8 @@ impl PreservedState<'_> {
              ON CONFLICT (site, id) DO UPDATE SET sequence = greatest(marks.sequence, excluded.sequence)",
         );
         marks.bind(sites).bind(writers).bind(sequences).bind(ENDED).execute(&mut **transaction).await?;
-        // A lineage that Redis has never had makes it forget its retry ids, and load the backup's.
+        // The purge of all days keeps earlier batches in the spools from coming back. Each site also gets a lineage
+        // that Redis has never had, so the next recovery drops Redis's retry ids and loads the backup's.
         let restored = sqlx::query(
             "WITH purged AS (INSERT INTO purges SELECT id, $1, -1e18, 1e18, $2, $3 FROM sites)
              INSERT INTO lineages SELECT id, gen_random_uuid(), greatest(fence_of(id), $1) FROM sites

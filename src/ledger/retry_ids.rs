@@ -28,7 +28,7 @@ impl Ledger {
         Ok(())
     }
 
-    /// Puts those that have not expired into a set in Redis.
+    /// Copies the site's unexpired ids from Postgres into a set in Redis.
     pub(super) async fn load_retry_ids(&self, site: SiteId, set: &str) -> Result<()> {
         let page = format!(
             "SELECT {ID_COLUMNS} FROM retry_ids WHERE site = $1 AND hash > $2 AND kept_until > now()
@@ -65,7 +65,8 @@ impl Revision<'_> {
         Ok(())
     }
 
-    /// For each id, `Counted` if it is new. They are not compared with each other.
+    /// The status that an event with each id would get: `Counted` if the id is new. Repeats within `ids` are not
+    /// noticed.
     pub async fn known_ids(&mut self, ids: &[RetryId]) -> Result<Vec<Status>> {
         let redis = self.ledger.site_redis(self.site);
         // Postgres lacks the ids that have no hash of their content.
@@ -91,7 +92,7 @@ impl Revision<'_> {
     }
 }
 
-/// An id that has expired may come again, and the later one holds.
+/// An expired id may be used again, and the later use replaces the earlier.
 async fn insert(transaction: &mut Transaction, site: SiteId, ids: &[DurableId]) -> Result<()> {
     let column = |value: fn(&DurableId) -> i64| ids.iter().map(value).collect::<Vec<_>>();
     sqlx::query(

@@ -1,8 +1,8 @@
 //! A revision changes a site's history, as a purge does, where counting only adds to it.
 //!
-//! It holds the site's `Lock::Revision` until it commits. Replays and imports wait for that lock, and a figure
-//! that is loaded meanwhile is not cached. So caches can be cleared before the commit, and a kill at any point
-//! leaves nothing stale.
+//! A revision holds the site's `Lock::Revision` until it commits. Replays and imports wait for that lock, and a figure
+//! that is loaded meanwhile is not cached. So caches can be cleared before the commit, and a kill at any point leaves
+//! nothing stale.
 
 use std::time::Duration;
 
@@ -15,22 +15,23 @@ use crate::error::{Code, Result};
 use crate::stores::{Lock, Transaction, renewing};
 use crate::time::{Range, Step, Zone};
 
-/// A transaction that holds both of the site's locks.
+/// A transaction that holds the site's `Lock::Revision` and `Lock::Site`.
 pub struct Revision<'a> {
     pub transaction: Transaction,
     pub ledger: &'a Ledger,
     pub site: SiteId,
-    /// Every batch that was answered before it began has this fence or an earlier one, whatever clocks say.
+    /// Every batch that was answered before the revision began has this fence or an earlier one, whatever clocks say.
     pub fence: i64,
 }
 
-/// The record of a removal, by which the events that were then in a spool stay removed.
+/// A row of `purges`. A replay consults these, so that purged events do not come back from a spool.
 #[derive(sqlx::FromRow)]
 pub(super) struct Purge {
-    /// The site's fence at that time.
+    /// The fence of the purge, which is not a time to show.
     pub purged_at: i64,
     days_from: i64,
     days_to: i64,
+    /// Set only by a restore: see [`Self::spares`].
     spared_from: Option<i64>,
     spared_to: Option<i64>,
 }
@@ -43,7 +44,7 @@ impl Ledger {
         refuse_during_restore(&mut transaction).await?;
         let fence_and_save = async {
             let lineage = self.recover(site).await?.lineage();
-            // It commits by itself, so that the next fence is later even if this revision fails.
+            // The new fence commits by itself, so that the next fence is later even if this revision fails.
             let fence = lineages::raise_fence(&mut *self.postgres.pool.acquire().await?, &[site]).await?;
             self.site_redis(site).raise_fence(fence).await?;
             self.save(site).await?;
@@ -55,7 +56,8 @@ impl Ledger {
         Ok(Revision { transaction, ledger: self, site, fence })
     }
 
-    /// A transaction during which nothing saves or revises the site, and the site as it is then.
+    /// Begins a transaction during which nothing saves or revises the site. Also reads the site, which is `None` if its
+    /// id is retired.
     pub async fn lock_site(&self, site: SiteId) -> Result<(Transaction, Option<SiteRef>)> {
         let mut transaction = self.postgres.leased().await?;
         refuse_during_restore(&mut transaction).await?;
@@ -80,7 +82,8 @@ impl Ledger {
         Ok((transaction, site))
     }
 
-    /// Whether a figure that is about to be read from Postgres may be cached. It may not during a revision or a replay.
+    /// Whether a figure that is about to be read from Postgres may be cached. Nothing may be cached during a revision
+    /// or a replay.
     pub async fn may_cache(&self, site: SiteId) -> Result<bool> {
         // Redis may have been recovered since the load found it caught up.
         let is_awaiting = LineageRow::read(&mut *self.postgres.pool.acquire().await?, site).await?.awaited.is_some();
@@ -109,14 +112,14 @@ impl Ledger {
 }
 
 impl Revision<'_> {
-    /// Keeps what waits in any spool from bringing these days back.
+    /// Records the purge, so that no replay brings events of these days back.
     pub(super) async fn record_purge(&mut self, days: Range) -> Result<()> {
         let query = sqlx::query("INSERT INTO purges (site, purged_at, days_from, days_to) VALUES ($1, $2, $3, $4)");
         query.bind(self.site).bind(self.fence).bind(days.from).bind(days.to).execute(&mut *self.transaction).await?;
         Ok(())
     }
 
-    /// The caller has cleared whatever cached figures its change makes wrong.
+    /// Commits without clearing caches. The caller must have cleared whatever cached figures its change makes wrong.
     pub async fn commit(self) -> Result<()> {
         Ok(self.transaction.commit().await?)
     }
@@ -134,6 +137,7 @@ impl Revision<'_> {
 }
 
 impl Purge {
+    /// The site's purges with this fence or a later one.
     pub async fn since(transaction: &mut Transaction, site: SiteId, fence: i64) -> Result<Vec<Self>> {
         let query = sqlx::query_as("SELECT * FROM purges WHERE site = $1 AND purged_at >= $2");
         Ok(query.bind(site).bind(fence).fetch_all(&mut **transaction).await?)

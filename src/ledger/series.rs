@@ -15,7 +15,7 @@ pub struct Series {
 /// What the tallies of a series hold beside their counts, and which coarser copies are kept of them.
 #[derive(Debug, PartialEq, Eq)]
 pub struct Shape {
-    /// None, one of visitors, or also one of addresses.
+    /// The number of sketches: 0, 1 (visitors) or 2 (visitors and addresses).
     pub sketches: usize,
     /// A save also adds to these steps, so that a long range reads few rows.
     pub rollups: &'static [Step],
@@ -47,12 +47,13 @@ impl Series {
         if self.shape.rollups_have_sketches || !self.is_rollup() { self.shape.sketches } else { 0 }
     }
 
-    /// A roll-up has none of its own.
+    /// The coarser steps that a save also adds to. A roll-up has none of its own.
     pub fn rollups(self) -> &'static [Step] {
         if self.is_rollup() { &[] } else { self.shape.rollups }
     }
 
-    /// A range in parts: whole buckets of its roll-ups where they fit, and finer ones at the edges.
+    /// Splits a range into as few buckets as it can: whole buckets of the roll-ups where they fit, and finer ones at
+    /// the edges.
     pub fn cover(self, range: Range, zone: Zone) -> Vec<(Step, Range)> {
         let (mut parts, mut step, mut middle) = (Vec::new(), self.step, range);
         for &coarser in self.rollups() {

@@ -37,7 +37,7 @@ impl<'a> SeriesSave<'a> {
         Ok(self.read)
     }
 
-    /// Fails at the end if Redis has not given every tally that it listed.
+    /// The next page of tallies. Fails at the end if Redis has not given every tally that it listed.
     pub async fn next_page(&mut self) -> Result<Option<Vec<Tally>>> {
         self.prefetch().await?;
         let page = self.prefetched.take();

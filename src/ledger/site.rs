@@ -19,7 +19,8 @@ pub const NO_SITE: SiteId = 0;
 pub struct SiteRef {
     pub id: SiteId,
     pub zone: Zone,
-    /// Gives one visitor another pseudonym on each site. It is the id, or that of the site whose export this one took.
+    /// Goes into pseudonyms, so that a visitor has a different one on each site. It is the site's id, unless the site
+    /// took over the salt of an export.
     pub salt: SiteId,
 }
 
@@ -37,7 +38,7 @@ impl SiteRef {
         Ok(Some(Self { id, zone: parse_zone(&zone).map_err(Error::internal)?, salt }))
     }
 
-    /// Refuses a site that is no longer as an import knew it when it cut its events into buckets.
+    /// Fails if the site was retired or got another time zone after an import had put its events into buckets.
     pub fn require_unchanged(self, current: Option<Self>) -> Result<()> {
         let change = match current {
             Some(current) if current.zone == self.zone => return Ok(()),
@@ -53,7 +54,7 @@ impl SiteNames {
         self.0.store(Arc::new(names));
     }
 
-    /// A site that is gone has only its id.
+    /// The site's name, or its id if the site is gone.
     pub fn of(&self, site: SiteId) -> String {
         self.0.load().get(&site).cloned().unwrap_or_else(|| site.to_string())
     }

@@ -30,6 +30,7 @@ const READS: Shares = Shares {
 };
 const WAIT_FOR_PERMIT: Duration = Duration::from_secs(5);
 
+/// One state of Postgres, and the tallies from Redis that this state lacks.
 pub struct Snapshot {
     pub transaction: CancellableRead,
     pub site: SiteRef,
@@ -101,7 +102,7 @@ impl Ledger {
         Ok(())
     }
 
-    /// For each of these keys of a series that is an alias, the key that it stands for.
+    /// Maps each of `keys` that is an alias in the series to the key that it stands for.
     pub async fn aliases(
         &self,
         connection: &mut PgConnection,
@@ -115,7 +116,7 @@ impl Ledger {
         }
     }
 
-    /// Gives `None` if there is too much.
+    /// Reads the wanted tallies from Redis. Gives `None` if they are too many to hold in memory.
     async fn read_unsaved(&self, site: SiteRef, wanted: &[(Series, Range)]) -> Result<Option<Vec<UnsavedSeries>>> {
         let mut parts = Vec::new();
         let generations = self.unsaved_generations(site.id).await?;
@@ -145,7 +146,7 @@ impl Ledger {
         Ok(Some(parts))
     }
 
-    /// Gives `None` once `read_size` is too much.
+    /// Reads one series of one generation. Gives `None` once `read_size` passes a bound.
     async fn scan_all(
         &self,
         site: SiteId,

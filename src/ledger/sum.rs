@@ -10,6 +10,7 @@ use crate::record::Record;
 /// Counts up to this size cannot overflow a tally: that would take more than 10^13 batches.
 const SMALL_COUNT: i64 = 10_000;
 
+/// What a batch adds to one tally.
 #[derive(Default)]
 pub struct Subtotal {
     pub count: i64,
@@ -17,8 +18,10 @@ pub struct Subtotal {
     pub hashes: [Vec<u64>; 2],
 }
 
+/// By bucket and key.
 pub type Subtotals<'a> = HashMap<(i64, Cow<'a, str>), Subtotal>;
 
+/// What a batch adds to each tally, the intake included.
 #[derive(Default)]
 pub struct Sum<'a> {
     /// A batch touches few series, so a list beats a map.

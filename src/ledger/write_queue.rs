@@ -13,9 +13,11 @@ use super::{BATCH_WEIGHT, Event, Mark, Status};
 use crate::error::{Code, Error, Result};
 use crate::time::Zone;
 
-/// Each waiting beacon holds a connection, so only callers who hang up can get near this limit.
+/// A beacon is a request that is not a batch request. Each waiting beacon holds a connection, so only callers who hang
+/// up can get near this limit.
 const MAX_WAITING_BEACONS: usize = 50_000;
 
+/// The events of one request, or of one part of a batch request, and where their answer goes.
 pub(super) struct Submission {
     pub events: Vec<Event>,
     /// The time zone that the events' buckets follow.
@@ -24,6 +26,7 @@ pub(super) struct Submission {
     pub reply: oneshot::Sender<Result<Receipt>>,
 }
 
+/// The answer to a write.
 pub struct Receipt {
     /// One for each event.
     pub statuses: Vec<Status>,
@@ -35,7 +38,9 @@ pub(super) struct WriteQueue {
     waiting: Mutex<Waiting>,
     /// Wakes the writer while it is waiting for Redis to come back.
     pub wake_writer: Notify,
+    /// Whether Redis has failed, so that batches go to the spool alone.
     pub is_spooling: AtomicBool,
+    /// Whether the ledger has dropped this queue, so that its writer should end even while spooling.
     pub is_closed: AtomicBool,
     /// The latest fence that a store has named for the site.
     pub fence: AtomicI64,
@@ -43,12 +48,13 @@ pub(super) struct WriteQueue {
     pub lineage: Mutex<Uuid>,
     /// Held while a batch is being written, since a replay must not take a batch that may still change.
     pub writing: tokio::sync::Mutex<()>,
+    /// The site's recovery, while one is running.
     pub recovery: Mutex<Option<Recovery>>,
 }
 
 struct Waiting {
     beacons: VecDeque<Submission>,
-    /// Their number is bounded by the semaphore of batch requests.
+    /// Parts of batch requests. Their number is bounded by the semaphore of batch requests.
     bulk: VecDeque<Submission>,
     /// The mark of the next batch, while no writer runs.
     idle_mark: Option<Mark>,
@@ -113,7 +119,7 @@ impl WriteQueue {
     }
 }
 
-/// Takes from the front of `waiting` until together the items weigh `limit`.
+/// Takes items from the front of `waiting` until their weights add up to `limit` or more.
 pub fn gather<T>(waiting: &mut VecDeque<T>, weigh: impl Fn(&T) -> usize, limit: usize) -> Vec<T> {
     let (mut count, mut weight) = (0, 0);
     while count < waiting.len() && weight < limit {

@@ -1,7 +1,7 @@
 //! A record describes one page view or named event.
 //!
-//! The ledger carries records in its journal, without looking inside. A save turns them into the tallies of top lists
-//! and the rows of detail. A read does the same in memory for unsaved records.
+//! The ledger carries records in its journal, and leaves their meaning to the features. A save turns them into the
+//! tallies of top lists and the rows of detail. A read does the same in memory for unsaved records.
 
 pub mod chunk;
 mod dimension;

@@ -6,7 +6,8 @@
 /// Who identified a record's visitor.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub enum VisitorOrigin {
-    /// hitmeter did, by address and user agent; or a caller with a key, or an import.
+    /// hitmeter identified the visitor by address and user agent, or a caller with a key or an import named the
+    /// visitor.
     #[default]
     Trusted,
     /// A caller without a key gave a name. `name` is its hash, and `sender` is a hash of the name and the caller's

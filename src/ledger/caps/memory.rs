@@ -15,12 +15,13 @@ const LOGGED_POOLS: usize = 10_000;
 /// Claims are made again now and then, in case Redis has lost them.
 const ADMITTED_FOR: Duration = Duration::from_secs(600);
 
-/// Its caches are keyed by site and by the hash of a key.
+/// What one replica remembers of the caps. A key is known by its site and its hash.
 pub struct Caps {
     /// Keys that are within their cap, and need no claim.
     admitted: Cache<(SiteId, u64), Instant>,
     /// A bit for each client that has asked for a refused key.
     requesters: Cache<(SiteId, u64), u64>,
+    /// The pools and shares whose first refusal has been logged.
     logged: Cache<LoggedPool, ()>,
     names: SiteNames,
 }
@@ -101,6 +102,7 @@ impl Caps {
         }
     }
 
+    /// The bits of the clients that have asked for a refused key, with this client's bit added.
     fn requesters_with(&self, site: SiteId, key_hash: u64, client: ClientTag) -> u64 {
         self.requesters.get(&(site, key_hash)).unwrap_or(0) | 1 << (u32::from(client) % u64::BITS)
     }

@@ -3,7 +3,7 @@
 //! A key that is new that day claims a slot, which `write.lua` grants or refuses. Callers with an API key have one pool
 //! of slots, and callers without have another. The first half of that second pool is open to any client, and the rest
 //! only to clients that have not used up their small share. A key that is refused to several clients is probably real,
-//! so it may then use a reserve, which grows with their number.
+//! so it may then use a reserve, which grows with the number of those clients.
 
 mod memory;
 
@@ -26,7 +26,7 @@ const RESERVE_PARTS: u64 = 256;
 #[derive(Clone, Copy)]
 pub struct CappedList {
     pub series: Series,
-    /// What messages call it.
+    /// The name of the list in log messages.
     pub name: &'static str,
     pub rule: &'static CapRule,
 }

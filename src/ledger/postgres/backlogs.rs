@@ -11,6 +11,7 @@ use crate::ledger::SiteId;
 pub struct Backlog {
     pub site: SiteId,
     replica: String,
+    /// Changes each time the backlog is added again.
     token: Uuid,
 }
 
@@ -22,8 +23,8 @@ pub struct SiteStatus {
     pub successor: Option<SiteId>,
 }
 
-/// Gives every replica a backlog for the site, and for its ids from before a purge, under which a spool may still hold
-/// its batches.
+/// Gives every replica a backlog for the site, and for the ids that the site had before a purge. A spool may still hold
+/// batches under those ids.
 pub async fn give_to_all(connection: &mut PgConnection, site: SiteId) -> Result<()> {
     let query = sqlx::query(
         "INSERT INTO backlogs SELECT site, name

@@ -11,14 +11,16 @@ use crate::ledger::SiteId;
 /// The mark of a lineage that has ended. It covers every generation, so none is saved or read again.
 pub const ENDED: i64 = i64::MAX;
 
+/// What Postgres knows of a site's lineage, and whether a replay is awaited.
 #[derive(sqlx::FromRow)]
 pub struct LineageRow {
     /// Whether a site has this id.
     pub exists: bool,
+    /// The site's new id, if all of its data was purged.
     pub successor: Option<SiteId>,
     /// The site's latest lineage, if it has ever had one.
     pub lineage: Option<Uuid>,
-    /// The number of its last saved generation, or [`ENDED`].
+    /// The number of that lineage's last saved generation, or [`ENDED`].
     pub saved: i64,
     /// A replica that still has to replay.
     pub awaited: Option<String>,
@@ -42,7 +44,7 @@ impl LineageRow {
     }
 }
 
-/// Gives the site's fence.
+/// Makes `lineage` the site's current lineage, and gives the site's fence.
 pub async fn begin(connection: &mut PgConnection, site: SiteId, lineage: Uuid) -> Result<i64> {
     let query = sqlx::query_scalar(
         "INSERT INTO lineages (site, lineage, fence) VALUES ($1, $2, fence_of($1)) ON CONFLICT (site)

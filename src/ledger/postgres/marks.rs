@@ -8,7 +8,7 @@ use crate::error::Result;
 use crate::ledger::{Mark, SiteId};
 use crate::stores::Transaction;
 
-/// How far some sequences have been saved.
+/// The last saved number of some writers or lineages, by id.
 pub struct Marks(HashMap<Uuid, i64>);
 
 impl Marks {
@@ -36,6 +36,7 @@ pub async fn recorded_for_read(
     Ok(marks)
 }
 
+/// Reads how far the writers or lineages of these marks have been saved.
 pub async fn recorded(
     transaction: &mut Transaction,
     site: SiteId,
@@ -49,6 +50,7 @@ pub async fn recorded(
     Ok(Marks(query.bind(site).bind(ids).fetch_all(&mut **transaction).await?.into_iter().collect()))
 }
 
+/// Records the marks as saved. A stored mark never goes down.
 pub async fn record(transaction: &mut Transaction, site: SiteId, marks: &[Mark]) -> Result<()> {
     let (ids, sequences): (Vec<Uuid>, Vec<i64>) = marks.iter().map(|mark| (mark.id, mark.sequence)).unzip();
     sqlx::query(

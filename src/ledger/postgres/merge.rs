@@ -68,7 +68,7 @@ impl<'a> Merge<'a> {
         }
     }
 
-    /// Adds each tally to the bucket of `series` that `bucket_for` gives for its own.
+    /// Adds the tallies to `series`. `bucket_for` maps a tally's bucket to the bucket that it is added to.
     pub fn add(&mut self, series: Series, tallies: &'a [Tally], bucket_for: impl Fn(i64) -> i64) {
         let mut known = HashMap::default();
         for tally in tallies {
@@ -189,10 +189,11 @@ fn changed_sketches(rows: &[&[Addend]], saved: &[[Option<Sketch>; 2]], number: u
     Ok(column)
 }
 
-/// New names, by old ones.
+/// Maps old keys to new keys.
 pub type NewKeys<'a> = HashMap<&'a str, String>;
 
-/// Moves the keys within each of these buckets, and gives the number of rows.
+/// Renames keys within each of these buckets, merging into any row that has the new key. Gives the number of rows
+/// moved.
 pub async fn move_rows(
     transaction: &mut Transaction,
     site: SiteId,

@@ -1,6 +1,7 @@
 //! The table `tallies`. Whatever writes here holds the site's lock.
 //!
-//! Unless a function says otherwise, its ranges and buckets are starts as they are stored: see [`Range::stored`].
+//! Unless a function says otherwise, it takes and gives bucket starts as they are stored, which may follow earlier
+//! rules of the time zone: see [`Range::stored_starts`].
 
 use sqlx::PgConnection;
 
@@ -68,6 +69,7 @@ pub async fn first_bucket(
     Ok(query.fetch_optional(&mut **transaction).await?)
 }
 
+/// The first bucket that has any of these keys.
 pub async fn first_bucket_with(
     transaction: &mut Transaction,
     site: SiteId,

@@ -69,7 +69,8 @@ local function write_all(writes)
   end
 end
 
--- From 7.0 on Redis tells beforehand what it would deny. Nothing is then begun, and reads go on.
+-- Fails if the user's ACL denies any of the writes, which Redis can tell from 7.0 on. No write is then left unfinished,
+-- so reads go on.
 local function refuse_denied(writes)
   local may_run = rawget(redis, 'acl_check_cmd')
   if not may_run then return end
@@ -92,15 +93,16 @@ local function commit(writes)
   write_all(writes)
 end
 
+-- The site's state, after finishing any writes that an earlier script left unfinished.
 local function read_state()
   local server, lineage, number, open, ids, zone, fence, unfinished =
     unpack(call('HMGET', state_key, 'server', 'lineage', 'number', 'open', 'ids', 'zone', 'fence_at', 'unfinished'))
   if not unfinished or unfinished == '' then
     return { server = server, lineage = lineage, number = number, open = open, ids = ids, zone = zone, fence = fence }
   end
-  -- A full Redis refuses a script's first write unless that is a removal, and allows all later ones. Else these would
-  -- keep a save from
-  -- making room. Sealing the open generation is a removal that does no harm.
+  -- A full Redis refuses a script's first write unless that is a removal, and allows all later ones. Without a removal
+  -- here, the unfinished writes would keep a save from making room. Sealing the open generation is a removal that does
+  -- no harm.
   try('HDEL', state_key, 'open')
   write_all(cmsgpack.unpack(unfinished))
   return read_state()

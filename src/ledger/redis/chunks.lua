@@ -2,7 +2,7 @@
 -- ARGV: stamp, generation, the position of the first chunk, the list's name
 -- Reply: the chunks, of which there are none past the end
 
-local CHUNKS_PER_LOOK, ENOUGH_BYTES = 8, 256 * 1024
+local CHUNKS_PER_CALL, ENOUGH_BYTES = 8, 256 * 1024
 
 -- A position means nothing to another server.
 if read_stamp() ~= ARGV[1] then error('TRYAGAIN Redis restarted or was emptied during a read', 0) end
@@ -11,11 +11,11 @@ local key, first = generation_key(ARGV[2], ARGV[4]), tonumber(ARGV[3])
 local reply, bytes = {}, 0
 repeat
   local from = first + #reply
-  local chunks = call('LRANGE', key, from, from + CHUNKS_PER_LOOK - 1)
+  local chunks = call('LRANGE', key, from, from + CHUNKS_PER_CALL - 1)
   for _, chunk in ipairs(chunks) do
     reply[#reply + 1] = chunk
     bytes = bytes + #chunk
     if bytes >= ENOUGH_BYTES then return reply end
   end
-until #chunks < CHUNKS_PER_LOOK
+until #chunks < CHUNKS_PER_CALL
 return reply

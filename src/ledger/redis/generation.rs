@@ -1,3 +1,5 @@
+//! Lists and seals a site's generations in Redis, and reads their tallies and journals.
+
 use std::sync::Arc;
 
 use redis::Value;
@@ -18,19 +20,21 @@ const COLUMNS_BEFORE_SKETCHES: usize = 2;
 pub struct Generation {
     /// Its lineage and number.
     pub mark: Mark,
+    /// When the generation was opened, in Unix seconds.
     pub opened: i64,
     /// The number of tallies in each series.
     pub sizes: Vec<(Series, usize)>,
-    /// Each writer's last batch in it.
+    /// Each writer's last batch in the generation.
     pub writer_marks: Vec<Mark>,
     pub journal: JournalSize,
-    /// The entries in its list of retry ids.
+    /// The length of its list of retry ids, which has an entry for each batch with ids to save.
     pub id_lists: usize,
     /// Identifies the Redis server that listed it. The stamp changes with a restart, a promotion or a flush.
     pub stamp: Arc<str>,
     pub(super) name: String,
 }
 
+/// A site's lineage and its unsaved generations, as one script saw them.
 pub struct Listing {
     /// `None` while the site is closed.
     pub lineage: Option<Uuid>,

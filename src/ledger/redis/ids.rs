@@ -17,7 +17,7 @@ pub struct DurableId {
     pub hash: [u8; 16],
     pub content: i64,
     pub expires: i64,
-    /// For how much longer it is kept.
+    /// For how many more seconds the id is kept.
     pub seconds: i64,
 }
 
@@ -39,14 +39,14 @@ impl SiteRedis<'_> {
         Ok((ids, first + lists.len()))
     }
 
-    /// Takes up to [`IDS_AT_ONCE`].
+    /// Adds up to [`IDS_AT_ONCE`] ids to a set.
     pub async fn put_ids(self, set: &str, ids: &[DurableId]) -> Result<()> {
         let arguments: Vec<_> =
             ids.iter().map(|id| (&id.hash[..], value(id.expires, Some(id.content as u64)), id.seconds)).collect();
         self.run(&IDS, ("put", set, arguments)).await
     }
 
-    /// Those of these ids that the set has, as it has them.
+    /// The ids among `ids` that the set has, each with its stored expiry and content.
     pub async fn known_ids(self, set: &str, ids: &[RetryId]) -> Result<Vec<RetryId>> {
         let mut known = Vec::new();
         for ids in ids.chunks(IDS_AT_ONCE) {

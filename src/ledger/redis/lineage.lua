@@ -10,7 +10,7 @@ local function raise_fence(fence)
 end
 
 -- The newest generation of the state's lineage that has been saved and unlinked, or 0.
-local function released()
+local function last_unlinked()
   local number = tonumber(stored_state.number or 0)
   for _, generation in ipairs(unsaved_generations()) do
     local lineage, listed = string.match(generation, '^(.*):(%d+)$')
@@ -19,14 +19,14 @@ local function released()
   return number
 end
 
--- Reply: {whether it is open, its lineage, the number of the last released generation, its set of ids,
+-- Reply: {whether it is open, its lineage, the number of the last unlinked generation, its set of ids,
 --         whether that set is pinned}
 function step.look()
   local is_pinned = call('HEXISTS', state_key, 'ids_pinned')
-  return { current_state().lineage and 1 or 0, stored_state.lineage, released(), stored_state.ids, is_pinned }
+  return { current_state().lineage and 1 or 0, stored_state.lineage, last_unlinked(), stored_state.ids, is_pinned }
 end
 
--- Only the last caller can open the site again, and only on this server.
+-- Closes the site. Only the last caller can open the site again, and only on this server.
 function step.close(token)
   call('HDEL', state_key, 'server')
   return call('HSET', state_key, 'closed_by', server_stamp() .. token)
@@ -50,8 +50,8 @@ function step.open(token, lineage, ids, fence, zone)
   return 1
 end
 
--- From now on, refuses a batch whose writer has not seen the fence. A batch that timed out may still be on
--- its way while its events are acknowledged from the spool, and must not arrive after a removal.
+-- From now on, refuses a batch whose writer has not seen the fence. A batch that timed out may still be on its way
+-- while its events are answered `queued`, and must not arrive after a removal.
 function step.fence(fence)
   call('HDEL', state_key, 'absent')
   raise_fence(fence)

@@ -10,9 +10,9 @@ use crate::time::Zone;
 pub struct LineageState {
     /// Whether Redis takes writes for the site.
     pub is_open: bool,
-    /// Its lineage, with the number of the last generation that has been saved and unlinked.
+    /// The site's lineage, with the number of the last generation that has been saved and unlinked.
     pub last_unlinked: Option<Mark>,
-    /// The name of its set of retry ids, which a recovery gives it.
+    /// The name of the site's set of retry ids, which a recovery chooses.
     pub id_set: Option<String>,
     /// Whether the next recovery must keep the set, because Postgres has none of its ids.
     pub is_id_set_pinned: bool,
@@ -48,11 +48,13 @@ impl SiteRedis<'_> {
         self.run(&LINEAGE, ("close", name(token))).await
     }
 
+    /// Closes the site and raises its fence. Only a later recovery can open it.
     pub async fn close_for_restore(self, fence: i64) -> Result<()> {
         self.run(&LINEAGE, ("close_for_restore", fence)).await
     }
 
-    /// Gives `false` if Redis has restarted, been emptied or been closed by another since [`close`](Self::close).
+    /// Gives `false` if Redis has restarted, been emptied or been closed by another caller since
+    /// [`close`](Self::close).
     pub async fn open(self, token: Uuid, Opening { lineage, id_set, fence, zone }: Opening<'_>) -> Result<bool> {
         self.run(&LINEAGE, ("open", name(token), name(lineage), id_set, fence, zone.name())).await
     }
@@ -79,6 +81,7 @@ impl SiteRedis<'_> {
     }
 }
 
+/// A lineage's or a writer's id as Redis's keys spell it.
 pub(super) fn name(id: Uuid) -> String {
     id.simple().to_string()
 }

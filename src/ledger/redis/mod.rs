@@ -104,12 +104,12 @@ impl<'a> SiteRedis<'a> {
         self.run(&SET_ZONE, zone.name()).await
     }
 
-    /// Notes that a site has been given this id.
+    /// Adds the site's id to the installation's set of ids.
     pub async fn add_site_id(self) -> Result<()> {
         self.installation_wide().run(&SITES, ("add", self.site)).await
     }
 
-    /// The ids that have been enrolled and not erased, of all sites.
+    /// The ids of all sites that have been added and not erased.
     pub async fn site_ids(self) -> Result<Vec<SiteId>> {
         self.installation_wide().run(&SITES, "list").await
     }
@@ -118,6 +118,7 @@ impl<'a> SiteRedis<'a> {
         Self { site: NO_SITE, ..self }
     }
 
+    /// Starts a call of the script with its two keys, which `prelude.lua` explains.
     fn call(self, script: &Script) -> Cmd {
         let prefix = format!("hm:{{{}.{}}}:", self.shared.installation, self.site);
         let mut call = script.call();
@@ -125,7 +126,7 @@ impl<'a> SiteRedis<'a> {
         call
     }
 
-    /// The script must be safe to repeat.
+    /// Runs a script on the site's keys. The call may be sent twice, so the script must be safe to repeat.
     pub async fn run<T: FromRedisValue>(self, script: &Script, arguments: impl ToRedisArgs) -> Result<T> {
         let mut call = self.call(script);
         call.arg(arguments);

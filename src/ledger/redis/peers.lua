@@ -5,7 +5,8 @@ local step = {}
 
 local function tick_of(notice) return tonumber(string.match(notice, '^%d+')) end
 
--- Keeps the newest notice about each subject. The empty subject holds the latest tick, so that a poll reads one field.
+-- Keeps the newest notice about each subject, such as a site or a key. A tick is the catalog's version number. The
+-- empty subject holds the latest tick, so that a poll reads one field.
 function step.announce(tick, ...)
   local notices = { '', '', ... }
   -- A full Redis refuses a script's first write unless that is a removal, and allows all later ones.

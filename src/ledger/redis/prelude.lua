@@ -1,4 +1,5 @@
--- Runs first in every script, and makes the names of all of the ledger's keys. A feature's own prelude makes its own.
+-- Runs first in every script, and makes the names of all of the ledger's keys. Features name their keys in preludes of
+-- their own.
 --
 -- All of a site's keys start with `hm:{INSTALLATION.SITE}:`, so they share a cluster slot.
 --
@@ -24,7 +25,7 @@
 --
 --   sites                    set of the ids that sites have been given
 --   notices                  hash: the latest change to each site and key; expires
---   replicas                 hash: those that cannot tell Postgres that they run; expires
+--   replicas                 hash: the replicas that cannot tell Postgres that they run; expires
 --
 -- KEYS[2] never exists. While a slot moves, a cluster refuses calls that declare a missing key,
 -- so no script can start and then fail halfway on a key that has already left.

@@ -23,7 +23,8 @@ impl SiteRedis<'_> {
         self.run(&self.shared.unlink, &generation.name).await
     }
 
-    /// Tells every replica that the site's saved tallies are about to change.
+    /// Ends the site's epoch (see `state.lua`), so that every replica stops trusting what it has cached of saved
+    /// tallies.
     pub async fn end_epoch(self) -> Result<()> {
         self.run(&self.shared.forget, "epoch").await
     }
@@ -37,6 +38,7 @@ impl SiteRedis<'_> {
         Ok(())
     }
 
+    /// Frees all slots of a day's caps.
     pub async fn forget_caps(self, day: i64) -> Result<()> {
         self.run(&self.shared.forget, ("caps", day)).await
     }
@@ -46,7 +48,7 @@ impl SiteRedis<'_> {
         self.run(&self.shared.forget, ("batch", lineage::name(lineage), lineage::name(writer), &id.hash[..])).await
     }
 
-    /// Removes all but the retry ids, marks and caps, which expire by themselves.
+    /// Removes all of the site's keys but the retry ids, marks and caps, which expire by themselves.
     pub async fn erase(self) -> Result<()> {
         for generation in self.seal().await?.generations {
             self.unlink(&generation).await?;

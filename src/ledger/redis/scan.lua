@@ -1,15 +1,15 @@
--- Reads a chunk of one series in one generation.
--- ARGV: stamp, generation, series, sketches, cursor, chunk size, first bucket, end of the buckets
+-- Reads a page of one series in one generation.
+-- ARGV: stamp, generation, series, sketches, cursor, page size, first bucket, end of the buckets
 -- Reply: {next cursor, {field, count, each sketch...}}
 
 -- A cursor means nothing to another server.
 if read_stamp() ~= ARGV[1] then error('TRYAGAIN Redis restarted or was emptied during a read', 0) end
 
 local counts, sketches = generation_key(ARGV[2], ARGV[3]), tonumber(ARGV[4])
-local chunk = call('HSCAN', counts, ARGV[5], 'COUNT', ARGV[6])
-if sketches == 0 then return chunk end
+local page = call('HSCAN', counts, ARGV[5], 'COUNT', ARGV[6])
+if sketches == 0 then return page end
 
-local from, to, fields, reply = tonumber(ARGV[7]), tonumber(ARGV[8]), chunk[2], {}
+local from, to, fields, reply = tonumber(ARGV[7]), tonumber(ARGV[8]), page[2], {}
 for i = 1, #fields, 2 do
   local bucket = tonumber(string.match(fields[i], '^%d+'))
   if bucket >= from and bucket < to then
@@ -20,4 +20,4 @@ for i = 1, #fields, 2 do
     end
   end
 end
-return { chunk[1], reply }
+return { page[1], reply }

@@ -1,5 +1,5 @@
--- Removes a chunk of a saved generation. It stays listed until nothing else of it is left, so an
--- interrupted removal is finished by the next save.
+-- Removes one page of a saved generation's series, or without a series the generation's other keys. The generation
+-- stays listed until nothing else of it is left, so an interrupted removal is finished by the next save.
 -- ARGV: generation, then optionally: series, sketches, cursor
 -- Reply: the next cursor, which is 0 when the series or the generation is gone
 
@@ -16,10 +16,10 @@ end
 
 local counts, cursor = generation_key(generation, ARGV[2]), '0'
 if ARGV[3] ~= '0' then
-  local chunk = call('HSCAN', counts, ARGV[4], 'COUNT', 500)
-  cursor = chunk[1]
-  for i = 1, #chunk[2], 2 do
-    for n = 1, tonumber(ARGV[3]) do call('UNLINK', sketch_prefix(counts, n) .. chunk[2][i]) end
+  local page = call('HSCAN', counts, ARGV[4], 'COUNT', 500)
+  cursor = page[1]
+  for i = 1, #page[2], 2 do
+    for n = 1, tonumber(ARGV[3]) do call('UNLINK', sketch_prefix(counts, n) .. page[2][i]) end
   end
 end
 if cursor == '0' then call('UNLINK', counts) end

@@ -13,6 +13,7 @@ local MARK_SECONDS, CAPS_SECONDS = 7 * DAY, 2 * DAY
 local batch = cmsgpack.unpack(ARGV[1])
 local writes = {}
 
+-- The batch's retry ids that the set already has, each as its position and its stored value.
 local function known_ids(set)
   local keys, known = {}, {}
   for position, id in ipairs(batch.ids) do keys[position] = id_key(set, id.hash) end
@@ -25,7 +26,7 @@ local function known_ids(set)
   return known
 end
 
--- What this batch makes of each day's hash of caps, by its key.
+-- For each day's hash of caps, by its key: the slots used and the keys admitted, this batch's claims included.
 local caps = {}
 
 local function caps_of(day)
@@ -101,6 +102,7 @@ local function list_tallies(generation, series)
   end
 end
 
+-- First come the checks, each of which may refuse the batch.
 local NOTHING_NEW = { 'written', { {}, false, 0 } }
 
 local state, fence = current_state(), stored_state.fence or '0'
@@ -131,6 +133,7 @@ if #refused > 0 then return { 'known_ids', refused } end
 refused = claims_over_cap()
 if #refused > 0 then return { 'over_cap', refused } end
 
+-- The batch is accepted. Its writes are listed, and then committed together.
 state = with_open_generation(state, batch.now, writes)
 local names, hooked = {}, {}
 for position, series in ipairs(batch.series) do names[position] = series.name end

@@ -21,10 +21,11 @@ const MAGNITUDE_LIMIT: i64 = 1 << 60;
 // A batch's beacons weigh up to `BATCH_WEIGHT`, and its bulk events up to twice that.
 const _: () = assert!(3 * BATCH_WEIGHT as i64 * MAX_COUNT < i64::MAX - MAGNITUDE_LIMIT);
 
+/// The arguments of `write.lua` for one batch.
 pub struct Write<'a> {
     pub purpose: Purpose,
     pub mark: Mark,
-    /// The only lineage that may take it.
+    /// The only lineage that may take the batch.
     pub lineage: Uuid,
     /// The last [fence](SiteRedis::raise_fence) that the writer has heard of.
     pub fence: i64,
@@ -32,7 +33,7 @@ pub struct Write<'a> {
     /// The time zone that the buckets follow.
     pub zone: Zone,
     pub ids: &'a [RetryId],
-    /// An id that Redis still has is known, unless it had expired by this time.
+    /// Gives a time for each id. An id that Redis still has is a duplicate, unless it had expired by that time.
     pub ids_expired_by: &'a (dyn Fn(&RetryId) -> i64 + Sync),
     pub claims: &'a [Claim],
     pub sum: &'a Sum<'a>,
@@ -44,7 +45,7 @@ pub struct Write<'a> {
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Purpose {
-    /// Refused if the site's zone has changed since this replica last heard of it.
+    /// From a writer. Refused if the site's zone has changed since this replica last heard of it.
     Live,
     /// From the spool, in the zone that Postgres has.
     Replay,
@@ -52,6 +53,7 @@ pub enum Purpose {
     Probe,
 }
 
+/// The reply of `write.lua`.
 pub enum Written {
     /// The batch is in Redis, by this call or by an earlier one.
     Done {
@@ -102,7 +104,7 @@ impl Retirement {
 }
 
 impl SiteRedis<'_> {
-    /// Sends a batch once. After an error it may or may not count.
+    /// Sends a batch once. After an error, Redis may or may not have applied the batch.
     pub async fn write(self, write: &Write<'_>) -> Result<Written> {
         let mut call = self.call(&self.shared.write);
         call.arg(write.packed(&self.shared.hooked).bytes());
@@ -146,7 +148,7 @@ impl Write<'_> {
         let with_hooks = self.sum.series.iter().filter(|(series, _)| hooked.contains(series));
         for ((series, subtotals), numbers) in with_hooks.zip(numbers) {
             let mut by_key = HashMap::with_capacity(subtotals.len());
-            // The answer for a key's last tally holds.
+            // A key may have tallies in several buckets. The answer for the last of them is used.
             for ((_, key), pair) in subtotals.keys().zip(numbers.chunks_exact(2)) {
                 match *pair {
                     [Some(first), Some(second)] => by_key.insert(key.to_string(), [first, second]),

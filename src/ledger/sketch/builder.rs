@@ -3,9 +3,9 @@
 use super::hash::Register;
 use super::{REGISTERS, Sketch, Union};
 
-/// A list of this many takes as much memory as a table of all registers.
+/// A list of this many items takes as much memory as a table of all registers.
 const LISTED_ITEMS: usize = REGISTERS / size_of::<Register>();
-/// Up to this many items are sorted sooner than a table of all registers is cleared and read.
+/// Up to this many items, sorting them is quicker than clearing and reading a table of all registers.
 const SORTED_ITEMS: usize = 256;
 
 pub enum SketchBuilder {

@@ -7,6 +7,7 @@ use super::REGISTERS;
 const SEED: u64 = 0xadc8_3b19;
 const MULTIPLIER: u64 = 0xc6a4_a793_5bd1_e995;
 
+/// One of a sketch's registers, and the rank to which an item raises it.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Register {
     pub(super) index: u16,

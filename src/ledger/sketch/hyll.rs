@@ -1,5 +1,5 @@
-//! Redis's own format. A 16-byte header holds `HYLL`, the encoding, three spare bytes and a cached
-//! estimate, whose top bit marks it stale. The registers follow in one of two encodings:
+//! Reads and writes sketches in Redis's own format. A 16-byte header holds `HYLL`, the encoding, three spare bytes and
+//! a cached estimate, whose top bit marks it stale. The registers follow in one of two encodings:
 //!
 //! - dense: six bits each, least significant first;
 //! - sparse: runs, as `00xxxxxx` (x + 1 zeros), `01xxxxxx xxxxxxxx` (x + 1 zeros) or `1vvvvvxx`

@@ -9,7 +9,7 @@
 //!   half of the registers and whose high halves hold it for the second. A register that does not
 //!   fit in four bits follows as its index (two bytes, little-endian) and its rank.
 //! - `3`, imported: a number of visitors that another tool counted (eight bytes, little-endian), then a
-//!   sketch of layout 1 or 2. Such numbers add up, so like a count it must be merged only once.
+//!   sketch of layout 1 or 2. These numbers add up, so such a sketch must be merged only once.
 
 mod builder;
 mod estimate;

@@ -31,7 +31,7 @@ impl Spool {
         lack_of_room(self.limit.saturating_sub(self.used_bytes()), self.free_disk().ok()).map(no_room)
     }
 
-    /// The size from which its sites are saved without waiting for a checkpoint.
+    /// The spool's size from which its sites are saved without waiting for a checkpoint.
     pub(super) fn save_threshold(&self) -> u64 {
         (self.limit / 4).min(MOST_WITHOUT_A_SAVE)
     }

@@ -50,7 +50,7 @@ impl Folder {
             Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
             lock => lock?,
         };
-        // Its last holder may have removed it meanwhile.
+        // The last holder of the lock may have removed the folder meanwhile.
         if !try_lock(&lock)? || !path.exists() {
             return Ok(None);
         }
@@ -102,6 +102,7 @@ pub fn set_aside(segment: &Path) -> io::Result<PathBuf> {
     fs::rename(segment, &aside).map(|()| aside)
 }
 
+/// What no replay will read: files that were set aside, and other installations' folders that still have data.
 pub fn orphans(spool: &Path, installation: &str) -> io::Result<Vec<PathBuf>> {
     let mut orphans = Vec::new();
     for path in list(spool)? {
@@ -127,7 +128,7 @@ fn list(folder: &Path) -> io::Result<Vec<PathBuf>> {
     Ok(paths)
 }
 
-/// What follows the installation in the name, if it is this installation's.
+/// The replica's name in a folder's name, if the folder is this installation's.
 fn name_within(path: &Path, installation: &str) -> Option<String> {
     Some(path.file_name()?.to_str()?.strip_prefix(installation)?.strip_prefix('-')?.to_owned())
 }

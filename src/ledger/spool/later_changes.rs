@@ -14,6 +14,7 @@ pub fn may_be_refused(entries: &[Entry]) -> bool {
 }
 
 impl Ledger {
+    /// Puts the events into the site's current time zone, and leaves out the events that were removed meanwhile.
     pub(super) async fn apply_later_changes(
         &self,
         transaction: &mut Transaction,

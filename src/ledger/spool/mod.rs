@@ -1,7 +1,8 @@
-//! The spool is a replica's write-ahead log. Every batch is synced to it before its answer, and stays until
-//! Postgres has its mark. If Redis was away or has lost it, it is replayed from here.
+//! The spool is a replica's write-ahead log. Every batch is synced to it before its answer, and stays until Postgres
+//! has its mark. If Redis was away or has lost a batch, the batch is replayed from here.
 //!
-//! All sites append to one segment, so that their batches share a sync.
+//! The spool is a series of files, called segments, which hold a frame for each batch. All sites append to one segment,
+//! so that their batches share a sync.
 
 mod capacity;
 mod folder;
@@ -39,6 +40,7 @@ const SEGMENT_BYTES: u64 = 8 << 20;
 
 pub struct Spool {
     pub folder: PathBuf,
+    /// The most bytes that all segments may take.
     pub limit: u64,
     installation: String,
     state: Mutex<State>,
@@ -49,15 +51,16 @@ pub struct Spool {
 
 #[derive(Default)]
 struct State {
-    /// This replica's own, then those of stopped replicas that it has taken over. A command has none.
+    /// This replica's own folder, then the folders that it has taken over from stopped replicas. A process that is no
+    /// server has none.
     folders: Vec<Folder>,
-    /// Each writer's frames are in their order.
+    /// Ordered so that each writer's frames come oldest first.
     segments: Vec<Segment>,
     /// The file of the last segment, while it takes frames.
     active: Option<SegmentFile>,
-    /// Of all segments.
+    /// The size of all segments.
     bytes: u64,
-    /// For each site, the bytes that Redis is known to lack.
+    /// The sites that wait for a replay, each with roughly the bytes that Redis may lack.
     waiting: HashMap<SiteId, u64>,
 }
 
@@ -74,7 +77,8 @@ impl Spool {
         }
     }
 
-    /// Makes this process a replica: the one that last ran here, if that has stopped.
+    /// Makes this process a replica. It takes the name and the files of a replica that has stopped in this data folder,
+    /// or else a new name.
     pub fn prepare(&self) -> io::Result<()> {
         self.check_folder()?;
         self.take_over()?;
@@ -108,6 +112,7 @@ impl Spool {
         *self.state.lock() = State::default();
     }
 
+    /// This replica's name, which is empty in a process that is no server.
     pub fn replica(&self) -> String {
         self.state.lock().folders.first().map(|own| own.replica.clone()).unwrap_or_default()
     }
@@ -126,6 +131,7 @@ impl Spool {
         self.state.lock().bytes
     }
 
+    /// Whether the site waits for a replay from this spool.
     pub(super) fn is_waiting(&self, site: SiteId) -> bool {
         self.state.lock().waiting.contains_key(&site)
     }
@@ -156,6 +162,8 @@ impl Spool {
         Ok(self.syncer.sync(file))
     }
 
+    /// Makes the site wait for a replay. The 1 added to its bytes keeps a replay that is already running from clearing
+    /// it.
     pub(super) fn expect_replay(&self, site: SiteId) {
         *self.state.lock().waiting.entry(site).or_default() += 1;
         self.wake_replay();
@@ -173,7 +181,7 @@ impl Spool {
         self.may_be_truncated.notify_one();
     }
 
-    /// The sites of which it holds anything that is not known to be saved.
+    /// The sites of which the spool holds anything that is not known to be saved.
     fn sites(&self) -> HashSet<SiteId> {
         self.streams().into_keys().map(|stream| stream.site).collect()
     }

@@ -18,7 +18,7 @@ const EVENTS_AT_ONCE: usize = 20_000;
 const BYTES_AT_ONCE: usize = 4 << 20;
 
 pub struct Reader {
-    /// The numbers of each stream's batches. A stream that is taken out is read no further.
+    /// The numbers of the batches to read, by stream. A stream that is removed from the map is read no further.
     pub wanted: HashMap<Stream, RangeInclusive<i64>>,
     /// The files to read, each with its length when the replay began.
     files: std::vec::IntoIter<(PathBuf, u64)>,
@@ -27,6 +27,7 @@ pub struct Reader {
     latest: HashMap<Stream, Entry>,
     /// The files in which some frame could not be read.
     pub damaged: Vec<PathBuf>,
+    /// The path of the open file.
     path: PathBuf,
     registry: Registry,
 }
@@ -78,7 +79,7 @@ impl Reader {
 
     fn open(&mut self, path: PathBuf, length: u64) -> io::Result<()> {
         let mut file = match File::open(&path) {
-            // It has been saved and cut since the replay began.
+            // The segment has been saved and deleted since the replay began.
             Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(()),
             file => BufReader::new(file?).take(length),
         };

@@ -32,15 +32,16 @@ const TIMEOUT: Duration = Duration::from_secs(2);
 /// Where a site's batches go.
 #[derive(Clone, Copy)]
 struct Target {
-    /// Its successor's id, if it has been wholly purged.
+    /// The site's id, or its new id if the site has been wholly purged.
     site: SiteId,
     lineage: Uuid,
 }
 
+/// The numbers of the batches to replay, by stream.
 type Wanted = HashMap<Stream, RangeInclusive<i64>>;
 
 impl Ledger {
-    /// It never returns.
+    /// Replays whenever this replica has a backlog. It never returns.
     pub async fn replay_spool(&self) {
         let mut last_failure = None;
         loop {
@@ -57,7 +58,7 @@ impl Ledger {
         }
     }
 
-    /// One site's failure does not stop the others.
+    /// Replays each site that waits, and clears its backlog. One site's failure does not stop the others.
     pub(super) async fn replay_backlogs(&self) -> Result<()> {
         let waiting = self.spool.state.lock().waiting.clone();
         let backlogs = self.record_backlogs(&waiting).await?;
@@ -187,8 +188,8 @@ impl Ledger {
         state.segments.iter().filter(has_any).map(|segment| (segment.path.clone(), segment.bytes)).collect()
     }
 
-    /// A batch is already in if either store has its mark. The lock keeps a save from moving the mark between the
-    /// two looks.
+    /// Sends one site's batches to Redis, but not a batch whose mark either store has. The lock keeps a save from
+    /// moving the mark between the check in Postgres and the check in Redis.
     async fn replay_entries(&self, Target { site: id, lineage }: Target, mut entries: Vec<Entry>) -> Result<()> {
         if later_changes::may_be_refused(&entries) {
             // Postgres is about to be asked which keys exist, so it must have those that only Redis has.
@@ -206,8 +207,9 @@ impl Ledger {
                 batch.site = id;
                 match header.sent_to {
                     None => self.prepare(batch),
-                    // Redis has lost nothing since, so it never took this batch, and nobody was answered. The sender
-                    // may have tried again so long ago that its id has expired.
+                    // Redis has lost nothing since this batch was sent, so it never took the batch, and nobody was
+                    // answered. The events are dropped, because the sender may have retried them so long ago that their
+                    // retry ids have expired.
                     Some(sent_to) if sent_to == lineage || sent_to.is_nil() => batch.events.clear(),
                     Some(_) => {}
                 }

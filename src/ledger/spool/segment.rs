@@ -1,4 +1,4 @@
-//! What is known of a file of the spool without reading it again.
+//! A segment is one file of the spool. This is its index in memory: which batches of which writers it holds.
 
 use std::fs::File;
 use std::io::{self, BufReader};
@@ -10,7 +10,7 @@ use super::frame::Frame;
 use super::payload::Stream;
 use super::{frame, payload};
 
-/// A stream's part of a segment.
+/// The numbers of one writer's first and last batch in a segment, and the size of its batches there.
 pub struct Span {
     pub first: i64,
     pub last: i64,
@@ -20,7 +20,7 @@ pub struct Span {
 pub struct Segment {
     pub path: PathBuf,
     pub bytes: u64,
-    /// A stream leaves once its batches here are saved.
+    /// A stream is removed from this map once all of its batches in the segment are saved.
     pub spans: HashMap<Stream, Span>,
     pub is_damaged: bool,
 }

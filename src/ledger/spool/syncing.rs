@@ -12,14 +12,17 @@ use tokio::sync::oneshot;
 use super::{capacity, folder};
 use crate::error::{Error, Result};
 
+/// A segment that is open for appending. Clones share the file.
 #[derive(Clone)]
 pub struct SegmentFile(Arc<Shared>);
 
 struct Shared {
     file: File,
     path: PathBuf,
+    /// The folder is synced once, so that the file's name outlasts a power cut.
     has_synced_name: Once,
-    /// After a failed sync the system may have dropped the pages, and call the next one a success.
+    /// The first failed sync, which fails all later syncs too. The system may have dropped the pages, and would report
+    /// the next sync as a success.
     failure: OnceLock<Error>,
 }
 

@@ -32,7 +32,7 @@ struct SavedStream {
 }
 
 impl Ledger {
-    /// It never returns.
+    /// Truncates the spool after each save and every few seconds, and takes over from stopped replicas.
     pub async fn truncate_spool_forever(&self) {
         loop {
             let _ = timeout(INTERVAL, self.spool.may_be_truncated.notified()).await;
@@ -94,7 +94,8 @@ impl Ledger {
         }
         let (sites, writers): (Vec<SiteId>, Vec<Uuid>) =
             streams.keys().map(|stream| (stream.site, stream.writer)).unzip();
-        // The last condition keeps another installation's backup, which has just been restored, from deciding.
+        // The last condition matters just after another installation's backup has been restored. That database lacks
+        // these sites, which must not be taken for deleted.
         let query = sqlx::query_as(
             "SELECT site, writer, successor IS NOT NULL AS has_successor,
                     CASE WHEN EXISTS (SELECT FROM sites WHERE id = coalesce(successor, site))
@@ -107,8 +108,8 @@ impl Ledger {
         Ok(query.fetch_all(&self.postgres.pool).await?)
     }
 
-    /// Has a site replayed if Redis has lost it, even if nobody reads or writes it. Asks for saves if the spool is
-    /// filling up.
+    /// Asks for a replay of each site in the spool that is closed in Redis, even if nobody reads or writes that site.
+    /// Asks for saves if the spool is filling up.
     async fn request_saves(&self) {
         let states = stream::iter(self.spool.sites())
             .map(|site| self.site_redis(site).lineage().map(move |state| (site, state)).boxed());

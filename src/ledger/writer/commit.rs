@@ -2,8 +2,7 @@
 //!
 //! The batch is appended to the spool as a frame, and sent to Redis while the spool syncs. If Redis's reply changes an
 //! event, as for a duplicate, the batch is appended again under the same mark. A replay takes the last of those frames.
-//! So the spool has each event as
-//! it was answered.
+//! So the spool has each event as it was answered.
 
 use std::sync::atomic::Ordering;
 use std::time::Duration;
@@ -33,17 +32,21 @@ pub enum Outcome {
     Retired(Retirement),
 }
 
+/// Which store a batch failed in.
 pub enum Failure {
-    /// The batch can be queued.
+    /// The batch can still be queued in the spool.
     Redis(Error),
+    /// The batch is not durable, so its requests fail.
     Spool(Error),
 }
 
+/// The state of one batch on its way to its answer.
 pub struct Commit<'a> {
     ledger: &'a Ledger,
     queue: &'a WriteQueue,
     batch: &'a mut Batch,
     zone: Zone,
+    /// The guard of [`WriteQueue::writing`], which is let go only to wait for replays.
     writing: Option<MutexGuard<'a, ()>>,
     /// The last frame, or why there is none.
     last_frame: Option<Result<Appended>>,
@@ -59,12 +62,14 @@ impl<'a> Commit<'a> {
         Self { ledger, queue, batch, zone, writing, last_frame: None, is_logged: false, may_be_applied: false }
     }
 
+    /// Appends the batch to the spool and sends it to Redis, again and again until Redis takes it or a store fails.
     pub async fn send_to_redis(&mut self) -> Result<Outcome, Failure> {
         self.ledger.prepare(self.batch);
         let deadline = Instant::now() + RETRY_WINDOW;
         loop {
             let (lineage, fence) = (*self.queue.lineage.lock(), self.queue.fence.load(Ordering::Relaxed));
-            // The frame is written before Redis hears of the batch, so a kill leaves nothing in Redis alone.
+            // The frame is written before Redis hears of the batch, so a kill leaves nothing in Redis alone. Its fence
+            // is one above the last known fence, since only a later removal may apply to this batch.
             self.append(EntryHeader::now(fence + 1, Some(lineage)));
             if let Some(Err(error)) = &self.last_frame {
                 // Without the spool, only a save to Postgres can make the batch durable.
@@ -97,8 +102,8 @@ impl<'a> Commit<'a> {
         }
     }
 
-    /// Queues the batch in the spool, for a replay to count. It keeps its mark, since Redis may have applied it after
-    /// all.
+    /// Queues the batch in the spool, for a replay to count. The batch keeps its mark, since Redis may have applied it
+    /// after all.
     pub async fn queue_in_spool(&mut self) -> Result<Outcome> {
         let (ledger, site) = (self.ledger, self.batch.site);
         let add_backlog = async {
@@ -160,6 +165,8 @@ impl<'a> Commit<'a> {
         Ok(marks::recorded(&mut self.ledger.postgres.snapshot().await?, site, [mark]).await?.covers(mark))
     }
 
+    /// Recovers the closed site. `retirement` is what Redis said of the site, and is believed only if the recovery
+    /// fails.
     async fn recover(&self, retirement: Option<Retirement>, deadline: Instant) -> Result<Recovered, Failure> {
         if let Err(away) = self.ledger.postgres.check() {
             return retirement.map(Recovered::Retired).ok_or(Failure::Redis(away));
@@ -172,8 +179,8 @@ impl<'a> Commit<'a> {
         recovered.or_else(|error| retirement.map(Recovered::Retired).ok_or(Failure::Redis(error)))
     }
 
-    /// Moves the writer to the site's new lineage, under a new id: with the old id, its next mark would also cover the
-    /// batches that wait for their replay. Gives `true` if the batch has already counted in the old lineage.
+    /// Moves the writer to the site's new lineage, under a new writer id. With the old id, the next mark would also
+    /// cover the batches that wait for their replay. Gives `true` if the batch has already counted in the old lineage.
     async fn enter_lineage(&mut self, lineage: Uuid, deadline: Instant) -> Result<bool, Failure> {
         let had_lineage = !self.queue.lineage.lock().is_nil();
         let was_sent = self.may_be_applied && had_lineage;

@@ -1,5 +1,5 @@
-//! Each site has a writer, which turns its queue into batches. This is group commit with no timer: the next batch
-//! forms while this one is in flight.
+//! Each site has a writer on each replica, which turns the site's queue into batches. This is group commit with no
+//! timer: the next batch forms while this one is in flight.
 //!
 //! A writer runs only while its queue has events, so an idle site costs no task, and a site on a failed shard holds up no other.
 
@@ -31,13 +31,14 @@ const ENOUGH_BEACONS: usize = 8;
 const PROBE_INTERVAL: Duration = Duration::from_millis(200);
 
 impl Ledger {
-    /// Queues the events of one beacon at once. The future resolves when they are synced to the spool and, unless Redis
-    /// is away, in Redis.
+    /// Adds the events of one request to the site's queue, even before the future is polled. The future resolves when
+    /// the events are synced to the spool and, unless Redis is away, in Redis.
     pub fn write(self: &Arc<Self>, site: SiteRef, events: Vec<Event>) -> impl Future<Output = Result<Receipt>> + use<> {
         self.submit(site, events, RequestKind::Beacon)
     }
 
-    /// Like [`write`](Self::write), for a part of a batch request, which should weigh no more than [`BATCH_WEIGHT`].
+    /// Like [`write`](Self::write), for a part of a batch request, which should weigh no more than
+    /// [`BATCH_WEIGHT`](super::BATCH_WEIGHT).
     pub fn write_bulk(
         self: &Arc<Self>,
         site: SiteRef,
@@ -65,6 +66,7 @@ impl Ledger {
         }
     }
 
+    /// Whether Redis has failed the site, so that its batches go to the spool alone.
     pub fn is_spooling(&self, site: SiteId) -> bool {
         self.queues.read().get(&site).is_some_and(|queue| queue.is_spooling.load(Ordering::Relaxed))
     }
@@ -73,7 +75,7 @@ impl Ledger {
         self.queues.read().values().any(|queue| queue.is_spooling.load(Ordering::Relaxed))
     }
 
-    /// Ends the other sites' queues, once they have answered what they hold.
+    /// Ends the queues of the sites that `keep` rejects, once their events are answered.
     pub fn retain_queues(&self, keep: impl Fn(SiteId) -> bool) {
         for (_, queue) in self.queues.write().extract_if(|site, _| !keep(*site)) {
             queue.is_closed.store(true, Ordering::Relaxed);
@@ -81,6 +83,7 @@ impl Ledger {
         }
     }
 
+    /// Ends every queue, and waits for the ledger's tasks.
     pub async fn drain(&self) {
         self.retain_queues(|_| false);
         self.tasks.close();
@@ -101,12 +104,12 @@ struct Writer {
     /// The mark of the next batch.
     mark: Mark,
     queue: Arc<WriteQueue>,
-    /// While it is spooling, resolves once Redis takes writes again.
+    /// Set while the writer is spooling. It resolves once Redis takes writes again.
     probe: Option<BoxFuture<'static, ()>>,
 }
 
 impl Writer {
-    /// Writes until the queue is empty.
+    /// Writes until the queue is empty, and starts again after a panic.
     async fn serve(ledger: Arc<Ledger>, site: SiteId, queue: Arc<WriteQueue>, mut mark: Mark) {
         loop {
             let writer = Self { ledger: ledger.clone(), site, mark, queue: queue.clone(), probe: None };
@@ -156,6 +159,7 @@ impl Writer {
         self.queue.is_spooling.store(false, Ordering::Relaxed);
     }
 
+    /// Makes one batch of the submissions, stores it, and answers each submission.
     async fn commit(&mut self, mut submissions: Vec<Submission>) {
         let sizes: Vec<usize> = submissions.iter().map(|submission| submission.events.len()).collect();
         let (zone, received) = (submissions[0].zone, self.ledger.clock.seconds());
@@ -201,6 +205,7 @@ impl Writer {
         }
     }
 
+    /// Sends the batch to Redis, or queues it in the spool if Redis fails or has failed. Then chooses the next mark.
     async fn store(&mut self, batch: &mut Batch, zone: Zone) -> Result<Outcome> {
         let mut commit = Commit::begin(&self.ledger, &self.queue, batch, zone).await;
         let mut has_failed = false;
