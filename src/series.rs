@@ -1,5 +1,7 @@
 //! Every series that features count into. They are listed in one place because their ids are stored: none may
 //! change or be used twice. The id 4 is the ledger's own [`Series::INTAKE`].
+//!
+//! Ids from 10 on belong to top lists and counters, so any other series needs a free id below 10.
 
 use crate::ledger::{Series, Shape};
 use crate::record::Dimension;

@@ -38,6 +38,7 @@ pub struct PageFields<'a> {
     /// The page, as a full URL or a path. Defaults to the Referer, else to `/`.
     #[schema(example = "/hello")]
     pub url: Option<&'a str>,
+    /// The URL that the visitor came from.
     referrer: Option<&'a str>,
     /// Properties, which are kept in detail: up to 30 names of 300 bytes, with text, number or boolean values of 2,000
     /// bytes. All are kept as text, and a null or blank one is left out. In a form or a query, give the object as JSON,

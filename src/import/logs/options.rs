@@ -31,7 +31,7 @@ pub struct Options {
     pub all: bool,
     /// Take a line with no user agent for a person's, as in Traefik's default log
     ///
-    /// Without this option, a log with no user agent at all is refused if it is Traefik's or has three pages or more.
+    /// Without this option, a log whose user agents are all empty is refused if it is Traefik's or has three pages or more.
     /// So is a log of Traefik that has three clients and three pages before its first user agent.
     #[arg(long)]
     pub(super) allow_no_agent: bool,
