@@ -1,4 +1,4 @@
-//! The one error that routes, jobs and the ledger share.
+//! The error type that routes, jobs and the ledger share.
 
 mod answer;
 mod unknown;

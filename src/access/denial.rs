@@ -3,7 +3,7 @@
 use crate::catalog::keys::Scope;
 use crate::error::{Code, Error};
 
-/// Holds no message, so a check that only asks yes or no allocates nothing.
+/// A denial holds no message, so a check that only asks yes or no allocates nothing.
 #[derive(Debug, PartialEq)]
 pub enum Denial<'a> {
     KeyRequired(Scope),

@@ -1,7 +1,7 @@
 //! Who may do what.
 //!
 //! [`authorize`] makes every such decision. No other module reads a key's scope, or a site's settings `public`,
-//! `require_key`, `open_totals`, `busuanzi` and `popular`, to decide one.
+//! `require_key`, `open_totals`, `busuanzi` and `popular`, to decide on access.
 
 mod denial;
 mod policy;

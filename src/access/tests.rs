@@ -1,3 +1,5 @@
+//! The rules of access, as a table of principals, actions and resources.
+
 use std::sync::Arc;
 
 use serde_json::{Value, json};

@@ -1,4 +1,4 @@
-//! Routes for administering sites, keys and jobs.
+//! Routes for administering sites, keys and jobs, and for finding out why an event did not count.
 
 pub mod address;
 pub mod intake;

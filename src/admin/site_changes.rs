@@ -23,7 +23,7 @@ pub async fn put_site(core: &Core, name: &str, changes: Map<String, Value>, is_c
     }
     let now = confirmed_time(&mut change.edit.transaction, &core.clock).await?.timestamp();
     let settings = change.commit(core).await?;
-    expire_under_both(core, &site, &settings, now).await;
+    expire_by_shorter_retention(core, &site, &settings, now).await;
     Ok(settings)
 }
 
@@ -54,7 +54,7 @@ async fn refuse_to_delete_detail(
 
 /// Deletes the detail that either the old or the new setting expires, so that raising `detail_days` brings no expired
 /// rows back.
-async fn expire_under_both(core: &Core, site: &Site, settings: &Settings, now: i64) {
+async fn expire_by_shorter_retention(core: &Core, site: &Site, settings: &Settings, now: i64) {
     let both = site.settings.first_detail_date(now).zip(settings.first_detail_date(now));
     let first_kept = both.map(|(old, new)| old.max(new));
     // Rows in Postgres are deleted even if this save fails because Redis is down.

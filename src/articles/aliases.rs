@@ -9,7 +9,7 @@ use sqlx::PgConnection;
 use crate::error::Result;
 use crate::ledger::SiteId;
 
-/// Maps each alias among some names to its article.
+/// Maps aliases to their articles. It holds only the names that were looked up.
 pub struct Aliases(pub HashMap<String, String>);
 
 /// An article with all of its names.

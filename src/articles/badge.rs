@@ -68,7 +68,7 @@ pub async fn get_badge(call: Call) -> Result<Response> {
     Ok((status_code(status), [("hitmeter-status", status.name())], image(totals.map(figure))).into_response())
 }
 
-/// Other services' badges take a number as `count`. Any number but 1 is accepted and counts nothing.
+/// Other services' badges take a number as `count`. So every number is accepted, but only 1 counts a view.
 pub fn wants_count(query: &Form) -> Result<bool> {
     match query.read::<BadgeParameters>()?.count.map(str::to_ascii_lowercase).as_deref() {
         Some("true" | "1") => Ok(true),

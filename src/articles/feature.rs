@@ -57,7 +57,7 @@ impl Feature for ArticlesFeature {
 
     async fn before_replay(&self, transaction: &mut Transaction, site: SiteId, entries: &mut [Entry]) -> Result<()> {
         leave_out_deleted(transaction, site, entries).await?;
-        decide_caps(transaction, site, entries).await
+        keep_caps_of_new_articles(transaction, site, entries).await
     }
 
     async fn save_series(
@@ -107,7 +107,7 @@ impl Feature for ArticlesFeature {
 
 /// A queued view carries the cap on new articles in case its article is new. This asks Postgres, and keeps the cap only
 /// where the article really is new.
-async fn decide_caps(transaction: &mut Transaction, site: SiteId, entries: &mut [Entry]) -> Result<()> {
+async fn keep_caps_of_new_articles(transaction: &mut Transaction, site: SiteId, entries: &mut [Entry]) -> Result<()> {
     let queued = entries.iter_mut().filter(|entry| entry.header.is_queued()).flat_map(|entry| &mut entry.batch.events);
     let views: Vec<&mut Event> =
         queued.filter(|event| event.cap.is_some() && event.key_in(series::ARTICLES).is_some()).collect();

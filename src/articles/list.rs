@@ -18,7 +18,7 @@ const CSV_CHUNK_ROWS: usize = 5000;
 /// Another replica may have dated a change with a clock that is up to this far behind.
 const CLOCK_SLACK_SECONDS: i64 = 60;
 /// The prefix keeps an id made of hex digits, such as 1234, from being mistaken for a cursor.
-const CURSOR_START: &str = "after-";
+const CURSOR_PREFIX: &str = "after-";
 
 pub fn list_routes() -> Routes {
     Routes::new().routes(routes!(list_articles))
@@ -90,11 +90,11 @@ async fn list_articles(call: Call) -> Result<Response> {
 }
 
 fn cursor_of(id: &str) -> String {
-    format!("{CURSOR_START}{}", hex::encode(id))
+    format!("{CURSOR_PREFIX}{}", hex::encode(id))
 }
 
 fn id_of(cursor: &str) -> Result<String> {
-    let bytes = cursor.strip_prefix(CURSOR_START).and_then(|digits| hex::decode(digits).ok());
+    let bytes = cursor.strip_prefix(CURSOR_PREFIX).and_then(|digits| hex::decode(digits).ok());
     let id = bytes.and_then(|bytes| String::from_utf8(bytes).ok()).filter(|id| !id.contains('\0'));
     id.ok_or_else(paging::unknown_cursor)
 }

@@ -88,17 +88,18 @@ pub async fn most_read(
         return Ok(cached.articles);
     }
     ledger.postgres.check()?;
-    let asked = ledger.clock.stopwatch();
+    let waiting = ledger.clock.stopwatch();
     let _renewal = slot.renewal.lock().await;
     // A ranking that was computed during the wait is used, however long the computation took.
     let made_meanwhile = slot.ranking.lock().clone();
-    match made_meanwhile.filter(|ranking| ranking.age.seconds() - asked.seconds() < MAX_AGE_SECONDS - 1) {
+    match made_meanwhile.filter(|ranking| ranking.age.seconds() - waiting.seconds() < MAX_AGE_SECONDS - 1) {
         Some(ranking) => Ok(ranking.articles),
-        // Boxed, or every request's future would be as large as this rare one's.
+        // Boxed, so that this rare path does not enlarge the future of every request.
         None => Box::pin(rank(ledger, &slot, site, caller, days)).await,
     }
 }
 
+/// Computes a ranking, and stores it in `slot`.
 async fn rank(ledger: &Ledger, slot: &Slot, site: SiteRef, caller: Caller, days: u32) -> Result<Arc<[PopularArticle]>> {
     let (age, now) = (ledger.clock.stopwatch(), ledger.clock.seconds());
     let first_date = date_of(now, site.zone) - Days::new((days - 1).into());

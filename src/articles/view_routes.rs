@@ -96,7 +96,7 @@ pub async fn post_view(call: Call) -> Result<Response> {
 #[utoipa::path(get, path = "/view/{*article_id}", tag = "Articles", params(("article_id" = String, Path), SiteParameter),
     responses((status = 200, description = "Zeros for an unseen id", body = Article)))]
 pub async fn get_view(call: Call) -> Result<Response> {
-    Ok(Json(&read(&call, [&*call.path_parameter()]).await?[0]).into_response())
+    Ok(Json(&read_totals(&call, [&*call.path_parameter()]).await?[0]).into_response())
 }
 
 /// The totals of up to 200 articles
@@ -109,7 +109,7 @@ async fn get_views(call: Call) -> Result<Response> {
     match ids.len() {
         0 => Err(Error::field("id", "is missing: give it once for each article")),
         _ if ids.contains(&"") => Err(Error::field("id", "is empty")),
-        1..=MAX_IDS => Ok(Json(ArticleList { articles: read(&call, ids).await? }).into_response()),
+        1..=MAX_IDS => Ok(Json(ArticleList { articles: read_totals(&call, ids).await? }).into_response()),
         _ => Err(Code::InvalidField.because(format!("`id` is given {} times; the limit is {MAX_IDS}", ids.len()))),
     }
 }
@@ -133,7 +133,7 @@ async fn post_views(call: Call) -> Result<BatchAnswer> {
     intake.accept_batch(Items::split(&upload.bytes)?.into_vec()).await
 }
 
-async fn read<'a>(call: &Call, ids: impl IntoIterator<Item = &'a str>) -> Result<Vec<Article<'a>>> {
+async fn read_totals<'a>(call: &Call, ids: impl IntoIterator<Item = &'a str>) -> Result<Vec<Article<'a>>> {
     let ids = ids.into_iter().map(article_id).collect::<Result<Vec<_>>>()?;
     let site = call.site(&call.query(), Action::ReadArticleTotals).await?;
     let articles: Vec<&str> = ids.iter().map(AsRef::as_ref).collect();

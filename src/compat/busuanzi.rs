@@ -40,6 +40,7 @@ struct BusuanziParameters<'a> {
 }
 
 impl BusuanziParameters<'_> {
+    /// What the page's tracker has counted on `site`, so that this call must not count it again.
     fn tracked_on(&self, site: &Site) -> Option<Tracked> {
         self.tracked.filter(|_| self.tracked_site.is_none_or(|name| name == site.name))
     }
@@ -87,13 +88,13 @@ pub async fn busuanzi(call: Call) -> Result<Response> {
     };
     refuse_conflict(status)?;
     // The call has been counted, so if a store is down, only the numbers in the answer are missing.
-    let mut visits = None;
+    let mut lifetime = None;
     if status != Status::Queued && app.ledger.check_postgres().is_ok() {
-        visits = read_lifetime(&app.ledger, site.reference()).await.ok();
+        lifetime = read_lifetime(&app.ledger, site.reference()).await.ok();
     }
     let base = site.settings.base;
-    let site_uv = json!(visits.map(|visits| visits.uv + base.uv as i64));
-    let site_pv = json!(visits.map(|visits| visits.pv + base.pv as i64));
+    let site_uv = json!(lifetime.map(|lifetime| lifetime.uv + base.uv as i64));
+    let site_pv = json!(lifetime.map(|lifetime| lifetime.pv + base.pv as i64));
     let page_pv = json!(totals.map(|totals| totals.pv));
     // Some callers cut the body at fixed offsets, so its order and spacing are fixed.
     let numbers = format!(r#"{{"site_uv":{site_uv},"page_pv":{page_pv},"version":2.4,"site_pv":{site_pv}}}"#);

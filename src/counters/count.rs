@@ -30,6 +30,7 @@ body_schema!(CountFields: RecordFields, SiteParameter);
 
 /// A count whose values have been validated.
 pub(super) struct Count {
+    /// The label values, encoded as [`labels`] describes.
     pub key: String,
     pub amount: i64,
     pub at: Option<i64>,
@@ -115,7 +116,7 @@ impl Count {
         let record = CountRecord::read(form, &counter.labels)?;
         refuse_rest(call, form, &counter.labels.iter().map(String::as_str).collect::<Vec<_>>())?;
         Ok(Self {
-            at: record.time.as_ref().map(|time| instant(time, site)).transpose()?,
+            at: record.time.as_ref().map(|time| parse_count_time(time, site)).transpose()?,
             amount: record.amount()?.unwrap_or(1),
             key: key_of(&record)?,
             id: record.id.map(|id| id.text.into_owned()),
@@ -148,7 +149,7 @@ impl Count {
 }
 
 /// Accepts the API's time formats, and spreadsheet formats that are not ambiguous.
-fn instant(time: &FieldValue, site: &Site) -> Result<i64> {
+fn parse_count_time(time: &FieldValue, site: &Site) -> Result<i64> {
     let parsed = parse_time(&time.text, site.zone()).or_else(|cause| match read_time(time.text.trim(), None) {
         Ok(normalized) => parse_time(&normalized, site.zone()),
         Err(TimeError::Ambiguous(_)) => Err("may have the day or the month first: write it as 2026-03-08"),

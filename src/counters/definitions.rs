@@ -55,17 +55,17 @@ pub async fn put_counter(
     Ok(counter)
 }
 
-/// Fails if there are counts in windows that `old` keeps and `new` does not. What `old` keeps is judged at
-/// `confirmed_time`, which is as far as `archive` can have gone.
+/// Fails if there are counts in windows that `old` keeps and `new` does not. The retention of `old` is measured from
+/// `confirmed_time`, because `archive` cannot have worked with a later time.
 async fn refuse_losses(core: &Core, site: &Site, old: &Counter, new: &Counter, confirmed_time: i64) -> Result<()> {
     let (zone, series, mut losses) = (site.zone(), old.series(), Vec::new());
-    for (level, ((step, kept), (_, to_keep))) in old.ladder.iter().zip(&new.ladder).enumerate() {
-        if to_keep.days.is_none_or(|days| kept.days.is_some_and(|before| days >= before)) {
+    for (level, ((step, old_keep), (_, new_keep))) in old.ladder.iter().zip(&new.ladder).enumerate() {
+        if new_keep.days.is_none_or(|days| old_keep.days.is_some_and(|before| days >= before)) {
             continue;
         }
         let range = Range {
-            from: kept.horizon(*step, zone, confirmed_time),
-            to: to_keep.horizon(*step, zone, core.clock.seconds()),
+            from: old_keep.horizon(*step, zone, confirmed_time),
+            to: new_keep.horizon(*step, zone, core.clock.seconds()),
         };
         let selection = WindowSelection::of_all(series, old.steps().take(level + 1).collect(), range);
         let mut snapshot = core.ledger.snapshot(site.reference(), Caller::Keyed, &[(series, range)]).await?;

@@ -1,6 +1,7 @@
-//! Labels as one key. Each value ends in U+0001; within a value, U+0001 and U+0002 are written as
-//! U+0002 followed by U+0002 or U+0003. Keys therefore sort as their labels do, those that share
-//! their first labels lie together, and SQL can take a key apart with `split_part`.
+//! Encodes a count's label values as the key of a tally.
+//!
+//! Each value ends in U+0001. Within a value, U+0001 is written as U+0002 U+0002, and U+0002 as U+0002 U+0003. So keys
+//! sort as their labels do, keys with the same first labels are adjacent, and SQL can split a key with `split_part`.
 
 use std::borrow::Cow;
 

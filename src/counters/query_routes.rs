@@ -1,4 +1,4 @@
-//! Reading counters.
+//! The route that reads a counter, as pages of JSON or as CSV.
 
 use axum::Json;
 use axum::response::{IntoResponse, Response};
@@ -99,13 +99,13 @@ async fn counter_stats(call: Call) -> Result<Response> {
     let after = cursor.map(row_of).transpose()?;
     let offset = offset.map_or(0, |offset| offset.0);
     let has_total_rows = parameters.read::<ListParameters>()?.total_rows;
-    let of_pages = [
+    let paging_parameters = [
         ("cursor", after.is_some()),
         ("offset", offset > 0),
         ("limit", limit.is_some()),
         ("total_rows", has_total_rows),
     ];
-    if let Some((field, _)) = of_pages.iter().find(|(_, is_given)| *is_given && format == Format::Csv) {
+    if let Some((field, _)) = paging_parameters.iter().find(|(_, is_given)| *is_given && format == Format::Csv) {
         return Err(paging::not_with_csv(field));
     }
     let mut snapshot =

@@ -20,7 +20,7 @@ pub struct PublicError {
 
 impl From<Error> for PublicError {
     fn from(Error { code, message, .. }: Error) -> Self {
-        let plain = match code {
+        let public = match code {
             Code::Internal => "internal error; the server's log has the cause",
             Code::RedisUnavailable => "Redis is unavailable; try again",
             Code::PostgresUnavailable => "Postgres is unavailable; try again",
@@ -29,10 +29,10 @@ impl From<Error> for PublicError {
             _ => return Self { code, message },
         };
         // An internal error is logged where it is made.
-        if code != Code::Internal && plain != message && should_log(&message) {
+        if code != Code::Internal && public != message && should_log(&message) {
             tracing::warn!(cause = message, "a request was refused");
         }
-        Self { code, message: plain.to_owned() }
+        Self { code, message: public.to_owned() }
     }
 }
 

@@ -27,6 +27,7 @@ impl FromRequest<Arc<App>> for Call {
 }
 
 impl Call {
+    /// Authenticates the caller, applies the rate limits, and refuses parameters that the route does not take.
     pub async fn admit(&mut self) -> Result<()> {
         self.principal = self.app.gate.admit(&self.app, self.client, &self.headers).await?;
         let is_always_strict = STRICT_WITHOUT_KEY.iter().any(|start| self.template().starts_with(start));
@@ -35,7 +36,7 @@ impl Call {
         }
         let method = if self.method == Method::HEAD { &Method::GET } else { &self.method };
         match self.app.route_parameters.find(method, self.template()) {
-            // Boxed, or every beacon's future would be as large as this one.
+            // Boxed, so that this check does not enlarge the future of every beacon.
             Some(route) => Box::pin(self.check_parameters(route)).await,
             None if is_always_strict => Err(Error::internal(format!("{method} {} has no definition", self.template()))),
             None => Ok(()),

@@ -32,6 +32,7 @@ pub struct App {
     pub batches: FairSemaphore,
     large_requests: FairSemaphore,
     pub read_timeout: Duration,
+    /// How long the retry id of an event with a write key is remembered.
     pub retry_seconds: i64,
 }
 

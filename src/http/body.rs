@@ -28,14 +28,14 @@ pub struct Upload {
 }
 
 impl Call {
-    /// Whether the body is known to be no longer than this.
+    /// Whether the body is known to be at most `bytes` long.
     pub fn body_fits(&self, bytes: usize) -> bool {
         self.body.lock().size_hint().upper().is_some_and(|length| length <= bytes as u64)
     }
 
     /// The body of one event. A multipart form is converted to a URL-encoded form.
     pub async fn event_body(&self) -> Result<Bytes> {
-        self.as_plain_form(self.body().await?).await
+        self.convert_multipart(self.body().await?).await
     }
 
     /// Takes a permit only once the body has grown large, so an upload that stalls early blocks nobody.
@@ -50,7 +50,7 @@ impl Call {
             bytes.reserve_exact(body.size_hint().lower() as usize);
             self.read_past(BATCH_BYTES, &mut body, &mut bytes).await?;
         }
-        Ok(Upload { bytes: self.as_plain_form(finish_body(BATCH_BYTES, bytes)?).await?, _permit: permit })
+        Ok(Upload { bytes: self.convert_multipart(finish_body(BATCH_BYTES, bytes)?).await?, _permit: permit })
     }
 
     /// Reads a body of JSON settings. Returns the `site` that the body or the query names, and the other members. An
@@ -110,7 +110,8 @@ impl Call {
         timeout(deadline, read).await.map_err(too_slow)?
     }
 
-    async fn as_plain_form(&self, body: Bytes) -> Result<Bytes> {
+    /// Converts a multipart form to a URL-encoded form. Any other body is returned unchanged.
+    async fn convert_multipart(&self, body: Bytes) -> Result<Bytes> {
         let content_type = body.starts_with(b"--").then(|| self.header(header::CONTENT_TYPE)).flatten();
         let Some(boundary) = content_type.and_then(|text| multer::parse_boundary(text).ok()) else { return Ok(body) };
         let malformed = |error| Code::InvalidBody.because(format!("the multipart form is malformed: {error}"));
@@ -123,7 +124,7 @@ impl Call {
             }
             Ok::<_, multer::Error>(pairs.join("&").into())
         };
-        // Boxed, or every request's future would be as large as this rare one's.
+        // Boxed, so that this rare path does not enlarge the future of every request.
         Box::pin(read).await.map_err(malformed)
     }
 }

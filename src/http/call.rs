@@ -18,6 +18,7 @@ use crate::fair_semaphore::Caller;
 
 pub struct Call {
     pub app: Arc<App>,
+    /// The caller's address, after skipping trusted proxies.
     pub client: IpAddr,
     pub principal: Principal,
     pub method: Method,

@@ -38,16 +38,16 @@ impl Format {
         Ok(query.read::<FormatParameter>()?.format.unwrap_or(Self::Json))
     }
 
-    /// Answers with `whole` as JSON, or with `header` and `rows` as the CSV file `name`.
+    /// Answers with `json` as JSON, or with `header` and `rows` as the CSV file `name`.
     pub fn answer<'a>(
         self,
-        whole: &impl Serialize,
+        json: &impl Serialize,
         name: &str,
         header: impl IntoIterator<Item = &'a str>,
         rows: impl IntoIterator<Item = impl IntoIterator<Item = String>>,
     ) -> Result<Response> {
         if self == Self::Json {
-            return Ok(Json(whole).into_response());
+            return Ok(Json(json).into_response());
         }
         let header = encode([header.into_iter().map(str::to_owned)])?;
         Ok(download(name, [header, encode(rows)?].concat().into()))
@@ -65,7 +65,7 @@ pub fn download(name: &str, body: Body) -> Response {
         .into_response()
 }
 
-/// Receives the chunks of a download. `None` marks the end.
+/// Passes the chunks of a download to its response. In the channel, `None` marks the end.
 #[derive(Clone)]
 pub struct Sink(mpsc::Sender<Result<Option<Vec<u8>>>>);
 
@@ -104,11 +104,12 @@ fn cut_short() -> Error {
     Code::RequestTimeout.because("the download was cut short")
 }
 
+/// Encodes rows as CSV, with every cell passed through [`as_text`].
 pub fn encode(rows: impl IntoIterator<Item = impl IntoIterator<Item = String>>) -> Result<Vec<u8>> {
     encode_as_given(rows.into_iter().map(|row| row.into_iter().map(as_text)))
 }
 
-/// For rows whose text has been through [`as_text`].
+/// Like [`encode`], but the caller has already passed users' text through [`as_text`].
 pub fn encode_as_given(rows: impl IntoIterator<Item = impl IntoIterator<Item = String>>) -> Result<Vec<u8>> {
     let mut writer = csv::Writer::from_writer(Vec::new());
     for row in rows {

@@ -11,7 +11,7 @@ use crate::error::{Code, Error, Result};
 const MAX_ITEMS: usize = 10_000;
 
 pub enum Items<'a> {
-    /// Not a list: one JSON object, which may span several lines, or a form.
+    /// A body that is not a list: one JSON object, which may span several lines, or a form.
     One(&'a [u8]),
     Many(Vec<&'a [u8]>),
 }

@@ -1,6 +1,6 @@
 //! The query parameters that each route takes.
 //!
-//! They are read from the OpenAPI document, so every route is checked, and against what its documentation says.
+//! They are read from the OpenAPI document, so each route accepts exactly the parameters that it documents.
 
 use axum::http::Method;
 use foldhash::HashMap;
@@ -20,7 +20,7 @@ pub struct RouteParameters(HashMap<String, Vec<Route>>);
 
 pub(super) struct Route {
     method: Method,
-    /// What the route does, going by the keys that its OpenAPI operation lists.
+    /// The permission that the route needs, inferred from the key scopes in its OpenAPI operation.
     pub action: Option<Action>,
     pub has_body: bool,
     parameters: Vec<Parameter>,
@@ -60,8 +60,8 @@ impl Route {
             name: parameter["name"].as_str().unwrap_or_default().to_owned(),
             is_list: parameter["explode"] == true || parameter["schema"]["type"] == "array",
         });
-        let key_is_optional = list("security").any(|way| way["key"].is_null());
-        let action = match list("security").find_map(|way| way["key"][0].as_str()) {
+        let key_is_optional = list("security").any(|requirement| requirement["key"].is_null());
+        let action = match list("security").find_map(|requirement| requirement["key"][0].as_str()) {
             Some("read") if key_is_optional => Some(Action::ReadStats),
             Some("read") => Some(Action::ReadCounts),
             Some("write") => Some(Action::Write),
@@ -76,6 +76,7 @@ impl Route {
         self.parameter("ignore").is_some()
     }
 
+    /// Only a purge deletes a range of days.
     pub fn is_purge(&self) -> bool {
         self.method == Method::DELETE && self.parameter("from").is_some()
     }

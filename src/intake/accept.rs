@@ -92,15 +92,15 @@ where
 {
     /// Reads the request's single event. A malformed event is an error, and is counted as `rejected`.
     pub async fn read_one(&self, body: &[u8]) -> Result<(Arc<Site>, Event)> {
-        let (form, readable) = match Form::from_body(body) {
+        let (form, validity) = match Form::from_body(body) {
             Ok(form) => (form.or(self.call.query()), Ok(())),
             Err(error) => (self.call.query(), Err(error)),
         };
         let ignored = WriteParameters::ignored(self.call, &form)?;
         let form = form.without(&ignored);
-        let readable = readable.and_then(|()| if self.call.is_strict() { form.refuse_overridden() } else { Ok(()) });
+        let validity = validity.and_then(|()| if self.call.is_strict() { form.refuse_overridden() } else { Ok(()) });
         let site = self.call.app.with_todays_key(self.call.site(&form, self.action).await?).await;
-        let event = self.read_for(&site, readable.map(|()| &form)).await?;
+        let event = self.read_for(&site, validity.map(|()| &form)).await?;
         Ok((site, event))
     }
 

@@ -48,7 +48,7 @@ pub struct Arrival {
     pub at: i64,
     pub at_millis: i64,
     pub now: i64,
-    has_own_time: bool,
+    states_time: bool,
     caller: Caller,
     retry_id: Option<RetryId>,
     channel: Channel,
@@ -63,11 +63,11 @@ impl Arrival {
 
     /// An event that gives no time happened now.
     pub fn new(call: &Call, channel: Channel, at_millis: Option<i64>, id: Option<&str>) -> Result<Self> {
-        let (arrived, has_own_time) = (call.app.clock.now(), at_millis.is_some());
+        let (arrived, states_time) = (call.app.clock.now(), at_millis.is_some());
         let at_millis = at_millis.unwrap_or(arrived.timestamp_millis());
         let (at, now) = (at_millis.div_euclid(1000), arrived.timestamp());
         let retry_id = retry_id(call, channel, id, now)?;
-        Ok(Self { at, at_millis, now, has_own_time, caller: call.caller(), retry_id, channel })
+        Ok(Self { at, at_millis, now, states_time, caller: call.caller(), retry_id, channel })
     }
 
     /// Whether the event has a retry id, from its `id` or from the request's `Idempotency-Key`.
@@ -79,7 +79,7 @@ impl Arrival {
     /// conflict.
     pub fn with_content<T: Serialize>(mut self, call: &Call, content: impl FnOnce() -> T) -> Self {
         if let Some(id) = self.retry_id.as_mut().filter(|_| call.is_strict()) {
-            let content = (self.has_own_time.then_some(self.at_millis), content());
+            let content = (self.states_time.then_some(self.at_millis), content());
             let bytes = postcard::to_stdvec(&content).expect("plain values");
             id.content = Some(call.app.installation.secret.hash(&[b"content", &bytes]));
         }
@@ -104,6 +104,7 @@ impl Arrival {
     }
 }
 
+/// What is known of the machine that a hit came from.
 #[derive(Clone, Copy, Debug)]
 pub enum Client<'a> {
     Address(IpAddr),
@@ -123,16 +124,17 @@ pub struct Sender<'a> {
     pub visitor: Option<&'a str>,
     /// The host of the page that made the request.
     pub host: Option<String>,
+    /// The reason not to count this sender, if there is any.
     pub refusal: Option<Status>,
-    has_own_address: bool,
-    has_own_agent: bool,
+    states_address: bool,
+    states_user_agent: bool,
 }
 
 impl<'a> Sender<'a> {
     /// `url_host` is the host in the event's own URL, if it has one.
     pub fn read(call: &'a Call, site: &Site, form: &'a Form, url_host: Option<&str>) -> Result<Self> {
         let SenderFields { visitor, ip, user_agent } = form.read()?;
-        let (has_own_address, has_own_agent) = (ip.is_some(), user_agent.is_some());
+        let (states_address, states_user_agent) = (ip.is_some(), user_agent.is_some());
         let address = match require_trusted(call, "ip", ip)? {
             Some(ip) => parse_address(ip).ok_or_else(|| Error::field("ip", "is not an IP address"))?,
             None => call.client,
@@ -148,7 +150,7 @@ impl<'a> Sender<'a> {
             Kind::Bot => true,
             // A tool such as curl that calls hitmeter directly means to be counted. A tool that a server reports as its
             // visitor does not.
-            Kind::Tool => has_own_agent,
+            Kind::Tool => states_user_agent,
             Kind::Person => false,
         };
         let is_own = |host: &str| settings.has_host(host);
@@ -168,13 +170,13 @@ impl<'a> Sender<'a> {
             None
         };
         let visitor = visitor.map(|visitor| text::validate("visitor", visitor, ID_BYTES)).transpose()?;
-        Ok(Self { address, user_agent, agent, visitor, host, refusal, has_own_address, has_own_agent })
+        Ok(Self { address, user_agent, agent, visitor, host, refusal, states_address, states_user_agent })
     }
 
     /// The sender's fields that the event states explicitly. Headers are left out, because a retry may come from
     /// another machine or program.
     pub fn as_given(&self) -> impl Serialize {
-        (self.visitor, self.has_own_address.then_some(self.address), self.has_own_agent.then_some(&*self.user_agent))
+        (self.visitor, self.states_address.then_some(self.address), self.states_user_agent.then_some(&*self.user_agent))
     }
 }
 

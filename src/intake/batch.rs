@@ -1,4 +1,4 @@
-//! A request with many events.
+//! Reads and writes a request with many events, and reports what became of each item.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -76,6 +76,7 @@ where
     pub async fn accept_batch(&self, items: Vec<&[u8]>) -> Result<BatchAnswer> {
         let (call, query) = (self.call, self.call.query());
         let default_site = call.app.with_todays_key(call.site(&query, self.action).await?).await;
+        // Fails the whole request if the site has no such channel, as for an unknown counter.
         (self.channel)(&default_site)?;
         let (ignored, key) = (WriteParameters::ignored(call, &query)?, idempotency_key(call)?);
         query.without(&ignored).refuse_rest(&[])?;
@@ -170,11 +171,11 @@ impl BatchAnswer {
     /// again.
     async fn with_outcomes(mut self, submitted: Vec<SubmittedRun>) -> Result<Self> {
         let malformed: HashSet<usize> = self.rejected.iter().map(|rejection| rejection.index).collect();
-        let (mut failure, mut any_taken) = (None, false);
+        let (mut failure, mut any_written) = (None, false);
         for SubmittedRun { indices, receipt } in submitted {
             match receipt.await {
                 Ok(receipt) => {
-                    any_taken |= !indices.is_empty();
+                    any_written |= !indices.is_empty();
                     for (index, status) in indices.into_iter().zip(receipt.statuses) {
                         self.note(index, status);
                     }
@@ -189,7 +190,7 @@ impl BatchAnswer {
         }
         self.rejected.sort_by_key(|rejection| rejection.index);
         match failure {
-            Some(error) if !any_taken => Err(error),
+            Some(error) if !any_written => Err(error),
             _ => Ok(self),
         }
     }

@@ -55,7 +55,7 @@ fn id_hash(call: &Call, channel: Channel, id: &str) -> [u8; 16] {
     call.app.installation.secret.wide_hash(&[scope.as_bytes(), client.as_slice().as_flattened(), id.as_bytes()])
 }
 
-/// A single event has one id, so it cannot be given two.
+/// Refuses a single event whose `id` differs from the request's `Idempotency-Key`.
 pub(super) fn refuse_two_ids(call: &Call, event: &Event) -> Result<()> {
     match (event.retry_id, idempotency_key(call)?) {
         (Some(id), Some(key)) if id.hash != id_hash(call, event.channel, &key) => {

@@ -31,12 +31,14 @@ struct OpenConnections {
     large: VecDeque<Weak<Connection>>,
 }
 
+/// A socket, and what eviction needs to know about it.
 pub struct Connection(Mutex<State>);
 
 struct State {
     stream: TcpStream,
     waits_to_read: bool,
     waits_to_write: bool,
+    /// Wakes the connection's task when the connection is evicted.
     task: Waker,
     /// When a request last began, or another `LARGE_BYTES` arrived. A slow trickle is no progress.
     last_progress: Instant,
@@ -53,6 +55,7 @@ struct State {
 enum Size {
     Small,
     Large,
+    /// Large, and already added to [`OpenConnections::large`].
     LargeAndListed,
 }
 
@@ -133,7 +136,7 @@ impl Connection {
         state.received > LARGE_BYTES
     }
 
-    /// A rejected upload may have had a wrong key, so its size counts after all.
+    /// A rejected upload may have had a wrong key, so it can make the connection large after all.
     pub fn end_request(&self, was_accepted: bool) {
         let mut state = self.0.lock();
         state.is_uploading &= was_accepted;

@@ -29,11 +29,11 @@ const HEAD_BYTES: usize = 256 << 10;
 const SHUTDOWN_GRACE: Duration = Duration::from_secs(20);
 /// How many connections over the limit may be getting a 503 at once. Any further connection is just closed.
 const MAX_REFUSALS: usize = 256;
-/// Some clients half-close as soon as they have sent a request, and still read the answer. So a report runs for at
-/// least this long, whatever its client does.
+/// Some clients half-close as soon as they have sent a request, and still read the answer. So a `/stats/` request runs
+/// for at least this long, whatever its client does.
 const HALF_CLOSE_GRACE: Duration = Duration::from_secs(1);
 
-/// How often the beacons that the rate limit has refused are added to the intake.
+/// How often the beacons that the rate limit has refused are added to the intake figures.
 const RATE_LIMITED_SAVE_PERIOD: Duration = Duration::from_secs(5);
 
 /// What all connections share.
@@ -117,7 +117,7 @@ async fn answer(
 ) -> Result<Response, Infallible> {
     let started = Instant::now();
     let is_get = request.method() == Method::GET;
-    let is_report = is_get && request.uri().path().starts_with("/stats/");
+    let is_stats = is_get && request.uri().path().starts_with("/stats/");
     let has_key = presents_key(request.headers());
     let is_large = connection.begin_request(started, has_key && request.method() == Method::POST);
     let permit = match is_large && !has_key {
@@ -127,7 +127,7 @@ async fn answer(
     let request = request.map(Body::new);
     let mut response = match &permit {
         Err(refusal) => refusal.clone().into_response(),
-        Ok(_) if is_report => Box::pin(report(service, connection, peer, request)).await,
+        Ok(_) if is_stats => Box::pin(answer_stats(service, connection, peer, request)).await,
         Ok(_) => service.dispatcher.answer(peer, request).await,
     };
     if is_get {
@@ -141,7 +141,12 @@ async fn answer(
 }
 
 /// Answers a `/stats/` request. It can take long and changes nothing, so it is cancelled when its client hangs up.
-async fn report(service: &Service, connection: &Connection, peer: SocketAddr, request: Request<Body>) -> Response {
+async fn answer_stats(
+    service: &Service,
+    connection: &Connection,
+    peer: SocketAddr,
+    request: Request<Body>,
+) -> Response {
     let hung_up = async {
         sleep(HALF_CLOSE_GRACE).await;
         connection.hung_up().await;

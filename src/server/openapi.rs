@@ -19,6 +19,7 @@ const INTRODUCTION: &str = concat!(
 #[openapi(components(schemas(ErrorAnswer)))]
 struct Shared;
 
+/// Adds the introduction, the security scheme, the examples and the error response to the routes' document.
 pub fn complete(routes: OpenApi) -> OpenApi {
     let mut document = <Shared as utoipa::OpenApi>::openapi().merge_from(routes);
     let info = InfoBuilder::new().title("hitmeter").version(env!("CARGO_PKG_VERSION"));

@@ -101,7 +101,7 @@ async fn metrics(Extension(backend): Extension<Arc<Backend>>, call: Call) -> Res
             let success = successes.iter().find(|(succeeded, _)| *succeeded == job);
             // A job that never succeeds must still have a series to alert on.
             let started_at = success.map_or(backend.installation.created_at, |(_, at)| *at);
-            // Prometheus renames `job`, which is a label of its own.
+            // Prometheus has its own label `job` and renames ours, so `task` repeats the name.
             let labels = [("job", job.name()), ("task", job.name())];
             metrics.job_last_success.get_or_create(&labels).set(started_at.timestamp());
         }

@@ -26,6 +26,7 @@ use crate::{articles, counters, explore, traffic, web};
 
 const QUERY_DEADLINE: Duration = Duration::from_secs(600);
 
+/// Sends beacons straight to their handlers, and all other requests through the router.
 pub struct Dispatcher {
     pub app: Arc<App>,
     router: Cors<Router>,
@@ -75,6 +76,7 @@ pub fn api_document() -> OpenApi {
         .into_openapi()
 }
 
+/// The routes that can answer while Postgres is down, or that handle its outage themselves.
 fn api_without_postgres() -> Routes {
     Routes::new()
         .merge(address::routes())

@@ -71,6 +71,7 @@ async fn curve_from_hours(snapshot: &mut Snapshot, range: Range) -> Result<Curve
     Ok(curve)
 }
 
+/// Whether a day in or next to the range was saved under time zone rules that gave it another start.
 async fn has_shifted_day_near(snapshot: &mut Snapshot, range: Range) -> Result<bool> {
     let zone = snapshot.site.zone;
     let with_neighbours = Range { from: range.from - 2 * DAY, to: range.to + DAY };

@@ -15,7 +15,7 @@ use crate::stores::{Transaction, confirmed_time};
 use crate::time::{Range, Step};
 
 /// How long a minute's sketch of visitors is kept.
-const RECENT_SECONDS: i64 = 900;
+const RECENT_RETENTION_SECONDS: i64 = 900;
 const OWN_SERIES: [Series; 5] = [series::TRAFFIC, series::MINUTES, series::RECENT, series::IMPORTED, series::LOGGED];
 
 /// The daily cap of a top list whose values callers choose.
@@ -61,7 +61,7 @@ impl Feature for TrafficFeature {
             Err(error) if error.code == Code::Conflict => return Ok(()),
             now => now?.timestamp(),
         };
-        tallies::delete(transaction, site.id, series::RECENT, Range { from: 0, to: now - RECENT_SECONDS })
+        tallies::delete(transaction, site.id, series::RECENT, Range { from: 0, to: now - RECENT_RETENTION_SECONDS })
             .await
             .map(drop)
     }

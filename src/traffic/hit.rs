@@ -26,7 +26,7 @@ use crate::{channel, normalize, series};
 
 /// The empty key, but at a real address: glibc's AVX-512 `memcmp` is very slow on the dangling pointer of `""`.
 const NO_KEY: &str = "-".split_at(0).0;
-/// A hit older than this is not part of "now".
+/// An older hit is left out of `series::RECENT`, which counts the visitors who are on the site now.
 const RECENT_SECONDS: i64 = 360;
 const UTM_DIMENSIONS: [Dimension; 3] = [Dimension::UtmSource, Dimension::UtmMedium, Dimension::UtmCampaign];
 /// Parameters of the URL that only detail keeps.
@@ -128,8 +128,10 @@ fn read(call: &Call, site: &Site, channel: Channel, fragment: Fragment, form: &F
     }))
 }
 
-/// Records that a caller without a key named the visitor. A sketch gives all readers the same answer, so public
-/// sketches count the sender instead of the name.
+/// Records that a caller without a key named the visitor.
+///
+/// Anybody can send any name. So where the sketches are public, they count the sender (a hash of the name and the
+/// address) instead of the name alone.
 fn named_without_key(mut event: Event, has_public_sketches: bool) -> Event {
     let mut hasher = SipHasher13::new_with_keys(event.visitor, 0);
     hasher.write(&event.address.to_le_bytes());

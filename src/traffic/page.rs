@@ -13,6 +13,7 @@ pub struct PageUrl<'a> {
     pub host: Option<Cow<'a, str>>,
     query: Query<'a>,
     path: &'a str,
+    /// The fragment, up to its own `?`. Single-page apps put their route there.
     route: &'a str,
     route_query: Query<'a>,
     fragment: Fragment,
@@ -70,6 +71,7 @@ impl<'a> PageUrl<'a> {
         !settings.ignore_pages.is_empty() && settings.ignores_page(&self.page(settings))
     }
 
+    /// The page's name: the normalized path, the parameters in `keep_params`, and the hash route if routes count.
     pub fn page(&self, settings: &Settings) -> String {
         let mut page = String::with_capacity(self.path.len() + 1);
         page.push('/');

@@ -55,8 +55,8 @@ pub async fn refresh(transaction: &mut Transaction, site: SiteRef) -> Result<()>
     for day in changed {
         let hours = Range::around(Step::Day.current_start(day, site.zone), Step::Day, site.zone);
         let mut points = estimate_hours(&tallies::select_owned(transaction, site, series::TRAFFIC, hours).await?)?;
-        // A day's point comes from the day's own tally. After a change of time zone rules, that tally covers other
-        // hours.
+        // A day's point comes from the day's own tally. After a change of time zone rules, that tally may cover
+        // different hours than `hours`.
         let row =
             tallies::select(transaction, site.id, series::TRAFFIC.at(Step::Day), Range { from: day, to: day + 1 })
                 .await?;

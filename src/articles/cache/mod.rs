@@ -57,7 +57,9 @@ pub struct Loading {
     pub unsaved: Vec<UnsavedTally>,
     article: String,
     open_generation: String,
+    /// Identifies the placeholder in Redis. Empty if there is no placeholder to complete.
     token: String,
+    /// The page views that the placeholder had already collected when the load began.
     collected: i64,
 }
 
@@ -69,6 +71,7 @@ pub struct Loaded {
     pub day: Figures,
 }
 
+/// The loads that one call of [`begin_load`] has started.
 pub struct Load {
     pub articles: Vec<Loading>,
     /// The generation, if this load opened it.
@@ -78,6 +81,7 @@ pub struct Load {
 /// One article in the reply of `begin_load.lua`.
 type BeginLoadReply = (String, i64, i64, Vec<(String, i64, i64, Vec<u8>)>);
 
+/// Gives `None` for an article whose total is not cached, or is still being loaded.
 pub async fn cached_totals(redis: SiteRedis<'_>, articles: &[&str]) -> Result<Vec<Option<Totals>>> {
     redis.run(&TOTALS, articles).await
 }
@@ -86,8 +90,9 @@ pub async fn have_unsaved_views(redis: SiteRedis<'_>, articles: &[&str]) -> Resu
     redis.run(&VIEWED, (series_name(series::ARTICLES), articles)).await
 }
 
+/// Reads the articles' unsaved tallies, and leaves placeholders that collect new views until [`finish_load`].
 pub async fn begin_load(redis: SiteRedis<'_>, articles: &[&ArticleNames], today: i64, now: i64) -> Result<Load> {
-    // No id has a NUL.
+    // NUL can separate the aliases, because no id contains it.
     let names: Vec<_> = articles.iter().map(|named| (&named.article, named.aliases.join("\0"))).collect();
     let arguments = (series_name(series::ARTICLES), today, Uuid::new_v4().simple().to_string(), now, names);
     let (open, is_new, begun): (String, bool, Vec<BeginLoadReply>) = redis.run(&BEGIN_LOAD, arguments).await?;

@@ -129,6 +129,7 @@ fn answer(outcomes: &[Option<Status>]) -> Response {
     response
 }
 
+/// A 400 in Plausible's format, and with Plausible's names for the fields.
 fn refusal(error: &Error) -> Response {
     let (field, message) = match error.field_and_cause() {
         Some(("value", cause)) => ("revenue", cause),

@@ -142,9 +142,9 @@ impl<'a> PlausibleEvent<'a> {
             return Err(Error::field("revenue", "is not counted for a page view"));
         }
         let members = revenue.members("revenue")?;
-        let of_revenue = |error| Error::field("revenue", format!("is wrong: {error}"));
-        let revenue: Revenue = members.read().map_err(of_revenue)?;
-        drop_if_invalid(call, members.refuse_rest(&[]).map_err(of_revenue))?;
+        let revenue_error = |error| Error::field("revenue", format!("is wrong: {error}"));
+        let revenue: Revenue = members.read().map_err(revenue_error)?;
+        drop_if_invalid(call, members.refuse_rest(&[]).map_err(revenue_error))?;
         amount(call, revenue.amount)?;
         let currency = property("currency", &Field::Text(revenue.currency.unwrap_or_default().into()));
         Ok(Some((revenue.amount.to_owned(), drop_if_invalid(call, currency)?.flatten())))

@@ -46,6 +46,7 @@ pub enum RepeatRule {
     Skip,
 }
 
+/// A file of counts whose parts are stored, and how the caller wants it counted.
 pub struct UploadedFile<'a> {
     pub call: &'a Call,
     pub site: &'a Site,
@@ -83,6 +84,7 @@ impl UploadedFile<'_> {
         Ok(answer)
     }
 
+    /// The second pass: adds the rows that are not repeats, and checks whether an earlier file had any of them.
     async fn add(&self, transaction: &mut FileTransaction<'_>, repeats: &mut RepeatDetector) -> Result<FileAnswer> {
         let (mut answer, mut indices, is_same_file) = (FileAnswer::default(), 0.., repeats.are_all_repeats());
         for part in 0..self.parts {
@@ -96,9 +98,10 @@ impl UploadedFile<'_> {
                         (true, true, _) | (true, _, Some(RepeatRule::Skip)) => answer.duplicate += 1,
                         (true, false, None) => answer.in_doubt += 1,
                         (true, false, Some(RepeatRule::Count)) | (false, ..) => {
-                            let (single, arrival) = (repeats.single(&count), count.arrival(self.call, self.counter)?);
+                            let (candidate, arrival) =
+                                (repeats.sample_candidate(&count), count.arrival(self.call, self.counter)?);
                             events.push(count.into_event(&arrival, self.site, self.counter));
-                            rows.push((index, single));
+                            rows.push((index, candidate));
                         }
                     }
                     Ok(())
@@ -107,9 +110,9 @@ impl UploadedFile<'_> {
             }
             transaction.add(&mut events).await?;
             let mut counted = Vec::new();
-            for ((index, single), event) in rows.into_iter().zip(events) {
+            for ((index, candidate), event) in rows.into_iter().zip(events) {
                 answer.note(index, event.status);
-                counted.extend(single.filter(|_| event.is_counted()).map(|row| (index, row)));
+                counted.extend(candidate.filter(|_| event.is_counted()).map(|row| (index, row)));
             }
             counted.iter().for_each(|(_, row)| repeats.note_counted(row));
             if answer.overlap.is_none() && self.rule != Some(RepeatRule::Count) {
@@ -121,6 +124,7 @@ impl UploadedFile<'_> {
         Ok(answer)
     }
 
+    /// Parses the rows of one part. A bad row does not fail the others.
     fn read(&self, part: &[u8]) -> Result<Vec<Result<Count>>> {
         let count = |item| {
             let form = Form::from_json(item)?;

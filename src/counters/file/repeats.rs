@@ -19,6 +19,7 @@ const SAMPLED_ROWS: usize = 4;
 pub struct RepeatDetector {
     counter: i16,
     zone: Zone,
+    /// By the start of the day. `None` holds the rows without a time.
     days: HashMap<Option<i64>, Day>,
 }
 
@@ -29,13 +30,13 @@ struct Day {
     /// How many of the day's first rows were counted before.
     repeated: u64,
     /// How many of the day's rows [`RepeatDetector::is_repeat`] has seen.
-    asked: u64,
+    checked: u64,
     /// The smallest hashes among the rows that this file counts.
     sample: BTreeSet<u128>,
 }
 
 /// A row that may be sampled. It must have a time or an id, since other rows often equal a row of another day.
-pub struct SingleRow {
+pub struct SampleCandidate {
     pub digest: String,
     day: Option<i64>,
     hash: u128,
@@ -62,6 +63,7 @@ impl RepeatDetector {
         Prefix { digest: digest(self.counter, "rows", day.sum), day: start, rows: day.rows }
     }
 
+    /// Marks rows as repeats up to each prefix whose digest is `known` from an earlier file.
     pub fn note_known(&mut self, prefixes: &[Prefix], known: &HashSet<String>) {
         for prefix in prefixes.iter().filter(|prefix| known.contains(&prefix.digest)) {
             self.days.entry(prefix.day).or_default().repeated = prefix.rows;
@@ -76,16 +78,16 @@ impl RepeatDetector {
     /// Called in the second pass for the same rows, in the same order.
     pub fn is_repeat(&mut self, count: &Count) -> bool {
         let day = self.days.entry(self.day_of(count)).or_default();
-        day.asked += 1;
-        day.asked <= day.repeated
+        day.checked += 1;
+        day.checked <= day.repeated
     }
 
-    pub fn single(&self, count: &Count) -> Option<SingleRow> {
+    pub fn sample_candidate(&self, count: &Count) -> Option<SampleCandidate> {
         let hash = (count.at.is_some() || count.id.is_some()).then(|| hash(count))?;
-        Some(SingleRow { digest: digest(self.counter, "row", hash), day: self.day_of(count), hash })
+        Some(SampleCandidate { digest: digest(self.counter, "row", hash), day: self.day_of(count), hash })
     }
 
-    pub fn note_counted(&mut self, row: &SingleRow) {
+    pub fn note_counted(&mut self, row: &SampleCandidate) {
         let sample = &mut self.days.entry(row.day).or_default().sample;
         sample.insert(row.hash);
         if sample.len() > SAMPLED_ROWS {

@@ -6,14 +6,14 @@ mod synonyms;
 
 use std::borrow::Cow;
 
+use serde::Deserialize;
+use utoipa::ToSchema;
+
 pub use self::names::Role;
 use crate::catalog::sites::Counter;
 use crate::error::{Error, Result};
 use crate::http::{Field, Form, Object, whole_number};
 use crate::ledger::MAX_COUNT;
-
-use serde::Deserialize;
-use utoipa::ToSchema;
 
 #[derive(Deserialize, ToSchema)]
 pub struct RecordFields<'a> {

@@ -15,8 +15,8 @@ pub fn reconcile<'a>(role: Role, first: FieldValue<'a>, second: FieldValue<'a>) 
     match role {
         _ if first.text == second.text => Ok(first),
         Role::Amount if whole_number(&first.text).is_some_and(|n| whole_number(&second.text) == Some(n)) => Ok(first),
-        Role::Time if is_within(&first, &second) => Ok(first),
-        Role::Time if is_within(&second, &first) => Ok(second),
+        Role::Time if agrees_with(&first, &second) => Ok(first),
+        Role::Time if agrees_with(&second, &first) => Ok(second),
         Role::Time => join_date_and_time(&first, &second)
             .or_else(|| join_date_and_time(&second, &first))
             .ok_or_else(|| disagreement(&first, &second)),
@@ -40,7 +40,7 @@ fn number(given: &FieldValue) -> Option<f64> {
 }
 
 /// Whether `other` is the same time as `time`, or just its date.
-fn is_within(time: &FieldValue, other: &FieldValue) -> bool {
+fn agrees_with(time: &FieldValue, other: &FieldValue) -> bool {
     let (Some(time), Some(other)) = (normalized(time), normalized(other)) else {
         return false;
     };

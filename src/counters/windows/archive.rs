@@ -5,7 +5,7 @@ use crate::ledger::{Ledger, Series, SiteId, SiteRef, first_bucket};
 use crate::stores::{Lock, Transaction};
 use crate::time::{Range, Retention, Step};
 
-/// The stored start of each site's last window of a counter, at a step into which `archive` rolls finer ones.
+/// For each site, the stored start of its latest window in `series`, which is a counter at one of its roll-up steps.
 pub async fn last_rolled_up(transaction: &mut Transaction, series: Series) -> Result<Vec<(SiteId, i64)>> {
     let query = sqlx::query_as(
         "SELECT id, bucket FROM sites, LATERAL (SELECT bucket FROM tallies WHERE site = sites.id AND series = $1
@@ -38,10 +38,10 @@ pub async fn archive(
 /// late events are rolled up like any others.
 async fn roll_up(ledger: &Ledger, site: SiteRef, series: Series, coarser: Step, horizon: i64) -> Result<u64> {
     let zone = site.zone;
-    let (mut rows, mut left) = (0, Range { from: 0, to: horizon }.stored_starts(series.step, zone));
+    let (mut rows, mut remaining) = (0, Range { from: 0, to: horizon }.stored_starts(series.step, zone));
     loop {
         let mut transaction = ledger.postgres.locked(Lock::Site(site.id)).await?;
-        let Some(first) = first_bucket(&mut transaction, site.id, series, left).await? else { return Ok(rows) };
+        let Some(first) = first_bucket(&mut transaction, site.id, series, remaining).await? else { return Ok(rows) };
         let from = series.step.current_start(first, zone);
         let target = Range::around(from, coarser, zone);
         // At most a day of finer windows at a time, so that saves do not wait long for the lock.
@@ -69,6 +69,6 @@ async fn roll_up(ledger: &Ledger, site: SiteRef, series: Series, coarser: Step, 
         .await?;
         transaction.commit().await?;
         rows += moved as u64;
-        left.from = end;
+        remaining.from = end;
     }
 }

@@ -15,7 +15,7 @@ use crate::time::{Range, Step};
 /// The record of an erasure. A replay uses it to drop matching counts that were in a spool at the time.
 #[derive(sqlx::FromRow)]
 struct Erasure {
-    /// The site's fence at that time.
+    /// The site's fence at the erasure. This is not a time.
     erased_at: i64,
     series: i16,
     /// A [`LabelFilter`] of hashes, because the record must not keep the erased values.

@@ -11,11 +11,11 @@ use crate::ledger::{Event, Ledger, RetryId, Revision, SiteRef, Sum, Tally, merge
 use crate::series;
 use crate::stores::Lock;
 
-/// The sum of this many of the largest counts fits a row.
+/// Few enough that their sum fits in a row, even if each has the largest allowed count.
 const EVENTS_AT_ONCE: usize = 2000;
 const LOCK_POLL_PERIOD: Duration = Duration::from_millis(200);
 
-/// Nothing counts until it is committed.
+/// The transaction that counts one file. Nothing counts until [`Self::commit`].
 pub struct FileTransaction<'a> {
     pub(super) revision: Revision<'a>,
     pub(super) site: SiteRef,
@@ -29,7 +29,7 @@ pub async fn begin_file(ledger: &Ledger, site: SiteRef, upload: Uuid) -> Result<
         tokio::time::sleep(LOCK_POLL_PERIOD).await;
     }
     let mut revision = ledger.revise(site.id).await?;
-    if SiteRef::current(&mut revision.transaction, site.id).await?.is_none_or(|now| now.zone != site.zone) {
+    if SiteRef::current(&mut revision.transaction, site.id).await?.is_none_or(|current| current.zone != site.zone) {
         return Err(Code::Conflict.because("the site has just changed, and nothing was counted: send the file again"));
     }
     Ok(FileTransaction { revision, site, upload })
@@ -38,7 +38,8 @@ pub async fn begin_file(ledger: &Ledger, site: SiteRef, upload: Uuid) -> Result<
 impl FileTransaction<'_> {
     /// Returns the `digests` that earlier files have stored.
     pub async fn known_digests(&mut self, digests: &[&str]) -> Result<HashSet<String>> {
-        // The series is a literal so that Postgres uses the partial index. LIMIT keeps this one lookup per digest.
+        // 9 is `series::FILES`, as a literal so that Postgres uses the partial index. LIMIT forces one index lookup
+        // for each digest.
         let query = sqlx::query_scalar(
             "SELECT t.key FROM unnest($2::text[]) d (digest),
              LATERAL (SELECT key FROM tallies WHERE site = $1 AND series = 9 AND key = d.digest LIMIT 1) t",

@@ -28,6 +28,7 @@ use crate::time::{Range, Step};
 
 /// SQL for a key without the random suffix that the trigger `close_tally` adds when a row's count is full.
 const ALL_LABELS: &str = "rtrim(key, '0123456789abcdef')";
+/// The SQLSTATE `numeric_value_out_of_range`.
 const OUT_OF_RANGE: &str = "22003";
 
 /// Which windows to add up, and how.
@@ -75,7 +76,7 @@ impl Statement {
 }
 
 impl WindowSelection {
-    /// One sum of all labels.
+    /// Selects all counts in the range, with no filter and no grouping.
     pub fn of_all(series: Series, steps: Vec<Step>, range: Range) -> Self {
         let filter = LabelFilter(Vec::new());
         Self { series, steps, range, starts: None, by: Vec::new(), filter, search: None, largest_first: false }
@@ -162,14 +163,14 @@ impl WindowSelection {
     /// the window that [owns](Step::current_start) it.
     fn matching(&self, snapshot: &Snapshot) -> QueryBuilder<Postgres> {
         let (series, range) = (self.series, self.range);
-        let own = format!("site = {} AND series = {}", snapshot.site.id, series.id);
+        let in_series = format!("site = {} AND series = {}", snapshot.site.id, series.id);
         let steps = &self.steps;
         let column = |pick: &dyn Fn(Step) -> i64| steps.iter().map(|step| pick(*step)).collect::<Vec<_>>();
         let zone = snapshot.site.zone;
         let mut sql = QueryBuilder::new(format!(
             "WITH RECURSIVE windows (step, max_drift, stop, bucket) AS (
                  SELECT s.step, s.max_drift, s.stop,
-                        (SELECT bucket FROM tallies WHERE {own} AND step = s.step AND bucket >= s.start
+                        (SELECT bucket FROM tallies WHERE {in_series} AND step = s.step AND bucket >= s.start
                          ORDER BY bucket LIMIT 1)
                  FROM unnest("
         ));
@@ -181,22 +182,22 @@ impl WindowSelection {
             ") s (step, max_drift, start, stop)
              UNION ALL
              SELECT step, max_drift, stop,
-                    (SELECT bucket FROM tallies WHERE {own} AND step = w.step AND bucket > w.bucket
+                    (SELECT bucket FROM tallies WHERE {in_series} AND step = w.step AND bucket > w.bucket
                      ORDER BY bucket LIMIT 1)
              FROM windows w WHERE bucket < stop
              ), parts AS (
              SELECT w.bucket + w.max_drift AS bucket, t.* FROM windows w,
-             LATERAL (SELECT key, count FROM tallies WHERE {own} AND step = w.step AND bucket = w.bucket"
+             LATERAL (SELECT key, count FROM tallies WHERE {in_series} AND step = w.step AND bucket = w.bucket"
         ));
         self.filter.push_key_range(&mut sql);
         sql.push(" OFFSET 0) t WHERE w.bucket < w.stop");
 
         let prefix = self.filter.prefix();
-        let live: Vec<_> = snapshot.unsaved(series).filter(|tally| tally.key.starts_with(&prefix)).collect();
+        let unsaved: Vec<_> = snapshot.unsaved(series).filter(|tally| tally.key.starts_with(&prefix)).collect();
         sql.push(" UNION ALL SELECT * FROM unnest(");
-        sql.push_bind(live.iter().map(|tally| tally.bucket).collect::<Vec<_>>()).push(", ");
-        sql.push_bind(live.iter().map(|tally| tally.key.as_str()).collect::<Vec<_>>()).push(", ");
-        sql.push_bind(live.iter().map(|tally| tally.count).collect::<Vec<_>>());
+        sql.push_bind(unsaved.iter().map(|tally| tally.bucket).collect::<Vec<_>>()).push(", ");
+        sql.push_bind(unsaved.iter().map(|tally| tally.key.as_str()).collect::<Vec<_>>()).push(", ");
+        sql.push_bind(unsaved.iter().map(|tally| tally.count).collect::<Vec<_>>());
         sql.push(")), matching AS (SELECT * FROM parts WHERE true");
         self.filter.push_conditions(&mut sql);
         sql.push(") ");

@@ -94,7 +94,7 @@ impl<'f> Value<'f> {
         FieldError { field: Some(self.name), cause: cause.to_string() }
     }
 
-    fn named<T>(self, outcome: Result<T, FieldError>) -> Result<T, FieldError> {
+    fn with_field_name<T>(self, outcome: Result<T, FieldError>) -> Result<T, FieldError> {
         outcome.map_err(|invalid| self.invalid(invalid.cause))
     }
 
@@ -118,15 +118,15 @@ impl<'f> Deserializer<'f> for Value<'f> {
     type Error = FieldError;
 
     fn deserialize_any<V: Visitor<'f>>(self, visitor: V) -> Result<V::Value, FieldError> {
-        self.named(visitor.visit_borrowed_str(self.text()?))
+        self.with_field_name(visitor.visit_borrowed_str(self.text()?))
     }
 
     fn deserialize_option<V: Visitor<'f>>(self, visitor: V) -> Result<V::Value, FieldError> {
-        self.named(visitor.visit_some(self))
+        self.with_field_name(visitor.visit_some(self))
     }
 
     fn deserialize_newtype_struct<V: Visitor<'f>>(self, _: &'static str, visitor: V) -> Result<V::Value, FieldError> {
-        self.named(visitor.visit_newtype_struct(self))
+        self.with_field_name(visitor.visit_newtype_struct(self))
     }
 
     fn deserialize_bool<V: Visitor<'f>>(self, visitor: V) -> Result<V::Value, FieldError> {

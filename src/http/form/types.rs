@@ -1,4 +1,4 @@
-//! Types for the fields of requests, beyond text, switches, enums and lists.
+//! Types for the fields of requests, beyond text, booleans, enums and lists.
 
 use serde::de::{Deserialize, Deserializer, Error as _};
 

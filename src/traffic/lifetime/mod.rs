@@ -42,6 +42,7 @@ struct CacheEntry {
     last_answer: Option<Answer>,
 }
 
+/// The result of a read. Every call that was made before the read `began` may use it.
 struct Answer {
     began: Instant,
     outcome: Result<Lifetime>,
@@ -85,7 +86,7 @@ pub async fn read_lifetime(ledger: &Ledger, site: SiteRef) -> Result<Lifetime> {
     if let Some(answer) = cached.last_answer.as_ref().filter(|answer| answer.began > asked) {
         return answer.outcome.clone();
     }
-    // Lets the other calls of the same batch arrive first, so that they can share this read.
+    // Lets the calls whose hits were written in the same batch arrive first, so that they can share this read.
     tokio::task::yield_now().await;
     let began = Instant::now();
     // Boxed, so that the calls which only wait have a small future.
