@@ -1,4 +1,4 @@
-//! What all replicas share, made once at the first start.
+//! The installation: the id, secret and minute retention that all replicas share. The first start makes it.
 
 use std::hash::Hasher;
 use std::net::Ipv6Addr;
@@ -16,7 +16,7 @@ use crate::series;
 use crate::stores::{Postgres, confirmed_time};
 use crate::time::{Clock, Range, Retention, Step, Zone, date_of};
 
-const FIRST_MINUTE_DAYS: u32 = 35;
+const DEFAULT_MINUTE_DAYS: u32 = 35;
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Installation {
@@ -31,7 +31,7 @@ pub struct Installation {
 pub struct Secret([u8; 16]);
 
 impl Installation {
-    /// Fails on a database that has no installation. It needs no migration.
+    /// Works before the database is migrated. Fails on a database that has no installation.
     pub async fn stored_id(connection: &mut PgConnection) -> Result<String> {
         Ok(sqlx::query_scalar("SELECT id FROM installation").fetch_one(connection).await?)
     }
@@ -42,7 +42,7 @@ impl Installation {
             .bind(hex::encode(random::<4>()?))
             .bind(random::<16>()?)
             .bind(clock.now())
-            .bind(Json(Retention::new(minute_days.or(Some(FIRST_MINUTE_DAYS)))))
+            .bind(Json(Retention::new(minute_days.or(Some(DEFAULT_MINUTE_DAYS)))))
             .execute(&postgres.pool)
             .await?;
         postgres.init_confirmed_time().await?;
@@ -51,7 +51,7 @@ impl Installation {
         Ok(Self { id, secret: Secret(secret), created_at, minute_retention })
     }
 
-    /// Changes for how long minute curves are kept. Unless `is_confirmed`, it refuses to delete any.
+    /// Sets how many days minute curves are kept. Unless `is_confirmed`, refuses a change that would delete any.
     pub async fn keep_minutes(
         &mut self,
         postgres: &Postgres,

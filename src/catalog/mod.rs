@@ -29,7 +29,7 @@ use crate::time::{Clock, Step, Zone};
 /// What every feature works with.
 pub struct Core {
     pub clock: Clock,
-    /// The scheduler's time zone, and the first one of new sites.
+    /// The scheduler's time zone, and the default zone of new sites.
     pub zone: Zone,
     pub installation: Installation,
     pub ledger: Arc<Ledger>,
@@ -70,7 +70,7 @@ pub struct Edit<'a> {
 }
 
 impl Catalog {
-    /// It has no entries until [`load`](Self::load).
+    /// A catalog that has no entries until [`load`](Self::load).
     pub fn empty(postgres: Postgres) -> Self {
         Self::new(postgres, Entries::default())
     }
@@ -104,16 +104,16 @@ impl Catalog {
     }
 
     fn replace(&self, entries: Entries) {
-        self.name_sites(&entries);
+        self.update_site_names(&entries);
         self.entries.store(Arc::new(entries));
         self.has_changed.notify_one();
     }
 
-    fn name_sites(&self, entries: &Entries) {
+    fn update_site_names(&self, entries: &Entries) {
         self.names.replace(entries.sites.values().map(|site| (site.id, site.name.clone())).collect());
     }
 
-    /// The sites' names, which stay up to date.
+    /// A handle to the sites' names, which follows changes to the catalog.
     pub fn site_names(&self) -> SiteNames {
         self.names.clone()
     }
@@ -122,10 +122,10 @@ impl Catalog {
     pub async fn write_copies_with(&self, writer: LastKnownWriter) {
         let _no_refresh = self.refreshed.lock().await;
         let _ = self.writer.set(writer);
-        self.write_copy().await;
+        self.write_last_known().await;
     }
 
-    async fn write_copy(&self) {
+    async fn write_last_known(&self) {
         if let Some(writer) = self.writer.get() {
             let keys = self.entries.load().keys.values().cloned().collect();
             writer.write(self.sites(), keys).await;
@@ -160,7 +160,7 @@ impl Catalog {
         self.entries.load().site_of_host(host)
     }
 
-    /// The site with this name or host. Both match with or without `www.`, and the spelling that is given comes first.
+    /// The site with this name or host, with or without `www.`. An exact match wins.
     pub fn site_of_domain(&self, domain: &str) -> Option<Arc<Site>> {
         let entries = self.entries.load();
         let named = |name: &str| entries.site(name).or_else(|| entries.site_of_host(name));
@@ -196,7 +196,7 @@ impl Catalog {
         if version.as_ref().is_ok_and(|version| Some(*version) != self.entries.load().version) {
             let read = async { Entries::read(&mut self.postgres.snapshot().await?).await };
             self.replace(self.postgres.while_up(read).await?);
-            self.write_copy().await;
+            self.write_last_known().await;
         }
         *refreshed = began;
         version.map(drop)
@@ -210,6 +210,7 @@ impl Catalog {
         }
     }
 
+    /// Begins a change, and locks other changes out until it ends.
     pub async fn edit(&self) -> Result<Edit<'_>> {
         let mut transaction = self.postgres.leased().await?;
         sqlx::query("SELECT FROM installation FOR UPDATE").execute(&mut *transaction).await?;

@@ -11,8 +11,8 @@ use super::sites::Site;
 use crate::error::{Error, Result};
 use crate::ledger::{NO_SITE, Notice};
 
-const SITE: &str = "site:";
-const KEY: &str = "key:";
+const SITE_PREFIX: &str = "site:";
+const KEY_PREFIX: &str = "key:";
 
 impl Core {
     /// Announces what has changed since the last call.
@@ -42,8 +42,8 @@ impl Core {
         let after = Arc::new(with_notices(&before, &notices)?);
         // If the catalog has been read from Postgres meanwhile, that state wins.
         if Arc::ptr_eq(&self.catalog.entries.compare_and_swap(&before, after.clone()), &before) {
-            self.catalog.name_sites(&after);
-            self.catalog.write_copy().await;
+            self.catalog.update_site_names(&after);
+            self.catalog.write_last_known().await;
             *received = notices;
         }
         Ok(())
@@ -56,14 +56,14 @@ fn changes(before: &Entries, after: &Entries) -> Result<Vec<Notice>> {
     for (name, site) in &before.sites {
         let text = after.sites.get(name).map(|site| without_day_keys(site)).transpose()?.unwrap_or_default();
         if text != without_day_keys(site)? {
-            notices.push((format!("{SITE}{name}"), text));
+            notices.push((format!("{SITE_PREFIX}{name}"), text));
         }
     }
     for (name, site) in after.sites.iter().filter(|(name, _)| !before.sites.contains_key(*name)) {
-        notices.push((format!("{SITE}{name}"), without_day_keys(site)?));
+        notices.push((format!("{SITE_PREFIX}{name}"), without_day_keys(site)?));
     }
     let revoked = before.keys.keys().filter(|id| !after.keys.contains_key(*id));
-    notices.extend(revoked.map(|id| (format!("{KEY}{id}"), String::new())));
+    notices.extend(revoked.map(|id| (format!("{KEY_PREFIX}{id}"), String::new())));
     Ok(notices)
 }
 
@@ -76,9 +76,9 @@ fn without_day_keys(site: &Site) -> Result<String> {
 fn with_notices(before: &Entries, notices: &[Notice]) -> Result<Entries> {
     let (mut sites, mut keys) = (before.sites.clone(), before.keys.clone());
     for (subject, text) in notices {
-        if let Some(id) = subject.strip_prefix(KEY) {
+        if let Some(id) = subject.strip_prefix(KEY_PREFIX) {
             keys.remove(id);
-        } else if let Some(name) = subject.strip_prefix(SITE) {
+        } else if let Some(name) = subject.strip_prefix(SITE_PREFIX) {
             let day_keys = sites.remove(name).map(|site| site.day_keys.clone()).unwrap_or_default();
             if !text.is_empty() {
                 let site = serde_json::from_str(text).map_err(Error::internal)?;

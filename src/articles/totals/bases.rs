@@ -1,4 +1,4 @@
-//! The totals that articles bring from an earlier counter.
+//! Bases: the totals that articles bring from an earlier counter.
 
 use foldhash::HashMap;
 use indexmap::IndexSet;
@@ -11,21 +11,21 @@ use crate::error::{Code, Error, Result};
 use crate::ledger::{Ledger, SiteId};
 use crate::stores::Transaction;
 
-/// The base to set for one name. A number that is not given is kept. If the name has no base, it equals the other
-/// number.
+/// The base to set for one name. A number that is not given keeps its old value, or if the name has no base yet, takes
+/// the value of the other number.
 pub struct Base<'a> {
     pub name: &'a str,
     pub views: Option<i64>,
     pub pv: Option<i64>,
 }
 
-/// An article's base, by the names that brought it.
+/// An article's base, split by the name that brought each part.
 #[derive(Default)]
 struct BaseParts {
     /// The part of the article's own name, which includes any parts that were not kept apart.
     own: Totals,
-    /// `None` for a name whose merge did not keep the bases apart.
-    others: HashMap<String, Option<Totals>>,
+    /// The part of each alias. `None` for an alias whose merge did not keep the bases apart.
+    aliases: HashMap<String, Option<Totals>>,
 }
 
 /// An article's whole base, or with an `alias` that name's part of it.
@@ -38,7 +38,7 @@ struct StoredBase {
 }
 
 impl Base<'_> {
-    fn over(&self, old: Totals) -> Totals {
+    fn applied_to(&self, old: Totals) -> Totals {
         let fallback = self.views.or(self.pv).filter(|_| old == Totals::default());
         Totals { views: self.views.or(fallback).unwrap_or(old.views), pv: self.pv.or(fallback).unwrap_or(old.pv) }
     }
@@ -58,18 +58,18 @@ impl BaseParts {
             let parts = all.entry(article).or_default();
             let sign = if alias.is_some() { -1 } else { 1 };
             parts.own = parts.own + Totals { views: sign * views.unwrap_or(0), pv: sign * pv.unwrap_or(0) };
-            parts.others.extend(alias.map(|name| (name, views.zip(pv).map(|(views, pv)| Totals { views, pv }))));
+            parts.aliases.extend(alias.map(|name| (name, views.zip(pv).map(|(views, pv)| Totals { views, pv }))));
         }
         Ok(all)
     }
 
     fn set(&mut self, article: &str, base: &Base) -> Result<()> {
         if base.name == article {
-            self.own = base.over(self.own);
-            self.others.values_mut().for_each(|part| _ = part.get_or_insert_default());
+            self.own = base.applied_to(self.own);
+            self.aliases.values_mut().for_each(|part| _ = part.get_or_insert_default());
             return Ok(());
         }
-        let part = self.others.entry(base.name.to_owned()).or_default();
+        let part = self.aliases.entry(base.name.to_owned()).or_default();
         if part.is_none() && self.own != Totals::default() {
             return Err(Code::Conflict.because(format!(
                 "{:?} was merged into {article:?} by a merge that did not keep their bases apart: \
@@ -77,12 +77,12 @@ impl BaseParts {
                 base.name
             )));
         }
-        *part = Some(base.over(part.unwrap_or_default()));
+        *part = Some(base.applied_to(part.unwrap_or_default()));
         Ok(())
     }
 
     fn sum(&self) -> Totals {
-        self.others.values().flatten().fold(self.own, |sum, part| sum + *part)
+        self.aliases.values().flatten().fold(self.own, |sum, part| sum + *part)
     }
 }
 
@@ -103,7 +103,7 @@ pub async fn set_bases(ledger: &Ledger, site: SiteId, bases: &[Base<'_>]) -> Res
     if let Some((article, _)) = sums.iter().find(|(_, sum)| sum.views.max(sum.pv) > MAX_BASE as i64) {
         return Err(base_overflow(article));
     }
-    let alias_parts = parts.values().flat_map(|parts| &parts.others);
+    let alias_parts = parts.values().flat_map(|parts| &parts.aliases);
     let alias_parts = alias_parts.filter_map(|(name, part)| Some((name.as_str(), (*part)?))).collect();
     let set_sums = "INSERT INTO articles (site, article, base_views, base_pv)
                     SELECT $1, * FROM unnest($2::text[], $3::bigint[], $4::bigint[])
@@ -126,9 +126,9 @@ pub async fn set_bases(ledger: &Ledger, site: SiteId, bases: &[Base<'_>]) -> Res
 
 /// What an article's own name brings to its base, or `None` if that was not kept apart from its aliases' parts.
 pub(super) async fn own_part(transaction: &mut Transaction, site: SiteId, article: &str) -> Result<Option<Totals>> {
-    let BaseParts { own, others } =
+    let BaseParts { own, aliases } =
         BaseParts::read(transaction, site, &[article]).await?.remove(article).unwrap_or_default();
-    Ok((own == Totals::default() || others.values().all(Option::is_some)).then_some(own))
+    Ok((own == Totals::default() || aliases.values().all(Option::is_some)).then_some(own))
 }
 
 /// Zeroes an article's row. The row stays, so that a list of changes can tell that the article is gone.

@@ -15,8 +15,10 @@ use crate::series;
 use crate::stores::Transaction;
 use crate::time::{Range, Step};
 
+/// One article's views over time.
 pub struct History {
     pub base: Totals,
+    /// The sum of the finished days that are not in `days`.
     folded: Totals,
     /// Each day's tallies, by the first start seen for that day. A day has several starts if the zone's rules have
     /// changed.
@@ -25,9 +27,9 @@ pub struct History {
 
 pub struct HistoryRequest<'a> {
     pub article: &'a str,
-    /// Its days in Redis that Postgres lacks.
+    /// The article's daily tallies that Redis has and Postgres lacks.
     pub unsaved: Vec<Tally>,
-    /// From this day on, the history has each day by itself.
+    /// From this day on, the history must have each day by itself, and not as part of the folded sum.
     pub needed_from: i64,
 }
 
@@ -61,7 +63,7 @@ struct Summary {
 impl Summary {
     /// A summary for each article, in their order.
     async fn read_all(transaction: &mut Transaction, site: SiteId, articles: &[&str]) -> Result<Vec<Self>> {
-        let (days, lifetime) = (rows_of(Step::Day), rows_of(Step::Lifetime));
+        let (days, lifetime) = (tallies_sql(Step::Day), tallies_sql(Step::Lifetime));
         // LIMIT keeps this a lookup for each article, whatever the planner believes about the table.
         let query = format!(
             "SELECT coalesce(base_views, 0) AS base_views, coalesce(base_pv, 0) AS base_pv,
@@ -80,8 +82,8 @@ impl Summary {
 
     fn begin(self, wanted: &HistoryRequest) -> PartialHistory {
         let needed_from = wanted.unsaved.iter().map(|tally| tally.bucket).fold(wanted.needed_from, i64::min);
-        // A late view of a folded day shows as page views that the folded sum lacks. All days are then
-        // added up anew, so that a reader whom that day already had does not count twice.
+        // A late view of a folded day shows as page views that the folded sum lacks. All days are then added up anew,
+        // so that a reader who was already counted that day does not count twice.
         let is_folded_sum_valid =
             self.folded_pv + self.unfolded_pv == self.lifetime_pv && self.unfolded_from <= needed_from;
         let folded = if is_folded_sum_valid {
@@ -100,13 +102,13 @@ impl Summary {
 
 /// SQL for the articles' tallies of the site `$1`. The series and step are literals, so that the index of
 /// article days applies.
-pub fn rows_of(step: Step) -> String {
+pub fn tallies_sql(step: Step) -> String {
     format!("tallies WHERE site = $1 AND series = {} AND step = {}", series::ARTICLES.id, step.code())
 }
 
 impl History {
-    /// Reads all the articles in two queries. It has one history in memory at a time, and gives what
-    /// `reduce` makes of each, in their order.
+    /// Reads all the articles in two queries, and returns what `reduce` makes of each history, in the order asked. Only
+    /// one history's days are in memory at a time.
     pub async fn read_each<T>(
         transaction: &mut Transaction,
         site: SiteId,
@@ -127,7 +129,7 @@ impl History {
              LATERAL (SELECT bucket, key, count, visitors, addresses FROM {} AND key = name AND bucket >= days_from
                       OFFSET 0) t
              WHERE days_from IS NOT NULL ORDER BY wanted.position",
-            rows_of(Step::Day)
+            tallies_sql(Step::Day)
         );
         let days_from: Vec<Option<i64>> = partial.iter().map(|partial| partial.days_from).collect();
         let query = sqlx::query_as::<_, SavedDay>(AssertSqlSafe(query)).bind(site).bind(articles).bind(days_from);
@@ -158,7 +160,7 @@ impl History {
         Ok(self.folded + self.total_of(..Range::same_day(day).from)?)
     }
 
-    /// `day` is no earlier than the history was [needed from](HistoryRequest::needed_from).
+    /// The total of `day` and later days. `day` must be no earlier than [`HistoryRequest::needed_from`].
     pub fn total_from(&self, day: i64) -> Result<Totals> {
         self.total_of(Range::same_day(day).from..)
     }
@@ -175,7 +177,7 @@ impl History {
         Ok(total)
     }
 
-    /// The figures of `day`, unless there are views of a later one.
+    /// The figures of `day`, or `None` if a later day has views.
     pub fn newest_day(&self, day: i64) -> Result<Option<Figures>> {
         let same_day = Range::same_day(day);
         if self.days.range(same_day.to..).next().is_some() {

@@ -7,7 +7,7 @@ use serde::Serialize;
 use sqlx::AssertSqlSafe;
 use utoipa::ToSchema;
 
-use super::history::{History, HistoryRequest, rows_of};
+use super::history::{History, HistoryRequest, tallies_sql};
 use crate::articles::aliases::Aliases;
 use crate::articles::cache::Totals;
 use crate::error::Result;
@@ -48,7 +48,7 @@ pub async fn list_articles(
 }
 
 impl ArticleList {
-    /// Whether it lists only changes. Only then does it have ids that were merged.
+    /// Whether the list has only changed articles. Only then can it have ids that were merged away.
     pub fn is_of_changes(&self) -> bool {
         self.changed_since.is_some()
     }
@@ -81,8 +81,10 @@ impl ArticleList {
 
     /// The first `limit` articles with views, and the first `limit` with a base that sort no later.
     async fn saved_ids(&mut self, after: &str, limit: usize) -> Result<Vec<String>> {
-        let viewed =
-            format!("SELECT key FROM {} AND bucket = 0 AND key > $2 ORDER BY key LIMIT $3", rows_of(Step::Lifetime));
+        let viewed = format!(
+            "SELECT key FROM {} AND bucket = 0 AND key > $2 ORDER BY key LIMIT $3",
+            tallies_sql(Step::Lifetime)
+        );
         let (site, connection) = (self.snapshot.site.id, &mut **self.snapshot.transaction);
         let query = sqlx::query_scalar(AssertSqlSafe(viewed)).bind(site).bind(after).bind(limit as i64);
         let mut ids: Vec<String> = query.fetch_all(&mut *connection).await?;
@@ -111,7 +113,7 @@ impl ArticleList {
             ids.retain(|id| id.as_str() > after);
             return Ok(ids);
         }
-        // `+ 0` keeps the planner from the index of times.
+        // `+ 0` keeps the planner from using the index on `changed_at`.
         let by_id = sqlx::query_scalar(
             "SELECT article FROM articles WHERE site = $1 AND changed_at + 0 >= $2 AND article > $3
              ORDER BY article LIMIT $4",
@@ -152,7 +154,7 @@ async fn sums_in_rows(
              SELECT * FROM articles WHERE site = $1 AND article = name
              AND saved_pv = coalesce((SELECT count FROM {} AND bucket = 0 AND key = name), 0) LIMIT 1
          ) a",
-        rows_of(Step::Lifetime)
+        tallies_sql(Step::Lifetime)
     );
     let query = sqlx::query_as(AssertSqlSafe(query)).bind(site).bind(articles);
     let sums: Vec<(String, i64, i64)> = query.fetch_all(&mut **transaction).await?;

@@ -13,8 +13,8 @@ use crate::fair_semaphore::{Caller, FairSemaphore, Shares, overloaded};
 use crate::ledger::{Ledger, SiteId, SiteRef, marks};
 use crate::time::Step;
 
-/// Requests that wait for a load. A site's requests share their loads, so a client
-/// can put only one request's articles before those of the next.
+/// Limits the requests that wait for a load. A site's requests share their loads, so each client gets one permit: that
+/// way it can delay other clients by only one request's articles.
 const WAITS: Shares = Shares {
     all: 4096,
     site_with_key: 64,
@@ -27,14 +27,14 @@ const WAITS: Shares = Shares {
 pub const DEADLINE: Duration = Duration::from_secs(10);
 /// Shorter than `DEADLINE`, so that a request which has given up does not join a load that is about to fail.
 const LOAD_DEADLINE: Duration = Duration::from_secs(9);
-const WHAT: &str = "article totals are being loaded";
+const BUSY_WITH: &str = "article totals are being loaded";
 
 pub fn wait_semaphore() -> FairSemaphore {
-    FairSemaphore::new(WHAT, WAITS, DEADLINE)
+    FairSemaphore::new(BUSY_WITH, WAITS, DEADLINE)
 }
 
 pub async fn with_deadline<T>(deadline: Duration, work: impl Future<Output = Result<T>>) -> Result<T> {
-    timeout(deadline, work).await.map_err(|_| overloaded(WHAT))?
+    timeout(deadline, work).await.map_err(|_| overloaded(BUSY_WITH))?
 }
 
 /// Returns totals in the order asked. Anybody can make up an id, so nothing is cached for an unknown article.
@@ -53,7 +53,8 @@ pub async fn load_totals(ledger: &Ledger, site: SiteRef, articles: &[&str]) -> R
     .await
 }
 
-/// Redis is asked first, as a view leaves it only once Postgres has that view.
+/// The articles among these that either store has. Redis is asked first, because a view leaves Redis only once Postgres
+/// has it.
 async fn existing_articles<'a>(ledger: &Ledger, site: SiteId, articles: &[&'a str]) -> Result<Vec<&'a str>> {
     let (mut existing, mut maybe_saved) = (HashSet::default(), Vec::new());
     for (article, has_views) in articles.iter().zip(have_unsaved_views(ledger.site_redis(site), articles).await?) {

@@ -15,7 +15,7 @@ use crate::articles::cache::{Totals, cached_totals};
 use crate::error::Result;
 use crate::ledger::{Ledger, SHORT_CATCH_UP_TIMEOUT, SiteId, SiteRef, catching_up, gather, queue_is_full};
 
-const LOOKUPS_WAITING: usize = 10_000;
+const MAX_WAITING_LOOKUPS: usize = 10_000;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) enum Source {
@@ -25,7 +25,7 @@ pub(super) enum Source {
     Stores,
 }
 
-/// A queue exists for as long as a task serves it.
+/// The waiting lookups, by site and source. A queue exists for as long as a task serves it.
 #[derive(Default)]
 pub(super) struct Lookups(Mutex<HashMap<(SiteId, Source), VecDeque<Lookup>>>);
 
@@ -56,7 +56,7 @@ pub(super) async fn look_up(
         let mut queues = lookups(ledger).0.lock();
         let was_served = queues.contains_key(&(site.id, source));
         let queue = queues.entry((site.id, source)).or_default();
-        if queue.len() >= LOOKUPS_WAITING {
+        if queue.len() >= MAX_WAITING_LOOKUPS {
             return Err(queue_is_full());
         }
         queue.push_back(Lookup { site, articles, reply });
@@ -91,6 +91,7 @@ async fn serve_lookups(ledger: Arc<Ledger>, id: SiteId, source: Source) {
     }
 }
 
+/// Waits until the site has no backlog, and fails if its lineage ends during the load.
 async fn load_caught_up(ledger: &Ledger, site: SiteRef, articles: &[&str]) -> Result<Vec<Totals>> {
     ledger.postgres.check()?;
     let lineage = ledger.postgres.while_up(ledger.wait_until_caught_up(site.id, SHORT_CATCH_UP_TIMEOUT)).await?.lineage;
@@ -102,7 +103,7 @@ async fn answer_lookups(ledger: &Ledger, site: SiteRef, source: Source, group: V
     let articles: Vec<&str> = group.iter().flat_map(|lookup| &lookup.articles).map(String::as_str).collect();
     let totals = match source {
         Source::Cache => cached_totals(ledger.site_redis(site.id), &articles).await,
-        // Boxed, or the task of every lookup in the cache would be as large as this.
+        // Boxed, or the task of every cache lookup would be as large as a load from the stores.
         Source::Stores => {
             load_caught_up(ledger, site, &articles).boxed().await.map(|all| all.into_iter().map(Some).collect())
         }

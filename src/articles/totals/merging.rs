@@ -11,7 +11,7 @@ use crate::series;
 use crate::stores::Transaction;
 use crate::time::{Range, Step};
 
-/// Every load of an article's total looks for unsaved views under each alias.
+/// Limited because every load of an article's total looks for unsaved views under each alias.
 const MAX_ALIASES: usize = 1000;
 
 /// Moves the base and the days of `from`, and makes it an alias. Returns the article that now has
@@ -39,7 +39,7 @@ pub async fn merge_articles(ledger: &Ledger, site: SiteRef, from: &str, into: &s
 /// Makes `from` and its aliases into aliases of `into`, and returns the article that they now lead to.
 async fn add_alias(transaction: &mut Transaction, site: SiteId, from: &str, into: &str) -> Result<String> {
     let known = Aliases::among(transaction, site, &[from, into]).await?;
-    // A post that gets its old name back takes that as its own again.
+    // If `into` is an alias of `from`, the post is getting its old name back, and `into` becomes the article.
     let article = known.owner_of(into).filter(|owner| *owner != from).unwrap_or(into);
     if let Some(owner) = known.owner_of(from).filter(|owner| *owner != article) {
         return Err(Code::Conflict.because(format!(
@@ -68,7 +68,7 @@ async fn add_alias(transaction: &mut Transaction, site: SiteId, from: &str, into
 }
 
 async fn move_base(transaction: &mut Transaction, site: SiteId, from: &str, into: &str) -> Result<()> {
-    let larger: Option<i64> = sqlx::query_scalar(
+    let largest_base: Option<i64> = sqlx::query_scalar(
         "INSERT INTO articles AS a (site, article, base_views, base_pv)
          SELECT site, $3, base_views, base_pv FROM articles WHERE site = $1 AND article = $2
          ON CONFLICT (site, article) DO UPDATE SET changed_at = DEFAULT,
@@ -80,7 +80,7 @@ async fn move_base(transaction: &mut Transaction, site: SiteId, from: &str, into
     .bind(into)
     .fetch_optional(&mut **transaction)
     .await?;
-    if larger > Some(MAX_BASE as i64) {
+    if largest_base > Some(MAX_BASE as i64) {
         return Err(base_overflow(into));
     }
     clear(transaction, site, from).await

@@ -32,7 +32,7 @@ use crate::time::Step;
 const KNOWN_ARTICLES: usize = 50_000;
 
 pub struct TotalsState {
-    /// Hashes of articles that exist, whose views need not be held against the cap on new ones.
+    /// Hashes of articles that are known to exist, so that the cap on new articles does not apply to them.
     known: Cache<u64, ()>,
     hasher: RandomState,
     waits: FairSemaphore,
@@ -120,7 +120,7 @@ async fn overflow_for(ledger: &Arc<Ledger>, site: SiteRef, caller: Caller, artic
     }
 }
 
-/// Whether Postgres is there, and has the article.
+/// Whether Postgres is up and has the article.
 async fn is_saved(ledger: &Ledger, site: SiteRef, article: &str) -> bool {
     let saved = async { saved_articles(&mut *ledger.postgres.pool.acquire().await?, site.id, &[article]).await };
     ledger.postgres.check().is_ok() && ledger.postgres.while_up(saved).await.is_ok_and(|saved| !saved.is_empty())

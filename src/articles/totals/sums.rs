@@ -5,17 +5,17 @@
 
 use sqlx::AssertSqlSafe;
 
-use super::history::{History, HistoryRequest, rows_of};
+use super::history::{History, HistoryRequest, tallies_sql};
 use crate::articles::cache::{Totals, forget_totals};
 use crate::error::Result;
 use crate::ledger::{Ledger, Revision, SiteId, SiteRef};
 use crate::stores::{Lock, Transaction, renewing};
 use crate::time::Step;
 
-/// The time of a change that has not been committed, and the column's default. A time that was taken before
-/// the commit could be earlier than that of a list which did not yet show the change.
+/// The `changed_at` of a change that has no time yet, and the column's default. A change gets its time only after its
+/// commit. With an earlier time, a client that polls with `changed_since` could miss the change.
 pub const PENDING: i64 = i64::MAX;
-/// Articles in one query, and for `reconcile` under one hold of the site's lock.
+/// How many articles one query updates. `reconcile` releases the site's lock after each chunk.
 const CHUNK: usize = 500;
 
 /// Which of a row's sums make it stale, by differing from the article's lifetime page views.
@@ -30,7 +30,7 @@ struct NewSums {
     saved: Totals,
 }
 
-/// Adds finished days to each article's row, and frees the running totals. Returns the number of rows updated.
+/// Adds finished days to each article's row, and clears the site's caches in Redis. Returns the number of rows updated.
 pub async fn reconcile(ledger: &Ledger, site: SiteRef) -> Result<usize> {
     let folded = update_stale_sums(ledger, site, StaleIf::EitherDiffers).await?;
     ledger.site_redis(site.id).clear_caches().await?;
@@ -140,7 +140,7 @@ async fn update_next_chunk(
         "SELECT key FROM {} AND bucket = 0 AND key > $2
          AND (SELECT {is_up_to_date} FROM articles WHERE site = $1 AND article = key) IS NOT TRUE
          ORDER BY key LIMIT {CHUNK}",
-        rows_of(Step::Lifetime)
+        tallies_sql(Step::Lifetime)
     );
     let articles: Vec<String> =
         sqlx::query_scalar(AssertSqlSafe(query)).bind(site.id).bind(after).fetch_all(&mut **transaction).await?;
@@ -155,13 +155,13 @@ async fn clear_emptied(transaction: &mut Transaction, site: SiteId) -> Result<()
         "UPDATE articles SET (folded_before, folded_views, folded_pv, saved_views, saved_pv, changed_at)
                            = (0, 0, 0, 0, 0, DEFAULT)
          WHERE site = $1 AND saved_pv > 0 AND (SELECT count FROM {} AND bucket = 0 AND key = article) IS NULL",
-        rows_of(Step::Lifetime)
+        tallies_sql(Step::Lifetime)
     );
     sqlx::query(AssertSqlSafe(query)).bind(site).execute(&mut **transaction).await?;
     Ok(())
 }
 
-/// Commits a revision that has changed these articles.
+/// Commits a revision that has changed these articles, after dropping their cached totals.
 pub async fn commit_changes(mut revision: Revision<'_>, articles: &[&str]) -> Result<()> {
     let (ledger, site) = (revision.ledger, revision.site);
     let forget = async {

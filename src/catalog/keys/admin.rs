@@ -10,6 +10,7 @@ use crate::catalog::Core;
 use crate::catalog::installation::random;
 use crate::error::{Code, Error, Result};
 use crate::stores::Postgres;
+use crate::text::sanitize;
 
 pub async fn list(core: &Core) -> Result<Vec<Key>> {
     core.save_key_uses().await?;
@@ -40,7 +41,7 @@ pub async fn rename(core: &Core, id: &str, name: Option<&str>) -> Result<Key> {
         "INSERT INTO key_details (key, name) SELECT id, $2 FROM keys WHERE id = $1 FOR KEY SHARE
          ON CONFLICT (key) DO UPDATE SET name = $2",
     );
-    query.bind(crate::text::sanitize(id, 64)).bind(checked_name(name)?).execute(&core.catalog.postgres.pool).await?;
+    query.bind(sanitize(id, 64)).bind(checked_name(name)?).execute(&core.catalog.postgres.pool).await?;
     list(core).await?.into_iter().find(|key| key.id == id).ok_or_else(unknown_key)
 }
 
@@ -59,8 +60,8 @@ pub async fn create_first_admin(core: &Core) -> Result<Option<NewKey>> {
     Ok(Some(key))
 }
 
-/// For a start with a chosen admin key. The key that a first start printed is in a log, so it is revoked unless it was
-/// used.
+/// Revokes the admin key that a first start printed, unless it has been used, because that key is in a log. Called by a
+/// start that has `HITMETER_ADMIN_KEY`.
 pub async fn revoke_printed_key(postgres: &Postgres) -> Result<()> {
     let revoke = sqlx::query_scalar(
         "DELETE FROM keys USING key_details, installation
@@ -76,7 +77,7 @@ pub async fn revoke_printed_key(postgres: &Postgres) -> Result<()> {
 }
 
 pub async fn revoke(core: &Core, id: &str) -> Result<()> {
-    let delete = sqlx::query("DELETE FROM keys WHERE id = $1").bind(crate::text::sanitize(id, 64));
+    let delete = sqlx::query("DELETE FROM keys WHERE id = $1").bind(sanitize(id, 64));
     if delete.execute(&core.catalog.postgres.pool).await?.rows_affected() == 0 {
         return Err(unknown_key());
     }

@@ -86,6 +86,7 @@ impl<'a> PresentedKey<'a> {
 }
 
 impl Key {
+    /// The admin key from `HITMETER_ADMIN_KEY`, which has no id.
     pub fn chosen_admin(text: &str) -> Self {
         Self::new(String::new(), text, KeyRequest::admin(), DateTime::UNIX_EPOCH)
     }

@@ -10,14 +10,14 @@ use crate::error::Result;
 /// A busy key is written to Postgres this often.
 const SAVE_EVERY_SECONDS: u64 = 60;
 
-/// By the keys' ids.
+/// The last use of each key on this replica, by the key's id.
 #[derive(Default)]
 pub struct Uses(Mutex<HashMap<String, Use>>);
 
 /// Times in Unix seconds.
 struct Use {
     last: i64,
-    /// The use that Postgres has from this replica, or 0.
+    /// The last use that this replica has saved to Postgres, or 0.
     saved: i64,
 }
 

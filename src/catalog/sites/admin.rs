@@ -1,6 +1,7 @@
 //! Changes to sites, shared by the routes and the command line.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use chrono::{DateTime, TimeDelta, Utc};
 use serde_json::{Map, Value};
@@ -18,7 +19,8 @@ use crate::time::{DAY, Range, Step, Zone, date_of};
 
 /// Replicas may write to a retired id until they learn of its retirement, so its data is swept for this long.
 const SWEEP_FOR: TimeDelta = TimeDelta::hours(1);
-const CATALOG_POLL_WAIT: std::time::Duration = std::time::Duration::from_secs(2);
+/// Long enough for every replica to have polled the catalog.
+const CATALOG_POLL_WAIT: Duration = Duration::from_secs(2);
 
 pub async fn create_default(postgres: &Postgres, timezone: Zone) -> Result<()> {
     sqlx::query(
@@ -35,7 +37,7 @@ pub async fn create_default(postgres: &Postgres, timezone: Zone) -> Result<()> {
 /// New settings for a site, which have been checked and are not stored yet. Nobody else can edit the catalog meanwhile.
 pub struct SiteChange<'a> {
     pub edit: Edit<'a>,
-    /// The site as it is, unless it is new.
+    /// The site before the change, or `None` for a new site.
     pub existing: Option<Arc<Site>>,
     pub settings: Settings,
     before: Settings,
@@ -45,7 +47,7 @@ pub struct SiteChange<'a> {
 }
 
 impl<'a> SiteChange<'a> {
-    /// Makes a site, or changes those of its settings that `changes` names.
+    /// Prepares a new site, or a change to the settings that `changes` names.
     pub async fn begin(core: &'a Core, name: &'a str, mut changes: Map<String, Value>) -> Result<Self> {
         let name = text::validate_name("site", name)?;
         let changed = changes.keys().cloned().collect::<Vec<_>>().join(",");
@@ -70,7 +72,7 @@ impl<'a> SiteChange<'a> {
     pub async fn commit(self, core: &Core) -> Result<Settings> {
         let Self { mut edit, existing, settings, before, name, changed } = self;
         if let Some(site) = &existing
-            && !cut_days_alike(site.zone(), settings.timezone)
+            && !have_same_days(site.zone(), settings.timezone)
             && !core.ledger.prepare_for_zone(&mut edit.transaction, site.reference(), settings.timezone).await?
         {
             return Err(Code::Conflict
@@ -114,8 +116,8 @@ pub fn patched(before: &impl serde::Serialize, changes: Map<String, Value>) -> M
     object
 }
 
-/// Also true of two names for one zone, such as Asia/Calcutta and Asia/Kolkata.
-fn cut_days_alike(a: Zone, b: Zone) -> bool {
+/// Whether days start at the same times in both zones, as in Asia/Calcutta and Asia/Kolkata.
+fn have_same_days(a: Zone, b: Zone) -> bool {
     const START_OF_1990: i64 = 631_152_000;
     const START_OF_2040: i64 = 2_208_988_800;
     let mut weeks = (START_OF_1990..START_OF_2040).step_by(7 * DAY as usize);
@@ -152,6 +154,7 @@ pub async fn purge_days(core: &Core, site: &Site, days: Range) -> Result<()> {
     Ok(())
 }
 
+/// Takes a site's id out of use, and erases its data. `statement` deletes the site or gives it a new id.
 async fn retire(core: &Core, name: &str, statement: &'static str) -> Result<()> {
     let mut edit = core.catalog.edit().await?;
     let site = edit.entries.site(name).ok_or_else(|| unknown_site(name))?;
@@ -167,7 +170,7 @@ async fn retire(core: &Core, name: &str, statement: &'static str) -> Result<()> 
     Ok(())
 }
 
-/// Has the next job remove what the stores hold under these ids.
+/// Records these ids as retired, so that the next job removes their data from the stores.
 pub async fn add_retired(connection: &mut PgConnection, ids: &[SiteId], now: DateTime<Utc>) -> Result<()> {
     let query = sqlx::query("INSERT INTO retired_sites SELECT unnest($1::integer[]), $2 ON CONFLICT DO NOTHING");
     query.bind(ids).bind(now).execute(connection).await?;

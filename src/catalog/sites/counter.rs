@@ -11,7 +11,7 @@ use crate::time::{Retention, Step};
 use crate::{series, text};
 
 const MAX_DAYS: u32 = 36_500;
-/// Enough to bill any month or quarter by its days, a while after it has ended.
+/// How long `usage` keeps days: enough to bill any month or quarter by the day, a while after it has ended.
 const USAGE_DAYS: u32 = 100;
 
 /// A counter as an admin defines it.
@@ -62,7 +62,7 @@ pub struct Counter {
     pub name: String,
     /// Identifies its series within the site.
     pub number: i16,
-    /// Its position in lists of the site's counters. Without this, its number is its position.
+    /// The counter's position in lists. If it is `None`, `number` is the position.
     #[serde(default)]
     place: Option<i16>,
     pub labels: Vec<String>,
@@ -167,7 +167,7 @@ impl Counter {
         self.ladder.iter().map(|(step, _)| *step)
     }
 
-    /// Where its events are written: at the finest step, however late they are.
+    /// The series that the counter's events are written to: the finest step, however late they are.
     pub fn series(&self) -> Series {
         series::counter(self.number, self.ladder[0].0)
     }

@@ -1,4 +1,4 @@
-//! The keys of sites that forget their visitors daily.
+//! Day keys: the secrets with which a site that forgets its visitors daily hashes each day's visitors.
 //!
 //! Each is drawn at random, so no key tells anything of another. They are made ahead of time and are
 //! part of the catalog, so replicas agree on them and counting still needs no Postgres.
@@ -49,8 +49,9 @@ impl Site {
         self.settings.forget_visitors_daily && self.key_of(date_of(now, self.zone())).is_none()
     }
 
-    /// Extra keys in the future are left alone, or replicas whose clocks differ would undo each other's work.
-    fn needs_other_keys(&self, now: i64, confirmed: i64) -> bool {
+    /// Whether a key must be made or destroyed. Extra keys in the future are left alone, or replicas whose clocks
+    /// differ would undo each other's work.
+    fn needs_key_renewal(&self, now: i64, confirmed: i64) -> bool {
         if !self.settings.forget_visitors_daily {
             return !self.day_keys.is_empty();
         }
@@ -70,8 +71,8 @@ impl Core {
         if let Some(own) = site.key_of(date).filter(|_| date >= today - ONE_DAY) {
             return own;
         }
-        // A late event gets a key derived from today's. It is the same for all late events of a date, and ends with
-        // today's.
+        // A late event gets a key that is derived from today's key and the event's date. So late events of one date
+        // agree, and their key is destroyed along with today's.
         let todays = site.key_of(today).unwrap_or(self.catalog.spare_key);
         todays.wide_hash(&[b"date", &date.num_days_from_ce().to_le_bytes()]).into()
     }
@@ -80,7 +81,7 @@ impl Core {
     pub async fn renew_day_keys(&self) -> Result<()> {
         let now = self.clock.seconds();
         let is_any_due = |confirmed| {
-            self.catalog.entries.load().with_day_keys.iter().any(|site| site.needs_other_keys(now, confirmed))
+            self.catalog.entries.load().with_day_keys.iter().any(|site| site.needs_key_renewal(now, confirmed))
         };
         if !is_any_due(now) {
             return Ok(());
@@ -91,7 +92,7 @@ impl Core {
             return Ok(());
         }
         let mut edit = self.catalog.edit().await?;
-        for site in edit.entries.with_day_keys.iter().filter(|site| site.needs_other_keys(now, confirmed)) {
+        for site in edit.entries.with_day_keys.iter().filter(|site| site.needs_key_renewal(now, confirmed)) {
             renew(&mut edit.transaction, &site.name, &site.settings, now, confirmed).await?;
         }
         edit.commit().await
@@ -109,7 +110,8 @@ impl Core {
         }
     }
 
-    /// After a long stop or a jump of the clock, an event can come before the background task has made today's key.
+    /// Returns the site, after trying to make today's key if that is missing. After a long stop or a jump of the clock,
+    /// an event can come before the background task has made the key.
     pub async fn with_todays_key(&self, site: Arc<Site>) -> Arc<Site> {
         if !site.lacks_todays_key(self.clock.seconds()) {
             return site;

@@ -8,7 +8,7 @@ use crate::error::{Error, Result};
 use crate::normalize::{self, Pattern, page_from_input};
 use crate::text;
 
-/// A funnel keeps a bit for each stage that a row matches, in one byte.
+/// The most stages in a funnel. A scan keeps one bit for each stage that a row matches, in one byte.
 pub const MOST_STAGES: usize = 8;
 const NAME_BYTES: usize = 255;
 const TARGET_BYTES: usize = 1024;

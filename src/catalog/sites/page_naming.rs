@@ -11,7 +11,7 @@ pub(super) struct PageNameRules<'a> {
 }
 
 impl PageNameRules<'_> {
-    /// The pattern as it is compared with names.
+    /// Normalises a pattern as pages' names are. Refuses a pattern that no name can match.
     pub fn pattern(self, field: &str, typed: &str) -> Result<String> {
         match self.problem_with(typed) {
             Some(fault) => Err(Error::field(field, format!("has the page {:?}, {fault}", truncate(typed, 80)))),
@@ -31,7 +31,7 @@ impl PageNameRules<'_> {
             return Some("but no page's name has a `?` while `keep_params` is empty".into());
         }
         let mut names = query.split(['&', '?']).filter_map(|pair| Some(pair.split_once('=')?.0));
-        let stranger = names.find(|name| !name.contains('*') && self.keep_params.iter().all(|kept| kept != name))?;
-        Some(format!("but {stranger:?} is in no page's name, as it is not among `keep_params`"))
+        let unkept = names.find(|name| !name.contains('*') && self.keep_params.iter().all(|kept| kept != name))?;
+        Some(format!("but {unkept:?} is in no page's name, as it is not among `keep_params`"))
     }
 }

@@ -1,3 +1,5 @@
+//! A site's settings: their defaults, their checks, and how they are normalised.
+
 use std::borrow::Cow;
 use std::net::IpAddr;
 
@@ -14,10 +16,10 @@ use crate::normalize::Pattern;
 use crate::text;
 use crate::time::{DAY, Step, Zone, date_of, parse_zone};
 
-/// Totals stay exact in JavaScript and Lua below 2^53.
+/// The largest base of a site or an article. Totals must stay below 2^53 to be exact in JavaScript and Lua.
 pub const MAX_BASE: u64 = 1_000_000_000_000_000;
-const MAX_LIST: usize = 100;
-const DETAIL_DAYS: u32 = 760;
+const MAX_LIST_ENTRIES: usize = 100;
+const DEFAULT_DETAIL_DAYS: u32 = 760;
 
 /// A site's settings. Switches are off and lists are empty by default, and a list has at most 100 entries.
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
@@ -97,7 +99,7 @@ impl Default for Settings {
             max_values_per_day: 10_000,
             max_new_articles_per_day: 1_000,
             app_agents: Vec::new(),
-            detail_days: Some(DETAIL_DAYS),
+            detail_days: Some(DEFAULT_DETAIL_DAYS),
             forget_visitors_daily: false,
             goals: Vec::new(),
             funnels: Vec::new(),
@@ -151,7 +153,7 @@ impl Settings {
     }
 
     pub fn is_app_agent(&self, user_agent: &str) -> bool {
-        self.app_agents.iter().any(|prefix| starts_with(user_agent.trim_start(), prefix))
+        self.app_agents.iter().any(|prefix| starts_with_ignoring_case(user_agent.trim_start(), prefix))
     }
 
     pub fn ignores_address(&self, address: IpAddr) -> bool {
@@ -224,8 +226,8 @@ impl Settings {
 }
 
 fn check_length<T>(field: &str, list: &[T]) -> Result<()> {
-    if list.len() > MAX_LIST {
-        return Err(Error::field(field, format!("has more than {MAX_LIST} entries")));
+    if list.len() > MAX_LIST_ENTRIES {
+        return Err(Error::field(field, format!("has more than {MAX_LIST_ENTRIES} entries")));
     }
     Ok(())
 }
@@ -233,7 +235,7 @@ fn check_length<T>(field: &str, list: &[T]) -> Result<()> {
 fn app_prefix(entry: &str) -> Result<String> {
     let prefix = entry.trim_start();
     let refuse = |cause: &str| Err(Error::field("app_agents", format!("has {entry:?}, which {cause}")));
-    if starts_with("Mozilla/5.0 (compatible; ", prefix) {
+    if starts_with_ignoring_case("Mozilla/5.0 (compatible; ", prefix) {
         return refuse("would let crawlers count: give the start of the app's own user agent, such as okhttp/");
     }
     if prefix.contains('*') {
@@ -242,8 +244,7 @@ fn app_prefix(entry: &str) -> Result<String> {
     Ok(prefix.to_owned())
 }
 
-/// Ignores letter case.
-fn starts_with(text: &str, prefix: &str) -> bool {
+fn starts_with_ignoring_case(text: &str, prefix: &str) -> bool {
     text.get(..prefix.len()).is_some_and(|start| start.eq_ignore_ascii_case(prefix))
 }
 
@@ -276,6 +277,7 @@ pub fn host_of(url: &str) -> Option<Cow<'_, str>> {
     }
 }
 
+/// What follows `scheme://`, or `None` if the URL has no scheme.
 pub fn after_scheme(url: &str) -> Option<&str> {
     let first_slash = url.bytes().position(|byte| matches!(byte, b'/' | b'?' | b'#'))?;
     let (scheme, rest) = url.split_at(first_slash);
