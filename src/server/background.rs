@@ -16,7 +16,7 @@ use crate::detail;
 use crate::ledger::{PendingSites, SiteId};
 
 const TICK: Duration = Duration::from_secs(1);
-/// After this the server answers requests, while the sync of the stores goes on.
+/// After this long the server starts to answer requests, even if the sync of the stores is not done.
 const MAX_STARTUP_WAIT: Duration = Duration::from_secs(20);
 const HEARTBEAT: Duration = Duration::from_secs(5);
 /// How soon a replica that is cut off from Postgres learns of a change to the catalog.
@@ -55,11 +55,11 @@ async fn restart_on_panic<T: Future<Output = ()>>(backend: Arc<Backend>, task: i
     }
 }
 
-/// A restore upgrades an old backup's data by itself, but its command may be killed before it has finished.
+/// Finishes an upgrade that a killed restore of an old backup has left undone.
 async fn finish_upgrades(backend: Arc<Backend>, config: StoreConfig) {
     loop {
         backend.postgres.upgrade_needed().await;
-        // This server's own connections count as away until the upgrade is done. Opening new connections upgrades.
+        // This server treats Postgres as away until the upgrade is done. Opening a second backend runs the upgrade.
         match Backend::open(&config, None, backend.clock.clone()).boxed().await {
             Ok(upgraded) => upgraded.close().await,
             Err(error) => tracing::warn!(error = format!("{error:#}"), "the upgrade will be tried again"),

@@ -49,15 +49,15 @@ impl Backend {
                 held.join(", ")
             );
         }
-        let (mut lease, cut) = self.ledger.begin_restore(started).await?;
+        let (mut lease, start) = self.ledger.begin_restore(started).await?;
         let load = async {
             let input = upgrade::convert_backup(&self.postgres, input.await?, || config.temporary_file()).await?;
-            let carried = self.ledger.preserved_state(&cut).await?;
-            restore::restore(self, input, async |transaction, is_own| Ok(carried.write(transaction, is_own).await?))
+            let preserved = self.ledger.preserved_state(&start).await?;
+            restore::restore(self, input, async |transaction, is_own| Ok(preserved.write(transaction, is_own).await?))
                 .await
         };
         renewing(&mut lease, load.map(Ok)).await??;
-        if let Err(error) = self.ledger.drop_before_restore(&cut).await {
+        if let Err(error) = self.ledger.drop_before_restore(&start).await {
             tracing::warn!(%error, "the next save will finish removing what Redis had");
         }
         if upgrade::is_pending(&self.postgres).await? {
@@ -82,7 +82,7 @@ impl Backend {
         stream::iter(self.catalog.sites()).map(save).buffer_unordered(SITES_AT_ONCE).try_collect().await
     }
 
-    /// The kinds of things that the database has, beyond the default site and the admin key of a first start.
+    /// Names the kinds of data in the database, leaving out the default site and the admin key of a first start.
     async fn contents(&self) -> anyhow::Result<Vec<&'static str>> {
         let (sites, keys) = (self.catalog.sites(), keys::list(self).await?);
         let kinds = [

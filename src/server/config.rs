@@ -139,7 +139,8 @@ impl StoreConfig {
         bail!("{set} is set but {unset} is not: set both, or neither to use private servers")
     }
 
-    /// Fails if no stores are named or exist, so that a command without the server's settings uses no wrong ones.
+    /// Fails unless the stores are named by URL, or are private stores that are still in use. This keeps a command that
+    /// lacks the server's settings from using the wrong stores.
     pub fn require_stores(&self) -> anyhow::Result<()> {
         if self.urls()?.is_some() {
             return Ok(());

@@ -34,7 +34,7 @@ use crate::http::{App, Gate, GateSettings, RouteParameters};
 use crate::jobs;
 use crate::time::Clock;
 
-const BACKLOG: u32 = 4096;
+const LISTEN_BACKLOG: u32 = 4096;
 const LAST_SAVE_DEADLINE: Duration = Duration::from_secs(7);
 
 /// A running hitmeter. Dropping it ends its tasks; [`stop`](Self::stop) also waits for them.
@@ -101,13 +101,13 @@ impl Server {
         self.address
     }
 
-    /// The admin key, if this start made it. It cannot be had again.
+    /// The admin key, if this start made it. No later start can show it again.
     pub fn new_admin_key(&self) -> Option<&str> {
         self.new_admin_key.as_deref()
     }
 
-    /// Ends if `hitmeter restore` puts another installation's backup into the database. The server must then
-    /// be stopped and started again: its Redis keys, its spool and its secret are the replaced one's.
+    /// Returns once `hitmeter restore` has put another installation's backup into the database. The server must then be
+    /// restarted, because its Redis keys, spool and secret belong to the replaced installation.
     pub async fn replaced(&self) {
         self.backend.postgres.replaced().await;
     }
@@ -132,5 +132,5 @@ fn listen(address: SocketAddr) -> std::io::Result<TcpListener> {
     let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
     socket.set_reuseaddr(true)?;
     socket.bind(address)?;
-    socket.listen(BACKLOG)
+    socket.listen(LISTEN_BACKLOG)
 }

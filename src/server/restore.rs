@@ -1,7 +1,8 @@
 //! Keeps a restore from undoing what was done to protect somebody.
 //!
-//! If the backup is this installation's, revoked keys stay revoked, erased counts stay erased, and closed sites
-//! stay closed. That is done in the restore's own transaction, so no reader and no kill comes between.
+//! If the backup is this installation's, revoked keys stay revoked, erased counts stay erased, and access that a site's
+//! settings took away stays away. That is done in the restore's own transaction, so neither a reader nor a kill can
+//! come between.
 
 use std::io::Read;
 
@@ -49,7 +50,7 @@ pub async fn restore(
     }
     let keys = revoke_again(transaction).await?;
     let rows = erase_again(&core.ledger, transaction).await?;
-    let sites = close_again(transaction).await?;
+    let sites = restrict_again(transaction).await?;
     sqlx::raw_sql("DELETE FROM clock; INSERT INTO clock TABLE old_clock").execute(&mut **transaction).await?;
     finish(transaction, true).await?;
     restore.commit(&core.installation.id).await?;
@@ -73,8 +74,8 @@ async fn revoke_again(transaction: &mut Transaction) -> Result<u64> {
     Ok(keys)
 }
 
-/// Takes away the access that has been taken away since the backup, and gives the number of sites.
-async fn close_again(transaction: &mut Transaction) -> Result<u64> {
+/// Repeats the restrictions that sites' settings have gained since the backup. Returns how many sites it restricted.
+async fn restrict_again(transaction: &mut Transaction) -> Result<u64> {
     let query = sqlx::query_as(
         "SELECT name, sites.settings, old_sites.settings, old_sites.access_version
          FROM sites JOIN old_sites USING (name) WHERE old_sites.access_version > sites.access_version",

@@ -24,7 +24,7 @@ struct StoreSync {
     sites_left: Option<Vec<SiteId>>,
 }
 
-/// For a command that has replaced what a store holds.
+/// Makes one attempt, for a command that has replaced what a store holds.
 pub async fn sync_stores_once(backend: &Backend) -> Result<()> {
     StoreSync::default().attempt(backend).await
 }

@@ -19,7 +19,7 @@ use crate::series;
 use crate::stores::confirmed_time;
 use crate::time::Step;
 
-/// Data is given up this long after reads stop asking for it, in case replicas' clocks differ.
+/// Data is rolled up or dropped this long after reads stop asking for it, in case replicas' clocks differ.
 const ARCHIVE_LAG_SECONDS: i64 = 600;
 /// Sites that are worked on at once. Each takes a connection to Postgres.
 const SITES_IN_A_CHECKPOINT: usize = 4;
@@ -46,17 +46,18 @@ impl AddAssign for JobTotals {
 
 pub fn runner(backend: &Arc<Backend>, checkpoint_seconds: u32) -> Runner {
     let own_backend = backend.clone();
-    let for_checkpoints = Arc::new(Semaphore::new(SITES_IN_A_CHECKPOINT));
-    let for_the_rest = Arc::new(Semaphore::new(SITES_IN_NIGHTLY_JOBS));
+    let checkpoint_permits = Arc::new(Semaphore::new(SITES_IN_A_CHECKPOINT));
+    let nightly_permits = Arc::new(Semaphore::new(SITES_IN_NIGHTLY_JOBS));
     let work = move |job| {
         let backend = own_backend.clone();
-        let permits = if job == Job::Checkpoint { for_checkpoints.clone() } else { for_the_rest.clone() };
+        let permits = if job == Job::Checkpoint { checkpoint_permits.clone() } else { nightly_permits.clone() };
         async move { work(&backend, &permits, job).await }.boxed()
     };
     Runner::new(backend.core.clone(), backend.postgres.clone(), checkpoint_seconds, Box::new(work))
 }
 
-/// Returns the run's remark. After a failure, the other sites and steps still run.
+/// Runs a job on every site, and returns the remark for the run log. After a failure, the other sites and steps still
+/// run.
 async fn work(backend: &Backend, permits: &Semaphore, job: Job) -> Result<String> {
     backend.catalog.refresh().await?;
     let on_site = |site: Arc<Site>| async move {
@@ -111,7 +112,7 @@ async fn work_with_permit(backend: &Backend, permits: &Semaphore, job: Job, site
         return Ok(done);
     }
     let _permit = permits.acquire().await;
-    // Boxed, or the future of every idle site would be as large as this one.
+    // Boxed, or the future of every idle site would be as large as a whole job's.
     work_on_or_repair(backend, job, site, &mut done).boxed().await?;
     Ok(done)
 }

@@ -17,7 +17,7 @@ use crate::fair_semaphore::Permit;
 const QUICK_ROLLBACK: Duration = Duration::from_millis(200);
 const CANCEL_DEADLINE: Duration = Duration::from_secs(10);
 
-/// Once it is dropped, its query is cancelled. It holds its permit until Postgres has really stopped.
+/// A snapshot whose query is cancelled when it is dropped. The permit is held until Postgres has stopped the query.
 pub struct CancellableRead(Option<OpenRead>);
 
 struct OpenRead {

@@ -13,19 +13,23 @@ use super::Postgres;
 use crate::error::{Code, Error, Result};
 use crate::time::{Clock, DAY};
 
-/// Less than the lag with which `archive` drops detail, so a clock within it drops nothing early.
+/// How far clocks may differ. The job `archive` lags by more than this, so such a clock drops nothing early.
 const TOLERANCE_MS: i64 = 300_000;
 const CONFIRM_AFTER_MS: i64 = DAY * 1000;
 const TICK: Duration = Duration::from_secs(10);
-/// Elapsed time can jump too, as when a virtual machine is resumed.
+/// The most that one tick adds. Elapsed time can jump too, as when a virtual machine is resumed.
 const LONGEST_TICK: Duration = Duration::from_secs(60);
 
-/// The row of the table `clock`. An offset is a Unix time less the uptime, so it stays put while a clock runs true.
+/// The row of the table `clock`, in milliseconds. An offset is a Unix time minus the uptime, so it is constant while a
+/// clock runs correctly.
 #[derive(Clone, Copy, sqlx::FromRow)]
 struct ClockRow {
+    /// How long servers have run in all. Time in which several ran counts once.
     uptime: i64,
     confirmed_offset: i64,
+    /// The lowest offset since the clock began to disagree.
     unconfirmed_offset: Option<i64>,
+    /// The uptime at which the clock began to disagree.
     unconfirmed_since: Option<i64>,
 }
 
@@ -122,7 +126,8 @@ impl ClockRow {
         if (offset - self.confirmed_offset).abs() <= TOLERANCE_MS {
             return settled(self.confirmed_offset);
         }
-        // A clock that is wrong for under a day was right at some tick of the day, so the lowest is not ahead.
+        // A clock that is wrong for less than a day was right at some tick of that day, so the lowest offset is not
+        // ahead of the true time.
         let lowest = self.unconfirmed_offset.map_or(offset, |lowest| lowest.min(offset));
         let since = self.unconfirmed_since.unwrap_or(uptime);
         if uptime - since >= CONFIRM_AFTER_MS {

@@ -9,8 +9,8 @@ use super::{Postgres, Transaction, has_sql_state};
 use crate::error::{Code, Result};
 
 const RENEW_EVERY: Duration = Duration::from_secs(5);
-/// Redis and the spools drop what such a transaction saves, so its commit waits for the disk whatever the server's
-/// setting is.
+/// Begins a leased transaction. Its commit waits for the disk whatever the server's setting is, because Redis and the
+/// spools then drop what it has saved.
 const BEGIN_LEASED: &str = "BEGIN; SET LOCAL idle_in_transaction_session_timeout = '20s';
     SELECT set_config('synchronous_commit', 'on', true) WHERE current_setting('synchronous_commit') = 'off'";
 const LOCK_NOT_AVAILABLE: &str = "55P03";

@@ -14,7 +14,7 @@ use uuid::Uuid;
 
 use crate::error::{Code, Error, Result};
 
-/// A host's limits are meant for ordinary statements, and a slow disk or pipe can hold up a backup or an export.
+/// Lifts the server's time limits for one transaction, since a slow disk or pipe can hold up a backup or an export.
 pub const WITHOUT_TIME_LIMITS: &str =
     "SET LOCAL statement_timeout = 0; SET LOCAL idle_in_transaction_session_timeout = 0";
 
@@ -59,7 +59,7 @@ pub enum ConnectError {
 }
 
 impl Postgres {
-    /// Connects only when it is used.
+    /// Makes the pool, which connects only when it is first used.
     pub fn new(url: &str) -> anyhow::Result<Self> {
         ensure!(
             url.starts_with("postgres://") || url.starts_with("postgresql://"),
@@ -130,7 +130,7 @@ impl Postgres {
     /// Finds out whether the server answers, and gives the catalog's version.
     pub async fn probe(&self) -> Result<Uuid> {
         let installation = self.installation.get().ok_or_else(not_reached)?;
-        let outcome = match timeout(PROBE_DEADLINE, self.find()).await {
+        let outcome = match timeout(PROBE_DEADLINE, self.read_probe_row()).await {
             Ok(Ok(found)) if found.id == *installation && found.is_upgrading => {
                 self.upgrade_needed.notify_one();
                 Err(unavailable("its data is being upgraded"))
@@ -162,8 +162,9 @@ impl Postgres {
         self.upgrade_needed.notified().await;
     }
 
-    async fn find(&self) -> sqlx::Result<ProbeRow> {
-        // A restore locks the table for long, and a query that waits for it outlives its connection.
+    async fn read_probe_row(&self) -> sqlx::Result<ProbeRow> {
+        // A restore locks the table for a long time. Without the timeout, the query would go on waiting in Postgres
+        // after the probe has given up.
         let query = || {
             sqlx::raw_sql(
                 "SET LOCAL lock_timeout = '2s';
@@ -206,7 +207,7 @@ impl Postgres {
         }
     }
 
-    /// Whether the last probe was answered.
+    /// Fails with the last probe's error, if that probe failed. Does not contact Postgres.
     pub fn check(&self) -> Result<()> {
         self.failure.borrow().clone().map_or(Ok(()), Err)
     }

@@ -96,7 +96,8 @@ impl Redis {
         }
     }
 
-    /// Like [`run`](Self::run), and once more if the connection turns out to be closed.
+    /// Like [`run`](Self::run), for a script that is safe to repeat. Tries again after any error but a timeout, since
+    /// the connection may have been closed.
     pub async fn run_repeatable<T: FromRedisValue>(&self, script: &Script, call: &Cmd) -> Result<T> {
         match self.query(call).await {
             Err(error) if error.is_timeout() => Err(error.into()),
@@ -105,8 +106,8 @@ impl Redis {
         }
     }
 
-    /// Leaves a master that the sentinels have replaced. It would go on taking writes for some
-    /// seconds, and then forget them.
+    /// Drops the connection to a master that the sentinels have replaced. That master would go on taking writes for
+    /// some seconds, and then forget them.
     pub async fn follow_sentinels(&self) {
         if matches!(self.topology, Topology::Sentinel { .. })
             && let Ok(master) = self.find_node().await

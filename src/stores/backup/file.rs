@@ -96,7 +96,7 @@ impl<R: Read> Reader<R> {
         Ok((reader, header))
     }
 
-    /// `None` at the end of a table.
+    /// The next block, or `None` at the end of a table.
     pub fn next_block(&mut self) -> anyhow::Result<Option<&[u8]>> {
         let mut length = [0; 4];
         self.decoder.read_exact(&mut length).context(DAMAGED)?;

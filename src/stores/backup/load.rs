@@ -1,4 +1,4 @@
-//! Puts a backup's rows in the place of the database's, in one transaction.
+//! Replaces the database's rows with a backup's, in one transaction.
 //!
 //! The tables are emptied and not dropped, so grants and the views that others have made stay.
 
@@ -26,7 +26,7 @@ pub struct Restore {
 }
 
 impl Restore {
-    /// Running servers lock the tables in other orders, so Postgres may end an attempt.
+    /// Locks all tables. Running servers lock them in other orders, so this retries after a deadlock.
     pub async fn begin(postgres: &Postgres) -> sqlx::Result<Self> {
         let lock = format!("{WITHOUT_TIME_LIMITS}; LOCK {}", table_names().join(", "));
         loop {
@@ -72,7 +72,7 @@ pub async fn copy_in(
         run(transaction, &suspension.remove).await?;
     }
     for table in &header.tables {
-        // Frozen rows show in snapshots that began before the commit, to which the tables would seem empty.
+        // `FREEZE` makes the rows visible to snapshots from before the commit, which would otherwise see empty tables.
         let statement = format!("COPY {} FROM STDIN (FORMAT binary, FREEZE)", table.in_sql());
         let mut copy = transaction.copy_in_raw(&statement).await?;
         while let Some(block) = reader.next_block()? {
@@ -87,7 +87,8 @@ pub async fn copy_in(
     Ok(())
 }
 
-/// The tables' own triggers, and the indexes that nothing else depends on, which are quicker to build at once.
+/// What to suspend for the load: the tables' own triggers, and the indexes that nothing else depends on. An index is
+/// quicker to build after the load.
 async fn suspensions(transaction: &mut Transaction, tables: &[String]) -> sqlx::Result<Vec<Suspension>> {
     let query = sqlx::query_as(
         "SELECT format('ALTER TABLE %s DISABLE TRIGGER %I', tgrelid::regclass, tgname) AS remove,
@@ -105,7 +106,7 @@ async fn suspensions(transaction: &mut Transaction, tables: &[String]) -> sqlx::
     query.bind(tables).fetch_all(&mut **transaction).await
 }
 
-/// Moves each identity past its rows. None is moved back, as that would outlast a rollback.
+/// Moves each identity column's sequence past its rows. No sequence is moved back, as a rollback would not undo that.
 async fn advance_sequences(transaction: &mut Transaction, tables: &[String]) -> sqlx::Result<()> {
     let query = sqlx::query_scalar(
         "SELECT format('SELECT setval(%1$L, greatest(max(%2$I), nextval(%1$L))) FROM %3$s',

@@ -1,5 +1,5 @@
-//! Finds a pooler that loses prepared statements. Behind one, queries would fail at random, or run
-//! the statement that another client has prepared under the same name.
+//! Detects a pooler that loses prepared statements. Behind such a pooler, queries would fail at random, or run the
+//! statement that another client has prepared under the same name.
 
 use std::time::Duration;
 
@@ -31,7 +31,7 @@ pub async fn require_prepared_statements(options: &PgConnectOptions) -> anyhow::
 /// Two new clients give their first statements the same name. A pooler that hands both the same
 /// server makes the names clash, and one that changes servers loses a statement.
 async fn keeps_statements_apart(options: &PgConnectOptions) -> sqlx::Result<bool> {
-    // Without a cache statements have no names. They would be mixed up just the same, but unseen.
+    // Without a cache, statements are unnamed. A pooler would still mix them up, but this test would not notice.
     let options = options.clone().statement_cache_capacity(1);
     let (mut first, mut second) = tokio::try_join!(Client::connect(&options), Client::connect(&options))?;
     let kept_apart = run_alternately(&mut first, &mut second).await;

@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::Path;
 
-/// Where the system does not say how much there is.
+/// The memory that is assumed if the system does not say how much there is.
 const ASSUMED_BYTES: u64 = 4 << 30;
 
 /// A quarter of what there is, since Redis can double while it rewrites its log, and other processes need memory too.

@@ -37,7 +37,8 @@ pub struct PrivateStores {
     pub are_new: bool,
     postgres: PrivatePostgres,
     redis: PrivateRedis,
-    users: File,
+    /// The file on which each process that uses the servers holds a shared lock.
+    users_lock: File,
     released: Once,
 }
 
@@ -60,14 +61,14 @@ impl PrivateStores {
     async fn start_in(path: PathBuf, redis_mib: Option<u32>) -> anyhow::Result<Self> {
         PrivateFolder::create(&path)
             .with_context(|| format!("set HITMETER_DATA_DIR to a writable folder; cannot use {}", path.display()))?;
-        let users = lock(path.join("users.lock"), File::lock_shared).await?;
+        let users_lock = lock(path.join("users.lock"), File::lock_shared).await?;
         let postgres = PrivatePostgres::new(&path)?;
         let stores = Self {
             are_new: !postgres.is_initialised(),
             postgres,
             redis: PrivateRedis::new(&path, redis_mib)?,
             path,
-            users,
+            users_lock,
             released: Once::new(),
         };
         stores.ensure_running().await?;
@@ -92,10 +93,10 @@ impl PrivateStores {
     /// Stops the servers unless another process is using them.
     pub fn release(&self) {
         self.released.call_once(|| {
-            if self.users.unlock().is_ok() && self.users.try_lock().is_ok() {
+            if self.users_lock.unlock().is_ok() && self.users_lock.try_lock().is_ok() {
                 stop(&self.postgres.pid_file(), &self.postgres.socket(), Signal::SIGINT);
                 stop(&self.redis.pid_file(), &self.redis.socket(), Signal::SIGTERM);
-                let _ = self.users.unlock();
+                let _ = self.users_lock.unlock();
             }
         });
     }
@@ -116,7 +117,7 @@ fn is_listening(socket: &Path) -> bool {
     std::os::unix::net::UnixStream::connect(socket).is_ok()
 }
 
-/// Both servers remove their pid file as they end.
+/// Signals a server, and waits for it to end. Both servers remove their pid file as they end.
 fn stop(pid_file: &Path, socket: &Path, signal: Signal) {
     let pid = std::fs::read_to_string(pid_file).ok().and_then(|text| text.lines().next()?.parse().ok());
     // The file of a server that is not listening is stale, and its pid may be anybody's.

@@ -20,7 +20,7 @@ const FORBIDDEN_MODE: u32 = 0o027;
 
 pub struct PrivatePostgres {
     folder: PrivateFolder,
-    /// Postgres refuses to run as root.
+    /// The user that Postgres runs as if hitmeter runs as root, since Postgres refuses to run as root.
     user: Option<User>,
 }
 
@@ -75,7 +75,7 @@ impl PrivatePostgres {
         Ok(fs::rename(self.folder.path.join(draft), self.folder.path.join("data"))?)
     }
 
-    /// A copy of the folder may have lost the owner and the mode without which Postgres does not start.
+    /// Restores the owner and the mode that Postgres needs, which a copy of the folder may have lost.
     fn reclaim_data(&self) -> anyhow::Result<()> {
         if let Some(user) = &self.user {
             ownership::chown_all(&self.folder.path, user)?;
@@ -87,8 +87,8 @@ impl PrivatePostgres {
         Ok(())
     }
 
-    /// Postgres clears these itself, unless the pid in them still exists. In a container without
-    /// an init process, the pid of a killed server still exists, as a zombie.
+    /// Postgres clears its lock files itself, unless the pid in them still exists. In a container without an init
+    /// process, the pid of a killed server still exists, as a zombie.
     fn remove_stale_locks(&self) {
         let read = |path: &Path| fs::read_to_string(path).unwrap_or_default();
         let pid_file = read(&self.pid_file());

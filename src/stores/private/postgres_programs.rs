@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use super::not_installed;
 
-/// Folders whose children are installations, with their programs in `bin`.
+/// Where installations are: a folder, and the start of their names in it. Each has its programs in `bin`.
 const INSTALLATIONS: [(&str, &str); 4] = [
     ("/usr/lib/postgresql", ""),
     ("/usr", "pgsql-"),
@@ -13,7 +13,7 @@ const INSTALLATIONS: [(&str, &str); 4] = [
     ("/usr/local/opt", "postgresql"),
 ];
 
-/// The folder of the version that made the data, or for new data of the newest.
+/// The programs' folder of the version that made the data in `folder`, or of the newest version if there is no data.
 pub fn find_programs(folder: &Path) -> anyhow::Result<PathBuf> {
     let installed = INSTALLATIONS.iter().flat_map(|(parent, prefix)| {
         let children = fs::read_dir(parent).into_iter().flatten().flatten();

@@ -105,7 +105,7 @@ impl PrivateServer for PrivateRedis {
             && let Some(log) = redis_log::newest_part(&self.folder.path)
         {
             let checker = program("check-aof").unwrap_or("redis-check-aof".into());
-            // Not the manifest, on which the checker of Valkey 9.1 fails.
+            // The advice names the log file, because the checker of Valkey 9.1 fails on the manifest.
             let fix = format!("{} --fix {}", quoted(&checker), quoted(&log));
             let advice = format!(
                 "its log of writes is damaged. Keep a copy of {folder} and run `{fix}`, which drops the writes \

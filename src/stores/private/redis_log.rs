@@ -18,7 +18,7 @@ pub fn newest_part(redis_folder: &Path) -> Option<PathBuf> {
     path.exists().then_some(path)
 }
 
-/// After a power cut, a file can have grown without the bytes that were to fill it. The spool has those writes.
+/// Cuts off the zeros that a power cut can leave at the end of the log. The spool has the writes that they stand for.
 /// Every command ends in a line feed, so this cuts no whole command, and Redis itself drops a partial one.
 pub fn cut_zero_tail(path: &Path) -> io::Result<()> {
     let file = File::options().read(true).write(true).open(path)?;
