@@ -34,18 +34,18 @@ pub trait Aggregation: Send + Sync + 'static {
     ) -> Result<()>;
 }
 
-pub async fn aggregate<I: Aggregation>(detail: &mut DetailSnapshot, aggregation: I) -> Result<I::Output> {
+pub async fn aggregate<A: Aggregation>(detail: &mut DetailSnapshot, aggregation: A) -> Result<A::Output> {
     let (columns, aggregation, threads) = (aggregation.columns(), Arc::new(aggregation), detail.threads);
     let mut passes = 1;
     'restart: while passes <= MAX_PASSES {
-        let mut output = I::Output::default();
+        let mut output = A::Output::default();
         for shard in Shard::parts(passes) {
             let budget = MemoryBudget::default();
             let scanners = (0..threads).map(|_| aggregation.clone().scanner(budget.clone())).collect();
             let scanners = match detail.scan(shard, &columns, scanners).await? {
                 ScanOutcome::Complete(scanners) => scanners,
-                ScanOutcome::Stopped(share) => {
-                    passes = ((passes as f64 * MARGIN / share).ceil() as usize).next_power_of_two();
+                ScanOutcome::Stopped(share_done) => {
+                    passes = ((passes as f64 * MARGIN / share_done).ceil() as usize).next_power_of_two();
                     continue 'restart;
                 }
             };

@@ -1,4 +1,4 @@
-//! What queries can answer for a range. With it a page of several queries uses one precision for all of them.
+//! What queries can answer for a range, so that a page of several queries can use one precision for all.
 
 use std::ops::Not;
 

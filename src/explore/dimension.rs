@@ -94,13 +94,13 @@ impl QueryDimension {
         matches!(self, Self::Channel) || matches!(self, Self::Stored(dimension) if dimension.has_fixed_values())
     }
 
-    /// The properties to load. `matters` selects their values, or for `prop` their names.
-    pub fn properties(&self, matters: TextPredicate) -> Option<PropertyFilter> {
+    /// The properties to load. `is_wanted` selects their values, or for `prop` their names.
+    pub fn properties(&self, is_wanted: TextPredicate) -> Option<PropertyFilter> {
         match self.clone() {
             Self::Property(own) => {
-                Some(PropertyFilter { name: Arc::new(move |name| name == own), value: Some(matters) })
+                Some(PropertyFilter { name: Arc::new(move |name| name == own), value: Some(is_wanted) })
             }
-            Self::PropertyName => Some(PropertyFilter { name: matters, value: None }),
+            Self::PropertyName => Some(PropertyFilter { name: is_wanted, value: None }),
             _ => None,
         }
     }

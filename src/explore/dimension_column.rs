@@ -15,7 +15,7 @@ use crate::normalize::NONE;
 use crate::record::Dimension;
 
 pub struct DimensionColumn<'a> {
-    /// Empty if every code is 0.
+    /// A code for each row or visit. May be empty, which means that every code is 0.
     pub codes: Cow<'a, [u32]>,
     /// Several codes may have the same name.
     names: Names<'a>,
@@ -63,7 +63,7 @@ impl<'a> DimensionColumn<'a> {
         if let Names::Stored(dictionary) = self.names { Some(dictionary) } else { None }
     }
 
-    /// 1, except for goals and the names of properties.
+    /// How many names a code has: 1, except for goals and the names of properties.
     pub fn name_count(&self, code: u32) -> usize {
         if let Names::Several(names) = &self.names { names[code as usize].len() } else { 1 }
     }
@@ -150,10 +150,11 @@ impl<'a> DimensionColumn<'a> {
             move |visit: usize| by_code[texts.code(visit) as usize]
         };
         let medium = hints(Dimension::UtmMedium, TrafficChannel::of_medium);
-        let [utm_source, named, referrer] =
+        let [utm_source, ref_parameter, referrer] =
             [Dimension::UtmSource, Dimension::Ref, Dimension::Referrer].map(|of| hints(of, TrafficChannel::of_source));
-        let channel =
-            |visit: usize| TrafficChannel::of_visit(medium(visit), utm_source(visit).or(named(visit)), referrer(visit));
+        let channel = |visit: usize| {
+            TrafficChannel::of_visit(medium(visit), utm_source(visit).or(ref_parameter(visit)), referrer(visit))
+        };
         let codes: Vec<u32> = (0..table.visit_count()).map(|visit| channel(visit) as u32).collect();
         Self { codes: codes.into(), names: Names::Derived(TrafficChannel::ALL.map(TrafficChannel::name).into()) }
     }

@@ -21,7 +21,7 @@ pub struct DistinctSet {
 }
 
 impl DistinctSet {
-    /// `entries` must hold every entry of the visitors in it.
+    /// Counts the visitors of `entries`, which must have all entries of each of those visitors.
     pub fn add(&mut self, entries: &[LogEntry<u32>]) {
         self.first_groups.clear();
         self.later_groups.clear();

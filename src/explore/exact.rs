@@ -18,7 +18,7 @@ struct ScanResult {
     query: Query,
     options: ResultOptions,
     groups: Groups,
-    /// Empty unless a conversion rate is asked for.
+    /// The visitors that conversion rates are divided by. Empty unless a conversion rate is asked for.
     bases: Groups,
 }
 
@@ -33,6 +33,7 @@ pub async fn exact_answer(query: Query, options: ResultOptions, detail: &mut Det
 
 impl ScanResult {
     fn into_answer(mut self) -> Result<Answer> {
+        // A curve has no gaps, so a point without rows gets an empty group.
         if let Some(timeline) = self.query.timeline.as_ref().filter(|_| self.query.by.is_empty()) {
             for point in 0..timeline.starts.len() as u32 {
                 self.groups.group_id_of(point, &[]);

@@ -58,14 +58,14 @@ impl Filter {
         let is_negated = take_prefix(&mut rest, "not.");
         let is_pattern = take_prefix(&mut rest, "like.");
         let keeps_whole_visits = take_prefix(&mut rest, "did.");
-        let takes = |dimension: &QueryDimension| !keeps_whole_visits || dimension.is_per_row();
-        let dimension = QueryDimension::named(rest, goals).filter(takes).ok_or_else(|| {
+        let is_allowed = |dimension: &QueryDimension| !keeps_whole_visits || dimension.is_per_row();
+        let dimension = QueryDimension::named(rest, goals).filter(is_allowed).ok_or_else(|| {
             if ["not.", "like.", "did."].iter().any(|prefix| rest.starts_with(prefix)) {
                 return Error::field(name, "has its prefixes in another order than `not.like.did.`");
             }
             let prefixes = &name[..name.len() - rest.len()];
             let dimensions = QueryDimension::all(&[])
-                .filter(takes)
+                .filter(is_allowed)
                 .map(|dimension| dimension.name())
                 .chain([format!("{PROPERTY_PREFIX}NAME")]);
             let known: Vec<String> = dimensions.map(|dimension| format!("{prefixes}{dimension}")).collect();
@@ -91,12 +91,12 @@ impl Filter {
             QueryDimension::Stored(Dimension::Page) | QueryDimension::EntryPage | QueryDimension::ExitPage => {
                 page_from_input(&value)
             }
-            QueryDimension::Stored(Dimension::Host) => typed_host(&value),
-            QueryDimension::Stored(Dimension::Referrer) => typed_host(&value).trim_start_matches("www.").to_owned(),
+            QueryDimension::Stored(Dimension::Host) => normalise_host(&value),
+            QueryDimension::Stored(Dimension::Referrer) => normalise_host(&value).trim_start_matches("www.").to_owned(),
             QueryDimension::Source if is_exact => sources::name_of(&value).to_owned(),
             QueryDimension::Goal(goals) if is_exact => Goal::named(&value, goals)?.name.clone(),
             dimension if is_exact && dimension.has_fixed_values() => {
-                check_closed(dimension, &value).map(|()| value.to_lowercase())?
+                check_fixed_value(dimension, &value).map(|()| value.to_lowercase())?
             }
             _ if self.ignores_case() => value.to_lowercase(),
             _ => value.into_owned(),
@@ -180,12 +180,12 @@ fn take_prefix(text: &mut &str, prefix: &str) -> bool {
 }
 
 /// A URL stands for its host.
-fn typed_host(typed: &str) -> String {
+fn normalise_host(typed: &str) -> String {
     host_of(typed).map_or_else(|| typed.to_lowercase(), |host| normalize::referrer(&host))
 }
 
 /// Refuses a value outside a dimension's fixed set. It would match nothing, and the 0 would look like a real answer.
-fn check_closed(dimension: &QueryDimension, value: &str) -> Result<(), String> {
+fn check_fixed_value(dimension: &QueryDimension, value: &str) -> Result<(), String> {
     let known: Vec<&str> = match dimension {
         QueryDimension::Stored(Dimension::Browser) => agent::browsers(),
         QueryDimension::Stored(Dimension::Os) => agent::systems(),

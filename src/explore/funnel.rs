@@ -113,7 +113,7 @@ impl Funnel {
         Ok(Self { criteria: Criteria { zone, range, filters }, stages, within_millis })
     }
 
-    /// `entries` must hold every entry of the visitors in it.
+    /// Counts the stages that these visitors reach. `entries` must have all entries of each visitor, in order of time.
     fn add_visitors(&self, progress: &mut FunnelProgress, entries: &[LogEntry<StageRow>]) {
         let stage_count = self.stages.len();
         progress.positions.clear();

@@ -1,3 +1,5 @@
+//! The routes `/stats/query`, `/stats/capabilities` and `/stats/funnel`.
+
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -126,7 +128,7 @@ async fn query(call: Call) -> Result<Response> {
     let to_csv = move |answer: Answer| answer.into_csv(header, is_grouped);
     match Source::choose(&call, &site, &query, &options).await? {
         Source::Detail(mut detail) => {
-            let answer = in_time(&call, exact_answer(query, options, &mut detail)).await?;
+            let answer = with_time_limit(&call, exact_answer(query, options, &mut detail)).await?;
             Ok(match format {
                 Format::Json => Json(QueryAnswer { heading: Heading::exact(&site), answer }).into_response(),
                 Format::Csv => csv::download("query", detail.run_blocking(|| to_csv(answer)).await?.into()),
@@ -175,7 +177,7 @@ async fn funnel(call: Call) -> Result<Response> {
     }
     let names: Vec<String> = funnel.stages.iter().map(|stage| stage.name.clone()).collect();
     let mut detail = detail_of(&call, &site, funnel.criteria.range, visitors_for(&call, &site)).await?;
-    let counts = in_time(&call, aggregate(&mut detail, funnel)).await?;
+    let counts = with_time_limit(&call, aggregate(&mut detail, funnel)).await?;
     let stages = names.into_iter().zip(counts).map(|(stage, uv)| Stage { stage, uv }).collect();
     let answer = FunnelAnswer { heading: Heading::exact(&site), stages };
     let rows = answer.stages.iter().map(|Stage { stage, uv }| [stage.clone(), uv.to_string()]);
@@ -193,7 +195,7 @@ fn require_read_key(call: &Call, site: &Site) -> Result<()> {
     call.require_on(Action::ReadPrivateStats, site).map_err(explain)
 }
 
-async fn in_time<T>(call: &Call, work: impl Future<Output = Result<T>>) -> Result<T> {
+async fn with_time_limit<T>(call: &Call, work: impl Future<Output = Result<T>>) -> Result<T> {
     if call.caller() == Caller::Keyed {
         return work.await;
     }

@@ -52,6 +52,7 @@ struct GroupScanner {
     /// For each group, the visit and visitor that it counted last.
     latest: Vec<RowOwner>,
     latest_of_total: RowOwner,
+    /// How many partitions this scanner has begun, which numbers the current one.
     partitions: u32,
     /// Each entry's value is a group id.
     log: VisitorLog<u32>,
@@ -196,7 +197,8 @@ impl Contribution {
         }
     }
 
-    /// Returns whether the visitor is new to the group that day. Branch-free, because that is unpredictable.
+    /// Adds to a group's sums, and returns whether the visitor is new to the group that day. Branch-free, because that
+    /// condition is unpredictable.
     #[inline(always)]
     fn add_to(&self, sums: &mut Sums, latest: &mut RowOwner) -> bool {
         let is_new_partition = latest.partition != self.owner.partition;

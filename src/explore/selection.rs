@@ -9,6 +9,7 @@ use crate::normalize::NONE;
 use crate::record::Dimension;
 use crate::time::{Range, Step, Zone, start_of};
 
+/// The range and filters that decide which rows a query or a funnel counts.
 #[derive(Clone)]
 pub struct Criteria {
     pub zone: Zone,
@@ -83,7 +84,7 @@ impl Criteria {
                 mask = visits_with(table, &mask);
             }
             if filter.is_negated {
-                mask.iter_mut().for_each(|mask| *mask = !*mask);
+                mask.iter_mut().for_each(|is_kept| *is_kept = !*is_kept);
             }
             if filter.filters_rows() {
                 selection.keep_rows(mask);
@@ -115,7 +116,7 @@ fn filter_mask(filter: &Filter, column: &DimensionColumn, count: usize) -> Vec<b
         return vec![by_code[0]; count];
     }
     // Most filters match one code, and comparing with one code is vectorised.
-    let mut matching = (0u32..).zip(&by_code).filter(|(_, mask)| **mask);
+    let mut matching = (0u32..).zip(&by_code).filter(|(_, is_match)| **is_match);
     if let (Some((only, _)), None) = (matching.next(), matching.next()) {
         return column.codes.iter().map(|code| *code == only).collect();
     }

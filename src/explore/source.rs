@@ -10,7 +10,7 @@ use crate::error::{Code, Error, Result};
 use crate::http::Call;
 use crate::time::Range;
 
-/// One answer never mixes the two, because exact and estimated visitors do not add up.
+/// One answer never mixes detail and tallies, because exact and estimated visitors do not add up.
 pub enum Source {
     Detail(Box<DetailSnapshot>),
     Tallies(Estimate),

@@ -150,7 +150,7 @@ impl Services {
             if let Some(service) = self.by_spelling.get(host) {
                 return Some(*service);
             }
-            if let Some(service) = without_ending(host).and_then(|stem| self.by_stem.get(stem)) {
+            if let Some(service) = without_suffix(host).and_then(|stem| self.by_stem.get(stem)) {
                 return Some(*service);
             }
             // Stop before the last label: `medium` in `my.medium` is not a host.
@@ -161,7 +161,7 @@ impl Services {
 }
 
 /// The host without its `.com` or country-code ending. `None` if it has another ending.
-fn without_ending(host: &str) -> Option<&str> {
+fn without_suffix(host: &str) -> Option<&str> {
     let (rest, ending) = split_at_last_dot(host).filter(|(_, ending)| ending.len() == 2 || *ending == "com")?;
     match split_at_last_dot(rest) {
         Some((stem, level)) if ending.len() == 2 && SECOND_LEVELS.contains(&level) => Some(stem),

@@ -17,6 +17,7 @@ const ENTRIES_PER_SLICE: usize = 8192;
 /// The entries that the write buffers keep room for between runs. An ordinary run fits.
 const KEPT_CAPACITY: usize = 1 << 18;
 
+/// The bytes that the logs of one pass have used so far.
 #[derive(Clone, Default)]
 pub struct MemoryBudget(Arc<AtomicUsize>);
 
@@ -26,7 +27,7 @@ pub struct LogEntry<T> {
     pub value: T,
 }
 
-/// Entries as two columns, which avoids the padding of a vector of structs.
+/// A run of entries, sorted by visitor. Two columns avoid the padding of a vector of structs.
 pub struct SortedRun<T> {
     date: NaiveDate,
     visitors: Vec<u64>,
@@ -76,13 +77,13 @@ impl<T: Copy> VisitorLog<T> {
     }
 }
 
-/// Calls `take` with the entries of each slice of `shard`. A visitor's entries come in order of time.
+/// Calls `consume` with the entries of each slice of `shard`. A visitor's entries come in order of time.
 /// Each thread has a state of its own, and all states are returned.
 pub fn by_slice<T, S>(
     mut runs: Vec<SortedRun<T>>,
     shard: Shard,
     threads: usize,
-    take: impl Fn(&mut S, &[LogEntry<T>]) + Sync,
+    consume: impl Fn(&mut S, &[LogEntry<T>]) + Sync,
 ) -> Vec<S>
 where
     T: Copy + Sync,
@@ -107,7 +108,7 @@ where
                     *next += 1;
                 }
             }
-            take(&mut state, &entries);
+            consume(&mut state, &entries);
         }
         state
     };

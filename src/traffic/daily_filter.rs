@@ -20,7 +20,9 @@ const TYPED_BYTES: usize = 4096;
 
 pub struct DailyFilter {
     pub series: Series,
+    /// The value as it is tallied.
     key: String,
+    /// The value as the caller sent it, trimmed.
     typed: String,
 }
 

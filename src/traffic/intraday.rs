@@ -50,12 +50,13 @@ pub struct Visits {
 pub async fn read_hourly(call: &Call, site: &Site, range: Range) -> Result<(Traffic, Vec<HourPoint>)> {
     let starts = range.points(Step::Hour, site.zone())?;
     // An hour's new visitors depend on the earlier hours of its day, so read from midnight.
-    let unsaved = Range { from: Step::Day.floor(range.from, site.zone()), ..range };
-    let mut snapshot = call.app.ledger.snapshot(site.reference(), call.caller(), &[(series::TRAFFIC, unsaved)]).await?;
+    let from_midnight = Range { from: Step::Day.floor(range.from, site.zone()), ..range };
+    let mut snapshot =
+        call.app.ledger.snapshot(site.reference(), call.caller(), &[(series::TRAFFIC, from_midnight)]).await?;
     let imported = Imported::of(&mut snapshot, range).await?;
     imported.require_more_than_totals("hours")?;
     let mut without_addresses = BTreeSet::new();
-    if !imported.knows_addresses_in(unsaved) {
+    if !imported.knows_addresses_in(from_midnight) {
         without_addresses = Imported::hours_without_addresses(&mut snapshot, range).await?;
     }
     let Curve { total, points } = hourly_curve(&mut snapshot, range).await?;

@@ -38,6 +38,7 @@ pub use self::stats_routes::{Dates, stats_routes};
 use self::top_lists::AggregateCache;
 pub use self::top_lists::{Aggregate, TopOrder, TopRow, TopSelection, top_page};
 
+/// The caches that `traffic` keeps in the ledger.
 #[derive(Default)]
 pub struct TrafficFeature {
     aggregates: AggregateCache,

@@ -1,3 +1,5 @@
+//! The routes that read traffic from the tallies: curves, top lists and a site's overview.
+
 use std::sync::Arc;
 
 use axum::response::Response;

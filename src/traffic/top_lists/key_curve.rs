@@ -34,15 +34,15 @@ impl From<&Figures> for Estimates {
     }
 }
 
-/// `spans` are of whole days, and each starts where the one before it ends.
+/// Reads a point for each span. The spans must be whole days, and each must start where the one before it ends.
 pub async fn read_key_curve(snapshot: &mut Snapshot, series: Series, key: &str, spans: &[Range]) -> Result<KeyCurve> {
     let longest_days = spans.iter().map(|span| (span.to - span.from) / DAY).max().unwrap_or(0);
     let group_size = (SKETCH_ROWS / longest_days.max(1) as usize).max(1);
     let mut curve = PartialCurve::default();
     for group in spans.chunks(group_size).map(<[Range]>::to_vec) {
         let range = Range { from: group[0].from, to: group[group.len() - 1].to };
-        let cover = BucketSet::by_day(snapshot, series, range).await?;
-        let tallies = cover.tallies(snapshot, &[key]).await?.remove(key).unwrap_or_default();
+        let buckets = BucketSet::by_day(snapshot, series, range).await?;
+        let tallies = buckets.tallies(snapshot, &[key]).await?.remove(key).unwrap_or_default();
         curve = run_blocking(move || curve.extended(series, &group, tallies)).await?;
     }
     let mut total = Estimates::from(&curve.total);

@@ -16,7 +16,7 @@ use crate::normalize::Search;
 use crate::series;
 use crate::time::Range;
 
-/// The most articles that one round of ranking by views takes up.
+/// The most articles whose views are estimated in one round of a ranking by views.
 const MAX_CANDIDATES: usize = 100_000;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -81,7 +81,8 @@ struct RankedKey {
 /// One top list over one range.
 struct Ranking<'a> {
     snapshot: Snapshot,
-    counts: BucketSet,
+    /// The coarsest buckets that cover the range.
+    count_buckets: BucketSet,
     /// The daily buckets, for articles only: their roll-ups have no sketches.
     article_days: Option<BucketSet>,
     search: Option<&'a Search>,
@@ -92,12 +93,12 @@ pub async fn top_page(ledger: &Ledger, site: SiteRef, caller: Caller, selection:
     let mut snapshot = ledger.snapshot(site, caller, &[(series, range)]).await?;
     let imported = Imported::of(&mut snapshot, range).await?;
     imported.require(series)?;
-    let counts = BucketSet::coarsest(&mut snapshot, series, range).await?;
+    let count_buckets = BucketSet::coarsest(&mut snapshot, series, range).await?;
     let article_days = match series {
         series::ARTICLES => Some(BucketSet::by_day(&mut snapshot, series, range).await?),
         _ => None,
     };
-    let mut ranking = Ranking { snapshot, counts, article_days, search: selection.search.as_ref() };
+    let mut ranking = Ranking { snapshot, count_buckets, article_days, search: selection.search.as_ref() };
     let mut page = match order {
         TopOrder::PageViews => ranking.page_by_count(offset, limit).await?,
         TopOrder::Views => ranking.page_by_views(offset, limit).await?,
@@ -157,13 +158,13 @@ impl Ranking<'_> {
 
     /// Selects from the `key` and `count` of the list's saved and unsaved tallies.
     fn select(&self, columns: &'static str) -> QueryBuilder<Postgres> {
-        let cover = &self.counts;
+        let bucket_set = &self.count_buckets;
         let (keys, counts): (Vec<&str>, Vec<i64>) =
-            self.snapshot.unsaved(cover.series).map(|tally| (tally.key.as_str(), tally.count)).unzip();
+            self.snapshot.unsaved(bucket_set.series).map(|tally| (tally.key.as_str(), tally.count)).unzip();
         let mut sql = QueryBuilder::new(format!("SELECT {columns} FROM (SELECT t.* FROM unnest("));
-        sql.push_bind(&cover.steps).push(", ").push_bind(&cover.buckets).push(") c (step, bucket), ");
+        sql.push_bind(&bucket_set.steps).push(", ").push_bind(&bucket_set.buckets).push(") c (step, bucket), ");
         sql.push("LATERAL (SELECT key, count FROM tallies WHERE site = ").push_bind(self.snapshot.site.id);
-        sql.push(" AND series = ").push_bind(cover.series.id);
+        sql.push(" AND series = ").push_bind(bucket_set.series.id);
         // `OFFSET 0` keeps this an index scan for each bucket, whatever the planner believes about the table.
         sql.push(" AND step = c.step AND bucket = c.bucket OFFSET 0) t");
         sql.push(" UNION ALL SELECT * FROM unnest(").push_bind(keys).push(", ").push_bind(counts).push(")) parts");
@@ -175,15 +176,15 @@ impl Ranking<'_> {
 
     /// Adds each key's visitors. Keys are read in groups, so that few sketches are in memory at once.
     async fn rows(&mut self, ranked: Vec<RankedKey>) -> Result<Vec<TopRow>> {
-        let cover = self.article_days.as_ref().unwrap_or(&self.counts);
-        let series = cover.series;
-        let group_size = (SKETCH_ROWS / cover.buckets.len().max(1)).max(1);
+        let bucket_set = self.article_days.as_ref().unwrap_or(&self.count_buckets);
+        let series = bucket_set.series;
+        let group_size = (SKETCH_ROWS / bucket_set.buckets.len().max(1)).max(1);
         let mut rows = Vec::with_capacity(ranked.len());
         let mut ranked = ranked.into_iter().peekable();
         while ranked.peek().is_some() {
             let group: Vec<RankedKey> = ranked.by_ref().take(group_size).collect();
             let keys: Vec<&str> = group.iter().map(|entry| entry.key.as_str()).collect();
-            let tallies = cover.tallies(&mut self.snapshot, &keys).await?;
+            let tallies = bucket_set.tallies(&mut self.snapshot, &keys).await?;
             let estimate = move || -> Result<Vec<TopRow>> {
                 group.iter().map(|entry| entry.row(series, &tallies[&entry.key])).collect()
             };
