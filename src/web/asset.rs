@@ -12,7 +12,7 @@ use sha2::{Digest, Sha256};
 
 /// The dashboard holds a key and shows text that strangers wrote, so it may load and call only its
 /// own origin, and the browser refuses any attempt to turn a string into markup.
-const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; \
+const CONTENT_SECURITY_POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; \
     connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; \
     require-trusted-types-for 'script'";
 
@@ -31,7 +31,7 @@ impl Asset {
     pub fn for_dashboard(media_type: &str, text: &str) -> Self {
         let headers = [
             (header::CACHE_CONTROL, "no-cache"),
-            (header::CONTENT_SECURITY_POLICY, POLICY),
+            (header::CONTENT_SECURITY_POLICY, CONTENT_SECURITY_POLICY),
             (header::REFERRER_POLICY, "no-referrer"),
         ];
         Self::new(media_type, text.to_owned(), &headers)
@@ -66,10 +66,10 @@ impl Asset {
 
     pub fn respond(&self, request: &HeaderMap) -> Response {
         let mut headers = self.headers.clone();
-        if list(request, header::IF_NONE_MATCH).any(|tag| tag.ends_with(&self.version)) {
+        if header_items(request, header::IF_NONE_MATCH).any(|tag| tag.ends_with(&self.version)) {
             return (StatusCode::NOT_MODIFIED, headers).into_response();
         }
-        if list(request, header::ACCEPT_ENCODING).any(|coding| coding == "gzip") {
+        if header_items(request, header::ACCEPT_ENCODING).any(|coding| coding == "gzip") {
             headers.insert(header::CONTENT_ENCODING, HeaderValue::from_static("gzip"));
             return (headers, self.gzipped.clone()).into_response();
         }
@@ -77,7 +77,7 @@ impl Asset {
     }
 }
 
-fn list(request: &HeaderMap, name: HeaderName) -> impl Iterator<Item = &str> {
+fn header_items(request: &HeaderMap, name: HeaderName) -> impl Iterator<Item = &str> {
     let lines = request.get_all(name).into_iter();
     lines.filter_map(|line| line.to_str().ok()).flat_map(|line| line.split(',')).map(str::trim)
 }

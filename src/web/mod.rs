@@ -23,7 +23,7 @@ use utoipa::openapi::path::{HttpMethod, Operation, OperationBuilder};
 use utoipa::openapi::{Content, ResponseBuilder};
 use utoipa_axum::router::OpenApiRouter;
 
-use asset::Asset;
+use self::asset::Asset;
 
 #[derive(Embed)]
 #[folder = "src/web/public"]

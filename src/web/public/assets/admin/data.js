@@ -15,13 +15,17 @@ import { doneNote, draft, field, form } from "../parts/form.js";
 /** @param {Settings} site */
 export const data = ({ site }) => [purgeDays(site), purgeAll(site), deleteSite(site)];
 
-/** @param {Answered<never>["error"]} error */
+/**
+ * Explains the refusal to purge part of a counter's month or year. Any other error is passed on.
+ * @param {Answered<never>["error"]} error
+ */
 function explainSplit(error) {
   if (error?.code !== "resolution_unavailable") throw error;
   throw new Error(t("Nothing was purged. A counter holds a month or a year that these days are part of as one figure, which cannot be split."));
 }
 
 /**
+ * A purge for the card with this id: `run` sends it, and `report` says that it is done.
  * @param {string} site
  * @param {string} id
  */

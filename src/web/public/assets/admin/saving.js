@@ -15,6 +15,7 @@ export async function changeSettings(site, changesOf, query) {
 }
 
 /**
+ * A copy of the list, with `item` in place of the item named `formerName`, or else at the end.
  * @template {{name: string}} Item
  * @param {Item[]} list
  * @param {string} formerName Blank for a new item.

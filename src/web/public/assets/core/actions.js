@@ -7,6 +7,7 @@ import { param } from "./link.js";
 import { changed, localState, state } from "./state.js";
 
 /**
+ * The action of this name on the current site: its state, and `run`, which starts it.
  * @param {string} name
  * @returns {Action}
  */

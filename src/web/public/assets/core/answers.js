@@ -21,6 +21,7 @@ let refreshedAt = performance.now();
 let isRefreshWanted = false;
 
 /**
+ * The cached answer, which is empty until it has been fetched. Its arrival causes a redraw.
  * @template Body
  * @param {string} path
  * @param {Query} [query]

@@ -12,6 +12,7 @@ const SITE_NEUTRAL = ["screen", "period", "from", "to", "metric", "step", "pages
 export const param = (name) => state.link.get(name) || undefined;
 
 /**
+ * A parameter's value, if it is one of `allowed`.
  * @template {string} Value
  * @param {string} name
  * @param {Value[]} allowed
@@ -20,6 +21,7 @@ export const param = (name) => state.link.get(name) || undefined;
 export const oneOf = (name, allowed) => allowed.find((value) => value === param(name));
 
 /**
+ * A copy of the current link, with some parameters changed.
  * @param {Changes} changes `undefined` removes a parameter.
  * @param {(name: string) => boolean} [keeps] Which of the present parameters stay.
  */
@@ -45,6 +47,7 @@ export const linkFromFirstPages = (changes) => linkWith(changes, (name) => !/^(?
 export const hrefOf = (link) => (link.size ? `?${link}` : "./");
 
 /**
+ * Shows the view that a link describes.
  * @param {URLSearchParams} link
  * @param {{replace?: boolean}} [options] `replace` adds no history entry.
  */
@@ -55,7 +58,10 @@ export function open(link, { replace = false } = {}) {
   clearLocalState();
 }
 
-/** @param {Changes} changes */
+/**
+ * Opens the current link with some parameters changed.
+ * @param {Changes} changes
+ */
 export const go = (changes) => open(linkWith(changes));
 
 /**
@@ -68,7 +74,7 @@ export function fillInLink(changes) {
   changed();
 }
 
-/** Long enough to tell keys apart, and too short to reveal a key. */
+/** A checksum of the current key: long enough to tell keys apart, and too short to reveal a key. */
 const keyChecksum = () => state.key && [...state.key].reduce((sum, letter) => (sum * 31 + letter.charCodeAt(0)) % 65_521, 0);
 
 /** Records in the history entry that this view was seen with the current key. */

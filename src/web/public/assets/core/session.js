@@ -8,7 +8,7 @@ const ITEM = "hitmeter-key " + location.pathname;
 const signOuts = new BroadcastChannel(ITEM);
 let ending = new AbortController();
 
-/** Aborts when the key changes, so that no answer to the old one arrives. */
+/** Aborts when the key changes, so that no answer for the old key arrives. */
 export const sessionSignal = () => ending.signal;
 
 /**
@@ -27,6 +27,7 @@ export function signOut() {
   signOuts.postMessage(null);
 }
 
+/** Forgets the current key, which the server does not know. */
 export function dropRefusedKey() {
   // Local storage may hold a different key that is still valid, so only this key is removed.
   for (const storage of [sessionStorage, localStorage]) {
@@ -41,6 +42,7 @@ function forget() {
   localStorage.removeItem(ITEM);
 }
 
+/** Signs this tab out, without telling other tabs. */
 function leave() {
   if (!state.key) return;
   forget();

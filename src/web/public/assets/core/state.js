@@ -19,7 +19,10 @@ export const state = {
 let draw = () => {};
 let isDrawDue = false;
 
-/** @param {() => void} listener */
+/**
+ * Sets the function that draws the page.
+ * @param {() => void} listener
+ */
 export function drawWith(listener) {
   draw = listener;
   changed();

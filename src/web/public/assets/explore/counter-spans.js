@@ -35,7 +35,7 @@ export function keptSpans({ keep }, days, today) {
 }
 
 /**
- * An answer has no rows for empty windows, so the axis is laid out here.
+ * The start of every window in the span. An answer has no rows for empty windows, so it cannot give the axis.
  * @param {CounterSpan} span
  */
 export function windowStarts({ step, days: { from, to } }) {

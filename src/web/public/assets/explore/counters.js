@@ -32,7 +32,8 @@ export function counters(view) {
   if (!name) return card(frame, whenAnswered(intake, () => undefined));
 
   const counter = site.counters[names.indexOf(name)];
-  // A label's value may be blank.
+  // The key binds some labels, the link fixes others, and the rest are free to list by. A value may be blank, so only a
+  // label's presence is tested.
   const unbound = counter.labels.filter((label) => !Object.hasOwn(ownLabels ?? {}, label));
   const fixed = unbound.filter((label) => state.link.has(LABEL_PREFIX + label));
   const free = unbound.filter((label) => !fixed.includes(label));

@@ -8,7 +8,7 @@ import { NONE, TRANSLATED, dimensionName, valueName } from "./dimensions.js";
 import { filterQuery, narrowTo } from "./filters.js";
 import { column } from "./metrics.js";
 
-/** More than there are countries, or goals. */
+/** The `limit` that fetches a short list whole: more than there are countries or goals. */
 const WHOLE_LIST = 1000;
 
 /**

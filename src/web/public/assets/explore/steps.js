@@ -14,7 +14,10 @@ const STEPS = [
   { step: "month", minDays: 59, maxDays: Infinity, defaultUpTo: Infinity },
 ];
 
-/** @param {Days} days */
+/**
+ * The steps that suit a range of this length, and the default among them.
+ * @param {Days} days
+ */
 export function stepsFor(days) {
   const count = dayCount(days);
   const fitting = STEPS.filter(({ minDays, maxDays }) => minDays <= count && count <= maxDays);

@@ -41,7 +41,7 @@ export function traffic(view) {
     const onclick = () => go({ metric: name, ...(step === "minute" && name !== "pv" && { step: undefined }) });
     return h("button", { type: "button", class: "tile", "aria-pressed": name === metric, "data-metric": name, onclick }, ...tile(column(name, estimated), total, before));
   }
-  // Without visits there is no bounce rate or duration, so this shows how much visitors read.
+  // Estimates have no bounce rate or visit duration, so a tile of views per visitor stands in for them.
   const depth = !metrics.includes("visits") && h("div", { class: "tile" }, ...tile(column("views_per_visitor", estimated), perVisitor(total), perVisitor(before)));
 
   /** @param {Curve} curve */

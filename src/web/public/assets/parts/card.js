@@ -50,6 +50,7 @@ export const unfilteredNote = (filters) => filters.length > 0 && footnote(t("Fil
 export const loading = () => h("p", { class: "nothing loading" }, t("Loading…"));
 
 /**
+ * Shows an answer's body with `show`, or else its error, or else that it is loading.
  * @template Body
  * @param {Answered<Body>} answer
  * @param {(body: Body) => Child} show

@@ -66,7 +66,10 @@ export function chart(data) {
 
 /** @typedef {ReturnType<typeof scaleOf>} Scale */
 
-/** @param {Chart} data */
+/**
+ * The value axis, and `x` and `y`, which turn a point's index and value into fractions of the plot.
+ * @param {Chart} data
+ */
 function scaleOf({ points, slots, bars, measure }) {
   const highest = Math.max(0, ...points.map((point) => Math.max(point.value ?? 0, point.before?.value ?? 0)));
   // A correction can take a counter's window below zero.

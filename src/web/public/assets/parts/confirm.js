@@ -13,7 +13,10 @@ import { errorNote } from "./problem.js";
 const pending = () => localState("confirmation");
 let asked = 0;
 
-/** @param {Confirmation} confirmation */
+/**
+ * Opens the dialog, which runs the confirmation's `work` if the user agrees.
+ * @param {Confirmation} confirmation
+ */
 export const confirmFirst = (confirmation) => pending().set({ ...confirmation, id: ++asked });
 
 /**

@@ -7,6 +7,7 @@ import { actionButton } from "./controls.js";
 import { errorNote } from "./problem.js";
 
 /**
+ * A form's values: `saved`, overridden by what has been typed. A draft is open from its first `set` until `close`.
  * @template {object} Values
  * @param {string} name
  * @param {Values} saved

@@ -10,7 +10,10 @@ export const PAGE_ROWS = 10;
 const LAST_PAGE = 100_000;
 const TYPING_PAUSE_MS = 250;
 
-/** @param {string} id */
+/**
+ * A list's page and search, as the link has them.
+ * @param {string} id
+ */
 export function paging(id) {
   const page = Math.min(LAST_PAGE, Math.max(1, parseInt(param(`${id}.page`) ?? "") || 1));
   return { page, search: param(`${id}.search`)?.trim() || undefined, offset: (page - 1) * PAGE_ROWS, limit: PAGE_ROWS };
