@@ -3,6 +3,7 @@
 use serde_json::json;
 
 use super::answers::{fields, stable_answers, table, totals, usage, views};
+use crate::faults::rig::sql;
 use crate::harness::{NOW, TestApp};
 
 /// On each of three days, two rounds of one hit, view and count. The second round is not saved.
@@ -104,4 +105,26 @@ async fn a_range_that_is_not_whole_days_of_the_sites_zone_purges_nothing() {
     assert_eq!(totals(&app, "from=2025-06-01").await[0], 6);
     purge("from=2025-06-17T02:00:00%2B02:00&to=2025-06-18T00:00").await.assert_status(204);
     assert_eq!(totals(&app, "from=2025-06-01").await[0], 4);
+}
+
+#[tokio::test]
+async fn deleting_a_site_deletes_from_every_table_that_names_sites_by_id() {
+    let app = TestApp::start().await;
+    app.put_site("blog", json!({})).await;
+    // The first two tell late batches what became of the id, and the upgrade empties the third.
+    let watch = "CREATE TABLE not_yet_deleted AS
+                     SELECT table_name::text FROM information_schema.columns JOIN pg_tables ON tablename = table_name
+                     WHERE table_schema = current_schema AND column_name = 'site' AND data_type = 'integer'
+                       AND table_name NOT IN ('lineages', 'backlogs', 'sites_to_upgrade');
+                 CREATE FUNCTION note_deletion() RETURNS trigger LANGUAGE plpgsql AS
+                     'BEGIN DELETE FROM not_yet_deleted WHERE table_name = TG_TABLE_NAME; RETURN NULL; END';
+                 DO $$ DECLARE name text; BEGIN FOR name IN TABLE not_yet_deleted LOOP
+                     EXECUTE format('CREATE TRIGGER noted AFTER DELETE ON %I EXECUTE FUNCTION note_deletion()', name);
+                 END LOOP; END $$";
+    sql(app.database_url(), watch).await;
+    assert!(sql(app.database_url(), "TABLE not_yet_deleted").await > 10);
+
+    app.delete("/admin/sites/blog").admin().await.assert_status(204);
+    let forgotten = sql(app.database_url(), "TABLE not_yet_deleted").await;
+    assert_eq!(forgotten, 0, "a table is missing from `Feature::tables`");
 }
