@@ -17,7 +17,7 @@ impl Feature for CountersFeature {
     }
 
     fn tables(&self) -> &'static [&'static str] {
-        &["erasures"]
+        &["erasures", "upload_parts", "upload_answers"]
     }
 
     async fn before_replay(&self, transaction: &mut Transaction, site: SiteId, entries: &mut [Entry]) -> Result<()> {

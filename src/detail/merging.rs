@@ -164,6 +164,10 @@ async fn merge_once(
     let mut transaction = ledger.postgres.locked(Lock::Site(site)).await?;
     let mut chunks = chunks::list(&mut transaction, site, &(date..=date)).await?;
     chunks.retain(|chunk| chunk.arrival <= newest);
+    if chunks.iter().any(ChunkMeta::is_oversized) {
+        // It would not fit in memory, and the next start cuts it.
+        return Ok(None);
+    }
     let Some(step) = merging.next_step(&chunks) else { return Ok(None) };
     let tables = combine(&mut transaction, &step.chunks, &step.into).await?;
     let arrival = step.chunks.last().map(|newest| newest.arrival);

@@ -14,7 +14,7 @@ use super::coverage::{Coverage, dates_of};
 use super::new_rows::NewRows;
 use super::senders::VisitorGrouping;
 use super::table::Table;
-use crate::error::{Code, Result};
+use crate::error::{Code, Error, Result};
 use crate::fair_semaphore::{Caller, FairSemaphore, Permit, Shares};
 use crate::ledger::{Ledger, Mark, Series, SiteId, SiteRef, Snapshot, marks, run_blocking};
 use crate::record::chunk;
@@ -81,6 +81,12 @@ pub async fn read_detail(
     let permit = Arc::new(ledger.feature::<DetailFeature>().queries.acquire(site.id, caller).await?);
     let days = Range { from: Step::Day.floor(range.from, site.zone), to: Step::Day.ceil(range.to, site.zone) };
     let mut detail = detail_as_stored(ledger, site, caller, days, first_kept, permit).await?;
+    let has_oversized_chunk = |day: &Day| day.chunks.iter().any(ChunkMeta::is_oversized);
+    if let Some((date, _)) = detail.days.iter().find(|(_, day)| has_oversized_chunk(day)) {
+        return Err(Error::internal(format!(
+            "the detail of {date} is too large to read until a start has cut it: see the log"
+        )));
+    }
     if visitors == VisitorGrouping::BySender {
         detail.group_by_sender()?;
     }

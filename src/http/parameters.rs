@@ -65,7 +65,6 @@ impl Route {
             Some("read") if key_is_optional => Some(Action::ReadStats),
             Some("read") => Some(Action::ReadCounts),
             Some("write") => Some(Action::Write),
-            Some("metrics") => Some(Action::ReadMetrics),
             Some(_) => Some(Action::Administer),
             None => None,
         };

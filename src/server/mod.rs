@@ -65,7 +65,7 @@ impl Server {
             rate_limit: config.rate_limit,
         })?;
         let backend = Arc::new(Backend::open_for_server(&config, clock).await?);
-        doctor::refuse_eviction(&backend).await?;
+        doctor::refuse_eviction(&backend.redis).await?;
         let background = background::start(&backend, &config.stores).await;
         let runner = Arc::new(work::runner(&backend, config.checkpoint_seconds));
         let scheduler = jobs::Scheduler::start(&runner);

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use anyhow::{Context, bail, ensure};
 use sqlx::PgConnection;
 
-use super::Backend;
 use super::config::{Config, StoreConfig};
+use super::{Backend, doctor};
 use crate::agent::AgentClassifier;
 use crate::articles::ArticlesFeature;
 use crate::catalog::installation::Installation;
@@ -184,7 +184,11 @@ async fn open_database(
     has_admin_key: bool,
     clock: &Clock,
 ) -> anyhow::Result<Installation> {
-    upgrade::refuse_old_replicas(&mut connection, redis, &config.data_dir()?).await?;
+    if upgrade::is_old_database(&mut connection).await? {
+        // There is no way back after the migration, so whatever would refuse the start is checked first.
+        upgrade::refuse_old_replicas(&mut connection, redis, &config.data_dir()?).await?;
+        doctor::refuse_eviction(redis).await.context("the upgrade has not begun, and nothing was changed")?;
+    }
     migrate(connection, &postgres.pool.connect_options()).await?;
     let installation = Installation::load(postgres, config.minute_days, clock).await?;
     sites::create_default(postgres, config.timezone).await?;

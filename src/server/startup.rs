@@ -96,7 +96,7 @@ async fn sync_site(backend: &Backend, site: SiteId, has_history: bool, permits: 
 }
 
 async fn check_installation(backend: &Backend) -> Result<()> {
-    let mut findings = doctor::redis_settings(backend).await;
+    let mut findings = doctor::redis_settings(&backend.redis).await;
     findings.extend(doctor::restore(backend).await?);
     for finding in findings.iter().filter(|finding| !finding.is_fine()) {
         tracing::warn!("{}", finding.message);

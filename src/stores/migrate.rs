@@ -3,6 +3,8 @@
 mod grants;
 mod pooler;
 
+use std::time::Duration;
+
 use anyhow::{Context, ensure};
 use regex::Regex;
 use sqlx::migrate::Migrator;
@@ -16,6 +18,8 @@ use super::Lock;
 /// default isolation is. A replica that freezes here must not keep the lock from the others.
 const BEGIN: &str = "BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL idle_in_transaction_session_timeout = '20s'";
 
+const SLOW_MIGRATION: Duration = Duration::from_secs(10);
+
 /// Refuses a database that hitmeter cannot work with, migrates it, and revokes what public roles may do with its
 /// tables.
 /// `options` are those that made `connection`.
@@ -26,7 +30,15 @@ pub async fn migrate(mut connection: PgConnection, options: &PgConnectOptions) -
         ["UTF8", "SQL_ASCII"].contains(&encoding.as_str()),
         "the database in DATABASE_URL is encoded in {encoding}: create one with ENCODING 'UTF8'"
     );
-    let outcome = in_one_transaction(&mut connection).await;
+    let report_delay = async {
+        tokio::time::sleep(SLOW_MIGRATION).await;
+        tracing::warn!("still migrating: it waits for any session that has a transaction open on hitmeter's tables");
+        std::future::pending().await
+    };
+    let outcome = tokio::select! {
+        outcome = in_one_transaction(&mut connection) => outcome,
+        never = report_delay => never,
+    };
     let closed = connection.close().await;
     // The library's errors repeat their source in their own text, so only the outermost is kept.
     outcome.map_err(|error| anyhow::anyhow!("{error}")).context(

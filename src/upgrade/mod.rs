@@ -23,7 +23,7 @@ mod usage;
 
 pub use self::backup::convert_backup;
 pub use self::export::import_export;
-pub use self::old_replicas::refuse_old_replicas;
+pub use self::old_replicas::{is_old_database, refuse_old_replicas};
 pub use self::redis::RedisConversion;
 pub use self::sites::{finish, is_pending};
 pub use self::spool::{convert_spool, old_spool_files};

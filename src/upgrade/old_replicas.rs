@@ -49,15 +49,20 @@ static OLD_WRITERS: LazyLock<Script> = LazyLock::new(|| {
     Script::new(source.to_owned())
 });
 
-/// Fails if the database is an old release's, and a process of that release is running or Redis is away.
-pub async fn refuse_old_replicas(connection: &mut PgConnection, redis: &Redis, data_dir: &Path) -> anyhow::Result<()> {
+/// Whether the database is as an old release left it. That release cannot open it once it is migrated.
+pub async fn is_old_database(connection: &mut PgConnection) -> sqlx::Result<bool> {
     // The table `replicas` came with the first migration after 0.2.0.
     let is_old = "SELECT to_regclass('marks') IS NOT NULL AND to_regclass('installation') IS NOT NULL
                          AND to_regclass('replicas') IS NULL";
-    if !sqlx::query_scalar::<_, bool>(is_old).fetch_one(&mut *connection).await? {
-        return Ok(());
-    }
-    let query = sqlx::query_as("SELECT installation.id, sites.id, name FROM installation, sites");
+    sqlx::query_scalar(is_old).fetch_one(connection).await
+}
+
+/// Fails if a process of an old release is using an old database, or if Redis is away.
+pub async fn refuse_old_replicas(connection: &mut PgConnection, redis: &Redis, data_dir: &Path) -> anyhow::Result<()> {
+    // One query of both tables could deadlock with another replica's migration.
+    let installation: Option<String> =
+        sqlx::query_scalar("SELECT id FROM installation").fetch_optional(&mut *connection).await?;
+    let query = sqlx::query_as("SELECT $1, id, name FROM sites WHERE $1 IS NOT NULL").bind(installation);
     let sites: Vec<(String, SiteId, String)> = query.fetch_all(&mut *connection).await?;
     let without_redis = |error| {
         let (address, advice) = (redis.address(), redis_advice(&error));

@@ -9,7 +9,7 @@ use crate::articles::totals::sites_with_articles;
 use crate::detail::cut_oversized_chunks;
 use crate::error::{Code, Result};
 use crate::ledger::{Ledger, SITES_ASKED_AT_ONCE, SiteId, SiteRef};
-use crate::stores::Postgres;
+use crate::stores::{Postgres, is_refusal};
 
 /// Each takes up to three connections to Postgres.
 const SITES_AT_ONCE: usize = 4;
@@ -31,15 +31,21 @@ pub async fn finish(ledger: &Ledger) -> anyhow::Result<()> {
         convert_sites(ledger, sites).await?;
         record_the_end(ledger).await
     };
-    upgrade.boxed().await.context("the upgrade is not finished, and the next start goes on with it")?;
-    tracing::info!("the upgrade is done");
+    match upgrade.boxed().await {
+        Ok(()) => tracing::info!("the upgrade is done"),
+        // Only sites that were put off are left, and they are no reason to refuse a start while Redis is away.
+        Err(error) if !is_upgrading => tracing::warn!(%error, "the next start tries again to upgrade some sites"),
+        Err(error) => return Err(error).context("the upgrade is not finished, and the next start goes on with it"),
+    }
     Ok(())
 }
 
 async fn convert_sites(ledger: &Ledger, sites: Vec<SiteId>) -> Result<()> {
     // Redis is asked first, since another process may be saving from there.
+    ledger.check_redis().await?;
     let unsaved = stream::iter(sites.clone()).map(|site| ledger.has_unsaved(site).boxed());
-    let unsaved: Vec<bool> = unsaved.buffered(SITES_ASKED_AT_ONCE).try_collect().await?;
+    // A site that Redis cannot list goes on to its conversion, which deals with the error.
+    let unsaved: Vec<bool> = unsaved.buffered(SITES_ASKED_AT_ONCE).map(|has| has.unwrap_or(true)).collect().await;
     let mut with_data = ledger.sites_with_tallies().await?;
     with_data.extend(sites_with_articles(ledger).await?);
     with_data.extend(sites.iter().zip(unsaved).filter_map(|(site, has_unsaved)| has_unsaved.then_some(*site)));
@@ -65,7 +71,9 @@ async fn convert_or_put_off(ledger: &Ledger, id: SiteId) -> Result<()> {
             outcome = convert_site(ledger, site).await;
         }
         match outcome {
-            Err(error) if error.code == Code::Internal => {
+            Err(error)
+                if error.code == Code::Internal || (is_refusal(&error) && ledger.check_redis().await.is_ok()) =>
+            {
                 tracing::error!(site = id, %error, "cannot upgrade all of a site's data; the next start tries again");
                 return Ok(());
             }
@@ -76,7 +84,8 @@ async fn convert_or_put_off(ledger: &Ledger, id: SiteId) -> Result<()> {
 }
 
 async fn convert_site(ledger: &Ledger, site: SiteRef) -> Result<()> {
-    // This recovers the site, which converts what Redis has of it.
+    // Opening the site converts what Redis has of it. A save alone would skip a site that has only retry ids there.
+    ledger.open_site(site.id).await?;
     ledger.save(site.id).await?;
     spelling::respell(ledger, site).await?;
     // Release 0.2.0 kept all that one visitor sent in a day in one chunk, however large.

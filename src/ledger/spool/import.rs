@@ -1,8 +1,8 @@
 //! Puts batches from another source into the spool, as segments that a stopped replica has left.
 
-use std::fs::{self, File};
 use std::io::{self, BufWriter, Write};
-use std::os::unix::fs::OpenOptionsExt;
+
+use tempfile::NamedTempFile;
 
 use super::folder::{self, Folder};
 use super::{Spool, frame, payload};
@@ -18,15 +18,15 @@ impl SpoolImport {
 
     /// Writes and syncs one segment, which appears whole or not at all. Each writer's batches must be in order.
     pub fn add_segment(&mut self, entries: impl Iterator<Item = io::Result<Entry>>) -> io::Result<()> {
-        let draft = self.0.path.join("draft");
-        let mut file = BufWriter::new(File::options().write(true).create_new(true).mode(0o600).open(&draft)?);
+        let mut file = BufWriter::new(NamedTempFile::new_in(&self.0.path)?);
         file.write_all(frame::HEADER)?;
         for entry in entries {
             let Entry { header, batch } = entry?;
             file.write_all(&payload::encode(header, &batch)?)?;
         }
-        file.into_inner()?.sync_all()?;
-        fs::rename(&draft, self.0.next_path())?;
-        folder::sync_parent(&draft)
+        let (file, path) = (file.into_inner()?, self.0.next_path());
+        file.as_file().sync_all()?;
+        file.persist(&path)?;
+        folder::sync_parent(&path)
     }
 }

@@ -9,7 +9,7 @@ use crate::catalog::sites::{Settings, Site};
 use crate::ledger::Series;
 use crate::record::Dimension;
 use crate::server::Backend;
-use crate::stores::redis_advice;
+use crate::stores::{Redis, redis_advice};
 use crate::traffic::capped_list;
 
 pub async fn examine(backend: &Backend) -> Vec<Finding> {
@@ -17,7 +17,7 @@ pub async fn examine(backend: &Backend) -> Vec<Finding> {
         return vec![Level::Problem.of(format!("{error}: {}", redis_advice(&error)))];
     }
     let mut findings = vec![Level::Fine.of("Redis answers as a master, and takes a write")];
-    findings.extend(settings(backend).await);
+    findings.extend(settings(&backend.redis).await);
     findings.extend(clock(backend).await);
     for site in backend.catalog.sites() {
         if let Err(error) = backend.ledger.site_redis(site.id).generations().await {
@@ -54,8 +54,8 @@ async fn full_caps(backend: &Backend, site: &Site) -> Vec<Finding> {
 
 /// Spools bring back all that Redis loses at once, but not a single key that it evicts. `INFO` is asked, since many
 /// hosts hide `CONFIG`.
-pub async fn settings(backend: &Backend) -> Vec<Finding> {
-    let replies = backend.redis.send_to_masters(redis::cmd("INFO").arg("memory")).await.unwrap_or_default();
+pub async fn settings(store: &Redis) -> Vec<Finding> {
+    let replies = store.send_to_masters(redis::cmd("INFO").arg("memory")).await.unwrap_or_default();
     let masters = replies.into_iter().filter_map(|reply| redis::from_redis_value::<InfoDict>(reply).ok());
     let finding = |master: InfoDict| {
         let policy: String = master.get("maxmemory_policy")?;
@@ -75,8 +75,8 @@ pub async fn settings(backend: &Backend) -> Vec<Finding> {
 }
 
 /// Fails on a Redis that is set up to drop keys.
-pub async fn refuse_eviction(backend: &Backend) -> anyhow::Result<()> {
-    match settings(backend).await.into_iter().find(|finding| finding.level == Level::Problem) {
+pub async fn refuse_eviction(store: &Redis) -> anyhow::Result<()> {
+    match settings(store).await.into_iter().find(|finding| finding.level == Level::Problem) {
         Some(finding) => bail!(finding.message),
         None => Ok(()),
     }

@@ -8,7 +8,7 @@ use self::bases::rename_bases;
 use self::rename::{Renaming, rename_keys};
 use crate::articles::totals::renew_stale_rows;
 use crate::error::Result;
-use crate::ledger::{Ledger, Series, SiteRef};
+use crate::ledger::{Ledger, Series, SiteId, SiteRef};
 use crate::normalize::{article, page, referrer, truncate_article, utm_value};
 use crate::record::Dimension;
 use crate::series;
@@ -45,6 +45,7 @@ pub async fn respell(ledger: &Ledger, reference: SiteRef) -> Result<()> {
     let rename = async |series: &[Series]| {
         rename_keys(ledger, site, &Renaming { series, candidates: MAY_BE_OUTDATED, new_name: current_name }).await
     };
+    respell_deleted_articles(ledger, site).await?;
     aliases::respell(ledger, reference).await?;
     let articles = rename(&[series::ARTICLES]).await? + rename_bases(ledger, site).await?;
     aliases::merge_again(ledger, reference).await?;
@@ -54,6 +55,19 @@ pub async fn respell(ledger: &Ledger, reference: SiteRef) -> Result<()> {
     let rows = articles + rename(&NAMED_DIMENSIONS).await?;
     if rows > 0 {
         tracing::info!(site, rows, "moved figures from older spellings to today's names");
+    }
+    Ok(())
+}
+
+/// Views in an old spool get today's names, so the record of a deletion must have them too.
+async fn respell_deleted_articles(ledger: &Ledger, site: SiteId) -> Result<()> {
+    let pool = &ledger.postgres.pool;
+    let query = sqlx::query_scalar("SELECT DISTINCT article FROM deleted_articles WHERE site = $1 AND article ~ $2");
+    let deleted: Vec<String> = query.bind(site).bind(MAY_BE_OUTDATED).fetch_all(pool).await?;
+    for article in deleted {
+        let Some(current) = current_name(series::ARTICLES, &article) else { continue };
+        let rename = sqlx::query("UPDATE deleted_articles SET article = $3 WHERE site = $1 AND article = $2");
+        rename.bind(site).bind(article).bind(current).execute(pool).await?;
     }
     Ok(())
 }

@@ -2,7 +2,7 @@
 
 use crate::error::Result;
 use crate::ledger::{Ledger, NewKeys, Series, SiteId, move_rows, tallies};
-use crate::stores::Lock;
+use crate::stores::{Lock, Transaction, WITHOUT_TIME_LIMITS};
 use crate::time::{DAY, Range, Step};
 
 /// Keys that are looked at, and at most moved, under one hold of the site's lock.
@@ -44,6 +44,13 @@ pub async fn rename_keys(ledger: &Ledger, site: SiteId, renaming: &Renaming<'_>)
     Ok(moved)
 }
 
+/// A search for old spellings may read a whole history, which a host's statement timeout would stop at every try.
+async fn long_read(ledger: &Ledger) -> Result<Transaction> {
+    let mut snapshot = ledger.postgres.snapshot().await?;
+    sqlx::raw_sql(WITHOUT_TIME_LIMITS).execute(&mut *snapshot).await?;
+    Ok(snapshot)
+}
+
 /// One query, which for most sites is the only one.
 async fn rollups_with_candidates(ledger: &Ledger, site: SiteId, renaming: &Renaming<'_>) -> Result<Vec<Series>> {
     let mut rollups = Vec::new();
@@ -61,7 +68,7 @@ async fn rollups_with_candidates(ledger: &Ledger, site: SiteId, renaming: &Renam
     .bind(rollups.iter().map(|rollup| rollup.id).collect::<Vec<_>>())
     .bind(rollups.iter().map(|rollup| rollup.step.code()).collect::<Vec<_>>())
     .bind(renaming.candidates)
-    .fetch_all(&ledger.postgres.pool)
+    .fetch_all(&mut *long_read(ledger).await?)
     .await?;
     Ok(positions.into_iter().map(|position| rollups[position as usize - 1]).collect())
 }
@@ -85,7 +92,7 @@ async fn next_candidates(
     .bind(&after.key)
     .bind(renaming.candidates)
     .bind(CHUNK)
-    .fetch_all(&ledger.postgres.pool)
+    .fetch_all(&mut *long_read(ledger).await?)
     .await?;
     Ok(keys)
 }

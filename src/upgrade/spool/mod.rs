@@ -66,12 +66,14 @@ fn convert_file(path: &Path, import: &mut SpoolImport) -> anyhow::Result<()> {
     if is_locked(&file) {
         bail!("hitmeter 0.1.0 or 0.2.0 is still running on this data folder: stop it, then try again");
     }
-    let (mut reader, mut header, mut is_damaged) = (BufReader::new(&file), [0; 8], false);
-    reader.read_exact(&mut header)?;
-    let decode = match &header {
+    let (mut reader, mut header, mut is_damaged) = (BufReader::new(&file), Vec::new(), false);
+    reader.by_ref().take(8).read_to_end(&mut header)?;
+    let decode = match header.as_slice() {
         b"HMSPOOL\x01" => payloads::decode_version_1,
         b"HMSPOOL\x05" => payloads::decode_version_5,
-        _ => bail!("it is not in a spool format that this release knows"),
+        // A crash came before the file's first sync, so none of it was answered.
+        _ if header.len() < 8 || header == [0; 8] => return Ok(fs::remove_file(path)?),
+        _ => return set_aside(path),
     };
     let entries = std::iter::from_fn(|| {
         loop {
@@ -84,10 +86,12 @@ fn convert_file(path: &Path, import: &mut SpoolImport) -> anyhow::Result<()> {
         }
     });
     import.add_segment(entries)?;
-    if !is_damaged {
-        return Ok(fs::remove_file(path)?);
-    }
+    if is_damaged { set_aside(path) } else { Ok(fs::remove_file(path)?) }
+}
+
+/// Puts a damaged file where `doctor` finds it and no later start does.
+fn set_aside(path: &Path) -> anyhow::Result<()> {
     let kept = path.with_extension("damaged");
-    tracing::error!(file = %kept.display(), "part of a spool file is damaged; the rest will count");
+    tracing::error!(file = %kept.display(), "a spool file is damaged; whatever could be read of it will count");
     Ok(fs::rename(path, kept)?)
 }

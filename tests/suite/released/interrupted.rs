@@ -121,3 +121,17 @@ async fn a_damaged_spool_file_gives_its_whole_frames_and_is_kept() {
     assert_whole(&app, &folder).await;
     assert!(file.with_extension("damaged").exists());
 }
+
+#[tokio::test]
+async fn a_spool_file_without_a_header_stops_no_start() {
+    let folder = sample_of(SECOND_RELEASE);
+    let mut app = sample::load(&folder, Upgrade::RedisRestarted).await;
+    let sample = fs::read_dir(app.data_dir().join("spool")).unwrap().next().unwrap().unwrap().path();
+    let beside = |name: &str| sample.with_extension(name);
+    for (name, bytes) in [("short.spool", &b"HMS"[..]), ("zeros.spool", &[0; 64]), ("other.spool", b"something else")] {
+        fs::write(beside(name), bytes).unwrap();
+    }
+    app.restart().await;
+    assert_whole(&app, &folder).await;
+    assert_eq!(["short.spool", "zeros.spool", "other.damaged"].map(|name| beside(name).exists()), [false, false, true]);
+}

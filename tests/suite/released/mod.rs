@@ -92,6 +92,38 @@ async fn an_old_backup_is_restored_under_a_running_server_of_its_installation() 
 }
 
 #[tokio::test]
+async fn what_a_restore_drops_can_be_sent_again_also_when_the_restore_is_the_first_to_upgrade() {
+    let folder = sample_of(SECOND_RELEASE);
+    let mut app = sample::load(&folder, Upgrade::RedisKeptRunning).await;
+    // As after a stop that saved everything, Redis has retry ids and no generation.
+    for pattern in ["*:g:*", "*:generations"] {
+        for key in app.redis().ask::<Vec<Vec<u8>>>(&["KEYS", pattern]).await {
+            let mut redis = redis::Client::open(app.redis().url()).unwrap().get_connection().unwrap();
+            redis::cmd("DEL").arg(key).exec(&mut redis).unwrap();
+        }
+    }
+    let backup = folder.join("hitmeter.backup");
+    Hitmeter::beside(&app, "restore --replace").arg(backup.to_str().unwrap()).run().await.succeeds();
+    app.restart().await;
+    app.post("/hit").admin().json(story::hit("unsaved")).await.outcome("counted");
+}
+
+#[tokio::test]
+async fn a_site_with_damaged_keys_in_redis_is_put_off_and_keeps_no_later_start_waiting_for_redis() {
+    let mut app = sample::load(&sample_of(SECOND_RELEASE), Upgrade::RedisRestarted).await;
+    let list = app.redis().ask::<Vec<String>>(&["KEYS", "*.1}:generations"]).await.remove(0);
+    app.redis().command(&["SET", &list, "not a list"]).await;
+    app.restart().await;
+    app.read("/stats/daily?site=shop").await;
+    assert_eq!(sql(app.database_url(), "SELECT FROM sites_to_upgrade WHERE site = 1").await, 1);
+    assert_eq!(sql(app.database_url(), "TABLE sites_to_upgrade").await, 1);
+
+    app.redis().kill();
+    app.restart().await;
+    app.post("/hit?site=shop").admin().await.assert_status(202);
+}
+
+#[tokio::test]
 async fn a_sample_of_this_version_opens_whole() {
     let scratch = tempfile::tempdir().unwrap();
     let folder =

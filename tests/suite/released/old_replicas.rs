@@ -90,3 +90,11 @@ async fn no_upgrade_begins_without_redis() {
     app.redis().kill();
     refusal(&app, "serve", std::future::pending::<()>()).await.says("the upgrade needs Redis");
 }
+
+#[tokio::test]
+async fn no_upgrade_begins_on_a_redis_that_the_start_would_refuse() {
+    let app = old_stores().await;
+    app.redis().command(&["CONFIG", "SET", "maxmemory", "1gb"]).await;
+    app.redis().command(&["CONFIG", "SET", "maxmemory-policy", "volatile-lru"]).await;
+    refusal(&app, "serve", std::future::pending::<()>()).await.says("maxmemory-policy noeviction");
+}

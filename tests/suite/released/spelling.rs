@@ -161,9 +161,8 @@ async fn an_import_before_the_first_start_replaces_a_base_under_an_old_name() {
     assert_eq!(views(&app, "café").await, json!([100, 200]));
 }
 
-#[tokio::test]
-async fn a_view_in_a_spool_file_of_release_one_counts_under_todays_name() {
-    let mut app = TestApp::start().await;
+/// Stops the app, and leaves it a spool file of release 0.1.0 with a view of `café` in its old spelling.
+async fn spool_an_old_view(app: &mut TestApp) {
     app.stop().await;
     let mut database = PgConnection::connect(app.database_url()).await.unwrap();
     let installation: String =
@@ -179,7 +178,24 @@ async fn a_view_in_a_spool_file_of_release_one_counts_under_todays_name() {
     let checks = [crc32fast::hash(&length), crc32fast::hash(&batch)].map(u32::to_le_bytes);
     let file = [&b"HMSPOOL\x01"[..], &length, checks.as_flattened(), &batch].concat();
     std::fs::write(app.data_dir().join(format!("spool/{installation}-1-old.spool")), file).unwrap();
+}
 
+#[tokio::test]
+async fn an_article_that_was_deleted_under_its_old_name_is_not_brought_back_under_todays() {
+    let mut app = TestApp::start().await;
+    view(&app, "other", "ann").await;
+    spool_an_old_view(&mut app).await;
+    sql(&app, "INSERT INTO deleted_articles VALUES (1, 4e15, 'cafe\u{301}')").await;
+    mark_as_not_upgraded(&app).await;
+    app.restart().await;
+    app.replayed().await;
+    assert_eq!(views(&app, "caf%C3%A9").await, json!([0, 0]));
+}
+
+#[tokio::test]
+async fn a_view_in_a_spool_file_of_release_one_counts_under_todays_name() {
+    let mut app = TestApp::start().await;
+    spool_an_old_view(&mut app).await;
     app.restart().await;
     eventually("the spool is replayed", async || app.get("/readyz").await.ok()["spool"] == "empty").await;
     assert_eq!(views(&app, "caf%C3%A9").await, json!([1, 1]));

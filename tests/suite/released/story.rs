@@ -15,7 +15,7 @@ const CROWD: usize = 6000;
 const RETURNING: usize = 500;
 const YESTERDAY: &str = "2025-06-17T12:00:00Z";
 
-fn hit(stage: &str) -> Value {
+pub fn hit(stage: &str) -> Value {
     json!({"id": stage, "url": format!("/{stage}"), "ip": "203.0.113.7", "user_agent": BROWSER})
 }
 
