@@ -68,7 +68,8 @@ impl Imported {
             days = Range { from: Step::Day.floor(range.from, zone), to: Step::Day.ceil(range.to, zone) };
         }
         let mut imported = Self { zone, totals: BTreeMap::new(), without_addresses: BTreeSet::new() };
-        for Tally { bucket, key, count, .. } in tallies::select_owned(transaction, site, series::IMPORTED, days).await?
+        for Tally { bucket, key, count, .. } in
+            tallies::select_current(transaction, site, series::IMPORTED, days).await?
         {
             match key.as_str() {
                 TOTALS => imported.totals.entry(bucket).or_default().0 |= count,

@@ -20,7 +20,8 @@ pub fn admin_routes() -> Routes {
     Routes::new().routes(routes!(put_article, delete_article)).routes(routes!(merge_articles))
 }
 
-/// Totals brought from an earlier counter. One that is not given is kept, or without a base is the other.
+/// Totals brought from an earlier counter. A number that is left out stays as it is. If the article has no
+/// base yet, the given number is used for both.
 #[derive(Clone, Copy, Debug, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct ArticleBase {

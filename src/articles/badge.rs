@@ -59,7 +59,7 @@ pub async fn get_badge(call: Call) -> Result<Response> {
         let totals = total_of(ledger, site.reference(), call.caller(), article).await?;
         return Ok(image(Some(figure(totals))).into_response());
     }
-    let site = call.app.with_todays_key(call.site(&query, Action::SendBeacon).await?).await;
+    let site = call.app.with_todays_hash_key(call.site(&query, Action::SendBeacon).await?).await;
     // All readers load the same URL, so its parameters cannot describe a reader and are not passed on.
     let view = read_view(&call, &site, &Form::default(), article, None)?;
     let cap = site.settings.max_new_articles_per_day;

@@ -7,7 +7,7 @@ use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::routes;
 
 use super::totals;
-use super::totals::{ArticleList, ListedArticle};
+use super::totals::{ArticlePager, ListedArticle};
 use crate::access::Action;
 use crate::error::{Error, Result};
 use crate::http::csv::Format;
@@ -47,7 +47,7 @@ struct ArticlePage {
     rows: Vec<ListedArticle>,
     /// The `cursor` of the next page, or null on the last.
     next: Option<String>,
-    /// Give that of the first page as `changed_since` next time. It is a minute before the request, in case the
+    /// Send the first page's value as `changed_since` next time. It is a minute before the request, in case the
     /// replicas' clocks differ.
     resume_from: String,
 }
@@ -108,13 +108,13 @@ async fn write_csv(mut chunks: CsvChunks, sink: csv::Sink) -> Result<()> {
 
 /// Encodes a whole list as CSV, one chunk at a time.
 pub struct CsvChunks {
-    list: ArticleList,
+    list: ArticlePager,
     /// The last id written: empty at the start, and `None` at the end.
     after: Option<String>,
 }
 
 impl CsvChunks {
-    pub fn of(list: ArticleList) -> Self {
+    pub fn of(list: ArticlePager) -> Self {
         Self { list, after: Some(String::new()) }
     }
 

@@ -84,7 +84,7 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
 async fn import_file(backend: &Backend, args: &Args, path: &Path) -> anyhow::Result<()> {
     let site = async || -> anyhow::Result<_> {
         let site = backend.catalog.site(args.site_name())?;
-        Ok(backend.with_todays_key(site).await)
+        Ok(backend.with_todays_hash_key(site).await)
     };
     let mut report = Report::default();
     match args.from {

@@ -71,7 +71,7 @@ pub async fn busuanzi(call: Call) -> Result<Response> {
     if !is_identifier(callback) {
         return Err(Error::field("jsonpCallback", "must be a plain identifier"));
     }
-    let site = app.with_todays_key(site_of(&call, &query)?).await;
+    let site = app.with_todays_hash_key(site_of(&call, &query)?).await;
     let url = url_of(&call, &query)?;
     let url = PageUrl::parse(&url);
     let page = url.page(&site.settings);

@@ -37,11 +37,11 @@ impl Filter {
     pub fn read_rest(form: &Form, goals: &[Goal]) -> Result<Vec<Self>> {
         let mut filters: Vec<Self> = Vec::new();
         for (position, (name, field)) in form.take(|_| true).enumerate() {
-            if position == MAX_VALUES || filters.len() > MAX_FILTERS {
+            let known = filters.iter().position(|filter| filter.name == name).unwrap_or(filters.len());
+            if position == MAX_VALUES || known == MAX_FILTERS {
                 let limits = format!("at most {MAX_FILTERS} filters, with {MAX_VALUES} values together");
                 return Err(Code::QueryTooLarge.because(format!("a query may have {limits}")));
             }
-            let known = filters.iter().position(|filter| filter.name == name).unwrap_or(filters.len());
             if known == filters.len() {
                 filters.push(Self::named(name, goals)?);
             }

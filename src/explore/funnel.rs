@@ -14,7 +14,7 @@ use super::goal_matches::GoalMatches;
 use super::selection::Criteria;
 use super::visitor_log;
 use super::visitor_log::{LogEntry, MemoryBudget, VisitorLog};
-use crate::catalog::sites::{Goal, MOST_STAGES, Site};
+use crate::catalog::sites::{Goal, MAX_STAGES, Site};
 use crate::detail::{Column, Columns, Partition, Scanner, Shard, Table};
 use crate::error::{Error, Result};
 use crate::http::{BoundedInt, Form, RangeParameters};
@@ -37,16 +37,16 @@ pub struct FunnelParameters<'a> {
 }
 
 /// The number of visitors who reach each stage.
-type StageCounts = [u64; MOST_STAGES];
+type StageCounts = [u64; MAX_STAGES];
 
-pub struct Funnel {
+pub struct FunnelQuery {
     pub criteria: Criteria,
     pub stages: Vec<Goal>,
     within_millis: i64,
 }
 
 pub struct FunnelScanner {
-    funnel: Arc<Funnel>,
+    funnel: Arc<FunnelQuery>,
     log: VisitorLog<StageRow>,
 }
 
@@ -56,11 +56,11 @@ struct StageRow(i64);
 
 impl StageRow {
     fn new(millis: i64, stages: u8) -> Self {
-        Self(millis << MOST_STAGES | i64::from(stages))
+        Self(millis << MAX_STAGES | i64::from(stages))
     }
 
     fn millis(self) -> i64 {
-        self.0 >> MOST_STAGES
+        self.0 >> MAX_STAGES
     }
 
     fn stages_from_last(self) -> impl Iterator<Item = usize> {
@@ -82,7 +82,7 @@ struct FunnelProgress {
     starts: Vec<Option<i64>>,
 }
 
-impl Funnel {
+impl FunnelQuery {
     /// Parameters that are neither the funnel's own nor already read must be filters.
     pub fn read(form: &Form, site: &Site, now: i64) -> Result<Self> {
         let (FunnelParameters { stage: given, funnel, within }, range) = (form.read()?, RangeParameters::of(form)?);
@@ -143,7 +143,7 @@ impl Funnel {
     }
 }
 
-impl Aggregation for Funnel {
+impl Aggregation for FunnelQuery {
     type Scanner = FunnelScanner;
     type Output = StageCounts;
 

@@ -11,12 +11,12 @@ use crate::http::Call;
 use crate::time::Range;
 
 /// One answer never mixes detail and tallies, because exact and estimated visitors do not add up.
-pub enum Source {
+pub enum AnswerSource {
     Detail(Box<DetailSnapshot>),
     Tallies(Estimate),
 }
 
-impl Source {
+impl AnswerSource {
     pub async fn choose(call: &Call, site: &Site, query: &Query, options: &ResultOptions) -> Result<Self> {
         let estimate = || Estimate::plan(query, options).map(Self::Tallies);
         match (query.precision, query.measures(Metric::Ip)) {

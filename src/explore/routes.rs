@@ -15,8 +15,8 @@ use super::answer::{Answer, csv_header};
 use super::capabilities::{Capabilities, CapabilityParameters};
 use super::exact::exact_answer;
 use super::filter_parameters::{RowFilters, VisitFilters};
-use super::funnel::{Funnel, FunnelParameters};
-use super::precision::{Source, detail_of, visitors_for};
+use super::funnel::{FunnelParameters, FunnelQuery};
+use super::precision::{AnswerSource, detail_of, visitors_for};
 use super::query::{Query, QueryParameters};
 use crate::access::Action;
 use crate::catalog::sites::Site;
@@ -126,15 +126,15 @@ async fn query(call: Call) -> Result<Response> {
     }
     let (header, is_grouped) = (csv_header(&query, &options), query.is_grouped());
     let to_csv = move |answer: Answer| answer.into_csv(header, is_grouped);
-    match Source::choose(&call, &site, &query, &options).await? {
-        Source::Detail(mut detail) => {
+    match AnswerSource::choose(&call, &site, &query, &options).await? {
+        AnswerSource::Detail(mut detail) => {
             let answer = with_time_limit(&call, exact_answer(query, options, &mut detail)).await?;
             Ok(match format {
                 Format::Json => Json(QueryAnswer { heading: Heading::exact(&site), answer }).into_response(),
                 Format::Csv => csv::download("query", detail.run_blocking(|| to_csv(answer)).await?.into()),
             })
         }
-        Source::Tallies(estimate) => {
+        AnswerSource::Tallies(estimate) => {
             let answer = estimate.answer(&call, &site, options).await?;
             Ok(csv::mark_estimated(match format {
                 Format::Json => Json(QueryAnswer { heading: Heading::estimated(&site), answer }).into_response(),
@@ -171,7 +171,7 @@ async fn capabilities(call: Call) -> Result<Json<CapabilitiesAnswer>> {
 async fn funnel(call: Call) -> Result<Response> {
     let form = call.query();
     let (site, format) = (current_site(&call, &form).await?, Format::of(&form)?);
-    let funnel = Funnel::read(&form, &site, call.app.clock.seconds())?;
+    let funnel = FunnelQuery::read(&form, &site, call.app.clock.seconds())?;
     if funnel.criteria.is_private() {
         require_read_key(&call, &site)?;
     }

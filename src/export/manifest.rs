@@ -18,7 +18,7 @@ const FILE: &str = "site.json";
 /// A new column needs no new format: columns are matched by name.
 const FORMAT: u32 = 2;
 /// Many times the largest settings.
-const MOST_BYTES: u64 = 16 << 20;
+const MAX_BYTES: u64 = 16 << 20;
 
 #[derive(Serialize, Deserialize)]
 pub struct Manifest {
@@ -80,7 +80,7 @@ impl Manifest {
         let mut json = Vec::new();
         let file = File::open(folder.join(FILE));
         let file = file.with_context(|| format!("it has no {FILE}, so it is not a finished export of hitmeter's"))?;
-        file.take(MOST_BYTES).read_to_end(&mut json)?;
+        file.take(MAX_BYTES).read_to_end(&mut json)?;
         let heading: Heading = serde_json::from_slice(&json).with_context(|| format!("{FILE} is not hitmeter's"))?;
         if heading.hitmeter_export > FORMAT {
             bail!("it was made by a later release of hitmeter ({}): import it with that", heading.version);

@@ -99,7 +99,7 @@ where
         let ignored = WriteParameters::ignored(self.call, &form)?;
         let form = form.without(&ignored);
         let validity = validity.and_then(|()| if self.call.is_strict() { form.refuse_overridden() } else { Ok(()) });
-        let site = self.call.app.with_todays_key(self.call.site(&form, self.action).await?).await;
+        let site = self.call.app.with_todays_hash_key(self.call.site(&form, self.action).await?).await;
         let event = self.read_for(&site, validity.map(|()| &form)).await?;
         Ok((site, event))
     }

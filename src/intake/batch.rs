@@ -75,7 +75,7 @@ where
     /// A bad item never spoils the others.
     pub async fn accept_batch(&self, items: Vec<&[u8]>) -> Result<BatchAnswer> {
         let (call, query) = (self.call, self.call.query());
-        let default_site = call.app.with_todays_key(call.site(&query, self.action).await?).await;
+        let default_site = call.app.with_todays_hash_key(call.site(&query, self.action).await?).await;
         // Fails the whole request if the site has no such channel, as for an unknown counter.
         (self.channel)(&default_site)?;
         let (ignored, key) = (WriteParameters::ignored(call, &query)?, idempotency_key(call)?);

@@ -59,7 +59,7 @@ impl Ledger {
         // duplicate count. In two cases the batch's own time decides: under a test's clock, and when a keyless id is
         // replayed. A keyless id is short-lived, so one spool may rightly hold two counted events with the same id.
         let expired_by = |id: &RetryId| {
-            if self.clock.is_set() || (was_answered && id.content.is_none()) { batch.received } else { 0 }
+            if self.clock.is_fixed() || (was_answered && id.content.is_none()) { batch.received } else { 0 }
         };
         let claims = if was_answered {
             Vec::new()

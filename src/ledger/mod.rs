@@ -89,7 +89,7 @@ pub use self::series::{Series, Shape};
 pub use self::series_save::SeriesSave;
 pub use self::site::{NO_SITE, SiteId, SiteNames, SiteRef};
 pub use self::sketch::{Register, Sketch, SketchBuilder};
-pub use self::snapshot::{MOST_UNSAVED_TALLIES, Snapshot};
+pub use self::snapshot::{MAX_UNSAVED_TALLIES, Snapshot};
 pub use self::spool::{Spool, SpoolImport, frame as spool_frame, stored as spool_payload};
 pub use self::status::Status;
 pub use self::sum::Sum;

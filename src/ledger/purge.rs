@@ -56,7 +56,7 @@ impl Ledger {
     }
 
     /// Removes a retired site from both stores. Retry ids and marks in Redis expire by themselves.
-    pub async fn erase(&self, site: SiteId) -> Result<()> {
+    pub async fn remove_retired_site(&self, site: SiteId) -> Result<()> {
         let successor = LineageRow::read(&mut *self.postgres.pool.acquire().await?, site).await?.successor;
         self.site_redis(site).retire(successor).await?;
         self.site_redis(site).erase().await?;

@@ -67,7 +67,7 @@ async fn repair_row(
         && let Some(finer) = made_from((registry.series)(row.series, step))
     {
         let whole = Range::around(step.current_start(row.bucket, site.zone), step, site.zone);
-        let parts = tallies::select_owned(transaction, site, finer, whole).await?;
+        let parts = tallies::select_current(transaction, site, finer, whole).await?;
         figures = Figures::of(parts.iter().filter(|part| part.key == row.key))?;
     }
     let mut repaired = 0;

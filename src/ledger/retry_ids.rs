@@ -56,7 +56,7 @@ impl Ledger {
 /// For events that a revision counts straight into Postgres.
 impl Revision<'_> {
     /// Closes the site, so that no id can count elsewhere meanwhile. Its next recovery loads the ids that are added.
-    pub async fn hold_ids(&mut self) -> Result<()> {
+    pub async fn close_site(&mut self) -> Result<()> {
         let redis = self.ledger.site_redis(self.site);
         redis.close(uuid::Uuid::new_v4()).await?;
         if let Some(site) = SiteRef::current(&mut self.transaction, self.site).await? {

@@ -16,8 +16,8 @@ use crate::stores::{CancellableRead, WITHOUT_TIME_LIMITS};
 use crate::time::Range;
 
 /// Past either of these bounds a read saves first, which costs less than to carry that much in memory.
-pub const MOST_UNSAVED_TALLIES: usize = 25_000;
-const MOST_UNSAVED_SKETCH_BYTES: usize = 4 << 20;
+pub const MAX_UNSAVED_TALLIES: usize = 25_000;
+const MAX_UNSAVED_SKETCH_BYTES: usize = 4 << 20;
 /// Each read takes a connection to Postgres. The rest of the pool stays free for loads and jobs.
 const READS: Shares = Shares {
     all: 8,
@@ -141,7 +141,7 @@ impl Ledger {
         }
         parts.retain(|part| !part.tallies.is_empty());
         for part in &mut parts {
-            Tally::move_to_owners(&mut part.tallies, part.series.step, site.zone);
+            Tally::move_to_current_buckets(&mut part.tallies, part.series.step, site.zone);
         }
         Ok(Some(parts))
     }
@@ -162,7 +162,7 @@ impl Ledger {
         read_size.tallies += size;
         let mut cursor = Some(0);
         while let Some(at) = cursor {
-            if read_size.tallies > MOST_UNSAVED_TALLIES || read_size.sketch_bytes > MOST_UNSAVED_SKETCH_BYTES {
+            if read_size.tallies > MAX_UNSAVED_TALLIES || read_size.sketch_bytes > MAX_UNSAVED_SKETCH_BYTES {
                 return Ok(None);
             }
             let scanned: Vec<Tally>;
@@ -186,7 +186,7 @@ impl Snapshot {
 
     /// Saved and unsaved tallies, by bucket. For a roll-up the unsaved ones are of the finer step.
     pub async fn tallies(&mut self, series: Series, range: Range) -> Result<Vec<Tally>> {
-        let mut tallies = tallies::select_owned(&mut self.transaction, self.site, series, range).await?;
+        let mut tallies = tallies::select_current(&mut self.transaction, self.site, series, range).await?;
         let unsaved = self.unsaved.iter().filter(|part| part.series.id == series.id).flat_map(|part| &part.tallies);
         tallies.extend(unsaved.filter(|tally| range.contains(tally.bucket)).cloned());
         tallies.sort_by_key(|tally| tally.bucket);
@@ -197,7 +197,7 @@ impl Snapshot {
     pub async fn figures(&mut self, series: Series, range: Range) -> Result<Figures> {
         let mut figures = Figures::of(self.unsaved(series).filter(|tally| range.contains(tally.bucket)))?;
         for (step, part) in series.cover(range, self.site.zone) {
-            let saved = tallies::select_owned(&mut self.transaction, self.site, series.at(step), part).await?;
+            let saved = tallies::select_current(&mut self.transaction, self.site, series.at(step), part).await?;
             saved.iter().try_for_each(|tally| figures.add(tally))?;
         }
         Ok(figures)

@@ -18,7 +18,7 @@ pub struct Tally {
 impl Tally {
     /// Moves each tally to the [bucket that it belongs to](Step::current_start) under the zone's current rules. Several
     /// tallies may then share a bucket and a key.
-    pub fn move_to_owners(tallies: &mut [Self], step: Step, zone: Zone) {
+    pub fn move_to_current_buckets(tallies: &mut [Self], step: Step, zone: Zone) {
         for bucket in tallies.chunk_by_mut(|a, b| a.bucket == b.bucket) {
             let owner = step.current_start(bucket[0].bucket, zone);
             bucket.iter_mut().for_each(|tally| tally.bucket = owner);

@@ -36,7 +36,7 @@ struct ClockRow {
 /// The time by which data may be dropped. It is the clock's, or earlier while a jump of the clock is unconfirmed.
 pub async fn confirmed_time(connection: &mut PgConnection, clock: &Clock) -> Result<DateTime<Utc>> {
     let ours = clock.now();
-    if clock.is_set() {
+    if clock.is_fixed() {
         return Ok(ours);
     }
     let theirs: DateTime<Utc> = sqlx::query_scalar("SELECT clock_timestamp()").fetch_one(&mut *connection).await?;
@@ -62,7 +62,7 @@ impl Postgres {
         let mut last = None;
         loop {
             // A failed tick only delays the dropping of data.
-            if !clock.is_set()
+            if !clock.is_fixed()
                 && let Ok(uptime) = self.while_up(self.tick(&clock, last)).await
             {
                 last = Some((uptime, Instant::now()));

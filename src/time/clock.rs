@@ -66,7 +66,7 @@ impl Clock {
     }
 
     /// Whether this is a fixed clock and not the system clock.
-    pub(crate) fn is_set(&self) -> bool {
+    pub(crate) fn is_fixed(&self) -> bool {
         self.0.read().is_some()
     }
 
@@ -104,7 +104,7 @@ impl StepDetector {
     /// Whether the clock has jumped since the last call. A fixed clock moves only by jumps.
     pub fn has_stepped(&mut self) -> bool {
         let before = std::mem::replace(self, self.clock.step_detector());
-        if self.clock.is_set() {
+        if self.clock.is_fixed() {
             return self.last_shown != before.last_shown;
         }
         let expected = before.last_shown + (self.last_checked - before.last_checked);

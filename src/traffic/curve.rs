@@ -10,16 +10,16 @@ use crate::series;
 use crate::time::{DAY, Range, Step};
 
 #[derive(Default)]
-pub struct Curve {
+pub struct TrafficCurve {
     pub total: Figures,
     /// The buckets that have hits, by their start.
     pub points: BTreeMap<i64, Point>,
 }
 
 /// The curve of a range of whole days. Each day has the hits that were counted under its date.
-pub async fn daily_curve(snapshot: &mut Snapshot, range: Range) -> Result<Curve> {
+pub async fn daily_curve(snapshot: &mut Snapshot, range: Range) -> Result<TrafficCurve> {
     let zone = snapshot.site.zone;
-    let mut curve = Curve { total: snapshot.figures(series::TRAFFIC, range).await?, points: BTreeMap::new() };
+    let mut curve = TrafficCurve { total: snapshot.figures(series::TRAFFIC, range).await?, points: BTreeMap::new() };
     let mut outdated = unsaved_days(snapshot);
     for point in saved_points(snapshot, Step::Day, range).await? {
         let day = Step::Day.current_start(point.bucket, zone);
@@ -37,7 +37,7 @@ pub async fn daily_curve(snapshot: &mut Snapshot, range: Range) -> Result<Curve>
 }
 
 /// The curve of a range of whole hours. The snapshot must hold the unsaved traffic from the start of the first day.
-pub async fn hourly_curve(snapshot: &mut Snapshot, range: Range) -> Result<Curve> {
+pub async fn hourly_curve(snapshot: &mut Snapshot, range: Range) -> Result<TrafficCurve> {
     let zone = snapshot.site.zone;
     if has_shifted_day_near(snapshot, range).await? {
         return curve_from_hours(snapshot, range).await;
@@ -55,14 +55,14 @@ pub async fn hourly_curve(snapshot: &mut Snapshot, range: Range) -> Result<Curve
     if total.count != points.values().map(|point| point.pv).sum::<i64>() {
         return curve_from_hours(snapshot, range).await;
     }
-    Ok(Curve { total, points })
+    Ok(TrafficCurve { total, points })
 }
 
 /// Builds the curve from the hours' sketches, for days that were counted under other time zone rules. The roll-ups and
 /// the `new_uv` of those days follow a different midnight.
-async fn curve_from_hours(snapshot: &mut Snapshot, range: Range) -> Result<Curve> {
+async fn curve_from_hours(snapshot: &mut Snapshot, range: Range) -> Result<TrafficCurve> {
     let zone = snapshot.site.zone;
-    let mut curve = Curve::default();
+    let mut curve = TrafficCurve::default();
     for day in range.buckets(Step::Day, zone) {
         let hours = snapshot.tallies(series::TRAFFIC, Range::around(day, Step::Day, zone)).await?;
         curve.points.extend(estimate_hours(&hours)?.into_iter().map(|point| (point.bucket, point)));

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
 use super::csv_rows::{CsvRow, cell};
-use super::curve::{Curve, daily_curve};
+use super::curve::{TrafficCurve, daily_curve};
 use super::daily_filter::DailyFilter;
 use super::dimension::figure_names;
 use super::top_lists::{Estimates, KeyCurve, read_key_curve};
@@ -118,7 +118,7 @@ impl DailyQuery {
 }
 
 /// Uses the daily estimates that each save stores for a site's whole traffic, which spares reading most sketches.
-fn from_points(curve: Curve, days: &[Range]) -> KeyCurve {
+fn from_points(curve: TrafficCurve, days: &[Range]) -> KeyCurve {
     let estimates_of = |day: &Range| {
         let point = curve.points.get(&day.from).copied().unwrap_or_default();
         Estimates { count: point.pv, visitors: point.uv, addresses: point.ip }

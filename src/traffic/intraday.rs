@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use serde::Serialize;
 use utoipa::ToSchema;
 
-use super::curve::{Curve, hourly_curve};
+use super::curve::{TrafficCurve, hourly_curve};
 use crate::catalog::sites::Site;
 use crate::error::{Code, Result};
 use crate::http::Call;
@@ -59,7 +59,7 @@ pub async fn read_hourly(call: &Call, site: &Site, range: Range) -> Result<(Traf
     if !imported.knows_addresses_in(from_midnight) {
         without_addresses = Imported::hours_without_addresses(&mut snapshot, range).await?;
     }
-    let Curve { total, points } = hourly_curve(&mut snapshot, range).await?;
+    let TrafficCurve { total, points } = hourly_curve(&mut snapshot, range).await?;
     let point_at = |start: i64| {
         let point = points.get(&start).copied().unwrap_or_default();
         let has_addresses = !without_addresses.contains(&start);

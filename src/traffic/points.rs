@@ -54,7 +54,7 @@ pub async fn refresh(transaction: &mut Transaction, site: SiteRef) -> Result<()>
     .await?;
     for day in changed {
         let hours = Range::around(Step::Day.current_start(day, site.zone), Step::Day, site.zone);
-        let mut points = estimate_hours(&tallies::select_owned(transaction, site, series::TRAFFIC, hours).await?)?;
+        let mut points = estimate_hours(&tallies::select_current(transaction, site, series::TRAFFIC, hours).await?)?;
         // A day's point comes from the day's own tally. After a change of time zone rules, that tally may cover
         // different hours than `hours`.
         let row =

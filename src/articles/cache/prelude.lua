@@ -4,7 +4,7 @@
 --   readers:ARTICLE          HyperLogLog of the running total's newest day; a cache
 --   aliases                  hash: another name to the article whose running total its views go to; a cache
 --   alias_lists              hash: article to those names, with a NUL between them; a cache
---   g:GEN:days               set of the days for which it has article views
+--   g:GEN:days               set of the days on which the generation has views of articles
 
 local totals_key = prefix .. 'totals'
 local aliases_key = prefix .. 'aliases'
@@ -23,7 +23,7 @@ local function unsaved_days_of_views(series)
 end
 
 -- A running total is the sum of an article's past days and the figures of its newest day. While
--- it has a `token` it is being loaded, and holds only the views since that began.
+-- it has a `token` it is being loaded, and holds only the views since the loading began.
 local function unpack_total(packed, current_lineage)
   if not packed then return nil end
   local lineage, token, day, day_pv, day_views, past_pv, past_views = cmsgpack.unpack(packed)

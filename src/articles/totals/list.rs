@@ -32,7 +32,7 @@ pub struct ListedArticle {
 }
 
 /// One state of the list, from which any number of pages can be read.
-pub struct ArticleList {
+pub struct ArticlePager {
     snapshot: Snapshot,
     changed_since: Option<i64>,
 }
@@ -42,12 +42,12 @@ pub async fn list_articles(
     site: SiteRef,
     caller: Caller,
     changed_since: Option<i64>,
-) -> Result<ArticleList> {
+) -> Result<ArticlePager> {
     let snapshot = ledger.snapshot(site, caller, &[(series::ARTICLES, Range::ALL)]).await?;
-    Ok(ArticleList { snapshot, changed_since })
+    Ok(ArticlePager { snapshot, changed_since })
 }
 
-impl ArticleList {
+impl ArticlePager {
     /// Whether the list has only changed articles. Only then can it have ids that were merged away.
     pub fn is_of_changes(&self) -> bool {
         self.changed_since.is_some()

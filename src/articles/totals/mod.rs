@@ -17,7 +17,7 @@ use quick_cache::sync::Cache;
 
 pub use self::bases::{Base, set_bases};
 pub use self::history::{saved_articles, sites_with_articles};
-pub use self::list::{ArticleList, ListedArticle, list_articles};
+pub use self::list::{ArticlePager, ListedArticle, list_articles};
 use self::lookups::{Lookups, Source, look_up};
 pub use self::merging::merge_articles;
 pub use self::removal::{delete_article, leave_out_deleted};

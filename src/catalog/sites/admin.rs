@@ -162,7 +162,7 @@ async fn retire(core: &Core, name: &str, statement: &'static str) -> Result<()> 
     sqlx::query(statement).bind(name).execute(&mut *edit.transaction).await?;
     add_retired(&mut edit.transaction, &[site.id], core.clock.now()).await?;
     edit.commit().await?;
-    if let Err(error) = core.ledger.erase(site.id).await {
+    if let Err(error) = core.ledger.remove_retired_site(site.id).await {
         tracing::warn!(site = name, %error, "the next save will finish removing the site's data");
         // Redis could not be told, so other replicas count under the old id until they next ask Postgres.
         tokio::time::sleep(CATALOG_POLL_WAIT).await;
@@ -183,7 +183,7 @@ pub async fn sweep_retired(core: &Core) -> Result<()> {
     let retired: Vec<SiteId> = sqlx::query_scalar("SELECT id FROM retired_sites").fetch_all(pool).await?;
     let mut outcome = Ok(());
     for id in retired {
-        match core.ledger.erase(id).await {
+        match core.ledger.remove_retired_site(id).await {
             Ok(()) => {
                 let done = sqlx::query("DELETE FROM retired_sites WHERE id = $1 AND retired_at < $2");
                 done.bind(id).bind(core.clock.now() - SWEEP_FOR).execute(pool).await?;

@@ -9,7 +9,7 @@ use crate::normalize::{self, Pattern, page_from_input};
 use crate::text;
 
 /// The most stages in a funnel. A scan keeps one bit for each stage that a row matches, in one byte.
-pub const MOST_STAGES: usize = 8;
+pub const MAX_STAGES: usize = 8;
 const NAME_BYTES: usize = 255;
 const TARGET_BYTES: usize = 1024;
 
@@ -54,11 +54,8 @@ impl Goal {
 
     /// A funnel's stages as goals, each named as it was written.
     pub fn of_stages(field: &str, stages: &[impl AsRef<str>], goals: &[Self]) -> Result<Vec<Self>> {
-        if !(2..=MOST_STAGES).contains(&stages.len()) {
-            return Err(Error::field(
-                field,
-                format!("must give 2 to {MOST_STAGES} stages, and gives {}", stages.len()),
-            ));
+        if !(2..=MAX_STAGES).contains(&stages.len()) {
+            return Err(Error::field(field, format!("must give 2 to {MAX_STAGES} stages, and gives {}", stages.len())));
         }
         stages
             .iter()

@@ -16,7 +16,7 @@ pub use self::counter::{Counter, Definition, NamedDefinition};
 pub use self::counter_rows::{remove_counter, store_counter};
 pub(super) use self::day_keys::{DayKey, DayKeyRow};
 pub use self::from_export::{ImportedState, set_up_for_import};
-pub use self::goals::{Funnel, Goal, MOST_STAGES};
+pub use self::goals::{Funnel, Goal, MAX_STAGES};
 pub use self::settings::{MAX_BASE, Settings, after_scheme, host_of};
 use crate::error::{Code, Error, Result};
 use crate::ledger::{SiteId, SiteRef};

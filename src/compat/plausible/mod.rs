@@ -109,7 +109,7 @@ async fn sites_of(call: &Call, domains: &[String]) -> Result<Vec<Option<Arc<Site
             Some(site) if sites.iter().flatten().any(|earlier| earlier.id == site.id) => {}
             Some(site) => {
                 call.require_on(Action::SendBeacon, &site)?;
-                sites.push(Some(call.app.with_todays_key(site).await));
+                sites.push(Some(call.app.with_todays_hash_key(site).await));
             }
         }
     }

@@ -51,7 +51,7 @@ impl FileTransaction<'_> {
     /// Call this before [`Self::add`]. With `adds_ids`, no other write can claim a retry id until the transaction ends.
     pub async fn begin_adding(&mut self, adds_ids: bool) -> Result<()> {
         if adds_ids {
-            self.revision.hold_ids().await?;
+            self.revision.close_site().await?;
         }
         sqlx::raw_sql("SAVEPOINT adding").execute(&mut *self.revision.transaction).await?;
         Ok(())

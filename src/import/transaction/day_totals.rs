@@ -34,10 +34,10 @@ impl ImportTransaction<'_> {
         let (transaction, site) = (&mut self.postgres, self.site);
         let mut states: BTreeMap<i64, DayState> = BTreeMap::new();
         let events = channel::EVENTS.intake_key(Status::Counted);
-        for tally in tallies::select_owned(transaction, site, Series::INTAKE, days).await? {
+        for tally in tallies::select_current(transaction, site, Series::INTAKE, days).await? {
             states.entry(tally.bucket).or_default().has_figures |= tally.key == events;
         }
-        for tally in tallies::select_owned(transaction, site, series::TRAFFIC.at(Step::Day), days).await? {
+        for tally in tallies::select_current(transaction, site, series::TRAFFIC.at(Step::Day), days).await? {
             states.entry(tally.bucket).or_default().page_views += tally.count;
         }
         let imported = Imported::read(transaction, site, days).await?;
@@ -53,7 +53,7 @@ impl ImportTransaction<'_> {
     /// One day's saved totals of traffic or of a top list, one for each key.
     pub async fn totals_of(&mut self, series: Series, day: i64) -> Result<Vec<DayTotal>> {
         let range = Range::around(day, Step::Day, self.site.zone);
-        let mut tallies = tallies::select_owned(&mut self.postgres, self.site, series.at(Step::Day), range).await?;
+        let mut tallies = tallies::select_current(&mut self.postgres, self.site, series.at(Step::Day), range).await?;
         tallies.sort_by(|a, b| a.key.cmp(&b.key));
         let total = |same: &[Tally]| {
             let figures = Figures::of(same)?;

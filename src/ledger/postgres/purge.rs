@@ -28,7 +28,7 @@ async fn rebuild(transaction: &mut Transaction, site: SiteRef, rollup: Series, p
     let days = rollup.at(Step::Day);
     for day in tallies::buckets(transaction, site.id, days, whole.stored_starts(Step::Day, site.zone)).await? {
         let mut tallies = tallies::select(transaction, site.id, days, Range { from: day, to: day + 1 }).await?;
-        Tally::move_to_owners(&mut tallies, Step::Day, site.zone);
+        Tally::move_to_current_buckets(&mut tallies, Step::Day, site.zone);
         let mut merge = Merge::default();
         merge.add(rollup, &tallies, |day| rollup.step.floor(day, site.zone));
         merge.write(transaction, site.id).await?;

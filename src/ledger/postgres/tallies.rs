@@ -42,14 +42,14 @@ pub async fn select(transaction: &mut Transaction, site: SiteId, series: Series,
 }
 
 /// The tallies of a range, in order of bucket. Both the range and the buckets follow the time zone's current rules.
-pub async fn select_owned(
+pub async fn select_current(
     transaction: &mut Transaction,
     site: SiteRef,
     series: Series,
     range: Range,
 ) -> Result<Vec<Tally>> {
     let mut tallies = select(transaction, site.id, series, range.stored_starts(series.step, site.zone)).await?;
-    Tally::move_to_owners(&mut tallies, series.step, site.zone);
+    Tally::move_to_current_buckets(&mut tallies, series.step, site.zone);
     Ok(tallies)
 }
 

@@ -9,7 +9,7 @@ use crate::error::{Code, Error};
 /// Less room than this, and the next batch may not fit.
 const NEARLY_FULL: u64 = 64 << 10;
 /// A larger spool takes too long to replay.
-const MOST_WITHOUT_A_SAVE: u64 = 256 << 20;
+const MAX_WITHOUT_A_SAVE: u64 = 256 << 20;
 const SPOOL_IS_FULL: &str = "the spool is full (HITMETER_SPOOL_MIB)";
 const DISK_IS_FULL: &str = "the disk of the data folder is full (HITMETER_DATA_DIR)";
 
@@ -33,7 +33,7 @@ impl Spool {
 
     /// The spool's size from which its sites are saved without waiting for a checkpoint.
     pub(super) fn save_threshold(&self) -> u64 {
-        (self.limit / 4).min(MOST_WITHOUT_A_SAVE)
+        (self.limit / 4).min(MAX_WITHOUT_A_SAVE)
     }
 }
 

@@ -72,7 +72,7 @@ impl BucketSet {
         let rows: Vec<TallyRow> = query.fetch_all(&mut **snapshot.transaction).await?;
         let mut tallies: Vec<Tally> = rows.into_iter().map(Tally::from).collect();
         // Every month starts at the start of a day, so `Step::Day` corrects the starts of months too.
-        Tally::move_to_owners(&mut tallies, Step::Day, snapshot.site.zone);
+        Tally::move_to_current_buckets(&mut tallies, Step::Day, snapshot.site.zone);
         Ok(tallies)
     }
 }

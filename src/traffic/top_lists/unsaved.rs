@@ -8,7 +8,7 @@ use tokio::sync::Mutex;
 
 use super::aggregate::Aggregate;
 use crate::error::Result;
-use crate::ledger::{Generation, MOST_UNSAVED_TALLIES, Mark, SiteId, SiteRedis, Tally, run_blocking};
+use crate::ledger::{Generation, MAX_UNSAVED_TALLIES, Mark, SiteId, SiteRedis, Tally, run_blocking};
 use crate::record::{Dimension, chunk};
 use crate::time::Range;
 
@@ -87,8 +87,7 @@ impl AggregateCache {
                     Ok(cached)
                 })
                 .await?;
-                if cached.iter().map(|cached| cached.aggregate.size_in_tallies()).sum::<usize>() > MOST_UNSAVED_TALLIES
-                {
+                if cached.iter().map(|cached| cached.aggregate.size_in_tallies()).sum::<usize>() > MAX_UNSAVED_TALLIES {
                     cached.clear();
                     return Ok(None);
                 }
