@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use axum::Json;
 use axum::body::Body;
-use axum::http::header;
+use axum::http::{HeaderName, header};
 use axum::response::{IntoResponse, Response};
 use futures_util::{StreamExt, stream};
 use serde::{Deserialize, Serialize};
@@ -14,6 +14,8 @@ use utoipa::{IntoParams, ToSchema};
 use super::{App, Form};
 use crate::error::{Code, Error, Result};
 use crate::text::is_formula;
+
+pub const ESTIMATED_HEADER: HeaderName = HeaderName::from_static("hitmeter-estimated");
 
 /// A download holds a database snapshot, so it is aborted when its client stops reading for this long.
 const SEND_TIMEOUT: Duration = Duration::from_secs(30);
@@ -56,7 +58,7 @@ impl Format {
 
 /// Says in a header that the answer's visitors are estimates, since a CSV file has no place for the field `estimated`.
 pub fn mark_estimated(response: Response) -> Response {
-    ([("hitmeter-estimated", "true")], response).into_response()
+    ([(ESTIMATED_HEADER, "true")], response).into_response()
 }
 
 pub fn download(name: &str, body: Body) -> Response {

@@ -20,6 +20,7 @@ use super::{Backend, openapi, operations};
 use crate::admin::{address, intake, jobs, keys, sites};
 use crate::compat::{busuanzi, plausible};
 use crate::error::{Code, Error, Result};
+use crate::http::csv::ESTIMATED_HEADER;
 use crate::http::{App, Routes};
 use crate::jobs::Runner;
 use crate::{articles, counters, explore, traffic, web};
@@ -63,7 +64,8 @@ fn router(app: &Arc<App>, backend: &Arc<Backend>, runner: &Arc<Runner>) -> Cors<
     let router = router.merge(docs).fallback(not_found).method_not_allowed_fallback(wrong_method);
     // Any origin may call, even with credentials, which `sendBeacon` always sends. That is safe because hitmeter reads
     // no cookie.
-    let cors = CorsLayer::very_permissive().expose_headers([header::RETRY_AFTER]).vary([header::ORIGIN]);
+    let cors =
+        CorsLayer::very_permissive().expose_headers([header::RETRY_AFTER, ESTIMATED_HEADER]).vary([header::ORIGIN]);
     cors.max_age(Duration::from_secs(86_400)).layer(router.with_state(app.clone()))
 }
 

@@ -80,7 +80,7 @@ pub async fn refuse_old_replicas(connection: &mut PgConnection, redis: &Redis, d
     if !signs.is_empty() {
         bail!(
             "hitmeter 0.1.0 or 0.2.0 is still running on these stores, and nothing was changed: stop all of its \
-             servers and commands, then try again. It shows by {}",
+             servers and commands, then try again. Signs of it: {}",
             Vec::from_iter(signs).join("; ")
         );
     }

@@ -42,6 +42,7 @@ async fn a_dashboard_on_another_origin_reads_figures_and_errors() {
         reply.assert_status(status);
         assert_eq!(reply.header("Access-Control-Allow-Origin"), ORIGIN);
         assert!(reply.header("Vary").contains("origin"));
+        assert_eq!(reply.header("Access-Control-Expose-Headers"), "retry-after,hitmeter-estimated");
     }
 }
 

@@ -115,6 +115,7 @@ async fn what_would_not_be_applied_is_refused_by_name() {
         ("funnel?funnel=Sales&not.event=a", "`not.event`"),
         ("funnel?funnel=Sales&by=source", "`by`"),
         (&format!("query?{}", ["page=/a"; 201].join("&")), "query_too_large"),
+        (&format!("query?{}", (0..31).map(|n| format!("prop.p{n}=a&")).collect::<String>()), "30 filters"),
     ] {
         app.get(&format!("/stats/{path}")).admin().await.error(400, cause);
     }
