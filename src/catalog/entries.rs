@@ -18,11 +18,12 @@ use crate::stores::Transaction;
 pub struct Entries {
     /// `None` for entries that come from the data folder, and may be of any age.
     pub(super) version: Option<Uuid>,
-    /// Rises with every change, and orders notices. It is 0 where `version` is `None`.
+    /// Rises with every change, and so orders the changes that replicas pass on through Redis (see `notices.rs`). It is
+    /// 0 where `version` is `None`.
     pub(super) tick: i64,
     pub(super) sites: BTreeMap<String, Arc<Site>>,
     sites_by_host: HashMap<String, Arc<Site>>,
-    /// The sites that have day keys, or need them.
+    /// The sites that have `forget_visitors_daily` on, or that still have some of its daily hash keys.
     pub(super) with_day_keys: Vec<Arc<Site>>,
     pub(super) keys: HashMap<String, Arc<Key>>,
 }

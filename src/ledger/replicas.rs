@@ -63,8 +63,8 @@ impl Ledger {
         Ok(())
     }
 
-    /// Gives `true` if the replica was not registered. Once a run (one start of a replica) is deregistered, only that
-    /// run can register itself again. Its request in Redis may be older than the deregistration.
+    /// Gives `true` if the replica was not registered. A run is one start of a replica. Other replicas do not register
+    /// a run that has been deregistered, since the request that they found in Redis may be from before that.
     async fn insert_replica(&self, Registration { name, run, host, folder }: &Registration) -> Result<bool> {
         self.postgres.check()?;
         let query = sqlx::query_scalar(

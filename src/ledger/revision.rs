@@ -85,7 +85,7 @@ impl Ledger {
     /// Whether a figure that is about to be read from Postgres may be cached. Nothing may be cached during a revision
     /// or a replay.
     pub async fn may_cache(&self, site: SiteId) -> Result<bool> {
-        // Redis may have been recovered since the load found it caught up.
+        // A recovery may have added a backlog since the caller last found the site caught up.
         let is_awaiting = LineageRow::read(&mut *self.postgres.pool.acquire().await?, site).await?.awaited.is_some();
         Ok(!is_awaiting && Lock::Revision(site).is_free(&self.postgres).await?)
     }
@@ -143,8 +143,8 @@ impl Purge {
         Ok(query.bind(site).bind(fence).fetch_all(&mut **transaction).await?)
     }
 
-    /// Whether this purge is a restore that keeps a batch written at that time, because its command had already
-    /// started.
+    /// Whether a batch written at this time survives the purge. A restore is recorded as a purge too, and it keeps the
+    /// batches that were answered between its start and its closing of the site.
     pub fn spares(&self, written_at: i64) -> bool {
         self.spared_from.zip(self.spared_to).is_some_and(|(from, to)| (from..=to).contains(&written_at))
     }

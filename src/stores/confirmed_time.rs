@@ -13,7 +13,8 @@ use super::Postgres;
 use crate::error::{Code, Error, Result};
 use crate::time::{Clock, DAY};
 
-/// How far clocks may differ. The job `archive` lags by more than this, so such a clock drops nothing early.
+/// How far clocks may differ. The job `archive` keeps expired data for longer than this, so a clock that is ahead by
+/// this much drops nothing early.
 const TOLERANCE_MS: i64 = 300_000;
 const CONFIRM_AFTER_MS: i64 = DAY * 1000;
 const TICK: Duration = Duration::from_secs(10);

@@ -1,5 +1,5 @@
-//! Chunks of the journal in version 2, which release 0.2.0 wrote to Redis and to its spool. Their records lack only
-//! who named the visitor.
+//! Chunks of the journal in version 2, which release 0.2.0 wrote to Redis and to its spool. Their records are like
+//! today's, except that they have no [`VisitorOrigin`].
 
 use super::spelling::current_name;
 use crate::record::chunk::StoredRecord;

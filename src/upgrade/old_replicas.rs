@@ -26,7 +26,8 @@ const WATCH_FOR: Duration = Duration::from_millis(1500);
 /// Behind a pooler, the next client's statement soon hides the one before.
 const LOOK_EVERY: Duration = Duration::from_millis(20);
 
-/// How releases 0.1.0 and 0.2.0 ask for the catalog's version. These show where a pooler has changed the session's name.
+/// How releases 0.1.0 and 0.2.0 ask for the catalog's version. These queries identify an old server even if a pooler
+/// has changed its session's name.
 const OLD_PROBES: [&str; 2] = [
     "SELECT catalog_version FROM installation",
     "SET LOCAL lock_timeout = '2s'; SELECT id, catalog_version, restored_over FROM installation",

@@ -192,7 +192,7 @@ pub async fn saved_articles(connection: &mut PgConnection, site: SiteId, article
     if articles.is_empty() {
         return Ok(HashSet::default());
     }
-    // LIMIT keeps these lookups for each article, whatever the planner believes about the tables.
+    // LIMIT forces separate lookups for each article, whatever the planner believes about the tables.
     let saved: Vec<String> = sqlx::query_scalar(
         "SELECT name FROM unnest($4::text[]) wanted (name), LATERAL (
              SELECT FROM tallies WHERE site = $1 AND series = $2 AND step = $3 AND bucket = 0 AND key = name

@@ -79,7 +79,8 @@ impl ArticlePager {
         Ok(listed.collect())
     }
 
-    /// The first `limit` articles with views, and the first `limit` with a base that sort no later.
+    /// At least the first `limit` articles after `after` that have saved views or a base. The ids are in no order, and
+    /// may repeat.
     async fn saved_ids(&mut self, after: &str, limit: usize) -> Result<Vec<String>> {
         let viewed = format!(
             "SELECT key FROM {} AND bucket = 0 AND key > $2 ORDER BY key LIMIT $3",

@@ -43,7 +43,7 @@ impl Goal {
         self.page.as_deref().map(Pattern)
     }
 
-    /// The goal of this name among a site's. An error completes the sentence "`field` ...".
+    /// Finds a goal by its name. The error is worded to follow the name of a request's field.
     pub fn named<'a>(name: &str, goals: &'a [Self]) -> Result<&'a Self, String> {
         goals.iter().find(|goal| goal.name == name).ok_or_else(|| {
             let names: Vec<String> = goals.iter().map(|goal| format!("{:?}", goal.name)).collect();

@@ -1,5 +1,6 @@
 -- Reads a page of one series in one generation.
--- ARGV: stamp, generation, series, sketches, cursor, page size, first bucket, end of the buckets
+-- ARGV: what `read_stamp` gave when the generation was listed, generation, series, the number of sketches in a tally,
+--       cursor, page size, first bucket, end of the buckets
 -- Reply: {next cursor, {field, count, each sketch...}}
 
 -- A cursor means nothing to another server.

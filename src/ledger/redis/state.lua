@@ -31,8 +31,8 @@ local function with_open_generation(state, now, writes)
   return { lineage = state.lineage, number = number, open = open, is_new = true }
 end
 
--- The unsaved generations, oldest first. Those of the state's lineage are found even if something has
--- removed the list, or else writes would go on into a generation that nothing reads or saves.
+-- The unsaved generations, oldest first. The current lineage's generations are found even if something has deleted
+-- the list. Otherwise writes would go on into a generation that nothing reads or saves.
 local function unsaved_generations()
   local generations = call('LRANGE', generations_key, 0, -1)
   if not stored_state.lineage then return generations end
@@ -53,8 +53,8 @@ local function unsaved_generations()
   return generations
 end
 
--- The epoch is a token that lasts for as long as the saved tallies stay the same, apart from the generations that are
--- still listed. A replica may cache what it has read from Postgres until the epoch ends.
+-- The epoch is a random token. While it lasts, the tallies in Postgres change only by saves of generations that Redis
+-- still lists. So a replica may cache what it has read from Postgres until the epoch ends.
 local function end_epoch()
   call('HDEL', state_key, 'epoch')
 end

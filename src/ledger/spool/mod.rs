@@ -162,8 +162,8 @@ impl Spool {
         Ok(self.syncer.sync(file))
     }
 
-    /// Makes the site wait for a replay. The 1 added to its bytes keeps a replay that is already running from clearing
-    /// it.
+    /// Makes the site wait for a replay. Adding 1 to its bytes tells a replay that is already running to leave the
+    /// site in `waiting`.
     pub(super) fn expect_replay(&self, site: SiteId) {
         *self.state.lock().waiting.entry(site).or_default() += 1;
         self.wake_replay();

@@ -28,6 +28,7 @@ struct SavedStream {
     writer: Uuid,
     /// The writer's last saved batch, or `i64::MAX` if the site has been deleted.
     sequence: i64,
+    /// Whether a purge of all data has given the site a new id.
     has_successor: bool,
 }
 

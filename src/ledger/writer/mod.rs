@@ -1,7 +1,8 @@
 //! Each site has a writer on each replica, which turns the site's queue into batches. This is group commit with no
 //! timer: the next batch forms while this one is in flight.
 //!
-//! A writer runs only while its queue has events, so an idle site costs no task, and a site on a failed shard holds up no other.
+//! A writer runs only while its queue has events or it waits for Redis to come back, so an idle site costs no task. A
+//! site on a failed Redis shard holds up no other site.
 
 mod commit;
 

@@ -52,8 +52,8 @@ async fn full_caps(backend: &Backend, site: &Site) -> Vec<Finding> {
     findings
 }
 
-/// Spools bring back all that Redis loses at once, but not a single key that it evicts. `INFO` is asked, since many
-/// hosts hide `CONFIG`.
+/// Checks the eviction policy. Spools bring events back after a restart or a flush, but not after Redis has evicted
+/// some of its keys. The policy is read from `INFO`, since many hosts hide `CONFIG`.
 pub async fn settings(store: &Redis) -> Vec<Finding> {
     let replies = store.send_to_masters(redis::cmd("INFO").arg("memory")).await.unwrap_or_default();
     let masters = replies.into_iter().filter_map(|reply| redis::from_redis_value::<InfoDict>(reply).ok());
