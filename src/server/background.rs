@@ -26,6 +26,10 @@ const NOTICE_POLL: Duration = Duration::from_millis(250);
 pub async fn start(backend: &Arc<Backend>, config: &StoreConfig) -> JoinSet<()> {
     // The replica registers before its first answer, so that a recovery waits for it. `stay_registered` retries.
     let registered_at = backend.ledger.register(false).await.ok().map(|()| Instant::now());
+    if !backend.postgres.is_ready() {
+        // The data folder may still have a key that has been revoked since.
+        let _ = timeout(TICK, backend.receive_changes(&mut Vec::new())).await;
+    }
     let mut tasks = JoinSet::new();
     let (first_attempt, first_attempt_ended) = oneshot::channel();
     tasks.spawn(startup::sync_stores(backend.clone(), config.clone(), first_attempt));

@@ -18,7 +18,7 @@ use crate::detail::DetailFeature;
 use crate::import::ImportFeature;
 use crate::ledger::{Feature, Ledger, Registry, Setup, Spool};
 use crate::metrics::Metrics;
-use crate::stores::{ConnectError, Postgres, PrivateStores, Redis, is_refusal, migrate, redis_advice};
+use crate::stores::{ConnectError, Postgres, PrivateStores, Redis, is_refusal, migrate, redis_advice, require_usable};
 use crate::time::Clock;
 use crate::traffic::TrafficFeature;
 use crate::{channel, series, upgrade};
@@ -184,12 +184,13 @@ async fn open_database(
     has_admin_key: bool,
     clock: &Clock,
 ) -> anyhow::Result<Installation> {
+    require_usable(&mut connection, &postgres.pool.connect_options()).await?;
     if upgrade::is_old_database(&mut connection).await? {
         // There is no way back after the migration, so whatever would refuse the start is checked first.
         upgrade::refuse_old_replicas(&mut connection, redis, &config.data_dir()?).await?;
         doctor::refuse_eviction(redis).await.context("the upgrade has not begun, and nothing was changed")?;
     }
-    migrate(connection, &postgres.pool.connect_options()).await?;
+    migrate(connection).await?;
     let installation = Installation::load(postgres, config.minute_days, clock).await?;
     sites::create_default(postgres, config.timezone).await?;
     if has_admin_key {

@@ -20,16 +20,19 @@ const BEGIN: &str = "BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL idle_in_tra
 
 const SLOW_MIGRATION: Duration = Duration::from_secs(10);
 
-/// Refuses a database that hitmeter cannot work with, migrates it, and revokes what public roles may do with its
-/// tables.
-/// `options` are those that made `connection`.
-pub async fn migrate(mut connection: PgConnection, options: &PgConnectOptions) -> anyhow::Result<()> {
+/// Refuses a database that hitmeter cannot work with. `options` are those that made `connection`.
+pub async fn require_usable(connection: &mut PgConnection, options: &PgConnectOptions) -> anyhow::Result<()> {
     pooler::require_prepared_statements(options).await?;
-    let encoding: String = sqlx::query_scalar("SHOW server_encoding").fetch_one(&mut connection).await?;
+    let encoding: String = sqlx::query_scalar("SHOW server_encoding").fetch_one(connection).await?;
     ensure!(
         ["UTF8", "SQL_ASCII"].contains(&encoding.as_str()),
         "the database in DATABASE_URL is encoded in {encoding}: create one with ENCODING 'UTF8'"
     );
+    Ok(())
+}
+
+/// Migrates the database, and revokes what public roles may do with its tables.
+pub async fn migrate(mut connection: PgConnection) -> anyhow::Result<()> {
     let report_delay = async {
         tokio::time::sleep(SLOW_MIGRATION).await;
         tracing::warn!("still migrating: it waits for any session that has a transaction open on hitmeter's tables");

@@ -14,7 +14,7 @@ mod redis_url;
 pub use self::cancellable_read::CancellableRead;
 pub use self::confirmed_time::confirmed_time;
 pub use self::lock::{Lock, renewing};
-pub use self::migrate::{last_migration, migrate, migrations, public_grants};
+pub use self::migrate::{last_migration, migrate, migrations, public_grants, require_usable};
 pub use self::postgres::{ConnectError, Postgres, Transaction, WITHOUT_TIME_LIMITS, has_sql_state};
 pub use self::private::PrivateStores;
 pub use self::redis::{Redis, Script};
