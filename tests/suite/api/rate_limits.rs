@@ -19,10 +19,10 @@ async fn a_keyless_client_is_limited_until_its_wait_is_over() {
         app.post("/hit").await.outcome("counted");
     }
     for path in ["/hit", "/view/a", "/views?id=a", "/badge/a", "/stats/daily", "/busuanzi?jsonpCallback=f"] {
-        app.get(path).await.error(429, "");
+        app.get(path).await.error(429, "rate_limited");
     }
     let refusal = app.post("/view/a").await;
-    refusal.error(429, "");
+    refusal.error(429, "rate_limited");
     app.get("/healthz").await.assert_status(200);
     app.get("/readyz").await.assert_status(200);
     app.post("/hit").admin().await.outcome("counted");
@@ -59,11 +59,11 @@ async fn after_a_hundred_wrong_keys_a_client_learns_nothing_for_a_minute() {
     let ask = |client| app.get("/admin/sites").client(client);
     for n in 0..100 {
         let guess = ask("203.0.113.7").key(&format!("wrong-{n}"));
-        guess.await.error(401, "");
+        guess.await.error(401, "invalid_key");
     }
-    ask("203.0.113.7").key("wrong").await.error(429, "");
+    ask("203.0.113.7").key("wrong").await.error(429, "rate_limited");
     // Were the right key let through now, the limit would not slow guessing at all.
-    ask("203.0.113.7").admin().await.error(429, "");
+    ask("203.0.113.7").admin().await.error(429, "rate_limited");
     ask("203.0.113.8").admin().await.ok();
     app.set_time("2025-06-18T12:01:00Z");
     ask("203.0.113.7").admin().await.ok();
@@ -109,7 +109,7 @@ async fn refused_beacons_are_in_their_sites_intake_and_the_doctor_names_the_caus
     assert_eq!(fields(&app.read("/stats/intake?site=blog").await, &refused), json!([5, 1, 3, 0]));
     assert_eq!(fields(&app.read("/stats/intake").await, &refused), json!([0, 0, 0, 3]));
 
-    app.post("/hit?site=blog").await.error(429, "");
+    app.post("/hit?site=blog").await.error(429, "rate_limited");
     app.restart().await;
     Hitmeter::beside(&app, "doctor").run().await.says("site blog has lost 10 beacons").says("HITMETER_TRUSTED_PROXIES");
 }
