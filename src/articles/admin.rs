@@ -2,6 +2,7 @@
 
 use axum::Json;
 use axum::http::StatusCode;
+use axum::response::Response;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 use utoipa_axum::routes;
@@ -13,6 +14,7 @@ use crate::access::Action;
 use crate::catalog::Core;
 use crate::catalog::sites::{MAX_BASE, Site};
 use crate::error::{Error, Result};
+use crate::http::csv::mark_estimated;
 use crate::http::{Call, Routes, SiteParameter};
 use crate::json::{from_object, text_or_number};
 
@@ -82,7 +84,7 @@ pub async fn merge(core: &Core, site: &Site, from: &str, into: &str) -> Result<S
 #[utoipa::path(put, path = "/admin/articles/{*article_id}", tag = "Administration", security(("key" = ["admin"])),
     params(("article_id" = String, Path), SiteParameter), request_body = ArticleRequest,
     responses((status = 200, description = "Its totals now", body = BaseAnswer)))]
-async fn put_article(call: Call) -> Result<Json<BaseAnswer>> {
+async fn put_article(call: Call) -> Result<Response> {
     call.require(Action::Administer)?;
     let (site, object) = call.object().await?;
     call.app.catalog.refresh().await?;
@@ -110,7 +112,7 @@ async fn put_article(call: Call) -> Result<Json<BaseAnswer>> {
 #[utoipa::path(post, path = "/admin/article-merges", tag = "Administration", security(("key" = ["admin"])),
     params(SiteParameter), request_body = MergeRequest,
     responses((status = 200, description = "The article that has both, with its totals", body = BaseAnswer)))]
-async fn merge_articles(call: Call) -> Result<Json<BaseAnswer>> {
+async fn merge_articles(call: Call) -> Result<Response> {
     call.require(Action::Administer)?;
     let (site, object) = call.object().await?;
     call.app.catalog.refresh().await?;
@@ -120,9 +122,9 @@ async fn merge_articles(call: Call) -> Result<Json<BaseAnswer>> {
     totals_now(&call, &site, &article).await
 }
 
-async fn totals_now(call: &Call, site: &Site, article: &str) -> Result<Json<BaseAnswer>> {
+async fn totals_now(call: &Call, site: &Site, article: &str) -> Result<Response> {
     let totals = total_of(&call.app.ledger, site.reference(), call.caller(), article).await?;
-    Ok(Json(BaseAnswer { article_id: article.to_owned(), views: totals.views, pv: totals.pv }))
+    Ok(mark_estimated(Json(BaseAnswer { article_id: article.to_owned(), views: totals.views, pv: totals.pv })))
 }
 
 /// Delete an article: its base, its views and its aliases

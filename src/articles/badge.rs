@@ -11,6 +11,7 @@ use super::totals::{count_view, total_of};
 use super::{article_id, read_view};
 use crate::access::Action;
 use crate::error::{Error, Result};
+use crate::http::csv::mark_estimated;
 use crate::http::{Call, Form, Routes, SiteParameter};
 use crate::intake::{refuse_conflict, status_code};
 
@@ -52,12 +53,14 @@ pub async fn get_badge(call: Call) -> Result<Response> {
     let (query, id, ledger) = (call.query(), call.path_parameter(), &call.app.ledger);
     let article: &str = &article_id(&id)?;
     let BadgeParameters { value, .. } = query.read()?;
-    let figure = |totals: Totals| if value == Some(Figure::Pv) { totals.pv } else { totals.views };
+    let shows_pv = value == Some(Figure::Pv);
+    let figure = |totals: Totals| if shows_pv { totals.pv } else { totals.views };
+    let marked = |badge: Response| if shows_pv { badge } else { mark_estimated(badge) };
     // Link checkers send HEAD, and see no page.
     if !wants_count(&query)? || call.method == Method::HEAD {
         let site = call.site(&query, Action::ReadArticleTotals).await?;
         let totals = total_of(ledger, site.reference(), call.caller(), article).await?;
-        return Ok(image(Some(figure(totals))).into_response());
+        return Ok(marked(image(Some(figure(totals))).into_response()));
     }
     let site = call.app.with_todays_hash_key(call.site(&query, Action::SendBeacon).await?).await;
     // All readers load the same URL, so its parameters cannot describe a reader and are not passed on.
@@ -65,7 +68,7 @@ pub async fn get_badge(call: Call) -> Result<Response> {
     let cap = site.settings.max_new_articles_per_day;
     let (status, totals) = count_view(ledger, site.reference(), cap, article, view, None).await?;
     refuse_conflict(status)?;
-    Ok((status_code(status), [("hitmeter-status", status.name())], image(totals.map(figure))).into_response())
+    Ok(marked((status_code(status), [("hitmeter-status", status.name())], image(totals.map(figure))).into_response()))
 }
 
 /// Other services' badges take a number as `count`. So every number is accepted, but only 1 counts a view.

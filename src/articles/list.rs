@@ -1,7 +1,7 @@
 //! Every article's totals, for a back end that keeps a copy of them.
 
 use axum::Json;
-use axum::response::{IntoResponse, Response};
+use axum::response::Response;
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::routes;
@@ -86,7 +86,7 @@ async fn list_articles(call: Call) -> Result<Response> {
     rows.truncate(limit);
     let page =
         ArticlePage { site: site.name.clone(), timezone: site.zone().name(), estimated: true, rows, next, resume_from };
-    Ok(csv::mark_estimated(Json(page).into_response()))
+    Ok(csv::mark_estimated(Json(page)))
 }
 
 fn cursor_of(id: &str) -> String {

@@ -1,7 +1,7 @@
 //! The most read articles, for a list on the site's own pages.
 
 use axum::Json;
-use axum::response::{IntoResponse, Response};
+use axum::response::Response;
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::routes;
@@ -9,6 +9,7 @@ use utoipa_axum::routes;
 use super::rankings::{MAX_POPULAR, PopularArticle, most_read};
 use crate::access::Action;
 use crate::error::Result;
+use crate::http::csv::mark_estimated;
 use crate::http::{BoundedInt, Call, Routes, SiteParameter};
 
 pub fn popular_routes() -> Routes {
@@ -46,5 +47,5 @@ async fn popular(call: Call) -> Result<Response> {
     let PopularParameters { days, limit } = query.read()?;
     let (days, limit) = (days.map_or(7, |days| days.0), limit.map_or(10, |limit| limit.0 as usize));
     let ranking = most_read(&call.app.ledger, site.reference(), call.caller(), days).await?;
-    Ok(Json(PopularList { articles: &ranking[..limit.min(ranking.len())] }).into_response())
+    Ok(mark_estimated(Json(PopularList { articles: &ranking[..limit.min(ranking.len())] })))
 }

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use axum::Json;
-use axum::response::{IntoResponse, Response};
+use axum::response::Response;
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::routes;
@@ -15,6 +15,7 @@ use crate::access::Action;
 use crate::catalog::sites::Site;
 use crate::channel;
 use crate::error::{Code, Error, Result};
+use crate::http::csv::mark_estimated;
 use crate::http::openapi::body_schema;
 use crate::http::{Call, Form, Items, Routes, SiteParameter};
 use crate::intake::{
@@ -58,7 +59,7 @@ struct ViewAnswer<'a> {
 #[derive(Serialize, ToSchema)]
 struct Article<'a> {
     article_id: Cow<'a, str>,
-    /// Its base, plus each day's distinct readers.
+    /// Its base, plus an estimate of each day's distinct readers.
     views: i64,
     pv: i64,
 }
@@ -89,14 +90,15 @@ pub async fn post_view(call: Call) -> Result<Response> {
     refuse_conflict(status)?;
     let answer =
         ViewAnswer { status, article_id, views: totals.map(|totals| totals.views), pv: totals.map(|totals| totals.pv) };
-    Ok(beacon_answer(status, "application/json", serde_json::to_vec(&answer).map_err(Error::internal)?))
+    let body = serde_json::to_vec(&answer).map_err(Error::internal)?;
+    Ok(mark_estimated(beacon_answer(status, "application/json", body)))
 }
 
 /// An article's totals; counts nothing
 #[utoipa::path(get, path = "/view/{*article_id}", tag = "Articles", params(("article_id" = String, Path), SiteParameter),
     responses((status = 200, description = "Zeros for an unseen id", body = Article)))]
 pub async fn get_view(call: Call) -> Result<Response> {
-    Ok(Json(&read_totals(&call, [&*call.path_parameter()]).await?[0]).into_response())
+    Ok(mark_estimated(Json(&read_totals(&call, [&*call.path_parameter()]).await?[0])))
 }
 
 /// The totals of up to 200 articles
@@ -109,7 +111,7 @@ async fn get_views(call: Call) -> Result<Response> {
     match ids.len() {
         0 => Err(Error::field("id", "is missing: give it once for each article")),
         _ if ids.contains(&"") => Err(Error::field("id", "is empty")),
-        1..=MAX_IDS => Ok(Json(ArticleList { articles: read_totals(&call, ids).await? }).into_response()),
+        1..=MAX_IDS => Ok(mark_estimated(Json(ArticleList { articles: read_totals(&call, ids).await? }))),
         _ => Err(Code::InvalidField.because(format!("`id` is given {} times; the limit is {MAX_IDS}", ids.len()))),
     }
 }

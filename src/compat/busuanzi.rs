@@ -16,6 +16,7 @@ use crate::articles::{article_of_page, read_view};
 use crate::catalog::sites::{Site, after_scheme, host_of};
 use crate::channel;
 use crate::error::{Code, Error, Result};
+use crate::http::csv::mark_estimated;
 use crate::http::{Call, Form, Routes, SiteParameter};
 use crate::intake::{ArrivalFields, SenderFields, WriteParameters, beacon_answer, refuse_conflict, refuse_rest};
 use crate::ledger::{Channel, Status};
@@ -99,7 +100,7 @@ pub async fn busuanzi(call: Call) -> Result<Response> {
     // Some callers cut the body at fixed offsets, so its order and spacing are fixed.
     let numbers = format!(r#"{{"site_uv":{site_uv},"page_pv":{page_pv},"version":2.4,"site_pv":{site_pv}}}"#);
     let script = format!("try{{{callback}({numbers});}}catch(e){{}}");
-    Ok(beacon_answer(status, "application/javascript; charset=utf-8", script))
+    Ok(mark_estimated(beacon_answer(status, "application/javascript; charset=utf-8", script)))
 }
 
 fn url_of<'a>(call: &'a Call, query: &'a Form) -> Result<Cow<'a, str>> {

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use axum::Json;
 use axum::body::Body;
-use axum::http::{HeaderName, header};
+use axum::http::{HeaderName, HeaderValue, header};
 use axum::response::{IntoResponse, Response};
 use futures_util::{StreamExt, stream};
 use serde::{Deserialize, Serialize};
@@ -56,9 +56,12 @@ impl Format {
     }
 }
 
-/// Says in a header that the answer's visitors are estimates, since a CSV file has no place for the field `estimated`.
-pub fn mark_estimated(response: Response) -> Response {
-    ([(ESTIMATED_HEADER, "true")], response).into_response()
+/// Says in a header that the answer's visitors or readers are estimates. A CSV file or a badge has no place for the
+/// field `estimated`.
+pub fn mark_estimated(answer: impl IntoResponse) -> Response {
+    let mut response = answer.into_response();
+    response.headers_mut().insert(ESTIMATED_HEADER, HeaderValue::from_static("true"));
+    response
 }
 
 pub fn download(name: &str, body: Body) -> Response {

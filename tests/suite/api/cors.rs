@@ -55,6 +55,7 @@ async fn beacons_get_the_same_headers_as_what_goes_through_the_router() {
             let mut headers = origin.into_iter().fold(call, |call, origin| call.header("Origin", origin)).await.headers;
             headers.remove("date");
             headers.remove("content-length");
+            headers.remove("hitmeter-estimated");
             headers
         };
         for (method, beacon, routed) in [

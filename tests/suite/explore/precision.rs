@@ -265,3 +265,25 @@ async fn every_answer_with_estimates_says_so_in_json_and_in_a_header() {
         }
     }
 }
+
+#[tokio::test]
+async fn answers_with_an_articles_readers_say_in_a_header_that_they_are_estimates() {
+    let app = TestApp::start().await;
+    app.put_site("default", json!({"popular": true, "busuanzi": true})).await;
+    for (method, path, is_estimated) in [
+        ("POST", "/view/a", true),
+        ("GET", "/view/a", true),
+        ("GET", "/views?id=a", true),
+        ("GET", "/popular", true),
+        ("GET", "/badge/a", true),
+        ("GET", "/badge/a?count=true", true),
+        ("GET", "/busuanzi?jsonpCallback=f&url=https://example.com/a", true),
+        ("GET", "/badge/a?value=pv", false),
+        ("POST", "/hit", false),
+    ] {
+        let reply = app.call(method, path).await;
+        assert_eq!(reply.assert_status(200).header("Hitmeter-Estimated") == "true", is_estimated, "{method} {path}");
+    }
+    let based = app.call("PUT", "/admin/articles/a").admin().json(json!({"base": {"views": 1}})).await;
+    assert_eq!(based.assert_status(200).header("Hitmeter-Estimated"), "true");
+}
