@@ -208,6 +208,8 @@ async fn whatever_destroys_data_asks_for_the_sites_name() {
     assert_eq!(page_views().await, 1);
     browser.click("#purge-all .delete").await;
     confirm_with(&browser, "default").await;
-    becomes("page views", json!(0), page_views).await;
+    // A read during the purge may be 503.
+    browser.sees("#purge-all .saved", &["Purged"]).await;
+    assert_eq!(page_views().await, 0);
     browser.assert_no_errors().await;
 }
