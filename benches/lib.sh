@@ -57,7 +57,7 @@ start_again() {
     pids[$side]=$!
     until urls[$side]=$(grep -om1 'http://[0-9.:]*' "$work/greeting"); do
         kill -0 "${pids[$side]}"
-        sleep 0.1
+        sleep 0.01
     done
     use "$side"
 }
