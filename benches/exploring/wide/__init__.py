@@ -1,0 +1,1 @@
+"""Times every route, every command and the dashboard, on sites of several shapes."""
