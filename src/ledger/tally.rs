@@ -16,6 +16,12 @@ pub struct Tally {
 }
 
 impl Tally {
+    /// What [`Figures::visitors`] gives for this tally alone, with less work.
+    pub fn visitors(&self) -> Result<i64> {
+        let (estimate, imported) = self.sketches[0].as_ref().map_or(Ok((0, 0)), Sketch::estimate)?;
+        Ok(uniques(estimate, self.count, imported))
+    }
+
     /// Moves each tally to the [bucket that it belongs to](Step::current_start) under the zone's current rules. Several
     /// tallies may then share a bucket and a key.
     pub fn move_to_current_buckets(tallies: &mut [Self], step: Step, zone: Zone) {
@@ -72,10 +78,20 @@ impl Figures {
         self.unions.iter().flatten().any(|union| union.imported > 0)
     }
 
-    /// An estimate can overshoot, so it is capped at the exact count. Imported visitors are added as they were given.
-    fn uniques(&self, sketch: usize) -> i64 {
-        self.unions[sketch].as_ref().map_or(0, |union| union.estimate().min(self.count).saturating_add(union.imported))
+    /// One tally that stands for all of these, and takes less memory.
+    pub fn pack(&self, bucket: i64) -> Tally {
+        let sketches = self.unions.each_ref().map(|union| union.as_ref().map(Union::pack));
+        Tally { bucket, key: String::new(), count: self.count, sketches }
     }
+
+    fn uniques(&self, sketch: usize) -> i64 {
+        self.unions[sketch].as_ref().map_or(0, |union| uniques(union.estimate(), self.count, union.imported))
+    }
+}
+
+/// An estimate can overshoot, so it is capped at the exact count. Imported visitors are added as they were given.
+fn uniques(estimate: i64, count: i64, imported: i64) -> i64 {
+    estimate.min(count).saturating_add(imported)
 }
 
 impl From<Corrupt> for Error {

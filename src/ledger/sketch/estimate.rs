@@ -1,12 +1,18 @@
 //! Otmar Ertl's improved estimator ("New cardinality estimation algorithms for HyperLogLog
 //! sketches", 2017), which `PFCOUNT` also uses. Running totals mix the two, so they must agree.
 
+use super::vectors::{count_equal, for_each_from};
 use super::{MAX_RANK, REGISTERS};
 
 const ALPHA: f64 = 0.5 / std::f64::consts::LN_2;
 
 pub fn estimate(registers: &[u8; REGISTERS]) -> i64 {
-    let histogram = histogram(registers);
+    of_histogram(&histogram(registers))
+}
+
+/// From the number of registers of each rank.
+pub fn of_histogram(histogram: &[u32; 64]) -> i64 {
+    let histogram = histogram.map(f64::from);
     let m = REGISTERS as f64;
     let top = usize::from(MAX_RANK);
     let saturated = m * tau(1.0 - histogram[top] / m);
@@ -15,33 +21,18 @@ pub fn estimate(registers: &[u8; REGISTERS]) -> i64 {
 }
 
 /// Counts one rank at a time: comparisons vectorise, where increments of a table do not.
-fn histogram(registers: &[u8; REGISTERS]) -> [f64; 64] {
-    let mut histogram = [0.0; 64];
+fn histogram(registers: &[u8; REGISTERS]) -> [u32; 64] {
+    let mut histogram = [0; 64];
     let mut left = REGISTERS;
     let mut rank = 0;
     while left > 32 && rank <= MAX_RANK {
         let count = count_equal(registers, rank);
-        histogram[usize::from(rank)] = count as f64;
+        histogram[usize::from(rank)] = count as u32;
         left -= count;
         rank += 1;
     }
-    for block in registers.as_chunks::<64>().0 {
-        if block.iter().fold(0, |highest, value| highest.max(*value)) >= rank {
-            block.iter().filter(|value| **value >= rank).for_each(|value| histogram[usize::from(*value)] += 1.0);
-        }
-    }
+    for_each_from(registers, rank, |rank| histogram[usize::from(rank)] += 1);
     histogram
-}
-
-pub fn count_equal(registers: &[u8; REGISTERS], rank: u8) -> usize {
-    // 128 rows, so that a lane's count fits in a byte.
-    let mut lanes = [0u8; 128];
-    for row in registers.as_chunks::<128>().0 {
-        for (lane, value) in lanes.iter_mut().zip(row) {
-            *lane = lane.wrapping_add(u8::from(*value == rank));
-        }
-    }
-    lanes.into_iter().map(usize::from).sum()
 }
 
 fn sigma(mut x: f64) -> f64 {

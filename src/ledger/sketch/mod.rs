@@ -15,6 +15,7 @@ mod builder;
 mod estimate;
 mod hash;
 mod hyll;
+mod vectors;
 
 pub use self::builder::SketchBuilder;
 pub use self::hash::Register;
@@ -46,6 +47,19 @@ impl Sketch {
     /// A sketch of visitors of whom only their number is known.
     pub fn imported(number: i64) -> Self {
         Self::sparse(std::iter::empty()).with_imported(number)
+    }
+
+    /// The estimate of this sketch alone, and its imported number. A sparse one is not unpacked for this.
+    pub fn estimate(&self) -> Result<(i64, i64), Corrupt> {
+        let [SPARSE, entries @ ..] = self.0.as_slice() else {
+            let mut union = Union::default();
+            union.add(self)?;
+            return Ok((union.estimate(), union.imported));
+        };
+        let mut histogram = [0; 64];
+        for_each_sparse(entries, |_, rank| histogram[usize::from(rank)] += 1)?;
+        histogram[0] = REGISTERS as u32 - histogram[1..].iter().sum::<u32>();
+        Ok((estimate::of_histogram(&histogram), 0))
     }
 
     fn with_imported(self, number: i64) -> Self {
@@ -101,7 +115,7 @@ impl Union {
             bytes = rest;
         }
         match bytes {
-            [SPARSE, entries @ ..] => self.add_sparse(entries),
+            [SPARSE, entries @ ..] => for_each_sparse(entries, |index, rank| self.raise(index, rank)),
             [DENSE, base @ 0..=MAX_RANK, rest @ ..] => self.add_dense(*base, rest),
             _ => Err(Corrupt),
         }
@@ -109,9 +123,7 @@ impl Union {
 
     pub fn merge(&mut self, other: &Self) {
         self.imported = self.imported.saturating_add(other.imported);
-        for (rank, other) in self.ranks.iter_mut().zip(other.ranks.iter()) {
-            *rank = (*rank).max(*other);
-        }
+        vectors::raise_all(&mut self.ranks, &other.ranks);
     }
 
     /// The number of distinct items, as `PFCOUNT` gives it.
@@ -120,7 +132,7 @@ impl Union {
     }
 
     pub fn pack(&self) -> Sketch {
-        let set = REGISTERS - estimate::count_equal(&self.ranks, 0);
+        let set = REGISTERS - vectors::count_equal(&self.ranks, 0);
         let sketch = if set > SPARSE_REGISTERS { self.pack_dense() } else { Sketch::sparse(self.set_registers()) };
         sketch.with_imported(self.imported)
     }
@@ -150,32 +162,10 @@ impl Union {
         })
     }
 
-    fn add_sparse(&mut self, entries: &[u8]) -> Result<(), Corrupt> {
-        let mut bytes = entries.iter().copied();
-        let mut index = 0;
-        while let Some(mut byte) = bytes.next() {
-            let (mut number, mut shift) = (usize::from(byte & 0x7f), 7);
-            while byte >= 0x80 {
-                byte = bytes.next().filter(|_| shift <= 14).ok_or(Corrupt)?;
-                number |= usize::from(byte & 0x7f) << shift;
-                shift += 7;
-            }
-            let rank = if number & 3 == 3 { bytes.next().ok_or(Corrupt)? } else { (number & 3) as u8 + 1 };
-            index += number >> 2;
-            self.raise_checked(index, rank)?;
-            index += 1;
-        }
-        Ok(())
-    }
-
     fn add_dense(&mut self, base: u8, rest: &[u8]) -> Result<(), Corrupt> {
-        let (pairs, overflows) = rest.split_at_checked(HALF).ok_or(Corrupt)?;
+        let (pairs, overflows) = rest.split_first_chunk().ok_or(Corrupt)?;
         let (overflows, []) = overflows.as_chunks::<3>() else { return Err(Corrupt) };
-        let (first, second) = self.ranks.split_at_mut(HALF);
-        for ((first, second), pair) in first.iter_mut().zip(second).zip(pairs) {
-            *first = (*first).max(base.wrapping_add(pair & 15).min(MAX_RANK));
-            *second = (*second).max(base.wrapping_add(pair >> 4).min(MAX_RANK));
-        }
+        vectors::raise_to_dense(&mut self.ranks, base, pairs);
         overflows
             .iter()
             .try_for_each(|&[low, high, rank]| self.raise_checked(u16::from_le_bytes([low, high]).into(), rank))
@@ -193,6 +183,28 @@ impl Union {
         }
         Sketch(bytes)
     }
+}
+
+/// Calls `visit` with the index and the rank of each register of a sparse sketch.
+fn for_each_sparse(entries: &[u8], mut visit: impl FnMut(usize, u8)) -> Result<(), Corrupt> {
+    let mut bytes = entries.iter().copied();
+    let mut index = 0;
+    while let Some(mut byte) = bytes.next() {
+        let (mut number, mut shift) = (usize::from(byte & 0x7f), 7);
+        while byte >= 0x80 {
+            byte = bytes.next().filter(|_| shift <= 14).ok_or(Corrupt)?;
+            number |= usize::from(byte & 0x7f) << shift;
+            shift += 7;
+        }
+        let rank = if number & 3 == 3 { bytes.next().ok_or(Corrupt)? } else { (number & 3) as u8 + 1 };
+        index += number >> 2;
+        if index >= REGISTERS || rank > MAX_RANK {
+            return Err(Corrupt);
+        }
+        visit(index, rank);
+        index += 1;
+    }
+    Ok(())
 }
 
 /// A bit for each register that is set. Ranks are below 128, so adding 127 to one carries into its
@@ -220,6 +232,7 @@ mod tests {
             let sketch = Sketch::of(&(0..size).collect::<Vec<_>>());
             let union = unpacked(&sketch);
             assert_eq!(union.pack(), sketch);
+            assert_eq!(sketch.estimate(), Ok((union.estimate(), 0)));
             assert_eq!(Sketch::from_hyll(&union.to_hyll()), Ok(sketch));
             assert!(union.estimate().abs_diff(size as i64) as f64 <= 4.0 * 0.0081 * size as f64, "{size}");
         }
@@ -257,6 +270,7 @@ mod tests {
             &[IMPORTED, 1],
         ] {
             assert_eq!(Union::default().add(&Sketch(bytes.to_vec())), Err(Corrupt), "{bytes:?}");
+            assert_eq!(Sketch(bytes.to_vec()).estimate(), Err(Corrupt), "{bytes:?}");
             assert_eq!(Sketch::from_hyll(bytes), Err(Corrupt), "{bytes:?}");
         }
     }
