@@ -2,7 +2,6 @@
 
 use std::time::Duration;
 
-use axum::Json;
 use axum::body::Body;
 use axum::http::{HeaderName, HeaderValue, header};
 use axum::response::{IntoResponse, Response};
@@ -49,7 +48,9 @@ impl Format {
         rows: impl IntoIterator<Item = impl IntoIterator<Item = String>>,
     ) -> Result<Response> {
         if self == Self::Json {
-            return Ok(Json(json).into_response());
+            // A curve makes many small writes, which a `Vec` takes faster than the buffer of axum's `Json`.
+            let body = serde_json::to_vec(json).map_err(Error::internal)?;
+            return Ok(([(header::CONTENT_TYPE, HeaderValue::from_static("application/json"))], body).into_response());
         }
         let header = encode([header.into_iter().map(str::to_owned)])?;
         Ok(download(name, [header, encode(rows)?].concat().into()))

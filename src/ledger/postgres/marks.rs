@@ -46,7 +46,8 @@ pub async fn recorded(
     if ids.is_empty() {
         return Ok(Marks(HashMap::default()));
     }
-    let query = sqlx::query_as("SELECT id, sequence FROM marks WHERE site = $1 AND id = ANY($2)");
+    // The subquery hides the array's length, for which Postgres would plan the statement anew each time.
+    let query = sqlx::query_as("SELECT id, sequence FROM marks WHERE site = $1 AND id = ANY((SELECT $2)::uuid[])");
     Ok(Marks(query.bind(site).bind(ids).fetch_all(&mut **transaction).await?.into_iter().collect()))
 }
 
