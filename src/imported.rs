@@ -52,7 +52,14 @@ impl SeriesSet {
 impl Imported {
     /// Reads which of the days that the range touches were imported.
     pub async fn of(snapshot: &mut Snapshot, range: Range) -> Result<Self> {
-        Self::read(&mut snapshot.transaction, snapshot.site, range).await
+        let (site, days) = (snapshot.site, days_of(range, snapshot.site.zone));
+        if days == Range::ALL {
+            // The versions of all days would take longer to read than the few imported ones.
+            return Self::read(&mut snapshot.transaction, site, days).await;
+        }
+        let cached = snapshot.cached(series::IMPORTED, days).await?;
+        let load = tallies::select_current(&mut snapshot.transaction, site, series::IMPORTED, days);
+        Ok(Self::from_tallies(&cached.get_or_load((), load).await?, site.zone))
     }
 
     /// The starts of the hours that have page views without addresses.
@@ -62,21 +69,19 @@ impl Imported {
     }
 
     pub async fn read(transaction: &mut Transaction, site: SiteRef, range: Range) -> Result<Self> {
-        let zone = site.zone;
-        let mut days = range;
-        if range != Range::ALL {
-            days = Range { from: Step::Day.floor(range.from, zone), to: Step::Day.ceil(range.to, zone) };
-        }
+        let tallies = tallies::select_current(transaction, site, series::IMPORTED, days_of(range, site.zone)).await?;
+        Ok(Self::from_tallies(&tallies, site.zone))
+    }
+
+    fn from_tallies(tallies: &[Tally], zone: Zone) -> Self {
         let mut imported = Self { zone, totals: BTreeMap::new(), without_addresses: BTreeSet::new() };
-        for Tally { bucket, key, count, .. } in
-            tallies::select_current(transaction, site, series::IMPORTED, days).await?
-        {
+        for Tally { bucket, key, count, .. } in tallies {
             match key.as_str() {
-                TOTALS => imported.totals.entry(bucket).or_default().0 |= count,
-                _ => _ = imported.without_addresses.insert(bucket),
+                TOTALS => imported.totals.entry(*bucket).or_default().0 |= count,
+                _ => _ = imported.without_addresses.insert(*bucket),
             }
         }
-        Ok(imported)
+        imported
     }
 
     /// The extra increments that mark an imported page view without an address.
@@ -125,5 +130,13 @@ impl Imported {
         let date = date_of(day, self.zone);
         Err(Code::ResolutionUnavailable
             .because(format!("{date} was imported from another tool, and {cause}: ask from a later date on")))
+    }
+}
+
+/// The whole days that the range touches.
+fn days_of(range: Range, zone: Zone) -> Range {
+    match range {
+        Range::ALL => range,
+        Range { from, to } => Range { from: Step::Day.floor(from, zone), to: Step::Day.ceil(to, zone) },
     }
 }

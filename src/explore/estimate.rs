@@ -60,7 +60,8 @@ impl Estimate {
         let period = match interval {
             Some(Interval::Hour) => None,
             Some(Interval::Days(period)) => Some(period),
-            None if is_longer_than(MAX_DAYS_BY_DAY) => Some(Period::Month),
+            // A value has no saved points, so its total is quickest from the months' sketches.
+            None if !query.criteria.filters.is_empty() || is_longer_than(MAX_DAYS_BY_DAY) => Some(Period::Month),
             None => Some(Period::Day),
         };
         let total_needs_hours = interval.is_none() && whole_days != asked && !is_longer_than(MAX_DAYS_BY_HOUR);

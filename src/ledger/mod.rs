@@ -35,6 +35,7 @@ mod log_entry;
 mod pending_sites;
 mod postgres;
 mod purge;
+mod read_cache;
 mod recovery;
 mod redis;
 mod repair;
@@ -80,6 +81,8 @@ pub use self::postgres::{
     Marks, Merge, NewKeys, TallyRow, catching_up, first_bucket, marks, merge_all, move_buckets, move_rows,
     purge_tallies, rebuild_rollup, tallies,
 };
+use self::read_cache::ReadCache;
+pub use self::read_cache::{CachedRange, HeapSize};
 use self::redis::SharedRedis;
 pub use self::redis::{
     Generation, Notice, ScriptPart, SiteRedis, UnsavedTally, parse_mark, script, series_name, unreadable,
@@ -162,6 +165,7 @@ pub struct Ledger {
     recoveries: Semaphore,
     /// Bounds the snapshots that are open at once.
     reads: FairSemaphore,
+    read_cache: ReadCache,
     generation_ages: Cache<(SiteId, Mark), Stopwatch>,
 }
 
@@ -190,6 +194,7 @@ impl Ledger {
             queues: RwLock::default(),
             recoveries: Semaphore::new(recovery::RECOVERIES_AT_ONCE),
             reads: snapshot::read_semaphore(),
+            read_cache: ReadCache::default(),
             generation_ages: Cache::new(GENERATION_AGES),
         })
     }

@@ -9,11 +9,14 @@ use std::time::Duration;
 use foldhash::{HashMap, HashSet};
 use sqlx::PgConnection;
 
-use super::{Channel, Figures, Generation, Ledger, Mark, Series, SiteId, SiteRef, Status, Tally, marks, tallies};
+use super::read_cache::{DayVersions, ReadCache};
+use super::{
+    CachedRange, Channel, Figures, Generation, Ledger, Mark, Series, SiteId, SiteRef, Status, Tally, marks, tallies,
+};
 use crate::error::{Code, Result};
 use crate::fair_semaphore::{Caller, FairSemaphore, Shares};
 use crate::stores::{CancellableRead, WITHOUT_TIME_LIMITS};
-use crate::time::Range;
+use crate::time::{Range, Step};
 
 /// Past either of these bounds a read saves first, which costs less than to carry that much in memory.
 pub const MAX_UNSAVED_TALLIES: usize = 25_000;
@@ -35,6 +38,10 @@ pub struct Snapshot {
     pub transaction: CancellableRead,
     pub site: SiteRef,
     unsaved: Vec<UnsavedSeries>,
+    /// When it was taken, by the replica's clock.
+    now: i64,
+    cache: ReadCache,
+    versions: DayVersions,
 }
 
 struct UnsavedSeries {
@@ -71,7 +78,8 @@ impl Ledger {
         for part in &mut unsaved {
             self.resolve_aliases(&mut transaction, site.id, part.series, &mut part.tallies).await?;
         }
-        Ok(Snapshot { transaction, site, unsaved })
+        let (now, cache) = (self.clock.seconds(), self.read_cache.clone());
+        Ok(Snapshot { transaction, site, unsaved, now, cache, versions: DayVersions::default() })
     }
 
     /// A snapshot of Postgres alone, which has all that was counted before the call, for reads of any length.
@@ -196,12 +204,48 @@ impl Snapshot {
 
     /// Saved and unsaved tallies merged, read from the coarsest roll-ups that fit.
     pub async fn figures(&mut self, series: Series, range: Range) -> Result<Figures> {
-        let mut figures = Figures::of(self.unsaved(series).filter(|tally| range.contains(tally.bucket)))?;
+        let mut figures = self.saved_figures(series, range).await?;
+        self.unsaved(series).filter(|tally| range.contains(tally.bucket)).try_for_each(|tally| figures.add(tally))?;
+        Ok(figures)
+    }
+
+    /// Like [`figures`](Self::figures), without the unsaved tallies.
+    pub async fn saved_figures(&mut self, series: Series, range: Range) -> Result<Figures> {
+        let mut figures = Figures::default();
         for (step, part) in series.cover(range, self.site.zone) {
             let saved = tallies::select_current(&mut self.transaction, self.site, series.at(step), part).await?;
             saved.iter().try_for_each(|tally| figures.add(tally))?;
         }
         Ok(figures)
+    }
+
+    /// What is cached of a range. The series must be one of those that `is_versioned` in Postgres lists.
+    pub async fn cached(&mut self, series: Series, range: Range) -> Result<CachedRange> {
+        self.cache.range(&mut self.transaction, &mut self.versions, self.site, series, range).await
+    }
+
+    /// The start of the days that are likely to change soon: yesterday, or an earlier day with unsaved tallies. The
+    /// days before it are *settled*, and those from it on are *recent*.
+    pub fn first_recent_day(&self, series: Series) -> i64 {
+        let zone = self.site.zone;
+        let unsaved = self.unsaved.iter().filter(|part| part.series.id == series.id).flat_map(|part| &part.tallies);
+        let yesterday = Step::Day.floor(self.now, zone) - 1;
+        Step::Day.floor(unsaved.map(|tally| tally.bucket).fold(yesterday, i64::min), zone)
+    }
+
+    /// Like [`cached`](Self::cached), for the settled and the recent part of a range, so that a save outdates only the
+    /// small one. A part without saved tallies is left out.
+    pub async fn cached_parts(&mut self, series: Series, range: Range) -> Result<Vec<CachedRange>> {
+        self.versions.load(&mut self.transaction, self.site.id, range).await?;
+        let split = self.first_recent_day(series).min(range.to).max(range.from);
+        let mut parts = Vec::new();
+        for part in [Range { to: split, ..range }, Range { from: split, ..range }] {
+            if part.from < part.to {
+                parts.push(self.cached(series, part).await?);
+            }
+        }
+        parts.retain(|part| part.days > 0);
+        Ok(parts)
     }
 
     /// The buckets of a range exactly as Postgres stores them, for queries that look rows up by bucket.

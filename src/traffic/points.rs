@@ -2,7 +2,7 @@
 //! days with unsaved hits.
 
 use crate::error::Result;
-use crate::ledger::{Figures, SiteId, SiteRef, Tally, tallies};
+use crate::ledger::{Figures, HeapSize, SiteId, SiteRef, Tally, tallies};
 use crate::series;
 use crate::stores::Transaction;
 use crate::time::{Range, Step};
@@ -17,6 +17,12 @@ pub struct Point {
     /// The visitors whose first hit of the day is in this bucket.
     pub new_uv: i64,
     pub new_ip: i64,
+}
+
+impl HeapSize for Point {
+    fn heap_size(&self) -> usize {
+        0
+    }
 }
 
 impl Point {

@@ -6,7 +6,10 @@
 
 mod aggregate;
 mod buckets;
+mod counts;
 mod key_curve;
+mod leaders;
+mod part;
 mod ranking;
 mod saving;
 mod unsaved;

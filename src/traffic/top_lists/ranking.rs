@@ -2,13 +2,16 @@
 
 use std::cmp::Reverse;
 use std::ops::Not;
+use std::sync::Arc;
 
-use futures_util::{StreamExt, TryStreamExt, future};
+use foldhash::HashMap;
 use serde::Serialize;
-use sqlx::{Postgres, QueryBuilder};
 use utoipa::ToSchema;
 
-use super::buckets::{BucketSet, SKETCH_ROWS, daily_readers};
+use super::buckets::{SKETCH_ROWS, daily_readers};
+use super::counts::{Counts, RankedKey};
+use super::leaders::Leaders;
+use super::part::{KeyTallies, Part};
 use crate::catalog::sites::{Settings, Site};
 use crate::error::Result;
 use crate::fair_semaphore::Caller;
@@ -77,22 +80,26 @@ pub struct TopRow {
     pub imported: bool,
 }
 
-#[derive(sqlx::FromRow)]
-struct RankedKey {
-    key: String,
-    count: i64,
-}
-
 /// One top list over one range.
 struct Ranking<'a> {
     snapshot: Snapshot,
-    /// The coarsest buckets that cover the range.
-    count_buckets: BucketSet,
-    /// The daily buckets, for articles only: their roll-ups have no sketches.
-    article_days: Option<BucketSet>,
+    series: Series,
+    range: Range,
+    parts: Vec<Part>,
+    leaders: Leaders,
     search: Option<&'a Search>,
     /// For the list of referrers, the settings that say which to leave out.
     referrer_settings: Option<&'a Settings>,
+    /// Known once the whole list has been read.
+    row_count: Option<usize>,
+}
+
+/// A key that is shown, with all that its visitors are estimated from.
+struct Winner {
+    key: String,
+    count: i64,
+    saved: Vec<Arc<KeyTallies>>,
+    unsaved: Vec<Tally>,
 }
 
 pub async fn top_page(ledger: &Ledger, site: &Site, caller: Caller, selection: &TopSelection) -> Result<TopPage> {
@@ -115,21 +122,19 @@ async fn read_page(
     let mut snapshot = ledger.snapshot(site, caller, &[(series, range)]).await?;
     let imported = Imported::of(&mut snapshot, range).await?;
     imported.require(series)?;
-    let count_buckets = BucketSet::coarsest(&mut snapshot, series, range).await?;
-    let article_days = match series {
-        series::ARTICLES => Some(BucketSet::by_day(&mut snapshot, series, range).await?),
-        _ => None,
-    };
+    let parts = snapshot.cached_parts(series, range).await?;
+    let parts: Vec<Part> = parts.into_iter().map(|cached| Part::new(&snapshot, series, cached)).collect();
+    let search = selection.search.as_ref();
+    let leaders = Leaders::read(&mut snapshot, series, &parts, search).await?;
     let referrer_settings = settings.filter(|_| series == series::top_list(Dimension::Referrer));
-    let mut ranking =
-        Ranking { snapshot, count_buckets, article_days, search: selection.search.as_ref(), referrer_settings };
+    let mut ranking = Ranking { snapshot, series, range, parts, leaders, search, referrer_settings, row_count: None };
     let mut page = match order {
         TopOrder::PageViews => ranking.page_by_count(offset, limit).await?,
         TopOrder::Views => ranking.page_by_views(offset, limit).await?,
     };
     page.imported = series != series::ARTICLES && imported.has_totals_in(range);
     if selection.has_total_rows {
-        page.total_rows = Some(ranking.row_count().await?);
+        page.total_rows = Some(ranking.row_count().await? as i64);
     }
     Ok(page)
 }
@@ -169,101 +174,92 @@ impl Ranking<'_> {
 
     /// One page of the list's keys, by falling count and then by key.
     async fn ranked(&mut self, offset: usize, limit: usize) -> Result<Vec<RankedKey>> {
-        let Some(settings) = self.referrer_settings else {
-            return Ok(self
-                .ranking(offset, limit)
-                .build_query_as()
-                .fetch_all(&mut **self.snapshot.transaction)
-                .await?);
-        };
-        // SQL cannot tell which referrers are ignored. Few are, so the first round is nearly always the last.
-        let mut wanted = offset + limit + SPARE_REFERRERS;
-        loop {
-            let (mut sql, mut read) = (self.ranking(0, wanted), 0);
-            let keys = sql.build_query_as::<RankedKey>().fetch(&mut **self.snapshot.transaction).inspect(|_| read += 1);
-            let mut shown = keys.try_filter(|ranked| future::ready(is_shown(settings, &ranked.key)));
-            let (mut page, mut position) = (Vec::new(), 0);
-            while let Some(ranked) = shown.try_next().await? {
-                page.extend((offset..offset + limit).contains(&position).then_some(ranked));
-                position += 1;
-            }
-            drop(shown);
-            if page.len() == limit || read < wanted {
+        let settings = self.referrer_settings;
+        let wanted = offset + limit + settings.map_or(0, |_| SPARE_REFERRERS);
+        if let Some(first) = self.leaders.first(&mut self.snapshot, &mut self.parts, wanted).await? {
+            let is_whole_list = first.len() < wanted;
+            let shown = first.into_iter().filter(|ranked| is_shown(settings, &ranked.key));
+            let page: Vec<RankedKey> = shown.skip(offset).take(limit).collect();
+            if page.len() == limit || is_whole_list {
                 return Ok(page);
             }
-            wanted *= 8;
         }
+        Ok(self.read_whole_list(offset, limit).await?.0)
     }
 
-    fn ranking(&self, offset: usize, limit: usize) -> QueryBuilder<Postgres> {
-        let mut sql = self.select(r#"key COLLATE "C", sum(count)::bigint AS count"#);
-        sql.push(" GROUP BY 1 ORDER BY 2 DESC, 1 OFFSET ").push_bind(offset as i64);
-        sql.push(" LIMIT ").push_bind(limit as i64);
-        sql
-    }
-
-    async fn row_count(&mut self) -> Result<i64> {
-        let Some(settings) = self.referrer_settings else {
-            let mut sql = self.select(r#"count(DISTINCT key COLLATE "C")"#);
-            return Ok(sql.build_query_scalar().fetch_one(&mut **self.snapshot.transaction).await?);
+    async fn row_count(&mut self) -> Result<usize> {
+        let settings = self.referrer_settings;
+        let known = match (self.row_count, settings) {
+            (Some(count), _) => Some(count),
+            (None, Some(_)) => self.leaders.all_keys().map(|keys| keys.filter(|key| is_shown(settings, key)).count()),
+            (None, None) => self.leaders.key_count(&mut self.snapshot, &mut self.parts).await?,
         };
-        let mut sql = self.select(r#"DISTINCT key COLLATE "C""#);
-        let keys = sql.build_query_scalar::<String>().fetch(&mut **self.snapshot.transaction);
-        Ok(keys.try_fold(0, |count, key| future::ok(count + i64::from(is_shown(settings, &key)))).await?)
-    }
-
-    /// Selects from the `key` and `count` of the list's saved and unsaved tallies.
-    fn select(&self, columns: &'static str) -> QueryBuilder<Postgres> {
-        let bucket_set = &self.count_buckets;
-        let (keys, counts): (Vec<&str>, Vec<i64>) =
-            self.snapshot.unsaved(bucket_set.series).map(|tally| (tally.key.as_str(), tally.count)).unzip();
-        let mut sql = QueryBuilder::new(format!("SELECT {columns} FROM (SELECT t.* FROM unnest("));
-        sql.push_bind(&bucket_set.steps).push(", ").push_bind(&bucket_set.buckets).push(") c (step, bucket), ");
-        sql.push("LATERAL (SELECT key, count FROM tallies WHERE site = ").push_bind(self.snapshot.site.id);
-        sql.push(" AND series = ").push_bind(bucket_set.series.id);
-        // `OFFSET 0` keeps this an index scan for each bucket, whatever the planner believes about the table.
-        sql.push(" AND step = c.step AND bucket = c.bucket OFFSET 0) t");
-        sql.push(" UNION ALL SELECT * FROM unnest(").push_bind(keys).push(", ").push_bind(counts).push(")) parts");
-        if let Some(search) = self.search {
-            sql.push(r#" WHERE key COLLATE "C" ~ "#).push_bind(search.pattern());
+        match known {
+            Some(count) => Ok(count),
+            None => Ok(self.read_whole_list(0, 0).await?.1),
         }
-        sql
     }
 
-    /// Adds each key's visitors. Keys are read in groups, so that few sketches are in memory at once.
+    /// One page of the list's keys and the number of all, for when the heads are too short to tell.
+    async fn read_whole_list(&mut self, offset: usize, limit: usize) -> Result<(Vec<RankedKey>, usize)> {
+        let (search, settings) = (self.search, self.referrer_settings);
+        let is_wanted = |key: &str| search.is_none_or(|search| search.matches(key)) && is_shown(settings, key);
+        let counts = Counts::saved(&mut self.snapshot, self.series, self.range, &is_wanted).await?;
+        let (page, count) = counts.with_unsaved(&self.snapshot).ranked(&mut self.snapshot, offset, limit).await?;
+        self.row_count = Some(count);
+        Ok((page, count))
+    }
+
+    /// Adds each key's visitors. Keys are taken in groups, so that few sketches are in memory at once.
     async fn rows(&mut self, ranked: Vec<RankedKey>) -> Result<Vec<TopRow>> {
-        let bucket_set = self.article_days.as_ref().unwrap_or(&self.count_buckets);
-        let series = bucket_set.series;
-        let group_size = (SKETCH_ROWS / bucket_set.buckets.len().max(1)).max(1);
+        let series = self.series;
+        let mut unsaved: HashMap<&str, Vec<Tally>> = ranked.iter().map(|entry| (&*entry.key, Vec::new())).collect();
+        for tally in self.snapshot.unsaved(series) {
+            if let Some(tallies) = unsaved.get_mut(&*tally.key) {
+                tallies.push(tally.clone());
+            }
+        }
+        let tallies_per_key: usize = self.parts.iter().map(Part::tallies_per_key).sum();
         let mut rows = Vec::with_capacity(ranked.len());
-        let mut ranked = ranked.into_iter().peekable();
-        while ranked.peek().is_some() {
-            let group: Vec<RankedKey> = ranked.by_ref().take(group_size).collect();
+        for group in ranked.chunks((SKETCH_ROWS / tallies_per_key.max(1)).max(1)) {
             let keys: Vec<&str> = group.iter().map(|entry| entry.key.as_str()).collect();
-            let tallies = bucket_set.tallies(&mut self.snapshot, &keys).await?;
-            let estimate = move || -> Result<Vec<TopRow>> {
-                group.iter().map(|entry| entry.row(series, &tallies[&entry.key])).collect()
-            };
+            let mut winners: Vec<Winner> = group
+                .iter()
+                .map(|entry| Winner {
+                    key: entry.key.clone(),
+                    count: entry.count,
+                    saved: Vec::new(),
+                    unsaved: unsaved.remove(&*entry.key).unwrap_or_default(),
+                })
+                .collect();
+            for part in &mut self.parts {
+                let saved = part.tallies(&mut self.snapshot, &keys).await?;
+                winners.iter_mut().zip(saved).for_each(|(winner, saved)| winner.saved.push(saved));
+            }
+            let estimate =
+                move || -> Result<Vec<TopRow>> { winners.into_iter().map(|winner| winner.row(series)).collect() };
             rows.extend(run_blocking(estimate).await?);
         }
         Ok(rows)
     }
 }
 
-fn is_shown(settings: &Settings, referrer: &str) -> bool {
-    referrer == OTHER || !settings.ignores_referrer(referrer)
+/// Only the list of referrers has settings.
+fn is_shown(settings: Option<&Settings>, key: &str) -> bool {
+    settings.is_none_or(|settings| key == OTHER || !settings.ignores_referrer(key))
 }
 
-impl RankedKey {
-    fn row(&self, series: Series, tallies: &[Tally]) -> Result<TopRow> {
-        let mut row = TopRow { value: self.key.clone(), pv: None, count: None, uv: None, views: None, imported: false };
+impl Winner {
+    fn row(self, series: Series) -> Result<TopRow> {
+        let tallies = self.saved.iter().flat_map(|part| &part.tallies).chain(&self.unsaved);
+        let mut row = TopRow { value: self.key, pv: None, count: None, uv: None, views: None, imported: false };
         if series == series::EVENTS {
             row.count = Some(self.count);
         } else {
             row.pv = Some(self.count);
         }
         if series == series::ARTICLES {
-            row.views = Some(daily_readers(tallies)?);
+            row.views = Some(daily_readers(tallies)? + self.saved.iter().map(|part| part.readers).sum::<i64>());
         } else {
             let figures = Figures::of(tallies)?;
             (row.uv, row.imported) = (Some(figures.visitors()), figures.has_imported());

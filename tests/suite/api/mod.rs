@@ -43,6 +43,7 @@ mod plausible;
 mod popular;
 mod purge;
 mod rate_limits;
+mod read_cache;
 pub mod redis_size;
 mod retention;
 mod retries;

@@ -11,7 +11,10 @@ use super::{Faults, assert_clean, assert_finds, example};
 
 /// The module that owns each table.
 const OWNERS: [(&str, &[&str]); 10] = [
-    ("ledger", &["tallies", "marks", "purges", "lineages", "replicas", "backlogs", "ended_runs", "retry_ids"]),
+    (
+        "ledger",
+        &["tallies", "day_versions", "marks", "purges", "lineages", "replicas", "backlogs", "ended_runs", "retry_ids"],
+    ),
     (
         "catalog",
         &[
