@@ -3,12 +3,11 @@
 //! 1. `reader` splits the log into lines, and `line` parses each.
 //! 2. `page_view` decides whether the request is a page view.
 //! 3. `request` hashes the line, so that a later import can recognise it.
-//! 4. `external_sort` sorts the requests by time on disk, which also brings identical lines together.
+//! 4. An [`ExternalSort`] sorts the requests by time on disk, which also brings identical lines together.
 //! 5. `saving` drops what was counted before, and writes the rest to Postgres.
 //!
 //! The whole log is read before step 5 starts. So if `unreadable` or `sanity` refuses the log, nothing has been saved.
 
-mod external_sort;
 mod fingerprint;
 mod first_line;
 mod line;
@@ -24,7 +23,6 @@ mod url_kind;
 
 use anyhow::Context;
 
-use self::external_sort::ExternalSort;
 use self::fingerprint::Fingerprint;
 use self::line::Parser;
 pub use self::options::Options;
@@ -40,6 +38,7 @@ use super::{Report, allow_interrupt, lock_imports};
 use crate::catalog::Core;
 use crate::catalog::sites::Site;
 use crate::detail::{Merging, merge_detail};
+use crate::external_sort::ExternalSort;
 use crate::series;
 use crate::stores::Postgres;
 

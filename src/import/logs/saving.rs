@@ -5,10 +5,10 @@ use std::collections::BTreeMap;
 use anyhow::ensure;
 use sqlx::PgConnection;
 
-use super::external_sort::ExternalSort;
 use super::fingerprint::ImportedPrefix;
 use super::page_view::Classifier;
 use super::request::Request;
+use crate::external_sort::ExternalSort;
 use crate::import::background::{BackgroundSave, BatchReport};
 use crate::import::overlap::{Overlap, REATTRIBUTED};
 use crate::import::report::{Report, Skip};

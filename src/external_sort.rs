@@ -1,4 +1,4 @@
-//! An external merge sort, for logs that do not fit in memory.
+//! An external merge sort, for items that do not fit in memory.
 //!
 //! Items are sorted in memory in runs. Each full run is written to an unnamed temporary file, in compressed blocks.
 
