@@ -4,6 +4,7 @@
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
+use std::collections::binary_heap::PeekMut;
 use std::fs::File;
 use std::io::{self, Seek, Write};
 use std::os::unix::fs::FileExt;
@@ -25,6 +26,7 @@ pub struct ExternalSort<T> {
     heads: BinaryHeap<Reverse<(T, usize)>>,
     buffer: Vec<T>,
     buffer_bytes: usize,
+    run_bytes: usize,
     pushed: u64,
 }
 
@@ -39,7 +41,15 @@ struct Run<T> {
 
 impl<T: Ord> Default for ExternalSort<T> {
     fn default() -> Self {
-        Self { file: None, runs: Vec::new(), heads: BinaryHeap::new(), buffer: Vec::new(), buffer_bytes: 0, pushed: 0 }
+        Self::with_runs_of(RUN_BYTES)
+    }
+}
+
+impl<T: Ord> ExternalSort<T> {
+    /// Items are sorted in memory until they take `run_bytes`.
+    pub fn with_runs_of(run_bytes: usize) -> Self {
+        let (runs, heads, buffer) = Default::default();
+        Self { file: None, runs, heads, buffer, buffer_bytes: 0, run_bytes, pushed: 0 }
     }
 }
 
@@ -49,7 +59,7 @@ impl<T: Ord + Serialize + DeserializeOwned> ExternalSort<T> {
         self.buffer.push(item);
         self.buffer_bytes += bytes;
         self.pushed += 1;
-        if self.buffer_bytes >= RUN_BYTES { self.spill() } else { Ok(()) }
+        if self.buffer_bytes >= self.run_bytes { self.spill() } else { Ok(()) }
     }
 
     pub fn pushed(&self) -> u64 {
@@ -62,16 +72,19 @@ impl<T: Ord + Serialize + DeserializeOwned> ExternalSort<T> {
             let items = self.begin_run();
             self.runs.push(Run { items, start: 0, end: 0 });
         }
-        let Some(Reverse((least, index))) = self.heads.pop() else { return Ok(None) };
-        let run = &mut self.runs[index];
+        let Some(mut head) = self.heads.peek_mut() else { return Ok(None) };
+        let Reverse((least, index)) = &mut *head;
+        let run = &mut self.runs[*index];
         if run.items.len() == 0 {
             run.items = match &self.file {
                 Some(file) if run.start < run.end => read_block(file, &mut run.start)?.into_iter(),
                 _ => vec::IntoIter::default(),
             };
         }
-        self.heads.extend(run.items.next().map(|next| Reverse((next, index))));
-        Ok(Some(least))
+        Ok(Some(match run.items.next() {
+            Some(next) => std::mem::replace(least, next),
+            None => PeekMut::pop(head).0.0,
+        }))
     }
 
     /// Sorts the buffer into a new run. Its smallest item goes into `heads`, and the rest are returned in order.

@@ -1,18 +1,16 @@
 //! How articles join the ledger.
 
-use std::collections::BTreeSet;
-
 use async_trait::async_trait;
 use foldhash::HashMap;
 use sqlx::PgConnection;
 
 use super::aliases::Aliases;
-use super::totals::{leave_out_deleted, rebuild_sums, saved_articles, timestamp_changes, update_sums};
+use super::totals::{add_to_sums, leave_out_deleted, rebuild_sums, saved_articles, timestamp_changes};
 use super::{ArticlesFeature, cache};
 use crate::error::Result;
 use crate::ledger::{
-    Cap, CapRule, CappedList, Entry, Event, Feature, Ledger, Overflow, ScriptPart, Series, SeriesSave, SiteId,
-    SiteRedis, SiteRef, Status, purge_tallies,
+    Cap, CapRule, CappedList, Entry, Event, Feature, Ledger, Overflow, ScriptPart, Series, SiteId, SiteRedis, SiteRef,
+    Status, Tally, purge_tallies,
 };
 use crate::series;
 use crate::stores::Transaction;
@@ -60,22 +58,16 @@ impl Feature for ArticlesFeature {
         keep_caps_of_new_articles(transaction, site, entries).await
     }
 
-    async fn save_series(
+    async fn before_merge(
         &self,
         ledger: &Ledger,
         transaction: &mut Transaction,
-        mut save: SeriesSave<'_>,
-    ) -> Result<usize> {
-        let (mut viewed, mut saved) = (BTreeSet::new(), 0);
-        while let Some(mut tallies) = save.next_page().await? {
-            ledger.resolve_aliases(transaction, save.site.id, save.series, &mut tallies).await?;
-            viewed.extend(tallies.iter().map(|tally| tally.key.clone()));
-            save.merge(transaction, &tallies).await?;
-            saved += tallies.len();
-        }
-        let viewed: Vec<&str> = viewed.iter().map(String::as_str).collect();
-        update_sums(ledger, transaction, save.site, &viewed, ledger.clock.seconds()).await?;
-        Ok(saved)
+        site: SiteRef,
+        series: Series,
+        tallies: &mut Vec<Tally>,
+    ) -> Result<()> {
+        ledger.resolve_aliases(transaction, site.id, series, tallies).await?;
+        add_to_sums(ledger, transaction, site, tallies).await
     }
 
     async fn aliases(

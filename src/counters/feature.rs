@@ -5,7 +5,7 @@ use async_trait::async_trait;
 use super::CountersFeature;
 use super::windows::{is_deleted, leave_out_erased};
 use crate::error::{Code, Result};
-use crate::ledger::{Entry, Feature, Ledger, Series, SeriesSave, SiteId, SiteRef, purge_tallies, tallies};
+use crate::ledger::{Entry, Feature, Ledger, Series, SiteId, SiteRef, Tally, purge_tallies, tallies};
 use crate::series;
 use crate::stores::Transaction;
 use crate::time::{Range, date_of};
@@ -24,12 +24,18 @@ impl Feature for CountersFeature {
         leave_out_erased(transaction, site, &self.label_key, entries).await
     }
 
-    async fn save_series(&self, _: &Ledger, transaction: &mut Transaction, save: SeriesSave<'_>) -> Result<usize> {
-        if is_deleted(transaction, save.site.id, save.series).await? {
-            Ok(0)
-        } else {
-            save.merge_all(transaction).await
+    async fn before_merge(
+        &self,
+        _: &Ledger,
+        transaction: &mut Transaction,
+        site: SiteRef,
+        series: Series,
+        tallies: &mut Vec<Tally>,
+    ) -> Result<()> {
+        if is_deleted(transaction, site.id, series).await? {
+            tallies.clear();
         }
+        Ok(())
     }
 
     async fn purge_days(

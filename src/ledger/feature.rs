@@ -7,8 +7,8 @@ use foldhash::HashMap;
 use sqlx::PgConnection;
 
 use super::{
-    Batch, CappedList, Entry, Event, Generation, Ledger, ScriptPart, Series, SeriesSave, SiteId, SiteRedis, SiteRef,
-    Tally, purge_tallies,
+    Batch, CappedList, Entry, Event, Generation, Ledger, ScriptPart, Series, SiteId, SiteRedis, SiteRef, Tally,
+    purge_tallies,
 };
 use crate::error::Result;
 use crate::record::Record;
@@ -65,14 +65,17 @@ pub trait Feature: Any + Send + Sync {
         None
     }
 
-    /// Saves one of the feature's series, and gives the number of tallies.
-    async fn save_series(
+    /// Runs just before some tallies of one of the feature's series are added to those in Postgres, and may change them.
+    /// A large series comes in several parts.
+    async fn before_merge(
         &self,
         _ledger: &Ledger,
-        transaction: &mut Transaction,
-        save: SeriesSave<'_>,
-    ) -> Result<usize> {
-        save.merge_all(transaction).await
+        _transaction: &mut Transaction,
+        _site: SiteRef,
+        _series: Series,
+        _tallies: &mut Vec<Tally>,
+    ) -> Result<()> {
+        Ok(())
     }
 
     /// Runs once the generation's records and series are all in the transaction.

@@ -8,7 +8,7 @@ use tokio::time::{sleep, timeout};
 
 use super::postgres::LineageRow;
 use super::redis::Listing;
-use super::{Generation, Ledger, PendingSites, SeriesSave, SiteId, SiteRef, catching_up, marks};
+use super::{Generation, Ledger, PendingSites, SiteId, SiteRef, catching_up, marks};
 use crate::error::Result;
 use crate::stores::{Lock, Transaction};
 
@@ -91,13 +91,7 @@ impl Ledger {
         generation: &Generation,
     ) -> Result<usize> {
         let mut saved = self.save_journal(transaction, site, generation).await?;
-        for &(series, size) in &generation.sizes {
-            let save = SeriesSave::new(self.site_redis(site.id), site, generation, series, size);
-            saved += match self.owner_of(series) {
-                Some(feature) => feature.save_series(self, transaction, save).await?,
-                None => save.merge_all(transaction).await?,
-            };
-        }
+        saved += self.save_tallies(transaction, site, generation).await?;
         self.save_retry_ids(transaction, site.id, generation).await?;
         for feature in &self.features {
             feature.finish_save(self, transaction, site).await?;

@@ -91,7 +91,6 @@ pub use self::replicas::Replica;
 pub use self::revision::Revision;
 pub use self::self_test::{SELF_TEST_DAY, SELF_TEST_KEY};
 pub use self::series::{Series, Shape};
-pub use self::series_save::SeriesSave;
 pub use self::site::{NO_SITE, SiteId, SiteNames, SiteRef};
 pub use self::sketch::{Register, Sketch, SketchBuilder};
 pub use self::snapshot::{MAX_UNSAVED_TALLIES, Snapshot};

@@ -38,6 +38,11 @@ impl Series {
         Self { step, ..self }
     }
 
+    /// The same tallies, for a reader that wants only their counts.
+    pub const fn without_sketches(self) -> Self {
+        Self { shape: &Shape::COUNTS_ONLY, ..self }
+    }
+
     pub fn is_rollup(self) -> bool {
         self.shape.rollups.contains(&self.step)
     }

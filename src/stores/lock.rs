@@ -10,8 +10,9 @@ use crate::error::{Code, Result};
 
 const RENEW_EVERY: Duration = Duration::from_secs(5);
 /// Begins a leased transaction. Its commit waits for the disk whatever the server's setting is, because Redis and the
-/// spools then drop what it has saved.
-const BEGIN_LEASED: &str = "BEGIN; SET LOCAL idle_in_transaction_session_timeout = '20s';
+/// spools then drop what it has saved. What follows a lock must see what its last holder committed.
+const BEGIN_LEASED: &str = "BEGIN ISOLATION LEVEL READ COMMITTED;
+    SET LOCAL idle_in_transaction_session_timeout = '20s'; SET LOCAL jit = off;
     SELECT set_config('synchronous_commit', 'on', true) WHERE current_setting('synchronous_commit') = 'off'";
 const LOCK_NOT_AVAILABLE: &str = "55P03";
 

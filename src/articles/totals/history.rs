@@ -149,6 +149,13 @@ impl History {
         Ok(reduced)
     }
 
+    /// The history of an article that has no saved day, without its base.
+    pub fn of_unsaved(tallies: Vec<Tally>) -> Self {
+        let mut history = Self { base: Totals::default(), folded: Totals::default(), days: BTreeMap::new() };
+        tallies.into_iter().for_each(|tally| history.add(tally));
+        history
+    }
+
     fn add(&mut self, tally: Tally) {
         let same_day = Range::same_day(tally.bucket);
         let start = self.days.range(same_day.from..same_day.to).next().map_or(tally.bucket, |(start, _)| *start);

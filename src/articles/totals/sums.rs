@@ -3,12 +3,15 @@
 //! The columns `folded_*` sum the finished days, so that a total is loaded from few rows. The columns `saved_*` sum all
 //! saved days, for SQL, and `changed_at` says when those sums last changed.
 
+use std::collections::BTreeMap;
+
 use sqlx::AssertSqlSafe;
 
 use super::history::{History, HistoryRequest, tallies_sql};
 use crate::articles::cache::{Totals, forget_totals};
 use crate::error::Result;
-use crate::ledger::{Ledger, Revision, SiteId, SiteRef};
+use crate::ledger::{Ledger, Revision, SiteId, SiteRef, Tally, tallies};
+use crate::series;
 use crate::stores::{Lock, Transaction, renewing};
 use crate::time::Step;
 
@@ -16,7 +19,7 @@ use crate::time::Step;
 /// commit. With an earlier time, a client that polls with `changed_since` could miss the change.
 pub const PENDING: i64 = i64::MAX;
 /// How many articles one query updates. `reconcile` releases the site's lock after each chunk.
-const CHUNK: usize = 500;
+const CHUNK: usize = 1000;
 
 /// Which of a row's sums make it stale, by differing from the article's lifetime page views.
 #[derive(Clone, Copy)]
@@ -28,6 +31,13 @@ enum StaleIf {
 struct NewSums {
     finished: Totals,
     saved: Totals,
+}
+
+impl NewSums {
+    fn of(history: &History, today: i64) -> Result<Self> {
+        let finished = history.total_before(today)?;
+        Ok(Self { finished, saved: finished + history.total_from(today)? })
+    }
 }
 
 /// Adds finished days to each article's row, and clears the site's caches in Redis. Returns the number of rows updated.
@@ -69,7 +79,7 @@ pub async fn timestamp_changes(ledger: &Ledger, site: SiteId) -> Result<()> {
     Ok(transaction.commit().await?)
 }
 
-/// Updates the rows of distinct articles. Whatever changes their days calls this before it commits.
+/// Updates the rows of distinct articles. Whatever has changed their days calls this before it commits.
 pub async fn update_sums(
     ledger: &Ledger,
     transaction: &mut Transaction,
@@ -80,33 +90,67 @@ pub async fn update_sums(
     let today = Step::Day.floor(ledger.clock.seconds(), site.zone);
     for articles in articles.chunks(CHUNK) {
         let wanted = articles.iter().map(|article| HistoryRequest { article, unsaved: Vec::new(), needed_from: today });
-        let sums = History::read_each(transaction, site.id, wanted.collect(), |history| {
-            let finished = history.total_before(today)?;
-            Ok(NewSums { finished, saved: finished + history.total_from(today)? })
-        })
-        .await?;
-        let column = |pick: fn(&NewSums) -> i64| sums.iter().map(pick).collect::<Vec<_>>();
-        sqlx::query(
-            "INSERT INTO articles AS a (site, folded_before, changed_at, article, folded_views, folded_pv,
-                                        saved_views, saved_pv)
-             SELECT $1, $2, $3, * FROM unnest($4::text[], $5::bigint[], $6::bigint[], $7::bigint[], $8::bigint[])
-             ON CONFLICT (site, article) DO UPDATE SET
-                 folded_before = $2, folded_views = excluded.folded_views, folded_pv = excluded.folded_pv,
-                 saved_views = excluded.saved_views, saved_pv = excluded.saved_pv,
-                 changed_at = CASE WHEN (a.saved_views, a.saved_pv) = (excluded.saved_views, excluded.saved_pv)
-                                   THEN a.changed_at ELSE $3 END",
-        )
-        .bind(site.id)
-        .bind(today)
-        .bind(changed_at)
-        .bind(articles)
-        .bind(column(|sums| sums.finished.views))
-        .bind(column(|sums| sums.finished.pv))
-        .bind(column(|sums| sums.saved.views))
-        .bind(column(|sums| sums.saved.pv))
-        .execute(&mut **transaction)
-        .await?;
+        let sums = History::read_each(transaction, site.id, wanted.collect(), |history| NewSums::of(&history, today));
+        let sums = sums.await?;
+        write_sums(transaction, site.id, articles, &sums, today, changed_at).await?;
     }
+    Ok(())
+}
+
+/// Updates articles' rows for daily tallies that the transaction is about to add, so that those need not be read back.
+pub async fn add_to_sums(ledger: &Ledger, transaction: &mut Transaction, site: SiteRef, days: &[Tally]) -> Result<()> {
+    let now = ledger.clock.seconds();
+    let today = Step::Day.floor(now, site.zone);
+    let mut by_article: BTreeMap<&str, Vec<Tally>> = BTreeMap::new();
+    for day in days {
+        by_article.entry(&day.key).or_default().push(day.clone());
+    }
+    let all: Vec<&str> = by_article.keys().copied().collect();
+    let are_new = tallies::find_new(transaction, site.id, series::ARTICLES.at(Step::Lifetime), 0, &all).await?;
+    let (mut articles, mut sums, mut wanted) = (Vec::new(), Vec::new(), Vec::new());
+    for ((article, unsaved), is_new) in by_article.into_iter().zip(are_new) {
+        if is_new {
+            articles.push(article);
+            sums.push(NewSums::of(&History::of_unsaved(unsaved), today)?);
+        } else {
+            wanted.push(HistoryRequest { article, unsaved, needed_from: today });
+        }
+    }
+    articles.extend(wanted.iter().map(|wanted| wanted.article));
+    sums.extend(History::read_each(transaction, site.id, wanted, |history| NewSums::of(&history, today)).await?);
+    write_sums(transaction, site.id, &articles, &sums, today, now).await
+}
+
+async fn write_sums(
+    transaction: &mut Transaction,
+    site: SiteId,
+    articles: &[&str],
+    sums: &[NewSums],
+    today: i64,
+    changed_at: i64,
+) -> Result<()> {
+    let column = |pick: fn(&NewSums) -> i64| sums.iter().map(pick).collect::<Vec<_>>();
+    sqlx::query(
+        "INSERT INTO articles AS a (site, folded_before, changed_at, article, folded_views, folded_pv,
+                                    saved_views, saved_pv)
+         SELECT $1, $2, $3, unnest($4::text[]), unnest($5::bigint[]), unnest($6::bigint[]), unnest($7::bigint[]),
+                unnest($8::bigint[])
+         ON CONFLICT (site, article) DO UPDATE SET
+             folded_before = $2, folded_views = excluded.folded_views, folded_pv = excluded.folded_pv,
+             saved_views = excluded.saved_views, saved_pv = excluded.saved_pv,
+             changed_at = CASE WHEN (a.saved_views, a.saved_pv) = (excluded.saved_views, excluded.saved_pv)
+                               THEN a.changed_at ELSE $3 END",
+    )
+    .bind(site)
+    .bind(today)
+    .bind(changed_at)
+    .bind(articles)
+    .bind(column(|sums| sums.finished.views))
+    .bind(column(|sums| sums.finished.pv))
+    .bind(column(|sums| sums.saved.views))
+    .bind(column(|sums| sums.saved.pv))
+    .execute(&mut **transaction)
+    .await?;
     Ok(())
 }
 

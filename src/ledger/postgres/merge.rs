@@ -2,7 +2,7 @@
 
 use foldhash::HashMap;
 
-use super::tallies::TallyRow;
+use super::tallies::{KEYS_WORTH_A_SCAN, TallyRow, find_new};
 use crate::error::Result;
 use crate::ledger::sketch::Union;
 use crate::ledger::{Series, SiteId, SiteRef, Sketch, Tally};
@@ -24,6 +24,11 @@ struct Addend<'a> {
     row_key: RowKey<'a>,
     tally: &'a Tally,
 }
+
+/// All the addends of one row.
+type Row<'a> = &'a [Addend<'a>];
+/// For each row, its sketch of visitors, and then for each its sketch of addresses. A column that ends early is null.
+type SketchColumns = [Vec<Option<Vec<u8>>>; 2];
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 struct RowKey<'a> {
@@ -79,23 +84,78 @@ impl<'a> Merge<'a> {
 
     pub async fn write(mut self, transaction: &mut Transaction, site: SiteId) -> Result<()> {
         self.addends.sort_unstable_by_key(|addend| addend.row_key);
-        let rows = self.addends.chunk_by(|a, b| a.row_key == b.row_key);
-        let (with_sketches, without): (Vec<&[Addend]>, Vec<&[Addend]>) =
-            rows.partition(|row| row[0].row_key.series.sketches() > 0);
+        let rows: Vec<Row> = self.addends.chunk_by(|a, b| a.row_key == b.row_key).collect();
+        let (mut with_sketches, mut without) = (Vec::new(), Vec::new());
+        for run in rows.chunk_by(|a, b| a[0].row_key.is_in_bucket_of(b[0].row_key)) {
+            let left = if run[0][0].row_key.series.sketches() > 0 { &mut with_sketches } else { &mut without };
+            if run.len() < KEYS_WORTH_A_SCAN {
+                left.extend(run);
+            } else {
+                insert_new(transaction, site, run, left).await?;
+            }
+        }
         for rows in without.chunks(ROWS_WITHOUT_SKETCHES) {
             upsert(transaction, site, rows, &Default::default()).await?;
         }
         for rows in with_sketches.chunks(ROWS_WITH_SKETCHES) {
             let saved = saved_sketches(transaction, site, rows).await?;
-            let sketches = [changed_sketches(rows, &saved, 0)?, changed_sketches(rows, &saved, 1)?];
-            upsert(transaction, site, rows, &sketches).await?;
+            upsert(transaction, site, rows, &changed_sketches(rows, &saved)?).await?;
         }
         Ok(())
     }
 }
 
+impl RowKey<'_> {
+    fn is_in_bucket_of(self, other: Self) -> bool {
+        (self.series, self.bucket) == (other.series, other.bucket)
+    }
+}
+
+/// Inserts the rows of one bucket that are found to be new, and adds the others to `left`. An insert takes less than
+/// half the time of an upsert.
+///
+/// `COPY` would be hardly quicker, and no timeout ends a `COPY` whose sender has frozen, so the site would stay locked.
+async fn insert_new<'a>(
+    transaction: &mut Transaction,
+    site: SiteId,
+    run: &[Row<'a>],
+    left: &mut Vec<Row<'a>>,
+) -> Result<()> {
+    let RowKey { series, bucket, .. } = run[0][0].row_key;
+    let mut new = Vec::new();
+    for rows in run.chunks(ROWS_WITHOUT_SKETCHES) {
+        let keys: Vec<&str> = rows.iter().map(|row| row[0].row_key.key).collect();
+        for (&row, is_new) in rows.iter().zip(find_new(transaction, site, series, bucket, &keys).await?) {
+            if is_new { new.push(row) } else { left.push(row) }
+        }
+    }
+    for rows in new.chunks(if series.sketches() > 0 { ROWS_WITH_SKETCHES } else { ROWS_WITHOUT_SKETCHES }) {
+        let [visitors, addresses] = changed_sketches(rows, &[])?;
+        // In the select list, `unnest` streams its values. In FROM, it would store them first.
+        sqlx::query(
+            "INSERT INTO tallies (site, series, step, bucket, key, count, visitors, addresses)
+             SELECT $1, $2, $3, $4, unnest($5::text[]), unnest($6::bigint[]), unnest($7::bytea[]), unnest($8::bytea[])",
+        )
+        .bind(site)
+        .bind(series.id)
+        .bind(series.step.code())
+        .bind(bucket)
+        .bind(rows.iter().map(|row| row[0].row_key.key).collect::<Vec<_>>())
+        .bind(counts(rows))
+        .bind(visitors)
+        .bind(addresses)
+        .execute(&mut **transaction)
+        .await?;
+    }
+    Ok(())
+}
+
+fn counts(rows: &[Row]) -> Vec<i64> {
+    rows.iter().map(|row| row.iter().map(|addend| addend.tally.count).sum()).collect()
+}
+
 impl<'a> RowKeyColumns<'a> {
-    fn of(rows: &[&[Addend<'a>]]) -> Self {
+    fn of(rows: &[Row<'a>]) -> Self {
         let mut columns = Self::default();
         for row in rows {
             let RowKey { series, bucket, key } = row[0].row_key;
@@ -111,15 +171,14 @@ impl<'a> RowKeyColumns<'a> {
 async fn upsert(
     transaction: &mut Transaction,
     site: SiteId,
-    rows: &[&[Addend<'_>]],
-    [visitors, addresses]: &[Vec<Option<Vec<u8>>>; 2],
+    rows: &[Row<'_>],
+    [visitors, addresses]: &SketchColumns,
 ) -> Result<()> {
     let columns = RowKeyColumns::of(rows);
-    let counts: Vec<i64> = rows.iter().map(|row| row.iter().map(|addend| addend.tally.count).sum()).collect();
     sqlx::query(
         "INSERT INTO tallies AS t (site, series, step, bucket, key, count, visitors, addresses)
-         SELECT $1, * FROM unnest($2::smallint[], $3::smallint[], $4::bigint[], $5::text[], $6::bigint[],
-                                  $7::bytea[], $8::bytea[])
+         SELECT $1, unnest($2::smallint[]), unnest($3::smallint[]), unnest($4::bigint[]), unnest($5::text[]),
+                unnest($6::bigint[]), unnest($7::bytea[]), unnest($8::bytea[])
          ON CONFLICT (site, series, step, bucket, key) DO UPDATE SET count = t.count + excluded.count,
              visitors = coalesce(excluded.visitors, t.visitors),
              addresses = coalesce(excluded.addresses, t.addresses)",
@@ -129,7 +188,7 @@ async fn upsert(
     .bind(columns.steps)
     .bind(columns.buckets)
     .bind(columns.keys)
-    .bind(counts)
+    .bind(counts(rows))
     .bind(visitors)
     .bind(addresses)
     .execute(&mut **transaction)
@@ -141,7 +200,7 @@ async fn upsert(
 async fn saved_sketches(
     transaction: &mut Transaction,
     site: SiteId,
-    rows: &[&[Addend<'_>]],
+    rows: &[Row<'_>],
 ) -> Result<Vec<[Option<Sketch>; 2]>> {
     let columns = RowKeyColumns::of(rows);
     // LIMIT keeps this a lookup for each row, whatever the planner believes about the table.
@@ -166,27 +225,27 @@ async fn saved_sketches(
     Ok(sketches)
 }
 
-/// For each row, the union of its new and its saved sketch of visitors (`number` 0) or addresses (1). It is `None` if
-/// nothing changes, so that Postgres does not rewrite the value.
-fn changed_sketches(rows: &[&[Addend]], saved: &[[Option<Sketch>; 2]], number: usize) -> Result<Vec<Option<Vec<u8>>>> {
-    let mut union = Union::default();
-    let mut column = Vec::with_capacity(rows.len());
-    for (row, saved) in rows.iter().zip(saved) {
-        let saved = saved[number].as_ref();
-        let changed = match (row, saved) {
-            _ if number >= row[0].row_key.series.sketches() => None,
-            ([only], None) => only.tally.sketches[number].clone(),
-            _ => {
-                union.clear();
-                for sketch in row.iter().filter_map(|addend| addend.tally.sketches[number].as_ref()).chain(saved) {
-                    union.add(sketch)?;
+/// The unions of the rows' new and saved sketches. One is `None` if nothing changes, so that Postgres does not rewrite
+/// the value. `saved` is empty for new rows.
+fn changed_sketches(rows: &[Row], saved: &[[Option<Sketch>; 2]]) -> Result<SketchColumns> {
+    let (mut union, mut columns) = (Union::default(), SketchColumns::default());
+    for (position, row) in rows.iter().enumerate() {
+        for (number, column) in columns.iter_mut().enumerate().take(row[0].row_key.series.sketches()) {
+            let changed = match (row, saved.get(position).and_then(|saved| saved[number].as_ref())) {
+                ([only], None) => only.tally.sketches[number].clone(),
+                (_, saved) => {
+                    union.clear();
+                    for sketch in row.iter().filter_map(|addend| addend.tally.sketches[number].as_ref()).chain(saved) {
+                        union.add(sketch)?;
+                    }
+                    Some(union.pack()).filter(|merged| Some(merged) != saved)
                 }
-                Some(union.pack()).filter(|merged| Some(merged) != saved)
-            }
-        };
-        column.push(changed.map(|sketch| sketch.0));
+            };
+            column.resize(position, None);
+            column.push(changed.map(|sketch| sketch.0));
+        }
     }
-    Ok(column)
+    Ok(columns)
 }
 
 /// Maps old keys to new keys.

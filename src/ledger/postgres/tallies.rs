@@ -10,6 +10,9 @@ use crate::ledger::{Series, SiteId, SiteRef, Sketch, Tally};
 use crate::stores::Transaction;
 use crate::time::Range;
 
+/// For fewer keys, [`find_new`] costs more than it saves.
+pub const KEYS_WORTH_A_SCAN: usize = 200;
+
 #[derive(sqlx::FromRow)]
 pub struct TallyRow {
     bucket: i64,
@@ -51,6 +54,35 @@ pub async fn select_current(
     let mut tallies = select(transaction, site.id, series, range.stored_starts(series.step, site.zone)).await?;
     Tally::move_to_current_buckets(&mut tallies, series.step, site.zone);
     Ok(tallies)
+}
+
+/// For each of these ascending keys, whether one scan of the index shows that the bucket lacks it. The scan reads no
+/// more entries than there are keys, so in a large bucket it may show nothing of the later keys.
+pub async fn find_new(
+    transaction: &mut Transaction,
+    site: SiteId,
+    series: Series,
+    bucket: i64,
+    keys: &[&str],
+) -> Result<Vec<bool>> {
+    if keys.len() < KEYS_WORTH_A_SCAN {
+        return Ok(vec![false; keys.len()]);
+    }
+    // The subqueries hide their values from the planner, which then reads the primary key in order.
+    let query = sqlx::query_scalar(
+        "SELECT ARRAY(SELECT key FROM tallies WHERE site = $1 AND series = (SELECT $2) AND step = $3 AND bucket = $4
+                      AND key BETWEEN $5 AND $6 ORDER BY key LIMIT (SELECT $7))",
+    );
+    let query = query.bind(site).bind(series.id).bind(series.step.code()).bind(bucket);
+    let query = query.bind(keys.first()).bind(keys.last()).bind(keys.len() as i64);
+    let saved: Vec<String> = query.fetch_one(&mut **transaction).await?;
+    let is_complete = saved.len() < keys.len();
+    let mut saved = saved.iter().map(String::as_str).peekable();
+    let is_new = |key: &&str| {
+        while saved.next_if(|saved| saved < key).is_some() {}
+        saved.peek().map_or(is_complete, |next| next != key)
+    };
+    Ok(keys.iter().map(is_new).collect())
 }
 
 /// The sum of the counts of all keys. It must fit in 64 bits.

@@ -2,17 +2,18 @@
 
 use std::sync::Arc;
 
-use redis::Value;
+use rmp::decode::{read_array_len, read_str_len};
 use uuid::Uuid;
 
-use super::{CHUNKS, GENERATIONS, SCAN, SiteRedis, series_name, unreadable};
+use super::pack::Pack;
+use super::{CHUNKS, GENERATIONS, SCAN, SKETCHES, SiteRedis, series_name, unreadable};
 use crate::error::Result;
 use crate::ledger::{Mark, Series, Sketch, Tally};
 use crate::time::Range;
 
 /// Fields read by one call, few enough that Redis is never held up for long.
 const COUNTS_PER_SCAN: usize = 2000;
-const SKETCHES_PER_SCAN: usize = 100;
+const SKETCHES_PER_SCAN: usize = 200;
 /// A scanned row starts with its field and its count.
 const COLUMNS_BEFORE_SKETCHES: usize = 2;
 
@@ -51,6 +52,14 @@ pub struct UnsavedTally {
 pub struct JournalSize {
     pub chunks: usize,
     pub bytes: u64,
+}
+
+/// Some tallies of a series, as `scan.lua` packs them.
+pub struct ScanPage {
+    pub rows: usize,
+    /// The number of values in a row.
+    width: usize,
+    packed: Vec<u8>,
 }
 
 /// A generation as `generations.lua` lists it.
@@ -108,28 +117,40 @@ impl SiteRedis<'_> {
         range: Range,
         cursor: u64,
     ) -> Result<(Vec<Tally>, Option<u64>)> {
-        let (values, next) = self.scan_values(generation, series, range, cursor).await?;
-        let rows = values.chunks_exact(COLUMNS_BEFORE_SKETCHES + series.sketches());
-        let mut tallies = Vec::with_capacity(rows.len());
-        for row in rows {
-            let tally = parse_tally(row).ok_or_else(|| unreadable("tally"))?;
-            if range.contains(tally.bucket) {
-                tallies.push(tally);
+        let (page, next) = self.scan_page(generation, series, range, cursor).await?;
+        let mut tallies = page.tallies()?;
+        tallies.retain(|tally| range.contains(tally.bucket));
+        Ok((tallies, next))
+    }
+
+    /// Reads the sketches of tallies that were scanned [without them](Series::without_sketches).
+    pub async fn fill_sketches(self, generation: &Generation, series: Series, tallies: &mut [Tally]) -> Result<()> {
+        let sketches = series.sketches();
+        for tallies in tallies.chunks_mut(SKETCHES_PER_SCAN).filter(|_| sketches > 0) {
+            let mut fields = Pack::default();
+            fields.array(tallies.len());
+            for tally in tallies.iter() {
+                fields.string(format!("{}:{}", tally.bucket, tally.key));
+            }
+            let place = (&*generation.stamp, &generation.name, series_name(series));
+            let packed: Vec<u8> = self.run(&SKETCHES, (place, sketches, fields.bytes())).await?;
+            for (tally, values) in tallies.iter_mut().zip(unpack(&packed)?.chunks_exact(sketches)) {
+                tally.sketches = parse_sketches(values).ok_or_else(|| unreadable("tally"))?;
             }
         }
-        Ok((tallies, next))
+        Ok(())
     }
 
     /// Removes the sketches of a series that cannot be read, and gives their number. Counts stay.
     pub async fn drop_corrupt_sketches(self, generation: &Generation, series: Series) -> Result<usize> {
         let (mut dropped, mut cursor) = (0, Some(0));
         while let Some(at) = cursor {
-            let values;
-            (values, cursor) = self.scan_values(generation, series, Range::ALL, at).await?;
-            for row in values.chunks_exact(COLUMNS_BEFORE_SKETCHES + series.sketches()) {
-                let field = bytes_of(&row[0]);
+            let page;
+            (page, cursor) = self.scan_page(generation, series, Range::ALL, at).await?;
+            for row in unpack(&page.packed)?.chunks_exact(page.width) {
+                let field = row[0];
                 for (number, sketch) in (1..).zip(&row[COLUMNS_BEFORE_SKETCHES..]) {
-                    if bytes_of(sketch).is_some_and(|bytes| Sketch::from_hyll(bytes).is_err()) {
+                    if !sketch.is_empty() && Sketch::from_hyll(sketch).is_err() {
                         let place = (&generation.name, series_name(series), number, field);
                         self.run::<()>(&self.shared.forget, ("sketch", place)).await?;
                         dropped += 1;
@@ -140,21 +161,49 @@ impl SiteRedis<'_> {
         Ok(dropped)
     }
 
-    /// One page of a scan, as a flat list of its rows' values.
-    async fn scan_values(
+    /// Like [`scan`](Self::scan), but the page is still packed, and may have tallies outside the range.
+    pub async fn scan_page(
         self,
         generation: &Generation,
         series: Series,
         range: Range,
         cursor: u64,
-    ) -> Result<(Vec<Value>, Option<u64>)> {
+    ) -> Result<(ScanPage, Option<u64>)> {
         let sketches = series.sketches();
         let size = if sketches == 0 { COUNTS_PER_SCAN } else { SKETCHES_PER_SCAN };
         let place = (&*generation.stamp, &generation.name, series_name(series));
-        let (next, values): (u64, Value) =
+        let (next, packed): (u64, Vec<u8>) =
             self.run(&SCAN, (place, sketches, cursor, size, range.from, range.to)).await?;
-        Ok((values.into_sequence().map_err(|_| unreadable("scan"))?, (next != 0).then_some(next)))
+        let values = read_array_len(&mut packed.as_slice()).map_err(|_| unreadable("scan"))? as usize;
+        let width = COLUMNS_BEFORE_SKETCHES + sketches;
+        Ok((ScanPage { rows: values / width, width, packed }, (next != 0).then_some(next)))
     }
+}
+
+impl ScanPage {
+    pub fn bytes(&self) -> usize {
+        self.packed.len()
+    }
+
+    pub fn tallies(&self) -> Result<Vec<Tally>> {
+        let mut tallies = Vec::with_capacity(self.rows);
+        for row in unpack(&self.packed)?.chunks_exact(self.width) {
+            tallies.push(parse_tally(row).ok_or_else(|| unreadable("tally"))?);
+        }
+        Ok(tallies)
+    }
+}
+
+/// The strings of an array in MessagePack.
+fn unpack(mut packed: &[u8]) -> Result<Vec<&[u8]>> {
+    let values = read_array_len(&mut packed).ok().and_then(|count| {
+        let value = |_| {
+            let length = read_str_len(&mut packed).ok()?;
+            packed.split_off(..length as usize)
+        };
+        (0..count).map(value).collect()
+    });
+    values.ok_or_else(|| unreadable("scan"))
 }
 
 /// The lineage and number in the name of a generation.
@@ -163,22 +212,20 @@ pub fn parse_mark(generation: &str) -> Option<Mark> {
     Some(Mark { id: Uuid::try_parse(lineage).ok()?, sequence: number.parse().ok()? })
 }
 
-fn bytes_of(value: &Value) -> Option<&[u8]> {
-    match value {
-        Value::BulkString(bytes) if !bytes.is_empty() => Some(bytes),
-        _ => None,
-    }
-}
-
-fn parse_tally(row: &[Value]) -> Option<Tally> {
-    let bytes = |index: usize| bytes_of(row.get(index)?);
-    let text = |index: usize| str::from_utf8(bytes(index)?).ok();
-    let sketch = |index: usize| bytes(index).map(Sketch::from_hyll).transpose().ok();
-    let (bucket, key) = text(0)?.split_once(':')?;
+fn parse_tally(row: &[&[u8]]) -> Option<Tally> {
+    let ([field, count], sketches) = row.split_first_chunk::<COLUMNS_BEFORE_SKETCHES>()?;
+    let (bucket, key) = str::from_utf8(field).ok()?.split_once(':')?;
     Some(Tally {
         bucket: bucket.parse().ok()?,
         key: key.to_owned(),
-        count: text(1)?.parse().ok()?,
-        sketches: [sketch(2)?, sketch(3)?],
+        count: str::from_utf8(count).ok()?.parse().ok()?,
+        sketches: parse_sketches(sketches)?,
     })
+}
+
+/// An empty value stands for a sketch that Redis lacks.
+fn parse_sketches(values: &[&[u8]]) -> Option<[Option<Sketch>; 2]> {
+    let value = |index: usize| values.get(index).copied().filter(|bytes| !bytes.is_empty());
+    let sketch = |index: usize| value(index).map(Sketch::from_hyll).transpose().ok();
+    Some([sketch(0)?, sketch(1)?])
 }

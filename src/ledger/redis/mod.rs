@@ -13,7 +13,7 @@ use std::sync::{Arc, LazyLock};
 
 use redis::{Cmd, FromRedisValue, ToRedisArgs, Value};
 
-pub use self::generation::{Generation, Listing, UnsavedTally, parse_mark};
+pub use self::generation::{Generation, Listing, ScanPage, UnsavedTally, parse_mark};
 pub use self::ids::{DurableId, IDS_AT_ONCE};
 pub use self::lineage::{LineageState, Opening};
 pub use self::peers::Notice;
@@ -31,6 +31,7 @@ static IDS: LazyLock<Script> = LazyLock::new(|| script(&[include_str!("ids.lua")
 static CHUNKS: LazyLock<Script> = LazyLock::new(|| script(&[include_str!("chunks.lua")]));
 static CAPS: LazyLock<Script> = LazyLock::new(|| script(&[include_str!("caps.lua")]));
 static SCAN: LazyLock<Script> = LazyLock::new(|| script(&[include_str!("scan.lua")]));
+static SKETCHES: LazyLock<Script> = LazyLock::new(|| script(&[include_str!("sketches.lua")]));
 static PEERS: LazyLock<Script> = LazyLock::new(|| script(&[include_str!("peers.lua")]));
 static SET_ZONE: LazyLock<Script> = LazyLock::new(|| script(&[include_str!("set_zone.lua")]));
 static SITES: LazyLock<Script> = LazyLock::new(|| script(&[include_str!("sites.lua")]));

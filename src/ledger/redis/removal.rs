@@ -10,17 +10,14 @@ use crate::ledger::RetryId;
 impl SiteRedis<'_> {
     /// Removes a generation that Postgres has recorded.
     pub async fn unlink(self, generation: &Generation) -> Result<()> {
-        for (series, _) in &generation.sizes {
-            let mut cursor = 0u64;
-            loop {
-                let arguments = (&generation.name, series_name(*series), series.sketches(), cursor);
-                cursor = self.run(&self.shared.unlink, arguments).await?;
-                if cursor == 0 {
-                    break;
-                }
-            }
+        let all: Vec<_> =
+            generation.sizes.iter().map(|(series, _)| (series_name(*series), series.sketches())).collect();
+        let (mut left, mut next) = (all.as_slice(), Some((0usize, 0u64)));
+        while let Some((gone, cursor)) = next {
+            left = &left[gone..];
+            next = self.run(&self.shared.unlink, (&generation.name, cursor, left)).await?;
         }
-        self.run(&self.shared.unlink, &generation.name).await
+        Ok(())
     }
 
     /// Ends the site's epoch (see `state.lua`), so that every replica stops trusting what it has cached of saved

@@ -31,6 +31,7 @@ mod jobs;
 mod journal;
 mod keyed_fields;
 mod keys;
+mod large_saves;
 mod limits;
 mod openapi;
 mod operations;
