@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use foldhash::HashMap;
+use futures_util::TryStreamExt;
 use sqlx::types::Json;
 use uuid::Uuid;
 
@@ -22,6 +23,8 @@ pub struct Entries {
     /// Rises with every change, and so orders the changes that replicas pass on through Redis (see `notices.rs`). It is
     /// 0 where `version` is `None`.
     pub(super) tick: i64,
+    /// Changes with each restore, which truncates the tables: it is the number of the file that holds one of them.
+    pub(super) restore_stamp: i64,
     pub(super) sites: BTreeMap<String, Arc<Site>>,
     sites_by_host: HashMap<String, Arc<Site>>,
     /// The sites that have `forget_visitors_daily` on, or that still have some of its daily hash keys.
@@ -52,6 +55,7 @@ impl Entries {
         Self {
             version,
             tick: 0,
+            restore_stamp: 0,
             with_day_keys: sites.values().filter(has_day_keys).cloned().collect(),
             sites,
             sites_by_host,
@@ -59,8 +63,9 @@ impl Entries {
         }
     }
 
-    pub(super) fn at_tick(self, tick: i64) -> Self {
-        Self { tick, ..self }
+    /// The same state of Postgres, with other sites and keys.
+    pub(super) fn with(&self, sites: impl Iterator<Item = Arc<Site>>, keys: Vec<Key>) -> Self {
+        Self { tick: self.tick, restore_stamp: self.restore_stamp, ..Self::new(self.version, sites, keys) }
     }
 
     pub fn site(&self, name: &str) -> Option<Arc<Site>> {
@@ -83,34 +88,33 @@ impl Entries {
     }
 
     pub async fn read(transaction: &mut Transaction) -> Result<Self> {
-        let query = sqlx::query_as("SELECT catalog_version, catalog_tick FROM installation");
-        let (version, tick) = query.fetch_one(&mut **transaction).await?;
-        let rows: Vec<SiteRow> = sqlx::query_as(
-            "SELECT id, name, settings, pseudonym_salt, minutes_from,
-                    ARRAY(SELECT definition FROM counters WHERE site = sites.name) AS defined FROM sites",
-        )
-        .fetch_all(&mut **transaction)
-        .await?;
+        let query = sqlx::query_as(
+            "SELECT catalog_version, catalog_tick, pg_relation_filenode(tableoid)::bigint FROM installation",
+        );
+        let (version, tick, restore_stamp) = query.fetch_one(&mut **transaction).await?;
         let mut day_keys: HashMap<String, Vec<DayKey>> = HashMap::default();
         let query = sqlx::query_as::<_, DayKeyRow>("SELECT site, date, secret FROM day_keys ORDER BY date");
         for row in query.fetch_all(&mut **transaction).await? {
             day_keys.entry(row.site.clone()).or_default().push(row.into());
         }
-        let sites = rows.into_iter().map(|SiteRow { id, name, settings: Json(settings), defined, imported }| {
-            let all = Counter::built_in().into_iter().chain(defined.into_iter().map(|Json(counter)| counter));
-            // The stored definition of a built-in counter replaces its default.
-            let by_number: BTreeMap<i16, Counter> = all.map(|counter| (counter.number, counter)).collect();
-            let mut counters: Vec<Counter> = by_number.into_values().collect();
-            counters.sort_by_key(Counter::place);
-            Arc::new(Site {
-                day_keys: day_keys.remove(&name).unwrap_or_default(),
-                id,
-                name,
-                settings,
-                counters,
-                imported,
-            })
+        let query = sqlx::query_as(
+            "SELECT id, name, settings, pseudonym_salt, minutes_from,
+                    ARRAY(SELECT definition FROM counters WHERE site = sites.name) AS defined FROM sites",
+        );
+        let sites = query.fetch(&mut **transaction).map_ok(|SiteRow { id, name, settings, defined, imported }| {
+            let day_keys = day_keys.remove(&name).unwrap_or_default();
+            Arc::new(Site { id, name, settings: settings.0, counters: with_built_in(defined), imported, day_keys })
         });
-        Ok(Self::new(Some(version), sites, keys::all(transaction).await?).at_tick(tick))
+        let sites: Vec<Arc<Site>> = sites.try_collect().await?;
+        Ok(Self { tick, restore_stamp, ..Self::new(Some(version), sites.into_iter(), keys::all(transaction).await?) })
     }
+}
+
+/// All of a site's counters, in order. The stored definition of a built-in counter replaces its default.
+fn with_built_in(defined: Vec<Json<Counter>>) -> Vec<Counter> {
+    let mut counters = Counter::built_in();
+    counters.retain(|built_in| defined.iter().all(|counter| counter.number != built_in.number));
+    counters.extend(defined.into_iter().map(|Json(counter)| counter));
+    counters.sort_by_key(|counter| (counter.place(), counter.number));
+    counters
 }

@@ -180,6 +180,11 @@ impl Catalog {
         self.entries.load().version
     }
 
+    /// A value that changes with every restore.
+    pub fn restore_stamp(&self) -> i64 {
+        self.entries.load().restore_stamp
+    }
+
     pub fn sites(&self) -> Vec<Arc<Site>> {
         self.entries.load().sites.values().cloned().collect()
     }

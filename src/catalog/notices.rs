@@ -87,5 +87,5 @@ fn with_notices(before: &Entries, notices: &[Notice]) -> Result<Entries> {
         }
     }
     let keys = keys.into_values().map(Arc::unwrap_or_clone).collect();
-    Ok(Entries::new(before.version, sites.into_values(), keys).at_tick(before.tick))
+    Ok(before.with(sites.into_values(), keys))
 }

@@ -72,18 +72,18 @@ async fn finish_upgrades(backend: Arc<Backend>, config: StoreConfig) {
     }
 }
 
-/// Converts old chunks of detail after a start, and after a restore, which changes the catalog's version.
+/// Converts old chunks of detail, which only a start or a restore can bring.
 async fn convert_detail(backend: Arc<Backend>) {
     let mut converted_at = None;
     loop {
-        sleep(TICK).await;
-        let version = backend.catalog.version();
+        let stamp = Some(backend.catalog.restore_stamp());
         // A store that is away has been logged elsewhere.
-        if version != converted_at
+        if stamp != converted_at
             && backend.postgres.while_up(upgrade::convert_all_detail(&backend.ledger)).await.is_ok()
         {
-            converted_at = version;
+            converted_at = stamp;
         }
+        sleep(TICK).await;
     }
 }
 

@@ -34,9 +34,8 @@ impl HeldLock {
     }
 
     async fn waiting(&mut self) -> i64 {
-        // After each change of the catalog, a background task looks for detail to convert. That is no caller's query.
-        let query = "SELECT count(*) FROM pg_stat_activity
-                     WHERE datname = current_database() AND wait_event_type = 'Lock' AND query NOT LIKE '%format = 1'";
+        let query =
+            "SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock'";
         sqlx::query_scalar(query).fetch_one(&mut self.observer).await.unwrap()
     }
 
