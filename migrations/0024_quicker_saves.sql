@@ -10,3 +10,10 @@ END $$;
 CREATE TRIGGER close_tally AFTER INSERT OR UPDATE OF count ON tallies FOR EACH ROW
     WHEN (NEW.count NOT BETWEEN -2251799813685248 AND 2251799813685248 AND NEW.series >= 100)
     EXECUTE FUNCTION close_tally();
+
+-- Lets a start find the changes that have no time yet, without a look at each site.
+CREATE INDEX pending_changes ON articles (site) WHERE changed_at = 9223372036854775807;
+
+-- Every start reads the settings of all sites, and most of that time went into turning jsonb into text.
+ALTER TABLE sites ALTER settings TYPE json;
+ALTER TABLE deleted_sites ALTER settings TYPE json;

@@ -53,6 +53,9 @@ impl Ledger {
     /// Sends the batch once. Redis writes all of it, or writes nothing and says why.
     pub(in crate::ledger) async fn apply(&self, batch: &mut Batch, options: SendOptions) -> Result<Applied> {
         let SendOptions { purpose, lineage, fence, zone, was_answered } = options;
+        if purpose == Purpose::Live {
+            self.sync_on_first_use(batch.site).await;
+        }
         let counted = || batch.events.iter().filter(|event| event.is_counted());
         let ids: Vec<RetryId> = counted().filter_map(|event| event.retry_id).collect();
         // Normally an id is known for as long as Redis has its key, so a jump of this machine's clock cannot make a

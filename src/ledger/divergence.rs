@@ -5,6 +5,15 @@ use foldhash::HashSet;
 use super::{Ledger, NO_SITE, SiteId, marks};
 use crate::error::Result;
 
+pub const REDIS_IS_AHEAD: &str = "Redis is ahead of Postgres, as after a restore from a backup";
+
+/// What to tell the operator about a site that [`Ledger::lacks_saved_events`].
+pub fn lacks_saved_events_text(site: &str) -> String {
+    format!(
+        "{REDIS_IS_AHEAD}: Postgres lacks events that were saved for site {site}. They count if you send them again"
+    )
+}
+
 impl Ledger {
     /// Opens a new site, and adds its id to a set in Redis. [`lost_sites`](Self::lost_sites) compares that set with
     /// Postgres.

@@ -28,6 +28,7 @@ mod channel;
 mod divergence;
 mod event;
 mod feature;
+mod first_use;
 mod generation_age;
 mod handover;
 mod journal;
@@ -73,8 +74,10 @@ use self::caps::Caps;
 pub use self::caps::{CapRule, CappedList};
 pub use self::caught_up::SHORT_CATCH_UP_TIMEOUT;
 pub use self::channel::{Channel, ChannelKind};
+pub use self::divergence::{REDIS_IS_AHEAD, lacks_saved_events_text};
 pub use self::event::{Cap, Event, Increment, MAX_COUNT, Overflow, RetryId};
 pub use self::feature::{Feature, JournalSink};
+use self::first_use::UnsyncedSites;
 pub use self::log_entry::{Entry, EntryHeader};
 pub use self::pending_sites::PendingSites;
 pub use self::postgres::{
@@ -158,6 +161,7 @@ pub struct Ledger {
     caps: Caps,
     /// The sites that must be saved before their next checkpoint, to make room in Redis or the spool.
     full_sites: PendingSites,
+    unsynced: UnsyncedSites,
     /// Each site's events that wait for its writer.
     queues: RwLock<HashMap<SiteId, Arc<WriteQueue>>>,
     /// Bounds the recoveries that run at once.
@@ -190,6 +194,7 @@ impl Ledger {
             installation,
             metrics,
             full_sites: PendingSites::default(),
+            unsynced: UnsyncedSites::default(),
             queues: RwLock::default(),
             recoveries: Semaphore::new(recovery::RECOVERIES_AT_ONCE),
             reads: snapshot::read_semaphore(),

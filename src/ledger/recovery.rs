@@ -147,7 +147,7 @@ impl Ledger {
 }
 
 /// Whether Redis has removed, as saved, a generation that Postgres lacks, as after a restore of the database.
-fn is_ahead(state: &LineageState, recorded: &LineageRow) -> bool {
+pub(super) fn is_ahead(state: &LineageState, recorded: &LineageRow) -> bool {
     state.last_unlinked.is_some_and(|last_unlinked| last_unlinked.sequence > recorded.saved)
 }
 

@@ -21,8 +21,6 @@ pub struct Backend {
     pub redis: Arc<Redis>,
     pub metrics: Arc<Metrics>,
     pub private_stores: Option<PrivateStores>,
-    /// Whether a server has run on this data folder and these stores, which lets it start while Redis is away.
-    pub(super) has_last_known: bool,
     /// Whether this is a server, and `HITMETER_ADMIN_KEY` is set.
     pub(super) has_admin_key: bool,
 }

@@ -41,10 +41,9 @@ impl Backend {
         };
         let redis = Arc::new(Redis::new(&redis_url)?);
         let postgres = Postgres::new(&database_url)?;
-        let last_known = server.and_then(|_| LastKnown::read(&data_dir, &addresses(&postgres, &redis)));
         let has_admin_key = server.is_some_and(Config::has_admin_key);
-        let (installation, catalog) = match (postgres.connect().await, &last_known) {
-            (Ok(connection), _) => {
+        let (installation, catalog) = match postgres.connect().await {
+            Ok(connection) => {
                 let mut installation =
                     open_database(&postgres, &redis, connection, config, has_admin_key, &clock).await?;
                 // A command that lacks the server's settings must not change what is kept.
@@ -53,14 +52,17 @@ impl Backend {
                 }
                 (installation, Catalog::empty(postgres.clone()))
             }
-            (Err(ConnectError::Unavailable(error)), Some(known)) => {
+            Err(ConnectError::Unavailable(error))
+                if server.is_some()
+                    && let Some(known) = LastKnown::read(&data_dir, &addresses(&postgres, &redis)) =>
+            {
                 tracing::warn!(error, "starting without Postgres, for the sites and keys that are known");
                 if config.minute_days.is_some_and(|days| Some(days) != known.installation.minute_retention.days) {
                     tracing::warn!("HITMETER_MINUTE_DAYS changes only at a start with Postgres");
                 }
-                (known.installation.clone(), Catalog::from_last_known(postgres.clone(), known))
+                (known.installation.clone(), Catalog::from_last_known(postgres.clone(), &known))
             }
-            (Err(error), _) => return Err(error.into()),
+            Err(error) => return Err(error.into()),
         };
         let spool =
             Spool::new(&data_dir, server.map_or(0, |server| u64::from(server.spool_mib) << 20), &installation.id);
@@ -103,15 +105,7 @@ impl Backend {
             agents: AgentClassifier::default(),
             countries,
         };
-        Ok(Self {
-            core: Arc::new(core),
-            postgres,
-            redis,
-            metrics,
-            private_stores,
-            has_last_known: last_known.is_some(),
-            has_admin_key,
-        })
+        Ok(Self { core: Arc::new(core), postgres, redis, metrics, private_stores, has_admin_key })
     }
 
     /// Fails on a database that holds no installation, where opening it would make an empty installation.
@@ -149,7 +143,7 @@ impl Backend {
         if let Err(error) = backend.ledger.self_test().await {
             // The URL is known to be right if a server has run with it, or if Redis is private. A Redis that is full
             // still answers reads, and only a running server can make room in it.
-            let is_transient = backend.has_last_known
+            let is_transient = LastKnown::read(&data_dir, &addresses(&backend.postgres, redis)).is_some()
                 || backend.private_stores.is_some()
                 || backend.ledger.check_redis().await.is_ok();
             if is_refusal(&error) || !is_transient {

@@ -100,6 +100,7 @@ async fn load_caught_up(ledger: &Ledger, site: SiteRef, articles: &[&str]) -> Re
 }
 
 async fn answer_lookups(ledger: &Ledger, site: SiteRef, source: Source, group: Vec<Lookup>) {
+    ledger.sync_on_first_use(site.id).await;
     let articles: Vec<&str> = group.iter().flat_map(|lookup| &lookup.articles).map(String::as_str).collect();
     let totals = match source {
         Source::Cache => cached_totals(ledger.site_redis(site.id), &articles).await,

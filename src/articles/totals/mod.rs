@@ -23,7 +23,7 @@ use self::lookups::{Lookups, Source, look_up};
 pub use self::merging::merge_articles;
 pub use self::removal::{delete_article, leave_out_deleted};
 pub use self::sums::{
-    add_to_sums, rebuild_sums, reconcile, renew_stale_rows, timestamp_changes,
+    add_to_sums, rebuild_sums, reconcile, renew_stale_rows, timestamp_all_changes, timestamp_changes,
 };
 pub use self::zone_change::change_zone;
 use super::ArticlesFeature;

@@ -79,6 +79,16 @@ pub async fn timestamp_changes(ledger: &Ledger, site: SiteId) -> Result<()> {
     Ok(transaction.commit().await?)
 }
 
+/// Does [`timestamp_changes`] for each site that needs it.
+pub async fn timestamp_all_changes(ledger: &Ledger) -> Result<()> {
+    // The value is a literal, so that the partial index applies.
+    let query = AssertSqlSafe(format!("SELECT DISTINCT site FROM articles WHERE changed_at = {PENDING}"));
+    for site in sqlx::query_scalar(query).fetch_all(&ledger.postgres.pool).await? {
+        timestamp_changes(ledger, site).await?;
+    }
+    Ok(())
+}
+
 /// Updates the rows of distinct articles. Whatever has changed their days calls this before it commits.
 pub async fn update_sums(
     ledger: &Ledger,

@@ -30,6 +30,7 @@ pub async fn begin_file(ledger: &Ledger, site: SiteRef, upload: Uuid) -> Result<
     while !Lock::Revision(site.id).is_free(&ledger.postgres).await? {
         tokio::time::sleep(LOCK_POLL_PERIOD).await;
     }
+    ledger.sync_site(site.id).await?;
     let mut revision = ledger.revise(site.id).await?;
     if SiteRef::current(&mut revision.transaction, site.id).await?.is_none_or(|current| current.zone != site.zone) {
         return Err(Code::Conflict.because("the site has just changed, and nothing was counted: send the file again"));

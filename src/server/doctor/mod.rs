@@ -8,7 +8,7 @@ mod spool;
 mod zones;
 
 pub use self::redis::{refuse_eviction, settings as redis_settings};
-pub use self::restore::examine as restore;
+pub use self::restore::lost_sites;
 use crate::server::Backend;
 
 const CLOCK_TOLERANCE_SECONDS: i64 = 5;
@@ -43,7 +43,7 @@ pub async fn examine(backend: &Backend) -> Vec<Finding> {
         .unwrap_or_else(|error| vec![Level::Problem.of(format!("{error}: check DATABASE_URL"))]);
     findings.extend(redis::examine(backend).await);
     // If this check cannot run, a finding above says why.
-    findings.extend(restore(backend).await.unwrap_or_default());
+    findings.extend(restore::examine(backend).await.unwrap_or_default());
     findings.extend(rate_limit::examine(backend).await);
     findings.extend(spool::backlogs(backend).await.unwrap_or_default());
     findings.extend(spool::examine(backend).unwrap_or_else(|error| {

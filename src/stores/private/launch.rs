@@ -86,7 +86,8 @@ pub async fn start_and_wait<S: PrivateServer>(server: &S, stores: &Path) -> anyh
             }
             running = None;
         }
-        sleep(POLL).await;
+        // Most starts take a few hundredths of a second.
+        sleep((began.elapsed() / 10).clamp(POLL / 10, POLL)).await;
     }
     Err(give_up(&format!("no answer within {START_DEADLINE:?}"), None))
 }

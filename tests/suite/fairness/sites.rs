@@ -14,7 +14,11 @@ async fn idle_sites_cost_no_task_and_no_query() {
                  SELECT 1000 + n, 's' || n, settings FROM sites, generate_series(1, 2000) n";
     sql(app.database_url(), sites).await;
     let requests = app.postgres_proxy().requests();
+    app.redis().command(&["CONFIG", "RESETSTAT"]).await;
     app.restart().await;
+    let stats: String = app.redis().ask(&["INFO", "commandstats"]).await;
+    let scripts = stats.split("cmdstat_evalsha:calls=").nth(1).and_then(|rest| rest.split(',').next()).unwrap();
+    assert!(scripts.parse::<u32>().unwrap() < 500, "a start ran {scripts} scripts");
     app.run_job("checkpoint").await;
     let requests = app.postgres_proxy().requests() - requests;
     assert!(requests < 500, "{requests}");

@@ -6,7 +6,7 @@ use serde_json::json;
 use tempfile::NamedTempFile;
 
 use super::rig::Rig;
-use super::write_ahead::{count, used};
+use super::write_ahead::{count, usage, used};
 use crate::harness::eventually;
 use crate::harness::stores::Postgres;
 
@@ -116,4 +116,27 @@ async fn the_counts_that_a_dump_lacks_can_be_sent_again() {
     replica.restart();
     assert_eq!([count(api, "in the dump", 1).await, count(api, "lost", 10).await], ["duplicate", "counted"]);
     assert_eq!(used(api).await, 11);
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn each_site_notices_a_restore_when_it_is_first_written_or_read() {
+    let rig = Rig::start(1).await;
+    let (replica, api) = (&rig.replicas[0], rig.api(0));
+    let count = async || api.post("/count/usage?site=written", usage("lost", 1)).await.body["status"].clone();
+    for site in ["written", "read"] {
+        api.put(&format!("/admin/sites/{site}"), &json!({})).await;
+    }
+    api.post("/view/a?site=read", "").await.into_result().unwrap();
+    api.run_job("checkpoint").await;
+    let backup = dump(&rig);
+    assert_eq!(count().await, "counted");
+    api.put("/admin/articles/a?site=read", &json!({"base": {"pv": 100}})).await;
+    assert_eq!(api.read("/view/a?site=read").await["pv"], 101);
+    replica.stop();
+
+    restore(&rig, &backup).await;
+    replica.restart();
+    assert_eq!([count().await, count().await], ["counted", "duplicate"]);
+    assert!(replica.log().contains("Postgres lacks events that were saved for site written"));
+    assert_eq!(api.read("/view/a?site=read").await["pv"], 1);
 }
