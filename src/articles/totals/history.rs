@@ -179,7 +179,11 @@ impl History {
     fn total_of(&self, starts: impl RangeBounds<i64>) -> Result<Totals> {
         let mut total = Totals::default();
         for (_, tallies) in self.days.range(starts) {
-            total = total + Totals::from(&Figures::of(tallies)?);
+            let day = match tallies.as_slice() {
+                [only] => Totals { views: only.visitors()?, pv: only.count },
+                several => Totals::from(&Figures::of(several)?),
+            };
+            total = total + day;
         }
         Ok(total)
     }

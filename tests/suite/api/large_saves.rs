@@ -10,12 +10,14 @@ use crate::harness::{NOW, TestApp};
 const USERS: usize = 16_000;
 const LABEL_BYTES: usize = 250;
 
+type Picks = fn(usize) -> bool;
+
 #[tokio::test(flavor = "multi_thread")]
 async fn new_and_saved_counts_add_up_whether_or_not_the_sort_has_a_temporary_folder() {
     let rig = Rig::start(1).await;
     let (replica, api) = (&rig.replicas[0], rig.api(0));
     // Each round adds its own bit to the users that it picks.
-    let rounds: [(i64, fn(usize) -> bool); 4] =
+    let rounds: [(i64, Picks); 4] =
         [(1, |user| user % 3 == 0), (2, |user| user % 50 != 1), (4, |user| user % 25 == 1), (8, |_| true)];
     for (n, picks) in rounds {
         if n == 8 {
