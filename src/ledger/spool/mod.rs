@@ -38,6 +38,12 @@ use crate::error::{Error, Result};
 /// A segment is deleted whole, so this is how finely the spool shrinks.
 const SEGMENT_BYTES: u64 = 8 << 20;
 
+/// A busy segment is filled with zeros ahead of its frames. A sync then has neither a new size nor new blocks to
+/// record, and takes half the time.
+static PADDING: [u8; 256 << 10] = [0; _];
+/// A segment counts as busy from this size on. A frame of this size would gain nothing from padding.
+const BUSY_BYTES: u64 = 64 << 10;
+
 pub struct Spool {
     pub folder: PathBuf,
     /// The most bytes that all segments may take.
@@ -150,8 +156,12 @@ impl Spool {
         if limit == SizeLimit::Enforced && before + length + frame::HEADER.len() as u64 > self.limit {
             return Err(capacity::full_spool());
         }
-        let written = state.write(&frame, batch, SEGMENT_BYTES.min(self.limit / 8));
+        let segment_bytes = SEGMENT_BYTES.min(self.limit / 8);
+        let written = state.write(&frame, batch, segment_bytes);
         let file = written.map_err(|error| capacity::unwritable(&self.folder, &error))?;
+        if length < BUSY_BYTES && state.bytes < self.limit / 2 {
+            state.pad(&file, segment_bytes);
+        }
         if header.is_queued() {
             *state.waiting.entry(batch.site).or_default() += length;
         }
@@ -209,7 +219,7 @@ impl State {
             for (stream, span) in &segment.spans {
                 *self.waiting.entry(stream.site).or_default() += span.bytes;
             }
-            self.bytes += segment.bytes;
+            self.bytes += segment.file_size();
             self.segments.push(segment);
         }
     }
@@ -220,12 +230,26 @@ impl State {
             Some(file) => file,
             None => self.begin_segment()?,
         };
-        // After a failure the file takes no more, so a part of a frame can only be at its end.
-        file.write(frame)?;
-        self.bytes += frame.len() as u64;
         let segment = self.segments.last_mut().expect("the active file has a segment");
+        // After a failure the file takes no more, so a part of a frame can only come last.
+        file.write_at(frame, segment.bytes)?;
+        self.bytes += (frame.len() as u64).saturating_sub(segment.padding);
         segment.add(Stream { site: batch.site, writer: batch.mark.id }, batch.mark.sequence, frame.len() as u64);
         Ok(self.active.insert(file).clone())
+    }
+
+    /// Pads the active segment if it is busy and has no padding left.
+    fn pad(&mut self, file: &SegmentFile, segment_bytes: u64) {
+        let Some(segment) = self.segments.last_mut().filter(|last| last.padding == 0 && last.bytes >= BUSY_BYTES)
+        else {
+            return;
+        };
+        let zeros = &PADDING[..PADDING.len().min(segment_bytes.saturating_sub(segment.bytes) as usize)];
+        // On a disk that has no room for it, frames may still fit.
+        if file.write_at(zeros, segment.bytes).is_ok() {
+            segment.padding = zeros.len() as u64;
+            self.bytes += segment.padding;
+        }
     }
 
     fn begin_segment(&mut self) -> io::Result<SegmentFile> {
@@ -235,7 +259,7 @@ impl State {
         let file = SegmentFile::create(&path)?;
         self.segments.push(Segment::new(path));
         self.bytes += frame::HEADER.len() as u64;
-        file.write(frame::HEADER).map(|()| file)
+        file.write_at(frame::HEADER, 0).map(|()| file)
     }
 }
 

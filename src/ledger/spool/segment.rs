@@ -1,7 +1,7 @@
 //! A segment is one file of the spool. This is its index in memory: which batches of which writers it holds.
 
-use std::fs::File;
-use std::io::{self, BufReader};
+use std::fs;
+use std::io;
 use std::path::PathBuf;
 
 use foldhash::HashMap;
@@ -19,7 +19,10 @@ pub struct Span {
 
 pub struct Segment {
     pub path: PathBuf,
+    /// Where its last whole frame ends.
     pub bytes: u64,
+    /// The rest of the file: zeros, and after a crash perhaps a torn frame.
+    pub padding: u64,
     /// A stream is removed from this map once all of its batches in the segment are saved.
     pub spans: HashMap<Stream, Span>,
     pub is_damaged: bool,
@@ -27,23 +30,34 @@ pub struct Segment {
 
 impl Segment {
     pub fn new(path: PathBuf) -> Self {
-        Self { path, bytes: frame::HEADER.len() as u64, spans: HashMap::default(), is_damaged: false }
+        Self { path, bytes: frame::HEADER.len() as u64, padding: 0, spans: HashMap::default(), is_damaged: false }
     }
 
     /// Fails on a file of a later release, which must be left as it is.
     pub fn read(path: PathBuf) -> io::Result<Self> {
-        let mut file = BufReader::new(File::open(&path)?);
+        let whole = fs::read(&path)?;
+        let mut rest = whole.as_slice();
         let named = |error: io::Error| io::Error::new(error.kind(), format!("{}: {error}", path.display()));
-        frame::read_header(&mut file).map_err(named)?;
-        let mut segment = Self::new(path);
+        frame::read_header(&mut rest).map_err(named)?;
+        let (mut segment, mut end) = (Self::new(path), whole.len() - rest.len());
         loop {
+            let start = whole.len() - rest.len();
             let position = |payload: Vec<u8>| Some((payload::position(&payload)?, payload.len() as u64));
-            match frame::read(&mut file)?.and_then(position) {
-                Frame::Whole(((stream, sequence), bytes)) => segment.add(stream, sequence, bytes),
+            match frame::read(&mut rest)?.and_then(position) {
+                Frame::Whole(((stream, sequence), bytes)) => {
+                    segment.add(stream, sequence, bytes);
+                    end = whole.len() - rest.len();
+                }
+                Frame::Damaged if frame::is_torn(&whole, start) => break,
                 Frame::Damaged => segment.is_damaged = true,
-                Frame::End => return Ok(Self { bytes: file.get_ref().metadata()?.len(), ..segment }),
+                Frame::End => break,
             }
         }
+        Ok(Self { bytes: end as u64, padding: (whole.len() - end) as u64, ..segment })
+    }
+
+    pub fn file_size(&self) -> u64 {
+        self.bytes + self.padding
     }
 
     pub fn add(&mut self, stream: Stream, sequence: i64, bytes: u64) {
@@ -51,5 +65,6 @@ impl Segment {
         span.last = sequence;
         span.bytes += bytes;
         self.bytes += bytes;
+        self.padding = self.padding.saturating_sub(bytes);
     }
 }

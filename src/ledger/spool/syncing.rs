@@ -1,8 +1,8 @@
 //! Group commit for the spool: one thread syncs once for all the frames that were written during its last sync.
 
 use std::fs::File;
-use std::io::{self, Write};
-use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
+use std::io;
+use std::os::unix::fs::{FileExt, MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 use std::sync::mpsc::{Receiver, Sender, channel};
 use std::sync::{Arc, LazyLock, Once, OnceLock};
@@ -45,8 +45,8 @@ impl SegmentFile {
         })))
     }
 
-    pub fn write(&self, bytes: &[u8]) -> io::Result<()> {
-        (&self.0.file).write_all(bytes)
+    pub fn write_at(&self, bytes: &[u8], position: u64) -> io::Result<()> {
+        self.0.file.write_all_at(bytes, position)
     }
 
     pub fn has_failed(&self) -> bool {

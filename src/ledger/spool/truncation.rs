@@ -140,7 +140,7 @@ impl Spool {
             segment.spans.retain(|stream, span| !is_saved(stream, span.last));
         }
         let unneeded: Vec<Segment> = state.segments.extract_if(.., |segment| segment.spans.is_empty()).collect();
-        state.bytes -= unneeded.iter().map(|segment| segment.bytes).sum::<u64>();
+        state.bytes -= unneeded.iter().map(Segment::file_size).sum::<u64>();
         unneeded
     }
 

@@ -71,6 +71,32 @@ async fn a_torn_last_record_spoils_none_before_it() {
 }
 
 #[tokio::test(flavor = "multi_thread")]
+async fn a_busy_segment_is_padded_with_zeros_and_a_frame_that_is_torn_there_is_no_damage() {
+    let rig = Rig::start(1).await;
+    let replica = &rig.replicas[0];
+    rig.redis().kill();
+    let batch = json!(vec![json!({"url": format!("/{}", "long".repeat(100))}); 20]);
+    for _ in 0..12 {
+        assert_eq!(replica.api.post("/hits", &batch).await.body["queued"], 20);
+    }
+    let segment = replica.spooled().pop().unwrap();
+    let mut file = fs::read(&segment).unwrap();
+    assert_eq!(replica.api.metric("hitmeter_spool_used_bytes").await as usize, file.len());
+    replica.kill();
+    let end = file.iter().rposition(|byte| *byte != 0).unwrap();
+    assert!(file.len() - end > 100_000, "{end} of {}", file.len());
+    file[end / 4096 * 4096 - 4096..].fill(0);
+    fs::write(&segment, file).unwrap();
+
+    rig.redis().restart();
+    replica.restart();
+    assert_eq!(pv_after_replay(replica).await, 220);
+    replica.api.run_job("checkpoint").await;
+    eventually("the spool is cut", async || replica.api.metric("hitmeter_spool_used_bytes").await == 0).await;
+    assert!(!replica.log().contains("damaged"), "{}", replica.log());
+}
+
+#[tokio::test(flavor = "multi_thread")]
 async fn a_full_spool_refuses_events_and_keeps_those_it_took() {
     let rig = Rig::start_with(Live::Single(Redis::start()), 1, &[("HITMETER_SPOOL_MIB", "1")]).await;
     let replica = &rig.replicas[0];
