@@ -5,6 +5,7 @@ use std::convert::Infallible;
 use axum::body::{Body, Bytes, HttpBody};
 use axum::http::header;
 use foldhash::HashMap;
+use futures_util::future::poll_immediate;
 use http_body_util::BodyExt;
 use percent_encoding::{NON_ALPHANUMERIC, percent_encode};
 use serde_json::{Map, Value};
@@ -50,7 +51,7 @@ impl Call {
             bytes.reserve_exact(body.size_hint().lower() as usize);
             self.read_past(BATCH_BYTES, &mut body, &mut bytes).await?;
         }
-        Ok(Upload { bytes: self.convert_multipart(finish_body(BATCH_BYTES, bytes)?).await?, _permit: permit })
+        Ok(Upload { bytes: self.convert_multipart(finish_body(BATCH_BYTES, bytes.into())?).await?, _permit: permit })
     }
 
     /// Reads a body of JSON settings. Returns the `site` that the body or the query names, and the other members. An
@@ -77,9 +78,16 @@ impl Call {
     }
 
     async fn body(&self) -> Result<Bytes> {
-        let (mut body, mut bytes) = (self.take_body(BODY_BYTES)?, Vec::new());
-        self.read_past(BODY_BYTES, &mut body, &mut bytes).await?;
-        finish_body(BODY_BYTES, bytes)
+        let mut body = self.take_body(BODY_BYTES)?;
+        // Most bodies come whole with their headers, and need neither a copy nor a timer.
+        let first = poll_immediate(body.frame()).await.flatten().transpose().map_err(unreadable)?;
+        let first = first.and_then(|frame| frame.into_data().ok()).unwrap_or_default();
+        if body.is_end_stream() {
+            return finish_body(BODY_BYTES, first);
+        }
+        let mut bytes = first.to_vec();
+        Box::pin(self.read_past(BODY_BYTES, &mut body, &mut bytes)).await?;
+        finish_body(BODY_BYTES, bytes.into())
     }
 
     fn take_body(&self, limit: usize) -> Result<Body> {
@@ -97,9 +105,7 @@ impl Call {
                 && !body.is_end_stream()
                 && let Some(frame) = body.frame().await
             {
-                let frame =
-                    frame.map_err(|error| Code::InvalidBody.because(format!("the body cannot be read: {error}")))?;
-                if let Some(data) = frame.data_ref() {
+                if let Some(data) = frame.map_err(unreadable)?.data_ref() {
                     bytes.extend_from_slice(data);
                 }
             }
@@ -130,12 +136,15 @@ impl Call {
 }
 
 /// Checks the size of a complete body, and strips its byte order mark.
-fn finish_body(limit: usize, bytes: Vec<u8>) -> Result<Bytes> {
+fn finish_body(limit: usize, mut bytes: Bytes) -> Result<Bytes> {
     if bytes.len() > limit {
         return Err(too_large(limit));
     }
-    let mut bytes = Bytes::from(bytes);
     Ok(if bytes.starts_with(BYTE_ORDER_MARK) { bytes.split_off(BYTE_ORDER_MARK.len()) } else { bytes })
+}
+
+fn unreadable(error: axum::Error) -> Error {
+    Code::InvalidBody.because(format!("the body cannot be read: {error}"))
 }
 
 fn too_large(limit: usize) -> Error {

@@ -21,7 +21,11 @@ pub fn hops(line: &[u8]) -> impl Iterator<Item = Option<IpAddr>> {
     // Split from the right and ignore quotes, so that a client's unclosed quote cannot hide a proxy's entry.
     let elements = line.rsplit(|byte| *byte == b',').filter(|element| !element.trim_ascii().is_empty());
     elements.map(|element| {
-        let element = str::from_utf8(element).ok()?;
+        let element = str::from_utf8(element.trim_ascii()).ok()?;
+        // Most are plain, and every beacon behind a proxy has one.
+        if let Ok(address) = element.parse::<IpAddr>() {
+            return Some(address.to_canonical());
+        }
         if !element.contains('=') {
             return parse_address(element);
         }

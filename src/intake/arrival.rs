@@ -124,7 +124,7 @@ pub struct Sender<'a> {
     pub agent: Agent,
     pub visitor: Option<&'a str>,
     /// The host of the page that made the request.
-    pub host: Option<String>,
+    pub host: Option<Cow<'a, str>>,
     /// The reason not to count this sender, if there is any.
     pub refusal: Option<Status>,
     pub states_address: bool,
@@ -144,7 +144,10 @@ impl<'a> Sender<'a> {
         let user_agent = user_agent.or_else(|| call.header(header::USER_AGENT)).unwrap_or_default();
         let agent = call.app.agents.classify(&user_agent);
         let origin = origin(call);
-        let host = origin.as_deref().and_then(host_of).map(Cow::into_owned);
+        let host = match &origin {
+            Some(Cow::Borrowed(origin)) => host_of(origin),
+            lossy => lossy.as_deref().and_then(host_of).map(|host| host.into_owned().into()),
+        };
 
         let settings = &site.settings;
         let is_program = match agent.kind {

@@ -33,7 +33,8 @@ const RESERVED: &[u8] = b"%/?#&=;()*";
 
 /// Decodes a punycode host to Unicode. A host that is not valid punycode is unchanged.
 pub fn referrer(host: &str) -> String {
-    if host.contains("xn--")
+    // On such short text, `contains` takes longer to set up than to search.
+    if host.as_bytes().windows(4).any(|bytes| bytes == b"xn--")
         && let (unicode, Ok(())) = idna::domain_to_unicode(host)
     {
         return unicode;

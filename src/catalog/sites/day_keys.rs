@@ -126,7 +126,7 @@ impl Core {
     /// Returns the site, after trying to make today's key if that is missing. After a long stop or a jump of the clock,
     /// an event can come before the background task has made the key.
     pub async fn with_todays_hash_key(&self, site: Arc<Site>) -> Arc<Site> {
-        if !site.lacks_todays_key(self.clock.seconds()) {
+        if !site.settings.forget_visitors_daily || !site.lacks_todays_key(self.clock.seconds()) {
             return site;
         }
         // Boxed, or every request's future would be as large as this rare one's.

@@ -16,6 +16,7 @@ use parking_lot::Mutex;
 use percent_encoding::percent_decode_str;
 use serde::de::{Deserialize, Deserializer, MapAccess, Visitor};
 use serde_json::value::RawValue;
+use smallvec::SmallVec;
 
 pub use self::deserializer::whole_number;
 pub use self::types::{BoundedInt, Object};
@@ -29,7 +30,7 @@ pub const CACHE_BUSTERS: [&str; 2] = ["_", "t"];
 pub struct Form<'a> {
     entries: Vec<Entry<'a>>,
     /// The field names of each struct that was read. The lock only lets a form be shared across an await.
-    known: Mutex<Vec<&'static [&'static str]>>,
+    known: Mutex<SmallVec<[&'static [&'static str]; 8]>>,
 }
 
 struct Entry<'a> {
