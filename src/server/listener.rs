@@ -19,6 +19,7 @@ use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
 use super::connections::{Connection, ConnectionIo, Connections};
+use super::own_wakes::repoll_when_woken;
 use super::router::Dispatcher;
 use crate::error::Code;
 use crate::http::{App, presents_key};
@@ -103,7 +104,7 @@ async fn serve_connection(service: Arc<Service>, io: ConnectionIo, peer: SocketA
         .half_close(true)
         .serve_connection(TokioIo::new(io), answer);
     tokio::pin!(serving);
-    if stop.run_until_cancelled(serving.as_mut()).await.is_none() {
+    if stop.run_until_cancelled(repoll_when_woken(serving.as_mut())).await.is_none() {
         serving.as_mut().graceful_shutdown();
         let _ = serving.await;
     }

@@ -12,9 +12,11 @@ mod listener;
 mod open;
 mod openapi;
 mod operations;
+mod own_wakes;
 mod restore;
 mod router;
 mod startup;
+mod threads;
 mod work;
 
 use std::net::SocketAddr;
@@ -23,12 +25,14 @@ use std::time::Duration;
 
 use anyhow::Context;
 use tokio::net::{TcpListener, TcpSocket};
+use tokio::runtime::Handle;
 use tokio::task::{JoinHandle, JoinSet};
 use tokio::time::timeout;
 use tokio_util::sync::{CancellationToken, DropGuard};
 
 pub use self::backend::Backend;
 pub use self::config::Config;
+use self::threads::BeaconThreads;
 use crate::catalog::keys;
 use crate::http::{App, Gate, GateSettings, RouteParameters};
 use crate::jobs;
@@ -46,6 +50,7 @@ pub struct Server {
     listening: JoinHandle<()>,
     scheduler: jobs::Scheduler,
     background: JoinSet<()>,
+    _beacon_threads: BeaconThreads,
 }
 
 impl Server {
@@ -56,7 +61,8 @@ impl Server {
     /// If a setting is wrong, a store refuses it, or a store is away at the first start on this data
     /// folder. The message says what to change.
     pub async fn start(config: Config, clock: Clock) -> anyhow::Result<Self> {
-        let listener = listen(config.listen)
+        let beacon_threads = BeaconThreads::start().context("cannot start threads")?;
+        let listener = listen(config.listen, &beacon_threads.handle())
             .with_context(|| format!("set HITMETER_LISTEN to a free address; cannot listen on {}", config.listen))?;
         let gate = Gate::new(GateSettings {
             admin_key: config.admin_key.as_deref(),
@@ -65,6 +71,7 @@ impl Server {
             rate_limit: config.rate_limit,
         })?;
         let backend = Arc::new(Backend::open_for_server(&config, clock).await?);
+        backend.redis.move_to(beacon_threads.handle());
         doctor::refuse_eviction(&backend.redis).await?;
         let background = background::start(&backend, &config.stores).await;
         let runner = Arc::new(work::runner(&backend, config.checkpoint_seconds));
@@ -83,7 +90,7 @@ impl Server {
             max_connections: config.max_connections as usize,
         };
         let (address, stop) = (listener.local_addr()?, CancellationToken::new());
-        let listening = tokio::spawn(listener::serve(service, listener, stop.clone()));
+        let listening = beacon_threads.handle().spawn(listener::serve(service, listener, stop.clone()));
         let new_admin_key = new_admin_key.map(|new| new.key);
         Ok(Self {
             backend,
@@ -93,6 +100,7 @@ impl Server {
             listening,
             scheduler,
             background,
+            _beacon_threads: beacon_threads,
         })
     }
 
@@ -128,7 +136,8 @@ impl Server {
     }
 }
 
-fn listen(address: SocketAddr) -> std::io::Result<TcpListener> {
+fn listen(address: SocketAddr, runtime: &Handle) -> std::io::Result<TcpListener> {
+    let _entered = runtime.enter();
     let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
     socket.set_reuseaddr(true)?;
     socket.bind(address)?;

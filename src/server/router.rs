@@ -4,12 +4,15 @@ use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
+use axum::body::HttpBody;
 use axum::extract::{Request, State};
 use axum::http::{Method, header};
 use axum::middleware::{Next, from_fn_with_state};
-use axum::response::Response;
+use axum::response::{IntoResponse, Response};
 use axum::{Extension, Router};
 use futures_util::FutureExt;
+use tokio::runtime::Handle;
+use tokio_util::task::AbortOnDropHandle;
 use tower::{Layer, Service};
 use tower_http::cors::{Cors, CorsLayer};
 use utoipa::openapi::OpenApi;
@@ -25,17 +28,20 @@ use crate::http::{App, Routes};
 use crate::jobs::Runner;
 use crate::{articles, counters, explore, traffic, web};
 
+const LIGHT_BODY_BYTES: u64 = 4 << 10;
 const QUERY_DEADLINE: Duration = Duration::from_secs(600);
 
 /// Sends beacons straight to their handlers, and all other requests through the router.
 pub struct Dispatcher {
     pub app: Arc<App>,
     router: Cors<Router>,
+    /// Where requests run that may take much time.
+    workers: Handle,
 }
 
 impl Dispatcher {
     pub fn new(app: Arc<App>, backend: &Arc<Backend>, runner: &Arc<Runner>) -> Self {
-        Self { router: router(&app, backend, runner), app }
+        Self { router: router(&app, backend, runner), app, workers: Handle::current() }
     }
 
     pub async fn answer(&self, peer: SocketAddr, mut request: Request) -> Response {
@@ -43,9 +49,23 @@ impl Dispatcher {
             return beacon.answer(&self.app, peer, request).await;
         }
         request.extensions_mut().insert(peer);
-        let Ok(response) = self.router.clone().call(request).boxed().await;
+        let is_light = is_light(&request);
+        let response = self.router.clone().call(request).boxed();
+        let Ok(response) = match is_light {
+            true => response.await,
+            false => AbortOnDropHandle::new(self.workers.spawn(response))
+                .await
+                .unwrap_or_else(|failure| Ok(Error::internal(failure).into_response())),
+        };
         response
     }
+}
+
+/// Whether the request is hardly more work than a beacon, and can come as often.
+fn is_light(request: &Request) -> bool {
+    let is_small = request.body().size_hint().upper().is_some_and(|bytes| bytes <= LIGHT_BODY_BYTES);
+    let (method, path) = (request.method(), request.uri().path());
+    is_small && (method == Method::OPTIONS || matches!(path, "/popular" | "/views") || path.starts_with("/count/"))
 }
 
 fn router(app: &Arc<App>, backend: &Arc<Backend>, runner: &Arc<Runner>) -> Cors<Router> {

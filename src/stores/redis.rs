@@ -1,7 +1,8 @@
 //! One shared connection to Redis, which is dropped after any failure. The library's own manager does not
 //! reconnect after a timeout or a demotion, and waits for reconnects outside its deadlines.
 
-use std::sync::Arc;
+use std::future::poll_fn;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use anyhow::anyhow;
@@ -12,6 +13,7 @@ use redis::cluster_async::ClusterConnection;
 use redis::cluster_routing::{MultipleNodeRoutingInfo, RoutingInfo};
 use redis::{AsyncConnectionConfig, Client, Cmd, ConnectionInfo, ErrorKind, FromRedisValue};
 use redis::{IntoConnectionInfo, RedisError, RedisResult, ServerErrorKind, Value};
+use tokio::runtime::Handle;
 use tokio::time::timeout;
 
 use super::redis_url::Topology;
@@ -24,6 +26,8 @@ pub struct Redis {
     topology: Topology,
     connection: ArcSwapOption<Connection>,
     connecting: tokio::sync::Mutex<()>,
+    /// Where the connection is read and written, if not where it is first needed.
+    runtime: OnceLock<Handle>,
 }
 
 enum Connection {
@@ -65,7 +69,19 @@ impl Redis {
     pub fn new(url: &str) -> anyhow::Result<Self> {
         let topology = Topology::parse(url)
             .map_err(|error| anyhow!("REDIS_URL must look like redis://:password@host:6379 ({error})"))?;
-        Ok(Self { topology, connection: ArcSwapOption::empty(), connecting: tokio::sync::Mutex::new(()) })
+        Ok(Self {
+            topology,
+            connection: ArcSwapOption::empty(),
+            connecting: tokio::sync::Mutex::new(()),
+            runtime: OnceLock::new(),
+        })
+    }
+
+    /// Has this runtime read and write the connection, so that its own calls never wake another thread.
+    pub fn move_to(&self, runtime: Handle) {
+        if self.runtime.get_or_init(|| runtime).id() != Handle::current().id() {
+            self.connection.store(None);
+        }
     }
 
     pub fn address(&self) -> String {
@@ -142,7 +158,18 @@ impl Redis {
         if let Some(connection) = self.connection.load_full() {
             return Ok(connection);
         }
-        let connection = Arc::new(if let Topology::Cluster(nodes) = &self.topology {
+        let mut connect = Box::pin(self.connect());
+        let connection = poll_fn(|context| {
+            let _entered = self.runtime.get().map(Handle::enter);
+            connect.as_mut().poll(context)
+        });
+        let connection = Arc::new(connection.await?);
+        self.connection.store(Some(connection.clone()));
+        Ok(connection)
+    }
+
+    async fn connect(&self) -> RedisResult<Connection> {
+        Ok(if let Topology::Cluster(nodes) = &self.topology {
             let client = ClusterClient::builder(nodes.clone())
                 .connection_timeout(DEADLINE / 4)
                 .response_timeout(DEADLINE)
@@ -153,9 +180,7 @@ impl Redis {
         } else {
             let node = self.find_node().await?;
             Connection::Single { connection: open(node.clone()).await?, node: Box::new(node) }
-        });
-        self.connection.store(Some(connection.clone()));
-        Ok(connection)
+        })
     }
 
     async fn find_node(&self) -> RedisResult<ConnectionInfo> {
