@@ -1,4 +1,4 @@
-//! Any bytes are refused, or are a sketch that survives both codecs.
+//! Any bytes are refused, or are a sketch that survives being packed.
 #![no_main]
 
 #[path = "../../src/ledger/sketch/mod.rs"]
@@ -13,9 +13,6 @@ fn check(sketch: &Sketch) {
     }
     assert!(union.estimate() >= 0);
     let packed = union.pack();
-    // Redis's form has the registers, and no place for an imported number.
-    let registers = Sketch::from_hyll(&union.to_hyll()).unwrap();
-    assert!(packed.0.ends_with(&registers.0), "{packed:?} has other registers than {registers:?}");
     union.clear();
     union.add(&packed).unwrap();
     assert_eq!(union.pack(), packed);

@@ -9,8 +9,8 @@ use super::totals::{add_to_sums, leave_out_deleted, rebuild_sums, saved_articles
 use super::{ArticlesFeature, cache};
 use crate::error::Result;
 use crate::ledger::{
-    Cap, CapRule, CappedList, Entry, Event, Feature, Ledger, Overflow, ScriptPart, Series, SiteId, SiteRedis, SiteRef,
-    Status, Tally, purge_tallies,
+    Cap, CapRule, CappedList, Entry, Event, Feature, HookArguments, Ledger, Overflow, ScriptPart, Series, SiteId,
+    SiteRedis, SiteRef, Status, Subtotals, Tally, purge_tallies,
 };
 use crate::series;
 use crate::stores::Transaction;
@@ -37,8 +37,16 @@ impl Feature for ArticlesFeature {
         Some(cache::script_part())
     }
 
-    async fn self_test(&self, redis: SiteRedis<'_>, now: i64) -> Result<()> {
-        cache::self_test(redis, now).await
+    async fn self_test(&self, redis: SiteRedis<'_>) -> Result<()> {
+        cache::self_test(redis).await
+    }
+
+    fn hook_arguments(&self, site: SiteId, views: &Subtotals) -> HookArguments {
+        self.running.hook_arguments(site, views)
+    }
+
+    fn after_hook(&self, site: SiteId, reply: redis::Value) -> bool {
+        self.running.follow_hook_reply(site, reply)
     }
 
     fn for_each_capped_key(&self, event: &Event, visit: &mut dyn FnMut(CappedList, &str)) {

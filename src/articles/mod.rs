@@ -14,6 +14,7 @@ mod view_routes;
 
 pub use self::admin::{ArticleBase, admin_routes, merge, set_bases};
 pub use self::badge::{badge_routes, get_badge, wants_count};
+use self::cache::RunningTotals;
 pub use self::feature::NEW_ARTICLES;
 pub use self::list::{CsvChunks, list_routes};
 pub use self::popular::popular_routes;
@@ -22,8 +23,15 @@ use self::totals::TotalsState;
 pub use self::view::{article_id, article_of_page, read_view};
 pub use self::view_routes::{get_view, post_view, view_routes};
 
-#[derive(Default)]
 pub struct ArticlesFeature {
+    running: RunningTotals,
     totals: TotalsState,
     rankings: Rankings,
+}
+
+impl ArticlesFeature {
+    /// `cache_bytes` bounds the memory of running totals.
+    pub fn new(cache_bytes: u64) -> Self {
+        Self { running: RunningTotals::new(cache_bytes), totals: TotalsState::default(), rankings: Rankings::default() }
+    }
 }

@@ -3,8 +3,8 @@
 use foldhash::HashMap;
 use uuid::Uuid;
 
-use super::redis::{HookReplies, Purpose, Retirement, Write, Written};
-use super::{Batch, Event, Ledger, RetryId, Status, Sum};
+use super::redis::{HookArguments, Purpose, Retirement, Write, Written};
+use super::{Batch, Event, Ledger, RetryId, Series, SiteId, Status, Sum};
 use crate::error::Result;
 use crate::record::chunk;
 use crate::time::Zone;
@@ -23,19 +23,16 @@ pub struct SendOptions {
 
 /// What came of sending a batch once.
 pub enum Applied {
-    Done(HookReplies),
-    /// Nothing was written. Some events have been changed, and the batch must be sent again.
+    Done {
+        /// Whether write hooks ran, and have brought their features' caches up to this batch.
+        caches_are_current: bool,
+    },
+    /// Nothing was written. Some events may have been changed, and the batch must be sent again.
     Retry,
     /// Nothing was written, because the site has another lineage or a later fence.
-    Fenced {
-        lineage: Uuid,
-        fence: i64,
-    },
+    Fenced { lineage: Uuid, fence: i64 },
     /// Nothing was written, because the site must first be recovered, or is retired.
-    Closed {
-        fence: i64,
-        retirement: Option<Retirement>,
-    },
+    Closed { fence: i64, retirement: Option<Retirement> },
 }
 
 impl Ledger {
@@ -72,6 +69,9 @@ impl Ledger {
             })
         };
         let chunk = chunk::encode(counted().flat_map(|event| &event.record));
+        let mut sum = Sum::of(&batch.events);
+        let hooks = self.hook_arguments(batch.site, &sum);
+        let generation = self.sent_registers.leave_out(batch.site, &mut sum);
         let write = Write {
             purpose,
             mark: batch.mark,
@@ -82,20 +82,34 @@ impl Ledger {
             ids: &ids,
             ids_expired_by: &expired_by,
             claims: &claims,
-            sum: &Sum::of(&batch.events),
+            sum: &sum,
+            generation,
+            hooks: &hooks,
             chunk: chunk.as_deref(),
             journal_limit: self.journal_limit,
         };
         Ok(match self.site_redis(batch.site).write(&write).await? {
-            Written::Done { replies, opened, is_full } => {
+            Written::Done { hook_replies, generation, is_new, is_full } => {
                 if purpose != Purpose::Probe {
                     self.caps.admit(batch.site, &claims);
                 }
-                self.note_opened(batch.site, opened);
+                self.note_opened(batch.site, generation.filter(|_| is_new));
                 if is_full {
                     self.full_sites.add(batch.site);
                 }
-                Applied::Done(replies)
+                if let Some(generation) = generation {
+                    self.sent_registers.add(batch.site, generation, &mut sum);
+                }
+                let mut caches_are_current = !hook_replies.is_empty();
+                for ((series, _), reply) in hooks.iter().zip(hook_replies) {
+                    caches_are_current &=
+                        self.owner_of(*series).is_some_and(|owner| owner.after_hook(batch.site, reply));
+                }
+                Applied::Done { caches_are_current }
+            }
+            Written::Sealed => {
+                self.sent_registers.forget(batch.site);
+                Applied::Retry
             }
             Written::Closed { fence, retirement } => Applied::Closed { fence, retirement },
             Written::Fenced { lineage, fence } => Applied::Fenced { lineage, fence },
@@ -110,6 +124,14 @@ impl Ledger {
                 Applied::Retry
             }
         })
+    }
+
+    /// The arguments for the write hook of each of the sum's series that has one.
+    pub(super) fn hook_arguments(&self, site: SiteId, sum: &Sum) -> Vec<(Series, HookArguments)> {
+        let hooked = sum.series.iter().filter(|(series, _)| self.redis.hooked.contains(series));
+        hooked
+            .filter_map(|(series, subtotals)| Some((*series, self.owner_of(*series)?.hook_arguments(site, subtotals))))
+            .collect()
     }
 }
 

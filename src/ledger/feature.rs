@@ -7,8 +7,8 @@ use foldhash::HashMap;
 use sqlx::PgConnection;
 
 use super::{
-    Batch, CappedList, Entry, Event, Generation, Ledger, ScriptPart, Series, SiteId, SiteRedis, SiteRef, Tally,
-    purge_tallies,
+    Batch, CappedList, Entry, Event, Generation, HookArguments, Ledger, ScriptPart, Series, SiteId, SiteRedis, SiteRef,
+    Subtotals, Tally, purge_tallies,
 };
 use crate::error::Result;
 use crate::record::Record;
@@ -33,14 +33,24 @@ pub trait Feature: Any + Send + Sync {
 
     // Writing a batch.
 
-    /// The feature's part of the Redis scripts, if the feature keeps a cache that every write must update.
+    /// The feature's part of the Redis scripts, if the feature keeps a cache that every write must keep exact.
     fn script_part(&self) -> Option<ScriptPart> {
         None
     }
 
     /// Runs the feature's own scripts once, on the batch that [`Ledger::self_test`] has written.
-    async fn self_test(&self, _redis: SiteRedis<'_>, _now: i64) -> Result<()> {
+    async fn self_test(&self, _redis: SiteRedis<'_>) -> Result<()> {
         Ok(())
+    }
+
+    /// What the feature's write hook is given, when a batch adds these subtotals to the series of its script part.
+    fn hook_arguments(&self, _site: SiteId, _subtotals: &Subtotals) -> HookArguments {
+        HookArguments::new()
+    }
+
+    /// Takes the write hook's reply, and tells whether the feature's cache has all that Redis had after the batch.
+    fn after_hook(&self, _site: SiteId, _reply: redis::Value) -> bool {
+        false
     }
 
     /// Changes a new batch before it is appended to the spool. This step must not call Redis or Postgres.

@@ -45,6 +45,7 @@ mod restore;
 mod retry_ids;
 mod revision;
 mod self_test;
+mod sent_registers;
 mod series;
 mod series_save;
 mod site;
@@ -88,18 +89,19 @@ use self::read_cache::ReadCache;
 pub use self::read_cache::{CachedRange, HeapSize};
 use self::redis::SharedRedis;
 pub use self::redis::{
-    Generation, Notice, ScriptPart, SiteRedis, UnsavedTally, parse_mark, script, series_name, unreadable,
+    Generation, HookArguments, Notice, ScriptPart, SiteRedis, UnsavedTally, parse_mark, script, series_name, unreadable,
 };
 pub use self::replicas::Replica;
 pub use self::revision::Revision;
-pub use self::self_test::{SELF_TEST_DAY, SELF_TEST_KEY};
+pub use self::self_test::SELF_TEST_KEY;
+use self::sent_registers::SentRegisters;
 pub use self::series::{Series, Shape};
 pub use self::site::{NO_SITE, SiteId, SiteNames, SiteRef};
-pub use self::sketch::{Register, Sketch, SketchBuilder};
+pub use self::sketch::{Register, RunningSketch, Sketch, SketchBuilder};
 pub use self::snapshot::{MAX_UNSAVED_TALLIES, Snapshot};
 pub use self::spool::{Spool, SpoolImport, frame as spool_frame, stored as spool_payload};
 pub use self::status::Status;
-pub use self::sum::Sum;
+pub use self::sum::{Subtotals, Sum};
 pub use self::tally::{Figures, Tally};
 use self::write_queue::WriteQueue;
 pub use self::write_queue::{Receipt, gather, queue_is_full};
@@ -159,6 +161,7 @@ pub struct Ledger {
     installation: String,
     metrics: Arc<Metrics>,
     caps: Caps,
+    sent_registers: SentRegisters,
     /// The sites that must be saved before their next checkpoint, to make room in Redis or the spool.
     full_sites: PendingSites,
     unsynced: UnsyncedSites,
@@ -182,6 +185,7 @@ impl Ledger {
             spool,
             clock,
             caps: Caps::new(names.clone()),
+            sent_registers: SentRegisters::default(),
             names,
             cache_loads: FairSemaphore::new("totals are being loaded", CACHE_LOADS, WAIT_FOR_CACHE_LOAD),
             tasks: TaskTracker::new(),

@@ -15,7 +15,7 @@ use crate::time::{Range, Zone};
 
 /// The self-test adds to this key and bucket of every series that has a write hook.
 pub const SELF_TEST_KEY: &str = "rehearsal";
-pub const SELF_TEST_DAY: i64 = 0;
+const SELF_TEST_DAY: i64 = 0;
 
 const CHANNEL: Channel = Channel::new(&ChannelKind { code: 0, name: SELF_TEST_KEY, intake_prefix: SELF_TEST_KEY });
 const CAPPED_LIST: CappedList = CappedList {
@@ -34,6 +34,8 @@ impl Ledger {
         let id = RetryId { hash: mark.id.into_bytes(), expires: now + 60, content: Some(0) };
         let cap = Cap { day: SELF_TEST_DAY, keys: u32::MAX, overflow: Overflow::RefuseEvent };
         let increments = self.redis.hooked.iter().map(|series| Increment::new(*series, SELF_TEST_DAY, SELF_TEST_KEY));
+        let events = [Event::counted(CHANNEL, SELF_TEST_DAY, increments.collect())];
+        let sum = Sum::of(&events);
         redis
             .write(&Write {
                 purpose: Purpose::Live,
@@ -45,14 +47,16 @@ impl Ledger {
                 ids: &[id],
                 ids_expired_by: &|_| now,
                 claims: &[Claim::new(CAPPED_LIST, &mark.id.to_string(), cap, Caller::Keyed)],
-                sum: &Sum::of(&[Event::counted(CHANNEL, SELF_TEST_DAY, increments.collect())]),
+                sum: &sum,
+                generation: None,
+                hooks: &self.hook_arguments(NO_SITE, &sum),
                 chunk: chunk::encode([&Record::default()]).as_deref(),
                 journal_limit: u32::MAX.into(),
             })
             .await?;
 
         for feature in &self.features {
-            feature.self_test(redis, now).await?;
+            feature.self_test(redis).await?;
         }
         for generation in redis.generations().await? {
             for (series, _) in &generation.sizes {

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 
 use foldhash::{HashMap, HashMapExt};
+use smallvec::SmallVec;
 
 use super::{Channel, Event, Increment, Series, Sketch, Status, Tally};
 use crate::record::Record;
@@ -15,8 +16,10 @@ const SMALL_COUNT: i64 = 10_000;
 pub struct Subtotal {
     pub count: i64,
     /// Hashes of visitors, then of addresses.
-    pub hashes: [Vec<u64>; 2],
+    pub hashes: [Hashes; 2],
 }
+
+pub type Hashes = SmallVec<[u64; 2]>;
 
 /// By bucket and key.
 pub type Subtotals<'a> = HashMap<(i64, Cow<'a, str>), Subtotal>;

@@ -4,11 +4,11 @@ use std::collections::VecDeque;
 use std::sync::atomic::{AtomicBool, AtomicI64, Ordering};
 
 use parking_lot::Mutex;
+use smallvec::SmallVec;
 use tokio::sync::{Notify, oneshot};
 use uuid::Uuid;
 
 use super::recovery::Recovery;
-use super::redis::HookReply;
 use super::{BATCH_WEIGHT, Event, Mark, Status};
 use crate::error::{Code, Error, Result};
 use crate::time::Zone;
@@ -29,9 +29,9 @@ pub(super) struct Submission {
 /// The answer to a write.
 pub struct Receipt {
     /// One for each event.
-    pub statuses: Vec<Status>,
-    /// What a feature's write hook answered for one of the events, if any did.
-    pub hook_reply: Option<HookReply>,
+    pub statuses: SmallVec<[Status; 8]>,
+    /// Whether the batch ran write hooks, so that their features' caches include these events and all earlier ones.
+    pub caches_are_current: bool,
 }
 
 pub(super) struct WriteQueue {

@@ -64,6 +64,13 @@ pub struct Config {
     #[arg(long, env = "HITMETER_DETAIL_CACHE_MIB", default_value_t = 112, value_parser = clap::value_parser!(u32).range(..=65_536))]
     pub(crate) detail_cache_mib: u32,
 
+    /// Memory for the totals of articles that were last viewed or read
+    ///
+    /// A total takes about 200 bytes, and 3 for each of the day's readers up to 16 KiB. One that does not fit is read
+    /// from Postgres again.
+    #[arg(long, env = "HITMETER_TOTALS_CACHE_MIB", default_value_t = 40, value_parser = from_one_to(65_536))]
+    pub(crate) totals_cache_mib: u32,
+
     /// Memory for what one query remembers about people
     ///
     /// A query that needs more reads its range in several passes, so more is faster on a very large site.

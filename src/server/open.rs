@@ -73,7 +73,7 @@ impl Backend {
             query_bytes: (server.query_mib as usize) << 20,
         });
         let features: Vec<Box<dyn Feature>> = vec![
-            Box::<ArticlesFeature>::default(),
+            Box::new(ArticlesFeature::new(server.map_or(0, |server| u64::from(server.totals_cache_mib) << 20))),
             Box::<TrafficFeature>::default(),
             Box::new(CountersFeature { label_key: pseudonym_key }),
             Box::new(DetailFeature::new(pseudonym_key, memory, catalog.site_names(), upgrade::convert_detail)),

@@ -26,6 +26,14 @@ function step.convert_state()
   return { is_old and stored_state.ids and 1 or 0, generations }
 end
 
+-- Old releases cached articles' totals in Redis, each with a sketch. Reply: the next cursor, which is 0 at the end.
+function step.drop_totals(cursor)
+  local next_cursor, fields = unpack(call('HSCAN', prefix .. 'totals', cursor, 'COUNT', 500))
+  for i = 1, #fields, 2 do call('UNLINK', prefix .. 'readers:' .. fields[i]) end
+  if next_cursor == '0' then call('UNLINK', prefix .. 'totals', prefix .. 'aliases', prefix .. 'alias_lists') end
+  return next_cursor
+end
+
 function step.read_chunks(generation, first, count)
   return call('LRANGE', generation_key(generation, 'chunks'), first, first + count - 1)
 end

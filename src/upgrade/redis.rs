@@ -30,7 +30,13 @@ impl Feature for RedisConversion {
         for generation in generations {
             convert_journal(redis, &generation).await?;
         }
-        Ok(())
+        let mut cursor = 0u64;
+        loop {
+            cursor = redis.run(&CONVERT, ("drop_totals", cursor)).await?;
+            if cursor == 0 {
+                return Ok(());
+            }
+        }
     }
 }
 

@@ -1,59 +1,27 @@
--- Starts to load running totals: reads what Redis has of each article, and leaves a placeholder
--- that collects the views which arrive until finish_load.lua.
--- ARGV: the articles' series, today, a random token, now, then each article and the list of its other names
--- Reply: {open generation, whether it is new,
---         {{token, day, page views collected, {{generation, day, count, sketch}...}}...}}
+-- Starts to load running totals: reads what Redis has of each article, and the change log's end at that moment.
+-- ARGV: the articles' series, an id for the log if there is none, the cursor, then the articles' names
+-- Reply: {that of `log_tail`, the first generation that can take further views, or nil if the site is closed,
+--         for each name {{generation, day, count, sketch}...}}
 
-local series, today, token, now = ARGV[1], tonumber(ARGV[2]), ARGV[3], ARGV[4]
-local FIRST_ARTICLE = 5
+local series, new_id, FIRST_NAME = ARGV[1], ARGV[2], 6
 local state = current_state()
--- A full Redis takes no placeholder, but the figures can still be read.
-local writable = state.lineage and try('HSET', state_key, 'unfinished', '')
-if writable and not state.open then
-  local writes = {}
-  state = with_open_generation(state, now, writes)
-  commit(writes)
+local log = read_log(state.lineage)
+-- If Redis takes no write, the figures can still be read.
+if state.lineage and not log and try('UNLINK', segment_key(0), segment_key(1)) then
+  try('HSET', log_key, 'lineage', state.lineage, 'id', new_id, 'segment', 0, 'previous', 0, 'start', 0, 'end', 0)
+  log = read_log(state.lineage)
 end
 
-local viewed_days = unsaved_days_of_views(series)
-
-local function add_unsaved(unsaved, name)
+local viewed_days, unsaved = unsaved_days_of_views(series), {}
+for position = FIRST_NAME, #ARGV do
+  local tallies = {}
   for _, viewed in ipairs(viewed_days) do
-    local field = viewed.day .. ':' .. name
+    local field = viewed.day .. ':' .. ARGV[position]
     local count = call('HGET', viewed.counts, field)
     local sketch = count and call('GET', sketch_prefix(viewed.counts, 1) .. field)
-    if sketch then unsaved[#unsaved + 1] = { viewed.generation, viewed.day, count, sketch } end
+    if sketch then tallies[#tallies + 1] = { viewed.generation, viewed.day, count, sketch } end
   end
+  unsaved[#unsaved + 1] = tallies
 end
-
--- Drops any total that uses this name. A name may lead to only one total, and a total that lost an alias would miss the
--- alias's views.
-local function free(name)
-  local owner = call('HGET', aliases_key, name)
-  if owner then forget_total(owner) end
-  forget_total(name)
-end
-
-local function store_placeholder(article, aliases)
-  free(article)
-  if aliases ~= '' then call('HSET', alias_lists_key, article, aliases) end
-  for alias in each_alias(aliases) do
-    free(alias)
-    call('HSET', aliases_key, alias, article)
-  end
-  local total = { lineage = state.lineage, token = token, day = today, day_pv = 0, day_views = 0, past_pv = 0, past_views = 0 }
-  store_total(article, total)
-  return total
-end
-
-local reply = {}
-for position = FIRST_ARTICLE, #ARGV, 2 do
-  local article, aliases, unsaved = ARGV[position], ARGV[position + 1], {}
-  add_unsaved(unsaved, article)
-  for alias in each_alias(aliases) do add_unsaved(unsaved, alias) end
-  local has_these_names = (call('HGET', alias_lists_key, article) or '') == aliases
-  local total = has_these_names and unpack_total(call('HGET', totals_key, article), state.lineage)
-  if writable and not total then total = store_placeholder(article, aliases) end
-  reply[#reply + 1] = total and { total.token or '', total.day, total.day_pv, unsaved } or { '', today, 0, unsaved }
-end
-return { state.open or '', state.is_new and 1 or 0, reply }
+local unsealed = state.lineage and (state.open or state.lineage .. ':' .. state.number + 1)
+return { log_tail(log, '', ARGV[3], ARGV[4], ARGV[5]), unsealed, unsaved }

@@ -1,4 +1,4 @@
-//! Loading the running totals that Redis lacks, from both stores.
+//! Loading the running totals that are not cached, from both stores.
 
 use std::time::Duration;
 
@@ -6,8 +6,9 @@ use foldhash::{HashMap, HashSet};
 use tokio::time::timeout;
 
 use super::history::{History, HistoryRequest, saved_articles};
+use crate::articles::ArticlesFeature;
 use crate::articles::aliases::ArticleNames;
-use crate::articles::cache::{Loaded, Totals, begin_load, finish_load, have_unsaved_views};
+use crate::articles::cache::{RunningTotal, Totals, have_unsaved_views};
 use crate::error::Result;
 use crate::fair_semaphore::{Caller, FairSemaphore, Shares, overloaded};
 use crate::ledger::{Ledger, SiteId, SiteRef, marks};
@@ -89,38 +90,35 @@ async fn load_named<'a>(
 ) -> Result<Option<HashMap<&'a str, Totals>>> {
     let mut seen = HashSet::default();
     let articles: Vec<&ArticleNames> = named.iter().filter(|named| seen.insert(&named.article)).collect();
-    let (redis, now) = (ledger.site_redis(site.id), ledger.clock.seconds());
-    let mut load = begin_load(redis, &articles, Step::Day.floor(now, site.zone), now).await?;
-    ledger.note_opened(site.id, load.opened);
+    let today = Step::Day.floor(ledger.clock.seconds(), site.zone);
+    let mut load = ledger.feature::<ArticlesFeature>().running.load(ledger.site_redis(site.id), &articles).await?;
     let may_cache = ledger.may_cache(site.id).await?;
     let mut snapshot = ledger.postgres.snapshot().await?;
     if ArticleNames::read_all(&mut snapshot, site.id, names).await? != named {
         return Ok(None);
     }
-    let unsaved_days = load.articles.iter().flat_map(|loading| &loading.unsaved);
-    let generations: Vec<_> = unsaved_days.map(|unsaved| unsaved.generation).collect();
+    let generations: Vec<_> = load.unsaved.iter().flatten().map(|day| day.generation).chain(load.unsealed).collect();
     let saved = marks::recorded_for_read(&mut snapshot, site.id, generations).await?;
 
     let mut wanted = Vec::new();
-    for (named, loading) in articles.iter().zip(&mut load.articles) {
-        let unsaved = loading.unsaved.drain(..).filter(|unsaved| !saved.covers(unsaved.generation));
+    for (named, unsaved) in articles.iter().zip(load.unsaved.drain(..)) {
+        let unsaved = unsaved.into_iter().filter(|unsaved| !saved.covers(unsaved.generation));
         let unsaved = unsaved.map(|unsaved| unsaved.tally).collect();
-        wanted.push(HistoryRequest { article: &named.article, unsaved, needed_from: loading.day });
+        wanted.push(HistoryRequest { article: &named.article, unsaved, needed_from: today });
     }
-    let (mut loadings, mut loaded) = (load.articles.into_iter(), Vec::new());
+    let (mut to_load, mut loaded) = (articles.iter().copied(), Vec::new());
     let totals = History::read_each(&mut snapshot, site.id, wanted, |history| {
-        if let Some(loading) = loadings.next()
-            && let Some(day) = history.newest_day(loading.day)?
+        let total = history.total()?;
+        if let Some(named) = to_load.next().filter(|_| total != Totals::default())
+            && let Some(day) = history.newest_day(today)?
         {
-            loaded.push(Loaded { past: history.base + history.total_before(loading.day)?, loading, day });
+            loaded.push((named, RunningTotal::new(history.base + history.total_before(today)?, today, &day)));
         }
-        history.total()
+        Ok(total)
     })
     .await?;
-    drop(snapshot);
-    if may_cache {
-        // The answer is right whether or not Redis takes it into its cache.
-        let _ = finish_load(redis, &loaded).await;
+    if may_cache && load.unsealed.is_some_and(|unsealed| !saved.covers(unsealed)) {
+        load.cache(loaded);
     }
     Ok(Some(articles.iter().map(|named| named.article.as_str()).zip(totals).collect()))
 }

@@ -11,7 +11,7 @@ use tokio::sync::oneshot;
 
 use super::load::load_totals;
 use crate::articles::ArticlesFeature;
-use crate::articles::cache::{Totals, cached_totals};
+use crate::articles::cache::Totals;
 use crate::error::Result;
 use crate::ledger::{Ledger, SHORT_CATCH_UP_TIMEOUT, SiteId, SiteRef, catching_up, gather, queue_is_full};
 
@@ -19,7 +19,7 @@ const MAX_WAITING_LOOKUPS: usize = 10_000;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) enum Source {
-    /// The running totals that Redis has.
+    /// The running totals that this replica has, brought up to date from Redis.
     Cache,
     /// Both stores, which have every total.
     Stores,
@@ -103,7 +103,9 @@ async fn answer_lookups(ledger: &Ledger, site: SiteRef, source: Source, group: V
     ledger.sync_on_first_use(site.id).await;
     let articles: Vec<&str> = group.iter().flat_map(|lookup| &lookup.articles).map(String::as_str).collect();
     let totals = match source {
-        Source::Cache => cached_totals(ledger.site_redis(site.id), &articles).await,
+        Source::Cache => {
+            ledger.feature::<ArticlesFeature>().running.current(ledger.site_redis(site.id), &articles).await
+        }
         // Boxed, or the task of every cache lookup would be as large as a load from the stores.
         Source::Stores => {
             load_caught_up(ledger, site, &articles).boxed().await.map(|all| all.into_iter().map(Some).collect())

@@ -1,4 +1,4 @@
-//! Articles' totals. Redis caches them as running totals, and a missing total is loaded from both stores.
+//! Articles' totals. Each replica caches them as running totals, and a missing total is loaded from both stores.
 
 mod bases;
 mod history;
@@ -84,7 +84,7 @@ pub async fn count_view(
     mut view: Event,
     hit: Option<Event>,
 ) -> Result<(Status, Option<Totals>)> {
-    let state = &ledger.feature::<ArticlesFeature>().totals;
+    let ArticlesFeature { running, totals: state, .. } = ledger.feature();
     let hash = state.hasher.hash_one((site.id, article));
     let is_known = state.known.get(&hash).is_some();
     let caller = view.caller;
@@ -101,7 +101,7 @@ pub async fn count_view(
     if status == Status::Counted && !is_known {
         state.known.insert(hash, ());
     }
-    let totals = receipt.hook_reply.map(|[views, pv]| Totals { views, pv });
+    let totals = running.get(site.id, article).filter(|_| receipt.caches_are_current);
     if totals.is_some() || ledger.is_spooling(site.id) || status == Status::Queued {
         return Ok((status, totals));
     }

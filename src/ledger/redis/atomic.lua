@@ -27,7 +27,7 @@ local function call(...)
 end
 
 -- A write is a command and its arguments. One that also has `fields` stands for a command for each
--- field, which spares Lua a table for each, and `done` says how many of those have been written:
+-- field, which spares Lua a table for each, and `done` says how many of those have been written, if any:
 --
 --   with `values`   COMMAND KEY FIELD VALUE
 --   with `items`    COMMAND KEYFIELD ITEM..., where `ends` has the position of each field's last item
@@ -40,7 +40,7 @@ local function try_write(write)
     return type(reply) == 'table' and reply.err and describe(command, key, reply.err)
   end
   local values, items, ends = write.values, write.items, write.ends
-  for position = write.done + 1, #fields do
+  for position = (write.done or 0) + 1, #fields do
     local reply
     if values then
       reply = redis_pcall(command, key, fields[position], values[position])

@@ -4,21 +4,14 @@ local forget = {}
 
 function forget.epoch() end_epoch() end
 
--- Empties the caches from this one on, until one has more left. Reply: {that cache, its cursor}, or nil at the end.
-function forget.caches(first, cursor)
+function forget.caches()
   end_epoch()
-  for cache = tonumber(first), #hooks.clear_cache do
-    cursor = hooks.clear_cache[cache](cursor)
-    if cursor ~= '0' then return { cache, cursor } end
-  end
+  for _, clear in ipairs(hooks.clear_cache) do clear() end
 end
 
 function forget.caps(day) call('UNLINK', caps_key(day)) end
 
-function forget.state()
-  for _, key in ipairs(hooks.site_keys) do call('UNLINK', key) end
-  call('UNLINK', state_key)
-end
+function forget.state() call('UNLINK', state_key) end
 
 function forget.batch(lineage, writer, id) call('UNLINK', mark_key(lineage, writer), id_key('', id)) end
 

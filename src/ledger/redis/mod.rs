@@ -17,7 +17,7 @@ pub use self::generation::{Generation, Listing, ScanPage, UnsavedTally, parse_ma
 pub use self::ids::{DurableId, IDS_AT_ONCE};
 pub use self::lineage::{LineageState, Opening};
 pub use self::peers::Notice;
-pub use self::write::{HookReplies, HookReply, Purpose, Retirement, Write, Written};
+pub use self::write::{HookArguments, Purpose, Retirement, Write, Written};
 use super::{NO_SITE, Registry, Series, SiteId};
 use crate::error::{Error, Result};
 use crate::stores::{Redis, Script};
@@ -121,9 +121,11 @@ impl<'a> SiteRedis<'a> {
 
     /// Starts a call of the script with its two keys, which `prelude.lua` explains.
     fn call(self, script: &Script) -> Cmd {
-        let prefix = format!("hm:{{{}.{}}}:", self.shared.installation, self.site);
+        let mut site = itoa::Buffer::new();
+        let site = site.format(self.site);
+        let key = |name| ["hm:{", &self.shared.installation, ".", site, "}:", name].concat();
         let mut call = script.call();
-        call.arg(2).arg([&prefix, "state"].concat()).arg(prefix + "absent");
+        call.arg(2).arg(key("state")).arg(key("absent"));
         call
     }
 

@@ -31,8 +31,13 @@ impl Pack {
     }
 
     pub fn string(&mut self, bytes: impl AsRef<[u8]>) -> &mut Self {
-        let _ = encode::write_str_len(&mut self.0, bytes.as_ref().len() as u32);
-        self.0.as_mut_vec().extend_from_slice(bytes.as_ref());
+        self.joined(&[bytes.as_ref()])
+    }
+
+    /// One string, of these parts.
+    pub fn joined(&mut self, parts: &[&[u8]]) -> &mut Self {
+        let _ = encode::write_str_len(&mut self.0, parts.iter().map(|part| part.len() as u32).sum());
+        parts.iter().for_each(|part| self.0.as_mut_vec().extend_from_slice(part));
         self
     }
 

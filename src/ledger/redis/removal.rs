@@ -28,11 +28,7 @@ impl SiteRedis<'_> {
 
     /// Ends the epoch, and empties the features' caches in Redis.
     pub async fn clear_caches(self) -> Result<()> {
-        let mut next = Some((1usize, 0u64));
-        while let Some((cache, cursor)) = next {
-            next = self.run(&self.shared.forget, ("caches", cache, cursor)).await?;
-        }
-        Ok(())
+        self.run(&self.shared.forget, "caches").await
     }
 
     /// Frees all slots of a day's caps.

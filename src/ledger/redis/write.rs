@@ -1,9 +1,6 @@
 //! Packs a batch for `write.lua`, and reads the reply. The batch is one argument, since some hosted Redis servers limit
 //! the number of arguments.
 
-use std::io::Write as _;
-
-use foldhash::{HashMap, HashMapExt};
 use redis::Value;
 use uuid::Uuid;
 
@@ -13,7 +10,7 @@ use super::{SiteRedis, ids, lineage, parse, series_name, unreadable};
 use crate::error::Result;
 use crate::ledger::caps::{Claim, Pool, Refusal};
 use crate::ledger::sum::Subtotals;
-use crate::ledger::{BATCH_WEIGHT, Event, MAX_COUNT, Mark, NO_SITE, RetryId, Series, SiteId, Sum};
+use crate::ledger::{BATCH_WEIGHT, MAX_COUNT, Mark, NO_SITE, RetryId, Series, SiteId, Sum};
 use crate::time::Zone;
 
 /// A generation is sealed once its counts reach this [magnitude](Sum::magnitude), so none of its tallies overflows.
@@ -37,6 +34,9 @@ pub struct Write<'a> {
     pub ids_expired_by: &'a (dyn Fn(&RetryId) -> i64 + Sync),
     pub claims: &'a [Claim],
     pub sum: &'a Sum<'a>,
+    /// The only generation that may take the batch, if the sum leaves out items that this generation has.
+    pub generation: Option<Mark>,
+    pub hooks: &'a [(Series, HookArguments)],
     /// The batch's part of the journal, if it has records.
     pub chunk: Option<&'a [u8]>,
     /// The bytes of journal at which the generation is sealed.
@@ -57,9 +57,12 @@ pub enum Purpose {
 pub enum Written {
     /// The batch is in Redis, by this call or by an earlier one.
     Done {
-        replies: HookReplies,
-        /// The generation, if this batch opened it.
-        opened: Option<Mark>,
+        /// One for each of the batch's hooks, or none if this call wrote nothing.
+        hook_replies: Vec<Value>,
+        /// The generation that this call wrote to.
+        generation: Option<Mark>,
+        /// Whether this batch opened the generation.
+        is_new: bool,
         /// Whether this batch filled the generation, and so sealed it.
         is_full: bool,
     },
@@ -67,27 +70,16 @@ pub enum Written {
     Closed { fence: i64, retirement: Option<Retirement> },
     /// Nothing was written, as the site has another lineage or a later fence.
     Fenced { lineage: Uuid, fence: i64 },
+    /// Nothing was written, as the generation that the batch names is not open.
+    Sealed,
     /// Nothing was written, as Redis has these ids.
     KnownIds(Vec<RetryId>),
     /// Nothing was written, as these claims were refused.
     OverCap(Vec<Refusal>),
 }
 
-/// The two numbers that a feature's write hook answers for one key.
-pub type HookReply = [i64; 2];
-
-/// The write hooks' answers for a batch, by series and key.
-#[derive(Default)]
-pub struct HookReplies(Vec<(Series, HashMap<String, HookReply>)>);
-
-impl HookReplies {
-    pub fn for_any_of(&self, events: &[Event]) -> Option<HookReply> {
-        let reply = |(series, by_key): &(Series, HashMap<String, HookReply>)| {
-            by_key.get(events.iter().find_map(|event| event.key_in(*series))?).copied()
-        };
-        self.0.iter().find_map(reply)
-    }
-}
+/// What a feature passes to its write hook.
+pub type HookArguments = Vec<Vec<u8>>;
 
 /// What became of a site whose id is no longer in use.
 #[derive(Clone, Copy)]
@@ -107,7 +99,7 @@ impl SiteRedis<'_> {
     /// Sends a batch once. After an error, Redis may or may not have applied the batch.
     pub async fn write(self, write: &Write<'_>) -> Result<Written> {
         let mut call = self.call(&self.shared.write);
-        call.arg(write.packed(&self.shared.hooked).bytes());
+        call.arg(write.packed().bytes());
         let (outcome, details): (String, Value) = self.shared.connection.run(&self.shared.write, &call).await?;
         Ok(match outcome.as_str() {
             "closed" => {
@@ -118,6 +110,7 @@ impl SiteRedis<'_> {
                 let (lineage, fence): (String, i64) = parse(details)?;
                 Written::Fenced { lineage: Uuid::try_parse(&lineage).map_err(|_| unreadable("lineage"))?, fence }
             }
+            "sealed" => Written::Sealed,
             "known_ids" => {
                 let known: Vec<(usize, String)> = parse(details)?;
                 let id = |(position, value): (usize, String)| ids::parse_value(write.ids[position].hash, &value);
@@ -130,63 +123,39 @@ impl SiteRedis<'_> {
                 Written::OverCap(refused.into_iter().map(refusal).collect())
             }
             _ => {
-                let (numbers, opened, is_full): (Vec<Vec<Option<i64>>>, Option<String>, bool) = parse(details)?;
-                Written::Done {
-                    replies: write.hook_replies(&self.shared.hooked, &numbers),
-                    opened: opened.as_deref().and_then(parse_mark),
-                    is_full,
-                }
+                let (hook_replies, generation, is_new, is_full): (_, Option<String>, _, _) = parse(details)?;
+                Written::Done { hook_replies, generation: generation.as_deref().and_then(parse_mark), is_new, is_full }
             }
         })
     }
 }
 
 impl Write<'_> {
-    /// `numbers` has a list for each hooked series of the batch, with two numbers for each tally as it was packed.
-    fn hook_replies(&self, hooked: &[Series], numbers: &[Vec<Option<i64>>]) -> HookReplies {
-        let mut replies = HookReplies::default();
-        let with_hooks = self.sum.series.iter().filter(|(series, _)| hooked.contains(series));
-        for ((series, subtotals), numbers) in with_hooks.zip(numbers) {
-            let mut by_key = HashMap::with_capacity(subtotals.len());
-            // A key may have tallies in several buckets. The answer for the last of them is used.
-            for ((_, key), pair) in subtotals.keys().zip(numbers.chunks_exact(2)) {
-                match *pair {
-                    [Some(first), Some(second)] => by_key.insert(key.to_string(), [first, second]),
-                    _ => by_key.remove(&**key),
-                };
-            }
-            replies.0.push((*series, by_key));
-        }
-        replies
-    }
-
-    fn packed(&self, hooked: &[Series]) -> Pack {
+    fn packed(&self) -> Pack {
         let purpose = match self.purpose {
             Purpose::Live => "live",
             Purpose::Replay => "replay",
             Purpose::Probe => "probe",
         };
         let mut pack = Pack::default();
-        pack.map(15);
-        pack.field("purpose").string(purpose);
-        pack.field("writer").string(lineage::name(self.mark.id));
-        pack.field("lineage").string(lineage::name(self.lineage));
-        pack.field("sequence").digits(self.mark.sequence);
-        pack.field("fence").digits(self.fence);
-        pack.field("now").number(self.now);
-        pack.field("zone").string(self.zone.name());
-        pack.field("durable_ids").string(ids::list(self.ids, self.now));
-        pack.field("chunk").string(self.chunk.unwrap_or_default());
-        pack.field("journal_limit").number(self.journal_limit as i64);
-        pack.field("magnitude").number(self.sum.magnitude());
-        pack.field("magnitude_limit").number(MAGNITUDE_LIMIT);
-        pack.field("ids").array(self.ids.len());
+        // A list, since Lua takes several times as long to unpack a map.
+        pack.array(17);
+        pack.string(purpose).string(lineage::name(self.mark.id)).string(lineage::name(self.lineage));
+        pack.digits(self.mark.sequence).number(self.fence).number(self.now).string(self.zone.name());
+        match self.generation {
+            Some(Mark { id, sequence }) => pack.string(format!("{}:{sequence}", lineage::name(id))),
+            None => pack.boolean(false),
+        };
+        pack.string(ids::list(self.ids, self.now));
+        pack.string(self.chunk.unwrap_or_default()).number(self.journal_limit as i64);
+        pack.number(self.sum.magnitude()).number(MAGNITUDE_LIMIT);
+        pack.array(self.ids.len());
         for id in self.ids {
             pack.map(4).field("hash").string(id.hash).field("value").string(ids::value(id.expires, id.content));
             pack.field("seconds").digits((id.expires - self.now).max(1));
             pack.field("expired_by").number((self.ids_expired_by)(id));
         }
-        pack.field("claims").array(self.claims.len());
+        pack.array(self.claims.len());
         for claim in self.claims {
             pack.map(6).field("day").digits(claim.day).field("key_hash").string(claim.key_hash.to_le_bytes());
             pack.field("slots").number(claim.slots.into());
@@ -194,11 +163,14 @@ impl Write<'_> {
             pack_pool(pack.field("share"), claim.share());
             pack_pool(pack.field("reserve"), claim.reserve());
         }
-        pack.field("series").array(self.sum.series.len());
+        pack.array(self.sum.series.len());
         for (series, subtotals) in &self.sum.series {
-            pack.map(5).field("name").string(series_name(*series));
-            pack_hook_input(pack.field("hook_input"), hooked.contains(series).then_some(subtotals));
-            pack_columns(&mut pack, *series, subtotals);
+            pack_series(&mut pack, *series, subtotals);
+        }
+        pack.array(self.hooks.len());
+        for (series, arguments) in self.hooks {
+            pack.array(1 + arguments.len()).string(series_name(*series));
+            arguments.iter().for_each(|argument| _ = pack.string(argument));
         }
         pack
     }
@@ -211,48 +183,25 @@ fn pack_pool(pack: &mut Pack, pool: Option<Pool>) {
     };
 }
 
-/// What a write hook needs of each tally: its key, its bucket, and the position of that key's first tally.
-fn pack_hook_input(pack: &mut Pack, subtotals: Option<&Subtotals>) {
-    let Some(subtotals) = subtotals else {
-        pack.boolean(false);
-        return;
-    };
-    pack.map(3).field("keys").array(subtotals.len());
-    for (_, key) in subtotals.keys() {
-        pack.string(key.as_bytes());
-    }
-    pack.field("buckets").array(subtotals.len());
-    for (bucket, _) in subtotals.keys() {
-        pack.number(*bucket);
-    }
-    let mut first_positions = HashMap::with_capacity(subtotals.len());
-    pack.field("firsts").array(subtotals.len());
-    for (position, (_, key)) in (1..).zip(subtotals.keys()) {
-        pack.number(*first_positions.entry(key).or_insert(position));
-    }
-}
-
-/// Columns, because Lua is slow to make a table for each tally.
-fn pack_columns(pack: &mut Pack, series: Series, subtotals: &Subtotals) {
-    let mut field = Vec::new();
-    pack.field("fields").array(subtotals.len());
+/// The name, the fields, the counts, and each sketch's items and ends. These are columns, because Lua is slow to make a
+/// table for each tally.
+fn pack_series(pack: &mut Pack, series: Series, subtotals: &Subtotals) {
+    pack.array(3 + 2 * series.sketches()).string(series_name(series));
+    pack.array(subtotals.len());
     for (bucket, key) in subtotals.keys() {
-        field.clear();
-        let _ = write!(field, "{bucket}:{key}");
-        pack.string(&field);
+        pack.joined(&[itoa::Buffer::new().format(*bucket).as_bytes(), b":", key.as_bytes()]);
     }
-    pack.field("counts").array(subtotals.len());
+    pack.array(subtotals.len());
     for subtotal in subtotals.values() {
         pack.digits(subtotal.count);
     }
-    pack.field("sketches").array(series.sketches());
     for sketch in 0..series.sketches() {
         let items = || subtotals.values().map(|subtotal| &subtotal.hashes[sketch]);
-        pack.map(2).field("items").array(items().map(Vec::len).sum());
+        pack.array(items().map(|items| items.len()).sum());
         for item in items().flatten() {
             pack.string(item.to_le_bytes());
         }
-        pack.field("ends").array(subtotals.len());
+        pack.array(subtotals.len());
         let mut end = 0;
         for items in items() {
             end += items.len();

@@ -17,7 +17,13 @@ pub fn of_histogram(histogram: &[u32; 64]) -> i64 {
     let top = usize::from(MAX_RANK);
     let saturated = m * tau(1.0 - histogram[top] / m);
     let middle = histogram[1..top].iter().rev().fold(saturated, |sum, count| (sum + count) / 2.0);
-    (ALPHA * m * m / (middle + m * sigma(histogram[0] / m))).round() as i64
+    from_sums(histogram[0], middle)
+}
+
+/// From the number of unset registers, and the sum of 2 to the power of minus the rank over the others.
+pub fn from_sums(unset: f64, harmonic_sum: f64) -> i64 {
+    let m = REGISTERS as f64;
+    (ALPHA * m * m / (harmonic_sum + m * sigma(unset / m))).round() as i64
 }
 
 /// Counts one rank at a time: comparisons vectorise, where increments of a table do not.

@@ -1,4 +1,4 @@
-//! Reads and writes sketches in Redis's own format. A 16-byte header holds `HYLL`, the encoding, three spare bytes and
+//! Reads sketches in Redis's own format. A 16-byte header holds `HYLL`, the encoding, three spare bytes and
 //! a cached estimate, whose top bit marks it stale. The registers follow in one of two encodings:
 //!
 //! - dense: six bits each, least significant first;
@@ -13,6 +13,7 @@ const DENSE: u8 = 0;
 const SPARSE: u8 = 1;
 const DENSE_BYTES: usize = REGISTERS / 4 * 3;
 /// Redis's default for `hll-sparse-max-bytes`.
+#[cfg(test)]
 const SPARSE_BYTES: usize = 3000;
 
 impl Sketch {
@@ -25,6 +26,7 @@ impl Sketch {
     }
 }
 
+#[cfg(test)]
 impl Union {
     pub fn to_hyll(&self) -> Vec<u8> {
         let (encoding, body) = self.sparse_body().map_or_else(|| (DENSE, self.dense_body()), |body| (SPARSE, body));
@@ -56,6 +58,7 @@ impl Union {
     }
 }
 
+#[cfg(test)]
 fn push_zeros(body: &mut Vec<u8>, zeros: usize) {
     match zeros {
         0 => {}

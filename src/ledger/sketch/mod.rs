@@ -15,10 +15,12 @@ mod builder;
 mod estimate;
 mod hash;
 mod hyll;
+mod running;
 mod vectors;
 
 pub use self::builder::SketchBuilder;
 pub use self::hash::Register;
+pub use self::running::RunningSketch;
 
 const REGISTERS: usize = 1 << 14;
 const HALF: usize = REGISTERS / 2;

@@ -218,7 +218,7 @@ impl Ledger {
                 let options = SendOptions { purpose: Purpose::Replay, lineage, fence, zone: site.zone, was_answered };
                 loop {
                     match self.apply(batch, options).await? {
-                        Applied::Done(_) => break,
+                        Applied::Done { .. } => break,
                         Applied::Retry => {}
                         Applied::Fenced { .. } | Applied::Closed { .. } => return Err(catching_up()),
                     }

@@ -16,7 +16,7 @@ use crate::ledger::apply::{Applied, SendOptions};
 use crate::ledger::log_entry::EntryHeader;
 use crate::ledger::postgres::{LineageRow, backlogs};
 use crate::ledger::recovery::Recovered;
-use crate::ledger::redis::{HookReplies, Purpose, Retirement};
+use crate::ledger::redis::{Purpose, Retirement};
 use crate::ledger::spool::{Appended, SizeLimit};
 use crate::ledger::write_queue::WriteQueue;
 use crate::ledger::{Batch, Ledger, Mark, Status, catching_up, marks};
@@ -27,7 +27,9 @@ const RETRY_WINDOW: Duration = Duration::from_secs(2);
 const BACKLOG_TIMEOUT: Duration = Duration::from_secs(3);
 
 pub enum Outcome {
-    Answered(HookReplies),
+    Answered {
+        caches_are_current: bool,
+    },
     /// The site's id is retired, and nothing has counted under it.
     Retired(Retirement),
 }
@@ -84,12 +86,15 @@ impl<'a> Commit<'a> {
                 applied => applied,
             };
             match applied.map_err(Failure::Redis)? {
-                Applied::Done(replies) => return self.answer(replies).await.map_err(Failure::Spool),
+                Applied::Done { caches_are_current } => {
+                    self.make_durable().await.map_err(Failure::Spool)?;
+                    return Ok(Outcome::Answered { caches_are_current });
+                }
                 Applied::Retry => {}
                 Applied::Fenced { lineage: current, fence } => {
                     self.queue.fence.fetch_max(fence, Ordering::Relaxed);
                     if current != lineage && self.enter_lineage(current, deadline).await? {
-                        return Ok(Outcome::Answered(HookReplies::default()));
+                        return Ok(Outcome::Answered { caches_are_current: false });
                     }
                 }
                 Applied::Closed { fence, retirement } => {
@@ -124,7 +129,7 @@ impl<'a> Commit<'a> {
         for event in self.batch.events.iter_mut().filter(|event| event.is_counted()) {
             event.status = Status::Queued;
         }
-        Ok(Outcome::Answered(HookReplies::default()))
+        Ok(Outcome::Answered { caches_are_current: false })
     }
 
     /// To be called when the batch has failed. Only a replay can clear its frames from the spool.
@@ -147,7 +152,7 @@ impl<'a> Commit<'a> {
     }
 
     /// Redis has the batch, and a second copy must be on disk: in the spool, or else in Postgres.
-    async fn answer(&mut self, replies: HookReplies) -> Result<Outcome> {
+    async fn make_durable(&mut self) -> Result<()> {
         if let Err(error) = self.synced().await {
             let save = async {
                 self.ledger.save_unless_busy(self.batch.site).await?;
@@ -157,7 +162,7 @@ impl<'a> Commit<'a> {
                 return Err(error);
             }
         }
-        Ok(Outcome::Answered(replies))
+        Ok(())
     }
 
     async fn is_saved(&self) -> Result<bool> {

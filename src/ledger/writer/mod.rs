@@ -173,7 +173,7 @@ impl Writer {
         }
         let mut batch = Batch { site: self.site, mark: self.mark, received, events };
         let outcome = match self.store(&mut batch, zone).await {
-            Ok(Outcome::Answered(replies)) => Ok(replies),
+            Ok(Outcome::Answered { caches_are_current }) => Ok(caches_are_current),
             Ok(Outcome::Retired(Retirement::Renewed(successor))) => {
                 let mut events = batch.events.into_iter();
                 for (submission, size) in submissions.into_iter().zip(sizes) {
@@ -198,9 +198,9 @@ impl Writer {
         let mut rest = batch.events.as_slice();
         for (submission, size) in submissions.into_iter().zip(sizes) {
             let events = rest.split_off(..size).unwrap_or_default();
-            let receipt = outcome.as_ref().map(|replies| Receipt {
+            let receipt = outcome.as_ref().map(|&caches_are_current| Receipt {
                 statuses: events.iter().map(|event| event.status).collect(),
-                hook_reply: replies.for_any_of(events),
+                caches_are_current,
             });
             let _ = submission.reply.send(receipt.map_err(Clone::clone));
         }
@@ -235,7 +235,7 @@ impl Writer {
             self.probe = Some(Box::pin(probe(self.ledger.clone(), batch.clone(), zone)));
         }
         // Unless the batch was answered, Redis may lack its mark, and would refuse the next mark because of the gap.
-        let was_answered = matches!(outcome, Ok(Outcome::Answered(_)));
+        let was_answered = matches!(outcome, Ok(Outcome::Answered { .. }));
         self.mark = if was_answered { batch.mark.next() } else { Mark::first() };
         outcome
     }

@@ -7,6 +7,9 @@ use super::answers::{fields, number, stable_answers, table, top, totals, views};
 use crate::harness::TestApp;
 use crate::harness::stores::Step;
 
+/// Every load of a total asks Postgres about this lock, after it has read Redis and before it takes its snapshot.
+const REVISION_LOCK: &str = "hmRE";
+
 /// Counts a view of article `a`, and returns `[views, pv]` from the answer.
 async fn view(app: &TestApp, query: &str) -> Value {
     let reply = app.post(&format!("/view/a?{query}")).admin().await;
@@ -201,6 +204,95 @@ async fn views_do_not_ask_postgres_on_each_call() {
     app.redis().command(&["FLUSHALL"]).await;
     app.get("/view/well-read").await.ok();
     assert!(!postgres.is_armed(), "the proxy missed the query that loads a total");
+}
+
+#[tokio::test]
+async fn replicas_keep_their_totals_exact_from_the_change_log_and_load_them_again_when_it_has_a_gap() {
+    let app = TestApp::builder().proxied().start().await;
+    let other = app.replica().await;
+    let log = async |ending: &str| app.redis().ask::<Vec<String>>(&["KEYS", &format!("*.1}}:changes{ending}")]).await;
+    // A segment that is about to expire takes no more.
+    let end_segment = async || {
+        for key in log(":?").await {
+            app.redis().command(&["EXPIRE", &key, "100"]).await;
+        }
+    };
+    let mut pv = 0;
+    let mut view_on = async |replica: &TestApp| {
+        pv += 1;
+        assert_eq!(view(replica, &format!("visitor=v{}", pv % 20)).await, json!([pv.min(20), pv]));
+    };
+    let has_loaded = || {
+        let has_loaded = !app.postgres_proxy().is_armed();
+        drop(app.postgres_proxy().hold_at(Step::before(1).containing(REVISION_LOCK)));
+        has_loaded
+    };
+    view_on(&app).await;
+    view_on(&other).await;
+    has_loaded();
+    for _ in 0..4 {
+        view_on(&other).await;
+        end_segment().await;
+        view_on(&other).await;
+        view_on(&app).await;
+        assert!(!has_loaded(), "one segment behind");
+    }
+
+    for _ in 0..3 {
+        end_segment().await;
+        view_on(&other).await;
+    }
+    view_on(&app).await;
+    assert!(has_loaded(), "three segments behind");
+    for lost in [":?", ""] {
+        for _ in 0..3 {
+            view_on(&other).await;
+        }
+        has_loaded();
+        for key in log(lost).await {
+            app.redis().command(&["DEL", &key]).await;
+        }
+        view_on(&app).await;
+        assert!(has_loaded(), "without changes{lost}");
+        view_on(&other).await;
+    }
+}
+
+#[tokio::test]
+async fn a_total_that_is_being_loaded_gets_each_view_of_that_time_once() {
+    let app = TestApp::builder().proxied().start().await;
+    let other = app.replica().await;
+    for (article, job) in [("unsaved", None), ("saved", Some("checkpoint"))] {
+        let count = async |replica: &TestApp| replica.send("/views", [json!({"article_id": article})]).await;
+        count(&app).await;
+        let held = app.postgres_proxy().hold_at(Step::before(1).containing(REVISION_LOCK));
+        let meanwhile = async {
+            let held = held.await.unwrap();
+            count(&other).await;
+            count(&app).await;
+            if let Some(job) = job {
+                other.run_job(job).await;
+            }
+            held.release();
+        };
+        tokio::join!(views(&app, article), meanwhile);
+        for replica in [&app, &other] {
+            assert_eq!(views(replica, article).await, json!([1, 3]), "{article}");
+        }
+    }
+}
+
+#[tokio::test]
+async fn totals_stay_exact_in_a_cache_that_is_too_small_for_them() {
+    let app = TestApp::builder().flag("--totals-cache-mib", "1").start().await;
+    let ids: Vec<String> = (0..2000).map(|number| format!("{}{number}", "long".repeat(120))).collect();
+    for pv in 1..=2 {
+        app.send("/views", ids.iter().map(|id| json!({"article_id": id, "visitor": pv}))).await;
+        for ids in ids.chunks(100) {
+            let articles = app.read(&format!("/views?id={}", ids.join("&id="))).await;
+            assert_eq!(table(&articles["articles"], &["views", "pv"]), json!(vec![[pv, pv]; ids.len()]));
+        }
+    }
 }
 
 #[tokio::test]

@@ -22,3 +22,22 @@ async fn an_estimate_is_that_of_pfcount_for_sparse_and_dense_sketches_and_once_s
     app.run_job("persist").await;
     assert_eq!(totals(&app, "").await[1], counted_by_redis);
 }
+
+#[tokio::test]
+async fn a_visitor_whom_the_open_generation_has_is_not_sent_again_and_every_later_generation_gets_them() {
+    let app = TestApp::start().await;
+    let other = app.replica().await;
+    let additions_to_sketches = async || {
+        app.redis().command(&["CONFIG", "RESETSTAT"]).await;
+        app.send("/hits", (0..30).map(|visitor| json!({"visitor": visitor, "ip": format!("10.0.0.{visitor}")}))).await;
+        app.redis().ask::<String>(&["INFO", "commandstats"]).await.contains("pfadd")
+    };
+    assert_eq!([additions_to_sketches().await, additions_to_sketches().await], [true, false]);
+    assert_eq!(totals(&app, "").await, json!([60, 30, 30]));
+
+    other.delete("/admin/sites/default/data?date=2025-06-18").admin().await.assert_status(204);
+    assert!(additions_to_sketches().await);
+    assert_eq!(totals(&app, "").await, json!([30, 30, 30]));
+    app.redis().command(&["FLUSHALL"]).await;
+    assert_eq!(totals(&app, "").await, json!([30, 30, 30]));
+}

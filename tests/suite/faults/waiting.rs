@@ -138,10 +138,6 @@ async fn rig_with_articles() -> (Rig, Vec<String>) {
 #[tokio::test(flavor = "multi_thread")]
 async fn without_postgres_no_stored_article_is_taken_for_a_new_one() {
     let (rig, articles) = rig_with_articles().await;
-    let totals: Vec<String> = rig.redis().ask(&["KEYS", "*:totals"]).await;
-    for key in totals {
-        rig.redis().command(&["DEL", &key]).await;
-    }
     rig.postgres.kill();
     for article in &articles {
         assert_eq!(rig.api(0).without_key().post(article, "").await.body["status"], "counted", "{article}");
