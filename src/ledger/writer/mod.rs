@@ -125,15 +125,28 @@ impl Writer {
     }
 
     async fn run(mut self) {
+        let knob =
+            |name: &str, default: usize| std::env::var(name).ok().and_then(|v| v.parse().ok()).unwrap_or(default);
+        static KNOBS: std::sync::OnceLock<(usize, usize)> = std::sync::OnceLock::new();
+        let (pace, tries) = *KNOBS.get_or_init(|| (knob("PACE", 0), knob("TRIES", 1)));
+        let mut last = 0;
         loop {
-            if self.queue.waiting_beacons() < ENOUGH_BEACONS {
+            let mut waiting = self.queue.waiting_beacons();
+            let enough = ENOUGH_BEACONS.max((last + waiting) * pace / 100);
+            let mut left = tries;
+            while waiting < enough && left > 0 {
                 // Lets the requests that are already running join this batch.
                 tokio::task::yield_now().await;
+                let before = std::mem::replace(&mut waiting, self.queue.waiting_beacons());
+                if waiting == before || pace == 0 {
+                    left -= 1;
+                }
             }
             if self.probe.as_mut().and_then(FutureExt::now_or_never).is_some() {
                 self.stop_spooling();
             }
             let submissions = self.queue.next_batch();
+            last = submissions.len();
             if !submissions.is_empty() {
                 self.commit(submissions).await;
             } else if let Some(probe) = &mut self.probe {
