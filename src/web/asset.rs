@@ -1,6 +1,7 @@
-//! One embedded text file, compressed and tagged once at start.
+//! One embedded text file, which is compressed when it is first asked for.
 
 use std::io::Read;
+use std::sync::OnceLock;
 
 use axum::http::header::{self, HeaderMap, HeaderName};
 use axum::http::{HeaderValue, StatusCode};
@@ -20,21 +21,30 @@ const RESOURCE_POLICY: HeaderName = HeaderName::from_static("cross-origin-resour
 
 pub struct Asset {
     plain: Bytes,
-    gzipped: Bytes,
+    gzipped: OnceLock<Bytes>,
     /// The quoted part of the ETag, which is weak because both encodings share it.
     version: String,
     headers: HeaderMap,
 }
 
 impl Asset {
-    /// Browsers revalidate these files on every load, so that modules of two releases are never mixed.
-    pub fn for_dashboard(media_type: &str, text: &str) -> Self {
+    /// Browsers revalidate the page on every load, because it names the version of its files.
+    pub fn dashboard_page(media_type: &str, text: String) -> Self {
+        Self::for_dashboard(media_type, text, "no-cache")
+    }
+
+    /// Its path has its version, so browsers keep it.
+    pub fn dashboard_file(media_type: &str, text: String) -> Self {
+        Self::for_dashboard(media_type, text, "public, max-age=31536000, immutable")
+    }
+
+    fn for_dashboard(media_type: &str, text: String, caching: &str) -> Self {
         let headers = [
-            (header::CACHE_CONTROL, "no-cache"),
+            (header::CACHE_CONTROL, caching),
             (header::CONTENT_SECURITY_POLICY, CONTENT_SECURITY_POLICY),
             (header::REFERRER_POLICY, "no-referrer"),
         ];
-        Self::new(media_type, text.to_owned(), &headers)
+        Self::new(media_type, text, &headers)
     }
 
     /// A script that every visitor downloads: cached, and sent without its comments.
@@ -44,10 +54,6 @@ impl Asset {
     }
 
     fn new(media_type: &str, text: String, own_headers: &[(HeaderName, &str)]) -> Self {
-        let mut gzipped = Vec::new();
-        GzEncoder::new(text.as_bytes(), Compression::best())
-            .read_to_end(&mut gzipped)
-            .expect("compressing in memory cannot fail");
         let version = format!("\"{}\"", hex::encode(&Sha256::digest(&text)[..12]));
         let content_type = format!("{media_type}; charset=utf-8");
         let etag = format!("W/{version}");
@@ -61,7 +67,7 @@ impl Asset {
         .chain(own_headers)
         .map(|(name, value)| (name.clone(), value.parse().expect("the values are ASCII")))
         .collect();
-        Self { plain: text.into(), gzipped: gzipped.into(), version, headers }
+        Self { plain: text.into(), gzipped: OnceLock::new(), version, headers }
     }
 
     pub fn respond(&self, request: &HeaderMap) -> Response {
@@ -71,10 +77,16 @@ impl Asset {
         }
         if header_items(request, header::ACCEPT_ENCODING).any(|coding| coding == "gzip") {
             headers.insert(header::CONTENT_ENCODING, HeaderValue::from_static("gzip"));
-            return (headers, self.gzipped.clone()).into_response();
+            return (headers, self.gzipped.get_or_init(|| gzip(&self.plain)).clone()).into_response();
         }
         (headers, self.plain.clone()).into_response()
     }
+}
+
+fn gzip(plain: &[u8]) -> Bytes {
+    let mut gzipped = Vec::new();
+    GzEncoder::new(plain, Compression::best()).read_to_end(&mut gzipped).expect("compressing in memory cannot fail");
+    gzipped.into()
 }
 
 fn header_items(request: &HeaderMap, name: HeaderName) -> impl Iterator<Item = &str> {

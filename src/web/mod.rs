@@ -3,7 +3,7 @@
 //! `public/` is embedded in the binary and laid out as it is served. The tracker's scripts in it are
 //! generated: `scripts/bundle` builds them from `tracker/`.
 //!
-//! The dashboard is in `public/assets/`:
+//! The dashboard is in `public/assets/`, which is served under its version (see `page`):
 //!
 //! | Folder | Holds |
 //! |---|---|
@@ -15,6 +15,7 @@
 //! | `vendor/` | The map's shapes and the flow's layout, which `scripts/bundle-dashboard` makes from npm packages |
 
 mod asset;
+mod page;
 
 use std::sync::Arc;
 
@@ -26,6 +27,7 @@ use utoipa::openapi::{Content, ResponseBuilder};
 use utoipa_axum::router::OpenApiRouter;
 
 use self::asset::Asset;
+use self::page::ASSETS;
 
 #[derive(Embed)]
 #[folder = "src/web/public"]
@@ -42,7 +44,7 @@ const DOCUMENTED: [(&str, &str, &str); 5] = [
 
 /// One route for each file, so that any other path gets the router's ordinary 404.
 pub fn routes<S: Clone + Send + Sync + 'static>() -> OpenApiRouter<S> {
-    let mut router = OpenApiRouter::new();
+    let (mut router, folder) = (OpenApiRouter::new(), page::versioned_folder());
     for name in Public::iter() {
         let file = Public::get(&name).expect("the name comes from the same embedded folder");
         let media_type = file.metadata.mimetype();
@@ -56,11 +58,12 @@ pub fn routes<S: Clone + Send + Sync + 'static>() -> OpenApiRouter<S> {
         }
 
         let text = String::from_utf8_lossy(&file.data);
-        let asset = Arc::new(if path == "/" || path.starts_with("/assets/") {
-            Asset::for_dashboard(media_type, &text)
-        } else {
-            Asset::for_other_sites(media_type, &text)
-        });
+        let (path, asset) = match name.strip_prefix(ASSETS) {
+            Some(rest) => (format!("/{folder}{rest}"), Asset::dashboard_file(media_type, text.into_owned())),
+            None if path == "/" => (path, Asset::dashboard_page(media_type, page::complete(&text, &folder))),
+            None => (path, Asset::for_other_sites(media_type, &text)),
+        };
+        let asset = Arc::new(asset);
         router = router.route(&path, get(move |request: HeaderMap| async move { asset.respond(&request) }));
     }
     router

@@ -177,7 +177,7 @@ async fn a_report_is_loaded_only_when_it_is_opened_and_offered_only_to_who_may_r
     browser.open(&format!("{}/?report=people", app.url())).await;
     browser.sees(".reports a", &["Overview", "Map", "Engagement"]).await;
     browser.sees("#funnels .stage b", &["3", "3", "2"]).await;
-    let loaded = r"performance.getEntriesByType('resource').flatMap(({name}) => /assets\/(reports\.css|vendor.*|admin.*|reports\/map.*)/.exec(name)?.[1] ?? []).sort()";
+    let loaded = r"performance.getEntriesByType('resource').flatMap(({name}) => /assets\/\w+\/(reports\.css|vendor.*|admin.*|reports\/map.*)/.exec(name)?.[1] ?? []).sort()";
     browser.until(loaded, json!([])).await;
     browser.click("[data-report=map]").await;
     browser.until(loaded, json!(["reports.css", "reports/map.js", "vendor/world.js"])).await;

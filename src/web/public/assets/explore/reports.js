@@ -13,7 +13,7 @@ let styles;
 /** @param {() => Promise<{panels(view: View): Child[]}>} load */
 const withStyles = (load) =>
   onDemand(async () => {
-    styles ??= new Promise((onload, onerror) => document.head.append(Object.assign(document.createElement("link"), { rel: "stylesheet", href: "assets/reports.css", onload, onerror })));
+    styles ??= new Promise((onload, onerror) => document.head.append(Object.assign(document.createElement("link"), { rel: "stylesheet", href: new URL("../reports.css", import.meta.url), onload, onerror })));
     return (await Promise.all([load(), styles]))[0];
   });
 
