@@ -45,6 +45,7 @@
 //! row, a sign-in or an erasure has nothing else to bring up to date.
 
 mod all_rows;
+mod batch;
 mod block;
 mod builder;
 mod byte_planes;

@@ -1,4 +1,4 @@
-//! Moves every row of a site to its date in another time zone, a chunk at a time.
+//! Moves every row of a site to its date in another time zone, a batch of chunks at a time.
 //!
 //! The intake's counts move with the rows, so a date that had all of its detail gives it to dates that have all of
 //! theirs. What a date lacks stays with that date, and puts the dates that now share its hours in doubt.
@@ -7,8 +7,8 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use chrono::NaiveDate;
-use futures_util::TryStreamExt;
 
+use super::batch::Batch;
 use super::builder::TableBuilder;
 use super::chunks::{ChunkMeta, NewChunk};
 use super::columns::Columns;
@@ -16,7 +16,7 @@ use super::coverage::{IN_DOUBT, missing_rows};
 use super::records::StoredRecord;
 use super::table::Table;
 use super::{ALL_DATES, chunks};
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::ledger::{Merge, Series, SiteRef, Status, Tally, run_blocking, tallies};
 use crate::stores::Transaction;
 use crate::time::{Range, Step, Zone, ZoneChange, date_of, start_of};
@@ -56,8 +56,8 @@ pub async fn change_zone(transaction: &mut Transaction, site: SiteRef, change: Z
     // Two dates' chunks meet on each new date, and merging needs the narrower ones to be the older.
     chunks.sort_by_key(|chunk| (Reverse(chunk.shard.bits), chunk.arrival));
     let mut rows = MovedRows::default();
-    for chunk in chunks {
-        rows = move_chunk(transaction, site, chunk, rows).await?;
+    for batch in Batch::split(&chunks) {
+        rows = move_chunks(transaction, site, batch, rows).await?;
     }
     let mut intake = rows.intake_changes();
     for date in missing.keys() {
@@ -72,25 +72,29 @@ pub async fn change_zone(transaction: &mut Transaction, site: SiteRef, change: Z
     Ok(rows)
 }
 
-/// Replaces the chunk with one for each new date of its rows.
-async fn move_chunk(
+/// Replaces each chunk with one for each new date of its rows.
+async fn move_chunks(
     transaction: &mut Transaction,
     site: SiteRef,
-    chunk: ChunkMeta,
+    batch: &[ChunkMeta],
     mut rows: MovedRows,
 ) -> Result<MovedRows> {
-    let fetched = chunks::fetch(transaction, vec![chunk.id], Columns::all().iter()).try_collect::<Vec<_>>().await?;
+    let fetched = Batch::fetch(transaction, batch, Columns::all()).await?;
     let (new_chunks, rows) = run_blocking(move || {
-        let stored = fetched.first().ok_or_else(|| Error::internal("a chunk has gone under the site's lock"))?;
-        let parts = rows.split(&stored.decode(&Columns::all())?, chunk.date, site.zone);
-        let new_chunks = parts.into_iter().map(|part| NewChunk::of(part.date, chunk.shard, &part.builder.finish()));
-        Ok((new_chunks.collect::<Result<Vec<_>>>()?, rows))
+        let mut new_chunks = Vec::new();
+        for decoded in fetched.tables() {
+            let (chunk, table) = decoded?;
+            for part in rows.split(&table, chunk.date, site.zone) {
+                new_chunks.push(NewChunk::of(part.date, chunk.shard, &part.builder.finish())?);
+            }
+        }
+        Ok((new_chunks, rows))
     })
     .await?;
     for new_chunk in &new_chunks {
         chunks::insert_chunk(transaction, site.id, new_chunk, None).await?;
     }
-    chunks::remove(transaction, &[chunk.id]).await?;
+    chunks::remove(transaction, &Vec::from_iter(batch.iter().map(|chunk| chunk.id))).await?;
     Ok(rows)
 }
 

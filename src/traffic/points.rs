@@ -7,6 +7,9 @@ use crate::series;
 use crate::stores::Transaction;
 use crate::time::{Range, Step};
 
+/// Bounds the sketches of hours that are in memory.
+const DAYS_AT_ONCE: usize = 16;
+
 #[derive(Clone, Copy, Default, sqlx::FromRow)]
 pub struct Point {
     step: i16,
@@ -51,22 +54,31 @@ pub(super) fn estimate_hours(tallies: &[Tally]) -> Result<Vec<Point>> {
 pub async fn refresh(transaction: &mut Transaction, site: SiteRef) -> Result<()> {
     let changed: Vec<i64> = sqlx::query_scalar(
         "SELECT bucket FROM (SELECT bucket, count FROM tallies WHERE site = $1 AND series = $2 AND step = $3
-                             EXCEPT SELECT bucket, pv FROM points WHERE site = $1 AND step = $3) days",
+                             EXCEPT SELECT bucket, pv FROM points WHERE site = $1 AND step = $3) days
+         ORDER BY bucket",
     )
     .bind(site.id)
     .bind(series::TRAFFIC.id)
     .bind(Step::Day.code())
     .fetch_all(&mut **transaction)
     .await?;
-    for day in changed {
-        let hours = Range::around(Step::Day.current_start(day, site.zone), Step::Day, site.zone);
-        let mut points = estimate_hours(&tallies::select_current(transaction, site, series::TRAFFIC, hours).await?)?;
+    let hours_of = |day: i64| Range::around(Step::Day.current_start(day, site.zone), Step::Day, site.zone);
+    let runs = changed.chunk_by(|day, next| hours_of(*day).to == hours_of(*next).from);
+    for days in runs.flat_map(|run| run.chunks(DAYS_AT_ONCE)).collect::<Vec<_>>() {
+        let (first, last) = (days[0], days[days.len() - 1]);
+        let range = Range { from: hours_of(first).from, to: hours_of(last).to };
+        let hours = tallies::select_current(transaction, site, series::TRAFFIC, range).await?;
         // A day's point comes from the day's own tally. After a change of time zone rules, that tally may cover
-        // different hours than `hours`.
-        let row =
-            tallies::select(transaction, site.id, series::TRAFFIC.at(Step::Day), Range { from: day, to: day + 1 })
-                .await?;
-        points.push(Point::new(Step::Day, day, &Figures::of(&row)?));
+        // different hours than `hours_of`.
+        let starts = Range { from: first, to: last + 1 };
+        let totals = tallies::select(transaction, site.id, series::TRAFFIC.at(Step::Day), starts).await?;
+        let mut points = Vec::new();
+        for &day in days {
+            let range = hours_of(day);
+            let [from, to] = [range.from, range.to].map(|time| hours.partition_point(|hour| hour.bucket < time));
+            points.extend(estimate_hours(&hours[from..to])?);
+            points.push(Point::new(Step::Day, day, &Figures::of(totals.iter().filter(|total| total.bucket == day))?));
+        }
         let column = |pick: fn(&Point) -> i64| points.iter().map(pick).collect::<Vec<_>>();
         sqlx::query(
             "INSERT INTO points AS p (site, step, bucket, pv, uv, ip, new_uv, new_ip)

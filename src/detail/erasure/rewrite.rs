@@ -1,20 +1,20 @@
-//! Finds people's rows in a site's chunks, and rewrites those chunks without them. One chunk is in memory at a time.
+//! Finds people's rows in a site's chunks, and rewrites those chunks without them. One batch is in memory at a time.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use chrono::NaiveDate;
-use futures_util::TryStreamExt;
 
 use super::targets::{Link, Targets, thin};
 use crate::detail::ALL_DATES;
+use crate::detail::batch::Batch;
 use crate::detail::builder::TableBuilder;
 use crate::detail::chunks::{self, ChunkMeta, NewChunk};
 use crate::detail::columns::{Column, Columns};
 use crate::detail::records::StoredRecord;
 use crate::detail::shard::Shard;
 use crate::detail::table::Table;
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::ledger::{Series, SiteId, SiteRef, Tally, merge_all, run_blocking};
 use crate::record::ERASED;
 use crate::stores::Transaction;
@@ -39,9 +39,11 @@ pub async fn find_links(
     chunks.retain(|chunk| chunk.has_users);
     let mut devices = targets.devices();
     devices.0.extend(unsaved.iter().filter(|link| targets.has(link.user)).map(|link| link.device));
-    for chunk in &chunks {
-        let table = read(transaction, chunk, who_and_when()).await?;
-        devices.0.extend(links_in(&table, chunk.date).filter(|link| targets.has(link.user)).map(|link| link.device));
+    for batch in Batch::split(&chunks) {
+        for (chunk, table) in read(transaction, batch, who_and_when()).await? {
+            let links = links_in(&table, chunk.date);
+            devices.0.extend(links.filter(|link| targets.has(link.user)).map(|link| link.device));
+        }
     }
 
     chunks.retain(|chunk| devices.any_in(chunk.shard));
@@ -49,14 +51,17 @@ pub async fn find_links(
     let mut links = std::mem::take(&mut targets.links);
     links.extend(unsaved.iter().copied().filter(is_wanted));
     // The chunks of a date overlap in time, so none can be thinned alone.
-    for day in chunks.chunk_by(|one, other| one.date == other.date) {
-        let mut of_day = Vec::new();
-        for chunk in day {
-            let table = read(transaction, chunk, who_and_when()).await?;
-            of_day.extend(links_in(&table, chunk.date).filter(is_wanted));
+    let (mut date, mut of_date) = (None, Vec::new());
+    for batch in Batch::split(&chunks) {
+        for (chunk, table) in read(transaction, batch, who_and_when()).await? {
+            if date.replace(chunk.date) != Some(chunk.date) && !of_date.is_empty() {
+                let whole = std::mem::take(&mut of_date);
+                links.extend(run_blocking(|| Ok(thin(whole))).await?);
+            }
+            of_date.extend(links_in(&table, chunk.date).filter(is_wanted));
         }
-        links.extend(run_blocking(|| Ok(thin(of_day))).await?);
     }
+    links.extend(of_date);
     targets.links = run_blocking(|| Ok(thin(links))).await?;
     Ok(())
 }
@@ -64,30 +69,37 @@ pub async fn find_links(
 /// Removes the targets' rows and reports. The intake counts the rows as erased, so that their days stay complete.
 pub async fn remove_rows(transaction: &mut Transaction, site: SiteRef, targets: &Arc<Targets>) -> Result<Removed> {
     let (mut removed, mut rows_by_date) = (Removed::default(), BTreeMap::<NaiveDate, i64>::new());
-    let (chunks, devices) = (chunks::list(transaction, site.id, &ALL_DATES).await?, targets.devices());
-    for chunk in chunks.into_iter().filter(|chunk| devices.any_in(chunk.shard)) {
-        let (table, mut is_target) = (read(transaction, &chunk, who_and_when()).await?, targets.matcher());
-        let count_before = removed.count;
-        for (_, millis, _) in
-            moments(&table, chunk.date).filter(|&(device, millis, user)| is_target(device, millis, user))
-        {
-            removed = Removed { count: removed.count + 1, latest_millis: removed.latest_millis.max(millis) };
+    let (mut chunks, devices) = (chunks::list(transaction, site.id, &ALL_DATES).await?, targets.devices());
+    chunks.retain(|chunk| devices.any_in(chunk.shard));
+    let mut with_targets = Vec::new();
+    for batch in Batch::split(&chunks) {
+        for (chunk, table) in read(transaction, batch, who_and_when()).await? {
+            let (count_before, mut is_target) = (removed.count, targets.matcher());
+            for (_, millis, _) in
+                moments(&table, chunk.date).filter(|&(device, millis, user)| is_target(device, millis, user))
+            {
+                removed = Removed { count: removed.count + 1, latest_millis: removed.latest_millis.max(millis) };
+            }
+            if removed.count > count_before {
+                with_targets.push(chunk);
+            }
         }
-        if removed.count == count_before {
-            continue;
+    }
+    for batch in Batch::split(&with_targets) {
+        for (chunk, table) in read(transaction, batch, Columns::all()).await? {
+            let targets = targets.clone();
+            let rewrite = move || {
+                let rest = without(&table, chunk.date, &targets);
+                let new = (!rest.is_empty()).then(|| NewChunk::of(chunk.date, chunk.shard, &rest)).transpose()?;
+                Ok((new, rest.row_count() as i64))
+            };
+            let (new, rows_left) = run_blocking(rewrite).await?;
+            if let Some(new) = new {
+                chunks::insert_chunk(transaction, site.id, &new, Some(chunk.arrival)).await?;
+            }
+            chunks::remove(transaction, &[chunk.id]).await?;
+            *rows_by_date.entry(chunk.date).or_default() += chunk.rows() - rows_left;
         }
-        let (table, targets) = (read(transaction, &chunk, Columns::all()).await?, targets.clone());
-        let rewrite = move || {
-            let rest = without(&table, chunk.date, &targets);
-            let new = (!rest.is_empty()).then(|| NewChunk::of(chunk.date, chunk.shard, &rest)).transpose()?;
-            Ok((new, rest.row_count() as i64))
-        };
-        let (new, rows_left) = run_blocking(rewrite).await?;
-        if let Some(new) = new {
-            chunks::insert_chunk(transaction, site.id, &new, Some(chunk.arrival)).await?;
-        }
-        chunks::remove(transaction, &[chunk.id]).await?;
-        *rows_by_date.entry(chunk.date).or_default() += chunk.rows() - rows_left;
     }
     let tally =
         |(date, count)| Tally { bucket: start_of(date, site.zone), key: ERASED.into(), count, sketches: [None, None] };
@@ -113,12 +125,9 @@ fn who_and_when() -> Columns {
     Columns::default().with([Column::Devices, Column::Times, Column::Users, Column::Reports])
 }
 
-async fn read(transaction: &mut Transaction, chunk: &ChunkMeta, columns: Columns) -> Result<Table> {
-    let fetched: Vec<_> = chunks::fetch(transaction, vec![chunk.id], columns.iter()).try_collect().await?;
-    chunks::free_buffers(transaction);
-    let fetched =
-        fetched.into_iter().next().ok_or_else(|| Error::internal("a chunk has gone under the site's lock"))?;
-    run_blocking(move || fetched.decode(&columns)).await
+async fn read(transaction: &mut Transaction, batch: &[ChunkMeta], columns: Columns) -> Result<Vec<(ChunkMeta, Table)>> {
+    let fetched = Batch::fetch(transaction, batch, columns).await?;
+    run_blocking(|| fetched.tables().collect()).await
 }
 
 /// The device, Unix milliseconds and user of each row and report.

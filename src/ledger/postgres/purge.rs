@@ -7,6 +7,9 @@ use crate::ledger::{Series, SiteRef, Tally};
 use crate::stores::Transaction;
 use crate::time::{Range, Step};
 
+/// A roll-up's rows are rewritten once for each batch of days of about this size.
+const BATCH_BYTES: usize = 8 << 20;
+
 /// `saved` lists each series at every step at which it has tallies.
 pub async fn purge_tallies(transaction: &mut Transaction, site: SiteRef, days: Range, saved: &[Series]) -> Result<()> {
     let (rollups, others): (Vec<Series>, Vec<Series>) =
@@ -31,12 +34,22 @@ pub async fn rebuild_rollup(
     let whole = Range { from: bucket(changed.from).from, to: bucket(changed.to - 1).to };
     tallies::delete(transaction, site.id, rollup, whole.stored_starts(rollup.step, site.zone)).await?;
     let days = rollup.at(Step::Day);
-    for day in tallies::buckets(transaction, site.id, days, whole.stored_starts(Step::Day, site.zone)).await? {
-        let mut tallies = tallies::select(transaction, site.id, days, Range { from: day, to: day + 1 }).await?;
-        Tally::move_to_current_buckets(&mut tallies, Step::Day, site.zone);
-        let mut merge = Merge::default();
-        merge.add(rollup, &tallies, |day| rollup.step.floor(day, site.zone));
-        merge.write(transaction, site.id).await?;
+    let starts = tallies::buckets(transaction, site.id, days, whole.stored_starts(Step::Day, site.zone)).await?;
+    let (mut batch, mut bytes) = (Vec::new(), 0);
+    for &day in &starts {
+        let tallies = tallies::select(transaction, site.id, days, Range { from: day, to: day + 1 }).await?;
+        bytes += tallies.iter().map(bytes_of).sum::<usize>();
+        batch.extend(tallies);
+        if bytes >= BATCH_BYTES || Some(&day) == starts.last() {
+            let mut merge = Merge::default();
+            merge.add(rollup, &batch, |day| rollup.step.floor(Step::Day.current_start(day, site.zone), site.zone));
+            merge.write(transaction, site.id).await?;
+            (batch, bytes) = (Vec::new(), 0);
+        }
     }
     Ok(())
+}
+
+fn bytes_of(tally: &Tally) -> usize {
+    size_of::<Tally>() + tally.key.len() + tally.sketches.iter().flatten().map(|sketch| sketch.0.len()).sum::<usize>()
 }

@@ -14,21 +14,38 @@ use crate::series;
 use crate::stores::Transaction;
 use crate::time::{HOUR, Range, Step, Zone};
 
-/// Cuts the hours that start in `day`, and gives the traffic that they have become.
-pub async fn cut(transaction: &mut Transaction, site: SiteRef, day: Range, rows: &MovedRows) -> Result<Vec<Tally>> {
-    let hours = tallies::select(transaction, site.id, series::TRAFFIC, day).await?;
-    let first_parts = first_parts(transaction, site, &hours, rows).await?;
+/// Page views of one stored hour that have one hour in the new zone.
+pub struct Part {
+    pub stored_hour: i64,
+    /// An instant in the new hour.
+    pub at: i64,
+    pub count: i64,
+}
+
+/// Cuts the hours that start in `days`, and gives their parts in order. An hour that is not cut is one part.
+pub async fn cut(transaction: &mut Transaction, site: SiteRef, days: Range, rows: &MovedRows) -> Result<Vec<Part>> {
+    let mut traffic = tallies::select(transaction, site.id, series::TRAFFIC, days).await?;
+    let first_parts = first_parts(transaction, site, &traffic, rows).await?;
+    let mut parts = Vec::new();
+    for &Tally { bucket: stored_hour, count, .. } in &traffic {
+        let first = first_parts.get(&stored_hour).copied().unwrap_or(count);
+        parts.push(Part { stored_hour, at: stored_hour, count: first });
+        parts.push(Part { stored_hour, at: Step::Hour.next(stored_hour, site.zone), count: count - first });
+    }
     if first_parts.is_empty() {
-        return Ok(hours);
+        return Ok(parts);
     }
     // Imports tally their own page views by the hour, and compare those with the traffic.
-    let mut parts = Vec::new();
-    for series in [series::LOGGED, series::IMPORTED.at(Step::Hour), series::TRAFFIC] {
-        let hours = tallies::select(transaction, site.id, series, day).await?;
-        parts = split(hours, first_parts.clone(), site.zone);
-        tallies::delete(transaction, site.id, series, day).await?;
+    for series in [series::TRAFFIC, series::LOGGED, series::IMPORTED.at(Step::Hour)] {
+        let hours = if series == series::TRAFFIC {
+            std::mem::take(&mut traffic)
+        } else {
+            tallies::select(transaction, site.id, series, days).await?
+        };
+        let hours = split(hours, first_parts.clone(), site.zone);
+        tallies::delete(transaction, site.id, series, days).await?;
         let mut merge = Merge::default();
-        merge.add(series, &parts, |hour| hour);
+        merge.add(series, &hours, |hour| hour);
         merge.write(transaction, site.id).await?;
     }
     Ok(parts)
@@ -41,18 +58,26 @@ async fn first_parts(
     hours: &[Tally],
     rows: &MovedRows,
 ) -> Result<BTreeMap<i64, i64>> {
-    let mut first_parts = BTreeMap::new();
-    for hour in hours.iter().filter(|hour| Step::Hour.floor(hour.bucket, site.zone) != hour.bucket) {
+    let halves = |hour: &Tally| {
         let cut = Step::Hour.next(hour.bucket, site.zone);
-        let parts = [Range { from: hour.bucket, to: cut }, Range { from: cut, to: hour.bucket + HOUR }];
-        let mut counts = parts.map(|part| rows.page_views_in(part));
-        if counts[0] + counts[1] != hour.count {
-            for (count, part) in counts.iter_mut().zip(parts) {
-                *count = tallies::sum(transaction, site.id, series::MINUTES, part).await?;
-            }
+        [Range { from: hour.bucket, to: cut }, Range { from: cut, to: hour.bucket + HOUR }]
+    };
+    let (mut first_parts, mut without_rows) = (BTreeMap::new(), Vec::new());
+    for hour in hours.iter().filter(|hour| Step::Hour.floor(hour.bucket, site.zone) != hour.bucket) {
+        match halves(hour).map(|half| rows.page_views_in(half)) {
+            [first, second] if first + second == hour.count => drop(first_parts.insert(hour.bucket, first)),
+            _ => without_rows.push(hour),
         }
-        if counts[0] + counts[1] == hour.count {
-            first_parts.insert(hour.bucket, counts[0]);
+    }
+    let (Some(first), Some(last)) = (without_rows.first(), without_rows.last()) else { return Ok(first_parts) };
+    let range = Range { from: first.bucket, to: last.bucket + HOUR };
+    let minutes = tallies::select(transaction, site.id, series::MINUTES, range).await?;
+    let position = |time| minutes.partition_point(|minute| minute.bucket < time);
+    let sum = |half: Range| minutes[position(half.from)..position(half.to)].iter().map(|minute| minute.count).sum();
+    for hour in without_rows {
+        let [first, second]: [i64; 2] = halves(hour).map(sum);
+        if first + second == hour.count {
+            first_parts.insert(hour.bucket, first);
         }
     }
     Ok(first_parts)

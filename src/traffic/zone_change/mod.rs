@@ -8,6 +8,7 @@ mod hours;
 
 use std::collections::BTreeSet;
 
+use self::hours::Part;
 use super::points;
 use crate::detail::{MovedRows, RowCount};
 use crate::error::Result;
@@ -17,6 +18,9 @@ use crate::record::Dimension;
 use crate::series;
 use crate::stores::Transaction;
 use crate::time::{Range, Step, Zone, ZoneChange};
+
+/// Bounds the sketches of hours that are in memory.
+const DAYS_AT_ONCE: usize = 16;
 
 /// All that one day counted belongs to another day. Both are starts in the new zone.
 struct DayMove {
@@ -35,10 +39,13 @@ pub async fn change_zone(
     let imported = Imported::read(transaction, site, Range::ALL).await?;
     let imported_totals = totals_without_hours(transaction, site, change, &imported).await?;
     let mut of_page_views = Vec::new();
-    for day in days_with_hours(transaction, site, change.old).await? {
-        let hours = hours::cut(transaction, site, day, rows).await?;
-        let counts = hours.iter().map(|hour| (Step::Day.floor(hour.bucket, site.zone), hour.count));
-        of_page_views.extend(DayMove::of(change.same_date(Step::Day, day.from), counts));
+    for days in batches(&days_with_hours(transaction, site, change.old).await?) {
+        let parts = hours::cut(transaction, site, days, rows).await?;
+        let old_day = |part: &Part| Step::Day.floor(part.stored_hour, change.old);
+        for of_day in parts.chunk_by(|one, other| old_day(one) == old_day(other)) {
+            let counts = of_day.iter().map(|part| (Step::Day.floor(part.at, site.zone), part.count));
+            of_page_views.extend(DayMove::of(change.same_date(Step::Day, old_day(&of_day[0])), counts));
+        }
     }
     rebuild_days(transaction, site, imported_totals).await?;
 
@@ -79,6 +86,10 @@ async fn days_with_hours(transaction: &mut Transaction, site: SiteRef, zone: Zon
     Ok(days)
 }
 
+fn batches(days: &[Range]) -> Vec<Range> {
+    days.chunks(DAYS_AT_ONCE).map(|days| Range { from: days[0].from, to: days[days.len() - 1].to }).collect()
+}
+
 /// What another tool's daily totals have added to each day, beside the hours that the day may have too.
 async fn totals_without_hours(
     transaction: &mut Transaction,
@@ -112,15 +123,16 @@ async fn rebuild_days(transaction: &mut Transaction, site: SiteRef, imported_tot
         merge.add(series, &kept, |day| day);
         merge.write(transaction, site.id).await?;
     }
-    for day in days_with_hours(transaction, site, site.zone).await? {
+    let with_hours = days_with_hours(transaction, site, site.zone).await?;
+    for batch in batches(&with_hours) {
         for series in [days, series::IMPORTED] {
-            let hours = tallies::select(transaction, site.id, series.at(Step::Hour), day).await?;
+            let hours = tallies::select(transaction, site.id, series.at(Step::Hour), batch).await?;
             let mut merge = Merge::default();
-            merge.add(series, &hours, |_| day.from);
+            merge.add(series, &hours, |hour| Step::Day.floor(hour, site.zone));
             merge.write(transaction, site.id).await?;
         }
-        changed.push(day.from);
     }
+    changed.extend(with_hours.iter().map(|day| day.from));
     rebuild_months(transaction, site, series::TRAFFIC, changed).await
 }
 

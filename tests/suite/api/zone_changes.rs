@@ -103,7 +103,7 @@ async fn hours_and_detail_are_cut_anew_and_days_keep_their_dates_through_many_ch
     let mut random = fastrand::Rng::with_seed(24);
     let (mut hits, mut events) = (Vec::new(), Vec::new());
     let mut send_some = async |count: usize| {
-        let mut some_time = || time("2025-05-30T00:00:00Z") + TimeDelta::seconds(random.i64(0..4 * 86_400));
+        let mut some_time = || time("2025-05-03T00:00:00Z") + TimeDelta::seconds(random.i64(0..40 * 86_400));
         let new: Vec<_> = (0..count).map(|_| [some_time(), some_time()]).collect();
         let sent = |at: DateTime<Utc>| json!({"at": at.to_rfc3339(), "url": "/a", "visitor": at.timestamp() % 7 + 1});
         app.send("/hits", new.iter().map(|[at, _]| sent(*at))).await;
