@@ -6,6 +6,7 @@
 use std::path::Path;
 
 use chrono::NaiveDate;
+use serde::Serializer;
 use serde_json::Map;
 
 use super::parquet::{self, Schema, Type};
@@ -40,28 +41,34 @@ fn own_name(dimension: Dimension) -> String {
     format!("row_{}", dimension.name())
 }
 
-pub fn scalars_of(date: NaiveDate, stored: &StoredRecord, visit: Option<&Visit>) -> Vec<Scalar> {
+pub fn scalars_of<'a>(
+    date: NaiveDate,
+    stored: &'a StoredRecord,
+    visit: Option<&'a Visit>,
+) -> impl Iterator<Item = Scalar<'a>> {
     let record = &stored.record;
-    let mut scalars = who_and_when::scalars_of(date, stored);
-    scalars.extend([
+    let others = [
         visit.map_or(Scalar::Null, |visit| Scalar::Integer(visit.number)),
         Scalar::Integer(record.is_passive.into()),
         record.amount.map_or(Scalar::Null, Scalar::Decimal),
         properties_of(record),
-    ]);
+    ];
     let mut own = [""; Dimension::ALL.len()];
     record.values.iter().for_each(|value| own[value.dimension as usize] = &value.text);
     let mut of_visit = visit.into_iter().flat_map(|visit| visit.values.iter()).map(String::as_str);
     let named = Dimension::ALL.map(|of| if of.is_per_row() { own[of as usize] } else { of_visit.next().unwrap_or("") });
-    let texts = named.into_iter().chain(Dimension::per_visit().map(|dimension| own[dimension as usize]));
-    scalars.extend(texts.map(Scalar::unless_empty));
-    scalars
+    let texts = named.into_iter().chain(Dimension::per_visit().map(move |dimension| own[dimension as usize]));
+    who_and_when::scalars_of(date, stored).into_iter().chain(others).chain(texts.map(Scalar::unless_empty))
 }
 
-fn properties_of(record: &Record) -> Scalar {
-    let member = |property: &Property| (property.name.to_string(), property.text.as_ref().into());
-    let object: Map<_, _> = record.properties.iter().map(member).collect();
-    if object.is_empty() { Scalar::Null } else { Scalar::Text(serde_json::Value::Object(object).to_string()) }
+fn properties_of(record: &Record) -> Scalar<'static> {
+    if record.properties.is_empty() {
+        return Scalar::Null;
+    }
+    let members = record.properties.iter().map(|property| (&*property.name, &*property.text));
+    let mut json = serde_json::Serializer::new(Vec::new());
+    json.collect_map(members).expect("plain texts");
+    Scalar::Bytes(json.into_inner())
 }
 
 /// Imports the file, and returns the number of rows.

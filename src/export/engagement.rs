@@ -26,13 +26,16 @@ pub fn schema() -> Schema {
     ])
 }
 
-pub fn scalars_of(date: NaiveDate, stored: &StoredRecord, report: Engagement) -> Vec<Scalar> {
-    let mut scalars = who_and_when::scalars_of(date, stored);
-    scalars.push(Scalar::unless_empty(stored.record.values.first().map_or("", |page| &page.text)));
-    let whole = [report.engaged_ms, report.scroll, report.lcp, report.inp];
-    scalars.extend(whole.map(|figure| figure.map_or(Scalar::Null, |figure| Scalar::Integer(figure.into()))));
-    scalars.push(report.cls.map_or(Scalar::Null, |cls| Scalar::Decimal(cls.into())));
-    scalars
+pub fn scalars_of<'a>(
+    date: NaiveDate,
+    stored: &'a StoredRecord,
+    report: Engagement,
+) -> impl Iterator<Item = Scalar<'a>> {
+    let page = Scalar::unless_empty(stored.record.values.first().map_or("", |page| &page.text));
+    let whole = [report.engaged_ms, report.scroll, report.lcp, report.inp]
+        .map(|figure| figure.map_or(Scalar::Null, |figure| Scalar::Integer(figure.into())));
+    let cls = report.cls.map_or(Scalar::Null, |cls| Scalar::Decimal(cls.into()));
+    who_and_when::scalars_of(date, stored).into_iter().chain([page]).chain(whole).chain([cls])
 }
 
 pub async fn read(writer: &mut SiteWriter<'_>, folder: &Path) -> anyhow::Result<()> {

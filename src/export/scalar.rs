@@ -1,5 +1,7 @@
 //! One value on its way between Postgres and a Parquet file.
 
+use std::borrow::Cow;
+
 #[derive(Clone, Copy)]
 pub enum ScalarType {
     Integer,
@@ -7,12 +9,12 @@ pub enum ScalarType {
     Bytes,
 }
 
-pub enum Scalar {
+pub enum Scalar<'a> {
     Null,
     Integer(i64),
     /// In units of its column's last place.
     Decimal(i128),
-    Text(String),
+    Text(Cow<'a, str>),
     Bytes(Vec<u8>),
 }
 
@@ -26,9 +28,9 @@ impl ScalarType {
     }
 }
 
-impl Scalar {
-    pub fn unless_empty(text: &str) -> Self {
-        if text.is_empty() { Self::Null } else { Self::Text(text.to_owned()) }
+impl<'a> Scalar<'a> {
+    pub fn unless_empty(text: &'a str) -> Self {
+        if text.is_empty() { Self::Null } else { Self::Text(text.into()) }
     }
 
     pub fn integer(&self) -> Option<i64> {

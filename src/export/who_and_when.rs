@@ -27,8 +27,11 @@ pub fn schema_with<'a>(others: impl IntoIterator<Item = (&'a str, Type)>) -> Sch
     COLUMNS.into_iter().chain(others).map(|(name, kind)| (name.to_owned(), kind)).collect()
 }
 
-pub fn scalars_of(date: NaiveDate, StoredRecord { device, record, .. }: &StoredRecord) -> Vec<Scalar> {
-    vec![
+pub fn scalars_of<'a>(
+    date: NaiveDate,
+    StoredRecord { device, record, .. }: &StoredRecord,
+) -> [Scalar<'a>; COLUMNS.len()] {
+    [
         Scalar::Integer(date.to_epoch_days().into()),
         Scalar::Integer(record.at_millis),
         Scalar::Integer(device.cast_signed()),
@@ -38,7 +41,7 @@ pub fn scalars_of(date: NaiveDate, StoredRecord { device, record, .. }: &StoredR
 }
 
 /// Also returns the row's other columns.
-pub fn read<'a>(scalars: &'a [Scalar], file: &str, row: u64) -> anyhow::Result<(WhoAndWhen, &'a [Scalar])> {
+pub fn read<'a>(scalars: &'a [Scalar<'a>], file: &str, row: u64) -> anyhow::Result<(WhoAndWhen, &'a [Scalar<'a>])> {
     let [Scalar::Integer(days), Scalar::Integer(time), Scalar::Integer(device), user, is_trusted, rest @ ..] = scalars
     else {
         bail!("row {row} of {file} lacks its date, its time or its visitor");

@@ -29,7 +29,7 @@ struct Column {
     kind: Type,
     /// Of the current row group.
     reader: Option<ColumnReader>,
-    buffered: VecDeque<Scalar>,
+    buffered: VecDeque<Scalar<'static>>,
 }
 
 /// The names of a file's columns. One that `known` lacks is an error, because skipping it would lose data.
@@ -50,7 +50,10 @@ pub fn column_names(path: &Path, known: &Schema) -> anyhow::Result<Vec<String>> 
 /// Reads a file's rows, with their fields in the schema's order, and shows a progress bar.
 ///
 /// Columns are matched by name. A column that the file lacks is null, so an older export opens.
-pub fn read(path: &Path, schema: &Schema) -> anyhow::Result<impl Iterator<Item = anyhow::Result<Vec<Scalar>>> + use<>> {
+pub fn read(
+    path: &Path,
+    schema: &Schema,
+) -> anyhow::Result<impl Iterator<Item = anyhow::Result<Vec<Scalar<'static>>>> + use<>> {
     let file = SerializedFileReader::new(File::open(path)?)?;
     let metadata = file.metadata().file_metadata();
     let column = |(name, kind): &(String, Type)| {
@@ -64,7 +67,7 @@ pub fn read(path: &Path, schema: &Schema) -> anyhow::Result<impl Iterator<Item =
 }
 
 impl Rows {
-    fn next(&mut self) -> anyhow::Result<Option<Vec<Scalar>>> {
+    fn next(&mut self) -> anyhow::Result<Option<Vec<Scalar<'static>>>> {
         while self.left_in_group <= 0 {
             if self.next_group == self.file.num_row_groups() {
                 return Ok(None);
@@ -85,17 +88,17 @@ impl Rows {
 }
 
 impl Column {
-    fn next(&mut self) -> anyhow::Result<Scalar> {
+    fn next(&mut self) -> anyhow::Result<Scalar<'static>> {
         if self.buffered.is_empty() {
             self.buffered = self.next_batch()?;
         }
         self.buffered.pop_front().with_context(|| format!("the column {} lacks rows", self.description.name()))
     }
 
-    fn next_batch(&mut self) -> anyhow::Result<VecDeque<Scalar>> {
+    fn next_batch(&mut self) -> anyhow::Result<VecDeque<Scalar<'static>>> {
         let (column, kind) = (&*self.description, self.kind);
         let of_bytes = |bytes: &[u8]| match kind {
-            Type::Text | Type::Json => Some(Scalar::Text(str::from_utf8(bytes).ok()?.to_owned())),
+            Type::Text | Type::Json => Some(Scalar::Text(str::from_utf8(bytes).ok()?.to_owned().into())),
             Type::Bytes => Some(Scalar::Bytes(bytes.to_vec())),
             Type::Decimal(places) if bytes.len() <= size_of::<i128>() && is_decimal(column) => {
                 let sign = i128::from(bytes.first()?.cast_signed() >> 7);
@@ -129,8 +132,8 @@ impl Column {
 fn batch<T: DataType>(
     reader: &mut ColumnReaderImpl<T>,
     column: &ColumnDescriptor,
-    scalar_of: impl Fn(T::T) -> Option<Scalar>,
-) -> anyhow::Result<VecDeque<Scalar>> {
+    scalar_of: impl Fn(T::T) -> Option<Scalar<'static>>,
+) -> anyhow::Result<VecDeque<Scalar<'static>>> {
     let (mut levels, mut values) = (Vec::new(), Vec::new());
     let (rows, ..) = reader.read_records(ROWS_PER_BATCH, Some(&mut levels), None, &mut values)?;
     let mut values = values.into_iter();
@@ -158,7 +161,7 @@ fn is_in_milliseconds(column: &ColumnDescriptor) -> bool {
 }
 
 /// A file says how many places its numbers have. More than `places` would be lost.
-fn rescaled(number: i128, column: &ColumnDescriptor, places: u32) -> Option<Scalar> {
+fn rescaled(number: i128, column: &ColumnDescriptor, places: u32) -> Option<Scalar<'static>> {
     let more_places = places.checked_sub(column.type_scale().max(0) as u32)?;
     number.checked_mul(10_i128.pow(more_places)).map(Scalar::Decimal)
 }

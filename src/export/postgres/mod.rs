@@ -5,7 +5,8 @@ mod writer;
 
 pub use self::reader::{saved_article_totals, saved_tallies, table_rows};
 pub use self::writer::{SiteContents, SiteWriter, begin_import, site_contents};
-use super::scalar::ScalarType;
+use super::scalar::{Scalar, ScalarType};
+use crate::ledger::Series;
 
 /// A table whose rows are copied unchanged, except for `site`. Exports store these names, so they never change. A new
 /// column is null in an older export.
@@ -14,8 +15,8 @@ pub struct CopiedTable {
     pub columns: &'static [(&'static str, ScalarType)],
     /// SQL that follows `WHERE site = $1` in an export.
     selection: &'static str,
-    /// The `ON CONFLICT` clause of an import, for rows that even an empty site can have.
-    on_conflict: &'static str,
+    /// The `ON CONFLICT` clause with which an import inserts these rows.
+    on_conflict: fn(&[Vec<Scalar>]) -> &'static str,
 }
 
 /// No other table is copied. `points` is computed again, and `detail` has its own file. Marks, purges and erasures
@@ -26,8 +27,7 @@ pub const COPIED_TABLES: [CopiedTable; 5] = {
         CopiedTable {
             // Leaves out `series::RECENT`, the visitors of the last minutes.
             selection: "AND series <> 3 ORDER BY series, step, bucket, key",
-            // Even an empty site may have tallies of intake, for example of a bot that was not counted.
-            on_conflict: "ON CONFLICT (site, series, step, bucket, key) DO UPDATE SET count = tallies.count + excluded.count",
+            on_conflict: add_to_intake,
             ..CopiedTable::plain(
                 "tallies",
                 &[
@@ -69,6 +69,16 @@ pub const COPIED_TABLES: [CopiedTable; 5] = {
 
 impl CopiedTable {
     const fn plain(name: &'static str, columns: &'static [(&'static str, ScalarType)]) -> Self {
-        Self { name, columns, selection: "", on_conflict: "" }
+        Self { name, columns, selection: "", on_conflict: |_| "" }
+    }
+}
+
+/// Even an empty site may have tallies of intake, for example of a bot that was not counted. Other rows go without the
+/// clause, which doubles the time of an insert.
+fn add_to_intake(tallies: &[Vec<Scalar>]) -> &'static str {
+    if tallies.iter().any(|tally| tally[0].integer() == Some(Series::INTAKE.id.into())) {
+        "ON CONFLICT (site, series, step, bucket, key) DO UPDATE SET count = tallies.count + excluded.count"
+    } else {
+        ""
     }
 }

@@ -17,7 +17,10 @@ pub struct SavedArticle {
     pub pv: i64,
 }
 
-pub fn table_rows<'a>(snapshot: &'a mut Snapshot, table: &'static CopiedTable) -> BoxStream<'a, Result<Vec<Scalar>>> {
+pub fn table_rows<'a>(
+    snapshot: &'a mut Snapshot,
+    table: &'static CopiedTable,
+) -> BoxStream<'a, Result<Vec<Scalar<'static>>>> {
     let columns: Vec<String> = table.columns.iter().map(|(name, kind)| format!("{name}::{}", kind.in_sql())).collect();
     // The casts are in the outer query, so that the inner query can use the index for its order.
     let rows = format!("SELECT * FROM {} WHERE site = $1 {}", table.name, table.selection);
@@ -52,10 +55,10 @@ pub fn saved_article_totals(snapshot: &mut Snapshot) -> BoxStream<'_, Result<Sav
     query.bind(snapshot.site.id).fetch(&mut **snapshot.transaction).map_err(Error::from).boxed()
 }
 
-fn scalar(row: &PgRow, position: usize, kind: ScalarType) -> sqlx::Result<Scalar> {
+fn scalar(row: &PgRow, position: usize, kind: ScalarType) -> sqlx::Result<Scalar<'static>> {
     let scalar = match kind {
         ScalarType::Integer => row.try_get::<Option<i64>, _>(position)?.map(Scalar::Integer),
-        ScalarType::Text => row.try_get::<Option<String>, _>(position)?.map(Scalar::Text),
+        ScalarType::Text => row.try_get::<Option<String>, _>(position)?.map(|text| Scalar::Text(text.into())),
         ScalarType::Bytes => row.try_get::<Option<Vec<u8>>, _>(position)?.map(Scalar::Bytes),
     };
     Ok(scalar.unwrap_or(Scalar::Null))

@@ -78,16 +78,18 @@ async fn read_contents(connection: &mut PgConnection, site: SiteId, export: Uuid
 }
 
 impl SiteWriter<'_> {
-    pub async fn add_rows(&mut self, table: &CopiedTable, rows: &[Vec<Scalar>]) -> Result<()> {
+    pub async fn add_rows(&mut self, table: &CopiedTable, rows: &[Vec<Scalar<'_>>]) -> Result<()> {
         let names: Vec<&str> = table.columns.iter().map(|(name, _)| *name).collect();
-        let arrays: Vec<String> =
-            (2..).zip(table.columns).map(|(number, (_, kind))| format!("${number}::{}[]", kind.in_sql())).collect();
+        let arrays: Vec<String> = (2..)
+            .zip(table.columns)
+            .map(|(number, (_, kind))| format!("unnest(${number}::{}[])", kind.in_sql()))
+            .collect();
         let statement = format!(
-            "INSERT INTO {} (site, {}) SELECT $1, * FROM unnest({}) {}",
+            "INSERT INTO {} (site, {}) SELECT $1, {} {}",
             table.name,
             names.join(", "),
             arrays.join(", "),
-            table.on_conflict
+            (table.on_conflict)(rows)
         );
         let mut query = sqlx::query(AssertSqlSafe(statement)).bind(self.site.id);
         for (position, (_, kind)) in table.columns.iter().enumerate() {
