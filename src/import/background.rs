@@ -42,12 +42,14 @@ impl BackgroundSave {
 }
 
 impl BatchReport {
-    pub fn new(events: &[Event], skipped: Vec<(Skip, u64)>) -> Self {
-        let mut batch = Self { counted: 0, without_detail: 0, skipped };
+    pub fn new(skipped: Vec<(Skip, u64)>) -> Self {
+        Self { counted: 0, without_detail: 0, skipped }
+    }
+
+    pub fn add(&mut self, events: &[Event]) {
         for event in events.iter().filter(|event| event.is_counted()) {
-            batch.counted += 1;
-            batch.without_detail += u64::from(event.record.as_ref().is_some_and(|record| !record.has_detail));
+            self.counted += 1;
+            self.without_detail += u64::from(event.record.as_ref().is_some_and(|record| !record.has_detail));
         }
-        batch
     }
 }

@@ -1,6 +1,8 @@
 //! Takes a log's sorted requests in batches, drops those that were counted before, and saves the rest to Postgres.
 
 use std::collections::BTreeMap;
+use std::sync::mpsc;
+use std::thread;
 
 use anyhow::ensure;
 use sqlx::PgConnection;
@@ -17,6 +19,9 @@ use crate::import::transaction::{ImportTransaction, PreparedBatch};
 use crate::import::{BATCH_BYTES, BATCH_ROWS};
 use crate::ledger::Event;
 use crate::{channel, progress};
+
+/// Events are made and added up this many at a time, so that they stay in the processor's cache.
+const PART_EVENTS: usize = 1024;
 
 /// Saves one log. While Postgres saves one batch, the next is prepared.
 pub struct Saver<'a> {
@@ -38,8 +43,8 @@ struct RepeatCounter<T>(Option<(T, u64)>);
 struct Batch {
     ids: Vec<RowId>,
     requests: Vec<Request>,
-    /// The page views to add to the series `LOGGED`, by the hour's start and the tally key.
-    logged: BTreeMap<(i64, &'static str), i64>,
+    /// The page views to add to the series `LOGGED`, by the hour's start and by whether they are reattributed.
+    logged: BTreeMap<(i64, bool), i64>,
 }
 
 impl<T: PartialEq> RepeatCounter<T> {
@@ -122,7 +127,7 @@ impl<'a> Saver<'a> {
             if !is_seen && (is_in_prefix || skip.is_none()) {
                 new.ids.push(id);
                 if is_page_view && (!is_in_prefix || self.overlap.reattribute(id.hour)) {
-                    *new.logged.entry((id.hour, if is_in_prefix { REATTRIBUTED } else { "" })).or_default() += 1;
+                    *new.logged.entry((id.hour, is_in_prefix)).or_default() += 1;
                 }
             }
             match skip {
@@ -139,15 +144,10 @@ impl<'a> Saver<'a> {
         let context = &self.classifier.context;
         let (ledger, site, seen_rows) = (context.core.ledger.clone(), context.site.reference(), self.seen_rows);
         // Restores the log's order, which is all that tells which of a visitor's pages came first within a second.
-        requests.sort_unstable_by_key(|request| request.line);
-        let event_of = |request: Request| match request.outcome {
-            Ok(page_view) => Some(self.classifier.event(&page_view)),
-            Err(skip) => Some(context.uncounted_event(channel::HITS, skip.status()?, request.second)),
-        };
-        let events: Vec<Event> = requests.into_iter().filter_map(event_of).collect();
-        let batch_report = BatchReport::new(&events, Vec::new());
-        let prepared = PreparedBatch::of_events(&ledger, site, &events)?.with_logged(logged);
-        drop(events);
+        requests.sort_by_cached_key(|request| request.line);
+        let (prepared, batch_report) = self.prepare(&requests)?;
+        let key = |is_reattributed| if is_reattributed { REATTRIBUTED } else { "" };
+        let prepared = prepared.with_logged(logged.into_iter().map(|((hour, kind), count)| (hour, key(kind), count)));
 
         let save = async move {
             let mut transaction = ImportTransaction::begin(&ledger, site).await?;
@@ -160,6 +160,27 @@ impl<'a> Saver<'a> {
             transaction.commit().await?;
             Ok(batch_report)
         };
+        drop(requests);
         self.background.start(report, save).await
+    }
+
+    /// A second thread makes the events while this one adds them up.
+    fn prepare(&self, requests: &[Request]) -> anyhow::Result<(PreparedBatch, BatchReport)> {
+        let (classifier, context) = (&self.classifier, &self.classifier.context);
+        let event_of = |request: &Request| match &request.outcome {
+            Ok(page_view) => Some(classifier.event(page_view)),
+            Err(skip) => Some(context.uncounted_event(channel::HITS, skip.status()?, request.second)),
+        };
+        let (sender, parts) = mpsc::sync_channel::<Vec<Event>>(2);
+        let mut report = BatchReport::new(Vec::new());
+        let prepared = thread::scope(|scope| {
+            scope.spawn(move || {
+                let mut made = requests.chunks(PART_EVENTS).map(|part| part.iter().filter_map(event_of).collect());
+                made.all(|events| sender.send(events).is_ok());
+            });
+            let parts = parts.into_iter().inspect(|events| report.add(events));
+            PreparedBatch::of_events(&context.core.ledger, context.site.reference(), parts)
+        })?;
+        Ok((prepared, report))
     }
 }

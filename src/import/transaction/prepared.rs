@@ -18,17 +18,23 @@ pub struct PreparedBatch {
 
 impl PreparedBatch {
     /// The events' retry ids are ignored. Article views must not be passed, because running totals would miss them.
-    pub fn of_events(ledger: &Ledger, site: SiteRef, events: &[Event]) -> Result<Self> {
+    ///
+    /// The events come in parts, so that they need not all be in memory at once.
+    pub fn of_events(ledger: &Ledger, site: SiteRef, parts: impl IntoIterator<Item = Vec<Event>>) -> Result<Self> {
         let (mut aggregate, mut rows) = (Aggregate::default(), NewRows::new(ledger, site));
-        for record in events.iter().filter(|event| event.is_counted()).flat_map(|event| &event.record) {
-            aggregate.add(record);
-            rows.add(record);
+        let (mut sums, mut values_per_day) = (BTreeMap::<Series, Vec<Tally>>::new(), None);
+        for events in parts {
+            for record in events.iter().filter(|event| event.is_counted()).flat_map(|event| &event.record) {
+                aggregate.add(record);
+                rows.add(record);
+            }
+            Sum::of(&events)
+                .into_tallies()
+                .for_each(|(series, tallies)| sums.entry(series).or_default().extend(tallies));
+            values_per_day = values_per_day.or_else(|| events.iter().find_map(|event| event.cap).map(|cap| cap.keys));
         }
-        Ok(Self {
-            series: Sum::of(events).into_tallies().chain(aggregate.all_tallies()).collect(),
-            chunks: rows.into_chunks()?,
-            values_per_day: events.iter().find_map(|event| event.cap).map(|cap| cap.keys),
-        })
+        let series = sums.into_iter().chain(aggregate.all_tallies()).collect();
+        Ok(Self { series, chunks: rows.into_chunks()?, values_per_day })
     }
 
     pub(super) fn of_tallies(series: Vec<(Series, Vec<Tally>)>, values_per_day: Option<u32>) -> Self {
@@ -36,9 +42,9 @@ impl PreparedBatch {
     }
 
     /// Adds the tallies of [`series::LOGGED`]: how many page views came from a log, by the hour's start and the key.
-    pub fn with_logged(mut self, hours: BTreeMap<(i64, &str), i64>) -> Self {
-        let tally = |((bucket, key), count)| Tally { bucket, key: String::from(key), count, sketches: [None, None] };
-        self.series.push((series::LOGGED, hours.into_iter().map(tally).collect()));
+    pub fn with_logged(mut self, hours: impl Iterator<Item = (i64, &'static str, i64)>) -> Self {
+        let tally = |(bucket, key, count)| Tally { bucket, key: String::from(key), count, sketches: [None, None] };
+        self.series.push((series::LOGGED, hours.map(tally).collect()));
         self
     }
 }

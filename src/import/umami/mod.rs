@@ -86,7 +86,10 @@ pub async fn import(
         while let Some(row) = table.next_row()? {
             bytes += row.cells.iter().flatten().map(String::len).sum::<usize>();
             match row.cells.map_err(RowError::Unreadable).and_then(|cells| reader.read(row.line, &cells)) {
-                Ok(new) => saver.add(row.line, new),
+                Ok(new) => {
+                    bytes += new.data_bytes;
+                    saver.add(row.line, new);
+                }
                 Err(RowError::Skipped(skip)) => report.skip(skip, row.line),
                 Err(RowError::Failed(cause)) => return Err(cause.into()),
                 Err(RowError::Unreadable(problem)) => {

@@ -15,7 +15,7 @@ use crate::import::report::Skip;
 use crate::import::seen_rows::RowId;
 use crate::intake::Client;
 use crate::ledger::{Event, Status};
-use crate::record::Engagement;
+use crate::record::{Engagement, Property};
 use crate::spreadsheet::{DateOrder, Header, Warnings, decimal, is_date_only, read_time};
 use crate::time::{Zone, parse_milliseconds};
 use crate::traffic::{Hit, NamedEvent, PageUrl, engagement_figure, is_spam};
@@ -62,6 +62,8 @@ pub struct NewRow {
     pub event: Event,
     /// Set if the row's time was counted from another source, so that the row must be skipped even if it is new.
     pub overlap_reason: Option<Skip>,
+    /// The size of its properties, which come from another table.
+    pub data_bytes: usize,
 }
 
 /// Converts the rows of one file, whose column positions it holds.
@@ -187,6 +189,7 @@ impl<'a> RowReader<'a> {
             id: RowId { hour, hash, fallback_hash: None },
             event,
             overlap_reason: self.overlap.skip_reason(hour).or_else(visit_overlap),
+            data_bytes: data.iter().map(|(name, text)| size_of::<Property>() + name.len() + text.len()).sum(),
         })
     }
 

@@ -61,7 +61,7 @@ impl Batch {
 
         let (mut skipped, mut events) = (Vec::new(), Vec::new());
         ids.clear();
-        for (line, NewRow { id, event, overlap_reason }) in self.0 {
+        for (line, NewRow { id, event, overlap_reason, .. }) in self.0 {
             if let Some(skip) = if new.remove(&id.hash) { overlap_reason } else { Some(Skip::AlreadyImported) } {
                 skipped.push((skip, line));
                 continue;
@@ -73,9 +73,9 @@ impl Batch {
             events.push(event);
         }
         seen_rows.record(&mut transaction.postgres, &ids).await?;
-        let prepared = PreparedBatch::of_events(ledger, site, &events)?;
-        let batch_report = BatchReport::new(&events, skipped);
-        drop(events);
+        let mut batch_report = BatchReport::new(skipped);
+        batch_report.add(&events);
+        let prepared = PreparedBatch::of_events(ledger, site, [events])?;
         transaction.merge(prepared).await?;
         transaction.commit().await?;
         Ok(batch_report)

@@ -4,7 +4,7 @@
 //! prefix to the whole line. So words are identified by what they look like. Their positions decide only if no word is
 //! an IP address.
 
-use std::net::{IpAddr, SocketAddr};
+use std::net::{IpAddr, Ipv4Addr, SocketAddr};
 
 /// Ports that a server listens on, and that no client's connection comes from.
 const SERVER_PORTS: [&str; 4] = [":80", ":443", ":8080", ":8443"];
@@ -39,6 +39,10 @@ struct Address<'a> {
 /// fields.
 pub fn client_and_host(fields: &[u8]) -> Option<ClientAndHost<'_>> {
     let fields = fields.utf8_chunks().next()?.valid();
+    // Most logs have nothing else here, and the search below is a twentieth of their import.
+    if let Some(client) = fields.strip_suffix(" - - ").filter(|client| client.parse::<Ipv4Addr>().is_ok()) {
+        return Some(ClientAndHost { host: None, client, alternative: None });
+    }
     // A line is a request only if it has a word before its ident.
     before_ident(fields)?.split(',').next()?.split_ascii_whitespace().next()?;
 

@@ -1,6 +1,7 @@
 //! Parses a line in the common or the combined log format of Apache and nginx.
 
 use std::borrow::Cow;
+use std::sync::LazyLock;
 
 use memchr::{memchr, memchr2, memmem, memrchr};
 
@@ -9,9 +10,11 @@ use super::time::{parse_digits, parse_log_time};
 use super::{Entry, FetchKind, ParseError, is_request};
 use crate::text::escape_invalid_utf8;
 
+static TIME_END: LazyLock<memmem::Finder> = LazyLock::new(|| memmem::Finder::new(b"] \""));
+
 /// `[host] client ident user [time] "request" status size ["referrer" "user agent" ...]`
 pub fn parse(line: &[u8]) -> Result<Entry<'_>, ParseError> {
-    let time_end = memmem::find(line, b"] \"").ok_or(ParseError::NotALogLine)?;
+    let time_end = TIME_END.find(line).ok_or(ParseError::NotALogLine)?;
     let time_start = memrchr(b'[', &line[..time_end]).ok_or(ParseError::NotALogLine)?;
     let client_and_host = client_and_host(&line[..time_start]).ok_or(ParseError::NotALogLine)?;
     let at = parse_log_time(&line[time_start + 1..time_end]).ok_or(ParseError::BadTime)?;
