@@ -10,9 +10,10 @@ use serde_json::Value;
 use super::postgres::{saved_article_totals, saved_tallies};
 use crate::catalog::sites::{Counter, Site};
 use crate::counters::labels_of_key;
+use crate::error::Error;
 use crate::http::csv::as_text;
 use crate::imported::Imported;
-use crate::ledger::{Figures, Snapshot};
+use crate::ledger::{Sketch, Snapshot};
 use crate::series;
 use crate::time::{Range, Step, date_of, format_time};
 use crate::traffic::{cell, daily_curve, figure_names, hourly_curve, ranked_names, ranked_series};
@@ -109,13 +110,14 @@ impl<'a> CsvExport<'a> {
         let mut file = self.file(&format!("top/{name}"), &["date", "value", count, visitors, "imported"])?;
         let mut tallies = saved_tallies(self.snapshot, series);
         while let Some(tally) = tallies.try_next().await? {
-            let figures = Figures::of([&tally])?;
+            let estimate = tally.sketches[0].as_ref().map(Sketch::estimate).transpose().map_err(Error::from)?;
+            let (visitors, is_imported) = (tally.visitors()?, estimate.is_some_and(|(_, imported)| imported > 0));
             file.add([
                 date_of(tally.bucket, self.site.zone()).to_string(),
                 as_text(tally.key),
-                figures.count.to_string(),
-                figures.visitors().to_string(),
-                figures.has_imported().to_string(),
+                tally.count.to_string(),
+                visitors.to_string(),
+                is_imported.to_string(),
             ])?;
         }
         file.finish()
