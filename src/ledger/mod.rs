@@ -44,6 +44,7 @@ mod replicas;
 mod restore;
 mod retry_ids;
 mod revision;
+mod saved_state;
 mod self_test;
 mod sent_registers;
 mod series;

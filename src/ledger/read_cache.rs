@@ -14,16 +14,15 @@ use siphasher::sip128::{Hasher128, SipHasher13};
 use sqlx::PgConnection;
 use uuid::Uuid;
 
-use super::{Series, SiteId, SiteRef, Tally};
+use super::saved_state::DayVersions;
+use super::{Series, SiteRef, Tally};
 use crate::error::Result;
-use crate::time::{DAY, Range, Step};
+use crate::time::{Range, Step};
 
 const CAPACITY_BYTES: u64 = 16 << 20;
 const EXPECTED_ENTRIES: usize = 16_384;
 /// What an entry takes in the cache's own tables, and in the headers of its allocations.
 const OVERHEAD_BYTES: usize = 128;
-/// Versions are read this far around a range, so that one query also serves the ranges next to it.
-const MARGIN: i64 = 5 * DAY;
 
 /// The bytes that a value has allocated.
 pub trait HeapSize {
@@ -55,14 +54,6 @@ pub struct CachedRange {
     pub days: usize,
     version: u128,
     cache: ReadCache,
-}
-
-/// The versions that a snapshot has read so far.
-#[derive(Default)]
-pub(super) struct DayVersions {
-    known: Option<Range>,
-    days: Vec<i64>,
-    versions: Vec<Uuid>,
 }
 
 impl Weighter<u128, Entry> for ByBytes {
@@ -98,8 +89,8 @@ impl ReadCache {
             days = Range { from: Step::Day.floor(whole.from - 1, site.zone), to: whole.to + 1 };
         }
         let starts = days.stored_starts(Step::Day, site.zone);
-        versions.load(connection, site.id, starts).await?;
-        let (days, version) = versions.within(starts).fold((0, 0), |(days, all), one| (days + 1, all ^ one.as_u128()));
+        let versions = versions.within(connection, site.id, starts).await?;
+        let (days, version) = versions.fold((0, 0), |(days, all), one| (days + 1, all ^ one.as_u128()));
         let mut cache = self.clone();
         (site.id, site.zone.name(), series, range.from, range.to).hash(&mut cache.hasher);
         Ok(CachedRange { range, days, version, cache })
@@ -137,28 +128,6 @@ impl CachedRange {
         let mut hasher = self.cache.hasher;
         (TypeId::of::<T>(), name).hash(&mut hasher);
         hasher.finish128().as_u128()
-    }
-}
-
-impl DayVersions {
-    /// Reads the versions of the days that are stored under these starts, unless it has them.
-    pub async fn load(&mut self, connection: &mut PgConnection, site: SiteId, starts: Range) -> Result<()> {
-        if self.known.is_some_and(|known| known.from <= starts.from && starts.to <= known.to) {
-            return Ok(());
-        }
-        let wanted = Range { from: starts.from - MARGIN, to: starts.to + MARGIN };
-        // One row of arrays costs far less to send and to decode than a row for each day.
-        let query = sqlx::query_as(
-            "SELECT coalesce(array_agg(day), '{}'), coalesce(array_agg(version), '{}') FROM day_versions
-             WHERE site = $1 AND day >= $2 AND day < $3",
-        );
-        (self.days, self.versions) = query.bind(site).bind(wanted.from).bind(wanted.to).fetch_one(connection).await?;
-        self.known = Some(wanted);
-        Ok(())
-    }
-
-    fn within(&self, starts: Range) -> impl Iterator<Item = &Uuid> {
-        self.days.iter().zip(&self.versions).filter(move |(day, _)| starts.contains(**day)).map(|(_, version)| version)
     }
 }
 

@@ -40,9 +40,12 @@ impl SiteRef {
 
     /// Fails if the site has got another time zone since `self` was read. Its stored buckets follow that zone.
     pub async fn require_zone(self, transaction: &mut Transaction) -> Result<()> {
-        if let Some(Self { zone, .. }) =
-            Self::current(transaction, self.id).await?.filter(|site| site.zone != self.zone)
-        {
+        self.require_same_zone(Self::current(transaction, self.id).await?.map(|site| site.zone))
+    }
+
+    /// Like [`require_zone`](Self::require_zone), given the zone that Postgres has, if it has the site.
+    pub(super) fn require_same_zone(self, current: Option<Zone>) -> Result<()> {
+        if let Some(zone) = current.filter(|zone| *zone != self.zone) {
             return Err(Code::CatchingUp.because(format!("the site's time zone has become {zone}; try again")));
         }
         Ok(())

@@ -8,11 +8,11 @@ use std::time::Duration;
 
 use foldhash::{HashMap, HashSet};
 use sqlx::PgConnection;
+use uuid::Uuid;
 
-use super::read_cache::{DayVersions, ReadCache};
-use super::{
-    CachedRange, Channel, Figures, Generation, Ledger, Mark, Series, SiteId, SiteRef, Status, Tally, marks, tallies,
-};
+use super::read_cache::ReadCache;
+use super::saved_state::{DayVersions, SavedState};
+use super::{CachedRange, Channel, Figures, Generation, Ledger, Mark, Series, SiteId, SiteRef, Status, Tally, tallies};
 use crate::error::{Code, Result};
 use crate::fair_semaphore::{Caller, FairSemaphore, Shares};
 use crate::stores::{CancellableRead, WITHOUT_TIME_LIMITS};
@@ -71,15 +71,19 @@ impl Ledger {
             None => self.save_all_answered(site.id).await.map(|_| Vec::new())?,
         };
         let mut transaction = self.postgres.cancellable_read(permit).await?;
-        site.require_zone(&mut transaction).await?;
-        let generations: Vec<Mark> = unsaved.iter().map(|part| part.generation).collect();
-        let saved = marks::recorded_for_read(&mut transaction, site.id, generations).await?;
-        unsaved.retain(|part| !saved.covers(part.generation));
+        let lineages: Vec<Uuid> = unsaved.iter().map(|part| part.generation.id).collect();
+        // Most reads of a series with roll-ups go through the cache, and so need their days' versions.
+        let cached = wanted.iter().find(|(series, range)| !series.rollups().is_empty() && *range != Range::ALL);
+        let SavedState { zone, marks, versions } =
+            SavedState::read(&mut transaction, site.id, &lineages, cached.map(|(_, range)| *range)).await?;
+        site.require_same_zone(zone)?;
+        marks.require_no_ended_lineage()?;
+        unsaved.retain(|part| !marks.covers(part.generation));
         for part in &mut unsaved {
             self.resolve_aliases(&mut transaction, site.id, part.series, &mut part.tallies).await?;
         }
         let (now, cache) = (self.clock.seconds(), self.read_cache.clone());
-        Ok(Snapshot { transaction, site, unsaved, now, cache, versions: DayVersions::default() })
+        Ok(Snapshot { transaction, site, unsaved, now, cache, versions })
     }
 
     /// A snapshot of Postgres alone, which has all that was counted before the call, for reads of any length.
@@ -236,7 +240,6 @@ impl Snapshot {
     /// Like [`cached`](Self::cached), for the settled and the recent part of a range, so that a save outdates only the
     /// small one. A part without saved tallies is left out.
     pub async fn cached_parts(&mut self, series: Series, range: Range) -> Result<Vec<CachedRange>> {
-        self.versions.load(&mut self.transaction, self.site.id, range).await?;
         let split = self.first_recent_day(series).min(range.to).max(range.from);
         let mut parts = Vec::new();
         for part in [Range { to: split, ..range }, Range { from: split, ..range }] {

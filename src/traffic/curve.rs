@@ -42,14 +42,13 @@ pub async fn hourly_curve(snapshot: &mut Snapshot, range: Range) -> Result<Traff
     if has_shifted_day_near(snapshot, range).await? {
         return curve_from_hours(snapshot, range).await;
     }
-    let saved = saved_points(snapshot, Step::Hour, range).await?.into_iter();
-    let whole_hours = saved.filter(|point| Step::Hour.current_start(point.bucket, zone) == point.bucket);
-    let mut points: BTreeMap<i64, Point> = whole_hours.map(|point| (point.bucket, point)).collect();
+    let mut points = saved_points(snapshot, Step::Hour, range).await?;
+    points.retain(|point| Step::Hour.current_start(point.bucket, zone) == point.bucket);
+    let mut points: BTreeMap<i64, Point> = points.into_iter().map(|point| (point.bucket, point)).collect();
     for day in unsaved_days(snapshot) {
         let hours = outdated_hours(snapshot, Range::around(day, Step::Day, zone)).await?;
-        points.extend(hours.into_iter().map(|point| (point.bucket, point)));
+        points.extend(hours.into_iter().filter(|hour| range.contains(hour.bucket)).map(|hour| (hour.bucket, hour)));
     }
-    points.retain(|start, _| range.contains(*start));
     let total = figures(snapshot, range).await?;
     // On the day when old and new time zone rules diverge, the start is the same but the hours are not.
     if total.count != points.values().map(|point| point.pv).sum::<i64>() {

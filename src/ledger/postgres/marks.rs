@@ -20,19 +20,28 @@ impl Marks {
     pub fn last(&self, id: Uuid) -> i64 {
         self.0.get(&id).copied().unwrap_or(0)
     }
+
+    /// A read must fail if one of its lineages has ended. The recovery that ended it may have saved less than the read
+    /// has already taken from Redis.
+    pub fn require_no_ended_lineage(&self) -> Result<()> {
+        if self.0.values().any(|saved| *saved == ENDED) { Err(catching_up()) } else { Ok(()) }
+    }
 }
 
-/// Like [`recorded`], but it fails if one of the lineages has ended. The recovery that ended it may have saved less
-/// than the read has already taken from Redis.
+impl FromIterator<(Uuid, i64)> for Marks {
+    fn from_iter<I: IntoIterator<Item = (Uuid, i64)>>(marks: I) -> Self {
+        Self(marks.into_iter().collect())
+    }
+}
+
+/// Like [`recorded`], but it fails if one of the lineages has [ended](Marks::require_no_ended_lineage).
 pub async fn recorded_for_read(
     transaction: &mut Transaction,
     site: SiteId,
     of: impl IntoIterator<Item = Mark>,
 ) -> Result<Marks> {
     let marks = recorded(transaction, site, of).await?;
-    if marks.0.values().any(|saved| *saved == ENDED) {
-        return Err(catching_up());
-    }
+    marks.require_no_ended_lineage()?;
     Ok(marks)
 }
 
