@@ -28,7 +28,7 @@ class Shape:
     """The texts are SQL over a row's number `i`, its `visit` and its `visitor`. Defaults make an ordinary site."""
 
     summary: str
-    rows: int = 200_000
+    rows: int = 100_000
     days: int = 365
     page: str = "zipf(i, 'page', 2000)"
     visitor: str = "hash(visit, 'visitor') % (visits // 3)"
@@ -39,7 +39,7 @@ class Shape:
 SHAPES = {
     "pages": Shape("a different page for nearly every view", rows=1_100_000, page="i"),
     "strangers": Shape("one visit for each visitor", visitor="visit"),
-    "properties": Shape("12 properties on every row, from constant to unique", rows=50_000, properties=12),
+    "properties": Shape("12 properties on every row, from constant to unique", rows=40_000, properties=12),
     "members": Shape(
         "nine in ten signed in, on two devices each", user="CASE WHEN visitor % 20 < 18 THEN visitor // 2 END"
     ),
