@@ -36,6 +36,9 @@ async fn assert_whole(app: &TestApp, folder: &Path) {
     if !folder.ends_with(FIRST_RELEASE) {
         later_story::assert_continues(app).await;
     }
+    for old_cache in ["*:totals", "*:readers:*"] {
+        assert_eq!(app.redis().ask::<Vec<String>>(&["KEYS", old_cache]).await, [""; 0]);
+    }
 }
 
 async fn assert_opens(folder: &Path) {
