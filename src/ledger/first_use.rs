@@ -68,7 +68,7 @@ impl Ledger {
             if !is_in_step {
                 self.recover(site).await?;
             }
-            // Even with no event lost, a cache may have a change that Postgres lacks, such as an article's base.
+            // Even with no event lost, a cache may have a change that Postgres lacks, made by a revision.
             redis.clear_caches().await?;
         }
         self.unsynced.0.lock().remove(&site);
