@@ -72,7 +72,8 @@ impl Ledger {
         let small = try_join_all(small.into_iter().map(Scan::read_whole)).await?;
         let mut saved = self.merge_page(transaction, site, small).await?;
         for scan in large {
-            saved += self.save_large_series(transaction, site, scan).await?;
+            // Boxed, or the future of every save would be as large as this rare one's.
+            saved += Box::pin(self.save_large_series(transaction, site, scan)).await?;
         }
         Ok(saved)
     }

@@ -137,10 +137,11 @@ impl Backend {
     }
 
     pub(super) async fn open_for_server(config: &Config, clock: Clock) -> anyhow::Result<Self> {
-        let backend = Self::open(&config.stores, Some(config), clock).await?;
+        // The large steps are boxed, or every caller of `Server::start` would have them on its stack.
+        let backend = Box::pin(Self::open(&config.stores, Some(config), clock)).await?;
         let (redis, spool) = (&backend.redis, &backend.ledger.spool);
         let data_dir = config.stores.data_dir()?;
-        if let Err(error) = backend.ledger.self_test().await {
+        if let Err(error) = Box::pin(backend.ledger.self_test()).await {
             // The URL is known to be right if a server has run with it, or if Redis is private. A Redis that is full
             // still answers reads, and only a running server can make room in it.
             let is_transient = LastKnown::read(&data_dir, &addresses(&backend.postgres, redis)).is_some()
