@@ -37,7 +37,7 @@ async fn idle_and_stalled_connections_make_way() {
 #[tokio::test]
 async fn a_connection_is_refused_only_while_all_others_are_being_answered() {
     let app = patient().flag("--max-connections", "2").start().await;
-    let mut held_lock = HeldLock::take(&app, "LOCK TABLE points").await;
+    let mut held_lock = HeldLock::take(&app, "LOCK TABLE day_versions").await;
     let read = format!("GET /stats/daily HTTP/1.1\r\nAuthorization: Bearer {ADMIN_KEY}\r\nConnection: close\r\n\r\n");
     let reads = [open(&app, &read).await, open(&app, &read).await];
     held_lock.until_waiting(2).await;
@@ -93,7 +93,7 @@ async fn only_so_many_requests_of_one_client_wait_and_fewer_if_they_are_large() 
     for (header, may_stay) in [("", 66), (large_header.as_str(), 8)] {
         let app = patient().start().await;
         app.put_site("default", json!({"public": true})).await;
-        let _blockade = HeldLock::take(&app, "LOCK TABLE points").await;
+        let _blockade = HeldLock::take(&app, "LOCK TABLE day_versions").await;
         let read =
             format!("GET /stats/daily HTTP/1.1\r\nX-Forwarded-For: {GREEDY}\r\n{header}Connection: close\r\n\r\n");
         let answers = FuturesUnordered::new();
