@@ -80,7 +80,7 @@ def main() -> None:
                     measured.append(measure(shape, rows, browser, Path(work)))
             for site, timings in measured[1:] or measured:
                 lines = compare(shape, measured[0], (site, timings))
-                sizes = f"{site.rows:,} rows in {site.days:,} days, against {measured[0][0].rows:,} rows"
+                sizes = f"{site.rows:,} rows from {site.first_day} on, against {measured[0][0].rows:,} rows"
                 print_table(f"{shape} ({site.shape.summary}): {sizes}", lines)
             largest += lines
     print_worst(largest)
