@@ -19,20 +19,9 @@ impl BeaconThreads {
         }
         // Syncs, saves and often the stores need the other half.
         let threads = std::thread::available_parallelism().map_or(1, NonZero::get).div_ceil(2);
-        let knob =
-            |name: &str, default: usize| std::env::var(name).ok().and_then(|v| v.parse().ok()).unwrap_or(default);
-        let threads = knob("NET", threads);
-        if threads == 0 {
-            return Ok(Self(None));
-        }
-        Ok(Self(Some(
-            Builder::new_multi_thread()
-                .worker_threads(threads)
-                .event_interval(knob("EVI", 61) as u32)
-                .thread_name("beacons")
-                .enable_all()
-                .build()?,
-        )))
+        let runtime =
+            Builder::new_multi_thread().worker_threads(threads).thread_name("beacons").enable_all().build()?;
+        Ok(Self(Some(runtime)))
     }
 
     pub fn handle(&self) -> Handle {

@@ -1,5 +1,5 @@
-//! Each site has a writer on each replica, which turns the site's queue into batches. This is group commit with no
-//! timer: the next batch forms while this one is in flight.
+//! Each site has a writer on each replica, which turns the site's queue into batches. This is group commit: the next
+//! batch forms while this one is in flight, and for a moment longer if beacons keep coming.
 //!
 //! A writer runs only while its queue has events or it waits for Redis to come back, so an idle site costs no task. A
 //! site on a failed Redis shard holds up no other site.
@@ -9,7 +9,7 @@ mod commit;
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
@@ -27,8 +27,11 @@ use crate::error::Result;
 use crate::stores::is_out_of_memory;
 use crate::time::Zone;
 
-/// With this many beacons waiting, a batch is sent at once, so that Redis works while the last batch is being answered.
+/// A batch is given the chance to reach this size even if the last one was smaller.
 const ENOUGH_BEACONS: usize = 8;
+/// A batch stops waiting once this many yields have brought no beacon. Each takes microseconds on an idle thread.
+const MAX_IDLE_YIELDS: usize = 16;
+const MAX_WAIT_FOR_BEACONS: Duration = Duration::from_millis(1);
 const PROBE_INTERVAL: Duration = Duration::from_millis(200);
 
 impl Ledger {
@@ -125,28 +128,14 @@ impl Writer {
     }
 
     async fn run(mut self) {
-        let knob =
-            |name: &str, default: usize| std::env::var(name).ok().and_then(|v| v.parse().ok()).unwrap_or(default);
-        static KNOBS: std::sync::OnceLock<(usize, usize)> = std::sync::OnceLock::new();
-        let (pace, tries) = *KNOBS.get_or_init(|| (knob("PACE", 0), knob("TRIES", 1)));
-        let mut last = 0;
+        let mut answered = 0;
         loop {
-            let mut waiting = self.queue.waiting_beacons();
-            let enough = ENOUGH_BEACONS.max((last + waiting) * pace / 100);
-            let mut left = tries;
-            while waiting < enough && left > 0 {
-                // Lets the requests that are already running join this batch.
-                tokio::task::yield_now().await;
-                let before = std::mem::replace(&mut waiting, self.queue.waiting_beacons());
-                if waiting == before || pace == 0 {
-                    left -= 1;
-                }
-            }
+            self.let_beacons_join(answered).await;
             if self.probe.as_mut().and_then(FutureExt::now_or_never).is_some() {
                 self.stop_spooling();
             }
             let submissions = self.queue.next_batch();
-            last = submissions.len();
+            answered = submissions.len();
             if !submissions.is_empty() {
                 self.commit(submissions).await;
             } else if let Some(probe) = &mut self.probe {
@@ -160,6 +149,19 @@ impl Writer {
             } else if self.queue.stop_if_empty(self.mark) {
                 return;
             }
+        }
+    }
+
+    /// A batch costs as much as twenty requests, mostly for its sync. So while beacons keep coming, this waits until as
+    /// many more have come as were just answered.
+    async fn let_beacons_join(&mut self, answered: usize) {
+        let (mut waiting, began) = (self.queue.waiting_beacons(), Instant::now());
+        let enough = ENOUGH_BEACONS.max(answered + waiting);
+        let mut idle_yields = (answered / 4).clamp(1, MAX_IDLE_YIELDS);
+        while waiting < enough && idle_yields > 0 && began.elapsed() < MAX_WAIT_FOR_BEACONS {
+            tokio::task::yield_now().await;
+            let before = std::mem::replace(&mut waiting, self.queue.waiting_beacons());
+            idle_yields -= usize::from(waiting == before);
         }
     }
 
