@@ -33,7 +33,7 @@ async fn stalled_uploads_delay_no_other_batch() {
 #[tokio::test(flavor = "multi_thread")]
 async fn full_batches_wait_their_turn_and_a_beacon_goes_before_them() {
     let app = TestApp::builder().proxied().flag("--read-timeout-seconds", "600").start().await;
-    let held = app.redis_proxy().hold_at(Step::before(1).containing("journal_limit"));
+    let held = app.redis_proxy().hold_at(Step::before(1).containing(":counted"));
     let batch = || tokio::spawn(app.post("/hits").admin().json(json!(hits(10_000))).into_future());
     let batches: Vec<_> = (0..6).map(|_| batch()).collect();
     let held = held.await.unwrap();
