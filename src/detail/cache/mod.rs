@@ -12,10 +12,10 @@ use quick_cache::sync::{Cache, DefaultLifecycle};
 use quick_cache::{DefaultHashBuilder, OptionsBuilder, Weighter};
 use uuid::Uuid;
 
-use super::chunks::FetchedColumns;
-use super::codec::PackedColumn;
-use super::columns::{Column, Columns};
-use super::table::Table;
+use crate::detail::chunks::FetchedColumns;
+use crate::detail::codec::PackedColumn;
+use crate::detail::columns::{Column, Columns};
+use crate::detail::table::Table;
 use crate::error::Result;
 
 const OVERHEAD_BYTES: u64 = 200;
@@ -29,8 +29,8 @@ pub struct DetailCache(Cache<Key, Entry, ByBytes>);
 #[derive(Clone, Copy, PartialEq)]
 pub struct DerivedKey {
     /// The same for each version of the value, so that a new version replaces the old.
-    pub(super) name: u64,
-    pub(super) fingerprint: u64,
+    pub(in crate::detail) name: u64,
+    pub(in crate::detail) fingerprint: u64,
 }
 
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -66,7 +66,7 @@ impl Weighter<Key, Entry> for ByBytes {
 
 impl DerivedKey {
     /// The key of one of several values that come from the same rows.
-    pub(super) fn of_part(self, part: impl Hash) -> Self {
+    pub(in crate::detail) fn of_part(self, part: impl Hash) -> Self {
         Self { name: FixedState::with_seed(self.name).hash_one(part), ..self }
     }
 }
@@ -89,22 +89,22 @@ impl DetailCache {
         self.0.capacity()
     }
 
-    pub(super) fn derived<T: Any + Send + Sync>(&self, key: DerivedKey) -> Option<Arc<T>> {
+    pub(in crate::detail) fn derived<T: Any + Send + Sync>(&self, key: DerivedKey) -> Option<Arc<T>> {
         let entry = self.0.get(&Key::Derived(key.name)).filter(|entry| entry.fingerprint == key.fingerprint)?;
         entry.value.downcast().ok()
     }
 
-    pub(super) fn keep_derived(&self, key: DerivedKey, bytes: usize, value: Arc<dyn Any + Send + Sync>) {
+    pub(in crate::detail) fn keep_derived(&self, key: DerivedKey, bytes: usize, value: Arc<dyn Any + Send + Sync>) {
         self.0.insert(Key::Derived(key.name), Entry { value, fingerprint: key.fingerprint, bytes });
     }
 
-    pub(super) fn look_up(&self, id: Uuid, columns: &Columns) -> CacheLookup {
+    pub(in crate::detail) fn look_up(&self, id: Uuid, columns: &Columns) -> CacheLookup {
         let cached = |column: Column| self.0.get(&Key::Column(id, column))?.value.downcast().ok();
         CacheLookup { id, columns: columns.iter().map(|column| (column, cached(column))).collect(), fetched: None }
     }
 
     /// Decodes a chunk's columns, and if it `keeps` them, caches those that were fetched.
-    pub(super) fn decode(&self, lookup: CacheLookup, keeps: bool) -> Result<Table> {
+    pub(in crate::detail) fn decode(&self, lookup: CacheLookup, keeps: bool) -> Result<Table> {
         let mut table = Table::default();
         for (column, cached) in lookup.columns {
             let packed = match cached {
