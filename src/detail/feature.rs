@@ -10,7 +10,7 @@ use super::new_rows::NewRows;
 use super::old_chunks::ConvertChunks;
 use super::snapshot::query_semaphore;
 use super::text_budget::TextBudgets;
-use super::{DetailFeature, DetailMemory, MAX_SHARD_SIZE, PseudonymKey, chunks};
+use super::{DetailFeature, DetailLimits, MAX_SHARD_SIZE, PseudonymKey, chunks};
 use crate::error::Result;
 use crate::ledger::{Batch, Entry, Feature, JournalSink, Ledger, Series, SiteId, SiteNames, SiteRef, run_blocking};
 use crate::record::Record;
@@ -28,14 +28,14 @@ struct RowSink {
 }
 
 impl DetailFeature {
-    pub fn new(pseudonym_key: PseudonymKey, memory: DetailMemory, names: SiteNames, convert: ConvertChunks) -> Self {
-        let cache = Arc::new(DetailCache::new(memory.cache_bytes));
+    pub fn new(pseudonym_key: PseudonymKey, limits: DetailLimits, names: SiteNames, convert: ConvertChunks) -> Self {
+        let cache = Arc::new(DetailCache::new(limits.cache_bytes, limits.disk.clone()));
         Self {
             pseudonym_key,
             text_budgets: TextBudgets::new(names),
             queries: query_semaphore(),
             cache,
-            query_bytes: memory.query_bytes,
+            limits,
             hasher: Default::default(),
             convert,
         }

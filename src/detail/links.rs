@@ -7,20 +7,22 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use bytemuck::{Pod, Zeroable};
 use chrono::NaiveDate;
 use foldhash::HashSet;
 
 use super::block::Block;
-use super::cache::DerivedKey;
+use super::cache::{DerivedKey, ListWriter, Lists};
 use super::columns::{Column, Columns};
 use super::pseudonym_map::{PREFETCH_KEYS, PseudonymMap};
 use super::records::PlacedReport;
-use super::scan_days::{DayPart, DayScan};
+use super::scan_days::DayScan;
 use super::segments::RunPeople;
 use super::senders::VisitorGrouping;
 use super::shard::Shard;
 use super::snapshot::{Day, DetailSnapshot};
 use super::table::Table;
+use super::workers::DayPart;
 use crate::error::Result;
 use crate::record::User;
 use crate::time::DAY;
@@ -28,7 +30,8 @@ use crate::time::DAY;
 pub(super) const REACH_MILLIS: i64 = 30 * DAY * 1000;
 
 /// A stretch of time in which a device had only this user, in milliseconds since the origin of its block's first date.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Pod, Zeroable)]
+#[repr(C)]
 struct Link {
     from: u32,
     to: u32,
@@ -37,15 +40,13 @@ struct Link {
 
 /// The links of some dates of one block, by device and time.
 struct BlockLinks {
+    key: DerivedKey,
     origin: i64,
     by_device: PseudonymMap<Link>,
 }
 
-/// The links that a scan's last batch has used.
-#[derive(Default)]
-pub struct HeldLinks(Vec<(DerivedKey, Arc<BlockLinks>)>);
-
 /// All links that can reach the rows of one block.
+#[derive(Clone, Default)]
 pub struct Links {
     /// In order of time.
     blocks: Vec<Arc<BlockLinks>>,
@@ -73,39 +74,46 @@ impl Link {
 }
 
 impl DetailSnapshot {
-    /// Links that the caller `keeps` go into the cache. Others are only `held` for the next block, which shares most.
-    pub(super) async fn links_of(&mut self, block: Block, held: &mut HeldLinks, keeps: bool) -> Result<Links> {
-        let (mut blocks, before) = (Vec::new(), std::mem::take(&mut held.0));
+    /// `held` are the links of another block, which has most in common with this one if it is the one before.
+    pub(super) async fn links_of(&mut self, block: Block, held: &Links) -> Result<Links> {
+        let mut blocks = Vec::new();
         for block in block.with_neighbours() {
             let dates = self.dates_where(block.dates(), Day::has_users);
             // Unsaved rows change all the time, so the days before them are cached apart.
             let saved = dates.iter().take_while(|date| self.days[date].unsaved.is_empty()).count();
             for dates in [&dates[..saved], &dates[saved..]].into_iter().filter(|dates| !dates.is_empty()) {
-                let key = self.derived_key(("links", dates), dates[0]..=dates[dates.len() - 1]);
-                let cached = self.derived(key);
-                let links = match cached.as_ref().or(before.iter().find(|(own, _)| *own == key).map(|(_, links)| links))
-                {
+                let key = self.derived_key(("links", dates[0]), dates[0]..=dates[dates.len() - 1]);
+                blocks.push(match held.blocks.iter().find(|links| links.key == key) {
                     Some(links) => links.clone(),
-                    None => self.links_within(block, dates.to_vec()).await?.into(),
-                };
-                if keeps && cached.is_none() {
-                    self.cache.keep_derived(key, links.by_device.bytes(), links.clone());
-                }
-                held.0.push((key, links.clone()));
-                blocks.push(links);
+                    None => self.links_within(block, dates.to_vec(), key).await?.into(),
+                });
             }
         }
         Ok(Links { blocks, grouping: self.grouping })
     }
 
-    async fn links_within(&mut self, block: Block, dates: Vec<NaiveDate>) -> Result<BlockLinks> {
+    async fn links_within(&mut self, block: Block, dates: Vec<NaiveDate>, key: DerivedKey) -> Result<BlockLinks> {
+        let (origin, grouping, cache) = (Table::origin(*block.dates().start()), self.grouping, self.cache.clone());
+        let of_sorted =
+            move |devices, links| BlockLinks { key, origin, by_device: PseudonymMap::of_sorted(devices, links) };
+        if let Some(cached) = cache.get::<Vec<Lists>>(key) {
+            let read = move || {
+                let mut lists = cached[0].reader();
+                Ok(of_sorted(lists.plain()?, lists.plain()?))
+            };
+            return self.run_blocking(read).await;
+        }
         let columns = Columns::default().with([Column::Devices, Column::Times, Column::Users, Column::Reports]);
-        let (origin, grouping) = (Table::origin(*block.dates().start()), self.grouping);
         let collect = move |part: DayPart| links_in(&part, (Table::origin(part.date) - origin) as u32, grouping);
         let found = self.collect_days(DayScan::of(dates, columns), collect).await?;
         let links = self.run_blocking(move || {
-            let (devices, links) = joined(found.into_iter().flatten().collect()).into_iter().unzip();
-            Ok(BlockLinks { origin, by_device: PseudonymMap::of_sorted(devices, links) })
+            let (devices, links): (Vec<u64>, Vec<Link>) =
+                joined(found.into_iter().flatten().collect()).into_iter().unzip();
+            let mut lists = ListWriter::default();
+            lists.plain(&devices);
+            lists.plain(&links);
+            cache.keep_lists(key, vec![cache.store(lists)]);
+            Ok(of_sorted(devices, links))
         });
         links.await
     }
@@ -226,7 +234,6 @@ impl Links {
                 }
             }
         }
-        people.people.shrink_to_fit();
         people
     }
 }

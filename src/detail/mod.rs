@@ -67,7 +67,6 @@ mod overrides;
 mod partitions;
 mod people;
 mod pseudonym_map;
-mod quick_purge;
 mod records;
 mod reports;
 mod retention;
@@ -80,9 +79,12 @@ mod senders;
 mod shard;
 mod snapshot;
 mod sparse;
+mod stored_table;
 mod table;
 mod text_budget;
 mod text_column;
+mod threads;
+mod workers;
 mod zone_change;
 
 use std::ops::RangeInclusive;
@@ -93,6 +95,7 @@ use chrono::NaiveDate;
 pub use self::all_rows::{AllRows, read_all_rows};
 pub use self::block::Block;
 use self::cache::DetailCache;
+pub use self::cache::{DiskSpace, ListWriter, Lists};
 pub use self::chunks::{NewChunk, insert_chunk};
 pub use self::columns::{Column, Columns, PropertyFilter, TextPredicate};
 pub use self::coverage::{Gap, dates_of, days_to_check, find_gap, first_date_of_detail};
@@ -108,32 +111,31 @@ pub use self::pseudonym_map::{PREFETCH_KEYS, PseudonymMap};
 pub use self::records::StoredRecord;
 pub use self::retention::{expire_detail, saved_detail};
 pub use self::scan::{Focus, Joins, Partition, Scan};
-pub use self::scan_days::ScanOutcome;
-pub use self::segments::Segments;
 pub use self::senders::VisitorGrouping;
 pub use self::shard::Shard;
 pub use self::snapshot::{DetailSnapshot, read_detail};
 pub use self::table::{Properties, Table};
 use self::text_budget::TextBudgets;
 pub use self::text_column::TextColumn;
+pub use self::workers::ScanOutcome;
 pub use self::zone_change::{MovedRows, RowCount, change_zone};
 use crate::fair_semaphore::FairSemaphore;
 
 /// The secret key of the hash that makes pseudonyms.
 pub type PseudonymKey = [u8; 16];
 
-/// How much memory queries may use.
-#[derive(Clone, Copy)]
-pub struct DetailMemory {
+/// How much memory and disk space queries may use.
+pub struct DetailLimits {
     pub cache_bytes: u64,
     /// For what one query remembers about people.
     pub query_bytes: usize,
+    pub disk: Option<DiskSpace>,
 }
 
 /// For a command, which has no cache.
-impl Default for DetailMemory {
+impl Default for DetailLimits {
     fn default() -> Self {
-        Self { cache_bytes: 0, query_bytes: 48 << 20 }
+        Self { cache_bytes: 0, query_bytes: 64 << 20, disk: None }
     }
 }
 
@@ -144,7 +146,7 @@ pub struct DetailFeature {
     /// Limits the queries that run at once.
     queries: FairSemaphore,
     cache: Arc<DetailCache>,
-    query_bytes: usize,
+    limits: DetailLimits,
     /// Makes the keys of derived values in the cache.
     hasher: foldhash::quality::RandomState,
     convert: ConvertChunks,

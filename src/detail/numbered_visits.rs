@@ -8,10 +8,10 @@ use foldhash::HashMap;
 
 use super::columns::{Column, Columns};
 use super::scan::{Joins, Partition, Scan};
-use super::scan_days::ScanOutcome;
 use super::shard::Shard;
 use super::snapshot::DetailSnapshot;
 use super::table::Table;
+use super::workers::ScanOutcome;
 use crate::error::Result;
 use crate::record::Dimension;
 
@@ -46,14 +46,7 @@ impl NumberedVisits {
         self.runs.retain(|run| run.rows_left > 0);
         let columns =
             Columns::default().with([Column::Devices, Column::Times]).with(Dimension::per_visit().map(Column::Text));
-        let scan = Scan {
-            dates: date..=date,
-            with_night_before: false,
-            joins: Joins::Runs,
-            people: devices,
-            columns,
-            derives: false,
-        };
+        let scan = Scan { dates: date..=date, with_night_before: false, joins: Joins::Runs, people: devices, columns };
         // A single thread sees the partitions in a fixed order, so two exports of the same rows have the same numbers.
         let found = Self { runs: Vec::new(), count: self.count };
         let add = |found: &mut Self, partition: Partition| {

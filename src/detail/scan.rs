@@ -8,15 +8,17 @@ use chrono::{Days, NaiveDate};
 
 use super::block::Block;
 use super::columns::{Column, Columns};
-use super::links::{HeldLinks, Links};
+use super::links::Links;
 use super::overnight::{Overnight, TakenRows};
-use super::people::{BatchPeople, Caching};
-use super::scan_days::{DayPart, DayScan, ScanOutcome};
+use super::people::BatchPeople;
+use super::scan_days::DayScan;
 use super::segments::{RunPeople, Segments};
 use super::shard::Shard;
 use super::snapshot::DetailSnapshot;
 use super::table::Table;
+use super::workers::{DayPart, ScanOutcome, Workers};
 use crate::error::Result;
+use crate::simd;
 
 /// Days are scanned in batches of about this size in rows, which bounds the memory of their overnight runs.
 const BATCH_SIZE: i64 = 1 << 20;
@@ -40,8 +42,6 @@ pub struct Scan {
     /// Without [`Joins::People`], this is a shard of devices.
     pub people: Shard,
     pub columns: Columns,
-    /// Whether the scan makes a derived value, which is cached in place of all that the scan reads.
-    pub derives: bool,
 }
 
 /// Narrows a scan to a few people.
@@ -61,6 +61,21 @@ pub struct Partition<'a> {
     pub segments: Segments<'a>,
     /// For each segment, whether it belongs to this partition. The others come in other partitions or shards.
     pub is_own: Vec<bool>,
+}
+
+/// What is the same for all batches of a scan.
+struct Reading<'a> {
+    wanted: &'a Scan,
+    focus: Option<&'a Focus>,
+    /// The first date whose overnight runs are wanted.
+    first: NaiveDate,
+    has_links: bool,
+    columns: Columns,
+    /// The columns of a batch whose people must be worked out.
+    to_link: Columns,
+    /// What each batch passes on to the next.
+    taken: TakenRows,
+    links: Links,
 }
 
 /// What the threads need to turn a batch of days into partitions.
@@ -108,17 +123,14 @@ impl DetailSnapshot {
         F: Fn(&mut S, Partition) -> Result<()> + Send + Sync + 'static,
     {
         let scan = move |state: &mut S, partition: Partition| scan(state, partition).map(ControlFlow::Continue);
-        match self.scan_batches(wanted, Some(focus), states, scan).await? {
-            ScanOutcome::Complete(states) => Ok(states),
-            ScanOutcome::Stopped(_) => unreachable!("nothing stops this scan"),
-        }
+        Ok(self.scan_batches(wanted, Some(focus), states, scan).await?.into_states())
     }
 
     async fn scan_batches<S, F>(
         &mut self,
         wanted: &Scan,
         focus: Option<&Focus>,
-        mut states: Vec<S>,
+        states: Vec<S>,
         scan: F,
     ) -> Result<ScanOutcome<S>>
     where
@@ -136,82 +148,68 @@ impl DetailSnapshot {
         // A visit of several people is known by its time, where they may be in different scans.
         let columns = columns.with((has_links && wanted.people != Shard::ALL).then_some(Column::Times));
         let to_link = if has_links { columns.clone().with([Column::Times, Column::Users]) } else { columns.clone() };
-        // A person's devices can be in any shard.
-        let shard = if has_links { Shard::ALL } else { wanted.people };
-
-        let (lead_in, mut taken) =
+        let (lead_in, taken) =
             if joins_runs { self.lead_in(first, &to_link).await? } else { (first, TakenRows::new()) };
-        let (scan, whole_size, mut size_done) = (Arc::new(scan), self.size_in_rows(lead_in..=last).max(1), 0);
-        let mut held = HeldLinks::default();
+        let mut reading = Reading { wanted, focus, first, has_links, columns, to_link, taken, links: Links::default() };
+
+        let (scan, whole_size) = (Arc::new(scan), self.size_in_rows(lead_in..=last).max(1));
+        let workers = Workers::start(self, states, whole_size);
+        let queue = workers.queue();
         for dates in self.batches(lead_in..=last) {
-            let mut batch = Batch { people: wanted.people, overnights: BTreeMap::new(), linked: None, devices: None };
-            if joins_runs {
-                let overnights = self.overnights(&dates, taken, &to_link).await?;
-                taken = overnights[dates.len() - 1].taken.clone();
-                batch.overnights = dates.iter().copied().zip(overnights).filter(|(date, _)| *date >= first).collect();
-                batch.overnights.retain(|_, overnight| !overnight.devices.is_empty());
+            if queue.is_closed() {
+                break;
             }
-            let (block, size) = (Block::of(dates[0]), self.size_in_rows(dates[0]..=dates[dates.len() - 1]));
-            let is_in_focus = |date: &NaiveDate| focus.is_none_or(|focus| focus.has_date(date));
-            batch.overnights.retain(|date, _| is_in_focus(date));
-            let mut dates =
-                Vec::from_iter(dates.into_iter().filter(|date| wanted.dates.contains(date) && is_in_focus(date)));
-            if has_links && !(dates.is_empty() && batch.overnights.is_empty()) {
-                // The people of the last days change with each new row, so their links are soon needed again.
-                let is_near_the_end = Block::surroundings(&block.dates()).contains(&last);
-                let (needs_links, keeps_people) = (focus.is_some(), !wanted.derives);
-                let caching = Caching {
-                    needs_links,
-                    keeps_links: needs_links || (is_near_the_end && keeps_people),
-                    keeps_people,
-                };
-                batch.linked =
-                    self.people_of(block, &dates, batch.overnights.keys().copied(), &mut held, caching).await?;
-            }
-            let links = batch.linked.as_ref().and_then(|people| people.links.as_ref());
-            let columns = if links.is_some() { &to_link } else { &columns };
-            batch.devices = focus.map(|focus| focus.devices(links));
-            if let Some(devices) = batch.devices.as_ref().filter(|_| focus.is_some_and(|focus| focus.dates.is_none())) {
-                dates = self.dates_with_devices(dates, devices.clone()).await?;
-            }
-            let days = DayScan {
-                dates,
-                shard,
-                columns: columns.clone().with((!batch.overnights.is_empty()).then_some(Column::Devices)),
-                by_chunk: false,
-                derives: wanted.derives,
-                extra: batch.overnights.iter().map(|(date, overnight)| (*date, overnight.table.clone())).collect(),
-            };
-            let scan = scan.clone();
+            let share = self.size_in_rows(dates[0]..=dates[dates.len() - 1]) as f64 / whole_size as f64;
+            let ((batch, days), scan) = (self.prepare(dates, &mut reading).await?, scan.clone());
             let scan = move |state: &mut S, part: DayPart| {
                 if !batch.is_of_interest(part.table) {
                     return Ok(ControlFlow::Continue(()));
                 }
                 let own_runs = batch.own_runs(&part);
                 let only_runs = batch.devices.is_some().then_some(&own_runs[..]);
-                let people = batch.linked.as_ref().map(|people| people.of(&part, only_runs));
-                scan(state, batch.partition(part, own_runs, people.as_deref()))
+                let people = batch.linked.as_ref().map(|people| people.of(&part, only_runs)).transpose()?;
+                scan(state, batch.partition(part, own_runs, people))
             };
-            match self.scan_days(days, states, scan).await? {
-                ScanOutcome::Complete(after) => states = after,
-                ScanOutcome::Stopped(share) => {
-                    return Ok(ScanOutcome::Stopped((size_done as f64 + share * size as f64) / whole_size as f64));
-                }
-            }
-            size_done += size;
+            self.send_days(&queue, days, share, scan).await?;
         }
-        Ok(ScanOutcome::Complete(states))
+        drop(queue);
+        workers.finish().await
     }
 
-    /// Those of these dates on which any of the devices has a row. Finding them reads only one column.
-    async fn dates_with_devices(&mut self, dates: Vec<NaiveDate>, devices: Vec<u64>) -> Result<Vec<NaiveDate>> {
-        let columns = Columns::default().with([Column::Devices]);
-        let scan = DayScan { by_chunk: true, derives: false, ..DayScan::of(dates, columns) };
-        let find = move |part: DayPart| {
-            devices.iter().any(|device| !part.table.runs_of(*device).is_empty()).then_some(part.date)
+    /// Finds the overnight runs and the links of one batch of dates, and says what to read of them.
+    async fn prepare(&mut self, mut dates: Vec<NaiveDate>, reading: &mut Reading<'_>) -> Result<(Batch, DayScan)> {
+        let (wanted, focus, block) = (reading.wanted, reading.focus, Block::of(dates[0]));
+        let is_in_focus = |date: &NaiveDate| focus.is_none_or(|focus| focus.has_date(date));
+        let mut batch = Batch { people: wanted.people, overnights: BTreeMap::new(), linked: None, devices: None };
+        if wanted.joins >= Joins::Runs {
+            let overnights = self.overnights(&dates, std::mem::take(&mut reading.taken), &reading.to_link).await?;
+            reading.taken.clone_from(&overnights[dates.len() - 1].taken);
+            batch.overnights = dates.iter().copied().zip(overnights).collect();
+            batch
+                .overnights
+                .retain(|date, night| *date >= reading.first && is_in_focus(date) && !night.devices.is_empty());
+        }
+        dates.retain(|date| wanted.dates.contains(date) && is_in_focus(date));
+        if reading.has_links && !(dates.is_empty() && batch.overnights.is_empty()) {
+            let nights = batch.overnights.keys().copied();
+            batch.linked = self.people_of(block, &dates, nights, &mut reading.links, focus.is_some()).await?;
+        }
+        let links = batch.linked.as_ref().and_then(|people| people.links.as_ref());
+        let columns = if links.is_some() { &reading.to_link } else { &reading.columns };
+        batch.devices = focus.map(|focus| focus.devices(links));
+        if let Some(devices) = batch.devices.as_ref().filter(|_| focus.is_some_and(|focus| focus.dates.is_none())) {
+            let mut present = self.present_devices(dates.iter().map(|date| (*date, devices.clone())).collect()).await?;
+            dates.retain(|date| present.remove(date).is_some_and(|devices| !devices.is_empty()));
+        }
+        let days = DayScan {
+            dates,
+            // A person's devices can be in any shard.
+            shard: if reading.has_links { Shard::ALL } else { wanted.people },
+            columns: columns.clone().with((!batch.overnights.is_empty()).then_some(Column::Devices)),
+            by_chunk: false,
+            extra: batch.overnights.iter().map(|(date, overnight)| (*date, overnight.table.clone())).collect(),
         };
-        let found = self.collect_days(scan, find).await?;
-        Ok(BTreeSet::from_iter(found.into_iter().flatten()).into_iter().collect())
+        Ok((batch, days))
     }
 
     /// Groups the dates that have rows. Each batch lies within one block.
@@ -246,17 +244,17 @@ impl Batch {
             None => own_runs[table.runs_in(shard)].fill(true),
         }
         if let Some(overnight) = self.overnights.get(&date).filter(|_| !is_extra) {
-            overnight.devices.iter().for_each(|device| own_runs[table.runs_of(*device)].fill(false));
+            table.runs_of_each(&overnight.devices).for_each(|runs| own_runs[runs].fill(false));
         }
         own_runs
     }
 
-    fn partition<'a>(&self, part: DayPart<'a>, own_runs: Vec<bool>, people: Option<&'a RunPeople>) -> Partition<'a> {
+    fn partition<'a>(&self, part: DayPart<'a>, own_runs: Vec<bool>, people: Option<RunPeople>) -> Partition<'a> {
         let DayPart { date, table, is_extra, .. } = part;
         let segments = people.map_or_else(|| Segments::of_devices(table), |people| Segments::of_people(table, people));
         let mut is_own = segments.spread(own_runs.into()).into_owned();
         if self.people != Shard::ALL {
-            is_own.iter_mut().zip(&*segments.people).for_each(|(is_own, person)| *is_own &= self.people.has(*person));
+            simd::update(&mut is_own, &segments.people, |is_own, person| is_own & self.people.has(person));
         }
         Partition { date, table, is_overnight: is_extra, segments, is_own }
     }

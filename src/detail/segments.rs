@@ -3,7 +3,8 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
-use super::table::Table;
+use super::table::{Table, parts_of_rows};
+use crate::simd::picked;
 
 /// Most runs are one segment, and often all are. Then segments have the numbers of their runs.
 #[derive(Clone, Default)]
@@ -25,28 +26,11 @@ pub struct RunPeople {
     pub cuts: Vec<u32>,
 }
 
-impl RunPeople {
-    pub fn bytes(&self) -> usize {
-        size_of_val(&self.people[..]) + size_of_val(&self.cuts[..])
-    }
-}
-
 impl<'a> Segments<'a> {
-    pub(super) fn of_people(table: &'a Table, RunPeople { people, cuts }: &'a RunPeople) -> Self {
-        if cuts.is_empty() {
-            return Self { people: people.into(), ..Self::of_devices(table) };
-        }
-        let (mut first_rows, mut runs) = (Vec::with_capacity(people.len() + 1), Vec::with_capacity(people.len()));
-        let mut next_run = 0;
-        for &cut in cuts {
-            let end = table.first_rows.partition_point(|first| *first < cut);
-            first_rows.extend(table.first_rows[next_run..end].iter().chain([&cut]));
-            runs.extend((next_run as u32..end as u32).chain([end as u32 - 1]));
-            next_run = end;
-        }
-        first_rows.extend(&table.first_rows[next_run..]);
-        runs.extend(next_run as u32..table.run_count() as u32);
-        Self { first_rows: first_rows.into(), runs, people: people.into() }
+    pub(super) fn of_people(table: &'a Table, RunPeople { people, cuts }: RunPeople) -> Self {
+        let mut segments = Self { people: Cow::default(), ..Self::of_devices(table) };
+        segments.cut(&cuts);
+        Self { people: people.into(), ..segments }
     }
 
     /// Each run is one segment, whose person is its device.
@@ -54,25 +38,30 @@ impl<'a> Segments<'a> {
         Self { first_rows: (&table.first_rows).into(), runs: Vec::new(), people: (&table.devices).into() }
     }
 
-    pub fn with_capacity(count: usize) -> Self {
-        let (first_rows, people) = (Vec::with_capacity(count + 1).into(), Vec::with_capacity(count).into());
-        Self { first_rows, runs: Vec::with_capacity(count), people }
-    }
-
-    #[inline]
-    pub fn push(&mut self, run: usize, first_row: usize, person: u64) {
-        self.first_rows.to_mut().push(first_row as u32);
-        self.runs.push(run as u32);
-        self.people.to_mut().push(person);
-    }
-
-    /// Follows the last [`Self::push`].
-    pub fn finished(mut self, table: &Table) -> Self {
-        self.first_rows.to_mut().push(table.row_count() as u32);
-        if self.runs.len() == table.run_count() {
-            self.runs = Vec::new();
+    /// Begins a new segment at each of these rows, which must be in rising order and begin none yet. Returns for each
+    /// segment the one that it was part of, or nothing if there are no cuts.
+    pub fn cut(&mut self, cuts: &[u32]) -> Vec<u32> {
+        if cuts.is_empty() {
+            return Vec::new();
         }
-        self
+        let count = self.count() + cuts.len();
+        let (mut first_rows, mut parents, mut next) = (Vec::with_capacity(count + 1), Vec::with_capacity(count), 0);
+        for &cut in cuts {
+            let end = next + self.first_rows[next..].partition_point(|first| *first < cut);
+            first_rows.extend_from_slice(&self.first_rows[next..end]);
+            first_rows.push(cut);
+            parents.extend(next as u32..end as u32);
+            parents.push(end as u32 - 1);
+            next = end;
+        }
+        first_rows.extend_from_slice(&self.first_rows[next..]);
+        parents.extend(next as u32..self.count() as u32);
+        self.first_rows = first_rows.into();
+        self.runs = if self.runs.is_empty() { parents.clone() } else { picked(&self.runs, &parents) };
+        if !self.people.is_empty() {
+            self.people = picked(&self.people, &parents).into();
+        }
+        parents
     }
 
     pub fn count(&self) -> usize {
@@ -95,6 +84,11 @@ impl<'a> Segments<'a> {
         self.people.get(segment).copied().unwrap_or(0)
     }
 
+    /// The segment of each of these rows.
+    pub fn of_rows(&self, rows: &[u32]) -> Vec<u32> {
+        parts_of_rows(&self.first_rows, rows)
+    }
+
     /// Whether the segment's run has other segments.
     #[inline]
     pub fn is_part_of_run(&self, segment: usize) -> bool {
@@ -107,6 +101,6 @@ impl<'a> Segments<'a> {
         if self.runs.is_empty() || by_run.is_empty() {
             return by_run;
         }
-        self.runs.iter().map(|run| by_run[*run as usize]).collect()
+        picked(&by_run, &self.runs).into()
     }
 }

@@ -1,11 +1,9 @@
 //! Takes a consistent view of a site's saved and unsaved detail, on top of the ledger's [`Snapshot`].
 
-use std::any::Any;
 use std::collections::BTreeMap;
 use std::hash::{BuildHasher, Hash};
-use std::num::NonZero;
 use std::ops::RangeInclusive;
-use std::sync::{Arc, LazyLock};
+use std::sync::Arc;
 use std::time::Duration;
 
 use chrono::NaiveDate;
@@ -13,18 +11,18 @@ use foldhash::quality::RandomState;
 use uuid::Uuid;
 
 use super::block::Block;
-use super::cache::{DerivedKey, DetailCache};
+use super::cache::{DerivedKey, DetailCache, DiskSpace};
 use super::chunks::{self, ChunkMeta};
 use super::coverage::{Coverage, dates_of};
 use super::new_rows::NewRows;
 use super::old_chunks::convert_old_chunks;
-use super::quick_purge::QuickPurge;
 use super::senders::VisitorGrouping;
 use super::table::Table;
+use super::threads::{self, CORES};
 use super::{ALL_DATES, DetailFeature};
 use crate::error::{Code, Result};
 use crate::fair_semaphore::{Caller, FairSemaphore, Permit, Shares};
-use crate::ledger::{Ledger, Mark, Series, SiteId, SiteRef, Snapshot, marks, run_blocking};
+use crate::ledger::{Ledger, Mark, Series, SiteId, SiteRef, Snapshot, marks};
 use crate::record::chunk;
 use crate::time::{Range, Step};
 
@@ -41,12 +39,8 @@ const QUERY_SHARES: Shares = Shares {
     client_waiting: 64,
     site_waiting: 512,
 };
-const PERMIT_TIMEOUT: Duration = Duration::from_secs(30);
-const MAX_THREADS: usize = 4;
+const WAIT_FOR_PERMIT: Duration = Duration::from_secs(30);
 const COMMAND_CACHE_BYTES: u64 = 32 << 20;
-
-static THREADS: LazyLock<usize> =
-    LazyLock::new(|| std::thread::available_parallelism().map_or(1, NonZero::get).min(MAX_THREADS));
 
 /// The rows that one query reads.
 pub struct DetailSnapshot {
@@ -61,16 +55,17 @@ pub struct DetailSnapshot {
     first_kept: NaiveDate,
     /// Stands for the unsaved rows in fingerprints. No other snapshot has the same.
     id: Uuid,
-    pub(super) cache: Arc<DetailCache>,
+    pub cache: Arc<DetailCache>,
     hasher: RandomState,
     pub(super) grouping: VisitorGrouping,
     /// The number of threads that this query may use.
     pub threads: usize,
     /// The memory for what it remembers about people.
     pub query_bytes: usize,
+    /// Where it may put what does not fit in that memory.
+    pub disk: Option<DiskSpace>,
     /// The query's threads share the permit, so it is held until the last thread has stopped.
     pub(super) permit: Arc<Permit>,
-    _quick_purge: QuickPurge,
 }
 
 #[derive(Default)]
@@ -86,7 +81,7 @@ struct Journal {
 }
 
 pub fn query_semaphore() -> FairSemaphore {
-    FairSemaphore::new("queries are running", QUERY_SHARES, PERMIT_TIMEOUT)
+    FairSemaphore::new("queries are running", QUERY_SHARES, WAIT_FOR_PERMIT)
 }
 
 /// Opens the detail of every day that `range` touches, or refuses if any of those days has a gap. Dates before
@@ -146,7 +141,7 @@ async fn detail_as_stored(
     }
     let dates = dates_of(days, site.zone);
     let mut detail = DetailSnapshot::new(ledger, snapshot, dates.clone(), first_kept, permit);
-    detail.threads = if caller == Caller::Keyed { *THREADS } else { THREADS.div_ceil(2) };
+    detail.threads = if caller == Caller::Keyed { *CORES } else { CORES.div_ceil(2) };
     let mut rows = NewRows::new(ledger, site);
     let unsaved = detail.run_blocking(move || {
         for bytes in journals.iter().flat_map(|journal| &journal.chunks) {
@@ -229,9 +224,9 @@ impl DetailSnapshot {
             hasher: feature.hasher.clone(),
             grouping: VisitorGrouping::ByName,
             threads: 1,
-            query_bytes: feature.query_bytes,
+            query_bytes: feature.limits.query_bytes,
+            disk: feature.limits.disk.clone(),
             permit,
-            _quick_purge: QuickPurge::begin(),
         }
     }
 
@@ -240,7 +235,7 @@ impl DetailSnapshot {
         let permit = ledger.feature::<DetailFeature>().queries.acquire(snapshot.site.id, Caller::Keyed).await?;
         let before_all = *ALL_DATES.start()..=*ALL_DATES.start();
         let mut detail = Self::new(ledger, snapshot, before_all, first_kept, Arc::new(permit));
-        detail.cache = Arc::new(DetailCache::new(COMMAND_CACHE_BYTES));
+        detail.cache = Arc::new(DetailCache::new(COMMAND_CACHE_BYTES, None));
         detail.list(&ALL_DATES).await?;
         Ok(detail)
     }
@@ -329,28 +324,22 @@ impl DetailSnapshot {
         DerivedKey { name, fingerprint: self.hasher.hash_one((name, ids)) }
     }
 
-    pub fn cache_bytes(&self) -> u64 {
-        self.cache.capacity()
+    /// The key of a chunk's columns.
+    pub(super) fn key_of(&self, chunk: &ChunkMeta) -> DerivedKey {
+        DerivedKey {
+            name: self.hasher.hash_one(chunk.id),
+            fingerprint: self.hasher.hash_one((chunk.arrival, chunk.id)),
+        }
     }
 
-    pub fn derived<T: Any + Send + Sync>(&self, key: DerivedKey) -> Option<Arc<T>> {
-        self.cache.derived(key)
-    }
-
-    pub fn keep_derived<T: Any + Send + Sync>(&self, key: DerivedKey, bytes: usize, value: T) -> Arc<T> {
-        let value = Arc::new(value);
-        self.cache.keep_derived(key, bytes, value.clone());
-        value
-    }
-
-    /// Runs CPU-heavy work on a blocking thread, which holds the query's permit.
+    /// Runs CPU-heavy work on a thread of low priority, which holds the query's permit.
     pub fn run_blocking<T, W>(&self, work: W) -> impl Future<Output = Result<T>> + use<T, W>
     where
         T: Send + 'static,
         W: FnOnce() -> Result<T> + Send + 'static,
     {
         let permit = self.permit.clone();
-        run_blocking(move || {
+        threads::spawn(move || {
             let _permit = permit;
             work()
         })

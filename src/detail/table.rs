@@ -10,11 +10,14 @@ use super::senders::Identities;
 use super::shard::Shard;
 use super::text_column::TextColumn;
 use crate::record::{Dimension, User};
+use crate::simd::{Bitmap, positions};
 use crate::time::DAY;
 
 /// A table's size in rows grows by 1 for this many bytes of text, and for this many properties.
 const TEXT_BYTES_PER_ROW: usize = 32;
 const PROPERTIES_PER_ROW: usize = 4;
+/// A binary search for one row takes as long as marking the first rows of this many runs.
+const PARTS_PER_SEARCH: usize = 24;
 
 /// Rows are sorted by device, time and arrival, and cut into [runs](super::runs).
 ///
@@ -105,6 +108,11 @@ impl Table {
         self.first_rows[run] as usize..self.first_rows[run + 1] as usize
     }
 
+    /// The run of each of these rows.
+    pub fn runs_of_rows(&self, rows: &[u32]) -> Vec<u32> {
+        parts_of_rows(&self.first_rows, rows)
+    }
+
     /// A row's time, in milliseconds since the [origin](Table::origin). The row must belong to the run.
     #[inline]
     pub fn time(&self, run: usize, row: usize) -> u32 {
@@ -147,6 +155,15 @@ impl Table {
         !self.passive.is_empty()
     }
 
+    /// For each run, whether it has no interactive row, and so is no visit.
+    pub fn runs_outside_visits(&self) -> Vec<bool> {
+        let mut is_outside = vec![false; self.run_count()];
+        let mut runs = self.runs_of_rows(&positions(&self.passive));
+        runs.dedup();
+        runs.into_iter().for_each(|run| is_outside[run as usize] = self.visit(run as usize).is_none());
+        is_outside
+    }
+
     #[inline]
     pub fn is_interactive(&self, row: usize) -> bool {
         self.passive.get(row) != Some(&true)
@@ -184,6 +201,13 @@ impl Table {
         self.runs_between(device, device)
     }
 
+    /// The runs of those of these devices that can be in the table. The devices must be in rising order.
+    pub(super) fn runs_of_each(&self, devices: &[u64]) -> impl Iterator<Item = Range<usize>> {
+        let start = devices.partition_point(|device| Some(device) < self.devices.first());
+        let in_reach = devices[start..].iter().take_while(|device| Some(*device) <= self.devices.last());
+        in_reach.map(|device| self.runs_of(*device))
+    }
+
     fn runs_between(&self, first_device: u64, last_device: u64) -> Range<usize> {
         let start = self.devices.partition_point(|device| *device < first_device);
         start..self.devices.partition_point(|device| *device <= last_device)
@@ -215,6 +239,16 @@ impl Table {
             self.texts.iter().chain(of_overrides).chain(others).map(|texts| texts.dictionary.text.len()).sum(),
         )
     }
+}
+
+/// The run or segment of each of these rows, given the first row of each and then the number of rows.
+pub(super) fn parts_of_rows(first_rows: &[u32], rows: &[u32]) -> Vec<u32> {
+    if rows.len() * PARTS_PER_SEARCH < first_rows.len() {
+        return rows.iter().map(|row| first_rows.partition_point(|first| first <= row) as u32 - 1).collect();
+    }
+    let mut is_last = vec![false; first_rows[first_rows.len() - 1] as usize];
+    first_rows[1..].iter().for_each(|next| is_last[*next as usize - 1] = true);
+    Bitmap::of(&is_last).ranks(rows, |row| row)
 }
 
 pub(super) fn size_in_rows(rows: usize, properties: usize, text_bytes: usize) -> i64 {

@@ -68,6 +68,10 @@ impl DictionaryBuilder {
         index as u32 + 1
     }
 
+    pub fn find(&self, text: &str) -> Option<u32> {
+        if text.is_empty() { Some(0) } else { self.values.get_index_of(text).map(|index| index as u32 + 1) }
+    }
+
     /// The number of codes, including code 0.
     pub fn code_count(&self) -> usize {
         self.values.len() + 1

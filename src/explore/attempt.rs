@@ -1,13 +1,16 @@
 //! The rules of a funnel, for one person: which rows match its stages, and how far they lead.
 
-use super::goal_matches::GoalMatches;
-use super::person_log::{LogEntry, PersonLog};
+use bytemuck::{Pod, Zeroable};
+
+use super::goal_matches::goals_by_row;
+use super::person_log::{LogEntry, PersonLog, by_person};
 use super::selection::{RowSpan, Selection};
 use super::view::View;
 use crate::catalog::sites::{Goal, MAX_STAGES};
+use crate::simd::mapped;
 
 /// A row that matches some stages. Without its padding, a pass holds a fifth more of them.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C, packed(4))]
 pub struct StageRow {
     /// Its Unix milliseconds, then one low bit for each stage.
@@ -35,37 +38,45 @@ impl StageRow {
     }
 }
 
-/// Logs the kept rows that match a stage. The view needs the columns of pages, events and times.
+/// Logs the kept rows that match a stage. The view needs the columns of pages, events and times. `label_of` is told
+/// whether the row is of the first stage.
 pub fn log_stage_rows(
     log: &mut PersonLog<StageRow>,
     view: &View,
     stages: &[Goal],
-    mut label_of: impl FnMut(RowSpan) -> u32,
+    mut label_of: impl FnMut(RowSpan, bool) -> u32,
 ) {
     let (table, segments) = (view.table, &view.partition.segments);
-    let matched: Vec<u8> = GoalMatches::of(table, stages).by_row(table, |stages| stages as u8);
+    let matched: Vec<u8> = goals_by_row(table, stages, &view.criteria.memo);
     let mut selection = Selection::of(view);
-    selection.keep_rows(matched.iter().map(|stages| *stages != 0).collect());
-    for span in selection.spans(true) {
-        let (segment, row) = (span.segment(), span.rows().start);
+    selection.keep_rows(mapped(&matched, |stages| stages != 0));
+    let spans = selection.spans(true);
+    log.push_where(spans.len(), |position| {
+        let (segment, row) = (spans[position].segment(), spans[position].rows().start);
         let millis_and_stages = view.millis(segments.run(segment), row) << MAX_STAGES | i64::from(matched[row]);
-        let label = if matched[row] & 1 == 1 { label_of(span) } else { 0 };
-        log.push(segments.person(segment), StageRow { millis_and_stages, label });
-    }
+        (
+            true,
+            segments.person(segment),
+            StageRow { millis_and_stages, label: label_of(spans[position], matched[row] & 1 == 1) },
+        )
+    });
 }
 
-/// Each person who reaches the first stage, with their best attempt. `entries` must have all of these people's.
+/// Passes each person who reaches the first stage to `add`, with their best attempt. `entries` must have all of these
+/// people's.
 pub fn attempts(
-    entries: &mut [LogEntry<StageRow>],
+    entries: &[LogEntry<StageRow>],
     stage_count: usize,
     within_millis: i64,
-) -> impl Iterator<Item = (u64, Attempt)> {
-    // The sort is stable, so a device's rows of one millisecond stay in order of arrival.
-    entries.sort_by_key(|entry| u128::from(entry.person) << 64 | entry.value.millis() as u128);
-    let by_person = entries.chunk_by(|a, b| a.person == b.person);
-    by_person
-        .map(move |rows| (rows[0].person, Attempt::best(rows, stage_count, within_millis)))
-        .filter(|(_, attempt)| attempt.reached > 0)
+    mut add: impl FnMut(u64, &Attempt),
+) {
+    // The order is stable, so a device's rows of one millisecond stay in order of arrival.
+    by_person(entries, StageRow::millis, |person, rows| {
+        let attempt = Attempt::best(rows, stage_count, within_millis);
+        if attempt.reached > 0 {
+            add(person, &attempt);
+        }
+    });
 }
 
 impl Attempt {

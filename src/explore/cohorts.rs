@@ -13,12 +13,13 @@ use super::criteria::Criteria;
 use super::dimension::QueryDimension;
 use super::filter::Filter;
 use super::filter_parameters::{RowFilters, VisitFilters};
-use super::goal_matches::GoalMatches;
+use super::goal_matches::goals_by_row;
+use super::numbering::Numbering;
 use super::pass::Pass;
 use super::person_log::{LogEntry, PersonLog, by_bucket};
 use super::precision::detail_of;
 use super::request::private_site;
-use super::selection::Selection;
+use super::selection::{RowSpan, Selection};
 use super::timeline::{Interval, Timeline};
 use super::view::View;
 use crate::catalog::sites::{Goal, Site};
@@ -26,15 +27,17 @@ use crate::detail::{Columns, Joins, VisitorGrouping};
 use crate::error::{Code, Error, Result};
 use crate::http::csv::Format;
 use crate::http::{Call, Form, FormatParameter, RangeParameters, Routes, SiteParameter};
+use crate::simd::mapped;
 use crate::time::{Period, Step, format_time};
 use crate::traffic::Heading;
 
 /// The answer grows with the square of this.
 const MAX_STEPS: usize = 1000;
 /// What a row can be, as bits.
-const STARTS: u16 = 1;
-const RETURNS: u16 = 2;
+const STARTS: u8 = 1;
+const RETURNS: u8 = 2;
 const ROLE_BITS: u32 = 2;
+const WORD: usize = u64::BITS as usize;
 
 pub fn routes() -> Routes {
     Routes::new().routes(routes!(retention))
@@ -140,19 +143,16 @@ impl Retention {
     }
 
     /// The roles that every row has, and the further ones of each row. The list is empty if there are no stages.
-    fn roles(&self, view: &View) -> (u16, Vec<u16>) {
-        let (mut of_all, mut goals, mut of_goals) = (0, Vec::new(), Vec::new());
-        for (role, stage) in [STARTS, RETURNS].into_iter().zip(&self.stages) {
-            of_all |= if stage.is_none() { role } else { 0 };
-            goals.extend(stage.clone());
-            of_goals.extend(stage.as_ref().map(|_| role));
+    fn roles(&self, view: &View) -> (u8, Vec<u8>) {
+        let goals: Vec<Goal> = self.stages.iter().flatten().cloned().collect();
+        let matched = || goals_by_row::<u8>(view.table, &goals, &self.criteria.memo);
+        // The bits of the goals are those of the roles, unless only `return` has a stage.
+        match &self.stages {
+            [None, None] => (STARTS | RETURNS, Vec::new()),
+            [Some(_), None] => (RETURNS, matched()),
+            [None, Some(_)] => (STARTS, mapped(&matched(), |goal| goal * RETURNS)),
+            [Some(_), Some(_)] => (0, matched()),
         }
-        if goals.is_empty() {
-            return (of_all, Vec::new());
-        }
-        let roles =
-            |set| of_goals.iter().enumerate().filter(|(goal, _)| set >> goal & 1 == 1).map(|(_, role)| role).sum();
-        (of_all, GoalMatches::of(view.table, &goals).by_row(view.table, roles))
     }
 }
 
@@ -184,29 +184,45 @@ impl Aggregation for Retention {
 
     fn scan(&self, log: &mut Self::State, view: &View) -> Result<ControlFlow<()>> {
         let (partition, (of_all, by_row)) = (&view.partition, self.roles(view));
-        let step_of_date = self.timeline.points_of(partition.date, 1).start;
-        let mut previous = None;
-        for span in Selection::of(view).spans(partition.is_overnight) {
+        let (step_of_date, spans) =
+            (self.timeline.points_of(partition.date, 1).start, Selection::of(view).spans(partition.is_overnight));
+        let step_of = |span: RowSpan| {
+            let millis = view.millis(partition.segments.run(span.segment()), span.rows().start);
+            self.timeline.starts.partition_point(|start| start * 1000 <= millis).saturating_sub(1)
+        };
+        let (people, mut previous) = (&partition.segments.people[..], (0, 0));
+        log.push_where(spans.len(), |position| {
+            let span = spans[position];
             let roles = by_row.get(span.rows()).into_iter().flatten().fold(of_all, |roles, own| roles | own);
-            let step = if partition.is_overnight {
-                let millis = view.millis(partition.segments.run(span.segment()), span.rows().start);
-                self.timeline.starts.partition_point(|start| start * 1000 <= millis).saturating_sub(1)
-            } else {
-                step_of_date
-            };
-            let entry = (partition.segments.person(span.segment()), (step as u16) << ROLE_BITS | roles);
-            log.push_if((roles != 0) & (previous.replace(entry) != Some(entry)), entry.0, entry.1);
-        }
+            let step = if partition.is_overnight { step_of(span) } else { step_of_date };
+            let (person, value) = (people[span.segment()], (step as u16) << ROLE_BITS | u16::from(roles));
+            let before = std::mem::replace(&mut previous, (person, value));
+            ((roles != 0) & ((before.0 != person) | (before.1 != value)), person, value)
+        });
         Ok(log.check_budget())
     }
 
     fn merge(&self, output: &mut Grid, logs: Vec<Self::State>, pass: &Pass) -> Result<()> {
         let steps = self.timeline.starts.len();
-        let add = |grid: &mut Grid, entries: &mut [LogEntry<u16>]| {
-            entries.sort_unstable_by_key(|entry| u128::from(entry.person) << u16::BITS | u128::from(entry.value));
-            entries.chunk_by(|a, b| a.person == b.person).for_each(|of_person| grid.add_person(steps, of_person));
+        let words = steps.div_ceil(WORD);
+        let add = |(grid, numbering): &mut (Grid, Numbering), entries: &[LogEntry<u16>]| {
+            // For each person, the first step with a start, and a bit for each step with a return.
+            let (mut cohorts, mut returns) = (vec![u16::MAX; entries.len()], vec![0u64; entries.len() * words]);
+            let mark = |entry: LogEntry<u16>, person: usize, _| {
+                let (step, has) = (entry.value >> ROLE_BITS, |role: u8| entry.value & u16::from(role) != 0);
+                cohorts[person] = cohorts[person].min(if has(STARTS) { step } else { u16::MAX });
+                returns[person * words + usize::from(step) / WORD] |=
+                    u64::from(has(RETURNS)) << (usize::from(step) % WORD);
+            };
+            let count = numbering.number(entries, |entry| entry.person, mark);
+            let counts = grid.cohorts(steps);
+            for (cohort, returns) in
+                cohorts[..count].iter().map(|cohort| usize::from(*cohort)).zip(returns.chunks(words))
+            {
+                counts.get_mut(cohort).into_iter().for_each(|counts| add_person(counts, cohort, returns));
+            }
         };
-        for grid in by_bucket(logs, pass.threads, add) {
+        for (grid, _) in by_bucket(logs, pass.threads, add)? {
             output.cohorts(steps).iter_mut().flatten().zip(grid.0.iter().flatten()).for_each(|(all, own)| *all += own);
         }
         Ok(())
@@ -220,23 +236,17 @@ impl Grid {
         }
         &mut self.0
     }
+}
 
-    /// The entries are in order of step.
-    fn add_person(&mut self, steps: usize, entries: &[LogEntry<u16>]) {
-        let steps_with = |role: u16| {
-            entries
-                .iter()
-                .filter(move |entry| entry.value & role != 0)
-                .map(|entry| usize::from(entry.value >> ROLE_BITS))
-        };
-        let Some(cohort) = steps_with(STARTS).next() else { return };
-        let (counts, mut next) = (&mut self.cohorts(steps)[cohort], cohort);
-        counts[0] += 1;
-        for step in steps_with(RETURNS) {
-            if step >= next {
-                counts[1 + step - cohort] += 1;
-                next = step + 1;
+/// Adds someone to the counts of their cohort. `returns` has a bit for each step in which they came.
+fn add_person(counts: &mut [u64], cohort: usize, returns: &[u64]) {
+    counts[0] += 1;
+    for (position, mut bits) in returns.iter().copied().enumerate() {
+        while bits != 0 {
+            if let Some(later) = (position * WORD + bits.trailing_zeros() as usize).checked_sub(cohort) {
+                counts[1 + later] += 1;
             }
+            bits &= bits - 1;
         }
     }
 }

@@ -2,6 +2,8 @@
 
 use foldhash::HashMap;
 
+use crate::simd::positions;
+
 /// With more possible combinations than this for each item, the combinations that occur are renumbered densely.
 const MAX_COMBINATIONS_PER_ITEM: usize = 8;
 
@@ -37,18 +39,8 @@ impl Combinations {
             is_used[*combination] = true;
             examples[*combination] = position;
         }
-        positions(&is_used).map(move |combination| (combination, examples[combination] as usize))
+        positions(&is_used)
+            .into_iter()
+            .map(move |combination| (combination as usize, examples[combination as usize] as usize))
     }
-}
-
-/// The positions of the true elements. Branch-free, because a mask is seldom predictable.
-pub fn positions(kept: &[bool]) -> impl Iterator<Item = usize> + use<> {
-    let mut positions = vec![0u32; kept.len()];
-    let mut count = 0;
-    for (position, is_kept) in kept.iter().enumerate() {
-        positions[count] = position as u32;
-        count += usize::from(*is_kept);
-    }
-    positions.truncate(count);
-    positions.into_iter().map(|position| position as usize)
 }

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use chrono::NaiveDate;
 
 use super::filter::Filter;
+use super::memo::Memo;
 use crate::catalog::sites::Site;
 use crate::detail::{Column, Columns, dates_of};
 use crate::record::Dimension;
@@ -18,11 +19,19 @@ pub struct Criteria {
     pub today: NaiveDate,
     pub range: Range,
     pub filters: Vec<Filter>,
+    pub memo: Arc<Memo>,
 }
 
 impl Criteria {
     pub fn new(site: &Arc<Site>, now: i64, range: Range, filters: Vec<Filter>) -> Self {
-        Self { site: site.clone(), zone: site.zone(), today: date_of(now, site.zone()), range, filters }
+        Self {
+            site: site.clone(),
+            zone: site.zone(),
+            today: date_of(now, site.zone()),
+            range,
+            filters,
+            memo: Arc::default(),
+        }
     }
 
     /// The same range, with only some of the filters.

@@ -1,44 +1,33 @@
-//! Counts distinct people from a log, in which a person has an entry each time that a group has counted them.
+//! Counts distinct people from a log, in which a person has at least one entry for each group that they are in.
 
-use std::collections::hash_map::Entry;
-
-use foldhash::{HashMap, HashSet};
-
+use super::numbering::Numbering;
 use super::person_log::LogEntry;
-
-/// The group id of a log entry that counts only towards the total.
-pub const TOTAL_ONLY: u32 = u32::MAX;
 
 #[derive(Default)]
 pub struct DistinctSet {
-    /// The number of distinct people.
     pub people: u64,
-    /// For each group, how many times it counted a person again. Groups past the end have no repeats.
-    pub repeats: Vec<u64>,
-    /// Each person's first group. Most people have no other, and so cost one lookup.
-    first_groups: HashMap<u64, u32>,
-    later_groups: HashSet<(u64, u32)>,
+    /// Indexed by group id.
+    pub by_group: Vec<u64>,
+    numbering: Numbering,
+    /// The person's number and the group's id, for each entry.
+    pairs: Vec<u64>,
 }
 
 impl DistinctSet {
-    /// Counts the people of `entries`, which must have all entries of each of those people.
-    pub fn add(&mut self, entries: &[LogEntry<u32>]) {
-        self.first_groups.clear();
-        self.later_groups.clear();
-        for &LogEntry { person, value: group_id } in entries {
-            let is_repeat = match self.first_groups.entry(person) {
-                Entry::Vacant(first) => {
-                    first.insert(group_id);
-                    false
-                }
-                Entry::Occupied(first) => *first.get() == group_id || !self.later_groups.insert((person, group_id)),
-            };
-            if is_repeat && group_id != TOTAL_ONLY {
-                let group_id = group_id as usize;
-                self.repeats.resize(self.repeats.len().max(group_id + 1), 0);
-                self.repeats[group_id] += 1;
-            }
+    /// Counts the people of `entries`, which must have all entries of each of those people. Their values are ids below
+    /// `group_count`, unless that is 0.
+    pub fn add(&mut self, entries: &[LogEntry<u32>], group_count: usize) {
+        self.pairs.resize(entries.len(), 0);
+        let mut pairs = self.pairs.iter_mut();
+        let add_pair = |entry: LogEntry<u32>, number: usize, _| {
+            *pairs.next().expect("there is one for each entry") = (number as u64) << u32::BITS | u64::from(entry.value);
+        };
+        self.people += self.numbering.number(entries, |entry| entry.person, add_pair) as u64;
+        if group_count > 0 {
+            self.by_group.resize(group_count, 0);
+            let by_group = &mut self.by_group[..];
+            let count = |pair: u64, _, is_new: bool| by_group[pair as u32 as usize] += u64::from(is_new);
+            self.numbering.number(&self.pairs, |pair| pair, count);
         }
-        self.people += self.first_groups.len() as u64;
     }
 }

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::dimension::{PROPERTY_PREFIX, QueryDimension, WHO_PREFIX};
 use super::dimension_column::DimensionColumn;
+use super::memo::Memo;
 use super::sources;
 use super::sources::TrafficChannel;
 use crate::catalog::sites::{Goal, Settings, currency_code, host_of};
@@ -172,18 +173,8 @@ impl Filter {
     }
 
     /// For each code, whether its value matches the filter.
-    pub fn matching_codes(&self, column: &DimensionColumn) -> Vec<bool> {
-        let Some((values, dictionary)) = self.exact_values().zip(column.dictionary()) else {
-            let is_match = |code: u32| column.names_of(code).any(|name| self.matches(name));
-            return (0..column.code_count() as u32).map(is_match).collect();
-        };
-        // Look the filter's values up, which is faster than testing every code: common values come first in a dictionary.
-        let mut is_match = vec![false; column.code_count()];
-        for code in values.iter().filter_map(|value| dictionary.code_of(value)) {
-            is_match[code] = true;
-        }
-        is_match[0] = self.matches(NONE);
-        is_match
+    pub fn matching_codes(&self, column: &DimensionColumn, memo: &Memo) -> Vec<bool> {
+        column.codes_where(memo, (&self.name, &self.values), |name| self.matches(name))
     }
 
     /// The value as it was sent, if the filter has no prefix and just one value, which is not `(none)`.
@@ -193,11 +184,6 @@ impl Filter {
             [value] if !has_prefix && !self.matches(NONE) => Some(value),
             _ => None,
         }
-    }
-
-    /// The filter's values, if only equal strings match them.
-    fn exact_values(&self) -> Option<&[String]> {
-        (!self.is_pattern && !self.dimension.has_fixed_values()).then_some(&self.values)
     }
 
     /// The properties to load. Values that do not match can be skipped, unless they would then pass for a wanted `(none)`.

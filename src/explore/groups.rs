@@ -11,6 +11,8 @@ use crate::record::Engagement;
 
 pub const MAX_DIMENSIONS: usize = 3;
 pub const MAX_GROUPS: usize = 100_000;
+/// A query with more takes them in [parts](super::group_part). Tables grow by doubling, so this is just below a power of 2.
+const MAX_GROUPS_AT_ONCE: usize = 130_000;
 const MAX_NAME_BYTES: usize = 16 << 20;
 /// Vitals are packed each time that this many have been added.
 const MAX_UNPACKED_VITALS: usize = 1 << 20;
@@ -112,6 +114,10 @@ impl Groups {
 
     /// Adds the groups of other people or days. Returns the id that each of `other`'s groups has in `self`.
     pub fn absorb(&mut self, other: Self, dimensions: usize) -> Result<Vec<u32>> {
+        if self.sums.is_empty() && !other.sums.is_empty() {
+            *self = other;
+            return Ok((0..self.sums.len() as u32).collect());
+        }
         self.total += &other.total;
         let mut group_ids = Vec::with_capacity(other.sums.len());
         for (group_id, sums) in other.sums.iter().enumerate() {
@@ -134,14 +140,24 @@ impl Groups {
     }
 
     pub fn check_size(&self) -> Result<()> {
-        check_group_limits(self.sums.len(), self.names.text_bytes)
+        if self.filled() > 1.0 {
+            return Err(Code::QueryTooLarge.because(
+                "`by` and `step` make too many groups: add a filter, or ask for a shorter range or fewer dimensions",
+            ));
+        }
+        Ok(())
+    }
+
+    /// The share that the groups take of what fits in memory.
+    pub fn filled(&self) -> f64 {
+        (self.sums.len() as f64 / MAX_GROUPS_AT_ONCE as f64).max(self.names.text_bytes as f64 / MAX_NAME_BYTES as f64)
     }
 }
 
 pub fn check_group_limits(groups: usize, name_bytes: usize) -> Result<()> {
     if groups > MAX_GROUPS || name_bytes > MAX_NAME_BYTES {
         return Err(Code::QueryTooLarge.because(format!(
-                "`by` and `step` make more than {MAX_GROUPS} groups, or {} MiB of their names: add a filter, or ask for a shorter range or fewer dimensions",
+                "`by` makes more than {MAX_GROUPS} groups, or {} MiB of their names: add a filter, or ask for a shorter range",
                 MAX_NAME_BYTES >> 20
             )));
     }

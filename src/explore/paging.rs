@@ -39,17 +39,23 @@ impl Paging {
         self.offset + self.limit + 1
     }
 
-    /// Cuts sorted rows to the page, and says whether more follow. A CSV has no `more`, so for `limit=all` a cut list
-    /// would pass for a whole one.
+    /// Cuts sorted rows to the page, and says whether more follow.
     pub fn cut<T>(self, rows: &mut Vec<T>) -> Result<bool> {
-        let more = rows.len() > self.offset + self.limit;
+        let more = self.has_more(rows.len())?;
+        rows.truncate(self.offset + self.limit);
+        rows.drain(..self.offset.min(rows.len()));
+        Ok(more)
+    }
+
+    /// Whether the page ends before so many rows do. A CSV has no `more`, so for `limit=all` a cut list would pass for a
+    /// whole one.
+    pub fn has_more(self, rows: usize) -> Result<bool> {
+        let more = rows > self.offset + self.limit;
         if more && self.limit == MAX_GROUPS {
             return Err(Code::QueryTooLarge.because(format!(
                 "`limit` is `all`, which is more than {MAX_GROUPS} rows here: add a filter, or ask for a shorter range"
             )));
         }
-        rows.truncate(self.offset + self.limit);
-        rows.drain(..self.offset.min(rows.len()));
         Ok(more)
     }
 }

@@ -4,9 +4,10 @@
 use std::ops::ControlFlow;
 use std::sync::Arc;
 
+use foldhash::HashMap;
 use parking_lot::Mutex;
 
-use super::attempt::{StageRow, attempts, log_stage_rows};
+use super::attempt::{Attempt, StageRow, attempts, log_stage_rows};
 use super::attribution::{Needs, gather_history};
 use super::criteria::Criteria;
 use super::dimension::QueryDimension;
@@ -14,7 +15,8 @@ use super::dimension_column::DimensionColumn;
 use super::filter::Filter;
 use super::names::Names;
 use super::pass::{Overflow, Pass};
-use super::person_log::{LogEntry, PersonLog, PersonMap, by_bucket};
+use super::person_log::{LogEntry, PersonLog, by_bucket};
+use super::person_map::PersonMap;
 use super::range_scan::RangeScan;
 use super::selection::Selection;
 use super::view::{PeopleFacts, View};
@@ -88,7 +90,7 @@ async fn people_through(
         (criteria.keeping(|filter| !filter.filters_rows()), stages.len(), stages.to_vec());
     let columns = criteria.columns().with(QueryDimension::Goal(Vec::new()).columns()).with([Column::Times]);
     let add = move |log: &mut PersonLog<StageRow>, view: &View| {
-        log_stage_rows(log, view, &stages, |_| 0);
+        log_stage_rows(log, view, &stages, |_, _| 0);
         Ok(log.check_budget())
     };
     let scan = RangeScan { criteria, facts, joins: Joins::People, columns };
@@ -97,11 +99,12 @@ async fn people_through(
         Err(overflow) => return Ok(Err(overflow)),
     };
     let threads = pass.threads;
-    let keep = move |people: &mut Vec<u64>, entries: &mut [LogEntry<StageRow>]| {
-        let through = attempts(entries, stage_count, i64::MAX).filter(|(_, attempt)| attempt.reached == stage_count);
-        people.extend(through.map(|(person, _)| person));
+    let keep = move |people: &mut Vec<u64>, entries: &[LogEntry<StageRow>]| {
+        let add = |person: u64, attempt: &Attempt| people.extend((attempt.reached == stage_count).then_some(person));
+        attempts(entries, stage_count, i64::MAX, add);
     };
-    let people = detail.run_blocking(move || Ok(PersonMap::of_sorted(by_bucket(logs, threads, keep).concat()))).await?;
+    let people =
+        detail.run_blocking(move || Ok(PersonMap::of_sorted(by_bucket(logs, threads, keep)?.concat()))).await?;
     pass.keep(people.bytes());
     Ok(Ok(people))
 }
@@ -129,8 +132,7 @@ async fn people_with_rows(
         }
         let mut selection = Selection::of(view);
         if only_outside {
-            let is_outside: Vec<bool> = (0..table.run_count()).map(|run| table.visit(run).is_none()).collect();
-            selection.keep_segments(&segments.spread(is_outside.into()));
+            selection.keep_segments(&segments.spread(table.runs_outside_visits().into()));
         }
         selection.people().into_iter().for_each(|person| log.push(person, ()));
         Ok(log.check_budget())
@@ -140,10 +142,8 @@ async fn people_with_rows(
         Ok(logs) => logs,
         Err(overflow) => return Ok(Err(overflow)),
     };
-    let threads = pass.threads;
-    let people = detail.run_blocking(move || Ok(PersonMap::of(logs, threads, |_, _| {}))).await?;
-    pass.keep(people.bytes());
-    Ok(Ok(Some(people)))
+    let people = PersonMap::of(detail, logs, pass, |_, _| {}).await?;
+    Ok(people.inspect(|people| pass.keep(people.bytes())).map(Some))
 }
 
 struct WhoScan {
@@ -182,19 +182,26 @@ impl WhoScan {
             Ok(logs) => logs,
             Err(overflow) => return Ok(Err(overflow)),
         };
-        let (names, threads) = (std::mem::take(&mut *own.names.lock()), pass.threads);
-        let facts = detail.run_blocking(move || Ok(PersonMap::of(logs, threads, |_, _| {}))).await?;
-        pass.keep(facts.bytes() + names.bytes());
-        Ok(Ok(Who { conditions: own.conditions.clone(), dimensions: own.dimensions.clone(), facts, names }))
+        let names = std::mem::take(&mut *own.names.lock());
+        Ok(PersonMap::of(detail, logs, pass, |_, _| {}).await?.map(|facts| {
+            pass.keep(facts.bytes() + names.bytes());
+            Who { conditions: own.conditions.clone(), dimensions: own.dimensions.clone(), facts, names }
+        }))
     }
 
     fn add<'a>(&'a self, log: &mut PersonLog<Fact>, view: &'a View<'a>, pass: &Pass) -> ControlFlow<()> {
-        let in_range = Selection::of(view);
+        let (in_range, memo) = (Selection::of(view), &view.criteria.memo);
+        let has_value = |column: &DimensionColumn| column.codes_where(memo, "has a value", |name| name != NONE);
         for (position, condition) in self.conditions.iter().enumerate() {
             let mut meeting = in_range.clone();
             for filter in &condition.0 {
                 let has_match = |column: &DimensionColumn| {
-                    filter.matching_codes(column).into_iter().zip(has_value(column)).map(|(a, b)| a && b).collect()
+                    filter
+                        .matching_codes(column, memo)
+                        .into_iter()
+                        .zip(has_value(column))
+                        .map(|(a, b)| a && b)
+                        .collect()
                 };
                 meeting.keep_codes(&filter.dimension, has_match);
             }
@@ -223,12 +230,12 @@ impl WhoScan {
     ) -> ControlFlow<()> {
         let (column, is_per_row) = (view.column(&self.dimensions[position]), self.dimensions[position].is_per_row());
         // For each code, the last person who had it, and the ids of its names.
-        let mut codes: Vec<Option<(u64, Vec<u32>)>> = vec![None; column.code_count()];
+        let mut codes: HashMap<u32, (u64, Vec<u32>)> = HashMap::default();
         let mut new_bytes = 0;
         for span in selection.spans(is_per_row) {
             let person = view.partition.segments.person(span.segment());
             let code = column.code(if is_per_row { span.rows().start } else { span.segment() });
-            let (latest, ids) = codes[code as usize].get_or_insert_with(|| {
+            let (latest, ids) = codes.entry(code).or_insert_with(|| {
                 let mut names = self.names.lock();
                 let bytes_before = names.bytes();
                 let ids = column.names_of(code).map(|name| names.id_of(name)).collect();
@@ -241,9 +248,4 @@ impl WhoScan {
         }
         pass.spend(new_bytes)
     }
-}
-
-/// For each code, whether it is a value other than `(none)`.
-fn has_value(column: &DimensionColumn) -> Vec<bool> {
-    (0..column.code_count() as u32).map(|code| column.name(code, 0) != NONE).collect()
 }

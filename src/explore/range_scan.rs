@@ -31,7 +31,6 @@ impl RangeScan {
             with_night_before: true,
             joins: if has_facts { Joins::People } else { joins },
             people: pass.people,
-            derives: false,
             columns: columns.with(facts.history.is_some().then_some(Column::Times)),
         };
         let states = (0..pass.threads).map(|_| new_state()).collect();

@@ -97,7 +97,9 @@ struct CapabilitiesAnswer {
 ///
 /// Past these limits the answer is 400 `query_too_large`:
 ///
-/// - 100,000 groups before `limit` is applied, with 16 MiB of names, and 16 MiB of names in one answer.
+/// - About 8 million groups, with 1 GiB of names. Past 130,000 groups or 16 MiB the range is read several times, and
+///   `offset` and `limit` may add up to 110,000.
+/// - 16 MiB of names in one answer.
 /// - 30 filters, with 200 values together.
 /// - 80 MiB of one device's rows of one day, or of two if it does not pause at midnight. That is about 1.7 million rows,
 ///   2.5 million properties, or 38 MiB of different texts. Saves and exports have no such limit.

@@ -2,13 +2,17 @@
 
 use std::ops::Range;
 
-use super::combinations::positions;
 use super::dimension::QueryDimension;
 use super::dimension_column::DimensionColumn;
 use super::filter::Reach;
+use super::mask::{intersect, mask_of, runs_with};
 use super::view::View;
-use crate::detail::{Segments, Table};
-use crate::time::{self, Step, start_of};
+use crate::detail::Table;
+use crate::simd::positions;
+use crate::time::{self, DAY, Step, start_of};
+
+/// The mispredicted end of a loop over one segment's rows costs as much as this many rows in a loop over all.
+const ROWS_PER_BRANCH: usize = 5;
 
 /// Masks over a partition's segments and rows. A row is kept if both it and its segment are.
 #[derive(Clone)]
@@ -20,7 +24,7 @@ pub struct Selection<'a> {
 }
 
 /// Consecutive kept rows of one segment.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub struct RowSpan {
     segment: u32,
     first_row: u32,
@@ -55,7 +59,8 @@ impl<'a> Selection<'a> {
         // `did.` filters on the event and on properties must all match the same row, so they are combined first.
         let mut event_mask: Option<Vec<bool>> = None;
         for filter in view.criteria.filters.iter().filter(|filter| !filter.keeps_people()) {
-            let mut mask = selection.mask(&filter.dimension, |column| filter.matching_codes(column));
+            let mut mask =
+                selection.mask(&filter.dimension, |column| filter.matching_codes(column, &view.criteria.memo));
             if filter.reach == Reach::Visit && filter.joins_others_on_event() {
                 intersect_or_set(&mut event_mask, mask);
                 continue;
@@ -80,13 +85,15 @@ impl<'a> Selection<'a> {
         selection
     }
 
-    pub fn keep_range(&mut self) {
-        let (table, Some(times)) = (self.view.table, part_of_range(self.view)) else { return };
+    /// Returns whether any row may lie outside the range.
+    pub fn keep_range(&mut self) -> bool {
+        let (table, Some(times)) = (self.view.table, part_of_range(self.view)) else { return false };
         let mut is_in_range = Vec::with_capacity(table.row_count());
         for run in 0..table.run_count() {
             is_in_range.extend(table.rows_of(run).map(|row| times.contains(table.time(run, row).into())));
         }
         self.keep_rows(is_in_range);
+        true
     }
 
     /// Keeps the rows that have a value which `is_wanted`, given whether each of the column's codes is.
@@ -109,45 +116,42 @@ impl<'a> Selection<'a> {
     /// For each row or segment, as the dimension goes, whether its code is wanted.
     fn mask(&self, dimension: &'a QueryDimension, is_wanted: impl Fn(&DimensionColumn) -> Vec<bool>) -> Vec<bool> {
         let column = self.view.column(dimension);
-        let by_code = is_wanted(&column);
-        if column.codes.is_empty() {
-            return vec![
-                by_code[0];
-                if dimension.is_per_row() { self.view.table.row_count() } else { self.segments.len() }
-            ];
-        }
-        // Most filters match one code, and comparing with one code is vectorised.
-        let mut matching = (0u32..).zip(&by_code).filter(|(_, is_match)| **is_match);
-        if let (Some((only, _)), None) = (matching.next(), matching.next()) {
-            return column.codes.iter().map(|code| *code == only).collect();
-        }
-        column.codes.iter().map(|code| by_code[*code as usize]).collect()
+        let count = if dimension.is_per_row() { self.view.table.row_count() } else { self.segments.len() };
+        mask_of(&column, &is_wanted(&column), count)
     }
 
     /// For each segment, whether its run has one of these rows.
-    fn in_runs_with(&self, rows: &[bool]) -> Vec<bool> {
-        let table = self.view.table;
-        let (mut has_one, run_of) = (vec![false; table.run_count()], parts_by_row(&table.first_rows));
-        for row in positions(rows) {
-            has_one[run_of[row] as usize] = true;
-        }
-        self.view.partition.segments.spread(has_one.into()).into_owned()
+    pub fn in_runs_with(&self, rows: &[bool]) -> Vec<bool> {
+        self.view.partition.segments.spread(runs_with(self.view.table, rows).into()).into_owned()
     }
 
     /// All the kept rows, in order. With `row_by_row`, each span is a single row.
     pub fn spans(&self, row_by_row: bool) -> Vec<RowSpan> {
         let segments = &self.view.partition.segments;
-        let Some(rows) = &self.rows else {
-            let kept = positions(&self.segments);
-            if !row_by_row {
-                return kept.map(|segment| RowSpan::new(segment, segments.rows_of(segment))).collect();
-            }
-            return single_rows(self.view.table, segments, kept);
-        };
-        let segment_of = parts_by_row(&segments.first_rows);
-        let mut spans: Vec<RowSpan> =
-            positions(rows).map(|row| RowSpan::new(segment_of[row] as usize, row..row + 1)).collect();
-        spans.retain(|span| self.segments[span.segment()]);
+        if let Some(rows) = &self.rows {
+            return self.in_kept_segments(&positions(rows));
+        }
+        let kept = positions(&self.segments);
+        let whole = kept.iter().map(|segment| RowSpan::new(*segment as usize, segments.rows_of(*segment as usize)));
+        if !row_by_row {
+            return whole.collect();
+        }
+        if kept.len() * ROWS_PER_BRANCH > self.view.table.row_count() {
+            return self.in_kept_segments(&Vec::from_iter(0..self.view.table.row_count() as u32));
+        }
+        let mut spans = Vec::with_capacity(4 * kept.len());
+        whole.for_each(|span| spans.extend(span.rows().map(|row| RowSpan::new(span.segment(), row..row + 1))));
+        spans
+    }
+
+    /// Branch-free, because which segments are kept cannot be predicted.
+    fn in_kept_segments(&self, rows: &[u32]) -> Vec<RowSpan> {
+        let (mut spans, mut count) = (vec![RowSpan::default(); rows.len()], 0);
+        for (row, segment) in rows.iter().zip(self.view.partition.segments.of_rows(rows)) {
+            spans[count] = RowSpan { segment, first_row: *row, end_row: row + 1 };
+            count += usize::from(self.segments[segment as usize]);
+        }
+        spans.truncate(count);
         spans
     }
 
@@ -166,15 +170,11 @@ fn part_of_range(view: &View) -> Option<time::Range> {
     let day = time::Range::around(start_of(date, zone), Step::Day, zone);
     let in_table = |edge: i64| edge * 1000 - Table::origin(date);
     let from = (range.from > day.from).then(|| in_table(range.from));
-    let to = (range.to < day.to || view.partition.is_overnight).then(|| in_table(range.to));
+    // An overnight run ends on the next day, which has fewer hours than two days.
+    let end = if view.partition.is_overnight { day.to + 2 * DAY } else { day.to };
+    let to = (range.to < end).then(|| in_table(range.to));
     from.or(to)?;
     Some(time::Range { from: from.unwrap_or(i64::MIN), to: to.unwrap_or(i64::MAX) })
-}
-
-fn intersect(kept: &mut [bool], mask: &[bool]) {
-    for (is_kept, mask) in kept.iter_mut().zip(mask) {
-        *is_kept &= mask;
-    }
 }
 
 fn intersect_or_set(kept: &mut Option<Vec<bool>>, mask: Vec<bool>) {
@@ -182,28 +182,6 @@ fn intersect_or_set(kept: &mut Option<Vec<bool>>, mask: Vec<bool>) {
         Some(kept) => intersect(kept, &mask),
         None => *kept = Some(mask),
     }
-}
-
-/// The run or segment of each row, given their first rows. A prefix sum avoids branching on their lengths.
-fn parts_by_row(first_rows: &[u32]) -> Vec<u32> {
-    let mut parts = vec![0; first_rows[first_rows.len() - 1] as usize + 1];
-    for next_start in &first_rows[1..] {
-        parts[*next_start as usize] = 1;
-    }
-    let mut part = 0;
-    for mark in &mut parts {
-        part += *mark;
-        *mark = part;
-    }
-    parts
-}
-
-fn single_rows(table: &Table, segments: &Segments, kept: impl Iterator<Item = usize>) -> Vec<RowSpan> {
-    let mut spans = Vec::with_capacity(table.row_count());
-    for segment in kept {
-        spans.extend(segments.rows_of(segment).map(|row| RowSpan::new(segment, row..row + 1)));
-    }
-    spans
 }
 
 /// Pairs each item that lies in one of the spans with that span's position. Items are rows with a value, in order.

@@ -3,10 +3,10 @@
 use std::sync::Arc;
 
 use super::attribution::{Credits, History, visit_order};
-use super::combinations::positions;
 use super::criteria::Criteria;
 use super::dimension::QueryDimension;
 use super::dimension_column::DimensionColumn;
+use super::mask::{mask_of, runs_with};
 use super::table_columns::column_of;
 use super::who::{FunnelPeople, Who};
 use crate::detail::{Partition, Table};
@@ -49,9 +49,9 @@ impl<'a> View<'a> {
             QueryDimension::Last(of_visit) => credits().last(of_visit),
             QueryDimension::Returning => credits().returning(),
             QueryDimension::Who(of_rows) => self.who.expect(GATHERED).column(of_rows, &segments.people),
-            of_row if of_row.is_per_row() => column_of(of_row, self.table, &self.criteria.site.settings),
+            of_row if of_row.is_per_row() => column_of(of_row, self.table, self.criteria),
             of_visit => {
-                let mut column = column_of(of_visit, self.table, &self.criteria.site.settings);
+                let mut column = column_of(of_visit, self.table, self.criteria);
                 column.codes = segments.spread(column.codes);
                 if let Some(credits) = &self.credits {
                     credits.fill_outside(of_visit, &mut column);
@@ -80,15 +80,6 @@ fn runs_that_row_filters_keep(table: &Table, criteria: &Criteria) -> Vec<bool> {
     let Some(filter) = criteria.filters.iter().find(|filter| filter.filters_rows() && !filter.is_negated) else {
         return vec![true; table.run_count()];
     };
-    let column = column_of(&filter.dimension, table, &criteria.site.settings);
-    let is_match = filter.matching_codes(&column);
-    let rows: Vec<bool> = (0..table.row_count()).map(|row| is_match[column.code(row) as usize]).collect();
-    let (mut kept, mut run) = (vec![false; table.run_count()], 0);
-    for row in positions(&rows) {
-        while table.rows_of(run).end <= row {
-            run += 1;
-        }
-        kept[run] = true;
-    }
-    kept
+    let column = column_of(&filter.dimension, table, criteria);
+    runs_with(table, &mask_of(&column, &filter.matching_codes(&column, &criteria.memo), table.row_count()))
 }

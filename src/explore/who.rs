@@ -1,19 +1,21 @@
 //! What `who.` has found out about people: which filters their rows match, and which values their rows have.
 
+use bytemuck::{Pod, Zeroable};
 use foldhash::HashMap;
 
 use super::dimension::QueryDimension;
 use super::dimension_column::DimensionColumn;
 use super::filter::Filter;
 use super::names::Names;
-use super::person_log::PersonMap;
+use super::person_map::PersonMap;
 use crate::normalize::NONE;
 
 /// A fact's bits above these say which kind it is, and those below which filter or name it is about.
 const KIND_SHIFT: u32 = 28;
 
 /// Something that holds for one of a person's rows, packed so that facts sort by kind.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Pod, Zeroable)]
+#[repr(transparent)]
 pub struct Fact(u32);
 
 pub struct Who {

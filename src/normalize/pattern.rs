@@ -4,12 +4,7 @@
 #[derive(Clone, Copy)]
 pub struct Pattern<'a>(pub &'a str);
 
-impl<'a> Pattern<'a> {
-    /// The pattern as plain text, if it has no `*`.
-    pub fn literal(self) -> Option<&'a str> {
-        (!self.0.contains('*')).then_some(self.0)
-    }
-
+impl Pattern<'_> {
     pub fn matches(self, text: &str) -> bool {
         // Compare the prefix before searching for a star, since most texts already differ there.
         let common = self.0.bytes().zip(text.bytes()).take_while(|(own, other)| own == other && *own != b'*').count();

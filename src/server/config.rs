@@ -60,8 +60,8 @@ pub struct Config {
 
     /// Memory for the detail that queries have lately read
     ///
-    /// The default is room for about 10 million rows. With 0, each query fetches its rows from Postgres.
-    #[arg(long, env = "HITMETER_DETAIL_CACHE_MIB", default_value_t = 112, value_parser = clap::value_parser!(u32).range(..=65_536))]
+    /// It holds dictionaries and small columns. Large columns go on the disk.
+    #[arg(long, env = "HITMETER_DETAIL_CACHE_MIB", default_value_t = 64, value_parser = clap::value_parser!(u32).range(..=65_536))]
     pub(crate) detail_cache_mib: u32,
 
     /// Memory for the totals of articles that were last viewed or read
@@ -71,10 +71,17 @@ pub struct Config {
     #[arg(long, env = "HITMETER_TOTALS_CACHE_MIB", default_value_t = 40, value_parser = from_one_to(65_536))]
     pub(crate) totals_cache_mib: u32,
 
+    /// Disk space in the data folder for the detail that queries have lately read
+    ///
+    /// The default is room for about 100 million rows. A very large query may take as much again while it runs.
+    /// Neither takes more than a quarter of the free space. With 0, queries use only memory.
+    #[arg(long, env = "HITMETER_QUERY_DISK_MIB", default_value_t = 8192)]
+    pub(crate) query_disk_mib: u32,
+
     /// Memory for what one query remembers about people
     ///
-    /// A query that needs more reads its range in several passes, so more is faster on a very large site.
-    #[arg(long, env = "HITMETER_QUERY_MIB", default_value_t = 48, value_parser = from_one_to(65_536))]
+    /// A query that needs more uses the disk, or reads its range in several passes.
+    #[arg(long, env = "HITMETER_QUERY_MIB", default_value_t = 64, value_parser = from_one_to(65_536))]
     pub(crate) query_mib: u32,
 
     /// Most open connections; idle ones make way for new ones

@@ -14,7 +14,7 @@ use crate::catalog::last_known::{LastKnown, LastKnownWriter, StoreAddresses};
 use crate::catalog::{Catalog, Core, keys, sites};
 use crate::counters::CountersFeature;
 use crate::country::Countries;
-use crate::detail::{DetailFeature, DetailMemory};
+use crate::detail::{DetailFeature, DetailLimits, DiskSpace};
 use crate::import::ImportFeature;
 use crate::ledger::{Feature, Ledger, Registry, Setup, Spool};
 use crate::metrics::Metrics;
@@ -68,15 +68,17 @@ impl Backend {
             Spool::new(&data_dir, server.map_or(0, |server| u64::from(server.spool_mib) << 20), &installation.id);
         let metrics = Arc::<Metrics>::default();
         let pseudonym_key = installation.secret.wide_hash(&[b"pseudonyms"]);
-        let memory = server.map_or_else(DetailMemory::default, |server| DetailMemory {
+        let limits = server.map_or_else(DetailLimits::default, |server| DetailLimits {
             cache_bytes: u64::from(server.detail_cache_mib) << 20,
             query_bytes: (server.query_mib as usize) << 20,
+            disk: (server.query_disk_mib > 0)
+                .then(|| DiskSpace { folder: data_dir.clone(), bytes: u64::from(server.query_disk_mib) << 20 }),
         });
         let features: Vec<Box<dyn Feature>> = vec![
             Box::new(ArticlesFeature::new(server.map_or(0, |server| u64::from(server.totals_cache_mib) << 20))),
             Box::<TrafficFeature>::default(),
             Box::new(CountersFeature { label_key: pseudonym_key }),
-            Box::new(DetailFeature::new(pseudonym_key, memory, catalog.site_names(), upgrade::convert_detail)),
+            Box::new(DetailFeature::new(pseudonym_key, limits, catalog.site_names(), upgrade::convert_detail)),
             Box::new(ImportFeature),
             Box::new(upgrade::RedisConversion),
         ];

@@ -1,43 +1,69 @@
 //! Caches the columns that queries have read recently, and what queries have derived from many chunks.
 //!
-//! Columns stay compressed, except for their dictionaries. A chunk never changes and its id is never reused, so a column
-//! cannot be out of date. A derived value has a fingerprint of its chunks' ids, and counts only while that is the same.
+//! Long lists of numbers go in a [file](disk), and the rest stays in memory. A chunk never changes and its id is never
+//! reused. So each value has a fingerprint of the ids of its chunks, and counts only while that is the same.
+
+mod cached_column;
+mod disk;
+mod lists;
+mod shared_dictionaries;
 
 use std::any::Any;
 use std::hash::{BuildHasher, Hash};
-use std::sync::Arc;
+use std::path::PathBuf;
+use std::sync::{Arc, OnceLock};
 
 use foldhash::quality::FixedState;
+use nix::sys::statvfs::statvfs;
 use quick_cache::sync::{Cache, DefaultLifecycle};
 use quick_cache::{DefaultHashBuilder, OptionsBuilder, Weighter};
-use uuid::Uuid;
 
-use crate::detail::chunks::FetchedColumns;
-use crate::detail::codec::PackedColumn;
-use crate::detail::columns::{Column, Columns};
-use crate::detail::table::Table;
-use crate::error::Result;
+pub use self::cached_column::CachedColumn;
+use self::disk::CacheFile;
+pub use self::lists::{ListWriter, Lists};
+use self::shared_dictionaries::SharedDictionaries;
+use super::columns::Column;
 
 const OVERHEAD_BYTES: u64 = 200;
-const USUAL_ENTRY_BYTES: u64 = 8 << 10;
-/// The rest of the cache holds new entries until their second use. It must have room for large derived values.
+/// The rest of a cache holds new entries until their second use. It must have room for large values.
 const HOT_SHARE: f64 = 0.85;
+/// The shared dictionaries get one part in this many of the memory.
+const PARTS_OF_MEMORY: u64 = 4;
+/// Queries take at most one part in this many of the disk's free space, since the spool and the stores need it more.
+const PARTS_OF_FREE_SPACE: u64 = 4;
+/// One part in this many of the file is for values that are being read or written, and are not in the cache.
+const PARTS_OF_FILE: u64 = 8;
 
-pub struct DetailCache(Cache<Key, Entry, ByBytes>);
+pub struct DetailCache {
+    memory: Tier,
+    dictionaries: SharedDictionaries,
+    limit: Option<DiskSpace>,
+    /// Made at its first use.
+    disk: OnceLock<Option<Disk>>,
+}
 
-/// Says what a derived value is, and which rows it comes from.
-#[derive(Clone, Copy, PartialEq)]
+/// Where queries may keep temporary files.
+#[derive(Clone)]
+pub struct DiskSpace {
+    pub folder: PathBuf,
+    pub bytes: u64,
+}
+
+struct Disk {
+    file: Arc<CacheFile>,
+    entries: Tier,
+}
+
+/// Says what a value is, and which rows it comes from.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct DerivedKey {
     /// The same for each version of the value, so that a new version replaces the old.
-    pub(in crate::detail) name: u64,
-    pub(in crate::detail) fingerprint: u64,
+    pub(super) name: u64,
+    pub(super) fingerprint: u64,
 }
 
-#[derive(Clone, PartialEq, Eq, Hash)]
-enum Key {
-    Column(Uuid, Column),
-    Derived(u64),
-}
+/// Entries by name.
+type Tier = Cache<u64, Entry, ByBytes>;
 
 #[derive(Clone)]
 struct Entry {
@@ -49,88 +75,107 @@ struct Entry {
 #[derive(Clone)]
 struct ByBytes;
 
-/// The columns that a query needs of one chunk.
-pub struct CacheLookup {
-    pub id: Uuid,
-    /// `None` for a cache miss. [`Column::Runs`] comes first.
-    columns: Vec<(Column, Option<Arc<PackedColumn>>)>,
-    /// The missed columns, once they have been fetched from Postgres.
-    pub fetched: Option<FetchedColumns>,
-}
-
-impl Weighter<Key, Entry> for ByBytes {
-    fn weight(&self, _: &Key, entry: &Entry) -> u64 {
+impl Weighter<u64, Entry> for ByBytes {
+    fn weight(&self, _: &u64, entry: &Entry) -> u64 {
         entry.bytes as u64 + OVERHEAD_BYTES
     }
 }
 
 impl DerivedKey {
     /// The key of one of several values that come from the same rows.
-    pub(in crate::detail) fn of_part(self, part: impl Hash) -> Self {
+    pub(super) fn of_part(self, part: impl Hash) -> Self {
         Self { name: FixedState::with_seed(self.name).hash_one(part), ..self }
     }
 }
 
-impl DetailCache {
-    pub fn new(bytes: u64) -> Self {
-        // An entry must fit into one of the cache's shards, and derived values can be large.
-        let entries = (bytes / USUAL_ENTRY_BYTES).max(1) as usize;
-        let options = OptionsBuilder::new()
-            .shards(1)
-            .hot_allocation(HOT_SHARE)
-            .estimated_items_capacity(entries)
-            .weight_capacity(bytes)
-            .build();
-        let options = options.expect("both capacities are given");
-        Self(Cache::with_options(options, ByBytes, DefaultHashBuilder::default(), DefaultLifecycle::default()))
-    }
-
-    pub fn capacity(&self) -> u64 {
-        self.0.capacity()
-    }
-
-    pub(in crate::detail) fn derived<T: Any + Send + Sync>(&self, key: DerivedKey) -> Option<Arc<T>> {
-        let entry = self.0.get(&Key::Derived(key.name)).filter(|entry| entry.fingerprint == key.fingerprint)?;
-        entry.value.downcast().ok()
-    }
-
-    pub(in crate::detail) fn keep_derived(&self, key: DerivedKey, bytes: usize, value: Arc<dyn Any + Send + Sync>) {
-        self.0.insert(Key::Derived(key.name), Entry { value, fingerprint: key.fingerprint, bytes });
-    }
-
-    pub(in crate::detail) fn look_up(&self, id: Uuid, columns: &Columns) -> CacheLookup {
-        let cached = |column: Column| self.0.get(&Key::Column(id, column))?.value.downcast().ok();
-        CacheLookup { id, columns: columns.iter().map(|column| (column, cached(column))).collect(), fetched: None }
-    }
-
-    /// Decodes a chunk's columns, and if it `keeps` them, caches those that were fetched.
-    pub(in crate::detail) fn decode(&self, lookup: CacheLookup, keeps: bool) -> Result<Table> {
-        let mut table = Table::default();
-        for (column, cached) in lookup.columns {
-            let packed = match cached {
-                Some(packed) => packed,
-                None => {
-                    let packed = Arc::new(lookup.fetched.as_ref().expect("what is missing is fetched").open(column)?);
-                    // A few columns full of text would evict the columns of many days.
-                    if keeps && !packed.is_mostly_text(table.row_count()) {
-                        let entry = Entry { value: packed.clone(), fingerprint: 0, bytes: packed.bytes() };
-                        self.0.insert(Key::Column(lookup.id, column), entry);
-                    }
-                    packed
-                }
-            };
-            packed.decode_into(column, &mut table)?;
-        }
-        Ok(table)
+impl DiskSpace {
+    /// The bytes that may be taken now.
+    pub fn usable_bytes(&self) -> u64 {
+        let free = statvfs(&self.folder).map_or(0, |disk| product(disk.blocks_available(), disk.fragment_size()));
+        self.bytes.min(free / PARTS_OF_FREE_SPACE)
     }
 }
 
-impl CacheLookup {
-    pub fn lacks(&self, column: Column) -> bool {
-        self.columns.iter().any(|(wanted, cached)| *wanted == column && cached.is_none())
+/// The types of these numbers differ between systems.
+fn product(count: impl Into<u64>, size: impl Into<u64>) -> u64 {
+    count.into() * size.into()
+}
+
+fn tier(bytes: u64, usual_entry_bytes: u64) -> Tier {
+    // An entry must fit into one of the cache's shards, and derived values can be large.
+    let options = OptionsBuilder::new()
+        .shards(1)
+        .hot_allocation(HOT_SHARE)
+        .estimated_items_capacity((bytes / usual_entry_bytes).max(1) as usize)
+        .weight_capacity(bytes)
+        .build();
+    let options = options.expect("both capacities are given");
+    Cache::with_options(options, ByBytes, DefaultHashBuilder::default(), DefaultLifecycle::default())
+}
+
+impl Disk {
+    fn open(space: &DiskSpace) -> Option<Self> {
+        let bytes = space.usable_bytes();
+        let file = CacheFile::create(&space.folder, bytes)
+            .inspect_err(|error| tracing::warn!(%error, "queries have no cache on disk, and are slower"));
+        Some(Self { file: file.ok()?, entries: tier(bytes - bytes / PARTS_OF_FILE, 4 * disk::PAGE_BYTES as u64) })
+    }
+}
+
+impl DetailCache {
+    pub fn new(memory_bytes: u64, disk: Option<DiskSpace>) -> Self {
+        let for_dictionaries = memory_bytes / PARTS_OF_MEMORY;
+        Self {
+            memory: tier(memory_bytes - for_dictionaries, 4 << 10),
+            dictionaries: SharedDictionaries::new(for_dictionaries as usize),
+            limit: disk,
+            disk: OnceLock::new(),
+        }
     }
 
-    pub fn is_complete(&self) -> bool {
-        self.columns.iter().all(|(_, cached)| cached.is_some())
+    fn disk(&self) -> Option<&Disk> {
+        self.disk.get_or_init(|| Disk::open(self.limit.as_ref()?)).as_ref()
     }
+
+    /// The bytes of lists that it can hold.
+    pub fn capacity(&self) -> u64 {
+        self.memory.capacity().max(self.disk().map_or(0, |disk| disk.entries.capacity()))
+    }
+
+    pub fn get<T: Any + Send + Sync>(&self, key: DerivedKey) -> Option<Arc<T>> {
+        let current = |tier: &Tier| tier.get(&key.name).filter(|entry| entry.fingerprint == key.fingerprint);
+        current(&self.memory).or_else(|| current(&self.disk()?.entries))?.value.downcast().ok()
+    }
+
+    /// Keeps a value that takes so many bytes of memory.
+    pub fn keep<T: Any + Send + Sync>(&self, key: DerivedKey, bytes: usize, value: impl Into<Arc<T>>) -> Arc<T> {
+        insert(&self.memory, key, bytes, value.into())
+    }
+
+    /// Puts lists where they are to stay. They are in the cache only once they are [kept](Self::keep_lists).
+    pub fn store(&self, lists: ListWriter) -> Lists {
+        lists.finish(self.disk().map(|disk| &disk.file))
+    }
+
+    pub fn keep_lists(&self, key: DerivedKey, lists: Vec<Lists>) -> Arc<Vec<Lists>> {
+        let (tier, bytes) = self.place_of(&lists);
+        insert(tier, key, bytes, lists.into())
+    }
+
+    pub(super) fn keep_column(&self, table: DerivedKey, column: Column, cached: CachedColumn) {
+        let (tier, bytes) = self.place_of(std::slice::from_ref(&cached.lists));
+        insert(tier, table.of_part(column), bytes, cached.into());
+    }
+
+    /// Lists count where most of their bytes are.
+    fn place_of(&self, lists: &[Lists]) -> (&Tier, usize) {
+        let bytes = lists.iter().map(Lists::bytes).sum();
+        let on_disk: usize = lists.iter().filter(|lists| lists.is_on_disk()).map(Lists::bytes).sum();
+        (self.disk().filter(|_| 2 * on_disk > bytes).map_or(&self.memory, |disk| &disk.entries), bytes)
+    }
+}
+
+fn insert<T: Any + Send + Sync>(tier: &Tier, key: DerivedKey, bytes: usize, value: Arc<T>) -> Arc<T> {
+    tier.insert(key.name, Entry { value: value.clone(), fingerprint: key.fingerprint, bytes });
+    value
 }

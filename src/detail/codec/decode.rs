@@ -14,10 +14,7 @@ use crate::detail::text_column::TextColumn;
 use crate::error::{Error, Result};
 use crate::record::{Dimension, User};
 
-const TEXT_HEAVY_BYTES_PER_ROW: usize = 256;
-const MIN_ROWS_TO_JUDGE: usize = 256;
-
-/// A column as the cache holds it. The dictionaries, which are slowest to read, are decoded. The rest is compressed.
+/// A stored column whose dictionaries are decoded. The rest is still compressed.
 #[derive(Default)]
 pub struct PackedColumn {
     dictionaries: Vec<Arc<Dictionary>>,
@@ -50,11 +47,6 @@ impl PackedColumn {
 
     pub fn bytes(&self) -> usize {
         self.lists.len() + self.dictionaries.iter().map(|dictionary| dictionary.bytes()).sum::<usize>()
-    }
-
-    /// Whether the column is large because of its text, and not because of its number of rows.
-    pub fn is_mostly_text(&self, rows: usize) -> bool {
-        self.bytes() > TEXT_HEAVY_BYTES_PER_ROW * rows.max(MIN_ROWS_TO_JUDGE)
     }
 
     /// [`Column::Runs`] must be decoded first, because the lengths of the other columns are checked against it.
@@ -130,7 +122,7 @@ impl PackedColumn {
 fn read_dictionary(reader: &mut Reader) -> Option<Arc<Dictionary>> {
     let (ends, text) = (prefix_sums(reader.u32s()?), reader.text()?);
     let is_valid = ends.is_sorted() && ends.iter().all(|end| text.is_char_boundary(*end as usize));
-    is_valid.then(|| Dictionary { text, ends }.into())
+    is_valid.then(|| Dictionary { shared: None, text, ends }.into())
 }
 
 fn read_dimensions(reader: &mut Reader) -> Result<Vec<Dimension>> {

@@ -9,13 +9,15 @@ use foldhash::HashMap;
 use crate::detail::VISIT_TIMEOUT_MILLIS;
 use crate::detail::columns::{Column, Columns};
 use crate::detail::runs::CAMPAIGN_DIMENSIONS;
-use crate::detail::scan_days::{DayPart, DayScan};
+use crate::detail::scan_days::DayScan;
 use crate::detail::snapshot::DetailSnapshot;
 use crate::detail::table::Table;
+use crate::detail::workers::DayPart;
 use crate::error::Result;
 use crate::time::{Zone, start_of};
 
 const TIMEOUT: i64 = VISIT_TIMEOUT_MILLIS as i64;
+const RECENT_DAYS: usize = 3;
 const BYTES_PER_DEVICE: usize = 32;
 
 /// The midnight at the end of one date.
@@ -70,12 +72,17 @@ impl DetailSnapshot {
 
     async fn edges_of_whole_days(&mut self, dates: &[NaiveDate]) -> Result<BTreeMap<NaiveDate, Arc<Edges>>> {
         let key = |detail: &Self, date: NaiveDate| detail.derived_key(("edges", date), date..=date);
-        let cached = |date: &NaiveDate| Some((*date, self.derived(key(self, *date))?));
+        let cached = |date: &NaiveDate| Some((*date, self.cache.get(key(self, *date))?));
         let mut days: BTreeMap<NaiveDate, Arc<Edges>> = dates.iter().filter_map(cached).collect();
         let missing = dates.iter().copied().filter(|date| !days.contains_key(date)).collect();
         for (date, edges) in self.edges(missing, false).await? {
             let bytes = BYTES_PER_DEVICE * (edges.earliest.len() + edges.latest.len() + edges.orphans.len());
-            days.insert(date, self.keep_derived(key(self, date), bytes, edges));
+            let edges = Arc::new(edges);
+            // Only the last days change so often that their nights are joined again.
+            if dates.len() <= RECENT_DAYS {
+                self.cache.keep::<Edges>(key(self, date), bytes, edges.clone());
+            }
+            days.insert(date, edges);
         }
         Ok(days)
     }
@@ -97,7 +104,7 @@ impl DetailSnapshot {
     }
 
     /// Of each date's devices, those that have a row on it.
-    async fn present_devices(
+    pub(in crate::detail) async fn present_devices(
         &mut self,
         mut wanted: BTreeMap<NaiveDate, Vec<u64>>,
     ) -> Result<BTreeMap<NaiveDate, Vec<u64>>> {

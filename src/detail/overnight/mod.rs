@@ -19,17 +19,18 @@ use super::cache::DerivedKey;
 use super::columns::Columns;
 use super::partitions::plans;
 use super::runs::Night;
-use super::scan_days::{DayPart, DayScan, MAX_PARTITION_BYTES, visitor_too_large};
+use super::scan_days::{DayScan, MAX_PARTITION_BYTES, visitor_too_large};
 use super::shard::Shard;
 use super::snapshot::DetailSnapshot;
+use super::stored_table::StoredTable;
 use super::table::Table;
+use super::workers::DayPart;
 use crate::error::Result;
 use crate::time::{DAY, Zone, first_instant, start_of};
 
 const DAY_MILLIS: u32 = DAY as u32 * 1000;
-/// The approximate memory of a table: for each unit of its size in rows, and for its many small columns.
-const BYTES_PER_ROW: usize = 64;
-const BYTES_PER_TABLE: usize = 4 << 10;
+/// The approximate memory of a table beside its lists, which is for its many columns.
+const BYTES_PER_TABLE: usize = 6 << 10;
 
 /// For each device, in order, how many of a day's first rows belong to a run of the day before.
 pub type TakenRows = Vec<(u64, usize)>;
@@ -38,7 +39,7 @@ pub type TakenRows = Vec<(u64, usize)>;
 pub struct Overnight {
     /// In rising order. `table` replaces all of their rows in the day's own table.
     pub devices: Vec<u64>,
-    pub table: Arc<Table>,
+    pub table: Arc<StoredTable>,
     /// Of the next day.
     pub taken: TakenRows,
     /// Whether `taken` can depend on the rows that the day before has taken.
@@ -72,7 +73,7 @@ impl DetailSnapshot {
     ) -> Result<Vec<Arc<Overnight>>> {
         let mut found: Vec<Arc<Overnight>> = Vec::new();
         while let Some(&date) = dates.get(found.len()) {
-            let Some(cached) = self.derived::<Overnight>(self.overnight_key(date, &taken)) else {
+            let Some(cached) = self.cache.get::<Overnight>(self.overnight_key(date, &taken)) else {
                 found.extend(self.join_nights(&dates[found.len()..], taken, columns).await?);
                 break;
             };
@@ -110,11 +111,14 @@ impl DetailSnapshot {
         let mut overnights = Vec::new();
         for (&date, crossing) in dates.iter().zip(crossings) {
             let (key, rows, columns) = (self.overnight_key(date, &taken), rows.clone(), columns.clone());
-            let overnight = self.run_blocking(move || join(date, zone, &rows, &taken, &crossing, &columns)).await?;
+            let (cache, site) = (self.cache.clone(), self.snapshot.site.id);
+            let store = move |table: Table, columns: &Columns| StoredTable::of(&cache, site, table, columns);
+            let overnight =
+                self.run_blocking(move || join(date, zone, &rows, &taken, &crossing, &columns, store)).await?;
             taken = overnight.taken.clone();
             overnights.push(if has_all_columns || overnight.devices.is_empty() {
-                let bytes = overnight.table.size_in_rows() as usize * BYTES_PER_ROW + BYTES_PER_TABLE;
-                self.keep_derived(key, bytes, overnight)
+                let bytes = overnight.table.bytes() + size_of_val(&overnight.devices[..]) + BYTES_PER_TABLE;
+                self.cache.keep(key, bytes, overnight)
             } else {
                 Arc::new(overnight)
             });
@@ -175,6 +179,7 @@ fn join(
     taken: &TakenRows,
     &Crossing { devices: ref crossing, depends_on_day_before }: &Crossing,
     columns: &Columns,
+    store: impl FnOnce(Table, &Columns) -> Result<StoredTable>,
 ) -> Result<Overnight> {
     let tomorrow = date + Days::new(1);
     let tables_of = |wanted: NaiveDate| rows.get(&wanted).into_iter();
@@ -205,5 +210,6 @@ fn join(
         (count > 0).then_some((device, count))
     };
     let taken = crossing.iter().filter_map(newly_taken).collect();
+    let table = if skipped.is_empty() { StoredTable::default() } else { store(table, columns)? };
     Ok(Overnight { devices: skipped.into_keys().collect(), taken, table: table.into(), depends_on_day_before })
 }

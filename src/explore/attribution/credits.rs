@@ -3,17 +3,21 @@
 use foldhash::HashMap;
 
 use super::history::{History, PastVisit, credited, visit_order};
-use crate::detail::{PREFETCH_KEYS, Partition, Segments, Table};
+use crate::detail::{PREFETCH_KEYS, Partition, Table};
 use crate::explore::dimension::QueryDimension;
 use crate::explore::dimension_column::DimensionColumn;
+use crate::explore::mask::intersect;
 use crate::normalize::NONE;
+use crate::simd::{picked, positions};
 
 /// The names of the codes of `returning`.
 const RETURNING: [&str; 3] = [NONE, "false", "true"];
 
 pub struct Credits<'a> {
     history: &'a History,
-    by_segment: Vec<Credit>,
+    segment_count: usize,
+    /// Of the segments that the question may keep. All others have the default.
+    found: Vec<(usize, Credit)>,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -30,64 +34,33 @@ impl<'a> Credits<'a> {
     /// Also cuts the partition's segments wherever the credited visit changes. `None` if no row here needs a credit.
     /// `is_needed` tells for each run whether the question can keep any of its rows.
     pub fn of(history: &'a History, partition: &mut Partition, is_needed: impl FnOnce() -> Vec<bool>) -> Option<Self> {
-        let (needs, table, origin) = (&history.needs, partition.table, Table::origin(partition.date));
+        let (needs, table) = (&history.needs, partition.table);
         if !needs.of_every_row() && !table.has_passive_rows() {
             return None;
         }
-        let (old, is_needed) = (&partition.segments, is_needed());
-        let (mut segments, mut is_own) = (Segments::with_capacity(old.count()), Vec::with_capacity(old.count()));
-        let mut by_segment = Vec::with_capacity(old.count());
-        let is_looked_up = |segment: &usize| is_needed[old.run(*segment)] && partition.is_own[*segment];
-        for segment in 0..old.count() {
-            if needs.of_every_row() && segment % PREFETCH_KEYS == 0 {
-                let next = segment..old.count().min(segment + PREFETCH_KEYS);
-                history.visits.prefetch(next.filter(is_looked_up).map(|segment| old.person(segment)));
-            }
-            let (run, rows, person) = (old.run(segment), old.rows_of(segment), old.person(segment));
-            let mut push = |row: usize, credit: Credit| {
-                segments.push(run, row, person);
-                is_own.push(partition.is_own[segment]);
-                by_segment.push(credit);
-            };
-            if !is_looked_up(&segment) {
-                push(rows.start, Credit::default());
-                continue;
-            }
-            let visit = table.visit(run);
-            let visits = if visit.is_none() || needs.of_every_row() { history.visits.get(person) } else { &[] };
-            let Some(first) = visits.first() else {
-                push(rows.start, Credit { is_outside: visit.is_none(), ..Credit::default() });
-                continue;
-            };
-            let own_order = visit.map(|(first_row, _)| visit_order(table, origin, run, first_row));
-            let credit = |credited: Option<&PastVisit>| Credit {
-                first: Some(first.values),
-                credited: credited.map(|credited| credited.values),
-                is_outside: visit.is_none(),
-                returning: own_order
-                    .or(credited.map(|of| of.order))
-                    .map_or(0, |order| 1 + u8::from(order != first.order)),
-            };
-            if !needs.last && visit.is_some() {
-                push(rows.start, credit(None));
-                continue;
-            }
-            let credited_at = |row: usize| credited(visits, origin + i64::from(table.time(run, row)));
-            let (mut current, at_end) = (credited_at(rows.start), credited_at(rows.end - 1));
-            push(rows.start, credit(current));
-            // Credit only ever passes to a later visit, so once it is that of the last row it stays.
-            for row in rows {
-                if current == at_end {
-                    break;
-                }
-                if credited_at(row) != current {
-                    current = credited_at(row);
-                    push(row, credit(current));
-                }
+        let mut is_needed = is_needed();
+        if !needs.of_every_row() {
+            intersect(&mut is_needed, &table.runs_outside_visits());
+        }
+        let mut is_needed = partition.segments.spread(is_needed.into()).into_owned();
+        intersect(&mut is_needed, &partition.is_own);
+
+        let (wanted, mut cuts) = (positions(&is_needed), Vec::new());
+        let mut found = Vec::with_capacity(wanted.len());
+        for segments in wanted.chunks(PREFETCH_KEYS) {
+            history.visits.prefetch(segments.iter().map(|segment| partition.segments.person(*segment as usize)));
+            for segment in segments.iter().map(|segment| *segment as usize) {
+                credit_segment(history, partition, segment, |cut, credit| {
+                    cuts.extend(cut.map(|row| row as u32));
+                    found.push((segment + cuts.len(), credit));
+                });
             }
         }
-        (partition.segments, partition.is_own) = (segments.finished(table), is_own);
-        Some(Self { history, by_segment })
+        let parents = partition.segments.cut(&cuts);
+        if !parents.is_empty() {
+            partition.is_own = picked(&partition.is_own, &parents);
+        }
+        Some(Self { history, segment_count: partition.is_own.len(), found })
     }
 
     pub fn first(&self, dimension: &QueryDimension) -> DimensionColumn<'a> {
@@ -99,8 +72,7 @@ impl<'a> Credits<'a> {
     }
 
     pub fn returning(&self) -> DimensionColumn<'a> {
-        let codes: Vec<u32> = self.by_segment.iter().map(|credit| credit.returning.into()).collect();
-        DimensionColumn::named(codes, RETURNING.into())
+        DimensionColumn::named(self.codes(|credit| credit.returning.into()), RETURNING.into())
     }
 
     /// Gives the segments that are outside any visit the value of their credited visit.
@@ -109,17 +81,22 @@ impl<'a> Credits<'a> {
             return;
         }
         let mut code_of = self.coder(dimension);
-        for (segment, credit) in self.by_segment.iter().enumerate().filter(|(_, credit)| credit.is_outside) {
+        for (segment, credit) in self.found.iter().filter(|(_, credit)| credit.is_outside) {
             let code = code_of(credit.credited, column);
-            column.codes_mut(self.by_segment.len())[segment] = code;
+            column.codes_mut(self.segment_count)[*segment] = code;
         }
     }
 
     fn column(&self, dimension: &QueryDimension, visit: impl Fn(&Credit) -> Option<u32>) -> DimensionColumn<'a> {
         let (mut column, mut code_of) = (DimensionColumn::named(Vec::new(), vec![NONE]), self.coder(dimension));
-        let code = |credit: &Credit| visit(credit).map_or(0, |values| code_of(Some(values), &mut column));
-        column.codes = self.by_segment.iter().map(code).collect();
+        column.codes = self.codes(|credit| visit(credit).map_or(0, |values| code_of(Some(values), &mut column))).into();
         column
+    }
+
+    fn codes(&self, mut code_of: impl FnMut(&Credit) -> u32) -> Vec<u32> {
+        let mut codes = vec![0; self.segment_count];
+        self.found.iter().for_each(|(segment, credit)| codes[*segment] = code_of(credit));
+        codes
     }
 
     /// Returns a function that adds a visit's value to a column, once, and gives its code.
@@ -130,6 +107,45 @@ impl<'a> Credits<'a> {
         move |values, column| {
             let name = || values.and_then(|id| history.values.names(id).nth(position)).unwrap_or(NONE);
             *codes.entry(values).or_insert_with(|| column.add_name(name()))
+        }
+    }
+}
+
+/// Passes the segment's credit to `add`, and then each row at which that changes, with the new credit.
+#[inline]
+fn credit_segment(
+    history: &History,
+    partition: &Partition,
+    segment: usize,
+    mut add: impl FnMut(Option<usize>, Credit),
+) {
+    let (table, segments, origin) = (partition.table, &partition.segments, Table::origin(partition.date));
+    let (run, rows) = (segments.run(segment), segments.rows_of(segment));
+    let (visit, visits) = (table.visit(run), history.visits.get(segments.person(segment)));
+    let Some(first) = visits.first() else {
+        return add(None, Credit { is_outside: visit.is_none(), ..Credit::default() });
+    };
+    let own_order = visit.map(|(first_row, _)| visit_order(table, origin, run, first_row));
+    let credit = |credited: Option<&PastVisit>| Credit {
+        first: Some(first.values),
+        credited: credited.map(|credited| credited.values),
+        is_outside: visit.is_none(),
+        returning: own_order.or(credited.map(|of| of.order)).map_or(0, |order| 1 + u8::from(order != first.order)),
+    };
+    if !history.needs.last && visit.is_some() {
+        return add(None, credit(None));
+    }
+    let credited_at = |row: usize| credited(visits, origin + i64::from(table.time(run, row)));
+    let (mut current, at_end) = (credited_at(rows.start), credited_at(rows.end - 1));
+    add(None, credit(current));
+    // Credit only ever passes to a later visit, so once it is that of the last row it stays.
+    for row in rows {
+        if current == at_end {
+            break;
+        }
+        if credited_at(row) != current {
+            current = credited_at(row);
+            add(Some(row), credit(current));
         }
     }
 }

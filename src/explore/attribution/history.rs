@@ -1,11 +1,12 @@
 //! The visits of some people, with the values that a question wants of them.
 
+use bytemuck::{Pod, Zeroable};
 use indexmap::IndexSet;
 
 use crate::detail::Table;
 use crate::explore::dimension::QueryDimension;
 use crate::explore::names::Names;
-use crate::explore::person_log::PersonMap;
+use crate::explore::person_map::PersonMap;
 use crate::time::DAY;
 
 pub const CREDIT_DAYS: u64 = 90;
@@ -33,7 +34,8 @@ pub struct History {
     pub values: VisitValues,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Pod, Zeroable)]
+#[repr(C)]
 pub struct PastVisit {
     /// See [`visit_order`].
     pub order: u64,
@@ -141,6 +143,11 @@ impl VisitValues {
 
     pub fn names(&self, id: u32) -> impl Iterator<Item = &str> {
         self.sets[id as usize].iter().map(|name| self.names.name(*name))
+    }
+
+    /// The names of each id.
+    pub fn all_names(&self) -> Vec<Vec<&str>> {
+        (0..self.sets.len() as u32).map(|id| self.names(id).collect()).collect()
     }
 
     pub fn bytes(&self) -> usize {

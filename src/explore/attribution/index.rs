@@ -1,44 +1,32 @@
-//! Indexes a block's visits by person, so that a question about a few days need not scan all the days before them.
+//! Indexes a block's visits by person, so that a question need not scan all of the days before its own.
 //!
 //! To a later row, only three of a person's visits in a block can matter: the first, the last that was not `Direct`,
 //! and the last. The index is cached under the ids of the chunks that it comes from.
 
-use std::ops::RangeInclusive;
+use std::ops::{ControlFlow, RangeInclusive};
 use std::sync::Arc;
 
 use chrono::{Days, NaiveDate};
-use foldhash::HashMap;
 
-use super::history::{PastVisit, VisitValues, count_streaks};
+use super::history::PastVisit;
 use super::visit_scan::VisitScan;
-use crate::detail::{Block, DetailSnapshot, PREFETCH_KEYS, PseudonymMap, Shard, Table};
-use crate::error::Result;
+use crate::detail::{Block, DetailSnapshot, ListWriter, Lists, Shard};
+use crate::error::{Error, Result};
 use crate::explore::dimension::QueryDimension;
 use crate::explore::pass::Pass;
-use crate::explore::person_log::{PersonLog, PersonMap};
+use crate::explore::person_log::{LogEntry, PersonLog, by_bucket, by_person};
 
-/// The index of one block, for some dimensions.
-pub struct BlockIndex {
-    origin: i64,
-    /// All indexes of the block share this.
-    people: Arc<PseudonymMap<()>>,
-    visits: Arc<IndexedVisits>,
-}
+/// An index is written and read in pieces of about this many visits.
+const VISITS_PER_PIECE: usize = 1 << 14;
 
-struct IndexedVisits {
-    /// 1 if only first visits are kept, and otherwise 3.
-    per_person: usize,
-    /// In the order of people. A visit that is two of the three stands twice.
-    visits: Vec<IndexedVisit>,
-    values: VisitValues,
-}
+/// The index of one block, for some dimensions: its pieces, and then the names behind each id of their values.
+#[derive(Clone)]
+pub struct BlockIndex(Arc<Vec<Lists>>);
 
-#[derive(Clone, Copy, PartialEq)]
-struct IndexedVisit {
-    /// In milliseconds since the block's origin.
-    start: u32,
-    /// Twice its id in [`VisitValues`], plus 1 if it is `Direct`.
-    values_and_direct: u32,
+#[derive(Default)]
+struct Pieces {
+    stored: Vec<Lists>,
+    visits: Vec<LogEntry<PastVisit>>,
 }
 
 /// The dates whose rows decide a block's visits and whose they are.
@@ -55,72 +43,77 @@ impl BlockIndex {
         like: &VisitScan,
         credits: bool,
     ) -> Result<Option<Self>> {
-        let (settings, dates) = (&like.site.settings, deciding_dates(detail, block));
+        let (settings, cache) = (&like.criteria.site.settings, detail.cache.clone());
         let names: Vec<String> = like.dimensions.iter().map(QueryDimension::name).collect();
         let name = ("visits", block, names, credits, &settings.hosts, &settings.ignore_referrers);
-        let (people_key, visits_key) =
-            (detail.derived_key(("people", block), dates.clone()), detail.derived_key(name, dates));
-        let origin = Table::origin(*block.dates().start());
-        if let Some((people, visits)) = detail.derived(people_key).zip(detail.derived(visits_key)) {
-            return Ok(Some(Self { origin, people, visits }));
+        let key = detail.derived_key(name, deciding_dates(detail, block));
+        if let Some(lists) = cache.get(key) {
+            return Ok(Some(Self(lists)));
         }
-        let (site, dimensions) = (like.site.clone(), like.dimensions.clone());
-        let scan = VisitScan {
-            site,
-            dimensions,
-            credits,
-            people: None,
-            before: i64::MAX,
-            is_for_index: true,
-            values: Default::default(),
-        };
+        let (criteria, dimensions) = (like.criteria.clone(), like.dimensions.clone());
+        let scan =
+            VisitScan { criteria, dimensions, credits, people: None, before: i64::MAX, values: Default::default() };
         let (scan, pass) = (Arc::new(scan), Pass::new(Shard::ALL, detail));
         let Ok(logs) = scan.run(detail, block.dates(), &pass).await? else { return Ok(None) };
-        let values = std::mem::take(&mut *scan.values.lock());
-        let empty = IndexedVisits { per_person: if credits { 3 } else { 1 }, visits: Vec::new(), values };
-        let (people, visits) = detail.run_blocking(move || Ok(empty.filled(logs, origin, pass.threads))).await?;
-        let bytes = size_of_val(&visits.visits[..]) + visits.values.bytes();
-        let (people, visits) =
-            (detail.keep_derived(people_key, people.bytes(), people), detail.keep_derived(visits_key, bytes, visits));
-        Ok(Some(Self { origin, people, visits }))
+        let write = move || {
+            let store = |visits: &mut Vec<LogEntry<PastVisit>>| {
+                let mut lists = ListWriter::default();
+                lists.plain(&std::mem::take(visits));
+                cache.store(lists)
+            };
+            let add = |pieces: &mut Pieces, entries: &[LogEntry<PastVisit>]| {
+                by_person(entries, |visit| visit.order, |_, own| pieces.visits.extend(that_matter(own, credits)));
+                if pieces.visits.len() >= VISITS_PER_PIECE {
+                    pieces.stored.push(store(&mut pieces.visits));
+                }
+            };
+            let mut all = Vec::new();
+            for Pieces { stored, mut visits } in by_bucket(logs, pass.threads, add)? {
+                all.extend(stored.into_iter().chain([store(&mut visits)]));
+            }
+            let mut names = ListWriter::default();
+            names.plain(&postcard::to_stdvec(&scan.values.lock().all_names()).map_err(Error::internal)?);
+            all.push(cache.store(names));
+            Ok(Some(Self(cache.keep_lists(key, all))))
+        };
+        detail.run_blocking(write).await
     }
 
-    /// Logs the visits of these people, with their ids in `values`.
-    pub fn log_visits(&self, people: &PersonMap<()>, values: &mut VisitValues, log: &mut PersonLog<PastVisit>) {
-        let (own, mut ids) = (&*self.visits, HashMap::default());
-        let people: Vec<u64> = people.iter().map(|(person, _)| person).collect();
-        let prefetched = |people: &&[u64]| people.iter().for_each(|person| self.people.prefetch(*person));
-        for &person in people.chunks(PREFETCH_KEYS).inspect(prefetched).flatten() {
-            let Some(position) = self.people.positions(person).next() else { continue };
-            let visits = &own.visits[position * own.per_person..][..own.per_person];
-            for (tie, visit) in (0..).zip(visits.chunk_by(IndexedVisit::eq).map(|same| same[0])) {
-                let id = visit.values_and_direct / 2;
-                let visit = PastVisit {
-                    order: PastVisit::order_at(self.origin + i64::from(visit.start)) + tie,
-                    values: *ids.entry(id).or_insert_with(|| values.id_of(own.values.names(id))),
-                    direct_streak: visit.values_and_direct % 2,
-                };
-                log.push(person, visit);
+    /// Logs the visits of the scan's people who are in this shard, with their ids in the scan's values.
+    pub fn log_visits(
+        &self,
+        scan: &VisitScan,
+        shard: Shard,
+        log: &mut PersonLog<PastVisit>,
+    ) -> Result<ControlFlow<()>> {
+        let (names, pieces) = self.0.split_last().expect("an index has its names");
+        let names: Vec<u8> = names.reader().plain()?;
+        let names: Vec<Vec<&str>> = postcard::from_bytes(&names).map_err(Error::internal)?;
+        let mut ids = vec![None; names.len()];
+        let is_wanted =
+            |person: u64| scan.people.as_ref().map_or_else(|| shard.has(person), |people| people.has(person));
+        for piece in pieces {
+            for LogEntry { person, value: visit } in piece.reader().plain::<LogEntry<PastVisit>>()? {
+                if is_wanted(person) {
+                    let new = || scan.values.lock().id_of(names[visit.values as usize].iter().copied());
+                    log.push(
+                        person,
+                        PastVisit { values: *ids[visit.values as usize].get_or_insert_with(new), ..visit },
+                    );
+                }
+            }
+            if log.check_budget().is_break() {
+                return Ok(ControlFlow::Break(()));
             }
         }
+        Ok(ControlFlow::Continue(()))
     }
 }
 
-impl IndexedVisits {
-    fn filled(mut self, logs: Vec<PersonLog<PastVisit>>, origin: i64, threads: usize) -> (PseudonymMap<()>, Self) {
-        let mut people = Vec::new();
-        for (person, visits) in PersonMap::of(logs, threads, |_, visits| count_streaks(visits)).iter() {
-            let last = visits.len() - 1;
-            let not_direct = last.saturating_sub(visits[last].direct_streak as usize);
-            let indexed = [0, not_direct, last].map(|position| visits[position]).map(|visit| IndexedVisit {
-                start: (visit.start() - origin) as u32,
-                values_and_direct: visit.values * 2 + visit.direct_streak.min(1),
-            });
-            self.visits.extend(&indexed[..self.per_person]);
-            people.push(person);
-        }
-        self.visits.shrink_to_fit();
-        let nothing = vec![(); people.len()];
-        (PseudonymMap::of_sorted(people, nothing), self)
-    }
+/// Of one person's visits, which are in order.
+fn that_matter(visits: &[LogEntry<PastVisit>], credits: bool) -> impl Iterator<Item = LogEntry<PastVisit>> {
+    let later = &visits[1..if credits { visits.len() } else { 1 }];
+    let is_direct = |visit: &&LogEntry<PastVisit>| visit.value.direct_streak > 0;
+    let not_direct = later.iter().rfind(|visit| !is_direct(visit));
+    visits[..1].iter().chain(not_direct).chain(later.last().filter(is_direct)).copied()
 }

@@ -7,18 +7,21 @@ use chrono::NaiveDate;
 use parking_lot::Mutex;
 
 use super::history::{PastVisit, VisitValues, visit_order};
-use crate::catalog::sites::Site;
 use crate::detail::{Column, Columns, DetailSnapshot, Joins, Partition, Scan, Table};
 use crate::error::Result;
-use crate::explore::combinations::{Combinations, positions};
+use crate::explore::combinations::Combinations;
+use crate::explore::criteria::Criteria;
 use crate::explore::dimension::QueryDimension;
 use crate::explore::pass::{Overflow, Pass};
-use crate::explore::person_log::{PersonLog, PersonMap};
+use crate::explore::person_log::PersonLog;
+use crate::explore::person_map::PersonMap;
 use crate::explore::sources::TrafficChannel;
 use crate::explore::table_columns::{channels, column_of};
+use crate::simd::positions;
 
 pub struct VisitScan {
-    pub site: Arc<Site>,
+    /// Its range and filters are not applied.
+    pub criteria: Criteria,
     pub dimensions: Vec<QueryDimension>,
     /// Whether to find out which visits are `Direct`.
     pub credits: bool,
@@ -26,7 +29,6 @@ pub struct VisitScan {
     pub people: Option<PersonMap<()>>,
     /// Runs that begin at this Unix millisecond or later are left out.
     pub before: i64,
-    pub is_for_index: bool,
     pub values: Mutex<VisitValues>,
 }
 
@@ -47,14 +49,7 @@ impl VisitScan {
     ) -> Result<Result<Vec<PersonLog<PastVisit>>, Overflow>> {
         let dimensions = self.dimensions.iter().chain(self.credits.then_some(&QueryDimension::Channel));
         let columns = Columns::default().with([Column::Times]).with(dimensions.flat_map(QueryDimension::columns));
-        let scan = Scan {
-            dates,
-            with_night_before: false,
-            joins: Joins::People,
-            people: pass.people,
-            columns,
-            derives: self.is_for_index,
-        };
+        let scan = Scan { dates, with_night_before: false, joins: Joins::People, people: pass.people, columns };
         let logs = (0..pass.threads).map(|_| PersonLog::new(pass)).collect();
         let (own, budget) = (self.clone(), pass.clone());
         let outcome = detail.scan(&scan, logs, move |log, partition| Ok(own.add(log, &partition, &budget))).await?;
@@ -71,12 +66,13 @@ impl VisitScan {
             let is_in_time = origin + i64::from(table.time(run, table.rows_of(run).start)) < self.before;
             table.visit(run).filter(|_| is_in_time).map(|(first_row, _)| Found { person, run, first_row })
         };
-        let found: Vec<Found> = positions(&partition.is_own).filter_map(visit_of).collect();
+        let found: Vec<Found> =
+            positions(&partition.is_own).into_iter().filter_map(|own| visit_of(own as usize)).collect();
         if found.is_empty() {
             return ControlFlow::Continue(());
         }
         let (values, new_bytes) = self.values_of(table, &found);
-        let channels = if self.credits { channels(table, &self.site.settings) } else { Vec::new() };
+        let channels = if self.credits { channels(table, &self.criteria) } else { Vec::new() };
         for (Found { person, run, first_row }, values) in found.into_iter().zip(values) {
             let direct_streak = u32::from(channels.get(run) == Some(&TrafficChannel::Direct));
             log.push(person, PastVisit { order: visit_order(table, origin, run, first_row), values, direct_streak });
@@ -87,7 +83,7 @@ impl VisitScan {
 
     /// The id of each visit's values, and the bytes that the new ones take.
     fn values_of(&self, table: &Table, visits: &[Found]) -> (Vec<u32>, usize) {
-        let columns = Vec::from_iter(self.dimensions.iter().map(|of| column_of(of, table, &self.site.settings)));
+        let columns = Vec::from_iter(self.dimensions.iter().map(|of| column_of(of, table, &self.criteria)));
         let mut combinations = Combinations { of_items: vec![0; visits.len()], count: 1 };
         for column in &columns {
             combinations.add_codes(column.code_count(), visits.iter().map(|visit| column.code(visit.run)));

@@ -15,6 +15,7 @@ use crate::explore::attempt::{Attempt, StageRow, attempts, log_stage_rows};
 use crate::explore::criteria::Criteria;
 use crate::explore::dimension::QueryDimension;
 use crate::explore::groups::check_group_limits;
+use crate::explore::memo::CodeIds;
 use crate::explore::names::Names;
 use crate::explore::pass::Pass;
 use crate::explore::person_log::{LogEntry, PersonLog, by_bucket};
@@ -86,7 +87,7 @@ impl Figures {
 }
 
 impl Aggregation for FunnelScan {
-    type State = PersonLog<StageRow>;
+    type State = (PersonLog<StageRow>, CodeIds);
     type Output = Counts;
 
     fn criteria(&self) -> &Criteria {
@@ -106,36 +107,36 @@ impl Aggregation for FunnelScan {
     }
 
     fn state(&self, pass: &Pass) -> Self::State {
-        PersonLog::new(pass)
+        (PersonLog::new(pass), CodeIds::default())
     }
 
-    fn scan(&self, log: &mut Self::State, view: &View) -> Result<ControlFlow<()>> {
+    fn scan(&self, (log, known): &mut Self::State, view: &View) -> Result<ControlFlow<()>> {
         let Some(by) = &self.funnel.by else {
-            log_stage_rows(log, view, &self.funnel.stages, |_| 0);
+            log_stage_rows(log, view, &self.funnel.stages, |_, _| 0);
             return Ok(log.check_budget());
         };
         let (column, is_per_row) = (view.column(by), by.is_per_row());
-        let mut by_code = vec![None; column.code_count()];
-        log_stage_rows(log, view, &self.funnel.stages, |span| {
+        let mut labels = known.of(column.code_space());
+        log_stage_rows(log, view, &self.funnel.stages, |span, is_first| {
             let code = column.code(if is_per_row { span.rows().start } else { span.segment() });
-            *by_code[code as usize].get_or_insert_with(|| self.labels.lock().label_of(column.names_of(code)))
+            if is_first { labels.get(code, || self.labels.lock().label_of(column.names_of(code))) } else { 0 }
         });
         let labels = self.labels.lock();
         check_group_limits(labels.names.count(), labels.names.text_bytes + labels.list_bytes)?;
         Ok(log.check_budget())
     }
 
-    fn merge(&self, output: &mut Counts, logs: Vec<Self::State>, pass: &Pass) -> Result<()> {
-        let labels = self.labels.lock();
+    fn merge(&self, output: &mut Counts, states: Vec<Self::State>, pass: &Pass) -> Result<()> {
+        let (labels, logs) = (self.labels.lock(), states.into_iter().map(|(log, _)| log).collect());
         let (lists, Funnel { stages, within_millis, .. }) = (&labels.lists, &self.funnel);
-        let add = |counts: &mut Counts, entries: &mut [LogEntry<StageRow>]| {
-            for (_, attempt) in attempts(entries, stages.len(), *within_millis) {
-                counts.add(None, &attempt);
+        let add = |counts: &mut Counts, entries: &[LogEntry<StageRow>]| {
+            attempts(entries, stages.len(), *within_millis, |_, attempt| {
+                counts.add(None, attempt);
                 let groups = lists.get_index(attempt.label as usize).into_iter().flatten();
-                groups.for_each(|group| counts.add(Some(*group), &attempt));
-            }
+                groups.for_each(|group| counts.add(Some(*group), attempt));
+            });
         };
-        by_bucket(logs, pass.threads, add).into_iter().try_for_each(|counts| output.absorb(counts))
+        by_bucket(logs, pass.threads, add)?.into_iter().try_for_each(|counts| output.absorb(counts))
     }
 }
 

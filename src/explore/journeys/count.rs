@@ -15,12 +15,15 @@ use crate::error::{Code, Error, Result};
 use crate::explore::aggregation::{Aggregation, aggregate};
 use crate::explore::criteria::Criteria;
 use crate::explore::dimension::QueryDimension;
-use crate::explore::goal_matches::GoalMatches;
+use crate::explore::dimension_column::DimensionColumn;
+use crate::explore::goal_matches::goals_by_row;
+use crate::explore::memo::{CodeIds, CodeSpace};
 use crate::explore::paging::check_text_size;
 use crate::explore::pass::Pass;
 use crate::explore::selection::{RowSpan, Selection};
 use crate::explore::view::View;
 use crate::record::Dimension;
+use crate::simd::mapped;
 
 const MAX_BYTES: usize = 40 << 20;
 const MAX_PARTS: u64 = 256;
@@ -60,6 +63,8 @@ struct Found {
 /// One thread's counts.
 struct Scanner {
     found: Found,
+    /// The code that each step has in `found`.
+    own_codes: CodeIds,
     max_bytes: usize,
     is_only_pass: bool,
     /// The runs of its partitions: up to the one that filled the budget, and in all.
@@ -140,27 +145,27 @@ impl Part {
 
     fn add_visits(&self, scanner: &mut Scanner, view: &View) {
         let (table, segments, steps) = (view.table, &view.partition.segments, TableSteps::of(view.table));
-        let anchors = self
-            .journeys
-            .anchor
-            .as_ref()
-            .map(|anchor| GoalMatches::of(table, std::slice::from_ref(anchor)).by_row(table, |goals| goals != 0));
+        let anchors = self.journeys.anchor.as_ref().map(|anchor| {
+            mapped(&goals_by_row::<u8>(table, std::slice::from_ref(anchor), &view.criteria.memo), |goals| goals != 0)
+        });
         let is_anchor = |row: usize| anchors.as_ref().is_none_or(|anchors| anchors[row]);
         let run_of = |span: &RowSpan| segments.run(span.segment());
 
+        let mut selection = Selection::by_filters(view);
+        if let Some(anchors) = &anchors {
+            selection.keep_segments(&selection.in_runs_with(anchors));
+        }
         // A visit needs a row in the range, but its path goes on outside it.
-        let (mut selection, mut is_kept) = (Selection::by_filters(view), vec![false; table.run_count()]);
-        let spans = selection.spans(false);
-        selection.keep_range();
-        selection.spans(false).iter().for_each(|span| is_kept[run_of(span)] = true);
+        let (spans, is_cut) = (selection.spans(false), selection.keep_range());
+        let mut is_kept = vec![!is_cut; table.run_count()];
+        if is_cut {
+            selection.spans(false).iter().for_each(|span| is_kept[run_of(span)] = true);
+        }
 
         let Found { counts, shared_rows, .. } = &mut scanner.found;
-        let mut own_codes = vec![0; steps.code_count()];
+        let mut own_codes = scanner.own_codes.of(steps.code_space());
         let mut own_code = |counts: &mut PathCounts, code: u32| {
-            if code != 0 && own_codes[code as usize] == 0 {
-                own_codes[code as usize] = counts.code_of(steps.step(code));
-            }
-            own_codes[code as usize]
+            own_codes.get(code, || if code == 0 { 0 } else { counts.code_of(steps.step(code)) })
         };
         for spans in spans.chunk_by(|a, b| run_of(a) == run_of(b)) {
             let (run, rows) = (run_of(&spans[0]), spans.iter().flat_map(|span| span.rows()));
@@ -215,7 +220,14 @@ impl Aggregation for Part {
 
     fn state(&self, pass: &Pass) -> Scanner {
         let (max_bytes, is_only_pass) = (MAX_BYTES / pass.threads, pass.people == Shard::ALL);
-        Scanner { found: Found::default(), max_bytes, is_only_pass, runs_counted: 0, runs_seen: 0 }
+        Scanner {
+            found: Found::default(),
+            own_codes: CodeIds::default(),
+            max_bytes,
+            is_only_pass,
+            runs_counted: 0,
+            runs_seen: 0,
+        }
     }
 
     /// Once the budget is full, this only finds out how much is left. `Break` would ask for more passes over people.
@@ -271,8 +283,10 @@ impl<'a> TableSteps<'a> {
         Self { table, first_event: table.texts(Dimension::Page).dictionary.code_count() as u32 + 1 }
     }
 
-    fn code_count(&self) -> usize {
-        self.first_event as usize + self.table.texts(Dimension::Event).dictionary.code_count()
+    fn code_space(&self) -> CodeSpace {
+        let pages = DimensionColumn::stored(self.table.texts(Dimension::Page)).code_space();
+        let count = self.first_event as usize + self.table.texts(Dimension::Event).dictionary.code_count();
+        CodeSpace { key: pages.key, shared_count: 1 + pages.shared_count, count }
     }
 
     #[inline]

@@ -3,8 +3,8 @@
 use std::cmp::Reverse;
 use std::ops::ControlFlow;
 
+use bytemuck::{Pod, Zeroable};
 use foldhash::HashMap;
-use parking_lot::Mutex;
 use serde::Deserialize;
 use utoipa::ToSchema;
 
@@ -15,9 +15,11 @@ use crate::explore::attribution::{Needs, gather_history};
 use crate::explore::criteria::Criteria;
 use crate::explore::dimension::QueryDimension;
 use crate::explore::money::{Converter, Unconverted};
+use crate::explore::numbering::Numbering;
 use crate::explore::paging::prune;
 use crate::explore::pass::{Pass, in_passes};
-use crate::explore::person_log::{LogEntry, PersonLog, PersonMap, by_bucket};
+use crate::explore::person_log::{LogEntry, PersonLog, by_bucket, by_person};
+use crate::explore::person_map::PersonMap;
 use crate::explore::selection::{RowSpan, Selection, within_spans};
 use crate::explore::view::View;
 use crate::record::Dimension;
@@ -59,7 +61,7 @@ pub struct Summary {
 }
 
 /// One person's kept rows of one run. Without its padding, a pass holds a fifth more of them.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C, packed(4))]
 pub struct Stay {
     /// The Unix milliseconds of the first row, then whether the person is a user, then whether the run is a visit.
@@ -120,30 +122,29 @@ impl Aggregation for Ranking {
     fn merge(&self, output: &mut Ranked, scanners: Vec<Scanner>, pass: &Pass) -> Result<()> {
         scanners.iter().for_each(|scanner| output.unconverted.absorb(&scanner.unconverted));
         let (stays, values): (Vec<_>, Vec<_>) = scanners.into_iter().map(|own| (own.stays, own.values)).unzip();
-        let add_up = |sums: &mut Vec<(u64, i128)>, entries: &mut [LogEntry<i128>]| {
-            entries.sort_unstable_by_key(|entry| entry.person);
-            let by_person = entries.chunk_by(|a, b| a.person == b.person);
-            sums.extend(by_person.map(|own| (own[0].person, own.iter().map(|entry| entry.value).sum::<i128>())));
+        let add_up = |sums: &mut Vec<(u64, i128)>, entries: &[LogEntry<i128>]| {
+            by_person(entries, |_| (), |person, own| sums.push((person, own.iter().map(|entry| entry.value).sum())));
         };
-        let values = by_bucket(values, pass.threads, add_up).concat();
+        let values: HashMap<u64, i128> = by_bucket(values, pass.threads, add_up)?.into_iter().flatten().collect();
 
-        let ranked = Mutex::new(&mut output.people);
-        let add = |people: &mut HashMap<u64, Summary>, entries: &mut [LogEntry<Stay>]| {
-            let (mut least, mut greatest) = (u64::MAX, 0);
-            for &LogEntry { person, value: stay } in entries.iter() {
+        let compare = |a: &Summary, b: &Summary| self.sort.key(a).cmp(&self.sort.key(b));
+        let add = |(ranked, numbering): &mut (Vec<Summary>, Numbering), entries: &[LogEntry<Stay>]| {
+            let first = ranked.len();
+            let add_stay = |LogEntry { person, value: stay }: LogEntry<Stay>, number: usize, is_new: bool| {
                 let own = Summary::of(person, stay);
-                people.entry(person).and_modify(|summary| summary.add(&own)).or_insert(own);
-                (least, greatest) = (least.min(person), greatest.max(person));
-            }
-            let own_values = values[values.partition_point(|(person, _)| *person < least)..].iter();
-            for (person, value) in own_values.take_while(|(person, _)| *person <= greatest) {
-                people.entry(*person).and_modify(|summary| summary.value = *value);
-            }
-            let mut ranked = ranked.lock();
-            ranked.extend(people.drain().map(|(_, summary)| summary));
-            prune(&mut ranked, self.count, |a, b| self.sort.key(a).cmp(&self.sort.key(b)));
+                if is_new {
+                    ranked.push(Summary { value: values.get(&person).copied().unwrap_or(0), ..own });
+                } else {
+                    ranked[first + number].add(&own);
+                }
+            };
+            numbering.number(entries, |entry| entry.person, add_stay);
+            prune(ranked, self.count, compare);
         };
-        by_bucket(stays, pass.threads, add);
+        for (ranked, _) in by_bucket(stays, pass.threads, add)? {
+            output.people.extend(ranked);
+            prune(&mut output.people, self.count, compare);
+        }
         Ok(())
     }
 }

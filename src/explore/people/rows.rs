@@ -102,7 +102,7 @@ impl Reader {
         let (segments, wanted) = (&partition.segments, &self.outline.rows);
         let is_theirs =
             |segment: &usize| partition.is_own[*segment] && self.people.contains(&segments.person(*segment));
-        let column = |dimension| column_of(dimension, partition.table, &self.criteria.site.settings);
+        let column = |dimension| column_of(dimension, partition.table, &self.criteria);
         let columns = std::cell::LazyCell::new(|| Vec::from_iter(VISIT_DIMENSIONS.iter().map(column)));
         for segment in (0..segments.count()).filter(is_theirs) {
             let (run, key_of) = (segments.run(segment), RowKey::in_run(partition, segments.run(segment)));

@@ -67,14 +67,7 @@ pub fn visit_key(partition: &Partition, run: usize) -> Option<VisitKey> {
 
 pub fn scan_of(criteria: &Criteria, columns: Columns) -> Scan {
     let columns = columns.with([Column::Times]);
-    Scan {
-        dates: criteria.dates(),
-        with_night_before: true,
-        joins: Joins::People,
-        people: Shard::ALL,
-        columns,
-        derives: false,
-    }
+    Scan { dates: criteria.dates(), with_night_before: true, joins: Joins::People, people: Shard::ALL, columns }
 }
 
 /// The people whose rows are on these devices, or who have these pseudonyms themselves.
