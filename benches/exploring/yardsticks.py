@@ -2,9 +2,8 @@
 
 from pathlib import Path
 
-from chdb.session import Session
-
-from .duck import THREADS, DuckDb
+from .clickhouse import ClickHouse
+from .duck import DuckDb
 from .tables import tables
 
 COLUMNS = "visitor, visit, ts, page, source, browser, os, device, country"
@@ -29,28 +28,8 @@ class DuckDbHits(DuckDb):
         self.connection.table("hits").write_parquet(str(file))
 
 
-class ClickHouse:
-    def __init__(self, folder: Path) -> None:
-        self.session = Session(str(folder / "clickhouse"))
-        self.ask(f"SET max_threads = {THREADS}")
-        self.ask("CREATE DATABASE IF NOT EXISTS bench")
-        self.ask("USE bench")
-
-    def load(self, parquet_file: Path) -> None:
-        self.ask("""
-            CREATE TABLE hits (
-                visitor UInt64, visit UInt32, ts DateTime64(3, 'UTC'), page LowCardinality(String),
-                source LowCardinality(String), browser LowCardinality(String), os LowCardinality(String),
-                device LowCardinality(String), country LowCardinality(String)
-            ) ENGINE = MergeTree ORDER BY (toDate(ts), visitor, ts)""")
-        self.ask(f"INSERT INTO hits SELECT {COLUMNS} FROM file('{parquet_file}', Parquet)")
-        self.ask("OPTIMIZE TABLE hits FINAL")
-
-    def ask(self, sql: str) -> str:
-        return str(self.session.query(sql, "CSV"))
-
-    def size(self) -> int:
-        return int(self.ask("SELECT sum(bytes_on_disk) FROM system.parts WHERE active AND table = 'hits'"))
+def clickhouse_hits(folder: Path) -> ClickHouse:
+    return ClickHouse(folder / "clickhouse")
 
 
 def load(rows: int, folder: Path) -> None:
@@ -58,5 +37,7 @@ def load(rows: int, folder: Path) -> None:
     duck.load(rows)
     copy = folder / "hits.parquet"
     duck.export(copy)
-    ClickHouse(folder).load(copy)
+    texts = dict.fromkeys(["page", "source", "browser", "os", "device", "country"], "LowCardinality(String)")
+    columns = {"visitor": "UInt64", "visit": "UInt32", "ts": "DateTime64(3, 'UTC')", **texts}
+    clickhouse_hits(folder).load("hits", columns, "toDate(ts), visitor, ts", copy)
     copy.unlink()

@@ -5,9 +5,12 @@ prices converted. It also relies on what holds for these rows only: a visit ends
 two users take turns on a device within an hour.
 """
 
+from pathlib import Path
+
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from ..clickhouse import ClickHouse
 from ..duck import DuckDb, Row
 from ..tables import LONGEST_PAUSE_MS
 from ..year import DAY_MS
@@ -99,6 +102,21 @@ class Database(DuckDb):
             CREATE TABLE prepared_visits AS
             SELECT person, start, source FROM prepared_hits WHERE starts_visit ORDER BY person, start""")
         self.connection.execute("CHECKPOINT")
+
+    def prepared_in_clickhouse(self) -> ClickHouse:
+        """Copies the prepared rows at the first call."""
+        folder = Path(f"{self.file}.clickhouse")
+        clickhouse, copy = ClickHouse(folder), folder / "copy.parquet"
+        if not clickhouse.ask("SHOW TABLES LIKE 'visits'"):
+            steps = f"Enum16({', '.join(repr(step) for step in sorted(STEPS))})"
+            hits = {"visitor": "UInt64", "person": "UInt64", "start": "Int64", "ms": "Int64", "step": steps}
+            hits |= {"event": "LowCardinality(String)", "value": "Decimal(18, 9)", "is_from_server": "Bool"}
+            visits = {"person": "UInt64", "start": "Int64", "source": "LowCardinality(String)"}
+            for table, columns, order in [("hits", hits, "visitor, ms"), ("visits", visits, "person, start")]:
+                self.connection.table(f"prepared_{table}").select(*columns).write_parquet(str(copy))
+                clickhouse.load(table, columns, order, copy)
+                copy.unlink()
+        return clickhouse
 
     def store(self, name: str, columns: dict[str, pa.Array], casts: str = "") -> None:
         given = self.connection.from_arrow(pa.table(columns))

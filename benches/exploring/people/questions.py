@@ -23,6 +23,8 @@ class Question:
     sql: str = ""
     # Keeps the rows of `hits` that the answer can depend on.
     scope: str = "true"
+    # The same for ClickHouse, on prepared rows. Only some questions have it.
+    clickhouse: str = ""
 
     def route_for(self, site: str) -> str:
         return f"{self.route}&site={site}"
@@ -82,12 +84,22 @@ def grouped(by: str, figures: str, kept: str) -> str:
         FROM (SELECT {value} AS name, {figures} FROM {rows} GROUP BY name) ORDER BY 1"""
 
 
+FIRST_SOURCE_REVENUE = """
+    SELECT if(source = '', '(none)', source) AS "first.source", sum(paid) AS value, count() AS uv
+    FROM (SELECT person, sum(value) AS paid FROM hits WHERE event = 'Payment' GROUP BY person) AS payers
+    LEFT JOIN (
+        SELECT person, argMin(source, start) AS source FROM visits
+        WHERE person IN (SELECT person FROM hits WHERE event = 'Payment') GROUP BY person) AS firsts USING (person)
+    GROUP BY 1 ORDER BY 1"""
+
+
 def revenue(by: str) -> Question:
     return Question(
         f"Revenue by {by.replace('.', ' ')}",
         f"/stats/query?{YEAR}&event=Payment&by={by}&metrics=value,uv&{ALL_GROUPS}",
         answers.groups,
         grouped(by, "sum(value) AS value, count(DISTINCT person) AS uv", "event = 'Payment'"),
+        clickhouse=FIRST_SOURCE_REVENUE if by == "first.source" else "",
     )
 
 
@@ -152,6 +164,17 @@ RETENTION = Question(
             later, sum(n) AS people
         FROM patterns, range({MISSING}, {DAYS // 7 + 2}) AS steps(later)
         WHERE (weeks >> cohort + greatest(later, 0)) & 1 = 1 GROUP BY cohort, later ORDER BY cohort, later""",
+    clickhouse=f"""
+        WITH bitPositionsToArray(weeks) AS active, toInt64(active[1]) AS cohort
+        SELECT formatDateTime(toDateTime(intDiv({FIRST_MONDAY_MS} + cohort * {WEEK_MS}, 1000), 'UTC'), '%FT00:00:00+00:00')
+            AS start, later, sum(n) AS people
+        FROM (
+            SELECT weeks, count() AS n FROM (
+                SELECT groupBitOr(bitShiftLeft(toUInt64(1), intDiv(ms - {FIRST_MONDAY_MS}, {WEEK_MS}))) AS weeks
+                FROM hits GROUP BY person)
+            GROUP BY weeks)
+        ARRAY JOIN arrayPushFront(arrayMap(week -> toInt64(week) - cohort, active), {MISSING}) AS later
+        GROUP BY cohort, later ORDER BY cohort, later""",
 )
 
 RETENTION_OF_MEMBERS = Question(
@@ -174,6 +197,13 @@ JOURNEYS = Question(
         ranked AS (SELECT codes, count(*) AS visits FROM paths GROUP BY codes ORDER BY visits DESC, codes LIMIT 100)
         SELECT list_select(enum_range(NULL::step), [code + 1 FOR code IN codes]) AS path, visits
         FROM ranked ORDER BY visits DESC, codes""",
+    clickhouse="""
+        SELECT arrayMap(step -> toString(step), arraySlice(steps, indexOf(steps, 'page:/'), 4) AS codes) AS path,
+            count() AS visits
+        FROM (
+            SELECT arrayCompact(arraySort((step, ms) -> ms, groupArray(step), groupArray(ms))) AS steps
+            FROM hits WHERE NOT is_from_server GROUP BY visitor, start HAVING max(step = 'page:/'))
+        GROUP BY codes ORDER BY visits DESC, codes LIMIT 100""",
 )
 
 VITALS = Question(

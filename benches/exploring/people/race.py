@@ -49,15 +49,20 @@ class Race:
     def asking(self, site: str, question: Question) -> Callable[[], object]:
         return partial(self.hitmeter.fetch, question.route_for(site))
 
-    def year(self, site: str, database: Database, times_duckdb: bool) -> Iterator[Figure]:
+    def year(self, site: str, database: Database, has_yardsticks: bool) -> Iterator[Figure]:
+        clickhouse = database.prepared_in_clickhouse() if has_yardsticks else None
         for question in ABOUT_THE_YEAR:
             expectation = Expectation(question, database.from_prepared_rows(question))
             engines = {"warm": self.asking(site, question)} if self.is_answered(site, expectation) else {}
-            if times_duckdb:
+            if clickhouse:
                 if database.from_raw_rows(question) != expectation.rows:
                     self.fail(f"{question.name}: DuckDB's two answers differ")
                 engines["DuckDB"] = partial(database.from_raw_rows, question)
                 engines["DuckDB prepared"] = partial(database.from_prepared_rows, question)
+            if clickhouse and question.clickhouse:
+                if found := difference(clickhouse.ask(question.clickhouse), expectation.rows):
+                    self.fail(f"{question.name}: ClickHouse's answer differs\n{found}")
+                engines["ClickHouse prepared"] = partial(clickhouse.run, question.clickhouse)
             yield from figures(question.name, engines)
 
     def day(self, databases: dict[str, Database]) -> Iterator[Figure]:

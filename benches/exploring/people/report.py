@@ -7,6 +7,7 @@ RATIOS = [
     ("warm", "DuckDB"),
     ("first", "DuckDB"),
     ("warm", "DuckDB prepared"),
+    ("warm", "ClickHouse prepared"),
     ("year warm", "month warm"),
     ("year first", "month first"),
 ]
