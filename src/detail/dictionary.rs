@@ -68,8 +68,4 @@ impl Dictionary {
         self.ends.push(self.text.len() as u32);
         self.code_count() as u32 - 1
     }
-
-    pub(super) fn bytes(&self) -> usize {
-        self.text.len() + size_of_val(&self.ends[..])
-    }
 }

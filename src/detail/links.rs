@@ -14,6 +14,7 @@ use foldhash::HashSet;
 use super::block::Block;
 use super::cache::{DerivedKey, ListWriter, Lists};
 use super::columns::{Column, Columns};
+use super::job::DayPart;
 use super::pseudonym_map::{PREFETCH_KEYS, PseudonymMap};
 use super::records::PlacedReport;
 use super::scan_days::DayScan;
@@ -22,7 +23,6 @@ use super::senders::VisitorGrouping;
 use super::shard::Shard;
 use super::snapshot::{Day, DetailSnapshot};
 use super::table::Table;
-use super::workers::DayPart;
 use crate::error::Result;
 use crate::record::User;
 use crate::time::DAY;
@@ -143,6 +143,7 @@ fn links_in(part: &DayPart, later_by: u32, grouping: VisitorGrouping) -> Vec<(u6
             (part.table.runs_of(device), part.table.orphans().filter(|report| report.device == device));
         links.extend(part.table.moments_of(runs, orphans).filter_map(link));
     }
+    links.retain(|(device, _)| part.has(*device));
     joined(links)
 }
 

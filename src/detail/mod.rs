@@ -57,6 +57,7 @@ mod coverage;
 mod dictionary;
 mod erasure;
 mod feature;
+mod job;
 mod links;
 mod merging;
 mod new_rows;

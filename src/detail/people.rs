@@ -7,10 +7,10 @@ use foldhash::HashMap;
 
 use super::block::Block;
 use super::cache::{DerivedKey, DetailCache, ListWriter, Lists};
+use super::job::DayPart;
 use super::links::Links;
 use super::segments::RunPeople;
 use super::snapshot::DetailSnapshot;
-use super::workers::DayPart;
 use crate::error::Result;
 
 /// The people of a batch of days.
@@ -20,7 +20,8 @@ pub struct BatchPeople {
     pub links: Option<Links>,
     /// Has the fingerprint of all rows that can link to the batch's.
     key: DerivedKey,
-    cache: Arc<DetailCache>,
+    /// Where to keep the people that are found. `None` if unsaved rows would outdate them at once.
+    cache: Option<Arc<DetailCache>>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -44,7 +45,7 @@ impl DetailSnapshot {
         if !self.has_users(around.clone()) {
             return Ok(None);
         }
-        let key = self.derived_key("people of runs", around);
+        let key = self.derived_key("people of runs", around.clone());
         let chunks = days.iter().flat_map(|date| &self.days[date].chunks);
         let stored = chunks.map(|chunk| TableId::Stored(self.key_of(chunk)));
         let tables: Vec<TableId> = stored.chain(nights.map(TableId::Overnight)).collect();
@@ -57,7 +58,8 @@ impl DetailSnapshot {
             *held = self.links_of(block, held).await?;
             links = Some(held.clone());
         }
-        Ok(Some(BatchPeople { known, links, key, cache: self.cache.clone() }))
+        let cache = self.days_of(around).all(|(_, day)| day.unsaved.is_empty()).then(|| self.cache.clone());
+        Ok(Some(BatchPeople { known, links, key, cache }))
     }
 }
 
@@ -71,11 +73,11 @@ impl BatchPeople {
         }
         let links = self.links.as_ref().expect("links are loaded unless all people are known");
         let people = links.people(part.table, part.date, only_runs);
-        if let (Some(id), None) = (id, only_runs) {
+        if let (Some(id), None, Some(cache)) = (id, only_runs, &self.cache) {
             let mut lists = ListWriter::default();
             lists.plain(&people.people);
             lists.narrow(&people.cuts);
-            self.cache.keep_lists(self.key.of_part(id), vec![self.cache.store(lists)]);
+            cache.keep_lists(self.key.of_part(id), vec![cache.store(lists)]);
         }
         Ok(people)
     }

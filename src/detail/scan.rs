@@ -8,6 +8,7 @@ use chrono::{Days, NaiveDate};
 
 use super::block::Block;
 use super::columns::{Column, Columns};
+use super::job::DayPart;
 use super::links::Links;
 use super::overnight::{Overnight, TakenRows};
 use super::people::BatchPeople;
@@ -16,7 +17,7 @@ use super::segments::{RunPeople, Segments};
 use super::shard::Shard;
 use super::snapshot::DetailSnapshot;
 use super::table::Table;
-use super::workers::{DayPart, ScanOutcome, Workers};
+use super::workers::{ScanOutcome, Workers};
 use crate::error::Result;
 use crate::simd;
 
@@ -149,7 +150,7 @@ impl DetailSnapshot {
         let columns = columns.with((has_links && wanted.people != Shard::ALL).then_some(Column::Times));
         let to_link = if has_links { columns.clone().with([Column::Times, Column::Users]) } else { columns.clone() };
         let (lead_in, taken) =
-            if joins_runs { self.lead_in(first, &to_link).await? } else { (first, TakenRows::new()) };
+            if joins_runs { Box::pin(self.lead_in(first, &to_link)).await? } else { (first, TakenRows::new()) };
         let mut reading = Reading { wanted, focus, first, has_links, columns, to_link, taken, links: Links::default() };
 
         let (scan, whole_size) = (Arc::new(scan), self.size_in_rows(lead_in..=last).max(1));
@@ -160,7 +161,7 @@ impl DetailSnapshot {
                 break;
             }
             let share = self.size_in_rows(dates[0]..=dates[dates.len() - 1]) as f64 / whole_size as f64;
-            let ((batch, days), scan) = (self.prepare(dates, &mut reading).await?, scan.clone());
+            let ((batch, days), scan) = (Box::pin(self.prepare(dates, &mut reading)).await?, scan.clone());
             let scan = move |state: &mut S, part: DayPart| {
                 if !batch.is_of_interest(part.table) {
                     return Ok(ControlFlow::Continue(()));
@@ -170,7 +171,7 @@ impl DetailSnapshot {
                 let people = batch.linked.as_ref().map(|people| people.of(&part, only_runs)).transpose()?;
                 scan(state, batch.partition(part, own_runs, people))
             };
-            self.send_days(&queue, days, share, scan).await?;
+            Box::pin(self.send_days(&queue, days, share, scan)).await?;
         }
         drop(queue);
         workers.finish().await
@@ -234,7 +235,7 @@ impl Batch {
         self.devices.as_ref().is_none_or(|devices| devices.iter().any(|device| !table.runs_of(*device).is_empty()))
     }
 
-    fn own_runs(&self, &DayPart { date, table, shard, is_extra, .. }: &DayPart) -> Vec<bool> {
+    fn own_runs(&self, &DayPart { date, table, shard, without, is_extra, .. }: &DayPart) -> Vec<bool> {
         let mut own_runs = vec![false; table.run_count()];
         match &self.devices {
             Some(devices) => {
@@ -243,8 +244,9 @@ impl Batch {
             }
             None => own_runs[table.runs_in(shard)].fill(true),
         }
-        if let Some(overnight) = self.overnights.get(&date).filter(|_| !is_extra) {
-            table.runs_of_each(&overnight.devices).for_each(|runs| own_runs[runs].fill(false));
+        let overnight = self.overnights.get(&date).filter(|_| !is_extra);
+        for elsewhere in overnight.map(|overnight| &overnight.devices[..]).into_iter().chain([without]) {
+            table.runs_of_each(elsewhere).for_each(|runs| own_runs[runs].fill(false));
         }
         own_runs
     }

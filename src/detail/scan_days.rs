@@ -5,22 +5,29 @@ use std::ops::ControlFlow;
 use std::sync::Arc;
 
 use chrono::NaiveDate;
-use futures_util::TryStreamExt;
+use futures_util::stream::{self, BoxStream};
+use futures_util::{StreamExt, TryStreamExt};
 use tokio::sync::Semaphore;
+use uuid::Uuid;
 
+use super::cache::DerivedKey;
 use super::chunks::ChunkMeta;
 use super::columns::{Column, Columns};
+use super::job::{DayPart, Job, JobRows};
 use super::partitions::{Combiner, PartitionPlan, plans};
 use super::senders::VisitorGrouping;
 use super::shard::Shard;
 use super::snapshot::{Day, DetailSnapshot};
 use super::stored_table::StoredTable;
-use super::workers::{DayPart, Job, JobBatch, JobRows, Queue, Workers};
+use super::workers::{JobBatch, Queue, Workers};
 use super::{MAX_SHARD_SIZE, chunks};
 use crate::error::{Code, Error, Result};
 
 /// Statements are short, because a scan that stops early must still receive the rest of its statement.
 const CHUNKS_PER_STATEMENT: usize = 128;
+/// Chunks of up to this size together are combined with all of their columns. That allows for a shard that is about to be
+/// split, and for all the shards around it.
+const MAX_SIZE_FOR_A_THREAD: i64 = 6 * MAX_SHARD_SIZE;
 /// A combined partition over this size needs the [`LARGE_PARTITION`] permit.
 const LARGE_PARTITION_BYTES: usize = 16 << 20;
 /// A combined partition over this size is split. If it has only one device, the query is refused.
@@ -39,17 +46,17 @@ pub struct DayScan {
     /// Whether each chunk and unsaved table is a part as it is. This needs [`Shard::ALL`]. That is faster on a day that is
     /// not merged, but a device's rows may then be in several parts.
     pub by_chunk: bool,
-    /// Tables to scan beside the stored ones.
+    /// Tables to scan beside the stored ones. They always come with their times.
     pub extra: Vec<(NaiveDate, Arc<StoredTable>)>,
 }
 
 /// The partitions of a scan, in the order in which they are sent.
 #[derive(Default)]
 struct ScanPlan {
-    /// Tables that are at hand already.
-    tables: Vec<Job>,
     /// Partitions whose rows are all in one saved chunk, as on a merged day.
     direct: Vec<(ChunkMeta, Shard)>,
+    /// Tables that are at hand already.
+    unsaved: Vec<Job>,
     to_combine: Vec<(NaiveDate, PartitionPlan)>,
 }
 
@@ -69,22 +76,21 @@ impl DetailSnapshot {
         share: f64,
         scan: impl Fn(&mut S, DayPart) -> Result<ControlFlow<()>> + Send + Sync + 'static,
     ) -> Result<()> {
-        let ScanPlan { tables, direct, mut to_combine } = self.scan_plan(&days);
+        let ScanPlan { direct, unsaved, mut to_combine } = self.scan_plan(&days);
         let takes_part_of_a_chunk = direct.iter().any(|(chunk, shard)| *shard != chunk.shard);
         let mut columns = days.columns.with(takes_part_of_a_chunk.then_some(Column::Devices));
         if self.grouping == VisitorGrouping::BySender && days.dates.iter().any(|date| self.days[date].has_senders()) {
             columns = columns.with([Column::Senders]).for_cutting_runs();
         }
-        let job_count = days.extra.len() + tables.len() + direct.len() + to_combine.len();
+        let job_count = days.extra.len() + unsaved.len() + direct.len() + to_combine.len();
         let batch = queue.batch(columns, share / job_count as f64, Box::new(scan)).await;
 
-        let extra = days.extra.iter().map(|(date, table)| Job {
-            date: *date,
-            shard: Shard::ALL,
-            arrival: 0,
-            rows: JobRows::Extra(table.only(&batch.columns)),
+        let with_times = batch.columns.clone().with([Column::Times]);
+        let extra = days.extra.iter().map(|(date, table)| {
+            let rows = JobRows::Extra(table.only(&with_times));
+            Job { date: *date, shard: Shard::ALL, arrival: 0, rows, unsaved: Vec::new() }
         });
-        for job in Vec::from_iter(extra.chain(tables)) {
+        for job in Vec::from_iter(extra.chain(unsaved)) {
             queue.send(job, &batch, 0).await;
         }
         for planned in direct.chunks(CHUNKS_PER_STATEMENT) {
@@ -93,6 +99,10 @@ impl DetailSnapshot {
             }
         }
         while let Some((date, plan)) = to_combine.pop().filter(|_| !queue.is_closed()) {
+            if plan.size_in_rows() <= MAX_SIZE_FOR_A_THREAD {
+                self.send_overlapping(date, &plan, queue, &batch).await?;
+                continue;
+            }
             let narrower = self.send_combined(date, &plan, queue, &batch).await?;
             to_combine
                 .extend(narrower.into_iter().flat_map(|shard| plans(&plan.chunks, shard)).map(|plan| (date, plan)));
@@ -116,7 +126,7 @@ impl DetailSnapshot {
             Ok(ControlFlow::Continue(()))
         };
         let queue = workers.queue();
-        self.send_days(&queue, days, 1.0, scan).await?;
+        Box::pin(self.send_days(&queue, days, 1.0, scan)).await?;
         drop(queue);
         Ok(workers.finish().await?.into_states().into_iter().flatten().collect())
     }
@@ -125,11 +135,11 @@ impl DetailSnapshot {
         let mut scan_plan = ScanPlan::default();
         for &date in &days.dates {
             let Day { chunks, unsaved } = &self.days[&date];
-            if days.by_chunk || (chunks.is_empty() && unsaved.len() == 1) {
+            if days.by_chunk {
                 scan_plan.direct.extend(chunks.iter().map(|chunk| (*chunk, chunk.shard)));
                 for (arrival, table) in (i64::MAX - unsaved.len() as i64..i64::MAX).zip(unsaved) {
-                    let rows = JobRows::Unsaved(table.clone());
-                    scan_plan.tables.push(Job { date, shard: days.shard, arrival, rows });
+                    let (rows, unsaved) = (JobRows::None, vec![table.clone()]);
+                    scan_plan.unsaved.push(Job { date, shard: Shard::ALL, arrival, rows, unsaved });
                 }
                 continue;
             }
@@ -175,7 +185,7 @@ impl DetailSnapshot {
         }
         let bytes = combiner.peak_bytes();
         let rows = JobRows::Combined { table: combiner.finish().await?.remove(0).into(), large_permit };
-        queue.send(Job { date, shard: Shard::ALL, arrival: 0, rows }, batch, bytes).await;
+        queue.send(Job { date, shard: Shard::ALL, arrival: 0, rows, unsaved: Vec::new() }, batch, bytes).await;
         Ok(Vec::new())
     }
 
@@ -185,35 +195,85 @@ impl DetailSnapshot {
         queue: &Queue<S>,
         batch: &Arc<JobBatch<S>>,
     ) -> Result<()> {
-        let job = |&(chunk, shard): &(ChunkMeta, Shard), rows: JobRows| {
+        let chunks: Vec<ChunkMeta> = planned.iter().map(|(chunk, _)| *chunk).collect();
+        let job = |position: usize, key: DerivedKey, table: StoredTable| {
+            let (chunk, shard) = planned[position];
             // With `Shard::ALL` the scan takes the whole chunk, and needs no column of devices.
             let shard = if shard == chunk.shard { Shard::ALL } else { shard };
-            Job { date: chunk.date, shard, arrival: chunk.arrival, rows }
-        };
-        let mut incomplete = Vec::new();
-        for planned in planned {
-            let key = self.key_of(&planned.0);
-            let table = StoredTable::look_up(&self.cache, key, &batch.columns);
-            if table.is_complete() {
-                queue.send(job(planned, JobRows::Chunk(key, table)), batch, 0).await;
-            } else {
-                incomplete.push((planned, key, table));
+            Job {
+                date: chunk.date,
+                shard,
+                arrival: chunk.arrival,
+                rows: JobRows::Chunk(key, table),
+                unsaved: Vec::new(),
             }
+        };
+        let mut tables = self.stored_tables(&chunks, &batch.columns).enumerate();
+        while let Some((position, table)) = tables.next().await {
+            let (key, table) = table?;
+            let bytes = table.fetched_bytes();
+            queue.send(job(position, key, table), batch, bytes).await;
         }
-        if incomplete.is_empty() {
-            return Ok(());
-        }
-        let ids = incomplete.iter().map(|((chunk, _), ..)| chunk.id).collect();
-        let missing = batch.columns.iter().filter(|column| incomplete.iter().any(|(.., table)| table.lacks(*column)));
-        let mut stream = chunks::fetch(&mut self.snapshot.transaction, ids, missing);
-        for (planned, key, table) in incomplete {
-            let fetched = stream.try_next().await?.expect("the snapshot has listed the chunk");
-            let bytes = fetched.bytes();
-            queue.send(job(planned, JobRows::Chunk(key, table.with_fetched(fetched, key))), batch, bytes).await;
-        }
-        drop(stream);
+        drop(tables);
         chunks::free_buffers(&mut self.snapshot.transaction);
         Ok(())
+    }
+
+    /// Queues a partition that is small enough for a thread to combine with all of its columns.
+    async fn send_overlapping<S>(
+        &mut self,
+        date: NaiveDate,
+        plan: &PartitionPlan,
+        queue: &Queue<S>,
+        batch: &Arc<JobBatch<S>>,
+    ) -> Result<()> {
+        let (unsaved, key) = (self.days[&date].unsaved.clone(), self.key_of_plan(date, plan));
+        let mut columns = batch.columns.clone().with([Column::Devices]);
+        if !unsaved.is_empty() {
+            columns = columns.for_cutting_runs();
+        }
+        let (rows, bytes) = match (plan.chunks.len(), StoredTable::look_up(&self.cache, key, &columns)) {
+            (0, _) => (JobRows::None, 0),
+            (_, cached) if cached.is_complete() => (JobRows::Cached(cached), 0),
+            (count, _) => {
+                let columns = if count == 1 { columns } else { Columns::all() };
+                let mut tables: Vec<_> = self.stored_tables(&plan.chunks, &columns).try_collect().await?;
+                chunks::free_buffers(&mut self.snapshot.transaction);
+                let bytes = tables.iter().map(|(_, table)| table.fetched_bytes()).sum();
+                match tables.pop_if(|_| count == 1) {
+                    Some((key, table)) => (JobRows::Chunk(key, table), bytes),
+                    None => (JobRows::Overlapping(key, tables.into_iter().map(|(_, table)| table).collect()), bytes),
+                }
+            }
+        };
+        queue.send(Job { date, shard: plan.shard, arrival: 0, rows, unsaved }, batch, bytes).await;
+        Ok(())
+    }
+
+    /// Each of these chunks with its key, in order. Postgres is asked only for what the cache lacks.
+    fn stored_tables(
+        &mut self,
+        chunks: &[ChunkMeta],
+        columns: &Columns,
+    ) -> BoxStream<'_, Result<(DerivedKey, StoredTable)>> {
+        let look_up = |key: DerivedKey| (key, StoredTable::look_up(&self.cache, key, columns));
+        let tables: Vec<_> = chunks.iter().map(|chunk| self.key_of(chunk)).map(look_up).collect();
+        let incomplete = || chunks.iter().zip(&tables).filter(|(_, (_, table))| !table.is_complete());
+        let ids: Vec<Uuid> = incomplete().map(|(chunk, _)| chunk.id).collect();
+        if ids.is_empty() {
+            return stream::iter(tables).map(Ok).boxed();
+        }
+        let missing =
+            Vec::from_iter(columns.iter().filter(|column| incomplete().any(|(_, (_, table))| table.lacks(*column))));
+        let fetched = chunks::fetch(&mut self.snapshot.transaction, ids, missing.into_iter());
+        stream::try_unfold((tables.into_iter(), fetched), |(mut tables, mut fetched)| async move {
+            let Some((key, mut table)) = tables.next() else { return Ok(None) };
+            if !table.is_complete() {
+                table = table.with_fetched(fetched.try_next().await?.expect("the snapshot has listed the chunk"), key);
+            }
+            Ok(Some(((key, table), (tables, fetched))))
+        })
+        .boxed()
     }
 }
 

@@ -1,7 +1,7 @@
 //! Shards are ranges of pseudonyms. Two shards are either disjoint, or one lies within the other.
 
 /// The pseudonyms whose first `bits` bits equal `number`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, sqlx::FromRow)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, sqlx::FromRow)]
 pub struct Shard {
     #[sqlx(rename = "cell_bits")]
     pub(super) bits: i32,

@@ -16,6 +16,7 @@ use super::chunks::{self, ChunkMeta};
 use super::coverage::{Coverage, dates_of};
 use super::new_rows::NewRows;
 use super::old_chunks::convert_old_chunks;
+use super::partitions::PartitionPlan;
 use super::senders::VisitorGrouping;
 use super::table::Table;
 use super::threads::{self, CORES};
@@ -330,6 +331,13 @@ impl DetailSnapshot {
             name: self.hasher.hash_one(chunk.id),
             fingerprint: self.hasher.hash_one((chunk.arrival, chunk.id)),
         }
+    }
+
+    /// The key of the columns that the plan's chunks have together.
+    pub(super) fn key_of_plan(&self, date: NaiveDate, plan: &PartitionPlan) -> DerivedKey {
+        let name = self.hasher.hash_one((self.snapshot.site.id, date, plan.shard));
+        let ids: Vec<Uuid> = plan.chunks.iter().map(|chunk| chunk.id).collect();
+        DerivedKey { name, fingerprint: self.hasher.hash_one((name, ids)) }
     }
 
     /// Runs CPU-heavy work on a thread of low priority, which holds the query's permit.

@@ -9,10 +9,6 @@ use super::table::Table;
 use crate::error::Result;
 use crate::ledger::SiteId;
 
-/// A column with more text than this is not cached, since a few such columns would evict those of many days.
-const MAX_CACHED_BYTES_PER_ROW: usize = 256;
-const MIN_ROWS_TO_JUDGE: usize = 256;
-
 #[derive(Default)]
 pub struct StoredTable {
     /// `None` for a cache miss. [`Column::Runs`] comes first.
@@ -49,6 +45,11 @@ impl StoredTable {
         Self { fetched: Some((fetched, key)), ..self }
     }
 
+    pub fn fetched_bytes(&self) -> usize {
+        self.fetched.as_ref().map_or(0, |(fetched, _)| fetched.bytes())
+    }
+
+    /// Of the cached columns.
     pub fn bytes(&self) -> usize {
         self.columns.iter().filter_map(|(_, cached)| Some(cached.as_ref()?.bytes())).sum()
     }
@@ -62,11 +63,8 @@ impl StoredTable {
                 continue;
             }
             let (fetched, key) = self.fetched.as_ref().expect("what is missing is fetched");
-            let packed = fetched.open(column)?;
-            packed.decode_into(column, &mut table)?;
-            if packed.bytes() <= MAX_CACHED_BYTES_PER_ROW * table.row_count().max(MIN_ROWS_TO_JUDGE) {
-                cache.keep_column(*key, column, CachedColumn::of(cache, site, &mut table, column)?);
-            }
+            fetched.open(column)?.decode_into(column, &mut table)?;
+            cache.keep_column(*key, site, &mut table, column)?;
         }
         Ok(table)
     }

@@ -223,6 +223,12 @@ impl Table {
         self.time(run, self.rows_of(run).end - 1)
     }
 
+    /// The devices of this shard that have a row or a report, with repeats.
+    pub(super) fn devices_in(&self, shard: Shard) -> impl Iterator<Item = u64> {
+        let of_orphans = self.reports.orphan_devices.iter().filter(move |device| shard.has(**device));
+        self.devices[self.runs_in(shard)].iter().chain(of_orphans).copied()
+    }
+
     /// The narrowest shard that has all of the table's devices.
     pub(super) fn narrowest_shard(&self) -> Shard {
         let devices = || self.devices.iter().chain(&self.reports.orphan_devices).copied();

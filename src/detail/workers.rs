@@ -3,23 +3,16 @@
 use std::ops::ControlFlow;
 use std::sync::Arc;
 
-use chrono::NaiveDate;
 use futures_util::FutureExt;
 use futures_util::future::{BoxFuture, try_join_all};
 use parking_lot::Mutex;
-use tokio::sync::{OwnedSemaphorePermit, Semaphore, SemaphorePermit, mpsc};
+use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc};
 use tokio_util::sync::{CancellationToken, DropGuard};
 
-use super::builder::{TableBuilder, TablePart};
-use super::cache::{DerivedKey, DetailCache};
 use super::columns::Columns;
-use super::senders::VisitorGrouping;
-use super::shard::Shard;
+use super::job::{DayPart, Job, JobReader};
 use super::snapshot::DetailSnapshot;
-use super::stored_table::StoredTable;
-use super::table::Table;
 use crate::error::Result;
-use crate::ledger::SiteId;
 
 /// The memory for one scan's jobs, both queued and running.
 const QUEUE_BYTES: usize = 16 << 20;
@@ -28,37 +21,10 @@ const BATCHES_AT_ONCE: usize = 2;
 /// A scan gets a further thread for each time that it has this size in rows.
 const SIZE_PER_THREAD: i64 = 1 << 14;
 
-/// All the rows that the devices in `shard` have on one date. The table's other rows come in other parts.
-pub struct DayPart<'a> {
-    pub date: NaiveDate,
-    pub table: &'a Table,
-    pub shard: Shard,
-    /// Stands for the table, if it is a stored chunk.
-    pub key: Option<DerivedKey>,
-    /// Orders the parts of a scan by chunk.
-    pub arrival: i64,
-    /// Whether the table is scanned beside the stored ones.
-    pub is_extra: bool,
-}
-
 pub enum ScanOutcome<S> {
     Complete(Vec<S>),
     /// A scanner stopped the scan, after about this fraction of the rows.
     Stopped(f64),
-}
-
-pub struct Job {
-    pub date: NaiveDate,
-    pub shard: Shard,
-    pub arrival: i64,
-    pub rows: JobRows,
-}
-
-pub enum JobRows {
-    Chunk(DerivedKey, StoredTable),
-    Combined { table: Box<Table>, large_permit: Option<SemaphorePermit<'static>> },
-    Unsaved(Arc<Table>),
-    Extra(StoredTable),
 }
 
 type ScanPart<S> = Box<dyn Fn(&mut S, DayPart) -> Result<ControlFlow<()>> + Send + Sync>;
@@ -87,9 +53,7 @@ pub struct Workers<S> {
 /// What the threads share. The last to end drops the queued jobs, which frees their permits.
 struct Shared<S> {
     jobs: Mutex<mpsc::UnboundedReceiver<Queued<S>>>,
-    cache: Arc<DetailCache>,
-    site: SiteId,
-    grouping: VisitorGrouping,
+    reader: JobReader,
     share_done: Arc<Mutex<f64>>,
     stop: CancellationToken,
 }
@@ -111,9 +75,7 @@ impl<S: Send + 'static> Workers<S> {
             (mpsc::unbounded_channel(), CancellationToken::new(), Arc::default());
         let shared = Arc::new(Shared {
             jobs: Mutex::new(receiver),
-            cache: detail.cache.clone(),
-            site: detail.snapshot.site.id,
-            grouping: detail.grouping,
+            reader: JobReader { cache: detail.cache.clone(), site: detail.snapshot.site.id, grouping: detail.grouping },
             share_done: Arc::clone(&share_done),
             stop: stop.clone(),
         });
@@ -181,37 +143,12 @@ impl<S> Shared<S> {
     fn run(&self, mut state: S) -> Result<S> {
         while !self.stop.is_cancelled() {
             let Some((job, batch, _queue_permit)) = self.jobs.lock().blocking_recv() else { break };
-            let flow = self.scan(&mut state, job, &batch)?;
+            let flow = self.reader.read(job, &batch.columns, |part| (batch.scan)(&mut state, part))?;
             *self.share_done.lock() += batch.share_per_job;
             if flow.is_break() {
                 self.stop.cancel();
             }
         }
         Ok(state)
-    }
-
-    fn scan(&self, state: &mut S, job: Job, batch: &JobBatch<S>) -> Result<ControlFlow<()>> {
-        let Job { date, shard, arrival, rows } = job;
-        let mut scan = |table: &Table, key: Option<DerivedKey>, is_extra: bool| {
-            (batch.scan)(state, DayPart { date, table, shard, key, arrival, is_extra })
-        };
-        match rows {
-            JobRows::Chunk(key, stored) => {
-                scan(&self.as_seen(stored.read(&self.cache, self.site)?.into(), &batch.columns), Some(key), false)
-            }
-            JobRows::Unsaved(table) => scan(&self.as_seen(table, &batch.columns), None, false),
-            JobRows::Combined { table, large_permit: _held } => scan(&table, None, false),
-            JobRows::Extra(stored) => scan(&stored.read(&self.cache, self.site)?, None, true),
-        }
-    }
-
-    /// For a reader without a key, makes each sender a separate device.
-    fn as_seen(&self, table: Arc<Table>, columns: &Columns) -> Arc<Table> {
-        if self.grouping == VisitorGrouping::ByName || !table.has_senders() {
-            return table;
-        }
-        let mut builder = TableBuilder::default();
-        builder.add_table(&table, TablePart { grouping: self.grouping, ..TablePart::WHOLE }, columns);
-        builder.finish().into()
     }
 }

@@ -68,7 +68,7 @@ async fn scan_pass<A: Aggregation>(
     pass: &mut Pass,
 ) -> Result<Result<Vec<A::State>, Overflow>> {
     let (criteria, dimensions) = (aggregation.criteria().clone(), aggregation.dimensions());
-    let facts = match gather_facts(detail, &criteria, dimensions, pass).await? {
+    let facts = match Box::pin(gather_facts(detail, &criteria, dimensions, pass)).await? {
         Ok(facts) => facts,
         Err(overflow) => return Ok(Err(overflow)),
     };

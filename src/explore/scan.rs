@@ -40,7 +40,7 @@ pub async fn groups_of(query: Query, part: GroupPart, detail: &mut DetailSnapsho
         query,
         part,
     };
-    Ok(aggregate(detail, group_by).await?.groups)
+    Ok(Box::pin(aggregate(detail, group_by)).await?.groups)
 }
 
 struct GroupBy {

@@ -23,6 +23,9 @@ use self::disk::CacheFile;
 pub use self::lists::{ListWriter, Lists};
 use self::shared_dictionaries::SharedDictionaries;
 use super::columns::Column;
+use super::table::Table;
+use crate::error::Result;
+use crate::ledger::SiteId;
 
 const OVERHEAD_BYTES: u64 = 200;
 /// The rest of a cache holds new entries until their second use. It must have room for large values.
@@ -33,6 +36,10 @@ const PARTS_OF_MEMORY: u64 = 4;
 const PARTS_OF_FREE_SPACE: u64 = 4;
 /// One part in this many of the file is for values that are being read or written, and are not in the cache.
 const PARTS_OF_FILE: u64 = 8;
+
+/// A column with more text than this is not kept in memory, since a few such columns would evict those of many days.
+const MAX_BYTES_PER_ROW_IN_MEMORY: usize = 256;
+const MIN_ROWS_TO_JUDGE: usize = 256;
 
 pub struct DetailCache {
     memory: Tier,
@@ -162,9 +169,15 @@ impl DetailCache {
         insert(tier, key, bytes, lists.into())
     }
 
-    pub(super) fn keep_column(&self, table: DerivedKey, column: Column, cached: CachedColumn) {
+    /// `key` is the table's, which stays as it is.
+    pub(super) fn keep_column(&self, key: DerivedKey, site: SiteId, table: &mut Table, column: Column) -> Result<()> {
+        let cached = CachedColumn::of(self, site, table, column)?;
         let (tier, bytes) = self.place_of(std::slice::from_ref(&cached.lists));
-        insert(tier, table.of_part(column), bytes, cached.into());
+        if cached.lists.is_on_disk() || bytes <= MAX_BYTES_PER_ROW_IN_MEMORY * table.row_count().max(MIN_ROWS_TO_JUDGE)
+        {
+            insert(tier, key.of_part(column), bytes, cached.into());
+        }
+        Ok(())
     }
 
     /// Lists count where most of their bytes are.

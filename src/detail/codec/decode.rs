@@ -45,10 +45,6 @@ impl PackedColumn {
         Ok(Self { dictionaries, dimensions, lists: reader.rest.into() })
     }
 
-    pub fn bytes(&self) -> usize {
-        self.lists.len() + self.dictionaries.iter().map(|dictionary| dictionary.bytes()).sum::<usize>()
-    }
-
     /// [`Column::Runs`] must be decoded first, because the lengths of the other columns are checked against it.
     pub fn decode_into(&self, column: Column, table: &mut Table) -> Result<()> {
         let mut reader = Reader { rest: &self.lists };

@@ -8,11 +8,11 @@ use foldhash::HashMap;
 
 use crate::detail::VISIT_TIMEOUT_MILLIS;
 use crate::detail::columns::{Column, Columns};
+use crate::detail::job::DayPart;
 use crate::detail::runs::CAMPAIGN_DIMENSIONS;
 use crate::detail::scan_days::DayScan;
 use crate::detail::snapshot::DetailSnapshot;
 use crate::detail::table::Table;
-use crate::detail::workers::DayPart;
 use crate::error::Result;
 use crate::time::{Zone, start_of};
 
@@ -129,7 +129,7 @@ impl Edges {
         let mut edges = Self::default();
         // The time of each run's last row or report.
         let mut ends: Vec<u32> = (0..table.run_count()).map(|run| table.last_time(run)).collect();
-        for report in table.placed_reports().filter(|report| part.shard.has(report.device)) {
+        for report in table.placed_reports().filter(|report| part.has(report.device)) {
             match report.run {
                 Some(run) => ends[run] = ends[run].max(report.time),
                 None => edges.orphans.push(report.device),
@@ -141,6 +141,9 @@ impl Edges {
         for of_device in table.devices[runs].chunk_by(u64::eq) {
             let (device, runs) = (of_device[0], next..next + of_device.len());
             next = runs.end;
+            if !part.has(device) {
+                continue;
+            }
             let first = origin + i64::from(table.starts[runs.start]);
             let last = origin + i64::from(ends[runs.clone()].iter().copied().fold(0, u32::max));
             let (is_early, is_late) = (first <= start + TIMEOUT, last >= end - TIMEOUT);

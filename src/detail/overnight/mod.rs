@@ -17,6 +17,7 @@ use super::MAX_CHUNK_SIZE;
 use super::builder::{TableBuilder, TablePart};
 use super::cache::DerivedKey;
 use super::columns::Columns;
+use super::job::DayPart;
 use super::partitions::plans;
 use super::runs::Night;
 use super::scan_days::{DayScan, MAX_PARTITION_BYTES, visitor_too_large};
@@ -24,7 +25,6 @@ use super::shard::Shard;
 use super::snapshot::DetailSnapshot;
 use super::stored_table::StoredTable;
 use super::table::Table;
-use super::workers::DayPart;
 use crate::error::Result;
 use crate::time::{DAY, Zone, first_instant, start_of};
 
