@@ -40,10 +40,12 @@ impl Coverage {
         chunks.retain(|chunk| is_kept(chunk.date));
 
         let counted_keys = counted_keys();
-        let missing = missing_rows(&mut snapshot.transaction, snapshot.site, days, &chunks).await?;
+        let intake = saved_intake(&mut snapshot.transaction, snapshot.site, days).await?;
+        let in_doubt: Vec<NaiveDate> =
+            intake.iter().filter(|(_, day)| day.is_in_doubt).map(|(date, _)| *date).collect();
+        let missing = without_rows(intake, &chunks);
         let mut dates: BTreeMap<NaiveDate, bool> = missing.into_iter().map(|(date, rows)| (date, rows == 0)).collect();
-        let in_doubt = saved_intake(&mut snapshot.transaction, snapshot.site, days, &[IN_DOUBT.to_owned()]).await?;
-        dates.extend(in_doubt.into_keys().map(|date| (date, false)));
+        dates.extend(in_doubt.into_iter().map(|date| (date, false)));
         for tally in snapshot.unsaved(Series::INTAKE).filter(|tally| days.contains(tally.bucket)) {
             let date = date_of(tally.bucket, zone);
             if tally.key == WITHOUT_DETAIL {
@@ -132,38 +134,52 @@ pub(super) async fn missing_rows(
     days: Range,
     chunks: &[ChunkMeta],
 ) -> Result<BTreeMap<NaiveDate, i64>> {
-    let keys = [&counted_keys()[..], &[ERASED.to_owned()]].concat();
-    let mut missing = saved_intake(transaction, site, days, &keys).await?;
+    Ok(without_rows(saved_intake(transaction, site, days).await?, chunks))
+}
+
+fn without_rows(intake: BTreeMap<NaiveDate, DayIntake>, chunks: &[ChunkMeta]) -> BTreeMap<NaiveDate, i64> {
+    let mut missing: BTreeMap<NaiveDate, i64> =
+        intake.into_iter().filter_map(|(date, day)| Some((date, day.rows?))).collect();
     for chunk in chunks {
         *missing.entry(chunk.date).or_default() -= chunk.rows();
     }
-    Ok(missing)
+    missing
 }
 
-/// Each date's sum of these keys, in which erased rows count as negative.
+#[derive(Default)]
+struct DayIntake {
+    /// Its hits and events, less the erased ones. `None` if it has never had any.
+    rows: Option<i64>,
+    is_in_doubt: bool,
+}
+
 async fn saved_intake(
     transaction: &mut Transaction,
     site: SiteRef,
     days: Range,
-    keys: &[String],
-) -> Result<BTreeMap<NaiveDate, i64>> {
+) -> Result<BTreeMap<NaiveDate, DayIntake>> {
     let starts = days.stored_starts(Step::Day, site.zone);
-    let rows: Vec<(i64, String, i64)> = sqlx::query_as(
-        "SELECT bucket, key, count FROM tallies
-         WHERE site = $1 AND series = $2 AND step = $3 AND bucket >= $4 AND bucket < $5 AND key = ANY($6)",
+    // One row of arrays costs far less to send and to decode than a row for each day.
+    let (buckets, keys, counts): (Vec<i64>, Vec<String>, Vec<i64>) = sqlx::query_as(
+        "SELECT coalesce(array_agg(bucket), '{}'), coalesce(array_agg(key), '{}'), coalesce(array_agg(count), '{}')
+         FROM tallies WHERE site = $1 AND series = $2 AND step = $3 AND bucket >= $4 AND bucket < $5 AND key = ANY($6)",
     )
     .bind(site.id)
     .bind(Series::INTAKE.id)
     .bind(Series::INTAKE.step.code())
     .bind(starts.from)
     .bind(starts.to)
-    .bind(keys)
-    .fetch_all(&mut **transaction)
+    .bind([&counted_keys()[..], &[ERASED, IN_DOUBT].map(str::to_owned)].concat())
+    .fetch_one(&mut **transaction)
     .await?;
-    let mut sums = BTreeMap::new();
-    for (start, key, count) in rows {
-        let count = if key == ERASED { -count } else { count };
-        *sums.entry(date_of(Step::Day.current_start(start, site.zone), site.zone)).or_default() += count;
+    let mut intake = BTreeMap::<NaiveDate, DayIntake>::new();
+    for ((start, key), count) in buckets.into_iter().zip(keys).zip(counts) {
+        let day = intake.entry(date_of(Step::Day.current_start(start, site.zone), site.zone)).or_default();
+        match key.as_str() {
+            IN_DOUBT => day.is_in_doubt = true,
+            ERASED => *day.rows.get_or_insert(0) -= count,
+            _ => *day.rows.get_or_insert(0) += count,
+        }
     }
-    Ok(sums)
+    Ok(intake)
 }

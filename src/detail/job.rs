@@ -93,10 +93,12 @@ impl JobReader {
         let tables = Vec::from_iter(saved.iter().chain(unsaved.iter().map(Arc::as_ref)));
         // For a reader without a key, each sender is a separate device.
         let splits_devices = self.grouping == VisitorGrouping::BySender && tables.iter().any(|own| own.has_senders());
-        let mut builder = TableBuilder::default();
+        if let ([table], false) = (&tables[..], splits_devices) {
+            return scan(DayPart { table, key, ..part });
+        }
+        let (mut builder, columns) = (TableBuilder::default(), &columns.clone().for_cutting_runs());
         let whole = TablePart { shard, grouping: self.grouping, ..TablePart::WHOLE };
         match (&tables[..], &saved) {
-            ([table], _) if !splits_devices => return scan(DayPart { table, key, ..part }),
             ([table, later @ ..], Some(_)) if !splits_devices => {
                 let mut without: Vec<u64> = later.iter().flat_map(|table| table.devices_in(shard)).collect();
                 without.sort_unstable();

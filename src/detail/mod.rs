@@ -37,8 +37,9 @@
 //!
 //! [`read_detail`] takes a consistent view of saved and unsaved rows, and refuses a range with a gap, which
 //! [`coverage`] finds. [`scan_days`] hands each day's rows to the query's threads. A merged chunk goes as it is, and its
-//! columns stay in the [`cache`]. Overlapping chunks and unsaved rows are first combined by [`partitions`], which
-//! merging also uses. [`senders`] keeps rows of different senders apart for readers without a `read` key.
+//! columns stay in the [`cache`]. A thread first combines overlapping chunks and unsaved rows, as [`job`] describes.
+//! Those that are too large for that go through [`partitions`], which merging also uses.
+//! [`senders`] keeps rows of different senders apart for readers without a `read` key.
 //!
 //! A chunk knows nothing of other days. [`scan`] adds that: [`overnight`] joins the runs that cross midnight, and
 //! [`links`] finds each row's person. Both are only cached, under the ids of the chunks that they come from. So a late
@@ -68,6 +69,7 @@ mod overrides;
 mod partitions;
 mod people;
 mod pseudonym_map;
+mod quick_purge;
 mod records;
 mod reports;
 mod retention;

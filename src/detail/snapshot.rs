@@ -8,6 +8,7 @@ use std::time::Duration;
 
 use chrono::NaiveDate;
 use foldhash::quality::RandomState;
+use tokio_util::task::AbortOnDropHandle;
 use uuid::Uuid;
 
 use super::block::Block;
@@ -17,6 +18,7 @@ use super::coverage::{Coverage, dates_of};
 use super::new_rows::NewRows;
 use super::old_chunks::convert_old_chunks;
 use super::partitions::PartitionPlan;
+use super::quick_purge::purge_quickly_if_long;
 use super::senders::VisitorGrouping;
 use super::table::Table;
 use super::threads::{self, CORES};
@@ -67,6 +69,7 @@ pub struct DetailSnapshot {
     pub disk: Option<DiskSpace>,
     /// The query's threads share the permit, so it is held until the last thread has stopped.
     pub(super) permit: Arc<Permit>,
+    _quick_purge: AbortOnDropHandle<()>,
 }
 
 #[derive(Default)]
@@ -228,6 +231,7 @@ impl DetailSnapshot {
             query_bytes: feature.limits.query_bytes,
             disk: feature.limits.disk.clone(),
             permit,
+            _quick_purge: purge_quickly_if_long(),
         }
     }
 

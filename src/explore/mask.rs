@@ -2,7 +2,7 @@
 
 use super::dimension_column::DimensionColumn;
 use crate::detail::Table;
-use crate::simd::{self, Bitmap, mapped, picked, positions};
+use crate::simd::{self, Bitmap, picked, positions};
 
 /// Up to this many wanted codes are compared with vector instructions, which is faster than looking each code up.
 const MAX_COMPARED_CODES: usize = 4;
@@ -16,9 +16,11 @@ pub fn mask_of(column: &DimensionColumn, is_wanted: &[bool], count: usize) -> Ve
     if wanted.count() > MAX_COMPARED_CODES {
         return picked(is_wanted, &column.codes);
     }
-    let wanted = wanted.positions();
-    let [a, b, c, d]: [u32; MAX_COMPARED_CODES] = std::array::from_fn(|position| wanted[position % wanted.len()]);
-    mapped(&column.codes, move |code| (code == a) | (code == b) | (code == c) | (code == d))
+    let mut mask = vec![false; count];
+    for wanted in wanted.positions() {
+        simd::update(&mut mask, &column.codes, move |is_set, code| is_set | (code == wanted));
+    }
+    mask
 }
 
 /// For each run, whether it has one of these rows.

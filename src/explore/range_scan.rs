@@ -31,7 +31,8 @@ impl RangeScan {
             with_night_before: true,
             joins: if has_facts { Joins::People } else { joins },
             people: pass.people,
-            columns: columns.with(facts.history.is_some().then_some(Column::Times)),
+            columns: columns
+                .with(facts.history.as_ref().is_some_and(|history| history.needs.times()).then_some(Column::Times)),
         };
         let states = (0..pass.threads).map(|_| new_state()).collect();
         let outcome = detail.scan(&scan, states, move |state, part| add(state, &View::new(part, &criteria, &facts)));

@@ -176,6 +176,7 @@ impl Aggregation for GroupBy {
         let (groups, mut logs) = (&mut output.groups, Vec::new());
         for GroupScanner { groups: own, log, shared_visits, .. } in scanners {
             let group_ids = groups.absorb(own, self.query.by.len())?;
+            let keeps_ids = (0..).zip(&group_ids).all(|(own, merged)| own == *merged);
             let merged_id = move |own: u32| group_ids.get(own as usize).copied().unwrap_or(TOTAL_ONLY);
             for SharedVisit { id, group_id, summary } in shared_visits {
                 let group_id = merged_id(group_id);
@@ -183,7 +184,7 @@ impl Aggregation for GroupBy {
                     summary.add_to(groups.sums.get_mut(group_id as usize).unwrap_or(&mut groups.total), true);
                 }
             }
-            logs.push(log.converted(merged_id));
+            logs.push(if keeps_ids { log } else { log.converted(merged_id) });
         }
         let group_count = groups.sums.len();
         let add = |distinct: &mut DistinctSet, entries: &[LogEntry<u32>]| distinct.add(entries, group_count);

@@ -1,7 +1,5 @@
 //! Gives each segment of a partition its person's first visit and its credited visit.
 
-use foldhash::HashMap;
-
 use super::history::{History, PastVisit, credited, visit_order};
 use crate::detail::{PREFETCH_KEYS, Partition, Table};
 use crate::explore::dimension::QueryDimension;
@@ -99,14 +97,22 @@ impl<'a> Credits<'a> {
         codes
     }
 
-    /// Returns a function that adds a visit's value to a column, once, and gives its code.
+    /// Returns a function that adds a visit's value to a column, mostly once, and gives its code.
     fn coder(&self, dimension: &QueryDimension) -> impl FnMut(Option<u32>, &mut DimensionColumn<'a>) -> u32 + use<'a> {
-        let (history, name, mut codes) = (self.history, dimension.name(), HashMap::default());
+        let (history, name) = (self.history, dimension.name());
         let position = history.needs.dimensions.iter().position(|needed| needed.name() == name);
         let position = position.expect("the history was gathered for the question's dimensions");
+        // Most dimensions have few values. Where one has more than there are credits, some share a slot.
+        let mut known = vec![None; (history.values.count() + 1).min(self.found.len()).next_power_of_two()];
         move |values, column| {
-            let name = || values.and_then(|id| history.values.names(id).nth(position)).unwrap_or(NONE);
-            *codes.entry(values).or_insert_with(|| column.add_name(name()))
+            let slot = values.map_or(0, |id| id as usize + 1) & (known.len() - 1);
+            match known[slot] {
+                Some((own, code)) if own == values => code,
+                _ => {
+                    let name = values.and_then(|id| history.values.names(id).nth(position)).unwrap_or(NONE);
+                    known[slot].insert((values, column.add_name(name))).1
+                }
+            }
         }
     }
 }
@@ -125,6 +131,9 @@ fn credit_segment(
     let Some(first) = visits.first() else {
         return add(None, Credit { is_outside: visit.is_none(), ..Credit::default() });
     };
+    if !history.needs.times() {
+        return add(None, Credit { first: Some(first.values), ..Credit::default() });
+    }
     let own_order = visit.map(|(first_row, _)| visit_order(table, origin, run, first_row));
     let credit = |credited: Option<&PastVisit>| Credit {
         first: Some(first.values),

@@ -21,6 +21,8 @@ pub struct Needs {
     /// The dimensions of a visit whose values are wanted.
     pub dimensions: Vec<QueryDimension>,
     pub first: bool,
+    /// Whether each visit is the first.
+    pub returning: bool,
     /// The credited visit of every row.
     pub last: bool,
     /// The credited visit of the rows that are outside any visit.
@@ -74,7 +76,7 @@ impl Needs {
                 self.dimensions.push((**of_visit).clone());
             }
             QueryDimension::Returning => {
-                self.first = true;
+                (self.first, self.returning) = (true, true);
                 self.outside |= has_passive_rows;
             }
             of_visit if has_passive_rows && !of_visit.is_per_row() => {
@@ -87,6 +89,11 @@ impl Needs {
 
     pub fn credits(&self) -> bool {
         self.last || self.outside
+    }
+
+    /// Whether a row's credit depends on its time.
+    pub fn times(&self) -> bool {
+        self.returning || self.credits()
     }
 
     /// Whether any row needs a history, and not only those outside a visit.
@@ -143,6 +150,10 @@ impl VisitValues {
 
     pub fn names(&self, id: u32) -> impl Iterator<Item = &str> {
         self.sets[id as usize].iter().map(|name| self.names.name(*name))
+    }
+
+    pub fn count(&self) -> usize {
+        self.sets.len()
     }
 
     /// The names of each id.

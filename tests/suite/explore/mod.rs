@@ -5,6 +5,7 @@ mod filters;
 mod ignoring;
 mod impersonation;
 mod large_properties;
+mod many_groups;
 mod model;
 mod model_check;
 mod passes;

@@ -33,6 +33,8 @@ async fn several_passes_give_the_answers_of_one() {
     }
     roomy.run_job("persist").await;
     let tight = roomy.replica_with("--query-mib", "1").await;
+    let diskless = roomy.replica_with("--query-disk-mib", "0").await;
+    let small_disk = roomy.replica_with("--query-disk-mib", "1").await;
 
     let metrics = "metrics=pv,uv,visits,bounce_rate,visit_duration,views_per_visit,value";
     for (question, figure) in [
@@ -47,7 +49,9 @@ async fn several_passes_give_the_answers_of_one() {
         let path = format!("/stats/{question}&from=2025-06-15&not.like.last.entry_page=/1*");
         let answer = roomy.read(&path).await;
         assert!(answer.pointer(figure).is_some_and(|count| count.as_u64() > Some(0)), "{question}: {answer}");
-        assert_eq!(tight.read(&path).await, answer, "{question}");
+        for replica in [&tight, &diskless, &small_disk, &roomy] {
+            assert_eq!(replica.read(&path).await, answer, "{question}");
+        }
     }
 
     // No number of passes helps with one person, which shows that the same pages did not fit above.

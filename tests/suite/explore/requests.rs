@@ -182,12 +182,12 @@ async fn a_row_keeps_its_page_where_the_top_list_has_no_room_for_it() {
 }
 
 #[tokio::test]
-async fn too_many_groups_are_refused_and_a_filter_brings_the_answer_back() {
+async fn a_csv_of_too_many_groups_is_refused_and_a_filter_brings_them_all_back() {
     let app = TestApp::start().await;
     let goals: Value = (0..100).map(|name| json!({"name": name.to_string(), "page": "/*"})).collect();
     app.put_site("default", json!({"goals": goals})).await;
     app.send("/hits", (0..1001).map(|page| json!({"url": format!("/{page}")}))).await;
-    app.get("/stats/query?by=page,goal").admin().await.error(400, "query_too_large");
+    app.get("/stats/query?by=page,goal&format=csv&limit=all").admin().await.error(400, "query_too_large");
     let last = app.read("/stats/query?by=page,goal&not.page=/0&offset=99999").await;
     assert_eq!(fields(&last, &["rows", "more"]), json!([[{"page": "/999", "goal": "99", "pv": 1, "uv": 1}], false]));
 }
