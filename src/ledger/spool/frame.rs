@@ -128,7 +128,7 @@ mod tests {
 
     #[test]
     fn a_last_frame_with_an_unwritten_sector_is_torn_and_one_with_a_changed_byte_is_not() {
-        let frame = encode(&"a".repeat(1500)).unwrap();
+        let frame = encode(&"a".repeat(1600)).unwrap();
         for start in [8, 500, 506, 511, 512] {
             let file = [vec![1; start], frame.clone(), vec![0; 2000]].concat();
             for kept in [512, 1024, 1536].into_iter().filter(|kept| *kept > start) {
