@@ -134,7 +134,7 @@ mod tests {
             let shared = SharedDictionary { state: Mutex::default(), free_bytes: free_bytes.clone() };
             let mut cached = Vec::new();
             for _ in 0..10 {
-                let text = |number: u32| if number % 7 == 0 { String::new() } else { format!("/{number}") };
+                let text = |number: u32| if number.is_multiple_of(7) { String::new() } else { format!("/{number}") };
                 let texts: Vec<String> = (0..7000).map(|_| text(random.u32(..200_000) >> random.u32(..2))).collect();
                 let mut builder = DictionaryBuilder::default();
                 let codes: Vec<u32> = texts.iter().map(|text| builder.code_of(text)).collect();
