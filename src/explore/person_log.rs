@@ -18,8 +18,6 @@ const BUCKETS: usize = 512;
 /// Entries are divided into buckets once there are this many.
 const ENTRIES_PER_BATCH: usize = 1 << 15;
 const WRITE_BYTES: usize = 256 << 10;
-/// A bucket is held twice while it is sorted, or beside its hash table.
-const COPIES_OF_A_BUCKET: usize = 2;
 
 #[derive(Clone, Copy, Default, Pod, Zeroable)]
 #[repr(C, packed)]
@@ -144,7 +142,7 @@ impl<T: Pod> PersonLog<T> {
         if let Some(Spill { file, starts }) = &self.spill {
             for piece in starts.array_windows().skip(bucket).step_by(BUCKETS).map(|[start, end]| *start..*end) {
                 let (before, length) = (entries.len(), (piece.end - piece.start) as usize);
-                if COPIES_OF_A_BUCKET * (before + length) * entry_bytes > self.pass.budget {
+                if (before + length) * entry_bytes > self.pass.budget {
                     return Err(too_many_rows());
                 }
                 entries.resize(before + length, LogEntry::zeroed());

@@ -94,7 +94,7 @@ struct Stage {
 /// `did.` or `who.`.
 ///
 /// The CSV has a line for each stage, or with `by` for each stage of each group. The limits of `/stats/query` apply,
-/// and one person may have about 2.5 million rows that match a stage.
+/// but `by` may make only 100,000 groups, with 16 MiB of names. One person may have about 3 million rows that match a stage.
 #[utoipa::path(get, path = "/stats/funnel", tag = "Stats", security(("key" = ["read"]), ()),
     params(SiteParameter, RangeParameters, FunnelParameters, FormatParameter, VisitFilters),
     responses((status = 200, description = "The stages, in order", content((FunnelAnswer = "application/json"), (String = "text/csv")))))]
