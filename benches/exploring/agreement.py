@@ -34,7 +34,9 @@ def check_rows(question: Question, ours: list[Row], theirs: list[Row]) -> None:
 def check(question: Question, hitmeter: Hitmeter, duck: DuckDb) -> None:
     answer = hitmeter.ask(question.route)
     if question.duckdb_total is None:
-        check_rows(question, answer["stages"], duck.ask(question.duckdb))
+        # The yardsticks are spared the waits between stages, which `benches/people` checks.
+        stages = [{"stage": stage["stage"], "uv": stage["uv"]} for stage in answer["stages"]]
+        check_rows(question, stages, duck.ask(question.duckdb))
         return
     # A curve has a point for each empty day too, and SQL has no row for it.
     busy_rows = [row for row in answer["rows"] if row.get("pv") != 0]
