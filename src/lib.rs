@@ -32,7 +32,7 @@
 //   series channel                      the stored numbers of all series and channels
 //   ledger                              counting exactly once: batch, spool, Redis, handover, tally, sketch
 //   stores record                       connections with deadlines; what a hit says about itself
-//   agent progress country metrics fair_semaphore external_sort simd  plain tools
+//   agent progress country metrics fair_semaphore external_sort simd cpu_pool  plain tools
 //   normalize spreadsheet json           readers of users' text
 //   time text ip_range                  the clock, buckets and ranges; the bounds of text
 //   error                               the one error
@@ -47,6 +47,7 @@ mod cli;
 mod compat;
 mod counters;
 mod country;
+mod cpu_pool;
 mod detail;
 mod error;
 mod explore;

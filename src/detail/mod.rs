@@ -86,7 +86,6 @@ mod stored_table;
 mod table;
 mod text_budget;
 mod text_column;
-mod threads;
 mod workers;
 mod zone_change;
 

@@ -21,8 +21,8 @@ use super::partitions::PartitionPlan;
 use super::quick_purge::purge_quickly_if_long;
 use super::senders::VisitorGrouping;
 use super::table::Table;
-use super::threads::{self, CORES};
 use super::{ALL_DATES, DetailFeature};
+use crate::cpu_pool::{self, CORES};
 use crate::error::{Code, Result};
 use crate::fair_semaphore::{Caller, FairSemaphore, Permit, Shares};
 use crate::ledger::{Ledger, Mark, Series, SiteId, SiteRef, Snapshot, marks};
@@ -351,7 +351,7 @@ impl DetailSnapshot {
         W: FnOnce() -> Result<T> + Send + 'static,
     {
         let permit = self.permit.clone();
-        threads::spawn(move || {
+        cpu_pool::spawn(move || {
             let _permit = permit;
             work()
         })
