@@ -15,8 +15,9 @@ use super::partitions::combine;
 use super::shard::Shard;
 use super::table::Table;
 use super::{MAX_SHARD_SIZE, chunks};
+use crate::cpu_pool::run_blocking;
 use crate::error::Result;
-use crate::ledger::{Ledger, PendingSites, SiteId, run_blocking};
+use crate::ledger::{Ledger, PendingSites, SiteId};
 use crate::stores::Lock;
 
 const VACUUM_AFTER_SIZE: i64 = 8 * MAX_SHARD_SIZE;

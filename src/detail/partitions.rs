@@ -13,8 +13,8 @@ use super::senders::VisitorGrouping;
 use super::shard::Shard;
 use super::table::Table;
 use super::{MAX_SHARD_SIZE, chunks};
+use crate::cpu_pool::run_blocking;
 use crate::error::Result;
-use crate::ledger::run_blocking;
 use crate::stores::Transaction;
 
 /// A shard of one day, and every chunk that may have rows in it, oldest first.

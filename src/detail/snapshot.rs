@@ -351,7 +351,7 @@ impl DetailSnapshot {
         W: FnOnce() -> Result<T> + Send + 'static,
     {
         let permit = self.permit.clone();
-        cpu_pool::spawn(move || {
+        cpu_pool::run_blocking(move || {
             let _permit = permit;
             work()
         })

@@ -14,10 +14,10 @@ use super::precision::AnswerSource;
 use super::query::{Query, QueryParameters};
 use super::request::{current_site, require_read_key, with_time_limit};
 use super::{cohorts, funnel, journeys, people};
+use crate::cpu_pool::run_blocking;
 use crate::error::Result;
 use crate::http::csv::Format;
 use crate::http::{Call, FormatParameter, ListParameters, RangeParameters, Routes, SiteParameter, csv};
-use crate::ledger::run_blocking;
 use crate::traffic::Heading;
 
 pub fn routes() -> Routes {

@@ -1,6 +1,7 @@
 //! A generation's journal holds its events' records, as a chunk for each batch. A save decodes it once, for all features.
 
-use super::{Generation, JournalSink, Ledger, SiteId, SiteRef, run_blocking};
+use super::{Generation, JournalSink, Ledger, SiteId, SiteRef};
+use crate::cpu_pool::run_blocking;
 use crate::error::{Code, Result};
 use crate::record::{Unreadable, chunk};
 use crate::stores::{Transaction, renewing};

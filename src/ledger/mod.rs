@@ -106,7 +106,7 @@ pub use self::sum::{Subtotals, Sum};
 pub use self::tally::{Figures, Tally};
 use self::write_queue::WriteQueue;
 pub use self::write_queue::{Receipt, gather, queue_is_full};
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::fair_semaphore::{FairSemaphore, Shares};
 use crate::metrics::Metrics;
 use crate::stores::{Postgres, Redis};
@@ -236,9 +236,4 @@ impl Ledger {
     pub async fn while_postgres_is_up<T>(&self, work: impl Future<Output = Result<T>>) -> Result<T> {
         self.postgres.while_up(work).await
     }
-}
-
-/// Runs CPU-heavy work on a blocking thread, so that it holds up no requests.
-pub async fn run_blocking<T: Send + 'static>(work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {
-    tokio::task::spawn_blocking(work).await.map_err(Error::internal)?
 }

@@ -11,7 +11,8 @@ use serde::{Deserialize, Serialize};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc};
 
 use super::redis::ScanPage;
-use super::{Generation, Ledger, Series, SiteRedis, SiteRef, Tally, merge_all, run_blocking};
+use super::{Generation, Ledger, Series, SiteRedis, SiteRef, Tally, merge_all};
+use crate::cpu_pool::run_blocking;
 use crate::error::{Code, Error, Result};
 use crate::external_sort::ExternalSort;
 use crate::stores::{Transaction, renewing};

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use chrono::NaiveDate;
 
 use super::targets::{Link, Targets, thin};
+use crate::cpu_pool::run_blocking;
 use crate::detail::ALL_DATES;
 use crate::detail::batch::Batch;
 use crate::detail::builder::TableBuilder;
@@ -15,7 +16,7 @@ use crate::detail::records::StoredRecord;
 use crate::detail::shard::Shard;
 use crate::detail::table::Table;
 use crate::error::Result;
-use crate::ledger::{Series, SiteId, SiteRef, Tally, merge_all, run_blocking};
+use crate::ledger::{Series, SiteId, SiteRef, Tally, merge_all};
 use crate::record::ERASED;
 use crate::stores::Transaction;
 use crate::time::start_of;

@@ -2,8 +2,9 @@
 //! for these curves, so each is estimated from the daily sketches.
 
 use super::buckets::{BucketSet, SKETCH_ROWS, daily_readers};
+use crate::cpu_pool::run_blocking;
 use crate::error::Result;
-use crate::ledger::{Figures, HeapSize, Series, Snapshot, Tally, run_blocking};
+use crate::ledger::{Figures, HeapSize, Series, Snapshot, Tally};
 use crate::series;
 use crate::time::{DAY, Range, Step};
 

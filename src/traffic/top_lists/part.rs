@@ -6,8 +6,9 @@ use std::sync::Arc;
 
 use super::buckets::{BucketSet, SKETCH_ROWS, daily_readers};
 use super::counts::{Counts, RankedKey};
+use crate::cpu_pool::run_blocking;
 use crate::error::Result;
-use crate::ledger::{CachedRange, Figures, HeapSize, Series, Snapshot, Tally, run_blocking};
+use crate::ledger::{CachedRange, Figures, HeapSize, Series, Snapshot, Tally};
 use crate::normalize::Search;
 use crate::series;
 

@@ -3,8 +3,9 @@
 use async_trait::async_trait;
 
 use super::aggregate::Aggregate;
+use crate::cpu_pool::run_blocking;
 use crate::error::Result;
-use crate::ledger::{JournalSink, SiteRef, merge_all, run_blocking};
+use crate::ledger::{JournalSink, SiteRef, merge_all};
 use crate::record::Record;
 use crate::stores::Transaction;
 

@@ -7,8 +7,9 @@ use quick_cache::sync::Cache;
 use tokio::sync::Mutex;
 
 use super::aggregate::Aggregate;
+use crate::cpu_pool::run_blocking;
 use crate::error::Result;
-use crate::ledger::{Generation, MAX_UNSAVED_TALLIES, Mark, SiteId, SiteRedis, Tally, run_blocking};
+use crate::ledger::{Generation, MAX_UNSAVED_TALLIES, Mark, SiteId, SiteRedis, Tally};
 use crate::record::{Dimension, chunk};
 use crate::time::Range;
 

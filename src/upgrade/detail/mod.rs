@@ -16,9 +16,10 @@ use futures_util::future::BoxFuture;
 
 use self::rows::Rows;
 use self::stored::OldChunk;
+use crate::cpu_pool::run_blocking;
 use crate::detail::{ALL_DATES, MAX_SHARD_SIZE, NewRows, Vacuum, insert_chunk};
 use crate::error::{Code, Result};
-use crate::ledger::{Ledger, SiteId, SiteRef, run_blocking};
+use crate::ledger::{Ledger, SiteId, SiteRef};
 use crate::stores::{Lock, Transaction};
 
 /// A small site has a small chunk for each day, and a commit for each would take longer than the conversion.

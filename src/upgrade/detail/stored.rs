@@ -11,9 +11,10 @@ use uuid::Uuid;
 
 use super::lists::Planes;
 use super::rows::{Rows, column_names};
+use crate::cpu_pool::run_blocking;
 use crate::detail::Shard;
 use crate::error::{Error, Result};
-use crate::ledger::{Ledger, SiteId, run_blocking};
+use crate::ledger::{Ledger, SiteId};
 use crate::stores::{Transaction, renewing};
 
 /// Release 0.2.0 kept all that one visitor sent in a day in one chunk, however large. So a column is fetched in
