@@ -1,6 +1,7 @@
 -- Applies one batch, wholly or not at all, and at most once.
 --
--- ARGV[1] is the batch in MessagePack, as write.rs packs it.
+-- ARGV[1] is the batch in MessagePack, as write.rs packs it. ARGV[2] is its part of the journal, which is apart because
+-- Lua copies and hashes each string that it unpacks.
 -- The reply is one of:
 --   {'closed', {the fence, the id that has taken the site's place if it is retired}}
 --   {'fenced', {the lineage, and the fence that the batch must name}}
@@ -11,9 +12,9 @@
 
 local DAY = 86400
 local MARK_SECONDS, CAPS_SECONDS = 7 * DAY, 2 * DAY
-local purpose, writer, lineage, sequence, known_fence, now, zone, only_generation, durable_ids, chunk, journal_limit,
+local purpose, writer, lineage, sequence, known_fence, now, zone, only_generation, durable_ids, journal_limit,
   magnitude, magnitude_limit, ids, claims, all_series, hook_calls = unpack(cmsgpack.unpack(ARGV[1]))
-local writes = {}
+local chunk, writes = ARGV[2], {}
 
 -- The batch's retry ids that the set already has, each as its position and its stored value.
 local function known_ids(set)

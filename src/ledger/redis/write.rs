@@ -1,5 +1,5 @@
-//! Packs a batch for `write.lua`, and reads the reply. The batch is one argument, since some hosted Redis servers limit
-//! the number of arguments.
+//! Packs a batch for `write.lua`, and reads the reply. The batch is packed, since some hosted Redis servers limit the
+//! number of arguments.
 
 use redis::Value;
 use uuid::Uuid;
@@ -99,7 +99,7 @@ impl SiteRedis<'_> {
     /// Sends a batch once. After an error, Redis may or may not have applied the batch.
     pub async fn write(self, write: &Write<'_>) -> Result<Written> {
         let mut call = self.call(&self.shared.write);
-        call.arg(write.packed().bytes());
+        call.arg(write.packed().bytes()).arg(write.chunk.unwrap_or_default());
         let (outcome, details): (String, Value) = self.shared.connection.run(&self.shared.write, &call).await?;
         Ok(match outcome.as_str() {
             "closed" => {
@@ -139,7 +139,7 @@ impl Write<'_> {
         };
         let mut pack = Pack::default();
         // A list, since Lua takes several times as long to unpack a map.
-        pack.array(17);
+        pack.array(16);
         pack.string(purpose).string(lineage::name(self.mark.id)).string(lineage::name(self.lineage));
         pack.digits(self.mark.sequence).number(self.fence).number(self.now).string(self.zone.name());
         match self.generation {
@@ -147,7 +147,7 @@ impl Write<'_> {
             None => pack.boolean(false),
         };
         pack.string(ids::list(self.ids, self.now));
-        pack.string(self.chunk.unwrap_or_default()).number(self.journal_limit as i64);
+        pack.number(self.journal_limit as i64);
         pack.number(self.sum.magnitude()).number(MAGNITUDE_LIMIT);
         pack.array(self.ids.len());
         for id in self.ids {
