@@ -61,13 +61,30 @@ impl<T> PseudonymMap<T> {
         let position = (bit >> FILTER_BITS) as usize;
         match self.slots.get(position) {
             Some(slot) if slot.filter.wrapping_shr(bit as u32) & 1 == 1 => {
-                let start = slot.start as usize;
+                // Each lower bit stands for at least one key, and mostly for just one.
+                let start = (slot.start + (slot.filter & !u32::MAX.wrapping_shl(bit as u32)).count_ones()) as usize;
+                if self.keys[start] == key && self.keys.get(start + 1) != Some(&key) {
+                    return start..start + 1;
+                }
                 let keys = &self.keys[start..self.slots[position + 1].start as usize];
                 let (first, end) = (keys.partition_point(|own| *own < key), keys.partition_point(|own| *own <= key));
                 start + first..start + end
             }
             _ => 0..0,
         }
+    }
+
+    /// Is `false` for most keys that the map lacks, and has no branch that depends on the key.
+    #[inline]
+    pub fn may_have(&self, key: u64) -> bool {
+        let bit = self.bit_of(key);
+        self.slot_near(bit).filter.wrapping_shr(bit as u32) & 1 == 1
+    }
+
+    /// The last slot has no keys, so it stands for all that lie outside.
+    #[inline]
+    fn slot_near(&self, bit: u64) -> Slot {
+        self.slots[((bit >> FILTER_BITS) as usize).min(self.slots.len() - 1)]
     }
 
     #[inline]
@@ -83,8 +100,7 @@ impl<T> PseudonymMap<T> {
         T: Copy,
     {
         let Some(last) = self.keys.len().checked_sub(1) else { return };
-        let slot = self.slots[((self.bit_of(key) >> FILTER_BITS) as usize).min(self.slots.len() - 1)];
-        let position = (slot.start as usize).min(last);
+        let position = (self.slot_near(self.bit_of(key)).start as usize).min(last);
         black_box((self.keys[position], self.values[position]));
     }
 
@@ -117,6 +133,7 @@ mod tests {
             let map = PseudonymMap::of_sorted(keys.clone(), (0..count).collect());
             for key in keys.iter().flat_map(|key| [*key, key ^ 1]).chain([0, u64::MAX]) {
                 assert_eq!(map.get(key), Vec::from_iter((0..count).filter(|position| keys[*position] == key)));
+                assert!(map.may_have(key) || map.get(key).is_empty());
             }
         }
     }

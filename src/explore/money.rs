@@ -46,10 +46,11 @@ impl<'a> Converter<'a> {
         if rate.scale() == 0 {
             return Ok(amount * rate.mantissa());
         }
-        // In two parts, because the whole product may not fit.
+        // In two parts, because the whole product may not fit. Dividing is slow, and most prices leave no rest.
         let divisor = 10i128.pow(rate.scale());
-        let rest = amount % divisor * rate.mantissa();
-        Ok(amount / divisor * rate.mantissa() + (rest + rest.signum() * divisor / 2) / divisor)
+        let whole = amount / divisor;
+        let rest = (amount - whole * divisor) * rate.mantissa();
+        Ok(whole * rate.mantissa() + if rest == 0 { 0 } else { (rest + rest.signum() * divisor / 2) / divisor })
     }
 }
 

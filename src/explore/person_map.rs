@@ -8,6 +8,7 @@ use super::pass::{Overflow, Pass};
 use super::person_log::{LogEntry, PersonLog, by_bucket, by_person};
 use crate::detail::{DetailSnapshot, PseudonymMap};
 use crate::error::Result;
+use crate::simd::mapped;
 
 /// Its parts are in rising order of people.
 pub struct PersonMap<T>(Vec<PseudonymMap<T>>);
@@ -84,6 +85,12 @@ impl<T> PersonMap<T> {
     #[inline]
     fn part_of(&self, person: u64) -> Option<&PseudonymMap<T>> {
         self.0.get(self.0.iter().skip(1).filter(|part| part.keys()[0] <= person).count())
+    }
+
+    /// For each item, whether its person may be here. That is quicker than lookups where most people are not.
+    #[inline]
+    pub fn may_have<I: Copy>(&self, items: &[I], person_of: impl Fn(I) -> u64) -> Vec<bool> {
+        mapped(items, |item| self.part_of(person_of(item)).is_some_and(|part| part.may_have(person_of(item))))
     }
 
     pub fn has(&self, person: u64) -> bool {

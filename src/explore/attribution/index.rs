@@ -15,6 +15,7 @@ use crate::error::{Error, Result};
 use crate::explore::dimension::QueryDimension;
 use crate::explore::pass::Pass;
 use crate::explore::person_log::{LogEntry, PersonLog, by_bucket, by_person};
+use crate::simd::{picked, positions};
 
 /// An index is written and read in pieces of about this many visits.
 const VISITS_PER_PIECE: usize = 1 << 14;
@@ -93,7 +94,11 @@ impl BlockIndex {
         let is_wanted =
             |person: u64| scan.people.as_ref().map_or_else(|| shard.has(person), |people| people.has(person));
         for piece in pieces {
-            for LogEntry { person, value: visit } in piece.reader().plain::<LogEntry<PastVisit>>()? {
+            let mut entries: Vec<LogEntry<PastVisit>> = piece.reader().plain()?;
+            if let Some(people) = &scan.people {
+                entries = picked(&entries, &positions(&people.may_have(&entries, |entry| entry.person)));
+            }
+            for LogEntry { person, value: visit } in entries {
                 if is_wanted(person) {
                     let new = || scan.values.lock().id_of(names[visit.values as usize].iter().copied());
                     log.push(

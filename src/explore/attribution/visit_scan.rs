@@ -1,5 +1,6 @@
 //! Scans some dates for people's visits.
 
+use std::convert::identity;
 use std::ops::{ControlFlow, RangeInclusive};
 use std::sync::Arc;
 
@@ -12,6 +13,7 @@ use crate::error::Result;
 use crate::explore::combinations::Combinations;
 use crate::explore::criteria::Criteria;
 use crate::explore::dimension::QueryDimension;
+use crate::explore::mask::intersect;
 use crate::explore::pass::{Overflow, Pass};
 use crate::explore::person_log::PersonLog;
 use crate::explore::person_map::PersonMap;
@@ -66,8 +68,11 @@ impl VisitScan {
             let is_in_time = origin + i64::from(table.time(run, table.rows_of(run).start)) < self.before;
             table.visit(run).filter(|_| is_in_time).map(|(first_row, _)| Found { person, run, first_row })
         };
-        let found: Vec<Found> =
-            positions(&partition.is_own).into_iter().filter_map(|own| visit_of(own as usize)).collect();
+        let mut is_wanted = partition.is_own.clone();
+        if let Some(people) = &self.people {
+            intersect(&mut is_wanted, &people.may_have(&partition.segments.people, identity));
+        }
+        let found: Vec<Found> = positions(&is_wanted).into_iter().filter_map(|own| visit_of(own as usize)).collect();
         if found.is_empty() {
             return ControlFlow::Continue(());
         }
