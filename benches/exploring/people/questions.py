@@ -1,5 +1,7 @@
 """The questions about people, each as a route and as SQL. database.py describes the tables."""
 
+import os
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import timedelta
@@ -252,7 +254,7 @@ TIMELINE = Question(
     scope=f'visitor IN (SELECT visitor FROM stored_hits WHERE "user" = {CUSTOMER}::UBIGINT)',
 )
 
-ABOUT_THE_YEAR = [
+TEN_QUESTIONS = [
     revenue("first.source"),
     revenue("last.source"),
     RETURNING,
@@ -264,6 +266,7 @@ ABOUT_THE_YEAR = [
     PEOPLE,
     TIMELINE,
 ]
+ABOUT_THE_YEAR = [question for question in TEN_QUESTIONS if re.search(os.environ.get("QUESTIONS", ""), question.name)]
 
 
 def about_the_last_day(by: str) -> Question:
