@@ -8,7 +8,7 @@ BEGIN {
     for (n = 0; n < events; n++) {
         if (url) printf "next\nretry = 20\nurl = %s\nheader = \"X-Forwarded-For: 198.51.100.%d\"\ndata = \"", url, n % 250
         printf "{%s:%d,%s:%s,%s:%d,%s:1,%s:{", quoted("id"), n, quoted("name"), quoted(n < events / 2 ? "Begin" : "End"),
-            quoted("visitor"), n % visitors, quoted("value"), quoted("props")
+            quoted("visitor"), 1 + n % visitors, quoted("value"), quoted("props")
         for (p = 0; p < 30; p++) {
             name = names == "same" ? "p" p : n "-" p "-" piece(90)
             printf "%s%s:%s", p ? "," : "", quoted(name), quoted(n == 7 && p == 0 ? "needle" : piece(2000))
