@@ -7,6 +7,7 @@ two users take turns on a device within an hour.
 
 from pathlib import Path
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -16,7 +17,7 @@ from ..tables import LONGEST_PAUSE_MS
 from ..year import DAY_MS
 from .product import EVENTS, ORIGINS, PAGES, PRICES, VARIANTS, value_of
 from .questions import Question
-from .rows import FIRST_MS, Rows, pseudonyms, texts
+from .rows import FIRST_MS, Rows, in_parts, pseudonyms, texts
 
 LINK_MS = 30 * DAY_MS
 SOURCES = [origin.source for origin in ORIGINS]
@@ -83,20 +84,11 @@ class Database(DuckDb):
     def load(self, rows: Rows) -> None:
         for name, values in ENUMS.items():
             self.connection.execute(f"CREATE TYPE {name} AS ENUM {tuple(sorted(set(values)))}")
-        hits = rows.hits
-        columns = common_columns(hits) | {
-            "event": texts(EVENTS, hits["event"]),
-            "step": texts(STEPS, pc.coalesce(pc.add(hits["event"], len(PAGES)), hits["page"])),
-            "variant": texts(VARIANTS, hits["variant"]),
-            "origin": texts(SOURCES, hits["origin"]),
-            "has_campaign": pa.array([origin.is_campaign for origin in ORIGINS]).take(hits["origin"]).fill_null(False),
-            "is_from_server": hits["device"].is_null(),
-            "value": pa.array([value_of(price) for price in PRICES], pa.decimal128(18, 9)).take(hits["price"]),
-        }
+        # The simulation's rows are still in memory, so large sorts must go to disk.
+        self.connection.execute("SET memory_limit = '8GB'")
         enums = "event::event AS event, step::step AS step, variant::arm AS variant, origin::source AS origin"
-        self.store("stored_hits", columns, enums)
-        measures = {name: rows.reports[name].cast(pa.int32()) for name in ("engaged_ms", "scroll", "lcp", "inp", "cls")}
-        self.store("reports", common_columns(rows.reports) | measures)
+        self.store("stored_hits", in_parts(rows.hits, stored_hits, np.arange(len(rows.hits))), enums)
+        self.store("reports", in_parts(rows.reports, stored_reports, np.arange(len(rows.reports))))
         self.connection.execute(f"CREATE TABLE prepared_hits AS {raw_tables()} FROM visit_hits ORDER BY visitor, ms")
         self.connection.execute("""
             CREATE TABLE prepared_visits AS
@@ -118,10 +110,28 @@ class Database(DuckDb):
                 copy.unlink()
         return clickhouse
 
-    def store(self, name: str, columns: dict[str, pa.Array], casts: str = "") -> None:
-        given = self.connection.from_arrow(pa.table(columns))
+    def store(self, name: str, batches: pa.RecordBatchReader, casts: str = "") -> None:
+        given = self.connection.from_arrow(batches)
         given.select(f"* REPLACE (page::page AS page, {casts})").order("visitor, ms").create(name)
 
 
 def common_columns(table: pa.Table) -> dict[str, pa.Array]:
     return {"ms": pc.add(table["ms"], FIRST_MS), **pseudonyms(table), "page": texts(PAGES, table["page"])}
+
+
+def stored_hits(hits: pa.Table) -> pa.Table:
+    columns = common_columns(hits) | {
+        "event": texts(EVENTS, hits["event"]),
+        "step": texts(STEPS, pc.coalesce(pc.add(hits["event"], len(PAGES)), hits["page"])),
+        "variant": texts(VARIANTS, hits["variant"]),
+        "origin": texts(SOURCES, hits["origin"]),
+        "has_campaign": pa.array([origin.is_campaign for origin in ORIGINS]).take(hits["origin"]).fill_null(False),
+        "is_from_server": hits["device"].is_null(),
+        "value": pa.array([value_of(price) for price in PRICES], pa.decimal128(18, 9)).take(hits["price"]),
+    }
+    return pa.table(columns)
+
+
+def stored_reports(reports: pa.Table) -> pa.Table:
+    measures = {name: reports[name].cast(pa.int32()) for name in ("engaged_ms", "scroll", "lcp", "inp", "cls")}
+    return pa.table(common_columns(reports) | measures)

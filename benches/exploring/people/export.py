@@ -10,9 +10,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from ..year import AGENTS, DAY_MS
+from ..year import AGENTS, DAY_MS, Numbers
 from .product import EVENTS, FROM_DOCS, HOST, ORIGINS, PAGES, PRICES, VARIANTS
-from .rows import CLS_UNITS, FIRST_MS, Rows, pseudonyms, texts
+from .rows import CLS_UNITS, FIRST_MS, Rows, in_parts, pseudonyms, texts
 
 # The stored codes of the series that counts what came in, and of its step.
 INTAKE, DAY = 4, 5
@@ -69,20 +69,29 @@ def intake_of(hits: pa.Table) -> pa.Table:
     )
 
 
-def by_date(table: pa.Table) -> pa.Table:
-    return table.take(np.argsort((table["ms"].to_numpy() // DAY_MS).astype(np.int16), kind="stable"))
+def order_of_dates(table: pa.Table) -> Numbers:
+    return np.argsort((table["ms"].to_numpy() // DAY_MS).astype(np.int16), kind="stable")
+
+
+def write(file: Path, batches: pa.RecordBatchReader) -> int:
+    """Gives the file's checksum."""
+    schema = batches.schema
+    text_columns = [field.name for field in schema if pa.types.is_dictionary(field.type)]
+    with pq.ParquetWriter(file, schema, compression="none", use_dictionary=text_columns, write_statistics=False) as out:
+        for batch in batches:
+            out.write_batch(batch)
+    with pa.memory_map(str(file)) as written:
+        return zlib.crc32(written.read_buffer())
 
 
 def fill(folder: Path, rows: Rows) -> None:
     manifest_file = folder / "site.json"
     manifest = json.loads(manifest_file.read_text())
-    tables = {
-        "detail.parquet": detail_of(by_date(rows.hits)),
-        "engagement.parquet": engagement_of(by_date(rows.reports)),
-        "sketches/tallies.parquet": intake_of(rows.hits),
+    files = {
+        "detail.parquet": in_parts(rows.hits, detail_of, order_of_dates(rows.hits)),
+        "engagement.parquet": in_parts(rows.reports, engagement_of, order_of_dates(rows.reports)),
+        "sketches/tallies.parquet": intake_of(rows.hits).to_reader(),
     }
-    for name, table in tables.items():
-        text_columns = [field.name for field in table.schema if pa.types.is_dictionary(field.type)]
-        pq.write_table(table, folder / name, compression="none", use_dictionary=text_columns, write_statistics=False)
-        manifest["checksums"][name] = zlib.crc32((folder / name).read_bytes())
+    for name, batches in files.items():
+        manifest["checksums"][name] = write(folder / name, batches)
     manifest_file.write_text(json.dumps(manifest))

@@ -1,6 +1,6 @@
 """The rows that a simulation gives to hitmeter and to DuckDB."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,6 +13,7 @@ FIRST_MS = int(FIRST_MIDNIGHT.timestamp()) * 1000
 # Stands for no value in a column of numbers.
 MISSING = -1
 CLS_UNITS = 1000
+PART_ROWS = 1 << 23
 
 Flags = NDArray[np.bool_]
 
@@ -35,6 +36,13 @@ def table_of(**columns: Numbers | Flags) -> pa.Table:
 
 def texts(values: Sequence[str | None], indexes: pa.ChunkedArray) -> pa.ChunkedArray:
     return pa.array(values, pa.string()).dictionary_encode().take(indexes)
+
+
+def in_parts(table: pa.Table, convert: Callable[[pa.Table], pa.Table], order: Numbers) -> pa.RecordBatchReader:
+    """Converts the rows in that order, a part at a time, because 100 million of them fit in memory only once."""
+    parts = (convert(table.take(order[first : first + PART_ROWS])) for first in range(0, len(order), PART_ROWS))
+    batches = (batch for part in parts for batch in part.to_batches())
+    return pa.RecordBatchReader.from_batches(convert(table.slice(0, 1)).schema, batches)
 
 
 def scrambled(numbers: Numbers) -> NDArray[np.uint64]:
