@@ -149,7 +149,8 @@ pub fn free_buffers(transaction: &mut Transaction) {
     transaction.shrink_buffers();
 }
 
-/// The site's chunks on these dates, in order of date and then of arrival.
+/// The site's chunks on these dates, in order of date and then of arrival. The chunks of one merge arrive together,
+/// and their order must not depend on Postgres's plan, since it is part of the cache's fingerprints.
 pub async fn list(
     transaction: &mut Transaction,
     site: SiteId,
@@ -159,7 +160,7 @@ pub async fn list(
         "SELECT id, arrival, date, cell_bits, cell_number, page_views, events, weight,
                 users IS NOT NULL AS has_users, passive IS NOT NULL AS has_passive_rows,
                 senders IS NOT NULL AS has_senders, has_unknown_senders
-         FROM detail WHERE site = $1 AND date BETWEEN $2 AND $3 ORDER BY date, arrival",
+         FROM detail WHERE site = $1 AND date BETWEEN $2 AND $3 ORDER BY date, arrival, cell_bits, cell_number, id",
     );
     Ok(query.bind(site).bind(dates.start()).bind(dates.end()).fetch_all(&mut **transaction).await?)
 }
